@@ -1,0 +1,84 @@
+//! The event log's entries. State rows are the truth; events are its history.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::ids::TaskId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Timestamp,
+    pub kind: EventKind,
+    /// The Team's name.
+    pub team: String,
+    pub task: Option<TaskId>,
+    pub tab: Option<String>,
+    /// What happened, for a person.
+    pub text: String,
+}
+
+/// An event with its place in the daemon's one log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LoggedEvent {
+    pub seq: u64,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    TeamCreated,
+    SeatChanged,
+    PlanEdited,
+    PlanAdopted,
+    PlanApproved,
+    PlanPaused,
+    PlanResumed,
+    PlanCompleted,
+    PlanFailed,
+    TaskDispatched,
+    TaskRespawned,
+    TaskAcknowledged,
+    TaskUnconfirmed,
+    TaskCorrected,
+    TaskSubmitted,
+    TaskAccepted,
+    TaskBounced,
+    TaskHeld,
+    TaskBlocked,
+    TaskFailed,
+    TaskCancelled,
+    TaskCompleted,
+    TaskReleased,
+    TaskLanded,
+    ReportStored,
+    ReportRefused,
+    GatesChecked,
+    WaveStarted,
+    WaveSplit,
+    WaveWaiting,
+    ReleaseGate,
+    LaneReady,
+    LaneRemoved,
+    LaneRetained,
+    TabLaunched,
+    TabReady,
+    TabWaiting,
+    TabUnknown,
+    TabLost,
+    TabStopped,
+    TabClosed,
+    WorkerLost,
+    SessionChanged,
+    TurnStarted,
+    TurnWaiting,
+    TurnResumed,
+    TurnEnded,
+    MessageQueued,
+    MessageDelivered,
+    MessageUndelivered,
+    InboxMessage,
+    NoticeRaised,
+    NoticeClosed,
+}

@@ -1,0 +1,13 @@
+//! What clients and the daemon say to each other.
+
+mod event;
+mod plan_file;
+pub mod query;
+mod refusal;
+mod request;
+pub mod view;
+
+pub use event::{Event, EventKind, LoggedEvent};
+pub use plan_file::{PlanFile, TaskFields};
+pub use refusal::{Code, Refusal};
+pub use request::{Call, NewTeam, Reply, Request, WIRE_VERSION};

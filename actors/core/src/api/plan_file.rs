@@ -1,0 +1,85 @@
+//! A plan as its author writes it, before defaults are filled in and anything is checked.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ids::TaskId, state::TaskSpec};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PlanFile {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub goal: Option<String>,
+    /// The specification: what every task's Worker should know.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spec: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defaults: Option<TaskFields>,
+    #[serde(default, rename = "task")]
+    pub tasks: Vec<TaskFields>,
+}
+
+impl PlanFile {
+    /// Each task with the file's defaults filled in.
+    pub fn specs(&self) -> Vec<TaskSpec> {
+        let base = self.defaults.clone().unwrap_or_default().over(TaskSpec::default());
+        self.tasks.iter().map(|fields| fields.clone().over(base.clone())).collect()
+    }
+}
+
+/// Declares the optional form of every field of [`TaskSpec`], and the two ways between the forms.
+macro_rules! task_fields {
+    (always { $($name:ident: $kind:ty,)* } optional { $($optional:ident,)* }) => {
+        /// Some of a task's fields: a `[[task]]`, the `[defaults]`, or an edit.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct TaskFields {
+            $(#[serde(skip_serializing_if = "Option::is_none")] pub $name: Option<$kind>,)*
+            $(#[serde(skip_serializing_if = "Option::is_none")] pub $optional: Option<String>,)*
+        }
+
+        impl TaskFields {
+            /// `base` with the fields that are given here replaced.
+            pub fn over(self, base: TaskSpec) -> TaskSpec {
+                TaskSpec {
+                    $($name: self.$name.unwrap_or(base.$name),)*
+                    $($optional: self.$optional.or(base.$optional),)*
+                }
+            }
+        }
+
+        impl From<TaskSpec> for TaskFields {
+            /// Leaves out what has its default value.
+            fn from(spec: TaskSpec) -> Self {
+                let default = TaskSpec::default();
+                Self {
+                    $($name: (spec.$name != default.$name).then_some(spec.$name),)*
+                    $($optional: spec.$optional,)*
+                }
+            }
+        }
+    };
+}
+
+task_fields! {
+    always {
+        id: TaskId,
+        title: String,
+        brief: String,
+        criteria: Vec<String>,
+        test: String,
+        role: String,
+        guidance: String,
+        personality: String,
+        needs: Vec<TaskId>,
+        edit: Vec<String>,
+        read: Vec<String>,
+        skills: Vec<String>,
+        gates: Vec<String>,
+        files: Vec<String>,
+        commits: bool,
+    }
+    optional {
+        provider,
+        model,
+    }
+}

@@ -1,0 +1,210 @@
+//! Views of a Team. Nothing here changes one.
+
+use super::{
+    Code, PlanFile, Refusal,
+    view::{LanePlace, LaneState, LaneView, NoticeView, PlanView, TabState, TabView, TaskDetail, TaskView, TeamView},
+};
+use crate::{
+    Caller, prompts,
+    state::{
+        Acknowledgement, Activity, Cleanup, Down, Landing, Notice, Phase, Status, Tab, Task, Team, WaveStep, Wanted,
+    },
+};
+
+pub fn team(team: &Team) -> TeamView {
+    TeamView {
+        id: team.charter.id.clone(),
+        name: team.charter.name.clone(),
+        repository: team.charter.place.repository.clone(),
+        destination: team.charter.place.destination.clone(),
+        orchestrator: team.seat(),
+        plan: plan(team),
+        tabs: team.tabs.values().filter(|each| !each.is_gone()).map(|each| tab(team, each)).collect(),
+        notices: notices(team),
+    }
+}
+
+pub fn plan(team: &Team) -> PlanView {
+    PlanView {
+        state: team.plan.state,
+        goal: team.plan.goal.clone(),
+        spec: team.plan.spec.clone(),
+        planner: team.plan.planner.map(|id| team.tabs[&id].name.clone()),
+        release: team.plan.release.clone(),
+        tasks: team.tasks_in_order().into_iter().map(|each| task(team, each)).collect(),
+    }
+}
+
+pub fn plan_file(team: &Team) -> PlanFile {
+    let kept = team.tasks_in_order().into_iter().filter(|task| task.status != Status::Cancelled);
+    PlanFile {
+        goal: Some(team.plan.goal.clone()),
+        spec: Some(team.plan.spec.clone()).filter(|spec| !spec.is_empty()),
+        defaults: None,
+        tasks: kept.map(|task| task.spec.clone().into()).collect(),
+    }
+}
+
+pub fn task(team: &Team, task: &Task) -> TaskView {
+    let (merge, overridden) = match &task.status {
+        Status::Done { landing: Landing::Landed { merge, .. }, overridden } => (Some(merge.clone()), overridden.clone()),
+        Status::Done { overridden, .. } => (None, overridden.clone()),
+        _ => (None, None),
+    };
+    TaskView {
+        id: task.spec.id.clone(),
+        title: task.spec.title.clone(),
+        status: task.status.word(),
+        detail: detail(team, task),
+        landed: merge.is_some() || (task.has_delivered() && task.lane.is_none()),
+        ready: team.is_ready(task),
+        unconfirmed: task.attempt.as_ref().is_some_and(|attempt| attempt.acknowledgement == Acknowledgement::Overdue),
+        needs: task.spec.needs.clone(),
+        attempts: task.attempts,
+        worker: task.attempt.as_ref().map(|attempt| team.tabs[&attempt.worker].name.clone()),
+        lane: task.lane.as_ref().map(|lane| LanePlace { path: lane.path.clone(), branch: lane.branch.clone() }),
+        merge,
+        overridden,
+    }
+}
+
+fn detail(team: &Team, task: &Task) -> String {
+    match &task.status {
+        Status::Pending if team.is_ready(task) => "ready".into(),
+        Status::Pending => format!("waits for {}", prompts::listed(team.unmet_needs(task))),
+        Status::InProgress => progress(team, task).into(),
+        Status::InReview { hold: Some(reason) } => format!("held: {reason}"),
+        Status::InReview { hold: None } if task.is_green() => "checks are green".into(),
+        Status::InReview { hold: None } => "checks are red".into(),
+        Status::Done { landing: Landing::Accepted { .. }, .. } if !team.waves.holds(&task.spec.id) => {
+            "accepted, not landed".into()
+        }
+        Status::Done { landing: Landing::Accepted { .. }, .. } => match &team.waves.step {
+            WaveStep::Waiting { reason, .. } => format!("landing waits: {reason}"),
+            _ => "landing".into(),
+        },
+        Status::Done { landing: Landing::Landed { merge, .. }, .. } => format!("landed as {merge:.10}"),
+        Status::Done { landing: Landing::Nothing { note }, .. } => format!("without a merge: {note}"),
+        Status::Blocked { reason } | Status::Failed { reason } => reason.clone(),
+        Status::Cancelled => String::new(),
+    }
+}
+
+fn progress(team: &Team, task: &Task) -> &'static str {
+    let Some(attempt) = &task.attempt else { return "" };
+    match (&attempt.phase, attempt.acknowledgement) {
+        (Phase::Preparing, _) => "preparing its lane",
+        (Phase::Checking(_), _) => "gates are running",
+        _ if team.tabs[&attempt.worker].down.is_some() => "its Worker is lost",
+        (Phase::Working(Some(_)), _) => "reported; its turn has not ended",
+        (_, Acknowledgement::Overdue) => "unconfirmed",
+        (_, Acknowledgement::Awaited { .. }) => "the brief is queued",
+        (_, Acknowledgement::Given) => "working",
+    }
+}
+
+pub fn task_detail(team: &Team, id: &str) -> Result<TaskDetail, Refusal> {
+    let found = team.task_named(id)?;
+    Ok(TaskDetail {
+        task: task(team, found),
+        spec: found.spec.clone(),
+        checks: found.checks.clone(),
+        report: found.report.clone(),
+        history: found.history.clone(),
+    })
+}
+
+/// The two revisions between which a task's changes lie: what was or would be reviewed, and what it left from.
+pub fn diff_range(team: &Team, id: &str) -> Result<(String, String), Refusal> {
+    let task = team.task_named(id)?;
+    let destination = format!("refs/heads/{}", team.charter.place.destination);
+    let reviewed = task.report.as_ref().and_then(|report| report.commit.clone());
+    match (&task.status, reviewed, &task.lane) {
+        (Status::Done { landing: Landing::Landed { merge, .. }, .. }, Some(commit), _) => {
+            Ok((format!("{merge}^1"), commit))
+        }
+        (Status::InReview { .. } | Status::Done { landing: Landing::Accepted { .. }, .. }, Some(commit), _) => {
+            Ok((destination, commit))
+        }
+        (_, _, Some(lane)) => Ok((destination, format!("refs/heads/{}", lane.branch))),
+        _ => Err(Code::NoLane.because(
+            format!("Task {} has no lane, so it has no changes.", task.spec.id),
+            format!("See where it stands with `nightcrew task show {}`.", task.spec.id),
+        )),
+    }
+}
+
+pub fn tab(team: &Team, tab: &Tab) -> TabView {
+    TabView {
+        id: format!("{}-{}", team.charter.id, tab.id),
+        name: tab.name.clone(),
+        role: tab.role,
+        state: tab_state(tab),
+        session: tab.session.clone(),
+        pid: tab.launch.as_ref().and_then(|launch| launch.pid),
+        provider: tab.provider.clone(),
+        model: tab.model.clone(),
+        task: tab.task.clone(),
+        queued: team.queued_for(tab.id).count(),
+        launch: tab.last_launch.clone(),
+    }
+}
+
+fn tab_state(tab: &Tab) -> TabState {
+    match (&tab.launch, &tab.down) {
+        (Some(launch), _) => match launch.activity {
+            Activity::Starting => TabState::Starting,
+            Activity::Idle => TabState::Idle,
+            Activity::Working | Activity::Background => TabState::Working,
+            Activity::Waiting => TabState::Waiting,
+            Activity::Limited => TabState::Limited,
+            Activity::Unknown => TabState::Unknown,
+        },
+        (None, _) if tab.wanted == Wanted::Closed => TabState::Stopped,
+        (None, Some(Down::Until(_) | Down::Parked)) => TabState::Lost,
+        (None, None) => TabState::Starting,
+    }
+}
+
+pub fn notices(team: &Team) -> Vec<NoticeView> {
+    team.notices.values().map(|each| notice(team, each)).collect()
+}
+
+pub(crate) fn notice(team: &Team, notice: &Notice) -> NoticeView {
+    NoticeView {
+        id: format!("{}.{}", team.charter.name, notice.id),
+        team: team.charter.name.clone(),
+        at: notice.at,
+        text: notice.text.clone(),
+        choices: notice.subject.choices().iter().map(ToString::to_string).collect(),
+    }
+}
+
+pub fn lanes(team: &Team) -> Vec<LaneView> {
+    let git = format!("git -C {}", prompts::quoted(&team.charter.place.repository));
+    let view = |task: &Task| {
+        let lane = task.lane.as_ref()?;
+        let drop_branch = format!("{git} branch -D {}", lane.branch);
+        let (state, reason, bytes, command) = match &lane.cleanup {
+            None => (LaneState::Active, None, None, None),
+            Some(Cleanup::BranchOnly) => {
+                (LaneState::BranchOnly, Some("its commits are not merged".into()), None, Some(drop_branch))
+            }
+            Some(Cleanup::Debt { reason, bytes }) => {
+                let command = format!("{git} worktree remove --force {} && {drop_branch}", prompts::quoted(&lane.path));
+                (LaneState::Debt, Some(reason.clone()), Some(*bytes), Some(command))
+            }
+        };
+        let (team, task) = (team.charter.name.clone(), task.spec.id.clone());
+        Some(LaneView { team, task, path: lane.path.clone(), branch: lane.branch.clone(), state, reason, bytes, command })
+    };
+    team.tasks_in_order().into_iter().filter_map(view).collect()
+}
+
+/// The caller's role and where its work stands.
+pub fn standing(team: &Team, caller: &Caller) -> Result<String, Refusal> {
+    Ok(match caller.tab(team)? {
+        Some(tab) => prompts::standing(team, tab),
+        None => prompts::board(team),
+    })
+}

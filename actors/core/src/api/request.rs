@@ -1,0 +1,131 @@
+//! The closed list of named requests.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{PlanFile, Refusal, TaskFields};
+use crate::state::{Claim, Environment, Place, Seat, Settings};
+
+pub const WIRE_VERSION: u32 = 1;
+
+pub type Reply = Result<Value, Refusal>;
+
+/// One line on the daemon's socket. It has no field for a role: the daemon works that out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub version: u32,
+    /// Chosen by the client and kept on a retry, so that the request acts once.
+    pub id: String,
+    /// `NIGHTCREW_TOKEN`, which names a launch.
+    pub token: Option<String>,
+    pub team: Option<String>,
+    /// Picks the Team where none is named.
+    pub folder: Option<PathBuf>,
+    pub request: Request,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "name", content = "with", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Request {
+    Run(Box<NewTeam>),
+    DaemonStatus,
+    DaemonStop { all: bool },
+    Status,
+    /// One page. With `wait`, the answer is held back until there is at least one event.
+    Events { after: u64, wait: bool },
+    Inbox,
+    Send { to: String, text: String },
+    /// The caller's role and where its work stands, for an agent that lost its context.
+    Standing,
+    PlanShow,
+    PlanExport,
+    PlanImport(Box<PlanFile>),
+    PlanAdopt,
+    PlanApprove,
+    PlanPause,
+    PlanResume,
+    TaskAdd(Box<TaskFields>),
+    TaskEdit { id: String, fields: Box<TaskFields> },
+    TaskShow { id: String },
+    TaskDiff { id: String },
+    TaskDispatch { id: String, note: Option<String> },
+    TaskRespawn { id: String, note: Option<String> },
+    TaskReassign { id: String, tab: String },
+    TaskCancel { id: String },
+    TaskBlock { id: String, reason: String },
+    TaskComplete { id: String, note: String },
+    TaskAccept { id: String, attempt: Option<u32>, overriding: Option<String> },
+    TaskHold { id: String, reason: String },
+    TaskBounce { id: String, attempt: Option<u32>, reason: String, evidence: String },
+    /// Starts a wave of these tasks, or of every accepted one.
+    TaskLand { ids: Vec<String> },
+    /// How the landing of these tasks stands. Reading its end spares the Orchestrator the message about it.
+    TaskLanding { ids: Vec<String> },
+    Report(Claim),
+    TabShow { tab: String },
+    TabTurns { tab: String, last: usize },
+    TabClose { tab: String, confirmed: bool },
+    NoticeList,
+    NoticeAnswer { id: String, choice: String },
+    LaneList,
+}
+
+/// All that a Team is made from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewTeam {
+    pub name: Option<String>,
+    pub goal: Option<String>,
+    pub plan: Option<PlanFile>,
+    pub seat: Seat,
+    pub planner: bool,
+    pub place: Place,
+    pub settings: Settings,
+    pub environment: Environment,
+}
+
+impl Request {
+    /// Whether the request changes a Team, and so takes the write path.
+    pub fn changes_a_team(&self) -> bool {
+        match self {
+            Self::Send { .. }
+            | Self::PlanImport(_)
+            | Self::PlanAdopt
+            | Self::PlanApprove
+            | Self::PlanPause
+            | Self::PlanResume
+            | Self::TaskAdd(_)
+            | Self::TaskEdit { .. }
+            | Self::TaskDispatch { .. }
+            | Self::TaskRespawn { .. }
+            | Self::TaskReassign { .. }
+            | Self::TaskCancel { .. }
+            | Self::TaskBlock { .. }
+            | Self::TaskComplete { .. }
+            | Self::TaskAccept { .. }
+            | Self::TaskHold { .. }
+            | Self::TaskBounce { .. }
+            | Self::TaskLand { .. }
+            | Self::TaskLanding { .. }
+            | Self::Report(_)
+            | Self::TabClose { .. }
+            | Self::NoticeAnswer { .. } => true,
+            Self::Run(_)
+            | Self::DaemonStatus
+            | Self::DaemonStop { .. }
+            | Self::Status
+            | Self::Events { .. }
+            | Self::Inbox
+            | Self::Standing
+            | Self::PlanShow
+            | Self::PlanExport
+            | Self::TaskShow { .. }
+            | Self::TaskDiff { .. }
+            | Self::TabShow { .. }
+            | Self::TabTurns { .. }
+            | Self::NoticeList
+            | Self::LaneList => false,
+        }
+    }
+}

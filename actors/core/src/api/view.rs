@@ -1,0 +1,211 @@
+//! The JSON that readers get. Fields are added here, never renamed or dropped.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ids::{Nonce, SessionId, TaskId, TeamId},
+    state::{Check, Note, PlanState, Release, Report, Role, Seat, TaskSpec},
+};
+
+/// Declares an enum whose variants are shown to people by their JSON names.
+macro_rules! words {
+    ($(#[$about:meta])* $name:ident { $($variant:ident = $word:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $(#[serde(rename = $word)] $variant,)*
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                out.pad(match self { $(Self::$variant => $word,)* })
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+words!(TaskStatus {
+    Pending = "pending",
+    InProgress = "in_progress",
+    InReview = "in_review",
+    Done = "done",
+    Blocked = "blocked",
+    Failed = "failed",
+    Cancelled = "cancelled",
+});
+
+words!(TabState {
+    Starting = "starting",
+    Idle = "idle",
+    Working = "working",
+    Waiting = "waiting",
+    Limited = "limited",
+    Unknown = "unknown",
+    Stopped = "stopped",
+    Lost = "lost",
+});
+
+words!(LaneState {
+    Active = "active",
+    Debt = "debt",
+    BranchOnly = "branch_only",
+});
+
+words!(LandingState {
+    Landing = "landing",
+    Waiting = "waiting",
+    Landed = "landed",
+    Bounced = "bounced",
+});
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StatusView {
+    pub daemon: DaemonView,
+    pub teams: Vec<TeamView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DaemonView {
+    pub pid: u32,
+    pub version: String,
+    /// The newest event. Following the log from here misses nothing that this answer does not show.
+    pub seq: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TeamView {
+    pub id: TeamId,
+    pub name: String,
+    pub repository: PathBuf,
+    pub destination: String,
+    pub orchestrator: Seat,
+    pub plan: PlanView,
+    pub tabs: Vec<TabView>,
+    pub notices: Vec<NoticeView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlanView {
+    pub state: PlanState,
+    pub goal: String,
+    pub spec: String,
+    pub planner: Option<String>,
+    pub release: Option<Release>,
+    pub tasks: Vec<TaskView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskView {
+    pub id: TaskId,
+    pub title: String,
+    pub status: TaskStatus,
+    /// What the status rests on or waits for.
+    pub detail: String,
+    pub landed: bool,
+    pub ready: bool,
+    pub unconfirmed: bool,
+    pub needs: Vec<TaskId>,
+    pub attempts: u32,
+    pub worker: Option<String>,
+    pub lane: Option<LanePlace>,
+    /// The merge commit that landed it.
+    pub merge: Option<String>,
+    #[serde(rename = "override")]
+    pub overridden: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LanePlace {
+    pub path: PathBuf,
+    pub branch: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskDetail {
+    #[serde(flatten)]
+    pub task: TaskView,
+    pub spec: TaskSpec,
+    pub checks: Vec<Check>,
+    pub report: Option<Report>,
+    pub history: Vec<Note>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DiffView {
+    pub from: String,
+    pub to: String,
+    pub diff: String,
+    pub cut: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TabView {
+    pub id: String,
+    pub name: String,
+    pub role: Role,
+    pub state: TabState,
+    pub session: SessionId,
+    pub pid: Option<u32>,
+    pub provider: String,
+    pub model: Option<String>,
+    pub task: Option<TaskId>,
+    /// Messages that the provider has not yet confirmed.
+    pub queued: usize,
+    /// The newest launch.
+    pub launch: Option<Nonce>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NoticeView {
+    pub id: String,
+    pub team: String,
+    pub at: Timestamp,
+    pub text: String,
+    pub choices: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LaneView {
+    pub team: String,
+    pub task: TaskId,
+    pub path: PathBuf,
+    pub branch: String,
+    pub state: LaneState,
+    pub reason: Option<String>,
+    pub bytes: Option<u64>,
+    /// Removes what is left, with any work in it.
+    pub command: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WaveView {
+    pub tasks: Vec<LandingView>,
+    /// Tasks that can be dispatched now.
+    pub ready: Vec<TaskId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LandingView {
+    pub id: TaskId,
+    pub state: LandingState,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SentView {
+    pub id: u64,
+    pub to: String,
+    pub state: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EditedPlan {
+    #[serde(flatten)]
+    pub plan: PlanView,
+    /// What approval would refuse.
+    pub faults: Vec<String>,
+}

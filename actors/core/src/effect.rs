@@ -1,0 +1,132 @@
+//! What a decision wants done on the machine, and what can come of it.
+//!
+//! An effect is stored with its decision and runs at least once, so each first checks whether it already happened.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ids::{DeliveryId, EffectId, Nonce, SessionId, TabId, TaskId},
+    input::Output,
+    state::{Check, Skill},
+};
+
+/// Begins the last line of every merge commit's message, and tells landings from other commits.
+pub const LANDING_TRAILER: &str = "Nightcrew-Task:";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pending {
+    pub id: EffectId,
+    pub effect: Effect,
+    /// Its result is no longer wanted. It stays pending until it has stopped, so that nothing races with it.
+    pub abandoned: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Tab { tab: TabId, launch: Nonce, action: TabAction },
+    Lane { task: TaskId, path: PathBuf, branch: String, action: LaneAction },
+    PrepareCanonical,
+    /// Merges the lanes onto the destination's tip in the stage, and runs the tests of those that merged.
+    Stage { lanes: Vec<Candidate> },
+    Advance { base: String, head: String },
+    ReleaseGate { command: String },
+    RemoveStage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TabAction {
+    Launch(LaunchOrder),
+    Deliver { id: DeliveryId, text: String },
+    ReadOutput,
+    Stop,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LaunchOrder {
+    pub folder: PathBuf,
+    pub task: Option<TaskId>,
+    pub session: SessionId,
+    pub role_text: String,
+    /// The launch before this one, whose files are no longer needed.
+    pub replaces: Option<Nonce>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LaneAction {
+    Prepare { set_up: bool, skills: Vec<String> },
+    /// `commands` are pairs of a gate's name and its command.
+    Check { base: Option<String>, files: Vec<String>, commands: Vec<(String, String)> },
+    /// Looks at what a lost Worker left. `death` is the account that goes out with the result.
+    Inspect { death: String },
+    Remove { keep_unmerged_branch: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub task: TaskId,
+    pub commit: String,
+    pub message: String,
+    pub tests: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Done,
+    Failed(String),
+    Output(Output),
+    LaneReady { base: String, skills: Vec<Skill> },
+    Checked { lane: LaneFacts, commands: Vec<Check> },
+    Inspected(LaneFacts),
+    Removed,
+    BranchKept,
+    Retained { reason: String, bytes: u64 },
+    /// `merges` has each lane's merge commit, or why it did not merge.
+    Staged { base: String, head: String, merges: BTreeMap<TaskId, Result<String, String>>, checks: Vec<Check> },
+    /// The destination is no longer where the wave was staged.
+    Moved,
+    Released { commit: String, check: Check },
+}
+
+/// What git says of a lane.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LaneFacts {
+    pub head: String,
+    /// Commits that the destination lacks.
+    pub ahead: u32,
+    /// Paths that are changed or new and not committed.
+    pub dirty: Vec<String>,
+    /// Files that were copied in for the lane's use only, and got committed.
+    pub leaked: Vec<String>,
+    /// Named files that the commit lacks.
+    pub missing: Vec<String>,
+    /// Commits made directly on the destination since the lane began.
+    pub strays: Vec<String>,
+}
+
+impl Effect {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Tab { action: TabAction::Launch(_), .. } => "launch",
+            Self::Tab { action: TabAction::Deliver { .. }, .. } => "deliver",
+            Self::Tab { action: TabAction::ReadOutput, .. } => "read_output",
+            Self::Tab { action: TabAction::Stop, .. } => "stop",
+            Self::Lane { action: LaneAction::Prepare { .. }, .. } => "prepare_lane",
+            Self::Lane { action: LaneAction::Check { .. }, .. } => "check_lane",
+            Self::Lane { action: LaneAction::Inspect { .. }, .. } => "inspect_lane",
+            Self::Lane { action: LaneAction::Remove { .. }, .. } => "remove_lane",
+            Self::PrepareCanonical => "prepare_canonical",
+            Self::Stage { .. } => "stage",
+            Self::Advance { .. } => "advance",
+            Self::ReleaseGate { .. } => "release_gate",
+            Self::RemoveStage => "remove_stage",
+        }
+    }
+    pub fn is_for_lane(&self, id: &TaskId) -> bool {
+        matches!(self, Self::Lane { task, .. } if task == id)
+    }
+}

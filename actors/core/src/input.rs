@@ -1,0 +1,63 @@
+//! All that can happen to a Team.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Caller,
+    api::{Request, view::words},
+    effect::Outcome,
+    ids::{DeliveryId, EffectId, Nonce, SessionId, TabId},
+};
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    Request { caller: Caller, request: Request },
+    /// An effect's result. One for an effect that is no longer pending is dropped.
+    Done { effect: EffectId, outcome: Outcome },
+    /// A provider's word. `cursor` grows with each fact of a launch, so a repeated one is dropped.
+    Fact { tab: TabId, launch: Nonce, cursor: u64, fact: Fact },
+    Tick,
+}
+
+/// What any provider can say about its agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Fact {
+    Process { pid: u32 },
+    Ready,
+    SessionChanged { session: SessionId },
+    Compacted,
+    TurnStarted,
+    Taken { delivery: DeliveryId },
+    /// A person has to answer something at the terminal.
+    Waiting { what: String },
+    /// The turn goes on, after a dialog or a time of doubt.
+    Working,
+    /// The agent stopped talking, but jobs of its own still run.
+    Background,
+    TurnEnded { end: TurnEnd, reply: String },
+    Unknown { why: String },
+    Ended { end: LaunchEnd, output: Output },
+}
+
+words!(TurnEnd {
+    Completed = "completed",
+    Failed = "failed",
+    Limited = "limited",
+    Interrupted = "interrupted",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum LaunchEnd {
+    /// The agent's own end. `how` completes the sentence "It ...".
+    Died { how: String },
+    /// It was ended from outside, by a stop or a reboot, through no fault of its own.
+    Halted,
+}
+
+/// The end of what a launch printed, already cut and redacted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Output {
+    Text(String),
+    Empty,
+    Unreadable(String),
+}

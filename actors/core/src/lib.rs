@@ -1,0 +1,18 @@
+//! Decides what a Team may do and what follows.
+//!
+//! [`decide`] maps a Team, an input and the time to a whole [`Decision`]. This crate touches no file, process,
+//! clock or source of randomness, so the same inputs always give the same decision.
+
+pub mod api;
+pub mod effect;
+pub mod ids;
+pub mod input;
+pub mod limits;
+mod prompts;
+mod rules;
+pub mod state;
+
+pub use rules::authority::{Caller, authorize};
+pub use rules::founding::found;
+pub use rules::validation::{Fault, field_faults};
+pub use rules::{Context, Decision, decide};

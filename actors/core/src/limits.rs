@@ -1,0 +1,34 @@
+//! The stated size limits. Input past one is refused at once.
+
+use crate::api::{Code, Refusal};
+
+/// Bytes in one request on the daemon's socket.
+pub const REQUEST: usize = 16 << 20;
+/// Bytes in a plan file or a config file.
+pub const FILE: usize = 4 << 20;
+/// Bytes in a message, a goal, a specification, a task, a report or a reason.
+pub const TEXT: usize = 256 << 10;
+/// Bytes of queued messages that go out in one turn. A single larger message still goes out, alone.
+pub const DELIVERY: usize = 512 << 10;
+/// Bytes in a task's test command, which has to fit in one argument of a program.
+pub const COMMAND: usize = 64 << 10;
+pub const TASKS: usize = 5000;
+/// Messages that `send` may leave waiting for one tab.
+pub const QUEUE: usize = 1000;
+/// Characters in a task id or a Team's name.
+pub const NAME: usize = 64;
+pub const EVENT_PAGE: usize = 500;
+/// Turns of one tab in one answer.
+pub const TURNS: usize = 100;
+
+/// Refuses text that is blank or over the limit. `what` names it for the reader.
+pub(crate) fn require_text(what: &str, text: &str, retry: &str) -> Result<(), Refusal> {
+    if text.trim().is_empty() {
+        return Err(Code::EmptyText.because(format!("The {what} is empty."), format!("Give one: {retry}")));
+    }
+    if text.len() > TEXT {
+        let reason = format!("The {what} has {} bytes; the limit is {TEXT}.", text.len());
+        return Err(Code::TooLarge.because(reason, format!("Put the long part in a file and name its path: {retry}")));
+    }
+    Ok(())
+}

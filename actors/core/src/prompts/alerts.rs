@@ -1,0 +1,170 @@
+//! What the host says when something did not go as planned. Each names the way on.
+
+use nightcrew_schedules::Wait;
+
+use super::{board, clipped, counted, listed, set_off};
+use crate::{
+    effect::Outcome,
+    ids::TaskId,
+    input::Output,
+    state::{Check, Memory, PlanState, Role, Status, Tab, Task, Team},
+};
+
+const REPORT: &str = "`nightcrew report done --summary TEXT` once the work is committed, or \
+                      `nightcrew report blocked --summary TEXT` if you cannot go on";
+
+pub(crate) fn no_report(id: &TaskId, fault: &str) -> String {
+    format!("Your last turn {fault}, so task {id} is still open. Carry on with it, and end with {REPORT}.")
+}
+
+pub(crate) fn red_checks(checks: &[Check]) -> String {
+    let red = checks.iter().filter(|check| !check.ok);
+    red.map(|check| format!("- {}: {}\n{}", check.gate, check.item, set_off(&check.note))).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn red_gates(task: &Task) -> String {
+    format!(
+        "Your report on task {} did not pass the host's checks:\n{}\n\nMend the cause without weakening a test. Then run {REPORT}.",
+        task.spec.id,
+        red_checks(&task.checks)
+    )
+}
+
+pub(crate) fn task_failed(id: &TaskId, reason: &str, reply: &str) -> String {
+    format!(
+        "Task {id} failed: {reason}. Its last words:\n{}\n\nIts lane is kept. `nightcrew task respawn {id} --note TEXT` \
+         gives the same Worker another try, `nightcrew task dispatch {id}` starts a new one, and \
+         `nightcrew task cancel {id}` drops the task.",
+        set_off(&clipped(reply, 2000))
+    )
+}
+
+pub(crate) fn unconfirmed(id: &TaskId, worker: &str, limit: Wait) -> String {
+    format!(
+        "{worker} has not confirmed the brief of task {id} within {limit}. It keeps the task, and a report from it \
+         will count. Look with `nightcrew tab read {worker}`; if it is stuck, `nightcrew task respawn {id}`."
+    )
+}
+
+pub(crate) fn long_background(worker: &str, limit: Wait) -> String {
+    format!(
+        "{worker} has waited {limit} for a background job of its own, so its turn has not ended. If that job never \
+         ends, tell it to stop the job: `nightcrew send {worker} TEXT`."
+    )
+}
+
+pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Outcome) -> String {
+    let state = match lane_state {
+        Outcome::Inspected(lane) if lane.dirty.is_empty() => format!("clean, with {}", counted(lane.ahead as usize, "commit")),
+        Outcome::Inspected(lane) => format!("dirty ({}), with {}", listed(&lane.dirty), counted(lane.ahead as usize, "commit")),
+        Outcome::Failed(error) => format!("in an unknown state: {error}"),
+        _ => "in an unknown state".to_owned(),
+    };
+    let path = task.lane.as_ref().map(|lane| lane.path.display().to_string()).unwrap_or_default();
+    let id = &task.spec.id;
+    format!("The Worker of task {id} is lost. {death}\n\nIts lane {path} is {state}.\nTo carry on: `nightcrew task respawn {id}`")
+}
+
+pub(crate) fn death(team: &Team, tab: &Tab, how: &str, waited: Wait, was_ready: bool, output: &Output) -> String {
+    let limit = team.charter.settings.timeouts.startup;
+    let when = match was_ready {
+        true => format!("It had run for {waited}."),
+        false => format!("That was after {waited}, before it was ready; timeouts.startup allows it {limit}."),
+    };
+    format!("{} {how}. {when} {}", tab.name, last_output(output))
+}
+
+pub(crate) fn never_ready(waited: Wait, output: &Output) -> String {
+    format!(
+        "is not ready after {waited}, and may be at a dialog such as a login. If it is only slow, raise \
+         timeouts.startup. {}",
+        last_output(output)
+    )
+}
+
+fn last_output(output: &Output) -> String {
+    match output {
+        Output::Text(text) => format!("Its last output:\n{text}"),
+        Output::Empty => "Its output is empty.".to_owned(),
+        Output::Unreadable(why) => format!("Its output is unreadable: {why}"),
+    }
+}
+
+pub(crate) fn attention(team: &Team, tab: &Tab, what: &str) -> String {
+    format!("{name} {what}\nTo take its terminal: `nightcrew tab attach {name} --team {}`", team.charter.name, name = tab.name)
+}
+
+pub(crate) fn resume(team: &Team, tab: &Tab) -> String {
+    let start = "Your last turn was cut short. A command that was running may or may not have finished, so look first.";
+    match tab.role {
+        Role::Worker => format!("{start} Carry on with your task, and end with {REPORT}."),
+        _ if tab.memory == Memory::Whole => format!("{start} Then carry on.\n\n{}", board(team)),
+        _ => format!("{start} Then carry on."),
+    }
+}
+
+pub(crate) fn plan_changed(team: &Team) -> String {
+    let ask = match team.plan.state {
+        PlanState::Draft => {
+            "A draft plan waits for your approval. Read it with `nightcrew plan export`, mend what needs it, run \
+             `nightcrew plan approve`, and dispatch what is ready."
+        }
+        _ => "The plan was changed by someone else. Dispatch what is ready: `nightcrew task dispatch ID`.",
+    };
+    format!("{ask}\n\n{}", board(team))
+}
+
+pub(crate) fn merge_first(fault: &str, destination: &str) -> String {
+    format!("your lane {fault} {destination} as it is now. Bring it up to date with git merge {destination}, and mend what breaks.")
+}
+
+pub(crate) fn not_landed(team: &Team, task: &Task) -> String {
+    let id = &task.spec.id;
+    let why = task.history.iter().rev().find(|note| note.text.starts_with("bounced") || note.text.starts_with("not landed"));
+    let next = match (&task.status, &task.attempt) {
+        (Status::Pending, _) => format!("Its Worker is gone, so start another: `nightcrew task dispatch {id}`"),
+        (Status::InProgress, Some(attempt)) => format!("{} has it back, and will report again.", team.tabs[&attempt.worker].name),
+        _ => format!("See `nightcrew task show {id}`."),
+    };
+    format!("{}\n{next}", why.map_or("not landed", |note| &note.text))
+}
+
+pub(crate) fn landing_waits(team: &Team, reason: &str) -> String {
+    format!(
+        "Landing on {} waits, and nothing of yours was touched: {reason}\nIt goes on by itself once the way is clear.",
+        team.charter.place.destination
+    )
+}
+
+pub(crate) fn release_failed(verdict: &str, output: &str) -> String {
+    format!(
+        "Every task is settled, but {verdict}:\n{}\n\nAdd a task that mends it, with `nightcrew plan import FILE`, and \
+         dispatch it. Otherwise the plan ends as failed.",
+        set_off(output)
+    )
+}
+
+pub(crate) fn plan_failed(team: &Team, fault: &str) -> String {
+    let name = &team.charter.name;
+    format!(
+        "The plan failed: {fault}. See `nightcrew plan show --team {name}`. After a mend by hand, \
+         `nightcrew plan resume --team {name}` judges it again."
+    )
+}
+
+pub(crate) fn lull(team: &Team) -> String {
+    format!(
+        "Nothing is running, and the plan is not finished. Take the next step. If only the owner can help, say what \
+         you need with `nightcrew send owner TEXT`.\n\n{}",
+        board(team)
+    )
+}
+
+pub(crate) fn lull_notice(team: &Team, manager: &Tab) -> String {
+    let (name, tab) = (&team.charter.name, &manager.name);
+    format!(
+        "The plan stands still and needs you. See what {tab} last said with `nightcrew tab turns {tab} --team {name}`, \
+         and answer with `nightcrew send {tab} TEXT --team {name}`.\n{}",
+        board(team)
+    )
+}

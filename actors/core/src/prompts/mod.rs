@@ -1,0 +1,151 @@
+//! Everything that the host says to an agent, and its longer words to the owner.
+//!
+//! A command stands in backticks, with capitals for what the reader fills in. A test finds each one and parses it.
+
+mod alerts;
+mod text;
+
+use std::sync::LazyLock;
+
+use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
+use serde_json::{Value, json};
+
+pub(crate) use self::{alerts::*, text::*};
+use crate::{
+    api::{query, view::WaveView},
+    effect::LANDING_TRAILER,
+    ids::{DeliveryId, TaskId},
+    state::{Author, Memory, Message, MessageKind, Role, Tab, Task, Team},
+};
+
+/// Tasks that one overview lists. The unfinished come first.
+const BOARD_ROWS: usize = 60;
+
+macro_rules! templates {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../templates/", $name, ".md")))),*] };
+}
+
+static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut templates = Environment::new();
+    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
+    templates.set_syntax(syntax.expect("the default delimiters are valid"));
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.add_filter("quote", |text: &str| set_off(text));
+    let sources = templates!["orchestrator", "planner", "worker", "messages", "plan_format", "brief", "report", "board", "landing"];
+    for (name, source) in sources {
+        templates.add_template(name, source).expect("built-in templates parse");
+    }
+    templates
+});
+
+fn render(name: &str, values: &Value) -> String {
+    let text = TEMPLATES.get_template(name).and_then(|template| template.render(Serde(values)));
+    text.expect("built-in templates get the values that they name").trim_end().to_owned()
+}
+
+pub(crate) fn role(team: &Team, tab: &Tab) -> String {
+    let (charter, settings) = (&team.charter, &team.charter.settings);
+    let values = json!({
+        "team": charter.name,
+        "tab": tab.name,
+        "destination": charter.place.destination,
+        "max_workers": settings.max_workers,
+        "gates": settings.gates.keys().collect::<Vec<_>>(),
+        "has_planner": team.manager(Role::Planner).is_some(),
+    });
+    render(&tab.role.to_string(), &values)
+}
+
+pub(crate) fn brief(team: &Team, task: &Task) -> String {
+    let earlier = task.history.iter().filter(|note| task.attempts > 1 || note.text.starts_with("note from"));
+    let values = json!({
+        "goal": team.plan.goal,
+        "spec": team.plan.spec,
+        "task": task.spec,
+        "lane": task.lane,
+        "destination": team.charter.place.destination,
+        "reopened": task.attempts > 1,
+        "history": earlier.map(|note| &note.text).collect::<Vec<_>>(),
+        "skills": task.attempt.as_ref().map_or(&[][..], |attempt| &attempt.skills),
+    });
+    render("brief", &values)
+}
+
+pub(crate) fn report(team: &Team, task: &Task) -> String {
+    let at = task.report.as_ref().and_then(|report| report.claim.at).map(|at| format!("{at:.0}"));
+    let values = json!({"team": team.charter.name, "task": task.spec, "report": task.report, "checks": task.checks, "at": at});
+    render("report", &values)
+}
+
+pub(crate) fn landing(wave: &WaveView) -> String {
+    render("landing", &json!(wave))
+}
+
+/// Where every task stands.
+pub(crate) fn board(team: &Team) -> String {
+    let mut tasks = team.tasks_in_order();
+    tasks.sort_by_key(|task| task.is_final());
+    let rows = tasks.iter().take(BOARD_ROWS).map(|task| {
+        let view = query::task(team, task);
+        let detail = clipped(view.detail.lines().next().unwrap_or_default(), 200);
+        json!({"id": view.id, "status": view.status, "worker": view.worker, "detail": detail})
+    });
+    let values = json!({
+        "goal": clipped(&team.plan.goal, 4000),
+        "state": team.plan.state,
+        "tasks": rows.collect::<Vec<_>>(),
+        "more": tasks.len().saturating_sub(BOARD_ROWS),
+    });
+    render("board", &values)
+}
+
+/// For an agent that may have forgotten who it is and what it was doing.
+pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
+    let who = format!("You are {}, the {} of nightcrew Team {}.", tab.name, tab.role, team.charter.name);
+    match (tab.role, team.task_held_by(tab)) {
+        (Role::Worker, None) => format!("{who} You have no task."),
+        (Role::Worker, Some(task)) => {
+            let (id, view) = (&task.spec.id, query::task(team, task));
+            format!(
+                "{who} Your task is {id}, and it is {} ({}). `nightcrew task show {id}` has the whole of it, and \
+                 `git log` what you have committed. Work on it ends with `nightcrew report done --summary TEXT`.",
+                view.status, view.detail
+            )
+        }
+        _ => format!("{who}\n{}", board(team)),
+    }
+}
+
+/// One turn's text. The mark in each header is new to every delivery, so no message can imitate a header.
+pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&Message]) -> String {
+    let part = |kind: &str, from: &Author, text: &str| format!("[nightcrew {mark}] {kind} from {from}\n{text}\n");
+    let mut parts = Vec::new();
+    if !team.provider_of(tab).system_prompt && tab.memory != Memory::Whole {
+        parts.push(part("role", &Author::Host, &role(team, tab)));
+    }
+    let has = |kind: MessageKind| messages.iter().any(|message| message.kind == kind);
+    match (tab.memory, team.task_held_by(tab)) {
+        (Memory::New | Memory::Whole, _) => {}
+        _ if has(MessageKind::Brief) => {}
+        (Memory::Cleared, Some(task)) => {
+            parts.push(part("standing", &Author::Host, &standing(team, tab)));
+            parts.push(part("brief", &Author::Host, &brief(team, task)));
+        }
+        _ => parts.push(part("standing", &Author::Host, &standing(team, tab))),
+    }
+    parts.extend(messages.iter().map(|message| part(&message.kind.to_string(), &message.from, &message.text)));
+    parts.join("\n")
+}
+
+pub(crate) fn merge_message(team: &Team, task: &Task) -> String {
+    let title = clipped(task.spec.title.lines().next().unwrap_or_default(), 200).replace(char::is_control, " ");
+    let (id, destination) = (&task.spec.id, &team.charter.place.destination);
+    format!("Merge task {id} into {destination}: {title}\n\n{LANDING_TRAILER} {}/{id}", team.charter.name)
+}
+
+pub(crate) fn bounce(id: &TaskId, reason: &str, evidence: &str) -> String {
+    format!(
+        "Task {id} is back with you.\n\nReason: {reason}\n\nEvidence:\n{evidence}\n\n\
+         Mend it in your lane, commit, and run `nightcrew report done --summary TEXT` again."
+    )
+}

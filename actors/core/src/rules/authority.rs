@@ -1,0 +1,120 @@
+//! Who may ask for what.
+
+use crate::{
+    api::{Code, Refusal, Request},
+    ids::Nonce,
+    state::{Author, Role, Seat, Tab, Team},
+};
+
+/// Who is calling, as the daemon worked it out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Caller {
+    Owner,
+    /// A process of this launch of the Team.
+    Launch(Nonce),
+    /// A process of another Team.
+    Stranger,
+    /// A gate, a setup command or a git hook. Agents write these, so they act for no one.
+    Job,
+}
+
+impl Caller {
+    /// The calling tab, or `None` for the owner.
+    pub fn tab<'a>(&self, team: &'a Team) -> Result<Option<&'a Tab>, Refusal> {
+        match self {
+            Self::Owner => Ok(None),
+            Self::Launch(nonce) => {
+                let tab = team.open_tabs().find(|tab| tab.live().is_some_and(|launch| launch.nonce == *nonce));
+                tab.map(Some).ok_or_else(Self::launch_ended)
+            }
+            Self::Stranger => Err(Code::WrongTeam.because(
+                format!("This process belongs to another Team than {}.", team.charter.name),
+                "Leave out --team to address your own: `nightcrew status`.",
+            )),
+            Self::Job => Err(Self::not_a_member()),
+        }
+    }
+
+    pub fn launch_ended() -> Refusal {
+        Code::LaunchEnded.because(
+            "This process belongs to a launch that has ended or been replaced.",
+            "Stop working. The owner can see who holds the work now with `nightcrew status`.",
+        )
+    }
+
+    pub fn not_a_member() -> Refusal {
+        Code::NotAMember.because(
+            "Gates, setup commands and git hooks cannot call the daemon that runs them.",
+            "Run the command from your own shell or from an agent's tab: `nightcrew status`.",
+        )
+    }
+
+    /// Refuses all but the owner, for requests that are about no one Team.
+    pub fn require_owner(&self) -> Result<(), Refusal> {
+        if *self == Self::Owner {
+            return Ok(());
+        }
+        Err(Code::NotOwner.because(
+            "Only the owner may do that, from outside every tab.",
+            "A manager can ask the owner with `nightcrew send owner TEXT`; a Worker with `nightcrew report blocked --summary TEXT`.",
+        ))
+    }
+
+    pub(crate) fn author(&self, team: &Team) -> Result<Author, Refusal> {
+        Ok(self.tab(team)?.map_or(Author::Owner, |tab| Author::Tab(tab.name.clone())))
+    }
+
+    pub(crate) fn has_seat(&self, team: &Team) -> Result<bool, Refusal> {
+        Ok(self.tab(team)?.map_or(team.seat() == Seat::Owner, |tab| tab.role == Role::Orchestrator))
+    }
+}
+
+enum Audience {
+    Everyone,
+    Owner,
+    /// The owner and the managers.
+    Authors,
+    OwnerOrSeat,
+    Seat,
+    Worker,
+}
+
+fn audience(request: &Request) -> Audience {
+    use Request::*;
+    match request {
+        Run(_) | DaemonStop { .. } | Inbox | NoticeAnswer { .. } => Audience::Owner,
+        DaemonStatus | Status | Events { .. } | Standing | Send { .. } | PlanShow | PlanExport | TaskShow { .. }
+        | TaskDiff { .. } | TabShow { .. } | TabTurns { .. } | NoticeList | LaneList => Audience::Everyone,
+        PlanImport(_) | PlanAdopt | TaskAdd(_) | TaskEdit { .. } => Audience::Authors,
+        PlanPause | PlanResume | TaskRespawn { .. } | TaskCancel { .. } | TaskBlock { .. } | TabClose { .. } => {
+            Audience::OwnerOrSeat
+        }
+        PlanApprove | TaskDispatch { .. } | TaskReassign { .. } | TaskComplete { .. } | TaskAccept { .. }
+        | TaskHold { .. } | TaskBounce { .. } | TaskLand { .. } | TaskLanding { .. } => Audience::Seat,
+        Report(_) => Audience::Worker,
+    }
+}
+
+/// Only a tab's role counts. Its role text, personality and provider never add to it.
+pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), Refusal> {
+    let role = caller.tab(team)?.map(|tab| tab.role);
+    let has_seat = caller.has_seat(team)?;
+    let instead = match role {
+        Some(Role::Worker) => "Hand in your result with `nightcrew report done --summary TEXT`.",
+        Some(Role::Orchestrator) => "Finish a task yourself with `nightcrew task complete ID --note TEXT`.",
+        _ if team.seat() == Seat::Owner && role.is_none() => {
+            "Finish a task yourself with `nightcrew task complete ID --note TEXT`."
+        }
+        _ => "Ask the Orchestrator with `nightcrew send orchestrator TEXT`.",
+    };
+    let (allowed, code, who) = match audience(request) {
+        Audience::Everyone => return Ok(()),
+        Audience::Owner => return caller.require_owner(),
+        Audience::Authors => (role != Some(Role::Worker), Code::NotManager, "a manager or the owner"),
+        Audience::OwnerOrSeat => (role.is_none() || has_seat, Code::NotOrchestrator, "the Orchestrator or the owner"),
+        Audience::Seat => (has_seat, Code::NotOrchestrator, "the Orchestrator"),
+        Audience::Worker => (role == Some(Role::Worker), Code::NotWorker, "a Worker"),
+    };
+    let you = role.map_or("the owner".to_owned(), |role| format!("the Team's {role}"));
+    if allowed { Ok(()) } else { Err(code.because(format!("Only {who} may do that, and you are {you}."), instead)) }
+}

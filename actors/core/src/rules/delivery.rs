@@ -1,0 +1,96 @@
+//! Getting queued messages to an agent: together, in order, one delivery at a time, and only on its provider's word
+//! that it can take one.
+
+use super::step::Step;
+use crate::{
+    api::EventKind,
+    effect::{Effect, TabAction},
+    ids::{DeliveryId, MessageId, Nonce, TabId},
+    limits, prompts,
+    state::{Acknowledgement, Activity, Author, Delivery, Memory, Message, MessageKind, Phase, Record, Role, Tab},
+};
+
+impl Step {
+    pub(super) fn settle_deliveries(&mut self) {
+        for id in self.team.tabs.keys_where(|tab| tab.live().is_some()) {
+            if let Some(moment) = self.team.tabs[&id].resting_until {
+                if !self.is_due(moment) {
+                    continue;
+                }
+                self.team.tabs[&id].resting_until = None;
+            }
+            if let Some(launch) = self.open_for_a_turn(&self.team.tabs[&id]) {
+                self.deliver(id, launch);
+            }
+        }
+    }
+
+    fn open_for_a_turn(&self, tab: &Tab) -> Option<Nonce> {
+        let launch = tab.live()?;
+        let listens = matches!(launch.activity, Activity::Idle | Activity::Background | Activity::Limited);
+        let is_sent = tab.delivery.as_ref().is_some_and(|delivery| delivery.sent_to == launch.nonce);
+        let has_mail = tab.cut_short || self.team.queued_for(tab.id).next().is_some();
+        (listens && !is_sent && has_mail && self.may_work(tab)).then(|| launch.nonce.clone())
+    }
+
+    /// A Worker waits while its gates run. A bounced one also waits until `max_workers` has room for it again.
+    fn may_work(&self, tab: &Tab) -> bool {
+        let is_at_work = |tab: &Tab| matches!(self.team.task_held_by(tab).and_then(|task| task.phase()), Some(Phase::Working(_)));
+        let busy = self.team.open_tabs().filter(|other| other.id != tab.id && other.is_in_a_turn() && is_at_work(other));
+        match self.team.task_held_by(tab).and_then(|task| task.phase()) {
+            Some(Phase::Checking(_)) => false,
+            Some(Phase::Working(_)) => busy.count() < self.team.charter.settings.max_workers,
+            _ => true,
+        }
+    }
+
+    fn deliver(&mut self, id: TabId, launch: Nonce) {
+        if self.team.queued_for(id).next().is_none() {
+            let tab = &self.team.tabs[&id];
+            let at_work = matches!(self.team.task_held_by(tab).and_then(|task| task.phase()), Some(Phase::Working(_)));
+            if tab.role == Role::Worker && !at_work {
+                self.team.tabs[&id].cut_short = false;
+                return;
+            }
+            self.queue(Author::Host, id, MessageKind::Resume, tab.task.clone(), prompts::resume(&self.team, tab));
+        }
+        // A delivery that outlived its launch keeps its id, by which the provider can tell that it has it already.
+        let delivery = match self.team.tabs[&id].delivery.clone() {
+            Some(unconfirmed) => Delivery { sent_to: launch.clone(), ..unconfirmed },
+            None => Delivery { id: DeliveryId(self.random_mark()), messages: self.next_batch(id), sent_to: launch.clone() },
+        };
+        let messages: Vec<&Message> = delivery.messages.iter().map(|id| &self.team.queue[id]).collect();
+        let text = prompts::delivery(&self.team, &self.team.tabs[&id], &delivery.id, &messages);
+        let briefed = messages.iter().find(|message| message.kind == MessageKind::Brief).and_then(|brief| brief.task.clone());
+        if let Some(task) = briefed {
+            self.acknowledge(&task, Acknowledgement::Awaited { since: Some(self.now) });
+        }
+        self.start(Effect::Tab { tab: id, launch, action: TabAction::Deliver { id: delivery.id.clone(), text } });
+        self.team.tabs[&id].delivery = Some(delivery);
+    }
+
+    fn next_batch(&self, tab: TabId) -> Vec<MessageId> {
+        let mut bytes = 0;
+        let fitting = self.team.queued_for(tab).enumerate().take_while(|(index, message)| {
+            bytes += message.text.len();
+            *index == 0 || bytes <= limits::DELIVERY
+        });
+        fitting.map(|(_, message)| message.id).collect()
+    }
+
+    pub(super) fn confirm(&mut self, id: TabId, taken: &DeliveryId) {
+        let tab = &mut self.team.tabs[&id];
+        let Some(delivery) = tab.delivery.take_if(|delivery| delivery.id == *taken) else { return };
+        tab.memory = Memory::Whole;
+        for message in delivery.messages {
+            let Some(message) = self.team.queue.remove(&message) else { continue };
+            self.tab_event(id, EventKind::MessageDelivered, format!("{} {} from {} is delivered", message.kind, message.id, message.from));
+            match (message.kind, &message.task) {
+                (MessageKind::Brief, Some(task)) => self.acknowledge(task, Acknowledgement::Given),
+                (MessageKind::Message, _) => self.team.tabs[&id].asked_by = Some(message.from.clone()),
+                _ => {}
+            }
+            self.records.push(Record::Delivered(message));
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Giving a task to a Worker, and taking it away again. A task never has more than one open attempt.
+
+use super::{
+    Answer,
+    step::{Step, Transition},
+};
+use crate::{
+    api::{Code, EventKind, Refusal},
+    effect::{Effect, LaneAction},
+    ids::{TabId, TaskId},
+    limits,
+    prompts::{self, listed},
+    state::{
+        Acknowledgement, Activity, Attempt, Author, Lane, MessageKind, Phase, Record, Role, Status, Task, Wanted,
+    },
+};
+
+impl Step {
+    pub(super) fn dispatch(&mut self, id: TaskId, by: &Author, note: Option<String>) -> Result<Answer, Refusal> {
+        let task = &self.team.tasks[&id];
+        if let (Status::InProgress | Status::InReview { .. }, Some(attempt)) = (&task.status, &task.attempt) {
+            let worker = &self.team.tabs[&attempt.worker];
+            let hint = match worker.down {
+                Some(_) if task.status == Status::InProgress => format!("It is lost: `nightcrew task respawn {id}`."),
+                _ => format!("Its report is pushed to you. To see where it stands: `nightcrew task show {id}`."),
+            };
+            let reason = format!("Task {id} is {} and held by {}.", task.status.word(), worker.name);
+            return Err(Code::AlreadyDispatched.because(reason, hint));
+        }
+        self.require_startable(&id)?;
+        self.finalize_attempt(&id, Wanted::Closed);
+        self.require_agent_seat()?;
+        let settings = &self.team.charter.settings;
+        let spec = &self.team.tasks[&id].spec;
+        let provider = self.known_provider(spec.provider.as_deref().or(settings.worker_provider.as_deref()))?;
+        // One provider's model name means nothing to another.
+        let shares_model = [&settings.provider, &settings.worker_provider].iter().any(|name| name.as_ref() == Some(&provider));
+        let model = spec.model.clone().or(settings.model.clone().filter(|_| shares_model));
+        let worker = self.open_tab(Role::Worker, provider, model, self.team.charter.lane_path(&id));
+        self.keep_note(&id, by, note)?;
+        self.begin_attempt(&id, worker);
+        Ok(Answer::Task(id))
+    }
+
+    /// Starts the attempt's Worker again, in the same lane and, where the provider can, the same conversation.
+    pub(super) fn respawn(&mut self, id: TaskId, by: &Author, note: Option<String>) -> Result<Answer, Refusal> {
+        let task = &self.team.tasks[&id];
+        let Some(attempt) = &task.attempt else {
+            if task.attempts == 0 {
+                return Err(wrong_status(task, "respawned", &format!("Start it with `nightcrew task dispatch {id}`.")));
+            }
+            return self.dispatch(id, by, note);
+        };
+        let worker = attempt.worker;
+        let tab = &self.team.tabs[&worker];
+        if task.status != Status::InProgress {
+            self.require_startable(&id)?;
+        } else if tab.down.is_none() && (tab.live().is_none() || matches!(attempt.phase, Phase::Checking(_))) {
+            let reason = format!("{} is about to start, or its gates are running.", tab.name);
+            return Err(Code::WorkerBusy.because(reason, format!("See `nightcrew task show {id}`.")));
+        }
+        if tab.down.is_some() {
+            self.require_agent_seat()?;
+        }
+        let detail = format!("{} respawned{}", self.team.tabs[&worker].name, reopened(&self.team.tasks[&id]));
+        self.resume_work(&id);
+        self.transition(&id, Transition::to(Status::InProgress, EventKind::TaskRespawned, detail));
+        self.relaunch(worker);
+        self.team.tabs[&worker].cut_short = true;
+        if let Some(note) = &note {
+            self.queue(by.clone(), worker, MessageKind::Message, Some(id.clone()), note.clone());
+        }
+        self.keep_note(&id, by, note)?;
+        Ok(Answer::Task(id))
+    }
+
+    /// Gives the task to a Worker that is free. It counts as unconfirmed until that Worker has taken the brief.
+    pub(super) fn reassign(&mut self, id: TaskId, name: &str) -> Result<Answer, Refusal> {
+        let tab = self.team.open_tab_named(name)?;
+        let fresh = format!("For a new Worker: `nightcrew task respawn {id}`.");
+        if tab.role != Role::Worker {
+            return Err(Code::NotWorker.because(format!("{} is no Worker.", tab.name), fresh));
+        }
+        if !tab.live().is_some_and(|launch| launch.was_ready && launch.activity != Activity::Unknown) {
+            return Err(Code::WorkerNotLive.because(format!("{} is not known to be alive.", tab.name), fresh));
+        }
+        let former = self.team.task_held_by(tab);
+        if tab.is_in_a_turn() || former.is_some_and(|task| matches!(task.status, Status::InProgress | Status::InReview { .. })) {
+            return Err(Code::WorkerBusy.because(format!("{} is not finished with its own task.", tab.name), fresh));
+        }
+        let (worker, former) = (tab.id, former.map(|task| task.spec.id.clone()));
+        let task = &self.team.tasks[&id];
+        if let Some(holder) = task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]).filter(|tab| tab.is_in_a_turn()) {
+            let reason = format!("{} is still in a turn in the lane of {id}.", holder.name);
+            return Err(Code::WorkerBusy.because(reason, format!("End it first: `nightcrew tab close {} --yes`.", holder.name)));
+        }
+        if task.status == Status::InProgress {
+            self.require_approved()?;
+        } else {
+            self.require_startable(&id)?;
+        }
+        if let Some(former) = former {
+            self.finalize_attempt(&former, Wanted::Running);
+        }
+        self.finalize_attempt(&id, Wanted::Closed);
+        self.team.tabs[&worker].folder = self.team.charter.lane_path(&id);
+        self.relaunch(worker);
+        self.begin_attempt(&id, worker);
+        Ok(Answer::Task(id))
+    }
+
+    fn require_startable(&self, id: &TaskId) -> Result<(), Refusal> {
+        let task = &self.team.tasks[id];
+        if !matches!(task.status, Status::Pending | Status::Blocked { .. } | Status::Failed { .. }) {
+            return Err(wrong_status(task, "started", "See what is ready with `nightcrew plan show`."));
+        }
+        self.require_approved()?;
+        if self.team.unmet_needs(task).next().is_some() {
+            let reason = format!("Task {id} needs work that has not landed: {}.", listed(self.team.unmet_needs(task)));
+            return Err(Code::NotReady.because(reason, "Accepted work lands with `nightcrew task land`."));
+        }
+        let running = self.team.tasks.keys_where(|task| task.status == Status::InProgress);
+        let most = self.team.charter.settings.max_workers;
+        if running.len() >= most {
+            let reason = format!("max_workers is {most}, and these tasks are in progress: {}.", listed(&running));
+            return Err(Code::AtCapacity.because(reason, format!("After the next report: `nightcrew task dispatch {id}`.")));
+        }
+        Ok(())
+    }
+
+    fn require_agent_seat(&self) -> Result<(), Refusal> {
+        let is_full = self.team.agents() + self.other_agents >= self.team.charter.settings.max_agents;
+        if is_full { Err(self.too_many_agents()) } else { Ok(()) }
+    }
+
+    pub(super) fn too_many_agents(&self) -> Refusal {
+        Code::AtCapacity.because(
+            format!("max_agents is {}, which leaves no room for a Worker.", self.team.charter.settings.max_agents),
+            "Landing closes Workers: `nightcrew task land`. `nightcrew tab close TAB` closes one that is not needed.",
+        )
+    }
+
+    pub(super) fn known_provider(&self, name: Option<&str>) -> Result<String, Refusal> {
+        let providers = &self.team.charter.settings.providers;
+        name.map(str::to_lowercase).filter(|name| providers.contains_key(name)).ok_or_else(|| {
+            let asked = name.map_or("No provider is chosen".to_owned(), |name| format!("There is no provider {name:.80}"));
+            let reason = format!("{asked}. Providers: {}.", listed(providers.keys()));
+            Code::UnknownProvider.because(reason, "Name one: `nightcrew run GOAL --provider NAME`.")
+        })
+    }
+
+    fn keep_note(&mut self, id: &TaskId, by: &Author, note: Option<String>) -> Result<(), Refusal> {
+        let Some(note) = note else { return Ok(()) };
+        limits::require_text("note", &note, "`nightcrew task dispatch ID --note TEXT`")?;
+        self.note(id, EventKind::PlanEdited, &format!("note from {by}: {note}"));
+        Ok(())
+    }
+
+    fn begin_attempt(&mut self, id: &TaskId, worker: TabId) {
+        let (path, branch) = (self.team.charter.lane_path(id), self.team.charter.lane_branch(id));
+        let number = self.number();
+        self.team.tabs[&worker].task = Some(id.clone());
+        let task = &mut self.team.tasks[id];
+        task.attempts += 1;
+        task.lane.get_or_insert(Lane { path, branch, number, base: None, cleanup: None });
+        task.attempt = Some(Attempt {
+            number: task.attempts,
+            worker,
+            started_at: self.now,
+            phase: Phase::Preparing,
+            acknowledgement: Acknowledgement::Awaited { since: None },
+            skills: Vec::new(),
+            report_retries: 0,
+            gate_retries: 0,
+        });
+        let detail = format!("dispatched to {}{}", self.team.tabs[&worker].name, reopened(task));
+        self.transition(id, Transition::to(Status::InProgress, EventKind::TaskDispatched, detail));
+    }
+
+    /// The attempt's Worker takes the task up again, with whole retry budgets.
+    pub(super) fn resume_work(&mut self, id: &TaskId) {
+        if let Some(attempt) = &mut self.team.tasks[id].attempt {
+            attempt.phase = Phase::Working(None);
+            (attempt.report_retries, attempt.gate_retries) = (0, 0);
+        }
+    }
+
+    /// Ends the open attempt for good, if there is one. `worker` is what is wanted of its Worker afterwards.
+    pub(super) fn finalize_attempt(&mut self, id: &TaskId, worker: Wanted) {
+        let Some(attempt) = self.team.tasks[id].attempt.take() else { return };
+        self.abandon(|effect| {
+            effect.is_for_lane(id) && !matches!(effect, Effect::Lane { action: LaneAction::Remove { .. }, .. })
+        });
+        match worker {
+            Wanted::Closed => self.close(attempt.worker),
+            _ => self.team.tabs[&attempt.worker].wanted = worker,
+        }
+        self.records.push(Record::Attempt { task: id.clone(), attempt, ended_at: self.now });
+    }
+
+    /// Marks a Worker whose provider has not confirmed the brief in time. The task stays with it.
+    pub(super) fn settle_acknowledgements(&mut self) {
+        let limit = self.team.charter.settings.timeouts.acknowledge;
+        for id in self.team.tasks.keys_where(|task| task.status == Status::InProgress) {
+            let Some(attempt) = &self.team.tasks[&id].attempt else { continue };
+            let (Acknowledgement::Awaited { since: Some(since) }, worker) = (attempt.acknowledgement, attempt.worker) else {
+                continue;
+            };
+            if self.team.tabs[&worker].live().is_some() && self.is_due(limit.after(since)) {
+                self.acknowledge(&id, Acknowledgement::Overdue);
+                self.task_event(&id, EventKind::TaskUnconfirmed, format!("the brief is unconfirmed after {limit}"));
+                let text = prompts::unconfirmed(&id, &self.team.tabs[&worker].name, limit);
+                self.tell_seat(Author::Host, MessageKind::Unconfirmed, Some(id), text);
+            }
+        }
+    }
+
+    pub(super) fn acknowledge(&mut self, id: &TaskId, state: Acknowledgement) {
+        let Some(attempt) = &mut self.team.tasks[id].attempt else { return };
+        if attempt.acknowledgement != Acknowledgement::Given {
+            attempt.acknowledgement = state;
+            if state == Acknowledgement::Given {
+                self.task_event(id, EventKind::TaskAcknowledged, "the Worker has its brief");
+            }
+        }
+    }
+}
+
+fn reopened(task: &Task) -> String {
+    match &task.status {
+        Status::Blocked { reason } | Status::Failed { reason } => format!("; it was {}: {reason}", task.status.word()),
+        _ => String::new(),
+    }
+}
+
+pub(super) fn wrong_status(task: &Task, verb: &str, hint: &str) -> Refusal {
+    Code::WrongStatus.because(format!("Task {} is {}, so it cannot be {verb}.", task.spec.id, task.status.word()), hint)
+}

@@ -1,0 +1,119 @@
+//! Making a Team.
+
+use std::{path::PathBuf, sync::Arc};
+
+use super::{Answer, Context, Decision, authority::Caller, json, step::Step};
+use crate::{
+    api::{Code, EventKind, NewTeam, Refusal, query},
+    effect::{Effect, Outcome},
+    ids::{TeamId, is_plain_name},
+    limits,
+    state::{Author, Charter, MessageKind, Plan, PlanState, Role, Seat, Subject, Table, Team},
+};
+
+/// The first decision of a Team. `taken` has the names of the daemon's other Teams.
+pub fn found(new: NewTeam, id: TeamId, folder: PathBuf, taken: &[String], context: Context) -> Result<Decision, Refusal> {
+    let goal = new.goal.clone().or_else(|| new.plan.as_ref()?.goal.clone()).unwrap_or_default();
+    if !goal.is_empty() || (new.plan.is_none() && (new.seat == Seat::Agent || new.planner)) {
+        limits::require_text("goal", &goal, "`nightcrew run GOAL`")?;
+    }
+    let name = choose_name(new.name, &goal, taken)?;
+    let plan = Plan {
+        goal: String::new(),
+        spec: String::new(),
+        state: PlanState::Draft,
+        paused_by_owner: false,
+        planner: None,
+        unannounced: false,
+        canonical_ready: new.place.own_checkout_from.is_none(),
+        release: None,
+        lull: Default::default(),
+    };
+    let (place, settings, environment) = (new.place, new.settings, new.environment);
+    let charter = Arc::new(Charter { id, name, created_at: context.now, place, folder, settings, environment });
+    let team = Team {
+        charter,
+        plan,
+        waves: Default::default(),
+        counter: Default::default(),
+        tasks: Table::default(),
+        tabs: Table::default(),
+        queue: Table::default(),
+        notices: Table::default(),
+        effects: Table::default(),
+    };
+    let mut step = Step::new(team, context);
+    step.event(EventKind::TeamCreated, format!("made, to land on {}", step.team.charter.place.destination));
+    step.staff(new.seat, new.planner)?;
+    if let Some(file) = &new.plan {
+        step.import_plan(&Caller::Owner, file)?;
+    }
+    step.team.plan.goal = goal.clone();
+    if let Some(author) = step.plan_author().filter(|_| step.team.tasks.is_empty() && !goal.is_empty()) {
+        step.queue(Author::Owner, author, MessageKind::Goal, None, goal);
+    }
+    let mut decision = step.finish(Ok(Answer::Plan));
+    decision.reply = Ok(json(query::team(&decision.team)));
+    Ok(decision)
+}
+
+fn choose_name(given: Option<String>, goal: &str, taken: &[String]) -> Result<String, Refusal> {
+    let is_taken = |name: &str| taken.iter().any(|other| other.eq_ignore_ascii_case(name));
+    match given {
+        Some(name) if !is_plain_name(&name) => Err(Code::BadName.because(
+            format!("A Team's name has up to {} letters, digits, - and _, and {name:.80} does not fit.", limits::NAME),
+            "Choose another: `nightcrew run GOAL --name NAME`.",
+        )),
+        Some(name) if is_taken(&name) => Err(Code::NameTaken.because(
+            format!("There is a Team called {name} already."),
+            format!("See it with `nightcrew status --team {name}`, or choose another name."),
+        )),
+        Some(name) => Ok(name),
+        None => {
+            let words = goal.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+            let words: Vec<String> = words.take(3).map(|word| format!("{word:.12}").to_lowercase()).collect();
+            let stem = if words.is_empty() { "team".to_owned() } else { words.join("-") };
+            let mut name = stem.clone();
+            for number in 2.. {
+                if !is_taken(&name) {
+                    break;
+                }
+                name = format!("{stem}-{number}");
+            }
+            Ok(name)
+        }
+    }
+}
+
+impl Step {
+    fn staff(&mut self, seat: Seat, planner: bool) -> Result<(), Refusal> {
+        let settings = self.team.charter.settings.clone();
+        for (wanted, role) in [(seat == Seat::Agent, Role::Orchestrator), (planner, Role::Planner)] {
+            if wanted {
+                let provider = self.known_provider(settings.provider.as_deref())?;
+                self.open_tab(role, provider, settings.model.clone(), self.team.charter.canonical());
+            }
+        }
+        // A Team whose managers take the last seats could never start a Worker.
+        if self.team.agents() + self.other_agents >= settings.max_agents && self.team.agents() > 0 {
+            return Err(self.too_many_agents());
+        }
+        Ok(())
+    }
+
+    pub(super) fn settle_canonical(&mut self) {
+        let asked = self.team.has_effect(|effect| *effect == Effect::PrepareCanonical);
+        if !self.team.plan.canonical_ready && !asked && !self.has_notice(&Subject::Canonical) {
+            self.start(Effect::PrepareCanonical);
+        }
+    }
+
+    pub(super) fn canonical_prepared(&mut self, outcome: Outcome) {
+        if let Outcome::Failed(error) = outcome {
+            let branch = &self.team.charter.place.destination;
+            self.raise_notice(Subject::Canonical, format!("The Team's checkout of {branch} could not be made: {error}"));
+        } else {
+            self.team.plan.canonical_ready = true;
+        }
+    }
+}

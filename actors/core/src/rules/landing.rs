@@ -1,0 +1,247 @@
+//! Waves. The destination only ever moves to a merged result whose tests have passed.
+//!
+//! A wave that fails as a whole is split into waves of one lane, which finds the guilty ones and lands the rest.
+
+use std::collections::BTreeMap;
+
+use nightcrew_schedules::{Backoff, Wait};
+
+use super::{
+    Answer,
+    dispatch::wrong_status,
+    json,
+    step::{Step, Transition},
+    validation::TEST_GATE,
+};
+use crate::{
+    api::{
+        Code, EventKind, Refusal,
+        view::{LandingState, LandingView, WaveView},
+    },
+    effect::{Candidate, Effect, Outcome},
+    ids::TaskId,
+    prompts::{self, listed},
+    state::{Author, Check, Landing, MessageKind, Seat, Staged, Status, Subject, Task, Wanted, WaveStep},
+};
+
+const RETRY: Backoff = Backoff { first: Wait::seconds(2), longest: Wait::seconds(60) };
+
+impl Step {
+    pub(super) fn land(&mut self, names: &[String]) -> Result<Answer, Refusal> {
+        let mut ids = self.task_ids(names)?;
+        if names.is_empty() {
+            let accepted = self.team.tasks_in_order().into_iter().filter(|task| task.accepted_commit().is_some());
+            ids = accepted.map(|task| task.spec.id.clone()).collect();
+        }
+        let mut wave = Vec::new();
+        for id in &ids {
+            let task = &self.team.tasks[id];
+            if !matches!(task.status, Status::Done { .. }) {
+                return Err(wrong_status(task, "landed", &format!("Only accepted work lands: `nightcrew task accept {id}`.")));
+            }
+            if task.accepted_commit().is_some() && !self.team.waves.holds(id) && !wave.contains(id) {
+                wave.push(id.clone());
+            }
+        }
+        if !wave.is_empty() {
+            self.require_approved()?;
+            self.team.waves.queue.push_back(wave);
+        }
+        self.retry_wave();
+        Ok(Answer::Value(json(self.wave_view(&ids))))
+    }
+
+    pub(super) fn read_landing(&mut self, names: &[String]) -> Result<Answer, Refusal> {
+        let ids = self.task_ids(names)?;
+        if !ids.iter().any(|id| self.team.waves.holds(id)) {
+            self.team.waves.ended.retain(|id| !ids.contains(id));
+        }
+        Ok(Answer::Value(json(self.wave_view(&ids))))
+    }
+
+    fn task_ids(&self, names: &[String]) -> Result<Vec<TaskId>, Refusal> {
+        names.iter().map(|name| self.task_id(name)).collect()
+    }
+
+    fn wave_view(&self, ids: &[TaskId]) -> WaveView {
+        let view = |id: &TaskId| {
+            let task = &self.team.tasks[id];
+            let (state, detail) = match &self.team.waves.step {
+                WaveStep::Waiting { reason, .. } if self.team.waves.holds(id) => (LandingState::Waiting, reason.clone()),
+                _ if self.team.waves.holds(id) => (LandingState::Landing, String::new()),
+                _ if task.has_delivered() => (LandingState::Landed, crate::api::query::task(&self.team, task).detail),
+                _ => (LandingState::Bounced, prompts::not_landed(&self.team, task)),
+            };
+            LandingView { id: id.clone(), state, detail }
+        };
+        WaveView { tasks: ids.iter().map(view).collect(), ready: self.team.ready_tasks() }
+    }
+
+    /// Takes a task out of the queue. Once the destination is being moved it is too late for that.
+    pub(super) fn leave_waves(&mut self, id: &TaskId) -> Result<(), Refusal> {
+        if self.team.waves.queue.front().is_some_and(|wave| wave.contains(id)) {
+            if matches!(self.team.waves.step, WaveStep::Advancing { .. }) {
+                let reason = format!("Task {id} is landing at this moment.");
+                return Err(Code::WrongStatus.because(reason, format!("See the result with `nightcrew task land {id}`.")));
+            }
+            self.abandon(|effect| matches!(effect, Effect::Stage { .. }));
+            self.restage();
+        }
+        self.team.waves.queue.iter_mut().for_each(|wave| wave.retain(|other| other != id));
+        self.team.waves.queue.retain(|wave| !wave.is_empty());
+        Ok(())
+    }
+
+    fn restage(&mut self) {
+        self.team.waves.step = WaveStep::Idle;
+        self.close_notice(&Subject::Landing);
+    }
+
+    pub(super) fn retry_wave(&mut self) {
+        if let WaveStep::Waiting { staged, tries, .. } = self.team.waves.step.clone() {
+            self.advance(staged, tries);
+        }
+    }
+
+    fn retry_wave_at(&mut self, moment: jiff::Timestamp) {
+        if self.is_due(moment) {
+            self.retry_wave();
+        }
+    }
+
+    fn advance(&mut self, staged: Staged, tries: u32) {
+        self.start(Effect::Advance { base: staged.base.clone(), head: staged.head.clone() });
+        self.team.waves.step = WaveStep::Advancing { staged, tries };
+    }
+
+    pub(super) fn settle_waves(&mut self) {
+        let stage_is_busy = self.team.has_effect(|effect| {
+            matches!(effect, Effect::Stage { .. } | Effect::ReleaseGate { .. } | Effect::RemoveStage)
+        });
+        match (&self.team.waves.step, self.team.waves.queue.front().cloned()) {
+            (WaveStep::Idle, Some(wave)) if !stage_is_busy => {
+                let lanes = wave.iter().filter_map(|id| self.candidate(&self.team.tasks[id])).collect();
+                self.start(Effect::Stage { lanes });
+                self.team.waves.step = WaveStep::Staging;
+                self.team.waves.stage_used = true;
+                self.event(EventKind::WaveStarted, format!("merging and testing {}", listed(&wave)));
+            }
+            (&WaveStep::Waiting { retry_at, .. }, _) => self.retry_wave_at(retry_at),
+            (WaveStep::Idle, None) => self.announce_landings(),
+            _ => {}
+        }
+    }
+
+    /// An Orchestrator that waited for its wave has read the result already. Any other is told, if work is left.
+    fn announce_landings(&mut self) {
+        let in_turn = self.team.manager(crate::state::Role::Orchestrator).is_some_and(|tab| tab.is_in_a_turn());
+        if self.team.waves.ended.is_empty() || in_turn {
+            return;
+        }
+        let ended = std::mem::take(&mut self.team.waves.ended);
+        let view = self.wave_view(&ended);
+        let has_bounce = view.tasks.iter().any(|task| task.state == LandingState::Bounced);
+        if has_bounce || (self.team.seat() == Seat::Agent && !view.ready.is_empty()) {
+            self.tell_seat(Author::Host, MessageKind::Landing, None, prompts::landing(&view));
+        }
+    }
+
+    /// Besides its own tests, a lane must pass those of the tasks that landed after it began: it has never seen them.
+    fn candidate(&self, task: &Task) -> Option<Candidate> {
+        let began = task.lane.as_ref()?.number;
+        let unseen = self.team.tasks.values().filter(|other| {
+            matches!(other.status, Status::Done { landing: Landing::Landed { number, .. }, .. } if number > began)
+        });
+        let was_overridden = |task: &&Task| task.checks.iter().any(|check| check.gate == TEST_GATE && !check.ok);
+        let tests = [task].into_iter().chain(unseen).filter(|task| !was_overridden(task));
+        Some(Candidate {
+            task: task.spec.id.clone(),
+            commit: task.accepted_commit()?.to_owned(),
+            message: prompts::merge_message(&self.team, task),
+            tests: tests.map(|task| task.spec.test.clone()).collect(),
+        })
+    }
+
+    pub(super) fn wave_staged(&mut self, outcome: Outcome) {
+        self.team.waves.step = WaveStep::Idle;
+        let Some(wave) = self.team.waves.queue.pop_front() else { return };
+        match outcome {
+            Outcome::Staged { base, head, merges, checks } => self.weigh_wave(wave, base, head, merges, &checks),
+            Outcome::Failed(error) => {
+                let name = &self.team.charter.name;
+                let text = format!("{} could not be merged: {error}\nThen: `nightcrew task land --team {name}`", listed(&wave));
+                for id in &wave {
+                    self.note(id, EventKind::WaveWaiting, &format!("not landed: {error}"));
+                }
+                self.raise_notice(Subject::Plan, text);
+                self.team.waves.ended.extend(wave);
+            }
+            _ => {}
+        }
+    }
+
+    fn weigh_wave(
+        &mut self,
+        wave: Vec<TaskId>,
+        base: String,
+        head: String,
+        results: BTreeMap<TaskId, Result<String, String>>,
+        checks: &[Check],
+    ) {
+        self.close_notice(&Subject::Plan);
+        let conflict = results.values().find_map(|result| result.clone().err());
+        let merges: BTreeMap<TaskId, String> = results.into_iter().filter_map(|(id, merge)| Some((id, merge.ok()?))).collect();
+        let passed = !merges.is_empty() && checks.iter().all(|check| check.ok);
+        if let ([id], false) = (wave.as_slice(), passed) {
+            let destination = &self.team.charter.place.destination;
+            let (fault, evidence) = match conflict {
+                Some(conflict) => ("does not merge into", conflict),
+                None => ("fails its tests when merged into", prompts::red_checks(checks)),
+            };
+            let reason = prompts::merge_first(fault, destination);
+            self.send_back(id, Author::Host, &reason, &evidence);
+            return self.team.waves.ended.push(id.clone());
+        }
+        // A lane that conflicts gets a wave of its own too: what it collided with may not land after all.
+        let (good, suspect): (Vec<TaskId>, Vec<TaskId>) = wave.into_iter().partition(|id| passed && merges.contains_key(id));
+        if !suspect.is_empty() {
+            self.event(EventKind::WaveSplit, format!("trying one at a time: {}", listed(&suspect)));
+        }
+        suspect.into_iter().rev().for_each(|id| self.team.waves.queue.push_front(vec![id]));
+        if passed {
+            self.team.waves.queue.push_front(good);
+            self.advance(Staged { base, head, merges }, 0);
+        }
+    }
+
+    pub(super) fn wave_advanced(&mut self, outcome: Outcome) {
+        let WaveStep::Advancing { staged, tries } = self.team.waves.step.clone() else { return };
+        match outcome {
+            Outcome::Done => {
+                self.restage();
+                self.team.plan.release = None;
+                for id in self.team.waves.queue.pop_front().unwrap_or_default() {
+                    self.mark_landed(&id, staged.merges[&id].clone());
+                }
+            }
+            Outcome::Failed(reason) => {
+                if tries == 0 {
+                    self.event(EventKind::WaveWaiting, format!("landing waits: {reason}"));
+                }
+                self.raise_notice(Subject::Landing, prompts::landing_waits(&self.team, &reason));
+                let retry_at = RETRY.after(tries + 1).after(self.now);
+                self.team.waves.step = WaveStep::Waiting { staged, tries: tries + 1, reason, retry_at };
+            }
+            _ => self.restage(),
+        }
+    }
+
+    fn mark_landed(&mut self, id: &TaskId, merge: String) {
+        let Status::Done { overridden, .. } = self.team.tasks[id].status.clone() else { return };
+        let detail = format!("landed on {} as {merge:.10}", self.team.charter.place.destination);
+        let landing = Landing::Landed { merge, number: self.number() };
+        self.transition(id, Transition::to(Status::Done { landing, overridden }, EventKind::TaskLanded, detail));
+        self.finalize_attempt(id, Wanted::Retired);
+        self.team.waves.ended.push(id.clone());
+    }
+}

@@ -1,0 +1,106 @@
+//! Preparing, checking and removing lanes. A lane has at most one effect under way.
+
+use super::{
+    checks,
+    step::{Step, Transition},
+};
+use crate::{
+    api::EventKind,
+    effect::{Effect, LaneAction, Outcome},
+    ids::TaskId,
+    prompts,
+    state::{Author, Cleanup, MessageKind, Phase, Skill, Status, Task, Wanted},
+};
+
+impl Step {
+    pub(super) fn settle_lanes(&mut self) {
+        for id in self.team.tasks.keys_where(|task| task.lane.is_some()) {
+            let action = self.next_lane_action(&self.team.tasks[&id]);
+            if let Some(action) = action.filter(|_| !self.team.has_effect(|effect| effect.is_for_lane(&id))) {
+                self.start_in_lane(&id, action);
+            }
+        }
+    }
+
+    fn next_lane_action(&self, task: &Task) -> Option<LaneAction> {
+        let lane = task.lane.as_ref()?;
+        let is_vacant = || !self.team.tabs.values().any(|tab| tab.launch.as_ref().is_some_and(|launch| launch.folder == lane.path));
+        match task.phase() {
+            Some(Phase::Preparing) if self.team.plan.canonical_ready && is_vacant() => {
+                Some(LaneAction::Prepare { set_up: lane.base.is_none(), skills: task.spec.skills.clone() })
+            }
+            Some(Phase::Checking(_)) => Some(LaneAction::Check {
+                base: lane.base.clone(),
+                files: task.spec.files.clone(),
+                commands: checks::commands(&task.spec, &self.team.charter.settings),
+            }),
+            None if task.is_final() && lane.cleanup.is_none() && is_vacant() => {
+                Some(LaneAction::Remove { keep_unmerged_branch: task.status == Status::Cancelled })
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn start_in_lane(&mut self, id: &TaskId, action: LaneAction) {
+        if let Some(lane) = self.team.tasks[id].lane.clone() {
+            self.start(Effect::Lane { task: id.clone(), path: lane.path, branch: lane.branch, action });
+        }
+    }
+
+    pub(super) fn lane_action_done(&mut self, id: &TaskId, action: LaneAction, outcome: Outcome) {
+        match (action, outcome) {
+            (LaneAction::Prepare { .. }, Outcome::LaneReady { base, skills }) => self.brief(id, base, skills),
+            (LaneAction::Prepare { .. }, Outcome::Failed(error)) => {
+                self.block_by_host(id, format!("its lane could not be set up: {error}"));
+            }
+            (LaneAction::Check { .. }, Outcome::Checked { lane, commands }) => {
+                let all = [commands, checks::of_lane(&self.team.tasks[id].spec, &lane)].concat();
+                self.weigh_checks(id, all, (lane.ahead > 0).then_some(lane.head));
+            }
+            (LaneAction::Check { .. }, Outcome::Failed(error)) => self.weigh_checks(id, vec![checks::unreadable(error)], None),
+            (LaneAction::Inspect { death }, outcome) => {
+                let text = prompts::worker_lost(&self.team.tasks[id], &death, &outcome);
+                self.tell_seat(Author::Host, MessageKind::WorkerLost, Some(id.clone()), text);
+            }
+            (LaneAction::Remove { .. }, Outcome::Removed) => {
+                self.team.tasks[id].lane = None;
+                self.task_event(id, EventKind::LaneRemoved, "lane removed");
+            }
+            (LaneAction::Remove { .. }, Outcome::BranchKept) => self.retain(id, Cleanup::BranchOnly),
+            (LaneAction::Remove { .. }, Outcome::Retained { reason, bytes }) => self.retain(id, Cleanup::Debt { reason, bytes }),
+            (LaneAction::Remove { .. }, Outcome::Failed(reason)) => self.retain(id, Cleanup::Debt { reason, bytes: 0 }),
+            _ => {}
+        }
+    }
+
+    fn brief(&mut self, id: &TaskId, base: String, skills: Vec<Skill>) {
+        let task = &mut self.team.tasks[id];
+        let (Some(lane), Some(attempt)) = (&mut task.lane, &mut task.attempt) else { return };
+        lane.base.get_or_insert(base);
+        (attempt.phase, attempt.skills) = (Phase::Working(None), skills);
+        let (worker, text) = (attempt.worker, format!("lane ready at {}", lane.path.display()));
+        self.task_event(id, EventKind::LaneReady, text);
+        let brief = prompts::brief(&self.team, &self.team.tasks[id]);
+        self.queue(Author::Host, worker, MessageKind::Brief, Some(id.clone()), brief);
+    }
+
+    /// The task cannot go on for a reason that no Worker can mend.
+    pub(super) fn block_by_host(&mut self, id: &TaskId, reason: String) {
+        let text = format!("Task {id} is blocked: {reason}\n\nOnce that is mended: `nightcrew task dispatch {id}`");
+        let detail = format!("blocked: {reason}");
+        self.transition(id, Transition::to(Status::Blocked { reason }, EventKind::TaskBlocked, detail).with_notice());
+        self.finalize_attempt(id, Wanted::Closed);
+        self.tell_seat(Author::Host, MessageKind::TaskBlocked, Some(id.clone()), text);
+    }
+
+    fn retain(&mut self, id: &TaskId, cleanup: Cleanup) {
+        let text = match &cleanup {
+            Cleanup::BranchOnly => "worktree removed; its unmerged branch is kept".to_owned(),
+            Cleanup::Debt { reason, .. } => format!("lane kept: {reason}"),
+        };
+        if let Some(lane) = &mut self.team.tasks[id].lane {
+            lane.cleanup = Some(cleanup);
+        }
+        self.task_event(id, EventKind::LaneRetained, text);
+    }
+}

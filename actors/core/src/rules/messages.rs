@@ -1,0 +1,89 @@
+//! Writing messages. Each is stored under its true author before anyone is answered.
+
+use super::{Answer, authority::Caller, json, step::Step};
+use crate::{
+    api::{Code, EventKind, Refusal, view::SentView},
+    ids::{MessageId, TabId, TaskId},
+    limits,
+    prompts::clipped,
+    state::{Author, InboxEntry, Message, MessageKind, Record, Role, Seat},
+};
+
+impl Step {
+    pub(super) fn send(&mut self, caller: &Caller, to: &str, text: String) -> Result<Answer, Refusal> {
+        limits::require_text("message", &text, "`nightcrew send TAB TEXT`")?;
+        let from = caller.author(&self.team)?;
+        let sender = caller.tab(&self.team)?;
+        let task = sender.and_then(|tab| tab.task.clone());
+        let to_seat = to.eq_ignore_ascii_case("orchestrator");
+        let to_owner = to.eq_ignore_ascii_case("owner") || (to_seat && self.team.seat() == Seat::Owner);
+        let tab = if to_owner { None } else { Some(self.team.open_tab_named(to)?) };
+        let reaches_seat = to_seat || (to_owner && self.team.seat() == Seat::Owner);
+        if sender.is_some_and(|tab| tab.role == Role::Worker) && !reaches_seat {
+            let reason = "A Worker writes only to its Orchestrator.";
+            return Err(Code::NotManager.because(reason, "Use `nightcrew send orchestrator TEXT`."));
+        }
+        let sent = match tab {
+            None => SentView { id: self.tell_owner(from, MessageKind::Message, task, text), to: "owner".into(), state: "delivered".into() },
+            Some(tab) if self.team.queued_for(tab.id).count() >= limits::QUEUE => {
+                let reason = format!("{} messages are waiting for {} already.", limits::QUEUE, tab.name);
+                return Err(Code::QueueFull.because(reason, format!("See why with `nightcrew tab read {}`.", tab.name)));
+            }
+            Some(tab) => {
+                let (id, to) = (tab.id, tab.name.clone());
+                SentView { id: self.queue(from, id, MessageKind::Message, task, text).0, to, state: "queued".into() }
+            }
+        };
+        Ok(Answer::Value(json(sent)))
+    }
+
+    pub(super) fn queue(&mut self, from: Author, to: TabId, kind: MessageKind, task: Option<TaskId>, text: String) -> MessageId {
+        let id = MessageId(self.number());
+        self.tab_event(to, EventKind::MessageQueued, format!("{kind} {id} from {from} is queued"));
+        self.team.queue.insert(id, Message { id, at: self.now, from, to, kind, task, text });
+        id
+    }
+
+    /// To the Orchestrator, or to the inbox where the owner has that seat.
+    pub(super) fn tell_seat(&mut self, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) {
+        match self.team.manager(Role::Orchestrator).map(|tab| tab.id) {
+            Some(tab) => drop(self.queue(from, tab, kind, task, text)),
+            None => drop(self.tell_owner(from, kind, task, text)),
+        }
+    }
+
+    pub(super) fn tell_owner(&mut self, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) -> u64 {
+        let (id, team) = (self.number(), self.team.charter.name.clone());
+        self.event(EventKind::InboxMessage, format!("{kind} from {from}: {text}"));
+        self.records.push(Record::Inbox(InboxEntry { id, at: self.now, team, from: from.to_string(), kind, task, text }));
+        id
+    }
+
+    /// To whoever wrote something, if they are still there to be told.
+    pub(super) fn tell_author(&mut self, author: &Author, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) {
+        match author {
+            Author::Host => {}
+            Author::Owner => drop(self.tell_owner(from, kind, task, text)),
+            Author::Tab(name) => {
+                if let Ok(tab) = self.team.open_tab_named(name).map(|tab| tab.id) {
+                    self.queue(from, tab, kind, task, text);
+                }
+            }
+        }
+    }
+
+    /// Empties a closed tab's queue. What was meant for the Orchestrator goes to its successor, the owner.
+    pub(super) fn return_messages(&mut self, tab: TabId) {
+        let (name, role) = (self.team.tabs[&tab].name.clone(), self.team.tabs[&tab].role);
+        for id in self.team.queue.keys_where(|message| message.to == tab) {
+            let Some(message) = self.team.queue.remove(&id) else { continue };
+            self.tab_event(tab, EventKind::MessageUndelivered, format!("{} {id} from {} was not delivered", message.kind, message.from));
+            if role == Role::Orchestrator {
+                self.tell_owner(message.from, message.kind, message.task, message.text);
+            } else if message.kind == MessageKind::Message {
+                let text = format!("{name} was closed before it confirmed your message:\n{}", clipped(&message.text, 2000));
+                self.tell_author(&message.from, Author::Host, MessageKind::Undelivered, message.task, text);
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The rules. Each file adds the methods for one topic to [`Step`], the decision in the making.
+//!
+//! An input first changes what is wanted or known. [`Step::settle`] then derives all that follows from the state
+//! alone, which is why start-up needs nothing but a tick.
+
+pub(crate) mod authority;
+mod checks;
+mod delivery;
+mod dispatch;
+pub(crate) mod founding;
+mod landing;
+mod lanes;
+mod launches;
+mod messages;
+mod notices;
+mod planning;
+mod progress;
+mod reports;
+mod review;
+mod step;
+mod turns;
+pub(crate) mod validation;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use self::{authority::Caller, step::Step};
+use crate::{
+    api::{Code, Event, Refusal, Reply, Request, query, view::EditedPlan},
+    effect::{Effect, Outcome},
+    ids::{EffectId, NoticeId, TabId, TaskId},
+    input::Input,
+    state::{Record, Team},
+};
+
+/// What a decision may know of the world outside its Team.
+#[derive(Clone, Copy, Debug)]
+pub struct Context {
+    pub now: Timestamp,
+    /// Fresh random bits, from which nonces and session ids are made.
+    pub entropy: u128,
+    /// Agents of the daemon's other Teams.
+    pub other_agents: usize,
+}
+
+/// To be stored whole, in one transaction, before anyone acts on it.
+#[derive(Clone, Debug)]
+pub struct Decision {
+    /// The next state, with its notices and pending effects.
+    pub team: Team,
+    pub events: Vec<Event>,
+    pub records: Vec<Record>,
+    pub reply: Reply,
+    /// When the Team next needs a tick.
+    pub wake_at: Option<Timestamp>,
+}
+
+/// What a request is answered with. Views are taken once the state has settled.
+enum Answer {
+    Plan,
+    EditedPlan,
+    Task(TaskId),
+    Tab(TabId),
+    Value(Value),
+}
+
+pub fn decide(team: &Team, input: Input, context: Context) -> Result<Decision, Refusal> {
+    let mut step = Step::new(team.clone(), context);
+    let mut answer = Answer::Value(Value::Null);
+    match input {
+        Input::Request { caller, request } => {
+            let claim = if let Request::Report(claim) = &request { Some(claim.clone()) } else { None };
+            match (step.request(&caller, request), claim) {
+                (Ok(given), _) => answer = given,
+                (Err(refusal), Some(claim)) => {
+                    let mut step = Step::new(team.clone(), context);
+                    step.keep_refused_report(&caller, claim, &refusal);
+                    return Ok(step.finish(Err(refusal)));
+                }
+                (Err(refusal), None) => return Err(refusal),
+            }
+        }
+        Input::Done { effect, outcome } => step.effect_done(effect, outcome),
+        Input::Fact { tab, launch, cursor, fact } => step.observe(tab, &launch, cursor, fact),
+        Input::Tick => {}
+    }
+    Ok(step.finish(Ok(answer)))
+}
+
+impl Step {
+    fn request(&mut self, caller: &Caller, request: Request) -> Result<Answer, Refusal> {
+        authority::authorize(&self.team, caller, &request)?;
+        let by = caller.author(&self.team)?;
+        match request {
+            Request::Send { to, text } => self.send(caller, &to, text),
+            Request::PlanImport(file) => self.import_plan(caller, &file),
+            Request::PlanAdopt => self.adopt_plan(),
+            Request::PlanApprove => self.approve_plan(),
+            Request::PlanPause => self.pause_plan(&by),
+            Request::PlanResume => self.resume_plan(&by),
+            Request::TaskAdd(fields) => self.add_task(caller, *fields),
+            Request::TaskEdit { id, fields } => self.edit_task(caller, &self.task_id(&id)?, *fields),
+            Request::TaskDispatch { id, note } => self.dispatch(self.task_id(&id)?, &by, note),
+            Request::TaskRespawn { id, note } => self.respawn(self.task_id(&id)?, &by, note),
+            Request::TaskReassign { id, tab } => self.reassign(self.task_id(&id)?, &tab),
+            Request::TaskCancel { id } => self.cancel(self.task_id(&id)?, &by),
+            Request::TaskBlock { id, reason } => self.block(self.task_id(&id)?, reason),
+            Request::TaskComplete { id, note } => self.complete(self.task_id(&id)?, note),
+            Request::TaskAccept { id, attempt, overriding } => self.accept(self.task_id(&id)?, attempt, overriding),
+            Request::TaskHold { id, reason } => self.hold(self.task_id(&id)?, reason),
+            Request::TaskBounce { id, attempt, reason, evidence } => {
+                self.bounce(self.task_id(&id)?, attempt, by, &reason, &evidence)
+            }
+            Request::TaskLand { ids } => self.land(&ids),
+            Request::TaskLanding { ids } => self.read_landing(&ids),
+            Request::Report(claim) => self.report(caller, claim),
+            Request::TabClose { tab, confirmed } => self.close_tab(&by, &tab, confirmed),
+            Request::NoticeAnswer { id, choice } => self.answer_notice(&id, &choice),
+            _ => Err(Code::BadRequest.because("That request changes no Team.", "See `nightcrew --help`.")),
+        }
+    }
+
+    fn task_id(&self, id: &str) -> Result<TaskId, Refusal> {
+        Ok(self.team.task_named(id)?.spec.id.clone())
+    }
+
+    fn effect_done(&mut self, id: EffectId, outcome: Outcome) {
+        let Some(pending) = self.team.effects.remove(&id).filter(|pending| !pending.abandoned) else { return };
+        match pending.effect {
+            Effect::Tab { tab, launch, action } => self.tab_action_done(tab, &launch, &action, outcome),
+            Effect::Lane { task, action, .. } => self.lane_action_done(&task, action, outcome),
+            Effect::PrepareCanonical => self.canonical_prepared(outcome),
+            Effect::Stage { .. } => self.wave_staged(outcome),
+            Effect::Advance { .. } => self.wave_advanced(outcome),
+            Effect::ReleaseGate { .. } => self.release_gate_ran(outcome),
+            Effect::RemoveStage => self.team.waves.stage_used = false,
+        }
+    }
+
+    fn settle(&mut self) {
+        self.settle_canonical();
+        self.settle_waves();
+        self.settle_announcement();
+        self.settle_launches();
+        self.settle_lanes();
+        self.settle_acknowledgements();
+        self.settle_ending();
+        self.settle_deliveries();
+        if self.settle_lull() {
+            self.settle_deliveries();
+        }
+    }
+
+    fn finish(mut self, answer: Result<Answer, Refusal>) -> Decision {
+        self.settle();
+        let team = &self.team;
+        let reply = answer.map(|answer| match answer {
+            Answer::Plan => json(query::plan(team)),
+            Answer::EditedPlan => json(EditedPlan { plan: query::plan(team), faults: validation::plan_faults(team) }),
+            Answer::Task(id) => json(query::task(team, &team.tasks[&id])),
+            Answer::Tab(id) => json(query::tab(team, &team.tabs[&id])),
+            Answer::Value(value) => value,
+        });
+        Decision { team: self.team, events: self.events, records: self.records, reply, wake_at: self.wake_at }
+    }
+
+    fn notice_id(&self, shown: &str) -> Option<NoticeId> {
+        let number = shown.rsplit('.').next()?.parse().ok().map(NoticeId)?;
+        self.team.notices.get(&number).map(|notice| notice.id)
+    }
+}
+
+fn json(view: impl serde::Serialize) -> Value {
+    serde_json::to_value(view).expect("views hold only what arrived as JSON")
+}

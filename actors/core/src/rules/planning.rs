@@ -1,0 +1,228 @@
+//! Writing, adopting, approving and pausing the plan.
+
+use super::{
+    Answer,
+    authority::Caller,
+    step::Step,
+    validation::{field_faults, plan_faults},
+};
+use crate::{
+    api::{Code, EventKind, PlanFile, Refusal, TaskFields},
+    ids::{TabId, TaskId},
+    limits, prompts,
+    state::{Author, MessageKind, Phase, PlanState, Role, Status, Subject, Table, Task, TaskSpec},
+};
+
+impl Step {
+    /// Replaces a draft. Into an approved plan it adds the new tasks and updates the others.
+    pub(super) fn import_plan(&mut self, caller: &Caller, file: &PlanFile) -> Result<Answer, Refusal> {
+        for (what, text) in [("goal", &file.goal), ("specification", &file.spec)] {
+            if let Some(text) = text.as_ref().filter(|text| !text.is_empty()) {
+                limits::require_text(what, text, "`nightcrew plan import FILE`")?;
+            }
+        }
+        if self.team.plan.state == PlanState::Draft {
+            self.team.tasks = Table::default();
+        }
+        // An agent may restate the goal in its file, but the owner's words stay.
+        if let Some(goal) = file.goal.clone().filter(|_| *caller == Caller::Owner || self.team.plan.goal.is_empty()) {
+            self.team.plan.goal = goal;
+        }
+        if let Some(spec) = file.spec.clone() {
+            self.team.plan.spec = spec;
+        }
+        self.write_tasks(caller, file.specs())?;
+        Ok(Answer::EditedPlan)
+    }
+
+    pub(super) fn add_task(&mut self, caller: &Caller, fields: TaskFields) -> Result<Answer, Refusal> {
+        let spec = fields.over(TaskSpec::default());
+        let id = spec.id.clone();
+        if self.team.find_task(&id.0).is_some() {
+            let hint = format!("Choose another id, or change it with `nightcrew task edit {id} --brief TEXT`.");
+            return Err(Code::NameTaken.because(format!("There is a task {id} already."), hint));
+        }
+        self.write_tasks(caller, vec![spec])?;
+        Ok(Answer::Task(id))
+    }
+
+    pub(super) fn edit_task(&mut self, caller: &Caller, id: &TaskId, fields: TaskFields) -> Result<Answer, Refusal> {
+        let spec = TaskSpec { id: id.clone(), ..fields.over(self.team.tasks[id].spec.clone()) };
+        self.write_tasks(caller, vec![spec])?;
+        Ok(Answer::Task(id.clone()))
+    }
+
+    fn write_tasks(&mut self, caller: &Caller, specs: Vec<TaskSpec>) -> Result<(), Refusal> {
+        let is_draft = self.team.plan.state == PlanState::Draft;
+        let tab = caller.tab(&self.team)?;
+        if !is_draft && tab.is_some_and(|tab| tab.role == Role::Planner && self.team.plan.planner != Some(tab.id)) {
+            let reason = "The plan is approved, and you are not the Planner that is bound to it.";
+            return Err(Code::PlanNotDraft.because(reason, "Ask with `nightcrew send orchestrator TEXT`."));
+        }
+        if specs.len() > limits::TASKS {
+            return Err(too_many_tasks(specs.len()));
+        }
+        refuse_faults(field_faults(&specs).into_iter().map(|fault| fault.text).collect())?;
+        let (by, count) = (caller.author(&self.team)?, specs.len());
+        for spec in specs {
+            self.write_task(&by, spec)?;
+        }
+        if self.team.tasks.len() > limits::TASKS {
+            return Err(too_many_tasks(self.team.tasks.len()));
+        }
+        if !is_draft {
+            refuse_faults(plan_faults(&self.team))?;
+        }
+        self.team.plan.unannounced = !caller.has_seat(&self.team)?;
+        self.event(EventKind::PlanEdited, format!("{by} wrote {}", prompts::counted(count, "task")));
+        Ok(())
+    }
+
+    fn write_task(&mut self, by: &Author, mut spec: TaskSpec) -> Result<(), Refusal> {
+        if spec.title.trim().is_empty() {
+            spec.title = spec.id.0.clone();
+        }
+        let Some(old) = self.team.find_task(&spec.id.0) else {
+            let (order, status, checks, history) = (self.number(), Status::Pending, Vec::new(), Vec::new());
+            let task = Task { spec, order, status, attempts: 0, attempt: None, lane: None, checks, report: None, history };
+            self.team.tasks.insert(task.spec.id.clone(), task);
+            self.plan_moved();
+            return Ok(());
+        };
+        spec.id = old.spec.id.clone();
+        if spec == old.spec {
+            return Ok(());
+        }
+        let id = spec.id.clone();
+        // Later waves still run a landed task's test, so that one field has to stay correctable.
+        let only_test = TaskSpec { test: old.spec.test.clone(), ..spec.clone() } == old.spec;
+        if (matches!(old.status, Status::Done { .. }) && !only_test) || old.status == Status::Cancelled {
+            let hint = "Add a new task instead: `nightcrew task add ID --criterion TEXT --test COMMAND`.";
+            return Err(Code::WrongStatus.because(format!("Task {id} is {}, so it cannot change.", old.status.word()), hint));
+        }
+        let briefed = old.attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Working(_) | Phase::Checking(_)));
+        let worker = briefed.map(|attempt| attempt.worker);
+        self.team.tasks[&id].spec = spec;
+        self.note(&id, EventKind::PlanEdited, &format!("edited by {by}"));
+        if let Some(worker) = worker {
+            let text = format!("{by} changed your task. Read it again with `nightcrew task show {id}`.");
+            self.queue(Author::Host, worker, MessageKind::Plan, Some(id), text);
+        }
+        Ok(())
+    }
+
+    pub(super) fn adopt_plan(&mut self) -> Result<Answer, Refusal> {
+        let planners = self.team.tabs.keys_where(|tab| tab.role == Role::Planner && tab.live().is_some());
+        if planners.len() > 1 {
+            let names = prompts::listed(planners.iter().map(|id| &self.team.tabs[id].name));
+            let reason = format!("The Team has more than one live Planner: {names}.");
+            return Err(Code::TwoPlanners.because(reason, "Close all but one with `nightcrew tab close TAB`."));
+        }
+        if let Some(&planner) = planners.first().filter(|id| self.team.plan.planner != Some(**id)) {
+            self.team.plan.planner = Some(planner);
+            self.tab_event(planner, EventKind::PlanAdopted, "is bound to the plan");
+        }
+        Ok(Answer::Plan)
+    }
+
+    pub(super) fn approve_plan(&mut self) -> Result<Answer, Refusal> {
+        if self.team.plan.state != PlanState::Draft {
+            let reason = format!("The plan is {}, not a draft.", self.team.plan.state);
+            return Err(Code::PlanNotDraft.because(reason, "See what can be dispatched with `nightcrew plan show`."));
+        }
+        refuse_faults(plan_faults(&self.team))?;
+        self.adopt_plan()?;
+        self.team.plan.state = PlanState::Active;
+        self.team.plan.unannounced = false;
+        self.event(EventKind::PlanApproved, format!("plan approved: {}", prompts::counted(self.team.tasks.len(), "task")));
+        self.plan_moved();
+        Ok(Answer::Plan)
+    }
+
+    pub(super) fn pause_plan(&mut self, by: &Author) -> Result<Answer, Refusal> {
+        if !matches!(self.team.plan.state, PlanState::Active | PlanState::Paused) {
+            return Err(self.not_active());
+        }
+        self.team.plan.paused_by_owner |= *by == Author::Owner;
+        if self.team.plan.state == PlanState::Active {
+            self.team.plan.state = PlanState::Paused;
+            self.event(EventKind::PlanPaused, format!("plan paused by {by}"));
+            if *by != Author::Owner {
+                let name = &self.team.charter.name;
+                let text = format!("The {by} paused the plan. `nightcrew plan resume --team {name}` continues it.");
+                self.raise_notice(Subject::Plan, text);
+            }
+        }
+        Ok(Answer::Plan)
+    }
+
+    /// Also gives a failed plan another run of its release gate.
+    pub(super) fn resume_plan(&mut self, by: &Author) -> Result<Answer, Refusal> {
+        match self.team.plan.state {
+            PlanState::Active => return Ok(Answer::Plan),
+            PlanState::Draft | PlanState::Complete => return Err(self.not_active()),
+            PlanState::Paused if self.team.plan.paused_by_owner && *by != Author::Owner => {
+                let reason = "The owner paused the plan, so only the owner resumes it.";
+                return Err(Code::NotOwner.because(reason, "Ask with `nightcrew send owner TEXT`."));
+            }
+            PlanState::Paused => self.team.plan.unannounced |= *by == Author::Owner && self.team.manager(Role::Orchestrator).is_some(),
+            PlanState::Failed => self.team.plan.release = None,
+        }
+        self.reopen_plan();
+        Ok(Answer::Plan)
+    }
+
+    pub(super) fn reopen_plan(&mut self) {
+        self.team.plan.state = PlanState::Active;
+        self.team.plan.paused_by_owner = false;
+        self.close_notice(&Subject::Plan);
+        self.event(EventKind::PlanResumed, "the plan is active again");
+    }
+
+    /// Refuses to start work under a plan that is a draft or paused.
+    pub(super) fn require_approved(&self) -> Result<(), Refusal> {
+        match self.team.plan.state {
+            PlanState::Draft | PlanState::Paused => Err(self.not_active()),
+            _ => Ok(()),
+        }
+    }
+
+    fn not_active(&self) -> Refusal {
+        let state = self.team.plan.state;
+        let (code, hint) = match state {
+            PlanState::Draft => (Code::PlanNotActive, "The Orchestrator approves it with `nightcrew plan approve`."),
+            PlanState::Paused => (Code::PlanPaused, "It goes on after `nightcrew plan resume`."),
+            _ => (Code::PlanNotActive, "See `nightcrew plan show`."),
+        };
+        code.because(format!("The plan's state is {state}."), hint)
+    }
+
+    /// The manager who drafts the plan.
+    pub(super) fn plan_author(&self) -> Option<TabId> {
+        self.team.manager(Role::Planner).or(self.team.manager(Role::Orchestrator)).map(|tab| tab.id)
+    }
+
+    /// Tells the Orchestrator of another's changes, once a Planner has finished making them.
+    pub(super) fn settle_announcement(&mut self) {
+        let drafting = self.team.manager(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
+        if self.team.plan.unannounced && !drafting && !self.team.tasks.is_empty() {
+            self.team.plan.unannounced = false;
+            self.tell_seat(Author::Host, MessageKind::Plan, None, prompts::plan_changed(&self.team));
+        }
+    }
+}
+
+fn refuse_faults(faults: Vec<String>) -> Result<(), Refusal> {
+    if faults.is_empty() {
+        return Ok(());
+    }
+    Err(Code::InvalidPlan.because(
+        format!("The plan has {}:\n- {}", prompts::counted(faults.len(), "fault"), faults.join("\n- ")),
+        "Mend them all, with `nightcrew plan import FILE` or `nightcrew task edit ID --test COMMAND` and its other flags.",
+    ))
+}
+
+fn too_many_tasks(count: usize) -> Refusal {
+    let reason = format!("The plan would have {count} tasks; the limit is {}.", limits::TASKS);
+    Code::TooLarge.because(reason, "Give part of the work to another Team: `nightcrew run --plan FILE`.")
+}

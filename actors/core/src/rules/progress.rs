@@ -1,0 +1,122 @@
+//! How a plan ends, and what happens when it stands still before its end.
+
+use super::step::Step;
+use crate::{
+    api::EventKind,
+    effect::{Effect, Outcome},
+    prompts::{self, counted, listed},
+    state::{
+        Activity, Author, Down, Landing, MessageKind, PlanState, Release, Role, Status, Subject, Tab, Task, Wanted,
+    },
+};
+
+impl Step {
+    /// Once every task is settled: the release gate, then the stage's removal, then the end.
+    pub(super) fn settle_ending(&mut self) {
+        let team = &self.team;
+        let is_failed = |task: &Task| matches!(task.status, Status::Failed { .. });
+        let is_tidying = || {
+            team.has_effect(|effect| !matches!(effect, Effect::Tab { .. }))
+                || team.tabs.values().any(|tab| tab.wanted == Wanted::Closed && !tab.is_gone())
+        };
+        if team.plan.state != PlanState::Active || !team.tasks.values().all(|task| task.is_final() || is_failed(task)) || is_tidying() {
+            return;
+        }
+        let failed = team.tasks.keys_where(is_failed);
+        let is_done = |task: &&Task| matches!(task.status, Status::Done { .. });
+        let gate = team.charter.settings.release_gate.clone().filter(|_| failed.is_empty() && team.plan.release.is_none());
+        if let Some(command) = gate.filter(|_| team.tasks.values().any(|task| is_done(&task))) {
+            self.team.waves.stage_used = true;
+            return self.start(Effect::ReleaseGate { command });
+        }
+        let fault = match &team.plan.release {
+            _ if !failed.is_empty() => Some(format!("these tasks failed: {}", listed(&failed))),
+            Some(release) if !release.ok => Some("the release gate is red".to_owned()),
+            _ => None,
+        };
+        // The Orchestrator has been told of the fault, and gets its turn to put it right.
+        if fault.is_some() && team.manager(Role::Orchestrator).is_some_and(|tab| self.is_moving(tab)) {
+            return;
+        }
+        if team.waves.stage_used {
+            return self.start(Effect::RemoveStage);
+        }
+        let landed = team.tasks.keys_where(|task| matches!(task.status, Status::Done { landing: Landing::Landed { .. }, .. }));
+        let tally = format!("{} of {} landed", landed.len(), counted(team.tasks.len(), "task"));
+        self.end_plan(fault, &tally);
+    }
+
+    fn end_plan(&mut self, fault: Option<String>, tally: &str) {
+        if let Some(fault) = fault {
+            self.team.plan.state = PlanState::Failed;
+            self.event(EventKind::PlanFailed, format!("plan failed: {fault}; {tally}"));
+            self.raise_notice(Subject::Plan, prompts::plan_failed(&self.team, &fault));
+        } else {
+            self.team.plan.state = PlanState::Complete;
+            self.event(EventKind::PlanCompleted, format!("plan complete: {tally}"));
+        }
+    }
+
+    pub(super) fn release_gate_ran(&mut self, outcome: Outcome) {
+        let release = match outcome {
+            Outcome::Released { commit, check } => Release { commit: Some(commit), ok: check.ok, note: check.note },
+            Outcome::Failed(note) => Release { commit: None, ok: false, note },
+            _ => return,
+        };
+        let verdict = if release.ok { "passed" } else { "failed" };
+        let text = format!("the release gate {verdict} on {}", release.commit.as_deref().unwrap_or("no commit"));
+        self.event(EventKind::ReleaseGate, &text);
+        if !release.ok {
+            self.tell_seat(Author::Host, MessageKind::Release, None, prompts::release_failed(&text, &release.note));
+        }
+        self.team.plan.release = Some(release);
+    }
+
+    /// Whether the tab will do something without anyone's help.
+    fn is_moving(&self, tab: &Tab) -> bool {
+        match (tab.activity(), tab.down) {
+            (_, Some(down)) => down != Down::Parked,
+            (Some(Activity::Idle), _) => tab.cut_short || self.team.queued_for(tab.id).next().is_some(),
+            (Some(Activity::Unknown), _) => false,
+            _ => true,
+        }
+    }
+
+    /// An unfinished plan in which nothing moves gets one reminder, if a manager could act, and then one notice.
+    /// Returns whether a reminder was queued.
+    pub(super) fn settle_lull(&mut self) -> bool {
+        let team = &self.team;
+        let is_drafting = team.plan.state == PlanState::Draft && team.tasks.is_empty();
+        let manager = if is_drafting { self.plan_author() } else { team.manager(Role::Orchestrator).map(|tab| tab.id) };
+        let is_still = matches!(team.plan.state, PlanState::Draft | PlanState::Active)
+            && team.effects.is_empty()
+            && team.waves.queue.is_empty()
+            && !team.open_tabs().any(|tab| self.is_moving(tab));
+        let manager = manager.filter(|id| is_still && !team.plan.lull.escalated && !self.has_notice(&Subject::Parked(*id)));
+        let Some(manager) = manager else {
+            self.team.plan.lull.since = None;
+            return false;
+        };
+        let limit = team.charter.settings.timeouts.lull;
+        let since = *self.team.plan.lull.since.get_or_insert(self.now);
+        if !self.is_due(limit.after(since)) {
+            return false;
+        }
+        self.team.plan.lull.since = None;
+        let reminds = !self.team.plan.lull.reminded && (is_drafting || self.team.tasks.values().any(|task| self.is_actionable(task)));
+        if reminds {
+            self.team.plan.lull.reminded = true;
+            self.queue(Author::Host, manager, MessageKind::Reminder, None, prompts::lull(&self.team));
+        } else {
+            self.team.plan.lull.escalated = true;
+            self.raise_notice(Subject::Lull, prompts::lull_notice(&self.team, &self.team.tabs[&manager]));
+        }
+        reminds
+    }
+
+    fn is_actionable(&self, task: &Task) -> bool {
+        self.team.is_ready(task)
+            || task.accepted_commit().is_some()
+            || matches!(task.status, Status::InProgress | Status::InReview { hold: None })
+    }
+}

@@ -1,0 +1,130 @@
+//! From a Worker's claim to a result that the Orchestrator can judge.
+//!
+//! A claim is stored when it is made and weighed when its turn ends, since only then is the lane at rest.
+
+use super::{
+    Answer,
+    authority::Caller,
+    step::{Step, Transition},
+};
+use crate::{
+    api::{Code, EventKind, Refusal},
+    ids::{TabId, TaskId},
+    input::TurnEnd,
+    limits,
+    prompts::{self, clipped},
+    state::{Acknowledgement, Author, Check, Claim, ClaimKind, MessageKind, Phase, Record, Report, Status},
+};
+
+impl Step {
+    pub(super) fn report(&mut self, caller: &Caller, claim: Claim) -> Result<Answer, Refusal> {
+        let task = caller.tab(&self.team)?.and_then(|tab| self.team.task_held_by(tab));
+        let Some(task) = task else {
+            let reason = "Your attempt has ended, so there is nothing to report on.";
+            return Err(Code::StaleAttempt.because(reason, "End your turn, or use `nightcrew send orchestrator TEXT`."));
+        };
+        let id = task.spec.id.clone();
+        if !matches!(task.phase(), Some(Phase::Working(_))) {
+            let reason = format!("Your result for {id} has been handed in, and only a verdict reopens it.");
+            return Err(Code::AlreadyReported.because(reason, "To add something: `nightcrew send orchestrator TEXT`."));
+        }
+        limits::require_text("summary", &claim.summary, "`nightcrew report done --summary TEXT`")?;
+        self.acknowledge(&id, Acknowledgement::Given);
+        self.task_event(&id, EventKind::ReportStored, format!("reports {}: {}", claim.kind, claim.summary));
+        self.set_phase(&id, Phase::Working(Some(Claim { at: Some(self.now), ..claim })));
+        Ok(Answer::Task(id))
+    }
+
+    pub(super) fn keep_refused_report(&mut self, caller: &Caller, claim: Claim, refusal: &Refusal) {
+        let who = caller.author(&self.team).map_or("a caller from outside the Team".to_owned(), |by| by.to_string());
+        self.event(EventKind::ReportRefused, format!("refused a report from {who}: {}", refusal.message));
+        let claim = Claim { summary: clipped(&claim.summary, 8000), at: Some(self.now), ..claim };
+        self.records.push(Record::RefusedReport { claim, reason: refusal.message.clone() });
+    }
+
+    /// A turn of the Worker that is at work on `id` has ended, as completed or as failed.
+    pub(super) fn weigh_turn(&mut self, id: &TaskId, worker: TabId, end: TurnEnd, reply: &str) {
+        let Some(attempt) = &self.team.tasks[id].attempt else { return };
+        // Otherwise this was someone else's turn, and the one that counts is still to come.
+        if attempt.acknowledgement != Acknowledgement::Given || self.team.tabs[&worker].delivery.is_some() {
+            return;
+        }
+        match (end, attempt.phase.clone()) {
+            (TurnEnd::Completed, Phase::Working(Some(claim))) if claim.kind == ClaimKind::Done => {
+                self.set_phase(id, Phase::Checking(claim));
+            }
+            (TurnEnd::Completed, Phase::Working(Some(claim))) => {
+                let status = Status::Blocked { reason: claim.summary.clone() };
+                let change = Transition::to(status, EventKind::TaskBlocked, format!("blocked: {}", claim.summary));
+                self.hand_in(id, claim, None, change);
+            }
+            (TurnEnd::Completed, _) => self.correct_turn(id, worker, "ended without a report", reply),
+            _ => self.correct_turn(id, worker, "failed", reply),
+        }
+    }
+
+    fn correct_turn(&mut self, id: &TaskId, worker: TabId, fault: &str, reply: &str) {
+        let budget = self.team.charter.settings.retries.report;
+        let Some(attempt) = &mut self.team.tasks[id].attempt else { return };
+        attempt.phase = Phase::Working(None);
+        if attempt.report_retries < budget {
+            attempt.report_retries += 1;
+            let detail = format!("its turn {fault}; correction {} of {budget}", attempt.report_retries);
+            self.note(id, EventKind::TaskCorrected, &detail);
+            self.queue(Author::Host, worker, MessageKind::Correction, Some(id.clone()), prompts::no_report(id, fault));
+            return;
+        }
+        let name = &self.team.tabs[&worker].name;
+        let reason = format!("{name}'s turn {fault}, after {}", prompts::counted(budget as usize, "correction"));
+        let text = prompts::task_failed(id, &reason, reply);
+        self.hand_over(id, worker);
+        let change = Transition::to(Status::Failed { reason: reason.clone() }, EventKind::TaskFailed, format!("failed: {reason}"));
+        self.transition(id, change.with_notice());
+        self.tell_seat(Author::Host, MessageKind::TaskFailed, Some(id.clone()), text);
+    }
+
+    /// Red checks go back to the Worker while its budget lasts. All else goes to review.
+    pub(super) fn weigh_checks(&mut self, id: &TaskId, checks: Vec<Check>, commit: Option<String>) {
+        let Some(attempt) = self.team.tasks[id].attempt.clone() else { return };
+        let Phase::Checking(claim) = attempt.phase else { return };
+        let red = prompts::listed(checks.iter().filter(|check| !check.ok).map(|check| &check.gate));
+        self.team.tasks[id].checks = checks;
+        let is_green = self.team.tasks[id].is_green();
+        let verdict = if is_green { "checks are green".to_owned() } else { format!("checks are red: {red}") };
+        self.task_event(id, EventKind::GatesChecked, &verdict);
+        let budget = self.team.charter.settings.retries.gate;
+        if is_green || attempt.gate_retries >= budget || self.team.tabs[&attempt.worker].live().is_none() {
+            let change = Transition::to(Status::InReview { hold: None }, EventKind::TaskSubmitted, format!("in review; {verdict}"));
+            return self.hand_in(id, claim, commit, change);
+        }
+        let retries = attempt.gate_retries + 1;
+        self.team.tasks[id].attempt = Some(crate::state::Attempt { phase: Phase::Working(None), gate_retries: retries, ..attempt });
+        self.note(id, EventKind::TaskCorrected, &format!("{verdict}; correction {retries} of {budget}"));
+        let text = prompts::red_gates(&self.team.tasks[id]);
+        self.queue(Author::Host, attempt.worker, MessageKind::Correction, Some(id.clone()), text);
+    }
+
+    fn hand_in(&mut self, id: &TaskId, claim: Claim, commit: Option<String>, change: Transition) {
+        let Some(attempt) = &self.team.tasks[id].attempt else { return };
+        let (worker, name) = (attempt.worker, self.team.tabs[&attempt.worker].name.clone());
+        let report = Report { attempt: attempt.number, worker: name.clone(), claim, commit };
+        self.records.push(Record::Report { task: id.clone(), report: report.clone(), checks: self.team.tasks[id].checks.clone() });
+        self.team.tasks[id].report = Some(report);
+        self.hand_over(id, worker);
+        self.transition(id, change);
+        let text = prompts::report(&self.team, &self.team.tasks[id]);
+        self.tell_seat(Author::Tab(name), MessageKind::Report, Some(id.clone()), text);
+    }
+
+    fn hand_over(&mut self, id: &TaskId, worker: TabId) {
+        let tab = &self.team.tabs[&worker];
+        let launch = tab.live().map(|launch| launch.nonce.clone());
+        self.set_phase(id, Phase::Handed { session: tab.session.clone(), launch });
+    }
+
+    pub(super) fn set_phase(&mut self, id: &TaskId, phase: Phase) {
+        if let Some(attempt) = &mut self.team.tasks[id].attempt {
+            attempt.phase = phase;
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! A decision in the making, and the few ways in which any rule may add to it.
+
+use jiff::Timestamp;
+
+use super::Context;
+use crate::{
+    api::{Event, EventKind},
+    effect::{Effect, Pending},
+    ids::{EffectId, SessionId, TabId, TaskId},
+    prompts::clipped,
+    state::{Lull, Note, Record, Status, Subject, Team},
+};
+
+const HISTORY: usize = 20;
+const EVENT_TEXT: usize = 2000;
+const NOTE_TEXT: usize = 8000;
+
+pub(super) struct Step {
+    pub team: Team,
+    pub now: Timestamp,
+    pub other_agents: usize,
+    pub events: Vec<Event>,
+    pub records: Vec<Record>,
+    pub wake_at: Option<Timestamp>,
+    entropy: u128,
+}
+
+/// A change of status with all that belongs to it.
+pub(super) struct Transition {
+    pub status: Status,
+    pub kind: EventKind,
+    pub detail: String,
+    pub notify_owner: bool,
+}
+
+impl Transition {
+    pub fn to(status: Status, kind: EventKind, detail: impl Into<String>) -> Self {
+        Self { status, kind, detail: detail.into(), notify_owner: false }
+    }
+
+    pub fn with_notice(self) -> Self {
+        Self { notify_owner: true, ..self }
+    }
+}
+
+impl Step {
+    pub fn new(team: Team, context: Context) -> Self {
+        let Context { now, entropy, other_agents } = context;
+        Self { team, now, other_agents, events: Vec::new(), records: Vec::new(), wake_at: None, entropy }
+    }
+
+    /// The only way in which a task's status changes: the status, its detail and its notice go together.
+    pub fn transition(&mut self, id: &TaskId, change: Transition) {
+        self.team.tasks[id].status = change.status;
+        self.note(id, change.kind, &change.detail);
+        self.close_notice(&Subject::Task(id.clone()));
+        if change.notify_owner {
+            self.raise_notice(Subject::Task(id.clone()), format!("Task {id}: {}", change.detail));
+        }
+        self.plan_moved();
+    }
+
+    /// Something changed in the tasks, so a lull is over and an ended plan is open again.
+    pub fn plan_moved(&mut self) {
+        self.team.plan.lull = Lull::default();
+        self.close_notice(&Subject::Lull);
+        if self.team.plan.state.has_ended() {
+            self.reopen_plan();
+        }
+    }
+
+    /// Adds to the task's history and to the log.
+    pub fn note(&mut self, id: &TaskId, kind: EventKind, text: &str) {
+        let history = &mut self.team.tasks[id].history;
+        history.push(Note { at: self.now, text: clipped(text, NOTE_TEXT) });
+        history.drain(..history.len().saturating_sub(HISTORY));
+        self.task_event(id, kind, text);
+    }
+
+    pub fn event(&mut self, kind: EventKind, text: impl AsRef<str>) {
+        self.log(kind, None, None, text.as_ref());
+    }
+
+    pub fn task_event(&mut self, id: &TaskId, kind: EventKind, text: impl AsRef<str>) {
+        let worker = self.team.tasks[id].attempt.as_ref().map(|attempt| attempt.worker);
+        self.log(kind, Some(id.clone()), worker, text.as_ref());
+    }
+
+    pub fn tab_event(&mut self, id: TabId, kind: EventKind, text: impl AsRef<str>) {
+        self.log(kind, self.team.tabs[&id].task.clone(), Some(id), text.as_ref());
+    }
+
+    fn log(&mut self, kind: EventKind, task: Option<TaskId>, tab: Option<TabId>, text: &str) {
+        let tab = tab.map(|id| self.team.tabs[&id].name.clone());
+        let team = self.team.charter.name.clone();
+        self.events.push(Event { at: self.now, kind, team, task, tab, text: clipped(text, EVENT_TEXT) });
+    }
+
+    pub fn start(&mut self, effect: Effect) {
+        let id = EffectId(self.number());
+        self.team.effects.insert(id, Pending { id, effect, abandoned: false });
+    }
+
+    pub fn abandon(&mut self, unwanted: impl Fn(&Effect) -> bool) {
+        for id in self.team.effects.keys_where(|pending| unwanted(&pending.effect)) {
+            self.team.effects[&id].abandoned = true;
+        }
+    }
+
+    /// Whether `moment` has come. If not, the Team is woken for it.
+    pub fn is_due(&mut self, moment: Timestamp) -> bool {
+        if moment > self.now {
+            self.wake_at = Some(self.wake_at.map_or(moment, |earlier| earlier.min(moment)));
+        }
+        moment <= self.now
+    }
+
+    pub fn number(&mut self) -> u64 {
+        self.team.counter.last += 1;
+        self.team.counter.last
+    }
+
+    /// Sixteen hex digits that no one outside this decision could have known.
+    pub fn random_mark(&mut self) -> String {
+        // The multiplier is that of the 128-bit PCG generator.
+        self.entropy = self.entropy.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1);
+        format!("{:016x}", self.entropy >> 64)
+    }
+
+    /// In the form of a random UUID, which Claude Code requires.
+    pub fn new_session(&mut self) -> SessionId {
+        let (high, low) = (self.random_mark(), self.random_mark());
+        SessionId(format!("{}-{}-4{}-a{}-{}", &high[..8], &high[8..12], &high[13..], &low[1..4], &low[4..]))
+    }
+}

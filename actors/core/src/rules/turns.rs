@@ -1,0 +1,127 @@
+//! What a provider's facts mean. A tab's activity changes here and nowhere else.
+
+use nightcrew_schedules::Wait;
+
+use super::{launches::RESTART, step::Step};
+use crate::{
+    api::EventKind,
+    ids::{Nonce, TabId},
+    input::{Fact, TurnEnd},
+    prompts::{self, clipped},
+    state::{Activity, Author, Memory, MessageKind, Phase, Record, Role, Subject, Turn},
+};
+
+/// How long a tab that hit a usage limit is left alone before it tries again.
+const LIMIT_REST: Wait = Wait::minutes(10);
+
+impl Step {
+    pub(super) fn observe(&mut self, id: TabId, nonce: &Nonce, cursor: u64, fact: Fact) {
+        let current = self.team.tabs.get(&id).and_then(|tab| tab.launch.as_ref());
+        if !current.is_some_and(|launch| launch.nonce == *nonce && cursor > launch.cursor) {
+            return;
+        }
+        let tab = &mut self.team.tabs[&id];
+        let Some(launch) = &mut tab.launch else { return };
+        launch.cursor = cursor;
+        let is_leaving = launch.stopping;
+        match fact {
+            Fact::Ended { end, output } => self.launch_ended(id, &end, &output),
+            Fact::Taken { delivery } => self.confirm(id, &delivery),
+            Fact::Process { pid } => launch.pid = Some(pid),
+            Fact::SessionChanged { session } => {
+                let is_news = tab.session != session || tab.memory != Memory::New;
+                tab.session = session;
+                tab.memory = if tab.memory == Memory::New { Memory::New } else { Memory::Cleared };
+                if is_news {
+                    self.tab_event(id, EventKind::SessionChanged, "began a new conversation");
+                }
+            }
+            Fact::Compacted => tab.memory = Memory::Compacted,
+            _ if is_leaving => {}
+            Fact::Ready => {
+                launch.was_ready = true;
+                self.set_activity(id, Activity::Idle, EventKind::TabReady, "ready");
+            }
+            Fact::TurnStarted => {
+                tab.cut_short = false;
+                self.set_activity(id, Activity::Working, EventKind::TurnStarted, "began a turn");
+            }
+            Fact::Working => self.set_activity(id, Activity::Working, EventKind::TurnResumed, "works again"),
+            Fact::Background => {
+                self.set_activity(id, Activity::Background, EventKind::TurnWaiting, "waits for a background job");
+            }
+            Fact::Waiting { what } => self.needs_a_person(id, Activity::Waiting, EventKind::TabWaiting, &format!("waits for you at {what}")),
+            Fact::Unknown { why } => self.needs_a_person(id, Activity::Unknown, EventKind::TabUnknown, &format!("is in an unknown state: {why}")),
+            Fact::TurnEnded { end, reply } => self.turn_ended(id, end, reply),
+        }
+    }
+
+    fn set_activity(&mut self, id: TabId, activity: Activity, kind: EventKind, text: &str) {
+        if let Some(launch) = &mut self.team.tabs[&id].launch {
+            (launch.activity, launch.since, launch.overdue) = (activity, self.now, false);
+        }
+        if !matches!(activity, Activity::Waiting | Activity::Unknown) {
+            self.close_notice(&Subject::Attention(id));
+        }
+        self.tab_event(id, kind, text);
+    }
+
+    fn needs_a_person(&mut self, id: TabId, activity: Activity, kind: EventKind, what: &str) {
+        self.set_activity(id, activity, kind, what);
+        self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, &self.team.tabs[&id], what));
+    }
+
+    fn turn_ended(&mut self, id: TabId, end: TurnEnd, reply: String) {
+        let activity = if end == TurnEnd::Limited { Activity::Limited } else { Activity::Idle };
+        self.set_activity(id, activity, EventKind::TurnEnded, &format!("turn {end}"));
+        let tab = &mut self.team.tabs[&id];
+        let asked_by = tab.asked_by.take();
+        match end {
+            TurnEnd::Completed => tab.failures = 0,
+            TurnEnd::Failed => {
+                tab.failures += 1;
+                tab.resting_until = Some(RESTART.after(tab.failures).after(self.now));
+            }
+            TurnEnd::Limited => (tab.cut_short, tab.resting_until) = (true, Some(LIMIT_REST.after(self.now))),
+            TurnEnd::Interrupted => {}
+        }
+        let tab = &self.team.tabs[&id];
+        let at_work = self.team.task_held_by(tab).filter(|task| matches!(task.phase(), Some(Phase::Working(_))));
+        match (end, at_work.map(|task| task.spec.id.clone())) {
+            (TurnEnd::Limited, _) => {
+                let what = format!("hit a usage limit, and tries again every {LIMIT_REST}: {}", clipped(&reply, 300));
+                self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, &what));
+            }
+            (TurnEnd::Interrupted, Some(_)) => {
+                let what = "was interrupted in its task, and waits for your next word";
+                self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, what));
+            }
+            (_, Some(task)) => self.weigh_turn(&task, id, end, &reply),
+            (TurnEnd::Failed, None) if tab.role != Role::Worker => self.manager_turn_failed(id, &reply),
+            (_, None) => self.pass_on_reply(id, asked_by, &reply),
+        }
+        if end == TurnEnd::Completed {
+            self.close_notice(&Subject::Parked(id));
+        }
+        self.records.push(Record::Turn { tab: id, turn: Turn { at: self.now, end, reply } });
+    }
+
+    /// An answer goes up, to the owner or from a Worker. One that went down would start an endless exchange.
+    fn pass_on_reply(&mut self, id: TabId, asked_by: Option<Author>, reply: &str) {
+        let tab = &self.team.tabs[&id];
+        let asker = asked_by.filter(|asker| *asker == Author::Owner || tab.role == Role::Worker);
+        if let Some(asker) = asker.filter(|_| !reply.trim().is_empty()) {
+            self.tell_author(&asker, Author::Tab(tab.name.clone()), MessageKind::Answer, tab.task.clone(), reply.to_owned());
+        }
+    }
+
+    fn manager_turn_failed(&mut self, id: TabId, reply: &str) {
+        let tab = &mut self.team.tabs[&id];
+        if tab.failures <= self.team.charter.settings.retries.restart {
+            tab.cut_short = true;
+        } else {
+            let text = format!("{} failed {} turns in a row, the last with: {}", tab.name, tab.failures, clipped(reply, 1200));
+            self.raise_notice(Subject::Parked(id), text);
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! What is fixed when a Team is made: its name, its place, its settings and its environment.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use jiff::Timestamp;
+use nightcrew_schedules::Wait;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::view::words,
+    ids::{TaskId, TeamId},
+};
+
+pub type Environment = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Charter {
+    pub id: TeamId,
+    pub name: String,
+    pub created_at: Timestamp,
+    pub place: Place,
+    /// Holds the Team's lanes and its other checkouts.
+    pub folder: PathBuf,
+    pub settings: Settings,
+    /// That of the owner's shell. Agents, git and gates all start from it.
+    pub environment: Environment,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    /// The checkout in which the Team was made.
+    pub repository: PathBuf,
+    /// The git folder that all checkouts of the repository share.
+    pub git_folder: PathBuf,
+    pub destination: String,
+    /// The commit from which a canonical checkout of the Team's own starts, if the destination is new.
+    /// `None` where `repository` is canonical.
+    pub own_checkout_from: Option<String>,
+}
+
+impl Charter {
+    pub fn canonical(&self) -> PathBuf {
+        match self.place.own_checkout_from {
+            Some(_) => self.folder.join("canonical"),
+            None => self.place.repository.clone(),
+        }
+    }
+
+    /// The checkout in which waves are merged and tested before the destination moves.
+    pub fn stage(&self) -> PathBuf {
+        self.folder.join("stage")
+    }
+
+    pub(crate) fn lane_path(&self, task: &TaskId) -> PathBuf {
+        self.folder.join("lanes").join(&task.0)
+    }
+
+    /// Part of the id is in the name, so that a branch left by another Team of this name is never taken over.
+    pub(crate) fn lane_branch(&self, task: &TaskId) -> String {
+        format!("nightcrew/{}-{:.4}/{task}", self.name, self.id.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// For managers. There is none where the owner is the Orchestrator and no program was found.
+    pub provider: Option<String>,
+    pub worker_provider: Option<String>,
+    pub model: Option<String>,
+    pub permissions: Permissions,
+    pub max_workers: usize,
+    pub max_agents: usize,
+    pub setup: Option<String>,
+    pub release_gate: Option<String>,
+    pub providers: BTreeMap<String, Provider>,
+    /// The owner's command gates, by name.
+    pub gates: BTreeMap<String, String>,
+    pub timeouts: Timeouts,
+    pub retries: Retries,
+}
+
+words!(Permissions {
+    Workspace = "workspace",
+    Full = "full",
+});
+
+words!(ProviderKind {
+    Claude = "claude",
+    Command = "command",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Provider {
+    pub kind: ProviderKind,
+    pub command: Vec<String>,
+    pub env: Environment,
+    /// Whether a new launch with the same session id has the conversation so far.
+    pub resumes: bool,
+    /// Whether the role text goes in at launch. If not, it opens the first message.
+    pub system_prompt: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timeouts {
+    pub startup: Wait,
+    pub acknowledge: Wait,
+    pub setup: Wait,
+    pub gate: Wait,
+    pub background: Wait,
+    pub lull: Wait,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self {
+            startup: Wait::seconds(60),
+            acknowledge: Wait::minutes(2),
+            setup: Wait::minutes(10),
+            gate: Wait::minutes(30),
+            background: Wait::minutes(30),
+            lull: Wait::minutes(2),
+        }
+    }
+}
+
+/// How often each kind of failure is put right before someone else has to decide.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retries {
+    pub report: u32,
+    pub gate: u32,
+    pub restart: u32,
+}
+
+impl Default for Retries {
+    fn default() -> Self {
+        Self { report: 2, gate: 2, restart: 3 }
+    }
+}

@@ -1,0 +1,47 @@
+//! Something that the owner should see.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::view::words,
+    ids::{NoticeId, TabId, TaskId},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub id: NoticeId,
+    pub at: Timestamp,
+    pub subject: Subject,
+    pub text: String,
+}
+
+/// A subject has at most one open notice, which closes by itself when its cause is gone.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    /// The tab needs a person at its terminal.
+    Attention(TabId),
+    /// The manager's retry budget is spent.
+    Parked(TabId),
+    Task(TaskId),
+    Landing,
+    Canonical,
+    Lull,
+    Plan,
+}
+
+words!(Choice {
+    Retry = "retry",
+    Dismiss = "dismiss",
+});
+
+impl Subject {
+    /// A notice that is the only way to get something going again cannot be dismissed.
+    pub fn choices(&self) -> &'static [Choice] {
+        match self {
+            Self::Parked(_) | Self::Canonical | Self::Landing => &[Choice::Retry],
+            Self::Attention(_) | Self::Task(_) | Self::Lull | Self::Plan => &[Choice::Dismiss],
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The plan as a whole, and the waves that are on their way to the destination.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::view::words,
+    ids::{TabId, TaskId},
+};
+
+words!(PlanState {
+    Draft = "draft",
+    Active = "active",
+    Paused = "paused",
+    Complete = "complete",
+    Failed = "failed",
+});
+
+impl PlanState {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Complete | Self::Failed)
+    }
+}
+
+words!(
+    /// Who holds the Orchestrator's authority.
+    Seat {
+        Agent = "agent",
+        Owner = "owner",
+    }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub goal: String,
+    pub spec: String,
+    pub state: PlanState,
+    pub paused_by_owner: bool,
+    /// The Planner that adoption bound to this plan.
+    pub planner: Option<TabId>,
+    /// The Planner has made changes of which the Orchestrator has not been told.
+    pub unannounced: bool,
+    pub canonical_ready: bool,
+    /// The broad gate's verdict on the final commit. A later landing clears it.
+    pub release: Option<Release>,
+    pub lull: Lull,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Release {
+    /// `None` if the destination could not be checked out.
+    pub commit: Option<String>,
+    pub ok: bool,
+    pub note: String,
+}
+
+/// An unfinished plan in which nothing moves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Lull {
+    pub since: Option<Timestamp>,
+    /// A manager has been reminded, and no task has changed since.
+    pub reminded: bool,
+    /// The owner has been told, and no task has changed since.
+    pub escalated: bool,
+}
+
+/// Hands out every number of a Team. None is used twice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counter {
+    pub last: u64,
+    pub workers: u64,
+    pub notices: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Waves {
+    /// The first is the one that `step` is about.
+    pub queue: VecDeque<Vec<TaskId>>,
+    pub step: WaveStep,
+    /// Tasks whose landing has ended, of which the Orchestrator has not been told.
+    pub ended: Vec<TaskId>,
+    /// The stage may exist on disk.
+    pub stage_used: bool,
+}
+
+impl Waves {
+    pub fn holds(&self, task: &TaskId) -> bool {
+        self.queue.iter().any(|wave| wave.contains(task))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WaveStep {
+    #[default]
+    Idle,
+    Staging,
+    Advancing { staged: Staged, tries: u32 },
+    /// Something of the owner's stands in the way.
+    Waiting { staged: Staged, tries: u32, reason: String, retry_at: Timestamp },
+}
+
+/// A merged and tested result that the destination can move to, from `base` only.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Staged {
+    pub base: String,
+    pub head: String,
+    pub merges: BTreeMap<TaskId, String>,
+}

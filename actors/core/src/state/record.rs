@@ -1,0 +1,60 @@
+//! What is finished. Records are written once and stay out of a Team's state, so that age costs it nothing.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Attempt, Check, Claim, Message, MessageKind, Report};
+use crate::{
+    ids::{TabId, TaskId},
+    input::TurnEnd,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Record {
+    Inbox(InboxEntry),
+    Delivered(Message),
+    Turn { #[serde(skip)] tab: TabId, #[serde(flatten)] turn: Turn },
+    Attempt { task: TaskId, attempt: Attempt, ended_at: Timestamp },
+    Report { task: TaskId, report: Report, checks: Vec<Check> },
+    RefusedReport { claim: Claim, reason: String },
+}
+
+impl Record {
+    pub const INBOX: &str = "inbox";
+
+    pub fn turns_of(tab: TabId) -> String {
+        format!("turn/{tab}")
+    }
+
+    /// The list to which the record is added.
+    pub fn shelf(&self) -> String {
+        match self {
+            Self::Inbox(_) => Self::INBOX.into(),
+            Self::Delivered(message) => format!("message/{}", message.to),
+            Self::Turn { tab, .. } => Self::turns_of(*tab),
+            Self::Attempt { task, .. } => format!("attempt/{task}"),
+            Self::Report { task, .. } => format!("report/{task}"),
+            Self::RefusedReport { .. } => "refused_report".into(),
+        }
+    }
+}
+
+/// A message to the owner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InboxEntry {
+    pub id: u64,
+    pub at: Timestamp,
+    pub team: String,
+    pub from: String,
+    pub kind: MessageKind,
+    pub task: Option<TaskId>,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub at: Timestamp,
+    pub end: TurnEnd,
+    pub reply: String,
+}

@@ -1,0 +1,92 @@
+//! A Team as JSON rows under plain keys. A decision writes only the rows that it changed.
+
+use std::{collections::BTreeMap, fmt::Display, sync::Arc};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Message, Notice, Tab, Table, Task, Team};
+use crate::effect::Pending;
+
+/// A row to write, or with no value, to delete.
+#[derive(Clone, Debug)]
+pub struct RowChange {
+    pub key: String,
+    pub value: Option<Vec<u8>>,
+}
+
+impl Team {
+    /// The rows that turn `old` into this state. With no old state, all of them.
+    pub fn changes_since(&self, old: Option<&Self>) -> Vec<RowChange> {
+        let mut changes = Vec::new();
+        if old.is_none() {
+            changes.push(written("charter", &*self.charter));
+        }
+        single(&mut changes, "plan", &self.plan, old.map(|old| &old.plan));
+        single(&mut changes, "waves", &self.waves, old.map(|old| &old.waves));
+        single(&mut changes, "counter", &self.counter, old.map(|old| &old.counter));
+        table(&mut changes, "task", &self.tasks, old.map(|old| &old.tasks));
+        table(&mut changes, "tab", &self.tabs, old.map(|old| &old.tabs));
+        table(&mut changes, "message", &self.queue, old.map(|old| &old.queue));
+        table(&mut changes, "notice", &self.notices, old.map(|old| &old.notices));
+        table(&mut changes, "effect", &self.effects, old.map(|old| &old.effects));
+        changes
+    }
+
+    /// Reads a Team back. The error names the row that could not be read.
+    pub fn from_rows(rows: &BTreeMap<String, Vec<u8>>) -> Result<Self, String> {
+        Ok(Self {
+            charter: Arc::new(read(rows, "charter")?),
+            plan: read(rows, "plan")?,
+            waves: read(rows, "waves")?,
+            counter: read(rows, "counter")?,
+            tasks: read_table(rows, "task/", |task: &Task| task.spec.id.clone())?,
+            tabs: read_table(rows, "tab/", |tab: &Tab| tab.id)?,
+            queue: read_table(rows, "message/", |message: &Message| message.id)?,
+            notices: read_table(rows, "notice/", |notice: &Notice| notice.id)?,
+            effects: read_table(rows, "effect/", |pending: &Pending| pending.id)?,
+        })
+    }
+}
+
+fn written(key: &str, value: &impl Serialize) -> RowChange {
+    let bytes = serde_json::to_vec(value).expect("state holds only what arrived as JSON");
+    RowChange { key: key.to_owned(), value: Some(bytes) }
+}
+
+fn single<V: Serialize + PartialEq>(changes: &mut Vec<RowChange>, key: &str, new: &V, old: Option<&V>) {
+    if old != Some(new) {
+        changes.push(written(key, new));
+    }
+}
+
+fn table<K, V>(changes: &mut Vec<RowChange>, kind: &str, new: &Table<K, V>, old: Option<&Table<K, V>>)
+where
+    K: Ord + Clone + Display,
+    V: Clone + PartialEq + Serialize,
+{
+    for (id, row) in new.changes_since(old.unwrap_or(&Table::default())) {
+        let key = format!("{kind}/{id}");
+        changes.push(match row {
+            Some(row) => written(&key, row),
+            None => RowChange { key, value: None },
+        });
+    }
+}
+
+fn read<V: DeserializeOwned>(rows: &BTreeMap<String, Vec<u8>>, key: &str) -> Result<V, String> {
+    let bytes = rows.get(key).ok_or_else(|| format!("row {key} is missing"))?;
+    serde_json::from_slice(bytes).map_err(|error| format!("row {key}: {error}"))
+}
+
+fn read_table<K, V>(rows: &BTreeMap<String, Vec<u8>>, prefix: &str, id: impl Fn(&V) -> K) -> Result<Table<K, V>, String>
+where
+    K: Ord + Clone,
+    V: Clone + PartialEq + DeserializeOwned,
+{
+    let mut table = Table::default();
+    for key in rows.keys().filter(|key| key.starts_with(prefix)) {
+        let row = read(rows, key)?;
+        table.insert(id(&row), row);
+    }
+    Ok(table)
+}

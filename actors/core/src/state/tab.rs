@@ -1,0 +1,138 @@
+//! A tab: what is wanted of it, kept apart from what was observed.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::view::words,
+    ids::{DeliveryId, MessageId, Nonce, SessionId, TabId, TaskId},
+};
+
+words!(Role {
+    Orchestrator = "orchestrator",
+    Planner = "planner",
+    Worker = "worker",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tab {
+    pub id: TabId,
+    pub name: String,
+    pub role: Role,
+    pub provider: String,
+    pub model: Option<String>,
+    pub folder: PathBuf,
+    pub task: Option<TaskId>,
+    pub session: SessionId,
+    pub memory: Memory,
+    pub wanted: Wanted,
+    pub launch: Option<Launch>,
+    /// Outlives the launch, so that its last screen can be read.
+    pub last_launch: Option<Nonce>,
+    pub down: Option<Down>,
+    /// Launches and turns that failed in a row. A completed turn clears it.
+    pub failures: u32,
+    /// After a failure, no turn starts before this.
+    pub resting_until: Option<Timestamp>,
+    /// Its last turn was cut short, so it is owed a turn even if no message waits.
+    pub cut_short: bool,
+    pub delivery: Option<Delivery>,
+    /// Who asked for the turn in progress, if a person or a manager did.
+    pub asked_by: Option<super::Author>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wanted {
+    Running,
+    /// Closed as soon as its turn has ended.
+    Retired,
+    Closed,
+}
+
+/// What the tab's conversation holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Memory {
+    /// The tab has never had a turn.
+    New,
+    Whole,
+    Compacted,
+    /// The tab has had turns, but none in this conversation.
+    Cleared,
+}
+
+/// Why a tab that should run has no launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Down {
+    Until(Timestamp),
+    /// Until a respawn, or the answer to a notice.
+    Parked,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub nonce: Nonce,
+    pub started_at: Timestamp,
+    pub folder: PathBuf,
+    /// Its holder has been started, so there are facts to follow.
+    pub held: bool,
+    pub pid: Option<u32>,
+    /// How far the holder's journal has been applied. Facts up to here are never applied again.
+    pub cursor: u64,
+    pub was_ready: bool,
+    pub activity: Activity,
+    pub since: Timestamp,
+    /// Someone has been told that the present activity has lasted too long.
+    pub overdue: bool,
+    pub stopping: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    Starting,
+    Idle,
+    Working,
+    /// Its turn is not over: a job of its own still runs. It can take a message meanwhile.
+    Background,
+    Waiting,
+    Limited,
+    Unknown,
+}
+
+/// Messages that have gone to the provider as one turn, and stay queued until it confirms them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub id: DeliveryId,
+    pub messages: Vec<MessageId>,
+    pub sent_to: Nonce,
+}
+
+impl Tab {
+    /// Closed, with no process left.
+    pub fn is_gone(&self) -> bool {
+        self.wanted == Wanted::Closed && self.launch.is_none()
+    }
+
+    /// The launch, unless it is on its way out.
+    pub fn live(&self) -> Option<&Launch> {
+        self.launch.as_ref().filter(|launch| !launch.stopping && self.wanted != Wanted::Closed)
+    }
+
+    pub fn activity(&self) -> Option<Activity> {
+        self.live().map(|launch| launch.activity)
+    }
+
+    /// A turn is under way, or about to be.
+    pub fn is_in_a_turn(&self) -> bool {
+        self.live().is_some_and(|launch| {
+            self.delivery.is_some()
+                || (launch.was_ready
+                    && matches!(launch.activity, Activity::Working | Activity::Background | Activity::Waiting))
+        })
+    }
+}

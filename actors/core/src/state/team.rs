@@ -1,0 +1,116 @@
+//! A Team, and the questions that several rules ask of one.
+
+use std::sync::Arc;
+
+use super::{
+    Charter, Counter, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table, Task, Wanted, Waves,
+};
+use crate::{
+    api::{Code, Refusal},
+    effect::{Effect, Pending},
+    ids::{EffectId, MessageId, NoticeId, TabId, TaskId},
+    prompts::listed,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Team {
+    pub charter: Arc<Charter>,
+    pub plan: Plan,
+    pub waves: Waves,
+    pub counter: Counter,
+    pub tasks: Table<TaskId, Task>,
+    pub tabs: Table<TabId, Tab>,
+    /// Messages that no provider has confirmed yet, oldest first.
+    pub queue: Table<MessageId, Message>,
+    pub notices: Table<NoticeId, Notice>,
+    /// Effects whose result has not come back.
+    pub effects: Table<EffectId, Pending>,
+}
+
+impl Team {
+    pub fn open_tabs(&self) -> impl Iterator<Item = &Tab> {
+        self.tabs.values().filter(|tab| tab.wanted != Wanted::Closed)
+    }
+
+    pub fn manager(&self, role: Role) -> Option<&Tab> {
+        self.open_tabs().find(|tab| tab.role == role)
+    }
+
+    /// The owner has the seat whenever no agent does.
+    pub fn seat(&self) -> Seat {
+        if self.manager(Role::Orchestrator).is_some() { Seat::Agent } else { Seat::Owner }
+    }
+
+    /// Agents that run or are about to: this Team's share of the daemon's `max_agents`.
+    pub fn agents(&self) -> usize {
+        self.open_tabs().filter(|tab| tab.role != Role::Worker || tab.down.is_none()).count()
+    }
+
+    pub fn provider_of(&self, tab: &Tab) -> &Provider {
+        &self.charter.settings.providers[&tab.provider]
+    }
+
+    pub fn tasks_in_order(&self) -> Vec<&Task> {
+        let mut tasks: Vec<&Task> = self.tasks.values().collect();
+        tasks.sort_by_key(|task| task.order);
+        tasks
+    }
+
+    pub fn queued_for(&self, tab: TabId) -> impl Iterator<Item = &Message> {
+        self.queue.values().filter(move |message| message.to == tab)
+    }
+
+    pub fn unmet_needs<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a TaskId> {
+        task.spec.needs.iter().filter(|need| !self.find_task(&need.0).is_some_and(Task::has_delivered))
+    }
+
+    pub fn is_ready(&self, task: &Task) -> bool {
+        task.status == Status::Pending && self.unmet_needs(task).next().is_none()
+    }
+
+    pub fn ready_tasks(&self) -> Vec<TaskId> {
+        self.tasks_in_order().into_iter().filter(|task| self.is_ready(task)).map(|task| task.spec.id.clone()).collect()
+    }
+
+    /// The task whose open attempt belongs to this tab.
+    pub fn task_held_by(&self, tab: &Tab) -> Option<&Task> {
+        let task = self.tasks.get(tab.task.as_ref()?)?;
+        task.attempt.as_ref().is_some_and(|attempt| attempt.worker == tab.id).then_some(task)
+    }
+
+    pub fn has_effect(&self, wanted: impl Fn(&Effect) -> bool) -> bool {
+        self.effects.values().any(|pending| wanted(&pending.effect))
+    }
+
+    /// Letter case does not count, since ids also name folders.
+    pub fn find_task(&self, id: &str) -> Option<&Task> {
+        let exact = self.tasks.get(&TaskId(id.to_owned()));
+        exact.or_else(|| self.tasks.values().find(|task| task.spec.id.0.eq_ignore_ascii_case(id)))
+    }
+
+    pub fn task_named(&self, id: &str) -> Result<&Task, Refusal> {
+        self.find_task(id).ok_or_else(|| {
+            let known = listed(self.tasks_in_order().into_iter().map(|task| &task.spec.id));
+            Code::UnknownTask.because(format!("There is no task {id:.80}. Tasks: {known}."), "See `nightcrew plan show`.")
+        })
+    }
+
+    /// Any tab that the Team has had. No name is ever given to a second one.
+    pub fn tab_named(&self, name: &str) -> Result<&Tab, Refusal> {
+        let found = self.tabs.values().find(|tab| tab.name.eq_ignore_ascii_case(name));
+        found.ok_or_else(|| self.no_such_tab(Code::UnknownTab, &format!("There is no tab {name:.80}.")))
+    }
+
+    pub fn open_tab_named(&self, name: &str) -> Result<&Tab, Refusal> {
+        let tab = self.tab_named(name)?;
+        if tab.wanted != Wanted::Running {
+            return Err(self.no_such_tab(Code::TabClosed, &format!("Tab {} is closed.", tab.name)));
+        }
+        Ok(tab)
+    }
+
+    fn no_such_tab(&self, code: Code, reason: &str) -> Refusal {
+        let open = listed(self.open_tabs().filter(|tab| tab.wanted == Wanted::Running).map(|tab| &tab.name));
+        code.because(format!("{reason} Open tabs: {open}."), "See `nightcrew status`.")
+    }
+}

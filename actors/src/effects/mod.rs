@@ -1,0 +1,92 @@
+//! Running the effects that act on a repository. Git's part waits in the Repo's queue; setup and tests do not.
+
+mod lanes;
+mod waves;
+
+use std::{path::Path, sync::Arc};
+
+use nightcrew_core::{
+    effect::{Effect, LaneAction, Outcome},
+    state::{Charter, Check},
+};
+use nightcrew_schedules::Wait;
+use nightcrew_workers::{
+    gates::{self, Purpose, Verdict},
+    git::{Git, Result},
+    home::Home,
+    process::job::Job,
+};
+use tokio::sync::watch;
+
+use crate::repo::Repo;
+
+/// What one effect works with.
+pub struct Workshop {
+    home: Home,
+    charter: Arc<Charter>,
+    repo: Repo,
+    /// In the owner's checkout.
+    git: Git,
+    cancelled: watch::Receiver<bool>,
+}
+
+impl Workshop {
+    pub fn new(home: Home, charter: Arc<Charter>, repo: Repo, cancelled: watch::Receiver<bool>) -> Self {
+        let git = Git::new(&charter.place.repository, Arc::new(charter.environment.clone()));
+        Self { home, charter, repo, git, cancelled }
+    }
+
+    pub async fn run(&self, effect: &Effect) -> Outcome {
+        let result = match effect {
+            Effect::Lane { path, branch, action, .. } => match action {
+                LaneAction::Prepare { set_up, skills } => self.prepare_lane(path, branch, *set_up, skills).await,
+                LaneAction::Check { base, files, commands } => self.check_lane(path, base.as_deref(), files, commands).await,
+                LaneAction::Inspect { .. } => self.lane_facts(path, None, &[]).await.map(Outcome::Inspected),
+                LaneAction::Remove { keep_unmerged_branch } => Ok(self.remove_lane(path, branch, *keep_unmerged_branch).await),
+            },
+            Effect::PrepareCanonical => self.prepare_canonical().await,
+            Effect::Stage { lanes } => self.stage(lanes).await,
+            Effect::Advance { base, head } => self.advance(base, head).await,
+            Effect::ReleaseGate { command } => self.release_gate(command).await,
+            Effect::RemoveStage => self.remove_stage().await,
+            Effect::Tab { .. } => unreachable!("a tab's effects go to its actor"),
+        };
+        result.unwrap_or_else(|error| Outcome::Failed(error.0))
+    }
+
+    /// Runs `work` in the repository's queue.
+    async fn in_turn<T, F>(&self, work: impl FnOnce(Git, Arc<Charter>) -> F) -> T
+    where
+        T: Send + 'static,
+        F: Future<Output = T> + Send + 'static,
+    {
+        self.repo.queue(work(self.git.clone(), self.charter.clone())).await
+    }
+
+    async fn prepare_canonical(&self) -> Result<Outcome> {
+        self.in_turn(async |git, charter| {
+            let start = charter.place.own_checkout_from.as_deref().unwrap_or("HEAD");
+            git.ensure_checkout(&charter.canonical(), &charter.place.destination, start).await.map(|_| Outcome::Done)
+        })
+        .await
+    }
+
+    async fn gate(&self, folder: &Path, gate: &str, command: &str) -> Check {
+        let limit = self.charter.settings.timeouts.gate;
+        let Verdict { ok, note } = self.command(folder, command, Purpose::Check, limit, "timeouts.gate").await;
+        Check { gate: gate.to_owned(), item: command.to_owned(), ok, note }
+    }
+
+    /// Runs the owner's setup command, if there is one, and returns its check if it failed.
+    async fn set_up(&self, folder: &Path) -> Option<Check> {
+        let (command, limit) = (self.charter.settings.setup.as_ref()?, self.charter.settings.timeouts.setup);
+        let Verdict { ok, note } = self.command(folder, command, Purpose::Setup, limit, "timeouts.setup").await;
+        (!ok).then(|| Check { gate: "setup".into(), item: command.clone(), ok, note })
+    }
+
+    async fn command(&self, folder: &Path, command: &str, purpose: Purpose, limit: Wait, setting: &str) -> Verdict {
+        let (home, environment, cancelled) = (&self.home, &self.charter.environment, self.cancelled.clone());
+        let job = Job { home, folder, environment, command, limit: limit.into(), cancelled };
+        gates::run(job, purpose, &format!("{limit} ({setting})")).await
+    }
+}

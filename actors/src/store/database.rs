@@ -1,0 +1,275 @@
+//! The redb file. Keys are plain, and each value is one byte of format version followed by JSON.
+
+use std::{collections::BTreeMap, fs, io, path::Path};
+
+use nightcrew_core::{
+    api::{Event, LoggedEvent, Reply},
+    ids::TeamId,
+    limits::EVENT_PAGE,
+    state::{Record, RowChange},
+};
+use redb::{ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
+use serde::{Serialize, de::DeserializeOwned};
+
+const FORMAT: u8 = 1;
+const CACHE_BYTES: usize = 16 << 20;
+/// A client retries within seconds, so the newest replies are enough.
+const RECEIPTS_KEPT: u64 = 4096;
+
+const COUNTERS: TableDefinition<&str, u64> = TableDefinition::new("counters");
+/// `TEAM/ROW`: the state.
+const ROWS: TableDefinition<&str, &[u8]> = TableDefinition::new("rows");
+/// `TEAM/SHELF/NUMBER`: what is finished.
+const RECORDS: TableDefinition<&str, &[u8]> = TableDefinition::new("records");
+const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
+const RECEIPTS: TableDefinition<&str, &[u8]> = TableDefinition::new("receipts");
+const RECEIPT_ORDER: TableDefinition<u64, &str> = TableDefinition::new("receipt_order");
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the store has format {0}, from a newer nightcrew; this one reads format {FORMAT}")]
+    Newer(u64),
+    #[error("{0}")]
+    Failed(String),
+}
+
+macro_rules! failures {
+    ($($error:ty),*) => {$(
+        impl From<$error> for StoreError {
+            fn from(error: $error) -> Self {
+                Self::Failed(error.to_string())
+            }
+        }
+    )*};
+}
+
+failures!(
+    redb::DatabaseError,
+    redb::TransactionError,
+    redb::TableError,
+    redb::StorageError,
+    redb::CommitError,
+    serde_json::Error,
+    io::Error,
+    actix::MailboxError
+);
+
+pub type Result<T> = std::result::Result<T, StoreError>;
+pub type Rows = BTreeMap<String, Vec<u8>>;
+
+/// One decision.
+pub struct Batch {
+    pub team: TeamId,
+    pub rows: Vec<RowChange>,
+    pub events: Vec<Event>,
+    pub records: Vec<Record>,
+    /// The request's id and its reply, so that a retry gets the same answer and does nothing.
+    pub receipt: Option<(String, Reply)>,
+}
+
+pub struct Database(redb::Database);
+
+impl Database {
+    pub fn open(path: &Path) -> Result<Self> {
+        // Opening the file writes to it. So the format also stands beside it, where it can be read first.
+        let label = path.with_extension("format");
+        match fs::read_to_string(&label).map(|text| text.trim().parse::<u64>()) {
+            Ok(Ok(format)) if format > FORMAT.into() => return Err(StoreError::Newer(format)),
+            Ok(Ok(_)) => {}
+            _ => fs::write(label, FORMAT.to_string())?,
+        }
+        let database = Self(redb::Builder::new().set_cache_size(CACHE_BYTES).create(path)?);
+        match database.0.begin_read()?.open_table(COUNTERS) {
+            Ok(counters) => match counters.get("format")?.map(|format| format.value()) {
+                Some(format) if format > FORMAT.into() => return Err(StoreError::Newer(format)),
+                _ => {}
+            },
+            Err(redb::TableError::TableDoesNotExist(_)) => database.initialize()?,
+            Err(error) => return Err(error.into()),
+        }
+        Ok(database)
+    }
+
+    fn initialize(&self) -> Result<()> {
+        let write = self.begin()?;
+        write.open_table(COUNTERS)?.insert("format", u64::from(FORMAT))?;
+        for table in [ROWS, RECORDS, RECEIPTS] {
+            write.open_table(table)?;
+        }
+        write.open_table(EVENTS)?;
+        Ok(write.commit()?)
+    }
+
+    fn begin(&self) -> Result<WriteTransaction> {
+        let mut write = self.0.begin_write()?;
+        // Reopening after a crash then takes a millisecond, whatever the file's size.
+        write.set_quick_repair(true);
+        Ok(write)
+    }
+
+    /// All of the batches or none, durably.
+    pub fn commit(&self, batches: &[Batch]) -> Result<()> {
+        let write = self.begin()?;
+        batches.iter().try_for_each(|batch| add(&write, batch))?;
+        Ok(write.commit()?)
+    }
+
+    pub fn newest_event(&self) -> Result<u64> {
+        Ok(self.0.begin_read()?.open_table(COUNTERS)?.get("events")?.map_or(0, |count| count.value()))
+    }
+
+    pub fn team_ids(&self) -> Result<Vec<TeamId>> {
+        let (rows, mut ids) = (self.0.begin_read()?.open_table(ROWS)?, Vec::new());
+        let mut from = String::new();
+        while let Some((key, _)) = rows.range(from.as_str()..)?.next().transpose()? {
+            let id = key.value().split('/').next().unwrap_or_default().to_owned();
+            from = past(&id);
+            ids.push(TeamId(id));
+        }
+        Ok(ids)
+    }
+
+    pub fn rows(&self, team: &TeamId) -> Result<Rows> {
+        let (table, prefix, mut rows) = (self.0.begin_read()?.open_table(ROWS)?, format!("{team}/"), Rows::new());
+        for row in table.range(prefix.as_str()..past(&team.0).as_str())? {
+            let (key, value) = row?;
+            rows.insert(key.value()[prefix.len()..].to_owned(), json_of(value.value())?.to_vec());
+        }
+        Ok(rows)
+    }
+
+    /// The last `most` records of a shelf, oldest first.
+    pub fn records<T: DeserializeOwned>(&self, team: &TeamId, shelf: &str, most: usize) -> Result<Vec<T>> {
+        let (table, name) = (self.0.begin_read()?.open_table(RECORDS)?, format!("{team}/{shelf}"));
+        let (from, to) = (format!("{name}/"), past(&name));
+        let newest = table.range(from.as_str()..to.as_str())?.rev().take(most);
+        let mut records: Vec<T> = newest.map(|row| decode(row?.1.value())).collect::<Result<_>>()?;
+        records.reverse();
+        Ok(records)
+    }
+
+    /// One page of the log, of the named Team or of all.
+    pub fn events(&self, after: u64, team: Option<&str>) -> Result<Vec<LoggedEvent>> {
+        let (table, mut page) = (self.0.begin_read()?.open_table(EVENTS)?, Vec::new());
+        for row in table.range(after.saturating_add(1)..)? {
+            let (seq, value) = row?;
+            let event: Event = decode(value.value())?;
+            if team.is_none_or(|team| team == event.team) {
+                page.push(LoggedEvent { seq: seq.value(), event });
+            }
+            if page.len() == EVENT_PAGE {
+                break;
+            }
+        }
+        Ok(page)
+    }
+
+    pub fn receipt(&self, request: &str) -> Result<Option<Reply>> {
+        self.0.begin_read()?.open_table(RECEIPTS)?.get(request)?.map(|reply| decode(reply.value())).transpose()
+    }
+}
+
+fn add(write: &WriteTransaction, batch: &Batch) -> Result<()> {
+    let mut counters = write.open_table(COUNTERS)?;
+    let mut next = |name: &str| -> Result<u64> {
+        let number = counters.get(name)?.map_or(0, |count| count.value()) + 1;
+        counters.insert(name, number)?;
+        Ok(number)
+    };
+    let mut rows = write.open_table(ROWS)?;
+    for change in &batch.rows {
+        let key = format!("{}/{}", batch.team, change.key);
+        match &change.value {
+            Some(json) => rows.insert(key.as_str(), [&[FORMAT], &json[..]].concat().as_slice())?,
+            None => rows.remove(key.as_str())?,
+        };
+    }
+    for event in &batch.events {
+        write.open_table(EVENTS)?.insert(next("events")?, encode(event)?.as_slice())?;
+    }
+    for record in &batch.records {
+        let key = format!("{}/{}/{:020}", batch.team, record.shelf(), next("records")?);
+        write.open_table(RECORDS)?.insert(key.as_str(), encode(record)?.as_slice())?;
+    }
+    if let Some((request, reply)) = &batch.receipt {
+        let (mut receipts, mut order, number) = (write.open_table(RECEIPTS)?, write.open_table(RECEIPT_ORDER)?, next("receipts")?);
+        receipts.insert(request.as_str(), encode(reply)?.as_slice())?;
+        order.insert(number, request.as_str())?;
+        if let Some(oldest) = order.remove(number.saturating_sub(RECEIPTS_KEPT))? {
+            receipts.remove(oldest.value())?;
+        }
+    }
+    Ok(())
+}
+
+/// The first key after all that begin with `name/`.
+fn past(name: &str) -> String {
+    format!("{name}0")
+}
+
+fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = vec![FORMAT];
+    serde_json::to_writer(&mut bytes, value)?;
+    Ok(bytes)
+}
+
+fn json_of(value: &[u8]) -> Result<&[u8]> {
+    match value.split_first() {
+        Some((&FORMAT, json)) => Ok(json),
+        _ => Err(StoreError::Failed("a stored value has an unknown format".into())),
+    }
+}
+
+fn decode<T: DeserializeOwned>(value: &[u8]) -> Result<T> {
+    Ok(serde_json::from_slice(json_of(value)?)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use nightcrew_core::api::EventKind;
+
+    use super::*;
+
+    fn batch(team: &str) -> Batch {
+        Batch { team: TeamId(team.into()), rows: Vec::new(), events: Vec::new(), records: Vec::new(), receipt: None }
+    }
+
+    #[test]
+    fn the_log_is_read_in_pages_of_500_and_by_team() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = Database::open(&folder.path().join("store.redb")).unwrap();
+        let event = |number: usize| Event {
+            at: jiff::Timestamp::UNIX_EPOCH,
+            kind: EventKind::TabReady,
+            team: if number < 700 { "early" } else { "late" }.into(),
+            task: None,
+            tab: None,
+            text: String::new(),
+        };
+        database.commit(&[Batch { events: (0..720).map(event).collect(), ..batch("a") }]).unwrap();
+        let seqs = |after, team| database.events(after, team).unwrap().iter().map(|event| event.seq).collect::<Vec<_>>();
+        assert_eq!(seqs(0, None), (1..=500).collect::<Vec<_>>());
+        assert_eq!(seqs(500, None), (501..=720).collect::<Vec<_>>());
+        assert_eq!(seqs(0, Some("late")), (701..=720).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn teams_whose_ids_begin_alike_keep_their_own_rows() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = Database::open(&folder.path().join("store.redb")).unwrap();
+        let with_row = |team: &str| Batch { rows: vec![RowChange { key: "plan".into(), value: Some(team.into()) }], ..batch(team) };
+        database.commit(&["a", "a0", "b"].map(with_row)).unwrap();
+        assert_eq!(database.team_ids().unwrap(), ["a", "a0", "b"].map(|id| TeamId(id.into())));
+        assert_eq!(database.rows(&TeamId("a".into())).unwrap(), Rows::from([("plan".into(), b"a".to_vec())]));
+    }
+
+    #[test]
+    fn only_the_newest_receipts_are_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = Database::open(&folder.path().join("store.redb")).unwrap();
+        let batches = (0..=RECEIPTS_KEPT).map(|number| Batch { receipt: Some((number.to_string(), Ok(number.into()))), ..batch("a") });
+        database.commit(&batches.collect::<Vec<_>>()).unwrap();
+        assert_eq!(database.receipt("0").unwrap(), None);
+        assert_eq!(database.receipt("1").unwrap(), Some(Ok(1.into())));
+    }
+}

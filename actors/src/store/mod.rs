@@ -1,0 +1,141 @@
+//! The Store actor. It has the only handle on the database, on a thread of its own, and commits together all
+//! batches that arrived while it was busy.
+
+mod database;
+
+use std::path::PathBuf;
+
+use actix::{Actor, Addr, Arbiter, AsyncContext, Context, Handler, Message, Supervised};
+use nightcrew_core::{
+    api::{Code, Refusal},
+    ids::TeamId,
+    state::Team,
+};
+use tokio::sync::{oneshot, watch};
+
+pub use self::database::{Batch, StoreError};
+use self::database::{Database, Result};
+use crate::supervision::keep;
+
+#[derive(Clone)]
+pub struct Store {
+    actor: Addr<StoreActor>,
+    /// The number of the newest committed event.
+    pub newest_event: watch::Receiver<u64>,
+}
+
+impl Store {
+    pub async fn open(path: PathBuf) -> Result<Self> {
+        let database = Database::open(&path)?;
+        let (newest, newest_event) = watch::channel(database.newest_event()?);
+        let (started, address) = oneshot::channel();
+        let actor = StoreActor { path, database: Some(database), batches: Vec::new(), waiting: Vec::new(), newest };
+        Arbiter::new().spawn_fn(move || drop(started.send(keep(actor))));
+        Ok(Self { actor: address.await.map_err(gone)?, newest_event })
+    }
+
+    /// After an error it is unknown whether the batch was stored.
+    pub async fn commit(&self, batch: Batch) -> Result<()> {
+        let (done, result) = oneshot::channel();
+        self.actor.do_send(Commit(batch, done));
+        result.await.map_err(gone)?
+    }
+
+    pub async fn read<T: Send + 'static>(&self, read: impl FnOnce(&Database) -> Result<T> + Send + 'static) -> Result<T> {
+        self.actor.send(Read(Box::new(read))).await?
+    }
+
+    pub async fn team(&self, id: TeamId) -> Result<Team> {
+        Team::from_rows(&self.read(move |database| database.rows(&id)).await?).map_err(StoreError::Failed)
+    }
+}
+
+fn gone(_: oneshot::error::RecvError) -> StoreError {
+    StoreError::Failed("the store was restarted".into())
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        let hint = "Make room on the disk if it is full, and try again. `nightcrew daemon status` names the log.";
+        Code::StoreFailed.because(format!("The store failed: {error}."), hint)
+    }
+}
+
+struct StoreActor {
+    path: PathBuf,
+    /// After an I/O error redb fails every call, so the handle is dropped and the file is opened again.
+    database: Option<Database>,
+    batches: Vec<Batch>,
+    waiting: Vec<oneshot::Sender<Result<()>>>,
+    newest: watch::Sender<u64>,
+}
+
+impl StoreActor {
+    fn with<T>(&mut self, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+        let database = self.database.take().map_or_else(|| Database::open(&self.path), Ok)?;
+        let result = work(&database).inspect_err(|error| tracing::error!(%error, "the store failed"))?;
+        self.database = Some(database);
+        Ok(result)
+    }
+}
+
+impl Actor for StoreActor {
+    type Context = Context<Self>;
+}
+
+impl Supervised for StoreActor {
+    fn restarting(&mut self, _: &mut Context<Self>) {
+        (self.batches, self.waiting) = (Vec::new(), Vec::new());
+    }
+}
+
+struct Commit(Batch, oneshot::Sender<Result<()>>);
+struct Flush;
+type Reader<T> = Box<dyn FnOnce(&Database) -> Result<T> + Send>;
+struct Read<T>(Reader<T>);
+
+impl Message for Commit {
+    type Result = ();
+}
+
+impl Message for Flush {
+    type Result = ();
+}
+
+impl<T: 'static> Message for Read<T> {
+    type Result = Result<T>;
+}
+
+impl Handler<Commit> for StoreActor {
+    type Result = ();
+
+    fn handle(&mut self, Commit(batch, done): Commit, context: &mut Context<Self>) {
+        // A notification is handled after all that is in the mailbox.
+        if self.batches.is_empty() {
+            context.notify(Flush);
+        }
+        self.batches.push(batch);
+        self.waiting.push(done);
+    }
+}
+
+impl Handler<Flush> for StoreActor {
+    type Result = ();
+
+    fn handle(&mut self, _: Flush, _: &mut Context<Self>) {
+        let (batches, waiting) = (std::mem::take(&mut self.batches), std::mem::take(&mut self.waiting));
+        let result = self.with(|database| database.commit(&batches).and_then(|()| database.newest_event()));
+        if let Ok(newest) = result {
+            self.newest.send_if_modified(|known| std::mem::replace(known, newest) != newest);
+        }
+        waiting.into_iter().for_each(|done| drop(done.send(result.clone().map(drop))));
+    }
+}
+
+impl<T: 'static> Handler<Read<T>> for StoreActor {
+    type Result = Result<T>;
+
+    fn handle(&mut self, Read(read): Read<T>, _: &mut Context<Self>) -> Result<T> {
+        self.with(read)
+    }
+}

@@ -1,0 +1,37 @@
+//! What differs between the tab actors. What each role may ask for, and whether it is started again after it
+//! dies, is the core's to decide.
+
+use nightcrew_core::effect::LaunchOrder;
+use nightcrew_workers::providers::Access;
+
+pub trait Part: Unpin + 'static {
+    /// Unless the owner has given every agent full access.
+    const ACCESS: Access;
+
+    fn variables(_: &LaunchOrder) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+}
+
+/// Sits in canonical, among the owner's own work, and so edits nothing.
+pub struct Orchestrator;
+
+impl Part for Orchestrator {
+    const ACCESS: Access = Access::Read;
+}
+
+pub struct Planner;
+
+impl Part for Planner {
+    const ACCESS: Access = Access::Read;
+}
+
+pub struct Worker;
+
+impl Part for Worker {
+    const ACCESS: Access = Access::OwnFolder;
+
+    fn variables(order: &LaunchOrder) -> Vec<(&'static str, String)> {
+        order.task.iter().map(|task| ("NIGHTCREW_TASK", task.0.clone())).collect()
+    }
+}

@@ -1,0 +1,109 @@
+//! The end of a program's output, fit to be stored and shown: plain, bounded and without secrets.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::Environment;
+
+const CUT: &str = "[earlier output cut]\n";
+const REDACTED: &str = "[redacted]";
+/// A shorter value is a flag or a number, and replacing it would shred the text.
+const SHORTEST_SECRET: usize = 8;
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is a constant")
+}
+
+static ESCAPES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[\x00-\x08\x0b-\x1f\x7f]"));
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)key|token|secret|passw|credential"));
+static SECRET_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?-u)\b(?:sk-[\w-]{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[a-z]-[\w-]{10,}|AKIA[0-9A-Z]{16})",
+        r"|(?<label>(?i:bearer )|\b[A-Z_]*(?:KEY|TOKEN|SECRET|PASSWORD)=)[\w.~+/=-]{8,}",
+    ))
+});
+
+/// Without colours and other control sequences.
+pub fn plain(text: &str) -> String {
+    ESCAPES.replace_all(text, "").into_owned()
+}
+
+/// At most `most` characters, marks included. Secrets go before the cut is made, so that no half of one is left.
+pub fn excerpt(text: &str, most: usize, environment: &Environment) -> String {
+    let mut text = plain(text);
+    for (name, value) in environment {
+        if value.len() >= SHORTEST_SECRET && SECRET_NAME.is_match(name) {
+            text = text.replace(value, REDACTED);
+        }
+    }
+    let text = SECRET_SHAPE.replace_all(text.trim(), format!("${{label}}{REDACTED}"));
+    match text.chars().count().checked_sub(most) {
+        None | Some(0) => text.into_owned(),
+        Some(excess) => CUT.chars().chain(text.chars().skip(excess + CUT.len())).collect(),
+    }
+}
+
+/// Keeps the end of a text that may grow without bound.
+pub struct Tail {
+    text: String,
+    bytes: usize,
+    is_cut: bool,
+}
+
+impl Tail {
+    pub fn new(bytes: usize) -> Self {
+        Self { text: String::new(), bytes, is_cut: false }
+    }
+
+    pub fn push(&mut self, more: &str) {
+        self.text.push_str(more);
+        if self.text.len() > 2 * self.bytes {
+            self.trim();
+        }
+    }
+
+    fn trim(&mut self) {
+        let start = self.text.ceil_char_boundary(self.text.len().saturating_sub(self.bytes));
+        self.is_cut |= start > 0;
+        self.text.drain(..start);
+    }
+
+    pub fn take(&mut self) -> String {
+        self.trim();
+        let mark = if std::mem::take(&mut self.is_cut) { CUT } else { "" };
+        mark.to_owned() + &std::mem::take(&mut self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_marked_whether_known_by_name_or_by_shape() {
+        let environment = [("MY_API_KEY".into(), "hunter2-hunter2".into()), ("HOME".into(), "/home/owner".into())].into();
+        let text = "\x1b[31mbad hunter2-hunter2\x1b[0m in /home/owner, sk-ant-0123456789abcdef, Bearer abc.def.ghi";
+        assert_eq!(excerpt(text, 200, &environment), "bad [redacted] in /home/owner, [redacted], Bearer [redacted]");
+    }
+
+    #[test]
+    fn a_cut_is_marked_fits_the_limit_and_splits_no_secret() {
+        let environment = [("TOKEN".into(), "s3cr3t".repeat(20))].into();
+        for padding in 0..120 {
+            let text = format!("{}{}{}", "é".repeat(200), "s3cr3t".repeat(20), "x".repeat(padding));
+            let shown = excerpt(&text, 100, &environment);
+            assert!(shown.starts_with(CUT) && shown.chars().count() == 100 && !shown.contains("3t"), "{shown}");
+        }
+    }
+
+    #[test]
+    fn a_tail_keeps_the_end_and_says_so() {
+        let mut tail = Tail::new(5);
+        (0..100).for_each(|_| tail.push("éa"));
+        assert_eq!(tail.take(), format!("{CUT}aéa"));
+        tail.push("new");
+        assert_eq!(tail.take(), "new");
+    }
+}

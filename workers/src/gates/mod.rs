@@ -1,0 +1,51 @@
+//! Running a command as a gate.
+
+mod selection;
+
+use std::time::Instant;
+
+use self::selection::Selection;
+use crate::{
+    excerpt::{Tail, excerpt, plain},
+    process::job::{Job, JobEnd},
+};
+
+/// Characters of a failed command's output that are kept as evidence.
+const EVIDENCE: usize = 4000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    pub ok: bool,
+    pub note: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Fails also if a test runner says that it selected no test.
+    Check,
+    Setup,
+}
+
+/// `limit_name` tells the reader how long the command had and which setting gives it longer.
+pub async fn run(job: Job<'_>, purpose: Purpose, limit_name: &str) -> Verdict {
+    let (environment, began) = (job.environment, Instant::now());
+    let (mut tail, mut selection) = (Tail::new(16 * EVIDENCE), Selection::default());
+    let end = job
+        .run(|line| {
+            tail.push(line);
+            selection.read(plain(line).trim());
+        })
+        .await;
+    let fault = match end {
+        Ok(JobEnd::Exited(0)) if purpose == Purpose::Check && selection.is_empty() => "it selected no test".to_owned(),
+        Ok(JobEnd::Exited(0)) => return Verdict { ok: true, note: format!("passed in {:.1}s", began.elapsed().as_secs_f32()) },
+        Ok(JobEnd::Exited(code)) if selection.is_empty() => format!("it exited with {code}, and selected no test"),
+        Ok(JobEnd::Exited(code)) => format!("it exited with {code}"),
+        Ok(JobEnd::TimedOut) => format!("it timed out after {limit_name}"),
+        Ok(JobEnd::Cancelled) => "it was cancelled".to_owned(),
+        Err(error) => format!("it could not be run: {error}"),
+    };
+    let output = excerpt(&tail.take(), EVIDENCE, environment);
+    let note = if output.is_empty() { format!("{fault}; its output is empty") } else { format!("{fault}:\n{output}") };
+    Verdict { ok: false, note }
+}

@@ -1,0 +1,57 @@
+//! Merging in the stage, and moving the destination without touching the owner's work.
+
+use std::path::Path;
+
+use super::{Git, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Advance {
+    Done,
+    /// Someone else moved the branch first.
+    Moved,
+}
+
+impl Git {
+    /// Makes `stage` a clean, detached checkout of `commit`. Ignored build output stays, to keep builds short.
+    pub async fn reset_stage(&self, stage: &Path, commit: &str) -> Result<()> {
+        let Ok(git) = self.inside(stage).await else { return self.add_worktree(stage, &["--detach"], commit).await };
+        git.run(&["reset", "-q", "--hard"]).await?;
+        git.run(&["checkout", "-q", "--force", "--detach", commit]).await?;
+        git.run(&["clean", "-ffdq"]).await.map(drop)
+    }
+
+    /// Returns the merge commit, or the conflict. After a conflict the stage is as it was.
+    pub async fn merge(&self, stage: &Path, commit: &str, message: &str) -> Result<std::result::Result<String, String>> {
+        let git = self.inside(stage).await?;
+        let options = ["merge", "-q", "--no-ff", "--no-squash", "--commit", "--no-edit", "--no-autostash"];
+        if let Err(error) = git.run(&[&options[..], &["-m", message, commit]].concat()).await {
+            let conflicts = git.entries(&["diff", "-z", "--name-only", "--diff-filter=U"]).await?;
+            git.run(&["reset", "-q", "--hard"]).await?;
+            return if conflicts.is_empty() { Err(error) } else { Ok(Err(format!("conflicts in {}", conflicts.join(", ")))) };
+        }
+        Ok(Ok(git.run(&["rev-parse", "HEAD"]).await?))
+    }
+
+    /// Moves `branch` from `base` to `head`. Git itself refuses if that would overwrite anything uncommitted.
+    pub async fn advance(&self, branch: &str, base: &str, head: &str) -> Result<Advance> {
+        let tip = self.tip(branch).await?;
+        if self.is_ancestor(head, &tip).await? {
+            return Ok(Advance::Done);
+        }
+        if tip != base {
+            return Ok(Advance::Moved);
+        }
+        match self.checkout_of(branch).await? {
+            Some(checkout) => {
+                let merge = ["merge", "-q", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", head];
+                self.inside(&checkout).await?.run(&merge).await?;
+            }
+            // Unlike update-ref, fetch also refuses a branch that is being rebased or bisected.
+            None => {
+                let target = format!("{head}:refs/heads/{branch}");
+                self.run(&["fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", ".", &target]).await?;
+            }
+        }
+        Ok(if self.is_ancestor(head, &self.tip(branch).await?).await? { Advance::Done } else { Advance::Moved })
+    }
+}

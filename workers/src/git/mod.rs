@@ -1,0 +1,149 @@
+//! Git, as the `git` program, so that the owner's configuration, hooks and LFS apply.
+
+mod cleanup;
+mod landing;
+mod lanes;
+mod survey;
+mod worktrees;
+
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    process::{Output, Stdio},
+    sync::Arc,
+    time::Duration,
+};
+
+use nix::{
+    sys::signal::{Signal, killpg},
+    unistd::Pid,
+};
+use tokio::{process::Command, time::Instant};
+
+pub use self::{
+    cleanup::Removal,
+    landing::Advance,
+    lanes::LaneState,
+    survey::{Survey, Unfit, survey},
+};
+use crate::{Environment, excerpt::excerpt};
+
+/// How long another program's lock on the repository is waited out.
+const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+/// A hook or a signing program can wait for a person for ever.
+const DEADLINE: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct GitError(pub String);
+
+impl From<std::io::Error> for GitError {
+    fn from(error: std::io::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+pub type Result<T> = std::result::Result<T, GitError>;
+
+/// Git in one folder.
+#[derive(Clone)]
+pub struct Git {
+    folder: PathBuf,
+    environment: Arc<Environment>,
+}
+
+impl Git {
+    pub fn new(folder: &Path, environment: Arc<Environment>) -> Self {
+        Self { folder: folder.to_owned(), environment }
+    }
+
+    fn at(&self, folder: &Path) -> Self {
+        Self::new(folder, self.environment.clone())
+    }
+
+    /// The commit at the tip of a branch.
+    pub async fn tip(&self, branch: &str) -> Result<String> {
+        self.find_tip(branch).await?.ok_or_else(|| GitError(format!("the branch {branch} no longer exists")))
+    }
+
+    async fn find_tip(&self, branch: &str) -> Result<Option<String>> {
+        self.answer(&["rev-parse", "-q", "--verify", &format!("refs/heads/{branch}")]).await
+    }
+
+    async fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
+        Ok(self.answer(&["merge-base", "--is-ancestor", commit, of]).await?.is_some())
+    }
+
+    /// What `to` changed since it left `from`.
+    pub async fn diff(&self, from: &str, to: &str) -> Result<String> {
+        self.run(&["diff", "--no-color", "--no-ext-diff", "--stat", "--patch", &format!("{from}...{to}"), "--"]).await
+    }
+
+    async fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
+        let output = self.output(arguments).await?;
+        if output.status.success() { Ok(printed(&output)) } else { Err(self.failure(arguments, &output)) }
+    }
+
+    /// For commands that say no by exiting with 1.
+    async fn answer(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let output = self.output(arguments).await?;
+        match output.status.code() {
+            Some(0) => Ok(Some(printed(&output))),
+            Some(1) => Ok(None),
+            _ => Err(self.failure(arguments, &output)),
+        }
+    }
+
+    /// For commands that were given `-z`.
+    async fn entries(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<String>> {
+        Ok(self.run(arguments).await?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    async fn output(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
+        let (began, mut pause) = (Instant::now(), Duration::from_millis(20));
+        loop {
+            let output = self.once(arguments).await?;
+            let errors = String::from_utf8_lossy(&output.stderr);
+            if output.status.success() || !errors.contains(".lock': File exists") || began.elapsed() > LOCK_PATIENCE {
+                return Ok(output);
+            }
+            tracing::debug!(folder = %self.folder.display(), "git waits for a lock");
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_secs(1));
+        }
+    }
+
+    async fn once(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
+        let child = Command::new("git")
+            .arg("-C")
+            .arg(&self.folder)
+            // Upkeep that git starts in the background would outlive the command and its place in the queue.
+            .args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"])
+            .args(arguments)
+            .env_clear()
+            .envs(self.environment.iter())
+            .envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_EDITOR", "true")])
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .spawn()
+            .map_err(|error| GitError(format!("git could not be started: {error}")))?;
+        let group = child.id().and_then(|pid| i32::try_from(pid).ok()).map(Pid::from_raw);
+        let Ok(output) = tokio::time::timeout(DEADLINE, child.wait_with_output()).await else {
+            let _ = group.map(|group| killpg(group, Signal::SIGTERM));
+            return Err(GitError("git did not finish within 30 minutes; a hook may be waiting for input".into()));
+        };
+        Ok(output?)
+    }
+
+    fn failure(&self, arguments: &[impl AsRef<OsStr>], output: &Output) -> GitError {
+        let said = [&output.stdout[..], &output.stderr[..]].concat();
+        let verb = arguments.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default();
+        GitError(format!("git {verb} failed: {}", excerpt(&String::from_utf8_lossy(&said), 2000, &self.environment)))
+    }
+}
+
+fn printed(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()
+}

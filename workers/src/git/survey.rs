@@ -1,0 +1,47 @@
+//! Whether a Team can work in a folder, found out before any agent starts.
+
+use std::path::PathBuf;
+
+use super::{Git, GitError};
+
+#[derive(Clone, Debug)]
+pub struct Survey {
+    pub checkout: PathBuf,
+    pub git_folder: PathBuf,
+    pub head: String,
+    /// `None` where HEAD is detached.
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Unfit {
+    NoRepository(GitError),
+    NoCommit,
+    NoIdentity,
+    Git(GitError),
+}
+
+impl From<GitError> for Unfit {
+    fn from(error: GitError) -> Self {
+        Self::Git(error)
+    }
+}
+
+pub async fn survey(git: &Git) -> Result<Survey, Unfit> {
+    let checkout = git.run(&["rev-parse", "--show-toplevel"]).await.map_err(Unfit::NoRepository)?;
+    let git_folder = git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?;
+    let head = git.answer(&["rev-parse", "-q", "--verify", "HEAD"]).await?.ok_or(Unfit::NoCommit)?;
+    for identity in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
+        git.run(&["var", identity]).await.map_err(|_| Unfit::NoIdentity)?;
+    }
+    let reference = git.answer(&["symbolic-ref", "-q", "HEAD"]).await?;
+    let branch = reference.and_then(|reference| Some(reference.strip_prefix("refs/heads/")?.to_owned()));
+    Ok(Survey { checkout: checkout.into(), git_folder: git_folder.into(), head, branch })
+}
+
+impl Git {
+    pub async fn is_branch_name(&self, name: &str) -> super::Result<bool> {
+        let is_valid = self.answer(&["check-ref-format", &format!("refs/heads/{name}")]).await?.is_some();
+        Ok(is_valid && !name.starts_with('-') && name != "HEAD" && name != "@")
+    }
+}

@@ -1,0 +1,124 @@
+//! Making checkouts, and making sure that a folder is the checkout that it is taken for.
+
+use std::{
+    ffi::OsStr,
+    fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+};
+
+use super::{Git, GitError, Result};
+
+pub(super) const INCLUDE_FILE: &str = ".worktreeinclude";
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Worktree {
+    pub path: PathBuf,
+    pub head: String,
+    pub branch: Option<String>,
+}
+
+impl Git {
+    pub(super) async fn worktrees(&self) -> Result<Vec<Worktree>> {
+        let mut found: Vec<Worktree> = Vec::new();
+        for entry in self.entries(&["worktree", "list", "--porcelain", "-z"]).await? {
+            match (entry.split_once(' '), found.last_mut()) {
+                (Some(("worktree", path)), _) => found.push(Worktree { path: path.into(), ..Worktree::default() }),
+                (Some(("HEAD", head)), Some(last)) => last.head = head.to_owned(),
+                (Some(("branch", name)), Some(last)) => last.branch = name.strip_prefix("refs/heads/").map(str::to_owned),
+                _ => {}
+            }
+        }
+        Ok(found)
+    }
+
+    /// Where a branch is checked out, if anywhere.
+    pub async fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+        let mut worktrees = self.worktrees().await?.into_iter();
+        Ok(worktrees.find(|tree| tree.branch.as_deref() == Some(branch) && tree.path.exists()).map(|tree| tree.path))
+    }
+
+    /// Git in the checkout at `path`. Without this test, git in a broken checkout would act on a repository above it.
+    pub(super) async fn inside(&self, path: &Path) -> Result<Self> {
+        let git = self.at(path);
+        if Path::new(&git.run(&["rev-parse", "--show-toplevel"]).await?) == path {
+            return Ok(git);
+        }
+        Err(GitError(format!("{} is no longer a checkout of its own", path.display())))
+    }
+
+    /// Gives `branch` a checkout at `path`, starting it from `start` if it is new. Says whether one had to be made.
+    pub async fn ensure_checkout(&self, path: &Path, branch: &str, start: &str) -> Result<bool> {
+        if path.exists() {
+            return self.inside(path).await.map(|_| false);
+        }
+        if self.find_tip(branch).await?.is_none() {
+            self.run(&["branch", "--no-track", "--", branch, start]).await?;
+        }
+        self.add_worktree(path, &[], branch).await?;
+        Ok(true)
+    }
+
+    pub(super) async fn add_worktree(&self, path: &Path, options: &[&str], revision: &str) -> Result<()> {
+        self.discard_worktree(path).await?;
+        let words = ["worktree", "add", "-q"].iter().chain(options).chain(&["--"]).map(OsStr::new);
+        self.run(&words.chain([path.as_os_str(), OsStr::new(revision)]).collect::<Vec<_>>()).await.map(drop)
+    }
+
+    /// Removes a checkout whatever it holds. Only for the stage, and for a folder that is gone already.
+    pub async fn discard_worktree(&self, path: &Path) -> Result<()> {
+        if path.exists() {
+            let path = path.to_owned();
+            tokio::task::spawn_blocking(|| fs::remove_dir_all(path)).await.map_err(std::io::Error::other)??;
+        }
+        if self.worktrees().await?.iter().any(|tree| tree.path == path) {
+            self.run(&[OsStr::new("worktree"), "remove".as_ref(), "-ff".as_ref(), path.as_os_str()]).await?;
+        }
+        Ok(())
+    }
+
+    /// The untracked files of this checkout that its `.worktreeinclude` names.
+    pub(super) async fn included_files(&self) -> Result<Vec<String>> {
+        if !self.folder.join(INCLUDE_FILE).exists() {
+            return Ok(Vec::new());
+        }
+        self.entries(&["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE]).await
+    }
+
+    /// Copies those files into the checkout at `path`. One that git does not ignore there would get committed.
+    pub async fn copy_included(&self, path: &Path) -> Result<()> {
+        let files = self.included_files().await?;
+        if files.is_empty() {
+            return Ok(());
+        }
+        let target = self.inside(path).await?;
+        let tracked = target.entries(&["ls-files", "-z"]).await?;
+        let files: Vec<String> = files.into_iter().filter(|file| !tracked.contains(file)).collect();
+        let (from, to, copies) = (self.folder.clone(), path.to_owned(), files.clone());
+        let copy_all = move || copies.iter().try_for_each(|file| copy(&from.join(file), &to.join(file), &to));
+        tokio::task::spawn_blocking(copy_all).await.map_err(std::io::Error::other)??;
+        let exposed = target.entries(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
+        let exposed: Vec<&str> = exposed.iter().filter(|file| files.contains(file)).map(String::as_str).collect();
+        exposed.iter().try_for_each(|file| fs::remove_file(path.join(file)))?;
+        match exposed.first() {
+            None => Ok(()),
+            Some(file) => Err(GitError(format!(
+                "{INCLUDE_FILE} names {file}, which git does not ignore, so a Worker would commit it. \
+                 Add it to .git/info/exclude, or to a committed .gitignore."
+            ))),
+        }
+    }
+}
+
+/// Copies a link as a link, and writes nothing through one.
+fn copy(from: &Path, to: &Path, root: &Path) -> std::io::Result<()> {
+    let kind = from.symlink_metadata()?;
+    if kind.is_dir() || to.ancestors().skip(1).take_while(|folder| *folder != root).any(Path::is_symlink) {
+        return Ok(());
+    }
+    to.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if to.symlink_metadata().is_ok() {
+        fs::remove_file(to)?;
+    }
+    if kind.is_symlink() { symlink(fs::read_link(from)?, to) } else { fs::copy(from, to).map(drop) }
+}

@@ -1,0 +1,99 @@
+//! Starting a holder and asking it things.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufRead, Write},
+    process::Stdio,
+    time::Duration,
+};
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    net::UnixStream,
+    process::Command,
+};
+
+pub use super::tab::LAST_OUTPUT;
+use super::{
+    STARTED, SUBCOMMAND,
+    protocol::{Ask, Spec, decoded},
+};
+use crate::{home::LaunchFolder, socket};
+
+/// A holder answers at once, unless it is ending its tree or has been stopped by a signal.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Returns once the launch has, or has had, a holder.
+pub async fn start(spec: &Spec) -> io::Result<()> {
+    let mut holder = Command::new(spec.home.program())
+        .arg(SUBCOMMAND)
+        .arg(&spec.nonce)
+        .current_dir("/")
+        .env_clear()
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let (mut input, output) = (holder.stdin.take().expect("it is piped"), holder.stdout.take().expect("it is piped"));
+    tokio::spawn(async move { holder.wait().await });
+    input.write_all(&serde_json::to_vec(spec)?).await?;
+    drop(input);
+    match BufReader::new(output).lines().next_line().await? {
+        Some(line) if line == STARTED => Ok(()),
+        said => Err(io::Error::other(said.unwrap_or_else(|| "its holder exited without a word".to_owned()))),
+    }
+}
+
+/// The answer, and the connection for what comes after it.
+pub async fn ask(folder: &LaunchFolder, ask: Ask) -> io::Result<(String, BufReader<UnixStream>)> {
+    let stream = socket::connect(&folder.socket())?;
+    stream.set_nonblocking(true)?;
+    let mut stream = BufReader::new(UnixStream::from_std(stream)?);
+    let mut line = String::new();
+    let exchange = async {
+        stream.write_all(&ask.encoded()?).await?;
+        stream.read_line(&mut line).await
+    };
+    tokio::time::timeout(PATIENCE, exchange).await??;
+    Ok((decoded(&line)?, stream))
+}
+
+/// As [`ask`], for a process without an async runtime.
+pub fn ask_blocking(folder: &LaunchFolder, ask: Ask) -> io::Result<(String, io::BufReader<std::os::unix::net::UnixStream>)> {
+    let mut stream = socket::connect(&folder.socket())?;
+    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.write_all(&ask.encoded()?)?;
+    let (mut stream, mut line) = (io::BufReader::new(stream), String::new());
+    stream.read_line(&mut line)?;
+    Ok((decoded(&line)?, stream))
+}
+
+/// The last lines of a launch's screen, live or as they were at its end.
+pub fn read_screen(folder: &LaunchFolder, lines: usize) -> io::Result<String> {
+    ask_blocking(folder, Ask::Read { lines }).map(|(text, _)| text).or_else(|_| {
+        let saved = fs::read_to_string(folder.last_screen())?;
+        let all: Vec<&str> = saved.split_inclusive('\n').collect();
+        Ok(all[all.len().saturating_sub(lines)..].concat())
+    })
+}
+
+/// Told by the lock and not by a pid, which another process may have by now.
+pub fn is_alive(folder: &LaunchFolder) -> io::Result<bool> {
+    match File::open(folder.lock()).map(|lock| lock.try_lock_shared()) {
+        Ok(Ok(())) => Ok(false),
+        Ok(Err(fs::TryLockError::WouldBlock)) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Ok(Err(fs::TryLockError::Error(error))) | Err(error) => Err(error),
+    }
+}
+
+/// Returns once the holder and its whole tree are gone.
+pub async fn stop(folder: &LaunchFolder) -> io::Result<()> {
+    while is_alive(folder)? {
+        match ask(folder, Ask::Stop).await {
+            Ok((_, mut stream)) => drop(stream.read_line(&mut String::new()).await),
+            Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! One client of a holder. Nothing here blocks, and a client that does not read is sent nothing more.
+
+use std::{
+    io::{self, ErrorKind, Read, Write},
+    os::unix::net::UnixStream,
+};
+
+use super::protocol::{Answer, json_line};
+use crate::{
+    home::Home,
+    platform::peer_pid,
+    process::keeper::{Keeper, keeper_of},
+    terminal::Painter,
+};
+
+const LONGEST_LINE: usize = 32 << 20;
+
+pub(super) enum Purpose {
+    Asking,
+    Following { is_behind: bool },
+    Viewing { painter: Painter, typing: bool },
+}
+
+pub(super) struct Connection {
+    pub stream: UnixStream,
+    /// `None` for the owner's own processes and for the daemon.
+    pub keeper: Option<Keeper>,
+    pub purpose: Purpose,
+    pub is_closed: bool,
+    incoming: Vec<u8>,
+    outgoing: Vec<u8>,
+}
+
+impl Connection {
+    pub fn new(stream: UnixStream, home: &Home) -> io::Result<Self> {
+        stream.set_nonblocking(true)?;
+        let keeper = keeper_of(home, peer_pid(&stream)?)?;
+        Ok(Self { stream, keeper, purpose: Purpose::Asking, is_closed: false, incoming: Vec::new(), outgoing: Vec::new() })
+    }
+
+    /// The lines that one read completed.
+    pub fn receive(&mut self) -> Vec<Vec<u8>> {
+        let mut buffer = [0; 16 << 10];
+        let length = match self.stream.read(&mut buffer) {
+            Err(error) if is_passing(&error) => return Vec::new(),
+            read => read.unwrap_or(0),
+        };
+        self.is_closed |= length == 0 || self.incoming.len() > LONGEST_LINE;
+        let mut lines = Vec::new();
+        for piece in buffer[..length].split_inclusive(|byte| *byte == b'\n') {
+            self.incoming.extend_from_slice(piece);
+            if piece.ends_with(b"\n") {
+                lines.push(std::mem::take(&mut self.incoming));
+            }
+        }
+        lines
+    }
+
+    pub fn answer(&mut self, answer: &Answer) {
+        // It asks on without reading the answers.
+        self.is_closed |= self.has_output();
+        self.send(&json_line(answer).expect("an answer is text"));
+    }
+
+    pub fn send(&mut self, bytes: &[u8]) {
+        self.outgoing.extend_from_slice(bytes);
+        if self.has_output() {
+            match self.stream.write(&self.outgoing) {
+                Ok(written) => drop(self.outgoing.drain(..written)),
+                Err(error) => self.is_closed |= !is_passing(&error),
+            }
+        }
+    }
+
+    pub fn has_output(&self) -> bool {
+        !self.outgoing.is_empty()
+    }
+}
+
+fn is_passing(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
+}

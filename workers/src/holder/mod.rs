@@ -1,0 +1,56 @@
+//! The holder: one process per launch, which owns the terminal and outlives the daemon.
+//!
+//! It has one loop around `poll` and never waits for a client. What its provider observes goes into a journal on
+//! disk, which the daemon reads from a stored cursor, so nothing is lost or doubled while the daemon is away.
+
+pub mod client;
+mod connection;
+pub mod journal;
+pub mod protocol;
+mod pty;
+mod server;
+pub(crate) mod tab;
+pub mod viewer;
+
+use std::{
+    fs::File,
+    io::{self, Write},
+};
+
+use self::{protocol::Spec, server::Server};
+use crate::{
+    home::{LaunchFolder, private_folder},
+    process::keeper::{Keeper, become_keeper},
+};
+
+/// The name of the hidden subcommand that calls [`hold`].
+pub const SUBCOMMAND: &str = "__holder";
+/// Printed once the holder listens.
+const STARTED: &str = "started";
+
+/// Reads a [`Spec`] on stdin, so that no secret in it is ever in a file or an argument, and holds its launch.
+pub fn hold() -> io::Result<()> {
+    let spec: Spec = serde_json::from_reader(io::stdin().lock())?;
+    let folder = spec.home.launch(&spec.nonce);
+    let _registration = become_keeper(&spec.home, Keeper::Launch(spec.token.clone()))?;
+    let claim = claim(&folder)?;
+    let server = claim.as_ref().map(|_| Server::new(spec, folder)).transpose()?;
+    // The daemon may have died since it started this process. The launch goes on all the same.
+    let _ = writeln!(io::stdout(), "{STARTED}");
+    server.map_or(Ok(()), Server::serve)
+}
+
+/// The launch's lock, unless another holder has the launch or has had it. A launch happens at most once.
+fn claim(folder: &LaunchFolder) -> io::Result<Option<File>> {
+    private_folder(&folder.0)?;
+    let lock = File::create(folder.lock())?;
+    while !folder.journal().exists() {
+        match lock.try_lock() {
+            Ok(()) => return Ok((!folder.journal().exists()).then_some(lock)),
+            // The other holder is about to listen, or to fail.
+            Err(std::fs::TryLockError::WouldBlock) => std::thread::sleep(std::time::Duration::from_millis(5)),
+            Err(std::fs::TryLockError::Error(error)) => return Err(error),
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,110 @@
+//! What is said to a holder, as JSON lines, and what it writes down.
+//!
+//! Holders outlive upgrades, so a newer daemon meets older holders. Additions keep the version. Anything else
+//! raises it, and the daemon must then go on speaking the old one.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use crate::terminal::Size;
+use crate::{Environment, home::Home, providers::Agent};
+
+pub const VERSION: u32 = 1;
+
+/// All that a holder needs to start.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    pub home: Home,
+    pub nonce: String,
+    pub token: String,
+    pub folder: PathBuf,
+    pub environment: Environment,
+    pub agent: Agent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Line {
+    pub version: u32,
+    pub ask: Ask,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ask {
+    /// After the answer, a newline comes whenever the journal has grown.
+    Follow,
+    /// Asking again with the same id does nothing.
+    Deliver { id: String, text: String },
+    /// From one of the agent's hooks. The answer's text is what the hook prints.
+    Hook(serde_json::Value),
+    Read { lines: usize },
+    /// After the answer come the bytes that draw the tab. With `typing`, the tab takes the viewer's size and keys.
+    View { size: Size, footer: String, typing: bool },
+    /// From a viewer. Not answered.
+    Keys(Vec<u8>),
+    /// From a viewer. Not answered.
+    Resize(Size),
+    Stop,
+}
+
+pub type Answer = Result<String, String>;
+
+/// One line of the journal: the same few facts for every provider.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    Process { pid: u32 },
+    Ready,
+    /// The conversation is a new one, which knows nothing of what went before.
+    SessionChanged { session: String },
+    Compacted,
+    TurnStarted,
+    Taken { delivery: String },
+    Waiting { what: String },
+    Working,
+    Background,
+    TurnEnded { end: TurnEnd, reply: String },
+    Unknown { why: String },
+    /// The last fact. It is written once no process of the launch is left.
+    Ended { end: End, output: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnEnd {
+    Completed,
+    Failed,
+    Limited,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum End {
+    /// `how` completes the sentence "It ...".
+    Died { how: String },
+    /// The holder was asked to stop.
+    Stopped,
+    /// The holder got a signal to end, as it does at a shutdown.
+    Signalled,
+}
+
+impl Ask {
+    pub(super) fn encoded(self) -> std::io::Result<Vec<u8>> {
+        json_line(&Line { version: VERSION, ask: self })
+    }
+}
+
+pub(super) fn json_line(value: &impl Serialize) -> std::io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+pub(super) fn decoded(line: &str) -> std::io::Result<String> {
+    if line.is_empty() {
+        return Err(std::io::ErrorKind::UnexpectedEof.into());
+    }
+    serde_json::from_str::<Answer>(line)?.map_err(|reason| std::io::Error::new(std::io::ErrorKind::PermissionDenied, reason))
+}

@@ -1,0 +1,74 @@
+//! The pseudo-terminal. Both ends stay open for the holder's life, so one program after another can run on it.
+
+use std::{io, os::fd::BorrowedFd, path::Path};
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use portable_pty::{CommandBuilder, PtyPair, PtySize, native_pty_system};
+
+use crate::{Environment, terminal::Size};
+
+/// Input that a program does not read is dropped past this.
+const UNREAD_INPUT: usize = 1 << 20;
+
+pub(super) struct Pty {
+    pair: PtyPair,
+    input: Vec<u8>,
+}
+
+fn pty_size(size: Size) -> PtySize {
+    PtySize { rows: size.rows, cols: size.columns, ..PtySize::default() }
+}
+
+impl Pty {
+    pub fn open(size: Size) -> io::Result<Self> {
+        let pty = Self { pair: native_pty_system().openpty(pty_size(size)).map_err(io::Error::other)?, input: Vec::new() };
+        fcntl(pty.fd(), FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        Ok(pty)
+    }
+
+    /// Used in place of the crate's writer, which types a newline and Ctrl-D when it is dropped.
+    pub fn fd(&self) -> BorrowedFd<'_> {
+        let raw = self.pair.master.as_raw_fd().expect("a Unix terminal has a descriptor");
+        // SAFETY: the master owns the descriptor, and lives at least as long as this borrow of `self`.
+        unsafe { BorrowedFd::borrow_raw(raw) }
+    }
+
+    pub fn spawn(&self, command: &[String], folder: &Path, environment: &Environment) -> io::Result<u32> {
+        // The crate would quietly start it in the home folder.
+        if !folder.is_dir() {
+            return Err(io::Error::other(format!("its folder {} is gone", folder.display())));
+        }
+        // A shell reports a program that cannot be executed. The crate would abort in the child.
+        let mut builder = CommandBuilder::new("/bin/sh");
+        builder.args(["-c", r#"exec "$@""#, "nightcrew"]);
+        builder.args(command);
+        builder.cwd(folder);
+        builder.env_clear();
+        environment.iter().for_each(|(name, value)| builder.env(name, value));
+        let child = self.pair.slave.spawn_command(builder).map_err(io::Error::other)?;
+        child.process_id().ok_or_else(|| io::Error::other("the program has no process id"))
+    }
+
+    pub fn resize(&self, size: Size) {
+        // Only a closed terminal refuses, and this one never is.
+        let _ = self.pair.master.resize(pty_size(size));
+    }
+
+    pub fn read(&self, buffer: &mut [u8]) -> usize {
+        nix::unistd::read(self.fd(), buffer).unwrap_or(0)
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) {
+        if self.input.len() + bytes.len() <= UNREAD_INPUT {
+            self.input.extend_from_slice(bytes);
+        }
+        if self.has_input() {
+            let written = nix::unistd::write(self.fd(), &self.input).unwrap_or(0);
+            self.input.drain(..written);
+        }
+    }
+
+    pub fn has_input(&self) -> bool {
+        !self.input.is_empty()
+    }
+}

@@ -1,0 +1,233 @@
+//! The holder's loop.
+
+use std::{
+    fs, io,
+    os::{fd::AsFd, unix::net::UnixListener},
+    thread,
+    time::{Duration, Instant},
+};
+
+use nix::poll::PollFlags;
+
+use super::{
+    connection::{Connection, Purpose},
+    protocol::{Answer, Ask, End, Fact, Line, Size, Spec, VERSION},
+    tab::Tab,
+};
+use crate::{
+    home::LaunchFolder,
+    process::{
+        keeper::Keeper,
+        signals::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, Signals, wait_for},
+        tree,
+    },
+    providers::Driver,
+    socket,
+    terminal::Painter,
+};
+
+const MOST_CLIENTS: usize = 64;
+const KEPT_LINES: usize = 2000;
+/// How often a holder without a daemon looks whether its state folder is still there.
+const ALONE: Duration = Duration::from_secs(2);
+
+pub(super) struct Server {
+    tab: Tab,
+    driver: Box<dyn Driver>,
+    listener: UnixListener,
+    clients: Vec<Connection>,
+    children: Signals,
+    stop: Signals,
+    looked_around: Instant,
+}
+
+impl Server {
+    pub fn new(spec: Spec, folder: LaunchFolder) -> io::Result<Self> {
+        let (children, stop) = (Signals::catch(&[SIGCHLD])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT])?);
+        // The socket comes first, because the journal's existence tells others that they can connect.
+        let listener = socket::listen(&folder.socket())?;
+        let driver = spec.agent.driver();
+        Ok(Self { tab: Tab::open(spec, folder)?, driver, listener, clients: Vec::new(), children, stop, looked_around: Instant::now() })
+    }
+
+    pub fn serve(mut self) -> io::Result<()> {
+        if let Err(error) = self.driver.start(&mut self.tab) {
+            self.tab.died(format!("could not be started: {error}"));
+        }
+        let end = loop {
+            self.publish();
+            if let Some(end) = self.tab.end.clone() {
+                break end;
+            }
+            if let Err(error) = self.turn() {
+                self.tab.died(format!("lost its holder: {error}"));
+            }
+        };
+        self.leave(end)
+    }
+
+    fn turn(&mut self) -> io::Result<()> {
+        let flags = |writes: bool| if writes { PollFlags::POLLIN | PollFlags::POLLOUT } else { PollFlags::POLLIN };
+        let mut wanted: Vec<_> = self.clients.iter().map(|client| (client.stream.as_fd(), flags(client.has_output()))).collect();
+        wanted.push((self.tab.pty.fd(), flags(self.tab.pty.has_input())));
+        wanted.extend([self.children.as_fd(), self.stop.as_fd(), self.listener.as_fd()].map(|fd| (fd, flags(false))));
+        wanted.extend(self.driver.pipe().map(|fd| (fd, flags(false))));
+        let is_alone = !self.clients.iter().any(|client| matches!(client.purpose, Purpose::Following { .. }));
+        let look_around = (is_alone || self.tab.journal.is_behind()).then(|| self.looked_around + ALONE);
+        let wake_at = self.driver.wake_at().into_iter().chain(look_around).min();
+        let ready = wait_for(&wanted, wake_at.map(|moment| moment.saturating_duration_since(Instant::now())))?;
+        let (clients, own) = ready.split_at(self.clients.len());
+
+        if own[0] && self.tab.read_output() {
+            self.driver.printed();
+        }
+        if own.get(4) == Some(&true) {
+            self.driver.read_pipe(&mut self.tab);
+        }
+        if own[2] && self.stop.take() {
+            self.tab.end.get_or_insert(End::Signalled);
+        }
+        if own[1] && self.children.take() {
+            self.collect_children();
+        }
+        for index in (0..clients.len()).filter(|index| clients[*index]) {
+            self.clients[index].receive().into_iter().for_each(|line| self.hear(index, &line));
+        }
+        if own[3] {
+            self.admit();
+        }
+        self.keep_time(look_around);
+        Ok(())
+    }
+
+    fn keep_time(&mut self, look_around: Option<Instant>) {
+        let now = Instant::now();
+        if self.driver.wake_at().is_some_and(|moment| moment <= now) {
+            self.driver.wake(&mut self.tab);
+        }
+        if look_around.is_some_and(|moment| moment <= now) {
+            self.looked_around = now;
+            if !self.tab.folder.journal().exists() {
+                self.tab.end.get_or_insert(End::Stopped);
+            }
+        }
+    }
+
+    fn collect_children(&mut self) {
+        let (program, mut ended) = (self.tab.program, None);
+        tree::reap(|pid, exit| {
+            if Some(pid.unsigned_abs()) == program {
+                ended = Some(exit);
+            }
+        });
+        if let Some(exit) = ended {
+            self.tab.program = None;
+            self.tab.drain_output();
+            self.driver.exited(&mut self.tab, exit);
+        }
+    }
+
+    fn admit(&mut self) {
+        let Ok(client) = self.listener.accept().and_then(|(stream, _)| Connection::new(stream, &self.tab.spec.home)) else {
+            return;
+        };
+        if self.clients.len() >= MOST_CLIENTS {
+            let silent = self.clients.iter().position(|client| matches!(client.purpose, Purpose::Asking));
+            let viewer = || self.clients.iter().position(|client| matches!(client.purpose, Purpose::Viewing { .. }));
+            self.clients.remove(silent.or_else(viewer).unwrap_or(0));
+        }
+        self.clients.push(client);
+    }
+
+    fn hear(&mut self, index: usize, line: &[u8]) {
+        let answer = match serde_json::from_slice::<Line>(line) {
+            Ok(line) if line.version > VERSION => Some(Err(format!("this holder speaks version {VERSION}"))),
+            Ok(line) if !self.permits(&self.clients[index], &line.ask) => {
+                Some(Err("only the owner, from outside every tab, may do that to a tab".to_owned()))
+            }
+            Ok(line) => self.act(index, line.ask),
+            Err(error) => Some(Err(format!("the request cannot be read: {error}"))),
+        };
+        if let Some(answer) = answer {
+            self.clients[index].answer(&answer);
+        }
+    }
+
+    /// An agent's keys would count as the owner's, and its hooks as another agent's.
+    fn permits(&self, client: &Connection, ask: &Ask) -> bool {
+        match ask {
+            Ask::Read { .. } | Ask::View { typing: false, .. } | Ask::Resize(_) => true,
+            Ask::Hook(_) => matches!(&client.keeper, Some(Keeper::Launch(token)) if *token == self.tab.spec.token),
+            Ask::Keys(_) => matches!(client.purpose, Purpose::Viewing { typing: true, .. }),
+            Ask::Follow | Ask::Deliver { .. } | Ask::View { typing: true, .. } | Ask::Stop => client.keeper.is_none(),
+        }
+    }
+
+    fn act(&mut self, index: usize, ask: Ask) -> Option<Answer> {
+        match ask {
+            Ask::Follow => self.clients[index].purpose = Purpose::Following { is_behind: false },
+            Ask::Deliver { id, text } => {
+                if let Err(error) = self.driver.deliver(&mut self.tab, id, text) {
+                    self.tab.died(format!("could not be given its message: {error}"));
+                }
+            }
+            Ask::Hook(event) => return Some(Ok(self.driver.hook(&mut self.tab, event))),
+            Ask::Read { lines } => return Some(Ok(self.tab.screen.text(lines))),
+            Ask::View { size, footer, typing } => {
+                self.clients[index].purpose = Purpose::Viewing { painter: Painter::new(size, &footer, typing), typing };
+            }
+            Ask::Keys(keys) => {
+                self.driver.typed(&keys);
+                self.tab.type_in(&keys);
+                return None;
+            }
+            Ask::Resize(size) => {
+                if let Purpose::Viewing { painter, .. } = &mut self.clients[index].purpose {
+                    painter.resize(size);
+                }
+                return None;
+            }
+            Ask::Stop => drop(self.tab.end.get_or_insert(End::Stopped)),
+        }
+        Some(Ok(String::new()))
+    }
+
+    /// Writes the journal, and brings each client that has read all it was sent up to date.
+    fn publish(&mut self) {
+        let has_news = self.tab.journal.flush();
+        self.clients.retain(|client| !client.is_closed);
+        let typist = self.clients.iter().rev().find_map(|client| match &client.purpose {
+            Purpose::Viewing { painter, typing: true } => Some(painter.area()),
+            _ => None,
+        });
+        self.tab.resize(typist.unwrap_or(Size::DEFAULT));
+        for client in &mut self.clients {
+            client.send(&[]);
+            let is_free = !client.has_output();
+            let update = match &mut client.purpose {
+                Purpose::Following { is_behind } => {
+                    *is_behind |= has_news;
+                    (is_free && std::mem::take(is_behind)).then(|| "\n".to_owned())
+                }
+                Purpose::Viewing { painter, .. } if is_free => painter.paint(&self.tab.screen),
+                _ => None,
+            };
+            client.send(update.unwrap_or_default().as_bytes());
+        }
+    }
+
+    fn leave(mut self, end: End) -> io::Result<()> {
+        self.tab.drain_output();
+        let (screen, output) = (self.tab.screen.text(KEPT_LINES), self.tab.last_output());
+        tree::end_descendants(|| self.tab.drain_output());
+        self.driver.finish(&mut self.tab);
+        // Neither may keep the end from being written down.
+        let _ = fs::remove_dir_all(self.tab.folder.scratch());
+        let _ = fs::write(self.tab.folder.last_screen(), screen);
+        self.tab.tell(Fact::Ended { end, output });
+        while !self.tab.journal.flush() && self.tab.folder.journal().exists() {
+            thread::sleep(ALONE);
+        }
+        fs::remove_file(self.tab.folder.socket())
+    }
+}

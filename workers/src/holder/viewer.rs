@@ -1,0 +1,108 @@
+//! Showing a tab on this process's terminal, and giving the terminal back as it was.
+
+use std::{
+    io::{self, Read, Write},
+    os::fd::AsFd,
+};
+
+use nix::{
+    poll::PollFlags,
+    sys::termios::{self, SetArg, Termios},
+};
+
+use super::{
+    client::ask_blocking,
+    protocol::{Ask, Size},
+};
+use crate::{
+    home::LaunchFolder,
+    process::signals::{SIGHUP, SIGINT, SIGTERM, SIGWINCH, Signals, wait_for},
+    terminal::RESTORE,
+};
+
+const DETACH: u8 = 0x1d;
+const CTRL_C: u8 = 0x03;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Watch,
+    Attach,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parting {
+    Detached,
+    LaunchEnded,
+}
+
+/// Raw input and the alternate screen, for as long as the value lives.
+struct TakenOver(Termios);
+
+impl TakenOver {
+    fn new() -> io::Result<Self> {
+        let before = termios::tcgetattr(io::stdin())?;
+        let mut raw = before.clone();
+        termios::cfmakeraw(&mut raw);
+        termios::tcsetattr(io::stdin(), SetArg::TCSANOW, &raw)?;
+        let taken = Self(before);
+        show(b"\x1b[?1049h")?;
+        Ok(taken)
+    }
+}
+
+impl Drop for TakenOver {
+    fn drop(&mut self) {
+        // These fail only if the terminal is gone.
+        let _ = show(RESTORE.as_bytes());
+        let _ = termios::tcsetattr(io::stdin(), SetArg::TCSAFLUSH, &self.0);
+    }
+}
+
+fn show(bytes: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(bytes)?;
+    out.flush()
+}
+
+fn own_size() -> Size {
+    let size = terminal_size::terminal_size();
+    size.map_or(Size { columns: 80, rows: 24 }, |(width, height)| Size { columns: width.0, rows: height.0 })
+}
+
+pub fn view(folder: &LaunchFolder, name: &str, mode: Mode) -> io::Result<Parting> {
+    let (resized, stop) = (Signals::catch(&[SIGWINCH])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT])?);
+    let (footer, leave_keys): (String, &[u8]) = match mode {
+        Mode::Attach => (format!(" Ctrl-] detaches | {name}"), &[DETACH]),
+        Mode::Watch => (format!(" Ctrl-] or q leaves | {name} (read-only)"), &[DETACH, CTRL_C, b'q']),
+    };
+    let (_, reader) = ask_blocking(folder, Ask::View { size: own_size(), footer, typing: mode == Mode::Attach })?;
+    let _terminal = TakenOver::new()?;
+    show(reader.buffer())?;
+    let (mut holder, keyboard, mut buffer) = (reader.into_inner(), io::stdin(), [0; 16 << 10]);
+    loop {
+        let sources = [holder.as_fd(), keyboard.as_fd(), resized.as_fd(), stop.as_fd()];
+        let ready = wait_for(&sources.map(|fd| (fd, PollFlags::POLLIN)), None)?;
+        if ready[0] {
+            match holder.read(&mut buffer) {
+                Ok(0) | Err(_) => return Ok(Parting::LaunchEnded),
+                Ok(length) => show(&buffer[..length])?,
+            }
+        }
+        if ready[1] {
+            let length = nix::unistd::read(&keyboard, &mut buffer)?;
+            let leave = buffer[..length].iter().position(|key| leave_keys.contains(key));
+            if mode == Mode::Attach {
+                holder.write_all(&Ask::Keys(buffer[..leave.unwrap_or(length)].to_vec()).encoded()?)?;
+            }
+            if leave.is_some() || length == 0 {
+                return Ok(Parting::Detached);
+            }
+        }
+        if resized.take() {
+            holder.write_all(&Ask::Resize(own_size()).encoded()?)?;
+        }
+        if stop.take() {
+            return Ok(Parting::Detached);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The state folder, and the name of everything in it.
+
+use std::{
+    fs::{self, DirBuilder, Permissions},
+    io,
+    os::unix::fs::{DirBuilderExt, PermissionsExt, symlink},
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// Names a state folder, which need not exist.
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    /// Makes the folder, closes it to other users, and names it by its real path.
+    pub fn create(&self) -> io::Result<Self> {
+        private_folder(&self.0)?;
+        fs::set_permissions(&self.0, Permissions::from_mode(0o700))?;
+        Ok(Self(self.0.canonicalize()?))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.0.join("daemon.sock")
+    }
+
+    /// Locked by the one daemon for as long as it lives.
+    pub fn lock(&self) -> PathBuf {
+        self.0.join("daemon.lock")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.0.join("daemon.log")
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.0.join("store.redb")
+    }
+
+    /// Goes first on a tab's PATH.
+    pub fn bin(&self) -> PathBuf {
+        self.0.join("bin")
+    }
+
+    /// A link to the daemon's own binary.
+    pub fn program(&self) -> PathBuf {
+        self.bin().join("nightcrew")
+    }
+
+    pub fn link_program(&self, binary: &Path) -> io::Result<()> {
+        private_folder(&self.bin())?;
+        let fresh = self.bin().join(uuid::Uuid::new_v4().to_string());
+        symlink(binary, &fresh)?;
+        fs::rename(fresh, self.program())
+    }
+
+    pub fn keepers(&self) -> PathBuf {
+        self.0.join("keepers")
+    }
+
+    pub fn launches(&self) -> PathBuf {
+        self.0.join("launches")
+    }
+
+    pub fn launch(&self, nonce: &str) -> LaunchFolder {
+        LaunchFolder(self.launches().join(nonce))
+    }
+
+    pub fn team(&self, id: &str) -> PathBuf {
+        self.0.join("teams").join(id)
+    }
+}
+
+/// The files of one launch.
+#[derive(Clone, Debug)]
+pub struct LaunchFolder(pub PathBuf);
+
+impl LaunchFolder {
+    pub fn socket(&self) -> PathBuf {
+        self.0.join("holder.sock")
+    }
+
+    /// Locked by the holder for as long as it lives.
+    pub fn lock(&self) -> PathBuf {
+        self.0.join("holder.lock")
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.0.join("journal")
+    }
+
+    /// What the tab showed when its launch ended.
+    pub fn last_screen(&self) -> PathBuf {
+        self.0.join("screen.txt")
+    }
+
+    /// For a provider's own files.
+    pub fn scratch(&self) -> PathBuf {
+        self.0.join("scratch")
+    }
+}
+
+pub fn private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}

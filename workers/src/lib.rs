@@ -1,0 +1,14 @@
+//! Acts on the machine and says what it saw. Nothing here knows of plans, roles or the store.
+
+pub mod excerpt;
+pub mod gates;
+pub mod git;
+pub mod holder;
+pub mod home;
+pub mod platform;
+pub mod process;
+pub mod providers;
+pub mod socket;
+mod terminal;
+
+pub type Environment = std::collections::BTreeMap<String, String>;

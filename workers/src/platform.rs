@@ -1,0 +1,118 @@
+//! All that differs between Linux and macOS. Only Linux is tested.
+
+pub use system::{adopt_orphans, all_processes, own_children, peer_pid, process, wait_until_removed};
+
+/// A process that has not exited.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Process {
+    pub pid: i32,
+    pub parent: i32,
+    /// Differs between two processes that had the same pid.
+    pub started: String,
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::{fs, io, os::fd::AsFd, path::Path, sync::LazyLock};
+
+    use nix::sys::{
+        inotify::{AddWatchFlags, InitFlags, Inotify},
+        prctl,
+        socket::{getsockopt, sockopt::PeerCredentials},
+    };
+
+    use super::Process;
+
+    /// Start times count from boot, so they only tell processes apart together with the boot's id.
+    static BOOT: LazyLock<String> = LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
+
+    pub fn process(pid: i32) -> Option<Process> {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // The name, in brackets, may hold anything. The fields after it begin with the state.
+        let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+        let started = format!("{}+{}", BOOT.trim(), fields.get(19)?);
+        (fields[0] != "Z").then_some(Process { pid, parent: fields[1].parse().ok()?, started })
+    }
+
+    pub fn all_processes() -> Vec<Process> {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?)).collect()
+    }
+
+    /// Quick enough to catch a process that keeps forking and exiting, which a scan of all of them misses.
+    pub fn own_children() -> Vec<i32> {
+        let list = fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
+        list.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+    }
+
+    /// Makes this process the parent of every orphan below it, so that none can leave its tree.
+    pub fn adopt_orphans() -> io::Result<()> {
+        Ok(prctl::set_child_subreaper(true)?)
+    }
+
+    pub fn peer_pid(socket: &impl AsFd) -> io::Result<i32> {
+        Ok(getsockopt(socket, PeerCredentials)?.pid())
+    }
+
+    pub fn wait_until_removed(file: &Path) -> io::Result<()> {
+        let watcher = Inotify::init(InitFlags::IN_CLOEXEC)?;
+        let changes = AddWatchFlags::IN_DELETE | AddWatchFlags::IN_MOVE_SELF | AddWatchFlags::IN_MOVED_FROM;
+        watcher.add_watch(file.parent().unwrap_or(file), changes)?;
+        while file.exists() {
+            match watcher.read_events() {
+                Ok(_) | Err(nix::Error::EINTR) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// macOS has no subreaper, so a process that detaches there is out of reach.
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use std::{io, os::fd::AsFd, path::Path, process::Command, thread, time::Duration};
+
+    use nix::sys::socket::{getsockopt, sockopt::LocalPeerPid};
+
+    use super::Process;
+
+    fn listed(selection: &[&str]) -> Vec<Process> {
+        let listing = Command::new("/bin/ps").env_clear().args(["-o", "pid=,ppid=,stat=,lstart="]).args(selection).output();
+        let listing = listing.map(|output| output.stdout).unwrap_or_default();
+        let parse = |line: &str| {
+            let mut fields = line.split_whitespace();
+            let (pid, parent) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+            (!fields.next()?.starts_with('Z')).then(|| Process { pid, parent, started: fields.collect() })
+        };
+        String::from_utf8_lossy(&listing).lines().filter_map(parse).collect()
+    }
+
+    pub fn process(pid: i32) -> Option<Process> {
+        listed(&["-p", &pid.to_string()]).pop()
+    }
+
+    pub fn all_processes() -> Vec<Process> {
+        listed(&["-ax"])
+    }
+
+    pub fn own_children() -> Vec<i32> {
+        Vec::new()
+    }
+
+    pub fn adopt_orphans() -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn peer_pid(socket: &impl AsFd) -> io::Result<i32> {
+        Ok(getsockopt(socket, LocalPeerPid)?)
+    }
+
+    pub fn wait_until_removed(file: &Path) -> io::Result<()> {
+        while file.exists() {
+            thread::sleep(Duration::from_secs(5));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! Whose a process is. A keeper is a holder or a job runner: every process that it starts stays below it, so a
+//! walk up from any of them finds it, whatever they did to their environment.
+
+use std::{fs, io, path::PathBuf};
+
+use nix::unistd::{getpid, setsid};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    home::{Home, private_folder},
+    platform::{self, Process},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Keeper {
+    /// A holder, with the token of its launch.
+    Launch(String),
+    /// A job runner, or the daemon itself with the git hooks below it.
+    Job,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    started: String,
+    keeper: Keeper,
+}
+
+/// This process's entry in the state folder, for as long as the value lives.
+pub struct Registration(PathBuf);
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        // An entry that stays behind is harmless: no later process has the same start time.
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+pub fn register(home: &Home, keeper: Keeper) -> io::Result<Registration> {
+    let own = platform::process(getpid().as_raw()).ok_or_else(|| io::Error::other("cannot read this process's start time"))?;
+    private_folder(&home.keepers())?;
+    let path = home.keepers().join(own.pid.to_string());
+    fs::write(&path, serde_json::to_vec(&Entry { started: own.started, keeper })?)?;
+    Ok(Registration(path))
+}
+
+/// Leaves the starter's session, and from now on keeps every process that is started here.
+pub(crate) fn become_keeper(home: &Home, keeper: Keeper) -> io::Result<Registration> {
+    setsid()?;
+    platform::adopt_orphans()?;
+    register(home, keeper)
+}
+
+/// The nearest keeper above `pid`. A process that cannot be traced is an error, never the owner's.
+pub fn keeper_of(home: &Home, pid: i32) -> io::Result<Option<Keeper>> {
+    // An ancestor may exit during the walk. Its children then have a new parent, so the walk starts over.
+    'walk: for _ in 0..8 {
+        let Some(mut process) = platform::process(pid) else { break };
+        while process.parent > 1 {
+            let Some(parent) = platform::process(process.parent) else {
+                if platform::process(process.pid).is_some_and(|now| now.parent == process.parent) {
+                    // Still the parent, but hidden from this user, and so no keeper of ours.
+                    return Ok(None);
+                }
+                continue 'walk;
+            };
+            if let Some(keeper) = registered(home, &parent) {
+                return Ok(Some(keeper));
+            }
+            process = parent;
+        }
+        return Ok(None);
+    }
+    Err(io::Error::other(format!("process {pid} cannot be traced")))
+}
+
+fn registered(home: &Home, process: &Process) -> Option<Keeper> {
+    let entry: Entry = serde_json::from_slice(&fs::read(home.keepers().join(process.pid.to_string())).ok()?).ok()?;
+    (entry.started == process.started).then_some(entry.keeper)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recycled_pid_is_not_taken_for_a_keeper() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path().into());
+        let mut child = std::process::Command::new("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
+        let registration = register(&home, Keeper::Launch("token".into())).unwrap();
+        assert_eq!(keeper_of(&home, child.id() as i32).unwrap(), Some(Keeper::Launch("token".into())));
+
+        let earlier = Entry { started: "another time".into(), keeper: Keeper::Job };
+        fs::write(&registration.0, serde_json::to_vec(&earlier).unwrap()).unwrap();
+        assert_eq!(keeper_of(&home, child.id() as i32).unwrap(), None);
+
+        drop(child.stdin.take());
+        child.wait().unwrap();
+        assert!(keeper_of(&home, child.id() as i32).is_err());
+    }
+}

@@ -1,0 +1,52 @@
+//! Signals as something that `poll` can wait for.
+
+use std::{
+    ffi::c_int,
+    io::{self, Read},
+    os::{
+        fd::{AsFd, BorrowedFd},
+        unix::net::UnixStream,
+    },
+    time::Duration,
+};
+
+use nix::{
+    errno::Errno,
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+};
+pub(crate) use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGWINCH};
+
+pub(crate) struct Signals(UnixStream);
+
+impl Signals {
+    pub fn catch(signals: &[c_int]) -> io::Result<Self> {
+        let (reader, writer) = UnixStream::pair()?;
+        reader.set_nonblocking(true)?;
+        for signal in signals {
+            signal_hook::low_level::pipe::register(*signal, writer.try_clone()?)?;
+        }
+        Ok(Self(reader))
+    }
+
+    /// Whether any came since the last call.
+    pub fn take(&self) -> bool {
+        matches!((&self.0).read(&mut [0; 256]), Ok(1..))
+    }
+}
+
+impl AsFd for Signals {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+/// Sleeps until one of the descriptors is ready, and says of each whether it is.
+pub(crate) fn wait_for(wanted: &[(BorrowedFd<'_>, PollFlags)], longest: Option<Duration>) -> io::Result<Vec<bool>> {
+    let mut polled: Vec<PollFd<'_>> = wanted.iter().map(|(fd, flags)| PollFd::new(*fd, *flags)).collect();
+    // Rounded up, or the caller would wake just before its time and spin.
+    let timeout = longest.map(|wait| PollTimeout::try_from(wait + Duration::from_millis(1)).unwrap_or(PollTimeout::MAX));
+    match poll(&mut polled, timeout.unwrap_or(PollTimeout::NONE)) {
+        Ok(_) | Err(Errno::EINTR) => Ok(polled.iter().map(|fd| fd.any().unwrap_or(true)).collect()),
+        Err(error) => Err(error.into()),
+    }
+}

@@ -1,0 +1,66 @@
+//! Claude Code's hooks: what they say, and the small process that carries it to the holder.
+
+use std::{env, io, path::PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    holder::{client::ask_blocking, protocol::Ask},
+    home::LaunchFolder,
+};
+
+/// The name of the hidden subcommand that calls [`relay`].
+pub const SUBCOMMAND: &str = "__hook";
+pub(super) const EVENTS: [&str; 5] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notification"];
+pub(super) const BLOCK_REPEAT: &str = r#"{"decision":"block","reason":"nightcrew has delivered this message already."}"#;
+
+#[derive(Deserialize)]
+pub(super) struct Hook {
+    pub session_id: String,
+    pub transcript_path: PathBuf,
+    /// These two are added by [`relay`], from the hook's environment.
+    pub pid: Option<i32>,
+    pub inbox: Option<PathBuf>,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(tag = "hook_event_name")]
+pub(super) enum Event {
+    SessionStart {
+        source: String,
+    },
+    UserPromptSubmit {
+        prompt: String,
+    },
+    Stop {
+        last_assistant_message: Option<String>,
+        #[serde(default)]
+        background_tasks: Vec<Value>,
+    },
+    StopFailure {
+        error: String,
+        last_assistant_message: Option<String>,
+    },
+    Notification {
+        notification_type: String,
+    },
+}
+
+/// Passes the hook on stdin to the holder, and returns what the hook prints.
+///
+/// An agent whose context was compacted goes straight on with its turn, so `standing` reaches it by this route.
+pub fn relay(folder: &LaunchFolder, standing: impl FnOnce() -> String) -> io::Result<String> {
+    let mut event: Map<String, Value> = serde_json::from_reader(io::stdin().lock())?;
+    event.insert("pid".into(), json!(env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse::<i32>().ok())));
+    event.insert("inbox".into(), json!(env::var("CLAUDE_CODE_MESSAGING_SOCKET").ok()));
+    let event = Value::Object(event);
+    let lost_context = event["hook_event_name"] == "SessionStart" && (event["source"] == "compact" || event["source"] == "clear");
+    let (answer, _) = ask_blocking(folder, Ask::Hook(event))?;
+    if lost_context {
+        return Ok(json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": standing()}}).to_string());
+    }
+    Ok(answer)
+}

@@ -1,0 +1,240 @@
+//! The `claude` provider: Claude Code with its real interface on the terminal.
+//!
+//! Hooks say when a turn starts and stops. They miss interruptions and dialogs, and a stop can be overruled by
+//! another hook, so Claude Code's own status file is the second source. It is read after the program has printed
+//! something, and never on an idle tab.
+
+pub mod hook;
+mod launch;
+mod outbox;
+mod records;
+
+use std::{
+    io,
+    time::{Duration, Instant},
+};
+
+use self::{
+    hook::{Event, Hook},
+    outbox::Outbox,
+    records::Status,
+};
+use super::{Driver, REPLY};
+use crate::{
+    excerpt::Tail,
+    holder::{
+        protocol::{Fact, TurnEnd},
+        tab::Tab,
+    },
+    platform,
+    process::tree::Exit,
+};
+
+const SOON: Duration = Duration::from_millis(25);
+const LATER: Duration = Duration::from_millis(300);
+/// How long the status must say idle, with no hook, before a turn counts as interrupted.
+const HOOK_GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Default, PartialEq)]
+enum Stage {
+    #[default]
+    Starting,
+    Idle,
+    Working,
+    /// A hook has said that the turn is over, and the status has yet to agree.
+    Ending(TurnEnd, String),
+    Background,
+}
+
+#[derive(Default)]
+pub(super) struct Claude {
+    stage: Stage,
+    /// `Waiting` has been told, and not yet taken back.
+    in_dialog: bool,
+    /// The agent's own process, which need not be the one that was started.
+    pid: Option<i32>,
+    session: String,
+    outbox: Outbox,
+    idle_since: Option<Instant>,
+    look_at: Option<Instant>,
+}
+
+impl Claude {
+    fn look_within(&mut self, wait: Duration) {
+        let moment = Instant::now() + wait;
+        self.look_at = Some(self.look_at.map_or(moment, |planned| planned.min(moment)));
+    }
+
+    fn enter(&mut self, tab: &mut Tab, stage: Stage, fact: Fact) {
+        (self.stage, self.in_dialog, self.idle_since) = (stage, false, None);
+        tab.tell(fact);
+    }
+
+    fn session_started(&mut self, tab: &mut Tab, hook: Hook, source: &str) {
+        self.outbox.connect(hook.inbox, hook.transcript_path);
+        if hook.session_id != self.session {
+            self.session.clone_from(&hook.session_id);
+            tab.tell(Fact::SessionChanged { session: hook.session_id });
+        } else if source == "compact" {
+            tab.tell(Fact::Compacted);
+        }
+        if self.stage == Stage::Starting {
+            self.pid = hook.pid.or(tab.program.and_then(|pid| pid.try_into().ok()));
+            self.pid.into_iter().for_each(|pid| tab.tell(Fact::Process { pid: pid.unsigned_abs() }));
+            self.enter(tab, Stage::Idle, Fact::Ready);
+        }
+    }
+
+    /// Returns what the hook prints.
+    fn prompted(&mut self, tab: &mut Tab, prompt: &str) -> String {
+        if self.outbox.is_repeat(prompt) {
+            return hook::BLOCK_REPEAT.to_owned();
+        }
+        self.end_turn(tab);
+        self.outbox.received(prompt);
+        self.enter(tab, Stage::Working, Fact::TurnStarted);
+        String::new()
+    }
+
+    fn stopped(&mut self, tab: &mut Tab, end: TurnEnd, said: Option<String>) {
+        let mut reply = Tail::new(REPLY);
+        reply.push(&said.unwrap_or_default());
+        self.outbox.answered(tab);
+        self.stage = Stage::Ending(end, reply.take());
+    }
+
+    fn end_turn(&mut self, tab: &mut Tab) {
+        if let Stage::Ending(end, reply) = &mut self.stage {
+            let fact = Fact::TurnEnded { end: *end, reply: std::mem::take(reply) };
+            self.enter(tab, Stage::Idle, fact);
+        }
+    }
+
+    fn interrupted(&mut self, tab: &mut Tab) {
+        self.outbox.interrupted(tab);
+        self.enter(tab, Stage::Idle, Fact::TurnEnded { end: TurnEnd::Interrupted, reply: String::new() });
+    }
+
+    fn open_dialog(&mut self, tab: &mut Tab, what: &str) {
+        if !std::mem::replace(&mut self.in_dialog, true) {
+            tab.tell(Fact::Waiting { what: what.to_owned() });
+        }
+    }
+
+    /// No hook fires behind a dialog at start-up, so only the screen can name it.
+    fn look_at_start(&mut self, tab: &mut Tab) {
+        let screen = tab.screen.text(60).to_lowercase();
+        if screen.contains("trust this") || screen.contains("do you trust") {
+            let what = "Claude Code's question whether to trust this repository. nightcrew never answers it. \
+                        One yes covers the repository and every lane, and the work then starts by itself.";
+            self.open_dialog(tab, what);
+        } else if screen.contains("enter to confirm") {
+            self.open_dialog(tab, &format!("a dialog before Claude Code starts:\n{}", tab.last_output()));
+        }
+    }
+
+    fn follow_status(&mut self, tab: &mut Tab, status: &Status) {
+        if *status != Status::Idle {
+            self.idle_since = None;
+        }
+        match (&self.stage, status) {
+            (_, Status::Waiting(what)) => self.open_dialog(tab, &format!("a dialog ({what})")),
+            (Stage::Ending(..), Status::Busy) => self.look_within(SOON * 2),
+            (Stage::Ending(..), _) => self.end_turn(tab),
+            (Stage::Working | Stage::Background, Status::Idle) => {
+                if self.idle_since.get_or_insert_with(Instant::now).elapsed() < HOOK_GRACE {
+                    self.look_within(LATER);
+                } else {
+                    self.interrupted(tab);
+                }
+            }
+            (_, Status::Unreadable) => {}
+            (Stage::Working, _) if self.in_dialog => self.enter(tab, Stage::Working, Fact::Working),
+            (Stage::Background, _) if self.in_dialog => self.enter(tab, Stage::Background, Fact::Background),
+            (Stage::Idle, _) if self.in_dialog => self.enter(tab, Stage::Idle, Fact::Ready),
+            _ => {}
+        }
+    }
+}
+
+impl Driver for Claude {
+    fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
+        self.session = launch::start(tab)?;
+        Ok(())
+    }
+
+    fn deliver(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()> {
+        self.outbox.put(id, text);
+        self.wake(tab);
+        Ok(())
+    }
+
+    fn exited(&mut self, tab: &mut Tab, exit: Exit) {
+        tab.died_of(exit);
+    }
+
+    fn hook(&mut self, tab: &mut Tab, event: serde_json::Value) -> String {
+        let hook: Hook = match serde_json::from_value(event) {
+            Ok(hook) => hook,
+            Err(error) => {
+                tab.tell(Fact::Unknown { why: format!("one of its hooks sent something unreadable: {error}") });
+                return String::new();
+            }
+        };
+        // An agent that this one started can fire the same hooks.
+        if self.stage != Stage::Starting && hook.pid.is_some() && hook.pid != self.pid {
+            return String::new();
+        }
+        self.look_within(SOON);
+        match hook.event.clone() {
+            Event::SessionStart { source } => self.session_started(tab, hook, &source),
+            Event::UserPromptSubmit { prompt } => return self.prompted(tab, &prompt),
+            Event::Stop { background_tasks, .. } if !background_tasks.is_empty() => {
+                self.outbox.answered(tab);
+                self.enter(tab, Stage::Background, Fact::Background);
+            }
+            Event::Stop { last_assistant_message, .. } => self.stopped(tab, TurnEnd::Completed, last_assistant_message),
+            Event::StopFailure { error, last_assistant_message } => {
+                let end = if error == "rate_limit" { TurnEnd::Limited } else { TurnEnd::Failed };
+                self.stopped(tab, end, last_assistant_message.or(Some(error)));
+            }
+            Event::Notification { notification_type } => match notification_type.as_str() {
+                "permission_prompt" => self.open_dialog(tab, "a dialog (permission prompt)"),
+                "idle_prompt" if self.stage == Stage::Working => self.interrupted(tab),
+                _ => {}
+            },
+        }
+        String::new()
+    }
+
+    fn printed(&mut self) {
+        self.look_within(LATER);
+    }
+
+    fn typed(&mut self, keys: &[u8]) {
+        self.outbox.typed(keys);
+    }
+
+    fn wake_at(&self) -> Option<Instant> {
+        self.look_at
+    }
+
+    fn wake(&mut self, tab: &mut Tab) {
+        self.look_at = None;
+        let Some(pid) = self.pid else { return self.look_at_start(tab) };
+        if tab.program != Some(pid.unsigned_abs()) && platform::process(pid).is_none() {
+            return tab.died("exited, and left its wrapper behind".to_owned());
+        }
+        let status = records::status(&tab.spec.environment, pid);
+        self.follow_status(tab, &status);
+        let listens = !self.in_dialog && matches!(self.stage, Stage::Idle | Stage::Background);
+        if self.outbox.tend(tab, listens, &status) {
+            self.look_within(if listens || self.outbox.is_received() { SOON * 4 } else { LATER * 4 });
+        }
+    }
+
+    fn finish(&mut self, tab: &mut Tab) {
+        self.outbox.look_for_receipt(tab);
+        self.end_turn(tab);
+    }
+}

@@ -1,0 +1,170 @@
+//! Getting one delivery into Claude Code exactly once.
+//!
+//! It goes to the inbox socket, which leaves dialogs and a half-typed line alone but drops some messages. So it is
+//! sent again until a hook says that it was received, a second arrival is blocked, and it counts as taken only when
+//! it is in the transcript or has been answered.
+//!
+//! Without a socket, one fixed line that names a file is pasted. No text of the message is ever typed.
+
+use std::{
+    collections::VecDeque,
+    fs,
+    io::Write,
+    path::PathBuf,
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde_json::json;
+
+use super::records::{self, Status};
+use crate::{
+    holder::{protocol::Fact, tab::Tab},
+    socket,
+};
+
+const FIRST_WAIT: Duration = Duration::from_secs(2);
+/// After this many tries the owner is told, and the waits stop growing.
+const PATIENT_TRIES: u32 = 5;
+const REMEMBERED: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    inbox: Option<PathBuf>,
+    transcript: PathBuf,
+    searched: u64,
+    pending: Option<Pending>,
+    taken: VecDeque<String>,
+    /// The owner has typed something, and may not have sent it.
+    has_draft: bool,
+}
+
+struct Pending {
+    id: String,
+    text: String,
+    tries: u32,
+    next_try: Instant,
+    is_received: bool,
+    /// The pasted line is in the input box, and only its Enter is missing.
+    is_pasted: bool,
+    has_complained: bool,
+}
+
+impl Outbox {
+    pub fn connect(&mut self, inbox: Option<PathBuf>, transcript: PathBuf) {
+        if transcript != self.transcript {
+            (self.transcript, self.searched, self.has_draft) = (transcript, 0, false);
+        }
+        self.inbox = inbox;
+    }
+
+    pub fn put(&mut self, id: String, text: String) {
+        if !self.taken.contains(&id) && self.pending.as_ref().is_none_or(|pending| pending.id != id) {
+            let next_try = Instant::now();
+            self.pending = Some(Pending { id, text, tries: 0, next_try, is_received: false, is_pasted: false, has_complained: false });
+        }
+    }
+
+    pub fn typed(&mut self, keys: &[u8]) {
+        let is_mouse_or_focus = [&b"\x1b[<"[..], b"\x1b[I", b"\x1b[O"].iter().any(|start| keys.starts_with(start));
+        if !keys.is_empty() && !is_mouse_or_focus {
+            // Ctrl-C empties the input box.
+            self.has_draft = !keys.ends_with(b"\x03");
+            self.pending.iter_mut().for_each(|pending| pending.is_pasted &= self.has_draft);
+        }
+    }
+
+    /// Only the first line counts, since a new message may quote an old one.
+    pub fn is_repeat(&self, prompt: &str) -> bool {
+        let first = prompt.lines().next().unwrap_or_default();
+        let received = self.pending.iter().filter(|pending| pending.is_received).map(|pending| &pending.id);
+        first.starts_with("[nightcrew ") && self.taken.iter().chain(received).any(|id| first.contains(id))
+    }
+
+    pub fn received(&mut self, prompt: &str) {
+        if let Some(pending) = self.pending.as_mut().filter(|pending| prompt.contains(&pending.id)) {
+            (pending.is_received, pending.is_pasted) = (true, false);
+        } else if !prompt.starts_with("<task-notification>") {
+            self.has_draft = false;
+        }
+    }
+
+    pub fn is_received(&self) -> bool {
+        self.pending.as_ref().is_some_and(|pending| pending.is_received)
+    }
+
+    /// The turn has ended. The transcript lags behind that, but an answered message was surely taken.
+    pub fn answered(&mut self, tab: &mut Tab) {
+        if self.is_received() {
+            self.confirm(tab);
+        }
+    }
+
+    /// The turn was cut off. A message that was received and not saved has to go again.
+    pub fn interrupted(&mut self, tab: &mut Tab) {
+        self.look_for_receipt(tab);
+        self.pending.iter_mut().for_each(|pending| pending.is_received = false);
+    }
+
+    pub fn look_for_receipt(&mut self, tab: &mut Tab) {
+        let Some(pending) = &self.pending else { return };
+        // There is no transcript before the first turn.
+        if records::find_prompt(&self.transcript, &mut self.searched, &pending.id).unwrap_or(false) {
+            self.confirm(tab);
+        }
+    }
+
+    fn confirm(&mut self, tab: &mut Tab) {
+        if let Some(pending) = self.pending.take() {
+            self.taken.push_front(pending.id.clone());
+            self.taken.truncate(REMEMBERED);
+            tab.tell(Fact::Taken { delivery: pending.id });
+        }
+    }
+
+    /// Sends the delivery if it is due, and says whether it is still pending.
+    pub fn tend(&mut self, tab: &mut Tab, listens: bool, status: &Status) -> bool {
+        self.look_for_receipt(tab);
+        let Some(pending) = &mut self.pending else { return false };
+        if pending.is_received || !listens || Instant::now() < pending.next_try {
+            return true;
+        }
+        let is_sent = self.inbox.as_ref().is_some_and(|inbox| pending.post(inbox))
+            || (!self.has_draft && matches!(status, Status::Idle | Status::Other) && pending.paste(tab));
+        pending.next_try = Instant::now() + FIRST_WAIT * 2u32.pow(pending.tries.min(PATIENT_TRIES)) / if is_sent { 1 } else { 8 };
+        pending.tries += 1;
+        if pending.tries >= PATIENT_TRIES && !std::mem::replace(&mut pending.has_complained, true) {
+            tab.tell(match self.has_draft && !is_sent {
+                true => Fact::Waiting { what: "a half-typed line, which holds a message back. Send it, or clear it with Ctrl-C.".into() },
+                false => Fact::Unknown { why: "it does not confirm the message that it was sent".into() },
+            });
+        }
+        true
+    }
+}
+
+impl Pending {
+    fn post(&self, inbox: &std::path::Path) -> bool {
+        let Ok(mut stream) = socket::connect(inbox) else { return false };
+        // The inbox drops a message that equals an earlier one.
+        let text = if self.tries == 0 { self.text.clone() } else { format!("{}\n(sending {})", self.text, self.tries + 1) };
+        let line = format!("{}\n", json!({"type": "user", "message": {"role": "user", "content": text}}));
+        // On a thread of its own, because the program may not read on until the holder has read its output.
+        thread::Builder::new().spawn(move || stream.write_all(line.as_bytes())).is_ok()
+    }
+
+    /// Only called on the program's own word that no dialog is open, since Enter would answer one.
+    fn paste(&mut self, tab: &mut Tab) -> bool {
+        let file = tab.folder.scratch().join(format!("message-{}.md", self.id));
+        if !tab.screen.accepts_paste() || fs::write(&file, &self.text).is_err() {
+            return false;
+        }
+        if !std::mem::replace(&mut self.is_pasted, true) {
+            let path = file.to_string_lossy().replace(char::is_control, "?");
+            let line = format!("[nightcrew {}] Read the whole of the file {path} and act on the messages in it.", self.id);
+            tab.type_in(format!("\x1b[200~{line}\x1b[201~").as_bytes());
+        }
+        tab.type_in(b"\r");
+        true
+    }
+}

@@ -1,0 +1,89 @@
+//! Providers. Each turns one kind of agent program into the facts of the journal.
+//!
+//! A driver runs inside the holder, so it goes on delivering and observing while the daemon is away. It can learn
+//! from hooks, from a pipe, from the program's exit and, on a timer, from the program's files. The screen may only
+//! prompt it to look, hold input back, or say that a person is needed.
+
+pub mod claude;
+mod command;
+
+use std::{io, os::fd::BorrowedFd, time::Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{holder::tab::Tab, process::tree::Exit};
+
+/// Bytes of a turn's reply that are kept, from its end.
+const REPLY: usize = 64 << 10;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Agent {
+    pub kind: Kind,
+    pub command: Vec<String>,
+    pub session: String,
+    pub model: Option<String>,
+    pub role_text: String,
+    pub access: Access,
+}
+
+/// What the agent may do without asking. All three include its shell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    Read,
+    OwnFolder,
+    Full,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Claude,
+    Command,
+}
+
+impl Agent {
+    pub(crate) fn driver(&self) -> Box<dyn Driver> {
+        match self.kind {
+            Kind::Claude => Box::<claude::Claude>::default(),
+            Kind::Command => Box::<command::Command>::default(),
+        }
+    }
+}
+
+/// No method may block.
+pub(crate) trait Driver {
+    fn start(&mut self, tab: &mut Tab) -> io::Result<()>;
+
+    /// Gets `text`, which holds `id`, to the agent exactly once, and tells `Taken` on the agent's own evidence.
+    fn deliver(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()>;
+
+    /// The program that the driver started has exited.
+    fn exited(&mut self, tab: &mut Tab, exit: Exit);
+
+    /// Returns what the hook prints.
+    fn hook(&mut self, _tab: &mut Tab, _event: serde_json::Value) -> String {
+        String::new()
+    }
+
+    /// The program wrote to its terminal.
+    fn printed(&mut self) {}
+
+    /// The owner pressed keys.
+    fn typed(&mut self, _keys: &[u8]) {}
+
+    fn pipe(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
+    fn read_pipe(&mut self, _tab: &mut Tab) {}
+
+    fn wake_at(&self) -> Option<Instant> {
+        None
+    }
+
+    fn wake(&mut self, _tab: &mut Tab) {}
+
+    /// The last chance to tell a fact. Every process of the launch is gone.
+    fn finish(&mut self, _tab: &mut Tab) {}
+}

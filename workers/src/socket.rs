@@ -1,0 +1,40 @@
+//! Unix sockets under paths of any length. The system takes about 100 bytes, so a longer path goes through a link.
+
+use std::{
+    fs::{self, Permissions},
+    io,
+    os::unix::{
+        fs::{PermissionsExt, symlink},
+        net::{UnixListener, UnixStream},
+    },
+    path::Path,
+};
+
+const LONGEST_PATH: usize = 100;
+
+/// Replaces any socket that is there, so the caller must hold the lock that goes with it.
+pub fn listen(path: &Path) -> io::Result<UnixListener> {
+    if path.exists() {
+        fs::remove_file(path)?;
+    }
+    let listener = by_short_path(path, |short| UnixListener::bind(short))?;
+    fs::set_permissions(path, Permissions::from_mode(0o600))?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
+}
+
+pub fn connect(path: &Path) -> io::Result<UnixStream> {
+    by_short_path(path, |short| UnixStream::connect(short))
+}
+
+fn by_short_path<T>(path: &Path, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if path.as_os_str().len() > LONGEST_PATH => {
+            let detour = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in("/tmp")?;
+            let link = detour.path().join("to");
+            symlink(folder, &link)?;
+            open(&link.join(name))
+        }
+        _ => open(path),
+    }
+}

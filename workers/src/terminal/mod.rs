@@ -1,0 +1,164 @@
+//! A tab's screen. Programs write to this emulation and never to the owner's terminal, which is painted from it.
+
+mod paint;
+mod scanner;
+
+use std::{
+    collections::VecDeque,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use avt::{Observation, Observer, Row, Terminal};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::paint::{Painter, RESTORE};
+use self::scanner::Scanner;
+
+const HISTORY_ROWS: usize = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    pub columns: u16,
+    pub rows: u16,
+}
+
+impl Size {
+    /// Of a tab to which no one is attached.
+    pub const DEFAULT: Self = Self { columns: 200, rows: 50 };
+
+    pub fn bounded(self) -> Self {
+        Self { columns: self.columns.clamp(2, 1000), rows: self.rows.clamp(2, 500) }
+    }
+}
+
+/// Turns a stream of bytes into text, where a character may be split between two reads.
+#[derive(Default)]
+pub(crate) struct Decoder(Vec<u8>);
+
+impl Decoder {
+    pub fn decode(&mut self, bytes: &[u8]) -> String {
+        self.0.extend_from_slice(bytes);
+        let unfinished = self.0.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+        let rest = self.0.split_off(self.0.len() - unfinished);
+        String::from_utf8_lossy(&std::mem::replace(&mut self.0, rest)).into_owned()
+    }
+}
+
+/// Rows that scrolled off, as text, each with whether it goes on in the next.
+#[derive(Default)]
+struct History(VecDeque<(Box<str>, bool)>);
+
+fn row_text(row: &Row) -> (Box<str>, bool) {
+    let text = row.text();
+    (if row.wraps_to_next() { &text } else { text.trim_end() }.into(), row.wraps_to_next())
+}
+
+impl Observer for &mut History {
+    type Output = ();
+
+    fn evicted(&mut self, _: &mut Observation<'_>, row: &Row) {
+        if self.0.len() == HISTORY_ROWS {
+            self.0.pop_front();
+        }
+        self.0.push_back(row_text(row));
+    }
+
+    fn end(&mut self, _: &mut Observation<'_>) {}
+}
+
+pub(crate) struct Screen {
+    terminal: Terminal,
+    size: Size,
+    history: History,
+    scanner: Scanner,
+    /// Grows with every change, so that a painter can tell whether it is behind.
+    revision: u64,
+}
+
+fn blank(size: Size) -> Terminal {
+    Terminal::new(size.columns.into(), size.rows.into()).expect("sizes are bounded from below")
+}
+
+impl Screen {
+    pub fn new() -> Self {
+        let size = Size::DEFAULT;
+        Self { terminal: blank(size), size, history: History::default(), scanner: Scanner::default(), revision: 1 }
+    }
+
+    /// Takes a program's output, and returns what a terminal would answer to it.
+    pub fn feed(&mut self, text: &str) -> String {
+        let (mut rest, mut answers) = (text, String::new());
+        while !rest.is_empty() {
+            let (length, query) = self.scanner.scan(rest);
+            self.change(|terminal, history| terminal.feed_with(&rest[..length], history));
+            answers.extend(query.map(|query| query.answer(self.terminal.cursor())));
+            rest = &rest[length..];
+        }
+        answers
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.size = size;
+        self.change(|terminal, history| terminal.resize_with(size.columns.into(), size.rows.into(), history));
+    }
+
+    /// A fault in the emulation costs the picture, never the agent.
+    fn change(&mut self, apply: impl FnOnce(&mut Terminal, &mut History)) {
+        self.revision += 1;
+        if catch_unwind(AssertUnwindSafe(|| apply(&mut self.terminal, &mut self.history))).is_err() {
+            self.terminal = blank(self.size);
+        }
+    }
+
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    pub fn accepts_paste(&self) -> bool {
+        self.terminal.bracketed_paste_mode()
+    }
+
+    /// The last lines of history and screen, with wrapped rows joined again.
+    pub fn text(&self, lines: usize) -> String {
+        let visible: Vec<_> = self.terminal.screen().visible_rows().map(row_text).collect();
+        let rows = self.history.0.iter().chain(&visible).rev().skip_while(|(text, _)| text.is_empty());
+        let mut begun = 0;
+        let mut kept: Vec<_> = rows
+            .take_while(|(_, wraps)| {
+                begun += usize::from(!wraps);
+                begun <= lines
+            })
+            .collect();
+        kept.reverse();
+        kept.into_iter().flat_map(|(text, wraps)| [&**text, if *wraps { "" } else { "\n" }]).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn history_is_bounded_and_wrapped_rows_read_as_one_line() {
+        let mut screen = Screen::new();
+        (0..20_000).for_each(|number| drop(screen.feed(&format!("line {number}\r\n"))));
+        screen.feed(&"x".repeat(450));
+        assert_eq!(screen.text(2), format!("line 19999\n{}\n", "x".repeat(450)));
+        assert_eq!(screen.text(usize::MAX).lines().count(), HISTORY_ROWS + 50 - 2);
+    }
+
+    #[test]
+    fn a_character_split_between_reads_is_whole() {
+        let mut decoder = Decoder::default();
+        let text: String = "a世界b".bytes().chain([0xff, b'c']).map(|byte| decoder.decode(&[byte])).collect();
+        assert_eq!(text, "a世界b\u{fffd}c");
+    }
+
+    #[test]
+    fn queries_are_answered_for_the_place_at_which_they_stand() {
+        let mut screen = Screen::new();
+        assert_eq!(screen.feed("ab\x1b[6ncd\x1b["), "\x1b[1;3R");
+        assert_eq!(screen.feed("c\x1b]11;?\x07"), "\x1b[?62;22c\x1b]11;rgb:0000/0000/0000\x1b\\");
+        assert_eq!(screen.text(1), "abcd\n");
+    }
+}

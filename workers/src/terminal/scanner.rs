@@ -1,0 +1,86 @@
+//! Finds in a program's output what the emulation passes over: its questions, and the input modes that it wants.
+
+use std::collections::BTreeSet;
+
+use avt::Cursor;
+use vte::{Params, Parser, Perform};
+
+/// Cursor keys, mouse reporting, focus reporting and bracketed paste.
+pub(super) const INPUT_MODES: [u16; 7] = [1, 1000, 1002, 1003, 1004, 1006, 2004];
+
+#[derive(Clone, Copy)]
+pub(super) enum Query {
+    CursorPosition,
+    Status,
+    Attributes,
+    Foreground,
+    Background,
+}
+
+impl Query {
+    pub fn answer(self, cursor: Cursor) -> String {
+        match self {
+            Self::CursorPosition => format!("\x1b[{};{}R", cursor.row + 1, cursor.col + 1),
+            Self::Status => "\x1b[0n".into(),
+            Self::Attributes => "\x1b[?62;22c".into(),
+            Self::Foreground => "\x1b]10;rgb:ffff/ffff/ffff\x1b\\".into(),
+            Self::Background => "\x1b]11;rgb:0000/0000/0000\x1b\\".into(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Scanner {
+    parser: Parser,
+    found: Found,
+}
+
+#[derive(Default)]
+struct Found {
+    query: Option<Query>,
+    modes: BTreeSet<u16>,
+}
+
+impl Scanner {
+    /// Reads up to the end of the first query, and says how many bytes that was.
+    pub fn scan(&mut self, text: &str) -> (usize, Option<Query>) {
+        let length = self.parser.advance_until_terminated(&mut self.found, text.as_bytes());
+        (text.ceil_char_boundary(length), self.found.query.take())
+    }
+
+    pub fn modes(&self) -> &BTreeSet<u16> {
+        &self.found.modes
+    }
+}
+
+impl Perform for Found {
+    fn csi_dispatch(&mut self, params: &Params, intermediates: &[u8], _: bool, action: char) {
+        let mut numbers = params.iter().filter_map(|param| param.first().copied()).peekable();
+        match (intermediates, action, numbers.peek()) {
+            (b"", 'n', Some(6)) => self.query = Some(Query::CursorPosition),
+            (b"", 'n', Some(5)) => self.query = Some(Query::Status),
+            (b"", 'c', None | Some(0)) => self.query = Some(Query::Attributes),
+            (b"?", 'h', _) => self.modes.extend(numbers.filter(|mode| INPUT_MODES.contains(mode))),
+            (b"?", 'l', _) => numbers.for_each(|mode| self.modes.retain(|set| *set != mode)),
+            _ => {}
+        }
+    }
+
+    fn osc_dispatch(&mut self, params: &[&[u8]], _: bool) {
+        match params {
+            [b"10", b"?"] => self.query = Some(Query::Foreground),
+            [b"11", b"?"] => self.query = Some(Query::Background),
+            _ => {}
+        }
+    }
+
+    fn esc_dispatch(&mut self, intermediates: &[u8], _: bool, byte: u8) {
+        if intermediates.is_empty() && byte == b'c' {
+            self.modes.clear();
+        }
+    }
+
+    fn terminated(&self) -> bool {
+        self.query.is_some()
+    }
+}
