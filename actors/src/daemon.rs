@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use actix::{Addr, MailboxError};
 use nightcrew_core::{
-    Caller, authorize,
+    Caller,
     api::{
         Call, Code, Refusal, Reply, Request, query,
         view::{DaemonView, DiffView, LaneState, StatusView},
     },
+    authorize,
     ids::{Nonce, TeamId},
     input::Input,
     limits,
@@ -107,7 +108,11 @@ impl Daemon {
     }
 
     fn view(&self) -> DaemonView {
-        DaemonView { pid: std::process::id(), version: env!("CARGO_PKG_VERSION").into(), seq: *self.store.newest_event.borrow() }
+        DaemonView {
+            pid: std::process::id(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            seq: *self.store.newest_event.borrow(),
+        }
     }
 
     /// Exactly one Team, except where the owner asks for an overview and names none.
@@ -120,7 +125,12 @@ impl Daemon {
             (_, Origin::Job) => return Err(Caller::not_a_member()),
             (Some(name), _) => Find::Named(name),
             (None, Origin::Tab(own, _)) => {
-                return self.root.send(Find::Named(own.0.clone())).await.map_err(restarted)?.map_err(|_| Caller::launch_ended());
+                return self
+                    .root
+                    .send(Find::Named(own.0.clone()))
+                    .await
+                    .map_err(restarted)?
+                    .map_err(|_| Caller::launch_ended());
             }
             (None, _) if is_overview(&call.request) => Find::All,
             (None, _) => Find::At(call.folder.clone()),
@@ -162,7 +172,11 @@ impl Daemon {
             Request::TabShow { tab } => json(query::tab(team, team.tab_named(&tab)?)),
             Request::TabTurns { tab, last } => {
                 let (id, shelf) = (team.charter.id.clone(), Record::turns_of(team.tab_named(&tab)?.id));
-                json(self.store.read(move |database| database.records::<Turn>(&id, &shelf, last.min(limits::TURNS))).await?)
+                json(
+                    self.store
+                        .read(move |database| database.records::<Turn>(&id, &shelf, last.min(limits::TURNS)))
+                        .await?,
+                )
             }
             _ => Err(Code::BadRequest.because("That request reads no Team.", "See `nightcrew --help`.")),
         }
@@ -183,7 +197,9 @@ impl Daemon {
     async fn inbox(&self, teams: &[Arc<Team>]) -> Reply {
         let mut all: Vec<InboxEntry> = Vec::new();
         for id in teams.iter().map(|team| team.charter.id.clone()) {
-            all.extend(self.store.read(move |database| database.records::<InboxEntry>(&id, Record::INBOX, usize::MAX)).await?);
+            all.extend(
+                self.store.read(move |database| database.records::<InboxEntry>(&id, Record::INBOX, usize::MAX)).await?,
+            );
         }
         if teams.len() > 1 {
             all.sort_by_key(|entry| entry.at);
@@ -193,13 +209,17 @@ impl Daemon {
 }
 
 fn is_overview(request: &Request) -> bool {
-    matches!(request, Request::Status | Request::Events { .. } | Request::Inbox | Request::NoticeList | Request::LaneList)
+    matches!(
+        request,
+        Request::Status | Request::Events { .. } | Request::Inbox | Request::NoticeList | Request::LaneList
+    )
 }
 
 async fn diff(team: &Team, id: &str) -> Reply {
     let (from, to) = query::diff_range(team, id)?;
     let git = Git::new(&team.charter.place.repository, Arc::new(team.charter.environment.clone()));
-    let failed = |error| Code::GitFailed.because(format!("{error}"), "See whether the lane is ready: `nightcrew lane list`.");
+    let failed =
+        |error| Code::GitFailed.because(format!("{error}"), "See whether the lane is ready: `nightcrew lane list`.");
     let mut diff = git.diff(&from, &to).await.map_err(failed)?;
     let cut = diff.len() > limits::FILE;
     diff.truncate(diff.floor_char_boundary(limits::FILE));
@@ -207,7 +227,8 @@ async fn diff(team: &Team, id: &str) -> Reply {
 }
 
 fn json(view: impl Serialize) -> Result<Value, Refusal> {
-    serde_json::to_value(view).map_err(|error| Code::Internal.because(error.to_string(), "`nightcrew daemon status` names the log."))
+    serde_json::to_value(view)
+        .map_err(|error| Code::Internal.because(error.to_string(), "`nightcrew daemon status` names the log."))
 }
 
 fn restarted(_: MailboxError) -> Refusal {

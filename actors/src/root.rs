@@ -87,10 +87,15 @@ impl Root {
         let all = self.shared.teams();
         let depth = |team: &Arc<Team>| {
             let roots = [&team.charter.place.repository, &team.charter.folder];
-            roots.into_iter().filter(|root| folder.is_some_and(|folder| folder.starts_with(root))).map(|root| root.components().count()).max()
+            roots
+                .into_iter()
+                .filter(|root| folder.is_some_and(|folder| folder.starts_with(root)))
+                .map(|root| root.components().count())
+                .max()
         };
         let nearest = all.iter().filter_map(depth).max();
-        let here: Vec<Arc<Team>> = all.iter().filter(|team| nearest.is_some() && depth(team) == nearest).cloned().collect();
+        let here: Vec<Arc<Team>> =
+            all.iter().filter(|team| nearest.is_some() && depth(team) == nearest).cloned().collect();
         let unfinished: Vec<&Arc<Team>> = here.iter().filter(|team| !team.plan.state.has_ended()).collect();
         match (&here[..], &unfinished[..]) {
             ([], _) => Err(no_team("No Team works in this folder.", &all)),
@@ -110,7 +115,10 @@ fn names(teams: &[Arc<Team>]) -> String {
 fn no_team(reason: &str, teams: &[Arc<Team>]) -> Refusal {
     match teams {
         [] => Code::UnknownTeam.because(reason, "Make one with `nightcrew run GOAL`."),
-        _ => Code::UnknownTeam.because(format!("{reason} Teams: {}.", names(teams)), "Name one with --team, as in `nightcrew plan show --team NAME`."),
+        _ => Code::UnknownTeam.because(
+            format!("{reason} Teams: {}.", names(teams)),
+            "Name one with --team, as in `nightcrew plan show --team NAME`.",
+        ),
     }
 }
 

@@ -57,7 +57,9 @@ impl TeamActor {
         self.tabs.retain(|id, _| !team.tabs[id].is_gone());
         for tab in team.tabs.values() {
             if let Some(launch) = tab.launch.as_ref().filter(|launch| launch.held) {
-                self.tab(tab.id, context).follow.do_send(Follow { launch: launch.nonce.clone(), cursor: launch.cursor });
+                self.tab(tab.id, context)
+                    .follow
+                    .do_send(Follow { launch: launch.nonce.clone(), cursor: launch.cursor });
             }
         }
         self.running.retain(|id, _| team.effects.get(id).is_some());
@@ -160,7 +162,12 @@ struct Applied {
     wake_at: Option<Timestamp>,
 }
 
-async fn apply(shared: Shared, mut team: Arc<Team>, in_doubt: bool, Apply { request, mut input }: Apply) -> Result<Applied, Refusal> {
+async fn apply(
+    shared: Shared,
+    mut team: Arc<Team>,
+    in_doubt: bool,
+    Apply { request, mut input }: Apply,
+) -> Result<Applied, Refusal> {
     let id = team.charter.id.clone();
     if in_doubt {
         team = Arc::new(shared.store.team(id.clone()).await?);
@@ -178,7 +185,8 @@ async fn apply(shared: Shared, mut team: Arc<Team>, in_doubt: bool, Apply { requ
     shared.enter(&next);
     if !(batch.rows.is_empty() && batch.events.is_empty() && batch.records.is_empty()) {
         let kinds: Vec<_> = batch.events.iter().map(|event| event.kind).collect();
-        let point = |when: &str| kinds.iter().for_each(|kind| faults::point(&shared.home, || format!("{when}-{kind:?}")));
+        let point =
+            |when: &str| kinds.iter().for_each(|kind| faults::point(&shared.home, || format!("{when}-{kind:?}")));
         point("decided");
         batch.events.iter().for_each(|event| tracing::info!(team = event.team, kind = ?event.kind, tab = event.tab));
         shared.store.commit(batch).await?;

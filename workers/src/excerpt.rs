@@ -83,7 +83,8 @@ mod tests {
 
     #[test]
     fn secrets_are_marked_whether_known_by_name_or_by_shape() {
-        let environment = [("MY_API_KEY".into(), "hunter2-hunter2".into()), ("HOME".into(), "/home/owner".into())].into();
+        let environment =
+            [("MY_API_KEY".into(), "hunter2-hunter2".into()), ("HOME".into(), "/home/owner".into())].into();
         let text = "\x1b[31mbad hunter2-hunter2\x1b[0m in /home/owner, sk-ant-0123456789abcdef, Bearer abc.def.ghi";
         assert_eq!(excerpt(text, 200, &environment), "bad [redacted] in /home/owner, [redacted], Bearer [redacted]");
     }

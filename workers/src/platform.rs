@@ -24,7 +24,8 @@ mod system {
     use super::Process;
 
     /// Start times count from boot, so they only tell processes apart together with the boot's id.
-    static BOOT: LazyLock<String> = LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
+    static BOOT: LazyLock<String> =
+        LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
 
     pub fn process(pid: i32) -> Option<Process> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
@@ -79,7 +80,8 @@ mod system {
     use super::Process;
 
     fn listed(selection: &[&str]) -> Vec<Process> {
-        let listing = Command::new("/bin/ps").env_clear().args(["-o", "pid=,ppid=,stat=,lstart="]).args(selection).output();
+        let listing =
+            Command::new("/bin/ps").env_clear().args(["-o", "pid=,ppid=,stat=,lstart="]).args(selection).output();
         let listing = listing.map(|output| output.stdout).unwrap_or_default();
         let parse = |line: &str| {
             let mut fields = line.split_whitespace();

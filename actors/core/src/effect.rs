@@ -26,13 +26,29 @@ pub struct Pending {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
-    Tab { tab: TabId, launch: Nonce, action: TabAction },
-    Lane { task: TaskId, path: PathBuf, branch: String, action: LaneAction },
+    Tab {
+        tab: TabId,
+        launch: Nonce,
+        action: TabAction,
+    },
+    Lane {
+        task: TaskId,
+        path: PathBuf,
+        branch: String,
+        action: LaneAction,
+    },
     PrepareCanonical,
     /// Merges the lanes onto the destination's tip in the stage, and runs the tests of those that merged.
-    Stage { lanes: Vec<Candidate> },
-    Advance { base: String, head: String },
-    ReleaseGate { command: String },
+    Stage {
+        lanes: Vec<Candidate>,
+    },
+    Advance {
+        base: String,
+        head: String,
+    },
+    ReleaseGate {
+        command: String,
+    },
     RemoveStage,
 }
 
@@ -58,12 +74,23 @@ pub struct LaunchOrder {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LaneAction {
-    Prepare { set_up: bool, skills: Vec<String> },
+    Prepare {
+        set_up: bool,
+        skills: Vec<String>,
+    },
     /// `commands` are pairs of a gate's name and its command.
-    Check { base: Option<String>, files: Vec<String>, commands: Vec<(String, String)> },
+    Check {
+        base: Option<String>,
+        files: Vec<String>,
+        commands: Vec<(String, String)>,
+    },
     /// Looks at what a lost Worker left. `death` is the account that goes out with the result.
-    Inspect { death: String },
-    Remove { keep_unmerged_branch: bool },
+    Inspect {
+        death: String,
+    },
+    Remove {
+        keep_unmerged_branch: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,17 +106,34 @@ pub enum Outcome {
     Done,
     Failed(String),
     Output(Output),
-    LaneReady { base: String, skills: Vec<Skill> },
-    Checked { lane: LaneFacts, commands: Vec<Check> },
+    LaneReady {
+        base: String,
+        skills: Vec<Skill>,
+    },
+    Checked {
+        lane: LaneFacts,
+        commands: Vec<Check>,
+    },
     Inspected(LaneFacts),
     Removed,
     BranchKept,
-    Retained { reason: String, bytes: u64 },
+    Retained {
+        reason: String,
+        bytes: u64,
+    },
     /// `merges` has each lane's merge commit, or why it did not merge.
-    Staged { base: String, head: String, merges: BTreeMap<TaskId, Result<String, String>>, checks: Vec<Check> },
+    Staged {
+        base: String,
+        head: String,
+        merges: BTreeMap<TaskId, Result<String, String>>,
+        checks: Vec<Check>,
+    },
     /// The destination is no longer where the wave was staged.
     Moved,
-    Released { commit: String, check: Check },
+    Released {
+        commit: String,
+        check: Check,
+    },
 }
 
 /// What git says of a lane.

@@ -11,32 +11,59 @@ use crate::{
 
 #[derive(Clone, Debug)]
 pub enum Input {
-    Request { caller: Caller, request: Request },
+    Request {
+        caller: Caller,
+        request: Request,
+    },
     /// An effect's result. One for an effect that is no longer pending is dropped.
-    Done { effect: EffectId, outcome: Outcome },
+    Done {
+        effect: EffectId,
+        outcome: Outcome,
+    },
     /// A provider's word. `cursor` grows with each fact of a launch, so a repeated one is dropped.
-    Fact { tab: TabId, launch: Nonce, cursor: u64, fact: Fact },
+    Fact {
+        tab: TabId,
+        launch: Nonce,
+        cursor: u64,
+        fact: Fact,
+    },
     Tick,
 }
 
 /// What any provider can say about its agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Fact {
-    Process { pid: u32 },
+    Process {
+        pid: u32,
+    },
     Ready,
-    SessionChanged { session: SessionId },
+    SessionChanged {
+        session: SessionId,
+    },
     Compacted,
     TurnStarted,
-    Taken { delivery: DeliveryId },
+    Taken {
+        delivery: DeliveryId,
+    },
     /// A person has to answer something at the terminal.
-    Waiting { what: String },
+    Waiting {
+        what: String,
+    },
     /// The turn goes on, after a dialog or a time of doubt.
     Working,
     /// The agent stopped talking, but jobs of its own still run.
     Background,
-    TurnEnded { end: TurnEnd, reply: String },
-    Unknown { why: String },
-    Ended { end: LaunchEnd, output: Output },
+    TurnEnded {
+        end: TurnEnd,
+        reply: String,
+    },
+    Unknown {
+        why: String,
+    },
+    Ended {
+        end: LaunchEnd,
+        output: Output,
+    },
 }
 
 words!(TurnEnd {

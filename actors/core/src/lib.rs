@@ -14,5 +14,5 @@ pub mod state;
 
 pub use rules::authority::{Caller, authorize};
 pub use rules::founding::found;
-pub use rules::validation::{Fault, field_faults};
+pub use rules::validation::{Fault, field_faults, is_built_in_gate};
 pub use rules::{Context, Decision, decide};

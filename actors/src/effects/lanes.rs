@@ -16,7 +16,13 @@ use nightcrew_workers::git::{GitError, LaneState, Removal, Result};
 use super::Workshop;
 
 impl Workshop {
-    pub(super) async fn prepare_lane(&self, path: &Path, branch: &str, is_unused: bool, skills: &[String]) -> Result<Outcome> {
+    pub(super) async fn prepare_lane(
+        &self,
+        path: &Path,
+        branch: &str,
+        is_unused: bool,
+        skills: &[String],
+    ) -> Result<Outcome> {
         let (lane, branch) = (path.to_owned(), branch.to_owned());
         let make = self.in_turn(async move |git, charter| -> Result<(String, bool)> {
             let tip = git.tip(&charter.place.destination).await?;
@@ -37,13 +43,20 @@ impl Workshop {
         let read = |name: &String| {
             let in_lane = path.join(name);
             let file = if in_lane.exists() { in_lane } else { self.charter.place.repository.join(name) };
-            let text = read_skill(&file).map_err(|error| GitError(format!("the skill {name} cannot be read: {error}")))?;
+            let text =
+                read_skill(&file).map_err(|error| GitError(format!("the skill {name} cannot be read: {error}")))?;
             Ok(Skill { path: name.clone(), text })
         };
         Ok(Outcome::LaneReady { base, skills: skills.iter().map(read).collect::<Result<_>>()? })
     }
 
-    pub(super) async fn check_lane(&self, path: &Path, base: Option<&str>, files: &[String], gates: &[(String, String)]) -> Result<Outcome> {
+    pub(super) async fn check_lane(
+        &self,
+        path: &Path,
+        base: Option<&str>,
+        files: &[String],
+        gates: &[(String, String)],
+    ) -> Result<Outcome> {
         let lane = self.lane_facts(path, base, files).await?;
         let mut commands = Vec::new();
         for (gate, command) in gates {
@@ -58,7 +71,8 @@ impl Workshop {
     pub(super) async fn lane_facts(&self, path: &Path, base: Option<&str>, files: &[String]) -> Result<LaneFacts> {
         let destination = &self.charter.place.destination;
         let LaneState { head, ahead, dirty } = self.git.lane_state(path, destination).await?;
-        let (leaked, missing) = (self.git.leaked_by(&head, destination).await?, self.git.missing_from(&head, files).await?);
+        let (leaked, missing) =
+            (self.git.leaked_by(&head, destination).await?, self.git.missing_from(&head, files).await?);
         let strays = match base {
             Some(base) => self.git.commits_without(LANDING_TRAILER, base, destination).await?,
             None => Vec::new(),
@@ -68,7 +82,9 @@ impl Workshop {
 
     pub(super) async fn remove_lane(&self, path: &Path, branch: &str, keep_unmerged_branch: bool) -> Outcome {
         let (lane, branch) = (path.to_owned(), branch.to_owned());
-        let removal = self.in_turn(async move |git, charter| git.remove_lane(&lane, &branch, &charter.place.destination, keep_unmerged_branch).await);
+        let removal = self.in_turn(async move |git, charter| {
+            git.remove_lane(&lane, &branch, &charter.place.destination, keep_unmerged_branch).await
+        });
         match removal.await {
             Removal::Removed => Outcome::Removed,
             Removal::BranchKept => Outcome::BranchKept,

@@ -7,7 +7,7 @@ use std::{path::Path, sync::Arc};
 
 use nightcrew_core::{
     effect::{Effect, LaneAction, Outcome},
-    state::{Charter, Check},
+    state::{Canonical, Charter, Check},
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
@@ -40,9 +40,13 @@ impl Workshop {
         let result = match effect {
             Effect::Lane { path, branch, action, .. } => match action {
                 LaneAction::Prepare { set_up, skills } => self.prepare_lane(path, branch, *set_up, skills).await,
-                LaneAction::Check { base, files, commands } => self.check_lane(path, base.as_deref(), files, commands).await,
+                LaneAction::Check { base, files, commands } => {
+                    self.check_lane(path, base.as_deref(), files, commands).await
+                }
                 LaneAction::Inspect { .. } => self.lane_facts(path, None, &[]).await.map(Outcome::Inspected),
-                LaneAction::Remove { keep_unmerged_branch } => Ok(self.remove_lane(path, branch, *keep_unmerged_branch).await),
+                LaneAction::Remove { keep_unmerged_branch } => {
+                    Ok(self.remove_lane(path, branch, *keep_unmerged_branch).await)
+                }
             },
             Effect::PrepareCanonical => self.prepare_canonical().await,
             Effect::Stage { lanes } => self.stage(lanes).await,
@@ -65,8 +69,8 @@ impl Workshop {
 
     async fn prepare_canonical(&self) -> Result<Outcome> {
         self.in_turn(async |git, charter| {
-            let start = charter.place.own_checkout_from.as_deref().unwrap_or("HEAD");
-            git.ensure_checkout(&charter.canonical(), &charter.place.destination, start).await.map(|_| Outcome::Done)
+            let Canonical::Own { from } = &charter.place.canonical else { return Ok(Outcome::Done) };
+            git.ensure_checkout(&charter.canonical(), &charter.place.destination, from).await.map(|_| Outcome::Done)
         })
         .await
     }

@@ -13,7 +13,8 @@ impl Workshop {
         let mut head = base.clone();
         let (mut merges, mut tests) = (BTreeMap::new(), Vec::new());
         for Candidate { task, commit, message, tests: own } in candidates {
-            let merge = self.in_turn(async move |git, charter| git.merge(&charter.stage(), &commit, &message).await).await?;
+            let merge =
+                self.in_turn(async move |git, charter| git.merge(&charter.stage(), &commit, &message).await).await?;
             if let Ok(commit) = &merge {
                 head.clone_from(commit);
                 tests.extend(own);
@@ -44,10 +45,15 @@ impl Workshop {
 
     pub(super) async fn advance(&self, base: &str, head: &str) -> Result<Outcome> {
         let (base, head) = (base.to_owned(), head.to_owned());
-        Ok(match self.in_turn(async move |git, charter| git.advance(&charter.place.destination, &base, &head).await).await? {
-            Advance::Done => Outcome::Done,
-            Advance::Moved => Outcome::Moved,
-        })
+        Ok(
+            match self
+                .in_turn(async move |git, charter| git.advance(&charter.place.destination, &base, &head).await)
+                .await?
+            {
+                Advance::Done => Outcome::Done,
+                Advance::Moved => Outcome::Moved,
+            },
+        )
     }
 
     pub(super) async fn release_gate(&self, command: &str) -> Result<Outcome> {

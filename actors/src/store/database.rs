@@ -192,7 +192,8 @@ fn add(write: &WriteTransaction, batch: &Batch) -> Result<()> {
         write.open_table(RECORDS)?.insert(key.as_str(), encode(record)?.as_slice())?;
     }
     if let Some((request, reply)) = &batch.receipt {
-        let (mut receipts, mut order, number) = (write.open_table(RECEIPTS)?, write.open_table(RECEIPT_ORDER)?, next("receipts")?);
+        let (mut receipts, mut order, number) =
+            (write.open_table(RECEIPTS)?, write.open_table(RECEIPT_ORDER)?, next("receipts")?);
         receipts.insert(request.as_str(), encode(reply)?.as_slice())?;
         order.insert(number, request.as_str())?;
         if let Some(oldest) = order.remove(number.saturating_sub(RECEIPTS_KEPT))? {
@@ -247,7 +248,8 @@ mod tests {
             text: String::new(),
         };
         database.commit(&[Batch { events: (0..720).map(event).collect(), ..batch("a") }]).unwrap();
-        let seqs = |after, team| database.events(after, team).unwrap().iter().map(|event| event.seq).collect::<Vec<_>>();
+        let seqs =
+            |after, team| database.events(after, team).unwrap().iter().map(|event| event.seq).collect::<Vec<_>>();
         assert_eq!(seqs(0, None), (1..=500).collect::<Vec<_>>());
         assert_eq!(seqs(500, None), (501..=720).collect::<Vec<_>>());
         assert_eq!(seqs(0, Some("late")), (701..=720).collect::<Vec<_>>());
@@ -257,7 +259,10 @@ mod tests {
     fn teams_whose_ids_begin_alike_keep_their_own_rows() {
         let folder = tempfile::tempdir().unwrap();
         let database = Database::open(&folder.path().join("store.redb")).unwrap();
-        let with_row = |team: &str| Batch { rows: vec![RowChange { key: "plan".into(), value: Some(team.into()) }], ..batch(team) };
+        let with_row = |team: &str| Batch {
+            rows: vec![RowChange { key: "plan".into(), value: Some(team.into()) }],
+            ..batch(team)
+        };
         database.commit(&["a", "a0", "b"].map(with_row)).unwrap();
         assert_eq!(database.team_ids().unwrap(), ["a", "a0", "b"].map(|id| TeamId(id.into())));
         assert_eq!(database.rows(&TeamId("a".into())).unwrap(), Rows::from([("plan".into(), b"a".to_vec())]));
@@ -267,7 +272,8 @@ mod tests {
     fn only_the_newest_receipts_are_kept() {
         let folder = tempfile::tempdir().unwrap();
         let database = Database::open(&folder.path().join("store.redb")).unwrap();
-        let batches = (0..=RECEIPTS_KEPT).map(|number| Batch { receipt: Some((number.to_string(), Ok(number.into()))), ..batch("a") });
+        let batches = (0..=RECEIPTS_KEPT)
+            .map(|number| Batch { receipt: Some((number.to_string(), Ok(number.into()))), ..batch("a") });
         database.commit(&batches.collect::<Vec<_>>()).unwrap();
         assert_eq!(database.receipt("0").unwrap(), None);
         assert_eq!(database.receipt("1").unwrap(), Some(Ok(1.into())));

@@ -41,7 +41,10 @@ impl Store {
         result.await.map_err(gone)?
     }
 
-    pub async fn read<T: Send + 'static>(&self, read: impl FnOnce(&Database) -> Result<T> + Send + 'static) -> Result<T> {
+    pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Database) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         self.actor.send(Read(Box::new(read))).await?
     }
 

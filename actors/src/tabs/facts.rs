@@ -63,7 +63,8 @@ impl Follower {
     /// Hands in the facts that are new, and says whether the last of all was among them.
     async fn pass_on(&mut self) -> bool {
         let facts = journal::read(&self.home.launch(&self.launch.0).journal(), self.cursor);
-        let facts = facts.inspect_err(|error| tracing::warn!(%error, launch = %self.launch, "a journal cannot be read"));
+        let facts =
+            facts.inspect_err(|error| tracing::warn!(%error, launch = %self.launch, "a journal cannot be read"));
         let mut has_ended = false;
         for (cursor, fact) in facts.unwrap_or_default() {
             faults::point(&self.home, || "tab-fact".into());

@@ -49,7 +49,8 @@ impl TabHandle {
 
     fn of<P: Part>(home: &Home, team: &Team, id: TabId, parent: Addr<TeamActor>) -> Self {
         let (home, charter, tab) = (home.clone(), team.charter.clone(), team.tabs[&id].clone());
-        let actor = keep(TabActor::<P> { home, charter, tab, parent, started: None, followed: None, part: PhantomData });
+        let actor =
+            keep(TabActor::<P> { home, charter, tab, parent, started: None, followed: None, part: PhantomData });
         Self { order: actor.clone().recipient(), follow: actor.recipient() }
     }
 }
@@ -86,7 +87,9 @@ impl<P: Part> TabActor<P> {
             ("NIGHTCREW_TOKEN", token.clone()),
         ];
         let model = tab.model.clone().map(|model| ("NIGHTCREW_MODEL", model));
-        environment.extend(own.into_iter().chain(model).chain(P::variables(&order)).map(|(name, value)| (name.to_owned(), value)));
+        environment.extend(
+            own.into_iter().chain(model).chain(P::variables(&order)).map(|(name, value)| (name.to_owned(), value)),
+        );
         let agent = Agent {
             kind: match provider.kind {
                 ProviderKind::Claude => Kind::Claude,
@@ -104,7 +107,14 @@ impl<P: Part> TabActor<P> {
     fn follow(&mut self, context: &mut Context<Self>) {
         let Some(Follow { launch, cursor }) = self.followed.clone() else { return };
         let was_seen_alive = self.started.as_ref() == Some(&launch);
-        let follower = Follower { home: self.home.clone(), team: self.parent.clone(), tab: self.tab.id, launch, cursor, was_seen_alive };
+        let follower = Follower {
+            home: self.home.clone(),
+            team: self.parent.clone(),
+            tab: self.tab.id,
+            launch,
+            cursor,
+            was_seen_alive,
+        };
         context.spawn(follower.follow().into_actor(self));
     }
 }
@@ -167,11 +177,15 @@ impl<P: Part> Handler<Order> for TabActor<P> {
                     outcome(client::start(&spec).await)
                 })
             }
-            TabAction::Deliver { id, text } => Box::pin(async move { outcome(deliver(&folder, Ask::Deliver { id: id.0, text }).await) }),
+            TabAction::Deliver { id, text } => {
+                Box::pin(async move { outcome(deliver(&folder, Ask::Deliver { id: id.0, text }).await) })
+            }
             TabAction::Stop => Box::pin(async move { outcome(client::stop(&folder).await) }),
             TabAction::ReadOutput => Box::pin(async move {
                 let screen = client::ask(&folder, Ask::Read { lines: LAST_OUTPUT }).await;
-                Outcome::Output(facts::output(screen.map(|(text, _)| excerpt(&text, LAST_OUTPUT, &charter.environment))))
+                Outcome::Output(facts::output(
+                    screen.map(|(text, _)| excerpt(&text, LAST_OUTPUT, &charter.environment)),
+                ))
             }),
         }
     }

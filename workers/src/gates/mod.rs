@@ -38,7 +38,9 @@ pub async fn run(job: Job<'_>, purpose: Purpose, limit_name: &str) -> Verdict {
         .await;
     let fault = match end {
         Ok(JobEnd::Exited(0)) if purpose == Purpose::Check && selection.is_empty() => "it selected no test".to_owned(),
-        Ok(JobEnd::Exited(0)) => return Verdict { ok: true, note: format!("passed in {:.1}s", began.elapsed().as_secs_f32()) },
+        Ok(JobEnd::Exited(0)) => {
+            return Verdict { ok: true, note: format!("passed in {:.1}s", began.elapsed().as_secs_f32()) };
+        }
         Ok(JobEnd::Exited(code)) if selection.is_empty() => format!("it exited with {code}, and selected no test"),
         Ok(JobEnd::Exited(code)) => format!("it exited with {code}"),
         Ok(JobEnd::TimedOut) => format!("it timed out after {limit_name}"),

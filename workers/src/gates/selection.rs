@@ -10,13 +10,13 @@ fn patterns(sources: &[&str]) -> RegexSet {
 
 static RAN: LazyLock<RegexSet> = LazyLock::new(|| {
     patterns(&[
-        r"^test result: \w+\. (?:[1-9]\d* passed|\d+ passed; [1-9])",           // cargo
-        r"^Summary \[.*\] +[1-9][\d/]* tests? run",                             // nextest
+        r"^test result: \w+\. (?:[1-9]\d* passed|\d+ passed; [1-9])", // cargo
+        r"^Summary \[.*\] +[1-9][\d/]* tests? run",                   // nextest
         r"^=* ?(?:\d+ \w+, )*[1-9]\d* (?:passed|failed|xfailed|xpassed)\b.* in ", // pytest
-        r"^--- (?:PASS|FAIL): ",                                                // go
-        r"^Tests:? .*\b[1-9]\d* (?:passed|failed)",                             // jest, vitest
-        r"^Ran [1-9]\d* tests? in ",                                            // unittest
-        r"^(?:#|ℹ) (?:pass|fail) [1-9]",                                        // node
+        r"^--- (?:PASS|FAIL): ",                                      // go
+        r"^Tests:? .*\b[1-9]\d* (?:passed|failed)",                   // jest, vitest
+        r"^Ran [1-9]\d* tests? in ",                                  // unittest
+        r"^(?:#|ℹ) (?:pass|fail) [1-9]",                              // node
     ])
 });
 
@@ -74,7 +74,8 @@ mod tests {
         selection.is_empty()
     }
 
-    const CARGO_NONE: &str = "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 3 filtered out; finished in 0.00s";
+    const CARGO_NONE: &str =
+        "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 3 filtered out; finished in 0.00s";
 
     #[test]
     fn runs_that_selected_nothing_are_recognised() {

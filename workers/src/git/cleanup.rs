@@ -13,7 +13,13 @@ pub enum Removal {
 
 impl Git {
     /// With `keep_unmerged_branch`, a clean lane loses its worktree even though its branch has not been merged.
-    pub async fn remove_lane(&self, path: &Path, branch: &str, destination: &str, keep_unmerged_branch: bool) -> Removal {
+    pub async fn remove_lane(
+        &self,
+        path: &Path,
+        branch: &str,
+        destination: &str,
+        keep_unmerged_branch: bool,
+    ) -> Removal {
         match self.try_removal(path, branch, destination, keep_unmerged_branch).await {
             Ok(removal) => removal,
             Err(GitError(reason)) => {
@@ -23,7 +29,13 @@ impl Git {
         }
     }
 
-    async fn try_removal(&self, path: &Path, branch: &str, destination: &str, keep_unmerged_branch: bool) -> Result<Removal> {
+    async fn try_removal(
+        &self,
+        path: &Path,
+        branch: &str,
+        destination: &str,
+        keep_unmerged_branch: bool,
+    ) -> Result<Removal> {
         let destination_tip = self.tip(destination).await?;
         let tip = self.find_tip(branch).await?;
         let is_merged = match &tip {
@@ -49,7 +61,9 @@ impl Git {
         }
         match tip {
             Some(_) if !is_merged || self.checkout_of(branch).await?.is_some() => Ok(Removal::BranchKept),
-            Some(tip) => self.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), &tip]).await.map(|_| Removal::Removed),
+            Some(tip) => {
+                self.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), &tip]).await.map(|_| Removal::Removed)
+            }
             None => Ok(Removal::Removed),
         }
     }
@@ -72,7 +86,9 @@ impl Git {
 /// Bytes in the files below `path`, without following links. What cannot be read counts as nothing.
 fn size(path: &Path) -> u64 {
     match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::read_dir(path).into_iter().flatten().flatten().map(|entry| size(&entry.path())).sum(),
+        Ok(found) if found.is_dir() => {
+            fs::read_dir(path).into_iter().flatten().flatten().map(|entry| size(&entry.path())).sum()
+        }
         Ok(found) => found.len(),
         Err(_) => 0,
     }

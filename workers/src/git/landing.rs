@@ -21,13 +21,22 @@ impl Git {
     }
 
     /// Returns the merge commit, or the conflict. After a conflict the stage is as it was.
-    pub async fn merge(&self, stage: &Path, commit: &str, message: &str) -> Result<std::result::Result<String, String>> {
+    pub async fn merge(
+        &self,
+        stage: &Path,
+        commit: &str,
+        message: &str,
+    ) -> Result<std::result::Result<String, String>> {
         let git = self.inside(stage).await?;
         let options = ["merge", "-q", "--no-ff", "--no-squash", "--commit", "--no-edit", "--no-autostash"];
         if let Err(error) = git.run(&[&options[..], &["-m", message, commit]].concat()).await {
             let conflicts = git.entries(&["diff", "-z", "--name-only", "--diff-filter=U"]).await?;
             git.run(&["reset", "-q", "--hard"]).await?;
-            return if conflicts.is_empty() { Err(error) } else { Ok(Err(format!("conflicts in {}", conflicts.join(", ")))) };
+            return if conflicts.is_empty() {
+                Err(error)
+            } else {
+                Ok(Err(format!("conflicts in {}", conflicts.join(", "))))
+            };
         }
         Ok(Ok(git.run(&["rev-parse", "HEAD"]).await?))
     }
@@ -43,13 +52,15 @@ impl Git {
         }
         match self.checkout_of(branch).await? {
             Some(checkout) => {
-                let merge = ["merge", "-q", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", head];
+                let merge =
+                    ["merge", "-q", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", head];
                 self.inside(&checkout).await?.run(&merge).await?;
             }
             // Unlike update-ref, fetch also refuses a branch that is being rebased or bisected.
             None => {
                 let target = format!("{head}:refs/heads/{branch}");
-                self.run(&["fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", ".", &target]).await?;
+                self.run(&["fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", ".", &target])
+                    .await?;
             }
         }
         Ok(if self.is_ancestor(head, &self.tip(branch).await?).await? { Advance::Done } else { Advance::Moved })

@@ -23,7 +23,8 @@ impl Git {
 
     /// Changed and new paths, whatever the owner's configuration would hide.
     pub(super) async fn uncommitted(&self) -> Result<Vec<String>> {
-        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none"];
+        let status =
+            ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none"];
         Ok(self.entries(&status).await?.iter().filter_map(|entry| Some(entry.get(3..)?.to_owned())).collect())
     }
 
@@ -53,7 +54,8 @@ impl Git {
         let mut included = self.included_files().await?;
         if !included.is_empty() {
             let range = format!("refs/heads/{destination}..{head}");
-            let touched = self.entries(&["log", "-z", "--format=", "--name-only", "--no-show-signature", &range, "--"]).await?;
+            let touched =
+                self.entries(&["log", "-z", "--format=", "--name-only", "--no-show-signature", &range, "--"]).await?;
             included.retain(|file| touched.contains(file));
         }
         Ok(included)

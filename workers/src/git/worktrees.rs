@@ -25,7 +25,9 @@ impl Git {
             match (entry.split_once(' '), found.last_mut()) {
                 (Some(("worktree", path)), _) => found.push(Worktree { path: path.into(), ..Worktree::default() }),
                 (Some(("HEAD", head)), Some(last)) => last.head = head.to_owned(),
-                (Some(("branch", name)), Some(last)) => last.branch = name.strip_prefix("refs/heads/").map(str::to_owned),
+                (Some(("branch", name)), Some(last)) => {
+                    last.branch = name.strip_prefix("refs/heads/").map(str::to_owned)
+                }
                 _ => {}
             }
         }

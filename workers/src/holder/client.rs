@@ -59,7 +59,10 @@ pub async fn ask(folder: &LaunchFolder, ask: Ask) -> io::Result<(String, BufRead
 }
 
 /// As [`ask`], for a process without an async runtime.
-pub fn ask_blocking(folder: &LaunchFolder, ask: Ask) -> io::Result<(String, io::BufReader<std::os::unix::net::UnixStream>)> {
+pub fn ask_blocking(
+    folder: &LaunchFolder,
+    ask: Ask,
+) -> io::Result<(String, io::BufReader<std::os::unix::net::UnixStream>)> {
     let mut stream = socket::connect(&folder.socket())?;
     stream.set_read_timeout(Some(PATIENCE))?;
     stream.write_all(&ask.encoded()?)?;

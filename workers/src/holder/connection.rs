@@ -35,7 +35,14 @@ impl Connection {
     pub fn new(stream: UnixStream, home: &Home) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
         let keeper = keeper_of(home, peer_pid(&stream)?)?;
-        Ok(Self { stream, keeper, purpose: Purpose::Asking, is_closed: false, incoming: Vec::new(), outgoing: Vec::new() })
+        Ok(Self {
+            stream,
+            keeper,
+            purpose: Purpose::Asking,
+            is_closed: false,
+            incoming: Vec::new(),
+            outgoing: Vec::new(),
+        })
     }
 
     /// The lines that one read completed.

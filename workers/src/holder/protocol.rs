@@ -35,12 +35,21 @@ pub enum Ask {
     /// After the answer, a newline comes whenever the journal has grown.
     Follow,
     /// Asking again with the same id does nothing.
-    Deliver { id: String, text: String },
+    Deliver {
+        id: String,
+        text: String,
+    },
     /// From one of the agent's hooks. The answer's text is what the hook prints.
     Hook(serde_json::Value),
-    Read { lines: usize },
+    Read {
+        lines: usize,
+    },
     /// After the answer come the bytes that draw the tab. With `typing`, the tab takes the viewer's size and keys.
-    View { size: Size, footer: String, typing: bool },
+    View {
+        size: Size,
+        footer: String,
+        typing: bool,
+    },
     /// From a viewer. Not answered.
     Keys(Vec<u8>),
     /// From a viewer. Not answered.
@@ -54,20 +63,36 @@ pub type Answer = Result<String, String>;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fact {
-    Process { pid: u32 },
+    Process {
+        pid: u32,
+    },
     Ready,
     /// The conversation is a new one, which knows nothing of what went before.
-    SessionChanged { session: String },
+    SessionChanged {
+        session: String,
+    },
     Compacted,
     TurnStarted,
-    Taken { delivery: String },
-    Waiting { what: String },
+    Taken {
+        delivery: String,
+    },
+    Waiting {
+        what: String,
+    },
     Working,
     Background,
-    TurnEnded { end: TurnEnd, reply: String },
-    Unknown { why: String },
+    TurnEnded {
+        end: TurnEnd,
+        reply: String,
+    },
+    Unknown {
+        why: String,
+    },
     /// The last fact. It is written once no process of the launch is left.
-    Ended { end: End, output: String },
+    Ended {
+        end: End,
+        output: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,5 +131,6 @@ pub(super) fn decoded(line: &str) -> std::io::Result<String> {
     if line.is_empty() {
         return Err(std::io::ErrorKind::UnexpectedEof.into());
     }
-    serde_json::from_str::<Answer>(line)?.map_err(|reason| std::io::Error::new(std::io::ErrorKind::PermissionDenied, reason))
+    serde_json::from_str::<Answer>(line)?
+        .map_err(|reason| std::io::Error::new(std::io::ErrorKind::PermissionDenied, reason))
 }

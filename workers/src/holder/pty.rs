@@ -21,7 +21,8 @@ fn pty_size(size: Size) -> PtySize {
 
 impl Pty {
     pub fn open(size: Size) -> io::Result<Self> {
-        let pty = Self { pair: native_pty_system().openpty(pty_size(size)).map_err(io::Error::other)?, input: Vec::new() };
+        let pty =
+            Self { pair: native_pty_system().openpty(pty_size(size)).map_err(io::Error::other)?, input: Vec::new() };
         fcntl(pty.fd(), FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         Ok(pty)
     }

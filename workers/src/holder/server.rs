@@ -47,7 +47,15 @@ impl Server {
         // The socket comes first, because the journal's existence tells others that they can connect.
         let listener = socket::listen(&folder.socket())?;
         let driver = spec.agent.driver();
-        Ok(Self { tab: Tab::open(spec, folder)?, driver, listener, clients: Vec::new(), children, stop, looked_around: Instant::now() })
+        Ok(Self {
+            tab: Tab::open(spec, folder)?,
+            driver,
+            listener,
+            clients: Vec::new(),
+            children,
+            stop,
+            looked_around: Instant::now(),
+        })
     }
 
     pub fn serve(mut self) -> io::Result<()> {
@@ -68,7 +76,8 @@ impl Server {
 
     fn turn(&mut self) -> io::Result<()> {
         let flags = |writes: bool| if writes { PollFlags::POLLIN | PollFlags::POLLOUT } else { PollFlags::POLLIN };
-        let mut wanted: Vec<_> = self.clients.iter().map(|client| (client.stream.as_fd(), flags(client.has_output()))).collect();
+        let mut wanted: Vec<_> =
+            self.clients.iter().map(|client| (client.stream.as_fd(), flags(client.has_output()))).collect();
         wanted.push((self.tab.pty.fd(), flags(self.tab.pty.has_input())));
         wanted.extend([self.children.as_fd(), self.stop.as_fd(), self.listener.as_fd()].map(|fd| (fd, flags(false))));
         wanted.extend(self.driver.pipe().map(|fd| (fd, flags(false))));
@@ -128,7 +137,8 @@ impl Server {
     }
 
     fn admit(&mut self) {
-        let Ok(client) = self.listener.accept().and_then(|(stream, _)| Connection::new(stream, &self.tab.spec.home)) else {
+        let Ok(client) = self.listener.accept().and_then(|(stream, _)| Connection::new(stream, &self.tab.spec.home))
+        else {
             return;
         };
         if self.clients.len() >= MOST_CLIENTS {

@@ -3,13 +3,7 @@
 //! It runs under a job runner, which ends the whole tree when the command exits or when its own stdin closes. That
 //! pipe closes at the deadline, on cancellation, and when the daemon dies.
 
-use std::{
-    io,
-    os::fd::AsFd,
-    path::Path,
-    process::Stdio,
-    time::Duration,
-};
+use std::{io, os::fd::AsFd, path::Path, process::Stdio, time::Duration};
 
 use nix::poll::PollFlags;
 use tokio::{
@@ -93,7 +87,8 @@ pub fn keep(home: &Home, command: &str) -> io::Result<i32> {
     let shell = shell.args(["-c", "--", command]).stdin(Stdio::null()).stderr(io::stdout()).spawn()?.id();
     let (lifeline, mut code) = (io::stdin(), None);
     while code.is_none() {
-        let ready = wait_for(&[children.as_fd(), stop.as_fd(), lifeline.as_fd()].map(|fd| (fd, PollFlags::POLLIN)), None)?;
+        let ready =
+            wait_for(&[children.as_fd(), stop.as_fd(), lifeline.as_fd()].map(|fd| (fd, PollFlags::POLLIN)), None)?;
         children.take();
         tree::reap(|pid, exit| match exit {
             _ if pid.unsigned_abs() != shell => {}

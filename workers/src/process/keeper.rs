@@ -37,7 +37,8 @@ impl Drop for Registration {
 }
 
 pub fn register(home: &Home, keeper: Keeper) -> io::Result<Registration> {
-    let own = platform::process(getpid().as_raw()).ok_or_else(|| io::Error::other("cannot read this process's start time"))?;
+    let own = platform::process(getpid().as_raw())
+        .ok_or_else(|| io::Error::other("cannot read this process's start time"))?;
     private_folder(&home.keepers())?;
     let path = home.keepers().join(own.pid.to_string());
     fs::write(&path, serde_json::to_vec(&Entry { started: own.started, keeper })?)?;

@@ -44,7 +44,8 @@ impl AsFd for Signals {
 pub(crate) fn wait_for(wanted: &[(BorrowedFd<'_>, PollFlags)], longest: Option<Duration>) -> io::Result<Vec<bool>> {
     let mut polled: Vec<PollFd<'_>> = wanted.iter().map(|(fd, flags)| PollFd::new(*fd, *flags)).collect();
     // Rounded up, or the caller would wake just before its time and spin.
-    let timeout = longest.map(|wait| PollTimeout::try_from(wait + Duration::from_millis(1)).unwrap_or(PollTimeout::MAX));
+    let timeout =
+        longest.map(|wait| PollTimeout::try_from(wait + Duration::from_millis(1)).unwrap_or(PollTimeout::MAX));
     match poll(&mut polled, timeout.unwrap_or(PollTimeout::NONE)) {
         Ok(_) | Err(Errno::EINTR) => Ok(polled.iter().map(|fd| fd.any().unwrap_or(true)).collect()),
         Err(error) => Err(error.into()),

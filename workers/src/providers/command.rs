@@ -71,7 +71,8 @@ impl Driver for Command {
         }
         let [message, reply] = ["message", "reply"].map(|name| tab.folder.scratch().join(name));
         fs::write(&message, text)?;
-        let wrapper = ["/bin/sh", "-c", REDIRECT, "nightcrew", &message.to_string_lossy(), &reply.to_string_lossy()].map(str::to_owned);
+        let wrapper = ["/bin/sh", "-c", REDIRECT, "nightcrew", &message.to_string_lossy(), &reply.to_string_lossy()]
+            .map(str::to_owned);
         self.reply.take();
         tab.spawn(&[&wrapper[..], &tab.spec.agent.command].concat())?;
         tab.tell(Fact::TurnStarted);

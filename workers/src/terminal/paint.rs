@@ -58,13 +58,19 @@ impl Painter {
         if self.forwards_input {
             out += &self.follow_modes(screen.scanner.modes());
         }
-        out += &format!("\x1b[{};{}H{}", cursor.row - top + 1, cursor.col + 1, if cursor.visible { "\x1b[?25h" } else { "" });
+        out += &format!(
+            "\x1b[{};{}H{}",
+            cursor.row - top + 1,
+            cursor.col + 1,
+            if cursor.visible { "\x1b[?25h" } else { "" }
+        );
         Some(out)
     }
 
     fn follow_modes(&mut self, wanted: &BTreeSet<u16>) -> String {
         let changed = INPUT_MODES.iter().filter(|mode| wanted.contains(mode) != self.modes.contains(mode));
-        let switches = changed.map(|mode| format!("\x1b[?{mode}{}", if wanted.contains(mode) { 'h' } else { 'l' })).collect();
+        let switches =
+            changed.map(|mode| format!("\x1b[?{mode}{}", if wanted.contains(mode) { 'h' } else { 'l' })).collect();
         self.modes.clone_from(wanted);
         switches
     }
@@ -118,13 +124,18 @@ mod tests {
         let (mut screen, mut viewer) = (Screen::new(), Screen::new());
         screen.resize(painter.area());
         viewer.resize(size);
-        for output in ["\x1b[1;31mred\x1b[0m 世界\r\n", "\x1b]52;c;c2VjcmV0\x07\x1b[?2004h", "a\r\nb\r\n\x1b[48;2;1;2;3mc\r\nd"] {
+        for output in
+            ["\x1b[1;31mred\x1b[0m 世界\r\n", "\x1b]52;c;c2VjcmV0\x07\x1b[?2004h", "a\r\nb\r\n\x1b[48;2;1;2;3mc\r\nd"]
+        {
             screen.feed(output);
             let painted = painter.paint(&screen).unwrap();
             assert!(!painted.contains("\x1b]"));
             viewer.feed(&painted);
             for row in 0..4 {
-                assert_eq!(viewer.terminal.screen().row(row).unwrap().cells(), screen.terminal.screen().row(row).unwrap().cells());
+                assert_eq!(
+                    viewer.terminal.screen().row(row).unwrap().cells(),
+                    screen.terminal.screen().row(row).unwrap().cells()
+                );
             }
             assert_eq!(viewer.terminal.cursor(), screen.terminal.cursor());
         }

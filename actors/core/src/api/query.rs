@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Caller, prompts,
     state::{
-        Acknowledgement, Activity, Cleanup, Down, Landing, Notice, Phase, Status, Tab, Task, Team, WaveStep, Wanted,
+        Acknowledgement, Activity, Cleanup, Down, Landing, Notice, Phase, Status, Tab, Task, Team, Wanted, WaveStep,
     },
 };
 
@@ -47,7 +47,9 @@ pub fn plan_file(team: &Team) -> PlanFile {
 
 pub fn task(team: &Team, task: &Task) -> TaskView {
     let (merge, overridden) = match &task.status {
-        Status::Done { landing: Landing::Landed { merge, .. }, overridden } => (Some(merge.clone()), overridden.clone()),
+        Status::Done { landing: Landing::Landed { merge, .. }, overridden } => {
+            (Some(merge.clone()), overridden.clone())
+        }
         Status::Done { overridden, .. } => (None, overridden.clone()),
         _ => (None, None),
     };
@@ -196,7 +198,16 @@ pub fn lanes(team: &Team) -> Vec<LaneView> {
             }
         };
         let (team, task) = (team.charter.name.clone(), task.spec.id.clone());
-        Some(LaneView { team, task, path: lane.path.clone(), branch: lane.branch.clone(), state, reason, bytes, command })
+        Some(LaneView {
+            team,
+            task,
+            path: lane.path.clone(),
+            branch: lane.branch.clone(),
+            state,
+            reason,
+            bytes,
+            command,
+        })
     };
     team.tasks_in_order().into_iter().filter_map(view).collect()
 }

@@ -31,12 +31,20 @@ pub struct Call {
 pub enum Request {
     Run(Box<NewTeam>),
     DaemonStatus,
-    DaemonStop { all: bool },
+    DaemonStop {
+        all: bool,
+    },
     Status,
     /// One page. With `wait`, the answer is held back until there is at least one event.
-    Events { after: u64, wait: bool },
+    Events {
+        after: u64,
+        wait: bool,
+    },
     Inbox,
-    Send { to: String, text: String },
+    Send {
+        to: String,
+        text: String,
+    },
     /// The caller's role and where its work stands, for an agent that lost its context.
     Standing,
     PlanShow,
@@ -47,28 +55,79 @@ pub enum Request {
     PlanPause,
     PlanResume,
     TaskAdd(Box<TaskFields>),
-    TaskEdit { id: String, fields: Box<TaskFields> },
-    TaskShow { id: String },
-    TaskDiff { id: String },
-    TaskDispatch { id: String, note: Option<String> },
-    TaskRespawn { id: String, note: Option<String> },
-    TaskReassign { id: String, tab: String },
-    TaskCancel { id: String },
-    TaskBlock { id: String, reason: String },
-    TaskComplete { id: String, note: String },
-    TaskAccept { id: String, attempt: Option<u32>, overriding: Option<String> },
-    TaskHold { id: String, reason: String },
-    TaskBounce { id: String, attempt: Option<u32>, reason: String, evidence: String },
+    TaskEdit {
+        id: String,
+        fields: Box<TaskFields>,
+    },
+    TaskShow {
+        id: String,
+    },
+    TaskDiff {
+        id: String,
+    },
+    TaskDispatch {
+        id: String,
+        note: Option<String>,
+    },
+    TaskRespawn {
+        id: String,
+        note: Option<String>,
+    },
+    TaskReassign {
+        id: String,
+        tab: String,
+    },
+    TaskCancel {
+        id: String,
+    },
+    TaskBlock {
+        id: String,
+        reason: String,
+    },
+    TaskComplete {
+        id: String,
+        note: String,
+    },
+    TaskAccept {
+        id: String,
+        attempt: Option<u32>,
+        overriding: Option<String>,
+    },
+    TaskHold {
+        id: String,
+        reason: String,
+    },
+    TaskBounce {
+        id: String,
+        attempt: Option<u32>,
+        reason: String,
+        evidence: String,
+    },
     /// Starts a wave of these tasks, or of every accepted one.
-    TaskLand { ids: Vec<String> },
+    TaskLand {
+        ids: Vec<String>,
+    },
     /// How the landing of these tasks stands. Reading its end spares the Orchestrator the message about it.
-    TaskLanding { ids: Vec<String> },
+    TaskLanding {
+        ids: Vec<String>,
+    },
     Report(Claim),
-    TabShow { tab: String },
-    TabTurns { tab: String, last: usize },
-    TabClose { tab: String, confirmed: bool },
+    TabShow {
+        tab: String,
+    },
+    TabTurns {
+        tab: String,
+        last: usize,
+    },
+    TabClose {
+        tab: String,
+        confirmed: bool,
+    },
     NoticeList,
-    NoticeAnswer { id: String, choice: String },
+    NoticeAnswer {
+        id: String,
+        choice: String,
+    },
     LaneList,
 }
 

@@ -19,7 +19,9 @@ pub(crate) fn no_report(id: &TaskId, fault: &str) -> String {
 
 pub(crate) fn red_checks(checks: &[Check]) -> String {
     let red = checks.iter().filter(|check| !check.ok);
-    red.map(|check| format!("- {}: {}\n{}", check.gate, check.item, set_off(&check.note))).collect::<Vec<_>>().join("\n")
+    red.map(|check| format!("- {}: {}\n{}", check.gate, check.item, set_off(&check.note)))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub(crate) fn red_gates(task: &Task) -> String {
@@ -55,14 +57,20 @@ pub(crate) fn long_background(worker: &str, limit: Wait) -> String {
 
 pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Outcome) -> String {
     let state = match lane_state {
-        Outcome::Inspected(lane) if lane.dirty.is_empty() => format!("clean, with {}", counted(lane.ahead as usize, "commit")),
-        Outcome::Inspected(lane) => format!("dirty ({}), with {}", listed(&lane.dirty), counted(lane.ahead as usize, "commit")),
+        Outcome::Inspected(lane) if lane.dirty.is_empty() => {
+            format!("clean, with {}", counted(lane.ahead as usize, "commit"))
+        }
+        Outcome::Inspected(lane) => {
+            format!("dirty ({}), with {}", listed(&lane.dirty), counted(lane.ahead as usize, "commit"))
+        }
         Outcome::Failed(error) => format!("in an unknown state: {error}"),
         _ => "in an unknown state".to_owned(),
     };
     let path = task.lane.as_ref().map(|lane| lane.path.display().to_string()).unwrap_or_default();
     let id = &task.spec.id;
-    format!("The Worker of task {id} is lost. {death}\n\nIts lane {path} is {state}.\nTo carry on: `nightcrew task respawn {id}`")
+    format!(
+        "The Worker of task {id} is lost. {death}\n\nIts lane {path} is {state}.\nTo carry on: `nightcrew task respawn {id}`"
+    )
 }
 
 pub(crate) fn death(team: &Team, tab: &Tab, how: &str, waited: Wait, was_ready: bool, output: &Output) -> String {
@@ -91,7 +99,11 @@ fn last_output(output: &Output) -> String {
 }
 
 pub(crate) fn attention(team: &Team, tab: &Tab, what: &str) -> String {
-    format!("{name} {what}\nTo take its terminal: `nightcrew tab attach {name} --team {}`", team.charter.name, name = tab.name)
+    format!(
+        "{name} {what}\nTo take its terminal: `nightcrew tab attach {name} --team {}`",
+        team.charter.name,
+        name = tab.name
+    )
 }
 
 pub(crate) fn resume(team: &Team, tab: &Tab) -> String {
@@ -115,15 +127,20 @@ pub(crate) fn plan_changed(team: &Team) -> String {
 }
 
 pub(crate) fn merge_first(fault: &str, destination: &str) -> String {
-    format!("your lane {fault} {destination} as it is now. Bring it up to date with git merge {destination}, and mend what breaks.")
+    format!(
+        "your lane {fault} {destination} as it is now. Bring it up to date with git merge {destination}, and mend what breaks."
+    )
 }
 
 pub(crate) fn not_landed(team: &Team, task: &Task) -> String {
     let id = &task.spec.id;
-    let why = task.history.iter().rev().find(|note| note.text.starts_with("bounced") || note.text.starts_with("not landed"));
+    let why =
+        task.history.iter().rev().find(|note| note.text.starts_with("bounced") || note.text.starts_with("not landed"));
     let next = match (&task.status, &task.attempt) {
         (Status::Pending, _) => format!("Its Worker is gone, so start another: `nightcrew task dispatch {id}`"),
-        (Status::InProgress, Some(attempt)) => format!("{} has it back, and will report again.", team.tabs[&attempt.worker].name),
+        (Status::InProgress, Some(attempt)) => {
+            format!("{} has it back, and will report again.", team.tabs[&attempt.worker].name)
+        }
         _ => format!("See `nightcrew task show {id}`."),
     };
     format!("{}\n{next}", why.map_or("not landed", |note| &note.text))

@@ -31,7 +31,17 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     templates.set_syntax(syntax.expect("the default delimiters are valid"));
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     templates.add_filter("quote", |text: &str| set_off(text));
-    let sources = templates!["orchestrator", "planner", "worker", "messages", "plan_format", "brief", "report", "board", "landing"];
+    let sources = templates![
+        "orchestrator",
+        "planner",
+        "worker",
+        "messages",
+        "plan_format",
+        "brief",
+        "report",
+        "board",
+        "landing"
+    ];
     for (name, source) in sources {
         templates.add_template(name, source).expect("built-in templates parse");
     }
@@ -73,7 +83,8 @@ pub(crate) fn brief(team: &Team, task: &Task) -> String {
 
 pub(crate) fn report(team: &Team, task: &Task) -> String {
     let at = task.report.as_ref().and_then(|report| report.claim.at).map(|at| format!("{at:.0}"));
-    let values = json!({"team": team.charter.name, "task": task.spec, "report": task.report, "checks": task.checks, "at": at});
+    let values =
+        json!({"team": team.charter.name, "task": task.spec, "report": task.report, "checks": task.checks, "at": at});
     render("report", &values)
 }
 

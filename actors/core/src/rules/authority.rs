@@ -83,14 +83,32 @@ fn audience(request: &Request) -> Audience {
     use Request::*;
     match request {
         Run(_) | DaemonStop { .. } | Inbox | NoticeAnswer { .. } => Audience::Owner,
-        DaemonStatus | Status | Events { .. } | Standing | Send { .. } | PlanShow | PlanExport | TaskShow { .. }
-        | TaskDiff { .. } | TabShow { .. } | TabTurns { .. } | NoticeList | LaneList => Audience::Everyone,
+        DaemonStatus
+        | Status
+        | Events { .. }
+        | Standing
+        | Send { .. }
+        | PlanShow
+        | PlanExport
+        | TaskShow { .. }
+        | TaskDiff { .. }
+        | TabShow { .. }
+        | TabTurns { .. }
+        | NoticeList
+        | LaneList => Audience::Everyone,
         PlanImport(_) | PlanAdopt | TaskAdd(_) | TaskEdit { .. } => Audience::Authors,
         PlanPause | PlanResume | TaskRespawn { .. } | TaskCancel { .. } | TaskBlock { .. } | TabClose { .. } => {
             Audience::OwnerOrSeat
         }
-        PlanApprove | TaskDispatch { .. } | TaskReassign { .. } | TaskComplete { .. } | TaskAccept { .. }
-        | TaskHold { .. } | TaskBounce { .. } | TaskLand { .. } | TaskLanding { .. } => Audience::Seat,
+        PlanApprove
+        | TaskDispatch { .. }
+        | TaskReassign { .. }
+        | TaskComplete { .. }
+        | TaskAccept { .. }
+        | TaskHold { .. }
+        | TaskBounce { .. }
+        | TaskLand { .. }
+        | TaskLanding { .. } => Audience::Seat,
         Report(_) => Audience::Worker,
     }
 }

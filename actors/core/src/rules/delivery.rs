@@ -35,8 +35,10 @@ impl Step {
 
     /// A Worker waits while its gates run. A bounced one also waits until `max_workers` has room for it again.
     fn may_work(&self, tab: &Tab) -> bool {
-        let is_at_work = |tab: &Tab| matches!(self.team.task_held_by(tab).and_then(|task| task.phase()), Some(Phase::Working(_)));
-        let busy = self.team.open_tabs().filter(|other| other.id != tab.id && other.is_in_a_turn() && is_at_work(other));
+        let is_at_work =
+            |tab: &Tab| matches!(self.team.task_held_by(tab).and_then(|task| task.phase()), Some(Phase::Working(_)));
+        let busy =
+            self.team.open_tabs().filter(|other| other.id != tab.id && other.is_in_a_turn() && is_at_work(other));
         match self.team.task_held_by(tab).and_then(|task| task.phase()) {
             Some(Phase::Checking(_)) => false,
             Some(Phase::Working(_)) => busy.count() < self.team.charter.settings.max_workers,
@@ -57,11 +59,14 @@ impl Step {
         // A delivery that outlived its launch keeps its id, by which the provider can tell that it has it already.
         let delivery = match self.team.tabs[&id].delivery.clone() {
             Some(unconfirmed) => Delivery { sent_to: launch.clone(), ..unconfirmed },
-            None => Delivery { id: DeliveryId(self.random_mark()), messages: self.next_batch(id), sent_to: launch.clone() },
+            None => {
+                Delivery { id: DeliveryId(self.random_mark()), messages: self.next_batch(id), sent_to: launch.clone() }
+            }
         };
         let messages: Vec<&Message> = delivery.messages.iter().map(|id| &self.team.queue[id]).collect();
         let text = prompts::delivery(&self.team, &self.team.tabs[&id], &delivery.id, &messages);
-        let briefed = messages.iter().find(|message| message.kind == MessageKind::Brief).and_then(|brief| brief.task.clone());
+        let briefed =
+            messages.iter().find(|message| message.kind == MessageKind::Brief).and_then(|brief| brief.task.clone());
         if let Some(task) = briefed {
             self.acknowledge(&task, Acknowledgement::Awaited { since: Some(self.now) });
         }
@@ -84,7 +89,11 @@ impl Step {
         tab.memory = Memory::Whole;
         for message in delivery.messages {
             let Some(message) = self.team.queue.remove(&message) else { continue };
-            self.tab_event(id, EventKind::MessageDelivered, format!("{} {} from {} is delivered", message.kind, message.id, message.from));
+            self.tab_event(
+                id,
+                EventKind::MessageDelivered,
+                format!("{} {} from {} is delivered", message.kind, message.id, message.from),
+            );
             match (message.kind, &message.task) {
                 (MessageKind::Brief, Some(task)) => self.acknowledge(task, Acknowledgement::Given),
                 (MessageKind::Message, _) => self.team.tabs[&id].asked_by = Some(message.from.clone()),

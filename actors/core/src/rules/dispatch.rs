@@ -10,9 +10,7 @@ use crate::{
     ids::{TabId, TaskId},
     limits,
     prompts::{self, listed},
-    state::{
-        Acknowledgement, Activity, Attempt, Author, Lane, MessageKind, Phase, Record, Role, Status, Task, Wanted,
-    },
+    state::{Acknowledgement, Activity, Attempt, Author, Lane, MessageKind, Phase, Record, Role, Status, Task, Wanted},
 };
 
 impl Step {
@@ -32,9 +30,9 @@ impl Step {
         self.require_agent_seat()?;
         let settings = &self.team.charter.settings;
         let spec = &self.team.tasks[&id].spec;
-        let provider = self.known_provider(spec.provider.as_deref().or(settings.worker_provider.as_deref()))?;
+        let provider = self.known_provider(spec.provider.as_ref().unwrap_or(&settings.worker_provider))?;
         // One provider's model name means nothing to another.
-        let shares_model = [&settings.provider, &settings.worker_provider].iter().any(|name| name.as_ref() == Some(&provider));
+        let shares_model = provider == settings.provider;
         let model = spec.model.clone().or(settings.model.clone().filter(|_| shares_model));
         let worker = self.open_tab(Role::Worker, provider, model, self.team.charter.lane_path(&id));
         self.keep_note(&id, by, note)?;
@@ -85,14 +83,20 @@ impl Step {
             return Err(Code::WorkerNotLive.because(format!("{} is not known to be alive.", tab.name), fresh));
         }
         let former = self.team.task_held_by(tab);
-        if tab.is_in_a_turn() || former.is_some_and(|task| matches!(task.status, Status::InProgress | Status::InReview { .. })) {
+        if tab.is_in_a_turn()
+            || former.is_some_and(|task| matches!(task.status, Status::InProgress | Status::InReview { .. }))
+        {
             return Err(Code::WorkerBusy.because(format!("{} is not finished with its own task.", tab.name), fresh));
         }
         let (worker, former) = (tab.id, former.map(|task| task.spec.id.clone()));
         let task = &self.team.tasks[&id];
-        if let Some(holder) = task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]).filter(|tab| tab.is_in_a_turn()) {
+        if let Some(holder) =
+            task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]).filter(|tab| tab.is_in_a_turn())
+        {
             let reason = format!("{} is still in a turn in the lane of {id}.", holder.name);
-            return Err(Code::WorkerBusy.because(reason, format!("End it first: `nightcrew tab close {} --yes`.", holder.name)));
+            return Err(
+                Code::WorkerBusy.because(reason, format!("End it first: `nightcrew tab close {} --yes`.", holder.name))
+            );
         }
         if task.status == Status::InProgress {
             self.require_approved()?;
@@ -123,7 +127,9 @@ impl Step {
         let most = self.team.charter.settings.max_workers;
         if running.len() >= most {
             let reason = format!("max_workers is {most}, and these tasks are in progress: {}.", listed(&running));
-            return Err(Code::AtCapacity.because(reason, format!("After the next report: `nightcrew task dispatch {id}`.")));
+            return Err(
+                Code::AtCapacity.because(reason, format!("After the next report: `nightcrew task dispatch {id}`."))
+            );
         }
         Ok(())
     }
@@ -140,11 +146,10 @@ impl Step {
         )
     }
 
-    pub(super) fn known_provider(&self, name: Option<&str>) -> Result<String, Refusal> {
+    pub(super) fn known_provider(&self, name: &str) -> Result<String, Refusal> {
         let providers = &self.team.charter.settings.providers;
-        name.map(str::to_lowercase).filter(|name| providers.contains_key(name)).ok_or_else(|| {
-            let asked = name.map_or("No provider is chosen".to_owned(), |name| format!("There is no provider {name:.80}"));
-            let reason = format!("{asked}. Providers: {}.", listed(providers.keys()));
+        Some(name.to_lowercase()).filter(|name| providers.contains_key(name)).ok_or_else(|| {
+            let reason = format!("There is no provider {name:.80}. Providers: {}.", listed(providers.keys()));
             Code::UnknownProvider.because(reason, "Name one: `nightcrew run GOAL --provider NAME`.")
         })
     }
@@ -203,7 +208,8 @@ impl Step {
         let limit = self.team.charter.settings.timeouts.acknowledge;
         for id in self.team.tasks.keys_where(|task| task.status == Status::InProgress) {
             let Some(attempt) = &self.team.tasks[&id].attempt else { continue };
-            let (Acknowledgement::Awaited { since: Some(since) }, worker) = (attempt.acknowledgement, attempt.worker) else {
+            let (Acknowledgement::Awaited { since: Some(since) }, worker) = (attempt.acknowledgement, attempt.worker)
+            else {
                 continue;
             };
             if self.team.tabs[&worker].live().is_some() && self.is_due(limit.after(since)) {

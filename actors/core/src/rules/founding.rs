@@ -8,11 +8,17 @@ use crate::{
     effect::{Effect, Outcome},
     ids::{TeamId, is_plain_name},
     limits,
-    state::{Author, Charter, MessageKind, Plan, PlanState, Role, Seat, Subject, Table, Team},
+    state::{Author, Canonical, Charter, MessageKind, Plan, PlanState, Role, Seat, Subject, Table, Team},
 };
 
 /// The first decision of a Team. `taken` has the names of the daemon's other Teams.
-pub fn found(new: NewTeam, id: TeamId, folder: PathBuf, taken: &[String], context: Context) -> Result<Decision, Refusal> {
+pub fn found(
+    new: NewTeam,
+    id: TeamId,
+    folder: PathBuf,
+    taken: &[String],
+    context: Context,
+) -> Result<Decision, Refusal> {
     let goal = new.goal.clone().or_else(|| new.plan.as_ref()?.goal.clone()).unwrap_or_default();
     if !goal.is_empty() || (new.plan.is_none() && (new.seat == Seat::Agent || new.planner)) {
         limits::require_text("goal", &goal, "`nightcrew run GOAL`")?;
@@ -25,7 +31,7 @@ pub fn found(new: NewTeam, id: TeamId, folder: PathBuf, taken: &[String], contex
         paused_by_owner: false,
         planner: None,
         unannounced: false,
-        canonical_ready: new.place.own_checkout_from.is_none(),
+        canonical_ready: matches!(new.place.canonical, Canonical::At(_)),
         release: None,
         lull: Default::default(),
     };
@@ -90,7 +96,7 @@ impl Step {
         let settings = self.team.charter.settings.clone();
         for (wanted, role) in [(seat == Seat::Agent, Role::Orchestrator), (planner, Role::Planner)] {
             if wanted {
-                let provider = self.known_provider(settings.provider.as_deref())?;
+                let provider = self.known_provider(&settings.provider)?;
                 self.open_tab(role, provider, settings.model.clone(), self.team.charter.canonical());
             }
         }
@@ -111,7 +117,10 @@ impl Step {
     pub(super) fn canonical_prepared(&mut self, outcome: Outcome) {
         if let Outcome::Failed(error) = outcome {
             let branch = &self.team.charter.place.destination;
-            self.raise_notice(Subject::Canonical, format!("The Team's checkout of {branch} could not be made: {error}"));
+            self.raise_notice(
+                Subject::Canonical,
+                format!("The Team's checkout of {branch} could not be made: {error}"),
+            );
         } else {
             self.team.plan.canonical_ready = true;
         }

@@ -37,7 +37,11 @@ impl Step {
         for id in &ids {
             let task = &self.team.tasks[id];
             if !matches!(task.status, Status::Done { .. }) {
-                return Err(wrong_status(task, "landed", &format!("Only accepted work lands: `nightcrew task accept {id}`.")));
+                return Err(wrong_status(
+                    task,
+                    "landed",
+                    &format!("Only accepted work lands: `nightcrew task accept {id}`."),
+                ));
             }
             if task.accepted_commit().is_some() && !self.team.waves.holds(id) && !wave.contains(id) {
                 wave.push(id.clone());
@@ -67,7 +71,9 @@ impl Step {
         let view = |id: &TaskId| {
             let task = &self.team.tasks[id];
             let (state, detail) = match &self.team.waves.step {
-                WaveStep::Waiting { reason, .. } if self.team.waves.holds(id) => (LandingState::Waiting, reason.clone()),
+                WaveStep::Waiting { reason, .. } if self.team.waves.holds(id) => {
+                    (LandingState::Waiting, reason.clone())
+                }
                 _ if self.team.waves.holds(id) => (LandingState::Landing, String::new()),
                 _ if task.has_delivered() => (LandingState::Landed, crate::api::query::task(&self.team, task).detail),
                 _ => (LandingState::Bounced, prompts::not_landed(&self.team, task)),
@@ -82,7 +88,9 @@ impl Step {
         if self.team.waves.queue.front().is_some_and(|wave| wave.contains(id)) {
             if matches!(self.team.waves.step, WaveStep::Advancing { .. }) {
                 let reason = format!("Task {id} is landing at this moment.");
-                return Err(Code::WrongStatus.because(reason, format!("See the result with `nightcrew task land {id}`.")));
+                return Err(
+                    Code::WrongStatus.because(reason, format!("See the result with `nightcrew task land {id}`."))
+                );
             }
             self.abandon(|effect| matches!(effect, Effect::Stage { .. }));
             self.restage();
@@ -169,7 +177,10 @@ impl Step {
             Outcome::Staged { base, head, merges, checks } => self.weigh_wave(wave, base, head, merges, &checks),
             Outcome::Failed(error) => {
                 let name = &self.team.charter.name;
-                let text = format!("{} could not be merged: {error}\nThen: `nightcrew task land --team {name}`", listed(&wave));
+                let text = format!(
+                    "{} could not be merged: {error}\nThen: `nightcrew task land --team {name}`",
+                    listed(&wave)
+                );
                 for id in &wave {
                     self.note(id, EventKind::WaveWaiting, &format!("not landed: {error}"));
                 }
@@ -190,7 +201,8 @@ impl Step {
     ) {
         self.close_notice(&Subject::Plan);
         let conflict = results.values().find_map(|result| result.clone().err());
-        let merges: BTreeMap<TaskId, String> = results.into_iter().filter_map(|(id, merge)| Some((id, merge.ok()?))).collect();
+        let merges: BTreeMap<TaskId, String> =
+            results.into_iter().filter_map(|(id, merge)| Some((id, merge.ok()?))).collect();
         let passed = !merges.is_empty() && checks.iter().all(|check| check.ok);
         if let ([id], false) = (wave.as_slice(), passed) {
             let destination = &self.team.charter.place.destination;
@@ -203,7 +215,8 @@ impl Step {
             return self.team.waves.ended.push(id.clone());
         }
         // A lane that conflicts gets a wave of its own too: what it collided with may not land after all.
-        let (good, suspect): (Vec<TaskId>, Vec<TaskId>) = wave.into_iter().partition(|id| passed && merges.contains_key(id));
+        let (good, suspect): (Vec<TaskId>, Vec<TaskId>) =
+            wave.into_iter().partition(|id| passed && merges.contains_key(id));
         if !suspect.is_empty() {
             self.event(EventKind::WaveSplit, format!("trying one at a time: {}", listed(&suspect)));
         }

@@ -24,7 +24,8 @@ impl Step {
 
     fn next_lane_action(&self, task: &Task) -> Option<LaneAction> {
         let lane = task.lane.as_ref()?;
-        let is_vacant = || !self.team.tabs.values().any(|tab| tab.launch.as_ref().is_some_and(|launch| launch.folder == lane.path));
+        let is_vacant =
+            || !self.team.tabs.values().any(|tab| tab.launch.as_ref().is_some_and(|launch| launch.folder == lane.path));
         match task.phase() {
             Some(Phase::Preparing) if self.team.plan.canonical_ready && is_vacant() => {
                 Some(LaneAction::Prepare { set_up: lane.base.is_none(), skills: task.spec.skills.clone() })
@@ -57,7 +58,9 @@ impl Step {
                 let all = [commands, checks::of_lane(&self.team.tasks[id].spec, &lane)].concat();
                 self.weigh_checks(id, all, (lane.ahead > 0).then_some(lane.head));
             }
-            (LaneAction::Check { .. }, Outcome::Failed(error)) => self.weigh_checks(id, vec![checks::unreadable(error)], None),
+            (LaneAction::Check { .. }, Outcome::Failed(error)) => {
+                self.weigh_checks(id, vec![checks::unreadable(error)], None)
+            }
             (LaneAction::Inspect { death }, outcome) => {
                 let text = prompts::worker_lost(&self.team.tasks[id], &death, &outcome);
                 self.tell_seat(Author::Host, MessageKind::WorkerLost, Some(id.clone()), text);
@@ -67,7 +70,9 @@ impl Step {
                 self.task_event(id, EventKind::LaneRemoved, "lane removed");
             }
             (LaneAction::Remove { .. }, Outcome::BranchKept) => self.retain(id, Cleanup::BranchOnly),
-            (LaneAction::Remove { .. }, Outcome::Retained { reason, bytes }) => self.retain(id, Cleanup::Debt { reason, bytes }),
+            (LaneAction::Remove { .. }, Outcome::Retained { reason, bytes }) => {
+                self.retain(id, Cleanup::Debt { reason, bytes })
+            }
             (LaneAction::Remove { .. }, Outcome::Failed(reason)) => self.retain(id, Cleanup::Debt { reason, bytes: 0 }),
             _ => {}
         }

@@ -55,7 +55,8 @@ impl Step {
         let tab = self.team.tab_named(name)?;
         let (id, role) = (tab.id, tab.role);
         if role == Role::Orchestrator && *by != Author::Owner {
-            return Err(Code::NotOwner.because("Only the owner closes the Orchestrator.", "Ask with `nightcrew send owner TEXT`."));
+            return Err(Code::NotOwner
+                .because("Only the owner closes the Orchestrator.", "Ask with `nightcrew send owner TEXT`."));
         }
         if tab.wanted == Wanted::Closed {
             return Ok(Answer::Tab(id));
@@ -154,7 +155,13 @@ impl Step {
         let role_text = prompts::role(&self.team, &self.team.tabs[&id]);
         let tab = &mut self.team.tabs[&id];
         let replaces = tab.last_launch.replace(nonce.clone());
-        let order = LaunchOrder { folder: tab.folder.clone(), task: tab.task.clone(), session: tab.session.clone(), role_text, replaces };
+        let order = LaunchOrder {
+            folder: tab.folder.clone(),
+            task: tab.task.clone(),
+            session: tab.session.clone(),
+            role_text,
+            replaces,
+        };
         tab.down = None;
         tab.launch = Some(Launch {
             nonce,
@@ -202,7 +209,11 @@ impl Step {
         let Some(launch) = self.team.tabs[&id].launch.as_mut().filter(|launch| launch.nonce == *nonce) else { return };
         match (action, outcome) {
             (TabAction::Launch(_), Outcome::Failed(error)) => {
-                self.launch_ended(id, &LaunchEnd::Died { how: format!("could not be started: {error}") }, &Output::Empty);
+                self.launch_ended(
+                    id,
+                    &LaunchEnd::Died { how: format!("could not be started: {error}") },
+                    &Output::Empty,
+                );
             }
             (TabAction::Launch(_), _) => {
                 launch.held = true;
@@ -247,12 +258,14 @@ impl Step {
             if tab.failures <= self.team.charter.settings.retries.restart {
                 tab.down = Some(Down::Until(RESTART.after(tab.failures).after(self.now)));
             } else {
-                let text = format!("{account}\nIt has failed {} times in a row, and is not started again.", tab.failures);
+                let text =
+                    format!("{account}\nIt has failed {} times in a row, and is not started again.", tab.failures);
                 self.raise_notice(Subject::Parked(id), text);
             }
             return;
         }
-        let at_work = self.team.task_held_by(&self.team.tabs[&id]).filter(|task| matches!(task.phase(), Some(Phase::Working(_))));
+        let at_work =
+            self.team.task_held_by(&self.team.tabs[&id]).filter(|task| matches!(task.phase(), Some(Phase::Working(_))));
         let Some(task) = at_work.map(|task| task.spec.id.clone()) else { return };
         if was_ready {
             self.note(&task, EventKind::WorkerLost, &account);

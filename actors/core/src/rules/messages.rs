@@ -24,7 +24,11 @@ impl Step {
             return Err(Code::NotManager.because(reason, "Use `nightcrew send orchestrator TEXT`."));
         }
         let sent = match tab {
-            None => SentView { id: self.tell_owner(from, MessageKind::Message, task, text), to: "owner".into(), state: "delivered".into() },
+            None => SentView {
+                id: self.tell_owner(from, MessageKind::Message, task, text),
+                to: "owner".into(),
+                state: "delivered".into(),
+            },
             Some(tab) if self.team.queued_for(tab.id).count() >= limits::QUEUE => {
                 let reason = format!("{} messages are waiting for {} already.", limits::QUEUE, tab.name);
                 return Err(Code::QueueFull.because(reason, format!("See why with `nightcrew tab read {}`.", tab.name)));
@@ -37,7 +41,14 @@ impl Step {
         Ok(Answer::Value(json(sent)))
     }
 
-    pub(super) fn queue(&mut self, from: Author, to: TabId, kind: MessageKind, task: Option<TaskId>, text: String) -> MessageId {
+    pub(super) fn queue(
+        &mut self,
+        from: Author,
+        to: TabId,
+        kind: MessageKind,
+        task: Option<TaskId>,
+        text: String,
+    ) -> MessageId {
         let id = MessageId(self.number());
         self.tab_event(to, EventKind::MessageQueued, format!("{kind} {id} from {from} is queued"));
         self.team.queue.insert(id, Message { id, at: self.now, from, to, kind, task, text });
@@ -55,12 +66,27 @@ impl Step {
     pub(super) fn tell_owner(&mut self, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) -> u64 {
         let (id, team) = (self.number(), self.team.charter.name.clone());
         self.event(EventKind::InboxMessage, format!("{kind} from {from}: {text}"));
-        self.records.push(Record::Inbox(InboxEntry { id, at: self.now, team, from: from.to_string(), kind, task, text }));
+        self.records.push(Record::Inbox(InboxEntry {
+            id,
+            at: self.now,
+            team,
+            from: from.to_string(),
+            kind,
+            task,
+            text,
+        }));
         id
     }
 
     /// To whoever wrote something, if they are still there to be told.
-    pub(super) fn tell_author(&mut self, author: &Author, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) {
+    pub(super) fn tell_author(
+        &mut self,
+        author: &Author,
+        from: Author,
+        kind: MessageKind,
+        task: Option<TaskId>,
+        text: String,
+    ) {
         match author {
             Author::Host => {}
             Author::Owner => drop(self.tell_owner(from, kind, task, text)),
@@ -77,11 +103,16 @@ impl Step {
         let (name, role) = (self.team.tabs[&tab].name.clone(), self.team.tabs[&tab].role);
         for id in self.team.queue.keys_where(|message| message.to == tab) {
             let Some(message) = self.team.queue.remove(&id) else { continue };
-            self.tab_event(tab, EventKind::MessageUndelivered, format!("{} {id} from {} was not delivered", message.kind, message.from));
+            self.tab_event(
+                tab,
+                EventKind::MessageUndelivered,
+                format!("{} {id} from {} was not delivered", message.kind, message.from),
+            );
             if role == Role::Orchestrator {
                 self.tell_owner(message.from, message.kind, message.task, message.text);
             } else if message.kind == MessageKind::Message {
-                let text = format!("{name} was closed before it confirmed your message:\n{}", clipped(&message.text, 2000));
+                let text =
+                    format!("{name} was closed before it confirmed your message:\n{}", clipped(&message.text, 2000));
                 self.tell_author(&message.from, Author::Host, MessageKind::Undelivered, message.task, text);
             }
         }

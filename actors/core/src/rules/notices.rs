@@ -43,7 +43,9 @@ impl Step {
         let choices = notice.subject.choices();
         if !choices.iter().any(|choice| choice.to_string().eq_ignore_ascii_case(answer)) {
             let reason = format!("Notice {shown} has no choice {answer:.80}. Choices: {}.", listed(choices));
-            return Err(Code::UnknownChoice.because(reason, format!("Try `nightcrew notice answer {shown} {}`.", choices[0])));
+            return Err(
+                Code::UnknownChoice.because(reason, format!("Try `nightcrew notice answer {shown} {}`.", choices[0]))
+            );
         }
         self.close_notice(&notice.subject);
         match notice.subject {

@@ -84,7 +84,8 @@ impl Step {
         }
         let Some(old) = self.team.find_task(&spec.id.0) else {
             let (order, status, checks, history) = (self.number(), Status::Pending, Vec::new(), Vec::new());
-            let task = Task { spec, order, status, attempts: 0, attempt: None, lane: None, checks, report: None, history };
+            let task =
+                Task { spec, order, status, attempts: 0, attempt: None, lane: None, checks, report: None, history };
             self.team.tasks.insert(task.spec.id.clone(), task);
             self.plan_moved();
             return Ok(());
@@ -97,10 +98,13 @@ impl Step {
         // Later waves still run a landed task's test, so that one field has to stay correctable.
         let only_test = TaskSpec { test: old.spec.test.clone(), ..spec.clone() } == old.spec;
         if (matches!(old.status, Status::Done { .. }) && !only_test) || old.status == Status::Cancelled {
-            let hint = "Add a new task instead: `nightcrew task add ID --criterion TEXT --test COMMAND`.";
-            return Err(Code::WrongStatus.because(format!("Task {id} is {}, so it cannot change.", old.status.word()), hint));
+            let hint = "Add a new task instead: `nightcrew plan import FILE`.";
+            return Err(
+                Code::WrongStatus.because(format!("Task {id} is {}, so it cannot change.", old.status.word()), hint)
+            );
         }
-        let briefed = old.attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Working(_) | Phase::Checking(_)));
+        let briefed =
+            old.attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Working(_) | Phase::Checking(_)));
         let worker = briefed.map(|attempt| attempt.worker);
         self.team.tasks[&id].spec = spec;
         self.note(&id, EventKind::PlanEdited, &format!("edited by {by}"));
@@ -134,7 +138,10 @@ impl Step {
         self.adopt_plan()?;
         self.team.plan.state = PlanState::Active;
         self.team.plan.unannounced = false;
-        self.event(EventKind::PlanApproved, format!("plan approved: {}", prompts::counted(self.team.tasks.len(), "task")));
+        self.event(
+            EventKind::PlanApproved,
+            format!("plan approved: {}", prompts::counted(self.team.tasks.len(), "task")),
+        );
         self.plan_moved();
         Ok(Answer::Plan)
     }
@@ -165,7 +172,9 @@ impl Step {
                 let reason = "The owner paused the plan, so only the owner resumes it.";
                 return Err(Code::NotOwner.because(reason, "Ask with `nightcrew send owner TEXT`."));
             }
-            PlanState::Paused => self.team.plan.unannounced |= *by == Author::Owner && self.team.manager(Role::Orchestrator).is_some(),
+            PlanState::Paused => {
+                self.team.plan.unannounced |= *by == Author::Owner && self.team.manager(Role::Orchestrator).is_some()
+            }
             PlanState::Failed => self.team.plan.release = None,
         }
         self.reopen_plan();

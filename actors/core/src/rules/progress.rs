@@ -19,12 +19,16 @@ impl Step {
             team.has_effect(|effect| !matches!(effect, Effect::Tab { .. }))
                 || team.tabs.values().any(|tab| tab.wanted == Wanted::Closed && !tab.is_gone())
         };
-        if team.plan.state != PlanState::Active || !team.tasks.values().all(|task| task.is_final() || is_failed(task)) || is_tidying() {
+        if team.plan.state != PlanState::Active
+            || !team.tasks.values().all(|task| task.is_final() || is_failed(task))
+            || is_tidying()
+        {
             return;
         }
         let failed = team.tasks.keys_where(is_failed);
         let is_done = |task: &&Task| matches!(task.status, Status::Done { .. });
-        let gate = team.charter.settings.release_gate.clone().filter(|_| failed.is_empty() && team.plan.release.is_none());
+        let gate =
+            team.charter.settings.release_gate.clone().filter(|_| failed.is_empty() && team.plan.release.is_none());
         if let Some(command) = gate.filter(|_| team.tasks.values().any(|task| is_done(&task))) {
             self.team.waves.stage_used = true;
             return self.start(Effect::ReleaseGate { command });
@@ -41,7 +45,8 @@ impl Step {
         if team.waves.stage_used {
             return self.start(Effect::RemoveStage);
         }
-        let landed = team.tasks.keys_where(|task| matches!(task.status, Status::Done { landing: Landing::Landed { .. }, .. }));
+        let landed =
+            team.tasks.keys_where(|task| matches!(task.status, Status::Done { landing: Landing::Landed { .. }, .. }));
         let tally = format!("{} of {} landed", landed.len(), counted(team.tasks.len(), "task"));
         self.end_plan(fault, &tally);
     }
@@ -92,7 +97,8 @@ impl Step {
             && team.effects.is_empty()
             && team.waves.queue.is_empty()
             && !team.open_tabs().any(|tab| self.is_moving(tab));
-        let manager = manager.filter(|id| is_still && !team.plan.lull.escalated && !self.has_notice(&Subject::Parked(*id)));
+        let manager =
+            manager.filter(|id| is_still && !team.plan.lull.escalated && !self.has_notice(&Subject::Parked(*id)));
         let Some(manager) = manager else {
             self.team.plan.lull.since = None;
             return false;
@@ -103,7 +109,8 @@ impl Step {
             return false;
         }
         self.team.plan.lull.since = None;
-        let reminds = !self.team.plan.lull.reminded && (is_drafting || self.team.tasks.values().any(|task| self.is_actionable(task)));
+        let reminds = !self.team.plan.lull.reminded
+            && (is_drafting || self.team.tasks.values().any(|task| self.is_actionable(task)));
         if reminds {
             self.team.plan.lull.reminded = true;
             self.queue(Author::Host, manager, MessageKind::Reminder, None, prompts::lull(&self.team));

@@ -78,7 +78,11 @@ impl Step {
         let reason = format!("{name}'s turn {fault}, after {}", prompts::counted(budget as usize, "correction"));
         let text = prompts::task_failed(id, &reason, reply);
         self.hand_over(id, worker);
-        let change = Transition::to(Status::Failed { reason: reason.clone() }, EventKind::TaskFailed, format!("failed: {reason}"));
+        let change = Transition::to(
+            Status::Failed { reason: reason.clone() },
+            EventKind::TaskFailed,
+            format!("failed: {reason}"),
+        );
         self.transition(id, change.with_notice());
         self.tell_seat(Author::Host, MessageKind::TaskFailed, Some(id.clone()), text);
     }
@@ -94,11 +98,16 @@ impl Step {
         self.task_event(id, EventKind::GatesChecked, &verdict);
         let budget = self.team.charter.settings.retries.gate;
         if is_green || attempt.gate_retries >= budget || self.team.tabs[&attempt.worker].live().is_none() {
-            let change = Transition::to(Status::InReview { hold: None }, EventKind::TaskSubmitted, format!("in review; {verdict}"));
+            let change = Transition::to(
+                Status::InReview { hold: None },
+                EventKind::TaskSubmitted,
+                format!("in review; {verdict}"),
+            );
             return self.hand_in(id, claim, commit, change);
         }
         let retries = attempt.gate_retries + 1;
-        self.team.tasks[id].attempt = Some(crate::state::Attempt { phase: Phase::Working(None), gate_retries: retries, ..attempt });
+        self.team.tasks[id].attempt =
+            Some(crate::state::Attempt { phase: Phase::Working(None), gate_retries: retries, ..attempt });
         self.note(id, EventKind::TaskCorrected, &format!("{verdict}; correction {retries} of {budget}"));
         let text = prompts::red_gates(&self.team.tasks[id]);
         self.queue(Author::Host, attempt.worker, MessageKind::Correction, Some(id.clone()), text);
@@ -108,7 +117,11 @@ impl Step {
         let Some(attempt) = &self.team.tasks[id].attempt else { return };
         let (worker, name) = (attempt.worker, self.team.tabs[&attempt.worker].name.clone());
         let report = Report { attempt: attempt.number, worker: name.clone(), claim, commit };
-        self.records.push(Record::Report { task: id.clone(), report: report.clone(), checks: self.team.tasks[id].checks.clone() });
+        self.records.push(Record::Report {
+            task: id.clone(),
+            report: report.clone(),
+            checks: self.team.tasks[id].checks.clone(),
+        });
         self.team.tasks[id].report = Some(report);
         self.hand_over(id, worker);
         self.transition(id, change);

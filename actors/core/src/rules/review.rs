@@ -14,22 +14,31 @@ use crate::{
 };
 
 impl Step {
-    pub(super) fn accept(&mut self, id: TaskId, attempt: Option<u32>, overriding: Option<String>) -> Result<Answer, Refusal> {
+    pub(super) fn accept(
+        &mut self,
+        id: TaskId,
+        attempt: Option<u32>,
+        overriding: Option<String>,
+    ) -> Result<Answer, Refusal> {
         let task = self.in_review(&id, "accepted")?;
         self.require_attempt(task, attempt)?;
         let retry = format!("`nightcrew task accept {id} --override REASON`");
         if let Some(reason) = &overriding {
             require_text("reason for the override", reason, &retry)?;
         } else if !task.is_green() {
-            let hint = format!("Use `nightcrew task bounce {id} --reason TEXT --evidence TEXT`, or if the check is wrong, {retry}.");
-            return Err(Code::GateRed.because(format!("Task {id} has red checks:\n{}", prompts::red_checks(&task.checks)), hint));
+            let hint = format!(
+                "Use `nightcrew task bounce {id} --reason TEXT --evidence TEXT`, or if the check is wrong, {retry}."
+            );
+            return Err(Code::GateRed
+                .because(format!("Task {id} has red checks:\n{}", prompts::red_checks(&task.checks)), hint));
         }
         let overridden = overriding.filter(|_| !task.is_green());
         let landing = match task.report.as_ref().and_then(|report| report.commit.clone()) {
             Some(commit) => Landing::Accepted { commit },
             None => Landing::Nothing { note: "its lane held no commit".into() },
         };
-        let detail = overridden.as_ref().map_or("accepted".to_owned(), |reason| format!("accepted over red checks: {reason}"));
+        let detail =
+            overridden.as_ref().map_or("accepted".to_owned(), |reason| format!("accepted over red checks: {reason}"));
         self.transition(&id, Transition::to(Status::Done { landing, overridden }, EventKind::TaskAccepted, detail));
         if self.team.tasks[&id].has_delivered() {
             self.finalize_attempt(&id, Wanted::Retired);
@@ -90,8 +99,13 @@ impl Step {
     pub(super) fn complete(&mut self, id: TaskId, note: String) -> Result<Answer, Refusal> {
         require_text("result note", &note, "`nightcrew task complete ID --note TEXT`")?;
         let task = &self.team.tasks[&id];
-        if !matches!(task.status, Status::Pending | Status::InProgress | Status::Blocked { .. } | Status::Failed { .. }) {
-            return Err(wrong_status(task, "completed", &format!("A result in review takes `nightcrew task accept {id}`.")));
+        if !matches!(task.status, Status::Pending | Status::InProgress | Status::Blocked { .. } | Status::Failed { .. })
+        {
+            return Err(wrong_status(
+                task,
+                "completed",
+                &format!("A result in review takes `nightcrew task accept {id}`."),
+            ));
         }
         self.require_approved()?;
         let detail = format!("completed by the Orchestrator: {note}");
@@ -105,7 +119,11 @@ impl Step {
         require_text("reason", &reason, "`nightcrew task block ID --reason TEXT`")?;
         let task = &self.team.tasks[&id];
         if matches!(task.status, Status::Done { .. } | Status::Cancelled | Status::InReview { .. }) {
-            return Err(wrong_status(task, "blocked", &format!("A result in review takes `nightcrew task hold {id} --reason TEXT`.")));
+            return Err(wrong_status(
+                task,
+                "blocked",
+                &format!("A result in review takes `nightcrew task hold {id} --reason TEXT`."),
+            ));
         }
         let detail = format!("blocked: {reason}");
         self.transition(&id, Transition::to(Status::Blocked { reason }, EventKind::TaskBlocked, detail));
@@ -129,7 +147,11 @@ impl Step {
         if matches!(task.status, Status::InReview { .. }) {
             return Ok(task);
         }
-        Err(wrong_status(task, verb, &format!("Only a task in review takes a verdict. See `nightcrew task show {id}`.")))
+        Err(wrong_status(
+            task,
+            verb,
+            &format!("Only a task in review takes a verdict. See `nightcrew task show {id}`."),
+        ))
     }
 
     /// A verdict must be about the attempt that is in review, not about an earlier one that its author remembers.
@@ -142,9 +164,8 @@ impl Step {
             reports.any(|message| message.task.as_ref() == Some(id) && !is_sent(&message.id))
         });
         match named {
-            Some(named) if named != current => {
-                Err(Code::StaleAttempt.because(format!("Attempt {current} of {id} is in review, not attempt {named}."), hint))
-            }
+            Some(named) if named != current => Err(Code::StaleAttempt
+                .because(format!("Attempt {current} of {id} is in review, not attempt {named}."), hint)),
             None if current > 1 && unread => Err(Code::AmbiguousAttempt.because(
                 format!("Task {id} has had {current} attempts, and the newest report has not reached you."),
                 hint,

@@ -50,8 +50,15 @@ impl Step {
             Fact::Background => {
                 self.set_activity(id, Activity::Background, EventKind::TurnWaiting, "waits for a background job");
             }
-            Fact::Waiting { what } => self.needs_a_person(id, Activity::Waiting, EventKind::TabWaiting, &format!("waits for you at {what}")),
-            Fact::Unknown { why } => self.needs_a_person(id, Activity::Unknown, EventKind::TabUnknown, &format!("is in an unknown state: {why}")),
+            Fact::Waiting { what } => {
+                self.needs_a_person(id, Activity::Waiting, EventKind::TabWaiting, &format!("waits for you at {what}"))
+            }
+            Fact::Unknown { why } => self.needs_a_person(
+                id,
+                Activity::Unknown,
+                EventKind::TabUnknown,
+                &format!("is in an unknown state: {why}"),
+            ),
             Fact::TurnEnded { end, reply } => self.turn_ended(id, end, reply),
         }
     }
@@ -111,7 +118,13 @@ impl Step {
         let tab = &self.team.tabs[&id];
         let asker = asked_by.filter(|asker| *asker == Author::Owner || tab.role == Role::Worker);
         if let Some(asker) = asker.filter(|_| !reply.trim().is_empty()) {
-            self.tell_author(&asker, Author::Tab(tab.name.clone()), MessageKind::Answer, tab.task.clone(), reply.to_owned());
+            self.tell_author(
+                &asker,
+                Author::Tab(tab.name.clone()),
+                MessageKind::Answer,
+                tab.task.clone(),
+                reply.to_owned(),
+            );
         }
     }
 
@@ -120,7 +133,8 @@ impl Step {
         if tab.failures <= self.team.charter.settings.retries.restart {
             tab.cut_short = true;
         } else {
-            let text = format!("{} failed {} turns in a row, the last with: {}", tab.name, tab.failures, clipped(reply, 1200));
+            let text =
+                format!("{} failed {} turns in a row, the last with: {}", tab.name, tab.failures, clipped(reply, 1200));
             self.raise_notice(Subject::Parked(id), text);
         }
     }

@@ -17,6 +17,10 @@ pub(super) const COMMITTED_GATE: &str = "committed";
 pub(super) const FILES_GATE: &str = "files";
 const BUILT_IN_GATES: [&str; 3] = [TEST_GATE, COMMITTED_GATE, FILES_GATE];
 
+pub fn is_built_in_gate(name: &str) -> bool {
+    BUILT_IN_GATES.contains(&name)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     /// The task's place in the list that was checked.
@@ -53,8 +57,14 @@ fn faults_of(spec: &TaskSpec) -> Vec<String> {
         (blank(&spec.test), "`test` is missing; give a shell command, like test = \"cargo test csv\""),
         (spec.test.len() > limits::COMMAND, "`test` is over 64 KiB; move it into a script"),
         (blank(&spec.role), "`role` is missing; say who does the work, like role = \"builder\""),
-        (blank(&spec.guidance), "`guidance` is missing; say how to work, like guidance = \"Follow the existing style.\""),
-        (spec.personality.split_whitespace().count() != 1, "`personality` must be one word, like personality = \"careful\""),
+        (
+            blank(&spec.guidance),
+            "`guidance` is missing; say how to work, like guidance = \"Follow the existing style.\"",
+        ),
+        (
+            spec.personality.split_whitespace().count() != 1,
+            "`personality` must be one word, like personality = \"careful\"",
+        ),
         (
             spec.files.iter().chain(&spec.edit).any(leaves),
             "`files` and `edit` take paths inside the repository, like \"src/csv.rs\"",
@@ -87,7 +97,8 @@ pub(super) fn plan_faults(team: &Team) -> Vec<String> {
 fn setting_faults(spec: &TaskSpec, settings: &Settings) -> Vec<String> {
     let gates = || BUILT_IN_GATES.into_iter().chain(settings.gates.keys().map(String::as_str));
     let unknown = spec.gates.iter().filter(|gate| !gates().any(|known| known.eq_ignore_ascii_case(gate)));
-    let mut faults: Vec<String> = unknown.map(|gate| format!("unknown gate {gate:.80}; gates: {}", listed(gates()))).collect();
+    let mut faults: Vec<String> =
+        unknown.map(|gate| format!("unknown gate {gate:.80}; gates: {}", listed(gates()))).collect();
     if let Some(name) = spec.provider.as_ref().filter(|name| !settings.providers.contains_key(&name.to_lowercase())) {
         faults.push(format!("unknown provider {name:.80}; providers: {}", listed(settings.providers.keys())));
     }

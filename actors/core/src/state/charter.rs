@@ -33,16 +33,24 @@ pub struct Place {
     /// The git folder that all checkouts of the repository share.
     pub git_folder: PathBuf,
     pub destination: String,
-    /// The commit from which a canonical checkout of the Team's own starts, if the destination is new.
-    /// `None` where `repository` is canonical.
-    pub own_checkout_from: Option<String>,
+    pub canonical: Canonical,
+}
+
+/// The checkout that holds the destination, and in which the managers sit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Canonical {
+    /// One that was there before the Team.
+    At(PathBuf),
+    /// One that the Team makes. If the destination is a new branch, it starts at the commit `from`.
+    Own { from: String },
 }
 
 impl Charter {
     pub fn canonical(&self) -> PathBuf {
-        match self.place.own_checkout_from {
-            Some(_) => self.folder.join("canonical"),
-            None => self.place.repository.clone(),
+        match &self.place.canonical {
+            Canonical::At(checkout) => checkout.clone(),
+            Canonical::Own { .. } => self.folder.join("canonical"),
         }
     }
 
@@ -63,9 +71,9 @@ impl Charter {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
-    /// For managers. There is none where the owner is the Orchestrator and no program was found.
-    pub provider: Option<String>,
-    pub worker_provider: Option<String>,
+    /// For managers.
+    pub provider: String,
+    pub worker_provider: String,
     pub model: Option<String>,
     pub permissions: Permissions,
     pub max_workers: usize,

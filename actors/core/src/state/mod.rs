@@ -11,7 +11,9 @@ mod table;
 mod task;
 mod team;
 
-pub use charter::{Charter, Environment, Permissions, Place, Provider, ProviderKind, Retries, Settings, Timeouts};
+pub use charter::{
+    Canonical, Charter, Environment, Permissions, Place, Provider, ProviderKind, Retries, Settings, Timeouts,
+};
 pub use message::{Author, Message, MessageKind};
 pub use notice::{Choice, Notice, Subject};
 pub use plan::{Counter, Lull, Plan, PlanState, Release, Seat, Staged, WaveStep, Waves};
@@ -20,7 +22,7 @@ pub use rows::RowChange;
 pub use tab::{Activity, Delivery, Down, Launch, Memory, Role, Tab, Wanted};
 pub use table::Table;
 pub use task::{
-    Acknowledgement, Attempt, Check, Claim, ClaimKind, Cleanup, Landing, Lane, Note, Phase, Report, Skill, Status, Task,
-    TaskSpec,
+    Acknowledgement, Attempt, Check, Claim, ClaimKind, Cleanup, Landing, Lane, Note, Phase, Report, Skill, Status,
+    Task, TaskSpec,
 };
 pub use team::Team;

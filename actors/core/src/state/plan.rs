@@ -97,9 +97,17 @@ pub enum WaveStep {
     #[default]
     Idle,
     Staging,
-    Advancing { staged: Staged, tries: u32 },
+    Advancing {
+        staged: Staged,
+        tries: u32,
+    },
     /// Something of the owner's stands in the way.
-    Waiting { staged: Staged, tries: u32, reason: String, retry_at: Timestamp },
+    Waiting {
+        staged: Staged,
+        tries: u32,
+        reason: String,
+        retry_at: Timestamp,
+    },
 }
 
 /// A merged and tested result that the destination can move to, from `base` only.

@@ -14,10 +14,26 @@ use crate::{
 pub enum Record {
     Inbox(InboxEntry),
     Delivered(Message),
-    Turn { #[serde(skip)] tab: TabId, #[serde(flatten)] turn: Turn },
-    Attempt { task: TaskId, attempt: Attempt, ended_at: Timestamp },
-    Report { task: TaskId, report: Report, checks: Vec<Check> },
-    RefusedReport { claim: Claim, reason: String },
+    Turn {
+        #[serde(skip)]
+        tab: TabId,
+        #[serde(flatten)]
+        turn: Turn,
+    },
+    Attempt {
+        task: TaskId,
+        attempt: Attempt,
+        ended_at: Timestamp,
+    },
+    Report {
+        task: TaskId,
+        report: Report,
+        checks: Vec<Check>,
+    },
+    RefusedReport {
+        claim: Claim,
+        reason: String,
+    },
 }
 
 impl Record {

@@ -159,14 +159,19 @@ pub enum Phase {
     Working(Option<Claim>),
     Checking(Claim),
     /// The result is with the Orchestrator. A bounce goes back to this conversation, if it is still live.
-    Handed { session: SessionId, launch: Option<Nonce> },
+    Handed {
+        session: SessionId,
+        launch: Option<Nonce>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Acknowledgement {
     /// `since` is set once the brief has gone to the provider.
-    Awaited { since: Option<Timestamp> },
+    Awaited {
+        since: Option<Timestamp>,
+    },
     Overdue,
     Given,
 }

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    Charter, Counter, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table, Task, Wanted, Waves,
-};
+use super::{Charter, Counter, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table, Task, Wanted, Waves};
 use crate::{
     api::{Code, Refusal},
     effect::{Effect, Pending},
@@ -91,7 +89,8 @@ impl Team {
     pub fn task_named(&self, id: &str) -> Result<&Task, Refusal> {
         self.find_task(id).ok_or_else(|| {
             let known = listed(self.tasks_in_order().into_iter().map(|task| &task.spec.id));
-            Code::UnknownTask.because(format!("There is no task {id:.80}. Tasks: {known}."), "See `nightcrew plan show`.")
+            Code::UnknownTask
+                .because(format!("There is no task {id:.80}. Tasks: {known}."), "See `nightcrew plan show`.")
         })
     }
 

@@ -13,7 +13,8 @@ use crate::{
 /// The name of the hidden subcommand that calls [`relay`].
 pub const SUBCOMMAND: &str = "__hook";
 pub(super) const EVENTS: [&str; 5] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notification"];
-pub(super) const BLOCK_REPEAT: &str = r#"{"decision":"block","reason":"nightcrew has delivered this message already."}"#;
+pub(super) const BLOCK_REPEAT: &str =
+    r#"{"decision":"block","reason":"nightcrew has delivered this message already."}"#;
 
 #[derive(Deserialize)]
 pub(super) struct Hook {
@@ -57,10 +58,12 @@ pub fn relay(folder: &LaunchFolder, standing: impl FnOnce() -> String) -> io::Re
     event.insert("pid".into(), json!(env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse::<i32>().ok())));
     event.insert("inbox".into(), json!(env::var("CLAUDE_CODE_MESSAGING_SOCKET").ok()));
     let event = Value::Object(event);
-    let lost_context = event["hook_event_name"] == "SessionStart" && (event["source"] == "compact" || event["source"] == "clear");
+    let lost_context =
+        event["hook_event_name"] == "SessionStart" && (event["source"] == "compact" || event["source"] == "clear");
     let (answer, _) = ask_blocking(folder, Ask::Hook(event))?;
     if lost_context {
-        return Ok(json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": standing()}}).to_string());
+        return Ok(json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": standing()}})
+            .to_string());
     }
     Ok(answer)
 }

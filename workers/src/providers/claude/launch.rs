@@ -5,7 +5,10 @@ use std::{fs, io};
 use serde_json::{Map, Value, json};
 
 use super::{hook, records};
-use crate::{holder::{protocol::Fact, tab::Tab}, providers::Access};
+use crate::{
+    holder::{protocol::Fact, tab::Tab},
+    providers::Access,
+};
 
 /// With `dontAsk`, anything else is denied and the agent goes on. A dialog would wait all night.
 const READING_TOOLS: &str = "--allowedTools=Bash,Read,Glob,Grep,WebFetch,WebSearch,Skill";
@@ -39,7 +42,8 @@ pub(super) fn start(tab: &mut Tab) -> io::Result<String> {
     }
 
     let mut command = agent.command;
-    let owner_chose_mode = command.iter().any(|word| word.starts_with("--permission-mode") || word == "--dangerously-skip-permissions");
+    let owner_chose_mode =
+        command.iter().any(|word| word.starts_with("--permission-mode") || word == "--dangerously-skip-permissions");
     let mut add = |words: &[&str]| command.extend(words.iter().map(|word| (*word).to_owned()));
     add(&[if resumes { "--resume" } else { "--session-id" }, &session]);
     add(&["--settings", &settings_file.to_string_lossy(), "--append-system-prompt-file", &role_file.to_string_lossy()]);

@@ -61,7 +61,15 @@ impl Outbox {
     pub fn put(&mut self, id: String, text: String) {
         if !self.taken.contains(&id) && self.pending.as_ref().is_none_or(|pending| pending.id != id) {
             let next_try = Instant::now();
-            self.pending = Some(Pending { id, text, tries: 0, next_try, is_received: false, is_pasted: false, has_complained: false });
+            self.pending = Some(Pending {
+                id,
+                text,
+                tries: 0,
+                next_try,
+                is_received: false,
+                is_pasted: false,
+                has_complained: false,
+            });
         }
     }
 
@@ -131,11 +139,14 @@ impl Outbox {
         }
         let is_sent = self.inbox.as_ref().is_some_and(|inbox| pending.post(inbox))
             || (!self.has_draft && matches!(status, Status::Idle | Status::Other) && pending.paste(tab));
-        pending.next_try = Instant::now() + FIRST_WAIT * 2u32.pow(pending.tries.min(PATIENT_TRIES)) / if is_sent { 1 } else { 8 };
+        pending.next_try =
+            Instant::now() + FIRST_WAIT * 2u32.pow(pending.tries.min(PATIENT_TRIES)) / if is_sent { 1 } else { 8 };
         pending.tries += 1;
         if pending.tries >= PATIENT_TRIES && !std::mem::replace(&mut pending.has_complained, true) {
             tab.tell(match self.has_draft && !is_sent {
-                true => Fact::Waiting { what: "a half-typed line, which holds a message back. Send it, or clear it with Ctrl-C.".into() },
+                true => Fact::Waiting {
+                    what: "a half-typed line, which holds a message back. Send it, or clear it with Ctrl-C.".into(),
+                },
                 false => Fact::Unknown { why: "it does not confirm the message that it was sent".into() },
             });
         }
@@ -147,7 +158,8 @@ impl Pending {
     fn post(&self, inbox: &std::path::Path) -> bool {
         let Ok(mut stream) = socket::connect(inbox) else { return false };
         // The inbox drops a message that equals an earlier one.
-        let text = if self.tries == 0 { self.text.clone() } else { format!("{}\n(sending {})", self.text, self.tries + 1) };
+        let text =
+            if self.tries == 0 { self.text.clone() } else { format!("{}\n(sending {})", self.text, self.tries + 1) };
         let line = format!("{}\n", json!({"type": "user", "message": {"role": "user", "content": text}}));
         // On a thread of its own, because the program may not read on until the holder has read its output.
         thread::Builder::new().spawn(move || stream.write_all(line.as_bytes())).is_ok()
@@ -161,7 +173,8 @@ impl Pending {
         }
         if !std::mem::replace(&mut self.is_pasted, true) {
             let path = file.to_string_lossy().replace(char::is_control, "?");
-            let line = format!("[nightcrew {}] Read the whole of the file {path} and act on the messages in it.", self.id);
+            let line =
+                format!("[nightcrew {}] Read the whole of the file {path} and act on the messages in it.", self.id);
             tab.type_in(format!("\x1b[200~{line}\x1b[201~").as_bytes());
         }
         tab.type_in(b"\r");

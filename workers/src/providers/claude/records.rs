@@ -39,7 +39,8 @@ fn config_folder(environment: &Environment) -> Option<PathBuf> {
 }
 
 pub(super) fn status(environment: &Environment, pid: i32) -> Status {
-    let bytes = config_folder(environment).and_then(|folder| fs::read(folder.join(format!("sessions/{pid}.json"))).ok());
+    let bytes =
+        config_folder(environment).and_then(|folder| fs::read(folder.join(format!("sessions/{pid}.json"))).ok());
     let Some(file) = bytes.and_then(|bytes| serde_json::from_slice::<StatusFile>(&bytes).ok()) else {
         return Status::Unreadable;
     };
@@ -72,7 +73,8 @@ pub(super) fn find_prompt(transcript: &Path, offset: &mut u64, mark: &str) -> io
     while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
         *offset += line.len() as u64;
         // A prompt that joins a running turn is saved as an attachment. Other rows only show that it was queued.
-        let is_prompt = || serde_json::from_slice::<Row>(&line).is_ok_and(|row| row.kind == "user" || row.kind == "attachment");
+        let is_prompt =
+            || serde_json::from_slice::<Row>(&line).is_ok_and(|row| row.kind == "user" || row.kind == "attachment");
         if String::from_utf8_lossy(&line).contains(mark) && is_prompt() {
             return Ok(true);
         }

@@ -1,0 +1,131 @@
+//! `nightcrew demo`: the main job on a scratch repository. Only the agents are scripted.
+
+use std::{
+    fs, io,
+    path::Path,
+    process::{Command, ExitCode, Stdio},
+};
+
+use nightcrew_core::{
+    api::{Code, Request, view::TeamView},
+    state::Environment,
+};
+use serde_json::json;
+
+use super::{
+    daemon,
+    follow::{self, Ending, Follower},
+    run::Run,
+};
+use crate::{
+    Result,
+    output::{Output, indented, io_failure},
+    places::Places,
+    wire::client::Client,
+};
+
+const GOAL: &str = "Add an expense report that prints CSV with a total";
+const SCRIPTS: [(&str, &str); 3] = [
+    ("orchestrator.sh", include_str!("orchestrator.sh")),
+    ("worker.sh", include_str!("worker.sh")),
+    ("plan.toml", include_str!("plan.toml")),
+];
+
+pub fn run(output: Output) -> Result<ExitCode> {
+    let failed = || io_failure("The demo's scratch folder cannot be made");
+    let scratch = tempfile::Builder::new()
+        .prefix("nightcrew-demo-")
+        .tempdir()
+        .and_then(|folder| folder.keep().canonicalize())
+        .map_err(failed())?;
+    let (repository, places) = (scratch.join("expenses"), Places::within(scratch.join("state"))?);
+    let mut environment = places.inherited_environment();
+    // The owner's own git settings, such as signing and hooks, have no business here.
+    environment.retain(|name, _| !name.starts_with("GIT_"));
+    environment.extend(
+        [("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1")]
+            .map(|(name, value)| (name.into(), value.into())),
+    );
+    lay_out(&places, &repository, &environment)
+        .map_err(io_failure("The demo needs git, and a folder that it can write"))?;
+
+    let client = Client { home: places.home.clone(), team: None, token: None };
+    let interrupted = client.clone();
+    follow::on_interrupt(move || drop(daemon::stop(&interrupted, true)))?;
+    let ending = play(&client, &places, &repository, &environment, output);
+    daemon::stop(&client, true)?;
+    let ending = ending?;
+    if !ending.is_success() {
+        let hint = format!("Its state and log are kept in {}.", places.home.path().display());
+        return Err(Code::Internal.because(format!("The demo did not finish.\n{}", follow::summary(&ending)), hint));
+    }
+    fs::remove_dir_all(places.home.path()).map_err(io_failure("The demo's state cannot be removed"))?;
+    let history =
+        git(&repository, &environment, &["log", "--graph", "--format=%h %s"]).map_err(io_failure("git log failed"))?;
+    output.show(&json!({"repository": repository, "team": ending}), |_| {
+        format!(
+            "{}\n{}\nThe agents were scripted. The repository is kept in {}",
+            follow::summary(&ending),
+            indented(&history, 2),
+            repository.display()
+        )
+    });
+    Ok(ExitCode::SUCCESS)
+}
+
+fn play(
+    client: &Client,
+    places: &Places,
+    repository: &Path,
+    environment: &Environment,
+    output: Output,
+) -> Result<Ending> {
+    let new = Run::for_goal(GOAL).new_team(places, repository, environment.clone())?;
+    let team: TeamView = client.call(Request::Run(Box::new(new)))?;
+    let follower = Follower::new(client, &team, output);
+    follower.say(&format!(
+        "The agents in this demo are scripted: shell scripts, with no model. The daemon, terminals, lanes, gates and\n\
+         merges are the real ones.\n\nGoal: {GOAL}\n"
+    ));
+    follower.until(|team| team.plan.state.has_ended() || !team.notices.is_empty())
+}
+
+fn lay_out(places: &Places, repository: &Path, environment: &Environment) -> io::Result<()> {
+    let scripts = places.home.create()?.path().join("demo");
+    fs::create_dir(&scripts)?;
+    SCRIPTS.iter().try_for_each(|(name, text)| fs::write(scripts.join(name), text))?;
+    let provider = |script: &str| json!({"kind": "command", "command": ["sh", scripts.join(script)]});
+    let config = json!({
+        "provider": "scripted-orchestrator",
+        "worker_provider": "scripted-worker",
+        "release_gate": "for test in tests/*.sh; do sh \"$test\" || exit 1; done",
+        "timeouts": {"lull": "10s"},
+        "providers": {"scripted-orchestrator": provider("orchestrator.sh"), "scripted-worker": provider("worker.sh")},
+    });
+    fs::write(&places.config, toml::to_string(&config).map_err(io::Error::other)?)?;
+
+    fs::create_dir(repository)?;
+    fs::write(repository.join("expenses.txt"), "12 Coffee\n30 Paper, A4\n")?;
+    let steps: [&[&str]; 5] = [
+        &["init", "-q", "-b", "main"],
+        &["config", "user.name", "nightcrew demo"],
+        &["config", "user.email", "demo@example.invalid"],
+        &["add", "-A"],
+        &["commit", "-qm", "List the expenses"],
+    ];
+    steps.iter().try_for_each(|step| git(repository, environment, step).map(drop))
+}
+
+fn git(repository: &Path, environment: &Environment, arguments: &[&str]) -> io::Result<String> {
+    let output = Command::new("git")
+        .args(arguments)
+        .current_dir(repository)
+        .env_clear()
+        .envs(environment)
+        .stdin(Stdio::null())
+        .output()?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        false => Err(io::Error::other(String::from_utf8_lossy(&output.stderr).into_owned())),
+    }
+}

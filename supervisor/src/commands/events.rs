@@ -1,0 +1,52 @@
+//! `nightcrew events`.
+
+use clap::Args;
+use nightcrew_core::{
+    api::{LoggedEvent, Request},
+    limits::EVENT_PAGE,
+};
+
+use super::Session;
+use crate::{
+    Result,
+    output::{aside, brief, local_time},
+};
+
+#[derive(Args)]
+pub struct Events {
+    /// Begin after this event. Without --follow, one page of at most 500 is printed
+    #[arg(long, value_name = "SEQ", default_value_t = 0)]
+    after: u64,
+    /// Keep printing events as they come; with --json, one document a line
+    #[arg(long)]
+    follow: bool,
+}
+
+impl Events {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let (mut after, client) = (self.after, &session.client);
+        let mut page: Vec<LoggedEvent> = client.call(Request::Events { after, wait: false })?;
+        if !self.follow {
+            session.output.show(&page, |page| page.iter().map(line).collect());
+            if let Some(last) = page.last().filter(|_| page.len() == EVENT_PAGE && !session.output.json) {
+                aside(&format!("The next page: `nightcrew events --after {}`", last.seq));
+            }
+            return Ok(());
+        }
+        loop {
+            for event in &page {
+                session.output.show(event, line);
+                after = event.seq;
+            }
+            page = client
+                .call_when_running(&Request::Events { after, wait: true }, || aside("Waiting for the daemon."))?;
+        }
+    }
+}
+
+fn line(logged: &LoggedEvent) -> String {
+    let event = &logged.event;
+    let about = [Some(&event.team), event.task.as_ref().map(|task| &task.0), event.tab.as_ref()];
+    let about = about.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" ");
+    format!("{:>5} {} {about}: {}\n", logged.seq, local_time(event.at, "%m-%d %T"), brief(&event.text))
+}

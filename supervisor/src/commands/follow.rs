@@ -1,0 +1,163 @@
+//! Following a Team's events as live progress, and summing up at the end.
+
+use std::{process::ExitCode, thread, time::Duration};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use nightcrew_core::{
+    api::{
+        EventKind, LoggedEvent, Request,
+        view::{LaneState, LaneView, StatusView, TabState, TaskStatus, TeamView},
+    },
+    state::PlanState,
+};
+use serde::Serialize;
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    iterator::Signals,
+};
+
+use super::{lane, notice, plan};
+use crate::{
+    Result,
+    output::{Output, aside, brief, indented, io_failure, local_time, safe},
+    wire::client::Client,
+};
+
+/// Runs `last` and exits, when the owner presses Ctrl-C or the process is told to end.
+pub fn on_interrupt(last: impl FnOnce() + Send + 'static) -> Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(io_failure("Ctrl-C cannot be caught"))?;
+    thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            last();
+            std::process::exit(128 + signal);
+        }
+    });
+    Ok(())
+}
+
+#[derive(Serialize)]
+pub struct Ending {
+    #[serde(flatten)]
+    pub team: TeamView,
+    pub lanes: Vec<LaneView>,
+}
+
+impl Ending {
+    pub fn is_success(&self) -> bool {
+        self.team.plan.state == PlanState::Complete && self.team.plan.tasks.iter().all(|task| task.landed)
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        if self.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    }
+}
+
+pub struct Follower {
+    client: Client,
+    output: Output,
+    /// One line under the progress, drawn only on a terminal.
+    now: ProgressBar,
+}
+
+impl Follower {
+    pub fn new(client: &Client, team: &TeamView, output: Output) -> Self {
+        let style =
+            ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}").expect("the template is a constant");
+        let now = ProgressBar::new_spinner().with_style(style);
+        if !now.is_hidden() {
+            now.enable_steady_tick(Duration::from_millis(200));
+        }
+        Self { client: Client { team: Some(team.id.0.clone()), ..client.clone() }, output, now }
+    }
+
+    /// With `--json`, stdout is kept for the one document at the end.
+    pub fn say(&self, text: &str) {
+        self.now.suspend(|| if self.output.json { aside(text) } else { self.output.show(&(), |()| text.to_owned()) });
+    }
+
+    pub fn until(self, is_over: impl Fn(&TeamView) -> bool) -> Result<Ending> {
+        let ask = |request: &Request| -> Result<serde_json::Value> {
+            self.client.call_when_running(request, || {
+                self.say("The daemon is away. Agents keep working; `nightcrew daemon start` brings it back.")
+            })
+        };
+        let unreadable = || io_failure("The daemon's answer cannot be read");
+        let mut after = 0;
+        loop {
+            let events: Vec<LoggedEvent> =
+                serde_json::from_value(ask(&Request::Events { after, wait: true })?).map_err(unreadable())?;
+            events.iter().filter_map(progress).for_each(|line| self.say(&line));
+            after = events.last().map_or(after, |event| event.seq);
+            let team =
+                serde_json::from_value::<StatusView>(ask(&Request::Status)?).map_err(unreadable())?.teams.remove(0);
+            self.now.set_message(safe(&present(&team)));
+            if is_over(&team)
+                && self.client.call::<Vec<LoggedEvent>>(Request::Events { after, wait: false })?.is_empty()
+            {
+                self.now.finish_and_clear();
+                return Ok(Ending { team, lanes: self.client.call(Request::LaneList)? });
+            }
+        }
+    }
+}
+
+fn present(team: &TeamView) -> String {
+    let tasks = &team.plan.tasks;
+    let mut parts = match team.plan.state {
+        PlanState::Active => {
+            vec![format!("{} of {} landed", tasks.iter().filter(|task| task.landed).count(), tasks.len())]
+        }
+        state => vec![format!("plan {state}")],
+    };
+    parts.extend((!team.notices.is_empty()).then(|| "NEEDS YOU".to_owned()));
+    parts.extend(
+        team.tabs.iter().filter(|tab| tab.state != TabState::Idle).map(|tab| format!("{} {}", tab.name, tab.state)),
+    );
+    parts.join(" | ")
+}
+
+/// The events that tell the story. `nightcrew events` has them all.
+fn progress(LoggedEvent { event, .. }: &LoggedEvent) -> Option<String> {
+    use EventKind::*;
+    let text = match event.kind {
+        NoticeRaised => format!("NEEDS YOU\n{}", indented(&event.text, 11).trim_end()),
+        InboxMessage => format!("to your inbox: {}", brief(&event.text)),
+        TabLaunched if event.task.is_some() => return None,
+        TeamCreated | TaskAcknowledged | GatesChecked | LaneReady | LaneRemoved | TabReady | TabWaiting
+        | TabUnknown | TabClosed | WorkerLost | SessionChanged | TurnStarted | TurnResumed | TurnEnded
+        | MessageQueued | MessageDelivered | NoticeClosed => return None,
+        _ => brief(&event.text),
+    };
+    let about = event
+        .task
+        .as_ref()
+        .map(|task| &task.0)
+        .or(event.tab.as_ref())
+        .map(|name| format!("{name}: "))
+        .unwrap_or_default();
+    Some(format!("{}  {about}{text}", local_time(event.at, "%T")))
+}
+
+pub fn summary(ending: &Ending) -> String {
+    let (team, tasks) = (&ending.team, &ending.team.plan.tasks);
+    let merged = tasks.iter().filter(|task| task.merge.is_some()).count();
+    let done = tasks.iter().filter(|task| task.status == TaskStatus::Done).count();
+    let mut text = format!(
+        "\nTeam {}: plan {}. {done} of {} done, {merged} merged into {}.\n",
+        team.name,
+        team.plan.state,
+        tasks.len(),
+        team.destination
+    );
+    text += &indented(&plan::tasks(&team.plan), 2);
+    text += &plan::release(&team.plan);
+    let kept: String = ending.lanes.iter().filter(|lane| lane.state != LaneState::Active).map(lane::words).collect();
+    for (title, body) in
+        [("Lanes that were kept", kept), ("Needs you", team.notices.iter().map(notice::words).collect())]
+    {
+        if !body.is_empty() {
+            text += &format!("{title}\n{}", indented(&body, 2));
+        }
+    }
+    text
+}

@@ -1,0 +1,55 @@
+//! The hidden subcommands, by which one binary plays every part.
+
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+use clap::Subcommand;
+use nightcrew_core::api::Request;
+use nightcrew_workers::{
+    holder,
+    home::{Home, LaunchFolder},
+    process::job,
+    providers::claude::hook,
+};
+
+use crate::{daemon, places::Places, wire::client::Client};
+
+#[derive(Subcommand)]
+pub enum Internal {
+    #[command(name = daemon::SUBCOMMAND, hide = true)]
+    Daemon { home: PathBuf },
+    /// The launch is an argument only so that `ps` shows it.
+    #[command(name = holder::SUBCOMMAND, hide = true)]
+    Holder { launch: String },
+    #[command(name = job::SUBCOMMAND, hide = true)]
+    Job { home: PathBuf, command: String },
+    #[command(name = hook::SUBCOMMAND, hide = true)]
+    Hook { launch: PathBuf },
+}
+
+impl Internal {
+    pub fn run(self) -> ExitCode {
+        let result = match self {
+            Self::Daemon { home } => Ok(u8::from(daemon::run(&Home::at(home)).is_err())),
+            Self::Holder { .. } => holder::hold().map(|()| 0),
+            Self::Job { home, command } => {
+                job::keep(&Home::at(home), &command).map(|code| u8::try_from(code).unwrap_or(1))
+            }
+            Self::Hook { launch } => hook::relay(&LaunchFolder(launch), standing)
+                .and_then(|text| write!(std::io::stdout(), "{text}"))
+                .map(|()| 0),
+        };
+        // Whoever started this process reads its stdout.
+        ExitCode::from(result.unwrap_or_else(|error| {
+            let _ = writeln!(std::io::stdout(), "{error}");
+            1
+        }))
+    }
+}
+
+fn standing() -> String {
+    let ask = |places: Places| {
+        Client { home: places.home, team: None, token: super::token() }.call_if_running(Request::Standing)
+    };
+    let told = Places::find().and_then(ask).ok().flatten();
+    told.unwrap_or_else(|| "Your context was cut. Find out where your work stands with `nightcrew status`.".to_owned())
+}

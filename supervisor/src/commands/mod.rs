@@ -1,0 +1,143 @@
+//! The command line. Each command has a file of its own, with its arguments, its request and its words.
+
+mod completions;
+mod daemon;
+mod demo;
+mod events;
+mod follow;
+mod inbox;
+mod internal;
+mod lane;
+mod notice;
+mod plan;
+mod report;
+mod run;
+mod send;
+mod status;
+mod tab;
+mod task;
+mod task_fields;
+
+use std::{env, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use nightcrew_core::api::Request;
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Result, output::Output, places::Places, wire::client::Client};
+
+/// Runs teams of coding agents unattended: plan, work in lanes, review, merge.
+///
+/// Durations read like 90s, 10m or 1h30m. A text or a file given as - is read from stdin.
+/// The exit code is 0 for success, 1 for a refusal or a failure, and 2 for wrong usage.
+#[derive(Parser)]
+#[command(name = "nightcrew", version, max_term_width = 100)]
+pub struct Cli {
+    /// Print one JSON document, also for a refusal
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    /// The Team to address; not needed inside a tab, or where the workspace has one
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Global options")]
+    team: Option<String>,
+    /// Confirm what would otherwise be asked
+    #[arg(long, global = true, help_heading = "Global options")]
+    yes: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make a Team for a goal, and follow it until its plan ends
+    Run(run::Run),
+    /// Watch a whole run on a scratch repository, with scripted agents
+    Demo,
+    /// Show every Team with its tasks, tabs and notices
+    Status,
+    /// Print the event log
+    Events(events::Events),
+    /// Show every message to the owner, oldest first
+    Inbox,
+    /// Send a message to a tab, or to the owner
+    Send(send::Send),
+    /// Read, write, approve and pause the plan
+    #[command(subcommand)]
+    Plan(plan::Plan),
+    /// Write, dispatch, review and land tasks
+    #[command(subcommand)]
+    Task(Box<task::Task>),
+    /// Hand in a Worker's result
+    Report(report::Report),
+    /// Read, watch, take over or close an agent's terminal
+    #[command(subcommand)]
+    Tab(tab::Tab),
+    /// List and answer what needs the owner
+    #[command(subcommand)]
+    Notice(notice::Notice),
+    /// List the tasks' worktrees
+    #[command(subcommand)]
+    Lane(lane::Lane),
+    /// Start, stop and inspect the daemon
+    #[command(subcommand)]
+    Daemon(daemon::Daemon),
+    /// Print a completion script for a shell
+    Completions(completions::Completions),
+    #[command(flatten)]
+    Internal(internal::Internal),
+}
+
+/// What every command works with.
+struct Session {
+    places: Places,
+    client: Client,
+    output: Output,
+    confirmed: bool,
+}
+
+impl Session {
+    /// Makes a request and prints its answer.
+    fn show<T: Serialize + DeserializeOwned>(&self, request: Request, words: impl FnOnce(&T) -> String) -> Result<()> {
+        self.output.show(&self.client.call(request)?, words);
+        Ok(())
+    }
+}
+
+impl Cli {
+    pub fn run(self) -> ExitCode {
+        let output = Output { json: self.json };
+        self.dispatch(output).unwrap_or_else(|refusal| {
+            output.refuse(&refusal);
+            ExitCode::FAILURE
+        })
+    }
+
+    fn dispatch(self, output: Output) -> Result<ExitCode> {
+        let session = || -> Result<Session> {
+            let places = Places::find()?;
+            let client = Client { home: places.home.clone(), team: self.team.clone(), token: token() };
+            Ok(Session { places, client, output, confirmed: self.yes })
+        };
+        match self.command.unwrap_or(Command::Status) {
+            Command::Run(run) => return run.run(&session()?),
+            Command::Demo => return demo::run(output),
+            Command::Internal(internal) => return Ok(internal.run()),
+            Command::Status => status::run(&session()?)?,
+            Command::Events(events) => events.run(&session()?)?,
+            Command::Inbox => inbox::run(&session()?)?,
+            Command::Send(send) => send.run(&session()?)?,
+            Command::Plan(plan) => plan.run(&session()?)?,
+            Command::Task(task) => task.run(&session()?)?,
+            Command::Report(report) => report.run(&session()?)?,
+            Command::Tab(tab) => tab.run(&session()?)?,
+            Command::Notice(notice) => notice.run(&session()?)?,
+            Command::Lane(lane) => lane.run(&session()?)?,
+            Command::Daemon(daemon) => daemon.run(&session()?)?,
+            Command::Completions(completions) => completions.run(output),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn token() -> Option<String> {
+    env::var("NIGHTCREW_TOKEN").ok().filter(|token| !token.is_empty())
+}

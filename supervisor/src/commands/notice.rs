@@ -1,0 +1,37 @@
+//! `nightcrew notice`.
+
+use clap::Subcommand;
+use nightcrew_core::api::{Request, view::NoticeView};
+
+use super::Session;
+use crate::{
+    Result,
+    output::{indented, local_time},
+};
+
+#[derive(Subcommand)]
+pub enum Notice {
+    /// Show the open notices. One closes by itself when its cause is gone
+    List,
+    /// Answer a notice with one of its choices
+    Answer { id: String, choice: String },
+}
+
+impl Notice {
+    pub fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::List => session.show(Request::NoticeList, |notices: &Vec<NoticeView>| match notices.is_empty() {
+                true => "Nothing needs you.".into(),
+                false => notices.iter().map(words).collect(),
+            }),
+            Self::Answer { id, choice } => session.show(Request::NoticeAnswer { id, choice }, |notice: &NoticeView| {
+                format!("Notice {} is answered.", notice.id)
+            }),
+        }
+    }
+}
+
+pub fn words(notice: &NoticeView) -> String {
+    let (at, choices) = (local_time(notice.at, "%F %T"), notice.choices.join(", "));
+    format!("{} ({at}; choices: {choices})\n{}", notice.id, indented(&notice.text, 2))
+}

@@ -1,0 +1,184 @@
+//! `nightcrew run`. All that can be checked before an agent starts is checked here, with one message for each cause.
+
+use std::{
+    env,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
+
+use clap::{Args, ValueEnum};
+use nightcrew_core::{
+    api::{Code, NewTeam, Refusal, Request, view::TeamView},
+    state::{Canonical, Environment, Place, Seat},
+};
+use nightcrew_workers::git::{Git, GitError, Unfit, survey};
+
+use super::{
+    Session,
+    follow::{self, Follower},
+};
+use crate::{
+    Result,
+    files::{self, config},
+    output::{aside, io_failure},
+    places::Places,
+};
+
+#[derive(Args, Default)]
+#[command(
+    after_help = "The exit code is 0 only if every task is done and landed. Ctrl-C detaches, and the Team goes on."
+)]
+pub struct Run {
+    /// What you want done
+    #[arg(required_unless_present_any = ["plan", "orchestrator"])]
+    pub goal: Option<String>,
+    /// Start from this plan file, as a draft that the Orchestrator approves
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// The Team's name; by default it is made from the goal
+    #[arg(long, value_name = "TEAM")]
+    name: Option<String>,
+    /// The provider of the managers, and of the Workers unless they have their own
+    #[arg(long, value_name = "P")]
+    provider: Option<String>,
+    /// The provider of the Workers
+    #[arg(long, value_name = "P")]
+    worker_provider: Option<String>,
+    /// The model of every agent that uses --provider
+    #[arg(long, value_name = "M")]
+    model: Option<String>,
+    /// Who approves, dispatches, reviews and lands
+    #[arg(long, value_name = "WHO", ignore_case = true)]
+    orchestrator: Option<Orchestrator>,
+    /// Have a Planner draft the plan
+    #[arg(long)]
+    planner: bool,
+    /// Land on this branch, in a checkout of the Team's own; a new branch starts at HEAD
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// How many tasks may be in progress at once
+    #[arg(long, value_name = "N")]
+    max_workers: Option<NonZeroUsize>,
+    /// Return as soon as the Team is made
+    #[arg(long)]
+    detach: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Orchestrator {
+    /// An agent, as by default
+    Agent,
+    /// You; reports go to your inbox
+    Owner,
+}
+
+impl Run {
+    pub fn for_goal(goal: &str) -> Self {
+        Self { goal: Some(goal.to_owned()), ..Self::default() }
+    }
+
+    pub fn run(mut self, session: &Session) -> Result<ExitCode> {
+        self.name = self.name.or(session.client.team.clone());
+        let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
+        let detach = self.detach;
+        let new = self.new_team(&session.places, &folder, session.places.inherited_environment())?;
+        let team: TeamView = session.client.call(Request::Run(Box::new(new)))?;
+        let name = team.name.clone();
+        let mut opening = format!(
+            "Team {name} is at work, and lands on {}. See it with `nightcrew status --team {name}`.",
+            team.destination
+        );
+        if team.orchestrator == Seat::Owner {
+            opening = format!(
+                "Team {name} lands on {}, and you are its Orchestrator. Begin with `nightcrew plan show --team {name}` and \
+                 `nightcrew plan approve --team {name}`; reports come to `nightcrew inbox`.",
+                team.destination
+            );
+        }
+        if detach {
+            session.output.show(&team, |_| opening);
+            return Ok(ExitCode::SUCCESS);
+        }
+        follow::on_interrupt(move || {
+            aside(&format!("\nDetached. The Team goes on: `nightcrew status --team {name}`"))
+        })?;
+        let follower = Follower::new(&session.client, &team, session.output);
+        follower.say(&opening);
+        let ending = follower.until(|team| team.plan.state.has_ended())?;
+        session.output.show(&ending, follow::summary);
+        Ok(ending.exit_code())
+    }
+
+    pub fn new_team(self, places: &Places, folder: &Path, environment: Environment) -> Result<NewTeam> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let git = Git::new(folder, Arc::new(environment.clone()));
+        let place = runtime.map_err(io_failure("Git cannot be run"))?.block_on(place(&git, folder, self.into))?;
+        let flags = config::Flags {
+            provider: self.provider,
+            worker_provider: self.worker_provider,
+            model: self.model,
+            max_workers: self.max_workers,
+        };
+        let mut settings =
+            config::settings(&[places.config.clone(), place.repository.join(config::REPOSITORY_FILE)], flags)?;
+        let plan = self.plan.as_deref().map(files::plan::read).transpose()?;
+        let seat = if self.orchestrator == Some(Orchestrator::Owner) { Seat::Owner } else { Seat::Agent };
+
+        let mut needed = match &plan {
+            Some(plan) => {
+                plan.specs().into_iter().map(|task| task.provider.unwrap_or(settings.worker_provider.clone())).collect()
+            }
+            None => vec![settings.worker_provider.clone()],
+        };
+        needed.extend((seat == Seat::Agent || self.planner).then(|| settings.provider.clone()));
+        config::find_programs(&mut settings, &needed, &place.repository, &environment)?;
+        let goal = self.goal.map(files::text).transpose()?;
+        Ok(NewTeam { name: self.name, goal, plan, seat, planner: self.planner, place, settings, environment })
+    }
+}
+
+async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> {
+    let found = survey(git).await.map_err(|unfit| explain(unfit, folder))?;
+    let failed = |error: GitError| explain(Unfit::Git(error), folder);
+    let Some(destination) = into.or(found.branch.clone()) else {
+        let hint = "Switch to a branch, or name one: `nightcrew run GOAL --into BRANCH`.";
+        return Err(Code::DetachedHead.because("HEAD is detached, so there is no branch to land on.", hint));
+    };
+    if !git.is_branch_name(&destination).await.map_err(failed)? {
+        return Err(Code::BadName.because(
+            format!("{destination} cannot be a branch's name."),
+            "Choose another: `nightcrew run GOAL --into BRANCH`.",
+        ));
+    }
+    let is_here = found.branch.as_ref() == Some(&destination);
+    let elsewhere = if is_here { None } else { git.checkout_of(&destination).await.map_err(failed)? };
+    let canonical = match elsewhere {
+        _ if is_here => Canonical::At(found.checkout.clone()),
+        Some(checkout) => Canonical::At(checkout),
+        None => Canonical::Own { from: found.head },
+    };
+    Ok(Place { repository: found.checkout, git_folder: found.git_folder, destination, canonical })
+}
+
+fn explain(unfit: Unfit, folder: &Path) -> Refusal {
+    let folder = folder.display();
+    match unfit {
+        Unfit::NoRepository(GitError(said)) if said.contains("not a git repository") => Code::NoRepository.because(
+            format!("{folder} is not in a git repository."),
+            "Go to your project's folder, or make one with git init and a first commit. `nightcrew demo` brings its own.",
+        ),
+        Unfit::NoRepository(said) | Unfit::Git(said) => {
+            Code::GitFailed.because(format!("Git cannot work in {folder}: {said}"), "nightcrew needs git 2.36 or later, and a checkout in which git status works.")
+        }
+        Unfit::NoCommit => Code::NoCommit.because(
+            "The repository has no commit yet, and every lane starts from one.",
+            "Make the first: git add -A && git commit --allow-empty -m \"Start\"",
+        ),
+        Unfit::NoIdentity => Code::NoGitIdentity.because(
+            "Git does not know who you are, so nothing could be committed or merged.",
+            "Tell it: git config --global user.name \"Your Name\" && git config --global user.email you@example.com",
+        ),
+    }
+}

@@ -1,0 +1,22 @@
+//! `nightcrew send`.
+
+use clap::Args;
+use nightcrew_core::api::{Request, view::SentView};
+
+use super::Session;
+use crate::{Result, files};
+
+#[derive(Args)]
+pub struct Send {
+    /// A tab's name, or owner
+    tab: String,
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+}
+
+impl Send {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let request = Request::Send { to: self.tab, text: files::text(self.text)? };
+        session.show(request, |sent: &SentView| format!("Message {} to {} is {}.", sent.id, sent.to, sent.state))
+    }
+}

@@ -1,0 +1,47 @@
+//! `nightcrew status`.
+
+use nightcrew_core::api::{
+    Request,
+    view::{StatusView, TabView, TeamView},
+};
+
+use super::{Session, notice, plan};
+use crate::{
+    Result,
+    output::{brief, indented, table},
+};
+
+pub fn run(session: &Session) -> Result<()> {
+    session.show(Request::Status, |status: &StatusView| match &status.teams[..] {
+        [] => "No Team yet. In a git repository, start one with `nightcrew run GOAL`, or try `nightcrew demo`.".into(),
+        teams => teams.iter().map(team).collect::<Vec<_>>().join("\n"),
+    })
+}
+
+fn team(team: &TeamView) -> String {
+    let mut text = format!(
+        "Team {}: plan {}, lands on {} in {}\n",
+        team.name,
+        team.plan.state,
+        team.destination,
+        team.repository.display()
+    );
+    if !team.plan.goal.is_empty() {
+        text += &format!("  Goal: {}\n", brief(&team.plan.goal));
+    }
+    let sections = [
+        ("Needs you", team.notices.iter().map(notice::words).collect()),
+        ("Tasks", plan::tasks(&team.plan)),
+        ("Tabs", table(team.tabs.iter().map(tab))),
+    ];
+    for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
+        text += &format!("  {title}\n{}", indented(body, 4));
+    }
+    text
+}
+
+fn tab(tab: &TabView) -> [String; 5] {
+    let task = tab.task.as_ref().map(ToString::to_string).unwrap_or_default();
+    let queued = if tab.queued > 0 { format!("{} queued", tab.queued) } else { String::new() };
+    [tab.name.clone(), tab.state.to_string(), tab.provider.clone(), task, queued]
+}

@@ -1,0 +1,128 @@
+//! `nightcrew tab`. The daemon names the tab's launch; its screen and keys go straight to the holder.
+
+use std::io::{self, IsTerminal, Write};
+
+use clap::Subcommand;
+use nightcrew_core::{
+    api::{Code, Refusal, Request, view::TabView},
+    state::Turn,
+};
+use nightcrew_workers::{
+    holder::{
+        client::read_screen,
+        viewer::{Mode, Parting, view},
+    },
+    home::LaunchFolder,
+};
+use serde_json::json;
+
+use super::Session;
+use crate::{
+    Result,
+    output::{indented, local_time, safe},
+};
+
+#[derive(Subcommand)]
+pub enum Tab {
+    /// Print the end of a tab's screen and history, also after it has closed
+    Read {
+        tab: String,
+        #[arg(long, value_name = "N", default_value_t = 100)]
+        lines: usize,
+    },
+    /// Print how a tab's last turns ended, with their replies
+    Turns {
+        tab: String,
+        /// At most 100
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        last: usize,
+    },
+    /// Show a tab live, without sending it keys
+    Watch { tab: String },
+    /// Take over a tab's terminal; Ctrl-] detaches
+    Attach { tab: String },
+    /// End a tab's agent with all that it started
+    Close { tab: String },
+}
+
+impl Tab {
+    pub fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Read { tab, lines } => {
+                let (tab, folder) = locate(session, tab)?;
+                let text = read_screen(&folder, lines).map_err(|_| not_running(&tab))?;
+                session.output.show(&json!({"tab": tab.name, "state": tab.state, "text": text}), |_| text.clone());
+                Ok(())
+            }
+            Self::Turns { tab, last } => session.show(Request::TabTurns { tab, last }, |turns: &Vec<Turn>| match turns
+                .is_empty()
+            {
+                true => "No turn has ended yet.".into(),
+                false => turns
+                    .iter()
+                    .map(|turn| format!("{} {}\n{}", local_time(turn.at, "%F %T"), turn.end, indented(&turn.reply, 4)))
+                    .collect(),
+            }),
+            Self::Watch { tab } => show_live(session, tab, Mode::Watch),
+            Self::Attach { tab } => show_live(session, tab, Mode::Attach),
+            Self::Close { tab } => close(session, &tab),
+        }
+    }
+}
+
+fn locate(session: &Session, tab: String) -> Result<(TabView, LaunchFolder)> {
+    let tab: TabView = session.client.call(Request::TabShow { tab })?;
+    let folder = session.client.home.launch(&tab.launch.as_ref().ok_or_else(|| not_running(&tab))?.0);
+    Ok((tab, folder))
+}
+
+fn not_running(tab: &TabView) -> Refusal {
+    let reason = format!("Tab {} is {}, and has no terminal now.", tab.name, tab.state);
+    Code::TabNotRunning.because(reason, format!("What it has said: `nightcrew tab turns {}`.", tab.name))
+}
+
+fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+fn show_live(session: &Session, tab: String, mode: Mode) -> Result<()> {
+    let (tab, folder) = locate(session, tab)?;
+    if !has_terminal() {
+        return Err(
+            Code::NoTerminal.because("This needs a terminal.", format!("Use `nightcrew tab read {}`.", tab.name))
+        );
+    }
+    let parting = view(&folder, &tab.name, mode).map_err(|error| match error.kind() {
+        io::ErrorKind::PermissionDenied => {
+            Code::NotOwner.because(error.to_string(), format!("Use `nightcrew tab read {}`.", tab.name))
+        }
+        _ => not_running(&tab),
+    })?;
+    session.output.show(&json!({"tab": tab.name, "ended": parting == Parting::LaunchEnded}), |_| match parting {
+        Parting::Detached => format!("Detached from {}, which keeps running.", tab.name),
+        Parting::LaunchEnded => format!("The agent in {} has ended.", tab.name),
+    });
+    Ok(())
+}
+
+fn close(session: &Session, tab: &str) -> Result<()> {
+    let words = |tab: &TabView| format!("Tab {} is closed.", tab.name);
+    match session.show(Request::TabClose { tab: tab.into(), confirmed: session.confirmed }, words) {
+        Err(refusal)
+            if refusal.code == Code::NeedsConfirmation
+                && has_terminal()
+                && !session.output.json
+                && agrees(&refusal.message) =>
+        {
+            session.show(Request::TabClose { tab: tab.into(), confirmed: true }, words)
+        }
+        result => result,
+    }
+}
+
+fn agrees(question: &str) -> bool {
+    let mut answer = String::new();
+    let asked =
+        write!(io::stderr(), "{} Go on? [y/N] ", safe(question)).and_then(|()| io::stdin().read_line(&mut answer));
+    asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}

@@ -1,0 +1,216 @@
+//! `nightcrew task`.
+
+use clap::Subcommand;
+use nightcrew_core::api::{
+    Code, LoggedEvent, Request,
+    view::{DaemonView, DiffView, LandingState, TaskDetail, TaskView, WaveView},
+};
+
+use super::{Session, task_fields::Fields};
+use crate::{
+    Result,
+    files::text,
+    output::{indented, local_time},
+};
+
+#[derive(Subcommand)]
+pub enum Task {
+    /// Add a task; it needs --criterion, --test, --role, --guidance and --personality
+    Add {
+        id: String,
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// Change some of a task's fields; a list that is given replaces the whole list
+    Edit {
+        id: String,
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// Show a task with its report, checks and history
+    Show { id: String },
+    /// Show the committed changes of a task's lane
+    Diff { id: String },
+    /// Give a ready, blocked or failed task to a new Worker
+    Dispatch {
+        id: String,
+        /// Something more for the brief
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: Option<String>,
+    },
+    /// Start a task's Worker again, in its lane and its conversation
+    Respawn {
+        id: String,
+        /// A message for the Worker, such as the answer to what blocked it
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: Option<String>,
+    },
+    /// Give a task to a live Worker that has finished its own
+    Reassign { id: String, tab: String },
+    /// Drop a task and close its Worker; unmerged work is kept
+    Cancel { id: String },
+    /// Set a task aside and close its Worker; its lane is kept
+    Block {
+        id: String,
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: String,
+    },
+    /// Mark a task done without a Worker's result; nothing is merged
+    Complete {
+        id: String,
+        /// The result
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: String,
+    },
+    /// Accept the result in review, so that it can land
+    Accept {
+        id: String,
+        /// Accept although a check is red; the reason is stored and shown
+        #[arg(long = "override", value_name = "REASON", allow_hyphen_values = true)]
+        overriding: Option<String>,
+        /// Refuse unless this is the attempt in review
+        #[arg(long, value_name = "N")]
+        attempt: Option<u32>,
+    },
+    /// Keep a task in review, with a reason
+    Hold {
+        id: String,
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: String,
+    },
+    /// Send the result back to its Worker
+    Bounce {
+        id: String,
+        /// Which criterion does not hold
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: String,
+        /// The failing output, or the lines at fault
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        evidence: String,
+        /// Refuse unless this is the attempt in review
+        #[arg(long, value_name = "N")]
+        attempt: Option<u32>,
+    },
+    /// Merge and test accepted tasks, move the destination, and wait for the result
+    Land {
+        /// By default, every accepted task
+        #[arg(value_name = "ID")]
+        ids: Vec<String>,
+    },
+}
+
+impl Task {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let optional = |argument: Option<String>| argument.map(text).transpose();
+        let request = match self {
+            Self::Show { id } => return session.show(Request::TaskShow { id }, detail),
+            Self::Diff { id } => return session.show(Request::TaskDiff { id }, diff),
+            Self::Land { ids } => return land(session, ids),
+            Self::Add { id, fields } => Request::TaskAdd(fields.with_id(Some(id))?),
+            Self::Edit { id, fields } => Request::TaskEdit { id, fields: fields.with_id(None)? },
+            Self::Dispatch { id, note } => Request::TaskDispatch { id, note: optional(note)? },
+            Self::Respawn { id, note } => Request::TaskRespawn { id, note: optional(note)? },
+            Self::Reassign { id, tab } => Request::TaskReassign { id, tab },
+            Self::Cancel { id } => Request::TaskCancel { id },
+            Self::Block { id, reason } => Request::TaskBlock { id, reason: text(reason)? },
+            Self::Complete { id, note } => Request::TaskComplete { id, note: text(note)? },
+            Self::Accept { id, overriding, attempt } => {
+                Request::TaskAccept { id, attempt, overriding: optional(overriding)? }
+            }
+            Self::Hold { id, reason } => Request::TaskHold { id, reason: text(reason)? },
+            Self::Bounce { id, reason, evidence, attempt } => {
+                Request::TaskBounce { id, attempt, reason: text(reason)?, evidence: text(evidence)? }
+            }
+        };
+        session.show(request, headline)
+    }
+}
+
+fn headline(task: &TaskView) -> String {
+    let worker = task.worker.as_ref().map(|worker| format!(", with {worker}")).unwrap_or_default();
+    let detail = if task.detail.is_empty() { String::new() } else { format!(": {}", task.detail) };
+    format!("Task {} is {}{worker}{detail}\n", task.id, task.status)
+}
+
+fn detail(detail: &TaskDetail) -> String {
+    let (task, spec) = (&detail.task, &detail.spec);
+    let bullets = |items: &[String]| items.iter().map(|item| format!("- {item}\n")).collect::<String>();
+    let checks = detail.checks.iter().map(|check| {
+        format!("{} {}: {}\n{}", if check.ok { "ok " } else { "RED" }, check.gate, check.item, indented(&check.note, 6))
+    });
+    let report = detail.report.iter().map(|report| {
+        format!("{} by {}, attempt {}\n{}", report.claim.kind, report.worker, report.attempt, report.claim.summary)
+    });
+    let sections = [
+        ("Title", spec.title.clone()),
+        ("Brief", spec.brief.clone()),
+        ("Criteria", bullets(&spec.criteria)),
+        ("Test plan", spec.test.clone()),
+        ("Role", format!("{} ({}): {}", spec.role, spec.personality, spec.guidance)),
+        ("Needs", spec.needs.iter().map(|need| format!("{need} ")).collect()),
+        ("Files that must exist", bullets(&spec.files)),
+        ("Paths to change", bullets(&spec.edit)),
+        ("Paths to leave unchanged", bullets(&spec.read)),
+        ("Skills", bullets(&spec.skills)),
+        ("Lane", task.lane.iter().map(|lane| format!("{}\n{}", lane.path.display(), lane.branch)).collect()),
+        ("Report", report.collect()),
+        ("Checks", checks.collect()),
+        ("Accepted over red checks", task.overridden.clone().unwrap_or_default()),
+        (
+            "History",
+            detail.history.iter().map(|note| format!("{} {}\n", local_time(note.at, "%m-%d %T"), note.text)).collect(),
+        ),
+    ];
+    let sections = sections.iter().filter(|(_, body)| !body.is_empty());
+    headline(task) + &sections.map(|(title, body)| format!("{title}\n{}", indented(body, 2))).collect::<String>()
+}
+
+fn diff(view: &DiffView) -> String {
+    match (view.diff.is_empty(), view.cut) {
+        (true, _) => "The lane has no committed change.".into(),
+        (_, true) => format!("{}\n[cut; for all of it: git diff {}...{}]", view.diff, view.from, view.to),
+        _ => view.diff.clone(),
+    }
+}
+
+/// The wave is stored before the first answer. Leaving this command does not stop it.
+fn land(session: &Session, ids: Vec<String>) -> Result<()> {
+    let client = &session.client;
+    let mut after = client.call::<DaemonView>(Request::DaemonStatus)?.seq;
+    let started: WaveView = client.call(Request::TaskLand { ids })?;
+    let read = Request::TaskLanding { ids: started.tasks.iter().map(|task| task.id.0.clone()).collect() };
+    let any = |wave: &WaveView, state: LandingState| wave.tasks.iter().any(|task| task.state == state);
+    let wave = loop {
+        let wave: WaveView = client.call(read.clone())?;
+        if !any(&wave, LandingState::Landing) {
+            break wave;
+        }
+        let events: Vec<LoggedEvent> = client.call(Request::Events { after, wait: true })?;
+        after = events.last().map_or(after, |event| event.seq);
+    };
+    if any(&wave, LandingState::Waiting) {
+        let hint = "The owner has a notice, and the landing goes on by itself once the way is clear. See `nightcrew notice list`.";
+        return Err(Code::LandingWaits.because(landing(&wave), hint));
+    }
+    if any(&wave, LandingState::Bounced) {
+        return Err(Code::LandingFailed.because(landing(&wave), "What passed has landed. See `nightcrew plan show`."));
+    }
+    session.output.show(&wave, landing);
+    Ok(())
+}
+
+fn landing(wave: &WaveView) -> String {
+    let waits = |state: LandingState| if state == LandingState::Waiting { "landing waits: " } else { "" };
+    let mut lines: Vec<String> =
+        wave.tasks.iter().map(|task| format!("Task {}: {}{}", task.id, waits(task.state), task.detail)).collect();
+    if lines.is_empty() {
+        lines.push("No accepted task waits to land.".into());
+    }
+    if !wave.ready.is_empty() {
+        lines.push(format!(
+            "Ready to dispatch: {}",
+            wave.ready.iter().map(|id| id.0.as_str()).collect::<Vec<_>>().join(" ")
+        ));
+    }
+    lines.join("\n")
+}

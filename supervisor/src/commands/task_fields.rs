@@ -1,0 +1,80 @@
+//! A task's fields as flags.
+
+use clap::Args;
+use nightcrew_core::{api::TaskFields, ids::TaskId};
+
+use crate::{Result, files};
+
+/// A list that is given replaces the whole list.
+#[derive(Args)]
+pub struct Fields {
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<String>,
+    /// What to do, for a Worker that knows nothing else
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    brief: Option<String>,
+    /// An acceptance criterion; repeat the flag for each
+    #[arg(long = "criterion", alias = "criteria", value_name = "TEXT", allow_hyphen_values = true)]
+    criteria: Option<Vec<String>>,
+    /// The test plan: a shell command that must pass in the lane
+    #[arg(long, value_name = "COMMAND")]
+    test: Option<String>,
+    /// The executor's role, such as builder
+    #[arg(long, value_name = "TEXT")]
+    role: Option<String>,
+    /// How someone in that role should work
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    guidance: Option<String>,
+    /// One word
+    #[arg(long, value_name = "WORD")]
+    personality: Option<String>,
+    /// Tasks that must land first; the flag alone empties the list
+    #[arg(long, value_name = "ID", value_delimiter = ',', num_args = 0..=1)]
+    needs: Option<Vec<String>>,
+    /// A path that the Worker is told to keep to
+    #[arg(long, value_name = "PATH", num_args = 0..=1)]
+    edit: Option<Vec<String>>,
+    /// A path that the Worker is told to read and leave unchanged
+    #[arg(long, value_name = "PATH", num_args = 0..=1)]
+    read: Option<Vec<String>>,
+    /// A file of instructions to send with the brief
+    #[arg(long = "skill", value_name = "PATH", num_args = 0..=1)]
+    skills: Option<Vec<String>>,
+    /// A gate from the config, to run besides the built-in ones
+    #[arg(long = "gate", value_name = "NAME", num_args = 0..=1)]
+    gates: Option<Vec<String>>,
+    /// A path that must exist in the reported commit
+    #[arg(long = "file", value_name = "PATH", num_args = 0..=1)]
+    files: Option<Vec<String>>,
+    /// False for a task whose result is its report alone
+    #[arg(long, value_name = "BOOL")]
+    commits: Option<bool>,
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+}
+
+impl Fields {
+    pub fn with_id(self, id: Option<String>) -> Result<Box<TaskFields>> {
+        Ok(Box::new(TaskFields {
+            id: id.map(TaskId),
+            title: self.title,
+            brief: self.brief.map(files::text).transpose()?,
+            criteria: self.criteria,
+            test: self.test.map(files::text).transpose()?,
+            role: self.role,
+            guidance: self.guidance.map(files::text).transpose()?,
+            personality: self.personality,
+            needs: self.needs.map(|needs| needs.into_iter().map(TaskId).collect()),
+            edit: self.edit,
+            read: self.read,
+            skills: self.skills,
+            gates: self.gates,
+            files: self.files,
+            commits: self.commits,
+            provider: self.provider,
+            model: self.model,
+        }))
+    }
+}

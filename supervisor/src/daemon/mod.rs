@@ -1,0 +1,152 @@
+//! The daemon's process: how it is started, and how it ends.
+
+mod log;
+
+use std::{
+    env,
+    fs::{self, File, TryLockError},
+    io::{self, BufRead, BufReader, Write},
+    os::unix::fs::PermissionsExt,
+    process::{Command, Stdio},
+    thread,
+};
+
+use nightcrew_actors::{Daemon, Shutdown, StoreError};
+use nightcrew_core::api::{Code, Refusal};
+use nightcrew_workers::{
+    holder,
+    home::{Home, LaunchFolder},
+    platform,
+    process::keeper::{self, Keeper},
+    socket,
+};
+use tokio::{
+    net::UnixListener,
+    signal::unix::{SignalKind, signal},
+    sync::oneshot,
+    task::JoinSet,
+};
+
+use crate::{Result, output::io_failure, wire::server};
+
+/// The name of the hidden subcommand that calls [`run`].
+pub const SUBCOMMAND: &str = "__daemon";
+
+/// Starts a daemon, and says whether it listens now. If not, another one has the lock.
+pub fn spawn(home: &Home) -> Result<bool> {
+    let failed = || io_failure("The daemon cannot be started");
+    let mut command = Command::new(env::current_exe().map_err(failed())?);
+    command.arg(SUBCOMMAND).arg(home.path()).current_dir("/").env_clear();
+    command.envs(env::var_os(log::LEVEL_VARIABLE).map(|level| (log::LEVEL_VARIABLE, level)));
+    let mut child =
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(failed())?;
+    let mut said = String::new();
+    BufReader::new(child.stdout.take().expect("it is piped")).read_line(&mut said).map_err(failed())?;
+    thread::spawn(move || child.wait());
+    serde_json::from_str::<Result<bool>>(&said).unwrap_or_else(|_| {
+        Err(Code::DaemonUnavailable
+            .because("The daemon ended while it started.", format!("See {}.", home.log().display())))
+    })
+}
+
+/// Returns once no daemon holds the lock.
+pub fn wait_until_stopped(home: &Home) -> io::Result<()> {
+    File::open(home.lock())?.lock_shared()
+}
+
+/// Runs the daemon in this process. Its one line on stdout is the answer that [`spawn`] returns.
+pub fn run(home: &Home) -> Result<()> {
+    close_inherited_files();
+    // It fails where a service manager has given this process a session already.
+    let _ = nix::unistd::setsid();
+    let result = actix::System::new().block_on(live(home));
+    if let Err(refusal) = &result {
+        tracing::error!(reason = refusal.message, "the daemon cannot run");
+        announce(&Err(refusal.clone()));
+    }
+    result
+}
+
+fn announce(result: &Result<bool>) {
+    let _ = writeln!(io::stdout(), "{}", serde_json::json!(result));
+}
+
+/// A pipe of the shell that ran the first command would otherwise stay open for as long as the daemon lives.
+fn close_inherited_files() {
+    let listed = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> = listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // SAFETY: this runs before the process has opened anything that it goes on using.
+        unsafe { nix::libc::close(descriptor) };
+    }
+}
+
+async fn live(home: &Home) -> Result<()> {
+    let unusable = || io_failure(format!("The state folder {} cannot be used", home.path().display()));
+    let home = home.create().map_err(unusable())?;
+    let lock = File::create(home.lock()).map_err(unusable())?;
+    match lock.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            announce(&Ok(false));
+            return Ok(());
+        }
+        Err(TryLockError::Error(error)) => return Err(unusable()(error)),
+    }
+    log::start(&home);
+    env::current_exe().and_then(|binary| home.link_program(&binary)).map_err(unusable())?;
+    let _registration = keeper::register(&home, Keeper::Job).map_err(unusable())?;
+    let daemon = Daemon::start(home.clone()).await.map_err(|error| cannot_open(&home, error))?;
+    fs::set_permissions(home.store(), fs::Permissions::from_mode(0o600)).map_err(unusable())?;
+    let listener = socket::listen(&home.socket()).and_then(UnixListener::from_std).map_err(unusable())?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(unusable())?;
+    tracing::info!(pid = std::process::id(), version = env!("CARGO_PKG_VERSION"), "listening");
+    announce(&Ok(true));
+
+    let shutdown = tokio::select! {
+        shutdown = server::serve(listener, daemon, home.clone()) => shutdown,
+        _ = terminate.recv() => Shutdown::LeaveTabs,
+        Ok(()) = removal_of_state(&home) => Shutdown::EndTabs,
+    };
+    tracing::info!(?shutdown, "stopping");
+    let _ = fs::remove_file(home.socket());
+    if shutdown == Shutdown::EndTabs {
+        // This thread is the actors'. While it waits here, none of them can start a tab again.
+        let _ = thread::spawn(move || end_tabs(&home)).join();
+    }
+    // The lock must outlast the store, which is only let go when the process ends.
+    std::mem::forget(lock);
+    Ok(())
+}
+
+fn cannot_open(home: &Home, error: StoreError) -> Refusal {
+    let reason = format!("{} cannot be opened: {error}.", home.store().display());
+    match error {
+        StoreError::Newer(_) => {
+            Code::VersionMismatch.because(reason, "Install the newer nightcrew again. The store was not touched.")
+        }
+        StoreError::Failed(_) => {
+            Code::StoreFailed.because(reason, "Make room on the disk if it is full, then run `nightcrew daemon start`.")
+        }
+    }
+}
+
+fn removal_of_state(home: &Home) -> oneshot::Receiver<()> {
+    let (removed, removal) = oneshot::channel();
+    let lock = home.lock();
+    thread::spawn(move || match platform::wait_until_removed(&lock) {
+        Ok(()) => drop(removed.send(())),
+        Err(error) => tracing::warn!(%error, "the state folder cannot be watched"),
+    });
+    removal
+}
+
+/// Ends every launch in the state folder, side by side. No daemon may be at work meanwhile.
+pub fn end_tabs(home: &Home) -> io::Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let launches = fs::read_dir(home.launches()).into_iter().flatten().flatten();
+        let stops: JoinSet<_> =
+            launches.map(|entry| async move { holder::client::stop(&LaunchFolder(entry.path())).await }).collect();
+        stops.join_all().await.into_iter().collect()
+    })
+}

@@ -1,0 +1,121 @@
+//! A TOML file, read so that every error names the file, the line and the fix.
+
+use std::{borrow::Cow, ops::Range, path::Path};
+
+use nightcrew_core::api::{Code, Refusal};
+use serde::de::DeserializeOwned;
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue, Deserializer},
+};
+
+use crate::Result;
+
+/// Keys whose values are words of nightcrew's, in which letter case does not count. It never does in a key.
+const WORD_KEYS: [&str; 4] = ["kind", "permissions", "provider", "worker_provider"];
+/// The one table whose keys are not nightcrew's.
+const VARIABLES: &str = "env";
+
+pub struct Document {
+    name: String,
+    text: String,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> Result<Self> {
+        let (name, text) = super::read_file(path)?;
+        Ok(Self { name, text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") })
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(Deserializer::from(self.tree()?)).map_err(|error| self.explain(&error))
+    }
+
+    fn tree(&self) -> Result<Spanned<DeTable<'_>>> {
+        let mut tree = DeTable::parse(&self.text).map_err(|error| {
+            self.fault(
+                error.span(),
+                error.message(),
+                "Mend the TOML there. A setting reads key = \"text\", with straight quotes.",
+            )
+        })?;
+        self.fold_case(tree.get_mut())?;
+        Ok(tree)
+    }
+
+    fn fold_case(&self, table: &mut DeTable<'_>) -> Result<()> {
+        for (key, mut value) in std::mem::take(table) {
+            let folded = key.get_ref().to_lowercase();
+            match value.get_mut() {
+                DeValue::String(word) if WORD_KEYS.contains(&folded.as_str()) => {
+                    *word = Cow::Owned(word.to_lowercase())
+                }
+                DeValue::Table(inner) if folded != VARIABLES => self.fold_case(inner)?,
+                DeValue::Array(items) => items.iter_mut().try_for_each(|item| match item.get_mut() {
+                    DeValue::Table(inner) => self.fold_case(inner),
+                    _ => Ok(()),
+                })?,
+                _ => {}
+            }
+            if table.insert(Spanned::new(key.span(), Cow::Owned(folded.clone())), value).is_some() {
+                let problem = format!("`{folded}` is written in two ways, which differ only in letter case");
+                return Err(self.fault(Some(key.span()), &problem, "Write it in one way."));
+            }
+        }
+        Ok(())
+    }
+
+    /// Serde words an unknown name as "unknown field `x`, expected one of `a`, `b`".
+    fn explain(&self, error: &toml::de::Error) -> Refusal {
+        let message = error.message();
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        let nearest = quoted.next().filter(|_| message.starts_with("unknown ")).and_then(|unknown| {
+            let likeness = |known: &&str| (strsim::jaro_winkler(unknown, known) * 1000.0) as u32;
+            quoted.max_by_key(likeness)
+        });
+        let fix = match nearest {
+            Some(nearest) => format!("Did you mean `{nearest}`?"),
+            None if message.contains("expected a sequence") => {
+                "Write a list, as in key = [\"one\", \"two\"], or [[task]] for a task.".into()
+            }
+            None if message.contains("expected a string") => "Put the value in quotes.".into(),
+            None if message.contains("usize") || message.contains("u32") => {
+                "Write a whole number above zero, without quotes.".into()
+            }
+            None => "Change that value as the error says.".into(),
+        };
+        self.fault(
+            error.span(),
+            &message.replace("unknown field", "unknown key").replace("nonzero usize", "count above zero"),
+            &fix,
+        )
+    }
+
+    fn fault(&self, span: Option<Range<usize>>, problem: &str, fix: &str) -> Refusal {
+        let start = span.map_or(0, |span| span.start);
+        let line = self.text.lines().nth(self.line_at(start) - 1).unwrap_or_default().trim();
+        Code::BadFile.because(format!("{}: {problem:.600}\n    {line:.200}", self.place(start)), fix)
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+    }
+
+    fn place(&self, offset: usize) -> String {
+        format!("{}:{}", self.name, self.line_at(offset))
+    }
+
+    /// A refusal that points at the value under `keys`, if the file has it.
+    pub fn fault_at(&self, keys: &[&str], problem: &str, fix: &str) -> Option<Refusal> {
+        let (tree, (first, inner)) = (self.tree().ok()?, keys.split_first()?);
+        let value = inner.iter().try_fold(tree.get_ref().get(*first)?, |value, key| value.get_ref().get(*key))?;
+        Some(self.fault(Some(value.span()), problem, fix))
+    }
+
+    /// `FILE:LINE` of the entries with these indexes, in a top-level list of tables.
+    pub fn places_of_entries(&self, key: &str, indexes: impl Iterator<Item = usize>) -> Result<Vec<String>> {
+        let tree = self.tree()?;
+        let start = |index: usize| Some(tree.get_ref().get(key)?.get_ref().get(index)?.span().start);
+        Ok(indexes.map(|index| self.place(start(index).unwrap_or(0))).collect())
+    }
+}

@@ -1,0 +1,35 @@
+//! Plan files.
+
+use std::path::Path;
+
+use nightcrew_core::{
+    api::{Code, PlanFile},
+    field_faults,
+};
+
+use super::document::Document;
+use crate::Result;
+
+const FAULTS_SHOWN: usize = 100;
+
+/// The daemon checks the fields again. They are checked here too, where the lines are known.
+pub fn read(path: &Path) -> Result<PlanFile> {
+    let document = Document::read(path)?;
+    let plan: PlanFile = document.parse()?;
+    if plan.tasks.is_empty() {
+        let reason = format!("{} has no task.", path.display());
+        return Err(Code::InvalidPlan.because(reason, "Begin each task with a line that reads [[task]]."));
+    }
+    let faults = field_faults(&plan.specs());
+    if faults.is_empty() {
+        return Ok(plan);
+    }
+    let places = document.places_of_entries("task", faults.iter().take(FAULTS_SHOWN).map(|fault| fault.index))?;
+    let mut lines: Vec<String> =
+        places.iter().zip(&faults).map(|(place, fault)| format!("{place}: {}", fault.text)).collect();
+    if faults.len() > FAULTS_SHOWN {
+        lines.push(format!("and {} more", faults.len() - FAULTS_SHOWN));
+    }
+    Err(Code::InvalidPlan
+        .because(lines.join("\n"), "Mend them all. A field that every task shares can stand once, under [defaults]."))
+}

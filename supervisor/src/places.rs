@@ -1,0 +1,60 @@
+//! Where the owner's state and configuration are, and the environment that a Team inherits.
+
+use std::{env, path::PathBuf};
+
+use nightcrew_core::{api::Code, state::Environment};
+use nightcrew_workers::home::Home;
+
+use crate::{Result, output::io_failure};
+
+pub const HOME_VARIABLE: &str = "NIGHTCREW_HOME";
+
+/// Set while a git hook or alias runs. They would aim every lane's git at the owner's checkout.
+const GIT_LOCATIONS: [&str; 6] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE"];
+
+pub struct Places {
+    pub home: Home,
+    pub config: PathBuf,
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+impl Places {
+    pub fn find() -> Result<Self> {
+        if let Some(folder) = variable(HOME_VARIABLE) {
+            return Self::within(std::path::absolute(folder).map_err(io_failure("NIGHTCREW_HOME cannot be resolved"))?);
+        }
+        let base = |name: &str, default: &str| {
+            let folder =
+                variable(name).filter(|folder| folder.is_absolute()).or_else(|| Some(env::home_dir()?.join(default)));
+            let folder =
+                folder.ok_or_else(|| Code::Io.because("There is no home folder.", "Set HOME or NIGHTCREW_HOME."));
+            folder.map(|folder| folder.join("nightcrew"))
+        };
+        let state = Self::within(base("XDG_STATE_HOME", ".local/state")?)?;
+        Ok(Self { config: base("XDG_CONFIG_HOME", ".config")?.join("config.toml"), ..state })
+    }
+
+    pub fn within(folder: PathBuf) -> Result<Self> {
+        if folder.to_str().is_none_or(|text| text.contains(':')) {
+            let reason = format!(
+                "The state folder {} goes on each agent's PATH, so it must be UTF-8 with no colon.",
+                folder.display()
+            );
+            return Err(Code::BadName.because(reason, "Set NIGHTCREW_HOME to another folder."));
+        }
+        Ok(Self { config: folder.join("config.toml"), home: Home::at(folder) })
+    }
+
+    /// This process's environment, without what would tie a Team to another checkout or another Team.
+    pub fn inherited_environment(&self) -> Environment {
+        let readable =
+            env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let own =
+            readable.filter(|(name, _)| !name.starts_with("NIGHTCREW_") && !GIT_LOCATIONS.contains(&name.as_str()));
+        own.chain([(HOME_VARIABLE.to_owned(), self.home.path().display().to_string())]).collect()
+    }
+}

@@ -1,0 +1,4 @@
+//! The daemon's socket: one JSON line with a call, one JSON line with its reply, per connection.
+
+pub mod client;
+pub mod server;

@@ -1,0 +1,108 @@
+//! Serving the socket. Each client has a task of its own, with bounds on what it may send and how long it may take.
+
+use std::{collections::VecDeque, time::Duration};
+
+use nightcrew_actors::{Daemon, Shutdown};
+use nightcrew_core::{
+    api::{Call, Code, Reply, Request, WIRE_VERSION},
+    limits,
+};
+use nightcrew_workers::{home::Home, platform::peer_pid, process::keeper::keeper_of};
+use serde::Deserialize;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::{UnixListener, UnixStream},
+    sync::{mpsc, oneshot},
+    time::{sleep, timeout},
+};
+
+use super::client::too_large;
+use crate::{Result, output::io_failure};
+
+/// For a client to send its call, and again to read the reply.
+const CLIENT_TIME: Duration = Duration::from_secs(30);
+/// Clients that have not sent a whole call yet. One more pushes out the oldest, so stalled ones use up nothing.
+const MOST_SILENT: usize = 128;
+const LONGEST_ID: usize = 128;
+
+/// Returns when the owner asks the daemon to stop.
+pub async fn serve(listener: UnixListener, daemon: Daemon, home: Home) -> Shutdown {
+    let (stop, mut stopped) = mpsc::unbounded_channel();
+    let mut silent: VecDeque<oneshot::Sender<()>> = VecDeque::new();
+    loop {
+        let accepted = tokio::select! {
+            Some(shutdown) = stopped.recv() => return shutdown,
+            accepted = listener.accept() => accepted,
+        };
+        let Ok((stream, _)) = accepted.inspect_err(|error| tracing::warn!(%error, "a client cannot be accepted"))
+        else {
+            sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let (place, pushed_out) = oneshot::channel();
+        silent.retain(|place| !place.is_closed());
+        silent.push_back(place);
+        silent.drain(..silent.len().saturating_sub(MOST_SILENT));
+        let (daemon, home, stop) = (daemon.clone(), home.clone(), stop.clone());
+        actix::spawn(
+            async move { converse(stream, &daemon, &home, pushed_out).await.map(|shutdown| stop.send(shutdown)) },
+        );
+    }
+}
+
+async fn converse(
+    mut stream: UnixStream,
+    daemon: &Daemon,
+    home: &Home,
+    pushed_out: oneshot::Receiver<()>,
+) -> Option<Shutdown> {
+    let mut line = Vec::new();
+    let mut reader = BufReader::new((&mut stream).take(limits::REQUEST as u64 + 1));
+    tokio::select! {
+        biased;
+        read = timeout(CLIENT_TIME, reader.read_until(b'\n', &mut line)) => read.ok()?.ok()?,
+        _ = pushed_out => return None,
+    };
+    let keeper =
+        peer_pid(&stream).and_then(|pid| keeper_of(home, pid)).map_err(io_failure("The caller cannot be identified"));
+    let (reply, shutdown): (Reply, _) = match parse(&line).and_then(|call| Ok((call, keeper?))) {
+        Err(refusal) => (Err(refusal), None),
+        // This one may wait for ever, so it ends when its client hangs up.
+        Ok((call, keeper)) if matches!(call.request, Request::Events { wait: true, .. }) => tokio::select! {
+            answer = daemon.call(call, keeper) => answer,
+            _ = stream.read_u8() => return None,
+        },
+        Ok((call, keeper)) => daemon.call(call, keeper).await,
+    };
+    let mut line = serde_json::to_vec(&reply).ok()?;
+    line.push(b'\n');
+    let _ = timeout(CLIENT_TIME, stream.write_all(&line)).await;
+    shutdown
+}
+
+fn parse(line: &[u8]) -> Result<Call> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+
+    if line.len() > limits::REQUEST {
+        return Err(too_large());
+    }
+    let unreadable = |why: String| {
+        let hint = "If nightcrew was upgraded, `nightcrew daemon stop` leaves tabs running, and the next command starts the new daemon.";
+        Code::BadRequest.because(format!("The request cannot be read: {why:.300}."), hint)
+    };
+    let version = serde_json::from_slice::<Versioned>(line).map_err(|error| unreadable(error.to_string()))?.version;
+    if version != WIRE_VERSION {
+        let reason = format!("This daemon speaks version {WIRE_VERSION} of the wire, not {version}.");
+        return Err(Code::VersionMismatch
+            .because(reason, "End the daemon with SIGTERM, which leaves tabs running, and try again."));
+    }
+    let call: Call = serde_json::from_slice(line).map_err(|error| unreadable(error.to_string()))?;
+    if (1..=LONGEST_ID).contains(&call.id.len()) {
+        Ok(call)
+    } else {
+        Err(unreadable(format!("its id needs 1 to {LONGEST_ID} bytes")))
+    }
+}
