@@ -1,1 +1,16 @@
+//! Tests of the built binary, with real git, real terminals and real processes.
 
+mod authority;
+mod claude_code;
+mod daemon;
+mod fake_claude;
+mod files;
+mod gates;
+mod lab;
+mod landing;
+mod lanes;
+mod manual;
+mod messages;
+mod review;
+mod run;
+mod tabs;

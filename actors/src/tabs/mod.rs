@@ -13,9 +13,8 @@ use nightcrew_core::{
     state::{Charter, Permissions, ProviderKind, Role, Tab, Team},
 };
 use nightcrew_workers::{
-    excerpt::excerpt,
     holder::{
-        client::{self, LAST_OUTPUT},
+        client,
         protocol::{Ask, Spec},
     },
     home::{Home, LaunchFolder},
@@ -165,7 +164,7 @@ impl<P: Part> Handler<Order> for TabActor<P> {
     type Result = ResponseFuture<Outcome>;
 
     fn handle(&mut self, Order { launch, action }: Order, _: &mut Context<Self>) -> Self::Result {
-        let (folder, charter) = (self.home.launch(&launch.0), self.charter.clone());
+        let folder = self.home.launch(&launch.0);
         match action {
             TabAction::Launch(order) => {
                 let replaced = order.replaces.as_ref().map(|nonce| self.home.launch(&nonce.0));
@@ -182,10 +181,7 @@ impl<P: Part> Handler<Order> for TabActor<P> {
             }
             TabAction::Stop => Box::pin(async move { outcome(client::stop(&folder).await) }),
             TabAction::ReadOutput => Box::pin(async move {
-                let screen = client::ask(&folder, Ask::Read { lines: LAST_OUTPUT }).await;
-                Outcome::Output(facts::output(
-                    screen.map(|(text, _)| excerpt(&text, LAST_OUTPUT, &charter.environment)),
-                ))
+                Outcome::Output(facts::output(client::ask(&folder, Ask::LastOutput).await.map(|(text, _)| text)))
             }),
         }
     }

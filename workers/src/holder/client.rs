@@ -13,7 +13,6 @@ use tokio::{
     process::Command,
 };
 
-pub use super::tab::LAST_OUTPUT;
 use super::{
     STARTED, SUBCOMMAND,
     protocol::{Ask, Spec, decoded},
@@ -27,7 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub async fn start(spec: &Spec) -> io::Result<()> {
     let mut holder = Command::new(spec.home.program())
         .arg(SUBCOMMAND)
-        .arg(&spec.nonce)
+        .arg(spec.home.launch(&spec.nonce).0)
         .current_dir("/")
         .env_clear()
         .stdin(Stdio::piped())

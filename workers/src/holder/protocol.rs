@@ -44,6 +44,8 @@ pub enum Ask {
     Read {
         lines: usize,
     },
+    /// The end of the screen, cut and without the launch's secrets.
+    LastOutput,
     /// After the answer come the bytes that draw the tab. With `typing`, the tab takes the viewer's size and keys.
     View {
         size: Size,

@@ -166,7 +166,7 @@ impl Server {
     /// An agent's keys would count as the owner's, and its hooks as another agent's.
     fn permits(&self, client: &Connection, ask: &Ask) -> bool {
         match ask {
-            Ask::Read { .. } | Ask::View { typing: false, .. } | Ask::Resize(_) => true,
+            Ask::Read { .. } | Ask::LastOutput | Ask::View { typing: false, .. } | Ask::Resize(_) => true,
             Ask::Hook(_) => matches!(&client.keeper, Some(Keeper::Launch(token)) if *token == self.tab.spec.token),
             Ask::Keys(_) => matches!(client.purpose, Purpose::Viewing { typing: true, .. }),
             Ask::Follow | Ask::Deliver { .. } | Ask::View { typing: true, .. } | Ask::Stop => client.keeper.is_none(),
@@ -183,6 +183,7 @@ impl Server {
             }
             Ask::Hook(event) => return Some(Ok(self.driver.hook(&mut self.tab, event))),
             Ask::Read { lines } => return Some(Ok(self.tab.screen.text(lines))),
+            Ask::LastOutput => return Some(Ok(self.tab.last_output())),
             Ask::View { size, footer, typing } => {
                 self.clients[index].purpose = Purpose::Viewing { painter: Painter::new(size, &footer, typing), typing };
             }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Characters of its own output that go with the report of a launch or a turn that failed.
-pub const LAST_OUTPUT: usize = 1200;
+const LAST_OUTPUT: usize = 1200;
 const READ_BYTES: usize = 16 << 10;
 
 pub(crate) struct Tab {

@@ -26,6 +26,7 @@ use crate::{
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 /// After this many tries the owner is told, and the waits stop growing.
 const PATIENT_TRIES: u32 = 5;
+const HALF_TYPED: &str = "a half-typed line, which holds a message back. Send it, or clear it with Ctrl-C.";
 const REMEMBERED: usize = 16;
 
 #[derive(Default)]
@@ -44,6 +45,8 @@ struct Pending {
     text: String,
     tries: u32,
     next_try: Instant,
+    /// Since when there has been no safe way to send it.
+    held_since: Option<Instant>,
     is_received: bool,
     /// The pasted line is in the input box, and only its Enter is missing.
     is_pasted: bool,
@@ -66,6 +69,7 @@ impl Outbox {
                 text,
                 tries: 0,
                 next_try,
+                held_since: None,
                 is_received: false,
                 is_pasted: false,
                 has_complained: false,
@@ -139,15 +143,22 @@ impl Outbox {
         }
         let is_sent = self.inbox.as_ref().is_some_and(|inbox| pending.post(inbox))
             || (!self.has_draft && matches!(status, Status::Idle | Status::Other) && pending.paste(tab));
-        pending.next_try =
-            Instant::now() + FIRST_WAIT * 2u32.pow(pending.tries.min(PATIENT_TRIES)) / if is_sent { 1 } else { 8 };
-        pending.tries += 1;
-        if pending.tries >= PATIENT_TRIES && !std::mem::replace(&mut pending.has_complained, true) {
-            tab.tell(match self.has_draft && !is_sent {
-                true => Fact::Waiting {
-                    what: "a half-typed line, which holds a message back. Send it, or clear it with Ctrl-C.".into(),
-                },
-                false => Fact::Unknown { why: "it does not confirm the message that it was sent".into() },
+        let now = Instant::now();
+        if is_sent {
+            pending.next_try = now + FIRST_WAIT * 2u32.pow(pending.tries.min(PATIENT_TRIES));
+            (pending.tries, pending.held_since) = (pending.tries + 1, None);
+        } else {
+            pending.next_try = now + FIRST_WAIT / 4;
+            pending.held_since.get_or_insert(now);
+        }
+        let is_held = pending.held_since.is_some_and(|since| since.elapsed() > FIRST_WAIT);
+        if (is_held || pending.tries >= PATIENT_TRIES) && !std::mem::replace(&mut pending.has_complained, true) {
+            tab.tell(match (is_held, self.has_draft) {
+                (true, true) => Fact::Waiting { what: HALF_TYPED.into() },
+                (true, false) => {
+                    Fact::Unknown { why: "it has no inbox, and does not say that it is safe to paste".into() }
+                }
+                (false, _) => Fact::Unknown { why: "it does not confirm the message that it was sent".into() },
             });
         }
         true

@@ -1,0 +1,154 @@
+//! One Team on a made-up machine, on which every effect succeeds when it is told to.
+
+use jiff::Timestamp;
+use nightcrew_core::{
+    Caller, Context, Decision,
+    api::{Event, NewTeam, PlanFile, Reply, Request},
+    decide,
+    effect::{Effect, LaneAction, LaneFacts, Outcome, TabAction},
+    found,
+    ids::TeamId,
+    input::{Fact, Input, TurnEnd},
+    state::{Check, Claim, ClaimKind, Seat, Tab, Team},
+};
+use nightcrew_schedules::Wait;
+use serde_json::json;
+
+pub struct Bench {
+    pub team: Team,
+    pub now: Timestamp,
+    pub events: Vec<Event>,
+    /// The text of each delivery, with its tab's name.
+    pub delivered: Vec<(String, String)>,
+    decisions: u128,
+}
+
+pub fn plan(ids: &[&str]) -> PlanFile {
+    let defaults = json!({"role": "r", "guidance": "g", "personality": "p", "criteria": ["c"], "test": "true"});
+    let tasks: Vec<_> = ids.iter().map(|id| json!({"id": id})).collect();
+    serde_json::from_value(json!({"goal": "goal", "defaults": defaults, "task": tasks})).unwrap()
+}
+
+pub fn new_team(seat: Seat, planner: bool, plan: PlanFile) -> NewTeam {
+    let provider = |resumes: bool| json!({"kind": "command", "command": ["agent"], "env": {}, "resumes": resumes, "system_prompt": resumes});
+    let new = json!({
+        "seat": seat, "planner": planner, "plan": plan, "environment": {},
+        "place": {"repository": "/repo", "git_folder": "/repo/.git", "destination": "main", "canonical": {"at": "/repo"}},
+        "settings": {
+            "provider": "resuming", "worker_provider": "resuming", "permissions": "workspace", "max_workers": 2, "max_agents": 16,
+            "providers": {"resuming": provider(true), "forgetful": provider(false)}, "gates": {}, "timeouts": {}, "retries": {},
+        },
+    });
+    serde_json::from_value(new).unwrap()
+}
+
+pub fn done() -> Request {
+    Request::Report(Claim { kind: ClaimKind::Done, summary: "did it".into(), at: None })
+}
+
+impl Bench {
+    pub fn new(seat: Seat, planner: bool, ids: &[&str]) -> Self {
+        let now = Timestamp::UNIX_EPOCH;
+        let context = Context { now, entropy: 0, other_agents: 0 };
+        let first =
+            found(new_team(seat, planner, plan(ids)), TeamId("id".into()), "/team".into(), &[], context).unwrap();
+        let mut bench = Self { team: first.team, now, events: first.events, delivered: Vec::new(), decisions: 0 };
+        bench.run_effects();
+        bench
+    }
+
+    /// With an agent in the seat, the plan approved, and nothing in the Orchestrator's hands.
+    pub fn active(ids: &[&str]) -> Self {
+        let mut bench = Self::new(Seat::Agent, false, ids);
+        bench.ask("orchestrator", Request::PlanApprove).unwrap();
+        bench.end_turn("orchestrator");
+        bench
+    }
+
+    pub fn decide(&self, input: Input) -> Result<Decision, nightcrew_core::api::Refusal> {
+        decide(&self.team, input, Context { now: self.now, entropy: self.decisions << 64 | 0x9e37, other_agents: 0 })
+    }
+
+    fn apply(&mut self, input: Input) -> Reply {
+        self.decisions += 1;
+        let decision = self.decide(input)?;
+        self.team = decision.team;
+        self.events.extend(decision.events);
+        decision.reply
+    }
+
+    pub fn tab(&self, name: &str) -> &Tab {
+        self.team.tab_named(name).unwrap()
+    }
+
+    pub fn caller(&self, name: &str) -> Caller {
+        if name == "owner" { Caller::Owner } else { Caller::Launch(self.tab(name).last_launch.clone().unwrap()) }
+    }
+
+    pub fn ask(&mut self, name: &str, request: Request) -> Reply {
+        let reply = self.apply(Input::Request { caller: self.caller(name), request });
+        self.run_effects();
+        reply
+    }
+
+    pub fn dispatch(&mut self, id: &str) {
+        self.ask("orchestrator", Request::TaskDispatch { id: id.into(), note: None }).unwrap();
+    }
+
+    pub fn fact(&self, name: &str, fact: Fact) -> Input {
+        let (tab, launch) = (self.tab(name).id, self.tab(name).launch.as_ref().unwrap());
+        Input::Fact { tab, launch: launch.nonce.clone(), cursor: launch.cursor + 1, fact }
+    }
+
+    pub fn tell(&mut self, name: &str, fact: Fact) {
+        self.apply(self.fact(name, fact)).unwrap();
+        self.run_effects();
+    }
+
+    pub fn end_turn(&mut self, name: &str) {
+        self.tell(name, Fact::TurnEnded { end: TurnEnd::Completed, reply: String::new() });
+    }
+
+    pub fn wait(&mut self, wait: Wait) {
+        self.now = wait.after(self.now);
+        self.apply(Input::Tick).unwrap();
+        self.run_effects();
+    }
+
+    pub fn turns(&self, name: &str) -> Vec<&str> {
+        self.delivered.iter().filter(|(tab, _)| tab == name).map(|(_, text)| text.as_str()).collect()
+    }
+
+    fn run_effects(&mut self) {
+        while let Some(pending) = { self.team.effects.values().next().cloned() } {
+            let outcome = match &pending.effect {
+                Effect::Lane { action: LaneAction::Prepare { .. }, .. } => {
+                    Outcome::LaneReady { base: "base".into(), skills: Vec::new() }
+                }
+                Effect::Lane { action: LaneAction::Check { .. }, .. } => Outcome::Checked {
+                    lane: LaneFacts { head: "head".into(), ahead: 1, ..LaneFacts::default() },
+                    commands: vec![Check { gate: "test".into(), item: "true".into(), ok: true, note: String::new() }],
+                },
+                Effect::Lane { action: LaneAction::Remove { .. }, .. } => Outcome::Removed,
+                _ => Outcome::Done,
+            };
+            self.apply(Input::Done { effect: pending.id, outcome }).unwrap();
+            if let Effect::Tab { tab, action, .. } = pending.effect {
+                let name = self.team.tabs[&tab].name.clone();
+                let facts = match action {
+                    TabAction::Launch(_) => vec![Fact::Ready],
+                    TabAction::Deliver { id, text } => {
+                        self.delivered.push((name.clone(), text));
+                        vec![Fact::TurnStarted, Fact::Taken { delivery: id }]
+                    }
+                    TabAction::Stop => vec![Fact::Ended {
+                        end: nightcrew_core::input::LaunchEnd::Halted,
+                        output: nightcrew_core::input::Output::Empty,
+                    }],
+                    TabAction::ReadOutput => Vec::new(),
+                };
+                facts.into_iter().for_each(|fact| drop(self.apply(self.fact(&name, fact))));
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Adoption.
+
+use nightcrew_core::{
+    api::{Code, Request},
+    ids::TabId,
+    state::{Seat, Team},
+};
+
+use crate::bench::{Bench, plan};
+
+/// No request makes a second Planner, so this one is written into the rows.
+fn with_a_second_planner(bench: &Bench) -> Team {
+    let mut rows: std::collections::BTreeMap<_, _> =
+        bench.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
+    let mut second = bench.tab("planner").clone();
+    (second.id, second.name) = (TabId(999), "planner-2".into());
+    second.launch.as_mut().unwrap().nonce.0 = "second".into();
+    rows.insert("tab/999".into(), serde_json::to_vec(&second).unwrap());
+    Team::from_rows(&rows).unwrap()
+}
+
+#[test]
+fn adoption_binds_the_one_live_planner_and_is_refused_with_two() {
+    let mut bench = Bench::new(Seat::Agent, true, &["a"]);
+    bench.team = with_a_second_planner(&bench);
+    assert_eq!(bench.ask("orchestrator", Request::PlanAdopt).unwrap_err().code, Code::TwoPlanners);
+    bench.ask("owner", Request::TabClose { tab: "planner-2".into(), confirmed: true }).unwrap();
+    assert_eq!(bench.ask("orchestrator", Request::PlanAdopt).unwrap()["planner"], "planner");
+}
+
+#[test]
+fn after_approval_only_the_bound_planner_may_edit() {
+    let mut bench = Bench::new(Seat::Agent, true, &["a"]);
+    bench.ask("orchestrator", Request::PlanApprove).unwrap();
+    bench.team = with_a_second_planner(&bench);
+    let import = || Request::PlanImport(Box::new(plan(&["b"])));
+    let stranger = nightcrew_core::Caller::Launch(nightcrew_core::ids::Nonce("second".into()));
+    let refusal =
+        bench.decide(nightcrew_core::input::Input::Request { caller: stranger, request: import() }).unwrap_err();
+    assert_eq!(refusal.code, Code::PlanNotDraft);
+    assert_eq!(bench.ask("planner", import()).unwrap()["tasks"][1]["id"], "b");
+}

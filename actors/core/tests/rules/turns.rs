@@ -1,0 +1,113 @@
+//! What follows from a provider's facts.
+
+use nightcrew_core::{
+    api::{Code, EventKind, Request, query, view::TabState},
+    input::{Fact, Input, LaunchEnd, Output},
+};
+use nightcrew_schedules::Wait;
+
+use crate::bench::{Bench, done};
+
+fn send(to: &str) -> Request {
+    Request::Send { to: to.into(), text: "news".into() }
+}
+
+fn bounce(attempt: Option<u32>) -> Request {
+    Request::TaskBounce { id: "a".into(), attempt, reason: "r".into(), evidence: "e".into() }
+}
+
+fn in_review() -> Bench {
+    let mut bench = Bench::active(&["a", "b", "c"]);
+    bench.dispatch("a");
+    bench.ask("worker-1", done()).unwrap();
+    bench.end_turn("worker-1");
+    bench
+}
+
+#[test]
+fn a_tab_in_a_dialog_or_in_an_unknown_state_is_sent_nothing_and_gets_one_notice() {
+    for (fact, state) in [
+        (Fact::Waiting { what: "a dialog".into() }, TabState::Waiting),
+        (Fact::Unknown { why: "?".into() }, TabState::Unknown),
+    ] {
+        let mut bench = Bench::active(&["a"]);
+        bench.tell("orchestrator", fact.clone());
+        bench.ask("owner", send("orchestrator")).unwrap();
+        bench.tell("orchestrator", fact);
+        assert_eq!((query::tab(&bench.team, bench.tab("orchestrator")).state, bench.team.notices.len()), (state, 1));
+        assert_eq!(bench.turns("orchestrator").len(), 1);
+        bench.tell("orchestrator", Fact::Ready);
+        assert!(bench.turns("orchestrator")[1].contains("news") && bench.team.notices.is_empty());
+    }
+}
+
+#[test]
+fn a_report_is_not_weighed_while_a_background_job_runs() {
+    let mut bench = Bench::active(&["a"]);
+    bench.dispatch("a");
+    bench.ask("worker-1", done()).unwrap();
+    bench.tell("worker-1", Fact::Background);
+    bench.wait(Wait::minutes(600));
+    assert!(!bench.events.iter().any(|event| matches!(event.kind, EventKind::GatesChecked | EventKind::TaskCorrected)));
+    bench.end_turn("worker-1");
+    assert_eq!(bench.events.iter().filter(|event| event.kind == EventKind::TaskSubmitted).count(), 1);
+}
+
+#[test]
+fn a_repeated_fact_changes_nothing() {
+    let mut bench = Bench::active(&["a"]);
+    bench.dispatch("a");
+    let ended = Fact::TurnEnded { end: nightcrew_core::input::TurnEnd::Completed, reply: String::new() };
+    let again: Input = bench.fact("worker-1", ended.clone());
+    bench.tell("worker-1", ended);
+    let decision = bench.decide(again).unwrap();
+    assert!(decision.team == bench.team && decision.events.is_empty());
+}
+
+#[test]
+fn a_bounce_does_not_go_to_a_new_conversation_in_the_same_tab() {
+    let mut bench = in_review();
+    bench.tell("worker-1", Fact::SessionChanged { session: nightcrew_core::ids::SessionId("cleared".into()) });
+    assert_eq!(bench.ask("orchestrator", bounce(None)).unwrap()["status"], "pending");
+}
+
+#[test]
+fn a_verdict_is_refused_while_it_is_unclear_which_attempt_it_is_about() {
+    let mut bench = in_review();
+    bench.tell("worker-1", Fact::Ended { end: LaunchEnd::Died { how: "died".into() }, output: Output::Empty });
+    bench.ask("orchestrator", bounce(None)).unwrap();
+    bench.dispatch("a");
+    bench.ask("worker-2", done()).unwrap();
+    bench.end_turn("worker-2");
+    assert_eq!(bench.ask("orchestrator", bounce(None)).unwrap_err().code, Code::AmbiguousAttempt);
+    assert_eq!(bench.ask("orchestrator", bounce(Some(2))).unwrap()["status"], "in_progress");
+}
+
+#[test]
+fn a_bounced_worker_waits_until_max_workers_has_room() {
+    let mut bench = in_review();
+    ["b", "c"].iter().for_each(|id| bench.dispatch(id));
+    bench.ask("orchestrator", bounce(None)).unwrap();
+    assert_eq!(bench.turns("worker-1").len(), 1);
+    bench.ask("worker-2", done()).unwrap();
+    bench.end_turn("worker-2");
+    assert!(bench.turns("worker-1")[1].contains("bounce from orchestrator"));
+}
+
+#[test]
+fn compaction_costs_no_turn_and_the_next_one_opens_with_where_things_stand() {
+    let mut bench = Bench::active(&["a"]);
+    bench.dispatch("a");
+    bench.tell("orchestrator", Fact::Compacted);
+    assert_eq!(bench.turns("orchestrator").len(), 1);
+    for _ in 0..2 {
+        bench.ask("owner", send("orchestrator")).unwrap();
+        bench.end_turn("orchestrator");
+    }
+    let told = bench
+        .turns("orchestrator")
+        .iter()
+        .map(|turn| turn.contains("a: in_progress, with worker-1"))
+        .collect::<Vec<_>>();
+    assert_eq!(told, [false, true, false]);
+}

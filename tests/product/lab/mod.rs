@@ -1,0 +1,376 @@
+//! A scratch home, repository and daemon for one test. Dropping it fails the test if any process is left.
+//!
+//! Its agents are one `command` provider, `script`. It saves each turn's message, and then runs the shell text that
+//! the test gave for its task or its role.
+
+pub mod model;
+pub mod terminal;
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Output, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_nightcrew");
+
+/// Only ends a test that would otherwise hang. No test depends on how long anything takes.
+const GIVE_UP: Duration = Duration::from_secs(90);
+
+const AGENT: &str = r#"
+name=${NIGHTCREW_TASK:-$NIGHTCREW_ROLE}
+TURN=$(( $(ls "$LAB/turns" | grep -c "^$name\.") + 1 ))
+MESSAGE="$LAB/turns/$name.$TURN"
+cat >"$LAB/incoming.$$" && mv "$LAB/incoming.$$" "$MESSAGE"
+await() { until [ -e "$LAB/marks/$1" ]; do sleep 0.02; done; }
+mark() { : >"$LAB/marks/$1"; }
+commit() { echo "${2:-$1}" >"$1" && git add -A && git commit -qm "Write $1"; }
+finish() { nightcrew report done --summary "finished $name"; }
+if [ -e "$LAB/scripts/$name" ]; then . "$LAB/scripts/$name"
+elif [ "$NIGHTCREW_ROLE" = worker ]; then commit "$name.txt" "turn $TURN"; finish
+fi
+"#;
+
+pub struct Lab {
+    _folder: tempfile::TempDir,
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub repo: PathBuf,
+    pub env: BTreeMap<String, String>,
+}
+
+#[track_caller]
+pub fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(began.elapsed() < GIVE_UP, "never happened: {what}");
+        thread::sleep(Duration::from_millis(15));
+    }
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("not text: {value}"))
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
+}
+
+#[track_caller]
+pub fn has(whole: impl AsRef<str>, parts: &[&str]) {
+    for part in parts {
+        assert!(whole.as_ref().contains(part), "{part:?} is not in:\n{}", whole.as_ref());
+    }
+}
+
+pub fn signal(pid: &Value, signal: Signal) {
+    kill(Pid::from_raw(pid.as_i64().unwrap() as i32), signal).unwrap();
+}
+
+pub fn is_running(pid: &Value) -> bool {
+    nightcrew_workers::platform::process(pid.as_i64().unwrap() as i32).is_some()
+}
+
+/// A plan in which each task's test is that `ID.txt` exists. An entry is an id, and then more lines for that task.
+pub fn plan(tasks: &[&str]) -> String {
+    let mut plan =
+        "goal = \"Test goal\"\n[defaults]\nrole = \"builder\"\nguidance = \"Be brief.\"\npersonality = \"calm\"\n"
+            .to_owned();
+    for task in tasks {
+        let (id, more) = task.split_once('\n').unwrap_or((task, ""));
+        let test = if more.contains("test =") { String::new() } else { format!("test = \"test -f {id}.txt\"\n") };
+        plan += &format!("[[task]]\nid = \"{id}\"\ncriteria = [\"{id} is written\"]\n{test}{more}\n");
+    }
+    plan
+}
+
+impl Lab {
+    pub fn new() -> Self {
+        Self::with("")
+    }
+
+    /// `config` goes at the top of the owner's config file.
+    pub fn with(config: &str) -> Self {
+        let folder = tempfile::Builder::new().prefix("nightcrew-test-").tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let (home, repo) = (root.join("state folder"), root.join("my repo"));
+        for name in ["turns", "scripts", "marks", "owner", "tools", "my repo", "state folder"] {
+            fs::create_dir(root.join(name)).unwrap();
+        }
+        std::os::unix::fs::symlink(which::which("git").unwrap(), root.join("tools/git")).unwrap();
+        let env = [
+            ("PATH", format!("{}/tools:/usr/bin:/bin", root.display())),
+            ("HOME", root.join("owner").display().to_string()),
+            ("NIGHTCREW_HOME", home.display().to_string()),
+            ("LAB", root.display().to_string()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("LANG", "C.UTF-8".into()),
+        ];
+        let lab =
+            Self { _folder: folder, env: env.map(|(name, value)| (name.to_owned(), value)).into(), root, home, repo };
+        lab.write("owner/.gitconfig", "[user]\nname = Owner\nemail = owner@example.invalid\n");
+        lab.write("agent.sh", AGENT);
+        lab.configure(config);
+        lab.git(&["init", "-qb", "main"]);
+        lab.commit("README", "start\n");
+        lab
+    }
+
+    pub fn configure(&self, config: &str) {
+        let provider =
+            if config.lines().any(|line| line.starts_with("provider =")) { "" } else { "provider = \"script\"\n" };
+        // No test may find an agent program that happens to be on this machine.
+        let claude = if config.contains("[providers.claude]") {
+            ""
+        } else {
+            "[providers.claude]\ncommand = [\"/nowhere/claude\"]\n"
+        };
+        let script =
+            format!("[providers.script]\nkind = \"command\"\ncommand = [\"sh\", {:?}]\n", self.root.join("agent.sh"));
+        fs::create_dir_all(&self.home).unwrap();
+        fs::write(self.home.join("config.toml"), format!("{provider}{config}\n{claude}{script}")).unwrap();
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn script(&self, task_or_role: &str, script: &str) {
+        self.write(format!("scripts/{task_or_role}"), script);
+    }
+
+    pub fn mark(&self, name: &str) {
+        self.write(format!("marks/{name}"), "");
+    }
+
+    #[track_caller]
+    pub fn await_mark(&self, name: &str) {
+        until(name, || self.root.join("marks").join(name).exists().then_some(()));
+    }
+
+    /// The message of a scripted agent's turn, counted from one.
+    #[track_caller]
+    pub fn turn(&self, task_or_role: &str, number: usize) -> String {
+        let name = format!("turns/{task_or_role}.{number}");
+        until(&name, || fs::read_to_string(self.root.join(&name)).ok())
+    }
+
+    pub fn turns(&self, task_or_role: &str) -> usize {
+        (1..).take_while(|number| self.root.join(format!("turns/{task_or_role}.{number}")).exists()).count()
+    }
+
+    pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.repo).env_clear().envs(&self.env).stdin(Stdio::null());
+        command
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let output = self.command("git", arguments).output().unwrap();
+        assert!(output.status.success(), "git {arguments:?}: {output:?}");
+        String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
+    }
+
+    pub fn commit(&self, file: &str, content: &str) {
+        self.write(self.repo.join(file), content);
+        self.git(&["add", file]);
+        self.git(&["commit", "-qm", &format!("Owner writes {file}")]);
+    }
+
+    pub fn output(&self, arguments: &[&str]) -> Output {
+        self.command(BINARY, arguments).output().unwrap()
+    }
+
+    /// What a person sees, on both streams.
+    pub fn words(&self, arguments: &[&str]) -> String {
+        let output = self.output(arguments);
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    }
+
+    /// The exit code and the one JSON document.
+    #[track_caller]
+    pub fn ask(&self, token: Option<&str>, arguments: &[&str], input: &str) -> (i32, Value) {
+        let mut command = self.command(BINARY, &[&["--json"], arguments].concat());
+        command.envs(token.map(|token| ("NIGHTCREW_TOKEN", token)));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // A command that refuses its input need not read all of it.
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        let output = child.wait_with_output().unwrap();
+        let json = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{arguments:?}: {output:?}"));
+        (output.status.code().unwrap(), json)
+    }
+
+    #[track_caller]
+    pub fn ok(&self, arguments: &[&str]) -> Value {
+        let (code, json) = self.ask(None, arguments, "");
+        assert_eq!(code, 0, "{arguments:?}: {json:#}");
+        json
+    }
+
+    /// Returns the message and the hint.
+    #[track_caller]
+    pub fn refused(&self, code: &str, arguments: &[&str]) -> String {
+        self.refused_as(None, code, arguments)
+    }
+
+    #[track_caller]
+    pub fn refused_as(&self, token: Option<&str>, code: &str, arguments: &[&str]) -> String {
+        let (exit, json) = self.ask(token, arguments, "");
+        assert_eq!((exit, json["error"]["code"].as_str()), (1, Some(code)), "{arguments:?}: {json:#}");
+        format!("{}\n{}", text(&json["error"]["message"]), text(&json["error"]["hint"]))
+    }
+
+    pub fn plan_file(&self, tasks: &[&str]) -> String {
+        self.write("plan.toml", plan(tasks)).display().to_string()
+    }
+
+    /// Makes the Team `crew` with the owner as its Orchestrator, and approves the plan.
+    #[track_caller]
+    pub fn lead(&self, tasks: &[&str]) {
+        self.ok(&["run", "--name", "crew", "--orchestrator", "owner", "--detach", "--plan", &self.plan_file(tasks)]);
+        self.ok(&["plan", "approve"]);
+    }
+
+    /// Dispatches the tasks, and accepts each when it is in review.
+    #[track_caller]
+    pub fn work_and_accept(&self, ids: &[&str]) {
+        ids.iter().for_each(|id| drop(self.ok(&["task", "dispatch", id])));
+        for id in ids {
+            self.await_status(id, "in_review");
+            self.ok(&["task", "accept", id]);
+        }
+    }
+
+    pub fn team(&self) -> Value {
+        self.ok(&["status"])["teams"][0].take()
+    }
+
+    pub fn task(&self, id: &str) -> Value {
+        self.ok(&["task", "show", id])
+    }
+
+    pub fn lane(&self, id: &str) -> PathBuf {
+        text(&self.task(id)["lane"]["path"]).into()
+    }
+
+    /// Null for a tab that is closed.
+    pub fn tab(&self, name: &str) -> Value {
+        list(&self.team()["tabs"]).iter().find(|tab| tab["name"] == name).cloned().unwrap_or_default()
+    }
+
+    pub fn token(&self, name: &str) -> String {
+        let launch = until(name, || self.tab(name)["launch"].as_str().map(str::to_owned));
+        format!("{}.{launch}", text(&self.team()["id"]))
+    }
+
+    pub fn screen(&self, tab: &str) -> String {
+        text(&self.ok(&["tab", "read", tab])["text"]).to_owned()
+    }
+
+    #[track_caller]
+    pub fn await_status(&self, id: &str, status: &str) -> Value {
+        until(&format!("{id} is {status}"), || Some(self.task(id)).filter(|task| task["status"] == status))
+    }
+
+    #[track_caller]
+    pub fn await_tab(&self, name: &str, state: &str) -> Value {
+        until(&format!("{name} is {state}"), || Some(self.tab(name)).filter(|tab| tab["state"] == state))
+    }
+
+    /// Idle, with nothing left to deliver.
+    #[track_caller]
+    pub fn await_rest(&self, name: &str) -> Value {
+        until(&format!("{name} rests"), || {
+            Some(self.tab(name)).filter(|tab| tab["state"] == "idle" && tab["queued"] == 0)
+        })
+    }
+
+    pub fn events(&self, kind: &str) -> Vec<Value> {
+        let mut all: Vec<Value> = Vec::new();
+        loop {
+            let after = all.last().map_or("0".into(), |event| event["seq"].to_string());
+            let page = self.ok(&["events", "--after", &after]);
+            all.extend_from_slice(list(&page));
+            if list(&page).len() < 500 {
+                return all.into_iter().filter(|event| kind.is_empty() || event["kind"] == kind).collect();
+            }
+        }
+    }
+
+    /// The event of this kind with this number, counted from one.
+    #[track_caller]
+    pub fn await_event(&self, kind: &str, number: usize) -> Value {
+        until(&format!("{kind} number {number}"), || self.events(kind).get(number - 1).cloned())
+    }
+
+    pub fn inbox(&self, kind: &str) -> Vec<Value> {
+        list(&self.ok(&["inbox"])).iter().filter(|entry| entry["kind"] == kind).cloned().collect()
+    }
+
+    /// The text of the first message of this kind.
+    #[track_caller]
+    pub fn await_inbox(&self, kind: &str) -> String {
+        until(kind, || self.inbox(kind).first().map(|entry| text(&entry["text"]).to_owned()))
+    }
+
+    pub fn notices(&self) -> Vec<Value> {
+        list(&self.ok(&["notice", "list"])).to_vec()
+    }
+
+    #[track_caller]
+    pub fn await_notice(&self) -> Value {
+        until("a notice", || self.notices().first().cloned())
+    }
+
+    /// The processes that were started for this test, with their command lines.
+    pub fn processes(&self) -> Vec<(i32, String)> {
+        let root = self.root.display().to_string();
+        let is_ours = |pid: i32| {
+            let read = |name: &str| {
+                String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{name}")).unwrap_or_default()).into_owned()
+            };
+            let folder = fs::read_link(format!("/proc/{pid}/cwd")).unwrap_or_default();
+            let command = read("cmdline").replace('\0', " ");
+            (command.contains(&root) || read("environ").contains(&root) || folder.starts_with(&self.root))
+                .then_some((pid, command))
+        };
+        nightcrew_workers::platform::all_processes().iter().filter_map(|process| is_ours(process.pid)).collect()
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("{}\n{}", self.words(&["events"]), self.words(&["status"]));
+            ["orchestrator", "worker-1"]
+                .iter()
+                .for_each(|tab| eprintln!("{}", self.words(&["tab", "read", tab, "--lines", "40"])));
+        }
+        let stopped = self.command(BINARY, &["daemon", "stop", "--all"]).current_dir("/").output().unwrap();
+        if !thread::panicking() {
+            assert!(stopped.status.success(), "{stopped:?}");
+            until("no process is left", || self.processes().is_empty().then_some(()));
+        }
+    }
+}
