@@ -7,7 +7,8 @@ use nightcrew_core::{
     Caller,
     api::{
         Call, Code, Refusal, Reply, Request, query,
-        view::{DaemonView, DiffView, LaneState, StatusView},
+        view::{DaemonView, DiffView, LaneState, ParkedView, StatusView},
+        why::why,
     },
     authorize,
     ids::{Nonce, TeamId},
@@ -15,12 +16,13 @@ use nightcrew_core::{
     limits,
     state::{InboxEntry, Record, Team, Turn},
 };
-use nightcrew_workers::{git::Git, home::Home, process::keeper::Keeper};
+use nightcrew_workers::{home::Home, process::keeper::Keeper};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    root::{Find, Found, Root, Shared},
+    root::{Find, Found, Root},
+    shared::Shared,
     store::{Store, StoreError},
     team::{Apply, Snapshot, TeamActor},
 };
@@ -36,6 +38,7 @@ pub enum Shutdown {
 pub struct Daemon {
     root: Addr<Root>,
     store: Store,
+    shared: Shared,
 }
 
 enum Origin {
@@ -71,11 +74,20 @@ impl Daemon {
     /// Loads every Team. Each then ticks, follows its holders and runs its pending effects, as after any input.
     pub async fn start(home: Home) -> Result<Self, StoreError> {
         let store = Store::open(home.store()).await?;
-        let mut teams = Vec::new();
+        let (shared, mut teams) = (Shared::new(home, store.clone()), Vec::new());
         for id in store.read(|database| database.team_ids()).await? {
-            teams.push(store.team(id).await?);
+            match store.team(id.clone()).await {
+                Ok(team) => teams.push(team),
+                Err(error) => {
+                    let name = store.name_of(id.clone()).await.unwrap_or_else(|| id.to_string());
+                    shared.set_stuck(
+                        &id,
+                        Some(shared.trouble(&id, &name, format!("its record cannot be read: {error}"))),
+                    );
+                }
+            }
         }
-        Ok(Self { root: Root::start(Shared::new(home, store.clone()), teams), store })
+        Ok(Self { root: Root::start(shared.clone(), teams), store, shared })
     }
 
     /// `keeper` is the one above the calling process. The answer may come with the owner's wish to stop.
@@ -125,12 +137,9 @@ impl Daemon {
             (_, Origin::Job) => return Err(Caller::not_a_member()),
             (Some(name), _) => Find::Named(name),
             (None, Origin::Tab(own, _)) => {
-                return self
-                    .root
-                    .send(Find::Named(own.0.clone()))
-                    .await
-                    .map_err(restarted)?
-                    .map_err(|_| Caller::launch_ended());
+                return self.root.send(Find::Named(own.0.clone())).await.map_err(restarted)?.map_err(|refusal| {
+                    if refusal.code == Code::UnknownTeam { Caller::launch_ended() } else { refusal }
+                });
             }
             (None, _) if is_overview(&call.request) => Find::All,
             (None, _) => Find::At(call.folder.clone()),
@@ -139,20 +148,31 @@ impl Daemon {
     }
 
     async fn read(&self, origin: &Origin, call: Call) -> Reply {
-        let (daemon, mut teams) = (self.view(), Vec::new());
+        let (daemon, mut teams, mut waits) = (self.view(), Vec::new(), Vec::new());
         for (id, actor) in self.find(origin, &call).await? {
-            let team = actor.send(Snapshot).await.map_err(restarted)?;
+            let (team, awake) = actor.send(Snapshot).await.map_err(restarted)?;
             authorize(&team, &origin.toward(Some(&id)), &call.request)?;
+            if let Request::Why { task } = &call.request {
+                waits.extend(why(&team, task.as_deref(), &self.shared.context_for(&id, awake))?);
+            }
             teams.push(team);
         }
+        let is_all = call.team.is_none() && matches!(origin, Origin::Owner) && is_overview(&call.request);
+        let mut parked = self.shared.parked();
+        parked.retain(|parked| is_all || teams.iter().any(|team| team.charter.id == parked.id));
         match call.request {
-            Request::Status => json(StatusView { daemon, teams: teams.iter().map(|team| query::team(team)).collect() }),
+            Request::Status => {
+                json(StatusView { daemon, teams: teams.iter().map(|team| query::team(team)).collect(), parked })
+            }
             Request::Events { after, wait } => {
-                let is_all = call.team.is_none() && matches!(origin, Origin::Owner);
                 self.events(after, wait, (!is_all).then(|| teams[0].charter.name.clone())).await
             }
             Request::Inbox => self.inbox(&teams).await,
-            Request::NoticeList => json(teams.iter().flat_map(|team| query::notices(team)).collect::<Vec<_>>()),
+            Request::Why { .. } => json(parked.iter().map(ParkedView::as_wait).chain(waits).collect::<Vec<_>>()),
+            Request::NoticeList => {
+                let stored = teams.iter().flat_map(|team| query::notices(team));
+                json(parked.iter().map(ParkedView::as_notice).chain(stored).collect::<Vec<_>>())
+            }
             Request::LaneList => {
                 // Debt that the owner has cleared by hand is debt no longer.
                 let lanes = teams.iter().flat_map(|team| query::lanes(team));
@@ -211,13 +231,18 @@ impl Daemon {
 fn is_overview(request: &Request) -> bool {
     matches!(
         request,
-        Request::Status | Request::Events { .. } | Request::Inbox | Request::NoticeList | Request::LaneList
+        Request::Status
+            | Request::Why { task: None }
+            | Request::Events { .. }
+            | Request::Inbox
+            | Request::NoticeList
+            | Request::LaneList
     )
 }
 
 async fn diff(team: &Team, id: &str) -> Reply {
     let (from, to) = query::diff_range(team, id)?;
-    let git = Git::new(&team.charter.place.repository, Arc::new(team.charter.environment.clone()));
+    let git = crate::effects::git_for(&team.charter);
     let failed =
         |error| Code::GitFailed.because(format!("{error}"), "See whether the lane is ready: `nightcrew lane list`.");
     let mut diff = git.diff(&from, &to).await.map_err(failed)?;

@@ -5,6 +5,7 @@ mod effects;
 mod faults;
 mod repo;
 mod root;
+mod shared;
 mod store;
 mod supervision;
 mod tabs;

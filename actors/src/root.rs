@@ -1,10 +1,8 @@
 //! The Root actor: it makes Teams, knows which there are, and finds the one that a call is for.
 
 use std::{
-    cell::RefCell,
     collections::BTreeMap,
     path::{Path, PathBuf},
-    rc::Rc,
     sync::Arc,
 };
 
@@ -15,47 +13,14 @@ use nightcrew_core::{
     ids::TeamId,
     state::Team,
 };
-use nightcrew_workers::home::Home;
+use nightcrew_schedules::Moment;
 
 use crate::{
     repo::Repo,
-    store::Store,
+    shared::Shared,
     supervision::keep,
     team::{TeamActor, batch},
 };
-
-/// What all Teams of the daemon share. They run on one thread.
-#[derive(Clone)]
-pub struct Shared {
-    pub home: Home,
-    pub store: Store,
-    /// Each Team's newest decided state, entered before it is committed so that two Teams never take the last
-    /// free seat. It serves routing and capacity only; readers ask the Team.
-    directory: Rc<RefCell<BTreeMap<TeamId, Arc<Team>>>>,
-}
-
-impl Shared {
-    pub fn new(home: Home, store: Store) -> Self {
-        Self { home, store, directory: Rc::default() }
-    }
-
-    pub fn enter(&self, team: &Arc<Team>) {
-        self.directory.borrow_mut().insert(team.charter.id.clone(), team.clone());
-    }
-
-    pub fn context_for(&self, id: &TeamId) -> nightcrew_core::Context {
-        let directory = self.directory.borrow();
-        let other_agents = directory.iter().filter(|(other, _)| *other != id).map(|(_, team)| team.agents()).sum();
-        nightcrew_core::Context { now: jiff::Timestamp::now(), entropy: uuid::Uuid::new_v4().as_u128(), other_agents }
-    }
-
-    /// Oldest first.
-    fn teams(&self) -> Vec<Arc<Team>> {
-        let mut teams: Vec<Arc<Team>> = self.directory.borrow().values().cloned().collect();
-        teams.sort_by_key(|team| team.charter.created_at);
-        teams
-    }
-}
 
 pub struct Root {
     shared: Shared,
@@ -64,22 +29,32 @@ pub struct Root {
 }
 
 impl Root {
-    pub fn start(shared: Shared, stored: Vec<Team>) -> Addr<Self> {
+    pub fn start(shared: Shared, stored: Vec<(Team, Moment)>) -> Addr<Self> {
         let mut root = Self { shared, teams: BTreeMap::new(), repos: BTreeMap::new() };
-        stored.into_iter().for_each(|team| root.start_team(Arc::new(team)));
+        stored.into_iter().for_each(|(team, clock)| root.start_team(Arc::new(team), clock));
         keep(root)
     }
 
-    fn start_team(&mut self, team: Arc<Team>) {
+    fn start_team(&mut self, team: Arc<Team>, clock: Moment) {
         self.shared.enter(&team);
         let repo = self.repos.entry(team.charter.place.git_folder.clone()).or_insert_with(Repo::start).clone();
-        self.teams.insert(team.charter.id.clone(), keep(TeamActor::new(self.shared.clone(), repo, team)));
+        self.teams.insert(team.charter.id.clone(), keep(TeamActor::new(self.shared.clone(), repo, team, clock)));
     }
 
     fn named(&self, name: &str) -> Result<Arc<Team>, Refusal> {
         let teams = self.shared.teams();
         let found = teams.iter().find(|team| team.charter.name.eq_ignore_ascii_case(name) || team.charter.id.0 == name);
-        found.cloned().ok_or_else(|| no_team(&format!("There is no Team {name:.80}."), &teams))
+        let parked = || {
+            self.shared
+                .parked()
+                .into_iter()
+                .find(|parked| parked.name.eq_ignore_ascii_case(name) || parked.id.0 == name)
+        };
+        found.cloned().ok_or_else(|| match parked() {
+            Some(parked) => Code::TeamUnreadable
+                .because(format!("Team {} is parked: {}", parked.name, parked.reason), "See `nightcrew status`."),
+            None => no_team(&format!("There is no Team {name:.80}."), &teams),
+        })
     }
 
     /// The one Team of the workspace that holds `folder`, or the one there whose plan has not ended.
@@ -172,14 +147,16 @@ impl Handler<Found> for Root {
                 return Ok((None, reply));
             }
             let id = TeamId(format!("{:.12}", uuid::Uuid::new_v4().simple().to_string()));
-            let taken: Vec<String> = shared.teams().iter().map(|team| team.charter.name.clone()).collect();
-            let mut decision = found(*new, id.clone(), shared.home.team(&id.0), &taken, shared.context_for(&id))?;
-            shared.store.commit(batch(&mut decision, None, Some(request))).await?;
+            let running = shared.teams().into_iter().map(|team| team.charter.name.clone());
+            let taken: Vec<String> = running.chain(shared.parked().into_iter().map(|parked| parked.name)).collect();
+            let mut decision =
+                found(*new, id.clone(), shared.home.team(&id.0), &taken, shared.context_for(&id, Moment::default()))?;
+            shared.store.commit(batch(&mut decision, None, Moment::default(), Some(request))).await?;
             Ok((Some(decision.team), decision.reply))
         };
         AtomicResponse::new(Box::pin(founding.into_actor(self).map(|founded: Result<_, Refusal>, root, _| {
             let (team, reply) = founded?;
-            team.into_iter().for_each(|team| root.start_team(Arc::new(team)));
+            team.into_iter().for_each(|team| root.start_team(Arc::new(team), Moment::default()));
             reply
         })))
     }

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr, time::Duration};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 const LONGEST: Wait = Wait::minutes(60 * 24 * 366);
@@ -29,11 +29,6 @@ impl Wait {
         Self::seconds(minutes * 60)
     }
 
-    /// The time from `start` to `end`, or zero if the clock went backwards.
-    pub fn between(start: Timestamp, end: Timestamp) -> Self {
-        Self(u64::try_from(end.duration_since(start).as_millis()).unwrap_or(0))
-    }
-
     pub const fn as_millis(self) -> u64 {
         self.0
     }
@@ -41,11 +36,6 @@ impl Wait {
     /// Without the milliseconds, once they no longer matter to a reader.
     pub const fn rounded(self) -> Self {
         if self.0 < 1000 { self } else { Self::seconds((self.0 + 500) / 1000) }
-    }
-
-    /// When this wait ends, if it begins at `start`.
-    pub fn after(self, start: Timestamp) -> Timestamp {
-        start.checked_add(Duration::from(self)).unwrap_or(Timestamp::MAX)
     }
 }
 

@@ -13,10 +13,18 @@ use std::process::ExitCode;
 
 use clap::Parser;
 pub use commands::Cli;
-use nightcrew_core::api::Refusal;
+use nightcrew_core::api::{Code, Refusal};
 
 type Result<T> = std::result::Result<T, Refusal>;
 
 pub fn main() -> ExitCode {
-    Cli::parse().run()
+    let error = match Cli::try_parse() {
+        Ok(cli) => return cli.run(),
+        Err(error) => error,
+    };
+    if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {
+        output::Output { json: true }
+            .refuse(&Code::Usage.because(error.to_string().trim_end(), "See `nightcrew --help`."));
+    }
+    error.exit()
 }

@@ -22,20 +22,25 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+pub fn user_folder() -> Result<PathBuf> {
+    env::home_dir().ok_or_else(|| Code::Io.because("There is no home folder.", "Set HOME or NIGHTCREW_HOME."))
+}
+
+fn base(name: &str, default: &str) -> Result<PathBuf> {
+    variable(name).filter(|folder| folder.is_absolute()).map_or_else(|| Ok(user_folder()?.join(default)), Ok)
+}
+
+pub fn config_base() -> Result<PathBuf> {
+    base("XDG_CONFIG_HOME", ".config")
+}
+
 impl Places {
     pub fn find() -> Result<Self> {
         if let Some(folder) = variable(HOME_VARIABLE) {
             return Self::within(std::path::absolute(folder).map_err(io_failure("NIGHTCREW_HOME cannot be resolved"))?);
         }
-        let base = |name: &str, default: &str| {
-            let folder =
-                variable(name).filter(|folder| folder.is_absolute()).or_else(|| Some(env::home_dir()?.join(default)));
-            let folder =
-                folder.ok_or_else(|| Code::Io.because("There is no home folder.", "Set HOME or NIGHTCREW_HOME."));
-            folder.map(|folder| folder.join("nightcrew"))
-        };
-        let state = Self::within(base("XDG_STATE_HOME", ".local/state")?)?;
-        Ok(Self { config: base("XDG_CONFIG_HOME", ".config")?.join("config.toml"), ..state })
+        let state = Self::within(base("XDG_STATE_HOME", ".local/state")?.join("nightcrew"))?;
+        Ok(Self { config: config_base()?.join("nightcrew/config.toml"), ..state })
     }
 
     pub fn within(folder: PathBuf) -> Result<Self> {

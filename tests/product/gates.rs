@@ -107,3 +107,32 @@ fn a_task_whose_result_is_its_report_needs_no_commit() {
     lab.await_event("plan_completed", 1);
     assert_eq!((lab.task("a")["lane"].take(), lab.git(&["rev-list", "--count", "main"])), (json!(null), "1".into()));
 }
+
+#[test]
+fn editing_the_gates_of_a_task_in_review_runs_them_again() {
+    let lab = Lab::with(NO_RETRY);
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_status("a", "in_review");
+    lab.ok(&["task", "edit", "a", "--file", "missing.txt"]);
+    assert_eq!(red(&lab.await_status("a", "in_review")), ["files missing.txt: is not in the commit"]);
+    lab.ok(&["tab", "close", "worker-1"]);
+    lab.ok(&["task", "edit", "a", "--file"]);
+    has(lab.refused("gate_red", &["task", "accept", "a"]), &["edited after this result was checked"]);
+}
+
+#[test]
+fn an_empty_commit_and_a_submodule_commit_that_only_the_lane_has_are_not_committed_work() {
+    let lab = Lab::with(NO_RETRY);
+    lab.git(&["config", "--global", "protocol.file.allow", "always"]);
+    lab.git(&["clone", "-q", ".", "../library"]);
+    lab.git(&["submodule", "add", "-q", "../library", "lib"]);
+    lab.git(&["commit", "-qm", "Add a submodule"]);
+    lab.script("a", "git commit -q --allow-empty -m nothing; finish");
+    lab.script("b", "git submodule update -q --init; (cd lib; commit inner); commit b.txt; finish");
+    lab.lead(&["a\ntest = 'true'", "b"]);
+    for (id, fault) in [("a", "that changes a file"), ("b", "exist only in the lane: lib")] {
+        lab.ok(&["task", "dispatch", id]);
+        has(&red(&lab.await_status(id, "in_review"))[0], &[fault]);
+    }
+}

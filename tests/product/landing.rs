@@ -78,7 +78,7 @@ fn commits_added_after_review_stay_in_the_lane_which_is_then_listed_as_debt() {
     assert_eq!((&debt["state"], &debt["reason"]), (&json!("debt"), &json!("its branch has commits that main lacks")));
     assert!(debt["bytes"].as_u64().unwrap() > 10 && lane.join("late.txt").exists());
     assert!(lab.command("sh", &["-c", text(&debt["command"])]).output().unwrap().status.success());
-    assert_eq!((lab.ok(&["lane", "list"]), lab.git(&["branch", "--list", "nightcrew/*"])), (json!([]), String::new()));
+    assert_eq!((lab.ok(&["lane", "list"]), lab.git(&["branch", "--list", "nightcrew-*"])), (json!([]), String::new()));
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn landing_leaves_the_owners_edits_and_index_alone_and_waits_where_they_are_in_t
         lab.write("my repo/README", "edited");
         lab.write("my repo/a.txt", "the owner's");
 
-        has(lab.refused("landing_waits", &["task", "land"]), &["a.txt"]);
+        (0..2).for_each(|_| has(lab.refused("landing_waits", &["task", "land"]), &["a.txt"]));
         has(text(&lab.await_notice()["text"]), &["nothing of yours was touched", "a.txt"]);
         assert_eq!((lab.read("my repo/a.txt").as_str(), on_main(&lab).as_str()), ("the owner's", "README"));
         fs::remove_file(lab.repo.join("a.txt")).unwrap();
@@ -177,4 +177,22 @@ fn an_orchestrator_that_did_not_wait_for_its_wave_is_told_what_is_ready() {
     lab.await_rest("orchestrator");
     lab.mark("go");
     has(lab.turn("orchestrator", 3), &["Task a: landed", "Ready now: b"]);
+}
+
+#[test]
+fn a_team_outlives_the_worktree_in_which_it_was_made_and_words_its_merges_as_told() {
+    let lab = Lab::with("merge_subject = \"chore: land {task} on {branch}\"");
+    lab.git(&["worktree", "add", "-qb", "nightcrew", "../linked"]);
+    let start = ["run", "--name", "crew", "--orchestrator", "owner", "--detach", "--plan", &lab.plan_file(&["a"])];
+    assert!(
+        lab.command(crate::lab::BINARY, &start).current_dir(lab.root.join("linked")).output().unwrap().status.success()
+    );
+    lab.git(&["worktree", "remove", "../linked"]);
+    let crew = |arguments: &[&str]| lab.ok(&[arguments, &["--team", "crew"]].concat());
+    crew(&["plan", "approve"]);
+    crew(&["task", "dispatch", "a"]);
+    lab.await_event("task_submitted", 1);
+    crew(&["task", "accept", "a"]);
+    crew(&["task", "land"]);
+    assert_eq!(lab.git(&["log", "-1", "--format=%s", "nightcrew"]), "chore: land a on nightcrew");
 }

@@ -64,7 +64,7 @@ fn a_landed_lane_goes_with_its_branch_and_build_output_and_nothing_that_it_links
     lab.ok(&["task", "land"]);
     lab.await_event("lane_removed", 1);
     assert_eq!(
-        (lane.exists(), lab.git(&["branch", "--list", "nightcrew/*"]).len(), lab.read("outside/keep")),
+        (lane.exists(), lab.git(&["branch", "--list", "nightcrew-*"]).len(), lab.read("outside/keep")),
         (false, 0, "keep".into())
     );
     let order = ["tab_closed", "lane_removed"].map(|kind| lab.await_event(kind, 1)["seq"].as_u64());
@@ -110,10 +110,17 @@ fn cancelling_removes_only_what_exists_elsewhere_and_an_error_removes_nothing() 
 fn completing_a_task_by_hand_does_not_pass_its_workers_commits_off_as_landed() {
     let lab = Lab::new();
     lab.script("a", "commit a.txt; mark committed; await never");
-    lab.lead(&["a"]);
-    lab.ok(&["task", "dispatch", "a"]);
+    lab.script("c", "await never");
+    lab.lead(&["a", "b\nneeds = [\"a\"]", "c", "d\nneeds = [\"c\"]"]);
+    ["a", "c"].iter().for_each(|id| drop(lab.ok(&["task", "dispatch", id])));
     lab.await_mark("committed");
     lab.ok(&["task", "complete", "a", "--note", "not needed"]);
     lab.await_event("lane_retained", 1);
     assert_eq!(lab.task("a")["landed"], json!(false));
+    has(lab.await_inbox("landing"), &["which has not landed"]);
+    has(lab.refused("not_ready", &["task", "dispatch", "b"]), &["ended without landing", "task edit b --needs"]);
+
+    lab.ok(&["task", "complete", "c", "--note", "its lane is empty"]);
+    lab.await_event("lane_removed", 1);
+    assert_eq!(lab.task("d")["ready"], json!(true));
 }

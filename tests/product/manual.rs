@@ -99,5 +99,10 @@ fn completions_load_in_bash_and_offer_no_hidden_command() {
         String::from_utf8(lab.command("bash", &["-c", complete]).output().unwrap().stdout).unwrap(),
         &["respawn reassign"],
     );
-    assert_eq!(lab.output(&["task", "bounce", "a", "--reason", "no evidence"]).status.code(), Some(2));
+}
+
+#[test]
+fn wrong_usage_exits_with_2_and_is_json_when_that_was_asked_for() {
+    let (code, json) = Lab::new().ask(None, &["task", "bounce", "a", "--reason", "no evidence"], "");
+    assert_eq!((code, json["error"]["code"].as_str()), (2, Some("usage")));
 }

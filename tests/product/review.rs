@@ -194,3 +194,56 @@ fn dispatch_waits_for_approval_for_landed_needs_for_a_free_worker_and_for_the_en
     lab.await_status("b", "in_review");
     lab.refused("wrong_status", &["task", "complete", "b", "--note", "skip the review"]);
 }
+
+#[test]
+fn a_message_to_a_worker_that_has_handed_in_can_bring_a_new_report() {
+    let lab = Lab::new();
+    lab.script(
+        "a",
+        "if [ $TURN = 1 ]; then nightcrew report blocked --summary key; else commit a.txt $TURN; finish; fi",
+    );
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_status("a", "blocked");
+    for (number, message) in ["the key is 3", "also do more"].iter().enumerate() {
+        lab.ok(&["send", "worker-1", message]);
+        lab.await_event("task_submitted", number + 1);
+    }
+    lab.ok(&["task", "accept", "a"]);
+    lab.ok(&["task", "land"]);
+    assert_eq!(lab.read("my repo/a.txt"), "3\n");
+}
+
+#[test]
+fn a_task_that_is_edited_in_mid_turn_is_not_reviewed_before_its_worker_knows() {
+    let lab = Lab::new();
+    lab.script("a", "commit a.txt $TURN; finish; mark reported; await go");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_mark("reported");
+    lab.ok(&["task", "edit", "a", "--criterion", "more"]);
+    lab.mark("go");
+    lab.await_status("a", "in_review");
+    assert_eq!((lab.turns("a"), lab.inbox("report").len()), (2, 1));
+}
+
+#[test]
+fn respawn_makes_a_lane_again_that_was_deleted_by_hand() {
+    let lab = Lab::new();
+    lab.script("a", "if [ $TURN = 1 ]; then commit a.txt; rm -rf \"$PWD\"; kill -9 $$; fi; finish");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_inbox("worker_lost");
+    lab.ok(&["task", "respawn", "a"]);
+    assert_eq!(lab.await_status("a", "in_review")["detail"], "checks are green");
+}
+
+#[test]
+fn a_failed_turn_shows_its_own_output_only() {
+    let lab = Lab::with("[retries]\nreport = 1");
+    lab.script("a", "echo said in turn $TURN >&2; [ $TURN = 1 ]");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_status("a", "blocked");
+    assert_eq!(lab.ok(&["tab", "turns", "worker-1"])[1]["reply"], "exit code 1\nsaid in turn 2");
+}

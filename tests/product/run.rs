@@ -143,7 +143,9 @@ fn each_unfit_repository_gets_one_message_before_anything_starts() {
     let mut lab = Lab::new();
     lab.git(&["checkout", "-q", "--detach"]);
     has(lab.refused("detached_head", &["run", "x"]), &["--into"]);
-    has(lab.refused("bad_name", &["run", "x", "--into=--force"]), &["branch"]);
+    for into in ["--into=--force", "--into=main/x", "--into=refs/heads/q"] {
+        has(lab.refused("bad_name", &["run", "x", into]), &["branch"]);
+    }
     lab.git(&["checkout", "-q", "main"]);
     has(lab.refused("missing_program", &["run", "x", "--provider", "claude"]), &["/nowhere/claude", "npm install"]);
     has(lab.refused("unknown_provider", &["run", "x", "--worker-provider", "scrip"]), &["claude, script"]);

@@ -96,7 +96,8 @@ fn a_launch_that_dies_is_reported_with_the_wait_the_setting_and_its_bounded_reda
     for (body, shown) in
         [("seq 900; echo bad key $API_KEY; exit 3", "bad key [redacted]"), ("exit 3", "Its output is empty.")]
     {
-        let mut lab = Lab::with("provider = \"claude\"\n[providers.claude]\ncommand = [\"./agent\"]");
+        let mut lab =
+            Lab::with("provider = \"claude\"\n[retries]\nrestart = 0\n[providers.claude]\ncommand = [\"./agent\"]");
         lab.env.insert("API_KEY".into(), "0123456789abcdef".into());
         let program = lab.write("my repo/agent", format!("#!/bin/sh\n{body}"));
         std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();

@@ -38,6 +38,23 @@ impl Home {
         self.0.join("daemon.lock")
     }
 
+    /// Exists while the daemon is meant to run.
+    pub fn watch(&self) -> PathBuf {
+        self.0.join("daemon.watch")
+    }
+
+    pub fn free_mebibytes(&self) -> io::Result<u64> {
+        let disk = nix::sys::statvfs::statvfs(&self.0)?;
+        Ok(((u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())) >> 20) as u64)
+    }
+
+    /// Keeps bytes that could not be understood, for a person to look at.
+    pub fn set_aside(&self, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
+        let folder = self.0.join("set-aside");
+        private_folder(&folder)?;
+        fs::write(folder.join(name), bytes).map(|()| folder.join(name))
+    }
+
     pub fn log(&self) -> PathBuf {
         self.0.join("daemon.log")
     }

@@ -1,6 +1,9 @@
 //! All that differs between Linux and macOS. Only Linux is tested.
 
-pub use system::{adopt_orphans, all_processes, own_children, peer_pid, process, wait_until_removed};
+pub use system::{
+    adopt_orphans, all_processes, has_variable, own_children, peer_pid, process, release_start, wait_until_removed,
+    without_adopting,
+};
 
 /// A process that has not exited.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +17,8 @@ pub struct Process {
 #[cfg(target_os = "linux")]
 mod system {
     use std::{fs, io, os::fd::AsFd, path::Path, sync::LazyLock};
+
+    use nix::fcntl::{FallocateFlags, fallocate};
 
     use nix::sys::{
         inotify::{AddWatchFlags, InitFlags, Inotify},
@@ -50,6 +55,27 @@ mod system {
     /// Makes this process the parent of every orphan below it, so that none can leave its tree.
     pub fn adopt_orphans() -> io::Result<()> {
         Ok(prctl::set_child_subreaper(true)?)
+    }
+
+    /// Lets the orphans that `start` makes go to the system. So does any other orphan of that moment.
+    pub fn without_adopting<T>(start: impl FnOnce() -> T) -> io::Result<T> {
+        let adopts = prctl::get_child_subreaper()?;
+        prctl::set_child_subreaper(false)?;
+        let result = start();
+        prctl::set_child_subreaper(adopts)?;
+        Ok(result)
+    }
+
+    /// Whether the process was started with `entry`, which reads `NAME=value`, in its environment.
+    pub fn has_variable(pid: i32, entry: &str) -> bool {
+        fs::read(format!("/proc/{pid}/environ"))
+            .is_ok_and(|all| all.split(|byte| *byte == 0).any(|own| own == entry.as_bytes()))
+    }
+
+    /// Gives the disk back the first bytes of a file. Offsets in it stay as they are.
+    pub fn release_start(file: &fs::File, bytes: u64) -> io::Result<()> {
+        let hole = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
+        Ok(fallocate(file, hole, 0, bytes.try_into().map_err(io::Error::other)?)?)
     }
 
     pub fn peer_pid(socket: &impl AsFd) -> io::Result<i32> {
@@ -104,6 +130,18 @@ mod system {
     }
 
     pub fn adopt_orphans() -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn without_adopting<T>(start: impl FnOnce() -> T) -> io::Result<T> {
+        Ok(start())
+    }
+
+    pub fn has_variable(_: i32, _: &str) -> bool {
+        false
+    }
+
+    pub fn release_start(_: &std::fs::File, _: u64) -> io::Result<()> {
         Ok(())
     }
 

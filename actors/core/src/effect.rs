@@ -4,6 +4,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -19,6 +20,7 @@ pub const LANDING_TRAILER: &str = "Nightcrew-Task:";
 pub struct Pending {
     pub id: EffectId,
     pub effect: Effect,
+    pub since: Moment,
     /// Its result is no longer wanted. It stays pending until it has stopped, so that nothing races with it.
     pub abandoned: bool,
 }
@@ -56,9 +58,16 @@ pub enum Effect {
 #[serde(rename_all = "snake_case")]
 pub enum TabAction {
     Launch(LaunchOrder),
-    Deliver { id: DeliveryId, text: String },
+    Deliver {
+        id: DeliveryId,
+        text: String,
+    },
     ReadOutput,
+    /// Asks for the launch's pulse.
+    Probe,
     Stop,
+    /// Deletes the files of a launch that has ended.
+    Forget,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,6 +115,8 @@ pub enum Outcome {
     Done,
     Failed(String),
     Output(Output),
+    /// A number that changes whenever the agent gets anywhere.
+    Pulse(u64),
     LaneReady {
         base: String,
         skills: Vec<Skill>,
@@ -146,6 +157,10 @@ pub struct LaneFacts {
     pub dirty: Vec<String>,
     /// Files that were copied in for the lane's use only, and got committed.
     pub leaked: Vec<String>,
+    /// Whether those commits, taken together, change any file.
+    pub changes_files: bool,
+    /// Submodules that point at a commit which only the lane has.
+    pub unshared: Vec<String>,
     /// Named files that the commit lacks.
     pub missing: Vec<String>,
     /// Commits made directly on the destination since the lane began.
@@ -158,6 +173,8 @@ impl Effect {
             Self::Tab { action: TabAction::Launch(_), .. } => "launch",
             Self::Tab { action: TabAction::Deliver { .. }, .. } => "deliver",
             Self::Tab { action: TabAction::ReadOutput, .. } => "read_output",
+            Self::Tab { action: TabAction::Probe, .. } => "probe",
+            Self::Tab { action: TabAction::Forget, .. } => "forget",
             Self::Tab { action: TabAction::Stop, .. } => "stop",
             Self::Lane { action: LaneAction::Prepare { .. }, .. } => "prepare_lane",
             Self::Lane { action: LaneAction::Check { .. }, .. } => "check_lane",

@@ -7,6 +7,7 @@ use crate::{
     api::{Request, view::words},
     effect::Outcome,
     ids::{DeliveryId, EffectId, Nonce, SessionId, TabId},
+    state::Claim,
 };
 
 #[derive(Clone, Debug)]
@@ -59,6 +60,14 @@ pub enum Fact {
     },
     Unknown {
         why: String,
+    },
+    /// A report that the agent left with its holder, because the daemon was away.
+    Spooled {
+        claim: Claim,
+    },
+    /// A line of the journal could not be read, and was copied to `kept`.
+    Torn {
+        kept: String,
     },
     Ended {
         end: LaunchEnd,

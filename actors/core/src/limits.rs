@@ -1,5 +1,7 @@
 //! The stated size limits. Input past one is refused at once.
 
+use nightcrew_schedules::Wait;
+
 use crate::api::{Code, Refusal};
 
 /// Bytes in one request on the daemon's socket.
@@ -20,6 +22,8 @@ pub const NAME: usize = 64;
 pub const EVENT_PAGE: usize = 500;
 /// Turns of one tab in one answer.
 pub const TURNS: usize = 100;
+/// For one git command. A hook or a signing program can wait for a person for ever.
+pub const GIT: Wait = Wait::minutes(30);
 
 /// Refuses text that is blank or over the limit. `what` names it for the reader.
 pub(crate) fn require_text(what: &str, text: &str, retry: &str) -> Result<(), Refusal> {

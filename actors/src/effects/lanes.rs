@@ -11,7 +11,7 @@ use nightcrew_core::{
     limits,
     state::Skill,
 };
-use nightcrew_workers::git::{GitError, LaneState, Removal, Result};
+use nightcrew_workers::git::{Changes, GitError, LaneState, Removal, Result};
 
 use super::Workshop;
 
@@ -77,7 +77,8 @@ impl Workshop {
             Some(base) => self.git.commits_without(LANDING_TRAILER, base, destination).await?,
             None => Vec::new(),
         };
-        Ok(LaneFacts { head, ahead, dirty, leaked, missing, strays })
+        let Changes { changes_files, unshared } = self.git.changes_of(path, &head, destination).await?;
+        Ok(LaneFacts { head, ahead, dirty, leaked, changes_files, unshared, missing, strays })
     }
 
     pub(super) async fn remove_lane(&self, path: &Path, branch: &str, keep_unmerged_branch: bool) -> Outcome {

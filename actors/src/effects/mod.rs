@@ -20,19 +20,25 @@ use tokio::sync::watch;
 
 use crate::repo::Repo;
 
+/// In the checkout in which the Team was made. If that was a worktree that is gone now, the repository still serves.
+pub fn git_for(charter: &Charter) -> Git {
+    let place = &charter.place;
+    let folder = if place.repository.exists() { &place.repository } else { &place.git_folder };
+    Git::new(folder, Arc::new(charter.environment.clone()), nightcrew_core::limits::GIT.into())
+}
+
 /// What one effect works with.
 pub struct Workshop {
     home: Home,
     charter: Arc<Charter>,
     repo: Repo,
-    /// In the owner's checkout.
     git: Git,
     cancelled: watch::Receiver<bool>,
 }
 
 impl Workshop {
     pub fn new(home: Home, charter: Arc<Charter>, repo: Repo, cancelled: watch::Receiver<bool>) -> Self {
-        let git = Git::new(&charter.place.repository, Arc::new(charter.environment.clone()));
+        let git = git_for(&charter);
         Self { home, charter, repo, git, cancelled }
     }
 

@@ -8,6 +8,7 @@ use nightcrew_core::{
     limits::EVENT_PAGE,
     state::{Record, RowChange},
 };
+use nightcrew_schedules::Moment;
 use redb::{ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -15,6 +16,9 @@ const FORMAT: u8 = 1;
 const CACHE_BYTES: usize = 16 << 20;
 /// A client retries within seconds, so the newest replies are enough.
 const RECEIPTS_KEPT: u64 = 4096;
+
+/// The row, beside a Team's own, that holds its time at the last commit.
+pub const CLOCK: &str = "clock";
 
 const COUNTERS: TableDefinition<&str, u64> = TableDefinition::new("counters");
 /// `TEAM/ROW`: the state.
@@ -60,6 +64,7 @@ pub type Rows = BTreeMap<String, Vec<u8>>;
 /// One decision.
 pub struct Batch {
     pub team: TeamId,
+    pub clock: Moment,
     pub rows: Vec<RowChange>,
     pub events: Vec<Event>,
     pub records: Vec<Record>,
@@ -184,6 +189,7 @@ fn add(write: &WriteTransaction, batch: &Batch) -> Result<()> {
             None => rows.remove(key.as_str())?,
         };
     }
+    rows.insert(format!("{}/{CLOCK}", batch.team).as_str(), encode(&batch.clock)?.as_slice())?;
     for event in &batch.events {
         write.open_table(EVENTS)?.insert(next("events")?, encode(event)?.as_slice())?;
     }
@@ -232,7 +238,14 @@ mod tests {
     use super::*;
 
     fn batch(team: &str) -> Batch {
-        Batch { team: TeamId(team.into()), rows: Vec::new(), events: Vec::new(), records: Vec::new(), receipt: None }
+        Batch {
+            team: TeamId(team.into()),
+            clock: Moment::default(),
+            rows: Vec::new(),
+            events: Vec::new(),
+            records: Vec::new(),
+            receipt: None,
+        }
     }
 
     #[test]
@@ -265,7 +278,10 @@ mod tests {
         };
         database.commit(&["a", "a0", "b"].map(with_row)).unwrap();
         assert_eq!(database.team_ids().unwrap(), ["a", "a0", "b"].map(|id| TeamId(id.into())));
-        assert_eq!(database.rows(&TeamId("a".into())).unwrap(), Rows::from([("plan".into(), b"a".to_vec())]));
+        assert_eq!(
+            database.rows(&TeamId("a".into())).unwrap(),
+            Rows::from([("plan".into(), b"a".to_vec()), (CLOCK.into(), b"0".to_vec())])
+        );
     }
 
     #[test]

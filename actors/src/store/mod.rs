@@ -11,10 +11,11 @@ use nightcrew_core::{
     ids::TeamId,
     state::Team,
 };
+use nightcrew_schedules::Moment;
 use tokio::sync::{oneshot, watch};
 
 pub use self::database::{Batch, StoreError};
-use self::database::{Database, Result};
+use self::database::{CLOCK, Database, Result};
 use crate::supervision::keep;
 
 #[derive(Clone)]
@@ -48,8 +49,16 @@ impl Store {
         self.actor.send(Read(Box::new(read))).await?
     }
 
-    pub async fn team(&self, id: TeamId) -> Result<Team> {
-        Team::from_rows(&self.read(move |database| database.rows(&id)).await?).map_err(StoreError::Failed)
+    /// A Team's state, and its time at the last commit.
+    pub async fn team(&self, id: TeamId) -> Result<(Team, Moment)> {
+        let rows = self.read(move |database| database.rows(&id)).await?;
+        let clock = serde_json::from_slice(rows.get(CLOCK).map_or(&[], Vec::as_slice))?;
+        Ok((Team::from_rows(&rows).map_err(StoreError::Failed)?, clock))
+    }
+
+    /// The name of a Team that cannot be read whole, if that much of it can.
+    pub async fn name_of(&self, id: TeamId) -> Option<String> {
+        Team::name_in(&self.read(move |database| database.rows(&id)).await.ok()?)
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use actix::Addr;
 use nightcrew_core::{
     ids::{DeliveryId, Nonce, SessionId, TabId},
     input::{Fact, Input, LaunchEnd, Output, TurnEnd},
@@ -10,23 +9,21 @@ use nightcrew_core::{
 use nightcrew_workers::{
     holder::{
         client, journal,
-        protocol::{self, Ask, End},
+        protocol::{self, Ask, End, SHUTDOWN_SPREAD},
     },
     home::Home,
+    process::keeper,
 };
 use tokio::io::AsyncReadExt;
 
-use crate::{
-    faults,
-    supervision::pause,
-    team::{TeamActor, hand_in},
-};
+use crate::{faults, supervision::pause, team::Inlet};
 
 pub struct Follower {
     pub home: Home,
-    pub team: Addr<TeamActor>,
+    pub team: Inlet,
     pub tab: TabId,
     pub launch: Nonce,
+    pub token: String,
     pub cursor: u64,
     /// A holder that goes while this daemon watches has died. One that was gone before went with the machine.
     pub was_seen_alive: bool,
@@ -53,30 +50,55 @@ impl Follower {
                 return;
             }
             if is_gone {
-                let output = Output::Unreadable("its holder is gone".into());
-                return self.tell(self.cursor + 1, Fact::Ended { end: self.vanished("lost its holder"), output }).await;
+                return self.miss_holder().await;
             }
             pause(failures).await;
         }
     }
 
+    /// The holder went without a last word, so nothing has ended what ran below it.
+    async fn miss_holder(&mut self) {
+        // At a shutdown this daemon is about to go too, and the next one resumes the tab instead of mourning it.
+        tokio::time::sleep(SHUTDOWN_SPREAD).await;
+        let token = self.token.clone();
+        let _ = tokio::task::spawn_blocking(move || keeper::end_strays(&token)).await;
+        if let Ok(Some(line)) = journal::torn_end(&self.home.launch(&self.launch.0).journal(), self.cursor) {
+            self.cursor += line.len() as u64;
+            self.tell(None, self.set_aside(&line)).await;
+        }
+        self.cursor += 1;
+        let output = Output::Unreadable("its holder is gone".into());
+        self.tell(None, Fact::Ended { end: self.vanished("lost its holder"), output }).await;
+    }
+
     /// Hands in the facts that are new, and says whether the last of all was among them.
     async fn pass_on(&mut self) -> bool {
-        let facts = journal::read(&self.home.launch(&self.launch.0).journal(), self.cursor);
-        let facts =
-            facts.inspect_err(|error| tracing::warn!(%error, launch = %self.launch, "a journal cannot be read"));
+        let (path, applied) = (self.home.launch(&self.launch.0).journal(), self.cursor);
+        let entries = journal::read(&path, applied);
+        let entries =
+            entries.inspect_err(|error| tracing::warn!(%error, launch = %self.launch, "a journal cannot be read"));
         let mut has_ended = false;
-        for (cursor, fact) in facts.unwrap_or_default() {
+        for (cursor, entry) in entries.unwrap_or_default() {
             faults::point(&self.home, || "tab-fact".into());
-            has_ended = matches!(fact, protocol::Fact::Ended { .. });
-            self.tell(cursor, self.translated(fact)).await;
+            has_ended = matches!(entry, Ok(protocol::Fact::Ended { .. }));
+            // A report may also have reached the daemon directly, before its sender knew. It has one id for both ways.
+            let request = if let Ok(protocol::Fact::Spooled { id, .. }) = &entry { Some(id.clone()) } else { None };
             self.cursor = cursor;
+            self.tell(request, entry.map_or_else(|line| self.set_aside(&line), |fact| self.translated(fact))).await;
         }
+        journal::release(&path, applied, self.cursor);
         has_ended
     }
 
-    async fn tell(&self, cursor: u64, fact: Fact) {
-        hand_in(&self.team, Input::Fact { tab: self.tab, launch: self.launch.clone(), cursor, fact }).await;
+    async fn tell(&self, request: Option<String>, fact: Fact) {
+        self.team
+            .hand_in(request, Input::Fact { tab: self.tab, launch: self.launch.clone(), cursor: self.cursor, fact })
+            .await;
+    }
+
+    fn set_aside(&self, line: &[u8]) -> Fact {
+        let kept = self.home.set_aside(&format!("{}-{}", self.launch, self.cursor), line);
+        Fact::Torn { kept: kept.map_or_else(|error| format!("no file ({error})"), |path| path.display().to_string()) }
     }
 
     fn vanished(&self, how: &str) -> LaunchEnd {
@@ -97,6 +119,10 @@ impl Follower {
             Said::Background => Fact::Background,
             Said::TurnEnded { end, reply } => Fact::TurnEnded { end: turn_end(end), reply },
             Said::Unknown { why } => Fact::Unknown { why },
+            Said::Spooled { body, .. } => match serde_json::from_value(body.clone()) {
+                Ok(claim) => Fact::Spooled { claim },
+                Err(_) => self.set_aside(body.to_string().as_bytes()),
+            },
             Said::Ended { end, output: text } => {
                 let end = match end {
                     End::Died { how } => LaunchEnd::Died { how },

@@ -6,7 +6,7 @@ mod roles;
 
 use std::{io, marker::PhantomData, sync::Arc};
 
-use actix::{Actor, Addr, AsyncContext, Context, Handler, Message, Recipient, ResponseFuture, Supervised, WrapFuture};
+use actix::{Actor, AsyncContext, Context, Handler, Message, Recipient, ResponseFuture, Supervised, WrapFuture};
 use nightcrew_core::{
     effect::{LaunchOrder, Outcome, TabAction},
     ids::{Nonce, TabId},
@@ -18,6 +18,7 @@ use nightcrew_workers::{
         protocol::{Ask, Spec},
     },
     home::{Home, LaunchFolder},
+    process::keeper::TOKEN_VARIABLE,
     providers::{Access, Agent, Kind},
 };
 
@@ -27,7 +28,7 @@ use self::{
 };
 use crate::{
     supervision::{keep, pause},
-    team::TeamActor,
+    team::Inlet,
 };
 
 /// A tab actor of any role.
@@ -38,7 +39,7 @@ pub struct TabHandle {
 }
 
 impl TabHandle {
-    pub fn start(home: &Home, team: &Team, id: TabId, parent: Addr<TeamActor>) -> Self {
+    pub fn start(home: &Home, team: &Team, id: TabId, parent: Inlet) -> Self {
         match team.tabs[&id].role {
             Role::Orchestrator => Self::of::<Orchestrator>(home, team, id, parent),
             Role::Planner => Self::of::<Planner>(home, team, id, parent),
@@ -46,7 +47,7 @@ impl TabHandle {
         }
     }
 
-    fn of<P: Part>(home: &Home, team: &Team, id: TabId, parent: Addr<TeamActor>) -> Self {
+    fn of<P: Part>(home: &Home, team: &Team, id: TabId, parent: Inlet) -> Self {
         let (home, charter, tab) = (home.clone(), team.charter.clone(), team.tabs[&id].clone());
         let actor =
             keep(TabActor::<P> { home, charter, tab, parent, started: None, followed: None, part: PhantomData });
@@ -59,7 +60,7 @@ struct TabActor<P> {
     charter: Arc<Charter>,
     /// Read only for what never changes: its id, name, role, provider and model.
     tab: Tab,
-    parent: Addr<TeamActor>,
+    parent: Inlet,
     /// The launch that this daemon started, as opposed to one that it found.
     started: Option<Nonce>,
     followed: Option<Follow>,
@@ -70,7 +71,7 @@ impl<P: Part> TabActor<P> {
     fn spec(&self, nonce: &Nonce, order: LaunchOrder) -> Spec {
         let (charter, tab) = (&self.charter, &self.tab);
         let provider = &charter.settings.providers[&tab.provider];
-        let token = format!("{}.{nonce}", charter.id);
+        let token = token(charter, nonce);
         let mut environment = charter.environment.clone();
         environment.insert("TERM".into(), "xterm-256color".into());
         environment.extend(provider.env.clone());
@@ -83,7 +84,7 @@ impl<P: Part> TabActor<P> {
             ("NIGHTCREW_TAB", tab.name.clone()),
             ("NIGHTCREW_ROLE", tab.role.to_string()),
             ("NIGHTCREW_SESSION", order.session.0.clone()),
-            ("NIGHTCREW_TOKEN", token.clone()),
+            (TOKEN_VARIABLE, token.clone()),
         ];
         let model = tab.model.clone().map(|model| ("NIGHTCREW_MODEL", model));
         environment.extend(
@@ -110,6 +111,7 @@ impl<P: Part> TabActor<P> {
             home: self.home.clone(),
             team: self.parent.clone(),
             tab: self.tab.id,
+            token: token(&self.charter, &launch),
             launch,
             cursor,
             was_seen_alive,
@@ -179,6 +181,12 @@ impl<P: Part> Handler<Order> for TabActor<P> {
             TabAction::Deliver { id, text } => {
                 Box::pin(async move { outcome(deliver(&folder, Ask::Deliver { id: id.0, text }).await) })
             }
+            TabAction::Probe => Box::pin(async move {
+                let pulse =
+                    client::ask(&folder, Ask::Pulse).await.and_then(|(text, _)| text.parse().map_err(io::Error::other));
+                pulse.map_or_else(|error| Outcome::Failed(error.to_string()), Outcome::Pulse)
+            }),
+            TabAction::Forget => Box::pin(async move { outcome(std::fs::remove_dir_all(folder.0)) }),
             TabAction::Stop => Box::pin(async move { outcome(client::stop(&folder).await) }),
             TabAction::ReadOutput => Box::pin(async move {
                 Outcome::Output(facts::output(client::ask(&folder, Ask::LastOutput).await.map(|(text, _)| text)))
@@ -195,6 +203,10 @@ async fn deliver(folder: &LaunchFolder, delivery: Ask) -> io::Result<()> {
         pause(failures).await;
     }
     Ok(())
+}
+
+fn token(charter: &Charter, launch: &Nonce) -> String {
+    format!("{}.{launch}", charter.id)
 }
 
 fn outcome(result: io::Result<()>) -> Outcome {

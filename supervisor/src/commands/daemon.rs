@@ -1,26 +1,44 @@
 //! `nightcrew daemon`.
 
-use std::path::PathBuf;
+use std::{env, path::PathBuf};
 
 use clap::Subcommand;
 use nightcrew_core::api::{Request, view::DaemonView};
+use nightcrew_workers::process::revival;
 use serde::Serialize;
+use serde_json::json;
 
 use super::Session;
-use crate::{Result, daemon, output::io_failure, wire::client::Client};
+use crate::{
+    Result,
+    daemon::{
+        self,
+        service::{Manager, Service},
+    },
+    output::{aside, indented, io_failure},
+    wire::client::Client,
+};
 
 #[derive(Subcommand)]
 pub enum Daemon {
     /// Start the daemon, as any command that needs it does
     Start,
-    /// Stop the daemon and leave the agents running
+    /// Stop the daemon and leave the agents running; only your next command starts it again
     Stop {
         /// End the agents too; they are resumed when the daemon starts again
         #[arg(long)]
         all: bool,
     },
+    /// Replace the daemon with this binary, while the agents go on working
+    Restart,
     /// Say whether the daemon runs, without starting it
     Status,
+    /// Write a service that starts the daemon at login, so that work resumes after a reboot
+    Install {
+        /// By default, this system's
+        #[arg(long, ignore_case = true)]
+        manager: Option<Manager>,
+    },
 }
 
 #[derive(Serialize)]
@@ -40,6 +58,8 @@ impl Daemon {
             Self::Start => Some(client.call(Request::DaemonStatus)?),
             Self::Status => client.call_if_running(Request::DaemonStatus)?,
             Self::Stop { all } => stop(client, all).map(|()| None)?,
+            Self::Restart => Some(restart(client)?),
+            Self::Install { manager } => return install(session, manager),
         };
         let report = Report {
             running: view.is_some(),
@@ -66,11 +86,43 @@ impl Daemon {
 
 /// Returns once the daemon is gone, and with `all`, its tabs too.
 pub fn stop(client: &Client, all: bool) -> Result<()> {
-    if client.call_if_running::<DaemonView>(Request::DaemonStop { all })?.is_some() {
-        daemon::wait_until_stopped(&client.home).map_err(io_failure("The daemon's lock cannot be read"))?;
-    }
+    client.require_owner()?;
+    let failed = || io_failure("The daemon cannot be stopped");
+    // First, so that no holder revives a daemon that has crashed. One that is starting is asked until it listens.
+    revival::dismiss_daemon(&client.home).map_err(failed())?;
+    daemon::stop(&client.home, || client.call_if_running::<DaemonView>(Request::DaemonStop { all }).map(drop))?;
     if all {
         daemon::end_tabs(&client.home).map_err(io_failure("Not every tab could be ended"))?;
     }
+    Ok(())
+}
+
+fn restart(client: &Client) -> Result<DaemonView> {
+    let was_managed = revival::is_managed(&client.home);
+    stop(client, false)?;
+    if was_managed {
+        match client.home.create().and_then(|home| Service::of(&home, None).start()) {
+            Ok(()) => return client.call_without_starting(Request::DaemonStatus),
+            Err(error) => {
+                aside(&format!("The service manager did not start the daemon, so it is started directly: {error}"))
+            }
+        }
+    }
+    client.call(Request::DaemonStatus)
+}
+
+fn install(session: &Session, manager: Option<Manager>) -> Result<()> {
+    session.client.require_owner()?;
+    let home = session.client.home.create().map_err(io_failure("The state folder cannot be made"))?;
+    let binary = env::current_exe().map_err(io_failure("This binary's path cannot be read"))?;
+    let (file, start) = Service::of(&home, manager).install(&binary, &home)?;
+    let commands = [vec!["nightcrew daemon stop".to_owned()], start].concat();
+    session.output.show(&json!({"file": file, "commands": commands}), |_| {
+        format!(
+            "Wrote {}. To switch it on, while the agents go on working:\n{}",
+            file.display(),
+            indented(&commands.join("\n"), 2)
+        )
+    });
     Ok(())
 }

@@ -78,7 +78,9 @@ impl Follower {
     pub fn until(self, is_over: impl Fn(&TeamView) -> bool) -> Result<Ending> {
         let ask = |request: &Request| -> Result<serde_json::Value> {
             self.client.call_when_running(request, || {
-                self.say("The daemon is away. Agents keep working; `nightcrew daemon start` brings it back.")
+                self.say(
+                    "The daemon is away, and the agents keep working. If you stopped it: `nightcrew daemon start`.",
+                )
             })
         };
         let unreadable = || io_failure("The daemon's answer cannot be read");

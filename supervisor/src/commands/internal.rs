@@ -7,16 +7,26 @@ use nightcrew_core::api::Request;
 use nightcrew_workers::{
     holder,
     home::{Home, LaunchFolder},
-    process::job,
+    process::{job, revival},
     providers::claude::hook,
 };
 
-use crate::{daemon, places::Places, wire::client::Client};
+use crate::{
+    daemon::{self, Starter, service::MANAGED},
+    places::Places,
+    wire::client::Client,
+};
 
 #[derive(Subcommand)]
 pub enum Internal {
-    #[command(name = daemon::SUBCOMMAND, hide = true)]
-    Daemon { home: PathBuf },
+    #[command(name = revival::SUBCOMMAND, hide = true)]
+    Daemon {
+        home: PathBuf,
+        #[arg(long = revival::REVIVED)]
+        revived: bool,
+        #[arg(long = MANAGED)]
+        managed: bool,
+    },
     /// The launch is an argument only so that `ps` shows it.
     #[command(name = holder::SUBCOMMAND, hide = true)]
     Holder { launch: String },
@@ -29,7 +39,16 @@ pub enum Internal {
 impl Internal {
     pub fn run(self) -> ExitCode {
         let result = match self {
-            Self::Daemon { home } => Ok(u8::from(daemon::run(&Home::at(home)).is_err())),
+            Self::Daemon { home, revived, managed } => {
+                let starter = if revived {
+                    Starter::Holder
+                } else if managed {
+                    Starter::Service
+                } else {
+                    Starter::Owner
+                };
+                Ok(u8::from(daemon::run(&Home::at(home), starter).is_err()))
+            }
             Self::Holder { .. } => holder::hold().map(|()| 0),
             Self::Job { home, command } => {
                 job::keep(&Home::at(home), &command).map(|code| u8::try_from(code).unwrap_or(1))

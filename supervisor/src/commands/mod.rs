@@ -17,11 +17,13 @@ mod status;
 mod tab;
 mod task;
 mod task_fields;
+mod why;
 
 use std::{env, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 use nightcrew_core::api::Request;
+use nightcrew_workers::process::keeper::TOKEN_VARIABLE;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Result, output::Output, places::Places, wire::client::Client};
@@ -54,6 +56,8 @@ enum Command {
     Demo,
     /// Show every Team with its tasks, tabs and notices
     Status,
+    /// Say what everything waits for: a deadline, or whose move it is
+    Why(why::Why),
     /// Print the event log
     Events(events::Events),
     /// Show every message to the owner, oldest first
@@ -122,6 +126,7 @@ impl Cli {
             Command::Demo => return demo::run(output),
             Command::Internal(internal) => return Ok(internal.run()),
             Command::Status => status::run(&session()?)?,
+            Command::Why(why) => why.run(&session()?)?,
             Command::Events(events) => events.run(&session()?)?,
             Command::Inbox => inbox::run(&session()?)?,
             Command::Send(send) => send.run(&session()?)?,
@@ -139,5 +144,5 @@ impl Cli {
 }
 
 fn token() -> Option<String> {
-    env::var("NIGHTCREW_TOKEN").ok().filter(|token| !token.is_empty())
+    env::var(TOKEN_VARIABLE).ok().filter(|token| !token.is_empty())
 }

@@ -32,6 +32,8 @@ impl Notice {
 }
 
 pub fn words(notice: &NoticeView) -> String {
-    let (at, choices) = (local_time(notice.at, "%F %T"), notice.choices.join(", "));
-    format!("{} ({at}; choices: {choices})\n{}", notice.id, indented(&notice.text, 2))
+    let choices =
+        if notice.choices.is_empty() { String::new() } else { format!("; choices: {}", notice.choices.join(", ")) };
+    let at = local_time(notice.at, "%F %T");
+    format!("{} ({at}{choices})\n{}", notice.id, indented(&notice.text, 2))
 }

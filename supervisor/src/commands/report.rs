@@ -2,9 +2,11 @@
 
 use clap::{Args, ValueEnum};
 use nightcrew_core::{
-    api::{Request, view::TaskView},
+    api::view::TaskView,
     state::{Claim, ClaimKind},
 };
+
+use serde_json::json;
 
 use super::Session;
 use crate::{Result, files};
@@ -30,9 +32,10 @@ impl Report {
             Outcome::Done => ClaimKind::Done,
             Outcome::Blocked => ClaimKind::Blocked,
         };
-        let request = Request::Report(Claim { kind, summary: files::text(self.summary)?, at: None });
-        session.show(request, |task: &TaskView| {
-            format!("Your report on {} is stored. End your turn now; it is checked then.", task.id)
-        })
+        let task: Option<TaskView> =
+            session.client.report(Claim { kind, summary: files::text(self.summary)?, at: None })?;
+        let stored = json!({"spooled": task.is_none(), "task": task});
+        session.output.show(&stored, |_| "Your report is stored. End your turn now; it is checked then.".to_owned());
+        Ok(())
     }
 }

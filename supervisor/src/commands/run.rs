@@ -113,7 +113,7 @@ impl Run {
 
     pub fn new_team(self, places: &Places, folder: &Path, environment: Environment) -> Result<NewTeam> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let git = Git::new(folder, Arc::new(environment.clone()));
+        let git = Git::new(folder, Arc::new(environment.clone()), nightcrew_core::limits::GIT.into());
         let place = runtime.map_err(io_failure("Git cannot be run"))?.block_on(place(&git, folder, self.into))?;
         let flags = config::Flags {
             provider: self.provider,
@@ -148,7 +148,7 @@ async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> 
     };
     if !git.is_branch_name(&destination).await.map_err(failed)? {
         return Err(Code::BadName.because(
-            format!("{destination} cannot be a branch's name."),
+            format!("{destination} cannot be a branch's name, or clashes with a branch whose name begins alike."),
             "Choose another: `nightcrew run GOAL --into BRANCH`.",
         ));
     }

@@ -12,9 +12,14 @@ use crate::{
 };
 
 pub fn run(session: &Session) -> Result<()> {
-    session.show(Request::Status, |status: &StatusView| match &status.teams[..] {
-        [] => "No Team yet. In a git repository, start one with `nightcrew run GOAL`, or try `nightcrew demo`.".into(),
-        teams => teams.iter().map(team).collect::<Vec<_>>().join("\n"),
+    session.show(Request::Status, |status: &StatusView| {
+        let parked = status.parked.iter().map(|parked| format!("Team {} is parked: {}\n", parked.name, parked.reason));
+        match parked.chain(status.teams.iter().map(team)).collect::<Vec<_>>() {
+            all if all.is_empty() => {
+                "No Team yet. In a git repository, start one with `nightcrew run GOAL`, or try `nightcrew demo`.".into()
+            }
+            all => all.join("\n"),
+        }
     })
 }
 

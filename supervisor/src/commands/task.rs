@@ -193,7 +193,8 @@ fn land(session: &Session, ids: Vec<String>) -> Result<()> {
         return Err(Code::LandingWaits.because(landing(&wave), hint));
     }
     if any(&wave, LandingState::Bounced) {
-        return Err(Code::LandingFailed.because(landing(&wave), "What passed has landed. See `nightcrew plan show`."));
+        return Err(Code::LandingFailed
+            .because(format!("Not every task has landed.\n{}", landing(&wave)), "See `nightcrew plan show`."));
     }
     session.output.show(&wave, landing);
     Ok(())

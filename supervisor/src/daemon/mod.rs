@@ -1,6 +1,7 @@
 //! The daemon's process: how it is started, and how it ends.
 
 mod log;
+pub mod service;
 
 use std::{
     env,
@@ -9,6 +10,7 @@ use std::{
     os::unix::fs::PermissionsExt,
     process::{Command, Stdio},
     thread,
+    time::Duration,
 };
 
 use nightcrew_actors::{Daemon, Shutdown, StoreError};
@@ -17,7 +19,10 @@ use nightcrew_workers::{
     holder,
     home::{Home, LaunchFolder},
     platform,
-    process::keeper::{self, Keeper},
+    process::{
+        keeper::{self, Keeper},
+        revival,
+    },
     socket,
 };
 use tokio::{
@@ -29,14 +34,19 @@ use tokio::{
 
 use crate::{Result, output::io_failure, wire::server};
 
-/// The name of the hidden subcommand that calls [`run`].
-pub const SUBCOMMAND: &str = "__daemon";
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Starter {
+    Owner,
+    Service,
+    /// After a crash.
+    Holder,
+}
 
 /// Starts a daemon, and says whether it listens now. If not, another one has the lock.
 pub fn spawn(home: &Home) -> Result<bool> {
     let failed = || io_failure("The daemon cannot be started");
     let mut command = Command::new(env::current_exe().map_err(failed())?);
-    command.arg(SUBCOMMAND).arg(home.path()).current_dir("/").env_clear();
+    command.arg(revival::SUBCOMMAND).arg(home.path()).current_dir("/").env_clear();
     command.envs(env::var_os(log::LEVEL_VARIABLE).map(|level| (log::LEVEL_VARIABLE, level)));
     let mut child =
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(failed())?;
@@ -49,17 +59,22 @@ pub fn spawn(home: &Home) -> Result<bool> {
     })
 }
 
-/// Returns once no daemon holds the lock.
-pub fn wait_until_stopped(home: &Home) -> io::Result<()> {
-    File::open(home.lock())?.lock_shared()
+/// Calls `ask_to_stop` until no daemon holds the lock.
+pub fn stop(home: &Home, ask_to_stop: impl Fn() -> Result<()>) -> Result<()> {
+    let Ok(lock) = File::open(home.lock()) else { return Ok(()) };
+    while matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
+        ask_to_stop()?;
+        thread::sleep(Duration::from_millis(10));
+    }
+    Ok(())
 }
 
 /// Runs the daemon in this process. Its one line on stdout is the answer that [`spawn`] returns.
-pub fn run(home: &Home) -> Result<()> {
+pub fn run(home: &Home, starter: Starter) -> Result<()> {
     close_inherited_files();
     // It fails where a service manager has given this process a session already.
     let _ = nix::unistd::setsid();
-    let result = actix::System::new().block_on(live(home));
+    let result = actix::System::new().block_on(live(home, starter));
     if let Err(refusal) = &result {
         tracing::error!(reason = refusal.message, "the daemon cannot run");
         announce(&Err(refusal.clone()));
@@ -81,7 +96,10 @@ fn close_inherited_files() {
     }
 }
 
-async fn live(home: &Home) -> Result<()> {
+async fn live(home: &Home, starter: Starter) -> Result<()> {
+    if starter == Starter::Holder && !revival::is_wanted(home) {
+        return Ok(());
+    }
     let unusable = || io_failure(format!("The state folder {} cannot be used", home.path().display()));
     let home = home.create().map_err(unusable())?;
     let lock = File::create(home.lock()).map_err(unusable())?;
@@ -93,6 +111,10 @@ async fn live(home: &Home) -> Result<()> {
         }
         Err(TryLockError::Error(error)) => return Err(unusable()(error)),
     }
+    // Looked at again under the lock, which a stop waits for.
+    if starter == Starter::Holder && !revival::is_wanted(&home) {
+        return Ok(());
+    }
     log::start(&home);
     env::current_exe().and_then(|binary| home.link_program(&binary)).map_err(unusable())?;
     let _registration = keeper::register(&home, Keeper::Job).map_err(unusable())?;
@@ -100,7 +122,10 @@ async fn live(home: &Home) -> Result<()> {
     fs::set_permissions(home.store(), fs::Permissions::from_mode(0o600)).map_err(unusable())?;
     let listener = socket::listen(&home.socket()).and_then(UnixListener::from_std).map_err(unusable())?;
     let mut terminate = signal(SignalKind::terminate()).map_err(unusable())?;
-    tracing::info!(pid = std::process::id(), version = env!("CARGO_PKG_VERSION"), "listening");
+    if starter != Starter::Holder {
+        revival::want_daemon(&home, starter == Starter::Service).map_err(unusable())?;
+    }
+    tracing::info!(pid = std::process::id(), ?starter, version = env!("CARGO_PKG_VERSION"), "listening");
     announce(&Ok(true));
 
     let shutdown = tokio::select! {
@@ -109,6 +134,7 @@ async fn live(home: &Home) -> Result<()> {
         Ok(()) = removal_of_state(&home) => Shutdown::EndTabs,
     };
     tracing::info!(?shutdown, "stopping");
+    let _ = revival::dismiss_daemon(&home);
     let _ = fs::remove_file(home.socket());
     if shutdown == Shutdown::EndTabs {
         // This thread is the actors'. While it waits here, none of them can start a tab again.

@@ -9,10 +9,20 @@ use std::{
 };
 
 use nightcrew_core::{
+    Caller,
     api::{Call, Code, Refusal, Reply, Request, WIRE_VERSION},
     limits,
+    state::Claim,
 };
-use nightcrew_workers::{home::Home, process::keeper::keeper_of, socket};
+use nightcrew_workers::{
+    holder::{client::ask_blocking, protocol::Ask},
+    home::Home,
+    process::{
+        keeper::{Keeper, keeper_of},
+        revival,
+    },
+    socket,
+};
 use serde::de::DeserializeOwned;
 
 use crate::{Result, daemon, output::io_failure};
@@ -29,9 +39,19 @@ pub struct Client {
 }
 
 impl Client {
-    /// Starts the daemon if none runs. A call whose answer is lost is made again under the same id, and acts once.
+    /// Starts the daemon if none runs.
     pub fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        let (line, began) = (self.encoded(request)?, Instant::now());
+        self.persist(request, || Ok(!self.is_in_a_tab() && daemon::spawn(&self.home)?))
+    }
+
+    /// For a daemon that someone else is starting.
+    pub fn call_without_starting<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+        self.persist(request, || Ok(false))
+    }
+
+    /// A call whose answer is lost is made again under the same id, and acts once.
+    fn persist<T: DeserializeOwned>(&self, request: Request, start: impl Fn() -> Result<bool>) -> Result<T> {
+        let (line, began) = (self.encoded(new_id(), request)?, Instant::now());
         loop {
             let failure = match socket::connect(&self.home.socket()) {
                 Ok(stream) => match exchange(stream, &line) {
@@ -41,7 +61,7 @@ impl Client {
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                     return Err(io_failure(self.home.socket().display())(error));
                 }
-                Err(_) if !self.is_in_a_tab() && began.elapsed() < PATIENCE && daemon::spawn(&self.home)? => continue,
+                Err(_) if began.elapsed() < PATIENCE && start()? => continue,
                 Err(error) => error,
             };
             if began.elapsed() > PATIENCE {
@@ -52,13 +72,34 @@ impl Client {
         }
     }
 
+    /// A report must not depend on the daemon. If that is away or cannot store it, the tab's holder takes it, under
+    /// the same id, and `None` is returned.
+    pub fn report<T: DeserializeOwned>(&self, claim: Claim) -> Result<Option<T>> {
+        let Ok(Some(Keeper::Launch(token))) = self.keeper() else { return self.call(Request::Report(claim)).map(Some) };
+        let id = new_id();
+        let line = self.encoded(id.clone(), Request::Report(claim.clone()))?;
+        match socket::connect(&self.home.socket()).and_then(|stream| exchange(stream, &line)) {
+            Ok(Err(refusal))
+                if matches!(
+                    refusal.code,
+                    Code::StoreFailed | Code::Internal | Code::VersionMismatch | Code::TeamUnreadable
+                ) => {}
+            Ok(reply) => return typed(reply).map(Some),
+            Err(_) => {}
+        }
+        let body = serde_json::json!(Claim { at: Some(jiff::Timestamp::now()), ..claim });
+        let launch = self.home.launch(token.rsplit('.').next().unwrap_or_default());
+        ask_blocking(&launch, Ask::Spool { id, body }).map_err(io_failure("The report could not be stored"))?;
+        Ok(None)
+    }
+
     /// `None` if no daemon answers. It never starts one.
     pub fn call_if_running<T: DeserializeOwned>(&self, request: Request) -> Result<Option<T>> {
-        let line = self.encoded(request)?;
+        let line = self.encoded(new_id(), request)?;
         socket::connect(&self.home.socket()).and_then(|stream| exchange(stream, &line)).ok().map(typed).transpose()
     }
 
-    /// For a command that only watches: it waits out a daemon that is away, and leaves a stopped one stopped.
+    /// For a command that only watches: it brings back a daemon that crashed, and waits for one that was stopped.
     pub fn call_when_running<T: DeserializeOwned>(&self, request: &Request, on_absence: impl FnOnce()) -> Result<T> {
         let mut on_absence = Some(on_absence);
         loop {
@@ -69,20 +110,30 @@ impl Client {
                 return Err(Code::DaemonUnavailable
                     .because("The state folder is gone.", "Start anew with `nightcrew run GOAL`."));
             }
+            revival::revive_if_crashed(&self.home).map_err(io_failure("The daemon cannot be started"))?;
             on_absence.take().into_iter().for_each(|say| say());
             thread::sleep(BETWEEN_TRIES * 5);
         }
     }
 
-    /// A daemon started from a tab would be part of that tab, and end with it.
-    fn is_in_a_tab(&self) -> bool {
-        self.token.is_some() || !matches!(keeper_of(&self.home, nix::unistd::getpid().as_raw()), Ok(None))
+    fn keeper(&self) -> io::Result<Option<Keeper>> {
+        keeper_of(&self.home, nix::unistd::getpid().as_raw())
     }
 
-    fn encoded(&self, request: Request) -> Result<Vec<u8>> {
+    /// A daemon started from a tab would be part of that tab, and end with it.
+    fn is_in_a_tab(&self) -> bool {
+        self.token.is_some() || !matches!(self.keeper(), Ok(None))
+    }
+
+    /// For the few commands that act without the daemon, which would otherwise be the one to refuse.
+    pub fn require_owner(&self) -> Result<()> {
+        if self.is_in_a_tab() { Caller::Stranger } else { Caller::Owner }.require_owner()
+    }
+
+    fn encoded(&self, id: String, request: Request) -> Result<Vec<u8>> {
         let call = Call {
             version: WIRE_VERSION,
-            id: uuid::Uuid::new_v4().to_string(),
+            id,
             token: self.token.clone(),
             team: self.team.clone(),
             folder: env::current_dir().ok().filter(|folder| folder.to_str().is_some()),
@@ -92,6 +143,10 @@ impl Client {
         line.push(b'\n');
         if line.len() > limits::REQUEST { Err(too_large()) } else { Ok(line) }
     }
+}
+
+fn new_id() -> String {
+    uuid::Uuid::new_v4().to_string()
 }
 
 pub(super) fn too_large() -> Refusal {
@@ -111,7 +166,6 @@ fn exchange(mut stream: UnixStream, line: &[u8]) -> io::Result<Reply> {
 fn typed<T: DeserializeOwned>(reply: Reply) -> Result<T> {
     serde_json::from_value(reply?).map_err(|error| {
         let reason = format!("The daemon's answer cannot be read, so it may be of another version: {error}.");
-        Code::VersionMismatch
-            .because(reason, "`nightcrew daemon stop` leaves tabs running, and the next command starts this version.")
+        Code::VersionMismatch.because(reason, "`nightcrew daemon restart` replaces it, while the agents go on working.")
     })
 }

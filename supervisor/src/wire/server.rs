@@ -24,6 +24,7 @@ const CLIENT_TIME: Duration = Duration::from_secs(30);
 /// Clients that have not sent a whole call yet. One more pushes out the oldest, so stalled ones use up nothing.
 const MOST_SILENT: usize = 128;
 const LONGEST_ID: usize = 128;
+const UPGRADE: &str = "After an upgrade, run `nightcrew daemon restart`. The agents go on working.";
 
 /// Returns when the owner asks the daemon to stop.
 pub async fn serve(listener: UnixListener, daemon: Daemon, home: Home) -> Shutdown {
@@ -84,20 +85,20 @@ fn parse(line: &[u8]) -> Result<Call> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
+        #[serde(default)]
+        request: serde_json::Value,
     }
 
     if line.len() > limits::REQUEST {
         return Err(too_large());
     }
-    let unreadable = |why: String| {
-        let hint = "If nightcrew was upgraded, `nightcrew daemon stop` leaves tabs running, and the next command starts the new daemon.";
-        Code::BadRequest.because(format!("The request cannot be read: {why:.300}."), hint)
-    };
-    let version = serde_json::from_slice::<Versioned>(line).map_err(|error| unreadable(error.to_string()))?.version;
-    if version != WIRE_VERSION {
+    let unreadable =
+        |why: String| Code::BadRequest.because(format!("The request cannot be read: {why:.300}."), UPGRADE);
+    let Versioned { version, request } = serde_json::from_slice(line).map_err(|error| unreadable(error.to_string()))?;
+    // Every version takes this one request, so that any binary can replace any daemon.
+    if version != WIRE_VERSION && request["name"] != "daemon_stop" {
         let reason = format!("This daemon speaks version {WIRE_VERSION} of the wire, not {version}.");
-        return Err(Code::VersionMismatch
-            .because(reason, "End the daemon with SIGTERM, which leaves tabs running, and try again."));
+        return Err(Code::VersionMismatch.because(reason, UPGRADE));
     }
     let call: Call = serde_json::from_slice(line).map_err(|error| unreadable(error.to_string()))?;
     if (1..=LONGEST_ID).contains(&call.id.len()) {

@@ -25,7 +25,7 @@ use serde_json::Value;
 pub const BINARY: &str = env!("CARGO_BIN_EXE_nightcrew");
 
 /// Only ends a test that would otherwise hang. No test depends on how long anything takes.
-const GIVE_UP: Duration = Duration::from_secs(90);
+const GIVE_UP: Duration = Duration::from_secs(30);
 
 const AGENT: &str = r#"
 name=${NIGHTCREW_TASK:-$NIGHTCREW_ROLE}
@@ -132,6 +132,7 @@ impl Lab {
     pub fn configure(&self, config: &str) {
         let provider =
             if config.lines().any(|line| line.starts_with("provider =")) { "" } else { "provider = \"script\"\n" };
+        let room = if config.contains("min_free_disk_mb") { "" } else { "min_free_disk_mb = 0\n" };
         // No test may find an agent program that happens to be on this machine.
         let claude = if config.contains("[providers.claude]") {
             ""
@@ -141,7 +142,7 @@ impl Lab {
         let script =
             format!("[providers.script]\nkind = \"command\"\ncommand = [\"sh\", {:?}]\n", self.root.join("agent.sh"));
         fs::create_dir_all(&self.home).unwrap();
-        fs::write(self.home.join("config.toml"), format!("{provider}{config}\n{claude}{script}")).unwrap();
+        fs::write(self.home.join("config.toml"), format!("{provider}{room}{config}\n{claude}{script}")).unwrap();
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {

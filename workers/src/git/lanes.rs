@@ -12,7 +12,36 @@ pub struct LaneState {
     pub dirty: Vec<String>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Changes {
+    pub changes_files: bool,
+    /// Submodules that point at a commit which none of their remotes is known to have.
+    pub unshared: Vec<String>,
+}
+
+const SUBMODULE_MODE: &str = "160000";
+
 impl Git {
+    pub async fn changes_of(&self, path: &Path, head: &str, destination: &str) -> Result<Changes> {
+        let range = format!("refs/heads/{destination}...{head}");
+        let raw = self
+            .entries(&["diff", "--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none", &range, "--"])
+            .await?;
+        let mut unshared = Vec::new();
+        for change in raw.chunks_exact(2) {
+            let fields: Vec<&str> = change[0].split(' ').collect();
+            if let ([_, SUBMODULE_MODE, _, commit, _], true) =
+                (&fields[..], path.join(&change[1]).join(".git").exists())
+            {
+                let only_here = self
+                    .at(&path.join(&change[1]))
+                    .run(&["rev-list", "-1", commit, "--not", "--remotes", "--"])
+                    .await?;
+                unshared.extend((!only_here.is_empty()).then(|| change[1].clone()));
+            }
+        }
+        Ok(Changes { changes_files: !raw.is_empty(), unshared })
+    }
     pub async fn lane_state(&self, path: &Path, destination: &str) -> Result<LaneState> {
         let lane = self.inside(path).await?;
         let head = lane.run(&["rev-parse", "HEAD"]).await?;

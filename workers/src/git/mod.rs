@@ -23,15 +23,13 @@ use tokio::{process::Command, time::Instant};
 pub use self::{
     cleanup::Removal,
     landing::Advance,
-    lanes::LaneState,
+    lanes::{Changes, LaneState},
     survey::{Survey, Unfit, survey},
 };
 use crate::{Environment, excerpt::excerpt};
 
 /// How long another program's lock on the repository is waited out.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
-/// A hook or a signing program can wait for a person for ever.
-const DEADLINE: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -50,15 +48,17 @@ pub type Result<T> = std::result::Result<T, GitError>;
 pub struct Git {
     folder: PathBuf,
     environment: Arc<Environment>,
+    /// For each command.
+    deadline: Duration,
 }
 
 impl Git {
-    pub fn new(folder: &Path, environment: Arc<Environment>) -> Self {
-        Self { folder: folder.to_owned(), environment }
+    pub fn new(folder: &Path, environment: Arc<Environment>, deadline: Duration) -> Self {
+        Self { folder: folder.to_owned(), environment, deadline }
     }
 
     fn at(&self, folder: &Path) -> Self {
-        Self::new(folder, self.environment.clone())
+        Self::new(folder, self.environment.clone(), self.deadline)
     }
 
     /// The commit at the tip of a branch.
@@ -130,9 +130,9 @@ impl Git {
             .spawn()
             .map_err(|error| GitError(format!("git could not be started: {error}")))?;
         let group = child.id().and_then(|pid| i32::try_from(pid).ok()).map(Pid::from_raw);
-        let Ok(output) = tokio::time::timeout(DEADLINE, child.wait_with_output()).await else {
+        let Ok(output) = tokio::time::timeout(self.deadline, child.wait_with_output()).await else {
             let _ = group.map(|group| killpg(group, Signal::SIGTERM));
-            return Err(GitError("git did not finish within 30 minutes; a hook may be waiting for input".into()));
+            return Err(GitError("git did not finish in time; a hook may be waiting for input".into()));
         };
         Ok(output?)
     }

@@ -42,6 +42,16 @@ pub async fn survey(git: &Git) -> Result<Survey, Unfit> {
 impl Git {
     pub async fn is_branch_name(&self, name: &str) -> super::Result<bool> {
         let is_valid = self.answer(&["check-ref-format", &format!("refs/heads/{name}")]).await?.is_some();
-        Ok(is_valid && !name.starts_with('-') && name != "HEAD" && name != "@")
+        // A branch cannot be both a file and a folder among the refs.
+        let branches = self.run(&["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"]).await?;
+        let clashes = branches
+            .lines()
+            .any(|other| other.starts_with(&format!("{name}/")) || name.starts_with(&format!("{other}/")));
+        Ok(is_valid
+            && !clashes
+            && !name.starts_with('-')
+            && !name.starts_with("refs/")
+            && name != "HEAD"
+            && name != "@")
     }
 }

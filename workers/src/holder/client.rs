@@ -7,6 +7,10 @@ use std::{
     time::Duration,
 };
 
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     net::UnixStream,
@@ -17,7 +21,7 @@ use super::{
     STARTED, SUBCOMMAND,
     protocol::{Ask, Spec, decoded},
 };
-use crate::{home::LaunchFolder, socket};
+use crate::{home::LaunchFolder, platform, socket};
 
 /// A holder answers at once, unless it is ending its tree or has been stopped by a signal.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -89,11 +93,18 @@ pub fn is_alive(folder: &LaunchFolder) -> io::Result<bool> {
     }
 }
 
+/// For one that has stopped answering. The socket names the process that listens now, never a recycled pid.
+fn kill_holder(folder: &LaunchFolder) -> io::Result<()> {
+    let pid = platform::peer_pid(&socket::connect(&folder.socket())?)?;
+    Ok(kill(Pid::from_raw(pid), Signal::SIGKILL)?)
+}
+
 /// Returns once the holder and its whole tree are gone.
 pub async fn stop(folder: &LaunchFolder) -> io::Result<()> {
     while is_alive(folder)? {
         match ask(folder, Ask::Stop).await {
             Ok((_, mut stream)) => drop(stream.read_line(&mut String::new()).await),
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => kill_holder(folder)?,
             Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
         }
     }

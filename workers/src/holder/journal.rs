@@ -2,12 +2,16 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Seek, SeekFrom},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     os::unix::fs::FileExt,
     path::Path,
 };
 
 use super::protocol::{Fact, json_line};
+use crate::platform;
+
+/// Room is given back in parts of this size.
+const PART: u64 = 1 << 20;
 
 pub(super) struct Writer {
     file: File,
@@ -25,6 +29,17 @@ impl Writer {
         self.unwritten.extend(json_line(fact).expect("facts hold only text and numbers"));
     }
 
+    /// Returns only once the fact is on the disk. One that is refused leaves no trace.
+    pub fn add_durably(&mut self, fact: &Fact) -> io::Result<()> {
+        let bytes = [&self.unwritten[..], &json_line(fact)?].concat();
+        if let Err(error) = self.file.write_all_at(&bytes, self.length).and_then(|()| self.file.sync_data()) {
+            self.file.set_len(self.length)?;
+            return Err(error);
+        }
+        self.add(fact);
+        Ok(())
+    }
+
     pub fn is_behind(&self) -> bool {
         !self.unwritten.is_empty()
     }
@@ -39,30 +54,77 @@ impl Writer {
     }
 }
 
-/// The whole lines after `cursor`, each with the cursor that follows it. One that cannot be read means "unknown".
-pub fn read(path: &Path, mut cursor: u64) -> io::Result<Vec<(u64, Fact)>> {
+/// A fact, or the bytes of a line that is none.
+pub type Entry = Result<Fact, Vec<u8>>;
+
+fn open_at(path: &Path, cursor: u64) -> io::Result<BufReader<File>> {
     let mut file = BufReader::new(File::open(path)?);
     file.seek(SeekFrom::Start(cursor))?;
-    let (mut facts, mut line) = (Vec::new(), Vec::new());
+    Ok(file)
+}
+
+/// The whole lines after `cursor`, each with the cursor that follows it.
+pub fn read(path: &Path, mut cursor: u64) -> io::Result<Vec<(u64, Entry)>> {
+    let (mut file, mut entries, mut line) = (open_at(path, cursor)?, Vec::new(), Vec::new());
     while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
         cursor += line.len() as u64;
-        let unknown = |error| Fact::Unknown { why: format!("its journal has a line that cannot be read: {error}") };
-        facts.push((cursor, serde_json::from_slice(&line).unwrap_or_else(unknown)));
-        line.clear();
+        let line = std::mem::take(&mut line);
+        entries.push((cursor, serde_json::from_slice(&line).map_err(|_| line)));
     }
-    Ok(facts)
+    Ok(entries)
+}
+
+/// What follows the last whole line, in a journal whose holder is gone.
+pub fn torn_end(path: &Path, cursor: u64) -> io::Result<Option<Vec<u8>>> {
+    let mut rest = Vec::new();
+    open_at(path, cursor)?.read_to_end(&mut rest)?;
+    Ok(Some(rest).filter(|rest| !rest.is_empty()))
+}
+
+/// Keeps the journal's room on the disk bounded, as the cursor moves from `before` to `after`. The newest part that
+/// was applied stays, since a reader that is restarted may begin a little early.
+pub fn release(path: &Path, before: u64, after: u64) {
+    let old_parts = |cursor: u64| (cursor / PART).saturating_sub(1);
+    if old_parts(after) > old_parts(before) {
+        let released = File::options()
+            .write(true)
+            .open(path)
+            .and_then(|file| platform::release_start(&file, old_parts(after) * PART));
+        released.unwrap_or_else(|error| tracing::debug!(%error, "a journal keeps its room"));
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::MetadataExt;
+
     use super::*;
 
     #[test]
-    fn an_unfinished_line_waits_and_a_broken_one_is_unknown() {
+    fn an_unfinished_line_waits_and_a_broken_one_is_passed_on_as_it_is() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "\"ready\"\n{\"turn_en\n\"working\"\n\"backgr").unwrap();
-        let facts = read(file.path(), 0).unwrap();
-        assert!(matches!(&facts[..], [(8, Fact::Ready), (_, Fact::Unknown { .. }), (_, Fact::Working)]));
-        assert_eq!(read(file.path(), facts[2].0).unwrap(), []);
+        let entries = read(file.path(), 0).unwrap();
+        assert_eq!(entries, [(8, Ok(Fact::Ready)), (18, Err(b"{\"turn_en\n".to_vec())), (28, Ok(Fact::Working))]);
+        assert_eq!(
+            (read(file.path(), 28).unwrap(), torn_end(file.path(), 28).unwrap()),
+            (Vec::new(), Some(b"\"backgr".to_vec()))
+        );
+    }
+
+    #[test]
+    fn a_journal_that_is_read_stays_small_on_the_disk() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal");
+        let (mut writer, mut cursor) = (Writer::create(&path).unwrap(), 0);
+        for _ in 0..60 {
+            let fact = Fact::Unknown { why: "x".repeat(100_000) };
+            writer.add(&fact);
+            assert!(writer.flush());
+            let [(after, entry)] = &read(&path, cursor).unwrap()[..] else { panic!("not one entry") };
+            assert_eq!(*entry, Ok(fact));
+            release(&path, std::mem::replace(&mut cursor, *after), *after);
+        }
+        assert!(path.metadata().unwrap().blocks() * 512 <= 2 * PART + 8192);
     }
 }

@@ -3,7 +3,7 @@
 //! Holders outlive upgrades, so a newer daemon meets older holders. Additions keep the version. Anything else
 //! raises it, and the daemon must then go on speaking the old one.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,8 @@ pub use crate::terminal::Size;
 use crate::{Environment, home::Home, providers::Agent};
 
 pub const VERSION: u32 = 1;
+/// A shutdown signals every process, in no order. One that dies first is given this long to prove part of it.
+pub const SHUTDOWN_SPREAD: Duration = Duration::from_millis(300);
 
 /// All that a holder needs to start.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +46,13 @@ pub enum Ask {
     Read {
         lines: usize,
     },
+    /// From the agent, while the daemon is away. It is on the disk before it is answered.
+    Spool {
+        id: String,
+        body: serde_json::Value,
+    },
+    /// A number that changes whenever the agent gets anywhere.
+    Pulse,
     /// The end of the screen, cut and without the launch's secrets.
     LastOutput,
     /// After the answer come the bytes that draw the tab. With `typing`, the tab takes the viewer's size and keys.
@@ -89,6 +98,11 @@ pub enum Fact {
     },
     Unknown {
         why: String,
+    },
+    /// What the agent left for the daemon. The holder does not read it.
+    Spooled {
+        id: String,
+        body: serde_json::Value,
     },
     /// The last fact. It is written once no process of the launch is left.
     Ended {

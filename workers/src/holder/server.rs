@@ -11,13 +11,14 @@ use nix::poll::PollFlags;
 
 use super::{
     connection::{Connection, Purpose},
-    protocol::{Answer, Ask, End, Fact, Line, Size, Spec, VERSION},
+    protocol::{Answer, Ask, End, Fact, Line, SHUTDOWN_SPREAD, Size, Spec, VERSION},
     tab::Tab,
 };
 use crate::{
     home::LaunchFolder,
     process::{
         keeper::Keeper,
+        revival,
         signals::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, Signals, wait_for},
         tree,
     },
@@ -28,8 +29,8 @@ use crate::{
 
 const MOST_CLIENTS: usize = 64;
 const KEPT_LINES: usize = 2000;
-/// How often a holder without a daemon looks whether its state folder is still there.
-const ALONE: Duration = Duration::from_secs(2);
+/// How often a holder without a daemon looks whether its state folder is still there, and whether the daemon crashed.
+const ALONE: Duration = Duration::from_millis(500);
 
 pub(super) struct Server {
     tab: Tab,
@@ -119,6 +120,8 @@ impl Server {
             if !self.tab.folder.journal().exists() {
                 self.tab.end.get_or_insert(End::Stopped);
             }
+            // If it fails, the next look tries again.
+            let _ = revival::revive_if_crashed(&self.tab.spec.home);
         }
     }
 
@@ -166,8 +169,10 @@ impl Server {
     /// An agent's keys would count as the owner's, and its hooks as another agent's.
     fn permits(&self, client: &Connection, ask: &Ask) -> bool {
         match ask {
-            Ask::Read { .. } | Ask::LastOutput | Ask::View { typing: false, .. } | Ask::Resize(_) => true,
-            Ask::Hook(_) => matches!(&client.keeper, Some(Keeper::Launch(token)) if *token == self.tab.spec.token),
+            Ask::Read { .. } | Ask::Pulse | Ask::LastOutput | Ask::View { typing: false, .. } | Ask::Resize(_) => true,
+            Ask::Hook(_) | Ask::Spool { .. } => {
+                matches!(&client.keeper, Some(Keeper::Launch(token)) if *token == self.tab.spec.token)
+            }
             Ask::Keys(_) => matches!(client.purpose, Purpose::Viewing { typing: true, .. }),
             Ask::Follow | Ask::Deliver { .. } | Ask::View { typing: true, .. } | Ask::Stop => client.keeper.is_none(),
         }
@@ -183,6 +188,11 @@ impl Server {
             }
             Ask::Hook(event) => return Some(Ok(self.driver.hook(&mut self.tab, event))),
             Ask::Read { lines } => return Some(Ok(self.tab.screen.text(lines))),
+            Ask::Spool { id, body } => {
+                let stored = self.tab.journal.add_durably(&Fact::Spooled { id, body });
+                return Some(stored.map(|()| String::new()).map_err(|error| error.to_string()));
+            }
+            Ask::Pulse => return Some(Ok(self.driver.pulse(&self.tab).to_string())),
             Ask::LastOutput => return Some(Ok(self.tab.last_output())),
             Ask::View { size, footer, typing } => {
                 self.clients[index].purpose = Purpose::Viewing { painter: Painter::new(size, &footer, typing), typing };
@@ -227,7 +237,20 @@ impl Server {
         }
     }
 
-    fn leave(mut self, end: End) -> io::Result<()> {
+    fn is_part_of_a_shutdown(&self) -> bool {
+        let began = Instant::now();
+        while let Some(left) = SHUTDOWN_SPREAD.checked_sub(began.elapsed()) {
+            if self.stop.take() || wait_for(&[(self.stop.as_fd(), PollFlags::POLLIN)], Some(left)).is_err() {
+                return true;
+            }
+        }
+        self.stop.take()
+    }
+
+    fn leave(mut self, mut end: End) -> io::Result<()> {
+        if matches!(end, End::Died { .. }) && self.is_part_of_a_shutdown() {
+            end = End::Signalled;
+        }
         self.tab.drain_output();
         let (screen, output) = (self.tab.screen.text(KEPT_LINES), self.tab.last_output());
         tree::end_descendants(|| self.tab.drain_output());

@@ -8,7 +8,7 @@ use super::{
     pty::Pty,
 };
 use crate::{
-    excerpt::excerpt,
+    excerpt::{Tail, excerpt},
     home::{LaunchFolder, private_folder},
     process::tree::Exit,
     terminal::{Decoder, Screen, Size},
@@ -28,6 +28,7 @@ pub(crate) struct Tab {
     pub(super) journal: Writer,
     pub(super) end: Option<End>,
     decoder: Decoder,
+    since_spawn: Tail,
 }
 
 impl Tab {
@@ -35,12 +36,23 @@ impl Tab {
         private_folder(&folder.scratch())?;
         let (pty, screen) = (Pty::open(Size::DEFAULT)?, Screen::new());
         let journal = Writer::create(&folder.journal())?;
-        Ok(Self { spec, folder, screen, program: None, pty, journal, end: None, decoder: Decoder::default() })
+        Ok(Self {
+            spec,
+            folder,
+            screen,
+            program: None,
+            pty,
+            journal,
+            end: None,
+            decoder: Decoder::default(),
+            since_spawn: Tail::new(READ_BYTES),
+        })
     }
 
     pub fn spawn(&mut self, command: &[String]) -> io::Result<()> {
         let pid = self.pty.spawn(command, &self.spec.folder, &self.spec.environment)?;
         self.program = Some(pid);
+        self.since_spawn.take();
         self.tell(Fact::Process { pid });
         Ok(())
     }
@@ -65,11 +77,23 @@ impl Tab {
         });
     }
 
+    /// Puts output on the screen, and returns the terminal's answers to it.
+    pub fn show(&mut self, text: &str) -> String {
+        self.since_spawn.push(text);
+        self.screen.feed(text)
+    }
+
+    /// As [`Self::last_output`], but only of the program that was started last.
+    pub fn program_output(&mut self) -> String {
+        excerpt(&self.since_spawn.take(), LAST_OUTPUT, &self.spec.environment)
+    }
+
     /// Moves one read from the terminal to the screen, and says whether there was any.
     pub fn read_output(&mut self) -> bool {
         let mut buffer = [0; READ_BYTES];
         let length = self.pty.read(&mut buffer);
-        let answers = self.screen.feed(&self.decoder.decode(&buffer[..length]));
+        let text = self.decoder.decode(&buffer[..length]);
+        let answers = self.show(&text);
         self.pty.write(answers.as_bytes());
         length > 0
     }

@@ -3,13 +3,19 @@
 
 use std::{fs, io, path::PathBuf};
 
-use nix::unistd::{getpid, setsid};
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::{Pid, getpid, setsid},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     home::{Home, private_folder},
     platform::{self, Process},
 };
+
+/// Names a launch to the processes in it. Its value is random, and no other launch has it.
+pub const TOKEN_VARIABLE: &str = "NIGHTCREW_TOKEN";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -73,6 +79,23 @@ pub fn keeper_of(home: &Home, pid: i32) -> io::Result<Option<Keeper>> {
         return Ok(None);
     }
     Err(io::Error::other(format!("process {pid} cannot be traced")))
+}
+
+/// Kills what a holder that was itself killed has left behind, as far as it still carries the launch's token.
+pub fn end_strays(token: &str) {
+    let entry = format!("{TOKEN_VARIABLE}={token}");
+    // One may fork before it is hit.
+    for _ in 0..20 {
+        let strays: Vec<Process> = platform::all_processes()
+            .into_iter()
+            .filter(|process| platform::has_variable(process.pid, &entry))
+            .collect();
+        if strays.is_empty() {
+            return;
+        }
+        strays.iter().for_each(|stray| _ = kill(Pid::from_raw(stray.pid), Signal::SIGKILL));
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
 }
 
 fn registered(home: &Home, process: &Process) -> Option<Keeper> {

@@ -2,6 +2,7 @@
 
 pub mod job;
 pub mod keeper;
+pub mod revival;
 pub(crate) mod signals;
 pub(crate) mod tree;
 

@@ -44,7 +44,7 @@ impl Command {
         let length = self.stdout.as_ref().and_then(|mut pipe| pipe.read(&mut buffer).ok()).unwrap_or(0);
         let text = self.decoder.decode(&buffer[..length]);
         self.reply.push(&text);
-        tab.screen.feed(&text.replace('\n', "\r\n"));
+        tab.show(&text.replace('\n', "\r\n"));
         length > 0
     }
 
@@ -85,7 +85,7 @@ impl Driver for Command {
         (0..64).take_while(|_| self.read_reply(tab)).for_each(drop);
         let (end, reply) = match exit {
             Exit::Code(0) => (TurnEnd::Completed, self.reply.take()),
-            Exit::Code(code) => (TurnEnd::Failed, format!("exit code {code}\n{}", tab.last_output())),
+            Exit::Code(code) => (TurnEnd::Failed, format!("exit code {code}\n{}", tab.program_output())),
             Exit::Signal(_) => return tab.died_of(exit),
         };
         Self::rest(tab);

@@ -61,6 +61,11 @@ pub(crate) trait Driver {
     /// The program that the driver started has exited.
     fn exited(&mut self, tab: &mut Tab, exit: Exit);
 
+    /// A number that changes whenever the agent gets anywhere.
+    fn pulse(&self, tab: &Tab) -> u64 {
+        tab.screen.fed()
+    }
+
     /// Returns what the hook prints.
     fn hook(&mut self, _tab: &mut Tab, _event: serde_json::Value) -> String {
         String::new()

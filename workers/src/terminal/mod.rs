@@ -73,6 +73,7 @@ pub(crate) struct Screen {
     scanner: Scanner,
     /// Grows with every change, so that a painter can tell whether it is behind.
     revision: u64,
+    fed: u64,
 }
 
 fn blank(size: Size) -> Terminal {
@@ -82,12 +83,20 @@ fn blank(size: Size) -> Terminal {
 impl Screen {
     pub fn new() -> Self {
         let size = Size::DEFAULT;
-        Self { terminal: blank(size), size, history: History::default(), scanner: Scanner::default(), revision: 1 }
+        Self {
+            terminal: blank(size),
+            size,
+            history: History::default(),
+            scanner: Scanner::default(),
+            revision: 1,
+            fed: 0,
+        }
     }
 
     /// Takes a program's output, and returns what a terminal would answer to it.
     pub fn feed(&mut self, text: &str) -> String {
         let (mut rest, mut answers) = (text, String::new());
+        self.fed += text.len() as u64;
         while !rest.is_empty() {
             let (length, query) = self.scanner.scan(rest);
             self.change(|terminal, history| terminal.feed_with(&rest[..length], history));
@@ -108,6 +117,11 @@ impl Screen {
         if catch_unwind(AssertUnwindSafe(|| apply(&mut self.terminal, &mut self.history))).is_err() {
             self.terminal = blank(self.size);
         }
+    }
+
+    /// Bytes of output so far.
+    pub fn fed(&self) -> u64 {
+        self.fed
     }
 
     pub fn size(&self) -> Size {

@@ -6,6 +6,7 @@ pub mod query;
 mod refusal;
 mod request;
 pub mod view;
+pub mod why;
 
 pub use event::{Event, EventKind, LoggedEvent};
 pub use plan_file::{PlanFile, TaskFields};

@@ -6,9 +6,7 @@ use super::{
 };
 use crate::{
     Caller, prompts,
-    state::{
-        Acknowledgement, Activity, Cleanup, Down, Landing, Notice, Phase, Status, Tab, Task, Team, Wanted, WaveStep,
-    },
+    state::{Acknowledgement, Activity, Cleanup, Down, Landing, Notice, Phase, Status, Tab, Task, Team, Wanted},
 };
 
 pub fn team(team: &Team) -> TeamView {
@@ -58,7 +56,7 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         title: task.spec.title.clone(),
         status: task.status.word(),
         detail: detail(team, task),
-        landed: merge.is_some() || (task.has_delivered() && task.lane.is_none()),
+        landed: task.has_delivered(),
         ready: team.is_ready(task),
         unconfirmed: task.attempt.as_ref().is_some_and(|attempt| attempt.acknowledgement == Acknowledgement::Overdue),
         needs: task.spec.needs.clone(),
@@ -73,7 +71,13 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
 fn detail(team: &Team, task: &Task) -> String {
     match &task.status {
         Status::Pending if team.is_ready(task) => "ready".into(),
-        Status::Pending => format!("waits for {}", prompts::listed(team.unmet_needs(task))),
+        Status::Pending => match team.dead_need(task) {
+            Some(need) => {
+                format!("needs {need}, which will never land: `nightcrew task edit {} --needs`", task.spec.id)
+            }
+            None => format!("waits for {}", prompts::listed(team.unmet_needs(task))),
+        },
+        Status::Done { landing: Landing::Unreviewed { note }, .. } => format!("nothing in its lane is merged: {note}"),
         Status::InProgress => progress(team, task).into(),
         Status::InReview { hold: Some(reason) } => format!("held: {reason}"),
         Status::InReview { hold: None } if task.is_green() => "checks are green".into(),
@@ -81,9 +85,9 @@ fn detail(team: &Team, task: &Task) -> String {
         Status::Done { landing: Landing::Accepted { .. }, .. } if !team.waves.holds(&task.spec.id) => {
             "accepted, not landed".into()
         }
-        Status::Done { landing: Landing::Accepted { .. }, .. } => match &team.waves.step {
-            WaveStep::Waiting { reason, .. } => format!("landing waits: {reason}"),
-            _ => "landing".into(),
+        Status::Done { landing: Landing::Accepted { .. }, .. } => match team.waves.obstacle() {
+            Some(obstacle) => format!("landing waits: {}", obstacle.reason),
+            None => "landing".into(),
         },
         Status::Done { landing: Landing::Landed { merge, .. }, .. } => format!("landed as {merge:.10}"),
         Status::Done { landing: Landing::Nothing { note }, .. } => format!("without a merge: {note}"),
@@ -97,7 +101,8 @@ fn progress(team: &Team, task: &Task) -> &'static str {
     match (&attempt.phase, attempt.acknowledgement) {
         (Phase::Preparing, _) => "preparing its lane",
         (Phase::Checking(_), _) => "gates are running",
-        _ if team.tabs[&attempt.worker].down.is_some() => "its Worker is lost",
+        _ if team.tabs[&attempt.worker].down == Some(Down::Parked) => "its Worker is lost",
+        _ if team.tabs[&attempt.worker].down.is_some() => "its Worker starts after a wait",
         (Phase::Working(Some(_)), _) => "reported; its turn has not ended",
         (_, Acknowledgement::Overdue) => "unconfirmed",
         (_, Acknowledgement::Awaited { .. }) => "the brief is queued",

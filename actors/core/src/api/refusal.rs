@@ -26,6 +26,7 @@ pub enum Code {
     // What was named.
     UnknownTeam,
     AmbiguousTeam,
+    TeamUnreadable,
     UnknownTask,
     UnknownTab,
     TabClosed,
@@ -34,6 +35,7 @@ pub enum Code {
     UnknownProvider,
     NameTaken,
     // What was sent.
+    Usage,
     BadName,
     BadRequest,
     BadFile,
@@ -50,6 +52,8 @@ pub enum Code {
     AlreadyReported,
     NotReady,
     AtCapacity,
+    BudgetSpent,
+    LowDisk,
     QueueFull,
     GateRed,
     NoLane,

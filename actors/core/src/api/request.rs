@@ -35,6 +35,10 @@ pub enum Request {
         all: bool,
     },
     Status,
+    /// What everything, or one task, waits for.
+    Why {
+        task: Option<String>,
+    },
     /// One page. With `wait`, the answer is held back until there is at least one event.
     Events {
         after: u64,
@@ -174,6 +178,7 @@ impl Request {
             | Self::DaemonStatus
             | Self::DaemonStop { .. }
             | Self::Status
+            | Self::Why { .. }
             | Self::Events { .. }
             | Self::Inbox
             | Self::Standing

@@ -66,6 +66,56 @@ words!(LandingState {
 pub struct StatusView {
     pub daemon: DaemonView,
     pub teams: Vec<TeamView>,
+    pub parked: Vec<ParkedView>,
+}
+
+/// A Team that cannot go on because of a fault in the daemon or its store. Its agents are left running.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ParkedView {
+    pub id: TeamId,
+    pub name: String,
+    pub since: Timestamp,
+    pub reason: String,
+}
+
+impl ParkedView {
+    fn text(&self) -> String {
+        format!("Team {} is parked, and its agents and lanes are left as they are: {}", self.name, self.reason)
+    }
+
+    /// It has no choices: it goes when its cause does.
+    pub fn as_notice(&self) -> NoticeView {
+        NoticeView {
+            id: format!("{}.parked", self.name),
+            team: self.name.clone(),
+            at: self.since,
+            text: self.text(),
+            choices: Vec::new(),
+        }
+    }
+
+    pub fn as_wait(&self) -> WaitView {
+        WaitView {
+            team: self.name.clone(),
+            task: None,
+            tab: None,
+            text: self.text(),
+            waits_for: Some("owner".into()),
+            until: None,
+        }
+    }
+}
+
+/// One thing that is waited for. It has a deadline, or names whose move it is, or both.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WaitView {
+    pub team: String,
+    pub task: Option<TaskId>,
+    pub tab: Option<String>,
+    pub text: String,
+    /// `owner`, or a tab's name.
+    pub waits_for: Option<String>,
+    pub until: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -2,8 +2,9 @@
 
 use nightcrew_schedules::Wait;
 
-use super::{board, clipped, counted, listed, set_off};
+use super::{board, counted, listed, set_off};
 use crate::{
+    api::view::TaskStatus,
     effect::Outcome,
     ids::TaskId,
     input::Output,
@@ -12,6 +13,9 @@ use crate::{
 
 const REPORT: &str = "`nightcrew report done --summary TEXT` once the work is committed, or \
                       `nightcrew report blocked --summary TEXT` if you cannot go on";
+
+pub(super) const CUT_SHORT: &str =
+    "Your last turn was cut short. A command that was running may or may not have finished, so look first.";
 
 pub(crate) fn no_report(id: &TaskId, fault: &str) -> String {
     format!("Your last turn {fault}, so task {id} is still open. Carry on with it, and end with {REPORT}.")
@@ -32,13 +36,15 @@ pub(crate) fn red_gates(task: &Task) -> String {
     )
 }
 
-pub(crate) fn task_failed(id: &TaskId, reason: &str, reply: &str) -> String {
-    format!(
-        "Task {id} failed: {reason}. Its last words:\n{}\n\nIts lane is kept. `nightcrew task respawn {id} --note TEXT` \
-         gives the same Worker another try, `nightcrew task dispatch {id}` starts a new one, and \
-         `nightcrew task cancel {id}` drops the task.",
-        set_off(&clipped(reply, 2000))
-    )
+pub(crate) fn gave_up(id: &TaskId, status: TaskStatus, account: &str, is_spent: bool) -> String {
+    let next = match is_spent {
+        true => format!("Only the owner can start it again, with `nightcrew task respawn {id}`, and has a notice."),
+        false => format!(
+            "`nightcrew task respawn {id} --note TEXT` gives the same Worker another try, `nightcrew task dispatch {id}` \
+             starts a new one, and `nightcrew task cancel {id}` drops the task."
+        ),
+    };
+    format!("Task {id} is {status}: {account}\n\nIts lane is kept. {next}")
 }
 
 pub(crate) fn unconfirmed(id: &TaskId, worker: &str, limit: Wait) -> String {
@@ -48,11 +54,15 @@ pub(crate) fn unconfirmed(id: &TaskId, worker: &str, limit: Wait) -> String {
     )
 }
 
-pub(crate) fn long_background(worker: &str, limit: Wait) -> String {
-    format!(
-        "{worker} has waited {limit} for a background job of its own, so its turn has not ended. If that job never \
-         ends, tell it to stop the job: `nightcrew send {worker} TEXT`."
-    )
+pub(crate) fn stalled(tab: &Tab, what: &str) -> String {
+    let name = &tab.name;
+    let cure = match &tab.task {
+        Some(id) => {
+            format!("`nightcrew task respawn {id} --note TEXT` ends what it runs and starts it again in its lane")
+        }
+        None => format!("`nightcrew tab close {name} --yes` ends it, and leaves its work to you"),
+    };
+    format!("{name} {what}. Look with `nightcrew tab read {name}`. If it is stuck, {cure}. You are not told again.")
 }
 
 pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Outcome) -> String {
@@ -107,7 +117,7 @@ pub(crate) fn attention(team: &Team, tab: &Tab, what: &str) -> String {
 }
 
 pub(crate) fn resume(team: &Team, tab: &Tab) -> String {
-    let start = "Your last turn was cut short. A command that was running may or may not have finished, so look first.";
+    let start = CUT_SHORT;
     match tab.role {
         Role::Worker => format!("{start} Carry on with your task, and end with {REPORT}."),
         _ if tab.memory == Memory::Whole => format!("{start} Then carry on.\n\n{}", board(team)),
@@ -128,7 +138,7 @@ pub(crate) fn plan_changed(team: &Team) -> String {
 
 pub(crate) fn merge_first(fault: &str, destination: &str) -> String {
     format!(
-        "your lane {fault} {destination} as it is now. Bring it up to date with git merge {destination}, and mend what breaks."
+        "your lane {fault} {destination} as it is now. Bring it up to date with git merge {destination}, and mend what breaks. If it is up to date, the test relies on something in your lane that is not committed."
     )
 }
 

@@ -14,7 +14,7 @@ pub(crate) use self::{alerts::*, text::*};
 use crate::{
     api::{query, view::WaveView},
     effect::LANDING_TRAILER,
-    ids::{DeliveryId, TaskId},
+    ids::DeliveryId,
     state::{Author, Memory, Message, MessageKind, Role, Tab, Task, Team},
 };
 
@@ -61,6 +61,7 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "destination": charter.place.destination,
         "max_workers": settings.max_workers,
         "gates": settings.gates.keys().collect::<Vec<_>>(),
+        "is_claude": team.provider_of(tab).kind == crate::state::ProviderKind::Claude,
         "has_planner": team.manager(Role::Planner).is_some(),
     });
     render(&tab.role.to_string(), &values)
@@ -144,6 +145,9 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
         }
         _ => parts.push(part("standing", &Author::Host, &standing(team, tab))),
     }
+    if tab.cut_short && tab.memory != Memory::New && !has(MessageKind::Resume) && !has(MessageKind::Brief) {
+        parts.push(part("resume", &Author::Host, CUT_SHORT));
+    }
     parts.extend(messages.iter().map(|message| part(&message.kind.to_string(), &message.from, &message.text)));
     parts.join("\n")
 }
@@ -151,12 +155,21 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
 pub(crate) fn merge_message(team: &Team, task: &Task) -> String {
     let title = clipped(task.spec.title.lines().next().unwrap_or_default(), 200).replace(char::is_control, " ");
     let (id, destination) = (&task.spec.id, &team.charter.place.destination);
-    format!("Merge task {id} into {destination}: {title}\n\n{LANDING_TRAILER} {}/{id}", team.charter.name)
+    let subject = team
+        .charter
+        .settings
+        .merge_subject
+        .replace("{task}", &id.0)
+        .replace("{branch}", destination)
+        .replace("{title}", &title);
+    format!("{subject}\n\n{LANDING_TRAILER} {}/{id}", team.charter.name)
 }
 
-pub(crate) fn bounce(id: &TaskId, reason: &str, evidence: &str) -> String {
+pub(crate) fn bounce(task: &Task, reason: &str, evidence: &str) -> String {
+    let (id, criteria, test) = (&task.spec.id, task.spec.criteria.join("\n- "), &task.spec.test);
     format!(
         "Task {id} is back with you.\n\nReason: {reason}\n\nEvidence:\n{evidence}\n\n\
+         Its criteria, as they stand now:\n- {criteria}\nIts test: {test}\n\n\
          Mend it in your lane, commit, and run `nightcrew report done --summary TEXT` again."
     )
 }

@@ -85,6 +85,7 @@ fn audience(request: &Request) -> Audience {
         Run(_) | DaemonStop { .. } | Inbox | NoticeAnswer { .. } => Audience::Owner,
         DaemonStatus
         | Status
+        | Why { .. }
         | Events { .. }
         | Standing
         | Send { .. }

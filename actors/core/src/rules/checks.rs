@@ -33,8 +33,10 @@ fn committed(spec: &TaskSpec, lane: &LaneFacts) -> Check {
         (false, format!("not committed: {}", listed(&lane.dirty)))
     } else if !lane.leaked.is_empty() {
         (false, format!("files from .worktreeinclude must stay out of every commit: {}", listed(&lane.leaked)))
-    } else if lane.ahead == 0 && spec.commits {
-        (false, "the lane has no commit of its own".to_owned())
+    } else if !lane.unshared.is_empty() {
+        (false, format!("these submodules point at commits that exist only in the lane: {}", listed(&lane.unshared)))
+    } else if !lane.changes_files && spec.commits {
+        (false, "the lane has no commit of its own that changes a file".to_owned())
     } else {
         (true, format!("{}, at {:.10}", counted(lane.ahead as usize, "commit"), lane.head))
     };

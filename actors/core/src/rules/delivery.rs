@@ -21,6 +21,7 @@ impl Step {
             }
             if let Some(launch) = self.open_for_a_turn(&self.team.tabs[&id]) {
                 self.deliver(id, launch);
+                self.watch_the_time(id);
             }
         }
     }
@@ -29,31 +30,30 @@ impl Step {
         let launch = tab.live()?;
         let listens = matches!(launch.activity, Activity::Idle | Activity::Background | Activity::Limited);
         let is_sent = tab.delivery.as_ref().is_some_and(|delivery| delivery.sent_to == launch.nonce);
-        let has_mail = tab.cut_short || self.team.queued_for(tab.id).next().is_some();
-        (listens && !is_sent && has_mail && self.may_work(tab)).then(|| launch.nonce.clone())
+        (listens && !is_sent && self.has_a_turn_due(tab)).then(|| launch.nonce.clone())
+    }
+
+    fn is_at_work(&self, tab: &Tab) -> bool {
+        self.team.task_held_by(tab).is_some_and(|task| task.is_being_worked())
     }
 
     /// A Worker waits while its gates run. A bounced one also waits until `max_workers` has room for it again.
-    fn may_work(&self, tab: &Tab) -> bool {
-        let is_at_work =
-            |tab: &Tab| matches!(self.team.task_held_by(tab).and_then(|task| task.phase()), Some(Phase::Working(_)));
-        let busy =
-            self.team.open_tabs().filter(|other| other.id != tab.id && other.is_in_a_turn() && is_at_work(other));
-        match self.team.task_held_by(tab).and_then(|task| task.phase()) {
-            Some(Phase::Checking(_)) => false,
-            Some(Phase::Working(_)) => busy.count() < self.team.charter.settings.max_workers,
-            _ => true,
-        }
+    pub(super) fn has_a_turn_due(&self, tab: &Tab) -> bool {
+        let is_owed_one = tab.cut_short && (tab.role != Role::Worker || self.is_at_work(tab));
+        let busy = || {
+            self.team.open_tabs().filter(|other| other.id != tab.id && other.is_in_a_turn() && self.is_at_work(other))
+        };
+        (is_owed_one || self.team.queued_for(tab.id).next().is_some())
+            && match self.team.task_held_by(tab).and_then(|task| task.phase()) {
+                Some(Phase::Checking(_)) => false,
+                Some(Phase::Working(_)) => busy().count() < self.team.charter.settings.max_workers,
+                _ => true,
+            }
     }
 
     fn deliver(&mut self, id: TabId, launch: Nonce) {
         if self.team.queued_for(id).next().is_none() {
             let tab = &self.team.tabs[&id];
-            let at_work = matches!(self.team.task_held_by(tab).and_then(|task| task.phase()), Some(Phase::Working(_)));
-            if tab.role == Role::Worker && !at_work {
-                self.team.tabs[&id].cut_short = false;
-                return;
-            }
             self.queue(Author::Host, id, MessageKind::Resume, tab.task.clone(), prompts::resume(&self.team, tab));
         }
         // A delivery that outlived its launch keeps its id, by which the provider can tell that it has it already.
@@ -68,7 +68,7 @@ impl Step {
         let briefed =
             messages.iter().find(|message| message.kind == MessageKind::Brief).and_then(|brief| brief.task.clone());
         if let Some(task) = briefed {
-            self.acknowledge(&task, Acknowledgement::Awaited { since: Some(self.now) });
+            self.acknowledge(&task, Acknowledgement::Awaited { since: Some(self.awake) });
         }
         self.start(Effect::Tab { tab: id, launch, action: TabAction::Deliver { id: delivery.id.clone(), text } });
         self.team.tabs[&id].delivery = Some(delivery);

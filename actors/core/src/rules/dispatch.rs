@@ -10,7 +10,9 @@ use crate::{
     ids::{TabId, TaskId},
     limits,
     prompts::{self, listed},
-    state::{Acknowledgement, Activity, Attempt, Author, Lane, MessageKind, Phase, Record, Role, Status, Task, Wanted},
+    state::{
+        Acknowledgement, Activity, Attempt, Author, Down, Lane, MessageKind, Phase, Record, Role, Status, Task, Wanted,
+    },
 };
 
 impl Step {
@@ -19,13 +21,16 @@ impl Step {
         if let (Status::InProgress | Status::InReview { .. }, Some(attempt)) = (&task.status, &task.attempt) {
             let worker = &self.team.tabs[&attempt.worker];
             let hint = match worker.down {
-                Some(_) if task.status == Status::InProgress => format!("It is lost: `nightcrew task respawn {id}`."),
+                Some(Down::Parked) if task.status == Status::InProgress => {
+                    format!("It is lost: `nightcrew task respawn {id}`.")
+                }
                 _ => format!("Its report is pushed to you. To see where it stands: `nightcrew task show {id}`."),
             };
             let reason = format!("Task {id} is {} and held by {}.", task.status.word(), worker.name);
             return Err(Code::AlreadyDispatched.because(reason, hint));
         }
         self.require_startable(&id)?;
+        self.grant_retry(&id, by)?;
         self.finalize_attempt(&id, Wanted::Closed);
         self.require_agent_seat()?;
         let settings = &self.team.charter.settings;
@@ -35,6 +40,7 @@ impl Step {
         let shares_model = provider == settings.provider;
         let model = spec.model.clone().or(settings.model.clone().filter(|_| shares_model));
         let worker = self.open_tab(Role::Worker, provider, model, self.team.charter.lane_path(&id));
+        self.wait_out_failures(&id, worker);
         self.keep_note(&id, by, note)?;
         self.begin_attempt(&id, worker);
         Ok(Answer::Task(id))
@@ -53,17 +59,24 @@ impl Step {
         let tab = &self.team.tabs[&worker];
         if task.status != Status::InProgress {
             self.require_startable(&id)?;
-        } else if tab.down.is_none() && (tab.live().is_none() || matches!(attempt.phase, Phase::Checking(_))) {
+        } else if !task.is_being_worked() || (tab.live().is_none() && tab.down != Some(Down::Parked)) {
             let reason = format!("{} is about to start, or its gates are running.", tab.name);
             return Err(Code::WorkerBusy.because(reason, format!("See `nightcrew task show {id}`.")));
         }
-        if tab.down.is_some() {
+        if tab.down == Some(Down::Parked) {
             self.require_agent_seat()?;
         }
+        // Ending a Worker in its turn counts against the task too, or a hung one could be restarted for ever.
+        let is_cut_off = tab.is_in_a_turn() && *by != Author::Owner;
+        self.grant_retry(&id, by)?;
+        self.team.tasks[&id].failures += u32::from(is_cut_off);
         let detail = format!("{} respawned{}", self.team.tabs[&worker].name, reopened(&self.team.tasks[&id]));
         self.resume_work(&id);
+        // Whatever ended the Worker may have taken its lane too.
+        self.set_phase(&id, Phase::Preparing);
         self.transition(&id, Transition::to(Status::InProgress, EventKind::TaskRespawned, detail));
         self.relaunch(worker);
+        self.wait_out_failures(&id, worker);
         self.team.tabs[&worker].cut_short = true;
         if let Some(note) = &note {
             self.queue(by.clone(), worker, MessageKind::Message, Some(id.clone()), note.clone());
@@ -73,7 +86,7 @@ impl Step {
     }
 
     /// Gives the task to a Worker that is free. It counts as unconfirmed until that Worker has taken the brief.
-    pub(super) fn reassign(&mut self, id: TaskId, name: &str) -> Result<Answer, Refusal> {
+    pub(super) fn reassign(&mut self, id: TaskId, by: &Author, name: &str) -> Result<Answer, Refusal> {
         let tab = self.team.open_tab_named(name)?;
         let fresh = format!("For a new Worker: `nightcrew task respawn {id}`.");
         if tab.role != Role::Worker {
@@ -103,6 +116,7 @@ impl Step {
         } else {
             self.require_startable(&id)?;
         }
+        self.grant_retry(&id, by)?;
         if let Some(former) = former {
             self.finalize_attempt(&former, Wanted::Running);
         }
@@ -119,6 +133,13 @@ impl Step {
             return Err(wrong_status(task, "started", "See what is ready with `nightcrew plan show`."));
         }
         self.require_approved()?;
+        self.require_room()?;
+        if let Some(need) = self.team.dead_need(task) {
+            let hint = format!("Give it the needs that remain, or none: `nightcrew task edit {id} --needs`.");
+            return Err(
+                Code::NotReady.because(format!("Task {id} needs {need}, which has ended without landing."), hint)
+            );
+        }
         if self.team.unmet_needs(task).next().is_some() {
             let reason = format!("Task {id} needs work that has not landed: {}.", listed(self.team.unmet_needs(task)));
             return Err(Code::NotReady.because(reason, "Accepted work lands with `nightcrew task land`."));
@@ -141,8 +162,8 @@ impl Step {
 
     pub(super) fn too_many_agents(&self) -> Refusal {
         Code::AtCapacity.because(
-            format!("max_agents is {}, which leaves no room for a Worker.", self.team.charter.settings.max_agents),
-            "Landing closes Workers: `nightcrew task land`. `nightcrew tab close TAB` closes one that is not needed.",
+            format!("max_agents is {}, and other Teams have {} of those, which leaves no room for a Worker.", self.team.charter.settings.max_agents, self.other_agents),
+            "Landing closes Workers: `nightcrew task land`. The owner sees every Team's agents, idle ones too, with `nightcrew status`, and ends one with `nightcrew tab close TAB --team NAME --yes`.",
         )
     }
 
@@ -232,7 +253,7 @@ impl Step {
     }
 }
 
-fn reopened(task: &Task) -> String {
+pub(super) fn reopened(task: &Task) -> String {
     match &task.status {
         Status::Blocked { reason } | Status::Failed { reason } => format!("; it was {}: {reason}", task.status.word()),
         _ => String::new(),

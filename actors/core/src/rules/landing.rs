@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use nightcrew_schedules::{Backoff, Wait};
+use nightcrew_schedules::{Backoff, Moment, Wait};
 
 use super::{
     Answer,
@@ -21,10 +21,10 @@ use crate::{
     effect::{Candidate, Effect, Outcome},
     ids::TaskId,
     prompts::{self, listed},
-    state::{Author, Check, Landing, MessageKind, Seat, Staged, Status, Subject, Task, Wanted, WaveStep},
+    state::{Author, Check, Landing, MessageKind, Obstacle, Seat, Staged, Status, Subject, Task, Wanted, WaveStep},
 };
 
-const RETRY: Backoff = Backoff { first: Wait::seconds(2), longest: Wait::seconds(60) };
+const RETRY: Backoff = Backoff { first: Wait::seconds(2), longest: Wait::seconds(15) };
 
 impl Step {
     pub(super) fn land(&mut self, names: &[String]) -> Result<Answer, Refusal> {
@@ -51,7 +51,12 @@ impl Step {
             self.require_approved()?;
             self.team.waves.queue.push_back(wave);
         }
-        self.retry_wave();
+        // Someone waits for this try, so it counts as the first: its failure is an event again.
+        if let WaveStep::Waiting { staged, .. } = self.team.waves.step.clone() {
+            self.advance(staged, None);
+        } else if let WaveStep::Advancing { obstacle, .. } = &mut self.team.waves.step {
+            *obstacle = None;
+        }
         Ok(Answer::Value(json(self.wave_view(&ids))))
     }
 
@@ -70,17 +75,16 @@ impl Step {
     fn wave_view(&self, ids: &[TaskId]) -> WaveView {
         let view = |id: &TaskId| {
             let task = &self.team.tasks[id];
-            let (state, detail) = match &self.team.waves.step {
-                WaveStep::Waiting { reason, .. } if self.team.waves.holds(id) => {
-                    (LandingState::Waiting, reason.clone())
-                }
+            let (state, detail) = match self.team.waves.obstacle() {
+                Some(obstacle) if self.team.waves.holds(id) => (LandingState::Waiting, obstacle.reason.clone()),
                 _ if self.team.waves.holds(id) => (LandingState::Landing, String::new()),
-                _ if task.has_delivered() => (LandingState::Landed, crate::api::query::task(&self.team, task).detail),
+                _ if task.is_final() => (LandingState::Landed, crate::api::query::task(&self.team, task).detail),
                 _ => (LandingState::Bounced, prompts::not_landed(&self.team, task)),
             };
             LandingView { id: id.clone(), state, detail }
         };
-        WaveView { tasks: ids.iter().map(view).collect(), ready: self.team.ready_tasks() }
+        let ready = if self.require_approved().is_ok() { self.team.ready_tasks() } else { Vec::new() };
+        WaveView { tasks: ids.iter().map(view).collect(), ready }
     }
 
     /// Takes a task out of the queue. Once the destination is being moved it is too late for that.
@@ -106,20 +110,20 @@ impl Step {
     }
 
     pub(super) fn retry_wave(&mut self) {
-        if let WaveStep::Waiting { staged, tries, .. } = self.team.waves.step.clone() {
-            self.advance(staged, tries);
+        if let WaveStep::Waiting { staged, obstacle, .. } = self.team.waves.step.clone() {
+            self.advance(staged, Some(obstacle));
         }
     }
 
-    fn retry_wave_at(&mut self, moment: jiff::Timestamp) {
+    fn retry_wave_at(&mut self, moment: Moment) {
         if self.is_due(moment) {
             self.retry_wave();
         }
     }
 
-    fn advance(&mut self, staged: Staged, tries: u32) {
+    fn advance(&mut self, staged: Staged, obstacle: Option<Obstacle>) {
         self.start(Effect::Advance { base: staged.base.clone(), head: staged.head.clone() });
-        self.team.waves.step = WaveStep::Advancing { staged, tries };
+        self.team.waves.step = WaveStep::Advancing { staged, obstacle };
     }
 
     pub(super) fn settle_waves(&mut self) {
@@ -178,7 +182,7 @@ impl Step {
             Outcome::Failed(error) => {
                 let name = &self.team.charter.name;
                 let text = format!(
-                    "{} could not be merged: {error}\nThen: `nightcrew task land --team {name}`",
+                    "{} could not be merged: {error}\nThe destination is as it was. If a hook refused the message, the setting merge_subject words it for the next Team. To try again: `nightcrew task land --team {name}`",
                     listed(&wave)
                 );
                 for id in &wave {
@@ -223,12 +227,12 @@ impl Step {
         suspect.into_iter().rev().for_each(|id| self.team.waves.queue.push_front(vec![id]));
         if passed {
             self.team.waves.queue.push_front(good);
-            self.advance(Staged { base, head, merges }, 0);
+            self.advance(Staged { base, head, merges }, None);
         }
     }
 
     pub(super) fn wave_advanced(&mut self, outcome: Outcome) {
-        let WaveStep::Advancing { staged, tries } = self.team.waves.step.clone() else { return };
+        let WaveStep::Advancing { staged, obstacle } = self.team.waves.step.clone() else { return };
         match outcome {
             Outcome::Done => {
                 self.restage();
@@ -238,12 +242,14 @@ impl Step {
                 }
             }
             Outcome::Failed(reason) => {
+                let tries = obstacle.map_or(0, |obstacle| obstacle.tries);
                 if tries == 0 {
                     self.event(EventKind::WaveWaiting, format!("landing waits: {reason}"));
                 }
                 self.raise_notice(Subject::Landing, prompts::landing_waits(&self.team, &reason));
-                let retry_at = RETRY.after(tries + 1).after(self.now);
-                self.team.waves.step = WaveStep::Waiting { staged, tries: tries + 1, reason, retry_at };
+                let retry_at = RETRY.after(tries + 1).after(self.awake);
+                self.team.waves.step =
+                    WaveStep::Waiting { staged, obstacle: Obstacle { reason, tries: tries + 1 }, retry_at };
             }
             _ => self.restage(),
         }

@@ -9,7 +9,7 @@ use crate::{
     effect::{Effect, LaneAction, Outcome},
     ids::TaskId,
     prompts,
-    state::{Author, Cleanup, MessageKind, Phase, Skill, Status, Task, Wanted},
+    state::{Acknowledgement, Author, Cleanup, Landing, MessageKind, Phase, Skill, Status, Task, Wanted},
 };
 
 impl Step {
@@ -68,6 +68,16 @@ impl Step {
             (LaneAction::Remove { .. }, Outcome::Removed) => {
                 self.team.tasks[id].lane = None;
                 self.task_event(id, EventKind::LaneRemoved, "lane removed");
+                if let Status::Done { landing: Landing::Unreviewed { note }, overridden } =
+                    self.team.tasks[id].status.clone()
+                {
+                    let status = Status::Done { landing: Landing::Nothing { note }, overridden };
+                    self.transition(
+                        id,
+                        Transition::to(status, EventKind::TaskCompleted, "its lane held nothing to land"),
+                    );
+                    self.team.waves.ended.push(id.clone());
+                }
             }
             (LaneAction::Remove { .. }, Outcome::BranchKept) => self.retain(id, Cleanup::BranchOnly),
             (LaneAction::Remove { .. }, Outcome::Retained { reason, bytes }) => {
@@ -84,7 +94,15 @@ impl Step {
         lane.base.get_or_insert(base);
         (attempt.phase, attempt.skills) = (Phase::Working(None), skills);
         let (worker, text) = (attempt.worker, format!("lane ready at {}", lane.path.display()));
+        let has_brief = attempt.acknowledgement == Acknowledgement::Given
+            || self
+                .team
+                .queued_for(worker)
+                .any(|message| message.kind == MessageKind::Brief && message.task.as_ref() == Some(id));
         self.task_event(id, EventKind::LaneReady, text);
+        if has_brief {
+            return;
+        }
         let brief = prompts::brief(&self.team, &self.team.tasks[id]);
         self.queue(Author::Host, worker, MessageKind::Brief, Some(id.clone()), brief);
     }
@@ -106,6 +124,13 @@ impl Step {
         if let Some(lane) = &mut self.team.tasks[id].lane {
             lane.cleanup = Some(cleanup);
         }
-        self.task_event(id, EventKind::LaneRetained, text);
+        self.task_event(id, EventKind::LaneRetained, &text);
+        if matches!(self.team.tasks[id].status, Status::Done { landing: Landing::Unreviewed { .. }, .. }) {
+            let text = format!(
+                "Task {id} was completed without its Worker's work, which has not landed; {text}\n\n{}",
+                prompts::board(&self.team)
+            );
+            self.tell_seat(Author::Host, MessageKind::Landing, Some(id.clone()), text);
+        }
     }
 }

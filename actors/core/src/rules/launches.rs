@@ -2,22 +2,21 @@
 
 use std::path::PathBuf;
 
-use nightcrew_schedules::{Backoff, Wait};
-
 use super::{
     Answer,
     step::{Step, Transition},
 };
 use crate::{
     api::{Code, EventKind, Refusal},
-    effect::{Effect, LaneAction, LaunchOrder, Outcome, TabAction},
+    effect::{Effect, LaunchOrder, Outcome, TabAction},
     ids::{Nonce, TabId},
     input::{LaunchEnd, Output},
     prompts,
-    state::{Activity, Author, Down, Launch, Memory, MessageKind, Phase, Role, Status, Subject, Tab, Wanted},
+    state::{Activity, Author, Down, Launch, Memory, Phase, Pulse, Role, Status, Subject, Tab, Wanted},
 };
 
-pub(super) const RESTART: Backoff = Backoff { first: Wait::seconds(1), longest: Wait::minutes(5) };
+/// Closed tabs whose last screen stays readable.
+const SCREENS_KEPT: usize = 50;
 
 impl Step {
     pub(super) fn open_tab(&mut self, role: Role, provider: String, model: Option<String>, folder: PathBuf) -> TabId {
@@ -100,10 +99,16 @@ impl Step {
     }
 
     /// The queue is emptied only now, since a launch can still confirm a message on its way out.
-    fn closed(&mut self, id: TabId) {
+    pub(super) fn closed(&mut self, id: TabId) {
         self.team.tabs[&id].delivery = None;
         self.return_messages(id);
         self.tab_event(id, EventKind::TabClosed, "closed");
+        let readable = self.team.tabs.keys_where(|tab| tab.is_gone() && tab.last_launch.is_some());
+        for &tab in &readable[..readable.len().saturating_sub(SCREENS_KEPT)] {
+            if let Some(launch) = self.team.tabs[&tab].last_launch.take() {
+                self.start(Effect::Tab { tab, launch, action: TabAction::Forget });
+            }
+        }
     }
 
     pub(super) fn relaunch(&mut self, id: TabId) {
@@ -120,7 +125,7 @@ impl Step {
         }
     }
 
-    fn order(&mut self, tab: TabId, action: TabAction) {
+    pub(super) fn order(&mut self, tab: TabId, action: TabAction) {
         if let Some(launch) = self.team.tabs[&tab].launch.as_ref().map(|launch| launch.nonce.clone()) {
             self.start(Effect::Tab { tab, launch, action });
         }
@@ -165,14 +170,15 @@ impl Step {
         tab.down = None;
         tab.launch = Some(Launch {
             nonce,
-            started_at: self.now,
+            started_at: self.awake,
             folder: tab.folder.clone(),
             held: false,
             pid: None,
             cursor: 0,
             was_ready: false,
             activity: Activity::Starting,
-            since: self.now,
+            since: self.awake,
+            pulse: Pulse::default(),
             overdue: false,
             stopping: false,
         });
@@ -180,29 +186,6 @@ impl Step {
         self.tab_event(id, EventKind::TabLaunched, text);
         self.order(id, TabAction::Launch(order));
         self.watch_the_time(id);
-    }
-
-    /// Starting and waiting for a background job each have a limit, past which someone is told once.
-    fn watch_the_time(&mut self, id: TabId) {
-        let timeouts = self.team.charter.settings.timeouts;
-        let tab = &self.team.tabs[&id];
-        let Some(&Launch { activity, since, overdue: false, .. }) = tab.live() else { return };
-        let limit = match activity {
-            Activity::Starting => timeouts.startup,
-            Activity::Background if tab.role == Role::Worker => timeouts.background,
-            _ => return,
-        };
-        if !self.is_due(limit.after(since)) {
-            return;
-        }
-        let tab = &mut self.team.tabs[&id];
-        tab.launch.iter_mut().for_each(|launch| launch.overdue = true);
-        if activity == Activity::Starting {
-            self.order(id, TabAction::ReadOutput);
-        } else {
-            let (task, text) = (tab.task.clone(), prompts::long_background(&tab.name, limit));
-            self.tell_seat(Author::Host, MessageKind::Stalled, task, text);
-        }
     }
 
     pub(super) fn tab_action_done(&mut self, id: TabId, nonce: &Nonce, action: &TabAction, outcome: Outcome) {
@@ -221,57 +204,10 @@ impl Step {
                     self.order(id, TabAction::Stop);
                 }
             }
-            (TabAction::ReadOutput, Outcome::Output(output)) if launch.activity == Activity::Starting => {
-                let waited = Wait::between(launch.started_at, self.now).rounded();
-                let what = prompts::never_ready(waited, &output);
-                self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, &self.team.tabs[&id], &what));
-            }
+            (TabAction::ReadOutput, Outcome::Output(output)) => self.still_not_ready(id, &output),
+            (TabAction::Probe, outcome) => self.probed(id, &outcome),
             // What came of a delivery or a stop is the provider's to say.
             _ => {}
-        }
-    }
-
-    pub(super) fn launch_ended(&mut self, id: TabId, end: &LaunchEnd, output: &Output) {
-        let tab = &mut self.team.tabs[&id];
-        let Some(launch) = tab.launch.take() else { return };
-        let was_in_a_turn = launch.was_ready && !matches!(launch.activity, Activity::Idle | Activity::Starting);
-        tab.cut_short |= was_in_a_turn;
-        self.close_notice(&Subject::Attention(id));
-        self.abandon(|effect| matches!(effect, Effect::Tab { launch: nonce, .. } if *nonce == launch.nonce));
-        match end {
-            _ if self.team.tabs[&id].wanted == Wanted::Closed => self.closed(id),
-            LaunchEnd::Died { how } if !launch.stopping => {
-                let waited = Wait::between(launch.started_at, self.now).rounded();
-                let account = prompts::death(&self.team, &self.team.tabs[&id], how, waited, launch.was_ready, output);
-                self.tab_event(id, EventKind::TabLost, &account);
-                self.died(id, launch.was_ready, account);
-            }
-            _ => self.tab_event(id, EventKind::TabStopped, "stopped, to be started again"),
-        }
-    }
-
-    fn died(&mut self, id: TabId, was_ready: bool, account: String) {
-        let tab = &mut self.team.tabs[&id];
-        tab.failures += 1;
-        tab.down = Some(Down::Parked);
-        if tab.role != Role::Worker {
-            if tab.failures <= self.team.charter.settings.retries.restart {
-                tab.down = Some(Down::Until(RESTART.after(tab.failures).after(self.now)));
-            } else {
-                let text =
-                    format!("{account}\nIt has failed {} times in a row, and is not started again.", tab.failures);
-                self.raise_notice(Subject::Parked(id), text);
-            }
-            return;
-        }
-        let at_work =
-            self.team.task_held_by(&self.team.tabs[&id]).filter(|task| matches!(task.phase(), Some(Phase::Working(_))));
-        let Some(task) = at_work.map(|task| task.spec.id.clone()) else { return };
-        if was_ready {
-            self.note(&task, EventKind::WorkerLost, &account);
-            self.start_in_lane(&task, LaneAction::Inspect { death: account });
-        } else {
-            self.block_by_host(&task, account);
         }
     }
 }

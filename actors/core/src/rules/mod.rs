@@ -5,7 +5,9 @@
 
 pub(crate) mod authority;
 mod checks;
+mod deaths;
 mod delivery;
+mod disk;
 mod dispatch;
 pub(crate) mod founding;
 mod landing;
@@ -20,8 +22,10 @@ mod review;
 mod step;
 mod turns;
 pub(crate) mod validation;
+pub(crate) mod watchdog;
 
 use jiff::Timestamp;
+use nightcrew_schedules::Moment;
 use serde_json::Value;
 
 use self::{authority::Caller, step::Step};
@@ -30,17 +34,21 @@ use crate::{
     effect::{Effect, Outcome},
     ids::{EffectId, NoticeId, TabId, TaskId},
     input::Input,
-    state::{Record, Team},
+    state::{Claim, Record, Team},
 };
 
 /// What a decision may know of the world outside its Team.
 #[derive(Clone, Copy, Debug)]
 pub struct Context {
+    /// For the record only. No deadline is taken from it.
     pub now: Timestamp,
+    pub awake: Moment,
     /// Fresh random bits, from which nonces and session ids are made.
     pub entropy: u128,
     /// Agents of the daemon's other Teams.
     pub other_agents: usize,
+    /// On the disk that holds the lanes, in MiB.
+    pub free_disk: u64,
 }
 
 /// To be stored whole, in one transaction, before anyone acts on it.
@@ -52,7 +60,7 @@ pub struct Decision {
     pub records: Vec<Record>,
     pub reply: Reply,
     /// When the Team next needs a tick.
-    pub wake_at: Option<Timestamp>,
+    pub wake_at: Option<Moment>,
 }
 
 /// What a request is answered with. Views are taken once the state has settled.
@@ -76,6 +84,10 @@ pub fn decide(team: &Team, input: Input, context: Context) -> Result<Decision, R
                     let mut step = Step::new(team.clone(), context);
                     step.keep_refused_report(&caller, claim, &refusal);
                     return Ok(step.finish(Err(refusal)));
+                }
+                // The refusal itself changes nothing, but the owner has to hear of its cause.
+                (Err(refusal), None) if refusal.code == Code::LowDisk => {
+                    return Ok(Step::new(team.clone(), context).finish(Err(refusal)));
                 }
                 (Err(refusal), None) => return Err(refusal),
             }
@@ -102,7 +114,7 @@ impl Step {
             Request::TaskEdit { id, fields } => self.edit_task(caller, &self.task_id(&id)?, *fields),
             Request::TaskDispatch { id, note } => self.dispatch(self.task_id(&id)?, &by, note),
             Request::TaskRespawn { id, note } => self.respawn(self.task_id(&id)?, &by, note),
-            Request::TaskReassign { id, tab } => self.reassign(self.task_id(&id)?, &tab),
+            Request::TaskReassign { id, tab } => self.reassign(self.task_id(&id)?, &by, &tab),
             Request::TaskCancel { id } => self.cancel(self.task_id(&id)?, &by),
             Request::TaskBlock { id, reason } => self.block(self.task_id(&id)?, reason),
             Request::TaskComplete { id, note } => self.complete(self.task_id(&id)?, note),
@@ -113,7 +125,7 @@ impl Step {
             }
             Request::TaskLand { ids } => self.land(&ids),
             Request::TaskLanding { ids } => self.read_landing(&ids),
-            Request::Report(claim) => self.report(caller, claim),
+            Request::Report(claim) => self.report(caller, Claim { at: None, ..claim }),
             Request::TabClose { tab, confirmed } => self.close_tab(&by, &tab, confirmed),
             Request::NoticeAnswer { id, choice } => self.answer_notice(&id, &choice),
             _ => Err(Code::BadRequest.because("That request changes no Team.", "See `nightcrew --help`.")),
@@ -138,6 +150,7 @@ impl Step {
     }
 
     fn settle(&mut self) {
+        self.settle_disk();
         self.settle_canonical();
         self.settle_waves();
         self.settle_announcement();

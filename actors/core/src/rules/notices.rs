@@ -47,9 +47,13 @@ impl Step {
                 Code::UnknownChoice.because(reason, format!("Try `nightcrew notice answer {shown} {}`.", choices[0]))
             );
         }
-        self.close_notice(&notice.subject);
+        // The disk's notice closes by itself, in this very step, if there is room.
+        if notice.subject != Subject::Disk {
+            self.close_notice(&notice.subject);
+        }
         match notice.subject {
             Subject::Landing => self.retry_wave(),
+            Subject::Task(_) => self.team.plan.lull.escalated = false,
             Subject::Parked(tab) => {
                 let tab = &mut self.team.tabs[&tab];
                 tab.cut_short |= tab.down.is_none();

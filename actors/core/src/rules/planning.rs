@@ -84,8 +84,18 @@ impl Step {
         }
         let Some(old) = self.team.find_task(&spec.id.0) else {
             let (order, status, checks, history) = (self.number(), Status::Pending, Vec::new(), Vec::new());
-            let task =
-                Task { spec, order, status, attempts: 0, attempt: None, lane: None, checks, report: None, history };
+            let task = Task {
+                spec,
+                order,
+                status,
+                attempts: 0,
+                failures: 0,
+                attempt: None,
+                lane: None,
+                checks,
+                report: None,
+                history,
+            };
             self.team.tasks.insert(task.spec.id.clone(), task);
             self.plan_moved();
             return Ok(());
@@ -106,8 +116,13 @@ impl Step {
         let briefed =
             old.attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Working(_) | Phase::Checking(_)));
         let worker = briefed.map(|attempt| attempt.worker);
+        let gates = |spec: &TaskSpec| (spec.test.clone(), spec.files.clone(), spec.gates.clone(), spec.commits);
+        let has_other_gates = gates(&spec) != gates(&old.spec);
         self.team.tasks[&id].spec = spec;
         self.note(&id, EventKind::PlanEdited, &format!("edited by {by}"));
+        if has_other_gates {
+            self.check_again(&id);
+        }
         if let Some(worker) = worker {
             let text = format!("{by} changed your task. Read it again with `nightcrew task show {id}`.");
             self.queue(Author::Host, worker, MessageKind::Plan, Some(id), text);

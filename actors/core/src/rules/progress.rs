@@ -3,7 +3,7 @@
 use super::step::Step;
 use crate::{
     api::EventKind,
-    effect::{Effect, Outcome},
+    effect::{Effect, Outcome, TabAction},
     prompts::{self, counted, listed},
     state::{
         Activity, Author, Down, Landing, MessageKind, PlanState, Release, Role, Status, Subject, Tab, Task, Wanted,
@@ -81,7 +81,10 @@ impl Step {
     fn is_moving(&self, tab: &Tab) -> bool {
         match (tab.activity(), tab.down) {
             (_, Some(down)) => down != Down::Parked,
-            (Some(Activity::Idle), _) => tab.cut_short || self.team.queued_for(tab.id).next().is_some(),
+            _ if tab.live().is_some_and(|launch| launch.overdue) => false,
+            (Some(Activity::Idle), _) => {
+                tab.delivery.is_some() || tab.resting_until.is_some() || self.has_a_turn_due(tab)
+            }
             (Some(Activity::Unknown), _) => false,
             _ => true,
         }
@@ -94,17 +97,19 @@ impl Step {
         let is_drafting = team.plan.state == PlanState::Draft && team.tasks.is_empty();
         let manager = if is_drafting { self.plan_author() } else { team.manager(Role::Orchestrator).map(|tab| tab.id) };
         let is_still = matches!(team.plan.state, PlanState::Draft | PlanState::Active)
-            && team.effects.is_empty()
+            && !team.has_effect(|effect| !matches!(effect, Effect::Tab { action: TabAction::Probe, .. }))
             && team.waves.queue.is_empty()
             && !team.open_tabs().any(|tab| self.is_moving(tab));
-        let manager =
-            manager.filter(|id| is_still && !team.plan.lull.escalated && !self.has_notice(&Subject::Parked(*id)));
+        let manager = manager.filter(|id| {
+            let subjects = [Subject::Parked(*id), Subject::Attention(*id), Subject::Disk];
+            is_still && !team.plan.lull.escalated && !subjects.iter().any(|subject| self.has_notice(subject))
+        });
         let Some(manager) = manager else {
             self.team.plan.lull.since = None;
             return false;
         };
         let limit = team.charter.settings.timeouts.lull;
-        let since = *self.team.plan.lull.since.get_or_insert(self.now);
+        let since = *self.team.plan.lull.since.get_or_insert(self.awake);
         if !self.is_due(limit.after(since)) {
             return false;
         }
@@ -114,6 +119,9 @@ impl Step {
         if reminds {
             self.team.plan.lull.reminded = true;
             self.queue(Author::Host, manager, MessageKind::Reminder, None, prompts::lull(&self.team));
+        } else if self.team.notices.values().any(|notice| matches!(notice.subject, Subject::Task(_))) {
+            // The owner knows of the cause already. The lull begins again when that notice is answered.
+            self.team.plan.lull.escalated = true;
         } else {
             self.team.plan.lull.escalated = true;
             self.raise_notice(Subject::Lull, prompts::lull_notice(&self.team, &self.team.tabs[&manager]));

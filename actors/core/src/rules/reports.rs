@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     api::{Code, EventKind, Refusal},
+    effect::{Effect, LaneAction},
     ids::{TabId, TaskId},
     input::TurnEnd,
     limits,
@@ -24,15 +25,34 @@ impl Step {
             return Err(Code::StaleAttempt.because(reason, "End your turn, or use `nightcrew send orchestrator TEXT`."));
         };
         let id = task.spec.id.clone();
-        if !matches!(task.phase(), Some(Phase::Working(_))) {
+        // Someone has written to a Worker that had handed in, and this is what came of it.
+        let is_follow_up = matches!(task.phase(), Some(Phase::Handed { .. }))
+            && !matches!(task.status, Status::Done { .. })
+            && caller.tab(&self.team)?.is_some_and(|tab| tab.is_in_a_turn());
+        if !task.is_being_worked() && !is_follow_up {
             let reason = format!("Your result for {id} has been handed in, and only a verdict reopens it.");
             return Err(Code::AlreadyReported.because(reason, "To add something: `nightcrew send orchestrator TEXT`."));
         }
         limits::require_text("summary", &claim.summary, "`nightcrew report done --summary TEXT`")?;
+        if is_follow_up {
+            let detail = format!("a new report replaces the last{}", super::dispatch::reopened(task));
+            self.resume_work(&id);
+            self.transition(&id, Transition::to(Status::InProgress, EventKind::TaskReopened, detail));
+        }
         self.acknowledge(&id, Acknowledgement::Given);
         self.task_event(&id, EventKind::ReportStored, format!("reports {}: {}", claim.kind, claim.summary));
-        self.set_phase(&id, Phase::Working(Some(Claim { at: Some(self.now), ..claim })));
+        self.set_phase(&id, Phase::Working(Some(Claim { at: claim.at.or(Some(self.now)), ..claim })));
         Ok(Answer::Task(id))
+    }
+
+    /// No one is there to be refused any more. A Worker whose report does not count is corrected as for none.
+    pub(super) fn report_from_spool(&mut self, caller: &Caller, claim: Claim) {
+        let task = caller.tab(&self.team).ok().flatten().and_then(|tab| self.team.task_held_by(tab));
+        let is_outdated =
+            matches!(task.and_then(|task| task.phase()), Some(Phase::Working(Some(newer))) if newer.at > claim.at);
+        if !is_outdated && let Err(refusal) = self.report(caller, claim.clone()) {
+            self.keep_refused_report(caller, claim, &refusal);
+        }
     }
 
     pub(super) fn keep_refused_report(&mut self, caller: &Caller, claim: Claim, refusal: &Refusal) {
@@ -49,6 +69,10 @@ impl Step {
         if attempt.acknowledgement != Acknowledgement::Given || self.team.tabs[&worker].delivery.is_some() {
             return;
         }
+        // What was said to it meanwhile may change the result. Its report stands until that turn has ended too.
+        if end == TurnEnd::Completed && self.team.queued_for(worker).next().is_some() {
+            return;
+        }
         match (end, attempt.phase.clone()) {
             (TurnEnd::Completed, Phase::Working(Some(claim))) if claim.kind == ClaimKind::Done => {
                 self.set_phase(id, Phase::Checking(claim));
@@ -58,12 +82,12 @@ impl Step {
                 let change = Transition::to(status, EventKind::TaskBlocked, format!("blocked: {}", claim.summary));
                 self.hand_in(id, claim, None, change);
             }
-            (TurnEnd::Completed, _) => self.correct_turn(id, worker, "ended without a report", reply),
-            _ => self.correct_turn(id, worker, "failed", reply),
+            _ => self.correct_turn(id, worker, end, reply),
         }
     }
 
-    fn correct_turn(&mut self, id: &TaskId, worker: TabId, fault: &str, reply: &str) {
+    fn correct_turn(&mut self, id: &TaskId, worker: TabId, end: TurnEnd, reply: &str) {
+        let fault = if end == TurnEnd::Completed { "ended without a report" } else { "failed" };
         let budget = self.team.charter.settings.retries.report;
         let Some(attempt) = &mut self.team.tasks[id].attempt else { return };
         attempt.phase = Phase::Working(None);
@@ -74,17 +98,36 @@ impl Step {
             self.queue(Author::Host, worker, MessageKind::Correction, Some(id.clone()), prompts::no_report(id, fault));
             return;
         }
-        let name = &self.team.tabs[&worker].name;
-        let reason = format!("{name}'s turn {fault}, after {}", prompts::counted(budget as usize, "correction"));
-        let text = prompts::task_failed(id, &reason, reply);
-        self.hand_over(id, worker);
-        let change = Transition::to(
-            Status::Failed { reason: reason.clone() },
-            EventKind::TaskFailed,
-            format!("failed: {reason}"),
+        let (name, words) = (&self.team.tabs[&worker].name, prompts::set_off(&clipped(reply, 2000)));
+        let reason = format!(
+            "{name}'s turn {fault}, after {}. Its last words:\n{words}",
+            prompts::counted(budget as usize, "correction")
         );
-        self.transition(id, change.with_notice());
-        self.tell_seat(Author::Host, MessageKind::TaskFailed, Some(id.clone()), text);
+        // A program that keeps failing stands in the way of the task. One that keeps silent has failed at it.
+        let status = match end {
+            TurnEnd::Completed => Status::Failed { reason: reason.clone() },
+            _ => Status::Blocked { reason: reason.clone() },
+        };
+        self.count_failure(id);
+        self.give_up(id, worker, status, &reason);
+    }
+
+    /// The task's gates have changed, so its checks say nothing any more.
+    pub(super) fn check_again(&mut self, id: &TaskId) {
+        self.abandon(
+            |effect| matches!(effect, Effect::Lane { task, action: LaneAction::Check { .. }, .. } if task == id),
+        );
+        let task = &mut self.team.tasks[id];
+        let (Status::InReview { .. }, Some(report)) = (&task.status, task.report.clone()) else { return };
+        let note = "its gates were edited after this result was checked".to_owned();
+        task.checks = vec![Check { gate: "test".into(), item: task.spec.test.clone(), ok: false, note }];
+        if task.attempt.is_some() {
+            self.set_phase(id, Phase::Checking(report.claim));
+            self.transition(
+                id,
+                Transition::to(Status::InProgress, EventKind::TaskReopened, "its gates changed, and run again"),
+            );
+        }
     }
 
     /// Red checks go back to the Worker while its budget lasts. All else goes to review.
@@ -123,6 +166,7 @@ impl Step {
             checks: self.team.tasks[id].checks.clone(),
         });
         self.team.tasks[id].report = Some(report);
+        self.team.tasks[id].failures = 0;
         self.hand_over(id, worker);
         self.transition(id, change);
         let text = prompts::report(&self.team, &self.team.tasks[id]);

@@ -82,7 +82,13 @@ impl Step {
         if let Some(worker) = self.same_session(&self.team.tasks[id]) {
             self.resume_work(id);
             self.transition(id, Transition::to(Status::InProgress, EventKind::TaskBounced, detail));
-            self.queue(by, worker, MessageKind::Bounce, Some(id.clone()), prompts::bounce(id, reason, evidence));
+            self.queue(
+                by,
+                worker,
+                MessageKind::Bounce,
+                Some(id.clone()),
+                prompts::bounce(&self.team.tasks[id], reason, evidence),
+            );
         } else {
             self.transition(id, Transition::to(Status::Pending, EventKind::TaskBounced, detail));
             self.finalize_attempt(id, Wanted::Closed);
@@ -109,7 +115,8 @@ impl Step {
         }
         self.require_approved()?;
         let detail = format!("completed by the Orchestrator: {note}");
-        let status = Status::Done { landing: Landing::Nothing { note }, overridden: None };
+        let landing = if task.lane.is_some() { Landing::Unreviewed { note } } else { Landing::Nothing { note } };
+        let status = Status::Done { landing, overridden: None };
         self.transition(&id, Transition::to(status, EventKind::TaskCompleted, detail));
         self.finalize_attempt(&id, Wanted::Closed);
         Ok(Answer::Task(id))

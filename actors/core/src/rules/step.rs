@@ -1,6 +1,7 @@
 //! A decision in the making, and the few ways in which any rule may add to it.
 
 use jiff::Timestamp;
+use nightcrew_schedules::Moment;
 
 use super::Context;
 use crate::{
@@ -18,10 +19,12 @@ const NOTE_TEXT: usize = 8000;
 pub(super) struct Step {
     pub team: Team,
     pub now: Timestamp,
+    pub awake: Moment,
     pub other_agents: usize,
+    pub free_disk: u64,
     pub events: Vec<Event>,
     pub records: Vec<Record>,
-    pub wake_at: Option<Timestamp>,
+    pub wake_at: Option<Moment>,
     entropy: u128,
 }
 
@@ -45,8 +48,18 @@ impl Transition {
 
 impl Step {
     pub fn new(team: Team, context: Context) -> Self {
-        let Context { now, entropy, other_agents } = context;
-        Self { team, now, other_agents, events: Vec::new(), records: Vec::new(), wake_at: None, entropy }
+        let Context { now, awake, entropy, other_agents, free_disk } = context;
+        Self {
+            team,
+            now,
+            awake,
+            other_agents,
+            free_disk,
+            events: Vec::new(),
+            records: Vec::new(),
+            wake_at: None,
+            entropy,
+        }
     }
 
     /// The only way in which a task's status changes: the status, its detail and its notice go together.
@@ -98,7 +111,7 @@ impl Step {
 
     pub fn start(&mut self, effect: Effect) {
         let id = EffectId(self.number());
-        self.team.effects.insert(id, Pending { id, effect, abandoned: false });
+        self.team.effects.insert(id, Pending { id, effect, since: self.awake, abandoned: false });
     }
 
     pub fn abandon(&mut self, unwanted: impl Fn(&Effect) -> bool) {
@@ -108,11 +121,11 @@ impl Step {
     }
 
     /// Whether `moment` has come. If not, the Team is woken for it.
-    pub fn is_due(&mut self, moment: Timestamp) -> bool {
-        if moment > self.now {
+    pub fn is_due(&mut self, moment: Moment) -> bool {
+        if moment > self.awake {
             self.wake_at = Some(self.wake_at.map_or(moment, |earlier| earlier.min(moment)));
         }
-        moment <= self.now
+        moment <= self.awake
     }
 
     pub fn number(&mut self) -> u64 {

@@ -2,13 +2,14 @@
 
 use nightcrew_schedules::Wait;
 
-use super::{launches::RESTART, step::Step};
+use super::{deaths::RESTART, step::Step};
 use crate::{
+    Caller,
     api::EventKind,
-    ids::{Nonce, TabId},
+    ids::{Nonce, SessionId, TabId},
     input::{Fact, TurnEnd},
     prompts::{self, clipped},
-    state::{Activity, Author, Memory, MessageKind, Phase, Record, Role, Subject, Turn},
+    state::{Activity, Author, Memory, MessageKind, Pulse, Record, Role, Subject, Turn},
 };
 
 /// How long a tab that hit a usage limit is left alone before it tries again.
@@ -29,11 +30,18 @@ impl Step {
             Fact::Taken { delivery } => self.confirm(id, &delivery),
             Fact::Process { pid } => launch.pid = Some(pid),
             Fact::SessionChanged { session } => {
-                let is_news = tab.session != session || tab.memory != Memory::New;
-                tab.session = session;
-                tab.memory = if tab.memory == Memory::New { Memory::New } else { Memory::Cleared };
-                if is_news {
-                    self.tab_event(id, EventKind::SessionChanged, "began a new conversation");
+                let is_at_start = !launch.was_ready;
+                self.session_changed(id, session, is_at_start);
+            }
+            Fact::Spooled { claim } => self.report_from_spool(&Caller::Launch(nonce.clone()), claim),
+            Fact::Torn { kept } => {
+                let text = format!(
+                    "A line in the journal of {} could not be read, so one fact or report is missing. The line is in {kept}.",
+                    tab.name
+                );
+                self.raise_notice(Subject::Warning(id), text);
+                if !is_leaving {
+                    self.set_activity(id, Activity::Unknown, EventKind::TabUnknown, "a fact about it is missing");
                 }
             }
             Fact::Compacted => tab.memory = Memory::Compacted,
@@ -63,9 +71,27 @@ impl Step {
         }
     }
 
+    fn session_changed(&mut self, id: TabId, session: SessionId, is_at_start: bool) {
+        let tab = &mut self.team.tabs[&id];
+        let (former, memory) = (std::mem::replace(&mut tab.session, session), tab.memory);
+        if memory == Memory::New {
+            return;
+        }
+        tab.memory = Memory::Cleared;
+        if is_at_start && memory != Memory::Cleared {
+            let text = format!(
+                "The conversation {former} of {} could not be restored. It goes on in a new one, and is told where its work stands.",
+                tab.name
+            );
+            self.raise_notice(Subject::Warning(id), text);
+        }
+        self.tab_event(id, EventKind::SessionChanged, format!("began a new conversation after {former}"));
+    }
+
     fn set_activity(&mut self, id: TabId, activity: Activity, kind: EventKind, text: &str) {
         if let Some(launch) = &mut self.team.tabs[&id].launch {
-            (launch.activity, launch.since, launch.overdue) = (activity, self.now, false);
+            (launch.activity, launch.since, launch.overdue) = (activity, self.awake, false);
+            launch.pulse = Pulse::default();
         }
         if !matches!(activity, Activity::Waiting | Activity::Unknown) {
             self.close_notice(&Subject::Attention(id));
@@ -87,13 +113,13 @@ impl Step {
             TurnEnd::Completed => tab.failures = 0,
             TurnEnd::Failed => {
                 tab.failures += 1;
-                tab.resting_until = Some(RESTART.after(tab.failures).after(self.now));
+                tab.resting_until = Some(RESTART.after(tab.failures).after(self.awake));
             }
-            TurnEnd::Limited => (tab.cut_short, tab.resting_until) = (true, Some(LIMIT_REST.after(self.now))),
+            TurnEnd::Limited => (tab.cut_short, tab.resting_until) = (true, Some(LIMIT_REST.after(self.awake))),
             TurnEnd::Interrupted => {}
         }
         let tab = &self.team.tabs[&id];
-        let at_work = self.team.task_held_by(tab).filter(|task| matches!(task.phase(), Some(Phase::Working(_))));
+        let at_work = self.team.task_held_by(tab).filter(|task| task.is_being_worked());
         match (end, at_work.map(|task| task.spec.id.clone())) {
             (TurnEnd::Limited, _) => {
                 let what = format!("hit a usage limit, and tries again every {LIMIT_REST}: {}", clipped(&reply, 300));

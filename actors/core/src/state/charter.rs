@@ -65,7 +65,7 @@ impl Charter {
 
     /// Part of the id is in the name, so that a branch left by another Team of this name is never taken over.
     pub(crate) fn lane_branch(&self, task: &TaskId) -> String {
-        format!("nightcrew/{}-{:.4}/{task}", self.name, self.id.0)
+        format!("nightcrew-{}-{:.4}/{task}", self.name, self.id.0)
     }
 }
 
@@ -78,8 +78,12 @@ pub struct Settings {
     pub permissions: Permissions,
     pub max_workers: usize,
     pub max_agents: usize,
+    /// With less room than this, in MiB, no task is started.
+    pub min_free_disk: u64,
     pub setup: Option<String>,
     pub release_gate: Option<String>,
+    /// With `{task}`, `{title}` and `{branch}` to be filled in.
+    pub merge_subject: String,
     pub providers: BTreeMap<String, Provider>,
     /// The owner's command gates, by name.
     pub gates: BTreeMap<String, String>,
@@ -116,6 +120,7 @@ pub struct Timeouts {
     pub setup: Wait,
     pub gate: Wait,
     pub background: Wait,
+    pub stall: Wait,
     pub lull: Wait,
 }
 
@@ -127,6 +132,7 @@ impl Default for Timeouts {
             setup: Wait::minutes(10),
             gate: Wait::minutes(30),
             background: Wait::minutes(30),
+            stall: Wait::minutes(20),
             lull: Wait::minutes(2),
         }
     }

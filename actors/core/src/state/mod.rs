@@ -16,10 +16,10 @@ pub use charter::{
 };
 pub use message::{Author, Message, MessageKind};
 pub use notice::{Choice, Notice, Subject};
-pub use plan::{Counter, Lull, Plan, PlanState, Release, Seat, Staged, WaveStep, Waves};
+pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, WaveStep, Waves};
 pub use record::{InboxEntry, Record, Turn};
 pub use rows::RowChange;
-pub use tab::{Activity, Delivery, Down, Launch, Memory, Role, Tab, Wanted};
+pub use tab::{Activity, Delivery, Down, Launch, Memory, Pulse, Role, Tab, Wanted};
 pub use table::Table;
 pub use task::{
     Acknowledgement, Attempt, Check, Claim, ClaimKind, Cleanup, Landing, Lane, Note, Phase, Report, Skill, Status,

@@ -25,6 +25,9 @@ pub enum Subject {
     /// The manager's retry budget is spent.
     Parked(TabId),
     Task(TaskId),
+    /// The tab is usable, but something of its past is lost.
+    Warning(TabId),
+    Disk,
     Landing,
     Canonical,
     Lull,
@@ -40,8 +43,8 @@ impl Subject {
     /// A notice that is the only way to get something going again cannot be dismissed.
     pub fn choices(&self) -> &'static [Choice] {
         match self {
-            Self::Parked(_) | Self::Canonical | Self::Landing => &[Choice::Retry],
-            Self::Attention(_) | Self::Task(_) | Self::Lull | Self::Plan => &[Choice::Dismiss],
+            Self::Parked(_) | Self::Canonical | Self::Landing | Self::Disk => &[Choice::Retry],
+            Self::Attention(_) | Self::Warning(_) | Self::Task(_) | Self::Lull | Self::Plan => &[Choice::Dismiss],
         }
     }
 }

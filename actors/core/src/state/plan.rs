@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use jiff::Timestamp;
+use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -59,7 +59,7 @@ pub struct Release {
 /// An unfinished plan in which nothing moves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lull {
-    pub since: Option<Timestamp>,
+    pub since: Option<Moment>,
     /// A manager has been reminded, and no task has changed since.
     pub reminded: bool,
     /// The owner has been told, and no task has changed since.
@@ -86,6 +86,13 @@ pub struct Waves {
 }
 
 impl Waves {
+    pub fn obstacle(&self) -> Option<&Obstacle> {
+        match &self.step {
+            WaveStep::Waiting { obstacle, .. } => Some(obstacle),
+            WaveStep::Advancing { obstacle, .. } => obstacle.as_ref(),
+            WaveStep::Idle | WaveStep::Staging => None,
+        }
+    }
     pub fn holds(&self, task: &TaskId) -> bool {
         self.queue.iter().any(|wave| wave.contains(task))
     }
@@ -99,15 +106,21 @@ pub enum WaveStep {
     Staging,
     Advancing {
         staged: Staged,
-        tries: u32,
+        /// What stopped the last try, unless someone has asked for this one.
+        obstacle: Option<Obstacle>,
     },
     /// Something of the owner's stands in the way.
     Waiting {
         staged: Staged,
-        tries: u32,
-        reason: String,
-        retry_at: Timestamp,
+        obstacle: Obstacle,
+        retry_at: Moment,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Obstacle {
+    pub reason: String,
+    pub tries: u32,
 }
 
 /// A merged and tested result that the destination can move to, from `base` only.

@@ -32,6 +32,10 @@ impl Team {
         changes
     }
 
+    pub fn name_in(rows: &BTreeMap<String, Vec<u8>>) -> Option<String> {
+        Some(read::<serde_json::Value>(rows, "charter").ok()?.get("name")?.as_str()?.to_owned())
+    }
+
     /// Reads a Team back. The error names the row that could not be read.
     pub fn from_rows(rows: &BTreeMap<String, Vec<u8>>) -> Result<Self, String> {
         Ok(Self {

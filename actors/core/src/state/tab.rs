@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use jiff::Timestamp;
+use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -35,7 +35,7 @@ pub struct Tab {
     /// Launches and turns that failed in a row. A completed turn clears it.
     pub failures: u32,
     /// After a failure, no turn starts before this.
-    pub resting_until: Option<Timestamp>,
+    pub resting_until: Option<Moment>,
     /// Its last turn was cut short, so it is owed a turn even if no message waits.
     pub cut_short: bool,
     pub delivery: Option<Delivery>,
@@ -68,7 +68,7 @@ pub enum Memory {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Down {
-    Until(Timestamp),
+    Until(Moment),
     /// Until a respawn, or the answer to a notice.
     Parked,
 }
@@ -76,7 +76,7 @@ pub enum Down {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     pub nonce: Nonce,
-    pub started_at: Timestamp,
+    pub started_at: Moment,
     pub folder: PathBuf,
     /// Its holder has been started, so there are facts to follow.
     pub held: bool,
@@ -85,10 +85,21 @@ pub struct Launch {
     pub cursor: u64,
     pub was_ready: bool,
     pub activity: Activity,
-    pub since: Timestamp,
+    pub since: Moment,
     /// Someone has been told that the present activity has lasted too long.
     pub overdue: bool,
+    pub pulse: Pulse,
     pub stopping: bool,
+}
+
+/// The watchdog's notes on the turn in progress.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pulse {
+    pub last: Option<u64>,
+    /// When the present wait for the next probe began.
+    pub since: Option<Moment>,
+    /// Probes in a row that found no change.
+    pub quiet: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -64,6 +65,8 @@ pub struct Task {
     pub order: u64,
     pub status: Status,
     pub attempts: u32,
+    /// Workers that died or gave no result since the last report. It outlives attempts, so no retry resets it.
+    pub failures: u32,
     /// The one attempt that is not finalized.
     pub attempt: Option<Attempt>,
     pub lane: Option<Lane>,
@@ -90,6 +93,8 @@ pub enum Status {
 pub enum Landing {
     /// The task ended with no commit to merge.
     Nothing { note: String },
+    /// The Orchestrator completed a task that had a lane. It becomes `Nothing` if the lane proves empty.
+    Unreviewed { note: String },
     /// This commit was reviewed, and only it may land.
     Accepted { commit: String },
     /// `number` comes from the Team's counter, and orders the landing against the start of lanes.
@@ -118,7 +123,8 @@ impl Task {
 
     /// No command can bring the task back to work.
     pub fn is_final(&self) -> bool {
-        self.has_delivered() || self.status == Status::Cancelled
+        self.has_delivered()
+            || matches!(self.status, Status::Cancelled | Status::Done { landing: Landing::Unreviewed { .. }, .. })
     }
 
     pub fn accepted_commit(&self) -> Option<&str> {
@@ -131,6 +137,11 @@ impl Task {
     /// Without evidence nothing is green.
     pub fn is_green(&self) -> bool {
         !self.checks.is_empty() && self.checks.iter().all(|check| check.ok)
+    }
+
+    /// Its Worker has the brief or is about to get it, and has not handed in.
+    pub fn is_being_worked(&self) -> bool {
+        matches!(self.phase(), Some(Phase::Working(_)))
     }
 
     pub fn phase(&self) -> Option<&Phase> {
@@ -170,7 +181,7 @@ pub enum Phase {
 pub enum Acknowledgement {
     /// `since` is set once the brief has gone to the provider.
     Awaited {
-        since: Option<Timestamp>,
+        since: Option<Moment>,
     },
     Overdue,
     Given,

@@ -41,7 +41,7 @@ impl Team {
 
     /// Agents that run or are about to: this Team's share of the daemon's `max_agents`.
     pub fn agents(&self) -> usize {
-        self.open_tabs().filter(|tab| tab.role != Role::Worker || tab.down.is_none()).count()
+        self.open_tabs().filter(|tab| tab.role != Role::Worker || tab.down != Some(super::Down::Parked)).count()
     }
 
     pub fn provider_of(&self, tab: &Tab) -> &Provider {
@@ -60,6 +60,14 @@ impl Team {
 
     pub fn unmet_needs<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a TaskId> {
         task.spec.needs.iter().filter(|need| !self.find_task(&need.0).is_some_and(Task::has_delivered))
+    }
+
+    /// A need that has ended without landing.
+    pub fn dead_need<'a>(&'a self, task: &'a Task) -> Option<&'a TaskId> {
+        let is_dead = |task: &Task| {
+            task.status == Status::Cancelled || task.lane.as_ref().is_some_and(|lane| lane.cleanup.is_some())
+        };
+        self.unmet_needs(task).find(|need| self.find_task(&need.0).is_some_and(is_dead))
     }
 
     pub fn is_ready(&self, task: &Task) -> bool {

@@ -24,6 +24,7 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         (".....", "daemon_status", Value::Null),
         ("..ooo", "daemon_stop", json!({"all": true})),
         (".....", "status", Value::Null),
+        (".....", "why", json!({})),
         (".....", "events", json!({"after": 0, "wait": false})),
         ("..ooo", "inbox", Value::Null),
         (".....", "send", json!({"to": "orchestrator", "text": "t"})),

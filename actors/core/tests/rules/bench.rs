@@ -11,12 +11,12 @@ use nightcrew_core::{
     input::{Fact, Input, TurnEnd},
     state::{Check, Claim, ClaimKind, Seat, Tab, Team},
 };
-use nightcrew_schedules::Wait;
+use nightcrew_schedules::{Moment, Wait};
 use serde_json::json;
 
 pub struct Bench {
     pub team: Team,
-    pub now: Timestamp,
+    pub awake: Moment,
     pub events: Vec<Event>,
     /// The text of each delivery, with its tab's name.
     pub delivered: Vec<(String, String)>,
@@ -36,10 +36,15 @@ pub fn new_team(seat: Seat, planner: bool, plan: PlanFile) -> NewTeam {
         "place": {"repository": "/repo", "git_folder": "/repo/.git", "destination": "main", "canonical": {"at": "/repo"}},
         "settings": {
             "provider": "resuming", "worker_provider": "resuming", "permissions": "workspace", "max_workers": 2, "max_agents": 16,
+            "min_free_disk": 200, "merge_subject": "Merge {task}",
             "providers": {"resuming": provider(true), "forgetful": provider(false)}, "gates": {}, "timeouts": {}, "retries": {},
         },
     });
     serde_json::from_value(new).unwrap()
+}
+
+pub fn context(awake: Moment, decisions: u128) -> Context {
+    Context { now: Timestamp::UNIX_EPOCH, awake, entropy: decisions << 64 | 0x9e37, other_agents: 0, free_disk: 10_000 }
 }
 
 pub fn done() -> Request {
@@ -48,11 +53,10 @@ pub fn done() -> Request {
 
 impl Bench {
     pub fn new(seat: Seat, planner: bool, ids: &[&str]) -> Self {
-        let now = Timestamp::UNIX_EPOCH;
-        let context = Context { now, entropy: 0, other_agents: 0 };
+        let (awake, context) = (Moment::default(), context(Moment::default(), 0));
         let first =
             found(new_team(seat, planner, plan(ids)), TeamId("id".into()), "/team".into(), &[], context).unwrap();
-        let mut bench = Self { team: first.team, now, events: first.events, delivered: Vec::new(), decisions: 0 };
+        let mut bench = Self { team: first.team, awake, events: first.events, delivered: Vec::new(), decisions: 0 };
         bench.run_effects();
         bench
     }
@@ -66,7 +70,7 @@ impl Bench {
     }
 
     pub fn decide(&self, input: Input) -> Result<Decision, nightcrew_core::api::Refusal> {
-        decide(&self.team, input, Context { now: self.now, entropy: self.decisions << 64 | 0x9e37, other_agents: 0 })
+        decide(&self.team, input, context(self.awake, self.decisions))
     }
 
     fn apply(&mut self, input: Input) -> Reply {
@@ -110,7 +114,7 @@ impl Bench {
     }
 
     pub fn wait(&mut self, wait: Wait) {
-        self.now = wait.after(self.now);
+        self.awake = wait.after(self.awake);
         self.apply(Input::Tick).unwrap();
         self.run_effects();
     }
@@ -126,7 +130,7 @@ impl Bench {
                     Outcome::LaneReady { base: "base".into(), skills: Vec::new() }
                 }
                 Effect::Lane { action: LaneAction::Check { .. }, .. } => Outcome::Checked {
-                    lane: LaneFacts { head: "head".into(), ahead: 1, ..LaneFacts::default() },
+                    lane: LaneFacts { head: "head".into(), ahead: 1, changes_files: true, ..LaneFacts::default() },
                     commands: vec![Check { gate: "test".into(), item: "true".into(), ok: true, note: String::new() }],
                 },
                 Effect::Lane { action: LaneAction::Remove { .. }, .. } => Outcome::Removed,
@@ -145,7 +149,7 @@ impl Bench {
                         end: nightcrew_core::input::LaunchEnd::Halted,
                         output: nightcrew_core::input::Output::Empty,
                     }],
-                    TabAction::ReadOutput => Vec::new(),
+                    TabAction::ReadOutput | TabAction::Probe | TabAction::Forget => Vec::new(),
                 };
                 facts.into_iter().for_each(|fact| drop(self.apply(self.fact(&name, fact))));
             }

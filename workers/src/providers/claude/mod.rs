@@ -207,6 +207,11 @@ impl Driver for Claude {
         String::new()
     }
 
+    /// Its screen moves even while it waits for a command that hangs. Its transcript does not.
+    fn pulse(&self, _: &Tab) -> u64 {
+        records::written(self.outbox.transcript())
+    }
+
     fn printed(&mut self) {
         self.look_within(LATER);
     }

@@ -61,6 +61,10 @@ impl Outbox {
         self.inbox = inbox;
     }
 
+    pub fn transcript(&self) -> &std::path::Path {
+        &self.transcript
+    }
+
     pub fn put(&mut self, id: String, text: String) {
         if !self.taken.contains(&id) && self.pending.as_ref().is_none_or(|pending| pending.id != id) {
             let next_try = Instant::now();

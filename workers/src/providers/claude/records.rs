@@ -58,6 +58,13 @@ pub(super) fn find_transcript(environment: &Environment, session: &str) -> Optio
     projects.flatten().map(|project| project.path().join(format!("{session}.jsonl"))).find(|path| path.exists())
 }
 
+/// Bytes in a session's transcript and in those of its subagents.
+pub(super) fn written(transcript: &Path) -> u64 {
+    let subagents = fs::read_dir(transcript.with_extension("").join("subagents")).into_iter().flatten().flatten();
+    let files = subagents.map(|entry| entry.path()).chain([transcript.to_owned()]);
+    files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()
+}
+
 pub(super) fn has_a_turn(transcript: &Path) -> bool {
     find_prompt(transcript, &mut 0, "").unwrap_or(false)
 }

@@ -1,44 +1,60 @@
-//! The Team actor, and the one write path: decide, commit, adopt, answer, and only then act.
+//! The Team actor. It handles one input at a time, commit included, and acts only on what is committed.
 //!
-//! It handles one input at a time, commit included. Its state is replaced whole and never changed in place, and
-//! is read again from the store after a panic or a failed commit.
+//! Its state is replaced whole and never changed in place, and is read again from the store after a panic or a
+//! failed commit.
 
-use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc};
+mod inlet;
+mod write_path;
+
+use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
 use actix::{
-    Actor, ActorFutureExt, Addr, AsyncContext, AtomicResponse, Context, Handler, Message, MessageResult, SpawnHandle,
+    Actor, ActorFutureExt, AsyncContext, AtomicResponse, Context, Handler, Message, MessageResult, SpawnHandle,
     Supervised, WrapFuture,
 };
 use futures_util::FutureExt;
-use jiff::Timestamp;
 use nightcrew_core::{
-    Decision,
-    api::{Code, Refusal, Reply},
-    decide,
-    effect::{Effect, Pending},
+    api::{Code, Reply},
+    effect::{Effect, Outcome, Pending},
     ids::{EffectId, TabId},
     input::Input,
     state::Team,
 };
-use nightcrew_schedules::Wait;
+use nightcrew_schedules::{Moment, Wait};
 use tokio::sync::watch;
 
+use self::write_path::{Applied, apply};
+pub use self::{inlet::Inlet, write_path::batch};
 use crate::{
     effects::Workshop,
     faults,
     repo::Repo,
-    root::Shared,
-    store::Batch,
+    shared::Shared,
     supervision::pause,
     tabs::{Follow, Order, TabHandle},
 };
 
 const AFTER_A_FAILURE: Wait = Wait::seconds(2);
 
+/// The Team's time for deadlines. It goes on from its reading at the last commit, by the system's monotonic clock,
+/// which stands still while the machine sleeps.
+#[derive(Clone, Copy)]
+struct Clock {
+    stored: Moment,
+    loaded: Instant,
+}
+
+impl Clock {
+    fn now(self) -> Moment {
+        Wait::millis(u64::try_from(self.loaded.elapsed().as_millis()).unwrap_or(u64::MAX)).after(self.stored)
+    }
+}
+
 pub struct TeamActor {
     shared: Shared,
     repo: Repo,
     team: Arc<Team>,
+    clock: Clock,
     /// The store may hold a newer state than `team`.
     in_doubt: bool,
     /// Effects under way, each with the switch that cancels it. They go on through a restart of this actor.
@@ -48,8 +64,22 @@ pub struct TeamActor {
 }
 
 impl TeamActor {
-    pub fn new(shared: Shared, repo: Repo, team: Arc<Team>) -> Self {
-        Self { shared, repo, team, in_doubt: false, running: BTreeMap::new(), tabs: BTreeMap::new(), timer: None }
+    pub fn new(shared: Shared, repo: Repo, team: Arc<Team>, stored: Moment) -> Self {
+        let clock = Clock { stored, loaded: Instant::now() };
+        Self {
+            shared,
+            repo,
+            team,
+            clock,
+            in_doubt: false,
+            running: BTreeMap::new(),
+            tabs: BTreeMap::new(),
+            timer: None,
+        }
+    }
+
+    fn inlet(&self, context: &Context<Self>) -> Inlet {
+        Inlet::new(self.shared.clone(), self.team.charter.clone(), context.address())
     }
 
     fn adopt(&mut self, team: Arc<Team>, context: &mut Context<Self>) {
@@ -71,9 +101,9 @@ impl TeamActor {
         }
     }
 
-    fn tab(&mut self, id: TabId, context: &mut Context<Self>) -> TabHandle {
-        let start = || TabHandle::start(&self.shared.home, &self.team, id, context.address());
-        self.tabs.entry(id).or_insert_with(start).clone()
+    fn tab(&mut self, id: TabId, context: &Context<Self>) -> TabHandle {
+        let inlet = self.inlet(context);
+        self.tabs.entry(id).or_insert_with(|| TabHandle::start(&self.shared.home, &self.team, id, inlet)).clone()
     }
 
     /// Runs the effect until it has an outcome, and hands that in until it is stored.
@@ -82,11 +112,12 @@ impl TeamActor {
         self.running.insert(pending.id, cancel);
         let workshop = Workshop::new(self.shared.home.clone(), self.team.charter.clone(), self.repo.clone(), cancelled);
         let tab = if let Effect::Tab { tab, .. } = &pending.effect { Some(self.tab(*tab, context)) } else { None };
-        let (team, home) = (context.address(), self.shared.home.clone());
+        let (inlet, home) = (self.inlet(context), self.shared.home.clone());
         actix::spawn(async move {
+            let mut trouble = None;
             for failures in 1.. {
                 let outcome = match (&pending.effect, &tab) {
-                    _ if pending.abandoned => Some(nightcrew_core::effect::Outcome::Done),
+                    _ if pending.abandoned => Some(Outcome::Done),
                     (Effect::Tab { launch, action, .. }, Some(tab)) => {
                         tab.order.send(Order { launch: launch.clone(), action: action.clone() }).await.ok()
                     }
@@ -94,40 +125,25 @@ impl TeamActor {
                 };
                 if let Some(outcome) = outcome {
                     faults::point(&home, || format!("ran-{}", pending.effect.name()));
-                    return hand_in(&team, Input::Done { effect: pending.id, outcome }).await;
+                    return inlet.hand_in(None, Input::Done { effect: pending.id, outcome }).await;
                 }
+                inlet.failed(failures, &mut trouble, format!("the daemon hits a bug in {}", pending.effect.name()));
                 pause(failures).await;
             }
         });
     }
 
-    fn wake_at(&mut self, moment: Option<Timestamp>, context: &mut Context<Self>) {
+    fn wake_at(&mut self, moment: Option<Moment>, context: &mut Context<Self>) {
         if let Some(timer) = self.timer.take() {
             context.cancel_future(timer);
         }
-        let wait = moment.map(|moment| Wait::millis(Wait::between(Timestamp::now(), moment).as_millis() + 1));
-        self.timer = wait.map(|wait| context.notify_later(Apply { request: None, input: Input::Tick }, wait.into()));
+        let wait = moment.map(|moment| Wait::millis(Wait::between(self.clock.now(), moment).as_millis() + 1));
+        self.timer = wait.map(|wait| context.run_later(wait.into(), |actor, context| actor.tick(context)));
     }
-}
 
-/// Gives a Team an input that must not be lost, however often the Team or the store fails first.
-pub async fn hand_in(team: &Addr<TeamActor>, input: Input) {
-    for failures in 1.. {
-        if let Ok(Ok(_)) = team.send(Apply { request: None, input: input.clone() }).await {
-            return;
-        }
-        pause(failures).await;
-    }
-}
-
-/// Takes from a decision what has to be stored.
-pub fn batch(decision: &mut Decision, old: Option<&Team>, request: Option<String>) -> Batch {
-    Batch {
-        team: decision.team.charter.id.clone(),
-        rows: decision.team.changes_since(old),
-        events: std::mem::take(&mut decision.events),
-        records: std::mem::take(&mut decision.records),
-        receipt: request.map(|id| (id, decision.reply.clone())),
+    fn tick(&self, context: &Context<Self>) {
+        let inlet = self.inlet(context);
+        actix::spawn(async move { inlet.tick().await });
     }
 }
 
@@ -135,7 +151,7 @@ impl Actor for TeamActor {
     type Context = Context<Self>;
 
     fn started(&mut self, context: &mut Context<Self>) {
-        context.notify(Apply { request: None, input: Input::Tick });
+        self.tick(context);
     }
 }
 
@@ -156,50 +172,11 @@ impl Message for Apply {
     type Result = Reply;
 }
 
-struct Applied {
-    team: Arc<Team>,
-    reply: Reply,
-    wake_at: Option<Timestamp>,
-}
-
-async fn apply(
-    shared: Shared,
-    mut team: Arc<Team>,
-    in_doubt: bool,
-    Apply { request, mut input }: Apply,
-) -> Result<Applied, Refusal> {
-    let id = team.charter.id.clone();
-    if in_doubt {
-        team = Arc::new(shared.store.team(id.clone()).await?);
-    }
-    let mut earlier_reply = None;
-    if let Some(request) = request.clone() {
-        earlier_reply = shared.store.read(move |database| database.receipt(&request)).await?;
-    }
-    if earlier_reply.is_some() {
-        input = Input::Tick;
-    }
-    let mut decision = decide(&team, input, shared.context_for(&id))?;
-    let batch = batch(&mut decision, Some(&team), request.filter(|_| earlier_reply.is_none()));
-    let next = Arc::new(decision.team);
-    shared.enter(&next);
-    if !(batch.rows.is_empty() && batch.events.is_empty() && batch.records.is_empty()) {
-        let kinds: Vec<_> = batch.events.iter().map(|event| event.kind).collect();
-        let point =
-            |when: &str| kinds.iter().for_each(|kind| faults::point(&shared.home, || format!("{when}-{kind:?}")));
-        point("decided");
-        batch.events.iter().for_each(|event| tracing::info!(team = event.team, kind = ?event.kind, tab = event.tab));
-        shared.store.commit(batch).await?;
-        point("stored");
-    }
-    Ok(Applied { team: next, reply: earlier_reply.unwrap_or(decision.reply), wake_at: decision.wake_at })
-}
-
 impl Handler<Apply> for TeamActor {
     type Result = AtomicResponse<Self, Reply>;
 
     fn handle(&mut self, message: Apply, _: &mut Context<Self>) -> Self::Result {
-        let applying = apply(self.shared.clone(), self.team.clone(), self.in_doubt, message);
+        let applying = apply(self.shared.clone(), self.team.clone(), self.clock.now(), self.in_doubt, message);
         AtomicResponse::new(Box::pin(applying.into_actor(self).map(|applied, actor, context| match applied {
             Ok(Applied { team, reply, wake_at }) => {
                 actor.adopt(team, context);
@@ -210,7 +187,7 @@ impl Handler<Apply> for TeamActor {
                 if refusal.code == Code::StoreFailed {
                     actor.in_doubt = true;
                     actor.shared.enter(&actor.team);
-                    actor.wake_at(Some(AFTER_A_FAILURE.after(Timestamp::now())), context);
+                    actor.wake_at(Some(AFTER_A_FAILURE.after(actor.clock.now())), context);
                 }
                 Err(refusal)
             }
@@ -218,17 +195,17 @@ impl Handler<Apply> for TeamActor {
     }
 }
 
-/// Asks for the committed state.
+/// Asks for the committed state, and the Team's time.
 pub struct Snapshot;
 
 impl Message for Snapshot {
-    type Result = Arc<Team>;
+    type Result = (Arc<Team>, Moment);
 }
 
 impl Handler<Snapshot> for TeamActor {
     type Result = MessageResult<Snapshot>;
 
     fn handle(&mut self, _: Snapshot, _: &mut Context<Self>) -> Self::Result {
-        MessageResult(self.team.clone())
+        MessageResult((self.team.clone(), self.clock.now()))
     }
 }

@@ -1,0 +1,179 @@
+//! What a Team is waiting for. Every wait has a deadline, or names whose move it is.
+
+use std::time::Duration;
+
+use nightcrew_schedules::{Moment, Wait};
+
+use super::{Refusal, query, view::WaitView};
+use crate::{
+    Context,
+    effect::{Effect, LaneAction},
+    limits,
+    rules::watchdog,
+    state::{Activity, Down, Phase, PlanState, Role, Seat, Status, Tab, Task, Team, WaveStep},
+};
+
+const OWNER: &str = "owner";
+
+enum Until {
+    Time(Moment),
+    MoveOf(String),
+    /// Someone's move, and the time at which the host steps in.
+    Either(String, Moment),
+}
+
+type Waiting = (String, Until);
+
+/// With a task, only what that task waits for.
+pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<WaitView>, Refusal> {
+    let view = |task: Option<&Task>, tab: Option<&Tab>, (text, until): Waiting| {
+        let (waits_for, moment) = match until {
+            Until::Time(moment) => (None, Some(moment)),
+            Until::MoveOf(name) => (Some(name), None),
+            Until::Either(name, moment) => (Some(name), Some(moment)),
+        };
+        let until = moment
+            .and_then(|moment| context.now.checked_add(Duration::from(Wait::between(context.awake, moment))).ok());
+        let (task, tab) = (task.map(|task| task.spec.id.clone()), tab.map(|tab| tab.name.clone()));
+        WaitView { team: team.charter.name.clone(), task, tab, text, waits_for, until }
+    };
+    let of_task = |task: &Task| {
+        let worker = task.attempt.as_ref().map(|attempt| &team.tabs[&attempt.worker]);
+        task_waits(team, task, context.awake).map(|waiting| view(Some(task), worker, waiting))
+    };
+    if let Some(id) = task {
+        return Ok(of_task(team.task_named(id)?).into_iter().collect());
+    }
+    let notices =
+        query::notices(team).into_iter().map(|notice| (format!("notice {}: {}", notice.id, notice.text), owner()));
+    let mut waits: Vec<WaitView> =
+        notices.chain(plan_waits(team, context.awake)).map(|waiting| view(None, None, waiting)).collect();
+    let managers = team.open_tabs().filter(|tab| tab.role != Role::Worker);
+    waits.extend(managers.filter_map(|tab| Some(view(None, Some(tab), tab_waits(team, tab, context.awake)?))));
+    waits.extend(team.tasks_in_order().into_iter().filter_map(of_task));
+    Ok(waits)
+}
+
+fn owner() -> Until {
+    Until::MoveOf(OWNER.into())
+}
+
+/// The move of whoever has the Orchestrator's seat, with the end of the lull if one has begun.
+fn seat(team: &Team) -> Until {
+    let name = if team.seat() == Seat::Owner { OWNER.to_owned() } else { Role::Orchestrator.to_string() };
+    match team.plan.lull.since {
+        _ if team.plan.lull.escalated || team.plan.state == PlanState::Paused => owner(),
+        Some(since) => Until::Either(name, team.charter.settings.timeouts.lull.after(since)),
+        None => Until::MoveOf(name),
+    }
+}
+
+/// The latest time by which the first pending effect of this kind has ended or timed out.
+fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Moment) -> Until {
+    let timeouts = team.charter.settings.timeouts;
+    let pending = team.effects.values().find(|pending| is_it(&pending.effect));
+    let setup = if team.charter.settings.setup.is_some() { timeouts.setup.as_millis() } else { 0 };
+    let gates = |count: usize| timeouts.gate.as_millis() * count as u64;
+    let commands = match pending.map(|pending| &pending.effect) {
+        Some(Effect::Lane { action: LaneAction::Prepare { .. }, .. }) => setup,
+        Some(Effect::Lane { action: LaneAction::Check { commands, .. }, .. }) => gates(commands.len()),
+        Some(Effect::Stage { lanes }) => setup + gates(lanes.iter().map(|lane| lane.tests.len()).sum()),
+        Some(Effect::ReleaseGate { .. }) => setup + gates(1),
+        _ => 0,
+    };
+    let limit = if commands == 0 { limits::GIT } else { Wait::millis(commands) };
+    Until::Time(limit.after(pending.map_or(now, |pending| pending.since)))
+}
+
+fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
+    let is_release = |effect: &Effect| matches!(effect, Effect::ReleaseGate { .. });
+    Some(match team.plan.state {
+        PlanState::Draft => match team.manager(Role::Planner).filter(|_| team.tasks.is_empty()) {
+            Some(planner) => ("the plan has to be drafted".into(), Until::MoveOf(planner.name.clone())),
+            None if team.tasks.is_empty() => ("the plan has to be written".into(), seat(team)),
+            None => ("the plan has to be approved: `nightcrew plan approve`".into(), seat(team)),
+        },
+        PlanState::Paused => ("the plan is paused until `nightcrew plan resume`".into(), owner()),
+        PlanState::Active if team.has_effect(is_release) => {
+            ("the release gate is running".into(), effect_ends(team, is_release, now))
+        }
+        PlanState::Active if team.plan.release.as_ref().is_some_and(|release| !release.ok) => {
+            ("the release gate is red".into(), seat(team))
+        }
+        PlanState::Active if team.tasks.values().all(Task::is_final) => {
+            ("lanes and tabs are being cleared away".into(), effect_ends(team, |_| true, now))
+        }
+        _ => return None,
+    })
+}
+
+fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
+    let (id, detail) = (&task.spec.id, query::task(team, task).detail);
+    Some(match (&task.status, task.phase()) {
+        _ if task.is_final() => return None,
+        (Status::InProgress, Some(Phase::Preparing | Phase::Checking(_))) => {
+            (detail, effect_ends(team, |effect| effect.is_for_lane(id), now))
+        }
+        (Status::InProgress, _) => {
+            let worker = &team.tabs[&task.attempt.as_ref()?.worker];
+            match tab_waits(team, worker, now) {
+                _ if worker.down == Some(Down::Parked) => {
+                    (format!("{} is lost: `nightcrew task respawn {id}`", worker.name), seat(team))
+                }
+                Some((text, until)) => (format!("{} {text}", worker.name), until),
+                None if team.queued_for(worker.id).next().is_some() => {
+                    (format!("{} waits until max_workers has room", worker.name), seat(team))
+                }
+                None => (format!("{} is idle, and needs a message to go on", worker.name), seat(team)),
+            }
+        }
+        (Status::Done { .. }, _) if team.waves.holds(id) => match &team.waves.step {
+            WaveStep::Waiting { retry_at, .. } => (detail, Until::Either(OWNER.into(), *retry_at)),
+            _ => (detail, effect_ends(team, |effect| !matches!(effect, Effect::Tab { .. } | Effect::Lane { .. }), now)),
+        },
+        (Status::Done { .. }, _) => (format!("{detail}: `nightcrew task land`"), seat(team)),
+        (Status::InReview { .. }, _) => (format!("needs a verdict; {detail}"), seat(team)),
+        (Status::Pending, _) if team.is_ready(task) => {
+            (format!("is ready: `nightcrew task dispatch {id}`"), seat(team))
+        }
+        (Status::Pending, _) => (detail, seat(team)),
+        (status, _) if task.failures > team.charter.settings.retries.restart => {
+            (format!("is {}: {detail}", status.word()), owner())
+        }
+        (status, _) => (format!("is {}: {detail}", status.word()), seat(team)),
+    })
+}
+
+/// `None` for a tab that is idle with nothing to do.
+fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
+    let Some(launch) = tab.live() else {
+        return Some(match tab.down {
+            Some(Down::Parked) => ("is not started again, after too many failures".into(), owner()),
+            Some(Down::Until(moment)) => ("is started again after a failure".into(), Until::Time(moment)),
+            None => (
+                "is about to start".into(),
+                effect_ends(team, |effect| matches!(effect, Effect::PrepareCanonical), now),
+            ),
+        });
+    };
+    let text = match launch.activity {
+        Activity::Waiting => return Some(("is at a dialog".into(), owner())),
+        Activity::Unknown => return Some(("is in an unknown state".into(), owner())),
+        Activity::Idle | Activity::Limited if tab.delivery.is_none() => {
+            let why =
+                if launch.activity == Activity::Limited { "hit a usage limit" } else { "rests after a failed turn" };
+            return tab.resting_until.map(|moment| (why.into(), Until::Time(moment)));
+        }
+        Activity::Idle | Activity::Limited => "has to confirm a message",
+        Activity::Starting => "is starting",
+        Activity::Working => "is in a turn",
+        Activity::Background => "waits for a background job",
+    };
+    Some(match launch.overdue {
+        true if tab.role == Role::Orchestrator || launch.activity == Activity::Starting => {
+            (format!("{text}, and is overdue"), owner())
+        }
+        true => (format!("{text}, and has stalled"), seat(team)),
+        false => (text.into(), Until::Time(watchdog::deadline(team, launch, now))),
+    })
+}

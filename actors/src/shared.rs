@@ -1,0 +1,95 @@
+//! What all Teams of the daemon share. They run on one thread.
+
+use std::{
+    cell::RefCell,
+    collections::BTreeMap,
+    rc::{Rc, Weak},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use nightcrew_core::{Context, api::view::ParkedView, ids::TeamId, state::Team};
+use nightcrew_schedules::Moment;
+use nightcrew_workers::home::Home;
+
+use crate::store::Store;
+
+/// A reason why a Team cannot go on. It is listed for as long as someone keeps this value.
+///
+/// It is no notice, because a notice would have to be stored by the very Team that cannot store anything.
+pub type Trouble = Rc<ParkedView>;
+
+#[derive(Default)]
+struct Directory {
+    /// Each Team's newest decided state, entered before it is committed so that two Teams never take the last
+    /// free seat. It serves routing and capacity only; readers ask the Team.
+    teams: BTreeMap<TeamId, Arc<Team>>,
+    troubles: Vec<Weak<ParkedView>>,
+    /// Teams that cannot get as far as a tick.
+    stuck: BTreeMap<TeamId, Trouble>,
+}
+
+#[derive(Clone)]
+pub struct Shared {
+    pub home: Home,
+    pub store: Store,
+    directory: Rc<RefCell<Directory>>,
+}
+
+impl Shared {
+    pub fn new(home: Home, store: Store) -> Self {
+        Self { home, store, directory: Rc::default() }
+    }
+
+    pub fn enter(&self, team: &Arc<Team>) {
+        self.directory.borrow_mut().teams.insert(team.charter.id.clone(), team.clone());
+    }
+
+    /// Oldest first.
+    pub fn teams(&self) -> Vec<Arc<Team>> {
+        let mut teams: Vec<Arc<Team>> = self.directory.borrow().teams.values().cloned().collect();
+        teams.sort_by_key(|team| team.charter.created_at);
+        teams
+    }
+
+    pub fn context_for(&self, id: &TeamId, awake: Moment) -> Context {
+        let directory = self.directory.borrow();
+        Context {
+            now: Timestamp::now(),
+            awake,
+            entropy: uuid::Uuid::new_v4().as_u128(),
+            other_agents: directory.teams.iter().filter(|(other, _)| *other != id).map(|(_, team)| team.agents()).sum(),
+            // A disk that cannot be measured takes no new work either.
+            free_disk: self.home.free_mebibytes().unwrap_or(0),
+        }
+    }
+
+    pub fn trouble(&self, id: &TeamId, name: &str, reason: String) -> Trouble {
+        tracing::error!(team = name, reason, "a Team cannot go on");
+        let trouble = Rc::new(ParkedView { id: id.clone(), name: name.to_owned(), since: Timestamp::now(), reason });
+        let troubles = &mut self.directory.borrow_mut().troubles;
+        troubles.retain(|trouble| trouble.strong_count() > 0);
+        troubles.push(Rc::downgrade(&trouble));
+        trouble
+    }
+
+    pub fn set_stuck(&self, id: &TeamId, trouble: Option<Trouble>) {
+        let stuck = &mut self.directory.borrow_mut().stuck;
+        match trouble {
+            Some(trouble) => drop(stuck.entry(id.clone()).or_insert(trouble)),
+            None => drop(stuck.remove(id)),
+        }
+    }
+
+    /// The oldest trouble of each Team that has any.
+    pub fn parked(&self) -> Vec<ParkedView> {
+        let directory = self.directory.borrow();
+        let by_team = directory
+            .troubles
+            .iter()
+            .rev()
+            .filter_map(Weak::upgrade)
+            .map(|trouble| (trouble.id.clone(), (*trouble).clone()));
+        by_team.collect::<BTreeMap<_, _>>().into_values().collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! The one write path: decide, and commit the whole decision, before anyone sees or acts on any of it.
+
+use std::sync::Arc;
+
+use nightcrew_core::{
+    Decision,
+    api::{Refusal, Reply},
+    decide,
+    input::Input,
+    state::Team,
+};
+use nightcrew_schedules::Moment;
+
+use super::Apply;
+use crate::{faults, shared::Shared, store::Batch};
+
+pub(super) struct Applied {
+    pub team: Arc<Team>,
+    pub reply: Reply,
+    pub wake_at: Option<Moment>,
+}
+
+/// Takes from a decision what has to be stored.
+pub fn batch(decision: &mut Decision, old: Option<&Team>, clock: Moment, request: Option<String>) -> Batch {
+    Batch {
+        team: decision.team.charter.id.clone(),
+        clock,
+        rows: decision.team.changes_since(old),
+        events: std::mem::take(&mut decision.events),
+        records: std::mem::take(&mut decision.records),
+        receipt: request.map(|id| (id, decision.reply.clone())),
+    }
+}
+
+pub(super) async fn apply(
+    shared: Shared,
+    mut team: Arc<Team>,
+    awake: Moment,
+    in_doubt: bool,
+    message: Apply,
+) -> Result<Applied, Refusal> {
+    let (id, Apply { request, mut input }) = (team.charter.id.clone(), message);
+    if in_doubt {
+        team = Arc::new(shared.store.team(id.clone()).await?.0);
+    }
+    let mut earlier_reply = None;
+    if let Some(request) = request.clone() {
+        earlier_reply = shared.store.read(move |database| database.receipt(&request)).await?;
+    }
+    if earlier_reply.is_some() {
+        input = Input::Tick;
+    }
+    let mut decision = decide(&team, input, shared.context_for(&id, awake))?;
+    let batch = batch(&mut decision, Some(&team), awake, request.filter(|_| earlier_reply.is_none()));
+    let next = Arc::new(decision.team);
+    shared.enter(&next);
+    if !(batch.rows.is_empty() && batch.events.is_empty() && batch.records.is_empty()) {
+        let kinds: Vec<_> = batch.events.iter().map(|event| event.kind).collect();
+        let point =
+            |when: &str| kinds.iter().for_each(|kind| faults::point(&shared.home, || format!("{when}-{kind:?}")));
+        point("decided");
+        batch.events.iter().for_each(|event| tracing::info!(team = event.team, kind = ?event.kind, tab = event.tab));
+        shared.store.commit(batch).await?;
+        point("stored");
+    }
+    Ok(Applied { team: next, reply: earlier_reply.unwrap_or(decision.reply), wake_at: decision.wake_at })
+}

@@ -1,0 +1,122 @@
+//! Bringing back a daemon that crashed.
+//!
+//! A daemon writes the watch file when it starts and removes it when it is stopped. So a watch file without a
+//! daemon means a crash, and whoever notices starts a new one. The file also counts those starts, for all holders
+//! together, so that the waits between them grow.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    os::unix::fs::FileExt,
+    process::{Command, Stdio},
+    time::{Duration, SystemTime},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{home::Home, platform};
+
+/// The name of the hidden subcommand that runs the daemon.
+pub const SUBCOMMAND: &str = "__daemon";
+/// Its flag for a start that no one asked for.
+pub const REVIVED: &str = "revived";
+
+const FIRST_WAIT: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// A daemon that lived this long was not in a loop of crashes.
+const HEALTHY: Duration = Duration::from_secs(600);
+/// The file is rewritten in place and at one size, which needs no free room on the disk.
+const FILE_BYTES: usize = 200;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Watch {
+    /// A service manager runs the daemon, and restarts it too.
+    managed: bool,
+    revivals: u32,
+    last: Option<SystemTime>,
+}
+
+impl Watch {
+    fn read(mut file: &File) -> Self {
+        let mut text = String::new();
+        // A watch file that cannot be read still means that the daemon is wanted.
+        file.read_to_string(&mut text).ok().and_then(|_| serde_json::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    fn write(&self, file: &File) -> io::Result<()> {
+        file.write_all_at(format!("{:FILE_BYTES$}", serde_json::to_string(self)?).as_bytes(), 0)
+    }
+
+    /// Counts a revival, if one is due.
+    fn begin_revival(&mut self, now: SystemTime) -> bool {
+        let since = self.last.and_then(|last| now.duration_since(last).ok()).unwrap_or(HEALTHY);
+        let wait = (FIRST_WAIT * 2u32.pow(self.revivals.saturating_sub(1).min(16))).min(LONGEST_WAIT);
+        let is_due = !self.managed && since >= wait;
+        if is_due {
+            (self.revivals, self.last) = (if since >= HEALTHY { 1 } else { self.revivals + 1 }, Some(now));
+        }
+        is_due
+    }
+}
+
+/// For a daemon that the owner or a service manager started.
+pub fn want_daemon(home: &Home, managed: bool) -> io::Result<()> {
+    Watch { managed, ..Watch::default() }
+        .write(&File::options().create(true).write(true).truncate(false).open(home.watch())?)
+}
+
+pub fn is_wanted(home: &Home) -> bool {
+    home.watch().exists()
+}
+
+pub fn is_managed(home: &Home) -> bool {
+    File::open(home.watch()).is_ok_and(|file| Watch::read(&file).managed)
+}
+
+/// From now on nothing but a command of the owner's starts the daemon.
+pub fn dismiss_daemon(home: &Home) -> io::Result<()> {
+    fs::remove_file(home.watch())
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// Starts a daemon if the last one crashed and its wait is over.
+pub fn revive_if_crashed(home: &Home) -> io::Result<()> {
+    let Ok(file) = File::options().read(true).write(true).open(home.watch()) else { return Ok(()) };
+    if file.try_lock().is_err() || crate::socket::connect(&home.socket()).is_ok() {
+        return Ok(());
+    }
+    let mut watch = Watch::read(&file);
+    if !watch.begin_revival(SystemTime::now()) {
+        return Ok(());
+    }
+    watch.write(&file)?;
+    // The shell exits at once. Its orphan must not fall to this process, or it would end with this tab.
+    let mut shell = Command::new("/bin/sh");
+    shell
+        .args(["-c", r#""$@" &"#, "nightcrew"])
+        .arg(home.program())
+        .args([SUBCOMMAND, &format!("--{REVIVED}")])
+        .arg(home.path());
+    shell.current_dir("/").env_clear().stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    platform::without_adopting(|| shell.status())?.map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn seconds_of_revivals(mut watch: Watch, seconds: impl Iterator<Item = u64>) -> Vec<u64> {
+        seconds.filter(|second| watch.begin_revival(SystemTime::UNIX_EPOCH + Duration::from_secs(*second))).collect()
+    }
+
+    #[test]
+    fn waits_grow_while_the_daemon_keeps_crashing_and_start_over_once_it_has_lived() {
+        assert_eq!(seconds_of_revivals(Watch::default(), 0..400), [0, 1, 3, 7, 15, 31, 63, 127, 247, 367]);
+        assert_eq!(seconds_of_revivals(Watch::default(), (0..8).chain(1000..1002)), [0, 1, 3, 7, 1000, 1001]);
+    }
+
+    #[test]
+    fn a_managed_daemon_is_left_to_its_manager() {
+        assert!(seconds_of_revivals(Watch { managed: true, ..Watch::default() }, 0..1000).is_empty());
+    }
+}
