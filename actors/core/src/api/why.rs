@@ -10,7 +10,7 @@ use crate::{
     effect::{Effect, LaneAction},
     limits,
     rules::watchdog,
-    state::{Activity, Down, Phase, PlanState, Role, Seat, Status, Tab, Task, Team, WaveStep},
+    state::{Activity, Down, Phase, PlanState, Role, Seat, Status, Subject, Tab, Task, Team, WaveStep},
 };
 
 const OWNER: &str = "owner";
@@ -62,7 +62,11 @@ fn owner() -> Until {
 fn seat(team: &Team) -> Until {
     let name = if team.seat() == Seat::Owner { OWNER.to_owned() } else { Role::Orchestrator.to_string() };
     match team.plan.lull.since {
-        _ if team.plan.lull.escalated || team.plan.state == PlanState::Paused => owner(),
+        _ if team.notices.values().any(|notice| notice.subject == Subject::Lull)
+            || team.plan.state == PlanState::Paused =>
+        {
+            owner()
+        }
         Some(since) => Until::Either(name, team.charter.settings.timeouts.lull.after(since)),
         None => Until::MoveOf(name),
     }

@@ -30,7 +30,11 @@ impl Step {
         let launch = tab.live()?;
         let listens = matches!(launch.activity, Activity::Idle | Activity::Background | Activity::Limited);
         let is_sent = tab.delivery.as_ref().is_some_and(|delivery| delivery.sent_to == launch.nonce);
-        (listens && !is_sent && self.has_a_turn_due(tab)).then(|| launch.nonce.clone())
+        // The last delivery's effect may yet run again, and a holder only knows a repeat of its newest.
+        let is_sending = || {
+            self.team.has_effect(|effect| matches!(effect, Effect::Tab { tab: to, action: TabAction::Deliver { .. }, .. } if *to == tab.id))
+        };
+        (listens && !is_sent && self.has_a_turn_due(tab) && !is_sending()).then(|| launch.nonce.clone())
     }
 
     fn is_at_work(&self, tab: &Tab) -> bool {

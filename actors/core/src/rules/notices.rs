@@ -5,7 +5,7 @@ use crate::{
     api::{Code, EventKind, Refusal, query},
     ids::NoticeId,
     prompts::listed,
-    state::{Choice, Notice, Subject},
+    state::{Author, Choice, Notice, Role, Subject},
 };
 
 impl Step {
@@ -41,19 +41,24 @@ impl Step {
         };
         let notice = self.team.notices[&id].clone();
         let choices = notice.subject.choices();
-        if !choices.iter().any(|choice| choice.to_string().eq_ignore_ascii_case(answer)) {
+        let Some(&choice) = choices.iter().find(|choice| choice.to_string().eq_ignore_ascii_case(answer)) else {
             let reason = format!("Notice {shown} has no choice {answer:.80}. Choices: {}.", listed(choices));
             return Err(
                 Code::UnknownChoice.because(reason, format!("Try `nightcrew notice answer {shown} {}`.", choices[0]))
             );
-        }
+        };
         // The disk's notice closes by itself, in this very step, if there is room.
         if notice.subject != Subject::Disk {
             self.close_notice(&notice.subject);
         }
         match notice.subject {
             Subject::Landing => self.retry_wave(),
-            Subject::Task(_) => self.team.plan.lull.escalated = false,
+            Subject::Lull if choice == Choice::Pause => drop(self.pause_plan(&Author::Owner)?),
+            Subject::Lull => self.remind(),
+            Subject::Attention(tab) if choice == Choice::Restart => {
+                self.relaunch(tab);
+                self.team.tabs[&tab].cut_short |= self.team.tabs[&tab].role == Role::Worker;
+            }
             Subject::Parked(tab) => {
                 let tab = &mut self.team.tabs[&tab];
                 tab.cut_short |= tab.down.is_none();

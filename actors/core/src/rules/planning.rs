@@ -168,6 +168,7 @@ impl Step {
         self.team.plan.paused_by_owner |= *by == Author::Owner;
         if self.team.plan.state == PlanState::Active {
             self.team.plan.state = PlanState::Paused;
+            self.close_notice(&Subject::Lull);
             self.event(EventKind::PlanPaused, format!("plan paused by {by}"));
             if *by != Author::Owner {
                 let name = &self.team.charter.name;

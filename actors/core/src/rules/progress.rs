@@ -4,6 +4,7 @@ use super::step::Step;
 use crate::{
     api::EventKind,
     effect::{Effect, Outcome, TabAction},
+    ids::TabId,
     prompts::{self, counted, listed},
     state::{
         Activity, Author, Down, Landing, MessageKind, PlanState, Release, Role, Status, Subject, Tab, Task, Wanted,
@@ -94,16 +95,20 @@ impl Step {
     /// Returns whether a reminder was queued.
     pub(super) fn settle_lull(&mut self) -> bool {
         let team = &self.team;
-        let is_drafting = team.plan.state == PlanState::Draft && team.tasks.is_empty();
-        let manager = if is_drafting { self.plan_author() } else { team.manager(Role::Orchestrator).map(|tab| tab.id) };
+        let (is_drafting, manager) = (self.is_drafting(), self.next_mover());
         let is_still = matches!(team.plan.state, PlanState::Draft | PlanState::Active)
             && !team.has_effect(|effect| !matches!(effect, Effect::Tab { action: TabAction::Probe, .. }))
             && team.waves.queue.is_empty()
             && !team.open_tabs().any(|tab| self.is_moving(tab));
-        let manager = manager.filter(|id| {
-            let subjects = [Subject::Parked(*id), Subject::Attention(*id), Subject::Disk];
-            is_still && !team.plan.lull.escalated && !subjects.iter().any(|subject| self.has_notice(subject))
-        });
+        let is_known = |manager: &TabId| {
+            let subjects = [Subject::Lull, Subject::Disk, Subject::Parked(*manager), Subject::Attention(*manager)];
+            subjects.iter().any(|subject| self.has_notice(subject))
+        };
+        let reminds =
+            !team.plan.lull.reminded && (is_drafting || team.tasks.values().any(|task| self.is_actionable(task)));
+        // A task's own notice has told the owner why the plan stands.
+        let is_explained = !reminds && team.notices.values().any(|notice| matches!(notice.subject, Subject::Task(_)));
+        let manager = manager.filter(|id| is_still && !is_explained && !is_known(id));
         let Some(manager) = manager else {
             self.team.plan.lull.since = None;
             return false;
@@ -114,19 +119,28 @@ impl Step {
             return false;
         }
         self.team.plan.lull.since = None;
-        let reminds = !self.team.plan.lull.reminded
-            && (is_drafting || self.team.tasks.values().any(|task| self.is_actionable(task)));
         if reminds {
-            self.team.plan.lull.reminded = true;
-            self.queue(Author::Host, manager, MessageKind::Reminder, None, prompts::lull(&self.team));
-        } else if self.team.notices.values().any(|notice| matches!(notice.subject, Subject::Task(_))) {
-            // The owner knows of the cause already. The lull begins again when that notice is answered.
-            self.team.plan.lull.escalated = true;
+            self.remind();
         } else {
-            self.team.plan.lull.escalated = true;
             self.raise_notice(Subject::Lull, prompts::lull_notice(&self.team, &self.team.tabs[&manager]));
         }
         reminds
+    }
+
+    fn is_drafting(&self) -> bool {
+        self.team.plan.state == PlanState::Draft && self.team.tasks.is_empty()
+    }
+
+    /// The manager whose move it is.
+    fn next_mover(&self) -> Option<TabId> {
+        if self.is_drafting() { self.plan_author() } else { self.team.manager(Role::Orchestrator).map(|tab| tab.id) }
+    }
+
+    pub(super) fn remind(&mut self) {
+        self.team.plan.lull.reminded = true;
+        if let Some(manager) = self.next_mover() {
+            self.queue(Author::Host, manager, MessageKind::Reminder, None, prompts::lull(&self.team));
+        }
     }
 
     fn is_actionable(&self, task: &Task) -> bool {

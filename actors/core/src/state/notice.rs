@@ -36,15 +36,19 @@ pub enum Subject {
 
 words!(Choice {
     Retry = "retry",
+    Restart = "restart",
+    Pause = "pause",
     Dismiss = "dismiss",
 });
 
 impl Subject {
-    /// A notice that is the only way to get something going again cannot be dismissed.
+    /// A notice that is the only sign of a Team that stands still cannot be dismissed.
     pub fn choices(&self) -> &'static [Choice] {
         match self {
             Self::Parked(_) | Self::Canonical | Self::Landing | Self::Disk => &[Choice::Retry],
-            Self::Attention(_) | Self::Warning(_) | Self::Task(_) | Self::Lull | Self::Plan => &[Choice::Dismiss],
+            Self::Lull => &[Choice::Retry, Choice::Pause],
+            Self::Attention(_) => &[Choice::Restart, Choice::Dismiss],
+            Self::Warning(_) | Self::Task(_) | Self::Plan => &[Choice::Dismiss],
         }
     }
 }

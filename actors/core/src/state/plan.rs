@@ -62,8 +62,6 @@ pub struct Lull {
     pub since: Option<Moment>,
     /// A manager has been reminded, and no task has changed since.
     pub reminded: bool,
-    /// The owner has been told, and no task has changed since.
-    pub escalated: bool,
 }
 
 /// Hands out every number of a Team. None is used twice.

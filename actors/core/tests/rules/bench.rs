@@ -20,6 +20,8 @@ pub struct Bench {
     pub events: Vec<Event>,
     /// The text of each delivery, with its tab's name.
     pub delivered: Vec<(String, String)>,
+    pub pulse: u64,
+    pub loses_conversations: bool,
     decisions: u128,
 }
 
@@ -56,7 +58,15 @@ impl Bench {
         let (awake, context) = (Moment::default(), context(Moment::default(), 0));
         let first =
             found(new_team(seat, planner, plan(ids)), TeamId("id".into()), "/team".into(), &[], context).unwrap();
-        let mut bench = Self { team: first.team, awake, events: first.events, delivered: Vec::new(), decisions: 0 };
+        let mut bench = Self {
+            team: first.team,
+            awake,
+            events: first.events,
+            delivered: Vec::new(),
+            pulse: 0,
+            loses_conversations: false,
+            decisions: 0,
+        };
         bench.run_effects();
         bench
     }
@@ -134,12 +144,16 @@ impl Bench {
                     commands: vec![Check { gate: "test".into(), item: "true".into(), ok: true, note: String::new() }],
                 },
                 Effect::Lane { action: LaneAction::Remove { .. }, .. } => Outcome::Removed,
+                Effect::Tab { action: TabAction::Probe, .. } => Outcome::Pulse(self.pulse),
                 _ => Outcome::Done,
             };
             self.apply(Input::Done { effect: pending.id, outcome }).unwrap();
             if let Effect::Tab { tab, action, .. } = pending.effect {
                 let name = self.team.tabs[&tab].name.clone();
                 let facts = match action {
+                    TabAction::Launch(order) if self.loses_conversations => {
+                        vec![Fact::SessionChanged { session: order.session }, Fact::Ready]
+                    }
                     TabAction::Launch(_) => vec![Fact::Ready],
                     TabAction::Deliver { id, text } => {
                         self.delivered.push((name.clone(), text));

@@ -3,4 +3,6 @@
 mod authority;
 mod bench;
 mod planners;
+mod recovery;
+mod simulation;
 mod turns;

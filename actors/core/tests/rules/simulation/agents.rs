@@ -1,0 +1,213 @@
+//! Holders, and the agents in them. In the calm they are competent; one that has hung stays hung.
+
+use std::path::PathBuf;
+
+use nightcrew_core::{
+    Caller,
+    api::Request,
+    effect::{LaunchOrder, Outcome, TabAction},
+    ids::{DeliveryId, Nonce, SessionId, TabId},
+    input::{Fact, LaunchEnd, Output, TurnEnd},
+    state::{Claim, ClaimKind, Down, PlanState, Role, Status},
+};
+
+use super::world::World;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Doing {
+    Starting,
+    Nothing,
+    /// With the number of things that it has done in this turn.
+    Turn(usize),
+    Hanging,
+}
+
+pub struct Holder {
+    pub tab: TabId,
+    pub folder: PathBuf,
+    pub is_alive: bool,
+    pub journal: Vec<Fact>,
+    session: SessionId,
+    doing: Doing,
+    inbox: Option<(DeliveryId, String)>,
+    last_delivery: Option<DeliveryId>,
+    pulse: u64,
+}
+
+impl Holder {
+    pub fn can_act(&self) -> bool {
+        self.is_alive && self.doing != Doing::Hanging && (self.doing != Doing::Nothing || self.inbox.is_some())
+    }
+
+    fn end(&mut self, end: LaunchEnd) {
+        if std::mem::take(&mut self.is_alive) {
+            self.journal.push(Fact::Ended { end, output: Output::Empty });
+        }
+    }
+
+    pub fn die(&mut self) {
+        self.end(LaunchEnd::Died { how: "died".into() });
+    }
+}
+
+impl World {
+    pub fn launch(&mut self, tab: TabId, nonce: &Nonce, order: &LaunchOrder) -> Outcome {
+        if self.holders.contains_key(nonce) {
+            return Outcome::Done;
+        }
+        let is_worker = order.task.is_some();
+        let is_rival =
+            |other: &Holder| other.is_alive && (other.tab == tab || (is_worker && other.folder == order.folder));
+        assert!(!self.holders.values().any(is_rival), "two live agents in one tab or one lane");
+        assert!(!is_worker || self.repository.lanes.contains_key(&order.folder), "a Worker starts without a lane");
+        let (folder, session) = (order.folder.clone(), order.session.clone());
+        let holder = Holder {
+            tab,
+            folder,
+            session,
+            is_alive: true,
+            journal: Vec::new(),
+            doing: Doing::Starting,
+            inbox: None,
+            last_delivery: None,
+            pulse: 0,
+        };
+        self.holders.insert(nonce.clone(), holder);
+        Outcome::Done
+    }
+
+    pub fn order_holder(&mut self, nonce: &Nonce, action: &TabAction) -> Outcome {
+        let Some(holder) = self.holders.get_mut(nonce) else {
+            return Outcome::Output(Output::Unreadable("no holder".into()));
+        };
+        match action {
+            TabAction::Deliver { id, text } if holder.last_delivery.as_ref() != Some(id) => {
+                (holder.inbox, holder.last_delivery) = (Some((id.clone(), text.clone())), Some(id.clone()));
+            }
+            TabAction::Stop => holder.end(LaunchEnd::Halted),
+            TabAction::Probe => return Outcome::Pulse(holder.pulse),
+            TabAction::ReadOutput => return Outcome::Output(Output::Empty),
+            _ => {}
+        }
+        Outcome::Done
+    }
+
+    pub fn act(&mut self, nonce: &Nonce) {
+        let (dies, hangs) = (self.fault(2), self.fault(1));
+        let holder = self.holders.get_mut(nonce).unwrap();
+        holder.pulse += 1;
+        match holder.doing {
+            _ if dies => holder.die(),
+            _ if hangs => holder.doing = Doing::Hanging,
+            Doing::Starting => {
+                holder.journal.push(Fact::Ready);
+                holder.doing = Doing::Nothing;
+            }
+            Doing::Turn(done) => {
+                holder.doing = Doing::Turn(done + 1);
+                let goes_on = match self.team.tabs[&holder.tab].role {
+                    Role::Worker => self.work(nonce, done),
+                    Role::Orchestrator => done < 30 && self.orchestrate(nonce),
+                    Role::Planner => false,
+                };
+                if !goes_on {
+                    self.end_turn(nonce);
+                }
+            }
+            _ => {
+                let (delivery, text) = holder.inbox.take().unwrap();
+                holder.journal.extend([Fact::TurnStarted, Fact::Taken { delivery }]);
+                holder.doing = Doing::Turn(0);
+                self.ledger.took(&holder.session, &text);
+            }
+        }
+    }
+
+    fn end_turn(&mut self, nonce: &Nonce) {
+        let odd = self
+            .fault(12)
+            .then(|| self.dice.pick(&[TurnEnd::Failed, TurnEnd::Failed, TurnEnd::Limited, TurnEnd::Interrupted]))
+            .flatten();
+        let asides = [
+            vec![Fact::Compacted],
+            vec![Fact::Background],
+            vec![Fact::Waiting { what: "a dialog".into() }, Fact::Working],
+        ];
+        let aside = self.fault(8).then(|| self.dice.pick(&asides)).flatten().unwrap_or_default();
+        let holder = self.holders.get_mut(nonce).unwrap();
+        holder.journal.extend(aside);
+        holder.journal.push(Fact::TurnEnded { end: odd.unwrap_or(TurnEnd::Completed), reply: "reply".into() });
+        holder.doing = Doing::Nothing;
+    }
+
+    /// A Worker commits, reports and ends its turn, unless it skips a step or adds one.
+    fn work(&mut self, nonce: &Nonce, done: usize) -> bool {
+        let (folder, skips, is_broken) = (self.holders[nonce].folder.clone(), self.fault(20), self.fault(20));
+        match done {
+            _ if skips && done < 2 => {}
+            0 => self.repository.commit(&folder, is_broken),
+            1 => {
+                let kind = if self.fault(10) { ClaimKind::Blocked } else { ClaimKind::Done };
+                let claim = Claim { kind, summary: if self.fault(5) { "" } else { "did it" }.into(), at: None };
+                if self.fault(15) {
+                    self.holders.get_mut(nonce).unwrap().journal.push(Fact::Spooled { claim });
+                } else {
+                    let _ = self.ask(Caller::Launch(nonce.clone()), Request::Report(claim));
+                }
+            }
+            _ if skips => {
+                let request = self.random_order();
+                assert!(self.ask(Caller::Launch(nonce.clone()), request).is_err(), "a Worker gave an order");
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// Takes the first sensible step that is granted, and says whether there was one.
+    fn orchestrate(&mut self, nonce: &Nonce) -> bool {
+        if self.fault(25) {
+            let request = self.random_order();
+            let _ = self.ask(Caller::Launch(nonce.clone()), request);
+            return !self.fault(20);
+        }
+        let mut steps = Vec::from_iter((self.team.plan.state == PlanState::Draft).then_some(Request::PlanApprove));
+        for task in self.team.tasks.values() {
+            let (id, worker) =
+                (task.spec.id.0.clone(), task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]));
+            let is_stuck = worker
+                .is_some_and(|tab| tab.down == Some(Down::Parked) || tab.live().is_some_and(|launch| launch.overdue));
+            let attempt = Some(task.attempts);
+            steps.push(match &task.status {
+                Status::Pending => Request::TaskDispatch { id, note: None },
+                Status::InReview { .. } if task.is_green() => Request::TaskAccept { id, attempt, overriding: None },
+                Status::InReview { .. } => {
+                    Request::TaskBounce { id, attempt, reason: "red".into(), evidence: "red".into() }
+                }
+                Status::Blocked { .. } | Status::Failed { .. } => Request::TaskRespawn { id, note: None },
+                Status::InProgress if is_stuck => Request::TaskRespawn { id, note: None },
+                _ if task.accepted_commit().is_some() && !self.team.waves.holds(&task.spec.id) => {
+                    Request::TaskLand { ids: Vec::new() }
+                }
+                _ => continue,
+            });
+        }
+        steps.into_iter().any(|step| self.ask(Caller::Launch(nonce.clone()), step).is_ok())
+    }
+
+    fn random_order(&mut self) -> Request {
+        let (id, text) = (self.any_task(), || "because".to_owned());
+        match self.dice.below(30) {
+            0..5 => Request::TaskDispatch { id, note: None },
+            5..9 => Request::TaskAccept { id, attempt: None, overriding: None },
+            9..13 => Request::TaskBounce { id, attempt: None, reason: text(), evidence: text() },
+            13..17 => Request::TaskLand { ids: vec![id] },
+            17..19 => Request::TaskRespawn { id, note: None },
+            19..25 => Request::TaskReassign { id, tab: format!("worker-{}", 1 + self.dice.below(4)) },
+            25..27 => Request::TaskHold { id, reason: text() },
+            27 => Request::TaskBlock { id, reason: text() },
+            28 => Request::TaskComplete { id, note: text() },
+            _ => Request::TaskAccept { id, attempt: None, overriding: Some(text()) },
+        }
+    }
+}

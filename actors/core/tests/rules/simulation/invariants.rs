@@ -1,0 +1,138 @@
+//! What must hold after every decision, by the world's own books and not by the Team's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nightcrew_core::{
+    Context,
+    api::{Event, EventKind, Request, why::why},
+    ids::{SessionId, TaskId},
+    state::{MessageKind, Record, Status, Team, Wanted},
+};
+
+#[derive(Default)]
+pub struct Ledger {
+    notes: usize,
+    /// The owner's messages that were acknowledged, and that no agent has taken and no one has returned.
+    owed: BTreeSet<String>,
+    taken: BTreeSet<String>,
+    last_confirmed: BTreeMap<u64, u64>,
+    /// Which conversation has had the brief of which attempt.
+    briefed: BTreeSet<(SessionId, String)>,
+    /// The accepted commit of each task, and whether red checks were overridden for it.
+    accepted: BTreeMap<TaskId, (String, bool)>,
+    landed: BTreeSet<TaskId>,
+    settled: BTreeSet<TaskId>,
+    finalized: BTreeSet<(TaskId, u32)>,
+    with_lane: BTreeSet<TaskId>,
+}
+
+fn notes_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split_whitespace().filter(|word| word.starts_with("note#"))
+}
+
+impl Ledger {
+    pub fn next_note(&mut self) -> String {
+        self.notes += 1;
+        format!("note#{}", self.notes)
+    }
+
+    pub fn granted(&mut self, team: &Team, request: &Request) {
+        match request {
+            Request::Send { text, .. } => drop(self.owed.insert(text.clone())),
+            Request::TaskAccept { id, overriding, .. } => {
+                let task = team.find_task(id).unwrap();
+                let commit = task.report.as_ref().unwrap().commit.clone();
+                self.accepted.extend(commit.map(|commit| (task.spec.id.clone(), (commit, overriding.is_some()))));
+            }
+            _ => {}
+        }
+    }
+
+    /// An agent has read a delivery.
+    pub fn took(&mut self, session: &SessionId, text: &str) {
+        for note in notes_in(text) {
+            assert!(self.taken.insert(note.to_owned()), "{note} arrived twice");
+            self.owed.remove(note);
+        }
+        let briefs: Vec<&str> = text.split("] brief from host\n").skip(1).collect();
+        assert!(briefs.len() <= 1, "two briefs in one turn");
+        // A brief for a later attempt differs from the first by its history.
+        for brief in briefs.iter().filter_map(|brief| brief.split("[nightcrew ").next()) {
+            assert!(
+                self.briefed.insert((session.clone(), brief.trim().to_owned())),
+                "one conversation got a brief twice"
+            );
+        }
+    }
+
+    pub fn lands(&self, commit: usize, is_broken: bool) {
+        let verdict = self.accepted.values().find(|(accepted, _)| *accepted == commit.to_string());
+        let (_, overridden) = verdict.expect("a commit lands that is not accepted");
+        assert!(!is_broken || *overridden, "a commit lands that fails its tests");
+    }
+
+    pub fn check(&mut self, team: &Team, events: &[Event], records: &[Record], context: &Context) {
+        for (event, task) in events.iter().filter_map(|event| Some((event.kind, event.task.as_ref()?))) {
+            match event {
+                EventKind::TaskBounced | EventKind::TaskCancelled => drop(self.accepted.remove(task)),
+                EventKind::TaskLanded => assert!(self.landed.insert(task.clone()), "{task} landed twice"),
+                EventKind::LaneRemoved => drop(self.with_lane.remove(task)),
+                _ => {}
+            }
+        }
+        records.iter().for_each(|record| self.enter(record));
+        let is_queued = |note: &String| team.queue.values().any(|message| message.text == *note);
+        assert!(self.owed.iter().all(is_queued), "a message is lost, of {:?}", self.owed);
+        self.check_tasks(team);
+        let waits = why(team, None, context).unwrap();
+        for task in team.tasks.values().filter(|task| !task.is_final()) {
+            assert!(
+                waits.iter().any(|wait| wait.task.as_ref() == Some(&task.spec.id)),
+                "why is silent about {}",
+                task.spec.id
+            );
+        }
+        assert!(team.plan.state.has_ended() || !waits.is_empty(), "an unfinished plan waits for nothing");
+    }
+
+    fn enter(&mut self, record: &Record) {
+        match record {
+            Record::Delivered(message) => {
+                let before = self.last_confirmed.insert(message.to.0, message.id.0);
+                assert!(before < Some(message.id.0), "messages are confirmed twice, or out of order");
+                assert!(
+                    notes_in(&message.text).all(|note| self.taken.contains(note)),
+                    "a message is confirmed that no one took"
+                );
+            }
+            Record::Inbox(entry) if entry.kind == MessageKind::Undelivered => {
+                notes_in(&entry.text).for_each(|note| _ = self.owed.remove(note))
+            }
+            Record::Attempt { task, attempt, .. } => {
+                assert!(self.finalized.insert((task.clone(), attempt.number)), "finalized twice")
+            }
+            _ => {}
+        }
+    }
+
+    fn check_tasks(&mut self, team: &Team) {
+        let mut workers = BTreeSet::new();
+        for (id, task) in team.tasks.iter() {
+            assert!(task.status != Status::InProgress || task.attempt.is_some(), "{id} is in progress with no attempt");
+            if let Some(attempt) = &task.attempt {
+                assert!(
+                    workers.insert(attempt.worker) && team.tabs[&attempt.worker].wanted == Wanted::Running,
+                    "{id} has no Worker of its own"
+                );
+                assert!(
+                    !task.is_final() && !self.finalized.contains(&(id.clone(), attempt.number)),
+                    "a finalized attempt of {id} is back"
+                );
+            }
+            assert!(task.is_final() || !self.settled.contains(id), "{id} came back to life");
+            assert!(task.lane.is_some() || !self.with_lane.contains(id), "the lane of {id} is forgotten");
+            self.settled.extend(task.is_final().then(|| id.clone()));
+            self.with_lane.extend(task.lane.as_ref().map(|_| id.clone()));
+        }
+    }
+}

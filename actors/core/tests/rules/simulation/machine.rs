@@ -1,0 +1,139 @@
+//! A repository in which a commit is a number, and a merge result is the set of commits that it holds.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use nightcrew_core::{
+    effect::{Effect, LaneAction, LaneFacts, Outcome},
+    state::Check,
+};
+
+use super::world::World;
+
+#[derive(Default)]
+pub struct Repository {
+    /// Each lane's commits, oldest first.
+    pub lanes: BTreeMap<PathBuf, Vec<usize>>,
+    /// For each commit, whether it fails its tests.
+    commits: Vec<bool>,
+    /// Each result that was staged, as the lane tips that it merged.
+    staged: Vec<BTreeSet<usize>>,
+    /// The lane tips that the destination has merged.
+    landed: BTreeSet<usize>,
+    moves: usize,
+}
+
+impl Repository {
+    pub fn commit(&mut self, lane: &Path, is_broken: bool) {
+        self.lanes.get_mut(lane).expect("a lane was removed under its Worker").push(self.commits.len());
+        self.commits.push(is_broken);
+    }
+
+    pub fn commit_as_owner(&mut self) {
+        self.moves += 1;
+    }
+
+    fn facts(&self, lane: &Path) -> LaneFacts {
+        let tip = self.lanes[lane].last().filter(|tip| !self.landed.contains(tip));
+        LaneFacts {
+            head: tip.map_or("base".into(), usize::to_string),
+            ahead: tip.is_some().into(),
+            changes_files: tip.is_some(),
+            ..LaneFacts::default()
+        }
+    }
+}
+
+fn test(ok: bool) -> Check {
+    Check { gate: "test".into(), item: "true".into(), ok, note: String::new() }
+}
+
+impl World {
+    pub fn work_on_repository(&mut self, effect: &Effect) -> Outcome {
+        let (fails, collides) = (self.fault(4), self.fault(15));
+        let repository = &mut self.repository;
+        match effect {
+            Effect::Advance { head, .. }
+                if repository.staged[head.parse::<usize>().unwrap()].is_subset(&repository.landed) =>
+            {
+                Outcome::Done
+            }
+            Effect::RemoveStage => Outcome::Done,
+            _ if fails => Outcome::Failed("git failed".into()),
+            Effect::Lane { path, action, .. } => self.work_on_lane(path, action),
+            Effect::Stage { lanes } => {
+                let tips: Vec<usize> = lanes.iter().map(|lane| lane.commit.parse().unwrap()).collect();
+                let merges_cleanly = |index: usize| !collides || index + 1 < lanes.len();
+                let merged: BTreeSet<usize> =
+                    tips.iter().enumerate().filter(|(index, _)| merges_cleanly(*index)).map(|(_, tip)| *tip).collect();
+                let checks = lanes
+                    .iter()
+                    .zip(&tips)
+                    .filter(|(lane, tip)| merged.contains(tip) && !lane.tests.is_empty())
+                    .map(|(_, tip)| test(!repository.commits[*tip]));
+                let (checks, head) = (checks.collect(), repository.staged.len().to_string());
+                let merges = lanes.iter().enumerate().map(|(index, lane)| {
+                    (lane.task.clone(), merges_cleanly(index).then(|| head.clone()).ok_or("conflict".to_owned()))
+                });
+                let outcome =
+                    Outcome::Staged { base: repository.moves.to_string(), merges: merges.collect(), head, checks };
+                repository.staged.push(merged);
+                outcome
+            }
+            Effect::Advance { base, .. } if *base != repository.moves.to_string() => Outcome::Moved,
+            Effect::Advance { .. } if collides => Outcome::Failed("the owner's files are in the way".into()),
+            Effect::Advance { head, .. } => {
+                for tip in &repository.staged[head.parse::<usize>().unwrap()] {
+                    self.ledger.lands(*tip, repository.commits[*tip]);
+                    repository.landed.insert(*tip);
+                }
+                repository.moves += 1;
+                Outcome::Done
+            }
+            Effect::ReleaseGate { .. } => {
+                Outcome::Released { commit: repository.moves.to_string(), check: test(!collides) }
+            }
+            Effect::PrepareCanonical | Effect::Tab { .. } => Outcome::Done,
+        }
+    }
+
+    fn work_on_lane(&mut self, path: &Path, action: &LaneAction) -> Outcome {
+        let repository = &mut self.repository;
+        match action {
+            LaneAction::Prepare { .. } => {
+                repository.lanes.entry(path.into()).or_default();
+                Outcome::LaneReady { base: "base".into(), skills: Vec::new() }
+            }
+            LaneAction::Check { .. } => {
+                let is_broken = repository.lanes[path].last().is_none_or(|tip| repository.commits[*tip]);
+                Outcome::Checked { lane: repository.facts(path), commands: vec![test(!is_broken)] }
+            }
+            LaneAction::Inspect { .. } => Outcome::Inspected(repository.facts(path)),
+            LaneAction::Remove { keep_unmerged_branch } => {
+                assert!(
+                    !self.holders.values().any(|holder| holder.is_alive && holder.folder == path),
+                    "a lane is removed with an agent in it"
+                );
+                let task = self
+                    .team
+                    .tasks
+                    .values()
+                    .find(|task| task.lane.as_ref().is_some_and(|lane| lane.path == path))
+                    .unwrap();
+                assert!(task.is_final(), "the lane of an open task is removed");
+                match repository.lanes.get(path).and_then(|commits| commits.last()) {
+                    Some(tip) if !repository.landed.contains(tip) && *keep_unmerged_branch => Outcome::BranchKept,
+                    Some(tip) if !repository.landed.contains(tip) => {
+                        Outcome::Retained { reason: "unmerged".into(), bytes: 1 }
+                    }
+                    _ => {
+                        repository.lanes.remove(path);
+                        Outcome::Removed
+                    }
+                }
+            }
+        }
+    }
+}

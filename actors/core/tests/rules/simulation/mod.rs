@@ -1,0 +1,79 @@
+//! The real core in a made-up world, driven by a seed.
+//!
+//! First there is a storm: agents die, hang, lie and answer late, effects' results are lost, repeated and reordered,
+//! and the daemon, the machine and the clock do what they like. The invariants are checked after every decision.
+//! Then the faults stop, and the Team has to finish, be paused, or show the owner a notice.
+//!
+//! `NIGHTCREW_SEEDS=20000` runs more seeds, and `NIGHTCREW_SEED=17` runs one and prints its events.
+
+mod agents;
+mod dice;
+mod invariants;
+mod machine;
+mod world;
+
+use std::{env, panic, thread};
+
+use nightcrew_core::{api::EventKind, state::PlanState};
+
+use self::world::World;
+
+const STORM_STEPS: usize = 300;
+const CALM_STEPS: usize = 5000;
+
+fn live_through(seed: u64) -> World {
+    let mut world = World::new(seed, env::var_os("NIGHTCREW_SEED").is_some());
+    (0..STORM_STEPS).for_each(|_| _ = world.step());
+    world.calm_down();
+    let has_come_to_rest = (0..CALM_STEPS).any(|_| !world.step());
+    let (team, state) = (&world.team, world.team.plan.state);
+    assert!(
+        state.has_ended() || state == PlanState::Paused || !team.notices.is_empty(),
+        "silently stuck: {}",
+        world.waits()
+    );
+    // A hung agent is probed for ever, and a usage limit is tried for ever. Nothing else may go on without end.
+    assert!(has_come_to_rest || world.is_only_watching(), "never at rest: {}", world.waits());
+    world
+}
+
+#[test]
+fn every_seed_keeps_the_invariants_and_gets_somewhere() {
+    let number = |name: &str| env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
+    let seeds: Vec<u64> = number("NIGHTCREW_SEED")
+        .map_or_else(|| (0..number("NIGHTCREW_SEEDS").unwrap_or(1000)).collect(), |seed| vec![seed]);
+    let run = |seed: &u64| {
+        let world = panic::catch_unwind(|| live_through(*seed))
+            .unwrap_or_else(|_| panic!("to see it again: NIGHTCREW_SEED={seed}"));
+        (world.team.plan.state, world.kinds)
+    };
+    let share = seeds.len().div_ceil(thread::available_parallelism().map_or(1, usize::from));
+    let ends: Vec<_> = thread::scope(|scope| {
+        let parts: Vec<_> =
+            seeds.chunks(share).map(|part| scope.spawn(move || part.iter().map(run).collect::<Vec<_>>())).collect();
+        parts.into_iter().flat_map(|part| part.join().expect("a seed failed; its number is above")).collect()
+    });
+
+    // A world in which little happens would pass all of the above.
+    if seeds.len() >= 1000 {
+        use EventKind::*;
+        let complete = ends.iter().filter(|(state, _)| *state == PlanState::Complete).count();
+        println!("{complete} of {} plans are complete", ends.len());
+        assert!(complete * 2 > ends.len());
+        for kind in [
+            TaskLanded,
+            TaskBounced,
+            TaskCorrected,
+            TaskFailed,
+            WorkerLost,
+            TabStalled,
+            TabStopped,
+            WaveSplit,
+            WaveWaiting,
+            LaneRetained,
+            ReportRefused,
+        ] {
+            assert!(ends.iter().any(|(_, kinds)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
+        }
+    }
+}

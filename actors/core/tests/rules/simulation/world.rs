@@ -1,0 +1,277 @@
+//! The daemon's part, the owner's, and the order in which things happen.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use nightcrew_core::{
+    Caller, Context, Decision,
+    api::{EventKind, Reply, Request},
+    decide,
+    effect::{Effect, Outcome, TabAction},
+    found,
+    ids::{EffectId, Nonce, TaskId, TeamId},
+    input::{Fact, Input, LaunchEnd, Output},
+    state::{Seat, Team},
+};
+use nightcrew_schedules::{Moment, Wait};
+
+use super::{agents::Holder, dice::Dice, invariants::Ledger, machine::Repository};
+use crate::bench::{new_team, plan};
+
+pub struct World {
+    pub dice: Dice,
+    pub is_stormy: bool,
+    pub team: Team,
+    pub holders: BTreeMap<Nonce, Holder>,
+    pub repository: Repository,
+    pub ledger: Ledger,
+    pub kinds: Vec<EventKind>,
+    /// The store: what a restarted daemon has to go by.
+    rows: BTreeMap<String, Vec<u8>>,
+    /// Results that are on their way to the Team.
+    results: Vec<(EffectId, Outcome)>,
+    context: Context,
+    wake_at: Option<Moment>,
+    is_verbose: bool,
+    /// Decisions in a row that brought no event.
+    uneventful: usize,
+}
+
+#[derive(Clone)]
+enum Move {
+    RunEffect(EffectId),
+    HandIn(usize),
+    ReadJournal(Nonce),
+    Act(Nonce),
+}
+
+impl World {
+    pub fn new(seed: u64, is_verbose: bool) -> Self {
+        let mut dice = Dice(seed);
+        let ids = &["a", "b", "c", "d", "e"][..1 + dice.below(5)];
+        let mut plan = plan(ids);
+        for (index, task) in plan.tasks.iter_mut().enumerate() {
+            task.needs = dice.pick(&ids[..index]).filter(|_| dice.percent(40)).map(|need| vec![TaskId(need.into())]);
+            task.provider = dice.percent(40).then(|| "forgetful".into());
+        }
+        let mut new = new_team(Seat::Agent, dice.percent(15), plan);
+        new.settings.max_workers = 1 + dice.below(3);
+        new.settings.provider = if dice.percent(30) { "forgetful" } else { "resuming" }.into();
+        new.settings.release_gate = dice.percent(30).then(|| "release".into());
+        let context = Context {
+            now: Timestamp::UNIX_EPOCH,
+            awake: Moment::default(),
+            entropy: seed.into(),
+            other_agents: 0,
+            free_disk: 10_000,
+        };
+        let first = found(new, TeamId("id".into()), "/team".into(), &[], context).unwrap();
+        let rows = first.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
+        let (holders, repository, ledger, kinds, results) = Default::default();
+        Self {
+            dice,
+            is_stormy: true,
+            team: first.team,
+            holders,
+            repository,
+            ledger,
+            kinds,
+            rows,
+            results,
+            context,
+            wake_at: first.wake_at,
+            is_verbose,
+            uneventful: 0,
+        }
+    }
+
+    pub fn fault(&mut self, percent: usize) -> bool {
+        self.is_stormy && self.dice.percent(percent)
+    }
+
+    pub fn calm_down(&mut self) {
+        (self.is_stormy, self.context.free_disk) = (false, 10_000);
+    }
+
+    pub fn waits(&self) -> String {
+        serde_json::json!(nightcrew_core::api::why::why(&self.team, None, &self.context)).to_string()
+    }
+
+    pub fn is_only_watching(&self) -> bool {
+        self.uneventful > 100
+    }
+
+    /// Returns false if nothing is left that could happen.
+    pub fn step(&mut self) -> bool {
+        if self.fault(8) {
+            self.strike();
+            return true;
+        }
+        let moves = self.moves();
+        let chosen = self.dice.pick(&moves).filter(|_| !self.fault(2));
+        match chosen {
+            Some(Move::RunEffect(id)) => self.run_effect(id),
+            Some(Move::HandIn(index)) => self.hand_in(index),
+            Some(Move::ReadJournal(nonce)) => self.read_journal(&nonce),
+            Some(Move::Act(nonce)) => self.act(&nonce),
+            None => {
+                let Some(moment) = self.wake_at.filter(|_| self.is_stormy || !self.is_only_watching()) else {
+                    return false;
+                };
+                assert!(moment > self.context.awake, "a timer in the past would spin");
+                self.context.awake = moment;
+                self.apply(Input::Tick).unwrap();
+            }
+        }
+        true
+    }
+
+    fn moves(&self) -> Vec<Move> {
+        let waiting = self.team.effects.values().filter(|pending| self.results.iter().all(|(id, _)| *id != pending.id));
+        let mut moves: Vec<Move> = waiting
+            .map(|pending| Move::RunEffect(pending.id))
+            .chain((0..self.results.len()).map(Move::HandIn))
+            .collect();
+        for launch in self.team.tabs.values().filter_map(|tab| tab.launch.as_ref()).filter(|launch| launch.held) {
+            let holder = &self.holders[&launch.nonce];
+            if holder.journal.len() as u64 > launch.cursor || !holder.is_alive {
+                moves.push(Move::ReadJournal(launch.nonce.clone()));
+            }
+        }
+        moves.extend(
+            self.holders.iter().filter(|(_, holder)| holder.can_act()).map(|(nonce, _)| Move::Act(nonce.clone())),
+        );
+        moves
+    }
+
+    fn run_effect(&mut self, id: EffectId) {
+        let pending = self.team.effects[&id].clone();
+        let outcome = if pending.abandoned { Outcome::Done } else { self.perform(&pending.effect) };
+        // A result that is lost makes the effect run again.
+        if !self.fault(5) {
+            self.results.push((id, outcome));
+        }
+    }
+
+    fn hand_in(&mut self, index: usize) {
+        let (effect, outcome) = if self.fault(5) { self.results[index].clone() } else { self.results.remove(index) };
+        self.apply(Input::Done { effect, outcome }).unwrap();
+    }
+
+    fn read_journal(&mut self, nonce: &Nonce) {
+        let tab = self.holders[nonce].tab;
+        let applied = self.team.tabs[&tab].launch.as_ref().unwrap().cursor as usize;
+        let index = if self.fault(5) { self.dice.below(applied + 1) } else { applied };
+        let vanished = Fact::Ended { end: LaunchEnd::Halted, output: Output::Unreadable("gone".into()) };
+        let fact = self.holders[nonce].journal.get(index).cloned().unwrap_or(vanished);
+        self.apply(Input::Fact { tab, launch: nonce.clone(), cursor: index as u64 + 1, fact }).unwrap();
+    }
+
+    /// The faults that come from outside, and the owner, who is one of them.
+    fn strike(&mut self) {
+        let tab = self.dice.pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>()).unwrap();
+        let id = self.any_task();
+        let request = match self.dice.below(40) {
+            0..8 => return self.restart_daemon(),
+            8 => {
+                self.holders.values_mut().for_each(|holder| holder.is_alive = false);
+                return self.restart_daemon();
+            }
+            9..13 => return self.jump_the_date(),
+            13..16 => {
+                let nonce = self.dice.pick(&self.holders.keys().cloned().collect::<Vec<_>>());
+                return nonce.into_iter().for_each(|nonce| self.holders.get_mut(&nonce).unwrap().die());
+            }
+            16 => return self.context.free_disk = if self.dice.percent(50) { 1 } else { 10_000 },
+            17 | 18 => return self.repository.commit_as_owner(),
+            19..29 => Request::Send { to: tab, text: self.ledger.next_note() },
+            29 if self.dice.percent(30) => Request::PlanPause,
+            29..33 => Request::PlanResume,
+            33 => Request::TaskRespawn { id, note: None },
+            34 if tab != "orchestrator" => Request::TabClose { tab, confirmed: true },
+            35 if self.dice.percent(30) => Request::TaskCancel { id },
+            36 => Request::TaskEdit {
+                id,
+                fields: serde_json::from_value(serde_json::json!({"test": self.dice.roll().to_string()})).unwrap(),
+            },
+            _ => {
+                let Some(notice) = self.dice.pick(&self.team.notices.values().cloned().collect::<Vec<_>>()) else {
+                    return;
+                };
+                Request::NoticeAnswer {
+                    id: notice.id.to_string(),
+                    choice: self.dice.pick(notice.subject.choices()).unwrap().to_string(),
+                }
+            }
+        };
+        let _ = self.ask(Caller::Owner, request);
+    }
+
+    pub fn any_task(&mut self) -> String {
+        self.dice.pick(&self.team.tasks.values().map(|task| task.spec.id.0.clone()).collect::<Vec<_>>()).unwrap()
+    }
+
+    fn restart_daemon(&mut self) {
+        let stored = Team::from_rows(&self.rows).unwrap();
+        assert!(stored == self.team, "the store does not hold the state");
+        self.results.clear();
+        self.apply(Input::Tick).unwrap();
+    }
+
+    /// A sleep, or a clock that is set. Neither may make anything happen.
+    fn jump_the_date(&mut self) {
+        self.apply(Input::Tick).unwrap();
+        let before = self.team.clone();
+        self.context.now =
+            self.context.now.checked_add(SignedDuration::from_hours(self.dice.below(48) as i64 - 24)).unwrap();
+        self.apply(Input::Tick).unwrap();
+        assert!(before == self.team, "the date changed the state");
+    }
+
+    pub fn ask(&mut self, caller: Caller, request: Request) -> Reply {
+        let reply = self.apply(Input::Request { caller, request: request.clone() });
+        if reply.is_ok() {
+            self.ledger.granted(&self.team, &request);
+        }
+        reply
+    }
+
+    fn apply(&mut self, input: Input) -> Reply {
+        self.context.entropy = u128::from(self.dice.roll()) << 64 | u128::from(self.dice.roll());
+        self.context.now = self.context.now.checked_add(SignedDuration::from_millis(1)).unwrap();
+        let Decision { team, events, records, reply, wake_at } = decide(&self.team, input, self.context)?;
+        for row in team.changes_since(Some(&self.team)) {
+            match row.value {
+                Some(value) => self.rows.insert(row.key, value),
+                None => self.rows.remove(&row.key),
+            };
+        }
+        self.uneventful = if events.is_empty() { self.uneventful + 1 } else { 0 };
+        for event in &events {
+            if self.is_verbose {
+                println!(
+                    "{:>8} {:?} {:?} {:?}: {:.150}",
+                    Wait::between(Moment::default(), self.context.awake).to_string(),
+                    event.kind,
+                    event.task,
+                    event.tab,
+                    event.text
+                );
+            }
+            if !self.kinds.contains(&event.kind) {
+                self.kinds.push(event.kind);
+            }
+        }
+        (self.team, self.wake_at) = (team, wake_at);
+        self.ledger.check(&self.team, &events, &records, &self.context);
+        reply
+    }
+
+    fn perform(&mut self, effect: &Effect) -> Outcome {
+        match effect {
+            Effect::Tab { tab, launch, action: TabAction::Launch(order) } => self.launch(*tab, launch, order),
+            Effect::Tab { launch, action, .. } => self.order_holder(launch, action),
+            _ => self.work_on_repository(effect),
+        }
+    }
+}
