@@ -2,12 +2,13 @@
 
 use std::{env, fs};
 
+use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::lab::{
-    Lab, has, list,
+    Lab, has, is_running, list,
     model::{Asked, Model, Step, bash},
-    plan,
+    plan, signal,
     terminal::Terminal,
     text, until,
 };
@@ -324,4 +325,65 @@ fn a_reassigned_worker_keeps_its_conversation_and_edits_in_the_new_lane() {
     lab.ok(&["task", "reassign", "b", "worker-1"]);
     assert_eq!(lab.await_status("b", "in_review")["detail"], "checks are green");
     has(&model.turns_with("# Task b")[0].conversation, &["# Task a"]);
+}
+
+#[test]
+#[ignore = "needs Claude Code and a network namespace"]
+fn keeps_its_process_through_a_daemon_kill_and_its_conversation_through_a_reboot() {
+    let model = Model::start(|asked| match &asked.prompt {
+        prompt if prompt.contains("brief from") => vec![bash("touch \"$LAB/marks/working\"; sleep 4011")],
+        _ => vec![finish("a")],
+    });
+    let lab = lab_with(&model, "model = \"haiku\"", "");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_mark("working");
+    lab.await_event("task_acknowledged", 1);
+    let (before, daemon) = (lab.tab("worker-1"), lab.daemon());
+    signal(&daemon, Signal::SIGKILL);
+    until("a holder starts the daemon", || Some(lab.daemon()).filter(|pid| pid.is_u64() && *pid != daemon));
+    assert!(lab.tab("worker-1") == before && is_running(&before["pid"]));
+
+    lab.reboot();
+    assert_eq!(lab.await_status("a", "in_review")["detail"], "checks are green");
+    let [resumed] = &model.turns_with("cut short")[..] else { panic!("not one resumed turn") };
+    assert_eq!((resumed.conversation.matches("brief from host").count(), model.turns_with("brief from").len()), (1, 1));
+    assert_eq!((&lab.tab("worker-1")["session"], lab.notices().len()), (&before["session"], 0));
+    has(&resumed.system, &["You are worker-1"]);
+    assert!(model.asked().iter().all(|asked| asked.model.contains("haiku")));
+}
+
+#[test]
+#[ignore = "needs Claude Code and a network namespace"]
+fn a_command_that_hangs_is_a_stall_although_the_screen_keeps_moving() {
+    let model = Model::start(|asked| {
+        if asked.prompt.contains("brief from") { vec![bash("tail -f /dev/null")] } else { vec![finish("a")] }
+    });
+    let lab = lab_with(&model, "[timeouts]\nstall = \"4s\"", "");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    let hangs = || lab.processes().iter().any(|(_, command)| command.starts_with("tail -f"));
+    until("the command hangs", || hangs().then_some(()));
+    has(lab.await_inbox("stalled"), &["no sign of life"]);
+    lab.ok(&["task", "respawn", "a"]);
+    lab.await_status("a", "in_review");
+    assert!(!hangs());
+}
+
+#[test]
+#[ignore = "needs Claude Code and a network namespace"]
+fn a_session_without_a_turn_or_without_its_transcript_is_started_again_and_only_the_loss_is_a_warning() {
+    let model = Model::start(|_| Vec::new());
+    let lab = lab(&model);
+    lab.ok(&["run", "Say hello", "--planner", "--detach"]);
+    lab.await_event("turn_ended", 1);
+    lab.await_rest("orchestrator");
+    lab.ok(&["daemon", "stop", "--all"]);
+    fs::remove_dir_all(lab.root.join("owner/.claude/projects")).unwrap();
+
+    lab.await_event("tab_ready", 4);
+    let [warning] = &lab.notices()[..] else { panic!("not one notice") };
+    has(text(&warning["text"]), &["of planner could not be restored"]);
+    lab.ok(&["send", "planner", "still there?"]);
+    has(until("its next turn", || model.turns_with("still there?").pop()).prompt, &["Goal: Say hello"]);
 }

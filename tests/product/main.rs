@@ -2,6 +2,7 @@
 
 mod authority;
 mod claude_code;
+mod crashes;
 mod daemon;
 mod fake_claude;
 mod files;
@@ -11,6 +12,8 @@ mod landing;
 mod lanes;
 mod manual;
 mod messages;
+mod reboots;
 mod review;
 mod run;
+mod store;
 mod tabs;

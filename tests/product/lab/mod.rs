@@ -344,6 +344,22 @@ impl Lab {
         until("a notice", || self.notices().first().cloned())
     }
 
+    /// The daemon's pid, or null. Asking does not start it.
+    pub fn daemon(&self) -> Value {
+        self.ok(&["daemon", "status"])["pid"].take()
+    }
+
+    /// Every process of this test dies, and none sees another go.
+    pub fn reboot(&self) {
+        until("everything is dead", || {
+            let processes = self.processes();
+            for sent in [Signal::SIGSTOP, Signal::SIGKILL] {
+                processes.iter().for_each(|(pid, _)| _ = kill(Pid::from_raw(*pid), sent));
+            }
+            processes.is_empty().then_some(())
+        });
+    }
+
     /// The processes that were started for this test, with their command lines.
     pub fn processes(&self) -> Vec<(i32, String)> {
         let root = self.root.display().to_string();

@@ -28,6 +28,7 @@ pub fn bash(command: impl AsRef<str>) -> Step {
 /// One request that belongs to a turn.
 #[derive(Clone)]
 pub struct Asked {
+    pub model: String,
     pub system: String,
     pub prompt: String,
     pub results: Vec<String>,
@@ -92,6 +93,7 @@ fn read_turn(body: &Value) -> Asked {
         results.splice(..0, tool_results.map(|part| texts(&part["content"]).concat()));
     }
     Asked {
+        model: body["model"].to_string(),
         system: texts(&body["system"]).concat(),
         prompt: prompt.unwrap_or_default(),
         results,

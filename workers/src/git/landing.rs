@@ -14,7 +14,15 @@ pub enum Advance {
 impl Git {
     /// Makes `stage` a clean, detached checkout of `commit`. Ignored build output stays, to keep builds short.
     pub async fn reset_stage(&self, stage: &Path, commit: &str) -> Result<()> {
-        let Ok(git) = self.inside(stage).await else { return self.add_worktree(stage, &["--detach"], commit).await };
+        match self.reuse_stage(stage, commit).await {
+            Ok(()) => Ok(()),
+            // It is new, or a crash has left it broken. It never holds anything of worth.
+            Err(_) => self.add_worktree(stage, &["--detach"], commit).await,
+        }
+    }
+
+    async fn reuse_stage(&self, stage: &Path, commit: &str) -> Result<()> {
+        let git = self.inside(stage).await?;
         git.run(&["reset", "-q", "--hard"]).await?;
         git.run(&["checkout", "-q", "--force", "--detach", commit]).await?;
         git.run(&["clean", "-ffdq"]).await.map(drop)

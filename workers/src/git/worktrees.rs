@@ -5,9 +5,12 @@ use std::{
     fs,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
-use super::{Git, GitError, Result};
+use tokio::time::Instant;
+
+use super::{Git, GitError, LOCK_PATIENCE, Result};
 
 pub(super) const INCLUDE_FILE: &str = ".worktreeinclude";
 
@@ -16,6 +19,8 @@ pub(super) struct Worktree {
     pub path: PathBuf,
     pub head: String,
     pub branch: Option<String>,
+    /// Git is still checking it out, or was cut off while it did.
+    pub is_unfinished: bool,
 }
 
 impl Git {
@@ -24,6 +29,7 @@ impl Git {
         for entry in self.entries(&["worktree", "list", "--porcelain", "-z"]).await? {
             match (entry.split_once(' '), found.last_mut()) {
                 (Some(("worktree", path)), _) => found.push(Worktree { path: path.into(), ..Worktree::default() }),
+                (Some(("locked", "initializing")), Some(last)) => last.is_unfinished = true,
                 (Some(("HEAD", head)), Some(last)) => last.head = head.to_owned(),
                 (Some(("branch", name)), Some(last)) => {
                     last.branch = name.strip_prefix("refs/heads/").map(str::to_owned)
@@ -51,7 +57,7 @@ impl Git {
 
     /// Gives `branch` a checkout at `path`, starting it from `start` if it is new. Says whether one had to be made.
     pub async fn ensure_checkout(&self, path: &Path, branch: &str, start: &str) -> Result<bool> {
-        if path.exists() {
+        if path.exists() && self.is_finished(path).await? {
             return self.inside(path).await.map(|_| false);
         }
         if self.find_tip(branch).await?.is_none() {
@@ -61,13 +67,25 @@ impl Git {
         Ok(true)
     }
 
+    /// The git of a daemon that crashed goes on by itself, so it is waited for. One that lost power never ends.
+    async fn is_finished(&self, path: &Path) -> Result<bool> {
+        let began = Instant::now();
+        while self.worktrees().await?.iter().any(|tree| tree.path == path && tree.is_unfinished) {
+            if began.elapsed() >= LOCK_PATIENCE {
+                return Ok(false);
+            }
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        Ok(true)
+    }
+
     pub(super) async fn add_worktree(&self, path: &Path, options: &[&str], revision: &str) -> Result<()> {
         self.discard_worktree(path).await?;
         let words = ["worktree", "add", "-q"].iter().chain(options).chain(&["--"]).map(OsStr::new);
         self.run(&words.chain([path.as_os_str(), OsStr::new(revision)]).collect::<Vec<_>>()).await.map(drop)
     }
 
-    /// Removes a checkout whatever it holds. Only for the stage, and for a folder that is gone already.
+    /// Removes a checkout whatever it holds. Only for the stage, and for one that is gone or was never whole.
     pub async fn discard_worktree(&self, path: &Path) -> Result<()> {
         if path.exists() {
             let path = path.to_owned();

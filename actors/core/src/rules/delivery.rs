@@ -21,7 +21,6 @@ impl Step {
             }
             if let Some(launch) = self.open_for_a_turn(&self.team.tabs[&id]) {
                 self.deliver(id, launch);
-                self.watch_the_time(id);
             }
         }
     }

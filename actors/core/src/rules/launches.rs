@@ -185,7 +185,6 @@ impl Step {
         let text = format!("starting {}", tab.provider);
         self.tab_event(id, EventKind::TabLaunched, text);
         self.order(id, TabAction::Launch(order));
-        self.watch_the_time(id);
     }
 
     pub(super) fn tab_action_done(&mut self, id: TabId, nonce: &Nonce, action: &TabAction, outcome: Outcome) {

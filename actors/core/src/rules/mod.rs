@@ -149,18 +149,24 @@ impl Step {
         }
     }
 
+    /// One rule's step can give another something to do, so they run until a round adds nothing.
     fn settle(&mut self) {
-        self.settle_disk();
-        self.settle_canonical();
-        self.settle_waves();
-        self.settle_announcement();
-        self.settle_launches();
-        self.settle_lanes();
-        self.settle_acknowledgements();
-        self.settle_ending();
-        self.settle_deliveries();
-        if self.settle_lull() {
+        loop {
+            let before = (self.team.counter, self.events.len());
+            self.wake_at = None;
+            self.settle_disk();
+            self.settle_canonical();
+            self.settle_waves();
+            self.settle_announcement();
+            self.settle_launches();
+            self.settle_lanes();
+            self.settle_acknowledgements();
+            self.settle_ending();
             self.settle_deliveries();
+            self.settle_lull();
+            if before == (self.team.counter, self.events.len()) {
+                return;
+            }
         }
     }
 

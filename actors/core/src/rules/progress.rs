@@ -92,8 +92,7 @@ impl Step {
     }
 
     /// An unfinished plan in which nothing moves gets one reminder, if a manager could act, and then one notice.
-    /// Returns whether a reminder was queued.
-    pub(super) fn settle_lull(&mut self) -> bool {
+    pub(super) fn settle_lull(&mut self) {
         let team = &self.team;
         let (is_drafting, manager) = (self.is_drafting(), self.next_mover());
         let is_still = matches!(team.plan.state, PlanState::Draft | PlanState::Active)
@@ -111,12 +110,12 @@ impl Step {
         let manager = manager.filter(|id| is_still && !is_explained && !is_known(id));
         let Some(manager) = manager else {
             self.team.plan.lull.since = None;
-            return false;
+            return;
         };
         let limit = team.charter.settings.timeouts.lull;
         let since = *self.team.plan.lull.since.get_or_insert(self.awake);
         if !self.is_due(limit.after(since)) {
-            return false;
+            return;
         }
         self.team.plan.lull.since = None;
         if reminds {
@@ -124,7 +123,6 @@ impl Step {
         } else {
             self.raise_notice(Subject::Lull, prompts::lull_notice(&self.team, &self.team.tabs[&manager]));
         }
-        reminds
     }
 
     fn is_drafting(&self) -> bool {

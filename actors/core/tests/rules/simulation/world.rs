@@ -264,6 +264,10 @@ impl World {
         }
         (self.team, self.wake_at) = (team, wake_at);
         self.ledger.check(&self.team, &events, &records, &self.context);
+        // Whatever a tick would still do now, nothing may ever ask for.
+        let tick = decide(&self.team, Input::Tick, self.context).unwrap();
+        let rows: Vec<String> = tick.team.changes_since(Some(&self.team)).into_iter().map(|row| row.key).collect();
+        assert!(rows.is_empty() && tick.wake_at == wake_at, "a step is left undone: {rows:?} {:?}", tick.events);
         reply
     }
 

@@ -1,0 +1,124 @@
+//! A store that is damaged, too new, or out of room.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::lab::{Lab, has, list, text, until};
+
+const ROWS: redb::TableDefinition<&str, &[u8]> = redb::TableDefinition::new("rows");
+
+#[test]
+fn a_team_whose_record_cannot_be_read_is_parked_and_listed_while_the_others_run() {
+    let lab = Lab::new();
+    let broken = lab.ok(&["run", "--name", "broken", "--orchestrator", "owner", "--detach"]);
+    lab.ok(&["daemon", "stop"]);
+    let database = redb::Database::open(lab.home.join("store.redb")).unwrap();
+    let write = database.begin_write().unwrap();
+    write
+        .open_table(ROWS)
+        .unwrap()
+        .insert(format!("{}/plan", text(&broken["id"])).as_str(), &b"\x01{\"goal\":"[..])
+        .unwrap();
+    write.commit().unwrap();
+    drop(database);
+
+    lab.lead(&["a"]);
+    lab.work_and_accept(&["a"]);
+    assert_eq!(lab.ok(&["status"])["parked"][0]["name"], "broken");
+    for command in [&["status"][..], &["notice", "list"], &["why"]] {
+        has(lab.words(command), &["Team broken is parked", "row plan"]);
+    }
+    lab.refused("team_unreadable", &["plan", "show", "--team", "broken"]);
+    lab.refused("name_taken", &["run", "x", "--name", "broken"]);
+}
+
+#[test]
+fn a_store_from_a_newer_version_is_refused_and_left_untouched() {
+    let lab = Lab::new();
+    lab.lead(&["a"]);
+    lab.ok(&["daemon", "stop"]);
+    lab.write(lab.home.join("store.format"), "2");
+    let before = fs::read(lab.home.join("store.redb")).unwrap();
+    has(lab.refused("version_mismatch", &["status"]), &["format 2, from a newer nightcrew"]);
+    assert!(fs::read(lab.home.join("store.redb")).unwrap() == before);
+}
+
+#[test]
+fn a_store_that_is_no_database_is_refused_and_left_untouched() {
+    let lab = Lab::new();
+    let store = lab.write(lab.home.join("store.redb"), "not a database ".repeat(1000));
+    lab.refused("store_failed", &["status"]);
+    assert_eq!(lab.read(store), "not a database ".repeat(1000));
+}
+
+#[test]
+fn low_disk_stops_dispatch_with_one_notice() {
+    let lab = Lab::with("min_free_disk_mb = 999999999999");
+    lab.lead(&["a"]);
+    (0..2).for_each(|_| has(lab.refused("low_disk", &["task", "dispatch", "a"]), &["min_free_disk_mb"]));
+    assert_eq!((lab.events("notice_raised").len(), lab.task("a")["attempts"].take()), (1, json!(0)));
+}
+
+/// A small file system over the state folder.
+struct SmallDisk<'a>(&'a Lab);
+
+impl<'a> SmallDisk<'a> {
+    fn mount(lab: &'a Lab) -> Self {
+        assert!(
+            std::env::var_os("NIGHTCREW_TEST_MOUNTS").is_some(),
+            "this test mounts a file system, and needs a namespace of its own"
+        );
+        assert!(
+            lab.command("mount", &["-t", "tmpfs", "-o", "size=48m", "tmpfs", lab.home.to_str().unwrap()])
+                .status()
+                .unwrap()
+                .success()
+        );
+        Self(lab)
+    }
+
+    fn fill(&self) {
+        assert!(fs::write(self.0.home.join("ballast"), vec![1; 48 << 20]).is_err());
+    }
+
+    fn clear(&self) {
+        fs::remove_file(self.0.home.join("ballast")).unwrap();
+    }
+}
+
+impl Drop for SmallDisk<'_> {
+    fn drop(&mut self) {
+        self.0.output(&["daemon", "stop", "--all"]);
+        self.0.command("umount", &["--lazy", self.0.home.to_str().unwrap()]).status().unwrap();
+    }
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_full_disk_refuses_writes_loses_nothing_that_was_acknowledged_and_recovers() {
+    let lab = Lab::new();
+    let disk = SmallDisk::mount(&lab);
+    lab.configure("min_free_disk_mb = 5");
+    lab.script("a", "commit a.txt; mark committed; await go; finish && mark reported; await end");
+    lab.lead(&["a", "b"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_mark("committed");
+    let daemon = lab.daemon();
+
+    disk.fill();
+    let send = |number: usize| lab.ask(None, &["send", "owner", "-"], &format!("{number} {}", "x".repeat(200_000))).1;
+    let acknowledged = (0..200).take_while(|number| send(*number)["error"]["code"] != "store_failed").count();
+    assert!(acknowledged < 200);
+    assert_eq!(lab.task("a")["status"], "in_progress", "reading still works");
+    lab.mark("go");
+    lab.await_mark("reported");
+    disk.clear();
+    lab.mark("end");
+
+    assert_eq!(lab.await_status("a", "in_review")["detail"], "checks are green");
+    assert_eq!((lab.inbox("message").len(), lab.inbox("report").len(), lab.daemon()), (acknowledged, 1, daemon));
+    until("dispatch works again", || (lab.ask(None, &["task", "dispatch", "b"], "").0 == 0).then_some(()));
+    lab.await_status("b", "in_review");
+    assert!(lab.notices().is_empty() && list(&lab.ok(&["status"])["parked"]).is_empty());
+}
