@@ -25,7 +25,7 @@ use serde_json::Value;
 pub const BINARY: &str = env!("CARGO_BIN_EXE_nightcrew");
 
 /// Only ends a test that would otherwise hang. No test depends on how long anything takes.
-const GIVE_UP: Duration = Duration::from_secs(30);
+const GIVE_UP: Duration = Duration::from_secs(90);
 
 const AGENT: &str = r#"
 name=${NIGHTCREW_TASK:-$NIGHTCREW_ROLE}

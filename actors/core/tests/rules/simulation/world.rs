@@ -164,7 +164,9 @@ impl World {
         let index = if self.fault(5) { self.dice.below(applied + 1) } else { applied };
         let vanished = Fact::Ended { end: LaunchEnd::Halted, output: Output::Unreadable("gone".into()) };
         let fact = self.holders[nonce].journal.get(index).cloned().unwrap_or(vanished);
+        let unmoved = (index < applied).then(|| self.apply(Input::Tick).map(|_| self.team.clone()).unwrap());
         self.apply(Input::Fact { tab, launch: nonce.clone(), cursor: index as u64 + 1, fact }).unwrap();
+        assert!(unmoved.is_none_or(|before| before == self.team), "a fact counts twice");
     }
 
     /// The faults that come from outside, and the owner, who is one of them.
