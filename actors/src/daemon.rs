@@ -167,6 +167,12 @@ impl Daemon {
             Request::Events { after, wait } => {
                 self.events(after, wait, (!is_all).then(|| teams[0].charter.name.clone())).await
             }
+            Request::CronList => json(
+                teams
+                    .iter()
+                    .flat_map(|team| team.crons.values().map(|cron| query::cron(team, cron)))
+                    .collect::<Vec<_>>(),
+            ),
             Request::Inbox => self.inbox(&teams).await,
             Request::Why { .. } => json(parked.iter().map(ParkedView::as_wait).chain(waits).collect::<Vec<_>>()),
             Request::NoticeList => {
@@ -235,6 +241,7 @@ fn is_overview(request: &Request) -> bool {
             | Request::Why { task: None }
             | Request::Events { .. }
             | Request::Inbox
+            | Request::CronList
             | Request::NoticeList
             | Request::LaneList
     )

@@ -5,6 +5,7 @@ mod effects;
 mod faults;
 mod repo;
 mod root;
+mod scheduler;
 mod shared;
 mod store;
 mod supervision;

@@ -12,7 +12,7 @@ use nightcrew_core::{Context, api::view::ParkedView, ids::TeamId, state::Team};
 use nightcrew_schedules::Moment;
 use nightcrew_workers::home::Home;
 
-use crate::store::Store;
+use crate::{scheduler::Scheduler, store::Store, supervision::keep};
 
 /// A reason why a Team cannot go on. It is listed for as long as someone keeps this value.
 ///
@@ -33,12 +33,13 @@ struct Directory {
 pub struct Shared {
     pub home: Home,
     pub store: Store,
+    pub scheduler: actix::Addr<Scheduler>,
     directory: Rc<RefCell<Directory>>,
 }
 
 impl Shared {
     pub fn new(home: Home, store: Store) -> Self {
-        Self { home, store, directory: Rc::default() }
+        Self { home, store, scheduler: keep(Scheduler::default()), directory: Rc::default() }
     }
 
     pub fn enter(&self, team: &Arc<Team>) {
@@ -59,6 +60,7 @@ impl Shared {
             awake,
             entropy: uuid::Uuid::new_v4().as_u128(),
             other_agents: directory.teams.iter().filter(|(other, _)| *other != id).map(|(_, team)| team.agents()).sum(),
+            zones: |name| jiff::tz::TimeZone::get(name).ok(),
             // A disk that cannot be measured takes no new work either.
             free_disk: self.home.free_mebibytes().unwrap_or(0),
         }

@@ -1,4 +1,4 @@
-//! The real Claude Code against a scripted model. `.ci/real-agents` installs it and runs these.
+//! The real Claude Code against a scripted model. `.ci/isolated` installs it and runs these.
 
 use std::{env, fs};
 
@@ -164,6 +164,7 @@ fn a_permission_dialog_is_never_answered_and_the_message_follows_the_owners_answ
     let lab = lab_with(&model, "", ASKS_PERMISSION);
     lab.lead(&["a"]);
     lab.ok(&["task", "dispatch", "a"]);
+    lab.await_event("task_acknowledged", 1);
     lab.await_tab("worker-1", "waiting");
     ["nudge one", "nudge two"].iter().for_each(|nudge| drop(lab.ok(&["send", "worker-1", nudge])));
 

@@ -84,7 +84,9 @@ fn run_with_a_kill_at(point: &str) {
         (1, 0),
         "{point}"
     );
-    until("only the daemon and the Orchestrator's holder are left", || (lab.processes().len() == 2).then_some(()));
+    until("only the daemon, its sentinel and the Orchestrator's holder are left", || {
+        (lab.processes().len() == 3).then_some(())
+    });
 }
 
 #[test]
@@ -204,4 +206,14 @@ fn install_writes_a_service_that_leaves_holders_alive_and_restart_goes_through_i
     assert_ne!(lab.ok(&["daemon", "restart"])["pid"], first);
     has(lab.read("asked"), &["--user restart nightcrew-"]);
     assert_eq!(list(&lab.ok(&["status"])["teams"]).len(), 0);
+}
+
+#[test]
+fn a_daemon_that_crashes_while_no_tab_runs_comes_back_too() {
+    let lab = Lab::with("setup = 'test -e \"$LAB/marks/setup\" || { touch \"$LAB/marks/setup\"; sleep 4012; }'");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_mark("setup");
+    signal(&lab.daemon(), Signal::SIGKILL);
+    has(lab.turn("a", 1), &["brief from host"]);
 }

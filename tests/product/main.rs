@@ -3,6 +3,7 @@
 mod authority;
 mod claude_code;
 mod crashes;
+mod crons;
 mod daemon;
 mod fake_claude;
 mod files;
@@ -15,5 +16,6 @@ mod messages;
 mod reboots;
 mod review;
 mod run;
+mod shells;
 mod store;
 mod tabs;

@@ -112,14 +112,17 @@ fn a_dead_orchestrator_is_started_again_and_told_where_things_stand() {
         ),
     );
     lab.ok(&["run", "--plan", &lab.plan_file(&["a"])]);
-    has(lab.turn("orchestrator", 3), &["You are the Orchestrator", "a: in_review, with worker-1", "cut short"]);
+    has(
+        lab.turn("orchestrator", 3),
+        &["You are the Orchestrator", "a: in_review, with worker-1", "cut short", "> Task a is reported done"],
+    );
 }
 
 #[test]
 fn a_silent_worker_is_reported_to_its_parent_once_and_a_silent_orchestrator_to_the_owner() {
     let lab = Lab::with("[timeouts]\nstall = \"1s\"");
     lab.script("a", "await never");
-    lab.script("orchestrator", "case $TURN in 1) nightcrew plan approve; nightcrew task dispatch a;; *) if grep -q 'stalled from' \"$MESSAGE\"; then await never; fi;; esac");
+    lab.script("orchestrator", "case $TURN in 1) nightcrew plan approve; nightcrew task dispatch a;; *) if grep -q '] stalled from' \"$MESSAGE\"; then await never; fi;; esac");
     lab.ok(&["run", "--detach", "--plan", &lab.plan_file(&["a"])]);
     has(lab.turn("orchestrator", 2), &["worker-1 has shown no sign of life for 1s", "nightcrew task respawn a"]);
     let notice =
@@ -162,4 +165,48 @@ fn time_without_a_daemon_counts_toward_no_deadline() {
     let (stopped, away) = (jiff::Timestamp::now(), jiff::SignedDuration::from_secs(2));
     until("the date has moved on", || (jiff::Timestamp::now().duration_since(stopped) > away).then_some(()));
     assert!(deadline().duration_since(before) > away / 2);
+}
+
+#[test]
+fn a_forgetful_worker_is_shown_the_bounce_that_a_reboot_cut_short() {
+    let lab = Lab::new();
+    lab.script("a", "[ $TURN != 2 ] || await never; commit a.txt $TURN; finish");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_status("a", "in_review");
+    lab.ok(&["task", "bounce", "a", "--reason", "too short", "--evidence", "one line"]);
+    lab.await_event("message_delivered", 2);
+    lab.turn("a", 2);
+    lab.reboot();
+    lab.ok(&["daemon", "start"]);
+    has(lab.turn("a", 3), &["brief from host", "bounce by owner:", "> Reason: too short"]);
+}
+
+#[test]
+fn the_report_of_a_worker_that_dies_before_its_turn_ends_is_kept_for_its_respawn() {
+    let lab = Lab::new();
+    lab.script("a", "[ $TURN != 1 ] || { commit a.txt; finish; kill -9 $$; }");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    has(lab.await_inbox("worker_lost"), &["Its report is kept"]);
+    assert_eq!(lab.task("a")["claim"]["summary"], "finished a");
+    lab.ok(&["task", "respawn", "a"]);
+    assert_eq!(
+        (lab.await_status("a", "in_review")["report"]["summary"].take(), lab.turns("a")),
+        (json!("finished a"), 2)
+    );
+}
+
+#[test]
+fn a_holder_that_has_frozen_is_a_stall_and_a_respawn_ends_it() {
+    let lab = Lab::with("[timeouts]\nstall = \"1s\"");
+    lab.script("a", "[ $TURN != 1 ] || { await go; kill -STOP $PPID; await never; }; commit a.txt; finish");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    let agent = lab.await_tab("worker-1", "working")["pid"].take();
+    lab.mark("go");
+    lab.await_inbox("stalled");
+    lab.ok(&["task", "respawn", "a"]);
+    lab.await_status("a", "in_review");
+    assert!(!is_running(&agent));
 }

@@ -123,7 +123,7 @@ fn ctrl_c_only_detaches() {
     let mut terminal = Terminal::run(&lab, &format!("exec \"$NIGHTCREW\" run --plan {}", lab.plan_file(&["a"])));
     terminal.await_text("0 of 1 landed | worker-1 working");
     terminal.press("\x03");
-    terminal.await_text("Detached. The Team goes on");
+    terminal.await_text("Detached, which leaves the Team");
     assert_eq!(terminal.exit_code(), 130);
     lab.mark("go");
     lab.await_event("plan_completed", 1);

@@ -1,8 +1,8 @@
 //! All that differs between Linux and macOS. Only Linux is tested.
 
 pub use system::{
-    adopt_orphans, all_processes, has_variable, own_children, peer_pid, process, release_start, wait_until_removed,
-    without_adopting,
+    adopt_orphans, all_processes, folder_of, has_variable, own_children, peer_pid, process, release_start, sleep_until,
+    wait_until_removed, without_adopting,
 };
 
 /// A process that has not exited.
@@ -55,6 +55,22 @@ mod system {
     /// Makes this process the parent of every orphan below it, so that none can leave its tree.
     pub fn adopt_orphans() -> io::Result<()> {
         Ok(prctl::set_child_subreaper(true)?)
+    }
+
+    pub fn folder_of(pid: i32) -> Option<std::path::PathBuf> {
+        fs::read_link(format!("/proc/{pid}/cwd")).ok()
+    }
+
+    /// By the date: it ends on time also if the machine sleeps or its clock is set meanwhile.
+    pub async fn sleep_until(moment: std::time::SystemTime) -> io::Result<()> {
+        use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
+
+        let timer = TimerFd::new(ClockId::CLOCK_REALTIME, TimerFlags::TFD_NONBLOCK | TimerFlags::TFD_CLOEXEC)?;
+        let moment = moment.duration_since(std::time::UNIX_EPOCH).map_err(io::Error::other)?;
+        timer.set(Expiration::OneShot(moment.into()), TimerSetTimeFlags::TFD_TIMER_ABSTIME)?;
+        // SAFETY: the borrow keeps the timer's descriptor open for as long as it is registered.
+        let watched = unsafe { tokio::io::unix::AsyncFd::register(timer.as_fd()) }?;
+        watched.readable().await.map(drop)
     }
 
     /// Lets the orphans that `start` makes go to the system. So does any other orphan of that moment.
@@ -135,6 +151,20 @@ mod system {
 
     pub fn without_adopting<T>(start: impl FnOnce() -> T) -> io::Result<T> {
         Ok(start())
+    }
+
+    pub fn folder_of(pid: i32) -> Option<std::path::PathBuf> {
+        let listing =
+            Command::new("/usr/sbin/lsof").args(["-a", "-d", "cwd", "-Fn", "-p", &pid.to_string()]).output().ok()?;
+        String::from_utf8_lossy(&listing.stdout).lines().find_map(|line| line.strip_prefix('n')).map(Into::into)
+    }
+
+    /// Looks at the date now and then, since the runtime's timers stand still while the machine sleeps.
+    pub async fn sleep_until(moment: std::time::SystemTime) -> io::Result<()> {
+        while let Ok(left) = moment.duration_since(std::time::SystemTime::now()) {
+            tokio::time::sleep(left.min(Duration::from_secs(30))).await;
+        }
+        Ok(())
     }
 
     pub fn has_variable(_: i32, _: &str) -> bool {

@@ -4,11 +4,11 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use nightcrew_schedules::Moment;
+use nightcrew_schedules::{Moment, Wait};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ids::{DeliveryId, EffectId, Nonce, SessionId, TabId, TaskId},
+    ids::{DeliveryId, EffectId, Nonce, RunId, SessionId, TabId, TaskId},
     input::Output,
     state::{Check, Skill},
 };
@@ -68,6 +68,22 @@ pub enum TabAction {
     Stop,
     /// Deletes the files of a launch that has ended.
     Forget,
+    Shell(ShellOrder),
+    /// Tries a dev server's health check once.
+    Health {
+        run: RunId,
+        check: String,
+        folder: PathBuf,
+    },
+}
+
+/// All that is wanted of a shell now. Its holder goes by the highest revision, so orders may cross or repeat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShellOrder {
+    pub revision: u64,
+    pub bound: Option<Wait>,
+    pub run: Option<(RunId, String)>,
+    pub is_server: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -175,6 +191,8 @@ impl Effect {
             Self::Tab { action: TabAction::ReadOutput, .. } => "read_output",
             Self::Tab { action: TabAction::Probe, .. } => "probe",
             Self::Tab { action: TabAction::Forget, .. } => "forget",
+            Self::Tab { action: TabAction::Shell(_), .. } => "shell",
+            Self::Tab { action: TabAction::Health { .. }, .. } => "health",
             Self::Tab { action: TabAction::Stop, .. } => "stop",
             Self::Lane { action: LaneAction::Prepare { .. }, .. } => "prepare_lane",
             Self::Lane { action: LaneAction::Check { .. }, .. } => "check_lane",

@@ -37,6 +37,9 @@ ids! {
     NoticeId(u64);
     #[derive(Copy)]
     EffectId(u64);
+    /// One command that was sent to a shell.
+    #[derive(Copy)]
+    RunId(u64);
 }
 
 /// Whether `name` can serve as a task id or a Team's name.

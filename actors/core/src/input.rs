@@ -6,8 +6,8 @@ use crate::{
     Caller,
     api::{Request, view::words},
     effect::Outcome,
-    ids::{DeliveryId, EffectId, Nonce, SessionId, TabId},
-    state::Claim,
+    ids::{DeliveryId, EffectId, Nonce, RunId, SessionId, TabId},
+    state::{Claim, RunResult},
 };
 
 #[derive(Clone, Debug)]
@@ -60,6 +60,19 @@ pub enum Fact {
     },
     Unknown {
         why: String,
+    },
+    /// In a shell. There is no `run` for a command that was typed.
+    CommandStarted {
+        run: Option<RunId>,
+        command: String,
+        at: jiff::Timestamp,
+    },
+    CommandEnded {
+        run: Option<RunId>,
+        result: RunResult,
+    },
+    Folder {
+        path: std::path::PathBuf,
     },
     /// A report that the agent left with its holder, because the daemon was away.
     Spooled {

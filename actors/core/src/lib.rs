@@ -12,7 +12,9 @@ mod prompts;
 mod rules;
 pub mod state;
 
+pub use prompts::run_outcome;
 pub use rules::authority::{Caller, authorize};
+pub use rules::crons::read_schedule;
 pub use rules::founding::found;
 pub use rules::validation::{Fault, field_faults, is_built_in_gate};
-pub use rules::{Context, Decision, decide};
+pub use rules::{Context, Decision, Zones, decide};

@@ -17,6 +17,11 @@ pub const COMMAND: usize = 64 << 10;
 pub const TASKS: usize = 5000;
 /// Messages that `send` may leave waiting for one tab.
 pub const QUEUE: usize = 1000;
+/// Open shells of one Team, besides those of its crons.
+pub const SHELLS: usize = 64;
+/// Commands that wait in one shell.
+pub const RUNS: usize = 100;
+pub const CRONS: usize = 100;
 /// Characters in a task id or a Team's name.
 pub const NAME: usize = 64;
 pub const EVENT_PAGE: usize = 500;

@@ -3,7 +3,7 @@
 use std::io;
 
 use nightcrew_core::{
-    ids::{DeliveryId, Nonce, SessionId, TabId},
+    ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
     input::{Fact, Input, LaunchEnd, Output, TurnEnd},
 };
 use nightcrew_workers::{
@@ -119,6 +119,15 @@ impl Follower {
             Said::Background => Fact::Background,
             Said::TurnEnded { end, reply } => Fact::TurnEnded { end: turn_end(end), reply },
             Said::Unknown { why } => Fact::Unknown { why },
+            Said::CommandStarted { run, command, at } => Fact::CommandStarted {
+                run: run.map(RunId),
+                command,
+                at: at.try_into().unwrap_or_else(|_| jiff::Timestamp::now()),
+            },
+            Said::CommandEnded { run, end, elapsed, output } => {
+                Fact::CommandEnded { run: run.map(RunId), result: super::shell::result(end, elapsed, output) }
+            }
+            Said::Folder { path } => Fact::Folder { path },
             Said::Spooled { body, .. } => match serde_json::from_value(body.clone()) {
                 Ok(claim) => Fact::Spooled { claim },
                 Err(_) => self.set_aside(body.to_string().as_bytes()),

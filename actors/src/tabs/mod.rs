@@ -1,30 +1,27 @@
-//! The tab actors. One lifecycle serves the Orchestrator, the Planner and the Worker: start a holder, carry
+//! The tab actors. One lifecycle serves the Orchestrator, the Planner, the Worker and the Shell: start a holder, carry
 //! deliveries to it, and carry its facts back. Terminal bytes never come this way.
 
 mod facts;
+mod launch;
 mod roles;
+mod shell;
 
 use std::{io, marker::PhantomData, sync::Arc};
 
 use actix::{Actor, AsyncContext, Context, Handler, Message, Recipient, ResponseFuture, Supervised, WrapFuture};
 use nightcrew_core::{
-    effect::{LaunchOrder, Outcome, TabAction},
+    effect::{Outcome, TabAction},
     ids::{Nonce, TabId},
-    state::{Charter, Permissions, ProviderKind, Role, Tab, Team},
+    state::{Charter, Role, Tab, Team},
 };
 use nightcrew_workers::{
-    holder::{
-        client,
-        protocol::{Ask, Spec},
-    },
+    holder::{client, protocol::Ask},
     home::{Home, LaunchFolder},
-    process::keeper::TOKEN_VARIABLE,
-    providers::{Access, Agent, Kind},
 };
 
 use self::{
     facts::Follower,
-    roles::{Orchestrator, Part, Planner, Worker},
+    roles::{Orchestrator, Part, Planner, Shell, Worker},
 };
 use crate::{
     supervision::{keep, pause},
@@ -43,6 +40,7 @@ impl TabHandle {
         match team.tabs[&id].role {
             Role::Orchestrator => Self::of::<Orchestrator>(home, team, id, parent),
             Role::Planner => Self::of::<Planner>(home, team, id, parent),
+            Role::Shell => Self::of::<Shell>(home, team, id, parent),
             Role::Worker => Self::of::<Worker>(home, team, id, parent),
         }
     }
@@ -58,7 +56,7 @@ impl TabHandle {
 struct TabActor<P> {
     home: Home,
     charter: Arc<Charter>,
-    /// Read only for what never changes: its id, name, role, provider and model.
+    /// Read only for what never changes: its id, name, role, provider, model and a shell's program.
     tab: Tab,
     parent: Inlet,
     /// The launch that this daemon started, as opposed to one that it found.
@@ -68,42 +66,6 @@ struct TabActor<P> {
 }
 
 impl<P: Part> TabActor<P> {
-    fn spec(&self, nonce: &Nonce, order: LaunchOrder) -> Spec {
-        let (charter, tab) = (&self.charter, &self.tab);
-        let provider = &charter.settings.providers[&tab.provider];
-        let token = token(charter, nonce);
-        let mut environment = charter.environment.clone();
-        environment.insert("TERM".into(), "xterm-256color".into());
-        environment.extend(provider.env.clone());
-        let path = environment.get("PATH").map_or("/usr/bin:/bin", String::as_str);
-        let own = [
-            ("PATH", format!("{}:{path}", self.home.bin().display())),
-            ("PWD", order.folder.display().to_string()),
-            ("NIGHTCREW_HOME", self.home.path().display().to_string()),
-            ("NIGHTCREW_TEAM", charter.name.clone()),
-            ("NIGHTCREW_TAB", tab.name.clone()),
-            ("NIGHTCREW_ROLE", tab.role.to_string()),
-            ("NIGHTCREW_SESSION", order.session.0.clone()),
-            (TOKEN_VARIABLE, token.clone()),
-        ];
-        let model = tab.model.clone().map(|model| ("NIGHTCREW_MODEL", model));
-        environment.extend(
-            own.into_iter().chain(model).chain(P::variables(&order)).map(|(name, value)| (name.to_owned(), value)),
-        );
-        let agent = Agent {
-            kind: match provider.kind {
-                ProviderKind::Claude => Kind::Claude,
-                ProviderKind::Command => Kind::Command,
-            },
-            command: provider.command.clone(),
-            session: order.session.0,
-            model: tab.model.clone(),
-            role_text: order.role_text,
-            access: if charter.settings.permissions == Permissions::Full { Access::Full } else { P::ACCESS },
-        };
-        Spec { home: self.home.clone(), nonce: nonce.0.clone(), token, folder: order.folder, environment, agent }
-    }
-
     fn follow(&mut self, context: &mut Context<Self>) {
         let Some(Follow { launch, cursor }) = self.followed.clone() else { return };
         let was_seen_alive = self.started.as_ref() == Some(&launch);
@@ -181,9 +143,12 @@ impl<P: Part> Handler<Order> for TabActor<P> {
             TabAction::Deliver { id, text } => {
                 Box::pin(async move { outcome(deliver(&folder, Ask::Deliver { id: id.0, text }).await) })
             }
+            TabAction::Shell(order) => Box::pin(async move { outcome(deliver(&folder, shell::ask(order)).await) }),
+            TabAction::Health { check, folder, .. } => {
+                Box::pin(shell::check_health(self.home.clone(), self.charter.clone(), check, folder))
+            }
             TabAction::Probe => Box::pin(async move {
-                let pulse =
-                    client::ask(&folder, Ask::Pulse).await.and_then(|(text, _)| text.parse().map_err(io::Error::other));
+                let pulse = client::pulse(&folder).await;
                 pulse.map_or_else(|error| Outcome::Failed(error.to_string()), Outcome::Pulse)
             }),
             TabAction::Forget => Box::pin(async move { outcome(std::fs::remove_dir_all(folder.0)) }),

@@ -35,3 +35,14 @@ impl Part for Worker {
         order.task.iter().map(|task| ("NIGHTCREW_TASK", task.0.clone())).collect()
     }
 }
+
+pub struct Shell;
+
+impl Part for Shell {
+    const ACCESS: Access = Access::Full;
+
+    /// A pager would wait for a key that no one presses.
+    fn variables(_: &LaunchOrder) -> Vec<(&'static str, String)> {
+        vec![("PAGER", "cat".into()), ("GIT_PAGER", "cat".into())]
+    }
+}

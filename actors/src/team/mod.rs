@@ -29,6 +29,7 @@ use crate::{
     effects::Workshop,
     faults,
     repo::Repo,
+    scheduler::NextFiring,
     shared::Shared,
     supervision::pause,
     tabs::{Follow, Order, TabHandle},
@@ -61,6 +62,8 @@ pub struct TeamActor {
     running: BTreeMap<EffectId, watch::Sender<bool>>,
     tabs: BTreeMap<TabId, TabHandle>,
     timer: Option<SpawnHandle>,
+    /// The firing of which the Scheduler has been told.
+    alarm: Option<jiff::Timestamp>,
 }
 
 impl TeamActor {
@@ -75,6 +78,7 @@ impl TeamActor {
             running: BTreeMap::new(),
             tabs: BTreeMap::new(),
             timer: None,
+            alarm: None,
         }
     }
 
@@ -84,6 +88,10 @@ impl TeamActor {
 
     fn adopt(&mut self, team: Arc<Team>, context: &mut Context<Self>) {
         (self.team, self.in_doubt) = (team.clone(), false);
+        let at = team.next_firing();
+        if std::mem::replace(&mut self.alarm, at) != at {
+            self.shared.scheduler.do_send(NextFiring { team: team.charter.id.clone(), at, actor: context.address() });
+        }
         self.tabs.retain(|id, _| !team.tabs[id].is_gone());
         for tab in team.tabs.values() {
             if let Some(launch) = tab.launch.as_ref().filter(|launch| launch.held) {

@@ -79,7 +79,7 @@ impl Follower {
         let ask = |request: &Request| -> Result<serde_json::Value> {
             self.client.call_when_running(request, || {
                 self.say(
-                    "The daemon is away, and the agents keep working. If you stopped it: `nightcrew daemon start`.",
+                    "The daemon is away. After a crash it comes back by itself; after a stop, with `nightcrew daemon start`.",
                 )
             })
         };
@@ -127,7 +127,7 @@ fn progress(LoggedEvent { event, .. }: &LoggedEvent) -> Option<String> {
         TabLaunched if event.task.is_some() => return None,
         TeamCreated | TaskAcknowledged | GatesChecked | LaneReady | LaneRemoved | TabReady | TabWaiting
         | TabUnknown | TabClosed | WorkerLost | SessionChanged | TurnStarted | TurnResumed | TurnEnded
-        | MessageQueued | MessageDelivered | NoticeClosed => return None,
+        | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged => return None,
         _ => brief(&event.text),
     };
     let about = event

@@ -27,6 +27,8 @@ pub enum Internal {
         #[arg(long = MANAGED)]
         managed: bool,
     },
+    #[command(name = revival::SENTINEL, hide = true)]
+    Sentinel { home: PathBuf },
     /// The launch is an argument only so that `ps` shows it.
     #[command(name = holder::SUBCOMMAND, hide = true)]
     Holder { launch: String },
@@ -41,7 +43,7 @@ impl Internal {
         let result = match self {
             Self::Daemon { home, revived, managed } => {
                 let starter = if revived {
-                    Starter::Holder
+                    Starter::Revival
                 } else if managed {
                     Starter::Service
                 } else {
@@ -49,6 +51,7 @@ impl Internal {
                 };
                 Ok(u8::from(daemon::run(&Home::at(home), starter).is_err()))
             }
+            Self::Sentinel { home } => revival::stand_guard(&Home::at(home)).map(|()| 0),
             Self::Holder { .. } => holder::hold().map(|()| 0),
             Self::Job { home, command } => {
                 job::keep(&Home::at(home), &command).map(|code| u8::try_from(code).unwrap_or(1))

@@ -1,6 +1,7 @@
 //! The command line. Each command has a file of its own, with its arguments, its request and its words.
 
 mod completions;
+mod cron;
 mod daemon;
 mod demo;
 mod events;
@@ -13,6 +14,7 @@ mod plan;
 mod report;
 mod run;
 mod send;
+mod shell;
 mod status;
 mod tab;
 mod task;
@@ -75,6 +77,12 @@ enum Command {
     /// Read, watch, take over or close an agent's terminal
     #[command(subcommand)]
     Tab(tab::Tab),
+    /// Run commands and dev servers in shells that have deadlines
+    #[command(subcommand)]
+    Shell(shell::Shell),
+    /// Send messages and run commands on a schedule
+    #[command(subcommand)]
+    Cron(cron::Cron),
     /// List and answer what needs the owner
     #[command(subcommand)]
     Notice(notice::Notice),
@@ -134,6 +142,8 @@ impl Cli {
             Command::Task(task) => task.run(&session()?)?,
             Command::Report(report) => report.run(&session()?)?,
             Command::Tab(tab) => tab.run(&session()?)?,
+            Command::Shell(shell) => return shell.run(&session()?),
+            Command::Cron(cron) => cron.run(&session()?)?,
             Command::Notice(notice) => notice.run(&session()?)?,
             Command::Lane(lane) => lane.run(&session()?)?,
             Command::Daemon(daemon) => daemon.run(&session()?)?,

@@ -21,7 +21,7 @@ impl Notice {
     pub fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::List => session.show(Request::NoticeList, |notices: &Vec<NoticeView>| match notices.is_empty() {
-                true => "Nothing needs you.".into(),
+                true => "There is no notice. `nightcrew why` shows what is waited for.".into(),
                 false => notices.iter().map(words).collect(),
             }),
             Self::Answer { id, choice } => session.show(Request::NoticeAnswer { id, choice }, |notice: &NoticeView| {

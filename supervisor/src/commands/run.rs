@@ -102,7 +102,7 @@ impl Run {
             return Ok(ExitCode::SUCCESS);
         }
         follow::on_interrupt(move || {
-            aside(&format!("\nDetached. The Team goes on: `nightcrew status --team {name}`"))
+            aside(&format!("\nDetached, which leaves the Team as it is: `nightcrew status --team {name}`"))
         })?;
         let follower = Follower::new(&session.client, &team, session.output);
         follower.say(&opening);

@@ -17,6 +17,10 @@ pub struct Send {
 impl Send {
     pub fn run(self, session: &Session) -> Result<()> {
         let request = Request::Send { to: self.tab, text: files::text(self.text)? };
-        session.show(request, |sent: &SentView| format!("Message {} to {} is {}.", sent.id, sent.to, sent.state))
+        session.show(request, |sent: &SentView| {
+            let warning =
+                if sent.is_lost { " That tab is lost, and waits to be started again: `nightcrew why`." } else { "" };
+            format!("Message {} to {} is {}.{warning}", sent.id, sent.to, sent.state)
+        })
     }
 }

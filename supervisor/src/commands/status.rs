@@ -5,7 +5,7 @@ use nightcrew_core::api::{
     view::{StatusView, TabView, TeamView},
 };
 
-use super::{Session, notice, plan};
+use super::{Session, cron, notice, plan};
 use crate::{
     Result,
     output::{brief, indented, table},
@@ -38,6 +38,7 @@ fn team(team: &TeamView) -> String {
         ("Needs you", team.notices.iter().map(notice::words).collect()),
         ("Tasks", plan::tasks(&team.plan)),
         ("Tabs", table(team.tabs.iter().map(tab))),
+        ("Crons", cron::rows(&team.crons)),
     ];
     for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
         text += &format!("  {title}\n{}", indented(body, 4));
@@ -46,7 +47,9 @@ fn team(team: &TeamView) -> String {
 }
 
 fn tab(tab: &TabView) -> [String; 5] {
-    let task = tab.task.as_ref().map(ToString::to_string).unwrap_or_default();
+    let server = tab.ready.map_or("", |is_ready| if is_ready { "ready: " } else { "not ready: " });
+    let command = tab.command.as_deref().map(|command| format!("{server}{}", brief(command)));
+    let task = tab.task.as_ref().map(ToString::to_string).or(command).unwrap_or_default();
     let queued = if tab.queued > 0 { format!("{} queued", tab.queued) } else { String::new() };
     [tab.name.clone(), tab.state.to_string(), tab.provider.clone(), task, queued]
 }

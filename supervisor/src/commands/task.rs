@@ -2,8 +2,8 @@
 
 use clap::Subcommand;
 use nightcrew_core::api::{
-    Code, LoggedEvent, Request,
-    view::{DaemonView, DiffView, LandingState, TaskDetail, TaskView, WaveView},
+    Code, Request,
+    view::{DiffView, LandingState, TaskDetail, TaskView, WaveView},
 };
 
 use super::{Session, task_fields::Fields};
@@ -154,6 +154,10 @@ fn detail(detail: &TaskDetail) -> String {
         ("Skills", bullets(&spec.skills)),
         ("Lane", task.lane.iter().map(|lane| format!("{}\n{}", lane.path.display(), lane.branch)).collect()),
         ("Report", report.collect()),
+        (
+            "Reported, not checked yet",
+            detail.claim.iter().map(|claim| format!("{}: {}", claim.kind, claim.summary)).collect(),
+        ),
         ("Checks", checks.collect()),
         ("Accepted over red checks", task.overridden.clone().unwrap_or_default()),
         (
@@ -175,19 +179,10 @@ fn diff(view: &DiffView) -> String {
 
 /// The wave is stored before the first answer. Leaving this command does not stop it.
 fn land(session: &Session, ids: Vec<String>) -> Result<()> {
-    let client = &session.client;
-    let mut after = client.call::<DaemonView>(Request::DaemonStatus)?.seq;
-    let started: WaveView = client.call(Request::TaskLand { ids })?;
-    let read = Request::TaskLanding { ids: started.tasks.iter().map(|task| task.id.0.clone()).collect() };
     let any = |wave: &WaveView, state: LandingState| wave.tasks.iter().any(|task| task.state == state);
-    let wave = loop {
-        let wave: WaveView = client.call(read.clone())?;
-        if !any(&wave, LandingState::Landing) {
-            break wave;
-        }
-        let events: Vec<LoggedEvent> = client.call(Request::Events { after, wait: true })?;
-        after = events.last().map_or(after, |event| event.seq);
-    };
+    let read =
+        |wave: &WaveView| Request::TaskLanding { ids: wave.tasks.iter().map(|task| task.id.0.clone()).collect() };
+    let wave = session.client.follow_up(Request::TaskLand { ids }, read, |wave| !any(wave, LandingState::Landing))?;
     if any(&wave, LandingState::Waiting) {
         let hint = "The owner has a notice, and the landing goes on by itself once the way is clear. See `nightcrew notice list`.";
         return Err(Code::LandingWaits.because(landing(&wave), hint));

@@ -38,8 +38,8 @@ use crate::{Result, output::io_failure, wire::server};
 pub enum Starter {
     Owner,
     Service,
-    /// After a crash.
-    Holder,
+    /// A holder or the sentinel, after a crash.
+    Revival,
 }
 
 /// Starts a daemon, and says whether it listens now. If not, another one has the lock.
@@ -97,7 +97,7 @@ fn close_inherited_files() {
 }
 
 async fn live(home: &Home, starter: Starter) -> Result<()> {
-    if starter == Starter::Holder && !revival::is_wanted(home) {
+    if starter == Starter::Revival && !revival::is_wanted(home) {
         return Ok(());
     }
     let unusable = || io_failure(format!("The state folder {} cannot be used", home.path().display()));
@@ -112,7 +112,7 @@ async fn live(home: &Home, starter: Starter) -> Result<()> {
         Err(TryLockError::Error(error)) => return Err(unusable()(error)),
     }
     // Looked at again under the lock, which a stop waits for.
-    if starter == Starter::Holder && !revival::is_wanted(&home) {
+    if starter == Starter::Revival && !revival::is_wanted(&home) {
         return Ok(());
     }
     log::start(&home);
@@ -120,9 +120,11 @@ async fn live(home: &Home, starter: Starter) -> Result<()> {
     let _registration = keeper::register(&home, Keeper::Job).map_err(unusable())?;
     let daemon = Daemon::start(home.clone()).await.map_err(|error| cannot_open(&home, error))?;
     fs::set_permissions(home.store(), fs::Permissions::from_mode(0o600)).map_err(unusable())?;
+    let _sentinel =
+        (starter != Starter::Service).then(|| revival::Sentinel::post(&home)).transpose().map_err(unusable())?;
     let listener = socket::listen(&home.socket()).and_then(UnixListener::from_std).map_err(unusable())?;
     let mut terminate = signal(SignalKind::terminate()).map_err(unusable())?;
-    if starter != Starter::Holder {
+    if starter != Starter::Revival {
         revival::want_daemon(&home, starter == Starter::Service).map_err(unusable())?;
     }
     tracing::info!(pid = std::process::id(), ?starter, version = env!("CARGO_PKG_VERSION"), "listening");

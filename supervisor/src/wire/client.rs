@@ -10,7 +10,7 @@ use std::{
 
 use nightcrew_core::{
     Caller,
-    api::{Call, Code, Refusal, Reply, Request, WIRE_VERSION},
+    api::{Call, Code, LoggedEvent, Refusal, Reply, Request, WIRE_VERSION, view::DaemonView},
     limits,
     state::Claim,
 };
@@ -42,6 +42,25 @@ impl Client {
     /// Starts the daemon if none runs.
     pub fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
         self.persist(request, || Ok(!self.is_in_a_tab() && daemon::spawn(&self.home)?))
+    }
+
+    /// Makes a request, and then asks how it stands after each event, until that is settled.
+    pub fn follow_up<T: DeserializeOwned>(
+        &self,
+        first: Request,
+        read: impl FnOnce(&T) -> Request,
+        is_settled: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        let mut after = self.call::<DaemonView>(Request::DaemonStatus)?.seq;
+        let read = read(&self.call(first)?);
+        loop {
+            let answer = self.call_when_running(&read, || {})?;
+            if is_settled(&answer) {
+                return Ok(answer);
+            }
+            let events: Vec<LoggedEvent> = self.call_when_running(&Request::Events { after, wait: true }, || {})?;
+            after = events.last().map_or(after, |event| event.seq);
+        }
     }
 
     /// For a daemon that someone else is starting.
@@ -110,7 +129,9 @@ impl Client {
                 return Err(Code::DaemonUnavailable
                     .because("The state folder is gone.", "Start anew with `nightcrew run GOAL`."));
             }
-            revival::revive_if_crashed(&self.home).map_err(io_failure("The daemon cannot be started"))?;
+            if !self.is_in_a_tab() {
+                revival::revive_if_crashed(&self.home).map_err(io_failure("The daemon cannot be started"))?;
+            }
             on_absence.take().into_iter().for_each(|say| say());
             thread::sleep(BETWEEN_TRIES * 5);
         }

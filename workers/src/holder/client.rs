@@ -24,7 +24,7 @@ use super::{
 use crate::{home::LaunchFolder, platform, socket};
 
 /// A holder answers at once, unless it is ending its tree or has been stopped by a signal.
-const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(6);
 
 /// Returns once the launch has, or has had, a holder.
 pub async fn start(spec: &Spec) -> io::Result<()> {
@@ -59,6 +59,10 @@ pub async fn ask(folder: &LaunchFolder, ask: Ask) -> io::Result<(String, BufRead
     };
     tokio::time::timeout(PATIENCE, exchange).await??;
     Ok((decoded(&line)?, stream))
+}
+
+pub async fn pulse(folder: &LaunchFolder) -> io::Result<u64> {
+    tokio::time::timeout(PATIENCE / 4, ask(folder, Ask::Pulse)).await??.0.parse().map_err(io::Error::other)
 }
 
 /// As [`ask`], for a process without an async runtime.

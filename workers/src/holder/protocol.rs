@@ -3,7 +3,10 @@
 //! Holders outlive upgrades, so a newer daemon meets older holders. Additions keep the version. Anything else
 //! raises it, and the daemon must then go on speaking the old one.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +54,7 @@ pub enum Ask {
         id: String,
         body: serde_json::Value,
     },
+    Shell(ShellOrder),
     /// A number that changes whenever the agent gets anywhere.
     Pulse,
     /// The end of the screen, cut and without the launch's secrets.
@@ -66,6 +70,32 @@ pub enum Ask {
     /// From a viewer. Not answered.
     Resize(Size),
     Stop,
+}
+
+/// All that is wanted of a shell now. The highest revision counts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ShellOrder {
+    pub revision: u64,
+    pub bound: Option<Duration>,
+    /// A number that grows from run to run, and the command.
+    pub run: Option<(u64, String)>,
+    /// The run has no bound.
+    pub is_server: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandEnd {
+    Exited {
+        code: i32,
+    },
+    /// Told once the whole tree is gone.
+    TimedOut {
+        bound: Duration,
+    },
+    Lost {
+        why: String,
+    },
 }
 
 pub type Answer = Result<String, String>;
@@ -98,6 +128,22 @@ pub enum Fact {
     },
     Unknown {
         why: String,
+    },
+    /// In a shell. There is no `run` for a command that was typed.
+    CommandStarted {
+        run: Option<u64>,
+        command: String,
+        at: SystemTime,
+    },
+    CommandEnded {
+        run: Option<u64>,
+        end: CommandEnd,
+        elapsed: Duration,
+        output: String,
+    },
+    /// The shell has changed its folder.
+    Folder {
+        path: PathBuf,
     },
     /// What the agent left for the daemon. The holder does not read it.
     Spooled {

@@ -2,7 +2,10 @@
 
 use std::{io, os::fd::BorrowedFd, path::Path};
 
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::{
+    fcntl::{FcntlArg, OFlag, fcntl},
+    sys::termios::{self, SetArg, Termios},
+};
 use portable_pty::{CommandBuilder, PtyPair, PtySize, native_pty_system};
 
 use crate::{Environment, terminal::Size};
@@ -13,6 +16,7 @@ const UNREAD_INPUT: usize = 1 << 20;
 pub(super) struct Pty {
     pair: PtyPair,
     input: Vec<u8>,
+    modes: Option<Termios>,
 }
 
 fn pty_size(size: Size) -> PtySize {
@@ -21,10 +25,19 @@ fn pty_size(size: Size) -> PtySize {
 
 impl Pty {
     pub fn open(size: Size) -> io::Result<Self> {
-        let pty =
-            Self { pair: native_pty_system().openpty(pty_size(size)).map_err(io::Error::other)?, input: Vec::new() };
+        let pair = native_pty_system().openpty(pty_size(size)).map_err(io::Error::other)?;
+        let mut pty = Self { pair, input: Vec::new(), modes: None };
         fcntl(pty.fd(), FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        pty.modes = termios::tcgetattr(pty.fd()).ok();
         Ok(pty)
+    }
+
+    /// Back to the modes that it had when new, with no input waiting.
+    pub fn reset(&mut self) {
+        self.input.clear();
+        if let Some(modes) = &self.modes {
+            let _ = termios::tcsetattr(self.fd(), SetArg::TCSAFLUSH, modes);
+        }
     }
 
     /// Used in place of the crate's writer, which types a newline and Ctrl-D when it is dropped.

@@ -89,7 +89,7 @@ impl Server {
         let (clients, own) = ready.split_at(self.clients.len());
 
         if own[0] && self.tab.read_output() {
-            self.driver.printed();
+            self.driver.printed(&mut self.tab);
         }
         if own.get(4) == Some(&true) {
             self.driver.read_pipe(&mut self.tab);
@@ -174,7 +174,9 @@ impl Server {
                 matches!(&client.keeper, Some(Keeper::Launch(token)) if *token == self.tab.spec.token)
             }
             Ask::Keys(_) => matches!(client.purpose, Purpose::Viewing { typing: true, .. }),
-            Ask::Follow | Ask::Deliver { .. } | Ask::View { typing: true, .. } | Ask::Stop => client.keeper.is_none(),
+            Ask::Follow | Ask::Shell(_) | Ask::Deliver { .. } | Ask::View { typing: true, .. } | Ask::Stop => {
+                client.keeper.is_none()
+            }
         }
     }
 
@@ -192,6 +194,7 @@ impl Server {
                 let stored = self.tab.journal.add_durably(&Fact::Spooled { id, body });
                 return Some(stored.map(|()| String::new()).map_err(|error| error.to_string()));
             }
+            Ask::Shell(order) => self.driver.order(&mut self.tab, order),
             Ask::Pulse => return Some(Ok(self.driver.pulse(&self.tab).to_string())),
             Ask::LastOutput => return Some(Ok(self.tab.last_output())),
             Ask::View { size, footer, typing } => {

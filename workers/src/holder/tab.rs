@@ -8,14 +8,16 @@ use super::{
     pty::Pty,
 };
 use crate::{
-    excerpt::{Tail, excerpt},
+    excerpt::excerpt,
     home::{LaunchFolder, private_folder},
-    process::tree::Exit,
+    process::tree::{self, Exit},
     terminal::{Decoder, Screen, Size},
 };
 
 /// Characters of its own output that go with the report of a launch or a turn that failed.
 const LAST_OUTPUT: usize = 1200;
+/// The main screen, plain text, a cursor and no input mode.
+const RESTORE_MODES: &str = "\x1b[?1047;1;1000;1002;1003;1004;1006;2004l\x1b[0m\x1b[?7;25h";
 const READ_BYTES: usize = 16 << 10;
 
 pub(crate) struct Tab {
@@ -28,7 +30,6 @@ pub(crate) struct Tab {
     pub(super) journal: Writer,
     pub(super) end: Option<End>,
     decoder: Decoder,
-    since_spawn: Tail,
 }
 
 impl Tab {
@@ -36,23 +37,13 @@ impl Tab {
         private_folder(&folder.scratch())?;
         let (pty, screen) = (Pty::open(Size::DEFAULT)?, Screen::new());
         let journal = Writer::create(&folder.journal())?;
-        Ok(Self {
-            spec,
-            folder,
-            screen,
-            program: None,
-            pty,
-            journal,
-            end: None,
-            decoder: Decoder::default(),
-            since_spawn: Tail::new(READ_BYTES),
-        })
+        Ok(Self { spec, folder, screen, program: None, pty, journal, end: None, decoder: Decoder::default() })
     }
 
     pub fn spawn(&mut self, command: &[String]) -> io::Result<()> {
         let pid = self.pty.spawn(command, &self.spec.folder, &self.spec.environment)?;
         self.program = Some(pid);
-        self.since_spawn.take();
+        self.screen.take_recent();
         self.tell(Fact::Process { pid });
         Ok(())
     }
@@ -77,15 +68,19 @@ impl Tab {
         });
     }
 
-    /// Puts output on the screen, and returns the terminal's answers to it.
-    pub fn show(&mut self, text: &str) -> String {
-        self.since_spawn.push(text);
-        self.screen.feed(text)
+    /// Ends every process of the tab, and undoes what they did to the terminal.
+    pub fn clear_out(&mut self) {
+        tree::end_descendants(|| self.drain_output());
+        self.drain_output();
+        self.program = None;
+        self.pty.reset();
+        self.screen.take_marks();
+        self.screen.feed(&format!("\x18{RESTORE_MODES}\r\n"));
     }
 
     /// As [`Self::last_output`], but only of the program that was started last.
     pub fn program_output(&mut self) -> String {
-        excerpt(&self.since_spawn.take(), LAST_OUTPUT, &self.spec.environment)
+        excerpt(&self.screen.take_recent(), LAST_OUTPUT, &self.spec.environment)
     }
 
     /// Moves one read from the terminal to the screen, and says whether there was any.
@@ -93,7 +88,7 @@ impl Tab {
         let mut buffer = [0; READ_BYTES];
         let length = self.pty.read(&mut buffer);
         let text = self.decoder.decode(&buffer[..length]);
-        let answers = self.show(&text);
+        let answers = self.screen.feed(&text);
         self.pty.write(answers.as_bytes());
         length > 0
     }

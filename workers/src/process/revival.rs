@@ -7,8 +7,8 @@
 use std::{
     fs::{self, File},
     io::{self, Read},
-    os::unix::fs::FileExt,
-    process::{Command, Stdio},
+    os::unix::{fs::FileExt, process::CommandExt},
+    process::{Child, Command, Stdio},
     time::{Duration, SystemTime},
 };
 
@@ -20,6 +20,9 @@ use crate::{home::Home, platform};
 pub const SUBCOMMAND: &str = "__daemon";
 /// Its flag for a start that no one asked for.
 pub const REVIVED: &str = "revived";
+
+/// The name of the hidden subcommand that calls [`stand_guard`].
+pub const SENTINEL: &str = "__sentinel";
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -77,6 +80,38 @@ pub fn is_managed(home: &Home) -> bool {
 pub fn dismiss_daemon(home: &Home) -> io::Result<()> {
     fs::remove_file(home.watch())
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// A process that only waits for its daemon to go, for the times when there is no holder to notice a crash.
+pub struct Sentinel(Child);
+
+impl Sentinel {
+    pub fn post(home: &Home) -> io::Result<Self> {
+        let mut command = Command::new(home.program());
+        command.arg(SENTINEL).arg(home.path()).current_dir("/").env_clear().process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+    }
+}
+
+impl Drop for Sentinel {
+    fn drop(&mut self) {
+        // A daemon that goes down by a panic needs it.
+        if !std::thread::panicking() {
+            let _ = self.0.kill().and_then(|()| self.0.wait());
+        }
+    }
+}
+
+/// The sentinel's whole life. Its stdin closes when the daemon dies, and the next daemon posts a new one.
+pub fn stand_guard(home: &Home) -> io::Result<()> {
+    io::copy(&mut io::stdin(), &mut io::sink())?;
+    loop {
+        std::thread::sleep(FIRST_WAIT / 4);
+        if !is_wanted(home) || crate::socket::connect(&home.socket()).is_ok() {
+            return Ok(());
+        }
+        let _ = revive_if_crashed(home);
+    }
 }
 
 /// Starts a daemon if the last one crashed and its wait is over.

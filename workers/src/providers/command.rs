@@ -44,7 +44,7 @@ impl Command {
         let length = self.stdout.as_ref().and_then(|mut pipe| pipe.read(&mut buffer).ok()).unwrap_or(0);
         let text = self.decoder.decode(&buffer[..length]);
         self.reply.push(&text);
-        tab.show(&text.replace('\n', "\r\n"));
+        tab.screen.feed(&text.replace('\n', "\r\n"));
         length > 0
     }
 

@@ -6,12 +6,16 @@
 
 pub mod claude;
 mod command;
+pub mod shell;
 
 use std::{io, os::fd::BorrowedFd, time::Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{holder::tab::Tab, process::tree::Exit};
+use crate::{
+    holder::{protocol::ShellOrder, tab::Tab},
+    process::tree::Exit,
+};
 
 /// Bytes of a turn's reply that are kept, from its end.
 const REPLY: usize = 64 << 10;
@@ -40,18 +44,26 @@ pub enum Access {
 pub enum Kind {
     Claude,
     Command,
+    /// No agent, but a utility shell.
+    Shell,
 }
 
 impl Agent {
     pub(crate) fn driver(&self) -> Box<dyn Driver> {
         match self.kind {
             Kind::Claude => Box::<claude::Claude>::default(),
+            Kind::Shell => Box::<shell::Shell>::default(),
             Kind::Command => Box::<command::Command>::default(),
         }
     }
 }
 
-/// No method may block.
+/// False for what a terminal sends by itself, about the mouse or the focus.
+fn is_typing(keys: &[u8]) -> bool {
+    !keys.is_empty() && ![&b"\x1b[<"[..], b"\x1b[I", b"\x1b[O"].iter().any(|start| keys.starts_with(start))
+}
+
+/// No method may block, other than to end the tab's processes.
 pub(crate) trait Driver {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()>;
 
@@ -72,7 +84,9 @@ pub(crate) trait Driver {
     }
 
     /// The program wrote to its terminal.
-    fn printed(&mut self) {}
+    fn printed(&mut self, _tab: &mut Tab) {}
+
+    fn order(&mut self, _tab: &mut Tab, _order: ShellOrder) {}
 
     /// The owner pressed keys.
     fn typed(&mut self, _keys: &[u8]) {}

@@ -12,9 +12,19 @@ use avt::{Observation, Observer, Row, Terminal};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::paint::{Painter, RESTORE};
-use self::scanner::Scanner;
+use self::scanner::{Scanner, Sighting};
+use crate::excerpt::Tail;
 
 const HISTORY_ROWS: usize = 10_000;
+const RECENT_BYTES: usize = 16 << 10;
+
+/// A shell's own word about a command.
+pub(crate) struct Mark {
+    pub kind: String,
+    pub detail: String,
+    /// The end of the output since the mark before.
+    pub before: String,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Size {
@@ -74,6 +84,8 @@ pub(crate) struct Screen {
     /// Grows with every change, so that a painter can tell whether it is behind.
     revision: u64,
     fed: u64,
+    recent: Tail,
+    marks: Vec<Mark>,
 }
 
 fn blank(size: Size) -> Terminal {
@@ -90,6 +102,8 @@ impl Screen {
             scanner: Scanner::default(),
             revision: 1,
             fed: 0,
+            recent: Tail::new(RECENT_BYTES),
+            marks: Vec::new(),
         }
     }
 
@@ -98,12 +112,33 @@ impl Screen {
         let (mut rest, mut answers) = (text, String::new());
         self.fed += text.len() as u64;
         while !rest.is_empty() {
-            let (length, query) = self.scanner.scan(rest);
+            let (length, sighting) = self.scanner.scan(rest);
             self.change(|terminal, history| terminal.feed_with(&rest[..length], history));
-            answers.extend(query.map(|query| query.answer(self.terminal.cursor())));
+            self.recent.push(&rest[..length]);
+            match sighting {
+                Some(Sighting::Query(query)) => answers += &query.answer(self.terminal.cursor()),
+                Some(Sighting::Mark { kind, detail }) => {
+                    self.marks.push(Mark { kind, detail, before: self.recent.take() })
+                }
+                None => {}
+            }
             rest = &rest[length..];
         }
         answers
+    }
+
+    /// From now on, marks with this key count. No program in the shell knows it, so none can forge one.
+    pub fn expect_marks(&mut self, key: String) {
+        self.scanner.expect_marks(&key);
+    }
+
+    pub fn take_marks(&mut self) -> Vec<Mark> {
+        std::mem::take(&mut self.marks)
+    }
+
+    /// The end of the output since the last mark, or since this was last called.
+    pub fn take_recent(&mut self) -> String {
+        self.recent.take()
     }
 
     pub fn resize(&mut self, size: Size) {

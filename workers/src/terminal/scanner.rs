@@ -1,4 +1,4 @@
-//! Finds in a program's output what the emulation passes over: its questions, and the input modes that it wants.
+//! Finds in a program's output what the emulation passes over: its questions, a shell's marks, and the input modes that it wants.
 
 use std::collections::BTreeSet;
 
@@ -15,6 +15,11 @@ pub(super) enum Query {
     Attributes,
     Foreground,
     Background,
+}
+
+pub(super) enum Sighting {
+    Query(Query),
+    Mark { kind: String, detail: String },
 }
 
 impl Query {
@@ -37,15 +42,21 @@ pub(super) struct Scanner {
 
 #[derive(Default)]
 struct Found {
-    query: Option<Query>,
+    sighting: Option<Sighting>,
+    /// The field by which a true mark is known.
+    key: Option<Vec<u8>>,
     modes: BTreeSet<u16>,
 }
 
 impl Scanner {
-    /// Reads up to the end of the first query, and says how many bytes that was.
-    pub fn scan(&mut self, text: &str) -> (usize, Option<Query>) {
+    /// Reads up to the end of the first query or mark, and says how many bytes that was.
+    pub fn scan(&mut self, text: &str) -> (usize, Option<Sighting>) {
         let length = self.parser.advance_until_terminated(&mut self.found, text.as_bytes());
-        (text.ceil_char_boundary(length), self.found.query.take())
+        (text.ceil_char_boundary(length), self.found.sighting.take())
+    }
+
+    pub fn expect_marks(&mut self, key: &str) {
+        self.found.key = Some(format!("k={key}").into_bytes());
     }
 
     pub fn modes(&self) -> &BTreeSet<u16> {
@@ -57,9 +68,9 @@ impl Perform for Found {
     fn csi_dispatch(&mut self, params: &Params, intermediates: &[u8], _: bool, action: char) {
         let mut numbers = params.iter().filter_map(|param| param.first().copied()).peekable();
         match (intermediates, action, numbers.peek()) {
-            (b"", 'n', Some(6)) => self.query = Some(Query::CursorPosition),
-            (b"", 'n', Some(5)) => self.query = Some(Query::Status),
-            (b"", 'c', None | Some(0)) => self.query = Some(Query::Attributes),
+            (b"", 'n', Some(6)) => self.sighting = Some(Sighting::Query(Query::CursorPosition)),
+            (b"", 'n', Some(5)) => self.sighting = Some(Sighting::Query(Query::Status)),
+            (b"", 'c', None | Some(0)) => self.sighting = Some(Sighting::Query(Query::Attributes)),
             (b"?", 'h', _) => self.modes.extend(numbers.filter(|mode| INPUT_MODES.contains(mode))),
             (b"?", 'l', _) => numbers.for_each(|mode| self.modes.retain(|set| *set != mode)),
             _ => {}
@@ -68,8 +79,12 @@ impl Perform for Found {
 
     fn osc_dispatch(&mut self, params: &[&[u8]], _: bool) {
         match params {
-            [b"10", b"?"] => self.query = Some(Query::Foreground),
-            [b"11", b"?"] => self.query = Some(Query::Background),
+            [b"133", kind, key, detail] if self.key.as_deref() == Some(key) => {
+                let detail = String::from_utf8_lossy(detail).replace("%3B", ";").replace("%25", "%");
+                self.sighting = Some(Sighting::Mark { kind: String::from_utf8_lossy(kind).into_owned(), detail });
+            }
+            [b"10", b"?"] => self.sighting = Some(Sighting::Query(Query::Foreground)),
+            [b"11", b"?"] => self.sighting = Some(Sighting::Query(Query::Background)),
             _ => {}
         }
     }
@@ -81,6 +96,6 @@ impl Perform for Found {
     }
 
     fn terminated(&self) -> bool {
-        self.query.is_some()
+        self.sighting.is_some()
     }
 }

@@ -2,11 +2,16 @@
 
 use super::{
     Code, PlanFile, Refusal,
-    view::{LanePlace, LaneState, LaneView, NoticeView, PlanView, TabState, TabView, TaskDetail, TaskView, TeamView},
+    view::{
+        CronView, LanePlace, LaneState, LaneView, NoticeView, PlanView, TabState, TabView, TaskDetail, TaskView,
+        TeamView,
+    },
 };
 use crate::{
     Caller, prompts,
-    state::{Acknowledgement, Activity, Cleanup, Down, Landing, Notice, Phase, Status, Tab, Task, Team, Wanted},
+    state::{
+        Acknowledgement, Activity, Cleanup, Cron, Down, Health, Landing, Notice, Phase, Status, Tab, Task, Team, Wanted,
+    },
 };
 
 pub fn team(team: &Team) -> TeamView {
@@ -18,6 +23,7 @@ pub fn team(team: &Team) -> TeamView {
         orchestrator: team.seat(),
         plan: plan(team),
         tabs: team.tabs.values().filter(|each| !each.is_gone()).map(|each| tab(team, each)).collect(),
+        crons: team.crons.values().map(|each| cron(team, each)).collect(),
         notices: notices(team),
     }
 }
@@ -117,6 +123,7 @@ pub fn task_detail(team: &Team, id: &str) -> Result<TaskDetail, Refusal> {
         spec: found.spec.clone(),
         checks: found.checks.clone(),
         report: found.report.clone(),
+        claim: found.open_claim().cloned(),
         history: found.history.clone(),
     })
 }
@@ -142,18 +149,41 @@ pub fn diff_range(team: &Team, id: &str) -> Result<(String, String), Refusal> {
 }
 
 pub fn tab(team: &Team, tab: &Tab) -> TabView {
+    let shell = tab.shell.as_ref();
+    let current = shell.and_then(|shell| shell.current.as_ref());
+    let running = shell.and_then(|shell| shell.typed.as_ref()).or(current.and_then(|current| current.started.as_ref()));
     TabView {
         id: format!("{}-{}", team.charter.id, tab.id),
         name: tab.name.clone(),
         role: tab.role,
         state: tab_state(tab),
-        session: tab.session.clone(),
+        session: shell.is_none().then(|| tab.session.clone()),
         pid: tab.launch.as_ref().and_then(|launch| launch.pid),
         provider: tab.provider.clone(),
         model: tab.model.clone(),
         task: tab.task.clone(),
-        queued: team.queued_for(tab.id).count(),
+        queued: shell.map_or_else(|| team.queued_for(tab.id).count(), |shell| shell.queue.len()),
         launch: tab.last_launch.clone(),
+        owner: shell.map(|shell| shell.opener.to_string()),
+        timeout: shell.and_then(|shell| shell.bound),
+        command: running.map(|started| started.command.clone()),
+        ready: current.filter(|current| current.run.health.is_some()).map(|current| current.health == Health::Passed),
+    }
+}
+
+pub fn cron(team: &Team, cron: &Cron) -> CronView {
+    let spec = cron.spec.clone();
+    CronView {
+        team: team.charter.name.clone(),
+        name: spec.name,
+        line: spec.line,
+        zone: spec.zone,
+        action: spec.action,
+        missed: spec.missed,
+        enabled: cron.next_at.is_some(),
+        next_at: cron.next_at,
+        last: cron.last.clone(),
+        skipped: cron.skipped,
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use nightcrew_schedules::Wait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{PlanFile, Refusal, TaskFields};
-use crate::state::{Claim, Environment, Place, Seat, Settings};
+use crate::ids::RunId;
+use crate::state::{Claim, CronSpec, Environment, Place, Seat, Settings};
 
 pub const WIRE_VERSION: u32 = 1;
 
@@ -133,6 +135,45 @@ pub enum Request {
         choice: String,
     },
     LaneList,
+    ShellOpen(NewShell),
+    /// With `health`, the command is a dev server. With `wait`, its result is kept for `ShellResult`.
+    ShellRun {
+        name: String,
+        command: String,
+        health: Option<String>,
+        wait: bool,
+    },
+    /// Reading the result spares an agent the message about it.
+    ShellResult {
+        run: RunId,
+    },
+    ShellTimeout {
+        name: String,
+        bound: Option<Wait>,
+    },
+    ShellRerun {
+        name: String,
+    },
+    ShellClose {
+        name: String,
+    },
+    CronAdd(Box<CronSpec>),
+    CronList,
+    CronSwitch {
+        name: String,
+        enabled: bool,
+    },
+    CronRemove {
+        name: String,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewShell {
+    pub name: String,
+    pub program: String,
+    pub bound: Option<Wait>,
+    pub folder: PathBuf,
 }
 
 /// All that a Team is made from.
@@ -172,6 +213,15 @@ impl Request {
             | Self::TaskLand { .. }
             | Self::TaskLanding { .. }
             | Self::Report(_)
+            | Self::ShellOpen(_)
+            | Self::ShellRun { .. }
+            | Self::ShellResult { .. }
+            | Self::ShellTimeout { .. }
+            | Self::ShellRerun { .. }
+            | Self::ShellClose { .. }
+            | Self::CronAdd(_)
+            | Self::CronSwitch { .. }
+            | Self::CronRemove { .. }
             | Self::TabClose { .. }
             | Self::NoticeAnswer { .. } => true,
             Self::Run(_)
@@ -189,6 +239,7 @@ impl Request {
             | Self::TabShow { .. }
             | Self::TabTurns { .. }
             | Self::NoticeList
+            | Self::CronList
             | Self::LaneList => false,
         }
     }

@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use nightcrew_schedules::Wait;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ids::{Nonce, SessionId, TaskId, TeamId},
-    state::{Check, Note, PlanState, Release, Report, Role, Seat, TaskSpec},
+    ids::{Nonce, RunId, SessionId, TaskId, TeamId},
+    state::{
+        Check, Claim, CronAction, Firing, Missed, Note, PlanState, Release, Report, Role, RunResult, Seat, TaskSpec,
+    },
 };
 
 /// Declares an enum whose variants are shown to people by their JSON names.
@@ -135,6 +138,7 @@ pub struct TeamView {
     pub orchestrator: Seat,
     pub plan: PlanView,
     pub tabs: Vec<TabView>,
+    pub crons: Vec<CronView>,
     pub notices: Vec<NoticeView>,
 }
 
@@ -181,6 +185,8 @@ pub struct TaskDetail {
     pub spec: TaskSpec,
     pub checks: Vec<Check>,
     pub report: Option<Report>,
+    /// A newer report, which is stored and has not been checked.
+    pub claim: Option<Claim>,
     pub history: Vec<Note>,
 }
 
@@ -198,15 +204,47 @@ pub struct TabView {
     pub name: String,
     pub role: Role,
     pub state: TabState,
-    pub session: SessionId,
+    /// A shell has none.
+    pub session: Option<SessionId>,
     pub pid: Option<u32>,
     pub provider: String,
     pub model: Option<String>,
     pub task: Option<TaskId>,
-    /// Messages that the provider has not yet confirmed.
+    /// Messages that the provider has not yet confirmed, or commands that wait in a shell.
     pub queued: usize,
     /// The newest launch.
     pub launch: Option<Nonce>,
+    /// The rest is about a shell: who opened it, the bound of its commands, and what it runs now.
+    pub owner: Option<String>,
+    pub timeout: Option<Wait>,
+    pub command: Option<String>,
+    /// Whether its dev server has passed the health check, if it runs one.
+    pub ready: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunView {
+    pub run: RunId,
+    pub shell: String,
+    /// Commands that run before it.
+    pub ahead: usize,
+    pub behind_server: bool,
+    pub result: Option<RunResult>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CronView {
+    pub team: String,
+    pub name: String,
+    pub line: String,
+    pub zone: String,
+    pub action: CronAction,
+    pub missed: Missed,
+    pub enabled: bool,
+    pub next_at: Option<Timestamp>,
+    pub last: Option<Firing>,
+    /// Firings that were left out since the last one that ran.
+    pub skipped: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -250,6 +288,8 @@ pub struct SentView {
     pub id: u64,
     pub to: String,
     pub state: String,
+    /// The tab is lost, so the message waits until someone starts it again.
+    pub is_lost: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

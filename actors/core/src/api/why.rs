@@ -10,7 +10,7 @@ use crate::{
     effect::{Effect, LaneAction},
     limits,
     rules::watchdog,
-    state::{Activity, Down, Phase, PlanState, Role, Seat, Status, Subject, Tab, Task, Team, WaveStep},
+    state::{Activity, Down, Health, Phase, PlanState, Role, Seat, Status, Subject, Tab, Task, Team, WaveStep},
 };
 
 const OWNER: &str = "owner";
@@ -48,8 +48,9 @@ pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<Wai
         query::notices(team).into_iter().map(|notice| (format!("notice {}: {}", notice.id, notice.text), owner()));
     let mut waits: Vec<WaitView> =
         notices.chain(plan_waits(team, context.awake)).map(|waiting| view(None, None, waiting)).collect();
-    let managers = team.open_tabs().filter(|tab| tab.role != Role::Worker);
-    waits.extend(managers.filter_map(|tab| Some(view(None, Some(tab), tab_waits(team, tab, context.awake)?))));
+    let others = team.open_tabs().filter(|tab| tab.role != Role::Worker);
+    let of_tab = |tab: &Tab| shell_waits(team, tab).unwrap_or_else(|| tab_waits(team, tab, context.awake));
+    waits.extend(others.filter_map(|tab| Some(view(None, Some(tab), of_tab(tab)?))));
     waits.extend(team.tasks_in_order().into_iter().filter_map(of_task));
     Ok(waits)
 }
@@ -125,6 +126,9 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
                     (format!("{} is lost: `nightcrew task respawn {id}`", worker.name), seat(team))
                 }
                 Some((text, until)) => (format!("{} {text}", worker.name), until),
+                None if team.awaits_a_command(worker) => {
+                    (format!("{} waits for its shell's command", worker.name), Until::MoveOf(worker.name.clone()))
+                }
                 None if team.queued_for(worker.id).next().is_some() => {
                     (format!("{} waits until max_workers has room", worker.name), seat(team))
                 }
@@ -145,6 +149,25 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
             (format!("is {}: {detail}", status.word()), owner())
         }
         (status, _) => (format!("is {}: {detail}", status.word()), seat(team)),
+    })
+}
+
+/// `None` unless the tab is a shell with a command that has started. A server that is ready waits for nothing.
+fn shell_waits(team: &Team, tab: &Tab) -> Option<Option<Waiting>> {
+    let shell = tab.shell.as_ref()?;
+    let current = shell.current.as_ref().filter(|_| shell.typed.is_none());
+    let started = shell.typed.as_ref().or_else(|| current?.started.as_ref())?;
+    let (text, opener) = (format!("runs {}", started.command), Until::MoveOf(shell.opener.to_string()));
+    Some(match current.filter(|_| shell.is_serving()).map(|current| current.health) {
+        Some(Health::Passed) => {
+            (!shell.queue.is_empty()).then(|| (format!("{text}, with commands queued behind it"), opener))
+        }
+        Some(Health::Unproven { is_overdue: true, .. }) => Some((format!("{text}, which is not ready"), opener)),
+        Some(_) => Some((
+            format!("{text}, which is not ready yet"),
+            Until::Time(team.charter.settings.timeouts.health.after(started.seen)),
+        )),
+        None => Some((text, shell.bound.map_or(opener, |bound| Until::Time(bound.after(started.seen))))),
     })
 }
 

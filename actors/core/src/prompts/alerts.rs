@@ -78,18 +78,23 @@ pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Outcome) -> Str
     };
     let path = task.lane.as_ref().map(|lane| lane.path.display().to_string()).unwrap_or_default();
     let id = &task.spec.id;
+    let reported = if task.open_claim().is_some() {
+        " Its report is kept, and is checked once a turn has ended cleanly."
+    } else {
+        ""
+    };
     format!(
-        "The Worker of task {id} is lost. {death}\n\nIts lane {path} is {state}.\nTo carry on: `nightcrew task respawn {id}`"
+        "The Worker of task {id} is lost. {death}\n\nIts lane {path} is {state}.{reported}\nTo carry on: `nightcrew task respawn {id}`"
     )
 }
 
 pub(crate) fn death(team: &Team, tab: &Tab, how: &str, waited: Wait, was_ready: bool, output: &Output) -> String {
     let limit = team.charter.settings.timeouts.startup;
     let when = match was_ready {
-        true => format!("It had run for {waited}."),
-        false => format!("That was after {waited}, before it was ready; timeouts.startup allows it {limit}."),
+        true => String::new(),
+        false => format!(" That was after {waited}, before it was ready; timeouts.startup allows it {limit}."),
     };
-    format!("{} {how}. {when} {}", tab.name, last_output(output))
+    format!("{} {how}.{when} {}", tab.name, last_output(output))
 }
 
 pub(crate) fn never_ready(waited: Wait, output: &Output) -> String {

@@ -3,6 +3,7 @@
 //! A command stands in backticks, with capitals for what the reader fills in. A test finds each one and parses it.
 
 mod alerts;
+mod runs;
 mod text;
 
 use std::sync::LazyLock;
@@ -10,7 +11,8 @@ use std::sync::LazyLock;
 use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde_json::{Value, json};
 
-pub(crate) use self::{alerts::*, text::*};
+pub use self::runs::run_outcome;
+pub(crate) use self::{alerts::*, runs::run_report, text::*};
 use crate::{
     api::{query, view::WaveView},
     effect::LANDING_TRAILER,
@@ -36,6 +38,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "planner",
         "worker",
         "messages",
+        "shells",
         "plan_format",
         "brief",
         "report",
@@ -68,7 +71,10 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
 }
 
 pub(crate) fn brief(team: &Team, task: &Task) -> String {
-    let earlier = task.history.iter().filter(|note| task.attempts > 1 || note.text.starts_with("note from"));
+    let earlier = task
+        .history
+        .iter()
+        .filter(|note| task.attempts > 1 || note.text.starts_with("note from") || note.text.starts_with("bounced"));
     let values = json!({
         "goal": team.plan.goal,
         "spec": team.plan.spec,
@@ -147,6 +153,17 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
     }
     if tab.cut_short && tab.memory != Memory::New && !has(MessageKind::Resume) && !has(MessageKind::Brief) {
         parts.push(part("resume", &Author::Host, CUT_SHORT));
+    }
+    if tab.cut_short && !tab.unfinished.is_empty() {
+        let earlier = tab
+            .unfinished
+            .iter()
+            .map(|message| format!("\n{} by {}:\n{}", message.kind, message.from, set_off(&message.text)));
+        parts.push(part(
+            "unfinished",
+            &Author::Host,
+            &format!("The turn that was cut short was about this:{}", earlier.collect::<String>()),
+        ));
     }
     parts.extend(messages.iter().map(|message| part(&message.kind.to_string(), &message.from, &message.text)));
     parts.join("\n")

@@ -74,6 +74,8 @@ enum Audience {
     Owner,
     /// The owner and the managers.
     Authors,
+    /// All but a process in a utility shell, which a cron or a script may have started.
+    AgentsAndOwner,
     OwnerOrSeat,
     Seat,
     Worker,
@@ -96,8 +98,21 @@ fn audience(request: &Request) -> Audience {
         | TabShow { .. }
         | TabTurns { .. }
         | NoticeList
+        | CronList
         | LaneList => Audience::Everyone,
-        PlanImport(_) | PlanAdopt | TaskAdd(_) | TaskEdit { .. } => Audience::Authors,
+        ShellOpen(_)
+        | ShellRun { .. }
+        | ShellResult { .. }
+        | ShellTimeout { .. }
+        | ShellRerun { .. }
+        | ShellClose { .. } => Audience::AgentsAndOwner,
+        CronAdd(_)
+        | CronSwitch { .. }
+        | CronRemove { .. }
+        | PlanImport(_)
+        | PlanAdopt
+        | TaskAdd(_)
+        | TaskEdit { .. } => Audience::Authors,
         PlanPause | PlanResume | TaskRespawn { .. } | TaskCancel { .. } | TaskBlock { .. } | TabClose { .. } => {
             Audience::OwnerOrSeat
         }
@@ -120,6 +135,7 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
     let has_seat = caller.has_seat(team)?;
     let instead = match role {
         Some(Role::Worker) => "Hand in your result with `nightcrew report done --summary TEXT`.",
+        Some(Role::Shell) => "From a utility shell you can read, and use `nightcrew send orchestrator TEXT`.",
         Some(Role::Orchestrator) => "Finish a task yourself with `nightcrew task complete ID --note TEXT`.",
         _ if team.seat() == Seat::Owner && role.is_none() => {
             "Finish a task yourself with `nightcrew task complete ID --note TEXT`."
@@ -129,7 +145,10 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
     let (allowed, code, who) = match audience(request) {
         Audience::Everyone => return Ok(()),
         Audience::Owner => return caller.require_owner(),
-        Audience::Authors => (role != Some(Role::Worker), Code::NotManager, "a manager or the owner"),
+        Audience::Authors => {
+            (!matches!(role, Some(Role::Worker | Role::Shell)), Code::NotManager, "a manager or the owner")
+        }
+        Audience::AgentsAndOwner => (role != Some(Role::Shell), Code::NotManager, "an agent or the owner"),
         Audience::OwnerOrSeat => (role.is_none() || has_seat, Code::NotOrchestrator, "the Orchestrator or the owner"),
         Audience::Seat => (has_seat, Code::NotOrchestrator, "the Orchestrator"),
         Audience::Worker => (role == Some(Role::Worker), Code::NotWorker, "a Worker"),

@@ -38,10 +38,16 @@ impl Step {
                 }
                 match self.team.tabs[&id].role {
                     Role::Worker => self.worker_died(id, launch.was_ready, account),
+                    Role::Shell => self.shell_died(id, launch.was_ready, account),
                     Role::Orchestrator | Role::Planner => self.manager_died(id, &account),
                 }
             }
-            _ => self.tab_event(id, EventKind::TabStopped, "stopped, to be started again"),
+            _ => {
+                self.tab_event(id, EventKind::TabStopped, "stopped, to be started again");
+                if self.team.tabs[&id].shell.is_some() {
+                    self.lose_commands(id, "its shell was ended by a reboot, a stop or a restart");
+                }
+            }
         }
     }
 
@@ -92,7 +98,9 @@ impl Step {
             _ => (EventKind::TaskBlocked, MessageKind::TaskBlocked),
         };
         let text = prompts::gave_up(task, status.word(), account, self.is_spent(task));
-        let detail = format!("{}: {account}", status.word());
+        let team = &self.team.charter.name;
+        let detail =
+            format!("{}: {account}\nTo try again: `nightcrew task respawn {task} --team {team}`", status.word());
         self.set_phase(task, Phase::Handed { session: self.team.tabs[&worker].session.clone(), launch: None });
         self.transition(task, Transition::to(status, event, detail).with_notice());
         self.tell_seat(Author::Host, kind, Some(task.clone()), text);

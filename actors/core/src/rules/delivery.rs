@@ -7,12 +7,16 @@ use crate::{
     effect::{Effect, TabAction},
     ids::{DeliveryId, MessageId, Nonce, TabId},
     limits, prompts,
-    state::{Acknowledgement, Activity, Author, Delivery, Memory, Message, MessageKind, Phase, Record, Role, Tab},
+    state::{Acknowledgement, Activity, Author, Delivery, Memory, Message, MessageKind, Phase, Record, Tab},
 };
+
+/// How many messages of cut-off turns are shown again, and how many characters of each.
+const UNFINISHED: usize = 50;
+const UNFINISHED_TEXT: usize = 16_000;
 
 impl Step {
     pub(super) fn settle_deliveries(&mut self) {
-        for id in self.team.tabs.keys_where(|tab| tab.live().is_some()) {
+        for id in self.team.tabs.keys_where(|tab| tab.live().is_some() && tab.shell.is_none()) {
             if let Some(moment) = self.team.tabs[&id].resting_until {
                 if !self.is_due(moment) {
                     continue;
@@ -42,7 +46,7 @@ impl Step {
 
     /// A Worker waits while its gates run. A bounced one also waits until `max_workers` has room for it again.
     pub(super) fn has_a_turn_due(&self, tab: &Tab) -> bool {
-        let is_owed_one = tab.cut_short && (tab.role != Role::Worker || self.is_at_work(tab));
+        let is_owed_one = tab.cut_short && (tab.is_manager() || self.is_at_work(tab));
         let busy = || {
             self.team.open_tabs().filter(|other| other.id != tab.id && other.is_in_a_turn() && self.is_at_work(other))
         };
@@ -101,6 +105,15 @@ impl Step {
                 (MessageKind::Brief, Some(task)) => self.acknowledge(task, Acknowledgement::Given),
                 (MessageKind::Message, _) => self.team.tabs[&id].asked_by = Some(message.from.clone()),
                 _ => {}
+            }
+            let is_made_anew = matches!(
+                message.kind,
+                MessageKind::Brief | MessageKind::Resume | MessageKind::Reminder | MessageKind::Cron
+            );
+            if !is_made_anew && !self.team.provider_of(&self.team.tabs[&id]).resumes {
+                let unfinished = &mut self.team.tabs[&id].unfinished;
+                unfinished.push(Message { text: prompts::clipped(&message.text, UNFINISHED_TEXT), ..message.clone() });
+                unfinished.drain(..unfinished.len().saturating_sub(UNFINISHED));
             }
             self.records.push(Record::Delivered(message));
         }

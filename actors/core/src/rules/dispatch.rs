@@ -11,7 +11,8 @@ use crate::{
     limits,
     prompts::{self, listed},
     state::{
-        Acknowledgement, Activity, Attempt, Author, Down, Lane, MessageKind, Phase, Record, Role, Status, Task, Wanted,
+        Acknowledgement, Activity, Attempt, Author, ClaimKind, Down, Lane, MessageKind, Phase, Record, Role, Status,
+        Task, Wanted,
     },
 };
 
@@ -71,6 +72,8 @@ impl Step {
         self.grant_retry(&id, by)?;
         self.team.tasks[&id].failures += u32::from(is_cut_off);
         let detail = format!("{} respawned{}", self.team.tabs[&worker].name, reopened(&self.team.tasks[&id]));
+        let claim = self.team.tasks[&id].open_claim().filter(|claim| claim.kind == ClaimKind::Done).cloned();
+        self.team.tasks[&id].attempt.iter_mut().for_each(|attempt| attempt.carried = claim.clone());
         self.resume_work(&id);
         // Whatever ended the Worker may have taken its lane too.
         self.set_phase(&id, Phase::Preparing);
@@ -78,10 +81,10 @@ impl Step {
         self.relaunch(worker);
         self.wait_out_failures(&id, worker);
         self.team.tabs[&worker].cut_short = true;
-        if let Some(note) = &note {
-            self.queue(by.clone(), worker, MessageKind::Message, Some(id.clone()), note.clone());
+        if let Some(note) = note {
+            limits::require_text("note", &note, "`nightcrew task respawn ID --note TEXT`")?;
+            self.queue(by.clone(), worker, MessageKind::Message, Some(id.clone()), note);
         }
-        self.keep_note(&id, by, note)?;
         Ok(Answer::Task(id))
     }
 
@@ -196,6 +199,7 @@ impl Step {
             phase: Phase::Preparing,
             acknowledgement: Acknowledgement::Awaited { since: None },
             skills: Vec::new(),
+            carried: None,
             report_retries: 0,
             gate_retries: 0,
         });
@@ -219,7 +223,10 @@ impl Step {
         });
         match worker {
             Wanted::Closed => self.close(attempt.worker),
-            _ => self.team.tabs[&attempt.worker].wanted = worker,
+            _ => {
+                self.team.tabs[&attempt.worker].wanted = worker;
+                self.close_belongings(attempt.worker);
+            }
         }
         self.records.push(Record::Attempt { task: id.clone(), attempt, ended_at: self.now });
     }

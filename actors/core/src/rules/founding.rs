@@ -46,6 +46,7 @@ pub fn found(
         tabs: Table::default(),
         queue: Table::default(),
         notices: Table::default(),
+        crons: Table::default(),
         effects: Table::default(),
     };
     let mut step = Step::new(team, context);

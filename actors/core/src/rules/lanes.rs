@@ -9,7 +9,7 @@ use crate::{
     effect::{Effect, LaneAction, Outcome},
     ids::TaskId,
     prompts,
-    state::{Acknowledgement, Author, Cleanup, Landing, MessageKind, Phase, Skill, Status, Task, Wanted},
+    state::{Acknowledgement, Author, Cleanup, Landing, MessageKind, Phase, Skill, Status, Tab, Task, Wanted},
 };
 
 impl Step {
@@ -24,10 +24,22 @@ impl Step {
 
     fn next_lane_action(&self, task: &Task) -> Option<LaneAction> {
         let lane = task.lane.as_ref()?;
+        let is_inside = |tab: &&Tab| {
+            tab.launch
+                .as_ref()
+                .is_some_and(|launch| launch.folder.starts_with(&lane.path) || tab.folder.starts_with(&lane.path))
+        };
+        let has_no_agent = || {
+            self.team
+                .tabs
+                .values()
+                .filter(|tab| tab.launch.as_ref().is_some_and(|launch| launch.folder == lane.path))
+                .all(|tab| tab.shell.is_some())
+        };
         let is_vacant =
-            || !self.team.tabs.values().any(|tab| tab.launch.as_ref().is_some_and(|launch| launch.folder == lane.path));
+            || has_no_agent() && !self.team.tabs.values().filter(is_inside).any(|tab| tab.wanted == Wanted::Closed);
         match task.phase() {
-            Some(Phase::Preparing) if self.team.plan.canonical_ready && is_vacant() => {
+            Some(Phase::Preparing) if self.team.plan.canonical_ready && has_no_agent() => {
                 Some(LaneAction::Prepare { set_up: lane.base.is_none(), skills: task.spec.skills.clone() })
             }
             Some(Phase::Checking(_)) => Some(LaneAction::Check {
@@ -92,7 +104,7 @@ impl Step {
         let task = &mut self.team.tasks[id];
         let (Some(lane), Some(attempt)) = (&mut task.lane, &mut task.attempt) else { return };
         lane.base.get_or_insert(base);
-        (attempt.phase, attempt.skills) = (Phase::Working(None), skills);
+        (attempt.phase, attempt.skills) = (Phase::Working(attempt.carried.take()), skills);
         let (worker, text) = (attempt.worker, format!("lane ready at {}", lane.path.display()));
         let has_brief = attempt.acknowledgement == Acknowledgement::Given
             || self

@@ -43,8 +43,10 @@ impl Step {
             failures: 0,
             resting_until: None,
             cut_short: false,
+            unfinished: Vec::new(),
             delivery: None,
             asked_by: None,
+            shell: None,
         };
         self.team.tabs.insert(id, tab);
         id
@@ -64,7 +66,7 @@ impl Step {
         let loss = match &task {
             Some((task, true)) => Some(format!("ends its attempt, and returns {task} to pending with its lane")),
             _ if role == Role::Orchestrator => Some("puts you in the Orchestrator's seat".to_owned()),
-            _ => tab.is_in_a_turn().then(|| "cuts its turn short".to_owned()),
+            _ => tab.is_in_a_turn().then(|| "ends what it is doing".to_owned()),
         };
         if let Some(loss) = loss.filter(|_| !confirmed) {
             let hint = format!("Confirm with `nightcrew tab close {} --yes`.", tab.name);
@@ -92,6 +94,7 @@ impl Step {
         (tab.wanted, tab.down) = (Wanted::Closed, None);
         self.close_notice(&Subject::Attention(id));
         self.close_notice(&Subject::Parked(id));
+        self.close_belongings(id);
         self.stop(id);
         if self.team.tabs[&id].is_gone() {
             self.closed(id);
@@ -101,7 +104,11 @@ impl Step {
     /// The queue is emptied only now, since a launch can still confirm a message on its way out.
     pub(super) fn closed(&mut self, id: TabId) {
         self.team.tabs[&id].delivery = None;
+        self.team.tabs[&id].unfinished.clear();
         self.return_messages(id);
+        if self.team.tabs[&id].shell.is_some() {
+            self.lose_commands(id, "its shell was closed");
+        }
         self.tab_event(id, EventKind::TabClosed, "closed");
         let readable = self.team.tabs.keys_where(|tab| tab.is_gone() && tab.last_launch.is_some());
         for &tab in &readable[..readable.len().saturating_sub(SCREENS_KEPT)] {
@@ -152,12 +159,13 @@ impl Step {
         if is_preparing || !self.team.plan.canonical_ready {
             return;
         }
-        if !self.team.provider_of(tab).resumes && tab.memory != Memory::New {
+        if tab.shell.is_none() && !self.team.provider_of(tab).resumes && tab.memory != Memory::New {
             self.team.tabs[&id].session = self.new_session();
             self.team.tabs[&id].memory = Memory::Cleared;
         }
         let nonce = Nonce(self.random_mark());
-        let role_text = prompts::role(&self.team, &self.team.tabs[&id]);
+        let tab = &self.team.tabs[&id];
+        let role_text = if tab.shell.is_none() { prompts::role(&self.team, tab) } else { String::new() };
         let tab = &mut self.team.tabs[&id];
         let replaces = tab.last_launch.replace(nonce.clone());
         let order = LaunchOrder {
@@ -204,6 +212,7 @@ impl Step {
                 }
             }
             (TabAction::ReadOutput, Outcome::Output(output)) => self.still_not_ready(id, &output),
+            (TabAction::Health { run, .. }, outcome) => self.health_checked(id, *run, &outcome),
             (TabAction::Probe, outcome) => self.probed(id, &outcome),
             // What came of a delivery or a stop is the provider's to say.
             _ => {}

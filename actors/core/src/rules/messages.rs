@@ -6,7 +6,7 @@ use crate::{
     ids::{MessageId, TabId, TaskId},
     limits,
     prompts::clipped,
-    state::{Author, InboxEntry, Message, MessageKind, Record, Role, Seat},
+    state::{Author, Down, InboxEntry, Message, MessageKind, Record, Role, Seat},
 };
 
 impl Step {
@@ -17,10 +17,14 @@ impl Step {
         let task = sender.and_then(|tab| tab.task.clone());
         let to_seat = to.eq_ignore_ascii_case("orchestrator");
         let to_owner = to.eq_ignore_ascii_case("owner") || (to_seat && self.team.seat() == Seat::Owner);
-        let tab = if to_owner { None } else { Some(self.team.open_tab_named(to)?) };
+        let tab = if to_owner { None } else { Some(self.team.open_agent_named(to)?) };
         let reaches_seat = to_seat || (to_owner && self.team.seat() == Seat::Owner);
         if sender.is_some_and(|tab| tab.role == Role::Worker) && !reaches_seat {
             let reason = "A Worker writes only to its Orchestrator.";
+            return Err(Code::NotManager.because(reason, "Use `nightcrew send orchestrator TEXT`."));
+        }
+        if sender.is_some_and(|tab| tab.role == Role::Shell) && !reaches_seat && !to_owner {
+            let reason = "A shell writes only to the Orchestrator or the owner.";
             return Err(Code::NotManager.because(reason, "Use `nightcrew send orchestrator TEXT`."));
         }
         let sent = match tab {
@@ -28,14 +32,20 @@ impl Step {
                 id: self.tell_owner(from, MessageKind::Message, task, text),
                 to: "owner".into(),
                 state: "delivered".into(),
+                is_lost: false,
             },
             Some(tab) if self.team.queued_for(tab.id).count() >= limits::QUEUE => {
                 let reason = format!("{} messages are waiting for {} already.", limits::QUEUE, tab.name);
                 return Err(Code::QueueFull.because(reason, format!("See why with `nightcrew tab read {}`.", tab.name)));
             }
             Some(tab) => {
-                let (id, to) = (tab.id, tab.name.clone());
-                SentView { id: self.queue(from, id, MessageKind::Message, task, text).0, to, state: "queued".into() }
+                let (id, to, is_lost) = (tab.id, tab.name.clone(), tab.down == Some(Down::Parked));
+                SentView {
+                    id: self.queue(from, id, MessageKind::Message, task, text).0,
+                    to,
+                    is_lost,
+                    state: "queued".into(),
+                }
             }
         };
         Ok(Answer::Value(json(sent)))
@@ -78,7 +88,7 @@ impl Step {
         id
     }
 
-    /// To whoever wrote something, if they are still there to be told.
+    /// To whoever wrote something, if they are still there to be told. Returns the message if it had to be queued.
     pub(super) fn tell_author(
         &mut self,
         author: &Author,
@@ -86,15 +96,19 @@ impl Step {
         kind: MessageKind,
         task: Option<TaskId>,
         text: String,
-    ) {
+    ) -> Option<MessageId> {
         match author {
-            Author::Host => {}
-            Author::Owner => drop(self.tell_owner(from, kind, task, text)),
-            Author::Tab(name) => {
-                if let Ok(tab) = self.team.open_tab_named(name).map(|tab| tab.id) {
-                    self.queue(from, tab, kind, task, text);
-                }
+            Author::Host | Author::Cron(_) => None,
+            Author::Owner => {
+                self.tell_owner(from, kind, task, text);
+                None
             }
+            Author::Tab(name) => self
+                .team
+                .open_agent_named(name)
+                .map(|tab| tab.id)
+                .ok()
+                .map(|tab| self.queue(from, tab, kind, task, text)),
         }
     }
 

@@ -5,6 +5,8 @@
 
 pub(crate) mod authority;
 mod checks;
+mod commands;
+pub(crate) mod crons;
 mod deaths;
 mod delivery;
 mod disk;
@@ -19,6 +21,7 @@ mod planning;
 mod progress;
 mod reports;
 mod review;
+mod shells;
 mod step;
 mod turns;
 pub(crate) mod validation;
@@ -37,10 +40,13 @@ use crate::{
     state::{Claim, Record, Team},
 };
 
+/// Looks a time zone up by name, which takes the system's database.
+pub type Zones = fn(&str) -> Option<jiff::tz::TimeZone>;
+
 /// What a decision may know of the world outside its Team.
 #[derive(Clone, Copy, Debug)]
 pub struct Context {
-    /// For the record only. No deadline is taken from it.
+    /// For the record, and for crons. No deadline is taken from it.
     pub now: Timestamp,
     pub awake: Moment,
     /// Fresh random bits, from which nonces and session ids are made.
@@ -49,6 +55,7 @@ pub struct Context {
     pub other_agents: usize,
     /// On the disk that holds the lanes, in MiB.
     pub free_disk: u64,
+    pub zones: Zones,
 }
 
 /// To be stored whole, in one transaction, before anyone acts on it.
@@ -127,6 +134,15 @@ impl Step {
             Request::TaskLanding { ids } => self.read_landing(&ids),
             Request::Report(claim) => self.report(caller, Claim { at: None, ..claim }),
             Request::TabClose { tab, confirmed } => self.close_tab(&by, &tab, confirmed),
+            Request::ShellOpen(new) => self.open_shell(&by, new),
+            Request::ShellRun { name, command, health, wait } => self.run_in_shell(by, &name, command, health, wait),
+            Request::ShellResult { run } => self.read_run(&by, run),
+            Request::ShellTimeout { name, bound } => self.set_bound(&by, &name, bound),
+            Request::ShellRerun { name } => self.rerun(by, &name),
+            Request::ShellClose { name } => self.close_shell(&by, &name),
+            Request::CronAdd(spec) => self.add_cron(by, *spec),
+            Request::CronSwitch { name, enabled } => self.switch_cron(&by, &name, enabled),
+            Request::CronRemove { name } => self.remove_cron(&by, &name),
             Request::NoticeAnswer { id, choice } => self.answer_notice(&id, &choice),
             _ => Err(Code::BadRequest.because("That request changes no Team.", "See `nightcrew --help`.")),
         }
@@ -158,7 +174,9 @@ impl Step {
             self.settle_canonical();
             self.settle_waves();
             self.settle_announcement();
+            self.settle_crons();
             self.settle_launches();
+            self.settle_shells();
             self.settle_lanes();
             self.settle_acknowledgements();
             self.settle_ending();

@@ -3,7 +3,7 @@
 use super::step::Step;
 use crate::{
     api::EventKind,
-    effect::{Effect, Outcome, TabAction},
+    effect::{Effect, Outcome},
     ids::TabId,
     prompts::{self, counted, listed},
     state::{
@@ -81,6 +81,11 @@ impl Step {
     /// Whether the tab will do something without anyone's help.
     fn is_moving(&self, tab: &Tab) -> bool {
         match (tab.activity(), tab.down) {
+            // A shell only moves the plan on by telling an agent how its command ended.
+            _ if tab.shell.as_ref().is_some_and(|shell| !shell.owes(|caller| matches!(caller, Author::Tab(_)))) => {
+                false
+            }
+            (Some(Activity::Idle), _) if tab.shell.is_some() => true,
             (_, Some(down)) => down != Down::Parked,
             _ if tab.live().is_some_and(|launch| launch.overdue) => false,
             (Some(Activity::Idle), _) => {
@@ -96,7 +101,7 @@ impl Step {
         let team = &self.team;
         let (is_drafting, manager) = (self.is_drafting(), self.next_mover());
         let is_still = matches!(team.plan.state, PlanState::Draft | PlanState::Active)
-            && !team.has_effect(|effect| !matches!(effect, Effect::Tab { action: TabAction::Probe, .. }))
+            && !team.has_effect(|effect| !matches!(effect, Effect::Tab { .. }))
             && team.waves.queue.is_empty()
             && !team.open_tabs().any(|tab| self.is_moving(tab));
         let is_known = |manager: &TabId| {

@@ -69,8 +69,10 @@ impl Step {
         if attempt.acknowledgement != Acknowledgement::Given || self.team.tabs[&worker].delivery.is_some() {
             return;
         }
-        // What was said to it meanwhile may change the result. Its report stands until that turn has ended too.
-        if end == TurnEnd::Completed && self.team.queued_for(worker).next().is_some() {
+        // What was said to it meanwhile, or what its shell has yet to say, may change the result. Its report stands until that turn has ended too.
+        let has_more =
+            self.team.queued_for(worker).next().is_some() || self.team.awaits_a_command(&self.team.tabs[&worker]);
+        if end == TurnEnd::Completed && has_more {
             return;
         }
         match (end, attempt.phase.clone()) {
@@ -98,7 +100,10 @@ impl Step {
             self.queue(Author::Host, worker, MessageKind::Correction, Some(id.clone()), prompts::no_report(id, fault));
             return;
         }
-        let (name, words) = (&self.team.tabs[&worker].name, prompts::set_off(&clipped(reply, 2000)));
+        let (name, words) = (
+            &self.team.tabs[&worker].name,
+            if reply.trim().is_empty() { "(none)".into() } else { prompts::set_off(&clipped(reply, 2000)) },
+        );
         let reason = format!(
             "{name}'s turn {fault}, after {}. Its last words:\n{words}",
             prompts::counted(budget as usize, "correction")

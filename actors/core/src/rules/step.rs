@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use nightcrew_schedules::Moment;
 
-use super::Context;
+use super::{Context, Zones};
 use crate::{
     api::{Event, EventKind},
     effect::{Effect, Pending},
@@ -22,6 +22,7 @@ pub(super) struct Step {
     pub awake: Moment,
     pub other_agents: usize,
     pub free_disk: u64,
+    pub zones: Zones,
     pub events: Vec<Event>,
     pub records: Vec<Record>,
     pub wake_at: Option<Moment>,
@@ -48,13 +49,14 @@ impl Transition {
 
 impl Step {
     pub fn new(team: Team, context: Context) -> Self {
-        let Context { now, awake, entropy, other_agents, free_disk } = context;
+        let Context { now, awake, entropy, other_agents, free_disk, zones } = context;
         Self {
             team,
             now,
             awake,
             other_agents,
             free_disk,
+            zones,
             events: Vec::new(),
             records: Vec::new(),
             wake_at: None,

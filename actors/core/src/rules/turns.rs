@@ -45,7 +45,13 @@ impl Step {
                 }
             }
             Fact::Compacted => tab.memory = Memory::Compacted,
+            Fact::Folder { path } => tab.folder = path,
+            Fact::CommandEnded { run, result } => {
+                tab.failures = 0;
+                self.command_ended(id, run, result);
+            }
             _ if is_leaving => {}
+            Fact::CommandStarted { run, command, at } => self.command_started(id, run, command, at),
             Fact::Ready => {
                 launch.was_ready = true;
                 self.set_activity(id, Activity::Idle, EventKind::TabReady, "ready");
@@ -88,7 +94,7 @@ impl Step {
         self.tab_event(id, EventKind::SessionChanged, format!("began a new conversation after {former}"));
     }
 
-    fn set_activity(&mut self, id: TabId, activity: Activity, kind: EventKind, text: &str) {
+    pub(super) fn set_activity(&mut self, id: TabId, activity: Activity, kind: EventKind, text: &str) {
         if let Some(launch) = &mut self.team.tabs[&id].launch {
             (launch.activity, launch.since, launch.overdue) = (activity, self.awake, false);
             launch.pulse = Pulse::default();
@@ -110,7 +116,7 @@ impl Step {
         let tab = &mut self.team.tabs[&id];
         let asked_by = tab.asked_by.take();
         match end {
-            TurnEnd::Completed => tab.failures = 0,
+            TurnEnd::Completed => (tab.failures, tab.unfinished) = (0, Vec::new()),
             TurnEnd::Failed => {
                 tab.failures += 1;
                 tab.resting_until = Some(RESTART.after(tab.failures).after(self.awake));

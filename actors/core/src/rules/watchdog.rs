@@ -63,6 +63,12 @@ impl Step {
 
     /// An Orchestrator that waits for its wave has the wave's deadlines.
     fn owes_signs_of_life(&self, tab: &Tab) -> bool {
+        // In a shell that is so only of a command that an agent waits for, and that no bound will end.
+        if let Some(shell) = &tab.shell {
+            let is_open_ended =
+                shell.bound.is_none() && !shell.is_serving() && tab.activity() == Some(Activity::Working);
+            return is_open_ended && shell.owes(|caller| matches!(caller, Author::Tab(_)));
+        }
         let is_in_turn = tab.activity() == Some(Activity::Working)
             || (tab.delivery.is_some() && matches!(tab.activity(), Some(Activity::Idle | Activity::Limited)));
         is_in_turn
@@ -117,6 +123,14 @@ impl Step {
         self.tab_event(id, EventKind::TabStalled, what);
         let tab = &self.team.tabs[&id];
         match tab.role {
+            Role::Shell => {
+                let text = format!(
+                    "The command in {name} {what}, and has no bound. To end it: `nightcrew shell timeout {name} 1s`",
+                    name = tab.name
+                );
+                let opener = self.shell_mut(id).opener.clone();
+                self.tell_author(&opener, Author::Host, MessageKind::Stalled, None, text);
+            }
             Role::Orchestrator => self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, what)),
             _ => self.tell_seat(Author::Host, MessageKind::Stalled, tab.task.clone(), prompts::stalled(tab, what)),
         }

@@ -120,6 +120,7 @@ pub struct Timeouts {
     pub setup: Wait,
     pub gate: Wait,
     pub background: Wait,
+    pub health: Wait,
     pub stall: Wait,
     pub lull: Wait,
 }
@@ -132,6 +133,7 @@ impl Default for Timeouts {
             setup: Wait::minutes(10),
             gate: Wait::minutes(30),
             background: Wait::minutes(30),
+            health: Wait::minutes(2),
             stall: Wait::minutes(20),
             lull: Wait::minutes(2),
         }

@@ -28,6 +28,7 @@ pub enum Author {
     Owner,
     Host,
     Tab(String),
+    Cron(String),
 }
 
 impl fmt::Display for Author {
@@ -36,6 +37,7 @@ impl fmt::Display for Author {
             Self::Owner => "owner",
             Self::Host => "host",
             Self::Tab(name) => name,
+            Self::Cron(name) => return write!(out, "cron:{name}"),
         })
     }
 }
@@ -59,4 +61,12 @@ words!(MessageKind {
     Undelivered = "undelivered",
     Reminder = "reminder",
     Resume = "resume",
+    Cron = "cron",
+    CommandFinished = "command_finished",
+    CommandTimedOut = "command_timed_out",
+    CommandLost = "command_lost",
+    ShellFailed = "shell_failed",
+    ServerReady = "server_ready",
+    ServerNotReady = "server_not_ready",
+    ServerStopped = "server_stopped",
 });

@@ -1,11 +1,13 @@
 //! A Team's state, and the rows in which it is stored.
 
 mod charter;
+mod cron;
 mod message;
 mod notice;
 mod plan;
 mod record;
 mod rows;
+mod shell;
 mod tab;
 mod table;
 mod task;
@@ -14,11 +16,13 @@ mod team;
 pub use charter::{
     Canonical, Charter, Environment, Permissions, Place, Provider, ProviderKind, Retries, Settings, Timeouts,
 };
+pub use cron::{Cron, CronAction, CronSpec, Firing, Missed};
 pub use message::{Author, Message, MessageKind};
 pub use notice::{Choice, Notice, Subject};
 pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, WaveStep, Waves};
 pub use record::{InboxEntry, Record, Turn};
 pub use rows::RowChange;
+pub use shell::{Current, Health, Run, RunOutcome, RunResult, Shell, Started};
 pub use tab::{Activity, Delivery, Down, Launch, Memory, Pulse, Role, Tab, Wanted};
 pub use table::Table;
 pub use task::{

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Message, Notice, Tab, Table, Task, Team};
+use super::{Cron, Message, Notice, Tab, Table, Task, Team};
 use crate::effect::Pending;
 
 /// A row to write, or with no value, to delete.
@@ -28,6 +28,7 @@ impl Team {
         table(&mut changes, "tab", &self.tabs, old.map(|old| &old.tabs));
         table(&mut changes, "message", &self.queue, old.map(|old| &old.queue));
         table(&mut changes, "notice", &self.notices, old.map(|old| &old.notices));
+        table(&mut changes, "cron", &self.crons, old.map(|old| &old.crons));
         table(&mut changes, "effect", &self.effects, old.map(|old| &old.effects));
         changes
     }
@@ -47,6 +48,7 @@ impl Team {
             tabs: read_table(rows, "tab/", |tab: &Tab| tab.id)?,
             queue: read_table(rows, "message/", |message: &Message| message.id)?,
             notices: read_table(rows, "notice/", |notice: &Notice| notice.id)?,
+            crons: read_table(rows, "cron/", |cron: &Cron| cron.spec.name.to_lowercase())?,
             effects: read_table(rows, "effect/", |pending: &Pending| pending.id)?,
         })
     }

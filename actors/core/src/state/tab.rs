@@ -14,6 +14,7 @@ words!(Role {
     Orchestrator = "orchestrator",
     Planner = "planner",
     Worker = "worker",
+    Shell = "shell",
 });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,9 +39,13 @@ pub struct Tab {
     pub resting_until: Option<Moment>,
     /// Its last turn was cut short, so it is owed a turn even if no message waits.
     pub cut_short: bool,
+    /// What a provider without a memory has taken in turns that were not completed. Its next turn has to see it.
+    pub unfinished: Vec<super::Message>,
     pub delivery: Option<Delivery>,
     /// Who asked for the turn in progress, if a person or a manager did.
     pub asked_by: Option<super::Author>,
+    /// Exactly if the role is `Shell`. Such a tab has no provider, turns or messages.
+    pub shell: Option<super::Shell>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,6 +141,10 @@ impl Tab {
 
     pub fn activity(&self) -> Option<Activity> {
         self.live().map(|launch| launch.activity)
+    }
+
+    pub fn is_manager(&self) -> bool {
+        matches!(self.role, Role::Orchestrator | Role::Planner)
     }
 
     /// A turn is under way, or about to be.

@@ -25,7 +25,7 @@ impl<K: Ord + Clone, V: Clone + PartialEq> Table<K, V> {
         self.0.iter().map(|(key, row)| (key, row.as_ref()))
     }
 
-    pub fn values(&self) -> impl Iterator<Item = &V> {
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = &V> {
         self.0.values().map(Arc::as_ref)
     }
 

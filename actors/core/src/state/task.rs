@@ -144,6 +144,14 @@ impl Task {
         matches!(self.phase(), Some(Phase::Working(_)))
     }
 
+    /// A report that is stored and has not been weighed.
+    pub fn open_claim(&self) -> Option<&Claim> {
+        match self.attempt.as_ref()? {
+            Attempt { phase: Phase::Working(Some(claim)) | Phase::Checking(claim), .. } => Some(claim),
+            attempt => attempt.carried.as_ref(),
+        }
+    }
+
     pub fn phase(&self) -> Option<&Phase> {
         self.attempt.as_ref().map(|attempt| &attempt.phase)
     }
@@ -158,6 +166,8 @@ pub struct Attempt {
     pub acknowledgement: Acknowledgement,
     /// The skills' texts, as they were when the lane was prepared.
     pub skills: Vec<Skill>,
+    /// A report whose turn never ended. It is weighed when the respawned Worker's first turn has.
+    pub carried: Option<Claim>,
     pub report_retries: u32,
     pub gate_retries: u32,
 }

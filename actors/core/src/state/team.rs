@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Charter, Counter, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table, Task, Wanted, Waves};
+use super::{
+    Charter, Counter, Cron, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table, Task, Wanted, Waves,
+};
 use crate::{
     api::{Code, Refusal},
     effect::{Effect, Pending},
@@ -21,6 +23,8 @@ pub struct Team {
     /// Messages that no provider has confirmed yet, oldest first.
     pub queue: Table<MessageId, Message>,
     pub notices: Table<NoticeId, Notice>,
+    /// By name, in lower case.
+    pub crons: Table<String, Cron>,
     /// Effects whose result has not come back.
     pub effects: Table<EffectId, Pending>,
 }
@@ -41,7 +45,9 @@ impl Team {
 
     /// Agents that run or are about to: this Team's share of the daemon's `max_agents`.
     pub fn agents(&self) -> usize {
-        self.open_tabs().filter(|tab| tab.role != Role::Worker || tab.down != Some(super::Down::Parked)).count()
+        self.open_tabs()
+            .filter(|tab| tab.is_manager() || (tab.role == Role::Worker && tab.down != Some(super::Down::Parked)))
+            .count()
     }
 
     pub fn provider_of(&self, tab: &Tab) -> &Provider {
@@ -102,9 +108,9 @@ impl Team {
         })
     }
 
-    /// Any tab that the Team has had. No name is ever given to a second one.
+    /// The newest tab of that name. Only a shell's name is ever used again.
     pub fn tab_named(&self, name: &str) -> Result<&Tab, Refusal> {
-        let found = self.tabs.values().find(|tab| tab.name.eq_ignore_ascii_case(name));
+        let found = self.tabs.values().rfind(|tab| tab.name.eq_ignore_ascii_case(name));
         found.ok_or_else(|| self.no_such_tab(Code::UnknownTab, &format!("There is no tab {name:.80}.")))
     }
 
@@ -114,6 +120,27 @@ impl Team {
             return Err(self.no_such_tab(Code::TabClosed, &format!("Tab {} is closed.", tab.name)));
         }
         Ok(tab)
+    }
+
+    pub fn open_agent_named(&self, name: &str) -> Result<&Tab, Refusal> {
+        let tab = self.open_tab_named(name)?;
+        let hint = format!("Give it a command: `nightcrew shell run {} COMMAND`.", tab.name);
+        if tab.shell.is_none() {
+            Ok(tab)
+        } else {
+            Err(Code::NotAnAgent.because(format!("{} is a shell, and takes no messages.", tab.name), hint))
+        }
+    }
+
+    /// When the first of the Team's crons is due.
+    pub fn next_firing(&self) -> Option<jiff::Timestamp> {
+        self.crons.values().filter_map(|cron| cron.next_at).min()
+    }
+
+    /// Whether the agent has sent a shell a command of which it is still to hear.
+    pub fn awaits_a_command(&self, agent: &Tab) -> bool {
+        let is_agent = |caller: &super::Author| matches!(caller, super::Author::Tab(name) if *name == agent.name);
+        self.open_tabs().filter_map(|tab| tab.shell.as_ref()).any(|shell| shell.owes(is_agent))
     }
 
     fn no_such_tab(&self, code: Code, reason: &str) -> Refusal {

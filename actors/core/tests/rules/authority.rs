@@ -14,56 +14,71 @@ use serde_json::{Value, json};
 
 use crate::bench::{Bench, new_team, plan};
 
-/// One column each: the owner beside an agent Orchestrator, the owner in the seat, the Orchestrator, the Planner
-/// and a Worker. A dot allows. A letter is the refusal: not_(o)wner, not_or(c)hestrator, not_(m)anager, not_(w)orker.
+/// One column each: the owner beside an agent Orchestrator, the owner in the seat, the Orchestrator, the Planner,
+/// a Worker, and a process in the owner's utility shell. A dot allows. A letter is the refusal: not_(o)wner, not_or(c)hestrator, not_(m)anager, not_(w)orker.
 fn table() -> Vec<(&'static str, &'static str, Value)> {
     let id = || json!({"id": "a"});
     let reason = || json!({"id": "a", "reason": "r"});
     vec![
-        ("..ooo", "run", json!(new_team(Seat::Agent, false, plan(&["a"])))),
-        (".....", "daemon_status", Value::Null),
-        ("..ooo", "daemon_stop", json!({"all": true})),
-        (".....", "status", Value::Null),
-        (".....", "why", json!({})),
-        (".....", "events", json!({"after": 0, "wait": false})),
-        ("..ooo", "inbox", Value::Null),
-        (".....", "send", json!({"to": "orchestrator", "text": "t"})),
-        (".....", "standing", Value::Null),
-        (".....", "plan_show", Value::Null),
-        (".....", "plan_export", Value::Null),
-        ("....m", "plan_import", json!(plan(&["a"]))),
-        ("....m", "plan_adopt", Value::Null),
-        ("c..cc", "plan_approve", Value::Null),
-        ("...cc", "plan_pause", Value::Null),
-        ("...cc", "plan_resume", Value::Null),
-        ("....m", "task_add", id()),
-        ("....m", "task_edit", json!({"id": "a", "fields": {}})),
-        (".....", "task_show", id()),
-        (".....", "task_diff", id()),
-        ("c..cc", "task_dispatch", id()),
-        ("...cc", "task_respawn", id()),
-        ("c..cc", "task_reassign", json!({"id": "a", "tab": "worker-1"})),
-        ("...cc", "task_cancel", id()),
-        ("...cc", "task_block", reason()),
-        ("c..cc", "task_complete", json!({"id": "a", "note": "n"})),
-        ("c..cc", "task_accept", id()),
-        ("c..cc", "task_hold", reason()),
-        ("c..cc", "task_bounce", json!({"id": "a", "reason": "r", "evidence": "e"})),
-        ("c..cc", "task_land", json!({"ids": []})),
-        ("c..cc", "task_landing", json!({"ids": []})),
-        ("wwww.", "report", json!({"kind": "done", "summary": "s"})),
-        (".....", "tab_show", json!({"tab": "planner"})),
-        (".....", "tab_turns", json!({"tab": "planner", "last": 1})),
-        ("...cc", "tab_close", json!({"tab": "planner", "confirmed": true})),
-        (".....", "notice_list", Value::Null),
-        ("..ooo", "notice_answer", json!({"id": "goal.1", "choice": "retry"})),
-        (".....", "lane_list", Value::Null),
+        ("..oooo", "run", json!(new_team(Seat::Agent, false, plan(&["a"])))),
+        ("......", "daemon_status", Value::Null),
+        ("..oooo", "daemon_stop", json!({"all": true})),
+        ("......", "status", Value::Null),
+        ("......", "why", json!({})),
+        ("......", "events", json!({"after": 0, "wait": false})),
+        ("..oooo", "inbox", Value::Null),
+        ("......", "send", json!({"to": "orchestrator", "text": "t"})),
+        ("......", "standing", Value::Null),
+        ("......", "plan_show", Value::Null),
+        ("......", "plan_export", Value::Null),
+        ("....mm", "plan_import", json!(plan(&["a"]))),
+        ("....mm", "plan_adopt", Value::Null),
+        ("c..ccc", "plan_approve", Value::Null),
+        ("...ccc", "plan_pause", Value::Null),
+        ("...ccc", "plan_resume", Value::Null),
+        ("....mm", "task_add", id()),
+        ("....mm", "task_edit", json!({"id": "a", "fields": {}})),
+        ("......", "task_show", id()),
+        ("......", "task_diff", id()),
+        ("c..ccc", "task_dispatch", id()),
+        ("...ccc", "task_respawn", id()),
+        ("c..ccc", "task_reassign", json!({"id": "a", "tab": "worker-1"})),
+        ("...ccc", "task_cancel", id()),
+        ("...ccc", "task_block", reason()),
+        ("c..ccc", "task_complete", json!({"id": "a", "note": "n"})),
+        ("c..ccc", "task_accept", id()),
+        ("c..ccc", "task_hold", reason()),
+        ("c..ccc", "task_bounce", json!({"id": "a", "reason": "r", "evidence": "e"})),
+        ("c..ccc", "task_land", json!({"ids": []})),
+        ("c..ccc", "task_landing", json!({"ids": []})),
+        ("wwww.w", "report", json!({"kind": "done", "summary": "s"})),
+        ("......", "tab_show", json!({"tab": "planner"})),
+        ("......", "tab_turns", json!({"tab": "planner", "last": 1})),
+        ("...ccc", "tab_close", json!({"tab": "planner", "confirmed": true})),
+        ("......", "notice_list", Value::Null),
+        ("..oooo", "notice_answer", json!({"id": "goal.1", "choice": "retry"})),
+        ("......", "lane_list", Value::Null),
+        (".....m", "shell_open", json!({"name": "s", "program": "bash", "folder": "/"})),
+        (".....m", "shell_run", json!({"name": "s", "command": "c", "wait": false})),
+        (".....m", "shell_result", json!({"run": 1})),
+        (".....m", "shell_timeout", json!({"name": "s"})),
+        (".....m", "shell_rerun", json!({"name": "s"})),
+        (".....m", "shell_close", json!({"name": "s"})),
+        (
+            "....mm",
+            "cron_add",
+            json!({"name": "c", "line": "@daily", "zone": "UTC", "missed": "once", "action": {"send": {"to": "owner", "text": "t"}}}),
+        ),
+        ("......", "cron_list", Value::Null),
+        ("....mm", "cron_switch", json!({"name": "c", "enabled": true})),
+        ("....mm", "cron_remove", json!({"name": "c"})),
     ]
 }
 
 fn staffed(seat: Seat) -> Bench {
     let mut bench = Bench::new(seat, true, &["a"]);
     let name = if seat == Seat::Agent { "orchestrator" } else { "owner" };
+    bench.ask("owner", crate::bench::open_shell("build")).unwrap();
     bench.ask(name, Request::PlanApprove).unwrap();
     bench.ask(name, Request::TaskDispatch { id: "a".into(), note: None }).unwrap();
     bench
@@ -86,9 +101,17 @@ fn expect(bench: &Bench, caller: Caller, request: &Request, expected: Option<Cod
 #[test]
 fn every_role_against_every_request() {
     let (led, owned) = (staffed(Seat::Agent), staffed(Seat::Owner));
-    let callers = [(&led, "owner"), (&owned, "owner"), (&led, "orchestrator"), (&led, "planner"), (&led, "worker-1")];
+    let callers = [
+        (&led, "owner"),
+        (&owned, "owner"),
+        (&led, "orchestrator"),
+        (&led, "planner"),
+        (&led, "worker-1"),
+        (&led, "build"),
+    ];
     for (row, name, with) in table() {
         let request: Request = serde_json::from_value(json!({"name": name, "with": with})).expect(name);
+        assert_eq!(row.len(), callers.len());
         for ((bench, caller), letter) in callers.iter().zip(row.chars()) {
             let codes =
                 [('o', Code::NotOwner), ('c', Code::NotOrchestrator), ('m', Code::NotManager), ('w', Code::NotWorker)];

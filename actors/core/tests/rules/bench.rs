@@ -16,6 +16,7 @@ use serde_json::json;
 
 pub struct Bench {
     pub team: Team,
+    pub now: Timestamp,
     pub awake: Moment,
     pub events: Vec<Event>,
     /// The text of each delivery, with its tab's name.
@@ -46,7 +47,23 @@ pub fn new_team(seat: Seat, planner: bool, plan: PlanFile) -> NewTeam {
 }
 
 pub fn context(awake: Moment, decisions: u128) -> Context {
-    Context { now: Timestamp::UNIX_EPOCH, awake, entropy: decisions << 64 | 0x9e37, other_agents: 0, free_disk: 10_000 }
+    Context {
+        now: Timestamp::UNIX_EPOCH,
+        awake,
+        entropy: decisions << 64 | 0x9e37,
+        other_agents: 0,
+        zones: |name| jiff::tz::TimeZone::get(name).ok(),
+        free_disk: 10_000,
+    }
+}
+
+pub fn open_shell(name: &str) -> Request {
+    Request::ShellOpen(nightcrew_core::api::NewShell {
+        name: name.into(),
+        program: "bash".into(),
+        bound: Some(Wait::minutes(1)),
+        folder: "/repo".into(),
+    })
 }
 
 pub fn done() -> Request {
@@ -60,6 +77,7 @@ impl Bench {
             found(new_team(seat, planner, plan(ids)), TeamId("id".into()), "/team".into(), &[], context).unwrap();
         let mut bench = Self {
             team: first.team,
+            now: context.now,
             awake,
             events: first.events,
             delivered: Vec::new(),
@@ -80,7 +98,7 @@ impl Bench {
     }
 
     pub fn decide(&self, input: Input) -> Result<Decision, nightcrew_core::api::Refusal> {
-        decide(&self.team, input, context(self.awake, self.decisions))
+        decide(&self.team, input, Context { now: self.now, ..context(self.awake, self.decisions) })
     }
 
     fn apply(&mut self, input: Input) -> Reply {
@@ -163,7 +181,7 @@ impl Bench {
                         end: nightcrew_core::input::LaunchEnd::Halted,
                         output: nightcrew_core::input::Output::Empty,
                     }],
-                    TabAction::ReadOutput | TabAction::Probe | TabAction::Forget => Vec::new(),
+                    _ => Vec::new(),
                 };
                 facts.into_iter().for_each(|fact| drop(self.apply(self.fact(&name, fact))));
             }

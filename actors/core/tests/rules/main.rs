@@ -2,6 +2,7 @@
 
 mod authority;
 mod bench;
+mod crons;
 mod planners;
 mod recovery;
 mod simulation;

@@ -212,7 +212,7 @@ impl Driver for Claude {
         records::written(self.outbox.transcript())
     }
 
-    fn printed(&mut self) {
+    fn printed(&mut self, _: &mut Tab) {
         self.look_within(LATER);
     }
 

@@ -82,8 +82,7 @@ impl Outbox {
     }
 
     pub fn typed(&mut self, keys: &[u8]) {
-        let is_mouse_or_focus = [&b"\x1b[<"[..], b"\x1b[I", b"\x1b[O"].iter().any(|start| keys.starts_with(start));
-        if !keys.is_empty() && !is_mouse_or_focus {
+        if crate::providers::is_typing(keys) {
             // Ctrl-C empties the input box.
             self.has_draft = !keys.ends_with(b"\x03");
             self.pending.iter_mut().for_each(|pending| pending.is_pasted &= self.has_draft);

@@ -6,7 +6,7 @@ use nightcrew_core::{
     Caller,
     api::Request,
     effect::{LaunchOrder, Outcome, TabAction},
-    ids::{DeliveryId, Nonce, SessionId, TabId},
+    ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
     input::{Fact, LaunchEnd, Output, TurnEnd},
     state::{Claim, ClaimKind, Down, PlanState, Role, Status},
 };
@@ -32,11 +32,16 @@ pub struct Holder {
     inbox: Option<(DeliveryId, String)>,
     last_delivery: Option<DeliveryId>,
     pulse: u64,
+    is_shell: bool,
+    pub given: Option<(RunId, String)>,
+    pub last_run: Option<RunId>,
 }
 
 impl Holder {
     pub fn can_act(&self) -> bool {
-        self.is_alive && self.doing != Doing::Hanging && (self.doing != Doing::Nothing || self.inbox.is_some())
+        self.is_alive
+            && self.doing != Doing::Hanging
+            && (self.doing != Doing::Nothing || self.inbox.is_some() || self.given.is_some())
     }
 
     fn end(&mut self, end: LaunchEnd) {
@@ -55,9 +60,10 @@ impl World {
         if self.holders.contains_key(nonce) {
             return Outcome::Done;
         }
-        let is_worker = order.task.is_some();
-        let is_rival =
-            |other: &Holder| other.is_alive && (other.tab == tab || (is_worker && other.folder == order.folder));
+        let (is_worker, is_shell) = (order.task.is_some(), self.team.tabs[&tab].shell.is_some());
+        let is_rival = |other: &Holder| {
+            other.is_alive && (other.tab == tab || (is_worker && !other.is_shell && other.folder == order.folder))
+        };
         assert!(!self.holders.values().any(is_rival), "two live agents in one tab or one lane");
         assert!(!is_worker || self.repository.lanes.contains_key(&order.folder), "a Worker starts without a lane");
         let (folder, session) = (order.folder.clone(), order.session.clone());
@@ -71,6 +77,9 @@ impl World {
             inbox: None,
             last_delivery: None,
             pulse: 0,
+            is_shell,
+            given: None,
+            last_run: None,
         };
         self.holders.insert(nonce.clone(), holder);
         Outcome::Done
@@ -83,6 +92,10 @@ impl World {
         match action {
             TabAction::Deliver { id, text } if holder.last_delivery.as_ref() != Some(id) => {
                 (holder.inbox, holder.last_delivery) = (Some((id.clone(), text.clone())), Some(id.clone()));
+            }
+            TabAction::Shell(order) => {
+                let is_new = |(run, _): &(RunId, String)| Some(*run) > holder.last_run;
+                holder.given = order.run.clone().filter(is_new).or(holder.given.take());
             }
             TabAction::Stop => holder.end(LaunchEnd::Halted),
             TabAction::Probe => return Outcome::Pulse(holder.pulse),
@@ -98,17 +111,18 @@ impl World {
         holder.pulse += 1;
         match holder.doing {
             _ if dies => holder.die(),
-            _ if hangs => holder.doing = Doing::Hanging,
+            _ if hangs && !holder.is_shell => holder.doing = Doing::Hanging,
             Doing::Starting => {
                 holder.journal.push(Fact::Ready);
                 holder.doing = Doing::Nothing;
             }
+            _ if holder.is_shell => self.run_command(nonce),
             Doing::Turn(done) => {
                 holder.doing = Doing::Turn(done + 1);
                 let goes_on = match self.team.tabs[&holder.tab].role {
                     Role::Worker => self.work(nonce, done),
                     Role::Orchestrator => done < 30 && self.orchestrate(nonce),
-                    Role::Planner => false,
+                    Role::Planner | Role::Shell => false,
                 };
                 if !goes_on {
                     self.end_turn(nonce);
@@ -143,6 +157,10 @@ impl World {
     /// A Worker commits, reports and ends its turn, unless it skips a step or adds one.
     fn work(&mut self, nonce: &Nonce, done: usize) -> bool {
         let (folder, skips, is_broken) = (self.holders[nonce].folder.clone(), self.fault(20), self.fault(20));
+        if self.fault(8) {
+            let name = format!("sh-{}", self.holders[nonce].tab);
+            self.use_shell(Caller::Launch(nonce.clone()), &name);
+        }
         match done {
             _ if skips && done < 2 => {}
             0 => self.repository.commit(&folder, is_broken),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use nightcrew_core::{
     Context,
     api::{Event, EventKind, Request, why::why},
-    ids::{SessionId, TaskId},
+    ids::{RunId, SessionId, TaskId},
     state::{MessageKind, Record, Status, Team, Wanted},
 };
 
@@ -24,6 +24,9 @@ pub struct Ledger {
     settled: BTreeSet<TaskId>,
     finalized: BTreeSet<(TaskId, u32)>,
     with_lane: BTreeSet<TaskId>,
+    started_runs: BTreeSet<RunId>,
+    /// Commands that the owner sent to a shell, and has not heard of.
+    open_commands: Vec<String>,
 }
 
 fn notes_in(text: &str) -> impl Iterator<Item = &str> {
@@ -36,9 +39,21 @@ impl Ledger {
         format!("note#{}", self.notes)
     }
 
+    pub fn next_command(&mut self) -> String {
+        self.notes += 1;
+        format!("command#{}#", self.notes)
+    }
+
+    pub fn runs(&mut self, run: RunId) {
+        assert!(self.started_runs.insert(run), "a command is run twice");
+    }
+
     pub fn granted(&mut self, team: &Team, request: &Request) {
         match request {
             Request::Send { text, .. } => drop(self.owed.insert(text.clone())),
+            Request::ShellRun { name, command, health: None, .. } if name == "build" => {
+                self.open_commands.push(command.clone())
+            }
             Request::TaskAccept { id, overriding, .. } => {
                 let task = team.find_task(id).unwrap();
                 let commit = task.report.as_ref().unwrap().commit.clone();
@@ -50,7 +65,8 @@ impl Ledger {
 
     /// An agent has read a delivery.
     pub fn took(&mut self, session: &SessionId, text: &str) {
-        for note in notes_in(text) {
+        // What is quoted from a turn that was cut short is no second delivery.
+        for note in text.lines().filter(|line| !line.starts_with("> ")).flat_map(notes_in) {
             assert!(self.taken.insert(note.to_owned()), "{note} arrived twice");
             self.owed.remove(note);
         }
@@ -83,6 +99,13 @@ impl Ledger {
         records.iter().for_each(|record| self.enter(record));
         let is_queued = |note: &String| team.queue.values().any(|message| message.text == *note);
         assert!(self.owed.iter().all(is_queued), "a message is lost, of {:?}", self.owed);
+        let is_pending = |command: &String| {
+            team.tabs
+                .values()
+                .filter_map(|tab| tab.shell.as_ref())
+                .any(|shell| shell.runs().any(|run| run.command == *command))
+        };
+        assert!(self.open_commands.iter().all(is_pending), "a command has gone without a report");
         self.check_tasks(team);
         let waits = why(team, None, context).unwrap();
         for task in team.tasks.values().filter(|task| !task.is_final()) {
@@ -108,6 +131,7 @@ impl Ledger {
             Record::Inbox(entry) if entry.kind == MessageKind::Undelivered => {
                 notes_in(&entry.text).for_each(|note| _ = self.owed.remove(note))
             }
+            Record::Inbox(entry) => self.open_commands.retain(|command| !entry.text.contains(command)),
             Record::Attempt { task, attempt, .. } => {
                 assert!(self.finalized.insert((task.clone(), attempt.number)), "finalized twice")
             }

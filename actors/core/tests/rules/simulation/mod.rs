@@ -7,9 +7,10 @@
 //! `NIGHTCREW_SEEDS=20000` runs more seeds, and `NIGHTCREW_SEED=17` runs one and prints its events.
 
 mod agents;
-mod dice;
+pub mod dice;
 mod invariants;
 mod machine;
+mod shells;
 mod world;
 
 use std::{env, panic, thread};
@@ -72,6 +73,9 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             WaveWaiting,
             LaneRetained,
             ReportRefused,
+            CommandTimedOut,
+            ServerReady,
+            CronFired,
         ] {
             assert!(ends.iter().any(|(_, kinds)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
         }

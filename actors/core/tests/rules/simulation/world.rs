@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use nightcrew_core::{
     Caller, Context, Decision,
     api::{EventKind, Reply, Request},
@@ -58,13 +58,7 @@ impl World {
         new.settings.max_workers = 1 + dice.below(3);
         new.settings.provider = if dice.percent(30) { "forgetful" } else { "resuming" }.into();
         new.settings.release_gate = dice.percent(30).then(|| "release".into());
-        let context = Context {
-            now: Timestamp::UNIX_EPOCH,
-            awake: Moment::default(),
-            entropy: seed.into(),
-            other_agents: 0,
-            free_disk: 10_000,
-        };
+        let context = crate::bench::context(Moment::default(), seed.into());
         let first = found(new, TeamId("id".into()), "/team".into(), &[], context).unwrap();
         let rows = first.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
         let (holders, repository, ledger, kinds, results) = Default::default();
@@ -173,7 +167,7 @@ impl World {
     fn strike(&mut self) {
         let tab = self.dice.pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>()).unwrap();
         let id = self.any_task();
-        let request = match self.dice.below(40) {
+        let request = match self.dice.below(46) {
             0..8 => return self.restart_daemon(),
             8 => {
                 self.holders.values_mut().for_each(|holder| holder.is_alive = false);
@@ -192,6 +186,7 @@ impl World {
             33 => Request::TaskRespawn { id, note: None },
             34 if tab != "orchestrator" => Request::TabClose { tab, confirmed: true },
             35 if self.dice.percent(30) => Request::TaskCancel { id },
+            40.. => return self.use_shell(Caller::Owner, "build"),
             36 => Request::TaskEdit {
                 id,
                 fields: serde_json::from_value(serde_json::json!({"test": self.dice.roll().to_string()})).unwrap(),
@@ -220,14 +215,17 @@ impl World {
         self.apply(Input::Tick).unwrap();
     }
 
-    /// A sleep, or a clock that is set. Neither may make anything happen.
+    /// A sleep, or a clock that is set. Neither may make anything happen but a cron.
     fn jump_the_date(&mut self) {
         self.apply(Input::Tick).unwrap();
         let before = self.team.clone();
         self.context.now =
             self.context.now.checked_add(SignedDuration::from_hours(self.dice.below(48) as i64 - 24)).unwrap();
         self.apply(Input::Tick).unwrap();
-        assert!(before == self.team, "the date changed the state");
+        assert!(
+            before == self.team || before.next_firing().is_some_and(|due| due <= self.context.now),
+            "the date changed the state"
+        );
     }
 
     pub fn ask(&mut self, caller: Caller, request: Request) -> Reply {

@@ -1,0 +1,57 @@
+//! A Team's recurring job.
+
+use jiff::Timestamp;
+use nightcrew_schedules::Wait;
+use serde::{Deserialize, Serialize};
+
+use super::Author;
+use crate::{
+    api::view::words,
+    ids::{MessageId, TabId},
+};
+
+/// A cron as it is asked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CronSpec {
+    pub name: String,
+    pub line: String,
+    pub zone: String,
+    pub action: CronAction,
+    pub missed: Missed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CronAction {
+    Send { to: String, text: String },
+    Run { command: String, program: String, bound: Option<Wait> },
+}
+
+words!(
+    /// What becomes of firings that passed while the daemon was away or the machine slept.
+    Missed {
+        Once = "once",
+        Skip = "skip",
+    }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cron {
+    pub spec: CronSpec,
+    pub creator: Author,
+    /// The tab that a message goes to, fixed when the cron is made. `None` is the owner.
+    pub recipient: Option<TabId>,
+    /// `None` while it is disabled. It is moved on in the transaction that fires, so no crash fires one twice.
+    pub next_at: Option<Timestamp>,
+    pub last: Option<Firing>,
+    /// The message of the last firing, which may still be queued.
+    pub message: Option<MessageId>,
+    /// Firings that were left out since the last one that ran.
+    pub skipped: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Firing {
+    pub at: Timestamp,
+    pub outcome: String,
+}

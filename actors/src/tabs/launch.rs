@@ -1,0 +1,61 @@
+//! What a tab's holder is started with.
+
+use nightcrew_core::{
+    effect::LaunchOrder,
+    ids::Nonce,
+    state::{Environment, Permissions, ProviderKind},
+};
+use nightcrew_workers::{
+    holder::protocol::Spec,
+    process::keeper::TOKEN_VARIABLE,
+    providers::{Access, Agent, Kind},
+};
+
+use super::{TabActor, roles::Part, token};
+
+impl<P: Part> TabActor<P> {
+    fn program(&self) -> (Kind, Vec<String>, Environment) {
+        if let Some(shell) = &self.tab.shell {
+            return (Kind::Shell, vec![shell.program.clone()], Environment::new());
+        }
+        let provider = &self.charter.settings.providers[&self.tab.provider];
+        let kind = match provider.kind {
+            ProviderKind::Claude => Kind::Claude,
+            ProviderKind::Command => Kind::Command,
+        };
+        (kind, provider.command.clone(), provider.env.clone())
+    }
+
+    pub(super) fn spec(&self, nonce: &Nonce, order: LaunchOrder) -> Spec {
+        let (charter, tab) = (&self.charter, &self.tab);
+        let (kind, command, variables) = self.program();
+        let token = token(charter, nonce);
+        let mut environment = charter.environment.clone();
+        environment.insert("TERM".into(), "xterm-256color".into());
+        environment.extend(variables);
+        let path = environment.get("PATH").map_or("/usr/bin:/bin", String::as_str);
+        let own = [
+            ("PATH", format!("{}:{path}", self.home.bin().display())),
+            ("PWD", order.folder.display().to_string()),
+            ("NIGHTCREW_HOME", self.home.path().display().to_string()),
+            ("NIGHTCREW_TEAM", charter.name.clone()),
+            ("NIGHTCREW_TAB", tab.name.clone()),
+            ("NIGHTCREW_ROLE", tab.role.to_string()),
+            ("NIGHTCREW_SESSION", order.session.0.clone()),
+            (TOKEN_VARIABLE, token.clone()),
+        ];
+        let model = tab.model.clone().map(|model| ("NIGHTCREW_MODEL", model));
+        environment.extend(
+            own.into_iter().chain(model).chain(P::variables(&order)).map(|(name, value)| (name.to_owned(), value)),
+        );
+        let agent = Agent {
+            kind,
+            command,
+            session: order.session.0,
+            model: tab.model.clone(),
+            role_text: order.role_text,
+            access: if charter.settings.permissions == Permissions::Full { Access::Full } else { P::ACCESS },
+        };
+        Spec { home: self.home.clone(), nonce: nonce.0.clone(), token, folder: order.folder, environment, agent }
+    }
+}

@@ -1,0 +1,157 @@
+//! `nightcrew shell`.
+
+use std::{env, process::ExitCode};
+
+use clap::Subcommand;
+use nightcrew_core::{
+    api::{
+        Code, NewShell, Request,
+        view::{RunView, TabView},
+    },
+    state::RunOutcome,
+};
+use nightcrew_schedules::{BadWait, Wait};
+use nightcrew_workers::providers::shell::Dialect;
+
+use super::Session;
+use crate::{Result, files::text, output::io_failure};
+
+#[derive(Subcommand)]
+pub enum Shell {
+    /// Open a shell of your own, in the current folder
+    Open {
+        name: String,
+        /// bash, zsh or fish; by default $SHELL if it is one of those, or else bash
+        #[arg(long, value_name = "PROGRAM")]
+        shell: Option<String>,
+        /// The bound of each command; by default there is none
+        #[arg(long, value_name = "DUR", allow_hyphen_values = true)]
+        timeout: Option<Bound>,
+    },
+    /// Queue a command; its result comes as a message
+    Run {
+        name: String,
+        command: String,
+        /// Wait for the result, and exit with 1 unless the command succeeded
+        #[arg(long)]
+        wait: bool,
+    },
+    /// Change the bound, also for the command that is running
+    Timeout {
+        name: String,
+        /// A duration, or none
+        #[arg(value_name = "DUR", allow_hyphen_values = true)]
+        bound: Bound,
+    },
+    /// Run a dev server, with no bound, opening the shell if need be; you are told when it is ready and when it stops
+    Serve {
+        name: String,
+        command: String,
+        /// An http:// URL that answers, or a command that exits with 0, once the server is ready
+        #[arg(long, value_name = "URL-OR-COMMAND")]
+        health: String,
+    },
+    /// Run the shell's last command again, or restart its server
+    Rerun { name: String },
+    /// Close a shell, and end all that it runs
+    Close { name: String },
+}
+
+#[derive(Clone, Copy)]
+pub struct Bound(pub Option<Wait>);
+
+impl std::str::FromStr for Bound {
+    type Err = BadWait;
+
+    fn from_str(text: &str) -> std::result::Result<Self, BadWait> {
+        Ok(Self(if text.eq_ignore_ascii_case("none") { None } else { Some(text.parse()?) }))
+    }
+}
+
+/// The full path of the shell that was asked for, or of the usual one.
+pub fn program(asked: Option<String>) -> Result<String> {
+    let is_known = |program: &String| Dialect::of(program).is_some();
+    let name = asked.or_else(|| env::var("SHELL").ok().filter(is_known)).unwrap_or_else(|| "bash".into());
+    let found =
+        which::which(&name).ok().and_then(|path| std::path::absolute(path).ok()).map(|path| path.display().to_string());
+    found.filter(is_known).ok_or_else(|| {
+        Code::MissingProgram.because(
+            format!("{name} is not a bash, zsh or fish that can be run."),
+            "Name one: `nightcrew shell open NAME --shell bash`.",
+        )
+    })
+}
+
+fn opening(name: String, shell: Option<String>, bound: Option<Wait>) -> Result<Request> {
+    let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
+    Ok(Request::ShellOpen(NewShell { name, program: program(shell)?, bound, folder }))
+}
+
+impl Shell {
+    pub fn run(self, session: &Session) -> Result<ExitCode> {
+        let bounded = |tab: &TabView| match tab.timeout {
+            Some(bound) => format!("Each command in {} has {bound}.", tab.name),
+            None => format!("Commands in {} have no bound.", tab.name),
+        };
+        match self {
+            Self::Open { name, shell, timeout } => {
+                let request = opening(name, shell, timeout.and_then(|bound| bound.0))?;
+                session.show(request, |tab: &TabView| format!("Shell {} is open. {}", tab.name, bounded(tab)))?;
+            }
+            Self::Run { name, command, wait: true } => return run_and_wait(session, name, text(command)?),
+            Self::Run { name, command, wait } => {
+                session.show(Request::ShellRun { name, command: text(command)?, health: None, wait }, queued)?
+            }
+            Self::Serve { name, command, health } => {
+                let serve = Request::ShellRun {
+                    name: name.clone(),
+                    command: text(command)?,
+                    health: Some(health),
+                    wait: false,
+                };
+                match session.show(serve.clone(), queued) {
+                    Err(refusal) if matches!(refusal.code, Code::UnknownTab | Code::TabClosed) => {
+                        session.client.call::<TabView>(opening(name, None, None)?)?;
+                        session.show(serve, queued)?;
+                    }
+                    shown => shown?,
+                }
+            }
+            Self::Timeout { name, bound } => session.show(Request::ShellTimeout { name, bound: bound.0 }, bounded)?,
+            Self::Rerun { name } => session.show(Request::ShellRerun { name }, queued)?,
+            Self::Close { name } => {
+                session.show(Request::ShellClose { name }, |tab: &TabView| format!("Shell {} is closed.", tab.name))?
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn queued(run: &RunView) -> String {
+    let place = match run.ahead {
+        _ if run.behind_server => "waits until its server stops".to_owned(),
+        0 => "starts now".to_owned(),
+        ahead => format!("is queued behind {ahead}"),
+    };
+    format!("The command in {} {place}. You get a message about it; do not poll.", run.shell)
+}
+
+fn run_and_wait(session: &Session, name: String, command: String) -> Result<ExitCode> {
+    let first = Request::ShellRun { name, command, health: None, wait: true };
+    let run = session.client.follow_up(
+        first,
+        |run: &RunView| Request::ShellResult { run: run.run },
+        |run| run.result.is_some(),
+    )?;
+    session.output.show(&run, |run| {
+        run.result
+            .iter()
+            .map(|result| format!("{}\nThe command {}.", result.output, nightcrew_core::run_outcome(result)))
+            .collect()
+    });
+    Ok(if run.result.is_some_and(|result| result.outcome == RunOutcome::Succeeded) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}

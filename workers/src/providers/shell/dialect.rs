@@ -1,0 +1,73 @@
+//! How each shell is started with the marks, after the owner's own files and without changing them.
+
+use std::{fs, io, path::Path};
+
+use crate::{Environment, home::private_folder};
+
+/// In the launch's scratch folder.
+pub(super) const START_FOLDER: &str = "start";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+impl Dialect {
+    /// By the program's name, which may end in a version.
+    pub fn of(program: &str) -> Option<Self> {
+        let name = Path::new(program).file_name()?.to_str()?;
+        [("bash", Self::Bash), ("zsh", Self::Zsh), ("fish", Self::Fish)]
+            .into_iter()
+            .find(|(start, _)| name.starts_with(start))
+            .map(|(_, dialect)| dialect)
+    }
+
+    /// Writes the start-up file, and returns the command line that reads it.
+    pub(super) fn prepare(
+        self,
+        program: &str,
+        scratch: &Path,
+        command_file: &Path,
+        key: &str,
+        environment: &Environment,
+    ) -> io::Result<Vec<String>> {
+        let folder = scratch.join(START_FOLDER);
+        private_folder(&folder)?;
+        let (name, script) = match self {
+            Self::Bash => ("bashrc", include_str!("marks.bash")),
+            Self::Zsh => (".zshenv", include_str!("marks.zsh")),
+            Self::Fish => ("marks.fish", include_str!("marks.fish")),
+        };
+        let file = folder.join(name);
+        fs::write(&file, script.replace("@KEY@", key))?;
+        // Paths go through the environment, so that they need no quoting. Each script takes them out of it.
+        let mut line = vec!["/usr/bin/env".to_owned(), format!("NIGHTCREW_COMMAND_FILE={}", command_file.display())];
+        let file = file.display().to_string();
+        match self {
+            Self::Bash => line.extend([program.into(), "--rcfile".into(), file]),
+            Self::Zsh => {
+                line.extend(environment.get("ZDOTDIR").map(|own| format!("NIGHTCREW_ZDOTDIR={own}")));
+                line.extend([format!("ZDOTDIR={}", folder.display()), program.into()]);
+            }
+            Self::Fish => line.extend([
+                format!("NIGHTCREW_MARKS={file}"),
+                program.into(),
+                "-C".into(),
+                "source $NIGHTCREW_MARKS".into(),
+            ]),
+        }
+        line.push("-i".into());
+        Ok(line)
+    }
+
+    /// Ctrl-U first drops keys that were typed ahead and never entered. The line has its own start and end marks,
+    /// which work even if a command has replaced the prompt's hooks.
+    pub(super) fn run_line(self) -> &'static str {
+        match self {
+            Self::Bash | Self::Zsh => "\x15 __nc_start; source \"$__nc_file\"; __nc_mark E $?\r",
+            Self::Fish => "\x15 __nc_start; source $__nc_file; __nc_mark E $status\r",
+        }
+    }
+}

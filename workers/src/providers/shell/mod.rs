@@ -1,0 +1,240 @@
+//! A utility shell: an interactive bash, zsh or fish whose commands have a deadline.
+//!
+//! Marks with a secret key say when a command starts and ends. The deadline is kept here, by the monotonic clock,
+//! so it holds while the daemon is away and no finish can race with it. A command that is sent goes into a file,
+//! and only one fixed line is typed, so no text can leave the shell waiting for more.
+
+mod dialect;
+pub mod health;
+
+use std::{
+    fs, io,
+    path::PathBuf,
+    time::{Duration, Instant, SystemTime},
+};
+
+pub use self::dialect::Dialect;
+use super::{Driver, is_typing};
+use crate::{
+    excerpt::excerpt,
+    holder::{
+        protocol::{CommandEnd, Fact, ShellOrder},
+        tab::Tab,
+    },
+    platform,
+    process::tree::Exit,
+    terminal::Mark,
+};
+
+/// Characters of a command's output that go with its result.
+const OUTPUT: usize = 4000;
+/// How long a half-typed line may hold a command back before the owner is told.
+const HELD: Duration = Duration::from_secs(2);
+/// A shell that exits by itself this soon after its start would do so for ever.
+const SHORT_LIFE: Duration = Duration::from_secs(1);
+
+struct Running {
+    /// `None` for one that was typed.
+    run: Option<u64>,
+    since: Instant,
+    is_bounded: bool,
+    /// A prompt that comes before this belongs to the command before.
+    has_begun: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Shell {
+    order: ShellOrder,
+    /// The newest run that was started. None is started twice.
+    last_run: u64,
+    running: Option<Running>,
+    /// It has shown its first prompt since it was started.
+    is_up: bool,
+    was_ready: bool,
+    /// Since when it has run without being used.
+    untouched_since: Option<Instant>,
+    /// Keys were typed at this prompt.
+    has_draft: bool,
+    held_since: Option<Instant>,
+    has_complained: bool,
+}
+
+fn dialect(tab: &Tab) -> io::Result<Dialect> {
+    Dialect::of(&tab.spec.agent.command[0]).ok_or_else(|| io::Error::other("it is no bash, zsh or fish"))
+}
+
+fn command_file(tab: &Tab) -> PathBuf {
+    tab.folder.scratch().join("command")
+}
+
+impl Shell {
+    fn read_marks(&mut self, tab: &mut Tab) {
+        for Mark { kind, detail, before } in tab.screen.take_marks() {
+            let code = detail.parse().unwrap_or(-1);
+            match (kind.as_str(), &mut self.running) {
+                ("C", None) => self.begin(tab, None, &detail, true),
+                ("S", Some(running)) => running.has_begun = true,
+                ("E", Some(Running { run: Some(_), .. })) | ("D", Some(Running { has_begun: true, .. })) => {
+                    self.end(tab, CommandEnd::Exited { code }, &before);
+                }
+                ("D", None) => self.prompted(tab),
+                _ => {}
+            }
+        }
+    }
+
+    fn prompted(&mut self, tab: &mut Tab) {
+        self.has_draft = false;
+        if !std::mem::replace(&mut self.is_up, true) {
+            // It holds the key, and has been read.
+            let _ = fs::remove_dir_all(tab.folder.scratch().join(dialect::START_FOLDER));
+        }
+        if !std::mem::replace(&mut self.was_ready, true) {
+            tab.tell(Fact::Ready);
+        }
+    }
+
+    fn begin(&mut self, tab: &mut Tab, run: Option<u64>, command: &str, is_bounded: bool) {
+        self.running = Some(Running { run, since: Instant::now(), is_bounded, has_begun: run.is_none() });
+        (self.untouched_since, self.held_since, self.has_complained) = (None, None, false);
+        let command = command.chars().take(500).collect();
+        tab.tell(Fact::CommandStarted { run, command, at: SystemTime::now() });
+    }
+
+    fn end(&mut self, tab: &mut Tab, end: CommandEnd, output: &str) {
+        let Some(running) = self.running.take() else { return };
+        self.has_draft = false;
+        Self::note_folder(tab);
+        let output = excerpt(output, OUTPUT, &tab.spec.environment);
+        tab.tell(Fact::CommandEnded { run: running.run, end, elapsed: running.since.elapsed(), output });
+    }
+
+    fn note_folder(tab: &mut Tab) {
+        let folder = tab.program.and_then(|pid| platform::folder_of(pid.try_into().ok()?));
+        if let Some(folder) =
+            folder.filter(|folder| *folder != tab.spec.folder && folder.is_dir() && folder.to_str().is_some())
+        {
+            tab.spec.folder.clone_from(&folder);
+            tab.tell(Fact::Folder { path: folder });
+        }
+    }
+
+    fn submit(&mut self, tab: &mut Tab) -> io::Result<()> {
+        let is_free = self.is_up && self.running.is_none();
+        let Some((run, command)) = self.order.run.clone().filter(|(run, _)| is_free && *run > self.last_run) else {
+            return Ok(());
+        };
+        if self.has_draft {
+            self.held_since.get_or_insert_with(Instant::now);
+            return Ok(());
+        }
+        fs::write(command_file(tab), format!("{command}\n"))?;
+        self.last_run = run;
+        self.begin(tab, Some(run), &command, !self.order.is_server);
+        let shown = excerpt(&command.chars().take(200).collect::<String>(), 200, &tab.spec.environment);
+        fs::write(command_file(tab).with_extension("shown"), format!("{shown}\n"))?;
+        tab.type_in(dialect(tab)?.run_line().as_bytes());
+        Ok(())
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        Some(self.running.as_ref().filter(|running| running.is_bounded)?.since + self.order.bound?)
+    }
+
+    /// Ends the whole tree, says how the command in it ended, and starts a shell in the same folder.
+    fn restart(&mut self, tab: &mut Tab, end: CommandEnd) -> io::Result<()> {
+        Self::note_folder(tab);
+        let output = tab.screen.take_recent();
+        let elapsed = self.running.as_ref().map(|running| running.since.elapsed());
+        tab.clear_out();
+        if let (Some(running), Some(elapsed)) = (self.running.take(), elapsed) {
+            let output = excerpt(&output, OUTPUT, &tab.spec.environment);
+            tab.tell(Fact::CommandEnded { run: running.run, end, elapsed, output });
+        }
+        self.start(tab)
+    }
+
+    fn attempt(tab: &mut Tab, result: io::Result<()>) {
+        if let Err(error) = result {
+            tab.died(format!("could not go on: {error}"));
+        }
+    }
+}
+
+impl Driver for Shell {
+    fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
+        (self.is_up, self.has_draft, self.untouched_since) = (false, false, Some(Instant::now()));
+        let key = uuid::Uuid::new_v4().simple().to_string();
+        // A folder that a command has deleted is no reason to lose the shell.
+        while !tab.spec.folder.is_dir() && tab.spec.folder.pop() {}
+        let command = dialect(tab)?.prepare(
+            &tab.spec.agent.command[0],
+            &tab.folder.scratch(),
+            &command_file(tab),
+            &key,
+            &tab.spec.environment,
+        )?;
+        tab.screen.expect_marks(key);
+        tab.spawn(&command)
+    }
+
+    fn deliver(&mut self, _: &mut Tab, _: String, _: String) -> io::Result<()> {
+        Err(io::Error::other("a shell takes no messages"))
+    }
+
+    fn order(&mut self, tab: &mut Tab, order: ShellOrder) {
+        if order.revision > self.order.revision {
+            self.order = order;
+            self.printed(tab);
+        }
+    }
+
+    fn exited(&mut self, tab: &mut Tab, exit: Exit) {
+        self.read_marks(tab);
+        if !self.is_up || self.untouched_since.is_some_and(|since| since.elapsed() < SHORT_LIFE) {
+            return tab.died_of(exit);
+        }
+        let end = match exit {
+            Exit::Code(code) => CommandEnd::Exited { code },
+            Exit::Signal(signal) => CommandEnd::Lost { why: format!("its shell was killed by {signal}") },
+        };
+        let restarted = self.restart(tab, end);
+        Self::attempt(tab, restarted);
+    }
+
+    fn printed(&mut self, tab: &mut Tab) {
+        self.read_marks(tab);
+        let submitted = self.submit(tab);
+        Self::attempt(tab, submitted);
+    }
+
+    fn typed(&mut self, keys: &[u8]) {
+        self.has_draft |= is_typing(keys);
+        self.untouched_since = None;
+    }
+
+    fn wake_at(&self) -> Option<Instant> {
+        self.deadline()
+            .or(self.held_since.filter(|_| !self.has_complained && self.running.is_none()).map(|since| since + HELD))
+    }
+
+    fn wake(&mut self, tab: &mut Tab) {
+        // A finish mark that is written already came in time.
+        tab.drain_output();
+        self.read_marks(tab);
+        if let (Some(deadline), Some(bound)) = (self.deadline(), self.order.bound)
+            && deadline <= Instant::now()
+        {
+            let restarted = self.restart(tab, CommandEnd::TimedOut { bound });
+            return Self::attempt(tab, restarted);
+        }
+        if self.held_since.is_some_and(|since| since.elapsed() >= HELD)
+            && !std::mem::replace(&mut self.has_complained, true)
+        {
+            tab.tell(Fact::Waiting {
+                what: "a half-typed line, which holds a command back. Enter it, or clear it with Ctrl-C.".into(),
+            });
+        }
+        self.printed(tab);
+    }
+}
