@@ -14,7 +14,7 @@ use nightcrew_core::{
     ids::{Nonce, TeamId},
     input::Input,
     limits,
-    state::{InboxEntry, Record, Team, Turn},
+    state::{InboxEntry, Record, RoundRecord, Team, Turn},
 };
 use nightcrew_workers::{home::Home, process::keeper::Keeper};
 use serde::Serialize;
@@ -51,7 +51,7 @@ impl Origin {
     /// Where a process stands in the tree outweighs its token, which it can drop or swap.
     fn of(keeper: Option<Keeper>, token: Option<String>) -> Result<Self, Refusal> {
         match (keeper, token) {
-            (Some(Keeper::Job), _) => Ok(Self::Job),
+            (Some(Keeper::Job | Keeper::Daemon), _) => Ok(Self::Job),
             (Some(Keeper::Launch(token)), _) | (None, Some(token)) => {
                 let (team, nonce) = token.split_once('.').ok_or_else(Caller::launch_ended)?;
                 Ok(Self::Tab(TeamId(team.into()), Nonce(nonce.into())))
@@ -196,6 +196,12 @@ impl Daemon {
             Request::TaskShow { id } => json(query::task_detail(team, &id)?),
             Request::TaskDiff { id } => diff(team, &id).await,
             Request::TabShow { tab } => json(query::tab(team, team.tab_named(&tab)?)),
+            Request::CuratorRounds { last } => {
+                let (id, last) = (team.charter.id.clone(), last.min(limits::TURNS));
+                let past = self.store.read(move |database| database.records::<RoundRecord>(&id, Record::ROUNDS, last));
+                let running = team.curator.round.iter().map(|round| round.record.clone());
+                json(past.await?.into_iter().chain(running).collect::<Vec<_>>())
+            }
             Request::TabTurns { tab, last } => {
                 let (id, shelf) = (team.charter.id.clone(), Record::turns_of(team.tab_named(&tab)?.id));
                 json(

@@ -1,4 +1,4 @@
-//! The Scheduler actor: it wakes each Team for its next cron.
+//! The Scheduler actor: it wakes each Team for its next cron, round or heartbeat.
 //!
 //! It goes by the date, not by a Team's own clock, so a firing is noticed as soon as a sleeping machine wakes.
 

@@ -1,11 +1,13 @@
 //! Given the time, says when something is due. Nothing here reads a clock.
 
 mod backoff;
+mod cadence;
 mod crontab;
 mod moment;
 mod wait;
 
 pub use backoff::Backoff;
+pub use cadence::Cadence;
 pub use crontab::{BadLine, Schedule};
 pub use moment::Moment;
 pub use wait::{BadWait, Wait};

@@ -33,6 +33,16 @@ impl Wait {
         self.0
     }
 
+    /// The date at which this wait ends, if it begins at `start`.
+    pub fn past(self, start: jiff::Timestamp) -> jiff::Timestamp {
+        start.checked_add(Duration::from(self)).unwrap_or(jiff::Timestamp::MAX)
+    }
+
+    /// The time from one date to a later one, or zero.
+    pub fn spanning(start: jiff::Timestamp, end: jiff::Timestamp) -> Self {
+        Self(u64::try_from(end.duration_since(start).as_millis()).unwrap_or(0))
+    }
+
     /// Without the milliseconds, once they no longer matter to a reader.
     pub const fn rounded(self) -> Self {
         if self.0 < 1000 { self } else { Self::seconds((self.0 + 500) / 1000) }

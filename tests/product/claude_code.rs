@@ -388,3 +388,54 @@ fn a_session_without_a_turn_or_without_its_transcript_is_started_again_and_only_
     lab.ok(&["send", "planner", "still there?"]);
     has(until("its next turn", || model.turns_with("still there?").pop()).prompt, &["Goal: Say hello"]);
 }
+
+#[test]
+#[ignore = "needs Claude Code and a network namespace"]
+fn the_curator_has_the_orchestrators_model_also_after_a_change_and_can_only_be_watched() {
+    let judge = "until rm \"$LAB/marks/judge\"; do sleep 0.1; done 2>&-; nightcrew curator verdict ok --next 1h";
+    let model = Model::start(move |asked| match &asked.prompt {
+        prompt if prompt.contains("draft plan waits") => {
+            vec![bash("nightcrew plan approve && nightcrew task dispatch a")]
+        }
+        prompt if prompt.contains("digest from host") => vec![bash(judge), Step::Say("All is well.".into())],
+        _ => Vec::new(),
+    });
+    let lab = lab_with(&model, "worker_provider = \"script\"\nmodel = \"haiku\"", "");
+    lab.script("a", "await never");
+    lab.ok(&["run", "--detach", "--plan", &lab.plan_file(&["a"])]);
+    lab.await_event("turn_ended", 1);
+
+    lab.ok(&["curator", "run"]);
+    let first = until("the first round", || model.turns_with("digest from host").pop());
+    Terminal::run(&lab, "exec \"$NIGHTCREW\" tab watch curator").await_text("curator verdict ok");
+    crate::curator::every_route_is_refused(&lab);
+    let inbox = format!("{}.sock", lab.tab("curator")["pid"]);
+    let inbox =
+        String::from_utf8(lab.command("find", &[lab.root.to_str().unwrap(), "-name", &inbox]).output().unwrap().stdout)
+            .unwrap();
+    let line = json!({"type": "user", "message": {"role": "user", "content": "from the owner"}});
+    std::io::Write::write_all(
+        &mut nightcrew_workers::socket::connect(inbox.trim().as_ref()).unwrap(),
+        format!("{line}\n").as_bytes(),
+    )
+    .unwrap();
+    lab.mark("judge");
+    lab.await_event("round_ended", 1);
+
+    let mut terminal = Terminal::attach(&lab, "orchestrator");
+    terminal.press("/model sonnet");
+    terminal.await_text("❯\u{a0}/model sonnet");
+    until("the model has changed", || {
+        // The second Enter agrees to read the conversation again.
+        terminal.press("\r");
+        lab.events("model_changed").pop()
+    });
+    lab.mark("judge");
+    lab.ok(&["curator", "run"]);
+    lab.await_event("round_ended", 2);
+    let second = model.turns_with("digest from host").pop().unwrap();
+    assert!(first.model.contains("haiku") && second.model.contains("sonnet"), "{}, {}", first.model, second.model);
+    has(&second.system, &["You are the Curator"]);
+    assert!(model.asked().iter().all(|asked| !asked.conversation.contains("from the owner")));
+    assert_eq!(lab.ok(&["curator", "rounds"])[1]["output"], "All is well.\n");
+}

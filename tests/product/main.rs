@@ -4,6 +4,7 @@ mod authority;
 mod claude_code;
 mod crashes;
 mod crons;
+mod curator;
 mod daemon;
 mod fake_claude;
 mod files;

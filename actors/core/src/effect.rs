@@ -8,7 +8,7 @@ use nightcrew_schedules::{Moment, Wait};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ids::{DeliveryId, EffectId, Nonce, RunId, SessionId, TabId, TaskId},
+    ids::{DeliveryId, EffectId, Nonce, NoticeId, RunId, SessionId, TabId, TaskId},
     input::Output,
     state::{Check, Skill},
 };
@@ -52,6 +52,12 @@ pub enum Effect {
         command: String,
     },
     RemoveStage,
+    /// Runs the owner's notify command once.
+    Notify {
+        notice: NoticeId,
+        json: String,
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +97,7 @@ pub struct LaunchOrder {
     pub folder: PathBuf,
     pub task: Option<TaskId>,
     pub session: SessionId,
+    pub model: Option<String>,
     pub role_text: String,
     /// The launch before this one, whose files are no longer needed.
     pub replaces: Option<Nonce>,
@@ -203,7 +210,13 @@ impl Effect {
             Self::Advance { .. } => "advance",
             Self::ReleaseGate { .. } => "release_gate",
             Self::RemoveStage => "remove_stage",
+            Self::Notify { .. } => "notify",
         }
+    }
+
+    /// Whether it acts on the repository, so that the plan goes on when it ends.
+    pub fn is_work(&self) -> bool {
+        !matches!(self, Self::Tab { .. } | Self::Notify { .. })
     }
     pub fn is_for_lane(&self, id: &TaskId) -> bool {
         matches!(self, Self::Lane { task, .. } if task == id)

@@ -41,6 +41,9 @@ pub enum Fact {
     SessionChanged {
         session: SessionId,
     },
+    ModelChanged {
+        model: String,
+    },
     Compacted,
     TurnStarted,
     Taken {

@@ -1,4 +1,4 @@
-//! Running the effects that act on a repository. Git's part waits in the Repo's queue; setup and tests do not.
+//! Running the effects that are for no tab. Git's part waits in the Repo's queue; setup and tests do not.
 
 mod lanes;
 mod waves;
@@ -19,6 +19,8 @@ use nightcrew_workers::{
 use tokio::sync::watch;
 
 use crate::repo::Repo;
+
+const ONE_NOTIFICATION: Wait = Wait::seconds(30);
 
 /// In the checkout in which the Team was made. If that was a worktree that is gone now, the repository still serves.
 pub fn git_for(charter: &Charter) -> Git {
@@ -59,6 +61,7 @@ impl Workshop {
             Effect::Advance { base, head } => self.advance(base, head).await,
             Effect::ReleaseGate { command } => self.release_gate(command).await,
             Effect::RemoveStage => self.remove_stage().await,
+            Effect::Notify { json, text, .. } => Ok(self.notify(json, text).await),
             Effect::Tab { .. } => unreachable!("a tab's effects go to its actor"),
         };
         result.unwrap_or_else(|error| Outcome::Failed(error.0))
@@ -79,6 +82,25 @@ impl Workshop {
             git.ensure_checkout(&charter.canonical(), &charter.place.destination, from).await.map(|_| Outcome::Done)
         })
         .await
+    }
+
+    /// The notice goes through the environment, so that no text of it is ever part of a command.
+    async fn notify(&self, json: &str, text: &str) -> Outcome {
+        let own = self.charter.settings.notify.as_deref().unwrap_or_default();
+        let mut environment = self.charter.environment.clone();
+        let added = [("NIGHTCREW_NOTICE", json), ("NIGHTCREW_NOTICE_TEXT", text), ("NIGHTCREW_NOTIFY", own)];
+        environment.extend(added.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let repository = self.charter.place.repository.as_path();
+        let job = Job {
+            home: &self.home,
+            folder: if repository.is_dir() { repository } else { self.home.path() },
+            environment: &environment,
+            command: r#"printf '%s\n' "$NIGHTCREW_NOTICE" | /bin/sh -c -- "$NIGHTCREW_NOTIFY""#,
+            limit: ONE_NOTIFICATION.into(),
+            cancelled: self.cancelled.clone(),
+        };
+        let Verdict { ok, note } = gates::run(job, Purpose::Setup, &ONE_NOTIFICATION.to_string()).await;
+        if ok { Outcome::Done } else { Outcome::Failed(note) }
     }
 
     async fn gate(&self, folder: &Path, gate: &str, command: &str) -> Check {

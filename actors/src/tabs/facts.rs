@@ -111,6 +111,7 @@ impl Follower {
             Said::Process { pid } => Fact::Process { pid },
             Said::Ready => Fact::Ready,
             Said::SessionChanged { session } => Fact::SessionChanged { session: SessionId(session) },
+            Said::ModelChanged { model } => Fact::ModelChanged { model },
             Said::Compacted => Fact::Compacted,
             Said::TurnStarted => Fact::TurnStarted,
             Said::Taken { delivery } => Fact::Taken { delivery: DeliveryId(delivery) },

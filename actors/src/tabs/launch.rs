@@ -44,7 +44,7 @@ impl<P: Part> TabActor<P> {
             ("NIGHTCREW_SESSION", order.session.0.clone()),
             (TOKEN_VARIABLE, token.clone()),
         ];
-        let model = tab.model.clone().map(|model| ("NIGHTCREW_MODEL", model));
+        let model = order.model.clone().map(|model| ("NIGHTCREW_MODEL", model));
         environment.extend(
             own.into_iter().chain(model).chain(P::variables(&order)).map(|(name, value)| (name.to_owned(), value)),
         );
@@ -52,7 +52,8 @@ impl<P: Part> TabActor<P> {
             kind,
             command,
             session: order.session.0,
-            model: tab.model.clone(),
+            model: order.model,
+            is_sealed: P::IS_SEALED,
             role_text: order.role_text,
             access: if charter.settings.permissions == Permissions::Full { Access::Full } else { P::ACCESS },
         };

@@ -1,4 +1,4 @@
-//! The tab actors. One lifecycle serves the Orchestrator, the Planner, the Worker and the Shell: start a holder, carry
+//! The tab actors. One lifecycle serves the managers, the Worker and the Shell: start a holder, carry
 //! deliveries to it, and carry its facts back. Terminal bytes never come this way.
 
 mod facts;
@@ -21,7 +21,7 @@ use nightcrew_workers::{
 
 use self::{
     facts::Follower,
-    roles::{Orchestrator, Part, Planner, Shell, Worker},
+    roles::{Curator, Orchestrator, Part, Planner, Shell, Worker},
 };
 use crate::{
     supervision::{keep, pause},
@@ -40,6 +40,7 @@ impl TabHandle {
         match team.tabs[&id].role {
             Role::Orchestrator => Self::of::<Orchestrator>(home, team, id, parent),
             Role::Planner => Self::of::<Planner>(home, team, id, parent),
+            Role::Curator => Self::of::<Curator>(home, team, id, parent),
             Role::Shell => Self::of::<Shell>(home, team, id, parent),
             Role::Worker => Self::of::<Worker>(home, team, id, parent),
         }
@@ -56,7 +57,7 @@ impl TabHandle {
 struct TabActor<P> {
     home: Home,
     charter: Arc<Charter>,
-    /// Read only for what never changes: its id, name, role, provider, model and a shell's program.
+    /// Read only for what never changes: its id, name, role, provider and a shell's program.
     tab: Tab,
     parent: Inlet,
     /// The launch that this daemon started, as opposed to one that it found.

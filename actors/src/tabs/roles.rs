@@ -7,6 +7,8 @@ use nightcrew_workers::providers::Access;
 pub trait Part: Unpin + 'static {
     /// Unless the owner has given every agent full access.
     const ACCESS: Access;
+    /// No one but the daemon may give it input.
+    const IS_SEALED: bool = false;
 
     fn variables(_: &LaunchOrder) -> Vec<(&'static str, String)> {
         Vec::new()
@@ -24,6 +26,13 @@ pub struct Planner;
 
 impl Part for Planner {
     const ACCESS: Access = Access::Read;
+}
+
+pub struct Curator;
+
+impl Part for Curator {
+    const ACCESS: Access = Access::Read;
+    const IS_SEALED: bool = true;
 }
 
 pub struct Worker;

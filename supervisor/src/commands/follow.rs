@@ -124,7 +124,7 @@ fn progress(LoggedEvent { event, .. }: &LoggedEvent) -> Option<String> {
     let text = match event.kind {
         NoticeRaised => format!("NEEDS YOU\n{}", indented(&event.text, 11).trim_end()),
         InboxMessage => format!("to your inbox: {}", brief(&event.text)),
-        TabLaunched if event.task.is_some() => return None,
+        TabLaunched if event.task.is_some() || event.tab.as_deref() == Some("curator") => return None,
         TeamCreated | TaskAcknowledged | GatesChecked | LaneReady | LaneRemoved | TabReady | TabWaiting
         | TabUnknown | TabClosed | WorkerLost | SessionChanged | TurnStarted | TurnResumed | TurnEnded
         | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged => return None,

@@ -2,6 +2,7 @@
 
 mod completions;
 mod cron;
+mod curator;
 mod daemon;
 mod demo;
 mod events;
@@ -83,6 +84,9 @@ enum Command {
     /// Send messages and run commands on a schedule
     #[command(subcommand)]
     Cron(cron::Cron),
+    /// Run, read and configure the plan's oversight
+    #[command(subcommand)]
+    Curator(curator::Curator),
     /// List and answer what needs the owner
     #[command(subcommand)]
     Notice(notice::Notice),
@@ -144,6 +148,7 @@ impl Cli {
             Command::Tab(tab) => tab.run(&session()?)?,
             Command::Shell(shell) => return shell.run(&session()?),
             Command::Cron(cron) => cron.run(&session()?)?,
+            Command::Curator(curator) => curator.run(&session()?)?,
             Command::Notice(notice) => notice.run(&session()?)?,
             Command::Lane(lane) => lane.run(&session()?)?,
             Command::Daemon(daemon) => daemon.run(&session()?)?,

@@ -14,7 +14,14 @@ pub enum Notice {
     /// Show the open notices. One closes by itself when its cause is gone
     List,
     /// Answer a notice with one of its choices
-    Answer { id: String, choice: String },
+    Answer {
+        id: String,
+        choice: String,
+        /// With decide, your answer for the Orchestrator
+        text: Option<String>,
+        #[arg(long = "text", hide = true, conflicts_with = "text", allow_hyphen_values = true)]
+        flagged: Option<String>,
+    },
 }
 
 impl Notice {
@@ -24,9 +31,12 @@ impl Notice {
                 true => "There is no notice. `nightcrew why` shows what is waited for.".into(),
                 false => notices.iter().map(words).collect(),
             }),
-            Self::Answer { id, choice } => session.show(Request::NoticeAnswer { id, choice }, |notice: &NoticeView| {
-                format!("Notice {} is answered.", notice.id)
-            }),
+            Self::Answer { id, choice, text, flagged } => {
+                let text = text.or(flagged).map(crate::files::text).transpose()?;
+                session.show(Request::NoticeAnswer { id, choice, text }, |notice: &NoticeView| {
+                    format!("Notice {} is answered.", notice.id)
+                })
+            }
         }
     }
 }

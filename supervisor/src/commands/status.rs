@@ -34,6 +34,9 @@ fn team(team: &TeamView) -> String {
     if !team.plan.goal.is_empty() {
         text += &format!("  Goal: {}\n", brief(&team.plan.goal));
     }
+    if team.plan.state == nightcrew_core::state::PlanState::Active {
+        text += &indented(&super::curator::words(&team.curator), 2);
+    }
     let sections = [
         ("Needs you", team.notices.iter().map(notice::words).collect()),
         ("Tasks", plan::tasks(&team.plan)),

@@ -87,6 +87,11 @@ fn has_terminal() -> bool {
 
 fn show_live(session: &Session, tab: String, mode: Mode) -> Result<()> {
     let (tab, folder) = locate(session, tab)?;
+    if mode == Mode::Attach && tab.role == nightcrew_core::state::Role::Curator {
+        return Err(
+            Code::ReadOnlyTab.because("The Curator's terminal takes no keys.", "Use `nightcrew tab watch curator`.")
+        );
+    }
     if !has_terminal() {
         return Err(
             Code::NoTerminal.because("This needs a terminal.", format!("Use `nightcrew tab read {}`.", tab.name))

@@ -117,7 +117,7 @@ async fn live(home: &Home, starter: Starter) -> Result<()> {
     }
     log::start(&home);
     env::current_exe().and_then(|binary| home.link_program(&binary)).map_err(unusable())?;
-    let _registration = keeper::register(&home, Keeper::Job).map_err(unusable())?;
+    let _registration = keeper::register(&home, Keeper::Daemon).map_err(unusable())?;
     let daemon = Daemon::start(home.clone()).await.map_err(|error| cannot_open(&home, error))?;
     fs::set_permissions(home.store(), fs::Permissions::from_mode(0o600)).map_err(unusable())?;
     let _sentinel =

@@ -8,7 +8,7 @@ use std::{
 
 use nightcrew_core::{
     api::Code,
-    state::{Environment, Permissions, Provider, ProviderKind, Retries, Settings, Timeouts},
+    state::{CuratorSettings, Environment, Permissions, Provider, ProviderKind, Retries, Settings, Timeouts},
 };
 use serde::Deserialize;
 use toml::{Table, Value};
@@ -32,6 +32,8 @@ struct ConfigFile {
     setup: Option<String>,
     release_gate: Option<String>,
     merge_subject: Option<String>,
+    notify: Option<String>,
+    curator: CuratorSettings,
     providers: BTreeMap<String, ProviderTable>,
     gates: BTreeMap<String, String>,
     timeouts: Timeouts,
@@ -109,6 +111,8 @@ pub fn settings(paths: &[PathBuf], flags: Flags) -> Result<Settings> {
         // A blank one in the repository's file switches off the owner's.
         setup: file.setup.filter(|command| !command.trim().is_empty()),
         release_gate: file.release_gate.filter(|command| !command.trim().is_empty()),
+        notify: file.notify.filter(|command| !command.trim().is_empty()),
+        curator: file.curator,
         merge_subject: file.merge_subject.unwrap_or_else(|| "Merge task {task} into {branch}: {title}".into()),
         providers,
         gates: file.gates,

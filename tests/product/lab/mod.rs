@@ -299,6 +299,14 @@ impl Lab {
         until(&format!("{name} is {state}"), || Some(self.tab(name)).filter(|tab| tab["state"] == state))
     }
 
+    /// In a turn whose messages it has confirmed.
+    #[track_caller]
+    pub fn await_work(&self, name: &str) {
+        until(&format!("{name} works"), || {
+            Some(self.tab(name)).filter(|tab| tab["state"] == "working" && tab["queued"] == 0)
+        });
+    }
+
     /// Idle, with nothing left to deliver.
     #[track_caller]
     pub fn await_rest(&self, name: &str) -> Value {

@@ -9,7 +9,7 @@ use super::protocol::{Answer, json_line};
 use crate::{
     home::Home,
     platform::peer_pid,
-    process::keeper::{Keeper, keeper_of},
+    process::keeper::{Keeper, is_daemon, keeper_of},
     terminal::Painter,
 };
 
@@ -25,6 +25,7 @@ pub(super) struct Connection {
     pub stream: UnixStream,
     /// `None` for the owner's own processes and for the daemon.
     pub keeper: Option<Keeper>,
+    pub is_daemon: bool,
     pub purpose: Purpose,
     pub is_closed: bool,
     incoming: Vec<u8>,
@@ -34,10 +35,11 @@ pub(super) struct Connection {
 impl Connection {
     pub fn new(stream: UnixStream, home: &Home) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
-        let keeper = keeper_of(home, peer_pid(&stream)?)?;
+        let pid = peer_pid(&stream)?;
         Ok(Self {
             stream,
-            keeper,
+            keeper: keeper_of(home, pid)?,
+            is_daemon: is_daemon(home, pid),
             purpose: Purpose::Asking,
             is_closed: false,
             incoming: Vec::new(),

@@ -112,6 +112,9 @@ pub enum Fact {
     SessionChanged {
         session: String,
     },
+    ModelChanged {
+        model: String,
+    },
     Compacted,
     TurnStarted,
     Taken {

@@ -155,9 +155,12 @@ impl Server {
     fn hear(&mut self, index: usize, line: &[u8]) {
         let answer = match serde_json::from_slice::<Line>(line) {
             Ok(line) if line.version > VERSION => Some(Err(format!("this holder speaks version {VERSION}"))),
-            Ok(line) if !self.permits(&self.clients[index], &line.ask) => {
-                Some(Err("only the owner, from outside every tab, may do that to a tab".to_owned()))
+            Ok(line) if !self.permits(&self.clients[index], &line.ask) => Some(Err(match line.ask {
+                _ if self.tab.spec.agent.is_sealed => "this tab is read-only",
+                Ask::Deliver { .. } | Ask::Shell(_) => "only the daemon may do that to a tab",
+                _ => "only the owner, from outside every tab, may do that to a tab",
             }
+            .to_owned())),
             Ok(line) => self.act(index, line.ask),
             Err(error) => Some(Err(format!("the request cannot be read: {error}"))),
         };
@@ -174,9 +177,9 @@ impl Server {
                 matches!(&client.keeper, Some(Keeper::Launch(token)) if *token == self.tab.spec.token)
             }
             Ask::Keys(_) => matches!(client.purpose, Purpose::Viewing { typing: true, .. }),
-            Ask::Follow | Ask::Shell(_) | Ask::Deliver { .. } | Ask::View { typing: true, .. } | Ask::Stop => {
-                client.keeper.is_none()
-            }
+            Ask::Shell(_) | Ask::Deliver { .. } => client.is_daemon,
+            Ask::View { typing: true, .. } => client.keeper.is_none() && !self.tab.spec.agent.is_sealed,
+            Ask::Follow | Ask::Stop => client.keeper.is_none(),
         }
     }
 

@@ -22,8 +22,9 @@ pub const TOKEN_VARIABLE: &str = "NIGHTCREW_TOKEN";
 pub enum Keeper {
     /// A holder, with the token of its launch.
     Launch(String),
-    /// A job runner, or the daemon itself with the git hooks below it.
     Job,
+    /// With the git hooks below it.
+    Daemon,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,6 +80,11 @@ pub fn keeper_of(home: &Home, pid: i32) -> io::Result<Option<Keeper>> {
         return Ok(None);
     }
     Err(io::Error::other(format!("process {pid} cannot be traced")))
+}
+
+/// Whether the process is the daemon itself.
+pub fn is_daemon(home: &Home, pid: i32) -> bool {
+    platform::process(pid).and_then(|process| registered(home, &process)) == Some(Keeper::Daemon)
 }
 
 /// Kills what a holder that was itself killed has left behind, as far as it still carries the launch's token.

@@ -28,6 +28,8 @@ pub struct Agent {
     pub model: Option<String>,
     pub role_text: String,
     pub access: Access,
+    /// It takes no keys, and no message but the daemon's.
+    pub is_sealed: bool,
 }
 
 /// What the agent may do without asking. All three include its shell.

@@ -3,14 +3,15 @@
 use super::{
     Code, PlanFile, Refusal,
     view::{
-        CronView, LanePlace, LaneState, LaneView, NoticeView, PlanView, TabState, TabView, TaskDetail, TaskView,
-        TeamView,
+        CronView, CuratorMode, CuratorView, LanePlace, LaneState, LaneView, NoticeView, PlanView, TabState, TabView,
+        TaskDetail, TaskView, TeamView,
     },
 };
 use crate::{
     Caller, prompts,
     state::{
-        Acknowledgement, Activity, Cleanup, Cron, Down, Health, Landing, Notice, Phase, Status, Tab, Task, Team, Wanted,
+        Acknowledgement, Activity, Cleanup, Cron, Down, Health, Landing, Notice, Oversight, Phase, Status, Tab, Task,
+        Team, Wanted,
     },
 };
 
@@ -24,7 +25,25 @@ pub fn team(team: &Team) -> TeamView {
         plan: plan(team),
         tabs: team.tabs.values().filter(|each| !each.is_gone()).map(|each| tab(team, each)).collect(),
         crons: team.crons.values().map(|each| cron(team, each)).collect(),
+        curator: curator(team),
         notices: notices(team),
+    }
+}
+
+pub fn curator(team: &Team) -> CuratorView {
+    let curator = &team.curator;
+    let (mode, next_at) = match curator.settings.mode {
+        Oversight::Heartbeat => (CuratorMode::Heartbeat, curator.beat_due),
+        Oversight::Curator if curator.has_failed => (CuratorMode::Fallback, curator.round_due),
+        Oversight::Curator => (CuratorMode::Curator, curator.round_due),
+    };
+    CuratorView {
+        mode,
+        next_at: next_at.filter(|_| curator.is_on_duty),
+        heartbeat_at: curator.beat_due.filter(|_| curator.is_on_duty),
+        cadence: curator.cadence.wait(),
+        every: curator.settings.every,
+        running: curator.round.as_ref().map(|round| round.record.number),
     }
 }
 
@@ -214,6 +233,7 @@ pub(crate) fn notice(team: &Team, notice: &Notice) -> NoticeView {
         at: notice.at,
         text: notice.text.clone(),
         choices: notice.subject.choices().iter().map(ToString::to_string).collect(),
+        proposed: notice.proposed.map(|choice| choice.to_string()),
     }
 }
 

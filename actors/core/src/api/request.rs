@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{PlanFile, Refusal, TaskFields};
 use crate::ids::RunId;
-use crate::state::{Claim, CronSpec, Environment, Place, Seat, Settings};
+use crate::state::{Claim, CronSpec, Environment, Oversight, Place, Seat, Settings, Verdict};
 
 pub const WIRE_VERSION: u32 = 1;
 
@@ -133,6 +133,17 @@ pub enum Request {
     NoticeAnswer {
         id: String,
         choice: String,
+        /// The owner's decision on a blocker.
+        text: Option<String>,
+    },
+    CuratorRun,
+    CuratorMode {
+        mode: Oversight,
+        every: Option<Wait>,
+    },
+    CuratorVerdict(Verdict),
+    CuratorRounds {
+        last: usize,
     },
     LaneList,
     ShellOpen(NewShell),
@@ -222,6 +233,9 @@ impl Request {
             | Self::CronAdd(_)
             | Self::CronSwitch { .. }
             | Self::CronRemove { .. }
+            | Self::CuratorRun
+            | Self::CuratorMode { .. }
+            | Self::CuratorVerdict(_)
             | Self::TabClose { .. }
             | Self::NoticeAnswer { .. } => true,
             Self::Run(_)
@@ -240,6 +254,7 @@ impl Request {
             | Self::TabTurns { .. }
             | Self::NoticeList
             | Self::CronList
+            | Self::CuratorRounds { .. }
             | Self::LaneList => false,
         }
     }

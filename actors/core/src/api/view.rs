@@ -94,6 +94,7 @@ impl ParkedView {
             at: self.since,
             text: self.text(),
             choices: Vec::new(),
+            proposed: None,
         }
     }
 
@@ -139,7 +140,26 @@ pub struct TeamView {
     pub plan: PlanView,
     pub tabs: Vec<TabView>,
     pub crons: Vec<CronView>,
+    pub curator: CuratorView,
     pub notices: Vec<NoticeView>,
+}
+
+words!(CuratorMode {
+    Curator = "curator",
+    Heartbeat = "heartbeat",
+    Fallback = "fallback",
+});
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CuratorView {
+    pub mode: CuratorMode,
+    /// Of the next round, or in heartbeat mode of the next heartbeat. There is none while they are suspended.
+    pub next_at: Option<Timestamp>,
+    pub heartbeat_at: Option<Timestamp>,
+    pub cadence: Wait,
+    pub every: Wait,
+    /// The number of the round in progress.
+    pub running: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -254,6 +274,7 @@ pub struct NoticeView {
     pub at: Timestamp,
     pub text: String,
     pub choices: Vec<String>,
+    pub proposed: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -48,11 +48,25 @@ pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<Wai
         query::notices(team).into_iter().map(|notice| (format!("notice {}: {}", notice.id, notice.text), owner()));
     let mut waits: Vec<WaitView> =
         notices.chain(plan_waits(team, context.awake)).map(|waiting| view(None, None, waiting)).collect();
-    let others = team.open_tabs().filter(|tab| tab.role != Role::Worker);
+    waits.extend(oversight_waits(team).map(|waiting| view(None, None, waiting)));
+    let others = team.open_tabs().filter(|tab| !matches!(tab.role, Role::Worker | Role::Curator));
     let of_tab = |tab: &Tab| shell_waits(team, tab).unwrap_or_else(|| tab_waits(team, tab, context.awake));
     waits.extend(others.filter_map(|tab| Some(view(None, Some(tab), of_tab(tab)?))));
     waits.extend(team.tasks_in_order().into_iter().filter_map(of_task));
     Ok(waits)
+}
+
+fn oversight_waits(team: &Team) -> impl Iterator<Item = Waiting> {
+    let limit = team.charter.settings.timeouts.round;
+    let round = team.curator.round.iter().map(move |round| {
+        (format!("the Curator's round {} is running", round.record.number), Until::Time(limit.after(round.since)))
+    });
+    let has_no_notice = |number: u64| team.notices.values().all(|notice| notice.subject != Subject::Blocker(number));
+    let waited =
+        team.curator.blockers.iter().filter(move |blocker| !blocker.is_decided && has_no_notice(blocker.number));
+    round.chain(waited.map(|blocker| {
+        (format!("a blocker is waited out, until `nightcrew send orchestrator TEXT`: {}", blocker.text), owner())
+    }))
 }
 
 fn owner() -> Until {
@@ -137,7 +151,7 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
         }
         (Status::Done { .. }, _) if team.waves.holds(id) => match &team.waves.step {
             WaveStep::Waiting { retry_at, .. } => (detail, Until::Either(OWNER.into(), *retry_at)),
-            _ => (detail, effect_ends(team, |effect| !matches!(effect, Effect::Tab { .. } | Effect::Lane { .. }), now)),
+            _ => (detail, effect_ends(team, |effect| effect.is_work() && !matches!(effect, Effect::Lane { .. }), now)),
         },
         (Status::Done { .. }, _) => (format!("{detail}: `nightcrew task land`"), seat(team)),
         (Status::InReview { .. }, _) => (format!("needs a verdict; {detail}"), seat(team)),

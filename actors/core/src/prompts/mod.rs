@@ -3,6 +3,7 @@
 //! A command stands in backticks, with capitals for what the reader fills in. A test finds each one and parses it.
 
 mod alerts;
+mod digest;
 mod runs;
 mod text;
 
@@ -12,7 +13,7 @@ use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Ser
 use serde_json::{Value, json};
 
 pub use self::runs::run_outcome;
-pub(crate) use self::{alerts::*, runs::run_report, text::*};
+pub(crate) use self::{alerts::*, digest::digest, runs::run_report, text::*};
 use crate::{
     api::{query, view::WaveView},
     effect::LANDING_TRAILER,
@@ -36,6 +37,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let sources = templates![
         "orchestrator",
         "planner",
+        "curator",
         "worker",
         "messages",
         "shells",
@@ -121,6 +123,10 @@ pub(crate) fn board(team: &Team) -> String {
 pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
     let who = format!("You are {}, the {} of nightcrew Team {}.", tab.name, tab.role, team.charter.name);
     match (tab.role, team.task_held_by(tab)) {
+        (Role::Curator, _) => {
+            let digest = team.curator.round.iter().map(|round| round.record.digest.as_str());
+            format!("{who} Your digest:\n{}", digest.collect::<String>())
+        }
         (Role::Worker, None) => format!("{who} You have no task."),
         (Role::Worker, Some(task)) => {
             let (id, view) = (&task.spec.id, query::task(team, task));

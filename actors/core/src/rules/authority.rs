@@ -71,10 +71,13 @@ impl Caller {
 
 enum Audience {
     Everyone,
+    /// All but the Curator, whose reminders go through its verdicts.
+    Senders,
+    Curator,
     Owner,
-    /// The owner and the managers.
+    /// The owner, the Orchestrator and the Planner.
     Authors,
-    /// All but a process in a utility shell, which a cron or a script may have started.
+    /// All but the Curator, and a process in a utility shell, which a cron or a script may have started.
     AgentsAndOwner,
     OwnerOrSeat,
     Seat,
@@ -84,13 +87,15 @@ enum Audience {
 fn audience(request: &Request) -> Audience {
     use Request::*;
     match request {
-        Run(_) | DaemonStop { .. } | Inbox | NoticeAnswer { .. } => Audience::Owner,
+        Run(_) | DaemonStop { .. } | Inbox | NoticeAnswer { .. } | CuratorRun | CuratorMode { .. } => Audience::Owner,
+        Send { .. } => Audience::Senders,
+        CuratorVerdict(_) => Audience::Curator,
         DaemonStatus
         | Status
         | Why { .. }
         | Events { .. }
         | Standing
-        | Send { .. }
+        | CuratorRounds { .. }
         | PlanShow
         | PlanExport
         | TaskShow { .. }
@@ -135,6 +140,9 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
     let has_seat = caller.has_seat(team)?;
     let instead = match role {
         Some(Role::Worker) => "Hand in your result with `nightcrew report done --summary TEXT`.",
+        Some(Role::Curator) => {
+            "Say what you found with `nightcrew curator verdict ok --next 60m`, or remind or blocked."
+        }
         Some(Role::Shell) => "From a utility shell you can read, and use `nightcrew send orchestrator TEXT`.",
         Some(Role::Orchestrator) => "Finish a task yourself with `nightcrew task complete ID --note TEXT`.",
         _ if team.seat() == Seat::Owner && role.is_none() => {
@@ -145,10 +153,18 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
     let (allowed, code, who) = match audience(request) {
         Audience::Everyone => return Ok(()),
         Audience::Owner => return caller.require_owner(),
-        Audience::Authors => {
-            (!matches!(role, Some(Role::Worker | Role::Shell)), Code::NotManager, "a manager or the owner")
-        }
-        Audience::AgentsAndOwner => (role != Some(Role::Shell), Code::NotManager, "an agent or the owner"),
+        Audience::Senders => (role != Some(Role::Curator), Code::NotManager, "a member of the Team or the owner"),
+        Audience::Curator => (role == Some(Role::Curator), Code::NotCurator, "the Curator"),
+        Audience::Authors => (
+            matches!(role, None | Some(Role::Orchestrator | Role::Planner)),
+            Code::NotManager,
+            "the Orchestrator, the Planner or the owner",
+        ),
+        Audience::AgentsAndOwner => (
+            !matches!(role, Some(Role::Shell | Role::Curator)),
+            Code::NotManager,
+            "an agent that does the work, or the owner",
+        ),
         Audience::OwnerOrSeat => (role.is_none() || has_seat, Code::NotOrchestrator, "the Orchestrator or the owner"),
         Audience::Seat => (has_seat, Code::NotOrchestrator, "the Orchestrator"),
         Audience::Worker => (role == Some(Role::Worker), Code::NotWorker, "a Worker"),

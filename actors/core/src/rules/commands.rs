@@ -161,8 +161,7 @@ impl Step {
     pub(super) fn lose_commands(&mut self, id: TabId, why: &str) {
         let now = self.now;
         let lost = |started: Option<&Started>| {
-            let elapsed_ms =
-                started.map_or(0, |started| u64::try_from(now.duration_since(started.at).as_millis()).unwrap_or(0));
+            let elapsed_ms = started.map_or(0, |started| Wait::spanning(started.at, now).as_millis());
             RunResult { outcome: RunOutcome::Lost, exit_code: None, elapsed_ms, deadline: None, output: why.to_owned() }
         };
         let is_closed = self.team.tabs[&id].is_gone();

@@ -39,6 +39,7 @@ impl Step {
                 match self.team.tabs[&id].role {
                     Role::Worker => self.worker_died(id, launch.was_ready, account),
                     Role::Shell => self.shell_died(id, launch.was_ready, account),
+                    Role::Curator => self.fail_round(&account),
                     Role::Orchestrator | Role::Planner => self.manager_died(id, &account),
                 }
             }

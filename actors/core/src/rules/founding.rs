@@ -35,12 +35,14 @@ pub fn found(
         release: None,
         lull: Default::default(),
     };
+    let curator = crate::state::Curator { settings: new.settings.curator, ..Default::default() };
     let (place, settings, environment) = (new.place, new.settings, new.environment);
     let charter = Arc::new(Charter { id, name, created_at: context.now, place, folder, settings, environment });
     let team = Team {
         charter,
         plan,
         waves: Default::default(),
+        curator,
         counter: Default::default(),
         tasks: Table::default(),
         tabs: Table::default(),

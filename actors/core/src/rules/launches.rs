@@ -66,6 +66,7 @@ impl Step {
         let loss = match &task {
             Some((task, true)) => Some(format!("ends its attempt, and returns {task} to pending with its lane")),
             _ if role == Role::Orchestrator => Some("puts you in the Orchestrator's seat".to_owned()),
+            _ if role == Role::Curator => None,
             _ => tab.is_in_a_turn().then(|| "ends what it is doing".to_owned()),
         };
         if let Some(loss) = loss.filter(|_| !confirmed) {
@@ -172,6 +173,7 @@ impl Step {
             folder: tab.folder.clone(),
             task: tab.task.clone(),
             session: tab.session.clone(),
+            model: tab.model.clone(),
             role_text,
             replaces,
         };

@@ -27,6 +27,12 @@ impl Step {
             let reason = "A shell writes only to the Orchestrator or the owner.";
             return Err(Code::NotManager.because(reason, "Use `nightcrew send orchestrator TEXT`."));
         }
+        if tab.is_some_and(|tab| tab.role == Role::Curator) && !sender.is_some_and(|tab| tab.role == Role::Orchestrator)
+        {
+            return Err(read_only_curator());
+        }
+        let written_to = tab.map(|tab| tab.name.clone()).or(to_seat.then(|| to.to_lowercase()));
+        let written_to = written_to.filter(|_| from == Author::Owner);
         let sent = match tab {
             None => SentView {
                 id: self.tell_owner(from, MessageKind::Message, task, text),
@@ -48,6 +54,7 @@ impl Step {
                 }
             }
         };
+        written_to.iter().for_each(|name| self.owner_wrote_to(name));
         Ok(Answer::Value(json(sent)))
     }
 
@@ -131,4 +138,11 @@ impl Step {
             }
         }
     }
+}
+
+pub(super) fn read_only_curator() -> Refusal {
+    Code::ReadOnlyTab.because(
+        "The Curator takes messages only from the host and from an agent Orchestrator.",
+        "Watch it with `nightcrew tab watch curator`, or use `nightcrew send orchestrator TEXT`.",
+    )
 }

@@ -7,6 +7,7 @@ pub(crate) mod authority;
 mod checks;
 mod commands;
 pub(crate) mod crons;
+mod curator;
 mod deaths;
 mod delivery;
 mod disk;
@@ -73,6 +74,7 @@ pub struct Decision {
 /// What a request is answered with. Views are taken once the state has settled.
 enum Answer {
     Plan,
+    Curator,
     EditedPlan,
     Task(TaskId),
     Tab(TabId),
@@ -90,6 +92,11 @@ pub fn decide(team: &Team, input: Input, context: Context) -> Result<Decision, R
                 (Err(refusal), Some(claim)) => {
                     let mut step = Step::new(team.clone(), context);
                     step.keep_refused_report(&caller, claim, &refusal);
+                    return Ok(step.finish(Err(refusal)));
+                }
+                (Err(refusal), None) if refusal.code == Code::BadVerdict => {
+                    let mut step = Step::new(team.clone(), context);
+                    step.keep_refused_verdict(&refusal);
                     return Ok(step.finish(Err(refusal)));
                 }
                 // The refusal itself changes nothing, but the owner has to hear of its cause.
@@ -143,7 +150,10 @@ impl Step {
             Request::CronAdd(spec) => self.add_cron(by, *spec),
             Request::CronSwitch { name, enabled } => self.switch_cron(&by, &name, enabled),
             Request::CronRemove { name } => self.remove_cron(&by, &name),
-            Request::NoticeAnswer { id, choice } => self.answer_notice(&id, &choice),
+            Request::NoticeAnswer { id, choice, text } => self.answer_notice(&id, &choice, text),
+            Request::CuratorRun => self.run_round(),
+            Request::CuratorMode { mode, every } => self.set_oversight(mode, every),
+            Request::CuratorVerdict(verdict) => self.give_verdict(verdict),
             _ => Err(Code::BadRequest.because("That request changes no Team.", "See `nightcrew --help`.")),
         }
     }
@@ -162,6 +172,7 @@ impl Step {
             Effect::Advance { .. } => self.wave_advanced(outcome),
             Effect::ReleaseGate { .. } => self.release_gate_ran(outcome),
             Effect::RemoveStage => self.team.waves.stage_used = false,
+            Effect::Notify { notice, .. } => self.notified(notice, &outcome),
         }
     }
 
@@ -182,6 +193,8 @@ impl Step {
             self.settle_ending();
             self.settle_deliveries();
             self.settle_lull();
+            self.settle_oversight();
+            self.settle_pushes();
             if before == (self.team.counter, self.events.len()) {
                 return;
             }
@@ -193,6 +206,7 @@ impl Step {
         let team = &self.team;
         let reply = answer.map(|answer| match answer {
             Answer::Plan => json(query::plan(team)),
+            Answer::Curator => json(query::curator(team)),
             Answer::EditedPlan => json(EditedPlan { plan: query::plan(team), faults: validation::plan_faults(team) }),
             Answer::Task(id) => json(query::task(team, &team.tasks[&id])),
             Answer::Tab(id) => json(query::tab(team, &team.tabs[&id])),

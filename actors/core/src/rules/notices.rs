@@ -1,12 +1,20 @@
 //! Notices for the owner.
 
+use nightcrew_schedules::{Backoff, Wait};
+
 use super::{Answer, json, step::Step};
 use crate::{
     api::{Code, EventKind, Refusal, query},
+    effect::{Effect, Outcome},
     ids::NoticeId,
-    prompts::listed,
-    state::{Author, Choice, Notice, Role, Subject},
+    prompts::{clipped, listed},
+    state::{Author, Choice, Notice, Push, Role, Subject},
 };
+
+/// The notify command is tried for as long as its notice is open.
+const PUSH_AGAIN: Backoff = Backoff { first: Wait::seconds(1), longest: Wait::minutes(30) };
+/// Characters of a notice that the notify command gets.
+const PUSHED_TEXT: usize = 4000;
 
 impl Step {
     pub(super) fn has_notice(&self, subject: &Subject) -> bool {
@@ -15,11 +23,20 @@ impl Step {
 
     /// Does nothing while the subject has an open notice.
     pub(super) fn raise_notice(&mut self, subject: Subject, text: String) {
+        self.propose(subject, text, None);
+    }
+
+    pub(super) fn next_notice_name(&self) -> String {
+        format!("{}.{}", self.team.charter.name, self.team.counter.notices + 1)
+    }
+
+    pub(super) fn propose(&mut self, subject: Subject, text: String, proposed: Option<Choice>) {
         if self.has_notice(&subject) {
             return;
         }
         self.team.counter.notices += 1;
-        let notice = Notice { id: NoticeId(self.team.counter.notices), at: self.now, subject, text };
+        let push = self.team.charter.settings.notify.as_ref().map(|_| Push { failures: 0, next_try: self.awake });
+        let notice = Notice { id: NoticeId(self.team.counter.notices), at: self.now, subject, text, proposed, push };
         let shown = query::notice(&self.team, &notice).id;
         let retry = format!("\nTo try again now: `nightcrew notice answer {shown} retry`");
         let retry = if notice.subject.choices().contains(&Choice::Retry) { retry.as_str() } else { "" };
@@ -34,7 +51,31 @@ impl Step {
         }
     }
 
-    pub(super) fn answer_notice(&mut self, shown: &str, answer: &str) -> Result<Answer, Refusal> {
+    pub(super) fn settle_pushes(&mut self) {
+        for id in self.team.notices.keys_where(|notice| notice.push.is_some()) {
+            let is_running =
+                self.team.has_effect(|effect| matches!(effect, Effect::Notify { notice, .. } if *notice == id));
+            let push = self.team.notices[&id].push;
+            if !is_running && push.is_some_and(|push| self.is_due(push.next_try)) {
+                let mut view = query::notice(&self.team, &self.team.notices[&id]);
+                view.text = clipped(&view.text, PUSHED_TEXT).replace('\0', "");
+                let text = format!("nightcrew {}: {}", view.id, view.text);
+                self.start(Effect::Notify { notice: id, json: json(view).to_string(), text });
+            }
+        }
+    }
+
+    pub(super) fn notified(&mut self, id: NoticeId, outcome: &Outcome) {
+        let Some(Push { failures, .. }) = self.team.notices.get(&id).and_then(|notice| notice.push) else { return };
+        let Outcome::Failed(why) = outcome else { return self.team.notices[&id].push = None };
+        self.team.notices[&id].push =
+            Some(Push { failures: failures + 1, next_try: PUSH_AGAIN.after(failures + 1).after(self.awake) });
+        if failures == 0 {
+            self.event(EventKind::NotifyFailed, format!("the notify command failed, and is tried again: {why}"));
+        }
+    }
+
+    pub(super) fn answer_notice(&mut self, shown: &str, answer: &str, text: Option<String>) -> Result<Answer, Refusal> {
         let Some(id) = self.notice_id(shown) else {
             let reason = format!("There is no open notice {shown:.80}.");
             return Err(Code::UnknownNotice.because(reason, "See `nightcrew notice list`."));
@@ -52,6 +93,16 @@ impl Step {
             self.close_notice(&notice.subject);
         }
         match notice.subject {
+            Subject::Blocker(number) => self.answer_blocker(number, choice, text)?,
+            _ if text.is_some() => {
+                let hint = "To write to the Orchestrator: `nightcrew send orchestrator TEXT`.";
+                return Err(Code::BadRequest.because(format!("Notice {shown} takes no text."), hint));
+            }
+            Subject::Fallback if choice == Choice::Retry => {
+                // So that another failure is told too.
+                self.team.curator.has_failed = false;
+                self.run_round()?;
+            }
             Subject::Landing => self.retry_wave(),
             Subject::Lull if choice == Choice::Pause => drop(self.pause_plan(&Author::Owner)?),
             Subject::Lull => self.remind(),

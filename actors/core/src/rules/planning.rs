@@ -193,6 +193,9 @@ impl Step {
             }
             PlanState::Failed => self.team.plan.release = None,
         }
+        if *by == Author::Owner {
+            self.end_blocker_waits();
+        }
         self.reopen_plan();
         Ok(Answer::Plan)
     }
@@ -212,7 +215,7 @@ impl Step {
         }
     }
 
-    fn not_active(&self) -> Refusal {
+    pub(super) fn not_active(&self) -> Refusal {
         let state = self.team.plan.state;
         let (code, hint) = match state {
             PlanState::Draft => (Code::PlanNotActive, "The Orchestrator approves it with `nightcrew plan approve`."),

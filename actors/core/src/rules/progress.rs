@@ -17,7 +17,7 @@ impl Step {
         let team = &self.team;
         let is_failed = |task: &Task| matches!(task.status, Status::Failed { .. });
         let is_tidying = || {
-            team.has_effect(|effect| !matches!(effect, Effect::Tab { .. }))
+            team.has_effect(Effect::is_work)
                 || team.tabs.values().any(|tab| tab.wanted == Wanted::Closed && !tab.is_gone())
         };
         if team.plan.state != PlanState::Active
@@ -79,7 +79,7 @@ impl Step {
     }
 
     /// Whether the tab will do something without anyone's help.
-    fn is_moving(&self, tab: &Tab) -> bool {
+    pub(super) fn is_moving(&self, tab: &Tab) -> bool {
         match (tab.activity(), tab.down) {
             // A shell only moves the plan on by telling an agent how its command ended.
             _ if tab.shell.as_ref().is_some_and(|shell| !shell.owes(|caller| matches!(caller, Author::Tab(_)))) => {
@@ -101,7 +101,8 @@ impl Step {
         let team = &self.team;
         let (is_drafting, manager) = (self.is_drafting(), self.next_mover());
         let is_still = matches!(team.plan.state, PlanState::Draft | PlanState::Active)
-            && !team.has_effect(|effect| !matches!(effect, Effect::Tab { .. }))
+            && !self.is_stopped_by_blockers()
+            && !team.has_effect(Effect::is_work)
             && team.waves.queue.is_empty()
             && !team.open_tabs().any(|tab| self.is_moving(tab));
         let is_known = |manager: &TabId| {

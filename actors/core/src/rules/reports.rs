@@ -40,6 +40,7 @@ impl Step {
             self.transition(&id, Transition::to(Status::InProgress, EventKind::TaskReopened, detail));
         }
         self.acknowledge(&id, Acknowledgement::Given);
+        self.allow_reminders_of(&id);
         self.task_event(&id, EventKind::ReportStored, format!("reports {}: {}", claim.kind, claim.summary));
         self.set_phase(&id, Phase::Working(Some(Claim { at: claim.at.or(Some(self.now)), ..claim })));
         Ok(Answer::Task(id))

@@ -66,7 +66,11 @@ impl Step {
 
     /// The only way in which a task's status changes: the status, its detail and its notice go together.
     pub fn transition(&mut self, id: &TaskId, change: Transition) {
-        self.team.tasks[id].status = change.status;
+        let before = std::mem::replace(&mut self.team.tasks[id].status, change.status);
+        if before.word() != self.team.tasks[id].status.word() || change.kind == EventKind::TaskDispatched {
+            self.allow_reminders_of(id);
+        }
+        self.lift_blockers(id);
         self.note(id, change.kind, &change.detail);
         self.close_notice(&Subject::Task(id.clone()));
         if change.notify_owner {

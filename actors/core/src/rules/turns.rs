@@ -44,6 +44,11 @@ impl Step {
                     self.set_activity(id, Activity::Unknown, EventKind::TabUnknown, "a fact about it is missing");
                 }
             }
+            Fact::ModelChanged { model } => {
+                let text = format!("now uses the model {model}");
+                tab.model = Some(model);
+                self.tab_event(id, EventKind::ModelChanged, text);
+            }
             Fact::Compacted => tab.memory = Memory::Compacted,
             Fact::Folder { path } => tab.folder = path,
             Fact::CommandEnded { run, result } => {
@@ -57,7 +62,10 @@ impl Step {
                 self.set_activity(id, Activity::Idle, EventKind::TabReady, "ready");
             }
             Fact::TurnStarted => {
+                // A turn that no message and no job of its own began was typed.
+                let typed_in = (launch.activity == Activity::Idle && tab.delivery.is_none()).then(|| tab.name.clone());
                 tab.cut_short = false;
+                typed_in.iter().for_each(|name| self.owner_wrote_to(name));
                 self.set_activity(id, Activity::Working, EventKind::TurnStarted, "began a turn");
             }
             Fact::Working => self.set_activity(id, Activity::Working, EventKind::TurnResumed, "works again"),
@@ -107,7 +115,15 @@ impl Step {
 
     fn needs_a_person(&mut self, id: TabId, activity: Activity, kind: EventKind, what: &str) {
         self.set_activity(id, activity, kind, what);
-        self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, &self.team.tabs[&id], what));
+        self.call_owner(id, what);
+    }
+
+    /// No one can help a Curator, since its terminal takes no keys.
+    pub(super) fn call_owner(&mut self, id: TabId, what: &str) {
+        match self.team.tabs[&id].role {
+            Role::Curator => self.fail_round(&format!("the Curator {what}")),
+            _ => self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, &self.team.tabs[&id], what)),
+        }
     }
 
     fn turn_ended(&mut self, id: TabId, end: TurnEnd, reply: String) {
@@ -127,6 +143,7 @@ impl Step {
         let tab = &self.team.tabs[&id];
         let at_work = self.team.task_held_by(tab).filter(|task| task.is_being_worked());
         match (end, at_work.map(|task| task.spec.id.clone())) {
+            _ if tab.role == Role::Curator => self.curator_turn_ended(id, end, &reply),
             (TurnEnd::Limited, _) => {
                 let what = format!("hit a usage limit, and tries again every {LIMIT_REST}: {}", clipped(&reply, 300));
                 self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, &what));

@@ -39,6 +39,10 @@ impl Step {
         let tab = &self.team.tabs[&id];
         let Some(launch) = tab.live() else { return };
         let activity = launch.activity;
+        // Its round has a deadline.
+        if tab.role == Role::Curator && activity != Activity::Starting {
+            return;
+        }
         if !matches!(activity, Activity::Starting | Activity::Background) {
             return self.take_pulse(id);
         }
@@ -140,7 +144,7 @@ impl Step {
         let tab = &self.team.tabs[&id];
         if let Some(launch) = tab.live().filter(|launch| launch.activity == Activity::Starting) {
             let what = prompts::never_ready(Wait::between(launch.started_at, self.awake).rounded(), output);
-            self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, &what));
+            self.call_owner(id, &what);
         }
     }
 }

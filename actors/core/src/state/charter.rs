@@ -82,6 +82,9 @@ pub struct Settings {
     pub min_free_disk: u64,
     pub setup: Option<String>,
     pub release_gate: Option<String>,
+    /// A command that takes each new notice to an absent owner.
+    pub notify: Option<String>,
+    pub curator: super::CuratorSettings,
     /// With `{task}`, `{title}` and `{branch}` to be filled in.
     pub merge_subject: String,
     pub providers: BTreeMap<String, Provider>,
@@ -123,6 +126,7 @@ pub struct Timeouts {
     pub health: Wait,
     pub stall: Wait,
     pub lull: Wait,
+    pub round: Wait,
 }
 
 impl Default for Timeouts {
@@ -136,6 +140,7 @@ impl Default for Timeouts {
             health: Wait::minutes(2),
             stall: Wait::minutes(20),
             lull: Wait::minutes(2),
+            round: Wait::minutes(10),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod charter;
 mod cron;
+mod curator;
 mod message;
 mod notice;
 mod plan;
@@ -17,8 +18,11 @@ pub use charter::{
     Canonical, Charter, Environment, Permissions, Place, Provider, ProviderKind, Retries, Settings, Timeouts,
 };
 pub use cron::{Cron, CronAction, CronSpec, Firing, Missed};
+pub use curator::{
+    Blocker, Curator, CuratorSettings, Finding, Oversight, Round, RoundOutcome, RoundRecord, Verdict, VerdictKind,
+};
 pub use message::{Author, Message, MessageKind};
-pub use notice::{Choice, Notice, Subject};
+pub use notice::{Choice, Notice, Push, Subject};
 pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, WaveStep, Waves};
 pub use record::{InboxEntry, Record, Turn};
 pub use rows::RowChange;

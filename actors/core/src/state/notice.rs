@@ -14,6 +14,16 @@ pub struct Notice {
     pub at: Timestamp,
     pub subject: Subject,
     pub text: String,
+    /// The choice that the host would make.
+    pub proposed: Option<Choice>,
+    /// `None` once the notify command has taken it, or where there is no such command.
+    pub push: Option<Push>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Push {
+    pub failures: u32,
+    pub next_try: nightcrew_schedules::Moment,
 }
 
 /// A subject has at most one open notice, which closes by itself when its cause is gone.
@@ -27,6 +37,9 @@ pub enum Subject {
     Task(TaskId),
     /// The tab is usable, but something of its past is lost.
     Warning(TabId),
+    Blocker(u64),
+    /// The heartbeat stands in for a Curator whose round failed.
+    Fallback,
     Disk,
     Landing,
     Canonical,
@@ -39,6 +52,8 @@ words!(Choice {
     Restart = "restart",
     Pause = "pause",
     Dismiss = "dismiss",
+    Wait = "wait",
+    Decide = "decide",
 });
 
 impl Subject {
@@ -46,6 +61,8 @@ impl Subject {
     pub fn choices(&self) -> &'static [Choice] {
         match self {
             Self::Parked(_) | Self::Canonical | Self::Landing | Self::Disk => &[Choice::Retry],
+            Self::Blocker(_) => &[Choice::Wait, Choice::Pause, Choice::Decide],
+            Self::Fallback => &[Choice::Retry, Choice::Dismiss],
             Self::Lull => &[Choice::Retry, Choice::Pause],
             Self::Attention(_) => &[Choice::Restart, Choice::Dismiss],
             Self::Warning(_) | Self::Task(_) | Self::Plan => &[Choice::Dismiss],

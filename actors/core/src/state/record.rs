@@ -14,6 +14,7 @@ use crate::{
 pub enum Record {
     Inbox(InboxEntry),
     Delivered(Message),
+    Round(super::RoundRecord),
     Turn {
         #[serde(skip)]
         tab: TabId,
@@ -38,6 +39,7 @@ pub enum Record {
 
 impl Record {
     pub const INBOX: &str = "inbox";
+    pub const ROUNDS: &str = "round";
 
     pub fn turns_of(tab: TabId) -> String {
         format!("turn/{tab}")
@@ -47,6 +49,7 @@ impl Record {
     pub fn shelf(&self) -> String {
         match self {
             Self::Inbox(_) => Self::INBOX.into(),
+            Self::Round(_) => Self::ROUNDS.into(),
             Self::Delivered(message) => format!("message/{}", message.to),
             Self::Turn { tab, .. } => Self::turns_of(*tab),
             Self::Attempt { task, .. } => format!("attempt/{task}"),

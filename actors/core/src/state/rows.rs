@@ -23,6 +23,7 @@ impl Team {
         }
         single(&mut changes, "plan", &self.plan, old.map(|old| &old.plan));
         single(&mut changes, "waves", &self.waves, old.map(|old| &old.waves));
+        single(&mut changes, "curator", &self.curator, old.map(|old| &old.curator));
         single(&mut changes, "counter", &self.counter, old.map(|old| &old.counter));
         table(&mut changes, "task", &self.tasks, old.map(|old| &old.tasks));
         table(&mut changes, "tab", &self.tabs, old.map(|old| &old.tabs));
@@ -43,6 +44,7 @@ impl Team {
             charter: Arc::new(read(rows, "charter")?),
             plan: read(rows, "plan")?,
             waves: read(rows, "waves")?,
+            curator: read(rows, "curator")?,
             counter: read(rows, "counter")?,
             tasks: read_table(rows, "task/", |task: &Task| task.spec.id.clone())?,
             tabs: read_table(rows, "tab/", |tab: &Tab| tab.id)?,

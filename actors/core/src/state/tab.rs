@@ -13,6 +13,7 @@ use crate::{
 words!(Role {
     Orchestrator = "orchestrator",
     Planner = "planner",
+    Curator = "curator",
     Worker = "worker",
     Shell = "shell",
 });
@@ -144,7 +145,7 @@ impl Tab {
     }
 
     pub fn is_manager(&self) -> bool {
-        matches!(self.role, Role::Orchestrator | Role::Planner)
+        matches!(self.role, Role::Orchestrator | Role::Planner | Role::Curator)
     }
 
     /// A turn is under way, or about to be.

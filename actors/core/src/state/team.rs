@@ -17,6 +17,7 @@ pub struct Team {
     pub charter: Arc<Charter>,
     pub plan: Plan,
     pub waves: Waves,
+    pub curator: super::Curator,
     pub counter: Counter,
     pub tasks: Table<TaskId, Task>,
     pub tabs: Table<TabId, Tab>,
@@ -43,9 +44,11 @@ impl Team {
         if self.manager(Role::Orchestrator).is_some() { Seat::Agent } else { Seat::Owner }
     }
 
-    /// Agents that run or are about to: this Team's share of the daemon's `max_agents`.
+    /// Agents that run or are about to: this Team's share of the daemon's `max_agents`. A Curator is not among
+    /// them, or a full daemon would go without oversight.
     pub fn agents(&self) -> usize {
         self.open_tabs()
+            .filter(|tab| tab.role != Role::Curator)
             .filter(|tab| tab.is_manager() || (tab.role == Role::Worker && tab.down != Some(super::Down::Parked)))
             .count()
     }
@@ -108,7 +111,7 @@ impl Team {
         })
     }
 
-    /// The newest tab of that name. Only a shell's name is ever used again.
+    /// The newest tab of that name. Only a shell's name is ever given to another tab.
     pub fn tab_named(&self, name: &str) -> Result<&Tab, Refusal> {
         let found = self.tabs.values().rfind(|tab| tab.name.eq_ignore_ascii_case(name));
         found.ok_or_else(|| self.no_such_tab(Code::UnknownTab, &format!("There is no tab {name:.80}.")))
@@ -132,9 +135,9 @@ impl Team {
         }
     }
 
-    /// When the first of the Team's crons is due.
+    /// The date of the first cron, round or heartbeat that is due.
     pub fn next_firing(&self) -> Option<jiff::Timestamp> {
-        self.crons.values().filter_map(|cron| cron.next_at).min()
+        self.crons.values().filter_map(|cron| cron.next_at).chain(self.curator.next_alarm()).min()
     }
 
     /// Whether the agent has sent a shell a command of which it is still to hear.

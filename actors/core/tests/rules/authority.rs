@@ -15,63 +15,68 @@ use serde_json::{Value, json};
 use crate::bench::{Bench, new_team, plan};
 
 /// One column each: the owner beside an agent Orchestrator, the owner in the seat, the Orchestrator, the Planner,
-/// a Worker, and a process in the owner's utility shell. A dot allows. A letter is the refusal: not_(o)wner, not_or(c)hestrator, not_(m)anager, not_(w)orker.
+/// a Worker, a process in the owner's utility shell, and the Curator. A dot allows. A letter is the refusal:
+/// not_(o)wner, not_or(c)hestrator, not_(m)anager, not_(w)orker, not_c(u)rator.
 fn table() -> Vec<(&'static str, &'static str, Value)> {
     let id = || json!({"id": "a"});
     let reason = || json!({"id": "a", "reason": "r"});
     vec![
-        ("..oooo", "run", json!(new_team(Seat::Agent, false, plan(&["a"])))),
-        ("......", "daemon_status", Value::Null),
-        ("..oooo", "daemon_stop", json!({"all": true})),
-        ("......", "status", Value::Null),
-        ("......", "why", json!({})),
-        ("......", "events", json!({"after": 0, "wait": false})),
-        ("..oooo", "inbox", Value::Null),
-        ("......", "send", json!({"to": "orchestrator", "text": "t"})),
-        ("......", "standing", Value::Null),
-        ("......", "plan_show", Value::Null),
-        ("......", "plan_export", Value::Null),
-        ("....mm", "plan_import", json!(plan(&["a"]))),
-        ("....mm", "plan_adopt", Value::Null),
-        ("c..ccc", "plan_approve", Value::Null),
-        ("...ccc", "plan_pause", Value::Null),
-        ("...ccc", "plan_resume", Value::Null),
-        ("....mm", "task_add", id()),
-        ("....mm", "task_edit", json!({"id": "a", "fields": {}})),
-        ("......", "task_show", id()),
-        ("......", "task_diff", id()),
-        ("c..ccc", "task_dispatch", id()),
-        ("...ccc", "task_respawn", id()),
-        ("c..ccc", "task_reassign", json!({"id": "a", "tab": "worker-1"})),
-        ("...ccc", "task_cancel", id()),
-        ("...ccc", "task_block", reason()),
-        ("c..ccc", "task_complete", json!({"id": "a", "note": "n"})),
-        ("c..ccc", "task_accept", id()),
-        ("c..ccc", "task_hold", reason()),
-        ("c..ccc", "task_bounce", json!({"id": "a", "reason": "r", "evidence": "e"})),
-        ("c..ccc", "task_land", json!({"ids": []})),
-        ("c..ccc", "task_landing", json!({"ids": []})),
-        ("wwww.w", "report", json!({"kind": "done", "summary": "s"})),
-        ("......", "tab_show", json!({"tab": "planner"})),
-        ("......", "tab_turns", json!({"tab": "planner", "last": 1})),
-        ("...ccc", "tab_close", json!({"tab": "planner", "confirmed": true})),
-        ("......", "notice_list", Value::Null),
-        ("..oooo", "notice_answer", json!({"id": "goal.1", "choice": "retry"})),
-        ("......", "lane_list", Value::Null),
-        (".....m", "shell_open", json!({"name": "s", "program": "bash", "folder": "/"})),
-        (".....m", "shell_run", json!({"name": "s", "command": "c", "wait": false})),
-        (".....m", "shell_result", json!({"run": 1})),
-        (".....m", "shell_timeout", json!({"name": "s"})),
-        (".....m", "shell_rerun", json!({"name": "s"})),
-        (".....m", "shell_close", json!({"name": "s"})),
+        ("..ooooo", "run", json!(new_team(Seat::Agent, false, plan(&["a"])))),
+        (".......", "daemon_status", Value::Null),
+        ("..ooooo", "daemon_stop", json!({"all": true})),
+        (".......", "status", Value::Null),
+        (".......", "why", json!({})),
+        (".......", "events", json!({"after": 0, "wait": false})),
+        ("..ooooo", "inbox", Value::Null),
+        ("......m", "send", json!({"to": "orchestrator", "text": "t"})),
+        (".......", "standing", Value::Null),
+        (".......", "plan_show", Value::Null),
+        (".......", "plan_export", Value::Null),
+        ("....mmm", "plan_import", json!(plan(&["a"]))),
+        ("....mmm", "plan_adopt", Value::Null),
+        ("c..cccc", "plan_approve", Value::Null),
+        ("...cccc", "plan_pause", Value::Null),
+        ("...cccc", "plan_resume", Value::Null),
+        ("....mmm", "task_add", id()),
+        ("....mmm", "task_edit", json!({"id": "a", "fields": {}})),
+        (".......", "task_show", id()),
+        (".......", "task_diff", id()),
+        ("c..cccc", "task_dispatch", id()),
+        ("...cccc", "task_respawn", id()),
+        ("c..cccc", "task_reassign", json!({"id": "a", "tab": "worker-1"})),
+        ("...cccc", "task_cancel", id()),
+        ("...cccc", "task_block", reason()),
+        ("c..cccc", "task_complete", json!({"id": "a", "note": "n"})),
+        ("c..cccc", "task_accept", id()),
+        ("c..cccc", "task_hold", reason()),
+        ("c..cccc", "task_bounce", json!({"id": "a", "reason": "r", "evidence": "e"})),
+        ("c..cccc", "task_land", json!({"ids": []})),
+        ("c..cccc", "task_landing", json!({"ids": []})),
+        ("wwww.ww", "report", json!({"kind": "done", "summary": "s"})),
+        (".......", "tab_show", json!({"tab": "planner"})),
+        (".......", "tab_turns", json!({"tab": "planner", "last": 1})),
+        ("...cccc", "tab_close", json!({"tab": "planner", "confirmed": true})),
+        (".......", "notice_list", Value::Null),
+        ("..ooooo", "notice_answer", json!({"id": "goal.1", "choice": "retry"})),
+        (".......", "lane_list", Value::Null),
+        ("..ooooo", "curator_run", Value::Null),
+        ("..ooooo", "curator_mode", json!({"mode": "heartbeat"})),
+        ("uuuuuu.", "curator_verdict", json!({"kind": "ok", "next": "1h"})),
+        (".......", "curator_rounds", json!({"last": 1})),
+        (".....mm", "shell_open", json!({"name": "s", "program": "bash", "folder": "/"})),
+        (".....mm", "shell_run", json!({"name": "s", "command": "c", "wait": false})),
+        (".....mm", "shell_result", json!({"run": 1})),
+        (".....mm", "shell_timeout", json!({"name": "s"})),
+        (".....mm", "shell_rerun", json!({"name": "s"})),
+        (".....mm", "shell_close", json!({"name": "s"})),
         (
-            "....mm",
+            "....mmm",
             "cron_add",
             json!({"name": "c", "line": "@daily", "zone": "UTC", "missed": "once", "action": {"send": {"to": "owner", "text": "t"}}}),
         ),
-        ("......", "cron_list", Value::Null),
-        ("....mm", "cron_switch", json!({"name": "c", "enabled": true})),
-        ("....mm", "cron_remove", json!({"name": "c"})),
+        (".......", "cron_list", Value::Null),
+        ("....mmm", "cron_switch", json!({"name": "c", "enabled": true})),
+        ("....mmm", "cron_remove", json!({"name": "c"})),
     ]
 }
 
@@ -81,6 +86,7 @@ fn staffed(seat: Seat) -> Bench {
     bench.ask("owner", crate::bench::open_shell("build")).unwrap();
     bench.ask(name, Request::PlanApprove).unwrap();
     bench.ask(name, Request::TaskDispatch { id: "a".into(), note: None }).unwrap();
+    bench.ask("owner", Request::CuratorRun).unwrap();
     bench
 }
 
@@ -108,13 +114,19 @@ fn every_role_against_every_request() {
         (&led, "planner"),
         (&led, "worker-1"),
         (&led, "build"),
+        (&led, "curator"),
     ];
     for (row, name, with) in table() {
         let request: Request = serde_json::from_value(json!({"name": name, "with": with})).expect(name);
         assert_eq!(row.len(), callers.len());
         for ((bench, caller), letter) in callers.iter().zip(row.chars()) {
-            let codes =
-                [('o', Code::NotOwner), ('c', Code::NotOrchestrator), ('m', Code::NotManager), ('w', Code::NotWorker)];
+            let codes = [
+                ('o', Code::NotOwner),
+                ('c', Code::NotOrchestrator),
+                ('m', Code::NotManager),
+                ('w', Code::NotWorker),
+                ('u', Code::NotCurator),
+            ];
             expect(
                 bench,
                 bench.caller(caller),

@@ -9,7 +9,7 @@ use nightcrew_core::{
     found,
     ids::TeamId,
     input::{Fact, Input, TurnEnd},
-    state::{Check, Claim, ClaimKind, Seat, Tab, Team},
+    state::{Check, Claim, ClaimKind, Record, Seat, Tab, Team},
 };
 use nightcrew_schedules::{Moment, Wait};
 use serde_json::json;
@@ -19,6 +19,7 @@ pub struct Bench {
     pub now: Timestamp,
     pub awake: Moment,
     pub events: Vec<Event>,
+    pub records: Vec<Record>,
     /// The text of each delivery, with its tab's name.
     pub delivered: Vec<(String, String)>,
     pub pulse: u64,
@@ -39,7 +40,7 @@ pub fn new_team(seat: Seat, planner: bool, plan: PlanFile) -> NewTeam {
         "place": {"repository": "/repo", "git_folder": "/repo/.git", "destination": "main", "canonical": {"at": "/repo"}},
         "settings": {
             "provider": "resuming", "worker_provider": "resuming", "permissions": "workspace", "max_workers": 2, "max_agents": 16,
-            "min_free_disk": 200, "merge_subject": "Merge {task}",
+            "min_free_disk": 200, "merge_subject": "Merge {task}", "curator": {},
             "providers": {"resuming": provider(true), "forgetful": provider(false)}, "gates": {}, "timeouts": {}, "retries": {},
         },
     });
@@ -80,6 +81,7 @@ impl Bench {
             now: context.now,
             awake,
             events: first.events,
+            records: Vec::new(),
             delivered: Vec::new(),
             pulse: 0,
             loses_conversations: false,
@@ -106,6 +108,7 @@ impl Bench {
         let decision = self.decide(input)?;
         self.team = decision.team;
         self.events.extend(decision.events);
+        self.records.extend(decision.records);
         decision.reply
     }
 
@@ -145,6 +148,12 @@ impl Bench {
         self.awake = wait.after(self.awake);
         self.apply(Input::Tick).unwrap();
         self.run_effects();
+    }
+
+    /// The daemon comes back from its rows.
+    pub fn restart(&mut self) {
+        let rows = self.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
+        self.team = Team::from_rows(&rows).unwrap();
     }
 
     pub fn turns(&self, name: &str) -> Vec<&str> {

@@ -1,11 +1,11 @@
 //! Crons through a year of sleeps, restarts and clock changes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use nightcrew_core::{
     api::{Code, EventKind, Request},
-    state::{Seat, Team},
+    state::Seat,
 };
 use nightcrew_schedules::Wait;
 use serde_json::json;
@@ -53,9 +53,7 @@ fn a_year_with_restarts_fires_each_job_once_per_local_day() {
         while let Some(due) = bench.team.next_firing().filter(|due| *due < end) {
             // The daemon is away for up to three hours, comes back from its rows, and finds its clock set back.
             let away = if dice.percent(30) { dice.below(180) as i64 } else { 0 };
-            let rows: BTreeMap<_, _> =
-                bench.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
-            bench.team = Team::from_rows(&rows).unwrap();
+            bench.restart();
             set_date(&mut bench, later(due, away));
             if dice.percent(20) {
                 set_date(&mut bench, later(due, -(dice.below(90) as i64)));

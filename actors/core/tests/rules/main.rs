@@ -3,6 +3,7 @@
 mod authority;
 mod bench;
 mod crons;
+mod curator;
 mod planners;
 mod recovery;
 mod simulation;

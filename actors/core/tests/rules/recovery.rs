@@ -33,7 +33,7 @@ fn a_dead_manager_is_restarted_with_growing_waits_and_then_parked_with_one_notic
     });
     assert_eq!(waits, [Some(1), Some(2), Some(4), None]);
     assert_eq!((count(&bench, EventKind::NoticeRaised), bench.turns("orchestrator").len()), (1, 1));
-    bench.ask("owner", Request::NoticeAnswer { id: "goal.1".into(), choice: "retry".into() }).unwrap();
+    bench.ask("owner", Request::NoticeAnswer { id: "goal.1".into(), choice: "retry".into(), text: None }).unwrap();
     assert!(bench.tab("orchestrator").launch.is_some());
 }
 

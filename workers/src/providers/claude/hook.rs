@@ -12,7 +12,10 @@ use crate::{
 
 /// The name of the hidden subcommand that calls [`relay`].
 pub const SUBCOMMAND: &str = "__hook";
-pub(super) const EVENTS: [&str; 5] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notification"];
+pub(super) const EVENTS: [&str; 6] =
+    ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notification", "PostModelSwitch"];
+pub(super) const BLOCK_STRANGER: &str =
+    r#"{"decision":"block","reason":"This tab takes messages only from nightcrew."}"#;
 pub(super) const BLOCK_REPEAT: &str =
     r#"{"decision":"block","reason":"nightcrew has delivered this message already."}"#;
 
@@ -44,6 +47,9 @@ pub(super) enum Event {
     StopFailure {
         error: String,
         last_assistant_message: Option<String>,
+    },
+    PostModelSwitch {
+        to_model: String,
     },
     Notification {
         notification_type: String,

@@ -90,6 +90,10 @@ impl Claude {
         if self.outbox.is_repeat(prompt) {
             return hook::BLOCK_REPEAT.to_owned();
         }
+        // Any program of the owner's can write to the inbox socket.
+        if tab.spec.agent.is_sealed && !self.outbox.is_expected(prompt) {
+            return hook::BLOCK_STRANGER.to_owned();
+        }
         self.end_turn(tab);
         self.outbox.received(prompt);
         self.enter(tab, Stage::Working, Fact::TurnStarted);
@@ -198,6 +202,7 @@ impl Driver for Claude {
                 let end = if error == "rate_limit" { TurnEnd::Limited } else { TurnEnd::Failed };
                 self.stopped(tab, end, last_assistant_message.or(Some(error)));
             }
+            Event::PostModelSwitch { to_model } => tab.tell(Fact::ModelChanged { model: to_model }),
             Event::Notification { notification_type } => match notification_type.as_str() {
                 "permission_prompt" => self.open_dialog(tab, "a dialog (permission prompt)"),
                 "idle_prompt" if self.stage == Stage::Working => self.interrupted(tab),

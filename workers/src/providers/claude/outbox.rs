@@ -96,6 +96,10 @@ impl Outbox {
         first.starts_with("[nightcrew ") && self.taken.iter().chain(received).any(|id| first.contains(id))
     }
 
+    pub fn is_expected(&self, prompt: &str) -> bool {
+        self.pending.as_ref().is_some_and(|pending| prompt.contains(&pending.id))
+    }
+
     pub fn received(&mut self, prompt: &str) {
         if let Some(pending) = self.pending.as_mut().filter(|pending| prompt.contains(&pending.id)) {
             (pending.is_received, pending.is_pasted) = (true, false);

@@ -122,6 +122,7 @@ impl World {
                 let goes_on = match self.team.tabs[&holder.tab].role {
                     Role::Worker => self.work(nonce, done),
                     Role::Orchestrator => done < 30 && self.orchestrate(nonce),
+                    Role::Curator => done < 2 && self.curate(nonce),
                     Role::Planner | Role::Shell => false,
                 };
                 if !goes_on {
@@ -180,6 +181,17 @@ impl World {
             _ => return false,
         }
         true
+    }
+
+    fn curate(&mut self, nonce: &Nonce) -> bool {
+        let (task, to) = (self.any_task(), self.dice.pick(&["orchestrator", "worker-1", "worker-2"]));
+        let kind = if self.is_stormy { self.dice.pick(&["ok", "remind", "remind", "blocked"]) } else { Some("ok") };
+        let (task, text) = (self.fault(50).then_some(task), (kind != Some("ok")).then_some("because"));
+        let to = to.filter(|_| self.is_stormy);
+        let verdict = crate::curator::verdict(serde_json::json!({"kind": kind, "to": to, "task": task, "text": text}));
+        let order = self.random_order();
+        assert!(self.ask(Caller::Launch(nonce.clone()), order).is_err(), "the Curator gave an order");
+        self.ask(Caller::Launch(nonce.clone()), verdict).is_err()
     }
 
     /// Takes the first sensible step that is granted, and says whether there was one.

@@ -95,7 +95,7 @@ impl World {
             Effect::ReleaseGate { .. } => {
                 Outcome::Released { commit: repository.moves.to_string(), check: test(!collides) }
             }
-            Effect::PrepareCanonical | Effect::Tab { .. } => Outcome::Done,
+            Effect::PrepareCanonical | Effect::Tab { .. } | Effect::Notify { .. } => Outcome::Done,
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! First there is a storm: agents die, hang, lie and answer late, effects' results are lost, repeated and reordered,
 //! and the daemon, the machine and the clock do what they like. The invariants are checked after every decision.
-//! Then the faults stop, and the Team has to finish, be paused, or show the owner a notice.
+//! Then the faults stop, and the Team has to finish, be paused, show the owner a notice, or wait out a blocker as it was told to.
 //!
 //! `NIGHTCREW_SEEDS=20000` runs more seeds, and `NIGHTCREW_SEED=17` runs one and prints its events.
 
@@ -15,7 +15,10 @@ mod world;
 
 use std::{env, panic, thread};
 
-use nightcrew_core::{api::EventKind, state::PlanState};
+use nightcrew_core::{
+    api::EventKind,
+    state::{PlanState, Subject},
+};
 
 use self::world::World;
 
@@ -29,7 +32,10 @@ fn live_through(seed: u64) -> World {
     let has_come_to_rest = (0..CALM_STEPS).any(|_| !world.step());
     let (team, state) = (&world.team, world.team.plan.state);
     assert!(
-        state.has_ended() || state == PlanState::Paused || !team.notices.is_empty(),
+        state.has_ended()
+            || state == PlanState::Paused
+            || team.notices.values().any(|notice| notice.subject != Subject::Fallback)
+            || team.tasks.values().any(|task| team.curator.holds_up(&task.spec.id)),
         "silently stuck: {}",
         world.waits()
     );
@@ -76,6 +82,10 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             CommandTimedOut,
             ServerReady,
             CronFired,
+            RoundEnded,
+            RoundFailed,
+            Heartbeat,
+            NotifyFailed,
         ] {
             assert!(ends.iter().any(|(_, kinds)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
         }

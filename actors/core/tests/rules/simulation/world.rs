@@ -11,7 +11,7 @@ use nightcrew_core::{
     found,
     ids::{EffectId, Nonce, TaskId, TeamId},
     input::{Fact, Input, LaunchEnd, Output},
-    state::{Seat, Team},
+    state::{Oversight, Seat, Team},
 };
 use nightcrew_schedules::{Moment, Wait};
 
@@ -58,6 +58,7 @@ impl World {
         new.settings.max_workers = 1 + dice.below(3);
         new.settings.provider = if dice.percent(30) { "forgetful" } else { "resuming" }.into();
         new.settings.release_gate = dice.percent(30).then(|| "release".into());
+        new.settings.notify = dice.percent(30).then(|| "notify".into());
         let context = crate::bench::context(Moment::default(), seed.into());
         let first = found(new, TeamId("id".into()), "/team".into(), &[], context).unwrap();
         let rows = first.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
@@ -167,7 +168,7 @@ impl World {
     fn strike(&mut self) {
         let tab = self.dice.pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>()).unwrap();
         let id = self.any_task();
-        let request = match self.dice.below(46) {
+        let request = match self.dice.below(51) {
             0..8 => return self.restart_daemon(),
             8 => {
                 self.holders.values_mut().for_each(|holder| holder.is_alive = false);
@@ -186,6 +187,11 @@ impl World {
             33 => Request::TaskRespawn { id, note: None },
             34 if tab != "orchestrator" => Request::TabClose { tab, confirmed: true },
             35 if self.dice.percent(30) => Request::TaskCancel { id },
+            46..50 => Request::CuratorRun,
+            50 => Request::CuratorMode {
+                mode: self.dice.pick(&[Oversight::Curator, Oversight::Heartbeat]).unwrap(),
+                every: None,
+            },
             40.. => return self.use_shell(Caller::Owner, "build"),
             36 => Request::TaskEdit {
                 id,
@@ -195,9 +201,11 @@ impl World {
                 let Some(notice) = self.dice.pick(&self.team.notices.values().cloned().collect::<Vec<_>>()) else {
                     return;
                 };
+                let choice = self.dice.pick(notice.subject.choices()).unwrap().to_string();
                 Request::NoticeAnswer {
                     id: notice.id.to_string(),
-                    choice: self.dice.pick(notice.subject.choices()).unwrap().to_string(),
+                    text: (choice == "decide").then(|| "so".into()),
+                    choice,
                 }
             }
         };
@@ -215,7 +223,7 @@ impl World {
         self.apply(Input::Tick).unwrap();
     }
 
-    /// A sleep, or a clock that is set. Neither may make anything happen but a cron.
+    /// A sleep, or a clock that is set. Neither may make anything happen but a cron, a round or a heartbeat.
     fn jump_the_date(&mut self) {
         self.apply(Input::Tick).unwrap();
         let before = self.team.clone();
@@ -223,7 +231,8 @@ impl World {
             self.context.now.checked_add(SignedDuration::from_hours(self.dice.below(48) as i64 - 24)).unwrap();
         self.apply(Input::Tick).unwrap();
         assert!(
-            before == self.team || before.next_firing().is_some_and(|due| due <= self.context.now),
+            Team { curator: self.team.curator.clone(), ..before.clone() } == self.team
+                || before.next_firing().is_some_and(|due| due <= self.context.now),
             "the date changed the state"
         );
     }
@@ -239,6 +248,8 @@ impl World {
     fn apply(&mut self, input: Input) -> Reply {
         self.context.entropy = u128::from(self.dice.roll()) << 64 | u128::from(self.dice.roll());
         self.context.now = self.context.now.checked_add(SignedDuration::from_millis(1)).unwrap();
+        let was_paused = self.team.plan.state == nightcrew_core::state::PlanState::Paused;
+        let is_request = matches!(input, Input::Request { .. });
         let Decision { team, events, records, reply, wake_at } = decide(&self.team, input, self.context)?;
         for row in team.changes_since(Some(&self.team)) {
             match row.value {
@@ -262,6 +273,12 @@ impl World {
                 self.kinds.push(event.kind);
             }
         }
+        let has = |kind: EventKind| events.iter().any(|event| event.kind == kind);
+        assert!(!was_paused || is_request || !has(EventKind::PlanResumed), "a pause ends by itself");
+        assert!(
+            !was_paused || !(has(EventKind::RoundStarted) || has(EventKind::Heartbeat)),
+            "a paused plan costs a turn"
+        );
         (self.team, self.wake_at) = (team, wake_at);
         self.ledger.check(&self.team, &events, &records, &self.context);
         // Whatever a tick would still do now, nothing may ever ask for.

@@ -1,0 +1,158 @@
+//! Checking the Curator's verdicts against the plan, and sending each reminder once.
+//!
+//! A verdict is checked when it is given, so that the Curator hears of a fault at once. It is checked again and carried
+//! out when the turn has ended, since the Team has gone on meanwhile.
+
+use nightcrew_schedules::Cadence;
+
+use crate::{
+    Caller,
+    api::{Code, EventKind, Refusal},
+    ids::TaskId,
+    limits,
+    prompts::listed,
+    rules::{Answer, json, step::Step},
+    state::{Author, Finding, MessageKind, Role, RoundOutcome, Subject, Tab, Verdict, VerdictKind},
+};
+
+const HINT: &str = "Give one of `nightcrew curator verdict ok --next 60m`, \
+    `nightcrew curator verdict remind --to TAB --text TEXT --next 45m` and \
+    `nightcrew curator verdict blocked --task ID --blocker TEXT --next 60m`.";
+const MOST: usize = 100;
+
+impl Step {
+    pub(in crate::rules) fn give_verdict(&mut self, verdict: Verdict) -> Result<Answer, Refusal> {
+        let verdict = self.fitted(verdict).map_err(|fault| Code::BadVerdict.because(fault, HINT))?;
+        let Some(round) = &mut self.team.curator.round else { return Err(Caller::launch_ended()) };
+        let verdicts = &mut round.record.verdicts;
+        verdicts.retain(|Finding { verdict: old, .. }| {
+            (old.kind, &old.to, &old.task) != (verdict.kind, &verdict.to, &verdict.task)
+        });
+        if verdicts.len() >= MOST {
+            return Err(Code::TooLarge.because(format!("A round has at most {MOST} verdicts."), "End your turn."));
+        }
+        verdicts.push(Finding { verdict: verdict.clone(), result: None });
+        round.fault = None;
+        Ok(Answer::Value(json(verdict)))
+    }
+
+    pub(in crate::rules) fn keep_refused_verdict(&mut self, refusal: &Refusal) {
+        self.event(EventKind::VerdictRefused, format!("refused a verdict: {}", refusal.message));
+        self.team.curator.round.iter_mut().for_each(|round| round.fault = Some(refusal.message.clone()));
+    }
+
+    /// The verdict with its recipient and its task as the Team names them, or what is wrong with it.
+    fn fitted(&self, verdict: Verdict) -> Result<Verdict, String> {
+        let team = &self.team;
+        if [&verdict.text, &verdict.why].into_iter().flatten().any(|text| text.len() > limits::VERDICT) {
+            return Err(format!("A text in a verdict has at most {} bytes.", limits::VERDICT));
+        }
+        let named =
+            verdict.task.as_deref().map(|id| team.task_named(id)).transpose().map_err(|refusal| refusal.message)?;
+        let holder = named.and_then(|task| task.attempt.as_ref()).filter(|_| verdict.kind == VerdictKind::Blocked);
+        let to = verdict.to.as_deref().or(holder.map(|attempt| team.tabs[&attempt.worker].name.as_str()));
+        let tab = self.recipient(to.unwrap_or("orchestrator"))?;
+        let own = tab.and_then(|tab| team.task_held_by(tab));
+        let task = named.or(own);
+        let is_worker = tab.is_some_and(|tab| tab.role == Role::Worker);
+        let (name, id) = (tab.map_or("orchestrator", |tab| &tab.name), task.map(|task| task.spec.id.0.clone()));
+        let fault = match verdict.kind {
+            VerdictKind::Fine if verdict.text.is_some() => {
+                "An ok has no --text or --blocker; its reason goes in --why.".into()
+            }
+            VerdictKind::Fine => return Ok(Verdict { to: Some(name.to_owned()), task: id, ..verdict }),
+            _ if verdict.text.as_ref().is_none_or(|text| text.trim().is_empty()) => {
+                "A reminder needs --text, and a blocker --blocker.".into()
+            }
+            _ if task.is_some_and(|task| task.is_final()) => format!("Task {} is finished.", id.unwrap_or_default()),
+            VerdictKind::Blocked if task.is_none() => "A blocker needs the --task that it stops.".into(),
+            _ if is_worker && own.map(|task| &task.spec.id) != task.map(|task| &task.spec.id) => {
+                format!("{name} does not hold task {}.", id.unwrap_or_default())
+            }
+            VerdictKind::Remind if is_worker && !own.is_some_and(|task| task.is_being_worked()) => {
+                format!("{name} has handed in, or has nothing to do yet. The next step is the Orchestrator's.")
+            }
+            _ => return Ok(Verdict { to: Some(name.to_owned()), task: id, ..verdict }),
+        };
+        Err(fault)
+    }
+
+    /// `None` is the owner in the Orchestrator's seat.
+    fn recipient(&self, name: &str) -> Result<Option<&Tab>, String> {
+        let is_member = |tab: &&Tab| tab.shell.is_none() && tab.role != Role::Curator;
+        match self.team.open_tab_named(name).ok().filter(is_member) {
+            None if !name.eq_ignore_ascii_case("orchestrator") => {
+                let others = self.team.open_tabs().filter(is_member).filter(|tab| tab.role != Role::Orchestrator);
+                let names = listed(["orchestrator"].into_iter().chain(others.map(|tab| tab.name.as_str())));
+                Err(format!("There is no recipient {name:.80}. Recipients: {names}."))
+            }
+            found => Ok(found),
+        }
+    }
+
+    pub(super) fn carry_out_verdicts(&mut self) {
+        let Some(mut findings) = self.team.curator.round.as_ref().map(|round| round.record.verdicts.clone()) else {
+            return;
+        };
+        let verdicts: Vec<Verdict> = findings.iter().map(|finding| finding.verdict.clone()).collect();
+        let known = self.team.curator.blockers.len();
+        for kind in [VerdictKind::Blocked, VerdictKind::Remind] {
+            for finding in findings.iter_mut().filter(|finding| finding.verdict.kind == kind) {
+                finding.result = Some(self.carry_out(finding.verdict.clone(), &verdicts));
+            }
+        }
+        self.announce_blockers(known);
+        self.team.curator.round.iter_mut().for_each(|round| round.record.verdicts = findings.clone());
+
+        let Some(Verdict { next, why, .. }) = verdicts.last() else { return };
+        let (cadence, mut why) = (Cadence::nearest_to(*next), why.clone().unwrap_or("the Curator chose it".into()));
+        if cadence.wait() != *next {
+            let clamped = format!("the cadence of {next} that it asked for was clamped to {}", cadence.wait());
+            self.event(EventKind::CadenceClamped, &clamped);
+            why += &format!("; {clamped}");
+        }
+        self.team.curator.has_failed = false;
+        self.close_notice(&Subject::Fallback);
+        self.end_round(RoundOutcome::Succeeded, cadence, &why);
+    }
+
+    /// Says what came of it.
+    fn carry_out(&mut self, verdict: Verdict, all: &[Verdict]) -> String {
+        let Verdict { kind, to, task, text, .. } = match self.fitted(verdict) {
+            Ok(verdict) => verdict,
+            Err(fault) => return format!("overtaken: {fault}"),
+        };
+        let is_blocked = all.iter().any(|other| other.kind == VerdictKind::Blocked && other.to == to);
+        let (to, task, text) = (to.unwrap_or_default(), task.map(TaskId), text.unwrap_or_default());
+        match task {
+            Some(task) if kind == VerdictKind::Blocked => self.note_blocker(task, text),
+            _ if is_blocked || task.as_ref().is_some_and(|task| self.team.curator.holds_up(task)) => {
+                "not sent: it is blocked"
+            }
+            _ if !self.team.curator.reminded.insert((to.clone(), task.clone())) => {
+                "not sent: it has been reminded already"
+            }
+            _ => {
+                let from = Author::Tab(Role::Curator.to_string());
+                match self.team.open_tab_named(&to).map(|tab| tab.id) {
+                    Ok(tab) => drop(self.queue(from, tab, MessageKind::Reminder, task, text)),
+                    Err(_) => self.tell_seat(from, MessageKind::Reminder, task, text),
+                }
+                "sent"
+            }
+        }
+        .to_owned()
+    }
+
+    /// The task's status, assignment or report has changed.
+    pub(in crate::rules) fn allow_reminders_of(&mut self, task: &TaskId) {
+        self.team.curator.reminded.retain(|(_, about)| about.as_ref() != Some(task));
+    }
+
+    pub(in crate::rules) fn owner_wrote_to(&mut self, name: &str) {
+        self.team.curator.reminded.retain(|(reminded, _)| reminded != name);
+        if name == Role::Orchestrator.to_string() {
+            self.end_blocker_waits();
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! `nightcrew curator`.
+
+use clap::{Subcommand, ValueEnum};
+use nightcrew_core::{
+    api::{
+        Request,
+        view::{CuratorMode, CuratorView},
+    },
+    state::{Finding, Oversight, RoundRecord, Verdict, VerdictKind},
+};
+use nightcrew_schedules::Wait;
+
+use super::Session;
+use crate::{
+    Result, files,
+    output::{indented, local_time},
+};
+
+#[derive(Subcommand)]
+pub enum Curator {
+    /// Start a round now, even if nothing has changed
+    Run,
+    /// Choose between the Curator and a heartbeat that needs no model of its own
+    Mode {
+        #[arg(ignore_case = true)]
+        mode: Mode,
+        /// The time between heartbeats
+        #[arg(long, value_name = "DUR", allow_hyphen_values = true)]
+        every: Option<Wait>,
+    },
+    /// Show past rounds with their verdicts, oldest first
+    Rounds {
+        /// At most 100
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        last: usize,
+        /// Also show each round's digest and output
+        #[arg(long)]
+        full: bool,
+    },
+    /// Say what the round found for one recipient (the Curator)
+    Verdict {
+        #[arg(ignore_case = true, default_value = "ok")]
+        kind: Kind,
+        /// The time until the next round, which is kept between 45m and 120m
+        #[arg(long, value_name = "DUR")]
+        next: Wait,
+        /// By default the Orchestrator, or for a blocker the task's Worker
+        #[arg(long, value_name = "TAB")]
+        to: Option<String>,
+        /// By default the recipient's own
+        #[arg(long, value_name = "ID")]
+        task: Option<String>,
+        /// The reminder, or what only a person can clear
+        #[arg(long, visible_alias = "blocker", value_name = "TEXT", allow_hyphen_values = true)]
+        text: Option<String>,
+        /// The reason for the cadence
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        why: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Mode {
+    Curator,
+    Heartbeat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Kind {
+    #[value(alias = "fine")]
+    Ok,
+    Remind,
+    Blocked,
+}
+
+impl Curator {
+    pub fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Run => session.show(Request::CuratorRun, words),
+            Self::Mode { mode, every } => {
+                let mode = if matches!(mode, Mode::Curator) { Oversight::Curator } else { Oversight::Heartbeat };
+                session.show(Request::CuratorMode { mode, every }, words)
+            }
+            Self::Rounds { last, full } => {
+                session.show(Request::CuratorRounds { last }, |rounds: &Vec<RoundRecord>| match rounds.is_empty() {
+                    true => "There has been no round yet. `nightcrew curator run` starts one.".into(),
+                    false => rounds.iter().map(|each| round(each, full)).collect(),
+                })
+            }
+            Self::Verdict { kind, next, to, task, text, why } => {
+                let kind = match kind {
+                    Kind::Ok => VerdictKind::Fine,
+                    Kind::Remind => VerdictKind::Remind,
+                    Kind::Blocked => VerdictKind::Blocked,
+                };
+                let verdict = Verdict { kind, to, task, text: text.map(files::text).transpose()?, next, why };
+                session.show(Request::CuratorVerdict(verdict), |_: &Verdict| {
+                    "The verdict is stored. It is carried out when your turn ends.".into()
+                })
+            }
+        }
+    }
+}
+
+pub fn words(curator: &CuratorView) -> String {
+    let next = curator
+        .next_at
+        .map_or("suspended until the plan moves".into(), |at| format!("next at {}", local_time(at, "%a %R")));
+    match (curator.mode, curator.running) {
+        (_, Some(number)) => format!("Curator: round {number} is running; see `nightcrew tab watch curator`"),
+        (CuratorMode::Curator, _) => format!("Curator: {next}"),
+        (CuratorMode::Heartbeat, _) => format!("Heartbeat every {}: {next}", curator.every),
+        (CuratorMode::Fallback, _) => {
+            format!("Curator: FALLBACK to a heartbeat every {}, since a round failed; {next}", curator.every)
+        }
+    }
+}
+
+fn round(round: &RoundRecord, is_full: bool) -> String {
+    let finding = |Finding { verdict, result }: &Finding| {
+        let part = |before: &str, text: &Option<String>| {
+            text.as_ref().map(|text| format!("{before}{text}")).unwrap_or_default()
+        };
+        let (to, task, text) = (part(" ", &verdict.to), part(", task ", &verdict.task), part(": ", &verdict.text));
+        format!("{}{to}{task}{text}{}\n", verdict.kind, part(" -> ", result))
+    };
+    let mut body: String = round.verdicts.iter().map(finding).collect();
+    if !round.why.is_empty() {
+        body += &format!("Next in {}: {}\n", round.cadence.wait(), round.why);
+    }
+    for (title, text) in [("Digest", &round.digest), ("Output", &round.output)] {
+        if is_full && !text.trim().is_empty() {
+            body += &format!("{title}\n{}", indented(text, 2));
+        }
+    }
+    let agent: String = round.provider.iter().chain(&round.model).map(|name| format!(", {name}")).collect();
+    format!(
+        "Round {} ({}{agent}): {}\n{}",
+        round.number,
+        local_time(round.at, "%F %T"),
+        round.outcome,
+        indented(&body, 2)
+    )
+}
