@@ -8,9 +8,15 @@ use std::{
 };
 
 use jiff::Timestamp;
-use nightcrew_core::{Context, api::view::ParkedView, ids::TeamId, state::Team};
+use nightcrew_core::{
+    Context,
+    api::view::ParkedView,
+    ids::TeamId,
+    state::{Registry, Team},
+};
 use nightcrew_schedules::Moment;
 use nightcrew_workers::home::Home;
+use tokio::sync::{Notify, watch};
 
 use crate::{scheduler::Scheduler, store::Store, supervision::keep};
 
@@ -34,19 +40,41 @@ pub struct Shared {
     pub home: Home,
     pub store: Store,
     pub scheduler: actix::Addr<Scheduler>,
+    /// As it was last committed. Only the Root changes it.
+    pub registry: watch::Sender<Arc<Registry>>,
+    /// Tells the Root that a closed Team has nothing under way any more.
+    pub came_to_rest: Rc<Notify>,
     directory: Rc<RefCell<Directory>>,
 }
 
 impl Shared {
-    pub fn new(home: Home, store: Store) -> Self {
-        Self { home, store, scheduler: keep(Scheduler::default()), directory: Rc::default() }
+    pub fn new(home: Home, store: Store, registry: Registry) -> Self {
+        let registry = watch::Sender::new(Arc::new(registry));
+        Self {
+            home,
+            store,
+            registry,
+            came_to_rest: Rc::default(),
+            scheduler: keep(Scheduler::default()),
+            directory: Rc::default(),
+        }
     }
 
     pub fn enter(&self, team: &Arc<Team>) {
         self.directory.borrow_mut().teams.insert(team.charter.id.clone(), team.clone());
     }
 
-    /// Oldest first.
+    pub fn forget(&self, id: &TeamId) {
+        self.directory.borrow_mut().teams.remove(id);
+    }
+
+    /// Those that a new or a restored Team cannot have.
+    pub fn names_in_use(&self) -> Vec<String> {
+        let open = self.teams().into_iter().filter(|team| team.is_open()).map(|team| team.charter.name.clone());
+        open.chain(self.parked().into_iter().map(|parked| parked.name)).collect()
+    }
+
+    /// Open and closed, oldest first.
     pub fn teams(&self) -> Vec<Arc<Team>> {
         let mut teams: Vec<Arc<Team>> = self.directory.borrow().teams.values().cloned().collect();
         teams.sort_by_key(|team| team.charter.created_at);

@@ -439,3 +439,18 @@ fn the_curator_has_the_orchestrators_model_also_after_a_change_and_can_only_be_w
     assert!(model.asked().iter().all(|asked| !asked.conversation.contains("from the owner")));
     assert_eq!(lab.ok(&["curator", "rounds"])[1]["output"], "All is well.\n");
 }
+
+#[test]
+#[ignore = "needs Claude Code and a network namespace"]
+fn a_restored_orchestrator_has_its_earlier_conversation() {
+    let model = Model::start(|_| vec![Step::Say("The word is heron.".into())]);
+    let lab = lab(&model);
+    idle_orchestrator(&lab);
+    let before = lab.tab("orchestrator");
+    lab.ok(&["team", "close", "--yes"]);
+    assert!(!is_running(&before["pid"]));
+    assert_eq!(lab.ok(&["undo"])["warnings"], json!([]));
+    lab.ok(&["send", "orchestrator", "what was the word?"]);
+    has(until("its next turn", || model.turns_with("what was the word?").pop()).conversation, &["Say hello", "heron"]);
+    assert_eq!((&lab.tab("orchestrator")["session"], model.turns_with("").len()), (&before["session"], 2));
+}

@@ -2,6 +2,8 @@
 
 mod authority;
 mod claude_code;
+mod cleanup;
+mod closing;
 mod crashes;
 mod crons;
 mod curator;

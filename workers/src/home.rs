@@ -92,8 +92,12 @@ impl Home {
         LaunchFolder(self.launches().join(nonce))
     }
 
+    pub fn teams(&self) -> PathBuf {
+        self.0.join("teams")
+    }
+
     pub fn team(&self, id: &str) -> PathBuf {
-        self.0.join("teams").join(id)
+        self.teams().join(id)
     }
 }
 

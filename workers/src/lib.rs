@@ -9,6 +9,7 @@ pub mod platform;
 pub mod process;
 pub mod providers;
 pub mod socket;
+pub mod strays;
 mod terminal;
 
 pub type Environment = std::collections::BTreeMap<String, String>;

@@ -52,6 +52,8 @@ pub enum Effect {
         command: String,
     },
     RemoveStage,
+    /// Removes the checkout that the Team made for itself, if that loses nothing. Its branch stays.
+    RemoveCanonical,
     /// Runs the owner's notify command once.
     Notify {
         notice: NoticeId,
@@ -210,6 +212,7 @@ impl Effect {
             Self::Advance { .. } => "advance",
             Self::ReleaseGate { .. } => "release_gate",
             Self::RemoveStage => "remove_stage",
+            Self::RemoveCanonical => "remove_canonical",
             Self::Notify { .. } => "notify",
         }
     }

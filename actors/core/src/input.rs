@@ -28,6 +28,8 @@ pub enum Input {
         cursor: u64,
         fact: Fact,
     },
+    /// The owner wants the lanes that were kept looked at again.
+    CleanLanes,
     Tick,
 }
 

@@ -14,6 +14,7 @@ pub mod state;
 
 pub use prompts::run_outcome;
 pub use rules::authority::{Caller, authorize};
+pub use rules::closing::{Bearings, LaneTraces, inventory, registry, require_open};
 pub use rules::crons::read_schedule;
 pub use rules::founding::found;
 pub use rules::validation::{Fault, field_faults, is_built_in_gate};

@@ -22,6 +22,8 @@ pub const SHELLS: usize = 64;
 /// Commands that wait in one shell.
 pub const RUNS: usize = 100;
 pub const CRONS: usize = 100;
+/// Entries of Recently Closed.
+pub const CLOSES: usize = 50;
 /// Bytes in the Curator's digest. With its role text, the turn stays under 16 KB.
 pub const DIGEST: usize = 12_000;
 /// Bytes in a reminder, a blocker or the reason for a cadence.

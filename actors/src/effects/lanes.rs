@@ -7,11 +7,11 @@ use std::{
 };
 
 use nightcrew_core::{
-    effect::{LANDING_TRAILER, LaneFacts, Outcome},
+    effect::{Effect, LANDING_TRAILER, LaneAction, LaneFacts, Outcome},
     limits,
-    state::Skill,
+    state::{Charter, Skill},
 };
-use nightcrew_workers::git::{Changes, GitError, LaneState, Removal, Result};
+use nightcrew_workers::git::{Branch, Changes, Doomed, Git, GitError, LaneState, Removal, Result};
 
 use super::Workshop;
 
@@ -81,16 +81,27 @@ impl Workshop {
         Ok(LaneFacts { head, ahead, dirty, leaked, changes_files, unshared, missing, strays })
     }
 
-    pub(super) async fn remove_lane(&self, path: &Path, branch: &str, keep_unmerged_branch: bool) -> Outcome {
-        let (lane, branch) = (path.to_owned(), branch.to_owned());
-        let removal = self.in_turn(async move |git, charter| {
-            git.remove_lane(&lane, &branch, &charter.place.destination, keep_unmerged_branch).await
-        });
-        match removal.await {
-            Removal::Removed => Outcome::Removed,
-            Removal::BranchKept => Outcome::BranchKept,
-            Removal::Retained { reason, bytes } => Outcome::Retained { reason, bytes },
+    pub(super) async fn remove(&self, effect: &Effect) -> Outcome {
+        let effect = effect.clone();
+        self.in_turn(async move |git, charter| removal(&git, &charter, &effect, true).await).await
+    }
+}
+
+/// Carries out an effect that removes a checkout, or only says what it would do.
+pub async fn removal(git: &Git, charter: &Charter, effect: &Effect, acts: bool) -> Outcome {
+    let (canonical, destination) = (charter.canonical(), charter.place.destination.as_str());
+    let doomed = match effect {
+        Effect::Lane { path, branch, action: LaneAction::Remove { keep_unmerged_branch }, .. } => {
+            let policy = if *keep_unmerged_branch { Branch::MayBeUnmerged } else { Branch::MustBeMerged };
+            Doomed { path, branch, destination, policy }
         }
+        Effect::RemoveCanonical => Doomed { path: &canonical, branch: destination, destination, policy: Branch::Stays },
+        _ => unreachable!("only these effects remove a checkout"),
+    };
+    match if acts { git.remove_lane(&doomed).await } else { git.judge_lane(&doomed).await } {
+        Removal::Removed => Outcome::Removed,
+        Removal::BranchKept => Outcome::BranchKept,
+        Removal::Retained { reason, bytes } => Outcome::Retained { reason, bytes },
     }
 }
 

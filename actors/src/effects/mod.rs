@@ -18,6 +18,7 @@ use nightcrew_workers::{
 };
 use tokio::sync::watch;
 
+pub use self::lanes::removal;
 use crate::repo::Repo;
 
 const ONE_NOTIFICATION: Wait = Wait::seconds(30);
@@ -52,15 +53,14 @@ impl Workshop {
                     self.check_lane(path, base.as_deref(), files, commands).await
                 }
                 LaneAction::Inspect { .. } => self.lane_facts(path, None, &[]).await.map(Outcome::Inspected),
-                LaneAction::Remove { keep_unmerged_branch } => {
-                    Ok(self.remove_lane(path, branch, *keep_unmerged_branch).await)
-                }
+                LaneAction::Remove { .. } => Ok(self.remove(effect).await),
             },
             Effect::PrepareCanonical => self.prepare_canonical().await,
             Effect::Stage { lanes } => self.stage(lanes).await,
             Effect::Advance { base, head } => self.advance(base, head).await,
             Effect::ReleaseGate { command } => self.release_gate(command).await,
             Effect::RemoveStage => self.remove_stage().await,
+            Effect::RemoveCanonical => Ok(self.remove(effect).await),
             Effect::Notify { json, text, .. } => Ok(self.notify(json, text).await),
             Effect::Tab { .. } => unreachable!("a tab's effects go to its actor"),
         };

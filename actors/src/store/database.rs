@@ -25,6 +25,8 @@ const COUNTERS: TableDefinition<&str, u64> = TableDefinition::new("counters");
 const ROWS: TableDefinition<&str, &[u8]> = TableDefinition::new("rows");
 /// `TEAM/SHELF/NUMBER`: what is finished.
 const RECORDS: TableDefinition<&str, &[u8]> = TableDefinition::new("records");
+/// Workspaces and inventories.
+const REGISTRY: TableDefinition<&str, &[u8]> = TableDefinition::new("registry");
 const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
 const RECEIPTS: TableDefinition<&str, &[u8]> = TableDefinition::new("receipts");
 const RECEIPT_ORDER: TableDefinition<u64, &str> = TableDefinition::new("receipt_order");
@@ -72,6 +74,16 @@ pub struct Batch {
     pub receipt: Option<(String, Reply)>,
 }
 
+pub enum Write {
+    Team(Batch),
+    Registry {
+        rows: Vec<RowChange>,
+        receipt: Option<(String, Reply)>,
+    },
+    /// Deletes a Team's rows and records. Its events stay in the log.
+    Forget(TeamId),
+}
+
 pub struct Database(redb::Database);
 
 impl Database {
@@ -98,7 +110,7 @@ impl Database {
     fn initialize(&self) -> Result<()> {
         let write = self.begin()?;
         write.open_table(COUNTERS)?.insert("format", u64::from(FORMAT))?;
-        for table in [ROWS, RECORDS, RECEIPTS] {
+        for table in [ROWS, RECORDS, RECEIPTS, REGISTRY] {
             write.open_table(table)?;
         }
         write.open_table(EVENTS)?;
@@ -112,11 +124,33 @@ impl Database {
         Ok(write)
     }
 
-    /// All of the batches or none, durably.
-    pub fn commit(&self, batches: &[Batch]) -> Result<()> {
-        let write = self.begin()?;
-        batches.iter().try_for_each(|batch| add(&write, batch))?;
-        Ok(write.commit()?)
+    /// All of the writes or none, durably.
+    pub fn commit(&self, writes: &[Write]) -> Result<()> {
+        let transaction = self.begin()?;
+        for write in writes {
+            match write {
+                Write::Team(batch) => add(&transaction, batch)?,
+                Write::Registry { rows, receipt } => {
+                    change_rows(&transaction, REGISTRY, "", rows)?;
+                    add_receipt(&transaction, receipt.as_ref())?;
+                }
+                Write::Forget(team) => {
+                    let (from, to) = (format!("{team}/"), past(&team.0));
+                    for table in [ROWS, RECORDS] {
+                        transaction.open_table(table)?.retain_in(from.as_str()..to.as_str(), |_, _| false)?;
+                    }
+                }
+            }
+        }
+        Ok(transaction.commit()?)
+    }
+
+    pub fn registry(&self) -> Result<Rows> {
+        let table = self.0.begin_read()?.open_table(REGISTRY)?;
+        let row = |(key, value): (redb::AccessGuard<'_, &str>, redb::AccessGuard<'_, &[u8]>)| {
+            Ok((key.value().to_owned(), json_of(value.value())?.to_vec()))
+        };
+        table.iter()?.map(|found| row(found?)).collect()
     }
 
     pub fn newest_event(&self) -> Result<u64> {
@@ -154,12 +188,12 @@ impl Database {
     }
 
     /// One page of the log, of the named Team or of all.
-    pub fn events(&self, after: u64, team: Option<&str>) -> Result<Vec<LoggedEvent>> {
+    pub fn events(&self, after: u64, team: Option<&TeamId>) -> Result<Vec<LoggedEvent>> {
         let (table, mut page) = (self.0.begin_read()?.open_table(EVENTS)?, Vec::new());
         for row in table.range(after.saturating_add(1)..)? {
             let (seq, value) = row?;
             let event: Event = decode(value.value())?;
-            if team.is_none_or(|team| team == event.team) {
+            if team.is_none_or(|team| *team == event.team_id) {
                 page.push(LoggedEvent { seq: seq.value(), event });
             }
             if page.len() == EVENT_PAGE {
@@ -174,37 +208,51 @@ impl Database {
     }
 }
 
-fn add(write: &WriteTransaction, batch: &Batch) -> Result<()> {
+fn next(write: &WriteTransaction, counter: &str) -> Result<u64> {
     let mut counters = write.open_table(COUNTERS)?;
-    let mut next = |name: &str| -> Result<u64> {
-        let number = counters.get(name)?.map_or(0, |count| count.value()) + 1;
-        counters.insert(name, number)?;
-        Ok(number)
-    };
-    let mut rows = write.open_table(ROWS)?;
-    for change in &batch.rows {
-        let key = format!("{}/{}", batch.team, change.key);
+    let number = counters.get(counter)?.map_or(0, |count| count.value()) + 1;
+    counters.insert(counter, number)?;
+    Ok(number)
+}
+
+fn change_rows(
+    write: &WriteTransaction,
+    table: TableDefinition<&str, &[u8]>,
+    prefix: &str,
+    changes: &[RowChange],
+) -> Result<()> {
+    let mut rows = write.open_table(table)?;
+    for change in changes {
+        let key = format!("{prefix}{}", change.key);
         match &change.value {
             Some(json) => rows.insert(key.as_str(), [&[FORMAT], &json[..]].concat().as_slice())?,
             None => rows.remove(key.as_str())?,
         };
     }
-    rows.insert(format!("{}/{CLOCK}", batch.team).as_str(), encode(&batch.clock)?.as_slice())?;
+    Ok(())
+}
+
+fn add(write: &WriteTransaction, batch: &Batch) -> Result<()> {
+    change_rows(write, ROWS, &format!("{}/", batch.team), &batch.rows)?;
+    write.open_table(ROWS)?.insert(format!("{}/{CLOCK}", batch.team).as_str(), encode(&batch.clock)?.as_slice())?;
     for event in &batch.events {
-        write.open_table(EVENTS)?.insert(next("events")?, encode(event)?.as_slice())?;
+        write.open_table(EVENTS)?.insert(next(write, "events")?, encode(event)?.as_slice())?;
     }
     for record in &batch.records {
-        let key = format!("{}/{}/{:020}", batch.team, record.shelf(), next("records")?);
+        let key = format!("{}/{}/{:020}", batch.team, record.shelf(), next(write, "records")?);
         write.open_table(RECORDS)?.insert(key.as_str(), encode(record)?.as_slice())?;
     }
-    if let Some((request, reply)) = &batch.receipt {
-        let (mut receipts, mut order, number) =
-            (write.open_table(RECEIPTS)?, write.open_table(RECEIPT_ORDER)?, next("receipts")?);
-        receipts.insert(request.as_str(), encode(reply)?.as_slice())?;
-        order.insert(number, request.as_str())?;
-        if let Some(oldest) = order.remove(number.saturating_sub(RECEIPTS_KEPT))? {
-            receipts.remove(oldest.value())?;
-        }
+    add_receipt(write, batch.receipt.as_ref())
+}
+
+fn add_receipt(write: &WriteTransaction, receipt: Option<&(String, Reply)>) -> Result<()> {
+    let Some((request, reply)) = receipt else { return Ok(()) };
+    let (mut receipts, mut order, number) =
+        (write.open_table(RECEIPTS)?, write.open_table(RECEIPT_ORDER)?, next(write, "receipts")?);
+    receipts.insert(request.as_str(), encode(reply)?.as_slice())?;
+    order.insert(number, request.as_str())?;
+    if let Some(oldest) = order.remove(number.saturating_sub(RECEIPTS_KEPT))? {
+        receipts.remove(oldest.value())?;
     }
     Ok(())
 }
@@ -255,17 +303,18 @@ mod tests {
         let event = |number: usize| Event {
             at: jiff::Timestamp::UNIX_EPOCH,
             kind: EventKind::TabReady,
-            team: if number < 700 { "early" } else { "late" }.into(),
+            team: "same name".into(),
+            team_id: TeamId(if number < 700 { "early" } else { "late" }.into()),
             task: None,
             tab: None,
             text: String::new(),
         };
-        database.commit(&[Batch { events: (0..720).map(event).collect(), ..batch("a") }]).unwrap();
+        database.commit(&[Write::Team(Batch { events: (0..720).map(event).collect(), ..batch("a") })]).unwrap();
         let seqs =
             |after, team| database.events(after, team).unwrap().iter().map(|event| event.seq).collect::<Vec<_>>();
         assert_eq!(seqs(0, None), (1..=500).collect::<Vec<_>>());
         assert_eq!(seqs(500, None), (501..=720).collect::<Vec<_>>());
-        assert_eq!(seqs(0, Some("late")), (701..=720).collect::<Vec<_>>());
+        assert_eq!(seqs(0, Some(&TeamId("late".into()))), (701..=720).collect::<Vec<_>>());
     }
 
     #[test]
@@ -276,7 +325,8 @@ mod tests {
             rows: vec![RowChange { key: "plan".into(), value: Some(team.into()) }],
             ..batch(team)
         };
-        database.commit(&["a", "a0", "b"].map(with_row)).unwrap();
+        database.commit(&["a", "a0", "a1", "b"].map(with_row).map(Write::Team)).unwrap();
+        database.commit(&[Write::Forget(TeamId("a1".into()))]).unwrap();
         assert_eq!(database.team_ids().unwrap(), ["a", "a0", "b"].map(|id| TeamId(id.into())));
         assert_eq!(
             database.rows(&TeamId("a".into())).unwrap(),
@@ -290,7 +340,7 @@ mod tests {
         let database = Database::open(&folder.path().join("store.redb")).unwrap();
         let batches = (0..=RECEIPTS_KEPT)
             .map(|number| Batch { receipt: Some((number.to_string(), Ok(number.into()))), ..batch("a") });
-        database.commit(&batches.collect::<Vec<_>>()).unwrap();
+        database.commit(&batches.map(Write::Team).collect::<Vec<_>>()).unwrap();
         assert_eq!(database.receipt("0").unwrap(), None);
         assert_eq!(database.receipt("1").unwrap(), Some(Ok(1.into())));
     }

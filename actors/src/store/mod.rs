@@ -9,12 +9,12 @@ use actix::{Actor, Addr, Arbiter, AsyncContext, Context, Handler, Message, Super
 use nightcrew_core::{
     api::{Code, Refusal},
     ids::TeamId,
-    state::Team,
+    state::{Registry, Team},
 };
 use nightcrew_schedules::Moment;
 use tokio::sync::{oneshot, watch};
 
-pub use self::database::{Batch, StoreError};
+pub use self::database::{Batch, StoreError, Write};
 use self::database::{CLOCK, Database, Result};
 use crate::supervision::keep;
 
@@ -35,10 +35,10 @@ impl Store {
         Ok(Self { actor: address.await.map_err(gone)?, newest_event })
     }
 
-    /// After an error it is unknown whether the batch was stored.
-    pub async fn commit(&self, batch: Batch) -> Result<()> {
+    /// In one transaction. After an error it is unknown whether they were stored.
+    pub async fn commit(&self, writes: Vec<Write>) -> Result<()> {
         let (done, result) = oneshot::channel();
-        self.actor.do_send(Commit(batch, done));
+        self.actor.do_send(Commit(writes, done));
         result.await.map_err(gone)?
     }
 
@@ -54,6 +54,10 @@ impl Store {
         let rows = self.read(move |database| database.rows(&id)).await?;
         let clock = serde_json::from_slice(rows.get(CLOCK).map_or(&[], Vec::as_slice))?;
         Ok((Team::from_rows(&rows).map_err(StoreError::Failed)?, clock))
+    }
+
+    pub async fn registry(&self) -> Result<Registry> {
+        Registry::from_rows(&self.read(|database| database.registry()).await?).map_err(StoreError::Failed)
     }
 
     /// The name of a Team that cannot be read whole, if that much of it can.
@@ -77,7 +81,7 @@ struct StoreActor {
     path: PathBuf,
     /// After an I/O error redb fails every call, so the handle is dropped and the file is opened again.
     database: Option<Database>,
-    batches: Vec<Batch>,
+    batches: Vec<Write>,
     waiting: Vec<oneshot::Sender<Result<()>>>,
     newest: watch::Sender<u64>,
 }
@@ -101,7 +105,7 @@ impl Supervised for StoreActor {
     }
 }
 
-struct Commit(Batch, oneshot::Sender<Result<()>>);
+struct Commit(Vec<Write>, oneshot::Sender<Result<()>>);
 struct Flush;
 type Reader<T> = Box<dyn FnOnce(&Database) -> Result<T> + Send>;
 struct Read<T>(Reader<T>);
@@ -121,12 +125,12 @@ impl<T: 'static> Message for Read<T> {
 impl Handler<Commit> for StoreActor {
     type Result = ();
 
-    fn handle(&mut self, Commit(batch, done): Commit, context: &mut Context<Self>) {
+    fn handle(&mut self, Commit(writes, done): Commit, context: &mut Context<Self>) {
         // A notification is handled after all that is in the mailbox.
-        if self.batches.is_empty() {
+        if self.waiting.is_empty() {
             context.notify(Flush);
         }
-        self.batches.push(batch);
+        self.batches.extend(writes);
         self.waiting.push(done);
     }
 }

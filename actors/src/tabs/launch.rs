@@ -55,7 +55,12 @@ impl<P: Part> TabActor<P> {
             model: order.model,
             is_sealed: P::IS_SEALED,
             role_text: order.role_text,
-            access: if charter.settings.permissions == Permissions::Full { Access::Full } else { P::ACCESS },
+            access: match P::ACCESS {
+                _ if charter.settings.permissions == Permissions::Full => Access::Full,
+                // A restored Worker whose lane is gone.
+                Access::OwnFolder if order.folder == charter.canonical() => Access::Read,
+                access => access,
+            },
         };
         Spec { home: self.home.clone(), nonce: nonce.0.clone(), token, folder: order.folder, environment, agent }
     }

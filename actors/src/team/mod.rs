@@ -14,17 +14,20 @@ use actix::{
 };
 use futures_util::FutureExt;
 use nightcrew_core::{
-    api::{Code, Reply},
+    api::{Code, Refusal, Reply},
     effect::{Effect, Outcome, Pending},
     ids::{EffectId, TabId},
     input::Input,
     state::Team,
 };
 use nightcrew_schedules::{Moment, Wait};
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 use self::write_path::{Applied, apply};
-pub use self::{inlet::Inlet, write_path::batch};
+pub use self::{
+    inlet::Inlet,
+    write_path::{batch, commit},
+};
 use crate::{
     effects::Workshop,
     faults,
@@ -88,11 +91,15 @@ impl TeamActor {
 
     fn adopt(&mut self, team: Arc<Team>, context: &mut Context<Self>) {
         (self.team, self.in_doubt) = (team.clone(), false);
+        if team.is_at_rest() {
+            self.shared.came_to_rest.notify_one();
+        }
         let at = team.next_firing();
         if std::mem::replace(&mut self.alarm, at) != at {
             self.shared.scheduler.do_send(NextFiring { team: team.charter.id.clone(), at, actor: context.address() });
         }
-        self.tabs.retain(|id, _| !team.tabs[id].is_gone());
+        // A tab's actor knows the Team by its name, which a restore may change.
+        self.tabs.retain(|id, _| !team.tabs[id].is_gone() && !team.is_at_rest());
         for tab in team.tabs.values() {
             if let Some(launch) = tab.launch.as_ref().filter(|launch| launch.held) {
                 self.tab(tab.id, context)
@@ -107,6 +114,19 @@ impl TeamActor {
                 None => self.run(pending.clone(), context),
             }
         }
+    }
+
+    fn conclude(&mut self, applied: Result<Applied, Refusal>, context: &mut Context<Self>) -> Reply {
+        let Applied { team, reply, wake_at } = applied.inspect_err(|refusal| {
+            if refusal.code == Code::StoreFailed {
+                self.in_doubt = true;
+                self.shared.enter(&self.team);
+                self.wake_at(Some(AFTER_A_FAILURE.after(self.clock.now())), context);
+            }
+        })?;
+        self.adopt(team, context);
+        self.wake_at(wake_at, context);
+        reply
     }
 
     fn tab(&mut self, id: TabId, context: &Context<Self>) -> TabHandle {
@@ -185,21 +205,37 @@ impl Handler<Apply> for TeamActor {
 
     fn handle(&mut self, message: Apply, _: &mut Context<Self>) -> Self::Result {
         let applying = apply(self.shared.clone(), self.team.clone(), self.clock.now(), self.in_doubt, message);
-        AtomicResponse::new(Box::pin(applying.into_actor(self).map(|applied, actor, context| match applied {
-            Ok(Applied { team, reply, wake_at }) => {
-                actor.adopt(team, context);
-                actor.wake_at(wake_at, context);
-                reply
-            }
-            Err(refusal) => {
-                if refusal.code == Code::StoreFailed {
-                    actor.in_doubt = true;
-                    actor.shared.enter(&actor.team);
-                    actor.wake_at(Some(AFTER_A_FAILURE.after(actor.clock.now())), context);
-                }
-                Err(refusal)
-            }
-        })))
+        AtomicResponse::new(Box::pin(
+            applying.into_actor(self).map(|applied, actor, context| actor.conclude(applied, context)),
+        ))
+    }
+}
+
+/// Keeps the Team from taking any input while the Root decides about it together with others.
+pub struct Hold {
+    /// Gets the Team's time once it stands still.
+    pub held: oneshot::Sender<Moment>,
+    /// Ends when its sender is dropped. The Team then reads its state from the store.
+    pub release: oneshot::Receiver<()>,
+}
+
+impl Message for Hold {
+    type Result = ();
+}
+
+impl Handler<Hold> for TeamActor {
+    type Result = AtomicResponse<Self, ()>;
+
+    fn handle(&mut self, Hold { held, release }: Hold, _: &mut Context<Self>) -> Self::Result {
+        let (shared, team, clock) = (self.shared.clone(), self.team.clone(), self.clock);
+        let waiting = async move {
+            let _ = held.send(clock.now());
+            let _ = release.await;
+            apply(shared, team, clock.now(), true, Apply { request: None, input: Input::Tick }).await
+        };
+        AtomicResponse::new(Box::pin(
+            waiting.into_actor(self).map(|applied, actor, context| drop(actor.conclude(applied, context))),
+        ))
     }
 }
 

@@ -12,7 +12,11 @@ use nightcrew_core::{
 use nightcrew_schedules::Moment;
 
 use super::Apply;
-use crate::{faults, shared::Shared, store::Batch};
+use crate::{
+    faults,
+    shared::Shared,
+    store::{Batch, Write},
+};
 
 pub(super) struct Applied {
     pub team: Arc<Team>,
@@ -30,6 +34,18 @@ pub fn batch(decision: &mut Decision, old: Option<&Team>, clock: Moment, request
         records: std::mem::take(&mut decision.records),
         receipt: request.map(|id| (id, decision.reply.clone())),
     }
+}
+
+pub async fn commit(shared: &Shared, writes: Vec<Write>) -> Result<(), Refusal> {
+    let batches = writes.iter().filter_map(|write| if let Write::Team(batch) = write { Some(batch) } else { None });
+    let events = batches.flat_map(|batch| &batch.events);
+    let logged = events.inspect(|event| tracing::info!(team = event.team, kind = ?event.kind, tab = event.tab));
+    let kinds: Vec<_> = logged.map(|event| event.kind).collect();
+    let point = |when: &str| kinds.iter().for_each(|kind| faults::point(&shared.home, || format!("{when}-{kind:?}")));
+    point("decided");
+    shared.store.commit(writes).await?;
+    point("stored");
+    Ok(())
 }
 
 pub(super) async fn apply(
@@ -55,13 +71,7 @@ pub(super) async fn apply(
     let next = Arc::new(decision.team);
     shared.enter(&next);
     if !(batch.rows.is_empty() && batch.events.is_empty() && batch.records.is_empty()) {
-        let kinds: Vec<_> = batch.events.iter().map(|event| event.kind).collect();
-        let point =
-            |when: &str| kinds.iter().for_each(|kind| faults::point(&shared.home, || format!("{when}-{kind:?}")));
-        point("decided");
-        batch.events.iter().for_each(|event| tracing::info!(team = event.team, kind = ?event.kind, tab = event.tab));
-        shared.store.commit(batch).await?;
-        point("stored");
+        commit(&shared, vec![Write::Team(batch)]).await?;
     }
     Ok(Applied { team: next, reply: earlier_reply.unwrap_or(decision.reply), wake_at: decision.wake_at })
 }

@@ -2,23 +2,64 @@
 
 use clap::Subcommand;
 use indicatif::HumanBytes;
-use nightcrew_core::api::{Request, view::LaneView};
+use nightcrew_core::{
+    api::{
+        Request,
+        view::{CleanView, LaneView},
+    },
+    state::LaneOutcome,
+};
 
-use super::Session;
-use crate::Result;
+use super::{Session, close};
+use crate::{Result, output::indented};
 
 #[derive(Subcommand)]
 pub enum Lane {
     /// Show lanes in use, and those that were kept because they may hold work
     List,
+    /// Show which kept lanes and stray build output can go now; with --yes, remove them
+    Clean,
 }
 
 impl Lane {
     pub fn run(self, session: &Session) -> Result<()> {
-        session.show(Request::LaneList, |lanes: &Vec<LaneView>| match lanes.is_empty() {
-            true => "There is no lane.".into(),
-            false => lanes.iter().map(words).collect(),
-        })
+        match self {
+            Self::List => session.show(Request::LaneList, |lanes: &Vec<LaneView>| match lanes.is_empty() {
+                true => "There is no lane.".into(),
+                false => lanes.iter().map(words).collect(),
+            }),
+            Self::Clean => clean(session),
+        }
+    }
+}
+
+fn clean(session: &Session) -> Result<()> {
+    let view: CleanView = session.client.call(Request::LaneClean { confirmed: session.confirmed })?;
+    let mut outcomes = view.lanes.iter().map(|lane| &lane.remains).chain(&view.strays);
+    let has_work = !view.applied
+        && outcomes.any(|remains| {
+            remains.outcome == LaneOutcome::Removed
+                || (remains.outcome == LaneOutcome::BranchOnly && remains.path.exists())
+        });
+    if has_work && session.can_ask() {
+        return match session.agrees(&cleaning(&view)) {
+            true => session.show(Request::LaneClean { confirmed: true }, cleaning),
+            false => Ok(()),
+        };
+    }
+    session.output.show(&view, |view| {
+        cleaning(view) + if has_work { "Nothing has been removed. To do it: `nightcrew lane clean --yes`" } else { "" }
+    });
+    Ok(())
+}
+
+fn cleaning(view: &CleanView) -> String {
+    let lanes = view.lanes.iter().map(|lane| format!("Team {}, {}", lane.team, close::lane(lane)));
+    let body: String = lanes.chain(view.strays.iter().map(|stray| close::remains("Stray folder", stray))).collect();
+    match view.applied {
+        _ if body.is_empty() => "There is nothing to clean.\n".into(),
+        true => body,
+        false => format!("Cleaning would do this:\n{}", indented(&body, 2)),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The command line. Each command has a file of its own, with its arguments, its request and its words.
 
+mod close;
 mod completions;
 mod cron;
 mod curator;
@@ -13,6 +14,7 @@ mod lane;
 mod notice;
 mod plan;
 mod report;
+mod restore;
 mod run;
 mod send;
 mod shell;
@@ -22,14 +24,23 @@ mod task;
 mod task_fields;
 mod why;
 
-use std::{env, process::ExitCode};
+use std::{
+    env,
+    io::{self, IsTerminal, Write},
+    process::ExitCode,
+};
 
 use clap::{Parser, Subcommand};
-use nightcrew_core::api::Request;
+use nightcrew_core::{api::Request, state::Scope};
 use nightcrew_workers::process::keeper::TOKEN_VARIABLE;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Result, output::Output, places::Places, wire::client::Client};
+use crate::{
+    Result,
+    output::{Output, safe},
+    places::Places,
+    wire::client::Client,
+};
 
 /// Runs teams of coding agents unattended: plan, work in lanes, review, merge.
 ///
@@ -90,9 +101,27 @@ enum Command {
     /// List and answer what needs the owner
     #[command(subcommand)]
     Notice(notice::Notice),
-    /// List the tasks' worktrees
+    /// List and clean up the tasks' worktrees
     #[command(subcommand)]
     Lane(lane::Lane),
+    /// Close a Team
+    #[command(subcommand)]
+    Team(close::Close),
+    /// Close every Team of this repository, as one close
+    #[command(subcommand)]
+    Workspace(close::Close),
+    /// Show Recently Closed, newest first
+    Closed,
+    /// Bring back what a close has ended
+    Restore {
+        /// From Recently Closed, or the name of a Team in it
+        id: String,
+    },
+    /// Bring back the last close, until its deadline
+    Undo {
+        /// Refuse unless this is the last close
+        id: Option<String>,
+    },
     /// Start, stop and inspect the daemon
     #[command(subcommand)]
     Daemon(daemon::Daemon),
@@ -110,7 +139,23 @@ struct Session {
     confirmed: bool,
 }
 
+fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
 impl Session {
+    fn can_ask(&self) -> bool {
+        has_terminal() && !self.output.json
+    }
+
+    /// False where no one can be asked.
+    fn agrees(&self, question: &str) -> bool {
+        let mut answer = String::new();
+        let mut ask = || {
+            write!(io::stderr(), "{}Go on? [y/N] ", safe(question)).and_then(|()| io::stdin().read_line(&mut answer))
+        };
+        self.can_ask() && ask().is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    }
     /// Makes a request and prints its answer.
     fn show<T: Serialize + DeserializeOwned>(&self, request: Request, words: impl FnOnce(&T) -> String) -> Result<()> {
         self.output.show(&self.client.call(request)?, words);
@@ -151,6 +196,11 @@ impl Cli {
             Command::Curator(curator) => curator.run(&session()?)?,
             Command::Notice(notice) => notice.run(&session()?)?,
             Command::Lane(lane) => lane.run(&session()?)?,
+            Command::Team(close) => close.run(&session()?, Scope::Team)?,
+            Command::Workspace(close) => close.run(&session()?, Scope::Workspace)?,
+            Command::Closed => restore::list(&session()?)?,
+            Command::Restore { id } => restore::run(&session()?, Request::Restore { id })?,
+            Command::Undo { id } => restore::run(&session()?, Request::Undo { id })?,
             Command::Daemon(daemon) => daemon.run(&session()?)?,
             Command::Completions(completions) => completions.run(output),
         }

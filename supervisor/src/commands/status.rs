@@ -15,7 +15,10 @@ pub fn run(session: &Session) -> Result<()> {
     session.show(Request::Status, |status: &StatusView| {
         let parked = status.parked.iter().map(|parked| format!("Team {} is parked: {}\n", parked.name, parked.reason));
         match parked.chain(status.teams.iter().map(team)).collect::<Vec<_>>() {
-            all if all.is_empty() => {
+            all if all.is_empty() && status.closed > 0 => {
+    "No Team is open. `nightcrew closed` shows what can be restored, and `nightcrew run GOAL` starts a new one.".into()
+}
+all if all.is_empty() => {
                 "No Team yet. In a git repository, start one with `nightcrew run GOAL`, or try `nightcrew demo`.".into()
             }
             all => all.join("\n"),

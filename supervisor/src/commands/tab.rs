@@ -1,6 +1,6 @@
 //! `nightcrew tab`. The daemon names the tab's launch; its screen and keys go straight to the holder.
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
 
 use clap::Subcommand;
 use nightcrew_core::{
@@ -16,10 +16,10 @@ use nightcrew_workers::{
 };
 use serde_json::json;
 
-use super::Session;
+use super::{Session, has_terminal};
 use crate::{
     Result,
-    output::{indented, local_time, safe},
+    output::{indented, local_time},
 };
 
 #[derive(Subcommand)]
@@ -81,10 +81,6 @@ fn not_running(tab: &TabView) -> Refusal {
     Code::TabNotRunning.because(reason, format!("What it has said: `nightcrew tab turns {}`.", tab.name))
 }
 
-fn has_terminal() -> bool {
-    io::stdin().is_terminal() && io::stdout().is_terminal()
-}
-
 fn show_live(session: &Session, tab: String, mode: Mode) -> Result<()> {
     let (tab, folder) = locate(session, tab)?;
     if mode == Mode::Attach && tab.role == nightcrew_core::state::Role::Curator {
@@ -113,21 +109,9 @@ fn show_live(session: &Session, tab: String, mode: Mode) -> Result<()> {
 fn close(session: &Session, tab: &str) -> Result<()> {
     let words = |tab: &TabView| format!("Tab {} is closed.", tab.name);
     match session.show(Request::TabClose { tab: tab.into(), confirmed: session.confirmed }, words) {
-        Err(refusal)
-            if refusal.code == Code::NeedsConfirmation
-                && has_terminal()
-                && !session.output.json
-                && agrees(&refusal.message) =>
-        {
+        Err(refusal) if refusal.code == Code::NeedsConfirmation && session.agrees(&format!("{} ", refusal.message)) => {
             session.show(Request::TabClose { tab: tab.into(), confirmed: true }, words)
         }
         result => result,
     }
-}
-
-fn agrees(question: &str) -> bool {
-    let mut answer = String::new();
-    let asked =
-        write!(io::stderr(), "{} Go on? [y/N] ", safe(question)).and_then(|()| io::stdin().read_line(&mut answer));
-    asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }

@@ -70,7 +70,8 @@ impl Client {
 
     /// A call whose answer is lost is made again under the same id, and acts once.
     fn persist<T: DeserializeOwned>(&self, request: Request, start: impl Fn() -> Result<bool>) -> Result<T> {
-        let (line, began) = (self.encoded(new_id(), request)?, Instant::now());
+        // A close can take long, so the time only counts from the first failure.
+        let (line, mut first_failure) = (self.encoded(new_id(), request)?, None);
         loop {
             let failure = match socket::connect(&self.home.socket()) {
                 Ok(stream) => match exchange(stream, &line) {
@@ -80,10 +81,10 @@ impl Client {
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                     return Err(io_failure(self.home.socket().display())(error));
                 }
-                Err(_) if began.elapsed() < PATIENCE && start()? => continue,
+                Err(_) if first_failure.get_or_insert_with(Instant::now).elapsed() < PATIENCE && start()? => continue,
                 Err(error) => error,
             };
-            if began.elapsed() > PATIENCE {
+            if first_failure.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
                 let hint = "The owner starts it, from outside every tab, with `nightcrew daemon start`.";
                 return Err(Code::DaemonUnavailable.because(format!("The daemon does not answer: {failure}."), hint));
             }

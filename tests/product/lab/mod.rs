@@ -242,6 +242,16 @@ impl Lab {
         format!("{}\n{}", text(&json["error"]["message"]), text(&json["error"]["hint"]))
     }
 
+    /// A request for which there is no command.
+    #[track_caller]
+    pub fn call(&self, name: &str, with: Value) -> Value {
+        let id = uuid::Uuid::new_v4().to_string();
+        let mut stream = nightcrew_workers::socket::connect(&self.home.join("daemon.sock")).unwrap();
+        writeln!(stream, "{}", serde_json::json!({"version": 1, "id": id, "request": {"name": name, "with": with}}))
+            .unwrap();
+        serde_json::from_reader::<_, Result<Value, Value>>(stream).unwrap().unwrap()
+    }
+
     pub fn plan_file(&self, tasks: &[&str]) -> String {
         self.write("plan.toml", plan(tasks)).display().to_string()
     }

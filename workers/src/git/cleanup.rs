@@ -1,8 +1,15 @@
 //! Removing a lane, only on proof that it holds nothing that exists nowhere else. An error is no proof.
 
-use std::{ffi::OsStr, fs, path::Path};
+use std::{collections::BTreeSet, ffi::OsStr, path::Path};
 
-use super::{Git, GitError, Result};
+use super::{Git, GitError, Result, worktrees::Worktree};
+use crate::strays;
+
+/// Its reflog has the commits that only a removed lane's reflog had, until git expires them as it would have there.
+const DROPPED: &str = "refs/nightcrew/dropped";
+/// In a checkout's own git folder, each means that an operation has stopped half-way.
+const OPERATIONS: [&str; 7] =
+    ["rebase-merge", "rebase-apply", "sequencer", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Removal {
@@ -11,61 +18,115 @@ pub enum Removal {
     Retained { reason: String, bytes: u64 },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Branch {
+    /// It goes if it is merged. If not, the worktree stays too.
+    MustBeMerged,
+    /// It goes if it is merged. A clean worktree goes either way.
+    MayBeUnmerged,
+    Stays,
+}
+
+pub struct Doomed<'a> {
+    pub path: &'a Path,
+    pub branch: &'a str,
+    pub destination: &'a str,
+    pub policy: Branch,
+}
+
+/// What has been proven safe to remove.
+struct Proof {
+    has_worktree: bool,
+    /// The branch's tip, if the branch goes.
+    spent_tip: Option<String>,
+    keeps_branch: bool,
+    /// Commits that only the reflogs which are about to go still reach.
+    dropped: Vec<String>,
+    destination_tip: String,
+}
+
 impl Git {
-    /// With `keep_unmerged_branch`, a clean lane loses its worktree even though its branch has not been merged.
-    pub async fn remove_lane(
-        &self,
-        path: &Path,
-        branch: &str,
-        destination: &str,
-        keep_unmerged_branch: bool,
-    ) -> Removal {
-        match self.try_removal(path, branch, destination, keep_unmerged_branch).await {
-            Ok(removal) => removal,
-            Err(GitError(reason)) => {
-                let path = path.to_owned();
-                Removal::Retained { reason, bytes: tokio::task::spawn_blocking(move || size(&path)).await.unwrap_or(0) }
-            }
-        }
+    /// What [`Self::remove_lane`] would do now.
+    pub async fn judge_lane(&self, lane: &Doomed<'_>) -> Removal {
+        verdict(lane.path, self.prove(lane).await).await
     }
 
-    async fn try_removal(
-        &self,
-        path: &Path,
-        branch: &str,
-        destination: &str,
-        keep_unmerged_branch: bool,
-    ) -> Result<Removal> {
-        let destination_tip = self.tip(destination).await?;
-        let tip = self.find_tip(branch).await?;
+    pub async fn remove_lane(&self, lane: &Doomed<'_>) -> Removal {
+        verdict(lane.path, self.try_removal(lane).await).await
+    }
+
+    async fn try_removal(&self, lane: &Doomed<'_>) -> Result<Proof> {
+        let proof = self.prove(lane).await?;
+        let note = format!("dropped in {}", lane.branch);
+        for commit in proof.dropped.iter().chain((!proof.dropped.is_empty()).then_some(&proof.destination_tip)) {
+            self.run(&["update-ref", "--create-reflog", "-m", &note, DROPPED, commit]).await?;
+        }
+        if proof.has_worktree {
+            // Without --force, git looks once more for changes at the moment of removal.
+            self.run(&[OsStr::new("worktree"), "remove".as_ref(), lane.path.as_os_str()]).await?;
+        }
+        if let Some(tip) = &proof.spent_tip {
+            self.run(&["update-ref", "-d", &format!("refs/heads/{}", lane.branch), tip]).await?;
+        }
+        Ok(proof)
+    }
+
+    async fn prove(&self, &Doomed { path, branch, destination, policy }: &Doomed<'_>) -> Result<Proof> {
+        let (destination_tip, tip) = (self.tip(destination).await?, self.find_tip(branch).await?);
         let is_merged = match &tip {
             Some(tip) => self.is_ancestor(tip, &destination_tip).await?,
             None => true,
         };
-        let worktree = self.worktrees().await?.into_iter().find(|tree| tree.path == path);
-        if path.is_symlink() || (worktree.is_none() && path.exists()) {
+        let (own, others): (Vec<Worktree>, _) = self.worktrees().await?.into_iter().partition(|tree| tree.path == path);
+        if path.ancestors().take(3).any(Path::is_symlink) || (own.is_empty() && path.exists()) {
             return Err(GitError("its folder is no longer the worktree that was made for it".into()));
         }
-        if let Some(worktree) = worktree {
-            if path.exists() {
-                self.inside(path).await?.require_clean().await?;
+        let mut visited = BTreeSet::new();
+        if let Some(worktree) = own.first() {
+            if worktree.is_locked {
+                return Err(GitError("it is locked with git worktree lock".into()));
             }
-            if !is_merged && !keep_unmerged_branch {
+            if path.exists() {
+                let lane = self.inside(path).await?;
+                lane.require_clean().await?;
+                lane.require_no_hidden_work().await?;
+                visited = lane.reflog("HEAD").await?;
+            }
+            if !is_merged && policy == Branch::MustBeMerged {
                 return Err(GitError(format!("its branch has commits that {destination} lacks")));
             }
             if Some(&worktree.head) != tip.as_ref() && !self.is_ancestor(&worktree.head, &destination_tip).await? {
                 return Err(GitError(format!("its HEAD has commits that neither its branch nor {destination} has")));
             }
-            // Without --force, git looks once more for changes at the moment of removal.
-            self.run(&[OsStr::new("worktree"), "remove".as_ref(), path.as_os_str()]).await?;
         }
-        match tip {
-            Some(_) if !is_merged || self.checkout_of(branch).await?.is_some() => Ok(Removal::BranchKept),
-            Some(tip) => {
-                self.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), &tip]).await.map(|_| Removal::Removed)
-            }
-            None => Ok(Removal::Removed),
+        let is_in_use = others.iter().any(|tree| tree.branch.as_deref() == Some(branch));
+        let keeps_branch = tip.is_some() && (!is_merged || is_in_use) && policy != Branch::Stays;
+        let spent_tip = tip.filter(|_| !keeps_branch && policy != Branch::Stays);
+        if spent_tip.is_some() {
+            visited.extend(self.reflog(&format!("refs/heads/{branch}")).await?);
         }
+        let dropped = self.on_no_branch(visited).await?;
+        Ok(Proof { has_worktree: !own.is_empty(), spent_tip, keeps_branch, dropped, destination_tip })
+    }
+
+    async fn reflog(&self, name: &str) -> Result<BTreeSet<String>> {
+        Ok(self.run(&["rev-list", "--walk-reflogs", name, "--"]).await?.lines().map(str::to_owned).collect())
+    }
+
+    async fn on_no_branch(&self, commits: BTreeSet<String>) -> Result<Vec<String>> {
+        if commits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ends = ["--not", "--branches", "--tags", "--remotes", "--"];
+        let words: Vec<&str> = ["rev-list"].into_iter().chain(commits.iter().map(String::as_str)).chain(ends).collect();
+        Ok(self
+            .run(&words)
+            .await?
+            .lines()
+            .rev()
+            .filter(|commit| commits.contains(*commit))
+            .map(str::to_owned)
+            .collect())
     }
 
     async fn require_clean(&self) -> Result<()> {
@@ -81,15 +142,53 @@ impl Git {
             None => Ok(()),
         }
     }
+
+    /// The places in which a clean checkout of a merged commit can still hold work.
+    async fn require_no_hidden_work(&self) -> Result<()> {
+        let own = self.run(&["rev-parse", "--absolute-git-dir"]).await?;
+        if let Some(name) = OPERATIONS.iter().find(|name| Path::new(&own).join(name).exists()) {
+            return Err(GitError(format!("a git operation in it is unfinished ({name})")));
+        }
+        let private = self.run(&["for-each-ref", "--count=1", "--format=%(refname)", "refs/worktree"]).await?;
+        if !private.is_empty() {
+            return Err(GitError(format!("it has a ref of its own, {private}")));
+        }
+        let moves = self.run(&["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", "HEAD", "--"]).await?;
+        let left = moves.lines().filter_map(|line| line.strip_prefix("checkout: moving from ")?.split(' ').next());
+        let detached = left.filter(|name| name.len() >= 40 && name.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        if let Some(commit) = self.on_no_branch(detached.map(str::to_owned).collect()).await?.pop() {
+            return Err(GitError(format!("the commit {commit:.10} was left behind on a detached HEAD")));
+        }
+        self.require_no_inner_work().await
+    }
+
+    /// A repository in an ignored folder. One that is only a clone, as build tools make them, holds nothing.
+    async fn require_no_inner_work(&self) -> Result<()> {
+        let top = self.folder.clone();
+        let inner = tokio::task::spawn_blocking(move || strays::repositories_in(&top))
+            .await
+            .map_err(std::io::Error::other)??;
+        for folder in inner.iter().filter(|folder| **folder != self.folder) {
+            let git = self.inside(folder).await?;
+            let unshared = git.run(&["rev-list", "-1", "--all", "--not", "--remotes", "--"]).await?;
+            if !unshared.is_empty() || !git.uncommitted().await?.is_empty() {
+                return Err(GitError(format!("the repository at {} in it has work of its own", folder.display())));
+            }
+        }
+        Ok(())
+    }
 }
 
-/// Bytes in the files below `path`, without following links. What cannot be read counts as nothing.
-fn size(path: &Path) -> u64 {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => {
-            fs::read_dir(path).into_iter().flatten().flatten().map(|entry| size(&entry.path())).sum()
+async fn verdict(path: &Path, proof: Result<Proof>) -> Removal {
+    match proof {
+        Ok(Proof { keeps_branch: true, .. }) => Removal::BranchKept,
+        Ok(_) => Removal::Removed,
+        Err(GitError(reason)) => {
+            let path = path.to_owned();
+            Removal::Retained {
+                reason,
+                bytes: tokio::task::spawn_blocking(move || strays::size(&path)).await.unwrap_or(0),
+            }
         }
-        Ok(found) => found.len(),
-        Err(_) => 0,
     }
 }

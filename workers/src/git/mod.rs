@@ -21,7 +21,7 @@ use nix::{
 use tokio::{process::Command, time::Instant};
 
 pub use self::{
-    cleanup::Removal,
+    cleanup::{Branch, Doomed, Removal},
     landing::Advance,
     lanes::{Changes, LaneState},
     survey::{Survey, Unfit, survey},
@@ -66,7 +66,7 @@ impl Git {
         self.find_tip(branch).await?.ok_or_else(|| GitError(format!("the branch {branch} no longer exists")))
     }
 
-    async fn find_tip(&self, branch: &str) -> Result<Option<String>> {
+    pub async fn find_tip(&self, branch: &str) -> Result<Option<String>> {
         self.answer(&["rev-parse", "-q", "--verify", &format!("refs/heads/{branch}")]).await
     }
 
@@ -119,6 +119,8 @@ impl Git {
             .arg(&self.folder)
             // Upkeep that git starts in the background would outlive the command and its place in the queue.
             .args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"])
+            // A file monitor can be behind, and a replacement can pass for an ancestor.
+            .args(["-c", "core.fsmonitor=false", "--no-replace-objects"])
             .args(arguments)
             .env_clear()
             .envs(self.environment.iter())

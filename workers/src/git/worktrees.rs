@@ -21,12 +21,14 @@ pub(super) struct Worktree {
     pub branch: Option<String>,
     /// Git is still checking it out, or was cut off while it did.
     pub is_unfinished: bool,
+    pub is_locked: bool,
 }
 
 impl Git {
     pub(super) async fn worktrees(&self) -> Result<Vec<Worktree>> {
         let mut found: Vec<Worktree> = Vec::new();
         for entry in self.entries(&["worktree", "list", "--porcelain", "-z"]).await? {
+            found.last_mut().into_iter().for_each(|last| last.is_locked |= entry.starts_with("locked"));
             match (entry.split_once(' '), found.last_mut()) {
                 (Some(("worktree", path)), _) => found.push(Worktree { path: path.into(), ..Worktree::default() }),
                 (Some(("locked", "initializing")), Some(last)) => last.is_unfinished = true,
@@ -38,6 +40,10 @@ impl Git {
             }
         }
         Ok(found)
+    }
+
+    pub async fn is_worktree(&self, path: &Path) -> Result<bool> {
+        Ok(self.worktrees().await?.iter().any(|tree| tree.path == path))
     }
 
     /// Where a branch is checked out, if anywhere.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::TaskId;
+use crate::ids::{TaskId, TeamId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -11,6 +11,8 @@ pub struct Event {
     pub kind: EventKind,
     /// The Team's name.
     pub team: String,
+    /// A name can pass to another Team once its own is closed.
+    pub team_id: TeamId,
     pub task: Option<TaskId>,
     pub tab: Option<String>,
     /// What happened, for a person.
@@ -29,6 +31,9 @@ pub struct LoggedEvent {
 #[serde(rename_all = "snake_case")]
 pub enum EventKind {
     TeamCreated,
+    TeamClosing,
+    TeamClosed,
+    TeamRestored,
     SeatChanged,
     PlanEdited,
     PlanAdopted,

@@ -4,14 +4,14 @@ use super::{
     Code, PlanFile, Refusal,
     view::{
         CronView, CuratorMode, CuratorView, LanePlace, LaneState, LaneView, NoticeView, PlanView, TabState, TabView,
-        TaskDetail, TaskView, TeamView,
+        TaskDetail, TaskView, TeamView, WorkspaceView,
     },
 };
 use crate::{
     Caller, prompts,
     state::{
         Acknowledgement, Activity, Cleanup, Cron, Down, Health, Landing, Notice, Oversight, Phase, Status, Tab, Task,
-        Team, Wanted,
+        Team, Wanted, Workspace,
     },
 };
 
@@ -28,6 +28,25 @@ pub fn team(team: &Team) -> TeamView {
         curator: curator(team),
         notices: notices(team),
     }
+}
+
+pub fn workspace(workspace: &Workspace, teams: &[&Team]) -> WorkspaceView {
+    let own = teams.iter().filter(|team| team.is_open() && team.charter.place.git_folder == workspace.git_folder);
+    let tabs = |team: &&Team| -> Vec<String> {
+        team.tabs.values().filter(|tab| !tab.is_gone()).map(|tab| tab_id(team, tab)).collect()
+    };
+    let (mut tab_order, wanted): (Vec<String>, _) = (own.clone().flat_map(tabs).collect(), &workspace.layout.tab_order);
+    tab_order.sort_by_key(|id| wanted.iter().position(|placed| placed == id).unwrap_or(usize::MAX));
+    WorkspaceView {
+        folders: workspace.folders.clone(),
+        teams: own.map(|team| team.charter.id.clone()).collect(),
+        tab_order,
+        panels: workspace.layout.panels.clone(),
+    }
+}
+
+fn tab_id(team: &Team, tab: &Tab) -> String {
+    format!("{}-{}", team.charter.id, tab.id)
 }
 
 pub fn curator(team: &Team) -> CuratorView {
@@ -172,7 +191,7 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
     let current = shell.and_then(|shell| shell.current.as_ref());
     let running = shell.and_then(|shell| shell.typed.as_ref()).or(current.and_then(|current| current.started.as_ref()));
     TabView {
-        id: format!("{}-{}", team.charter.id, tab.id),
+        id: tab_id(team, tab),
         name: tab.name.clone(),
         role: tab.role,
         state: tab_state(tab),
@@ -218,6 +237,7 @@ fn tab_state(tab: &Tab) -> TabState {
         },
         (None, _) if tab.wanted == Wanted::Closed => TabState::Stopped,
         (None, Some(Down::Until(_) | Down::Parked)) => TabState::Lost,
+        (None, Some(Down::Stopped)) => TabState::Stopped,
         (None, None) => TabState::Starting,
     }
 }

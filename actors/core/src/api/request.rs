@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{PlanFile, Refusal, TaskFields};
 use crate::ids::RunId;
-use crate::state::{Claim, CronSpec, Environment, Oversight, Place, Seat, Settings, Verdict};
+use crate::state::{Claim, CronSpec, Environment, Layout, Oversight, Place, Scope, Seat, Settings, Verdict};
 
 pub const WIRE_VERSION: u32 = 1;
 
@@ -146,6 +146,29 @@ pub enum Request {
         last: usize,
     },
     LaneList,
+    /// Without `confirmed` it only says what it would do.
+    LaneClean {
+        confirmed: bool,
+    },
+    /// For an owner who has not confirmed, it only says what it would do.
+    Close {
+        scope: Scope,
+        force: bool,
+        confirmed: bool,
+    },
+    Closed,
+    /// By the close's id, or the name of a Team in it.
+    Restore {
+        id: String,
+    },
+    Undo {
+        id: Option<String>,
+    },
+    /// The workspace is the one that holds `folder`.
+    WorkspaceArrange {
+        folder: PathBuf,
+        layout: Layout,
+    },
     ShellOpen(NewShell),
     /// With `health`, the command is a dev server. With `wait`, its result is kept for `ShellResult`.
     ShellRun {
@@ -201,7 +224,7 @@ pub struct NewTeam {
 }
 
 impl Request {
-    /// Whether the request changes a Team, and so takes the write path.
+    /// Whether the request changes one Team and nothing else, and so goes straight to that Team.
     pub fn changes_a_team(&self) -> bool {
         match self {
             Self::Send { .. }
@@ -255,6 +278,12 @@ impl Request {
             | Self::NoticeList
             | Self::CronList
             | Self::CuratorRounds { .. }
+            | Self::LaneClean { .. }
+            | Self::Close { .. }
+            | Self::Closed
+            | Self::Restore { .. }
+            | Self::Undo { .. }
+            | Self::WorkspaceArrange { .. }
             | Self::LaneList => false,
         }
     }

@@ -70,6 +70,36 @@ pub struct StatusView {
     pub daemon: DaemonView,
     pub teams: Vec<TeamView>,
     pub parked: Vec<ParkedView>,
+    pub workspaces: Vec<WorkspaceView>,
+    /// How many entries Recently Closed has.
+    pub closed: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkspaceView {
+    pub folders: Vec<PathBuf>,
+    pub teams: Vec<TeamId>,
+    /// The id of every tab of those Teams, in the owner's order.
+    pub tab_order: Vec<String>,
+    pub panels: std::collections::BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RestoredView {
+    pub id: String,
+    /// Their names now. There are none if the close was restored before.
+    pub teams: Vec<String>,
+    /// All that did not come back as it was.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CleanView {
+    /// False for a preview.
+    pub applied: bool,
+    pub lanes: Vec<crate::state::ClosedLane>,
+    /// What lies under the lane root and belongs to no worktree.
+    pub strays: Vec<crate::state::Remains>,
 }
 
 /// A Team that cannot go on because of a fault in the daemon or its store. Its agents are left running.

@@ -189,6 +189,7 @@ fn shell_waits(team: &Team, tab: &Tab) -> Option<Option<Waiting>> {
 fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
     let Some(launch) = tab.live() else {
         return Some(match tab.down {
+            Some(Down::Stopped) => return None,
             Some(Down::Parked) => ("is not started again, after too many failures".into(), owner()),
             Some(Down::Until(moment)) => ("is started again after a failure".into(), Until::Time(moment)),
             None => (

@@ -87,6 +87,10 @@ enum Audience {
 fn audience(request: &Request) -> Audience {
     use Request::*;
     match request {
+        Close { scope: crate::state::Scope::Team, .. } => Audience::OwnerOrSeat,
+        Close { .. } | Closed | Restore { .. } | Undo { .. } | WorkspaceArrange { .. } | LaneClean { .. } => {
+            Audience::Owner
+        }
         Run(_) | DaemonStop { .. } | Inbox | NoticeAnswer { .. } | CuratorRun | CuratorMode { .. } => Audience::Owner,
         Send { .. } => Audience::Senders,
         CuratorVerdict(_) => Audience::Curator,

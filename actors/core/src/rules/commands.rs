@@ -164,7 +164,7 @@ impl Step {
             let elapsed_ms = started.map_or(0, |started| Wait::spanning(started.at, now).as_millis());
             RunResult { outcome: RunOutcome::Lost, exit_code: None, elapsed_ms, deadline: None, output: why.to_owned() }
         };
-        let is_closed = self.team.tabs[&id].is_gone();
+        let is_closed = self.team.tabs[&id].is_gone() || !self.team.is_open();
         let shell = self.shell_mut(id);
         let (current, typed) = (shell.current.take(), shell.typed.take().filter(|_| !is_closed));
         let queued = if is_closed { std::mem::take(&mut shell.queue) } else { Default::default() };

@@ -185,6 +185,17 @@ impl Step {
         (cron.last, cron.message, cron.skipped) = (Some(Firing { at: self.now, outcome: outcome.into() }), message, 0);
     }
 
+    /// What fell due while the Team was closed is not made up for.
+    pub(super) fn skip_closed_time(&mut self) {
+        let now = self.now;
+        for key in self.team.crons.keys_where(|cron| cron.next_at.is_some_and(|due| due <= now)) {
+            let cron = &mut self.team.crons[&key];
+            if let Ok((schedule, zone)) = read_schedule(&cron.spec.line, &cron.spec.zone, self.zones) {
+                cron.next_at = schedule.next(now, &zone);
+            }
+        }
+    }
+
     fn give_up_cron(&mut self, key: &String, why: &str) {
         let cron = &mut self.team.crons[key];
         (cron.next_at, cron.last) = (None, Some(Firing { at: self.now, outcome: format!("disabled: {why}") }));

@@ -29,6 +29,7 @@ impl Step {
         self.abandon(|effect| matches!(effect, Effect::Tab { launch: nonce, .. } if *nonce == launch.nonce));
         match end {
             _ if self.team.tabs[&id].wanted == Wanted::Closed => self.closed(id),
+            _ if !self.team.is_open() => self.tab_event(id, EventKind::TabClosed, "closed with its Team"),
             LaunchEnd::Died { how } if !launch.stopping => {
                 let lived = Wait::between(launch.started_at, self.awake).rounded();
                 let account = prompts::death(&self.team, &self.team.tabs[&id], how, lived, launch.was_ready, output);

@@ -54,7 +54,10 @@ impl Step {
             if task.attempts == 0 {
                 return Err(wrong_status(task, "respawned", &format!("Start it with `nightcrew task dispatch {id}`.")));
             }
-            return self.dispatch(id, by, note);
+            return match self.team.former_worker(&id).map(|tab| tab.id) {
+                Some(worker) => self.take_up_again(id, worker, by, note),
+                None => self.dispatch(id, by, note),
+            };
         };
         let worker = attempt.worker;
         let tab = &self.team.tabs[&worker];
@@ -86,6 +89,30 @@ impl Step {
             self.queue(by.clone(), worker, MessageKind::Message, Some(id.clone()), note);
         }
         Ok(Answer::Task(id))
+    }
+
+    /// A new attempt, in the conversation that a restore brought back.
+    fn take_up_again(
+        &mut self,
+        id: TaskId,
+        worker: TabId,
+        by: &Author,
+        note: Option<String>,
+    ) -> Result<Answer, Refusal> {
+        self.require_startable(&id)?;
+        self.grant_retry(&id, by)?;
+        if self.team.tabs[&worker].down == Some(Down::Parked) {
+            self.require_agent_seat()?;
+        }
+        self.keep_note(&id, by, note)?;
+        self.move_into_lane(&id, worker);
+        Ok(Answer::Task(id))
+    }
+
+    fn move_into_lane(&mut self, id: &TaskId, worker: TabId) {
+        self.team.tabs[&worker].folder = self.team.charter.lane_path(id);
+        self.relaunch(worker);
+        self.begin_attempt(id, worker);
     }
 
     /// Gives the task to a Worker that is free. It counts as unconfirmed until that Worker has taken the brief.
@@ -123,10 +150,9 @@ impl Step {
         if let Some(former) = former {
             self.finalize_attempt(&former, Wanted::Running);
         }
+        self.team.tabs[&worker].task = None;
         self.finalize_attempt(&id, Wanted::Closed);
-        self.team.tabs[&worker].folder = self.team.charter.lane_path(&id);
-        self.relaunch(worker);
-        self.begin_attempt(&id, worker);
+        self.move_into_lane(&id, worker);
         Ok(Answer::Task(id))
     }
 
@@ -217,18 +243,26 @@ impl Step {
 
     /// Ends the open attempt for good, if there is one. `worker` is what is wanted of its Worker afterwards.
     pub(super) fn finalize_attempt(&mut self, id: &TaskId, worker: Wanted) {
-        let Some(attempt) = self.team.tasks[id].attempt.take() else { return };
+        let former = self.team.former_worker(id).map(|tab| tab.id);
+        match (self.end_attempt(id).or(former), worker) {
+            (Some(tab), Wanted::Closed) => self.close(tab),
+            (Some(tab), _) => {
+                self.team.tabs[&tab].wanted = worker;
+                self.close_belongings(tab);
+            }
+            (None, _) => {}
+        }
+    }
+
+    /// Returns its Worker, which is left as it is.
+    pub(super) fn end_attempt(&mut self, id: &TaskId) -> Option<TabId> {
+        let attempt = self.team.tasks[id].attempt.take()?;
         self.abandon(|effect| {
             effect.is_for_lane(id) && !matches!(effect, Effect::Lane { action: LaneAction::Remove { .. }, .. })
         });
-        match worker {
-            Wanted::Closed => self.close(attempt.worker),
-            _ => {
-                self.team.tabs[&attempt.worker].wanted = worker;
-                self.close_belongings(attempt.worker);
-            }
-        }
+        let worker = attempt.worker;
         self.records.push(Record::Attempt { task: id.clone(), attempt, ended_at: self.now });
+        Some(worker)
     }
 
     /// Marks a Worker whose provider has not confirmed the brief in time. The task stays with it.

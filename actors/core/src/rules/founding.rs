@@ -40,6 +40,7 @@ pub fn found(
     let charter = Arc::new(Charter { id, name, created_at: context.now, place, folder, settings, environment });
     let team = Team {
         charter,
+        life: Default::default(),
         plan,
         waves: Default::default(),
         curator,
@@ -82,16 +83,16 @@ fn choose_name(given: Option<String>, goal: &str, taken: &[String]) -> Result<St
             let words = goal.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
             let words: Vec<String> = words.take(3).map(|word| format!("{word:.12}").to_lowercase()).collect();
             let stem = if words.is_empty() { "team".to_owned() } else { words.join("-") };
-            let mut name = stem.clone();
-            for number in 2.. {
-                if !is_taken(&name) {
-                    break;
-                }
-                name = format!("{stem}-{number}");
-            }
-            Ok(name)
+            Ok(free_name(&stem, taken))
         }
     }
+}
+
+/// `stem`, with a number after it if another Team has that name.
+pub(super) fn free_name(stem: &str, taken: &[String]) -> String {
+    let numbered = (2..).map(|number: u32| format!("{stem:.length$}-{number}", length = limits::NAME - 6));
+    let mut names = [stem.to_owned()].into_iter().chain(numbered);
+    names.find(|name| !taken.iter().any(|other| other.eq_ignore_ascii_case(name))).expect("the numbers do not end")
 }
 
 impl Step {

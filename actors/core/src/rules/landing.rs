@@ -104,7 +104,7 @@ impl Step {
         Ok(())
     }
 
-    fn restage(&mut self) {
+    pub(super) fn restage(&mut self) {
         self.team.waves.step = WaveStep::Idle;
         self.close_notice(&Subject::Landing);
     }
@@ -160,7 +160,7 @@ impl Step {
 
     /// Besides its own tests, a lane must pass those of the tasks that landed after it began: it has never seen them.
     fn candidate(&self, task: &Task) -> Option<Candidate> {
-        let began = task.lane.as_ref()?.number;
+        let began = task.lane.as_ref().map_or(0, |lane| lane.number);
         let unseen = self.team.tasks.values().filter(|other| {
             matches!(other.status, Status::Done { landing: Landing::Landed { number, .. }, .. } if number > began)
         });

@@ -47,10 +47,20 @@ impl Step {
                 files: task.spec.files.clone(),
                 commands: checks::commands(&task.spec, &self.team.charter.settings),
             }),
-            None if task.is_final() && lane.cleanup.is_none() && is_vacant() => {
-                Some(LaneAction::Remove { keep_unmerged_branch: task.status == Status::Cancelled })
-            }
+            None if task.is_final() && lane.cleanup.is_none() && is_vacant() => Some(task.lane_removal()),
             _ => None,
+        }
+    }
+
+    /// Looks again at every lane that was kept.
+    pub(super) fn clean_lanes(&mut self) {
+        let is_kept = |task: &Task| task.lane.as_ref().is_some_and(|lane| lane.cleanup.is_some());
+        self.team.tasks.keys_where(is_kept).iter().for_each(|id| self.remove_lane(id));
+    }
+
+    pub(super) fn remove_lane(&mut self, id: &TaskId) {
+        if !self.team.has_effect(|effect| effect.is_for_lane(id)) {
+            self.start_in_lane(id, self.team.tasks[id].lane_removal());
         }
     }
 
@@ -82,6 +92,7 @@ impl Step {
                 self.task_event(id, EventKind::LaneRemoved, "lane removed");
                 if let Status::Done { landing: Landing::Unreviewed { note }, overridden } =
                     self.team.tasks[id].status.clone()
+                    && !self.team.plan.state.has_ended()
                 {
                     let status = Status::Done { landing: Landing::Nothing { note }, overridden };
                     self.transition(
@@ -133,11 +144,9 @@ impl Step {
             Cleanup::BranchOnly => "worktree removed; its unmerged branch is kept".to_owned(),
             Cleanup::Debt { reason, .. } => format!("lane kept: {reason}"),
         };
-        if let Some(lane) = &mut self.team.tasks[id].lane {
-            lane.cleanup = Some(cleanup);
-        }
+        let is_news = self.team.tasks[id].lane.as_mut().is_some_and(|lane| lane.cleanup.replace(cleanup).is_none());
         self.task_event(id, EventKind::LaneRetained, &text);
-        if matches!(self.team.tasks[id].status, Status::Done { landing: Landing::Unreviewed { .. }, .. }) {
+        if is_news && matches!(self.team.tasks[id].status, Status::Done { landing: Landing::Unreviewed { .. }, .. }) {
             let text = format!(
                 "Task {id} was completed without its Worker's work, which has not landed; {text}\n\n{}",
                 prompts::board(&self.team)

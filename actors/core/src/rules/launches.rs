@@ -125,7 +125,7 @@ impl Step {
         self.stop(id);
     }
 
-    fn stop(&mut self, id: TabId) {
+    pub(super) fn stop(&mut self, id: TabId) {
         let Some(launch) = self.team.tabs[&id].launch.as_mut().filter(|launch| !launch.stopping) else { return };
         launch.stopping = true;
         if launch.held {
@@ -147,7 +147,7 @@ impl Step {
             match (tab.launch.is_some(), tab.down) {
                 _ if is_finished => self.close(id),
                 (true, _) => self.watch_the_time(id),
-                (false, Some(Down::Parked)) => {}
+                (false, Some(Down::Parked | Down::Stopped)) => {}
                 (false, Some(Down::Until(moment))) if !self.is_due(moment) => {}
                 (false, _) => self.launch(id),
             }
@@ -160,7 +160,7 @@ impl Step {
         if is_preparing || !self.team.plan.canonical_ready {
             return;
         }
-        if tab.shell.is_none() && !self.team.provider_of(tab).resumes && tab.memory != Memory::New {
+        if matches!(tab.memory, Memory::Whole | Memory::Compacted) && !self.team.provider_of(tab).resumes {
             self.team.tabs[&id].session = self.new_session();
             self.team.tabs[&id].memory = Memory::Cleared;
         }

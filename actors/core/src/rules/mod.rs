@@ -5,6 +5,7 @@
 
 pub(crate) mod authority;
 mod checks;
+pub(crate) mod closing;
 mod commands;
 pub(crate) mod crons;
 mod curator;
@@ -108,6 +109,7 @@ pub fn decide(team: &Team, input: Input, context: Context) -> Result<Decision, R
         }
         Input::Done { effect, outcome } => step.effect_done(effect, outcome),
         Input::Fact { tab, launch, cursor, fact } => step.observe(tab, &launch, cursor, fact),
+        Input::CleanLanes => step.clean_lanes(),
         Input::Tick => {}
     }
     Ok(step.finish(Ok(answer)))
@@ -116,6 +118,7 @@ pub fn decide(team: &Team, input: Input, context: Context) -> Result<Decision, R
 impl Step {
     fn request(&mut self, caller: &Caller, request: Request) -> Result<Answer, Refusal> {
         authority::authorize(&self.team, caller, &request)?;
+        closing::require_open(&self.team)?;
         let by = caller.author(&self.team)?;
         match request {
             Request::Send { to, text } => self.send(caller, &to, text),
@@ -172,12 +175,16 @@ impl Step {
             Effect::Advance { .. } => self.wave_advanced(outcome),
             Effect::ReleaseGate { .. } => self.release_gate_ran(outcome),
             Effect::RemoveStage => self.team.waves.stage_used = false,
+            Effect::RemoveCanonical => self.canonical_removed(outcome),
             Effect::Notify { notice, .. } => self.notified(notice, &outcome),
         }
     }
 
     /// One rule's step can give another something to do, so they run until a round adds nothing.
     fn settle(&mut self) {
+        if !self.team.is_open() {
+            return self.settle_closing();
+        }
         loop {
             let before = (self.team.counter, self.events.len());
             self.wake_at = None;

@@ -9,7 +9,7 @@ use crate::{
     api::{Code, EventKind, NewShell, Refusal, view::RunView},
     ids::{RunId, TabId, is_plain_name},
     limits,
-    state::{Author, Role, Run, Shell},
+    state::{Author, Down, Role, Run, Shell},
 };
 
 /// Begins the name of the shell in which a cron's command runs.
@@ -111,6 +111,7 @@ impl Step {
         health: Option<String>,
         is_awaited: bool,
     ) -> RunId {
+        self.team.tabs[&tab].down.take_if(|down| *down == Down::Stopped);
         let run = Run { id: RunId(self.number()), command, caller, health, is_awaited };
         let (id, shell) = (run.id, self.shell_mut(tab));
         shell.last = Some(run.clone());
@@ -160,7 +161,11 @@ impl Step {
     /// A server that still runs is ended first, with its shell.
     pub(super) fn rerun(&mut self, by: Author, name: &str) -> Result<Answer, Refusal> {
         let id = self.own_shell(&by, name)?;
+        let was_stopped = self.team.tabs[&id].down == Some(Down::Stopped);
         let shell = self.shell_mut(id);
+        if was_stopped && shell.last.is_none() {
+            return self.run_in_shell(by, name, "true".into(), None, false);
+        }
         let server = shell.current.take_if(|current| current.run.health.is_some()).map(|current| current.run);
         let Some(run) = server.clone().or(shell.last.clone()) else {
             return Err(Code::UnknownRun.because(

@@ -111,8 +111,8 @@ impl Step {
 
     fn log(&mut self, kind: EventKind, task: Option<TaskId>, tab: Option<TabId>, text: &str) {
         let tab = tab.map(|id| self.team.tabs[&id].name.clone());
-        let team = self.team.charter.name.clone();
-        self.events.push(Event { at: self.now, kind, team, task, tab, text: clipped(text, EVENT_TEXT) });
+        let (team, team_id) = (self.team.charter.name.clone(), self.team.charter.id.clone());
+        self.events.push(Event { at: self.now, kind, team, team_id, task, tab, text: clipped(text, EVENT_TEXT) });
     }
 
     pub fn start(&mut self, effect: Effect) {

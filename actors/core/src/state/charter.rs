@@ -47,6 +47,8 @@ pub enum Canonical {
 }
 
 impl Charter {
+    /// The lane root, in a Team's folder.
+    pub const LANES: &str = "lanes";
     pub fn canonical(&self) -> PathBuf {
         match &self.place.canonical {
             Canonical::At(checkout) => checkout.clone(),
@@ -59,8 +61,12 @@ impl Charter {
         self.folder.join("stage")
     }
 
+    pub fn lanes(&self) -> PathBuf {
+        self.folder.join(Self::LANES)
+    }
+
     pub(crate) fn lane_path(&self, task: &TaskId) -> PathBuf {
-        self.folder.join("lanes").join(&task.0)
+        self.lanes().join(&task.0)
     }
 
     /// Part of the id is in the name, so that a branch left by another Team of this name is never taken over.
@@ -127,6 +133,7 @@ pub struct Timeouts {
     pub stall: Wait,
     pub lull: Wait,
     pub round: Wait,
+    pub undo: Wait,
 }
 
 impl Default for Timeouts {
@@ -141,6 +148,7 @@ impl Default for Timeouts {
             stall: Wait::minutes(20),
             lull: Wait::minutes(2),
             round: Wait::minutes(10),
+            undo: Wait::minutes(10),
         }
     }
 }

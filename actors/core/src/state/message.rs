@@ -64,6 +64,7 @@ words!(MessageKind {
     Heartbeat = "heartbeat",
     Decision = "decision",
     Resume = "resume",
+    Restored = "restored",
     Cron = "cron",
     CommandFinished = "command_finished",
     CommandTimedOut = "command_timed_out",

@@ -1,10 +1,10 @@
-//! A Team as JSON rows under plain keys. A decision writes only the rows that it changed.
+//! A Team, and the registry, as JSON rows under plain keys. A decision writes only the rows that it changed.
 
 use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Cron, Message, Notice, Tab, Table, Task, Team};
+use super::{Cron, Inventory, Message, Notice, Registry, Tab, Table, Task, Team, Workspace};
 use crate::effect::Pending;
 
 /// A row to write, or with no value, to delete.
@@ -18,9 +18,10 @@ impl Team {
     /// The rows that turn `old` into this state. With no old state, all of them.
     pub fn changes_since(&self, old: Option<&Self>) -> Vec<RowChange> {
         let mut changes = Vec::new();
-        if old.is_none() {
+        if old.is_none_or(|old| !Arc::ptr_eq(&old.charter, &self.charter)) {
             changes.push(written("charter", &*self.charter));
         }
+        single(&mut changes, "life", &self.life, old.map(|old| &old.life));
         single(&mut changes, "plan", &self.plan, old.map(|old| &old.plan));
         single(&mut changes, "waves", &self.waves, old.map(|old| &old.waves));
         single(&mut changes, "curator", &self.curator, old.map(|old| &old.curator));
@@ -42,6 +43,7 @@ impl Team {
     pub fn from_rows(rows: &BTreeMap<String, Vec<u8>>) -> Result<Self, String> {
         Ok(Self {
             charter: Arc::new(read(rows, "charter")?),
+            life: read(rows, "life")?,
             plan: read(rows, "plan")?,
             waves: read(rows, "waves")?,
             curator: read(rows, "curator")?,
@@ -52,6 +54,22 @@ impl Team {
             notices: read_table(rows, "notice/", |notice: &Notice| notice.id)?,
             crons: read_table(rows, "cron/", |cron: &Cron| cron.spec.name.to_lowercase())?,
             effects: read_table(rows, "effect/", |pending: &Pending| pending.id)?,
+        })
+    }
+}
+
+impl Registry {
+    pub fn changes_since(&self, old: &Self) -> Vec<RowChange> {
+        let mut changes = Vec::new();
+        table(&mut changes, "workspace", &self.workspaces, Some(&old.workspaces));
+        table(&mut changes, "close", &self.closes, Some(&old.closes));
+        changes
+    }
+
+    pub fn from_rows(rows: &BTreeMap<String, Vec<u8>>) -> Result<Self, String> {
+        Ok(Self {
+            workspaces: read_table(rows, "workspace/", |workspace: &Workspace| Workspace::key(&workspace.git_folder))?,
+            closes: read_table(rows, "close/", |inventory: &Inventory| inventory.number)?,
         })
     }
 }

@@ -77,6 +77,8 @@ pub enum Down {
     Until(Moment),
     /// Until a respawn, or the answer to a notice.
     Parked,
+    /// A shell that a restore brought back. It starts when it is given a command.
+    Stopped,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -127,6 +127,11 @@ impl Task {
             || matches!(self.status, Status::Cancelled | Status::Done { landing: Landing::Unreviewed { .. }, .. })
     }
 
+    /// Only a cancelled task's lane may lose its worktree while its branch is unmerged.
+    pub fn lane_removal(&self) -> crate::effect::LaneAction {
+        crate::effect::LaneAction::Remove { keep_unmerged_branch: self.status == Status::Cancelled }
+    }
+
     pub fn accepted_commit(&self) -> Option<&str> {
         match &self.status {
             Status::Done { landing: Landing::Accepted { commit }, .. } => Some(commit),

@@ -15,6 +15,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub struct Team {
     pub charter: Arc<Charter>,
+    pub life: super::Life,
     pub plan: Plan,
     pub waves: Waves,
     pub curator: super::Curator,
@@ -31,6 +32,27 @@ pub struct Team {
 }
 
 impl Team {
+    pub fn is_open(&self) -> bool {
+        self.life == super::Life::Open
+    }
+
+    pub fn closure(&self) -> Option<&super::Closure> {
+        match &self.life {
+            super::Life::Open => None,
+            super::Life::Closed(closure) => Some(closure),
+        }
+    }
+
+    /// Closed, with nothing of it under way.
+    pub fn is_at_rest(&self) -> bool {
+        self.closure().is_some_and(|closure| closure.step == super::CloseStep::Done) && self.effects.is_empty()
+    }
+
+    /// A Worker that a restore brought back, and whose attempt at this task the close had ended.
+    pub fn former_worker(&self, task: &TaskId) -> Option<&Tab> {
+        let was_at_it = |tab: &&Tab| tab.wanted == Wanted::Running && tab.task.as_ref() == Some(task);
+        self.tabs.values().filter(was_at_it).find(|tab| self.task_held_by(tab).is_none())
+    }
     pub fn open_tabs(&self) -> impl Iterator<Item = &Tab> {
         self.tabs.values().filter(|tab| tab.wanted != Wanted::Closed)
     }
@@ -48,7 +70,7 @@ impl Team {
     /// them, or a full daemon would go without oversight.
     pub fn agents(&self) -> usize {
         self.open_tabs()
-            .filter(|tab| tab.role != Role::Curator)
+            .filter(|tab| tab.role != Role::Curator && self.is_open())
             .filter(|tab| tab.is_manager() || (tab.role == Role::Worker && tab.down != Some(super::Down::Parked)))
             .count()
     }
@@ -137,7 +159,12 @@ impl Team {
 
     /// The date of the first cron, round or heartbeat that is due.
     pub fn next_firing(&self) -> Option<jiff::Timestamp> {
-        self.crons.values().filter_map(|cron| cron.next_at).chain(self.curator.next_alarm()).min()
+        self.crons
+            .values()
+            .filter_map(|cron| cron.next_at)
+            .chain(self.curator.next_alarm())
+            .min()
+            .filter(|_| self.is_open())
     }
 
     /// Whether the agent has sent a shell a command of which it is still to hear.

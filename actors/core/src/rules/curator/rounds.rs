@@ -131,7 +131,7 @@ impl Step {
         }
     }
 
-    pub(super) fn end_round(&mut self, outcome: RoundOutcome, cadence: Cadence, why: &str) {
+    pub(in crate::rules) fn end_round(&mut self, outcome: RoundOutcome, cadence: Cadence, why: &str) {
         let curator = &mut self.team.curator;
         let Some(Round { record, .. }) = curator.round.take() else { return };
         (curator.cadence, curator.round_due) = (cadence, Some(cadence.wait().past(record.at)));

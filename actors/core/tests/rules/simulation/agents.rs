@@ -60,7 +60,10 @@ impl World {
         if self.holders.contains_key(nonce) {
             return Outcome::Done;
         }
-        let (is_worker, is_shell) = (order.task.is_some(), self.team.tabs[&tab].shell.is_some());
+        let (is_worker, is_shell) = (
+            order.task.is_some() && order.folder != self.team.charter.canonical(),
+            self.team.tabs[&tab].shell.is_some(),
+        );
         let is_rival = |other: &Holder| {
             other.is_alive && (other.tab == tab || (is_worker && !other.is_shell && other.folder == order.folder))
         };
@@ -163,7 +166,7 @@ impl World {
             self.use_shell(Caller::Launch(nonce.clone()), &name);
         }
         match done {
-            _ if skips && done < 2 => {}
+            _ if (skips || folder == self.team.charter.canonical()) && done < 2 => {}
             0 => self.repository.commit(&folder, is_broken),
             1 => {
                 let kind = if self.fault(10) { ClaimKind::Blocked } else { ClaimKind::Done };
@@ -202,6 +205,8 @@ impl World {
             return !self.fault(20);
         }
         let mut steps = Vec::from_iter((self.team.plan.state == PlanState::Draft).then_some(Request::PlanApprove));
+        // An Orchestrator that waits for the other Workers makes waves of several lanes.
+        let gathers = self.fault(90) && self.team.tasks.values().any(|task| task.status == Status::InProgress);
         for task in self.team.tasks.values() {
             let (id, worker) =
                 (task.spec.id.0.clone(), task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]));
@@ -216,7 +221,7 @@ impl World {
                 }
                 Status::Blocked { .. } | Status::Failed { .. } => Request::TaskRespawn { id, note: None },
                 Status::InProgress if is_stuck => Request::TaskRespawn { id, note: None },
-                _ if task.accepted_commit().is_some() && !self.team.waves.holds(&task.spec.id) => {
+                _ if !gathers && task.accepted_commit().is_some() && !self.team.waves.holds(&task.spec.id) => {
                     Request::TaskLand { ids: Vec::new() }
                 }
                 _ => continue,

@@ -107,6 +107,9 @@ impl Ledger {
         };
         assert!(self.open_commands.iter().all(is_pending), "a command has gone without a report");
         self.check_tasks(team);
+        if !team.is_open() {
+            return;
+        }
         let waits = why(team, None, context).unwrap();
         for task in team.tasks.values().filter(|task| !task.is_final()) {
             assert!(

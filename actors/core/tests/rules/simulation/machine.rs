@@ -95,7 +95,9 @@ impl World {
             Effect::ReleaseGate { .. } => {
                 Outcome::Released { commit: repository.moves.to_string(), check: test(!collides) }
             }
-            Effect::PrepareCanonical | Effect::Tab { .. } | Effect::Notify { .. } => Outcome::Done,
+            Effect::RemoveCanonical | Effect::PrepareCanonical | Effect::Tab { .. } | Effect::Notify { .. } => {
+                Outcome::Done
+            }
         }
     }
 
@@ -122,7 +124,7 @@ impl World {
                     .values()
                     .find(|task| task.lane.as_ref().is_some_and(|lane| lane.path == path))
                     .unwrap();
-                assert!(task.is_final(), "the lane of an open task is removed");
+                assert!(task.is_final() || !self.team.is_open(), "the lane of an open task is removed");
                 match repository.lanes.get(path).and_then(|commits| commits.last()) {
                     Some(tip) if !repository.landed.contains(tip) && *keep_unmerged_branch => Outcome::BranchKept,
                     Some(tip) if !repository.landed.contains(tip) => {

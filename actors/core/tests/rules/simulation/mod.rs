@@ -7,6 +7,7 @@
 //! `NIGHTCREW_SEEDS=20000` runs more seeds, and `NIGHTCREW_SEED=17` runs one and prints its events.
 
 mod agents;
+mod closing;
 pub mod dice;
 mod invariants;
 mod machine;
@@ -86,6 +87,7 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             RoundFailed,
             Heartbeat,
             NotifyFailed,
+            TeamRestored,
         ] {
             assert!(ends.iter().any(|(_, kinds)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
         }

@@ -11,7 +11,7 @@ use nightcrew_core::{
     found,
     ids::{EffectId, Nonce, TaskId, TeamId},
     input::{Fact, Input, LaunchEnd, Output},
-    state::{Oversight, Seat, Team},
+    state::{Oversight, Registry, Seat, Team},
 };
 use nightcrew_schedules::{Moment, Wait};
 
@@ -30,7 +30,8 @@ pub struct World {
     rows: BTreeMap<String, Vec<u8>>,
     /// Results that are on their way to the Team.
     results: Vec<(EffectId, Outcome)>,
-    context: Context,
+    pub context: Context,
+    pub registry: Registry,
     wake_at: Option<Moment>,
     is_verbose: bool,
     /// Decisions in a row that brought no event.
@@ -74,6 +75,7 @@ impl World {
             rows,
             results,
             context,
+            registry: Registry::default(),
             wake_at: first.wake_at,
             is_verbose,
             uneventful: 0,
@@ -86,6 +88,30 @@ impl World {
 
     pub fn calm_down(&mut self) {
         (self.is_stormy, self.context.free_disk) = (false, 10_000);
+        if !self.team.is_open() {
+            self.catch_up();
+            self.close_or_restore();
+        }
+    }
+
+    /// Lets the daemon do all that it can, while every agent stands still.
+    pub fn catch_up(&mut self) {
+        while let Some(next) = self.moves().into_iter().find(|next| !matches!(next, Move::Act(_))) {
+            self.make(next);
+        }
+    }
+
+    pub fn store_whole(&mut self) {
+        self.rows = self.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
+    }
+
+    fn make(&mut self, next: Move) {
+        match next {
+            Move::RunEffect(id) => self.run_effect(id),
+            Move::HandIn(index) => self.hand_in(index),
+            Move::ReadJournal(nonce) => self.read_journal(&nonce),
+            Move::Act(nonce) => self.act(&nonce),
+        }
     }
 
     pub fn waits(&self) -> String {
@@ -105,10 +131,8 @@ impl World {
         let moves = self.moves();
         let chosen = self.dice.pick(&moves).filter(|_| !self.fault(2));
         match chosen {
-            Some(Move::RunEffect(id)) => self.run_effect(id),
-            Some(Move::HandIn(index)) => self.hand_in(index),
-            Some(Move::ReadJournal(nonce)) => self.read_journal(&nonce),
-            Some(Move::Act(nonce)) => self.act(&nonce),
+            Some(next) => self.make(next),
+            None if self.team.is_at_rest() => self.close_or_restore(),
             None => {
                 let Some(moment) = self.wake_at.filter(|_| self.is_stormy || !self.is_only_watching()) else {
                     return false;
@@ -168,7 +192,8 @@ impl World {
     fn strike(&mut self) {
         let tab = self.dice.pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>()).unwrap();
         let id = self.any_task();
-        let request = match self.dice.below(51) {
+        let request = match self.dice.below(53) {
+            51.. => return self.close_or_restore(),
             0..8 => return self.restart_daemon(),
             8 => {
                 self.holders.values_mut().for_each(|holder| holder.is_alive = false);
@@ -248,9 +273,19 @@ impl World {
     fn apply(&mut self, input: Input) -> Reply {
         self.context.entropy = u128::from(self.dice.roll()) << 64 | u128::from(self.dice.roll());
         self.context.now = self.context.now.checked_add(SignedDuration::from_millis(1)).unwrap();
-        let was_paused = self.team.plan.state == nightcrew_core::state::PlanState::Paused;
         let is_request = matches!(input, Input::Request { .. });
-        let Decision { team, events, records, reply, wake_at } = decide(&self.team, input, self.context)?;
+        self.adopt(decide(&self.team, input, self.context)?, is_request)
+    }
+
+    pub fn adopt(&mut self, Decision { team, events, records, reply, wake_at }: Decision, is_request: bool) -> Reply {
+        let was_paused = self.team.plan.state == nightcrew_core::state::PlanState::Paused;
+        let wakes = |event: &&nightcrew_core::api::Event| {
+            matches!(
+                event.kind,
+                EventKind::TabLaunched | EventKind::CronFired | EventKind::RoundStarted | EventKind::WaveStarted
+            )
+        };
+        assert!(team.is_open() || events.iter().find(wakes).is_none(), "a closed Team starts something");
         for row in team.changes_since(Some(&self.team)) {
             match row.value {
                 Some(value) => self.rows.insert(row.key, value),

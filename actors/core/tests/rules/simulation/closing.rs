@@ -1,0 +1,192 @@
+//! Closing and restoring, as a part of the storm and as a property: what comes back is what was there.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use nightcrew_core::{
+    Caller,
+    api::{Code, Refusal, query},
+    ids::TeamId,
+    limits,
+    registry::{self, CloseOrder, Held, Ruling},
+    state::{CloseState, LaneOutcome, Layout, Registry, Role, Scope, Status, Team, Wanted},
+};
+use serde_json::{Value, json};
+
+use super::world::World;
+
+fn held<'a>(worlds: &'a [&mut World]) -> Vec<Held<'a>> {
+    worlds.iter().map(|world| (&world.team, world.context)).collect()
+}
+
+fn adopt(ruling: Ruling, registry: &mut Registry, worlds: &mut [&mut World]) -> Value {
+    let rows = ruling.registry.changes_since(&Registry::default()).into_iter().map(|row| (row.key, row.value.unwrap()));
+    *registry = Registry::from_rows(&rows.collect()).unwrap();
+    assert_eq!(*registry, ruling.registry);
+    for decision in ruling.teams {
+        let world = worlds.iter_mut().find(|world| world.team.charter.id == decision.team.charter.id).unwrap();
+        world.adopt(decision, true).unwrap();
+    }
+    ruling.reply
+}
+
+fn close(registry: &mut Registry, worlds: &mut [&mut World], scope: Scope, force: bool) -> Result<Value, Refusal> {
+    registry.enter(&worlds[0].team.charter.place);
+    let workspace = registry.workspace_of(&worlds[0].team.charter.place).unwrap().clone();
+    let order = CloseOrder { caller: Caller::Owner, scope, force, workspace };
+    let ruling = registry::close(registry, &order, &held(worlds), &[], worlds[0].context.now)?;
+    Ok(adopt(ruling, registry, worlds))
+}
+
+fn tidy(registry: &mut Registry, worlds: &[&mut World]) -> Vec<TeamId> {
+    let teams: Vec<&Team> = worlds.iter().map(|world| &world.team).collect();
+    let ruling = registry::tidy(registry, &teams, worlds[0].context.now);
+    *registry = ruling.registry;
+    ruling.forgotten
+}
+
+fn restore(registry: &mut Registry, worlds: &mut [&mut World], id: &str) -> Result<Value, Refusal> {
+    let ruling = registry::restore(registry, id, &held(worlds), &BTreeMap::new(), Vec::new())?;
+    Ok(adopt(ruling, registry, worlds))
+}
+
+impl World {
+    /// Closes the Team if it is open, and restores it if its close has ended.
+    pub fn close_or_restore(&mut self) {
+        let (mut registry, force) = (self.registry.clone(), self.dice.percent(70));
+        match self.team.closure().map(|closure| closure.id.clone()) {
+            None => drop(close(&mut registry, &mut [self], Scope::Team, force)),
+            Some(id) => {
+                let is_at_rest = self.team.is_at_rest();
+                assert!(
+                    !is_at_rest || self.holders.values().all(|holder| !holder.is_alive),
+                    "a close leaves a process"
+                );
+                tidy(&mut registry, &[self]);
+                assert_eq!(restore(&mut registry, &mut [self], &id).is_ok(), is_at_rest);
+            }
+        }
+        self.registry = registry;
+    }
+}
+
+/// All that has to be the same after a restore. A task that was in progress is pending.
+fn lasting(team: &Team) -> Value {
+    let tasks = team.tasks.values().map(|task| {
+        let status = if task.status == Status::InProgress { &Status::Pending } else { &task.status };
+        json!([
+            task.spec,
+            status.word(),
+            task.accepted_commit(),
+            task.attempts,
+            task.failures,
+            task.checks,
+            task.report
+        ])
+    });
+    let tabs = team.tabs.values().filter(|tab| tab.wanted == Wanted::Running && tab.role != Role::Curator).map(|tab| {
+        let shell = tab.shell.as_ref().map(|shell| json!([shell.opener, shell.program, shell.bound, shell.last]));
+        json!([tab.id, tab.name, tab.role, tab.session, tab.provider, tab.model, tab.task, shell])
+    });
+    let crons =
+        team.crons.values().map(|cron| json!([cron.spec, cron.creator, cron.recipient, cron.next_at.is_some()]));
+    let (plan, curator) = (&team.plan, &team.curator);
+    json!({
+        "charter": *team.charter,
+        "plan": [json!(plan.goal), json!(plan.state), json!(plan.planner), json!(plan.paused_by_owner), json!(team.seat())],
+        "curator": [json!(curator.settings), json!(curator.cadence), json!(curator.rounds)],
+        "tasks": tasks.collect::<Vec<_>>(),
+        "tabs": tabs.collect::<Vec<_>>(),
+        "crons": crons.collect::<Vec<_>>(),
+        "waves": team.waves.queue,
+    })
+}
+
+fn somewhere_in_a_storm(seed: u64, name: &str) -> World {
+    let mut world = World::new(seed, false);
+    let charter = Arc::make_mut(&mut world.team.charter);
+    (charter.id, charter.name) = (TeamId(name.into()), name.into());
+    world.store_whole();
+    (0..world.dice.below(250)).for_each(|_| _ = world.step());
+    world.calm_down();
+    world.catch_up();
+    world
+}
+
+#[test]
+fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
+    let mut seen = BTreeMap::new();
+    for seed in 0..300 {
+        let [mut one, mut two] =
+            [(seed, "one"), (seed + 1000, "two")].map(|(seed, name)| somewhere_in_a_storm(seed, name));
+        let (worlds, mut registry) = (&mut [&mut one, &mut two], Registry::default());
+        let before = [0, 1].map(|index| worlds[index].team.clone());
+        registry.enter(&before[0].charter.place);
+        let tab_order = before.iter().flat_map(|team| query::team(team).tabs).map(|tab| tab.id).rev().collect();
+        let layout = Layout { tab_order, panels: [("view".into(), "plan".into())].into() };
+        registry = registry::arrange(&registry, "/repo/src".as_ref(), layout).unwrap().registry;
+        let workspaces = registry.workspaces.clone();
+
+        let is_busy = before.iter().any(|team| team.tasks.values().any(|task| task.status == Status::InProgress));
+        if is_busy {
+            assert_eq!(close(&mut registry, worlds, Scope::Workspace, false).unwrap_err().code, Code::TeamBusy);
+        }
+        close(&mut registry, worlds, Scope::Workspace, true).unwrap();
+        worlds.iter_mut().for_each(|world| world.catch_up());
+        assert!(tidy(&mut registry, worlds).is_empty() && registry.workspaces.is_empty());
+        let inventory = registry.closes[&1].clone();
+        assert_eq!(inventory.state, CloseState::Closed, "seed {seed}");
+        assert!(worlds.iter().flat_map(|world| world.holders.values()).all(|holder| !holder.is_alive));
+
+        restore(&mut registry, worlds, "c1").unwrap();
+        let restored = [0, 1].map(|index| worlds[index].team.clone());
+        restore(&mut registry, worlds, "C1").unwrap();
+        assert_eq!(registry.workspaces, workspaces);
+        for ((before, after), world) in before.iter().zip(&restored).zip(worlds.iter()) {
+            assert!(world.team == *after, "seed {seed}: a second restore changes something");
+            assert_eq!(lasting(before), lasting(after), "seed {seed}");
+            let mut for_managers = before
+                .queue
+                .values()
+                .filter(|message| matches!(before.tabs[&message.to].role, Role::Orchestrator | Role::Planner));
+            assert!(for_managers.all(|message| after.queue.get(&message.id) == Some(message)), "seed {seed}");
+            assert!(after.tasks.values().all(|task| task.attempt.is_none()));
+            assert!(after.tabs.values().filter(|tab| tab.shell.is_some()).all(|tab| tab.launch.is_none()));
+            for lane in inventory.lanes.iter().filter(|lane| lane.team == after.charter.name) {
+                let is_kept = lane.remains.outcome != LaneOutcome::Removed;
+                assert_eq!(after.tasks[&lane.task].lane.is_some(), is_kept);
+                assert_eq!(world.repository.lanes.contains_key(&lane.remains.path), is_kept);
+                *seen.entry(lane.remains.outcome.to_string()).or_insert(0) += 1;
+            }
+            let kinds =
+                after.open_tabs().map(|tab| tab.role.to_string()).chain(after.crons.values().map(|_| "cron".into()));
+            kinds.for_each(|kind| *seen.entry(kind).or_insert(0) += 1);
+        }
+    }
+    for kind in ["orchestrator", "planner", "worker", "shell", "cron", "removed", "retained"] {
+        assert!(seen.get(kind) >= Some(&10), "too few seeds have a {kind}: {seen:?}");
+    }
+}
+
+#[test]
+fn recently_closed_is_bounded_and_a_team_that_falls_off_it_is_forgotten_unless_it_has_a_lane() {
+    let has_work = |world: &World| {
+        world
+            .team
+            .tasks
+            .values()
+            .any(|task| task.accepted_commit().is_some() || task.status == Status::InReview { hold: None })
+    };
+    let mut with_lane = (0..).map(|seed| somewhere_in_a_storm(seed, "kept")).find(has_work).unwrap();
+    let mut others: Vec<World> = (0..=limits::CLOSES).map(|number| World::new(number as u64, false)).collect();
+    let mut registry = Registry::default();
+    for (number, world) in [&mut with_lane].into_iter().chain(&mut others).enumerate() {
+        Arc::make_mut(&mut world.team.charter).id = TeamId(number.to_string());
+        world.calm_down();
+        close(&mut registry, &mut [world], Scope::Team, true).unwrap();
+        world.catch_up();
+    }
+    let worlds: Vec<&mut World> = [&mut with_lane].into_iter().chain(&mut others).collect();
+    assert_eq!(tidy(&mut registry, &worlds), [TeamId("1".into())]);
+    assert_eq!(registry.recently_closed().count(), limits::CLOSES);
+    assert_eq!(registry::named(&registry, "c1").unwrap_err().code, Code::UnknownClose);
+}

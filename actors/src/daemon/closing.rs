@@ -1,0 +1,153 @@
+//! Requests about the registry. Git is asked here, beforehand, so that the Root never waits for it.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+use nightcrew_core::{
+    Bearings, Caller, LaneTraces,
+    api::{Call, Refusal, Reply},
+    effect::{Effect, Outcome},
+    inventory::remains,
+    registry::{self, CloseOrder},
+    require_open,
+    state::{Canonical, CloseState, ClosedLane, Inventory, Registry, Scope, Team},
+};
+
+use super::{Daemon, Origin, json, restarted};
+use crate::{
+    effects::{git_for, removal},
+    root::{Order, Rule},
+};
+
+impl Daemon {
+    pub(super) fn registry(&self) -> Arc<Registry> {
+        self.shared.registry.borrow().clone()
+    }
+
+    pub(super) async fn rule(&self, call: &Call, order: Order) -> Reply {
+        self.root.send(Rule { request: Some(call.id.clone()), order }).await.map_err(restarted)?
+    }
+
+    /// The answer to an earlier try of this call, whose Team or workspace may be gone by now.
+    async fn receipt(&self, call: &Call) -> Result<Option<Reply>, Refusal> {
+        let id = call.id.clone();
+        Ok(self.store.read(move |database| database.receipt(&id)).await?)
+    }
+
+    pub(super) async fn close(
+        &self,
+        origin: &Origin,
+        call: &Call,
+        scope: Scope,
+        force: bool,
+        confirmed: bool,
+    ) -> Reply {
+        let stored = match self.receipt(call).await? {
+            Some(reply) => reply?,
+            None => {
+                let (order, team) = self.close_order(origin, call, scope, force).await?;
+                let only = team.filter(|_| scope == Scope::Team).map(|team| team.charter.id.clone());
+                if !confirmed && order.caller == Caller::Owner {
+                    let known = self.shared.teams();
+                    let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
+                    return json(rehearse(&order, &registry::closed_by(&order, only.as_ref(), &all), &all).await?);
+                }
+                self.rule(call, Order::Close(order, only)).await?
+            }
+        };
+        // An Orchestrator does not live to see the end.
+        match (origin, stored["number"].as_u64()) {
+            (Origin::Owner, Some(number)) => self.finished(number).await.map_or(Ok(stored), json),
+            _ => Ok(stored),
+        }
+    }
+
+    async fn close_order(
+        &self,
+        origin: &Origin,
+        call: &Call,
+        scope: Scope,
+        force: bool,
+    ) -> Result<(CloseOrder, Option<Arc<Team>>), Refusal> {
+        if scope == Scope::Workspace {
+            origin.toward(None).require_owner()?;
+        }
+        let team = match (scope, &call.team) {
+            (Scope::Workspace, None) => None,
+            _ => Some(self.snapshots(origin, call).await?.remove(0).0),
+        };
+        team.as_deref().map_or(Ok(()), require_open)?;
+        let (registry, folder) =
+            (self.registry(), team.as_ref().map(|team| &team.charter.place.repository).or(call.folder.as_ref()));
+        let workspace = registry::workspace_at(&registry, folder.map(AsRef::as_ref))?.clone();
+        let caller = origin.toward(team.as_ref().map(|team| &team.charter.id));
+        Ok((CloseOrder { caller, scope, force, workspace }, team))
+    }
+
+    async fn finished(&self, number: u64) -> Option<Inventory> {
+        let is_over = |registry: &Arc<Registry>| {
+            registry.closes.get(&number).is_none_or(|inventory| inventory.state != CloseState::Closing)
+        };
+        self.shared.registry.subscribe().wait_for(is_over).await.ok()?.closes.get(&number).cloned()
+    }
+
+    pub(super) async fn restore(
+        &self,
+        call: &Call,
+        pick: impl FnOnce(&Registry) -> Result<&Inventory, Refusal>,
+    ) -> Reply {
+        if let Some(reply) = self.receipt(call).await? {
+            return reply;
+        }
+        let inventory = pick(&self.registry())?.clone();
+        self.finished(inventory.number).await;
+        let mut found = BTreeMap::new();
+        for team in self.shared.teams().iter().filter(|team| inventory.has(&team.charter.id) && !team.is_open()) {
+            found.insert(team.charter.id.clone(), bearings(team).await);
+        }
+        self.rule(call, Order::Restore(inventory.id, found)).await
+    }
+}
+
+/// The inventory that a close would end with, if nothing changed meanwhile.
+async fn rehearse(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -> Result<Inventory, Refusal> {
+    let mut inventory = registry::preview(order, teams, Timestamp::now())?;
+    for (team, closed) in teams.iter().zip(&mut inventory.teams) {
+        for lane in inventory.lanes.iter_mut().filter(|lane| lane.team == closed.name) {
+            judge(team, lane).await;
+        }
+        if let Some(checkout) = &mut closed.checkout {
+            let outcome = match registry::checkout_in_use(team, all) {
+                Some(reason) => Outcome::Failed(reason),
+                None => removal(&git_for(&team.charter), &team.charter, &Effect::RemoveCanonical, false).await,
+            };
+            *checkout = remains(checkout.path.clone(), outcome);
+        }
+    }
+    Ok(inventory)
+}
+
+/// Enters what a removal would do with the lane now.
+pub(super) async fn judge(team: &Team, lane: &mut ClosedLane) {
+    let (path, action) = (lane.remains.path.clone(), team.tasks[&lane.task].lane_removal());
+    let effect = Effect::Lane { task: lane.task.clone(), path: path.clone(), branch: lane.branch.clone(), action };
+    lane.remains = remains(path, removal(&git_for(&team.charter), &team.charter, &effect, false).await);
+}
+
+/// What git cannot say is taken to be there still, so that no lane is forgotten on an error.
+async fn bearings(team: &Team) -> Bearings {
+    let (place, git, mut lanes) = (&team.charter.place, git_for(&team.charter), BTreeMap::new());
+    for (id, lane) in team.tasks.iter().filter_map(|(id, task)| Some((id, task.lane.as_ref()?))) {
+        let has_branch = !matches!(git.find_tip(&lane.branch).await, Ok(None));
+        lanes.insert(id.clone(), LaneTraces { has_folder: lane.path.is_dir(), has_branch });
+    }
+    let needed = match &place.canonical {
+        Canonical::At(checkout) => checkout,
+        Canonical::Own { .. } => &place.git_folder,
+    };
+    Bearings {
+        missing_folder: Some(needed.clone()).filter(|folder| !folder.is_dir()),
+        checkout: git.checkout_of(&place.destination).await.unwrap_or_default(),
+        lanes,
+    }
+}

@@ -1,0 +1,137 @@
+//! Requests that change nothing.
+
+use std::sync::Arc;
+
+use nightcrew_core::{
+    Caller,
+    api::{
+        Call, Code, Reply, Request, query,
+        view::{DiffView, LaneState, ParkedView, StatusView},
+        why::why,
+    },
+    authorize,
+    ids::TeamId,
+    limits, require_open,
+    state::{InboxEntry, Record, RoundRecord, Team, Turn},
+};
+
+use super::{Daemon, Origin, is_overview, json};
+
+impl Daemon {
+    pub(super) async fn read(&self, origin: &Origin, call: Call) -> Reply {
+        let (daemon, mut teams, mut waits) = (self.view(), Vec::new(), Vec::new());
+        let is_all = call.team.is_none() && matches!(origin, Origin::Owner) && is_overview(&call.request);
+        // What a closed Team has left behind is still the owner's to see.
+        let outlasts_close = matches!(call.request, Request::Events { .. } | Request::Inbox | Request::LaneList);
+        for (team, awake) in self.snapshots(origin, &call).await? {
+            authorize(&team, &origin.toward(Some(&team.charter.id)), &call.request)?;
+            match require_open(&team) {
+                Err(_) if outlasts_close => {}
+                Err(_) if is_all => continue,
+                other => other?,
+            }
+            if let Request::Why { task } = &call.request {
+                waits.extend(why(&team, task.as_deref(), &self.shared.context_for(&team.charter.id, awake))?);
+            }
+            teams.push(team);
+        }
+        let mut parked = self.shared.parked();
+        parked.retain(|parked| is_all || teams.iter().any(|team| team.charter.id == parked.id));
+        match call.request {
+            Request::Status => {
+                let (registry, shown) = (self.registry(), teams.iter().map(Arc::as_ref).collect::<Vec<_>>());
+                let workspaces = registry.workspaces.values().map(|workspace| query::workspace(workspace, &shown));
+                json(StatusView {
+                    daemon,
+                    teams: teams.iter().map(|team| query::team(team)).collect(),
+                    parked,
+                    workspaces: workspaces.filter(|workspace| is_all || !workspace.teams.is_empty()).collect(),
+                    closed: registry.recently_closed().count(),
+                })
+            }
+            Request::Events { after, wait } => {
+                self.events(after, wait, (!is_all).then(|| teams[0].charter.id.clone())).await
+            }
+            Request::CronList => json(
+                teams
+                    .iter()
+                    .flat_map(|team| team.crons.values().map(|cron| query::cron(team, cron)))
+                    .collect::<Vec<_>>(),
+            ),
+            Request::Inbox => self.inbox(&teams).await,
+            Request::Why { .. } => json(parked.iter().map(ParkedView::as_wait).chain(waits).collect::<Vec<_>>()),
+            Request::NoticeList => {
+                let stored = teams.iter().flat_map(|team| query::notices(team));
+                json(parked.iter().map(ParkedView::as_notice).chain(stored).collect::<Vec<_>>())
+            }
+            Request::LaneList => {
+                // Debt that the owner has cleared by hand is debt no longer.
+                let lanes = teams.iter().flat_map(|team| query::lanes(team));
+                json(lanes.filter(|lane| lane.state != LaneState::Debt || lane.path.exists()).collect::<Vec<_>>())
+            }
+            request => self.read_team(&teams[0], &origin.toward(Some(&teams[0].charter.id)), request).await,
+        }
+    }
+
+    async fn read_team(&self, team: &Team, caller: &Caller, request: Request) -> Reply {
+        match request {
+            Request::Standing => json(query::standing(team, caller)?),
+            Request::PlanShow => json(query::plan(team)),
+            Request::PlanExport => json(query::plan_file(team)),
+            Request::TaskShow { id } => json(query::task_detail(team, &id)?),
+            Request::TaskDiff { id } => diff(team, &id).await,
+            Request::TabShow { tab } => json(query::tab(team, team.tab_named(&tab)?)),
+            Request::CuratorRounds { last } => {
+                let (id, last) = (team.charter.id.clone(), last.min(limits::TURNS));
+                let past = self.store.read(move |database| database.records::<RoundRecord>(&id, Record::ROUNDS, last));
+                let running = team.curator.round.iter().map(|round| round.record.clone());
+                json(past.await?.into_iter().chain(running).collect::<Vec<_>>())
+            }
+            Request::TabTurns { tab, last } => {
+                let (id, shelf) = (team.charter.id.clone(), Record::turns_of(team.tab_named(&tab)?.id));
+                json(
+                    self.store
+                        .read(move |database| database.records::<Turn>(&id, &shelf, last.min(limits::TURNS)))
+                        .await?,
+                )
+            }
+            _ => Err(Code::BadRequest.because("That request reads no Team.", "See `nightcrew --help`.")),
+        }
+    }
+
+    async fn events(&self, mut after: u64, wait: bool, team: Option<TeamId>) -> Reply {
+        let mut newest = self.store.newest_event.clone();
+        loop {
+            let (searched, team) = (*newest.borrow_and_update(), team.clone());
+            let page = self.store.read(move |database| database.events(after, team.as_ref())).await?;
+            if !page.is_empty() || !wait || newest.changed().await.is_err() {
+                return json(page);
+            }
+            after = after.max(searched);
+        }
+    }
+
+    async fn inbox(&self, teams: &[Arc<Team>]) -> Reply {
+        let mut all: Vec<InboxEntry> = Vec::new();
+        for id in teams.iter().map(|team| team.charter.id.clone()) {
+            all.extend(
+                self.store.read(move |database| database.records::<InboxEntry>(&id, Record::INBOX, usize::MAX)).await?,
+            );
+        }
+        if teams.len() > 1 {
+            all.sort_by_key(|entry| entry.at);
+        }
+        json(all)
+    }
+}
+
+async fn diff(team: &Team, id: &str) -> Reply {
+    let (from, to) = query::diff_range(team, id)?;
+    let git = crate::effects::git_for(&team.charter);
+    let failed =
+        |error| Code::GitFailed.because(format!("{error}"), "See whether the lane is ready: `nightcrew lane list`.");
+    let mut diff = git.diff(&from, &to).await.map_err(failed)?;
+    let cut = diff.len() > limits::FILE;
+    diff.truncate(diff.floor_char_boundary(limits::FILE));
+    json(DiffView { from, to, diff, cut })
+}
