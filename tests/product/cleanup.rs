@@ -40,6 +40,21 @@ fn a_lane_that_holds_work_in_any_way_is_kept() {
         ),
         ("inner-commit", &inner_commit, "target/inner in it has work of its own"),
         ("inner-file", &inner_file, "target/inner in it has work of its own"),
+        (
+            "inner-bare",
+            "git init -q --bare target/b; git push -q target/b HEAD:main",
+            "target/b in it has work of its own",
+        ),
+        (
+            "inner-hidden",
+            "git clone -q . target/c; cd target/c; git update-index --assume-unchanged README; echo x >README",
+            "overlook changes",
+        ),
+        (
+            "taken-away",
+            "git switch -q --detach; git worktree add -q \"$LAB/away\" @{-1}",
+            "its branch is checked out at",
+        ),
         ("locked", "git worktree lock .", "it is locked"),
         (
             "moved",
@@ -55,6 +70,15 @@ fn a_lane_that_holds_work_in_any_way_is_kept() {
         has(text(&lane["reason"]), &[reason]);
         assert!(Path::new(text(&lane["path"])).join("README").exists(), "{id}");
         lab.git(&["rev-parse", "--verify", text(&lane["branch"])]);
+    }
+    for lane in
+        list(&lab.ok(&["lane", "list"])).iter().filter(|lane| lane["task"] == "locked" || lane["task"] == "staged")
+    {
+        assert!(lab.command("sh", &["-c", text(&lane["command"])]).output().unwrap().status.success());
+        assert!(
+            !Path::new(text(&lane["path"])).exists()
+                && lab.git(&["branch", "--list", text(&lane["branch"])]).is_empty()
+        );
     }
 }
 

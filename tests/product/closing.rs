@@ -191,6 +191,18 @@ fn work_in_progress_refuses_a_close_and_a_forced_one_names_what_it_killed() {
 }
 
 #[test]
+fn a_yes_does_not_cover_a_team_that_was_made_after_the_question() {
+    let lab = Lab::new();
+    lab.lead(&["a"]);
+    let mut terminal = Terminal::run(&lab, "exec \"$NIGHTCREW\" workspace close --force");
+    terminal.await_text("Go on?");
+    lab.ok(&["run", "--name", "late", "--orchestrator", "owner", "--detach"]);
+    terminal.press("y\r");
+    terminal.await_text("the preview did not show");
+    assert_eq!(lab.ok(&["closed"]), json!([]));
+}
+
+#[test]
 fn an_undo_past_its_deadline_points_to_restore_and_a_finished_plan_is_archived() {
     let lab = Lab::with("[timeouts]\nundo = \"1ms\"");
     lab.lead(&["a"]);
@@ -285,7 +297,13 @@ fn a_teams_own_checkout_goes_only_if_it_is_clean_and_its_branch_may_move_to_the_
     fs::write(own.join("notes"), "mine").unwrap();
     has(text(&close()["reason"]), &["uncommitted changes: notes"]);
     fs::remove_file(own.join("notes")).unwrap();
-    lab.ok(&["undo"]);
+    assert_eq!(
+        (lab.ok(&["lane", "clean", "--yes"])["checkouts"][0]["outcome"].take(), own.exists()),
+        (json!("removed"), false)
+    );
+    lab.git(&["branch", "-D", "side"]);
+    has(lab.ok(&["undo"])["warnings"].to_string(), &["The branch side was deleted"]);
+    lab.await_rest("orchestrator");
     assert_eq!((close()["outcome"].take(), own.exists()), (json!("removed"), false));
 
     lab.git(&["switch", "-q", "side"]);

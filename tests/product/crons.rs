@@ -84,3 +84,13 @@ fn a_kill_before_or_after_the_commit_fires_a_cron_once() {
         assert!(text(&lab.team()["crons"][0]["next_at"]).parse::<jiff::Timestamp>().unwrap() > soon);
     }
 }
+
+#[test]
+fn each_run_begins_in_the_teams_checkout_and_without_the_last_ones_options() {
+    let lab = Lab::new();
+    lab.lead(&["a"]);
+    let command = "echo \"$PWD $UNSET\" >>\"$LAB/places\"; set -euo pipefail; mkdir -p sub; cd sub";
+    lab.ok(&["cron", "add", "drift", "@every 1s", "--shell", "bash", "--run", command]);
+    lab.await_event("command_finished", 2);
+    assert!(lab.read("places").starts_with(&format!("{} \n", lab.repo.display()).repeat(2)));
+}

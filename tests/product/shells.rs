@@ -115,6 +115,23 @@ fn awkward_commands_run_as_written_or_fail(program: &str) {
     assert_eq!(lab.inbox("command_finished").len(), table.len() + 1);
 }
 
+fn a_line_that_was_emptied_holds_nothing_back(program: &str) {
+    let lab = lab_with_shell(program);
+    run(&lab, "true");
+    let mut terminal = Terminal::attach(&lab, "build");
+    terminal.press("echo second-thoughts");
+    terminal.await_text("second-thoughts");
+    terminal.press("\x15");
+    assert_eq!(run(&lab, "echo sent")["output"], "sent");
+}
+
+#[test]
+fn strict_options_end_with_their_command() {
+    let lab = lab_with_shell("bash");
+    assert_eq!(run(&lab, "set -euo pipefail; kept=yes")["exit_code"], 0);
+    assert_eq!(run(&lab, "false; echo $kept$unset")["output"], "yes");
+}
+
 macro_rules! for_each_shell {
     ($($test:ident),*) => {
         mod bash { $(#[test] fn $test() { super::$test("bash") })* }
@@ -127,7 +144,8 @@ for_each_shell!(
     a_command_past_its_bound_goes_with_its_tree,
     a_typed_command_has_the_bound_too,
     the_bound_holds_across_a_daemon_kill,
-    awkward_commands_run_as_written_or_fail
+    awkward_commands_run_as_written_or_fail,
+    a_line_that_was_emptied_holds_nothing_back
 );
 
 #[test]

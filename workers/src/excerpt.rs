@@ -15,8 +15,13 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a constant")
 }
 
-static ESCAPES: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[\x00-\x08\x0b-\x1f\x7f]"));
+static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]+[0-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]",
+    )
+});
+/// A line that was drawn over, as a progress bar's is.
+static REDRAWN: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\n]*\r([^\r\n])|\r"));
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)key|token|secret|passw|credential"));
 static SECRET_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -27,7 +32,7 @@ static SECRET_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Without colours and other control sequences.
 pub fn plain(text: &str) -> String {
-    ESCAPES.replace_all(text, "").into_owned()
+    REDRAWN.replace_all(&ESCAPES.replace_all(text, ""), "$1").into_owned()
 }
 
 /// At most `most` characters, marks included. Secrets go before the cut is made, so that no half of one is left.
@@ -97,6 +102,11 @@ mod tests {
             let shown = excerpt(&text, 100, &environment);
             assert!(shown.starts_with(CUT) && shown.chars().count() == 100 && !shown.contains("3t"), "{shown}");
         }
+    }
+
+    #[test]
+    fn character_sets_and_lines_that_were_drawn_over_leave_nothing_behind() {
+        assert_eq!(plain("\x1b[31mred\x1b(B\x1b[m\r\n10%\r50%\r100%\r\n"), "red\n100%\n");
     }
 
     #[test]

@@ -41,7 +41,14 @@ pub(crate) fn size(path: &Path) -> u64 {
     }
 }
 
+pub(crate) fn is_bare_repository(path: &Path) -> bool {
+    is_folder(path) && is_folder(&path.join("objects")) && is_folder(&path.join("refs")) && path.join("HEAD").is_file()
+}
+
 pub(crate) fn repositories_in(path: &Path) -> io::Result<Vec<PathBuf>> {
+    if is_bare_repository(path) {
+        return Ok(vec![path.to_owned()]);
+    }
     let mut found = Vec::new();
     for child in children(path)? {
         // Some tools leave an empty .git in their cache, to keep git out.

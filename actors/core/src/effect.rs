@@ -92,6 +92,8 @@ pub struct ShellOrder {
     pub bound: Option<Wait>,
     pub run: Option<(RunId, String)>,
     pub is_server: bool,
+    /// Where the run begins, if not where the last one ended.
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -28,8 +28,10 @@ pub enum Input {
         cursor: u64,
         fact: Fact,
     },
-    /// The owner wants the lanes that were kept looked at again.
-    CleanLanes,
+    /// The owner wants the lanes that were kept looked at again, and with `checkout` a closed Team's own checkout too.
+    CleanLanes {
+        checkout: bool,
+    },
     Tick,
 }
 

@@ -8,13 +8,14 @@ use nightcrew_core::{
     effect::{Effect, LaneAction},
     input::Input,
     inventory,
+    registry::checkout_in_use,
     state::{Charter, LaneOutcome, Remains, Team},
 };
 use nightcrew_workers::strays::{Stray, children, sweep};
 
 use super::{Daemon, Origin, closing::judge, json, restarted};
 use crate::{
-    effects::git_for,
+    effects::{git_for, removal},
     team::{Apply, Snapshot, TeamActor},
 };
 
@@ -25,12 +26,22 @@ impl Daemon {
         let folders = children(&self.shared.home.teams()).unwrap_or_default();
         let entries: Vec<PathBuf> =
             folders.iter().flat_map(|folder| children(&folder.join(Charter::LANES)).unwrap_or_default()).collect();
-        let (mut view, mut teams) = (CleanView { applied, lanes: Vec::new(), strays: Vec::new() }, Vec::new());
+        let (mut view, mut teams) =
+            (CleanView { applied, lanes: Vec::new(), checkouts: Vec::new(), strays: Vec::new() }, Vec::new());
         for (_, actor) in self.find(origin, call).await? {
             let (mut team, _) = actor.send(Snapshot).await.map_err(restarted)?;
             let mut lanes = inventory::lanes(&team, true);
-            if applied && !lanes.is_empty() {
-                team = self.remove_kept_lanes(&actor).await?;
+            let known = self.shared.teams();
+            let checkout = team.closure().is_some_and(|closure| closure.kept_checkout.is_some())
+                && checkout_in_use(&team, &known.iter().map(Arc::as_ref).collect::<Vec<_>>()).is_none();
+            if applied && (checkout || !lanes.is_empty()) {
+                team = self.remove_kept_lanes(&actor, checkout).await?;
+            }
+            if checkout && applied {
+                view.checkouts.push(inventory::checkout_fate(&team));
+            } else if checkout {
+                let outcome = removal(&git_for(&team.charter), &team.charter, &Effect::RemoveCanonical, false).await;
+                view.checkouts.push(inventory::remains(team.charter.canonical(), outcome));
             }
             for lane in &mut lanes {
                 match applied {
@@ -50,21 +61,26 @@ impl Daemon {
             };
             if is_stray && entry.symlink_metadata().is_ok() {
                 let found = tokio::task::spawn_blocking(move || sweep(&entry, applied)).await.unwrap_or_default();
-                view.strays.extend(found.into_iter().map(remains));
+                let is_listed = |stray: &Stray| {
+                    stray.kept.is_some() && view.lanes.iter().any(|lane| lane.remains.path == stray.path)
+                };
+                let found: Vec<Remains> = found.into_iter().filter(|stray| !is_listed(stray)).map(remains).collect();
+                view.strays.extend(found);
             }
         }
         json(view)
     }
 
     /// Returns the Team once every removal has ended. Each ends with an event.
-    async fn remove_kept_lanes(&self, actor: &Addr<TeamActor>) -> Result<Arc<Team>, Refusal> {
+    async fn remove_kept_lanes(&self, actor: &Addr<TeamActor>, checkout: bool) -> Result<Arc<Team>, Refusal> {
         let mut newest = self.store.newest_event.clone();
-        actor.send(Apply { request: None, input: Input::CleanLanes }).await.map_err(restarted)??;
+        actor.send(Apply { request: None, input: Input::CleanLanes { checkout } }).await.map_err(restarted)??;
         loop {
             newest.mark_unchanged();
             let (team, _) = actor.send(Snapshot).await.map_err(restarted)?;
-            let is_removing =
-                team.has_effect(|effect| matches!(effect, Effect::Lane { action: LaneAction::Remove { .. }, .. }));
+            let is_removing = team.has_effect(|effect| {
+                matches!(effect, Effect::RemoveCanonical | Effect::Lane { action: LaneAction::Remove { .. }, .. })
+            });
             if !is_removing || newest.changed().await.is_err() {
                 return Ok(team);
             }

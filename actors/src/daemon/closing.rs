@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use nightcrew_core::{
     Bearings, Caller, LaneTraces,
-    api::{Call, Refusal, Reply},
+    api::{Call, Closing, Refusal, Reply},
     effect::{Effect, Outcome},
     inventory::remains,
     registry::{self, CloseOrder},
@@ -34,20 +34,13 @@ impl Daemon {
         Ok(self.store.read(move |database| database.receipt(&id)).await?)
     }
 
-    pub(super) async fn close(
-        &self,
-        origin: &Origin,
-        call: &Call,
-        scope: Scope,
-        force: bool,
-        confirmed: bool,
-    ) -> Reply {
+    pub(super) async fn close(&self, origin: &Origin, call: &Call, scope: Scope, closing: &Closing) -> Reply {
         let stored = match self.receipt(call).await? {
             Some(reply) => reply?,
             None => {
-                let (order, team) = self.close_order(origin, call, scope, force).await?;
+                let (order, team) = self.close_order(origin, call, scope, closing).await?;
                 let only = team.filter(|_| scope == Scope::Team).map(|team| team.charter.id.clone());
-                if !confirmed && order.caller == Caller::Owner {
+                if !closing.confirmed && order.caller == Caller::Owner {
                     let known = self.shared.teams();
                     let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
                     return json(rehearse(&order, &registry::closed_by(&order, only.as_ref(), &all), &all).await?);
@@ -67,7 +60,7 @@ impl Daemon {
         origin: &Origin,
         call: &Call,
         scope: Scope,
-        force: bool,
+        closing: &Closing,
     ) -> Result<(CloseOrder, Option<Arc<Team>>), Refusal> {
         if scope == Scope::Workspace {
             origin.toward(None).require_owner()?;
@@ -81,7 +74,7 @@ impl Daemon {
             (self.registry(), team.as_ref().map(|team| &team.charter.place.repository).or(call.folder.as_ref()));
         let workspace = registry::workspace_at(&registry, folder.map(AsRef::as_ref))?.clone();
         let caller = origin.toward(team.as_ref().map(|team| &team.charter.id));
-        Ok((CloseOrder { caller, scope, force, workspace }, team))
+        Ok((CloseOrder { caller, scope, force: closing.force, agreed: closing.agreed.clone(), workspace }, team))
     }
 
     async fn finished(&self, number: u64) -> Option<Inventory> {
@@ -139,7 +132,7 @@ async fn bearings(team: &Team) -> Bearings {
     let (place, git, mut lanes) = (&team.charter.place, git_for(&team.charter), BTreeMap::new());
     for (id, lane) in team.tasks.iter().filter_map(|(id, task)| Some((id, task.lane.as_ref()?))) {
         let has_branch = !matches!(git.find_tip(&lane.branch).await, Ok(None));
-        lanes.insert(id.clone(), LaneTraces { has_folder: lane.path.is_dir(), has_branch });
+        lanes.insert(id.clone(), LaneTraces { has_folder: lane.path.join(".git").exists(), has_branch });
     }
     let needed = match &place.canonical {
         Canonical::At(checkout) => checkout,
@@ -147,6 +140,7 @@ async fn bearings(team: &Team) -> Bearings {
     };
     Bearings {
         missing_folder: Some(needed.clone()).filter(|folder| !folder.is_dir()),
+        lacks_destination: matches!(git.find_tip(&place.destination).await, Ok(None)),
         checkout: git.checkout_of(&place.destination).await.unwrap_or_default(),
         lanes,
     }

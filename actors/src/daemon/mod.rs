@@ -14,7 +14,7 @@ use nightcrew_core::{
     ids::{Nonce, TeamId},
     input::Input,
     registry,
-    state::Team,
+    state::{Scope, Team},
 };
 use nightcrew_schedules::Moment;
 use nightcrew_workers::{home::Home, process::keeper::Keeper};
@@ -116,7 +116,8 @@ impl Daemon {
                 owner()?;
                 self.rule(&call, Order::Arrange(folder.clone(), layout.clone())).await
             }
-            &Request::Close { scope, force, confirmed } => self.close(&origin, &call, scope, force, confirmed).await,
+            Request::TeamClose(closing) => self.close(&origin, &call, Scope::Team, closing).await,
+            Request::WorkspaceClose(closing) => self.close(&origin, &call, Scope::Workspace, closing).await,
             Request::Closed => owner().and_then(|()| json(self.registry().recently_closed().collect::<Vec<_>>())),
             Request::Restore { id } => {
                 owner()?;

@@ -24,6 +24,7 @@ pub fn ask(order: ShellOrder) -> Ask {
         bound: order.bound.map(Into::into),
         run,
         is_server: order.is_server,
+        folder: order.folder,
     })
 }
 

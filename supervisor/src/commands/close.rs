@@ -3,7 +3,7 @@
 use clap::Subcommand;
 use indicatif::HumanBytes;
 use nightcrew_core::{
-    api::{Code, Request},
+    api::{Closing, Code, Request},
     state::{CloseState, ClosedLane, ClosedTeam, Inventory, Killed, LaneOutcome, Remains, Scope},
 };
 
@@ -26,8 +26,10 @@ pub enum Close {
 impl Close {
     pub fn run(self, session: &Session, scope: Scope) -> Result<()> {
         let Self::Close { force } = self;
-        let mut inventory: Inventory =
-            session.client.call(Request::Close { scope, force, confirmed: session.confirmed })?;
+        let ask = |confirmed, agreed| {
+            session.client.call::<Inventory>(Request::close(scope, Closing { force, confirmed, agreed }))
+        };
+        let mut inventory = ask(session.confirmed, None)?;
         if inventory.state == CloseState::Preview {
             if !session.agrees(&words(&inventory)) {
                 let hint = match (scope, force) {
@@ -40,7 +42,7 @@ impl Close {
                     if session.can_ask() { String::new() } else { format!("\n{}", words(&inventory).trim_end()) };
                 return Err(Code::NeedsConfirmation.because(format!("Nothing is closed.{shown}"), hint));
             }
-            inventory = session.client.call(Request::Close { scope, force, confirmed: true })?;
+            inventory = ask(true, Some(inventory.stakes()))?;
         }
         session.output.show(&inventory, |inventory| words(inventory) + &way_back(inventory));
         Ok(())
@@ -120,7 +122,7 @@ pub fn lane(lane: &ClosedLane) -> String {
 pub fn remains(name: &str, remains: &Remains) -> String {
     let size = remains.bytes.map(|bytes| format!(" ({})", HumanBytes(bytes))).unwrap_or_default();
     match remains.outcome {
-        LaneOutcome::Removed if size.is_empty() => format!("{name}: removed\n"),
+        LaneOutcome::Removed if size.is_empty() => format!("{name}: removed, with its ignored files\n"),
         LaneOutcome::Removed => format!("{name}: removed, {}{size}\n", remains.path.display()),
         _ => format!("{name}: kept, because {}\n  {}{size}\n", remains.reason, remains.path.display()),
     }

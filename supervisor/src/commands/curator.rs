@@ -31,8 +31,8 @@ pub enum Curator {
     /// Show past rounds with their verdicts, oldest first
     Rounds {
         /// At most 100
-        #[arg(long, value_name = "N", default_value_t = 10)]
-        last: usize,
+        #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..=100))]
+        last: u8,
         /// Also show each round's digest and output
         #[arg(long)]
         full: bool,
@@ -82,9 +82,11 @@ impl Curator {
                 session.show(Request::CuratorMode { mode, every }, words)
             }
             Self::Rounds { last, full } => {
-                session.show(Request::CuratorRounds { last }, |rounds: &Vec<RoundRecord>| match rounds.is_empty() {
-                    true => "There has been no round yet. `nightcrew curator run` starts one.".into(),
-                    false => rounds.iter().map(|each| round(each, full)).collect(),
+                session.show(Request::CuratorRounds { last: last.into() }, |rounds: &Vec<RoundRecord>| {
+                    match rounds.is_empty() {
+                        true => "There has been no round yet. `nightcrew curator run` starts one.".into(),
+                        false => rounds.iter().map(|each| round(each, full)).collect(),
+                    }
                 })
             }
             Self::Verdict { kind, next, to, task, text, why } => {
@@ -125,8 +127,9 @@ fn round(round: &RoundRecord, is_full: bool) -> String {
         format!("{}{to}{task}{text}{}\n", verdict.kind, part(" -> ", result))
     };
     let mut body: String = round.verdicts.iter().map(finding).collect();
+    body.extend(round.refused.iter().map(|why| format!("refused: {why}\n")));
     if !round.why.is_empty() {
-        body += &format!("Next in {}: {}\n", round.cadence.wait(), round.why);
+        body += &format!("Why: {}\nNext in {}\n", round.why, round.cadence.wait());
     }
     for (title, text) in [("Digest", &round.digest), ("Output", &round.output)] {
         if is_full && !text.trim().is_empty() {

@@ -35,7 +35,7 @@ impl Lane {
 
 fn clean(session: &Session) -> Result<()> {
     let view: CleanView = session.client.call(Request::LaneClean { confirmed: session.confirmed })?;
-    let mut outcomes = view.lanes.iter().map(|lane| &lane.remains).chain(&view.strays);
+    let mut outcomes = view.lanes.iter().map(|lane| &lane.remains).chain(&view.checkouts).chain(&view.strays);
     let has_work = !view.applied
         && outcomes.any(|remains| {
             remains.outcome == LaneOutcome::Removed
@@ -55,7 +55,9 @@ fn clean(session: &Session) -> Result<()> {
 
 fn cleaning(view: &CleanView) -> String {
     let lanes = view.lanes.iter().map(|lane| format!("Team {}, {}", lane.team, close::lane(lane)));
-    let body: String = lanes.chain(view.strays.iter().map(|stray| close::remains("Stray folder", stray))).collect();
+    let checkouts = view.checkouts.iter().map(|checkout| close::remains("A closed Team's checkout", checkout));
+    let body: String =
+        lanes.chain(checkouts).chain(view.strays.iter().map(|stray| close::remains("Stray folder", stray))).collect();
     match view.applied {
         _ if body.is_empty() => "There is nothing to clean.\n".into(),
         true => body,

@@ -34,11 +34,11 @@ pub fn run(session: &Session, request: Request) -> Result<()> {
 pub fn words(restored: &RestoredView) -> String {
     let opening = match &restored.teams[..] {
         [] => format!("{} is restored. No Team had to be brought back.\n", restored.id),
-        teams => format!(
-            "Restored {}: {}. Shells stay stopped until `nightcrew shell rerun NAME`.\n",
-            restored.id,
-            teams.join(", ")
-        ),
+        teams => format!("Restored {}: {}.\n", restored.id, teams.join(", ")),
+    };
+    let opening = match &restored.stopped_shells[..] {
+        [] => opening,
+        shells => format!("{opening}Stopped until `nightcrew shell rerun NAME`: {}\n", shells.join(", ")),
     };
     restored.warnings.iter().fold(opening, |text, warning| text + &format!("warning: {warning}\n"))
 }

@@ -90,6 +90,7 @@ impl Git {
                 let lane = self.inside(path).await?;
                 lane.require_clean().await?;
                 lane.require_no_hidden_work().await?;
+                lane.require_no_inner_work().await?;
                 visited = lane.reflog("HEAD").await?;
             }
             if !is_merged && policy == Branch::MustBeMerged {
@@ -99,8 +100,12 @@ impl Git {
                 return Err(GitError(format!("its HEAD has commits that neither its branch nor {destination} has")));
             }
         }
-        let is_in_use = others.iter().any(|tree| tree.branch.as_deref() == Some(branch));
-        let keeps_branch = tip.is_some() && (!is_merged || is_in_use) && policy != Branch::Stays;
+        if let Some(other) =
+            others.iter().find(|tree| tree.branch.as_deref() == Some(branch) && policy != Branch::Stays)
+        {
+            return Err(GitError(format!("its branch is checked out at {}", other.path.display())));
+        }
+        let keeps_branch = !is_merged && policy != Branch::Stays;
         let spent_tip = tip.filter(|_| !keeps_branch && policy != Branch::Stays);
         if spent_tip.is_some() {
             visited.extend(self.reflog(&format!("refs/heads/{branch}")).await?);
@@ -159,7 +164,18 @@ impl Git {
         if let Some(commit) = self.on_no_branch(detached.map(str::to_owned).collect()).await?.pop() {
             return Err(GitError(format!("the commit {commit:.10} was left behind on a detached HEAD")));
         }
-        self.require_no_inner_work().await
+        Ok(())
+    }
+
+    async fn require_only_a_clone(&self) -> Result<()> {
+        if !strays::is_bare_repository(&self.folder) {
+            self.inside(&self.folder).await?.require_clean().await?;
+            self.require_no_hidden_work().await?;
+        }
+        match self.run(&["rev-list", "-1", "--all", "--not", "--remotes", "--"]).await?.as_str() {
+            "" => Ok(()),
+            commit => Err(GitError(format!("no remote is known to have {commit:.10}"))),
+        }
     }
 
     /// A repository in an ignored folder. One that is only a clone, as build tools make them, holds nothing.
@@ -169,10 +185,11 @@ impl Git {
             .await
             .map_err(std::io::Error::other)??;
         for folder in inner.iter().filter(|folder| **folder != self.folder) {
-            let git = self.inside(folder).await?;
-            let unshared = git.run(&["rev-list", "-1", "--all", "--not", "--remotes", "--"]).await?;
-            if !unshared.is_empty() || !git.uncommitted().await?.is_empty() {
-                return Err(GitError(format!("the repository at {} in it has work of its own", folder.display())));
+            if let Err(GitError(why)) = self.at(folder).require_only_a_clone().await {
+                return Err(GitError(format!(
+                    "the repository at {} in it has work of its own: {why}",
+                    folder.display()
+                )));
             }
         }
         Ok(())

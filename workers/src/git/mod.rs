@@ -119,8 +119,16 @@ impl Git {
             .arg(&self.folder)
             // Upkeep that git starts in the background would outlive the command and its place in the queue.
             .args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"])
-            // A file monitor can be behind, and a replacement can pass for an ancestor.
-            .args(["-c", "core.fsmonitor=false", "--no-replace-objects"])
+            // A file monitor or a loose look at times can miss a change, and a replacement can pass for an ancestor.
+            .args([
+                "-c",
+                "core.fsmonitor=false",
+                "-c",
+                "core.trustctime=true",
+                "-c",
+                "core.checkStat=default",
+                "--no-replace-objects",
+            ])
             .args(arguments)
             .env_clear()
             .envs(self.environment.iter())

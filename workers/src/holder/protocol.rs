@@ -81,6 +81,8 @@ pub struct ShellOrder {
     pub run: Option<(u64, String)>,
     /// The run has no bound.
     pub is_server: bool,
+    /// Where the run begins, if not where the last one ended.
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -204,8 +204,7 @@ impl Server {
                 self.clients[index].purpose = Purpose::Viewing { painter: Painter::new(size, &footer, typing), typing };
             }
             Ask::Keys(keys) => {
-                self.driver.typed(&keys);
-                self.tab.type_in(&keys);
+                self.driver.typed(&mut self.tab, &keys);
                 return None;
             }
             Ask::Resize(size) => {

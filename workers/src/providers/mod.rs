@@ -91,7 +91,9 @@ pub(crate) trait Driver {
     fn order(&mut self, _tab: &mut Tab, _order: ShellOrder) {}
 
     /// The owner pressed keys.
-    fn typed(&mut self, _keys: &[u8]) {}
+    fn typed(&mut self, tab: &mut Tab, keys: &[u8]) {
+        tab.type_in(keys);
+    }
 
     fn pipe(&self) -> Option<BorrowedFd<'_>> {
         None

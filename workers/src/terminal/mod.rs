@@ -163,6 +163,10 @@ impl Screen {
         self.size
     }
 
+    pub fn cursor_row(&self) -> String {
+        self.terminal.screen().row(self.terminal.cursor().row).map(|row| row_text(row).0.into()).unwrap_or_default()
+    }
+
     pub fn accepts_paste(&self) -> bool {
         self.terminal.bracketed_paste_mode()
     }

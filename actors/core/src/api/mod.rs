@@ -11,4 +11,4 @@ pub mod why;
 pub use event::{Event, EventKind, LoggedEvent};
 pub use plan_file::{PlanFile, TaskFields};
 pub use refusal::{Code, Refusal};
-pub use request::{Call, NewShell, NewTeam, Reply, Request, WIRE_VERSION};
+pub use request::{Call, Closing, NewShell, NewTeam, Reply, Request, WIRE_VERSION};

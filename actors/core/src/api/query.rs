@@ -268,7 +268,10 @@ pub fn lanes(team: &Team) -> Vec<LaneView> {
                 (LaneState::BranchOnly, Some("its commits are not merged".into()), None, Some(drop_branch))
             }
             Some(Cleanup::Debt { reason, bytes }) => {
-                let command = format!("{git} worktree remove --force {} && {drop_branch}", prompts::quoted(&lane.path));
+                // Git may have locked the worktree, or have forgotten it half-way through a removal.
+                let path = prompts::quoted(&lane.path);
+                let command =
+                    format!("rm -rf -- {path} && {git} worktree remove -ff {path} 2>/dev/null; {drop_branch}");
                 (LaneState::Debt, Some(reason.clone()), Some(*bytes), Some(command))
             }
         };

@@ -150,12 +150,8 @@ pub enum Request {
     LaneClean {
         confirmed: bool,
     },
-    /// For an owner who has not confirmed, it only says what it would do.
-    Close {
-        scope: Scope,
-        force: bool,
-        confirmed: bool,
-    },
+    TeamClose(Closing),
+    WorkspaceClose(Closing),
     Closed,
     /// By the close's id, or the name of a Team in it.
     Restore {
@@ -223,7 +219,22 @@ pub struct NewTeam {
     pub environment: Environment,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Closing {
+    pub force: bool,
+    /// An owner who has not confirmed is only told what it would do.
+    pub confirmed: bool,
+    /// The stakes of the preview that was confirmed. A close with more at stake is refused.
+    pub agreed: Option<Vec<String>>,
+}
+
 impl Request {
+    pub fn close(scope: Scope, closing: Closing) -> Self {
+        match scope {
+            Scope::Team => Self::TeamClose(closing),
+            Scope::Workspace => Self::WorkspaceClose(closing),
+        }
+    }
     /// Whether the request changes one Team and nothing else, and so goes straight to that Team.
     pub fn changes_a_team(&self) -> bool {
         match self {
@@ -279,7 +290,8 @@ impl Request {
             | Self::CronList
             | Self::CuratorRounds { .. }
             | Self::LaneClean { .. }
-            | Self::Close { .. }
+            | Self::TeamClose(_)
+            | Self::WorkspaceClose(_)
             | Self::Closed
             | Self::Restore { .. }
             | Self::Undo { .. }

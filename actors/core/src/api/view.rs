@@ -89,6 +89,7 @@ pub struct RestoredView {
     pub id: String,
     /// Their names now. There are none if the close was restored before.
     pub teams: Vec<String>,
+    pub stopped_shells: Vec<String>,
     /// All that did not come back as it was.
     pub warnings: Vec<String>,
 }
@@ -98,6 +99,8 @@ pub struct CleanView {
     /// False for a preview.
     pub applied: bool,
     pub lanes: Vec<crate::state::ClosedLane>,
+    /// Those that closed Teams had made for their destinations.
+    pub checkouts: Vec<crate::state::Remains>,
     /// What lies under the lane root and belongs to no worktree.
     pub strays: Vec<crate::state::Remains>,
 }

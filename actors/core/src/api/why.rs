@@ -64,7 +64,12 @@ fn oversight_waits(team: &Team) -> impl Iterator<Item = Waiting> {
     let has_no_notice = |number: u64| team.notices.values().all(|notice| notice.subject != Subject::Blocker(number));
     let waited =
         team.curator.blockers.iter().filter(move |blocker| !blocker.is_decided && has_no_notice(blocker.number));
-    round.chain(waited.map(|blocker| {
+    let back = team.curator.blockers.iter().filter(|blocker| blocker.is_back);
+    let back =
+        back.map(|blocker| (format!("the Curator still finds a blocker that you answered: {}", blocker.text), owner()));
+    let unsent = team.notices.values().filter_map(|notice| notice.push).find(|push| push.failures > 0);
+    let unsent = unsent.map(|push| ("the notify command fails, and is tried again".into(), Until::Time(push.next_try)));
+    round.chain(back).chain(unsent).chain(waited.map(|blocker| {
         (format!("a blocker is waited out, until `nightcrew send orchestrator TEXT`: {}", blocker.text), owner())
     }))
 }

@@ -159,7 +159,7 @@ fn notices(team: &Team) -> Vec<Line> {
 
 fn said(team: &Team) -> Vec<Line> {
     let blockers = team.curator.blockers.iter().map(|blocker| {
-        let state = if blocker.is_decided { "has decided on" } else { "knows" };
+        let state = if blocker.is_decided { "has answered" } else { "knows" };
         let tasks = one_line(&super::listed(&blocker.tasks), 100);
         format!("The owner {state} this blocker of {tasks}: {}", one_line(&blocker.text, 300))
     });

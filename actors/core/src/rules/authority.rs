@@ -87,8 +87,8 @@ enum Audience {
 fn audience(request: &Request) -> Audience {
     use Request::*;
     match request {
-        Close { scope: crate::state::Scope::Team, .. } => Audience::OwnerOrSeat,
-        Close { .. } | Closed | Restore { .. } | Undo { .. } | WorkspaceArrange { .. } | LaneClean { .. } => {
+        TeamClose(_) => Audience::OwnerOrSeat,
+        WorkspaceClose(_) | Closed | Restore { .. } | Undo { .. } | WorkspaceArrange { .. } | LaneClean { .. } => {
             Audience::Owner
         }
         Run(_) | DaemonStop { .. } | Inbox | NoticeAnswer { .. } | CuratorRun | CuratorMode { .. } => Audience::Owner,

@@ -36,7 +36,7 @@ impl Step {
         if shell.told.as_ref() == Some(&nonce) && (shell.current.is_some() || shell.queue.is_empty()) {
             return;
         }
-        let revision = self.number();
+        let (revision, canonical) = (self.number(), self.team.charter.canonical());
         let shell = self.shell_mut(id);
         if shell.current.is_none() {
             let health = Health::Unproven { tries: 0, next_try: Moment::default(), is_overdue: false };
@@ -44,7 +44,14 @@ impl Step {
         }
         shell.told = Some(nonce);
         let run = shell.current.as_ref().map(|current| (current.run.id, current.run.command.clone()));
-        let order = ShellOrder { revision, bound: shell.bound, run, is_server: shell.is_serving() };
+        let is_crons = shell.current.as_ref().is_some_and(|current| matches!(current.run.caller, Author::Cron(_)));
+        let order = ShellOrder {
+            revision,
+            bound: shell.bound,
+            run,
+            folder: is_crons.then_some(canonical),
+            is_server: shell.is_serving(),
+        };
         self.order(id, TabAction::Shell(order));
     }
 

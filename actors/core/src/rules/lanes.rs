@@ -53,7 +53,10 @@ impl Step {
     }
 
     /// Looks again at every lane that was kept.
-    pub(super) fn clean_lanes(&mut self) {
+    pub(super) fn clean_lanes(&mut self, checkout: bool) {
+        if checkout && self.team.is_at_rest() {
+            self.start(Effect::RemoveCanonical);
+        }
         let is_kept = |task: &Task| task.lane.as_ref().is_some_and(|lane| lane.cleanup.is_some());
         self.team.tasks.keys_where(is_kept).iter().for_each(|id| self.remove_lane(id));
     }

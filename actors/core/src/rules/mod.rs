@@ -109,7 +109,7 @@ pub fn decide(team: &Team, input: Input, context: Context) -> Result<Decision, R
         }
         Input::Done { effect, outcome } => step.effect_done(effect, outcome),
         Input::Fact { tab, launch, cursor, fact } => step.observe(tab, &launch, cursor, fact),
-        Input::CleanLanes => step.clean_lanes(),
+        Input::CleanLanes { checkout } => step.clean_lanes(checkout),
         Input::Tick => {}
     }
     Ok(step.finish(Ok(answer)))

@@ -88,9 +88,9 @@ impl Step {
         limits::require_text("command", &command, "`nightcrew shell run NAME COMMAND`")?;
         if let Some(health) = &health {
             limits::require_text("health check", health, "`nightcrew shell serve NAME COMMAND --health URL`")?;
-            if health.to_lowercase().starts_with("https://") {
+            if health.to_lowercase().starts_with("https://") || health.trim().eq_ignore_ascii_case("http://") {
                 let hint = "Give a command that exits with 0 when the server is up, such as curl -fsk with that URL.";
-                return Err(Code::BadRequest.because("A health check's URL has to begin with http://.", hint));
+                return Err(Code::BadRequest.because("A health check's URL has to be http:// and a host.", hint));
             }
         }
         let id = self.own_shell(&by, name)?;

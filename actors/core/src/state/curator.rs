@@ -92,6 +92,8 @@ pub struct RoundRecord {
     /// The Curator's replies.
     pub output: String,
     pub verdicts: Vec<Finding>,
+    /// Why each of its other verdicts was refused.
+    pub refused: Vec<String>,
     /// The time to the next round, and the reason for it.
     pub cadence: Cadence,
     pub why: String,
@@ -130,4 +132,6 @@ pub struct Blocker {
     pub text: String,
     pub tasks: BTreeSet<TaskId>,
     pub is_decided: bool,
+    /// The Curator has found it again since the owner answered.
+    pub is_back: bool,
 }

@@ -52,6 +52,12 @@ pub struct Inventory {
 impl Inventory {
     pub const VERSION: u32 = 1;
 
+    /// The Teams that it closes and the Workers that it kills.
+    pub fn stakes(&self) -> Vec<String> {
+        let killed = self.killed.iter().map(|killed| format!("{}/{}", killed.team, killed.worker));
+        self.teams.iter().map(|team| team.id.to_string()).chain(killed).collect()
+    }
+
     pub fn has(&self, team: &TeamId) -> bool {
         self.teams.iter().any(|closed| closed.id == *team)
     }

@@ -221,8 +221,9 @@ impl Driver for Claude {
         self.look_within(LATER);
     }
 
-    fn typed(&mut self, keys: &[u8]) {
+    fn typed(&mut self, tab: &mut Tab, keys: &[u8]) {
         self.outbox.typed(keys);
+        tab.type_in(keys);
     }
 
     fn wake_at(&self) -> Option<Instant> {

@@ -63,10 +63,10 @@ impl Dialect {
     }
 
     /// Ctrl-U first drops keys that were typed ahead and never entered. The line has its own start and end marks,
-    /// which work even if a command has replaced the prompt's hooks.
+    /// which work even if a command has replaced the prompt's hooks. Options such as `set -e` end with the command.
     pub(super) fn run_line(self) -> &'static str {
         match self {
-            Self::Bash | Self::Zsh => "\x15 __nc_start; source \"$__nc_file\"; __nc_mark E $?\r",
+            Self::Bash | Self::Zsh => "\x15 __nc_start; source \"$__nc_file\"; { __nc_end $?; } 2>/dev/null\r",
             Self::Fish => "\x15 __nc_start; source $__nc_file; __nc_mark E $status\r",
         }
     }

@@ -2,6 +2,7 @@
 set -g __nc_file $NIGHTCREW_COMMAND_FILE
 set -e NIGHTCREW_COMMAND_FILE
 set -e NIGHTCREW_MARKS
+set -g fish_history ''
 
 function __nc_mark
     builtin printf '\033]133;%s;k=@KEY@;%s\007' $argv[1] "$argv[2]" >/dev/tty

@@ -30,6 +30,8 @@ use crate::{
 const OUTPUT: usize = 4000;
 /// How long a half-typed line may hold a command back before the owner is told.
 const HELD: Duration = Duration::from_secs(2);
+/// For a key to show on the screen.
+const ECHO: Duration = Duration::from_millis(250);
 /// A shell that exits by itself this soon after its start would do so for ever.
 const SHORT_LIFE: Duration = Duration::from_secs(1);
 
@@ -53,10 +55,11 @@ pub(super) struct Shell {
     was_ready: bool,
     /// Since when it has run without being used.
     untouched_since: Option<Instant>,
-    /// Keys were typed at this prompt.
-    has_draft: bool,
+    /// The cursor's row before the first key at this prompt, and when the last key came.
+    typed: Option<(String, Instant)>,
     held_since: Option<Instant>,
     has_complained: bool,
+    looked_at: Option<Instant>,
 }
 
 fn dialect(tab: &Tab) -> io::Result<Dialect> {
@@ -83,8 +86,12 @@ impl Shell {
         }
     }
 
+    fn has_draft(&self, tab: &Tab) -> bool {
+        self.typed.as_ref().is_some_and(|(before, at)| at.elapsed() < ECHO || *before != tab.screen.cursor_row())
+    }
+
     fn prompted(&mut self, tab: &mut Tab) {
-        self.has_draft = false;
+        self.typed = None;
         if !std::mem::replace(&mut self.is_up, true) {
             // It holds the key, and has been read.
             let _ = fs::remove_dir_all(tab.folder.scratch().join(dialect::START_FOLDER));
@@ -103,7 +110,7 @@ impl Shell {
 
     fn end(&mut self, tab: &mut Tab, end: CommandEnd, output: &str) {
         let Some(running) = self.running.take() else { return };
-        self.has_draft = false;
+        self.typed = None;
         Self::note_folder(tab);
         let output = excerpt(output, OUTPUT, &tab.spec.environment);
         tab.tell(Fact::CommandEnded { run: running.run, end, elapsed: running.since.elapsed(), output });
@@ -124,11 +131,13 @@ impl Shell {
         let Some((run, command)) = self.order.run.clone().filter(|(run, _)| is_free && *run > self.last_run) else {
             return Ok(());
         };
-        if self.has_draft {
+        if self.has_draft(tab) {
             self.held_since.get_or_insert_with(Instant::now);
             return Ok(());
         }
-        fs::write(command_file(tab), format!("{command}\n"))?;
+        let folder = self.order.folder.as_ref().and_then(|folder| shlex::try_quote(folder.to_str()?).ok());
+        let entering = folder.map(|folder| format!("builtin cd {folder} || return\n")).unwrap_or_default();
+        fs::write(command_file(tab), format!("{entering}{command}\n"))?;
         self.last_run = run;
         self.begin(tab, Some(run), &command, !self.order.is_server);
         let shown = excerpt(&command.chars().take(200).collect::<String>(), 200, &tab.spec.environment);
@@ -144,7 +153,10 @@ impl Shell {
     /// Ends the whole tree, says how the command in it ended, and starts a shell in the same folder.
     fn restart(&mut self, tab: &mut Tab, end: CommandEnd) -> io::Result<()> {
         Self::note_folder(tab);
-        let output = tab.screen.take_recent();
+        let mut output = tab.screen.take_recent();
+        if matches!(end, CommandEnd::Exited { .. }) {
+            output += "\n[That ended the shell. A new one runs in the same folder, without its variables.]";
+        }
         let elapsed = self.running.as_ref().map(|running| running.since.elapsed());
         tab.clear_out();
         if let (Some(running), Some(elapsed)) = (self.running.take(), elapsed) {
@@ -163,7 +175,7 @@ impl Shell {
 
 impl Driver for Shell {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
-        (self.is_up, self.has_draft, self.untouched_since) = (false, false, Some(Instant::now()));
+        (self.is_up, self.typed, self.untouched_since) = (false, None, Some(Instant::now()));
         let key = uuid::Uuid::new_v4().simple().to_string();
         // A folder that a command has deleted is no reason to lose the shell.
         while !tab.spec.folder.is_dir() && tab.spec.folder.pop() {}
@@ -208,17 +220,25 @@ impl Driver for Shell {
         Self::attempt(tab, submitted);
     }
 
-    fn typed(&mut self, keys: &[u8]) {
-        self.has_draft |= is_typing(keys);
+    fn typed(&mut self, tab: &mut Tab, keys: &[u8]) {
+        if is_typing(keys) {
+            let before = self.typed.take().map_or_else(|| tab.screen.cursor_row(), |(before, _)| before);
+            self.typed = Some((before, Instant::now()));
+        }
+        tab.type_in(keys);
         self.untouched_since = None;
     }
 
     fn wake_at(&self) -> Option<Instant> {
+        let echo = self.typed.as_ref().map(|(_, at)| *at + ECHO);
+        let echo = echo.filter(|moment| self.held_since.is_some() && self.looked_at < Some(*moment));
         self.deadline()
+            .or(echo)
             .or(self.held_since.filter(|_| !self.has_complained && self.running.is_none()).map(|since| since + HELD))
     }
 
     fn wake(&mut self, tab: &mut Tab) {
+        self.looked_at = Some(Instant::now());
         // A finish mark that is written already came in time.
         tab.drain_output();
         self.read_marks(tab);

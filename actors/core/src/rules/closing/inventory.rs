@@ -75,10 +75,8 @@ fn unjudged(path: PathBuf) -> Remains {
 /// What the result of a removal, or of its rehearsal, means for a checkout.
 pub fn remains(path: PathBuf, outcome: Outcome) -> Remains {
     let (outcome, reason, bytes) = match outcome {
-        Outcome::Removed => (LaneOutcome::Removed, "it holds nothing that exists nowhere else".into(), None),
-        Outcome::BranchKept => {
-            (LaneOutcome::BranchOnly, "its branch is not merged, or is checked out elsewhere".into(), None)
-        }
+        Outcome::Removed => (LaneOutcome::Removed, "it holds only merged work and ignored files".into(), None),
+        Outcome::BranchKept => (LaneOutcome::BranchOnly, "its branch is not merged".into(), None),
         Outcome::Retained { reason, bytes } => (LaneOutcome::Retained, reason, Some(bytes)),
         Outcome::Failed(reason) => (LaneOutcome::Retained, reason, None),
         _ => (LaneOutcome::Retained, "its state is unknown".into(), None),
@@ -102,10 +100,14 @@ pub(super) fn complete(inventory: &mut Inventory, team: &Team) {
     for lane in inventory.lanes.iter_mut().filter(|lane| lane.team == team.charter.name) {
         lane.remains = fate(team, &lane.task, lane.remains.path.clone());
     }
-    let kept = team.closure().and_then(|closure| closure.kept_checkout.clone());
     for closed in inventory.teams.iter_mut().filter(|closed| closed.id == team.charter.id) {
         let now = of(team);
-        let judged = |checkout: Remains| remains(checkout.path, kept.clone().map_or(Outcome::Removed, Outcome::Failed));
-        *closed = ClosedTeam { checkout: now.checkout.clone().map(judged), ..now };
+        *closed = ClosedTeam { checkout: now.checkout.as_ref().map(|_| checkout_fate(team)), ..now };
     }
+}
+
+/// What has become of a closed Team's own checkout.
+pub fn checkout_fate(team: &Team) -> Remains {
+    let kept = team.closure().and_then(|closure| closure.kept_checkout.clone());
+    remains(team.charter.canonical(), kept.map_or(Outcome::Removed, Outcome::Failed))
 }

@@ -128,11 +128,17 @@ impl Step {
     }
 
     pub(super) fn canonical_removed(&mut self, outcome: Outcome) {
-        match (outcome, &mut self.team.life) {
-            (Outcome::Retained { reason, .. } | Outcome::Failed(reason), Life::Closed(closure)) => {
-                closure.kept_checkout = Some(reason);
-            }
-            _ => self.team.plan.canonical_ready = false,
+        let kept = match outcome {
+            Outcome::Retained { reason, .. } | Outcome::Failed(reason) => Some(reason),
+            _ => None,
+        };
+        match &kept {
+            Some(reason) => self.event(EventKind::LaneRetained, format!("its own checkout is kept: {reason}")),
+            None => self.event(EventKind::LaneRemoved, "its own checkout is removed"),
+        }
+        self.team.plan.canonical_ready &= kept.is_some();
+        if let Life::Closed(closure) = &mut self.team.life {
+            closure.kept_checkout = kept;
         }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Bearings, inventory, require_open};
 use crate::{
     Caller, Context, Decision,
-    api::{Code, Refusal, Request, view::RestoredView},
+    api::{Closing, Code, Refusal, Request, view::RestoredView},
     authorize,
     ids::TeamId,
     limits,
@@ -34,6 +34,8 @@ pub struct CloseOrder {
     pub caller: Caller,
     pub scope: Scope,
     pub force: bool,
+    /// The [`Inventory::stakes`] of the preview that the owner agreed to, if there was one.
+    pub agreed: Option<Vec<String>>,
     pub workspace: Workspace,
 }
 
@@ -54,9 +56,9 @@ pub fn closed_by<'a>(order: &CloseOrder, only: Option<&TeamId>, all: &[&'a Team]
 
 /// What a close of these Teams would list, or why it is refused. Its lanes are not judged yet.
 pub fn preview(order: &CloseOrder, teams: &[&Team], now: Timestamp) -> Result<Inventory, Refusal> {
-    let CloseOrder { caller, scope, force, workspace } = order.clone();
+    let CloseOrder { caller, scope, force, workspace, .. } = order.clone();
     for team in teams {
-        authorize(team, &caller, &Request::Close { scope, force, confirmed: true })?;
+        authorize(team, &caller, &Request::close(scope, Closing { force, confirmed: true, agreed: None }))?;
         require_open(team)?;
     }
     let killed: Vec<Killed> = teams.iter().flat_map(|team| inventory::at_work(team)).collect();
@@ -125,6 +127,10 @@ pub fn close(
     let number = registry.closes.values().next_back().map_or(1, |newest| newest.number + 1);
     let inventory =
         Inventory { id: format!("c{number}"), number, state: CloseState::Closing, ..preview(order, &teams, now)? };
+    if order.agreed.as_ref().is_some_and(|agreed| inventory.stakes().iter().any(|stake| !agreed.contains(stake))) {
+        let reason = "Nothing is closed, since a Team or a Worker has started that the preview did not show.";
+        return Err(Code::NeedsConfirmation.because(reason, "Run the command again, to see it."));
+    }
     let mut ruling = Ruling::of(registry.clone());
     for (team, context) in held {
         let closure = Closure {
@@ -181,10 +187,10 @@ pub fn named<'a>(registry: &'a Registry, name: &str) -> Result<&'a Inventory, Re
     let name = name.trim();
     let by_id = registry.closes.values().find(|inventory| inventory.id.eq_ignore_ascii_case(name));
     let has_team = |inventory: &&Inventory| inventory.teams.iter().any(|team| team.name.eq_ignore_ascii_case(name));
-    by_id.or_else(|| registry.recently_closed().find(has_team)).ok_or_else(|| {
+    by_id.or_else(|| registry.recently_closed().chain(registry.closes.values().rev()).find(has_team)).ok_or_else(|| {
         let known = listed(registry.recently_closed().map(|inventory| &inventory.id));
         Code::UnknownClose
-            .because(format!("Recently Closed has no {name:.80}. It has: {known}."), "See `nightcrew closed`.")
+            .because(format!("Recently Closed has no \"{name:.80}\". It has: {known}."), "See `nightcrew closed`.")
     })
 }
 
@@ -197,6 +203,7 @@ pub fn undoable<'a>(registry: &'a Registry, name: Option<&str>, now: Timestamp) 
         })?,
     };
     let why = match registry.closes.values().next_back() {
+        _ if inventory.state == CloseState::Restored => return Ok(inventory),
         Some(newest) if newest.number != inventory.number => format!("{} was closed after it", newest.id),
         _ if inventory.state == CloseState::Closed && now > inventory.undo_until => {
             format!("its deadline was {:.0}", inventory.undo_until)
@@ -218,7 +225,8 @@ pub fn restore(
 ) -> Result<Ruling, Refusal> {
     let inventory = named(registry, id)?;
     let mut ruling = Ruling::of(registry.clone());
-    let mut view = RestoredView { id: inventory.id.clone(), teams: Vec::new(), warnings: Vec::new() };
+    let mut view =
+        RestoredView { id: inventory.id.clone(), teams: Vec::new(), stopped_shells: Vec::new(), warnings: Vec::new() };
     let mut agents = 0;
     for closed in &inventory.teams {
         let Some((team, context)) = held.iter().find(|(team, _)| team.charter.id == closed.id) else {
@@ -246,6 +254,7 @@ pub fn restore(
                 agents += step.team.agents();
                 taken.push(name.clone());
                 view.teams.push(name);
+                view.stopped_shells.extend(closed.shells.clone());
                 ruling.teams.push(step.finish(Ok(Answer::Value(Value::Null))));
             }
         }

@@ -18,6 +18,7 @@ use crate::{
 pub struct Bearings {
     /// A folder that the Team cannot work without.
     pub missing_folder: Option<PathBuf>,
+    pub lacks_destination: bool,
     /// Where the destination is checked out now.
     pub checkout: Option<PathBuf>,
     /// A lane that is not listed is taken to be whole.
@@ -53,11 +54,15 @@ impl Step {
         self.event(EventKind::TeamRestored, format!("is restored from {}", closure.id));
         self.find_canonical(bearings);
         warnings.extend(bearings.missing_folder.iter().map(|folder| {
-            format!(
-                "{} is gone, so no agent is started. Put it back, and answer the notices with retry.",
-                folder.display()
-            )
+            let cure = "a manager starts with its notice's retry, and a Worker with `nightcrew task respawn ID`";
+            format!("{} is gone, so no agent is started. Once it is back, {cure}.", folder.display())
         }));
+        if bearings.lacks_destination {
+            let (place, is_own) = (&self.team.charter.place, !self.team.plan.canonical_ready);
+            let next =
+                if is_own { "It is made again where it first began, without what had landed" } else { "Make it again" };
+            warnings.push(format!("The branch {} was deleted. {next}.", place.destination));
+        }
         for id in tasks.keys_where(|task| task.lane.is_some()) {
             warnings.extend(self.take_lane_back(&id, bearings.lanes.get(&id).copied()));
         }
@@ -104,7 +109,7 @@ impl Step {
         if has_folder || (has_branch && !had_folder) {
             return None;
         }
-        let gone = format!("The lane of {id}, {}, was deleted", lane.path.display());
+        let gone = format!("The lane of {id}, {}, was deleted, moved or broken", lane.path.display());
         if has_branch {
             lane.cleanup = is_final.then_some(Cleanup::BranchOnly);
             return Some(format!("{gone}. Its commits are still on the branch {}.", lane.branch));
@@ -115,9 +120,9 @@ impl Step {
         if had_a_result && self.leave_waves(id).is_ok() {
             let detail = "its lane and its branch were deleted while the Team was closed";
             self.transition(id, Transition::to(Status::Pending, EventKind::TaskReleased, detail));
-            return Some(format!("{gone} with its branch, so the task is pending again."));
+            return Some(format!("{gone}, and its branch is gone, so the task is pending again."));
         }
-        Some(format!("{gone} with its branch."))
+        Some(format!("{gone}, and its branch is gone."))
     }
 
     fn take_member_back(&mut self, id: TabId, bearings: &Bearings, free: &mut usize) -> Option<String> {

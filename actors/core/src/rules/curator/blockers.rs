@@ -20,10 +20,17 @@ impl Step {
     pub(super) fn note_blocker(&mut self, task: TaskId, text: String) -> &'static str {
         if let Some(known) = self.team.curator.blockers.iter_mut().find(|known| words(&known.text) == words(&text)) {
             known.tasks.insert(task);
+            known.is_back = known.is_decided;
             return "no new notice: this blocker is known";
         }
         let number = self.number();
-        self.team.curator.blockers.push(Blocker { number, text, tasks: [task].into(), is_decided: false });
+        self.team.curator.blockers.push(Blocker {
+            number,
+            text,
+            tasks: [task].into(),
+            is_decided: false,
+            is_back: false,
+        });
         "the owner has a notice"
     }
 

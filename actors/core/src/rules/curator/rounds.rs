@@ -42,6 +42,7 @@ impl Step {
             sha256: digest.sha256,
             output: String::new(),
             verdicts: Vec::new(),
+            refused: Vec::new(),
             cadence: curator.cadence,
             why: String::new(),
         };

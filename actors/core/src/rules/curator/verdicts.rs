@@ -38,7 +38,11 @@ impl Step {
 
     pub(in crate::rules) fn keep_refused_verdict(&mut self, refusal: &Refusal) {
         self.event(EventKind::VerdictRefused, format!("refused a verdict: {}", refusal.message));
-        self.team.curator.round.iter_mut().for_each(|round| round.fault = Some(refusal.message.clone()));
+        if let Some(round) = &mut self.team.curator.round {
+            round.fault = Some(refusal.message.clone());
+            round.record.refused.push(refusal.message.clone());
+            round.record.refused.truncate(MOST);
+        }
     }
 
     /// The verdict with its recipient and its task as the Team names them, or what is wrong with it.
@@ -124,12 +128,13 @@ impl Step {
         };
         let is_blocked = all.iter().any(|other| other.kind == VerdictKind::Blocked && other.to == to);
         let (to, task, text) = (to.unwrap_or_default(), task.map(TaskId), text.unwrap_or_default());
+        let is_repeat = task.is_none() && self.team.curator.reminded.iter().any(|(name, _)| *name == to);
         match task {
             Some(task) if kind == VerdictKind::Blocked => self.note_blocker(task, text),
             _ if is_blocked || task.as_ref().is_some_and(|task| self.team.curator.holds_up(task)) => {
                 "not sent: it is blocked"
             }
-            _ if !self.team.curator.reminded.insert((to.clone(), task.clone())) => {
+            _ if is_repeat || !self.team.curator.reminded.insert((to.clone(), task.clone())) => {
                 "not sent: it has been reminded already"
             }
             _ => {

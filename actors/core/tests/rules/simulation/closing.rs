@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use nightcrew_core::{
-    Caller,
+    Bearings, Caller, LaneTraces,
     api::{Code, Refusal, query},
     ids::TeamId,
     limits,
@@ -32,7 +32,7 @@ fn adopt(ruling: Ruling, registry: &mut Registry, worlds: &mut [&mut World]) -> 
 fn close(registry: &mut Registry, worlds: &mut [&mut World], scope: Scope, force: bool) -> Result<Value, Refusal> {
     registry.enter(&worlds[0].team.charter.place);
     let workspace = registry.workspace_of(&worlds[0].team.charter.place).unwrap().clone();
-    let order = CloseOrder { caller: Caller::Owner, scope, force, workspace };
+    let order = CloseOrder { caller: Caller::Owner, scope, force, agreed: None, workspace };
     let ruling = registry::close(registry, &order, &held(worlds), &[], worlds[0].context.now)?;
     Ok(adopt(ruling, registry, worlds))
 }
@@ -45,7 +45,14 @@ fn tidy(registry: &mut Registry, worlds: &[&mut World]) -> Vec<TeamId> {
 }
 
 fn restore(registry: &mut Registry, worlds: &mut [&mut World], id: &str) -> Result<Value, Refusal> {
-    let ruling = registry::restore(registry, id, &held(worlds), &BTreeMap::new(), Vec::new())?;
+    let bearings = |world: &&mut World| {
+        let lanes = world.team.tasks.iter().filter_map(|(id, task)| {
+            let is_there = world.repository.lanes.contains_key(&task.lane.as_ref()?.path);
+            Some((id.clone(), LaneTraces { has_folder: is_there, has_branch: is_there }))
+        });
+        (world.team.charter.id.clone(), Bearings { lanes: lanes.collect(), ..Bearings::default() })
+    };
+    let ruling = registry::restore(registry, id, &held(worlds), &worlds.iter().map(bearings).collect(), Vec::new())?;
     Ok(adopt(ruling, registry, worlds))
 }
 
