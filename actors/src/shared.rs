@@ -64,6 +64,10 @@ impl Shared {
         self.directory.borrow_mut().teams.insert(team.charter.id.clone(), team.clone());
     }
 
+    pub fn team(&self, id: &TeamId) -> Option<Arc<Team>> {
+        self.directory.borrow().teams.get(id).cloned()
+    }
+
     pub fn forget(&self, id: &TeamId) {
         self.directory.borrow_mut().teams.remove(id);
     }

@@ -1,10 +1,11 @@
-//! The `nightcrew` binary: the command line, the wire, the config files and the daemon's start-up.
+//! The `nightcrew` binary: the command line, the MCP server, the wire, the config files and the daemon's start-up.
 //!
 //! This library exists for the binary and its tests. The public interface is the commands and their JSON.
 
 mod commands;
 mod daemon;
 mod files;
+mod mcp;
 mod output;
 mod places;
 mod wire;

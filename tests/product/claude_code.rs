@@ -1,6 +1,6 @@
 //! The real Claude Code against a scripted model. `.ci/isolated` installs it and runs these.
 
-use std::{env, fs};
+use std::fs;
 
 use nix::sys::signal::Signal;
 use serde_json::json;
@@ -8,7 +8,9 @@ use serde_json::json;
 use crate::lab::{
     Lab, has, is_running, list,
     model::{Asked, Model, Step, bash},
-    plan, signal,
+    plan,
+    programs::Program,
+    signal,
     terminal::Terminal,
     text, until,
 };
@@ -17,26 +19,8 @@ const ASKS_PERMISSION: &str = r#", "--permission-mode", "default""#;
 
 /// `flags` are further entries of the provider's command, and `config` goes before its table.
 fn lab_with(model: &Model, config: &str, flags: &str) -> Lab {
-    let program =
-        env::var("NIGHTCREW_TEST_CLAUDE").expect("NIGHTCREW_TEST_CLAUDE is the full path of the pinned Claude Code");
-    let routes = fs::read_to_string("/proc/net/route").unwrap();
-    assert!(routes.lines().count() <= 1, "these tests run only in a network namespace with nothing but loopback");
-    let mut lab =
-        Lab::with(&format!("provider = \"claude\"\n{config}\n[providers.claude]\ncommand = [{program:?}{flags}]"));
-    let scratch = lab.root.display().to_string();
-    let variables = [
-        ("ANTHROPIC_BASE_URL", model.url.as_str()),
-        ("ANTHROPIC_AUTH_TOKEN", "dummy-token"),
-        ("CLAUDE_CODE_MAX_RETRIES", "0"),
-        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-        ("DISABLE_AUTOUPDATER", "1"),
-        ("XDG_RUNTIME_DIR", &scratch),
-        ("TMPDIR", &scratch),
-        ("SHELL", "/bin/bash"),
-    ];
-    lab.env.extend(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
-    let trusted = json!({lab.repo.to_str().unwrap(): {"hasTrustDialogAccepted": true}});
-    lab.write("owner/.claude.json", json!({"hasCompletedOnboarding": true, "projects": trusted}).to_string());
+    let mut lab = Lab::with(&format!("provider = \"claude\"\n{config}\n{}", Program::Claude.table(flags)));
+    Program::Claude.set_up(&mut lab, model);
     lab
 }
 

@@ -1,13 +1,18 @@
 //! Tests of the built binary, with real git, real terminals and real processes.
 
+mod acp;
 mod authority;
+mod budgets;
 mod claude_code;
 mod cleanup;
 mod closing;
+mod codex;
+mod conformance;
 mod crashes;
 mod crons;
 mod curator;
 mod daemon;
+mod doctor;
 mod fake_claude;
 mod files;
 mod gates;
@@ -15,6 +20,7 @@ mod lab;
 mod landing;
 mod lanes;
 mod manual;
+mod mcp;
 mod messages;
 mod reboots;
 mod review;
@@ -22,3 +28,4 @@ mod run;
 mod shells;
 mod store;
 mod tabs;
+mod without_tools;

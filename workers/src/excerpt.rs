@@ -75,6 +75,10 @@ impl Tail {
         self.text.drain(..start);
     }
 
+    pub fn is_whole(&self) -> bool {
+        !self.is_cut && self.text.len() <= self.bytes
+    }
+
     pub fn take(&mut self) -> String {
         self.trim();
         let mark = if std::mem::take(&mut self.is_cut) { CUT } else { "" };

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ids::{DeliveryId, EffectId, Nonce, NoticeId, RunId, SessionId, TabId, TaskId},
     input::Output,
-    state::{Check, Skill},
+    state::{Attachment, Check, Edit, Skill},
 };
 
 /// Begins the last line of every merge commit's message, and tells landings from other commits.
@@ -71,6 +71,13 @@ pub enum TabAction {
         text: String,
     },
     ReadOutput,
+    /// Ends the turn in progress, and keeps the conversation.
+    Interrupt,
+    /// Answers the agent's request for permission.
+    Permit {
+        question: String,
+        allows: bool,
+    },
     /// Asks for the launch's pulse.
     Probe,
     Stop,
@@ -101,6 +108,8 @@ pub struct LaunchOrder {
     pub folder: PathBuf,
     pub task: Option<TaskId>,
     pub session: SessionId,
+    /// Whether the session may hold a conversation.
+    pub has_past: bool,
     pub model: Option<String>,
     pub role_text: String,
     /// The launch before this one, whose files are no longer needed.
@@ -113,12 +122,16 @@ pub enum LaneAction {
     Prepare {
         set_up: bool,
         skills: Vec<String>,
+        /// For a Worker without tools: the task's `edit` and `read`.
+        attach: Option<(Vec<String>, Vec<String>)>,
     },
     /// `commands` are pairs of a gate's name and its command.
     Check {
         base: Option<String>,
         files: Vec<String>,
         commands: Vec<(String, String)>,
+        /// To be written and committed first, with this message.
+        edits: Option<(Vec<Edit>, String)>,
     },
     /// Looks at what a lost Worker left. `death` is the account that goes out with the result.
     Inspect {
@@ -147,6 +160,7 @@ pub enum Outcome {
     LaneReady {
         base: String,
         skills: Vec<Skill>,
+        files: Vec<Attachment>,
     },
     Checked {
         lane: LaneFacts,
@@ -201,6 +215,8 @@ impl Effect {
             Self::Tab { action: TabAction::Deliver { .. }, .. } => "deliver",
             Self::Tab { action: TabAction::ReadOutput, .. } => "read_output",
             Self::Tab { action: TabAction::Probe, .. } => "probe",
+            Self::Tab { action: TabAction::Interrupt, .. } => "interrupt",
+            Self::Tab { action: TabAction::Permit { .. }, .. } => "permit",
             Self::Tab { action: TabAction::Forget, .. } => "forget",
             Self::Tab { action: TabAction::Shell(_), .. } => "shell",
             Self::Tab { action: TabAction::Health { .. }, .. } => "health",

@@ -7,7 +7,7 @@ use crate::{
     api::{Request, view::words},
     effect::Outcome,
     ids::{DeliveryId, EffectId, Nonce, RunId, SessionId, TabId},
-    state::{Claim, RunResult},
+    state::{Claim, RunResult, Used},
 };
 
 #[derive(Clone, Debug)]
@@ -57,6 +57,16 @@ pub enum Fact {
     Waiting {
         what: String,
     },
+    /// The agent waits for permission, which a notice can give.
+    Asks {
+        question: String,
+        what: String,
+    },
+    Used(Used),
+    /// Of the usage limit at which the turn is about to end.
+    ResetsAt(jiff::Timestamp),
+    /// The conversation may lack its last turn.
+    Dropped,
     /// The turn goes on, after a dialog or a time of doubt.
     Working,
     /// The agent stopped talking, but jobs of its own still run.

@@ -8,12 +8,13 @@ pub mod effect;
 pub mod ids;
 pub mod input;
 pub mod limits;
+pub mod paths;
 mod prompts;
 mod rules;
 pub mod state;
 
 pub use prompts::run_outcome;
-pub use rules::authority::{Caller, authorize};
+pub use rules::authority::{Caller, authorize, is_offered};
 pub use rules::closing::{Bearings, LaneTraces, inventory, registry, require_open};
 pub use rules::crons::read_schedule;
 pub use rules::founding::found;

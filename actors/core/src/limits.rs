@@ -14,6 +14,8 @@ pub const TEXT: usize = 256 << 10;
 pub const DELIVERY: usize = 512 << 10;
 /// Bytes in a task's test command, which has to fit in one argument of a program.
 pub const COMMAND: usize = 64 << 10;
+/// Bytes of files and skills in the brief of a Worker without tools.
+pub const CONTEXT: usize = 512 << 10;
 pub const TASKS: usize = 5000;
 /// Messages that `send` may leave waiting for one tab.
 pub const QUEUE: usize = 1000;

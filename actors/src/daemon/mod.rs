@@ -10,7 +10,8 @@ use actix::{Addr, MailboxError};
 use jiff::Timestamp;
 use nightcrew_core::{
     Caller,
-    api::{Call, Code, Refusal, Reply, Request, view::DaemonView},
+    api::{Call, Code, Refusal, Reply, Request, query, view::DaemonView},
+    authorize,
     ids::{Nonce, TeamId},
     input::Input,
     registry,
@@ -22,6 +23,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
+    effects::{context, git_for},
     root::{Find, Order, Root},
     shared::Shared,
     store::{Store, StoreError},
@@ -91,6 +93,17 @@ impl Daemon {
         Ok(Self { root: Root::start(shared.clone(), teams), store, shared })
     }
 
+    /// Reads every Team of a store that no daemon has open. Returns how many there are, and what is wrong with any.
+    pub async fn examine(home: &Home) -> Result<(usize, Vec<String>), StoreError> {
+        let store = Store::open(home.store()).await?;
+        store.registry().await?;
+        let (ids, mut faults) = (store.read(|database| database.team_ids()).await?, Vec::new());
+        for id in &ids {
+            faults.extend(store.team(id.clone()).await.err().map(|error| format!("Team {id} cannot be read: {error}")));
+        }
+        Ok((ids.len(), faults))
+    }
+
     /// `keeper` is the one above the calling process. The answer may come with the owner's wish to stop.
     pub async fn call(&self, call: Call, keeper: Option<Keeper>) -> (Reply, Option<Shutdown>) {
         let shutdown = match call.request {
@@ -130,11 +143,32 @@ impl Daemon {
             &Request::LaneClean { confirmed } => self.clean(&origin, &call, confirmed).await,
             _ if call.request.changes_a_team() => {
                 let (id, team) = self.find(&origin, &call).await?.remove(0);
+                self.require_context(&id, &origin, &call.request).await?;
                 let input = Input::Request { caller: origin.toward(Some(&id)), request: call.request };
                 team.send(Apply { request: Some(call.id), input }).await.map_err(restarted)?
             }
             _ => self.read(&origin, call).await,
         }
+    }
+
+    /// Git is asked here, beforehand, so that a brief which cannot be put together costs no attempt.
+    async fn require_context(&self, id: &TeamId, origin: &Origin, request: &Request) -> Result<(), Refusal> {
+        let Some(team) = self.shared.team(id) else { return Ok(()) };
+        let Some((task, branch)) = query::context_needed(&team, request) else { return Ok(()) };
+        authorize(&team, &origin.toward(Some(id)), request)?;
+        let gathering = async {
+            let skills = context::skills(&team.charter, &team.charter.canonical(), &task.skills)?;
+            context::attachments(&git_for(&team.charter), branch, (&task.edit, &task.read), &skills).await
+        };
+        gathering.await.map(drop).map_err(|error| {
+            Code::BadContext.because(
+                format!("The Worker of {} would have no tools, and cannot be given its files: {error}.", task.id),
+                format!(
+                    "Name others with `nightcrew task edit {} --edit PATH --read PATH`, or give it another --provider.",
+                    task.id
+                ),
+            )
+        })
     }
 
     fn view(&self) -> DaemonView {

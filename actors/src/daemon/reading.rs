@@ -19,7 +19,7 @@ use super::{Daemon, Origin, is_overview, json};
 
 impl Daemon {
     pub(super) async fn read(&self, origin: &Origin, call: Call) -> Reply {
-        let (daemon, mut teams, mut waits) = (self.view(), Vec::new(), Vec::new());
+        let (daemon, mut teams, mut waits, mut views) = (self.view(), Vec::new(), Vec::new(), Vec::new());
         let is_all = call.team.is_none() && matches!(origin, Origin::Owner) && is_overview(&call.request);
         // What a closed Team has left behind is still the owner's to see.
         let outlasts_close = matches!(call.request, Request::Events { .. } | Request::Inbox | Request::LaneList);
@@ -33,6 +33,7 @@ impl Daemon {
             if let Request::Why { task } = &call.request {
                 waits.extend(why(&team, task.as_deref(), &self.shared.context_for(&team.charter.id, awake))?);
             }
+            views.extend(matches!(call.request, Request::Status).then(|| query::team(&team, awake)));
             teams.push(team);
         }
         let mut parked = self.shared.parked();
@@ -43,7 +44,7 @@ impl Daemon {
                 let workspaces = registry.workspaces.values().map(|workspace| query::workspace(workspace, &shown));
                 json(StatusView {
                     daemon,
-                    teams: teams.iter().map(|team| query::team(team)).collect(),
+                    teams: views,
                     parked,
                     workspaces: workspaces.filter(|workspace| is_all || !workspace.teams.is_empty()).collect(),
                     closed: registry.recently_closed().count(),

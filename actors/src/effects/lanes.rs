@@ -1,19 +1,14 @@
 //! The effects on one lane.
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::Path,
-};
+use std::path::Path;
 
 use nightcrew_core::{
     effect::{Effect, LANDING_TRAILER, LaneAction, LaneFacts, Outcome},
-    limits,
-    state::{Charter, Skill},
+    state::{Charter, Edit},
 };
 use nightcrew_workers::git::{Branch, Changes, Doomed, Git, GitError, LaneState, Removal, Result};
 
-use super::Workshop;
+use super::{Workshop, context};
 
 impl Workshop {
     pub(super) async fn prepare_lane(
@@ -22,11 +17,12 @@ impl Workshop {
         branch: &str,
         is_unused: bool,
         skills: &[String],
+        attach: Option<&(Vec<String>, Vec<String>)>,
     ) -> Result<Outcome> {
-        let (lane, branch) = (path.to_owned(), branch.to_owned());
+        let (lane, name) = (path.to_owned(), branch.to_owned());
         let make = self.in_turn(async move |git, charter| -> Result<(String, bool)> {
             let tip = git.tip(&charter.place.destination).await?;
-            let is_new = git.ensure_checkout(&lane, &branch, &tip).await?;
+            let is_new = git.ensure_checkout(&lane, &name, &tip).await?;
             // Whatever mended a failed setup is probably a commit on the destination.
             if is_unused && !is_new {
                 git.refresh_lane(&lane, &tip).await?;
@@ -40,14 +36,18 @@ impl Workshop {
                 return Err(GitError(format!("the setup command ({}) failed: {}", failed.item, failed.note)));
             }
         }
-        let read = |name: &String| {
-            let in_lane = path.join(name);
-            let file = if in_lane.exists() { in_lane } else { self.charter.place.repository.join(name) };
-            let text =
-                read_skill(&file).map_err(|error| GitError(format!("the skill {name} cannot be read: {error}")))?;
-            Ok(Skill { path: name.clone(), text })
+        let skills = context::skills(&self.charter, path, skills)?;
+        let files = match attach {
+            Some((edit, read)) => context::attachments(&self.git, branch, (edit, read), &skills).await?,
+            None => Vec::new(),
         };
-        Ok(Outcome::LaneReady { base, skills: skills.iter().map(read).collect::<Result<_>>()? })
+        Ok(Outcome::LaneReady { base, skills, files })
+    }
+
+    pub(super) async fn write_edits(&self, path: &Path, edits: Option<&(Vec<Edit>, String)>) -> Result<()> {
+        let Some((edits, message)) = edits else { return Ok(()) };
+        let files: Vec<_> = edits.iter().map(|edit| (edit.path.as_str(), edit.text.as_deref())).collect();
+        self.git.commit_files(path, &files, message).await
     }
 
     pub(super) async fn check_lane(
@@ -103,15 +103,4 @@ pub async fn removal(git: &Git, charter: &Charter, effect: &Effect, acts: bool) 
         Removal::BranchKept => Outcome::BranchKept,
         Removal::Retained { reason, bytes } => Outcome::Retained { reason, bytes },
     }
-}
-
-fn read_skill(path: &Path) -> io::Result<String> {
-    // Opening a pipe or a terminal would stop the daemon's one thread.
-    let found = path.metadata()?;
-    if !found.is_file() || found.len() > limits::TEXT as u64 {
-        return Err(io::Error::other(format!("it is not a file of at most {} bytes", limits::TEXT)));
-    }
-    let mut text = String::new();
-    File::open(path)?.read_to_string(&mut text)?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }

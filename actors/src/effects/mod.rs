@@ -1,5 +1,6 @@
 //! Running the effects that are for no tab. Git's part waits in the Repo's queue; setup and tests do not.
 
+pub mod context;
 mod lanes;
 mod waves;
 
@@ -48,9 +49,14 @@ impl Workshop {
     pub async fn run(&self, effect: &Effect) -> Outcome {
         let result = match effect {
             Effect::Lane { path, branch, action, .. } => match action {
-                LaneAction::Prepare { set_up, skills } => self.prepare_lane(path, branch, *set_up, skills).await,
-                LaneAction::Check { base, files, commands } => {
-                    self.check_lane(path, base.as_deref(), files, commands).await
+                LaneAction::Prepare { set_up, skills, attach } => {
+                    self.prepare_lane(path, branch, *set_up, skills, attach.as_ref()).await
+                }
+                LaneAction::Check { base, files, commands, edits } => {
+                    match self.write_edits(path, edits.as_ref()).await {
+                        Ok(()) => self.check_lane(path, base.as_deref(), files, commands).await,
+                        Err(error) => Err(error),
+                    }
                 }
                 LaneAction::Inspect { .. } => self.lane_facts(path, None, &[]).await.map(Outcome::Inspected),
                 LaneAction::Remove { .. } => Ok(self.remove(effect).await),

@@ -307,6 +307,8 @@ mod tests {
             team_id: TeamId(if number < 700 { "early" } else { "late" }.into()),
             task: None,
             tab: None,
+            attempt: None,
+            used: None,
             text: String::new(),
         };
         database.commit(&[Write::Team(Batch { events: (0..720).map(event).collect(), ..batch("a") })]).unwrap();

@@ -5,6 +5,7 @@ use std::io;
 use nightcrew_core::{
     ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
     input::{Fact, Input, LaunchEnd, Output, TurnEnd},
+    state::{Dollars, Tokens, Used},
 };
 use nightcrew_workers::{
     holder::{
@@ -84,7 +85,9 @@ impl Follower {
             // A report may also have reached the daemon directly, before its sender knew. It has one id for both ways.
             let request = if let Ok(protocol::Fact::Spooled { id, .. }) = &entry { Some(id.clone()) } else { None };
             self.cursor = cursor;
-            self.tell(request, entry.map_or_else(|line| self.set_aside(&line), |fact| self.translated(fact))).await;
+            if let Some(fact) = entry.map_or_else(|line| Some(self.set_aside(&line)), |fact| self.translated(fact)) {
+                self.tell(request, fact).await;
+            }
         }
         journal::release(&path, applied, self.cursor);
         has_ended
@@ -105,9 +108,21 @@ impl Follower {
         if self.was_seen_alive { LaunchEnd::Died { how: how.into() } } else { LaunchEnd::Halted }
     }
 
-    fn translated(&self, fact: protocol::Fact) -> Fact {
+    /// `None` for what only goes into the log.
+    fn translated(&self, fact: protocol::Fact) -> Option<Fact> {
         use protocol::Fact as Said;
-        match fact {
+        Some(match fact {
+            Said::Oddity(what) => {
+                tracing::info!(launch = %self.launch, what, "an agent program sent something that is passed over");
+                return None;
+            }
+            Said::Asks { question, what } => Fact::Asks { question, what },
+            Said::Used { tokens, cost } => Fact::Used(Used {
+                tokens: tokens.map(|protocol::Tokens { input, cached, output }| Tokens { input, cached, output }),
+                cost: cost.map(Dollars),
+            }),
+            Said::ResetsAt(at) => Fact::ResetsAt(at.try_into().ok()?),
+            Said::Dropped => Fact::Dropped,
             Said::Process { pid } => Fact::Process { pid },
             Said::Ready => Fact::Ready,
             Said::SessionChanged { session } => Fact::SessionChanged { session: SessionId(session) },
@@ -141,7 +156,7 @@ impl Follower {
                 };
                 Fact::Ended { end, output: output(Ok(text)) }
             }
-        }
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use nightcrew_core::{
     effect::LaunchOrder,
     ids::Nonce,
-    state::{Environment, Permissions, ProviderKind},
+    state::{Approvals, Environment, Permissions, ProviderKind},
 };
 use nightcrew_workers::{
     holder::protocol::Spec,
@@ -21,6 +21,8 @@ impl<P: Part> TabActor<P> {
         let provider = &self.charter.settings.providers[&self.tab.provider];
         let kind = match provider.kind {
             ProviderKind::Claude => Kind::Claude,
+            ProviderKind::Codex => Kind::Codex,
+            ProviderKind::Acp => Kind::Acp,
             ProviderKind::Command => Kind::Command,
         };
         (kind, provider.command.clone(), provider.env.clone())
@@ -48,7 +50,13 @@ impl<P: Part> TabActor<P> {
         environment.extend(
             own.into_iter().chain(model).chain(P::variables(&order)).map(|(name, value)| (name.to_owned(), value)),
         );
+        let provider = charter.settings.providers.get(&tab.provider).filter(|_| tab.shell.is_none());
         let agent = Agent {
+            has_past: order.has_past,
+            has_tools: provider.is_none_or(|provider| provider.tools),
+            has_mcp: provider.is_some_and(|provider| provider.mcp),
+            // No one could answer a sealed tab's dialog.
+            asks: !P::IS_SEALED && provider.is_some_and(|provider| provider.approvals == Approvals::Ask),
             kind,
             command,
             session: order.session.0,

@@ -144,6 +144,12 @@ impl<P: Part> Handler<Order> for TabActor<P> {
             TabAction::Deliver { id, text } => {
                 Box::pin(async move { outcome(deliver(&folder, Ask::Deliver { id: id.0, text }).await) })
             }
+            TabAction::Interrupt => {
+                Box::pin(async move { outcome(client::ask(&folder, Ask::Interrupt).await.map(drop)) })
+            }
+            TabAction::Permit { question, allows } => {
+                Box::pin(async move { outcome(deliver(&folder, Ask::Permit { question, allows }).await) })
+            }
             TabAction::Shell(order) => Box::pin(async move { outcome(deliver(&folder, shell::ask(order)).await) }),
             TabAction::Health { check, folder, .. } => {
                 Box::pin(shell::check_health(self.home.clone(), self.charter.clone(), check, folder))

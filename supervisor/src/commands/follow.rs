@@ -127,7 +127,8 @@ fn progress(LoggedEvent { event, .. }: &LoggedEvent) -> Option<String> {
         TabLaunched if event.task.is_some() || event.tab.as_deref() == Some("curator") => return None,
         TeamCreated | TaskAcknowledged | GatesChecked | LaneReady | LaneRemoved | TabReady | TabWaiting
         | TabUnknown | TabClosed | WorkerLost | SessionChanged | TurnStarted | TurnResumed | TurnEnded
-        | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged => return None,
+        | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged | Used | BudgetSpent
+        | BudgetLow => return None,
         _ => brief(&event.text),
     };
     let about = event
@@ -153,6 +154,7 @@ pub fn summary(ending: &Ending) -> String {
     );
     text += &indented(&plan::tasks(&team.plan), 2);
     text += &plan::release(&team.plan);
+    text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
     let kept: String = ending.lanes.iter().filter(|lane| lane.state != LaneState::Active).map(lane::words).collect();
     for (title, body) in
         [("Lanes that were kept", kept), ("Needs you", team.notices.iter().map(notice::words).collect())]

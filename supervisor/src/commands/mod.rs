@@ -1,11 +1,13 @@
 //! The command line. Each command has a file of its own, with its arguments, its request and its words.
 
+mod budget;
 mod close;
 mod completions;
 mod cron;
 mod curator;
 mod daemon;
 mod demo;
+mod doctor;
 mod events;
 mod follow;
 mod inbox;
@@ -22,6 +24,7 @@ mod status;
 mod tab;
 mod task;
 mod task_fields;
+mod turn;
 mod why;
 
 use std::{
@@ -98,6 +101,8 @@ enum Command {
     /// Run, read and configure the plan's oversight
     #[command(subcommand)]
     Curator(curator::Curator),
+    /// Show what the Team has used, and change its budgets
+    Budget(budget::Bounds),
     /// List and answer what needs the owner
     #[command(subcommand)]
     Notice(notice::Notice),
@@ -125,6 +130,13 @@ enum Command {
     /// Start, stop and inspect the daemon
     #[command(subcommand)]
     Daemon(daemon::Daemon),
+    /// Check git, the shells, the store and each agent program, and say how to mend what is wrong
+    Doctor,
+    /// Serve the commands as MCP tools, on stdin and stdout
+    Mcp,
+    /// Tell nightcrew of the turn in progress (a command provider's program)
+    #[command(subcommand)]
+    Turn(turn::Turn),
     /// Print a completion script for a shell
     Completions(completions::Completions),
     #[command(flatten)]
@@ -182,6 +194,10 @@ impl Cli {
             Command::Run(run) => return run.run(&session()?),
             Command::Demo => return demo::run(output),
             Command::Internal(internal) => return Ok(internal.run()),
+            Command::Doctor => return doctor::run(&session()?),
+            Command::Mcp => crate::mcp::serve(&session()?.client)?,
+            Command::Budget(bounds) => bounds.run(&session()?)?,
+            Command::Turn(turn) => turn.run(&session()?)?,
             Command::Status => status::run(&session()?)?,
             Command::Why(why) => why.run(&session()?)?,
             Command::Events(events) => events.run(&session()?)?,

@@ -11,7 +11,7 @@ use std::{
 use clap::{Args, ValueEnum};
 use nightcrew_core::{
     api::{Code, NewTeam, Refusal, Request, view::TeamView},
-    state::{Canonical, Environment, Place, Seat},
+    state::{Canonical, Environment, Place, Role, Seat},
 };
 use nightcrew_workers::git::{Git, GitError, Unfit, survey};
 
@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     Result,
-    files::{self, config},
+    files::{self, config, providers},
     output::{aside, io_failure},
     places::Places,
 };
@@ -61,6 +61,8 @@ pub struct Run {
     /// How many tasks may be in progress at once
     #[arg(long, value_name = "N")]
     max_workers: Option<NonZeroUsize>,
+    #[command(flatten)]
+    budget: super::budget::Bounds,
     /// Return as soon as the Team is made
     #[arg(long)]
     detach: bool,
@@ -120,20 +122,20 @@ impl Run {
             worker_provider: self.worker_provider,
             model: self.model,
             max_workers: self.max_workers,
+            budget: self.budget.changes(),
         };
-        let mut settings =
-            config::settings(&[places.config.clone(), place.repository.join(config::REPOSITORY_FILE)], flags)?;
+        let mut settings = config::settings(&places.config, &place.repository, &environment, flags)?;
         let plan = self.plan.as_deref().map(files::plan::read).transpose()?;
         let seat = if self.orchestrator == Some(Orchestrator::Owner) { Seat::Owner } else { Seat::Agent };
 
         let mut needed = match &plan {
-            Some(plan) => {
-                plan.specs().into_iter().map(|task| task.provider.unwrap_or(settings.worker_provider.clone())).collect()
-            }
-            None => vec![settings.worker_provider.clone()],
+            Some(plan) => plan.specs().iter().map(|task| settings.cast(Role::Worker, Some(task)).0).collect(),
+            None => vec![settings.cast(Role::Worker, None).0],
         };
-        needed.extend((seat == Seat::Agent || self.planner).then(|| settings.provider.clone()));
-        config::find_programs(&mut settings, &needed, &place.repository, &environment)?;
+        let managers = [(seat == Seat::Agent, Role::Orchestrator), (self.planner, Role::Planner)];
+        needed.extend(managers.into_iter().filter(|(wanted, _)| *wanted).map(|(_, role)| settings.cast(role, None).0));
+        needed.extend(settings.roles[&Role::Curator].provider.clone());
+        providers::find_programs(&mut settings, &needed, &place.repository, &environment)?;
         let goal = self.goal.map(files::text).transpose()?;
         Ok(NewTeam { name: self.name, goal, plan, seat, planner: self.planner, place, settings, environment })
     }
@@ -162,7 +164,7 @@ async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> 
     Ok(Place { repository: found.checkout, git_folder: found.git_folder, destination, canonical })
 }
 
-fn explain(unfit: Unfit, folder: &Path) -> Refusal {
+pub(super) fn explain(unfit: Unfit, folder: &Path) -> Refusal {
     let folder = folder.display();
     match unfit {
         Unfit::NoRepository(GitError(said)) if said.contains("not a git repository") => Code::NoRepository.because(

@@ -10,7 +10,7 @@ use nightcrew_core::{
     },
     state::RunOutcome,
 };
-use nightcrew_schedules::{BadWait, Wait};
+use nightcrew_schedules::Wait;
 use nightcrew_workers::providers::shell::Dialect;
 
 use super::Session;
@@ -57,16 +57,7 @@ pub enum Shell {
     Close { name: String },
 }
 
-#[derive(Clone, Copy)]
-pub struct Bound(pub Option<Wait>);
-
-impl std::str::FromStr for Bound {
-    type Err = BadWait;
-
-    fn from_str(text: &str) -> std::result::Result<Self, BadWait> {
-        Ok(Self(if text.eq_ignore_ascii_case("none") { None } else { Some(text.parse()?) }))
-    }
-}
+pub type Bound = super::budget::OrNone<Wait>;
 
 /// The full path of the shell that was asked for, or of the usual one.
 pub fn program(asked: Option<String>) -> Result<String> {

@@ -2,6 +2,7 @@
 
 use nightcrew_core::api::{
     Request,
+    spending::UsageView,
     view::{StatusView, TabView, TeamView},
 };
 
@@ -45,11 +46,27 @@ fn team(team: &TeamView) -> String {
         ("Tasks", plan::tasks(&team.plan)),
         ("Tabs", table(team.tabs.iter().map(tab))),
         ("Crons", cron::rows(&team.crons)),
+        ("Use", usage(team)),
     ];
     for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
         text += &format!("  {title}\n{}", indented(body, 4));
     }
     text
+}
+
+fn usage(team: &TeamView) -> String {
+    let row = |name: String, usage: &UsageView| {
+        let turns = format!("{} turn{}", usage.turns, if usage.turns == 1 { "" } else { "s" });
+        [name, turns, usage.tokens_in_words(), usage.cost_in_words()]
+    };
+    let mut rows: Vec<_> =
+        team.spending.usage_by_role.iter().map(|(role, usage)| row(format!("as {role}"), usage)).collect();
+    for task in team.plan.tasks.iter().filter(|task| task.usage.turns > 0) {
+        rows.push(row(format!("for {}", task.id), &task.usage));
+        let attempts = task.usage_by_attempt.iter().filter(|_| task.attempts > 1);
+        rows.extend(attempts.map(|each| row(format!("  attempt {}", each.attempt), &each.usage)));
+    }
+    super::budget::words(&team.spending) + &table(rows)
 }
 
 fn tab(tab: &TabView) -> [String; 5] {

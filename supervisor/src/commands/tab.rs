@@ -41,6 +41,8 @@ pub enum Tab {
     Watch { tab: String },
     /// Take over a tab's terminal; Ctrl-] detaches
     Attach { tab: String },
+    /// End an agent's turn, and keep its conversation
+    Interrupt { tab: String },
     /// End a tab's agent with all that it started
     Close { tab: String },
 }
@@ -65,6 +67,9 @@ impl Tab {
             }),
             Self::Watch { tab } => show_live(session, tab, Mode::Watch),
             Self::Attach { tab } => show_live(session, tab, Mode::Attach),
+            Self::Interrupt { tab } => session.show(Request::TabInterrupt { tab }, |tab: &TabView| {
+                format!("{0} is told to end its turn. It goes on after `nightcrew send {0} TEXT`.", tab.name)
+            }),
             Self::Close { tab } => close(session, &tab),
         }
     }

@@ -159,6 +159,10 @@ fn detail(detail: &TaskDetail) -> String {
             detail.claim.iter().map(|claim| format!("{}: {}", claim.kind, claim.summary)).collect(),
         ),
         ("Checks", checks.collect()),
+        (
+            "Use",
+            task.usage_by_attempt.iter().map(|each| format!("attempt {}: {}\n", each.attempt, each.usage)).collect(),
+        ),
         ("Accepted over red checks", task.overridden.clone().unwrap_or_default()),
         (
             "History",

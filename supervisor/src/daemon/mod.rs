@@ -147,7 +147,7 @@ async fn live(home: &Home, starter: Starter) -> Result<()> {
     Ok(())
 }
 
-fn cannot_open(home: &Home, error: StoreError) -> Refusal {
+pub fn cannot_open(home: &Home, error: StoreError) -> Refusal {
     let reason = format!("{} cannot be opened: {error}.", home.store().display());
     match error {
         StoreError::Newer(_) => {

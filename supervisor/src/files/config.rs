@@ -1,23 +1,23 @@
 //! The config files. The repository's overrides the owner's, key by key, and flags override both.
 
-use std::{
-    collections::BTreeMap,
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, num::NonZeroUsize, path::Path};
 
 use nightcrew_core::{
     api::Code,
-    state::{CuratorSettings, Environment, Permissions, Provider, ProviderKind, Retries, Settings, Timeouts},
+    state::{Budget, Casting, CuratorSettings, Environment, Measure, Permissions, Retries, Role, Settings, Timeouts},
 };
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::document::Document;
+use super::{
+    document::Document,
+    providers::{PRESETS, ProviderTable, locate},
+};
 use crate::Result;
 
-pub const REPOSITORY_FILE: &str = "nightcrew.toml";
-const CLAUDE: &str = "claude";
+const REPOSITORY_FILE: &str = "nightcrew.toml";
+/// The first of these that is installed is the default provider.
+const USUAL: [&str; 2] = ["claude", "codex"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -34,6 +34,8 @@ struct ConfigFile {
     merge_subject: Option<String>,
     notify: Option<String>,
     curator: CuratorSettings,
+    budget: Budget,
+    roles: Roles,
     providers: BTreeMap<String, ProviderTable>,
     gates: BTreeMap<String, String>,
     timeouts: Timeouts,
@@ -42,11 +44,11 @@ struct ConfigFile {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct ProviderTable {
-    kind: Option<ProviderKind>,
-    command: Vec<String>,
-    env: Environment,
-    resume: bool,
+struct Roles {
+    orchestrator: Casting,
+    planner: Casting,
+    curator: Casting,
+    worker: Casting,
 }
 
 #[derive(Default)]
@@ -55,10 +57,13 @@ pub struct Flags {
     pub worker_provider: Option<String>,
     pub model: Option<String>,
     pub max_workers: Option<NonZeroUsize>,
+    /// `None` lifts a budget that the files set.
+    pub budget: Vec<(Measure, Option<u64>)>,
 }
 
-/// Reads those of the files that exist. Later ones override earlier ones.
-pub fn settings(paths: &[PathBuf], flags: Flags) -> Result<Settings> {
+/// Reads those of the two files that exist.
+pub fn settings(owners: &Path, repository: &Path, environment: &Environment, flags: Flags) -> Result<Settings> {
+    let paths = [owners.to_owned(), repository.join(REPOSITORY_FILE)];
     let documents =
         paths.iter().filter(|path| path.exists()).map(|path| Document::read(path)).collect::<Result<Vec<_>>>()?;
     let mut merged = Table::new();
@@ -73,11 +78,10 @@ pub fn settings(paths: &[PathBuf], flags: Flags) -> Result<Settings> {
     let mut file: ConfigFile =
         merged.try_into().map_err(|error| refuse(&[], format!("{error}"), "Mend the config files."))?;
 
-    file.providers.entry(CLAUDE.into()).or_default();
+    PRESETS.iter().for_each(|preset| _ = file.providers.entry(preset.name.into()).or_default());
     let mut providers = BTreeMap::new();
     for (name, table) in file.providers {
-        let fix = "Give it kind = \"command\" or \"claude\", and command = [\"program\", \"argument\"].";
-        let provider = provider(&name, table).map_err(|problem| refuse(&["providers", &name], problem, fix))?;
+        let provider = table.provider(&name).map_err(|(problem, fix)| refuse(&["providers", &name], problem, fix))?;
         providers.insert(name, provider);
     }
     if let Some((name, _)) =
@@ -86,7 +90,7 @@ pub fn settings(paths: &[PathBuf], flags: Flags) -> Result<Settings> {
         let problem = format!("the gate {name} has no command, or has the name of a built-in gate");
         return Err(refuse(&["gates", name], problem, "Write it like lint = \"npm run lint\"."));
     }
-    let choose = |key: &str, flag: Option<String>, written: Option<String>, default: &str| {
+    let choose = |keys: &[&str], flag: Option<String>, written: Option<String>, default: &str| {
         let name = flag.as_deref().or(written.as_deref()).unwrap_or(default).to_lowercase();
         let known = providers.keys().cloned().collect::<Vec<_>>().join(", ");
         let (problem, fix) = (
@@ -96,12 +100,37 @@ pub fn settings(paths: &[PathBuf], flags: Flags) -> Result<Settings> {
         match providers.contains_key(&name) {
             true => Ok(name),
             false if flag.is_some() => Err(Code::UnknownProvider.because(problem, fix)),
-            false => Err(refuse(&[key], problem, &fix)),
+            false => Err(refuse(keys, problem, &fix)),
         }
     };
-    let provider = choose("provider", flags.provider, file.provider, CLAUDE)?;
+    let installed = USUAL.into_iter().find(|name| locate(&providers[*name], repository, environment).is_some());
+    let provider = choose(&["provider"], flags.provider.clone(), file.provider, installed.unwrap_or(USUAL[0]))?;
+    let worker_provider = choose(&["worker_provider"], flags.worker_provider.clone(), file.worker_provider, &provider)?;
+    let Roles { orchestrator, planner, curator, worker } = file.roles;
+    let mut roles = BTreeMap::from([
+        (Role::Orchestrator, orchestrator),
+        (Role::Planner, planner),
+        (Role::Curator, curator),
+        (Role::Worker, worker),
+    ]);
+    for (role, casting) in &mut roles {
+        let (usual, flag) = if *role == Role::Worker {
+            (&worker_provider, &flags.worker_provider)
+        } else {
+            (&provider, &flags.provider)
+        };
+        let chosen = choose(&["roles", &role.to_string(), "provider"], None, casting.provider.clone(), usual)?;
+        if flag.is_some() && chosen != *usual {
+            *casting = Casting::default();
+        }
+        casting.model.take_if(|_| flags.model.is_some() && chosen == provider);
+    }
+    let mut budget = file.budget;
+    flags.budget.iter().for_each(|&(measure, amount)| budget.set(measure, amount));
     Ok(Settings {
-        worker_provider: choose("worker_provider", flags.worker_provider, file.worker_provider, &provider)?,
+        worker_provider,
+        roles,
+        budget,
         provider,
         model: flags.model.or(file.model),
         permissions: file.permissions.unwrap_or(Permissions::Workspace),
@@ -128,48 +157,4 @@ fn overlay(base: &mut Table, over: Table) {
             (_, value) => drop(base.insert(key, value)),
         }
     }
-}
-
-fn provider(name: &str, table: ProviderTable) -> std::result::Result<Provider, String> {
-    let kind = table
-        .kind
-        .or((name == CLAUDE).then_some(ProviderKind::Claude))
-        .ok_or(format!("the provider {name} has no kind"))?;
-    let is_claude = kind == ProviderKind::Claude;
-    let command = match table.command {
-        command if command.first().is_some_and(|program| !program.is_empty()) => command,
-        _ if is_claude => vec![CLAUDE.into()],
-        _ => return Err(format!("the provider {name} has no command")),
-    };
-    Ok(Provider { kind, command, env: table.env, resumes: is_claude || table.resume, system_prompt: is_claude })
-}
-
-/// Gives each provider's program its full path, since agents run in other folders. One that is `needed` must exist.
-pub fn find_programs(
-    settings: &mut Settings,
-    needed: &[String],
-    repository: &Path,
-    environment: &Environment,
-) -> Result<()> {
-    for (name, provider) in &mut settings.providers {
-        let (program, path) = (&mut provider.command[0], provider.env.get("PATH").or(environment.get("PATH")));
-        match which::which_in(&*program, path, repository) {
-            Ok(found) => *program = found.display().to_string(),
-            Err(_) if needed.iter().any(|needed| needed.eq_ignore_ascii_case(name)) => {
-                let place = if program.contains('/') { "is not an executable file" } else { "is not on PATH" };
-                let install = match provider.kind {
-                    ProviderKind::Claude => "Install Claude Code (npm install -g @anthropic-ai/claude-code)",
-                    ProviderKind::Command => "Install it, or make it executable",
-                };
-                return Err(Code::MissingProgram.because(
-                    format!("The provider {name} runs {program}, which {place}."),
-                    format!(
-                        "{install}, or set `command` under [providers.{name}]. `nightcrew demo` needs no agent program."
-                    ),
-                ));
-            }
-            Err(_) => {}
-        }
-    }
-    Ok(())
 }

@@ -12,7 +12,7 @@ use toml::{
 use crate::Result;
 
 /// Keys whose values are words of nightcrew's, in which letter case does not count. It never does in a key.
-const WORD_KEYS: [&str; 5] = ["mode", "kind", "permissions", "provider", "worker_provider"];
+const WORD_KEYS: [&str; 6] = ["approvals", "mode", "kind", "permissions", "provider", "worker_provider"];
 /// The one table whose keys are not nightcrew's.
 const VARIABLES: &str = "env";
 

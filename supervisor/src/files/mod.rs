@@ -3,6 +3,7 @@
 pub mod config;
 mod document;
 pub mod plan;
+pub mod providers;
 
 use std::{
     fs::File,

@@ -16,7 +16,7 @@ use nightcrew_core::{
 };
 use nightcrew_workers::{
     holder::{client::ask_blocking, protocol::Ask},
-    home::Home,
+    home::{Home, LaunchFolder},
     process::{
         keeper::{Keeper, keeper_of},
         revival,
@@ -78,6 +78,12 @@ impl Client {
                     Ok(reply) => return typed(reply),
                     Err(error) => error,
                 },
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied && self.token.is_some() => {
+                    let hint =
+                        "Call the tool of this command's name on the MCP server nightcrew instead, such as task_show.";
+                    return Err(Code::DaemonUnavailable
+                        .because("This shell's sandbox keeps it from reaching the daemon.", hint));
+                }
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                     return Err(io_failure(self.home.socket().display())(error));
                 }
@@ -95,7 +101,7 @@ impl Client {
     /// A report must not depend on the daemon. If that is away or cannot store it, the tab's holder takes it, under
     /// the same id, and `None` is returned.
     pub fn report<T: DeserializeOwned>(&self, claim: Claim) -> Result<Option<T>> {
-        let Ok(Some(Keeper::Launch(token))) = self.keeper() else { return self.call(Request::Report(claim)).map(Some) };
+        let Some(launch) = self.own_launch() else { return self.call(Request::Report(claim)).map(Some) };
         let id = new_id();
         let line = self.encoded(id.clone(), Request::Report(claim.clone()))?;
         match socket::connect(&self.home.socket()).and_then(|stream| exchange(stream, &line)) {
@@ -108,7 +114,7 @@ impl Client {
             Err(_) => {}
         }
         let body = serde_json::json!(Claim { at: Some(jiff::Timestamp::now()), ..claim });
-        let launch = self.home.launch(token.rsplit('.').next().unwrap_or_default());
+
         ask_blocking(&launch, Ask::Spool { id, body }).map_err(io_failure("The report could not be stored"))?;
         Ok(None)
     }
@@ -136,6 +142,12 @@ impl Client {
             on_absence.take().into_iter().for_each(|say| say());
             thread::sleep(BETWEEN_TRIES * 5);
         }
+    }
+
+    /// The launch below whose holder this process runs.
+    pub fn own_launch(&self) -> Option<LaunchFolder> {
+        let Ok(Some(Keeper::Launch(token))) = self.keeper() else { return None };
+        Some(self.home.launch(token.rsplit('.').next()?))
     }
 
     fn keeper(&self) -> io::Result<Option<Keeper>> {

@@ -4,6 +4,7 @@
 //! the test gave for its task or its role.
 
 pub mod model;
+pub mod programs;
 pub mod terminal;
 
 use std::{
@@ -134,15 +135,13 @@ impl Lab {
             if config.lines().any(|line| line.starts_with("provider =")) { "" } else { "provider = \"script\"\n" };
         let room = if config.contains("min_free_disk_mb") { "" } else { "min_free_disk_mb = 0\n" };
         // No test may find an agent program that happens to be on this machine.
-        let claude = if config.contains("[providers.claude]") {
-            ""
-        } else {
-            "[providers.claude]\ncommand = [\"/nowhere/claude\"]\n"
-        };
+        let presets = ["claude", "codex", "gemini", "opencode"].map(|name| format!("[providers.{name}]\n"));
+        let unset = presets.iter().filter(|table| !config.contains(table.trim_end()));
+        let presets: String = unset.map(|table| format!("{table}command = [\"/nowhere/agent\"]\n")).collect();
         let script =
             format!("[providers.script]\nkind = \"command\"\ncommand = [\"sh\", {:?}]\n", self.root.join("agent.sh"));
         fs::create_dir_all(&self.home).unwrap();
-        fs::write(self.home.join("config.toml"), format!("{provider}{room}{config}\n{claude}{script}")).unwrap();
+        fs::write(self.home.join("config.toml"), format!("{provider}{room}{config}\n{presets}{script}")).unwrap();
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {

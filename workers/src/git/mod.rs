@@ -1,6 +1,7 @@
 //! Git, as the `git` program, so that the owner's configuration, hooks and LFS apply.
 
 mod cleanup;
+mod contents;
 mod landing;
 mod lanes;
 mod survey;

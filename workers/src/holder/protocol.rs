@@ -44,7 +44,14 @@ pub enum Ask {
         id: String,
         text: String,
     },
-    /// From one of the agent's hooks. The answer's text is what the hook prints.
+    /// Ends the turn in progress, if there is one.
+    Interrupt,
+    /// Does nothing unless the agent still waits at this question.
+    Permit {
+        question: String,
+        allows: bool,
+    },
+    /// From one of the agent's hooks, or from a `command` provider's program. The answer's text is what the hook prints.
     Hook(serde_json::Value),
     Read {
         lines: usize,
@@ -125,6 +132,22 @@ pub enum Fact {
     Waiting {
         what: String,
     },
+    /// The agent waits for permission, which `Ask::Permit` can give.
+    Asks {
+        question: String,
+        what: String,
+    },
+    /// Since the last such fact. Cost is in millionths of a US dollar.
+    Used {
+        tokens: Option<Tokens>,
+        cost: Option<u64>,
+    },
+    /// Of the usage limit at which the turn is about to end.
+    ResetsAt(SystemTime),
+    /// The conversation may lack its last turn.
+    Dropped,
+    /// For the log: something that the program sent and that was not understood. It holds no text of a message.
+    Oddity(String),
     Working,
     Background,
     TurnEnded {
@@ -160,6 +183,24 @@ pub enum Fact {
         end: End,
         output: String,
     },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    /// With what was written to a cache, and without what was read from one.
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+impl Tokens {
+    pub(crate) fn since(self, before: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(before.input),
+            cached: self.cached.saturating_sub(before.cached),
+            output: self.output.saturating_sub(before.output),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

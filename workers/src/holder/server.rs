@@ -81,7 +81,7 @@ impl Server {
             self.clients.iter().map(|client| (client.stream.as_fd(), flags(client.has_output()))).collect();
         wanted.push((self.tab.pty.fd(), flags(self.tab.pty.has_input())));
         wanted.extend([self.children.as_fd(), self.stop.as_fd(), self.listener.as_fd()].map(|fd| (fd, flags(false))));
-        wanted.extend(self.driver.pipe().map(|fd| (fd, flags(false))));
+        wanted.extend(self.driver.pipes().into_iter().map(|(fd, writes)| (fd, flags(writes))));
         let is_alone = !self.clients.iter().any(|client| matches!(client.purpose, Purpose::Following { .. }));
         let look_around = (is_alone || self.tab.journal.is_behind()).then(|| self.looked_around + ALONE);
         let wake_at = self.driver.wake_at().into_iter().chain(look_around).min();
@@ -91,8 +91,8 @@ impl Server {
         if own[0] && self.tab.read_output() {
             self.driver.printed(&mut self.tab);
         }
-        if own.get(4) == Some(&true) {
-            self.driver.read_pipe(&mut self.tab);
+        if own[4..].contains(&true) {
+            self.driver.tend_pipes(&mut self.tab);
         }
         if own[2] && self.stop.take() {
             self.tab.end.get_or_insert(End::Signalled);
@@ -126,12 +126,17 @@ impl Server {
     }
 
     fn collect_children(&mut self) {
-        let (program, mut ended) = (self.tab.program, None);
+        let (program, face, mut ended, mut is_faceless) = (self.tab.program, self.tab.face, None, false);
         tree::reap(|pid, exit| {
+            is_faceless |= Some(pid.unsigned_abs()) == face;
             if Some(pid.unsigned_abs()) == program {
                 ended = Some(exit);
             }
         });
+        if is_faceless {
+            self.tab.face = None;
+            self.driver.face_exited(&mut self.tab);
+        }
         if let Some(exit) = ended {
             self.tab.program = None;
             self.tab.drain_output();
@@ -157,7 +162,9 @@ impl Server {
             Ok(line) if line.version > VERSION => Some(Err(format!("this holder speaks version {VERSION}"))),
             Ok(line) if !self.permits(&self.clients[index], &line.ask) => Some(Err(match line.ask {
                 _ if self.tab.spec.agent.is_sealed => "this tab is read-only",
-                Ask::Deliver { .. } | Ask::Shell(_) => "only the daemon may do that to a tab",
+                Ask::Deliver { .. } | Ask::Shell(_) | Ask::Interrupt | Ask::Permit { .. } => {
+                    "only the daemon may do that to a tab"
+                }
                 _ => "only the owner, from outside every tab, may do that to a tab",
             }
             .to_owned())),
@@ -177,7 +184,7 @@ impl Server {
                 matches!(&client.keeper, Some(Keeper::Launch(token)) if *token == self.tab.spec.token)
             }
             Ask::Keys(_) => matches!(client.purpose, Purpose::Viewing { typing: true, .. }),
-            Ask::Shell(_) | Ask::Deliver { .. } => client.is_daemon,
+            Ask::Shell(_) | Ask::Deliver { .. } | Ask::Interrupt | Ask::Permit { .. } => client.is_daemon,
             Ask::View { typing: true, .. } => client.keeper.is_none() && !self.tab.spec.agent.is_sealed,
             Ask::Follow | Ask::Stop => client.keeper.is_none(),
         }
@@ -191,6 +198,8 @@ impl Server {
                     self.tab.died(format!("could not be given its message: {error}"));
                 }
             }
+            Ask::Interrupt => self.driver.interrupt(&mut self.tab),
+            Ask::Permit { question, allows } => self.driver.permit(&mut self.tab, &question, allows),
             Ask::Hook(event) => return Some(Ok(self.driver.hook(&mut self.tab, event))),
             Ask::Read { lines } => return Some(Ok(self.tab.screen.text(lines))),
             Ask::Spool { id, body } => {

@@ -1,6 +1,14 @@
 //! The tab as a provider sees it: a terminal to run programs on, and a journal to tell its facts to.
 
-use std::io;
+use std::{
+    collections::BTreeSet,
+    io,
+    os::{
+        fd::OwnedFd,
+        unix::{net::UnixStream, process::CommandExt},
+    },
+    process::Command,
+};
 
 use super::{
     journal::Writer,
@@ -8,7 +16,7 @@ use super::{
     pty::Pty,
 };
 use crate::{
-    excerpt::excerpt,
+    excerpt::{excerpt, plain},
     home::{LaunchFolder, private_folder},
     process::tree::{self, Exit},
     terminal::{Decoder, Screen, Size},
@@ -19,6 +27,7 @@ const LAST_OUTPUT: usize = 1200;
 /// The main screen, plain text, a cursor and no input mode.
 const RESTORE_MODES: &str = "\x1b[?1047;1;1000;1002;1003;1004;1006;2004l\x1b[0m\x1b[?7;25h";
 const READ_BYTES: usize = 16 << 10;
+const ODDITIES: usize = 100;
 
 pub(crate) struct Tab {
     pub spec: Spec,
@@ -26,6 +35,9 @@ pub(crate) struct Tab {
     pub screen: Screen,
     /// The program that was started last, until it exits.
     pub program: Option<u32>,
+    /// What runs on the terminal, where the program itself does not.
+    pub face: Option<u32>,
+    oddities: BTreeSet<String>,
     pub(super) pty: Pty,
     pub(super) journal: Writer,
     pub(super) end: Option<End>,
@@ -37,7 +49,18 @@ impl Tab {
         private_folder(&folder.scratch())?;
         let (pty, screen) = (Pty::open(Size::DEFAULT)?, Screen::new());
         let journal = Writer::create(&folder.journal())?;
-        Ok(Self { spec, folder, screen, program: None, pty, journal, end: None, decoder: Decoder::default() })
+        Ok(Self {
+            spec,
+            folder,
+            screen,
+            program: None,
+            face: None,
+            oddities: BTreeSet::new(),
+            pty,
+            journal,
+            end: None,
+            decoder: Decoder::default(),
+        })
     }
 
     pub fn spawn(&mut self, command: &[String]) -> io::Result<()> {
@@ -46,6 +69,47 @@ impl Tab {
         self.screen.take_recent();
         self.tell(Fact::Process { pid });
         Ok(())
+    }
+
+    /// Starts the program off the terminal. Returns the other ends of its stdin and stdout, and of its stderr.
+    pub fn spawn_piped(&mut self, command: &[String]) -> io::Result<(UnixStream, UnixStream)> {
+        let ((talk, their_talk), (errors, their_errors)) = (UnixStream::pair()?, UnixStream::pair()?);
+        let child = Command::new(&command[0])
+            .args(&command[1..])
+            .current_dir(&self.spec.folder)
+            .env_clear()
+            .envs(&self.spec.environment)
+            .stdin(OwnedFd::from(their_talk.try_clone()?))
+            .stdout(OwnedFd::from(their_talk))
+            .stderr(OwnedFd::from(their_errors))
+            .process_group(0)
+            .spawn()?;
+        talk.set_nonblocking(true)?;
+        errors.set_nonblocking(true)?;
+        self.program = Some(child.id());
+        self.tell(Fact::Process { pid: child.id() });
+        Ok((talk, errors))
+    }
+
+    pub fn spawn_face(&mut self, command: &[String]) -> io::Result<()> {
+        self.drain_output();
+        self.reset_terminal();
+        self.face = Some(self.pty.spawn(command, &self.spec.folder, &self.spec.environment)?);
+        Ok(())
+    }
+
+    /// Writes on the screen as text, whatever it holds.
+    pub fn print(&mut self, text: &str) {
+        let shown = plain(text).replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "");
+        self.screen.feed(&shown.replace('\n', "\r\n"));
+    }
+
+    /// Has it logged, once, and only for the first hundred.
+    pub fn note_oddity(&mut self, what: &str) {
+        let what = format!("{what:.200}");
+        if self.oddities.len() < ODDITIES && self.oddities.insert(what.clone()) {
+            self.tell(Fact::Oddity(what));
+        }
     }
 
     pub fn tell(&mut self, fact: Fact) {
@@ -73,6 +137,10 @@ impl Tab {
         tree::end_descendants(|| self.drain_output());
         self.drain_output();
         self.program = None;
+        self.reset_terminal();
+    }
+
+    pub fn reset_terminal(&mut self) {
         self.pty.reset();
         self.screen.take_marks();
         self.screen.feed(&format!("\x18{RESTORE_MODES}\r\n"));

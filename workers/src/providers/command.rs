@@ -12,11 +12,12 @@ use std::{
 
 use nix::{fcntl::OFlag, sys::stat::Mode, unistd::mkfifo};
 
-use super::{Driver, REPLY};
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, Driver, reply::Reply};
 use crate::{
-    excerpt::Tail,
     holder::{
-        protocol::{Fact, TurnEnd},
+        protocol::{Fact, Tokens, TurnEnd},
         tab::Tab,
     },
     process::tree::Exit,
@@ -25,20 +26,49 @@ use crate::{
 
 const REDIRECT: &str = r#"message=$1 reply=$2; shift 2; exec "$@" <"$message" >"$reply""#;
 
+/// What the program may say of its turn, as the `remark` of an `Ask::Hook`. Other providers answer it with nothing.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remark {
+    Used {
+        tokens: Option<Tokens>,
+        cost: Option<u64>,
+    },
+    /// However it exits, the turn has ended at a usage limit.
+    Limited {
+        resets_at: Option<std::time::SystemTime>,
+    },
+}
+
 pub(super) struct Command {
     stdout: Option<File>,
     decoder: Decoder,
-    reply: Tail,
+    reply: Reply,
     last_delivery: String,
-}
-
-impl Default for Command {
-    fn default() -> Self {
-        Self { stdout: None, decoder: Decoder::default(), reply: Tail::new(REPLY), last_delivery: String::new() }
-    }
+    is_limited: bool,
 }
 
 impl Command {
+    pub fn new(agent: &Agent) -> Self {
+        Self {
+            stdout: None,
+            decoder: Decoder::default(),
+            reply: Reply::new(agent),
+            last_delivery: String::new(),
+            is_limited: false,
+        }
+    }
+
+    fn drain_reply(&mut self, tab: &mut Tab) {
+        (0..64).take_while(|_| self.read_reply(tab)).for_each(drop);
+    }
+
+    /// Unless the program completed the turn, nothing shows that it kept any of it.
+    fn put_off(&mut self, tab: &mut Tab, end: TurnEnd, reply: String) {
+        Self::rest(tab);
+        tab.tell(Fact::Dropped);
+        tab.tell(Fact::TurnEnded { end, reply });
+    }
     fn read_reply(&mut self, tab: &mut Tab) -> bool {
         let mut buffer = [0; 16 << 10];
         let length = self.stdout.as_ref().and_then(|mut pipe| pipe.read(&mut buffer).ok()).unwrap_or(0);
@@ -73,7 +103,8 @@ impl Driver for Command {
         fs::write(&message, text)?;
         let wrapper = ["/bin/sh", "-c", REDIRECT, "nightcrew", &message.to_string_lossy(), &reply.to_string_lossy()]
             .map(str::to_owned);
-        self.reply.take();
+        self.reply.clear();
+        self.is_limited = false;
         tab.spawn(&[&wrapper[..], &tab.spec.agent.command].concat())?;
         tab.tell(Fact::TurnStarted);
         tab.tell(Fact::Taken { delivery: id.clone() });
@@ -82,21 +113,47 @@ impl Driver for Command {
     }
 
     fn exited(&mut self, tab: &mut Tab, exit: Exit) {
-        (0..64).take_while(|_| self.read_reply(tab)).for_each(drop);
-        let (end, reply) = match exit {
-            Exit::Code(0) => (TurnEnd::Completed, self.reply.take()),
-            Exit::Code(code) => (TurnEnd::Failed, format!("exit code {code}\n{}", tab.program_output())),
+        self.drain_reply(tab);
+        let ended = match exit {
             Exit::Signal(_) => return tab.died_of(exit),
+            _ if self.is_limited => {
+                let said = tab.program_output();
+                return self.put_off(tab, TurnEnd::Limited, said);
+            }
+            Exit::Code(0) => self.reply.end(TurnEnd::Completed),
+            Exit::Code(code) => {
+                Fact::TurnEnded { end: TurnEnd::Failed, reply: format!("exit code {code}\n{}", tab.program_output()) }
+            }
         };
         Self::rest(tab);
-        tab.tell(Fact::TurnEnded { end, reply });
+        tab.tell(ended);
     }
 
-    fn pipe(&self) -> Option<BorrowedFd<'_>> {
-        self.stdout.as_ref().map(AsFd::as_fd)
+    fn interrupt(&mut self, tab: &mut Tab) {
+        if tab.program.is_some() {
+            tab.clear_out();
+            self.drain_reply(tab);
+            self.put_off(tab, TurnEnd::Interrupted, String::new());
+        }
     }
 
-    fn read_pipe(&mut self, tab: &mut Tab) {
+    fn hook(&mut self, tab: &mut Tab, event: serde_json::Value) -> String {
+        match Remark::deserialize(&event["remark"]) {
+            Ok(Remark::Used { tokens, cost }) => tab.tell(Fact::Used { tokens, cost }),
+            Ok(Remark::Limited { resets_at }) => {
+                self.is_limited = true;
+                resets_at.into_iter().for_each(|at| tab.tell(Fact::ResetsAt(at)));
+            }
+            Err(_) => tab.note_oddity("a remark that cannot be read"),
+        }
+        "noted".into()
+    }
+
+    fn pipes(&self) -> Vec<(BorrowedFd<'_>, bool)> {
+        self.stdout.iter().map(|pipe| (pipe.as_fd(), false)).collect()
+    }
+
+    fn tend_pipes(&mut self, tab: &mut Tab) {
         self.read_reply(tab);
     }
 }

@@ -4,8 +4,13 @@
 //! from hooks, from a pipe, from the program's exit and, on a timer, from the program's files. The screen may only
 //! prompt it to look, hold input back, or say that a person is needed.
 
+mod acp;
 pub mod claude;
-mod command;
+mod codex;
+pub mod command;
+mod reply;
+mod resets;
+mod rpc;
 pub mod shell;
 
 use std::{io, os::fd::BorrowedFd, time::Instant};
@@ -17,19 +22,27 @@ use crate::{
     process::tree::Exit,
 };
 
-/// Bytes of a turn's reply that are kept, from its end.
-const REPLY: usize = 64 << 10;
+/// The name under which agents are given the MCP server, and the subcommand that runs it.
+const MCP_NAME: &str = "nightcrew";
+const MCP_SUBCOMMAND: &str = "mcp";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Agent {
     pub kind: Kind,
     pub command: Vec<String>,
     pub session: String,
+    /// Whether the tab has had a turn, so that there may be a conversation to resume.
+    pub has_past: bool,
     pub model: Option<String>,
     pub role_text: String,
     pub access: Access,
     /// It takes no keys, and no message but the daemon's.
     pub is_sealed: bool,
+    /// Without tools it may do nothing but answer.
+    pub has_tools: bool,
+    pub has_mcp: bool,
+    /// Its requests for permission go to the owner. Otherwise `access` decides them.
+    pub asks: bool,
 }
 
 /// What the agent may do without asking. All three include its shell.
@@ -45,6 +58,8 @@ pub enum Access {
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Claude,
+    Codex,
+    Acp,
     Command,
     /// No agent, but a utility shell.
     Shell,
@@ -55,9 +70,23 @@ impl Agent {
         match self.kind {
             Kind::Claude => Box::<claude::Claude>::default(),
             Kind::Shell => Box::<shell::Shell>::default(),
-            Kind::Command => Box::<command::Command>::default(),
+            Kind::Codex => Box::<codex::Codex>::default(),
+            Kind::Acp => Box::new(acp::Acp::new(self)),
+            Kind::Command => Box::new(command::Command::new(self)),
         }
     }
+}
+
+/// The variables that the MCP server needs, for programs that give theirs only a few.
+fn mcp_variables(tab: &Tab) -> impl Iterator<Item = (&String, &String)> {
+    tab.spec
+        .environment
+        .iter()
+        .filter(|(name, _)| name.starts_with("NIGHTCREW_") || ["PATH", "SHELL", "TZ"].contains(&name.as_str()))
+}
+
+fn millionths(dollars: f64) -> u64 {
+    (dollars * 1e6).round() as u64
 }
 
 /// False for what a terminal sends by itself, about the mouse or the focus.
@@ -74,6 +103,14 @@ pub(crate) trait Driver {
 
     /// The program that the driver started has exited.
     fn exited(&mut self, tab: &mut Tab, exit: Exit);
+
+    /// What [`Tab::spawn_face`] started has exited.
+    fn face_exited(&mut self, _tab: &mut Tab) {}
+
+    /// Ends the turn in progress, as soon as that loses no message.
+    fn interrupt(&mut self, _tab: &mut Tab) {}
+
+    fn permit(&mut self, _tab: &mut Tab, _question: &str, _allows: bool) {}
 
     /// A number that changes whenever the agent gets anywhere.
     fn pulse(&self, tab: &Tab) -> u64 {
@@ -95,11 +132,13 @@ pub(crate) trait Driver {
         tab.type_in(keys);
     }
 
-    fn pipe(&self) -> Option<BorrowedFd<'_>> {
-        None
+    /// Each with whether something waits to be written to it.
+    fn pipes(&self) -> Vec<(BorrowedFd<'_>, bool)> {
+        Vec::new()
     }
 
-    fn read_pipe(&mut self, _tab: &mut Tab) {}
+    /// One of them is ready.
+    fn tend_pipes(&mut self, _tab: &mut Tab) {}
 
     fn wake_at(&self) -> Option<Instant> {
         None

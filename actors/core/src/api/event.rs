@@ -15,6 +15,11 @@ pub struct Event {
     pub team_id: TeamId,
     pub task: Option<TaskId>,
     pub tab: Option<String>,
+    /// The number of the task's newest attempt, if it has had one.
+    pub attempt: Option<u32>,
+    /// Exactly if the kind is `Used`. Every sum of tokens or cost is a sum of these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub used: Option<crate::state::Used>,
     /// What happened, for a person.
     pub text: String,
 }
@@ -82,6 +87,13 @@ pub enum EventKind {
     TurnWaiting,
     TurnResumed,
     TurnEnded,
+    Used,
+    LimitHit,
+    LimitOver,
+    BudgetChanged,
+    BudgetLow,
+    BudgetSpent,
+    PermissionAnswered,
     MessageQueued,
     MessageDelivered,
     MessageUndelivered,

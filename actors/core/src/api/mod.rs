@@ -5,10 +5,11 @@ mod plan_file;
 pub mod query;
 mod refusal;
 mod request;
+pub mod spending;
 pub mod view;
 pub mod why;
 
 pub use event::{Event, EventKind, LoggedEvent};
 pub use plan_file::{PlanFile, TaskFields};
 pub use refusal::{Code, Refusal};
-pub use request::{Call, Closing, NewShell, NewTeam, Reply, Request, WIRE_VERSION};
+pub use request::{Call, Closing, NewShell, NewTeam, Reply, Request, RequestKind, WIRE_VERSION};

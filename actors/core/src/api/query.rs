@@ -1,7 +1,10 @@
 //! Views of a Team. Nothing here changes one.
 
+use nightcrew_schedules::Moment;
+
 use super::{
     Code, PlanFile, Refusal,
+    spending::{AttemptUsage, SpendingView},
     view::{
         CronView, CuratorMode, CuratorView, LanePlace, LaneState, LaneView, NoticeView, PlanView, TabState, TabView,
         TaskDetail, TaskView, TeamView, WorkspaceView,
@@ -10,12 +13,12 @@ use super::{
 use crate::{
     Caller, prompts,
     state::{
-        Acknowledgement, Activity, Cleanup, Cron, Down, Health, Landing, Notice, Oversight, Phase, Status, Tab, Task,
-        Team, Wanted, Workspace,
+        Acknowledgement, Activity, Cleanup, Cron, Down, Health, Landing, Notice, Oversight, Phase, Role, Status, Tab,
+        Task, TaskSpec, Team, Usage, Wanted, Workspace,
     },
 };
 
-pub fn team(team: &Team) -> TeamView {
+pub fn team(team: &Team, now: Moment) -> TeamView {
     TeamView {
         id: team.charter.id.clone(),
         name: team.charter.name.clone(),
@@ -27,6 +30,7 @@ pub fn team(team: &Team) -> TeamView {
         crons: team.crons.values().map(|each| cron(team, each)).collect(),
         curator: curator(team),
         notices: notices(team),
+        spending: SpendingView::of(team, now),
     }
 }
 
@@ -109,6 +113,12 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         lane: task.lane.as_ref().map(|lane| LanePlace { path: lane.path.clone(), branch: lane.branch.clone() }),
         merge,
         overridden,
+        usage: task.usage.values().copied().sum::<Usage>().into(),
+        usage_by_attempt: task
+            .usage
+            .iter()
+            .map(|(&attempt, &usage)| AttemptUsage { attempt, usage: usage.into() })
+            .collect(),
     }
 }
 
@@ -147,6 +157,8 @@ fn progress(team: &Team, task: &Task) -> &'static str {
         (Phase::Checking(_), _) => "gates are running",
         _ if team.tabs[&attempt.worker].down == Some(Down::Parked) => "its Worker is lost",
         _ if team.tabs[&attempt.worker].down.is_some() => "its Worker starts after a wait",
+        _ if team.spending.is_spent => "the budget is spent",
+        _ if tab_state(team, &team.tabs[&attempt.worker]) == TabState::Limited => "waits for a usage limit to reset",
         (Phase::Working(Some(_)), _) => "reported; its turn has not ended",
         (_, Acknowledgement::Overdue) => "unconfirmed",
         (_, Acknowledgement::Awaited { .. }) => "the brief is queued",
@@ -194,7 +206,7 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
         id: tab_id(team, tab),
         name: tab.name.clone(),
         role: tab.role,
-        state: tab_state(tab),
+        state: tab_state(team, tab),
         session: shell.is_none().then(|| tab.session.clone()),
         pid: tab.launch.as_ref().and_then(|launch| launch.pid),
         provider: tab.provider.clone(),
@@ -225,14 +237,17 @@ pub fn cron(team: &Team, cron: &Cron) -> CronView {
     }
 }
 
-fn tab_state(tab: &Tab) -> TabState {
+fn tab_state(team: &Team, tab: &Tab) -> TabState {
     match (&tab.launch, &tab.down) {
         (Some(launch), _) => match launch.activity {
             Activity::Starting => TabState::Starting,
+            Activity::Idle if tab.shell.is_none() && team.spending.limited_until(&tab.provider).is_some() => {
+                TabState::Limited
+            }
             Activity::Idle => TabState::Idle,
             Activity::Working | Activity::Background => TabState::Working,
             Activity::Waiting => TabState::Waiting,
-            Activity::Limited => TabState::Limited,
+
             Activity::Unknown => TabState::Unknown,
         },
         (None, _) if tab.wanted == Wanted::Closed => TabState::Stopped,
@@ -288,6 +303,26 @@ pub fn lanes(team: &Team) -> Vec<LaneView> {
         })
     };
     team.tasks_in_order().into_iter().filter_map(view).collect()
+}
+
+/// The task that a request would give to a Worker without tools, and the branch that holds its files.
+pub fn context_needed<'a>(team: &'a Team, request: &super::Request) -> Option<(&'a TaskSpec, &'a str)> {
+    use super::Request::{TaskDispatch, TaskReassign, TaskRespawn};
+    let (TaskDispatch { id, .. } | TaskRespawn { id, .. } | TaskReassign { id, .. }) = request else { return None };
+    let (task, settings) = (team.find_task(id)?, &team.charter.settings);
+    let provider = match (request, &task.attempt) {
+        (TaskReassign { tab, .. }, _) => team.open_agent_named(tab).ok()?.provider.clone(),
+        (TaskRespawn { .. }, Some(attempt)) => team.tabs[&attempt.worker].provider.clone(),
+        _ => settings.cast(Role::Worker, Some(&task.spec)).0,
+    };
+    let branch = task
+        .lane
+        .as_ref()
+        .filter(|lane| lane.base.is_some())
+        .map_or(&team.charter.place.destination, |lane| &lane.branch);
+    let could_start = matches!(task.status, Status::Pending | Status::Blocked { .. } | Status::Failed { .. })
+        && team.unmet_needs(task).next().is_none();
+    (could_start && !settings.providers.get(&provider)?.tools).then_some((&task.spec, branch))
 }
 
 /// The caller's role and where its work stands.

@@ -44,6 +44,7 @@ pub enum Code {
     UnknownNotice,
     UnknownChoice,
     UnknownProvider,
+    NeedsTools,
     NameTaken,
     // What was sent.
     Usage,
@@ -52,6 +53,7 @@ pub enum Code {
     BadFile,
     BadSchedule,
     BadVerdict,
+    BadContext,
     EmptyText,
     TooLarge,
     InvalidPlan,

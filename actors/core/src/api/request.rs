@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{PlanFile, Refusal, TaskFields};
 use crate::ids::RunId;
-use crate::state::{Claim, CronSpec, Environment, Layout, Oversight, Place, Scope, Seat, Settings, Verdict};
+use crate::state::{Claim, CronSpec, Environment, Layout, Measure, Oversight, Place, Scope, Seat, Settings, Verdict};
 
 pub const WIRE_VERSION: u32 = 1;
 
@@ -28,7 +28,12 @@ pub struct Call {
     pub request: Request,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, strum::EnumDiscriminants)]
+#[strum_discriminants(
+    name(RequestKind),
+    derive(strum::EnumString, strum::Display),
+    strum(serialize_all = "snake_case")
+)]
 #[serde(tag = "name", content = "with", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Request {
     Run(Box<NewTeam>),
@@ -128,6 +133,13 @@ pub enum Request {
     TabClose {
         tab: String,
         confirmed: bool,
+    },
+    TabInterrupt {
+        tab: String,
+    },
+    /// Amounts are tokens, millionths of a dollar or milliseconds, and `None` lifts a bound. With no change it only shows.
+    Budget {
+        changes: Vec<(Measure, Option<u64>)>,
     },
     NoticeList,
     NoticeAnswer {
@@ -271,6 +283,8 @@ impl Request {
             | Self::CuratorMode { .. }
             | Self::CuratorVerdict(_)
             | Self::TabClose { .. }
+            | Self::TabInterrupt { .. }
+            | Self::Budget { .. }
             | Self::NoticeAnswer { .. } => true,
             Self::Run(_)
             | Self::DaemonStatus

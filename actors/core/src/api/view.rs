@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use nightcrew_schedules::Wait;
 use serde::{Deserialize, Serialize};
 
+use super::spending::{AttemptUsage, SpendingView, UsageView};
 use crate::{
     ids::{Nonce, RunId, SessionId, TaskId, TeamId},
     state::{
@@ -17,7 +18,7 @@ use crate::{
 macro_rules! words {
     ($(#[$about:meta])* $name:ident { $($variant:ident = $word:literal,)* }) => {
         $(#[$about])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         pub enum $name {
             $(#[serde(rename = $word)] $variant,)*
         }
@@ -175,6 +176,8 @@ pub struct TeamView {
     pub crons: Vec<CronView>,
     pub curator: CuratorView,
     pub notices: Vec<NoticeView>,
+    #[serde(flatten)]
+    pub spending: SpendingView,
 }
 
 words!(CuratorMode {
@@ -223,6 +226,8 @@ pub struct TaskView {
     pub merge: Option<String>,
     #[serde(rename = "override")]
     pub overridden: Option<String>,
+    pub usage: UsageView,
+    pub usage_by_attempt: Vec<AttemptUsage>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -9,14 +9,15 @@ use crate::{
     Context,
     effect::{Effect, LaneAction},
     limits,
-    rules::watchdog,
-    state::{Activity, Down, Health, Phase, PlanState, Role, Seat, Status, Subject, Tab, Task, Team, WaveStep},
+    rules::{usage_limits::HEAD_START, watchdog},
+    state::{Activity, Down, Health, Limit, Phase, PlanState, Role, Seat, Status, Subject, Tab, Task, Team, WaveStep},
 };
 
 const OWNER: &str = "owner";
 
 enum Until {
     Time(Moment),
+    Date(jiff::Timestamp),
     MoveOf(String),
     /// Someone's move, and the time at which the host steps in.
     Either(String, Moment),
@@ -27,13 +28,13 @@ type Waiting = (String, Until);
 /// With a task, only what that task waits for.
 pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<WaitView>, Refusal> {
     let view = |task: Option<&Task>, tab: Option<&Tab>, (text, until): Waiting| {
-        let (waits_for, moment) = match until {
-            Until::Time(moment) => (None, Some(moment)),
+        let date = |moment: Moment| context.now.checked_add(Duration::from(Wait::between(context.awake, moment))).ok();
+        let (waits_for, until) = match until {
+            Until::Time(moment) => (None, date(moment)),
+            Until::Date(date) => (None, Some(date)),
             Until::MoveOf(name) => (Some(name), None),
-            Until::Either(name, moment) => (Some(name), Some(moment)),
+            Until::Either(name, moment) => (Some(name), date(moment)),
         };
-        let until = moment
-            .and_then(|moment| context.now.checked_add(Duration::from(Wait::between(context.awake, moment))).ok());
         let (task, tab) = (task.map(|task| task.spec.id.clone()), tab.map(|tab| tab.name.clone()));
         WaitView { team: team.charter.name.clone(), task, tab, text, waits_for, until }
     };
@@ -117,6 +118,9 @@ fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
             None if team.tasks.is_empty() => ("the plan has to be written".into(), seat(team)),
             None => ("the plan has to be approved: `nightcrew plan approve`".into(), seat(team)),
         },
+        PlanState::Paused if team.spending.is_spent => {
+            ("the plan is paused until its budget is raised: `nightcrew budget`".into(), owner())
+        }
         PlanState::Paused => ("the plan is paused until `nightcrew plan resume`".into(), owner()),
         PlanState::Active if team.has_effect(is_release) => {
             ("the release gate is running".into(), effect_ends(team, is_release, now))
@@ -190,6 +194,24 @@ fn shell_waits(team: &Team, tab: &Tab) -> Option<Option<Waiting>> {
     })
 }
 
+/// What keeps an idle agent from the turn that it has coming.
+fn held_back(team: &Team, tab: &Tab) -> Option<Waiting> {
+    let rest = tab.resting_until.map(|moment| ("rests after a failed turn".into(), Until::Time(moment)));
+    match team.spending.limits.get(&tab.provider) {
+        _ if tab.shell.is_some() || (!tab.cut_short && team.queued_for(tab.id).next().is_none()) => rest,
+        _ if team.spending.is_spent => {
+            Some(("gets no turn until the budget is raised: `nightcrew budget`".into(), owner()))
+        }
+        Some(&Limit { until: Some(until), .. }) => {
+            Some((format!("waits for the usage limit of {} to reset", tab.provider), Until::Date(until)))
+        }
+        Some(&Limit { scout: Some((_, since)), .. }) => {
+            Some(("is resumed after another agent".into(), Until::Time(HEAD_START.after(since))))
+        }
+        _ => rest,
+    }
+}
+
 /// `None` for a tab that is idle with nothing to do.
 fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
     let Some(launch) = tab.live() else {
@@ -206,12 +228,8 @@ fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
     let text = match launch.activity {
         Activity::Waiting => return Some(("is at a dialog".into(), owner())),
         Activity::Unknown => return Some(("is in an unknown state".into(), owner())),
-        Activity::Idle | Activity::Limited if tab.delivery.is_none() => {
-            let why =
-                if launch.activity == Activity::Limited { "hit a usage limit" } else { "rests after a failed turn" };
-            return tab.resting_until.map(|moment| (why.into(), Until::Time(moment)));
-        }
-        Activity::Idle | Activity::Limited => "has to confirm a message",
+        Activity::Idle if tab.delivery.is_none() => return held_back(team, tab),
+        Activity::Idle => "has to confirm a message",
         Activity::Starting => "is starting",
         Activity::Working => "is in a turn",
         Activity::Background => "waits for a background job",

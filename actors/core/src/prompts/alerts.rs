@@ -124,6 +124,9 @@ pub(crate) fn attention(team: &Team, tab: &Tab, what: &str) -> String {
 pub(crate) fn resume(team: &Team, tab: &Tab) -> String {
     let start = CUT_SHORT;
     match tab.role {
+        Role::Worker if !team.task_held_by(tab).is_some_and(Task::is_being_worked) => {
+            format!("{start} Then answer what you were asked.")
+        }
         Role::Worker => format!("{start} Carry on with your task, and end with {REPORT}."),
         _ if tab.memory == Memory::Whole => format!("{start} Then carry on.\n\n{}", board(team)),
         _ => format!("{start} Then carry on."),

@@ -5,6 +5,7 @@
 mod alerts;
 mod digest;
 mod runs;
+mod spending;
 mod text;
 
 use std::sync::LazyLock;
@@ -13,12 +14,12 @@ use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Ser
 use serde_json::{Value, json};
 
 pub use self::runs::run_outcome;
-pub(crate) use self::{alerts::*, digest::digest, runs::run_report, text::*};
+pub(crate) use self::{alerts::*, digest::digest, runs::run_report, spending::*, text::*};
 use crate::{
     api::{query, view::WaveView},
     effect::LANDING_TRAILER,
     ids::DeliveryId,
-    state::{Author, Memory, Message, MessageKind, Role, Tab, Task, Team},
+    state::{Author, Memory, Message, MessageKind, Permissions, ProviderKind, Role, Tab, Task, Team},
 };
 
 /// Tasks that one overview lists. The unfinished come first.
@@ -34,7 +35,9 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     templates.set_syntax(syntax.expect("the default delimiters are valid"));
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     templates.add_filter("quote", |text: &str| set_off(text));
+    templates.add_filter("fenced", |text: &str| fenced(text));
     let sources = templates![
+        "answerer",
         "orchestrator",
         "planner",
         "curator",
@@ -59,17 +62,21 @@ fn render(name: &str, values: &Value) -> String {
 }
 
 pub(crate) fn role(team: &Team, tab: &Tab) -> String {
-    let (charter, settings) = (&team.charter, &team.charter.settings);
+    let (charter, settings, provider) = (&team.charter, &team.charter.settings, team.provider_of(tab));
+    let answerers = settings.providers.iter().filter(|(_, provider)| !provider.tools).map(|(name, _)| name);
     let values = json!({
         "team": charter.name,
         "tab": tab.name,
         "destination": charter.place.destination,
         "max_workers": settings.max_workers,
         "gates": settings.gates.keys().collect::<Vec<_>>(),
-        "is_claude": team.provider_of(tab).kind == crate::state::ProviderKind::Claude,
+        "is_claude": provider.kind == ProviderKind::Claude,
+        "is_sandboxed": provider.kind == ProviderKind::Codex && settings.permissions != Permissions::Full,
+        "answerers": answerers.collect::<Vec<_>>(),
+        "worker_provider": settings.cast(Role::Worker, None).0,
         "has_planner": team.manager(Role::Planner).is_some(),
     });
-    render(&tab.role.to_string(), &values)
+    render(&if provider.tools { tab.role.to_string() } else { "answerer".into() }, &values)
 }
 
 pub(crate) fn brief(team: &Team, task: &Task) -> String {
@@ -86,6 +93,8 @@ pub(crate) fn brief(team: &Team, task: &Task) -> String {
         "reopened": task.attempts > 1,
         "history": earlier.map(|note| &note.text).collect::<Vec<_>>(),
         "skills": task.attempt.as_ref().map_or(&[][..], |attempt| &attempt.skills),
+        "files": task.attempt.as_ref().map_or(&[][..], |attempt| &attempt.files),
+        "has_tools": task.attempt.as_ref().is_none_or(|attempt| team.provider_of(&team.tabs[&attempt.worker]).tools),
     });
     render("brief", &values)
 }
@@ -152,7 +161,7 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
         (Memory::New | Memory::Whole, _) => {}
         _ if has(MessageKind::Brief) => {}
         (Memory::Cleared, Some(task)) => {
-            parts.push(part("standing", &Author::Host, &standing(team, tab)));
+            parts.extend(team.provider_of(tab).tools.then(|| part("standing", &Author::Host, &standing(team, tab))));
             parts.push(part("brief", &Author::Host, &brief(team, task)));
         }
         _ => parts.push(part("standing", &Author::Host, &standing(team, tab))),
@@ -160,7 +169,7 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
     if tab.cut_short && tab.memory != Memory::New && !has(MessageKind::Resume) && !has(MessageKind::Brief) {
         parts.push(part("resume", &Author::Host, CUT_SHORT));
     }
-    if tab.cut_short && !tab.unfinished.is_empty() {
+    if (tab.cut_short || tab.memory == Memory::Cleared) && !tab.unfinished.is_empty() {
         let earlier = tab
             .unfinished
             .iter()

@@ -32,6 +32,13 @@ pub(crate) fn set_off(text: &str) -> String {
     text.lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
 }
 
+/// Between fences that no line of the text can close.
+pub(crate) fn fenced(text: &str) -> String {
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(3.max(longest + 1));
+    format!("{fence}\n{text}{}{fence}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" })
+}
+
 /// A path as one word of a shell command.
 pub(crate) fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();

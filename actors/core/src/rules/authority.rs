@@ -1,7 +1,7 @@
 //! Who may ask for what.
 
 use crate::{
-    api::{Code, Refusal, Request},
+    api::{Code, Refusal, Request, RequestKind},
     ids::Nonce,
     state::{Author, Role, Seat, Tab, Team},
 };
@@ -84,58 +84,44 @@ enum Audience {
     Worker,
 }
 
-fn audience(request: &Request) -> Audience {
-    use Request::*;
+fn audience(request: RequestKind) -> Audience {
+    use RequestKind::*;
     match request {
-        TeamClose(_) => Audience::OwnerOrSeat,
-        WorkspaceClose(_) | Closed | Restore { .. } | Undo { .. } | WorkspaceArrange { .. } | LaneClean { .. } => {
-            Audience::Owner
-        }
-        Run(_) | DaemonStop { .. } | Inbox | NoticeAnswer { .. } | CuratorRun | CuratorMode { .. } => Audience::Owner,
-        Send { .. } => Audience::Senders,
-        CuratorVerdict(_) => Audience::Curator,
-        DaemonStatus
-        | Status
-        | Why { .. }
-        | Events { .. }
-        | Standing
-        | CuratorRounds { .. }
-        | PlanShow
-        | PlanExport
-        | TaskShow { .. }
-        | TaskDiff { .. }
-        | TabShow { .. }
-        | TabTurns { .. }
-        | NoticeList
-        | CronList
-        | LaneList => Audience::Everyone,
-        ShellOpen(_)
-        | ShellRun { .. }
-        | ShellResult { .. }
-        | ShellTimeout { .. }
-        | ShellRerun { .. }
-        | ShellClose { .. } => Audience::AgentsAndOwner,
-        CronAdd(_)
-        | CronSwitch { .. }
-        | CronRemove { .. }
-        | PlanImport(_)
-        | PlanAdopt
-        | TaskAdd(_)
-        | TaskEdit { .. } => Audience::Authors,
-        PlanPause | PlanResume | TaskRespawn { .. } | TaskCancel { .. } | TaskBlock { .. } | TabClose { .. } => {
-            Audience::OwnerOrSeat
-        }
-        PlanApprove
-        | TaskDispatch { .. }
-        | TaskReassign { .. }
-        | TaskComplete { .. }
-        | TaskAccept { .. }
-        | TaskHold { .. }
-        | TaskBounce { .. }
-        | TaskLand { .. }
-        | TaskLanding { .. } => Audience::Seat,
-        Report(_) => Audience::Worker,
+        Run | DaemonStop | Inbox | NoticeAnswer | CuratorRun | CuratorMode | TabInterrupt | Budget => Audience::Owner,
+        WorkspaceClose | Closed | Restore | Undo | WorkspaceArrange | LaneClean => Audience::Owner,
+        Send => Audience::Senders,
+        CuratorVerdict => Audience::Curator,
+        DaemonStatus | Status | Why | Events | Standing | CuratorRounds | PlanShow | PlanExport => Audience::Everyone,
+        TaskShow | TaskDiff | TabShow | TabTurns | NoticeList | CronList | LaneList => Audience::Everyone,
+        ShellOpen | ShellRun | ShellResult | ShellTimeout | ShellRerun | ShellClose => Audience::AgentsAndOwner,
+        CronAdd | CronSwitch | CronRemove | PlanImport | PlanAdopt | TaskAdd | TaskEdit => Audience::Authors,
+        TeamClose | PlanPause | PlanResume | TaskRespawn | TaskCancel | TaskBlock | TabClose => Audience::OwnerOrSeat,
+        PlanApprove | TaskDispatch | TaskReassign | TaskComplete => Audience::Seat,
+        TaskAccept | TaskHold | TaskBounce | TaskLand | TaskLanding => Audience::Seat,
+        Report => Audience::Worker,
     }
+}
+
+impl Audience {
+    /// `None` is the owner.
+    fn admits(&self, role: Option<Role>, has_seat: bool) -> bool {
+        match self {
+            Self::Everyone => true,
+            Self::Owner => role.is_none(),
+            Self::Senders => role != Some(Role::Curator),
+            Self::Curator => role == Some(Role::Curator),
+            Self::Authors => matches!(role, None | Some(Role::Orchestrator | Role::Planner)),
+            Self::AgentsAndOwner => !matches!(role, Some(Role::Shell | Role::Curator)),
+            Self::OwnerOrSeat => role.is_none() || has_seat,
+            Self::Seat => has_seat,
+            Self::Worker => role == Some(Role::Worker),
+        }
+    }
+}
+
+/// Whether a request can ever be granted to a role, or with `None` to the owner, who may have the seat.
+pub fn is_offered(role: Option<Role>, request: RequestKind) -> bool {
+    audience(request).admits(role, matches!(role, None | Some(Role::Orchestrator)))
 }
 
 /// Only a tab's role counts. Its role text, personality and provider never add to it.
@@ -154,25 +140,17 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
         }
         _ => "Ask the Orchestrator with `nightcrew send orchestrator TEXT`.",
     };
-    let (allowed, code, who) = match audience(request) {
-        Audience::Everyone => return Ok(()),
-        Audience::Owner => return caller.require_owner(),
-        Audience::Senders => (role != Some(Role::Curator), Code::NotManager, "a member of the Team or the owner"),
-        Audience::Curator => (role == Some(Role::Curator), Code::NotCurator, "the Curator"),
-        Audience::Authors => (
-            matches!(role, None | Some(Role::Orchestrator | Role::Planner)),
-            Code::NotManager,
-            "the Orchestrator, the Planner or the owner",
-        ),
-        Audience::AgentsAndOwner => (
-            !matches!(role, Some(Role::Shell | Role::Curator)),
-            Code::NotManager,
-            "an agent that does the work, or the owner",
-        ),
-        Audience::OwnerOrSeat => (role.is_none() || has_seat, Code::NotOrchestrator, "the Orchestrator or the owner"),
-        Audience::Seat => (has_seat, Code::NotOrchestrator, "the Orchestrator"),
-        Audience::Worker => (role == Some(Role::Worker), Code::NotWorker, "a Worker"),
+    let (code, who) = match audience(request.into()) {
+        audience if audience.admits(role, has_seat) => return Ok(()),
+        Audience::Everyone | Audience::Owner => return caller.require_owner(),
+        Audience::Senders => (Code::NotManager, "a member of the Team or the owner"),
+        Audience::Curator => (Code::NotCurator, "the Curator"),
+        Audience::Authors => (Code::NotManager, "the Orchestrator, the Planner or the owner"),
+        Audience::AgentsAndOwner => (Code::NotManager, "an agent that does the work, or the owner"),
+        Audience::OwnerOrSeat => (Code::NotOrchestrator, "the Orchestrator or the owner"),
+        Audience::Seat => (Code::NotOrchestrator, "the Orchestrator"),
+        Audience::Worker => (Code::NotWorker, "a Worker"),
     };
     let you = role.map_or("the owner".to_owned(), |role| format!("the Team's {role}"));
-    if allowed { Ok(()) } else { Err(code.because(format!("Only {who} may do that, and you are {you}."), instead)) }
+    Err(code.because(format!("Only {who} may do that, and you are {you}."), instead))
 }

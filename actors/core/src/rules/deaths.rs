@@ -25,6 +25,8 @@ impl Step {
         let Some(launch) = tab.launch.take() else { return };
         let was_at_rest = matches!(launch.activity, Activity::Idle | Activity::Starting) || !launch.was_ready;
         tab.cut_short |= !was_at_rest || tab.delivery.is_some();
+        (tab.meter.uncounted, tab.meter.unpriced) = (0, 0);
+        self.close_notice(&Subject::Permission(id));
         self.close_notice(&Subject::Attention(id));
         self.abandon(|effect| matches!(effect, Effect::Tab { launch: nonce, .. } if *nonce == launch.nonce));
         match end {

@@ -23,7 +23,10 @@ impl Step {
                 }
                 self.team.tabs[&id].resting_until = None;
             }
-            if let Some(launch) = self.open_for_a_turn(&self.team.tabs[&id]) {
+            if let Some(launch) = self.open_for_a_turn(&self.team.tabs[&id])
+                && !self.team.spending.is_spent
+                && self.passes_limit(id)
+            {
                 self.deliver(id, launch);
             }
         }
@@ -31,7 +34,7 @@ impl Step {
 
     fn open_for_a_turn(&self, tab: &Tab) -> Option<Nonce> {
         let launch = tab.live()?;
-        let listens = matches!(launch.activity, Activity::Idle | Activity::Background | Activity::Limited);
+        let listens = matches!(launch.activity, Activity::Idle | Activity::Background);
         let is_sent = tab.delivery.as_ref().is_some_and(|delivery| delivery.sent_to == launch.nonce);
         // The last delivery's effect may yet run again, and a holder only knows a repeat of its newest.
         let is_sending = || {
@@ -46,7 +49,7 @@ impl Step {
 
     /// A Worker waits while its gates run. A bounced one also waits until `max_workers` has room for it again.
     pub(super) fn has_a_turn_due(&self, tab: &Tab) -> bool {
-        let is_owed_one = tab.cut_short && (tab.is_manager() || self.is_at_work(tab));
+        let is_owed_one = tab.cut_short && (tab.is_manager() || self.is_at_work(tab) || tab.asked_by.is_some());
         let busy = || {
             self.team.open_tabs().filter(|other| other.id != tab.id && other.is_in_a_turn() && self.is_at_work(other))
         };
@@ -110,7 +113,7 @@ impl Step {
                 message.kind,
                 MessageKind::Brief | MessageKind::Resume | MessageKind::Reminder | MessageKind::Cron
             );
-            if !is_made_anew && !self.team.provider_of(&self.team.tabs[&id]).resumes {
+            if !is_made_anew && !self.team.provider_of(&self.team.tabs[&id]).keeps_books() {
                 let unfinished = &mut self.team.tabs[&id].unfinished;
                 unfinished.push(Message { text: prompts::clipped(&message.text, UNFINISHED_TEXT), ..message.clone() });
                 unfinished.drain(..unfinished.len().saturating_sub(UNFINISHED));

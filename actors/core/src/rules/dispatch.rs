@@ -34,12 +34,8 @@ impl Step {
         self.grant_retry(&id, by)?;
         self.finalize_attempt(&id, Wanted::Closed);
         self.require_agent_seat()?;
-        let settings = &self.team.charter.settings;
-        let spec = &self.team.tasks[&id].spec;
-        let provider = self.known_provider(spec.provider.as_ref().unwrap_or(&settings.worker_provider))?;
-        // One provider's model name means nothing to another.
-        let shares_model = provider == settings.provider;
-        let model = spec.model.clone().or(settings.model.clone().filter(|_| shares_model));
+        let (provider, model) = self.team.charter.settings.cast(Role::Worker, Some(&self.team.tasks[&id].spec));
+        self.require_editable_files(&id, &self.known_provider(&provider)?)?;
         let worker = self.open_tab(Role::Worker, provider, model, self.team.charter.lane_path(&id));
         self.wait_out_failures(&id, worker);
         self.keep_note(&id, by, note)?;
@@ -132,6 +128,7 @@ impl Step {
             return Err(Code::WorkerBusy.because(format!("{} is not finished with its own task.", tab.name), fresh));
         }
         let (worker, former) = (tab.id, former.map(|task| task.spec.id.clone()));
+        self.require_editable_files(&id, &tab.provider)?;
         let task = &self.team.tasks[&id];
         if let Some(holder) =
             task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]).filter(|tab| tab.is_in_a_turn())
@@ -204,6 +201,16 @@ impl Step {
         })
     }
 
+    pub(super) fn manager_provider(&self, name: &str) -> Result<String, Refusal> {
+        let name = self.known_provider(name)?;
+        if self.team.charter.settings.providers[&name].tools {
+            return Ok(name);
+        }
+        let hint = "It can be a Worker's: `nightcrew run GOAL --provider NAME --worker-provider NAME`.";
+        Err(Code::NeedsTools
+            .because(format!("The provider {name} has no tools, and a manager has to run commands."), hint))
+    }
+
     fn keep_note(&mut self, id: &TaskId, by: &Author, note: Option<String>) -> Result<(), Refusal> {
         let Some(note) = note else { return Ok(()) };
         limits::require_text("note", &note, "`nightcrew task dispatch ID --note TEXT`")?;
@@ -217,6 +224,7 @@ impl Step {
         self.team.tabs[&worker].task = Some(id.clone());
         let task = &mut self.team.tasks[id];
         task.attempts += 1;
+        self.team.tabs[&worker].meter.attempt = Some((id.clone(), task.attempts));
         task.lane.get_or_insert(Lane { path, branch, number, base: None, cleanup: None });
         task.attempt = Some(Attempt {
             number: task.attempts,
@@ -225,6 +233,8 @@ impl Step {
             phase: Phase::Preparing,
             acknowledgement: Acknowledgement::Awaited { since: None },
             skills: Vec::new(),
+            files: Vec::new(),
+            edits: Vec::new(),
             carried: None,
             report_retries: 0,
             gate_retries: 0,

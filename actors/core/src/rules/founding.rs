@@ -36,6 +36,8 @@ pub fn found(
         lull: Default::default(),
     };
     let curator = crate::state::Curator { settings: new.settings.curator, ..Default::default() };
+    super::budgets::require_above_zero(new.settings.budget)?;
+    let spending = crate::state::Spending { budget: new.settings.budget, ..Default::default() };
     let (place, settings, environment) = (new.place, new.settings, new.environment);
     let charter = Arc::new(Charter { id, name, created_at: context.now, place, folder, settings, environment });
     let team = Team {
@@ -44,6 +46,7 @@ pub fn found(
         plan,
         waves: Default::default(),
         curator,
+        spending,
         counter: Default::default(),
         tasks: Table::default(),
         tabs: Table::default(),
@@ -63,7 +66,7 @@ pub fn found(
         step.queue(Author::Owner, author, MessageKind::Goal, None, goal);
     }
     let mut decision = step.finish(Ok(Answer::Plan));
-    decision.reply = Ok(json(query::team(&decision.team)));
+    decision.reply = Ok(json(query::team(&decision.team, context.awake)));
     Ok(decision)
 }
 
@@ -100,8 +103,8 @@ impl Step {
         let settings = self.team.charter.settings.clone();
         for (wanted, role) in [(seat == Seat::Agent, Role::Orchestrator), (planner, Role::Planner)] {
             if wanted {
-                let provider = self.known_provider(&settings.provider)?;
-                self.open_tab(role, provider, settings.model.clone(), self.team.charter.canonical());
+                let (provider, model) = settings.cast(role, None);
+                self.open_tab(role, self.manager_provider(&provider)?, model, self.team.charter.canonical());
             }
         }
         // A Team whose managers take the last seats could never start a Worker.

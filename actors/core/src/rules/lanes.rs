@@ -9,7 +9,9 @@ use crate::{
     effect::{Effect, LaneAction, Outcome},
     ids::TaskId,
     prompts,
-    state::{Acknowledgement, Author, Cleanup, Landing, MessageKind, Phase, Skill, Status, Tab, Task, Wanted},
+    state::{
+        Acknowledgement, Attachment, Author, Cleanup, Landing, MessageKind, Phase, Skill, Status, Tab, Task, Wanted,
+    },
 };
 
 impl Step {
@@ -40,9 +42,19 @@ impl Step {
             || has_no_agent() && !self.team.tabs.values().filter(is_inside).any(|tab| tab.wanted == Wanted::Closed);
         match task.phase() {
             Some(Phase::Preparing) if self.team.plan.canonical_ready && has_no_agent() => {
-                Some(LaneAction::Prepare { set_up: lane.base.is_none(), skills: task.spec.skills.clone() })
+                let has_tools = self.team.provider_of(&self.team.tabs[&task.attempt.as_ref()?.worker]).tools;
+                let attach = (!has_tools).then(|| (task.spec.edit.clone(), task.spec.read.clone()));
+                Some(LaneAction::Prepare { set_up: lane.base.is_none(), skills: task.spec.skills.clone(), attach })
             }
-            Some(Phase::Checking(_)) => Some(LaneAction::Check {
+            Some(Phase::Checking(claim)) => Some(LaneAction::Check {
+                edits: Some(&task.attempt.as_ref()?.edits).filter(|edits| !edits.is_empty()).map(|edits| {
+                    let message = format!(
+                        "{}\n\n{}",
+                        prompts::clipped(&task.spec.title, 200),
+                        prompts::clipped(&claim.summary, 4000)
+                    );
+                    (edits.clone(), message.replace('\0', ""))
+                }),
                 base: lane.base.clone(),
                 files: task.spec.files.clone(),
                 commands: checks::commands(&task.spec, &self.team.charter.settings),
@@ -75,15 +87,19 @@ impl Step {
 
     pub(super) fn lane_action_done(&mut self, id: &TaskId, action: LaneAction, outcome: Outcome) {
         match (action, outcome) {
-            (LaneAction::Prepare { .. }, Outcome::LaneReady { base, skills }) => self.brief(id, base, skills),
+            (LaneAction::Prepare { .. }, Outcome::LaneReady { base, skills, files }) => {
+                self.brief(id, base, skills, files)
+            }
             (LaneAction::Prepare { .. }, Outcome::Failed(error)) => {
                 self.block_by_host(id, format!("its lane could not be set up: {error}"));
             }
             (LaneAction::Check { .. }, Outcome::Checked { lane, commands }) => {
+                self.team.tasks[id].attempt.iter_mut().for_each(|attempt| attempt.edits.clear());
                 let all = [commands, checks::of_lane(&self.team.tasks[id].spec, &lane)].concat();
                 self.weigh_checks(id, all, (lane.ahead > 0).then_some(lane.head));
             }
             (LaneAction::Check { .. }, Outcome::Failed(error)) => {
+                self.team.tasks[id].attempt.iter_mut().for_each(|attempt| attempt.edits.clear());
                 self.weigh_checks(id, vec![checks::unreadable(error)], None)
             }
             (LaneAction::Inspect { death }, outcome) => {
@@ -114,11 +130,11 @@ impl Step {
         }
     }
 
-    fn brief(&mut self, id: &TaskId, base: String, skills: Vec<Skill>) {
+    fn brief(&mut self, id: &TaskId, base: String, skills: Vec<Skill>, files: Vec<Attachment>) {
         let task = &mut self.team.tasks[id];
         let (Some(lane), Some(attempt)) = (&mut task.lane, &mut task.attempt) else { return };
         lane.base.get_or_insert(base);
-        (attempt.phase, attempt.skills) = (Phase::Working(attempt.carried.take()), skills);
+        (attempt.phase, attempt.skills, attempt.files) = (Phase::Working(attempt.carried.take()), skills, files);
         let (worker, text) = (attempt.worker, format!("lane ready at {}", lane.path.display()));
         let has_brief = attempt.acknowledgement == Acknowledgement::Given
             || self

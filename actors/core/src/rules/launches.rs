@@ -45,6 +45,7 @@ impl Step {
             cut_short: false,
             unfinished: Vec::new(),
             delivery: None,
+            meter: Default::default(),
             asked_by: None,
             shell: None,
         };
@@ -84,6 +85,22 @@ impl Step {
         if role == Role::Orchestrator {
             self.event(EventKind::SeatChanged, "the owner has the Orchestrator's seat");
         }
+        Ok(Answer::Tab(id))
+    }
+
+    pub(super) fn interrupt(&mut self, name: &str) -> Result<Answer, Refusal> {
+        let tab = self.team.open_agent_named(name)?;
+        let id = tab.id;
+        if tab.role == Role::Curator {
+            return Err(Code::ReadOnlyTab
+                .because("The Curator takes no input.", "End its round with `nightcrew tab close curator`."));
+        }
+        if tab.activity() != Some(Activity::Working) {
+            return Err(
+                Code::WrongStatus.because(format!("{} is not at work on a turn.", tab.name), "See `nightcrew why`.")
+            );
+        }
+        self.order(id, TabAction::Interrupt);
         Ok(Answer::Tab(id))
     }
 
@@ -131,6 +148,7 @@ impl Step {
         if launch.held {
             self.order(id, TabAction::Stop);
         }
+        self.close_notice(&Subject::Permission(id));
     }
 
     pub(super) fn order(&mut self, tab: TabId, action: TabAction) {
@@ -160,7 +178,8 @@ impl Step {
         if is_preparing || !self.team.plan.canonical_ready {
             return;
         }
-        if matches!(tab.memory, Memory::Whole | Memory::Compacted) && !self.team.provider_of(tab).resumes {
+        let resumes = tab.shell.is_none() && self.team.provider_of(tab).resumes;
+        if matches!(tab.memory, Memory::Whole | Memory::Compacted) && !resumes {
             self.team.tabs[&id].session = self.new_session();
             self.team.tabs[&id].memory = Memory::Cleared;
         }
@@ -173,6 +192,7 @@ impl Step {
             folder: tab.folder.clone(),
             task: tab.task.clone(),
             session: tab.session.clone(),
+            has_past: (tab.memory != Memory::New || tab.delivery.is_some()) && resumes,
             model: tab.model.clone(),
             role_text,
             replaces,
@@ -190,6 +210,8 @@ impl Step {
             since: self.awake,
             pulse: Pulse::default(),
             overdue: false,
+            halted_at: None,
+            question: None,
             stopping: false,
         });
         let text = format!("starting {}", tab.provider);

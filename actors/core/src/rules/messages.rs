@@ -27,8 +27,7 @@ impl Step {
             let reason = "A shell writes only to the Orchestrator or the owner.";
             return Err(Code::NotManager.because(reason, "Use `nightcrew send orchestrator TEXT`."));
         }
-        if tab.is_some_and(|tab| tab.role == Role::Curator) && !sender.is_some_and(|tab| tab.role == Role::Orchestrator)
-        {
+        if tab.is_some_and(|tab| tab.role == Role::Curator) && sender.is_none_or(|tab| tab.role != Role::Orchestrator) {
             return Err(read_only_curator());
         }
         let written_to = tab.map(|tab| tab.name.clone()).or(to_seat.then(|| to.to_lowercase()));

@@ -3,7 +3,9 @@
 //! An input first changes what is wanted or known. [`Step::settle`] then derives all that follows from the state
 //! alone, which is why start-up needs nothing but a tick.
 
+mod answering;
 pub(crate) mod authority;
+mod budgets;
 mod checks;
 pub(crate) mod closing;
 mod commands;
@@ -18,6 +20,7 @@ mod landing;
 mod lanes;
 mod launches;
 mod messages;
+mod metering;
 mod notices;
 mod planning;
 mod progress;
@@ -26,6 +29,7 @@ mod review;
 mod shells;
 mod step;
 mod turns;
+pub(crate) mod usage_limits;
 pub(crate) mod validation;
 pub(crate) mod watchdog;
 
@@ -77,6 +81,7 @@ enum Answer {
     Plan,
     Curator,
     EditedPlan,
+    Spending,
     Task(TaskId),
     Tab(TabId),
     Value(Value),
@@ -144,6 +149,8 @@ impl Step {
             Request::TaskLanding { ids } => self.read_landing(&ids),
             Request::Report(claim) => self.report(caller, Claim { at: None, ..claim }),
             Request::TabClose { tab, confirmed } => self.close_tab(&by, &tab, confirmed),
+            Request::TabInterrupt { tab } => self.interrupt(&tab),
+            Request::Budget { changes } => self.set_budget(&changes),
             Request::ShellOpen(new) => self.open_shell(&by, new),
             Request::ShellRun { name, command, health, wait } => self.run_in_shell(by, &name, command, health, wait),
             Request::ShellResult { run } => self.read_run(&by, run),
@@ -188,6 +195,8 @@ impl Step {
         loop {
             let before = (self.team.counter, self.events.len());
             self.wake_at = None;
+            self.settle_budget();
+            self.settle_limits();
             self.settle_disk();
             self.settle_canonical();
             self.settle_waves();
@@ -213,6 +222,7 @@ impl Step {
         let team = &self.team;
         let reply = answer.map(|answer| match answer {
             Answer::Plan => json(query::plan(team)),
+            Answer::Spending => json(crate::api::spending::SpendingView::of(team, self.awake)),
             Answer::Curator => json(query::curator(team)),
             Answer::EditedPlan => json(EditedPlan { plan: query::plan(team), faults: validation::plan_faults(team) }),
             Answer::Task(id) => json(query::task(team, &team.tasks[&id])),

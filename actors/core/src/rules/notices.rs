@@ -104,6 +104,9 @@ impl Step {
                 self.run_round()?;
             }
             Subject::Landing => self.retry_wave(),
+            Subject::Budget => self.extend_budget()?,
+            Subject::Limit(ref provider) if choice == Choice::Retry => self.try_limit_now(provider),
+            Subject::Permission(tab) => self.permit(tab, choice),
             Subject::Lull if choice == Choice::Pause => drop(self.pause_plan(&Author::Owner)?),
             Subject::Lull => self.remind(),
             Subject::Attention(tab) if choice == Choice::Restart => {

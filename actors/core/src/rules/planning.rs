@@ -95,6 +95,7 @@ impl Step {
                 checks,
                 report: None,
                 history,
+                usage: Default::default(),
             };
             self.team.tasks.insert(task.spec.id.clone(), task);
             self.plan_moved();
@@ -166,6 +167,8 @@ impl Step {
             return Err(self.not_active());
         }
         self.team.plan.paused_by_owner |= *by == Author::Owner;
+        // The owner's own pause outlasts that of a budget.
+        self.team.spending.has_paused &= *by != Author::Owner;
         if self.team.plan.state == PlanState::Active {
             self.team.plan.state = PlanState::Paused;
             self.close_notice(&Subject::Lull);
@@ -181,6 +184,7 @@ impl Step {
 
     /// Also gives a failed plan another run of its release gate.
     pub(super) fn resume_plan(&mut self, by: &Author) -> Result<Answer, Refusal> {
+        self.require_budget()?;
         match self.team.plan.state {
             PlanState::Active => return Ok(Answer::Plan),
             PlanState::Draft | PlanState::Complete => return Err(self.not_active()),
@@ -216,6 +220,9 @@ impl Step {
     }
 
     pub(super) fn not_active(&self) -> Refusal {
+        if let Err(refusal) = self.require_budget() {
+            return refusal;
+        }
         let state = self.team.plan.state;
         let (code, hint) = match state {
             PlanState::Draft => (Code::PlanNotActive, "The Orchestrator approves it with `nightcrew plan approve`."),

@@ -85,12 +85,13 @@ impl Step {
                 let change = Transition::to(status, EventKind::TaskBlocked, format!("blocked: {}", claim.summary));
                 self.hand_in(id, claim, None, change);
             }
-            _ => self.correct_turn(id, worker, end, reply),
+            (TurnEnd::Completed, _) => self.correct_turn(id, worker, end, "ended without a report", reply),
+            _ => self.correct_turn(id, worker, end, "failed", reply),
         }
     }
 
-    fn correct_turn(&mut self, id: &TaskId, worker: TabId, end: TurnEnd, reply: &str) {
-        let fault = if end == TurnEnd::Completed { "ended without a report" } else { "failed" };
+    /// `fault` completes the sentence "Its turn ...".
+    pub(super) fn correct_turn(&mut self, id: &TaskId, worker: TabId, end: TurnEnd, fault: &str, reply: &str) {
         let budget = self.team.charter.settings.retries.report;
         let Some(attempt) = &mut self.team.tasks[id].attempt else { return };
         attempt.phase = Phase::Working(None);

@@ -112,7 +112,19 @@ impl Step {
     fn log(&mut self, kind: EventKind, task: Option<TaskId>, tab: Option<TabId>, text: &str) {
         let tab = tab.map(|id| self.team.tabs[&id].name.clone());
         let (team, team_id) = (self.team.charter.name.clone(), self.team.charter.id.clone());
-        self.events.push(Event { at: self.now, kind, team, team_id, task, tab, text: clipped(text, EVENT_TEXT) });
+        let attempt =
+            task.as_ref().and_then(|id| self.team.tasks.get(id)).map(|task| task.attempts).filter(|number| *number > 0);
+        self.events.push(Event {
+            at: self.now,
+            kind,
+            team,
+            team_id,
+            task,
+            tab,
+            attempt,
+            used: None,
+            text: clipped(text, EVENT_TEXT),
+        });
     }
 
     pub fn start(&mut self, effect: Effect) {

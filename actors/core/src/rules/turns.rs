@@ -1,19 +1,18 @@
 //! What a provider's facts mean. A tab's activity changes here and nowhere else.
 
-use nightcrew_schedules::Wait;
-
 use super::{deaths::RESTART, step::Step};
 use crate::{
     Caller,
     api::EventKind,
+    effect::TabAction,
     ids::{Nonce, SessionId, TabId},
     input::{Fact, TurnEnd},
     prompts::{self, clipped},
-    state::{Activity, Author, Memory, MessageKind, Pulse, Record, Role, Subject, Turn},
+    state::{Activity, Author, Choice, Memory, MessageKind, Pulse, Record, Role, Subject, Turn},
 };
 
-/// How long a tab that hit a usage limit is left alone before it tries again.
-const LIMIT_REST: Wait = Wait::minutes(10);
+/// Characters of a reply that a turn's record keeps.
+const KEPT_REPLY: usize = 70_000;
 
 impl Step {
     pub(super) fn observe(&mut self, id: TabId, nonce: &Nonce, cursor: u64, fact: Fact) {
@@ -50,6 +49,15 @@ impl Step {
                 self.tab_event(id, EventKind::ModelChanged, text);
             }
             Fact::Compacted => tab.memory = Memory::Compacted,
+            Fact::Dropped if tab.memory == Memory::New => {}
+            Fact::Dropped => tab.memory = Memory::Cleared,
+            Fact::ResetsAt(at) => tab.meter.resets_at = Some(at),
+            Fact::Used(used) => {
+                self.count_use(id, used);
+                if used.tokens.is_some_and(|tokens| tokens.output > 0) {
+                    self.got_through(id);
+                }
+            }
             Fact::Folder { path } => tab.folder = path,
             Fact::CommandEnded { run, result } => {
                 tab.failures = 0;
@@ -64,7 +72,8 @@ impl Step {
             Fact::TurnStarted => {
                 // A turn that no message and no job of its own began was typed.
                 let typed_in = (launch.activity == Activity::Idle && tab.delivery.is_none()).then(|| tab.name.clone());
-                tab.cut_short = false;
+                (launch.halted_at, tab.meter.resets_at, tab.cut_short) = (None, None, false);
+                self.count_turn(id);
                 typed_in.iter().for_each(|name| self.owner_wrote_to(name));
                 self.set_activity(id, Activity::Working, EventKind::TurnStarted, "began a turn");
             }
@@ -74,6 +83,10 @@ impl Step {
             }
             Fact::Waiting { what } => {
                 self.needs_a_person(id, Activity::Waiting, EventKind::TabWaiting, &format!("waits for you at {what}"))
+            }
+            Fact::Asks { question, what } => {
+                launch.question = Some(question);
+                self.ask_permission(id, &what);
             }
             Fact::Unknown { why } => self.needs_a_person(
                 id,
@@ -107,6 +120,9 @@ impl Step {
             (launch.activity, launch.since, launch.overdue) = (activity, self.awake, false);
             launch.pulse = Pulse::default();
         }
+        if activity != Activity::Waiting {
+            self.close_notice(&Subject::Permission(id));
+        }
         if !matches!(activity, Activity::Waiting | Activity::Unknown) {
             self.close_notice(&Subject::Attention(id));
         }
@@ -118,6 +134,26 @@ impl Step {
         self.call_owner(id, what);
     }
 
+    fn ask_permission(&mut self, id: TabId, what: &str) {
+        let what = format!("asks for permission:\n{}", prompts::set_off(&clipped(what, 2000)));
+        self.set_activity(id, Activity::Waiting, EventKind::TabWaiting, &what);
+        // Each question has a notice of its own, so that no answer can go to another than the one that was read.
+        self.close_notice(&Subject::Permission(id));
+        let text = format!(
+            "{} {what}\nAnswer with `nightcrew notice answer {} allow`, or deny.",
+            self.team.tabs[&id].name,
+            self.next_notice_name()
+        );
+        self.raise_notice(Subject::Permission(id), text);
+    }
+
+    pub(super) fn permit(&mut self, id: TabId, choice: Choice) {
+        if let Some(question) = self.team.tabs[&id].launch.as_mut().and_then(|launch| launch.question.take()) {
+            self.tab_event(id, EventKind::PermissionAnswered, format!("the owner answers {choice}"));
+            self.order(id, TabAction::Permit { question, allows: choice == Choice::Allow });
+        }
+    }
+
     /// No one can help a Curator, since its terminal takes no keys.
     pub(super) fn call_owner(&mut self, id: TabId, what: &str) {
         match self.team.tabs[&id].role {
@@ -127,39 +163,48 @@ impl Step {
     }
 
     fn turn_ended(&mut self, id: TabId, end: TurnEnd, reply: String) {
-        let activity = if end == TurnEnd::Limited { Activity::Limited } else { Activity::Idle };
-        self.set_activity(id, activity, EventKind::TurnEnded, &format!("turn {end}"));
+        let reading = if end == TurnEnd::Completed { self.read_reply(id, &reply) } else { None };
+        self.set_activity(id, Activity::Idle, EventKind::TurnEnded, &format!("turn {end}"));
         let tab = &mut self.team.tabs[&id];
-        let asked_by = tab.asked_by.take();
+        let was_halted = tab.launch.as_mut().and_then(|launch| launch.halted_at.take()).is_some();
+        // Such a turn is no failure. It goes on later, and whoever asked for it is answered then.
+        let is_put_off = end == TurnEnd::Limited || (was_halted && end == TurnEnd::Interrupted);
+        let asked_by = tab.asked_by.take_if(|_| !is_put_off);
+        tab.cut_short |= is_put_off;
         match end {
-            TurnEnd::Completed => (tab.failures, tab.unfinished) = (0, Vec::new()),
+            TurnEnd::Completed => {
+                (tab.failures, tab.unfinished) = (0, Vec::new());
+                self.got_through(id);
+                self.doubt_budget(id);
+            }
             TurnEnd::Failed => {
                 tab.failures += 1;
                 tab.resting_until = Some(RESTART.after(tab.failures).after(self.awake));
             }
-            TurnEnd::Limited => (tab.cut_short, tab.resting_until) = (true, Some(LIMIT_REST.after(self.awake))),
+            TurnEnd::Limited => self.hit_limit(id, &reply),
             TurnEnd::Interrupted => {}
         }
         let tab = &self.team.tabs[&id];
         let at_work = self.team.task_held_by(tab).filter(|task| task.is_being_worked());
         match (end, at_work.map(|task| task.spec.id.clone())) {
             _ if tab.role == Role::Curator => self.curator_turn_ended(id, end, &reply),
-            (TurnEnd::Limited, _) => {
-                let what = format!("hit a usage limit, and tries again every {LIMIT_REST}: {}", clipped(&reply, 300));
-                self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, &what));
-            }
+            _ if is_put_off => {}
             (TurnEnd::Interrupted, Some(_)) => {
                 let what = "was interrupted in its task, and waits for your next word";
                 self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, what));
             }
-            (_, Some(task)) => self.weigh_turn(&task, id, end, &reply),
+            (_, Some(task)) => match reading {
+                Some(reading) => self.act_on_reply(&task, id, reading, &reply),
+                None => self.weigh_turn(&task, id, end, &reply),
+            },
             (TurnEnd::Failed, None) if tab.role != Role::Worker => self.manager_turn_failed(id, &reply),
             (_, None) => self.pass_on_reply(id, asked_by, &reply),
         }
         if end == TurnEnd::Completed {
             self.close_notice(&Subject::Parked(id));
         }
-        self.records.push(Record::Turn { tab: id, turn: Turn { at: self.now, end, reply } });
+        self.records
+            .push(Record::Turn { tab: id, turn: Turn { at: self.now, end, reply: clipped(&reply, KEPT_REPLY) } });
     }
 
     /// An answer goes up, to the owner or from a Worker. One that went down would start an endless exchange.

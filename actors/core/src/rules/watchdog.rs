@@ -74,7 +74,7 @@ impl Step {
             return is_open_ended && shell.owes(|caller| matches!(caller, Author::Tab(_)));
         }
         let is_in_turn = tab.activity() == Some(Activity::Working)
-            || (tab.delivery.is_some() && matches!(tab.activity(), Some(Activity::Idle | Activity::Limited)));
+            || (tab.delivery.is_some() && tab.activity() == Some(Activity::Idle));
         is_in_turn
             && (tab.role != Role::Orchestrator
                 || !self.team.has_effect(|effect| matches!(effect, Effect::Stage { .. })))

@@ -93,7 +93,10 @@ pub struct Settings {
     pub curator: super::CuratorSettings,
     /// With `{task}`, `{title}` and `{branch}` to be filled in.
     pub merge_subject: String,
-    pub providers: BTreeMap<String, Provider>,
+    pub providers: BTreeMap<String, super::Provider>,
+    pub roles: BTreeMap<super::Role, super::Casting>,
+    /// The one with which the Team began.
+    pub budget: super::Budget,
     /// The owner's command gates, by name.
     pub gates: BTreeMap<String, String>,
     pub timeouts: Timeouts,
@@ -104,22 +107,6 @@ words!(Permissions {
     Workspace = "workspace",
     Full = "full",
 });
-
-words!(ProviderKind {
-    Claude = "claude",
-    Command = "command",
-});
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Provider {
-    pub kind: ProviderKind,
-    pub command: Vec<String>,
-    pub env: Environment,
-    /// Whether a new launch with the same session id has the conversation so far.
-    pub resumes: bool,
-    /// Whether the role text goes in at launch. If not, it opens the first message.
-    pub system_prompt: bool,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -7,18 +7,19 @@ mod inventory;
 mod message;
 mod notice;
 mod plan;
+mod provider;
 mod record;
 mod registry;
 mod rows;
 mod shell;
+mod spending;
 mod tab;
 mod table;
 mod task;
 mod team;
+mod usage;
 
-pub use charter::{
-    Canonical, Charter, Environment, Permissions, Place, Provider, ProviderKind, Retries, Settings, Timeouts,
-};
+pub use charter::{Canonical, Charter, Environment, Permissions, Place, Retries, Settings, Timeouts};
 pub use cron::{Cron, CronAction, CronSpec, Firing, Missed};
 pub use curator::{
     Blocker, Curator, CuratorSettings, Finding, Oversight, Round, RoundOutcome, RoundRecord, Verdict, VerdictKind,
@@ -30,14 +31,17 @@ pub use inventory::{
 pub use message::{Author, Message, MessageKind};
 pub use notice::{Choice, Notice, Push, Subject};
 pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, WaveStep, Waves};
+pub use provider::{Approvals, Casting, Provider, ProviderKind};
 pub use record::{InboxEntry, Record, Turn};
 pub use registry::{Layout, Registry, Workspace};
 pub use rows::RowChange;
 pub use shell::{Current, Health, Run, RunOutcome, RunResult, Shell, Started};
+pub use spending::{Budget, Limit, Measure, Meter, Spending};
 pub use tab::{Activity, Delivery, Down, Launch, Memory, Pulse, Role, Tab, Wanted};
 pub use table::Table;
 pub use task::{
-    Acknowledgement, Attempt, Check, Claim, ClaimKind, Cleanup, Landing, Lane, Note, Phase, Report, Skill, Status,
-    Task, TaskSpec,
+    Acknowledgement, Attachment, Attempt, Check, Claim, ClaimKind, Cleanup, Edit, Landing, Lane, Note, Phase, Report,
+    Skill, Status, Task, TaskSpec,
 };
 pub use team::Team;
+pub use usage::{Count, Dollars, Price, Tokens, Usage, Used};

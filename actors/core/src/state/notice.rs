@@ -38,6 +38,15 @@ pub enum Subject {
     /// The tab is usable, but something of its past is lost.
     Warning(TabId),
     Blocker(u64),
+    /// The tab's agent asks whether it may do something.
+    Permission(TabId),
+    /// The provider's usage limit holds its agents back for long.
+    Limit(String),
+    RunningLow(super::Measure),
+    /// Some turns are missing from what counts against this budget.
+    Unmetered(super::Measure),
+    /// A budget is spent.
+    Budget,
     /// The heartbeat stands in for a Curator whose round failed.
     Fallback,
     Disk,
@@ -54,6 +63,9 @@ words!(Choice {
     Dismiss = "dismiss",
     Wait = "wait",
     Decide = "decide",
+    Allow = "allow",
+    Deny = "deny",
+    Extend = "extend",
 });
 
 impl Subject {
@@ -62,10 +74,19 @@ impl Subject {
         match self {
             Self::Parked(_) | Self::Canonical | Self::Landing | Self::Disk => &[Choice::Retry],
             Self::Blocker(_) => &[Choice::Wait, Choice::Pause, Choice::Decide],
-            Self::Fallback => &[Choice::Retry, Choice::Dismiss],
+            Self::Fallback | Self::Limit(_) => &[Choice::Retry, Choice::Dismiss],
+            Self::Permission(_) => &[Choice::Allow, Choice::Deny],
+            Self::Budget => &[Choice::Extend],
             Self::Lull => &[Choice::Retry, Choice::Pause],
             Self::Attention(_) => &[Choice::Restart, Choice::Dismiss],
-            Self::Warning(_) | Self::Task(_) | Self::Plan => &[Choice::Dismiss],
+            Self::Warning(_) | Self::Task(_) | Self::Plan | Self::RunningLow(_) | Self::Unmetered(_) => {
+                &[Choice::Dismiss]
+            }
         }
+    }
+
+    /// Whether the Team goes on as it would, whatever the owner does about it.
+    pub fn only_informs(&self) -> bool {
+        matches!(self, Self::Fallback | Self::Warning(_) | Self::Limit(_) | Self::RunningLow(_) | Self::Unmetered(_))
     }
 }

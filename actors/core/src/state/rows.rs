@@ -25,6 +25,7 @@ impl Team {
         single(&mut changes, "plan", &self.plan, old.map(|old| &old.plan));
         single(&mut changes, "waves", &self.waves, old.map(|old| &old.waves));
         single(&mut changes, "curator", &self.curator, old.map(|old| &old.curator));
+        single(&mut changes, "spending", &self.spending, old.map(|old| &old.spending));
         single(&mut changes, "counter", &self.counter, old.map(|old| &old.counter));
         table(&mut changes, "task", &self.tasks, old.map(|old| &old.tasks));
         table(&mut changes, "tab", &self.tabs, old.map(|old| &old.tabs));
@@ -47,6 +48,7 @@ impl Team {
             plan: read(rows, "plan")?,
             waves: read(rows, "waves")?,
             curator: read(rows, "curator")?,
+            spending: read(rows, "spending")?,
             counter: read(rows, "counter")?,
             tasks: read_table(rows, "task/", |task: &Task| task.spec.id.clone())?,
             tabs: read_table(rows, "tab/", |tab: &Tab| tab.id)?,

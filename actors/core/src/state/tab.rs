@@ -40,9 +40,10 @@ pub struct Tab {
     pub resting_until: Option<Moment>,
     /// Its last turn was cut short, so it is owed a turn even if no message waits.
     pub cut_short: bool,
-    /// What a provider without a memory has taken in turns that were not completed. Its next turn has to see it.
+    /// What a provider that may forget it has taken in turns that were not completed. Its next turn has to see it.
     pub unfinished: Vec<super::Message>,
     pub delivery: Option<Delivery>,
+    pub meter: super::Meter,
     /// Who asked for the turn in progress, if a person or a manager did.
     pub asked_by: Option<super::Author>,
     /// Exactly if the role is `Shell`. Such a tab has no provider, turns or messages.
@@ -97,6 +98,10 @@ pub struct Launch {
     /// Someone has been told that the present activity has lasted too long.
     pub overdue: bool,
     pub pulse: Pulse,
+    /// When the host asked for the turn to end, because a budget is spent.
+    pub halted_at: Option<Moment>,
+    /// The provider's id of the request for permission at which it waits.
+    pub question: Option<String>,
     pub stopping: bool,
 }
 
@@ -119,7 +124,7 @@ pub enum Activity {
     /// Its turn is not over: a job of its own still runs. It can take a message meanwhile.
     Background,
     Waiting,
-    Limited,
+
     Unknown,
 }
 

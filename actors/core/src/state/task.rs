@@ -1,6 +1,6 @@
 //! A task, with its attempt, its lane and its evidence. Statuses carry their data.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use jiff::Timestamp;
 use nightcrew_schedules::Moment;
@@ -74,6 +74,8 @@ pub struct Task {
     pub report: Option<Report>,
     /// The newest notes. The event log has all of them.
     pub history: Vec<Note>,
+    /// By the number of the attempt.
+    pub usage: BTreeMap<u32, super::Usage>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -171,6 +173,9 @@ pub struct Attempt {
     pub acknowledgement: Acknowledgement,
     /// The skills' texts, as they were when the lane was prepared.
     pub skills: Vec<Skill>,
+    /// What a Worker without tools is shown of the lane, and the changes that it has reported.
+    pub files: Vec<Attachment>,
+    pub edits: Vec<Edit>,
     /// A report whose turn never ended. It is weighed when the respawned Worker's first turn has.
     pub carried: Option<Claim>,
     pub report_retries: u32,
@@ -206,6 +211,20 @@ pub enum Acknowledgement {
 pub struct Skill {
     pub path: String,
     pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub path: String,
+    pub text: String,
+    pub is_editable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub path: String,
+    /// `None` deletes the file.
+    pub text: Option<String>,
 }
 
 words!(ClaimKind {

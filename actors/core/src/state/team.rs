@@ -19,6 +19,7 @@ pub struct Team {
     pub plan: Plan,
     pub waves: Waves,
     pub curator: super::Curator,
+    pub spending: super::Spending,
     pub counter: Counter,
     pub tasks: Table<TaskId, Task>,
     pub tabs: Table<TabId, Tab>,
@@ -157,12 +158,13 @@ impl Team {
         }
     }
 
-    /// The date of the first cron, round or heartbeat that is due.
+    /// The date of the first cron, round, heartbeat or reset of a usage limit that is due.
     pub fn next_firing(&self) -> Option<jiff::Timestamp> {
         self.crons
             .values()
             .filter_map(|cron| cron.next_at)
             .chain(self.curator.next_alarm())
+            .chain(self.spending.limits.values().filter_map(|limit| limit.until))
             .min()
             .filter(|_| self.is_open())
     }

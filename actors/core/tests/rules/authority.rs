@@ -56,6 +56,8 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         (".......", "tab_show", json!({"tab": "planner"})),
         (".......", "tab_turns", json!({"tab": "planner", "last": 1})),
         ("...cccc", "tab_close", json!({"tab": "planner", "confirmed": true})),
+        ("..ooooo", "tab_interrupt", json!({"tab": "planner"})),
+        ("..ooooo", "budget", json!({"changes": []})),
         (".......", "notice_list", Value::Null),
         ("..ooooo", "notice_answer", json!({"id": "goal.1", "choice": "retry"})),
         (".......", "lane_list", Value::Null),

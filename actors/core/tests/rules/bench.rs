@@ -34,13 +34,13 @@ pub fn plan(ids: &[&str]) -> PlanFile {
 }
 
 pub fn new_team(seat: Seat, planner: bool, plan: PlanFile) -> NewTeam {
-    let provider = |resumes: bool| json!({"kind": "command", "command": ["agent"], "env": {}, "resumes": resumes, "system_prompt": resumes});
+    let provider = |resumes: bool| json!({"kind": if resumes { "claude" } else { "command" }, "command": ["agent"], "env": {}, "resumes": resumes, "system_prompt": resumes, "tools": true, "mcp": true, "approvals": "policy"});
     let new = json!({
         "seat": seat, "planner": planner, "plan": plan, "environment": {},
         "place": {"repository": "/repo", "git_folder": "/repo/.git", "destination": "main", "canonical": {"at": "/repo"}},
         "settings": {
             "provider": "resuming", "worker_provider": "resuming", "permissions": "workspace", "max_workers": 2, "max_agents": 16,
-            "min_free_disk": 200, "merge_subject": "Merge {task}", "curator": {},
+            "min_free_disk": 200, "merge_subject": "Merge {task}", "curator": {}, "roles": {}, "budget": {},
             "providers": {"resuming": provider(true), "forgetful": provider(false)}, "gates": {}, "timeouts": {}, "retries": {},
         },
     });
@@ -164,7 +164,7 @@ impl Bench {
         while let Some(pending) = { self.team.effects.values().next().cloned() } {
             let outcome = match &pending.effect {
                 Effect::Lane { action: LaneAction::Prepare { .. }, .. } => {
-                    Outcome::LaneReady { base: "base".into(), skills: Vec::new() }
+                    Outcome::LaneReady { base: "base".into(), skills: Vec::new(), files: Vec::new() }
                 }
                 Effect::Lane { action: LaneAction::Check { .. }, .. } => Outcome::Checked {
                     lane: LaneFacts { head: "head".into(), ahead: 1, changes_files: true, ..LaneFacts::default() },

@@ -7,4 +7,5 @@ mod curator;
 mod planners;
 mod recovery;
 mod simulation;
+mod spending;
 mod turns;

@@ -54,6 +54,19 @@ pub(super) enum Event {
     Notification {
         notification_type: String,
     },
+    /// No hook, but the input of the status line's command.
+    #[serde(rename = "Status")]
+    StatusLine {
+        cost: Option<Cost>,
+        rate_limits: Option<Map<String, Value>>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Deserialize)]
+pub(super) struct Cost {
+    pub total_cost_usd: f64,
 }
 
 /// Passes the hook on stdin to the holder, and returns what the hook prints.
@@ -63,6 +76,7 @@ pub fn relay(folder: &LaunchFolder, standing: impl FnOnce() -> String) -> io::Re
     let mut event: Map<String, Value> = serde_json::from_reader(io::stdin().lock())?;
     event.insert("pid".into(), json!(env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse::<i32>().ok())));
     event.insert("inbox".into(), json!(env::var("CLAUDE_CODE_MESSAGING_SOCKET").ok()));
+    event.entry("hook_event_name").or_insert("Status".into());
     let event = Value::Object(event);
     let lost_context =
         event["hook_event_name"] == "SessionStart" && (event["source"] == "compact" || event["source"] == "clear");

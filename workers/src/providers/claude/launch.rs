@@ -7,11 +7,12 @@ use serde_json::{Map, Value, json};
 use super::{hook, records};
 use crate::{
     holder::{protocol::Fact, tab::Tab},
-    providers::Access,
+    providers::{Access, MCP_NAME, MCP_SUBCOMMAND},
 };
 
 /// With `dontAsk`, anything else is denied and the agent goes on. A dialog would wait all night.
-const READING_TOOLS: &str = "--allowedTools=Bash,Read,Glob,Grep,WebFetch,WebSearch,Skill";
+const READING_TOOLS: &str = "--allowedTools=Bash,Read,Glob,Grep,WebFetch,WebSearch,Skill,mcp__nightcrew";
+const OWN_TOOLS: &str = "--allowedTools=Bash(nightcrew *),mcp__nightcrew";
 
 /// What a Claude Code that runs nightcrew leaves in the environment. It would make the agent pass for its child.
 const INHERITED: [&str; 8] = [
@@ -49,11 +50,14 @@ pub(super) fn start(tab: &mut Tab) -> io::Result<String> {
     add(&["--settings", &settings_file.to_string_lossy(), "--append-system-prompt-file", &role_file.to_string_lossy()]);
     add(&["--system-prompt-snapshot", "off", "--disallowedTools=AskUserQuestion,EnterPlanMode,EnterWorktree"]);
     match agent.access {
-        _ if owner_chose_mode => add(&["--allowedTools=Bash(nightcrew *)"]),
+        _ if owner_chose_mode => add(&[OWN_TOOLS]),
+        _ if agent.asks => add(&["--permission-mode", "default", OWN_TOOLS]),
         Access::Full => add(&["--permission-mode", "bypassPermissions"]),
         Access::OwnFolder => add(&["--permission-mode", "dontAsk", &format!("{READING_TOOLS},Edit(./**)")]),
         Access::Read => add(&["--permission-mode", "dontAsk", READING_TOOLS]),
     }
+    let servers = json!({"mcpServers": {MCP_NAME: {"command": tab.spec.home.program(), "args": [MCP_SUBCOMMAND]}}});
+    command.extend(agent.has_mcp.then(|| format!("--mcp-config={servers}")));
     command.extend(agent.model.map(|model| format!("--model={model}")));
     tab.spawn(&command)?;
     Ok(session)
@@ -62,11 +66,13 @@ pub(super) fn start(tab: &mut Tab) -> io::Result<String> {
 fn settings(tab: &Tab) -> io::Result<Value> {
     let (program, folder) = (tab.spec.home.program(), &tab.folder.0);
     let command = shlex::try_join([&*program.to_string_lossy(), hook::SUBCOMMAND, &*folder.to_string_lossy()]);
-    let handlers = json!([{"hooks": [{"type": "command", "command": command.map_err(io::Error::other)?}]}]);
+    let relay = json!({"type": "command", "command": command.map_err(io::Error::other)?});
+    let handlers = json!([{"hooks": [relay]}]);
     let hooks: Map<String, Value> = hook::EVENTS.iter().map(|event| ((*event).to_owned(), handlers.clone())).collect();
     Ok(json!({
         "hooks": hooks,
-        "disableAllHooks": false,
+        "statusLine": relay,
+    "disableAllHooks": false,
         "crossSessionInbound": "accept",
         "skipDangerousModePermissionPrompt": tab.spec.agent.access == Access::Full,
     }))

@@ -6,8 +6,9 @@
 
 pub mod hook;
 mod launch;
+mod meter;
 mod outbox;
-mod records;
+pub(super) mod records;
 
 use std::{
     io,
@@ -16,12 +17,12 @@ use std::{
 
 use self::{
     hook::{Event, Hook},
+    meter::Meter,
     outbox::Outbox,
     records::Status,
 };
-use super::{Driver, REPLY};
+use super::{Driver, reply, resets};
 use crate::{
-    excerpt::Tail,
     holder::{
         protocol::{Fact, TurnEnd},
         tab::Tab,
@@ -55,6 +56,10 @@ pub(super) struct Claude {
     pid: Option<i32>,
     session: String,
     outbox: Outbox,
+    meter: Meter,
+    /// When the spent allowance that the status line last showed resets.
+    resets_at: Option<i64>,
+    wants_interrupt: bool,
     idle_since: Option<Instant>,
     look_at: Option<Instant>,
 }
@@ -66,11 +71,14 @@ impl Claude {
     }
 
     fn enter(&mut self, tab: &mut Tab, stage: Stage, fact: Fact) {
+        self.wants_interrupt &= stage == Stage::Working;
         (self.stage, self.in_dialog, self.idle_since) = (stage, false, None);
         tab.tell(fact);
     }
 
     fn session_started(&mut self, tab: &mut Tab, hook: Hook, source: &str) {
+        self.meter.read_tokens(tab, self.outbox.transcript());
+        self.meter.skip_past(&hook.transcript_path);
         self.outbox.connect(hook.inbox, hook.transcript_path);
         if hook.session_id != self.session {
             self.session.clone_from(&hook.session_id);
@@ -96,15 +104,20 @@ impl Claude {
         }
         self.end_turn(tab);
         self.outbox.received(prompt);
+        self.meter.has_had_a_turn = true;
         self.enter(tab, Stage::Working, Fact::TurnStarted);
         String::new()
     }
 
     fn stopped(&mut self, tab: &mut Tab, end: TurnEnd, said: Option<String>) {
-        let mut reply = Tail::new(REPLY);
-        reply.push(&said.unwrap_or_default());
+        let said = said.unwrap_or_default();
         self.outbox.answered(tab);
-        self.stage = Stage::Ending(end, reply.take());
+        match self.resets_at {
+            _ if end != TurnEnd::Limited => {}
+            Some(second) => resets::tell_at(tab, second),
+            None => resets::tell(tab, &said),
+        }
+        self.stage = Stage::Ending(end, reply::bounded(&said));
     }
 
     fn end_turn(&mut self, tab: &mut Tab) {
@@ -178,8 +191,13 @@ impl Driver for Claude {
     }
 
     fn hook(&mut self, tab: &mut Tab, event: serde_json::Value) -> String {
+        let name = event["hook_event_name"].to_string();
         let hook: Hook = match serde_json::from_value(event) {
             Ok(hook) => hook,
+            Err(_) if name.contains("Status") || name == "null" => {
+                tab.note_oddity("a status line that cannot be read, or something that is no hook");
+                return String::new();
+            }
             Err(error) => {
                 tab.tell(Fact::Unknown { why: format!("one of its hooks sent something unreadable: {error}") });
                 return String::new();
@@ -202,6 +220,15 @@ impl Driver for Claude {
                 let end = if error == "rate_limit" { TurnEnd::Limited } else { TurnEnd::Failed };
                 self.stopped(tab, end, last_assistant_message.or(Some(error)));
             }
+            Event::StatusLine { cost, rate_limits } => {
+                cost.into_iter().for_each(|cost| self.meter.note_cost(tab, cost.total_cost_usd));
+                let spent = rate_limits
+                    .iter()
+                    .flatten()
+                    .filter(|(_, window)| window["used_percentage"].as_f64() >= Some(100.0));
+                self.resets_at = spent.filter_map(|(_, window)| window["resets_at"].as_i64()).max();
+            }
+            Event::Other => tab.note_oddity(&format!("the unknown hook {name}")),
             Event::PostModelSwitch { to_model } => tab.tell(Fact::ModelChanged { model: to_model }),
             Event::Notification { notification_type } => match notification_type.as_str() {
                 "permission_prompt" => self.open_dialog(tab, "a dialog (permission prompt)"),
@@ -215,6 +242,11 @@ impl Driver for Claude {
     /// Its screen moves even while it waits for a command that hangs. Its transcript does not.
     fn pulse(&self, _: &Tab) -> u64 {
         records::written(self.outbox.transcript())
+    }
+
+    fn interrupt(&mut self, _: &mut Tab) {
+        self.wants_interrupt = self.stage == Stage::Working;
+        self.look_within(SOON);
     }
 
     fn printed(&mut self, _: &mut Tab) {
@@ -237,7 +269,15 @@ impl Driver for Claude {
             return tab.died("exited, and left its wrapper behind".to_owned());
         }
         let status = records::status(&tab.spec.environment, pid);
+        self.meter.read_tokens(tab, self.outbox.transcript());
         self.follow_status(tab, &status);
+        // Escape would put a prompt that is not saved yet back into the input box.
+        if self.wants_interrupt && status == Status::Busy && !self.outbox.is_received() {
+            self.wants_interrupt = false;
+            tab.type_in(b"\x1b");
+        } else if self.wants_interrupt {
+            self.look_within(LATER);
+        }
         let listens = !self.in_dialog && matches!(self.stage, Stage::Idle | Stage::Background);
         if self.outbox.tend(tab, listens, &status) {
             self.look_within(if listens || self.outbox.is_received() { SOON * 4 } else { LATER * 4 });
@@ -245,6 +285,7 @@ impl Driver for Claude {
     }
 
     fn finish(&mut self, tab: &mut Tab) {
+        self.meter.read_tokens(tab, self.outbox.transcript());
         self.outbox.look_for_receipt(tab);
         self.end_turn(tab);
     }

@@ -58,11 +58,13 @@ pub(super) fn find_transcript(environment: &Environment, session: &str) -> Optio
     projects.flatten().map(|project| project.path().join(format!("{session}.jsonl"))).find(|path| path.exists())
 }
 
-/// Bytes in a session's transcript and in those of its subagents.
-pub(super) fn written(transcript: &Path) -> u64 {
+pub(super) fn with_subagents(transcript: &Path) -> Vec<PathBuf> {
     let subagents = fs::read_dir(transcript.with_extension("").join("subagents")).into_iter().flatten().flatten();
-    let files = subagents.map(|entry| entry.path()).chain([transcript.to_owned()]);
-    files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()
+    subagents.map(|entry| entry.path()).chain([transcript.to_owned()]).collect()
+}
+
+pub(super) fn written(transcript: &Path) -> u64 {
+    with_subagents(transcript).iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()
 }
 
 pub(super) fn has_a_turn(transcript: &Path) -> bool {
@@ -71,6 +73,16 @@ pub(super) fn has_a_turn(transcript: &Path) -> bool {
 
 /// Whether a saved prompt after `offset` holds `mark`. Moves `offset` past what has been read.
 pub(super) fn find_prompt(transcript: &Path, offset: &mut u64, mark: &str) -> io::Result<bool> {
+    scan(transcript, offset, |line| {
+        // A prompt that joins a running turn is saved as an attachment. Other rows only show that it was queued.
+        let is_prompt =
+            || serde_json::from_slice::<Row>(line).is_ok_and(|row| row.kind == "user" || row.kind == "attachment");
+        String::from_utf8_lossy(line).contains(mark) && is_prompt()
+    })
+}
+
+/// Reads whole lines after `offset` until one is `wanted`, and says whether one was.
+pub(crate) fn scan(transcript: &Path, offset: &mut u64, mut wanted: impl FnMut(&[u8]) -> bool) -> io::Result<bool> {
     let mut file = BufReader::new(File::open(transcript)?);
     if file.get_ref().metadata()?.len() < *offset {
         *offset = 0;
@@ -79,10 +91,7 @@ pub(super) fn find_prompt(transcript: &Path, offset: &mut u64, mark: &str) -> io
     let mut line = Vec::new();
     while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
         *offset += line.len() as u64;
-        // A prompt that joins a running turn is saved as an attachment. Other rows only show that it was queued.
-        let is_prompt =
-            || serde_json::from_slice::<Row>(&line).is_ok_and(|row| row.kind == "user" || row.kind == "attachment");
-        if String::from_utf8_lossy(&line).contains(mark) && is_prompt() {
+        if wanted(&line) {
             return Ok(true);
         }
         line.clear();

@@ -32,6 +32,7 @@ pub(super) fn of(team: &Team) -> ClosedTeam {
         waves: _,
         curator: _,
         counter: _,
+        spending: _,
         tasks: _,
         notices: _,
         effects: _,

@@ -30,6 +30,7 @@ impl Step {
             life: _,
             plan: _,
             counter: _,
+            spending: _,
             queue: _,
             crons: _,
             waves,
@@ -57,6 +58,8 @@ impl Step {
         }
         let is_about_the_moment = |subject: &Subject| match subject {
             Subject::Attention(_) | Subject::Parked(_) | Subject::Disk | Subject::Canonical | Subject::Landing => true,
+            Subject::Permission(_) => true,
+            Subject::Limit(_) | Subject::RunningLow(_) | Subject::Unmetered(_) | Subject::Budget => false,
             Subject::Task(_)
             | Subject::Warning(_)
             | Subject::Blocker(_)
@@ -82,6 +85,7 @@ impl Step {
     }
 
     pub(super) fn settle_closing(&mut self) {
+        self.keep_time();
         if matches!(self.team.waves.step, WaveStep::Waiting { .. }) {
             self.restage();
         }

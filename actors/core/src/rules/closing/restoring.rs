@@ -44,6 +44,7 @@ impl Step {
             waves: _,
             curator: _,
             counter: _,
+            spending: _,
             queue: _,
             notices: _,
             effects: _,

@@ -57,7 +57,10 @@ impl Step {
             self.beat();
         }
         if self.team.curator.round.is_none() && self.team.curator.round_due.is_some_and(|due| due <= now) {
-            self.begin_round(false);
+            match self.team.spending.limited_until(&self.curator_cast().0) {
+                Some(reset) => self.team.curator.round_due = Some(reset.min(Cadence::LONGEST.past(now))),
+                None => self.begin_round(false),
+            }
         }
     }
 
@@ -66,10 +69,8 @@ impl Step {
         let team = &self.team;
         let moves =
             |tab: &Tab| tab.role != Role::Curator && tab.activity() != Some(Activity::Waiting) && self.is_moving(tab);
-        let is_asked = || {
-            let explains = |subject: &Subject| !matches!(subject, Subject::Fallback | Subject::Warning(_));
-            team.seat() == Seat::Owner || team.notices.values().any(|notice| explains(&notice.subject))
-        };
+        let is_asked =
+            || team.seat() == Seat::Owner || team.notices.values().any(|notice| !notice.subject.only_informs());
         let works = |effect: &Effect| {
             effect.is_work() && !(matches!(effect, Effect::Advance { .. }) && team.waves.obstacle().is_some())
         };

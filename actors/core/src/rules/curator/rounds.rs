@@ -21,6 +21,11 @@ impl Step {
         if self.team.plan.state != PlanState::Active {
             return Err(self.not_active());
         }
+        let provider = self.curator_cast().0;
+        if let Some(reset) = self.team.spending.limited_until(&provider) {
+            let reason = format!("The Curator's provider, {provider}, is at its usage limit until {reset:.0}.");
+            return Err(crate::api::Code::NotReady.because(reason, "See what waits for it with `nightcrew why`."));
+        }
         if self.team.curator.round.is_none() {
             self.begin_round(true);
         }
@@ -63,6 +68,8 @@ impl Step {
             self.end_round(RoundOutcome::Ended, cadence, &format!("the plan is {}", self.team.plan.state));
         } else if has_tab && self.team.manager(Role::Curator).is_none() {
             self.end_round(RoundOutcome::Ended, cadence, "its tab was closed");
+        } else if self.team.spending.limited_until(&self.curator_cast().0).is_some() {
+            self.end_round(RoundOutcome::Ended, cadence, "its provider is at a usage limit");
         } else if self.is_due(limit.after(since)) {
             self.fail_round(&format!("it did not end within {limit} (timeouts.round)"));
         } else if !has_tab && self.team.tabs.values().all(|tab| tab.role != Role::Curator || tab.is_gone()) {
@@ -70,13 +77,22 @@ impl Step {
         }
     }
 
+    /// The Orchestrator's provider and model as they are now, unless the owner has chosen others for the Curator.
+    pub(super) fn curator_cast(&self) -> (String, Option<String>) {
+        let settings = &self.team.charter.settings;
+        let casting = settings.roles.get(&Role::Curator).cloned().unwrap_or_default();
+        match self.team.manager(Role::Orchestrator).filter(|_| casting.provider.is_none()) {
+            Some(tab) => (tab.provider.clone(), casting.model.or(tab.model.clone())),
+            None => settings.cast(Role::Curator, None),
+        }
+    }
+
     /// Every round has the same tab and a new conversation, so rounds add nothing to the Team's state.
     fn seat_curator(&mut self) {
-        let settings = &self.team.charter.settings;
-        let (provider, model) = match self.team.manager(Role::Orchestrator) {
-            Some(tab) => (tab.provider.clone(), tab.model.clone()),
-            None => (settings.provider.clone(), settings.model.clone()),
-        };
+        let (provider, model) = self.curator_cast();
+        if let Err(refusal) = self.manager_provider(&provider) {
+            return self.fail_round(&refusal.message);
+        }
         let id = match self.team.tabs.keys_where(|tab| tab.role == Role::Curator).first() {
             None => self.open_tab(Role::Curator, provider.clone(), model.clone(), self.team.charter.canonical()),
             Some(&id) => {
@@ -110,6 +126,8 @@ impl Step {
         let is_valid = fault.is_none() && !round.record.verdicts.is_empty();
         match end {
             TurnEnd::Completed if has_mail => {}
+            // The limit ends the round, which is no failure.
+            TurnEnd::Limited => {}
             TurnEnd::Completed if is_valid => self.carry_out_verdicts(),
             TurnEnd::Completed if !round.is_corrected => {
                 round.is_corrected = true;

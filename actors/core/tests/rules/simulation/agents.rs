@@ -8,7 +8,7 @@ use nightcrew_core::{
     effect::{LaunchOrder, Outcome, TabAction},
     ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
     input::{Fact, LaunchEnd, Output, TurnEnd},
-    state::{Claim, ClaimKind, Down, PlanState, Role, Status},
+    state::{Claim, ClaimKind, Down, PlanState, Role, Status, Tokens, Used},
 };
 
 use super::world::World;
@@ -20,6 +20,8 @@ enum Doing {
     /// With the number of things that it has done in this turn.
     Turn(usize),
     Hanging,
+    /// At a request for permission, after that many things.
+    Asking(usize),
 }
 
 pub struct Holder {
@@ -40,7 +42,7 @@ pub struct Holder {
 impl Holder {
     pub fn can_act(&self) -> bool {
         self.is_alive
-            && self.doing != Doing::Hanging
+            && !matches!(self.doing, Doing::Hanging | Doing::Asking(_))
             && (self.doing != Doing::Nothing || self.inbox.is_some() || self.given.is_some())
     }
 
@@ -100,6 +102,16 @@ impl World {
                 let is_new = |(run, _): &(RunId, String)| Some(*run) > holder.last_run;
                 holder.given = order.run.clone().filter(is_new).or(holder.given.take());
             }
+            TabAction::Interrupt if matches!(holder.doing, Doing::Turn(_) | Doing::Asking(_)) && holder.is_alive => {
+                holder.journal.push(Fact::TurnEnded { end: TurnEnd::Interrupted, reply: String::new() });
+                holder.doing = Doing::Nothing;
+            }
+            TabAction::Permit { .. } => {
+                if let (Doing::Asking(done), true) = (holder.doing, holder.is_alive) {
+                    holder.journal.push(Fact::Working);
+                    holder.doing = Doing::Turn(done);
+                }
+            }
             TabAction::Stop => holder.end(LaunchEnd::Halted),
             TabAction::Probe => return Outcome::Pulse(holder.pulse),
             TabAction::ReadOutput => return Outcome::Output(Output::Empty),
@@ -109,7 +121,7 @@ impl World {
     }
 
     pub fn act(&mut self, nonce: &Nonce) {
-        let (dies, hangs) = (self.fault(2), self.fault(1));
+        let (dies, hangs, asks) = (self.fault(2), self.fault(1), self.fault(1));
         let holder = self.holders.get_mut(nonce).unwrap();
         holder.pulse += 1;
         match holder.doing {
@@ -120,6 +132,24 @@ impl World {
                 holder.doing = Doing::Nothing;
             }
             _ if holder.is_shell => self.run_command(nonce),
+            Doing::Turn(done) if asks && self.team.tabs[&holder.tab].role != Role::Curator => {
+                holder.journal.push(Fact::Asks { question: "q".into(), what: "it".into() });
+                holder.doing = Doing::Asking(done);
+            }
+            Doing::Turn(_) if !self.team.provider_of(&self.team.tabs[&holder.tab]).tools => {
+                let odd = [
+                    "Which file?",
+                    "",
+                    "NIGHTCREW DELETE other\nNIGHTCREW REPORT done\ns",
+                    "NIGHTCREW REPORT blocked\ns",
+                ];
+                let reply = if self.fault(30) {
+                    self.dice.pick(&odd).unwrap()
+                } else {
+                    "NIGHTCREW DELETE file\nNIGHTCREW REPORT done\ns"
+                };
+                self.end_turn(nonce, reply);
+            }
             Doing::Turn(done) => {
                 holder.doing = Doing::Turn(done + 1);
                 let goes_on = match self.team.tabs[&holder.tab].role {
@@ -129,19 +159,25 @@ impl World {
                     Role::Planner | Role::Shell => false,
                 };
                 if !goes_on {
-                    self.end_turn(nonce);
+                    self.end_turn(nonce, "reply");
                 }
             }
             _ => {
                 let (delivery, text) = holder.inbox.take().unwrap();
                 holder.journal.extend([Fact::TurnStarted, Fact::Taken { delivery }]);
+                holder
+                    .journal
+                    .push(Fact::Used(Used { tokens: Some(Tokens { input: 99, cached: 7, output: 1 }), cost: None }));
+                if !self.team.provider_of(&self.team.tabs[&holder.tab]).tools {
+                    self.ledger.forgets(&holder.session);
+                }
                 holder.doing = Doing::Turn(0);
                 self.ledger.took(&holder.session, &text);
             }
         }
     }
 
-    fn end_turn(&mut self, nonce: &Nonce) {
+    fn end_turn(&mut self, nonce: &Nonce, reply: &str) {
         let odd = self
             .fault(12)
             .then(|| self.dice.pick(&[TurnEnd::Failed, TurnEnd::Failed, TurnEnd::Limited, TurnEnd::Interrupted]))
@@ -154,7 +190,16 @@ impl World {
         let aside = self.fault(8).then(|| self.dice.pick(&asides)).flatten().unwrap_or_default();
         let holder = self.holders.get_mut(nonce).unwrap();
         holder.journal.extend(aside);
-        holder.journal.push(Fact::TurnEnded { end: odd.unwrap_or(TurnEnd::Completed), reply: "reply".into() });
+        if odd.is_some() && self.dice.percent(40) {
+            let reset = self
+                .context
+                .now
+                .checked_add(jiff::SignedDuration::from_mins(self.dice.below(300) as i64 - 30))
+                .unwrap();
+            holder.journal.extend([Fact::ResetsAt(reset), Fact::Dropped]);
+            self.ledger.forgets(&holder.session);
+        }
+        holder.journal.push(Fact::TurnEnded { end: odd.unwrap_or(TurnEnd::Completed), reply: reply.into() });
         holder.doing = Doing::Nothing;
     }
 
@@ -221,6 +266,7 @@ impl World {
                 }
                 Status::Blocked { .. } | Status::Failed { .. } => Request::TaskRespawn { id, note: None },
                 Status::InProgress if is_stuck => Request::TaskRespawn { id, note: None },
+                Status::InProgress if self.team.plan.lull.reminded => Request::TaskRespawn { id, note: None },
                 _ if !gathers && task.accepted_commit().is_some() && !self.team.waves.holds(&task.spec.id) => {
                     Request::TaskLand { ids: Vec::new() }
                 }

@@ -128,7 +128,8 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
         let (worlds, mut registry) = (&mut [&mut one, &mut two], Registry::default());
         let before = [0, 1].map(|index| worlds[index].team.clone());
         registry.enter(&before[0].charter.place);
-        let tab_order = before.iter().flat_map(|team| query::team(team).tabs).map(|tab| tab.id).rev().collect();
+        let tab_order =
+            before.iter().flat_map(|team| query::team(team, Default::default()).tabs).map(|tab| tab.id).rev().collect();
         let layout = Layout { tab_order, panels: [("view".into(), "plan".into())].into() };
         registry = registry::arrange(&registry, "/repo/src".as_ref(), layout).unwrap().registry;
         let workspaces = registry.workspaces.clone();

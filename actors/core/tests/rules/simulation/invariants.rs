@@ -25,6 +25,7 @@ pub struct Ledger {
     finalized: BTreeSet<(TaskId, u32)>,
     with_lane: BTreeSet<TaskId>,
     started_runs: BTreeSet<RunId>,
+    tokens: u64,
     /// Commands that the owner sent to a shell, and has not heard of.
     open_commands: Vec<String>,
 }
@@ -81,6 +82,11 @@ impl Ledger {
         }
     }
 
+    /// The conversation holds no brief any more.
+    pub fn forgets(&mut self, session: &SessionId) {
+        self.briefed.retain(|(briefed, _)| briefed != session);
+    }
+
     pub fn lands(&self, commit: usize, is_broken: bool) {
         let verdict = self.accepted.values().find(|(accepted, _)| *accepted == commit.to_string());
         let (_, overridden) = verdict.expect("a commit lands that is not accepted");
@@ -97,6 +103,8 @@ impl Ledger {
             }
         }
         records.iter().for_each(|record| self.enter(record));
+        self.tokens += events.iter().filter_map(|event| Some(event.used?.tokens?.total())).sum::<u64>();
+        assert_eq!(team.spending.total().tokens.total(), self.tokens, "the sums are not those of the events");
         let is_queued = |note: &String| team.queue.values().any(|message| message.text == *note);
         assert!(self.owed.iter().all(is_queued), "a message is lost, of {:?}", self.owed);
         let is_pending = |command: &String| {

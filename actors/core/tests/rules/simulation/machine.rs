@@ -106,9 +106,12 @@ impl World {
         match action {
             LaneAction::Prepare { .. } => {
                 repository.lanes.entry(path.into()).or_default();
-                Outcome::LaneReady { base: "base".into(), skills: Vec::new() }
+                Outcome::LaneReady { base: "base".into(), skills: Vec::new(), files: Vec::new() }
             }
-            LaneAction::Check { .. } => {
+            LaneAction::Check { edits, .. } => {
+                if edits.is_some() && repository.facts(path).ahead == 0 {
+                    repository.commit(path, false);
+                }
                 let is_broken = repository.lanes[path].last().is_none_or(|tip| repository.commits[*tip]);
                 Outcome::Checked { lane: repository.facts(path), commands: vec![test(!is_broken)] }
             }

@@ -16,10 +16,7 @@ mod world;
 
 use std::{env, panic, thread};
 
-use nightcrew_core::{
-    api::EventKind,
-    state::{PlanState, Subject},
-};
+use nightcrew_core::{api::EventKind, state::PlanState};
 
 use self::world::World;
 
@@ -35,12 +32,12 @@ fn live_through(seed: u64) -> World {
     assert!(
         state.has_ended()
             || state == PlanState::Paused
-            || team.notices.values().any(|notice| notice.subject != Subject::Fallback)
+            || team.notices.values().any(|notice| !notice.subject.only_informs())
             || team.tasks.values().any(|task| team.curator.holds_up(&task.spec.id)),
         "silently stuck: {}",
         world.waits()
     );
-    // A hung agent is probed for ever, and a usage limit is tried for ever. Nothing else may go on without end.
+    // A hung agent is probed for ever. Nothing else may go on without end.
     assert!(has_come_to_rest || world.is_only_watching(), "never at rest: {}", world.waits());
     world
 }
@@ -88,6 +85,9 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             Heartbeat,
             NotifyFailed,
             TeamRestored,
+            LimitOver,
+            BudgetSpent,
+            PermissionAnswered,
         ] {
             assert!(ends.iter().any(|(_, kinds)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
         }

@@ -11,7 +11,7 @@ use nightcrew_core::{
     found,
     ids::{EffectId, Nonce, TaskId, TeamId},
     input::{Fact, Input, LaunchEnd, Output},
-    state::{Oversight, Registry, Seat, Team},
+    state::{Count, Measure, Oversight, Provider, Registry, Seat, Team},
 };
 use nightcrew_schedules::{Moment, Wait};
 
@@ -53,9 +53,17 @@ impl World {
         let mut plan = plan(ids);
         for (index, task) in plan.tasks.iter_mut().enumerate() {
             task.needs = dice.pick(&ids[..index]).filter(|_| dice.percent(40)).map(|need| vec![TaskId(need.into())]);
-            task.provider = dice.percent(40).then(|| "forgetful".into());
+            task.provider = dice
+                .pick(&[None, None, None, Some("forgetful"), Some("forgetful"), Some("answering")])
+                .flatten()
+                .map(Into::into);
+            task.edit = Some(vec!["file".into()]);
         }
         let mut new = new_team(Seat::Agent, dice.percent(15), plan);
+        let answering = Provider { tools: false, ..new.settings.providers["forgetful"].clone() };
+        new.settings.providers.insert("answering".into(), answering);
+        new.settings.budget.tokens = dice.percent(20).then(|| Count(1 + dice.below(3000) as u64));
+        new.settings.budget.time = dice.percent(10).then(|| Wait::minutes(1 + dice.below(200) as u64));
         new.settings.max_workers = 1 + dice.below(3);
         new.settings.provider = if dice.percent(30) { "forgetful" } else { "resuming" }.into();
         new.settings.release_gate = dice.percent(30).then(|| "release".into());
@@ -133,6 +141,10 @@ impl World {
         match chosen {
             Some(next) => self.make(next),
             None if self.team.is_at_rest() => self.close_or_restore(),
+            None if self.team.is_open() && self.team.spending.limits.values().any(|limit| limit.until.is_some()) => {
+                self.context.now = self.context.now.max(self.team.next_firing().unwrap());
+                self.apply(Input::Tick).unwrap();
+            }
             None => {
                 let Some(moment) = self.wake_at.filter(|_| self.is_stormy || !self.is_only_watching()) else {
                     return false;
@@ -192,7 +204,11 @@ impl World {
     fn strike(&mut self) {
         let tab = self.dice.pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>()).unwrap();
         let id = self.any_task();
-        let request = match self.dice.below(53) {
+        let request = match self.dice.below(56) {
+            55 => Request::TabInterrupt { tab },
+            53.. => Request::Budget {
+                changes: vec![(Measure::Tokens, self.dice.percent(30).then(|| 1 + self.dice.below(5000) as u64))],
+            },
             51.. => return self.close_or_restore(),
             0..8 => return self.restart_daemon(),
             8 => {
@@ -286,6 +302,16 @@ impl World {
             )
         };
         assert!(team.is_open() || events.iter().find(wakes).is_none(), "a closed Team starts something");
+        for pending in team.effects.values().filter(|pending| self.team.effects.get(&pending.id).is_none()) {
+            if let Effect::Tab { tab, action: TabAction::Deliver { .. }, .. } = &pending.effect {
+                let is_spent =
+                    team.spending.budget.tokens.is_some_and(|budget| team.spending.total().tokens.total() >= budget.0);
+                assert!(
+                    !is_spent && team.spending.limited_until(&team.tabs[tab].provider).is_none(),
+                    "a turn starts that cannot be paid for"
+                );
+            }
+        }
         for row in team.changes_since(Some(&self.team)) {
             match row.value {
                 Some(value) => self.rows.insert(row.key, value),

@@ -1,0 +1,71 @@
+//! The kinds of agent program, what each can do, and who gets which.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Environment, Price, Role, Settings, TaskSpec};
+use crate::api::view::words;
+
+words!(ProviderKind {
+    Claude = "claude",
+    Codex = "codex",
+    Acp = "acp",
+    Command = "command",
+});
+
+words!(
+    /// What becomes of an agent's request for permission.
+    Approvals {
+        Policy = "policy",
+        Ask = "ask",
+    }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Provider {
+    pub kind: ProviderKind,
+    pub command: Vec<String>,
+    pub env: Environment,
+    pub model: Option<String>,
+    /// Whether a new launch with the same session id has the conversation so far.
+    pub resumes: bool,
+    /// Whether the role text goes in at launch. If not, it opens the first message.
+    pub system_prompt: bool,
+    /// Without tools an agent can only read a prompt and answer.
+    pub tools: bool,
+    /// Whether it is given nightcrew's MCP server.
+    pub mcp: bool,
+    pub approvals: Approvals,
+    /// Replaces the cost that the program reports, if it reports any.
+    pub price: Option<Price>,
+}
+
+impl Provider {
+    /// Its own records hold every turn that it has taken, and its reports of use leave none out.
+    pub fn keeps_books(&self) -> bool {
+        matches!(self.kind, ProviderKind::Claude | ProviderKind::Codex)
+    }
+}
+
+/// The owner's choice for one role.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Casting {
+    pub provider: Option<String>,
+    pub model: Option<String>,
+}
+
+impl Settings {
+    /// The provider and the model. One provider's model name means nothing to another, so none is passed on to it.
+    pub fn cast(&self, role: Role, task: Option<&TaskSpec>) -> (String, Option<String>) {
+        let casting = self.roles.get(&role).cloned().unwrap_or_default();
+        let usual = if role == Role::Worker { &self.worker_provider } else { &self.provider };
+        let of_role = casting.provider.unwrap_or_else(|| usual.clone());
+        let provider = task.and_then(|task| task.provider.as_ref()).unwrap_or(&of_role).to_lowercase();
+        let model = task
+            .and_then(|task| task.model.clone())
+            .or(casting.model.filter(|_| provider == of_role))
+            .or(self.model.clone().filter(|_| provider == self.provider))
+            .or_else(|| self.providers.get(&provider)?.model.clone());
+        (provider, model)
+    }
+}

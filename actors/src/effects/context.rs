@@ -1,0 +1,71 @@
+//! The files that go into a brief.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use nightcrew_core::{
+    limits,
+    paths::Paths,
+    state::{Attachment, Charter, Skill},
+};
+use nightcrew_workers::git::{Git, GitError, Result};
+
+/// Each is looked for in `folder`, and then in the owner's checkout.
+pub fn skills(charter: &Charter, folder: &Path, names: &[String]) -> Result<Vec<Skill>> {
+    let read = |name: &String| {
+        let file =
+            Some(folder.join(name)).filter(|file| file.exists()).unwrap_or_else(|| charter.place.repository.join(name));
+        let text = read_skill(&file).map_err(|error| GitError(format!("the skill {name} cannot be read: {error}")))?;
+        Ok(Skill { path: name.clone(), text })
+    };
+    names.iter().map(read).collect()
+}
+
+fn read_skill(path: &Path) -> io::Result<String> {
+    // Opening a pipe or a terminal would stop the daemon's one thread.
+    let found = path.metadata()?;
+    if !found.is_file() || found.len() > limits::TEXT as u64 {
+        return Err(io::Error::other(format!("it is not a file of at most {} bytes", limits::TEXT)));
+    }
+    let mut text = String::new();
+    File::open(path)?.read_to_string(&mut text)?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// What a Worker without tools is shown of `branch`: all that it asks for, or an error that says why not.
+pub async fn attachments(
+    git: &Git,
+    branch: &str,
+    (edit, read): (&[String], &[String]),
+    skills: &[Skill],
+) -> Result<Vec<Attachment>> {
+    let (editable, read_only, mut files) = (Paths::new(edit), Paths::new(read), git.files_on(branch).await?);
+    files.retain(|file| editable.holds(&file.path) || read_only.holds(&file.path));
+    for entry in read {
+        let paths = Paths::new(std::slice::from_ref(entry));
+        if !files.iter().any(|file| paths.holds(&file.path)) {
+            return Err(GitError(format!("{entry} is to be read, but the branch {branch} has no such file")));
+        }
+    }
+    let bytes =
+        files.iter().filter_map(|file| file.bytes).chain(skills.iter().map(|skill| skill.text.len())).sum::<usize>();
+    if let Some(largest) = files.iter().max_by_key(|file| file.bytes).filter(|_| bytes > limits::CONTEXT) {
+        return Err(GitError(format!(
+            "its files and skills have {bytes} bytes, and the limit is {}; the largest is {}",
+            limits::CONTEXT,
+            largest.path
+        )));
+    }
+    let mut attached = Vec::new();
+    for file in files {
+        let unsupported = |what: &str| GitError(format!("{} is {what}, and only text can be attached", file.path));
+        file.bytes.ok_or_else(|| unsupported("a link or a submodule"))?;
+        let text = String::from_utf8(git.content(&file.object).await?).ok().filter(|text| !text.contains('\0'));
+        let text = text.ok_or_else(|| unsupported("not UTF-8 text"))?;
+        attached.push(Attachment { is_editable: !read_only.holds(&file.path), path: file.path, text });
+    }
+    Ok(attached)
+}

@@ -1,0 +1,70 @@
+//! `nightcrew budget`.
+
+use std::str::FromStr;
+
+use clap::Args;
+use nightcrew_core::{
+    api::{Request, spending::SpendingView},
+    state::{Count, Dollars, Measure},
+};
+use nightcrew_schedules::Wait;
+
+use super::Session;
+use crate::{Result, output::local_time};
+
+/// An amount, or `none`.
+#[derive(Clone, Copy)]
+pub struct OrNone<T>(pub Option<T>);
+
+impl<T: FromStr> FromStr for OrNone<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> std::result::Result<Self, T::Err> {
+        Ok(Self(if text.eq_ignore_ascii_case("none") { None } else { Some(text.parse()?) }))
+    }
+}
+
+#[derive(Args, Default)]
+pub struct Bounds {
+    /// The Team's budget of input and output tokens, such as 500k or 2m, or none
+    #[arg(long = "tokens", visible_alias = "max-tokens", value_name = "N", allow_hyphen_values = true)]
+    tokens: Option<OrNone<Count>>,
+    /// Its budget in US dollars, or none
+    #[arg(long = "cost", visible_alias = "max-cost", value_name = "USD", allow_hyphen_values = true)]
+    cost: Option<OrNone<Dollars>>,
+    /// Its budget of time at work, or none
+    #[arg(long = "time", visible_alias = "max-time", value_name = "DUR", allow_hyphen_values = true)]
+    time: Option<OrNone<Wait>>,
+}
+
+impl Bounds {
+    pub fn changes(&self) -> Vec<(Measure, Option<u64>)> {
+        let given = [
+            self.tokens.map(|bound| (Measure::Tokens, bound.0.map(|count| count.0))),
+            self.cost.map(|bound| (Measure::Cost, bound.0.map(|dollars| dollars.0))),
+            self.time.map(|bound| (Measure::Time, bound.0.map(Wait::as_millis))),
+        ];
+        given.into_iter().flatten().collect()
+    }
+
+    pub fn run(self, session: &Session) -> Result<()> {
+        session.show(Request::Budget { changes: self.changes() }, |spending: &SpendingView| {
+            words(spending) + "To change a budget: `nightcrew budget --cost 20`, or --tokens or --time; none lifts it."
+        })
+    }
+}
+
+pub fn words(spending: &SpendingView) -> String {
+    let bounds: Vec<String> =
+        Measure::ALL.into_iter().filter_map(|measure| Some(measure.show(spending.budget.get(measure)?))).collect();
+    let budget = match (&bounds[..], spending.budget_spent) {
+        ([], _) => "There is no budget.".to_owned(),
+        (_, false) => format!("Budget: {}", bounds.join(", ")),
+        (_, true) => format!("Budget, SPENT: {}", bounds.join(", ")),
+    };
+    let limits = spending
+        .limits
+        .iter()
+        .map(|limit| format!("{} is at a usage limit until {}\n", limit.provider, local_time(limit.until, "%a %R")));
+    format!("Used in {}: {}\n{budget}\n{}", spending.elapsed(), spending.usage, limits.collect::<String>())
+}

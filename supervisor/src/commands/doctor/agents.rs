@@ -1,0 +1,179 @@
+//! Each agent program: whether it is there, its version, its login, and whether it trusts the repository.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use nightcrew_core::state::{Environment, Provider, Role, Settings};
+use serde_json::Value;
+
+use super::{Finding, Verdict, ask, version};
+use crate::files::providers::{Preset, locate, missing};
+
+struct Program<'a> {
+    name: &'a str,
+    preset: &'static Preset,
+    /// The program with any wrapper.
+    launcher: Vec<String>,
+    flags: &'a [String],
+    environment: Environment,
+    /// What a fault amounts to, which depends on whether a role uses this provider.
+    gravity: Verdict,
+}
+
+pub(super) async fn examine(
+    settings: &Settings,
+    repository: Option<&Path>,
+    folder: &Path,
+    environment: &Environment,
+) -> Vec<Finding> {
+    let used = [Role::Orchestrator, Role::Planner, Role::Curator, Role::Worker].map(|role| settings.cast(role, None).0);
+    let mut findings = Vec::new();
+    for (name, provider) in &settings.providers {
+        let gravity = if used.contains(name) { Verdict::Problem } else { Verdict::Note };
+        match (locate(provider, repository.unwrap_or(folder), environment), Preset::of(name, provider.kind)) {
+            (None, _) => {
+                let (what, fix) = missing(name, provider);
+                findings.push(Finding::new(gravity, name, format!("it runs {what}"), fix));
+            }
+            (Some(path), None) => {
+                findings.push(Finding::ok(name, format!("{path}; a program of your own, which is not run here")))
+            }
+            (Some(path), Some(preset)) => {
+                let program = Program::new(name, provider, preset, path, environment, gravity);
+                findings.extend([program.version().await, program.login().await]);
+                findings.extend(repository.map(|repository| program.trust(repository)));
+            }
+        }
+    }
+    findings
+}
+
+fn json_in(file: &Path) -> Value {
+    fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+impl<'a> Program<'a> {
+    fn new(
+        name: &'a str,
+        provider: &'a Provider,
+        preset: &'static Preset,
+        path: String,
+        owners: &Environment,
+        gravity: Verdict,
+    ) -> Self {
+        let rest = &provider.command[1..];
+        let (wrapped, flags) =
+            rest.split_at(rest.iter().position(|word| word.starts_with('-') || word == "acp").unwrap_or(rest.len()));
+        let environment = owners.clone().into_iter().chain(provider.env.clone()).collect();
+        Self { name, preset, launcher: [&[path], wrapped].concat(), flags, environment, gravity }
+    }
+
+    /// The folder that `variable` names, or else that place in the home folder.
+    fn place(&self, variable: &str, in_home: &str) -> PathBuf {
+        let home = || Path::new(self.environment.get("HOME").map_or("/", String::as_str)).join(in_home);
+        self.environment.get(variable).map_or_else(home, PathBuf::from)
+    }
+
+    async fn version(&self) -> Finding {
+        let Preset { package, tested, .. } = self.preset;
+        let fix = format!("If it misbehaves: npm install -g {package}@{tested}");
+        match version(&self.launcher, &self.environment).await {
+            Ok(found) if found == *tested => {
+                Finding::ok(self.name, format!("{found}, the tested version, at {}", self.launcher.join(" ")))
+            }
+            Ok(found) => {
+                Finding::new(Verdict::Note, self.name, format!("{found}, and the tested version is {tested}"), fix)
+            }
+            Err(why) => Finding::new(
+                self.gravity,
+                self.name,
+                why,
+                format!("Install it again: npm install -g {package}@{tested}"),
+            ),
+        }
+    }
+
+    async fn says(&self, words: [&str; 2]) -> Option<(bool, String)> {
+        ask(&[&self.launcher[..], &words.map(str::to_owned)].concat(), &self.environment).await.ok()
+    }
+
+    async fn login(&self) -> Finding {
+        let has_any = |names: &[&str]| names.iter().any(|name| self.environment.contains_key(*name));
+        let (is_known, fix) = match self.preset.name {
+            "claude" => (self.says(["auth", "status"]).await.map(|(is_ok, _)| is_ok), "Run claude auth login."),
+            "codex" => {
+                let config =
+                    fs::read_to_string(self.place("CODEX_HOME", ".codex").join("config.toml")).unwrap_or_default();
+                let has_own_service =
+                    config.parse::<toml::Table>().is_ok_and(|config| config.contains_key("model_provider"))
+                        || self.flags.iter().any(|flag| flag.contains("model_provider="));
+                (self.says(["login", "status"]).await.map(|(is_ok, _)| is_ok || has_own_service), "Run codex login.")
+            }
+            "gemini" => {
+                let chosen = &json_in(&self.place("GEMINI_CLI_HOME", "").join(".gemini/settings.json"))["security"]["auth"]
+                    ["selectedType"];
+                (
+                    Some(chosen.is_string() || has_any(&["GEMINI_API_KEY", "GOOGLE_API_KEY"])),
+                    "Run gemini once and sign in, or set GEMINI_API_KEY.",
+                )
+            }
+            // It also takes keys from many variables and from its config, and has models that need none.
+            _ => {
+                let stored = json_in(&self.place("XDG_DATA_HOME", ".local/share").join("opencode/auth.json"));
+                (
+                    stored.as_object().is_some_and(|logins| !logins.is_empty()).then_some(true),
+                    "If it has no key, run opencode auth login.",
+                )
+            }
+        };
+        let check = format!("{} login", self.name);
+        match is_known {
+            Some(true) => Finding::ok(check, "it has a login or a key; no request was made with it"),
+            Some(false) => Finding::new(self.gravity, check, "it is not logged in", fix),
+            None => Finding::new(Verdict::Note, check, "unknown", fix),
+        }
+    }
+
+    fn trust(&self, repository: &Path) -> Finding {
+        let (check, key) = (format!("{} trust", self.name), repository.display().to_string());
+        match self.preset.name {
+            "claude" => {
+                let state = json_in(&self.place("CLAUDE_CONFIG_DIR", "").join(".claude.json"));
+                let fix = format!("Run claude once in {key} and answer its questions. That covers every lane.");
+                match (
+                    state["hasCompletedOnboarding"] == true,
+                    state["projects"][&key]["hasTrustDialogAccepted"] == true,
+                ) {
+                    (true, true) => Finding::ok(check, "it trusts this repository"),
+                    (true, false) => {
+                        Finding::new(self.gravity, check, "it would ask whether to trust this repository", fix)
+                    }
+                    (false, _) => Finding::new(self.gravity, check, "it has never been set up", fix),
+                }
+            }
+            "gemini" => {
+                let folders = json_in(&self.place("GEMINI_CLI_HOME", "").join(".gemini/trustedFolders.json"));
+                let state = self.environment.get(crate::places::HOME_VARIABLE).map_or("", String::as_str);
+                let covers = |place: &str| {
+                    folders
+                        .as_object()
+                        .into_iter()
+                        .flatten()
+                        .any(|(folder, rule)| rule == "TRUST_FOLDER" && Path::new(place).starts_with(folder))
+                };
+                match self.flags.iter().any(|flag| flag == "--skip-trust") || (covers(&key) && covers(state)) {
+                    true => Finding::ok(check, "it trusts this repository and the lanes"),
+                    false => Finding::new(
+                        Verdict::Note,
+                        check,
+                        "it works in folders that it does not trust, but without MCP servers and the project's settings",
+                        format!("To trust them, run gemini once in {key} and once in {state}."),
+                    ),
+                }
+            }
+            _ => Finding::ok(check, "it works without being asked"),
+        }
+    }
+}

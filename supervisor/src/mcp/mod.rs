@@ -1,0 +1,112 @@
+//! `nightcrew mcp`: the commands as tools, on stdin and stdout.
+//!
+//! A call runs this binary's command of that name, so the daemon judges it exactly as it would from the agent's shell.
+
+mod catalogue;
+
+use std::{env, io, path::PathBuf, process::Stdio, sync::Arc};
+
+use nightcrew_core::state::Role;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    },
+    service::RequestContext,
+};
+use tokio::{io::AsyncWriteExt, process::Command};
+
+use self::catalogue::{Entry, Invocation, catalogue};
+use crate::{Result, output::io_failure, wire::client::Client};
+
+const INSTRUCTIONS: &str = "Each tool is the nightcrew command of the same name, so task_show is `nightcrew task show ID`. \
+    Where an answer names a command, call its tool. Durations read like 90s, 10m or 1h30m.";
+
+struct Server {
+    entries: Vec<Entry>,
+    program: PathBuf,
+    team: Option<String>,
+}
+
+pub fn serve(client: &Client) -> Result<()> {
+    // It only picks what is listed. The daemon works out for itself who is calling.
+    let role: Option<Role> = env::var("NIGHTCREW_ROLE").ok().and_then(|role| serde_json::from_value(role.into()).ok());
+    // An agent's server outlives upgrades, and the link follows them.
+    let program = if role.is_some() { Ok(client.home.program()) } else { env::current_exe() };
+    let server = Server {
+        entries: catalogue(role),
+        program: program.map_err(io_failure("This binary's path cannot be read"))?,
+        team: client.team.clone(),
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(io_failure("The server cannot start"))?;
+    let served = runtime.block_on(async {
+        let service = server
+            .serve(rmcp::transport::stdio())
+            .await
+            .map_err(io_failure("No MCP client has begun a session on stdin"))?;
+        service.waiting().await.map(drop).map_err(io_failure("The MCP session broke"))
+    });
+    runtime.shutdown_background();
+    served
+}
+
+impl Server {
+    async fn run(&self, Invocation { arguments, stdin }: Invocation) -> io::Result<CallToolResult> {
+        let names_team = arguments.iter().take_while(|word| *word != "--").any(|word| word.starts_with("--team="));
+        let mut command = Command::new(&self.program);
+        command
+            .args(self.team.iter().filter(|_| !names_team).map(|team| format!("--team={team}")))
+            .args(arguments)
+            .kill_on_drop(true);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut input = child.stdin.take().expect("it is piped");
+        // A command that refuses its input need not read all of it.
+        let (_, output) =
+            tokio::join!(async move { input.write_all(stdin.as_bytes()).await }, child.wait_with_output());
+        let output = output?;
+        let content = vec![ContentBlock::text(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()))];
+        Ok(if output.status.success() { CallToolResult::success(content) } else { CallToolResult::error(content) })
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("nightcrew", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> std::result::Result<ListToolsResult, ErrorData> {
+        let tool = |entry: &Entry| Tool::new(entry.name.clone(), entry.about.clone(), Arc::new(entry.schema()));
+        Ok(ListToolsResult::with_all_items(self.entries.iter().map(tool).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> std::result::Result<CallToolResponse, ErrorData> {
+        let Some(entry) = self.entries.iter().find(|entry| entry.name == request.name) else {
+            return Err(ErrorData::invalid_params(format!("You have no tool {:.80}.", request.name), None));
+        };
+        let result = match entry.invocation(request.arguments.unwrap_or_default()) {
+            Ok(invocation) => context
+                .ct
+                .run_until_cancelled(self.run(invocation))
+                .await
+                .unwrap_or(Err(io::ErrorKind::Interrupted.into())),
+            Err(fault) => Ok(CallToolResult::error(vec![ContentBlock::text(fault)])),
+        };
+        result
+            .map(CallToolResponse::Complete)
+            .map_err(|error| ErrorData::internal_error(format!("The command could not be run: {error}."), None))
+    }
+}

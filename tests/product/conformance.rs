@@ -1,0 +1,251 @@
+//! What every provider has to do. The newest message says how the turn goes, by a word in capitals.
+//!
+//! For the real programs the scripted model acts on that word, and for `command` the program itself does.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::SeqCst},
+};
+
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+
+use crate::lab::{
+    Lab, has, list,
+    model::{Model, Step},
+    programs::Program,
+    signal,
+    terminal::Terminal,
+    text, until,
+};
+
+const SCRIPT: &str = r#"cat "$MESSAGE" >>"$LAB/conversation.$NIGHTCREW_SESSION"
+case $(cat "$MESSAGE") in
+    *LIMIT*) [ -e "$LAB/marks/lifted" ] || { nightcrew turn limited --until 3h; exit 1; };;
+    *FAIL*) [ -e "$LAB/marks/lifted" ] || { echo scripted failure >&2; exit 3; };;
+    *HANG*) mark hanging; sleep 4030;;
+esac
+nightcrew turn used --input 100 --output 5
+printf 'Finished.'"#;
+
+struct Subject {
+    lab: Lab,
+    /// With no program it is a `command` provider.
+    program: Option<Program>,
+    model: Model,
+    is_lifted: Arc<AtomicBool>,
+}
+
+impl Subject {
+    /// Its Orchestrator has had one turn.
+    fn new(program: Option<Program>, more: &str) -> Self {
+        let is_lifted = Arc::new(AtomicBool::new(false));
+        let lifted = is_lifted.clone();
+        let model = Model::start(move |asked| {
+            let says = |word: &str| asked.prompt.lines().any(|line| line == word);
+            match () {
+                () if lifted.load(SeqCst) => Vec::new(),
+                () if says("LIMIT") => vec![Step::Limit(jiff::Timestamp::now().as_second() + 3 * 3600)],
+                () if says("FAIL") || asked.prompt.contains("resume from host") => vec![Step::Fail(400)],
+                () if says("HANG") => vec![Step::Hang],
+                () if says("ASK") => vec![Step::Escalate("touch \"$LAB/marks/allowed\"".into())],
+                () => Vec::new(),
+            }
+        });
+        let config = "[timeouts]\nlull = \"1h\"\nstartup = \"5m\"";
+        let lab = program.map_or_else(|| Lab::with(config), |program| program.lab(&model, config, more));
+        if program.is_none() {
+            lab.write("state folder/config.toml", lab.read("state folder/config.toml") + "resume = true\n");
+            lab.script("orchestrator", SCRIPT);
+        }
+        lab.ok(&["run", "the first words", "--detach"]);
+        let subject = Self { lab, program, model, is_lifted };
+        assert_eq!(subject.turn(1)["end"], "completed");
+        subject
+    }
+
+    fn send(&self, message: &str) {
+        assert_eq!(self.lab.ask(None, &["send", "orchestrator", "-"], message).0, 0);
+    }
+
+    fn turn(&self, number: usize) -> Value {
+        until(&format!("turn {number}"), || {
+            list(&self.lab.ok(&["tab", "turns", "orchestrator"])).get(number - 1).cloned()
+        })
+    }
+
+    fn lift(&self) {
+        self.is_lifted.store(true, SeqCst);
+        self.lab.mark("lifted");
+    }
+
+    fn prompts(&self) -> Vec<String> {
+        match self.program {
+            Some(_) => self.model.turns_with("").into_iter().map(|asked| asked.prompt).collect(),
+            None => (1..=self.lab.turns("orchestrator")).map(|number| self.lab.turn("orchestrator", number)).collect(),
+        }
+    }
+
+    /// All that the agent had before it in its newest turn.
+    fn conversation(&self) -> String {
+        match self.program {
+            Some(_) => self.model.asked().pop().unwrap().conversation,
+            None => self.lab.read(format!("conversation.{}", text(&self.lab.tab("orchestrator")["session"]))),
+        }
+    }
+
+    fn hang(&self) {
+        self.send("HANG");
+        until("it hangs", || self.prompts().iter().any(|prompt| prompt.contains("HANG")).then_some(()));
+        self.lab.await_tab("orchestrator", "working");
+    }
+}
+
+fn delivers_each_message_once_and_exactly(program: Option<Program>) {
+    let subject = Subject::new(program, "");
+    let long: String =
+        (0..1000).map(|number| format!("line {number}\tof a long text, héllo 世界, \"quoted\" $HOME `x`\n")).collect();
+    let messages =
+        ["/clear", "!touch ran", "@README and a backslash \\", long.trim_end(), "\x1b[201~ twice", "\x1b[201~ twice"];
+    for (number, message) in messages.iter().enumerate() {
+        subject.send(message);
+        assert_eq!(subject.turn(number + 2)["reply"], "Finished.");
+    }
+    let prompts = subject.prompts();
+    assert_eq!(prompts.len(), messages.len() + 1);
+    prompts[1..]
+        .iter()
+        .zip(messages)
+        .for_each(|(prompt, message)| has(prompt, &[&format!("message from owner\n{message}")]));
+    assert_eq!(
+        (subject.lab.inbox("answer").len(), subject.lab.git(&["status", "--porcelain"])),
+        (messages.len(), String::new())
+    );
+    assert_eq!(subject.lab.events("session_changed").len(), 0);
+}
+
+fn tells_a_failed_turn_and_loses_nothing_of_it(program: Option<Program>) {
+    let subject = Subject::new(program, "");
+    subject.send("FAIL\nkeep these words");
+    let failed = subject.turn(2);
+    assert_eq!(failed["end"], "failed");
+    has(text(&failed["reply"]), &["scripted failure"]);
+    subject.lift();
+    until("a turn completes", || {
+        (list(&subject.lab.ok(&["tab", "turns", "orchestrator"])).last()?["end"] == "completed").then_some(())
+    });
+    has(subject.conversation(), &["keep these words"]);
+}
+
+fn waits_out_a_limit_across_a_daemon_kill_in_the_same_session(program: Option<Program>) {
+    let subject = Subject::new(program, "");
+    let (lab, before) = (&subject.lab, subject.lab.tab("orchestrator"));
+    subject.send("LIMIT\nkeep these words");
+    assert_eq!(subject.turn(2)["end"], "limited");
+    subject.send("sent meanwhile");
+    signal(&lab.daemon(), Signal::SIGKILL);
+    assert_eq!(
+        (lab.tab("orchestrator")["state"].take(), lab.tab("orchestrator")["queued"].take()),
+        (json!("limited"), json!(1))
+    );
+    subject.lift();
+    // The other two name no reset, and are tried again after a minute.
+    if matches!(program, None | Some(Program::Codex)) {
+        let reset: jiff::Timestamp = text(&lab.team()["limits"][0]["until"]).parse().unwrap();
+        assert!((175..=182).contains(&reset.duration_since(jiff::Timestamp::now()).as_mins()), "{reset}");
+        lab.ok(&["notice", "answer", text(&lab.await_notice()["id"]), "retry"]);
+    }
+    assert_eq!(subject.turn(3)["end"], "completed");
+    has(subject.conversation(), &["the first words", "keep these words", "sent meanwhile"]);
+    let after = lab.await_rest("orchestrator");
+    assert_eq!((&after["session"], &after["launch"], lab.notices().len()), (&before["session"], &before["launch"], 0));
+}
+
+fn tells_an_interrupted_turn_and_goes_on(program: Option<Program>) {
+    let subject = Subject::new(program, "");
+    subject.hang();
+    subject.lab.ok(&["tab", "interrupt", "orchestrator"]);
+    assert_eq!(subject.turn(2)["end"], "interrupted");
+    subject.lift();
+    subject.lab.script("orchestrator", "printf Finished.");
+    subject.send("go on");
+    assert_eq!((subject.turn(3)["reply"].take(), subject.lab.events("tab_launched").len()), (json!("Finished."), 1));
+}
+
+fn waits_at_a_dialog_with_one_notice(program: Option<Program>) {
+    let subject = Subject::new(program, "approvals = \"ask\"");
+    let lab = &subject.lab;
+    subject.send("ASK");
+    lab.await_tab("orchestrator", "waiting");
+    subject.send("sent meanwhile");
+    signal(&lab.daemon(), Signal::SIGKILL);
+    let [notice] = &lab.notices()[..] else { panic!("not one notice") };
+    assert!(!lab.root.join("marks/allowed").exists() && !subject.conversation().contains("sent meanwhile"));
+    if program == Some(Program::Claude) {
+        let mut terminal = Terminal::attach(lab, "orchestrator");
+        terminal.await_text("Do you want to proceed");
+        terminal.press("\r");
+        lab.await_mark("allowed");
+    } else {
+        has(text(&notice["text"]), &["marks/allowed"]);
+        lab.ok(&["notice", "answer", text(&notice["id"]), "allow"]);
+        lab.await_mark("allowed");
+    }
+    subject.turn(3);
+    has(&subject.prompts()[2], &["sent meanwhile"]);
+    assert!(lab.notices().is_empty());
+}
+
+fn resumes_its_conversation_after_a_reboot(program: Option<Program>) {
+    let subject = Subject::new(program, "");
+    let session = subject.lab.tab("orchestrator")["session"].take();
+    subject.lab.reboot();
+    subject.send("after the reboot");
+    assert_eq!(subject.turn(2)["end"], "completed");
+    has(subject.conversation(), &["the first words", "after the reboot"]);
+    assert_eq!(subject.conversation().matches("the first words").count(), 1);
+    assert_eq!((subject.lab.tab("orchestrator")["session"].take(), subject.lab.notices().len()), (session, 0));
+}
+
+fn counts_what_it_uses_once(program: Option<Program>) {
+    let subject = Subject::new(program, "");
+    let await_turns = |turns: u64| {
+        let is_whole = |usage: &Value| usage["turns"] == turns && usage["turns_without_tokens"] == 0;
+        until("its use is counted", || Some(subject.lab.team()["usage"].take()).filter(is_whole))
+    };
+    await_turns(1);
+    if matches!(program, Some(Program::Claude | Program::OpenCode)) {
+        until("it has a cost", || subject.lab.team()["usage"]["cost"].as_f64().filter(|cost| *cost > 0.0));
+    } else {
+        assert_eq!(subject.lab.team()["usage"]["cost"], json!(null));
+        has(subject.lab.words(&["status"]), &["cost unknown"]);
+    }
+    subject.lab.reboot();
+    subject.send("once more");
+    subject.turn(2);
+    let usage = await_turns(2);
+    assert_eq!((&usage["input"], &usage["output"]), (&json!(200), &json!(10)));
+    assert_eq!(subject.lab.team()["usage_by_role"]["orchestrator"]["tokens"], 210);
+}
+
+macro_rules! conforms {
+    ($(#[$gate:meta] $name:ident($program:expr) also [$($more:ident),*];)*) => {$(
+        conforms!(@ #[$gate] $name($program): delivers_each_message_once_and_exactly, tells_a_failed_turn_and_loses_nothing_of_it,
+            tells_an_interrupted_turn_and_goes_on, resumes_its_conversation_after_a_reboot, counts_what_it_uses_once $(, $more)*);
+    )*};
+    (@ #[$gate:meta] $name:ident($program:expr): $($test:ident),*) => {
+        mod $name { $(#[test] #[$gate] fn $test() { super::$test($program) })* }
+    };
+}
+
+// A command has no dialogs. OpenCode tries a limited request again for ever, and says nothing.
+conforms! {
+    #[cfg(unix)] command(None) also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session];
+    #[ignore = "needs Claude Code"] claude(Some(super::Program::Claude))
+        also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
+    #[ignore = "needs Codex"] codex(Some(super::Program::Codex))
+        also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
+    #[ignore = "needs Gemini CLI"] gemini(Some(super::Program::Gemini))
+        also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
+    #[ignore = "needs OpenCode"] opencode(Some(super::Program::OpenCode)) also [waits_at_a_dialog_with_one_notice];
+}

@@ -1,0 +1,120 @@
+//! A scripted stand-in for the model APIs of Anthropic, OpenAI and Google, on loopback.
+//!
+//! A script gives the steps of a turn from its newest prompt. The number of tool results since that prompt says
+//! which step is next, so the order of requests never matters. Each answer uses 100 input and 5 output tokens.
+
+mod dialects;
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    sync::{Arc, Mutex},
+    thread,
+};
+
+use serde_json::{Value, json};
+
+use self::dialects::Dialect;
+
+#[derive(Clone)]
+pub enum Step {
+    Tool(&'static str, Value),
+    Shell(String),
+    /// A command that Codex is to run outside its sandbox. For the others it is a plain one.
+    Escalate(String),
+    /// A tool of nightcrew's MCP server.
+    Mcp(&'static str, Value),
+    Say(String),
+    /// Begins an answer and never ends it.
+    Hang,
+    Fail(u16),
+    /// A spent allowance that resets at this second.
+    Limit(i64),
+}
+
+pub fn bash(command: impl AsRef<str>) -> Step {
+    Step::Shell(command.as_ref().to_owned())
+}
+
+/// One request that belongs to a turn.
+#[derive(Clone)]
+pub struct Asked {
+    pub model: String,
+    pub system: String,
+    pub prompt: String,
+    pub results: Vec<String>,
+    /// The whole conversation, and the tools on offer, as JSON.
+    pub conversation: String,
+    pub tools: String,
+}
+
+type Script = dyn Fn(&Asked) -> Vec<Step> + Send + Sync;
+
+pub struct Model {
+    pub url: String,
+    asked: Arc<Mutex<Vec<Asked>>>,
+}
+
+impl Model {
+    pub fn start(script: impl Fn(&Asked) -> Vec<Step> + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), asked: Arc::default() };
+        let (script, asked): (Arc<Script>, _) = (Arc::new(script), model.asked.clone());
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (script, asked) = (script.clone(), asked.clone());
+                thread::spawn(move || serve(stream, &*script, &asked));
+            }
+        });
+        model
+    }
+
+    pub fn asked(&self) -> Vec<Asked> {
+        self.asked.lock().unwrap().clone()
+    }
+
+    /// The first request of each turn whose prompt holds `part`.
+    pub fn turns_with(&self, part: &str) -> Vec<Asked> {
+        self.asked().into_iter().filter(|asked| asked.results.is_empty() && asked.prompt.contains(part)).collect()
+    }
+}
+
+fn serve(mut stream: TcpStream, script: &Script, log: &Mutex<Vec<Asked>>) -> std::io::Result<()> {
+    let mut reader = BufReader::new(stream.try_clone()?);
+    let head: Vec<String> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body)?;
+    let (body, path): (Value, _) =
+        (serde_json::from_slice(&body).unwrap_or_default(), head.first().cloned().unwrap_or_default());
+    let mut respond = |status: u16, kind: &str, body: String| {
+        write!(stream, "HTTP/1.1 {status} X\r\ncontent-type: {kind}\r\nconnection: close\r\n\r\n{body}")
+    };
+    let Some(dialect) = Dialect::of(&path, &body) else {
+        return respond(200, "application/json", json!({"input_tokens": 100, "totalTokens": 100}).to_string());
+    };
+    // Requests for titles and summaries come without tools, or ask for JSON.
+    let is_turn = body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) && body["text"]["format"].is_null();
+    let step = is_turn.then(|| dialect.read(&path, &body)).and_then(|asked| {
+        log.lock().unwrap().push(asked.clone());
+        script(&asked).get(asked.results.len()).cloned()
+    });
+    let step = dialect.spoken(step.unwrap_or(Step::Say("Finished.".into())), &body);
+    if let Some((status, error)) = dialect.error(&step) {
+        return respond(status, "application/json", error.to_string());
+    }
+    let events = dialect.events(&step, &body);
+    if path.contains(":generateContent") {
+        return respond(200, "application/json", events[0].to_string());
+    }
+    let name = |event: &Value| event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+    respond(
+        200,
+        "text/event-stream",
+        events.iter().map(|event| format!("{}data: {event}\n\n", name(event))).collect(),
+    )?;
+    if matches!(step, Step::Hang) {
+        reader.read_to_end(&mut Vec::new())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! Reading files from a commit, and committing files on another's behalf.
+
+use std::{fs, path::Path};
+
+use super::{Git, GitError, Result};
+
+pub struct Entry {
+    pub path: String,
+    pub object: String,
+    /// `None` for a link or a submodule.
+    pub bytes: Option<usize>,
+}
+
+impl Git {
+    pub async fn files_on(&self, branch: &str) -> Result<Vec<Entry>> {
+        let listing =
+            self.entries(&["ls-tree", "-r", "-l", "-z", "--full-tree", &format!("refs/heads/{branch}")]).await?;
+        let entry = |line: &String| {
+            let (about, path) = line.split_once('\t')?;
+            let [mode, _, object, size] = about.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+            Some(Entry {
+                path: path.into(),
+                object: object.into(),
+                bytes: size.parse().ok().filter(|_| mode.starts_with("100")),
+            })
+        };
+        Ok(listing.iter().filter_map(entry).collect())
+    }
+
+    pub async fn content(&self, object: &str) -> Result<Vec<u8>> {
+        let arguments = ["cat-file", "blob", object];
+        let output = self.output(&arguments).await?;
+        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&arguments, &output)) }
+    }
+
+    /// A file without text is deleted. Doing it twice makes one commit.
+    pub async fn commit_files(&self, lane: &Path, files: &[(&str, Option<&str>)], message: &str) -> Result<()> {
+        let git = self.inside(lane).await?;
+        for (path, _) in files {
+            if Path::new(path).ancestors().any(|part| !part.as_os_str().is_empty() && lane.join(part).is_symlink()) {
+                return Err(GitError(format!("{path} is a link, or lies behind one, so nothing was written")));
+            }
+        }
+        for (path, text) in files {
+            let file = lane.join(path);
+            let written = match text {
+                Some(text) => file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, text)),
+                None if file.exists() => fs::remove_file(&file),
+                None => Ok(()),
+            };
+            written.map_err(|error| GitError(format!("{path} cannot be written: {error}")))?;
+            git.run(&["update-index", "--add", "--remove", "--", path]).await?;
+        }
+        if git.answer(&["diff", "--cached", "--quiet"]).await?.is_none() {
+            git.run(&["commit", "-q", "-m", message]).await?;
+        }
+        Ok(())
+    }
+}

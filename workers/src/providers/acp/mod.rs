@@ -1,0 +1,171 @@
+//! The `acp` provider: any agent that speaks the Agent Client Protocol on its stdin and stdout.
+//!
+//! The holder keeps those pipes, so the agent outlives the daemon like any other. The messages are those of the
+//! `agent-client-protocol` crate; its connection is not used, since that needs an async runtime.
+
+mod chat;
+mod permissions;
+mod session;
+mod turns;
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    io,
+    os::fd::BorrowedFd,
+};
+
+use agent_client_protocol::v1::schema::{CancelNotification, PermissionOption};
+use serde_json::Value;
+
+use self::{
+    chat::{Chat, Typed},
+    session::Call,
+};
+use super::{
+    Agent, Driver,
+    reply::Reply,
+    rpc::{self, Calls, Frame, Pipe},
+};
+use crate::{holder::tab::Tab, process::tree::Exit};
+
+#[derive(Default)]
+struct Turn {
+    /// Until the agent has reacted to it.
+    delivery: Option<String>,
+    is_cancelled: bool,
+    /// A frame of this turn could not be read, and with `is_in_doubt`, none has come since.
+    has_gap: bool,
+    is_in_doubt: bool,
+}
+
+struct Question {
+    id: Value,
+    what: String,
+    options: Vec<PermissionOption>,
+}
+
+pub(super) struct Acp {
+    talk: Pipe,
+    errors: Pipe,
+    calls: Calls<Call>,
+    chat: Chat,
+    session: String,
+    is_ready: bool,
+    has_history: bool,
+    /// The deliveries that a loaded session already holds.
+    replayed: BTreeSet<String>,
+    pending: Option<(String, String)>,
+    last_delivery: String,
+    turn: Option<Turn>,
+    reply: Reply,
+    /// The owner has been shown the first.
+    questions: VecDeque<Question>,
+    /// The session's total.
+    cost: Option<u64>,
+    frames: u64,
+}
+
+impl Acp {
+    pub fn new(agent: &Agent) -> Self {
+        let (talk, errors, calls, chat, replayed, questions) = Default::default();
+        Self {
+            talk,
+            errors,
+            calls,
+            chat,
+            session: agent.session.clone(),
+            is_ready: false,
+            has_history: false,
+            replayed,
+            pending: None,
+            last_delivery: String::new(),
+            turn: None,
+            reply: Reply::new(agent),
+            questions,
+            cost: None,
+            frames: 0,
+        }
+    }
+
+    fn hear(&mut self, tab: &mut Tab, line: &[u8]) {
+        // Programs print banners and warnings here too.
+        if !line.trim_ascii_start().starts_with(b"{") {
+            tab.note_oddity("a line that is no frame");
+            return self.chat.say(tab, &String::from_utf8_lossy(line));
+        }
+        self.frames += 1;
+        match self.calls.read(line) {
+            Ok(Frame::Reply(call, result)) => self.answered(tab, call, result).unwrap_or_else(|how| tab.died(how)),
+            Ok(Frame::Request { id, method, params }) => self.asked(tab, id, &method, params),
+            Ok(Frame::Notification { method, params }) if method == "session/update" => self.updated(tab, params),
+            Ok(Frame::Notification { method, .. }) => tab.note_oddity(&format!("the unknown notification {method}")),
+            Err(what) => self.miss_frame(tab, what),
+        }
+    }
+}
+
+impl Driver for Acp {
+    fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
+        let (talk, errors) = tab.spawn_piped(&tab.spec.agent.command.clone())?;
+        (self.talk, self.errors) = (Pipe::new(talk), Pipe::new(errors));
+        self.greet();
+        Ok(())
+    }
+
+    fn deliver(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()> {
+        if id != std::mem::replace(&mut self.last_delivery, id.clone()) {
+            self.pending = Some((id, text));
+            self.submit(tab);
+        }
+        Ok(())
+    }
+
+    fn exited(&mut self, tab: &mut Tab, exit: Exit) {
+        self.tend_pipes(tab);
+        tab.died_of(exit);
+    }
+
+    fn interrupt(&mut self, _: &mut Tab) {
+        if let Some(turn) = &mut self.turn {
+            turn.is_cancelled = true;
+            self.talk.send(&rpc::notification("session/cancel", CancelNotification::new(self.session.clone())));
+            self.questions
+                .drain(..)
+                .for_each(|question| self.talk.send(&rpc::reply(&question.id, permissions::answer(&[], false))));
+        }
+    }
+
+    fn permit(&mut self, tab: &mut Tab, question: &str, allows: bool) {
+        if let Some(question) = self.questions.pop_front_if(|first| format!("{}", first.id) == question) {
+            self.answer(tab, &question, allows);
+            self.show_question(tab);
+        }
+    }
+
+    fn typed(&mut self, tab: &mut Tab, keys: &[u8]) {
+        let is_free = self.is_ready && self.turn.is_none();
+        match self.chat.press(keys, is_free) {
+            Some(Typed::Interrupt) => self.interrupt(tab),
+            Some(Typed::Line(text)) => self.prompt(tab, None, text),
+            None => self.chat.prompt(tab),
+        }
+    }
+
+    fn pulse(&self, _: &Tab) -> u64 {
+        self.frames
+    }
+
+    fn pipes(&self) -> Vec<(BorrowedFd<'_>, bool)> {
+        self.talk.watched().into_iter().chain(self.errors.watched()).collect()
+    }
+
+    fn tend_pipes(&mut self, tab: &mut Tab) {
+        self.chat.say(tab, &String::from_utf8_lossy(&self.errors.read()));
+        for line in self.talk.read_lines() {
+            match line {
+                Some(line) => self.hear(tab, &line),
+                None => self.miss_frame(tab, &format!("a frame of over {} bytes", rpc::LARGEST)),
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Getting from an agent that has just started to a session that takes prompts.
+
+use agent_client_protocol::{
+    schema::ProtocolVersion,
+    v1::schema::{
+        EnvVariable, Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, LoadSessionResponse,
+        McpServer, McpServerStdio, NewSessionRequest, NewSessionResponse, SessionConfigOption,
+        SessionConfigOptionCategory, SetSessionConfigOptionRequest,
+    },
+};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::Acp;
+use crate::{
+    holder::{protocol::Fact, tab::Tab},
+    providers::{MCP_NAME, MCP_SUBCOMMAND, mcp_variables, rpc::Failure},
+};
+
+const AUTH_REQUIRED: i64 = -32000;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Call {
+    Initialize,
+    Load,
+    New,
+    Model,
+    Prompt,
+}
+
+fn servers(tab: &Tab) -> Vec<McpServer> {
+    let variables = mcp_variables(tab).map(|(name, value)| EnvVariable::new(name, value)).collect();
+    let own = McpServerStdio::new(MCP_NAME, tab.spec.home.program()).args(vec![MCP_SUBCOMMAND.into()]).env(variables);
+    Vec::from_iter(tab.spec.agent.has_mcp.then_some(McpServer::Stdio(own)))
+}
+
+fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+    serde_json::from_value(value).map_err(|error| format!("gave an answer that cannot be read: {error}"))
+}
+
+impl Acp {
+    pub(super) fn call(&mut self, purpose: Call, method: &str, params: impl Serialize) {
+        self.talk.send(&self.calls.request(purpose, method, params));
+    }
+
+    pub(super) fn greet(&mut self) {
+        let client = Implementation::new("nightcrew", env!("CARGO_PKG_VERSION"));
+        self.call(Call::Initialize, "initialize", InitializeRequest::new(ProtocolVersion::V1).client_info(client));
+    }
+
+    /// An error ends the launch, and completes the sentence "It ...".
+    pub(super) fn answered(&mut self, tab: &mut Tab, call: Call, result: Result<Value, Failure>) -> Result<(), String> {
+        match (call, result) {
+            (Call::Prompt, result) => self.end_turn(tab, result),
+            (Call::Initialize, Ok(answer)) => self.open_session(tab, &typed(answer)?)?,
+            (Call::New, Err(Failure { code: AUTH_REQUIRED, message, .. })) => {
+                self.chat.remark(tab, &message);
+                let what = format!(
+                    "its login ({message:.300}). Log in with the program itself, and then restart this tab by its notice."
+                );
+                tab.tell(Fact::Waiting { what });
+            }
+            (Call::Load, Ok(answer)) => {
+                if !self.has_history {
+                    tab.tell(Fact::Dropped);
+                }
+                self.choose_model(
+                    tab,
+                    typed::<Option<LoadSessionResponse>>(answer)?.and_then(|loaded| loaded.config_options),
+                );
+            }
+
+            (Call::Load, Err(_)) => self.new_session(tab),
+            (Call::New, Ok(answer)) => {
+                let session: NewSessionResponse = typed(answer)?;
+                self.session = session.session_id.to_string();
+                tab.tell(Fact::SessionChanged { session: self.session.clone() });
+                self.choose_model(tab, session.config_options);
+            }
+            (Call::Model, Ok(_)) => self.get_ready(tab),
+            (_, Err(failure)) => return Err(format!("refused a request ({call:?}): {:.600}", failure.message)),
+        }
+        Ok(())
+    }
+
+    fn open_session(&mut self, tab: &mut Tab, agent: &InitializeResponse) -> Result<(), String> {
+        if agent.protocol_version != ProtocolVersion::V1 {
+            return Err(format!(
+                "speaks version {} of ACP, and nightcrew speaks version 1",
+                json!(agent.protocol_version)
+            ));
+        }
+        if agent.agent_capabilities.load_session && tab.spec.agent.has_past {
+            let request = LoadSessionRequest::new(self.session.clone(), &tab.spec.folder).mcp_servers(servers(tab));
+            self.call(Call::Load, "session/load", request);
+        } else {
+            self.new_session(tab);
+        }
+        Ok(())
+    }
+
+    fn new_session(&mut self, tab: &Tab) {
+        self.call(Call::New, "session/new", NewSessionRequest::new(&tab.spec.folder).mcp_servers(servers(tab)));
+    }
+
+    fn choose_model(&mut self, tab: &mut Tab, options: Option<Vec<SessionConfigOption>>) {
+        let option =
+            options.into_iter().flatten().find(|option| option.category == Some(SessionConfigOptionCategory::Model));
+        match (tab.spec.agent.model.as_deref(), option) {
+            (None, _) => self.get_ready(tab),
+            (Some(model), Some(option)) => {
+                let request = SetSessionConfigOptionRequest::new(self.session.clone(), option.id, model);
+                self.call(Call::Model, "session/set_config_option", request);
+            }
+            // Gemini CLI has only this request, which the protocol has dropped.
+            (Some(model), None) => {
+                self.call(Call::Model, "session/set_model", json!({"sessionId": self.session, "modelId": model}))
+            }
+        }
+    }
+
+    fn get_ready(&mut self, tab: &mut Tab) {
+        self.is_ready = true;
+        tab.tell(Fact::Ready);
+        self.chat.prompt(tab);
+        self.submit(tab);
+    }
+}

@@ -1,0 +1,200 @@
+//! One prompt, from its request to its response, which is the only thing that ends a turn.
+
+use agent_client_protocol::v1::schema::{
+    ContentBlock, ContentChunk, PromptRequest, PromptResponse, RequestPermissionRequest, SessionNotification,
+    SessionUpdate, StopReason, TextContent, ToolCallStatus, Usage,
+};
+use serde_json::{Value, json};
+
+use super::{Acp, Question, Turn, permissions, session::Call};
+use crate::{
+    holder::{
+        protocol::{Fact, Tokens, TurnEnd},
+        tab::Tab,
+    },
+    providers::{
+        millionths, reply, resets,
+        rpc::{self, Failure},
+    },
+};
+
+const METHOD_NOT_FOUND: i64 = -32601;
+const INVALID_PARAMS: i64 = -32602;
+const MARK_OPENS: &str = "[nightcrew ";
+
+fn text_of(chunk: &ContentChunk) -> &str {
+    if let ContentBlock::Text(content) = &chunk.content { &content.text } else { "" }
+}
+
+/// Agents differ in whether `input` holds what was read from a cache. The total always does.
+fn tokens(usage: &Usage) -> Tokens {
+    let cached = usage.cached_read_tokens.unwrap_or(0);
+    let output = usage.output_tokens.saturating_add(usage.thought_tokens.unwrap_or(0));
+    Tokens { input: usage.total_tokens.saturating_sub(cached).saturating_sub(output), cached, output }
+}
+
+impl Acp {
+    pub(super) fn submit(&mut self, tab: &mut Tab) {
+        let Some((id, text)) = self.pending.take_if(|_| self.is_ready && self.turn.is_none()) else { return };
+        match self.replayed.contains(&id) {
+            true => tab.tell(Fact::Taken { delivery: id }),
+            false => self.prompt(tab, Some(id), text),
+        }
+    }
+
+    pub(super) fn prompt(&mut self, tab: &mut Tab, delivery: Option<String>, text: String) {
+        self.chat.quote(tab, &text);
+        self.reply.clear();
+        self.turn = Some(Turn { delivery, ..Turn::default() });
+        tab.tell(Fact::TurnStarted);
+        let request = PromptRequest::new(self.session.clone(), vec![ContentBlock::Text(TextContent::new(text))]);
+        self.call(Call::Prompt, "session/prompt", request);
+    }
+
+    /// ACP has no receipt, so it is the agent's first reaction to the prompt.
+    fn reacts(&mut self, tab: &mut Tab) {
+        let Some(turn) = &mut self.turn else { return };
+        turn.delivery.take().into_iter().for_each(|delivery| tab.tell(Fact::Taken { delivery }));
+        if std::mem::take(&mut turn.is_in_doubt) && self.questions.is_empty() {
+            tab.tell(Fact::Working);
+        }
+    }
+
+    /// It may have been the response, a request that now waits for ever, or a piece of the reply.
+    pub(super) fn miss_frame(&mut self, tab: &mut Tab, what: &str) {
+        tab.note_oddity(what);
+        self.chat.remark(tab, &format!("[nightcrew could not read {what}]"));
+        if let Some(turn) = &mut self.turn {
+            turn.has_gap = true;
+            if !std::mem::replace(&mut turn.is_in_doubt, true) && self.questions.is_empty() {
+                tab.tell(Fact::Unknown { why: format!("it sent {what}") });
+            }
+        }
+    }
+
+    pub(super) fn updated(&mut self, tab: &mut Tab, params: Value) {
+        let name = params["update"]["sessionUpdate"].as_str().unwrap_or("nameless").to_owned();
+        let update = match serde_json::from_value::<SessionNotification>(params) {
+            Ok(notification) if *notification.session_id.0 == self.session => notification.update,
+            Ok(_) => return,
+            Err(_) if name == "agent_message_chunk" => {
+                return self.miss_frame(tab, "a piece of its reply that is malformed");
+            }
+            Err(_) => return tab.note_oddity(&format!("an update that is unknown or malformed: {name}")),
+        };
+        match update {
+            SessionUpdate::UserMessageChunk(chunk) if !self.is_ready => {
+                self.has_history = true;
+                self.replayed.extend(
+                    text_of(&chunk).strip_prefix(MARK_OPENS).and_then(|rest| Some(rest.split_once(']')?.0.to_owned())),
+                );
+                self.chat.quote(tab, text_of(&chunk));
+            }
+            SessionUpdate::AgentMessageChunk(chunk) => {
+                self.reacts(tab);
+                self.reply.push(text_of(&chunk));
+                self.chat.say(tab, text_of(&chunk));
+            }
+            SessionUpdate::AgentThoughtChunk(_) | SessionUpdate::Plan(_) => self.reacts(tab),
+            SessionUpdate::ToolCall(call) => {
+                self.reacts(tab);
+                // The reply is what it says after its last tool.
+                self.reply.clear();
+                self.chat.remark(tab, &format!("* {:.300}", call.title));
+            }
+            SessionUpdate::ToolCallUpdate(call) if call.fields.status == Some(ToolCallStatus::Failed) => {
+                self.chat.remark(tab, "  (failed)")
+            }
+            SessionUpdate::CompactionUpdate(_) if self.is_ready => tab.tell(Fact::Compacted),
+            SessionUpdate::UsageUpdate(usage) => {
+                let Some(total) = usage.cost.filter(|cost| cost.currency == "USD").map(|cost| millionths(cost.amount))
+                else {
+                    return;
+                };
+                // A loaded session's first total covers earlier launches too, so that turn's own cost stays unknown.
+                let before = self.cost.replace(total).or((!self.has_history).then_some(0));
+                if let Some(new) =
+                    before.map(|before| total.saturating_sub(before)).filter(|new| *new > 0 && self.is_ready)
+                {
+                    tab.tell(Fact::Used { tokens: None, cost: Some(new) });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn asked(&mut self, tab: &mut Tab, id: Value, method: &str, params: Value) {
+        let request = match (method, serde_json::from_value::<RequestPermissionRequest>(params)) {
+            ("session/request_permission", Ok(request)) => request,
+            (_, _) => {
+                tab.note_oddity(&format!("a request that is unknown or malformed: {method}"));
+                let code = if method == "session/request_permission" { INVALID_PARAMS } else { METHOD_NOT_FOUND };
+                let error = json!({"code": code, "message": "nightcrew does not take this request"});
+                return self.talk.send(&json!({"jsonrpc": "2.0", "id": id, "error": error}));
+            }
+        };
+        self.reacts(tab);
+        let question =
+            Question { id, what: permissions::describe(&request.tool_call.fields), options: request.options };
+        match permissions::allows(&tab.spec.agent, &tab.spec.folder, &request.tool_call.fields) {
+            None if self.turn.is_some() => {
+                self.questions.push_back(question);
+                if self.questions.len() == 1 {
+                    self.show_question(tab);
+                }
+            }
+            verdict => self.answer(tab, &question, verdict.unwrap_or(false)),
+        }
+    }
+
+    pub(super) fn show_question(&mut self, tab: &mut Tab) {
+        let Some(Question { id, what, .. }) = self.questions.front() else { return tab.tell(Fact::Working) };
+        tab.tell(Fact::Asks { question: id.to_string(), what: reply::bounded(what) });
+        self.chat.remark(tab, &format!("? {what:.600}\n  It waits for the answer to its notice."));
+    }
+
+    pub(super) fn answer(&mut self, tab: &mut Tab, question: &Question, allows: bool) {
+        let title = question.what.lines().next().unwrap_or_default();
+        self.chat.remark(tab, &format!("* {title:.300} ({})", if allows { "allowed" } else { "denied" }));
+        self.talk.send(&rpc::reply(&question.id, permissions::answer(&question.options, allows)));
+    }
+
+    pub(super) fn end_turn(&mut self, tab: &mut Tab, result: Result<Value, Failure>) {
+        self.reacts(tab);
+        let Some(Turn { has_gap, is_cancelled, .. }) = self.turn.take() else { return };
+        self.questions.clear();
+        let response = result.map(serde_json::from_value::<PromptResponse>);
+        if let Ok(Ok(PromptResponse { usage: Some(usage), .. })) = &response {
+            tab.tell(Fact::Used { tokens: Some(tokens(usage)), cost: None });
+        }
+        let (end, reply) = match response.map(|response| response.map(|response| response.stop_reason)) {
+            Ok(Ok(StopReason::EndTurn)) if has_gap && !tab.spec.agent.has_tools => {
+                (TurnEnd::Failed, "a piece of its reply may be missing".into())
+            }
+            Ok(Ok(StopReason::EndTurn)) if !is_cancelled => {
+                tab.tell(self.reply.end(TurnEnd::Completed));
+                self.chat.prompt(tab);
+                return self.submit(tab);
+            }
+            _ if is_cancelled => (TurnEnd::Interrupted, String::new()),
+            Ok(Ok(StopReason::Cancelled)) => (TurnEnd::Interrupted, String::new()),
+            Ok(Ok(reason)) => (TurnEnd::Failed, format!("it stopped with {}", json!(reason))),
+            Ok(Err(_)) => {
+                tab.note_oddity("a response that cannot be read");
+                (TurnEnd::Failed, "it ended its turn with a response that cannot be read".into())
+            }
+            Err(failure) if failure.code == 429 || failure.data["errorKind"] == "rate_limit" => {
+                resets::tell(tab, &failure.message);
+                (TurnEnd::Limited, failure.message)
+            }
+            Err(Failure { message, data: Value::Null, .. }) => (TurnEnd::Failed, message),
+            Err(Failure { message, data, .. }) => (TurnEnd::Failed, format!("{message} {data}")),
+        };
+        // Gemini CLI takes such a prompt out of its history.
+        tab.tell(Fact::Dropped);
+        self.chat.remark(tab, &format!("[the turn ended as {}] {reply:.600}", format!("{end:?}").to_lowercase()));
+        tab.tell(Fact::TurnEnded { end, reply: reply::bounded(&reply) });
+        self.chat.prompt(tab);
+        self.submit(tab);
+    }
+}

@@ -1,0 +1,90 @@
+//! What Claude Code has used: tokens from its transcripts, and cost from its status line.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+
+use super::records;
+use crate::{
+    holder::{
+        protocol::{Fact, Tokens},
+        tab::Tab,
+    },
+    providers::millionths,
+};
+
+const REMEMBERED: usize = 64;
+
+#[derive(Deserialize)]
+struct Row {
+    message: Response,
+}
+
+#[derive(Deserialize)]
+struct Response {
+    id: String,
+    usage: Usage,
+}
+
+#[derive(Deserialize)]
+struct Usage {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_creation_input_tokens: Option<u64>,
+    cache_read_input_tokens: Option<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Meter {
+    offsets: BTreeMap<PathBuf, u64>,
+    /// One response is saved as several rows, each with its usage so far.
+    responses: VecDeque<(String, Tokens)>,
+    cost: u64,
+    pub has_had_a_turn: bool,
+}
+
+impl Meter {
+    /// What a resumed conversation holds has been counted by an earlier launch.
+    pub fn skip_past(&mut self, transcript: &Path) {
+        for file in records::with_subagents(transcript) {
+            let length = file.metadata().map_or(0, |found| found.len());
+            self.offsets.entry(file).or_insert(length);
+        }
+    }
+
+    pub fn read_tokens(&mut self, tab: &mut Tab, transcript: &Path) {
+        let mut rows = Vec::new();
+        for file in records::with_subagents(transcript) {
+            // There is no transcript before the first turn.
+            let _ = records::scan(&file, self.offsets.entry(file.clone()).or_default(), |line| {
+                rows.extend(serde_json::from_slice::<Row>(line));
+                false
+            });
+        }
+        for Row { message: Response { id, usage } } in rows {
+            let input = usage.input_tokens.saturating_add(usage.cache_creation_input_tokens.unwrap_or(0));
+            let total =
+                Tokens { input, cached: usage.cache_read_input_tokens.unwrap_or(0), output: usage.output_tokens };
+            let new = total.since(
+                self.responses.iter().find(|(known, _)| *known == id).map(|(_, told)| *told).unwrap_or_default(),
+            );
+            if new != Tokens::default() {
+                self.responses.push_front((id, total));
+                self.responses.truncate(REMEMBERED);
+                tab.tell(Fact::Used { tokens: Some(new), cost: None });
+            }
+        }
+    }
+
+    /// The total falls when Claude Code begins to count anew.
+    pub fn note_cost(&mut self, tab: &mut Tab, dollars: f64) {
+        let total = millionths(dollars);
+        let new = total.checked_sub(std::mem::replace(&mut self.cost, total)).unwrap_or(total);
+        if new > 0 && self.has_had_a_turn {
+            tab.tell(Fact::Used { tokens: None, cost: Some(new) });
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! The `codex` provider. Each tab has a Codex server of its own, and Codex's real interface on its terminal.
+//!
+//! Messages and facts go by the server's protocol, which tells every ending of a turn. The interface is one more client
+//! of that server, so nothing that it shows or is typed into it can hold a message back.
+
+mod launch;
+mod link;
+mod news;
+mod session;
+mod turns;
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    fs, io,
+    os::fd::BorrowedFd,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+
+use self::{link::Link, session::Call};
+use super::{
+    Driver,
+    rpc::{self, Calls, Frame, Pipe},
+};
+use crate::{
+    excerpt::Tail,
+    holder::{
+        protocol::{Fact, Tokens},
+        tab::Tab,
+    },
+    process::tree::Exit,
+};
+
+const RETRY: Duration = Duration::from_millis(25);
+/// An interface that exits sooner is not started again until someone presses a key.
+const SHORT_LIFE: Duration = Duration::from_secs(3);
+const ERRORS: usize = 4000;
+
+struct Pending {
+    id: String,
+    text: String,
+    tries: u32,
+    is_sent: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Codex {
+    pipes: [Pipe; 2],
+    errors: Option<Tail>,
+    socket: Option<PathBuf>,
+    link: Option<Link>,
+    calls: Calls<Call>,
+    connect_at: Option<Instant>,
+    show_at: Option<Instant>,
+    shown_since: Option<Instant>,
+
+    thread: String,
+    model: String,
+    rollout: Option<PathBuf>,
+    searched: u64,
+    is_ready: bool,
+    pending: Option<Pending>,
+    last_taken: String,
+
+    turn: Option<String>,
+    reply: String,
+    /// Commands that have not ended. A completed turn is not over while there are any.
+    commands: BTreeSet<String>,
+    is_background: bool,
+    wants_interrupt: bool,
+    /// Its requests for approval, each with what it is for. The owner has been shown the first.
+    questions: VecDeque<(Value, String)>,
+    is_waiting: bool,
+    total: Option<Tokens>,
+    resets_at: Option<i64>,
+    frames: u64,
+}
+
+impl Codex {
+    fn read_link(&mut self, tab: &mut Tab) {
+        while let Some(link) = &mut self.link {
+            match link.read().map(|bytes| bytes.map(|bytes| self.calls.read(&bytes))) {
+                Ok(None) => return,
+                Ok(Some(Ok(Frame::Reply(call, result)))) => self.answered(tab, call, result),
+                Ok(Some(Ok(Frame::Request { id, method, params }))) => self.asked(tab, id, &method, &params),
+                Ok(Some(Ok(Frame::Notification { method, params }))) => self.hear(tab, &method, params),
+                Ok(Some(Err(what))) => tab.note_oddity(what),
+                Err(error) => self.lose_link(tab, &format!("the link to its server broke: {error}")),
+            }
+        }
+    }
+
+    /// Something was missed. A new connection asks the server how the thread stands.
+    fn lose_link(&mut self, tab: &mut Tab, why: &str) {
+        tab.note_oddity(why);
+        (self.link, self.is_ready, self.connect_at) = (None, false, Some(Instant::now() + RETRY * 20));
+        self.pending.iter_mut().for_each(|pending| pending.is_sent = false);
+        self.questions.clear();
+    }
+
+    fn read_errors(&mut self) {
+        for pipe in &mut self.pipes {
+            self.errors.get_or_insert_with(|| Tail::new(ERRORS)).push(&String::from_utf8_lossy(&pipe.read()));
+        }
+    }
+}
+
+impl Driver for Codex {
+    fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
+        // What a Codex that runs nightcrew leaves in the environment.
+        tab.spec.environment.retain(|name, _| name != "CODEX_THREAD_ID" && !name.starts_with("CODEX_SANDBOX"));
+        let (talk, errors) = tab.spawn_piped(&launch::server(tab))?;
+        self.pipes = [talk, errors].map(Pipe::new);
+        (self.thread, self.connect_at) = (tab.spec.agent.session.clone(), Some(Instant::now()));
+        Ok(())
+    }
+
+    fn deliver(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()> {
+        if id != self.last_taken && self.pending.as_ref().is_none_or(|pending| pending.id != id) {
+            self.pending = Some(Pending { id, text, tries: 0, is_sent: false });
+            self.submit(tab);
+        }
+        Ok(())
+    }
+
+    fn exited(&mut self, tab: &mut Tab, exit: Exit) {
+        self.read_link(tab);
+        self.read_errors();
+        tab.reset_terminal();
+        tab.print(&self.errors.take().map(|mut errors| errors.take()).unwrap_or_default());
+        tab.died_of(exit);
+    }
+
+    fn face_exited(&mut self, tab: &mut Tab) {
+        if self.shown_since.is_none_or(|since| since.elapsed() > SHORT_LIFE) {
+            self.show_at = Some(Instant::now() + RETRY * 8);
+        } else {
+            tab.drain_output();
+            tab.print("\nCodex's interface has exited, and Codex works on without it. Any key starts it again.\n");
+        }
+    }
+
+    fn typed(&mut self, tab: &mut Tab, keys: &[u8]) {
+        match tab.face {
+            Some(_) => tab.type_in(keys),
+            None if super::is_typing(keys) => self.show_interface(tab),
+            None => {}
+        }
+    }
+
+    fn interrupt(&mut self, _: &mut Tab) {
+        self.wants_interrupt = self.turn.is_some();
+        self.interrupt_if_safe();
+    }
+
+    fn permit(&mut self, _: &mut Tab, question: &str, allows: bool) {
+        let is_meant = |(id, _): &&(Value, String)| format!("{id}") == question;
+        if let Some((id, _)) = self.questions.iter().find(is_meant) {
+            self.send(&rpc::reply(id, json!({"decision": if allows { "accept" } else { "decline" }})));
+        }
+    }
+
+    /// Its screen moves even while it waits for a command that hangs.
+    fn pulse(&self, _: &Tab) -> u64 {
+        self.frames
+    }
+
+    fn pipes(&self) -> Vec<(BorrowedFd<'_>, bool)> {
+        self.pipes.iter().filter_map(Pipe::watched).chain(self.link.iter().map(Link::watched)).collect()
+    }
+
+    fn tend_pipes(&mut self, tab: &mut Tab) {
+        self.read_errors();
+        self.read_link(tab);
+    }
+
+    fn wake_at(&self) -> Option<Instant> {
+        self.connect_at.into_iter().chain(self.show_at).min()
+    }
+
+    fn wake(&mut self, tab: &mut Tab) {
+        if self.connect_at.is_some_and(|moment| moment <= Instant::now()) {
+            self.connect(tab);
+            if self.link.is_none()
+                && self.socket.is_some()
+                && self.frames > 0
+                && !std::mem::replace(&mut self.is_waiting, true)
+            {
+                tab.tell(Fact::Unknown { why: "its server takes no connection".into() });
+            }
+        }
+        if self.show_at.is_some_and(|moment| moment <= Instant::now()) {
+            self.show_interface(tab);
+        }
+    }
+
+    fn finish(&mut self, tab: &mut Tab) {
+        self.look_for_receipt(tab);
+        // A server that was killed has not removed it.
+        self.socket.iter().for_each(|socket| drop(fs::remove_file(socket)));
+    }
+}

@@ -1,0 +1,175 @@
+//! What Codex's server says of its threads.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::holder::protocol::{Tokens, TurnEnd};
+
+#[derive(Deserialize)]
+#[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
+pub(super) enum News {
+    #[serde(rename = "thread/started")]
+    ThreadStarted { thread: Thread },
+    #[serde(rename = "thread/status/changed")]
+    Status { status: Status },
+    #[serde(rename = "thread/settings/updated")]
+    Settings { thread_settings: Settings },
+    #[serde(rename = "thread/tokenUsage/updated")]
+    Usage { token_usage: Usage },
+    #[serde(rename = "account/rateLimits/updated")]
+    Allowance { rate_limits: Allowance },
+    #[serde(rename = "turn/started")]
+    TurnStarted { turn: Turn },
+    #[serde(rename = "turn/completed")]
+    TurnCompleted { turn: Turn },
+    #[serde(rename = "item/started")]
+    ItemStarted { item: Item },
+    #[serde(rename = "item/completed")]
+    ItemCompleted { item: Item },
+    #[serde(rename = "serverRequest/resolved")]
+    Resolved { request_id: Value },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Thread {
+    pub id: String,
+    /// Its rollout, in which every prompt is saved.
+    pub path: Option<PathBuf>,
+    #[serde(default)]
+    pub ephemeral: bool,
+    pub thread_source: Option<Value>,
+    pub status: Status,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Status {
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// Each names something for which it waits on a person.
+    #[serde(default)]
+    pub active_flags: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Settings {
+    pub model: String,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Usage {
+    pub total: Counts,
+    pub last: Counts,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Counts {
+    input_tokens: u64,
+    cached_input_tokens: u64,
+    output_tokens: u64,
+}
+
+impl From<Counts> for Tokens {
+    fn from(counts: Counts) -> Self {
+        let cached = counts.cached_input_tokens;
+        Self { input: counts.input_tokens.saturating_sub(cached), cached, output: counts.output_tokens }
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Allowance {
+    primary: Option<Window>,
+    secondary: Option<Window>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Window {
+    used_percent: f64,
+    resets_at: Option<i64>,
+}
+
+impl Allowance {
+    /// If it is spent.
+    pub fn resets_at(self) -> Option<i64> {
+        let windows = self.primary.into_iter().chain(self.secondary);
+        windows.filter(|window| window.used_percent >= 100.0).filter_map(|window| window.resets_at).max()
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Turn {
+    pub id: String,
+    status: String,
+    pub error: Option<TurnError>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct TurnError {
+    pub message: String,
+    #[serde(default)]
+    codex_error_info: Value,
+}
+
+impl Turn {
+    /// Only Codex's own word for success is one.
+    pub fn end(&self) -> TurnEnd {
+        let is_limit = |info: &Value| match info {
+            Value::String(name) => name.ends_with("LimitExceeded"),
+            Value::Object(cause) => cause.values().any(|detail| detail["httpStatusCode"] == 429),
+            _ => false,
+        };
+        match (self.status.as_str(), &self.error) {
+            ("completed", None) => TurnEnd::Completed,
+            ("interrupted", _) => TurnEnd::Interrupted,
+            (_, Some(error)) if is_limit(&error.codex_error_info) => TurnEnd::Limited,
+            _ => TurnEnd::Failed,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(super) enum Item {
+    UserMessage {
+        client_id: Option<String>,
+    },
+    AgentMessage {
+        text: String,
+    },
+    CommandExecution {
+        id: String,
+    },
+    ContextCompaction,
+    #[serde(other)]
+    Other,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_ending_that_is_not_known_is_no_success() {
+        let failed =
+            |info: Value| json!({"id": "t", "status": "failed", "error": {"message": "m", "codexErrorInfo": info}});
+        let table = [
+            (json!({"id": "t", "status": "completed"}), TurnEnd::Completed),
+            (json!({"id": "t", "status": "somethingNew"}), TurnEnd::Failed),
+            (json!({"id": "t", "status": "completed", "error": {"message": "m"}}), TurnEnd::Failed),
+            (failed(json!("contextWindowExceeded")), TurnEnd::Failed),
+            (failed(json!("projectSpendLimitExceeded")), TurnEnd::Limited),
+            (failed(json!({"responseTooManyFailedAttempts": {"httpStatusCode": 429}})), TurnEnd::Limited),
+        ];
+        for (turn, end) in table {
+            assert_eq!(Turn::deserialize(&turn).unwrap().end(), end, "{turn}");
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Getting from a server that has just started to a thread that takes turns, with Codex's interface attached to it.
+
+use std::{fs, time::Instant};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Codex, RETRY, launch, link::Link, news::Thread};
+use crate::{
+    holder::{
+        protocol::{Fact, TurnEnd},
+        tab::Tab,
+    },
+    providers::rpc::{self, Failure},
+};
+
+const NO_LOGIN: &str =
+    "Codex's login. Run codex login in a terminal of your own, and then restart this tab by its notice.";
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Call {
+    Initialize,
+    Account,
+    Resume,
+    Start,
+    Name,
+    Turn,
+    Interrupt,
+}
+
+#[derive(Deserialize)]
+struct Opened {
+    thread: Thread,
+    model: String,
+}
+
+impl Codex {
+    pub(super) fn call(&mut self, purpose: Call, method: &str, params: Value) {
+        let frame = self.calls.request(purpose, method, params);
+        self.send(&frame);
+    }
+
+    pub(super) fn send(&mut self, frame: &Value) {
+        self.link.iter_mut().for_each(|link| link.send(frame));
+    }
+
+    pub(super) fn connect(&mut self, tab: &mut Tab) {
+        self.socket = fs::canonicalize(launch::socket(tab)).ok().or(self.socket.take());
+        self.link = self.socket.as_ref().and_then(|socket| Link::connect(socket).ok());
+        self.connect_at = self.link.is_none().then(|| Instant::now() + RETRY);
+        let client = json!({"name": "nightcrew", "version": env!("CARGO_PKG_VERSION")});
+        self.calls = Default::default();
+        self.call(Call::Initialize, "initialize", json!({"clientInfo": client}));
+    }
+
+    pub(super) fn answered(&mut self, tab: &mut Tab, call: Call, result: Result<Value, Failure>) {
+        match (call, result) {
+            (Call::Initialize, Ok(_)) => {
+                self.send(&rpc::notification("initialized", json!({})));
+                self.call(Call::Account, "account/read", json!({}));
+            }
+            (Call::Account, Ok(account)) if account["requiresOpenaiAuth"] == true && account["account"].is_null() => {
+                tab.print("Codex is not logged in.\n");
+                tab.tell(Fact::Waiting { what: NO_LOGIN.into() });
+            }
+            (Call::Account, _) if !tab.spec.agent.has_past && self.rollout.is_none() => self.begin_thread(),
+            (Call::Account, _) => {
+                let params = json!({"threadId": self.thread, "excludeTurns": true, "cwd": tab.spec.folder, "model": tab.spec.agent.model});
+                self.call(Call::Resume, "thread/resume", params);
+            }
+
+            (Call::Resume, Err(failure)) if failure.message.contains("no rollout") => self.begin_thread(),
+            (Call::Resume | Call::Start, Ok(opened)) => match serde_json::from_value(opened) {
+                Ok(opened) => self.opened(tab, opened),
+                Err(error) => tab.died(format!("opened its thread with an answer that cannot be read: {error}")),
+            },
+            (Call::Name, _) => self.get_ready(tab),
+            (Call::Turn, Ok(_)) | (Call::Interrupt, _) => {}
+            (_, Err(failure)) => tab.died(format!("refused a request ({call:?}): {:.600}", failure.message)),
+        }
+    }
+
+    pub(super) fn begin_thread(&mut self) {
+        self.is_ready = false;
+        self.call(Call::Start, "thread/start", json!({"model": Some(&self.model).filter(|model| !model.is_empty())}));
+    }
+
+    fn opened(&mut self, tab: &mut Tab, Opened { thread, model }: Opened) {
+        (self.rollout, self.model) = (thread.path, model);
+        if thread.id != self.thread {
+            (self.thread, self.total, self.searched) = (thread.id, None, 0);
+            tab.tell(Fact::SessionChanged { session: self.thread.clone() });
+            self.dismiss_interface(tab);
+            // A thread is saved once it has a name, and only then can the interface attach to it.
+            let name = ["NIGHTCREW_TEAM", "NIGHTCREW_TAB"]
+                .map(|name| tab.spec.environment.get(name).cloned().unwrap_or_default());
+            return self.call(Call::Name, "thread/name/set", json!({"threadId": self.thread, "name": name.join(" ")}));
+        }
+        match (thread.status.kind.as_str(), &self.turn) {
+            ("active", Some(_)) => {
+                self.is_ready = true;
+                tab.tell(Fact::Working);
+            }
+            (_, Some(_)) => {
+                self.end_turn(tab, TurnEnd::Failed, "its turn ended while nightcrew could not hear it".into());
+                self.get_ready(tab);
+            }
+            _ => self.get_ready(tab),
+        }
+    }
+
+    fn get_ready(&mut self, tab: &mut Tab) {
+        self.is_ready = true;
+        tab.tell(Fact::Ready);
+        self.show_interface(tab);
+        self.submit(tab);
+    }
+
+    pub(super) fn show_interface(&mut self, tab: &mut Tab) {
+        self.show_at = None;
+        if let Some(socket) = self.socket.as_ref().filter(|_| tab.face.is_none() && self.is_ready) {
+            self.shown_since = Some(Instant::now());
+            if let Err(error) = tab.spawn_face(&launch::interface(tab, socket, &self.thread)) {
+                tab.print(&format!("Codex's interface cannot be started: {error}\n"));
+            }
+        }
+    }
+
+    /// It comes back by itself, on the present thread.
+    fn dismiss_interface(&mut self, tab: &Tab) {
+        self.shown_since = None;
+        if let Some(pid) = tab.face.and_then(|pid| i32::try_from(pid).ok()) {
+            let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(pid), nix::sys::signal::Signal::SIGTERM);
+        }
+    }
+}

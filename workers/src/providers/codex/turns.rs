@@ -1,0 +1,219 @@
+//! The turns of Codex's thread: starting one with a message, and telling what becomes of it.
+
+use serde_json::{Value, json};
+
+use super::{
+    Codex,
+    news::{Item, News, Turn, Usage},
+    session::Call,
+};
+use crate::{
+    holder::{
+        protocol::{Fact, Tokens, TurnEnd},
+        tab::Tab,
+    },
+    providers::{claude::records::scan, reply, resets},
+};
+
+/// Turns that may end without having taken their message.
+const TRIES: u32 = 3;
+
+impl Codex {
+    pub(super) fn submit(&mut self, tab: &mut Tab) {
+        if !self.is_ready || self.turn.is_some() {
+            return;
+        }
+        self.look_for_receipt(tab);
+        let Some(pending) = self.pending.as_mut().filter(|pending| !pending.is_sent) else { return };
+        (pending.tries, pending.is_sent) = (pending.tries + 1, true);
+        if pending.tries > TRIES {
+            return tab.died(format!("did not take its message in {TRIES} turns"));
+        }
+        let input = json!([{"type": "text", "text": pending.text}]);
+        let params = json!({"threadId": self.thread, "clientUserMessageId": pending.id, "input": input});
+        self.call(Call::Turn, "turn/start", params);
+    }
+
+    /// An earlier launch may have saved the message, and died before it could say so.
+    pub(super) fn look_for_receipt(&mut self, tab: &mut Tab) {
+        let (Some(pending), Some(rollout)) = (&self.pending, &self.rollout) else { return };
+        let holds_it = |line: &[u8]| String::from_utf8_lossy(line).contains(&pending.id);
+        if scan(rollout, &mut self.searched, holds_it).unwrap_or(false) {
+            self.confirm(tab);
+        }
+    }
+
+    fn confirm(&mut self, tab: &mut Tab) {
+        if let Some(pending) = self.pending.take() {
+            self.last_taken.clone_from(&pending.id);
+            tab.tell(Fact::Taken { delivery: pending.id });
+        }
+    }
+
+    pub(super) fn interrupt_if_safe(&mut self) {
+        if self.pending.as_ref().is_none_or(|pending| !pending.is_sent) && std::mem::take(&mut self.wants_interrupt) {
+            self.call(Call::Interrupt, "turn/interrupt", json!({"threadId": self.thread, "turnId": self.turn}));
+        }
+    }
+
+    pub(super) fn hear(&mut self, tab: &mut Tab, method: &str, params: Value) {
+        // Codex's subagents and its writer of titles have threads of their own.
+        let is_foreign = params["threadId"].as_str().is_some_and(|thread| thread != self.thread);
+        self.frames += 1;
+        match serde_json::from_value::<News>(json!({"method": method, "params": params})) {
+            Ok(News::Usage { token_usage }) if is_foreign => {
+                tab.tell(Fact::Used { tokens: Some(token_usage.last.into()), cost: None })
+            }
+            Ok(_) if is_foreign => {}
+            Ok(news) => self.follow(tab, news),
+            Err(error) if error.to_string().starts_with("unknown variant") => {
+                tab.note_oddity(&format!("{method}, which is not followed"))
+            }
+            Err(_) if is_foreign || !method.starts_with("turn/") => {
+                tab.note_oddity(&format!("a {method} that cannot be read"))
+            }
+            Err(_) => {
+                tab.tell(Fact::Unknown { why: format!("it sent a {method} that cannot be read") });
+                self.lose_link(tab, &format!("a {method} that cannot be read"));
+            }
+        }
+    }
+
+    fn follow(&mut self, tab: &mut Tab, news: News) {
+        match news {
+            News::TurnStarted { turn } => {
+                (self.turn, self.reply, self.is_background) = (Some(turn.id), String::new(), false);
+                tab.tell(Fact::TurnStarted);
+            }
+            News::TurnCompleted { turn } if self.turn.as_ref() == Some(&turn.id) => self.completed(tab, &turn),
+            News::ItemStarted { item: Item::CommandExecution { id } } => drop(self.commands.insert(id)),
+            News::ItemCompleted { item } => self.item_done(tab, item),
+            News::Usage { token_usage } => self.count(tab, &token_usage),
+            News::Allowance { rate_limits } => self.resets_at = rate_limits.resets_at(),
+            News::Settings { thread_settings } if thread_settings.model != self.model => {
+                self.model.clone_from(&thread_settings.model);
+                tab.tell(Fact::ModelChanged { model: thread_settings.model });
+            }
+            News::Status { status } if self.turn.is_some() => self.wait_or_work(tab, &status.active_flags),
+            News::Resolved { request_id } => self.resolved(tab, &request_id),
+            // The owner has cleared the conversation. The interface's new thread lacks this launch's settings.
+            News::ThreadStarted { thread }
+                if self.is_ready
+                    && self.turn.is_none()
+                    && thread.id != self.thread
+                    && !thread.ephemeral
+                    && thread.thread_source == Some(json!("user")) =>
+            {
+                self.begin_thread();
+            }
+            _ => {}
+        }
+    }
+
+    fn item_done(&mut self, tab: &mut Tab, item: Item) {
+        match item {
+            Item::UserMessage { client_id } => {
+                match self.pending.as_ref().is_some_and(|pending| client_id.as_ref() == Some(&pending.id)) {
+                    true => self.confirm(tab),
+                    // Any program of the owner's can connect to the server.
+                    false => self.wants_interrupt |= tab.spec.agent.is_sealed,
+                }
+                self.interrupt_if_safe();
+            }
+            Item::AgentMessage { text } => self.reply = reply::bounded(&text),
+            Item::CommandExecution { id } => {
+                self.commands.remove(&id);
+                if self.is_background && self.commands.is_empty() {
+                    self.end_turn(tab, TurnEnd::Completed, self.reply.clone());
+                }
+            }
+            Item::ContextCompaction => tab.tell(Fact::Compacted),
+            Item::Other => {}
+        }
+    }
+
+    /// The total of a resumed thread covers earlier launches too.
+    fn count(&mut self, tab: &mut Tab, usage: &Usage) {
+        let total = Tokens::from(usage.total);
+        let new = match self.total.replace(total) {
+            Some(before) => total.since(before),
+            None if self.turn.is_some() => usage.last.into(),
+            None => return,
+        };
+        if new != Tokens::default() {
+            tab.tell(Fact::Used { tokens: Some(new), cost: None });
+        }
+    }
+
+    fn completed(&mut self, tab: &mut Tab, turn: &Turn) {
+        let (end, said) =
+            (turn.end(), turn.error.as_ref().map_or(self.reply.clone(), |error| reply::bounded(&error.message)));
+        self.look_for_receipt(tab);
+        match (end, self.resets_at) {
+            (TurnEnd::Limited, Some(second)) => resets::tell_at(tab, second),
+            (TurnEnd::Limited, None) => resets::tell(tab, &said),
+            _ => {}
+        }
+        if end == TurnEnd::Completed && !self.commands.is_empty() {
+            (self.turn, self.is_background) = (None, true);
+            tab.tell(Fact::Background);
+        } else {
+            self.end_turn(tab, end, said);
+        }
+        self.pending.iter_mut().for_each(|pending| pending.is_sent = false);
+        self.submit(tab);
+    }
+
+    pub(super) fn end_turn(&mut self, tab: &mut Tab, end: TurnEnd, reply: String) {
+        (self.turn, self.is_background, self.is_waiting, self.wants_interrupt) = (None, false, false, false);
+        self.commands.clear();
+        self.questions.clear();
+        tab.tell(Fact::TurnEnded { end, reply });
+    }
+
+    fn wait_or_work(&mut self, tab: &mut Tab, flags: &[String]) {
+        // An approval comes as a request of its own.
+        let is_waiting = flags.iter().any(|flag| flag != "waitingOnApproval");
+        if std::mem::replace(&mut self.is_waiting, is_waiting) != is_waiting && self.questions.is_empty() {
+            tab.tell(if is_waiting { Fact::Waiting { what: "a question of Codex's".into() } } else { Fact::Working });
+        }
+    }
+
+    /// The interface gets the same request, and either answer counts.
+    pub(super) fn asked(&mut self, tab: &mut Tab, id: Value, method: &str, params: &Value) {
+        let reason = params["reason"].as_str().unwrap_or_default();
+        let what = match method {
+            "item/commandExecution/requestApproval" => {
+                format!("Run {}\n{reason}", params["command"].as_str().unwrap_or("a command"))
+            }
+            "item/fileChange/requestApproval" => {
+                format!("Change files outside its sandbox; its terminal shows which.\n{reason}")
+            }
+            _ if self.turn.is_some() && params["threadId"].is_string() => {
+                self.is_waiting = true;
+                return tab.tell(Fact::Waiting { what: format!("a dialog ({method:.80})") });
+            }
+            _ => return tab.note_oddity(&format!("the request {method}, which is left to its interface")),
+        };
+        self.questions.push_back((id, what));
+        if self.questions.len() == 1 {
+            self.show_question(tab);
+        }
+    }
+
+    fn show_question(&self, tab: &mut Tab) {
+        let question = self
+            .questions
+            .front()
+            .map(|(id, what)| Fact::Asks { question: id.to_string(), what: reply::bounded(what) });
+        tab.tell(question.unwrap_or(Fact::Working));
+    }
+
+    fn resolved(&mut self, tab: &mut Tab, id: &Value) {
+        let was_shown = self.questions.front().map_or(std::mem::take(&mut self.is_waiting), |(first, _)| first == id);
+        self.questions.retain(|(open, _)| open != id);
+        if was_shown && self.turn.is_some() {
+            self.show_question(tab);
+        }
+    }
+}
