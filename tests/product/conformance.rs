@@ -46,7 +46,8 @@ impl Subject {
             match () {
                 () if lifted.load(SeqCst) => Vec::new(),
                 () if says("LIMIT") => vec![Step::Limit(jiff::Timestamp::now().as_second() + 3 * 3600)],
-                () if says("FAIL") || asked.prompt.contains("resume from host") => vec![Step::Fail(400)],
+                // The next try quotes the message.
+                () if asked.prompt.contains("FAIL") => vec![Step::Fail(400)],
                 () if says("HANG") => vec![Step::Hang],
                 () if says("ASK") => vec![Step::Escalate("touch \"$LAB/marks/allowed\"".into())],
                 () => Vec::new(),
@@ -201,7 +202,7 @@ fn resumes_its_conversation_after_a_reboot(program: Option<Program>) {
     let session = subject.lab.tab("orchestrator")["session"].take();
     subject.lab.reboot();
     subject.send("after the reboot");
-    assert_eq!(subject.turn(2)["end"], "completed");
+    assert_eq!(subject.turn(2)["reply"], "Finished.");
     has(subject.conversation(), &["the first words", "after the reboot"]);
     assert_eq!(subject.conversation().matches("the first words").count(), 1);
     assert_eq!((subject.lab.tab("orchestrator")["session"].take(), subject.lab.notices().len()), (session, 0));

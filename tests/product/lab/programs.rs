@@ -65,8 +65,10 @@ impl Program {
             }
             Self::Codex => {
                 // The lab lies in /tmp, which the sandbox would otherwise leave open.
+                // Codex adds the key under [tui] when its interface first runs.
                 let config = format!(
                     "model = \"scripted\"\nmodel_provider = \"lab\"\n[sandbox_workspace_write]\nexclude_slash_tmp = true\n\
+                     [tui]\nscreen_reader_detection_done = true\n\
                      [model_providers.lab]\nname = \"lab\"\nbase_url = \"{url}/v1\"\nenv_key = \"LAB_KEY\"\nwire_api = \"responses\"\n"
                 );
                 lab.write("owner/.codex/config.toml", config);

@@ -47,7 +47,7 @@ impl Chat {
         self.remark(tab, &shown);
     }
 
-/// Shows as much of the end of the draft as surely fits in one row.
+    /// Shows as much of the end of the draft as surely fits in one row.
     pub fn prompt(&mut self, tab: &mut Tab) {
         let is_fresh = std::mem::replace(&mut self.has_prompt, true) || tab.screen.cursor_row().is_empty();
         tab.screen.feed(if is_fresh { "\r\x1b[2K" } else { "\r\n" });

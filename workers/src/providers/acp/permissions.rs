@@ -4,25 +4,30 @@ use std::path::{Component, Path};
 
 use agent_client_protocol::v1::schema::{
     PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse,
-    SelectedPermissionOutcome, ToolCallUpdateFields, ToolKind,
+    SelectedPermissionOutcome, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 
-use crate::providers::{Access, Agent};
+use crate::providers::{Access, Agent, MCP_NAME};
+
+/// Whether it calls a tool of nightcrew's MCP server. Gemini CLI says so apart; OpenCode and Claude's adapter in the title.
+fn is_ours(call: &ToolCallUpdate) -> bool {
+    let (title, gemini) =
+        (call.fields.title.as_deref().unwrap_or_default(), call.meta.as_ref().and_then(|meta| meta.get("gemini-cli")));
+    match gemini {
+        Some(meta) => meta["mcp"]["server_name"] == MCP_NAME,
+        None => title.starts_with(&format!("{MCP_NAME}_")) || title.starts_with(&format!("mcp__{MCP_NAME}__")),
+    }
+}
 
 /// `None` where the owner is to be asked.
-pub(super) fn allows(agent: &Agent, folder: &Path, call: &ToolCallUpdateFields) -> Option<bool> {
-    let (kind, title) = (call.kind.unwrap_or_default(), call.title.as_deref().unwrap_or_default());
-    // As Gemini CLI, OpenCode and Claude's adapter name a tool of nightcrew's MCP server.
-    let is_ours = title.ends_with(" (nightcrew MCP Server)")
-        || title.starts_with("nightcrew_")
-        || title.starts_with("mcp__nightcrew__");
-    let places = call.locations.as_deref().unwrap_or_default();
+pub(super) fn allows(agent: &Agent, folder: &Path, call: &ToolCallUpdate) -> Option<bool> {
+    let places = call.fields.locations.as_deref().unwrap_or_default();
     let is_inside = |path: &Path| {
         folder.join(path).starts_with(folder) && path.components().all(|part| part != Component::ParentDir)
     };
-    Some(match kind {
+    Some(match call.fields.kind.unwrap_or_default() {
         _ if !agent.has_tools => false,
-        ToolKind::Other if is_ours => true,
+        ToolKind::Other if is_ours(call) => true,
         _ if agent.asks => return None,
         _ if agent.access == Access::Full => true,
         ToolKind::Read | ToolKind::Search | ToolKind::Think | ToolKind::Fetch | ToolKind::Execute => true,

@@ -136,7 +136,7 @@ impl Acp {
         self.reacts(tab);
         let question =
             Question { id, what: permissions::describe(&request.tool_call.fields), options: request.options };
-        match permissions::allows(&tab.spec.agent, &tab.spec.folder, &request.tool_call.fields) {
+        match permissions::allows(&tab.spec.agent, &tab.spec.folder, &request.tool_call) {
             None if self.turn.is_some() => {
                 self.questions.push_back(question);
                 if self.questions.len() == 1 {

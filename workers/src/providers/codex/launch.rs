@@ -33,6 +33,8 @@ pub(super) fn server(tab: &Tab) -> Vec<String> {
         ("sandbox_workspace_write.writable_roots".to_owned(), json!(commit_folders(&tab.spec.folder))),
         ("approval_policy".to_owned(), json!(if agent.asks { "on-request" } else { "never" })),
         ("developer_instructions".to_owned(), json!(agent.role_text)),
+        // A login shell would set the PATH anew, without nightcrew on it.
+        ("allow_login_shell".to_owned(), json!(false)),
     ];
     settings.extend(agent.model.iter().map(|model| ("model".to_owned(), json!(model))));
     let mcp = [
