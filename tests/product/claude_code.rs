@@ -242,8 +242,9 @@ fn a_failed_turn_is_corrected_and_a_limited_one_waits() {
     });
     let lab = lab(&model);
     lab.lead(&["a", "b"]);
-    ["a", "b"].iter().for_each(|id| drop(lab.ok(&["task", "dispatch", id])));
+    lab.ok(&["task", "dispatch", "a"]);
     lab.await_status("a", "in_review");
+    lab.ok(&["task", "dispatch", "b"]);
     lab.await_tab("worker-2", "limited");
 
     let turns = lab.ok(&["tab", "turns", "worker-1"]);

@@ -37,7 +37,7 @@ fn two_teams() -> Lab {
     lab
 }
 
-/// The status once no agent moves, without what a restore is meant to change.
+/// The status once no agent moves, without clocks and what a restore is meant to change.
 fn settled(lab: &Lab) -> Value {
     let mut status = until("every tab rests", || {
         let status = lab.ok(&["status"]);
@@ -47,6 +47,7 @@ fn settled(lab: &Lab) -> Value {
     for team in status["teams"].as_array_mut().unwrap() {
         team["plan"]["tasks"].as_array_mut().unwrap().iter_mut().for_each(|task| _ = task["worker"].take());
         team["curator"]["next_at"].take();
+        team["elapsed_ms"].take();
         for tab in team["tabs"].as_array_mut().unwrap() {
             ["pid", "launch", "state"].iter().for_each(|key| _ = tab[key].take());
         }

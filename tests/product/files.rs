@@ -15,7 +15,7 @@ fn a_broken_config_names_the_file_the_line_and_the_fix() {
         (b"max_workers = 0", &["nightcrew.toml:1", "above zero"]),
         (b"[timeouts]\ngate = \"-5m\"", &["nightcrew.toml:2", "\"10m\""]),
         (b"\nsetup = npm ci", &["nightcrew.toml:2", "quotes"]),
-        (b"\nprovider = \"cluade\"", &["nightcrew.toml:2", "claude, script"]),
+        (b"\nprovider = \"cluade\"", &["nightcrew.toml:2", "claude, codex, gemini, opencode, script"]),
         (b"\n# caf\xe9", &["nightcrew.toml:2", "UTF-8"]),
     ];
     for (content, parts) in cases {

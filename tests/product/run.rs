@@ -147,8 +147,11 @@ fn each_unfit_repository_gets_one_message_before_anything_starts() {
         has(lab.refused("bad_name", &["run", "x", into]), &["branch"]);
     }
     lab.git(&["checkout", "-q", "main"]);
-    has(lab.refused("missing_program", &["run", "x", "--provider", "claude"]), &["/nowhere/claude", "npm install"]);
-    has(lab.refused("unknown_provider", &["run", "x", "--worker-provider", "scrip"]), &["claude, script"]);
+    has(lab.refused("missing_program", &["run", "x", "--provider", "claude"]), &["/nowhere/agent", "npm install"]);
+    has(
+        lab.refused("unknown_provider", &["run", "x", "--worker-provider", "scrip"]),
+        &["claude, codex, gemini, opencode, script"],
+    );
     lab.write("owner/.gitconfig", "[user]\nuseConfigOnly = true\n");
     has(lab.refused("no_git_identity", &["run", "x"]), &["git config --global user.name"]);
     fs::remove_dir_all(lab.repo.join(".git")).unwrap();

@@ -166,7 +166,10 @@ impl Step {
     /// It gets a turn only if the close has left it something to do.
     fn brief_orchestrator(&mut self, closed_it: bool) {
         let Some(id) = self.team.manager(Role::Orchestrator).map(|tab| tab.id) else { return };
-        self.team.tabs[&id].cut_short &= !closed_it;
+        if closed_it {
+            let tab = &mut self.team.tabs[&id];
+            (tab.cut_short, tab.unfinished) = (false, Vec::new());
+        }
         let cut_off = self
             .team
             .tasks
