@@ -1,9 +1,10 @@
-//! The `nightcrew` binary: the command line, the MCP server, the wire, the config files and the daemon's start-up.
+//! The `nightcrew` binary: the command line, the dashboard, the MCP server, the wire, the config files and the daemon's start-up.
 //!
 //! This library exists for the binary and its tests. The public interface is the commands and their JSON.
 
 mod commands;
 mod daemon;
+mod dashboard;
 mod files;
 mod mcp;
 mod output;

@@ -9,6 +9,7 @@ use std::{
 use nightcrew_core::api::{Code, Refusal};
 use serde::Serialize;
 use serde_json::json;
+use textwrap::core::display_width;
 
 #[derive(Clone, Copy)]
 pub struct Output {
@@ -71,14 +72,22 @@ pub fn brief(text: &str) -> String {
 
 pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) -> String {
     let rows: Vec<[String; COLUMNS]> = rows.into_iter().collect();
-    let widths: Vec<usize> =
-        (0..COLUMNS).map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)).collect();
+    let widths: Vec<usize> = (0..COLUMNS)
+        .map(|column| rows.iter().map(|row| display_width(&safe(&row[column]))).max().unwrap_or(0))
+        .collect();
     let line = |row: &[String; COLUMNS]| {
-        let cells =
-            row.iter().zip(&widths).filter(|(_, width)| **width > 0).map(|(cell, width)| format!("{cell:width$}  "));
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .filter(|(_, width)| **width > 0)
+            .map(|(cell, width)| format!("{cell}{:1$}", "", width + 2 - display_width(&safe(cell))));
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn local_time(at: jiff::Timestamp, format: &str) -> String {

@@ -214,6 +214,7 @@ fn is_overview(request: &Request) -> bool {
         request,
         Request::Status
             | Request::Why { task: None }
+            | Request::Recap { .. }
             | Request::Events { .. }
             | Request::Inbox
             | Request::CronList

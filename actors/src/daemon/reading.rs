@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use nightcrew_core::{
     Caller,
     api::{
         Call, Code, Reply, Request, query,
+        recap::{self, RecapView},
         view::{DiffView, LaneState, ParkedView, StatusView},
         why::why,
     },
@@ -15,14 +17,17 @@ use nightcrew_core::{
     state::{InboxEntry, Record, RoundRecord, Team, Turn},
 };
 
+use nightcrew_schedules::Moment;
+
 use super::{Daemon, Origin, is_overview, json};
 
 impl Daemon {
     pub(super) async fn read(&self, origin: &Origin, call: Call) -> Reply {
-        let (daemon, mut teams, mut waits, mut views) = (self.view(), Vec::new(), Vec::new(), Vec::new());
+        let (daemon, mut teams, mut waits, mut clocks) = (self.view(), Vec::new(), Vec::new(), Vec::new());
         let is_all = call.team.is_none() && matches!(origin, Origin::Owner) && is_overview(&call.request);
         // What a closed Team has left behind is still the owner's to see.
-        let outlasts_close = matches!(call.request, Request::Events { .. } | Request::Inbox | Request::LaneList);
+        let outlasts_close =
+            matches!(call.request, Request::Events { .. } | Request::Inbox | Request::LaneList | Request::Recap { .. });
         for (team, awake) in self.snapshots(origin, &call).await? {
             authorize(&team, &origin.toward(Some(&team.charter.id)), &call.request)?;
             match require_open(&team) {
@@ -33,7 +38,7 @@ impl Daemon {
             if let Request::Why { task } = &call.request {
                 waits.extend(why(&team, task.as_deref(), &self.shared.context_for(&team.charter.id, awake))?);
             }
-            views.extend(matches!(call.request, Request::Status).then(|| query::team(&team, awake)));
+            clocks.push(awake);
             teams.push(team);
         }
         let mut parked = self.shared.parked();
@@ -44,7 +49,7 @@ impl Daemon {
                 let workspaces = registry.workspaces.values().map(|workspace| query::workspace(workspace, &shown));
                 json(StatusView {
                     daemon,
-                    teams: views,
+                    teams: teams.iter().zip(clocks).map(|(team, awake)| query::team(team, awake)).collect(),
                     parked,
                     workspaces: workspaces.filter(|workspace| is_all || !workspace.teams.is_empty()).collect(),
                     closed: registry.recently_closed().count(),
@@ -53,6 +58,7 @@ impl Daemon {
             Request::Events { after, wait } => {
                 self.events(after, wait, (!is_all).then(|| teams[0].charter.id.clone())).await
             }
+            Request::Recap { since } => self.recap(teams.into_iter().zip(clocks).collect(), parked, since).await,
             Request::CronList => json(
                 teams
                     .iter()
@@ -110,6 +116,15 @@ impl Daemon {
             }
             after = after.max(searched);
         }
+    }
+
+    async fn recap(&self, teams: Vec<(Arc<Team>, Moment)>, parked: Vec<ParkedView>, since: Timestamp) -> Reply {
+        let events = self.store.read(move |database| database.events_since(since, recap::ignores)).await?;
+        let until = Timestamp::now();
+        let of = |(team, awake): &(Arc<Team>, Moment)| {
+            recap::team(team, *awake, events.get(&team.charter.id).map_or(&[], Vec::as_slice), (since, until))
+        };
+        json(RecapView { since, until, teams: teams.iter().filter_map(of).collect(), parked })
     }
 
     async fn inbox(&self, teams: &[Arc<Team>]) -> Reply {

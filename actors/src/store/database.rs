@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, fs, io, path::Path};
 
+use jiff::Timestamp;
 use nightcrew_core::{
-    api::{Event, LoggedEvent, Reply},
+    api::{Event, EventKind, LoggedEvent, Reply},
     ids::TeamId,
     limits::EVENT_PAGE,
     state::{Record, RowChange},
@@ -201,6 +202,22 @@ impl Database {
             }
         }
         Ok(page)
+    }
+
+    /// Each Team's events from `since` on, oldest first. The log is read from its end, so its age costs nothing.
+    pub fn events_since(&self, since: Timestamp, skips: fn(EventKind) -> bool) -> Result<BTreeMap<TeamId, Vec<Event>>> {
+        let (table, mut found) = (self.0.begin_read()?.open_table(EVENTS)?, BTreeMap::<_, Vec<_>>::new());
+        for row in table.iter()?.rev() {
+            let event: Event = decode(row?.1.value())?;
+            if event.at < since {
+                break;
+            }
+            if !skips(event.kind) {
+                found.entry(event.team_id.clone()).or_default().push(event);
+            }
+        }
+        found.values_mut().for_each(|events| events.reverse());
+        Ok(found)
     }
 
     pub fn receipt(&self, request: &str) -> Result<Option<Reply>> {

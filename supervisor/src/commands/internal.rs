@@ -70,7 +70,7 @@ impl Internal {
 
 fn standing() -> String {
     let ask = |places: Places| {
-        Client { home: places.home, team: None, token: super::token() }.call_if_running(Request::Standing)
+        Client { home: places.home, team: None, token: super::token(), folder: None }.call_if_running(Request::Standing)
     };
     let told = Places::find().and_then(ask).ok().flatten();
     told.unwrap_or_else(|| "Your context was cut. Find out where your work stands with `nightcrew status`.".to_owned())

@@ -53,7 +53,7 @@ fn clean(session: &Session) -> Result<()> {
     Ok(())
 }
 
-fn cleaning(view: &CleanView) -> String {
+pub fn cleaning(view: &CleanView) -> String {
     let lanes = view.lanes.iter().map(|lane| format!("Team {}, {}", lane.team, close::lane(lane)));
     let checkouts = view.checkouts.iter().map(|checkout| close::remains("A closed Team's checkout", checkout));
     let body: String =

@@ -1,7 +1,7 @@
 //! The command line. Each command has a file of its own, with its arguments, its request and its words.
 
-mod budget;
-mod close;
+pub mod budget;
+pub mod close;
 mod completions;
 mod cron;
 mod curator;
@@ -12,17 +12,18 @@ mod events;
 mod follow;
 mod inbox;
 mod internal;
-mod lane;
+pub mod lane;
 mod notice;
 mod plan;
+pub mod recap;
 mod report;
-mod restore;
+pub mod restore;
 mod run;
 mod send;
 mod shell;
 mod status;
 mod tab;
-mod task;
+pub mod task;
 mod task_fields;
 mod turn;
 mod why;
@@ -39,7 +40,7 @@ use nightcrew_workers::process::keeper::TOKEN_VARIABLE;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    Result,
+    Result, dashboard,
     output::{Output, safe},
     places::Places,
     wire::client::Client,
@@ -47,6 +48,7 @@ use crate::{
 
 /// Runs teams of coding agents unattended: plan, work in lanes, review, merge.
 ///
+/// With no command it opens the dashboard, or prints the status where there is no terminal.
 /// Durations read like 90s, 10m or 1h30m. A text or a file given as - is read from stdin.
 /// The exit code is 0 for success, 1 for a refusal or a failure, and 2 for wrong usage.
 #[derive(Parser)]
@@ -70,11 +72,17 @@ enum Command {
     /// Make a Team for a goal, and follow it until its plan ends
     Run(run::Run),
     /// Watch a whole run on a scratch repository, with scripted agents
-    Demo,
+    Demo {
+        /// Watch it in the dashboard, until you leave that
+        #[arg(long)]
+        dashboard: bool,
+    },
     /// Show every Team with its tasks, tabs and notices
     Status,
     /// Say what everything waits for: a deadline, or whose move it is
     Why(why::Why),
+    /// Tell what has landed, what failed, what waits for you, and what it cost
+    Recap(recap::Recap),
     /// Print the event log
     Events(events::Events),
     /// Show every message to the owner, oldest first
@@ -144,7 +152,7 @@ enum Command {
 }
 
 /// What every command works with.
-struct Session {
+pub struct Session {
     places: Places,
     client: Client,
     output: Output,
@@ -187,12 +195,21 @@ impl Cli {
     fn dispatch(self, output: Output) -> Result<ExitCode> {
         let session = || -> Result<Session> {
             let places = Places::find()?;
-            let client = Client { home: places.home.clone(), team: self.team.clone(), token: token() };
+            let client = Client { home: places.home.clone(), team: self.team.clone(), token: token(), folder: None };
             Ok(Session { places, client, output, confirmed: self.yes })
         };
-        match self.command.unwrap_or(Command::Status) {
+        let Some(command) = self.command else {
+            let session = session()?;
+            match session.can_ask() && dashboard::can_be_drawn() && session.client.require_owner().is_ok() {
+                true => dashboard::run(&session.places, &session.client)?,
+                false => status::run(&session)?,
+            }
+            return Ok(ExitCode::SUCCESS);
+        };
+        match command {
             Command::Run(run) => return run.run(&session()?),
-            Command::Demo => return demo::run(output),
+            Command::Demo { dashboard } => return demo::run(output, dashboard),
+            Command::Recap(recap) => recap.run(&session()?)?,
             Command::Internal(internal) => return Ok(internal.run()),
             Command::Doctor => return doctor::run(&session()?),
             Command::Mcp => crate::mcp::serve(&session()?.client)?,

@@ -9,8 +9,10 @@ use nightcrew_core::api::{
 use super::{Session, cron, notice, plan};
 use crate::{
     Result,
-    output::{brief, indented, table},
+    output::{brief, counted, indented, table},
 };
+
+const MOVES: usize = 5;
 
 pub fn run(session: &Session) -> Result<()> {
     session.show(Request::Status, |status: &StatusView| {
@@ -41,8 +43,10 @@ fn team(team: &TeamView) -> String {
     if team.plan.state == nightcrew_core::state::PlanState::Active {
         text += &indented(&super::curator::words(&team.curator), 2);
     }
+    let more = (team.moves.len() > MOVES).then(|| format!("and {} more: `nightcrew why`\n", team.moves.len() - MOVES));
     let sections = [
         ("Needs you", team.notices.iter().map(notice::words).collect()),
+        ("Your move", team.moves.iter().take(MOVES).map(|text| brief(text) + "\n").chain(more).collect()),
         ("Tasks", plan::tasks(&team.plan)),
         ("Tabs", table(team.tabs.iter().map(tab))),
         ("Crons", cron::rows(&team.crons)),
@@ -56,8 +60,7 @@ fn team(team: &TeamView) -> String {
 
 fn usage(team: &TeamView) -> String {
     let row = |name: String, usage: &UsageView| {
-        let turns = format!("{} turn{}", usage.turns, if usage.turns == 1 { "" } else { "s" });
-        [name, turns, usage.tokens_in_words(), usage.cost_in_words()]
+        [name, counted(usage.turns as usize, "turn"), usage.tokens_in_words(), usage.cost_in_words()]
     };
     let mut rows: Vec<_> =
         team.spending.usage_by_role.iter().map(|(role, usage)| row(format!("as {role}"), usage)).collect();

@@ -126,7 +126,7 @@ impl Task {
     }
 }
 
-fn headline(task: &TaskView) -> String {
+pub fn headline(task: &TaskView) -> String {
     let worker = task.worker.as_ref().map(|worker| format!(", with {worker}")).unwrap_or_default();
     let detail = if task.detail.is_empty() { String::new() } else { format!(": {}", task.detail) };
     format!("Task {} is {}{worker}{detail}\n", task.id, task.status)
@@ -147,6 +147,7 @@ fn detail(detail: &TaskDetail) -> String {
         ("Criteria", bullets(&spec.criteria)),
         ("Test plan", spec.test.clone()),
         ("Role", format!("{} ({}): {}", spec.role, spec.personality, spec.guidance)),
+        ("Agent", spec.provider.iter().chain(&spec.model).cloned().collect::<Vec<_>>().join(", ")),
         ("Needs", spec.needs.iter().map(|need| format!("{need} ")).collect()),
         ("Files that must exist", bullets(&spec.files)),
         ("Paths to change", bullets(&spec.edit)),
@@ -173,7 +174,7 @@ fn detail(detail: &TaskDetail) -> String {
     headline(task) + &sections.map(|(title, body)| format!("{title}\n{}", indented(body, 2))).collect::<String>()
 }
 
-fn diff(view: &DiffView) -> String {
+pub fn diff(view: &DiffView) -> String {
     match (view.diff.is_empty(), view.cut) {
         (true, _) => "The lane has no committed change.".into(),
         (_, true) => format!("{}\n[cut; for all of it: git diff {}...{}]", view.diff, view.from, view.to),

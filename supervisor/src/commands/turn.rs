@@ -46,7 +46,7 @@ pub enum Turn {
 fn moment(text: &str) -> std::result::Result<SystemTime, &'static str> {
     let at = text.parse().or_else(|_| text.parse::<Wait>().map(|wait| wait.past(Timestamp::now())));
     at.map(|at| SystemTime::UNIX_EPOCH + at.max(Timestamp::UNIX_EPOCH).as_duration().unsigned_abs())
-        .map_err(|_| "write it like 3h, or 2026-03-08T01:30:00Z")
+        .map_err(|_| "write it like 90m, 72h, or 2026-03-08T01:30:00Z")
 }
 
 impl Turn {

@@ -72,7 +72,10 @@ pub fn catalogue(role: Option<Role>) -> Vec<Entry> {
             };
             let arguments = command.get_arguments().filter(is_wanted).cloned().collect();
             entries.push(Entry {
-                about: command.get_about().map(ToString::to_string).unwrap_or_default(),
+                about: match name.as_str() {
+                    "run" => "Make a Team for a goal, and return at once".into(),
+                    _ => command.get_about().map(ToString::to_string).unwrap_or_default(),
+                },
                 name,
                 words,
                 arguments,

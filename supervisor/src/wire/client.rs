@@ -4,6 +4,7 @@ use std::{
     env,
     io::{self, BufRead, BufReader, Write},
     os::unix::net::UnixStream,
+    path::PathBuf,
     thread,
     time::{Duration, Instant},
 };
@@ -36,6 +37,8 @@ pub struct Client {
     pub home: Home,
     pub team: Option<String>,
     pub token: Option<String>,
+    /// Picks the Team or the workspace, in place of the current folder.
+    pub folder: Option<PathBuf>,
 }
 
 impl Client {
@@ -170,7 +173,7 @@ impl Client {
             id,
             token: self.token.clone(),
             team: self.team.clone(),
-            folder: env::current_dir().ok().filter(|folder| folder.to_str().is_some()),
+            folder: self.folder.clone().or_else(|| env::current_dir().ok()).filter(|folder| folder.to_str().is_some()),
             request,
         };
         let mut line = serde_json::to_vec(&call).map_err(io_failure("The request cannot be written as JSON"))?;

@@ -18,7 +18,7 @@ const LONGEST_LINE: usize = 32 << 20;
 pub(super) enum Purpose {
     Asking,
     Following { is_behind: bool },
-    Viewing { painter: Painter, typing: bool },
+    Viewing { painter: Painter, typing: bool, fits: bool },
 }
 
 pub(super) struct Connection {

@@ -6,6 +6,7 @@
 pub mod client;
 mod connection;
 pub mod journal;
+pub mod mirror;
 pub mod protocol;
 mod pty;
 mod server;

@@ -67,10 +67,13 @@ pub enum Ask {
     /// The end of the screen, cut and without the launch's secrets.
     LastOutput,
     /// After the answer come the bytes that draw the tab. With `typing`, the tab takes the viewer's size and keys.
+    /// With `fits` it takes the size alone, while no one types.
     View {
         size: Size,
         footer: String,
         typing: bool,
+        #[serde(default)]
+        fits: bool,
     },
     /// From a viewer. Not answered.
     Keys(Vec<u8>),

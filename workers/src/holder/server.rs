@@ -209,8 +209,10 @@ impl Server {
             Ask::Shell(order) => self.driver.order(&mut self.tab, order),
             Ask::Pulse => return Some(Ok(self.driver.pulse(&self.tab).to_string())),
             Ask::LastOutput => return Some(Ok(self.tab.last_output())),
-            Ask::View { size, footer, typing } => {
-                self.clients[index].purpose = Purpose::Viewing { painter: Painter::new(size, &footer, typing), typing };
+            Ask::View { size, footer, typing, fits } => {
+                let fits = typing || (fits && self.clients[index].keeper.is_none());
+                self.clients[index].purpose =
+                    Purpose::Viewing { painter: Painter::new(size, &footer, typing), typing, fits };
             }
             Ask::Keys(keys) => {
                 self.driver.typed(&mut self.tab, &keys);
@@ -231,11 +233,11 @@ impl Server {
     fn publish(&mut self) {
         let has_news = self.tab.journal.flush();
         self.clients.retain(|client| !client.is_closed);
-        let typist = self.clients.iter().rev().find_map(|client| match &client.purpose {
-            Purpose::Viewing { painter, typing: true } => Some(painter.area()),
+        let sizes = self.clients.iter().filter_map(|client| match &client.purpose {
+            Purpose::Viewing { painter, typing, fits: true } => Some((*typing, painter.area())),
             _ => None,
         });
-        self.tab.resize(typist.unwrap_or(Size::DEFAULT));
+        self.tab.resize(sizes.max_by_key(|(typing, _)| *typing).map_or(Size::DEFAULT, |(_, size)| size));
         for client in &mut self.clients {
             client.send(&[]);
             let is_free = !client.has_output();

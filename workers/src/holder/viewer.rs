@@ -36,10 +36,10 @@ pub enum Parting {
 }
 
 /// Raw input and the alternate screen, for as long as the value lives.
-struct TakenOver(Termios);
+pub struct TakenOver(Termios);
 
 impl TakenOver {
-    fn new() -> io::Result<Self> {
+    pub fn new() -> io::Result<Self> {
         let before = termios::tcgetattr(io::stdin())?;
         let mut raw = before.clone();
         termios::cfmakeraw(&mut raw);
@@ -75,7 +75,8 @@ pub fn view(folder: &LaunchFolder, name: &str, mode: Mode) -> io::Result<Parting
         Mode::Attach => (format!(" Ctrl-] detaches | {name}"), &[DETACH]),
         Mode::Watch => (format!(" Ctrl-] or q leaves | {name} (read-only)"), &[DETACH, CTRL_C, b'q']),
     };
-    let (_, reader) = ask_blocking(folder, Ask::View { size: own_size(), footer, typing: mode == Mode::Attach })?;
+    let (_, reader) =
+        ask_blocking(folder, Ask::View { size: own_size(), footer, typing: mode == Mode::Attach, fits: false })?;
     let _terminal = TakenOver::new()?;
     show(reader.buffer())?;
     let (mut holder, keyboard, mut buffer) = (reader.into_inner(), io::stdin(), [0; 16 << 10]);

@@ -3,7 +3,7 @@
 pub mod job;
 pub mod keeper;
 pub mod revival;
-pub(crate) mod signals;
+pub mod signals;
 pub(crate) mod tree;
 
 /// Ends this process as a crash would: at once, with nothing flushed or dropped.

@@ -16,16 +16,20 @@ use nix::{
 };
 pub(crate) use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 
-pub(crate) struct Signals(UnixStream);
+pub struct Signals(UnixStream, Vec<signal_hook::SigId>);
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        self.1.iter().for_each(|id| _ = signal_hook::low_level::unregister(*id));
+    }
+}
 
 impl Signals {
     pub fn catch(signals: &[c_int]) -> io::Result<Self> {
         let (reader, writer) = UnixStream::pair()?;
         reader.set_nonblocking(true)?;
-        for signal in signals {
-            signal_hook::low_level::pipe::register(*signal, writer.try_clone()?)?;
-        }
-        Ok(Self(reader))
+        let register = |signal: &c_int| signal_hook::low_level::pipe::register(*signal, writer.try_clone()?);
+        Ok(Self(reader, signals.iter().map(register).collect::<io::Result<_>>()?))
     }
 
     /// Whether any came since the last call.
@@ -41,7 +45,7 @@ impl AsFd for Signals {
 }
 
 /// Sleeps until one of the descriptors is ready, and says of each whether it is.
-pub(crate) fn wait_for(wanted: &[(BorrowedFd<'_>, PollFlags)], longest: Option<Duration>) -> io::Result<Vec<bool>> {
+pub fn wait_for(wanted: &[(BorrowedFd<'_>, PollFlags)], longest: Option<Duration>) -> io::Result<Vec<bool>> {
     let mut polled: Vec<PollFd<'_>> = wanted.iter().map(|(fd, flags)| PollFd::new(*fd, *flags)).collect();
     // Rounded up, or the caller would wake just before its time and spin.
     let timeout =

@@ -3,6 +3,7 @@
 mod event;
 mod plan_file;
 pub mod query;
+pub mod recap;
 mod refusal;
 mod request;
 pub mod spending;

@@ -30,6 +30,7 @@ pub fn team(team: &Team, now: Moment) -> TeamView {
         crons: team.crons.values().map(|each| cron(team, each)).collect(),
         curator: curator(team),
         notices: notices(team),
+        moves: super::why::owners_moves(team, now),
         spending: SpendingView::of(team, now),
     }
 }
@@ -119,10 +120,12 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
             .iter()
             .map(|(&attempt, &usage)| AttemptUsage { attempt, usage: usage.into() })
             .collect(),
+        started_at: task.started_at,
+        stopped_at: task.stopped_at,
     }
 }
 
-fn detail(team: &Team, task: &Task) -> String {
+pub(super) fn detail(team: &Team, task: &Task) -> String {
     match &task.status {
         Status::Pending if team.is_ready(task) => "ready".into(),
         Status::Pending => match team.dead_need(task) {
@@ -159,9 +162,11 @@ fn progress(team: &Team, task: &Task) -> &'static str {
         _ if team.tabs[&attempt.worker].down.is_some() => "its Worker starts after a wait",
         _ if team.spending.is_spent => "the budget is spent",
         _ if tab_state(team, &team.tabs[&attempt.worker]) == TabState::Limited => "waits for a usage limit to reset",
+        _ if team.tabs[&attempt.worker].activity() == Some(Activity::Waiting) => "its Worker waits for the owner",
         (Phase::Working(Some(_)), _) => "reported; its turn has not ended",
         (_, Acknowledgement::Overdue) => "unconfirmed",
         (_, Acknowledgement::Awaited { .. }) => "the brief is queued",
+        _ if team.tabs[&attempt.worker].activity() == Some(Activity::Idle) => "its Worker is idle",
         (_, Acknowledgement::Given) => "working",
     }
 }

@@ -46,6 +46,9 @@ pub enum Request {
     Why {
         task: Option<String>,
     },
+    Recap {
+        since: jiff::Timestamp,
+    },
     /// One page. With `wait`, the answer is held back until there is at least one event.
     Events {
         after: u64,
@@ -291,6 +294,7 @@ impl Request {
             | Self::DaemonStop { .. }
             | Self::Status
             | Self::Why { .. }
+            | Self::Recap { .. }
             | Self::Events { .. }
             | Self::Inbox
             | Self::Standing

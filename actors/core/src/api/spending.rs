@@ -69,7 +69,7 @@ pub struct AttemptUsage {
 pub struct SpendingView {
     pub usage: UsageView,
     pub usage_by_role: BTreeMap<Role, UsageView>,
-    /// The time for which the plan has been a draft or active, with the daemon awake.
+    /// The time for which the plan has been a draft or active, or an agent in a turn, with the daemon awake.
     pub elapsed_ms: u64,
     pub budget: Budget,
     pub budget_spent: bool,

@@ -176,6 +176,8 @@ pub struct TeamView {
     pub crons: Vec<CronView>,
     pub curator: CuratorView,
     pub notices: Vec<NoticeView>,
+    /// What waits for the owner without a notice, such as a verdict from the Orchestrator's seat.
+    pub moves: Vec<String>,
     #[serde(flatten)]
     pub spending: SpendingView,
 }
@@ -228,6 +230,9 @@ pub struct TaskView {
     pub overridden: Option<String>,
     pub usage: UsageView,
     pub usage_by_attempt: Vec<AttemptUsage>,
+    /// Its first dispatch, and when it landed or was put aside.
+    pub started_at: Option<Timestamp>,
+    pub stopped_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

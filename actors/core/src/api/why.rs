@@ -75,6 +75,23 @@ fn oversight_waits(team: &Team) -> impl Iterator<Item = Waiting> {
     }))
 }
 
+/// Where an agent has the seat, a notice says all that the owner has to do.
+pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
+    if team.seat() != Seat::Owner && !team.notices.is_empty() {
+        return Vec::new();
+    }
+    let owners = |(text, until): Waiting| {
+        matches!(until, Until::MoveOf(name) | Until::Either(name, _) if name == OWNER).then_some(text)
+    };
+    let is_in_line =
+        |task: &Task| task.status == Status::Pending && !team.is_ready(task) && team.dead_need(task).is_none();
+    let tasks =
+        team.tasks_in_order().into_iter().filter(|task| team.plan.state == PlanState::Active && !is_in_line(task));
+    let of_tasks =
+        tasks.filter_map(|task| Some(format!("{}: {}", task.spec.id, owners(task_waits(team, task, now)?)?)));
+    plan_waits(team, now).and_then(owners).into_iter().chain(of_tasks).collect()
+}
+
 fn owner() -> Until {
     Until::MoveOf(OWNER.into())
 }
@@ -136,7 +153,7 @@ fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
 }
 
 fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
-    let (id, detail) = (&task.spec.id, query::task(team, task).detail);
+    let (id, detail) = (&task.spec.id, query::detail(team, task));
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() => return None,
         (Status::InProgress, Some(Phase::Preparing | Phase::Checking(_))) => {

@@ -17,8 +17,14 @@ const REPORT: &str = "`nightcrew report done --summary TEXT` once the work is co
 pub(super) const CUT_SHORT: &str =
     "Your last turn was cut short. A command that was running may or may not have finished, so look first.";
 
-pub(crate) fn no_report(id: &TaskId, fault: &str) -> String {
-    format!("Your last turn {fault}, so task {id} is still open. Carry on with it, and end with {REPORT}.")
+pub(crate) fn no_report(id: &TaskId, fault: &str, error: Option<&str>) -> String {
+    let error = error
+        .filter(|error| !error.trim().is_empty())
+        .map(|error| format!("\nThe error:\n{}", set_off(&super::clipped(error, 600))));
+    format!(
+        "Your last turn {fault}, so task {id} is still open. Carry on with it, and end with {REPORT}.{}",
+        error.unwrap_or_default()
+    )
 }
 
 pub(crate) fn red_checks(checks: &[Check]) -> String {

@@ -181,6 +181,11 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
         ));
     }
     parts.extend(messages.iter().map(|message| part(&message.kind.to_string(), &message.from, &message.text)));
+    let asks_for_work = [MessageKind::Correction, MessageKind::Bounce, MessageKind::Resume].into_iter().any(has);
+    if asks_for_work && !team.provider_of(tab).tools {
+        let text = "You run no command. Reply with a NIGHTCREW FILE block for each file that changes, and then NIGHTCREW REPORT.";
+        parts.push(part("reminder", &Author::Host, text));
+    }
     parts.join("\n")
 }
 

@@ -45,8 +45,8 @@ pub(crate) fn unmetered(provider: &str, measure: Measure) -> String {
 
 pub(crate) fn limited(provider: &str, until: Timestamp, is_told: bool, said: &str) -> String {
     let next = if is_told { "resets at" } else { "names no reset time, and is tried again at" };
+    let said = if said.trim().is_empty() { String::new() } else { format!(" It said: {}", clipped(said.trim(), 300)) };
     format!(
-        "The provider {provider} hit a usage limit, which {next} {until:.0}. Its agents then go on by themselves. It said: {}",
-        clipped(said.trim(), 300)
+        "The provider {provider} hit a usage limit, which {next} {until:.0}. Its agents then go on by themselves.{said}"
     )
 }

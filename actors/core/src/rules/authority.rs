@@ -87,7 +87,9 @@ enum Audience {
 fn audience(request: RequestKind) -> Audience {
     use RequestKind::*;
     match request {
-        Run | DaemonStop | Inbox | NoticeAnswer | CuratorRun | CuratorMode | TabInterrupt | Budget => Audience::Owner,
+        Run | DaemonStop | Inbox | Recap | NoticeAnswer | CuratorRun | CuratorMode | TabInterrupt | Budget => {
+            Audience::Owner
+        }
         WorkspaceClose | Closed | Restore | Undo | WorkspaceArrange | LaneClean => Audience::Owner,
         Send => Audience::Senders,
         CuratorVerdict => Audience::Curator,

@@ -8,7 +8,7 @@ use crate::{
     effect::TabAction,
     ids::TabId,
     prompts,
-    state::{Activity, Budget, Measure, PlanState, ProviderKind, Subject},
+    state::{Budget, Measure, PlanState, ProviderKind, Subject},
 };
 
 const WARNING_PERCENT: u128 = 80;
@@ -21,7 +21,8 @@ fn warning_at(budget: u64) -> u64 {
 
 pub(super) fn require_above_zero(budget: Budget) -> Result<(), Refusal> {
     Measure::ALL.into_iter().find(|measure| budget.get(*measure) == Some(0)).map_or(Ok(()), |measure| {
-        let hint = "Give one above zero. For no bound, leave it out, or use `nightcrew budget --cost none`.";
+        let hint =
+            format!("Give one above zero. For no bound, leave it out, or give `nightcrew budget` --{measure} none.");
         Err(Code::BadRequest.because(format!("A {measure} budget of zero would allow no turn."), hint))
     })
 }
@@ -54,8 +55,7 @@ impl Step {
     }
 
     pub(super) fn require_budget(&self) -> Result<(), Refusal> {
-        let hint =
-            "The owner raises it with `nightcrew budget --cost 50`, or --tokens or --time. The plan then goes on.";
+        let hint = "The owner raises it with `nightcrew budget`, and the plan then goes on.";
         match self.team.spending.is_spent {
             true => Err(Code::BudgetSpent.because(prompts::overspent(&self.overspent()), hint)),
             false => Ok(()),
@@ -65,7 +65,8 @@ impl Step {
     pub(super) fn keep_time(&mut self) {
         let runs = self.team.is_open()
             && !self.team.spending.is_spent
-            && matches!(self.team.plan.state, PlanState::Draft | PlanState::Active);
+            && (matches!(self.team.plan.state, PlanState::Draft | PlanState::Active)
+                || self.team.open_tabs().any(|tab| tab.shell.is_none() && tab.is_in_a_turn()));
         let spending = &mut self.team.spending;
         if runs != spending.running_since.is_some() {
             spending.elapsed = spending.used(Measure::Time, self.awake);
@@ -120,7 +121,7 @@ impl Step {
             self.event(EventKind::BudgetSpent, prompts::overspent(overspent));
             self.raise_notice(Subject::Budget, prompts::budget_spent(&self.team, &self.next_notice_name(), overspent));
         }
-        for id in self.team.tabs.keys_where(|tab| tab.shell.is_none() && tab.activity() == Some(Activity::Working)) {
+        for id in self.team.tabs.keys_where(|tab| tab.shell.is_none() && tab.can_be_interrupted()) {
             self.halt(id);
         }
     }

@@ -46,6 +46,15 @@ impl Step {
     /// Starts the attempt's Worker again, in the same lane and, where the provider can, the same conversation.
     pub(super) fn respawn(&mut self, id: TaskId, by: &Author, note: Option<String>) -> Result<Answer, Refusal> {
         let task = &self.team.tasks[&id];
+        let former =
+            task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]).or(self.team.former_worker(&id));
+        let named = task.spec.provider.as_ref().map(|name| name.to_lowercase());
+        if let Some((tab, named)) = former.zip(named).filter(|(tab, named)| tab.provider != *named) {
+            return Err(Code::WrongStatus.because(
+                format!("A respawn keeps {} and its provider {}, and task {id} now names {named}.", tab.name, tab.provider),
+                format!("For a new Worker in the same lane: `nightcrew task block {id} --reason TEXT`, then `nightcrew task dispatch {id}`."),
+            ));
+        }
         let Some(attempt) = &task.attempt else {
             if task.attempts == 0 {
                 return Err(wrong_status(task, "respawned", &format!("Start it with `nightcrew task dispatch {id}`.")));

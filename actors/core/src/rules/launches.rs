@@ -95,10 +95,9 @@ impl Step {
             return Err(Code::ReadOnlyTab
                 .because("The Curator takes no input.", "End its round with `nightcrew tab close curator`."));
         }
-        if tab.activity() != Some(Activity::Working) {
-            return Err(
-                Code::WrongStatus.because(format!("{} is not at work on a turn.", tab.name), "See `nightcrew why`.")
-            );
+        if !tab.can_be_interrupted() {
+            return Err(Code::WrongStatus
+                .because(format!("{} has no turn that can be interrupted.", tab.name), "See `nightcrew why`."));
         }
         self.order(id, TabAction::Interrupt);
         Ok(Answer::Tab(id))

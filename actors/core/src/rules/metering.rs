@@ -4,7 +4,7 @@ use super::step::Step;
 use crate::{
     api::EventKind,
     ids::TabId,
-    state::{Count, Usage, Used},
+    state::{Count, ProviderKind, Usage, Used},
 };
 
 impl Step {
@@ -18,8 +18,13 @@ impl Step {
     }
 
     pub(super) fn count_use(&mut self, id: TabId, mut used: Used) {
-        if let Some(price) = self.team.provider_of(&self.team.tabs[&id]).price {
-            used.cost = used.tokens.map(|tokens| price.of(tokens));
+        let provider = self.team.provider_of(&self.team.tabs[&id]);
+        if let Some(price) = provider.price {
+            // The others report a cost beside the tokens that it is for.
+            used.cost = used
+                .tokens
+                .map(|tokens| price.of(tokens))
+                .or(used.cost.filter(|_| provider.kind == ProviderKind::Command));
         }
         if used == Used::default() {
             return;

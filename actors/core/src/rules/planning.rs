@@ -96,6 +96,8 @@ impl Step {
                 report: None,
                 history,
                 usage: Default::default(),
+                started_at: None,
+                stopped_at: None,
             };
             self.team.tasks.insert(task.spec.id.clone(), task);
             self.plan_moved();

@@ -99,7 +99,8 @@ impl Step {
             attempt.report_retries += 1;
             let detail = format!("its turn {fault}; correction {} of {budget}", attempt.report_retries);
             self.note(id, EventKind::TaskCorrected, &detail);
-            self.queue(Author::Host, worker, MessageKind::Correction, Some(id.clone()), prompts::no_report(id, fault));
+            let text = prompts::no_report(id, fault, (end == TurnEnd::Failed).then_some(reply));
+            self.queue(Author::Host, worker, MessageKind::Correction, Some(id.clone()), text);
             return;
         }
         let (name, words) = (

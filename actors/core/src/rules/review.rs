@@ -90,8 +90,9 @@ impl Step {
                 prompts::bounce(&self.team.tasks[id], reason, evidence),
             );
         } else {
-            self.transition(id, Transition::to(Status::Pending, EventKind::TaskBounced, detail));
+            // First, so that the event names no Worker.
             self.finalize_attempt(id, Wanted::Closed);
+            self.transition(id, Transition::to(Status::Pending, EventKind::TaskBounced, detail));
         }
     }
 

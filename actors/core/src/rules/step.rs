@@ -66,7 +66,12 @@ impl Step {
 
     /// The only way in which a task's status changes: the status, its detail and its notice go together.
     pub fn transition(&mut self, id: &TaskId, change: Transition) {
-        let before = std::mem::replace(&mut self.team.tasks[id].status, change.status);
+        let task = &mut self.team.tasks[id];
+        let before = std::mem::replace(&mut task.status, change.status);
+        (task.started_at, task.stopped_at) = match task.is_under_way() {
+            true => (task.started_at.or(Some(self.now)), None),
+            false => (task.started_at, task.started_at.and(task.stopped_at.or(Some(self.now)))),
+        };
         if before.word() != self.team.tasks[id].status.word() || change.kind == EventKind::TaskDispatched {
             self.allow_reminders_of(id);
         }

@@ -60,7 +60,7 @@ impl Budget {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spending {
     pub by_role: BTreeMap<Role, Usage>,
-    /// Milliseconds in which the plan was a draft or active, up to `running_since`.
+    /// Milliseconds in which the plan was a draft or active, or an agent was in a turn, up to `running_since`.
     pub elapsed: u64,
     pub running_since: Option<Moment>,
     pub budget: Budget,

@@ -155,6 +155,12 @@ impl Tab {
         matches!(self.role, Role::Orchestrator | Role::Planner | Role::Curator)
     }
 
+    /// A dialog that only its terminal can answer is left alone.
+    pub fn can_be_interrupted(&self) -> bool {
+        let asks = self.live().is_some_and(|launch| launch.activity == Activity::Waiting && launch.question.is_some());
+        asks || self.activity() == Some(Activity::Working)
+    }
+
     /// A turn is under way, or about to be.
     pub fn is_in_a_turn(&self) -> bool {
         self.live().is_some_and(|launch| {

@@ -76,6 +76,9 @@ pub struct Task {
     pub history: Vec<Note>,
     /// By the number of the attempt.
     pub usage: BTreeMap<u32, super::Usage>,
+    /// Its first dispatch, and when it last stopped being under way.
+    pub started_at: Option<Timestamp>,
+    pub stopped_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -118,6 +121,13 @@ impl Status {
 }
 
 impl Task {
+    /// From its dispatch until it has landed, or is put aside.
+    pub fn is_under_way(&self) -> bool {
+        matches!(
+            self.status,
+            Status::InProgress | Status::InReview { .. } | Status::Done { landing: Landing::Accepted { .. }, .. }
+        )
+    }
     /// Done, with nothing left to land: what dependent tasks wait for.
     pub fn has_delivered(&self) -> bool {
         matches!(self.status, Status::Done { landing: Landing::Landed { .. } | Landing::Nothing { .. }, .. })

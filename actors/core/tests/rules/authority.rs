@@ -72,6 +72,7 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         ("..ooooo", "curator_mode", json!({"mode": "heartbeat"})),
         ("uuuuuu.", "curator_verdict", json!({"kind": "ok", "next": "1h"})),
         (".......", "curator_rounds", json!({"last": 1})),
+        ("..ooooo", "recap", json!({"since": "2026-01-01T00:00:00Z"})),
         (".....mm", "shell_open", json!({"name": "s", "program": "bash", "folder": "/"})),
         (".....mm", "shell_run", json!({"name": "s", "command": "c", "wait": false})),
         (".....mm", "shell_result", json!({"run": 1})),

@@ -5,6 +5,7 @@ mod bench;
 mod crons;
 mod curator;
 mod planners;
+mod recap;
 mod recovery;
 mod simulation;
 mod spending;

@@ -98,3 +98,28 @@ fn paused_time_is_not_spent_and_the_owners_pause_outlasts_a_raised_budget() {
     bench.ask("owner", Request::Budget { changes: vec![(Measure::Time, None)] }).unwrap();
     assert_eq!(bench.team.plan.state, PlanState::Paused);
 }
+
+#[test]
+fn a_turn_in_a_paused_plan_spends_time_and_is_ended_at_a_question_too() {
+    let mut bench = Bench::active(&["a"]);
+    bench.ask("owner", Request::Budget { changes: vec![(Measure::Time, Some(60_000))] }).unwrap();
+    bench.dispatch("a");
+    bench.ask("owner", Request::PlanPause).unwrap();
+    bench.tell("worker-1", Fact::Asks { question: "1".into(), what: "a command".into() });
+    bench.wait(Wait::seconds(60));
+    assert_eq!((count(&bench, EventKind::BudgetSpent), count(&bench, EventKind::TabStopped)), (1, 0));
+    bench.wait(Wait::seconds(10));
+    assert_eq!(count(&bench, EventKind::TabStopped), 1);
+}
+
+#[test]
+fn a_respawn_does_not_pass_over_a_new_provider_and_a_correction_names_the_error() {
+    let mut bench = Bench::active(&["a"]);
+    bench.dispatch("a");
+    bench.tell("worker-1", Fact::TurnEnded { end: TurnEnd::Failed, reply: "too long a reply".into() });
+    bench.wait(Wait::seconds(1));
+    assert!(bench.turns("worker-1")[1].contains("> too long a reply"));
+    bench.team.tasks[&nightcrew_core::ids::TaskId("a".into())].spec.provider = Some("other".into());
+    let refusal = bench.ask("owner", Request::TaskRespawn { id: "a".into(), note: None }).unwrap_err();
+    assert!(refusal.message.contains("now names other") && refusal.hint.contains("task dispatch a"));
+}

@@ -18,7 +18,7 @@ use super::{
     run::Run,
 };
 use crate::{
-    Result,
+    Result, dashboard,
     output::{Output, indented, io_failure},
     places::Places,
     wire::client::Client,
@@ -31,7 +31,10 @@ const SCRIPTS: [(&str, &str); 3] = [
     ("plan.toml", include_str!("plan.toml")),
 ];
 
-pub fn run(output: Output) -> Result<ExitCode> {
+pub fn run(output: Output, in_dashboard: bool) -> Result<ExitCode> {
+    if in_dashboard && !(super::has_terminal() && dashboard::can_be_drawn()) {
+        return Err(Code::NoTerminal.because("The dashboard needs a terminal.", "Use `nightcrew demo`."));
+    }
     let failed = || io_failure("The demo's scratch folder cannot be made");
     let scratch = tempfile::Builder::new()
         .prefix("nightcrew-demo-")
@@ -46,10 +49,19 @@ pub fn run(output: Output) -> Result<ExitCode> {
         [("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1")]
             .map(|(name, value)| (name.into(), value.into())),
     );
+    environment.insert("DEMO_PAUSE".into(), if in_dashboard { "3" } else { "0.3" }.into());
     lay_out(&places, &repository, &environment)
         .map_err(io_failure("The demo needs git, and a folder that it can write"))?;
 
-    let client = Client { home: places.home.clone(), team: None, token: None };
+    let client = Client { home: places.home.clone(), team: None, token: None, folder: None };
+    if in_dashboard {
+        let shown = start(&client, &places, &repository, &environment).and_then(|_| dashboard::run(&places, &client));
+        daemon::stop(&client, true)?;
+        fs::remove_dir_all(places.home.path()).map_err(io_failure("The demo's state cannot be removed"))?;
+        let words = format!("The agents were scripted. The repository is kept in {}", repository.display());
+        output.show(&json!({"repository": repository}), |_| words);
+        return shown.map(|()| ExitCode::SUCCESS);
+    }
     let interrupted = client.clone();
     follow::on_interrupt(move || drop(daemon::stop(&interrupted, true)))?;
     let ending = play(&client, &places, &repository, &environment, output);
@@ -73,6 +85,10 @@ pub fn run(output: Output) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn start(client: &Client, places: &Places, repository: &Path, environment: &Environment) -> Result<TeamView> {
+    client.call(Request::Run(Box::new(Run::for_goal(GOAL).new_team(places, repository, environment.clone())?)))
+}
+
 fn play(
     client: &Client,
     places: &Places,
@@ -80,8 +96,7 @@ fn play(
     environment: &Environment,
     output: Output,
 ) -> Result<Ending> {
-    let new = Run::for_goal(GOAL).new_team(places, repository, environment.clone())?;
-    let team: TeamView = client.call(Request::Run(Box::new(new)))?;
+    let team = start(client, places, repository, environment)?;
     let follower = Follower::new(client, &team, output);
     follower.say(&format!(
         "The agents in this demo are scripted: shell scripts, with no model. The daemon, terminals, lanes, gates and\n\

@@ -2,7 +2,13 @@
 set -eu
 messages=$(cat)
 mkdir -p lib tests
-sleep 1 # so that there is time to watch
+step() {
+    printf '\033[1m* %s\033[0m\n' "$1" >&2
+    sleep "$DEMO_PAUSE" # so that there is time to watch
+}
+step "Reading the messages"
+printf '%s\n' "$messages" | sed -n '/\] \(brief\|bounce\) from /,$p' | sed -n '2,12s/^/  /p' >&2
+step "Writing the code and its test"
 
 case $NIGHTCREW_TASK:$messages in
 csv:*"] bounce from "*)
@@ -60,6 +66,7 @@ END
     ;;
 esac
 
+step "Committing: $summary"
 git add -A
 git commit -qm "$summary"
 nightcrew report done --summary "$summary (scripted)"

@@ -108,6 +108,16 @@ async fn examine(session: &Session, folder: &Path) -> Vec<Finding> {
                 Finding::ok("config", format!("the default provider is {}", settings.provider)),
                 disk(session, &settings),
             ]);
+            let leader = settings.cast(nightcrew_core::state::Role::Orchestrator, None).0;
+            if !settings.providers[&leader].tools {
+                let fix = "Make it the worker_provider instead, or run with --orchestrator owner.";
+                findings.push(Finding::new(
+                    Verdict::Problem,
+                    "config",
+                    format!("{leader} has no tools, and cannot be an Orchestrator"),
+                    fix,
+                ));
+            }
             findings.extend(agents::examine(&settings, repository.as_deref(), folder, &environment).await);
         }
     }

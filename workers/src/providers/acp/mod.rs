@@ -52,6 +52,7 @@ pub(super) struct Acp {
     session: String,
     is_ready: bool,
     has_history: bool,
+    is_loaded: bool,
     /// The deliveries that a loaded session already holds.
     replayed: BTreeSet<String>,
     pending: Option<(String, String)>,
@@ -76,6 +77,7 @@ impl Acp {
             session: agent.session.clone(),
             is_ready: false,
             has_history: false,
+            is_loaded: false,
             replayed,
             pending: None,
             last_delivery: String::new(),

@@ -23,7 +23,9 @@ fn is_ours(call: &ToolCallUpdate) -> bool {
 pub(super) fn allows(agent: &Agent, folder: &Path, call: &ToolCallUpdate) -> Option<bool> {
     let places = call.fields.locations.as_deref().unwrap_or_default();
     let is_inside = |path: &Path| {
-        folder.join(path).starts_with(folder) && path.components().all(|part| part != Component::ParentDir)
+        folder.join(path).starts_with(folder)
+            && path.components().all(|part| part != Component::ParentDir)
+            && !folder.join(path).starts_with(folder.join(".git"))
     };
     Some(match call.fields.kind.unwrap_or_default() {
         _ if !agent.has_tools => false,

@@ -61,6 +61,7 @@ impl Acp {
                 tab.tell(Fact::Waiting { what });
             }
             (Call::Load, Ok(answer)) => {
+                self.is_loaded = true;
                 if !self.has_history {
                     tab.tell(Fact::Dropped);
                 }
@@ -78,6 +79,13 @@ impl Acp {
                 self.choose_model(tab, session.config_options);
             }
             (Call::Model, Ok(_)) => self.get_ready(tab),
+            (Call::Model, Err(failure)) => {
+                let model = tab.spec.agent.model.as_deref().unwrap_or_default();
+                return Err(format!(
+                    "would not take the model {model} ({:.600}); name one that it offers, or none",
+                    failure.message
+                ));
+            }
             (_, Err(failure)) => return Err(format!("refused a request ({call:?}): {:.600}", failure.message)),
         }
         Ok(())

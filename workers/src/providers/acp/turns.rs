@@ -112,7 +112,7 @@ impl Acp {
                     return;
                 };
                 // A loaded session's first total covers earlier launches too, so that turn's own cost stays unknown.
-                let before = self.cost.replace(total).or((!self.has_history).then_some(0));
+                let before = self.cost.replace(total).or((!self.is_loaded && !self.has_history).then_some(0));
                 if let Some(new) =
                     before.map(|before| total.saturating_sub(before)).filter(|new| *new > 0 && self.is_ready)
                 {

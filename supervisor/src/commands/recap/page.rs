@@ -1,0 +1,105 @@
+//! A recap as one page. Places in its charts are percentages, so their text keeps its size on a phone.
+
+use jiff::{Timestamp, tz::TimeZone};
+use nightcrew_core::{
+    api::{
+        EventKind,
+        recap::{RecapView, Spent, Stretch, TeamRecap, Track},
+    },
+    state::Measure,
+};
+use nightcrew_schedules::Wait;
+use serde_json::{Value, json};
+
+use super::story::{Story, time};
+use crate::output::{brief, counted, safe};
+
+struct Axis {
+    from: Timestamp,
+    to: Timestamp,
+}
+
+impl Axis {
+    /// Both charts of a Team share it.
+    fn of(team: &TeamRecap) -> Option<Self> {
+        let stretches = team.timeline.iter().flat_map(|track| &track.stretches);
+        let times =
+            stretches.flat_map(|stretch| [stretch.from, stretch.to]).chain(team.spend.iter().map(|spent| spent.at));
+        Some(Self { from: times.clone().min()?, to: times.max()? })
+    }
+
+    fn place(&self, at: Timestamp) -> f64 {
+        let since = |at: Timestamp| Wait::spanning(self.from, at).as_millis() as f64;
+        (since(at) / since(self.to).max(1.0) * 1e4).round() / 100.0
+    }
+
+    fn labels(&self, zone: &TimeZone) -> Vec<String> {
+        let length = self.to.duration_since(self.from);
+        let format = match length.as_mins() {
+            ..10 => "%T",
+            10..8640 => "%a %R",
+            _ => "%b %d",
+        };
+        [self.from, self.from + length / 2, self.to].map(|at| time(at, zone, format)).into()
+    }
+}
+
+pub fn html(recap: &RecapView, zone: &TimeZone) -> String {
+    let charts = |team: &TeamRecap| {
+        let axis = Axis::of(team)?;
+        let tracks: Vec<Value> = team.timeline.iter().map(|each| track(each, &axis)).collect();
+        Some(json!({"labels": axis.labels(zone), "tracks": tracks, "spend": spend(team, &axis)}))
+    };
+    let context =
+        json!({"story": Story::of(recap, zone), "charts": recap.teams.iter().map(charts).collect::<Vec<_>>()});
+    // The name's ending is what makes every value be escaped.
+    let page = minijinja::Environment::new().render_named_str(
+        "page.html",
+        include_str!("page.html"),
+        minijinja::value::Serde(context),
+    );
+    safe(&page.expect("the template is a constant"))
+}
+
+fn track(track: &Track, axis: &Axis) -> Value {
+    let length = |stretch: &Stretch| Wait::spanning(stretch.from, stretch.to);
+    let bar = |stretch: &Stretch| {
+        let (left, right) = (axis.place(stretch.from), axis.place(stretch.to));
+        let (mark, ending) = match stretch.ended_by {
+            Some(EventKind::TaskLanded) => ("landed", ", landed"),
+            Some(EventKind::TaskBounced) => ("setback", ", bounced"),
+            Some(EventKind::TaskBlocked) => ("setback", ", blocked"),
+            Some(EventKind::TaskFailed) => ("setback", ", failed"),
+            Some(EventKind::TaskRespawned) => ("setback", ", respawned"),
+            Some(EventKind::TaskCancelled | EventKind::TaskReleased) => ("setback", ", given up"),
+            Some(_) => ("", ""),
+            None => ("", " so far"),
+        };
+        let tip = format!("Attempt {}: {} for {}{ending}", stretch.attempt, stretch.stage, length(stretch).rounded());
+        json!({"left": left, "right": right, "width": format!("{:.2}", (right - left).max(0.3)), "stage": stretch.stage, "mark": mark, "tip": tip})
+    };
+    let attempts: Vec<Value> = track
+        .stretches
+        .chunk_by(|one, next| one.attempt == next.attempt)
+        .map(|stretches| stretches.iter().map(bar).collect())
+        .collect();
+    let whole = Wait::millis(track.stretches.iter().map(|stretch| length(stretch).as_millis()).sum()).rounded();
+    let note =
+        if attempts.len() > 1 { format!("{}, {whole}", counted(attempts.len(), "attempt")) } else { whole.to_string() };
+    json!({"task": track.task, "title": brief(&track.title), "note": note, "attempts": attempts})
+}
+
+/// Cost where every turn has one, and else tokens.
+fn spend(team: &TeamRecap, axis: &Axis) -> Option<Value> {
+    let last = team.spend.last()?;
+    let (measure, amount): (_, fn(&Spent) -> u64) =
+        match last.cost.0 > 0 && (team.usage.turns_without_cost == 0 || last.tokens == 0) {
+            true => (Measure::Cost, |spent| spent.cost.0),
+            false => (Measure::Tokens, |spent| spent.tokens),
+        };
+    let step = |spent: &Spent| {
+        format!("H{}V{:.2}", axis.place(spent.at), 100.0 - amount(spent) as f64 / amount(last).max(1) as f64 * 100.0)
+    };
+    let path = format!("M0 100{}H100", team.spend.iter().map(step).collect::<String>());
+    Some(json!({"path": path, "top": measure.show(amount(last))}))
+}

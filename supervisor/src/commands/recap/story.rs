@@ -1,0 +1,156 @@
+//! A recap in words, for the terminal and for the page. What needs the owner comes first.
+
+use jiff::{Timestamp, tz::TimeZone};
+use nightcrew_core::api::{
+    EventKind,
+    recap::{Happening, Landed, RecapView, Standing, TeamRecap},
+    view::NoticeView,
+};
+use serde::Serialize;
+
+use crate::output::counted;
+
+#[derive(Serialize)]
+pub struct Story {
+    pub period: String,
+    pub headline: String,
+    pub needs_owner: bool,
+    pub parked: Vec<String>,
+    pub chapters: Vec<Chapter>,
+}
+
+#[derive(Serialize)]
+pub struct Chapter {
+    pub name: String,
+    pub standing: String,
+    pub goal: String,
+    pub sections: Vec<Section>,
+}
+
+#[derive(Serialize)]
+pub struct Section {
+    pub title: &'static str,
+    /// A class of the page.
+    pub tone: &'static str,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Entry {
+    pub time: String,
+    pub about: String,
+    pub commit: String,
+    pub head: String,
+    pub body: String,
+}
+
+impl Entry {
+    fn of(text: &str) -> Self {
+        let (head, body) = text.split_once('\n').unwrap_or((text, ""));
+        Self { head: head.trim_end().to_owned(), body: body.trim_end().to_owned(), ..Self::default() }
+    }
+}
+
+pub fn time(at: Timestamp, zone: &TimeZone, format: &str) -> String {
+    at.to_zoned_datetime(zone.clone()).strftime(format).to_string()
+}
+
+impl Story {
+    pub fn of(recap: &RecapView, zone: &TimeZone) -> Self {
+        let sum = |count: fn(&TeamRecap) -> usize| recap.teams.iter().map(count).sum::<usize>();
+        let waiting = sum(|team| team.notices.len() + team.moves.len()) + recap.parked.len();
+        let tally = format!(
+            "{} landed, {} blocked or failed, {} under way.",
+            counted(sum(|team| team.landed.iter().filter(|landed| landed.merge.is_some()).count()), "task"),
+            sum(|team| team.failed.len()),
+            sum(|team| team.under_way.len()),
+        );
+        let headline = match waiting {
+            0 if recap.teams.is_empty() => {
+                "Nothing has happened. To look further back: `nightcrew recap --since 168h`".into()
+            }
+            0 => format!("Nothing needs you. {tally}"),
+            1 => format!("1 thing needs you. {tally}"),
+            _ => format!("{waiting} things need you. {tally}"),
+        };
+        let is_long = recap.until.duration_since(recap.since).as_hours() > 6 * 24;
+        let when = |at: Timestamp| time(at, zone, if is_long { "%F %R" } else { "%a %R" });
+        Self {
+            period: format!(
+                "From {} to {}",
+                time(recap.since, zone, "%a %F %R"),
+                time(recap.until, zone, "%a %F %R %Z")
+            ),
+            headline,
+            needs_owner: waiting > 0,
+            parked: recap.parked.iter().map(|parked| parked.as_notice().text).collect(),
+            chapters: recap.teams.iter().map(|team| chapter(team, &when)).collect(),
+        }
+    }
+}
+
+fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
+    let happened = |each: &Happening| Entry {
+        time: when(each.at),
+        about: each.about.clone().unwrap_or_default(),
+        ..Entry::of(&each.text)
+    };
+    let standing = |each: &Standing| Entry {
+        about: each.task.to_string(),
+        ..Entry::of(&format!("{}: {}", each.status, each.detail))
+    };
+    let notice = |each: &NoticeView| Entry { time: when(each.at), about: each.id.clone(), ..Entry::of(&each.text) };
+    let landed = |each: &Landed| Entry {
+        time: when(each.at),
+        about: each.task.to_string(),
+        commit: each.merge.as_ref().map(|merge| format!("{merge:.10}")).unwrap_or_default(),
+        head: each.title.clone(),
+        body: each.overridden.iter().map(|reason| format!("Accepted over red checks: {reason}\n")).collect::<String>()
+            + &each.summary,
+    };
+    let release = team.release.iter().filter(|release| !release.ok);
+    let release = release.map(|release| Entry::of(&format!("The release gate is red.\n{}", release.note)));
+    let moves = team.moves.iter().map(|text| Entry::of(text));
+    let mail = (team.messages > 0)
+        .then(|| Entry::of(&format!("{} came: `nightcrew inbox`", counted(team.messages, "message"))));
+    let sections: [(_, _, Vec<Entry>); 9] = [
+        ("Needs you", "needs", moves.chain(team.notices.iter().map(notice)).collect()),
+        ("Blocked or failed", "bad", team.failed.iter().map(standing).chain(release).collect()),
+        ("Landed", "good", team.landed.iter().map(landed).collect()),
+        ("Under way", "", team.under_way.iter().map(standing).collect()),
+        ("Setbacks", "", team.setbacks.iter().map(happened).collect()),
+        ("Restarts and timeouts", "", team.incidents.iter().map(happened).collect()),
+        (
+            "Curator rounds",
+            "",
+            team.rounds.iter().map(|round| Entry { about: failed(round), ..happened(round) }).collect(),
+        ),
+        ("Inbox", "", Vec::from_iter(mail)),
+        ("Time and cost", "", spending(team)),
+    ];
+    let sections = sections.into_iter().filter(|(.., entries)| !entries.is_empty());
+    Chapter {
+        name: team.name.clone(),
+        standing: format!(
+            "{}plan {}, {} of {} landed on {} in {}",
+            if team.closed { "closed, " } else { "" },
+            team.state,
+            team.tasks_landed,
+            team.tasks,
+            team.destination,
+            team.repository.display()
+        ),
+        goal: team.goal.clone(),
+        sections: sections.map(|(title, tone, entries)| Section { title, tone, entries }).collect(),
+    }
+}
+
+fn failed(round: &Happening) -> String {
+    if round.kind == EventKind::RoundFailed { "FAILED".into() } else { String::new() }
+}
+
+fn spending(team: &TeamRecap) -> Vec<Entry> {
+    let period = (team.usage != team.total.usage).then(|| format!("In this period: {}", team.usage));
+    let whole = crate::commands::budget::words(&team.total);
+    period.iter().map(String::as_str).chain(whole.lines()).map(Entry::of).collect()
+}

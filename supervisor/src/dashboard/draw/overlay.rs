@@ -1,0 +1,95 @@
+//! Sheets and forms. Only the newest is drawn.
+
+use ratatui::{
+    buffer::Buffer,
+    layout::{Constraint, Margin, Position, Rect},
+    widgets::{Clear, Widget},
+};
+use textwrap::core::display_width;
+use tui_input::Input;
+
+use super::frame;
+use crate::{
+    dashboard::{
+        app::{App, Drawn, Overlay, Sheet, Target},
+        form::Form,
+        text::{BAD, BUSY, FAINT, PLAIN, STRONG, span},
+    },
+    output::safe,
+};
+
+const NARROW: u16 = 76;
+
+pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Option<Position> {
+    match app.overlays.last_mut()? {
+        Overlay::Form(own) => form(own, &mut app.drawn, area, buffer),
+        Overlay::Sheet(own) => {
+            app.drawn.page = sheet(own, area, buffer);
+            None
+        }
+    }
+}
+
+fn clear(area: Rect, buffer: &mut Buffer) {
+    // A wide letter that begins just left of it would cover its border.
+    for y in (area.top()..area.bottom()).filter(|_| area.x > 0) {
+        if display_width(buffer[(area.x - 1, y)].symbol()) > 1 {
+            buffer[(area.x - 1, y)].reset();
+        }
+    }
+    Clear.render(area, buffer);
+}
+
+/// Returns how many rows show.
+fn sheet(sheet: &mut Sheet, area: Rect, buffer: &mut Buffer) -> usize {
+    let width = if sheet.is_wide { area.width } else { NARROW.min(area.width) };
+    if sheet.rows.0 != width {
+        sheet.rows = (width, sheet.text.wrapped(width - 4, usize::MAX));
+    }
+    let rows = &sheet.rows.1;
+    let height = if sheet.is_wide { area.height } else { (rows.len() + 2).min(area.height.into()) as u16 };
+    let place = area.centered(Constraint::Length(width), Constraint::Length(height));
+    clear(place, buffer);
+    let inside = frame(&sheet.title, if sheet.is_refusal { BAD } else { BUSY }, place, buffer).inner(Margin::new(1, 0));
+    let shown = usize::from(inside.height);
+    sheet.top = sheet.top.min(rows.len().saturating_sub(shown));
+    rows[sheet.top..].iter().zip(inside.rows()).for_each(|(line, row)| line.render(row, buffer));
+    if rows.len() > shown {
+        let position = span(format!(" {} of {} lines ", sheet.top + shown, rows.len()), PLAIN);
+        position.into_right_aligned_line().render(Rect { y: inside.bottom(), height: 1, ..inside }, buffer);
+    }
+    shown
+}
+
+fn form(form: &Form, drawn: &mut Drawn, area: Rect, buffer: &mut Buffer) -> Option<Position> {
+    let place = area.centered(Constraint::Length(NARROW), Constraint::Length(form.fields.len() as u16 * 2 + 2));
+    clear(place, buffer);
+    let inside = frame(&form.title, BUSY, place, buffer).inner(Margin::new(1, 0));
+    let (mut rows, mut cursor) = (inside.rows(), None);
+    for (index, (label, input)) in form.fields.iter().enumerate() {
+        let (above, row) = (rows.next()?, rows.next()?);
+        span(label, if index == form.focus { STRONG } else { FAINT }).render(above, buffer);
+        let (before, after) = around_cursor(input, usize::from(row.width) - 3);
+        buffer.set_stringn(row.x, row.y, format!("> {before}{after}"), row.width.into(), PLAIN);
+        cursor =
+            cursor.or((index == form.focus).then(|| Position::new(row.x + 2 + display_width(&before) as u16, row.y)));
+        drawn.targets.push((above.union(row), Target::Field(index)));
+    }
+    cursor
+}
+
+/// As much before the cursor as fits, and what follows it.
+fn around_cursor(input: &Input, width: usize) -> (String, String) {
+    let shown =
+        |letter: char| if letter == '\n' { "↵".to_owned() } else { safe(&letter.to_string()).replace('\t', " ") };
+    let value = input.value();
+    let (before, after) =
+        value.split_at(value.char_indices().nth(input.cursor()).map_or(value.len(), |(index, _)| index));
+    let mut used = 0;
+    let fits = |letter: &String| {
+        used += display_width(letter);
+        used <= width
+    };
+    let before: Vec<String> = before.chars().rev().map(shown).take_while(fits).collect();
+    (before.into_iter().rev().collect(), after.chars().take(width).map(shown).collect())
+}

@@ -1,0 +1,144 @@
+//! What needs the owner: notices, and Teams in which it is the owner's move.
+
+use nightcrew_core::api::{
+    Request,
+    view::{NoticeView, ParkedView, TeamView},
+};
+use ratatui::{layout::Constraint, text::Span};
+
+use super::Page;
+use crate::{
+    dashboard::{
+        app::Row,
+        errands::Errand,
+        feed::World,
+        form::{Form, Purpose},
+        offers::{Action, Offer, confirm, offer},
+        text::{BAD, Clock, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span},
+    },
+    output::counted,
+};
+
+const FIRST_STEPS: &str = "
+Press n and give a goal. An Orchestrator plans it, Workers do the tasks, and tested work lands on your branch.
+
+In a shell, `nightcrew doctor` checks your agent programs, and `nightcrew demo --dashboard` shows a run with scripted ones.";
+
+pub enum Need<'a> {
+    Notice(NoticeView),
+    Moves(&'a TeamView),
+}
+
+/// Oldest first, so that a new one moves none that is being read.
+pub fn all(world: &World) -> Vec<Need<'_>> {
+    let (teams, parked) = (&world.status.teams, world.status.parked.iter().map(ParkedView::as_notice));
+    let mut notices: Vec<NoticeView> = teams.iter().flat_map(|team| team.notices.clone()).chain(parked).collect();
+    notices.sort_by_key(|notice| notice.at);
+    notices
+        .into_iter()
+        .map(Need::Notice)
+        .chain(teams.iter().filter(|team| !team.moves.is_empty()).map(Need::Moves))
+        .collect()
+}
+
+pub struct Needs<'a> {
+    pub all: Vec<Need<'a>>,
+    pub world: &'a World,
+}
+
+fn answer(notice: &NoticeView, choice: &str) -> Action {
+    let request = Request::NoticeAnswer { id: notice.id.clone(), choice: choice.into(), text: None };
+    let errand = Errand::Call { team: None, request, done: format!("Answered {} with {choice}.", notice.id) };
+    match choice {
+        "decide" => Action::Form(Form::new(Purpose::Decide { notice: notice.id.clone() })),
+        // These cannot be taken back.
+        "allow" => confirm("allow", &notice.text, errand),
+        "restart" => confirm("restart", &notice.text, errand),
+        "extend" => confirm("extend", &notice.text, errand),
+        _ => Action::Errand(errand),
+    }
+}
+
+impl Page for Needs<'_> {
+    fn title(&self) -> String {
+        "Needs you".into()
+    }
+
+    fn head(&self, _: &Clock) -> Text {
+        match (self.all.is_empty(), self.world.status.teams.is_empty()) {
+            (true, true) => Text::default().with("No Team is at work.", STRONG).with(FIRST_STEPS, PLAIN),
+            (true, false) => Text::default()
+                .with("Nothing needs you.", GOOD)
+                .with("\nPress R for what has happened in the last day.", PLAIN),
+            _ => Text::default(),
+        }
+    }
+
+    fn names(&self) -> Vec<String> {
+        let name = |need: &Need| match need {
+            Need::Notice(notice) => notice.id.clone(),
+            Need::Moves(team) => team.id.0.clone(),
+        };
+        self.all.iter().map(name).collect()
+    }
+
+    fn columns(&self, width: u16) -> Vec<Constraint> {
+        vec![
+            Constraint::Length(1),
+            Constraint::Length((width / 5).min(24)),
+            Constraint::Fill(1),
+            Constraint::Length(10),
+        ]
+    }
+
+    fn cells(&self, place: usize, clock: &Clock) -> Vec<Span<'static>> {
+        match &self.all[place] {
+            Need::Notice(notice) => vec![
+                span("!", BAD.bold()),
+                span(&notice.team, STRONG),
+                span(&notice.text, PLAIN),
+                span(clock.ago(notice.at), FAINT),
+            ],
+            Need::Moves(team) => vec![
+                span("→", WAITS),
+                span(&team.name, STRONG),
+                span(&team.moves[0], PLAIN),
+                span(counted(team.moves.len(), "move"), FAINT),
+            ],
+        }
+    }
+
+    fn detail(&self, place: usize, clock: &Clock) -> Text {
+        let notice = match &self.all[place] {
+            Need::Moves(team) => {
+                return Text::default()
+                    .with(format!("Your move in {}", team.name), STRONG)
+                    .with(team.moves.join("\n"), PLAIN);
+            }
+            Need::Notice(notice) => notice,
+        };
+        let choice = |(index, choice): (usize, &String)| {
+            format!(
+                "[{}] {choice}{}   ",
+                index + 1,
+                if notice.proposed.as_ref() == Some(choice) { " (proposed)" } else { "" }
+            )
+        };
+        let choices: String = notice.choices.iter().enumerate().map(choice).collect();
+        let text = Text::default().with(format!("{}, {}", notice.id, clock.date(notice.at)), FAINT);
+        text.with(choices, STRONG).with(format!("\n{}", notice.text), PLAIN)
+    }
+
+    fn offers(&self, place: usize) -> Vec<Offer> {
+        let go_to = |team: &TeamView| offer('t', "to its Team", Action::Select(Row::Team(team.id.clone())));
+        match self.all.get(place) {
+            Some(Need::Notice(notice)) => {
+                let choices =
+                    notice.choices.iter().zip('1'..).map(|(choice, key)| offer(key, choice, answer(notice, choice)));
+                choices.chain(self.world.status.teams.iter().find(|team| team.name == notice.team).map(go_to)).collect()
+            }
+            Some(Need::Moves(team)) => vec![go_to(team)],
+            None => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The owner's terminal, for as long as the dashboard has it.
+
+use std::{
+    env,
+    io::{self, BufWriter, Stdout, Write},
+    panic,
+    sync::Once,
+    thread,
+};
+
+use nightcrew_workers::holder::viewer::TakenOver;
+use ratatui::{
+    backend::{Backend, CrosstermBackend},
+    buffer::Buffer,
+    layout::{Position, Rect},
+    style::Color,
+};
+use termina::{Event, Parser};
+
+/// Clicks and the wheel, pasted text as one piece, and no wrapping where the terminal takes a letter to be wider.
+const MODES: &str = "\x1b[?1000h\x1b[?1006h\x1b[?2004h\x1b[?7l";
+/// Terminals that do not know their size say zero.
+const USUAL: Rect = Rect::new(0, 0, 80, 24);
+
+pub struct Screen {
+    backend: CrosstermBackend<BufWriter<Stdout>>,
+    shown: (Buffer, Option<Position>),
+    parser: Parser,
+    has_colour: bool,
+    _terminal: TakenOver,
+}
+
+impl Screen {
+    pub fn open() -> io::Result<Self> {
+        static HOOK: Once = Once::new();
+        // The message would go with the alternate screen. Unwinding does the rest.
+        HOOK.call_once(|| {
+            let usual = panic::take_hook();
+            panic::set_hook(Box::new(move |panicked| {
+                if thread::current().name() == Some("main") {
+                    let _ = io::stderr().write_all(b"\x1b[?1049l");
+                }
+                usual(panicked);
+            }));
+        });
+        let mut screen = Self {
+            _terminal: TakenOver::new()?,
+            backend: CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout())),
+            shown: Default::default(),
+            parser: Parser::default(),
+            has_colour: env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        };
+        screen.backend.write_all(MODES.as_bytes())?;
+        Ok(screen)
+    }
+
+    /// Writes the cells that have changed, and nothing at all if none has.
+    pub fn show(&mut self, draw: impl FnOnce(&mut Buffer) -> Option<Position>) -> io::Result<()> {
+        let area =
+            Some(Rect::from((Position::ORIGIN, self.backend.size()?))).filter(|area| !area.is_empty()).unwrap_or(USUAL);
+        let mut buffer = Buffer::empty(area);
+        let cursor = draw(&mut buffer);
+        if !self.has_colour {
+            buffer.content.iter_mut().for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
+        }
+        if self.shown.0.area != area {
+            self.backend.clear()?;
+            self.shown.0 = Buffer::empty(area);
+        }
+        if (&self.shown.0, self.shown.1) != (&buffer, cursor) {
+            self.backend.hide_cursor()?;
+            self.backend.draw(self.shown.0.diff(&buffer).into_iter())?;
+            if let Some(cursor) = cursor {
+                self.backend.set_cursor_position(cursor)?;
+                self.backend.show_cursor()?;
+            }
+            self.shown = (buffer, cursor);
+        }
+        Backend::flush(&mut self.backend)
+    }
+
+    pub fn forget(&mut self) -> io::Result<()> {
+        self.shown = Default::default();
+        self.backend.write_all(MODES.as_bytes())
+    }
+
+    /// `None` once the terminal is gone.
+    pub fn read_keys(&mut self) -> Option<Vec<Event>> {
+        let mut buffer = [0; 1024];
+        let length = nix::unistd::read(io::stdin(), &mut buffer).ok().filter(|length| *length > 0)?;
+        self.parser.parse(&buffer[..length], length == buffer.len());
+        Some(std::iter::from_fn(|| self.parser.pop()).collect())
+    }
+}

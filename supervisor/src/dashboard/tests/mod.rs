@@ -1,0 +1,180 @@
+//! Each view as it is drawn. `INSTA_UPDATE=always cargo test dashboard` rewrites the snapshots.
+
+mod world;
+
+use std::time::Duration;
+
+use insta::assert_snapshot;
+use jiff::tz::TimeZone;
+use nightcrew_core::{api::Code, ids::TeamId};
+use proptest::{collection::vec, prelude::*, test_runner::TestRunner};
+use ratatui::{buffer::Buffer, layout::Rect};
+use serde_json::{from_value, json};
+use textwrap::core::display_width;
+
+use super::{
+    app::{App, Row, Wish},
+    draw,
+    feed::{News, World},
+    keys,
+    text::Clock,
+    watch::Picture,
+};
+
+const HOSTILE: &str = " \x1b[2J\x1b]0;x\x07\r\t世界世界👩‍👩‍👧 \u{202e}<b>e\u{301}\0";
+
+struct View {
+    app: App,
+    size: (u16, u16),
+    next_tick: Option<Duration>,
+}
+
+impl View {
+    fn of(world: World) -> Self {
+        Self { app: App::new(world, None, "/home/owner/shop".into()), size: (80, 24), next_tick: None }
+    }
+
+    fn night() -> Self {
+        Self::of(world::night(""))
+    }
+
+    fn at(mut self, row: Row) -> Self {
+        self.app.select(row);
+        self
+    }
+
+    fn buffer(&mut self) -> Buffer {
+        let (mut buffer, clock) =
+            (Buffer::empty(Rect::new(0, 0, self.size.0, self.size.1)), Clock::new(world::now(), TimeZone::UTC));
+        draw::all(&mut self.app, Some(&Picture::Last("Reading src/csv.rs\n> ".into())), &clock, &mut buffer);
+        self.next_tick = clock.next_tick();
+        buffer
+    }
+
+    fn text(&mut self) -> String {
+        let buffer = self.buffer();
+        let row = |cells: &[ratatui::buffer::Cell]| {
+            let mut text = String::new();
+            for (x, cell) in cells.iter().enumerate() {
+                text += if display_width(&text) <= x { cell.symbol() } else { "" };
+            }
+            text.trim_end().to_owned() + "\n"
+        };
+        buffer.content.chunks(self.size.0.into()).map(row).collect()
+    }
+
+    fn press(mut self, keys: &str) -> Self {
+        let mut parser = termina::Parser::default();
+        parser.parse(keys.as_bytes(), false);
+        while let Some(event) = parser.pop() {
+            self.buffer();
+            keys::handle(&mut self.app, event);
+        }
+        self
+    }
+}
+
+fn export() -> Row {
+    Row::Team(TeamId("export".into()))
+}
+
+#[test]
+fn each_view() {
+    let search = || TeamId("search".into());
+    assert_snapshot!("empty", View::of(world::empty()).text());
+    assert_snapshot!("needs_you", View::night().text());
+    assert_snapshot!("inbox", View::night().press("j").text());
+    assert_snapshot!("workspace", View::night().press("jj").text());
+    assert_snapshot!("underway", View::night().at(export()).text());
+    assert_snapshot!("underway_wide", View { size: (160, 50), ..View::night() }.at(export()).text());
+    assert_snapshot!("task_in_full", View::night().at(export()).press("\r\r").text());
+    assert_snapshot!("fallback_and_limit", View::night().at(Row::Team(search())).text());
+    assert_snapshot!("worker", View::night().at(export()).press("jj").text());
+    assert_snapshot!("curator", View::night().at(Row::Tab(search(), "curator".into())).text());
+    assert_snapshot!("crons", View::night().at(export()).press("jjjj").text());
+    assert_snapshot!("debt", View::night().at(Row::Debt).text());
+    assert_snapshot!("closed", View::night().press("G").text());
+    assert_snapshot!("help", View::night().at(export()).press("?").text());
+    assert_snapshot!("new_team", View::night().press("nAdd a cart").text());
+    assert_snapshot!("confirmation", View::night().at(export()).press("p").text());
+    assert_snapshot!("hostile_text", View::of(world::night(HOSTILE)).at(export()).text());
+}
+
+#[test]
+fn a_refusal_stays_until_it_is_dismissed_and_gives_back_what_was_typed() {
+    let mut view = View::night().at(export()).press("bWrong\rSee the log\r");
+    let Some(Wish::Errand(_, form)) = view.app.wishes.pop() else { panic!("nothing was sent") };
+    view.app
+        .hear(News::Outcome(Err(Code::WrongStatus.because("Task writer is done.", "See `nightcrew status`.")), form));
+    view.app.hear(News::World(Box::new(world::night(""))));
+    let mut view = view.press("jxa");
+    assert_snapshot!("refusal", view.text());
+    assert!(view.press("\r").text().contains("> See the log"));
+}
+
+#[test]
+fn what_is_new_takes_no_focus_and_pasted_text_is_no_command() {
+    let mut view = View::night().at(export()).press("\rj");
+    let mut world = world::night("");
+    let team = &mut world.status.teams[0];
+    team.plan.tasks.insert(0, from_value(world::task("new", "pending", "ready", json!({}))).unwrap());
+    team.tabs.insert(0, nightcrew_core::api::view::TabView { id: "new".into(), ..team.tabs[0].clone() });
+    view.app.hear(News::World(Box::new(world)));
+    let view = view.press("\x1b[200~Xyq\x1b[201~");
+    assert_eq!(
+        (view.app.open_task().unwrap().1.0.as_str(), &view.app.row, view.app.wishes.len()),
+        ("button", &export(), 0)
+    );
+}
+
+#[test]
+fn it_wakes_only_for_the_clocks_that_it_shows() {
+    let mut world = world::night("");
+    world.closed = Default::default();
+    let tick = |row: Row| {
+        let mut view = View::of(world.clone()).at(row);
+        view.buffer();
+        view.next_tick.map(|wait| wait.as_secs())
+    };
+    assert_eq!([tick(export()), tick(Row::Needs), tick(Row::Debt)], [Some(1), Some(60), None]);
+}
+
+#[test]
+fn a_plan_of_a_thousand_tasks_scrolls_to_either_end() {
+    let mut world = world::night("");
+    world.status.teams[0].plan.tasks = (1..=1000)
+        .map(|number| from_value(world::task(&format!("t{number}"), "pending", "ready", json!({}))).unwrap())
+        .collect();
+    let mut view = View::of(world).at(export()).press("\rGk");
+    assert!(["t1000", "999 of 1000", "Write the t999"].iter().all(|part| view.text().contains(part)));
+    assert!(view.press("g\x1b[6~").text().contains(" 8 of 1000"));
+}
+
+#[test]
+fn no_keys_size_or_text_break_the_screen() {
+    let single = "jjjkhl\r\r\t\x1bgGzJK ?!nmpabHy1t3世".chars().map(String::from);
+    let keys: Vec<String> =
+        single.chain(["\x1b[6~", "\x1b[<0;9;9M", "\x1b[<0;45;3M", "\x1b[<65;45;9M"].map(String::from)).collect();
+    let keys = [keys, vec![format!("\x1b[200~{HOSTILE}\n{HOSTILE}\x1b[201~")]].concat();
+    let steps = vec((prop::sample::select(keys), 1..130_u16, 1..40_u16), 12);
+    let world = world::night(&HOSTILE.repeat(6));
+    let check = |steps: Vec<(String, u16, u16)>| {
+        let mut view = View::of(world.clone());
+        for (key, width, height) in steps {
+            view = View { size: (width, height), ..view }.press(&key);
+            let text = view.text();
+            prop_assert!(
+                !text.contains(|letter: char| letter != '\n' && letter.is_control() || letter == '\u{202e}'),
+                "{text}"
+            );
+            let framed = text
+                .lines()
+                .skip(1)
+                .take(usize::from(height).saturating_sub(2))
+                .filter(|_| width >= 40 && height >= 10);
+            prop_assert!(framed.into_iter().all(|line| line.ends_with(['│', '╮', '╯'])), "{text}");
+        }
+        Ok(())
+    };
+    TestRunner::deterministic().run(&steps, check).unwrap();
+}

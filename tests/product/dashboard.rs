@@ -1,0 +1,183 @@
+//! The real dashboard on a terminal.
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::lab::{Lab, has, list, signal, terminal::Terminal, text, until};
+
+const END: &str = "G";
+const TAKE_BACK: &str = "\x1d";
+
+fn open(lab: &Lab) -> Terminal {
+    let terminal = Terminal::run(lab, "exec \"$NIGHTCREW\"");
+    terminal.await_text("? help");
+    terminal
+}
+
+impl Terminal {
+    /// Waits until the footer offers it, as a person would.
+    #[track_caller]
+    fn choose(&mut self, offer: &str) {
+        self.await_text(&format!(" {offer} "));
+        let key = offer.split(' ').next().unwrap();
+        self.press(if key == "Enter" { "\r" } else { key });
+        self.await_no_errand();
+    }
+
+    fn await_no_errand(&self) {
+        until("it is not busy", || (!self.text().contains("Working…")).then_some(()));
+    }
+
+    #[track_caller]
+    fn click(&mut self, words: &str) {
+        let screen = self.await_text(words);
+        let (row, line) = screen.lines().enumerate().find(|(_, line)| line.contains(words)).unwrap();
+        self.press(&format!("\x1b[<0;{};{}M", line[..line.find(words).unwrap()].chars().count() + 1, row + 1));
+    }
+}
+
+#[test]
+fn the_owner_watches_the_curator_answers_its_notice_closes_and_undoes() {
+    let lab = Lab::new();
+    lab.script("orchestrator", "[ $TURN != 1 ] || { nightcrew plan approve; nightcrew task dispatch a; }");
+    lab.script("a", "await never");
+    lab.script("curator", "echo Reading the digest; await verdict; nightcrew curator verdict blocked --task a --text 'Which database?' --next 1h");
+    lab.ok(&["run", "--name", "crew", "--detach", "--plan", &lab.plan_file(&["a"])]);
+    lab.await_work("worker-1");
+    let mut terminal = open(&lab);
+    has(terminal.await_text("Next Curator round in"), &["Nothing needs you", "worker-1: working"]);
+
+    terminal.choose("c Curator now");
+    terminal.choose("y begin");
+    has(terminal.await_text("● curator"), &["Underway · crew"]);
+    terminal.click("● curator");
+    let screen = terminal.await_text("Reading the digest");
+    assert!(screen.contains("curator · read-only") && !screen.contains("take over"), "{screen}");
+    terminal.press("\r?");
+    assert!(!terminal.await_text("Everywhere").contains("Ctrl-] detaches"));
+    terminal.press("?");
+    lab.mark("verdict");
+
+    terminal.click("1 thing needs you");
+    terminal.await_text("Which database?");
+    terminal.choose("3 decide");
+    terminal.press("Use \x1b[200~Postgres,\r\nq X\x1b[201~\r");
+    has(lab.turn("orchestrator", 2), &["Use Postgres,", "q X"]);
+    terminal.await_text("Decided.");
+
+    terminal.click("▾ crew");
+    terminal.choose("X close Team");
+    has(terminal.await_text("y kill and close"), &["Killed:  worker-1 (task a)"]);
+    assert_eq!(lab.ok(&["closed"]), json!([]));
+    terminal.press("y");
+    has(terminal.await_text("Closed Team crew, as c1."), &["u undoes c1 for"]);
+    terminal.choose("u undo close");
+    terminal.await_text("▾ crew");
+    assert_eq!(lab.team()["name"], "crew");
+    terminal.press("q");
+    assert_eq!(terminal.exit_code(), 0);
+}
+
+#[test]
+fn from_the_empty_state_the_owner_starts_a_team_and_takes_a_task_to_its_merge() {
+    let lab = Lab::new();
+    let mut terminal = open(&lab);
+    terminal.await_text("Press n and give a goal");
+    terminal.press("n\r\r--orchestrator owner --name crew --plan ../plan.toml\r");
+    has(terminal.await_text("Refused"), &["plan.toml"]);
+    lab.plan_file(&["a"]);
+    terminal.press("\r\r");
+    terminal.choose("A approve plan");
+    terminal.choose("y approve");
+    terminal.choose("d dispatch");
+    terminal.choose("b bounce");
+    terminal.press("Say more\rOne line\r");
+    has(lab.turn("a", 2), &["Say more", "One line"]);
+    lab.await_event("task_submitted", 2);
+    terminal.await_text("bounced by owner");
+    terminal.choose("H hold");
+    terminal.press("Thinking\r");
+    has(terminal.await_text("held: Thinking"), &["finished a", "✓ test: test -f a.txt"]);
+    terminal.choose("v diff");
+    terminal.await_text("+turn 2");
+    terminal.press("q");
+    terminal.choose("a accept");
+    terminal.choose("L land");
+    terminal.choose("y land");
+    terminal.await_text("Plan complete");
+    assert_eq!(lab.git(&["show", "main:a.txt"]), "turn 2");
+    terminal.choose("R recap");
+    terminal.await_text("1 task landed");
+}
+
+#[test]
+fn a_shell_is_watched_taken_over_and_given_back_and_its_flood_holds_no_key_up() {
+    let lab = Lab::new();
+    lab.lead(&["a"]);
+    lab.ok(&["shell", "open", "build", "--shell", "bash"]);
+    let mut terminal = open(&lab);
+    terminal.click("○ build");
+    terminal.choose("Enter take over");
+    terminal.await_text("Ctrl-] detaches");
+    terminal.press("echo $((6 * 7))q\r");
+    terminal.await_text("42q");
+    terminal.press(TAKE_BACK);
+    terminal.await_text("Enter take over");
+    terminal.await_text("│42q");
+    lab.ok(&["shell", "run", "build", "stty size", "--wait"]);
+    terminal.await_text("│36 103");
+
+    lab.ok(&["shell", "run", "build", "yes \"$(printf 'flood 世界\\033]0;title\\007')\""]);
+    terminal.await_text("flood");
+    terminal.press("?");
+    terminal.await_text("Everywhere");
+    terminal.press(&format!("?{END}"));
+    terminal.await_text("can be restored from here");
+    lab.ok(&["shell", "close", "build"]);
+}
+
+#[test]
+fn it_outlasts_the_daemon_and_finds_its_layout_again() {
+    let lab = Lab::new();
+    lab.lead(&["a"]);
+    ["one", "two"].iter().for_each(|name| drop(lab.ok(&["shell", "open", name, "--shell", "bash"])));
+    let order = || lab.ok(&["status"])["workspaces"][0]["tab_order"].take();
+    let reversed = json!(list(&order()).iter().rev().collect::<Vec<_>>());
+    let mut terminal = open(&lab);
+    terminal.click("○ two");
+    terminal.press("K");
+    until("the order is stored", || (order() == reversed).then_some(()));
+
+    lab.ok(&["daemon", "stop"]);
+    terminal.await_text("The daemon is away");
+    lab.ok(&["daemon", "start"]);
+    terminal.await_text("needs you");
+    signal(&lab.daemon(), Signal::SIGKILL);
+    lab.ok(&["plan", "pause"]);
+    let screen = terminal.await_text("paused");
+    assert!(screen.find("○ two") < screen.find("○ one"));
+    terminal.press(" q");
+    assert_eq!(terminal.exit_code(), 0);
+    open(&lab).await_text("▸ crew");
+}
+
+#[test]
+fn it_gives_the_terminal_back_when_it_is_ended_and_has_no_colour_if_asked() {
+    let lab = Lab::new();
+    lab.lead(&["a"]);
+    let script = "echo before; modes=$(stty -g); NO_COLOR=1 sh -c 'echo $$ >\"$LAB/pid\"; exec \"$NIGHTCREW\"'; \
+                  [ \"$modes\" = \"$(stty -g)\" ] && echo as it was; \"$NIGHTCREW\" | cat; read -r _";
+    let terminal = Terminal::run(&lab, script);
+    terminal.await_text("d dispatch");
+    terminal.resize(30, 8);
+    terminal.await_text("Too small");
+    terminal.resize(80, 24);
+    terminal.await_text("d dispatch");
+    let is_plain = |row: &avt::Row| row.cells().iter().all(|cell| cell.pen().foreground().is_none());
+    assert!(terminal.emulation.lock().unwrap().screen().visible_rows().all(is_plain));
+    signal(&json!(lab.read("pid").trim().parse::<u32>().unwrap()), Signal::SIGTERM);
+    has(terminal.await_text("Your move"), &["as it was", "a: is ready"]);
+    let emulation = terminal.emulation.lock().unwrap();
+    assert!(emulation.cursor().visible && !emulation.bracketed_paste_mode());
+    assert_eq!(text(&lab.team()["plan"]["state"]), "active");
+}
