@@ -3,7 +3,14 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::lab::{Lab, has, list, signal, terminal::Terminal, text, until};
+use crate::lab::{
+    Lab, has, list,
+    model::{Model, Step},
+    programs::Program,
+    signal,
+    terminal::Terminal,
+    text, until,
+};
 
 const END: &str = "G";
 const TAKE_BACK: &str = "\x1d";
@@ -18,14 +25,18 @@ impl Terminal {
     /// Waits until the footer offers it, as a person would.
     #[track_caller]
     fn choose(&mut self, offer: &str) {
-        self.await_text(&format!(" {offer} "));
+        until(offer, || {
+            Some(self.text()).filter(|text| text.contains(&format!(" {offer} ")) && !text.contains("Working…"))
+        });
         let key = offer.split(' ').next().unwrap();
         self.press(if key == "Enter" { "\r" } else { key });
-        self.await_no_errand();
     }
 
-    fn await_no_errand(&self) {
-        until("it is not busy", || (!self.text().contains("Working…")).then_some(()));
+    #[track_caller]
+    fn await_all(&self, parts: &[&str]) {
+        until(&format!("the screen shows {parts:?}"), || {
+            Some(self.text()).filter(|text| parts.iter().all(|part| text.contains(part)))
+        });
     }
 
     #[track_caller]
@@ -45,16 +56,15 @@ fn the_owner_watches_the_curator_answers_its_notice_closes_and_undoes() {
     lab.ok(&["run", "--name", "crew", "--detach", "--plan", &lab.plan_file(&["a"])]);
     lab.await_work("worker-1");
     let mut terminal = open(&lab);
-    has(terminal.await_text("Next Curator round in"), &["Nothing needs you", "worker-1: working"]);
+    terminal.await_all(&["Next Curator round in", "Nothing needs you", "worker-1: working"]);
 
     terminal.choose("c Curator now");
     terminal.choose("y begin");
-    has(terminal.await_text("● curator"), &["Underway · crew"]);
+    terminal.await_all(&["● curator", "Underway · crew"]);
     terminal.click("● curator");
-    let screen = terminal.await_text("Reading the digest");
-    assert!(screen.contains("curator · read-only") && !screen.contains("take over"), "{screen}");
+    terminal.await_all(&["Reading the digest", "curator · read-only", "o history"]);
     terminal.press("\r?");
-    assert!(!terminal.await_text("Everywhere").contains("Ctrl-] detaches"));
+    assert!(!terminal.await_text("Everywhere").contains("Enter       take over"));
     terminal.press("?");
     lab.mark("verdict");
 
@@ -67,11 +77,13 @@ fn the_owner_watches_the_curator_answers_its_notice_closes_and_undoes() {
 
     terminal.click("▾ crew");
     terminal.choose("X close Team");
-    has(terminal.await_text("y kill and close"), &["Killed:  worker-1 (task a)"]);
+    terminal.await_all(&["y kill and close", "Killed:  worker-1 (task a)"]);
     assert_eq!(lab.ok(&["closed"]), json!([]));
     terminal.press("y");
-    has(terminal.await_text("Closed Team crew, as c1."), &["u undoes c1 for"]);
+    terminal.await_all(&["Closed Team crew, as c1.", "u undoes c1 for"]);
     terminal.choose("u undo close");
+    terminal.await_all(&["Restored c1: crew.", "warning:"]);
+    terminal.press("\r");
     terminal.await_text("▾ crew");
     assert_eq!(lab.team()["name"], "crew");
     terminal.press("q");
@@ -84,7 +96,7 @@ fn from_the_empty_state_the_owner_starts_a_team_and_takes_a_task_to_its_merge() 
     let mut terminal = open(&lab);
     terminal.await_text("Press n and give a goal");
     terminal.press("n\r\r--orchestrator owner --name crew --plan ../plan.toml\r");
-    has(terminal.await_text("Refused"), &["plan.toml"]);
+    terminal.await_all(&["Refused", "plan.toml"]);
     lab.plan_file(&["a"]);
     terminal.press("\r\r");
     terminal.choose("A approve plan");
@@ -97,7 +109,7 @@ fn from_the_empty_state_the_owner_starts_a_team_and_takes_a_task_to_its_merge() 
     terminal.await_text("bounced by owner");
     terminal.choose("H hold");
     terminal.press("Thinking\r");
-    has(terminal.await_text("held: Thinking"), &["finished a", "✓ test: test -f a.txt"]);
+    terminal.await_all(&["held: Thinking", "finished a", "✓ test: test -f a.txt"]);
     terminal.choose("v diff");
     terminal.await_text("+turn 2");
     terminal.press("q");
@@ -154,7 +166,8 @@ fn it_outlasts_the_daemon_and_finds_its_layout_again() {
     terminal.await_text("needs you");
     signal(&lab.daemon(), Signal::SIGKILL);
     lab.ok(&["plan", "pause"]);
-    let screen = terminal.await_text("paused");
+    terminal.await_text("p resume");
+    let screen = terminal.text();
     assert!(screen.find("○ two") < screen.find("○ one"));
     terminal.press(" q");
     assert_eq!(terminal.exit_code(), 0);
@@ -176,8 +189,43 @@ fn it_gives_the_terminal_back_when_it_is_ended_and_has_no_colour_if_asked() {
     let is_plain = |row: &avt::Row| row.cells().iter().all(|cell| cell.pen().foreground().is_none());
     assert!(terminal.emulation.lock().unwrap().screen().visible_rows().all(is_plain));
     signal(&json!(lab.read("pid").trim().parse::<u32>().unwrap()), Signal::SIGTERM);
-    has(terminal.await_text("Your move"), &["as it was", "a: is ready"]);
+    terminal.await_all(&["Your move", "as it was", "a is ready"]);
     let emulation = terminal.emulation.lock().unwrap();
     assert!(emulation.cursor().visible && !emulation.bracketed_paste_mode());
     assert_eq!(text(&lab.team()["plan"]["state"]), "active");
+}
+
+#[test]
+#[ignore = "needs Claude Code and Codex"]
+fn the_real_interfaces_fit_a_small_pane_and_take_messages_and_keys() {
+    for program in [Program::Claude, Program::Codex] {
+        let model = Model::start(|asked| {
+            let heard = ["gamma", "beta", "alpha"].into_iter().find(|word| asked.prompt.contains(word));
+            vec![Step::Say(format!("Heard {}.", heard.unwrap_or("something else")))]
+        });
+        let lab = program.lab(&model, "[timeouts]\nlull = \"1h\"", "");
+        if program == Program::Codex {
+            let config = lab.read("owner/.codex/config.toml");
+            lab.write(
+                "owner/.codex/config.toml",
+                format!("{config}[projects.{:?}]\ntrust_level = \"trusted\"\n", lab.repo),
+            );
+        }
+        lab.ok(&["run", "alpha", "--name", "crew", "--detach"]);
+        lab.await_event("turn_ended", 1);
+        let mut terminal = open(&lab);
+        terminal.resize(80, 24);
+        terminal.press("j");
+        terminal.await_text("Heard alpha.");
+        terminal.press("mbeta\r");
+        terminal.await_text("Heard beta.");
+        lab.await_event("turn_ended", 2);
+        terminal.choose("Enter take over");
+        terminal.await_all(&["Ctrl-] detaches", "Heard beta."]);
+        terminal.press("\x1b[200~gamma\x1b[201~\r");
+        terminal.await_text("Heard gamma.");
+        terminal.press(TAKE_BACK);
+        terminal.await_all(&["Enter take over", "Heard gamma."]);
+        assert!(lab.notices().is_empty());
+    }
 }

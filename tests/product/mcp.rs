@@ -77,7 +77,7 @@ fn each_role_sees_exactly_its_own_tools() {
          task_accept task_hold task_bounce task_land tab_close team_close"
     );
     let owning = format!(
-        "{leading} run inbox tab_interrupt curator_run curator_mode budget notice_answer lane_clean workspace_close closed restore undo"
+        "{leading} run inbox recap tab_interrupt curator_run curator_mode budget notice_answer lane_clean workspace_close closed restore undo"
     );
     let table = [
         ("curator", format!("{reading} curator_verdict")),

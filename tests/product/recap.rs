@@ -56,11 +56,8 @@ fn it_tells_what_landed_what_failed_and_what_waits_also_as_a_page_and_after_a_cl
     let page = lab.read("my repo/night.html");
     has(
         &page,
-        &[
-            &told[..],
-            &["&lt;script&gt;", "&lt;img src=x&gt; 世界", "Attempt 1: review for", "Spend rises to 1800 tokens"],
-        ]
-        .concat(),
+        &[&told[..], &["&lt;script&gt;", "&lt;img src=x&gt; 世界", "Attempt 1: review for", "Spend rises to $3.00"]]
+            .concat(),
     );
     assert!(["<script", "<img", "href=", "\x1b"].iter().all(|part| !page.contains(part)));
     has(lab.refused("io", &["recap", "--html", "no/such/folder.html"]), &["no/such/folder.html"]);

@@ -12,4 +12,6 @@ pub mod socket;
 pub mod strays;
 mod terminal;
 
+pub use terminal::Decoder;
+
 pub type Environment = std::collections::BTreeMap<String, String>;

@@ -126,7 +126,7 @@ impl Task {
     }
 }
 
-pub fn headline(task: &TaskView) -> String {
+fn headline(task: &TaskView) -> String {
     let worker = task.worker.as_ref().map(|worker| format!(", with {worker}")).unwrap_or_default();
     let detail = if task.detail.is_empty() { String::new() } else { format!(": {}", task.detail) };
     format!("Task {} is {}{worker}{detail}\n", task.id, task.status)

@@ -160,7 +160,7 @@ fn close(line: &Line, team: Option<TeamId>, folder: PathBuf, closing: Closing) -
     )))
 }
 
-/// `nightcrew run` itself, with all its flags and checks.
+/// The command `run` itself, with all its flags and checks.
 fn run_command(line: &Line, names_home: bool, goal: &str, folder: &Path, flags: &[String]) -> Result<TeamView> {
     #[derive(Deserialize)]
     struct Refused {

@@ -75,6 +75,8 @@ pub enum Want {
     Everything,
     Task(Option<(TeamId, TaskId)>),
     Arrange(Request),
+    /// It is dropped once all that came before it has been done.
+    Mark(Sender<()>),
 }
 
 /// What a thread needs to call the daemon and to tell the dashboard.
@@ -138,6 +140,15 @@ impl Feed {
     }
 }
 
+/// The layout may have been changed just before leaving.
+impl Drop for Feed {
+    fn drop(&mut self) {
+        let (mark, passed) = mpsc::channel();
+        self.line.want(Want::Mark(mark));
+        let _ = passed.recv_timeout(PAUSE * 60);
+    }
+}
+
 impl AsFd for Feed {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.ear.as_fd()
@@ -183,6 +194,7 @@ fn read_when_wanted(line: &Line, wanted: &Receiver<Want>, mut world: World) {
                 Want::Status => status = true,
                 Want::Everything => (status, rest) = (true, true),
                 Want::Task(other) => task = other,
+                Want::Mark(mark) => drop(mark),
                 // The next change stores the whole layout again.
                 Want::Arrange(request) => drop(line.client.call_if_running::<Value>(request)),
             }

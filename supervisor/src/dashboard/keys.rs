@@ -191,6 +191,7 @@ fn point(app: &mut App, mouse: MouseEvent) {
 }
 
 fn click(app: &mut App, target: Target) {
+    app.said.clear();
     match (target, app.overlays.last_mut()) {
         (Target::Key(code), _) => press(app, code.into()),
         (Target::Field(index), Some(Overlay::Form(form))) => form.focus = index.min(form.fields.len() - 1),

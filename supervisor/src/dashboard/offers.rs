@@ -26,8 +26,7 @@ Esc         back, or dismiss
 space       fold a Team
 K J         move a tab up, down
 z           hide the sidebar
-! u         go to Needs you; undo the last close
-n R         new Team; recap
+!           go to Needs you
 q           leave; the Teams go on";
 
 pub enum Action {

@@ -15,8 +15,8 @@ const REQUESTS: [(&str, RequestKind); 5] = [
     ("cron_disable", RequestKind::CronSwitch),
     ("cron_next", RequestKind::CronAdd),
 ];
-/// They would never return.
-const UNFIT_FLAGS: [&str; 2] = ["follow", "detach"];
+/// They would never return, or write a file.
+const UNFIT_FLAGS: [&str; 3] = ["follow", "detach", "html"];
 const CONFIRMED: [&str; 4] = ["tab_close", "lane_clean", "team_close", "workspace_close"];
 /// Arguments for which `-` means stdin, which takes more than one argument of a program can hold.
 const TEXTS: [&str; 12] = [

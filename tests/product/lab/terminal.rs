@@ -32,9 +32,9 @@ impl Terminal {
         let emulation = Arc::new(Mutex::new(avt::Terminal::new(140, 40).unwrap()));
         let (mut reader, shared) = (pty.master.try_clone_reader().unwrap(), emulation.clone());
         thread::spawn(move || {
-            let mut buffer = [0; 1 << 16];
+            let (mut buffer, mut decoder) = ([0; 1 << 16], nightcrew_workers::Decoder::default());
             while let Ok(length @ 1..) = reader.read(&mut buffer) {
-                shared.lock().unwrap().feed(&*String::from_utf8_lossy(&buffer[..length]));
+                shared.lock().unwrap().feed(&*decoder.decode(&buffer[..length]));
             }
         });
         Self { keys: pty.master.take_writer().unwrap(), master: pty.master, child, emulation }

@@ -43,7 +43,7 @@ impl Size {
 
 /// Turns a stream of bytes into text, where a character may be split between two reads.
 #[derive(Default)]
-pub(crate) struct Decoder(Vec<u8>);
+pub struct Decoder(Vec<u8>);
 
 impl Decoder {
     pub fn decode(&mut self, bytes: &[u8]) -> String {

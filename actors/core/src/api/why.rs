@@ -87,8 +87,11 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
         |task: &Task| task.status == Status::Pending && !team.is_ready(task) && team.dead_need(task).is_none();
     let tasks =
         team.tasks_in_order().into_iter().filter(|task| team.plan.state == PlanState::Active && !is_in_line(task));
-    let of_tasks =
-        tasks.filter_map(|task| Some(format!("{}: {}", task.spec.id, owners(task_waits(team, task, now)?)?)));
+    let of_tasks = tasks.filter_map(|task| {
+        let text = owners(task_waits(team, task, now)?)?;
+        let is_predicate = text.starts_with("is ") || text.starts_with("needs ");
+        Some(format!("{}{} {text}", task.spec.id, if is_predicate { "" } else { ":" }))
+    });
     plan_waits(team, now).and_then(owners).into_iter().chain(of_tasks).collect()
 }
 

@@ -21,6 +21,7 @@ pub const USUAL_PERIOD: Wait = Wait::minutes(24 * 60);
 /// Of each section, and of each entry's text. The page and the JSON have all.
 const ENTRIES: usize = 20;
 const LINES: usize = 4;
+const LETTERS: usize = 400;
 
 #[derive(Args)]
 pub struct Recap {
@@ -54,7 +55,13 @@ impl Recap {
 pub fn words(recap: &RecapView, zone: &TimeZone) -> String {
     let story = Story::of(recap, zone);
     let parked: String = story.parked.iter().map(|text| format!("\n{text}\n")).collect();
-    format!("{}\n{}\n{parked}{}", story.period, story.headline, story.chapters.iter().map(chapter).collect::<String>())
+    format!(
+        "{}\n{} {}\n{parked}{}",
+        story.period,
+        story.headline,
+        story.tally,
+        story.chapters.iter().map(chapter).collect::<String>()
+    )
 }
 
 fn chapter(chapter: &Chapter) -> String {
@@ -78,6 +85,10 @@ fn entry(entry: &Entry) -> String {
     let parts = [&entry.time, &entry.about, &entry.commit, &entry.head];
     let head = parts.into_iter().filter(|part| !part.is_empty()).map(String::as_str).collect::<Vec<_>>().join("  ");
     let cut = (entry.body.lines().count() > LINES).then_some("...");
-    let body: String = entry.body.lines().take(LINES).chain(cut).map(|line| format!("{line:.200}\n")).collect();
-    format!("{head:.400}\n{}", indented(&body, 4))
+    let body: String = entry.body.lines().take(LINES).chain(cut).map(|line| shortened(line) + "\n").collect();
+    format!("{}\n{}", shortened(&head), indented(&body, 4))
+}
+
+fn shortened(line: &str) -> String {
+    if line.chars().count() > LETTERS { format!("{line:.LETTERS$}...") } else { line.to_owned() }
 }

@@ -89,11 +89,11 @@ fn track(track: &Track, axis: &Axis) -> Value {
     json!({"task": track.task, "title": brief(&track.title), "note": note, "attempts": attempts})
 }
 
-/// Cost where every turn has one, and else tokens.
+/// Cost, unless the tokens are known of more turns.
 fn spend(team: &TeamRecap, axis: &Axis) -> Option<Value> {
     let last = team.spend.last()?;
     let (measure, amount): (_, fn(&Spent) -> u64) =
-        match last.cost.0 > 0 && (team.usage.turns_without_cost == 0 || last.tokens == 0) {
+        match last.cost.0 > 0 && team.usage.turns_without_cost <= team.usage.turns_without_tokens {
             true => (Measure::Cost, |spent| spent.cost.0),
             false => (Measure::Tokens, |spent| spent.tokens),
         };

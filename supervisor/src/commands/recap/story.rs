@@ -14,6 +14,7 @@ use crate::output::counted;
 pub struct Story {
     pub period: String,
     pub headline: String,
+    pub tally: String,
     pub needs_owner: bool,
     pub parked: Vec<String>,
     pub chapters: Vec<Chapter>,
@@ -65,13 +66,13 @@ impl Story {
             sum(|team| team.failed.len()),
             sum(|team| team.under_way.len()),
         );
-        let headline = match waiting {
+        let (headline, tally) = match waiting {
             0 if recap.teams.is_empty() => {
-                "Nothing has happened. To look further back: `nightcrew recap --since 168h`".into()
+                ("Nothing has happened.".into(), "To look further back: `nightcrew recap --since 168h`".into())
             }
-            0 => format!("Nothing needs you. {tally}"),
-            1 => format!("1 thing needs you. {tally}"),
-            _ => format!("{waiting} things need you. {tally}"),
+            0 => ("Nothing needs you.".into(), tally),
+            1 => ("1 thing needs you.".into(), tally),
+            _ => (format!("{waiting} things need you."), tally),
         };
         let is_long = recap.until.duration_since(recap.since).as_hours() > 6 * 24;
         let when = |at: Timestamp| time(at, zone, if is_long { "%F %R" } else { "%a %R" });
@@ -82,6 +83,7 @@ impl Story {
                 time(recap.until, zone, "%a %F %R %Z")
             ),
             headline,
+            tally,
             needs_owner: waiting > 0,
             parked: recap.parked.iter().map(|parked| parked.as_notice().text).collect(),
             chapters: recap.teams.iter().map(|team| chapter(team, &when)).collect(),
@@ -97,7 +99,7 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
     };
     let standing = |each: &Standing| Entry {
         about: each.task.to_string(),
-        ..Entry::of(&format!("{}: {}", each.status, each.detail))
+        ..Entry::of(&format!("{}: {}", each.status.to_string().replace('_', " "), each.detail))
     };
     let notice = |each: &NoticeView| Entry { time: when(each.at), about: each.id.clone(), ..Entry::of(&each.text) };
     let landed = |each: &Landed| Entry {
@@ -113,12 +115,15 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
     let moves = team.moves.iter().map(|text| Entry::of(text));
     let mail = (team.messages > 0)
         .then(|| Entry::of(&format!("{} came: `nightcrew inbox`", counted(team.messages, "message"))));
+    let is_told = |each: &Happening| {
+        team.failed.iter().any(|task| each.about.as_ref() == Some(&task.task.0) && each.text.ends_with(&task.detail))
+    };
     let sections: [(_, _, Vec<Entry>); 9] = [
         ("Needs you", "needs", moves.chain(team.notices.iter().map(notice)).collect()),
         ("Blocked or failed", "bad", team.failed.iter().map(standing).chain(release).collect()),
         ("Landed", "good", team.landed.iter().map(landed).collect()),
         ("Under way", "", team.under_way.iter().map(standing).collect()),
-        ("Setbacks", "", team.setbacks.iter().map(happened).collect()),
+        ("Setbacks", "", team.setbacks.iter().filter(|each| !is_told(each)).map(happened).collect()),
         ("Restarts and timeouts", "", team.incidents.iter().map(happened).collect()),
         (
             "Curator rounds",

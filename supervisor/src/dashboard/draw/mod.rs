@@ -7,7 +7,7 @@ use nightcrew_core::{api::view::TabState, state::Role};
 use ratatui::{
     buffer::Buffer,
     layout::{Constraint, Layout, Position, Rect},
-    style::Style,
+    style::{Color, Style},
     text::{Line, Span},
     widgets::{Block, BorderType, Widget},
 };
@@ -38,7 +38,10 @@ pub fn all(app: &mut App, picture: Option<&Picture>, clock: &Clock, buffer: &mut
     let width = if app.is_sidebar_hidden { 0 } else { (area.width / 4).clamp(26, 36).min(area.width / 2) };
     let [left, right] = middle.layout(&Layout::horizontal([Constraint::Length(width), Constraint::Fill(1)]));
     header(app, clock, top, buffer);
-    sidebar(app, left, buffer);
+    app.drawn.sidebar = left;
+    if !app.is_sidebar_hidden {
+        sidebar(app, left, buffer);
+    }
     page::draw(app, picture, clock, right, buffer);
     let cursor = overlay::draw(app, middle, buffer);
     footer(app, clock, bottom, buffer);
@@ -76,11 +79,12 @@ fn scrolled(top: usize, (selected, lines): (usize, usize), count: usize, height:
     top.max((selected + lines).saturating_sub(height)).min(selected).min(count.saturating_sub(height))
 }
 
-/// Without colours the selection still shows: reversed where the keys go, and underlined elsewhere.
+/// It shows without colours: reversed where the keys go, and elsewhere by a mark to its left.
 fn mark_selected(has_focus: bool, area: Rect, buffer: &mut Buffer) {
-    let style =
-        if has_focus { PLAIN.fg(ratatui::style::Color::Reset).not_dim().reversed() } else { PLAIN.underlined() };
-    buffer.set_style(area, style);
+    match has_focus {
+        true => buffer.set_style(area, PLAIN.fg(Color::Reset).not_dim().reversed()),
+        false => buffer.set_string(area.x - 1, area.y, "›", BUSY.bold().not_dim()),
+    }
 }
 
 fn header(app: &mut App, clock: &Clock, area: Rect, buffer: &mut Buffer) {
@@ -134,7 +138,7 @@ fn sidebar(app: &mut App, area: Rect, buffer: &mut Buffer) {
             .into_right_aligned_line()
             .render(Rect { y: inside.bottom(), height: 1, ..inside }, buffer);
     }
-    (app.drawn.sidebar, app.drawn.sidebar_top, app.drawn.page) = (area, top, height);
+    (app.drawn.sidebar_top, app.drawn.page) = (top, height);
 }
 
 fn footer(app: &mut App, clock: &Clock, area: Rect, buffer: &mut Buffer) {

@@ -21,13 +21,20 @@ use crate::{
 const NARROW: u16 = 76;
 
 pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Option<Position> {
-    match app.overlays.last_mut()? {
+    let overlay = app.overlays.last_mut()?;
+    buffer.set_style(area, FAINT.not_reversed().not_bold());
+    match overlay {
         Overlay::Form(own) => form(own, &mut app.drawn, area, buffer),
         Overlay::Sheet(own) => {
             app.drawn.page = sheet(own, area, buffer);
             None
         }
     }
+}
+
+/// A sliver of the page at each side would only be noise.
+fn narrow(area: Rect) -> u16 {
+    if area.width < NARROW + 16 { area.width } else { NARROW }
 }
 
 fn clear(area: Rect, buffer: &mut Buffer) {
@@ -42,7 +49,7 @@ fn clear(area: Rect, buffer: &mut Buffer) {
 
 /// Returns how many rows show.
 fn sheet(sheet: &mut Sheet, area: Rect, buffer: &mut Buffer) -> usize {
-    let width = if sheet.is_wide { area.width } else { NARROW.min(area.width) };
+    let width = if sheet.is_wide { area.width } else { narrow(area) };
     if sheet.rows.0 != width {
         sheet.rows = (width, sheet.text.wrapped(width - 4, usize::MAX));
     }
@@ -62,7 +69,7 @@ fn sheet(sheet: &mut Sheet, area: Rect, buffer: &mut Buffer) -> usize {
 }
 
 fn form(form: &Form, drawn: &mut Drawn, area: Rect, buffer: &mut Buffer) -> Option<Position> {
-    let place = area.centered(Constraint::Length(NARROW), Constraint::Length(form.fields.len() as u16 * 2 + 2));
+    let place = area.centered(Constraint::Length(narrow(area)), Constraint::Length(form.fields.len() as u16 * 2 + 2));
     clear(place, buffer);
     let inside = frame(&form.title, BUSY, place, buffer).inner(Margin::new(1, 0));
     let (mut rows, mut cursor) = (inside.rows(), None);

@@ -11,7 +11,6 @@ use ratatui::{layout::Constraint, style::Style, text::Span};
 
 use super::Page;
 use crate::{
-    commands::task::headline,
     dashboard::{
         app::Row,
         errands::Errand,
@@ -25,6 +24,8 @@ use crate::{
 
 /// From this width on, the list has titles and use too.
 const WIDE: u16 = 100;
+/// A task's standing of this length shows whole in the list.
+const IN_THE_LIST: usize = 20;
 
 pub struct Underway<'a> {
     pub team: &'a TeamView,
@@ -42,7 +43,7 @@ fn look(task: &TaskView) -> (&'static str, &'static str, Style) {
         TaskStatus::Done => ("✓", "done", GOOD),
         TaskStatus::Blocked => ("!", "blocked", BAD),
         TaskStatus::Failed => ("✗", "failed", BAD),
-        TaskStatus::Cancelled => ("-", "dropped", FAINT),
+        TaskStatus::Cancelled => ("-", "cancelled", FAINT),
     }
 }
 
@@ -99,15 +100,19 @@ impl Underway<'_> {
 
 impl Page for Underway<'_> {
     fn title(&self) -> String {
-        format!("Underway · {}", self.team.name)
+        format!(
+            "Underway · {}{}",
+            self.team.name,
+            if self.team.orchestrator == Seat::Owner { " · you orchestrate" } else { "" }
+        )
     }
 
     fn head(&self, clock: &Clock) -> Text {
         let (team, plan, spending) = (self.team, &self.team.plan, &self.team.spending);
         let landed = plan.tasks.iter().filter(|task| task.landed).count();
-        let seat = if team.orchestrator == Seat::Owner { " · you orchestrate" } else { "" };
+
         let mut text = Text::default().with(brief(&plan.goal), STRONG).with(
-            format!("Plan {} · {landed} of {} landed on {}{seat}", plan.state, plan.tasks.len(), team.destination),
+            format!("Plan {} · {landed} of {} landed on {}", plan.state, plan.tasks.len(), team.destination),
             PLAIN,
         );
         let bounds = Measure::ALL.into_iter().filter_map(|measure| Some(measure.show(spending.budget.get(measure)?)));
@@ -158,7 +163,7 @@ impl Page for Underway<'_> {
 
     fn columns(&self, width: u16) -> Vec<Constraint> {
         let id = self.team.plan.tasks.iter().map(|task| task.id.0.len()).max().unwrap_or(0).min(usize::from(width / 4));
-        let mut columns = [1, id as u16, 8, 6].map(Constraint::Length).to_vec();
+        let mut columns = [1, id as u16, 9, 6].map(Constraint::Length).to_vec();
         columns.push(Constraint::Fill(1));
         columns.extend([Constraint::Fill(1), Constraint::Length(8)].into_iter().filter(|_| width >= WIDE));
         columns
@@ -188,7 +193,9 @@ impl Page for Underway<'_> {
 
     fn detail(&self, place: usize, clock: &Clock) -> Text {
         let task = &self.team.plan.tasks[place];
-        let mut text = Text::default().with(brief(&task.title), STRONG).with(headline(task), look(task).2);
+        let mut text = Text::default()
+            .with(brief(&task.title), STRONG)
+            .with(if task.detail.len() > IN_THE_LIST { &task.detail } else { "" }, look(task).2);
         let need = |id: &nightcrew_core::ids::TaskId| {
             self.team
                 .plan
@@ -204,7 +211,7 @@ impl Page for Underway<'_> {
         let Some(detail) = self.known(task) else { return text };
         detail.claim.iter().for_each(|claim| text.section("Reported, not checked yet", &claim.summary));
         detail.report.iter().for_each(|report| {
-            text.section(&format!("Report: {}, by {}", report.claim.kind, report.worker), &report.claim.summary)
+            text.section(&format!("Last report: {}, by {}", report.claim.kind, report.worker), &report.claim.summary)
         });
         text.add(0, if detail.checks.is_empty() { "" } else { "Checks" }, STRONG);
         for check in &detail.checks {
@@ -219,7 +226,7 @@ impl Page for Underway<'_> {
                 .history
                 .iter()
                 .rev()
-                .map(|note| format!("{}  {}\n", clock.date(note.at), note.text))
+                .map(|note| format!("{}  {}\n", clock.date(note.at), note.text.replace('\n', "\n           ")))
                 .collect::<String>(),
         );
         text.section(

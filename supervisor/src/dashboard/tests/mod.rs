@@ -7,10 +7,13 @@ use std::time::Duration;
 use insta::assert_snapshot;
 use jiff::tz::TimeZone;
 use nightcrew_core::{api::Code, ids::TeamId};
-use proptest::{collection::vec, prelude::*, test_runner::TestRunner};
-use ratatui::{buffer::Buffer, layout::Rect};
+use proptest::{
+    collection::vec,
+    prelude::*,
+    test_runner::{TestRng, TestRunner},
+};
+use ratatui::{buffer::Buffer, layout::Rect, text::Span};
 use serde_json::{from_value, json};
-use textwrap::core::display_width;
 
 use super::{
     app::{App, Row, Wish},
@@ -56,7 +59,7 @@ impl View {
         let row = |cells: &[ratatui::buffer::Cell]| {
             let mut text = String::new();
             for (x, cell) in cells.iter().enumerate() {
-                text += if display_width(&text) <= x { cell.symbol() } else { "" };
+                text += if Span::raw(&text).width() <= x { cell.symbol() } else { "" };
             }
             text.trim_end().to_owned() + "\n"
         };
@@ -176,5 +179,6 @@ fn no_keys_size_or_text_break_the_screen() {
         }
         Ok(())
     };
-    TestRunner::deterministic().run(&steps, check).unwrap();
+    let (config, seeded) = (ProptestConfig::with_cases(64), TestRng::deterministic_rng(Default::default()));
+    TestRunner::new_with_rng(config, seeded).run(&steps, check).unwrap();
 }

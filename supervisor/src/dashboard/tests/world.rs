@@ -104,7 +104,7 @@ pub fn night(said: &str) -> World {
         &format!("Add CSV export{said}"),
         tasks,
         json!({
-            "orchestrator": "owner", "tabs": tabs, "crons": [cron], "budget": {"cost": 20}, "moves": ["writer: needs a verdict; checks are red"],
+            "orchestrator": "owner", "tabs": tabs, "crons": [cron], "budget": {"cost": 20}, "moves": ["writer needs a verdict; checks are red"],
         }),
     );
     let notice = json!({
