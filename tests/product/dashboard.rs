@@ -139,13 +139,21 @@ fn a_shell_is_watched_taken_over_and_given_back_and_its_flood_holds_no_key_up() 
     lab.ok(&["shell", "run", "build", "stty size", "--wait"]);
     terminal.await_text("│36 103");
 
+    lab.ok(&["shell", "serve", "build", "(exit 3)", "--health", "false"]);
+    terminal.await_all(&["failed with exit code 3", "r rerun"]);
+    has(lab.words(&["recap"]), &["build  its server has stopped"]);
+
     lab.ok(&["shell", "run", "build", "yes \"$(printf 'flood 世界\\033]0;title\\007')\""]);
     terminal.await_text("flood");
     terminal.press("?");
     terminal.await_text("Everywhere");
     terminal.press(&format!("?{END}"));
     terminal.await_text("can be restored from here");
+    terminal.click("● build");
+    terminal.choose("Enter take over");
+    terminal.await_text("Ctrl-] detaches");
     lab.ok(&["shell", "close", "build"]);
+    terminal.await_text("The program in build has ended");
 }
 
 #[test]

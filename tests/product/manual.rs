@@ -52,7 +52,7 @@ fn every_command_in_a_prompt_a_hint_or_the_docs_parses() {
     for file in sources
         .iter()
         .flat_map(|source| files_under(&Path::new(ROOT).join(source)))
-        .filter(|file| !file.ends_with("commands.md"))
+        .filter(|file| !file.ends_with("commands.md") && file.extension().is_none_or(|ending| ending != "png"))
     {
         let source = fs::read_to_string(&file).unwrap();
         let source: String = source.split_inclusive('\n').filter(|line| !line.starts_with("//!")).collect();

@@ -8,7 +8,7 @@ use nightcrew_core::{
     api::{
         Call, Code, Reply, Request, query,
         recap::{self, RecapView},
-        view::{DiffView, LaneState, ParkedView, StatusView},
+        view::{DiffView, LaneState, LaneView, ParkedView, StatusView},
         why::why,
     },
     authorize,
@@ -72,9 +72,8 @@ impl Daemon {
                 json(parked.iter().map(ParkedView::as_notice).chain(stored).collect::<Vec<_>>())
             }
             Request::LaneList => {
-                // Debt that the owner has cleared by hand is debt no longer.
                 let lanes = teams.iter().flat_map(|team| query::lanes(team));
-                json(lanes.filter(|lane| lane.state != LaneState::Debt || lane.path.exists()).collect::<Vec<_>>())
+                json(lanes.filter(is_there).collect::<Vec<_>>())
             }
             request => self.read_team(&teams[0], &origin.toward(Some(&teams[0].charter.id)), request).await,
         }
@@ -122,7 +121,10 @@ impl Daemon {
         let events = self.store.read(move |database| database.events_since(since, recap::ignores)).await?;
         let until = Timestamp::now();
         let of = |(team, awake): &(Arc<Team>, Moment)| {
-            recap::team(team, *awake, events.get(&team.charter.id).map_or(&[], Vec::as_slice), (since, until))
+            let mut recap =
+                recap::team(team, *awake, events.get(&team.charter.id).map_or(&[], Vec::as_slice), (since, until))?;
+            recap.debt.retain(is_there);
+            Some(recap)
         };
         json(RecapView { since, until, teams: teams.iter().filter_map(of).collect(), parked })
     }
@@ -139,6 +141,11 @@ impl Daemon {
         }
         json(all)
     }
+}
+
+/// Debt that the owner has cleared by hand is debt no longer.
+fn is_there(lane: &LaneView) -> bool {
+    lane.state != LaneState::Debt || lane.path.exists()
 }
 
 async fn diff(team: &Team, id: &str) -> Reply {

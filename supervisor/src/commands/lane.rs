@@ -35,12 +35,7 @@ impl Lane {
 
 fn clean(session: &Session) -> Result<()> {
     let view: CleanView = session.client.call(Request::LaneClean { confirmed: session.confirmed })?;
-    let mut outcomes = view.lanes.iter().map(|lane| &lane.remains).chain(&view.checkouts).chain(&view.strays);
-    let has_work = !view.applied
-        && outcomes.any(|remains| {
-            remains.outcome == LaneOutcome::Removed
-                || (remains.outcome == LaneOutcome::BranchOnly && remains.path.exists())
-        });
+    let has_work = has_work(&view);
     if has_work && session.can_ask() {
         return match session.agrees(&cleaning(&view)) {
             true => session.show(Request::LaneClean { confirmed: true }, cleaning),
@@ -51,6 +46,16 @@ fn clean(session: &Session) -> Result<()> {
         cleaning(view) + if has_work { "Nothing has been removed. To do it: `nightcrew lane clean --yes`" } else { "" }
     });
     Ok(())
+}
+
+/// Whether it is a preview that would remove anything.
+pub fn has_work(view: &CleanView) -> bool {
+    let mut outcomes = view.lanes.iter().map(|lane| &lane.remains).chain(&view.checkouts).chain(&view.strays);
+    !view.applied
+        && outcomes.any(|remains| {
+            remains.outcome == LaneOutcome::Removed
+                || (remains.outcome == LaneOutcome::BranchOnly && remains.path.exists())
+        })
 }
 
 pub fn cleaning(view: &CleanView) -> String {

@@ -75,7 +75,7 @@ fn usage(team: &TeamView) -> String {
 fn tab(tab: &TabView) -> [String; 5] {
     let server = tab.ready.map_or("", |is_ready| if is_ready { "ready: " } else { "not ready: " });
     let command = tab.command.as_deref().map(|command| format!("{server}{}", brief(command)));
-    let task = tab.task.as_ref().map(ToString::to_string).or(command).unwrap_or_default();
+    let task = tab.task.as_ref().map(ToString::to_string).or(command).or(tab.failure.clone()).unwrap_or_default();
     let queued = if tab.queued > 0 { format!("{} queued", tab.queued) } else { String::new() };
     [tab.name.clone(), tab.state.to_string(), tab.provider.clone(), task, queued]
 }

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
+    time::Instant,
 };
 
 use jiff::Timestamp;
@@ -46,6 +47,7 @@ pub struct Sheet {
     pub question: Option<(&'static str, Errand)>,
     pub is_refusal: bool,
     pub is_wide: bool,
+    pub heeds_only_escape: bool,
     pub top: usize,
     /// The text as it was wrapped for this width.
     pub rows: (u16, Vec<Line<'static>>),
@@ -98,6 +100,8 @@ pub struct App {
     /// Of each page, the selected item's name and where it last stood.
     items: BTreeMap<Row, (String, usize)>,
     pub is_in_page: bool,
+    /// When the selected item went, and another took its place.
+    pub shifted_at: Option<Instant>,
     pub overlays: Vec<Overlay>,
     pub said: String,
     pub errands: usize,
@@ -132,6 +136,7 @@ impl App {
             away: None,
             items: BTreeMap::new(),
             is_in_page: false,
+            shifted_at: None,
             overlays: Vec::new(),
             said: String::new(),
             errands: 0,
@@ -173,7 +178,12 @@ impl App {
             self.inbox_read = newest.at;
             self.store_layout();
         }
+        // Only in a plan is it worth finding one's place again. Elsewhere the top is what matters.
+        if !matches!(row, Row::Team(_)) {
+            self.items.remove(&row);
+        }
         (self.row, self.awaited, self.is_in_page, self.drawn.list_top) = (row, None, false, 0);
+        self.shifted_at = None;
         self.keep_item();
     }
 
@@ -226,7 +236,14 @@ impl App {
         let wanted =
             [self.awaited.clone(), Some(self.row.clone()), parent].into_iter().flatten().find(|row| rows.contains(row));
         match wanted.unwrap_or(Row::Needs) {
-            row if row == self.row && self.awaited.as_ref() != Some(&row) => self.keep_item(),
+            row if row == self.row && self.awaited.as_ref() != Some(&row) => {
+                let name = |app: &Self| app.items.get(&row).map(|(name, _)| name.clone());
+                let before = name(self);
+                self.keep_item();
+                if before.zip(name(self)).is_some_and(|(before, now)| before != now) {
+                    self.shifted_at = Some(Instant::now());
+                }
+            }
             row => {
                 let awaited = self.awaited.take().filter(|awaited| *awaited != row);
                 self.select(row);
@@ -238,6 +255,13 @@ impl App {
     pub fn refuse(&mut self, refusal: &Refusal) {
         let text = Text::plain(&refusal.message).with(format!("\n{}", refusal.hint), FAINT);
         self.overlays.push(Overlay::Sheet(Sheet { is_refusal: true, ..Sheet::new("Refused", text) }));
+    }
+
+    /// The owner may still be typing to a tab that has gone, and none of that is a command.
+    pub fn catch_typing(&mut self, why: String) {
+        let text = Text::plain(why).with("Keys do nothing until you press Esc.", FAINT);
+        self.overlays
+            .push(Overlay::Sheet(Sheet { heeds_only_escape: true, ..Sheet::new("Back in the dashboard", text) }));
     }
 
     pub fn send(&mut self, errand: Errand, form: Option<Form>) {

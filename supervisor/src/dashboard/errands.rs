@@ -104,7 +104,7 @@ impl Errand {
             Self::Clean { confirmed } => {
                 let view: CleanView = line.client.call(Request::LaneClean { confirmed })?;
                 let sheet = Sheet::new("Clean up", Text::plain(lane::cleaning(&view)));
-                if confirmed { sheet } else { sheet.asking("clean up", Self::Clean { confirmed: true }) }
+                if lane::has_work(&view) { sheet.asking("clean up", Self::Clean { confirmed: true }) } else { sheet }
             }
             Self::Diff { team, task } => {
                 let diff = task::diff(&line.client_of(Some(&team)).call(Request::TaskDiff { id: task.clone() })?);

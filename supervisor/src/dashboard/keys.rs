@@ -1,5 +1,7 @@
 //! What keys, pasted text and the mouse do.
 
+use std::time::Duration;
+
 use jiff::{Timestamp, tz::TimeZone};
 use ratatui::layout::Position;
 use termina::{
@@ -16,6 +18,8 @@ use super::{
 };
 
 const WHEEL: isize = 3;
+/// A key that comes sooner after an item has moved under the cursor was meant for the one before.
+const TIME_TO_READ: Duration = Duration::from_secs(1);
 
 pub fn handle(app: &mut App, event: Event) {
     match (event, app.overlays.last_mut()) {
@@ -38,6 +42,7 @@ fn press(app: &mut App, key: KeyEvent) {
         (_, Some(Overlay::Form(_))) => in_form(app, key.code, has_control),
         // Esc and a letter in one read look like Alt with that letter.
         _ if has_control || key.modifiers.contains(Modifiers::ALT) => {}
+        (_, Some(Overlay::Sheet(sheet))) if sheet.heeds_only_escape => {}
         (code, Some(Overlay::Sheet(_))) => in_sheet(app, code),
         (code, None) => on_page(app, code),
     }
@@ -141,7 +146,7 @@ fn on_page(app: &mut App, code: KeyCode) {
             None if code == KeyCode::Enter && has_items => {
                 app.overlays.push(Overlay::Sheet(pages::in_full(app, &clock)))
             }
-            None => {}
+            None => app.said = format!("{} does nothing here.", offers::key_name(code)),
         },
     }
 }
@@ -157,8 +162,9 @@ fn fold(app: &mut App) {
 
 fn act(app: &mut App, action: Action) {
     match action {
-        // A key that is held down would otherwise go on to whatever comes to stand there next.
-        Action::Errand(_) if app.errands > 0 => {}
+        Action::Errand(_) if app.shifted_at.is_some_and(|at| at.elapsed() < TIME_TO_READ) => {
+            app.said = "This is another item; press again.".into();
+        }
         Action::Errand(errand) => app.send(errand, None),
         Action::Sheet(sheet) => app.overlays.push(Overlay::Sheet(sheet)),
         Action::Form(form) => app.overlays.push(Overlay::Form(form)),

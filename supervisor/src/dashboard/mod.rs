@@ -25,9 +25,9 @@ use std::{
 };
 
 use jiff::{Timestamp, tz::TimeZone};
-use nightcrew_core::api::{Code, Request};
+use nightcrew_core::api::Request;
 use nightcrew_workers::{
-    holder::viewer::{Mode, view},
+    holder::viewer::{Mode, Parting, view},
     process::signals::{Signals, wait_for},
 };
 use nix::poll::PollFlags;
@@ -108,9 +108,14 @@ impl Session<'_> {
                         drop(screen);
                         let parting = view(&self.places.home.launch(&launch.0), &name, Mode::Attach);
                         screen = Screen::open()?;
-                        if let Err(error) = parting {
-                            let reason = format!("The terminal of {name} cannot be taken over: {error}.");
-                            self.app.refuse(&Code::TabNotRunning.because(reason, "Its state is in the sidebar."));
+                        match parting {
+                            Ok(Parting::Detached) => {}
+                            Ok(Parting::LaunchEnded) => {
+                                self.app.catch_typing(format!("The program in {name} has ended."))
+                            }
+                            Err(error) => {
+                                self.app.catch_typing(format!("The terminal of {name} cannot be taken over: {error}."))
+                            }
                         }
                     }
                 }

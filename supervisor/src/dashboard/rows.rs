@@ -109,7 +109,7 @@ impl App {
         let count = |count: usize, style: Style| span(if count > 0 { count.to_string() } else { String::new() }, style);
         let team = row.team().and_then(|id| self.world.team(id));
         let (left, right) = match (row, team) {
-            (Row::Needs, _) => match pages::needs::all(&self.world).len() {
+            (Row::Needs, _) => match pages::needs::count(&self.world) {
                 0 => (span("Needs you", PLAIN), span("nothing", FAINT)),
                 waiting => (span("Needs you", BAD.bold()), count(waiting, BAD.bold())),
             },
@@ -153,6 +153,9 @@ fn tab_label(tab: &TabView) -> Label {
     Label {
         left: vec![span(format!("  {sign} "), style), span(&tab.name, PLAIN)],
         right: span(tab.state.to_string(), style),
-        under: about.map(|about| span(format!("      {about}"), FAINT)),
+        under: about
+            .map(|about| (about, FAINT))
+            .or(tab.failure.clone().map(|failure| (failure, BAD)))
+            .map(|(text, style)| span(format!("      {text}"), style)),
     }
 }

@@ -103,6 +103,7 @@ pub enum EventKind {
     CommandTimedOut,
     ServerReady,
     ServerNotReady,
+    ServerStopped,
     CronChanged,
     CronFired,
     CronSkipped,

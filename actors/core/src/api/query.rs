@@ -221,6 +221,7 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
         launch: tab.last_launch.clone(),
         owner: shell.map(|shell| shell.opener.to_string()),
         timeout: shell.and_then(|shell| shell.bound),
+        failure: shell.and_then(|shell| shell.failure.clone()),
         command: running.map(|started| started.command.clone()),
         ready: current.filter(|current| current.run.health.is_some()).map(|current| current.health == Health::Passed),
     }

@@ -283,6 +283,8 @@ pub struct TabView {
     pub command: Option<String>,
     /// Whether its dev server has passed the health check, if it runs one.
     pub ready: Option<bool>,
+    /// How its last command ended, unless it succeeded.
+    pub failure: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

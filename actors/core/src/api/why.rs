@@ -83,16 +83,26 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
     let owners = |(text, until): Waiting| {
         matches!(until, Until::MoveOf(name) | Until::Either(name, _) if name == OWNER).then_some(text)
     };
-    let is_in_line =
-        |task: &Task| task.status == Status::Pending && !team.is_ready(task) && team.dead_need(task).is_none();
-    let tasks =
-        team.tasks_in_order().into_iter().filter(|task| team.plan.state == PlanState::Active && !is_in_line(task));
-    let of_tasks = tasks.filter_map(|task| {
+    let tasks = if team.plan.state == PlanState::Active { team.tasks_in_order() } else { Vec::new() };
+    let (pending, others): (Vec<&Task>, Vec<&Task>) =
+        tasks.into_iter().partition(|task| task.status == Status::Pending && team.dead_need(task).is_none());
+    let of_task = |task: &&Task| {
         let text = owners(task_waits(team, task, now)?)?;
         let is_predicate = text.starts_with("is ") || text.starts_with("needs ");
         Some(format!("{}{} {text}", task.spec.id, if is_predicate { "" } else { ":" }))
+    };
+    // However many are ready, that is one thing to do.
+    let mut ready = pending.iter().filter(|task| team.is_ready(task));
+    let dispatch = ready.next().and_then(of_task).map(|first| match ready.count() {
+        0 => first,
+        more => format!("{first}; and {more} more"),
     });
-    plan_waits(team, now).and_then(owners).into_iter().chain(of_tasks).collect()
+    plan_waits(team, now)
+        .and_then(owners)
+        .into_iter()
+        .chain(others.iter().filter_map(of_task))
+        .chain(dispatch)
+        .collect()
 }
 
 fn owner() -> Until {

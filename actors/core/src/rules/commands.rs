@@ -107,6 +107,7 @@ impl Step {
     pub(super) fn command_started(&mut self, id: TabId, run: Option<RunId>, command: String, at: Timestamp) {
         self.set_activity(id, Activity::Working, EventKind::CommandStarted, &clipped(&command, 200));
         let (started, shell) = (Started { command, at, seen: self.awake }, self.shell_mut(id));
+        shell.failure = None;
         match &mut shell.current {
             _ if run.is_none() => shell.typed = Some(started),
             Some(current) if Some(current.run.id) == run => current.started = Some(started),
@@ -122,7 +123,15 @@ impl Step {
         };
         self.set_activity(id, Activity::Idle, kind, &prompts::run_outcome(&result));
         let shell = self.shell_mut(id);
+        shell.failure = (result.outcome != RunOutcome::Succeeded).then(|| prompts::run_outcome(&result));
         if let Some(current) = shell.current.take_if(|current| Some(current.run.id) == run) {
+            if current.run.health.is_some() {
+                self.tab_event(
+                    id,
+                    EventKind::ServerStopped,
+                    format!("its server has stopped: {}", prompts::run_outcome(&result)),
+                );
+            }
             self.report_run(id, &current.run, result);
         } else if let Some(typed) = shell.typed.take_if(|_| run.is_none()) {
             self.report_typed(id, &typed.command, &result);

@@ -55,7 +55,18 @@ impl Step {
         let tab = &mut self.team.tabs[&id];
         (tab.name, tab.shell) = (
             name,
-            Some(Shell { opener, program, bound, queue, current: None, typed: None, told: None, last: None, awaited }),
+            Some(Shell {
+                opener,
+                program,
+                bound,
+                queue,
+                current: None,
+                typed: None,
+                told: None,
+                last: None,
+                failure: None,
+                awaited,
+            }),
         );
         id
     }

@@ -26,6 +26,8 @@ pub struct Shell {
     /// The launch that knows the present bound and run.
     pub told: Option<Nonce>,
     pub last: Option<Run>,
+    /// How the last command ended, unless it succeeded.
+    pub failure: Option<String>,
     /// Results for callers that wait, each with the message that is not needed once it is read.
     pub awaited: BTreeMap<RunId, (RunResult, Option<MessageId>)>,
 }

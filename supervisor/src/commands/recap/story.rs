@@ -4,7 +4,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use nightcrew_core::api::{
     EventKind,
     recap::{Happening, Landed, RecapView, Standing, TeamRecap},
-    view::NoticeView,
+    view::{LaneView, NoticeView},
 };
 use serde::Serialize;
 
@@ -64,7 +64,7 @@ impl Story {
             "{} landed, {} blocked or failed, {} under way.",
             counted(sum(|team| team.landed.iter().filter(|landed| landed.merge.is_some()).count()), "task"),
             sum(|team| team.failed.len()),
-            sum(|team| team.under_way.len()),
+            sum(|team| if team.closed { 0 } else { team.under_way.len() }),
         );
         let (headline, tally) = match waiting {
             0 if recap.teams.is_empty() => {
@@ -110,6 +110,10 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
         body: each.overridden.iter().map(|reason| format!("Accepted over red checks: {reason}\n")).collect::<String>()
             + &each.summary,
     };
+    let kept = |each: &LaneView| Entry {
+        about: each.task.to_string(),
+        ..Entry::of(&format!("{}\n{}", each.reason.as_deref().unwrap_or_default(), each.branch))
+    };
     let release = team.release.iter().filter(|release| !release.ok);
     let release = release.map(|release| Entry::of(&format!("The release gate is red.\n{}", release.note)));
     let moves = team.moves.iter().map(|text| Entry::of(text));
@@ -118,11 +122,12 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
     let is_told = |each: &Happening| {
         team.failed.iter().any(|task| each.about.as_ref() == Some(&task.task.0) && each.text.ends_with(&task.detail))
     };
-    let sections: [(_, _, Vec<Entry>); 9] = [
+    let sections: [(_, _, Vec<Entry>); 10] = [
         ("Needs you", "needs", moves.chain(team.notices.iter().map(notice)).collect()),
         ("Blocked or failed", "bad", team.failed.iter().map(standing).chain(release).collect()),
         ("Landed", "good", team.landed.iter().map(landed).collect()),
-        ("Under way", "", team.under_way.iter().map(standing).collect()),
+        (if team.closed { "Left unfinished" } else { "Under way" }, "", team.under_way.iter().map(standing).collect()),
+        ("Lanes that were kept", "", team.debt.iter().map(kept).collect()),
         ("Setbacks", "", team.setbacks.iter().filter(|each| !is_told(each)).map(happened).collect()),
         ("Restarts and timeouts", "", team.incidents.iter().map(happened).collect()),
         (

@@ -88,7 +88,7 @@ fn mark_selected(has_focus: bool, area: Rect, buffer: &mut Buffer) {
 }
 
 fn header(app: &mut App, clock: &Clock, area: Rect, buffer: &mut Buffer) {
-    let state = match (&app.away, pages::needs::all(&app.world).len()) {
+    let state = match (&app.away, pages::needs::count(&app.world)) {
         (Some(why), _) => span(format!(" {}; this is stale ", why.trim_end_matches('.')), BAD.bold().reversed()),
         (_, 0) => span("✓ Nothing needs you", GOOD),
         (_, 1) => span(" ! 1 thing needs you ", BAD.bold().reversed()),
@@ -163,7 +163,7 @@ fn footer(app: &mut App, clock: &Clock, area: Rect, buffer: &mut Buffer) {
         Line::from(vec![span(format!(" {}", key_name(*key)), BUSY.bold()), span(format!(" {label} "), PLAIN)])
     };
     let end = area.right() - lasting.as_ref().map_or(0, |hint| words(hint).width() as u16);
-    let said = span(format!(" {} ", if app.errands > 0 { "Working…" } else { app.said.trim_end() }), GOOD.bold());
+    let said = span(format!(" {} ", if app.errands > 0 { "Working…" } else { app.said.trim_end() }), STRONG);
     let mut x = if said.width() > 2 { buffer.set_span(area.x, area.y, &said, end).0 } else { area.x };
     hints.retain(|hint| {
         x = x.saturating_add(words(hint).width() as u16);

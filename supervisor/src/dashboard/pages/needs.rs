@@ -41,6 +41,11 @@ pub fn all(world: &World) -> Vec<Need<'_>> {
         .collect()
 }
 
+pub fn count(world: &World) -> usize {
+    world.status.teams.iter().map(|team| team.notices.len() + team.moves.len()).sum::<usize>()
+        + world.status.parked.len()
+}
+
 pub struct Needs<'a> {
     pub all: Vec<Need<'a>>,
     pub world: &'a World,

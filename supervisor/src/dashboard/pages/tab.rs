@@ -61,12 +61,12 @@ impl Page for Tab<'_> {
                 .map(|launch| offer('o', "history", Action::Errand(Errand::History { launch, name: name() }))),
         );
         match (tab.role, tab.state) {
-            (Role::Shell, _) if is_down => {
+            (Role::Shell, _) if is_down || tab.failure.is_some() || tab.ready.is_some() => {
                 let errand = call(team, Request::ShellRerun { name: name() }, "Started.");
                 offers.push(offer(
                     'r',
                     "rerun",
-                    confirm("rerun", format!("Start {} again, with its last command?", tab.name), errand),
+                    confirm("rerun", format!("Run the last command that {} was given again?", tab.name), errand),
                 ));
             }
             (Role::Shell | Role::Curator, _) => {}

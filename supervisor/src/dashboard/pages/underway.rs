@@ -58,9 +58,12 @@ impl Underway<'_> {
 
     fn oversight(&self, clock: &Clock) -> (String, Style) {
         let curator = &self.team.curator;
-        let next = curator.next_at.map_or("suspended until the plan moves".into(), |at| clock.until(at));
+        let next = curator.next_at.map_or("when the plan moves".into(), |at| clock.until(at));
         match (curator.running, curator.mode) {
             (Some(number), _) => (format!("Curator: round {number} is running"), BUSY),
+            (_, CuratorMode::Curator | CuratorMode::Heartbeat) if curator.next_at.is_none() => {
+                ("Oversight rests until the plan moves".into(), FAINT)
+            }
             (_, CuratorMode::Curator) => (format!("Next Curator round {next}"), PLAIN),
             (_, CuratorMode::Heartbeat) => (format!("Next heartbeat {next}"), PLAIN),
             (_, CuratorMode::Fallback) => {
@@ -162,7 +165,7 @@ impl Page for Underway<'_> {
     }
 
     fn columns(&self, width: u16) -> Vec<Constraint> {
-        let id = self.team.plan.tasks.iter().map(|task| task.id.0.len()).max().unwrap_or(0).min(usize::from(width / 4));
+        let id = self.team.plan.tasks.iter().map(|task| task.id.0.len()).max().unwrap_or(0).min(usize::from(width / 3));
         let mut columns = [1, id as u16, 9, 6].map(Constraint::Length).to_vec();
         columns.push(Constraint::Fill(1));
         columns.extend([Constraint::Fill(1), Constraint::Length(8)].into_iter().filter(|_| width >= WIDE));
@@ -172,6 +175,7 @@ impl Page for Underway<'_> {
     fn cells(&self, place: usize, clock: &Clock) -> Vec<Span<'static>> {
         let task = &self.team.plan.tasks[place];
         let (sign, word, style) = look(task);
+        let word = if self.team.plan.state == PlanState::Draft { "draft" } else { word };
         let time = task.started_at.map(|start| clock.running(start, task.stopped_at)).unwrap_or_default();
         let cost =
             task.usage.cost.map(|cost| cost.to_string()).or(task.usage.tokens.map(|tokens| Count(tokens).to_string()));
@@ -194,7 +198,14 @@ impl Page for Underway<'_> {
     fn detail(&self, place: usize, clock: &Clock) -> Text {
         let task = &self.team.plan.tasks[place];
         let mut text = Text::default()
-            .with(brief(&task.title), STRONG)
+            .with(
+                if task.title == task.id.0 {
+                    task.title.clone()
+                } else {
+                    format!("{}: {}", task.id, brief(&task.title))
+                },
+                STRONG,
+            )
             .with(if task.detail.len() > IN_THE_LIST { &task.detail } else { "" }, look(task).2);
         let need = |id: &nightcrew_core::ids::TaskId| {
             self.team
@@ -279,7 +290,11 @@ impl Page for Underway<'_> {
                 Action::Errand(Errand::Diff { team: team.id.clone(), task: task.id.0.clone() }),
             ));
         }
-        if let Some(tab) = task.and_then(|task| team.tabs.iter().find(|tab| task.worker.as_ref() == Some(&tab.name))) {
+        if let Some(tab) = task.and_then(|task| {
+            team.tabs.iter().rfind(|tab| {
+                task.worker.as_ref().map_or(tab.task.as_ref() == Some(&task.id), |worker| *worker == tab.name)
+            })
+        }) {
             offers.push(offer('t', "its Worker", Action::Select(Row::Tab(team.id.clone(), tab.id.clone()))));
         }
         offers

@@ -182,3 +182,16 @@ fn no_keys_size_or_text_break_the_screen() {
     let (config, seeded) = (ProptestConfig::with_cases(64), TestRng::deterministic_rng(Default::default()));
     TestRunner::new_with_rng(config, seeded).run(&steps, check).unwrap();
 }
+
+#[test]
+fn a_second_press_does_not_answer_the_notice_that_has_moved_up_and_stray_typing_is_no_command() {
+    let (mut view, mut world) = (View::night().press("1"), world::night(""));
+    world.status.teams[1].notices[0].id = "search.5".into();
+    view.app.hear(News::World(Box::new(world)));
+    // As if no time had passed, however slow this test is.
+    view.app.shifted_at = view.app.shifted_at.map(|at| at + Duration::from_secs(3600));
+    let mut view = view.press("1").at(export());
+    view.app.catch_typing("It has ended.".into());
+    let view = view.press("\rqXy").press("\x1b");
+    assert_eq!((view.app.wishes.len(), view.app.overlays.len()), (1, 0));
+}

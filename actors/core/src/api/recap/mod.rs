@@ -12,7 +12,7 @@ pub use self::timeline::{Stage, Stretch, Track};
 use super::{
     Event, EventKind, query,
     spending::{SpendingView, UsageView},
-    view::{NoticeView, ParkedView, TaskStatus},
+    view::{LaneState, LaneView, NoticeView, ParkedView, TaskStatus},
     why,
 };
 use crate::{
@@ -48,6 +48,8 @@ pub struct TeamRecap {
     pub failed: Vec<Standing>,
     pub under_way: Vec<Standing>,
     pub release: Option<Release>,
+    /// Lanes that were kept because they may hold work.
+    pub debt: Vec<LaneView>,
     pub total: SpendingView,
 
     /// The rest is of the period.
@@ -89,7 +91,7 @@ pub struct Landed {
 pub struct Happening {
     pub at: Timestamp,
     pub kind: EventKind,
-    /// A task or a tab.
+    /// A task, a tab or the Team.
     pub about: Option<String>,
     pub text: String,
 }
@@ -145,6 +147,7 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
         failed: standing(|task| matches!(task.status.word(), TaskStatus::Blocked | TaskStatus::Failed)),
         under_way: standing(Task::is_under_way),
         release: team.plan.release.clone(),
+        debt: query::lanes(team).into_iter().filter(|lane| lane.state != LaneState::Active).collect(),
         landed: events.iter().filter_map(|event| landed(team, event)).collect(),
         setbacks: of(&[TaskBounced, TaskCorrected, TaskBlocked, TaskFailed, TaskCancelled, WaveWaiting, PlanFailed]),
         incidents: of(&[
@@ -155,6 +158,7 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
             TaskUnconfirmed,
             CommandTimedOut,
             ServerNotReady,
+            ServerStopped,
             LimitHit,
             BudgetSpent,
             MessageUndelivered,
@@ -173,6 +177,8 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
 
 fn happening(event: &Event) -> Happening {
     let about = event.task.as_ref().map(ToString::to_string).or(event.tab.clone());
+    let is_of_team = matches!(event.kind, EventKind::TeamClosed | EventKind::TeamRestored);
+    let about = about.or(is_of_team.then(|| event.team.clone()));
     Happening { at: event.at, kind: event.kind, about, text: event.text.clone() }
 }
 
