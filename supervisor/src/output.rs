@@ -7,6 +7,7 @@ use std::{
 };
 
 use nightcrew_core::api::{Code, Refusal};
+pub use nightcrew_core::counted;
 use serde::Serialize;
 use serde_json::json;
 use textwrap::core::display_width;
@@ -84,10 +85,6 @@ pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUM
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn local_time(at: jiff::Timestamp, format: &str) -> String {

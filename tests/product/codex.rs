@@ -141,6 +141,19 @@ fn it_serves_as_the_curator_and_a_turn_is_not_over_while_its_command_runs() {
 
 #[test]
 #[ignore = "needs Codex"]
+fn it_serves_as_the_planner() {
+    let model = Model::start(|asked| match asked.system.contains("You are the Planner") {
+        true => vec![Step::Mcp("plan_import", json!({"toml": plan(&["one"])}))],
+        false => Vec::new(),
+    });
+    let lab = Program::Codex.lab(&model, "[timeouts]\nlull = \"1h\"", "");
+    lab.ok(&["run", "Write a file", "--planner", "--detach"]);
+    until("the draft is handed over", || model.turns_with("draft plan waits").pop());
+    assert_eq!(lab.task("one")["status"], "pending");
+}
+
+#[test]
+#[ignore = "needs Codex"]
 fn without_a_login_there_is_one_notice_and_doctor_says_so() {
     let mut lab = Lab::with(&format!("provider = \"codex\"\n{}", Program::Codex.table("")));
     Program::Codex.set_up(&mut lab, &Model::start(|_| Vec::new()));

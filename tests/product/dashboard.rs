@@ -237,3 +237,49 @@ fn the_real_interfaces_fit_a_small_pane_and_take_messages_and_keys() {
         assert!(lab.notices().is_empty());
     }
 }
+
+#[test]
+fn the_owner_overrides_interrupts_switches_a_cron_pauses_and_restores_a_workspace() {
+    let lab = Lab::with("[retries]\ngate = 0");
+    lab.script("a", "commit other.txt; finish");
+    lab.script("b", "echo Said long ago; await never");
+    lab.script("curator", "exit 3");
+    lab.lead(&["a", "b"]);
+    ["a", "b"].iter().for_each(|id| drop(lab.ok(&["task", "dispatch", id])));
+    lab.await_status("a", "in_review");
+    lab.await_work("worker-2");
+    lab.ok(&["cron", "add", "yearly", "@yearly", "--send", "owner", "tick"]);
+    let mut terminal = open(&lab);
+    terminal.await_text("✗ RED test");
+    terminal.choose("a accept");
+    terminal.press("The test is wrong\r");
+    assert_eq!(lab.await_status("a", "done")["override"], "The test is wrong");
+    terminal.choose("c Curator now");
+    terminal.choose("y begin");
+    terminal.await_text("FALLBACK to a heartbeat");
+
+    terminal.click("● worker-2");
+    terminal.choose("o history");
+    terminal.await_all(&["History of worker-2", "Said long ago"]);
+    terminal.press("q");
+    terminal.choose("i interrupt");
+    terminal.choose("y interrupt");
+    terminal.await_text("○ worker-2");
+    terminal.press("\x1b[<65;5;5M");
+    terminal.choose("e disable");
+    terminal.await_text("e enable");
+    assert_eq!(lab.team()["crons"][0]["enabled"], false);
+    for (verb, event) in [("pause", "plan_paused"), ("resume", "plan_resumed")] {
+        terminal.choose(&format!("p {verb}"));
+        terminal.choose(&format!("y {verb}"));
+        lab.await_event(event, 1);
+    }
+
+    terminal.click("my repo/");
+    terminal.choose("X close workspace");
+    terminal.await_text("This can be undone");
+    terminal.press("y");
+    terminal.await_all(&["Closed the workspace", "Cleanup debt"]);
+    terminal.choose("r restore");
+    assert_eq!(lab.await_event("team_restored", 1)["team"], "crew");
+}

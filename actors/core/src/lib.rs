@@ -13,7 +13,7 @@ mod prompts;
 mod rules;
 pub mod state;
 
-pub use prompts::run_outcome;
+pub use prompts::{counted, run_outcome};
 pub use rules::authority::{Caller, authorize, is_offered};
 pub use rules::closing::{Bearings, LaneTraces, inventory, registry, require_open};
 pub use rules::crons::read_schedule;

@@ -14,6 +14,7 @@ use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Ser
 use serde_json::{Value, json};
 
 pub use self::runs::run_outcome;
+pub use self::text::counted;
 pub(crate) use self::{alerts::*, digest::digest, runs::run_report, spending::*, text::*};
 use crate::{
     api::{query, view::WaveView},

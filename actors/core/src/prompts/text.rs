@@ -15,7 +15,7 @@ pub(crate) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
