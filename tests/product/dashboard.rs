@@ -283,3 +283,35 @@ fn the_owner_overrides_interrupts_switches_a_cron_pauses_and_restores_a_workspac
     terminal.choose("r restore");
     assert_eq!(lab.await_event("team_restored", 1)["team"], "crew");
 }
+
+#[test]
+fn the_owner_runs_a_blueprint_approves_a_proposal_and_has_the_map_made() {
+    let lab = Lab::new();
+    lab.script("job.1-a", "nightcrew checklist add 'Add an index'; await go; commit a.txt; finish");
+    lab.script("map.1", "mkdir -p docs/contracts; commit docs/contracts/start.md \"$(printf '# Greeting\\n## Capabilities\\n- Greets\\n## Entry points\\n- README')\"; finish");
+    lab.ok(&["run", "--orchestrator", "rules", "--name", "crew"]);
+    lab.ok(&["blueprint", "add", "job", &lab.plan_file(&["a"])]);
+    let mut terminal = open(&lab);
+    terminal.click("Blueprints");
+    terminal.choose("r run");
+    terminal.choose("y run");
+    terminal.click("0/2+? job.1-a");
+    terminal.choose("s checklist");
+    terminal.choose("y approve its items");
+    terminal.await_text("0/2 job.1-a");
+    lab.mark("go");
+    terminal.await_text("Blueprints         1");
+    until("its tabs are closed", || list(&lab.team()["tabs"]).is_empty().then_some(()));
+    until("the sidebar is at rest", || (!terminal.text().contains("worker-")).then_some(()));
+    terminal.click("Blueprints");
+    terminal.choose("o history");
+    terminal.await_text("Run 1 of job: accepted");
+    terminal.press("q");
+    until("the sheet is gone", || (!terminal.text().contains("Runs of job")).then_some(()));
+
+    terminal.click("Map");
+    terminal.choose("c Create");
+    terminal.press("\rA shop\r\r\r");
+    terminal.await_all(&["1 contract in docs/contracts", "Greeting", "- Greets"]);
+    has(lab.turn("map.1", 1), &["A shop"]);
+}

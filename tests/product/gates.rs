@@ -1,15 +1,10 @@
 //! Success has to be earned.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::lab::{Lab, has, list, text, until};
+use crate::lab::{Lab, has, red, until};
 
 const NO_RETRY: &str = "[retries]\ngate = 0";
-
-fn red(task: &Value) -> Vec<String> {
-    let red = list(&task["checks"]).iter().filter(|check| check["ok"] == false);
-    red.map(|check| format!("{} {}: {}", text(&check["gate"]), text(&check["item"]), text(&check["note"]))).collect()
-}
 
 #[test]
 fn a_red_gate_is_corrected_on_its_own_budget_and_then_needs_an_override() {
@@ -47,9 +42,7 @@ fn uncommitted_work_a_missing_file_and_an_owners_gate_each_show_as_a_check() {
 
 #[test]
 fn a_run_of_cargo_test_that_selects_no_test_does_not_pass() {
-    let mut lab = Lab::with(NO_RETRY);
-    let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap().display();
-    lab.env.insert("PATH".into(), format!("{toolchain}:{}", lab.env["PATH"]));
+    let lab = Lab::with(NO_RETRY).with_cargo();
     lab.commit("Cargo.toml", "[package]\nname = \"tiny\"\nedition = \"2021\"\n");
     lab.commit("src/lib.rs", "#[test]\nfn present() {}\n");
     lab.commit(".gitignore", "target\nCargo.lock\n");

@@ -2,7 +2,10 @@
 
 mod acp;
 mod authority;
+mod blueprints;
+mod boundaries;
 mod budgets;
+mod checklists;
 mod claude_code;
 mod cleanup;
 mod closing;
@@ -21,11 +24,13 @@ mod lab;
 mod landing;
 mod lanes;
 mod manual;
+mod map;
 mod mcp;
 mod messages;
 mod reboots;
 mod recap;
 mod review;
+mod rules;
 mod run;
 mod shells;
 mod store;

@@ -67,23 +67,26 @@ impl Drop for Client {
 
 #[test]
 fn each_role_sees_exactly_its_own_tools() {
-    let reading = "status why events plan_show plan_export task_show task_diff tab_read tab_turns cron_list curator_rounds notice_list lane_list";
+    let reading = "status why events plan_show plan_export task_show task_diff tab_read tab_turns cron_list curator_rounds notice_list lane_list \
+        checklist_show go_list blueprint_list blueprint_history map_show";
     let working = format!("{reading} send shell_open shell_run shell_timeout shell_serve shell_rerun shell_close");
     let planning = format!(
         "{working} plan_import plan_adopt task_add task_edit cron_add cron_enable cron_disable cron_remove cron_next"
     );
     let leading = format!(
         "{planning} plan_approve plan_pause plan_resume task_dispatch task_respawn task_reassign task_cancel task_block task_complete \
-         task_accept task_hold task_bounce task_land tab_close team_close"
+         task_accept task_hold task_bounce task_land tab_close team_close checklist_approve checklist_amend worker_start \
+         blueprint_add blueprint_run blueprint_cancel blueprint_enable blueprint_disable blueprint_remove map_create map_refresh"
     );
     let owning = format!(
         "{leading} run inbox recap tab_interrupt curator_run curator_mode budget notice_answer lane_clean workspace_close closed restore undo"
     );
     let table = [
         ("curator", format!("{reading} curator_verdict")),
-        ("worker", format!("{working} report")),
+        ("cartographer", format!("{reading} send report checklist_set checklist_add")),
+        ("worker", format!("{working} report checklist_set checklist_add go_ask")),
         ("planner", planning),
-        ("orchestrator", leading),
+        ("orchestrator", leading + " go_ask"),
         ("", owning),
     ];
     let lab = Lab::new();

@@ -5,6 +5,7 @@ pub mod gates;
 pub mod git;
 pub mod holder;
 pub mod home;
+pub mod map;
 pub mod platform;
 pub mod process;
 pub mod providers;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ids::{DeliveryId, EffectId, Nonce, NoticeId, RunId, SessionId, TabId, TaskId},
     input::Output,
-    state::{Attachment, Check, Edit, Skill},
+    state::{Attachment, Check, Edit, Skill, Traces},
 };
 
 /// Begins the last line of every merge commit's message, and tells landings from other commits.
@@ -37,16 +37,19 @@ pub enum Effect {
         task: TaskId,
         path: PathBuf,
         branch: String,
+        target: Target,
         action: LaneAction,
     },
     PrepareCanonical,
     /// Merges the lanes onto the destination's tip in the stage, and runs the tests of those that merged.
     Stage {
         lanes: Vec<Candidate>,
+        onto: Option<String>,
     },
     Advance {
         base: String,
         head: String,
+        onto: Option<String>,
     },
     ReleaseGate {
         command: String,
@@ -59,6 +62,19 @@ pub enum Effect {
         notice: NoticeId,
         json: String,
         text: String,
+    },
+}
+
+/// What a task's work is measured against.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Destination,
+    /// The branch of a Blueprint's run. Where it does not exist, it stands for the destination.
+    Branch(String),
+    /// The work is done in canonical, from this commit on.
+    InPlace {
+        base: Option<String>,
     },
 }
 
@@ -112,6 +128,8 @@ pub struct LaunchOrder {
     pub has_past: bool,
     pub model: Option<String>,
     pub role_text: String,
+    /// A Worker that has been put in canonical.
+    pub is_in_place: bool,
     /// The launch before this one, whose files are no longer needed.
     pub replaces: Option<Nonce>,
 }
@@ -124,6 +142,17 @@ pub enum LaneAction {
         skills: Vec<String>,
         /// For a Worker without tools: the task's `edit` and `read`.
         attach: Option<(Vec<String>, Vec<String>)>,
+        /// If this command passes, the task has nothing to do.
+        unless: Option<String>,
+        /// The lane starts over. What it holds is saved to this ref.
+        afresh: Option<String>,
+    },
+    /// Finds the changes that the task may not make, saves the lane to the ref `recovery`, and reverts them.
+    Confine {
+        edit: Vec<String>,
+        read: Vec<String>,
+        after_setup: Option<String>,
+        recovery: String,
     },
     /// `commands` are pairs of a gate's name and its command.
     Check {
@@ -132,6 +161,10 @@ pub enum LaneAction {
         commands: Vec<(String, String)>,
         /// To be written and committed first, with this message.
         edits: Option<(Vec<Edit>, String)>,
+        /// All that is uncommitted is committed first, with this message.
+        commit_all: Option<String>,
+        /// The folder whose contracts have to be sound.
+        contracts: Option<String>,
     },
     /// Looks at what a lost Worker left. `death` is the account that goes out with the result.
     Inspect {
@@ -157,10 +190,13 @@ pub enum Outcome {
     Output(Output),
     /// A number that changes whenever the agent gets anywhere.
     Pulse(u64),
-    LaneReady {
-        base: String,
-        skills: Vec<Skill>,
-        files: Vec<Attachment>,
+    LaneReady(Prepared),
+    /// The task's `unless` has passed.
+    Needless,
+    /// `set_aside` holds what no commit can: a repository that was made in the lane.
+    Confined {
+        paths: Vec<String>,
+        set_aside: Option<PathBuf>,
     },
     Checked {
         lane: LaneFacts,
@@ -188,6 +224,16 @@ pub enum Outcome {
     },
 }
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prepared {
+    pub base: String,
+    pub skills: Vec<Skill>,
+    pub files: Vec<Attachment>,
+    /// The lane's tree, if setup has just left it with uncommitted changes.
+    pub after_setup: Option<String>,
+    pub canonical: Traces,
+}
+
 /// What git says of a lane.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LaneFacts {
@@ -206,6 +252,9 @@ pub struct LaneFacts {
     pub missing: Vec<String>,
     /// Commits made directly on the destination since the lane began.
     pub strays: Vec<String>,
+    pub canonical: Traces,
+    /// Tags on the lane's own commits, and its branch on a remote.
+    pub published: Vec<String>,
 }
 
 impl Effect {
@@ -222,6 +271,7 @@ impl Effect {
             Self::Tab { action: TabAction::Health { .. }, .. } => "health",
             Self::Tab { action: TabAction::Stop, .. } => "stop",
             Self::Lane { action: LaneAction::Prepare { .. }, .. } => "prepare_lane",
+            Self::Lane { action: LaneAction::Confine { .. }, .. } => "confine_lane",
             Self::Lane { action: LaneAction::Check { .. }, .. } => "check_lane",
             Self::Lane { action: LaneAction::Inspect { .. }, .. } => "inspect_lane",
             Self::Lane { action: LaneAction::Remove { .. }, .. } => "remove_lane",

@@ -17,6 +17,6 @@ pub use prompts::{counted, run_outcome};
 pub use rules::authority::{Caller, authorize, is_offered};
 pub use rules::closing::{Bearings, LaneTraces, inventory, registry, require_open};
 pub use rules::crons::read_schedule;
-pub use rules::founding::found;
 pub use rules::validation::{Fault, field_faults, is_built_in_gate};
 pub use rules::{Context, Decision, Zones, decide};
+pub use rules::{checklists::checklist, founding::found, map::team_for_the_map};

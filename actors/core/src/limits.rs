@@ -24,6 +24,12 @@ pub const SHELLS: usize = 64;
 /// Commands that wait in one shell.
 pub const RUNS: usize = 100;
 pub const CRONS: usize = 100;
+pub const BLUEPRINTS: usize = 100;
+/// A Worker's own items on one checklist, and the bytes in one of them or in a request for a GO.
+pub const ITEMS: usize = 100;
+pub const ITEM: usize = 2000;
+/// Requests for a GO that a Team keeps. The event log has all of them.
+pub const GOS: usize = 100;
 /// Entries of Recently Closed.
 pub const CLOSES: usize = 50;
 /// Bytes in the Curator's digest. With its role text, the turn stays under 16 KB.
@@ -37,6 +43,15 @@ pub const EVENT_PAGE: usize = 500;
 pub const TURNS: usize = 100;
 /// For one git command. A hook or a signing program can wait for a person for ever.
 pub const GIT: Wait = Wait::minutes(30);
+
+/// For text that has to fit in a list.
+pub(crate) fn require_line(what: &str, text: &str, retry: &str) -> Result<(), Refusal> {
+    if text.len() > ITEM {
+        let reason = format!("The {what} has {} bytes; the limit is {ITEM}.", text.len());
+        return Err(Code::TooLarge.because(reason, format!("Shorten it: {retry}")));
+    }
+    require_text(what, text, retry)
+}
 
 /// Refuses text that is blank or over the limit. `what` names it for the reader.
 pub(crate) fn require_text(what: &str, text: &str, retry: &str) -> Result<(), Refusal> {

@@ -29,9 +29,68 @@ impl Paths {
     }
 }
 
+/// nightcrew's own files, which no task may change.
+const OWN_FILES: [&str; 2] = ["nightcrew.toml", ".worktreeinclude"];
+
+/// In any letter case, since the file system may not tell them apart.
+pub fn is_protected(path: &str) -> bool {
+    OWN_FILES.iter().any(|own| own.eq_ignore_ascii_case(path))
+        || path.split('/').any(|part| part.eq_ignore_ascii_case(".git"))
+}
+
+/// Whether an entry is blank, or could name something outside the repository.
+pub fn leaves_the_repository(entry: &str) -> bool {
+    let entry = entry.trim();
+    entry.is_empty()
+        || entry.starts_with('/')
+        || entry.starts_with("~/")
+        || entry.split(['/', '{', ',', '}']).any(|part| part == "..")
+}
+
+/// What a task may change. With no `edit`, that is all but its `read` and the protected paths.
+pub struct Boundary {
+    edit: Vec<(String, Paths)>,
+    read: Vec<(String, Paths)>,
+}
+
+impl Boundary {
+    pub fn new(edit: &[String], read: &[String]) -> Self {
+        let each = |entries: &[String]| {
+            entries.iter().map(|entry| (tidy(entry), Paths::new(std::slice::from_ref(entry)))).collect()
+        };
+        Self { edit: each(edit), read: each(read) }
+    }
+
+    /// `read` wins over `edit`, except for an `edit` entry that lies inside a folder which is to be read.
+    pub fn allows(&self, path: &str) -> bool {
+        let edits: Vec<&String> =
+            self.edit.iter().filter(|(_, paths)| paths.holds(path)).map(|(entry, _)| entry).collect();
+        let is_excepted = |folder: &String| {
+            edits.iter().any(|edit| *edit != folder && (folder.is_empty() || edit.starts_with(&format!("{folder}/"))))
+        };
+        !is_protected(path)
+            && (self.edit.is_empty() || !edits.is_empty())
+            && self.read.iter().all(|(entry, paths)| !paths.holds(path) || is_excepted(entry))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_boundary_lets_a_file_be_edited_inside_a_folder_that_is_read_and_never_opens_a_protected_path() {
+        let boundary = |edit: &[&str], read: &[&str]| {
+            let owned = |entries: &[&str]| entries.iter().map(|entry| (*entry).to_owned()).collect::<Vec<_>>();
+            let boundary = Boundary::new(&owned(edit), &owned(read));
+            ["src/a.rs", "src/b.rs", "src/a.snap", "README", "Nightcrew.toml", "x/.git/config"]
+                .map(|path| u8::from(boundary.allows(path)))
+        };
+        assert_eq!(boundary(&[], &[]), [1, 1, 1, 1, 0, 0]);
+        assert_eq!(boundary(&["."], &["src"]), [0, 0, 0, 1, 0, 0]);
+        assert_eq!(boundary(&["src/a.rs"], &["src/"]), [1, 0, 0, 0, 0, 0]);
+        assert_eq!(boundary(&["src"], &["**/*.snap", "src/b.rs", "."]), [1, 0, 0, 0, 0, 0]);
+    }
 
     #[test]
     fn an_entry_is_a_file_a_folder_or_a_glob() {

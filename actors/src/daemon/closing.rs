@@ -122,8 +122,10 @@ async fn rehearse(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -> Result<
 
 /// Enters what a removal would do with the lane now.
 pub(super) async fn judge(team: &Team, lane: &mut ClosedLane) {
-    let (path, action) = (lane.remains.path.clone(), team.tasks[&lane.task].lane_removal());
-    let effect = Effect::Lane { task: lane.task.clone(), path: path.clone(), branch: lane.branch.clone(), action };
+    let task = &team.tasks[&lane.task];
+    let (path, target, action) = (lane.remains.path.clone(), task.target(), task.lane_removal());
+    let effect =
+        Effect::Lane { task: lane.task.clone(), path: path.clone(), branch: lane.branch.clone(), target, action };
     lane.remains = remains(path, removal(&git_for(&team.charter), &team.charter, &effect, false).await);
 }
 

@@ -10,7 +10,7 @@ use actix::{Addr, MailboxError};
 use jiff::Timestamp;
 use nightcrew_core::{
     Caller,
-    api::{Call, Code, Refusal, Reply, Request, query, view::DaemonView},
+    api::{Call, Code, MapOrder, Refusal, Reply, Request, query, view::DaemonView},
     authorize,
     ids::{Nonce, TeamId},
     input::Input,
@@ -194,7 +194,10 @@ impl Daemon {
                 });
             }
             (None, _) if is_overview(&call.request) => Find::All,
-            (None, _) => Find::At(call.folder.clone()),
+            (None, _) => match &call.request {
+                Request::MapDraw(MapOrder { git_folder: Some(folder), .. }) => Find::ForTheMap(folder.clone()),
+                _ => Find::At(call.folder.clone()),
+            },
         };
         self.root.send(find).await.map_err(restarted)?
     }
@@ -218,6 +221,7 @@ fn is_overview(request: &Request) -> bool {
             | Request::Events { .. }
             | Request::Inbox
             | Request::CronList
+            | Request::BlueprintList
             | Request::NoticeList
             | Request::LaneList
             | Request::LaneClean { .. }

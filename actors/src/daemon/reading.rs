@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use nightcrew_core::{
     Caller,
     api::{
-        Call, Code, Reply, Request, query,
+        Call, Code, Reply, Request, blueprints, query,
         recap::{self, RecapView},
         view::{DiffView, LaneState, LaneView, ParkedView, StatusView},
         why::why,
@@ -14,7 +14,7 @@ use nightcrew_core::{
     authorize,
     ids::TeamId,
     limits, require_open,
-    state::{InboxEntry, Record, RoundRecord, Team, Turn},
+    state::{InboxEntry, Record, RoundRecord, RunRecord, Team, Turn},
 };
 
 use nightcrew_schedules::Moment;
@@ -65,6 +65,7 @@ impl Daemon {
                     .flat_map(|team| team.crons.values().map(|cron| query::cron(team, cron)))
                     .collect::<Vec<_>>(),
             ),
+            Request::BlueprintList => json(teams.iter().flat_map(|team| blueprints::all(team)).collect::<Vec<_>>()),
             Request::Inbox => self.inbox(&teams).await,
             Request::Why { .. } => json(parked.iter().map(ParkedView::as_wait).chain(waits).collect::<Vec<_>>()),
             Request::NoticeList => {
@@ -92,6 +93,17 @@ impl Daemon {
                 let past = self.store.read(move |database| database.records::<RoundRecord>(&id, Record::ROUNDS, last));
                 let running = team.curator.round.iter().map(|round| round.record.clone());
                 json(past.await?.into_iter().chain(running).collect::<Vec<_>>())
+            }
+            Request::ChecklistShow { of } => json(nightcrew_core::checklist(team, caller, of.as_deref())?),
+            Request::GoList => json(team.gos.values().map(query::go).collect::<Vec<_>>()),
+            Request::BlueprintHistory { name, last } => {
+                let running = blueprints::running(team, team.blueprint_named(&name)?);
+                let (id, shelf, last) = (team.charter.id.clone(), Record::runs_of(&name), last.min(limits::TURNS));
+                let mut runs =
+                    self.store.read(move |database| database.records::<RunRecord>(&id, &shelf, last)).await?;
+                // It may have ended since the Team was read.
+                runs.extend(running.filter(|running| runs.iter().all(|run| run.number != running.number)));
+                json(&runs[runs.len().saturating_sub(last)..])
             }
             Request::TabTurns { tab, last } => {
                 let (id, shelf) = (team.charter.id.clone(), Record::turns_of(team.tab_named(&tab)?.id));

@@ -8,7 +8,7 @@ use std::{
 
 use nightcrew_core::{
     limits,
-    paths::Paths,
+    paths::{Boundary, Paths},
     state::{Attachment, Charter, Skill},
 };
 use nightcrew_workers::git::{Git, GitError, Result};
@@ -59,13 +59,13 @@ pub async fn attachments(
             largest.path
         )));
     }
-    let mut attached = Vec::new();
+    let (mut attached, boundary) = (Vec::new(), Boundary::new(edit, read));
     for file in files {
         let unsupported = |what: &str| GitError(format!("{} is {what}, and only text can be attached", file.path));
         file.bytes.ok_or_else(|| unsupported("a link or a submodule"))?;
         let text = String::from_utf8(git.content(&file.object).await?).ok().filter(|text| !text.contains('\0'));
         let text = text.ok_or_else(|| unsupported("not UTF-8 text"))?;
-        attached.push(Attachment { is_editable: !read_only.holds(&file.path), path: file.path, text });
+        attached.push(Attachment { is_editable: boundary.allows(&file.path), path: file.path, text });
     }
     Ok(attached)
 }

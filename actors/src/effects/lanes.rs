@@ -1,84 +1,183 @@
-//! The effects on one lane.
+//! The effects on one lane, or on canonical for a task that is worked on there.
 
 use std::path::Path;
 
 use nightcrew_core::{
-    effect::{Effect, LANDING_TRAILER, LaneAction, LaneFacts, Outcome},
-    state::{Charter, Edit},
+    effect::{Effect, LANDING_TRAILER, LaneAction, LaneFacts, Outcome, Prepared, Target},
+    paths::Boundary,
+    state::{Charter, Check, Traces},
 };
-use nightcrew_workers::git::{Branch, Changes, Doomed, Git, GitError, LaneState, Removal, Result};
+use nightcrew_workers::{
+    git::{Branch, Changes, Crossing, Doomed, Git, GitError, LaneState, Removal, Rescue, Result},
+    map::Map,
+};
 
 use super::{Workshop, context};
 
+/// Where a task is worked on.
+#[derive(Clone, Copy)]
+pub(super) struct Site<'a> {
+    pub path: &'a Path,
+    pub branch: &'a str,
+    pub target: &'a Target,
+}
+
+impl Site<'_> {
+    fn is_in_place(&self) -> bool {
+        matches!(self.target, Target::InPlace { .. })
+    }
+}
+
+/// The branch that a lane's work goes to.
+async fn destination(git: &Git, charter: &Charter, target: &Target) -> Result<String> {
+    Ok(match target {
+        Target::Branch(branch) if git.find_tip(branch).await?.is_some() => branch.clone(),
+        _ => charter.place.destination.clone(),
+    })
+}
+
 impl Workshop {
-    pub(super) async fn prepare_lane(
+    pub(super) async fn in_lane(&self, site: Site<'_>, action: &LaneAction) -> Result<Outcome> {
+        match action {
+            LaneAction::Prepare { set_up, skills, attach, unless, afresh } => {
+                let (base, after_setup) = match site.is_in_place() {
+                    true => (self.enter_canonical(site, *set_up).await?, None),
+                    false => self.make_lane(site, *set_up, afresh.clone()).await?,
+                };
+                if let Some(command) = unless
+                    && self.gate(site.path, "unless", command).await.ok
+                {
+                    return Ok(Outcome::Needless);
+                }
+                let skills = context::skills(&self.charter, site.path, skills)?;
+                let files = match attach {
+                    Some((edit, read)) => context::attachments(&self.git, site.branch, (edit, read), &skills).await?,
+                    None => Vec::new(),
+                };
+                Ok(Outcome::LaneReady(Prepared { base, skills, files, after_setup, canonical: self.traces().await }))
+            }
+            LaneAction::Confine { edit, read, after_setup, recovery } => {
+                self.confine(site, &Boundary::new(edit, read), after_setup.as_deref(), recovery).await
+            }
+            LaneAction::Check { base, files, commands, edits, commit_all, contracts } => {
+                if let Some((edits, message)) = edits {
+                    let files: Vec<_> = edits.iter().map(|edit| (edit.path.as_str(), edit.text.as_deref())).collect();
+                    self.git.commit_files(site.path, &files, message).await?;
+                }
+                if let Some(message) = commit_all {
+                    self.git.commit_all(site.path, message).await?;
+                }
+                let lane = self.lane_facts(site, base.as_deref(), files).await?;
+                let mut commands = self.run_gates(site, &lane, commands).await?;
+                commands.extend(contracts.iter().map(|folder| check_contracts(site.path, folder)));
+                Ok(Outcome::Checked { lane, commands })
+            }
+            LaneAction::Inspect { .. } => self.lane_facts(site, None, &[]).await.map(Outcome::Inspected),
+            LaneAction::Remove { .. } => unreachable!("a removal goes by the whole effect"),
+        }
+    }
+
+    /// Returns its base, and its tree if setup has left that changed.
+    async fn make_lane(
         &self,
-        path: &Path,
-        branch: &str,
+        site: Site<'_>,
         is_unused: bool,
-        skills: &[String],
-        attach: Option<&(Vec<String>, Vec<String>)>,
-    ) -> Result<Outcome> {
-        let (lane, name) = (path.to_owned(), branch.to_owned());
-        let make = self.in_turn(async move |git, charter| -> Result<(String, bool)> {
-            let tip = git.tip(&charter.place.destination).await?;
+        afresh: Option<String>,
+    ) -> Result<(String, Option<String>)> {
+        let (lane, name) = (site.path.to_owned(), site.branch.to_owned());
+        let onto =
+            self.ensure_branch(if let Target::Branch(branch) = site.target { Some(branch) } else { None }).await?;
+        let make = self.in_turn(async move |git, _| -> Result<(String, bool)> {
+            let tip = git.tip(&onto).await?;
             let is_new = git.ensure_checkout(&lane, &name, &tip).await?;
-            // Whatever mended a failed setup is probably a commit on the destination.
-            if is_unused && !is_new {
-                git.refresh_lane(&lane, &tip).await?;
+            match afresh {
+                Some(reference) => git.start_over(&lane, &tip, &reference).await?,
+                // Whatever mended a failed setup is probably a commit on the destination.
+                None if is_unused && !is_new => git.refresh_lane(&lane, &tip).await?,
+                None => {}
             }
             Ok((tip, is_new))
         });
         let (base, is_new) = make.await?;
-        if is_new || is_unused {
-            self.git.copy_included(path).await?;
-            if let Some(failed) = self.set_up(path).await {
-                return Err(GitError(format!("the setup command ({}) failed: {}", failed.item, failed.note)));
-            }
+        if !is_new && !is_unused {
+            return Ok((base, None));
         }
-        let skills = context::skills(&self.charter, path, skills)?;
-        let files = match attach {
-            Some((edit, read)) => context::attachments(&self.git, branch, (edit, read), &skills).await?,
-            None => Vec::new(),
-        };
-        Ok(Outcome::LaneReady { base, skills, files })
+        self.git.copy_included(site.path).await?;
+        if let Some(failed) = self.set_up(site.path).await {
+            return Err(GitError(format!("the setup command ({}) failed: {}", failed.item, failed.note)));
+        }
+        Ok((
+            base,
+            if self.charter.settings.setup.is_some() { self.git.uncommitted_tree(site.path).await? } else { None },
+        ))
     }
 
-    pub(super) async fn write_edits(&self, path: &Path, edits: Option<&(Vec<Edit>, String)>) -> Result<()> {
-        let Some((edits, message)) = edits else { return Ok(()) };
-        let files: Vec<_> = edits.iter().map(|edit| (edit.path.as_str(), edit.text.as_deref())).collect();
-        self.git.commit_files(path, &files, message).await
+    /// A Worker cannot tell the owner's uncommitted work from its own, so there must be none when it first comes.
+    async fn enter_canonical(&self, Site { path, branch, .. }: Site<'_>, is_first: bool) -> Result<String> {
+        if self.git.checkout_of(branch).await?.as_deref() != Some(path) {
+            return Err(GitError(format!("{} is not on the branch {branch}", path.display())));
+        }
+        match self.git.lane_state(path, "HEAD").await? {
+            LaneState { dirty, .. } if is_first && !dirty.is_empty() => Err(GitError(format!(
+                "it has uncommitted work, which a Worker could harm: {}",
+                dirty[..dirty.len().min(10)].join(", ")
+            ))),
+            LaneState { head, .. } => Ok(head),
+        }
     }
 
-    pub(super) async fn check_lane(
+    /// They only add a note to a check, so a canonical that cannot be read holds no lane up.
+    async fn traces(&self) -> Traces {
+        self.git.traces(&self.charter.canonical(), &self.charter.place.git_folder).await.unwrap_or_default()
+    }
+
+    async fn against(&self, site: Site<'_>) -> Result<String> {
+        Ok(match site.target {
+            Target::InPlace { base: Some(base) } => base.clone(),
+            target => format!("refs/heads/{}", destination(&self.git, &self.charter, target).await?),
+        })
+    }
+
+    async fn confine(
         &self,
-        path: &Path,
-        base: Option<&str>,
-        files: &[String],
-        gates: &[(String, String)],
+        site: Site<'_>,
+        boundary: &Boundary,
+        excused: Option<&str>,
+        reference: &str,
     ) -> Result<Outcome> {
-        let lane = self.lane_facts(path, base, files).await?;
-        let mut commands = Vec::new();
+        let folder = self.charter.folder.join("recovered").join(reference.rsplit('/').next().unwrap_or_default());
+        let rescue = Rescue { reference, folder: &folder, git_folder: &self.charter.place.git_folder };
+        let (against, rescue) = (self.against(site).await?, (!site.is_in_place()).then_some(&rescue));
+        let Crossing { paths, set_aside } =
+            self.git.confine(site.path, &against, |path| boundary.allows(path), excused, rescue).await?;
+        Ok(Outcome::Confined { paths, set_aside })
+    }
+
+    async fn run_gates(&self, site: Site<'_>, lane: &LaneFacts, gates: &[(String, String)]) -> Result<Vec<Check>> {
+        let mut checks = Vec::new();
         for (gate, command) in gates {
-            commands.push(self.gate(path, gate, command).await);
+            checks.push(self.gate(site.path, gate, command).await);
         }
-        if self.git.lane_state(path, &self.charter.place.destination).await?.head != lane.head {
+        if self.git.lane_state(site.path, "HEAD").await?.head != lane.head {
             return Err(GitError("the lane got a new commit while its gates ran, so they prove nothing".into()));
         }
-        Ok(Outcome::Checked { lane, commands })
+        if site.is_in_place() && self.git.tip(site.branch).await? != lane.head {
+            return Err(GitError(format!("canonical is no longer on the branch {}", site.branch)));
+        }
+        Ok(checks)
     }
 
-    pub(super) async fn lane_facts(&self, path: &Path, base: Option<&str>, files: &[String]) -> Result<LaneFacts> {
-        let destination = &self.charter.place.destination;
-        let LaneState { head, ahead, dirty } = self.git.lane_state(path, destination).await?;
-        let (leaked, missing) =
-            (self.git.leaked_by(&head, destination).await?, self.git.missing_from(&head, files).await?);
+    async fn lane_facts(&self, site: Site<'_>, base: Option<&str>, files: &[String]) -> Result<LaneFacts> {
+        let (git, against) = (&self.git, self.against(site).await?);
+        let LaneState { head, ahead, dirty } = git.lane_state(site.path, &against).await?;
+        let (leaked, missing) = (git.leaked_by(&head, &against).await?, git.missing_from(&head, files).await?);
         let strays = match base {
-            Some(base) => self.git.commits_without(LANDING_TRAILER, base, destination).await?,
+            Some(base) => git.commits_without(LANDING_TRAILER, base, &against).await?,
             None => Vec::new(),
         };
-        let Changes { changes_files, unshared } = self.git.changes_of(path, &head, destination).await?;
-        Ok(LaneFacts { head, ahead, dirty, leaked, changes_files, unshared, missing, strays })
+        let Changes { changes_files, unshared } = git.changes_of(site.path, &head, &against).await?;
+        let (published, canonical) = (git.published(&head, site.branch, &against).await?, self.traces().await);
+        Ok(LaneFacts { head, ahead, dirty, leaked, changes_files, unshared, missing, strays, canonical, published })
     }
 
     pub(super) async fn remove(&self, effect: &Effect) -> Outcome {
@@ -87,17 +186,33 @@ impl Workshop {
     }
 }
 
+fn check_contracts(lane: &Path, folder: &str) -> Check {
+    let map = Map::of(lane, folder);
+    let (ok, note) = match map.flags() {
+        flags if !flags.is_empty() => (false, flags[..flags.len().min(30)].join("\n")),
+        _ => (
+            !map.contracts.is_empty(),
+            format!("{folder} has {}", nightcrew_core::counted(map.contracts.len(), "contract")),
+        ),
+    };
+    Check { gate: "contracts".into(), item: "each can be read, and its entry points exist".into(), ok, note }
+}
+
 /// Carries out an effect that removes a checkout, or only says what it would do.
 pub async fn removal(git: &Git, charter: &Charter, effect: &Effect, acts: bool) -> Outcome {
-    let (canonical, destination) = (charter.canonical(), charter.place.destination.as_str());
-    let doomed = match effect {
-        Effect::Lane { path, branch, action: LaneAction::Remove { keep_unmerged_branch }, .. } => {
-            let policy = if *keep_unmerged_branch { Branch::MayBeUnmerged } else { Branch::MustBeMerged };
-            Doomed { path, branch, destination, policy }
+    let canonical = charter.canonical();
+    let (path, branch, target, policy) = match effect {
+        Effect::Lane { path, branch, target, action: LaneAction::Remove { keep_unmerged_branch }, .. } => {
+            (path, branch, target, if *keep_unmerged_branch { Branch::MayBeUnmerged } else { Branch::MustBeMerged })
         }
-        Effect::RemoveCanonical => Doomed { path: &canonical, branch: destination, destination, policy: Branch::Stays },
+        Effect::RemoveCanonical => (&canonical, &charter.place.destination, &Target::Destination, Branch::Stays),
         _ => unreachable!("only these effects remove a checkout"),
     };
+    let destination = match destination(git, charter, target).await {
+        Ok(destination) => destination,
+        Err(GitError(reason)) => return Outcome::Failed(reason),
+    };
+    let doomed = Doomed { path, branch, destination: &destination, policy };
     match if acts { git.remove_lane(&doomed).await } else { git.judge_lane(&doomed).await } {
         Removal::Removed => Outcome::Removed,
         Removal::BranchKept => Outcome::BranchKept,

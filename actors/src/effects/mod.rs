@@ -48,25 +48,17 @@ impl Workshop {
 
     pub async fn run(&self, effect: &Effect) -> Outcome {
         let result = match effect {
-            Effect::Lane { path, branch, action, .. } => match action {
-                LaneAction::Prepare { set_up, skills, attach } => {
-                    self.prepare_lane(path, branch, *set_up, skills, attach.as_ref()).await
-                }
-                LaneAction::Check { base, files, commands, edits } => {
-                    match self.write_edits(path, edits.as_ref()).await {
-                        Ok(()) => self.check_lane(path, base.as_deref(), files, commands).await,
-                        Err(error) => Err(error),
-                    }
-                }
-                LaneAction::Inspect { .. } => self.lane_facts(path, None, &[]).await.map(Outcome::Inspected),
-                LaneAction::Remove { .. } => Ok(self.remove(effect).await),
-            },
+            Effect::Lane { action: LaneAction::Remove { .. }, .. } | Effect::RemoveCanonical => {
+                Ok(self.remove(effect).await)
+            }
+            Effect::Lane { path, branch, target, action, .. } => {
+                self.in_lane(lanes::Site { path, branch, target }, action).await
+            }
             Effect::PrepareCanonical => self.prepare_canonical().await,
-            Effect::Stage { lanes } => self.stage(lanes).await,
-            Effect::Advance { base, head } => self.advance(base, head).await,
+            Effect::Stage { lanes, onto } => self.stage(lanes, onto.as_ref()).await,
+            Effect::Advance { base, head, onto } => self.advance(base, head, onto.as_ref()).await,
             Effect::ReleaseGate { command } => self.release_gate(command).await,
             Effect::RemoveStage => self.remove_stage().await,
-            Effect::RemoveCanonical => Ok(self.remove(effect).await),
             Effect::Notify { json, text, .. } => Ok(self.notify(json, text).await),
             Effect::Tab { .. } => unreachable!("a tab's effects go to its actor"),
         };
@@ -80,6 +72,13 @@ impl Workshop {
         F: Future<Output = T> + Send + 'static,
     {
         self.repo.queue(work(self.git.clone(), self.charter.clone())).await
+    }
+
+    /// The destination, or a run's branch, which starts from there when it is first needed.
+    async fn ensure_branch(&self, onto: Option<&String>) -> Result<String> {
+        let Some(branch) = onto.cloned() else { return Ok(self.charter.place.destination.clone()) };
+        self.in_turn(async |git, charter| git.ensure_branch(&branch, &charter.place.destination).await.map(|()| branch))
+            .await
     }
 
     async fn prepare_canonical(&self) -> Result<Outcome> {

@@ -8,8 +8,8 @@ use nightcrew_workers::git::{Advance, Result};
 use super::Workshop;
 
 impl Workshop {
-    pub(super) async fn stage(&self, lanes: &[Candidate]) -> Result<Outcome> {
-        let (base, stage, candidates) = (self.reset_stage().await?, self.charter.stage(), lanes.to_vec());
+    pub(super) async fn stage(&self, lanes: &[Candidate], onto: Option<&String>) -> Result<Outcome> {
+        let (base, stage, candidates) = (self.reset_stage(onto).await?, self.charter.stage(), lanes.to_vec());
         let mut head = base.clone();
         let (mut merges, mut tests) = (BTreeMap::new(), Vec::new());
         for Candidate { task, commit, message, tests: own } in candidates {
@@ -34,30 +34,26 @@ impl Workshop {
         Ok(Outcome::Staged { base, head, merges, checks })
     }
 
-    /// Returns the destination's tip, which the stage now holds.
-    async fn reset_stage(&self) -> Result<String> {
-        self.in_turn(async |git, charter| {
-            let tip = git.tip(&charter.place.destination).await?;
+    /// Returns the branch's tip, which the stage now holds.
+    async fn reset_stage(&self, onto: Option<&String>) -> Result<String> {
+        let branch = self.ensure_branch(onto).await?;
+        self.in_turn(async move |git, charter| {
+            let tip = git.tip(&branch).await?;
             git.reset_stage(&charter.stage(), &tip).await.map(|()| tip)
         })
         .await
     }
 
-    pub(super) async fn advance(&self, base: &str, head: &str) -> Result<Outcome> {
-        let (base, head) = (base.to_owned(), head.to_owned());
-        Ok(
-            match self
-                .in_turn(async move |git, charter| git.advance(&charter.place.destination, &base, &head).await)
-                .await?
-            {
-                Advance::Done => Outcome::Done,
-                Advance::Moved => Outcome::Moved,
-            },
-        )
+    pub(super) async fn advance(&self, base: &str, head: &str, onto: Option<&String>) -> Result<Outcome> {
+        let (base, head, branch) = (base.to_owned(), head.to_owned(), self.ensure_branch(onto).await?);
+        Ok(match self.in_turn(async move |git, _| git.advance(&branch, &base, &head).await).await? {
+            Advance::Done => Outcome::Done,
+            Advance::Moved => Outcome::Moved,
+        })
     }
 
     pub(super) async fn release_gate(&self, command: &str) -> Result<Outcome> {
-        let (commit, stage) = (self.reset_stage().await?, self.charter.stage());
+        let (commit, stage) = (self.reset_stage(None).await?, self.charter.stage());
         self.git.copy_included(&stage).await?;
         let check = match self.set_up(&stage).await {
             Some(failed) => failed,

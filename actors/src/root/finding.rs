@@ -11,6 +11,7 @@ use nightcrew_core::{
     ids::TeamId,
     require_open,
     state::Team,
+    team_for_the_map,
 };
 
 use super::Root;
@@ -24,6 +25,8 @@ pub enum Find {
     /// By name or id. A closed one is found if no open one has that name.
     Named(String),
     At(Option<PathBuf>),
+    /// In the workspace with this git folder.
+    ForTheMap(PathBuf),
 }
 
 impl Message for Find {
@@ -38,6 +41,12 @@ impl Handler<Find> for Root {
             Find::All => self.shared.teams(),
             Find::Named(name) => vec![self.named(&name)?],
             Find::At(folder) => vec![self.at(folder.as_deref())?],
+            Find::ForTheMap(git_folder) => {
+                let all = self.shared.teams();
+                let chosen = team_for_the_map(&all.iter().map(Arc::as_ref).collect::<Vec<_>>(), &git_folder)
+                    .and_then(|team| self.shared.team(&team.charter.id));
+                vec![chosen.ok_or_else(|| no_team("No Team works in this repository.", &all))?]
+            }
         };
         Ok(teams.iter().map(|team| (team.charter.id.clone(), self.teams[&team.charter.id].clone())).collect())
     }

@@ -18,7 +18,7 @@ impl<P: Part> TabActor<P> {
         if let Some(shell) = &self.tab.shell {
             return (Kind::Shell, vec![shell.program.clone()], Environment::new());
         }
-        let provider = &self.charter.settings.providers[&self.tab.provider];
+        let provider = self.charter.settings.provider(&self.tab.provider);
         let kind = match provider.kind {
             ProviderKind::Claude => Kind::Claude,
             ProviderKind::Codex => Kind::Codex,
@@ -65,8 +65,8 @@ impl<P: Part> TabActor<P> {
             role_text: order.role_text,
             access: match P::ACCESS {
                 _ if charter.settings.permissions == Permissions::Full => Access::Full,
-                // A restored Worker whose lane is gone.
-                Access::OwnFolder if order.folder == charter.canonical() => Access::Read,
+                // A Worker without a task, or a restored one whose lane is gone.
+                Access::OwnFolder if order.folder == charter.canonical() && !order.is_in_place => Access::Read,
                 access => access,
             },
         };

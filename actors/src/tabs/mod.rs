@@ -42,7 +42,7 @@ impl TabHandle {
             Role::Planner => Self::of::<Planner>(home, team, id, parent),
             Role::Curator => Self::of::<Curator>(home, team, id, parent),
             Role::Shell => Self::of::<Shell>(home, team, id, parent),
-            Role::Worker => Self::of::<Worker>(home, team, id, parent),
+            Role::Worker | Role::Cartographer => Self::of::<Worker>(home, team, id, parent),
         }
     }
 

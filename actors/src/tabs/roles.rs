@@ -35,6 +35,7 @@ impl Part for Curator {
     const IS_SEALED: bool = true;
 }
 
+/// Also the Cartographer.
 pub struct Worker;
 
 impl Part for Worker {

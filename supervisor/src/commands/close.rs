@@ -93,11 +93,12 @@ fn team(inventory: &Inventory, team: &ClosedTeam) -> String {
         count @ ..=20 => format!("stays {}, with {count} unfinished: {}", team.plan.state, unfinished.join(", ")),
         count => format!("stays {}, with {count} unfinished: {}, ...", team.plan.state, unfinished.join(", ")),
     };
-    let lists: [(&str, Vec<String>); 6] = [
+    let lists: [(&str, Vec<String>); 7] = [
         ("Killed", inventory.killed.iter().filter(|killed| killed.team == team.name).map(killed).collect()),
         ("Agents", team.members.iter().map(|member| member.name.clone()).collect()),
         ("Shells", team.shells.clone()),
         ("Crons", team.crons.iter().map(|cron| cron.name.clone()).collect()),
+        ("Blueprints", team.blueprints.iter().map(|blueprint| blueprint.name.clone()).collect()),
         (
             "Waiting",
             Vec::from_iter((team.queued > 0).then(|| format!("{} to be delivered after a restore", team.queued))),
@@ -107,7 +108,7 @@ fn team(inventory: &Inventory, team: &ClosedTeam) -> String {
     let lists = lists
         .iter()
         .filter(|(_, items)| !items.is_empty())
-        .map(|(title, items)| format!("{:9}{}\n", format!("{title}:"), items.join(", ")));
+        .map(|(title, items)| format!("{:8} {}\n", format!("{title}:"), items.join(", ")));
     let lanes = inventory.lanes.iter().filter(|lane| lane.team == team.name).map(lane);
     lists.chain(lanes).chain(team.checkout.iter().map(|checkout| remains("Its own checkout", checkout))).collect()
 }

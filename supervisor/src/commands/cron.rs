@@ -22,7 +22,7 @@ use crate::{
 
 #[derive(Subcommand)]
 pub enum Cron {
-    /// Send a message or run a command on a schedule
+    /// Send a message, run a command or start a Blueprint on a schedule
     #[command(group(ArgGroup::new("action").required(true)))]
     Add {
         name: String,
@@ -37,6 +37,9 @@ pub enum Cron {
         /// Run this command in the shell cron-NAME, in the Team's checkout
         #[arg(long, group = "action", value_name = "COMMAND")]
         run: Option<String>,
+        /// Start a run of this Blueprint
+        #[arg(long, group = "action", value_name = "NAME", conflicts_with_all = ["timeout", "shell"])]
+        blueprint: Option<String>,
         /// The command's bound, or none
         #[arg(long, value_name = "DUR", default_value = "1h", conflicts_with = "send", allow_hyphen_values = true)]
         timeout: Bound,
@@ -104,9 +107,10 @@ impl Cron {
             }
             Self::Enable { name } => Request::CronSwitch { name, enabled: true },
             Self::Disable { name } => Request::CronSwitch { name, enabled: false },
-            Self::Add { name, expr, tz, send, run, timeout, shell, missed } => {
-                let action = match send.as_deref() {
-                    Some([to, message]) => CronAction::Send { to: to.clone(), text: text(message.clone())? },
+            Self::Add { name, expr, tz, send, run, blueprint, timeout, shell, missed } => {
+                let action = match (send.as_deref(), blueprint) {
+                    (_, Some(name)) => CronAction::Blueprint { name },
+                    (Some([to, message]), _) => CronAction::Send { to: to.clone(), text: text(message.clone())? },
                     _ => CronAction::Run {
                         command: text(run.unwrap_or_default())?,
                         program: shell::program(shell)?,

@@ -127,8 +127,8 @@ fn progress(LoggedEvent { event, .. }: &LoggedEvent) -> Option<String> {
         TabLaunched if event.task.is_some() || event.tab.as_deref() == Some("curator") => return None,
         TeamCreated | TaskAcknowledged | GatesChecked | LaneReady | LaneRemoved | TabReady | TabWaiting
         | TabUnknown | TabClosed | WorkerLost | SessionChanged | TurnStarted | TurnResumed | TurnEnded
-        | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged | Used | BudgetSpent
-        | BudgetLow => return None,
+        | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged | Used | ChecklistChanged
+        | GoAsked | BudgetSpent | BudgetLow => return None,
         _ => brief(&event.text),
     };
     let about = event
@@ -152,7 +152,7 @@ pub fn summary(ending: &Ending) -> String {
         tasks.len(),
         team.destination
     );
-    text += &indented(&plan::tasks(&team.plan), 2);
+    text += &indented(&plan::tasks(tasks), 2);
     text += &plan::release(&team.plan);
     text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
     let kept: String = ending.lanes.iter().filter(|lane| lane.state != LaneState::Active).map(lane::words).collect();

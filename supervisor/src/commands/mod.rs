@@ -1,6 +1,8 @@
 //! The command line. Each command has a file of its own, with its arguments, its request and its words.
 
+pub mod blueprint;
 pub mod budget;
+pub mod checklist;
 pub mod close;
 mod completions;
 mod cron;
@@ -10,9 +12,11 @@ mod demo;
 mod doctor;
 mod events;
 mod follow;
+mod go;
 mod inbox;
 mod internal;
 pub mod lane;
+pub mod map;
 mod notice;
 mod plan;
 pub mod recap;
@@ -27,6 +31,7 @@ pub mod task;
 mod task_fields;
 mod turn;
 mod why;
+mod worker;
 
 use std::{
     env,
@@ -97,13 +102,28 @@ enum Command {
     Task(Box<task::Task>),
     /// Hand in a Worker's result
     Report(report::Report),
+    /// Read and keep a Worker's checklist
+    #[command(subcommand)]
+    Checklist(checklist::Checklist),
+    /// Start a Worker that has no task
+    #[command(subcommand)]
+    Worker(worker::Worker),
+    /// Ask for the owner's GO to publish or tag, and see those that were given
+    #[command(subcommand)]
+    Go(go::Go),
+    /// Save plans that code runs, by hand or from a cron
+    #[command(subcommand)]
+    Blueprint(blueprint::Blueprint),
+    /// Have the product's contracts written, and show the map that they make
+    #[command(subcommand)]
+    Map(map::MapCommand),
     /// Read, watch, take over or close an agent's terminal
     #[command(subcommand)]
     Tab(tab::Tab),
     /// Run commands and dev servers in shells that have deadlines
     #[command(subcommand)]
     Shell(shell::Shell),
-    /// Send messages and run commands on a schedule
+    /// Send messages, run commands and start Blueprints on a schedule
     #[command(subcommand)]
     Cron(cron::Cron),
     /// Run, read and configure the plan's oversight
@@ -223,6 +243,11 @@ impl Cli {
             Command::Plan(plan) => plan.run(&session()?)?,
             Command::Task(task) => task.run(&session()?)?,
             Command::Report(report) => report.run(&session()?)?,
+            Command::Checklist(checklist) => checklist.run(&session()?)?,
+            Command::Worker(worker) => worker.run(&session()?)?,
+            Command::Go(go) => go.run(&session()?)?,
+            Command::Blueprint(blueprint) => return blueprint.run(&session()?),
+            Command::Map(map) => return map.run(&session()?),
             Command::Tab(tab) => tab.run(&session()?)?,
             Command::Shell(shell) => return shell.run(&session()?),
             Command::Cron(cron) => cron.run(&session()?)?,

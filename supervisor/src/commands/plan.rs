@@ -56,7 +56,7 @@ impl Plan {
 
 fn words(plan: &PlanView) -> String {
     let goal = if plan.goal.is_empty() { String::new() } else { format!(": {}", brief(&plan.goal)) };
-    format!("Plan ({}){goal}\n{}{}", plan.state, indented(&tasks(plan), 2), release(plan))
+    format!("Plan ({}){goal}\n{}{}", plan.state, indented(&tasks(&plan.tasks), 2), release(plan))
 }
 
 fn edited(edited: &EditedPlan) -> String {
@@ -65,14 +65,15 @@ fn edited(edited: &EditedPlan) -> String {
         + &if faults.is_empty() { faults } else { format!("Approval will refuse these faults:\n{faults}") }
 }
 
-pub fn tasks(plan: &PlanView) -> String {
+pub fn tasks(tasks: &[TaskView]) -> String {
     let row = |task: &TaskView| {
         let overridden =
             task.overridden.as_ref().map(|reason| format!("; accepted over red checks: {}", brief(reason)));
-        let detail = brief(&task.detail) + &overridden.unwrap_or_default();
+        let proposal = if task.unreviewed_proposal && task.worker.is_some() { "; unreviewed proposal" } else { "" };
+        let detail = brief(&task.detail) + &overridden.unwrap_or_default() + proposal;
         [task.id.to_string(), task.status.to_string(), task.worker.clone().unwrap_or_default(), detail]
     };
-    table(plan.tasks.iter().map(row))
+    table(tasks.iter().map(row))
 }
 
 pub fn release(plan: &PlanView) -> String {

@@ -34,8 +34,20 @@ impl Report {
         };
         let task: Option<TaskView> =
             session.client.report(Claim { kind, summary: files::text(self.summary)?, at: None })?;
-        let stored = json!({"spooled": task.is_none(), "task": task});
-        session.output.show(&stored, |_| "Your report is stored. End your turn now; it is checked then.".to_owned());
+        let open = task
+            .iter()
+            .filter(|_| kind == ClaimKind::Done)
+            .flat_map(|task| task.open_criteria.clone())
+            .collect::<Vec<_>>()
+            .join(",");
+        let warning = (!open.is_empty()).then(|| {
+            format!("These criteria are not marked done: {open}. If they hold: `nightcrew checklist set {open} done`")
+        });
+        let stored = json!({"spooled": task.is_none(), "task": task, "warning": warning});
+        let warning = warning.map(|warning| format!("Warning: {warning}\n")).unwrap_or_default();
+        session
+            .output
+            .show(&stored, |_| format!("Your report is stored.\n{warning}End your turn now; it is checked then."));
         Ok(())
     }
 }

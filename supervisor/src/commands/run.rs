@@ -10,10 +10,10 @@ use std::{
 
 use clap::{Args, ValueEnum};
 use nightcrew_core::{
-    api::{Code, NewTeam, Refusal, Request, view::TeamView},
+    api::{Code, MapOrder, NewTeam, Refusal, Request, view::TeamView},
     state::{Canonical, Environment, Place, Role, Seat},
 };
-use nightcrew_workers::git::{Git, GitError, Unfit, survey};
+use nightcrew_workers::git::{Git, GitError, Unfit, Whereabouts, survey, whereabouts};
 
 use super::{
     Session,
@@ -66,6 +66,8 @@ pub struct Run {
     /// Return as soon as the Team is made
     #[arg(long)]
     detach: bool,
+    #[arg(skip)]
+    map: Option<MapOrder>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -74,6 +76,8 @@ enum Orchestrator {
     Agent,
     /// You; reports go to your inbox
     Owner,
+    /// Code, which accepts on green gates and asks you about all else; it uses no model
+    Rules,
 }
 
 impl Run {
@@ -81,10 +85,15 @@ impl Run {
         Self { goal: Some(goal.to_owned()), ..Self::default() }
     }
 
+    /// The provider that is named is the Orchestrator's too, since no other may be installed.
+    pub fn for_map(order: MapOrder) -> Self {
+        Self { provider: order.provider.clone(), map: Some(order), ..Self::default() }
+    }
+
     pub fn run(mut self, session: &Session) -> Result<ExitCode> {
         self.name = self.name.or(session.client.team.clone());
         let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
-        let detach = self.detach;
+        let mut detach = self.detach;
         let new = self.new_team(&session.places, &folder, session.places.inherited_environment())?;
         let team: TeamView = session.client.call(Request::Run(Box::new(new)))?;
         let name = team.name.clone();
@@ -98,6 +107,13 @@ impl Run {
                  `nightcrew plan approve --team {name}`; reports come to `nightcrew inbox`.",
                 team.destination
             );
+        }
+        if team.orchestrator == Seat::Rules && team.plan.goal.is_empty() && team.plan.tasks.is_empty() {
+            opening = format!(
+                "Team {name} lands on {}, and has no plan. Give it work with `nightcrew blueprint add NAME FILE --team {name}`.",
+                team.destination
+            );
+            detach = true;
         }
         if detach {
             session.output.show(&team, |_| opening);
@@ -114,9 +130,7 @@ impl Run {
     }
 
     pub fn new_team(self, places: &Places, folder: &Path, environment: Environment) -> Result<NewTeam> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let git = Git::new(folder, Arc::new(environment.clone()), nightcrew_core::limits::GIT.into());
-        let place = runtime.map_err(io_failure("Git cannot be run"))?.block_on(place(&git, folder, self.into))?;
+        let place = with_git(folder, &environment, async |git| place(git, folder, self.into).await)?;
         let flags = config::Flags {
             provider: self.provider,
             worker_provider: self.worker_provider,
@@ -126,19 +140,46 @@ impl Run {
         };
         let mut settings = config::settings(&places.config, &place.repository, &environment, flags)?;
         let plan = self.plan.as_deref().map(files::plan::read).transpose()?;
-        let seat = if self.orchestrator == Some(Orchestrator::Owner) { Seat::Owner } else { Seat::Agent };
-
+        let seat = match self.orchestrator {
+            Some(Orchestrator::Owner) => Seat::Owner,
+            Some(Orchestrator::Rules) => Seat::Rules,
+            Some(Orchestrator::Agent) | None => Seat::Agent,
+        };
         let mut needed = match &plan {
             Some(plan) => plan.specs().iter().map(|task| settings.cast(Role::Worker, Some(task)).0).collect(),
+            None if self.map.is_some() => vec![settings.cast(Role::Cartographer, None).0],
+            // Its Blueprints may be all commands.
+            None if seat == Seat::Rules && !self.planner => Vec::new(),
             None => vec![settings.cast(Role::Worker, None).0],
         };
         let managers = [(seat == Seat::Agent, Role::Orchestrator), (self.planner, Role::Planner)];
         needed.extend(managers.into_iter().filter(|(wanted, _)| *wanted).map(|(_, role)| settings.cast(role, None).0));
-        needed.extend(settings.roles[&Role::Curator].provider.clone());
+        needed.extend(settings.roles[&Role::Curator].provider.clone().filter(|_| seat != Seat::Rules));
         providers::find_programs(&mut settings, &needed, &place.repository, &environment)?;
         let goal = self.goal.map(files::text).transpose()?;
-        Ok(NewTeam { name: self.name, goal, plan, seat, planner: self.planner, place, settings, environment })
+        Ok(NewTeam {
+            name: self.name,
+            goal,
+            plan,
+            seat,
+            planner: self.planner,
+            map: self.map,
+            place,
+            settings,
+            environment,
+        })
     }
+}
+
+fn with_git<T>(folder: &Path, environment: &Environment, work: impl AsyncFnOnce(&Git) -> Result<T>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let git = Git::new(folder, Arc::new(environment.clone()), nightcrew_core::limits::GIT.into());
+    runtime.map_err(io_failure("Git cannot be run"))?.block_on(work(&git))
+}
+
+/// The repository that holds `folder`, whether or not a Team could work in it.
+pub(super) fn look_around(folder: &Path, environment: &Environment) -> Result<Whereabouts> {
+    with_git(folder, environment, async |git| whereabouts(git).await.map_err(|unfit| explain(unfit, folder)))
 }
 
 async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> {

@@ -6,6 +6,8 @@ use nightcrew_core::api::{
     view::{StatusView, TabView, TeamView},
 };
 
+use nightcrew_core::state::{PlanState, Seat};
+
 use super::{Session, cron, notice, plan};
 use crate::{
     Result,
@@ -40,16 +42,20 @@ fn team(team: &TeamView) -> String {
     if !team.plan.goal.is_empty() {
         text += &format!("  Goal: {}\n", brief(&team.plan.goal));
     }
-    if team.plan.state == nightcrew_core::state::PlanState::Active {
+    if team.orchestrator == Seat::Rules {
+        text += "  The rules orchestrate it.\n";
+    } else if team.plan.state == PlanState::Active {
         text += &indented(&super::curator::words(&team.curator), 2);
     }
     let more = (team.moves.len() > MOVES).then(|| format!("and {} more: `nightcrew why`\n", team.moves.len() - MOVES));
     let sections = [
         ("Needs you", team.notices.iter().map(notice::words).collect()),
         ("Your move", team.moves.iter().take(MOVES).map(|text| brief(text) + "\n").chain(more).collect()),
-        ("Tasks", plan::tasks(&team.plan)),
+        ("Tasks", plan::tasks(&team.plan.tasks)),
+        ("Beside the plan", plan::tasks(&team.side_tasks)),
         ("Tabs", table(team.tabs.iter().map(tab))),
         ("Crons", cron::rows(&team.crons)),
+        ("Blueprints", super::blueprint::rows(&team.blueprints)),
         ("Use", usage(team)),
     ];
     for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {

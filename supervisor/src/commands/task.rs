@@ -15,7 +15,7 @@ use crate::{
 
 #[derive(Subcommand)]
 pub enum Task {
-    /// Add a task; it needs --criterion, --test, --role, --guidance and --personality
+    /// Add a task; it needs --criterion, --test, --role, --guidance and --personality, or else --run
     Add {
         id: String,
         #[command(flatten)]
@@ -37,6 +37,9 @@ pub enum Task {
         /// Something more for the brief
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
+        /// Work in the destination's own checkout, with no lane; nothing else is accepted before its verdict
+        #[arg(long)]
+        canonical: bool,
     },
     /// Start a task's Worker again, in its lane and its conversation
     Respawn {
@@ -108,7 +111,7 @@ impl Task {
             Self::Land { ids } => return land(session, ids),
             Self::Add { id, fields } => Request::TaskAdd(fields.with_id(Some(id))?),
             Self::Edit { id, fields } => Request::TaskEdit { id, fields: fields.with_id(None)? },
-            Self::Dispatch { id, note } => Request::TaskDispatch { id, note: optional(note)? },
+            Self::Dispatch { id, note, canonical } => Request::TaskDispatch { id, note: optional(note)?, canonical },
             Self::Respawn { id, note } => Request::TaskRespawn { id, note: optional(note)? },
             Self::Reassign { id, tab } => Request::TaskReassign { id, tab },
             Self::Cancel { id } => Request::TaskCancel { id },
@@ -144,9 +147,20 @@ fn detail(detail: &TaskDetail) -> String {
     let sections = [
         ("Title", spec.title.clone()),
         ("Brief", spec.brief.clone()),
-        ("Criteria", bullets(&spec.criteria)),
+        ("Criteria", super::checklist::words(&detail.checklist)),
+        ("Command", spec.run.clone().unwrap_or_default()),
+        ("Left out if this passes", spec.unless.clone().unwrap_or_default()),
+        ("Needs a GO for", spec.go.clone().unwrap_or_default()),
+        ("Kind", spec.kind.clone().unwrap_or_default()),
         ("Test plan", spec.test.clone()),
-        ("Role", format!("{} ({}): {}", spec.role, spec.personality, spec.guidance)),
+        (
+            "Role",
+            if spec.run.is_some() {
+                String::new()
+            } else {
+                format!("{} ({}): {}", spec.role, spec.personality, spec.guidance)
+            },
+        ),
         ("Agent", spec.provider.iter().chain(&spec.model).cloned().collect::<Vec<_>>().join(", ")),
         ("Needs", spec.needs.iter().map(|need| format!("{need} ")).collect()),
         ("Files that must exist", bullets(&spec.files)),

@@ -31,10 +31,10 @@ pub struct Fields {
     /// Tasks that must land first; the flag alone empties the list
     #[arg(long, value_name = "ID", value_delimiter = ',', num_args = 0..=1)]
     needs: Option<Vec<String>>,
-    /// A path that the Worker is told to keep to
+    /// A file, folder or glob that the Worker may change; changes to others are reverted
     #[arg(long, value_name = "PATH", num_args = 0..=1)]
     edit: Option<Vec<String>>,
-    /// A path that the Worker is told to read and leave unchanged
+    /// A file, folder or glob to read; changes to it are reverted
     #[arg(long, value_name = "PATH", num_args = 0..=1)]
     read: Option<Vec<String>>,
     /// A file of instructions to send with the brief
@@ -53,6 +53,18 @@ pub struct Fields {
     provider: Option<String>,
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
+    /// builder, reviewer, qa, release, or a kind from the config
+    #[arg(long, value_name = "NAME")]
+    kind: Option<String>,
+    /// A command that does the task, in place of an agent
+    #[arg(long, value_name = "COMMAND")]
+    run: Option<String>,
+    /// Leave the task out if this command passes in its new lane
+    #[arg(long, value_name = "COMMAND")]
+    unless: Option<String>,
+    /// What the owner has to give a GO for, before it starts
+    #[arg(long, value_name = "TEXT")]
+    go: Option<String>,
 }
 
 impl Fields {
@@ -75,6 +87,10 @@ impl Fields {
             commits: self.commits,
             provider: self.provider,
             model: self.model,
+            kind: self.kind,
+            run: self.run.map(files::text).transpose()?,
+            unless: self.unless,
+            go: self.go,
         }))
     }
 }

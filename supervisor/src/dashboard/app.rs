@@ -21,7 +21,7 @@ use termina::event::KeyCode;
 pub use super::rows::Row;
 use super::{
     errands::{Errand, Outcome},
-    feed::{News, World},
+    feed::{Focus, News, World},
     form::Form,
     pages,
     text::{FAINT, Text},
@@ -165,6 +165,13 @@ impl App {
     pub fn open_task(&self) -> Option<(TeamId, TaskId)> {
         let Row::Team(team) = &self.row else { return None };
         Some((team.clone(), TaskId(self.items.get(&self.row)?.0.clone())))
+    }
+
+    pub fn focus(&self) -> Focus {
+        Focus {
+            task: self.open_task(),
+            map: if let Row::Map(folder) = &self.row { Some(folder.clone()) } else { None },
+        }
     }
 
     /// The place of the selected item among those of the page.

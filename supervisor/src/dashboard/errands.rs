@@ -14,7 +14,7 @@ use nightcrew_core::{
         view::{CleanView, RestoredView, TeamView},
     },
     ids::{Nonce, TeamId},
-    state::{Inventory, Scope},
+    state::{Inventory, RunRecord, Scope},
 };
 use nightcrew_workers::holder::client::read_screen;
 use serde::Deserialize;
@@ -28,7 +28,7 @@ use super::{
 };
 use crate::{
     Result,
-    commands::{close, lane, recap, restore, task},
+    commands::{blueprint, close, lane, recap, restore, task},
     output::io_failure,
     places::{HOME_VARIABLE, Places},
 };
@@ -59,6 +59,10 @@ pub enum Errand {
     },
     History {
         launch: Nonce,
+        name: String,
+    },
+    Runs {
+        team: TeamId,
         name: String,
     },
     Recap,
@@ -114,6 +118,12 @@ impl Errand {
                 let text = read_screen(&line.client.home.launch(&launch.0), HISTORY)
                     .map_err(io_failure("Its history cannot be read"))?;
                 Sheet { top: usize::MAX, ..Sheet::new(format!("History of {name}"), Text::plain(text)).wide() }
+            }
+            Self::Runs { team, name } => {
+                let mut runs: Vec<RunRecord> =
+                    line.client_of(Some(&team)).call(Request::BlueprintHistory { name: name.clone(), last: 10 })?;
+                runs.reverse();
+                Sheet::new(format!("Runs of {name}"), Text::plain(blueprint::history(&runs))).wide()
             }
             Self::Recap => {
                 let words = recap::words(&line.client.call(recap::request(recap::USUAL_PERIOD))?, &TimeZone::system());

@@ -6,6 +6,7 @@ use std::{
         fd::{AsFd, BorrowedFd},
         unix::net::UnixStream,
     },
+    path::{Path, PathBuf},
     sync::{
         Arc,
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
@@ -20,8 +21,9 @@ use nightcrew_core::{
         view::{DaemonView, LaneState, LaneView, StatusView, TaskDetail, TeamView},
     },
     ids::{Nonce, TaskId, TeamId},
-    state::{InboxEntry, Inventory},
+    state::{InboxEntry, Inventory, Role},
 };
+use nightcrew_workers::map::Map;
 use serde_json::Value;
 
 use super::{errands::Outcome, form::Form, watch::Picture};
@@ -39,15 +41,33 @@ pub struct World {
     pub closed: Arc<Vec<Inventory>>,
     pub inbox: Arc<Vec<InboxEntry>>,
     pub detail: Option<(TeamId, TaskDetail)>,
+    /// Of the workspace at this folder, while its page is open.
+    pub map: Option<Arc<(PathBuf, Map)>>,
 }
 
 impl World {
     pub fn new(status: StatusView) -> Self {
-        Self { status, debt: Arc::default(), closed: Arc::default(), inbox: Arc::default(), detail: None }
+        Self { status, debt: Arc::default(), closed: Arc::default(), inbox: Arc::default(), detail: None, map: None }
     }
 
     pub fn team(&self, id: &TeamId) -> Option<&TeamView> {
         self.status.teams.iter().find(|team| team.id == *id)
+    }
+
+    pub fn teams_at<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a TeamView> {
+        let own =
+            self.status.workspaces.iter().filter(move |workspace| workspace.folders.iter().any(|each| each == folder));
+        own.flat_map(|workspace| &workspace.teams).filter_map(|id| self.team(id))
+    }
+
+    /// From the checkout in which a Cartographer's work lands, if there is one.
+    fn read_map(&self, folder: &Path) -> Option<Arc<(PathBuf, Map)>> {
+        let has_one = |team: &&TeamView| team.tabs.iter().any(|tab| tab.role == Role::Cartographer);
+        let team = self.teams_at(folder).max_by_key(has_one)?;
+        Some(Arc::new((
+            folder.to_owned(),
+            Map::of(if has_one(&team) { &team.canonical } else { folder }, &team.contracts),
+        )))
     }
 
     pub fn read_the_rest(&mut self, client: &Client) -> Result<()> {
@@ -70,10 +90,17 @@ pub enum News {
     Outcome(std::result::Result<Outcome, Refusal>, Option<Form>),
 }
 
+/// What is read only while it is on the screen.
+#[derive(Clone, Default, PartialEq)]
+pub struct Focus {
+    pub task: Option<(TeamId, TaskId)>,
+    pub map: Option<PathBuf>,
+}
+
 pub enum Want {
     Status,
     Everything,
-    Task(Option<(TeamId, TaskId)>),
+    Focus(Focus),
     Arrange(Request),
     /// It is dropped once all that came before it has been done.
     Mark(Sender<()>),
@@ -108,7 +135,7 @@ pub struct Feed {
     pub line: Line,
     news: Receiver<News>,
     ear: UnixStream,
-    task: Option<(TeamId, TaskId)>,
+    focus: Focus,
 }
 
 impl Feed {
@@ -120,7 +147,7 @@ impl Feed {
         let (follower, reader, after) = (line.clone(), line.clone(), world.status.daemon.seq);
         thread::spawn(move || follow_the_log(&follower, after));
         thread::spawn(move || read_when_wanted(&reader, &wanted, world));
-        Ok(Self { line, news, ear, task: None })
+        Ok(Self { line, news, ear, focus: Focus::default() })
     }
 
     pub fn news(&self) -> Vec<News> {
@@ -128,10 +155,10 @@ impl Feed {
         self.news.try_iter().collect()
     }
 
-    pub fn follow(&mut self, task: Option<(TeamId, TaskId)>) {
-        if self.task != task {
-            self.task.clone_from(&task);
-            self.line.want(Want::Task(task));
+    pub fn follow(&mut self, focus: Focus) {
+        if self.focus != focus {
+            self.focus = focus.clone();
+            self.line.want(Want::Focus(focus));
         }
     }
 
@@ -164,7 +191,14 @@ fn follow_the_log(line: &Line, mut after: u64) {
             let reaches_far = |each: &LoggedEvent| {
                 matches!(
                     each.event.kind,
-                    InboxMessage | LaneRemoved | LaneRetained | LaneReady | TeamClosing | TeamClosed | TeamRestored
+                    InboxMessage
+                        | TaskLanded
+                        | LaneRemoved
+                        | LaneRetained
+                        | LaneReady
+                        | TeamClosing
+                        | TeamClosed
+                        | TeamRestored
                 )
             };
             line.want(if events.iter().any(reaches_far) { Want::Everything } else { Want::Status });
@@ -182,7 +216,7 @@ fn follow_the_log(line: &Line, mut after: u64) {
 }
 
 fn read_when_wanted(line: &Line, wanted: &Receiver<Want>, mut world: World) {
-    let mut task = None;
+    let mut focus = Focus::default();
     loop {
         let first = match wanted.recv_timeout(ANYWAY) {
             Err(RecvTimeoutError::Disconnected) => return,
@@ -193,13 +227,13 @@ fn read_when_wanted(line: &Line, wanted: &Receiver<Want>, mut world: World) {
             match want {
                 Want::Status => status = true,
                 Want::Everything => (status, rest) = (true, true),
-                Want::Task(other) => task = other,
+                Want::Focus(other) => (focus, world.map) = (other, None),
                 Want::Mark(mark) => drop(mark),
                 // The next change stores the whole layout again.
                 Want::Arrange(request) => drop(line.client.call_if_running::<Value>(request)),
             }
         }
-        line.tell(match read(line, &mut world, (status, rest), task.as_ref()) {
+        line.tell(match read(line, &mut world, (status, rest), &focus) {
             Ok(true) => News::World(Box::new(world.clone())),
             Ok(false) => News::Away("The daemon is away".into()),
             Err(refusal) => News::Away(refusal.message),
@@ -211,7 +245,7 @@ fn read_when_wanted(line: &Line, wanted: &Receiver<Want>, mut world: World) {
 }
 
 /// Whether a daemon answered.
-fn read(line: &Line, world: &mut World, (status, rest): (bool, bool), task: Option<&(TeamId, TaskId)>) -> Result<bool> {
+fn read(line: &Line, world: &mut World, (status, rest): (bool, bool), focus: &Focus) -> Result<bool> {
     if status {
         let Some(status) = line.client.call_if_running(Request::Status)? else { return Ok(false) };
         world.status = status;
@@ -221,8 +255,11 @@ fn read(line: &Line, world: &mut World, (status, rest): (bool, bool), task: Opti
     if rest {
         world.read_the_rest(&line.client)?;
     }
+    if rest || world.map.is_none() {
+        world.map = focus.map.as_ref().and_then(|folder| world.read_map(folder));
+    }
     // The task may have gone since it was selected.
-    world.detail = task.and_then(|(team, id)| {
+    world.detail = focus.task.as_ref().and_then(|(team, id)| {
         let detail = line.client_of(Some(team)).call_if_running(Request::TaskShow { id: id.0.clone() });
         Some((team.clone(), detail.ok()??))
     });

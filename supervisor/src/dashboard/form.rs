@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf};
 
 use nightcrew_core::{
-    api::{Code, Request},
+    api::{Code, MapOrder, Request},
     ids::TeamId,
 };
 use tui_input::Input;
@@ -19,6 +19,7 @@ pub enum Purpose {
     Bounce { team: TeamId, task: String, attempt: u32 },
     Override { team: TeamId, task: String, attempt: u32 },
     Hold { team: TeamId, task: String },
+    Map { git_folder: Option<PathBuf>, is_refresh: bool },
 }
 
 #[derive(Clone)]
@@ -40,6 +41,10 @@ impl Form {
             Purpose::Bounce { task, .. } => (format!("Bounce {task}"), &["Reason", "Evidence"]),
             Purpose::Override { task, .. } => (format!("Accept {task} over red checks"), &["Why the checks are wrong"]),
             Purpose::Hold { task, .. } => (format!("Hold {task}"), &["Reason"]),
+            Purpose::Map { is_refresh, .. } => (
+                format!("{} the map", if *is_refresh { "Refresh" } else { "Create" }),
+                &["Paths to keep to (optional)", "Description (optional)", "Provider (optional)", "Model (optional)"],
+            ),
         };
         Self { title, fields: labels.iter().map(|label| (*label, Input::default())).collect(), focus: 0, purpose }
     }
@@ -59,9 +64,22 @@ impl Form {
 
     pub fn errand(&self) -> Result<Errand> {
         let value = |index: usize| self.fields[index].1.value().trim().to_owned();
+        let unclosed = || Code::Usage.because("A quote is not closed.", "Write the words as in a shell.");
         let (team, request, done) = match self.purpose.clone() {
+            Purpose::Map { git_folder, is_refresh } => {
+                let [description, provider, model] =
+                    [1, 2, 3].map(|index| Some(value(index)).filter(|text| !text.is_empty()));
+                let order = MapOrder {
+                    is_refresh,
+                    focus: shlex::split(&value(0)).ok_or_else(unclosed)?,
+                    description,
+                    provider,
+                    model,
+                    git_folder,
+                };
+                (None, Request::MapDraw(order), "The Cartographer has the job.".into())
+            }
             Purpose::Start => {
-                let unclosed = || Code::Usage.because("The flags have an unclosed quote.", "Write them as in a shell.");
                 let folder = PathBuf::from(value(1));
                 let at_home = folder.strip_prefix("~").ok().zip(env::home_dir()).map(|(rest, home)| home.join(rest));
                 return Ok(Errand::Start {

@@ -72,7 +72,7 @@ impl Session<'_> {
             let clock = Clock::new(Timestamp::now(), zone.clone());
             screen.show(|buffer| draw::all(&mut self.app, self.watch.picture(), &clock, buffer))?;
             self.watch.follow(self.app.watched(), &self.feed);
-            self.feed.follow(self.app.open_task());
+            self.feed.follow(self.app.focus());
 
             let mut sources = vec![keyboard.as_fd(), self.feed.as_fd(), resized.as_fd(), stop.as_fd()];
             let (mirror, rest): (_, Option<Duration>) = self.watch.source(Instant::now());

@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::{Closing, Request, view::TeamView},
-    state::{CloseState, Inventory, PlanState, Role},
+    state::{CloseState, Inventory, PlanState, Role, Seat},
 };
 use termina::event::KeyCode;
 
@@ -82,7 +82,7 @@ pub fn all(app: &App, clock: &Clock) -> Vec<Offer> {
         ));
     }
     let folder = match (&app.row, app.team()) {
-        (Row::Workspace(folder), _) => folder,
+        (Row::Workspace(folder) | Row::Map(folder), _) => folder,
         (_, team) => team.map_or(&app.here, |team| &team.repository),
     };
     offers.push(offer('n', "new Team", Action::Form(Form::start(folder))));
@@ -100,11 +100,9 @@ fn of_team(app: &App, team: &TeamView) -> Vec<Offer> {
         let question =
             format!("Pause the plan of {}? Running turns go on, and nothing new is dispatched or landed.", team.name);
         offers.push(offer('p', "pause", confirm("pause", question, call(team, Request::PlanPause, "Paused."))));
-        offers.push(offer(
-            'c',
-            "Curator now",
-            confirm("begin", "Begin a round of the Curator now?", call(team, Request::CuratorRun, "A round begins.")),
-        ));
+        let round =
+            confirm("begin", "Begin a round of the Curator now?", call(team, Request::CuratorRun, "A round begins."));
+        offers.extend((team.orchestrator != Seat::Rules).then(|| offer('c', "Curator now", round)));
     }
     if team.plan.state == PlanState::Paused {
         let question = format!("Resume the plan of {}?", team.name);

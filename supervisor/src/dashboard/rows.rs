@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use nightcrew_core::{
     api::view::{TabState, TabView, TeamView},
     ids::TeamId,
-    state::{PlanState, Role},
+    state::{ItemState, PlanState, Role},
 };
 use ratatui::{style::Style, text::Span};
 
@@ -23,6 +23,8 @@ pub enum Row {
     Team(TeamId),
     Tab(TeamId, String),
     Crons(TeamId),
+    Blueprints(TeamId),
+    Map(PathBuf),
     Debt,
     Closed,
 }
@@ -30,7 +32,7 @@ pub enum Row {
 impl Row {
     pub fn team(&self) -> Option<&TeamId> {
         match self {
-            Self::Team(team) | Self::Tab(team, _) | Self::Crons(team) => Some(team),
+            Self::Team(team) | Self::Tab(team, _) | Self::Crons(team) | Self::Blueprints(team) => Some(team),
             _ => None,
         }
     }
@@ -76,8 +78,10 @@ impl App {
                 if !self.folded.contains(&team.id) {
                     rows.extend(self.tabs_of(team).into_iter().map(|tab| Row::Tab(team.id.clone(), tab.id.clone())));
                     rows.extend((!team.crons.is_empty()).then(|| Row::Crons(team.id.clone())));
+                    rows.extend((!team.blueprints.is_empty()).then(|| Row::Blueprints(team.id.clone())));
                 }
             }
+            rows.extend(workspace.folders.first().cloned().map(Row::Map));
         }
         rows.extend((!self.world.debt.is_empty()).then_some(Row::Debt));
         rows.push(Row::Closed);
@@ -128,6 +132,13 @@ impl App {
                 return team.tabs.iter().find(|tab| tab.id == *id).map_or_else(|| self.label(&Row::Needs), tab_label);
             }
             (Row::Crons(_), Some(team)) => (span("  ↻ crons", PLAIN), count(team.crons.len(), FAINT)),
+            (Row::Blueprints(_), Some(team)) => {
+                match team.blueprints.iter().any(|blueprint| blueprint.running.is_some()) {
+                    true => (span("  ≡ Blueprints", PLAIN), span("running", BUSY)),
+                    false => (span("  ≡ Blueprints", PLAIN), count(team.blueprints.len(), FAINT)),
+                }
+            }
+            (Row::Map(_), _) => (span("◈ Map", PLAIN), Span::default()),
             (Row::Debt, _) => (span("Cleanup debt", PLAIN), count(self.world.debt.len(), WAITS)),
             _ => (span("Recently Closed", PLAIN), count(self.world.closed.len(), FAINT)),
         };
@@ -141,6 +152,7 @@ pub fn progress(team: &TeamView) -> Span<'static> {
         PlanState::Active => (format!("{}/{}", tasks.iter().filter(|task| task.landed).count(), tasks.len()), PLAIN),
         PlanState::Complete => ("complete".into(), GOOD),
         PlanState::Failed => ("failed".into(), BAD),
+        PlanState::Draft if tasks.is_empty() && team.plan.goal.is_empty() => ("no plan".into(), FAINT),
         state => (state.to_string(), WAITS),
     };
     if team.notices.is_empty() { span(text, style) } else { span(format!("! {text}"), BAD.bold()) }
@@ -148,13 +160,23 @@ pub fn progress(team: &TeamView) -> Span<'static> {
 
 fn tab_label(tab: &TabView) -> Label {
     let (sign, style) = tab_look(tab);
-    let about =
-        tab.task.as_ref().map(ToString::to_string).or(tab.command.as_ref().map(|command| format!("$ {command}")));
+    let about = tab
+        .task
+        .as_ref()
+        .map(ToString::to_string)
+        .or(tab.kind.clone())
+        .or(tab.command.as_ref().map(|command| format!("$ {command}")));
+    let items = &tab.checklist;
+    let progress = (!items.is_empty())
+        .then(|| format!("{}/{}", items.iter().filter(|item| item.state == ItemState::Done).count(), items.len()));
+    let is_proposed = items.iter().any(|item| item.unreviewed);
+    let parts: Vec<String> =
+        [progress.map(|count| count + if is_proposed { "+?" } else { "" }), about].into_iter().flatten().collect();
     Label {
         left: vec![span(format!("  {sign} "), style), span(&tab.name, PLAIN)],
         right: span(tab.state.to_string(), style),
-        under: about
-            .map(|about| (about, FAINT))
+        under: (!parts.is_empty())
+            .then(|| (parts.join(" "), if is_proposed { WAITS } else { FAINT }))
             .or(tab.failure.clone().map(|failure| (failure, BAD)))
             .map(|(text, style)| span(format!("      {text}"), style)),
     }

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, num::NonZeroUsize, path::Path};
 
 use nightcrew_core::{
     api::Code,
+    paths,
     state::{Budget, Casting, CuratorSettings, Environment, Measure, Permissions, Retries, Role, Settings, Timeouts},
 };
 use serde::Deserialize;
@@ -38,6 +39,8 @@ struct ConfigFile {
     roles: Roles,
     providers: BTreeMap<String, ProviderTable>,
     gates: BTreeMap<String, String>,
+    kinds: BTreeMap<String, String>,
+    contracts: Option<String>,
     timeouts: Timeouts,
     retries: Retries,
 }
@@ -48,6 +51,7 @@ struct Roles {
     orchestrator: Casting,
     planner: Casting,
     curator: Casting,
+    cartographer: Casting,
     worker: Casting,
 }
 
@@ -90,6 +94,17 @@ pub fn settings(owners: &Path, repository: &Path, environment: &Environment, fla
         let problem = format!("the gate {name} has no command, or has the name of a built-in gate");
         return Err(refuse(&["gates", name], problem, "Write it like lint = \"npm run lint\"."));
     }
+    let contracts = file.contracts.unwrap_or_else(|| "docs/contracts".into());
+    if paths::leaves_the_repository(&contracts)
+        || paths::tidy(&contracts).is_empty()
+        || paths::is_protected(&paths::tidy(&contracts))
+    {
+        return Err(refuse(
+            &["contracts"],
+            "contracts is no folder inside the repository".into(),
+            "Write it like contracts = \"docs/contracts\".",
+        ));
+    }
     let choose = |keys: &[&str], flag: Option<String>, written: Option<String>, default: &str| {
         let name = flag.as_deref().or(written.as_deref()).unwrap_or(default).to_lowercase();
         let known = providers.keys().cloned().collect::<Vec<_>>().join(", ");
@@ -106,11 +121,12 @@ pub fn settings(owners: &Path, repository: &Path, environment: &Environment, fla
     let installed = USUAL.into_iter().find(|name| locate(&providers[*name], repository, environment).is_some());
     let provider = choose(&["provider"], flags.provider.clone(), file.provider, installed.unwrap_or(USUAL[0]))?;
     let worker_provider = choose(&["worker_provider"], flags.worker_provider.clone(), file.worker_provider, &provider)?;
-    let Roles { orchestrator, planner, curator, worker } = file.roles;
+    let Roles { orchestrator, planner, curator, cartographer, worker } = file.roles;
     let mut roles = BTreeMap::from([
         (Role::Orchestrator, orchestrator),
         (Role::Planner, planner),
         (Role::Curator, curator),
+        (Role::Cartographer, cartographer),
         (Role::Worker, worker),
     ]);
     for (role, casting) in &mut roles {
@@ -145,6 +161,8 @@ pub fn settings(owners: &Path, repository: &Path, environment: &Environment, fla
         merge_subject: file.merge_subject.unwrap_or_else(|| "Merge task {task} into {branch}: {title}".into()),
         providers,
         gates: file.gates,
+        kinds: file.kinds,
+        contracts: paths::tidy(&contracts),
         timeouts: file.timeouts,
         retries: file.retries,
     })

@@ -8,7 +8,12 @@ use serde_json::{Map, Value, json};
 use crate::Cli;
 
 /// Commands that are not named after their request. Any other that has none of its name needs a terminal, or no daemon.
-const REQUESTS: [(&str, RequestKind); 5] = [
+const REQUESTS: [(&str, RequestKind); 10] = [
+    ("blueprint_enable", RequestKind::BlueprintSwitch),
+    ("blueprint_disable", RequestKind::BlueprintSwitch),
+    ("map_create", RequestKind::MapDraw),
+    ("map_refresh", RequestKind::MapDraw),
+    ("map_show", RequestKind::Status),
     ("tab_read", RequestKind::TabShow),
     ("shell_serve", RequestKind::ShellRun),
     ("cron_enable", RequestKind::CronSwitch),
@@ -19,7 +24,8 @@ const REQUESTS: [(&str, RequestKind); 5] = [
 const UNFIT_FLAGS: [&str; 3] = ["follow", "detach", "html"];
 const CONFIRMED: [&str; 4] = ["tab_close", "lane_clean", "team_close", "workspace_close"];
 /// Arguments for which `-` means stdin, which takes more than one argument of a program can hold.
-const TEXTS: [&str; 12] = [
+const TEXTS: [&str; 13] = [
+    "description",
     "goal",
     "text",
     "summary",
@@ -93,7 +99,7 @@ fn is_list(argument: &Arg) -> bool {
 impl Entry {
     /// An agent in a sandbox has no file to name, so it passes the plan itself.
     fn is_plan(&self, argument: &Arg) -> bool {
-        self.name == "plan_import" && argument.get_id() == "file"
+        matches!(self.name.as_str(), "plan_import" | "blueprint_add") && argument.get_id() == "file"
     }
 
     fn key(&self, argument: &Arg) -> String {

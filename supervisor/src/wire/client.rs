@@ -54,10 +54,14 @@ impl Client {
         read: impl FnOnce(&T) -> Request,
         is_settled: impl Fn(&T) -> bool,
     ) -> Result<T> {
-        let mut after = self.call::<DaemonView>(Request::DaemonStatus)?.seq;
-        let read = read(&self.call(first)?);
+        self.wait_for(&read(&self.call(first)?), is_settled)
+    }
+
+    /// Reads again after each event, also across a restart of the daemon, until the answer is settled.
+    pub fn wait_for<T: DeserializeOwned>(&self, read: &Request, is_settled: impl Fn(&T) -> bool) -> Result<T> {
+        let mut after = self.call_when_running::<DaemonView>(&Request::DaemonStatus, || {})?.seq;
         loop {
-            let answer = self.call_when_running(&read, || {})?;
+            let answer = self.call_when_running(read, || {})?;
             if is_settled(&answer) {
                 return Ok(answer);
             }

@@ -77,6 +77,12 @@ pub fn has(whole: impl AsRef<str>, parts: &[&str]) {
     }
 }
 
+/// A task's red checks, one text each.
+pub fn red(task: &Value) -> Vec<String> {
+    let red = list(&task["checks"]).iter().filter(|check| check["ok"] == false);
+    red.map(|check| format!("{} {}: {}", text(&check["gate"]), text(&check["item"]), text(&check["note"]))).collect()
+}
+
 pub fn signal(pid: &Value, signal: Signal) {
     kill(Pid::from_raw(pid.as_i64().unwrap() as i32), signal).unwrap();
 }
@@ -249,6 +255,13 @@ impl Lab {
         writeln!(stream, "{}", serde_json::json!({"version": 1, "id": id, "request": {"name": name, "with": with}}))
             .unwrap();
         serde_json::from_reader::<_, Result<Value, Value>>(stream).unwrap().unwrap()
+    }
+
+    /// Puts the cargo that runs the tests on the PATH.
+    pub fn with_cargo(mut self) -> Self {
+        let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
+        self.env.insert("PATH".into(), format!("{toolchain}:{}", self.env["PATH"]));
+        self
     }
 
     pub fn plan_file(&self, tasks: &[&str]) -> String {

@@ -28,9 +28,7 @@ impl Git {
     }
 
     pub async fn content(&self, object: &str) -> Result<Vec<u8>> {
-        let arguments = ["cat-file", "blob", object];
-        let output = self.output(&arguments).await?;
-        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&arguments, &output)) }
+        self.bytes(&["cat-file", "blob", object]).await
     }
 
     /// A file without text is deleted. Doing it twice makes one commit.
@@ -51,8 +49,18 @@ impl Git {
             written.map_err(|error| GitError(format!("{path} cannot be written: {error}")))?;
             git.run(&["update-index", "--add", "--remove", "--", path]).await?;
         }
-        if git.answer(&["diff", "--cached", "--quiet"]).await?.is_none() {
-            git.run(&["commit", "-q", "-m", message]).await?;
+        git.commit_staged(message).await
+    }
+
+    pub async fn commit_all(&self, lane: &Path, message: &str) -> Result<()> {
+        let git = self.inside(lane).await?;
+        git.run(&["add", "--all"]).await?;
+        git.commit_staged(message).await
+    }
+
+    async fn commit_staged(&self, message: &str) -> Result<()> {
+        if self.answer(&["diff", "--cached", "--quiet"]).await?.is_none() {
+            self.run(&["commit", "-q", "-m", message]).await?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
-//! Reading a lane.
+//! Reading a lane. `against` is the revision that its work is to be added to.
 
-use std::path::Path;
+use std::{collections::BTreeMap, os::unix::fs::MetadataExt, path::Path};
 
 use super::{Git, GitError, Result};
 
@@ -19,11 +19,13 @@ pub struct Changes {
     pub unshared: Vec<String>,
 }
 
-const SUBMODULE_MODE: &str = "160000";
+pub(super) const SUBMODULE_MODE: &str = "160000";
+/// Of the uncommitted paths in one checkout.
+const TRACES: usize = 1000;
 
 impl Git {
-    pub async fn changes_of(&self, path: &Path, head: &str, destination: &str) -> Result<Changes> {
-        let range = format!("refs/heads/{destination}...{head}");
+    pub async fn changes_of(&self, path: &Path, head: &str, against: &str) -> Result<Changes> {
+        let range = format!("{against}...{head}");
         let raw = self
             .entries(&["diff", "--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none", &range, "--"])
             .await?;
@@ -42,10 +44,10 @@ impl Git {
         }
         Ok(Changes { changes_files: !raw.is_empty(), unshared })
     }
-    pub async fn lane_state(&self, path: &Path, destination: &str) -> Result<LaneState> {
+    pub async fn lane_state(&self, path: &Path, against: &str) -> Result<LaneState> {
         let lane = self.inside(path).await?;
         let head = lane.run(&["rev-parse", "HEAD"]).await?;
-        let ahead = lane.run(&["rev-list", "--count", &format!("refs/heads/{destination}..{head}"), "--"]).await?;
+        let ahead = lane.run(&["rev-list", "--count", &format!("{against}..{head}"), "--"]).await?;
         let ahead = ahead.parse().map_err(|_| GitError(format!("git counted {ahead} commits")))?;
         Ok(LaneState { head, ahead, dirty: lane.uncommitted().await? })
     }
@@ -79,10 +81,10 @@ impl Git {
     }
 
     /// Files from `.worktreeinclude` that some commit of the lane holds, even if a later one deleted them.
-    pub async fn leaked_by(&self, head: &str, destination: &str) -> Result<Vec<String>> {
+    pub async fn leaked_by(&self, head: &str, against: &str) -> Result<Vec<String>> {
         let mut included = self.included_files().await?;
         if !included.is_empty() {
-            let range = format!("refs/heads/{destination}..{head}");
+            let range = format!("{against}..{head}");
             let touched =
                 self.entries(&["log", "-z", "--format=", "--name-only", "--no-show-signature", &range, "--"]).await?;
             included.retain(|file| touched.contains(file));
@@ -90,9 +92,40 @@ impl Git {
         Ok(included)
     }
 
-    /// Commits made on the destination itself since `base`, other than those whose message holds `trailer`.
-    pub async fn commits_without(&self, trailer: &str, base: &str, destination: &str) -> Result<Vec<String>> {
-        let (pattern, range) = (format!("--grep={trailer}"), format!("{base}..refs/heads/{destination}"));
+    /// Tags on the lane's own commits, and its branch where a remote has some of them.
+    pub async fn published(&self, head: &str, branch: &str, against: &str) -> Result<Vec<String>> {
+        let (own, pushed) =
+            ([format!("--merged={head}"), format!("--no-merged={against}")], format!("refs/remotes/*/{branch}"));
+        let names = self.run(&["for-each-ref", "--format=%(refname)", &own[0], &own[1], "refs/tags", &pushed]).await?;
+        Ok(names.lines().map(str::to_owned).collect())
+    }
+
+    /// The size and time of each uncommitted path of a checkout, and of what steers git in every checkout.
+    pub async fn traces(&self, checkout: &Path, git_folder: &Path) -> Result<BTreeMap<String, String>> {
+        let hooks = crate::strays::children(&git_folder.join("hooks")).unwrap_or_default();
+        let hooks = hooks
+            .iter()
+            .filter(|hook| hook.extension() != Some("sample".as_ref()))
+            .filter_map(|hook| Some(format!("hooks/{}", hook.file_name()?.display())));
+        let shared = ["config", "info/exclude", "refs/tags"].map(str::to_owned).into_iter().chain(hooks);
+        let shared = shared.map(|name| (format!(".git/{name}"), git_folder.join(name)));
+        let own = self
+            .at(checkout)
+            .uncommitted()
+            .await?
+            .into_iter()
+            .take(TRACES)
+            .map(|name| (name.clone(), checkout.join(name)));
+        let trace = |path: &Path| {
+            path.symlink_metadata()
+                .map_or("gone".into(), |found| format!("{} {}.{}", found.len(), found.mtime(), found.mtime_nsec()))
+        };
+        Ok(own.chain(shared).map(|(name, path)| (name, trace(&path))).collect())
+    }
+
+    /// Commits made on `against` itself since `base`, other than those whose message holds `trailer`.
+    pub async fn commits_without(&self, trailer: &str, base: &str, against: &str) -> Result<Vec<String>> {
+        let (pattern, range) = (format!("--grep={trailer}"), format!("{base}..{against}"));
         let options = ["log", "-z", "--first-parent", "--no-show-signature", "--format=%h %s", "-F", "--invert-grep"];
         self.entries(&[&options[..], &[&pattern, &range, "--"]].concat()).await
     }

@@ -1,14 +1,17 @@
 //! Git, as the `git` program, so that the owner's configuration, hooks and LFS apply.
 
+mod boundary;
 mod cleanup;
 mod contents;
 mod landing;
 mod lanes;
+mod snapshot;
 mod survey;
 mod worktrees;
 
 use std::{
     ffi::OsStr,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
     process::{Output, Stdio},
     sync::Arc,
@@ -22,10 +25,11 @@ use nix::{
 use tokio::{process::Command, time::Instant};
 
 pub use self::{
+    boundary::{Crossing, Rescue},
     cleanup::{Branch, Doomed, Removal},
     landing::Advance,
     lanes::{Changes, LaneState},
-    survey::{Survey, Unfit, survey},
+    survey::{Survey, Unfit, Whereabouts, survey, whereabouts},
 };
 use crate::{Environment, excerpt::excerpt};
 
@@ -51,15 +55,30 @@ pub struct Git {
     environment: Arc<Environment>,
     /// For each command.
     deadline: Duration,
+    /// In place of the checkout's own.
+    index: Option<PathBuf>,
+    input: Option<Arc<[u8]>>,
 }
 
 impl Git {
     pub fn new(folder: &Path, environment: Arc<Environment>, deadline: Duration) -> Self {
-        Self { folder: folder.to_owned(), environment, deadline }
+        Self { folder: folder.to_owned(), environment, deadline, index: None, input: None }
     }
 
     fn at(&self, folder: &Path) -> Self {
         Self::new(folder, self.environment.clone(), self.deadline)
+    }
+
+    fn fed(&self, input: &[u8]) -> Self {
+        Self { input: Some(input.into()), ..self.clone() }
+    }
+
+    /// Makes `branch` at the tip of `from`, unless it exists.
+    pub async fn ensure_branch(&self, branch: &str, from: &str) -> Result<()> {
+        if self.find_tip(branch).await?.is_none() {
+            self.run(&["branch", "--no-track", "--", branch, &self.tip(from).await?]).await?;
+        }
+        Ok(())
     }
 
     /// The commit at the tip of a branch.
@@ -83,6 +102,11 @@ impl Git {
     async fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
         let output = self.output(arguments).await?;
         if output.status.success() { Ok(printed(&output)) } else { Err(self.failure(arguments, &output)) }
+    }
+
+    async fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        let output = self.output(arguments).await?;
+        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(arguments, &output)) }
     }
 
     /// For commands that say no by exiting with 1.
@@ -115,6 +139,12 @@ impl Git {
     }
 
     async fn once(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
+        let mut stdin = Stdio::null();
+        if let Some(input) = &self.input {
+            let file = tempfile::tempfile()?;
+            file.write_all_at(input, 0)?;
+            stdin = file.into();
+        }
         let child = Command::new("git")
             .arg("-C")
             .arg(&self.folder)
@@ -134,7 +164,8 @@ impl Git {
             .env_clear()
             .envs(self.environment.iter())
             .envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_EDITOR", "true")])
-            .stdin(Stdio::null())
+            .envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)))
+            .stdin(stdin)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .process_group(0)

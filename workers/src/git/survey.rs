@@ -27,16 +27,28 @@ impl From<GitError> for Unfit {
     }
 }
 
+pub struct Whereabouts {
+    pub checkout: PathBuf,
+    pub git_folder: PathBuf,
+}
+
+pub async fn whereabouts(git: &Git) -> Result<Whereabouts, Unfit> {
+    let checkout = git.run(&["rev-parse", "--show-toplevel"]).await.map_err(Unfit::NoRepository)?.into();
+    Ok(Whereabouts {
+        checkout,
+        git_folder: git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?.into(),
+    })
+}
+
 pub async fn survey(git: &Git) -> Result<Survey, Unfit> {
-    let checkout = git.run(&["rev-parse", "--show-toplevel"]).await.map_err(Unfit::NoRepository)?;
-    let git_folder = git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?;
+    let Whereabouts { checkout, git_folder } = whereabouts(git).await?;
     let head = git.answer(&["rev-parse", "-q", "--verify", "HEAD"]).await?.ok_or(Unfit::NoCommit)?;
     for identity in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
         git.run(&["var", identity]).await.map_err(|_| Unfit::NoIdentity)?;
     }
     let reference = git.answer(&["symbolic-ref", "-q", "HEAD"]).await?;
     let branch = reference.and_then(|reference| Some(reference.strip_prefix("refs/heads/")?.to_owned()));
-    Ok(Survey { checkout: checkout.into(), git_folder: git_folder.into(), head, branch })
+    Ok(Survey { checkout, git_folder, head, branch })
 }
 
 impl Git {

@@ -1,5 +1,6 @@
 //! What clients and the daemon say to each other.
 
+pub mod blueprints;
 mod event;
 mod plan_file;
 pub mod query;
@@ -13,4 +14,6 @@ pub mod why;
 pub use event::{Event, EventKind, LoggedEvent};
 pub use plan_file::{PlanFile, TaskFields};
 pub use refusal::{Code, Refusal};
-pub use request::{Call, Closing, NewShell, NewTeam, Reply, Request, RequestKind, WIRE_VERSION};
+pub use request::{
+    Amendment, Call, Closing, MapOrder, NewShell, NewTeam, NewWorker, Reply, Request, RequestKind, WIRE_VERSION,
+};

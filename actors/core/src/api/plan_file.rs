@@ -12,6 +12,9 @@ pub struct PlanFile {
     /// The specification: what every task's Worker should know.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spec: Option<String>,
+    /// Of a Blueprint: the command against which a run is accepted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acceptance: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub defaults: Option<TaskFields>,
     #[serde(default, rename = "task")]
@@ -38,11 +41,11 @@ macro_rules! task_fields {
         }
 
         impl TaskFields {
-            /// `base` with the fields that are given here replaced.
+            /// `base` with the fields that are given here replaced. Blank text takes an optional one away.
             pub fn over(self, base: TaskSpec) -> TaskSpec {
                 TaskSpec {
                     $($name: self.$name.unwrap_or(base.$name),)*
-                    $($optional: self.$optional.or(base.$optional),)*
+                    $($optional: self.$optional.or(base.$optional).filter(|text| !text.trim().is_empty()),)*
                 }
             }
         }
@@ -81,5 +84,9 @@ task_fields! {
     optional {
         provider,
         model,
+        kind,
+        run,
+        unless,
+        go,
     }
 }

@@ -6,15 +6,15 @@ use super::{
     Code, PlanFile, Refusal,
     spending::{AttemptUsage, SpendingView},
     view::{
-        CronView, CuratorMode, CuratorView, LanePlace, LaneState, LaneView, NoticeView, PlanView, TabState, TabView,
-        TaskDetail, TaskView, TeamView, WorkspaceView,
+        CronView, CuratorMode, CuratorView, GoView, LanePlace, LaneState, LaneView, NoticeView, PlanView, TabState,
+        TabView, TaskDetail, TaskView, TeamView, WorkspaceView,
     },
 };
 use crate::{
     Caller, prompts,
     state::{
-        Acknowledgement, Activity, Cleanup, Cron, Down, Health, Landing, Notice, Oversight, Phase, Role, Status, Tab,
-        Task, TaskSpec, Team, Usage, Wanted, Workspace,
+        Acknowledgement, Activity, Cleanup, Cron, Down, Go, Health, InPlace, ItemState, Landing, Notice, Oversight,
+        Phase, Role, Status, Tab, Task, TaskSpec, Team, Usage, Wanted, Workspace,
     },
 };
 
@@ -24,6 +24,11 @@ pub fn team(team: &Team, now: Moment) -> TeamView {
         name: team.charter.name.clone(),
         repository: team.charter.place.repository.clone(),
         destination: team.charter.place.destination.clone(),
+        git_folder: team.charter.place.git_folder.clone(),
+        canonical: team.charter.canonical(),
+        contracts: team.charter.settings.contracts.clone(),
+        side_tasks: side_tasks(team),
+        blueprints: super::blueprints::all(team),
         orchestrator: team.seat(),
         plan: plan(team),
         tabs: team.tabs.values().filter(|each| !each.is_gone()).map(|each| tab(team, each)).collect(),
@@ -33,6 +38,20 @@ pub fn team(team: &Team, now: Moment) -> TeamView {
         moves: super::why::owners_moves(team, now),
         spending: SpendingView::of(team, now),
     }
+}
+
+fn side_tasks(team: &Team) -> Vec<TaskView> {
+    let runs: Vec<u64> =
+        team.blueprints.values().filter_map(|blueprint| Some(blueprint.running.as_ref()?.number)).collect();
+    let is_shown = |task: &&Task| {
+        !task.is_planned() && task.run_number().map_or(!task.is_final(), |number| runs.contains(&number))
+    };
+    team.tasks_in_order().into_iter().filter(is_shown).map(|each| task(team, each)).collect()
+}
+
+pub fn go(go: &Go) -> GoView {
+    let Go { number, what, asker, task, state, at } = go.clone();
+    GoView { number, what, asker: asker.to_string(), task, state, at }
 }
 
 pub fn workspace(workspace: &Workspace, teams: &[&Team]) -> WorkspaceView {
@@ -78,15 +97,16 @@ pub fn plan(team: &Team) -> PlanView {
         spec: team.plan.spec.clone(),
         planner: team.plan.planner.map(|id| team.tabs[&id].name.clone()),
         release: team.plan.release.clone(),
-        tasks: team.tasks_in_order().into_iter().map(|each| task(team, each)).collect(),
+        tasks: team.plan_in_order().into_iter().map(|each| task(team, each)).collect(),
     }
 }
 
 pub fn plan_file(team: &Team) -> PlanFile {
-    let kept = team.tasks_in_order().into_iter().filter(|task| task.status != Status::Cancelled);
+    let kept = team.plan_in_order().into_iter().filter(|task| task.status != Status::Cancelled);
     PlanFile {
         goal: Some(team.plan.goal.clone()),
         spec: Some(team.plan.spec.clone()).filter(|spec| !spec.is_empty()),
+        acceptance: None,
         defaults: None,
         tasks: kept.map(|task| task.spec.clone().into()).collect(),
     }
@@ -112,6 +132,15 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         attempts: task.attempts,
         worker: task.attempt.as_ref().map(|attempt| team.tabs[&attempt.worker].name.clone()),
         lane: task.lane.as_ref().map(|lane| LanePlace { path: lane.path.clone(), branch: lane.branch.clone() }),
+        canonical: task.in_place.is_some(),
+        ruled: team.is_ruled(task),
+        open_criteria: task
+            .checklist_items()
+            .into_iter()
+            .filter(|item| item.criterion && item.state != ItemState::Done)
+            .map(|item| item.id)
+            .collect(),
+        unreviewed_proposal: task.checklist.own.iter().any(|item| item.unreviewed),
         merge,
         overridden,
         usage: task.usage.values().copied().sum::<Usage>().into(),
@@ -127,6 +156,7 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
 
 pub(super) fn detail(team: &Team, task: &Task) -> String {
     match &task.status {
+        Status::Pending if team.is_ready(task) && team.lacks_go(task) => "waits for the owner's GO".into(),
         Status::Pending if team.is_ready(task) => "ready".into(),
         Status::Pending => match team.dead_need(task) {
             Some(need) => {
@@ -146,6 +176,9 @@ pub(super) fn detail(team: &Team, task: &Task) -> String {
             Some(obstacle) => format!("landing waits: {}", obstacle.reason),
             None => "landing".into(),
         },
+        Status::Done { landing: Landing::Landed { merge, .. }, .. } if task.onto().is_some() => {
+            format!("on its run's branch as {merge:.10}")
+        }
         Status::Done { landing: Landing::Landed { merge, .. }, .. } => format!("landed as {merge:.10}"),
         Status::Done { landing: Landing::Nothing { note }, .. } => format!("without a merge: {note}"),
         Status::Blocked { reason } | Status::Failed { reason } => reason.clone(),
@@ -156,6 +189,7 @@ pub(super) fn detail(team: &Team, task: &Task) -> String {
 fn progress(team: &Team, task: &Task) -> &'static str {
     let Some(attempt) = &task.attempt else { return "" };
     match (&attempt.phase, attempt.acknowledgement) {
+        (Phase::Preparing, _) if task.in_place.is_some() => "looking at canonical",
         (Phase::Preparing, _) => "preparing its lane",
         (Phase::Checking(_), _) => "gates are running",
         _ if team.tabs[&attempt.worker].down == Some(Down::Parked) => "its Worker is lost",
@@ -163,6 +197,8 @@ fn progress(team: &Team, task: &Task) -> &'static str {
         _ if team.spending.is_spent => "the budget is spent",
         _ if tab_state(team, &team.tabs[&attempt.worker]) == TabState::Limited => "waits for a usage limit to reset",
         _ if team.tabs[&attempt.worker].activity() == Some(Activity::Waiting) => "its Worker waits for the owner",
+        _ if attempt.watch.is_due => "its changes are being looked at",
+        _ if task.spec.run.is_some() => "its command is running",
         (Phase::Working(Some(_)), _) => "reported; its turn has not ended",
         (_, Acknowledgement::Overdue) => "unconfirmed",
         (_, Acknowledgement::Awaited { .. }) => "the brief is queued",
@@ -176,6 +212,7 @@ pub fn task_detail(team: &Team, id: &str) -> Result<TaskDetail, Refusal> {
     Ok(TaskDetail {
         task: task(team, found),
         spec: found.spec.clone(),
+        checklist: found.checklist_items(),
         checks: found.checks.clone(),
         report: found.report.clone(),
         claim: found.open_claim().cloned(),
@@ -186,8 +223,12 @@ pub fn task_detail(team: &Team, id: &str) -> Result<TaskDetail, Refusal> {
 /// The two revisions between which a task's changes lie: what was or would be reviewed, and what it left from.
 pub fn diff_range(team: &Team, id: &str) -> Result<(String, String), Refusal> {
     let task = team.task_named(id)?;
-    let destination = format!("refs/heads/{}", team.charter.place.destination);
+    let destination =
+        format!("refs/heads/{}", task.onto().filter(|_| !task.is_final()).unwrap_or(&team.charter.place.destination));
     let reviewed = task.report.as_ref().and_then(|report| report.commit.clone());
+    if let Some(InPlace { base: Some(base) }) = &task.in_place {
+        return Ok((base.clone(), reviewed.filter(|_| task.status != Status::InProgress).unwrap_or(destination)));
+    }
     match (&task.status, reviewed, &task.lane) {
         (Status::Done { landing: Landing::Landed { merge, .. }, .. }, Some(commit), _) => {
             Ok((format!("{merge}^1"), commit))
@@ -207,12 +248,15 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
     let shell = tab.shell.as_ref();
     let current = shell.and_then(|shell| shell.current.as_ref());
     let running = shell.and_then(|shell| shell.typed.as_ref()).or(current.and_then(|current| current.started.as_ref()));
+    let (held, duty) = (team.task_held_by(tab), tab.duty.as_ref());
     TabView {
         id: tab_id(team, tab),
+        kind: held.map_or_else(|| duty?.kind.clone(), |task| task.spec.kind.clone()),
+        checklist: held.map(Task::checklist_items).or_else(|| Some(duty?.checklist.own.clone())).unwrap_or_default(),
         name: tab.name.clone(),
         role: tab.role,
         state: tab_state(team, tab),
-        session: shell.is_none().then(|| tab.session.clone()),
+        session: (shell.is_none() && !tab.is_runner()).then(|| tab.session.clone()),
         pid: tab.launch.as_ref().and_then(|launch| launch.pid),
         provider: tab.provider.clone(),
         model: tab.model.clone(),

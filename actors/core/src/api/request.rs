@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::{PlanFile, Refusal, TaskFields};
 use crate::ids::RunId;
-use crate::state::{Claim, CronSpec, Environment, Layout, Measure, Oversight, Place, Scope, Seat, Settings, Verdict};
+use crate::state::{
+    Claim, CronSpec, Environment, ItemState, Layout, Measure, Oversight, Place, Scope, Seat, Settings, Verdict,
+};
 
 pub const WIRE_VERSION: u32 = 1;
 
@@ -82,6 +84,9 @@ pub enum Request {
     TaskDispatch {
         id: String,
         note: Option<String>,
+        /// In canonical, and not in a lane.
+        #[serde(default)]
+        canonical: bool,
     },
     TaskRespawn {
         id: String,
@@ -126,6 +131,53 @@ pub enum Request {
         ids: Vec<String>,
     },
     Report(Claim),
+    /// `of` is a task or a Worker. A Worker leaves it out for its own.
+    ChecklistShow {
+        of: Option<String>,
+    },
+    ChecklistSet {
+        items: Vec<String>,
+        state: ItemState,
+    },
+    ChecklistAdd {
+        texts: Vec<String>,
+    },
+    ChecklistApprove {
+        of: String,
+    },
+    ChecklistAmend {
+        of: String,
+        amendment: Amendment,
+    },
+    WorkerStart(NewWorker),
+    GoAsk {
+        what: String,
+    },
+    GoList,
+    BlueprintAdd {
+        name: String,
+        file: Box<PlanFile>,
+    },
+    BlueprintRun {
+        name: String,
+    },
+    BlueprintCancel {
+        name: String,
+    },
+    BlueprintSwitch {
+        name: String,
+        enabled: bool,
+    },
+    BlueprintRemove {
+        name: String,
+    },
+    BlueprintList,
+    /// The newest runs, oldest first, with the one in progress.
+    BlueprintHistory {
+        name: String,
+        last: usize,
+    },
+    MapDraw(MapOrder),
     TabShow {
         tab: String,
     },
@@ -221,6 +273,37 @@ pub struct NewShell {
     pub folder: PathBuf,
 }
 
+/// A Worker without a task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewWorker {
+    pub text: String,
+    pub kind: Option<String>,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Amendment {
+    /// An item's id, and its new text.
+    pub reword: Vec<(String, String)>,
+    pub remove: Vec<String>,
+    pub add: Vec<String>,
+}
+
+/// A job for the Cartographer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MapOrder {
+    pub is_refresh: bool,
+    pub focus: Vec<String>,
+    pub description: Option<String>,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    /// The workspace from which a Team is picked, where none is named.
+    pub git_folder: Option<PathBuf>,
+}
+
 /// All that a Team is made from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NewTeam {
@@ -229,6 +312,8 @@ pub struct NewTeam {
     pub plan: Option<PlanFile>,
     pub seat: Seat,
     pub planner: bool,
+    /// The job for which the Team is made, if it has no goal.
+    pub map: Option<MapOrder>,
     pub place: Place,
     pub settings: Settings,
     pub environment: Environment,
@@ -250,6 +335,23 @@ impl Request {
             Scope::Workspace => Self::WorkspaceClose(closing),
         }
     }
+    /// The tasks that it would move.
+    pub fn tasks(&self) -> &[String] {
+        match self {
+            Self::TaskDispatch { id, .. }
+            | Self::TaskRespawn { id, .. }
+            | Self::TaskReassign { id, .. }
+            | Self::TaskCancel { id }
+            | Self::TaskBlock { id, .. }
+            | Self::TaskComplete { id, .. }
+            | Self::TaskAccept { id, .. }
+            | Self::TaskHold { id, .. }
+            | Self::TaskBounce { id, .. } => std::slice::from_ref(id),
+            Self::TaskLand { ids } | Self::TaskLanding { ids } => ids,
+            _ => &[],
+        }
+    }
+
     /// Whether the request changes one Team and nothing else, and so goes straight to that Team.
     pub fn changes_a_team(&self) -> bool {
         match self {
@@ -273,6 +375,18 @@ impl Request {
             | Self::TaskLand { .. }
             | Self::TaskLanding { .. }
             | Self::Report(_)
+            | Self::ChecklistSet { .. }
+            | Self::ChecklistAdd { .. }
+            | Self::ChecklistApprove { .. }
+            | Self::ChecklistAmend { .. }
+            | Self::WorkerStart(_)
+            | Self::GoAsk { .. }
+            | Self::BlueprintAdd { .. }
+            | Self::BlueprintRun { .. }
+            | Self::BlueprintCancel { .. }
+            | Self::BlueprintSwitch { .. }
+            | Self::BlueprintRemove { .. }
+            | Self::MapDraw(_)
             | Self::ShellOpen(_)
             | Self::ShellRun { .. }
             | Self::ShellResult { .. }
@@ -306,6 +420,10 @@ impl Request {
             | Self::TabTurns { .. }
             | Self::NoticeList
             | Self::CronList
+            | Self::ChecklistShow { .. }
+            | Self::GoList
+            | Self::BlueprintList
+            | Self::BlueprintHistory { .. }
             | Self::CuratorRounds { .. }
             | Self::LaneClean { .. }
             | Self::TeamClose(_)

@@ -10,7 +10,8 @@ use super::spending::{AttemptUsage, SpendingView, UsageView};
 use crate::{
     ids::{Nonce, RunId, SessionId, TaskId, TeamId},
     state::{
-        Check, Claim, CronAction, Firing, Missed, Note, PlanState, Release, Report, Role, RunResult, Seat, TaskSpec,
+        Check, Claim, CronAction, Firing, GoState, Item, Missed, Note, PlanState, Release, Report, Role, RunEnd,
+        RunResult, Seat, TaskSpec,
     },
 };
 
@@ -170,8 +171,15 @@ pub struct TeamView {
     pub name: String,
     pub repository: PathBuf,
     pub destination: String,
+    pub git_folder: PathBuf,
+    pub canonical: PathBuf,
+    /// The folder of the map's contracts, in the repository.
+    pub contracts: String,
     pub orchestrator: Seat,
     pub plan: PlanView,
+    /// The tasks of each Blueprint's run in progress, and the Cartographer's open jobs.
+    pub side_tasks: Vec<TaskView>,
+    pub blueprints: Vec<BlueprintView>,
     pub tabs: Vec<TabView>,
     pub crons: Vec<CronView>,
     pub curator: CuratorView,
@@ -224,6 +232,14 @@ pub struct TaskView {
     pub attempts: u32,
     pub worker: Option<String>,
     pub lane: Option<LanePlace>,
+    /// It is worked on in canonical, and has no lane.
+    pub canonical: bool,
+    /// The rules are its Orchestrator.
+    pub ruled: bool,
+    /// The ids of the criteria that are not marked done.
+    pub open_criteria: Vec<String>,
+    /// Its Worker has added items that no one has approved or amended.
+    pub unreviewed_proposal: bool,
     /// The merge commit that landed it.
     pub merge: Option<String>,
     #[serde(rename = "override")]
@@ -246,6 +262,7 @@ pub struct TaskDetail {
     #[serde(flatten)]
     pub task: TaskView,
     pub spec: TaskSpec,
+    pub checklist: Vec<Item>,
     pub checks: Vec<Check>,
     pub report: Option<Report>,
     /// A newer report, which is stored and has not been checked.
@@ -273,6 +290,8 @@ pub struct TabView {
     pub provider: String,
     pub model: Option<String>,
     pub task: Option<TaskId>,
+    pub kind: Option<String>,
+    pub checklist: Vec<Item>,
     /// Messages that the provider has not yet confirmed, or commands that wait in a shell.
     pub queued: usize,
     /// The newest launch.
@@ -310,6 +329,36 @@ pub struct CronView {
     pub last: Option<Firing>,
     /// Firings that were left out since the last one that ran.
     pub skipped: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BlueprintView {
+    pub team: String,
+    pub name: String,
+    pub goal: String,
+    pub acceptance: String,
+    pub tasks: Vec<TaskId>,
+    pub enabled: bool,
+    /// The number of the run in progress.
+    pub running: Option<u64>,
+    pub last: Option<RunEnd>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChecklistView {
+    /// A task, or a Worker that has none.
+    pub of: String,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GoView {
+    pub number: u64,
+    pub what: String,
+    pub asker: String,
+    pub task: Option<TaskId>,
+    pub state: GoState,
+    pub at: Timestamp,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -10,7 +10,9 @@ use crate::{
     effect::{Effect, LaneAction},
     limits,
     rules::{usage_limits::HEAD_START, watchdog},
-    state::{Activity, Down, Health, Limit, Phase, PlanState, Role, Seat, Status, Subject, Tab, Task, Team, WaveStep},
+    state::{
+        Activity, Author, Down, Health, Limit, Phase, PlanState, Role, Seat, Status, Subject, Tab, Task, Team, WaveStep,
+    },
 };
 
 const OWNER: &str = "owner";
@@ -50,7 +52,7 @@ pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<Wai
     let mut waits: Vec<WaitView> =
         notices.chain(plan_waits(team, context.awake)).map(|waiting| view(None, None, waiting)).collect();
     waits.extend(oversight_waits(team).map(|waiting| view(None, None, waiting)));
-    let others = team.open_tabs().filter(|tab| !matches!(tab.role, Role::Worker | Role::Curator));
+    let others = team.open_tabs().filter(|tab| tab.role != Role::Curator && team.task_held_by(tab).is_none());
     let of_tab = |tab: &Tab| shell_waits(team, tab).unwrap_or_else(|| tab_waits(team, tab, context.awake));
     waits.extend(others.filter_map(|tab| Some(view(None, Some(tab), of_tab(tab)?))));
     waits.extend(team.tasks_in_order().into_iter().filter_map(of_task));
@@ -83,7 +85,15 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
     let owners = |(text, until): Waiting| {
         matches!(until, Until::MoveOf(name) | Until::Either(name, _) if name == OWNER).then_some(text)
     };
-    let tasks = if team.plan.state == PlanState::Active { team.tasks_in_order() } else { Vec::new() };
+    let mut tasks = team.tasks_in_order();
+    // What the rules cannot do has a notice, and so has a GO.
+    tasks.retain(|task| {
+        let is_due =
+            team.plan.state == PlanState::Active || (!task.is_planned() && team.plan.state != PlanState::Paused);
+        is_due
+            && !team.lacks_go(task)
+            && (!team.is_ruled(task) || matches!(task.status, Status::InReview { hold: Some(_) }))
+    });
     let (pending, others): (Vec<&Task>, Vec<&Task>) =
         tasks.into_iter().partition(|task| task.status == Status::Pending && team.dead_need(task).is_none());
     let of_task = |task: &&Task| {
@@ -111,7 +121,7 @@ fn owner() -> Until {
 
 /// The move of whoever has the Orchestrator's seat, with the end of the lull if one has begun.
 fn seat(team: &Team) -> Until {
-    let name = if team.seat() == Seat::Owner { OWNER.to_owned() } else { Role::Orchestrator.to_string() };
+    let name = if team.seat() != Seat::Agent { OWNER.to_owned() } else { Role::Orchestrator.to_string() };
     match team.plan.lull.since {
         _ if team.notices.values().any(|notice| notice.subject == Subject::Lull)
             || team.plan.state == PlanState::Paused =>
@@ -130,9 +140,9 @@ fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Moment) -> Unt
     let setup = if team.charter.settings.setup.is_some() { timeouts.setup.as_millis() } else { 0 };
     let gates = |count: usize| timeouts.gate.as_millis() * count as u64;
     let commands = match pending.map(|pending| &pending.effect) {
-        Some(Effect::Lane { action: LaneAction::Prepare { .. }, .. }) => setup,
+        Some(Effect::Lane { action: LaneAction::Prepare { unless, .. }, .. }) => setup + gates(unless.iter().count()),
         Some(Effect::Lane { action: LaneAction::Check { commands, .. }, .. }) => gates(commands.len()),
-        Some(Effect::Stage { lanes }) => setup + gates(lanes.iter().map(|lane| lane.tests.len()).sum()),
+        Some(Effect::Stage { lanes, .. }) => setup + gates(lanes.iter().map(|lane| lane.tests.len()).sum()),
         Some(Effect::ReleaseGate { .. }) => setup + gates(1),
         _ => 0,
     };
@@ -143,9 +153,13 @@ fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Moment) -> Unt
 fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
     let is_release = |effect: &Effect| matches!(effect, Effect::ReleaseGate { .. });
     Some(match team.plan.state {
-        PlanState::Draft => match team.manager(Role::Planner).filter(|_| team.tasks.is_empty()) {
+        // Such a Team is there for its Blueprints or its map.
+        PlanState::Draft if team.has_no_plan() && team.plan.goal.is_empty() && team.plan.seat != Seat::Owner => {
+            return None;
+        }
+        PlanState::Draft => match team.manager(Role::Planner).filter(|_| team.has_no_plan()) {
             Some(planner) => ("the plan has to be drafted".into(), Until::MoveOf(planner.name.clone())),
-            None if team.tasks.is_empty() => ("the plan has to be written".into(), seat(team)),
+            None if team.has_no_plan() => ("the plan has to be written".into(), seat(team)),
             None => ("the plan has to be approved: `nightcrew plan approve`".into(), seat(team)),
         },
         PlanState::Paused if team.spending.is_spent => {
@@ -158,7 +172,7 @@ fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
         PlanState::Active if team.plan.release.as_ref().is_some_and(|release| !release.ok) => {
             ("the release gate is red".into(), seat(team))
         }
-        PlanState::Active if team.tasks.values().all(Task::is_final) => {
+        PlanState::Active if team.planned().all(Task::is_final) => {
             ("lanes and tabs are being cleared away".into(), effect_ends(team, |_| true, now))
         }
         _ => return None,
@@ -167,8 +181,26 @@ fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
 
 fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
     let (id, detail) = (&task.spec.id, query::detail(team, task));
+    let is_put_off = task.status == Status::Pending
+        || task.accepted_commit().is_some()
+        || task.status == Status::InReview { hold: None };
+    let is_hosts = team.is_ruled(task) || (!task.is_planned() && task.status == Status::Pending);
+    let seat = |team: &Team| if team.is_ruled(task) { owner() } else { seat(team) };
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() => return None,
+        (Status::Pending, _) if team.is_ready(task) && team.lacks_go(task) => (detail, owner()),
+        _ if is_hosts
+            && is_put_off
+            && !team.waves.holds(id)
+            && team.plan.state != PlanState::Paused
+            && team.dead_need(task).is_none() =>
+        {
+            let text = if team.is_ready(task) { "starts when there is room".into() } else { detail };
+            (text, Until::MoveOf(Author::Host.to_string()))
+        }
+        _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => {
+            (detail, effect_ends(team, |effect| effect.is_for_lane(id), now))
+        }
         (Status::InProgress, Some(Phase::Preparing | Phase::Checking(_))) => {
             (detail, effect_ends(team, |effect| effect.is_for_lane(id), now))
         }
@@ -182,6 +214,7 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
                 None if team.awaits_a_command(worker) => {
                     (format!("{} waits for its shell's command", worker.name), Until::MoveOf(worker.name.clone()))
                 }
+                None if team.awaits_an_answer(worker) => (format!("{} waits for a GO", worker.name), owner()),
                 None if team.queued_for(worker.id).next().is_some() => {
                     (format!("{} waits until max_workers has room", worker.name), seat(team))
                 }
@@ -260,6 +293,12 @@ fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
         Activity::Unknown => return Some(("is in an unknown state".into(), owner())),
         Activity::Idle if tab.delivery.is_none() => return held_back(team, tab),
         Activity::Idle => "has to confirm a message",
+        Activity::Working if tab.is_runner() => {
+            return Some((
+                "runs its command".into(),
+                Until::Time(team.charter.settings.timeouts.command.after(launch.since)),
+            ));
+        }
         Activity::Starting => "is starting",
         Activity::Working => "is in a turn",
         Activity::Background => "waits for a background job",

@@ -82,7 +82,7 @@ pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Outcome) -> Str
         Outcome::Failed(error) => format!("in an unknown state: {error}"),
         _ => "in an unknown state".to_owned(),
     };
-    let path = task.lane.as_ref().map(|lane| lane.path.display().to_string()).unwrap_or_default();
+    let path = task.lane.as_ref().map_or("Canonical".into(), |lane| format!("Its lane {}", lane.path.display()));
     let id = &task.spec.id;
     let reported = if task.open_claim().is_some() {
         " Its report is kept, and is checked once a turn has ended cleanly."
@@ -90,7 +90,7 @@ pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Outcome) -> Str
         ""
     };
     format!(
-        "The Worker of task {id} is lost. {death}\n\nIts lane {path} is {state}.{reported}\nTo carry on: `nightcrew task respawn {id}`"
+        "The Worker of task {id} is lost. {death}\n\n{path} is {state}.{reported}\nTo carry on: `nightcrew task respawn {id}`"
     )
 }
 
@@ -130,10 +130,10 @@ pub(crate) fn attention(team: &Team, tab: &Tab, what: &str) -> String {
 pub(crate) fn resume(team: &Team, tab: &Tab) -> String {
     let start = CUT_SHORT;
     match tab.role {
-        Role::Worker if !team.task_held_by(tab).is_some_and(Task::is_being_worked) => {
+        Role::Worker | Role::Cartographer if !team.task_held_by(tab).is_some_and(Task::is_being_worked) => {
             format!("{start} Then answer what you were asked.")
         }
-        Role::Worker => format!("{start} Carry on with your task, and end with {REPORT}."),
+        Role::Worker | Role::Cartographer => format!("{start} Carry on with your task, and end with {REPORT}."),
         _ if tab.memory == Memory::Whole => format!("{start} Then carry on.\n\n{}", board(team)),
         _ => format!("{start} Then carry on."),
     }
@@ -247,4 +247,40 @@ pub(crate) fn blocker(shown: &str, blocker: &crate::state::Blocker, stops_everyt
 
 pub(crate) fn decision(blocker: &crate::state::Blocker, answer: &str) -> String {
     format!("{answer}\n\nThat answers this blocker of {}:\n{}", listed(&blocker.tasks), set_off(&blocker.text))
+}
+
+/// With no `recovery` ref, nothing was reverted.
+pub(crate) fn breach(paths: &[String], recovery: Option<&str>, set_aside: Option<&std::path::Path>) -> String {
+    let fate = recovery
+        .map_or("In canonical the host reverts nothing, so undo them yourself.".to_owned(), |recovery| {
+            format!("They are reverted, and saved in {recovery}")
+        });
+    let moved = set_aside.map(|folder| format!("\nWhat git cannot save was moved to {}", folder.display()));
+    format!(
+        "changes outside the task's editable paths: {}\n{fate}{}",
+        super::clipped(&listed(paths), 3000),
+        moved.unwrap_or_default()
+    )
+}
+
+pub(crate) fn stuck(id: &TaskId, cause: &str) -> String {
+    format!(
+        "Task {id} {cause}\nThe rules cannot go on with it. With retry its budgets are renewed, and a text after that word goes to its Worker. With cancel it is dropped."
+    )
+}
+
+pub(crate) fn unapproved(team: &Team, faults: &[String]) -> String {
+    let name = &team.charter.name;
+    format!(
+        "The rules cannot approve the plan:\n- {}\nMend it with `nightcrew plan import FILE --team {name}`.",
+        super::clipped(&faults.join("\n- "), 4000)
+    )
+}
+
+pub(crate) fn run_failed(team: &Team, blueprint: &str, account: &str) -> String {
+    format!(
+        "Nothing has landed from {}\nSee `nightcrew blueprint history {blueprint} --team {}`. What it committed stays on the branches that `nightcrew lane list` shows.",
+        super::clipped(account, 4000),
+        team.charter.name
+    )
 }

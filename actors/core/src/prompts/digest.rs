@@ -38,10 +38,13 @@ enum Standing {
 }
 
 pub(crate) fn digest(team: &Team, now: Timestamp) -> Digest {
-    let has_room = team.tasks.values().filter(|task| task.status == Status::InProgress).count()
-        < team.charter.settings.max_workers;
-    let mut tasks: Vec<(Standing, &Task)> =
-        team.tasks_in_order().into_iter().map(|task| (standing(team, task, has_room), task)).collect();
+    let has_room = team.running_tasks().len() < team.charter.settings.max_workers;
+    let mut tasks: Vec<(Standing, &Task)> = team
+        .tasks_in_order()
+        .into_iter()
+        .filter(|task| !team.is_ruled(task))
+        .map(|task| (standing(team, task, has_room), task))
+        .collect();
     tasks.sort_by_key(|(standing, _)| *standing);
     let lines = |wanted: fn(Standing) -> bool| -> Vec<Line> {
         tasks.iter().filter(|(standing, _)| wanted(*standing)).map(|(_, task)| task_line(team, task)).collect()
@@ -113,7 +116,7 @@ fn standing(team: &Team, task: &Task, has_room: bool) -> Standing {
         Status::Done { .. } if team.waves.holds(&task.spec.id) => Standing::InProgress,
         Status::InReview { .. } | Status::Done { .. } => Standing::Unjudged,
         _ if team.dead_need(task).is_some() => Standing::SetAside,
-        _ if has_room && team.is_ready(task) => Standing::Undispatched,
+        _ if has_room && team.is_ready(task) && !team.lacks_go(task) => Standing::Undispatched,
         _ => Standing::Waiting,
     }
 }
@@ -147,7 +150,8 @@ fn task_line(team: &Team, task: &Task) -> Line {
 }
 
 fn agents(team: &Team) -> Vec<Line> {
-    let members = team.open_tabs().filter(|tab| tab.shell.is_none() && tab.role != Role::Curator);
+    let is_ruled = |tab: &Tab| tab.task.as_ref().is_some_and(|id| team.is_ruled(&team.tasks[id]));
+    let members = team.open_tabs().filter(|tab| tab.shell.is_none() && tab.role != Role::Curator && !is_ruled(tab));
     members.map(|tab| (format!("{}: {}{}", tab.name, query::tab(team, tab).state, trouble(tab)), None)).collect()
 }
 

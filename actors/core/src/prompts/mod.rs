@@ -4,6 +4,8 @@
 
 mod alerts;
 mod digest;
+mod kinds;
+mod map;
 mod runs;
 mod spending;
 mod text;
@@ -15,12 +17,12 @@ use serde_json::{Value, json};
 
 pub use self::runs::run_outcome;
 pub use self::text::counted;
-pub(crate) use self::{alerts::*, digest::digest, runs::run_report, spending::*, text::*};
+pub(crate) use self::{alerts::*, digest::digest, kinds::unknown_kind, map::*, runs::run_report, spending::*, text::*};
 use crate::{
     api::{query, view::WaveView},
     effect::LANDING_TRAILER,
     ids::DeliveryId,
-    state::{Author, Memory, Message, MessageKind, Permissions, ProviderKind, Role, Tab, Task, Team},
+    state::{Author, Memory, Message, MessageKind, Origin, Permissions, ProviderKind, Role, Tab, Task, Team},
 };
 
 /// Tasks that one overview lists. The unfinished come first.
@@ -42,6 +44,8 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "orchestrator",
         "planner",
         "curator",
+        "cartographer",
+        "helper",
         "worker",
         "messages",
         "shells",
@@ -76,8 +80,16 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "answerers": answerers.collect::<Vec<_>>(),
         "worker_provider": settings.cast(Role::Worker, None).0,
         "has_planner": team.manager(Role::Planner).is_some(),
+        "kinds": kinds::names(settings),
+        "kind": tab.duty.as_ref().and_then(|duty| kinds::text(settings, duty.kind.as_ref()?)),
+        "parent": tab.duty.as_ref().map(|duty| duty.parent.to_string()),
+        "contracts": settings.contracts,
     });
-    render(&if provider.tools { tab.role.to_string() } else { "answerer".into() }, &values)
+    match () {
+        () if !provider.tools => render("answerer", &values),
+        () if tab.duty.is_some() => render("helper", &values),
+        () => render(&tab.role.to_string(), &values),
+    }
 }
 
 pub(crate) fn brief(team: &Team, task: &Task) -> String {
@@ -85,12 +97,20 @@ pub(crate) fn brief(team: &Team, task: &Task) -> String {
         .history
         .iter()
         .filter(|note| task.attempts > 1 || note.text.starts_with("note from") || note.text.starts_with("bounced"));
+    let (goal, spec) = match &task.origin {
+        Origin::Plan => (team.plan.goal.as_str(), team.plan.spec.as_str()),
+        Origin::Map => ("", ""),
+        Origin::Run { blueprint, .. } => team.blueprints.get(blueprint).map_or(("", ""), |own| (&own.goal, &own.spec)),
+    };
     let values = json!({
-        "goal": team.plan.goal,
-        "spec": team.plan.spec,
+        "goal": goal,
+        "spec": spec,
+        "items": task.checklist_items(),
+        "kind": task.spec.kind.as_ref().and_then(|kind| kinds::text(&team.charter.settings, kind)),
+        "is_map": task.origin == Origin::Map,
         "task": task.spec,
         "lane": task.lane,
-        "destination": team.charter.place.destination,
+        "destination": task.onto().unwrap_or(&team.charter.place.destination),
         "reopened": task.attempts > 1,
         "history": earlier.map(|note| &note.text).collect::<Vec<_>>(),
         "skills": task.attempt.as_ref().map_or(&[][..], |attempt| &attempt.skills),
@@ -102,8 +122,12 @@ pub(crate) fn brief(team: &Team, task: &Task) -> String {
 
 pub(crate) fn report(team: &Team, task: &Task) -> String {
     let at = task.report.as_ref().and_then(|report| report.claim.at).map(|at| format!("{at:.0}"));
-    let values =
-        json!({"team": team.charter.name, "task": task.spec, "report": task.report, "checks": task.checks, "at": at});
+    let worker = task.attempt.as_ref().map(|attempt| &team.tabs[&attempt.worker]);
+    let values = json!({
+        "team": team.charter.name, "task": task.spec, "report": task.report, "checks": task.checks, "at": at,
+        "items": task.checklist_items(), "is_in_place": task.in_place.is_some(),
+        "keeps_a_list": worker.is_some_and(|tab| team.provider_of(tab).tools && !tab.is_runner()),
+    });
     render("report", &values)
 }
 
@@ -114,6 +138,7 @@ pub(crate) fn landing(wave: &WaveView) -> String {
 /// Where every task stands.
 pub(crate) fn board(team: &Team) -> String {
     let mut tasks = team.tasks_in_order();
+    tasks.retain(|task| task.is_planned() || (task.origin == Origin::Map && !task.is_final()));
     tasks.sort_by_key(|task| task.is_final());
     let rows = tasks.iter().take(BOARD_ROWS).map(|task| {
         let view = query::task(team, task);
@@ -137,8 +162,8 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
             let digest = team.curator.round.iter().map(|round| round.record.digest.as_str());
             format!("{who} Your digest:\n{}", digest.collect::<String>())
         }
-        (Role::Worker, None) => format!("{who} You have no task."),
-        (Role::Worker, Some(task)) => {
+        (Role::Worker | Role::Cartographer, None) => format!("{who} You have no task."),
+        (_, Some(task)) => {
             let (id, view) = (&task.spec.id, query::task(team, task));
             format!(
                 "{who} Your task is {id}, and it is {} ({}). `nightcrew task show {id}` has the whole of it, and \
@@ -153,12 +178,16 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
 /// One turn's text. The mark in each header is new to every delivery, so no message can imitate a header.
 pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&Message]) -> String {
     let part = |kind: &str, from: &Author, text: &str| format!("[nightcrew {mark}] {kind} from {from}\n{text}\n");
+    let held = team.task_held_by(tab);
+    if tab.is_runner() {
+        return held.and_then(|task| task.spec.run.clone()).unwrap_or_default();
+    }
     let mut parts = Vec::new();
     if !team.provider_of(tab).system_prompt && tab.memory != Memory::Whole {
         parts.push(part("role", &Author::Host, &role(team, tab)));
     }
     let has = |kind: MessageKind| messages.iter().any(|message| message.kind == kind);
-    match (tab.memory, team.task_held_by(tab)) {
+    match (tab.memory, held) {
         (Memory::New | Memory::Whole, _) => {}
         _ if has(MessageKind::Brief) => {}
         (Memory::Cleared, Some(task)) => {
@@ -181,6 +210,8 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
             &format!("The turn that was cut short was about this:{}", earlier.collect::<String>()),
         ));
     }
+    let breaches = held.and_then(|task| task.attempt.as_ref()).into_iter().flat_map(|attempt| &attempt.watch.breaches);
+    parts.extend(breaches.map(|breach| part("boundary", &Author::Host, &format!("You made {breach}"))));
     parts.extend(messages.iter().map(|message| part(&message.kind.to_string(), &message.from, &message.text)));
     let asks_for_work = [MessageKind::Correction, MessageKind::Bounce, MessageKind::Resume].into_iter().any(has);
     if asks_for_work && !team.provider_of(tab).tools {
@@ -208,6 +239,6 @@ pub(crate) fn bounce(task: &Task, reason: &str, evidence: &str) -> String {
     format!(
         "Task {id} is back with you.\n\nReason: {reason}\n\nEvidence:\n{evidence}\n\n\
          Its criteria, as they stand now:\n- {criteria}\nIts test: {test}\n\n\
-         Mend it in your lane, commit, and run `nightcrew report done --summary TEXT` again."
+         Mend it, commit, and run `nightcrew report done --summary TEXT` again."
     )
 }

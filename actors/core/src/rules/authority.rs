@@ -64,8 +64,9 @@ impl Caller {
         Ok(self.tab(team)?.map_or(Author::Owner, |tab| Author::Tab(tab.name.clone())))
     }
 
+    /// The owner may step in for the rules.
     pub(crate) fn has_seat(&self, team: &Team) -> Result<bool, Refusal> {
-        Ok(self.tab(team)?.map_or(team.seat() == Seat::Owner, |tab| tab.role == Role::Orchestrator))
+        Ok(self.tab(team)?.map_or(team.seat() != Seat::Agent, |tab| tab.role == Role::Orchestrator))
     }
 }
 
@@ -77,11 +78,14 @@ enum Audience {
     Owner,
     /// The owner, the Orchestrator and the Planner.
     Authors,
-    /// All but the Curator, and a process in a utility shell, which a cron or a script may have started.
+    /// All but the Curator, the Cartographer, and a process in a utility shell, which a cron or a script may have started.
     AgentsAndOwner,
     OwnerOrSeat,
     Seat,
+    /// And the Cartographer.
     Worker,
+    /// The Orchestrator and Workers.
+    Publishers,
 }
 
 fn audience(request: RequestKind) -> Audience {
@@ -100,7 +104,11 @@ fn audience(request: RequestKind) -> Audience {
         TeamClose | PlanPause | PlanResume | TaskRespawn | TaskCancel | TaskBlock | TabClose => Audience::OwnerOrSeat,
         PlanApprove | TaskDispatch | TaskReassign | TaskComplete => Audience::Seat,
         TaskAccept | TaskHold | TaskBounce | TaskLand | TaskLanding => Audience::Seat,
-        Report => Audience::Worker,
+        ChecklistShow | GoList | BlueprintList | BlueprintHistory => Audience::Everyone,
+        ChecklistApprove | ChecklistAmend | WorkerStart | MapDraw => Audience::OwnerOrSeat,
+        BlueprintAdd | BlueprintRun | BlueprintCancel | BlueprintSwitch | BlueprintRemove => Audience::OwnerOrSeat,
+        GoAsk => Audience::Publishers,
+        Report | ChecklistSet | ChecklistAdd => Audience::Worker,
     }
 }
 
@@ -113,10 +121,11 @@ impl Audience {
             Self::Senders => role != Some(Role::Curator),
             Self::Curator => role == Some(Role::Curator),
             Self::Authors => matches!(role, None | Some(Role::Orchestrator | Role::Planner)),
-            Self::AgentsAndOwner => !matches!(role, Some(Role::Shell | Role::Curator)),
+            Self::AgentsAndOwner => !matches!(role, Some(Role::Shell | Role::Curator | Role::Cartographer)),
             Self::OwnerOrSeat => role.is_none() || has_seat,
             Self::Seat => has_seat,
-            Self::Worker => role == Some(Role::Worker),
+            Self::Worker => role.is_some_and(Role::takes_tasks),
+            Self::Publishers => matches!(role, Some(Role::Orchestrator | Role::Worker)),
         }
     }
 }
@@ -128,16 +137,18 @@ pub fn is_offered(role: Option<Role>, request: RequestKind) -> bool {
 
 /// Only a tab's role counts. Its role text, personality and provider never add to it.
 pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), Refusal> {
-    let role = caller.tab(team)?.map(|tab| tab.role);
-    let has_seat = caller.has_seat(team)?;
+    // A command task's process is no agent, and may do what a shell's may.
+    let role = caller.tab(team)?.map(|tab| if tab.is_runner() { Role::Shell } else { tab.role });
+    let is_about_a_run = request.tasks().iter().any(|id| team.find_task(id).is_some_and(|task| team.is_ruled(task)));
+    let has_seat = caller.has_seat(team)? || (role.is_none() && is_about_a_run && request.tasks().len() == 1);
     let instead = match role {
-        Some(Role::Worker) => "Hand in your result with `nightcrew report done --summary TEXT`.",
+        Some(Role::Worker | Role::Cartographer) => "Hand in your result with `nightcrew report done --summary TEXT`.",
         Some(Role::Curator) => {
             "Say what you found with `nightcrew curator verdict ok --next 60m`, or remind or blocked."
         }
         Some(Role::Shell) => "From a utility shell you can read, and use `nightcrew send orchestrator TEXT`.",
         Some(Role::Orchestrator) => "Finish a task yourself with `nightcrew task complete ID --note TEXT`.",
-        _ if team.seat() == Seat::Owner && role.is_none() => {
+        _ if team.seat() != Seat::Agent && role.is_none() => {
             "Finish a task yourself with `nightcrew task complete ID --note TEXT`."
         }
         _ => "Ask the Orchestrator with `nightcrew send orchestrator TEXT`.",
@@ -152,6 +163,7 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
         Audience::OwnerOrSeat => (Code::NotOrchestrator, "the Orchestrator or the owner"),
         Audience::Seat => (Code::NotOrchestrator, "the Orchestrator"),
         Audience::Worker => (Code::NotWorker, "a Worker"),
+        Audience::Publishers => (Code::NotWorker, "the Orchestrator or a Worker"),
     };
     let you = role.map_or("the owner".to_owned(), |role| format!("the Team's {role}"));
     Err(code.because(format!("Only {who} may do that, and you are {you}."), instead))

@@ -121,7 +121,7 @@ impl Step {
             self.event(EventKind::BudgetSpent, prompts::overspent(overspent));
             self.raise_notice(Subject::Budget, prompts::budget_spent(&self.team, &self.next_notice_name(), overspent));
         }
-        for id in self.team.tabs.keys_where(|tab| tab.shell.is_none() && tab.can_be_interrupted()) {
+        for id in self.team.tabs.keys_where(|tab| tab.shell.is_none() && !tab.is_runner() && tab.can_be_interrupted()) {
             self.halt(id);
         }
     }

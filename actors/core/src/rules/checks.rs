@@ -1,41 +1,59 @@
 //! Which gates a task has, and what the facts of its lane mean for the built-in ones.
 
-use super::validation::{COMMITTED_GATE, FILES_GATE, TEST_GATE};
+use super::validation::{CANONICAL_GATE, COMMITTED_GATE, FILES_GATE, TEST_GATE};
 use crate::{
     effect::LaneFacts,
     prompts::{counted, listed},
-    state::{Check, Settings, TaskSpec},
+    state::{Check, GoState, Settings, Task, TaskSpec, Team},
 };
 
 /// The commands to run in the lane, each with its gate's name: the test plan, then the owner's gates.
 pub(super) fn commands(spec: &TaskSpec, settings: &Settings) -> Vec<(String, String)> {
     let named = settings.gates.iter().filter(|(name, _)| spec.gates.iter().any(|gate| gate.eq_ignore_ascii_case(name)));
     let named = named.map(|(name, command)| (name.clone(), command.clone()));
-    [(TEST_GATE.to_owned(), spec.test.clone())].into_iter().chain(named).collect()
+    let test = (!spec.test.trim().is_empty()).then(|| (TEST_GATE.to_owned(), spec.test.clone()));
+    test.into_iter().chain(named).collect()
 }
 
-pub(super) fn of_lane(spec: &TaskSpec, lane: &LaneFacts) -> Vec<Check> {
-    let mut checks = vec![committed(spec, lane)];
+pub(super) fn of_lane(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check> {
+    let (spec, mut checks) = (&task.spec, vec![committed(task, lane)]);
     checks.extend(spec.files.iter().map(|file| {
         let ok = !lane.missing.contains(file);
         check(FILES_GATE, file, ok, if ok { "exists" } else { "is not in the commit" }.to_owned())
     }));
-    if !lane.strays.is_empty() {
-        // The owner may commit there at any time. It is only suspect when the lane is empty too.
-        let note = format!("commits made directly on the destination since this lane began: {}", listed(&lane.strays));
-        checks.push(check("canonical", "the work was done in the lane", lane.ahead > 0 || !spec.commits, note));
+    checks.extend(strays(task, lane));
+    if !lane.published.is_empty() && !task.is_acceptance() {
+        let has_go = team.gos_for(task).any(|go| go.state == GoState::Given);
+        checks.push(check("go", "the owner gave a GO for what was tagged or pushed", has_go, listed(&lane.published)));
     }
     checks
 }
 
-fn committed(spec: &TaskSpec, lane: &LaneFacts) -> Check {
+/// The owner may write in canonical at any time. That is only red when the lane is empty too.
+fn strays(task: &Task, lane: &LaneFacts) -> Option<Check> {
+    let before = &task.attempt.as_ref().filter(|_| task.in_place.is_none())?.watch.canonical;
+    let written: Vec<&String> =
+        lane.canonical.iter().filter(|(path, now)| before.get(*path) != Some(now)).map(|(path, _)| path).collect();
+    let notes = [
+        (!lane.strays.is_empty()).then(|| {
+            format!("commits made directly on the destination since this lane began: {}", listed(&lane.strays))
+        }),
+        (!written.is_empty()).then(|| {
+            format!("changed in canonical since this attempt began, by you or by an agent: {}", listed(&written))
+        }),
+    ];
+    let note = Some(notes.into_iter().flatten().collect::<Vec<_>>().join("\n")).filter(|note| !note.is_empty())?;
+    Some(check(CANONICAL_GATE, "the work was done in the lane", lane.ahead > 0 || !task.must_commit(), note))
+}
+
+fn committed(task: &Task, lane: &LaneFacts) -> Check {
     let (ok, note) = if !lane.dirty.is_empty() {
         (false, format!("not committed: {}", listed(&lane.dirty)))
     } else if !lane.leaked.is_empty() {
         (false, format!("files from .worktreeinclude must stay out of every commit: {}", listed(&lane.leaked)))
     } else if !lane.unshared.is_empty() {
         (false, format!("these submodules point at commits that exist only in the lane: {}", listed(&lane.unshared)))
-    } else if !lane.changes_files && spec.commits {
+    } else if !lane.changes_files && task.must_commit() {
         (false, "the lane has no commit of its own that changes a file".to_owned())
     } else {
         (true, format!("{}, at {:.10}", counted(lane.ahead as usize, "commit"), lane.head))
@@ -48,6 +66,6 @@ pub(super) fn unreadable(error: String) -> Check {
     check(COMMITTED_GATE, "the lane can be read", false, error)
 }
 
-fn check(gate: &str, item: &str, ok: bool, note: String) -> Check {
+pub(super) fn check(gate: &str, item: &str, ok: bool, note: String) -> Check {
     Check { gate: gate.to_owned(), item: item.to_owned(), ok, note }
 }

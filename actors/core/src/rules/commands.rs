@@ -158,7 +158,7 @@ impl Step {
         let message = self.tell_author(&run.caller, Author::Host, kind, None, text.clone());
         let is_news_to_opener = match &run.caller {
             Author::Cron(name) => {
-                self.cron_ran(name, &result);
+                self.cron_ended(name, prompts::run_outcome(&result));
                 result.outcome != RunOutcome::Succeeded
             }
             caller => *caller != opener && result.outcome == RunOutcome::TimedOut,

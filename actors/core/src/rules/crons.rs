@@ -8,8 +8,8 @@ use crate::{
     api::{Code, EventKind, Refusal, query},
     ids::is_plain_name,
     limits,
-    prompts::{self, listed},
-    state::{Author, Cron, CronAction, CronSpec, Firing, MessageKind, Missed, PlanState, RunResult, Seat, Wanted},
+    prompts::listed,
+    state::{Author, Cron, CronAction, CronSpec, Firing, MessageKind, Missed, PlanState, Role, Seat, Wanted},
 };
 
 /// A firing that is dealt with later than this was missed.
@@ -54,10 +54,17 @@ impl Step {
                 limits::require_text("command", command, "`nightcrew cron add NAME @daily --run COMMAND`")
                     .map(|()| None)?
             }
+            CronAction::Blueprint { .. } if by == Author::Tab(Role::Planner.to_string()) => {
+                let hint = "Ask with `nightcrew send orchestrator TEXT`.";
+                return Err(
+                    Code::NotOrchestrator.because("Only the Orchestrator or the owner starts a Blueprint.", hint)
+                );
+            }
+            CronAction::Blueprint { name } => self.team.blueprint_named(name).map(|_| None)?,
             CronAction::Send { to, text } => {
                 limits::require_text("message", text, "`nightcrew cron add NAME @daily --send TAB TEXT`")?;
                 let is_owners = to.eq_ignore_ascii_case("owner")
-                    || (to.eq_ignore_ascii_case("orchestrator") && self.team.seat() == Seat::Owner);
+                    || (to.eq_ignore_ascii_case("orchestrator") && self.team.seat() != Seat::Agent);
                 if to.eq_ignore_ascii_case("curator") {
                     return Err(super::messages::read_only_curator());
                 }
@@ -145,8 +152,13 @@ impl Step {
         // An agent's own cron must not spend turns for ever on a plan that no one is working on.
         let is_dormant =
             cron.creator != Author::Owner && !matches!(self.team.plan.state, PlanState::Draft | PlanState::Active);
+        let obstacle = match &cron.spec.action {
+            CronAction::Blueprint { name } => self.require_runnable(name).err(),
+            _ => None,
+        };
         let why = match () {
             () if overlaps => "its last run has not ended",
+            () if obstacle.is_some() => obstacle.as_ref().map_or("", |refusal| &refusal.message),
             () if is_dormant => "the plan is not active",
             () if !is_on_time && cron.spec.missed == Missed::Skip => "its time has passed",
             () => return self.fire(key),
@@ -169,6 +181,10 @@ impl Step {
             (CronAction::Send { text, .. }, None) => {
                 self.tell_owner(author, MessageKind::Cron, None, text);
                 ("sent", None)
+            }
+            (CronAction::Blueprint { name }, _) => {
+                let _ = self.run_blueprint(author, &name);
+                ("running", None)
             }
             (CronAction::Run { command, program, bound }, _) => {
                 let name = format!("{CRON_PREFIX}{key}");
@@ -204,9 +220,9 @@ impl Step {
         self.tell_author(&creator, Author::Host, MessageKind::Undelivered, None, text);
     }
 
-    pub(super) fn cron_ran(&mut self, key: &String, result: &RunResult) {
+    pub(super) fn cron_ended(&mut self, key: &String, outcome: String) {
         if self.team.crons.get(key).is_some() {
-            self.team.crons[key].last.iter_mut().for_each(|last| last.outcome = prompts::run_outcome(result));
+            self.team.crons[key].last.iter_mut().for_each(|last| last.outcome.clone_from(&outcome));
         }
     }
 }

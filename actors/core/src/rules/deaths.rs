@@ -40,7 +40,7 @@ impl Step {
                     self.team.tabs[&id].failures = 0;
                 }
                 match self.team.tabs[&id].role {
-                    Role::Worker => self.worker_died(id, launch.was_ready, account),
+                    Role::Worker | Role::Cartographer => self.worker_died(id, launch.was_ready, account),
                     Role::Shell => self.shell_died(id, launch.was_ready, account),
                     Role::Curator => self.fail_round(&account),
                     Role::Orchestrator | Role::Planner => self.manager_died(id, &account),
@@ -70,6 +70,16 @@ impl Step {
     /// One that never got ready has done nothing, so the host tries again. Any other is the Orchestrator's to judge.
     fn worker_died(&mut self, id: TabId, was_ready: bool, account: String) {
         self.team.tabs[&id].down = Some(Down::Parked);
+        if let Some(parent) = self.team.tabs[&id].duty.as_ref().map(|duty| duty.parent.clone()) {
+            self.tell_author(
+                &parent,
+                Author::Host,
+                MessageKind::WorkerLost,
+                None,
+                format!("{account}\nIt had no task, and is closed."),
+            );
+            return self.close(id);
+        }
         let Some(task) = self.team.task_held_by(&self.team.tabs[&id]).filter(|task| task.is_being_worked()) else {
             return;
         };

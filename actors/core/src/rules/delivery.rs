@@ -7,7 +7,7 @@ use crate::{
     effect::{Effect, TabAction},
     ids::{DeliveryId, MessageId, Nonce, TabId},
     limits, prompts,
-    state::{Acknowledgement, Activity, Author, Delivery, Memory, Message, MessageKind, Phase, Record, Tab},
+    state::{Acknowledgement, Activity, Author, Delivery, Memory, Message, MessageKind, Phase, Record, Role, Tab},
 };
 
 /// How many messages of cut-off turns are shown again, and how many characters of each.
@@ -25,6 +25,7 @@ impl Step {
             }
             if let Some(launch) = self.open_for_a_turn(&self.team.tabs[&id])
                 && !self.team.spending.is_spent
+                && !self.holds_back_a_rerun(id)
                 && self.passes_limit(id)
             {
                 self.deliver(id, launch);
@@ -40,7 +41,13 @@ impl Step {
         let is_sending = || {
             self.team.has_effect(|effect| matches!(effect, Effect::Tab { tab: to, action: TabAction::Deliver { .. }, .. } if *to == tab.id))
         };
-        (listens && !is_sent && self.has_a_turn_due(tab) && !is_sending()).then(|| launch.nonce.clone())
+        let attempt = self.team.task_held_by(tab).and_then(|task| task.attempt.as_ref());
+        (listens
+            && !is_sent
+            && !attempt.is_some_and(|attempt| attempt.watch.is_due)
+            && self.has_a_turn_due(tab)
+            && !is_sending())
+        .then(|| launch.nonce.clone())
     }
 
     fn is_at_work(&self, tab: &Tab) -> bool {
@@ -51,12 +58,16 @@ impl Step {
     pub(super) fn has_a_turn_due(&self, tab: &Tab) -> bool {
         let is_owed_one = tab.cut_short && (tab.is_manager() || self.is_at_work(tab) || tab.asked_by.is_some());
         let busy = || {
-            self.team.open_tabs().filter(|other| other.id != tab.id && other.is_in_a_turn() && self.is_at_work(other))
+            self.team.open_tabs().filter(|other| {
+                other.id != tab.id && other.role == Role::Worker && other.is_in_a_turn() && self.is_at_work(other)
+            })
         };
         (is_owed_one || self.team.queued_for(tab.id).next().is_some())
             && match self.team.task_held_by(tab).and_then(|task| task.phase()) {
                 Some(Phase::Checking(_)) => false,
-                Some(Phase::Working(_)) => busy().count() < self.team.charter.settings.max_workers,
+                Some(Phase::Working(_)) if tab.role == Role::Worker => {
+                    busy().count() < self.team.charter.settings.max_workers
+                }
                 _ => true,
             }
     }

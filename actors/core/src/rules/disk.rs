@@ -6,7 +6,7 @@ use super::step::Step;
 use crate::{
     api::{Code, Refusal},
     prompts,
-    state::{Author, MessageKind, PlanState, Status, Subject},
+    state::{Author, MessageKind, PlanState, Status, Subject, Task},
 };
 
 const LOOK_AGAIN: Wait = Wait::seconds(30);
@@ -28,7 +28,8 @@ impl Step {
         let is_waiting =
             |status: &Status| matches!(status, Status::Pending | Status::Blocked { .. } | Status::Failed { .. });
         let wants_room = || {
-            self.team.plan.state == PlanState::Active && self.team.tasks.values().any(|task| is_waiting(&task.status))
+            let is_due = |task: &&Task| self.team.plan.state == PlanState::Active || !task.is_planned();
+            self.team.tasks.values().filter(is_due).any(|task| is_waiting(&task.status))
         };
         match self.shortage() {
             Some(shortage) if wants_room() => {
@@ -39,7 +40,7 @@ impl Step {
                 self.is_due(LOOK_AGAIN.after(self.awake));
             }
             _ if self.has_notice(&Subject::Disk) => {
-                if wants_room() {
+                if wants_room() && self.team.plan.state == PlanState::Active {
                     let text =
                         format!("The disk has room again. Dispatch what is ready.\n\n{}", prompts::board(&self.team));
                     self.tell_seat(Author::Host, MessageKind::Plan, None, text);

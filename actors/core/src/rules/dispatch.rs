@@ -1,5 +1,7 @@
 //! Giving a task to a Worker, and taking it away again. A task never has more than one open attempt.
 
+use std::path::PathBuf;
+
 use super::{
     Answer,
     step::{Step, Transition},
@@ -11,8 +13,8 @@ use crate::{
     limits,
     prompts::{self, listed},
     state::{
-        Acknowledgement, Activity, Attempt, Author, ClaimKind, Down, Lane, MessageKind, Phase, Record, Role, Status,
-        Task, Wanted,
+        Acknowledgement, Activity, Attempt, Author, ClaimKind, Down, Lane, MessageKind, Origin, Phase, RUNNER, Record,
+        Role, Status, Task, Wanted,
     },
 };
 
@@ -31,21 +33,51 @@ impl Step {
             return Err(Code::AlreadyDispatched.because(reason, hint));
         }
         self.require_startable(&id)?;
+        if self.team.lacks_go(&self.team.tasks[&id]) {
+            return self.wait_for_go(id);
+        }
         self.grant_retry(&id, by)?;
         self.finalize_attempt(&id, Wanted::Closed);
         self.require_agent_seat()?;
-        let (provider, model) = self.team.charter.settings.cast(Role::Worker, Some(&self.team.tasks[&id].spec));
-        self.require_editable_files(&id, &self.known_provider(&provider)?)?;
-        let worker = self.open_tab(Role::Worker, provider, model, self.team.charter.lane_path(&id));
+        let worker = match self.team.tasks[&id].origin {
+            Origin::Map => self.cartographer_for(&id),
+            _ => self.worker_for(&id)?,
+        };
+        self.team.tabs[&worker].folder = self.folder_of(&id);
         self.wait_out_failures(&id, worker);
         self.keep_note(&id, by, note)?;
         self.begin_attempt(&id, worker);
         Ok(Answer::Task(id))
     }
 
+    fn worker_for(&mut self, id: &TaskId) -> Result<TabId, Refusal> {
+        let (provider, model) = self.team.charter.settings.cast(Role::Worker, Some(&self.team.tasks[id].spec));
+        if provider != RUNNER {
+            self.require_editable_files(id, &self.known_provider(&provider)?)?;
+        }
+        Ok(self.open_tab(Role::Worker, provider, model, self.folder_of(id)))
+    }
+
+    fn folder_of(&self, id: &TaskId) -> PathBuf {
+        if self.team.tasks[id].in_place.is_some() {
+            self.team.charter.canonical()
+        } else {
+            self.team.charter.lane_path(id)
+        }
+    }
+
     /// Starts the attempt's Worker again, in the same lane and, where the provider can, the same conversation.
     pub(super) fn respawn(&mut self, id: TaskId, by: &Author, note: Option<String>) -> Result<Answer, Refusal> {
+        // A command has no conversation to go on with.
         let task = &self.team.tasks[&id];
+        if task.spec.run.is_some()
+            || task.attempt.as_ref().is_some_and(|attempt| self.team.tabs[&attempt.worker].is_runner())
+        {
+            if task.status == Status::InProgress {
+                self.return_to_pending(&id, "its command is run again");
+            }
+            return self.dispatch(id, by, note);
+        }
         let former =
             task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]).or(self.team.former_worker(&id));
         let named = task.spec.provider.as_ref().map(|name| name.to_lowercase());
@@ -115,14 +147,22 @@ impl Step {
     }
 
     fn move_into_lane(&mut self, id: &TaskId, worker: TabId) {
-        self.team.tabs[&worker].folder = self.team.charter.lane_path(id);
+        self.team.tabs[&worker].folder = self.folder_of(id);
         self.relaunch(worker);
         self.begin_attempt(id, worker);
     }
 
     /// Gives the task to a Worker that is free. It counts as unconfirmed until that Worker has taken the brief.
     pub(super) fn reassign(&mut self, id: TaskId, by: &Author, name: &str) -> Result<Answer, Refusal> {
-        let tab = self.team.open_tab_named(name)?;
+        let tab = self.team.open_agent_named(name)?;
+        let task = &self.team.tasks[&id];
+        if !task.is_planned() || task.spec.run.is_some() || self.team.lacks_go(task) {
+            return Err(wrong_status(
+                task,
+                "given to a Worker",
+                &format!("It is no agent task of the plan's, or lacks its GO. See `nightcrew task show {id}`."),
+            ));
+        }
         let fresh = format!("For a new Worker: `nightcrew task respawn {id}`.");
         if tab.role != Role::Worker {
             return Err(Code::NotWorker.because(format!("{} is no Worker.", tab.name), fresh));
@@ -156,19 +196,36 @@ impl Step {
         if let Some(former) = former {
             self.finalize_attempt(&former, Wanted::Running);
         }
-        self.team.tabs[&worker].task = None;
+        let tab = &mut self.team.tabs[&worker];
+        (tab.task, tab.duty) = (None, None);
         self.finalize_attempt(&id, Wanted::Closed);
         self.move_into_lane(&id, worker);
         Ok(Answer::Task(id))
     }
 
-    fn require_startable(&self, id: &TaskId) -> Result<(), Refusal> {
+    pub(super) fn require_startable(&self, id: &TaskId) -> Result<(), Refusal> {
         let task = &self.team.tasks[id];
         if !matches!(task.status, Status::Pending | Status::Blocked { .. } | Status::Failed { .. }) {
             return Err(wrong_status(task, "started", "See what is ready with `nightcrew plan show`."));
         }
-        self.require_approved()?;
+        self.require_free_to_move(task)?;
         self.require_room()?;
+        if task.in_place.is_some() {
+            self.require_canonical_for(id)?;
+        }
+        if task.origin == Origin::Map {
+            let other = self
+                .team
+                .manager(Role::Cartographer)
+                .and_then(|tab| self.team.task_held_by(tab))
+                .filter(|held| held.spec.id != *id);
+            return other.map_or(Ok(()), |other| {
+                Err(Code::WorkerBusy.because(
+                    format!("The Cartographer still holds {}.", other.spec.id),
+                    "Land it with `nightcrew task land`.",
+                ))
+            });
+        }
         if let Some(need) = self.team.dead_need(task) {
             let hint = format!("Give it the needs that remain, or none: `nightcrew task edit {id} --needs`.");
             return Err(
@@ -179,7 +236,7 @@ impl Step {
             let reason = format!("Task {id} needs work that has not landed: {}.", listed(self.team.unmet_needs(task)));
             return Err(Code::NotReady.because(reason, "Accepted work lands with `nightcrew task land`."));
         }
-        let running = self.team.tasks.keys_where(|task| task.status == Status::InProgress);
+        let running = self.team.running_tasks();
         let most = self.team.charter.settings.max_workers;
         if running.len() >= most {
             let reason = format!("max_workers is {most}, and these tasks are in progress: {}.", listed(&running));
@@ -190,7 +247,7 @@ impl Step {
         Ok(())
     }
 
-    fn require_agent_seat(&self) -> Result<(), Refusal> {
+    pub(super) fn require_agent_seat(&self) -> Result<(), Refusal> {
         let is_full = self.team.agents() + self.other_agents >= self.team.charter.settings.max_agents;
         if is_full { Err(self.too_many_agents()) } else { Ok(()) }
     }
@@ -220,7 +277,7 @@ impl Step {
             .because(format!("The provider {name} has no tools, and a manager has to run commands."), hint))
     }
 
-    fn keep_note(&mut self, id: &TaskId, by: &Author, note: Option<String>) -> Result<(), Refusal> {
+    pub(super) fn keep_note(&mut self, id: &TaskId, by: &Author, note: Option<String>) -> Result<(), Refusal> {
         let Some(note) = note else { return Ok(()) };
         limits::require_text("note", &note, "`nightcrew task dispatch ID --note TEXT`")?;
         self.note(id, EventKind::PlanEdited, &format!("note from {by}: {note}"));
@@ -229,12 +286,24 @@ impl Step {
 
     fn begin_attempt(&mut self, id: &TaskId, worker: TabId) {
         let (path, branch) = (self.team.charter.lane_path(id), self.team.charter.lane_branch(id));
+        let accepted_run = Some(&self.team.tasks[id]).filter(|task| task.is_acceptance()).and_then(Task::run_number);
+        self.list_run_branches(|run| Some(run) == accepted_run);
         let number = self.number();
         self.team.tabs[&worker].task = Some(id.clone());
         let task = &mut self.team.tasks[id];
         task.attempts += 1;
         self.team.tabs[&worker].meter.attempt = Some((id.clone(), task.attempts));
-        task.lane.get_or_insert(Lane { path, branch, number, base: None, cleanup: None });
+        match &mut task.in_place {
+            Some(in_place) => in_place.base = None,
+            None => drop(task.lane.get_or_insert(Lane {
+                path,
+                branch,
+                number,
+                base: None,
+                after_setup: None,
+                cleanup: None,
+            })),
+        }
         task.attempt = Some(Attempt {
             number: task.attempts,
             worker,
@@ -247,8 +316,10 @@ impl Step {
             carried: None,
             report_retries: 0,
             gate_retries: 0,
+            watch: Default::default(),
         });
-        let detail = format!("dispatched to {}{}", self.team.tabs[&worker].name, reopened(task));
+        let place = if task.in_place.is_some() { " in canonical" } else { "" };
+        let detail = format!("dispatched to {}{place}{}", self.team.tabs[&worker].name, reopened(task));
         self.transition(id, Transition::to(Status::InProgress, EventKind::TaskDispatched, detail));
     }
 
@@ -260,10 +331,24 @@ impl Step {
         }
     }
 
+    /// A result that was handed in goes back to work, with the Worker that has it.
+    pub(super) fn reopen(&mut self, id: &TaskId, why: &str) {
+        let detail = format!("{why}{}", reopened(&self.team.tasks[id]));
+        self.resume_work(id);
+        self.transition(id, Transition::to(Status::InProgress, EventKind::TaskReopened, detail));
+    }
+
+    pub(super) fn return_to_pending(&mut self, id: &TaskId, why: &str) {
+        let detail = format!("{why}{}", reopened(&self.team.tasks[id]));
+        self.transition(id, Transition::to(Status::Pending, EventKind::TaskReleased, detail));
+        self.finalize_attempt(id, Wanted::Closed);
+    }
+
     /// Ends the open attempt for good, if there is one. `worker` is what is wanted of its Worker afterwards.
     pub(super) fn finalize_attempt(&mut self, id: &TaskId, worker: Wanted) {
         let former = self.team.former_worker(id).map(|tab| tab.id);
         match (self.end_attempt(id).or(former), worker) {
+            (Some(tab), _) if self.team.tabs[&tab].role == Role::Cartographer => self.rest_cartographer(tab),
             (Some(tab), Wanted::Closed) => self.close(tab),
             (Some(tab), _) => {
                 self.team.tabs[&tab].wanted = worker;

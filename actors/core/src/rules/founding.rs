@@ -2,9 +2,11 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use super::{Answer, Context, Decision, authority::Caller, json, step::Step};
+use super::{
+    Answer, Context, Decision, authority::Caller, planning::refuse_faults, step::Step, validation::plan_faults,
+};
 use crate::{
-    api::{Code, EventKind, NewTeam, Refusal, query},
+    api::{Code, EventKind, NewTeam, Refusal},
     effect::{Effect, Outcome},
     ids::{TeamId, is_plain_name},
     limits,
@@ -20,14 +22,19 @@ pub fn found(
     context: Context,
 ) -> Result<Decision, Refusal> {
     let goal = new.goal.clone().or_else(|| new.plan.as_ref()?.goal.clone()).unwrap_or_default();
-    if !goal.is_empty() || (new.plan.is_none() && (new.seat == Seat::Agent || new.planner)) {
+    if !goal.is_empty() || (new.plan.is_none() && new.map.is_none() && (new.seat == Seat::Agent || new.planner)) {
         limits::require_text("goal", &goal, "`nightcrew run GOAL`")?;
     }
-    let name = choose_name(new.name, &goal, taken)?;
+    if new.seat == Seat::Rules && !goal.is_empty() && new.plan.is_none() && !new.planner {
+        let hint = "Give one, with `nightcrew run --plan FILE --orchestrator rules`, or add --planner.";
+        return Err(Code::InvalidPlan.because("The rules use no model, so they cannot turn a goal into a plan.", hint));
+    }
+    let name = choose_name(new.name, if new.map.is_some() { super::map::PREFIX } else { &goal }, taken)?;
     let plan = Plan {
         goal: String::new(),
         spec: String::new(),
         state: PlanState::Draft,
+        seat: new.seat,
         paused_by_owner: false,
         planner: None,
         unannounced: false,
@@ -53,6 +60,8 @@ pub fn found(
         queue: Table::default(),
         notices: Table::default(),
         crons: Table::default(),
+        blueprints: Table::default(),
+        gos: Table::default(),
         effects: Table::default(),
     };
     let mut step = Step::new(team, context);
@@ -60,14 +69,22 @@ pub fn found(
     step.staff(new.seat, new.planner)?;
     if let Some(file) = &new.plan {
         step.import_plan(&Caller::Owner, file)?;
+        // No one would be there to mend it.
+        if new.seat == Seat::Rules {
+            refuse_faults(plan_faults(&step.team)).map_err(|refusal| Refusal {
+                hint: "Mend them all, and run `nightcrew run --plan FILE --orchestrator rules` again.".into(),
+                ..refusal
+            })?;
+        }
     }
     step.team.plan.goal = goal.clone();
     if let Some(author) = step.plan_author().filter(|_| step.team.tasks.is_empty() && !goal.is_empty()) {
         step.queue(Author::Owner, author, MessageKind::Goal, None, goal);
     }
-    let mut decision = step.finish(Ok(Answer::Plan));
-    decision.reply = Ok(json(query::team(&decision.team, context.awake)));
-    Ok(decision)
+    if let Some(order) = new.map {
+        step.order_map(Author::Owner, order)?;
+    }
+    Ok(step.finish(Ok(Answer::Team)))
 }
 
 fn choose_name(given: Option<String>, goal: &str, taken: &[String]) -> Result<String, Refusal> {
@@ -103,14 +120,19 @@ impl Step {
         let settings = self.team.charter.settings.clone();
         for (wanted, role) in [(seat == Seat::Agent, Role::Orchestrator), (planner, Role::Planner)] {
             if wanted {
-                let (provider, model) = settings.cast(role, None);
-                self.open_tab(role, self.manager_provider(&provider)?, model, self.team.charter.canonical());
+                self.open_manager(role)?;
             }
         }
         // A Team whose managers take the last seats could never start a Worker.
         if self.team.agents() + self.other_agents >= settings.max_agents && self.team.agents() > 0 {
             return Err(self.too_many_agents());
         }
+        Ok(())
+    }
+
+    pub(super) fn open_manager(&mut self, role: Role) -> Result<(), Refusal> {
+        let (provider, model) = self.team.charter.settings.cast(role, None);
+        self.open_tab(role, self.manager_provider(&provider)?, model, self.team.charter.canonical());
         Ok(())
     }
 

@@ -21,7 +21,9 @@ use crate::{
     effect::{Candidate, Effect, Outcome},
     ids::TaskId,
     prompts::{self, listed},
-    state::{Author, Check, Landing, MessageKind, Obstacle, Seat, Staged, Status, Subject, Task, Wanted, WaveStep},
+    state::{
+        Author, Check, Landing, MessageKind, Obstacle, PlanState, Seat, Staged, Status, Subject, Task, Wanted, WaveStep,
+    },
 };
 
 const RETRY: Backoff = Backoff { first: Wait::seconds(2), longest: Wait::seconds(15) };
@@ -30,7 +32,11 @@ impl Step {
     pub(super) fn land(&mut self, names: &[String]) -> Result<Answer, Refusal> {
         let mut ids = self.task_ids(names)?;
         if names.is_empty() {
-            let accepted = self.team.tasks_in_order().into_iter().filter(|task| task.accepted_commit().is_some());
+            let accepted = self
+                .team
+                .tasks_in_order()
+                .into_iter()
+                .filter(|task| task.accepted_commit().is_some() && task.run_number().is_none());
             ids = accepted.map(|task| task.spec.id.clone()).collect();
         }
         let mut wave = Vec::new();
@@ -44,13 +50,12 @@ impl Step {
                 ));
             }
             if task.accepted_commit().is_some() && !self.team.waves.holds(id) && !wave.contains(id) {
+                self.require_free_to_move(task)?;
+                self.require_canonical_free(id)?;
                 wave.push(id.clone());
             }
         }
-        if !wave.is_empty() {
-            self.require_approved()?;
-            self.team.waves.queue.push_back(wave);
-        }
+        self.queue_waves(wave);
         // Someone waits for this try, so it counts as the first: its failure is an event again.
         if let WaveStep::Waiting { staged, .. } = self.team.waves.step.clone() {
             self.advance(staged, None);
@@ -58,6 +63,25 @@ impl Step {
             *obstacle = None;
         }
         Ok(Answer::Value(json(self.wave_view(&ids))))
+    }
+
+    /// One wave for each branch that they land on.
+    pub(super) fn queue_waves(&mut self, ids: Vec<TaskId>) {
+        let mut waves: BTreeMap<Option<String>, Vec<TaskId>> = BTreeMap::new();
+        ids.into_iter().for_each(|id| waves.entry(self.team.tasks[&id].onto().cloned()).or_default().push(id));
+        self.team.waves.queue.extend(waves.into_values());
+    }
+
+    /// The branch of the first wave, if that is not the destination.
+    fn onto(&self) -> Option<String> {
+        self.team.tasks[self.team.waves.queue.front()?.first()?].onto().cloned()
+    }
+
+    /// The Orchestrator is to hear how its landing ended. The rules go by the state.
+    pub(super) fn landing_ended(&mut self, id: &TaskId) {
+        if !self.team.is_ruled(&self.team.tasks[id]) {
+            self.team.waves.ended.push(id.clone());
+        }
     }
 
     pub(super) fn read_landing(&mut self, names: &[String]) -> Result<Answer, Refusal> {
@@ -122,7 +146,7 @@ impl Step {
     }
 
     fn advance(&mut self, staged: Staged, obstacle: Option<Obstacle>) {
-        self.start(Effect::Advance { base: staged.base.clone(), head: staged.head.clone() });
+        self.start(Effect::Advance { base: staged.base.clone(), head: staged.head.clone(), onto: self.onto() });
         self.team.waves.step = WaveStep::Advancing { staged, obstacle };
     }
 
@@ -133,14 +157,29 @@ impl Step {
         match (&self.team.waves.step, self.team.waves.queue.front().cloned()) {
             (WaveStep::Idle, Some(wave)) if !stage_is_busy => {
                 let lanes = wave.iter().filter_map(|id| self.candidate(&self.team.tasks[id])).collect();
-                self.start(Effect::Stage { lanes });
+                self.start(Effect::Stage { lanes, onto: self.onto() });
                 self.team.waves.step = WaveStep::Staging;
                 self.team.waves.stage_used = true;
                 self.event(EventKind::WaveStarted, format!("merging and testing {}", listed(&wave)));
             }
             (&WaveStep::Waiting { retry_at, .. }, _) => self.retry_wave_at(retry_at),
-            (WaveStep::Idle, None) => self.announce_landings(),
+            (WaveStep::Idle, None) => {
+                self.announce_landings();
+                self.close_notice_of_stage();
+                // A plan that is under way keeps the stage for its builds, and removes it at its end.
+                let is_needed = matches!(self.team.plan.state, PlanState::Active | PlanState::Paused)
+                    || self.team.blueprints.values().any(|blueprint| blueprint.running.is_some());
+                if self.team.waves.stage_used && !stage_is_busy && !is_needed {
+                    self.start(Effect::RemoveStage);
+                }
+            }
             _ => {}
+        }
+    }
+
+    fn close_notice_of_stage(&mut self) {
+        if self.has_notice(&Subject::Stage) && self.team.tasks.values().all(|task| task.accepted_commit().is_none()) {
+            self.close_notice(&Subject::Stage);
         }
     }
 
@@ -161,11 +200,13 @@ impl Step {
     /// Besides its own tests, a lane must pass those of the tasks that landed after it began: it has never seen them.
     fn candidate(&self, task: &Task) -> Option<Candidate> {
         let began = task.lane.as_ref().map_or(0, |lane| lane.number);
-        let unseen = self.team.tasks.values().filter(|other| {
+        let is_beside = |other: &&Task| other.onto() == task.onto() && !other.is_acceptance();
+        let unseen = self.team.tasks.values().filter(is_beside).filter(|other| {
             matches!(other.status, Status::Done { landing: Landing::Landed { number, .. }, .. } if number > began)
         });
         let was_overridden = |task: &&Task| task.checks.iter().any(|check| check.gate == TEST_GATE && !check.ok);
-        let tests = [task].into_iter().chain(unseen).filter(|task| !was_overridden(task));
+        let tests =
+            [task].into_iter().chain(unseen).filter(|task| !was_overridden(task) && !task.spec.test.trim().is_empty());
         Some(Candidate {
             task: task.spec.id.clone(),
             commit: task.accepted_commit()?.to_owned(),
@@ -180,16 +221,15 @@ impl Step {
         match outcome {
             Outcome::Staged { base, head, merges, checks } => self.weigh_wave(wave, base, head, merges, &checks),
             Outcome::Failed(error) => {
-                let name = &self.team.charter.name;
                 let text = format!(
-                    "{} could not be merged: {error}\nThe destination is as it was. If a hook refused the message, the setting merge_subject words it for the next Team. To try again: `nightcrew task land --team {name}`",
+                    "{} could not be merged: {error}\nThe destination is as it was. If a hook refused the message, the setting merge_subject words it for the next Team.",
                     listed(&wave)
                 );
                 for id in &wave {
                     self.note(id, EventKind::WaveWaiting, &format!("not landed: {error}"));
+                    self.landing_ended(id);
                 }
-                self.raise_notice(Subject::Plan, text);
-                self.team.waves.ended.extend(wave);
+                self.raise_notice(Subject::Stage, text);
             }
             _ => {}
         }
@@ -203,20 +243,20 @@ impl Step {
         results: BTreeMap<TaskId, Result<String, String>>,
         checks: &[Check],
     ) {
-        self.close_notice(&Subject::Plan);
+        self.close_notice(&Subject::Stage);
         let conflict = results.values().find_map(|result| result.clone().err());
         let merges: BTreeMap<TaskId, String> =
             results.into_iter().filter_map(|(id, merge)| Some((id, merge.ok()?))).collect();
         let passed = !merges.is_empty() && checks.iter().all(|check| check.ok);
         if let ([id], false) = (wave.as_slice(), passed) {
-            let destination = &self.team.charter.place.destination;
+            let destination = self.team.tasks[id].onto().unwrap_or(&self.team.charter.place.destination);
             let (fault, evidence) = match conflict {
                 Some(conflict) => ("does not merge into", conflict),
                 None => ("fails its tests when merged into", prompts::red_checks(checks)),
             };
             let reason = prompts::merge_first(fault, destination);
-            self.send_back(id, Author::Host, &reason, &evidence);
-            return self.team.waves.ended.push(id.clone());
+            self.bounce_by_host(id, &reason, &evidence);
+            return self.landing_ended(id);
         }
         // A lane that conflicts gets a wave of its own too: what it collided with may not land after all.
         let (good, suspect): (Vec<TaskId>, Vec<TaskId>) =
@@ -236,7 +276,7 @@ impl Step {
         match outcome {
             Outcome::Done => {
                 self.restage();
-                self.team.plan.release = None;
+
                 for id in self.team.waves.queue.pop_front().unwrap_or_default() {
                     self.mark_landed(&id, staged.merges[&id].clone());
                 }
@@ -255,12 +295,17 @@ impl Step {
         }
     }
 
-    fn mark_landed(&mut self, id: &TaskId, merge: String) {
+    pub(super) fn mark_landed(&mut self, id: &TaskId, merge: String) {
         let Status::Done { overridden, .. } = self.team.tasks[id].status.clone() else { return };
-        let detail = format!("landed on {} as {merge:.10}", self.team.charter.place.destination);
+        let task = &self.team.tasks[id];
+        let detail =
+            format!("landed on {} as {merge:.10}", task.onto().unwrap_or(&self.team.charter.place.destination));
+        if task.is_planned() {
+            self.team.plan.release = None;
+        }
         let landing = Landing::Landed { merge, number: self.number() };
         self.transition(id, Transition::to(Status::Done { landing, overridden }, EventKind::TaskLanded, detail));
         self.finalize_attempt(id, Wanted::Retired);
-        self.team.waves.ended.push(id.clone());
+        self.landing_ended(id);
     }
 }

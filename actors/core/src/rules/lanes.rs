@@ -3,64 +3,100 @@
 use super::{
     checks,
     step::{Step, Transition},
+    validation::RUN_GATE,
 };
 use crate::{
     api::EventKind,
-    effect::{Effect, LaneAction, Outcome},
+    effect::{Effect, LaneAction, Outcome, Prepared},
     ids::TaskId,
     prompts,
     state::{
-        Acknowledgement, Attachment, Author, Cleanup, Landing, MessageKind, Phase, Skill, Status, Tab, Task, Wanted,
+        Acknowledgement, Author, Claim, Cleanup, InPlace, Landing, MessageKind, Origin, Phase, Status, Tab, Task,
+        Wanted,
     },
 };
 
 impl Step {
     pub(super) fn settle_lanes(&mut self) {
-        for id in self.team.tasks.keys_where(|task| task.lane.is_some()) {
-            let action = self.next_lane_action(&self.team.tasks[&id]);
-            if let Some(action) = action.filter(|_| !self.team.has_effect(|effect| effect.is_for_lane(&id))) {
+        for id in self.team.tasks.keys_where(|task| task.lane.is_some() || task.attempt.is_some()) {
+            if !self.team.has_effect(|effect| effect.is_for_lane(&id))
+                && let Some(action) = self.next_lane_action(&id)
+            {
                 self.start_in_lane(&id, action);
             }
         }
     }
 
-    fn next_lane_action(&self, task: &Task) -> Option<LaneAction> {
-        let lane = task.lane.as_ref()?;
-        let is_inside = |tab: &&Tab| {
+    fn next_lane_action(&mut self, id: &TaskId) -> Option<LaneAction> {
+        let task = &self.team.tasks[id];
+        match task.phase() {
+            Some(Phase::Preparing) => {
+                (self.team.plan.canonical_ready && !self.has_an_agent(task)).then(|| self.preparation(id))
+            }
+            _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => Some(self.confinement(id)),
+            Some(Phase::Checking(claim)) => Some(self.examination(task, claim)),
+            None if task.is_final() && task.lane.as_ref()?.cleanup.is_none() && self.is_vacant(task) => {
+                Some(task.lane_removal())
+            }
+            _ => None,
+        }
+    }
+
+    fn has_an_agent(&self, task: &Task) -> bool {
+        let is_there = |tab: &Tab| match (&task.lane, &tab.launch) {
+            (Some(lane), Some(launch)) => launch.folder == lane.path,
+            (None, Some(_)) => {
+                tab.task.as_ref().and_then(|id| self.team.tasks.get(id)).is_some_and(|own| own.in_place.is_some())
+            }
+            (_, None) => false,
+        };
+        self.team.tabs.values().any(|tab| tab.shell.is_none() && is_there(tab))
+    }
+
+    fn is_vacant(&self, task: &Task) -> bool {
+        let Some(lane) = &task.lane else { return false };
+        let is_inside = |tab: &Tab| {
             tab.launch
                 .as_ref()
                 .is_some_and(|launch| launch.folder.starts_with(&lane.path) || tab.folder.starts_with(&lane.path))
         };
-        let has_no_agent = || {
-            self.team
-                .tabs
-                .values()
-                .filter(|tab| tab.launch.as_ref().is_some_and(|launch| launch.folder == lane.path))
-                .all(|tab| tab.shell.is_some())
+        !self.has_an_agent(task) && !self.team.tabs.values().any(|tab| is_inside(tab) && tab.wanted == Wanted::Closed)
+    }
+
+    fn preparation(&mut self, id: &TaskId) -> LaneAction {
+        let (number, task) = (self.number(), &self.team.tasks[id]);
+        let has_tools =
+            task.attempt.as_ref().is_none_or(|attempt| self.team.provider_of(&self.team.tabs[&attempt.worker]).tools);
+        let is_unused = task.lane.as_ref().map_or(task.attempts == 1, |lane| lane.base.is_none());
+        // A command cannot be asked to mend what it left, so it starts from the tip again.
+        let starts_over = !is_unused && task.spec.run.is_some() && !task.is_acceptance();
+        LaneAction::Prepare {
+            set_up: is_unused || starts_over,
+            skills: task.spec.skills.clone(),
+            attach: (!has_tools).then(|| (task.spec.edit.clone(), task.spec.read.clone())),
+            unless: task.spec.unless.clone().filter(|_| is_unused),
+            afresh: starts_over.then(|| self.team.charter.recovery_ref(id, number)),
+        }
+    }
+
+    fn examination(&self, task: &Task, claim: &Claim) -> LaneAction {
+        let (spec, settings) = (&task.spec, &self.team.charter.settings);
+        let message = |body: &str| {
+            format!("{}\n\n{}", prompts::clipped(&spec.title, 200), prompts::clipped(body, 4000)).replace('\0', "")
         };
-        let is_vacant =
-            || has_no_agent() && !self.team.tabs.values().filter(is_inside).any(|tab| tab.wanted == Wanted::Closed);
-        match task.phase() {
-            Some(Phase::Preparing) if self.team.plan.canonical_ready && has_no_agent() => {
-                let has_tools = self.team.provider_of(&self.team.tabs[&task.attempt.as_ref()?.worker]).tools;
-                let attach = (!has_tools).then(|| (task.spec.edit.clone(), task.spec.read.clone()));
-                Some(LaneAction::Prepare { set_up: lane.base.is_none(), skills: task.spec.skills.clone(), attach })
-            }
-            Some(Phase::Checking(claim)) => Some(LaneAction::Check {
-                edits: Some(&task.attempt.as_ref()?.edits).filter(|edits| !edits.is_empty()).map(|edits| {
-                    let message = format!(
-                        "{}\n\n{}",
-                        prompts::clipped(&task.spec.title, 200),
-                        prompts::clipped(&claim.summary, 4000)
-                    );
-                    (edits.clone(), message.replace('\0', ""))
-                }),
-                base: lane.base.clone(),
-                files: task.spec.files.clone(),
-                commands: checks::commands(&task.spec, &self.team.charter.settings),
-            }),
-            None if task.is_final() && lane.cleanup.is_none() && is_vacant() => Some(task.lane_removal()),
-            _ => None,
+        let edits = task.attempt.as_ref().map(|attempt| attempt.edits.clone()).filter(|edits| !edits.is_empty());
+        let has_failed = spec.run.is_some() && task.checks.iter().any(|check| check.gate == RUN_GATE && !check.ok);
+        LaneAction::Check {
+            edits: edits.map(|edits| (edits, message(&claim.summary))),
+            commit_all: spec
+                .run
+                .as_ref()
+                .filter(|_| spec.commits)
+                .map(|command| message(&format!("Made by: {command}"))),
+            contracts: (task.origin == Origin::Map).then(|| settings.contracts.clone()),
+            base: task.lane.as_ref().and_then(|lane| lane.base.clone()),
+            files: spec.files.clone(),
+            commands: if has_failed { Vec::new() } else { checks::commands(spec, settings) },
         }
     }
 
@@ -80,28 +116,39 @@ impl Step {
     }
 
     pub(super) fn start_in_lane(&mut self, id: &TaskId, action: LaneAction) {
-        if let Some(lane) = self.team.tasks[id].lane.clone() {
-            self.start(Effect::Lane { task: id.clone(), path: lane.path, branch: lane.branch, action });
-        }
+        let (task, charter) = (&self.team.tasks[id], &self.team.charter);
+        let (path, branch) = match (&task.lane, &task.in_place, &action) {
+            (Some(lane), ..) => (lane.path.clone(), lane.branch.clone()),
+            (None, None, _) | (None, _, LaneAction::Remove { .. }) => return,
+            (None, Some(_), _) => (charter.canonical(), charter.place.destination.clone()),
+        };
+        self.start(Effect::Lane { task: id.clone(), path, branch, target: task.target(), action });
     }
 
     pub(super) fn lane_action_done(&mut self, id: &TaskId, action: LaneAction, outcome: Outcome) {
         match (action, outcome) {
-            (LaneAction::Prepare { .. }, Outcome::LaneReady { base, skills, files }) => {
-                self.brief(id, base, skills, files)
+            (LaneAction::Prepare { set_up, .. }, Outcome::LaneReady(prepared)) => self.brief(id, set_up, prepared),
+            (LaneAction::Prepare { unless, .. }, Outcome::Needless) => {
+                let note = format!("there was nothing to do, since this passed: {}", unless.unwrap_or_default());
+                let status = Status::Done { landing: Landing::Nothing { note: note.clone() }, overridden: None };
+                self.transition(id, Transition::to(status, EventKind::TaskCompleted, note));
+                self.finalize_attempt(id, Wanted::Closed);
+                self.landing_ended(id);
             }
-            (LaneAction::Prepare { .. }, Outcome::Failed(error)) => {
-                self.block_by_host(id, format!("its lane could not be set up: {error}"));
+            (LaneAction::Prepare { set_up, .. }, Outcome::Failed(error)) => {
+                // A task that never began in canonical may still get a lane.
+                let was_in_place =
+                    self.team.tasks[id].in_place.take_if(|in_place| set_up && in_place.base.is_none()).is_some();
+                self.block_by_host(
+                    id,
+                    format!(
+                        "{}: {error}",
+                        if was_in_place { "it cannot start in canonical" } else { "its lane could not be set up" }
+                    ),
+                );
             }
-            (LaneAction::Check { .. }, Outcome::Checked { lane, commands }) => {
-                self.team.tasks[id].attempt.iter_mut().for_each(|attempt| attempt.edits.clear());
-                let all = [commands, checks::of_lane(&self.team.tasks[id].spec, &lane)].concat();
-                self.weigh_checks(id, all, (lane.ahead > 0).then_some(lane.head));
-            }
-            (LaneAction::Check { .. }, Outcome::Failed(error)) => {
-                self.team.tasks[id].attempt.iter_mut().for_each(|attempt| attempt.edits.clear());
-                self.weigh_checks(id, vec![checks::unreadable(error)], None)
-            }
+            (LaneAction::Confine { recovery, .. }, outcome) => self.confined(id, &recovery, outcome),
+            (LaneAction::Check { .. }, outcome) => self.examined(id, outcome),
             (LaneAction::Inspect { death }, outcome) => {
                 let text = prompts::worker_lost(&self.team.tasks[id], &death, &outcome);
                 self.tell_seat(Author::Host, MessageKind::WorkerLost, Some(id.clone()), text);
@@ -111,14 +158,14 @@ impl Step {
                 self.task_event(id, EventKind::LaneRemoved, "lane removed");
                 if let Status::Done { landing: Landing::Unreviewed { note }, overridden } =
                     self.team.tasks[id].status.clone()
-                    && !self.team.plan.state.has_ended()
+                    && (!self.team.plan.state.has_ended() || !self.team.tasks[id].is_planned())
                 {
                     let status = Status::Done { landing: Landing::Nothing { note }, overridden };
                     self.transition(
                         id,
                         Transition::to(status, EventKind::TaskCompleted, "its lane held nothing to land"),
                     );
-                    self.team.waves.ended.push(id.clone());
+                    self.landing_ended(id);
                 }
             }
             (LaneAction::Remove { .. }, Outcome::BranchKept) => self.retain(id, Cleanup::BranchOnly),
@@ -130,12 +177,49 @@ impl Step {
         }
     }
 
-    fn brief(&mut self, id: &TaskId, base: String, skills: Vec<Skill>, files: Vec<Attachment>) {
+    fn examined(&mut self, id: &TaskId, outcome: Outcome) {
+        self.team.tasks[id].attempt.iter_mut().for_each(|attempt| attempt.edits.clear());
+        let task = &self.team.tasks[id];
+        let ran = task
+            .checks
+            .iter()
+            .filter(|check| check.gate == RUN_GATE && task.spec.run.is_some() && !task.is_acceptance())
+            .cloned()
+            .collect();
+        let (checks, commit) = match outcome {
+            Outcome::Checked { lane, commands } => (
+                [ran, commands, checks::of_lane(&self.team, task, &lane)].concat(),
+                (lane.ahead > 0).then_some(lane.head),
+            ),
+            Outcome::Failed(error) => ([ran, vec![checks::unreadable(error)]].concat(), None),
+            _ => return,
+        };
+        let boundary = self.boundary_check(id);
+        self.weigh_checks(id, [checks, vec![boundary]].concat(), commit);
+    }
+
+    fn brief(
+        &mut self,
+        id: &TaskId,
+        was_set_up: bool,
+        Prepared { base, skills, files, after_setup, canonical }: Prepared,
+    ) {
         let task = &mut self.team.tasks[id];
-        let (Some(lane), Some(attempt)) = (&mut task.lane, &mut task.attempt) else { return };
-        lane.base.get_or_insert(base);
+        let Some(attempt) = &mut task.attempt else { return };
+        let text = match (&mut task.lane, &mut task.in_place) {
+            (Some(lane), _) => {
+                lane.base = lane.base.take().filter(|_| !was_set_up).or(Some(base));
+                lane.after_setup = after_setup.or(lane.after_setup.take());
+                format!("lane ready at {}", lane.path.display())
+            }
+            (None, Some(InPlace { base: own })) => format!("canonical is ready at {:.10}", own.get_or_insert(base)),
+            (None, None) => return,
+        };
         (attempt.phase, attempt.skills, attempt.files) = (Phase::Working(attempt.carried.take()), skills, files);
-        let (worker, text) = (attempt.worker, format!("lane ready at {}", lane.path.display()));
+        if attempt.acknowledgement != Acknowledgement::Given {
+            attempt.watch.canonical = canonical;
+        }
+        let worker = attempt.worker;
         let has_brief = attempt.acknowledgement == Acknowledgement::Given
             || self
                 .team

@@ -48,6 +48,7 @@ impl Step {
             meter: Default::default(),
             asked_by: None,
             shell: None,
+            duty: None,
         };
         self.team.tabs.insert(id, tab);
         id
@@ -65,7 +66,7 @@ impl Step {
         }
         let task = self.team.task_held_by(tab).map(|task| (task.spec.id.clone(), task.status == Status::InProgress));
         let loss = match &task {
-            Some((task, true)) => Some(format!("ends its attempt, and returns {task} to pending with its lane")),
+            Some((task, true)) => Some(format!("ends its attempt, and leaves {task} without a Worker, with its lane")),
             _ if role == Role::Orchestrator => Some("puts you in the Orchestrator's seat".to_owned()),
             _ if role == Role::Curator => None,
             _ => tab.is_in_a_turn().then(|| "ends what it is doing".to_owned()),
@@ -76,8 +77,13 @@ impl Step {
         }
         if let Some((task, is_in_progress)) = task {
             if is_in_progress {
-                let detail = format!("its Worker was closed by {by}");
-                self.transition(&task, Transition::to(Status::Pending, EventKind::TaskReleased, detail));
+                let (detail, held) = (format!("its Worker was closed by {by}"), &self.team.tasks[&task]);
+                // The host would start a pending one again at once.
+                let change = match self.team.is_ruled(held) || !held.is_planned() {
+                    true => Transition::to(Status::Blocked { reason: detail.clone() }, EventKind::TaskBlocked, detail),
+                    false => Transition::to(Status::Pending, EventKind::TaskReleased, detail),
+                };
+                self.transition(&task, change);
             }
             self.finalize_attempt(&task, Wanted::Closed);
         }
@@ -89,7 +95,8 @@ impl Step {
     }
 
     pub(super) fn interrupt(&mut self, name: &str) -> Result<Answer, Refusal> {
-        let tab = self.team.open_agent_named(name)?;
+        let runner = self.team.open_tab_named(name).ok().filter(|tab| tab.is_runner());
+        let tab = runner.map_or_else(|| self.team.open_agent_named(name), Ok)?;
         let id = tab.id;
         if tab.role == Role::Curator {
             return Err(Code::ReadOnlyTab
@@ -185,6 +192,7 @@ impl Step {
         let nonce = Nonce(self.random_mark());
         let tab = &self.team.tabs[&id];
         let role_text = if tab.shell.is_none() { prompts::role(&self.team, tab) } else { String::new() };
+        let is_in_place = self.team.task_held_by(tab).is_some_and(|task| task.in_place.is_some());
         let tab = &mut self.team.tabs[&id];
         let replaces = tab.last_launch.replace(nonce.clone());
         let order = LaunchOrder {
@@ -194,6 +202,7 @@ impl Step {
             has_past: (tab.memory != Memory::New || tab.delivery.is_some()) && resumes,
             model: tab.model.clone(),
             role_text,
+            is_in_place,
             replaces,
         };
         tab.down = None;

@@ -16,10 +16,13 @@ impl Step {
         let sender = caller.tab(&self.team)?;
         let task = sender.and_then(|tab| tab.task.clone());
         let to_seat = to.eq_ignore_ascii_case("orchestrator");
-        let to_owner = to.eq_ignore_ascii_case("owner") || (to_seat && self.team.seat() == Seat::Owner);
+        let has_no_agent_parent = self.team.seat() != Seat::Agent
+            || sender.and_then(|tab| self.team.task_held_by(tab)).is_some_and(|task| self.team.is_ruled(task))
+            || sender.and_then(|tab| tab.duty.as_ref()).is_some_and(|duty| duty.parent == Author::Owner);
+        let to_owner = to.eq_ignore_ascii_case("owner") || (to_seat && has_no_agent_parent);
         let tab = if to_owner { None } else { Some(self.team.open_agent_named(to)?) };
-        let reaches_seat = to_seat || (to_owner && self.team.seat() == Seat::Owner);
-        if sender.is_some_and(|tab| tab.role == Role::Worker) && !reaches_seat {
+        let reaches_seat = to_seat || (to_owner && has_no_agent_parent);
+        if sender.is_some_and(|tab| tab.role.takes_tasks()) && !reaches_seat {
             let reason = "A Worker writes only to its Orchestrator.";
             return Err(Code::NotManager.because(reason, "Use `nightcrew send orchestrator TEXT`."));
         }
@@ -45,6 +48,7 @@ impl Step {
             }
             Some(tab) => {
                 let (id, to, is_lost) = (tab.id, tab.name.clone(), tab.down == Some(Down::Parked));
+                self.team.tabs[&id].down.take_if(|down| *down == Down::Stopped);
                 SentView {
                     id: self.queue(from, id, MessageKind::Message, task, text).0,
                     to,
@@ -71,8 +75,15 @@ impl Step {
         id
     }
 
-    /// To the Orchestrator, or to the inbox where the owner has that seat.
+    /// To the Orchestrator, or to the inbox where the owner has that seat. The rules read no messages: they go by the
+    /// state, and pass on what is more than a step of it.
     pub(super) fn tell_seat(&mut self, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) {
+        if task.as_ref().map_or(self.team.seat() == Seat::Rules, |id| self.team.is_ruled(&self.team.tasks[id])) {
+            if matches!(kind, MessageKind::Answer | MessageKind::WorkerLost | MessageKind::Checklist) {
+                self.tell_owner(from, kind, task, text);
+            }
+            return;
+        }
         match self.team.manager(Role::Orchestrator).map(|tab| tab.id) {
             Some(tab) => drop(self.queue(from, tab, kind, task, text)),
             None => drop(self.tell_owner(from, kind, task, text)),

@@ -9,6 +9,9 @@ use crate::{
 
 impl Step {
     pub(super) fn count_turn(&mut self, id: TabId) {
+        if self.team.tabs[&id].is_runner() {
+            return;
+        }
         let carries_over = self.team.provider_of(&self.team.tabs[&id]).keeps_books();
         let meter = &mut self.team.tabs[&id].meter;
         for open in [&mut meter.uncounted, &mut meter.unpriced] {

@@ -5,9 +5,14 @@
 
 mod answering;
 pub(crate) mod authority;
+mod blueprints;
+mod boundaries;
 mod budgets;
+mod canonical;
+pub(crate) mod checklists;
 mod checks;
 pub(crate) mod closing;
+mod command_tasks;
 mod commands;
 pub(crate) mod crons;
 mod curator;
@@ -15,10 +20,13 @@ mod deaths;
 mod delivery;
 mod disk;
 mod dispatch;
+mod duties;
 pub(crate) mod founding;
+mod go;
 mod landing;
 mod lanes;
 mod launches;
+pub(crate) mod map;
 mod messages;
 mod metering;
 mod notices;
@@ -26,6 +34,7 @@ mod planning;
 mod progress;
 mod reports;
 mod review;
+mod ruling;
 mod shells;
 mod step;
 mod turns;
@@ -80,6 +89,8 @@ pub struct Decision {
 enum Answer {
     Plan,
     Curator,
+    Team,
+    Blueprint(String),
     EditedPlan,
     Spending,
     Task(TaskId),
@@ -125,6 +136,7 @@ impl Step {
         authority::authorize(&self.team, caller, &request)?;
         closing::require_open(&self.team)?;
         let by = caller.author(&self.team)?;
+        self.require_own_task(&by, &request)?;
         match request {
             Request::Send { to, text } => self.send(caller, &to, text),
             Request::PlanImport(file) => self.import_plan(caller, &file),
@@ -134,7 +146,10 @@ impl Step {
             Request::PlanResume => self.resume_plan(&by),
             Request::TaskAdd(fields) => self.add_task(caller, *fields),
             Request::TaskEdit { id, fields } => self.edit_task(caller, &self.task_id(&id)?, *fields),
-            Request::TaskDispatch { id, note } => self.dispatch(self.task_id(&id)?, &by, note),
+            Request::TaskDispatch { id, note, canonical: false } => self.dispatch(self.task_id(&id)?, &by, note),
+            Request::TaskDispatch { id, note, canonical: true } => {
+                self.dispatch_in_place(self.task_id(&id)?, &by, note)
+            }
             Request::TaskRespawn { id, note } => self.respawn(self.task_id(&id)?, &by, note),
             Request::TaskReassign { id, tab } => self.reassign(self.task_id(&id)?, &by, &tab),
             Request::TaskCancel { id } => self.cancel(self.task_id(&id)?, &by),
@@ -149,6 +164,18 @@ impl Step {
             Request::TaskLanding { ids } => self.read_landing(&ids),
             Request::Report(claim) => self.report(caller, Claim { at: None, ..claim }),
             Request::TabClose { tab, confirmed } => self.close_tab(&by, &tab, confirmed),
+            Request::ChecklistSet { items, state } => self.set_items(caller, &items, state),
+            Request::ChecklistAdd { texts } => self.propose_items(caller, texts),
+            Request::ChecklistApprove { of } => self.amend_items(caller, &of, None),
+            Request::ChecklistAmend { of, amendment } => self.amend_items(caller, &of, Some(amendment)),
+            Request::WorkerStart(new) => self.start_worker(by, new),
+            Request::GoAsk { what } => self.ask_for_go(caller, what),
+            Request::BlueprintAdd { name, file } => self.add_blueprint(&by, name, &file),
+            Request::BlueprintRun { name } => self.run_blueprint(by, &name),
+            Request::BlueprintCancel { name } => self.cancel_run(&by, &name),
+            Request::BlueprintSwitch { name, enabled } => self.switch_blueprint(&by, &name, enabled),
+            Request::BlueprintRemove { name } => self.remove_blueprint(&by, &name),
+            Request::MapDraw(order) => self.order_map(by, order),
             Request::TabInterrupt { tab } => self.interrupt(&tab),
             Request::Budget { changes } => self.set_budget(&changes),
             Request::ShellOpen(new) => self.open_shell(&by, new),
@@ -199,6 +226,9 @@ impl Step {
             self.settle_limits();
             self.settle_disk();
             self.settle_canonical();
+            self.settle_runs();
+            self.settle_gos();
+            self.settle_rules();
             self.settle_waves();
             self.settle_announcement();
             self.settle_crons();
@@ -208,6 +238,7 @@ impl Step {
             self.settle_acknowledgements();
             self.settle_ending();
             self.settle_deliveries();
+            self.settle_stuck();
             self.settle_lull();
             self.settle_oversight();
             self.settle_pushes();
@@ -222,6 +253,8 @@ impl Step {
         let team = &self.team;
         let reply = answer.map(|answer| match answer {
             Answer::Plan => json(query::plan(team)),
+            Answer::Team => json(query::team(team, self.awake)),
+            Answer::Blueprint(key) => json(crate::api::blueprints::view(team, &team.blueprints[&key])),
             Answer::Spending => json(crate::api::spending::SpendingView::of(team, self.awake)),
             Answer::Curator => json(query::curator(team)),
             Answer::EditedPlan => json(EditedPlan { plan: query::plan(team), faults: validation::plan_faults(team) }),

@@ -8,7 +8,7 @@ use crate::{
     effect::{Effect, Outcome},
     ids::NoticeId,
     prompts::{clipped, listed},
-    state::{Author, Choice, Notice, Push, Role, Subject},
+    state::{Author, Choice, Notice, Push, Subject},
 };
 
 /// The notify command is tried for as long as its notice is open.
@@ -94,6 +94,9 @@ impl Step {
         }
         match notice.subject {
             Subject::Blocker(number) => self.answer_blocker(number, choice, text)?,
+            Subject::Stuck(ref task) if choice == Choice::Retry || text.is_none() => {
+                self.answer_stuck(task.clone(), choice, text)?
+            }
             _ if text.is_some() => {
                 let hint = "To write to the Orchestrator: `nightcrew send orchestrator TEXT`.";
                 return Err(Code::BadRequest.because(format!("Notice {shown} takes no text."), hint));
@@ -104,6 +107,9 @@ impl Step {
                 self.run_round()?;
             }
             Subject::Landing => self.retry_wave(),
+            Subject::Stage => drop(self.land(&[])?),
+            Subject::Go(number) => self.answer_go(number, choice == Choice::Go),
+            Subject::Blueprint(ref name) if choice == Choice::Retry => drop(self.run_blueprint(Author::Owner, name)?),
             Subject::Budget => self.extend_budget()?,
             Subject::Limit(ref provider) if choice == Choice::Retry => self.try_limit_now(provider),
             Subject::Permission(tab) => self.permit(tab, choice),
@@ -111,7 +117,7 @@ impl Step {
             Subject::Lull => self.remind(),
             Subject::Attention(tab) if choice == Choice::Restart => {
                 self.relaunch(tab);
-                self.team.tabs[&tab].cut_short |= self.team.tabs[&tab].role == Role::Worker;
+                self.team.tabs[&tab].cut_short |= self.team.tabs[&tab].role.takes_tasks();
             }
             Subject::Parked(tab) => {
                 let tab = &mut self.team.tabs[&tab];

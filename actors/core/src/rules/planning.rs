@@ -10,7 +10,7 @@ use crate::{
     api::{Code, EventKind, PlanFile, Refusal, TaskFields},
     ids::{TabId, TaskId},
     limits, prompts,
-    state::{Author, MessageKind, Phase, PlanState, Role, Status, Subject, Table, Task, TaskSpec},
+    state::{Author, MessageKind, Origin, Phase, PlanState, Role, Seat, Status, Subject, Task, TaskSpec},
 };
 
 impl Step {
@@ -21,8 +21,13 @@ impl Step {
                 limits::require_text(what, text, "`nightcrew plan import FILE`")?;
             }
         }
+        if file.acceptance.is_some() {
+            let hint =
+                "Add it with `nightcrew blueprint add NAME FILE`. A plan's broad gate is the setting release_gate.";
+            return Err(Code::InvalidPlan.because("The file has an `acceptance`, which only a Blueprint has.", hint));
+        }
         if self.team.plan.state == PlanState::Draft {
-            self.team.tasks = Table::default();
+            self.team.tasks.keys_where(Task::is_planned).iter().for_each(|id| drop(self.team.tasks.remove(id)));
         }
         // An agent may restate the goal in its file, but the owner's words stay.
         if let Some(goal) = file.goal.clone().filter(|_| *caller == Caller::Owner || self.team.plan.goal.is_empty()) {
@@ -47,6 +52,10 @@ impl Step {
     }
 
     pub(super) fn edit_task(&mut self, caller: &Caller, id: &TaskId, fields: TaskFields) -> Result<Answer, Refusal> {
+        if !self.team.tasks[id].is_planned() {
+            let hint = "Change its Blueprint with `nightcrew blueprint add NAME FILE`, or ask for more with `nightcrew map refresh`.";
+            return Err(Code::WrongStatus.because(format!("Task {id} is no task of the plan."), hint));
+        }
         let spec = TaskSpec { id: id.clone(), ..fields.over(self.team.tasks[id].spec.clone()) };
         self.write_tasks(caller, vec![spec])?;
         Ok(Answer::Task(id.clone()))
@@ -73,7 +82,7 @@ impl Step {
         if !is_draft {
             refuse_faults(plan_faults(&self.team))?;
         }
-        self.team.plan.unannounced = !caller.has_seat(&self.team)?;
+        self.team.plan.unannounced = !caller.has_seat(&self.team)? || self.team.seat() == Seat::Rules;
         self.event(EventKind::PlanEdited, format!("{by} wrote {}", prompts::counted(count, "task")));
         Ok(())
     }
@@ -83,22 +92,7 @@ impl Step {
             spec.title = spec.id.0.clone();
         }
         let Some(old) = self.team.find_task(&spec.id.0) else {
-            let (order, status, checks, history) = (self.number(), Status::Pending, Vec::new(), Vec::new());
-            let task = Task {
-                spec,
-                order,
-                status,
-                attempts: 0,
-                failures: 0,
-                attempt: None,
-                lane: None,
-                checks,
-                report: None,
-                history,
-                usage: Default::default(),
-                started_at: None,
-                stopped_at: None,
-            };
+            let task = Task::new(spec, self.number(), Origin::Plan);
             self.team.tasks.insert(task.spec.id.clone(), task);
             self.plan_moved();
             return Ok(());
@@ -116,11 +110,20 @@ impl Step {
                 Code::WrongStatus.because(format!("Task {id} is {}, so it cannot change.", old.status.word()), hint)
             );
         }
+        if old.attempt.is_some()
+            && (spec.run != old.spec.run && old.is_under_way() || spec.run.is_some() != old.spec.run.is_some())
+        {
+            let hint = format!("End its attempt first: `nightcrew task block {id} --reason TEXT`.");
+            return Err(
+                Code::WrongStatus.because(format!("Task {id} has been started, so its `run` cannot change."), hint)
+            );
+        }
         let briefed =
             old.attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Working(_) | Phase::Checking(_)));
-        let worker = briefed.map(|attempt| attempt.worker);
+        let worker = briefed.map(|attempt| attempt.worker).filter(|_| spec.run.is_none());
         let gates = |spec: &TaskSpec| (spec.test.clone(), spec.files.clone(), spec.gates.clone(), spec.commits);
-        let has_other_gates = gates(&spec) != gates(&old.spec);
+        let has_other_gates =
+            gates(&spec) != gates(&old.spec) || (&spec.edit, &spec.read) != (&old.spec.edit, &old.spec.read);
         self.team.tasks[&id].spec = spec;
         self.note(&id, EventKind::PlanEdited, &format!("edited by {by}"));
         if has_other_gates {
@@ -158,7 +161,7 @@ impl Step {
         self.team.plan.unannounced = false;
         self.event(
             EventKind::PlanApproved,
-            format!("plan approved: {}", prompts::counted(self.team.tasks.len(), "task")),
+            format!("plan approved: {}", prompts::counted(self.team.planned().count(), "task")),
         );
         self.plan_moved();
         Ok(Answer::Plan)
@@ -221,6 +224,21 @@ impl Step {
         }
     }
 
+    /// A task beside the plan needs no approval, but stands still with a plan that is paused.
+    pub(super) fn require_free_to_move(&self, task: &Task) -> Result<(), Refusal> {
+        if task.is_planned() {
+            self.require_approved()
+        } else if self.team.plan.state == PlanState::Paused {
+            Err(self.not_active())
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn require_unpaused(&self) -> Result<(), Refusal> {
+        if self.team.plan.state == PlanState::Paused { Err(self.not_active()) } else { self.require_budget() }
+    }
+
     pub(super) fn not_active(&self) -> Refusal {
         if let Err(refusal) = self.require_budget() {
             return refusal;
@@ -242,14 +260,14 @@ impl Step {
     /// Tells the Orchestrator of another's changes, once a Planner has finished making them.
     pub(super) fn settle_announcement(&mut self) {
         let drafting = self.team.manager(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
-        if self.team.plan.unannounced && !drafting && !self.team.tasks.is_empty() {
+        if self.team.plan.unannounced && !drafting && !self.team.has_no_plan() {
             self.team.plan.unannounced = false;
             self.tell_seat(Author::Host, MessageKind::Plan, None, prompts::plan_changed(&self.team));
         }
     }
 }
 
-fn refuse_faults(faults: Vec<String>) -> Result<(), Refusal> {
+pub(super) fn refuse_faults(faults: Vec<String>) -> Result<(), Refusal> {
     if faults.is_empty() {
         return Ok(());
     }

@@ -7,7 +7,8 @@ use crate::{
     ids::TabId,
     prompts::{self, counted, listed},
     state::{
-        Activity, Author, Down, Landing, MessageKind, PlanState, Release, Role, Status, Subject, Tab, Task, Wanted,
+        Activity, Author, Down, GoState, Landing, MessageKind, PlanState, Release, Role, Seat, Status, Subject, Tab,
+        Task, Wanted,
     },
 };
 
@@ -17,20 +18,25 @@ impl Step {
         let team = &self.team;
         let is_failed = |task: &Task| matches!(task.status, Status::Failed { .. });
         let is_tidying = || {
-            team.has_effect(Effect::is_work)
+            let is_ours =
+                |effect: &Effect| !matches!(effect, Effect::Lane { task, .. } if !team.tasks[task].is_planned());
+            team.has_effect(|effect| effect.is_work() && is_ours(effect))
                 || team.tabs.values().any(|tab| tab.wanted == Wanted::Closed && !tab.is_gone())
         };
+        // Under the rules no one is there to mend a failed task, so what waits for one keeps no plan open.
+        let is_doomed = team.seat() == Seat::Rules && team.planned().any(is_failed);
+        let is_cut_off = |task: &Task| is_doomed && task.status == Status::Pending && !team.is_ready(task);
         if team.plan.state != PlanState::Active
-            || !team.tasks.values().all(|task| task.is_final() || is_failed(task))
+            || !team.planned().all(|task| task.is_final() || is_failed(task) || is_cut_off(task))
             || is_tidying()
         {
             return;
         }
-        let failed = team.tasks.keys_where(is_failed);
+        let failed = team.tasks.keys_where(|task| task.is_planned() && is_failed(task));
         let is_done = |task: &&Task| matches!(task.status, Status::Done { .. });
         let gate =
             team.charter.settings.release_gate.clone().filter(|_| failed.is_empty() && team.plan.release.is_none());
-        if let Some(command) = gate.filter(|_| team.tasks.values().any(|task| is_done(&task))) {
+        if let Some(command) = gate.filter(|_| team.planned().any(|task| is_done(&task))) {
             self.team.waves.stage_used = true;
             return self.start(Effect::ReleaseGate { command });
         }
@@ -47,8 +53,8 @@ impl Step {
             return self.start(Effect::RemoveStage);
         }
         let landed =
-            team.tasks.keys_where(|task| matches!(task.status, Status::Done { landing: Landing::Landed { .. }, .. }));
-        let tally = format!("{} of {} landed", landed.len(), counted(team.tasks.len(), "task"));
+            team.planned().filter(|task| matches!(task.status, Status::Done { landing: Landing::Landed { .. }, .. }));
+        let tally = format!("{} of {} landed", landed.count(), counted(team.planned().count(), "task"));
         self.end_plan(fault, &tally);
     }
 
@@ -86,7 +92,7 @@ impl Step {
                 false
             }
             (Some(Activity::Idle), _) if tab.shell.is_some() => true,
-            (_, Some(down)) => down != Down::Parked,
+            (_, Some(down)) => matches!(down, Down::Until(_)),
             _ if tab.live().is_some_and(|launch| launch.overdue) => false,
             (Some(Activity::Idle), _) => {
                 tab.delivery.is_some() || tab.resting_until.is_some() || self.has_a_turn_due(tab)
@@ -101,6 +107,7 @@ impl Step {
         let team = &self.team;
         let (is_drafting, manager) = (self.is_drafting(), self.next_mover());
         let is_still = matches!(team.plan.state, PlanState::Draft | PlanState::Active)
+            && !(is_drafting && team.plan.goal.is_empty())
             && !self.is_stopped_by_blockers()
             && !team.has_effect(Effect::is_work)
             && team.waves.queue.is_empty()
@@ -112,7 +119,8 @@ impl Step {
         let reminds =
             !team.plan.lull.reminded && (is_drafting || team.tasks.values().any(|task| self.is_actionable(task)));
         // A task's own notice has told the owner why the plan stands.
-        let is_explained = !reminds && team.notices.values().any(|notice| matches!(notice.subject, Subject::Task(_)));
+        let is_explained =
+            !reminds && team.notices.values().any(|notice| matches!(notice.subject, Subject::Task(_) | Subject::Go(_)));
         let manager = manager.filter(|id| is_still && !is_explained && !is_known(id));
         let Some(manager) = manager else {
             self.team.plan.lull.since = None;
@@ -132,7 +140,7 @@ impl Step {
     }
 
     fn is_drafting(&self) -> bool {
-        self.team.plan.state == PlanState::Draft && self.team.tasks.is_empty()
+        self.team.plan.state == PlanState::Draft && self.team.has_no_plan()
     }
 
     /// The manager whose move it is.
@@ -148,8 +156,11 @@ impl Step {
     }
 
     fn is_actionable(&self, task: &Task) -> bool {
-        self.team.is_ready(task)
-            || task.accepted_commit().is_some()
-            || matches!(task.status, Status::InProgress | Status::InReview { hold: None })
+        let awaits_go = self.team.gos_for(task).any(|go| go.state == GoState::Asked);
+        !self.team.is_ruled(task)
+            && !awaits_go
+            && (self.team.is_ready(task)
+                || task.accepted_commit().is_some()
+                || matches!(task.status, Status::InProgress | Status::InReview { hold: None }))
     }
 }

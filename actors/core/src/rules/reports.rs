@@ -6,6 +6,7 @@ use super::{
     Answer,
     authority::Caller,
     step::{Step, Transition},
+    validation::RUN_GATE,
 };
 use crate::{
     api::{Code, EventKind, Refusal},
@@ -20,6 +21,10 @@ use crate::{
 impl Step {
     pub(super) fn report(&mut self, caller: &Caller, claim: Claim) -> Result<Answer, Refusal> {
         let task = caller.tab(&self.team)?.and_then(|tab| self.team.task_held_by(tab));
+        if caller.tab(&self.team)?.is_some_and(|tab| tab.duty.is_some()) {
+            let hint = "Your reply goes to whoever started you. To write sooner: `nightcrew send orchestrator TEXT`.";
+            return Err(Code::NoTask.because("You have no task, so there is nothing to report on.", hint));
+        }
         let Some(task) = task else {
             let reason = "Your attempt has ended, so there is nothing to report on.";
             return Err(Code::StaleAttempt.because(reason, "End your turn, or use `nightcrew send orchestrator TEXT`."));
@@ -35,9 +40,7 @@ impl Step {
         }
         limits::require_text("summary", &claim.summary, "`nightcrew report done --summary TEXT`")?;
         if is_follow_up {
-            let detail = format!("a new report replaces the last{}", super::dispatch::reopened(task));
-            self.resume_work(&id);
-            self.transition(&id, Transition::to(Status::InProgress, EventKind::TaskReopened, detail));
+            self.reopen(&id, "a new report replaces the last");
         }
         self.acknowledge(&id, Acknowledgement::Given);
         self.allow_reminders_of(&id);
@@ -71,8 +74,9 @@ impl Step {
             return;
         }
         // What was said to it meanwhile, or what its shell has yet to say, may change the result. Its report stands until that turn has ended too.
-        let has_more =
-            self.team.queued_for(worker).next().is_some() || self.team.awaits_a_command(&self.team.tabs[&worker]);
+        let has_claim = matches!(attempt.phase, Phase::Working(Some(_)));
+        let has_more = self.team.queued_for(worker).any(|message| message.kind != MessageKind::Checklist || !has_claim)
+            || self.team.awaits_an_answer(&self.team.tabs[&worker]);
         if end == TurnEnd::Completed && has_more {
             return;
         }
@@ -99,6 +103,7 @@ impl Step {
             attempt.report_retries += 1;
             let detail = format!("its turn {fault}; correction {} of {budget}", attempt.report_retries);
             self.note(id, EventKind::TaskCorrected, &detail);
+            self.team.tasks[id].corrections += 1;
             let text = prompts::no_report(id, fault, (end == TurnEnd::Failed).then_some(reply));
             self.queue(Author::Host, worker, MessageKind::Correction, Some(id.clone()), text);
             return;
@@ -128,8 +133,10 @@ impl Step {
         let task = &mut self.team.tasks[id];
         let (Status::InReview { .. }, Some(report)) = (&task.status, task.report.clone()) else { return };
         let note = "its gates were edited after this result was checked".to_owned();
-        task.checks = vec![Check { gate: "test".into(), item: task.spec.test.clone(), ok: false, note }];
+        task.checks.retain(|check| check.gate == RUN_GATE);
+        task.checks.push(Check { gate: "test".into(), item: task.spec.test.clone(), ok: false, note });
         if task.attempt.is_some() {
+            self.watch(id);
             self.set_phase(id, Phase::Checking(report.claim));
             self.transition(
                 id,
@@ -148,7 +155,8 @@ impl Step {
         let verdict = if is_green { "checks are green".to_owned() } else { format!("checks are red: {red}") };
         self.task_event(id, EventKind::GatesChecked, &verdict);
         let budget = self.team.charter.settings.retries.gate;
-        if is_green || attempt.gate_retries >= budget || self.team.tabs[&attempt.worker].live().is_none() {
+        let worker = &self.team.tabs[&attempt.worker];
+        if is_green || attempt.gate_retries >= budget || worker.live().is_none() || worker.is_runner() {
             let change = Transition::to(
                 Status::InReview { hold: None },
                 EventKind::TaskSubmitted,
@@ -157,6 +165,7 @@ impl Step {
             return self.hand_in(id, claim, commit, change);
         }
         let retries = attempt.gate_retries + 1;
+        self.team.tasks[id].corrections += 1;
         self.team.tasks[id].attempt =
             Some(crate::state::Attempt { phase: Phase::Working(None), gate_retries: retries, ..attempt });
         self.note(id, EventKind::TaskCorrected, &format!("{verdict}; correction {retries} of {budget}"));

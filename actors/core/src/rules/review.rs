@@ -4,13 +4,14 @@ use super::{
     Answer,
     dispatch::wrong_status,
     step::{Step, Transition},
+    validation::CANONICAL_GATE,
 };
 use crate::{
     api::{Code, EventKind, Refusal},
     ids::{TabId, TaskId},
     limits::require_text,
     prompts,
-    state::{Author, Landing, MessageKind, Phase, Role, Status, Task, Wanted},
+    state::{Author, ItemState, Landing, MessageKind, Phase, Role, Status, Task, Wanted},
 };
 
 impl Step {
@@ -22,6 +23,7 @@ impl Step {
     ) -> Result<Answer, Refusal> {
         let task = self.in_review(&id, "accepted")?;
         self.require_attempt(task, attempt)?;
+        self.require_canonical_free(&id)?;
         let retry = format!("`nightcrew task accept {id} --override REASON`");
         if let Some(reason) = &overriding {
             require_text("reason for the override", reason, &retry)?;
@@ -37,11 +39,18 @@ impl Step {
             Some(commit) => Landing::Accepted { commit },
             None => Landing::Nothing { note: "its lane held no commit".into() },
         };
-        let detail =
+        let mut detail =
             overridden.as_ref().map_or("accepted".to_owned(), |reason| format!("accepted over red checks: {reason}"));
+        if let Some(flag) = task.checks.iter().find(|check| check.gate == CANONICAL_GATE) {
+            detail += &format!("; {}", flag.note);
+        }
+        let is_in_place = task.in_place.is_some();
+        self.set_criteria(&id, ItemState::Done);
         self.transition(&id, Transition::to(Status::Done { landing, overridden }, EventKind::TaskAccepted, detail));
-        if self.team.tasks[&id].has_delivered() {
-            self.finalize_attempt(&id, Wanted::Retired);
+        match self.team.tasks[&id].accepted_commit().map(str::to_owned) {
+            Some(commit) if is_in_place => self.mark_landed(&id, commit),
+            Some(_) => {}
+            None => self.finalize_attempt(&id, Wanted::Retired),
         }
         Ok(Answer::Task(id))
     }
@@ -79,6 +88,8 @@ impl Step {
     /// Returns the task to the conversation that reported it, or to pending if that is gone.
     pub(super) fn send_back(&mut self, id: &TaskId, by: Author, reason: &str, evidence: &str) {
         let detail = format!("bounced by {by}: {reason}\nEvidence: {evidence}");
+        self.set_criteria(id, ItemState::Open);
+        self.team.tasks[id].bounces += 1;
         if let Some(worker) = self.same_session(&self.team.tasks[id]) {
             self.resume_work(id);
             self.transition(id, Transition::to(Status::InProgress, EventKind::TaskBounced, detail));
@@ -100,7 +111,7 @@ impl Step {
         let attempt = task.attempt.as_ref()?;
         let tab = &self.team.tabs[&attempt.worker];
         let now = Phase::Handed { session: tab.session.clone(), launch: Some(tab.live()?.nonce.clone()) };
-        (attempt.phase == now).then_some(tab.id)
+        (attempt.phase == now && !tab.is_runner()).then_some(tab.id)
     }
 
     pub(super) fn complete(&mut self, id: TaskId, note: String) -> Result<Answer, Refusal> {
@@ -114,7 +125,7 @@ impl Step {
                 &format!("A result in review takes `nightcrew task accept {id}`."),
             ));
         }
-        self.require_approved()?;
+        self.require_free_to_move(task)?;
         let detail = format!("completed by the Orchestrator: {note}");
         let landing = if task.lane.is_some() { Landing::Unreviewed { note } } else { Landing::Nothing { note } };
         let status = Status::Done { landing, overridden: None };

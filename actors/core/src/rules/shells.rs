@@ -205,12 +205,15 @@ impl Step {
         Ok(Answer::Tab(id))
     }
 
-    /// An agent's shells and crons end with it, or with its time in the lane that they work in.
+    /// An agent's shells, crons and Workers without a task end with it, or with its time in the lane that they work in.
     pub(super) fn close_belongings(&mut self, agent: TabId) {
         let agent = Author::Tab(self.team.tabs[&agent].name.clone());
         self.team
             .tabs
-            .keys_where(|tab| tab.shell.as_ref().is_some_and(|shell| shell.opener == agent))
+            .keys_where(|tab| {
+                tab.shell.as_ref().map(|shell| &shell.opener).or(tab.duty.as_ref().map(|duty| &duty.parent))
+                    == Some(&agent)
+            })
             .into_iter()
             .for_each(|id| self.close(id));
         self.team.crons.keys_where(|cron| cron.creator == agent).iter().for_each(|name| self.drop_cron(name));

@@ -78,10 +78,13 @@ impl Step {
         self.lift_blockers(id);
         self.note(id, change.kind, &change.detail);
         self.close_notice(&Subject::Task(id.clone()));
-        if change.notify_owner {
+        self.close_notice(&Subject::Stuck(id.clone()));
+        if change.notify_owner && !self.team.is_ruled(&self.team.tasks[id]) {
             self.raise_notice(Subject::Task(id.clone()), format!("Task {id}: {}", change.detail));
         }
-        self.plan_moved();
+        if self.team.tasks[id].is_planned() {
+            self.plan_moved();
+        }
     }
 
     /// Something changed in the tasks, so a lull is over and an ended plan is open again.

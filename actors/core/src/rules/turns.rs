@@ -75,7 +75,10 @@ impl Step {
                 (launch.halted_at, tab.meter.resets_at, tab.cut_short) = (None, None, false);
                 self.count_turn(id);
                 typed_in.iter().for_each(|name| self.owner_wrote_to(name));
-                self.set_activity(id, Activity::Working, EventKind::TurnStarted, "began a turn");
+                match self.team.tabs[&id].is_runner() {
+                    true => self.set_activity(id, Activity::Working, EventKind::CommandStarted, "began its command"),
+                    false => self.set_activity(id, Activity::Working, EventKind::TurnStarted, "began a turn"),
+                }
             }
             Fact::Working => self.set_activity(id, Activity::Working, EventKind::TurnResumed, "works again"),
             Fact::Background => {
@@ -164,7 +167,12 @@ impl Step {
 
     fn turn_ended(&mut self, id: TabId, end: TurnEnd, reply: String) {
         let reading = if end == TurnEnd::Completed { self.read_reply(id, &reply) } else { None };
+        let was_overdue = self.team.tabs[&id].live().is_some_and(|launch| launch.overdue);
         self.set_activity(id, Activity::Idle, EventKind::TurnEnded, &format!("turn {end}"));
+        self.watch_turn(id);
+        if self.team.tabs[&id].is_runner() {
+            return self.command_task_ended(id, end, was_overdue, &reply);
+        }
         let tab = &mut self.team.tabs[&id];
         let was_halted = tab.launch.as_mut().and_then(|launch| launch.halted_at.take()).is_some();
         // Such a turn is no failure. It goes on later, and whoever asked for it is answered then.
@@ -197,7 +205,7 @@ impl Step {
                 Some(reading) => self.act_on_reply(&task, id, reading, &reply),
                 None => self.weigh_turn(&task, id, end, &reply),
             },
-            (TurnEnd::Failed, None) if tab.role != Role::Worker => self.manager_turn_failed(id, &reply),
+            (TurnEnd::Failed, None) if !tab.role.takes_tasks() => self.manager_turn_failed(id, &reply),
             (_, None) => self.pass_on_reply(id, asked_by, &reply),
         }
         if end == TurnEnd::Completed {
@@ -210,7 +218,7 @@ impl Step {
     /// An answer goes up, to the owner or from a Worker. One that went down would start an endless exchange.
     fn pass_on_reply(&mut self, id: TabId, asked_by: Option<Author>, reply: &str) {
         let tab = &self.team.tabs[&id];
-        let asker = asked_by.filter(|asker| *asker == Author::Owner || tab.role == Role::Worker);
+        let asker = asked_by.filter(|asker| *asker == Author::Owner || tab.role.takes_tasks());
         if let Some(asker) = asker.filter(|_| !reply.trim().is_empty()) {
             self.tell_author(
                 &asker,

@@ -1,24 +1,26 @@
 //! What is wrong with a plan. Every fault is listed at once, so that one correction is enough.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Component, Path},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     ids::{TaskId, is_plain_name},
     limits,
-    prompts::listed,
-    state::{Settings, Status, TaskSpec, Team},
+    paths::{is_protected, leaves_the_repository, tidy},
+    prompts::{listed, unknown_kind},
+    state::{Settings, Status, Task, TaskSpec, Team},
 };
 
 pub(super) const TEST_GATE: &str = "test";
 pub(super) const COMMITTED_GATE: &str = "committed";
 pub(super) const FILES_GATE: &str = "files";
-const BUILT_IN_GATES: [&str; 3] = [TEST_GATE, COMMITTED_GATE, FILES_GATE];
+pub(super) const BOUNDARY_GATE: &str = "boundary";
+pub(super) const RUN_GATE: &str = "run";
+pub(super) const CANONICAL_GATE: &str = "canonical";
+/// Those that every task has, and that it may also name.
+const BUILT_IN_GATES: [&str; 4] = [TEST_GATE, COMMITTED_GATE, FILES_GATE, BOUNDARY_GATE];
 
 pub fn is_built_in_gate(name: &str) -> bool {
-    BUILT_IN_GATES.contains(&name)
+    BUILT_IN_GATES.contains(&name) || [RUN_GATE, CANONICAL_GATE].contains(&name)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,50 +47,71 @@ pub fn field_faults(specs: &[TaskSpec]) -> Vec<Fault> {
 
 fn faults_of(spec: &TaskSpec) -> Vec<String> {
     let blank = |text: &String| text.trim().is_empty();
-    let leaves = |path: &String| blank(path) || Path::new(path).components().any(|part| !is_inside(part));
+    // A command task has no one to brief, and its exit is its test.
+    let is_agents = spec.run.is_none();
     let size = serde_json::to_vec(spec).map_or(0, |bytes| bytes.len());
     let too_long = format!("it has {size} bytes and the limit is {}; move the long part into a file", limits::TEXT);
     let rules = [
         (!is_plain_name(&spec.id.0), "`id` needs up to 64 letters, digits, - and _, like id = \"csv-writer\""),
         (
-            spec.criteria.is_empty() || spec.criteria.iter().any(blank),
+            (is_agents && spec.criteria.is_empty()) || spec.criteria.iter().any(blank),
             "`criteria` is missing or has a blank entry; write criteria = [\"Quotes fields that contain commas\"]",
         ),
-        (blank(&spec.test), "`test` is missing; give a shell command, like test = \"cargo test csv\""),
-        (spec.test.len() > limits::COMMAND, "`test` is over 64 KiB; move it into a script"),
-        (blank(&spec.role), "`role` is missing; say who does the work, like role = \"builder\""),
+        (is_agents && blank(&spec.test), "`test` is missing; give a shell command, like test = \"cargo test csv\""),
         (
-            blank(&spec.guidance),
+            [&spec.test]
+                .into_iter()
+                .chain(&spec.run)
+                .chain(&spec.unless)
+                .any(|command| command.len() > limits::COMMAND),
+            "a command is over 64 KiB; move it into a script",
+        ),
+        (is_agents && blank(&spec.role), "`role` is missing; say who does the work, like role = \"builder\""),
+        (
+            is_agents && blank(&spec.guidance),
             "`guidance` is missing; say how to work, like guidance = \"Follow the existing style.\"",
         ),
         (
-            spec.personality.split_whitespace().count() != 1,
+            is_agents && spec.personality.split_whitespace().count() != 1,
             "`personality` must be one word, like personality = \"careful\"",
         ),
         (
-            spec.files.iter().chain(&spec.edit).any(leaves),
-            "`files` and `edit` take paths inside the repository, like \"src/csv.rs\"",
+            spec.files.iter().chain(&spec.edit).chain(&spec.read).any(|path| leaves_the_repository(path)),
+            "`files`, `edit` and `read` take paths inside the repository, like \"src/csv.rs\"",
+        ),
+        (
+            spec.edit.iter().any(|path| is_protected(&tidy(path))),
+            "`edit` names .git, nightcrew.toml or .worktreeinclude, which only the owner changes",
         ),
         (size > limits::TEXT, &too_long),
     ];
     rules.into_iter().filter(|(broken, _)| *broken).map(|(_, fault)| fault.to_owned()).collect()
 }
 
-fn is_inside(part: Component<'_>) -> bool {
-    matches!(part, Component::Normal(_) | Component::CurDir)
-}
-
 /// Faults that a draft may have and an approved plan may not.
 pub(super) fn plan_faults(team: &Team) -> Vec<String> {
+    let (cancelled, kept): (Vec<&Task>, Vec<&Task>) =
+        team.plan_in_order().into_iter().partition(|task| task.status == Status::Cancelled);
+    let [kept, cancelled] = [kept, cancelled].map(|tasks| tasks.into_iter().map(|task| &task.spec).collect::<Vec<_>>());
+    graph_faults(&kept, &cancelled, &team.charter.settings)
+}
+
+/// `cancelled` tasks are known, and not checked.
+pub(super) fn graph_faults(specs: &[&TaskSpec], cancelled: &[&TaskSpec], settings: &Settings) -> Vec<String> {
+    let known: BTreeMap<String, &TaskSpec> =
+        specs.iter().chain(cancelled).map(|spec| (spec.id.0.to_lowercase(), *spec)).collect();
     let mut faults = Vec::new();
-    for task in team.tasks_in_order().into_iter().filter(|task| task.status != Status::Cancelled) {
-        let unknown = task.spec.needs.iter().filter(|need| team.find_task(&need.0).is_none());
-        let found = unknown.map(|need| format!("it needs {:.80}, which is no task", need.0));
-        let found = found.chain(setting_faults(&task.spec, &team.charter.settings));
-        faults.extend(found.map(|fault| format!("task {}: {fault}", task.spec.id)));
+    for spec in specs {
+        let unknown = spec.needs.iter().filter(|need| !known.contains_key(&need.0.to_lowercase()));
+        let found = unknown
+            .map(|need| format!("it needs {:.80}, which is no task", need.0))
+            .chain(setting_faults(spec, settings));
+        faults.extend(found.map(|fault| format!("task {:.80}: {fault}", spec.id.0)));
     }
-    faults.extend(cycles(team).into_iter().map(|cycle| format!("these tasks need each other in a cycle: {cycle}")));
-    if team.tasks.is_empty() {
+    faults.extend(
+        cycles(specs, &known).into_iter().map(|cycle| format!("these tasks need each other in a cycle: {cycle}")),
+    );
+    if known.is_empty() {
         faults.push("the plan has no task".into());
     }
     faults
@@ -99,6 +122,7 @@ fn setting_faults(spec: &TaskSpec, settings: &Settings) -> Vec<String> {
     let unknown = spec.gates.iter().filter(|gate| !gates().any(|known| known.eq_ignore_ascii_case(gate)));
     let mut faults: Vec<String> =
         unknown.map(|gate| format!("unknown gate {gate:.80}; gates: {}", listed(gates()))).collect();
+    faults.extend(spec.kind.as_deref().and_then(|kind| unknown_kind(settings, kind)));
     if let Some(name) = spec.provider.as_ref().filter(|name| !settings.providers.contains_key(&name.to_lowercase())) {
         faults.push(format!("unknown provider {name:.80}; providers: {}", listed(settings.providers.keys())));
     }
@@ -106,22 +130,22 @@ fn setting_faults(spec: &TaskSpec, settings: &Settings) -> Vec<String> {
 }
 
 /// A depth-first walk with its own stack, since a chain of tasks can be thousands long.
-fn cycles(team: &Team) -> Vec<String> {
+fn cycles<'a>(specs: &[&'a TaskSpec], known: &BTreeMap<String, &'a TaskSpec>) -> Vec<String> {
     let mut on_path: BTreeMap<&TaskId, bool> = BTreeMap::new();
     let mut found = Vec::new();
-    for root in team.tasks_in_order() {
-        if on_path.contains_key(&root.spec.id) {
+    for root in specs {
+        if on_path.contains_key(&root.id) {
             continue;
         }
-        on_path.insert(&root.spec.id, true);
-        let mut path = vec![(&root.spec.id, root.spec.needs.iter())];
+        on_path.insert(&root.id, true);
+        let mut path = vec![(&root.id, root.needs.iter())];
         while let Some((id, needs)) = path.last_mut() {
             let Some(need) = needs.next() else {
                 on_path.insert(id, false);
                 path.pop();
                 continue;
             };
-            let Some(next) = team.find_task(&need.0).map(|task| &task.spec) else { continue };
+            let Some(next) = known.get(&need.0.to_lowercase()) else { continue };
             match on_path.get(&next.id) {
                 Some(true) => {
                     let ring = path.iter().map(|(id, _)| *id).skip_while(|id| **id != next.id).chain([&next.id]);

@@ -43,6 +43,9 @@ impl Step {
         if tab.role == Role::Curator && activity != Activity::Starting {
             return;
         }
+        if tab.is_runner() && activity == Activity::Working {
+            return self.watch_command(id);
+        }
         if !matches!(activity, Activity::Starting | Activity::Background) {
             return self.take_pulse(id);
         }
@@ -136,7 +139,18 @@ impl Step {
                 self.tell_author(&opener, Author::Host, MessageKind::Stalled, None, text);
             }
             Role::Orchestrator => self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, what)),
-            _ => self.tell_seat(Author::Host, MessageKind::Stalled, tab.task.clone(), prompts::stalled(tab, what)),
+            _ => {
+                match (tab.duty.as_ref().map(|duty| duty.parent.clone()), tab.task.clone(), prompts::stalled(tab, what))
+                {
+                    (Some(parent), _, text) => {
+                        _ = self.tell_author(&parent, Author::Host, MessageKind::Stalled, None, text)
+                    }
+                    (None, _, _) if tab.is_manager() && self.team.seat() == crate::state::Seat::Rules => {
+                        self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, what));
+                    }
+                    (None, task, text) => self.tell_seat(Author::Host, MessageKind::Stalled, task, text),
+                }
+            }
         }
     }
 

@@ -73,6 +73,10 @@ impl Charter {
     pub(crate) fn lane_branch(&self, task: &TaskId) -> String {
         format!("nightcrew-{}-{:.4}/{task}", self.name, self.id.0)
     }
+
+    pub(crate) fn recovery_ref(&self, task: &TaskId, number: u64) -> String {
+        format!("refs/nightcrew/recovery/{}-{:.4}/{task}/{number}", self.name, self.id.0)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +103,10 @@ pub struct Settings {
     pub budget: super::Budget,
     /// The owner's command gates, by name.
     pub gates: BTreeMap<String, String>,
+    /// The prompt text of the owner's own kinds of Worker, by name.
+    pub kinds: BTreeMap<String, String>,
+    /// The folder of the Cartographer's documents, in the repository.
+    pub contracts: String,
     pub timeouts: Timeouts,
     pub retries: Retries,
 }
@@ -115,6 +123,7 @@ pub struct Timeouts {
     pub acknowledge: Wait,
     pub setup: Wait,
     pub gate: Wait,
+    pub command: Wait,
     pub background: Wait,
     pub health: Wait,
     pub stall: Wait,
@@ -130,6 +139,7 @@ impl Default for Timeouts {
             acknowledge: Wait::minutes(2),
             setup: Wait::minutes(10),
             gate: Wait::minutes(30),
+            command: Wait::minutes(60),
             background: Wait::minutes(30),
             health: Wait::minutes(2),
             stall: Wait::minutes(20),
@@ -147,10 +157,11 @@ pub struct Retries {
     pub report: u32,
     pub gate: u32,
     pub restart: u32,
+    pub bounce: u32,
 }
 
 impl Default for Retries {
     fn default() -> Self {
-        Self { report: 2, gate: 2, restart: 3 }
+        Self { report: 2, gate: 2, restart: 3, bounce: 3 }
     }
 }

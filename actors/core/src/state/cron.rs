@@ -25,6 +25,7 @@ pub struct CronSpec {
 pub enum CronAction {
     Send { to: String, text: String },
     Run { command: String, program: String, bound: Option<Wait> },
+    Blueprint { name: String },
 }
 
 words!(

@@ -70,7 +70,8 @@ pub struct ClosedTeam {
     pub plan: ClosedPlan,
     pub members: Vec<Member>,
     pub shells: Vec<String>,
-    pub crons: Vec<ClosedCron>,
+    pub crons: Vec<Switch>,
+    pub blueprints: Vec<Switch>,
     /// Messages that wait for a manager, who gets them after a restore.
     pub queued: usize,
     /// The checkout of the destination that the Team made for itself. Its branch always stays.
@@ -92,8 +93,9 @@ pub struct Member {
     pub session: SessionId,
 }
 
+/// A cron or a Blueprint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ClosedCron {
+pub struct Switch {
     pub name: String,
     pub enabled: bool,
 }

@@ -1,8 +1,11 @@
 //! A Team's state, and the rows in which it is stored.
 
+mod blueprint;
 mod charter;
+mod checklist;
 mod cron;
 mod curator;
+mod go;
 mod inventory;
 mod message;
 mod notice;
@@ -19,29 +22,32 @@ mod task;
 mod team;
 mod usage;
 
+pub use blueprint::{Blueprint, PhaseKind, RunEnd, RunPhase, RunRecord, RunState, Running};
 pub use charter::{Canonical, Charter, Environment, Permissions, Place, Retries, Settings, Timeouts};
+pub use checklist::{Checklist, Item, ItemState};
 pub use cron::{Cron, CronAction, CronSpec, Firing, Missed};
 pub use curator::{
     Blocker, Curator, CuratorSettings, Finding, Oversight, Round, RoundOutcome, RoundRecord, Verdict, VerdictKind,
 };
+pub use go::{Go, GoState};
 pub use inventory::{
-    CloseState, CloseStep, ClosedCron, ClosedLane, ClosedPlan, ClosedTeam, Closure, Inventory, Killed, LaneOutcome,
-    Life, Member, Remains, Scope,
+    CloseState, CloseStep, ClosedLane, ClosedPlan, ClosedTeam, Closure, Inventory, Killed, LaneOutcome, Life, Member,
+    Remains, Scope, Switch,
 };
 pub use message::{Author, Message, MessageKind};
 pub use notice::{Choice, Notice, Push, Subject};
 pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, WaveStep, Waves};
-pub use provider::{Approvals, Casting, Provider, ProviderKind};
+pub use provider::{Approvals, Casting, Provider, ProviderKind, RUNNER};
 pub use record::{InboxEntry, Record, Turn};
 pub use registry::{Layout, Registry, Workspace};
 pub use rows::RowChange;
 pub use shell::{Current, Health, Run, RunOutcome, RunResult, Shell, Started};
 pub use spending::{Budget, Limit, Measure, Meter, Spending};
-pub use tab::{Activity, Delivery, Down, Launch, Memory, Pulse, Role, Tab, Wanted};
+pub use tab::{Activity, Delivery, Down, Duty, Launch, Memory, Pulse, Role, Tab, Wanted};
 pub use table::Table;
 pub use task::{
-    Acknowledgement, Attachment, Attempt, Check, Claim, ClaimKind, Cleanup, Edit, Landing, Lane, Note, Phase, Report,
-    Skill, Status, Task, TaskSpec,
+    Acknowledgement, Attachment, Attempt, Check, Claim, ClaimKind, Cleanup, Edit, InPlace, Landing, Lane, Note, Origin,
+    Phase, Report, Skill, Status, Task, TaskSpec, Traces, Watch,
 };
 pub use team::Team;
 pub use usage::{Count, Dollars, Price, Tokens, Usage, Used};

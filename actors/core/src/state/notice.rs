@@ -35,6 +35,13 @@ pub enum Subject {
     /// The manager's retry budget is spent.
     Parked(TabId),
     Task(TaskId),
+    /// The rules cannot move the task on.
+    Stuck(TaskId),
+    /// The Blueprint's last run has failed.
+    Blueprint(String),
+    Go(u64),
+    /// Git could not merge a wave, through no fault of its lanes.
+    Stage,
     /// The tab is usable, but something of its past is lost.
     Warning(TabId),
     Blocker(u64),
@@ -66,15 +73,19 @@ words!(Choice {
     Allow = "allow",
     Deny = "deny",
     Extend = "extend",
+Cancel = "cancel",
+Go = "go",
 });
 
 impl Subject {
     /// A notice that is the only sign of a Team that stands still cannot be dismissed.
     pub fn choices(&self) -> &'static [Choice] {
         match self {
-            Self::Parked(_) | Self::Canonical | Self::Landing | Self::Disk => &[Choice::Retry],
+            Self::Parked(_) | Self::Canonical | Self::Landing | Self::Stage | Self::Disk => &[Choice::Retry],
+            Self::Stuck(_) => &[Choice::Retry, Choice::Cancel],
+            Self::Go(_) => &[Choice::Go, Choice::Deny],
             Self::Blocker(_) => &[Choice::Wait, Choice::Pause, Choice::Decide],
-            Self::Fallback | Self::Limit(_) => &[Choice::Retry, Choice::Dismiss],
+            Self::Fallback | Self::Limit(_) | Self::Blueprint(_) => &[Choice::Retry, Choice::Dismiss],
             Self::Permission(_) => &[Choice::Allow, Choice::Deny],
             Self::Budget => &[Choice::Extend],
             Self::Lull => &[Choice::Retry, Choice::Pause],
@@ -87,6 +98,14 @@ impl Subject {
 
     /// Whether the Team goes on as it would, whatever the owner does about it.
     pub fn only_informs(&self) -> bool {
-        matches!(self, Self::Fallback | Self::Warning(_) | Self::Limit(_) | Self::RunningLow(_) | Self::Unmetered(_))
+        matches!(
+            self,
+            Self::Fallback
+                | Self::Warning(_)
+                | Self::Blueprint(_)
+                | Self::Limit(_)
+                | Self::RunningLow(_)
+                | Self::Unmetered(_)
+        )
     }
 }

@@ -29,6 +29,7 @@ words!(
     Seat {
         Agent = "agent",
         Owner = "owner",
+Rules = "rules",
     }
 );
 
@@ -37,6 +38,8 @@ pub struct Plan {
     pub goal: String,
     pub spec: String,
     pub state: PlanState,
+    /// As the owner chose it. An agent's seat falls to the owner when its tab is closed.
+    pub seat: Seat,
     pub paused_by_owner: bool,
     /// The Planner that adoption bound to this plan.
     pub planner: Option<TabId>,
@@ -70,6 +73,8 @@ pub struct Counter {
     pub last: u64,
     pub workers: u64,
     pub notices: u64,
+    pub runs: u64,
+    pub maps: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

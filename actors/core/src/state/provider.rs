@@ -1,5 +1,7 @@
 //! The kinds of agent program, what each can do, and who gets which.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Environment, Price, Role, Settings, TaskSpec};
@@ -39,6 +41,22 @@ pub struct Provider {
     pub price: Option<Price>,
 }
 
+/// The provider of a command task's tab. Its one message is the command.
+pub const RUNNER: &str = "/bin/sh";
+
+static RUNS_ITS_MESSAGE: LazyLock<Provider> = LazyLock::new(|| Provider {
+    kind: ProviderKind::Command,
+    command: [RUNNER, "-c", r#"exec /bin/sh -c -- "$(cat)" </dev/null"#].map(str::to_owned).into(),
+    env: Environment::new(),
+    model: None,
+    resumes: false,
+    system_prompt: true,
+    tools: true,
+    mcp: false,
+    approvals: Approvals::Policy,
+    price: None,
+});
+
 impl Provider {
     /// Its own records hold every turn that it has taken, and its reports of use leave none out.
     pub fn keeps_books(&self) -> bool {
@@ -55,8 +73,15 @@ pub struct Casting {
 }
 
 impl Settings {
+    /// Panics on a name that was never checked.
+    pub fn provider(&self, name: &str) -> &Provider {
+        if name == RUNNER { &RUNS_ITS_MESSAGE } else { &self.providers[name] }
+    }
     /// The provider and the model. One provider's model name means nothing to another, so none is passed on to it.
     pub fn cast(&self, role: Role, task: Option<&TaskSpec>) -> (String, Option<String>) {
+        if task.is_some_and(|task| task.run.is_some()) {
+            return (RUNNER.into(), None);
+        }
         let casting = self.roles.get(&role).cloned().unwrap_or_default();
         let usual = if role == Role::Worker { &self.worker_provider } else { &self.provider };
         let of_role = casting.provider.unwrap_or_else(|| usual.clone());

@@ -15,6 +15,7 @@ pub enum Record {
     Inbox(InboxEntry),
     Delivered(Message),
     Round(super::RoundRecord),
+    Run(super::RunRecord),
     Turn {
         #[serde(skip)]
         tab: TabId,
@@ -41,6 +42,10 @@ impl Record {
     pub const INBOX: &str = "inbox";
     pub const ROUNDS: &str = "round";
 
+    pub fn runs_of(blueprint: &str) -> String {
+        format!("run/{}", blueprint.to_lowercase())
+    }
+
     pub fn turns_of(tab: TabId) -> String {
         format!("turn/{tab}")
     }
@@ -50,6 +55,7 @@ impl Record {
         match self {
             Self::Inbox(_) => Self::INBOX.into(),
             Self::Round(_) => Self::ROUNDS.into(),
+            Self::Run(run) => Self::runs_of(&run.blueprint),
             Self::Delivered(message) => format!("message/{}", message.to),
             Self::Turn { tab, .. } => Self::turns_of(*tab),
             Self::Attempt { task, .. } => format!("attempt/{task}"),

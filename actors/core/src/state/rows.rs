@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Cron, Inventory, Message, Notice, Registry, Tab, Table, Task, Team, Workspace};
+use super::{Blueprint, Cron, Go, Inventory, Message, Notice, Registry, Tab, Table, Task, Team, Workspace};
 use crate::effect::Pending;
 
 /// A row to write, or with no value, to delete.
@@ -32,6 +32,8 @@ impl Team {
         table(&mut changes, "message", &self.queue, old.map(|old| &old.queue));
         table(&mut changes, "notice", &self.notices, old.map(|old| &old.notices));
         table(&mut changes, "cron", &self.crons, old.map(|old| &old.crons));
+        table(&mut changes, "blueprint", &self.blueprints, old.map(|old| &old.blueprints));
+        table(&mut changes, "go", &self.gos, old.map(|old| &old.gos));
         table(&mut changes, "effect", &self.effects, old.map(|old| &old.effects));
         changes
     }
@@ -55,6 +57,8 @@ impl Team {
             queue: read_table(rows, "message/", |message: &Message| message.id)?,
             notices: read_table(rows, "notice/", |notice: &Notice| notice.id)?,
             crons: read_table(rows, "cron/", |cron: &Cron| cron.spec.name.to_lowercase())?,
+            blueprints: read_table(rows, "blueprint/", |blueprint: &Blueprint| blueprint.name.to_lowercase())?,
+            gos: read_table(rows, "go/", |go: &Go| go.number)?,
             effects: read_table(rows, "effect/", |pending: &Pending| pending.id)?,
         })
     }

@@ -14,9 +14,17 @@ words!(Role {
     Orchestrator = "orchestrator",
     Planner = "planner",
     Curator = "curator",
+Cartographer = "cartographer",
     Worker = "worker",
     Shell = "shell",
 });
+
+impl Role {
+    /// It works in a lane, and reports.
+    pub fn takes_tasks(self) -> bool {
+        matches!(self, Self::Worker | Self::Cartographer)
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tab {
@@ -48,6 +56,15 @@ pub struct Tab {
     pub asked_by: Option<super::Author>,
     /// Exactly if the role is `Shell`. Such a tab has no provider, turns or messages.
     pub shell: Option<super::Shell>,
+    pub duty: Option<Duty>,
+}
+
+/// What a Worker that was started without a task is there for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Duty {
+    pub parent: super::Author,
+    pub kind: Option<String>,
+    pub checklist: super::Checklist,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,7 +95,7 @@ pub enum Down {
     Until(Moment),
     /// Until a respawn, or the answer to a notice.
     Parked,
-    /// A shell that a restore brought back. It starts when it is given a command.
+    /// A shell that a restore brought back, or a Cartographer between jobs. It starts when it is given something to do.
     Stopped,
 }
 
@@ -151,6 +168,12 @@ impl Tab {
         self.live().map(|launch| launch.activity)
     }
 
+    /// It runs a command task, and is no agent.
+    pub fn is_runner(&self) -> bool {
+        self.provider == super::RUNNER
+    }
+
+    /// One that sits in canonical, and has no task.
     pub fn is_manager(&self) -> bool {
         matches!(self.role, Role::Orchestrator | Role::Planner | Role::Curator)
     }

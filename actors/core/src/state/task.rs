@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::view::{TaskStatus, words},
+    effect::Target,
     ids::{Nonce, SessionId, TabId, TaskId},
 };
 
@@ -32,6 +33,60 @@ pub struct TaskSpec {
     pub commits: bool,
     pub provider: Option<String>,
     pub model: Option<String>,
+    pub kind: Option<String>,
+    /// Makes it a command task, which no agent works on.
+    pub run: Option<String>,
+    /// A command whose passing shows that there is nothing to do.
+    pub unless: Option<String>,
+    /// What the owner has to give a GO for, before the task starts.
+    pub go: Option<String>,
+}
+
+impl TaskSpec {
+    /// With the command, so that a GO does not hold for another.
+    pub fn go_question(&self) -> Option<String> {
+        let command = self.run.as_ref().map(|command| format!("\nIt runs: {command}")).unwrap_or_default();
+        self.go.as_ref().map(|what| format!("{what}{command}"))
+    }
+}
+
+/// What a task is a part of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Plan,
+    /// A job of the Cartographer's.
+    Map,
+    /// The last task of a run has the run's `branch` as its lane, and so takes all of its work to the destination.
+    Run {
+        blueprint: String,
+        number: u64,
+        branch: String,
+        is_acceptance: bool,
+    },
+}
+
+/// A task that is worked on in canonical has this in place of a lane.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct InPlace {
+    /// The destination's tip when the newest attempt began.
+    pub base: Option<String>,
+}
+
+/// Files of canonical that are not as they were committed, each with its size and time.
+pub type Traces = BTreeMap<String, String>;
+
+/// What the host has seen of an attempt's writes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Watch {
+    /// A turn has ended, and the lane has not been looked at since.
+    pub is_due: bool,
+    /// What has crossed the boundary since the last check.
+    pub breaches: Vec<String>,
+    /// Why the last look failed.
+    pub error: Option<String>,
+    /// As it was before the brief.
+    pub canonical: Traces,
 }
 
 impl Default for TaskSpec {
@@ -54,6 +109,10 @@ impl Default for TaskSpec {
             commits: true,
             provider: None,
             model: None,
+            kind: None,
+            run: None,
+            unless: None,
+            go: None,
         }
     }
 }
@@ -63,6 +122,7 @@ pub struct Task {
     pub spec: TaskSpec,
     /// Sorts tasks as their author wrote them.
     pub order: u64,
+    pub origin: Origin,
     pub status: Status,
     pub attempts: u32,
     /// Workers that died or gave no result since the last report. It outlives attempts, so no retry resets it.
@@ -70,6 +130,10 @@ pub struct Task {
     /// The one attempt that is not finalized.
     pub attempt: Option<Attempt>,
     pub lane: Option<Lane>,
+    pub in_place: Option<InPlace>,
+    pub checklist: super::Checklist,
+    pub corrections: u32,
+    pub bounces: u32,
     pub checks: Vec<Check>,
     pub report: Option<Report>,
     /// The newest notes. The event log has all of them.
@@ -121,6 +185,62 @@ impl Status {
 }
 
 impl Task {
+    pub(crate) fn new(spec: TaskSpec, order: u64, origin: Origin) -> Self {
+        Self {
+            spec,
+            order,
+            origin,
+            status: Status::Pending,
+            attempts: 0,
+            failures: 0,
+            attempt: None,
+            lane: None,
+            in_place: None,
+            checklist: Default::default(),
+            corrections: 0,
+            bounces: 0,
+            checks: Vec::new(),
+            report: None,
+            history: Vec::new(),
+            usage: BTreeMap::new(),
+            started_at: None,
+            stopped_at: None,
+        }
+    }
+
+    pub fn is_planned(&self) -> bool {
+        self.origin == Origin::Plan
+    }
+
+    /// The number of the Blueprint's run that it belongs to.
+    pub fn run_number(&self) -> Option<u64> {
+        if let Origin::Run { number, .. } = self.origin { Some(number) } else { None }
+    }
+
+    pub fn is_acceptance(&self) -> bool {
+        matches!(self.origin, Origin::Run { is_acceptance: true, .. })
+    }
+
+    /// The branch that it lands on, if that is not the destination.
+    pub fn onto(&self) -> Option<&String> {
+        if let Origin::Run { branch, is_acceptance: false, .. } = &self.origin { Some(branch) } else { None }
+    }
+
+    pub fn target(&self) -> Target {
+        match &self.in_place {
+            Some(InPlace { base }) => Target::InPlace { base: base.clone() },
+            None => self.onto().cloned().map_or(Target::Destination, Target::Branch),
+        }
+    }
+
+    /// A command may find nothing to change, and earlier work in canonical is on the destination already.
+    pub fn must_commit(&self) -> bool {
+        self.spec.commits && self.spec.run.is_none() && (self.in_place.is_none() || self.attempts == 1)
+    }
+
+    pub fn checklist_items(&self) -> Vec<super::Item> {
+        self.checklist.items(&self.spec.criteria)
+    }
     /// From its dispatch until it has landed, or is put aside.
     pub fn is_under_way(&self) -> bool {
         matches!(
@@ -139,9 +259,11 @@ impl Task {
             || matches!(self.status, Status::Cancelled | Status::Done { landing: Landing::Unreviewed { .. }, .. })
     }
 
-    /// Only a cancelled task's lane may lose its worktree while its branch is unmerged.
+    /// Only the lane of a cancelled task, or a run's own, may lose its worktree while its branch is unmerged.
     pub fn lane_removal(&self) -> crate::effect::LaneAction {
-        crate::effect::LaneAction::Remove { keep_unmerged_branch: self.status == Status::Cancelled }
+        crate::effect::LaneAction::Remove {
+            keep_unmerged_branch: self.status == Status::Cancelled || self.is_acceptance(),
+        }
     }
 
     pub fn accepted_commit(&self) -> Option<&str> {
@@ -190,6 +312,7 @@ pub struct Attempt {
     pub carried: Option<Claim>,
     pub report_retries: u32,
     pub gate_retries: u32,
+    pub watch: Watch,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -282,6 +405,8 @@ pub struct Lane {
     pub number: u64,
     /// The destination's tip when the lane was made. Set once setup has passed.
     pub base: Option<String>,
+    /// Its tree after setup, if that left changes uncommitted. They are not the Worker's.
+    pub after_setup: Option<String>,
     pub cleanup: Option<Cleanup>,
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Charter, Counter, Cron, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table, Task, Wanted, Waves,
+    Charter, Counter, Cron, Down, GoState, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table, Task,
+    Wanted, Waves,
 };
 use crate::{
     api::{Code, Refusal},
@@ -28,6 +29,9 @@ pub struct Team {
     pub notices: Table<NoticeId, Notice>,
     /// By name, in lower case.
     pub crons: Table<String, Cron>,
+    /// By name, in lower case.
+    pub blueprints: Table<String, super::Blueprint>,
+    pub gos: Table<u64, super::Go>,
     /// Effects whose result has not come back.
     pub effects: Table<EffectId, Pending>,
 }
@@ -62,9 +66,73 @@ impl Team {
         self.open_tabs().find(|tab| tab.role == role)
     }
 
-    /// The owner has the seat whenever no agent does.
     pub fn seat(&self) -> Seat {
-        if self.manager(Role::Orchestrator).is_some() { Seat::Agent } else { Seat::Owner }
+        match self.plan.seat {
+            Seat::Agent if self.manager(Role::Orchestrator).is_none() => Seat::Owner,
+            seat => seat,
+        }
+    }
+
+    /// Whether code, and no agent or person, takes the task from step to step.
+    pub fn is_ruled(&self, task: &Task) -> bool {
+        self.plan.seat == Seat::Rules || task.run_number().is_some()
+    }
+
+    /// The task that has canonical to itself, until its verdict.
+    pub fn in_canonical(&self) -> Option<&Task> {
+        let holds = |task: &&Task| task.attempt.is_some() || matches!(task.status, Status::InReview { .. });
+        self.tasks.values().filter(|task| task.in_place.is_some()).find(holds)
+    }
+
+    /// Whether the task may not start for want of the owner's GO.
+    pub fn lacks_go(&self, task: &Task) -> bool {
+        task.spec
+            .go_question()
+            .is_some_and(|what| !self.gos_for(task).any(|go| go.state == GoState::Given && go.what == what))
+    }
+
+    pub fn gos_for<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a super::Go> {
+        self.gos.values().filter(|go| go.task.as_ref() == Some(&task.spec.id))
+    }
+
+    /// Whether the agent has asked something, of a shell or of the owner, and is still to hear the answer.
+    pub fn awaits_an_answer(&self, agent: &Tab) -> bool {
+        let asker = super::Author::Tab(agent.name.clone());
+        self.awaits_a_command(agent) || self.gos.values().any(|go| go.state == GoState::Asked && go.asker == asker)
+    }
+
+    /// The tasks that count against `max_workers`.
+    pub fn running_tasks(&self) -> Vec<TaskId> {
+        self.tasks.keys_where(|task| task.status == Status::InProgress && task.origin != super::Origin::Map)
+    }
+
+    /// Without those of Blueprints and of the Cartographer.
+    pub fn planned(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().filter(|task| task.is_planned())
+    }
+
+    pub fn has_no_plan(&self) -> bool {
+        self.planned().next().is_none()
+    }
+
+    pub fn plan_in_order(&self) -> Vec<&Task> {
+        self.tasks_in_order().into_iter().filter(|task| task.is_planned()).collect()
+    }
+
+    pub fn tasks_of_run(&self, number: u64) -> Vec<&Task> {
+        let mut tasks: Vec<&Task> = self.tasks.values().filter(|task| task.run_number() == Some(number)).collect();
+        tasks.sort_by_key(|task| task.order);
+        tasks
+    }
+
+    pub fn blueprint_named(&self, name: &str) -> Result<&super::Blueprint, Refusal> {
+        self.blueprints.get(&name.to_lowercase()).ok_or_else(|| {
+            let known = listed(self.blueprints.values().map(|blueprint| &blueprint.name));
+            Code::UnknownBlueprint.because(
+                format!("There is no Blueprint {name:.80}. Blueprints: {known}."),
+                "See `nightcrew blueprint list`.",
+            )
+        })
     }
 
     /// Agents that run or are about to: this Team's share of the daemon's `max_agents`. A Curator is not among
@@ -72,12 +140,14 @@ impl Team {
     pub fn agents(&self) -> usize {
         self.open_tabs()
             .filter(|tab| tab.role != Role::Curator && self.is_open())
-            .filter(|tab| tab.is_manager() || (tab.role == Role::Worker && tab.down != Some(super::Down::Parked)))
+            .filter(|tab| {
+                tab.is_manager() || (tab.role.takes_tasks() && !matches!(tab.down, Some(Down::Parked | Down::Stopped)))
+            })
             .count()
     }
 
     pub fn provider_of(&self, tab: &Tab) -> &Provider {
-        &self.charter.settings.providers[&tab.provider]
+        self.charter.settings.provider(&tab.provider)
     }
 
     pub fn tasks_in_order(&self) -> Vec<&Task> {
@@ -107,7 +177,11 @@ impl Team {
     }
 
     pub fn ready_tasks(&self) -> Vec<TaskId> {
-        self.tasks_in_order().into_iter().filter(|task| self.is_ready(task)).map(|task| task.spec.id.clone()).collect()
+        self.plan_in_order()
+            .into_iter()
+            .filter(|task| self.is_ready(task) && !self.lacks_go(task))
+            .map(|task| task.spec.id.clone())
+            .collect()
     }
 
     /// The task whose open attempt belongs to this tab.
@@ -150,6 +224,10 @@ impl Team {
 
     pub fn open_agent_named(&self, name: &str) -> Result<&Tab, Refusal> {
         let tab = self.open_tab_named(name)?;
+        if tab.is_runner() {
+            let hint = format!("See its output with `nightcrew tab read {}`.", tab.name);
+            return Err(Code::NotAnAgent.because(format!("{} runs a command, and takes no messages.", tab.name), hint));
+        }
         let hint = format!("Give it a command: `nightcrew shell run {} COMMAND`.", tab.name);
         if tab.shell.is_none() {
             Ok(tab)

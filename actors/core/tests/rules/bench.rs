@@ -41,7 +41,7 @@ pub fn new_team(seat: Seat, planner: bool, plan: PlanFile) -> NewTeam {
         "settings": {
             "provider": "resuming", "worker_provider": "resuming", "permissions": "workspace", "max_workers": 2, "max_agents": 16,
             "min_free_disk": 200, "merge_subject": "Merge {task}", "curator": {}, "roles": {}, "budget": {},
-            "providers": {"resuming": provider(true), "forgetful": provider(false)}, "gates": {}, "timeouts": {}, "retries": {},
+            "providers": {"resuming": provider(true), "forgetful": provider(false)}, "gates": {}, "kinds": {}, "contracts": "docs/contracts", "timeouts": {}, "retries": {},
         },
     });
     serde_json::from_value(new).unwrap()
@@ -127,7 +127,7 @@ impl Bench {
     }
 
     pub fn dispatch(&mut self, id: &str) {
-        self.ask("orchestrator", Request::TaskDispatch { id: id.into(), note: None }).unwrap();
+        self.ask("orchestrator", Request::TaskDispatch { id: id.into(), note: None, canonical: false }).unwrap();
     }
 
     pub fn fact(&self, name: &str, fact: Fact) -> Input {
@@ -163,9 +163,7 @@ impl Bench {
     fn run_effects(&mut self) {
         while let Some(pending) = { self.team.effects.values().next().cloned() } {
             let outcome = match &pending.effect {
-                Effect::Lane { action: LaneAction::Prepare { .. }, .. } => {
-                    Outcome::LaneReady { base: "base".into(), skills: Vec::new(), files: Vec::new() }
-                }
+                Effect::Lane { action: LaneAction::Prepare { .. }, .. } => Outcome::LaneReady(Default::default()),
                 Effect::Lane { action: LaneAction::Check { .. }, .. } => Outcome::Checked {
                     lane: LaneFacts { head: "head".into(), ahead: 1, changes_files: true, ..LaneFacts::default() },
                     commands: vec![Check { gate: "test".into(), item: "true".into(), ok: true, note: String::new() }],

@@ -49,7 +49,7 @@ fn an_orchestrator_cannot_restart_a_dying_worker_for_ever_not_even_as_a_new_one(
     });
     assert_eq!(waits, [Some(1), Some(2), Some(4)]);
     bench.tell("worker-1", died());
-    for retry in [respawn(), Request::TaskDispatch { id: "a".into(), note: None }] {
+    for retry in [respawn(), Request::TaskDispatch { id: "a".into(), note: None, canonical: false }] {
         assert_eq!(bench.ask("orchestrator", retry).unwrap_err().code, Code::BudgetSpent);
     }
     assert_eq!((count(&bench, EventKind::WorkerLost), bench.team.notices.len()), (3, 1));

@@ -122,11 +122,12 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
     let is_told = |each: &Happening| {
         team.failed.iter().any(|task| each.about.as_ref() == Some(&task.task.0) && each.text.ends_with(&task.detail))
     };
-    let sections: [(_, _, Vec<Entry>); 10] = [
+    let sections: [(_, _, Vec<Entry>); 11] = [
         ("Needs you", "needs", moves.chain(team.notices.iter().map(notice)).collect()),
         ("Blocked or failed", "bad", team.failed.iter().map(standing).chain(release).collect()),
         ("Landed", "good", team.landed.iter().map(landed).collect()),
         (if team.closed { "Left unfinished" } else { "Under way" }, "", team.under_way.iter().map(standing).collect()),
+        ("Blueprint runs", "", team.runs.iter().map(happened).collect()),
         ("Lanes that were kept", "", team.debt.iter().map(kept).collect()),
         ("Setbacks", "", team.setbacks.iter().filter(|each| !is_told(each)).map(happened).collect()),
         ("Restarts and timeouts", "", team.incidents.iter().map(happened).collect()),

@@ -36,9 +36,7 @@ pub struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     pub fn at(folder: &'a Path, world: &'a World) -> Self {
-        let own =
-            world.status.workspaces.iter().filter(|workspace| workspace.folders.iter().any(|each| each == folder));
-        Self { folder, teams: own.flat_map(|workspace| &workspace.teams).filter_map(|id| world.team(id)).collect() }
+        Self { folder, teams: world.teams_at(folder).collect() }
     }
 }
 
@@ -113,6 +111,7 @@ impl Page for Crons<'_> {
         match &cron.action {
             CronAction::Send { to, text: message } => text.section(&format!("Sends to {to}"), message),
             CronAction::Run { command, .. } => text.section("Runs", command),
+            CronAction::Blueprint { name } => text.section("Starts the Blueprint", name),
         }
         cron.last.iter().for_each(|last| text.section(&format!("Last, {}", clock.date(last.at)), &last.outcome));
         text.with(if cron.skipped > 0 { format!("{} skipped since", cron.skipped) } else { String::new() }, PLAIN)

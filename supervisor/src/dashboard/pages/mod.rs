@@ -1,6 +1,8 @@
 //! The page of each row: some lines on top, a list, and the whole of the selected item.
 
+mod blueprints;
 mod lists;
+mod map;
 pub mod needs;
 mod tab;
 mod underway;
@@ -40,7 +42,13 @@ pub fn of(app: &App) -> Box<dyn Page + '_> {
     match (&app.row, app.team(), app.tab()) {
         (_, Some(team), Some(tab)) => Box::new(tab::Tab { team, tab }),
         (Row::Crons(_), Some(team), _) => Box::new(lists::Crons(team)),
-        (_, Some(team), _) => Box::new(underway::Underway { team, world }),
+        (Row::Blueprints(_), Some(team), _) => Box::new(blueprints::Blueprints(team)),
+        (_, Some(team), _) => Box::new(underway::Underway {
+            team,
+            world,
+            tasks: team.plan.tasks.iter().chain(&team.side_tasks).collect(),
+        }),
+        (Row::Map(folder), ..) => Box::new(map::MapPage { folder, world }),
         (Row::Workspace(folder), ..) => Box::new(lists::Workspace::at(folder, world)),
         (Row::Inbox, ..) => Box::new(lists::Inbox(world)),
         (Row::Debt, ..) => Box::new(lists::Debt(&world.debt)),

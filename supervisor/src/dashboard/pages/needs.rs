@@ -58,6 +58,8 @@ fn answer(notice: &NoticeView, choice: &str) -> Action {
         "decide" => Action::Form(Form::new(Purpose::Decide { notice: notice.id.clone() })),
         // These cannot be taken back.
         "allow" => confirm("allow", &notice.text, errand),
+        "go" => confirm("give the GO", &notice.text, errand),
+        "cancel" => confirm("cancel the task", &notice.text, errand),
         "restart" => confirm("restart", &notice.text, errand),
         "extend" => confirm("extend", &notice.text, errand),
         _ => Action::Errand(errand),

@@ -10,7 +10,7 @@ use nightcrew_core::{
 
 use super::Page;
 use crate::dashboard::{
-    app::Wish,
+    app::{Sheet, Wish},
     errands::Errand,
     offers::{Action, Offer, call, confirm, offer},
     text::{BAD, Clock, FAINT, Text},
@@ -60,6 +60,19 @@ impl Page for Tab<'_> {
                 .clone()
                 .map(|launch| offer('o', "history", Action::Errand(Errand::History { launch, name: name() }))),
         );
+        if !tab.checklist.is_empty() {
+            let sheet = Sheet::new(
+                format!("Checklist of {}", tab.name),
+                Text::plain(crate::commands::checklist::words(&tab.checklist)),
+            );
+            let approval = call(team, Request::ChecklistApprove { of: name() }, "Approved.");
+            let is_proposed = tab.checklist.iter().any(|item| item.unreviewed);
+            offers.push(offer(
+                's',
+                "checklist",
+                Action::Sheet(if is_proposed { sheet.asking("approve its items", approval) } else { sheet }),
+            ));
+        }
         match (tab.role, tab.state) {
             (Role::Shell, _) if is_down || tab.failure.is_some() || tab.ready.is_some() => {
                 let errand = call(team, Request::ShellRerun { name: name() }, "Started.");

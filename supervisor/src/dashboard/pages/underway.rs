@@ -30,6 +30,8 @@ const IN_THE_LIST: usize = 20;
 pub struct Underway<'a> {
     pub team: &'a TeamView,
     pub world: &'a World,
+    /// The plan's, and then those beside it.
+    pub tasks: Vec<&'a TaskView>,
 }
 
 fn look(task: &TaskView) -> (&'static str, &'static str, Style) {
@@ -81,7 +83,11 @@ impl Underway<'_> {
         match task.status {
             TaskStatus::Pending if !task.ready => Vec::new(),
             TaskStatus::Pending | TaskStatus::Blocked | TaskStatus::Failed => {
-                vec![offer('d', "dispatch", ask(Request::TaskDispatch { id: id(), note: None }, "Dispatched"))]
+                vec![offer(
+                    'd',
+                    "dispatch",
+                    ask(Request::TaskDispatch { id: id(), note: None, canonical: false }, "Dispatched"),
+                )]
             }
             TaskStatus::InReview => {
                 let accept = match self.known(task).is_some_and(|detail| detail.checks.iter().any(|check| !check.ok)) {
@@ -106,7 +112,11 @@ impl Page for Underway<'_> {
         format!(
             "Underway · {}{}",
             self.team.name,
-            if self.team.orchestrator == Seat::Owner { " · you orchestrate" } else { "" }
+            match self.team.orchestrator {
+                Seat::Owner => " · you orchestrate",
+                Seat::Rules => " · the rules orchestrate",
+                Seat::Agent => "",
+            }
         )
     }
 
@@ -127,7 +137,7 @@ impl Page for Underway<'_> {
             format!("{}{}", spending.usage, budget.unwrap_or_default()),
             if spending.budget_spent { BAD } else { FAINT },
         );
-        if plan.state == PlanState::Active {
+        if plan.state == PlanState::Active && team.orchestrator != Seat::Rules {
             let (words, style) = self.oversight(clock);
             text.add(0, words, style);
         }
@@ -144,8 +154,8 @@ impl Page for Underway<'_> {
         if !team.notices.is_empty() {
             text.add(0, format!("! {}; press ! to answer", counted(team.notices.len(), "notice")), BAD.bold());
         }
-        if plan.tasks.is_empty() {
-            let whose = if team.orchestrator == Seat::Owner {
+        if self.tasks.is_empty() {
+            let whose = if team.orchestrator == Seat::Owner || plan.goal.is_empty() {
                 "Write one with `nightcrew plan import FILE`."
             } else {
                 "It is being written."
@@ -156,16 +166,16 @@ impl Page for Underway<'_> {
     }
 
     fn names(&self) -> Vec<String> {
-        self.team.plan.tasks.iter().map(|task| task.id.0.clone()).collect()
+        self.tasks.iter().map(|task| task.id.0.clone()).collect()
     }
 
     fn first_item(&self) -> usize {
         let is_open = |task: &TaskView| !matches!(task.status, TaskStatus::Done | TaskStatus::Cancelled);
-        self.team.plan.tasks.iter().position(is_open).unwrap_or(0)
+        self.tasks.iter().copied().position(is_open).unwrap_or(0)
     }
 
     fn columns(&self, width: u16) -> Vec<Constraint> {
-        let id = self.team.plan.tasks.iter().map(|task| task.id.0.len()).max().unwrap_or(0).min(usize::from(width / 3));
+        let id = self.tasks.iter().map(|task| task.id.0.len()).max().unwrap_or(0).min(usize::from(width / 3));
         let mut columns = [1, id as u16, 9, 6].map(Constraint::Length).to_vec();
         columns.push(Constraint::Fill(1));
         columns.extend([Constraint::Fill(1), Constraint::Length(8)].into_iter().filter(|_| width >= WIDE));
@@ -173,15 +183,19 @@ impl Page for Underway<'_> {
     }
 
     fn cells(&self, place: usize, clock: &Clock) -> Vec<Span<'static>> {
-        let task = &self.team.plan.tasks[place];
+        let task = self.tasks[place];
         let (sign, word, style) = look(task);
-        let word = if self.team.plan.state == PlanState::Draft { "draft" } else { word };
+        let word =
+            if self.team.plan.state == PlanState::Draft && place < self.team.plan.tasks.len() { "draft" } else { word };
         let time = task.started_at.map(|start| clock.running(start, task.stopped_at)).unwrap_or_default();
         let cost =
             task.usage.cost.map(|cost| cost.to_string()).or(task.usage.tokens.map(|tokens| Count(tokens).to_string()));
         let detail = match &task.worker {
+            Some(worker) if task.unreviewed_proposal && task.status == TaskStatus::InProgress => {
+                format!("{worker}: unreviewed proposal")
+            }
             Some(worker) if task.status == TaskStatus::InProgress => format!("{worker}: {}", task.detail),
-            _ if task.ready => String::new(),
+            _ if task.detail == "ready" => String::new(),
             _ => task.detail.trim_start_matches("landed ").to_owned(),
         };
         vec![
@@ -196,7 +210,7 @@ impl Page for Underway<'_> {
     }
 
     fn detail(&self, place: usize, clock: &Clock) -> Text {
-        let task = &self.team.plan.tasks[place];
+        let task = self.tasks[place];
         let mut text = Text::default()
             .with(
                 if task.title == task.id.0 {
@@ -208,9 +222,7 @@ impl Page for Underway<'_> {
             )
             .with(if task.detail.len() > IN_THE_LIST { &task.detail } else { "" }, look(task).2);
         let need = |id: &nightcrew_core::ids::TaskId| {
-            self.team
-                .plan
-                .tasks
+            self.tasks
                 .iter()
                 .find(|each| each.id == *id)
                 .map_or(format!("{id} (unknown)"), |need| format!("{id} ({})", look(need).1))
@@ -230,7 +242,8 @@ impl Page for Underway<'_> {
             text.add(2, format!("{sign} {}: {}", check.gate, check.item), style);
             text.add(4, &check.note, FAINT);
         }
-        text.section("Criteria", detail.spec.criteria.iter().map(|item| format!("- {item}\n")).collect::<String>());
+        text.section("Checklist", crate::commands::checklist::words(&detail.checklist));
+        text.section("Command", detail.spec.run.as_deref().unwrap_or_default());
         text.section(
             "History",
             detail
@@ -257,8 +270,8 @@ impl Page for Underway<'_> {
     }
 
     fn offers(&self, place: usize) -> Vec<Offer> {
-        let (team, task, mut offers) = (self.team, self.team.plan.tasks.get(place), Vec::new());
-        if team.orchestrator == Seat::Owner && team.plan.state == PlanState::Draft {
+        let (team, task, mut offers) = (self.team, self.tasks.get(place).copied(), Vec::new());
+        if team.orchestrator == Seat::Owner && team.plan.state == PlanState::Draft && place < team.plan.tasks.len() {
             let question = format!("Approve the plan, with its {}?", counted(team.plan.tasks.len(), "task"));
             offers.push(offer(
                 'A',
@@ -266,12 +279,11 @@ impl Page for Underway<'_> {
                 confirm("approve", question, call(team, Request::PlanApprove, "Approved.")),
             ));
         } else if team.orchestrator == Seat::Owner {
-            offers.extend(task.into_iter().flat_map(|task| self.of_seat(task)));
-            let ids: Vec<String> = team
-                .plan
+            offers.extend(task.into_iter().filter(|task| !task.ruled).flat_map(|task| self.of_seat(task)));
+            let ids: Vec<String> = self
                 .tasks
                 .iter()
-                .filter(|task| look(task).1 == "accepted")
+                .filter(|task| look(task).1 == "accepted" && !task.ruled)
                 .map(|task| task.id.0.clone())
                 .collect();
             if !ids.is_empty() {
@@ -283,7 +295,7 @@ impl Page for Underway<'_> {
                 ));
             }
         }
-        if let Some(task) = task.filter(|task| task.lane.is_some() || task.merge.is_some()) {
+        if let Some(task) = task.filter(|task| task.lane.is_some() || task.canonical || task.merge.is_some()) {
             offers.push(offer(
                 'v',
                 "diff",

@@ -95,6 +95,9 @@ fn each_view() {
     assert_snapshot!("worker", View::night().at(export()).press("jj").text());
     assert_snapshot!("curator", View::night().at(Row::Tab(search(), "curator".into())).text());
     assert_snapshot!("crons", View::night().at(export()).press("jjjj").text());
+    assert_snapshot!("checklist", View::night().at(export()).press("jjs").text());
+    assert_snapshot!("blueprints", View::night().at(Row::Blueprints(TeamId("export".into()))).text());
+    assert_snapshot!("map", View::night().at(Row::Map("/home/owner/shop".into())).text());
     assert_snapshot!("debt", View::night().at(Row::Debt).text());
     assert_snapshot!("closed", View::night().press("G").text());
     assert_snapshot!("help", View::night().at(export()).press("?").text());
@@ -155,7 +158,7 @@ fn a_plan_of_a_thousand_tasks_scrolls_to_either_end() {
 
 #[test]
 fn no_keys_size_or_text_break_the_screen() {
-    let single = "jjjkhl\r\r\t\x1bgGzJK ?!nmpabHy1t3世".chars().map(String::from);
+    let single = "jjjkhl\r\r\t\x1bgGzJK ?!nmpabHy1t3scr世".chars().map(String::from);
     let keys: Vec<String> =
         single.chain(["\x1b[6~", "\x1b[<0;9;9M", "\x1b[<0;45;3M", "\x1b[<65;45;9M"].map(String::from)).collect();
     let keys = [keys, vec![format!("\x1b[200~{HOSTILE}\n{HOSTILE}\x1b[201~")]].concat();

@@ -33,14 +33,14 @@ pub fn task(id: &str, status: &str, detail: &str, more: Value) -> Value {
     let turns = if status == "pending" { 0 } else { 2 };
     let base = json!({
         "id": id, "title": format!("Write the {id}"), "status": status, "detail": detail, "landed": false, "ready": detail == "ready",
-        "unconfirmed": false, "needs": [], "attempts": turns / 2, "usage": usage(turns), "usage_by_attempt": [],
+        "unconfirmed": false, "needs": [], "attempts": turns / 2, "usage": usage(turns), "usage_by_attempt": [], "canonical": false, "ruled": false, "open_criteria": [], "unreviewed_proposal": false,
     });
     over(base, more)
 }
 
 fn tab(name: &str, role: &str, state: &str, more: Value) -> Value {
     over(
-        json!({"id": name, "name": name, "role": role, "state": state, "provider": "claude", "queued": 0, "launch": name}),
+        json!({"id": name, "name": name, "role": role, "state": state, "provider": "claude", "queued": 0, "launch": name, "checklist": []}),
         more,
     )
 }
@@ -48,6 +48,7 @@ fn tab(name: &str, role: &str, state: &str, more: Value) -> Value {
 fn team(name: &str, goal: &str, tasks: Value, more: Value) -> Value {
     let base = json!({
         "id": name, "name": name, "repository": "/home/owner/shop", "destination": "main", "orchestrator": "agent",
+        "git_folder": "/home/owner/shop/.git", "canonical": "/home/owner/shop", "contracts": "docs/contracts", "side_tasks": [], "blueprints": [],
         "plan": {"state": "active", "goal": goal, "spec": "", "tasks": tasks}, "tabs": [], "crons": [], "notices": [], "moves": [],
         "curator": {"mode": "curator", "next_at": at(42), "cadence": "1h", "every": "30m"},
         "usage": usage(9), "usage_by_role": {}, "elapsed_ms": 9_000_000, "budget": {}, "budget_spent": false, "limits": [],
@@ -81,13 +82,28 @@ pub fn night(said: &str) -> World {
             json!({"landed": true, "merge": "3f9c21aa07", "started_at": at(-150), "stopped_at": at(-131)})
         ),
         writer,
-        task("button", "in_progress", "working", json!({"worker": "worker-2", "started_at": at(-12)})),
+        task(
+            "button",
+            "in_progress",
+            "working",
+            json!({"worker": "worker-2", "started_at": at(-12), "unreviewed_proposal": true})
+        ),
         task("upload", "blocked", &format!("needs a key{said}"), json!({"started_at": at(-60), "stopped_at": at(-55)})),
         task("manual", "pending", "waits for writer", json!({"needs": ["writer"]})),
     ]);
+    let item = |id: &str, text: &str, state: &str| json!({"id": id, "text": format!("{text}{said}"), "state": state, "criterion": id.starts_with('c'), "unreviewed": id.starts_with('w')});
+    let checklist = [
+        item("c1", "Shows a button", "done"),
+        item("c2", "Starts a download", "doing"),
+        item("w1", "Add an icon", "open"),
+    ];
+    let blueprint = json!({
+        "team": "export", "name": "deps", "goal": format!("Update dependencies{said}"), "acceptance": "cargo test", "tasks": ["update", "mend"],
+        "enabled": true, "last": {"number": 3, "state": "failed", "at": at(-230)},
+    });
     let tabs = [
         tab("worker-1", "worker", "idle", json!({"task": "writer"})),
-        tab("worker-2", "worker", "working", json!({"task": "button", "queued": 1})),
+        tab("worker-2", "worker", "working", json!({"task": "button", "queued": 1, "checklist": checklist})),
         tab(
             "dev",
             "shell",
@@ -104,7 +120,7 @@ pub fn night(said: &str) -> World {
         &format!("Add CSV export{said}"),
         tasks,
         json!({
-            "orchestrator": "owner", "tabs": tabs, "crons": [cron], "budget": {"cost": 20}, "moves": ["writer needs a verdict; checks are red"],
+            "orchestrator": "owner", "tabs": tabs, "crons": [cron], "blueprints": [blueprint], "budget": {"cost": 20}, "moves": ["writer needs a verdict; checks are red"],
         }),
     );
     let notice = json!({
@@ -137,7 +153,7 @@ pub fn night(said: &str) -> World {
         over(
             writer,
             json!({
-                "spec": spec, "report": {"attempt": 1, "worker": "worker-1", "kind": "done", "summary": format!("Added write_row.{said}")},
+                "spec": spec, "checklist": [item("c1", "Quotes commas", "done")], "report": {"attempt": 1, "worker": "worker-1", "kind": "done", "summary": format!("Added write_row.{said}")},
                 "checks": [
                     {"gate": "test", "item": "cargo test csv", "ok": false, "note": format!("quotes_commas failed{said}")},
                     {"gate": "committed", "item": "1 commit", "ok": true, "note": ""},
@@ -146,6 +162,16 @@ pub fn night(said: &str) -> World {
             })
         )
     ])));
+    let contract = |title: &str, missing: Option<&str>| {
+        json!({
+            "file": format!("docs/contracts/{title}.md"), "title": title, "summary": format!("What {title} does{said}"), "capabilities": ["Quotes commas"],
+            "entry_points": [{"path": "src/csv.rs", "name": "write_row", "note": "", "missing": missing}], "uses": [], "used_by": ["Reports"],
+        })
+    };
+    world.map = Some(Arc::new(typed(json!(["/home/owner/shop", {
+        "folder": "docs/contracts", "contracts": [contract("Export", Some("the file has no write_row")), contract("Search", None)],
+        "unreadable": [{"file": "docs/contracts/notes.md", "problem": "it lacks a title"}],
+    }]))));
     world.inbox = Arc::new(typed(json!([
         {"id": 1, "at": at(-30), "team": "export", "from": "worker-1", "kind": "report", "text": format!("Task writer is reported done.{said}")},
     ])));
@@ -158,7 +184,7 @@ pub fn night(said: &str) -> World {
         "undo_window": "10m", "workspace": {"git_folder": "", "folders": [], "tab_order": [], "panels": {}}, "killed": [], "lanes": [],
         "teams": [{
             "id": "old", "name": "old", "plan": {"state": "active", "archived": false, "unfinished": ["draft"]},
-            "members": [{"name": "orchestrator", "role": "orchestrator", "session": "s"}], "shells": [], "crons": [], "queued": 0,
+            "members": [{"name": "orchestrator", "role": "orchestrator", "session": "s"}], "shells": [], "crons": [], "blueprints": [], "queued": 0,
         }],
     }])));
     world

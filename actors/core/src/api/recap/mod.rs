@@ -59,6 +59,8 @@ pub struct TeamRecap {
     /// Restarts, stalls, timeouts, limits and closes.
     pub incidents: Vec<Happening>,
     pub rounds: Vec<Happening>,
+    /// Runs of Blueprints that have ended.
+    pub runs: Vec<Happening>,
     /// What came to the owner's inbox.
     pub messages: usize,
     pub usage: UsageView,
@@ -140,8 +142,8 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
         goal: team.plan.goal.clone(),
         state: team.plan.state,
         closed: !is_open,
-        tasks: tasks.len(),
-        tasks_landed: tasks.iter().filter(|task| task.has_delivered()).count(),
+        tasks: team.planned().count(),
+        tasks_landed: team.planned().filter(|task| task.has_delivered()).count(),
         notices: if is_open { query::notices(team) } else { Vec::new() },
         moves: if is_open { why::owners_moves(team, awake) } else { Vec::new() },
         failed: standing(|task| matches!(task.status.word(), TaskStatus::Blocked | TaskStatus::Failed)),
@@ -149,7 +151,17 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
         release: team.plan.release.clone(),
         debt: query::lanes(team).into_iter().filter(|lane| lane.state != LaneState::Active).collect(),
         landed: events.iter().filter_map(|event| landed(team, event)).collect(),
-        setbacks: of(&[TaskBounced, TaskCorrected, TaskBlocked, TaskFailed, TaskCancelled, WaveWaiting, PlanFailed]),
+        runs: of(&[BlueprintEnded]),
+        setbacks: of(&[
+            TaskBounced,
+            BoundaryCrossed,
+            TaskCorrected,
+            TaskBlocked,
+            TaskFailed,
+            TaskCancelled,
+            WaveWaiting,
+            PlanFailed,
+        ]),
         incidents: of(&[
             TabLost,
             TabStopped,
@@ -184,7 +196,7 @@ fn happening(event: &Event) -> Happening {
 
 fn landed(team: &Team, event: &Event) -> Option<Landed> {
     let id = event.task.as_ref().filter(|_| matches!(event.kind, EventKind::TaskLanded | EventKind::TaskCompleted))?;
-    let task = team.tasks.get(id)?;
+    let task = team.tasks.get(id).filter(|task| task.onto().is_none())?;
     let view = query::task(team, task);
     let report = task.report.as_ref().filter(|_| view.merge.is_some());
     Some(Landed {

@@ -9,7 +9,7 @@ use crate::{
     api::{Code, Refusal},
     ids::{TabId, TaskId},
     input::TurnEnd,
-    paths::Paths,
+    paths::Boundary,
     prompts::listed,
     state::{Acknowledgement, Attachment, Author, Claim, ClaimKind, Edit, Memory, MessageKind, TaskSpec},
 };
@@ -23,19 +23,16 @@ pub(super) enum Reading {
 }
 
 fn outside(spec: &TaskSpec, edits: &[Edit]) -> Vec<String> {
-    let (editable, read_only) = (Paths::new(&spec.edit), Paths::new(&spec.read));
-    let escapes =
-        |path: &str| path.split('/').any(|part| matches!(part, "" | "..") || part.eq_ignore_ascii_case(".git"));
-    let is_allowed = |path: &str| {
-        !escapes(path) && !path.contains(char::is_control) && editable.holds(path) && !read_only.holds(path)
-    };
+    let boundary = Boundary::new(&spec.edit, &spec.read);
+    let escapes = |path: &str| path.split('/').any(|part| matches!(part, "" | "..")) || path.contains(char::is_control);
+    let is_allowed = |path: &str| !escapes(path) && !spec.edit.is_empty() && boundary.allows(path);
     edits.iter().filter(|edit| !is_allowed(&edit.path)).map(|edit| format!("{:.200}", edit.path)).collect()
 }
 
 impl Step {
-    pub(super) fn require_editable_files(&self, id: &TaskId, provider: &String) -> Result<(), Refusal> {
+    pub(super) fn require_editable_files(&self, id: &TaskId, provider: &str) -> Result<(), Refusal> {
         let spec = &self.team.tasks[id].spec;
-        if self.team.charter.settings.providers[provider].tools || !spec.commits || !spec.edit.is_empty() {
+        if self.team.charter.settings.provider(provider).tools || !spec.commits || !spec.edit.is_empty() {
             return Ok(());
         }
         Err(Code::BadContext.because(

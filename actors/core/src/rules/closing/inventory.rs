@@ -6,8 +6,8 @@ use crate::{
     effect::Outcome,
     ids::TaskId,
     state::{
-        Canonical, Cleanup, ClosedCron, ClosedLane, ClosedPlan, ClosedTeam, Inventory, Killed, LaneOutcome, Member,
-        PlanState, Remains, Role, Status, Tab, Task, Team, Wanted,
+        Canonical, Cleanup, ClosedLane, ClosedPlan, ClosedTeam, Inventory, Killed, LaneOutcome, Member, PlanState,
+        Remains, Role, Status, Switch, Tab, Task, Team, Wanted,
     },
 };
 
@@ -28,6 +28,8 @@ pub(super) fn of(team: &Team) -> ClosedTeam {
         tabs,
         queue,
         crons,
+        blueprints,
+        gos: _,
         life: _,
         waves: _,
         curator: _,
@@ -37,9 +39,10 @@ pub(super) fn of(team: &Team) -> ClosedTeam {
         notices: _,
         effects: _,
     } = team;
-    let lasting = || tabs.values().filter(|tab| tab.wanted == Wanted::Running && tab.role != Role::Curator);
+    let lasting =
+        || tabs.values().filter(|tab| tab.wanted == Wanted::Running && tab.role != Role::Curator && !tab.is_runner());
     let member = |tab: &Tab| Member { name: tab.name.clone(), role: tab.role, session: tab.session.clone() };
-    let unfinished = team.tasks_in_order().into_iter().filter(|task| !task.is_final()).map(|task| task.spec.id.clone());
+    let unfinished = team.plan_in_order().into_iter().filter(|task| !task.is_final()).map(|task| task.spec.id.clone());
     ClosedTeam {
         id: charter.id.clone(),
         name: charter.name.clone(),
@@ -52,7 +55,11 @@ pub(super) fn of(team: &Team) -> ClosedTeam {
         shells: lasting().filter(|tab| tab.shell.is_some()).map(|tab| tab.name.clone()).collect(),
         crons: crons
             .values()
-            .map(|cron| ClosedCron { name: cron.spec.name.clone(), enabled: cron.next_at.is_some() })
+            .map(|cron| Switch { name: cron.spec.name.clone(), enabled: cron.next_at.is_some() })
+            .collect(),
+        blueprints: blueprints
+            .values()
+            .map(|each| Switch { name: each.name.clone(), enabled: each.is_enabled })
             .collect(),
         queued: queue.values().filter(|message| tabs[&message.to].is_manager()).count(),
         checkout: matches!(charter.place.canonical, Canonical::Own { .. }).then(|| unjudged(charter.canonical())),

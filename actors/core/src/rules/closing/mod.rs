@@ -13,7 +13,7 @@ use crate::{
     api::{Code, EventKind, Refusal},
     effect::{Effect, Outcome},
     ids::TaskId,
-    state::{Canonical, CloseStep, Closure, Down, Life, Role, RoundOutcome, Status, Subject, Team, Wanted, WaveStep},
+    state::{Canonical, CloseStep, Closure, Down, Life, RoundOutcome, Status, Subject, Team, Wanted, WaveStep},
 };
 
 pub fn require_open(team: &Team) -> Result<(), Refusal> {
@@ -33,6 +33,8 @@ impl Step {
             spending: _,
             queue: _,
             crons: _,
+            blueprints: _,
+            gos: _,
             waves,
             curator,
             tasks,
@@ -47,8 +49,9 @@ impl Step {
         self.team.curator.is_on_duty = false;
         tasks.keys_where(|task| task.attempt.is_some()).iter().for_each(|id| self.release(id));
         for tab in tabs.values() {
-            if tab.wanted == Wanted::Retired { self.close(tab.id) } else { self.stop(tab.id) }
+            if tab.wanted == Wanted::Retired || tab.is_runner() { self.close(tab.id) } else { self.stop(tab.id) }
         }
+        self.list_run_branches(|_| true);
         // A destination that is being moved is left to arrive. Any other wave stays queued, and is staged anew.
         self.abandon(|effect| {
             matches!(effect, Effect::Stage { .. } | Effect::ReleaseGate { .. } | Effect::Notify { .. })
@@ -58,7 +61,8 @@ impl Step {
         }
         let is_about_the_moment = |subject: &Subject| match subject {
             Subject::Attention(_) | Subject::Parked(_) | Subject::Disk | Subject::Canonical | Subject::Landing => true,
-            Subject::Permission(_) => true,
+            Subject::Permission(_) | Subject::Stuck(_) => true,
+            Subject::Blueprint(_) | Subject::Go(_) | Subject::Stage => false,
             Subject::Limit(_) | Subject::RunningLow(_) | Subject::Unmetered(_) | Subject::Budget => false,
             Subject::Task(_)
             | Subject::Warning(_)
@@ -76,7 +80,9 @@ impl Step {
     /// A result in review keeps its evidence, and can be judged after a restore.
     fn release(&mut self, id: &TaskId) {
         let task = &self.team.tasks[id];
-        if task.status == Status::InProgress {
+        if task.status == Status::InProgress && task.spec.run.is_some() && task.spec.go.is_some() {
+            self.block_by_host(id, super::command_tasks::CUT_SHORT.into());
+        } else if task.status == Status::InProgress {
             let claim = task.open_claim().map(|claim| format!(", and its report was never checked: {}", claim.summary));
             let detail = format!("its Worker was killed by a forced close{}", claim.unwrap_or_default());
             self.transition(id, Transition::to(Status::Pending, EventKind::TaskReleased, detail));
@@ -113,7 +119,7 @@ impl Step {
             self.lose_commands(id, "its Team was closed");
             self.team.tabs[&id].down = Some(Down::Stopped);
         }
-        for id in self.team.tabs.keys_where(|tab| tab.role == Role::Worker && !tab.is_gone()) {
+        for id in self.team.tabs.keys_where(|tab| tab.role.takes_tasks() && !tab.is_gone()) {
             let tab = &mut self.team.tabs[&id];
             (tab.delivery, tab.unfinished, tab.cut_short, tab.asked_by) = (None, Vec::new(), false, None);
             self.return_messages(id);

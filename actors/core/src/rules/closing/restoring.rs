@@ -10,7 +10,7 @@ use crate::{
         founding::free_name,
         step::{Step, Transition},
     },
-    state::{Author, Canonical, Cleanup, Down, Life, Memory, MessageKind, Role, Status, Subject, Team, Wanted},
+    state::{Author, Canonical, Cleanup, Down, Life, Memory, MessageKind, Origin, Role, Status, Subject, Team, Wanted},
 };
 
 /// What was found on the machine just before a restore.
@@ -40,6 +40,8 @@ impl Step {
             tasks,
             tabs,
             crons: _,
+            blueprints: _,
+            gos: _,
             plan: _,
             waves: _,
             curator: _,
@@ -106,6 +108,14 @@ impl Step {
         let task = &mut self.team.tasks[id];
         let (is_final, lane) = (task.is_final(), task.lane.as_mut()?);
         let had_folder = lane.cleanup != Some(Cleanup::BranchOnly);
+        // A run's branch is no lane until its acceptance starts.
+        if task.status == Status::Pending
+            && !had_folder
+            && matches!(task.origin, Origin::Run { is_acceptance: true, .. })
+        {
+            task.lane = None;
+            return None;
+        }
         lane.cleanup = lane.cleanup.take().filter(|_| is_final);
         if has_folder || (has_branch && !had_folder) {
             return None;
@@ -133,11 +143,11 @@ impl Step {
             self.team.tasks[task].lane.is_some() && bearings.lanes.get(task).is_none_or(|lane| lane.has_folder)
         });
         let (canonical, tab) = (self.team.charter.canonical(), &mut self.team.tabs[&id]);
-        let is_worker = tab.role == Role::Worker;
+        let is_worker = tab.role.takes_tasks();
         if is_worker && !has_lane {
             tab.folder = canonical;
         }
-        if is_worker && tab.down == Some(Down::Parked) {
+        if is_worker && matches!(tab.down, Some(Down::Parked | Down::Stopped)) {
             return None;
         }
         (tab.down, tab.resting_until, tab.failures) = (None, None, 0);
@@ -170,10 +180,9 @@ impl Step {
             let tab = &mut self.team.tabs[&id];
             (tab.cut_short, tab.unfinished) = (false, Vec::new());
         }
-        let cut_off = self
-            .team
-            .tasks
-            .keys_where(|task| task.status == Status::Pending && self.team.former_worker(&task.spec.id).is_some());
+        let cut_off = self.team.tasks.keys_where(|task| {
+            task.is_planned() && task.status == Status::Pending && self.team.former_worker(&task.spec.id).is_some()
+        });
         if !cut_off.is_empty() && !closed_it && self.require_approved().is_ok() {
             let text = format!(
                 "The Team was closed, and the owner has restored it. That ended the attempts at {}. \

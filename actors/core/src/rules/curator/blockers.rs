@@ -52,7 +52,7 @@ impl Step {
             _ => !task.is_final(),
         };
         curator.blockers.iter().any(|blocker| !blocker.is_decided)
-            && team.tasks.values().filter(could_move).all(|task| curator.holds_up(&task.spec.id))
+            && team.planned().filter(could_move).all(|task| curator.holds_up(&task.spec.id))
     }
 
     pub(in crate::rules) fn answer_blocker(

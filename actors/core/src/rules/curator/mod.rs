@@ -37,7 +37,8 @@ impl Step {
 
     pub(super) fn settle_oversight(&mut self) {
         self.settle_round();
-        let is_on_duty = self.team.plan.state == PlanState::Active && !self.waits_for_the_owner();
+        let is_on_duty =
+            self.team.plan.state == PlanState::Active && self.team.seat() != Seat::Rules && !self.waits_for_the_owner();
         let (now, curator) = (self.now, &mut self.team.curator);
         let was_on_duty = std::mem::replace(&mut curator.is_on_duty, is_on_duty);
         if !is_on_duty {

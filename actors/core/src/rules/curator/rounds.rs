@@ -18,6 +18,10 @@ const OUTPUT: usize = 16_000;
 
 impl Step {
     pub(in crate::rules) fn run_round(&mut self) -> Result<Answer, Refusal> {
+        if self.team.seat() == crate::state::Seat::Rules {
+            let reason = "The rules orchestrate this Team, so it has no Curator.";
+            return Err(crate::api::Code::WrongStatus.because(reason, "See what it waits for with `nightcrew why`."));
+        }
         if self.team.plan.state != PlanState::Active {
             return Err(self.not_active());
         }

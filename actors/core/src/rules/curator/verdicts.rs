@@ -58,7 +58,7 @@ impl Step {
         let tab = self.recipient(to.unwrap_or("orchestrator"))?;
         let own = tab.and_then(|tab| team.task_held_by(tab));
         let task = named.or(own);
-        let is_worker = tab.is_some_and(|tab| tab.role == Role::Worker);
+        let is_worker = tab.is_some_and(|tab| tab.role.takes_tasks());
         let (name, id) = (tab.map_or("orchestrator", |tab| &tab.name), task.map(|task| task.spec.id.0.clone()));
         let fault = match verdict.kind {
             VerdictKind::Fine if verdict.text.is_some() => {
@@ -67,6 +67,9 @@ impl Step {
             VerdictKind::Fine => return Ok(Verdict { to: Some(name.to_owned()), task: id, ..verdict }),
             _ if verdict.text.as_ref().is_none_or(|text| text.trim().is_empty()) => {
                 "A reminder needs --text, and a blocker --blocker.".into()
+            }
+            _ if task.is_some_and(|task| team.is_ruled(task)) => {
+                format!("Task {} is a Blueprint's, which the rules orchestrate.", id.unwrap_or_default())
             }
             _ if task.is_some_and(|task| task.is_final()) => format!("Task {} is finished.", id.unwrap_or_default()),
             VerdictKind::Blocked if task.is_none() => "A blocker needs the --task that it stops.".into(),
@@ -83,7 +86,7 @@ impl Step {
 
     /// `None` is the owner in the Orchestrator's seat.
     fn recipient(&self, name: &str) -> Result<Option<&Tab>, String> {
-        let is_member = |tab: &&Tab| tab.shell.is_none() && tab.role != Role::Curator;
+        let is_member = |tab: &&Tab| tab.shell.is_none() && !tab.is_runner() && tab.role != Role::Curator;
         match self.team.open_tab_named(name).ok().filter(is_member) {
             None if !name.eq_ignore_ascii_case("orchestrator") => {
                 let others = self.team.open_tabs().filter(is_member).filter(|tab| tab.role != Role::Orchestrator);

@@ -35,6 +35,7 @@ pub struct Holder {
     last_delivery: Option<DeliveryId>,
     pulse: u64,
     is_shell: bool,
+    is_in_place: bool,
     pub given: Option<(RunId, String)>,
     pub last_run: Option<RunId>,
 }
@@ -83,6 +84,7 @@ impl World {
             last_delivery: None,
             pulse: 0,
             is_shell,
+            is_in_place: order.is_in_place,
             given: None,
             last_run: None,
         };
@@ -153,7 +155,8 @@ impl World {
             Doing::Turn(done) => {
                 holder.doing = Doing::Turn(done + 1);
                 let goes_on = match self.team.tabs[&holder.tab].role {
-                    Role::Worker => self.work(nonce, done),
+                    _ if self.team.tabs[&holder.tab].is_runner() => false,
+                    Role::Worker | Role::Cartographer => self.work(nonce, done),
                     Role::Orchestrator => done < 30 && self.orchestrate(nonce),
                     Role::Curator => done < 2 && self.curate(nonce),
                     Role::Planner | Role::Shell => false,
@@ -210,8 +213,12 @@ impl World {
             let name = format!("sh-{}", self.holders[nonce].tab);
             self.use_shell(Caller::Launch(nonce.clone()), &name);
         }
+        if self.fault(6) {
+            self.keep_a_list_or_ask(Caller::Launch(nonce.clone()));
+        }
+        let has_no_lane = folder == self.team.charter.canonical() && !self.holders[nonce].is_in_place;
         match done {
-            _ if (skips || folder == self.team.charter.canonical()) && done < 2 => {}
+            _ if (skips || has_no_lane) && done < 2 => {}
             0 => self.repository.commit(&folder, is_broken),
             1 => {
                 let kind = if self.fault(10) { ClaimKind::Blocked } else { ClaimKind::Done };
@@ -252,21 +259,25 @@ impl World {
         let mut steps = Vec::from_iter((self.team.plan.state == PlanState::Draft).then_some(Request::PlanApprove));
         // An Orchestrator that waits for the other Workers makes waves of several lanes.
         let gathers = self.fault(90) && self.team.tasks.values().any(|task| task.status == Status::InProgress);
-        for task in self.team.tasks.values() {
+        for task in self.team.tasks.values().filter(|task| !self.team.is_ruled(task)) {
             let (id, worker) =
                 (task.spec.id.0.clone(), task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]));
             let is_stuck = worker
                 .is_some_and(|tab| tab.down == Some(Down::Parked) || tab.live().is_some_and(|launch| launch.overdue));
             let attempt = Some(task.attempts);
             steps.push(match &task.status {
-                Status::Pending => Request::TaskDispatch { id, note: None },
+                Status::Pending => Request::TaskDispatch { id, note: None, canonical: false },
                 Status::InReview { .. } if task.is_green() => Request::TaskAccept { id, attempt, overriding: None },
                 Status::InReview { .. } => {
                     Request::TaskBounce { id, attempt, reason: "red".into(), evidence: "red".into() }
                 }
                 Status::Blocked { .. } | Status::Failed { .. } => Request::TaskRespawn { id, note: None },
                 Status::InProgress if is_stuck => Request::TaskRespawn { id, note: None },
-                Status::InProgress if self.team.plan.lull.reminded => Request::TaskRespawn { id, note: None },
+                Status::InProgress
+                    if self.team.plan.lull.reminded && !worker.is_some_and(|tab| self.team.awaits_an_answer(tab)) =>
+                {
+                    Request::TaskRespawn { id, note: None }
+                }
                 _ if !gathers && task.accepted_commit().is_some() && !self.team.waves.holds(&task.spec.id) => {
                     Request::TaskLand { ids: Vec::new() }
                 }
@@ -279,7 +290,7 @@ impl World {
     fn random_order(&mut self) -> Request {
         let (id, text) = (self.any_task(), || "because".to_owned());
         match self.dice.below(30) {
-            0..5 => Request::TaskDispatch { id, note: None },
+            0..5 => Request::TaskDispatch { id, note: None, canonical: self.dice.percent(50) },
             5..9 => Request::TaskAccept { id, attempt: None, overriding: None },
             9..13 => Request::TaskBounce { id, attempt: None, reason: text(), evidence: text() },
             13..17 => Request::TaskLand { ids: vec![id] },

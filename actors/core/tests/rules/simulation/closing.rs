@@ -78,7 +78,10 @@ impl World {
 
 /// All that has to be the same after a restore. A task that was in progress is pending.
 fn lasting(team: &Team) -> Value {
-    let tasks = team.tasks.values().map(|task| {
+    // What the host starts or stops by itself has moved on by then.
+    let is_lasting =
+        |task: &&nightcrew_core::state::Task| task.is_planned() && !team.is_ruled(task) && task.spec.run.is_none();
+    let tasks = team.tasks.values().filter(is_lasting).map(|task| {
         let status = if task.status == Status::InProgress { &Status::Pending } else { &task.status };
         json!([
             task.spec,
@@ -87,13 +90,22 @@ fn lasting(team: &Team) -> Value {
             task.attempts,
             task.failures,
             task.checks,
+            task.checklist,
             task.report
         ])
     });
-    let tabs = team.tabs.values().filter(|tab| tab.wanted == Wanted::Running && tab.role != Role::Curator).map(|tab| {
-        let shell = tab.shell.as_ref().map(|shell| json!([shell.opener, shell.program, shell.bound, shell.last]));
-        json!([tab.id, tab.name, tab.role, tab.session, tab.provider, tab.model, tab.task, shell])
-    });
+    let tabs = team
+        .tabs
+        .values()
+        .filter(|tab| {
+            tab.wanted == Wanted::Running
+                && tab.role != Role::Curator
+                && tab.task.as_ref().is_none_or(|id| is_lasting(&&team.tasks[id]))
+        })
+        .map(|tab| {
+            let shell = tab.shell.as_ref().map(|shell| json!([shell.opener, shell.program, shell.bound, shell.last]));
+            json!([tab.id, tab.name, tab.role, tab.session, tab.provider, tab.model, tab.task, shell])
+        });
     let crons =
         team.crons.values().map(|cron| json!([cron.spec, cron.creator, cron.recipient, cron.next_at.is_some()]));
     let (plan, curator) = (&team.plan, &team.curator);
@@ -104,7 +116,9 @@ fn lasting(team: &Team) -> Value {
         "tasks": tasks.collect::<Vec<_>>(),
         "tabs": tabs.collect::<Vec<_>>(),
         "crons": crons.collect::<Vec<_>>(),
-        "waves": team.waves.queue,
+        "blueprints": team.blueprints.values().map(|each| json!([each.name, each.tasks, each.acceptance, each.is_enabled])).collect::<Vec<_>>(),
+        "cartographer": team.manager(Role::Cartographer).map(|tab| &tab.session),
+        "waves": team.waves.queue.iter().flatten().filter(|id| is_lasting(&&team.tasks[id])).collect::<Vec<_>>(),
     })
 }
 
@@ -134,7 +148,9 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
         registry = registry::arrange(&registry, "/repo/src".as_ref(), layout).unwrap().registry;
         let workspaces = registry.workspaces.clone();
 
-        let is_busy = before.iter().any(|team| team.tasks.values().any(|task| task.status == Status::InProgress));
+        let is_busy = before
+            .iter()
+            .any(|team| team.tasks.values().any(|task| task.is_planned() && task.status == Status::InProgress));
         if is_busy {
             assert_eq!(close(&mut registry, worlds, Scope::Workspace, false).unwrap_err().code, Code::TeamBusy);
         }
@@ -157,9 +173,11 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
                 .values()
                 .filter(|message| matches!(before.tabs[&message.to].role, Role::Orchestrator | Role::Planner));
             assert!(for_managers.all(|message| after.queue.get(&message.id) == Some(message)), "seed {seed}");
-            assert!(after.tasks.values().all(|task| task.attempt.is_none()));
+            assert!(after.planned().all(|task| task.attempt.is_none() || after.is_ruled(task)));
             assert!(after.tabs.values().filter(|tab| tab.shell.is_some()).all(|tab| tab.launch.is_none()));
-            for lane in inventory.lanes.iter().filter(|lane| lane.team == after.charter.name) {
+            let is_at_rest = |id| after.tasks[id].is_planned() && !after.is_ruled(&after.tasks[id]);
+            for lane in inventory.lanes.iter().filter(|lane| lane.team == after.charter.name && is_at_rest(&lane.task))
+            {
                 let is_kept = lane.remains.outcome != LaneOutcome::Removed;
                 assert_eq!(after.tasks[&lane.task].lane.is_some(), is_kept);
                 assert_eq!(world.repository.lanes.contains_key(&lane.remains.path), is_kept);
@@ -170,7 +188,7 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
             kinds.for_each(|kind| *seen.entry(kind).or_insert(0) += 1);
         }
     }
-    for kind in ["orchestrator", "planner", "worker", "shell", "cron", "removed", "retained"] {
+    for kind in ["orchestrator", "cartographer", "planner", "worker", "shell", "cron", "removed", "retained"] {
         assert!(seen.get(kind) >= Some(&10), "too few seeds have a {kind}: {seen:?}");
     }
 }

@@ -6,7 +6,7 @@ use nightcrew_core::{
     Context,
     api::{Event, EventKind, Request, why::why},
     ids::{RunId, SessionId, TaskId},
-    state::{MessageKind, Record, Status, Team, Wanted},
+    state::{MessageKind, Record, Role, Seat, Status, Team, Wanted},
 };
 
 #[derive(Default)]
@@ -21,6 +21,7 @@ pub struct Ledger {
     /// The accepted commit of each task, and whether red checks were overridden for it.
     accepted: BTreeMap<TaskId, (String, bool)>,
     landed: BTreeSet<TaskId>,
+    crossed: BTreeSet<(TaskId, Option<u32>)>,
     settled: BTreeSet<TaskId>,
     finalized: BTreeSet<(TaskId, u32)>,
     with_lane: BTreeSet<TaskId>,
@@ -49,16 +50,11 @@ impl Ledger {
         assert!(self.started_runs.insert(run), "a command is run twice");
     }
 
-    pub fn granted(&mut self, team: &Team, request: &Request) {
+    pub fn granted(&mut self, request: &Request) {
         match request {
             Request::Send { text, .. } => drop(self.owed.insert(text.clone())),
             Request::ShellRun { name, command, health: None, .. } if name == "build" => {
                 self.open_commands.push(command.clone())
-            }
-            Request::TaskAccept { id, overriding, .. } => {
-                let task = team.find_task(id).unwrap();
-                let commit = task.report.as_ref().unwrap().commit.clone();
-                self.accepted.extend(commit.map(|commit| (task.spec.id.clone(), (commit, overriding.is_some()))));
             }
             _ => {}
         }
@@ -94,8 +90,28 @@ impl Ledger {
     }
 
     pub fn check(&mut self, team: &Team, events: &[Event], records: &[Record], context: &Context) {
-        for (event, task) in events.iter().filter_map(|event| Some((event.kind, event.task.as_ref()?))) {
-            match event {
+        for (event, task) in events.iter().filter_map(|event| Some((event, event.task.as_ref()?))) {
+            match event.kind {
+                EventKind::TaskAccepted => {
+                    let (accepted, overridden) = (&team.tasks[task], event.text.contains("over red checks"));
+                    assert!(accepted.is_green() || overridden, "{task} is accepted on red");
+                    self.accepted.extend(
+                        accepted
+                            .report
+                            .as_ref()
+                            .unwrap()
+                            .commit
+                            .clone()
+                            .map(|commit| (task.clone(), (commit, overridden))),
+                    );
+                }
+                EventKind::TaskDispatched => assert!(!team.lacks_go(&team.tasks[task]), "{task} starts without its GO"),
+                EventKind::BoundaryCrossed => drop(self.crossed.insert((task.clone(), event.attempt))),
+                EventKind::GatesChecked
+                    if self.crossed.remove(&(task.clone(), event.attempt)) && team.tasks[task].in_place.is_none() =>
+                {
+                    assert!(event.text.contains("boundary"), "{task} has crossed its boundary unpunished")
+                }
                 EventKind::TaskBounced | EventKind::TaskCancelled => drop(self.accepted.remove(task)),
                 EventKind::TaskLanded => assert!(self.landed.insert(task.clone()), "{task} landed twice"),
                 EventKind::LaneRemoved => drop(self.with_lane.remove(task)),
@@ -127,6 +143,13 @@ impl Ledger {
             );
         }
         assert!(team.plan.state.has_ended() || !waits.is_empty(), "an unfinished plan waits for nothing");
+        assert!(team.seat() != Seat::Rules || team.curator.rounds == 0, "the rules have a Curator");
+        let count = |role: Role| team.open_tabs().filter(|tab| tab.role == role).count();
+        assert!(count(Role::Cartographer) <= 1 && count(Role::Orchestrator) <= 1, "a manager is there twice");
+        assert!(
+            team.tasks.values().filter(|task| task.in_place.is_some() && task.attempt.is_some()).count() <= 1,
+            "two are in canonical"
+        );
     }
 
     fn enter(&mut self, record: &Record) {
@@ -165,7 +188,10 @@ impl Ledger {
                 );
             }
             assert!(task.is_final() || !self.settled.contains(id), "{id} came back to life");
-            assert!(task.lane.is_some() || !self.with_lane.contains(id), "the lane of {id} is forgotten");
+            assert!(
+                task.lane.is_some() || task.is_acceptance() || !self.with_lane.contains(id),
+                "the lane of {id} is forgotten"
+            );
             self.settled.extend(task.is_final().then(|| id.clone()));
             self.with_lane.extend(task.lane.as_ref().map(|_| id.clone()));
         }

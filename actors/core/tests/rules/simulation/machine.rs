@@ -6,7 +6,7 @@ use std::{
 };
 
 use nightcrew_core::{
-    effect::{Effect, LaneAction, LaneFacts, Outcome},
+    effect::{Effect, LaneAction, LaneFacts, Outcome, Target},
     state::Check,
 };
 
@@ -23,6 +23,8 @@ pub struct Repository {
     /// The lane tips that the destination has merged.
     landed: BTreeSet<usize>,
     moves: usize,
+    /// The branches of runs that something has landed on.
+    run_branches: BTreeSet<String>,
 }
 
 impl Repository {
@@ -62,8 +64,10 @@ impl World {
             }
             Effect::RemoveStage => Outcome::Done,
             _ if fails => Outcome::Failed("git failed".into()),
-            Effect::Lane { path, action, .. } => self.work_on_lane(path, action),
-            Effect::Stage { lanes } => {
+            Effect::Lane { path, branch, target, action, .. } => self.work_on_lane(path, branch, target, action),
+            Effect::Stage { lanes, onto } => {
+                let is_for_it = |lane: &nightcrew_core::effect::Candidate| lane.task.0.contains('-') == onto.is_some();
+                assert!(lanes.iter().all(is_for_it), "a part of a run passes its acceptance by");
                 let tips: Vec<usize> = lanes.iter().map(|lane| lane.commit.parse().unwrap()).collect();
                 let merges_cleanly = |index: usize| !collides || index + 1 < lanes.len();
                 let merged: BTreeSet<usize> =
@@ -84,7 +88,9 @@ impl World {
             }
             Effect::Advance { base, .. } if *base != repository.moves.to_string() => Outcome::Moved,
             Effect::Advance { .. } if collides => Outcome::Failed("the owner's files are in the way".into()),
-            Effect::Advance { head, .. } => {
+            Effect::Advance { head, onto, .. } => {
+                assert!(self.team.in_canonical().is_none(), "the destination moves under a Worker");
+                repository.run_branches.extend(onto.clone());
                 for tip in &repository.staged[head.parse::<usize>().unwrap()] {
                     self.ledger.lands(*tip, repository.commits[*tip]);
                     repository.landed.insert(*tip);
@@ -101,22 +107,31 @@ impl World {
         }
     }
 
-    fn work_on_lane(&mut self, path: &Path, action: &LaneAction) -> Outcome {
+    fn work_on_lane(&mut self, path: &Path, branch: &String, target: &Target, action: &LaneAction) -> Outcome {
+        let (crosses, is_needless) = (self.fault(10), self.fault(40));
         let repository = &mut self.repository;
         match action {
-            LaneAction::Prepare { .. } => {
-                repository.lanes.entry(path.into()).or_default();
-                Outcome::LaneReady { base: "base".into(), skills: Vec::new(), files: Vec::new() }
-            }
-            LaneAction::Check { edits, .. } => {
-                if edits.is_some() && repository.facts(path).ahead == 0 {
+            LaneAction::Prepare { unless, .. } => {
+                let is_new = repository.lanes.entry(path.into()).or_default().is_empty();
+                if is_new && repository.run_branches.contains(branch) {
                     repository.commit(path, false);
                 }
-                let is_broken = repository.lanes[path].last().is_none_or(|tip| repository.commits[*tip]);
+                if unless.is_some() && is_needless { Outcome::Needless } else { Outcome::LaneReady(Default::default()) }
+            }
+            LaneAction::Confine { .. } => {
+                Outcome::Confined { paths: Vec::from_iter(crosses.then(|| "other".into())), set_aside: None }
+            }
+            LaneAction::Check { edits, commit_all, .. } => {
+                if (edits.is_some() || commit_all.is_some()) && repository.facts(path).ahead == 0 {
+                    repository.commit(path, false);
+                }
+                let is_a_run = branch.contains("nightly.") && *target == Target::Destination;
+                let is_broken = repository.lanes[path].last().map_or(!is_a_run, |tip| repository.commits[*tip]);
                 Outcome::Checked { lane: repository.facts(path), commands: vec![test(!is_broken)] }
             }
             LaneAction::Inspect { .. } => Outcome::Inspected(repository.facts(path)),
             LaneAction::Remove { keep_unmerged_branch } => {
+                assert!(path != self.team.charter.canonical(), "canonical is removed as a lane");
                 assert!(
                     !self.holders.values().any(|holder| holder.is_alive && holder.folder == path),
                     "a lane is removed with an agent in it"

@@ -7,6 +7,7 @@
 //! `NIGHTCREW_SEEDS=20000` runs more seeds, and `NIGHTCREW_SEED=17` runs one and prints its events.
 
 mod agents;
+mod beside;
 mod closing;
 pub mod dice;
 mod invariants;
@@ -35,6 +36,16 @@ fn live_through(seed: u64) -> World {
             || team.notices.values().any(|notice| !notice.subject.only_informs())
             || team.tasks.values().any(|task| team.curator.holds_up(&task.spec.id)),
         "silently stuck: {}",
+        world.waits()
+    );
+    let is_told = || {
+        state == PlanState::Paused
+            || team.notices.values().any(|notice| !notice.subject.only_informs())
+            || world.is_only_watching()
+    };
+    assert!(
+        team.blueprints.values().all(|blueprint| blueprint.running.is_none()) || is_told(),
+        "a run is silently stuck: {}",
         world.waits()
     );
     // A hung agent is probed for ever. Nothing else may go on without end.
@@ -88,6 +99,11 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             LimitOver,
             BudgetSpent,
             PermissionAnswered,
+            BoundaryCrossed,
+            BlueprintEnded,
+            MapOrdered,
+            GoAnswered,
+            ChecklistChanged,
         ] {
             assert!(ends.iter().any(|(_, kinds)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
         }

@@ -58,8 +58,10 @@ impl World {
                 .flatten()
                 .map(Into::into);
             task.edit = Some(vec!["file".into()]);
+            task.run = dice.percent(8).then(|| "command".into());
+            task.go = dice.percent(4).then(|| "publish".into());
         }
-        let mut new = new_team(Seat::Agent, dice.percent(15), plan);
+        let mut new = new_team(if dice.percent(25) { Seat::Rules } else { Seat::Agent }, dice.percent(15), plan);
         let answering = Provider { tools: false, ..new.settings.providers["forgetful"].clone() };
         new.settings.providers.insert("answering".into(), answering);
         new.settings.budget.tokens = dice.percent(20).then(|| Count(1 + dice.below(3000) as u64));
@@ -202,9 +204,13 @@ impl World {
 
     /// The faults that come from outside, and the owner, who is one of them.
     fn strike(&mut self) {
-        let tab = self.dice.pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>()).unwrap();
+        let tab = self
+            .dice
+            .pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>())
+            .unwrap_or_default();
         let id = self.any_task();
-        let request = match self.dice.below(56) {
+        let request = match self.dice.below(62) {
+            56.. => return self.act_beside_the_plan(),
             55 => Request::TabInterrupt { tab },
             53.. => Request::Budget {
                 changes: vec![(Measure::Tokens, self.dice.percent(30).then(|| 1 + self.dice.below(5000) as u64))],
@@ -281,7 +287,7 @@ impl World {
     pub fn ask(&mut self, caller: Caller, request: Request) -> Reply {
         let reply = self.apply(Input::Request { caller, request: request.clone() });
         if reply.is_ok() {
-            self.ledger.granted(&self.team, &request);
+            self.ledger.granted(&request);
         }
         reply
     }
@@ -304,6 +310,10 @@ impl World {
         assert!(team.is_open() || events.iter().find(wakes).is_none(), "a closed Team starts something");
         for pending in team.effects.values().filter(|pending| self.team.effects.get(&pending.id).is_none()) {
             if let Effect::Tab { tab, action: TabAction::Deliver { .. }, .. } = &pending.effect {
+                assert!(
+                    team.task_held_by(&team.tabs[tab]).is_none_or(|task| !task.attempt.as_ref().unwrap().watch.is_due),
+                    "a turn starts in a lane that is being looked at"
+                );
                 let is_spent =
                     team.spending.budget.tokens.is_some_and(|budget| team.spending.total().tokens.total() >= budget.0);
                 assert!(

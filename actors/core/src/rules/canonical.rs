@@ -1,0 +1,56 @@
+//! One Worker in canonical. Its commits are on the destination at once, so nothing else is accepted or merged until
+//! its verdict.
+
+use super::{Answer, step::Step};
+use crate::{
+    api::{Code, Refusal},
+    ids::TaskId,
+    state::{Author, InPlace, Role},
+};
+
+impl Step {
+    pub(super) fn dispatch_in_place(
+        &mut self,
+        id: TaskId,
+        by: &Author,
+        note: Option<String>,
+    ) -> Result<Answer, Refusal> {
+        let (task, settings) = (&self.team.tasks[&id], &self.team.charter.settings);
+        let provider = settings.providers.get(&settings.cast(Role::Worker, Some(&task.spec)).0);
+        let obstacle = match () {
+            () if task.lane.is_some() => "has a lane, which may hold work",
+            () if !task.is_planned() => "is no task of the plan",
+            () if !provider.is_some_and(|provider| provider.tools) => {
+                "has no agent with tools, and the host commits only in lanes"
+            }
+            () => {
+                self.team.tasks[&id].in_place.get_or_insert(InPlace::default());
+                return self.dispatch(id, by, note);
+            }
+        };
+        let hint = format!("Start it in its lane: `nightcrew task dispatch {id}`.");
+        Err(Code::WrongStatus.because(format!("Task {id} {obstacle}."), hint))
+    }
+
+    /// Refuses unless canonical is free, or held by this very task.
+    pub(super) fn require_canonical_free(&self, id: &TaskId) -> Result<(), Refusal> {
+        self.team.in_canonical().filter(|holder| holder.spec.id != *id).map_or(Ok(()), |holder| {
+            let holder = &holder.spec.id;
+            Err(Code::CanonicalBusy.because(
+                format!("Task {holder} is worked on in canonical, and {id} has to wait for its verdict."),
+                format!(
+                    "Run this again once it is accepted, blocked or cancelled. See `nightcrew task show {holder}`."
+                ),
+            ))
+        })
+    }
+
+    pub(super) fn require_canonical_for(&self, id: &TaskId) -> Result<(), Refusal> {
+        self.require_canonical_free(id)?;
+        if self.team.waves.queue.is_empty() {
+            return Ok(());
+        }
+        Err(Code::CanonicalBusy
+            .because("A wave is on its way into canonical.", "Wait for it with `nightcrew task land`."))
+    }
+}

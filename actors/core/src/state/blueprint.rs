@@ -1,0 +1,89 @@
+//! A saved plan, its run in progress, and the account of a run.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Author, Check, TaskSpec};
+use crate::{
+    api::{
+        spending::UsageView,
+        view::{TaskStatus, words},
+    },
+    ids::TaskId,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Blueprint {
+    pub name: String,
+    pub goal: String,
+    pub spec: String,
+    pub tasks: Vec<TaskSpec>,
+    /// The command that the work of a whole run has to pass before any of it reaches the destination.
+    pub acceptance: String,
+    pub is_enabled: bool,
+    pub running: Option<Running>,
+    pub last: Option<RunEnd>,
+}
+
+/// Its tasks are among the Team's, and land on `branch`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Running {
+    pub number: u64,
+    pub by: Author,
+    pub started_at: Timestamp,
+    pub branch: String,
+    /// From the Team's counter. Tasks that landed after it are unknown to the branch.
+    pub began: u64,
+}
+
+words!(RunState {
+    Running = "running",
+    Accepted = "accepted",
+    Failed = "failed",
+    Cancelled = "cancelled",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunEnd {
+    pub number: u64,
+    pub state: RunState,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunRecord {
+    pub blueprint: String,
+    pub number: u64,
+    pub by: String,
+    pub state: RunState,
+    pub detail: String,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub usage: UsageView,
+    pub phases: Vec<RunPhase>,
+}
+
+words!(PhaseKind {
+    Agent = "agent",
+    Command = "command",
+    Acceptance = "acceptance",
+});
+
+/// One task of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunPhase {
+    pub task: TaskId,
+    pub title: String,
+    pub kind: PhaseKind,
+    pub status: TaskStatus,
+    pub detail: String,
+    pub attempts: u32,
+    pub corrections: u32,
+    pub bounces: u32,
+    pub summary: Option<String>,
+    pub commit: Option<String>,
+    pub checks: Vec<Check>,
+    pub usage: UsageView,
+    pub started_at: Option<Timestamp>,
+    pub stopped_at: Option<Timestamp>,
+}

@@ -1,0 +1,25 @@
+//! The owner's word on something that cannot be taken back, such as publishing or tagging.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Author;
+use crate::{api::view::words, ids::TaskId};
+
+words!(GoState {
+    Asked = "asked",
+    Given = "given",
+    Denied = "denied",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Go {
+    pub number: u64,
+    pub what: String,
+    /// The host asks for a task that has a `go`.
+    pub asker: Author,
+    pub task: Option<TaskId>,
+    pub state: GoState,
+    /// Of the question, and then of the answer.
+    pub at: Timestamp,
+}

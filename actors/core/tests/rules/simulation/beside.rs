@@ -1,0 +1,49 @@
+//! What goes on beside the plan: Blueprints, the map, checklists, GOs and Workers without a task.
+
+use nightcrew_core::{Caller, api::Request};
+use serde_json::{Value, json};
+
+use super::world::World;
+
+pub fn request(name: &str, with: Value) -> Request {
+    serde_json::from_value(json!({"name": name, "with": with})).unwrap()
+}
+
+impl World {
+    /// The owner, who is refused more often than not.
+    pub fn act_beside_the_plan(&mut self) {
+        let (name, task, enabled) = (json!({"name": "nightly"}), self.any_task(), self.dice.percent(70));
+        let requests = match self.dice.below(16) {
+            0..6 => {
+                let mut file = json!(crate::bench::plan(&["first", "second"]));
+                file["task"][0]["run"] = json!("update");
+                file["task"][1] = json!({"id": "second", "needs": ["first"], "unless": "check", "go": self.dice.percent(20).then_some("it")});
+                vec![request("blueprint_add", json!({"name": "nightly", "file": file})), request("blueprint_run", name)]
+            }
+            6 => vec![request(
+                "cron_add",
+                json!({"name": "runs", "line": "@hourly", "zone": "UTC", "missed": "once", "action": {"blueprint": name}}),
+            )],
+            7 => vec![request("blueprint_cancel", name)],
+            8 => vec![request("blueprint_switch", json!({"name": "nightly", "enabled": enabled}))],
+            9 => vec![request("blueprint_remove", name)],
+            10..13 => vec![request(
+                "map_draw",
+                json!({"description": self.dice.roll().to_string(), "provider": enabled.then_some("resuming")}),
+            )],
+            13 => vec![request("worker_start", json!({"text": "look", "kind": "qa"}))],
+            _ => vec![request("checklist_amend", json!({"of": task, "amendment": {"add": ["more"]}}))],
+        };
+        requests.into_iter().for_each(|request| drop(self.ask(Caller::Owner, request)));
+    }
+
+    pub fn keep_a_list_or_ask(&mut self, worker: Caller) {
+        let requests = [
+            request("checklist_add", json!({"texts": ["more"]})),
+            request("checklist_set", json!({"items": ["c1"], "state": "done"})),
+            request("go_ask", json!({"what": "tag it"})),
+        ];
+        let request = self.dice.pick(&requests).unwrap();
+        let _ = self.ask(worker, request);
+    }
+}

@@ -1,0 +1,100 @@
+//! `nightcrew checklist`.
+
+use clap::{ArgGroup, Subcommand, ValueEnum};
+use nightcrew_core::{
+    api::{Amendment, Request, view::ChecklistView},
+    state::{Item, ItemState},
+};
+
+use super::Session;
+use crate::Result;
+
+#[derive(Subcommand)]
+pub enum Checklist {
+    /// Show a checklist: the task's criteria, and the Worker's own items
+    Show {
+        /// A task or a Worker; a Worker leaves it out for its own
+        of: Option<String>,
+    },
+    /// Set the state of items on your checklist (a Worker)
+    Set {
+        /// An item's id, or several with commas between them
+        item: String,
+        #[arg(ignore_case = true)]
+        state: State,
+    },
+    /// Add items of your own, and go on working; your parent is told (a Worker)
+    Add {
+        #[arg(required = true, value_name = "TEXT")]
+        items: Vec<String>,
+    },
+    /// Mark a Worker's own items as reviewed
+    Approve {
+        /// A task or a Worker
+        of: String,
+    },
+    /// Change a Worker's own items; it is told what changed
+    #[command(group(ArgGroup::new("change").required(true).multiple(true)))]
+    Amend {
+        /// A task or a Worker
+        of: String,
+        /// Give an item another text
+        #[arg(long, group = "change", num_args = 2, value_names = ["ITEM", "TEXT"], allow_hyphen_values = true)]
+        reword: Vec<String>,
+        #[arg(long, group = "change", value_name = "ITEM", value_delimiter = ',')]
+        remove: Vec<String>,
+        #[arg(long, group = "change", value_name = "TEXT", allow_hyphen_values = true)]
+        add: Vec<String>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum State {
+    #[value(alias = "pending")]
+    Open,
+    #[value(alias = "in_progress")]
+    Doing,
+    #[value(alias = "completed")]
+    Done,
+}
+
+impl Checklist {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let request = match self {
+            Self::Show { of } => Request::ChecklistShow { of },
+            Self::Set { item, state } => Request::ChecklistSet {
+                items: item.split(',').map(str::to_owned).collect(),
+                state: match state {
+                    State::Open => ItemState::Open,
+                    State::Doing => ItemState::Doing,
+                    State::Done => ItemState::Done,
+                },
+            },
+            Self::Add { items } => {
+                Request::ChecklistAdd { texts: items.into_iter().map(crate::files::text).collect::<Result<_>>()? }
+            }
+            Self::Approve { of } => Request::ChecklistApprove { of },
+            Self::Amend { of, reword, remove, add } => {
+                let reword = reword.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect();
+                Request::ChecklistAmend { of, amendment: Amendment { reword, remove, add } }
+            }
+        };
+        session.show(request, |view: &ChecklistView| match view.items.is_empty() {
+            true => format!("The checklist of {} is empty.", view.of),
+            false => words(&view.items),
+        })
+    }
+}
+
+pub fn words(items: &[Item]) -> String {
+    let line = |item: &Item| {
+        let mark = match item.state {
+            ItemState::Open => ' ',
+            ItemState::Doing => '>',
+            ItemState::Done => 'x',
+        };
+        let proposed = if item.unreviewed { " (unreviewed)" } else { "" };
+        format!("[{mark}] {}{proposed}: {}\n", item.id, item.text.replace('\n', "\n    "))
+    };
+    items.iter().map(line).collect()
+}

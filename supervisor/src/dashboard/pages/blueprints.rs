@@ -1,0 +1,97 @@
+//! A Team's Blueprints. The tasks of a run in progress are on the Team's own page.
+
+use nightcrew_core::{
+    api::{Request, view::TeamView},
+    state::RunState,
+};
+use ratatui::{
+    layout::Constraint::{self, Fill, Length},
+    text::Span,
+};
+
+use super::Page;
+use crate::dashboard::{
+    errands::Errand,
+    offers::{Action, Offer, call, confirm, offer},
+    text::{BAD, BUSY, Clock, FAINT, GOOD, PLAIN, STRONG, Text, span},
+};
+
+pub struct Blueprints<'a>(pub &'a TeamView);
+
+impl Page for Blueprints<'_> {
+    fn title(&self) -> String {
+        format!("Blueprints · {}", self.0.name)
+    }
+
+    fn head(&self, _: &Clock) -> Text {
+        Text::default()
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.blueprints.iter().map(|blueprint| blueprint.name.clone()).collect()
+    }
+
+    fn columns(&self, _: u16) -> Vec<Constraint> {
+        vec![Fill(1), Length(8), Fill(2)]
+    }
+
+    fn cells(&self, place: usize, clock: &Clock) -> Vec<Span<'static>> {
+        let blueprint = &self.0.blueprints[place];
+        let run = match (blueprint.running, &blueprint.last) {
+            (Some(number), _) => span(format!("run {number} is running"), BUSY),
+            (None, Some(last)) => span(
+                format!("run {} {}, {}", last.number, last.state, clock.ago(last.at)),
+                if last.state == RunState::Accepted { GOOD } else { BAD },
+            ),
+            (None, None) => span("has never run", FAINT),
+        };
+        vec![
+            span(&blueprint.name, STRONG),
+            if blueprint.enabled { span("enabled", PLAIN) } else { span("disabled", FAINT) },
+            run,
+        ]
+    }
+
+    fn detail(&self, place: usize, _: &Clock) -> Text {
+        let blueprint = &self.0.blueprints[place];
+        let mut text = Text::plain(&blueprint.goal);
+        text.section("Tasks", blueprint.tasks.iter().map(|id| id.0.as_str()).collect::<Vec<_>>().join(", "));
+        text.section("A run is accepted by", &blueprint.acceptance);
+        text
+    }
+
+    fn offers(&self, place: usize) -> Vec<Offer> {
+        let (team, Some(blueprint)) = (self.0, self.0.blueprints.get(place)) else { return Vec::new() };
+        let (name, verb) = (|| blueprint.name.clone(), if blueprint.enabled { "disable" } else { "enable" });
+        let run = match blueprint.running {
+            None => offer(
+                'r',
+                "run",
+                confirm(
+                    "run",
+                    format!("Run {} now? If it is accepted, it lands on {}.", name(), team.destination),
+                    call(team, Request::BlueprintRun { name: name() }, "It has begun."),
+                ),
+            ),
+            Some(_) => offer(
+                'x',
+                "cancel run",
+                confirm(
+                    "cancel it",
+                    format!("End the run of {}? Its commits are kept.", name()),
+                    call(team, Request::BlueprintCancel { name: name() }, "Cancelled."),
+                ),
+            ),
+        };
+        let switch = call(
+            team,
+            Request::BlueprintSwitch { name: name(), enabled: !blueprint.enabled },
+            format!("Blueprint {} is {verb}d.", name()),
+        );
+        vec![
+            run,
+            offer('o', "history", Action::Errand(Errand::Runs { team: team.id.clone(), name: name() })),
+            offer('e', verb, Action::Errand(switch)),
+        ]
+    }
+}

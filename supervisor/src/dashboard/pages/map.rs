@@ -1,0 +1,120 @@
+//! A workspace's map.
+
+use std::path::Path;
+
+use nightcrew_workers::map::Map;
+use ratatui::{
+    layout::Constraint::{self, Fill, Length},
+    text::Span,
+};
+
+use super::Page;
+use crate::{
+    commands::map,
+    dashboard::{
+        feed::World,
+        form::{Form, Purpose},
+        offers::{Action, Offer, offer},
+        text::{BAD, BUSY, Clock, FAINT, GOOD, PLAIN, STRONG, Text, span},
+    },
+    output::counted,
+};
+
+pub struct MapPage<'a> {
+    pub folder: &'a Path,
+    pub world: &'a World,
+}
+
+impl MapPage<'_> {
+    /// `None` until it has been read.
+    fn map(&self) -> Option<&Map> {
+        self.world.map.as_deref().filter(|(folder, _)| folder == self.folder).map(|(_, map)| map)
+    }
+}
+
+impl Page for MapPage<'_> {
+    fn title(&self) -> String {
+        "Map".into()
+    }
+
+    fn head(&self, _: &Clock) -> Text {
+        let Some(map) = self.map() else { return Text::default() };
+        let mut text = match map.contracts.len() {
+            0 => Text::plain(format!("{} has no contract yet. Press c, and the Cartographer writes them.", map.folder)),
+            count => Text::plain(format!("{} in {}", counted(count, "contract"), map.folder)),
+        };
+        for team in self.world.teams_at(self.folder) {
+            for job in team.side_tasks.iter().filter(|task| task.id.0.starts_with("map.")) {
+                text.add(
+                    0,
+                    format!(
+                        "{} of Team {} is {}: {}",
+                        job.id,
+                        team.name,
+                        job.status,
+                        crate::output::brief(&job.detail)
+                    ),
+                    BUSY,
+                );
+            }
+        }
+        text
+    }
+
+    fn names(&self) -> Vec<String> {
+        let files = |map: &Map| {
+            map.contracts
+                .iter()
+                .map(|each| &each.file)
+                .chain(map.unreadable.iter().map(|each| &each.file))
+                .cloned()
+                .collect()
+        };
+        self.map().map(files).unwrap_or_default()
+    }
+
+    fn columns(&self, _: u16) -> Vec<Constraint> {
+        vec![Length(1), Fill(2), Fill(3)]
+    }
+
+    fn cells(&self, place: usize, _: &Clock) -> Vec<Span<'static>> {
+        let Some(map) = self.map() else { return Vec::new() };
+        let Some(contract) = map.contracts.get(place) else {
+            let file = &map.unreadable[place - map.contracts.len()].file;
+            return vec![
+                span("!", BAD),
+                span(file.rsplit('/').next().unwrap_or(file), STRONG),
+                span("cannot be read", BAD),
+            ];
+        };
+        match contract.entry_points.iter().filter(|entry| entry.missing.is_some()).count() {
+            0 => vec![span("✓", GOOD), span(&contract.title, STRONG), span(&contract.summary, PLAIN)],
+            gone => vec![
+                span("!", BAD),
+                span(&contract.title, STRONG),
+                span(format!("{} missing", counted(gone, "entry point")), BAD),
+            ],
+        }
+    }
+
+    fn detail(&self, place: usize, _: &Clock) -> Text {
+        let Some(map) = self.map() else { return Text::default() };
+        let (file, words) = match map.contracts.get(place) {
+            Some(contract) => (&contract.file, map::contract(contract)),
+            None => map
+                .unreadable
+                .get(place - map.contracts.len())
+                .map(|each| (&each.file, each.problem.clone()))
+                .expect("it is listed"),
+        };
+        words.lines().fold(Text::default().with(file, FAINT), |text, line| {
+            text.with(line, if line.starts_with('!') { BAD } else { PLAIN })
+        })
+    }
+
+    fn offers(&self, _: usize) -> Vec<Offer> {
+        let team = self.world.teams_at(self.folder).next().map(|team| team.git_folder.clone());
+        let form = |is_refresh| Action::Form(Form::new(Purpose::Map { git_folder: team.clone(), is_refresh }));
+        vec![offer('c', "Create", form(false)), offer('r', "Refresh", form(true))]
+    }
+}

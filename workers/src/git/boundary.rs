@@ -1,0 +1,192 @@
+//! Holding a lane to the paths that it may change. Nothing is reverted before it has been saved.
+//!
+//! The lane is compared with the newest commit that it shares with its destination, so what it has merged from there
+//! is not its own. Commits and files are compared apart, since either can hide a change in the other.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use super::{Git, GitError, Result, lanes::SUBMODULE_MODE, snapshot::Snapshot};
+use crate::strays::children;
+
+const SAVED: &str = "Save changes that crossed a task's boundary";
+
+/// Where what is reverted goes: to a ref, or if no commit can hold it, to a folder.
+pub struct Rescue<'a> {
+    pub reference: &'a str,
+    pub folder: &'a Path,
+    pub git_folder: &'a Path,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Crossing {
+    pub paths: Vec<String>,
+    pub set_aside: Option<PathBuf>,
+}
+
+struct Change {
+    path: String,
+    /// The line for `update-index --index-info` that takes it back.
+    undo: Vec<u8>,
+    is_new_repository: bool,
+}
+
+fn undo(changes: &[Change]) -> Vec<u8> {
+    changes.iter().flat_map(|change| change.undo.iter().copied()).collect()
+}
+
+impl Git {
+    /// With no `rescue` it only looks. Uncommitted changes that are as in the tree `excused` do not count.
+    pub async fn confine(
+        &self,
+        path: &Path,
+        against: &str,
+        allows: impl Fn(&str) -> bool,
+        excused: Option<&str>,
+        rescue: Option<&Rescue<'_>>,
+    ) -> Result<Crossing> {
+        let was_unlinked = rescue.map_or(Ok(false), |rescue| relink(path, rescue))?;
+        let (lane, mut paths) =
+            (self.inside(path).await?, BTreeSet::from_iter(was_unlinked.then(|| ".git".to_owned())));
+        if let Some(rescue) = rescue {
+            paths.extend(lane.saved_in(rescue.reference).await?);
+        }
+        // Reverting a .gitignore brings out what it hid, so it is looked at again.
+        for _ in 0..3 {
+            let snapshot = lane.snapshot().await?;
+            let (committed, standing) = lane.crossings(&snapshot.tree, against, &allows, excused).await?;
+            paths.extend(committed.iter().chain(&standing).map(|change| change.path.clone()));
+            let Some(rescue) = rescue.filter(|_| !committed.is_empty() || !standing.is_empty()) else { break };
+            lane.save(&snapshot.tree, rescue.reference, &format!("{SAVED}\n\n{}", serde_json::json!(paths))).await?;
+            lane.revert_files(&snapshot, &standing, rescue).await?;
+            lane.revert_commits(&snapshot.git, &committed, rescue.reference).await?;
+            lane.fed(&[undo(&committed), undo(&standing)].concat())
+                .run(&["update-index", "-z", "--index-info"])
+                .await?;
+        }
+        let set_aside = rescue.map(|rescue| rescue.folder.to_owned()).filter(|folder| folder.exists());
+        Ok(Crossing { paths: paths.into_iter().collect(), set_aside })
+    }
+
+    /// What an earlier try of this very look has reverted, before a crash lost its result.
+    async fn saved_in(&self, reference: &str) -> Result<Vec<String>> {
+        let body = self.run(&["for-each-ref", "--format=%(contents:body)", reference]).await?;
+        Ok(serde_json::from_str(&body).unwrap_or_default())
+    }
+
+    /// Those in the lane's commits, and those in its files.
+    async fn crossings(
+        &self,
+        tree: &str,
+        against: &str,
+        allows: &impl Fn(&str) -> bool,
+        excused: Option<&str>,
+    ) -> Result<(Vec<Change>, Vec<Change>)> {
+        let base = self.run(&["merge-base", against, "HEAD"]).await?;
+        let base_of_files = match self.answer(&["rev-parse", "-q", "--verify", "MERGE_HEAD"]).await? {
+            Some(merging) => self.run(&["merge-base", against, "HEAD", &merging]).await?,
+            None => base.clone(),
+        };
+        let (mut committed, mut standing) =
+            (self.changes(&base, "HEAD").await?, self.changes(&base_of_files, tree).await?);
+        committed.retain(|change| !allows(&change.path));
+        standing.retain(|change| !allows(&change.path));
+        // Git may have pruned that tree, and then nothing is excused.
+        if let Some(excused) = excused.filter(|_| !standing.is_empty())
+            && let Ok(since) = self.changes(excused, tree).await
+        {
+            let touched: BTreeSet<&String> = since.iter().chain(&committed).map(|change| &change.path).collect();
+            standing.retain(|change| touched.contains(&change.path));
+        }
+        Ok((committed, standing))
+    }
+
+    async fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
+        let raw =
+            self.bytes(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to, "--"]).await?;
+        let change = |pair: &[&[u8]]| {
+            let [was, is, object, ..] =
+                str::from_utf8(pair[0]).ok()?.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
+            Some(Change {
+                path: String::from_utf8_lossy(pair[1]).into_owned(),
+                undo: [format!("{was} {object}\t").as_bytes(), pair[1], b"\0"].concat(),
+                is_new_repository: is == SUBMODULE_MODE && was != SUBMODULE_MODE,
+            })
+        };
+        let fields: Vec<&[u8]> = raw.split(|byte| *byte == 0).collect();
+        fields
+            .chunks_exact(2)
+            .map(change)
+            .collect::<Option<_>>()
+            .ok_or_else(|| GitError("git's list of changes cannot be read".into()))
+    }
+
+    /// Git itself writes the files, so that none is written through a link.
+    async fn revert_files(&self, snapshot: &Snapshot, changes: &[Change], rescue: &Rescue<'_>) -> Result<()> {
+        for change in changes.iter().filter(|change| change.is_new_repository) {
+            set_aside(&self.folder.join(&change.path), &rescue.folder.join(&change.path))?;
+        }
+        let git = &snapshot.git;
+        git.fed(&undo(changes)).run(&["update-index", "-z", "--index-info"]).await?;
+        let wanted = git.run(&["write-tree"]).await?;
+        git.run(&["read-tree", "--reset", &snapshot.tree]).await?;
+        git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", &wanted]).await.map(drop)
+    }
+
+    /// With a new commit, so that history is never rewritten.
+    async fn revert_commits(&self, scratch: &Self, changes: &[Change], reference: &str) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let head = self.run(&["rev-parse", "HEAD"]).await?;
+        scratch.run(&["read-tree", &head]).await?;
+        scratch.fed(&undo(changes)).run(&["update-index", "-z", "--index-info"]).await?;
+        let (tree, message) = (
+            scratch.run(&["write-tree"]).await?,
+            format!("Revert changes outside the task's paths\n\nThey are saved in {reference}"),
+        );
+        let commit = self.run(&["commit-tree", &tree, "-p", &head, "-m", &message]).await?;
+        self.run(&["update-ref", "-m", "revert changes outside the task's paths", "HEAD", &commit, &head])
+            .await
+            .map(drop)
+    }
+}
+
+fn set_aside(from: &Path, to: &Path) -> std::io::Result<()> {
+    if from.symlink_metadata().is_ok() {
+        to.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::rename(from, to)?;
+    }
+    Ok(())
+}
+
+/// A lane's `.git` is a file that names the lane's folder in the repository, which names it in turn. Says whether
+/// that file had to be put back.
+fn relink(lane: &Path, rescue: &Rescue<'_>) -> Result<bool> {
+    let follow = |file: &Path| {
+        Some(file.parent()?.join(fs::read_to_string(file).ok()?.trim_start_matches("gitdir: ").trim_end_matches('\n')))
+    };
+    let (link, real) =
+        (lane.join(".git"), lane.canonicalize().map_err(|error| GitError(format!("{}: {error}", lane.display())))?);
+    let is_ours = |own: &PathBuf| {
+        follow(&own.join("gitdir")).and_then(|named| named.parent()?.canonicalize().ok()).as_ref() == Some(&real)
+    };
+    let Some(own) =
+        children(&rescue.git_folder.join("worktrees"))?.into_iter().find(is_ours).filter(|_| !lane.is_symlink())
+    else {
+        return Err(GitError(format!("{} is no longer a checkout of its own", lane.display())));
+    };
+    let is_file = link.symlink_metadata().is_ok_and(|found| found.is_file());
+    if is_file && follow(&link).and_then(|named| named.canonicalize().ok()) == Some(own.canonicalize()?) {
+        return Ok(false);
+    }
+    set_aside(&link, &rescue.folder.join("dot-git"))?;
+    fs::write(&link, format!("gitdir: {}\n", own.display()))?;
+    Ok(true)
+}
