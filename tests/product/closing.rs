@@ -49,7 +49,7 @@ fn settled(lab: &Lab) -> Value {
         team["curator"]["next_at"].take();
         team["elapsed_ms"].take();
         for tab in team["tabs"].as_array_mut().unwrap() {
-            ["pid", "launch", "state"].iter().for_each(|key| _ = tab[key].take());
+            ["pid", "launch", "state", "checklist"].iter().for_each(|key| _ = tab[key].take());
         }
     }
     status["daemon"].take();

@@ -300,7 +300,7 @@ fn the_owner_runs_a_blueprint_approves_a_proposal_and_has_the_map_made() {
     terminal.choose("y approve its items");
     terminal.await_text("0/2 job.1-a");
     lab.mark("go");
-    terminal.await_text("Blueprints         1");
+    lab.await_event("blueprint_ended", 1);
     until("its tabs are closed", || list(&lab.team()["tabs"]).is_empty().then_some(()));
     until("the sidebar is at rest", || (!terminal.text().contains("worker-")).then_some(()));
     terminal.click("Blueprints");

@@ -12,7 +12,7 @@ fn concurrent_dispatches_make_one_attempt_one_lane_and_one_whole_brief() {
     let lab = Lab::new();
     lab.commit("SKILL.md", "\u{feff}Always use tabs.\r\n");
     lab.script("a", "env >\"$LAB/env\"; commit a.txt; finish");
-    lab.lead(&["a\ntitle = \"The title\"\nbrief = \"The brief {{ x }}\"\nskills = [\"SKILL.md\"]\nedit = [\"src\"]\nmodel = \"small\""]);
+    lab.lead(&["a\ntitle = \"The title\"\nbrief = \"The brief {{ x }}\"\nskills = [\"SKILL.md\"]\nedit = [\"src\", \"a.txt\"]\nmodel = \"small\""]);
     let codes = thread::scope(|scope| {
         [(); 8].map(|()| scope.spawn(|| lab.ask(None, &["task", "dispatch", "a"], "").0)).map(|ask| ask.join().unwrap())
     });

@@ -116,7 +116,9 @@ impl Step {
             self.close_notice(&Subject::Lull);
             self.event(EventKind::PlanPaused, "plan paused, since its budget is spent");
         }
-        let is_felt = !self.team.plan.state.has_ended() || self.team.open_tabs().any(|tab| self.has_a_turn_due(tab));
+        let is_felt = !self.team.plan.state.has_ended()
+            || self.team.tasks.values().any(|task| !task.is_planned() && !task.is_final())
+            || self.team.open_tabs().any(|tab| self.has_a_turn_due(tab));
         if is_felt && !self.has_notice(&Subject::Budget) {
             self.event(EventKind::BudgetSpent, prompts::overspent(overspent));
             self.raise_notice(Subject::Budget, prompts::budget_spent(&self.team, &self.next_notice_name(), overspent));

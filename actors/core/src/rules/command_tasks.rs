@@ -1,5 +1,7 @@
 //! Command tasks. The command runs in a Worker's tab, so that it outlives the daemon, and its exit is its report.
 
+use nightcrew_schedules::Wait;
+
 use super::{checks::check, step::Step, validation::RUN_GATE};
 use crate::{
     effect::TabAction,
@@ -10,6 +12,8 @@ use crate::{
 
 /// Characters from the end of a command's output that are kept as evidence.
 const EVIDENCE: usize = 4000;
+/// After its deadline.
+const UNTIL_GIVEN_UP: Wait = Wait::minutes(1);
 
 fn tail(output: &str) -> String {
     let output = output.trim_end();
@@ -25,9 +29,13 @@ impl Step {
         let Some(launch) = self.team.tabs[&id].live().filter(|launch| launch.activity == Activity::Working) else {
             return;
         };
-        if !launch.overdue && self.is_due(self.team.charter.settings.timeouts.command.after(launch.since)) {
+        let (deadline, is_overdue) = (self.team.charter.settings.timeouts.command.after(launch.since), launch.overdue);
+        let task = self.team.task_held_by(&self.team.tabs[&id]).map(|task| task.spec.id.clone());
+        if !is_overdue && self.is_due(deadline) {
             self.team.tabs[&id].launch.iter_mut().for_each(|launch| launch.overdue = true);
             self.order(id, TabAction::Interrupt);
+        } else if let Some(task) = task.filter(|_| is_overdue && self.is_due(UNTIL_GIVEN_UP.after(deadline))) {
+            self.block_by_host(&task, "its command ran past timeouts.command, and its tab does not end it.".into());
         }
     }
 

@@ -76,7 +76,10 @@ fn commit_folders(lane: &Path) -> Vec<PathBuf> {
         let target = fs::read_to_string(&file).ok()?;
         file.parent()?.join(target.strip_prefix(label)?.trim_end_matches('\n')).canonicalize().ok()
     };
-    let Some(own) = pointer(lane.join(".git"), "gitdir: ") else { return Vec::new() };
+    let Some(own) = pointer(lane.join(".git"), "gitdir: ") else {
+        // In the main checkout, the index and its lock lie beside all the rest.
+        return Vec::from_iter(Some(lane.join(".git")).filter(|folder| folder.is_dir()));
+    };
     let shared = pointer(own.join("commondir"), "").into_iter();
     let shared = shared.flat_map(|shared| ["objects", "refs", "logs", "reftable", "lfs"].map(|name| shared.join(name)));
     shared.chain([own]).filter(|folder| folder.is_dir()).collect()

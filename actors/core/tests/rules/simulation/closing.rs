@@ -94,9 +94,14 @@ fn lasting(team: &Team) -> Value {
             task.report
         ])
     });
+    let is_a_workers_shell = |tab: &&nightcrew_core::state::Tab| {
+        let opener = tab.shell.as_ref().and_then(|shell| team.tab_named(&shell.opener.to_string()).ok());
+        opener.and_then(|worker| worker.task.as_ref()).is_some_and(|id| !is_lasting(&&team.tasks[id]))
+    };
     let tabs = team
         .tabs
         .values()
+        .filter(|tab| !is_a_workers_shell(tab))
         .filter(|tab| {
             tab.wanted == Wanted::Running
                 && tab.role != Role::Curator
