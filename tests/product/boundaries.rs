@@ -28,12 +28,13 @@ fn every_kind_of_change_outside_the_editable_paths_is_saved_reverted_and_listed(
         "nightcrew.toml",
     ];
     files.iter().for_each(|file| lab.commit(file, "# as it was\n"));
+    lab.commit("src/leaving", "It is moved out of the editable paths.\n");
     lab.write("outside/inner", "not the lane's\n");
     lab.script(
         "a",
         r#"
         [ $TURN = 1 ] || { finish; exit; }
-        git rm -q deleted; git mv renamed src/moved; chmod +x mode; echo 'gates.x = "true"' >nightcrew.toml
+        git rm -q deleted; git mv src/leaving left; git mv renamed src/moved; chmod +x mode; echo 'gates.x = "true"' >nightcrew.toml
         echo committed >masked; echo new >src/fixed; commit src/a.txt
         git show HEAD~:masked >masked; echo uncommitted >edited; echo new >"$(printf 'odd \n\377*')"
         ln -sf /etc/hostname linked; rm -r folder; ln -s "$LAB/outside" folder

@@ -93,7 +93,7 @@ fn a_tag_needs_the_go_that_only_the_owners_answer_gives() {
     lab.script("b", "commit b.txt; git tag v2; finish");
     lab.lead(&["a", "b"]);
     ["a", "b"].iter().for_each(|id| drop(lab.ok(&["task", "dispatch", id])));
-    has(&red(&lab.await_status("b", "in_review"))[0], &["go the owner gave a GO", "refs/tags/v2"]);
+    has(&red(&lab.await_status("b", "in_review"))[0], &["refs/tags/v2, and the task has no GO"]);
 
     let notice = lab.await_notice();
     lab.await_rest("worker-1");

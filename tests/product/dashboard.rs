@@ -315,3 +315,37 @@ fn the_owner_runs_a_blueprint_approves_a_proposal_and_has_the_map_made() {
     terminal.await_all(&["1 contract in docs/contracts", "Greeting", "- Greets"]);
     has(lab.turn("map.1", 1), &["A shop"]);
 }
+
+#[test]
+fn the_owner_jumps_between_a_pair_sets_a_goal_and_runs_a_suggestion() {
+    let lab = Lab::with("suggestions.provider = 'script'");
+    lab.script("lead", "[ $TURN = 1 ] && await go; nightcrew goal complete lead; true");
+    lab.script("advisor", "echo 'NEXT: Approve it'");
+    lab.ok(&[
+        "run",
+        "--pair",
+        "--yes",
+        "--detach",
+        "--plan",
+        &lab.plan_file(&["a\ntitle = 'The title'\nbrief = 'Secret'"]),
+    ]);
+    let (mut terminal, code) = (open(&lab), text(&lab.tab("lead")["code"]).to_owned());
+    terminal.await_all(&["a pair", "The title", "0 of 1 confirmed"]);
+    terminal.choose("t to the lead");
+    terminal.choose("t to the challenger");
+    terminal.await_text(&format!("challenger · {code}"));
+    terminal.choose("t to the lead");
+    terminal.await_text(&format!("lead · {code}"));
+    terminal.choose("S set goal");
+    terminal.press("Plan well\r3\r");
+    terminal.await_text("Goal  active, round 0 of 3: Plan well");
+    lab.mark("go");
+    terminal.await_all(&["Goal  complete, round 1 of 3", "Next  ready: Approve it"]);
+    terminal.choose("r Run");
+    terminal.press(" now\r");
+    has(lab.turn("lead", 3), &["from owner\nApprove it now"]);
+    terminal.choose("a Autorun");
+    terminal.press("n");
+    terminal.choose("f Off");
+    terminal.await_text("Next  off");
+}

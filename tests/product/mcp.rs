@@ -68,8 +68,10 @@ impl Drop for Client {
 #[test]
 fn each_role_sees_exactly_its_own_tools() {
     let reading = "status why events plan_show plan_export task_show task_diff tab_read tab_turns cron_list curator_rounds notice_list lane_list \
-        checklist_show go_list blueprint_list blueprint_history map_show";
-    let working = format!("{reading} send shell_open shell_run shell_timeout shell_serve shell_rerun shell_close");
+        checklist_show go_list blueprint_list blueprint_history map_show goal_show next_show";
+    let own_goal = "goal_set goal_pause goal_resume goal_complete goal_clear";
+    let working =
+        format!("{reading} {own_goal} send shell_open shell_run shell_timeout shell_serve shell_rerun shell_close");
     let planning = format!(
         "{working} plan_import plan_adopt task_add task_edit cron_add cron_enable cron_disable cron_remove cron_next"
     );
@@ -79,11 +81,14 @@ fn each_role_sees_exactly_its_own_tools() {
          blueprint_add blueprint_run blueprint_cancel blueprint_enable blueprint_disable blueprint_remove map_create map_refresh"
     );
     let owning = format!(
-        "{leading} run inbox recap tab_interrupt curator_run curator_mode budget notice_answer lane_clean workspace_close closed restore undo"
+        "{leading} run inbox recap tab_interrupt curator_run curator_mode budget notice_answer lane_clean workspace_close closed restore undo \
+         task_verify next_run next_autorun next_on next_off"
     );
     let table = [
         ("curator", format!("{reading} curator_verdict")),
-        ("cartographer", format!("{reading} send report checklist_set checklist_add")),
+        ("lead", format!("{working} plan_import task_add task_edit plan_approve plan_pause plan_resume task_verify")),
+        ("challenger", format!("{working} task_start report go_ask")),
+        ("cartographer", format!("{reading} {own_goal} send report checklist_set checklist_add")),
         ("worker", format!("{working} report checklist_set checklist_add go_ask")),
         ("planner", planning),
         ("orchestrator", leading + " go_ask"),

@@ -55,6 +55,10 @@ pub enum Effect {
         command: String,
     },
     RemoveStage,
+    /// Runs each task's gates in canonical, for a pair. A command is a gate's name and its text.
+    Test {
+        tasks: Vec<(TaskId, Vec<(String, String)>)>,
+    },
     /// Removes the checkout that the Team made for itself, if that loses nothing. Its branch stays.
     RemoveCanonical,
     /// Runs the owner's notify command once.
@@ -94,6 +98,8 @@ pub enum TabAction {
         question: String,
         allows: bool,
     },
+    /// Fails unless the agent, as it runs now, has full access and asks for no approval.
+    CheckAccess,
     /// Asks for the launch's pulse.
     Probe,
     Stop,
@@ -203,6 +209,7 @@ pub enum Outcome {
         commands: Vec<Check>,
     },
     Inspected(LaneFacts),
+    Tested(Vec<(TaskId, Vec<Check>)>),
     Removed,
     BranchKept,
     Retained {
@@ -280,6 +287,8 @@ impl Effect {
             Self::Advance { .. } => "advance",
             Self::ReleaseGate { .. } => "release_gate",
             Self::RemoveStage => "remove_stage",
+            Self::Test { .. } => "test",
+            Self::Tab { action: TabAction::CheckAccess, .. } => "check_access",
             Self::RemoveCanonical => "remove_canonical",
             Self::Notify { .. } => "notify",
         }

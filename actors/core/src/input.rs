@@ -49,6 +49,8 @@ pub enum Fact {
         model: String,
     },
     Compacted,
+    /// The owner has pressed Enter at the terminal.
+    Typed,
     TurnStarted,
     Taken {
         delivery: DeliveryId,

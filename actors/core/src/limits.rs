@@ -30,6 +30,10 @@ pub const ITEMS: usize = 100;
 pub const ITEM: usize = 2000;
 /// Requests for a GO that a Team keeps. The event log has all of them.
 pub const GOS: usize = 100;
+/// Rounds of a standing goal unless it has a budget of its own, and turns of one autorun.
+pub const ROUNDS: u32 = 256;
+/// Characters in a suggested next step.
+pub const SUGGESTION: usize = 2000;
 /// Entries of Recently Closed.
 pub const CLOSES: usize = 50;
 /// Bytes in the Curator's digest. With its role text, the turn stays under 16 KB.

@@ -8,6 +8,7 @@ use nightcrew_core::{
     api::{
         Call, Code, Reply, Request, blueprints, query,
         recap::{self, RecapView},
+        steering,
         view::{DiffView, LaneState, LaneView, ParkedView, StatusView},
         why::why,
     },
@@ -95,6 +96,8 @@ impl Daemon {
                 json(past.await?.into_iter().chain(running).collect::<Vec<_>>())
             }
             Request::ChecklistShow { of } => json(nightcrew_core::checklist(team, caller, of.as_deref())?),
+            Request::GoalShow { tab } => json(steering::goal(team, steering::agent_named(team, &tab)?)?),
+            Request::NextShow { tab } => json(steering::next(team, steering::agent_named(team, &tab)?)),
             Request::GoList => json(team.gos.values().map(query::go).collect::<Vec<_>>()),
             Request::BlueprintHistory { name, last } => {
                 let running = blueprints::running(team, team.blueprint_named(&name)?);

@@ -4,10 +4,15 @@ pub mod context;
 mod lanes;
 mod waves;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    path::Path,
+    sync::Arc,
+};
 
 use nightcrew_core::{
     effect::{Effect, LaneAction, Outcome},
+    ids::TaskId,
     state::{Canonical, Charter, Check},
 };
 use nightcrew_schedules::Wait;
@@ -58,6 +63,7 @@ impl Workshop {
             Effect::Stage { lanes, onto } => self.stage(lanes, onto.as_ref()).await,
             Effect::Advance { base, head, onto } => self.advance(base, head, onto.as_ref()).await,
             Effect::ReleaseGate { command } => self.release_gate(command).await,
+            Effect::Test { tasks } => Ok(self.test(tasks).await),
             Effect::RemoveStage => self.remove_stage().await,
             Effect::Notify { json, text, .. } => Ok(self.notify(json, text).await),
             Effect::Tab { .. } => unreachable!("a tab's effects go to its actor"),
@@ -106,6 +112,22 @@ impl Workshop {
         };
         let Verdict { ok, note } = gates::run(job, Purpose::Setup, &ONE_NOTIFICATION.to_string()).await;
         if ok { Outcome::Done } else { Outcome::Failed(note) }
+    }
+
+    /// A command that several tasks share runs once.
+    async fn test(&self, tasks: &[(TaskId, Vec<(String, String)>)]) -> Outcome {
+        let mut ran = BTreeMap::new();
+        for gate in tasks.iter().flat_map(|(_, gates)| gates) {
+            if let Entry::Vacant(entry) = ran.entry(gate) {
+                entry.insert(self.gate(&self.charter.canonical(), &gate.0, &gate.1).await);
+            }
+        }
+        Outcome::Tested(
+            tasks
+                .iter()
+                .map(|(id, gates)| (id.clone(), gates.iter().map(|gate| ran[gate].clone()).collect()))
+                .collect(),
+        )
     }
 
     async fn gate(&self, folder: &Path, gate: &str, command: &str) -> Check {

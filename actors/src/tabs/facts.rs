@@ -127,6 +127,7 @@ impl Follower {
             Said::Ready => Fact::Ready,
             Said::SessionChanged { session } => Fact::SessionChanged { session: SessionId(session) },
             Said::ModelChanged { model } => Fact::ModelChanged { model },
+            Said::Typed => Fact::Typed,
             Said::Compacted => Fact::Compacted,
             Said::TurnStarted => Fact::TurnStarted,
             Said::Taken { delivery } => Fact::Taken { delivery: DeliveryId(delivery) },

@@ -53,8 +53,8 @@ impl<P: Part> TabActor<P> {
         let provider = charter.settings.providers.get(&tab.provider).filter(|_| tab.shell.is_none());
         let agent = Agent {
             has_past: order.has_past,
-            has_tools: provider.is_none_or(|provider| provider.tools),
-            has_mcp: provider.is_some_and(|provider| provider.mcp),
+            has_tools: P::HAS_TOOLS && provider.is_none_or(|provider| provider.tools),
+            has_mcp: P::HAS_TOOLS && provider.is_some_and(|provider| provider.mcp),
             // No one could answer a sealed tab's dialog.
             asks: !P::IS_SEALED && provider.is_some_and(|provider| provider.approvals == Approvals::Ask),
             kind,
@@ -64,7 +64,7 @@ impl<P: Part> TabActor<P> {
             is_sealed: P::IS_SEALED,
             role_text: order.role_text,
             access: match P::ACCESS {
-                _ if charter.settings.permissions == Permissions::Full => Access::Full,
+                _ if charter.settings.permissions == Permissions::Full && P::HAS_TOOLS => Access::Full,
                 // A Worker without a task, or a restored one whose lane is gone.
                 Access::OwnFolder if order.folder == charter.canonical() && !order.is_in_place => Access::Read,
                 access => access,

@@ -6,7 +6,12 @@ mod launch;
 mod roles;
 mod shell;
 
-use std::{io, marker::PhantomData, sync::Arc};
+use std::{
+    io,
+    marker::PhantomData,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use actix::{Actor, AsyncContext, Context, Handler, Message, Recipient, ResponseFuture, Supervised, WrapFuture};
 use nightcrew_core::{
@@ -21,7 +26,7 @@ use nightcrew_workers::{
 
 use self::{
     facts::Follower,
-    roles::{Curator, Orchestrator, Part, Planner, Shell, Worker},
+    roles::{Advisor, Challenger, Curator, Orchestrator, Part, Planner, Shell, Worker},
 };
 use crate::{
     supervision::{keep, pause},
@@ -38,7 +43,9 @@ pub struct TabHandle {
 impl TabHandle {
     pub fn start(home: &Home, team: &Team, id: TabId, parent: Inlet) -> Self {
         match team.tabs[&id].role {
-            Role::Orchestrator => Self::of::<Orchestrator>(home, team, id, parent),
+            Role::Challenger => Self::of::<Challenger>(home, team, id, parent),
+            Role::Advisor => Self::of::<Advisor>(home, team, id, parent),
+            Role::Orchestrator | Role::Lead => Self::of::<Orchestrator>(home, team, id, parent),
             Role::Planner => Self::of::<Planner>(home, team, id, parent),
             Role::Curator => Self::of::<Curator>(home, team, id, parent),
             Role::Shell => Self::of::<Shell>(home, team, id, parent),
@@ -158,6 +165,7 @@ impl<P: Part> Handler<Order> for TabActor<P> {
                 let pulse = client::pulse(&folder).await;
                 pulse.map_or_else(|error| Outcome::Failed(error.to_string()), Outcome::Pulse)
             }),
+            TabAction::CheckAccess => Box::pin(async move { outcome(check_access(&folder).await) }),
             TabAction::Forget => Box::pin(async move { outcome(std::fs::remove_dir_all(folder.0)) }),
             TabAction::Stop => Box::pin(async move { outcome(client::stop(&folder).await) }),
             TabAction::ReadOutput => Box::pin(async move {
@@ -175,6 +183,17 @@ async fn deliver(folder: &LaunchFolder, delivery: Ask) -> io::Result<()> {
         pause(failures).await;
     }
     Ok(())
+}
+
+/// An agent that has just become ready may not have drawn its screen yet, so a no counts only when it has stood a while.
+async fn check_access(folder: &LaunchFolder) -> io::Result<()> {
+    let began = Instant::now();
+    loop {
+        match client::ask(folder, Ask::CheckAccess).await {
+            Err(_) if began.elapsed() < Duration::from_secs(5) => tokio::time::sleep(Duration::from_millis(100)).await,
+            answer => return answer.map(drop),
+        }
+    }
 }
 
 fn token(charter: &Charter, launch: &Nonce) -> String {

@@ -10,16 +10,33 @@ pub trait Part: Unpin + 'static {
     /// No one but the daemon may give it input.
     const IS_SEALED: bool = false;
 
+    /// It gets none, whatever its provider has.
+    const HAS_TOOLS: bool = true;
+
     fn variables(_: &LaunchOrder) -> Vec<(&'static str, String)> {
         Vec::new()
     }
 }
 
-/// Sits in canonical, among the owner's own work, and so edits nothing.
+/// Sits in canonical, among the owner's own work, and so edits nothing. So does a pair's lead.
 pub struct Orchestrator;
 
 impl Part for Orchestrator {
     const ACCESS: Access = Access::Read;
+}
+
+pub struct Challenger;
+
+impl Part for Challenger {
+    const ACCESS: Access = Access::Full;
+}
+
+pub struct Advisor;
+
+impl Part for Advisor {
+    const ACCESS: Access = Access::Read;
+    const IS_SEALED: bool = true;
+    const HAS_TOOLS: bool = false;
 }
 
 pub struct Planner;

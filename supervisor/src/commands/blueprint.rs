@@ -1,10 +1,13 @@
 //! `nightcrew blueprint`.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{cell::RefCell, collections::BTreeSet, path::PathBuf, process::ExitCode};
 
 use clap::Subcommand;
 use nightcrew_core::{
-    api::{Request, view::BlueprintView},
+    api::{
+        Request,
+        view::{BlueprintView, NoticeView},
+    },
     state::{PhaseKind, RunPhase, RunRecord, RunState},
 };
 use nightcrew_schedules::Wait;
@@ -12,7 +15,7 @@ use nightcrew_schedules::Wait;
 use super::Session;
 use crate::{
     Result, files,
-    output::{brief, counted, indented, local_time, table},
+    output::{aside, brief, counted, indented, local_time, table},
 };
 
 #[derive(Subcommand)]
@@ -92,9 +95,18 @@ impl Blueprint {
 fn wait_for(session: &Session, name: String) -> Result<ExitCode> {
     let started: BlueprintView = session.client.call(Request::BlueprintRun { name: name.clone() })?;
     let has_ended = |run: &RunRecord| Some(run.number) >= started.running && run.state != RunState::Running;
-    let runs: Vec<RunRecord> = session
-        .client
-        .wait_for(&Request::BlueprintHistory { name, last: 5 }, |runs: &Vec<RunRecord>| runs.iter().any(has_ended))?;
+    let shown = RefCell::new(BTreeSet::new());
+    let is_settled = |runs: &Vec<RunRecord>| {
+        let notices = || session.client.call::<Vec<NoticeView>>(Request::NoticeList).unwrap_or_default();
+        let is_over = runs.iter().any(has_ended);
+        for notice in if is_over { Vec::new() } else { notices() } {
+            if notice.team == started.team && shown.borrow_mut().insert(notice.id.clone()) {
+                aside(&format!("NEEDS YOU\n{}", indented(&super::notice::words(&notice), 2).trim_end()));
+            }
+        }
+        is_over
+    };
+    let runs = session.client.wait_for(&Request::BlueprintHistory { name, last: 5 }, is_settled)?;
     let run = runs.iter().find(|run| has_ended(run)).expect("that was waited for");
     session.output.show(run, account);
     Ok(if run.state == RunState::Accepted { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -134,7 +134,11 @@ pub fn rows(crons: &[CronView]) -> String {
             .as_ref()
             .map(|last| format!("last {}: {}", time(last.at), brief(&last.outcome)))
             .unwrap_or_default();
-        let skipped = if cron.skipped > 0 { format!("; {} skipped since", cron.skipped) } else { String::new() };
+        let skipped = match (cron.skipped, &cron.last) {
+            (0, _) => String::new(),
+            (count, None) => format!("{count} skipped"),
+            (count, _) => format!("; {count} skipped since"),
+        };
         [cron.name.clone(), format!("{} ({})", brief(&cron.line), cron.zone), next, last + &skipped]
     }))
 }

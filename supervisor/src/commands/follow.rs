@@ -8,7 +8,7 @@ use nightcrew_core::{
         EventKind, LoggedEvent, Request,
         view::{LaneState, LaneView, StatusView, TabState, TaskStatus, TeamView},
     },
-    state::PlanState,
+    state::{PlanState, Seat},
 };
 use serde::Serialize;
 use signal_hook::{
@@ -107,7 +107,7 @@ fn present(team: &TeamView) -> String {
     let tasks = &team.plan.tasks;
     let mut parts = match team.plan.state {
         PlanState::Active => {
-            vec![format!("{} of {} landed", tasks.iter().filter(|task| task.landed).count(), tasks.len())]
+            vec![format!("{} of {} done", tasks.iter().filter(|task| task.landed).count(), tasks.len())]
         }
         state => vec![format!("plan {state}")],
     };
@@ -124,7 +124,9 @@ fn progress(LoggedEvent { event, .. }: &LoggedEvent) -> Option<String> {
     let text = match event.kind {
         NoticeRaised => format!("NEEDS YOU\n{}", indented(&event.text, 11).trim_end()),
         InboxMessage => format!("to your inbox: {}", brief(&event.text)),
-        TabLaunched if event.task.is_some() || event.tab.as_deref() == Some("curator") => return None,
+        TabLaunched if event.task.is_some() || matches!(event.tab.as_deref(), Some("curator" | "advisor")) => {
+            return None;
+        }
         TeamCreated | TaskAcknowledged | GatesChecked | LaneReady | LaneRemoved | TabReady | TabWaiting
         | TabUnknown | TabClosed | WorkerLost | SessionChanged | TurnStarted | TurnResumed | TurnEnded
         | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged | Used | ChecklistChanged
@@ -145,13 +147,15 @@ pub fn summary(ending: &Ending) -> String {
     let (team, tasks) = (&ending.team, &ending.team.plan.tasks);
     let merged = tasks.iter().filter(|task| task.merge.is_some()).count();
     let done = tasks.iter().filter(|task| task.status == TaskStatus::Done).count();
-    let mut text = format!(
-        "\nTeam {}: plan {}. {done} of {} done, {merged} merged into {}.\n",
-        team.name,
-        team.plan.state,
-        tasks.len(),
-        team.destination
-    );
+    let (name, state, count) = (&team.name, team.plan.state, tasks.len());
+    let mut text = match team.orchestrator {
+        Seat::Lead => format!(
+            "\nPair {name}: plan {state}. {done} of {count} confirmed. For a next plan: `nightcrew send lead TEXT --team {name}`\n"
+        ),
+        _ => {
+            format!("\nTeam {name}: plan {state}. {done} of {count} done, {merged} merged into {}.\n", team.destination)
+        }
+    };
     text += &indented(&plan::tasks(tasks), 2);
     text += &plan::release(&team.plan);
     text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);

@@ -98,7 +98,7 @@ pub fn ordered(team: &TeamView) -> String {
         .map(|task| task.id.0.as_str())
         .unwrap_or_default();
     let judge = match team.orchestrator {
-        Seat::Agent => "its Orchestrator has reviewed it",
+        Seat::Agent | Seat::Lead => "its Orchestrator has reviewed it",
         Seat::Owner => "you have accepted and landed it",
         Seat::Rules => "its checks are green",
     };

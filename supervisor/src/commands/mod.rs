@@ -13,10 +13,12 @@ mod doctor;
 mod events;
 mod follow;
 mod go;
+pub mod goal;
 mod inbox;
 mod internal;
 pub mod lane;
 pub mod map;
+pub mod next;
 mod notice;
 mod plan;
 pub mod recap;
@@ -111,6 +113,12 @@ enum Command {
     /// Ask for the owner's GO to publish or tag, and see those that were given
     #[command(subcommand)]
     Go(go::Go),
+    /// Keep an agent at work on a standing goal
+    #[command(subcommand)]
+    Goal(goal::Goal),
+    /// See and send the next step that a model suggests for an agent
+    #[command(subcommand)]
+    Next(next::Next),
     /// Save plans that code runs, by hand or from a cron
     #[command(subcommand)]
     Blueprint(blueprint::Blueprint),
@@ -245,6 +253,8 @@ impl Cli {
             Command::Report(report) => report.run(&session()?)?,
             Command::Checklist(checklist) => checklist.run(&session()?)?,
             Command::Worker(worker) => worker.run(&session()?)?,
+            Command::Goal(goal) => goal.run(&session()?)?,
+            Command::Next(next) => next.run(&session()?)?,
             Command::Go(go) => go.run(&session()?)?,
             Command::Blueprint(blueprint) => return blueprint.run(&session()?),
             Command::Map(map) => return map.run(&session()?),

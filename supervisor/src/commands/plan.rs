@@ -24,7 +24,7 @@ pub enum Plan {
     Export,
     /// Bind the Team's live Planner to the plan, so that it may go on editing after approval
     Adopt,
-    /// Check the draft and make it active (the Orchestrator)
+    /// Check the draft and make it active (the Orchestrator, or a pair's lead)
     Approve,
     /// Stop dispatching and landing; Workers finish their tasks
     Pause,
@@ -71,13 +71,20 @@ pub fn tasks(tasks: &[TaskView]) -> String {
             task.overridden.as_ref().map(|reason| format!("; accepted over red checks: {}", brief(reason)));
         let proposal = if task.unreviewed_proposal && task.worker.is_some() { "; unreviewed proposal" } else { "" };
         let detail = brief(&task.detail) + &overridden.unwrap_or_default() + proposal;
-        [task.id.to_string(), task.status.to_string(), task.worker.clone().unwrap_or_default(), detail]
+        [
+            task.id.to_string(),
+            task.stage.map_or(task.status.to_string(), |stage| stage.to_string()),
+            task.worker.clone().unwrap_or_default(),
+            detail,
+        ]
     };
     table(tasks.iter().map(row))
 }
 
 pub fn release(plan: &PlanView) -> String {
-    let Some(release) = &plan.release else { return String::new() };
+    let Some(release) = &plan.release else {
+        return plan.error.as_ref().map(|error| format!("It is undelivered: {error}\n")).unwrap_or_default();
+    };
     let commit = release.commit.as_deref().unwrap_or("no commit");
     match release.ok {
         true => format!("The release gate passed on {commit}.\n"),

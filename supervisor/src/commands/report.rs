@@ -2,8 +2,8 @@
 
 use clap::{Args, ValueEnum};
 use nightcrew_core::{
-    api::view::TaskView,
-    state::{Claim, ClaimKind},
+    api::{Request, view::TaskView},
+    state::{Claim, ClaimKind, Role},
 };
 
 use serde_json::json;
@@ -24,6 +24,7 @@ pub struct Report {
 enum Outcome {
     Done,
     Blocked,
+    Failed,
 }
 
 impl Report {
@@ -31,9 +32,21 @@ impl Report {
         let kind = match self.outcome {
             Outcome::Done => ClaimKind::Done,
             Outcome::Blocked => ClaimKind::Blocked,
+            Outcome::Failed => ClaimKind::Failed,
         };
-        let task: Option<TaskView> =
-            session.client.report(Claim { kind, summary: files::text(self.summary)?, at: None })?;
+        let claim = Claim { kind, summary: files::text(self.summary)?, at: None };
+        // Its next command would overtake a report that waits in the journal.
+        if std::env::var("NIGHTCREW_ROLE").is_ok_and(|role| role == Role::Challenger.to_string()) {
+            let stored = json!({"spooled": false, "task": session.client.call::<TaskView>(Request::Report(claim))?});
+            let next = if kind == ClaimKind::Done {
+                "Start the next task, or after the last, end your turn."
+            } else {
+                "End your turn."
+            };
+            session.output.show(&stored, |_| format!("Your report is stored. {next}"));
+            return Ok(());
+        }
+        let task: Option<TaskView> = session.client.report(claim)?;
         let open = task
             .iter()
             .filter(|_| kind == ClaimKind::Done)

@@ -10,7 +10,10 @@ use std::{
 
 use clap::{Args, ValueEnum};
 use nightcrew_core::{
-    api::{Code, MapOrder, NewTeam, Refusal, Request, view::TeamView},
+    api::{
+        Code, MapOrder, NewTeam, Refusal, Request,
+        view::{TabState, TabView, TeamView},
+    },
     state::{Canonical, Environment, Place, Role, Seat},
 };
 use nightcrew_workers::git::{Git, GitError, Unfit, Whereabouts, survey, whereabouts};
@@ -49,6 +52,12 @@ pub struct Run {
     /// The model of every agent that uses --provider
     #[arg(long, value_name = "M")]
     model: Option<String>,
+    /// The model of the Workers, or of a pair's challenger
+    #[arg(long, value_name = "M")]
+    worker_model: Option<String>,
+    /// Make a pair: a lead plans and verifies, and a challenger works in this checkout with full access
+    #[arg(long, conflicts_with_all = ["orchestrator", "planner", "max_workers"])]
+    pair: bool,
     /// Who approves, dispatches, reviews and lands
     #[arg(long, value_name = "WHO", ignore_case = true)]
     orchestrator: Option<Orchestrator>,
@@ -95,7 +104,17 @@ impl Run {
         let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
         let mut detach = self.detach;
         let new = self.new_team(&session.places, &folder, session.places.inherited_environment())?;
-        let team: TeamView = session.client.call(Request::Run(Box::new(new)))?;
+        let make = |full_access| {
+            session.client.call::<TeamView>(Request::Run(Box::new(NewTeam { full_access, ..new.clone() })))
+        };
+        let team = match make(session.confirmed) {
+            Err(refusal)
+                if refusal.code == Code::NeedsConfirmation && session.agrees(&format!("{}\n", refusal.message)) =>
+            {
+                make(true)?
+            }
+            made => made?,
+        };
         let name = team.name.clone();
         let mut opening = format!(
             "Team {name} is at work, and lands on {}. See it with `nightcrew status --team {name}`.",
@@ -106,6 +125,12 @@ impl Run {
                 "Team {name} lands on {}, and you are its Orchestrator. Begin with `nightcrew plan show --team {name}` and \
                  `nightcrew plan approve --team {name}`; reports come to `nightcrew inbox`.",
                 team.destination
+            );
+        }
+        if team.orchestrator == Seat::Lead {
+            opening = format!(
+                "The pair {name} is at work in {}. See it with `nightcrew status --team {name}`.",
+                team.canonical.display()
             );
         }
         if team.orchestrator == Seat::Rules && team.plan.goal.is_empty() && team.plan.tasks.is_empty() {
@@ -124,7 +149,9 @@ impl Run {
         })?;
         let follower = Follower::new(&session.client, &team, session.output);
         follower.say(&opening);
-        let ending = follower.until(|team| team.plan.state.has_ended())?;
+        // A lead may write its next plan in the turn that ends the last.
+        let is_leading = |tab: &TabView| tab.role == Role::Lead && tab.state == TabState::Working;
+        let ending = follower.until(|team| team.plan.state.has_ended() && !team.tabs.iter().any(is_leading))?;
         session.output.show(&ending, follow::summary);
         Ok(ending.exit_code())
     }
@@ -135,17 +162,20 @@ impl Run {
             provider: self.provider,
             worker_provider: self.worker_provider,
             model: self.model,
+            worker_model: self.worker_model,
             max_workers: self.max_workers,
             budget: self.budget.changes(),
         };
         let mut settings = config::settings(&places.config, &place.repository, &environment, flags)?;
         let plan = self.plan.as_deref().map(files::plan::read).transpose()?;
         let seat = match self.orchestrator {
+            _ if self.pair => Seat::Lead,
             Some(Orchestrator::Owner) => Seat::Owner,
             Some(Orchestrator::Rules) => Seat::Rules,
             Some(Orchestrator::Agent) | None => Seat::Agent,
         };
         let mut needed = match &plan {
+            _ if self.pair => [Role::Lead, Role::Challenger].map(|role| settings.cast(role, None).0).into(),
             Some(plan) => plan.specs().iter().map(|task| settings.cast(Role::Worker, Some(task)).0).collect(),
             None if self.map.is_some() => vec![settings.cast(Role::Cartographer, None).0],
             // Its Blueprints may be all commands.
@@ -154,7 +184,15 @@ impl Run {
         };
         let managers = [(seat == Seat::Agent, Role::Orchestrator), (self.planner, Role::Planner)];
         needed.extend(managers.into_iter().filter(|(wanted, _)| *wanted).map(|(_, role)| settings.cast(role, None).0));
-        needed.extend(settings.roles[&Role::Curator].provider.clone().filter(|_| seat != Seat::Rules));
+        needed.extend(
+            settings.roles[&Role::Curator].provider.clone().filter(|_| matches!(seat, Seat::Agent | Seat::Owner)),
+        );
+        needed.extend(
+            settings
+                .suggestions
+                .iter()
+                .map(|casting| casting.provider.as_ref().unwrap_or(&settings.provider).to_lowercase()),
+        );
         providers::find_programs(&mut settings, &needed, &place.repository, &environment)?;
         let goal = self.goal.map(files::text).transpose()?;
         Ok(NewTeam {
@@ -163,6 +201,7 @@ impl Run {
             plan,
             seat,
             planner: self.planner,
+            full_access: false,
             map: self.map,
             place,
             settings,

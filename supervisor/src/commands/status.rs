@@ -39,12 +39,15 @@ fn team(team: &TeamView) -> String {
         team.destination,
         team.repository.display()
     );
+    if let Some(code) = team.tabs.iter().find_map(|tab| tab.code.as_ref()) {
+        text = format!("Pair {} ({code}): plan {}, in {}\n", team.name, team.plan.state, team.canonical.display());
+    }
     if !team.plan.goal.is_empty() {
         text += &format!("  Goal: {}\n", brief(&team.plan.goal));
     }
     if team.orchestrator == Seat::Rules {
         text += "  The rules orchestrate it.\n";
-    } else if team.plan.state == PlanState::Active {
+    } else if team.plan.state == PlanState::Active && team.orchestrator != Seat::Lead {
         text += &indented(&super::curator::words(&team.curator), 2);
     }
     let more = (team.moves.len() > MOVES).then(|| format!("and {} more: `nightcrew why`\n", team.moves.len() - MOVES));
@@ -54,6 +57,23 @@ fn team(team: &TeamView) -> String {
         ("Tasks", plan::tasks(&team.plan.tasks)),
         ("Beside the plan", plan::tasks(&team.side_tasks)),
         ("Tabs", table(team.tabs.iter().map(tab))),
+        (
+            "Goals",
+            team.tabs
+                .iter()
+                .filter_map(|tab| tab.goal.as_ref())
+                .map(|goal| format!("{}: {}: {}\n", goal.tab, super::goal::standing(goal), brief(&goal.goal.text)))
+                .collect(),
+        ),
+        (
+            "Next steps",
+            team.tabs
+                .iter()
+                .filter_map(|tab| tab.next.as_ref())
+                .filter(|next| next.text.is_some() || next.reason.is_some() || next.autorun)
+                .map(|next| format!("{}: {}\n", next.tab, brief(&super::next::line(next))))
+                .collect(),
+        ),
         ("Crons", cron::rows(&team.crons)),
         ("Blueprints", super::blueprint::rows(&team.blueprints)),
         ("Use", usage(team)),

@@ -88,10 +88,12 @@ fn not_running(tab: &TabView) -> Refusal {
 
 fn show_live(session: &Session, tab: String, mode: Mode) -> Result<()> {
     let (tab, folder) = locate(session, tab)?;
-    if mode == Mode::Attach && tab.role == nightcrew_core::state::Role::Curator {
-        return Err(
-            Code::ReadOnlyTab.because("The Curator's terminal takes no keys.", "Use `nightcrew tab watch curator`.")
-        );
+    if mode == Mode::Attach && tab.role.is_passing() {
+        let name = &tab.name;
+        return Err(Code::ReadOnlyTab.because(
+            format!("The terminal of the {name} takes no keys."),
+            format!("Use `nightcrew tab watch {name}`."),
+        ));
     }
     if !has_terminal() {
         return Err(

@@ -94,6 +94,24 @@ pub enum Task {
         #[arg(long, value_name = "N")]
         attempt: Option<u32>,
     },
+    /// Begin the next task of the plan (a pair's challenger)
+    Start { id: String },
+    /// Give the verdict on the next reported task (a pair's lead)
+    #[command(group(clap::ArgGroup::new("verdict").required(true)))]
+    Verify {
+        id: String,
+        /// Every criterion holds; the last task's pass completes the plan
+        #[arg(long, group = "verdict")]
+        pass: bool,
+        /// End the plan as failed
+        #[arg(long, group = "verdict")]
+        fail: bool,
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: Option<String>,
+        /// Pass although a check is red; the reason is stored and shown
+        #[arg(long = "override", value_name = "REASON", conflicts_with = "fail", allow_hyphen_values = true)]
+        overriding: Option<String>,
+    },
     /// Merge and test accepted tasks, move the destination, and wait for the result
     Land {
         /// By default, every accepted task
@@ -114,6 +132,10 @@ impl Task {
             Self::Dispatch { id, note, canonical } => Request::TaskDispatch { id, note: optional(note)?, canonical },
             Self::Respawn { id, note } => Request::TaskRespawn { id, note: optional(note)? },
             Self::Reassign { id, tab } => Request::TaskReassign { id, tab },
+            Self::Start { id } => Request::TaskStart { id },
+            Self::Verify { id, pass, note, overriding, .. } => {
+                Request::TaskVerify { id, passes: pass, note: optional(note)?, overriding: optional(overriding)? }
+            }
             Self::Cancel { id } => Request::TaskCancel { id },
             Self::Block { id, reason } => Request::TaskBlock { id, reason: text(reason)? },
             Self::Complete { id, note } => Request::TaskComplete { id, note: text(note)? },
@@ -132,7 +154,11 @@ impl Task {
 fn headline(task: &TaskView) -> String {
     let worker = task.worker.as_ref().map(|worker| format!(", with {worker}")).unwrap_or_default();
     let detail = if task.detail.is_empty() { String::new() } else { format!(": {}", task.detail) };
-    format!("Task {} is {}{worker}{detail}\n", task.id, task.status)
+    format!(
+        "Task {} is {}{worker}{detail}\n",
+        task.id,
+        task.stage.map_or(task.status.to_string(), |stage| stage.to_string())
+    )
 }
 
 fn detail(detail: &TaskDetail) -> String {

@@ -8,7 +8,7 @@ use crate::{Result, files};
 
 #[derive(Subcommand)]
 pub enum Worker {
-    /// Start a Worker that changes no file and moves no task; its answers come to you
+    /// Start a Worker that only reads, and moves no task; its answers come to you
     Start {
         /// What it is to do
         text: String,

@@ -20,6 +20,8 @@ pub enum Purpose {
     Override { team: TeamId, task: String, attempt: u32 },
     Hold { team: TeamId, task: String },
     Map { git_folder: Option<PathBuf>, is_refresh: bool },
+    Goal { team: TeamId, tab: String },
+    Next { team: TeamId, tab: String },
 }
 
 #[derive(Clone)]
@@ -41,6 +43,8 @@ impl Form {
             Purpose::Bounce { task, .. } => (format!("Bounce {task}"), &["Reason", "Evidence"]),
             Purpose::Override { task, .. } => (format!("Accept {task} over red checks"), &["Why the checks are wrong"]),
             Purpose::Hold { task, .. } => (format!("Hold {task}"), &["Reason"]),
+            Purpose::Goal { tab, .. } => (format!("Standing goal of {tab}"), &["Goal", "Most rounds (optional)"]),
+            Purpose::Next { tab, .. } => (format!("Run the next step of {tab}"), &["As your own words"]),
             Purpose::Map { is_refresh, .. } => (
                 format!("{} the map", if *is_refresh { "Refresh" } else { "Create" }),
                 &["Paths to keep to (optional)", "Description (optional)", "Provider (optional)", "Model (optional)"],
@@ -55,6 +59,11 @@ impl Form {
         form
     }
 
+    pub fn filled(mut self, text: &str) -> Self {
+        self.paste(text);
+        self
+    }
+
     pub fn paste(&mut self, text: &str) {
         let (input, text) = (&mut self.fields[self.focus].1, text.replace("\r\n", "\n").replace('\r', "\n"));
         let (value, cursor) = (input.value(), input.cursor());
@@ -66,6 +75,13 @@ impl Form {
         let value = |index: usize| self.fields[index].1.value().trim().to_owned();
         let unclosed = || Code::Usage.because("A quote is not closed.", "Write the words as in a shell.");
         let (team, request, done) = match self.purpose.clone() {
+            Purpose::Goal { team, tab } => {
+                let rounds = Some(value(1)).filter(|text| !text.is_empty()).map(|text| text.parse()).transpose();
+                let rounds = rounds
+                    .map_err(|_| Code::Usage.because("The rounds are no number.", "Give one such as 20, or none."))?;
+                (Some(team), Request::GoalSet { tab, text: value(0), rounds }, "The goal is armed.".into())
+            }
+            Purpose::Next { team, tab } => (Some(team), Request::NextRun { tab, text: Some(value(0)) }, "Sent.".into()),
             Purpose::Map { git_folder, is_refresh } => {
                 let [description, provider, model] =
                     [1, 2, 3].map(|index| Some(value(index)).filter(|text| !text.is_empty()));

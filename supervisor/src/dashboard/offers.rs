@@ -91,9 +91,11 @@ pub fn all(app: &App, clock: &Clock) -> Vec<Offer> {
 }
 
 fn of_team(app: &App, team: &TeamView) -> Vec<Offer> {
-    let reads = |role: Role| !matches!(role, Role::Shell | Role::Curator);
-    let reader =
-        app.tab().filter(|tab| reads(tab.role)).or(team.tabs.iter().find(|tab| tab.role == Role::Orchestrator));
+    let reads = |role: Role| role != Role::Shell && !role.is_passing();
+    let reader = app
+        .tab()
+        .filter(|tab| reads(tab.role))
+        .or(team.tabs.iter().find(|tab| matches!(tab.role, Role::Orchestrator | Role::Lead)));
     let message = reader.map(|tab| Form::new(Purpose::Send { team: team.id.clone(), to: tab.name.clone() }));
     let mut offers = Vec::from_iter(message.map(|form| offer('m', "message", Action::Form(form))));
     if team.plan.state == PlanState::Active {
@@ -102,7 +104,7 @@ fn of_team(app: &App, team: &TeamView) -> Vec<Offer> {
         offers.push(offer('p', "pause", confirm("pause", question, call(team, Request::PlanPause, "Paused."))));
         let round =
             confirm("begin", "Begin a round of the Curator now?", call(team, Request::CuratorRun, "A round begins."));
-        offers.extend((team.orchestrator != Seat::Rules).then(|| offer('c', "Curator now", round)));
+        offers.extend(matches!(team.orchestrator, Seat::Agent | Seat::Owner).then(|| offer('c', "Curator now", round)));
     }
     if team.plan.state == PlanState::Paused {
         let question = format!("Resume the plan of {}?", team.name);

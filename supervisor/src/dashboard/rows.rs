@@ -166,6 +166,7 @@ fn tab_label(tab: &TabView) -> Label {
         .map(ToString::to_string)
         .or(tab.kind.clone())
         .or(tab.command.as_ref().map(|command| format!("$ {command}")));
+    let about = about.or(tab.code.clone());
     let items = &tab.checklist;
     let progress = (!items.is_empty())
         .then(|| format!("{}/{}", items.iter().filter(|item| item.state == ItemState::Done).count(), items.len()));

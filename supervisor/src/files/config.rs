@@ -37,6 +37,7 @@ struct ConfigFile {
     curator: CuratorSettings,
     budget: Budget,
     roles: Roles,
+    suggestions: Casting,
     providers: BTreeMap<String, ProviderTable>,
     gates: BTreeMap<String, String>,
     kinds: BTreeMap<String, String>,
@@ -52,6 +53,8 @@ struct Roles {
     planner: Casting,
     curator: Casting,
     cartographer: Casting,
+    lead: Casting,
+    challenger: Casting,
     worker: Casting,
 }
 
@@ -60,6 +63,7 @@ pub struct Flags {
     pub provider: Option<String>,
     pub worker_provider: Option<String>,
     pub model: Option<String>,
+    pub worker_model: Option<String>,
     pub max_workers: Option<NonZeroUsize>,
     /// `None` lifts a budget that the files set.
     pub budget: Vec<(Measure, Option<u64>)>,
@@ -121,26 +125,30 @@ pub fn settings(owners: &Path, repository: &Path, environment: &Environment, fla
     let installed = USUAL.into_iter().find(|name| locate(&providers[*name], repository, environment).is_some());
     let provider = choose(&["provider"], flags.provider.clone(), file.provider, installed.unwrap_or(USUAL[0]))?;
     let worker_provider = choose(&["worker_provider"], flags.worker_provider.clone(), file.worker_provider, &provider)?;
-    let Roles { orchestrator, planner, curator, cartographer, worker } = file.roles;
+    let Roles { orchestrator, planner, curator, cartographer, lead, challenger, worker } = file.roles;
     let mut roles = BTreeMap::from([
         (Role::Orchestrator, orchestrator),
         (Role::Planner, planner),
         (Role::Curator, curator),
         (Role::Cartographer, cartographer),
+        (Role::Lead, lead),
+        (Role::Challenger, challenger),
         (Role::Worker, worker),
     ]);
     for (role, casting) in &mut roles {
-        let (usual, flag) = if *role == Role::Worker {
-            (&worker_provider, &flags.worker_provider)
-        } else {
-            (&provider, &flags.provider)
-        };
+        let does_the_work = matches!(role, Role::Worker | Role::Challenger);
+        let (usual, flag) =
+            if does_the_work { (&worker_provider, &flags.worker_provider) } else { (&provider, &flags.provider) };
         let chosen = choose(&["roles", &role.to_string(), "provider"], None, casting.provider.clone(), usual)?;
         if flag.is_some() && chosen != *usual {
             *casting = Casting::default();
         }
-        casting.model.take_if(|_| flags.model.is_some() && chosen == provider);
+        casting.model.take_if(|_| flags.model.is_some() && chosen == provider && *role != Role::Challenger);
+        if does_the_work && flags.worker_model.is_some() {
+            casting.model.clone_from(&flags.worker_model);
+        }
     }
+    choose(&["suggestions", "provider"], None, file.suggestions.provider.clone(), &provider)?;
     let mut budget = file.budget;
     flags.budget.iter().for_each(|&(measure, amount)| budget.set(measure, amount));
     Ok(Settings {
@@ -158,6 +166,7 @@ pub fn settings(owners: &Path, repository: &Path, environment: &Environment, fla
         release_gate: file.release_gate.filter(|command| !command.trim().is_empty()),
         notify: file.notify.filter(|command| !command.trim().is_empty()),
         curator: file.curator,
+        suggestions: Some(file.suggestions).filter(|casting| *casting != Casting::default()),
         merge_subject: file.merge_subject.unwrap_or_else(|| "Merge task {task} into {branch}: {title}".into()),
         providers,
         gates: file.gates,

@@ -8,7 +8,9 @@ use serde_json::{Map, Value, json};
 use crate::Cli;
 
 /// Commands that are not named after their request. Any other that has none of its name needs a terminal, or no daemon.
-const REQUESTS: [(&str, RequestKind); 10] = [
+const REQUESTS: [(&str, RequestKind); 12] = [
+    ("next_on", RequestKind::NextSwitch),
+    ("next_off", RequestKind::NextSwitch),
     ("blueprint_enable", RequestKind::BlueprintSwitch),
     ("blueprint_disable", RequestKind::BlueprintSwitch),
     ("map_create", RequestKind::MapDraw),
@@ -22,7 +24,7 @@ const REQUESTS: [(&str, RequestKind); 10] = [
 ];
 /// They would never return, or write a file.
 const UNFIT_FLAGS: [&str; 3] = ["follow", "detach", "html"];
-const CONFIRMED: [&str; 4] = ["tab_close", "lane_clean", "team_close", "workspace_close"];
+const CONFIRMED: [&str; 5] = ["run", "tab_close", "lane_clean", "team_close", "workspace_close"];
 /// Arguments for which `-` means stdin, which takes more than one argument of a program can hold.
 const TEXTS: [&str; 13] = [
     "description",

@@ -90,10 +90,8 @@ impl Git {
             Some(merging) => self.run(&["merge-base", against, "HEAD", &merging]).await?,
             None => base.clone(),
         };
-        let (mut committed, mut standing) =
-            (self.changes(&base, "HEAD").await?, self.changes(&base_of_files, tree).await?);
-        committed.retain(|change| !allows(&change.path));
-        standing.retain(|change| !allows(&change.path));
+        let (committed, mut standing) =
+            (self.forbidden(&base, "HEAD", allows).await?, self.forbidden(&base_of_files, tree, allows).await?);
         // Git may have pruned that tree, and then nothing is excused.
         if let Some(excused) = excused.filter(|_| !standing.is_empty())
             && let Ok(since) = self.changes(excused, tree).await
@@ -102,6 +100,21 @@ impl Git {
             standing.retain(|change| touched.contains(&change.path));
         }
         Ok((committed, standing))
+    }
+
+    /// A file that was moved to a forbidden path is put back where it was, or reverting the move would delete it.
+    async fn forbidden(&self, from: &str, to: &str, allows: &impl Fn(&str) -> bool) -> Result<Vec<Change>> {
+        let mut changes = self.changes(from, to).await?;
+        if changes.iter().all(|change| allows(&change.path)) {
+            return Ok(Vec::new());
+        }
+        let moves = self
+            .entries(&["diff-tree", "-r", "-z", "--find-renames", "--diff-filter=R", "--name-status", from, to, "--"])
+            .await?;
+        let sources: BTreeSet<&String> =
+            moves.chunks_exact(3).filter(|moved| !allows(&moved[2])).map(|moved| &moved[1]).collect();
+        changes.retain(|change| !allows(&change.path) || sources.contains(&change.path));
+        Ok(changes)
     }
 
     async fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {

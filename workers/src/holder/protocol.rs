@@ -62,6 +62,8 @@ pub enum Ask {
         body: serde_json::Value,
     },
     Shell(ShellOrder),
+    /// Refused, with the reason, unless the agent has full access and asks for no approval.
+    CheckAccess,
     /// A number that changes whenever the agent gets anywhere.
     Pulse,
     /// The end of the screen, cut and without the launch's secrets.
@@ -128,6 +130,8 @@ pub enum Fact {
         model: String,
     },
     Compacted,
+    /// The owner has pressed Enter at an agent's terminal.
+    Typed,
     TurnStarted,
     Taken {
         delivery: String,

@@ -22,7 +22,7 @@ use crate::{
         signals::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, Signals, wait_for},
         tree,
     },
-    providers::Driver,
+    providers::{Access, Driver, Kind},
     socket,
     terminal::Painter,
 };
@@ -179,7 +179,12 @@ impl Server {
     /// An agent's keys would count as the owner's, and its hooks as another agent's.
     fn permits(&self, client: &Connection, ask: &Ask) -> bool {
         match ask {
-            Ask::Read { .. } | Ask::Pulse | Ask::LastOutput | Ask::View { typing: false, .. } | Ask::Resize(_) => true,
+            Ask::Read { .. }
+            | Ask::CheckAccess
+            | Ask::Pulse
+            | Ask::LastOutput
+            | Ask::View { typing: false, .. }
+            | Ask::Resize(_) => true,
             Ask::Hook(_) | Ask::Spool { .. } => {
                 matches!(&client.keeper, Some(Keeper::Launch(token)) if *token == self.tab.spec.token)
             }
@@ -208,6 +213,11 @@ impl Server {
             }
             Ask::Shell(order) => self.driver.order(&mut self.tab, order),
             Ask::Pulse => return Some(Ok(self.driver.pulse(&self.tab).to_string())),
+            Ask::CheckAccess => {
+                let agent = &self.tab.spec.agent;
+                let lack = (agent.access != Access::Full || agent.asks).then(|| "it was started without it".to_owned());
+                return Some(lack.or_else(|| self.driver.lack_of_access(&self.tab)).map_or(Ok(String::new()), Err));
+            }
             Ask::LastOutput => return Some(Ok(self.tab.last_output())),
             Ask::View { size, footer, typing, fits } => {
                 let fits = typing || (fits && self.clients[index].keeper.is_none());
@@ -215,6 +225,9 @@ impl Server {
                     Purpose::Viewing { painter: Painter::new(size, &footer, typing), typing, fits };
             }
             Ask::Keys(keys) => {
+                if keys.contains(&b'\r') && !matches!(self.tab.spec.agent.kind, Kind::Shell | Kind::Command) {
+                    self.tab.tell(Fact::Typed);
+                }
                 self.driver.typed(&mut self.tab, &keys);
                 return None;
             }

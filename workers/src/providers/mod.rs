@@ -117,6 +117,11 @@ pub(crate) trait Driver {
         tab.screen.fed()
     }
 
+    /// For an agent that was started with full access: what shows that it does not have it now.
+    fn lack_of_access(&self, _tab: &Tab) -> Option<String> {
+        None
+    }
+
     /// Returns what the hook prints.
     fn hook(&mut self, _tab: &mut Tab, _event: serde_json::Value) -> String {
         String::new()

@@ -8,6 +8,7 @@ pub mod recap;
 mod refusal;
 mod request;
 pub mod spending;
+pub mod steering;
 pub mod view;
 pub mod why;
 

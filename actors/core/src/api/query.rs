@@ -6,15 +6,15 @@ use super::{
     Code, PlanFile, Refusal,
     spending::{AttemptUsage, SpendingView},
     view::{
-        CronView, CuratorMode, CuratorView, GoView, LanePlace, LaneState, LaneView, NoticeView, PlanView, TabState,
-        TabView, TaskDetail, TaskView, TeamView, WorkspaceView,
+        CronView, CuratorMode, CuratorView, GoView, LanePlace, LaneState, LaneView, NoticeView, PairStage, PlanView,
+        TabState, TabView, TaskDetail, TaskView, TeamView, WorkspaceView,
     },
 };
 use crate::{
     Caller, prompts,
     state::{
-        Acknowledgement, Activity, Cleanup, Cron, Down, Go, Health, InPlace, ItemState, Landing, Notice, Oversight,
-        Phase, Role, Status, Tab, Task, TaskSpec, Team, Usage, Wanted, Workspace,
+        Acknowledgement, Activity, Cleanup, Cron, Down, Go, Health, InPlace, ItemState, Landing, Leg, Notice,
+        Oversight, Phase, Role, Status, Tab, Task, TaskSpec, Team, Usage, Wanted, Workspace,
     },
 };
 
@@ -97,6 +97,11 @@ pub fn plan(team: &Team) -> PlanView {
         spec: team.plan.spec.clone(),
         planner: team.plan.planner.map(|id| team.tabs[&id].name.clone()),
         release: team.plan.release.clone(),
+        error: team
+            .plan
+            .pair
+            .as_ref()
+            .and_then(|pair| if let Leg::Undelivered { error } = &pair.leg { error.clone() } else { None }),
         tasks: team.plan_in_order().into_iter().map(|each| task(team, each)).collect(),
     }
 }
@@ -124,9 +129,10 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         id: task.spec.id.clone(),
         title: task.spec.title.clone(),
         status: task.status.word(),
+        stage: team.is_pair().then(|| stage(task)),
         detail: detail(team, task),
         landed: task.has_delivered(),
-        ready: team.is_ready(task),
+        ready: !team.is_pair() && team.is_ready(task),
         unconfirmed: task.attempt.as_ref().is_some_and(|attempt| attempt.acknowledgement == Acknowledgement::Overdue),
         needs: task.spec.needs.clone(),
         attempts: task.attempts,
@@ -137,7 +143,7 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         open_criteria: task
             .checklist_items()
             .into_iter()
-            .filter(|item| item.criterion && item.state != ItemState::Done)
+            .filter(|item| item.criterion && !team.is_pair() && item.state != ItemState::Done)
             .map(|item| item.id)
             .collect(),
         unreviewed_proposal: task.checklist.own.iter().any(|item| item.unreviewed),
@@ -154,8 +160,21 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
     }
 }
 
+fn stage(task: &Task) -> PairStage {
+    match task.status {
+        Status::Pending | Status::Cancelled => PairStage::Waiting,
+        Status::InProgress => PairStage::Working,
+        Status::InReview { .. } => PairStage::Finished,
+        Status::Done { .. } => PairStage::Confirmed,
+        Status::Blocked { .. } | Status::Failed { .. } => PairStage::Failed,
+    }
+}
+
 pub(super) fn detail(team: &Team, task: &Task) -> String {
     match &task.status {
+        Status::Pending if team.is_pair() => String::new(),
+        Status::InReview { .. } if team.is_pair() && task.checks.is_empty() => "reported".into(),
+        Status::Done { landing: Landing::Nothing { note }, .. } if team.is_pair() => note.clone(),
         Status::Pending if team.is_ready(task) && team.lacks_go(task) => "waits for the owner's GO".into(),
         Status::Pending if team.is_ready(task) => "ready".into(),
         Status::Pending => match team.dead_need(task) {
@@ -198,6 +217,9 @@ fn progress(team: &Team, task: &Task) -> &'static str {
         _ if tab_state(team, &team.tabs[&attempt.worker]) == TabState::Limited => "waits for a usage limit to reset",
         _ if team.tabs[&attempt.worker].activity() == Some(Activity::Waiting) => "its Worker waits for the owner",
         _ if attempt.watch.is_due => "its changes are being looked at",
+        _ if task.spec.run.is_none() && team.gos_for(task).any(|go| go.state == crate::state::GoState::Asked) => {
+            "its Worker waits for a GO"
+        }
         _ if task.spec.run.is_some() => "its command is running",
         (Phase::Working(Some(_)), _) => "reported; its turn has not ended",
         (_, Acknowledgement::Overdue) => "unconfirmed",
@@ -251,6 +273,10 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
     let (held, duty) = (team.task_held_by(tab), tab.duty.as_ref());
     TabView {
         id: tab_id(team, tab),
+        code: matches!(tab.role, Role::Lead | Role::Challenger).then(|| team.charter.code()),
+        goal: super::steering::goal(team, tab).ok(),
+        next: (team.charter.settings.suggestions.is_some() && tab.can_be_steered())
+            .then(|| super::steering::next(team, tab)),
         kind: held.map_or_else(|| duty?.kind.clone(), |task| task.spec.kind.clone()),
         checklist: held.map(Task::checklist_items).or_else(|| Some(duty?.checklist.own.clone())).unwrap_or_default(),
         name: tab.name.clone(),

@@ -178,6 +178,53 @@ pub enum Request {
         last: usize,
     },
     MapDraw(MapOrder),
+    /// By a pair's challenger.
+    TaskStart {
+        id: String,
+    },
+    /// By a pair's lead.
+    TaskVerify {
+        id: String,
+        passes: bool,
+        note: Option<String>,
+        overriding: Option<String>,
+    },
+    GoalSet {
+        tab: String,
+        text: String,
+        rounds: Option<u32>,
+    },
+    GoalShow {
+        tab: String,
+    },
+    GoalPause {
+        tab: String,
+    },
+    GoalResume {
+        tab: String,
+    },
+    GoalComplete {
+        tab: String,
+    },
+    GoalClear {
+        tab: String,
+    },
+    NextShow {
+        tab: String,
+    },
+    /// `text` is the suggestion as the owner has edited it.
+    NextRun {
+        tab: String,
+        text: Option<String>,
+    },
+    NextAutorun {
+        tab: String,
+        on: bool,
+    },
+    NextSwitch {
+        tab: String,
+        on: bool,
+    },
     TabShow {
         tab: String,
     },
@@ -312,6 +359,9 @@ pub struct NewTeam {
     pub plan: Option<PlanFile>,
     pub seat: Seat,
     pub planner: bool,
+    /// The owner has agreed that a pair's challenger gets full access.
+    #[serde(default)]
+    pub full_access: bool,
     /// The job for which the Team is made, if it has no goal.
     pub map: Option<MapOrder>,
     pub place: Place,
@@ -387,6 +437,16 @@ impl Request {
             | Self::BlueprintSwitch { .. }
             | Self::BlueprintRemove { .. }
             | Self::MapDraw(_)
+            | Self::TaskStart { .. }
+            | Self::TaskVerify { .. }
+            | Self::GoalSet { .. }
+            | Self::GoalPause { .. }
+            | Self::GoalResume { .. }
+            | Self::GoalComplete { .. }
+            | Self::GoalClear { .. }
+            | Self::NextRun { .. }
+            | Self::NextAutorun { .. }
+            | Self::NextSwitch { .. }
             | Self::ShellOpen(_)
             | Self::ShellRun { .. }
             | Self::ShellResult { .. }
@@ -422,6 +482,8 @@ impl Request {
             | Self::CronList
             | Self::ChecklistShow { .. }
             | Self::GoList
+            | Self::GoalShow { .. }
+            | Self::NextShow { .. }
             | Self::BlueprintList
             | Self::BlueprintHistory { .. }
             | Self::CuratorRounds { .. }

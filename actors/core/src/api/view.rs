@@ -54,6 +54,25 @@ words!(TabState {
     Lost = "lost",
 });
 
+words!(
+    /// How far a task of a pair has come.
+    PairStage {
+        Waiting = "waiting",
+        Working = "working",
+        Finished = "finished",
+        Confirmed = "confirmed",
+        Failed = "failed",
+    }
+);
+
+words!(NextState {
+    Off = "off",
+    Idle = "idle",
+    Analyzing = "analyzing",
+    Ready = "ready",
+    Failed = "failed",
+});
+
 words!(LaneState {
     Active = "active",
     Debt = "debt",
@@ -215,6 +234,8 @@ pub struct PlanView {
     pub spec: String,
     pub planner: Option<String>,
     pub release: Option<Release>,
+    /// Why a pair's plan has not been delivered.
+    pub error: Option<String>,
     pub tasks: Vec<TaskView>,
 }
 
@@ -223,6 +244,7 @@ pub struct TaskView {
     pub id: TaskId,
     pub title: String,
     pub status: TaskStatus,
+    pub stage: Option<PairStage>,
     /// What the status rests on or waits for.
     pub detail: String,
     pub landed: bool,
@@ -290,6 +312,11 @@ pub struct TabView {
     pub provider: String,
     pub model: Option<String>,
     pub task: Option<TaskId>,
+    /// The same on both tabs of a pair.
+    pub code: Option<String>,
+    pub goal: Option<GoalView>,
+    /// There is none without a model for suggestions.
+    pub next: Option<NextView>,
     pub kind: Option<String>,
     pub checklist: Vec<Item>,
     /// Messages that the provider has not yet confirmed, or commands that wait in a shell.
@@ -304,6 +331,30 @@ pub struct TabView {
     pub ready: Option<bool>,
     /// How its last command ended, unless it succeeded.
     pub failure: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GoalView {
+    pub tab: String,
+    #[serde(flatten)]
+    pub goal: crate::state::Goal,
+    pub revision: u64,
+    pub armed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NextView {
+    pub tab: String,
+    pub state: NextState,
+    pub text: Option<String>,
+    pub changes_goal: bool,
+    /// Of the goal that it was made for.
+    pub revision: Option<u64>,
+    /// Why it has failed.
+    pub reason: Option<String>,
+    pub autorun: bool,
+    /// Why a suggestion that is ready would not autorun.
+    pub held: Option<super::Refusal>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

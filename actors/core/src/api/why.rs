@@ -11,7 +11,8 @@ use crate::{
     limits,
     rules::{usage_limits::HEAD_START, watchdog},
     state::{
-        Activity, Author, Down, Health, Limit, Phase, PlanState, Role, Seat, Status, Subject, Tab, Task, Team, WaveStep,
+        Activity, Author, Down, GoalState, Health, Leg, Limit, Phase, PlanState, Role, Seat, Status, Subject, Tab,
+        Task, Team, WaveStep,
     },
 };
 
@@ -51,12 +52,38 @@ pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<Wai
         query::notices(team).into_iter().map(|notice| (format!("notice {}: {}", notice.id, notice.text), owner()));
     let mut waits: Vec<WaitView> =
         notices.chain(plan_waits(team, context.awake)).map(|waiting| view(None, None, waiting)).collect();
-    waits.extend(oversight_waits(team).map(|waiting| view(None, None, waiting)));
+    waits.extend(oversight_waits(team).chain(unarmed_goals(team)).map(|waiting| view(None, None, waiting)));
     let others = team.open_tabs().filter(|tab| tab.role != Role::Curator && team.task_held_by(tab).is_none());
     let of_tab = |tab: &Tab| shell_waits(team, tab).unwrap_or_else(|| tab_waits(team, tab, context.awake));
     waits.extend(others.filter_map(|tab| Some(view(None, Some(tab), of_tab(tab)?))));
     waits.extend(team.tasks_in_order().into_iter().filter_map(of_task));
     Ok(waits)
+}
+
+fn unarmed_goals(team: &Team) -> impl Iterator<Item = Waiting> {
+    let is_active = |tab: &&Tab| tab.steering.goal.as_ref().is_some_and(|goal| goal.state == GoalState::Active);
+    let unarmed = team.open_tabs().filter(is_active).filter(|tab| !team.armed.contains_key(&tab.id));
+    unarmed
+        .map(|Tab { name, .. }| (format!("the goal of {name} is not armed: `nightcrew goal resume {name}`"), owner()))
+}
+
+/// All of a pair's tasks wait for the same thing.
+fn pair_waits(team: &Team, leg: &Leg, now: Moment) -> Waiting {
+    let whose = |role: Role| if team.plan.lull.since.is_some() { seat(team) } else { Until::MoveOf(role.to_string()) };
+    match leg {
+        _ if team.plan.state == PlanState::Failed => ("its plan has failed".into(), whose(Role::Lead)),
+        _ if team.plan.state == PlanState::Paused => ("its plan is paused".into(), owner()),
+        Leg::Drafting => ("its plan has to be approved".into(), whose(Role::Lead)),
+        Leg::Undelivered { error: Some(_) } => ("its plan is undelivered".into(), owner()),
+        Leg::Undelivered { .. } | Leg::Executing => {
+            ("its plan is with the challenger".into(), Until::MoveOf(Role::Challenger.to_string()))
+        }
+        Leg::Testing => (
+            "the tests of its plan are running".into(),
+            effect_ends(team, |effect| matches!(effect, Effect::Test { .. }), now),
+        ),
+        Leg::Review => ("its plan needs the lead's verdicts".into(), whose(Role::Lead)),
+    }
 }
 
 fn oversight_waits(team: &Team) -> impl Iterator<Item = Waiting> {
@@ -91,6 +118,7 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
         let is_due =
             team.plan.state == PlanState::Active || (!task.is_planned() && team.plan.state != PlanState::Paused);
         is_due
+            && !team.is_pair()
             && !team.lacks_go(task)
             && (!team.is_ruled(task) || matches!(task.status, Status::InReview { hold: Some(_) }))
     });
@@ -112,6 +140,7 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
         .into_iter()
         .chain(others.iter().filter_map(of_task))
         .chain(dispatch)
+        .chain(unarmed_goals(team).filter_map(owners))
         .collect()
 }
 
@@ -121,7 +150,7 @@ fn owner() -> Until {
 
 /// The move of whoever has the Orchestrator's seat, with the end of the lull if one has begun.
 fn seat(team: &Team) -> Until {
-    let name = if team.seat() != Seat::Agent { OWNER.to_owned() } else { Role::Orchestrator.to_string() };
+    let name = team.leader().map_or(OWNER.to_owned(), |tab| tab.name.clone());
     match team.plan.lull.since {
         _ if team.notices.values().any(|notice| notice.subject == Subject::Lull)
             || team.plan.state == PlanState::Paused =>
@@ -143,6 +172,7 @@ fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Moment) -> Unt
         Some(Effect::Lane { action: LaneAction::Prepare { unless, .. }, .. }) => setup + gates(unless.iter().count()),
         Some(Effect::Lane { action: LaneAction::Check { commands, .. }, .. }) => gates(commands.len()),
         Some(Effect::Stage { lanes, .. }) => setup + gates(lanes.iter().map(|lane| lane.tests.len()).sum()),
+        Some(Effect::Test { tasks }) => gates(tasks.iter().map(|(_, commands)| commands.len()).sum()),
         Some(Effect::ReleaseGate { .. }) => setup + gates(1),
         _ => 0,
     };
@@ -188,7 +218,18 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
     let seat = |team: &Team| if team.is_ruled(task) { owner() } else { seat(team) };
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() => return None,
+        _ if let Some(pair) = &team.plan.pair => pair_waits(team, &pair.leg, now),
         (Status::Pending, _) if team.is_ready(task) && team.lacks_go(task) => (detail, owner()),
+        _ if is_hosts
+            && task.status != Status::Pending
+            && is_put_off
+            && let Some(holder) = team.in_canonical() =>
+        {
+            (
+                format!("waits for the verdict on {}, which is in canonical", holder.spec.id),
+                Until::MoveOf(team.leader().map_or(OWNER.into(), |tab| tab.name.clone())),
+            )
+        }
         _ if is_hosts
             && is_put_off
             && !team.waves.holds(id)

@@ -141,6 +141,9 @@ pub(crate) fn resume(team: &Team, tab: &Tab) -> String {
 
 pub(crate) fn plan_changed(team: &Team) -> String {
     let ask = match team.plan.state {
+        _ if team.is_pair() => {
+            "A draft plan waits for you. Read it with `nightcrew plan export`, mend what needs it, and run `nightcrew plan approve`."
+        }
         PlanState::Draft => {
             "A draft plan waits for your approval. Read it with `nightcrew plan export`, mend what needs it, run \
              `nightcrew plan approve`, and dispatch what is ready."
@@ -265,7 +268,7 @@ pub(crate) fn breach(paths: &[String], recovery: Option<&str>, set_aside: Option
 
 pub(crate) fn stuck(id: &TaskId, cause: &str) -> String {
     format!(
-        "Task {id} {cause}\nThe rules cannot go on with it. With retry its budgets are renewed, and a text after that word goes to its Worker. With cancel it is dropped."
+        "Task {id} {cause}\nThe rules cannot go on with it. With retry it is tried again, and any text after that word is added for its agent, if it has one. With cancel it is dropped."
     )
 }
 

@@ -8,7 +8,7 @@ use super::clipped;
 use crate::{
     api::query,
     limits,
-    state::{Acknowledgement, Down, Role, Status, Subject, Tab, Task, Team},
+    state::{Acknowledgement, Down, Status, Subject, Tab, Task, Team},
 };
 
 /// Bytes that each later section keeps for itself, and of which its title and its count of what is left out take some.
@@ -151,7 +151,7 @@ fn task_line(team: &Team, task: &Task) -> Line {
 
 fn agents(team: &Team) -> Vec<Line> {
     let is_ruled = |tab: &Tab| tab.task.as_ref().is_some_and(|id| team.is_ruled(&team.tasks[id]));
-    let members = team.open_tabs().filter(|tab| tab.shell.is_none() && tab.role != Role::Curator && !is_ruled(tab));
+    let members = team.open_tabs().filter(|tab| tab.shell.is_none() && !tab.role.is_passing() && !is_ruled(tab));
     members.map(|tab| (format!("{}: {}{}", tab.name, query::tab(team, tab).state, trouble(tab)), None)).collect()
 }
 

@@ -8,6 +8,7 @@ mod kinds;
 mod map;
 mod runs;
 mod spending;
+mod steering;
 mod text;
 
 use std::sync::LazyLock;
@@ -17,7 +18,9 @@ use serde_json::{Value, json};
 
 pub use self::runs::run_outcome;
 pub use self::text::counted;
-pub(crate) use self::{alerts::*, digest::digest, kinds::unknown_kind, map::*, runs::run_report, spending::*, text::*};
+pub(crate) use self::{
+    alerts::*, digest::digest, kinds::unknown_kind, map::*, runs::run_report, spending::*, steering::*, text::*,
+};
 use crate::{
     api::{query, view::WaveView},
     effect::LANDING_TRAILER,
@@ -46,6 +49,11 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "curator",
         "cartographer",
         "helper",
+        "lead",
+        "challenger",
+        "advisor",
+        "pair_plan",
+        "pair_review",
         "worker",
         "messages",
         "shells",
@@ -84,9 +92,10 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "kind": tab.duty.as_ref().and_then(|duty| kinds::text(settings, duty.kind.as_ref()?)),
         "parent": tab.duty.as_ref().map(|duty| duty.parent.to_string()),
         "contracts": settings.contracts,
+        "suggestion": crate::limits::SUGGESTION,
     });
     match () {
-        () if !provider.tools => render("answerer", &values),
+        () if !provider.tools && tab.role != Role::Advisor => render("answerer", &values),
         () if tab.duty.is_some() => render("helper", &values),
         () => render(&tab.role.to_string(), &values),
     }
@@ -162,6 +171,17 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
             let digest = team.curator.round.iter().map(|round| round.record.digest.as_str());
             format!("{who} Your digest:\n{}", digest.collect::<String>())
         }
+        (Role::Challenger, _)
+            if team.plan.pair.as_ref().is_some_and(|pair| pair.leg == crate::state::Leg::Executing) =>
+        {
+            format!("{who} This is the plan that you are in the middle of.\n\n{}", pair_plan(team))
+        }
+        (Role::Lead, _)
+            if team.plan.pair.as_ref().is_some_and(|pair| pair.leg == crate::state::Leg::Review)
+                && team.queued_for(tab.id).all(|message| message.kind != MessageKind::Review) =>
+        {
+            format!("{who}\n{}\n\n{}", board(team), pair_review(team))
+        }
         (Role::Worker | Role::Cartographer, None) => format!("{who} You have no task."),
         (_, Some(task)) => {
             let (id, view) = (&task.spec.id, query::task(team, task));
@@ -214,7 +234,7 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
     parts.extend(breaches.map(|breach| part("boundary", &Author::Host, &format!("You made {breach}"))));
     parts.extend(messages.iter().map(|message| part(&message.kind.to_string(), &message.from, &message.text)));
     let asks_for_work = [MessageKind::Correction, MessageKind::Bounce, MessageKind::Resume].into_iter().any(has);
-    if asks_for_work && !team.provider_of(tab).tools {
+    if asks_for_work && !team.provider_of(tab).tools && tab.role != Role::Advisor {
         let text = "You run no command. Reply with a NIGHTCREW FILE block for each file that changes, and then NIGHTCREW REPORT.";
         parts.push(part("reminder", &Author::Host, text));
     }
@@ -223,7 +243,7 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
 
 pub(crate) fn merge_message(team: &Team, task: &Task) -> String {
     let title = clipped(task.spec.title.lines().next().unwrap_or_default(), 200).replace(char::is_control, " ");
-    let (id, destination) = (&task.spec.id, &team.charter.place.destination);
+    let (id, destination) = (&task.spec.id, task.onto().unwrap_or(&team.charter.place.destination));
     let subject = team
         .charter
         .settings

@@ -66,7 +66,9 @@ impl Caller {
 
     /// The owner may step in for the rules.
     pub(crate) fn has_seat(&self, team: &Team) -> Result<bool, Refusal> {
-        Ok(self.tab(team)?.map_or(team.seat() != Seat::Agent, |tab| tab.role == Role::Orchestrator))
+        Ok(self.tab(team)?.map_or(matches!(team.seat(), Seat::Owner | Seat::Rules), |tab| {
+            matches!(tab.role, Role::Orchestrator | Role::Lead)
+        }))
     }
 }
 
@@ -78,13 +80,24 @@ enum Audience {
     Owner,
     /// The owner, the Orchestrator and the Planner.
     Authors,
+    /// Those, and a pair's lead.
+    Drafters,
     /// All but the Curator, the Cartographer, and a process in a utility shell, which a cron or a script may have started.
     AgentsAndOwner,
     OwnerOrSeat,
     Seat,
     /// And the Cartographer.
     Worker,
-    /// The Orchestrator and Workers.
+    Challenger,
+    /// Workers, the Cartographer and the challenger.
+    Reporters,
+    /// A pair's lead, or the owner.
+    Lead,
+    /// Whoever has the seat, in a Team or a pair, and with `true` the owner beside them.
+    Leader(bool),
+    /// The owner, and each agent that can have a goal.
+    Steered,
+    /// The Orchestrator, Workers and the challenger.
     Publishers,
 }
 
@@ -100,23 +113,41 @@ fn audience(request: RequestKind) -> Audience {
         DaemonStatus | Status | Why | Events | Standing | CuratorRounds | PlanShow | PlanExport => Audience::Everyone,
         TaskShow | TaskDiff | TabShow | TabTurns | NoticeList | CronList | LaneList => Audience::Everyone,
         ShellOpen | ShellRun | ShellResult | ShellTimeout | ShellRerun | ShellClose => Audience::AgentsAndOwner,
-        CronAdd | CronSwitch | CronRemove | PlanImport | PlanAdopt | TaskAdd | TaskEdit => Audience::Authors,
-        TeamClose | PlanPause | PlanResume | TaskRespawn | TaskCancel | TaskBlock | TabClose => Audience::OwnerOrSeat,
-        PlanApprove | TaskDispatch | TaskReassign | TaskComplete => Audience::Seat,
+        CronAdd | CronSwitch | CronRemove | PlanAdopt => Audience::Authors,
+        PlanImport | TaskAdd | TaskEdit => Audience::Drafters,
+        PlanApprove => Audience::Leader(false),
+        PlanPause | PlanResume => Audience::Leader(true),
+        TaskStart => Audience::Challenger,
+        TaskVerify => Audience::Lead,
+        GoalSet | GoalPause | GoalResume | GoalComplete | GoalClear => Audience::Steered,
+        GoalShow | NextShow => Audience::Everyone,
+        NextRun | NextAutorun | NextSwitch => Audience::Owner,
+        TeamClose | TaskRespawn | TaskCancel | TaskBlock | TabClose => Audience::OwnerOrSeat,
+        TaskDispatch | TaskReassign | TaskComplete => Audience::Seat,
         TaskAccept | TaskHold | TaskBounce | TaskLand | TaskLanding => Audience::Seat,
         ChecklistShow | GoList | BlueprintList | BlueprintHistory => Audience::Everyone,
         ChecklistApprove | ChecklistAmend | WorkerStart | MapDraw => Audience::OwnerOrSeat,
         BlueprintAdd | BlueprintRun | BlueprintCancel | BlueprintSwitch | BlueprintRemove => Audience::OwnerOrSeat,
         GoAsk => Audience::Publishers,
-        Report | ChecklistSet | ChecklistAdd => Audience::Worker,
+        Report => Audience::Reporters,
+        ChecklistSet | ChecklistAdd => Audience::Worker,
     }
 }
 
 impl Audience {
     /// `None` is the owner.
     fn admits(&self, role: Option<Role>, has_seat: bool) -> bool {
+        let in_a_pair = matches!(role, Some(Role::Lead | Role::Challenger));
         match self {
+            _ if role == Some(Role::Advisor) => false,
             Self::Everyone => true,
+            Self::Challenger => role == Some(Role::Challenger),
+            Self::Reporters => role.is_some_and(|role| role.takes_tasks() || role == Role::Challenger),
+            Self::Lead => matches!(role, None | Some(Role::Lead)),
+            Self::Leader(or_owner) => has_seat || (*or_owner && role.is_none()),
+            Self::Steered => !matches!(role, Some(Role::Shell | Role::Curator)),
+            Self::Drafters => matches!(role, None | Some(Role::Orchestrator | Role::Planner | Role::Lead)),
+            Self::OwnerOrSeat | Self::Seat if in_a_pair => false,
             Self::Owner => role.is_none(),
             Self::Senders => role != Some(Role::Curator),
             Self::Curator => role == Some(Role::Curator),
@@ -125,23 +156,38 @@ impl Audience {
             Self::OwnerOrSeat => role.is_none() || has_seat,
             Self::Seat => has_seat,
             Self::Worker => role.is_some_and(Role::takes_tasks),
-            Self::Publishers => matches!(role, Some(Role::Orchestrator | Role::Worker)),
+            Self::Publishers => matches!(role, Some(Role::Orchestrator | Role::Worker | Role::Challenger)),
         }
     }
 }
 
 /// Whether a request can ever be granted to a role, or with `None` to the owner, who may have the seat.
 pub fn is_offered(role: Option<Role>, request: RequestKind) -> bool {
-    audience(request).admits(role, matches!(role, None | Some(Role::Orchestrator)))
+    audience(request).admits(role, matches!(role, None | Some(Role::Orchestrator | Role::Lead)))
 }
 
 /// Only a tab's role counts. Its role text, personality and provider never add to it.
 pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), Refusal> {
+    let is_a_pairs = team.is_pair()
+        && matches!(request, Request::TaskStart { .. } | Request::TaskVerify { .. } | Request::Report(_));
+    if is_a_pairs && *caller != Caller::Job && caller.tab(team).is_err() {
+        return Err(Code::ForeignSession.because(
+            "This session is neither the lead nor the challenger of that pair.",
+            "See who is with `nightcrew status`.",
+        ));
+    }
     // A command task's process is no agent, and may do what a shell's may.
     let role = caller.tab(team)?.map(|tab| if tab.is_runner() { Role::Shell } else { tab.role });
     let is_about_a_run = request.tasks().iter().any(|id| team.find_task(id).is_some_and(|task| team.is_ruled(task)));
     let has_seat = caller.has_seat(team)? || (role.is_none() && is_about_a_run && request.tasks().len() == 1);
     let instead = match role {
+        Some(Role::Lead) => {
+            "A lead uses `nightcrew plan import -`, `nightcrew plan approve` and `nightcrew task verify ID --pass`."
+        }
+        Some(Role::Challenger) => {
+            "A challenger uses `nightcrew task start ID` and `nightcrew report done --summary TEXT`."
+        }
+        _ if team.is_pair() => "Ask the lead with `nightcrew send lead TEXT`.",
         Some(Role::Worker | Role::Cartographer) => "Hand in your result with `nightcrew report done --summary TEXT`.",
         Some(Role::Curator) => {
             "Say what you found with `nightcrew curator verdict ok --next 60m`, or remind or blocked."
@@ -158,11 +204,16 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
         Audience::Everyone | Audience::Owner => return caller.require_owner(),
         Audience::Senders => (Code::NotManager, "a member of the Team or the owner"),
         Audience::Curator => (Code::NotCurator, "the Curator"),
-        Audience::Authors => (Code::NotManager, "the Orchestrator, the Planner or the owner"),
+        Audience::Challenger => (Code::NotChallenger, "a pair's challenger"),
+        Audience::Lead => (Code::NotLead, "a pair's lead or the owner"),
+        Audience::Leader(_) if team.is_pair() => (Code::NotLead, "the lead"),
+        Audience::Reporters if team.is_pair() => (Code::NotChallenger, "the challenger"),
+        Audience::Steered => (Code::NotManager, "an agent that can have a goal, or the owner"),
+        Audience::Authors | Audience::Drafters => (Code::NotManager, "the Orchestrator, the Planner or the owner"),
         Audience::AgentsAndOwner => (Code::NotManager, "an agent that does the work, or the owner"),
-        Audience::OwnerOrSeat => (Code::NotOrchestrator, "the Orchestrator or the owner"),
-        Audience::Seat => (Code::NotOrchestrator, "the Orchestrator"),
-        Audience::Worker => (Code::NotWorker, "a Worker"),
+        Audience::OwnerOrSeat | Audience::Leader(true) => (Code::NotOrchestrator, "the Orchestrator or the owner"),
+        Audience::Seat | Audience::Leader(false) => (Code::NotOrchestrator, "the Orchestrator"),
+        Audience::Worker | Audience::Reporters => (Code::NotWorker, "a Worker"),
         Audience::Publishers => (Code::NotWorker, "the Orchestrator or a Worker"),
     };
     let you = role.map_or("the owner".to_owned(), |role| format!("the Team's {role}"));

@@ -10,7 +10,7 @@ use super::{
     validation::{field_faults, graph_faults},
 };
 use crate::{
-    api::{Code, EventKind, PlanFile, Refusal, blueprints, query},
+    api::{Code, EventKind, PlanFile, Refusal, blueprints, query, view::TaskStatus},
     ids::{TaskId, is_plain_name},
     limits, prompts,
     state::{
@@ -247,7 +247,19 @@ impl Step {
             return;
         };
         let text = format!("run {number} of Blueprint {}: {state}; {detail}", blueprint.name);
-        self.records.push(Record::Run(RunRecord { state, detail, ended_at: Some(self.now), ..record }));
+        let mut record = RunRecord { state, detail, ended_at: Some(self.now), ..record };
+        for phase in
+            record.phases.iter_mut().filter(|phase| !matches!(phase.status, TaskStatus::Done | TaskStatus::Failed))
+        {
+            let detail = if phase.attempts == 0 {
+                "it was never started".into()
+            } else {
+                format!("it was {} when the run ended: {}", phase.status, phase.detail)
+            };
+            (phase.status, phase.detail, phase.stopped_at) =
+                (TaskStatus::Cancelled, detail, phase.started_at.map(|_| self.now));
+        }
+        self.records.push(Record::Run(record));
         self.list_run_branches(|run| run == number && state != RunState::Accepted);
         for id in self.team.tasks.keys_where(|task| task.run_number() == Some(number) && !task.is_final()) {
             let _ = self.leave_waves(&id);

@@ -67,6 +67,6 @@ impl Step {
         let faults: Vec<String> =
             watch.into_iter().flat_map(|watch| watch.breaches.drain(..).chain(watch.error.clone())).collect();
         let note = if faults.is_empty() { "nothing crossed it".into() } else { faults.join("\n") };
-        check(BOUNDARY_GATE, "only editable paths were changed", faults.is_empty(), note)
+        check(BOUNDARY_GATE, "it has to keep to its editable paths", faults.is_empty(), note)
     }
 }

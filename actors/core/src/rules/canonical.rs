@@ -38,9 +38,7 @@ impl Step {
             let holder = &holder.spec.id;
             Err(Code::CanonicalBusy.because(
                 format!("Task {holder} is worked on in canonical, and {id} has to wait for its verdict."),
-                format!(
-                    "Run this again once it is accepted, blocked or cancelled. See `nightcrew task show {holder}`."
-                ),
+                format!("Run this again once it is accepted or cancelled, or set aside with `nightcrew task block {holder} --reason TEXT`."),
             ))
         })
     }

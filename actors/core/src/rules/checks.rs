@@ -23,8 +23,14 @@ pub(super) fn of_lane(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check> 
     }));
     checks.extend(strays(task, lane));
     if !lane.published.is_empty() && !task.is_acceptance() {
-        let has_go = team.gos_for(task).any(|go| go.state == GoState::Given);
-        checks.push(check("go", "the owner gave a GO for what was tagged or pushed", has_go, listed(&lane.published)));
+        let go = team.gos_for(task).find(|go| go.state == GoState::Given);
+        let word = go.map_or("the task has no GO".into(), |go| format!("its GO was for: {}", go.what));
+        checks.push(check(
+            "go",
+            "tagging and pushing need a GO",
+            go.is_some(),
+            format!("it made {}, and {word}", listed(&lane.published)),
+        ));
     }
     checks
 }

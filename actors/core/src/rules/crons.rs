@@ -65,7 +65,7 @@ impl Step {
                 limits::require_text("message", text, "`nightcrew cron add NAME @daily --send TAB TEXT`")?;
                 let is_owners = to.eq_ignore_ascii_case("owner")
                     || (to.eq_ignore_ascii_case("orchestrator") && self.team.seat() != Seat::Agent);
-                if to.eq_ignore_ascii_case("curator") {
+                if ["curator", "advisor"].iter().any(|name| to.eq_ignore_ascii_case(name)) {
                     return Err(super::messages::read_only_curator());
                 }
                 if is_owners { None } else { Some(self.team.open_agent_named(to)?.id) }

@@ -43,7 +43,10 @@ impl Step {
                     Role::Worker | Role::Cartographer => self.worker_died(id, launch.was_ready, account),
                     Role::Shell => self.shell_died(id, launch.was_ready, account),
                     Role::Curator => self.fail_round(&account),
-                    Role::Orchestrator | Role::Planner => self.manager_died(id, &account),
+                    Role::Advisor => self.fail_suggestion(&account),
+                    Role::Orchestrator | Role::Planner | Role::Lead | Role::Challenger => {
+                        self.manager_died(id, &account)
+                    }
                 }
             }
             _ => {

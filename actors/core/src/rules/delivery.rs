@@ -23,6 +23,7 @@ impl Step {
                 }
                 self.team.tabs[&id].resting_until = None;
             }
+            self.drive(id);
             if let Some(launch) = self.open_for_a_turn(&self.team.tabs[&id])
                 && !self.team.spending.is_spent
                 && !self.holds_back_a_rerun(id)
@@ -37,17 +38,28 @@ impl Step {
         let launch = tab.live()?;
         let listens = matches!(launch.activity, Activity::Idle | Activity::Background);
         let is_sent = tab.delivery.as_ref().is_some_and(|delivery| delivery.sent_to == launch.nonce);
-        // The last delivery's effect may yet run again, and a holder only knows a repeat of its newest.
-        let is_sending = || {
-            self.team.has_effect(|effect| matches!(effect, Effect::Tab { tab: to, action: TabAction::Deliver { .. }, .. } if *to == tab.id))
-        };
         let attempt = self.team.task_held_by(tab).and_then(|task| task.attempt.as_ref());
         (listens
             && !is_sent
             && !attempt.is_some_and(|attempt| attempt.watch.is_due)
             && self.has_a_turn_due(tab)
-            && !is_sending())
+            && !self.is_sending(tab))
         .then(|| launch.nonce.clone())
+    }
+
+    /// The last delivery's effect may yet run again, and a holder only knows a repeat of its newest.
+    pub(super) fn is_sending(&self, tab: &Tab) -> bool {
+        self.team.has_effect(
+            |effect| matches!(effect, Effect::Tab { tab: to, action: TabAction::Deliver { .. }, .. } if *to == tab.id),
+        )
+    }
+
+    /// Idle, with no turn coming.
+    pub(super) fn has_nothing_to_do(&self, tab: &Tab) -> bool {
+        tab.activity() == Some(Activity::Idle)
+            && tab.delivery.is_none()
+            && tab.resting_until.is_none()
+            && !self.has_a_turn_due(tab)
     }
 
     fn is_at_work(&self, tab: &Tab) -> bool {
@@ -88,6 +100,9 @@ impl Step {
         let text = prompts::delivery(&self.team, &self.team.tabs[&id], &delivery.id, &messages);
         let briefed =
             messages.iter().find(|message| message.kind == MessageKind::Brief).and_then(|brief| brief.task.clone());
+        let authors: Vec<_> = messages.iter().map(|message| (message.from.clone(), message.kind)).collect();
+        self.give_mandate(id, &authors);
+        self.drop_suggestion(id);
         if let Some(task) = briefed {
             self.acknowledge(&task, Acknowledgement::Awaited { since: Some(self.awake) });
         }

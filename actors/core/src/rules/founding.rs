@@ -22,12 +22,17 @@ pub fn found(
     context: Context,
 ) -> Result<Decision, Refusal> {
     let goal = new.goal.clone().or_else(|| new.plan.as_ref()?.goal.clone()).unwrap_or_default();
-    if !goal.is_empty() || (new.plan.is_none() && new.map.is_none() && (new.seat == Seat::Agent || new.planner)) {
+    if !goal.is_empty()
+        || (new.plan.is_none() && new.map.is_none() && (matches!(new.seat, Seat::Agent | Seat::Lead) || new.planner))
+    {
         limits::require_text("goal", &goal, "`nightcrew run GOAL`")?;
     }
     if new.seat == Seat::Rules && !goal.is_empty() && new.plan.is_none() && !new.planner {
         let hint = "Give one, with `nightcrew run --plan FILE --orchestrator rules`, or add --planner.";
         return Err(Code::InvalidPlan.because("The rules use no model, so they cannot turn a goal into a plan.", hint));
+    }
+    if new.seat == Seat::Lead {
+        require_full_access(&new)?;
     }
     let name = choose_name(new.name, if new.map.is_some() { super::map::PREFIX } else { &goal }, taken)?;
     let plan = Plan {
@@ -35,6 +40,7 @@ pub fn found(
         spec: String::new(),
         state: PlanState::Draft,
         seat: new.seat,
+        pair: (new.seat == Seat::Lead).then(Default::default),
         paused_by_owner: false,
         planner: None,
         unannounced: false,
@@ -62,6 +68,7 @@ pub fn found(
         crons: Table::default(),
         blueprints: Table::default(),
         gos: Table::default(),
+        armed: Default::default(),
         effects: Table::default(),
     };
     let mut step = Step::new(team, context);
@@ -85,6 +92,28 @@ pub fn found(
         step.order_map(Author::Owner, order)?;
     }
     Ok(step.finish(Ok(Answer::Team)))
+}
+
+fn require_full_access(new: &NewTeam) -> Result<(), Refusal> {
+    let provider = new.settings.cast(Role::Challenger, None).0;
+    if new.settings.providers.get(&provider).is_some_and(|provider| provider.approvals == crate::state::Approvals::Ask)
+    {
+        let hint = "Give it another: `nightcrew run GOAL --pair --worker-provider NAME`.";
+        return Err(Code::NoFullAccess.because(
+            format!("A challenger asks for no approval, and the provider {provider} has approvals = \"ask\"."),
+            hint,
+        ));
+    }
+    if new.full_access {
+        return Ok(());
+    }
+    Err(Code::NeedsConfirmation.because(
+        format!(
+            "A pair's challenger works in {} itself, with full access to this machine, and asks for no approval.",
+            new.place.repository.display()
+        ),
+        "Confirm with `nightcrew run GOAL --pair --yes`.",
+    ))
 }
 
 fn choose_name(given: Option<String>, goal: &str, taken: &[String]) -> Result<String, Refusal> {
@@ -118,13 +147,21 @@ pub(super) fn free_name(stem: &str, taken: &[String]) -> String {
 impl Step {
     fn staff(&mut self, seat: Seat, planner: bool) -> Result<(), Refusal> {
         let settings = self.team.charter.settings.clone();
-        for (wanted, role) in [(seat == Seat::Agent, Role::Orchestrator), (planner, Role::Planner)] {
+        let is_pair = seat == Seat::Lead;
+        for (wanted, role) in [
+            (seat == Seat::Agent, Role::Orchestrator),
+            (planner && !is_pair, Role::Planner),
+            (is_pair, Role::Lead),
+            (is_pair, Role::Challenger),
+        ] {
             if wanted {
                 self.open_manager(role)?;
             }
         }
         // A Team whose managers take the last seats could never start a Worker.
-        if self.team.agents() + self.other_agents >= settings.max_agents && self.team.agents() > 0 {
+        if self.team.agents() + self.other_agents >= settings.max_agents + usize::from(is_pair)
+            && self.team.agents() > 0
+        {
             return Err(self.too_many_agents());
         }
         Ok(())

@@ -49,8 +49,30 @@ impl Step {
             asked_by: None,
             shell: None,
             duty: None,
+            steering: Default::default(),
         };
         self.team.tabs.insert(id, tab);
+        id
+    }
+
+    /// A passing role has the same tab each time, with a new conversation, so that it adds nothing to the Team's state.
+    pub(super) fn open_afresh(&mut self, role: Role, provider: String, model: Option<String>) -> TabId {
+        let Some(id) = self.team.tabs.keys_where(|tab| tab.role == role).pop() else {
+            return self.open_tab(role, provider, model, self.team.charter.canonical());
+        };
+        let (session, tab) = (self.new_session(), &mut self.team.tabs[&id]);
+        *tab = Tab {
+            provider,
+            model,
+            session,
+            memory: Memory::New,
+            wanted: Wanted::Running,
+            failures: 0,
+            resting_until: None,
+            cut_short: false,
+            asked_by: None,
+            ..tab.clone()
+        };
         id
     }
 
@@ -68,7 +90,7 @@ impl Step {
         let loss = match &task {
             Some((task, true)) => Some(format!("ends its attempt, and leaves {task} without a Worker, with its lane")),
             _ if role == Role::Orchestrator => Some("puts you in the Orchestrator's seat".to_owned()),
-            _ if role == Role::Curator => None,
+            _ if role.is_passing() => None,
             _ => tab.is_in_a_turn().then(|| "ends what it is doing".to_owned()),
         };
         if let Some(loss) = loss.filter(|_| !confirmed) {
@@ -98,9 +120,10 @@ impl Step {
         let runner = self.team.open_tab_named(name).ok().filter(|tab| tab.is_runner());
         let tab = runner.map_or_else(|| self.team.open_agent_named(name), Ok)?;
         let id = tab.id;
-        if tab.role == Role::Curator {
+        if tab.role.is_passing() {
+            let role = tab.role;
             return Err(Code::ReadOnlyTab
-                .because("The Curator takes no input.", "End its round with `nightcrew tab close curator`."));
+                .because(format!("The {role} takes no input."), format!("End it with `nightcrew tab close {role}`.")));
         }
         if !tab.can_be_interrupted() {
             return Err(Code::WrongStatus
@@ -118,6 +141,9 @@ impl Step {
         (tab.wanted, tab.down) = (Wanted::Closed, None);
         self.close_notice(&Subject::Attention(id));
         self.close_notice(&Subject::Parked(id));
+        self.close_notice(&Subject::Goal(id));
+        self.team.armed.remove(&id);
+        self.drop_suggestion(id);
         self.close_belongings(id);
         self.stop(id);
         if self.team.tabs[&id].is_gone() {
@@ -220,6 +246,7 @@ impl Step {
             overdue: false,
             halted_at: None,
             question: None,
+            has_input: false,
             stopping: false,
         });
         let text = format!("starting {}", tab.provider);
@@ -245,6 +272,7 @@ impl Step {
             }
             (TabAction::ReadOutput, Outcome::Output(output)) => self.still_not_ready(id, &output),
             (TabAction::Health { run, .. }, outcome) => self.health_checked(id, *run, &outcome),
+            (TabAction::CheckAccess, outcome) => self.access_checked(id, outcome),
             (TabAction::Probe, outcome) => self.probed(id, &outcome),
             // What came of a delivery or a stop is the provider's to say.
             _ => {}

@@ -16,10 +16,12 @@ pub(super) const PREFIX: &str = "map";
 /// Of the workspace's open Teams: one that has a Cartographer at work, else one with live agents, else any. Among
 /// equals it is the most recent. An idle Cartographer is no live agent.
 pub fn team_for_the_map<'a>(teams: &[&'a Team], git_folder: &Path) -> Option<&'a Team> {
-    let is_live =
-        |tab: &Tab| tab.shell.is_none() && !tab.is_runner() && tab.role != Role::Cartographer && tab.down.is_none();
+    let is_live = |tab: &Tab| tab.can_be_steered() && tab.role != Role::Cartographer && tab.down.is_none();
     let is_mapping = |team: &Team| team.tasks.values().any(|task| task.origin == Origin::Map && !task.is_final());
-    let own = teams.iter().copied().filter(|team| team.is_open() && team.charter.place.git_folder == git_folder);
+    let own = teams
+        .iter()
+        .copied()
+        .filter(|team| team.is_open() && !team.is_pair() && team.charter.place.git_folder == git_folder);
     own.max_by_key(|team| (is_mapping(team), team.open_tabs().any(is_live), team.charter.created_at))
 }
 

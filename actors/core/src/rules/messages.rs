@@ -15,8 +15,9 @@ impl Step {
         let from = caller.author(&self.team)?;
         let sender = caller.tab(&self.team)?;
         let task = sender.and_then(|tab| tab.task.clone());
-        let to_seat = to.eq_ignore_ascii_case("orchestrator");
-        let has_no_agent_parent = self.team.seat() != Seat::Agent
+        let to = if self.team.is_pair() && to.eq_ignore_ascii_case("orchestrator") { "lead" } else { to };
+        let to_seat = to.eq_ignore_ascii_case(if self.team.is_pair() { "lead" } else { "orchestrator" });
+        let has_no_agent_parent = self.team.leader().is_none()
             || sender.and_then(|tab| self.team.task_held_by(tab)).is_some_and(|task| self.team.is_ruled(task))
             || sender.and_then(|tab| tab.duty.as_ref()).is_some_and(|duty| duty.parent == Author::Owner);
         let to_owner = to.eq_ignore_ascii_case("owner") || (to_seat && has_no_agent_parent);
@@ -32,6 +33,12 @@ impl Step {
         }
         if tab.is_some_and(|tab| tab.role == Role::Curator) && sender.is_none_or(|tab| tab.role != Role::Orchestrator) {
             return Err(read_only_curator());
+        }
+        if tab.is_some_and(|tab| tab.role == Role::Advisor) {
+            return Err(Code::ReadOnlyTab.because(
+                "The advisor takes messages only from the host.",
+                "See what it suggests with `nightcrew next show TAB`.",
+            ));
         }
         let written_to = tab.map(|tab| tab.name.clone()).or(to_seat.then(|| to.to_lowercase()));
         let written_to = written_to.filter(|_| from == Author::Owner);
@@ -84,7 +91,7 @@ impl Step {
             }
             return;
         }
-        match self.team.manager(Role::Orchestrator).map(|tab| tab.id) {
+        match self.team.leader().map(|tab| tab.id) {
             Some(tab) => drop(self.queue(from, tab, kind, task, text)),
             None => drop(self.tell_owner(from, kind, task, text)),
         }

@@ -23,6 +23,7 @@ mod dispatch;
 mod duties;
 pub(crate) mod founding;
 mod go;
+mod goals;
 mod landing;
 mod lanes;
 mod launches;
@@ -30,6 +31,7 @@ pub(crate) mod map;
 mod messages;
 mod metering;
 mod notices;
+mod pairs;
 mod planning;
 mod progress;
 mod reports;
@@ -37,6 +39,7 @@ mod review;
 mod ruling;
 mod shells;
 mod step;
+mod suggestions;
 mod turns;
 pub(crate) mod usage_limits;
 pub(crate) mod validation;
@@ -48,11 +51,11 @@ use serde_json::Value;
 
 use self::{authority::Caller, step::Step};
 use crate::{
-    api::{Code, Event, Refusal, Reply, Request, query, view::EditedPlan},
+    api::{Code, Event, Refusal, Reply, Request, query, steering, view::EditedPlan},
     effect::{Effect, Outcome},
     ids::{EffectId, NoticeId, TabId, TaskId},
     input::Input,
-    state::{Claim, Record, Team},
+    state::{Claim, GoalState, Record, Team},
 };
 
 /// Looks a time zone up by name, which takes the system's database.
@@ -91,6 +94,8 @@ enum Answer {
     Curator,
     Team,
     Blueprint(String),
+    Goal(TabId),
+    Next(TabId),
     EditedPlan,
     Spending,
     Task(TaskId),
@@ -137,6 +142,7 @@ impl Step {
         closing::require_open(&self.team)?;
         let by = caller.author(&self.team)?;
         self.require_own_task(&by, &request)?;
+        self.require_fitting(&request)?;
         match request {
             Request::Send { to, text } => self.send(caller, &to, text),
             Request::PlanImport(file) => self.import_plan(caller, &file),
@@ -175,6 +181,18 @@ impl Step {
             Request::BlueprintCancel { name } => self.cancel_run(&by, &name),
             Request::BlueprintSwitch { name, enabled } => self.switch_blueprint(&by, &name, enabled),
             Request::BlueprintRemove { name } => self.remove_blueprint(&by, &name),
+            Request::TaskStart { id } => self.start_task(self.task_id(&id)?),
+            Request::TaskVerify { id, passes, note, overriding } => {
+                self.verify(self.task_id(&id)?, &by, passes, note, overriding)
+            }
+            Request::GoalSet { tab, text, rounds } => self.set_goal(caller, &tab, text, rounds),
+            Request::GoalPause { tab } => self.move_goal(caller, &tab, GoalState::Paused),
+            Request::GoalResume { tab } => self.move_goal(caller, &tab, GoalState::Active),
+            Request::GoalComplete { tab } => self.move_goal(caller, &tab, GoalState::Complete),
+            Request::GoalClear { tab } => self.clear_goal(caller, &tab),
+            Request::NextRun { tab, text } => self.run_suggestion(&tab, text),
+            Request::NextAutorun { tab, on } => self.switch_autorun(&tab, on),
+            Request::NextSwitch { tab, on } => self.switch_suggestions(&tab, on),
             Request::MapDraw(order) => self.order_map(by, order),
             Request::TabInterrupt { tab } => self.interrupt(&tab),
             Request::Budget { changes } => self.set_budget(&changes),
@@ -208,6 +226,7 @@ impl Step {
             Effect::Stage { .. } => self.wave_staged(outcome),
             Effect::Advance { .. } => self.wave_advanced(outcome),
             Effect::ReleaseGate { .. } => self.release_gate_ran(outcome),
+            Effect::Test { .. } => self.reports_tested(outcome),
             Effect::RemoveStage => self.team.waves.stage_used = false,
             Effect::RemoveCanonical => self.canonical_removed(outcome),
             Effect::Notify { notice, .. } => self.notified(notice, &outcome),
@@ -237,7 +256,9 @@ impl Step {
             self.settle_lanes();
             self.settle_acknowledgements();
             self.settle_ending();
+            self.settle_pair();
             self.settle_deliveries();
+            self.settle_suggestions();
             self.settle_stuck();
             self.settle_lull();
             self.settle_oversight();
@@ -255,6 +276,8 @@ impl Step {
             Answer::Plan => json(query::plan(team)),
             Answer::Team => json(query::team(team, self.awake)),
             Answer::Blueprint(key) => json(crate::api::blueprints::view(team, &team.blueprints[&key])),
+            Answer::Goal(id) => json(steering::goal(team, &team.tabs[&id]).ok()),
+            Answer::Next(id) => json(steering::next(team, &team.tabs[&id])),
             Answer::Spending => json(crate::api::spending::SpendingView::of(team, self.awake)),
             Answer::Curator => json(query::curator(team)),
             Answer::EditedPlan => json(EditedPlan { plan: query::plan(team), faults: validation::plan_faults(team) }),

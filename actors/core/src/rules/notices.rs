@@ -108,6 +108,14 @@ impl Step {
             }
             Subject::Landing => self.retry_wave(),
             Subject::Stage => drop(self.land(&[])?),
+            Subject::Access => self.check_access_again(),
+            Subject::Goal(tab) if choice == Choice::Retry => {
+                self.move_goal(
+                    &crate::Caller::Owner,
+                    &self.team.tabs[&tab].name.clone(),
+                    crate::state::GoalState::Active,
+                )?;
+            }
             Subject::Go(number) => self.answer_go(number, choice == Choice::Go),
             Subject::Blueprint(ref name) if choice == Choice::Retry => drop(self.run_blueprint(Author::Owner, name)?),
             Subject::Budget => self.extend_budget()?,

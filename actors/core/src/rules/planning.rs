@@ -26,6 +26,9 @@ impl Step {
                 "Add it with `nightcrew blueprint add NAME FILE`. A plan's broad gate is the setting release_gate.";
             return Err(Code::InvalidPlan.because("The file has an `acceptance`, which only a Blueprint has.", hint));
         }
+        if self.team.is_pair() && self.team.plan.state.has_ended() {
+            self.begin_next_plan(&caller.author(&self.team)?, file.goal.is_some())?;
+        }
         if self.team.plan.state == PlanState::Draft {
             self.team.tasks.keys_where(Task::is_planned).iter().for_each(|id| drop(self.team.tasks.remove(id)));
         }
@@ -202,6 +205,7 @@ impl Step {
             }
             PlanState::Failed => self.team.plan.release = None,
         }
+        self.team.plan.pair.iter_mut().for_each(|pair| pair.corrections = 0);
         if *by == Author::Owner {
             self.end_blocker_waits();
         }
@@ -245,6 +249,10 @@ impl Step {
         }
         let state = self.team.plan.state;
         let (code, hint) = match state {
+            PlanState::Draft if self.team.has_no_plan() && !self.team.blueprints.is_empty() => (
+                Code::PlanNotActive,
+                "The Team has no plan. To hold a Blueprint back: `nightcrew blueprint disable NAME`.",
+            ),
             PlanState::Draft => (Code::PlanNotActive, "The Orchestrator approves it with `nightcrew plan approve`."),
             PlanState::Paused => (Code::PlanPaused, "It goes on after `nightcrew plan resume`."),
             _ => (Code::PlanNotActive, "See `nightcrew plan show`."),
@@ -254,7 +262,7 @@ impl Step {
 
     /// The manager who drafts the plan.
     pub(super) fn plan_author(&self) -> Option<TabId> {
-        self.team.manager(Role::Planner).or(self.team.manager(Role::Orchestrator)).map(|tab| tab.id)
+        self.team.manager(Role::Planner).or(self.team.leader()).map(|tab| tab.id)
     }
 
     /// Tells the Orchestrator of another's changes, once a Planner has finished making them.
@@ -262,7 +270,10 @@ impl Step {
         let drafting = self.team.manager(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
         if self.team.plan.unannounced && !drafting && !self.team.has_no_plan() {
             self.team.plan.unannounced = false;
-            self.tell_seat(Author::Host, MessageKind::Plan, None, prompts::plan_changed(&self.team));
+            // A pair's plan goes on by itself after a pause.
+            if !self.team.is_pair() || self.team.plan.state == PlanState::Draft {
+                self.tell_seat(Author::Host, MessageKind::Plan, None, prompts::plan_changed(&self.team));
+            }
         }
     }
 }

@@ -3,12 +3,12 @@
 use super::step::Step;
 use crate::{
     api::EventKind,
-    effect::{Effect, Outcome},
+    effect::{Effect, Outcome, TabAction},
     ids::TabId,
     prompts::{self, counted, listed},
     state::{
-        Activity, Author, Down, GoState, Landing, MessageKind, PlanState, Release, Role, Seat, Status, Subject, Tab,
-        Task, Wanted,
+        Activity, Author, Down, GoState, Landing, Leg, MessageKind, Origin, PlanState, Release, Role, Seat, Status,
+        Subject, Tab, Task, Wanted,
     },
 };
 
@@ -27,6 +27,7 @@ impl Step {
         let is_doomed = team.seat() == Seat::Rules && team.planned().any(is_failed);
         let is_cut_off = |task: &Task| is_doomed && task.status == Status::Pending && !team.is_ready(task);
         if team.plan.state != PlanState::Active
+            || team.is_pair()
             || !team.planned().all(|task| task.is_final() || is_failed(task) || is_cut_off(task))
             || is_tidying()
         {
@@ -106,14 +107,25 @@ impl Step {
     pub(super) fn settle_lull(&mut self) {
         let team = &self.team;
         let (is_drafting, manager) = (self.is_drafting(), self.next_mover());
-        let is_still = matches!(team.plan.state, PlanState::Draft | PlanState::Active)
-            && !(is_drafting && team.plan.goal.is_empty())
+        let has_a_map_job = team.plan.state != PlanState::Paused
+            && team.tasks.values().any(|task| task.origin == Origin::Map && self.is_actionable(task));
+        let is_unfinished = matches!(team.plan.state, PlanState::Draft | PlanState::Active)
+            && !(is_drafting && team.plan.goal.is_empty());
+        let is_still = (is_unfinished || has_a_map_job)
             && !self.is_stopped_by_blockers()
-            && !team.has_effect(Effect::is_work)
+            && !team.has_effect(|effect| {
+                effect.is_work() || matches!(effect, Effect::Tab { action: TabAction::CheckAccess, .. })
+            })
             && team.waves.queue.is_empty()
             && !team.open_tabs().any(|tab| self.is_moving(tab));
         let is_known = |manager: &TabId| {
-            let subjects = [Subject::Lull, Subject::Disk, Subject::Parked(*manager), Subject::Attention(*manager)];
+            let subjects = [
+                Subject::Lull,
+                Subject::Disk,
+                Subject::Access,
+                Subject::Parked(*manager),
+                Subject::Attention(*manager),
+            ];
             subjects.iter().any(|subject| self.has_notice(subject))
         };
         let reminds =
@@ -145,7 +157,11 @@ impl Step {
 
     /// The manager whose move it is.
     fn next_mover(&self) -> Option<TabId> {
-        if self.is_drafting() { self.plan_author() } else { self.team.manager(Role::Orchestrator).map(|tab| tab.id) }
+        match self.team.plan.pair.as_ref().map(|pair| &pair.leg) {
+            _ if self.is_drafting() => self.plan_author(),
+            Some(Leg::Undelivered { .. } | Leg::Executing) => self.team.manager(Role::Challenger).map(|tab| tab.id),
+            _ => self.team.leader().map(|tab| tab.id),
+        }
     }
 
     pub(super) fn remind(&mut self) {
@@ -156,6 +172,9 @@ impl Step {
     }
 
     fn is_actionable(&self, task: &Task) -> bool {
+        if let Some(pair) = &self.team.plan.pair {
+            return matches!(pair.leg, Leg::Drafting | Leg::Review);
+        }
         let awaits_go = self.team.gos_for(task).any(|go| go.state == GoState::Asked);
         !self.team.is_ruled(task)
             && !awaits_go

@@ -20,6 +20,9 @@ use crate::{
 
 impl Step {
     pub(super) fn report(&mut self, caller: &Caller, claim: Claim) -> Result<Answer, Refusal> {
+        if caller.tab(&self.team)?.is_some_and(|tab| tab.role == crate::state::Role::Challenger) {
+            return self.report_in_pair(claim);
+        }
         let task = caller.tab(&self.team)?.and_then(|tab| self.team.task_held_by(tab));
         if caller.tab(&self.team)?.is_some_and(|tab| tab.duty.is_some()) {
             let hint = "Your reply goes to whoever started you. To write sooner: `nightcrew send orchestrator TEXT`.";
@@ -85,8 +88,11 @@ impl Step {
                 self.set_phase(id, Phase::Checking(claim));
             }
             (TurnEnd::Completed, Phase::Working(Some(claim))) => {
-                let status = Status::Blocked { reason: claim.summary.clone() };
-                let change = Transition::to(status, EventKind::TaskBlocked, format!("blocked: {}", claim.summary));
+                let (reason, detail) = (claim.summary.clone(), format!("{}: {}", claim.kind, claim.summary));
+                let change = match claim.kind {
+                    ClaimKind::Failed => Transition::to(Status::Failed { reason }, EventKind::TaskFailed, detail),
+                    _ => Transition::to(Status::Blocked { reason }, EventKind::TaskBlocked, detail),
+                };
                 self.hand_in(id, claim, None, change);
             }
             (TurnEnd::Completed, _) => self.correct_turn(id, worker, end, "ended without a report", reply),

@@ -14,8 +14,8 @@ use crate::{
 
 /// Begins the name of the shell in which a cron's command runs.
 pub(super) const CRON_PREFIX: &str = "cron-";
-const RESERVED: [&str; 8] =
-    ["owner", "host", "orchestrator", "planner", "curator", "cartographer", "lead", "challenger"];
+const RESERVED: [&str; 9] =
+    ["advisor", "owner", "host", "orchestrator", "planner", "curator", "cartographer", "lead", "challenger"];
 
 impl Step {
     pub(super) fn open_shell(&mut self, by: &Author, new: NewShell) -> Result<Answer, Refusal> {

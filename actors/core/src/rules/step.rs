@@ -9,7 +9,7 @@ use crate::{
     effect::{Effect, Pending},
     ids::{EffectId, SessionId, TabId, TaskId},
     prompts::clipped,
-    state::{Lull, Note, Record, Status, Subject, Team},
+    state::{Lull, Note, Origin, Record, Status, Subject, Team},
 };
 
 const HISTORY: usize = 20;
@@ -66,12 +66,14 @@ impl Step {
 
     /// The only way in which a task's status changes: the status, its detail and its notice go together.
     pub fn transition(&mut self, id: &TaskId, change: Transition) {
-        let task = &mut self.team.tasks[id];
+        let (is_pair, task) = (self.team.is_pair(), &mut self.team.tasks[id]);
         let before = std::mem::replace(&mut task.status, change.status);
-        (task.started_at, task.stopped_at) = match task.is_under_way() {
-            true => (task.started_at.or(Some(self.now)), None),
-            false => (task.started_at, task.started_at.and(task.stopped_at.or(Some(self.now)))),
-        };
+        // In a pair, a task's time ends with its report.
+        (task.started_at, task.stopped_at) =
+            match task.is_under_way() && (!is_pair || task.status == Status::InProgress) {
+                true => (task.started_at.or(Some(self.now)), None),
+                false => (task.started_at, task.started_at.and(task.stopped_at.or(Some(self.now)))),
+            };
         if before.word() != self.team.tasks[id].status.word() || change.kind == EventKind::TaskDispatched {
             self.allow_reminders_of(id);
         }
@@ -82,18 +84,24 @@ impl Step {
         if change.notify_owner && !self.team.is_ruled(&self.team.tasks[id]) {
             self.raise_notice(Subject::Task(id.clone()), format!("Task {id}: {}", change.detail));
         }
-        if self.team.tasks[id].is_planned() {
-            self.plan_moved();
+        match self.team.tasks[id].origin {
+            Origin::Plan => self.plan_moved(),
+            Origin::Map => self.end_lull(),
+            Origin::Run { .. } => {}
         }
     }
 
     /// Something changed in the tasks, so a lull is over and an ended plan is open again.
     pub fn plan_moved(&mut self) {
-        self.team.plan.lull = Lull::default();
-        self.close_notice(&Subject::Lull);
+        self.end_lull();
         if self.team.plan.state.has_ended() {
             self.reopen_plan();
         }
+    }
+
+    fn end_lull(&mut self) {
+        self.team.plan.lull = Lull::default();
+        self.close_notice(&Subject::Lull);
     }
 
     /// Adds to the task's history and to the log.

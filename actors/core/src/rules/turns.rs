@@ -8,7 +8,7 @@ use crate::{
     ids::{Nonce, SessionId, TabId},
     input::{Fact, TurnEnd},
     prompts::{self, clipped},
-    state::{Activity, Author, Choice, Memory, MessageKind, Pulse, Record, Role, Subject, Turn},
+    state::{Activity, Author, Choice, Mandate, Memory, MessageKind, Pulse, Record, Role, Subject, Turn},
 };
 
 /// Characters of a reply that a turn's record keeps.
@@ -48,6 +48,7 @@ impl Step {
                 tab.model = Some(model);
                 self.tab_event(id, EventKind::ModelChanged, text);
             }
+            Fact::Typed => launch.has_input = true,
             Fact::Compacted => tab.memory = Memory::Compacted,
             Fact::Dropped if tab.memory == Memory::New => {}
             Fact::Dropped => tab.memory = Memory::Cleared,
@@ -66,13 +67,20 @@ impl Step {
             _ if is_leaving => {}
             Fact::CommandStarted { run, command, at } => self.command_started(id, run, command, at),
             Fact::Ready => {
-                launch.was_ready = true;
+                (launch.was_ready, launch.has_input) = (true, false);
                 self.set_activity(id, Activity::Idle, EventKind::TabReady, "ready");
             }
             Fact::TurnStarted => {
                 // A turn that no message and no job of its own began was typed.
                 let typed_in = (launch.activity == Activity::Idle && tab.delivery.is_none()).then(|| tab.name.clone());
                 (launch.halted_at, tab.meter.resets_at, tab.cut_short) = (None, None, false);
+                // A program can also wake itself, so only the owner's keys make such a turn the owner's.
+                if tab.delivery.is_none() && std::mem::take(&mut launch.has_input) {
+                    tab.steering.mandate = Mandate::Owner;
+                } else if typed_in.is_some() {
+                    tab.steering.mandate = Mandate::None;
+                }
+                self.drop_suggestion(id);
                 self.count_turn(id);
                 typed_in.iter().for_each(|name| self.owner_wrote_to(name));
                 match self.team.tabs[&id].is_runner() {
@@ -80,7 +88,10 @@ impl Step {
                     false => self.set_activity(id, Activity::Working, EventKind::TurnStarted, "began a turn"),
                 }
             }
-            Fact::Working => self.set_activity(id, Activity::Working, EventKind::TurnResumed, "works again"),
+            Fact::Working => {
+                launch.has_input = false;
+                self.set_activity(id, Activity::Working, EventKind::TurnResumed, "works again");
+            }
             Fact::Background => {
                 self.set_activity(id, Activity::Background, EventKind::TurnWaiting, "waits for a background job");
             }
@@ -161,6 +172,7 @@ impl Step {
     pub(super) fn call_owner(&mut self, id: TabId, what: &str) {
         match self.team.tabs[&id].role {
             Role::Curator => self.fail_round(&format!("the Curator {what}")),
+            Role::Advisor => self.fail_suggestion(&format!("the advisor {what}")),
             _ => self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, &self.team.tabs[&id], what)),
         }
     }
@@ -192,11 +204,25 @@ impl Step {
             TurnEnd::Limited => self.hit_limit(id, &reply),
             TurnEnd::Interrupted => {}
         }
+        self.steer_after_turn(id, end, is_put_off);
+        if end == TurnEnd::Completed {
+            self.want_suggestion(id, &reply);
+        }
         let tab = &self.team.tabs[&id];
         let at_work = self.team.task_held_by(tab).filter(|task| task.is_being_worked());
         match (end, at_work.map(|task| task.spec.id.clone())) {
             _ if tab.role == Role::Curator => self.curator_turn_ended(id, end, &reply),
+            _ if tab.role == Role::Advisor => self.advisor_turn_ended(end, &reply),
             _ if is_put_off => {}
+            (TurnEnd::Interrupted, _)
+                if tab.role == Role::Challenger
+                    && self.team.plan.pair.as_ref().is_some_and(|pair| pair.leg == crate::state::Leg::Executing) =>
+            {
+                self.raise_notice(
+                    Subject::Attention(id),
+                    prompts::attention(&self.team, tab, "was interrupted in its plan, and waits for your next word"),
+                );
+            }
             (TurnEnd::Interrupted, Some(_)) => {
                 let what = "was interrupted in its task, and waits for your next word";
                 self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, what));
@@ -218,7 +244,8 @@ impl Step {
     /// An answer goes up, to the owner or from a Worker. One that went down would start an endless exchange.
     fn pass_on_reply(&mut self, id: TabId, asked_by: Option<Author>, reply: &str) {
         let tab = &self.team.tabs[&id];
-        let asker = asked_by.filter(|asker| *asker == Author::Owner || tab.role.takes_tasks());
+        let asker =
+            asked_by.filter(|asker| *asker == Author::Owner || tab.role.takes_tasks() || tab.role == Role::Challenger);
         if let Some(asker) = asker.filter(|_| !reply.trim().is_empty()) {
             self.tell_author(
                 &asker,

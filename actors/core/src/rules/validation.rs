@@ -51,6 +51,10 @@ fn faults_of(spec: &TaskSpec) -> Vec<String> {
     let is_agents = spec.run.is_none();
     let size = serde_json::to_vec(spec).map_or(0, |bytes| bytes.len());
     let too_long = format!("it has {size} bytes and the limit is {}; move the long part into a file", limits::TEXT);
+    let is_unfit = |path: &&String| leaves_the_repository(path) || path.starts_with('!');
+    let unfit = spec.files.iter().chain(&spec.edit).chain(&spec.read).find(is_unfit).map(|path| {
+    format!("\"{path:.200}\" does not fit: `files`, `edit` and `read` take paths inside the repository, like \"src/csv.rs\", and no ! in front")
+});
     let rules = [
         (!is_plain_name(&spec.id.0), "`id` needs up to 64 letters, digits, - and _, like id = \"csv-writer\""),
         (
@@ -75,10 +79,7 @@ fn faults_of(spec: &TaskSpec) -> Vec<String> {
             is_agents && spec.personality.split_whitespace().count() != 1,
             "`personality` must be one word, like personality = \"careful\"",
         ),
-        (
-            spec.files.iter().chain(&spec.edit).chain(&spec.read).any(|path| leaves_the_repository(path)),
-            "`files`, `edit` and `read` take paths inside the repository, like \"src/csv.rs\"",
-        ),
+        (unfit.is_some(), unfit.as_deref().unwrap_or_default()),
         (
             spec.edit.iter().any(|path| is_protected(&tidy(path))),
             "`edit` names .git, nightcrew.toml or .worktreeinclude, which only the owner changes",
@@ -93,7 +94,30 @@ pub(super) fn plan_faults(team: &Team) -> Vec<String> {
     let (cancelled, kept): (Vec<&Task>, Vec<&Task>) =
         team.plan_in_order().into_iter().partition(|task| task.status == Status::Cancelled);
     let [kept, cancelled] = [kept, cancelled].map(|tasks| tasks.into_iter().map(|task| &task.spec).collect::<Vec<_>>());
-    graph_faults(&kept, &cancelled, &team.charter.settings)
+    let mut faults = graph_faults(&kept, &cancelled, &team.charter.settings);
+    faults.extend(
+        kept.iter()
+            .enumerate()
+            .filter(|_| team.is_pair())
+            .filter_map(|(place, spec)| pair_fault(spec, &kept[place + 1..])),
+    );
+    faults
+}
+
+fn pair_fault(spec: &TaskSpec, later: &[&TaskSpec]) -> Option<String> {
+    let fault = match spec.needs.iter().find(|need| later.iter().any(|other| other.id.0.eq_ignore_ascii_case(&need.0)))
+    {
+        Some(need) => format!("it needs {need}, which comes later; a pair does its tasks in their order"),
+        None if [&spec.run, &spec.unless, &spec.go, &spec.provider, &spec.model]
+            .iter()
+            .any(|field| field.is_some())
+            || !spec.skills.is_empty() =>
+        {
+            "a pair's task has no run, unless, go, provider, model or skills".into()
+        }
+        None => return None,
+    };
+    Some(format!("task {}: {fault}", spec.id))
 }
 
 /// `cancelled` tasks are known, and not checked.

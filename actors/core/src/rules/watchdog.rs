@@ -39,8 +39,8 @@ impl Step {
         let tab = &self.team.tabs[&id];
         let Some(launch) = tab.live() else { return };
         let activity = launch.activity;
-        // Its round has a deadline.
-        if tab.role == Role::Curator && activity != Activity::Starting {
+        // Its one turn has a deadline.
+        if tab.role.is_passing() && activity != Activity::Starting {
             return;
         }
         if tab.is_runner() && activity == Activity::Working {
@@ -138,7 +138,9 @@ impl Step {
                 let opener = self.shell_mut(id).opener.clone();
                 self.tell_author(&opener, Author::Host, MessageKind::Stalled, None, text);
             }
-            Role::Orchestrator => self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, what)),
+            Role::Orchestrator | Role::Lead | Role::Challenger => {
+                self.raise_notice(Subject::Attention(id), prompts::attention(&self.team, tab, what))
+            }
             _ => {
                 match (tab.duty.as_ref().map(|duty| duty.parent.clone()), tab.task.clone(), prompts::stalled(tab, what))
                 {

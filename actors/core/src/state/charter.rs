@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use jiff::Timestamp;
 use nightcrew_schedules::Wait;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::{
     api::view::words,
@@ -61,6 +62,16 @@ impl Charter {
         self.folder.join("stage")
     }
 
+    /// Marks both tabs of a pair. It has no I, L or O, which pass for digits or for each other.
+    pub fn code(&self) -> String {
+        const LETTERS: &[u8] = b"ABCDEFGHJKMNPQRSTUVWXYZ";
+        Sha256::digest(&self.id.0)
+            .iter()
+            .take(6)
+            .map(|byte| char::from(LETTERS[usize::from(*byte) % LETTERS.len()]))
+            .collect()
+    }
+
     pub fn lanes(&self) -> PathBuf {
         self.folder.join(Self::LANES)
     }
@@ -99,6 +110,8 @@ pub struct Settings {
     pub merge_subject: String,
     pub providers: BTreeMap<String, super::Provider>,
     pub roles: BTreeMap<super::Role, super::Casting>,
+    /// Who suggests next steps, if anyone.
+    pub suggestions: Option<super::Casting>,
     /// The one with which the Team began.
     pub budget: super::Budget,
     /// The owner's command gates, by name.
@@ -129,6 +142,7 @@ pub struct Timeouts {
     pub stall: Wait,
     pub lull: Wait,
     pub round: Wait,
+    pub suggestion: Wait,
     pub undo: Wait,
 }
 
@@ -145,6 +159,7 @@ impl Default for Timeouts {
             stall: Wait::minutes(20),
             lull: Wait::minutes(2),
             round: Wait::minutes(10),
+            suggestion: Wait::minutes(2),
             undo: Wait::minutes(10),
         }
     }

@@ -40,6 +40,10 @@ pub enum Subject {
     /// The Blueprint's last run has failed.
     Blueprint(String),
     Go(u64),
+    /// The tab's standing goal is blocked.
+    Goal(TabId),
+    /// A pair's plan is undelivered, since its challenger lacks full access.
+    Access,
     /// Git could not merge a wave, through no fault of its lanes.
     Stage,
     /// The tab is usable, but something of its past is lost.
@@ -81,11 +85,13 @@ impl Subject {
     /// A notice that is the only sign of a Team that stands still cannot be dismissed.
     pub fn choices(&self) -> &'static [Choice] {
         match self {
-            Self::Parked(_) | Self::Canonical | Self::Landing | Self::Stage | Self::Disk => &[Choice::Retry],
+            Self::Parked(_) | Self::Access | Self::Canonical | Self::Landing | Self::Stage | Self::Disk => {
+                &[Choice::Retry]
+            }
             Self::Stuck(_) => &[Choice::Retry, Choice::Cancel],
             Self::Go(_) => &[Choice::Go, Choice::Deny],
             Self::Blocker(_) => &[Choice::Wait, Choice::Pause, Choice::Decide],
-            Self::Fallback | Self::Limit(_) | Self::Blueprint(_) => &[Choice::Retry, Choice::Dismiss],
+            Self::Fallback | Self::Limit(_) | Self::Blueprint(_) | Self::Goal(_) => &[Choice::Retry, Choice::Dismiss],
             Self::Permission(_) => &[Choice::Allow, Choice::Deny],
             Self::Budget => &[Choice::Extend],
             Self::Lull => &[Choice::Retry, Choice::Pause],

@@ -30,6 +30,7 @@ words!(
         Agent = "agent",
         Owner = "owner",
 Rules = "rules",
+Lead = "lead",
     }
 );
 
@@ -40,6 +41,8 @@ pub struct Plan {
     pub state: PlanState,
     /// As the owner chose it. An agent's seat falls to the owner when its tab is closed.
     pub seat: Seat,
+    /// Exactly if the seat is a lead's.
+    pub pair: Option<super::Pair>,
     pub paused_by_owner: bool,
     /// The Planner that adoption bound to this plan.
     pub planner: Option<TabId>,

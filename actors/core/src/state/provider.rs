@@ -83,7 +83,8 @@ impl Settings {
             return (RUNNER.into(), None);
         }
         let casting = self.roles.get(&role).cloned().unwrap_or_default();
-        let usual = if role == Role::Worker { &self.worker_provider } else { &self.provider };
+        let usual =
+            if matches!(role, Role::Worker | Role::Challenger) { &self.worker_provider } else { &self.provider };
         let of_role = casting.provider.unwrap_or_else(|| usual.clone());
         let provider = task.and_then(|task| task.provider.as_ref()).unwrap_or(&of_role).to_lowercase();
         let model = task

@@ -57,6 +57,7 @@ impl Team {
             queue: read_table(rows, "message/", |message: &Message| message.id)?,
             notices: read_table(rows, "notice/", |notice: &Notice| notice.id)?,
             crons: read_table(rows, "cron/", |cron: &Cron| cron.spec.name.to_lowercase())?,
+            armed: BTreeMap::new(),
             blueprints: read_table(rows, "blueprint/", |blueprint: &Blueprint| blueprint.name.to_lowercase())?,
             gos: read_table(rows, "go/", |go: &Go| go.number)?,
             effects: read_table(rows, "effect/", |pending: &Pending| pending.id)?,

@@ -15,11 +15,19 @@ words!(Role {
     Planner = "planner",
     Curator = "curator",
 Cartographer = "cartographer",
-    Worker = "worker",
+    Lead = "lead",
+Challenger = "challenger",
+Advisor = "advisor",
+Worker = "worker",
     Shell = "shell",
 });
 
 impl Role {
+    /// It is there for one turn, which the host gives it. No one else writes to it, and it takes no keys.
+    pub fn is_passing(self) -> bool {
+        matches!(self, Self::Curator | Self::Advisor)
+    }
+
     /// It works in a lane, and reports.
     pub fn takes_tasks(self) -> bool {
         matches!(self, Self::Worker | Self::Cartographer)
@@ -57,6 +65,7 @@ pub struct Tab {
     /// Exactly if the role is `Shell`. Such a tab has no provider, turns or messages.
     pub shell: Option<super::Shell>,
     pub duty: Option<Duty>,
+    pub steering: super::Steering,
 }
 
 /// What a Worker that was started without a task is there for.
@@ -119,6 +128,8 @@ pub struct Launch {
     pub halted_at: Option<Moment>,
     /// The provider's id of the request for permission at which it waits.
     pub question: Option<String>,
+    /// The owner has pressed Enter at its terminal, and no turn has begun since.
+    pub has_input: bool,
     pub stopping: bool,
 }
 
@@ -173,9 +184,14 @@ impl Tab {
         self.provider == super::RUNNER
     }
 
+    pub fn can_be_steered(&self) -> bool {
+        self.shell.is_none() && !self.is_runner() && !self.role.is_passing()
+    }
+
     /// One that sits in canonical, and has no task.
     pub fn is_manager(&self) -> bool {
-        matches!(self.role, Role::Orchestrator | Role::Planner | Role::Curator)
+        matches!(self.role, Role::Orchestrator | Role::Planner | Role::Lead | Role::Challenger)
+            || self.role.is_passing()
     }
 
     /// A dialog that only its terminal can answer is left alone.

@@ -363,6 +363,7 @@ pub struct Edit {
 words!(ClaimKind {
     Done = "done",
     Blocked = "blocked",
+Failed = "failed",
 });
 
 /// What a Worker says of its work. It earns nothing until the host has checked it.

@@ -32,6 +32,8 @@ pub struct Team {
     /// By name, in lower case.
     pub blueprints: Table<String, super::Blueprint>,
     pub gos: Table<u64, super::Go>,
+    /// It has no row, so a daemon that starts finds nothing armed.
+    pub armed: std::collections::BTreeMap<TabId, super::Driver>,
     /// Effects whose result has not come back.
     pub effects: Table<EffectId, Pending>,
 }
@@ -71,6 +73,21 @@ impl Team {
             Seat::Agent if self.manager(Role::Orchestrator).is_none() => Seat::Owner,
             seat => seat,
         }
+    }
+
+    pub fn is_pair(&self) -> bool {
+        self.plan.pair.is_some()
+    }
+
+    /// The agent that has the seat.
+    pub fn leader(&self) -> Option<&Tab> {
+        self.manager(if self.is_pair() { Role::Lead } else { Role::Orchestrator })
+    }
+
+    /// A Worker with a task is told what to do next by its brief and its gates, so it has none unless the owner asks.
+    pub fn suggests_for(&self, tab: &Tab) -> bool {
+        let is_usual = tab.duty.is_some() || !tab.role.takes_tasks();
+        self.charter.settings.suggestions.is_some() && tab.can_be_steered() && tab.steering.suggests.unwrap_or(is_usual)
     }
 
     /// Whether code, and no agent or person, takes the task from step to step.
@@ -139,7 +156,7 @@ impl Team {
     /// them, or a full daemon would go without oversight.
     pub fn agents(&self) -> usize {
         self.open_tabs()
-            .filter(|tab| tab.role != Role::Curator && self.is_open())
+            .filter(|tab| !tab.role.is_passing() && self.is_open())
             .filter(|tab| {
                 tab.is_manager() || (tab.role.takes_tasks() && !matches!(tab.down, Some(Down::Parked | Down::Stopped)))
             })

@@ -36,12 +36,12 @@ pub fn plan(ids: &[&str]) -> PlanFile {
 pub fn new_team(seat: Seat, planner: bool, plan: PlanFile) -> NewTeam {
     let provider = |resumes: bool| json!({"kind": if resumes { "claude" } else { "command" }, "command": ["agent"], "env": {}, "resumes": resumes, "system_prompt": resumes, "tools": true, "mcp": true, "approvals": "policy"});
     let new = json!({
-        "seat": seat, "planner": planner, "plan": plan, "environment": {},
+        "seat": seat, "planner": planner, "full_access": true, "plan": plan, "environment": {},
         "place": {"repository": "/repo", "git_folder": "/repo/.git", "destination": "main", "canonical": {"at": "/repo"}},
         "settings": {
             "provider": "resuming", "worker_provider": "resuming", "permissions": "workspace", "max_workers": 2, "max_agents": 16,
             "min_free_disk": 200, "merge_subject": "Merge {task}", "curator": {}, "roles": {}, "budget": {},
-            "providers": {"resuming": provider(true), "forgetful": provider(false)}, "gates": {}, "kinds": {}, "contracts": "docs/contracts", "timeouts": {}, "retries": {},
+            "providers": {"resuming": provider(true), "forgetful": provider(false)}, "gates": {}, "kinds": {}, "suggestions": (seat == Seat::Lead).then(|| json!({"model": "small"})), "contracts": "docs/contracts", "timeouts": {}, "retries": {},
         },
     });
     serde_json::from_value(new).unwrap()
@@ -169,6 +169,7 @@ impl Bench {
                     commands: vec![Check { gate: "test".into(), item: "true".into(), ok: true, note: String::new() }],
                 },
                 Effect::Lane { action: LaneAction::Remove { .. }, .. } => Outcome::Removed,
+                Effect::Test { .. } => Outcome::Tested(Vec::new()),
                 Effect::Tab { action: TabAction::Probe, .. } => Outcome::Pulse(self.pulse),
                 _ => Outcome::Done,
             };

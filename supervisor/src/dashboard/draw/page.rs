@@ -26,9 +26,13 @@ pub fn draw(app: &mut App, picture: Option<&Picture>, clock: &Clock, area: Rect,
     let taken = head.len() as u16 + u16::from(!head.is_empty());
     let rest = |area: Rect| area.layout::<2>(&Layout::vertical([Constraint::Length(taken), Constraint::Fill(1)]))[1];
     if names.is_empty() {
-        picture.filter(|_| app.tab().is_some()).into_iter().for_each(|picture| picture.render(rest(whole), buffer));
+        let bars = page.bars();
+        let [pane, under] =
+            whole.layout(&Layout::vertical([Constraint::Fill(1), Constraint::Length(bars.len() as u16)]));
+        picture.filter(|_| app.tab().is_some()).into_iter().for_each(|picture| picture.render(rest(pane), buffer));
+        bars.into_iter().zip(under.rows()).for_each(|(bar, row)| fitted(bar.into(), row, buffer));
         drop(page);
-        return app.drawn.pane = whole;
+        return app.drawn.pane = pane;
     }
 
     let height = names.len().min(usize::from(rest(inside).height / 2).max(1));

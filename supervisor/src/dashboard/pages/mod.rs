@@ -19,6 +19,11 @@ use super::{
 pub trait Page {
     fn title(&self) -> String;
     fn head(&self, clock: &Clock) -> Text;
+    /// Lines of their own under a terminal.
+    fn bars(&self) -> Vec<Vec<Span<'static>>> {
+        Vec::new()
+    }
+
     /// Of its items. They stay the same while the list changes around them.
     fn names(&self) -> Vec<String>;
     fn columns(&self, _width: u16) -> Vec<Constraint> {

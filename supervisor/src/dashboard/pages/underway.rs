@@ -3,7 +3,7 @@
 use nightcrew_core::{
     api::{
         Request,
-        view::{CuratorMode, TaskDetail, TaskStatus, TaskView, TeamView},
+        view::{CuratorMode, PairStage, TaskDetail, TaskStatus, TaskView, TeamView},
     },
     state::{Count, Measure, PlanState, Seat},
 };
@@ -36,6 +36,13 @@ pub struct Underway<'a> {
 
 fn look(task: &TaskView) -> (&'static str, &'static str, Style) {
     match task.status {
+        _ if let Some(stage) = task.stage => match stage {
+            PairStage::Waiting => ("○", "waiting", FAINT),
+            PairStage::Working => ("●", "working", BUSY),
+            PairStage::Finished => ("◆", "finished", WAITS),
+            PairStage::Confirmed => ("✓", "confirmed", GOOD),
+            PairStage::Failed => ("✗", "failed", BAD),
+        },
         TaskStatus::Pending if task.ready => ("○", "ready", PLAIN),
         TaskStatus::Pending => ("○", "pending", FAINT),
         TaskStatus::InProgress => ("●", "at work", BUSY),
@@ -116,6 +123,7 @@ impl Page for Underway<'_> {
                 Seat::Owner => " · you orchestrate",
                 Seat::Rules => " · the rules orchestrate",
                 Seat::Agent => "",
+                Seat::Lead => " · a pair",
             }
         )
     }
@@ -125,7 +133,10 @@ impl Page for Underway<'_> {
         let landed = plan.tasks.iter().filter(|task| task.landed).count();
 
         let mut text = Text::default().with(brief(&plan.goal), STRONG).with(
-            format!("Plan {} · {landed} of {} landed on {}", plan.state, plan.tasks.len(), team.destination),
+            match team.orchestrator {
+                Seat::Lead => format!("Plan {} · {landed} of {} confirmed", plan.state, plan.tasks.len()),
+                _ => format!("Plan {} · {landed} of {} landed on {}", plan.state, plan.tasks.len(), team.destination),
+            },
             PLAIN,
         );
         let bounds = Measure::ALL.into_iter().filter_map(|measure| Some(measure.show(spending.budget.get(measure)?)));
@@ -137,7 +148,8 @@ impl Page for Underway<'_> {
             format!("{}{}", spending.usage, budget.unwrap_or_default()),
             if spending.budget_spent { BAD } else { FAINT },
         );
-        if plan.state == PlanState::Active && team.orchestrator != Seat::Rules {
+        plan.error.iter().for_each(|error| text.add(0, format!("Undelivered: {error}"), BAD));
+        if plan.state == PlanState::Active && matches!(team.orchestrator, Seat::Agent | Seat::Owner) {
             let (words, style) = self.oversight(clock);
             text.add(0, words, style);
         }
@@ -191,6 +203,7 @@ impl Page for Underway<'_> {
         let cost =
             task.usage.cost.map(|cost| cost.to_string()).or(task.usage.tokens.map(|tokens| Count(tokens).to_string()));
         let detail = match &task.worker {
+            _ if task.stage.is_some() => task.title.clone(),
             Some(worker) if task.unreviewed_proposal && task.status == TaskStatus::InProgress => {
                 format!("{worker}: unreviewed proposal")
             }
@@ -204,7 +217,7 @@ impl Page for Underway<'_> {
             span(word, style),
             span(format!("{time:>6}"), FAINT),
             span(detail, PLAIN),
-            span(&task.title, FAINT),
+            span(if task.stage.is_some() { &task.detail } else { &task.title }, FAINT),
             span(format!("{:>8}", cost.filter(|_| task.usage.turns > 0).unwrap_or_default()), FAINT),
         ]
     }
@@ -241,6 +254,10 @@ impl Page for Underway<'_> {
             let (sign, style) = if check.ok { ("✓", GOOD) } else { ("✗ RED", BAD) };
             text.add(2, format!("{sign} {}: {}", check.gate, check.item), style);
             text.add(4, &check.note, FAINT);
+        }
+        // A pair's card never holds the instructions.
+        if task.stage.is_some() {
+            return text;
         }
         text.section("Checklist", crate::commands::checklist::words(&detail.checklist));
         text.section("Command", detail.spec.run.as_deref().unwrap_or_default());
@@ -302,6 +319,10 @@ impl Page for Underway<'_> {
                 Action::Errand(Errand::Diff { team: team.id.clone(), task: task.id.0.clone() }),
             ));
         }
+        let lead = team.tabs.iter().find(|tab| tab.role == nightcrew_core::state::Role::Lead);
+        offers.extend(
+            lead.map(|tab| offer('t', "to the lead", Action::Select(Row::Tab(team.id.clone(), tab.id.clone())))),
+        );
         if let Some(tab) = task.and_then(|task| {
             team.tabs.iter().rfind(|tab| {
                 task.worker.as_ref().map_or(tab.task.as_ref() == Some(&task.id), |worker| *worker == tab.name)

@@ -49,6 +49,9 @@ pub(super) fn start(tab: &mut Tab) -> io::Result<String> {
     add(&[if resumes { "--resume" } else { "--session-id" }, &session]);
     add(&["--settings", &settings_file.to_string_lossy(), "--append-system-prompt-file", &role_file.to_string_lossy()]);
     add(&["--system-prompt-snapshot", "off", "--disallowedTools=AskUserQuestion,EnterPlanMode,EnterWorktree"]);
+    if !agent.has_tools {
+        add(&["--tools=", "--strict-mcp-config"]);
+    }
     match agent.access {
         _ if owner_chose_mode => add(&[OWN_TOOLS]),
         _ if agent.asks => add(&["--permission-mode", "default", OWN_TOOLS]),

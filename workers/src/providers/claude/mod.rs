@@ -244,6 +244,13 @@ impl Driver for Claude {
         records::written(self.outbox.transcript())
     }
 
+    /// No hook tells of a change of mode. The footer does, and the screen may hold a message back.
+    fn lack_of_access(&self, tab: &Tab) -> Option<String> {
+        let is_shown =
+            tab.screen.text(200).trim_end().lines().rev().take(6).any(|line| line.contains("bypass permissions on"));
+        (!is_shown).then(|| "Claude Code's footer does not say \"bypass permissions on\".".into())
+    }
+
     fn interrupt(&mut self, _: &mut Tab) {
         self.wants_interrupt = self.stage == Stage::Working;
         self.look_within(SOON);

@@ -37,6 +37,8 @@ pub(super) fn server(tab: &Tab) -> Vec<String> {
         ("allow_login_shell".to_owned(), json!(false)),
     ];
     settings.extend(agent.model.iter().map(|model| ("model".to_owned(), json!(model))));
+    let without_tools = [("features.shell_tool", json!(false)), ("web_search", json!("disabled"))];
+    settings.extend(without_tools.map(|(key, value)| (key.to_owned(), value)).into_iter().filter(|_| !agent.has_tools));
     let mcp = [
         ("command", json!(tab.spec.home.program())),
         ("args", json!([MCP_SUBCOMMAND])),

@@ -58,6 +58,7 @@ pub(super) struct Codex {
 
     thread: String,
     model: String,
+    policy: news::Policy,
     rollout: Option<PathBuf>,
     searched: u64,
     is_ready: bool,
@@ -160,6 +161,10 @@ impl Driver for Codex {
         if let Some((id, _)) = self.questions.iter().find(is_meant) {
             self.send(&rpc::reply(id, json!({"decision": if allows { "accept" } else { "decline" }})));
         }
+    }
+
+    fn lack_of_access(&self, _: &Tab) -> Option<String> {
+        self.policy.lack_of_access()
     }
 
     /// Its screen moves even while it waits for a command that hangs.

@@ -57,6 +57,24 @@ pub(super) struct Status {
 #[derive(Deserialize)]
 pub(super) struct Settings {
     pub model: String,
+    #[serde(flatten)]
+    pub policy: Policy,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Policy {
+    approval_policy: Value,
+    #[serde(alias = "sandboxPolicy")]
+    sandbox: Value,
+}
+
+impl Policy {
+    pub fn lack_of_access(&self) -> Option<String> {
+        let (sandbox, approvals) = (&self.sandbox["type"], &self.approval_policy);
+        (sandbox != "dangerFullAccess" || approvals != "never")
+            .then(|| format!("Codex has the sandbox {sandbox} and the approval policy {approvals}."))
+    }
 }
 
 #[derive(Deserialize)]

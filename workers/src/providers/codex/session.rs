@@ -5,7 +5,11 @@ use std::{fs, time::Instant};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Codex, RETRY, launch, link::Link, news::Thread};
+use super::{
+    Codex, RETRY, launch,
+    link::Link,
+    news::{Policy, Thread},
+};
 use crate::{
     holder::{
         protocol::{Fact, TurnEnd},
@@ -32,6 +36,8 @@ pub(super) enum Call {
 struct Opened {
     thread: Thread,
     model: String,
+    #[serde(flatten)]
+    policy: Policy,
 }
 
 impl Codex {
@@ -85,8 +91,8 @@ impl Codex {
         self.call(Call::Start, "thread/start", json!({"model": Some(&self.model).filter(|model| !model.is_empty())}));
     }
 
-    fn opened(&mut self, tab: &mut Tab, Opened { thread, model }: Opened) {
-        (self.rollout, self.model) = (thread.path, model);
+    fn opened(&mut self, tab: &mut Tab, Opened { thread, model, policy }: Opened) {
+        (self.rollout, self.model, self.policy) = (thread.path, model, policy);
         if thread.id != self.thread {
             (self.thread, self.total, self.searched) = (thread.id, None, 0);
             tab.tell(Fact::SessionChanged { session: self.thread.clone() });

@@ -90,9 +90,12 @@ impl Codex {
             News::ItemCompleted { item } => self.item_done(tab, item),
             News::Usage { token_usage } => self.count(tab, &token_usage),
             News::Allowance { rate_limits } => self.resets_at = rate_limits.resets_at(),
-            News::Settings { thread_settings } if thread_settings.model != self.model => {
-                self.model.clone_from(&thread_settings.model);
-                tab.tell(Fact::ModelChanged { model: thread_settings.model });
+            News::Settings { thread_settings } => {
+                self.policy = thread_settings.policy;
+                if thread_settings.model != self.model {
+                    self.model.clone_from(&thread_settings.model);
+                    tab.tell(Fact::ModelChanged { model: thread_settings.model });
+                }
             }
             News::Status { status } if self.turn.is_some() => self.wait_or_work(tab, &status.active_flags),
             News::Resolved { request_id } => self.resolved(tab, &request_id),

@@ -15,10 +15,16 @@ use crate::{
 pub(super) fn at_work(team: &Team) -> Vec<Killed> {
     let killed = |tab: &Tab| {
         let task = team.task_held_by(tab);
+        let started = || team.planned().find(|task| team.is_pair() && task.status == Status::InProgress);
+        let task = task.or_else(started);
         let is_at_work = tab.is_in_a_turn() || task.is_some_and(|task| task.status == Status::InProgress);
-        is_at_work.then(|| Killed { team: team.charter.name.clone(), worker: tab.name.clone(), task: tab.task.clone() })
+        is_at_work.then(|| Killed {
+            team: team.charter.name.clone(),
+            worker: tab.name.clone(),
+            task: task.map(|task| task.spec.id.clone()).or(tab.task.clone()),
+        })
     };
-    team.open_tabs().filter(|tab| tab.role == Role::Worker).filter_map(killed).collect()
+    team.open_tabs().filter(|tab| matches!(tab.role, Role::Worker | Role::Challenger)).filter_map(killed).collect()
 }
 
 pub(super) fn of(team: &Team) -> ClosedTeam {
@@ -30,6 +36,7 @@ pub(super) fn of(team: &Team) -> ClosedTeam {
         crons,
         blueprints,
         gos: _,
+        armed: _,
         life: _,
         waves: _,
         curator: _,
@@ -40,7 +47,7 @@ pub(super) fn of(team: &Team) -> ClosedTeam {
         effects: _,
     } = team;
     let lasting =
-        || tabs.values().filter(|tab| tab.wanted == Wanted::Running && tab.role != Role::Curator && !tab.is_runner());
+        || tabs.values().filter(|tab| tab.wanted == Wanted::Running && !tab.role.is_passing() && !tab.is_runner());
     let member = |tab: &Tab| Member { name: tab.name.clone(), role: tab.role, session: tab.session.clone() };
     let unfinished = team.plan_in_order().into_iter().filter(|task| !task.is_final()).map(|task| task.spec.id.clone());
     ClosedTeam {

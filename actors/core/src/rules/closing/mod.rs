@@ -13,7 +13,7 @@ use crate::{
     api::{Code, EventKind, Refusal},
     effect::{Effect, Outcome},
     ids::TaskId,
-    state::{Canonical, CloseStep, Closure, Down, Life, RoundOutcome, Status, Subject, Team, Wanted, WaveStep},
+    state::{Canonical, CloseStep, Closure, Down, Life, Next, RoundOutcome, Status, Subject, Team, Wanted, WaveStep},
 };
 
 pub fn require_open(team: &Team) -> Result<(), Refusal> {
@@ -35,6 +35,7 @@ impl Step {
             crons: _,
             blueprints: _,
             gos: _,
+            armed: _,
             waves,
             curator,
             tasks,
@@ -47,14 +48,25 @@ impl Step {
 
         self.end_round(RoundOutcome::Ended, curator.cadence, "its Team was closed");
         self.team.curator.is_on_duty = false;
+        self.team.armed.clear();
+        tabs.keys_where(|tab| matches!(tab.steering.next, Next::Analyzing { .. }))
+            .into_iter()
+            .for_each(|id| self.drop_suggestion(id));
         tasks.keys_where(|task| task.attempt.is_some()).iter().for_each(|id| self.release(id));
         for tab in tabs.values() {
-            if tab.wanted == Wanted::Retired || tab.is_runner() { self.close(tab.id) } else { self.stop(tab.id) }
+            if tab.wanted == Wanted::Retired || tab.is_runner() || tab.role.is_passing() {
+                self.close(tab.id)
+            } else {
+                self.stop(tab.id)
+            }
         }
         self.list_run_branches(|_| true);
         // A destination that is being moved is left to arrive. Any other wave stays queued, and is staged anew.
         self.abandon(|effect| {
-            matches!(effect, Effect::Stage { .. } | Effect::ReleaseGate { .. } | Effect::Notify { .. })
+            matches!(
+                effect,
+                Effect::Test { .. } | Effect::Stage { .. } | Effect::ReleaseGate { .. } | Effect::Notify { .. }
+            )
         });
         if waves.step == WaveStep::Staging {
             self.restage();
@@ -62,7 +74,7 @@ impl Step {
         let is_about_the_moment = |subject: &Subject| match subject {
             Subject::Attention(_) | Subject::Parked(_) | Subject::Disk | Subject::Canonical | Subject::Landing => true,
             Subject::Permission(_) | Subject::Stuck(_) => true,
-            Subject::Blueprint(_) | Subject::Go(_) | Subject::Stage => false,
+            Subject::Blueprint(_) | Subject::Go(_) | Subject::Goal(_) | Subject::Access | Subject::Stage => false,
             Subject::Limit(_) | Subject::RunningLow(_) | Subject::Unmetered(_) | Subject::Budget => false,
             Subject::Task(_)
             | Subject::Warning(_)

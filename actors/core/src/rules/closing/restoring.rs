@@ -42,6 +42,7 @@ impl Step {
             crons: _,
             blueprints: _,
             gos: _,
+            armed: _,
             plan: _,
             waves: _,
             curator: _,

@@ -37,8 +37,9 @@ impl Step {
 
     pub(super) fn settle_oversight(&mut self) {
         self.settle_round();
-        let is_on_duty =
-            self.team.plan.state == PlanState::Active && self.team.seat() != Seat::Rules && !self.waits_for_the_owner();
+        let is_on_duty = self.team.plan.state == PlanState::Active
+            && matches!(self.team.seat(), Seat::Agent | Seat::Owner)
+            && !self.waits_for_the_owner();
         let (now, curator) = (self.now, &mut self.team.curator);
         let was_on_duty = std::mem::replace(&mut curator.is_on_duty, is_on_duty);
         if !is_on_duty {
@@ -69,7 +70,7 @@ impl Step {
     fn waits_for_the_owner(&self) -> bool {
         let team = &self.team;
         let moves =
-            |tab: &Tab| tab.role != Role::Curator && tab.activity() != Some(Activity::Waiting) && self.is_moving(tab);
+            |tab: &Tab| !tab.role.is_passing() && tab.activity() != Some(Activity::Waiting) && self.is_moving(tab);
         let is_asked =
             || team.seat() == Seat::Owner || team.notices.values().any(|notice| !notice.subject.only_informs());
         let works = |effect: &Effect| {

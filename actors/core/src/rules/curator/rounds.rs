@@ -8,9 +8,7 @@ use crate::{
     input::TurnEnd,
     prompts::{self, clipped},
     rules::{Answer, step::Step},
-    state::{
-        Author, Memory, MessageKind, PlanState, Record, Role, Round, RoundOutcome, RoundRecord, Subject, Tab, Wanted,
-    },
+    state::{Author, MessageKind, PlanState, Record, Role, Round, RoundOutcome, RoundRecord, Subject},
 };
 
 /// Characters of one reply that a round's record keeps.
@@ -91,31 +89,12 @@ impl Step {
         }
     }
 
-    /// Every round has the same tab and a new conversation, so rounds add nothing to the Team's state.
     fn seat_curator(&mut self) {
         let (provider, model) = self.curator_cast();
         if let Err(refusal) = self.manager_provider(&provider) {
             return self.fail_round(&refusal.message);
         }
-        let id = match self.team.tabs.keys_where(|tab| tab.role == Role::Curator).first() {
-            None => self.open_tab(Role::Curator, provider.clone(), model.clone(), self.team.charter.canonical()),
-            Some(&id) => {
-                let (session, tab) = (self.new_session(), &mut self.team.tabs[&id]);
-                *tab = Tab {
-                    provider: provider.clone(),
-                    model: model.clone(),
-                    session,
-                    memory: Memory::New,
-                    wanted: Wanted::Running,
-                    failures: 0,
-                    resting_until: None,
-                    cut_short: false,
-                    asked_by: None,
-                    ..tab.clone()
-                };
-                id
-            }
-        };
+        let id = self.open_afresh(Role::Curator, provider.clone(), model.clone());
         let Some(round) = &mut self.team.curator.round else { return };
         (round.has_tab, round.record.provider, round.record.model) = (true, Some(provider), model);
         let digest = round.record.digest.clone();

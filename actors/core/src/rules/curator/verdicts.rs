@@ -86,7 +86,7 @@ impl Step {
 
     /// `None` is the owner in the Orchestrator's seat.
     fn recipient(&self, name: &str) -> Result<Option<&Tab>, String> {
-        let is_member = |tab: &&Tab| tab.shell.is_none() && !tab.is_runner() && tab.role != Role::Curator;
+        let is_member = |tab: &&Tab| tab.can_be_steered();
         match self.team.open_tab_named(name).ok().filter(is_member) {
             None if !name.eq_ignore_ascii_case("orchestrator") => {
                 let others = self.team.open_tabs().filter(is_member).filter(|tab| tab.role != Role::Orchestrator);
@@ -159,6 +159,10 @@ impl Step {
 
     pub(in crate::rules) fn owner_wrote_to(&mut self, name: &str) {
         self.team.curator.reminded.retain(|(reminded, _)| reminded != name);
+        if let Ok((id, role)) = self.team.open_tab_named(name).map(|tab| (tab.id, tab.role)) {
+            self.disarm_autorun(id);
+            self.team.plan.pair.iter_mut().filter(|_| role == Role::Lead).for_each(|pair| pair.failed_plans = 0);
+        }
         if name == Role::Orchestrator.to_string() {
             self.end_blocker_waits();
         }

@@ -36,6 +36,8 @@ pub struct Holder {
     pulse: u64,
     is_shell: bool,
     is_in_place: bool,
+    /// Of the messages of its newest turn.
+    pub headers: Vec<String>,
     pub given: Option<(RunId, String)>,
     pub last_run: Option<RunId>,
 }
@@ -51,6 +53,10 @@ impl Holder {
         if std::mem::take(&mut self.is_alive) {
             self.journal.push(Fact::Ended { end, output: Output::Empty });
         }
+    }
+
+    pub fn has_taken(&self, delivery: &DeliveryId) -> bool {
+        self.inbox.is_none() && self.last_delivery.as_ref() == Some(delivery)
     }
 
     pub fn die(&mut self) {
@@ -85,6 +91,7 @@ impl World {
             pulse: 0,
             is_shell,
             is_in_place: order.is_in_place,
+            headers: Vec::new(),
             given: None,
             last_run: None,
         };
@@ -98,6 +105,11 @@ impl World {
         };
         match action {
             TabAction::Deliver { id, text } if holder.last_delivery.as_ref() != Some(id) => {
+                assert!(
+                    holder.inbox.is_none() && matches!(holder.doing, Doing::Nothing | Doing::Hanging)
+                        || !holder.is_alive,
+                    "one idle moment starts two turns"
+                );
                 (holder.inbox, holder.last_delivery) = (Some((id.clone(), text.clone())), Some(id.clone()));
             }
             TabAction::Shell(order) => {
@@ -115,6 +127,9 @@ impl World {
                 }
             }
             TabAction::Stop => holder.end(LaunchEnd::Halted),
+            TabAction::CheckAccess if self.is_stormy && self.dice.percent(15) => {
+                return Outcome::Failed("it asks".into());
+            }
             TabAction::Probe => return Outcome::Pulse(holder.pulse),
             TabAction::ReadOutput => return Outcome::Output(Output::Empty),
             _ => {}
@@ -134,7 +149,7 @@ impl World {
                 holder.doing = Doing::Nothing;
             }
             _ if holder.is_shell => self.run_command(nonce),
-            Doing::Turn(done) if asks && self.team.tabs[&holder.tab].role != Role::Curator => {
+            Doing::Turn(done) if asks && !self.team.tabs[&holder.tab].role.is_passing() => {
                 holder.journal.push(Fact::Asks { question: "q".into(), what: "it".into() });
                 holder.doing = Doing::Asking(done);
             }
@@ -152,14 +167,24 @@ impl World {
                 };
                 self.end_turn(nonce, reply);
             }
+            Doing::Turn(_) if self.team.tabs[&holder.tab].role == Role::Advisor => {
+                let reply = self.suggest();
+                self.end_turn(nonce, &reply);
+            }
             Doing::Turn(done) => {
                 holder.doing = Doing::Turn(done + 1);
-                let goes_on = match self.team.tabs[&holder.tab].role {
-                    _ if self.team.tabs[&holder.tab].is_runner() => false,
+                let tab = holder.tab;
+                if self.fault(4) {
+                    self.overreach(nonce);
+                }
+                let goes_on = match self.team.tabs[&tab].role {
+                    _ if self.team.tabs[&tab].is_runner() => false,
+                    Role::Lead => self.lead(nonce),
+                    Role::Challenger => self.challenge(nonce),
                     Role::Worker | Role::Cartographer => self.work(nonce, done),
                     Role::Orchestrator => done < 30 && self.orchestrate(nonce),
                     Role::Curator => done < 2 && self.curate(nonce),
-                    Role::Planner | Role::Shell => false,
+                    Role::Planner | Role::Shell | Role::Advisor => false,
                 };
                 if !goes_on {
                     self.end_turn(nonce, "reply");
@@ -167,6 +192,11 @@ impl World {
             }
             _ => {
                 let (delivery, text) = holder.inbox.take().unwrap();
+                holder.headers = text
+                    .lines()
+                    .filter_map(|line| line.strip_prefix(&format!("[nightcrew {delivery}] ")))
+                    .map(str::to_owned)
+                    .collect();
                 holder.journal.extend([Fact::TurnStarted, Fact::Taken { delivery }]);
                 holder
                     .journal

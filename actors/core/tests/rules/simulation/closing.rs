@@ -104,12 +104,24 @@ fn lasting(team: &Team) -> Value {
         .filter(|tab| !is_a_workers_shell(tab))
         .filter(|tab| {
             tab.wanted == Wanted::Running
-                && tab.role != Role::Curator
+                && !tab.role.is_passing()
                 && tab.task.as_ref().is_none_or(|id| is_lasting(&&team.tasks[id]))
         })
         .map(|tab| {
             let shell = tab.shell.as_ref().map(|shell| json!([shell.opener, shell.program, shell.bound, shell.last]));
-            json!([tab.id, tab.name, tab.role, tab.session, tab.provider, tab.model, tab.task, shell])
+            json!([
+                tab.id,
+                tab.name,
+                tab.role,
+                tab.session,
+                tab.provider,
+                tab.model,
+                tab.task,
+                shell,
+                tab.steering.goal,
+                tab.steering.revision,
+                tab.steering.suggests
+            ])
         });
     let crons =
         team.crons.values().map(|cron| json!([cron.spec, cron.creator, cron.recipient, cron.next_at.is_some()]));
@@ -173,10 +185,13 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
         for ((before, after), world) in before.iter().zip(&restored).zip(worlds.iter()) {
             assert!(world.team == *after, "seed {seed}: a second restore changes something");
             assert_eq!(lasting(before), lasting(after), "seed {seed}");
-            let mut for_managers = before
-                .queue
-                .values()
-                .filter(|message| matches!(before.tabs[&message.to].role, Role::Orchestrator | Role::Planner));
+            assert!(after.armed.is_empty());
+            let mut for_managers = before.queue.values().filter(|message| {
+                matches!(
+                    before.tabs[&message.to].role,
+                    Role::Orchestrator | Role::Planner | Role::Lead | Role::Challenger
+                )
+            });
             assert!(for_managers.all(|message| after.queue.get(&message.id) == Some(message)), "seed {seed}");
             assert!(after.planned().all(|task| task.attempt.is_none() || after.is_ruled(task)));
             assert!(after.tabs.values().filter(|tab| tab.shell.is_some()).all(|tab| tab.launch.is_none()));
@@ -193,7 +208,7 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
             kinds.for_each(|kind| *seen.entry(kind).or_insert(0) += 1);
         }
     }
-    for kind in ["orchestrator", "cartographer", "planner", "worker", "shell", "cron", "removed", "retained"] {
+    for kind in ["orchestrator", "cartographer", "lead", "planner", "worker", "shell", "cron", "removed", "retained"] {
         assert!(seen.get(kind) >= Some(&10), "too few seeds have a {kind}: {seen:?}");
     }
 }

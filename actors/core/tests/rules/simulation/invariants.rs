@@ -176,7 +176,10 @@ impl Ledger {
     fn check_tasks(&mut self, team: &Team) {
         let mut workers = BTreeSet::new();
         for (id, task) in team.tasks.iter() {
-            assert!(task.status != Status::InProgress || task.attempt.is_some(), "{id} is in progress with no attempt");
+            assert!(
+                task.status != Status::InProgress || task.attempt.is_some() || team.is_pair(),
+                "{id} is in progress with no attempt"
+            );
             if let Some(attempt) = &task.attempt {
                 assert!(
                     workers.insert(attempt.worker) && team.tabs[&attempt.worker].wanted == Wanted::Running,

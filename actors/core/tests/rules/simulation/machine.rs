@@ -63,6 +63,9 @@ impl World {
                 Outcome::Done
             }
             Effect::RemoveStage => Outcome::Done,
+            Effect::Test { tasks } => {
+                Outcome::Tested(tasks.iter().map(|(id, _)| (id.clone(), vec![test(!collides)])).collect())
+            }
             _ if fails => Outcome::Failed("git failed".into()),
             Effect::Lane { path, branch, target, action, .. } => self.work_on_lane(path, branch, target, action),
             Effect::Stage { lanes, onto } => {

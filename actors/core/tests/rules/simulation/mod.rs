@@ -13,6 +13,7 @@ pub mod dice;
 mod invariants;
 mod machine;
 mod shells;
+mod steering;
 mod world;
 
 use std::{env, panic, thread};
@@ -100,6 +101,10 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             BudgetSpent,
             PermissionAnswered,
             BoundaryCrossed,
+            PlanDelivered,
+            ReviewRequested,
+            GoalRound,
+            SuggestionChanged,
             BlueprintEnded,
             MapOrdered,
             GoAnswered,

@@ -61,7 +61,9 @@ impl World {
             task.run = dice.percent(8).then(|| "command".into());
             task.go = dice.percent(4).then(|| "publish".into());
         }
-        let mut new = new_team(if dice.percent(25) { Seat::Rules } else { Seat::Agent }, dice.percent(15), plan);
+        let seat = dice.pick(&[Seat::Agent, Seat::Agent, Seat::Agent, Seat::Agent, Seat::Rules, Seat::Lead]).unwrap();
+        let mut new = new_team(seat, dice.percent(15), if seat == Seat::Lead { crate::bench::plan(ids) } else { plan });
+        new.settings.suggestions = dice.percent(25).then(Default::default);
         let answering = Provider { tools: false, ..new.settings.providers["forgetful"].clone() };
         new.settings.providers.insert("answering".into(), answering);
         new.settings.budget.tokens = dice.percent(20).then(|| Count(1 + dice.below(3000) as u64));
@@ -209,7 +211,8 @@ impl World {
             .pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>())
             .unwrap_or_default();
         let id = self.any_task();
-        let request = match self.dice.below(62) {
+        let request = match self.dice.below(70) {
+            62.. => return self.steer(),
             56.. => return self.act_beside_the_plan(),
             55 => Request::TabInterrupt { tab },
             53.. => Request::Budget {
@@ -265,7 +268,9 @@ impl World {
 
     fn restart_daemon(&mut self) {
         let stored = Team::from_rows(&self.rows).unwrap();
-        assert!(stored == self.team, "the store does not hold the state");
+        assert!(stored.armed.is_empty(), "something armed survives a restart");
+        assert!(stored == Team { armed: Default::default(), ..self.team.clone() }, "the store does not hold the state");
+        self.team = stored;
         self.results.clear();
         self.apply(Input::Tick).unwrap();
     }
@@ -350,6 +355,7 @@ impl World {
             !was_paused || !(has(EventKind::RoundStarted) || has(EventKind::Heartbeat)),
             "a paused plan costs a turn"
         );
+        super::steering::check(&self.team, &team, is_request);
         (self.team, self.wake_at) = (team, wake_at);
         self.ledger.check(&self.team, &events, &records, &self.context);
         // Whatever a tick would still do now, nothing may ever ask for.

@@ -1,0 +1,65 @@
+//! `nightcrew goal`.
+
+use clap::Subcommand;
+use nightcrew_core::{
+    api::{Request, view::GoalView},
+    state::GoalState,
+};
+
+use super::Session;
+use crate::{Result, files, output::indented};
+
+#[derive(Subcommand)]
+pub enum Goal {
+    /// Give an agent a standing goal in place of any other, and arm it: each time it falls idle, a round begins
+    Set {
+        tab: String,
+        text: String,
+        /// The most rounds that it gets; by default 256
+        #[arg(long, value_name = "N")]
+        rounds: Option<u32>,
+    },
+    /// Show an agent's goal, with its rounds and whether it is armed
+    Show { tab: String },
+    /// Start no further round
+    Pause { tab: String },
+    /// Make the goal active and arm it; a spent budget is renewed
+    Resume { tab: String },
+    /// Say that the goal is reached, which ends its rounds
+    Complete { tab: String },
+    /// Take the goal away
+    Clear { tab: String },
+}
+
+impl Goal {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let request = match self {
+            Self::Set { tab, text, rounds } => Request::GoalSet { tab, text: files::text(text)?, rounds },
+            Self::Show { tab } => Request::GoalShow { tab },
+            Self::Pause { tab } => Request::GoalPause { tab },
+            Self::Resume { tab } => Request::GoalResume { tab },
+            Self::Complete { tab } => Request::GoalComplete { tab },
+            Self::Clear { tab } => {
+                return session
+                    .show(Request::GoalClear { tab }, |view: &GoalView| format!("{} has no goal any more.", view.tab));
+            }
+        };
+        session.show(request, |view: &GoalView| {
+            format!(
+                "The goal of {}, revision {}: {}\n{}",
+                view.tab,
+                view.revision,
+                standing(view),
+                indented(&view.goal.text, 2)
+            )
+        })
+    }
+}
+
+pub fn standing(GoalView { goal, armed, .. }: &GoalView) -> String {
+    match (goal.state, &goal.reason) {
+        (_, Some(reason)) => format!("blocked, since {reason}"),
+        (GoalState::Active, _) if !armed => format!("not armed, round {} of {}", goal.rounds, goal.budget),
+        (state, _) => format!("{state}, round {} of {}", goal.rounds, goal.budget),
+    }
+}

@@ -1,0 +1,69 @@
+//! `nightcrew next`.
+
+use clap::{Subcommand, ValueEnum};
+use nightcrew_core::api::{
+    Request,
+    view::{NextState, NextView},
+};
+
+use super::Session;
+use crate::{Result, files};
+
+#[derive(Subcommand)]
+pub enum Next {
+    /// Show the next step that is suggested for an agent
+    Show { tab: String },
+    /// Send the suggestion as your own message; one that changes the goal becomes the goal
+    Run {
+        tab: String,
+        /// Send this in its place
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        text: Option<String>,
+    },
+    /// Have the host send each suggestion, until you write to the agent
+    Autorun {
+        tab: String,
+        #[arg(ignore_case = true)]
+        switch: Switch,
+    },
+    /// Have a step suggested after each of the agent's turns
+    On { tab: String },
+    /// Stop suggestions for the agent
+    Off { tab: String },
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Switch {
+    On,
+    Off,
+}
+
+impl Next {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let request = match self {
+            Self::Run { tab, text } => {
+                let request = Request::NextRun { tab, text: text.map(files::text).transpose()? };
+                return session.show(request, |view: &NextView| format!("It goes to {}.", view.tab));
+            }
+            Self::Show { tab } => Request::NextShow { tab },
+            Self::Autorun { tab, switch } => Request::NextAutorun { tab, on: switch == Switch::On },
+            Self::On { tab } => Request::NextSwitch { tab, on: true },
+            Self::Off { tab } => Request::NextSwitch { tab, on: false },
+        };
+        session.show(request, |view: &NextView| {
+            let held = view.held.as_ref().map(|held| format!("\n{} {}", held.message, held.hint));
+            format!("The next step of {}: {}{}", view.tab, line(view), held.unwrap_or_default())
+        })
+    }
+}
+
+pub fn line(view: &NextView) -> String {
+    let is_stale = view.held.as_ref().is_some_and(|held| held.code == nightcrew_core::api::Code::StaleSuggestion);
+    let state = match view.state {
+        NextState::Ready if is_stale => "for an older goal".to_owned(),
+        NextState::Ready if view.changes_goal => "would change the goal".to_owned(),
+        state => state.to_string(),
+    };
+    let text = view.text.as_ref().or(view.reason.as_ref()).map(|text| format!(": {text}"));
+    format!("{state}{}{}", if view.autorun { ", autorun" } else { "" }, text.unwrap_or_default())
+}
