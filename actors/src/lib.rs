@@ -3,6 +3,7 @@
 mod daemon;
 mod effects;
 mod faults;
+mod peers;
 mod repo;
 mod root;
 mod scheduler;
@@ -13,4 +14,5 @@ mod tabs;
 mod team;
 
 pub use daemon::{Daemon, Shutdown};
+pub use peers::{GREETING, VERSION as PEER_VERSION};
 pub use store::StoreError;

@@ -18,7 +18,12 @@ use nightcrew_schedules::Moment;
 use nightcrew_workers::home::Home;
 use tokio::sync::{Notify, watch};
 
-use crate::{scheduler::Scheduler, store::Store, supervision::keep};
+use crate::{
+    peers::{Links, hosting::Guests},
+    scheduler::Scheduler,
+    store::Store,
+    supervision::keep,
+};
 
 /// A reason why a Team cannot go on. It is listed for as long as someone keeps this value.
 ///
@@ -42,7 +47,9 @@ pub struct Shared {
     pub scheduler: actix::Addr<Scheduler>,
     /// As it was last committed. Only the Root changes it.
     pub registry: watch::Sender<Arc<Registry>>,
-    /// Tells the Root that a closed Team has nothing under way any more.
+    pub links: Links,
+    pub guests: Guests,
+    /// Tells the Root that a closed Team has nothing under way any more, or that a transfer has its receipt.
     pub came_to_rest: Rc<Notify>,
     directory: Rc<RefCell<Directory>>,
 }
@@ -51,6 +58,8 @@ impl Shared {
     pub fn new(home: Home, store: Store, registry: Registry) -> Self {
         let registry = watch::Sender::new(Arc::new(registry));
         Self {
+            links: Links::default(),
+            guests: Guests::found_in(&home),
             home,
             store,
             registry,
@@ -91,7 +100,13 @@ impl Shared {
             now: Timestamp::now(),
             awake,
             entropy: uuid::Uuid::new_v4().as_u128(),
-            other_agents: directory.teams.iter().filter(|(other, _)| *other != id).map(|(_, team)| team.agents()).sum(),
+            other_agents: directory
+                .teams
+                .iter()
+                .filter(|(other, _)| *other != id)
+                .map(|(_, team)| team.agents())
+                .sum::<usize>()
+                + self.guests.count(&self.home),
             zones: |name| jiff::tz::TimeZone::get(name).ok(),
             // A disk that cannot be measured takes no new work either.
             free_disk: self.home.free_mebibytes().unwrap_or(0),

@@ -92,6 +92,11 @@ impl Home {
         LaunchFolder(self.launches().join(nonce))
     }
 
+    /// What this machine keeps for others: copies of their repositories, and lanes.
+    pub fn guests(&self) -> PathBuf {
+        self.0.join("guests")
+    }
+
     pub fn teams(&self) -> PathBuf {
         self.0.join("teams")
     }
@@ -122,6 +127,11 @@ impl LaunchFolder {
     /// What the tab showed when its launch ended.
     pub fn last_screen(&self) -> PathBuf {
         self.0.join("screen.txt")
+    }
+
+    /// Exists if the launch is run for another machine.
+    pub fn guest(&self) -> PathBuf {
+        self.0.join("guest.json")
     }
 
     /// For a provider's own files.

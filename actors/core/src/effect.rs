@@ -38,6 +38,8 @@ pub enum Effect {
         path: PathBuf,
         branch: String,
         target: Target,
+        /// The peer that has a copy of the lane.
+        peer: Option<String>,
         action: LaneAction,
     },
     PrepareCanonical,
@@ -100,6 +102,16 @@ pub enum TabAction {
     },
     /// Fails unless the agent, as it runs now, has full access and asks for no approval.
     CheckAccess,
+    /// Has the peer bind the launch to its next parent.
+    Rebind {
+        transfer: String,
+        from: u64,
+    },
+    /// Removes the checkout that a remote Worker without a lane has read.
+    Vacate {
+        peer: String,
+        reading: String,
+    },
     /// Asks for the launch's pulse.
     Probe,
     Stop,
@@ -172,6 +184,10 @@ pub enum LaneAction {
         /// The folder whose contracts have to be sound.
         contracts: Option<String>,
     },
+    /// Brings the work home from the peer, and removes the copy there.
+    Recall {
+        then_remove: bool,
+    },
     /// Looks at what a lost Worker left. `death` is the account that goes out with the result.
     Inspect {
         death: String,
@@ -209,6 +225,7 @@ pub enum Outcome {
         commands: Vec<Check>,
     },
     Inspected(LaneFacts),
+    Rebound(crate::state::Receipt),
     Tested(Vec<(TaskId, Vec<Check>)>),
     Removed,
     BranchKept,
@@ -287,6 +304,9 @@ impl Effect {
             Self::Advance { .. } => "advance",
             Self::ReleaseGate { .. } => "release_gate",
             Self::RemoveStage => "remove_stage",
+            Self::Tab { action: TabAction::Rebind { .. }, .. } => "rebind",
+            Self::Tab { action: TabAction::Vacate { .. }, .. } => "vacate",
+            Self::Lane { action: LaneAction::Recall { .. }, .. } => "recall_lane",
             Self::Test { .. } => "test",
             Self::Tab { action: TabAction::CheckAccess, .. } => "check_access",
             Self::RemoveCanonical => "remove_canonical",

@@ -19,4 +19,9 @@ pub use rules::closing::{Bearings, LaneTraces, inventory, registry, require_open
 pub use rules::crons::read_schedule;
 pub use rules::validation::{Fault, field_faults, is_built_in_gate};
 pub use rules::{Context, Decision, Zones, decide};
-pub use rules::{checklists::checklist, founding::found, map::team_for_the_map};
+pub use rules::{
+    checklists::checklist,
+    founding::{found, require_checkout_without_a_pair},
+    map::team_for_the_map,
+    transfer,
+};

@@ -79,7 +79,11 @@ impl Daemon {
             newest.mark_unchanged();
             let (team, _) = actor.send(Snapshot).await.map_err(restarted)?;
             let is_removing = team.has_effect(|effect| {
-                matches!(effect, Effect::RemoveCanonical | Effect::Lane { action: LaneAction::Remove { .. }, .. })
+                matches!(
+                    effect,
+                    Effect::RemoveCanonical
+                        | Effect::Lane { action: LaneAction::Remove { .. } | LaneAction::Recall { .. }, .. }
+                )
             });
             if !is_removing || newest.changed().await.is_err() {
                 return Ok(team);

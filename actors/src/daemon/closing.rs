@@ -40,10 +40,13 @@ impl Daemon {
             None => {
                 let (order, team) = self.close_order(origin, call, scope, closing).await?;
                 let only = team.filter(|_| scope == Scope::Team).map(|team| team.charter.id.clone());
+                let known = self.shared.teams();
+                let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
+                let teams = registry::closed_by(&order, only.as_ref(), &all);
+                teams.iter().try_for_each(|team| nightcrew_core::authorize(team, &order.caller, &call.request))?;
+                self.check_members(&teams, &all).await?;
                 if !closing.confirmed && order.caller == Caller::Owner {
-                    let known = self.shared.teams();
-                    let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
-                    return json(rehearse(&order, &registry::closed_by(&order, only.as_ref(), &all), &all).await?);
+                    return json(rehearse(&order, &teams, &all).await?);
                 }
                 self.rule(call, Order::Close(order, only)).await?
             }
@@ -124,8 +127,14 @@ async fn rehearse(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -> Result<
 pub(super) async fn judge(team: &Team, lane: &mut ClosedLane) {
     let task = &team.tasks[&lane.task];
     let (path, target, action) = (lane.remains.path.clone(), task.target(), task.lane_removal());
-    let effect =
-        Effect::Lane { task: lane.task.clone(), path: path.clone(), branch: lane.branch.clone(), target, action };
+    let effect = Effect::Lane {
+        task: lane.task.clone(),
+        path: path.clone(),
+        branch: lane.branch.clone(),
+        target,
+        peer: None,
+        action,
+    };
     lane.remains = remains(path, removal(&git_for(&team.charter), &team.charter, &effect, false).await);
 }
 

@@ -2,6 +2,7 @@
 
 mod cleaning;
 mod closing;
+mod peering;
 mod reading;
 
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use serde_json::Value;
 
 use crate::{
     effects::{context, git_for},
+    peers::{self, hosting::GUEST},
     root::{Find, Order, Root},
     shared::Shared,
     store::{Store, StoreError},
@@ -90,7 +92,10 @@ impl Daemon {
                 }
             }
         }
-        Ok(Self { root: Root::start(shared.clone(), teams), store, shared })
+        let dial = peers::keep_links(&shared);
+        let daemon = Self { root: Root::start(shared.clone(), teams), store, shared };
+        dial(daemon.clone());
+        Ok(daemon)
     }
 
     /// Reads every Team of a store that no daemon has open. Returns how many there are, and what is wrong with any.
@@ -117,8 +122,32 @@ impl Daemon {
 
     async fn answer(&self, call: Call, keeper: Option<Keeper>) -> Reply {
         let origin = Origin::of(keeper, call.token.clone())?;
+        if let Origin::Tab(team, launch) = &origin
+            && team.0 == GUEST
+        {
+            return self.shared.guests.relay(launch, call).await;
+        }
         let owner = || origin.toward(None).require_owner();
         match &call.request {
+            Request::PeerServe(_) => owner().map(|()| Value::Null),
+            Request::PeerAdd(peer) => {
+                owner()?;
+                self.add_peer(&call, peer).await
+            }
+            Request::PeerRemove { name, confirmed } => {
+                owner()?;
+                self.rule(&call, Order::RemovePeer(name.clone(), *confirmed)).await
+            }
+            Request::PeerStatus { name } => {
+                owner()?;
+                self.shared
+                    .links
+                    .ask_once(&name.to_lowercase(), &peers::protocol::Ask::Status, &[])
+                    .await
+                    .map(|(status, _)| status)
+            }
+            Request::PeerList => self.list_peers(&origin, &call).await,
+            Request::WorkerTransfer { tab, to } => self.transfer(&origin, &call, tab, to).await,
             Request::DaemonStatus => json(self.view()),
             Request::DaemonStop { .. } => owner().and_then(|()| json(self.view())),
             Request::Run(new) => {

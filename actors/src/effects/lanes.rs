@@ -12,7 +12,10 @@ use nightcrew_workers::{
     map::Map,
 };
 
-use super::{Workshop, context};
+use super::{
+    Workshop, context,
+    remote::{Copy, spot_of_lane},
+};
 
 /// Where a task is worked on.
 #[derive(Clone, Copy)]
@@ -20,6 +23,8 @@ pub(super) struct Site<'a> {
     pub path: &'a Path,
     pub branch: &'a str,
     pub target: &'a Target,
+    /// The peer that has a copy.
+    pub peer: Option<&'a str>,
 }
 
 impl Site<'_> {
@@ -37,7 +42,40 @@ async fn destination(git: &Git, charter: &Charter, target: &Target) -> Result<St
 }
 
 impl Workshop {
+    /// Where the lane has a copy, that is brought home first, and afterwards given what has changed here. A link may be
+    /// down for days, so this gives up as soon as it is no longer wanted.
     pub(super) async fn in_lane(&self, site: Site<'_>, action: &LaneAction) -> Result<Outcome> {
+        let Some(peer) = site.peer.filter(|_| !matches!(action, LaneAction::Check { .. })) else {
+            return self.at_home(site, action).await;
+        };
+        let copy = Copy {
+            links: &self.links,
+            git: &self.git,
+            charter: &self.charter,
+            peer,
+            spot: spot_of_lane(&self.charter, site.branch),
+        };
+        if let LaneAction::Recall { .. } = action {
+            return copy.recall(site.path).await.map(|()| Outcome::Done);
+        }
+        let state = if site.path.exists() { self.unless_cancelled(copy.pull(site.path)).await? } else { None };
+        let outcome = self.at_home(site, action).await?;
+        if matches!(outcome, Outcome::LaneReady(_) | Outcome::Confined { .. }) {
+            let (destination, is_unused) = (
+                destination(&self.git, &self.charter, site.target).await?,
+                matches!(action, LaneAction::Prepare { set_up: true, .. }),
+            );
+            self.unless_cancelled(copy.push(site.path, &destination, state, is_unused)).await?;
+        }
+        Ok(outcome)
+    }
+
+    async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut cancelled = self.cancelled.clone();
+        tokio::select! { done = work => done, Ok(_) = cancelled.wait_for(|cancelled| *cancelled) => Err(GitError("it was cancelled".into())) }
+    }
+
+    async fn at_home(&self, site: Site<'_>, action: &LaneAction) -> Result<Outcome> {
         match action {
             LaneAction::Prepare { set_up, skills, attach, unless, afresh } => {
                 let (base, after_setup) = match site.is_in_place() {
@@ -73,6 +111,7 @@ impl Workshop {
                 Ok(Outcome::Checked { lane, commands })
             }
             LaneAction::Inspect { .. } => self.lane_facts(site, None, &[]).await.map(Outcome::Inspected),
+            LaneAction::Recall { .. } => Ok(Outcome::Done),
             LaneAction::Remove { .. } => unreachable!("a removal goes by the whole effect"),
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod context;
 mod lanes;
+pub mod remote;
 mod waves;
 
 use std::{
@@ -25,7 +26,7 @@ use nightcrew_workers::{
 use tokio::sync::watch;
 
 pub use self::lanes::removal;
-use crate::repo::Repo;
+use crate::{peers::Links, repo::Repo, shared::Shared};
 
 const ONE_NOTIFICATION: Wait = Wait::seconds(30);
 
@@ -41,14 +42,15 @@ pub struct Workshop {
     home: Home,
     charter: Arc<Charter>,
     repo: Repo,
+    links: Links,
     git: Git,
     cancelled: watch::Receiver<bool>,
 }
 
 impl Workshop {
-    pub fn new(home: Home, charter: Arc<Charter>, repo: Repo, cancelled: watch::Receiver<bool>) -> Self {
+    pub fn new(shared: &Shared, charter: Arc<Charter>, repo: Repo, cancelled: watch::Receiver<bool>) -> Self {
         let git = git_for(&charter);
-        Self { home, charter, repo, git, cancelled }
+        Self { home: shared.home.clone(), links: shared.links.clone(), charter, repo, git, cancelled }
     }
 
     pub async fn run(&self, effect: &Effect) -> Outcome {
@@ -56,8 +58,8 @@ impl Workshop {
             Effect::Lane { action: LaneAction::Remove { .. }, .. } | Effect::RemoveCanonical => {
                 Ok(self.remove(effect).await)
             }
-            Effect::Lane { path, branch, target, action, .. } => {
-                self.in_lane(lanes::Site { path, branch, target }, action).await
+            Effect::Lane { path, branch, target, peer, action, .. } => {
+                self.in_lane(lanes::Site { path, branch, target, peer: peer.as_deref() }, action).await
             }
             Effect::PrepareCanonical => self.prepare_canonical().await,
             Effect::Stage { lanes, onto } => self.stage(lanes, onto.as_ref()).await,

@@ -6,7 +6,7 @@ mod rulings;
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use actix::{Actor, Addr, AsyncContext, Context, Supervised, WrapFuture};
-use nightcrew_core::{ids::TeamId, state::Team};
+use nightcrew_core::{ids::TeamId, input::Input, state::Team};
 use nightcrew_schedules::Moment;
 
 pub use self::{
@@ -17,7 +17,7 @@ use crate::{
     repo::Repo,
     shared::Shared,
     supervision::{keep, pause},
-    team::TeamActor,
+    team::{Apply, TeamActor},
 };
 
 pub struct Root {
@@ -49,8 +49,9 @@ impl Actor for Root {
         let tidying = async move {
             loop {
                 for failures in 1.. {
-                    match root.send(Rule { request: None, order: Order::Tidy }).await {
-                        Ok(Ok(_)) => break,
+                    let rule = |order| root.send(Rule { request: None, order });
+                    match (rule(Order::SettleTransfer).await, rule(Order::Tidy).await) {
+                        (Ok(Ok(_)), Ok(Ok(_))) => break,
                         _ => pause(failures).await,
                     }
                 }
@@ -58,6 +59,14 @@ impl Actor for Root {
             }
         };
         context.spawn(tidying.into_actor(self));
+        let (root, mut links) = (context.address(), self.shared.links.reach.subscribe());
+        let telling = async move {
+            while links.changed().await.is_ok() {
+                let teams = root.send(Find::All).await.ok().and_then(Result::ok).unwrap_or_default();
+                teams.iter().for_each(|(_, team)| team.do_send(Apply { request: None, input: Input::Tick }));
+            }
+        };
+        context.spawn(telling.into_actor(self));
     }
 }
 

@@ -6,12 +6,13 @@ use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
 use actix::{ActorFutureExt, Addr, AtomicResponse, Context, Handler, Message, WrapFuture};
 use jiff::Timestamp;
 use nightcrew_core::{
-    Bearings,
+    Bearings, Caller,
     api::{Code, NewTeam, Refusal, Reply},
     found,
     ids::TeamId,
     registry::{self, CloseOrder, Held, Ruling},
-    state::{Layout, Registry, Team},
+    state::{Layout, Peer, Registry, Team},
+    transfer,
 };
 use nightcrew_schedules::Moment;
 use tokio::sync::oneshot;
@@ -29,6 +30,17 @@ pub enum Order {
     Close(CloseOrder, Option<TeamId>),
     Restore(String, BTreeMap<TeamId, Bearings>),
     Arrange(PathBuf, Layout),
+    AddPeer(Box<Peer>),
+    /// With whether the owner has confirmed it.
+    RemovePeer(String, bool),
+    Transfer {
+        from: TeamId,
+        to: TeamId,
+        caller: Caller,
+        tab: String,
+    },
+    /// One whose receipt is in. Its Team wakes the Root again if it has another.
+    SettleTransfer,
     Tidy,
 }
 
@@ -113,9 +125,10 @@ impl Sitting {
         let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
         match order {
             Order::Found(new) => {
+                nightcrew_core::require_checkout_without_a_pair(&new, &all)?;
                 let id = TeamId(format!("{:.12}", uuid::Uuid::new_v4().simple().to_string()));
                 let (folder, context) = (self.shared.home.team(&id.0), self.shared.context_for(&id, Moment::default()));
-                let decision = found(*new, id, folder, &self.shared.names_in_use(), context)?;
+                let decision = found(*new, id, folder, &self.shared.names_in_use(), self.shared.links.now(), context)?;
                 let mut registry = before.clone();
                 registry.enter(&decision.team.charter.place);
                 Ok(Ruling { reply: decision.reply.clone()?, teams: vec![decision], ..Ruling::of(registry) })
@@ -134,6 +147,22 @@ impl Sitting {
                 registry::restore(before, &id, &self.held(), &bearings, self.shared.names_in_use())
             }
             Order::Arrange(folder, layout) => registry::arrange(before, &folder, layout),
+            Order::AddPeer(peer) => registry::add_peer(before, *peer),
+            Order::RemovePeer(name, confirmed) => registry::remove_peer(before, &name, confirmed, &all),
+            Order::Transfer { from, to, caller, tab } => {
+                self.hold_both(&from, &to).await?;
+                let held = self.held();
+                transfer::intend(before, &held[0], held[held.len() - 1].0, &caller, &tab)
+            }
+            Order::SettleTransfer => {
+                let due = all.iter().find_map(|team| {
+                    Some((&team.charter.id, transfer::due(team)?.1)).filter(|(_, to)| self.actors.contains_key(to))
+                });
+                let Some((from, to)) = due else { return Ok(Ruling::of(before.clone())) };
+                self.hold_both(from, to).await?;
+                let held = self.held();
+                Ok(transfer::settle(before, &held[0], held.get(1)))
+            }
             Order::Tidy => {
                 // The directory has a state before it is committed. Only the Team itself knows that it has been.
                 let mut closed = Vec::new();
@@ -145,6 +174,11 @@ impl Sitting {
         }
     }
 
+    async fn hold_both(&mut self, one: &TeamId, other: &TeamId) -> Result<(), Refusal> {
+        self.hold(one).await?;
+        if one == other { Ok(()) } else { self.hold(other).await }
+    }
+
     async fn hold(&mut self, id: &TeamId) -> Result<(), Refusal> {
         let ((held, stands_still), (released, release)) = (oneshot::channel(), oneshot::channel());
         self.releases.push(released);
@@ -152,7 +186,9 @@ impl Sitting {
         let failed =
             |_| Code::Internal.because("The Team could not be held still.", "`nightcrew daemon status` names the log.");
         let clock = stands_still.await.map_err(failed)?;
-        self.held.push((self.shared.store.team(id.clone()).await?.0, clock));
+        let (peers, armed) =
+            (self.shared.links.now(), self.shared.team(id).map(|team| team.armed.clone()).unwrap_or_default());
+        self.held.push((Team { peers, armed, ..self.shared.store.team(id.clone()).await?.0 }, clock));
         Ok(())
     }
 

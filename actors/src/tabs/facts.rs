@@ -78,8 +78,14 @@ impl Follower {
         let entries = journal::read(&path, applied);
         let entries =
             entries.inspect_err(|error| tracing::warn!(%error, launch = %self.launch, "a journal cannot be read"));
+        let has_ended = self.pass_on_entries(entries.unwrap_or_default()).await;
+        journal::release(&path, applied, self.cursor);
+        has_ended
+    }
+
+    pub async fn pass_on_entries(&mut self, entries: Vec<(u64, journal::Entry)>) -> bool {
         let mut has_ended = false;
-        for (cursor, entry) in entries.unwrap_or_default() {
+        for (cursor, entry) in entries {
             faults::point(&self.home, || "tab-fact".into());
             has_ended = matches!(entry, Ok(protocol::Fact::Ended { .. }));
             // A report may also have reached the daemon directly, before its sender knew. It has one id for both ways.
@@ -89,11 +95,10 @@ impl Follower {
                 self.tell(request, fact).await;
             }
         }
-        journal::release(&path, applied, self.cursor);
         has_ended
     }
 
-    async fn tell(&self, request: Option<String>, fact: Fact) {
+    pub async fn tell(&self, request: Option<String>, fact: Fact) {
         self.team
             .hand_in(request, Input::Fact { tab: self.tab, launch: self.launch.clone(), cursor: self.cursor, fact })
             .await;

@@ -2,7 +2,8 @@
 //! deliveries to it, and carry its facts back. Terminal bytes never come this way.
 
 mod facts;
-mod launch;
+pub mod launch;
+mod remote;
 mod roles;
 mod shell;
 
@@ -26,9 +27,12 @@ use nightcrew_workers::{
 
 use self::{
     facts::Follower,
+    launch::{Machine, Program},
+    remote::Member,
     roles::{Advisor, Challenger, Curator, Orchestrator, Part, Planner, Shell, Worker},
 };
 use crate::{
+    shared::Shared,
     supervision::{keep, pause},
     team::Inlet,
 };
@@ -41,27 +45,36 @@ pub struct TabHandle {
 }
 
 impl TabHandle {
-    pub fn start(home: &Home, team: &Team, id: TabId, parent: Inlet) -> Self {
+    pub fn start(shared: &Shared, team: &Team, id: TabId, parent: Inlet) -> Self {
         match team.tabs[&id].role {
-            Role::Challenger => Self::of::<Challenger>(home, team, id, parent),
-            Role::Advisor => Self::of::<Advisor>(home, team, id, parent),
-            Role::Orchestrator | Role::Lead => Self::of::<Orchestrator>(home, team, id, parent),
-            Role::Planner => Self::of::<Planner>(home, team, id, parent),
-            Role::Curator => Self::of::<Curator>(home, team, id, parent),
-            Role::Shell => Self::of::<Shell>(home, team, id, parent),
-            Role::Worker | Role::Cartographer => Self::of::<Worker>(home, team, id, parent),
+            Role::Challenger => Self::of::<Challenger>(shared, team, id, parent),
+            Role::Advisor => Self::of::<Advisor>(shared, team, id, parent),
+            Role::Orchestrator | Role::Lead => Self::of::<Orchestrator>(shared, team, id, parent),
+            Role::Planner => Self::of::<Planner>(shared, team, id, parent),
+            Role::Curator => Self::of::<Curator>(shared, team, id, parent),
+            Role::Shell => Self::of::<Shell>(shared, team, id, parent),
+            Role::Worker | Role::Cartographer => Self::of::<Worker>(shared, team, id, parent),
         }
     }
 
-    fn of<P: Part>(home: &Home, team: &Team, id: TabId, parent: Inlet) -> Self {
-        let (home, charter, tab) = (home.clone(), team.charter.clone(), team.tabs[&id].clone());
-        let actor =
-            keep(TabActor::<P> { home, charter, tab, parent, started: None, followed: None, part: PhantomData });
+    fn of<P: Part>(shared: &Shared, team: &Team, id: TabId, parent: Inlet) -> Self {
+        let (home, charter, tab) = (shared.home.clone(), team.charter.clone(), team.tabs[&id].clone());
+        let actor = keep(TabActor::<P> {
+            shared: shared.clone(),
+            home,
+            charter,
+            tab,
+            parent,
+            started: None,
+            followed: None,
+            part: PhantomData,
+        });
         Self { order: actor.clone().recipient(), follow: actor.recipient() }
     }
 }
 
 struct TabActor<P> {
+    shared: Shared,
     home: Home,
     charter: Arc<Charter>,
     /// Read only for what never changes: its id, name, role, provider and a shell's program.
@@ -74,6 +87,16 @@ struct TabActor<P> {
 }
 
 impl<P: Part> TabActor<P> {
+    fn member(&self, launch: &Nonce) -> Option<Member> {
+        let member = || Member {
+            shared: self.shared.clone(),
+            charter: self.charter.clone(),
+            tab: self.tab.id,
+            launch: launch.clone(),
+        };
+        self.tab.remote.is_some().then(member)
+    }
+
     fn follow(&mut self, context: &mut Context<Self>) {
         let Some(Follow { launch, cursor }) = self.followed.clone() else { return };
         let was_seen_alive = self.started.as_ref() == Some(&launch);
@@ -86,7 +109,10 @@ impl<P: Part> TabActor<P> {
             cursor,
             was_seen_alive,
         };
-        context.spawn(follower.follow().into_actor(self));
+        match self.member(&follower.launch) {
+            Some(member) => context.spawn(member.follow(follower).into_actor(self)),
+            None => context.spawn(follower.follow().into_actor(self)),
+        };
     }
 }
 
@@ -136,11 +162,26 @@ impl<P: Part> Handler<Order> for TabActor<P> {
     type Result = ResponseFuture<Outcome>;
 
     fn handle(&mut self, Order { launch, action }: Order, _: &mut Context<Self>) -> Self::Result {
+        if let Some(member) = self.member(&launch).filter(|_| action != TabAction::Forget) {
+            let casting = if let TabAction::Launch(order) = &action { Some(self.casting(order)) } else { None };
+            return Box::pin(member.act(action, casting));
+        }
         let folder = self.home.launch(&launch.0);
         match action {
+            TabAction::Rebind { .. } | TabAction::Vacate { .. } => Box::pin(async { Outcome::Done }),
             TabAction::Launch(order) => {
                 let replaced = order.replaces.as_ref().map(|nonce| self.home.launch(&nonce.0));
-                let spec = self.spec(&launch, order);
+                let (charter, casting) = (&self.charter, self.casting(&order));
+                let program = self.tab.shell.as_ref().map_or_else(
+                    || Program::Agent(charter.settings.provider(&self.tab.provider)),
+                    |shell| Program::Shell(&shell.program),
+                );
+                let machine = Machine {
+                    home: &self.home,
+                    environment: &charter.environment,
+                    permissions: charter.settings.permissions,
+                };
+                let spec = machine.spec(program, launch.0.clone(), token(charter, &launch), casting, order);
                 self.started = (!folder.journal().exists()).then_some(launch);
                 Box::pin(async move {
                     // It is gone already if this effect runs for the second time.
@@ -176,7 +217,7 @@ impl<P: Part> Handler<Order> for TabActor<P> {
 }
 
 /// Tries for as long as the holder lives. It takes one id only once.
-async fn deliver(folder: &LaunchFolder, delivery: Ask) -> io::Result<()> {
+pub async fn deliver(folder: &LaunchFolder, delivery: Ask) -> io::Result<()> {
     let mut failures = 0;
     while client::ask(folder, delivery.clone()).await.is_err() && client::is_alive(folder)? {
         failures += 1;

@@ -91,7 +91,7 @@ impl TeamActor {
 
     fn adopt(&mut self, team: Arc<Team>, context: &mut Context<Self>) {
         (self.team, self.in_doubt) = (team.clone(), false);
-        if team.is_at_rest() {
+        if team.is_at_rest() || nightcrew_core::transfer::due(&team).is_some() {
             self.shared.came_to_rest.notify_one();
         }
         let at = team.next_firing();
@@ -131,14 +131,14 @@ impl TeamActor {
 
     fn tab(&mut self, id: TabId, context: &Context<Self>) -> TabHandle {
         let inlet = self.inlet(context);
-        self.tabs.entry(id).or_insert_with(|| TabHandle::start(&self.shared.home, &self.team, id, inlet)).clone()
+        self.tabs.entry(id).or_insert_with(|| TabHandle::start(&self.shared, &self.team, id, inlet)).clone()
     }
 
     /// Runs the effect until it has an outcome, and hands that in until it is stored.
     fn run(&mut self, pending: Pending, context: &mut Context<Self>) {
         let (cancel, cancelled) = watch::channel(pending.abandoned);
         self.running.insert(pending.id, cancel);
-        let workshop = Workshop::new(self.shared.home.clone(), self.team.charter.clone(), self.repo.clone(), cancelled);
+        let workshop = Workshop::new(&self.shared, self.team.charter.clone(), self.repo.clone(), cancelled);
         let tab = if let Effect::Tab { tab, .. } = &pending.effect { Some(self.tab(*tab, context)) } else { None };
         let (inlet, home) = (self.inlet(context), self.shared.home.clone());
         actix::spawn(async move {

@@ -57,7 +57,12 @@ pub(super) async fn apply(
 ) -> Result<Applied, Refusal> {
     let (id, Apply { request, mut input }) = (team.charter.id.clone(), message);
     if in_doubt {
-        team = Arc::new(shared.store.team(id.clone()).await?.0);
+        // What is armed has no row, and only a restart of the daemon is to disarm it.
+        let armed = shared.team(&id).map(|known| known.armed.clone()).unwrap_or_default();
+        team = Arc::new(Team { armed, ..shared.store.team(id.clone()).await?.0 });
+    }
+    if !Arc::ptr_eq(&team.peers, &shared.links.now()) {
+        Arc::make_mut(&mut team).peers = shared.links.now();
     }
     let mut earlier_reply = None;
     if let Some(request) = request.clone() {

@@ -20,6 +20,7 @@ pub mod lane;
 pub mod map;
 pub mod next;
 mod notice;
+mod peer;
 mod plan;
 pub mod recap;
 mod report;
@@ -27,7 +28,7 @@ pub mod restore;
 mod run;
 mod send;
 mod shell;
-mod status;
+pub mod status;
 mod tab;
 pub mod task;
 mod task_fields;
@@ -107,7 +108,7 @@ enum Command {
     /// Read and keep a Worker's checklist
     #[command(subcommand)]
     Checklist(checklist::Checklist),
-    /// Start a Worker that has no task
+    /// Start and transfer Workers that have no task
     #[command(subcommand)]
     Worker(worker::Worker),
     /// Ask for the owner's GO to publish or tag, and see those that were given
@@ -145,6 +146,9 @@ enum Command {
     /// List and clean up the tasks' worktrees
     #[command(subcommand)]
     Lane(lane::Lane),
+    /// Use other machines for Workers, and serve theirs
+    #[command(subcommand)]
+    Peer(peer::PeerCommand),
     /// Close a Team
     #[command(subcommand)]
     Team(close::Close),
@@ -255,6 +259,7 @@ impl Cli {
             Command::Worker(worker) => worker.run(&session()?)?,
             Command::Goal(goal) => goal.run(&session()?)?,
             Command::Next(next) => next.run(&session()?)?,
+            Command::Peer(peer) => peer.run(&session()?)?,
             Command::Go(go) => go.run(&session()?)?,
             Command::Blueprint(blueprint) => return blueprint.run(&session()?),
             Command::Map(map) => return map.run(&session()?),

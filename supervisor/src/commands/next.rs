@@ -42,8 +42,10 @@ impl Next {
     pub fn run(self, session: &Session) -> Result<()> {
         let request = match self {
             Self::Run { tab, text } => {
+                let shown: NextView = session.client.call(Request::NextShow { tab: tab.clone() })?;
+                let what = if shown.changes_goal { "It is now the standing goal of" } else { "It goes to" };
                 let request = Request::NextRun { tab, text: text.map(files::text).transpose()? };
-                return session.show(request, |view: &NextView| format!("It goes to {}.", view.tab));
+                return session.show(request, |view: &NextView| format!("{what} {}.", view.tab));
             }
             Self::Show { tab } => Request::NextShow { tab },
             Self::Autorun { tab, switch } => Request::NextAutorun { tab, on: switch == Switch::On },

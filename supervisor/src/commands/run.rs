@@ -176,7 +176,12 @@ impl Run {
         };
         let mut needed = match &plan {
             _ if self.pair => [Role::Lead, Role::Challenger].map(|role| settings.cast(role, None).0).into(),
-            Some(plan) => plan.specs().iter().map(|task| settings.cast(Role::Worker, Some(task)).0).collect(),
+            Some(plan) => plan
+                .specs()
+                .iter()
+                .filter(|task| task.peer.is_none())
+                .map(|task| settings.cast(Role::Worker, Some(task)).0)
+                .collect(),
             None if self.map.is_some() => vec![settings.cast(Role::Cartographer, None).0],
             // Its Blueprints may be all commands.
             None if seat == Seat::Rules && !self.planner => Vec::new(),

@@ -17,18 +17,21 @@ use crate::{
 const MOVES: usize = 5;
 
 pub fn run(session: &Session) -> Result<()> {
-    session.show(Request::Status, |status: &StatusView| {
-        let parked = status.parked.iter().map(|parked| format!("Team {} is parked: {}\n", parked.name, parked.reason));
-        match parked.chain(status.teams.iter().map(team)).collect::<Vec<_>>() {
-            all if all.is_empty() && status.closed > 0 => {
-    "No Team is open. `nightcrew closed` shows what can be restored, and `nightcrew run GOAL` starts a new one.".into()
+    session.show(Request::Status, words)
 }
-all if all.is_empty() => {
-                "No Team yet. In a git repository, start one with `nightcrew run GOAL`, or try `nightcrew demo`.".into()
-            }
-            all => all.join("\n"),
+
+pub fn words(status: &StatusView) -> String {
+    let parked = status.parked.iter().map(|parked| format!("Team {} is parked: {}\n", parked.name, parked.reason));
+    match parked.chain(status.teams.iter().map(team)).collect::<Vec<_>>() {
+        all if all.is_empty() && status.closed > 0 => {
+            "No Team is open. `nightcrew closed` shows what can be restored, and `nightcrew run GOAL` starts a new one."
+                .into()
         }
-    })
+        all if all.is_empty() => {
+            "No Team yet. In a git repository, start one with `nightcrew run GOAL`, or try `nightcrew demo`.".into()
+        }
+        all => all.join("\n"),
+    }
 }
 
 fn team(team: &TeamView) -> String {
@@ -98,10 +101,18 @@ fn usage(team: &TeamView) -> String {
     super::budget::words(&team.spending) + &table(rows)
 }
 
+pub fn tab_state(tab: &TabView) -> String {
+    match tab.reachable {
+        Some(false) => "unreachable".into(),
+        _ if tab.transferring => "transferring".into(),
+        _ => tab.state.to_string(),
+    }
+}
+
 fn tab(tab: &TabView) -> [String; 5] {
     let server = tab.ready.map_or("", |is_ready| if is_ready { "ready: " } else { "not ready: " });
     let command = tab.command.as_deref().map(|command| format!("{server}{}", brief(command)));
     let task = tab.task.as_ref().map(ToString::to_string).or(command).or(tab.failure.clone()).unwrap_or_default();
     let queued = if tab.queued > 0 { format!("{} queued", tab.queued) } else { String::new() };
-    [tab.name.clone(), tab.state.to_string(), tab.provider.clone(), task, queued]
+    [tab.name.clone(), tab_state(tab), tab.provider.clone(), task, queued]
 }

@@ -82,6 +82,12 @@ fn locate(session: &Session, tab: String) -> Result<(TabView, LaunchFolder)> {
 }
 
 fn not_running(tab: &TabView) -> Refusal {
+    if let Some(peer) = tab.peer.as_ref().filter(|_| tab.reachable == Some(false)) {
+        return Code::PeerUnreachable.because(
+            format!("Tab {} is on {peer}, which is unreachable.", tab.name),
+            "See why with `nightcrew peer list`.",
+        );
+    }
     let reason = format!("Tab {} is {}, and has no terminal now.", tab.name, tab.state);
     Code::TabNotRunning.because(reason, format!("What it has said: `nightcrew tab turns {}`.", tab.name))
 }

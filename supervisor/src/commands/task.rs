@@ -177,6 +177,7 @@ fn detail(detail: &TaskDetail) -> String {
         ("Command", spec.run.clone().unwrap_or_default()),
         ("Left out if this passes", spec.unless.clone().unwrap_or_default()),
         ("Needs a GO for", spec.go.clone().unwrap_or_default()),
+        ("Peer", spec.peer.clone().unwrap_or_default()),
         ("Kind", spec.kind.clone().unwrap_or_default()),
         ("Test plan", spec.test.clone()),
         (

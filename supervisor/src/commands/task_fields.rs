@@ -65,6 +65,9 @@ pub struct Fields {
     /// What the owner has to give a GO for, before it starts
     #[arg(long, value_name = "TEXT")]
     go: Option<String>,
+    /// The peer that it runs on, or any
+    #[arg(long, value_name = "NAME")]
+    peer: Option<String>,
 }
 
 impl Fields {
@@ -91,6 +94,7 @@ impl Fields {
             run: self.run.map(files::text).transpose()?,
             unless: self.unless,
             go: self.go,
+            peer: self.peer,
         }))
     }
 }

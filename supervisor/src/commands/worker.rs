@@ -19,13 +19,32 @@ pub enum Worker {
         provider: Option<String>,
         #[arg(long, value_name = "NAME")]
         model: Option<String>,
+        /// Run it on this peer, or on any, in a copy of the destination
+        #[arg(long, value_name = "NAME")]
+        peer: Option<String>,
+    },
+    /// Give a remote Worker that has no task to a Team's Orchestrator, without a restart
+    Transfer {
+        tab: String,
+        #[arg(long, value_name = "TEAM")]
+        to: String,
     },
 }
 
 impl Worker {
     pub fn run(self, session: &Session) -> Result<()> {
-        let Self::Start { text, kind, provider, model } = self;
-        session.show(Request::WorkerStart(NewWorker { text: files::text(text)?, kind, provider, model }), |TabView { name, .. }: &TabView| {
+        let (text, kind, provider, model, peer) = match self {
+            Self::Start { text, kind, provider, model, peer } => (text, kind, provider, model, peer),
+            Self::Transfer { tab, to } => {
+                return session.show(Request::WorkerTransfer { tab, to: to.clone() }, |tab: &TabView| {
+                    format!(
+                        "{} goes to Team {to} as soon as its peer has confirmed that, and gets its name there.",
+                        tab.name
+                    )
+                });
+            }
+        };
+        session.show(Request::WorkerStart(NewWorker { text: files::text(text)?, kind, provider, model, peer }), |TabView { name, .. }: &TabView| {
             format!("{name} is starting, and its answer will come as a message. When you need it no more: `nightcrew tab close {name}`")
         })
     }

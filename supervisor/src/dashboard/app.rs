@@ -159,7 +159,13 @@ impl App {
 
     pub fn watched(&self) -> Option<((Nonce, bool), Rect)> {
         let tab = self.tab()?;
-        Some(((tab.launch.clone()?, tab.pid.is_some() || tab.state != TabState::Starting), self.drawn.pane))
+        Some((
+            (
+                tab.launch.clone()?,
+                (tab.pid.is_some() || tab.state != TabState::Starting) && tab.reachable != Some(false),
+            ),
+            self.drawn.pane,
+        ))
     }
 
     pub fn open_task(&self) -> Option<(TeamId, TaskId)> {

@@ -167,15 +167,18 @@ fn tab_label(tab: &TabView) -> Label {
         .or(tab.kind.clone())
         .or(tab.command.as_ref().map(|command| format!("$ {command}")));
     let about = about.or(tab.code.clone());
+    let peer = tab.peer.as_ref().map(|peer| format!("@{peer}"));
     let items = &tab.checklist;
     let progress = (!items.is_empty())
         .then(|| format!("{}/{}", items.iter().filter(|item| item.state == ItemState::Done).count(), items.len()));
     let is_proposed = items.iter().any(|item| item.unreviewed);
-    let parts: Vec<String> =
-        [progress.map(|count| count + if is_proposed { "+?" } else { "" }), about].into_iter().flatten().collect();
+    let parts: Vec<String> = [progress.map(|count| count + if is_proposed { "+?" } else { "" }), peer, about]
+        .into_iter()
+        .flatten()
+        .collect();
     Label {
         left: vec![span(format!("  {sign} "), style), span(&tab.name, PLAIN)],
-        right: span(tab.state.to_string(), style),
+        right: span(crate::commands::status::tab_state(tab), style),
         under: (!parts.is_empty())
             .then(|| (parts.join(" "), if is_proposed { WAITS } else { FAINT }))
             .or(tab.failure.clone().map(|failure| (failure, BAD)))

@@ -24,7 +24,7 @@ const REQUESTS: [(&str, RequestKind); 12] = [
 ];
 /// They would never return, or write a file.
 const UNFIT_FLAGS: [&str; 3] = ["follow", "detach", "html"];
-const CONFIRMED: [&str; 5] = ["run", "tab_close", "lane_clean", "team_close", "workspace_close"];
+const CONFIRMED: [&str; 6] = ["peer_remove", "run", "tab_close", "lane_clean", "team_close", "workspace_close"];
 /// Arguments for which `-` means stdin, which takes more than one argument of a program can hold.
 const TEXTS: [&str; 13] = [
     "description",
@@ -70,6 +70,7 @@ pub fn catalogue(role: Option<Role>) -> Vec<Entry> {
         if request.is_some_and(|request| is_offered(role, request))
             && !command.has_subcommands()
             && words[0] != "daemon"
+            && name != "peer_serve"
         {
             let is_wanted = |argument: &&Arg| match argument.get_id().as_str() {
                 "team" => role.is_none(),

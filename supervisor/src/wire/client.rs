@@ -115,7 +115,11 @@ impl Client {
             Ok(Err(refusal))
                 if matches!(
                     refusal.code,
-                    Code::StoreFailed | Code::Internal | Code::VersionMismatch | Code::TeamUnreadable
+                    Code::StoreFailed
+                        | Code::PeerUnreachable
+                        | Code::Internal
+                        | Code::VersionMismatch
+                        | Code::TeamUnreadable
                 ) => {}
             Ok(reply) => return typed(reply).map(Some),
             Err(_) => {}
@@ -124,6 +128,19 @@ impl Client {
 
         ask_blocking(&launch, Ask::Spool { id, body }).map_err(io_failure("The report could not be stored"))?;
         Ok(None)
+    }
+
+    /// For a request after whose answer the connection goes on.
+    pub fn open(&self, request: Request) -> Result<BufReader<UnixStream>> {
+        let (line, mut reply) = (self.encoded(new_id(), request)?, Vec::new());
+        let mut open = || {
+            let mut stream = BufReader::new(socket::connect(&self.home.socket())?);
+            stream.get_mut().write_all(&line)?;
+            stream.read_until(b'\n', &mut reply)?;
+            Ok::<_, io::Error>((serde_json::from_slice::<Reply>(&reply)?, stream))
+        };
+        let (reply, stream) = open().map_err(io_failure("The daemon does not answer"))?;
+        reply.map(|_| stream)
     }
 
     /// `None` if no daemon answers. It never starts one.

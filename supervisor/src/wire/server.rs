@@ -66,7 +66,10 @@ async fn converse(
     };
     let keeper =
         peer_pid(&stream).and_then(|pid| keeper_of(home, pid)).map_err(io_failure("The caller cannot be identified"));
-    let (reply, shutdown): (Reply, _) = match parse(&line).and_then(|call| Ok((call, keeper?))) {
+    let call = parse(&line).and_then(|call| Ok((call, keeper?)));
+    let grant =
+        if let Ok((Call { request: Request::PeerServe(grant), .. }, _)) = &call { Some(grant.clone()) } else { None };
+    let (reply, shutdown): (Reply, _) = match call {
         Err(refusal) => (Err(refusal), None),
         // This one may wait for ever, so it ends when its client hangs up.
         Ok((call, keeper)) if matches!(call.request, Request::Events { wait: true, .. }) => tokio::select! {
@@ -78,6 +81,9 @@ async fn converse(
     let mut line = serde_json::to_vec(&reply).ok()?;
     line.push(b'\n');
     let _ = timeout(CLIENT_TIME, stream.write_all(&line)).await;
+    if let Some(grant) = grant.filter(|_| reply.is_ok()) {
+        daemon.host(*grant, stream).await;
+    }
     shutdown
 }
 

@@ -4,6 +4,7 @@
 //! the test gave for its task or its role.
 
 pub mod model;
+pub mod peer;
 pub mod programs;
 pub mod terminal;
 

@@ -6,7 +6,7 @@ use super::{Git, GitError, Result, worktrees::Worktree};
 use crate::strays;
 
 /// Its reflog has the commits that only a removed lane's reflog had, until git expires them as it would have there.
-const DROPPED: &str = "refs/nightcrew/dropped";
+pub(super) const DROPPED: &str = "refs/nightcrew/dropped";
 /// In a checkout's own git folder, each means that an operation has stopped half-way.
 const OPERATIONS: [&str; 7] =
     ["rebase-merge", "rebase-apply", "sequencer", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG"];

@@ -3,6 +3,7 @@
 mod boundary;
 mod cleanup;
 mod contents;
+mod exchange;
 mod landing;
 mod lanes;
 mod snapshot;
@@ -11,6 +12,7 @@ mod worktrees;
 
 use std::{
     ffi::OsStr,
+    fs::File,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
     process::{Output, Stdio},
@@ -27,6 +29,7 @@ use tokio::{process::Command, time::Instant};
 pub use self::{
     boundary::{Crossing, Rescue},
     cleanup::{Branch, Doomed, Removal},
+    exchange::Likeness,
     landing::Advance,
     lanes::{Changes, LaneState},
     survey::{Survey, Unfit, Whereabouts, survey, whereabouts},
@@ -57,12 +60,19 @@ pub struct Git {
     deadline: Duration,
     /// In place of the checkout's own.
     index: Option<PathBuf>,
-    input: Option<Arc<[u8]>>,
+    input: Option<Input>,
+    output_file: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+enum Input {
+    Bytes(Arc<[u8]>),
+    File(PathBuf),
 }
 
 impl Git {
     pub fn new(folder: &Path, environment: Arc<Environment>, deadline: Duration) -> Self {
-        Self { folder: folder.to_owned(), environment, deadline, index: None, input: None }
+        Self { folder: folder.to_owned(), environment, deadline, index: None, input: None, output_file: None }
     }
 
     fn at(&self, folder: &Path) -> Self {
@@ -70,7 +80,7 @@ impl Git {
     }
 
     fn fed(&self, input: &[u8]) -> Self {
-        Self { input: Some(input.into()), ..self.clone() }
+        Self { input: Some(Input::Bytes(input.into())), ..self.clone() }
     }
 
     /// Makes `branch` at the tip of `from`, unless it exists.
@@ -139,12 +149,16 @@ impl Git {
     }
 
     async fn once(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
-        let mut stdin = Stdio::null();
-        if let Some(input) = &self.input {
-            let file = tempfile::tempfile()?;
-            file.write_all_at(input, 0)?;
-            stdin = file.into();
-        }
+        let stdin = match &self.input {
+            None => Stdio::null(),
+            Some(Input::File(path)) => File::open(path)?.into(),
+            Some(Input::Bytes(bytes)) => {
+                let file = tempfile::tempfile()?;
+                file.write_all_at(bytes, 0).map(|()| file)?.into()
+            }
+        };
+        let stdout =
+            self.output_file.as_ref().map_or(Ok(Stdio::piped()), |path| File::create(path).map(Stdio::from))?;
         let child = Command::new("git")
             .arg("-C")
             .arg(&self.folder)
@@ -166,7 +180,7 @@ impl Git {
             .envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_EDITOR", "true")])
             .envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)))
             .stdin(stdin)
-            .stdout(Stdio::piped())
+            .stdout(stdout)
             .stderr(Stdio::piped())
             .process_group(0)
             .spawn()

@@ -231,6 +231,15 @@ pub enum End {
 }
 
 impl Ask {
+    /// Whether it only looks at the tab, or with `types` also takes its keyboard.
+    pub fn is_a_viewers(&self, types: bool) -> bool {
+        match self {
+            Self::Read { .. } | Self::Resize(_) => true,
+            Self::View { typing, fits, .. } => types || !(*typing || *fits),
+            Self::Keys(_) => types,
+            _ => false,
+        }
+    }
     pub(super) fn encoded(self) -> std::io::Result<Vec<u8>> {
         json_line(&Line { version: VERSION, ask: self })
     }

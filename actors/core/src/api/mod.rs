@@ -16,5 +16,6 @@ pub use event::{Event, EventKind, LoggedEvent};
 pub use plan_file::{PlanFile, TaskFields};
 pub use refusal::{Code, Refusal};
 pub use request::{
-    Amendment, Call, Closing, MapOrder, NewShell, NewTeam, NewWorker, Reply, Request, RequestKind, WIRE_VERSION,
+    Amendment, Call, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker, Reply, Request, RequestKind,
+    WIRE_VERSION,
 };

@@ -88,5 +88,6 @@ task_fields! {
         run,
         unless,
         go,
+        peer,
     }
 }

@@ -6,15 +6,15 @@ use super::{
     Code, PlanFile, Refusal,
     spending::{AttemptUsage, SpendingView},
     view::{
-        CronView, CuratorMode, CuratorView, GoView, LanePlace, LaneState, LaneView, NoticeView, PairStage, PlanView,
-        TabState, TabView, TaskDetail, TaskView, TeamView, WorkspaceView,
+        CronView, CuratorMode, CuratorView, GoView, LanePlace, LaneState, LaneView, NoticeView, PairStage, PeerView,
+        PlanView, TabState, TabView, TaskDetail, TaskView, TeamView, WorkspaceView,
     },
 };
 use crate::{
     Caller, prompts,
     state::{
         Acknowledgement, Activity, Cleanup, Cron, Down, Go, Health, InPlace, ItemState, Landing, Leg, Notice,
-        Oversight, Phase, Role, Status, Tab, Task, TaskSpec, Team, Usage, Wanted, Workspace,
+        Oversight, Peer, Phase, Reach, Role, Status, Tab, Task, TaskSpec, Team, Usage, Wanted, Workspace,
     },
 };
 
@@ -47,6 +47,22 @@ fn side_tasks(team: &Team) -> Vec<TaskView> {
         !task.is_planned() && task.run_number().map_or(!task.is_final(), |number| runs.contains(&number))
     };
     team.tasks_in_order().into_iter().filter(is_shown).map(|each| task(team, each)).collect()
+}
+
+pub fn peer(peer: &Peer, reach: &Reach) -> PeerView {
+    let offer = if let Reach::Up(offer) = reach { Some(offer) } else { None };
+    PeerView {
+        name: peer.name.clone(),
+        command: peer.command.clone(),
+        reachable: offer.is_some(),
+        error: if let Reach::Down(error) = reach { Some(error.clone()) } else { None },
+        access: offer.map(|offer| offer.access),
+        knows_us_as: offer.map(|offer| offer.knows_us_as.clone()),
+        version: offer.map(|offer| offer.version.clone()),
+        program: offer.map(|offer| offer.program.clone()),
+        free: offer.map(|offer| offer.free),
+        providers: offer.iter().flat_map(|offer| offer.providers.keys().cloned()).collect(),
+    }
 }
 
 pub fn go(go: &Go) -> GoView {
@@ -208,6 +224,9 @@ pub(super) fn detail(team: &Team, task: &Task) -> String {
 fn progress(team: &Team, task: &Task) -> &'static str {
     let Some(attempt) = &task.attempt else { return "" };
     match (&attempt.phase, attempt.acknowledgement) {
+        (Phase::Preparing | Phase::Working(_), _) if team.is_cut_off(&team.tabs[&attempt.worker]) => {
+            "its peer is unreachable"
+        }
         (Phase::Preparing, _) if task.in_place.is_some() => "looking at canonical",
         (Phase::Preparing, _) => "preparing its lane",
         (Phase::Checking(_), _) => "gates are running",
@@ -273,6 +292,9 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
     let (held, duty) = (team.task_held_by(tab), tab.duty.as_ref());
     TabView {
         id: tab_id(team, tab),
+        peer: tab.remote.as_ref().map(|remote| remote.peer.clone()),
+        reachable: tab.remote.as_ref().map(|remote| team.offer_of(&remote.peer).is_some()),
+        transferring: tab.transfer().is_some(),
         code: matches!(tab.role, Role::Lead | Role::Challenger).then(|| team.charter.code()),
         goal: super::steering::goal(team, tab).ok(),
         next: (team.charter.settings.suggestions.is_some() && tab.can_be_steered())
@@ -283,7 +305,8 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
         role: tab.role,
         state: tab_state(team, tab),
         session: (shell.is_none() && !tab.is_runner()).then(|| tab.session.clone()),
-        pid: tab.launch.as_ref().and_then(|launch| launch.pid),
+        // One of another machine's would name some other process here.
+        pid: tab.launch.as_ref().filter(|_| tab.remote.is_none()).and_then(|launch| launch.pid),
         provider: tab.provider.clone(),
         model: tab.model.clone(),
         task: tab.task.clone(),
@@ -315,6 +338,7 @@ pub fn cron(team: &Team, cron: &Cron) -> CronView {
 
 fn tab_state(team: &Team, tab: &Tab) -> TabState {
     match (&tab.launch, &tab.down) {
+        (Some(_), _) if team.is_cut_off(tab) => TabState::Unknown,
         (Some(launch), _) => match launch.activity {
             Activity::Starting => TabState::Starting,
             Activity::Idle if tab.shell.is_none() && team.spending.limited_until(&tab.provider).is_some() => {
@@ -396,7 +420,8 @@ pub fn context_needed<'a>(team: &'a Team, request: &super::Request) -> Option<(&
         .as_ref()
         .filter(|lane| lane.base.is_some())
         .map_or(&team.charter.place.destination, |lane| &lane.branch);
-    let could_start = matches!(task.status, Status::Pending | Status::Blocked { .. } | Status::Failed { .. })
+    let could_start = task.spec.peer.is_none()
+        && matches!(task.status, Status::Pending | Status::Blocked { .. } | Status::Failed { .. })
         && team.unmet_needs(task).next().is_none();
     (could_start && !settings.providers.get(&provider)?.tools).then_some((&task.spec, branch))
 }

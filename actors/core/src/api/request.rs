@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::{PlanFile, Refusal, TaskFields};
 use crate::ids::RunId;
 use crate::state::{
-    Claim, CronSpec, Environment, ItemState, Layout, Measure, Oversight, Place, Scope, Seat, Settings, Verdict,
+    Claim, CronSpec, Environment, ItemState, Layout, Measure, Oversight, Peer, PeerAccess, Place, Scope, Seat,
+    Settings, Verdict,
 };
 
 pub const WIRE_VERSION: u32 = 1;
@@ -178,6 +179,22 @@ pub enum Request {
         last: usize,
     },
     MapDraw(MapOrder),
+    /// To the Orchestrator of the Team `to`.
+    WorkerTransfer {
+        tab: String,
+        to: String,
+    },
+    PeerAdd(Box<Peer>),
+    PeerList,
+    PeerStatus {
+        name: String,
+    },
+    PeerRemove {
+        name: String,
+        confirmed: bool,
+    },
+    /// After its answer, the connection carries a peer's link.
+    PeerServe(Box<Hosting>),
     /// By a pair's challenger.
     TaskStart {
         id: String,
@@ -323,6 +340,7 @@ pub struct NewShell {
 /// A Worker without a task.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NewWorker {
+    pub peer: Option<String>,
     pub text: String,
     pub kind: Option<String>,
     pub provider: Option<String>,
@@ -336,6 +354,17 @@ pub struct Amendment {
     pub reword: Vec<(String, String)>,
     pub remove: Vec<String>,
     pub add: Vec<String>,
+}
+
+/// What this machine grants the one at the other end of a link. None of it comes from there.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hosting {
+    pub name: String,
+    pub access: PeerAccess,
+    pub program: PathBuf,
+    /// With only the providers that are installed.
+    pub settings: Settings,
+    pub environment: Environment,
 }
 
 /// A job for the Cartographer.
@@ -482,6 +511,12 @@ impl Request {
             | Self::CronList
             | Self::ChecklistShow { .. }
             | Self::GoList
+            | Self::WorkerTransfer { .. }
+            | Self::PeerAdd(_)
+            | Self::PeerList
+            | Self::PeerStatus { .. }
+            | Self::PeerRemove { .. }
+            | Self::PeerServe(_)
             | Self::GoalShow { .. }
             | Self::NextShow { .. }
             | Self::BlueprintList

@@ -312,6 +312,12 @@ pub struct TabView {
     pub provider: String,
     pub model: Option<String>,
     pub task: Option<TaskId>,
+    /// The machine that it runs on, if that is not this one, and whether the link to it is up.
+    pub peer: Option<String>,
+    pub reachable: Option<bool>,
+    /// Its transfer to another parent is not settled.
+    #[serde(default)]
+    pub transferring: bool,
     /// The same on both tabs of a pair.
     pub code: Option<String>,
     pub goal: Option<GoalView>,
@@ -331,6 +337,22 @@ pub struct TabView {
     pub ready: Option<bool>,
     /// How its last command ended, unless it succeeded.
     pub failure: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PeerView {
+    pub name: String,
+    pub command: String,
+    pub reachable: bool,
+    /// Why it is not.
+    pub error: Option<String>,
+    /// The rest is known only while it is.
+    pub access: Option<crate::state::PeerAccess>,
+    pub knows_us_as: Option<String>,
+    pub version: Option<String>,
+    pub program: Option<PathBuf>,
+    pub free: Option<usize>,
+    pub providers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -79,7 +79,7 @@ fn pair_waits(team: &Team, leg: &Leg, now: Moment) -> Waiting {
             ("its plan is with the challenger".into(), Until::MoveOf(Role::Challenger.to_string()))
         }
         Leg::Testing => (
-            "the tests of its plan are running".into(),
+            "its tests run, once the challenger's turn has ended".into(),
             effect_ends(team, |effect| matches!(effect, Effect::Test { .. }), now),
         ),
         Leg::Review => ("its plan needs the lead's verdicts".into(), whose(Role::Lead)),
@@ -239,6 +239,12 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
             let text = if team.is_ready(task) { "starts when there is room".into() } else { detail };
             (text, Until::MoveOf(Author::Host.to_string()))
         }
+        (Status::InProgress, _)
+            if let Some(waiting) =
+                task.attempt.as_ref().and_then(|attempt| peer_waits(team, &team.tabs[&attempt.worker])) =>
+        {
+            waiting
+        }
         _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => {
             (detail, effect_ends(team, |effect| effect.is_for_lane(id), now))
         }
@@ -298,6 +304,21 @@ fn shell_waits(team: &Team, tab: &Tab) -> Option<Option<Waiting>> {
     })
 }
 
+fn peer_waits(team: &Team, tab: &Tab) -> Option<Waiting> {
+    let remote = tab.remote.as_ref()?;
+    let (peer, notice_at) =
+        (&remote.peer, remote.cut_off_since.map(|since| team.charter.settings.timeouts.unreachable.after(since)));
+    match notice_at {
+        Some(moment) => Some((
+            format!("its peer {peer} is unreachable: `nightcrew peer list`"),
+            Until::Either(peer.clone(), moment),
+        )),
+        None => {
+            remote.transfer.as_ref().map(|_| ("its transfer waits for the receipt".into(), Until::MoveOf(peer.clone())))
+        }
+    }
+}
+
 /// What keeps an idle agent from the turn that it has coming.
 fn held_back(team: &Team, tab: &Tab) -> Option<Waiting> {
     let rest = tab.resting_until.map(|moment| ("rests after a failed turn".into(), Until::Time(moment)));
@@ -318,6 +339,9 @@ fn held_back(team: &Team, tab: &Tab) -> Option<Waiting> {
 
 /// `None` for a tab that is idle with nothing to do.
 fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
+    if let Some(waiting) = peer_waits(team, tab) {
+        return Some(waiting);
+    }
     let Some(launch) = tab.live() else {
         return Some(match tab.down {
             Some(Down::Stopped) => return None,

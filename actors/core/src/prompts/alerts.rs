@@ -197,8 +197,12 @@ pub(crate) fn plan_failed(team: &Team, fault: &str) -> String {
 }
 
 pub(crate) fn lull(team: &Team) -> String {
+    let step = match team.plan.pair.as_ref().map(|pair| &pair.leg) {
+        Some(crate::state::Leg::Review) => "Give your verdicts: `nightcrew task verify ID --pass`, or --fail.",
+        _ => "Take the next step.",
+    };
     format!(
-        "Nothing is running, and the plan is not finished. Take the next step. If only the owner can help, say what \
+        "Nothing is running, and the plan is not finished. {step} If only the owner can help, say what \
          you need with `nightcrew send owner TEXT`.\n\n{}",
         board(team)
     )

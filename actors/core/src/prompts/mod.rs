@@ -92,6 +92,8 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "kind": tab.duty.as_ref().and_then(|duty| kinds::text(settings, duty.kind.as_ref()?)),
         "parent": tab.duty.as_ref().map(|duty| duty.parent.to_string()),
         "contracts": settings.contracts,
+        "is_remote": tab.remote.is_some(),
+        "peers": team.peers.keys().collect::<Vec<_>>(),
         "suggestion": crate::limits::SUGGESTION,
     });
     match () {
@@ -117,6 +119,7 @@ pub(crate) fn brief(team: &Team, task: &Task) -> String {
         "items": task.checklist_items(),
         "kind": task.spec.kind.as_ref().and_then(|kind| kinds::text(&team.charter.settings, kind)),
         "is_map": task.origin == Origin::Map,
+        "is_remote": task.attempt.as_ref().is_some_and(|attempt| team.tabs[&attempt.worker].remote.is_some()),
         "task": task.spec,
         "lane": task.lane,
         "destination": task.onto().unwrap_or(&team.charter.place.destination),
@@ -152,7 +155,8 @@ pub(crate) fn board(team: &Team) -> String {
     let rows = tasks.iter().take(BOARD_ROWS).map(|task| {
         let view = query::task(team, task);
         let detail = clipped(view.detail.lines().next().unwrap_or_default(), 200);
-        json!({"id": view.id, "status": view.status, "worker": view.worker, "detail": detail})
+        let status = view.stage.map_or(json!(view.status), |stage| json!(stage));
+        json!({"id": view.id, "status": status, "worker": view.worker, "detail": detail})
     });
     let values = json!({
         "goal": clipped(&team.plan.goal, 4000),
@@ -182,7 +186,12 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
         {
             format!("{who}\n{}\n\n{}", board(team), pair_review(team))
         }
-        (Role::Worker | Role::Cartographer, None) => format!("{who} You have no task."),
+        (Role::Worker | Role::Cartographer, None) => {
+            format!(
+                "{who} You have no task{}.",
+                tab.duty.as_ref().map(|duty| format!(", and work for {}", duty.parent)).unwrap_or_default()
+            )
+        }
         (_, Some(task)) => {
             let (id, view) = (&task.spec.id, query::task(team, task));
             format!(

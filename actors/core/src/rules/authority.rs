@@ -121,6 +121,8 @@ fn audience(request: RequestKind) -> Audience {
         TaskVerify => Audience::Lead,
         GoalSet | GoalPause | GoalResume | GoalComplete | GoalClear => Audience::Steered,
         GoalShow | NextShow => Audience::Everyone,
+        PeerAdd | PeerRemove | PeerServe | PeerStatus => Audience::Owner,
+        PeerList | WorkerTransfer => Audience::OwnerOrSeat,
         NextRun | NextAutorun | NextSwitch => Audience::Owner,
         TeamClose | TaskRespawn | TaskCancel | TaskBlock | TabClose => Audience::OwnerOrSeat,
         TaskDispatch | TaskReassign | TaskComplete => Audience::Seat,
@@ -178,6 +180,15 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
     }
     // A command task's process is no agent, and may do what a shell's may.
     let role = caller.tab(team)?.map(|tab| if tab.is_runner() { Role::Shell } else { tab.role });
+    // A shell would run on this machine, which has granted the peer nothing.
+    if matches!(audience(request.into()), Audience::AgentsAndOwner)
+        && caller.tab(team)?.is_some_and(|tab| tab.remote.is_some())
+    {
+        return Err(Code::NotOnAPeer.because(
+            "A Worker on a peer has no utility shells.",
+            "Run the command yourself, and end with `nightcrew report done --summary TEXT`.",
+        ));
+    }
     let is_about_a_run = request.tasks().iter().any(|id| team.find_task(id).is_some_and(|task| team.is_ruled(task)));
     let has_seat = caller.has_seat(team)? || (role.is_none() && is_about_a_run && request.tasks().len() == 1);
     let instead = match role {
@@ -187,7 +198,9 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
         Some(Role::Challenger) => {
             "A challenger uses `nightcrew task start ID` and `nightcrew report done --summary TEXT`."
         }
-        _ if team.is_pair() => "Ask the lead with `nightcrew send lead TEXT`.",
+        _ if team.is_pair() => {
+            "In a pair the challenger does the tasks, and `nightcrew task verify ID --pass` ends each. Ask the lead with `nightcrew send lead TEXT`."
+        }
         Some(Role::Worker | Role::Cartographer) => "Hand in your result with `nightcrew report done --summary TEXT`.",
         Some(Role::Curator) => {
             "Say what you found with `nightcrew curator verdict ok --next 60m`, or remind or blocked."
@@ -209,6 +222,7 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
         Audience::Leader(_) if team.is_pair() => (Code::NotLead, "the lead"),
         Audience::Reporters if team.is_pair() => (Code::NotChallenger, "the challenger"),
         Audience::Steered => (Code::NotManager, "an agent that can have a goal, or the owner"),
+        Audience::Drafters if team.is_pair() => (Code::NotManager, "the lead or the owner"),
         Audience::Authors | Audience::Drafters => (Code::NotManager, "the Orchestrator, the Planner or the owner"),
         Audience::AgentsAndOwner => (Code::NotManager, "an agent that does the work, or the owner"),
         Audience::OwnerOrSeat | Audience::Leader(true) => (Code::NotOrchestrator, "the Orchestrator or the owner"),

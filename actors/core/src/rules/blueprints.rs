@@ -297,6 +297,7 @@ impl Step {
                     number: began,
                     base: None,
                     after_setup: None,
+                    peer: None,
                     cleanup: None,
                 };
                 self.team.tasks[&id].lane.get_or_insert(lane);

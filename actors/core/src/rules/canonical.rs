@@ -19,6 +19,7 @@ impl Step {
         let provider = settings.providers.get(&settings.cast(Role::Worker, Some(&task.spec)).0);
         let obstacle = match () {
             () if task.lane.is_some() => "has a lane, which may hold work",
+            () if task.spec.peer.is_some() => "is to run on a peer",
             () if !task.is_planned() => "is no task of the plan",
             () if !provider.is_some_and(|provider| provider.tools) => {
                 "has no agent with tools, and the host commits only in lanes"

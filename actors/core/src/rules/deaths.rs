@@ -26,6 +26,7 @@ impl Step {
         let was_at_rest = matches!(launch.activity, Activity::Idle | Activity::Starting) || !launch.was_ready;
         tab.cut_short |= !was_at_rest || tab.delivery.is_some();
         (tab.meter.uncounted, tab.meter.unpriced) = (0, 0);
+        self.drop_transfer(id, "its launch has ended");
         self.close_notice(&Subject::Permission(id));
         self.close_notice(&Subject::Attention(id));
         self.abandon(|effect| matches!(effect, Effect::Tab { launch: nonce, .. } if *nonce == launch.nonce));

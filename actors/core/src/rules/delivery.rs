@@ -17,6 +17,7 @@ const UNFINISHED_TEXT: usize = 16_000;
 impl Step {
     pub(super) fn settle_deliveries(&mut self) {
         for id in self.team.tabs.keys_where(|tab| tab.live().is_some() && tab.shell.is_none()) {
+            self.drop_stale_round(id);
             if let Some(moment) = self.team.tabs[&id].resting_until {
                 if !self.is_due(moment) {
                     continue;
@@ -41,6 +42,7 @@ impl Step {
         let attempt = self.team.task_held_by(tab).and_then(|task| task.attempt.as_ref());
         (listens
             && !is_sent
+            && tab.transfer().is_none()
             && !attempt.is_some_and(|attempt| attempt.watch.is_due)
             && self.has_a_turn_due(tab)
             && !self.is_sending(tab))
@@ -62,7 +64,7 @@ impl Step {
             && !self.has_a_turn_due(tab)
     }
 
-    fn is_at_work(&self, tab: &Tab) -> bool {
+    pub(super) fn is_at_work(&self, tab: &Tab) -> bool {
         self.team.task_held_by(tab).is_some_and(|task| task.is_being_worked())
     }
 

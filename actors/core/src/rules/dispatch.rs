@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     Answer,
+    remote::ANY,
     step::{Step, Transition},
 };
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
     prompts::{self, listed},
     state::{
         Acknowledgement, Activity, Attempt, Author, ClaimKind, Down, Lane, MessageKind, Origin, Phase, RUNNER, Record,
-        Role, Status, Task, Wanted,
+        Role, Status, Tab, Task, Wanted,
     },
 };
 
@@ -38,7 +39,9 @@ impl Step {
         }
         self.grant_retry(&id, by)?;
         self.finalize_attempt(&id, Wanted::Closed);
-        self.require_agent_seat()?;
+        if self.team.tasks[&id].spec.peer.is_none() {
+            self.require_agent_seat()?;
+        }
         let worker = match self.team.tasks[&id].origin {
             Origin::Map => self.cartographer_for(&id),
             _ => self.worker_for(&id)?,
@@ -51,9 +54,14 @@ impl Step {
     }
 
     fn worker_for(&mut self, id: &TaskId) -> Result<TabId, Refusal> {
-        let (provider, model) = self.team.charter.settings.cast(Role::Worker, Some(&self.team.tasks[id].spec));
+        let spec = &self.team.tasks[id].spec;
+        if let Some(remote) = self.place_for(spec)? {
+            self.require_editable_files(id, &remote.provider)?;
+            return Ok(self.open_remote_worker(remote, spec.model.clone(), true));
+        }
+        let (provider, model) = self.team.charter.settings.cast(Role::Worker, Some(spec));
         if provider != RUNNER {
-            self.require_editable_files(id, &self.known_provider(&provider)?)?;
+            self.require_editable_files(id, self.team.charter.settings.provider(&self.known_provider(&provider)?))?;
         }
         Ok(self.open_tab(Role::Worker, provider, model, self.folder_of(id)))
     }
@@ -80,8 +88,25 @@ impl Step {
         }
         let former =
             task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]).or(self.team.former_worker(&id));
+        // A Worker stays on its machine, so another one has to take a task that is to move.
+        let stays = |tab: &Tab| match (&tab.remote, &task.spec.peer) {
+            (Some(remote), Some(peer)) => {
+                self.team.peers.contains_key(&remote.peer)
+                    && [&remote.peer, ANY].iter().any(|name| name.eq_ignore_ascii_case(peer))
+            }
+            (remote, peer) => remote.is_none() && peer.is_none(),
+        };
+        if former.is_some_and(|tab| !stays(tab)) {
+            if task.status == Status::InProgress {
+                self.return_to_pending(&id, "it goes to another machine");
+            }
+            return self.dispatch(id, by, note);
+        }
         let named = task.spec.provider.as_ref().map(|name| name.to_lowercase());
-        if let Some((tab, named)) = former.zip(named).filter(|(tab, named)| tab.provider != *named) {
+        if let Some((tab, named)) = former
+            .zip(named)
+            .filter(|(tab, named)| tab.remote.as_ref().map_or(&tab.provider, |remote| &remote.provider_name) != named)
+        {
             return Err(Code::WrongStatus.because(
                 format!("A respawn keeps {} and its provider {}, and task {id} now names {named}.", tab.name, tab.provider),
                 format!("For a new Worker in the same lane: `nightcrew task block {id} --reason TEXT`, then `nightcrew task dispatch {id}`."),
@@ -104,7 +129,7 @@ impl Step {
             let reason = format!("{} is about to start, or its gates are running.", tab.name);
             return Err(Code::WorkerBusy.because(reason, format!("See `nightcrew task show {id}`.")));
         }
-        if tab.down == Some(Down::Parked) {
+        if tab.down == Some(Down::Parked) && tab.remote.is_none() {
             self.require_agent_seat()?;
         }
         // Ending a Worker in its turn counts against the task too, or a hung one could be restarted for ever.
@@ -138,7 +163,7 @@ impl Step {
     ) -> Result<Answer, Refusal> {
         self.require_startable(&id)?;
         self.grant_retry(&id, by)?;
-        if self.team.tabs[&worker].down == Some(Down::Parked) {
+        if self.team.tabs[&worker].down == Some(Down::Parked) && self.team.tabs[&worker].remote.is_none() {
             self.require_agent_seat()?;
         }
         self.keep_note(&id, by, note)?;
@@ -156,6 +181,12 @@ impl Step {
     pub(super) fn reassign(&mut self, id: TaskId, by: &Author, name: &str) -> Result<Answer, Refusal> {
         let tab = self.team.open_agent_named(name)?;
         let task = &self.team.tasks[&id];
+        if tab.remote.is_some() || task.spec.peer.is_some() {
+            return Err(Code::NotOnAPeer.because(
+                "A task is not reassigned to or from a peer.",
+                format!("For a new Worker: `nightcrew task dispatch {id}`."),
+            ));
+        }
         if !task.is_planned() || task.spec.run.is_some() || self.team.lacks_go(task) {
             return Err(wrong_status(
                 task,
@@ -177,7 +208,7 @@ impl Step {
             return Err(Code::WorkerBusy.because(format!("{} is not finished with its own task.", tab.name), fresh));
         }
         let (worker, former) = (tab.id, former.map(|task| task.spec.id.clone()));
-        self.require_editable_files(&id, &tab.provider)?;
+        self.require_editable_files(&id, self.team.provider_of(tab))?;
         let task = &self.team.tasks[&id];
         if let Some(holder) =
             task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]).filter(|tab| tab.is_in_a_turn())
@@ -301,6 +332,7 @@ impl Step {
                 number,
                 base: None,
                 after_setup: None,
+                peer: None,
                 cleanup: None,
             })),
         }
@@ -362,7 +394,8 @@ impl Step {
     pub(super) fn end_attempt(&mut self, id: &TaskId) -> Option<TabId> {
         let attempt = self.team.tasks[id].attempt.take()?;
         self.abandon(|effect| {
-            effect.is_for_lane(id) && !matches!(effect, Effect::Lane { action: LaneAction::Remove { .. }, .. })
+            effect.is_for_lane(id)
+                && !matches!(effect, Effect::Lane { action: LaneAction::Remove { .. } | LaneAction::Recall { .. }, .. })
         });
         let worker = attempt.worker;
         self.records.push(Record::Attempt { task: id.clone(), attempt, ended_at: self.now });
@@ -378,7 +411,10 @@ impl Step {
             else {
                 continue;
             };
-            if self.team.tabs[&worker].live().is_some() && self.is_due(limit.after(since)) {
+            if self.team.tabs[&worker].live().is_some()
+                && !self.team.is_cut_off(&self.team.tabs[&worker])
+                && self.is_due(limit.after(since))
+            {
                 self.acknowledge(&id, Acknowledgement::Overdue);
                 self.task_event(&id, EventKind::TaskUnconfirmed, format!("the brief is unconfirmed after {limit}"));
                 let text = prompts::unconfirmed(&id, &self.team.tabs[&worker].name, limit);

@@ -19,6 +19,7 @@ pub fn found(
     id: TeamId,
     folder: PathBuf,
     taken: &[String],
+    peers: Arc<crate::state::Peers>,
     context: Context,
 ) -> Result<Decision, Refusal> {
     let goal = new.goal.clone().or_else(|| new.plan.as_ref()?.goal.clone()).unwrap_or_default();
@@ -69,6 +70,7 @@ pub fn found(
         blueprints: Table::default(),
         gos: Table::default(),
         armed: Default::default(),
+        peers,
         effects: Table::default(),
     };
     let mut step = Step::new(team, context);
@@ -92,6 +94,19 @@ pub fn found(
         step.order_map(Author::Owner, order)?;
     }
     Ok(step.finish(Ok(Answer::Team)))
+}
+
+/// Two challengers would test and overwrite each other's work.
+pub fn require_checkout_without_a_pair(new: &NewTeam, all: &[&Team]) -> Result<(), Refusal> {
+    let is_rival =
+        |team: &&&Team| team.is_pair() && team.is_open() && team.charter.place.repository == new.place.repository;
+    all.iter().find(is_rival).filter(|_| new.seat == Seat::Lead).map_or(Ok(()), |team| {
+        let name = &team.charter.name;
+        Err(Code::InAPair.because(
+            format!("The pair {name} works in this checkout already."),
+            format!("Give it the job with `nightcrew send lead TEXT --team {name}`, or end it with `nightcrew team close --team {name}`."),
+        ))
+    })
 }
 
 fn require_full_access(new: &NewTeam) -> Result<(), Refusal> {

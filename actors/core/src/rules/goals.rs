@@ -56,7 +56,7 @@ impl Step {
             reason: None,
         });
         self.goal_changed(id, &event);
-        self.arm(id, Some(Driver::Rounds));
+        self.start_rounds(id);
         Ok(Answer::Goal(id))
     }
 
@@ -76,10 +76,29 @@ impl Step {
             self.goal_changed(id, &format!("its goal is {state}, by {by}"));
         }
         if state == GoalState::Active {
-            self.team.tabs[&id].failures = 0;
-            self.arm(id, Some(Driver::Rounds));
+            self.start_rounds(id);
         }
         Ok(Answer::Goal(id))
+    }
+
+    /// It is the owner's word, which renews the budgets that would block the goal.
+    fn start_rounds(&mut self, id: TabId) {
+        let tab = &mut self.team.tabs[&id];
+        tab.failures = 0;
+        self.team.plan.pair.iter_mut().filter(|_| tab.role == Role::Lead).for_each(|pair| pair.failed_plans = 0);
+        self.arm(id, Some(Driver::Rounds));
+    }
+
+    /// A round that was cut short goes on only while its goal is the same, and armed.
+    pub(super) fn drop_stale_round(&mut self, id: TabId) {
+        let tab = &self.team.tabs[&id];
+        let Mandate::Round(revision) = tab.steering.mandate else { return };
+        let stands = revision == tab.steering.revision && self.team.armed.get(&id) == Some(&Driver::Rounds);
+        if tab.cut_short && !stands && tab.delivery.is_none() && !self.is_at_work(tab) {
+            let tab = &mut self.team.tabs[&id];
+            tab.unfinished.retain(|message| message.kind != MessageKind::Round);
+            (tab.cut_short, tab.steering.mandate) = (!tab.unfinished.is_empty(), Mandate::None);
+        }
     }
 
     pub(super) fn clear_goal(&mut self, caller: &Caller, name: &str) -> Result<Answer, Refusal> {
@@ -179,6 +198,8 @@ impl Step {
         };
         let is_held_back = team.plan.state == PlanState::Paused
             || team.spending.is_spent
+            || team.is_cut_off(tab)
+            || tab.transfer().is_some()
             || team
                 .spending
                 .limits
@@ -193,9 +214,15 @@ impl Step {
     pub(super) fn drive(&mut self, id: TabId) {
         let tab = &self.team.tabs[&id];
         let Some(driver) = self.team.armed.get(&id).copied().filter(|_| self.has_fallen_idle(tab)) else { return };
+        let failed_plans = self.team.plan.pair.as_ref().map_or(0, |pair| pair.failed_plans);
         match (driver, tab.steering.goal.clone()) {
+            (Driver::Rounds, _)
+                if tab.role == Role::Lead && failed_plans > self.team.charter.settings.retries.bounce =>
+            {
+                self.block_goal(id, format!("{failed_plans} plans in a row have failed (retries.bounce)"))
+            }
             (Driver::Rounds, Some(goal)) if goal.rounds >= goal.budget => {
-                self.block_goal(id, format!("its {} are spent", prompts::counted(goal.budget as usize, "round")))
+                self.block_goal(id, format!("it has spent its {}", prompts::counted(goal.budget as usize, "round")))
             }
             (Driver::Rounds, _) if tab.failures > self.team.charter.settings.retries.restart => {
                 self.block_goal(id, format!("{} turns in a row have failed", tab.failures))

@@ -29,14 +29,19 @@ impl Step {
 
     fn next_lane_action(&mut self, id: &TaskId) -> Option<LaneAction> {
         let task = &self.team.tasks[id];
+        let is_misplaced =
+            task.lane.as_ref().is_some_and(|lane| lane.peer.is_some() && lane.peer != self.peer_of_attempt(id));
         match task.phase() {
+            Some(Phase::Preparing) if is_misplaced => {
+                (!self.has_an_agent(task)).then_some(LaneAction::Recall { then_remove: false })
+            }
             Some(Phase::Preparing) => {
                 (self.team.plan.canonical_ready && !self.has_an_agent(task)).then(|| self.preparation(id))
             }
             _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => Some(self.confinement(id)),
             Some(Phase::Checking(claim)) => Some(self.examination(task, claim)),
             None if task.is_final() && task.lane.as_ref()?.cleanup.is_none() && self.is_vacant(task) => {
-                Some(task.lane_removal())
+                Some(self.removal_of(id))
             }
             _ => None,
         }
@@ -64,6 +69,8 @@ impl Step {
     }
 
     fn preparation(&mut self, id: &TaskId) -> LaneAction {
+        let peer = self.peer_of_attempt(id);
+        self.team.tasks[id].lane.iter_mut().for_each(|lane| lane.peer.clone_from(&peer));
         let (number, task) = (self.number(), &self.team.tasks[id]);
         let has_tools =
             task.attempt.as_ref().is_none_or(|attempt| self.team.provider_of(&self.team.tabs[&attempt.worker]).tools);
@@ -111,7 +118,7 @@ impl Step {
 
     pub(super) fn remove_lane(&mut self, id: &TaskId) {
         if !self.team.has_effect(|effect| effect.is_for_lane(id)) {
-            self.start_in_lane(id, self.team.tasks[id].lane_removal());
+            self.start_in_lane(id, self.removal_of(id));
         }
     }
 
@@ -122,7 +129,8 @@ impl Step {
             (None, None, _) | (None, _, LaneAction::Remove { .. }) => return,
             (None, Some(_), _) => (charter.canonical(), charter.place.destination.clone()),
         };
-        self.start(Effect::Lane { task: id.clone(), path, branch, target: task.target(), action });
+        let peer = task.lane.as_ref().and_then(|lane| lane.peer.clone());
+        self.start(Effect::Lane { task: id.clone(), path, branch, target: task.target(), peer, action });
     }
 
     pub(super) fn lane_action_done(&mut self, id: &TaskId, action: LaneAction, outcome: Outcome) {
@@ -147,6 +155,7 @@ impl Step {
                     ),
                 );
             }
+            (LaneAction::Recall { then_remove }, outcome) => self.recalled(id, then_remove, outcome),
             (LaneAction::Confine { recovery, .. }, outcome) => self.confined(id, &recovery, outcome),
             (LaneAction::Check { .. }, outcome) => self.examined(id, outcome),
             (LaneAction::Inspect { death }, outcome) => {

@@ -49,6 +49,7 @@ impl Step {
             asked_by: None,
             shell: None,
             duty: None,
+            remote: None,
             steering: Default::default(),
         };
         self.team.tabs.insert(id, tab);
@@ -85,6 +86,9 @@ impl Step {
         }
         if tab.wanted == Wanted::Closed {
             return Ok(Answer::Tab(id));
+        }
+        if tab.transfer().is_some() {
+            return Err(super::transfer::unsettled(tab));
         }
         let task = self.team.task_held_by(tab).map(|task| (task.spec.id.clone(), task.status == Status::InProgress));
         let loss = match &task {
@@ -159,6 +163,7 @@ impl Step {
         if self.team.tabs[&id].shell.is_some() {
             self.lose_commands(id, "its shell was closed");
         }
+        self.vacate(id);
         self.tab_event(id, EventKind::TabClosed, "closed");
         let readable = self.team.tabs.keys_where(|tab| tab.is_gone() && tab.last_launch.is_some());
         for &tab in &readable[..readable.len().saturating_sub(SCREENS_KEPT)] {
@@ -207,7 +212,7 @@ impl Step {
     fn launch(&mut self, id: TabId) {
         let tab = &self.team.tabs[&id];
         let is_preparing = self.team.task_held_by(tab).is_some_and(|task| task.phase() == Some(&Phase::Preparing));
-        if is_preparing || !self.team.plan.canonical_ready {
+        if is_preparing || self.team.is_cut_off(tab) || !self.team.plan.canonical_ready {
             return;
         }
         let resumes = tab.shell.is_none() && self.team.provider_of(tab).resumes;
@@ -273,6 +278,7 @@ impl Step {
             (TabAction::ReadOutput, Outcome::Output(output)) => self.still_not_ready(id, &output),
             (TabAction::Health { run, .. }, outcome) => self.health_checked(id, *run, &outcome),
             (TabAction::CheckAccess, outcome) => self.access_checked(id, outcome),
+            (TabAction::Rebind { .. }, outcome) => self.rebound(id, outcome),
             (TabAction::Probe, outcome) => self.probed(id, &outcome),
             // What came of a delivery or a stop is the provider's to say.
             _ => {}

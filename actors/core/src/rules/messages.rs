@@ -34,6 +34,9 @@ impl Step {
         if tab.is_some_and(|tab| tab.role == Role::Curator) && sender.is_none_or(|tab| tab.role != Role::Orchestrator) {
             return Err(read_only_curator());
         }
+        if tab.zip(sender).is_some_and(|(tab, sender)| tab.id == sender.id) {
+            return Err(Code::BadRequest.because("That is your own tab.", "See the others with `nightcrew status`."));
+        }
         if tab.is_some_and(|tab| tab.role == Role::Advisor) {
             return Err(Code::ReadOnlyTab.because(
                 "The advisor takes messages only from the host.",
@@ -49,6 +52,7 @@ impl Step {
                 state: "delivered".into(),
                 is_lost: false,
             },
+            Some(tab) if tab.transfer().is_some() => return Err(super::transfer::unsettled(tab)),
             Some(tab) if self.team.queued_for(tab.id).count() >= limits::QUEUE => {
                 let reason = format!("{} messages are waiting for {} already.", limits::QUEUE, tab.name);
                 return Err(Code::QueueFull.because(reason, format!("See why with `nightcrew tab read {}`.", tab.name)));

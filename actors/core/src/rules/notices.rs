@@ -108,6 +108,7 @@ impl Step {
             }
             Subject::Landing => self.retry_wave(),
             Subject::Stage => drop(self.land(&[])?),
+            Subject::Peer(ref peer) => self.put_off_peer_notice(peer),
             Subject::Access => self.check_access_again(),
             Subject::Goal(tab) if choice == Choice::Retry => {
                 self.move_goal(

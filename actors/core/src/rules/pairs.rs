@@ -13,8 +13,8 @@ use crate::{
     limits::require_text,
     prompts,
     state::{
-        Author, Claim, ClaimKind, ItemState, Landing, Leg, MessageKind, Pair, PlanState, Record, Report, Role, Status,
-        Subject, Task,
+        Activity, Author, Claim, ClaimKind, ItemState, Landing, Leg, MessageKind, Pair, PlanState, Record, Report,
+        Role, Status, Subject, Task,
     },
 };
 
@@ -76,6 +76,10 @@ impl Step {
     pub(super) fn settle_pair(&mut self) {
         let Some((leg, challenger)) = self.leg().cloned().zip(self.team.manager(Role::Challenger)) else { return };
         let (id, is_free) = (challenger.id, self.has_nothing_to_do(challenger));
+        // What it does after its last report counts too. A blocker does not wait for that.
+        let is_tidying_up =
+            challenger.live().is_some_and(|launch| launch.activity == Activity::Working && !launch.overdue)
+                && self.team.planned().all(|task| matches!(task.status, Status::InReview { .. }));
         match (self.team.plan.state, leg) {
             (PlanState::Active, Leg::Drafting) => {
                 (self.pair().leg, self.pair().corrections) = (Leg::Undelivered { error: None }, 0);
@@ -90,7 +94,7 @@ impl Step {
                 self.urge(id)
             }
             (PlanState::Active | PlanState::Paused, Leg::Testing)
-                if !self.team.has_effect(|effect| matches!(effect, Effect::Test { .. })) =>
+                if !is_tidying_up && !self.team.has_effect(|effect| matches!(effect, Effect::Test { .. })) =>
             {
                 self.test_reports()
             }
@@ -210,6 +214,9 @@ impl Step {
     }
 
     pub(super) fn report_in_pair(&mut self, claim: Claim) -> Result<Answer, Refusal> {
+        if self.team.plan.state.has_ended() {
+            return Err(self.not_active());
+        }
         let tasks = self.team.plan_in_order();
         let Some(id) = tasks.iter().find(|task| task.status == Status::InProgress).map(|task| task.spec.id.clone())
         else {
@@ -365,6 +372,15 @@ impl Step {
         self.transition(id, Transition::to(Status::Failed { reason: reason.clone() }, EventKind::TaskFailed, reason));
         self.abandon(|effect| matches!(effect, Effect::Test { .. }));
         self.close_notice(&Subject::Access);
+        if let Some(id) = self.team.manager(Role::Challenger).map(|tab| tab.id)
+            && self.leg() == Some(&Leg::Executing)
+        {
+            (self.team.tabs[&id].cut_short, self.team.tabs[&id].unfinished) = (false, Vec::new());
+            self.close_notice(&Subject::Attention(id));
+            if self.team.tabs[&id].can_be_interrupted() {
+                self.order(id, TabAction::Interrupt);
+            }
+        }
         (self.team.plan.state, self.team.plan.paused_by_owner, self.team.spending.has_paused) =
             (PlanState::Failed, false, false);
         self.pair().failed_plans += 1;

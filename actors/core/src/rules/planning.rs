@@ -156,7 +156,7 @@ impl Step {
     pub(super) fn approve_plan(&mut self) -> Result<Answer, Refusal> {
         if self.team.plan.state != PlanState::Draft {
             let reason = format!("The plan is {}, not a draft.", self.team.plan.state);
-            return Err(Code::PlanNotDraft.because(reason, "See what can be dispatched with `nightcrew plan show`."));
+            return Err(Code::PlanNotDraft.because(reason, "See where it stands with `nightcrew plan show`."));
         }
         refuse_faults(plan_faults(&self.team))?;
         self.adopt_plan()?;
@@ -253,7 +253,9 @@ impl Step {
                 Code::PlanNotActive,
                 "The Team has no plan. To hold a Blueprint back: `nightcrew blueprint disable NAME`.",
             ),
-            PlanState::Draft => (Code::PlanNotActive, "The Orchestrator approves it with `nightcrew plan approve`."),
+            PlanState::Draft => {
+                (Code::PlanNotActive, "Whoever leads the Team approves it with `nightcrew plan approve`.")
+            }
             PlanState::Paused => (Code::PlanPaused, "It goes on after `nightcrew plan resume`."),
             _ => (Code::PlanNotActive, "See `nightcrew plan show`."),
         };

@@ -93,6 +93,8 @@ impl Step {
                 false
             }
             (Some(Activity::Idle), _) if tab.shell.is_some() => true,
+            // Its peer has a deadline, and then a notice.
+            _ if self.team.is_cut_off(tab) => true,
             (_, Some(down)) => matches!(down, Down::Until(_)),
             _ if tab.live().is_some_and(|launch| launch.overdue) => false,
             (Some(Activity::Idle), _) => {

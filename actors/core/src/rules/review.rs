@@ -92,6 +92,10 @@ impl Step {
         self.team.tasks[id].bounces += 1;
         if let Some(worker) = self.same_session(&self.team.tasks[id]) {
             self.resume_work(id);
+            // That also brings its copy of the destination up to date, which it may have to merge.
+            if self.peer_of_attempt(id).is_some() {
+                self.watch(id);
+            }
             self.transition(id, Transition::to(Status::InProgress, EventKind::TaskBounced, detail));
             self.queue(
                 by,

@@ -87,11 +87,19 @@ impl Step {
     }
 
     fn start_by_rule(&mut self, id: &TaskId) -> bool {
-        let has_worker = self.team.former_worker(id).is_some_and(|tab| tab.down.is_none());
+        let has_worker = self.team.former_worker(id).is_some_and(|tab| tab.down.is_none() || tab.remote.is_some());
+        // A change in a link wakes the Team.
+        let spec = &self.team.tasks[id].spec;
+        if self
+            .place_for(spec)
+            .is_err_and(|refusal| matches!(refusal.code, Code::PeerUnreachable | Code::NotReady | Code::AtCapacity))
+        {
+            return false;
+        }
         if self.require_budget().is_err() || self.require_startable(id).is_err() {
             return false;
         }
-        if !has_worker && self.require_agent_seat().is_err() {
+        if !has_worker && spec.peer.is_none() && self.require_agent_seat().is_err() {
             self.is_due(LOOK_FOR_A_SEAT.after(self.awake));
             return false;
         }
@@ -156,6 +164,12 @@ impl Step {
             Status::Blocked { .. } | Status::Failed { .. } => {
                 return Some(format!("is {}: {}", task.status.word(), detail()));
             }
+            Status::Pending
+                if let Err(Refusal { code: Code::PeerUnreachable, message, .. }) = self.place_for(&task.spec)
+                    && self.team.is_ready(task) =>
+            {
+                return Some(format!("cannot start. {message}"));
+            }
             Status::Pending => return self.team.dead_need(task).filter(|_| task.is_planned()).map(|_| detail()),
             _ => task.attempt.as_ref().filter(|attempt| task.is_being_worked() && !attempt.watch.is_due)?,
         };
@@ -164,7 +178,12 @@ impl Step {
         Some(match worker.activity() {
             _ if worker.down == Some(Down::Parked) => format!("has lost its Worker: {}", task.history.last()?.text),
             None | Some(Activity::Starting) => return None,
-            _ if worker.is_runner() || self.has_notice(&Subject::Attention(worker.id)) => return None,
+            _ if worker.is_runner()
+                || self.team.is_cut_off(worker)
+                || self.has_notice(&Subject::Attention(worker.id)) =>
+            {
+                return None;
+            }
             _ if attempt.acknowledgement == Acknowledgement::Overdue => {
                 format!("waits for {name}, which has not confirmed its brief.")
             }

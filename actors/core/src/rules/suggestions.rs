@@ -8,7 +8,7 @@ use crate::{
     input::TurnEnd,
     limits,
     prompts::{self, clipped},
-    state::{Author, Driver, MessageKind, Next, Role, Tab, TaskSpec},
+    state::{Author, Driver, MessageKind, Next, Role, Subject, Tab, TaskSpec},
 };
 
 /// Characters of a turn's reply that the advisor reads.
@@ -21,15 +21,19 @@ fn is_being_advised(tab: &Tab) -> bool {
 /// `templates/advisor.md` teaches it this format.
 fn read(reply: &str, revision: u64) -> Next {
     let reply = reply.trim().trim_start_matches('\u{feff}');
-    let mark = reply.split_once(':').map(|(word, rest)| {
-        (word.trim_matches(['*', '#', '`', ' ']).to_lowercase(), rest.trim_start_matches('*').trim())
+    let lines = std::iter::once(reply).chain(reply.match_indices('\n').map(|(at, _)| &reply[at + 1..]));
+    let mut marks = lines.filter_map(|from| {
+        let (word, rest) = from.split_once(':')?;
+        let word = word.trim_matches(['*', '#', '`', ' ']).to_lowercase();
+        (word == "next" || word == "goal").then(|| (rest.trim_start_matches('*').trim(), word == "goal"))
     });
-    let (text, changes_goal) = match mark {
-        Some((word, rest)) if word == "next" || word == "goal" => (rest, word == "goal"),
-        _ => (reply, false),
-    };
+    let mark = marks.next();
+    let (text, changes_goal) = mark.unwrap_or((reply, false));
+    let says_none =
+        |line: &str| line.split(|letter: char| !letter.is_alphanumeric()).find(|word| !word.is_empty()) == Some("NONE");
     match text.chars().count() {
         _ if text.trim_matches(['*', '`', '.']).eq_ignore_ascii_case("none") => Next::Idle,
+        _ if text.lines().take(if mark.is_some() { 1 } else { usize::MAX }).any(says_none) => Next::Idle,
         0 => Next::Failed { reason: "its reply was empty".into() },
         length if length > limits::SUGGESTION => {
             Next::Failed { reason: format!("it has {length} characters, and the limit is {}", limits::SUGGESTION) }
@@ -123,6 +127,13 @@ impl Step {
                 Next::Failed { reason } => format!("no next step could be suggested: {reason}"),
                 _ => "no next step is needed".into(),
             };
+            let needs_the_owner = matches!(next, Next::Failed { .. } | Next::Ready { changes_goal: true, .. });
+            if needs_the_owner && matches!(self.team.armed.get(&id), Some(Driver::Autorun { .. })) {
+                let name = &self.team.tabs[&id].name;
+                let notice =
+                    format!("Autorun starts no turn of {name}, and waits for you. See `nightcrew next show {name}`.");
+                self.raise_notice(Subject::Warning(id), notice);
+            }
             self.tab_event(id, EventKind::SuggestionChanged, text);
         }
         self.team.manager(Role::Advisor).map(|tab| tab.id).into_iter().for_each(|advisor| self.close(advisor));
@@ -196,7 +207,10 @@ mod tests {
         assert_eq!(read("\u{feff}**Next:** Add a test: csv\r\n", 1), ready("Add a test: csv", false));
         assert_eq!(read("Run this: make", 1), ready("Run this: make", false));
         assert_eq!(read("goal:\nShip it", 1), ready("Ship it", true));
-        assert_eq!(read("I think so.\nGOAL: Ship it", 1), ready("I think so.\nGOAL: Ship it", true));
+        assert_eq!(read("I think so.\nGOAL: Ship it", 1), ready("Ship it", true));
+        assert_eq!(read("NEXT: Tidy up\nGOAL: Ship it", 1), ready("Tidy up\nGOAL: Ship it", true));
+        assert_eq!([read("NONE - it is done", 1), read("All is done.\n**NONE**", 1)], [Next::Idle, Next::Idle]);
+        assert_eq!(read("None of it is tested. Do that.", 1), ready("None of it is tested. Do that.", false));
         assert_eq!([read("None.", 1), read("NEXT: none", 1)], [Next::Idle, Next::Idle]);
         let longest = "世".repeat(limits::SUGGESTION);
         assert_eq!(read(&longest, 1), ready(&longest, false));

@@ -189,6 +189,8 @@ impl Step {
         let was_halted = tab.launch.as_mut().and_then(|launch| launch.halted_at.take()).is_some();
         // Such a turn is no failure. It goes on later, and whoever asked for it is answered then.
         let is_put_off = end == TurnEnd::Limited || (was_halted && end == TurnEnd::Interrupted);
+        let was_a_round = matches!(tab.steering.mandate, Mandate::Round(_))
+            && tab.unfinished.iter().all(|message| message.kind == MessageKind::Round);
         let asked_by = tab.asked_by.take_if(|_| !is_put_off);
         tab.cut_short |= is_put_off;
         match end {
@@ -216,6 +218,7 @@ impl Step {
             _ if is_put_off => {}
             (TurnEnd::Interrupted, _)
                 if tab.role == Role::Challenger
+                    && !self.team.plan.state.has_ended()
                     && self.team.plan.pair.as_ref().is_some_and(|pair| pair.leg == crate::state::Leg::Executing) =>
             {
                 self.raise_notice(
@@ -231,6 +234,8 @@ impl Step {
                 Some(reading) => self.act_on_reply(&task, id, reading, &reply),
                 None => self.weigh_turn(&task, id, end, &reply),
             },
+            // The next round is its retry, if there is one.
+            (TurnEnd::Failed, None) if was_a_round => self.team.tabs[&id].unfinished.clear(),
             (TurnEnd::Failed, None) if !tab.role.takes_tasks() => self.manager_turn_failed(id, &reply),
             (_, None) => self.pass_on_reply(id, asked_by, &reply),
         }

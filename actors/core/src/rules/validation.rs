@@ -108,12 +108,12 @@ fn pair_fault(spec: &TaskSpec, later: &[&TaskSpec]) -> Option<String> {
     let fault = match spec.needs.iter().find(|need| later.iter().any(|other| other.id.0.eq_ignore_ascii_case(&need.0)))
     {
         Some(need) => format!("it needs {need}, which comes later; a pair does its tasks in their order"),
-        None if [&spec.run, &spec.unless, &spec.go, &spec.provider, &spec.model]
+        None if [&spec.run, &spec.unless, &spec.go, &spec.peer, &spec.provider, &spec.model]
             .iter()
             .any(|field| field.is_some())
             || !spec.skills.is_empty() =>
         {
-            "a pair's task has no run, unless, go, provider, model or skills".into()
+            "a pair's task has no run, unless, go, peer, provider, model or skills".into()
         }
         None => return None,
     };
@@ -147,7 +147,11 @@ fn setting_faults(spec: &TaskSpec, settings: &Settings) -> Vec<String> {
     let mut faults: Vec<String> =
         unknown.map(|gate| format!("unknown gate {gate:.80}; gates: {}", listed(gates()))).collect();
     faults.extend(spec.kind.as_deref().and_then(|kind| unknown_kind(settings, kind)));
-    if let Some(name) = spec.provider.as_ref().filter(|name| !settings.providers.contains_key(&name.to_lowercase())) {
+    if let Some(name) = spec
+        .provider
+        .as_ref()
+        .filter(|name| spec.peer.is_none() && !settings.providers.contains_key(&name.to_lowercase()))
+    {
         faults.push(format!("unknown provider {name:.80}; providers: {}", listed(settings.providers.keys())));
     }
     faults

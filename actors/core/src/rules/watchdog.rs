@@ -37,7 +37,7 @@ pub(crate) fn deadline(team: &Team, launch: &Launch, now: Moment) -> Moment {
 impl Step {
     pub(super) fn watch_the_time(&mut self, id: TabId) {
         let tab = &self.team.tabs[&id];
-        let Some(launch) = tab.live() else { return };
+        let Some(launch) = tab.live().filter(|_| !self.team.is_cut_off(tab)) else { return };
         let activity = launch.activity;
         // Its one turn has a deadline.
         if tab.role.is_passing() && activity != Activity::Starting {

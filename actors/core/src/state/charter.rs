@@ -37,6 +37,17 @@ pub struct Place {
     pub canonical: Canonical,
 }
 
+impl Place {
+    /// Stands for the repository on a peer, which learns nothing of its path.
+    pub fn fingerprint(&self) -> String {
+        Sha256::digest(self.git_folder.as_os_str().as_encoded_bytes())
+            .iter()
+            .take(8)
+            .map(|byte| format!("{byte:02x}"))
+            .collect()
+    }
+}
+
 /// The checkout that holds the destination, and in which the managers sit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -143,6 +154,7 @@ pub struct Timeouts {
     pub lull: Wait,
     pub round: Wait,
     pub suggestion: Wait,
+    pub unreachable: Wait,
     pub undo: Wait,
 }
 
@@ -160,6 +172,7 @@ impl Default for Timeouts {
             lull: Wait::minutes(2),
             round: Wait::minutes(10),
             suggestion: Wait::minutes(2),
+            unreachable: Wait::minutes(10),
             undo: Wait::minutes(10),
         }
     }

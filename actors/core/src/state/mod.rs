@@ -10,6 +10,7 @@ mod inventory;
 mod message;
 mod notice;
 mod pair;
+mod peer;
 mod plan;
 mod provider;
 mod record;
@@ -39,6 +40,7 @@ pub use inventory::{
 pub use message::{Author, Message, MessageKind};
 pub use notice::{Choice, Notice, Push, Subject};
 pub use pair::{Leg, Pair};
+pub use peer::{Guest, Offer, Peer, PeerAccess, Peers, Reach, Receipt, Remote, Transfer};
 pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, WaveStep, Waves};
 pub use provider::{Approvals, Casting, Provider, ProviderKind, RUNNER};
 pub use record::{InboxEntry, Record, Turn};

@@ -40,6 +40,8 @@ pub enum Subject {
     /// The Blueprint's last run has failed.
     Blueprint(String),
     Go(u64),
+    /// It has been unreachable for long, with members on it.
+    Peer(String),
     /// The tab's standing goal is blocked.
     Goal(TabId),
     /// A pair's plan is undelivered, since its challenger lacks full access.
@@ -96,9 +98,12 @@ impl Subject {
             Self::Budget => &[Choice::Extend],
             Self::Lull => &[Choice::Retry, Choice::Pause],
             Self::Attention(_) => &[Choice::Restart, Choice::Dismiss],
-            Self::Warning(_) | Self::Task(_) | Self::Plan | Self::RunningLow(_) | Self::Unmetered(_) => {
-                &[Choice::Dismiss]
-            }
+            Self::Warning(_)
+            | Self::Peer(_)
+            | Self::Task(_)
+            | Self::Plan
+            | Self::RunningLow(_)
+            | Self::Unmetered(_) => &[Choice::Dismiss],
         }
     }
 

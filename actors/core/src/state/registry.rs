@@ -1,4 +1,4 @@
-//! What belongs to the daemon and to no one Team: the workspaces, and Recently Closed.
+//! What belongs to the daemon and to no one Team: the workspaces, Recently Closed, and the peers.
 
 use std::{
     collections::BTreeMap,
@@ -15,6 +15,8 @@ pub struct Registry {
     pub workspaces: Table<String, Workspace>,
     /// By number, so oldest first. One that was restored stays, so that restoring it again does nothing.
     pub closes: Table<u64, Inventory>,
+    /// By name, in lower case.
+    pub peers: Table<String, super::Peer>,
 }
 
 /// One git repository.

@@ -58,6 +58,7 @@ impl Team {
             notices: read_table(rows, "notice/", |notice: &Notice| notice.id)?,
             crons: read_table(rows, "cron/", |cron: &Cron| cron.spec.name.to_lowercase())?,
             armed: BTreeMap::new(),
+            peers: Arc::default(),
             blueprints: read_table(rows, "blueprint/", |blueprint: &Blueprint| blueprint.name.to_lowercase())?,
             gos: read_table(rows, "go/", |go: &Go| go.number)?,
             effects: read_table(rows, "effect/", |pending: &Pending| pending.id)?,
@@ -69,6 +70,7 @@ impl Registry {
     pub fn changes_since(&self, old: &Self) -> Vec<RowChange> {
         let mut changes = Vec::new();
         table(&mut changes, "workspace", &self.workspaces, Some(&old.workspaces));
+        table(&mut changes, "peer", &self.peers, Some(&old.peers));
         table(&mut changes, "close", &self.closes, Some(&old.closes));
         changes
     }
@@ -76,6 +78,7 @@ impl Registry {
     pub fn from_rows(rows: &BTreeMap<String, Vec<u8>>) -> Result<Self, String> {
         Ok(Self {
             workspaces: read_table(rows, "workspace/", |workspace: &Workspace| Workspace::key(&workspace.git_folder))?,
+            peers: read_table(rows, "peer/", |peer: &super::Peer| peer.name.clone())?,
             closes: read_table(rows, "close/", |inventory: &Inventory| inventory.number)?,
         })
     }

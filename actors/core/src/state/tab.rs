@@ -65,6 +65,7 @@ pub struct Tab {
     /// Exactly if the role is `Shell`. Such a tab has no provider, turns or messages.
     pub shell: Option<super::Shell>,
     pub duty: Option<Duty>,
+    pub remote: Option<super::Remote>,
     pub steering: super::Steering,
 }
 
@@ -182,6 +183,10 @@ impl Tab {
     /// It runs a command task, and is no agent.
     pub fn is_runner(&self) -> bool {
         self.provider == super::RUNNER
+    }
+
+    pub fn transfer(&self) -> Option<&super::Transfer> {
+        self.remote.as_ref()?.transfer.as_ref()
     }
 
     pub fn can_be_steered(&self) -> bool {

@@ -40,6 +40,8 @@ pub struct TaskSpec {
     pub unless: Option<String>,
     /// What the owner has to give a GO for, before the task starts.
     pub go: Option<String>,
+    /// The machine that it is worked on, or `any`.
+    pub peer: Option<String>,
 }
 
 impl TaskSpec {
@@ -113,6 +115,7 @@ impl Default for TaskSpec {
             run: None,
             unless: None,
             go: None,
+            peer: None,
         }
     }
 }
@@ -408,6 +411,8 @@ pub struct Lane {
     pub base: Option<String>,
     /// Its tree after setup, if that left changes uncommitted. They are not the Worker's.
     pub after_setup: Option<String>,
+    /// The peer that has a copy, in which the work is done. This lane follows it after each turn.
+    pub peer: Option<String>,
     pub cleanup: Option<Cleanup>,
 }
 

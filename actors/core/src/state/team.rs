@@ -34,6 +34,8 @@ pub struct Team {
     pub gos: Table<u64, super::Go>,
     /// It has no row, so a daemon that starts finds nothing armed.
     pub armed: std::collections::BTreeMap<TabId, super::Driver>,
+    /// How the daemon's links stand. It has no row either: the daemon puts it in before each decision.
+    pub peers: Arc<super::Peers>,
     /// Effects whose result has not come back.
     pub effects: Table<EffectId, Pending>,
 }
@@ -156,15 +158,25 @@ impl Team {
     /// them, or a full daemon would go without oversight.
     pub fn agents(&self) -> usize {
         self.open_tabs()
-            .filter(|tab| !tab.role.is_passing() && self.is_open())
+            .filter(|tab| !tab.role.is_passing() && tab.remote.is_none() && self.is_open())
             .filter(|tab| {
                 tab.is_manager() || (tab.role.takes_tasks() && !matches!(tab.down, Some(Down::Parked | Down::Stopped)))
             })
             .count()
     }
 
-    pub fn provider_of(&self, tab: &Tab) -> &Provider {
-        self.charter.settings.provider(&tab.provider)
+    pub fn offer_of(&self, peer: &str) -> Option<&super::Offer> {
+        if let super::Reach::Up(offer) = self.peers.get(peer)? { Some(offer) } else { None }
+    }
+
+    pub fn is_cut_off(&self, tab: &Tab) -> bool {
+        tab.remote
+            .as_ref()
+            .is_some_and(|remote| self.peers.contains_key(&remote.peer) && self.offer_of(&remote.peer).is_none())
+    }
+
+    pub fn provider_of<'a>(&'a self, tab: &'a Tab) -> &'a Provider {
+        tab.remote.as_ref().map_or_else(|| self.charter.settings.provider(&tab.provider), |remote| &remote.provider)
     }
 
     pub fn tasks_in_order(&self) -> Vec<&Task> {

@@ -74,8 +74,15 @@ pub fn done() -> Request {
 impl Bench {
     pub fn new(seat: Seat, planner: bool, ids: &[&str]) -> Self {
         let (awake, context) = (Moment::default(), context(Moment::default(), 0));
-        let first =
-            found(new_team(seat, planner, plan(ids)), TeamId("id".into()), "/team".into(), &[], context).unwrap();
+        let first = found(
+            new_team(seat, planner, plan(ids)),
+            TeamId("id".into()),
+            "/team".into(),
+            &[],
+            Default::default(),
+            context,
+        )
+        .unwrap();
         let mut bench = Self {
             team: first.team,
             now: context.now,

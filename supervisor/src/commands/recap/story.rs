@@ -143,12 +143,12 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
     Chapter {
         name: team.name.clone(),
         standing: format!(
-            "{}plan {}, {} of {} landed on {} in {}",
+            "{}plan {}, {} of {} {} in {}",
             if team.closed { "closed, " } else { "" },
             team.state,
             team.tasks_landed,
             team.tasks,
-            team.destination,
+            if team.pair { "confirmed".into() } else { format!("landed on {}", team.destination) },
             team.repository.display()
         ),
         goal: team.goal.clone(),

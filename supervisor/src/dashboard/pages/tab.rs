@@ -85,7 +85,7 @@ impl Page for Tab<'_> {
             Some(tab.name.clone()),
             tab.code.clone(),
             tab.role.is_passing().then(|| "read-only".into()),
-            Some(tab.state.to_string()),
+            Some(crate::commands::status::tab_state(tab)),
             (tab.queued > 0).then(|| format!("{} queued", tab.queued)),
             tab.ready.map(|is_ready| if is_ready { "ready" } else { "not ready" }.into()),
             Some(tab.provider.clone()),
@@ -96,6 +96,9 @@ impl Page for Tab<'_> {
 
     fn head(&self, _: &Clock) -> Text {
         match self.tab.state {
+            _ if self.tab.reachable == Some(false) => {
+                Text::default().with("Its peer is unreachable. It may well be at work.", BAD)
+            }
             TabState::Lost => Text::default().with("Its process has died. This was its last screen.", BAD),
             TabState::Stopped => Text::default().with("It is stopped. This was its last screen.", FAINT),
             _ if self.tab.launch.is_none() => Text::default().with("It has no terminal yet.", FAINT),

@@ -43,6 +43,8 @@ pub struct TeamRecap {
     /// The rest of this group is as of now, whatever the period.
     pub tasks: usize,
     pub tasks_landed: usize,
+    /// Then its tasks are confirmed in the checkout, and none lands.
+    pub pair: bool,
     pub notices: Vec<NoticeView>,
     pub moves: Vec<String>,
     pub failed: Vec<Standing>,
@@ -150,6 +152,7 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
         under_way: standing(Task::is_under_way),
         release: team.plan.release.clone(),
         debt: query::lanes(team).into_iter().filter(|lane| lane.state != LaneState::Active).collect(),
+        pair: team.is_pair(),
         landed: events.iter().filter_map(|event| landed(team, event)).collect(),
         runs: of(&[BlueprintEnded]),
         setbacks: of(&[

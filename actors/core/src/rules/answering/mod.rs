@@ -30,13 +30,13 @@ fn outside(spec: &TaskSpec, edits: &[Edit]) -> Vec<String> {
 }
 
 impl Step {
-    pub(super) fn require_editable_files(&self, id: &TaskId, provider: &str) -> Result<(), Refusal> {
+    pub(super) fn require_editable_files(&self, id: &TaskId, provider: &crate::state::Provider) -> Result<(), Refusal> {
         let spec = &self.team.tasks[id].spec;
-        if self.team.charter.settings.provider(provider).tools || !spec.commits || !spec.edit.is_empty() {
+        if provider.tools || !spec.commits || !spec.edit.is_empty() {
             return Ok(());
         }
         Err(Code::BadContext.because(
-            format!("The provider {provider} has no tools, and task {id} names no file that it may change."),
+            format!("The provider of task {id} has no tools, and the task names no file that it may change."),
             format!("Name them with `nightcrew task edit {id} --edit PATH`, or give the task another --provider."),
         ))
     }

@@ -37,6 +37,7 @@ pub(super) fn of(team: &Team) -> ClosedTeam {
         blueprints,
         gos: _,
         armed: _,
+        peers: _,
         life: _,
         waves: _,
         curator: _,

@@ -36,6 +36,7 @@ impl Step {
             blueprints: _,
             gos: _,
             armed: _,
+            peers: _,
             waves,
             curator,
             tasks,
@@ -73,7 +74,7 @@ impl Step {
         }
         let is_about_the_moment = |subject: &Subject| match subject {
             Subject::Attention(_) | Subject::Parked(_) | Subject::Disk | Subject::Canonical | Subject::Landing => true,
-            Subject::Permission(_) | Subject::Stuck(_) => true,
+            Subject::Permission(_) | Subject::Peer(_) | Subject::Stuck(_) => true,
             Subject::Blueprint(_) | Subject::Go(_) | Subject::Goal(_) | Subject::Access | Subject::Stage => false,
             Subject::Limit(_) | Subject::RunningLow(_) | Subject::Unmetered(_) | Subject::Budget => false,
             Subject::Task(_)
@@ -135,6 +136,7 @@ impl Step {
             let tab = &mut self.team.tabs[&id];
             (tab.delivery, tab.unfinished, tab.cut_short, tab.asked_by) = (None, Vec::new(), false, None);
             self.return_messages(id);
+            self.vacate(id);
         }
     }
 

@@ -14,7 +14,9 @@ use crate::{
     limits,
     prompts::listed,
     rules::{Answer, json, step::Step},
-    state::{Canonical, CloseState, CloseStep, Closure, Inventory, Killed, Layout, Registry, Scope, Team, Workspace},
+    state::{
+        Canonical, CloseState, CloseStep, Closure, Inventory, Killed, Layout, Peer, Registry, Scope, Team, Workspace,
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -124,6 +126,7 @@ pub fn close(
     now: Timestamp,
 ) -> Result<Ruling, Refusal> {
     let teams: Vec<&Team> = held.iter().map(|(team, _)| *team).collect();
+    teams.iter().try_for_each(|team| crate::transfer::require_accounted_for(team, all))?;
     let number = registry.closes.values().next_back().map_or(1, |newest| newest.number + 1);
     let inventory =
         Inventory { id: format!("c{number}"), number, state: CloseState::Closing, ..preview(order, &teams, now)? };
@@ -276,6 +279,47 @@ pub fn workspace_at<'a>(registry: &'a Registry, folder: Option<&Path>) -> Result
             "Go to one, or name one of its Teams with --team. See `nightcrew status`.",
         )
     })
+}
+
+pub fn add_peer(registry: &Registry, peer: Peer) -> Result<Ruling, Refusal> {
+    if !crate::ids::is_plain_name(&peer.name) || peer.name == crate::rules::remote::ANY {
+        let reason = format!("A peer's name has up to {} letters, digits, - and _, and is not any.", limits::NAME);
+        return Err(Code::BadName.because(reason, "Try `nightcrew peer add tower --ssh HOST`."));
+    }
+    limits::require_text("command", &peer.command, "`nightcrew peer add NAME --command COMMAND`")?;
+    let mut ruling = Ruling::of(registry.clone());
+    ruling.registry.peers.insert(peer.name.clone(), peer);
+    Ok(ruling)
+}
+
+/// What it still runs for this machine is given up, so that takes the owner's confirmation.
+pub fn remove_peer(registry: &Registry, name: &str, confirmed: bool, all: &[&Team]) -> Result<Ruling, Refusal> {
+    let (name, mut ruling) = (name.to_lowercase(), Ruling::of(registry.clone()));
+    if ruling.registry.peers.remove(&name).is_none() {
+        let known = listed(registry.peers.iter().map(|(name, _)| name));
+        return Err(Code::UnknownPeer
+            .because(format!("There is no peer {name:.80}. Peers: {known}."), "See `nightcrew peer list`."));
+    }
+    let of = |team: &&Team| {
+        let members = team
+            .tabs
+            .values()
+            .filter(|tab| tab.launch.is_some() && tab.remote.as_ref().is_some_and(|remote| remote.peer == name));
+        let lanes =
+            team.tasks.values().filter(|task| task.lane.as_ref().is_some_and(|lane| lane.peer.as_ref() == Some(&name)));
+        let all = members.map(|tab| tab.name.clone()).chain(lanes.map(|task| format!("the lane of {}", task.spec.id)));
+        all.map(|what| format!("{what} of Team {}", team.charter.name)).collect::<Vec<_>>()
+    };
+    match all.iter().flat_map(of).collect::<Vec<_>>() {
+        held if held.is_empty() || confirmed => Ok(ruling),
+        held => Err(Code::NeedsConfirmation.because(
+            format!(
+                "Removing {name} gives up {}. Its Workers count as lost, and nothing there is stopped or brought home.",
+                listed(held)
+            ),
+            format!("Confirm with `nightcrew peer remove {name} --yes`."),
+        )),
+    }
 }
 
 pub fn arrange(registry: &Registry, folder: &Path, layout: Layout) -> Result<Ruling, Refusal> {

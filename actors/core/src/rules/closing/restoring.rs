@@ -43,6 +43,7 @@ impl Step {
             blueprints: _,
             gos: _,
             armed: _,
+            peers: _,
             plan: _,
             waves: _,
             curator: _,
@@ -152,6 +153,12 @@ impl Step {
             return None;
         }
         (tab.down, tab.resting_until, tab.failures) = (None, None, 0);
+        // Its copy of the lane is gone, so it starts when its task does.
+        if tab.remote.as_ref().is_some_and(|remote| remote.reading.is_none()) {
+            tab.down = Some(Down::Parked);
+            return None;
+        }
+        *free += usize::from(tab.remote.is_some());
         let obstacle = match &bearings.missing_folder {
             Some(folder) => Some(format!("{} is gone", folder.display())),
             None => (*free == 0).then(|| "max_agents leaves no room for it".to_owned()),

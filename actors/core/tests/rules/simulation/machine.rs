@@ -132,6 +132,7 @@ impl World {
                 let is_broken = repository.lanes[path].last().map_or(!is_a_run, |tip| repository.commits[*tip]);
                 Outcome::Checked { lane: repository.facts(path), commands: vec![test(!is_broken)] }
             }
+            LaneAction::Recall { .. } => Outcome::Done,
             LaneAction::Inspect { .. } => Outcome::Inspected(repository.facts(path)),
             LaneAction::Remove { keep_unmerged_branch } => {
                 assert!(path != self.team.charter.canonical(), "canonical is removed as a lane");

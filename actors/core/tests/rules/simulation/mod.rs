@@ -12,6 +12,7 @@ mod closing;
 pub mod dice;
 mod invariants;
 mod machine;
+mod peers;
 mod shells;
 mod steering;
 mod world;

@@ -73,7 +73,7 @@ impl World {
         new.settings.release_gate = dice.percent(30).then(|| "release".into());
         new.settings.notify = dice.percent(30).then(|| "notify".into());
         let context = crate::bench::context(Moment::default(), seed.into());
-        let first = found(new, TeamId("id".into()), "/team".into(), &[], context).unwrap();
+        let first = found(new, TeamId("id".into()), "/team".into(), &[], Default::default(), context).unwrap();
         let rows = first.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
         let (holders, repository, ledger, kinds, results) = Default::default();
         Self {

@@ -1,0 +1,133 @@
+//! Requests about peers, and those that come from one.
+
+use std::sync::Arc;
+
+use nightcrew_core::{
+    api::{Call, Code, Hosting, Refusal, Reply, Request, WIRE_VERSION, query},
+    authorize,
+    state::{Peer, Reach, Remote, Team},
+    transfer,
+};
+use serde_json::Value;
+use tokio::net::UnixStream;
+
+use super::{Daemon, Origin, json, restarted};
+use crate::{
+    peers::{
+        self, hosting,
+        protocol::{Ask, GuestOrder, Relayed},
+    },
+    root::{Find, Order},
+};
+
+impl Daemon {
+    /// Carries a link until it ends, once [`Request::PeerServe`] has been granted.
+    pub async fn host(&self, grant: Hosting, stream: UnixStream) {
+        hosting::serve(self.shared.clone(), self.clone(), grant, stream).await;
+    }
+
+    pub(crate) async fn status(&self) -> Reply {
+        let call = Call {
+            version: WIRE_VERSION,
+            id: String::new(),
+            token: None,
+            team: None,
+            folder: None,
+            request: Request::Status,
+        };
+        self.read(&Origin::Owner, call).await
+    }
+
+    /// A peer speaks only for a launch that this machine has started on that very peer, and with that Worker's authority.
+    pub(crate) async fn relayed(&self, peer: &str, ask: Value) -> Reply {
+        let Relayed { launch, mut call } = serde_json::from_value(ask).map_err(|error| {
+            Code::BadRequest.because(
+                format!("A peer may only pass on its guests' commands: {error}."),
+                "See `nightcrew peer list`.",
+            )
+        })?;
+        let has_it = |team: &Arc<Team>| {
+            team.tabs.values().any(|tab| {
+                tab.remote.as_ref().is_some_and(|remote| remote.peer == peer)
+                    && tab.launch.as_ref().is_some_and(|own| own.nonce == launch)
+            })
+        };
+        let Some(team) = self.shared.teams().into_iter().find(has_it) else {
+            return Err(Code::ForeignSession.because(
+                format!("No Worker on {peer} has that session."),
+                "Stop working. The owner sees who holds the work with `nightcrew status`.",
+            ));
+        };
+        if let Request::Events { wait, .. } = &mut call.request {
+            *wait = false;
+        }
+        let call = Call { token: Some(format!("{}.{launch}", team.charter.id)), team: None, folder: None, ..call };
+        Box::pin(self.answer(call, None)).await
+    }
+
+    /// Only a peer that answers is stored. The answer waits for its lasting link, so that a dispatch may follow at once.
+    pub(super) async fn add_peer(&self, call: &Call, peer: &Peer) -> Reply {
+        nightcrew_core::registry::add_peer(&self.registry(), peer.clone())?;
+        let offer = peers::try_out(peer).await.map_err(|refusal| Refusal {
+            message: format!("{} is not added: {}", peer.name, refusal.message),
+            ..refusal
+        })?;
+        self.rule(call, Order::AddPeer(Box::new(peer.clone()))).await?;
+        tokio::task::yield_now().await;
+        let _ = self
+            .shared
+            .links
+            .reach
+            .subscribe()
+            .wait_for(|peers| !matches!(peers.get(&peer.name), None | Some(Reach::Dialling)))
+            .await;
+        json(query::peer(peer, &Reach::Up(offer)))
+    }
+
+    pub(super) async fn list_peers(&self, origin: &Origin, call: &Call) -> Reply {
+        if !matches!(origin, Origin::Owner) {
+            let (team, _) = self.snapshots(origin, call).await?.remove(0);
+            authorize(&team, &origin.toward(Some(&team.charter.id)), &call.request)?;
+        }
+        let reach = self.shared.links.now();
+        json(
+            self.registry()
+                .peers
+                .values()
+                .map(|peer| query::peer(peer, reach.get(&peer.name).unwrap_or(&Reach::Dialling)))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    pub(super) async fn transfer(&self, origin: &Origin, call: &Call, tab: &str, to: &str) -> Reply {
+        let (from, _) = self.find(origin, call).await?.remove(0);
+        let (to, _) = self.root.send(Find::Named(to.into())).await.map_err(restarted)??.remove(0);
+        self.rule(call, Order::Transfer { caller: origin.toward(Some(&from)), from, to, tab: tab.into() }).await
+    }
+
+    /// Before a close, each remote member's peer is asked whether it would stop it. One that it no longer has is no obstacle.
+    pub(super) async fn check_members(&self, teams: &[&Team], all: &[&Team]) -> Result<(), Refusal> {
+        for team in teams {
+            transfer::require_accounted_for(&Team { peers: self.shared.links.now(), ..(*team).clone() }, all)?;
+            for tab in team.tabs.values() {
+                let Some((Remote { peer, binding, .. }, launch)) = tab.remote.as_ref().zip(tab.launch.as_ref()) else {
+                    continue;
+                };
+                let check = Ask::Guest { launch: launch.nonce.clone(), binding: *binding, order: GuestOrder::Check };
+                match self.shared.links.ask_once::<String>(peer, &check, &[]).await {
+                    Err(refusal) if !matches!(refusal.code, Code::UnknownSession | Code::UnknownPeer) => {
+                        return Err(Refusal {
+                            message: format!(
+                                "Nothing is closed, since {} on {peer} cannot be stopped. {}",
+                                tab.name, refusal.message
+                            ),
+                            ..refusal
+                        });
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}

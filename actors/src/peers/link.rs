@@ -1,0 +1,149 @@
+//! Questions and answers in both directions over one pipe. A frame is a line of JSON, and then the raw bytes that it
+//! announces. Nothing is sent again here: every question may be asked twice, so its asker does that.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    io,
+    rc::Rc,
+};
+
+use nightcrew_core::{
+    api::{Code, Refusal, Reply},
+    limits,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::{
+    io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    sync::{mpsc, oneshot},
+};
+
+pub const VERSION: u32 = 1;
+/// Begins the serving side's first line. All before that line is some login's banner.
+pub const GREETING: &str = "nightcrew-peer ";
+/// Bytes after one frame's line.
+pub const CHUNK: usize = 512 << 10;
+
+pub type Answer = (Reply, Vec<u8>);
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    version: u32,
+    id: u64,
+    #[serde(default)]
+    bytes: usize,
+    #[serde(flatten)]
+    content: Content,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Content {
+    Ask(Value),
+    Reply(Reply),
+}
+
+#[derive(Clone)]
+pub struct Link {
+    out: mpsc::Sender<(Header, Vec<u8>)>,
+    waiting: Rc<RefCell<BTreeMap<u64, oneshot::Sender<Answer>>>>,
+    last_id: Rc<Cell<u64>>,
+}
+
+pub fn mismatch(theirs: &str) -> Refusal {
+    Code::VersionMismatch.because(
+        format!("One side speaks version {VERSION} of the peer protocol, and the other {theirs:.20}."),
+        "Install the same release on both machines, and run `nightcrew daemon restart` on each.",
+    )
+}
+
+impl Link {
+    /// The future carries the link, and ends with it. A question that is being answered then is carried out all the same.
+    pub fn over<F: Future<Output = Answer> + 'static>(
+        mut reader: impl AsyncBufRead + Unpin,
+        mut writer: impl AsyncWrite + Unpin,
+        answer: impl Fn(Value, Vec<u8>) -> F,
+    ) -> (Self, impl Future<Output = io::Error>) {
+        let (out, mut outgoing) = mpsc::channel::<(Header, Vec<u8>)>(16);
+        let link = Self { out, waiting: Rc::default(), last_id: Rc::default() };
+        let own = link.clone();
+        let life = async move {
+            let writing = async {
+                while let Some((header, bytes)) = outgoing.recv().await {
+                    writer.write_all(&[serde_json::to_vec(&header)?, vec![b'\n'], bytes].concat()).await?;
+                }
+                Ok(())
+            };
+            let reading = async {
+                loop {
+                    let (header, bytes) = read_frame(&mut reader).await?;
+                    own.hear(header, bytes, &answer);
+                }
+            };
+            let end: io::Result<()> = tokio::select! { end = writing => end, end = reading => end };
+            end.err().unwrap_or_else(|| io::ErrorKind::BrokenPipe.into())
+        };
+        (link, life)
+    }
+
+    fn hear<F: Future<Output = Answer> + 'static>(
+        &self,
+        header: Header,
+        bytes: Vec<u8>,
+        answer: &impl Fn(Value, Vec<u8>) -> F,
+    ) {
+        let Header { version, id, content, .. } = header;
+        match content {
+            // An answer that comes twice, or to no question, finds no one waiting.
+            Content::Reply(reply) => {
+                drop(self.waiting.borrow_mut().remove(&id).map(|asker| asker.send((reply, bytes))))
+            }
+            Content::Ask(ask) => {
+                let (answering, out) = ((version == VERSION).then(|| answer(ask, bytes)), self.out.clone());
+                actix::spawn(async move {
+                    let (reply, bytes) = match answering {
+                        Some(answering) => answering.await,
+                        None => (Err(mismatch(&version.to_string())), Vec::new()),
+                    };
+                    let _ = out
+                        .send((
+                            Header { version: VERSION, id, bytes: bytes.len(), content: Content::Reply(reply) },
+                            bytes,
+                        ))
+                        .await;
+                });
+            }
+        }
+    }
+
+    /// `None` if the link ends first.
+    pub async fn ask(&self, ask: &impl Serialize, bytes: &[u8]) -> Option<Answer> {
+        let (id, (asker, answer)) = (self.last_id.get() + 1, oneshot::channel());
+        self.last_id.set(id);
+        self.waiting.borrow_mut().insert(id, asker);
+        let header =
+            Header { version: VERSION, id, bytes: bytes.len(), content: Content::Ask(serde_json::to_value(ask).ok()?) };
+        self.out.send((header, bytes.to_vec())).await.ok()?;
+        tokio::select! { biased; answer = answer => answer.ok(), () = self.out.closed() => None }
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.out.is_closed()
+    }
+}
+
+async fn read_frame(reader: &mut (impl AsyncBufRead + Unpin)) -> io::Result<(Header, Vec<u8>)> {
+    let mut line = Vec::new();
+    if reader.take(2 * limits::REQUEST as u64).read_until(b'\n', &mut line).await? == 0 {
+        return Err(io::Error::other("the other side has hung up"));
+    }
+    let header: Header =
+        serde_json::from_slice(&line).map_err(|error| io::Error::other(format!("a frame cannot be read: {error}")))?;
+    if header.bytes > CHUNK {
+        return Err(io::Error::other(format!("a frame announces {} bytes, and the limit is {CHUNK}", header.bytes)));
+    }
+    let mut bytes = vec![0; header.bytes];
+    reader.read_exact(&mut bytes).await?;
+    Ok((header, bytes))
+}

@@ -1,0 +1,72 @@
+//! A remote tab's terminal, here. The launch gets a socket in the usual place, so that reading, watching and attaching
+//! work as for any tab. The peer's holder takes all that comes for its daemon's, so only a viewer's requests are passed on.
+
+use std::io;
+
+use nightcrew_core::ids::Nonce;
+use nightcrew_workers::{
+    holder::protocol::{Answer, Line},
+    home::{Home, private_folder},
+    platform::peer_pid,
+    process::keeper::keeper_of,
+    socket,
+};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::{UnixListener, UnixStream},
+};
+
+use super::{Links, link::CHUNK, protocol::Ask};
+
+pub async fn serve(home: &Home, links: &Links, peer: &str, launch: &Nonce) -> io::Result<()> {
+    let folder = home.launch(&launch.0);
+    private_folder(&folder.0)?;
+    let listener = UnixListener::from_std(socket::listen(&folder.socket())?)?;
+    loop {
+        let (stream, _) = listener.accept().await?;
+        let is_owner = matches!(peer_pid(&stream).and_then(|pid| keeper_of(home, pid)), Ok(None));
+        let (links, peer, launch, viewer) =
+            (links.clone(), peer.to_owned(), launch.clone(), uuid::Uuid::new_v4().to_string());
+        actix::spawn(async move {
+            carry(stream, is_owner, &links, &peer, &launch, &viewer).await;
+            let _ = links.ask_once::<()>(&peer, &Ask::Hang { viewer }, &[]).await;
+        });
+    }
+}
+
+/// Ends with either side, or with the link.
+async fn carry(
+    stream: UnixStream,
+    is_owner: bool,
+    links: &Links,
+    peer: &str,
+    launch: &Nonce,
+    viewer: &str,
+) -> Option<()> {
+    let (reader, mut writer) = stream.into_split();
+    let mut reader = BufReader::new(reader);
+    let mut pass_one = async || {
+        let mut line = Vec::new();
+        (&mut reader).take(CHUNK as u64).read_until(b'\n', &mut line).await.ok()?;
+        if !serde_json::from_slice::<Line>(&line).ok()?.ask.is_a_viewers(is_owner) {
+            return Some(false);
+        }
+        links
+            .ask_once::<()>(peer, &Ask::Send { viewer: viewer.into(), launch: launch.clone() }, &line)
+            .await
+            .ok()
+            .map(|_| true)
+    };
+    if !pass_one().await? {
+        let refusal: Answer = Err("only the owner, from outside every tab, may do that to a tab".into());
+        return writer.write_all(format!("{}\n", serde_json::json!(refusal)).as_bytes()).await.ok();
+    }
+    let up = async { while pass_one().await == Some(true) {} };
+    let down = async {
+        while let Ok((true, bytes)) = links.ask_once::<bool>(peer, &Ask::Receive { viewer: viewer.into() }, &[]).await {
+            writer.write_all(&bytes).await.ok()?;
+        }
+        None
+    };
+    tokio::select! { () = up => None, end = down => end }
+}

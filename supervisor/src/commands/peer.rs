@@ -1,0 +1,254 @@
+//! `nightcrew peer`.
+
+use std::{
+    env, fs,
+    io::{self, Read, Write},
+    net::Shutdown,
+    path::{Path, PathBuf},
+    thread,
+};
+
+use clap::{ArgGroup, Subcommand, ValueEnum};
+use nightcrew_actors::{GREETING, PEER_VERSION};
+use nightcrew_core::{
+    api::{
+        Code, Hosting, Refusal, Request,
+        view::{DaemonView, PeerView},
+    },
+    ids::is_plain_name,
+    state::{Peer, PeerAccess},
+};
+use nightcrew_workers::process::revival;
+use serde_json::{Value, json};
+
+use super::Session;
+use crate::{
+    Result,
+    files::{config, providers},
+    output::{brief, io_failure, table},
+    places::{HOME_VARIABLE, user_folder},
+};
+
+#[derive(Subcommand)]
+pub enum PeerCommand {
+    /// Check the link to another machine and keep it, or replace the peer of that name
+    #[command(group(ArgGroup::new("pipe").required(true)))]
+    Add {
+        name: String,
+        /// A destination for ssh, which uses your own configuration
+        #[arg(long, group = "pipe", value_name = "HOST")]
+        ssh: Option<String>,
+        /// Any command whose stdin and stdout reach `nightcrew peer serve --access full` there
+        #[arg(long, group = "pipe", value_name = "COMMAND")]
+        command: Option<String>,
+        /// The private key for ssh to use; its public half goes into the line that is printed
+        #[arg(long, value_name = "FILE", conflicts_with = "command")]
+        key: Option<PathBuf>,
+        /// What to ask for; the other machine decides what it grants
+        #[arg(long, default_value = "full", ignore_case = true)]
+        access: Access,
+    },
+    /// Show each peer, and whether it is reachable
+    List,
+    /// Show the Teams of a peer's own
+    Status { name: String },
+    /// Forget a peer
+    Remove { name: String },
+    /// Serve another machine's link on stdin and stdout; this belongs in authorized_keys
+    Serve {
+        #[arg(long, ignore_case = true)]
+        access: Access,
+        /// Who the caller is; each machine needs a name of its own
+        #[arg(long, default_value = "peer")]
+        name: String,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Access {
+    /// It may run agents and commands as you
+    Full,
+    /// It may see the status of your Teams
+    Read,
+}
+
+impl From<Access> for PeerAccess {
+    fn from(access: Access) -> Self {
+        match access {
+            Access::Full => Self::Full,
+            Access::Read => Self::Read,
+        }
+    }
+}
+
+impl PeerCommand {
+    pub fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Add { name, ssh, command, key, access } => add(session, name, ssh, command, key, access.into()),
+            Self::List => session.show(Request::PeerList, |peers: &Vec<PeerView>| {
+                if peers.is_empty() {
+                    "There is no peer. Add one with `nightcrew peer add NAME --ssh HOST`.".into()
+                } else {
+                    rows(peers)
+                }
+            }),
+            Self::Status { name } => session.show(Request::PeerStatus { name }, super::status::words),
+            Self::Remove { name } => {
+                let remove = |confirmed| {
+                    session.show(Request::PeerRemove { name: name.clone(), confirmed }, |_: &Value| {
+                        format!("The peer {name} is removed.")
+                    })
+                };
+                match remove(session.confirmed) {
+                    Err(refusal)
+                        if refusal.code == Code::NeedsConfirmation
+                            && session.agrees(&format!("{} ", refusal.message)) =>
+                    {
+                        remove(true)
+                    }
+                    result => result,
+                }
+            }
+            Self::Serve { access, name } => serve(session, access.into(), name.to_lowercase()),
+        }
+    }
+}
+
+fn rows(peers: &[PeerView]) -> String {
+    table(peers.iter().map(|peer| match peer.access.zip(peer.free) {
+        Some((access, free)) => [
+            peer.name.clone(),
+            format!("reachable, with {access} access"),
+            format!("room for {free}; providers: {}", peer.providers.join(", ")),
+        ],
+        None => [
+            peer.name.clone(),
+            "unreachable".into(),
+            peer.error.as_deref().map_or("being dialled".into(), |error| brief(&error.replace('\n', " "))),
+        ],
+    }))
+}
+
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| "''".into(), Into::into)
+}
+
+fn own_name() -> String {
+    let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().to_lowercase();
+    host.split('.').next().filter(|name| is_plain_name(name)).unwrap_or("peer").to_owned()
+}
+
+/// With it, the key can do nothing else on that machine.
+fn authorized_line(program: &Path, access: PeerAccess, name: &str, key: Option<&Path>) -> String {
+    let public = key.and_then(|key| fs::read_to_string(format!("{}.pub", key.display())).ok());
+    let forced = format!("{} peer serve --access {access} --name {name}", quoted(&program.to_string_lossy()));
+    format!(
+        "restrict,command=\"{}\" {}",
+        forced.replace('"', "\\\""),
+        public.as_deref().map_or("YOUR-PUBLIC-KEY", str::trim)
+    )
+}
+
+fn add(
+    session: &Session,
+    name: String,
+    ssh: Option<String>,
+    command: Option<String>,
+    key: Option<PathBuf>,
+    access: PeerAccess,
+) -> Result<()> {
+    let key = key
+        .map(|key| key.canonicalize().map_err(io_failure(format!("The key {} cannot be found", key.display()))))
+        .transpose()?;
+    let (own_name, mut environment) = (own_name(), session.places.inherited_environment());
+    environment.remove(HOME_VARIABLE);
+    let over_ssh = ssh.as_ref().map(|host| {
+        let identity = key
+            .as_ref()
+            .map(|key| format!("-o IdentitiesOnly=yes -i {} ", quoted(&key.to_string_lossy())))
+            .unwrap_or_default();
+        format!(
+            "exec ssh -T -o BatchMode=yes {identity}-- {} nightcrew peer serve --access {access} --name {own_name}",
+            quoted(host)
+        )
+    });
+    let peer =
+        Peer { name: name.to_lowercase(), command: over_ssh.or(command).unwrap_or_default(), environment, access };
+    let view: PeerView =
+        session.client.call(Request::PeerAdd(Box::new(peer))).map_err(|refusal| match refusal.code {
+            Code::PeerUnreachable if ssh.is_some() => {
+                let line = authorized_line("/path/to/nightcrew".as_ref(), access, &own_name, key.as_deref());
+                Refusal {
+                    hint: format!(
+                        "{} This line in ~/.ssh/authorized_keys there lets a key in for nothing else:\n{line}",
+                        refusal.hint
+                    ),
+                    ..refusal
+                }
+            }
+            _ => refusal,
+        })?;
+    let line = authorized_line(
+        &view.program.clone().unwrap_or_default(),
+        access,
+        view.knows_us_as.as_deref().unwrap_or(&own_name),
+        key.as_deref(),
+    );
+    let mut text = rows(std::slice::from_ref(&view));
+    if view.access < Some(access) {
+        text += "It grants less than was asked for, and no task can run there.\n";
+    }
+    if ssh.is_some() {
+        text += &format!(
+            "For a key that can do nothing else there, this is the line for ~/.ssh/authorized_keys:\n{line}\n"
+        );
+    }
+    let mut shown = json!(view);
+    shown["authorized_keys"] = line.into();
+    session.output.show(&shown, |_| text);
+    Ok(())
+}
+
+/// A daemon that its owner has stopped stays stopped, however often a peer calls.
+fn serve(session: &Session, access: PeerAccess, name: String) -> Result<()> {
+    let (client, places, folder) = (&session.client, &session.places, user_folder()?);
+    if !is_plain_name(&name) {
+        return Err(Code::BadName.because(
+            "A caller's name has letters, digits, - and _.",
+            "Try `nightcrew peer serve --access read --name laptop`.",
+        ));
+    }
+    if places.home.store().exists() && !revival::is_wanted(&places.home) {
+        return Err(Code::DaemonUnavailable
+            .because("The daemon of this machine has been stopped.", "Start it there with `nightcrew daemon start`."));
+    }
+    let environment = places.inherited_environment();
+    let mut settings = config::settings(&places.config, places.home.path(), &environment, Default::default())?;
+    settings.providers.retain(|_, provider| providers::locate(provider, &folder, &environment).is_some());
+    providers::find_programs(&mut settings, &[], &folder, &environment)?;
+    let program = env::current_exe().map_err(io_failure("This program cannot be found"))?;
+    client.call::<DaemonView>(Request::DaemonStatus)?;
+    let mut daemon =
+        client.open(Request::PeerServe(Box::new(Hosting { name, access, program, settings, environment })))?;
+
+    let mut upward = daemon.get_ref().try_clone().map_err(io_failure("The link cannot be carried"))?;
+    thread::spawn(move || {
+        let _ = carry(&mut io::stdin(), &mut upward);
+        upward.shutdown(Shutdown::Both)
+    });
+    // The newline ends a banner that has none.
+    let greeting = format!("\n{GREETING}{PEER_VERSION}\n");
+    let _ = carry(&mut greeting.as_bytes().chain(&mut daemon), &mut io::stdout());
+    Ok(())
+}
+
+/// Unlike `io::copy`, it lets no part of a frame wait in a buffer.
+fn carry(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
+    let mut buffer = vec![0; 64 << 10];
+    loop {
+        match from.read(&mut buffer)? {
+            0 => return Ok(()),
+            length => to.write_all(&buffer[..length]).and_then(|()| to.flush())?,
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Carrying a lane to another machine and back, as git packs.
+//!
+//! A lane's **state** is a commit that has the lane's files, committed or not, on top of its HEAD. It has no time and no
+//! author of its own, so two checkouts that are alike have the same one.
+
+use std::{
+    fs::{self, File},
+    path::Path,
+};
+
+use super::{Git, GitError, Result, cleanup::DROPPED};
+
+/// What another machine names as a commit must be no option or revision expression.
+fn require_id(id: &str) -> Result<&str> {
+    let is_id = matches!(id.len(), 40 | 64) && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+    if is_id { Ok(id) } else { Err(GitError(format!("{id:.80} is no commit's id"))) }
+}
+
+/// What a copy of a repository has to know of the original.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Likeness {
+    object_format: String,
+    name: String,
+    email: String,
+    /// The commits at which a shallow clone is cut off.
+    shallow: String,
+}
+
+impl Git {
+    pub async fn likeness(&self, git_folder: &Path) -> Result<Likeness> {
+        let author = self.run(&["var", "GIT_AUTHOR_IDENT"]).await?;
+        let (name, rest) = author.split_once(" <").unwrap_or_default();
+        Ok(Likeness {
+            object_format: self.run(&["rev-parse", "--show-object-format"]).await?,
+            name: name.into(),
+            email: rest.split('>').next().unwrap_or_default().into(),
+            shallow: fs::read_to_string(git_folder.join("shallow")).unwrap_or_default(),
+        })
+    }
+
+    /// Makes this folder a bare repository that can take the original's commits, and commits under the same name.
+    pub async fn become_a_copy(&self, like: &Likeness) -> Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        if !self.folder.join("HEAD").exists() {
+            self.run(&["init", "-q", "--bare", &format!("--object-format={}", like.object_format)]).await?;
+        }
+        for (key, value) in [("user.name", &like.name), ("user.email", &like.email)] {
+            self.run(&["config", "--", key, value]).await?;
+        }
+        if !like.shallow.is_empty() {
+            fs::write(self.folder.join("shallow"), &like.shallow)?;
+        }
+        Ok(())
+    }
+
+    /// With `committed`, the state that the lane would have without its uncommitted changes.
+    pub async fn state_of(&self, path: &Path, committed: bool) -> Result<String> {
+        let lane = self.inside(path).await?;
+        let tree = if committed { lane.run(&["rev-parse", "HEAD^{tree}"]).await? } else { lane.snapshot().await?.tree };
+        let parents = [
+            Some(lane.run(&["rev-parse", "HEAD"]).await?),
+            lane.answer(&["rev-parse", "-q", "--verify", "MERGE_HEAD"]).await?,
+        ];
+        self.state(&tree, parents.into_iter().flatten()).await
+    }
+
+    /// That of a clean checkout of `commit`.
+    pub async fn state_at(&self, commit: &str) -> Result<String> {
+        self.state(&self.run(&["rev-parse", &format!("{commit}^{{tree}}")]).await?, [commit.to_owned()]).await
+    }
+
+    async fn state(&self, tree: &str, parents: impl IntoIterator<Item = String>) -> Result<String> {
+        let parents: String = parents.into_iter().map(|parent| format!("parent {parent}\n")).collect();
+        let who = "nightcrew <nightcrew@localhost> 0 +0000";
+        let commit = format!("tree {tree}\n{parents}author {who}\ncommitter {who}\n\nA lane as it stood\n");
+        self.fed(commit.as_bytes()).run(&["hash-object", "-t", "commit", "-w", "--stdin"]).await
+    }
+
+    /// Gives the checkout that state. Ignored files stay, and what it held is kept in a reflog.
+    pub async fn take_state(&self, path: &Path, state: &str) -> Result<()> {
+        let (lane, state) = (self.inside(path).await?, require_id(state)?);
+        let (before, head) =
+            (self.state_of(path, false).await?, self.run(&["rev-parse", "--verify", &format!("{state}^1")]).await?);
+        if before == state {
+            return Ok(());
+        }
+        if !lane.uncommitted().await?.is_empty() {
+            self.run(&["update-ref", "--create-reflog", "-m", "replaced by the lane's other copy", DROPPED, &before])
+                .await?;
+        }
+        lane.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", state]).await?;
+        lane.run(&["clean", "-fdq"]).await?;
+        lane.run(&["reset", "-q", &head, "--"]).await?;
+        if let Some(merging) = self.answer(&["rev-parse", "-q", "--verify", &format!("{state}^2")]).await? {
+            fs::write(
+                lane.run(&["rev-parse", "--path-format=absolute", "--git-path", "MERGE_HEAD"]).await?,
+                merging + "\n",
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Gives `branch` a checkout at `path` that has this state.
+    pub async fn check_out_state(&self, path: &Path, branch: &str, state: &str) -> Result<()> {
+        self.ensure_checkout(path, branch, &format!("{}^1", require_id(state)?)).await?;
+        self.take_state(path, state).await
+    }
+
+    pub async fn tips(&self) -> Result<Vec<String>> {
+        Ok(self.run(&["for-each-ref", "--format=%(objectname)"]).await?.lines().map(str::to_owned).collect())
+    }
+
+    pub async fn find_ref(&self, name: &str) -> Result<Option<String>> {
+        self.answer(&["rev-parse", "-q", "--verify", name]).await
+    }
+
+    /// With no commit, the ref is deleted.
+    pub async fn set_ref(&self, name: &str, commit: Option<&str>) -> Result<()> {
+        match commit {
+            Some(commit) => self.run(&["update-ref", "--", name, require_id(commit)?]).await.map(drop),
+            None => self.run(&["update-ref", "-d", "--", name]).await.map(drop),
+        }
+    }
+
+    /// Writes all that `wanted` reaches and `known` does not. Of those, the ones that are unknown here are passed over.
+    pub async fn pack(&self, wanted: &[&str], known: &[String], file: &Path) -> Result<()> {
+        let known = known.iter().map(|id| require_id(id).map(|id| format!("{id}\n"))).collect::<Result<String>>()?;
+        let found = self.fed(known.as_bytes()).run(&["cat-file", "--batch-check=%(objectname)"]).await?;
+        let ends = found.lines().filter(|line| !line.contains(' ')).map(|id| format!("^{id}\n"));
+        let revisions: String = wanted.iter().map(|id| format!("{id}\n")).chain(ends).collect();
+        let git = Self { output_file: Some(file.to_owned()), ..self.fed(revisions.as_bytes()) };
+        git.run(&["pack-objects", "-q", "--revs", "--stdout", "--delta-base-offset"]).await.map(drop)
+    }
+
+    /// With `strictly`, git checks each object as it would one from a stranger.
+    pub async fn unpack(&self, file: &Path, strictly: bool) -> Result<()> {
+        // Many small packs make a repository slow, and so do very many loose objects.
+        let verb: &[&str] = if File::open(file)?.metadata()?.len() < 1 << 20 {
+            &["unpack-objects", "-q"]
+        } else {
+            &["index-pack", "--stdin"]
+        };
+        let git = Self { input: Some(super::Input::File(file.to_owned())), ..self.clone() };
+        git.run(&[verb, if strictly { &["--strict"] } else { &[] }].concat()).await.map(drop)
+    }
+}
