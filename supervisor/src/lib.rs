@@ -20,6 +20,10 @@ use nightcrew_core::api::{Code, Refusal};
 type Result<T> = std::result::Result<T, Refusal>;
 
 pub fn main() -> ExitCode {
+    // A holder would keep the memory of the whole command tree for as long as it lives.
+    if let Ok(internal) = commands::Internal::try_parse() {
+        return internal.run();
+    }
     let error = match Cli::try_parse() {
         Ok(cli) => return cli.run(),
         Err(error) => error,

@@ -9,6 +9,7 @@ use std::{
 };
 
 use nightcrew_workers::socket;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
 use crate::lab::{BINARY, Lab, has, is_running, list, until};
@@ -45,6 +46,21 @@ fn malformed_oversized_and_stalled_clients_harm_no_other() {
         (&vec![b' '; 17 << 20], "too_large"),
     ];
     cases.iter().for_each(|(line, code)| assert_eq!(raw(&lab, line)["Err"]["code"], *code));
+    // Arbitrary bytes, put anywhere into a call that only reads.
+    let mut runner =
+        TestRunner::new(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() });
+    let answers = |(at, noise): (proptest::sample::Index, Vec<u8>)| {
+        let mut call =
+            br#"{"version":1,"id":"x","team":"crew","request":{"name":"task_show","with":{"id":"a"}}}"#.to_vec();
+        let at = at.index(call.len());
+        call.splice(at..at, noise.into_iter().take(4));
+        let reply = raw(&lab, &call);
+        proptest::prop_assert!(
+            reply["Ok"]["id"] == "a" || reply["Err"]["code"].as_str().is_some_and(|code| code != "internal")
+        );
+        Ok(())
+    };
+    runner.run(&proptest::arbitrary::any::<(proptest::sample::Index, Vec<u8>)>(), answers).unwrap();
     lab.work_and_accept(&["a"]);
     assert_eq!(lab.ok(&["status"])["daemon"]["pid"], pid);
 }

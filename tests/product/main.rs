@@ -24,6 +24,7 @@ mod goals;
 mod lab;
 mod landing;
 mod lanes;
+mod limits;
 mod manual;
 mod map;
 mod mcp;

@@ -35,6 +35,7 @@ fn every_step_out_of_place_has_its_own_refusal_and_the_lead_hears_once() {
     lab.script("challenger", "await go");
     start(&lab, &["a\nbrief = 'Secret instructions'", "b"]);
     has(lab.turn("challenger", 1), &["You are the challenger", "] plan from lead", "Secret instructions", "# Task b"]);
+    has(lab.refused("in_a_pair", &["run", "More", "--pair", "--yes"]), &["two works in this checkout"]);
     let (lead, challenger) = (lab.token("lead"), lab.token("challenger"));
     let ask = |token: &str, words: &[&str]| assert_eq!(lab.ask(Some(token), words, "").0, 0, "{words:?}");
     let done = ["report", "done", "--summary", "s"];

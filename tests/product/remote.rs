@@ -150,6 +150,9 @@ fn uncommitted_work_on_a_peer_survives_its_reboot_and_comes_home_with_a_close() 
     home.lead(&["a\npeer = 'far'"]);
     home.ok(&["task", "dispatch", "a"]);
     far.await_mark("turn1");
+    let other = Lab::new();
+    has(home.refused("name_taken", &["peer", "add", "far", "--command", &other.door("full", "home")]), &["worker-1"]);
+    drop(other);
     far.reboot();
     far.await_mark("turn2");
     let lane = home.lane("a");

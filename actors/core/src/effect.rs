@@ -219,6 +219,8 @@ pub enum Outcome {
     Confined {
         paths: Vec<String>,
         set_aside: Option<PathBuf>,
+        /// The ref with what was committed in the lane here, and gave way to its copy on a peer.
+        replaced: Option<String>,
     },
     Checked {
         lane: LaneFacts,

@@ -67,12 +67,12 @@ impl Daemon {
 
     /// Only a peer that answers is stored. The answer waits for its lasting link, so that a dispatch may follow at once.
     pub(super) async fn add_peer(&self, call: &Call, peer: &Peer) -> Reply {
-        nightcrew_core::registry::add_peer(&self.registry(), peer.clone())?;
+        nightcrew_core::registry::add_peer(&self.registry(), peer.clone(), &[])?;
         let offer = peers::try_out(peer).await.map_err(|refusal| Refusal {
             message: format!("{} is not added: {}", peer.name, refusal.message),
             ..refusal
         })?;
-        self.rule(call, Order::AddPeer(Box::new(peer.clone()))).await?;
+        self.rule(call, Order::AddPeer(Box::new(Peer { identity: offer.identity.clone(), ..peer.clone() }))).await?;
         tokio::task::yield_now().await;
         let _ = self
             .shared

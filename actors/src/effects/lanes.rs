@@ -59,13 +59,16 @@ impl Workshop {
             return copy.recall(site.path).await.map(|()| Outcome::Done);
         }
         let state = if site.path.exists() { self.unless_cancelled(copy.pull(site.path)).await? } else { None };
-        let outcome = self.at_home(site, action).await?;
+        let mut outcome = self.at_home(site, action).await?;
         if matches!(outcome, Outcome::LaneReady(_) | Outcome::Confined { .. }) {
             let (destination, is_unused) = (
                 destination(&self.git, &self.charter, site.target).await?,
                 matches!(action, LaneAction::Prepare { set_up: true, .. }),
             );
             self.unless_cancelled(copy.push(site.path, &destination, state, is_unused)).await?;
+        }
+        if let Outcome::Confined { replaced, .. } = &mut outcome {
+            *replaced = copy.take_replaced().await?;
         }
         Ok(outcome)
     }
@@ -189,7 +192,7 @@ impl Workshop {
         let (against, rescue) = (self.against(site).await?, (!site.is_in_place()).then_some(&rescue));
         let Crossing { paths, set_aside } =
             self.git.confine(site.path, &against, |path| boundary.allows(path), excused, rescue).await?;
-        Ok(Outcome::Confined { paths, set_aside })
+        Ok(Outcome::Confined { paths, set_aside, replaced: None })
     }
 
     async fn run_gates(&self, site: Site<'_>, lane: &LaneFacts, gates: &[(String, String)]) -> Result<Vec<Check>> {

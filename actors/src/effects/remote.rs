@@ -43,6 +43,19 @@ impl Copy<'_> {
         format!("refs/nightcrew/shared/{}", self.spot.branch)
     }
 
+    /// Holds the commits that someone made in the lane here while its copy moved on.
+    fn replaced_ref(&self) -> String {
+        format!("refs/nightcrew/replaced/{}", self.spot.branch)
+    }
+
+    /// Gives those a lasting name, once.
+    pub async fn take_replaced(&self) -> Result<Option<String>> {
+        let Some(commit) = self.git.find_ref(&self.replaced_ref()).await? else { return Ok(None) };
+        let kept = format!("refs/nightcrew/recovery/replaced-{commit:.10}");
+        self.git.set_ref(&kept, Some(&commit)).await?;
+        self.git.set_ref(&self.replaced_ref(), None).await.map(|()| Some(kept))
+    }
+
     /// Makes the lane as its copy is, if that has changed. Returns the copy's state, if there is a copy.
     pub async fn pull(&self, lane: &Path) -> Result<Option<String>> {
         let (shared, (pack, file)) = (self.git.find_ref(&self.shared_ref()).await?, new_pack()?);
@@ -53,6 +66,14 @@ impl Copy<'_> {
         if let Some(state) = state.as_ref().filter(|_| state != shared) {
             self.links.get(self.peer, &pack, file.path()).await.map_err(refused)?;
             self.git.unpack(file.path(), true).await?;
+            let (own, head) = (self.git.state_of(lane, false).await?, self.git.tip(&self.spot.branch).await?);
+            let mut is_known = false;
+            for other in shared.iter().chain([state]) {
+                is_known |= self.git.find_ref(&format!("{other}^1")).await?.as_ref() == Some(&head);
+            }
+            if !is_known {
+                self.git.set_ref(&self.replaced_ref(), Some(&own)).await?;
+            }
             self.git.take_state(lane, state).await?;
             self.git.set_ref(&self.shared_ref(), Some(state)).await?;
         }

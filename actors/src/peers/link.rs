@@ -147,3 +147,29 @@ async fn read_frame(reader: &mut (impl AsyncBufRead + Unpin)) -> io::Result<(Hea
     reader.read_exact(&mut bytes).await?;
     Ok((header, bytes))
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use proptest::{
+        prelude::*,
+        test_runner::{Config, RngSeed},
+    };
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_frame_carries_any_bytes_and_no_part_of_one_or_noise_passes_for_a_frame(bytes: Vec<u8>, noise: Vec<u8>, cut: prop::sample::Index) {
+            let read = |pipe: &mut &[u8]| read_frame(pipe).now_or_never().unwrap().map(|(_, bytes)| bytes).ok();
+            let header = Header { version: VERSION, id: 1, bytes: bytes.len() + 1, content: Content::Ask(Value::Null) };
+            let carried = [bytes, vec![b'\n']].concat();
+            let frame = [serde_json::to_vec(&header).unwrap(), vec![b'\n'], carried.clone()].concat();
+            let pipe = &mut &[frame.clone(), noise].concat()[..];
+            prop_assert_eq!([read(pipe), read(pipe)], [Some(carried), None]);
+            prop_assert_eq!(read(&mut &frame[..cut.index(frame.len())]), None);
+        }
+    }
+}

@@ -77,8 +77,9 @@ impl Links {
         };
         match (answer, self.now().get(peer)) {
             (Some((reply, bytes)), _) => Ok((serde_json::from_value(reply?).map_err(failed)?, bytes)),
-            (None, None) => Err(Code::UnknownPeer
-                .because(format!("There is no peer {peer:.80} any more."), "See `nightcrew peer list`.")),
+            (None, None) => {
+                Err(Code::UnknownPeer.because(format!("There is no peer {peer:.80}."), "See `nightcrew peer list`."))
+            }
             (None, _) => Err(Code::PeerUnreachable
                 .because(format!("The peer {peer} is unreachable."), "See why with `nightcrew peer list`.")),
         }

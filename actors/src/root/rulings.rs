@@ -147,7 +147,7 @@ impl Sitting {
                 registry::restore(before, &id, &self.held(), &bearings, self.shared.names_in_use())
             }
             Order::Arrange(folder, layout) => registry::arrange(before, &folder, layout),
-            Order::AddPeer(peer) => registry::add_peer(before, *peer),
+            Order::AddPeer(peer) => registry::add_peer(before, *peer, &all),
             Order::RemovePeer(name, confirmed) => registry::remove_peer(before, &name, confirmed, &all),
             Order::Transfer { from, to, caller, tab } => {
                 self.hold_both(&from, &to).await?;

@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
-use clap::Subcommand;
+use clap::Parser;
 use nightcrew_core::api::Request;
 use nightcrew_workers::{
     holder,
@@ -17,7 +17,7 @@ use crate::{
     wire::client::Client,
 };
 
-#[derive(Subcommand)]
+#[derive(Parser)]
 pub enum Internal {
     #[command(name = revival::SUBCOMMAND, hide = true)]
     Daemon {

@@ -54,6 +54,8 @@ use crate::{
     wire::client::Client,
 };
 
+pub(crate) use internal::Internal;
+
 /// Runs teams of coding agents unattended: plan, work in lanes, review, merge.
 ///
 /// With no command it opens the dashboard, or prints the status where there is no terminal.
@@ -179,8 +181,6 @@ enum Command {
     Turn(turn::Turn),
     /// Print a completion script for a shell
     Completions(completions::Completions),
-    #[command(flatten)]
-    Internal(internal::Internal),
 }
 
 /// What every command works with.
@@ -242,7 +242,7 @@ impl Cli {
             Command::Run(run) => return run.run(&session()?),
             Command::Demo { dashboard } => return demo::run(output, dashboard),
             Command::Recap(recap) => recap.run(&session()?)?,
-            Command::Internal(internal) => return Ok(internal.run()),
+
             Command::Doctor => return doctor::run(&session()?),
             Command::Mcp => crate::mcp::serve(&session()?.client)?,
             Command::Budget(bounds) => bounds.run(&session()?)?,

@@ -25,7 +25,7 @@ use super::Session;
 use crate::{
     Result,
     files::{config, providers},
-    output::{brief, io_failure, table},
+    output::{io_failure, table},
     places::{HOME_VARIABLE, user_folder},
 };
 
@@ -124,7 +124,7 @@ fn rows(peers: &[PeerView]) -> String {
         None => [
             peer.name.clone(),
             "unreachable".into(),
-            peer.error.as_deref().map_or("being dialled".into(), |error| brief(&error.replace('\n', " "))),
+            peer.error.as_deref().map_or("being dialled".into(), |error| error.replace('\n', " ")),
         ],
     }))
 }
@@ -172,8 +172,13 @@ fn add(
             quoted(host)
         )
     });
-    let peer =
-        Peer { name: name.to_lowercase(), command: over_ssh.or(command).unwrap_or_default(), environment, access };
+    let peer = Peer {
+        name: name.to_lowercase(),
+        command: over_ssh.or(command).unwrap_or_default(),
+        environment,
+        access,
+        identity: String::new(),
+    };
     let view: PeerView =
         session.client.call(Request::PeerAdd(Box::new(peer))).map_err(|refusal| match refusal.code {
             Code::PeerUnreachable if ssh.is_some() => {

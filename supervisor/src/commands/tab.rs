@@ -82,9 +82,9 @@ fn locate(session: &Session, tab: String) -> Result<(TabView, LaunchFolder)> {
 }
 
 fn not_running(tab: &TabView) -> Refusal {
-    if let Some(peer) = tab.peer.as_ref().filter(|_| tab.reachable == Some(false)) {
+    if let Some(peer) = tab.peer.as_ref().filter(|_| tab.reachable == Some(false) || tab.launch.is_some()) {
         return Code::PeerUnreachable.because(
-            format!("Tab {} is on {peer}, which is unreachable.", tab.name),
+            format!("Tab {} is on {peer}, which does not answer.", tab.name),
             "See why with `nightcrew peer list`.",
         );
     }

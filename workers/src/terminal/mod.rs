@@ -189,7 +189,34 @@ impl Screen {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{
+        prelude::*,
+        test_runner::{Config, RngSeed},
+    };
+
     use super::*;
+
+    fn piece() -> impl Strategy<Value = Vec<u8>> {
+        let sequence = "\x1b\\[\\??([0-9]{0,3};?){0,2}[nchlHJKmrLMPb@]|\x1b\\[6n|\x1b\\]133;D;k=(key|other);0\x07|\x1b\\]1[01];\\?\x1b\\\\|世\r\n";
+        prop_oneof![sequence.prop_map(String::into_bytes), prop::collection::vec(any::<u8>(), 0..8)]
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_bytes_give_the_same_screen_answers_and_marks_however_they_are_cut(pieces in prop::collection::vec(piece(), 0..30), size in 1usize..9) {
+            let bytes = pieces.concat();
+            let [whole, cut] = [usize::MAX, size].map(|size| {
+                let (mut screen, mut decoder) = (Screen::new(), Decoder::default());
+                screen.expect_marks("key".into());
+                let answers: String = bytes.chunks(size).map(|chunk| screen.feed(&decoder.decode(chunk))).collect();
+                (answers, screen.take_marks().len(), screen.text(usize::MAX))
+            });
+            prop_assert!(whole.1 <= bytes.windows(5).filter(|word| word == b"k=key").count());
+            prop_assert_eq!(whole, cut);
+        }
+    }
 
     #[test]
     fn history_is_bounded_and_wrapped_rows_read_as_one_line() {

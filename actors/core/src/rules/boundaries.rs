@@ -50,15 +50,22 @@ impl Step {
         if task.in_place.is_some() {
             watch.breaches.clear();
         }
-        match outcome {
-            Outcome::Failed(error) => watch.error = Some(error),
-            Outcome::Confined { paths, set_aside } if !paths.is_empty() => {
-                let text = prompts::breach(&paths, task.in_place.is_none().then_some(recovery), set_aside.as_deref());
-                watch.breaches.push(text.clone());
-                watch.breaches.truncate(BREACHES);
-                self.note(id, EventKind::BoundaryCrossed, &text);
-            }
-            _ => {}
+        let (paths, set_aside, replaced) = match outcome {
+            Outcome::Failed(error) => return watch.error = Some(error),
+            Outcome::Confined { paths, set_aside, replaced } => (paths, set_aside, replaced),
+            _ => return,
+        };
+        if !paths.is_empty() {
+            let text = prompts::breach(&paths, task.in_place.is_none().then_some(recovery), set_aside.as_deref());
+            watch.breaches.push(text.clone());
+            watch.breaches.truncate(BREACHES);
+            self.note(id, EventKind::BoundaryCrossed, &text);
+        }
+        if let Some((kept, attempt)) = replaced.zip(self.team.tasks[id].attempt.as_ref()) {
+            let text = format!(
+                "The lane of task {id} got a commit here while its Worker was at work on a peer. The Worker's work has taken its place. It is kept in {kept}"
+            );
+            self.raise_notice(crate::state::Subject::Warning(attempt.worker), text);
         }
     }
 

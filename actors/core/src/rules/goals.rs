@@ -90,11 +90,13 @@ impl Step {
     }
 
     /// A round that was cut short goes on only while its goal is the same, and armed.
-    pub(super) fn drop_stale_round(&mut self, id: TabId) {
-        let tab = &self.team.tabs[&id];
-        let Mandate::Round(revision) = tab.steering.mandate else { return };
-        let stands = revision == tab.steering.revision && self.team.armed.get(&id) == Some(&Driver::Rounds);
-        if tab.cut_short && !stands && tab.delivery.is_none() && !self.is_at_work(tab) {
+    pub(super) fn drop_stale_rounds(&mut self) {
+        let is_stale = |tab: &Tab| {
+            let Mandate::Round(revision) = tab.steering.mandate else { return false };
+            let stands = revision == tab.steering.revision && self.team.armed.get(&tab.id) == Some(&Driver::Rounds);
+            tab.cut_short && !stands && tab.delivery.is_none() && !self.is_at_work(tab)
+        };
+        for id in self.team.tabs.keys_where(is_stale) {
             let tab = &mut self.team.tabs[&id];
             tab.unfinished.retain(|message| message.kind != MessageKind::Round);
             (tab.cut_short, tab.steering.mandate) = (!tab.unfinished.is_empty(), Mandate::None);

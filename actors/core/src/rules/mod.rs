@@ -245,6 +245,8 @@ impl Step {
             self.wake_at = None;
             self.settle_budget();
             self.settle_peers();
+            self.drop_stale_rounds();
+            self.end_rests();
             self.settle_limits();
             self.settle_disk();
             self.settle_canonical();

@@ -28,7 +28,7 @@ impl Step {
         match self.team.peers.get(peer) {
             None => Err(Code::UnknownPeer.because(
                 format!("There is no peer {peer:.80}. Peers: {}.", listed(self.team.peers.keys())),
-                "The owner adds one with `nightcrew peer add NAME --ssh HOST`.",
+                "The owner adds one with `nightcrew peer add NAME --ssh HOST`. To move a task: `nightcrew task edit ID --peer NAME`, where an empty name is this machine.",
             )),
             Some(Reach::Dialling) => Err(Code::NotReady.because(format!("The link to {peer} is being made."), hint)),
             Some(Reach::Down(why)) => {
@@ -80,7 +80,9 @@ impl Step {
 
     /// For `any`, the peer that has the lane, or else the one with the most room. `None` is this machine.
     pub(super) fn place_for(&self, spec: &TaskSpec) -> Result<Option<Remote>, Refusal> {
-        let Some(wanted) = spec.peer.as_ref().map(|name| name.to_lowercase()) else { return Ok(None) };
+        let Some(wanted) = spec.peer.as_ref().filter(|name| !name.is_empty()).map(|name| name.to_lowercase()) else {
+            return Ok(None);
+        };
         let holder = self
             .team
             .tasks

@@ -24,12 +24,17 @@ pub struct Peer {
     pub environment: Environment,
     /// The most that this side uses, whatever the other grants.
     pub access: PeerAccess,
+    /// As its offer had it when it was added.
+    #[serde(default)]
+    pub identity: String,
 }
 
 /// What a peer says of itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Offer {
     pub version: String,
+    /// The same exactly where the same guests are: in one state folder, under one caller's name.
+    pub identity: String,
     pub program: PathBuf,
     /// What it takes this machine for, and what it grants it.
     pub knows_us_as: String,

@@ -112,7 +112,7 @@ impl Host {
         })?;
         let plain = |value: Value| (value, Vec::new());
         match ask {
-            Ask::Offer => return Ok(plain(json!(self.offer()))),
+            Ask::Offer => return Ok(plain(json!(self.offer().map_err(failed)?))),
             Ask::Status => return self.daemon.status().await.map(plain),
             _ if self.grant.access != PeerAccess::Full => {
                 let hint = "Its owner grants more in the line that runs `nightcrew peer serve --access full`.";
@@ -161,20 +161,30 @@ impl Host {
         self.grant.settings.max_agents.saturating_sub(own + self.shared.guests.count(&self.shared.home))
     }
 
-    fn offer(&self) -> Offer {
+    /// Made when it is first asked for.
+    fn identity(&self) -> std::io::Result<String> {
+        let file = self.shared.home.path().join("identity");
+        if !file.exists() {
+            std::fs::write(&file, uuid::Uuid::new_v4().to_string())?;
+        }
+        Ok(format!("{}/{}", std::fs::read_to_string(file)?, self.grant.name))
+    }
+
+    fn offer(&self) -> std::io::Result<Offer> {
         let Hosting { name, access, program, settings, .. } = &self.grant;
         let bare = |(name, provider): (&String, &Provider)| {
             (name.clone(), Provider { command: Vec::new(), env: Default::default(), ..provider.clone() })
         };
-        Offer {
+        Ok(Offer {
             version: env!("CARGO_PKG_VERSION").into(),
+            identity: self.identity()?,
             program: program.clone(),
             knows_us_as: name.clone(),
             access: *access,
             free: self.free(),
             default_provider: settings.cast(nightcrew_core::state::Role::Worker, None).0,
             providers: settings.providers.iter().map(bare).collect(),
-        }
+        })
     }
 }
 

@@ -77,7 +77,33 @@ fn block<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{
+        prelude::*,
+        test_runner::{Config, RngSeed},
+    };
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_reply_is_read_alike_with_either_line_end_and_hands_in_only_what_it_marks(
+            reply in "((NIGHTCREW (FILE|DELETE) [a-c./]{0,3}|NIGHTCREW REPORT (done|blocked)|`{2,4}|\\PC{0,6})\n){0,8}"
+        ) {
+            let paths = |handed: Handed| (handed.summary, handed.edits.into_iter().map(|edit| (edit.path, edit.text)).collect::<Vec<_>>());
+            let [unix, windows] = [reply.clone(), reply.replace('\n', "\r\n")].map(|reply| read(&reply).map(|handed| handed.map(paths)));
+            prop_assert!(!matches!(unix, Ok(Some(_))) || reply.contains("NIGHTCREW REPORT"));
+            prop_assert_eq!(unix, windows);
+        }
+
+        #[test]
+        fn a_file_of_any_text_comes_through_a_long_enough_fence(bytes: Vec<u8>, marks in "((NIGHTCREW REPORT done|```)\n){0,3}") {
+            let text = format!("{marks}{}\n", String::from_utf8_lossy(&bytes).replace('\r', ""));
+            let handed = read(&format!("NIGHTCREW FILE a\n``````\n{text}``````\nNIGHTCREW REPORT done\ns")).unwrap().unwrap();
+            prop_assert_eq!(handed.edits[0].text.as_ref(), Some(&text));
+        }
+    }
 
     #[test]
     fn files_and_the_report_are_read_whatever_the_line_ends_and_the_case() {

@@ -281,12 +281,39 @@ pub fn workspace_at<'a>(registry: &'a Registry, folder: Option<&Path>) -> Result
     })
 }
 
-pub fn add_peer(registry: &Registry, peer: Peer) -> Result<Ruling, Refusal> {
+/// The Workers and the lanes that are on a peer.
+fn held_on(peer: &str, all: &[&Team]) -> Vec<String> {
+    let of = |team: &&Team| {
+        let members = team
+            .tabs
+            .values()
+            .filter(|tab| tab.launch.is_some() && tab.remote.as_ref().is_some_and(|remote| remote.peer == peer));
+        let lanes = team
+            .tasks
+            .values()
+            .filter(|task| task.lane.as_ref().is_some_and(|lane| lane.peer.as_deref() == Some(peer)));
+        let all = members.map(|tab| tab.name.clone()).chain(lanes.map(|task| format!("the lane of {}", task.spec.id)));
+        all.map(|what| format!("{what} of Team {}", team.charter.name)).collect::<Vec<_>>()
+    };
+    all.iter().flat_map(of).collect()
+}
+
+pub fn add_peer(registry: &Registry, peer: Peer, all: &[&Team]) -> Result<Ruling, Refusal> {
     if !crate::ids::is_plain_name(&peer.name) || peer.name == crate::rules::remote::ANY {
         let reason = format!("A peer's name has up to {} letters, digits, - and _, and is not any.", limits::NAME);
         return Err(Code::BadName.because(reason, "Try `nightcrew peer add tower --ssh HOST`."));
     }
     limits::require_text("command", &peer.command, "`nightcrew peer add NAME --command COMMAND`")?;
+    let (name, held) = (&peer.name, held_on(&peer.name, all));
+    if registry.peers.get(name).is_some_and(|old| old.identity != peer.identity) && !held.is_empty() {
+        return Err(Code::NameTaken.because(
+            format!(
+                "That link leads to another machine, or calls under another name, and {name} has {}.",
+                listed(held)
+            ),
+            format!("Choose another name, or give those up with `nightcrew peer remove {name}`."),
+        ));
+    }
     let mut ruling = Ruling::of(registry.clone());
     ruling.registry.peers.insert(peer.name.clone(), peer);
     Ok(ruling)
@@ -300,17 +327,7 @@ pub fn remove_peer(registry: &Registry, name: &str, confirmed: bool, all: &[&Tea
         return Err(Code::UnknownPeer
             .because(format!("There is no peer {name:.80}. Peers: {known}."), "See `nightcrew peer list`."));
     }
-    let of = |team: &&Team| {
-        let members = team
-            .tabs
-            .values()
-            .filter(|tab| tab.launch.is_some() && tab.remote.as_ref().is_some_and(|remote| remote.peer == name));
-        let lanes =
-            team.tasks.values().filter(|task| task.lane.as_ref().is_some_and(|lane| lane.peer.as_ref() == Some(&name)));
-        let all = members.map(|tab| tab.name.clone()).chain(lanes.map(|task| format!("the lane of {}", task.spec.id)));
-        all.map(|what| format!("{what} of Team {}", team.charter.name)).collect::<Vec<_>>()
-    };
-    match all.iter().flat_map(of).collect::<Vec<_>>() {
+    match held_on(&name, all) {
         held if held.is_empty() || confirmed => Ok(ruling),
         held => Err(Code::NeedsConfirmation.because(
             format!(

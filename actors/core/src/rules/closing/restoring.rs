@@ -156,7 +156,7 @@ impl Step {
         // Its copy of the lane is gone, so it starts when its task does.
         if tab.remote.as_ref().is_some_and(|remote| remote.reading.is_none()) {
             tab.down = Some(Down::Parked);
-            return None;
+            return Some(format!("{} is on a peer, and starts when its task is dispatched or bounced.", tab.name));
         }
         *free += usize::from(tab.remote.is_some());
         let obstacle = match &bearings.missing_folder {

@@ -121,9 +121,11 @@ impl World {
                 }
                 if unless.is_some() && is_needless { Outcome::Needless } else { Outcome::LaneReady(Default::default()) }
             }
-            LaneAction::Confine { .. } => {
-                Outcome::Confined { paths: Vec::from_iter(crosses.then(|| "other".into())), set_aside: None }
-            }
+            LaneAction::Confine { .. } => Outcome::Confined {
+                paths: Vec::from_iter(crosses.then(|| "other".into())),
+                set_aside: None,
+                replaced: None,
+            },
             LaneAction::Check { edits, commit_all, .. } => {
                 if (edits.is_some() || commit_all.is_some()) && repository.facts(path).ahead == 0 {
                     repository.commit(path, false);

@@ -28,7 +28,7 @@ struct Process {
     is_alive: bool,
     /// Its own tab or Team was closed.
     is_condemned: bool,
-    /// Transfers of it that were accepted.
+    /// Transfers of its tab that were accepted.
     intents: u64,
 }
 
@@ -46,6 +46,7 @@ fn link(is_up: bool) -> Arc<Peers> {
     let providers = new_team(Seat::Agent, false, plan(&["a"])).settings.providers;
     let offer = Offer {
         version: "1".into(),
+        identity: "far".into(),
         program: "/nightcrew".into(),
         knows_us_as: "home".into(),
         access: PeerAccess::Full,
@@ -130,7 +131,7 @@ impl Net {
                 delivered: Vec::new(),
                 is_alive: true,
                 is_condemned,
-                intents: 0,
+                intents: binding.unwrap_or(0),
             });
         }
         let Some(process) = self.processes.get_mut(nonce) else { return Some(Outcome::Done) };
@@ -241,7 +242,14 @@ impl Net {
             }
             (20..23, Some(tab)) => drop(ask(self, Request::TabClose { tab: tab.name.clone(), confirmed: true })),
             (23..30, Some(tab)) => drop(ask(self, Request::Send { to: tab.name.clone(), text: "more".into() })),
-            (30.., Some(tab)) => {
+            (30..34, Some(tab)) => {
+                let process = nonces(&[tab]).first().and_then(|nonce| self.processes.get_mut(nonce));
+                if let Some(process) = process.filter(|process| process.is_alive) {
+                    process.is_alive = false;
+                    process.journal.push(Fact::Ended { end: LaunchEnd::Halted, output: Output::Empty });
+                }
+            }
+            (34.., Some(tab)) => {
                 let to = self.dice.pick(&self.teams).unwrap();
                 if let Ok(ruling) = transfer::intend(&self.registry, &(&team, context), &to, &Caller::Owner, &tab.name)
                     && self.store(ruling.teams)

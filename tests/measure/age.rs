@@ -1,0 +1,75 @@
+//! An old store against a new one.
+
+use redb::{ReadableTable, TableDefinition};
+use serde_json::Value;
+
+use crate::{
+    lab::{BINARY, Lab},
+    meter::{self, bound, medians, ratio, run},
+};
+
+const EVENTS: u64 = 1_000_000;
+
+/// Ten Teams that have landed one task each and are still open, and the Team `crew`.
+fn used() -> Lab {
+    let lab = Lab::new();
+    for team in (0..10).map(|number| format!("old{number}")) {
+        lab.ok(&["run", "--name", &team, "--orchestrator", "rules", "--plan", &lab.plan_file(&[&team])]);
+    }
+    lab.ok(&["run", "--name", "crew", "--orchestrator", "owner", "--detach", "--plan", &lab.plan_file(&["a"])]);
+    lab
+}
+
+/// Copies the rows of each landed task and of its Worker 999 times, and the events up to a million.
+fn make_old(lab: &Lab) {
+    lab.ok(&["daemon", "stop"]);
+    let database = redb::Database::open(lab.home.join("store.redb")).unwrap();
+    let write = database.begin_write().unwrap();
+    {
+        let mut rows = write.open_table(TableDefinition::<&str, &[u8]>::new("rows")).unwrap();
+        let all =
+            rows.iter().unwrap().map(Result::unwrap).map(|(key, row)| (key.value().to_owned(), row.value().to_vec()));
+        for (key, row) in all.filter(|(key, _)| key.contains("/task/old") || key.contains("/tab/")).collect::<Vec<_>>()
+        {
+            let (mut json, (table, _)) =
+                (serde_json::from_slice::<Value>(&row[1..]).unwrap(), key.rsplit_once('/').unwrap());
+            for number in 100_001..101_000 {
+                match json.get_mut("spec") {
+                    Some(spec) => spec["id"] = number.to_string().into(),
+                    None => (json["id"], json["name"]) = (number.into(), format!("worker-{number}").into()),
+                }
+                rows.insert(
+                    format!("{table}/{number}").as_str(),
+                    &[&row[..1], json.to_string().as_bytes()].concat()[..],
+                )
+                .unwrap();
+            }
+        }
+        let mut events = write.open_table(TableDefinition::<u64, &[u8]>::new("events")).unwrap();
+        let real: Vec<Vec<u8>> = events.iter().unwrap().map(|entry| entry.unwrap().1.value().to_vec()).collect();
+        for (seq, event) in (real.len() as u64 + 1..=EVENTS).zip(real.iter().cycle()) {
+            events.insert(seq, &event[..]).unwrap();
+        }
+        write.open_table(TableDefinition::<&str, u64>::new("counters")).unwrap().insert("events", EVENTS).unwrap();
+    }
+    write.commit().unwrap();
+}
+
+pub fn age() {
+    let labs = [used(), used()];
+    make_old(&labs[0]);
+    let start = |lab: &Lab| {
+        lab.ok(&["daemon", "stop"]);
+        run(lab.command(BINARY, &["task", "show", "a", "--team", "crew"]))
+    };
+    ratio("an old store against a new one, start-up", medians(9, || labs.each_ref().map(start)), "ms", 1.25);
+    assert_eq!(labs[0].ok(&["task", "show", "100999", "--team", "old9"])["status"], "done");
+    let compare = |words: &[&str]| {
+        let times = medians(51, || labs.each_ref().map(|lab| run(lab.command(BINARY, words))));
+        ratio(&format!("an old store against a new one, {}", words.join(" ")), times, "ms", 1.25);
+    };
+    compare(&["status", "--team", "crew"]);
+    compare(&["send", "owner", "hello", "--team", "crew"]);
+    compare(&["status"]);
+    bound("the daemon of an old store", meter::megabytes(&[meter::daemon(&labs[0])]), "MB", 50.0);
+}

@@ -1,0 +1,33 @@
+//! The benchmark, beside tmux, and the soak. `docs/performance.md` has their method and figures.
+
+mod age;
+#[allow(dead_code, reason = "the product tests use the rest")]
+#[path = "../product/lab/mod.rs"]
+mod lab;
+mod meter;
+mod soak;
+mod teams;
+mod terminals;
+
+const PARTS: [(&str, fn()); 7] = [
+    ("drain", terminals::drain),
+    ("requests", terminals::requests),
+    ("idle", terminals::idle),
+    ("messages", teams::messages),
+    ("dispatch", teams::dispatch),
+    ("age", age::age),
+    ("plan", teams::plan_size),
+];
+
+fn main() {
+    let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    if words.first().is_some_and(|word| word == "soak") {
+        return soak::soak(words.get(1).map_or(30, |minutes| minutes.parse().expect("a number of minutes")));
+    }
+    let names = PARTS.map(|(name, _)| name);
+    assert!(words.iter().all(|word| names.contains(&word.as_str())), "the parts are soak and {names:?}");
+    PARTS
+        .iter()
+        .filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name))
+        .for_each(|(_, run)| run());
+}
