@@ -28,7 +28,7 @@ const CALM: Duration = Duration::from_secs(300);
 
 const CONFIG: &str = "max_workers = 4\nmax_agents = 100\n[retries]\nrestart = 99\nreport = 99\ngate = 99\nbounce = 99";
 
-/// Four Workers in each Team commit, and a fifth takes messages.
+/// Four Workers in each Team commit, and its Planner takes messages.
 const AGENT: &str = r#"
 if [ -z "$NIGHTCREW_TASK" ]; then cat >"$LAB/turns/$$.$(date +%s%N)"; sleep 0.3; exit; fi
 cat >/dev/null
@@ -80,22 +80,27 @@ impl Owner<'_> {
         let name = format!("t{}", self.teams);
         let ids: Vec<String> = (0..TASKS).map(|number| format!("{name}-{number}")).collect();
         let plan = self.lab.plan_file(&ids.iter().map(String::as_str).collect::<Vec<_>>());
-        let steps: [&[&str]; 4] = [
-            &["worker", "start", "listen"],
+        let steps: [&[&str]; 3] = [
             &["cron", "add", "tick", "@every 10s", "--run", "sleep 1"],
             &["shell", "open", "server", "--shell", "bash"],
             &["shell", "run", "server", "setsid sleep 9999 & sleep 9999"],
         ];
-        self.ask(&["run", "--name", &name, "--plan", &plan, "--orchestrator", "rules", "--detach"]);
+        self.ask(&["run", "--name", &name, "--plan", &plan, "--orchestrator", "rules", "--planner", "--detach"]);
         steps.iter().for_each(|step| _ = self.ask(&[step, &["--team", &name][..]].concat()));
     }
 
-    /// Writes to each Team, and closes those that are done. Returns how many were open.
+    /// Answers and writes to each Team, and closes those that are done. Returns how many were open.
     fn look_in(&mut self) -> usize {
         let Some(status) = self.ask(&["status"]) else { return TEAMS };
         for team in list(&status["teams"]) {
             let name = team["name"].as_str().unwrap();
-            let listener = list(&team["tabs"]).iter().find(|tab| tab["role"] == "worker" && tab["task"].is_null());
+            // The rules leave a task whose Worker is lost to the owner.
+            for notice in
+                list(&team["notices"]).iter().filter(|notice| list(&notice["choices"]).contains(&"retry".into()))
+            {
+                self.ask(&["notice", "answer", notice["id"].as_str().unwrap(), "retry", "--team", name]);
+            }
+            let listener = list(&team["tabs"]).iter().find(|tab| tab["role"] == "planner");
             if team["plan"]["state"] == "complete" {
                 if listener.is_none_or(|tab| tab["state"] == "idle" && tab["queued"] == 0) {
                     self.ask(&["team", "close", "--force", "--yes", "--team", name]);

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::lab::{Lab, has, list, signal, text, until};
+use crate::lab::{Lab, has, list, signal};
 
 /// A second provider that runs the same scripts.
 fn with_twin(config: &str, more: &str) -> Lab {
@@ -15,15 +15,6 @@ fn with_twin(config: &str, more: &str) -> Lab {
     lab
 }
 
-fn notice_with(lab: &Lab, words: &str) -> String {
-    until(words, || {
-        lab.notices()
-            .iter()
-            .find(|notice| text(&notice["text"]).contains(words))
-            .map(|notice| text(&notice["id"]).to_owned())
-    })
-}
-
 #[test]
 fn three_agents_pass_the_budget_in_mid_turn_and_go_on_once_it_is_raised() {
     let lab = with_twin("[budget]\ntokens = \"3k\"", "price = { input = 3, output = 15 }");
@@ -33,7 +24,7 @@ fn three_agents_pass_the_budget_in_mid_turn_and_go_on_once_it_is_raised() {
     ["a", "b", "c"].iter().for_each(|id| lab.script(id, spend));
     lab.lead(&["a\nprovider = \"twin\"", "b\nprovider = \"twin\"", "c", "d"]);
     ["a", "b", "c"].iter().for_each(|id| drop(lab.ok(&["task", "dispatch", id])));
-    notice_with(&lab, "has used 2400 tokens of its 3000");
+    lab.notice_about("has used 2400 tokens of its 3000");
     assert_eq!(
         (lab.task("a")["usage"]["cost"].take(), lab.task("c")["usage"]["cost"].take()),
         (json!(0.0036), json!(null))
@@ -57,7 +48,7 @@ fn three_agents_pass_the_budget_in_mid_turn_and_go_on_once_it_is_raised() {
     lab.await_tab("worker-1", "idle");
     assert_eq!(lab.turns("a"), 1);
 
-    lab.ok(&["notice", "answer", &notice_with(&lab, "budget is spent"), "extend"]);
+    lab.ok(&["notice", "answer", &lab.notice_about("budget is spent"), "extend"]);
     ["a", "b", "c"].iter().for_each(|id| drop(lab.await_status(id, "in_review")));
     has(lab.turn("c", 2), &["# Task c", "cut short"]);
     assert_eq!((lab.team()["plan"]["state"].take(), lab.events("task_corrected").len()), (json!("active"), 0));
@@ -80,7 +71,7 @@ fn a_time_budget_stops_a_draft_too_and_a_cost_budget_says_what_it_cannot_see() {
     lab.ok(&["budget", "--time", "1ms"]);
     assert_eq!(lab.await_event("turn_ended", 1)["text"], "turn interrupted");
     assert_eq!(lab.ok(&["budget", "--time", "none"])["budget"], json!({"tokens": null, "cost": 5.0, "time": null}));
-    notice_with(&lab, "did not report the cost");
+    lab.notice_about("did not report the cost");
     has(lab.turn("orchestrator", 2), &["> goal"]);
     lab.refused("bad_request", &["budget", "--tokens", "0"]);
     assert_eq!(lab.ask(None, &["budget", "--cost", "-1"], "").0, 2);
@@ -124,7 +115,7 @@ fn a_limit_parks_its_provider_until_its_reset_while_others_go_on() {
     assert_eq!((lab.turns("a"), lab.turns("b"), lab.notices().len()), (1, 0, 1));
     assert_eq!(lab.ok(&["why", "b"])[0]["until"], lab.team()["limits"][0]["until"]);
 
-    lab.ok(&["notice", "answer", &notice_with(&lab, "usage limit"), "retry"]);
+    lab.ok(&["notice", "answer", &lab.notice_about("usage limit"), "retry"]);
     has(lab.turn("a", 2), &["# Task a", "a cron's words"]);
     lab.mark("go");
     ["a", "b"].iter().for_each(|id| drop(lab.await_status(id, "in_review")));

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::Value;
 
-use crate::lab::{Lab, has, list, plan, text};
+use crate::lab::{Lab, has, list, plan};
 
 fn padded(start: &str, bytes: usize) -> String {
     start.to_owned() + &" ".repeat(bytes - start.len())
@@ -37,8 +37,8 @@ fn a_worker_without_tools_gets_512_kib_of_files_and_no_more() {
     lab.commit("fits", &padded("", 512 << 10));
     lab.commit("over", &padded("", (512 << 10) + 1));
     lab.lead(&["a\nprovider = 'plain'\nedit = ['fits']", "b\nprovider = 'plain'\nedit = ['over']"]);
-    ["a", "b"].iter().for_each(|id| _ = lab.output(&["task", "dispatch", id]));
-    has(text(&lab.await_status("b", "blocked")["detail"]), &["524289"]);
+    has(lab.words(&["task", "dispatch", "b"]), &["524289 bytes, and the limit is 524288"]);
+    lab.ok(&["task", "dispatch", "a"]);
     assert_eq!(lab.await_event("turn_started", 1)["task"], "a");
 }
 

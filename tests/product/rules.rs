@@ -8,15 +8,6 @@ fn start(lab: &Lab, tasks: &[&str]) {
     lab.ok(&["run", "--name", "crew", "--orchestrator", "rules", "--detach", "--plan", &lab.plan_file(tasks)]);
 }
 
-fn notice_about(lab: &Lab, words: &str) -> String {
-    until(words, || {
-        lab.notices()
-            .iter()
-            .find(|notice| text(&notice["text"]).contains(words))
-            .map(|notice| text(&notice["id"]).to_owned())
-    })
-}
-
 #[test]
 fn twenty_dependent_tasks_land_past_a_conflict_a_red_gate_and_a_boundary_with_no_manager() {
     let lab = Lab::with("[retries]\ngate = 1");
@@ -65,7 +56,7 @@ fn a_task_that_stays_red_fails_within_its_budgets_and_the_owner_can_renew_them()
         (code, &ending["plan"]["state"], lab.turns("a"), lab.task("c")["landed"].take()),
         (1, &json!("failed"), 4, json!(true))
     );
-    lab.ok(&["notice", "answer", &notice_about(&lab, "after 2 bounces"), "retry", "call it a.txt"]);
+    lab.ok(&["notice", "answer", &lab.notice_about("after 2 bounces"), "retry", "call it a.txt"]);
     lab.await_event("plan_completed", 1);
     assert!(lab.notices().is_empty());
 }
@@ -80,8 +71,8 @@ fn what_the_rules_cannot_settle_is_a_notice_and_there_is_no_curator() {
     lab.await_mark("working");
     lab.await_work("worker-2");
     signal(&lab.tab("worker-2")["pid"], nix::sys::signal::Signal::SIGKILL);
-    lab.ok(&["notice", "answer", &notice_about(&lab, "has lost its Worker"), "retry"]);
-    lab.ok(&["notice", "answer", &notice_about(&lab, "Which port?"), "cancel"]);
+    lab.ok(&["notice", "answer", &lab.notice_about("has lost its Worker"), "retry"]);
+    lab.ok(&["notice", "answer", &lab.notice_about("Which port?"), "cancel"]);
     lab.await_event("plan_completed", 1);
     assert_eq!((lab.events("notice_raised").len(), lab.task("b")["landed"].take()), (2, json!(true)));
 }
@@ -154,12 +145,12 @@ fn after_a_reboot_a_command_runs_again_unless_it_needed_a_go() {
         )
     };
     start(&lab, &[&format!("a\n{}", command("a")), &format!("b\ngo = 'Publish'\n{}", command("b"))]);
-    lab.ok(&["notice", "answer", &notice_about(&lab, "Publish"), "go"]);
+    lab.ok(&["notice", "answer", &lab.notice_about("Publish"), "go"]);
     ["a", "b"].iter().for_each(|id| lab.await_mark(id));
     ["worker-1", "worker-2"].iter().for_each(|name| lab.await_work(name));
     lab.reboot();
     lab.mark("go");
-    notice_about(&lab, "not run again unasked");
+    lab.notice_about("not run again unasked");
     lab.await_event("task_landed", 1);
     assert_eq!([lab.read("marks/a"), lab.read("marks/b")], ["run\nrun\n", "run\n"]);
 }

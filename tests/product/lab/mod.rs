@@ -375,6 +375,13 @@ impl Lab {
         until("a notice", || self.notices().first().cloned())
     }
 
+    /// The id of the notice that has these words.
+    #[track_caller]
+    pub fn notice_about(&self, words: &str) -> String {
+        let notice = until(words, || self.notices().into_iter().find(|notice| text(&notice["text"]).contains(words)));
+        text(&notice["id"]).to_owned()
+    }
+
     /// The daemon's pid, or null. Asking does not start it.
     pub fn daemon(&self) -> Value {
         self.ok(&["daemon", "status"])["pid"].take()
