@@ -107,7 +107,8 @@ fn present(team: &TeamView) -> String {
     let tasks = &team.plan.tasks;
     let mut parts = match team.plan.state {
         PlanState::Active => {
-            vec![format!("{} of {} done", tasks.iter().filter(|task| task.landed).count(), tasks.len())]
+            let word = if team.orchestrator == Seat::Lead { "confirmed" } else { "landed" };
+            vec![format!("{} of {} {word}", tasks.iter().filter(|task| task.landed).count(), tasks.len())]
         }
         state => vec![format!("plan {state}")],
     };
