@@ -216,6 +216,7 @@ fn codex_is_a_challenger_only_without_its_sandbox() {
     lab.script("lead", "nightcrew plan approve || nightcrew task verify a --pass");
     let file = lab.plan_file(&["a"]);
     lab.ok(&["run", "--pair", "--yes", "--plan", &file]);
+    lab.ok(&["team", "close", "--yes"]);
 
     lab.configure(&format!(
         "worker_provider = 'codex'\n{}",
