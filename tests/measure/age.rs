@@ -20,30 +20,38 @@ fn used() -> Lab {
     lab
 }
 
-/// Copies the rows of each landed task and of its Worker 999 times, and the events up to a million.
+/// Copies the rows of each landed task and of its Worker 999 times, and the events up to a million. As in a real Team, the
+/// newest 50 tabs still have their screens, and the others are archived.
 fn make_old(lab: &Lab) {
     lab.ok(&["daemon", "stop"]);
     let database = redb::Database::open(lab.home.join("store.redb")).unwrap();
     let write = database.begin_write().unwrap();
     {
         let mut rows = write.open_table(TableDefinition::<&str, &[u8]>::new("rows")).unwrap();
+        let all = rows.iter().unwrap().map(Result::unwrap);
         let all =
-            rows.iter().unwrap().map(Result::unwrap).map(|(key, row)| (key.value().to_owned(), row.value().to_vec()));
-        for (key, row) in all.filter(|(key, _)| key.contains("/task/old") || key.contains("/tab/")).collect::<Vec<_>>()
+            all.map(|(key, row)| (key.value().to_owned(), serde_json::from_slice::<Value>(&row.value()[1..]).unwrap()));
+        for (key, mut json) in
+            all.filter(|(key, _)| key.contains("/~task/") || key.contains("/tab/")).collect::<Vec<_>>()
         {
-            let (mut json, (table, _)) =
-                (serde_json::from_slice::<Value>(&row[1..]).unwrap(), key.rsplit_once('/').unwrap());
-            for number in 100_001..101_000 {
-                match json.get_mut("spec") {
-                    Some(spec) => spec["id"] = number.to_string().into(),
-                    None => (json["id"], json["name"]) = (number.into(), format!("worker-{number}").into()),
+            let team = key.split_once('/').unwrap().0;
+            let mut put = |key: &str, json: &Value| {
+                rows.insert(format!("{team}/{key}").as_str(), format!("\x01{json}").as_bytes()).unwrap();
+            };
+            for number in (100_001..101_000).rev() {
+                if let Some(spec) = json.get_mut("spec") {
+                    spec["id"] = number.to_string().into();
+                    put(&format!("~task/{number}"), &json);
+                    continue;
                 }
-                rows.insert(
-                    format!("{table}/{number}").as_str(),
-                    &[&row[..1], json.to_string().as_bytes()].concat()[..],
-                )
-                .unwrap();
+                (json["id"], json["name"]) = (number.into(), format!("worker-{number}").into());
+                if number <= 100_950 {
+                    json["last_launch"].take();
+                }
+                put(&format!("{}tab/{number}", if number <= 100_950 { "~" } else { "" }), &json);
             }
+            put("archived_tasks", &1000.into());
+            put("archived_tabs", &950.into());
         }
         let mut events = write.open_table(TableDefinition::<u64, &[u8]>::new("events")).unwrap();
         let real: Vec<Vec<u8>> = events.iter().unwrap().map(|entry| entry.unwrap().1.value().to_vec()).collect();
@@ -52,17 +60,22 @@ fn make_old(lab: &Lab) {
         }
         write.open_table(TableDefinition::<&str, u64>::new("counters")).unwrap().insert("events", EVENTS).unwrap();
     }
+    // The daemon makes it anew.
+    write.delete_table(TableDefinition::<(&str, u64), ()>::new("events_of")).unwrap();
     write.commit().unwrap();
+    drop(database);
+    lab.ok(&["daemon", "start"]);
 }
 
 pub fn age() {
     let labs = [used(), used()];
     make_old(&labs[0]);
+    labs.iter().for_each(|lab| _ = lab.ok(&["run", "--name", "fresh", "--orchestrator", "owner", "--detach"]));
     let start = |lab: &Lab| {
         lab.ok(&["daemon", "stop"]);
         run(lab.command(BINARY, &["task", "show", "a", "--team", "crew"]))
     };
-    ratio("an old store against a new one, start-up", medians(9, || labs.each_ref().map(start)), "ms", 1.25);
+    ratio("an old store against a new one, start-up", medians(21, || labs.each_ref().map(start)), "ms", 1.25);
     assert_eq!(labs[0].ok(&["task", "show", "100999", "--team", "old9"])["status"], "done");
     let compare = |words: &[&str]| {
         let times = medians(51, || labs.each_ref().map(|lab| run(lab.command(BINARY, words))));
@@ -70,6 +83,12 @@ pub fn age() {
     };
     compare(&["status", "--team", "crew"]);
     compare(&["send", "owner", "hello", "--team", "crew"]);
+    compare(&["events", "--team", "fresh"]);
     compare(&["status"]);
+    let json = medians(5, || [run(labs[0].command(BINARY, &["status", "--json"]))])[0];
+    println!(
+        "status --json, which lists all 10,000 tasks: {json:.0} ms, {} bytes",
+        labs[0].output(&["status", "--json"]).stdout.len()
+    );
     bound("the daemon of an old store", meter::megabytes(&[meter::daemon(&labs[0])]), "MB", 50.0);
 }

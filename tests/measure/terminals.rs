@@ -194,7 +194,10 @@ pub fn idle() {
     bound("100 idle tabs", meter::megabytes(&pids), "MB", 130.0);
 
     let [took] = medians(3, || {
+        // Without it, the second and third kill would measure the waits after repeated crashes.
+        lab.ok(&["daemon", "restart"]);
         let old = lab.daemon();
+        until("it has adopted them", || (meter::descriptors(meter::daemon(&lab)) > 105).then_some(()));
         [milliseconds(|| {
             signal(&old, Signal::SIGKILL);
             let new = until("a new daemon", || Some(lab.daemon()).filter(|new| *new != old)?.as_i64());

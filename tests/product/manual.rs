@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clap::{Parser, error::ErrorKind};
+use clap::{Command, CommandFactory, Parser, error::ErrorKind};
 use nightcrew::Cli;
 use regex::Regex;
 
@@ -75,12 +75,25 @@ fn the_plan_in_the_prompts_can_be_imported_and_approved() {
     lab.ok(&["plan", "approve"]);
 }
 
+/// Rendering builds a command's deferred arguments. `Command::build` would also copy the global ones into each.
+fn undeferred(command: Command) -> Command {
+    command.mut_subcommands(|inner| {
+        let mut inner = inner.disable_help_flag(true).disable_help_subcommand(true);
+        inner.render_usage();
+        undeferred(inner)
+    })
+}
+
 #[test]
 fn the_command_reference_is_the_generated_one() {
     let options =
         clap_markdown::MarkdownOptions::new().title("Commands".into()).show_footer(false).show_table_of_contents(false);
     let header = "<!-- Generated from the command line's own help. To renew it: UPDATE_DOCS=1 cargo test command_reference -->\n";
-    let generated = format!("{header}{}\n", clap_markdown::help_markdown_custom::<Cli>(&options).trim_end());
+    let generated = format!(
+        "{header}{}\n",
+        clap_markdown::help_markdown_command_custom(&undeferred(Cli::command()), &options).trim_end()
+    );
+    let generated = generated.replace("\n\n  Default value: `false`", "");
     let path = Path::new(ROOT).join("docs/commands.md");
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&path, &generated).unwrap();

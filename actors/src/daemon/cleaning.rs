@@ -96,6 +96,7 @@ impl Daemon {
 async fn is_stray_of(team: &Team, entry: &std::path::Path) -> bool {
     let is_in_use = team
         .tasks
+        .current()
         .values()
         .filter_map(|task| task.lane.as_ref())
         .any(|lane| lane.path == entry && lane.cleanup.is_none());

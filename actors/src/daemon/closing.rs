@@ -141,7 +141,7 @@ pub(super) async fn judge(team: &Team, lane: &mut ClosedLane) {
 /// What git cannot say is taken to be there still, so that no lane is forgotten on an error.
 async fn bearings(team: &Team) -> Bearings {
     let (place, git, mut lanes) = (&team.charter.place, git_for(&team.charter), BTreeMap::new());
-    for (id, lane) in team.tasks.iter().filter_map(|(id, task)| Some((id, task.lane.as_ref()?))) {
+    for (id, lane) in team.tasks.current().iter().filter_map(|(id, task)| Some((id, task.lane.as_ref()?))) {
         let has_branch = !matches!(git.find_tip(&lane.branch).await, Ok(None));
         lanes.insert(id.clone(), LaneTraces { has_folder: lane.path.join(".git").exists(), has_branch });
     }

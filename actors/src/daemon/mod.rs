@@ -21,16 +21,19 @@ use nightcrew_core::{
 use nightcrew_schedules::Moment;
 use nightcrew_workers::{home::Home, process::keeper::Keeper};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::{
     effects::{context, git_for},
     peers::{self, hosting::GUEST},
     root::{Find, Order, Root},
     shared::Shared,
-    store::{Store, StoreError},
+    store::{Store, StoreError, with_archives},
     team::{Apply, Snapshot, TeamActor},
 };
+
+/// A reply as text. A large view would take ten times the memory as a tree of values.
+pub type Answer = Result<Box<RawValue>, Refusal>;
 
 /// What the owner asked of the daemon's process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,32 +107,37 @@ impl Daemon {
         store.registry().await?;
         let (ids, mut faults) = (store.read(|database| database.team_ids()).await?, Vec::new());
         for id in &ids {
-            faults.extend(store.team(id.clone()).await.err().map(|error| format!("Team {id} cannot be read: {error}")));
+            let whole = async {
+                store.team(id.clone()).await.map(|(team, _)| team.tasks.values().count() + team.tabs.values().count())
+            };
+            faults.extend(
+                with_archives(whole).await.flatten().err().map(|error| format!("Team {id} cannot be read: {error}")),
+            );
         }
         Ok((ids.len(), faults))
     }
 
     /// `keeper` is the one above the calling process. The answer may come with the owner's wish to stop.
-    pub async fn call(&self, call: Call, keeper: Option<Keeper>) -> (Reply, Option<Shutdown>) {
+    pub async fn call(&self, call: Call, keeper: Option<Keeper>) -> (Answer, Option<Shutdown>) {
         let shutdown = match call.request {
             Request::DaemonStop { all } => Some(if all { Shutdown::EndTabs } else { Shutdown::LeaveTabs }),
             _ => None,
         };
-        let reply = self.answer(call, keeper).await;
+        let reply = with_archives(self.answer(call, keeper)).await.unwrap_or_else(|error| Err(error.into()));
         let shutdown = shutdown.filter(|_| reply.is_ok());
         (reply, shutdown)
     }
 
-    async fn answer(&self, call: Call, keeper: Option<Keeper>) -> Reply {
+    async fn answer(&self, call: Call, keeper: Option<Keeper>) -> Answer {
         let origin = Origin::of(keeper, call.token.clone())?;
         if let Origin::Tab(team, launch) = &origin
             && team.0 == GUEST
         {
-            return self.shared.guests.relay(launch, call).await;
+            return text(self.shared.guests.relay(launch, call).await?);
         }
         let owner = || origin.toward(None).require_owner();
-        match &call.request {
-            Request::PeerServe(_) => owner().map(|()| Value::Null),
+        let reply = match &call.request {
+            Request::PeerServe(_) => owner().and_then(json),
             Request::PeerAdd(peer) => {
                 owner()?;
                 self.add_peer(&call, peer).await
@@ -176,8 +184,9 @@ impl Daemon {
                 let input = Input::Request { caller: origin.toward(Some(&id)), request: call.request };
                 team.send(Apply { request: Some(call.id), input }).await.map_err(restarted)?
             }
-            _ => self.read(&origin, call).await,
-        }
+            _ => return self.read(&origin, call).await,
+        };
+        text(reply?)
     }
 
     /// Git is asked here, beforehand, so that a brief which cannot be put together costs no attempt.
@@ -245,6 +254,7 @@ fn is_overview(request: &Request) -> bool {
     matches!(
         request,
         Request::Status
+            | Request::Glance
             | Request::Why { task: None }
             | Request::Recap { .. }
             | Request::Events { .. }
@@ -257,9 +267,16 @@ fn is_overview(request: &Request) -> bool {
     )
 }
 
-fn json(view: impl Serialize) -> Result<Value, Refusal> {
-    serde_json::to_value(view)
-        .map_err(|error| Code::Internal.because(error.to_string(), "`nightcrew daemon status` names the log."))
+fn json(view: impl Serialize) -> Reply {
+    serde_json::to_value(view).map_err(unwritable)
+}
+
+fn text(view: impl Serialize) -> Answer {
+    to_raw_value(&view).map_err(unwritable)
+}
+
+fn unwritable(error: serde_json::Error) -> Refusal {
+    Code::Internal.because(error.to_string(), "`nightcrew daemon status` names the log.")
 }
 
 fn restarted(_: MailboxError) -> Refusal {

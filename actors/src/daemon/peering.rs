@@ -18,6 +18,7 @@ use crate::{
         protocol::{Ask, GuestOrder, Relayed},
     },
     root::{Find, Order},
+    store::with_archives,
 };
 
 impl Daemon {
@@ -35,7 +36,7 @@ impl Daemon {
             folder: None,
             request: Request::Status,
         };
-        self.read(&Origin::Owner, call).await
+        json(with_archives(self.read(&Origin::Owner, call)).await??)
     }
 
     /// A peer speaks only for a launch that this machine has started on that very peer, and with that Worker's authority.
@@ -47,7 +48,7 @@ impl Daemon {
             )
         })?;
         let has_it = |team: &Arc<Team>| {
-            team.tabs.values().any(|tab| {
+            team.tabs.current().values().any(|tab| {
                 tab.remote.as_ref().is_some_and(|remote| remote.peer == peer)
                     && tab.launch.as_ref().is_some_and(|own| own.nonce == launch)
             })
@@ -62,7 +63,7 @@ impl Daemon {
             *wait = false;
         }
         let call = Call { token: Some(format!("{}.{launch}", team.charter.id)), team: None, folder: None, ..call };
-        Box::pin(self.answer(call, None)).await
+        json(with_archives(Box::pin(self.answer(call, None))).await??)
     }
 
     /// Only a peer that answers is stored. The answer waits for its lasting link, so that a dispatch may follow at once.
@@ -109,7 +110,7 @@ impl Daemon {
     pub(super) async fn check_members(&self, teams: &[&Team], all: &[&Team]) -> Result<(), Refusal> {
         for team in teams {
             transfer::require_accounted_for(&Team { peers: self.shared.links.now(), ..(*team).clone() }, all)?;
-            for tab in team.tabs.values() {
+            for tab in team.tabs.current().values() {
                 let Some((Remote { peer, binding, .. }, launch)) = tab.remote.as_ref().zip(tab.launch.as_ref()) else {
                     continue;
                 };

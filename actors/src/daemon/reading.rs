@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use nightcrew_core::{
     Caller,
     api::{
-        Call, Code, Reply, Request, blueprints, query,
+        Call, Code, Request, blueprints, query,
         recap::{self, RecapView},
         steering,
         view::{DiffView, LaneState, LaneView, ParkedView, StatusView},
@@ -20,10 +20,10 @@ use nightcrew_core::{
 
 use nightcrew_schedules::Moment;
 
-use super::{Daemon, Origin, is_overview, json};
+use super::{Answer, Daemon, Origin, is_overview, text};
 
 impl Daemon {
-    pub(super) async fn read(&self, origin: &Origin, call: Call) -> Reply {
+    pub(super) async fn read(&self, origin: &Origin, call: Call) -> Answer {
         let (daemon, mut teams, mut waits, mut clocks) = (self.view(), Vec::new(), Vec::new(), Vec::new());
         let is_all = call.team.is_none() && matches!(origin, Origin::Owner) && is_overview(&call.request);
         // What a closed Team has left behind is still the owner's to see.
@@ -45,14 +45,17 @@ impl Daemon {
         let mut parked = self.shared.parked();
         parked.retain(|parked| is_all || teams.iter().any(|team| team.charter.id == parked.id));
         match call.request {
-            Request::Status => {
+            Request::Status | Request::Glance => {
+                let view = if matches!(call.request, Request::Glance) { query::glance } else { query::team };
                 let (registry, shown) = (self.registry(), teams.iter().map(Arc::as_ref).collect::<Vec<_>>());
                 let workspaces = registry.workspaces.values().map(|workspace| query::workspace(workspace, &shown));
-                json(StatusView {
+                let workspaces = workspaces.filter(|workspace| is_all || !workspace.teams.is_empty()).collect();
+                text(StatusView {
                     daemon,
-                    teams: teams.iter().zip(clocks).map(|(team, awake)| query::team(team, awake)).collect(),
+                    // One archive at a time is in memory.
+                    teams: teams.into_iter().zip(clocks).map(|(team, awake)| view(&team, awake)).collect(),
                     parked,
-                    workspaces: workspaces.filter(|workspace| is_all || !workspace.teams.is_empty()).collect(),
+                    workspaces,
                     closed: registry.recently_closed().count(),
                 })
             }
@@ -60,45 +63,45 @@ impl Daemon {
                 self.events(after, wait, (!is_all).then(|| teams[0].charter.id.clone())).await
             }
             Request::Recap { since } => self.recap(teams.into_iter().zip(clocks).collect(), parked, since).await,
-            Request::CronList => json(
+            Request::CronList => text(
                 teams
                     .iter()
                     .flat_map(|team| team.crons.values().map(|cron| query::cron(team, cron)))
                     .collect::<Vec<_>>(),
             ),
-            Request::BlueprintList => json(teams.iter().flat_map(|team| blueprints::all(team)).collect::<Vec<_>>()),
+            Request::BlueprintList => text(teams.iter().flat_map(|team| blueprints::all(team)).collect::<Vec<_>>()),
             Request::Inbox => self.inbox(&teams).await,
-            Request::Why { .. } => json(parked.iter().map(ParkedView::as_wait).chain(waits).collect::<Vec<_>>()),
+            Request::Why { .. } => text(parked.iter().map(ParkedView::as_wait).chain(waits).collect::<Vec<_>>()),
             Request::NoticeList => {
                 let stored = teams.iter().flat_map(|team| query::notices(team));
-                json(parked.iter().map(ParkedView::as_notice).chain(stored).collect::<Vec<_>>())
+                text(parked.iter().map(ParkedView::as_notice).chain(stored).collect::<Vec<_>>())
             }
             Request::LaneList => {
                 let lanes = teams.iter().flat_map(|team| query::lanes(team));
-                json(lanes.filter(is_there).collect::<Vec<_>>())
+                text(lanes.filter(is_there).collect::<Vec<_>>())
             }
             request => self.read_team(&teams[0], &origin.toward(Some(&teams[0].charter.id)), request).await,
         }
     }
 
-    async fn read_team(&self, team: &Team, caller: &Caller, request: Request) -> Reply {
+    async fn read_team(&self, team: &Team, caller: &Caller, request: Request) -> Answer {
         match request {
-            Request::Standing => json(query::standing(team, caller)?),
-            Request::PlanShow => json(query::plan(team)),
-            Request::PlanExport => json(query::plan_file(team)),
-            Request::TaskShow { id } => json(query::task_detail(team, &id)?),
+            Request::Standing => text(query::standing(team, caller)?),
+            Request::PlanShow => text(query::plan(team)),
+            Request::PlanExport => text(query::plan_file(team)),
+            Request::TaskShow { id } => text(query::task_detail(team, &id)?),
             Request::TaskDiff { id } => diff(team, &id).await,
-            Request::TabShow { tab } => json(query::tab(team, team.tab_named(&tab)?)),
+            Request::TabShow { tab } => text(query::tab(team, team.tab_named(&tab)?)),
             Request::CuratorRounds { last } => {
                 let (id, last) = (team.charter.id.clone(), last.min(limits::TURNS));
                 let past = self.store.read(move |database| database.records::<RoundRecord>(&id, Record::ROUNDS, last));
                 let running = team.curator.round.iter().map(|round| round.record.clone());
-                json(past.await?.into_iter().chain(running).collect::<Vec<_>>())
+                text(past.await?.into_iter().chain(running).collect::<Vec<_>>())
             }
-            Request::ChecklistShow { of } => json(nightcrew_core::checklist(team, caller, of.as_deref())?),
-            Request::GoalShow { tab } => json(steering::goal(team, steering::agent_named(team, &tab)?)?),
-            Request::NextShow { tab } => json(steering::next(team, steering::agent_named(team, &tab)?)),
-            Request::GoList => json(team.gos.values().map(query::go).collect::<Vec<_>>()),
+            Request::ChecklistShow { of } => text(nightcrew_core::checklist(team, caller, of.as_deref())?),
+            Request::GoalShow { tab } => text(steering::goal(team, steering::agent_named(team, &tab)?)?),
+            Request::NextShow { tab } => text(steering::next(team, steering::agent_named(team, &tab)?)),
+            Request::GoList => text(team.gos.values().map(query::go).collect::<Vec<_>>()),
             Request::BlueprintHistory { name, last } => {
                 let running = blueprints::running(team, team.blueprint_named(&name)?);
                 let (id, shelf, last) = (team.charter.id.clone(), Record::runs_of(&name), last.min(limits::TURNS));
@@ -106,11 +109,11 @@ impl Daemon {
                     self.store.read(move |database| database.records::<RunRecord>(&id, &shelf, last)).await?;
                 // It may have ended since the Team was read.
                 runs.extend(running.filter(|running| runs.iter().all(|run| run.number != running.number)));
-                json(&runs[runs.len().saturating_sub(last)..])
+                text(&runs[runs.len().saturating_sub(last)..])
             }
             Request::TabTurns { tab, last } => {
                 let (id, shelf) = (team.charter.id.clone(), Record::turns_of(team.tab_named(&tab)?.id));
-                json(
+                text(
                     self.store
                         .read(move |database| database.records::<Turn>(&id, &shelf, last.min(limits::TURNS)))
                         .await?,
@@ -120,31 +123,31 @@ impl Daemon {
         }
     }
 
-    async fn events(&self, mut after: u64, wait: bool, team: Option<TeamId>) -> Reply {
+    async fn events(&self, mut after: u64, wait: bool, team: Option<TeamId>) -> Answer {
         let mut newest = self.store.newest_event.clone();
         loop {
             let (searched, team) = (*newest.borrow_and_update(), team.clone());
             let page = self.store.read(move |database| database.events(after, team.as_ref())).await?;
             if !page.is_empty() || !wait || newest.changed().await.is_err() {
-                return json(page);
+                return text(page);
             }
             after = after.max(searched);
         }
     }
 
-    async fn recap(&self, teams: Vec<(Arc<Team>, Moment)>, parked: Vec<ParkedView>, since: Timestamp) -> Reply {
+    async fn recap(&self, teams: Vec<(Arc<Team>, Moment)>, parked: Vec<ParkedView>, since: Timestamp) -> Answer {
         let events = self.store.read(move |database| database.events_since(since, recap::ignores)).await?;
         let until = Timestamp::now();
-        let of = |(team, awake): &(Arc<Team>, Moment)| {
+        let of = |(team, awake): (Arc<Team>, Moment)| {
             let mut recap =
-                recap::team(team, *awake, events.get(&team.charter.id).map_or(&[], Vec::as_slice), (since, until))?;
+                recap::team(&team, awake, events.get(&team.charter.id).map_or(&[], Vec::as_slice), (since, until))?;
             recap.debt.retain(is_there);
             Some(recap)
         };
-        json(RecapView { since, until, teams: teams.iter().filter_map(of).collect(), parked })
+        text(RecapView { since, until, teams: teams.into_iter().filter_map(of).collect(), parked })
     }
 
-    async fn inbox(&self, teams: &[Arc<Team>]) -> Reply {
+    async fn inbox(&self, teams: &[Arc<Team>]) -> Answer {
         let mut all: Vec<InboxEntry> = Vec::new();
         for id in teams.iter().map(|team| team.charter.id.clone()) {
             all.extend(
@@ -154,7 +157,7 @@ impl Daemon {
         if teams.len() > 1 {
             all.sort_by_key(|entry| entry.at);
         }
-        json(all)
+        text(all)
     }
 }
 
@@ -163,7 +166,7 @@ fn is_there(lane: &LaneView) -> bool {
     lane.state != LaneState::Debt || lane.path.exists()
 }
 
-async fn diff(team: &Team, id: &str) -> Reply {
+async fn diff(team: &Team, id: &str) -> Answer {
     let (from, to) = query::diff_range(team, id)?;
     let git = crate::effects::git_for(&team.charter);
     let failed =
@@ -171,5 +174,5 @@ async fn diff(team: &Team, id: &str) -> Reply {
     let mut diff = git.diff(&from, &to).await.map_err(failed)?;
     let cut = diff.len() > limits::FILE;
     diff.truncate(diff.floor_char_boundary(limits::FILE));
-    json(DiffView { from, to, diff, cut })
+    text(DiffView { from, to, diff, cut })
 }

@@ -7,7 +7,7 @@ use nightcrew_core::{
     api::{Event, EventKind, LoggedEvent, Reply},
     ids::TeamId,
     limits::EVENT_PAGE,
-    state::{Record, RowChange},
+    state::{ARCHIVE, Record, RowChange, Rows},
 };
 use nightcrew_schedules::Moment;
 use redb::{ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
@@ -29,6 +29,8 @@ const RECORDS: TableDefinition<&str, &[u8]> = TableDefinition::new("records");
 /// Workspaces and inventories.
 const REGISTRY: TableDefinition<&str, &[u8]> = TableDefinition::new("registry");
 const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
+/// Each Team's numbers in the log, so that reading its events does not go through all others.
+const EVENTS_OF: TableDefinition<(&str, u64), ()> = TableDefinition::new("events_of");
 const RECEIPTS: TableDefinition<&str, &[u8]> = TableDefinition::new("receipts");
 const RECEIPT_ORDER: TableDefinition<u64, &str> = TableDefinition::new("receipt_order");
 
@@ -62,7 +64,6 @@ failures!(
 );
 
 pub type Result<T> = std::result::Result<T, StoreError>;
-pub type Rows = BTreeMap<String, Vec<u8>>;
 
 /// One decision.
 pub struct Batch {
@@ -105,6 +106,9 @@ impl Database {
             Err(redb::TableError::TableDoesNotExist(_)) => database.initialize()?,
             Err(error) => return Err(error.into()),
         }
+        if let Err(redb::TableError::TableDoesNotExist(_)) = database.0.begin_read()?.open_table(EVENTS_OF) {
+            database.index_events()?;
+        }
         Ok(database)
     }
 
@@ -115,6 +119,18 @@ impl Database {
             write.open_table(table)?;
         }
         write.open_table(EVENTS)?;
+        Ok(write.commit()?)
+    }
+
+    fn index_events(&self) -> Result<()> {
+        let write = self.begin()?;
+        {
+            let mut index = write.open_table(EVENTS_OF)?;
+            for row in write.open_table(EVENTS)?.iter()? {
+                let (seq, event) = row?;
+                index.insert((decode::<Event>(event.value())?.team_id.0.as_str(), seq.value()), ())?;
+            }
+        }
         Ok(write.commit()?)
     }
 
@@ -169,9 +185,19 @@ impl Database {
         Ok(ids)
     }
 
+    /// Without the archived ones.
     pub fn rows(&self, team: &TeamId) -> Result<Rows> {
+        self.rows_between(team, "", ARCHIVE)
+    }
+
+    /// `prefix` ends with a slash.
+    pub fn archived_rows(&self, team: &TeamId, prefix: &str) -> Result<Rows> {
+        self.rows_between(team, prefix, &past(prefix.trim_end_matches('/')))
+    }
+
+    fn rows_between(&self, team: &TeamId, from: &str, to: &str) -> Result<Rows> {
         let (table, prefix, mut rows) = (self.0.begin_read()?.open_table(ROWS)?, format!("{team}/"), Rows::new());
-        for row in table.range(prefix.as_str()..past(&team.0).as_str())? {
+        for row in table.range(format!("{prefix}{from}").as_str()..format!("{prefix}{to}").as_str())? {
             let (key, value) = row?;
             rows.insert(key.value()[prefix.len()..].to_owned(), json_of(value.value())?.to_vec());
         }
@@ -190,18 +216,20 @@ impl Database {
 
     /// One page of the log, of the named Team or of all.
     pub fn events(&self, after: u64, team: Option<&TeamId>) -> Result<Vec<LoggedEvent>> {
-        let (table, mut page) = (self.0.begin_read()?.open_table(EVENTS)?, Vec::new());
-        for row in table.range(after.saturating_add(1)..)? {
-            let (seq, value) = row?;
-            let event: Event = decode(value.value())?;
-            if team.is_none_or(|team| *team == event.team_id) {
-                page.push(LoggedEvent { seq: seq.value(), event });
+        let (read, first) = (self.0.begin_read()?, after.saturating_add(1));
+        let (log, index) = (read.open_table(EVENTS)?, read.open_table(EVENTS_OF)?);
+        let numbers: Vec<u64> = match team {
+            None => (first..=self.newest_event()?).take(EVENT_PAGE).collect(),
+            Some(TeamId(id)) => {
+                let own = index.range((id.as_str(), first)..=(id.as_str(), u64::MAX))?.take(EVENT_PAGE);
+                own.map(|row| Ok(row?.0.value().1)).collect::<Result<_>>()?
             }
-            if page.len() == EVENT_PAGE {
-                break;
-            }
-        }
-        Ok(page)
+        };
+        let event = |seq: u64| {
+            let value = log.get(seq)?.ok_or_else(|| StoreError::Failed(format!("event {seq} is missing")))?;
+            Ok(LoggedEvent { seq, event: decode(value.value())? })
+        };
+        numbers.into_iter().map(event).collect()
     }
 
     /// Each Team's events from `since` on, oldest first. The log is read from its end, so its age costs nothing.
@@ -253,7 +281,9 @@ fn add(write: &WriteTransaction, batch: &Batch) -> Result<()> {
     change_rows(write, ROWS, &format!("{}/", batch.team), &batch.rows)?;
     write.open_table(ROWS)?.insert(format!("{}/{CLOCK}", batch.team).as_str(), encode(&batch.clock)?.as_slice())?;
     for event in &batch.events {
-        write.open_table(EVENTS)?.insert(next(write, "events")?, encode(event)?.as_slice())?;
+        let seq = next(write, "events")?;
+        write.open_table(EVENTS)?.insert(seq, encode(event)?.as_slice())?;
+        write.open_table(EVENTS_OF)?.insert((event.team_id.0.as_str(), seq), ())?;
     }
     for record in &batch.records {
         let key = format!("{}/{}/{:020}", batch.team, record.shelf(), next(write, "records")?);

@@ -3,13 +3,18 @@
 
 mod database;
 
-use std::path::PathBuf;
+use std::{
+    panic::{AssertUnwindSafe, resume_unwind},
+    path::PathBuf,
+    sync::{Arc, mpsc},
+};
 
 use actix::{Actor, Addr, Arbiter, AsyncContext, Context, Handler, Message, Supervised};
+use futures_util::FutureExt;
 use nightcrew_core::{
     api::{Code, Refusal},
     ids::TeamId,
-    state::{Registry, Team},
+    state::{Registry, Rows, Source, Team, Unreadable},
 };
 use nightcrew_schedules::Moment;
 use tokio::sync::{oneshot, watch};
@@ -17,6 +22,8 @@ use tokio::sync::{oneshot, watch};
 pub use self::database::{Batch, StoreError, Write};
 use self::database::{CLOCK, Database, Result};
 use crate::supervision::keep;
+
+const RESTARTED: &str = "the store was restarted";
 
 #[derive(Clone)]
 pub struct Store {
@@ -51,9 +58,20 @@ impl Store {
 
     /// A Team's state, and its time at the last commit.
     pub async fn team(&self, id: TeamId) -> Result<(Team, Moment)> {
+        let source = self.archive_of(&id);
         let rows = self.read(move |database| database.rows(&id)).await?;
         let clock = serde_json::from_slice(rows.get(CLOCK).map_or(&[], Vec::as_slice))?;
-        Ok((Team::from_rows(&rows).map_err(StoreError::Failed)?, clock))
+        Ok((Team::from_rows(&rows, &source).map_err(StoreError::Failed)?, clock))
+    }
+
+    /// It blocks its caller's thread, for which the Store's own never waits.
+    pub fn archive_of(&self, team: &TeamId) -> Source {
+        let (actor, team) = (self.actor.clone(), team.clone());
+        Arc::new(move |prefix| {
+            let ((done, rows), team, prefix) = (mpsc::channel(), team.clone(), prefix.to_owned());
+            actor.do_send(Fetch { team, prefix, done });
+            rows.recv().map_err(|_| RESTARTED.to_owned())?.map_err(|error| error.to_string())
+        })
     }
 
     pub async fn registry(&self) -> Result<Registry> {
@@ -66,8 +84,16 @@ impl Store {
     }
 }
 
+/// Runs `work`, which may read a Team's archive.
+pub async fn with_archives<T>(work: impl Future<Output = T>) -> Result<T> {
+    AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| match panic.downcast::<Unreadable>() {
+        Ok(unreadable) => StoreError::Failed(unreadable.0),
+        Err(other) => resume_unwind(other),
+    })
+}
+
 fn gone(_: oneshot::error::RecvError) -> StoreError {
-    StoreError::Failed("the store was restarted".into())
+    StoreError::Failed(RESTARTED.into())
 }
 
 impl From<StoreError> for Refusal {
@@ -109,6 +135,16 @@ struct Commit(Vec<Write>, oneshot::Sender<Result<()>>);
 struct Flush;
 type Reader<T> = Box<dyn FnOnce(&Database) -> Result<T> + Send>;
 struct Read<T>(Reader<T>);
+
+struct Fetch {
+    team: TeamId,
+    prefix: String,
+    done: mpsc::Sender<Result<Rows>>,
+}
+
+impl Message for Fetch {
+    type Result = ();
+}
 
 impl Message for Commit {
     type Result = ();
@@ -153,5 +189,13 @@ impl<T: 'static> Handler<Read<T>> for StoreActor {
 
     fn handle(&mut self, Read(read): Read<T>, _: &mut Context<Self>) -> Result<T> {
         self.with(read)
+    }
+}
+
+impl Handler<Fetch> for StoreActor {
+    type Result = ();
+
+    fn handle(&mut self, Fetch { team, prefix, done }: Fetch, _: &mut Context<Self>) {
+        let _ = done.send(self.with(|database| database.archived_rows(&team, &prefix)));
     }
 }

@@ -99,8 +99,8 @@ impl TeamActor {
             self.shared.scheduler.do_send(NextFiring { team: team.charter.id.clone(), at, actor: context.address() });
         }
         // A tab's actor knows the Team by its name, which a restore may change.
-        self.tabs.retain(|id, _| !team.tabs[id].is_gone() && !team.is_at_rest());
-        for tab in team.tabs.values() {
+        self.tabs.retain(|id, _| team.tabs.current().get(id).is_some_and(|tab| !tab.is_gone()) && !team.is_at_rest());
+        for tab in team.tabs.current().values() {
             if let Some(launch) = tab.launch.as_ref().filter(|launch| launch.held) {
                 self.tab(tab.id, context)
                     .follow
@@ -239,7 +239,7 @@ impl Handler<Hold> for TeamActor {
     }
 }
 
-/// Asks for the committed state, and the Team's time.
+/// Asks for the committed state, and the Team's time. It is a copy, so what is loaded from its archive goes with it.
 pub struct Snapshot;
 
 impl Message for Snapshot {
@@ -250,6 +250,6 @@ impl Handler<Snapshot> for TeamActor {
     type Result = MessageResult<Snapshot>;
 
     fn handle(&mut self, _: Snapshot, _: &mut Context<Self>) -> Self::Result {
-        MessageResult((self.team.clone(), self.clock.now()))
+        MessageResult((Arc::new(Team::clone(&self.team)), self.clock.now()))
     }
 }

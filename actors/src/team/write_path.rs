@@ -15,7 +15,7 @@ use super::Apply;
 use crate::{
     faults,
     shared::Shared,
-    store::{Batch, Write},
+    store::{Batch, Write, with_archives},
 };
 
 pub(super) struct Applied {
@@ -71,12 +71,14 @@ pub(super) async fn apply(
     if earlier_reply.is_some() {
         input = Input::Tick;
     }
-    let mut decision = decide(&team, input, shared.context_for(&id, awake))?;
+    let mut decision = with_archives(async { decide(&team, input, shared.context_for(&id, awake)) }).await??;
     let batch = batch(&mut decision, Some(&team), awake, request.filter(|_| earlier_reply.is_none()));
-    let next = Arc::new(decision.team);
-    shared.enter(&next);
+    shared.enter(&Arc::new(decision.team.clone()));
     if !(batch.rows.is_empty() && batch.events.is_empty() && batch.records.is_empty()) {
         commit(&shared, vec![Write::Team(batch)]).await?;
     }
+    decision.team.committed(&shared.store.archive_of(&id));
+    let next = Arc::new(decision.team);
+    shared.enter(&next);
     Ok(Applied { team: next, reply: earlier_reply.unwrap_or(decision.reply), wake_at: decision.wake_at })
 }

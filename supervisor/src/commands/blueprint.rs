@@ -19,6 +19,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Blueprint {
     /// Save a plan file as a Blueprint, or replace the one of that name
     Add { name: String, file: PathBuf },

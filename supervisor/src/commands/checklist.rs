@@ -10,6 +10,7 @@ use super::Session;
 use crate::Result;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Checklist {
     /// Show a checklist: the task's criteria, and the Worker's own items
     Show {

@@ -14,6 +14,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Close {
     /// End every agent, shell and cron, and remove the lanes that hold nothing; this can be undone
     Close {

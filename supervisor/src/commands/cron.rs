@@ -21,6 +21,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Cron {
     /// Send a message, run a command or start a Blueprint on a schedule
     #[command(group(ArgGroup::new("action").required(true)))]

@@ -17,6 +17,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Curator {
     /// Start a round now, even if nothing has changed
     Run,

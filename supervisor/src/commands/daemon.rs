@@ -20,6 +20,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Daemon {
     /// Start the daemon, as any command that needs it does
     Start,

@@ -1,6 +1,10 @@
 //! Following a Team's events as live progress, and summing up at the end.
 
-use std::{process::ExitCode, thread, time::Duration};
+use std::{
+    process::ExitCode,
+    thread,
+    time::{Duration, Instant},
+};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use nightcrew_core::{
@@ -8,9 +12,10 @@ use nightcrew_core::{
         EventKind, LoggedEvent, Request,
         view::{LaneState, LaneView, StatusView, TabState, TaskStatus, TeamView},
     },
+    limits,
     state::{PlanState, Seat},
 };
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     iterator::Signals,
@@ -22,6 +27,10 @@ use crate::{
     output::{Output, aside, brief, indented, io_failure, local_time, safe},
     wire::client::Client,
 };
+
+/// The pause after a reading of the status, as a multiple of its time. So a large plan is read less often.
+const PAUSE_FACTOR: u32 = 30;
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Runs `last` and exits, when the owner presses Ctrl-C or the process is told to end.
 pub fn on_interrupt(last: impl FnOnce() + Send + 'static) -> Result<()> {
@@ -76,30 +85,35 @@ impl Follower {
     }
 
     pub fn until(self, is_over: impl Fn(&TeamView) -> bool) -> Result<Ending> {
-        let ask = |request: &Request| -> Result<serde_json::Value> {
-            self.client.call_when_running(request, || {
-                self.say(
-                    "The daemon is away. After a crash it comes back by itself; after a stop, with `nightcrew daemon start`.",
-                )
-            })
-        };
-        let unreadable = || io_failure("The daemon's answer cannot be read");
         let mut after = 0;
         loop {
-            let events: Vec<LoggedEvent> =
-                serde_json::from_value(ask(&Request::Events { after, wait: true })?).map_err(unreadable())?;
+            let events: Vec<LoggedEvent> = self.ask(&Request::Events { after, wait: true })?;
             events.iter().filter_map(progress).for_each(|line| self.say(&line));
             after = events.last().map_or(after, |event| event.seq);
-            let team =
-                serde_json::from_value::<StatusView>(ask(&Request::Status)?).map_err(unreadable())?.teams.remove(0);
+            if events.len() == limits::EVENT_PAGE && self.has_news(after)? {
+                continue;
+            }
+            let began = Instant::now();
+            let team = self.ask::<StatusView>(&Request::Status)?.teams.remove(0);
             self.now.set_message(safe(&present(&team)));
-            if is_over(&team)
-                && self.client.call::<Vec<LoggedEvent>>(Request::Events { after, wait: false })?.is_empty()
-            {
+            if is_over(&team) && !self.has_news(after)? {
                 self.now.finish_and_clear();
                 return Ok(Ending { team, lanes: self.client.call(Request::LaneList)? });
             }
+            thread::sleep((began.elapsed() * PAUSE_FACTOR).min(LONGEST_PAUSE));
         }
+    }
+
+    fn has_news(&self, after: u64) -> Result<bool> {
+        Ok(!self.client.call::<Vec<LoggedEvent>>(Request::Events { after, wait: false })?.is_empty())
+    }
+
+    fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
+        self.client.call_when_running(request, || {
+            self.say(
+                "The daemon is away. After a crash it comes back by itself; after a stop, with `nightcrew daemon start`.",
+            )
+        })
     }
 }
 

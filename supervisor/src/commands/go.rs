@@ -10,6 +10,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Go {
     /// Ask the owner whether you may publish or tag; the answer comes as a message (an agent)
     Ask {

@@ -10,6 +10,7 @@ use super::Session;
 use crate::{Result, files, output::indented};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Goal {
     /// Give an agent a standing goal in place of any other, and arm it: each time it falls idle, a round begins
     Set {

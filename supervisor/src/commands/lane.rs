@@ -14,6 +14,7 @@ use super::{Session, close};
 use crate::{Result, output::indented};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Lane {
     /// Show lanes in use, and those that were kept because they may hold work
     List,

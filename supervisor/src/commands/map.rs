@@ -20,6 +20,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum MapCommand {
     /// Have the Cartographer write the product's contracts, in a Team of this workspace or a new one
     Create(Job),
@@ -118,7 +119,7 @@ fn read(session: &Session, here: PathBuf) -> Result<Map> {
             &config::settings(&session.places.config, &checkout, &environment, Default::default())?.contracts,
         ));
     }
-    let team = client.call::<StatusView>(Request::Status)?.teams.remove(0);
+    let team = client.call::<StatusView>(Request::Glance)?.teams.remove(0);
     Ok(Map::of(&if client.team.is_some() { team.canonical } else { checkout()? }, &team.contracts))
 }
 

@@ -77,7 +77,9 @@ pub struct Cli {
     command: Option<Command>,
 }
 
+// Only the command that is called gets its arguments built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Make a Team for a goal, and follow it until its plan ends
     Run(run::Run),

@@ -10,6 +10,7 @@ use super::Session;
 use crate::{Result, files};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Next {
     /// Show the next step that is suggested for an agent
     Show { tab: String },

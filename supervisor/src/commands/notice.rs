@@ -10,6 +10,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Notice {
     /// Show the open notices. One closes by itself when its cause is gone
     List,

@@ -30,6 +30,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum PeerCommand {
     /// Check the link to another machine and keep it, or replace the peer of that name
     #[command(group(ArgGroup::new("pipe").required(true)))]

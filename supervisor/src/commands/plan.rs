@@ -15,6 +15,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Plan {
     /// Show where each task stands
     Show,

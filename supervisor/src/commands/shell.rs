@@ -17,6 +17,7 @@ use super::Session;
 use crate::{Result, files::text, output::io_failure};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Shell {
     /// Open a shell of your own, in the current folder
     Open {

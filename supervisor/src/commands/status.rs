@@ -17,7 +17,7 @@ use crate::{
 const MOVES: usize = 5;
 
 pub fn run(session: &Session) -> Result<()> {
-    session.show(Request::Status, words)
+    session.show(if session.output.json { Request::Status } else { Request::Glance }, words)
 }
 
 pub fn words(status: &StatusView) -> String {
@@ -57,7 +57,7 @@ fn team(team: &TeamView) -> String {
     let sections = [
         ("Needs you", team.notices.iter().map(notice::words).collect()),
         ("Your move", team.moves.iter().take(MOVES).map(|text| brief(text) + "\n").chain(more).collect()),
-        ("Tasks", plan::tasks(&team.plan.tasks)),
+        ("Tasks", unlisted(team).map_or_else(|| plan::tasks(&team.plan.tasks), |words| words + "\n")),
         ("Beside the plan", plan::tasks(&team.side_tasks)),
         ("Tabs", table(team.tabs.iter().map(tab))),
         (
@@ -85,6 +85,10 @@ fn team(team: &TeamView) -> String {
         text += &format!("  {title}\n{}", indented(body, 4));
     }
     text
+}
+
+pub fn unlisted(team: &TeamView) -> Option<String> {
+    Some(format!("All {} are finished: `nightcrew plan show --team {}`", team.plan.unlisted?, team.name))
 }
 
 fn usage(team: &TeamView) -> String {

@@ -23,6 +23,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Tab {
     /// Print the end of a tab's screen and history, also after it has closed
     Read {

@@ -14,6 +14,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Task {
     /// Add a task; it needs --criterion, --test, --role, --guidance and --personality, or else --run
     Add {

@@ -5,7 +5,6 @@ use nightcrew_core::{api::TaskFields, ids::TaskId};
 
 use crate::{Result, files};
 
-/// A list that is given replaces the whole list.
 #[derive(Args)]
 pub struct Fields {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]

@@ -19,6 +19,7 @@ use super::Session;
 use crate::{Result, output::io_failure};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Turn {
     /// Add to what this turn has used; a budget goes by it at once
     #[command(group(ArgGroup::new("amounts").required(true).multiple(true)))]

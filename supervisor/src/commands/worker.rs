@@ -7,6 +7,7 @@ use super::Session;
 use crate::{Result, files};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Worker {
     /// Start a Worker that only reads, and moves no task; its answers come to you
     Start {

@@ -247,7 +247,7 @@ fn read_when_wanted(line: &Line, wanted: &Receiver<Want>, mut world: World) {
 /// Whether a daemon answered.
 fn read(line: &Line, world: &mut World, (status, rest): (bool, bool), focus: &Focus) -> Result<bool> {
     if status {
-        let Some(status) = line.client.call_if_running(Request::Status)? else { return Ok(false) };
+        let Some(status) = line.client.call_if_running(Request::Glance)? else { return Ok(false) };
         world.status = status;
     } else if line.client.call_if_running::<DaemonView>(Request::DaemonStatus)?.is_none() {
         return Ok(false);

@@ -48,7 +48,7 @@ pub fn can_be_drawn() -> bool {
 
 pub fn run(places: &Places, client: &Client) -> Result<()> {
     let all = Client { team: None, ..client.clone() };
-    let mut world = World::new(all.call(Request::Status)?);
+    let mut world = World::new(all.call(Request::Glance)?);
     world.read_the_rest(&all)?;
     let here = env::current_dir().unwrap_or_default();
     let app = App::new(world, client.team.as_deref(), here);

@@ -25,6 +25,7 @@ use nightcrew_workers::{
     socket,
 };
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 use crate::{Result, daemon, output::io_failure};
 
@@ -214,15 +215,15 @@ pub(super) fn too_large() -> Refusal {
     )
 }
 
-fn exchange(mut stream: UnixStream, line: &[u8]) -> io::Result<Reply> {
+fn exchange(mut stream: UnixStream, line: &[u8]) -> io::Result<Result<Box<RawValue>>> {
     stream.write_all(line)?;
     let mut reply = Vec::new();
     BufReader::new(stream).read_until(b'\n', &mut reply)?;
     Ok(serde_json::from_slice(&reply)?)
 }
 
-fn typed<T: DeserializeOwned>(reply: Reply) -> Result<T> {
-    serde_json::from_value(reply?).map_err(|error| {
+fn typed<T: DeserializeOwned>(reply: Result<Box<RawValue>>) -> Result<T> {
+    serde_json::from_str(reply?.get()).map_err(|error| {
         let reason = format!("The daemon's answer cannot be read, so it may be of another version: {error}.");
         Code::VersionMismatch.because(reason, "`nightcrew daemon restart` replaces it, while the agents go on working.")
     })

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, time::Duration};
 
 use nightcrew_actors::{Daemon, Shutdown};
 use nightcrew_core::{
-    api::{Call, Code, Reply, Request, WIRE_VERSION},
+    api::{Call, Code, Request, WIRE_VERSION},
     limits,
 };
 use nightcrew_workers::{home::Home, platform::peer_pid, process::keeper::keeper_of};
@@ -69,7 +69,7 @@ async fn converse(
     let call = parse(&line).and_then(|call| Ok((call, keeper?)));
     let grant =
         if let Ok((Call { request: Request::PeerServe(grant), .. }, _)) = &call { Some(grant.clone()) } else { None };
-    let (reply, shutdown): (Reply, _) = match call {
+    let (reply, shutdown): (_, Option<Shutdown>) = match call {
         Err(refusal) => (Err(refusal), None),
         // This one may wait for ever, so it ends when its client hangs up.
         Ok((call, keeper)) if matches!(call.request, Request::Events { wait: true, .. }) => tokio::select! {

@@ -159,7 +159,10 @@ impl Git {
         };
         let stdout =
             self.output_file.as_ref().map_or(Ok(Stdio::piped()), |path| File::create(path).map(Stdio::from))?;
-        let child = Command::new("git")
+        // With a bare name and another PATH, the whole daemon would be forked for each command.
+        let program = which::which_in("git", self.environment.get("PATH"), &self.folder)
+            .map_err(|error| GitError(format!("git could not be started: {error}")))?;
+        let child = Command::new(program)
             .arg("-C")
             .arg(&self.folder)
             // Upkeep that git starts in the background would outlive the command and its place in the queue.

@@ -99,10 +99,10 @@ pub fn view(folder: &LaunchFolder, name: &str, mode: Mode) -> io::Result<Parting
                 return Ok(Parting::Detached);
             }
         }
-        if resized.take() {
+        if ready[2] && resized.take() {
             holder.write_all(&Ask::Resize(own_size()).encoded()?)?;
         }
-        if stop.take() {
+        if ready[3] && stop.take() {
             return Ok(Parting::Detached);
         }
     }

@@ -5,10 +5,11 @@ mod scanner;
 
 use std::{
     collections::VecDeque,
+    ops::Range,
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use avt::{Observation, Observer, Row, Terminal};
+use avt::{Cell, Observation, Observer, Row, Terminal};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::paint::{Painter, RESTORE};
@@ -55,25 +56,42 @@ impl Decoder {
 }
 
 /// Rows that scrolled off, as text, each with whether it goes on in the next.
-#[derive(Default)]
-struct History(VecDeque<(Box<str>, bool)>);
+type History = VecDeque<(Box<str>, bool)>;
 
 fn row_text(row: &Row) -> (Box<str>, bool) {
-    let text = row.text();
-    (if row.wraps_to_next() { &text } else { text.trim_end() }.into(), row.wraps_to_next())
+    let used = match row.wraps_to_next() {
+        true => row.len(),
+        false => row.cells().iter().rposition(|cell| cell.char() != ' ').map_or(0, |last| last + 1),
+    };
+    let mut text = String::with_capacity(used);
+    text.extend(row.cells()[..used].iter().filter(|cell| cell.width() > 0).map(Cell::char));
+    (text.into(), row.wraps_to_next())
 }
 
-impl Observer for &mut History {
-    type Output = ();
+/// Follows one change of the screen, and gives the span of the rows that it touched.
+struct Witness<'a> {
+    history: &'a mut History,
+    touched: Option<Range<usize>>,
+}
 
-    fn evicted(&mut self, _: &mut Observation<'_>, row: &Row) {
-        if self.0.len() == HISTORY_ROWS {
-            self.0.pop_front();
-        }
-        self.0.push_back(row_text(row));
+impl Observer for Witness<'_> {
+    type Output = Range<usize>;
+
+    fn dirty(&mut self, rows: Range<usize>) {
+        let span = self.touched.get_or_insert(rows.clone());
+        *span = span.start.min(rows.start)..span.end.max(rows.end);
     }
 
-    fn end(&mut self, _: &mut Observation<'_>) {}
+    fn evicted(&mut self, _: &mut Observation<'_>, row: &Row) {
+        if self.history.len() == HISTORY_ROWS {
+            self.history.pop_front();
+        }
+        self.history.push_back(row_text(row));
+    }
+
+    fn end(&mut self, _: &mut Observation<'_>) -> Range<usize> {
+        self.touched.take().unwrap_or_default()
+    }
 }
 
 pub(crate) struct Screen {
@@ -83,6 +101,8 @@ pub(crate) struct Screen {
     scanner: Scanner,
     /// Grows with every change, so that a painter can tell whether it is behind.
     revision: u64,
+    /// For each row, the revision that last touched it.
+    touched: Vec<u64>,
     fed: u64,
     recent: Tail,
     marks: Vec<Mark>,
@@ -101,6 +121,7 @@ impl Screen {
             history: History::default(),
             scanner: Scanner::default(),
             revision: 1,
+            touched: vec![1; size.rows.into()],
             fed: 0,
             recent: Tail::new(RECENT_BYTES),
             marks: Vec::new(),
@@ -113,7 +134,7 @@ impl Screen {
         self.fed += text.len() as u64;
         while !rest.is_empty() {
             let (length, sighting) = self.scanner.scan(rest);
-            self.change(|terminal, history| terminal.feed_with(&rest[..length], history));
+            self.change(|terminal, witness| terminal.feed_with(&rest[..length], witness));
             self.recent.push(&rest[..length]);
             match sighting {
                 Some(Sighting::Query(query)) => answers += &query.answer(self.terminal.cursor()),
@@ -143,15 +164,22 @@ impl Screen {
 
     pub fn resize(&mut self, size: Size) {
         self.size = size;
-        self.change(|terminal, history| terminal.resize_with(size.columns.into(), size.rows.into(), history));
+        self.change(|terminal, witness| {
+            let _ = terminal.resize_with(size.columns.into(), size.rows.into(), witness);
+            0..0
+        });
+        self.touched = vec![self.revision; size.rows.into()];
     }
 
     /// A fault in the emulation costs the picture, never the agent.
-    fn change(&mut self, apply: impl FnOnce(&mut Terminal, &mut History)) {
+    fn change(&mut self, apply: impl FnOnce(&mut Terminal, Witness<'_>) -> Range<usize>) {
         self.revision += 1;
-        if catch_unwind(AssertUnwindSafe(|| apply(&mut self.terminal, &mut self.history))).is_err() {
+        let witness = Witness { history: &mut self.history, touched: None };
+        let rows = catch_unwind(AssertUnwindSafe(|| apply(&mut self.terminal, witness))).unwrap_or_else(|_| {
             self.terminal = blank(self.size);
-        }
+            0..usize::MAX
+        });
+        self.touched.iter_mut().take(rows.end).skip(rows.start).for_each(|touched| *touched = self.revision);
     }
 
     /// Bytes of output so far.
@@ -174,7 +202,7 @@ impl Screen {
     /// The last lines of history and screen, with wrapped rows joined again.
     pub fn text(&self, lines: usize) -> String {
         let visible: Vec<_> = self.terminal.screen().visible_rows().map(row_text).collect();
-        let rows = self.history.0.iter().chain(&visible).rev().skip_while(|(text, _)| text.is_empty());
+        let rows = self.history.iter().chain(&visible).rev().skip_while(|(text, _)| text.is_empty());
         let mut begun = 0;
         let mut kept: Vec<_> = rows
             .take_while(|(_, wraps)| {
@@ -215,6 +243,22 @@ mod tests {
             });
             prop_assert!(whole.1 <= bytes.windows(5).filter(|word| word == b"k=key").count());
             prop_assert_eq!(whole, cut);
+        }
+
+        #[test]
+        fn a_viewer_that_is_sent_only_touched_rows_sees_what_a_new_one_does(pieces in prop::collection::vec(piece(), 0..30), rows in 2u16..9) {
+            let size = Size { columns: 12, rows };
+            let (mut screen, mut painter, mut old, mut new) = (Screen::new(), Painter::new(size, "", false), Screen::new(), Screen::new());
+            for (index, piece) in pieces.iter().enumerate() {
+                if index % 11 == 0 {
+                    screen.resize(Size { columns: 12, rows: 6 - index as u16 / 11 });
+                }
+                screen.feed(&String::from_utf8_lossy(piece));
+                screen.feed(["", "word", "\x1b[?1049h", "\r\n", "\x1b[?1049l"][index % 5]);
+                old.feed(&painter.paint(&screen).unwrap_or_default());
+                new.feed(&Painter::new(size, "", false).paint(&screen).unwrap());
+                prop_assert_eq!(old.text(99), new.text(99));
+            }
         }
     }
 

@@ -17,12 +17,22 @@ pub(crate) struct Painter {
     rows: Vec<String>,
     modes: BTreeSet<u16>,
     revision: u64,
+    /// The row of the screen that the viewer's first one shows.
+    top: usize,
 }
 
 impl Painter {
     pub fn new(size: Size, footer: &str, forwards_input: bool) -> Self {
         let footer = footer.replace(char::is_control, " ");
-        Self { size: size.bounded(), footer, forwards_input, rows: Vec::new(), modes: BTreeSet::new(), revision: 0 }
+        Self {
+            size: size.bounded(),
+            footer,
+            forwards_input,
+            rows: Vec::new(),
+            modes: BTreeSet::new(),
+            revision: 0,
+            top: 0,
+        }
     }
 
     pub fn resize(&mut self, size: Size) {
@@ -36,7 +46,8 @@ impl Painter {
 
     /// What brings the viewer up to date, if it is behind.
     pub fn paint(&mut self, screen: &Screen) -> Option<String> {
-        if std::mem::replace(&mut self.revision, screen.revision) == screen.revision {
+        let known = std::mem::replace(&mut self.revision, screen.revision);
+        if known == screen.revision {
             return None;
         }
         let (width, height) = (usize::from(self.size.columns), usize::from(self.area().rows));
@@ -48,7 +59,10 @@ impl Painter {
         let cursor = screen.terminal.cursor();
         // A viewer with fewer rows than the tab sees those up to the cursor.
         let top = (cursor.row + 1).saturating_sub(height);
-        for (index, shown) in self.rows.iter_mut().enumerate() {
+        let has_moved = std::mem::replace(&mut self.top, top) != top;
+        let is_stale =
+            |index: usize| has_moved || screen.touched.get(top + index).is_none_or(|touched| *touched > known);
+        for (index, shown) in self.rows.iter_mut().enumerate().filter(|(index, _)| is_stale(*index)) {
             let wanted = screen.terminal.screen().row(top + index).map(|row| styled(row, width)).unwrap_or_default();
             if *shown != wanted {
                 out += &format!("\x1b[{}H\x1b[0m\x1b[K{wanted}", index + 1);

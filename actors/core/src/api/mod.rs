@@ -1,5 +1,6 @@
 //! What clients and the daemon say to each other.
 
+mod arguments;
 pub mod blueprints;
 mod event;
 mod plan_file;
@@ -12,10 +13,8 @@ pub mod steering;
 pub mod view;
 pub mod why;
 
+pub use arguments::{Amendment, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker};
 pub use event::{Event, EventKind, LoggedEvent};
 pub use plan_file::{PlanFile, TaskFields};
 pub use refusal::{Code, Refusal};
-pub use request::{
-    Amendment, Call, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker, Reply, Request, RequestKind,
-    WIRE_VERSION,
-};
+pub use request::{Call, Reply, Request, RequestKind, WIRE_VERSION};

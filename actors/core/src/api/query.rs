@@ -14,11 +14,26 @@ use crate::{
     Caller, prompts,
     state::{
         Acknowledgement, Activity, Cleanup, Cron, Down, Go, Health, InPlace, ItemState, Landing, Leg, Notice,
-        Oversight, Peer, Phase, Reach, Role, Status, Tab, Task, TaskSpec, Team, Usage, Wanted, Workspace,
+        Oversight, Peer, Phase, PlanState, Reach, Role, Status, Tab, Task, TaskSpec, Team, Usage, Wanted, Workspace,
     },
 };
 
+/// A complete plan with more tasks than this is only counted in a glance.
+const GLANCED_TASKS: usize = 50;
+
 pub fn team(team: &Team, now: Moment) -> TeamView {
+    team_with(team, plan(team), now)
+}
+
+/// What people look at often. Its cost does not grow with what is finished.
+pub fn glance(team: &Team, now: Moment) -> TeamView {
+    match team.plan.state == PlanState::Complete && team.plan_size() > GLANCED_TASKS {
+        true => team_with(team, PlanView { unlisted: Some(team.plan_size()), ..plan_with(team, Vec::new()) }, now),
+        false => team_with(team, plan(team), now),
+    }
+}
+
+fn team_with(team: &Team, plan: PlanView, now: Moment) -> TeamView {
     TeamView {
         id: team.charter.id.clone(),
         name: team.charter.name.clone(),
@@ -30,8 +45,8 @@ pub fn team(team: &Team, now: Moment) -> TeamView {
         side_tasks: side_tasks(team),
         blueprints: super::blueprints::all(team),
         orchestrator: team.seat(),
-        plan: plan(team),
-        tabs: team.tabs.values().filter(|each| !each.is_gone()).map(|each| tab(team, each)).collect(),
+        plan,
+        tabs: team.tabs.current().values().filter(|each| !each.is_gone()).map(|each| tab(team, each)).collect(),
         crons: team.crons.values().map(|each| cron(team, each)).collect(),
         curator: curator(team),
         notices: notices(team),
@@ -46,7 +61,7 @@ fn side_tasks(team: &Team) -> Vec<TaskView> {
     let is_shown = |task: &&Task| {
         !task.is_planned() && task.run_number().map_or(!task.is_final(), |number| runs.contains(&number))
     };
-    team.tasks_in_order().into_iter().filter(is_shown).map(|each| task(team, each)).collect()
+    team.current_tasks_in_order().into_iter().filter(is_shown).map(|each| task(team, each)).collect()
 }
 
 pub fn peer(peer: &Peer, reach: &Reach) -> PeerView {
@@ -73,7 +88,7 @@ pub fn go(go: &Go) -> GoView {
 pub fn workspace(workspace: &Workspace, teams: &[&Team]) -> WorkspaceView {
     let own = teams.iter().filter(|team| team.is_open() && team.charter.place.git_folder == workspace.git_folder);
     let tabs = |team: &&Team| -> Vec<String> {
-        team.tabs.values().filter(|tab| !tab.is_gone()).map(|tab| tab_id(team, tab)).collect()
+        team.tabs.current().values().filter(|tab| !tab.is_gone()).map(|tab| tab_id(team, tab)).collect()
     };
     let (mut tab_order, wanted): (Vec<String>, _) = (own.clone().flat_map(tabs).collect(), &workspace.layout.tab_order);
     tab_order.sort_by_key(|id| wanted.iter().position(|placed| placed == id).unwrap_or(usize::MAX));
@@ -107,6 +122,10 @@ pub fn curator(team: &Team) -> CuratorView {
 }
 
 pub fn plan(team: &Team) -> PlanView {
+    plan_with(team, team.plan_in_order().into_iter().map(|each| task(team, each)).collect())
+}
+
+fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
     PlanView {
         state: team.plan.state,
         goal: team.plan.goal.clone(),
@@ -118,7 +137,8 @@ pub fn plan(team: &Team) -> PlanView {
             .pair
             .as_ref()
             .and_then(|pair| if let Leg::Undelivered { error } = &pair.leg { error.clone() } else { None }),
-        tasks: team.plan_in_order().into_iter().map(|each| task(team, each)).collect(),
+        tasks,
+        unlisted: None,
     }
 }
 
@@ -402,7 +422,7 @@ pub fn lanes(team: &Team) -> Vec<LaneView> {
             command,
         })
     };
-    team.tasks_in_order().into_iter().filter_map(view).collect()
+    team.current_tasks_in_order().into_iter().filter_map(view).collect()
 }
 
 /// The task that a request would give to a Worker without tools, and the branch that holds its files.

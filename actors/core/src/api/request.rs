@@ -6,12 +6,9 @@ use nightcrew_schedules::Wait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{PlanFile, Refusal, TaskFields};
+use super::{Amendment, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker, PlanFile, Refusal, TaskFields};
 use crate::ids::RunId;
-use crate::state::{
-    Claim, CronSpec, Environment, ItemState, Layout, Measure, Oversight, Peer, PeerAccess, Place, Scope, Seat,
-    Settings, Verdict,
-};
+use crate::state::{Claim, CronSpec, ItemState, Layout, Measure, Oversight, Peer, Scope, Verdict};
 
 pub const WIRE_VERSION: u32 = 1;
 
@@ -45,6 +42,8 @@ pub enum Request {
         all: bool,
     },
     Status,
+    /// The status, without the tasks of large plans that are complete.
+    Glance,
     /// What everything, or one task, waits for.
     Why {
         task: Option<String>,
@@ -329,84 +328,6 @@ pub enum Request {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct NewShell {
-    pub name: String,
-    pub program: String,
-    pub bound: Option<Wait>,
-    pub folder: PathBuf,
-}
-
-/// A Worker without a task.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct NewWorker {
-    pub peer: Option<String>,
-    pub text: String,
-    pub kind: Option<String>,
-    pub provider: Option<String>,
-    pub model: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Amendment {
-    /// An item's id, and its new text.
-    pub reword: Vec<(String, String)>,
-    pub remove: Vec<String>,
-    pub add: Vec<String>,
-}
-
-/// What this machine grants the one at the other end of a link. None of it comes from there.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Hosting {
-    pub name: String,
-    pub access: PeerAccess,
-    pub program: PathBuf,
-    /// With only the providers that are installed.
-    pub settings: Settings,
-    pub environment: Environment,
-}
-
-/// A job for the Cartographer.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct MapOrder {
-    pub is_refresh: bool,
-    pub focus: Vec<String>,
-    pub description: Option<String>,
-    pub provider: Option<String>,
-    pub model: Option<String>,
-    /// The workspace from which a Team is picked, where none is named.
-    pub git_folder: Option<PathBuf>,
-}
-
-/// All that a Team is made from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct NewTeam {
-    pub name: Option<String>,
-    pub goal: Option<String>,
-    pub plan: Option<PlanFile>,
-    pub seat: Seat,
-    pub planner: bool,
-    /// The owner has agreed that a pair's challenger gets full access.
-    #[serde(default)]
-    pub full_access: bool,
-    /// The job for which the Team is made, if it has no goal.
-    pub map: Option<MapOrder>,
-    pub place: Place,
-    pub settings: Settings,
-    pub environment: Environment,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Closing {
-    pub force: bool,
-    /// An owner who has not confirmed is only told what it would do.
-    pub confirmed: bool,
-    /// The stakes of the preview that was confirmed. A close with more at stake is refused.
-    pub agreed: Option<Vec<String>>,
-}
-
 impl Request {
     pub fn close(scope: Scope, closing: Closing) -> Self {
         match scope {
@@ -496,6 +417,7 @@ impl Request {
             | Self::DaemonStatus
             | Self::DaemonStop { .. }
             | Self::Status
+            | Self::Glance
             | Self::Why { .. }
             | Self::Recap { .. }
             | Self::Events { .. }

@@ -237,6 +237,9 @@ pub struct PlanView {
     /// Why a pair's plan has not been delivered.
     pub error: Option<String>,
     pub tasks: Vec<TaskView>,
+    /// How many there are, where a glance has left them out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unlisted: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

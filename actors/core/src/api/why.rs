@@ -56,7 +56,7 @@ pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<Wai
     let others = team.open_tabs().filter(|tab| tab.role != Role::Curator && team.task_held_by(tab).is_none());
     let of_tab = |tab: &Tab| shell_waits(team, tab).unwrap_or_else(|| tab_waits(team, tab, context.awake));
     waits.extend(others.filter_map(|tab| Some(view(None, Some(tab), of_tab(tab)?))));
-    waits.extend(team.tasks_in_order().into_iter().filter_map(of_task));
+    waits.extend(team.current_tasks_in_order().into_iter().filter_map(of_task));
     Ok(waits)
 }
 
@@ -112,7 +112,7 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
     let owners = |(text, until): Waiting| {
         matches!(until, Until::MoveOf(name) | Until::Either(name, _) if name == OWNER).then_some(text)
     };
-    let mut tasks = team.tasks_in_order();
+    let mut tasks = team.current_tasks_in_order();
     // What the rules cannot do has a notice, and so has a GO.
     tasks.retain(|task| {
         let is_due =
@@ -202,7 +202,7 @@ fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
         PlanState::Active if team.plan.release.as_ref().is_some_and(|release| !release.ok) => {
             ("the release gate is red".into(), seat(team))
         }
-        PlanState::Active if team.planned().all(Task::is_final) => {
+        PlanState::Active if team.currently_planned().all(Task::is_final) => {
             ("lanes and tabs are being cleared away".into(), effect_ends(team, |_| true, now))
         }
         _ => return None,

@@ -110,7 +110,9 @@ fn audience(request: RequestKind) -> Audience {
         WorkspaceClose | Closed | Restore | Undo | WorkspaceArrange | LaneClean => Audience::Owner,
         Send => Audience::Senders,
         CuratorVerdict => Audience::Curator,
-        DaemonStatus | Status | Why | Events | Standing | CuratorRounds | PlanShow | PlanExport => Audience::Everyone,
+        DaemonStatus | Status | Glance | Why | Events | Standing | CuratorRounds | PlanShow | PlanExport => {
+            Audience::Everyone
+        }
         TaskShow | TaskDiff | TabShow | TabTurns | NoticeList | CronList | LaneList => Audience::Everyone,
         ShellOpen | ShellRun | ShellResult | ShellTimeout | ShellRerun | ShellClose => Audience::AgentsAndOwner,
         CronAdd | CronSwitch | CronRemove | PlanAdopt => Audience::Authors,

@@ -162,7 +162,7 @@ impl Step {
             let origin =
                 Origin::Run { blueprint: key.clone(), number, branch: branch.clone(), is_acceptance: spec.id == last };
             let task = Task::new(spec, self.number(), origin);
-            self.team.tasks.insert(task.spec.id.clone(), task);
+            self.team.tasks.insert(task);
         }
         self.event(
             EventKind::BlueprintStarted,
@@ -180,9 +180,13 @@ impl Step {
                 && task.lane.is_none()
                 && !self.team.has_effect(|effect| effect.is_for_lane(&task.spec.id))
         };
-        for id in self.team.tasks.keys_where(is_spent) {
+        for id in self.team.tasks.current().keys_where(is_spent) {
             self.team.tasks.remove(&id);
-            for tab in self.team.tabs.keys_where(|tab| tab.meter.attempt.as_ref().is_some_and(|(task, _)| *task == id))
+            for tab in self
+                .team
+                .tabs
+                .current()
+                .keys_where(|tab| tab.meter.attempt.as_ref().is_some_and(|(task, _)| *task == id))
             {
                 let tab = &mut self.team.tabs[&tab];
                 (tab.task, tab.meter.attempt) = (None, None);
@@ -261,7 +265,7 @@ impl Step {
         }
         self.records.push(Record::Run(record));
         self.list_run_branches(|run| run == number && state != RunState::Accepted);
-        for id in self.team.tasks.keys_where(|task| task.run_number() == Some(number) && !task.is_final()) {
+        for id in self.team.tasks.current().keys_where(|task| task.run_number() == Some(number) && !task.is_final()) {
             let _ = self.leave_waves(&id);
             self.transition(&id, Transition::to(Status::Cancelled, EventKind::TaskCancelled, "its run has ended"));
             self.finalize_attempt(&id, Wanted::Closed);
@@ -289,6 +293,7 @@ impl Step {
             for id in self
                 .team
                 .tasks
+                .current()
                 .keys_where(|task| task.is_acceptance() && task.run_number() == Some(number) && !task.is_final())
             {
                 let lane = Lane {

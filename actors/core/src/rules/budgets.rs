@@ -117,13 +117,18 @@ impl Step {
             self.event(EventKind::PlanPaused, "plan paused, since its budget is spent");
         }
         let is_felt = !self.team.plan.state.has_ended()
-            || self.team.tasks.values().any(|task| !task.is_planned() && !task.is_final())
+            || self.team.tasks.current().values().any(|task| !task.is_planned() && !task.is_final())
             || self.team.open_tabs().any(|tab| self.has_a_turn_due(tab));
         if is_felt && !self.has_notice(&Subject::Budget) {
             self.event(EventKind::BudgetSpent, prompts::overspent(overspent));
             self.raise_notice(Subject::Budget, prompts::budget_spent(&self.team, &self.next_notice_name(), overspent));
         }
-        for id in self.team.tabs.keys_where(|tab| tab.shell.is_none() && !tab.is_runner() && tab.can_be_interrupted()) {
+        for id in self
+            .team
+            .tabs
+            .current()
+            .keys_where(|tab| tab.shell.is_none() && !tab.is_runner() && tab.can_be_interrupted())
+        {
             self.halt(id);
         }
     }

@@ -30,9 +30,9 @@ impl Holder {
     /// With no name, it is the caller's own.
     fn find(team: &Team, caller: &Caller, name: Option<&str>) -> Result<Self, Refusal> {
         match (name, caller.tab(team)?) {
-            (Some(name), _) => match (team.task_named(name), team.tab_named(name)) {
-                (Err(_), Ok(tab)) => Self::of_tab(team, tab),
-                (task, _) => Ok(Self::Task(task?.spec.id.clone())),
+            (Some(name), _) => match team.task_named(name) {
+                Ok(task) => Ok(Self::Task(task.spec.id.clone())),
+                Err(refusal) => Self::of_tab(team, team.tab_named(name).map_err(|_| refusal)?),
             },
             (None, Some(tab)) => Self::of_tab(team, tab),
             (None, None) => Err(Code::NotWorker

@@ -22,8 +22,11 @@ const AWAITED_KEPT: usize = 32;
 
 impl Step {
     pub(super) fn settle_shells(&mut self) {
-        for id in
-            self.team.tabs.keys_where(|tab| tab.shell.is_some() && tab.live().is_some_and(|launch| launch.was_ready))
+        for id in self
+            .team
+            .tabs
+            .current()
+            .keys_where(|tab| tab.shell.is_some() && tab.live().is_some_and(|launch| launch.was_ready))
         {
             self.brief_holder(id);
             self.check_health(id);

@@ -122,7 +122,7 @@ impl Step {
 
     pub(super) fn drop_cron(&mut self, key: &String) {
         self.team.crons.remove(key);
-        if let Ok(shell) = self.team.open_tab_named(&format!("{CRON_PREFIX}{key}")).map(|tab| tab.id) {
+        if let Some(shell) = self.team.find_open_tab(&format!("{CRON_PREFIX}{key}")).map(|tab| tab.id) {
             self.close(shell);
         }
         self.event(EventKind::CronChanged, format!("cron {key} is removed"));
@@ -146,7 +146,7 @@ impl Step {
 
     fn fire_unless_held(&mut self, key: &String, is_on_time: bool) {
         let cron = &self.team.crons[key];
-        let shell = self.team.open_tab_named(&format!("{CRON_PREFIX}{key}")).ok().and_then(|tab| tab.shell.as_ref());
+        let shell = self.team.find_open_tab(&format!("{CRON_PREFIX}{key}")).and_then(|tab| tab.shell.as_ref());
         let overlaps = cron.message.is_some_and(|message| self.team.queue.get(&message).is_some())
             || shell.is_some_and(|shell| shell.runs().any(|run| matches!(run.caller, Author::Cron(_))));
         // An agent's own cron must not spend turns for ever on a plan that no one is working on.
@@ -188,8 +188,8 @@ impl Step {
             }
             (CronAction::Run { command, program, bound }, _) => {
                 let name = format!("{CRON_PREFIX}{key}");
-                let open = self.team.open_tab_named(&name).map(|tab| tab.id);
-                let shell = open.unwrap_or_else(|_| {
+                let open = self.team.find_open_tab(&name).map(|tab| tab.id);
+                let shell = open.unwrap_or_else(|| {
                     self.make_shell(cron.creator, name, program, bound, self.team.charter.canonical())
                 });
                 self.queue_run(shell, author, command, None, false);

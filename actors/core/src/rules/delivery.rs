@@ -16,7 +16,7 @@ const UNFINISHED_TEXT: usize = 16_000;
 
 impl Step {
     pub(super) fn end_rests(&mut self) {
-        for id in self.team.tabs.keys_where(|tab| tab.live().is_some() && tab.shell.is_none()) {
+        for id in self.team.tabs.current().keys_where(|tab| tab.live().is_some() && tab.shell.is_none()) {
             if self.team.tabs[&id].resting_until.is_some_and(|moment| self.is_due(moment)) {
                 self.team.tabs[&id].resting_until = None;
             }
@@ -24,8 +24,11 @@ impl Step {
     }
 
     pub(super) fn settle_deliveries(&mut self) {
-        for id in
-            self.team.tabs.keys_where(|tab| tab.live().is_some() && tab.shell.is_none() && tab.resting_until.is_none())
+        for id in self
+            .team
+            .tabs
+            .current()
+            .keys_where(|tab| tab.live().is_some() && tab.shell.is_none() && tab.resting_until.is_none())
         {
             self.drive(id);
             if let Some(launch) = self.open_for_a_turn(&self.team.tabs[&id])

@@ -405,7 +405,7 @@ impl Step {
     /// Marks a Worker whose provider has not confirmed the brief in time. The task stays with it.
     pub(super) fn settle_acknowledgements(&mut self) {
         let limit = self.team.charter.settings.timeouts.acknowledge;
-        for id in self.team.tasks.keys_where(|task| task.status == Status::InProgress) {
+        for id in self.team.tasks.current().keys_where(|task| task.status == Status::InProgress) {
             let Some(attempt) = &self.team.tasks[&id].attempt else { continue };
             let (Acknowledgement::Awaited { since: Some(since) }, worker) = (attempt.acknowledgement, attempt.worker)
             else {

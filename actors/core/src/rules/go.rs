@@ -79,7 +79,7 @@ impl Step {
     /// The host asks when a task could start. A question that is about nothing any more is withdrawn.
     pub(super) fn settle_gos(&mut self) {
         let is_moot = |go: &Go| match &go.asker {
-            Author::Tab(name) => self.team.open_tab_named(name).is_err(),
+            Author::Tab(name) => self.team.find_open_tab(name).is_none(),
             _ => self.task_of(go).is_none_or(|task| {
                 task.status != Status::Pending || task.spec.go_question().as_ref() != Some(&go.what)
             }),
@@ -94,7 +94,7 @@ impl Step {
                 && self.require_free_to_move(task).is_ok()
                 && self.team.gos_for(task).all(|go| go.state != GoState::Asked)
         };
-        for id in self.team.tasks.keys_where(is_unasked) {
+        for id in self.team.tasks.current().keys_where(is_unasked) {
             self.open_go(Author::Host, Some(id.clone()), self.team.tasks[&id].spec.go_question().unwrap_or_default());
         }
     }

@@ -96,7 +96,7 @@ impl Step {
             let stands = revision == tab.steering.revision && self.team.armed.get(&tab.id) == Some(&Driver::Rounds);
             tab.cut_short && !stands && tab.delivery.is_none() && !self.is_at_work(tab)
         };
-        for id in self.team.tabs.keys_where(is_stale) {
+        for id in self.team.tabs.current().keys_where(is_stale) {
             let tab = &mut self.team.tabs[&id];
             tab.unfinished.retain(|message| message.kind != MessageKind::Round);
             (tab.cut_short, tab.steering.mandate) = (!tab.unfinished.is_empty(), Mandate::None);
@@ -189,9 +189,9 @@ impl Step {
                 team.plan.state == PlanState::Active
             }
             (Role::Challenger, Some(Leg::Review)) => team.plan.state == PlanState::Active,
-            (Role::Orchestrator, _) => {
-                team.planned().any(|task| task.status == Status::InProgress || team.waves.holds(&task.spec.id))
-            }
+            (Role::Orchestrator, _) => team
+                .currently_planned()
+                .any(|task| task.status == Status::InProgress || team.waves.holds(&task.spec.id)),
             _ => team.task_held_by(tab).is_some_and(|task| {
                 !matches!(task.phase(), Some(Phase::Handed { .. }))
                     || task.accepted_commit().is_some()

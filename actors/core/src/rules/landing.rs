@@ -34,7 +34,7 @@ impl Step {
         if names.is_empty() {
             let accepted = self
                 .team
-                .tasks_in_order()
+                .current_tasks_in_order()
                 .into_iter()
                 .filter(|task| task.accepted_commit().is_some() && task.run_number().is_none());
             ids = accepted.map(|task| task.spec.id.clone()).collect();
@@ -178,7 +178,9 @@ impl Step {
     }
 
     fn close_notice_of_stage(&mut self) {
-        if self.has_notice(&Subject::Stage) && self.team.tasks.values().all(|task| task.accepted_commit().is_none()) {
+        if self.has_notice(&Subject::Stage)
+            && self.team.tasks.current().values().all(|task| task.accepted_commit().is_none())
+        {
             self.close_notice(&Subject::Stage);
         }
     }

@@ -18,7 +18,7 @@ use crate::{
 
 impl Step {
     pub(super) fn settle_lanes(&mut self) {
-        for id in self.team.tasks.keys_where(|task| task.lane.is_some() || task.attempt.is_some()) {
+        for id in self.team.tasks.current().keys_where(|task| task.lane.is_some() || task.attempt.is_some()) {
             if !self.team.has_effect(|effect| effect.is_for_lane(&id))
                 && let Some(action) = self.next_lane_action(&id)
             {
@@ -55,7 +55,7 @@ impl Step {
             }
             (_, None) => false,
         };
-        self.team.tabs.values().any(|tab| tab.shell.is_none() && is_there(tab))
+        self.team.tabs.current().values().any(|tab| tab.shell.is_none() && is_there(tab))
     }
 
     fn is_vacant(&self, task: &Task) -> bool {
@@ -65,7 +65,8 @@ impl Step {
                 .as_ref()
                 .is_some_and(|launch| launch.folder.starts_with(&lane.path) || tab.folder.starts_with(&lane.path))
         };
-        !self.has_an_agent(task) && !self.team.tabs.values().any(|tab| is_inside(tab) && tab.wanted == Wanted::Closed)
+        !self.has_an_agent(task)
+            && !self.team.tabs.current().values().any(|tab| is_inside(tab) && tab.wanted == Wanted::Closed)
     }
 
     fn preparation(&mut self, id: &TaskId) -> LaneAction {
@@ -113,7 +114,7 @@ impl Step {
             self.start(Effect::RemoveCanonical);
         }
         let is_kept = |task: &Task| task.lane.as_ref().is_some_and(|lane| lane.cleanup.is_some());
-        self.team.tasks.keys_where(is_kept).iter().for_each(|id| self.remove_lane(id));
+        self.team.tasks.current().keys_where(is_kept).iter().for_each(|id| self.remove_lane(id));
     }
 
     pub(super) fn remove_lane(&mut self, id: &TaskId) {

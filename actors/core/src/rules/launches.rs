@@ -52,13 +52,13 @@ impl Step {
             remote: None,
             steering: Default::default(),
         };
-        self.team.tabs.insert(id, tab);
+        self.team.tabs.insert(tab);
         id
     }
 
     /// A passing role has the same tab each time, with a new conversation, so that it adds nothing to the Team's state.
     pub(super) fn open_afresh(&mut self, role: Role, provider: String, model: Option<String>) -> TabId {
-        let Some(id) = self.team.tabs.keys_where(|tab| tab.role == role).pop() else {
+        let Some(id) = self.team.tabs.current().keys_where(|tab| tab.role == role).pop() else {
             return self.open_tab(role, provider, model, self.team.charter.canonical());
         };
         let (session, tab) = (self.new_session(), &mut self.team.tabs[&id]);
@@ -121,7 +121,7 @@ impl Step {
     }
 
     pub(super) fn interrupt(&mut self, name: &str) -> Result<Answer, Refusal> {
-        let runner = self.team.open_tab_named(name).ok().filter(|tab| tab.is_runner());
+        let runner = self.team.find_open_tab(name).filter(|tab| tab.is_runner());
         let tab = runner.map_or_else(|| self.team.open_agent_named(name), Ok)?;
         let id = tab.id;
         if tab.role.is_passing() {
@@ -165,7 +165,7 @@ impl Step {
         }
         self.vacate(id);
         self.tab_event(id, EventKind::TabClosed, "closed");
-        let readable = self.team.tabs.keys_where(|tab| tab.is_gone() && tab.last_launch.is_some());
+        let readable = self.team.tabs.current().keys_where(|tab| tab.is_gone() && tab.last_launch.is_some());
         for &tab in &readable[..readable.len().saturating_sub(SCREENS_KEPT)] {
             if let Some(launch) = self.team.tabs[&tab].last_launch.take() {
                 self.start(Effect::Tab { tab, launch, action: TabAction::Forget });
@@ -195,7 +195,7 @@ impl Step {
     }
 
     pub(super) fn settle_launches(&mut self) {
-        for id in self.team.tabs.keys_where(|tab| tab.wanted != Wanted::Closed) {
+        for id in self.team.tabs.current().keys_where(|tab| tab.wanted != Wanted::Closed) {
             let tab = &self.team.tabs[&id];
             let has_mail = tab.live().is_some() && self.team.queued_for(id).next().is_some();
             let is_finished = tab.wanted == Wanted::Retired && !tab.is_in_a_turn() && !has_mail;

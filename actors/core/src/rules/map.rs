@@ -17,7 +17,8 @@ pub(super) const PREFIX: &str = "map";
 /// equals it is the most recent. An idle Cartographer is no live agent.
 pub fn team_for_the_map<'a>(teams: &[&'a Team], git_folder: &Path) -> Option<&'a Team> {
     let is_live = |tab: &Tab| tab.can_be_steered() && tab.role != Role::Cartographer && tab.down.is_none();
-    let is_mapping = |team: &Team| team.tasks.values().any(|task| task.origin == Origin::Map && !task.is_final());
+    let is_mapping =
+        |team: &Team| team.tasks.current().values().any(|task| task.origin == Origin::Map && !task.is_final());
     let own = teams
         .iter()
         .copied()
@@ -40,13 +41,13 @@ impl Step {
         self.manager_provider(&self.team.charter.settings.cast(Role::Cartographer, Some(&spec)).0)?;
         self.fill_the_seat()?;
         let is_open = |task: &Task| task.origin == Origin::Map && !task.is_final() && task.accepted_commit().is_none();
-        let id = match self.team.tasks.keys_where(is_open).pop() {
+        let id = match self.team.tasks.current().keys_where(is_open).pop() {
             Some(id) => self.add_to_job(id, &by, spec.brief)?,
             None => {
                 self.team.counter.maps += 1;
                 let id = TaskId(format!("{PREFIX}.{}", self.team.counter.maps));
                 let task = Task::new(TaskSpec { id: id.clone(), ..spec }, self.number(), Origin::Map);
-                self.team.tasks.insert(id.clone(), task);
+                self.team.tasks.insert(task);
                 id
             }
         };

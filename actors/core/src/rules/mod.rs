@@ -290,6 +290,7 @@ impl Step {
             Answer::Tab(id) => json(query::tab(team, &team.tabs[&id])),
             Answer::Value(value) => value,
         });
+        self.team.archive_what_is_finished();
         Decision { team: self.team, events: self.events, records: self.records, reply, wake_at: self.wake_at }
     }
 

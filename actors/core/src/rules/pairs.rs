@@ -363,7 +363,9 @@ impl Step {
     }
 
     fn fail_plan(&mut self, id: &TaskId, reason: String) {
-        for other in self.team.tasks.keys_where(|task| task.status == Status::InProgress && task.spec.id != *id) {
+        for other in
+            self.team.tasks.current().keys_where(|task| task.status == Status::InProgress && task.spec.id != *id)
+        {
             self.transition(
                 &other,
                 Transition::to(Status::Pending, EventKind::TaskReleased, "its plan was called off"),

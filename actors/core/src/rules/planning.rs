@@ -30,7 +30,8 @@ impl Step {
             self.begin_next_plan(&caller.author(&self.team)?, file.goal.is_some())?;
         }
         if self.team.plan.state == PlanState::Draft {
-            self.team.tasks.keys_where(Task::is_planned).iter().for_each(|id| drop(self.team.tasks.remove(id)));
+            let old: Vec<TaskId> = self.team.planned().map(|task| task.spec.id.clone()).collect();
+            old.iter().for_each(|id| self.team.tasks.remove(id));
         }
         // An agent may restate the goal in its file, but the owner's words stay.
         if let Some(goal) = file.goal.clone().filter(|_| *caller == Caller::Owner || self.team.plan.goal.is_empty()) {
@@ -96,7 +97,7 @@ impl Step {
         }
         let Some(old) = self.team.find_task(&spec.id.0) else {
             let task = Task::new(spec, self.number(), Origin::Plan);
-            self.team.tasks.insert(task.spec.id.clone(), task);
+            self.team.tasks.insert(task);
             self.plan_moved();
             return Ok(());
         };
@@ -140,7 +141,7 @@ impl Step {
     }
 
     pub(super) fn adopt_plan(&mut self) -> Result<Answer, Refusal> {
-        let planners = self.team.tabs.keys_where(|tab| tab.role == Role::Planner && tab.live().is_some());
+        let planners = self.team.tabs.current().keys_where(|tab| tab.role == Role::Planner && tab.live().is_some());
         if planners.len() > 1 {
             let names = prompts::listed(planners.iter().map(|id| &self.team.tabs[id].name));
             let reason = format!("The Team has more than one live Planner: {names}.");
@@ -164,7 +165,7 @@ impl Step {
         self.team.plan.unannounced = false;
         self.event(
             EventKind::PlanApproved,
-            format!("plan approved: {}", prompts::counted(self.team.planned().count(), "task")),
+            format!("plan approved: {}", prompts::counted(self.team.plan_size(), "task")),
         );
         self.plan_moved();
         Ok(Answer::Plan)

@@ -21,19 +21,19 @@ impl Step {
             let is_ours =
                 |effect: &Effect| !matches!(effect, Effect::Lane { task, .. } if !team.tasks[task].is_planned());
             team.has_effect(|effect| effect.is_work() && is_ours(effect))
-                || team.tabs.values().any(|tab| tab.wanted == Wanted::Closed && !tab.is_gone())
+                || team.tabs.current().values().any(|tab| tab.wanted == Wanted::Closed && !tab.is_gone())
         };
         // Under the rules no one is there to mend a failed task, so what waits for one keeps no plan open.
-        let is_doomed = team.seat() == Seat::Rules && team.planned().any(is_failed);
+        let is_doomed = team.seat() == Seat::Rules && team.currently_planned().any(is_failed);
         let is_cut_off = |task: &Task| is_doomed && task.status == Status::Pending && !team.is_ready(task);
         if team.plan.state != PlanState::Active
             || team.is_pair()
-            || !team.planned().all(|task| task.is_final() || is_failed(task) || is_cut_off(task))
+            || !team.currently_planned().all(|task| task.is_final() || is_failed(task) || is_cut_off(task))
             || is_tidying()
         {
             return;
         }
-        let failed = team.tasks.keys_where(|task| task.is_planned() && is_failed(task));
+        let failed = team.tasks.current().keys_where(|task| task.is_planned() && is_failed(task));
         let is_done = |task: &&Task| matches!(task.status, Status::Done { .. });
         let gate =
             team.charter.settings.release_gate.clone().filter(|_| failed.is_empty() && team.plan.release.is_none());
@@ -55,7 +55,7 @@ impl Step {
         }
         let landed =
             team.planned().filter(|task| matches!(task.status, Status::Done { landing: Landing::Landed { .. }, .. }));
-        let tally = format!("{} of {} landed", landed.count(), counted(team.planned().count(), "task"));
+        let tally = format!("{} of {} landed", landed.count(), counted(team.plan_size(), "task"));
         self.end_plan(fault, &tally);
     }
 
@@ -110,7 +110,7 @@ impl Step {
         let team = &self.team;
         let (is_drafting, manager) = (self.is_drafting(), self.next_mover());
         let has_a_map_job = team.plan.state != PlanState::Paused
-            && team.tasks.values().any(|task| task.origin == Origin::Map && self.is_actionable(task));
+            && team.tasks.current().values().any(|task| task.origin == Origin::Map && self.is_actionable(task));
         let is_unfinished = matches!(team.plan.state, PlanState::Draft | PlanState::Active)
             && !(is_drafting && team.plan.goal.is_empty());
         let is_still = (is_unfinished || has_a_map_job)
@@ -130,8 +130,8 @@ impl Step {
             ];
             subjects.iter().any(|subject| self.has_notice(subject))
         };
-        let reminds =
-            !team.plan.lull.reminded && (is_drafting || team.tasks.values().any(|task| self.is_actionable(task)));
+        let reminds = !team.plan.lull.reminded
+            && (is_drafting || team.tasks.current().values().any(|task| self.is_actionable(task)));
         // A task's own notice has told the owner why the plan stands.
         let is_explained =
             !reminds && team.notices.values().any(|notice| matches!(notice.subject, Subject::Task(_) | Subject::Go(_)));

@@ -166,7 +166,7 @@ impl Step {
 
     pub(super) fn settle_peers(&mut self) {
         let mut overdue = Vec::new();
-        for id in self.team.tabs.keys_where(|tab| tab.remote.is_some() && !tab.is_gone()) {
+        for id in self.team.tabs.current().keys_where(|tab| tab.remote.is_some() && !tab.is_gone()) {
             let tab = &self.team.tabs[&id];
             let Some(Remote { peer, cut_off_since, .. }) = tab.remote.clone() else { continue };
             match (self.team.is_cut_off(tab), cut_off_since) {
@@ -206,7 +206,7 @@ impl Step {
 
     /// The owner knows, and is told again after as long.
     pub(super) fn put_off_peer_notice(&mut self, peer: &str) {
-        for id in self.team.tabs.keys_where(|tab| {
+        for id in self.team.tabs.current().keys_where(|tab| {
             tab.remote.as_ref().is_some_and(|remote| remote.peer == peer && remote.cut_off_since.is_some())
         }) {
             self.team.tabs[&id].remote.iter_mut().for_each(|remote| remote.cut_off_since = Some(self.awake));

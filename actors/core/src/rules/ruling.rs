@@ -39,12 +39,17 @@ impl Step {
     pub(super) fn settle_rules(&mut self) {
         self.approve_by_rule();
         let is_hosts = |task: &Task| !task.is_final() && (self.team.is_ruled(task) || task.origin == Origin::Map);
-        let mut ids = self.team.tasks.keys_where(|task| is_hosts(task) && self.require_free_to_move(task).is_ok());
-        if ids.is_empty() {
+        let mut room = self.team.charter.settings.max_workers.saturating_sub(self.team.running_tasks().len());
+        let could_move = |task: &Task| room > 0 || task.status != Status::Pending || task.origin == Origin::Map;
+        let tasks = self.team.tasks.current().values();
+        let mut tasks: Vec<&Task> = tasks
+            .filter(|task| could_move(task) && is_hosts(task) && self.require_free_to_move(task).is_ok())
+            .collect();
+        if tasks.is_empty() {
             return;
         }
-        ids.sort_by_key(|id| self.team.tasks[id].order);
-        let mut room = self.team.charter.settings.max_workers.saturating_sub(self.team.running_tasks().len());
+        tasks.sort_by_key(|task| task.order);
+        let mut ids: Vec<TaskId> = tasks.into_iter().map(|task| task.spec.id.clone()).collect();
         for id in &ids {
             let task = &self.team.tasks[id];
             if task.status == (Status::InReview { hold: None }) && self.team.is_ruled(task) {
@@ -147,9 +152,17 @@ impl Step {
     }
 
     pub(super) fn settle_stuck(&mut self) {
-        for id in self.team.tasks.keys_where(|task| !task.is_final() && self.team.is_ruled(task)) {
+        let ruled = self.team.tasks.current().values().filter(|task| !task.is_final() && self.team.is_ruled(task));
+        let stuck = self.team.notices.values().map(|notice| &notice.subject);
+        let stuck: Vec<&TaskId> =
+            stuck.filter_map(|subject| if let Subject::Stuck(id) = subject { Some(id) } else { None }).collect();
+        let news = ruled.filter_map(|task| {
+            let cause = self.what_stops(task);
+            (cause.is_some() != stuck.contains(&&task.spec.id)).then(|| (task.spec.id.clone(), cause))
+        });
+        for (id, cause) in news.collect::<Vec<_>>() {
             let subject = Subject::Stuck(id.clone());
-            match self.what_stops(&self.team.tasks[&id]) {
+            match cause {
                 Some(cause) => self.raise_notice(subject, prompts::stuck(&id, &clipped(&cause, 4000))),
                 None => self.close_notice(&subject),
             }
@@ -200,9 +213,11 @@ impl Step {
         if choice == Choice::Cancel {
             return self.cancel(id, &Author::Owner).map(drop);
         }
+        let has_room = self.team.running_tasks().len() < self.team.charter.settings.max_workers;
         let task = &mut self.team.tasks[&id];
         (task.failures, task.bounces) = (0, 0);
-        if task.attempt.is_some() && task.spec.run.is_none() {
+        // If the rules have given its place away, it waits for the next one.
+        if task.attempt.is_some() && task.spec.run.is_none() && (has_room || task.status == Status::InProgress) {
             return self.respawn(id, &Author::Owner, note).map(drop);
         }
         self.keep_note(&id, &Author::Owner, note)?;

@@ -30,7 +30,7 @@ impl Step {
             );
             return Err(Code::BadName.because(reason, "Try `nightcrew shell open build`."));
         }
-        if self.team.open_tab_named(name).is_ok() {
+        if self.team.find_open_tab(name).is_some() {
             let hint =
                 format!("If it is yours, use it: `nightcrew shell run {name} COMMAND`. Otherwise choose another name.");
             return Err(Code::NameTaken.because(format!("There is a shell {name} already."), hint));
@@ -148,7 +148,7 @@ impl Step {
     /// A caller that has read the result needs no message about it.
     pub(super) fn read_run(&mut self, by: &Author, run: RunId) -> Result<Answer, Refusal> {
         let knows = |shell: &Shell| shell.awaited.contains_key(&run) || shell.runs().any(|other| other.id == run);
-        let mine = self.team.tabs.keys_where(|tab| {
+        let mine = self.team.tabs.current().keys_where(|tab| {
             tab.shell.as_ref().is_some_and(|shell| knows(shell) && (*by == Author::Owner || shell.opener == *by))
         });
         let Some(&tab) = mine.first() else {
@@ -160,6 +160,7 @@ impl Step {
             let is_sent = self
                 .team
                 .tabs
+                .current()
                 .values()
                 .any(|tab| tab.delivery.as_ref().is_some_and(|delivery| delivery.messages.contains(&message)));
             if !is_sent {
@@ -210,6 +211,7 @@ impl Step {
         let agent = Author::Tab(self.team.tabs[&agent].name.clone());
         self.team
             .tabs
+            .current()
             .keys_where(|tab| {
                 tab.shell.as_ref().map(|shell| &shell.opener).or(tab.duty.as_ref().map(|duty| &duty.parent))
                     == Some(&agent)

@@ -63,7 +63,8 @@ impl Step {
     }
 
     pub(super) fn settle_suggestions(&mut self) {
-        let advised = self.team.tabs.values().find(|tab| is_being_advised(tab)).map(|tab| tab.steering.next.clone());
+        let advised =
+            self.team.tabs.current().values().find(|tab| is_being_advised(tab)).map(|tab| tab.steering.next.clone());
         let limit = self.team.charter.settings.timeouts.suggestion;
         match (advised, self.team.manager(Role::Advisor).map(|tab| tab.id)) {
             (Some(_), None) => self.fail_suggestion("its tab was closed"),
@@ -75,8 +76,9 @@ impl Step {
                 self.tab_event(advisor, EventKind::SuggestionChanged, "its suggestion is no longer wanted");
                 self.close(advisor);
             }
-            (None, None) if self.team.tabs.values().all(|tab| tab.role != Role::Advisor || tab.is_gone()) => {
-                let waiting = self.team.tabs.keys_where(|tab| matches!(tab.steering.next, Next::Analyzing { .. }));
+            (None, None) if self.team.tabs.current().values().all(|tab| tab.role != Role::Advisor || tab.is_gone()) => {
+                let waiting =
+                    self.team.tabs.current().keys_where(|tab| matches!(tab.steering.next, Next::Analyzing { .. }));
                 waiting.first().into_iter().for_each(|id| self.advise(*id));
             }
             _ => {}
@@ -117,7 +119,7 @@ impl Step {
     }
 
     fn conclude(&mut self, result: impl Fn(u64) -> Next) {
-        for id in self.team.tabs.keys_where(is_being_advised) {
+        for id in self.team.tabs.current().keys_where(is_being_advised) {
             let next = &mut self.team.tabs[&id].steering.next;
             if let Next::Analyzing { revision, .. } = *next {
                 *next = result(revision);

@@ -84,6 +84,7 @@ pub fn intend(
 /// A tab of the Team whose receipt is in, and the Team that it goes to.
 pub fn due(team: &Team) -> Option<(TabId, &TeamId)> {
     team.tabs
+        .current()
         .values()
         .find_map(|tab| tab.transfer().filter(|transfer| transfer.has_receipt).map(|transfer| (tab.id, &transfer.to)))
 }
@@ -115,13 +116,14 @@ pub fn settle(registry: &Registry, (from, context): &Held<'_>, to: Option<&Held<
 pub fn require_accounted_for(team: &Team, all: &[&Team]) -> Result<(), Refusal> {
     let arriving = all
         .iter()
-        .flat_map(|other| other.tabs.values())
+        .flat_map(|other| other.tabs.current().values())
         .filter(|tab| tab.transfer().is_some_and(|transfer| transfer.to == team.charter.id));
-    if let Some(tab) = team.tabs.values().filter(|tab| tab.transfer().is_some()).chain(arriving).next() {
+    if let Some(tab) = team.tabs.current().values().filter(|tab| tab.transfer().is_some()).chain(arriving).next() {
         return Err(unsettled(tab));
     }
-    let members = team.tabs.values().filter(|tab| !tab.is_gone()).filter_map(|tab| Some(&tab.remote.as_ref()?.peer));
-    let mut peers = members.chain(team.tasks.values().filter_map(|task| task.lane.as_ref()?.peer.as_ref()));
+    let members =
+        team.tabs.current().values().filter(|tab| !tab.is_gone()).filter_map(|tab| Some(&tab.remote.as_ref()?.peer));
+    let mut peers = members.chain(team.tasks.current().values().filter_map(|task| task.lane.as_ref()?.peer.as_ref()));
     peers.find(|peer| team.peers.contains_key(*peer) && team.offer_of(peer).is_none()).map_or(Ok(()), |peer| {
         Err(Code::PeerUnreachable.because(
             format!(

@@ -1,10 +1,12 @@
 //! A Team's state, and the rows in which it is stored.
 
+mod archive;
 mod blueprint;
 mod charter;
 mod checklist;
 mod cron;
 mod curator;
+mod finished;
 mod go;
 mod inventory;
 mod message;
@@ -25,6 +27,7 @@ mod task;
 mod team;
 mod usage;
 
+pub use archive::{ARCHIVE, Archived, Source, Unreadable};
 pub use blueprint::{Blueprint, PhaseKind, RunEnd, RunPhase, RunRecord, RunState, Running};
 pub use charter::{Canonical, Charter, Environment, Permissions, Place, Retries, Settings, Timeouts};
 pub use checklist::{Checklist, Item, ItemState};
@@ -45,7 +48,7 @@ pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, 
 pub use provider::{Approvals, Casting, Provider, ProviderKind, RUNNER};
 pub use record::{InboxEntry, Record, Turn};
 pub use registry::{Layout, Registry, Workspace};
-pub use rows::RowChange;
+pub use rows::{RowChange, Rows};
 pub use shell::{Current, Health, Run, RunOutcome, RunResult, Shell, Started};
 pub use spending::{Budget, Limit, Measure, Meter, Spending};
 pub use steering::{Driver, Goal, GoalState, Mandate, Next, Steering};

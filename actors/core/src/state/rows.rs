@@ -4,8 +4,13 @@ use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Blueprint, Cron, Go, Inventory, Message, Notice, Registry, Tab, Table, Task, Team, Workspace};
+use super::{
+    ARCHIVE, Archived, Blueprint, Cron, Go, Inventory, Message, Notice, Registry, Source, Table, Team, Workspace,
+    archive::Row,
+};
 use crate::effect::Pending;
+
+pub type Rows = BTreeMap<String, Vec<u8>>;
 
 /// A row to write, or with no value, to delete.
 #[derive(Clone, Debug)]
@@ -27,8 +32,8 @@ impl Team {
         single(&mut changes, "curator", &self.curator, old.map(|old| &old.curator));
         single(&mut changes, "spending", &self.spending, old.map(|old| &old.spending));
         single(&mut changes, "counter", &self.counter, old.map(|old| &old.counter));
-        table(&mut changes, "task", &self.tasks, old.map(|old| &old.tasks));
-        table(&mut changes, "tab", &self.tabs, old.map(|old| &old.tabs));
+        archived(&mut changes, &self.tasks, old.map(|old| &old.tasks));
+        archived(&mut changes, &self.tabs, old.map(|old| &old.tabs));
         table(&mut changes, "message", &self.queue, old.map(|old| &old.queue));
         table(&mut changes, "notice", &self.notices, old.map(|old| &old.notices));
         table(&mut changes, "cron", &self.crons, old.map(|old| &old.crons));
@@ -38,12 +43,12 @@ impl Team {
         changes
     }
 
-    pub fn name_in(rows: &BTreeMap<String, Vec<u8>>) -> Option<String> {
+    pub fn name_in(rows: &Rows) -> Option<String> {
         Some(read::<serde_json::Value>(rows, "charter").ok()?.get("name")?.as_str()?.to_owned())
     }
 
-    /// Reads a Team back. The error names the row that could not be read.
-    pub fn from_rows(rows: &BTreeMap<String, Vec<u8>>) -> Result<Self, String> {
+    /// Reads a Team back, and leaves its archive in `source`. The error names the row that could not be read.
+    pub fn from_rows(rows: &Rows, source: &Source) -> Result<Self, String> {
         Ok(Self {
             charter: Arc::new(read(rows, "charter")?),
             life: read(rows, "life")?,
@@ -52,8 +57,8 @@ impl Team {
             curator: read(rows, "curator")?,
             spending: read(rows, "spending")?,
             counter: read(rows, "counter")?,
-            tasks: read_table(rows, "task/", |task: &Task| task.spec.id.clone())?,
-            tabs: read_table(rows, "tab/", |tab: &Tab| tab.id)?,
+            tasks: read_archived(rows, source)?,
+            tabs: read_archived(rows, source)?,
             queue: read_table(rows, "message/", |message: &Message| message.id)?,
             notices: read_table(rows, "notice/", |notice: &Notice| notice.id)?,
             crons: read_table(rows, "cron/", |cron: &Cron| cron.spec.name.to_lowercase())?,
@@ -75,7 +80,7 @@ impl Registry {
         changes
     }
 
-    pub fn from_rows(rows: &BTreeMap<String, Vec<u8>>) -> Result<Self, String> {
+    pub fn from_rows(rows: &Rows) -> Result<Self, String> {
         Ok(Self {
             workspaces: read_table(rows, "workspace/", |workspace: &Workspace| Workspace::key(&workspace.git_folder))?,
             peers: read_table(rows, "peer/", |peer: &super::Peer| peer.name.clone())?,
@@ -109,12 +114,33 @@ where
     }
 }
 
-fn read<V: DeserializeOwned>(rows: &BTreeMap<String, Vec<u8>>, key: &str) -> Result<V, String> {
+fn count_key<V: Row>() -> String {
+    format!("archived_{}s", V::KIND)
+}
+
+fn archived<V: Row + Serialize>(changes: &mut Vec<RowChange>, new: &Archived<V>, old: Option<&Archived<V>>) {
+    let kind = format!("{ARCHIVE}{}", V::KIND);
+    table(changes, V::KIND, &new.current, old.map(|old| &old.current));
+    single(changes, &count_key::<V>(), &new.count, old.map(|old| &old.count));
+    let Some(old) = old else {
+        return changes.extend(new.archived().map(|(id, row)| written(&format!("{kind}/{id}"), row)));
+    };
+    changes
+        .extend(new.leaving.difference(&old.leaving).map(|id| RowChange { key: format!("{kind}/{id}"), value: None }));
+    table(changes, &kind, &new.entering, Some(&old.entering));
+}
+
+fn read_archived<V: Row>(rows: &Rows, source: &Source) -> Result<Archived<V>, String> {
+    let count = if rows.contains_key(&count_key::<V>()) { read(rows, &count_key::<V>())? } else { 0 };
+    Ok(Archived::new(read_table(rows, &format!("{}/", V::KIND), V::key)?, count, Some(source.clone())))
+}
+
+fn read<V: DeserializeOwned>(rows: &Rows, key: &str) -> Result<V, String> {
     let bytes = rows.get(key).ok_or_else(|| format!("row {key} is missing"))?;
     serde_json::from_slice(bytes).map_err(|error| format!("row {key}: {error}"))
 }
 
-fn read_table<K, V>(rows: &BTreeMap<String, Vec<u8>>, prefix: &str, id: impl Fn(&V) -> K) -> Result<Table<K, V>, String>
+pub(super) fn read_table<K, V>(rows: &Rows, prefix: &str, id: impl Fn(&V) -> K) -> Result<Table<K, V>, String>
 where
     K: Ord + Clone,
     V: Clone + PartialEq + DeserializeOwned,

@@ -8,11 +8,11 @@ use std::{
 
 /// Indexing panics on a missing key: ids inside a Team always name rows of that Team.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Table<K, V>(BTreeMap<K, Arc<V>>);
+pub struct Table<K, V>(Arc<BTreeMap<K, Arc<V>>>);
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self(Arc::default())
     }
 }
 
@@ -42,19 +42,30 @@ impl<K: Ord + Clone, V: Clone + PartialEq> Table<K, V> {
     }
 
     pub(crate) fn insert(&mut self, key: K, row: V) {
-        self.0.insert(key, Arc::new(row));
+        Arc::make_mut(&mut self.0).insert(key, Arc::new(row));
     }
 
     pub(crate) fn remove(&mut self, key: &K) -> Option<V> {
-        self.0.remove(key).map(Arc::unwrap_or_clone)
+        self.0.get(key)?;
+        Arc::make_mut(&mut self.0).remove(key).map(Arc::unwrap_or_clone)
     }
 
     /// Rows that differ from `old`; `None` stands for a row that is gone.
-    pub(super) fn changes_since<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = (&'a K, Option<&'a V>)> {
-        let is_same = |key: &K, row: &Arc<V>| old.0.get(key).is_some_and(|was| Arc::ptr_eq(was, row) || was == row);
-        let written = self.0.iter().filter(move |(key, row)| !is_same(key, row));
-        let gone = old.0.keys().filter(|key| !self.0.contains_key(key));
-        written.map(|(key, row)| (key, Some(row.as_ref()))).chain(gone.map(|key| (key, None)))
+    pub(super) fn changes_since<'a>(&'a self, old: &'a Self) -> Vec<(&'a K, Option<&'a V>)> {
+        if Arc::ptr_eq(&self.0, &old.0) {
+            return Vec::new();
+        }
+        let (mut changes, mut before) = (Vec::new(), old.0.iter().peekable());
+        for (key, row) in self.0.iter() {
+            while let Some((gone, _)) = before.next_if(|(other, _)| *other < key) {
+                changes.push((gone, None));
+            }
+            if before.next_if(|(other, _)| *other == key).is_none_or(|(_, was)| !Arc::ptr_eq(was, row) && was != row) {
+                changes.push((key, Some(row.as_ref())));
+            }
+        }
+        changes.extend(before.map(|(gone, _)| (gone, None)));
+        changes
     }
 }
 
@@ -66,8 +77,8 @@ impl<K: Ord, V> Index<&K> for Table<K, V> {
     }
 }
 
-impl<K: Ord, V: Clone> IndexMut<&K> for Table<K, V> {
+impl<K: Ord + Clone, V: Clone> IndexMut<&K> for Table<K, V> {
     fn index_mut(&mut self, key: &K) -> &mut V {
-        Arc::make_mut(self.0.get_mut(key).expect("the id names a row of this Team"))
+        Arc::make_mut(Arc::make_mut(&mut self.0).get_mut(key).expect("the id names a row of this Team"))
     }
 }

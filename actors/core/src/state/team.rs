@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Charter, Counter, Cron, Down, GoState, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table, Task,
-    Wanted, Waves,
+    Archived, Charter, Counter, Cron, Down, GoState, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table,
+    Task, Wanted, Waves,
 };
 use crate::{
     api::{Code, Refusal},
@@ -22,8 +22,8 @@ pub struct Team {
     pub curator: super::Curator,
     pub spending: super::Spending,
     pub counter: Counter,
-    pub tasks: Table<TaskId, Task>,
-    pub tabs: Table<TabId, Tab>,
+    pub tasks: Archived<Task>,
+    pub tabs: Archived<Tab>,
     /// Messages that no provider has confirmed yet, oldest first.
     pub queue: Table<MessageId, Message>,
     pub notices: Table<NoticeId, Notice>,
@@ -60,10 +60,10 @@ impl Team {
     /// A Worker that a restore brought back, and whose attempt at this task the close had ended.
     pub fn former_worker(&self, task: &TaskId) -> Option<&Tab> {
         let was_at_it = |tab: &&Tab| tab.wanted == Wanted::Running && tab.task.as_ref() == Some(task);
-        self.tabs.values().filter(was_at_it).find(|tab| self.task_held_by(tab).is_none())
+        self.tabs.current().values().filter(was_at_it).find(|tab| self.task_held_by(tab).is_none())
     }
     pub fn open_tabs(&self) -> impl Iterator<Item = &Tab> {
-        self.tabs.values().filter(|tab| tab.wanted != Wanted::Closed)
+        self.tabs.current().values().filter(|tab| tab.wanted != Wanted::Closed)
     }
 
     pub fn manager(&self, role: Role) -> Option<&Tab> {
@@ -100,7 +100,7 @@ impl Team {
     /// The task that has canonical to itself, until its verdict.
     pub fn in_canonical(&self) -> Option<&Task> {
         let holds = |task: &&Task| task.attempt.is_some() || matches!(task.status, Status::InReview { .. });
-        self.tasks.values().filter(|task| task.in_place.is_some()).find(holds)
+        self.tasks.current().values().filter(|task| task.in_place.is_some()).find(holds)
     }
 
     /// Whether the task may not start for want of the owner's GO.
@@ -122,7 +122,7 @@ impl Team {
 
     /// The tasks that count against `max_workers`.
     pub fn running_tasks(&self) -> Vec<TaskId> {
-        self.tasks.keys_where(|task| task.status == Status::InProgress && task.origin != super::Origin::Map)
+        self.tasks.current().keys_where(|task| task.status == Status::InProgress && task.origin != super::Origin::Map)
     }
 
     /// Without those of Blueprints and of the Cartographer.
@@ -130,8 +130,17 @@ impl Team {
         self.tasks.values().filter(|task| task.is_planned())
     }
 
+    /// Those of the plan that are not archived. The others are final, and have neither an attempt nor a lane.
+    pub fn currently_planned(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.current().values().filter(|task| task.is_planned())
+    }
+
+    pub fn plan_size(&self) -> usize {
+        self.tasks.count + self.currently_planned().count()
+    }
+
     pub fn has_no_plan(&self) -> bool {
-        self.planned().next().is_none()
+        self.tasks.count == 0 && self.currently_planned().next().is_none()
     }
 
     pub fn plan_in_order(&self) -> Vec<&Task> {
@@ -139,9 +148,7 @@ impl Team {
     }
 
     pub fn tasks_of_run(&self, number: u64) -> Vec<&Task> {
-        let mut tasks: Vec<&Task> = self.tasks.values().filter(|task| task.run_number() == Some(number)).collect();
-        tasks.sort_by_key(|task| task.order);
-        tasks
+        in_order(self.tasks.current().values().filter(|task| task.run_number() == Some(number)))
     }
 
     pub fn blueprint_named(&self, name: &str) -> Result<&super::Blueprint, Refusal> {
@@ -180,9 +187,11 @@ impl Team {
     }
 
     pub fn tasks_in_order(&self) -> Vec<&Task> {
-        let mut tasks: Vec<&Task> = self.tasks.values().collect();
-        tasks.sort_by_key(|task| task.order);
-        tasks
+        in_order(self.tasks.values())
+    }
+
+    pub fn current_tasks_in_order(&self) -> Vec<&Task> {
+        in_order(self.tasks.current().values())
     }
 
     pub fn queued_for(&self, tab: TabId) -> impl Iterator<Item = &Message> {
@@ -206,7 +215,7 @@ impl Team {
     }
 
     pub fn ready_tasks(&self) -> Vec<TaskId> {
-        self.plan_in_order()
+        in_order(self.currently_planned())
             .into_iter()
             .filter(|task| self.is_ready(task) && !self.lacks_go(task))
             .map(|task| task.spec.id.clone())
@@ -215,7 +224,7 @@ impl Team {
 
     /// The task whose open attempt belongs to this tab.
     pub fn task_held_by(&self, tab: &Tab) -> Option<&Task> {
-        let task = self.tasks.get(tab.task.as_ref()?)?;
+        let task = self.tasks.current().get(tab.task.as_ref()?)?;
         task.attempt.as_ref().is_some_and(|attempt| attempt.worker == tab.id).then_some(task)
     }
 
@@ -225,8 +234,11 @@ impl Team {
 
     /// Letter case does not count, since ids also name folders.
     pub fn find_task(&self, id: &str) -> Option<&Task> {
-        let exact = self.tasks.get(&TaskId(id.to_owned()));
-        exact.or_else(|| self.tasks.values().find(|task| task.spec.id.0.eq_ignore_ascii_case(id)))
+        let alike = || {
+            let mut all = self.tasks.current().iter().chain(self.tasks.archived());
+            all.find(|(other, _)| other.0.eq_ignore_ascii_case(id)).map(|(_, task)| task)
+        };
+        self.tasks.get(&TaskId(id.to_owned())).or_else(alike)
     }
 
     pub fn task_named(&self, id: &str) -> Result<&Task, Refusal> {
@@ -239,8 +251,14 @@ impl Team {
 
     /// The newest tab of that name. Only a shell's name is ever given to another tab.
     pub fn tab_named(&self, name: &str) -> Result<&Tab, Refusal> {
-        let found = self.tabs.values().rfind(|tab| tab.name.eq_ignore_ascii_case(name));
+        let is_it = |tab: &&Tab| tab.name.eq_ignore_ascii_case(name);
+        let found = self.tabs.current().values().rfind(is_it).or_else(|| self.tabs.values().rfind(is_it));
         found.ok_or_else(|| self.no_such_tab(Code::UnknownTab, &format!("There is no tab {name:.80}.")))
+    }
+
+    pub fn find_open_tab(&self, name: &str) -> Option<&Tab> {
+        let newest = self.tabs.current().values().rfind(|tab| tab.name.eq_ignore_ascii_case(name));
+        newest.filter(|tab| tab.wanted == Wanted::Running)
     }
 
     pub fn open_tab_named(&self, name: &str) -> Result<&Tab, Refusal> {
@@ -286,4 +304,10 @@ impl Team {
         let open = listed(self.open_tabs().filter(|tab| tab.wanted == Wanted::Running).map(|tab| &tab.name));
         code.because(format!("{reason} Open tabs: {open}."), "See `nightcrew status`.")
     }
+}
+
+fn in_order<'a>(tasks: impl Iterator<Item = &'a Task>) -> Vec<&'a Task> {
+    let mut tasks: Vec<&Task> = tasks.collect();
+    tasks.sort_by_key(|task| task.order);
+    tasks
 }

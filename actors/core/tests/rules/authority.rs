@@ -26,6 +26,7 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         ("..........o", "daemon_status", Value::Null),
         ("..ooooooooo", "daemon_stop", json!({"all": true})),
         ("..........o", "status", Value::Null),
+        ("..........o", "glance", Value::Null),
         ("..........o", "why", json!({})),
         ("..........o", "events", json!({"after": 0, "wait": false})),
         ("..ooooooooo", "inbox", Value::Null),

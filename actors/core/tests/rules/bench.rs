@@ -9,7 +9,7 @@ use nightcrew_core::{
     found,
     ids::TeamId,
     input::{Fact, Input, TurnEnd},
-    state::{Check, Claim, ClaimKind, Record, Seat, Tab, Team},
+    state::{ARCHIVE, Check, Claim, ClaimKind, Record, Rows, Seat, Source, Tab, Team},
 };
 use nightcrew_schedules::{Moment, Wait};
 use serde_json::json;
@@ -159,8 +159,7 @@ impl Bench {
 
     /// The daemon comes back from its rows.
     pub fn restart(&mut self) {
-        let rows = self.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
-        self.team = Team::from_rows(&rows).unwrap();
+        self.team = from_rows(rows_of(&self.team));
     }
 
     pub fn turns(&self, name: &str) -> Vec<&str> {
@@ -202,4 +201,14 @@ impl Bench {
             }
         }
     }
+}
+
+pub fn rows_of(team: &Team) -> Rows {
+    team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect()
+}
+
+/// As the store does, it hands out archived rows only when they are asked for.
+pub fn from_rows(mut rows: Rows) -> Team {
+    let archive = rows.split_off(ARCHIVE);
+    Team::from_rows(&rows, &(std::sync::Arc::new(move |_: &str| Ok(archive.clone())) as Source)).unwrap()
 }

@@ -1,5 +1,6 @@
 //! The rules, with no machine behind them.
 
+mod archive;
 mod authority;
 mod bench;
 mod crons;

@@ -6,17 +6,16 @@ use nightcrew_core::{
     state::{Seat, Team},
 };
 
-use crate::bench::{Bench, plan};
+use crate::bench::{Bench, from_rows, plan, rows_of};
 
 /// No request makes a second Planner, so this one is written into the rows.
 fn with_a_second_planner(bench: &Bench) -> Team {
-    let mut rows: std::collections::BTreeMap<_, _> =
-        bench.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
+    let mut rows = rows_of(&bench.team);
     let mut second = bench.tab("planner").clone();
     (second.id, second.name) = (TabId(999), "planner-2".into());
     second.launch.as_mut().unwrap().nonce.0 = "second".into();
     rows.insert("tab/999".into(), serde_json::to_vec(&second).unwrap());
-    Team::from_rows(&rows).unwrap()
+    from_rows(rows)
 }
 
 #[test]

@@ -134,6 +134,9 @@ impl Page for Underway<'_> {
 
         let mut text = Text::default().with(brief(&plan.goal), STRONG).with(
             match team.orchestrator {
+                _ if let Some(words) = crate::commands::status::unlisted(team) => {
+                    format!("Plan {} · {words}", plan.state)
+                }
                 Seat::Lead => format!("Plan {} · {landed} of {} confirmed", plan.state, plan.tasks.len()),
                 _ => format!("Plan {} · {landed} of {} landed on {}", plan.state, plan.tasks.len(), team.destination),
             },

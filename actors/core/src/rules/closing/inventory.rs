@@ -15,7 +15,7 @@ use crate::{
 pub(super) fn at_work(team: &Team) -> Vec<Killed> {
     let killed = |tab: &Tab| {
         let task = team.task_held_by(tab);
-        let started = || team.planned().find(|task| team.is_pair() && task.status == Status::InProgress);
+        let started = || team.currently_planned().find(|task| team.is_pair() && task.status == Status::InProgress);
         let task = task.or_else(started);
         let is_at_work = tab.is_in_a_turn() || task.is_some_and(|task| task.status == Status::InProgress);
         is_at_work.then(|| Killed {
@@ -47,10 +47,17 @@ pub(super) fn of(team: &Team) -> ClosedTeam {
         notices: _,
         effects: _,
     } = team;
-    let lasting =
-        || tabs.values().filter(|tab| tab.wanted == Wanted::Running && !tab.role.is_passing() && !tab.is_runner());
+    let lasting = || {
+        tabs.current()
+            .values()
+            .filter(|tab| tab.wanted == Wanted::Running && !tab.role.is_passing() && !tab.is_runner())
+    };
     let member = |tab: &Tab| Member { name: tab.name.clone(), role: tab.role, session: tab.session.clone() };
-    let unfinished = team.plan_in_order().into_iter().filter(|task| !task.is_final()).map(|task| task.spec.id.clone());
+    let unfinished = team
+        .current_tasks_in_order()
+        .into_iter()
+        .filter(|task| task.is_planned() && !task.is_final())
+        .map(|task| task.spec.id.clone());
     ClosedTeam {
         id: charter.id.clone(),
         name: charter.name.clone(),
@@ -81,7 +88,7 @@ pub fn lanes(team: &Team, only_kept: bool) -> Vec<ClosedLane> {
         let (team, task) = (team.charter.name.clone(), task.spec.id.clone());
         Some(ClosedLane { team, task, branch: lane.branch.clone(), remains: unjudged(lane.path.clone()) })
     };
-    team.tasks_in_order().into_iter().filter_map(entry).collect()
+    team.current_tasks_in_order().into_iter().filter_map(entry).collect()
 }
 
 fn unjudged(path: PathBuf) -> Remains {

@@ -50,11 +50,12 @@ impl Step {
         self.end_round(RoundOutcome::Ended, curator.cadence, "its Team was closed");
         self.team.curator.is_on_duty = false;
         self.team.armed.clear();
-        tabs.keys_where(|tab| matches!(tab.steering.next, Next::Analyzing { .. }))
+        tabs.current()
+            .keys_where(|tab| matches!(tab.steering.next, Next::Analyzing { .. }))
             .into_iter()
             .for_each(|id| self.drop_suggestion(id));
-        tasks.keys_where(|task| task.attempt.is_some()).iter().for_each(|id| self.release(id));
-        for tab in tabs.values() {
+        tasks.current().keys_where(|task| task.attempt.is_some()).iter().for_each(|id| self.release(id));
+        for tab in tabs.current().values() {
             if tab.wanted == Wanted::Retired || tab.is_runner() || tab.role.is_passing() {
                 self.close(tab.id)
             } else {
@@ -108,8 +109,13 @@ impl Step {
         if matches!(self.team.waves.step, WaveStep::Waiting { .. }) {
             self.restage();
         }
-        self.team.tabs.keys_where(|tab| tab.wanted == Wanted::Retired).into_iter().for_each(|id| self.close(id));
-        while self.team.effects.is_empty() && self.team.tabs.values().all(|tab| tab.launch.is_none()) {
+        self.team
+            .tabs
+            .current()
+            .keys_where(|tab| tab.wanted == Wanted::Retired)
+            .into_iter()
+            .for_each(|id| self.close(id));
+        while self.team.effects.is_empty() && self.team.tabs.current().values().all(|tab| tab.launch.is_none()) {
             let Life::Closed(closure) = &mut self.team.life else { return };
             match closure.step {
                 CloseStep::EndingProcesses => {
@@ -128,11 +134,11 @@ impl Step {
 
     /// A manager keeps its queue. What a Worker had yet to hear or do was about its attempt.
     fn put_tabs_away(&mut self) {
-        for id in self.team.tabs.keys_where(|tab| tab.shell.is_some() && !tab.is_gone()) {
+        for id in self.team.tabs.current().keys_where(|tab| tab.shell.is_some() && !tab.is_gone()) {
             self.lose_commands(id, "its Team was closed");
             self.team.tabs[&id].down = Some(Down::Stopped);
         }
-        for id in self.team.tabs.keys_where(|tab| tab.role.takes_tasks() && !tab.is_gone()) {
+        for id in self.team.tabs.current().keys_where(|tab| tab.role.takes_tasks() && !tab.is_gone()) {
             let tab = &mut self.team.tabs[&id];
             (tab.delivery, tab.unfinished, tab.cut_short, tab.asked_by) = (None, Vec::new(), false, None);
             self.return_messages(id);
@@ -141,7 +147,7 @@ impl Step {
     }
 
     fn remove_checkouts(&mut self) {
-        self.team.tasks.keys_where(|task| task.lane.is_some()).iter().for_each(|id| self.remove_lane(id));
+        self.team.tasks.current().keys_where(|task| task.lane.is_some()).iter().for_each(|id| self.remove_lane(id));
         if self.team.waves.stage_used {
             self.start(Effect::RemoveStage);
         }

@@ -179,8 +179,9 @@ pub fn tidy(registry: &Registry, closed: &[&Team], now: Timestamp) -> Ruling {
     }
     let is_listed =
         |team: &Team| closes.values().any(|inventory| team.closure().is_some_and(|closure| closure.id == inventory.id));
-    let is_spent =
-        |team: &&&Team| team.is_at_rest() && !is_listed(team) && team.tasks.values().all(|task| task.lane.is_none());
+    let is_spent = |team: &&&Team| {
+        team.is_at_rest() && !is_listed(team) && team.tasks.current().values().all(|task| task.lane.is_none())
+    };
     ruling.forgotten = closed.iter().filter(is_spent).map(|team| team.charter.id.clone()).collect();
     ruling
 }
@@ -286,10 +287,12 @@ fn held_on(peer: &str, all: &[&Team]) -> Vec<String> {
     let of = |team: &&Team| {
         let members = team
             .tabs
+            .current()
             .values()
             .filter(|tab| tab.launch.is_some() && tab.remote.as_ref().is_some_and(|remote| remote.peer == peer));
         let lanes = team
             .tasks
+            .current()
             .values()
             .filter(|task| task.lane.as_ref().is_some_and(|lane| lane.peer.as_deref() == Some(peer)));
         let all = members.map(|tab| tab.name.clone()).chain(lanes.map(|task| format!("the lane of {}", task.spec.id)));

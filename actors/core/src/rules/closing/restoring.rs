@@ -68,11 +68,11 @@ impl Step {
                 if is_own { "It is made again where it first began, without what had landed" } else { "Make it again" };
             warnings.push(format!("The branch {} was deleted. {next}.", place.destination));
         }
-        for id in tasks.keys_where(|task| task.lane.is_some()) {
+        for id in tasks.current().keys_where(|task| task.lane.is_some()) {
             warnings.extend(self.take_lane_back(&id, bearings.lanes.get(&id).copied()));
         }
         let mut free = self.team.charter.settings.max_agents.saturating_sub(self.other_agents);
-        for id in tabs.keys_where(|tab| tab.wanted == Wanted::Running && tab.shell.is_none()) {
+        for id in tabs.current().keys_where(|tab| tab.wanted == Wanted::Running && tab.shell.is_none()) {
             warnings.extend(self.take_member_back(id, bearings, &mut free));
         }
         self.skip_closed_time();
@@ -96,7 +96,7 @@ impl Step {
             (Canonical::Own { .. }, Some(checkout)) if *checkout != own => {
                 Arc::make_mut(&mut self.team.charter).place.canonical = Canonical::At(checkout.clone());
                 self.team.plan.canonical_ready = true;
-                for id in self.team.tabs.keys_where(|tab| tab.folder.starts_with(&own)) {
+                for id in self.team.tabs.current().keys_where(|tab| tab.folder.starts_with(&own)) {
                     self.team.tabs[&id].folder.clone_from(checkout);
                 }
             }
@@ -188,7 +188,7 @@ impl Step {
             let tab = &mut self.team.tabs[&id];
             (tab.cut_short, tab.unfinished) = (false, Vec::new());
         }
-        let cut_off = self.team.tasks.keys_where(|task| {
+        let cut_off = self.team.tasks.current().keys_where(|task| {
             task.is_planned() && task.status == Status::Pending && self.team.former_worker(&task.spec.id).is_some()
         });
         if !cut_off.is_empty() && !closed_it && self.require_approved().is_ok() {

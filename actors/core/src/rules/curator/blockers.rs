@@ -52,7 +52,7 @@ impl Step {
             _ => !task.is_final(),
         };
         curator.blockers.iter().any(|blocker| !blocker.is_decided)
-            && team.planned().filter(could_move).all(|task| curator.holds_up(&task.spec.id))
+            && team.currently_planned().filter(could_move).all(|task| curator.holds_up(&task.spec.id))
     }
 
     pub(in crate::rules) fn answer_blocker(

@@ -74,7 +74,7 @@ impl Step {
             self.end_round(RoundOutcome::Ended, cadence, "its provider is at a usage limit");
         } else if self.is_due(limit.after(since)) {
             self.fail_round(&format!("it did not end within {limit} (timeouts.round)"));
-        } else if !has_tab && self.team.tabs.values().all(|tab| tab.role != Role::Curator || tab.is_gone()) {
+        } else if !has_tab && self.team.tabs.current().values().all(|tab| tab.role != Role::Curator || tab.is_gone()) {
             self.seat_curator();
         }
     }

@@ -46,7 +46,7 @@ fn tidy(registry: &mut Registry, worlds: &[&mut World]) -> Vec<TeamId> {
 
 fn restore(registry: &mut Registry, worlds: &mut [&mut World], id: &str) -> Result<Value, Refusal> {
     let bearings = |world: &&mut World| {
-        let lanes = world.team.tasks.iter().filter_map(|(id, task)| {
+        let lanes = world.team.tasks.values().map(|task| (&task.spec.id, task)).filter_map(|(id, task)| {
             let is_there = world.repository.lanes.contains_key(&task.lane.as_ref()?.path);
             Some((id.clone(), LaneTraces { has_folder: is_there, has_branch: is_there }))
         });

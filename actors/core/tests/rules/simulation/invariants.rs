@@ -175,7 +175,7 @@ impl Ledger {
 
     fn check_tasks(&mut self, team: &Team) {
         let mut workers = BTreeSet::new();
-        for (id, task) in team.tasks.iter() {
+        for (id, task) in team.tasks.values().map(|task| (&task.spec.id, task)) {
             assert!(
                 task.status != Status::InProgress || task.attempt.is_some() || team.is_pair(),
                 "{id} is in progress with no attempt"

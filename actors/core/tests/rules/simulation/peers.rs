@@ -212,8 +212,7 @@ impl Net {
             }
             (6..9, _) => {
                 for team in &mut self.teams {
-                    let rows = team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
-                    *team = Team::from_rows(&rows).unwrap();
+                    *team = crate::bench::from_rows(crate::bench::rows_of(team));
                 }
                 self.set_link(true);
             }

@@ -11,7 +11,7 @@ use nightcrew_core::{
     found,
     ids::{EffectId, Nonce, TaskId, TeamId},
     input::{Fact, Input, LaunchEnd, Output},
-    state::{Count, Measure, Oversight, Provider, Registry, Seat, Team},
+    state::{ARCHIVE, Count, Measure, Oversight, Provider, Registry, Rows, Seat, Source, Team},
 };
 use nightcrew_schedules::{Moment, Wait};
 
@@ -74,7 +74,7 @@ impl World {
         new.settings.notify = dice.percent(30).then(|| "notify".into());
         let context = crate::bench::context(Moment::default(), seed.into());
         let first = found(new, TeamId("id".into()), "/team".into(), &[], Default::default(), context).unwrap();
-        let rows = first.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
+        let rows = crate::bench::rows_of(&first.team);
         let (holders, repository, ledger, kinds, results) = Default::default();
         Self {
             dice,
@@ -114,7 +114,7 @@ impl World {
     }
 
     pub fn store_whole(&mut self) {
-        self.rows = self.team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect();
+        self.rows = crate::bench::rows_of(&self.team);
     }
 
     fn make(&mut self, next: Move) {
@@ -267,7 +267,7 @@ impl World {
     }
 
     fn restart_daemon(&mut self) {
-        let stored = Team::from_rows(&self.rows).unwrap();
+        let stored = crate::bench::from_rows(self.rows.clone());
         assert!(stored.armed.is_empty(), "something armed survives a restart");
         assert!(stored == Team { armed: Default::default(), ..self.team.clone() }, "the store does not hold the state");
         self.team = stored;
@@ -357,6 +357,9 @@ impl World {
         );
         super::steering::check(&self.team, &team, is_request);
         (self.team, self.wake_at) = (team, wake_at);
+        let archive: Rows =
+            self.rows.range(ARCHIVE.to_owned()..).map(|(key, row)| (key.clone(), row.clone())).collect();
+        self.team.committed(&(std::sync::Arc::new(move |_: &str| Ok(archive.clone())) as Source));
         self.ledger.check(&self.team, &events, &records, &self.context);
         // Whatever a tick would still do now, nothing may ever ask for.
         let tick = decide(&self.team, Input::Tick, self.context).unwrap();

@@ -1,0 +1,87 @@
+//! The arguments of requests that have many.
+
+use std::path::PathBuf;
+
+use nightcrew_schedules::Wait;
+use serde::{Deserialize, Serialize};
+
+use super::PlanFile;
+use crate::state::{Environment, PeerAccess, Place, Seat, Settings};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewShell {
+    pub name: String,
+    pub program: String,
+    pub bound: Option<Wait>,
+    pub folder: PathBuf,
+}
+
+/// A Worker without a task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewWorker {
+    pub peer: Option<String>,
+    pub text: String,
+    pub kind: Option<String>,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Amendment {
+    /// An item's id, and its new text.
+    pub reword: Vec<(String, String)>,
+    pub remove: Vec<String>,
+    pub add: Vec<String>,
+}
+
+/// What this machine grants the one at the other end of a link. None of it comes from there.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hosting {
+    pub name: String,
+    pub access: PeerAccess,
+    pub program: PathBuf,
+    /// With only the providers that are installed.
+    pub settings: Settings,
+    pub environment: Environment,
+}
+
+/// A job for the Cartographer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MapOrder {
+    pub is_refresh: bool,
+    pub focus: Vec<String>,
+    pub description: Option<String>,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    /// The workspace from which a Team is picked, where none is named.
+    pub git_folder: Option<PathBuf>,
+}
+
+/// All that a Team is made from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewTeam {
+    pub name: Option<String>,
+    pub goal: Option<String>,
+    pub plan: Option<PlanFile>,
+    pub seat: Seat,
+    pub planner: bool,
+    /// The owner has agreed that a pair's challenger gets full access.
+    #[serde(default)]
+    pub full_access: bool,
+    /// The job for which the Team is made, if it has no goal.
+    pub map: Option<MapOrder>,
+    pub place: Place,
+    pub settings: Settings,
+    pub environment: Environment,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Closing {
+    pub force: bool,
+    /// An owner who has not confirmed is only told what it would do.
+    pub confirmed: bool,
+    /// The stakes of the preview that was confirmed. A close with more at stake is refused.
+    pub agreed: Option<Vec<String>>,
+}

@@ -1,0 +1,168 @@
+//! A table whose finished rows stay in the store until someone asks for one, so that age costs a Team nothing.
+//!
+//! Each row is either current or archived. Reading an archived row loads them all, and writing one makes it current again.
+//! So any question gets the right answer, and one that is asked at every decision goes to [`Archived::current`] alone.
+
+use std::{
+    collections::BTreeSet,
+    fmt,
+    ops::{Index, IndexMut},
+    panic::resume_unwind,
+    sync::{Arc, OnceLock},
+};
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    Table,
+    rows::{Rows, read_table},
+};
+
+/// Begins the key of an archived row. It sorts after every other key, so that a Team is read without them.
+pub const ARCHIVE: &str = "~";
+
+/// Gives a Team's stored rows whose keys begin with a prefix.
+pub type Source = Arc<dyn Fn(&str) -> Result<Rows, String> + Send + Sync>;
+
+/// The payload with which a read unwinds if the archive fails it. Nothing has been decided then.
+#[derive(Debug)]
+pub struct Unreadable(pub String);
+
+pub trait Row: Clone + PartialEq + DeserializeOwned {
+    type Key: Ord + Clone + fmt::Display;
+    const KIND: &str;
+
+    fn key(&self) -> Self::Key;
+}
+
+#[derive(Clone)]
+pub struct Archived<V: Row> {
+    pub(super) current: Table<V::Key, V>,
+    /// Rows that have entered and left the archive since the last commit. One that has done both is in `entering`.
+    pub(super) entering: Table<V::Key, V>,
+    pub(super) leaving: BTreeSet<V::Key>,
+    /// Of the archived rows.
+    pub(super) count: usize,
+    /// The archive as of the last commit.
+    loaded: OnceLock<Table<V::Key, V>>,
+    source: Option<Source>,
+}
+
+impl<V: Row> Default for Archived<V> {
+    fn default() -> Self {
+        Self::new(Table::default(), 0, None)
+    }
+}
+
+impl<V: Row> Archived<V> {
+    pub(super) fn new(current: Table<V::Key, V>, count: usize, source: Option<Source>) -> Self {
+        let loaded = if count == 0 { Table::default().into() } else { OnceLock::new() };
+        Self { current, entering: Table::default(), leaving: BTreeSet::new(), count, loaded, source }
+    }
+
+    pub fn current(&self) -> &Table<V::Key, V> {
+        &self.current
+    }
+
+    pub fn get(&self, key: &V::Key) -> Option<&V> {
+        let stored = || if self.leaving.contains(key) { None } else { self.stored().get(key) };
+        self.current.get(key).or_else(|| self.entering.get(key)).or_else(stored)
+    }
+
+    /// With the archived ones, in the order of their keys.
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = &V> {
+        let mut all: Vec<_> = self.archived().chain(self.current.iter()).collect();
+        all.sort_by_key(|(key, _)| *key);
+        all.into_iter().map(|(_, row)| row)
+    }
+
+    pub fn len(&self) -> usize {
+        self.current.len() + self.count
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(crate) fn insert(&mut self, row: V) {
+        self.current.insert(row.key(), row);
+    }
+
+    pub(crate) fn remove(&mut self, key: &V::Key) {
+        self.bring_back(key);
+        self.current.remove(key);
+    }
+
+    pub(super) fn archive(&mut self, key: &V::Key) {
+        if let Some(row) = self.current.remove(key) {
+            self.entering.insert(key.clone(), row);
+            self.count += 1;
+        }
+    }
+
+    /// The store has all changes now. An archive that was loaded stays so only if it is `kept`.
+    pub(super) fn committed(&mut self, source: &Source, is_kept: bool) {
+        let fresh = Self::new(self.current.clone(), self.count, Some(source.clone()));
+        let Self { entering, leaving, loaded, .. } = std::mem::replace(self, fresh);
+        if let Some(mut rows) = loaded.into_inner().filter(|_| is_kept) {
+            leaving.iter().for_each(|key| drop(rows.remove(key)));
+            entering.iter().for_each(|(key, row)| rows.insert(key.clone(), row.clone()));
+            self.loaded = rows.into();
+        }
+    }
+
+    pub(super) fn archived(&self) -> impl Iterator<Item = (&V::Key, &V)> {
+        // A state that a reader has kept for a moment can be older than the store.
+        let is_elsewhere =
+            |key: &V::Key| self.leaving.contains(key) || self.current.get(key).or(self.entering.get(key)).is_some();
+        self.stored().iter().filter(move |(key, _)| !is_elsewhere(key)).chain(self.entering.iter())
+    }
+
+    fn bring_back(&mut self, key: &V::Key) {
+        if self.current.get(key).is_none()
+            && let Some(row) = self.get(key).cloned()
+        {
+            if self.entering.remove(key).is_none() {
+                self.leaving.insert(key.clone());
+            }
+            self.current.insert(key.clone(), row);
+            self.count -= 1;
+        }
+    }
+
+    fn stored(&self) -> &Table<V::Key, V> {
+        self.loaded.get_or_init(|| {
+            let (source, prefix) =
+                (self.source.as_ref().expect("rows were stored somewhere"), format!("{ARCHIVE}{}/", V::KIND));
+            let rows = source(&prefix).and_then(|rows| read_table(&rows, &prefix, V::key));
+            rows.unwrap_or_else(|reason| resume_unwind(Box::new(Unreadable(reason))))
+        })
+    }
+}
+
+impl<V: Row> Index<&V::Key> for Archived<V> {
+    type Output = V;
+
+    fn index(&self, key: &V::Key) -> &V {
+        self.get(key).expect("the id names a row of this Team")
+    }
+}
+
+impl<V: Row> IndexMut<&V::Key> for Archived<V> {
+    fn index_mut(&mut self, key: &V::Key) -> &mut V {
+        self.bring_back(key);
+        &mut self.current[key]
+    }
+}
+
+impl<V: Row> PartialEq for Archived<V> {
+    fn eq(&self, other: &Self) -> bool {
+        self.count == other.count && self.values().eq(other.values())
+    }
+}
+
+impl<V: Row + fmt::Debug> fmt::Debug for Archived<V> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_list().entries(self.current.values()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,65 @@
+//! Which tasks and tabs are finished, and so leave a Team's working state for its archive.
+
+use super::{
+    Next, Role, Tab, Task, Team,
+    archive::{Row, Source},
+};
+use crate::{
+    effect::Effect,
+    ids::{TabId, TaskId},
+};
+
+impl Row for Task {
+    type Key = TaskId;
+    const KIND: &str = "task";
+
+    fn key(&self) -> TaskId {
+        self.spec.id.clone()
+    }
+}
+
+impl Row for Tab {
+    type Key = TabId;
+    const KIND: &str = "tab";
+
+    fn key(&self) -> TabId {
+        self.id
+    }
+}
+
+impl Team {
+    /// Only a plan's: the tasks of a Blueprint's run are dropped with the next run.
+    fn is_finished_task(&self, task: &Task) -> bool {
+        task.is_planned()
+            && task.is_final()
+            && task.attempt.is_none()
+            && task.lane.is_none()
+            && !self.has_effect(|effect| effect.is_for_lane(&task.spec.id))
+    }
+
+    /// Only of the roles whose tabs grow in number, and only once nothing is left to do for it or to read of it.
+    fn is_finished_tab(&self, tab: &Tab) -> bool {
+        let is_current = |id: &TaskId| self.tasks.current().get(id).is_some();
+        matches!(tab.role, Role::Worker | Role::Shell)
+            && tab.is_gone()
+            && tab.last_launch.is_none()
+            && tab.transfer().is_none()
+            && tab.shell.as_ref().is_none_or(|shell| shell.awaited.is_empty())
+            && !matches!(tab.steering.next, Next::Analyzing { .. })
+            && !tab.meter.attempt.as_ref().is_some_and(|(task, _)| is_current(task))
+            && !self.has_effect(|effect| matches!(effect, Effect::Tab { tab: id, .. } if *id == tab.id))
+    }
+
+    pub(crate) fn archive_what_is_finished(&mut self) {
+        let tasks = self.tasks.current().keys_where(|task| self.is_finished_task(task));
+        tasks.iter().for_each(|id| self.tasks.archive(id));
+        let tabs = self.tabs.current().keys_where(|tab| self.is_finished_tab(tab));
+        tabs.iter().for_each(|id| self.tabs.archive(id));
+    }
+
+    /// For a state whose rows have been stored. A plan under way keeps its finished tasks at hand, since others need them.
+    pub fn committed(&mut self, source: &Source) {
+        self.tasks.committed(source, self.is_open() && !self.plan.state.has_ended());
+        self.tabs.committed(source, false);
+    }
+}
