@@ -1,7 +1,7 @@
 //! An old store against a new one.
 
 use redb::{ReadableTable, TableDefinition};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     lab::{BINARY, Lab},
@@ -20,8 +20,7 @@ fn used() -> Lab {
     lab
 }
 
-/// Copies the rows of each landed task and of its Worker 999 times, and the events up to a million. As in a real Team, the
-/// newest 50 tabs still have their screens, and the others are archived.
+/// Copies the rows of each landed task and of its Worker 999 times, and the events up to a million.
 fn make_old(lab: &Lab) {
     lab.ok(&["daemon", "stop"]);
     let database = redb::Database::open(lab.home.join("store.redb")).unwrap();
@@ -32,7 +31,7 @@ fn make_old(lab: &Lab) {
         let all =
             all.map(|(key, row)| (key.value().to_owned(), serde_json::from_slice::<Value>(&row.value()[1..]).unwrap()));
         for (key, mut json) in
-            all.filter(|(key, _)| key.contains("/~task/") || key.contains("/tab/")).collect::<Vec<_>>()
+            all.filter(|(key, _)| key.contains("/~task/") || key.contains("/~tab/")).collect::<Vec<_>>()
         {
             let team = key.split_once('/').unwrap().0;
             let mut put = |key: &str, json: &Value| {
@@ -45,13 +44,13 @@ fn make_old(lab: &Lab) {
                     continue;
                 }
                 (json["id"], json["name"]) = (number.into(), format!("worker-{number}").into());
-                if number <= 100_950 {
-                    json["last_launch"].take();
-                }
-                put(&format!("{}tab/{number}", if number <= 100_950 { "~" } else { "" }), &json);
+                put(&format!("~tab/{number}"), &json);
             }
             put("archived_tasks", &1000.into());
-            put("archived_tabs", &950.into());
+            put("archived_tabs", &1000.into());
+            if let Some(launch) = json.get("last_launch") {
+                put("screens", &(100_950..101_000).map(|tab| json!([tab, launch])).collect());
+            }
         }
         let mut events = write.open_table(TableDefinition::<u64, &[u8]>::new("events")).unwrap();
         let real: Vec<Vec<u8>> = events.iter().unwrap().map(|entry| entry.unwrap().1.value().to_vec()).collect();
@@ -77,6 +76,7 @@ pub fn age() {
     };
     ratio("an old store against a new one, start-up", medians(21, || labs.each_ref().map(start)), "ms", 1.25);
     assert_eq!(labs[0].ok(&["task", "show", "100999", "--team", "old9"])["status"], "done");
+    labs[0].ok(&["tab", "read", "worker-100999", "--team", "old9"]);
     let compare = |words: &[&str]| {
         let times = medians(51, || labs.each_ref().map(|lab| run(lab.command(BINARY, words))));
         ratio(&format!("an old store against a new one, {}", words.join(" ")), times, "ms", 1.25);

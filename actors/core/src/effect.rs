@@ -63,6 +63,10 @@ pub enum Effect {
     },
     /// Removes the checkout that the Team made for itself, if that loses nothing. Its branch stays.
     RemoveCanonical,
+    /// Deletes the files of a launch that has ended.
+    Forget {
+        launch: Nonce,
+    },
     /// Runs the owner's notify command once.
     Notify {
         notice: NoticeId,
@@ -115,8 +119,7 @@ pub enum TabAction {
     /// Asks for the launch's pulse.
     Probe,
     Stop,
-    /// Deletes the files of a launch that has ended.
-    Forget,
+
     Shell(ShellOrder),
     /// Tries a dev server's health check once.
     Health {
@@ -292,7 +295,7 @@ impl Effect {
             Self::Tab { action: TabAction::Probe, .. } => "probe",
             Self::Tab { action: TabAction::Interrupt, .. } => "interrupt",
             Self::Tab { action: TabAction::Permit { .. }, .. } => "permit",
-            Self::Tab { action: TabAction::Forget, .. } => "forget",
+            Self::Forget { .. } => "forget",
             Self::Tab { action: TabAction::Shell(_), .. } => "shell",
             Self::Tab { action: TabAction::Health { .. }, .. } => "health",
             Self::Tab { action: TabAction::Stop, .. } => "stop",

@@ -68,6 +68,10 @@ impl Workshop {
             Effect::Test { tasks } => Ok(self.test(tasks).await),
             Effect::RemoveStage => self.remove_stage().await,
             Effect::Notify { json, text, .. } => Ok(self.notify(json, text).await),
+            Effect::Forget { launch } => {
+                let removed = std::fs::remove_dir_all(self.home.launch(&launch.0).0);
+                Ok(removed.map_or_else(|error| Outcome::Failed(error.to_string()), |()| Outcome::Done))
+            }
             Effect::Tab { .. } => unreachable!("a tab's effects go to its actor"),
         };
         result.unwrap_or_else(|error| Outcome::Failed(error.0))

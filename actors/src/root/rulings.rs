@@ -198,7 +198,8 @@ impl Sitting {
 
     /// Its last screens, and its folders if they are empty.
     fn remove_files(&self, team: &Team) {
-        for launch in team.tabs.current().values().filter_map(|tab| tab.last_launch.as_ref()) {
+        let current = team.tabs.current().values().filter_map(|tab| tab.last_launch.as_ref());
+        for launch in current.chain(team.screens.iter().map(|(_, launch)| launch)) {
             let _ = fs::remove_dir_all(self.shared.home.launch(&launch.0).0);
         }
         for folder in [team.charter.lanes(), team.charter.folder.clone()] {

@@ -162,7 +162,7 @@ impl<P: Part> Handler<Order> for TabActor<P> {
     type Result = ResponseFuture<Outcome>;
 
     fn handle(&mut self, Order { launch, action }: Order, _: &mut Context<Self>) -> Self::Result {
-        if let Some(member) = self.member(&launch).filter(|_| action != TabAction::Forget) {
+        if let Some(member) = self.member(&launch) {
             let casting = if let TabAction::Launch(order) = &action { Some(self.casting(order)) } else { None };
             return Box::pin(member.act(action, casting));
         }
@@ -207,7 +207,7 @@ impl<P: Part> Handler<Order> for TabActor<P> {
                 pulse.map_or_else(|error| Outcome::Failed(error.to_string()), Outcome::Pulse)
             }),
             TabAction::CheckAccess => Box::pin(async move { outcome(check_access(&folder).await) }),
-            TabAction::Forget => Box::pin(async move { outcome(std::fs::remove_dir_all(folder.0)) }),
+
             TabAction::Stop => Box::pin(async move { outcome(client::stop(&folder).await) }),
             TabAction::ReadOutput => Box::pin(async move {
                 Outcome::Output(facts::output(client::ask(&folder, Ask::LastOutput).await.map(|(text, _)| text)))

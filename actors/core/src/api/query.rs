@@ -331,7 +331,7 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
         model: tab.model.clone(),
         task: tab.task.clone(),
         queued: shell.map_or_else(|| team.queued_for(tab.id).count(), |shell| shell.queue.len()),
-        launch: tab.last_launch.clone(),
+        launch: team.screen_of(tab).cloned(),
         owner: shell.map(|shell| shell.opener.to_string()),
         timeout: shell.and_then(|shell| shell.bound),
         failure: shell.and_then(|shell| shell.failure.clone()),

@@ -69,6 +69,7 @@ pub fn found(
         crons: Table::default(),
         blueprints: Table::default(),
         gos: Table::default(),
+        screens: Vec::new(),
         armed: Default::default(),
         peers,
         effects: Table::default(),

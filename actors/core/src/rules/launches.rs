@@ -165,11 +165,11 @@ impl Step {
         }
         self.vacate(id);
         self.tab_event(id, EventKind::TabClosed, "closed");
-        let readable = self.team.tabs.current().keys_where(|tab| tab.is_gone() && tab.last_launch.is_some());
-        for &tab in &readable[..readable.len().saturating_sub(SCREENS_KEPT)] {
-            if let Some(launch) = self.team.tabs[&tab].last_launch.take() {
-                self.start(Effect::Tab { tab, launch, action: TabAction::Forget });
-            }
+        self.team.screens.retain(|(tab, _)| *tab != id);
+        self.team.screens.extend(self.team.tabs[&id].last_launch.clone().map(|launch| (id, launch)));
+        if self.team.screens.len() > SCREENS_KEPT {
+            let (_, launch) = self.team.screens.remove(0);
+            self.start(Effect::Forget { launch });
         }
     }
 

@@ -232,6 +232,7 @@ impl Step {
             Effect::RemoveStage => self.team.waves.stage_used = false,
             Effect::RemoveCanonical => self.canonical_removed(outcome),
             Effect::Notify { notice, .. } => self.notified(notice, &outcome),
+            Effect::Forget { .. } => {}
         }
     }
 

@@ -26,7 +26,7 @@ impl Step {
             || folded.starts_with(CRON_PREFIX)
         {
             let reason = format!(
-                "{name:.80} cannot name a shell. Use letters, digits, - and _, and no name of an agent or a cron."
+                "{name:.80} cannot name a shell. Use up to 64 letters, digits, - and _, and no name of an agent or a cron."
             );
             return Err(Code::BadName.because(reason, "Try `nightcrew shell open build`."));
         }

@@ -37,12 +37,11 @@ impl Team {
             && !self.has_effect(|effect| effect.is_for_lane(&task.spec.id))
     }
 
-    /// Only of the roles whose tabs grow in number, and only once nothing is left to do for it or to read of it.
+    /// Only of the roles whose tabs grow in number, and only once nothing is left to do for it.
     fn is_finished_tab(&self, tab: &Tab) -> bool {
         let is_current = |id: &TaskId| self.tasks.current().get(id).is_some();
         matches!(tab.role, Role::Worker | Role::Shell)
             && tab.is_gone()
-            && tab.last_launch.is_none()
             && tab.transfer().is_none()
             && tab.shell.as_ref().is_none_or(|shell| shell.awaited.is_empty())
             && !matches!(tab.steering.next, Next::Analyzing { .. })

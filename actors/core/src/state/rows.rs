@@ -32,6 +32,7 @@ impl Team {
         single(&mut changes, "curator", &self.curator, old.map(|old| &old.curator));
         single(&mut changes, "spending", &self.spending, old.map(|old| &old.spending));
         single(&mut changes, "counter", &self.counter, old.map(|old| &old.counter));
+        single(&mut changes, "screens", &self.screens, old.map(|old| &old.screens));
         archived(&mut changes, &self.tasks, old.map(|old| &old.tasks));
         archived(&mut changes, &self.tabs, old.map(|old| &old.tabs));
         table(&mut changes, "message", &self.queue, old.map(|old| &old.queue));
@@ -59,6 +60,7 @@ impl Team {
             counter: read(rows, "counter")?,
             tasks: read_archived(rows, source)?,
             tabs: read_archived(rows, source)?,
+            screens: read(rows, "screens")?,
             queue: read_table(rows, "message/", |message: &Message| message.id)?,
             notices: read_table(rows, "notice/", |notice: &Notice| notice.id)?,
             crons: read_table(rows, "cron/", |cron: &Cron| cron.spec.name.to_lowercase())?,

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::{Code, Refusal},
     effect::{Effect, Pending},
-    ids::{EffectId, MessageId, NoticeId, TabId, TaskId},
+    ids::{EffectId, MessageId, Nonce, NoticeId, TabId, TaskId},
     prompts::listed,
 };
 
@@ -24,6 +24,8 @@ pub struct Team {
     pub counter: Counter,
     pub tasks: Archived<Task>,
     pub tabs: Archived<Tab>,
+    /// The closed tabs whose last screens are kept, in the order in which they closed.
+    pub screens: Vec<(TabId, Nonce)>,
     /// Messages that no provider has confirmed yet, oldest first.
     pub queue: Table<MessageId, Message>,
     pub notices: Table<NoticeId, Notice>,
@@ -252,8 +254,19 @@ impl Team {
     /// The newest tab of that name. Only a shell's name is ever given to another tab.
     pub fn tab_named(&self, name: &str) -> Result<&Tab, Refusal> {
         let is_it = |tab: &&Tab| tab.name.eq_ignore_ascii_case(name);
-        let found = self.tabs.current().values().rfind(is_it).or_else(|| self.tabs.values().rfind(is_it));
+        let found = self
+            .tabs
+            .current()
+            .values()
+            .rfind(is_it)
+            .filter(|tab| !tab.is_gone())
+            .or_else(|| self.tabs.values().rfind(is_it));
         found.ok_or_else(|| self.no_such_tab(Code::UnknownTab, &format!("There is no tab {name:.80}.")))
+    }
+
+    /// The launch whose screen can be read.
+    pub fn screen_of<'a>(&self, tab: &'a Tab) -> Option<&'a Nonce> {
+        tab.last_launch.as_ref().filter(|_| !tab.is_gone() || self.screens.iter().any(|(id, _)| *id == tab.id))
     }
 
     pub fn find_open_tab(&self, name: &str) -> Option<&Tab> {

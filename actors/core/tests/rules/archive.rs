@@ -39,8 +39,8 @@ fn old_team() -> (Bench, Arc<AtomicUsize>) {
 #[test]
 fn the_daily_life_of_an_old_team_does_not_read_its_archive() {
     let (mut bench, reads) = old_team();
-    // The Orchestrator, and the 50 Workers whose screens can be read.
-    assert_eq!((bench.team.tasks.current().len(), bench.team.tabs.current().len()), (0, 51));
+
+    assert_eq!((bench.team.tasks.current().len(), bench.team.tabs.current().len()), (0, 1));
     let cron = json!({"name": "c", "line": "@every 1m", "zone": "UTC", "missed": "once", "action": {"run": {"command": "true", "program": "bash"}}});
     bench.ask("owner", Request::CronAdd(serde_json::from_value(cron).unwrap())).unwrap();
     bench.ask("owner", open_shell("s")).unwrap();
@@ -69,6 +69,9 @@ fn archived_tasks_and_tabs_answer_as_before() {
         let fields = json!({"id": id, "run": "true", "needs": ["t1"]});
         Request::TaskAdd(serde_json::from_value(fields).unwrap())
     };
-    assert!(bench.ask("orchestrator", add("T2")).unwrap_err().message.contains("t2"));
-    assert!(bench.ask("orchestrator", add("new")).unwrap_err().message.contains("t1"));
+    assert_eq!(bench.ask("orchestrator", add("T2")).unwrap_err().code, Code::NameTaken);
+    let added = bench.ask("orchestrator", add("new")).unwrap();
+    assert!(added["detail"].as_str().unwrap().starts_with("needs t1, which will never land"));
+    bench.restart();
+    assert_eq!((bench.team.plan.state, bench.team.plan_in_order().len()), (PlanState::Active, TASKS + 1));
 }

@@ -36,6 +36,7 @@ pub(super) fn of(team: &Team) -> ClosedTeam {
         crons,
         blueprints,
         gos: _,
+        screens: _,
         armed: _,
         peers: _,
         life: _,

@@ -35,6 +35,7 @@ impl Step {
             crons: _,
             blueprints: _,
             gos: _,
+            screens: _,
             armed: _,
             peers: _,
             waves,

@@ -42,6 +42,7 @@ impl Step {
             crons: _,
             blueprints: _,
             gos: _,
+            screens: _,
             armed: _,
             peers: _,
             plan: _,

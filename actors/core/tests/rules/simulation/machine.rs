@@ -104,9 +104,11 @@ impl World {
             Effect::ReleaseGate { .. } => {
                 Outcome::Released { commit: repository.moves.to_string(), check: test(!collides) }
             }
-            Effect::RemoveCanonical | Effect::PrepareCanonical | Effect::Tab { .. } | Effect::Notify { .. } => {
-                Outcome::Done
-            }
+            Effect::RemoveCanonical
+            | Effect::PrepareCanonical
+            | Effect::Forget { .. }
+            | Effect::Tab { .. }
+            | Effect::Notify { .. } => Outcome::Done,
         }
     }
 
