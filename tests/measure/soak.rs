@@ -38,8 +38,8 @@ echo $$ >>"$NIGHTCREW_TASK.txt" && git add -A && git commit -qm Work && git rev-
 nightcrew report done --summary done
 "#;
 
-/// Returns how many daemons, holders and agents it killed.
-fn kill_at_random(lab: &Lab, is_over: &AtomicBool) -> [usize; 3] {
+/// Returns how many daemons, holders and agents it killed. The last daemon is spared, so that what it leaks can show.
+fn kill_at_random(lab: &Lab, spared_from: Instant, is_over: &AtomicBool) -> [usize; 3] {
     let (mut dice, mut killed) = (DefaultHasher::new(), [0; 3]);
     let mut roll = |sides: usize| {
         sides.hash(&mut dice);
@@ -47,7 +47,7 @@ fn kill_at_random(lab: &Lab, is_over: &AtomicBool) -> [usize; 3] {
     };
     while !is_over.load(Relaxed) {
         thread::sleep(Duration::from_millis(roll(4000) as u64));
-        let kind = [0, 1, 1, 2, 2][roll(5)];
+        let kind = [0, 1, 1, 2, 2][roll(5)].max(usize::from(Instant::now() > spared_from));
         let sign = ["nightcrew __daemon", "nightcrew __hold", "agent.sh"][kind];
         let victims: Vec<i32> =
             lab.processes().into_iter().filter(|(_, command)| command.contains(sign)).map(|(pid, _)| pid).collect();
@@ -149,11 +149,11 @@ pub fn soak(minutes: u64) {
     let (began, storm, is_over) = (Instant::now(), Duration::from_secs(60 * minutes), AtomicBool::new(false));
     lab.ok(&["daemon", "start"]);
     let killed = thread::scope(|scope| {
-        let killer = scope.spawn(|| kill_at_random(&lab, &is_over));
+        let killer = scope.spawn(|| kill_at_random(&lab, began + storm * 2 / 3, &is_over));
         let mut sized = 0;
         while began.elapsed() < storm {
             (owner.look_in()..TEAMS).for_each(|_| owner.found());
-            if began.elapsed() > storm * sized / 6 {
+            if began.elapsed() > storm * sized / 15 {
                 print_size(&lab, began);
                 sized += 1;
             }
