@@ -154,3 +154,18 @@ fn after_a_reboot_a_command_runs_again_unless_it_needed_a_go() {
     lab.await_event("task_landed", 1);
     assert_eq!([lab.read("marks/a"), lab.read("marks/b")], ["run\nrun\n", "run\n"]);
 }
+
+#[test]
+fn a_retry_waits_for_a_place_if_the_rules_have_given_its_own_away() {
+    let lab = Lab::with("max_workers = 1");
+    lab.script("a", "[ $TURN = 1 ] && nightcrew report blocked --summary 'no key' || { commit a.txt; finish; }");
+    lab.script("b", "await go; commit b.txt; finish");
+    start(&lab, &["a", "b"]);
+    let notice = lab.notice_about("no key");
+    lab.turn("b", 1);
+    lab.ok(&["notice", "answer", &notice, "retry", "the key is there now"]);
+    assert_eq!(lab.task("a")["status"], "pending");
+    lab.mark("go");
+    has(lab.turn("a", 2), &["the key is there now"]);
+    lab.await_event("plan_completed", 1);
+}

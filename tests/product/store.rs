@@ -34,6 +34,34 @@ fn a_team_whose_record_cannot_be_read_is_parked_and_listed_while_the_others_run(
 }
 
 #[test]
+fn finished_tasks_are_read_only_when_asked_for_so_a_damaged_one_stops_nothing_else() {
+    let lab = Lab::new();
+    let ids: Vec<String> = (0..=50).map(|number| format!("t{number}")).collect();
+    lab.lead(&ids.iter().map(String::as_str).collect::<Vec<_>>());
+    ids.iter().for_each(|id| _ = lab.ok(&["task", "complete", id, "--note", "not needed"]));
+    lab.ok(&["daemon", "restart"]);
+    let team = lab.team();
+    assert_eq!((&team["plan"]["state"], list(&team["plan"]["tasks"]).len()), (&json!("complete"), 51));
+    lab.ok(&["task", "edit", "t7", "--test", "corrected"]);
+    lab.ok(&["daemon", "restart"]);
+    assert_eq!(lab.task("t7")["spec"]["test"], "corrected");
+
+    lab.ok(&["daemon", "stop"]);
+    let database = redb::Database::open(lab.home.join("store.redb")).unwrap();
+    let write = database.begin_write().unwrap();
+    let key = format!("{}/~task/t3", text(&team["id"]));
+    assert!(write.open_table(ROWS).unwrap().insert(key.as_str(), &b"\x01{"[..]).unwrap().is_some());
+    write.commit().unwrap();
+    drop(database);
+    has(lab.words(&["doctor"]), &["row ~task/t3"]);
+    has(lab.words(&["status"]), &["All 51 are finished: `nightcrew plan show --team crew`"]);
+    lab.ok(&["send", "owner", "hello"]);
+    has(lab.refused("store_failed", &["plan", "show"]), &["row ~task/t3"]);
+    has(lab.refused("store_failed", &["task", "add", "new", "--run", "true"]), &["row ~task/t3"]);
+    lab.ok(&["team", "close", "--yes"]);
+}
+
+#[test]
 fn a_store_from_a_newer_version_is_refused_and_left_untouched() {
     let lab = Lab::new();
     lab.lead(&["a"]);

@@ -141,3 +141,20 @@ impl Pipe {
         lines
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frame_past_32_mib_is_dropped_and_the_next_is_read() {
+        let (ours, mut theirs) = UnixStream::pair().unwrap();
+        let lines = [32 << 20, (32 << 20) + 1, 3].map(|bytes| "x".repeat(bytes - 1) + "\n");
+        std::thread::spawn(move || lines.iter().for_each(|line| theirs.write_all(line.as_bytes()).unwrap()));
+        let (mut pipe, mut lengths) = (Pipe::new(ours), Vec::new());
+        while pipe.watched().is_some() {
+            lengths.extend(pipe.read_lines().iter().map(|line| line.as_ref().map(Vec::len)));
+        }
+        assert_eq!(lengths, [Some(32 << 20), None, Some(3)]);
+    }
+}

@@ -248,7 +248,7 @@ mod tests {
         #[test]
         fn a_viewer_that_is_sent_only_touched_rows_sees_what_a_new_one_does(pieces in prop::collection::vec(piece(), 0..30), rows in 2u16..9) {
             let size = Size { columns: 12, rows };
-            let (mut screen, mut painter, mut old, mut new) = (Screen::new(), Painter::new(size, "", false), Screen::new(), Screen::new());
+            let (mut screen, mut painter, mut old) = (Screen::new(), Painter::new(size, "", false), Screen::new());
             for (index, piece) in pieces.iter().enumerate() {
                 if index % 11 == 0 {
                     screen.resize(Size { columns: 12, rows: 6 - index as u16 / 11 });
@@ -256,6 +256,7 @@ mod tests {
                 screen.feed(&String::from_utf8_lossy(piece));
                 screen.feed(["", "word", "\x1b[?1049h", "\r\n", "\x1b[?1049l"][index % 5]);
                 old.feed(&painter.paint(&screen).unwrap_or_default());
+                let mut new = Screen::new();
                 new.feed(&Painter::new(size, "", false).paint(&screen).unwrap());
                 prop_assert_eq!(old.text(99), new.text(99));
             }
