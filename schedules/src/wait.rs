@@ -1,8 +1,8 @@
-//! A length of time as people write it: `90s`, `10m`, `1h30m`.
+//! A length of time as people write it: `90s`, `10m`, `1h30m`, `7d`. A day is 24 hours.
 
 use std::{fmt, str::FromStr, time::Duration};
 
-use jiff::SignedDuration;
+use jiff::{Span, SpanRelativeTo};
 use serde::{Deserialize, Serialize};
 
 const LONGEST: Wait = Wait::minutes(60 * 24 * 366);
@@ -13,7 +13,7 @@ const LONGEST: Wait = Wait::minutes(60 * 24 * 366);
 pub struct Wait(u64);
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a duration between 1ms and a year; write it like \"90s\", \"10m\" or \"1h30m\"")]
+#[error("`{0}` is not a duration between 1ms and a year; write it like \"90s\", \"10m\", \"1h30m\" or \"7d\"")]
 pub struct BadWait(String);
 
 impl Wait {
@@ -59,8 +59,9 @@ impl FromStr for Wait {
     type Err = BadWait;
 
     fn from_str(text: &str) -> Result<Self, BadWait> {
-        let parsed = text.trim().to_lowercase().parse::<SignedDuration>().ok();
+        let parsed = text.trim().to_lowercase().parse::<Span>().ok();
         parsed
+            .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
             .and_then(|duration| u64::try_from(duration.as_millis()).ok())
             .map(Self)
             .filter(|wait| (Self(1)..=LONGEST).contains(wait))
@@ -99,7 +100,15 @@ mod tests {
 
     #[test]
     fn reads_what_people_write_and_what_it_prints() {
-        for (text, shown) in [("90s", "1m30s"), ("10M", "10m"), (" 1h30m ", "1h30m"), ("1500ms", "1s500ms")] {
+        for (text, shown) in [
+            ("90s", "1m30s"),
+            ("10M", "10m"),
+            (" 1h30m ", "1h30m"),
+            ("1500ms", "1s500ms"),
+            ("1.5h", "1h30m"),
+            ("1d2h", "26h"),
+            ("366D", "8784h"),
+        ] {
             let wait: Wait = text.parse().unwrap();
             assert_eq!(wait.to_string(), shown);
             assert_eq!(shown.parse::<Wait>().unwrap(), wait);
@@ -108,7 +117,7 @@ mod tests {
 
     #[test]
     fn refuses_zero_negative_unitless_and_endless() {
-        for text in ["0s", "-5m", "10", "soon", "", "99999h"] {
+        for text in ["0s", "-5m", "10", "soon", "", "99999h", "366d1ms", "1mo"] {
             assert!(text.parse::<Wait>().is_err(), "{text}");
         }
     }

@@ -94,3 +94,9 @@ pub fn local_time(at: jiff::Timestamp, format: &str) -> String {
 pub fn io_failure<E: Display>(what: impl Display) -> impl FnOnce(E) -> Refusal {
     move |error| Code::Io.because(format!("{what}: {error}."), "Mend that and run the command again.")
 }
+
+/// How far a plan is. Of the `delivered` tasks nothing is left to merge, but only the `merged` ones changed the branch.
+pub fn landed_of(merged: usize, delivered: usize, all: usize, destination: &str) -> String {
+    let rest = (delivered > merged).then(|| format!(", {} done without a merge", delivered - merged));
+    format!("{merged} of {all} landed on {destination}{}", rest.unwrap_or_default())
+}

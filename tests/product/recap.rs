@@ -39,11 +39,8 @@ fn it_tells_what_landed_what_failed_and_what_waits_also_as_a_page_and_after_a_cl
     ];
     has(
         &words,
-        &[
-            &told[..],
-            &["c: worker-3 is lost", "Restarts and timeouts", "build  timed out", "round 1", "at least $3.00"],
-        ]
-        .concat(),
+        &[&told[..], &["c: worker-3 is lost", "Interruptions", "build  timed out", "round 1", "at least $3.00"]]
+            .concat(),
     );
     assert!(!words.contains('\x1b') && words.find("Needs you") < words.find("Landed"), "{words}");
     let team = lab.ok(&["recap", "--html", "night.html"])["teams"][0].take();
@@ -63,6 +60,8 @@ fn it_tells_what_landed_what_failed_and_what_waits_also_as_a_page_and_after_a_cl
     has(lab.refused("io", &["recap", "--html", "no/such/folder.html"]), &["no/such/folder.html"]);
 
     assert_eq!(lab.ok(&["recap", "--since", "1ms"])["teams"][0]["landed"], json!([]));
+    lab.ok(&["task", "complete", "b", "--note", "not needed"]);
+    has(lab.words(&["recap", "--since", "7d"]), &["1 task landed", "1 of 3 landed on main, 1 done without a merge"]);
     lab.ok(&["team", "close", "--yes", "--force"]);
     has(lab.words(&["recap"]), &["Nothing needs you", "closed, plan active", &merge[..10]]);
 }

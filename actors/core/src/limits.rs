@@ -34,6 +34,8 @@ pub const GOS: usize = 100;
 pub const ROUNDS: u32 = 256;
 /// Characters in a suggested next step.
 pub const SUGGESTION: usize = 2000;
+/// Closed tabs of a Team whose last screen stays readable.
+pub const SCREENS: usize = 50;
 /// Entries of Recently Closed.
 pub const CLOSES: usize = 50;
 /// Bytes in the Curator's digest. With its role text, the turn stays under 16 KB.

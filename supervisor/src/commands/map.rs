@@ -56,7 +56,7 @@ impl MapCommand {
             Self::Refresh(job) => job.order(session, here, true)?,
             Self::Show { check } => {
                 let map = read(session, here)?;
-                session.output.show(&map, words);
+                session.output.show(&map, |map| words(map, session.client.team.as_deref()));
                 return Ok(if check && !map.flags().is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS });
             }
         }
@@ -123,10 +123,12 @@ fn read(session: &Session, here: PathBuf) -> Result<Map> {
     Ok(Map::of(&if client.team.is_some() { team.canonical } else { checkout()? }, &team.contracts))
 }
 
-fn words(map: &Map) -> String {
+fn words(map: &Map, team: Option<&str>) -> String {
     let flags = map.flags();
     if map.contracts.is_empty() && flags.is_empty() {
-        return format!("{} has no contract yet. Have them written with `nightcrew map create`.", map.folder);
+        let order =
+            team.map_or("`nightcrew map create`".into(), |team| format!("`nightcrew map create --team {team}`"));
+        return format!("{} has no contract yet. Have them written with {order}.", map.folder);
     }
     let mut text: String = map
         .contracts

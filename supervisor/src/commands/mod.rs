@@ -59,7 +59,7 @@ pub(crate) use internal::Internal;
 /// Runs teams of coding agents unattended: plan, work in lanes, review, merge.
 ///
 /// With no command it opens the dashboard, or prints the status where there is no terminal.
-/// Durations read like 90s, 10m or 1h30m. A text or a file given as - is read from stdin.
+/// Durations read like 90s, 10m, 1h30m or 7d. A text or a file given as - is read from stdin.
 /// The exit code is 0 for success, 1 for a refusal or a failure, and 2 for wrong usage.
 #[derive(Parser)]
 #[command(name = "nightcrew", version, max_term_width = 100)]

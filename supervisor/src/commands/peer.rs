@@ -13,7 +13,7 @@ use nightcrew_actors::{GREETING, PEER_VERSION};
 use nightcrew_core::{
     api::{
         Code, Hosting, Refusal, Request,
-        view::{DaemonView, PeerView},
+        view::{DaemonView, PeerView, StatusView},
     },
     ids::is_plain_name,
     state::{Peer, PeerAccess},
@@ -93,7 +93,12 @@ impl PeerCommand {
                     rows(peers)
                 }
             }),
-            Self::Status { name } => session.show(Request::PeerStatus { name }, super::status::words),
+            Self::Status { name } => session.show(Request::PeerStatus { name: name.clone() }, |status: &StatusView| {
+                match status.teams.is_empty() && status.parked.is_empty() {
+                    true => format!("{name} has no open Team of its own."),
+                    false => super::status::words(status),
+                }
+            }),
             Self::Remove { name } => {
                 let remove = |confirmed| {
                     session.show(Request::PeerRemove { name: name.clone(), confirmed }, |_: &Value| {

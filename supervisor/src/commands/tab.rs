@@ -4,7 +4,11 @@ use std::io;
 
 use clap::Subcommand;
 use nightcrew_core::{
-    api::{Code, Refusal, Request, view::TabView},
+    api::{
+        Code, Refusal, Request,
+        view::{TabState, TabView},
+    },
+    limits,
     state::Turn,
 };
 use nightcrew_workers::{
@@ -25,7 +29,7 @@ use crate::{
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Tab {
-    /// Print the end of a tab's screen and history, also after it has closed
+    /// Print the end of a tab's screen and history, also for a Team's newest 50 closed tabs
     Read {
         tab: String,
         #[arg(long, value_name = "N", default_value_t = 100)]
@@ -89,8 +93,15 @@ fn not_running(tab: &TabView) -> Refusal {
             "See why with `nightcrew peer list`.",
         );
     }
-    let reason = format!("Tab {} is {}, and has no terminal now.", tab.name, tab.state);
-    Code::TabNotRunning.because(reason, format!("What it has said: `nightcrew tab turns {}`.", tab.name))
+    let mut reason = format!("Tab {} is {}, and has no terminal now.", tab.name, tab.state);
+    if tab.state == TabState::Stopped && tab.launch.is_none() {
+        reason += &format!(" Of closed tabs, only a Team's newest {} keep their screen.", limits::SCREENS);
+    }
+    let hint = match &tab.task {
+        Some(task) if tab.session.is_none() => format!("What came of its command: `nightcrew task show {task}`."),
+        _ => format!("What it has said: `nightcrew tab turns {}`.", tab.name),
+    };
+    Code::TabNotRunning.because(reason, hint)
 }
 
 fn show_live(session: &Session, tab: String, mode: Mode) -> Result<()> {
@@ -115,7 +126,7 @@ fn show_live(session: &Session, tab: String, mode: Mode) -> Result<()> {
     })?;
     session.output.show(&json!({"tab": tab.name, "ended": parting == Parting::LaunchEnded}), |_| match parting {
         Parting::Detached => format!("Detached from {}, which keeps running.", tab.name),
-        Parting::LaunchEnded => format!("The agent in {} has ended.", tab.name),
+        Parting::LaunchEnded => format!("The program in {} has ended.", tab.name),
     });
     Ok(())
 }

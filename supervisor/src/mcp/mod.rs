@@ -21,7 +21,7 @@ use self::catalogue::{Entry, Invocation, catalogue};
 use crate::{Result, output::io_failure, wire::client::Client};
 
 const INSTRUCTIONS: &str = "Each tool is the nightcrew command of the same name, so task_show is `nightcrew task show ID`. \
-    Where an answer names a command, call its tool. Durations read like 90s, 10m or 1h30m.";
+    Where an answer names a command, call its tool. Durations read like 90s, 10m, 1h30m or 7d.";
 
 struct Server {
     entries: Vec<Entry>,

@@ -11,12 +11,9 @@ use crate::{
     effect::{Effect, LaunchOrder, Outcome, TabAction},
     ids::{Nonce, TabId},
     input::{LaunchEnd, Output},
-    prompts,
+    limits, prompts,
     state::{Activity, Author, Down, Launch, Memory, Phase, Pulse, Role, Status, Subject, Tab, Wanted},
 };
-
-/// Closed tabs whose last screen stays readable.
-const SCREENS_KEPT: usize = 50;
 
 impl Step {
     pub(super) fn open_tab(&mut self, role: Role, provider: String, model: Option<String>, folder: PathBuf) -> TabId {
@@ -167,7 +164,7 @@ impl Step {
         self.tab_event(id, EventKind::TabClosed, "closed");
         self.team.screens.retain(|(tab, _)| *tab != id);
         self.team.screens.extend(self.team.tabs[&id].last_launch.clone().map(|launch| (id, launch)));
-        if self.team.screens.len() > SCREENS_KEPT {
+        if self.team.screens.len() > limits::SCREENS {
             let (_, launch) = self.team.screens.remove(0);
             self.start(Effect::Forget { launch });
         }

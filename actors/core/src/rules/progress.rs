@@ -7,8 +7,8 @@ use crate::{
     ids::TabId,
     prompts::{self, counted, listed},
     state::{
-        Activity, Author, Down, GoState, Landing, Leg, MessageKind, Origin, PlanState, Release, Role, Seat, Status,
-        Subject, Tab, Task, Wanted,
+        Activity, Author, Down, GoState, Leg, MessageKind, Origin, PlanState, Release, Role, Seat, Status, Subject,
+        Tab, Task, Wanted,
     },
 };
 
@@ -53,8 +53,7 @@ impl Step {
         if team.waves.stage_used {
             return self.start(Effect::RemoveStage);
         }
-        let landed =
-            team.planned().filter(|task| matches!(task.status, Status::Done { landing: Landing::Landed { .. }, .. }));
+        let landed = team.planned().filter(|task| task.is_merged());
         let tally = format!("{} of {} landed", landed.count(), counted(team.plan_size(), "task"));
         self.end_plan(fault, &tally);
     }

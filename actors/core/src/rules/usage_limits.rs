@@ -74,7 +74,11 @@ impl Step {
                 true => !limit.is_lifted,
                 false => tab.down.is_none() && self.has_a_turn_due(tab),
             };
-            if limit.until.is_some() || limit.scout.is_some() || self.team.open_tabs().any(is_affected) {
+            // Before the plan ends, a task or a round may still ask for the provider.
+            let can_matter =
+                !self.team.plan.state.has_ended() || self.team.open_tabs().any(|tab| tab.provider == provider);
+            if (limit.until.is_some() && can_matter) || limit.scout.is_some() || self.team.open_tabs().any(is_affected)
+            {
                 self.team.spending.limits.insert(provider, limit);
             } else {
                 self.team.spending.limits.remove(&provider);

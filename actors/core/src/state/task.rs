@@ -256,6 +256,10 @@ impl Task {
         matches!(self.status, Status::Done { landing: Landing::Landed { .. } | Landing::Nothing { .. }, .. })
     }
 
+    pub fn is_merged(&self) -> bool {
+        matches!(self.status, Status::Done { landing: Landing::Landed { .. }, .. })
+    }
+
     /// No command can bring the task back to work.
     pub fn is_final(&self) -> bool {
         self.has_delivered()

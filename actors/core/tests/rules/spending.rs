@@ -3,7 +3,7 @@
 use nightcrew_core::{
     api::{EventKind, Request},
     input::{Fact, TurnEnd},
-    state::{Measure, PlanState, Tokens, Used},
+    state::{Measure, PlanState, Subject, Tokens, Used},
 };
 use nightcrew_schedules::Wait;
 
@@ -67,6 +67,20 @@ fn a_limit_without_a_reset_is_tried_by_one_agent_with_growing_waits_and_one_noti
     }
     assert_eq!(tried_at, [1, 3, 7, 15, 31, 61, 91]);
     assert_eq!((bench.turns("worker-2").len(), count(&bench, EventKind::NoticeRaised)), (1, 1));
+}
+
+#[test]
+fn a_limit_and_its_notice_go_when_the_plan_has_ended_and_no_agent_of_the_provider_is_left() {
+    let mut bench = Bench::active(&["a"]);
+    bench.dispatch("a");
+    hit_limit(&mut bench, "worker-1", Some(Wait::minutes(180)));
+    bench.ask("owner", Request::TabClose { tab: "orchestrator".into(), confirmed: true }).unwrap();
+    let is_told = |bench: &Bench| bench.team.notices.values().any(|notice| matches!(notice.subject, Subject::Limit(_)));
+    assert!(is_told(&bench));
+
+    bench.ask("owner", Request::TaskCancel { id: "a".into() }).unwrap();
+    assert_eq!(bench.team.plan.state, PlanState::Complete);
+    assert!(!is_told(&bench) && bench.team.spending.limits.is_empty());
 }
 
 #[test]

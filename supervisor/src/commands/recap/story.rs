@@ -8,7 +8,7 @@ use nightcrew_core::api::{
 };
 use serde::Serialize;
 
-use crate::output::counted;
+use crate::output::{counted, landed_of};
 
 #[derive(Serialize)]
 pub struct Story {
@@ -68,7 +68,7 @@ impl Story {
         );
         let (headline, tally) = match waiting {
             0 if recap.teams.is_empty() => {
-                ("Nothing has happened.".into(), "To look further back: `nightcrew recap --since 168h`".into())
+                ("Nothing has happened.".into(), "To look further back: `nightcrew recap --since 7d`".into())
             }
             0 => ("Nothing needs you.".into(), tally),
             1 => ("1 thing needs you.".into(), tally),
@@ -130,7 +130,7 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
         ("Blueprint runs", "", team.runs.iter().map(happened).collect()),
         ("Lanes that were kept", "", team.debt.iter().map(kept).collect()),
         ("Setbacks", "", team.setbacks.iter().filter(|each| !is_told(each)).map(happened).collect()),
-        ("Restarts and timeouts", "", team.incidents.iter().map(happened).collect()),
+        ("Interruptions", "", team.incidents.iter().map(happened).collect()),
         (
             "Curator rounds",
             "",
@@ -143,12 +143,13 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
     Chapter {
         name: team.name.clone(),
         standing: format!(
-            "{}plan {}, {} of {} {} in {}",
+            "{}plan {}, {} in {}",
             if team.closed { "closed, " } else { "" },
             team.state,
-            team.tasks_landed,
-            team.tasks,
-            if team.pair { "confirmed".into() } else { format!("landed on {}", team.destination) },
+            match team.pair {
+                true => format!("{} of {} confirmed", team.tasks_landed, team.tasks),
+                false => landed_of(team.tasks_merged, team.tasks_landed, team.tasks, &team.destination),
+            },
             team.repository.display()
         ),
         goal: team.goal.clone(),

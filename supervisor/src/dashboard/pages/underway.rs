@@ -19,7 +19,7 @@ use crate::{
         offers::{Action, Offer, call, confirm, offer},
         text::{BAD, BUSY, Clock, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span},
     },
-    output::{brief, counted},
+    output::{brief, counted, landed_of},
 };
 
 /// From this width on, the list has titles and use too.
@@ -131,6 +131,7 @@ impl Page for Underway<'_> {
     fn head(&self, clock: &Clock) -> Text {
         let (team, plan, spending) = (self.team, &self.team.plan, &self.team.spending);
         let landed = plan.tasks.iter().filter(|task| task.landed).count();
+        let merged = plan.tasks.iter().filter(|task| task.merge.is_some()).count();
 
         let mut text = Text::default().with(brief(&plan.goal), STRONG).with(
             match team.orchestrator {
@@ -138,7 +139,9 @@ impl Page for Underway<'_> {
                     format!("Plan {} · {words}", plan.state)
                 }
                 Seat::Lead => format!("Plan {} · {landed} of {} confirmed", plan.state, plan.tasks.len()),
-                _ => format!("Plan {} · {landed} of {} landed on {}", plan.state, plan.tasks.len(), team.destination),
+                _ => {
+                    format!("Plan {} · {}", plan.state, landed_of(merged, landed, plan.tasks.len(), &team.destination))
+                }
             },
             PLAIN,
         );
@@ -169,7 +172,7 @@ impl Page for Underway<'_> {
         if !team.notices.is_empty() {
             text.add(0, format!("! {}; press ! to answer", counted(team.notices.len(), "notice")), BAD.bold());
         }
-        if self.tasks.is_empty() {
+        if self.tasks.is_empty() && plan.unlisted.is_none() {
             let whose = if team.orchestrator == Seat::Owner || plan.goal.is_empty() {
                 "Write one with `nightcrew plan import FILE`."
             } else {

@@ -198,3 +198,16 @@ fn a_second_press_does_not_answer_the_notice_that_has_moved_up_and_stray_typing_
     let view = view.press("\rqXy").press("\x1b");
     assert_eq!((view.app.wishes.len(), view.app.overlays.len()), (1, 0));
 }
+
+#[test]
+fn a_plan_is_counted_truly_when_tasks_brought_no_merge_or_are_not_listed() {
+    let head = |change: fn(&mut nightcrew_core::api::view::PlanView)| {
+        let mut world = world::night("");
+        change(&mut world.status.teams[0].plan);
+        View { size: (160, 50), ..View::of(world) }.at(export()).text()
+    };
+    let unmerged = head(|plan| plan.tasks.iter_mut().for_each(|task| task.landed = true));
+    assert!(unmerged.contains("1 of 5 landed on main, 4 done without a merge"), "{unmerged}");
+    let unlisted = head(|plan| (plan.tasks, plan.unlisted) = (Vec::new(), Some(60)));
+    assert!(unlisted.contains("All 60 are finished") && !unlisted.contains("no task yet"), "{unlisted}");
+}

@@ -42,7 +42,9 @@ pub struct TeamRecap {
     pub closed: bool,
     /// The rest of this group is as of now, whatever the period.
     pub tasks: usize,
+    /// Those of which nothing is left to merge, and the ones among them that brought a merge.
     pub tasks_landed: usize,
+    pub tasks_merged: usize,
     /// Then its tasks are confirmed in the checkout, and none lands.
     pub pair: bool,
     pub notices: Vec<NoticeView>,
@@ -146,6 +148,7 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
         closed: !is_open,
         tasks: team.planned().count(),
         tasks_landed: team.planned().filter(|task| task.has_delivered()).count(),
+        tasks_merged: team.planned().filter(|task| task.is_merged()).count(),
         notices: if is_open { query::notices(team) } else { Vec::new() },
         moves: if is_open { why::owners_moves(team, awake) } else { Vec::new() },
         failed: standing(|task| matches!(task.status.word(), TaskStatus::Blocked | TaskStatus::Failed)),
