@@ -95,8 +95,8 @@ pub fn io_failure<E: Display>(what: impl Display) -> impl FnOnce(E) -> Refusal {
     move |error| Code::Io.because(format!("{what}: {error}."), "Mend that and run the command again.")
 }
 
-/// How far a plan is. Of the `delivered` tasks nothing is left to merge, but only the `merged` ones changed the branch.
-pub fn landed_of(merged: usize, delivered: usize, all: usize, destination: &str) -> String {
-    let rest = (delivered > merged).then(|| format!(", {} done without a merge", delivered - merged));
+/// How far a plan is. The `done` tasks have no merge to come, but only the `merged` ones changed the branch.
+pub fn landed_of(merged: usize, done: usize, all: usize, destination: &str) -> String {
+    let rest = (done > merged).then(|| format!(", {} done without a merge", done - merged));
     format!("{merged} of {all} landed on {destination}{}", rest.unwrap_or_default())
 }

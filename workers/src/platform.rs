@@ -1,8 +1,8 @@
 //! All that differs between Linux and macOS. Only Linux is tested.
 
 pub use system::{
-    adopt_orphans, all_processes, folder_of, has_variable, own_children, peer_pid, process, release_start, sleep_until,
-    wait_until_removed, without_adopting,
+    adopt_orphans, all_processes, folder_of, has_variable, own_children, peer_pid, process, release_memory,
+    release_start, sleep_until, wait_until_removed, without_adopting,
 };
 
 /// A process that has not exited.
@@ -94,6 +94,15 @@ mod system {
         Ok(fallocate(file, hole, 0, bytes.try_into().map_err(io::Error::other)?)?)
     }
 
+    /// glibc keeps what was freed below any block that is still in use.
+    pub fn release_memory() {
+        #[cfg(target_env = "gnu")]
+        // SAFETY: it takes the allocator's own locks, and touches only free blocks.
+        unsafe {
+            nix::libc::malloc_trim(0);
+        }
+    }
+
     pub fn peer_pid(socket: &impl AsFd) -> io::Result<i32> {
         Ok(getsockopt(socket, PeerCredentials)?.pid())
     }
@@ -170,6 +179,8 @@ mod system {
     pub fn has_variable(_: i32, _: &str) -> bool {
         false
     }
+
+    pub fn release_memory() {}
 
     pub fn release_start(_: &std::fs::File, _: u64) -> io::Result<()> {
         Ok(())

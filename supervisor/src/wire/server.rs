@@ -7,7 +7,11 @@ use nightcrew_core::{
     api::{Call, Code, Request, WIRE_VERSION},
     limits,
 };
-use nightcrew_workers::{home::Home, platform::peer_pid, process::keeper::keeper_of};
+use nightcrew_workers::{
+    home::Home,
+    platform::{peer_pid, release_memory},
+    process::keeper::keeper_of,
+};
 use serde::Deserialize;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -23,6 +27,8 @@ use crate::{Result, output::io_failure};
 const CLIENT_TIME: Duration = Duration::from_secs(30);
 /// Clients that have not sent a whole call yet. One more pushes out the oldest, so stalled ones use up nothing.
 const MOST_SILENT: usize = 128;
+/// The memory that it took to make a reply of this many bytes goes back to the system.
+const LARGE_REPLY: usize = 1 << 20;
 const LONGEST_ID: usize = 128;
 const UPGRADE: &str = "After an upgrade, run `nightcrew daemon restart`. The agents go on working.";
 
@@ -78,10 +84,15 @@ async fn converse(
         },
         Ok((call, keeper)) => daemon.call(call, keeper).await,
     };
+    let grant = grant.filter(|_| reply.is_ok());
     let mut line = serde_json::to_vec(&reply).ok()?;
     line.push(b'\n');
     let _ = timeout(CLIENT_TIME, stream.write_all(&line)).await;
-    if let Some(grant) = grant.filter(|_| reply.is_ok()) {
+    if line.len() >= LARGE_REPLY {
+        drop((reply, line));
+        release_memory();
+    }
+    if let Some(grant) = grant {
         daemon.host(*grant, stream).await;
     }
     shutdown

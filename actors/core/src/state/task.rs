@@ -260,10 +260,14 @@ impl Task {
         matches!(self.status, Status::Done { landing: Landing::Landed { .. }, .. })
     }
 
+    /// Done, and no merge is to come.
+    pub fn is_done_for_good(&self) -> bool {
+        self.has_delivered() || matches!(self.status, Status::Done { landing: Landing::Unreviewed { .. }, .. })
+    }
+
     /// No command can bring the task back to work.
     pub fn is_final(&self) -> bool {
-        self.has_delivered()
-            || matches!(self.status, Status::Cancelled | Status::Done { landing: Landing::Unreviewed { .. }, .. })
+        self.is_done_for_good() || matches!(self.status, Status::Cancelled)
     }
 
     /// Only the lane of a cancelled task, or a run's own, may lose its worktree while its branch is unmerged.

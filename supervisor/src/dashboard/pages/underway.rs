@@ -130,7 +130,8 @@ impl Page for Underway<'_> {
 
     fn head(&self, clock: &Clock) -> Text {
         let (team, plan, spending) = (self.team, &self.team.plan, &self.team.spending);
-        let landed = plan.tasks.iter().filter(|task| task.landed).count();
+        let is_put_aside = |task: &TaskView| task.status == TaskStatus::Done && task.stopped_at.is_some();
+        let done = plan.tasks.iter().filter(|task| task.landed || is_put_aside(task)).count();
         let merged = plan.tasks.iter().filter(|task| task.merge.is_some()).count();
 
         let mut text = Text::default().with(brief(&plan.goal), STRONG).with(
@@ -138,9 +139,9 @@ impl Page for Underway<'_> {
                 _ if let Some(words) = crate::commands::status::unlisted(team) => {
                     format!("Plan {} · {words}", plan.state)
                 }
-                Seat::Lead => format!("Plan {} · {landed} of {} confirmed", plan.state, plan.tasks.len()),
+                Seat::Lead => format!("Plan {} · {done} of {} confirmed", plan.state, plan.tasks.len()),
                 _ => {
-                    format!("Plan {} · {}", plan.state, landed_of(merged, landed, plan.tasks.len(), &team.destination))
+                    format!("Plan {} · {}", plan.state, landed_of(merged, done, plan.tasks.len(), &team.destination))
                 }
             },
             PLAIN,

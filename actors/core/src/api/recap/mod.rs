@@ -42,7 +42,7 @@ pub struct TeamRecap {
     pub closed: bool,
     /// The rest of this group is as of now, whatever the period.
     pub tasks: usize,
-    /// Those of which nothing is left to merge, and the ones among them that brought a merge.
+    /// Those that are done with no merge to come, and the ones among them that brought a merge.
     pub tasks_landed: usize,
     pub tasks_merged: usize,
     /// Then its tasks are confirmed in the checkout, and none lands.
@@ -147,7 +147,7 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
         state: team.plan.state,
         closed: !is_open,
         tasks: team.planned().count(),
-        tasks_landed: team.planned().filter(|task| task.has_delivered()).count(),
+        tasks_landed: team.planned().filter(|task| task.is_done_for_good()).count(),
         tasks_merged: team.planned().filter(|task| task.is_merged()).count(),
         notices: if is_open { query::notices(team) } else { Vec::new() },
         moves: if is_open { why::owners_moves(team, awake) } else { Vec::new() },
