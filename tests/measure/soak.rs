@@ -62,6 +62,9 @@ struct Owner<'a> {
     lab: &'a Lab,
     teams: usize,
     notes: usize,
+    /// When each Team was first seen.
+    seen: BTreeMap<String, Instant>,
+    longest_life: Duration,
     accepted: BTreeSet<String>,
     refusals: BTreeMap<String, usize>,
 }
@@ -94,6 +97,8 @@ impl Owner<'_> {
         let Some(status) = self.ask(&["status"]) else { return TEAMS };
         for team in list(&status["teams"]) {
             let name = team["name"].as_str().unwrap();
+            let seen = self.seen.entry(name.to_owned()).or_insert_with(Instant::now);
+            self.longest_life = self.longest_life.max(seen.elapsed());
             // The rules leave a task whose Worker is lost to the owner.
             for notice in
                 list(&team["notices"]).iter().filter(|notice| list(&notice["choices"]).contains(&"retry".into()))
@@ -145,7 +150,15 @@ fn print_size(lab: &Lab, began: Instant) {
 pub fn soak(minutes: u64) {
     let lab = Lab::with(CONFIG);
     lab.write("agent.sh", AGENT);
-    let mut owner = Owner { lab: &lab, teams: 0, notes: 0, accepted: BTreeSet::new(), refusals: BTreeMap::new() };
+    let mut owner = Owner {
+        lab: &lab,
+        teams: 0,
+        notes: 0,
+        seen: BTreeMap::new(),
+        longest_life: Duration::ZERO,
+        accepted: BTreeSet::new(),
+        refusals: BTreeMap::new(),
+    };
     let (began, storm, is_over) = (Instant::now(), Duration::from_secs(60 * minutes), AtomicBool::new(false));
     lab.ok(&["daemon", "start"]);
     let killed = thread::scope(|scope| {
@@ -189,6 +202,7 @@ pub fn soak(minutes: u64) {
         commits.lines().count(),
         owner.accepted.len()
     );
+    println!("the slowest Team took {} s", owner.longest_life.as_secs());
     faults.iter().for_each(|(what, count)| println!("{what}: {count}"));
     assert!(killed.iter().all(|count| *count > 0), "too short to prove anything");
     assert!(faults.iter().all(|(_, count)| *count == 0), "{strays:?}\n{}", lab.words(&["why"]));

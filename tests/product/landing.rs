@@ -4,7 +4,7 @@ use std::{fs, thread};
 
 use serde_json::json;
 
-use crate::lab::{Lab, has, list, text};
+use crate::lab::{Lab, has, list, text, until};
 
 fn on_main(lab: &Lab) -> String {
     lab.git(&["ls-tree", "--name-only", "main"]).replace('\n', " ")
@@ -137,6 +137,51 @@ fn a_commit_by_the_owner_during_a_wave_is_kept_and_the_wave_is_tested_again() {
     assert_eq!((on_main(&lab).as_str(), lab.events("wave_started").len()), ("README a.txt mine", 2));
 }
 
+/// Makes a Team with one accepted task of the same name.
+fn ready_to_land(lab: &Lab, name: &str, test: &str) {
+    let plan = lab.plan_file(&[&format!("{name}\ntest = '{test}'")]);
+    lab.ok(&["run", "--name", name, "--orchestrator", "owner", "--detach", "--plan", &plan]);
+    let own = |words: &[&str]| lab.ok(&[words, &["--team", name]].concat());
+    own(&["plan", "approve"]);
+    own(&["task", "dispatch", name]);
+    until("its report", || (own(&["task", "show", name])["status"] == "in_review").then_some(()));
+    own(&["task", "accept", name]);
+}
+
+#[test]
+fn teams_on_one_branch_land_in_the_order_they_came_and_none_starts_over_for_another() {
+    let lab = Lab::new();
+    let slow = "case $PWD in */stage) touch \"$LAB/marks/staging\"; until [ -e \"$LAB/marks/go\" ]; do sleep 0.02; done;; esac";
+    [("a", slow), ("b", "true"), ("c", "true"), ("d", "true")]
+        .iter()
+        .for_each(|(name, test)| ready_to_land(&lab, name, test));
+    thread::scope(|scope| {
+        let lab = &lab;
+        for (before, name) in ["a", "b", "c", "d"].into_iter().enumerate() {
+            scope.spawn(move || lab.ask(None, &["task", "land", "--team", name], ""));
+            lab.await_event("wave_started", before + 1);
+            lab.await_mark("staging");
+        }
+        lab.ok(&["team", "close", "--force", "--yes", "--team", "b"]);
+        lab.mark("go");
+    });
+    assert_eq!(
+        lab.git(&["log", "--reverse", "--first-parent", "--merges", "-m", "--name-only", "--format="]),
+        "a.txt\nc.txt\nd.txt"
+    );
+    assert_eq!(lab.events("wave_started").iter().filter(|event| event["team"] != "b").count(), 3);
+}
+
+#[test]
+fn a_wave_that_waits_for_the_owner_holds_up_no_other_team() {
+    let lab = Lab::new();
+    ["a", "b"].iter().for_each(|name| ready_to_land(&lab, name, "true"));
+    lab.write("my repo/a.txt", "the owner's");
+    lab.refused("landing_waits", &["task", "land", "--team", "a"]);
+    lab.ok(&["task", "land", "--team", "b"]);
+    assert_eq!(on_main(&lab), "README b.txt");
+}
+
 #[test]
 fn landing_outlasts_a_lock_that_another_git_holds() {
     let mut lab = Lab::new();
@@ -146,7 +191,7 @@ fn landing_outlasts_a_lock_that_another_git_holds() {
     let lock = lab.write("my repo/.git/index.lock", "");
     thread::scope(|scope| {
         scope.spawn(|| lab.ok(&["task", "land"]));
-        crate::lab::until("git has met the lock", || {
+        until("git has met the lock", || {
             lab.read("state folder/daemon.log").contains("waits for a lock").then_some(())
         });
         fs::remove_file(lock).unwrap();

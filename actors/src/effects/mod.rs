@@ -26,7 +26,11 @@ use nightcrew_workers::{
 use tokio::sync::watch;
 
 pub use self::lanes::removal;
-use crate::{peers::Links, repo::Repo, shared::Shared};
+use crate::{
+    peers::Links,
+    repo::{Claim, Repo},
+    shared::Shared,
+};
 
 const ONE_NOTIFICATION: Wait = Wait::seconds(30);
 
@@ -42,15 +46,22 @@ pub struct Workshop {
     home: Home,
     charter: Arc<Charter>,
     repo: Repo,
+    claim: Arc<Claim>,
     links: Links,
     git: Git,
     cancelled: watch::Receiver<bool>,
 }
 
 impl Workshop {
-    pub fn new(shared: &Shared, charter: Arc<Charter>, repo: Repo, cancelled: watch::Receiver<bool>) -> Self {
+    pub fn new(
+        shared: &Shared,
+        charter: Arc<Charter>,
+        repo: Repo,
+        claim: Arc<Claim>,
+        cancelled: watch::Receiver<bool>,
+    ) -> Self {
         let git = git_for(&charter);
-        Self { home: shared.home.clone(), links: shared.links.clone(), charter, repo, git, cancelled }
+        Self { home: shared.home.clone(), links: shared.links.clone(), charter, repo, claim, git, cancelled }
     }
 
     pub async fn run(&self, effect: &Effect) -> Outcome {

@@ -9,6 +9,14 @@ use super::Workshop;
 
 impl Workshop {
     pub(super) async fn stage(&self, lanes: &[Candidate], onto: Option<&String>) -> Result<Outcome> {
+        // A run's branch is its Team's alone.
+        if onto.is_none() {
+            let mut cancelled = self.cancelled.clone();
+            tokio::select! {
+                () = self.repo.claim(&self.charter.place.destination, &self.claim) => {}
+                _ = cancelled.wait_for(|cancelled| *cancelled) => return Ok(Outcome::Done),
+            }
+        }
         let (base, stage, candidates) = (self.reset_stage(onto).await?, self.charter.stage(), lanes.to_vec());
         let mut head = base.clone();
         let (mut merges, mut tests) = (BTreeMap::new(), Vec::new());

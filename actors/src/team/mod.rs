@@ -6,7 +6,12 @@
 mod inlet;
 mod write_path;
 
-use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeMap,
+    panic::AssertUnwindSafe,
+    sync::{Arc, Weak},
+    time::Instant,
+};
 
 use actix::{
     Actor, ActorFutureExt, AsyncContext, AtomicResponse, Context, Handler, Message, MessageResult, SpawnHandle,
@@ -31,7 +36,7 @@ pub use self::{
 use crate::{
     effects::Workshop,
     faults,
-    repo::Repo,
+    repo::{Claim, Repo},
     scheduler::NextFiring,
     shared::Shared,
     supervision::pause,
@@ -57,6 +62,8 @@ impl Clock {
 pub struct TeamActor {
     shared: Shared,
     repo: Repo,
+    /// That of the latest wave. Only its effects keep it, so a wave that waits for the owner holds up no other Team.
+    claim: Weak<Claim>,
     team: Arc<Team>,
     clock: Clock,
     /// The store may hold a newer state than `team`.
@@ -75,6 +82,7 @@ impl TeamActor {
         Self {
             shared,
             repo,
+            claim: Weak::new(),
             team,
             clock,
             in_doubt: false,
@@ -134,11 +142,24 @@ impl TeamActor {
         self.tabs.entry(id).or_insert_with(|| TabHandle::start(&self.shared, &self.team, id, inlet)).clone()
     }
 
+    /// The fast-forward starts while the stage's outcome is still being handed in, and so takes over its claim.
+    fn claim_for(&mut self, effect: &Effect) -> Arc<Claim> {
+        if matches!(effect, Effect::Advance { .. }) {
+            return self.claim.upgrade().unwrap_or_default();
+        }
+        let claim = Arc::default();
+        if matches!(effect, Effect::Stage { .. }) {
+            self.claim = Arc::downgrade(&claim);
+        }
+        claim
+    }
+
     /// Runs the effect until it has an outcome, and hands that in until it is stored.
     fn run(&mut self, pending: Pending, context: &mut Context<Self>) {
         let (cancel, cancelled) = watch::channel(pending.abandoned);
         self.running.insert(pending.id, cancel);
-        let workshop = Workshop::new(&self.shared, self.team.charter.clone(), self.repo.clone(), cancelled);
+        let claim = self.claim_for(&pending.effect);
+        let workshop = Workshop::new(&self.shared, self.team.charter.clone(), self.repo.clone(), claim, cancelled);
         let tab = if let Effect::Tab { tab, .. } = &pending.effect { Some(self.tab(*tab, context)) } else { None };
         let (inlet, home) = (self.inlet(context), self.shared.home.clone());
         actix::spawn(async move {

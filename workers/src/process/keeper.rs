@@ -4,6 +4,7 @@
 use std::{fs, io, path::PathBuf};
 
 use nix::{
+    errno::Errno,
     sys::signal::{Signal, kill},
     unistd::{Pid, getpid, setsid},
 };
@@ -47,9 +48,23 @@ pub fn register(home: &Home, keeper: Keeper) -> io::Result<Registration> {
     let own = platform::process(getpid().as_raw())
         .ok_or_else(|| io::Error::other("cannot read this process's start time"))?;
     private_folder(&home.keepers())?;
+    if keeper == Keeper::Daemon {
+        sweep(home)?;
+    }
     let path = home.keepers().join(own.pid.to_string());
     fs::write(&path, serde_json::to_vec(&Entry { started: own.started, keeper })?)?;
     Ok(Registration(path))
+}
+
+/// Removes the entries of keepers that were killed. Only the daemon starts keepers, so no new one comes meanwhile.
+fn sweep(home: &Home) -> io::Result<()> {
+    for entry in fs::read_dir(home.keepers())?.flatten() {
+        let pid = entry.file_name().to_string_lossy().parse().map(Pid::from_raw);
+        if pid.is_ok_and(|pid| kill(pid, None) == Err(Errno::ESRCH)) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+    Ok(())
 }
 
 /// Leaves the starter's session, and from now on keeps every process that is started here.
@@ -112,6 +127,19 @@ fn registered(home: &Home, process: &Process) -> Option<Keeper> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_new_daemon_removes_the_entries_of_dead_keepers_only() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path().into());
+        let mut dead = std::process::Command::new("true").spawn().unwrap();
+        dead.wait().unwrap();
+        let entries = [dead.id(), std::os::unix::process::parent_id()].map(|pid| home.keepers().join(pid.to_string()));
+        private_folder(&home.keepers()).unwrap();
+        entries.iter().for_each(|entry| fs::write(entry, "").unwrap());
+        register(&home, Keeper::Daemon).unwrap();
+        assert_eq!(entries.map(|entry| entry.exists()), [false, true]);
+    }
 
     #[test]
     fn a_recycled_pid_is_not_taken_for_a_keeper() {
