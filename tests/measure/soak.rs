@@ -26,7 +26,8 @@ const TASKS: usize = 12;
 /// For the Teams to finish once the killing has stopped.
 const CALM: Duration = Duration::from_secs(300);
 
-const CONFIG: &str = "max_workers = 4\nmax_agents = 100\n[retries]\nrestart = 99\nreport = 99\ngate = 99\nbounce = 99";
+/// Workers stay until their tasks have landed, so a Team can have an agent for each task.
+const CONFIG: &str = "max_workers = 4\nmax_agents = 200\n[retries]\nrestart = 99\nreport = 99\ngate = 99\nbounce = 99";
 
 /// Four Workers in each Team commit, and its Planner takes messages.
 const AGENT: &str = r#"
@@ -88,7 +89,11 @@ impl Owner<'_> {
             &["shell", "open", "server", "--shell", "bash"],
             &["shell", "run", "server", "setsid sleep 9999 & sleep 9999"],
         ];
-        self.ask(&["run", "--name", &name, "--plan", &plan, "--orchestrator", "rules", "--planner", "--detach"]);
+        let run = ["run", "--name", &name, "--plan", &plan, "--orchestrator", "rules", "--planner", "--detach"];
+        if self.ask(&run).is_none() {
+            self.teams -= 1;
+            return;
+        }
         steps.iter().for_each(|step| _ = self.ask(&[step, &["--team", &name][..]].concat()));
     }
 
