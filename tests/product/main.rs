@@ -33,6 +33,7 @@ mod pairs;
 mod peers;
 mod reboots;
 mod recap;
+mod releases;
 mod remote;
 mod review;
 mod rules;

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use crate::lab::{BINARY, Lab, has, list, plan, text};
 
-struct Client(Child, BufReader<ChildStdout>);
+pub struct Client(Child, BufReader<ChildStdout>);
 
 impl Client {
-    fn start(lab: &Lab, variables: &[(&str, &str)]) -> Self {
+    pub fn start(lab: &Lab, variables: &[(&str, &str)]) -> Self {
         let mut child = lab
             .command(BINARY, &["mcp"])
             .envs(variables.iter().copied())
@@ -31,7 +31,7 @@ impl Client {
         writeln!(self.0.stdin.as_mut().unwrap(), "{line}").unwrap();
     }
 
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.write(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string());
         let mut frames = (&mut self.1).lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
         frames.find(|frame| frame["id"] == 1).unwrap()
