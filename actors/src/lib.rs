@@ -16,3 +16,4 @@ mod team;
 pub use daemon::{Daemon, Shutdown};
 pub use peers::{GREETING, VERSION as PEER_VERSION};
 pub use store::StoreError;
+pub use team::Installation;

@@ -19,10 +19,12 @@ use nightcrew_workers::home::Home;
 use tokio::sync::{Notify, watch};
 
 use crate::{
+    effects::Locks,
     peers::{Links, hosting::Guests},
     scheduler::Scheduler,
     store::Store,
     supervision::keep,
+    team::Installation,
 };
 
 /// A reason why a Team cannot go on. It is listed for as long as someone keeps this value.
@@ -49,16 +51,20 @@ pub struct Shared {
     pub registry: watch::Sender<Arc<Registry>>,
     pub links: Links,
     pub guests: Guests,
+    pub locks: Locks,
+    pub installation: Rc<Installation>,
     /// Tells the Root that a closed Team has nothing under way any more, or that a transfer has its receipt.
     pub came_to_rest: Rc<Notify>,
     directory: Rc<RefCell<Directory>>,
 }
 
 impl Shared {
-    pub fn new(home: Home, store: Store, registry: Registry) -> Self {
+    pub fn new(home: Home, store: Store, registry: Registry, installation: Installation) -> Self {
         let registry = watch::Sender::new(Arc::new(registry));
         Self {
             links: Links::default(),
+            locks: Locks::default(),
+            installation: Rc::new(installation),
             guests: Guests::found_in(&home),
             home,
             store,

@@ -6,8 +6,11 @@ use std::{
     process,
 };
 
-use nightcrew_core::api::{Code, Refusal};
 pub use nightcrew_core::counted;
+use nightcrew_core::{
+    api::{Code, Refusal},
+    state::Suite,
+};
 use serde::Serialize;
 use serde_json::json;
 use textwrap::core::display_width;
@@ -99,4 +102,16 @@ pub fn io_failure<E: Display>(what: impl Display) -> impl FnOnce(E) -> Refusal {
 pub fn landed_of(merged: usize, done: usize, all: usize, destination: &str) -> String {
     let rest = (done > merged).then(|| format!(", {} done without a merge", done - merged));
     format!("{merged} of {all} landed on {destination}{}", rest.unwrap_or_default())
+}
+
+/// Whether the newest work has passed the owner's whole suite. `check` is the setting of that name.
+pub fn suite_words(check: Option<&str>, suite: Option<&Suite>) -> String {
+    match (suite, check) {
+        (Some(Suite { command, commit }), _) => {
+            let place = commit.as_ref().map(|commit| format!(" on {commit:.10}")).unwrap_or_default();
+            format!("The suite passed{place}: {}", brief(command))
+        }
+        (None, Some(_)) => "No suite has passed on this work.".into(),
+        (None, None) => "No suite ran, since `check` is not set. `nightcrew init` sets it.".into(),
+    }
 }

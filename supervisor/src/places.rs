@@ -34,6 +34,14 @@ pub fn config_base() -> Result<PathBuf> {
     base("XDG_CONFIG_HOME", ".config")
 }
 
+/// The owner's config file, for a Team that has stored only its environment. That always names the state folder.
+pub fn config_named_by(environment: &Environment) -> PathBuf {
+    let folder = |name: &str| environment.get(name).map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let in_the_state_folder = folder(HOME_VARIABLE).map(|home| home.join("config.toml")).filter(|file| file.exists());
+    let base = folder("XDG_CONFIG_HOME").or(folder("HOME").map(|home| home.join(".config"))).unwrap_or_default();
+    in_the_state_folder.unwrap_or_else(|| base.join("nightcrew/config.toml"))
+}
+
 impl Places {
     pub fn find() -> Result<Self> {
         if let Some(folder) = variable(HOME_VARIABLE) {

@@ -73,7 +73,7 @@ fn each_role_sees_exactly_its_own_tools() {
     let working =
         format!("{reading} {own_goal} send shell_open shell_run shell_timeout shell_serve shell_rerun shell_close");
     let planning = format!(
-        "{working} plan_import plan_adopt task_add task_edit cron_add cron_enable cron_disable cron_remove cron_next"
+        "{working} plan_import plan_adopt task_add task_edit cron_add cron_enable cron_disable cron_remove cron_next config_propose"
     );
     let leading = format!(
         "{planning} plan_approve plan_pause plan_resume task_dispatch task_respawn task_reassign task_cancel task_block task_complete \
@@ -82,7 +82,7 @@ fn each_role_sees_exactly_its_own_tools() {
     );
     let owning = format!(
         "{leading} run inbox recap tab_interrupt curator_run curator_mode budget notice_answer lane_clean workspace_close closed restore undo \
-         task_verify next_run next_autorun next_on next_off peer_add peer_remove peer_status"
+         task_verify next_run next_autorun next_on next_off peer_add peer_remove peer_status config_show config_reload"
     );
     let table = [
         ("curator", format!("{reading} curator_verdict")),

@@ -4,10 +4,6 @@ use serde_json::json;
 
 use crate::lab::{Lab, has, list, signal, text, until};
 
-fn start(lab: &Lab, tasks: &[&str]) {
-    lab.ok(&["run", "--name", "crew", "--orchestrator", "rules", "--detach", "--plan", &lab.plan_file(tasks)]);
-}
-
 #[test]
 fn twenty_dependent_tasks_land_past_a_conflict_a_red_gate_and_a_boundary_with_no_manager() {
     let lab = Lab::with("[retries]\ngate = 1");
@@ -66,7 +62,7 @@ fn what_the_rules_cannot_settle_is_a_notice_and_there_is_no_curator() {
     let lab = Lab::new();
     lab.script("a", "nightcrew report blocked --summary 'Which port?'");
     lab.script("b", "[ $TURN = 1 ] && { mark working; await never; }; commit b.txt; finish");
-    start(&lab, &["a", "b"]);
+    lab.rule(&["a", "b"]);
     lab.refused("wrong_status", &["curator", "run"]);
     lab.await_mark("working");
     lab.await_work("worker-2");
@@ -99,7 +95,7 @@ fn a_command_runs_once_across_a_daemon_kill_and_starts_over_after_a_conflict() {
     let lab = Lab::new();
     let command =
         "echo run >>\"$LAB/runs\"; until [ -e \"$LAB/marks/go\" ]; do sleep 0.02; done; echo more >>README; echo Done";
-    start(&lab, &[&format!("a\ntest = 'grep more README'\nrun = '{command}'")]);
+    lab.rule(&[&format!("a\ntest = 'grep more README'\nrun = '{command}'")]);
     until("it runs", || lab.root.join("runs").exists().then_some(()));
     lab.refused("not_an_agent", &["send", "worker-1", "rm -rf ."]);
     signal(&lab.daemon(), nix::sys::signal::Signal::SIGKILL);
@@ -117,14 +113,11 @@ fn a_command_runs_once_across_a_daemon_kill_and_starts_over_after_a_conflict() {
 #[test]
 fn a_command_fails_by_its_exit_its_deadline_or_its_boundary() {
     let lab = Lab::with("[timeouts]\ncommand = '3s'");
-    start(
-        &lab,
-        &[
-            "a\nrun = 'echo no registry >&2; exit 7'",
-            "b\nrun = 'sleep 4100'",
-            "c\nedit = ['c.txt']\nrun = 'touch c.txt other'",
-        ],
-    );
+    lab.rule(&[
+        "a\nrun = 'echo no registry >&2; exit 7'",
+        "b\nrun = 'sleep 4100'",
+        "c\nedit = ['c.txt']\nrun = 'touch c.txt other'",
+    ]);
     lab.await_event("plan_failed", 1);
     for (id, evidence) in [
         ("a", "exit code 7\n> no registry"),
@@ -144,7 +137,7 @@ fn after_a_reboot_a_command_runs_again_unless_it_needed_a_go() {
             "run = 'echo run >>\"$LAB/marks/{id}\"; until [ -e \"$LAB/marks/go\" ]; do sleep 0.02; done; touch {id}.txt'"
         )
     };
-    start(&lab, &[&format!("a\n{}", command("a")), &format!("b\ngo = 'Publish'\n{}", command("b"))]);
+    lab.rule(&[&format!("a\n{}", command("a")), &format!("b\ngo = 'Publish'\n{}", command("b"))]);
     lab.ok(&["notice", "answer", &lab.notice_about("Publish"), "go"]);
     ["a", "b"].iter().for_each(|id| lab.await_mark(id));
     ["worker-1", "worker-2"].iter().for_each(|name| lab.await_work(name));
@@ -160,7 +153,7 @@ fn a_retry_waits_for_a_place_if_the_rules_have_given_its_own_away() {
     let lab = Lab::with("max_workers = 1");
     lab.script("a", "[ $TURN = 1 ] && nightcrew report blocked --summary 'no key' || { commit a.txt; finish; }");
     lab.script("b", "await go; commit b.txt; finish");
-    start(&lab, &["a", "b"]);
+    lab.rule(&["a", "b"]);
     let notice = lab.notice_about("no key");
     lab.turn("b", 1);
     lab.ok(&["notice", "answer", &notice, "retry", "the key is there now"]);

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, DirBuilder, Permissions},
     io,
-    os::unix::fs::{DirBuilderExt, PermissionsExt, symlink},
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -68,16 +68,29 @@ impl Home {
         self.0.join("bin")
     }
 
-    /// A link to the daemon's own binary.
-    pub fn program(&self) -> PathBuf {
+    /// A link to the daemon's binary where it is installed.
+    pub fn program_link(&self) -> PathBuf {
         self.bin().join("nightcrew")
     }
 
-    pub fn link_program(&self, binary: &Path) -> io::Result<()> {
-        private_folder(&self.bin())?;
-        let fresh = self.bin().join(uuid::Uuid::new_v4().to_string());
-        symlink(binary, &fresh)?;
-        fs::rename(fresh, self.program())
+    /// Goes second on a tab's PATH, for when that link leads nowhere.
+    pub fn spare(&self) -> PathBuf {
+        self.0.join("spare")
+    }
+
+    /// The daemon's own copy of its binary.
+    pub fn program(&self) -> PathBuf {
+        self.spare().join("nightcrew")
+    }
+
+    /// A link to where that binary was installed, which stays if the binary goes.
+    pub fn program_origin(&self) -> PathBuf {
+        self.spare().join("origin")
+    }
+
+    /// Each checkout's range of ports, and the files of its environment.
+    pub fn slots(&self) -> PathBuf {
+        self.0.join("slots")
     }
 
     pub fn keepers(&self) -> PathBuf {

@@ -1,5 +1,6 @@
 //! Acts on the machine and says what it saw. Nothing here knows of plans, roles or the store.
 
+pub mod checkout;
 pub mod excerpt;
 pub mod gates;
 pub mod git;
@@ -8,6 +9,7 @@ pub mod home;
 pub mod map;
 pub mod platform;
 pub mod process;
+pub mod program;
 pub mod providers;
 pub mod socket;
 pub mod strays;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ids::{DeliveryId, EffectId, Nonce, NoticeId, RunId, SessionId, TabId, TaskId},
     input::Output,
-    state::{Attachment, Check, Edit, Skill, Traces},
+    state::{Attachment, Blame, Check, Edit, Skill, Traces},
 };
 
 /// Begins the last line of every merge commit's message, and tells landings from other commits.
@@ -43,10 +43,12 @@ pub enum Effect {
         action: LaneAction,
     },
     PrepareCanonical,
-    /// Merges the lanes onto the destination's tip in the stage, and runs the tests of those that merged.
+    /// Merges the lanes onto the destination's tip in the stage, and runs the tests of those that merged, and `check`.
     Stage {
         lanes: Vec<Candidate>,
         onto: Option<String>,
+        #[serde(default)]
+        check: Option<String>,
     },
     Advance {
         base: String,
@@ -57,6 +59,8 @@ pub enum Effect {
         command: String,
     },
     RemoveStage,
+    /// Reads the destination's tip.
+    ReadTip,
     /// Runs each task's gates in canonical, for a pair. A command is a gate's name and its text.
     Test {
         tasks: Vec<(TaskId, Vec<(String, String)>)>,
@@ -168,16 +172,26 @@ pub enum LaneAction {
         /// The lane starts over. What it holds is saved to this ref.
         afresh: Option<String>,
     },
+    /// Tries again to set up a lane that could not be. With `is_unused`, it first gets the destination's tip.
+    SetUp {
+        is_unused: bool,
+    },
     /// Finds the changes that the task may not make, saves the lane to the ref `recovery`, and reverts them.
+    /// Then sets the lane up again if it needs that.
     Confine {
         edit: Vec<String>,
         read: Vec<String>,
         after_setup: Option<String>,
         recovery: String,
+        /// Paths that the task has to deliver, which may be committed even as `setup` made them.
+        #[serde(default)]
+        files: Vec<String>,
     },
     /// `commands` are pairs of a gate's name and its command.
     Check {
         base: Option<String>,
+        #[serde(default)]
+        baseline: Option<String>,
         files: Vec<String>,
         commands: Vec<(String, String)>,
         /// To be written and committed first, with this message.
@@ -206,12 +220,36 @@ pub struct Candidate {
     pub commit: String,
     pub message: String,
     pub tests: Vec<String>,
+    /// How many of the first `tests` are its own. The others are of tasks that have landed.
+    #[serde(default)]
+    pub own_tests: usize,
+    #[serde(default)]
+    pub baseline: Option<String>,
+    /// It is not merged if it changes one of these files.
+    #[serde(default)]
+    pub reserved: Vec<String>,
+}
+
+/// What came of merging one lane in the stage.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Merge {
+    /// With the merge commit.
+    Made(String),
+    /// In these files.
+    Conflicts(Vec<String>),
+    /// It changes this file, which is reserved.
+    Reserved(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Done,
     Failed(String),
+    /// It failed, and that is no fault of the task's work.
+    HeldUp(Blame),
+    /// The peer has no room for the launch.
+    NoRoom,
+    Tip(String),
     Output(Output),
     /// A number that changes whenever the agent gets anywhere.
     Pulse(u64),
@@ -238,11 +276,10 @@ pub enum Outcome {
         reason: String,
         bytes: u64,
     },
-    /// `merges` has each lane's merge commit, or why it did not merge.
     Staged {
         base: String,
         head: String,
-        merges: BTreeMap<TaskId, Result<String, String>>,
+        merges: BTreeMap<TaskId, Merge>,
         checks: Vec<Check>,
     },
     /// The destination is no longer where the wave was staged.
@@ -258,8 +295,7 @@ pub struct Prepared {
     pub base: String,
     pub skills: Vec<Skill>,
     pub files: Vec<Attachment>,
-    /// The lane's tree, if setup has just left it with uncommitted changes.
-    pub after_setup: Option<String>,
+
     pub canonical: Traces,
 }
 
@@ -305,6 +341,8 @@ impl Effect {
             Self::Lane { action: LaneAction::Inspect { .. }, .. } => "inspect_lane",
             Self::Lane { action: LaneAction::Remove { .. }, .. } => "remove_lane",
             Self::PrepareCanonical => "prepare_canonical",
+            Self::Lane { action: LaneAction::SetUp { .. }, .. } => "set_up_lane",
+            Self::ReadTip => "read_tip",
             Self::Stage { .. } => "stage",
             Self::Advance { .. } => "advance",
             Self::ReleaseGate { .. } => "release_gate",
@@ -321,7 +359,7 @@ impl Effect {
 
     /// Whether it acts on the repository, so that the plan goes on when it ends.
     pub fn is_work(&self) -> bool {
-        !matches!(self, Self::Tab { .. } | Self::Notify { .. })
+        !matches!(self, Self::Tab { .. } | Self::Notify { .. } | Self::ReadTip)
     }
     pub fn is_for_lane(&self, id: &TaskId) -> bool {
         matches!(self, Self::Lane { task, .. } if task == id)

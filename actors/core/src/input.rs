@@ -32,6 +32,11 @@ pub enum Input {
     CleanLanes {
         checkout: bool,
     },
+    /// The daemon has read the config files, and looked for its own program.
+    Surroundings {
+        config: Result<Box<crate::state::Config>, crate::api::Refusal>,
+        missing_program: Option<std::path::PathBuf>,
+    },
     Tick,
 }
 

@@ -4,6 +4,7 @@
 //! clock or source of randomness, so the same inputs always give the same decision.
 
 pub mod api;
+pub mod blame;
 pub mod effect;
 pub mod ids;
 pub mod input;
@@ -17,7 +18,7 @@ pub use prompts::{counted, run_outcome};
 pub use rules::authority::{Caller, authorize, is_offered};
 pub use rules::closing::{Bearings, LaneTraces, inventory, registry, require_open};
 pub use rules::crons::read_schedule;
-pub use rules::validation::{Fault, field_faults, is_built_in_gate};
+pub use rules::validation::{Fault, SUITE_GATE, field_faults, is_built_in_gate};
 pub use rules::{Context, Decision, Zones, decide};
 pub use rules::{
     checklists::checklist,

@@ -29,7 +29,7 @@ use crate::{
     root::{Find, Order, Root},
     shared::Shared,
     store::{Store, StoreError, with_archives},
-    team::{Apply, Snapshot, TeamActor},
+    team::{Apply, Installation, Look, Snapshot, TeamActor},
 };
 
 /// A reply as text. A large view would take ten times the memory as a tree of values.
@@ -80,9 +80,9 @@ impl Origin {
 
 impl Daemon {
     /// Loads every Team. Each then ticks, follows its holders and runs its pending effects, as after any input.
-    pub async fn start(home: Home) -> Result<Self, StoreError> {
+    pub async fn start(home: Home, installation: Installation) -> Result<Self, StoreError> {
         let store = Store::open(home.store()).await?;
-        let (shared, mut teams) = (Shared::new(home, store.clone(), store.registry().await?), Vec::new());
+        let (shared, mut teams) = (Shared::new(home, store.clone(), store.registry().await?, installation), Vec::new());
         for id in store.read(|database| database.team_ids()).await? {
             match store.team(id.clone()).await {
                 Ok(team) => teams.push(team),
@@ -181,6 +181,9 @@ impl Daemon {
             _ if call.request.changes_a_team() => {
                 let (id, team) = self.find(&origin, &call).await?.remove(0);
                 self.require_context(&id, &origin, &call.request).await?;
+                if let Request::ConfigReload = call.request {
+                    team.send(Look).await.map_err(restarted)?;
+                }
                 let input = Input::Request { caller: origin.toward(Some(&id)), request: call.request };
                 team.send(Apply { request: Some(call.id), input }).await.map_err(restarted)?
             }
@@ -244,6 +247,7 @@ impl Daemon {
     async fn snapshots(&self, origin: &Origin, call: &Call) -> Result<Vec<(Arc<Team>, Moment)>, Refusal> {
         let mut teams = Vec::new();
         for (_, actor) in self.find(origin, call).await? {
+            actor.do_send(Look);
             teams.push(actor.send(Snapshot).await.map_err(restarted)?);
         }
         Ok(teams)

@@ -87,6 +87,7 @@ impl Daemon {
     async fn read_team(&self, team: &Team, caller: &Caller, request: Request) -> Answer {
         match request {
             Request::Standing => text(query::standing(team, caller)?),
+            Request::ConfigShow => text(nightcrew_core::api::config::of_team(team)),
             Request::PlanShow => text(query::plan(team)),
             Request::PlanExport => text(query::plan_file(team)),
             Request::TaskShow { id } => text(query::task_detail(team, &id)?),

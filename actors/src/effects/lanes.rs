@@ -3,17 +3,18 @@
 use std::path::Path;
 
 use nightcrew_core::{
-    effect::{Effect, LANDING_TRAILER, LaneAction, LaneFacts, Outcome, Prepared, Target},
+    effect::{Effect, LaneAction, Outcome, Prepared, Target},
     paths::Boundary,
-    state::{Charter, Check, Traces},
+    state::{Blame, Cause, Charter, Traces},
 };
 use nightcrew_workers::{
-    git::{Branch, Changes, Crossing, Doomed, Git, GitError, LaneState, Removal, Rescue, Result},
-    map::Map,
+    checkout::Usage,
+    git::{Branch, Crossing, Doomed, Git, GitError, LaneState, Leftovers, Removal, Rescue, Result},
 };
 
 use super::{
     Workshop, context,
+    lane_checks::Demands,
     remote::{Copy, spot_of_lane},
 };
 
@@ -28,7 +29,7 @@ pub(super) struct Site<'a> {
 }
 
 impl Site<'_> {
-    fn is_in_place(&self) -> bool {
+    pub fn is_in_place(&self) -> bool {
         matches!(self.target, Target::InPlace { .. })
     }
 }
@@ -45,6 +46,8 @@ impl Workshop {
     /// Where the lane has a copy, that is brought home first, and afterwards given what has changed here. A link may be
     /// down for days, so this gives up as soon as it is no longer wanted.
     pub(super) async fn in_lane(&self, site: Site<'_>, action: &LaneAction) -> Result<Outcome> {
+        // A crash may have cut the last command short.
+        self.git.end_host_command(site.path).await?;
         let Some(peer) = site.peer.filter(|_| !matches!(action, LaneAction::Check { .. })) else {
             return self.at_home(site, action).await;
         };
@@ -73,7 +76,7 @@ impl Workshop {
         Ok(outcome)
     }
 
-    async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub(super) async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let mut cancelled = self.cancelled.clone();
         tokio::select! { done = work => done, Ok(_) = cancelled.wait_for(|cancelled| *cancelled) => Err(GitError("it was cancelled".into())) }
     }
@@ -81,12 +84,15 @@ impl Workshop {
     async fn at_home(&self, site: Site<'_>, action: &LaneAction) -> Result<Outcome> {
         match action {
             LaneAction::Prepare { set_up, skills, attach, unless, afresh } => {
-                let (base, after_setup) = match site.is_in_place() {
-                    true => (self.enter_canonical(site, *set_up).await?, None),
-                    false => self.make_lane(site, *set_up, afresh.clone()).await?,
+                let base = match site.is_in_place() {
+                    true => self.enter_canonical(site, *set_up).await?,
+                    false => match self.make_lane(site, *set_up, afresh.clone()).await {
+                        Ok(base) => base,
+                        Err(blame) => return Ok(Outcome::HeldUp(blame)),
+                    },
                 };
                 if let Some(command) = unless
-                    && self.gate(site.path, "unless", command).await.ok
+                    && self.is_needless(site, command).await?
                 {
                     return Ok(Outcome::Needless);
                 }
@@ -95,23 +101,33 @@ impl Workshop {
                     Some((edit, read)) => context::attachments(&self.git, site.branch, (edit, read), &skills).await?,
                     None => Vec::new(),
                 };
-                Ok(Outcome::LaneReady(Prepared { base, skills, files, after_setup, canonical: self.traces().await }))
+                Ok(Outcome::LaneReady(Prepared { base, skills, files, canonical: self.traces().await }))
             }
-            LaneAction::Confine { edit, read, after_setup, recovery } => {
-                self.confine(site, &Boundary::new(edit, read), after_setup.as_deref(), recovery).await
+            LaneAction::SetUp { is_unused } => {
+                Ok(self.make_lane(site, *is_unused, None).await.map_or_else(Outcome::HeldUp, |_| Outcome::Done))
             }
-            LaneAction::Check { base, files, commands, edits, commit_all, contracts } => {
+            LaneAction::Confine { edit, read, after_setup, recovery, files } => {
+                if !site.is_in_place() {
+                    self.git.uncommit_leftovers(site.path, &self.against(site).await?, files).await?;
+                }
+                let excused = Git::tree_after_setup(site.path).or(after_setup.clone());
+                let confined = self.confine(site, &Boundary::new(edit, read), excused.as_deref(), recovery).await?;
+                // A setup that fails here runs again before the gates, and is weighed there.
+                if !site.is_in_place() {
+                    self.set_up(site.path, Usage::Lane).await?;
+                }
+                Ok(confined)
+            }
+            LaneAction::Check { base, baseline, files, commands, edits, commit_all, contracts } => {
                 if let Some((edits, message)) = edits {
                     let files: Vec<_> = edits.iter().map(|edit| (edit.path.as_str(), edit.text.as_deref())).collect();
                     self.git.commit_files(site.path, &files, message).await?;
                 }
                 if let Some(message) = commit_all {
-                    self.git.commit_all(site.path, message).await?;
+                    self.git.commit_all(site.path, files, message).await?;
                 }
-                let lane = self.lane_facts(site, base.as_deref(), files).await?;
-                let mut commands = self.run_gates(site, &lane, commands).await?;
-                commands.extend(contracts.iter().map(|folder| check_contracts(site.path, folder)));
-                Ok(Outcome::Checked { lane, commands })
+                let (base, baseline, contracts) = (base.as_deref(), baseline.as_deref(), contracts.as_deref());
+                self.check_lane(site, Demands { base, baseline, files, gates: commands, contracts }).await
             }
             LaneAction::Inspect { .. } => self.lane_facts(site, None, &[]).await.map(Outcome::Inspected),
             LaneAction::Recall { .. } => Ok(Outcome::Done),
@@ -119,17 +135,32 @@ impl Workshop {
         }
     }
 
-    /// Returns its base, and its tree if setup has left that changed.
+    /// Returns its base.
     async fn make_lane(
         &self,
         site: Site<'_>,
         is_unused: bool,
         afresh: Option<String>,
-    ) -> Result<(String, Option<String>)> {
+    ) -> std::result::Result<String, Blame> {
+        let making = async {
+            let (base, is_new) = self.check_out(site, is_unused, afresh).await?;
+            let usage = if is_new || is_unused { Usage::NewLane } else { Usage::Lane };
+            // In a lane that has been worked in, the Worker may have broken setup, and has to be let in to mend that.
+            Ok((base, self.set_up(site.path, usage).await?.filter(|_| is_unused)))
+        };
+        match making.await {
+            Ok((base, None)) => Ok(base),
+            Ok((_, Some(failed))) => Err(self.blame_surroundings(&failed).await),
+            Err(GitError(error)) => Err(self.blame(Cause::Host, error).await),
+        }
+    }
+
+    /// Returns the destination's tip, and whether the worktree had to be made.
+    async fn check_out(&self, site: Site<'_>, is_unused: bool, afresh: Option<String>) -> Result<(String, bool)> {
         let (lane, name) = (site.path.to_owned(), site.branch.to_owned());
         let onto =
             self.ensure_branch(if let Target::Branch(branch) = site.target { Some(branch) } else { None }).await?;
-        let make = self.in_turn(async move |git, _| -> Result<(String, bool)> {
+        self.in_turn(async move |git, _| {
             let tip = git.tip(&onto).await?;
             let is_new = git.ensure_checkout(&lane, &name, &tip).await?;
             match afresh {
@@ -139,19 +170,16 @@ impl Workshop {
                 None => {}
             }
             Ok((tip, is_new))
-        });
-        let (base, is_new) = make.await?;
-        if !is_new && !is_unused {
-            return Ok((base, None));
-        }
-        self.git.copy_included(site.path).await?;
-        if let Some(failed) = self.set_up(site.path).await {
-            return Err(GitError(format!("the setup command ({}) failed: {}", failed.item, failed.note)));
-        }
-        Ok((
-            base,
-            if self.charter.settings.setup.is_some() { self.git.uncommitted_tree(site.path).await? } else { None },
-        ))
+        })
+        .await
+    }
+
+    async fn is_needless(&self, site: Site<'_>, unless: &str) -> Result<bool> {
+        self.git
+            .begin_host_command(site.path, if site.is_in_place() { Leftovers::Stay } else { Leftovers::Go })
+            .await?;
+        let passed = self.gate_once(site.path, "unless", unless).await.check.ok;
+        self.git.end_host_command(site.path).await.map(|()| passed)
     }
 
     /// A Worker cannot tell the owner's uncommitted work from its own, so there must be none when it first comes.
@@ -169,11 +197,11 @@ impl Workshop {
     }
 
     /// They only add a note to a check, so a canonical that cannot be read holds no lane up.
-    async fn traces(&self) -> Traces {
+    pub(super) async fn traces(&self) -> Traces {
         self.git.traces(&self.charter.canonical(), &self.charter.place.git_folder).await.unwrap_or_default()
     }
 
-    async fn against(&self, site: Site<'_>) -> Result<String> {
+    pub(super) async fn against(&self, site: Site<'_>) -> Result<String> {
         Ok(match site.target {
             Target::InPlace { base: Some(base) } => base.clone(),
             target => format!("refs/heads/{}", destination(&self.git, &self.charter, target).await?),
@@ -195,49 +223,10 @@ impl Workshop {
         Ok(Outcome::Confined { paths, set_aside, replaced: None })
     }
 
-    async fn run_gates(&self, site: Site<'_>, lane: &LaneFacts, gates: &[(String, String)]) -> Result<Vec<Check>> {
-        let mut checks = Vec::new();
-        for (gate, command) in gates {
-            checks.push(self.gate(site.path, gate, command).await);
-        }
-        if self.git.lane_state(site.path, "HEAD").await?.head != lane.head {
-            return Err(GitError("the lane got a new commit while its gates ran, so they prove nothing".into()));
-        }
-        if site.is_in_place() && self.git.tip(site.branch).await? != lane.head {
-            return Err(GitError(format!("canonical is no longer on the branch {}", site.branch)));
-        }
-        Ok(checks)
-    }
-
-    async fn lane_facts(&self, site: Site<'_>, base: Option<&str>, files: &[String]) -> Result<LaneFacts> {
-        let (git, against) = (&self.git, self.against(site).await?);
-        let LaneState { head, ahead, dirty } = git.lane_state(site.path, &against).await?;
-        let (leaked, missing) = (git.leaked_by(&head, &against).await?, git.missing_from(&head, files).await?);
-        let strays = match base {
-            Some(base) => git.commits_without(LANDING_TRAILER, base, &against).await?,
-            None => Vec::new(),
-        };
-        let Changes { changes_files, unshared } = git.changes_of(site.path, &head, &against).await?;
-        let (published, canonical) = (git.published(&head, site.branch, &against).await?, self.traces().await);
-        Ok(LaneFacts { head, ahead, dirty, leaked, changes_files, unshared, missing, strays, canonical, published })
-    }
-
     pub(super) async fn remove(&self, effect: &Effect) -> Outcome {
         let effect = effect.clone();
         self.in_turn(async move |git, charter| removal(&git, &charter, &effect, true).await).await
     }
-}
-
-fn check_contracts(lane: &Path, folder: &str) -> Check {
-    let map = Map::of(lane, folder);
-    let (ok, note) = match map.flags() {
-        flags if !flags.is_empty() => (false, flags[..flags.len().min(30)].join("\n")),
-        _ => (
-            !map.contracts.is_empty(),
-            format!("{folder} has {}", nightcrew_core::counted(map.contracts.len(), "contract")),
-        ),
-    };
-    Check { gate: "contracts".into(), item: "each can be read, and its entry points exist".into(), ok, note }
 }
 
 /// Carries out an effect that removes a checkout, or only says what it would do.

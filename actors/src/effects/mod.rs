@@ -1,23 +1,26 @@
 //! Running the effects that are for no tab. Git's part waits in the Repo's queue; setup and tests do not.
 
+mod commands;
 pub mod context;
+mod diagnosis;
+mod lane_checks;
 mod lanes;
 pub mod remote;
 mod waves;
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
-    path::Path,
     sync::Arc,
 };
 
 use nightcrew_core::{
     effect::{Effect, LaneAction, Outcome},
     ids::TaskId,
-    state::{Canonical, Charter, Check},
+    state::{Canonical, Charter},
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
+    checkout::release_slots,
     gates::{self, Purpose, Verdict},
     git::{Git, Result},
     home::Home,
@@ -25,7 +28,10 @@ use nightcrew_workers::{
 };
 use tokio::sync::watch;
 
-pub use self::lanes::removal;
+pub use self::{
+    commands::{Locks, checkout_at},
+    lanes::removal,
+};
 use crate::{
     peers::Links,
     repo::{Claim, Repo},
@@ -48,6 +54,7 @@ pub struct Workshop {
     repo: Repo,
     claim: Arc<Claim>,
     links: Links,
+    locks: Locks,
     git: Git,
     cancelled: watch::Receiver<bool>,
 }
@@ -61,7 +68,16 @@ impl Workshop {
         cancelled: watch::Receiver<bool>,
     ) -> Self {
         let git = git_for(&charter);
-        Self { home: shared.home.clone(), links: shared.links.clone(), charter, repo, claim, git, cancelled }
+        Self {
+            home: shared.home.clone(),
+            links: shared.links.clone(),
+            locks: shared.locks.clone(),
+            charter,
+            repo,
+            claim,
+            git,
+            cancelled,
+        }
     }
 
     pub async fn run(&self, effect: &Effect) -> Outcome {
@@ -73,7 +89,8 @@ impl Workshop {
                 self.in_lane(lanes::Site { path, branch, target, peer: peer.as_deref() }, action).await
             }
             Effect::PrepareCanonical => self.prepare_canonical().await,
-            Effect::Stage { lanes, onto } => self.stage(lanes, onto.as_ref()).await,
+            Effect::Stage { lanes, onto, check } => self.stage(lanes, onto.as_ref(), check.as_deref()).await,
+            Effect::ReadTip => self.git.tip(&self.charter.place.destination).await.map(Outcome::Tip),
             Effect::Advance { base, head, onto } => self.advance(base, head, onto.as_ref()).await,
             Effect::ReleaseGate { command } => self.release_gate(command).await,
             Effect::Test { tasks } => Ok(self.test(tasks).await),
@@ -85,6 +102,12 @@ impl Workshop {
             }
             Effect::Tab { .. } => unreachable!("a tab's effects go to its actor"),
         };
+        if matches!(
+            effect,
+            Effect::Lane { action: LaneAction::Remove { .. }, .. } | Effect::RemoveCanonical | Effect::RemoveStage
+        ) {
+            release_slots(&self.home).await;
+        }
         result.unwrap_or_else(|error| Outcome::Failed(error.0))
     }
 
@@ -127,7 +150,7 @@ impl Workshop {
             limit: ONE_NOTIFICATION.into(),
             cancelled: self.cancelled.clone(),
         };
-        let Verdict { ok, note } = gates::run(job, Purpose::Setup, &ONE_NOTIFICATION.to_string()).await;
+        let Verdict { ok, note, .. } = gates::run(job, Purpose::Setup, &ONE_NOTIFICATION.to_string()).await;
         if ok { Outcome::Done } else { Outcome::Failed(note) }
     }
 
@@ -136,7 +159,7 @@ impl Workshop {
         let mut ran = BTreeMap::new();
         for gate in tasks.iter().flat_map(|(_, gates)| gates) {
             if let Entry::Vacant(entry) = ran.entry(gate) {
-                entry.insert(self.gate(&self.charter.canonical(), &gate.0, &gate.1).await);
+                entry.insert(self.gate(&self.charter.canonical(), &gate.0, &gate.1).await.check);
             }
         }
         Outcome::Tested(
@@ -145,24 +168,5 @@ impl Workshop {
                 .map(|(id, gates)| (id.clone(), gates.iter().map(|gate| ran[gate].clone()).collect()))
                 .collect(),
         )
-    }
-
-    async fn gate(&self, folder: &Path, gate: &str, command: &str) -> Check {
-        let limit = self.charter.settings.timeouts.gate;
-        let Verdict { ok, note } = self.command(folder, command, Purpose::Check, limit, "timeouts.gate").await;
-        Check { gate: gate.to_owned(), item: command.to_owned(), ok, note }
-    }
-
-    /// Runs the owner's setup command, if there is one, and returns its check if it failed.
-    async fn set_up(&self, folder: &Path) -> Option<Check> {
-        let (command, limit) = (self.charter.settings.setup.as_ref()?, self.charter.settings.timeouts.setup);
-        let Verdict { ok, note } = self.command(folder, command, Purpose::Setup, limit, "timeouts.setup").await;
-        (!ok).then(|| Check { gate: "setup".into(), item: command.clone(), ok, note })
-    }
-
-    async fn command(&self, folder: &Path, command: &str, purpose: Purpose, limit: Wait, setting: &str) -> Verdict {
-        let (home, environment, cancelled) = (&self.home, &self.charter.environment, self.cancelled.clone());
-        let job = Job { home, folder, environment, command, limit: limit.into(), cancelled };
-        gates::run(job, purpose, &format!("{limit} ({setting})")).await
     }
 }

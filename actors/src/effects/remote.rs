@@ -109,6 +109,7 @@ impl Copy<'_> {
             expected,
             destination: (destination.into(), tip),
             setup,
+            setup_inputs: settings.setup_inputs.clone(),
         };
         self.links.ask(self.peer, &Ask::Adopt(Box::new(adoption))).await.map_err(refused)
     }

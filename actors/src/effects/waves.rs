@@ -2,13 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use nightcrew_core::effect::{Candidate, Outcome};
-use nightcrew_workers::git::{Advance, Result};
+use nightcrew_core::{
+    SUITE_GATE,
+    blame::Failure,
+    effect::{Candidate, Merge, Outcome},
+    state::Check,
+};
+use nightcrew_workers::{
+    checkout::Usage,
+    git::{Advance, Result},
+};
 
-use super::Workshop;
+use super::{Workshop, commands::GateResult, diagnosis::Case};
 
 impl Workshop {
-    pub(super) async fn stage(&self, lanes: &[Candidate], onto: Option<&String>) -> Result<Outcome> {
+    pub(super) async fn stage(
+        &self,
+        lanes: &[Candidate],
+        onto: Option<&String>,
+        suite: Option<&str>,
+    ) -> Result<Outcome> {
         // A run's branch is its Team's alone.
         if onto.is_none() {
             let mut cancelled = self.cancelled.clone();
@@ -17,29 +30,79 @@ impl Workshop {
                 _ = cancelled.wait_for(|cancelled| *cancelled) => return Ok(Outcome::Done),
             }
         }
-        let (base, stage, candidates) = (self.reset_stage(onto).await?, self.charter.stage(), lanes.to_vec());
-        let mut head = base.clone();
-        let (mut merges, mut tests) = (BTreeMap::new(), Vec::new());
-        for Candidate { task, commit, message, tests: own } in candidates {
-            let merge =
-                self.in_turn(async move |git, charter| git.merge(&charter.stage(), &commit, &message).await).await?;
-            if let Ok(commit) = &merge {
+        let base = self.reset_stage(onto).await?;
+        let (mut head, mut merges) = (base.clone(), BTreeMap::new());
+        for lane in lanes {
+            let merge = self.merge(lane, &base).await?;
+            if let Merge::Made(commit) = &merge {
                 head.clone_from(commit);
-                tests.extend(own);
             }
-            merges.insert(task, merge);
+            merges.insert(lane.task.clone(), merge);
         }
-        let mut checks = Vec::new();
-        if merges.values().any(|merge| merge.is_ok()) {
-            self.git.copy_included(&stage).await?;
-            checks.extend(self.set_up(&stage).await);
-        }
-        for (index, test) in tests.iter().enumerate() {
-            if checks.iter().all(|check| check.ok) && !tests[..index].contains(test) {
-                checks.push(self.gate(&stage, "test", test).await);
+        let merged: Vec<&Candidate> =
+            lanes.iter().filter(|lane| matches!(merges[&lane.task], Merge::Made(_))).collect();
+        let (mut checks, red) = self.test_stage(&merged, suite).await?;
+        // A red wave of several lanes is split first, so only a single lane is ever judged.
+        if let (Some((red, failure)), [lane]) = (&red, lanes) {
+            let stage = self.charter.stage();
+            let case = Case {
+                red,
+                failure: *failure,
+                folder: &stage,
+                head: &head,
+                destination: &base,
+                baseline: lane.baseline.as_deref(),
+            };
+            if let Some(blame) = self.diagnose(case).await? {
+                return Ok(Outcome::HeldUp(blame));
             }
         }
+        checks.extend(red.map(|(red, _)| red.check));
         Ok(Outcome::Staged { base, head, merges, checks })
+    }
+
+    async fn merge(&self, lane: &Candidate, base: &str) -> Result<Merge> {
+        if !lane.reserved.is_empty() {
+            let changed = self.git.files_changed(base, &lane.commit).await?;
+            if let Some(file) = changed.into_iter().find(|file| lane.reserved.contains(file)) {
+                return Ok(Merge::Reserved(file));
+            }
+        }
+        let (commit, message) = (lane.commit.clone(), lane.message.clone());
+        let merge =
+            self.in_turn(async move |git, charter| git.merge(&charter.stage(), &commit, &message).await).await?;
+        Ok(merge.map_or_else(Merge::Conflicts, Merge::Made))
+    }
+
+    /// Runs each of the lanes' tests once, and then the suite. Returns the green checks, and the red one that it stopped at.
+    async fn test_stage<'a>(
+        &self,
+        lanes: &[&'a Candidate],
+        suite: Option<&'a str>,
+    ) -> Result<(Vec<Check>, Option<(GateResult, Failure<'a>)>)> {
+        let (stage, mut green) = (self.charter.stage(), Vec::<Check>::new());
+        if lanes.is_empty() {
+            return Ok((green, None));
+        }
+        if let Some(failed) = self.make_ready(&stage, Usage::Scratch).await? {
+            return Ok((green, Some((failed, Failure::Preparation))));
+        }
+        let tests = lanes.iter().flat_map(|lane| {
+            lane.tests.iter().enumerate().map(|(index, test)| ("test", test.as_str(), index < lane.own_tests))
+        });
+        for (gate, command, is_own) in tests.chain(suite.map(|command| (SUITE_GATE, command, false))) {
+            if green.iter().any(|check| check.item == command) {
+                continue;
+            }
+            let result = self.gate(&stage, gate, command).await;
+            if !result.check.ok {
+                let failure =
+                    if is_own && Some(command) != suite { Failure::Own(command) } else { Failure::Shared(command) };
+                return Ok((green, Some((result, failure))));
+            }
+            green.push(result.check);
+        }
+        Ok((green, None))
     }
 
     /// Returns the branch's tip, which the stage now holds.
@@ -62,15 +125,20 @@ impl Workshop {
 
     pub(super) async fn release_gate(&self, command: &str) -> Result<Outcome> {
         let (commit, stage) = (self.reset_stage(None).await?, self.charter.stage());
-        self.git.copy_included(&stage).await?;
-        let check = match self.set_up(&stage).await {
-            Some(failed) => failed,
-            None => self.gate(&stage, "release", command).await,
+        let check = match self.make_ready(&stage, Usage::Scratch).await? {
+            Some(failed) => failed.check,
+            None => self.gate_once(&stage, "release", command).await.check,
         };
         Ok(Outcome::Released { commit, check })
     }
 
     pub(super) async fn remove_stage(&self) -> Result<Outcome> {
+        // A crash in the middle of a comparison leaves its checkout behind.
+        if let Ok(_unused) = self.locks.comparison.try_lock()
+            && self.charter.comparison().exists()
+        {
+            self.in_turn(async |git, charter| git.discard_worktree(&charter.comparison()).await).await?;
+        }
         self.in_turn(async |git, charter| git.discard_worktree(&charter.stage()).await.map(|()| Outcome::Done)).await
     }
 }

@@ -117,8 +117,10 @@ pub struct Adoption {
     pub expected: Option<String>,
     /// The branch that the lane's work is for, and its tip.
     pub destination: (String, String),
-    /// Runs once in a new lane.
+    /// Runs in a new lane, and again when what it depends on has changed.
     pub setup: Option<(String, Wait)>,
+    #[serde(default)]
+    pub setup_inputs: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

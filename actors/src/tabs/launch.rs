@@ -88,7 +88,7 @@ impl Machine<'_> {
         environment.extend(provider.into_iter().flat_map(|provider| provider.env.clone()).chain(casting.variables));
         let path = environment.get("PATH").map_or("/usr/bin:/bin", String::as_str);
         let own = [
-            ("PATH", format!("{}:{path}", self.home.bin().display())),
+            ("PATH", format!("{}:{}:{path}", self.home.bin().display(), self.home.spare().display())),
             ("PWD", order.folder.display().to_string()),
             ("NIGHTCREW_HOME", self.home.path().display().to_string()),
             (TOKEN_VARIABLE, token.clone()),

@@ -32,6 +32,7 @@ use self::{
     roles::{Advisor, Challenger, Curator, Orchestrator, Part, Planner, Shell, Worker},
 };
 use crate::{
+    effects::checkout_at,
     shared::Shared,
     supervision::{keep, pause},
     team::Inlet,
@@ -87,6 +88,11 @@ struct TabActor<P> {
 }
 
 impl<P: Part> TabActor<P> {
+    /// With the settings that the Team has now.
+    fn charter(&self) -> Arc<Charter> {
+        self.shared.team(&self.charter.id).map_or(self.charter.clone(), |team| team.charter.clone())
+    }
+
     fn member(&self, launch: &Nonce) -> Option<Member> {
         let member = || Member {
             shared: self.shared.clone(),
@@ -171,23 +177,23 @@ impl<P: Part> Handler<Order> for TabActor<P> {
             TabAction::Rebind { .. } | TabAction::Vacate { .. } => Box::pin(async { Outcome::Done }),
             TabAction::Launch(order) => {
                 let replaced = order.replaces.as_ref().map(|nonce| self.home.launch(&nonce.0));
-                let (charter, casting) = (&self.charter, self.casting(&order));
-                let program = self.tab.shell.as_ref().map_or_else(
-                    || Program::Agent(charter.settings.provider(&self.tab.provider)),
-                    |shell| Program::Shell(&shell.program),
-                );
-                let machine = Machine {
-                    home: &self.home,
-                    environment: &charter.environment,
-                    permissions: charter.settings.permissions,
-                };
-                let spec = machine.spec(program, launch.0.clone(), token(charter, &launch), casting, order);
-                self.started = (!folder.journal().exists()).then_some(launch);
-                Box::pin(async move {
+                let (home, charter, casting) = (self.home.clone(), self.charter(), self.casting(&order));
+                let (shell, provider) =
+                    (self.tab.shell.as_ref().map(|shell| shell.program.clone()), self.tab.provider.clone());
+                self.started = (!folder.journal().exists()).then(|| launch.clone());
+                let starting = async move {
                     // It is gone already if this effect runs for the second time.
                     let _ = replaced.map(|folder| std::fs::remove_dir_all(folder.0));
-                    outcome(client::start(&spec).await)
-                })
+                    let program = shell
+                        .as_deref()
+                        .map_or_else(|| Program::Agent(charter.settings.provider(&provider)), Program::Shell);
+                    let environment = checkout_at(&home, &charter, &order.folder).environment().await?;
+                    let machine =
+                        Machine { home: &home, environment: &environment, permissions: charter.settings.permissions };
+                    client::start(&machine.spec(program, launch.0.clone(), token(&charter, &launch), casting, order))
+                        .await
+                };
+                Box::pin(async move { outcome(starting.await) })
             }
             TabAction::Deliver { id, text } => {
                 Box::pin(async move { outcome(deliver(&folder, Ask::Deliver { id: id.0, text }).await) })

@@ -67,7 +67,10 @@ impl Member {
     pub async fn act(self, action: TabAction, casting: Option<Casting>) -> Outcome {
         let holder = async |ask| self.order(&self.launch, GuestOrder::Holder(ask)).await;
         let done = match (action, casting) {
-            (TabAction::Launch(order), Some(casting)) => self.launch(order, casting).await,
+            (TabAction::Launch(order), Some(casting)) => match self.launch(order, casting).await {
+                Err(refusal) if refusal.code == Code::AtCapacity => return Outcome::NoRoom,
+                started => started,
+            },
             (TabAction::Deliver { id, text }, _) => {
                 self.order(&self.launch, GuestOrder::Deliver { id: id.0, text }).await.map(drop)
             }

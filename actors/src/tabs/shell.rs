@@ -44,10 +44,14 @@ pub async fn check_health(home: Home, charter: Arc<Charter>, check: String, fold
         return health::get(check, ONE_CHECK.into()).await.map_or_else(Outcome::Failed, |()| Outcome::Done);
     }
     let (_wanted, cancelled) = tokio::sync::watch::channel(false);
+    let environment = match crate::effects::checkout_at(&home, &charter, &folder).environment().await {
+        Ok(environment) => environment,
+        Err(error) => return Outcome::Failed(error.to_string()),
+    };
     let job = Job {
         home: &home,
         folder: &folder,
-        environment: &charter.environment,
+        environment: &environment,
         command: &check,
         limit: ONE_CHECK.into(),
         cancelled,

@@ -4,6 +4,7 @@
 //! failed commit.
 
 mod inlet;
+mod surroundings;
 mod write_path;
 
 use std::{
@@ -31,6 +32,7 @@ use tokio::sync::{oneshot, watch};
 use self::write_path::{Applied, apply};
 pub use self::{
     inlet::Inlet,
+    surroundings::{Installation, Look},
     write_path::{batch, commit},
 };
 use crate::{
@@ -74,6 +76,9 @@ pub struct TeamActor {
     timer: Option<SpawnHandle>,
     /// The firing of which the Scheduler has been told.
     alarm: Option<jiff::Timestamp>,
+    /// The surroundings of which the Team has been told, and whether a timer is set to look at them again.
+    seen: Option<surroundings::Stamp>,
+    will_look: bool,
 }
 
 impl TeamActor {
@@ -90,6 +95,8 @@ impl TeamActor {
             tabs: BTreeMap::new(),
             timer: None,
             alarm: None,
+            seen: None,
+            will_look: false,
         }
     }
 
@@ -115,6 +122,7 @@ impl TeamActor {
                     .do_send(Follow { launch: launch.nonce.clone(), cursor: launch.cursor });
             }
         }
+        self.watch_surroundings(context);
         self.running.retain(|id, _| team.effects.get(id).is_some());
         for pending in team.effects.values() {
             match self.running.get(&pending.id) {
@@ -207,7 +215,7 @@ impl Actor for TeamActor {
 impl Supervised for TeamActor {
     fn restarting(&mut self, _: &mut Context<Self>) {
         // Timers are numbered anew, so the old handle could cancel another.
-        (self.in_doubt, self.timer) = (true, None);
+        (self.in_doubt, self.timer, self.will_look) = (true, None, false);
     }
 }
 

@@ -24,7 +24,7 @@ use signal_hook::{
 use super::{lane, notice, plan};
 use crate::{
     Result,
-    output::{Output, aside, brief, indented, io_failure, local_time, safe},
+    output::{Output, aside, brief, indented, io_failure, local_time, safe, suite_words},
     wire::client::Client,
 };
 
@@ -172,6 +172,7 @@ pub fn summary(ending: &Ending) -> String {
         }
     };
     text += &indented(&plan::tasks(tasks), 2);
+    text += &format!("{}\n", suite_words(team.plan.check.as_deref(), team.plan.suite.as_ref()));
     text += &plan::release(&team.plan);
     text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
     let kept: String = ending.lanes.iter().filter(|lane| lane.state != LaneState::Active).map(lane::words).collect();

@@ -114,10 +114,7 @@ fn read(session: &Session, here: PathBuf) -> Result<Map> {
     let checkout = || super::run::look_around(&here, &environment).map(|found| found.checkout);
     if client.team.is_none() && client.token.is_none() {
         let checkout = checkout()?;
-        return Ok(Map::of(
-            &checkout,
-            &config::settings(&session.places.config, &checkout, &environment, Default::default())?.contracts,
-        ));
+        return Ok(Map::of(&checkout, &config::settings(&session.places.config, &checkout, &environment)?.contracts));
     }
     let team = client.call::<StatusView>(Request::Glance)?.teams.remove(0);
     Ok(Map::of(&if client.team.is_some() { team.canonical } else { checkout()? }, &team.contracts))

@@ -5,6 +5,7 @@ pub mod budget;
 pub mod checklist;
 pub mod close;
 mod completions;
+mod config;
 mod cron;
 mod curator;
 mod daemon;
@@ -15,6 +16,7 @@ mod follow;
 mod go;
 pub mod goal;
 mod inbox;
+mod init;
 mod internal;
 pub mod lane;
 pub mod map;
@@ -81,6 +83,8 @@ pub struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Find this project's setup and test suite, prove them in a trial lane, and write nightcrew.toml
+    Init(init::Init),
     /// Make a Team for a goal, and follow it until its plan ends
     Run(run::Run),
     /// Watch a whole run on a scratch repository, with scripted agents
@@ -144,6 +148,9 @@ enum Command {
     Curator(curator::Curator),
     /// Show what the Team has used, and change its budgets
     Budget(budget::Bounds),
+    /// Show the settings, and give a running Team new ones
+    #[command(subcommand)]
+    Config(config::Config),
     /// List and answer what needs the owner
     #[command(subcommand)]
     Notice(notice::Notice),
@@ -175,7 +182,11 @@ enum Command {
     #[command(subcommand)]
     Daemon(daemon::Daemon),
     /// Check git, the shells, the store and each agent program, and say how to mend what is wrong
-    Doctor,
+    Doctor {
+        /// Also run the configured setup and check in a trial lane
+        #[arg(long)]
+        trial: bool,
+    },
     /// Serve the commands as MCP tools, on stdin and stdout
     Mcp,
     /// Tell nightcrew of the turn in progress (a command provider's program)
@@ -245,7 +256,9 @@ impl Cli {
             Command::Demo { dashboard } => return demo::run(output, dashboard),
             Command::Recap(recap) => recap.run(&session()?)?,
 
-            Command::Doctor => return doctor::run(&session()?),
+            Command::Doctor { trial } => return doctor::run(&session()?, trial),
+            Command::Init(init) => init.run(&session()?)?,
+            Command::Config(config) => config.run(&session()?)?,
             Command::Mcp => crate::mcp::serve(&session()?.client)?,
             Command::Budget(bounds) => bounds.run(&session()?)?,
             Command::Turn(turn) => turn.run(&session()?)?,

@@ -234,7 +234,7 @@ fn serve(session: &Session, access: PeerAccess, name: String) -> Result<()> {
             .because("The daemon of this machine has been stopped.", "Start it there with `nightcrew daemon start`."));
     }
     let environment = places.inherited_environment();
-    let mut settings = config::settings(&places.config, places.home.path(), &environment, Default::default())?;
+    let mut settings = config::settings(&places.config, places.home.path(), &environment)?;
     settings.providers.retain(|_, provider| providers::locate(provider, &folder, &environment).is_some());
     providers::find_programs(&mut settings, &[], &folder, &environment)?;
     let program = env::current_exe().map_err(io_failure("This program cannot be found"))?;

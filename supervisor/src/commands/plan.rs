@@ -71,7 +71,8 @@ pub fn tasks(tasks: &[TaskView]) -> String {
         let overridden =
             task.overridden.as_ref().map(|reason| format!("; accepted over red checks: {}", brief(reason)));
         let proposal = if task.unreviewed_proposal && task.worker.is_some() { "; unreviewed proposal" } else { "" };
-        let detail = brief(&task.detail) + &overridden.unwrap_or_default() + proposal;
+        let flaky = task.flaky.first().map(|command| format!("; flaky: {}", brief(command))).unwrap_or_default();
+        let detail = brief(&task.detail) + &overridden.unwrap_or_default() + proposal + &flaky;
         [
             task.id.to_string(),
             task.stage.map_or(task.status.to_string(), |stage| stage.to_string()),

@@ -14,7 +14,7 @@ use nightcrew_core::{
         Code, MapOrder, NewTeam, Refusal, Request,
         view::{TabState, TabView, TeamView},
     },
-    state::{Canonical, Environment, Place, Role, Seat},
+    state::{Canonical, Config, Environment, Flags, Place, Role, Seat},
 };
 use nightcrew_workers::git::{Git, GitError, Unfit, Whereabouts, survey, whereabouts};
 
@@ -103,7 +103,13 @@ impl Run {
         self.name = self.name.or(session.client.team.clone());
         let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
         let mut detach = self.detach;
-        let new = self.new_team(&session.places, &folder, session.places.inherited_environment())?;
+        let mut new = self.new_team(&session.places, &folder, session.places.inherited_environment())?;
+        if new.seat != Seat::Lead && super::init::offer(session, &new)? {
+            let flags = new.sources.take().unwrap_or_default().flags;
+            let config = config::read(&session.places.config, &new.place.repository, &new.environment, flags)?;
+            (new.settings.setup, new.settings.check, new.sources) =
+                (config.settings.setup, config.settings.check, Some(config.sources));
+        }
         let make = |full_access| {
             session.client.call::<TeamView>(Request::Run(Box::new(NewTeam { full_access, ..new.clone() })))
         };
@@ -140,6 +146,12 @@ impl Run {
             );
             detach = true;
         }
+        if let Some(subfolder) = &team.subfolder {
+            let remark = format!(
+                "Agents are told that you are in {subfolder}. Tests, setup and check run at the top of the repository, so a command for that folder begins with: cd {subfolder} &&"
+            );
+            if session.output.json { aside(&remark) } else { opening += &format!("\n{remark}") }
+        }
         if detach {
             session.output.show(&team, |_| opening);
             return Ok(ExitCode::SUCCESS);
@@ -158,7 +170,7 @@ impl Run {
 
     pub fn new_team(self, places: &Places, folder: &Path, environment: Environment) -> Result<NewTeam> {
         let place = with_git(folder, &environment, async |git| place(git, folder, self.into).await)?;
-        let flags = config::Flags {
+        let flags = Flags {
             provider: self.provider,
             worker_provider: self.worker_provider,
             model: self.model,
@@ -166,7 +178,7 @@ impl Run {
             max_workers: self.max_workers,
             budget: self.budget.changes(),
         };
-        let mut settings = config::settings(&places.config, &place.repository, &environment, flags)?;
+        let Config { mut settings, sources } = config::read(&places.config, &place.repository, &environment, flags)?;
         let plan = self.plan.as_deref().map(files::plan::read).transpose()?;
         let seat = match self.orchestrator {
             _ if self.pair => Seat::Lead,
@@ -210,12 +222,17 @@ impl Run {
             map: self.map,
             place,
             settings,
+            sources: Some(sources),
             environment,
         })
     }
 }
 
-fn with_git<T>(folder: &Path, environment: &Environment, work: impl AsyncFnOnce(&Git) -> Result<T>) -> Result<T> {
+pub(super) fn with_git<T>(
+    folder: &Path,
+    environment: &Environment,
+    work: impl AsyncFnOnce(&Git) -> Result<T>,
+) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let git = Git::new(folder, Arc::new(environment.clone()), nightcrew_core::limits::GIT.into());
     runtime.map_err(io_failure("Git cannot be run"))?.block_on(work(&git))
@@ -246,7 +263,15 @@ async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> 
         Some(checkout) => Canonical::At(checkout),
         None => Canonical::Own { from: found.head },
     };
-    Ok(Place { repository: found.checkout, git_folder: found.git_folder, destination, canonical })
+    let inner =
+        folder.canonicalize().ok().and_then(|real| Some(real.strip_prefix(&found.checkout).ok()?.to_str()?.to_owned()));
+    Ok(Place {
+        subfolder: inner.filter(|inner| !inner.is_empty()),
+        repository: found.checkout,
+        git_folder: found.git_folder,
+        destination,
+        canonical,
+    })
 }
 
 pub(super) fn explain(unfit: Unfit, folder: &Path) -> Refusal {

@@ -166,7 +166,8 @@ fn detail(detail: &TaskDetail) -> String {
     let (task, spec) = (&detail.task, &detail.spec);
     let bullets = |items: &[String]| items.iter().map(|item| format!("- {item}\n")).collect::<String>();
     let checks = detail.checks.iter().map(|check| {
-        format!("{} {}: {}\n{}", if check.ok { "ok " } else { "RED" }, check.gate, check.item, indented(&check.note, 6))
+        let (mark, flaky) = (if check.ok { "ok " } else { "RED" }, if check.flaky { " (flaky)" } else { "" });
+        format!("{mark} {}{flaky}: {}\n{}", check.gate, check.item, indented(&check.note, 6))
     });
     let report = detail.report.iter().map(|report| {
         format!("{} by {}, attempt {}\n{}", report.claim.kind, report.worker, report.attempt, report.claim.summary)
@@ -231,7 +232,7 @@ fn land(session: &Session, ids: Vec<String>) -> Result<()> {
         |wave: &WaveView| Request::TaskLanding { ids: wave.tasks.iter().map(|task| task.id.0.clone()).collect() };
     let wave = session.client.follow_up(Request::TaskLand { ids }, read, |wave| !any(wave, LandingState::Landing))?;
     if any(&wave, LandingState::Waiting) {
-        let hint = "The owner has a notice, and the landing goes on by itself once the way is clear. See `nightcrew notice list`.";
+        let hint = "The landing goes on by itself once the way is clear. Where that takes the owner, there is a notice: `nightcrew notice list`.";
         return Err(Code::LandingWaits.because(landing(&wave), hint));
     }
     if any(&wave, LandingState::Bounced) {

@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use nightcrew_actors::{Daemon, Shutdown, StoreError};
+use nightcrew_actors::{Daemon, Installation, Shutdown, StoreError};
 use nightcrew_core::api::{Code, Refusal};
 use nightcrew_workers::{
     holder,
@@ -23,6 +23,7 @@ use nightcrew_workers::{
         keeper::{self, Keeper},
         revival,
     },
+    program::Program,
     socket,
 };
 use tokio::{
@@ -32,7 +33,7 @@ use tokio::{
     task::JoinSet,
 };
 
-use crate::{Result, output::io_failure, wire::server};
+use crate::{Result, files::config, output::io_failure, wire::server};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Starter {
@@ -116,9 +117,10 @@ async fn live(home: &Home, starter: Starter) -> Result<()> {
         return Ok(());
     }
     log::start(&home);
-    env::current_exe().and_then(|binary| home.link_program(&binary)).map_err(unusable())?;
+    let program = Program::install(&home).map_err(unusable())?;
+    let installation = Installation { program, config_files: config::files_of, read_config: config::read_for };
     let _registration = keeper::register(&home, Keeper::Daemon).map_err(unusable())?;
-    let daemon = Daemon::start(home.clone()).await.map_err(|error| cannot_open(&home, error))?;
+    let daemon = Daemon::start(home.clone(), installation).await.map_err(|error| cannot_open(&home, error))?;
     fs::set_permissions(home.store(), fs::Permissions::from_mode(0o600)).map_err(unusable())?;
     let _sentinel =
         (starter != Starter::Service).then(|| revival::Sentinel::post(&home)).transpose().map_err(unusable())?;

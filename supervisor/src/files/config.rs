@@ -1,22 +1,30 @@
 //! The config files. The repository's overrides the owner's, key by key, and flags override both.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, path::Path};
+use std::{
+    collections::BTreeMap,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+};
 
 use nightcrew_core::{
-    api::Code,
+    api::{Code, config::flatten},
     paths,
-    state::{Budget, Casting, CuratorSettings, Environment, Measure, Permissions, Retries, Role, Settings, Timeouts},
+    state::{
+        Budget, Casting, Charter, Config, ConfigSources, CuratorSettings, Environment, Flags, Measure, Permissions,
+        Retries, Role, Settings, Timeouts,
+    },
 };
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 use toml::{Table, Value};
 
 use super::{
     document::Document,
-    providers::{PRESETS, ProviderTable, locate},
+    providers::{PRESETS, ProviderTable, find_programs, locate},
 };
-use crate::Result;
+use crate::{Result, places};
 
-const REPOSITORY_FILE: &str = "nightcrew.toml";
+pub const REPOSITORY_FILE: &str = "nightcrew.toml";
 /// The first of these that is installed is the default provider.
 const USUAL: [&str; 2] = ["claude", "codex"];
 
@@ -31,6 +39,8 @@ struct ConfigFile {
     max_agents: Option<NonZeroUsize>,
     min_free_disk_mb: Option<u64>,
     setup: Option<String>,
+    setup_inputs: Vec<String>,
+    check: Option<String>,
     release_gate: Option<String>,
     merge_subject: Option<String>,
     notify: Option<String>,
@@ -58,24 +68,82 @@ struct Roles {
     worker: Casting,
 }
 
-#[derive(Default)]
-pub struct Flags {
-    pub provider: Option<String>,
-    pub worker_provider: Option<String>,
-    pub model: Option<String>,
-    pub worker_model: Option<String>,
-    pub max_workers: Option<NonZeroUsize>,
-    /// `None` lifts a budget that the files set.
-    pub budget: Vec<(Measure, Option<u64>)>,
+/// The owner's file, and the repository's. Either may be missing.
+fn files(owners: &Path, repository: &Path) -> [PathBuf; 2] {
+    [owners.to_owned(), repository.join(REPOSITORY_FILE)]
+}
+
+pub fn files_of(charter: &Charter) -> [PathBuf; 2] {
+    let owners = charter
+        .sources
+        .as_ref()
+        .map_or_else(|| places::config_named_by(&charter.environment), |sources| sources.owners_file.clone());
+    files(&owners, &charter.place.repository)
+}
+
+/// Reads a Team's files again, under the flags that it was made with.
+pub fn read_for(charter: &Charter) -> Result<Config> {
+    let (old, repository, environment) = (&charter.settings, &charter.place.repository, &charter.environment);
+    let flags = charter.sources.as_ref().map_or_else(|| likely_flags(old), |sources| sources.flags.clone());
+    let mut config = read(&files_of(charter)[0], repository, environment, flags)?;
+    let providers = |settings: &Settings| [Role::Orchestrator, Role::Worker].map(|role| settings.cast(role, None).0);
+    let needed: Vec<String> =
+        providers(&config.settings).into_iter().filter(|name| !providers(old).contains(name)).collect();
+    find_programs(&mut config.settings, &needed, repository, environment)?;
+    if charter.sources.is_none() {
+        config.settings.roles.clone_from(&old.roles);
+    }
+    Ok(config)
+}
+
+/// For a Team whose flags were not stored. Whatever a flag could have set stays as it is.
+fn likely_flags(settings: &Settings) -> Flags {
+    Flags {
+        provider: Some(settings.provider.clone()),
+        worker_provider: Some(settings.worker_provider.clone()),
+        model: settings.model.clone(),
+        worker_model: settings.roles.get(&Role::Worker).and_then(|casting| casting.model.clone()),
+        max_workers: NonZeroUsize::new(settings.max_workers),
+        budget: Measure::ALL
+            .into_iter()
+            .filter_map(|measure| Some((measure, Some(settings.budget.get(measure)?))))
+            .collect(),
+    }
 }
 
 /// Reads those of the two files that exist.
-pub fn settings(owners: &Path, repository: &Path, environment: &Environment, flags: Flags) -> Result<Settings> {
-    let paths = [owners.to_owned(), repository.join(REPOSITORY_FILE)];
+pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: Flags) -> Result<Config> {
+    let paths = files(owners, repository);
     let documents =
         paths.iter().filter(|path| path.exists()).map(|path| Document::read(path)).collect::<Result<Vec<_>>>()?;
-    let mut merged = Table::new();
+    let settings = merge(&documents, repository, environment, flags.clone())?;
+    let (mut by_key, mut digest) = (BTreeMap::new(), Sha256::new());
     for document in &documents {
+        let keys = flatten(serde_json::json!(document.parse::<Table>()?)).into_keys();
+        by_key.extend(keys.map(|key| (key, document.name.clone())));
+        digest.update(Sha256::digest(&document.text));
+    }
+    let given = [
+        ("provider", "--provider", flags.provider.is_some()),
+        ("worker_provider", "--worker-provider", flags.worker_provider.is_some()),
+        ("model", "--model", flags.model.is_some()),
+        ("roles.worker.model", "--worker-model", flags.worker_model.is_some()),
+        ("roles.challenger.model", "--worker-model", flags.worker_model.is_some()),
+        ("max_workers", "--max-workers", flags.max_workers.is_some()),
+    ];
+    by_key.extend(given.into_iter().filter(|(.., is_given)| *is_given).map(|(key, flag, _)| (key.into(), flag.into())));
+    by_key.extend(flags.budget.iter().map(|(measure, _)| (format!("budget.{measure}"), format!("--{measure}"))));
+    let digest = digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(Config { settings, sources: ConfigSources { owners_file: owners.to_owned(), flags, by_key, digest } })
+}
+
+pub fn settings(owners: &Path, repository: &Path, environment: &Environment) -> Result<Settings> {
+    Ok(read(owners, repository, environment, Flags::default())?.settings)
+}
+
+fn merge(documents: &[Document], repository: &Path, environment: &Environment, flags: Flags) -> Result<Settings> {
+    let mut merged = Table::new();
+    for document in documents {
         document.parse::<ConfigFile>()?;
         overlay(&mut merged, document.parse()?);
     }
@@ -108,6 +176,10 @@ pub fn settings(owners: &Path, repository: &Path, environment: &Environment, fla
             "contracts is no folder inside the repository".into(),
             "Write it like contracts = \"docs/contracts\".",
         ));
+    }
+    if file.setup_inputs.iter().any(|input| paths::leaves_the_repository(input)) {
+        let problem = "setup_inputs has an entry that is no path inside the repository".into();
+        return Err(refuse(&["setup_inputs"], problem, "Write it like setup_inputs = [\"schema/*.proto\"]."));
     }
     let choose = |keys: &[&str], flag: Option<String>, written: Option<String>, default: &str| {
         let name = flag.as_deref().or(written.as_deref()).unwrap_or(default).to_lowercase();
@@ -163,6 +235,8 @@ pub fn settings(owners: &Path, repository: &Path, environment: &Environment, fla
         min_free_disk: file.min_free_disk_mb.unwrap_or(200),
         // A blank one in the repository's file switches off the owner's.
         setup: file.setup.filter(|command| !command.trim().is_empty()),
+        setup_inputs: file.setup_inputs.iter().map(|input| paths::tidy(input)).collect(),
+        check: file.check.filter(|command| !command.trim().is_empty()),
         release_gate: file.release_gate.filter(|command| !command.trim().is_empty()),
         notify: file.notify.filter(|command| !command.trim().is_empty()),
         curator: file.curator,

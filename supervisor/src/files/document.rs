@@ -17,8 +17,8 @@ const WORD_KEYS: [&str; 6] = ["approvals", "mode", "kind", "permissions", "provi
 const VARIABLES: &str = "env";
 
 pub struct Document {
-    name: String,
-    text: String,
+    pub name: String,
+    pub text: String,
 }
 
 impl Document {

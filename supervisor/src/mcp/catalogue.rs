@@ -26,7 +26,8 @@ const REQUESTS: [(&str, RequestKind); 12] = [
 const UNFIT_FLAGS: [&str; 3] = ["follow", "detach", "html"];
 const CONFIRMED: [&str; 6] = ["peer_remove", "run", "tab_close", "lane_clean", "team_close", "workspace_close"];
 /// Arguments for which `-` means stdin, which takes more than one argument of a program can hold.
-const TEXTS: [&str; 13] = [
+const TEXTS: [&str; 14] = [
+    "setup",
     "description",
     "goal",
     "text",

@@ -32,7 +32,7 @@ struct Server {
 pub fn serve(client: &Client) -> Result<()> {
     // It only picks what is listed. The daemon works out for itself who is calling.
     let role: Option<Role> = env::var("NIGHTCREW_ROLE").ok().and_then(|role| serde_json::from_value(role.into()).ok());
-    // An agent's server outlives upgrades, and the link follows them.
+    // An agent's server outlives upgrades, and the daemon's copy follows them.
     let program = if role.is_some() { Ok(client.home.program()) } else { env::current_exe() };
     let server = Server {
         entries: catalogue(role),

@@ -276,6 +276,12 @@ impl Lab {
         self.ok(&["plan", "approve"]);
     }
 
+    /// Makes the Team `crew` with the rules as its Orchestrator.
+    #[track_caller]
+    pub fn rule(&self, tasks: &[&str]) {
+        self.ok(&["run", "--name", "crew", "--orchestrator", "rules", "--detach", "--plan", &self.plan_file(tasks)]);
+    }
+
     /// Dispatches the tasks, and accepts each when it is in review.
     #[track_caller]
     pub fn work_and_accept(&self, ids: &[&str]) {
@@ -315,6 +321,11 @@ impl Lab {
     #[track_caller]
     pub fn await_status(&self, id: &str, status: &str) -> Value {
         until(&format!("{id} is {status}"), || Some(self.task(id)).filter(|task| task["status"] == status))
+    }
+
+    #[track_caller]
+    pub fn await_holdup(&self, id: &str, cause: &str) -> Value {
+        until(&format!("the {cause} holds up {id}"), || Some(self.task(id)).filter(|task| task["held_up_by"] == cause))
     }
 
     #[track_caller]

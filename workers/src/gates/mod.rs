@@ -1,10 +1,12 @@
 //! Running a command as a gate.
 
 mod selection;
+mod symptoms;
 
 use std::time::Instant;
 
 use self::selection::Selection;
+pub use self::symptoms::Symptom;
 use crate::{
     excerpt::{Tail, excerpt, plain},
     process::job::{Job, JobEnd},
@@ -17,6 +19,17 @@ const EVIDENCE: usize = 4000;
 pub struct Verdict {
     pub ok: bool,
     pub note: String,
+    pub symptom: Option<Symptom>,
+}
+
+impl Verdict {
+    pub fn passed(note: impl Into<String>) -> Self {
+        Self { ok: true, note: note.into(), symptom: None }
+    }
+
+    pub fn failed(note: impl Into<String>) -> Self {
+        Self { ok: false, note: note.into(), symptom: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,15 +52,21 @@ pub async fn run(job: Job<'_>, purpose: Purpose, limit_name: &str) -> Verdict {
     let fault = match end {
         Ok(JobEnd::Exited(0)) if purpose == Purpose::Check && selection.is_empty() => "it selected no test".to_owned(),
         Ok(JobEnd::Exited(0)) => {
-            return Verdict { ok: true, note: format!("passed in {:.1}s", began.elapsed().as_secs_f32()) };
+            return Verdict::passed(format!("passed in {:.1}s", began.elapsed().as_secs_f32()));
         }
         Ok(JobEnd::Exited(code)) if selection.is_empty() => format!("it exited with {code}, and selected no test"),
         Ok(JobEnd::Exited(code)) => format!("it exited with {code}"),
         Ok(JobEnd::TimedOut) => format!("it timed out after {limit_name}"),
         Ok(JobEnd::Cancelled) => "it was cancelled".to_owned(),
-        Err(error) => format!("it could not be run: {error}"),
+        Err(error) => {
+            return Verdict {
+                symptom: Some(Symptom::NotRun),
+                ..Verdict::failed(format!("it could not be run: {error}"))
+            };
+        }
     };
-    let output = excerpt(&tail.take(), EVIDENCE, environment);
+    let tail = tail.take();
+    let output = excerpt(&tail, EVIDENCE, environment);
     let note = if output.is_empty() { format!("{fault}; its output is empty") } else { format!("{fault}:\n{output}") };
-    Verdict { ok: false, note }
+    Verdict { ok: false, note, symptom: symptoms::read(&plain(&tail)) }
 }

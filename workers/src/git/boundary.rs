@@ -27,14 +27,14 @@ pub struct Crossing {
     pub set_aside: Option<PathBuf>,
 }
 
-struct Change {
-    path: String,
+pub(super) struct Change {
+    pub path: String,
     /// The line for `update-index --index-info` that takes it back.
     undo: Vec<u8>,
-    is_new_repository: bool,
+    pub is_new_repository: bool,
 }
 
-fn undo(changes: &[Change]) -> Vec<u8> {
+pub(super) fn undo(changes: &[Change]) -> Vec<u8> {
     changes.iter().flat_map(|change| change.undo.iter().copied()).collect()
 }
 
@@ -62,7 +62,8 @@ impl Git {
             let Some(rescue) = rescue.filter(|_| !committed.is_empty() || !standing.is_empty()) else { break };
             lane.save(&snapshot.tree, rescue.reference, &format!("{SAVED}\n\n{}", serde_json::json!(paths))).await?;
             lane.revert_files(&snapshot, &standing, rescue).await?;
-            lane.revert_commits(&snapshot.git, &committed, rescue.reference).await?;
+            let message = format!("Revert changes outside the task's paths\n\nThey are saved in {}", rescue.reference);
+            lane.revert_commits(&snapshot.git, &committed, &message).await?;
             lane.fed(&[undo(&committed), undo(&standing)].concat())
                 .run(&["update-index", "-z", "--index-info"])
                 .await?;
@@ -117,7 +118,7 @@ impl Git {
         Ok(changes)
     }
 
-    async fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
+    pub(super) async fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
         let raw =
             self.bytes(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to, "--"]).await?;
         let change = |pair: &[&[u8]]| {
@@ -140,32 +141,24 @@ impl Git {
             .ok_or_else(|| GitError("git's list of changes cannot be read".into()))
     }
 
-    /// Git itself writes the files, so that none is written through a link.
     async fn revert_files(&self, snapshot: &Snapshot, changes: &[Change], rescue: &Rescue<'_>) -> Result<()> {
         for change in changes.iter().filter(|change| change.is_new_repository) {
             set_aside(&self.folder.join(&change.path), &rescue.folder.join(&change.path))?;
         }
-        let git = &snapshot.git;
-        git.fed(&undo(changes)).run(&["update-index", "-z", "--index-info"]).await?;
-        let wanted = git.run(&["write-tree"]).await?;
-        git.run(&["read-tree", "--reset", &snapshot.tree]).await?;
-        git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", &wanted]).await.map(drop)
+        snapshot.undo(changes).await
     }
 
     /// With a new commit, so that history is never rewritten.
-    async fn revert_commits(&self, scratch: &Self, changes: &[Change], reference: &str) -> Result<()> {
+    pub(super) async fn revert_commits(&self, scratch: &Self, changes: &[Change], message: &str) -> Result<()> {
         if changes.is_empty() {
             return Ok(());
         }
         let head = self.run(&["rev-parse", "HEAD"]).await?;
         scratch.run(&["read-tree", &head]).await?;
         scratch.fed(&undo(changes)).run(&["update-index", "-z", "--index-info"]).await?;
-        let (tree, message) = (
-            scratch.run(&["write-tree"]).await?,
-            format!("Revert changes outside the task's paths\n\nThey are saved in {reference}"),
-        );
-        let commit = self.run(&["commit-tree", &tree, "-p", &head, "-m", &message]).await?;
-        self.run(&["update-ref", "-m", "revert changes outside the task's paths", "HEAD", &commit, &head])
+        let tree = scratch.run(&["write-tree"]).await?;
+        let commit = self.run(&["commit-tree", &tree, "-p", &head, "-m", message]).await?;
+        self.run(&["update-ref", "-m", message.lines().next().unwrap_or_default(), "HEAD", &commit, &head])
             .await
             .map(drop)
     }

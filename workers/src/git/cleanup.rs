@@ -56,12 +56,14 @@ impl Git {
     }
 
     async fn try_removal(&self, lane: &Doomed<'_>) -> Result<Proof> {
+        self.end_host_command(lane.path).await?;
         let proof = self.prove(lane).await?;
         let note = format!("dropped in {}", lane.branch);
         for commit in proof.dropped.iter().chain((!proof.dropped.is_empty()).then_some(&proof.destination_tip)) {
             self.run(&["update-ref", "--create-reflog", "-m", &note, DROPPED, commit]).await?;
         }
         if proof.has_worktree {
+            self.drop_leftovers(lane.path).await?;
             // Without --force, git looks once more for changes at the moment of removal.
             self.run(&[OsStr::new("worktree"), "remove".as_ref(), lane.path.as_os_str()]).await?;
         }
@@ -135,7 +137,7 @@ impl Git {
     }
 
     async fn require_clean(&self) -> Result<()> {
-        let dirty = self.uncommitted().await?;
+        let dirty = self.uncommitted_work().await?;
         if !dirty.is_empty() {
             return Err(GitError(format!("it has uncommitted changes: {}", dirty[..dirty.len().min(10)].join(", "))));
         }

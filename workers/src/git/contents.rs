@@ -52,9 +52,15 @@ impl Git {
         git.commit_staged(message).await
     }
 
-    pub async fn commit_all(&self, lane: &Path, message: &str) -> Result<()> {
+    /// Leaves out what `setup` has left, but for the paths that are `wanted`.
+    pub async fn commit_all(&self, lane: &Path, wanted: &[String], message: &str) -> Result<()> {
         let git = self.inside(lane).await?;
         git.run(&["add", "--all"]).await?;
+        let unwanted: String =
+            git.unwanted_leftovers(wanted).await?.iter().map(|path| format!(":(literal){path}\0")).collect();
+        if !unwanted.is_empty() {
+            git.fed(unwanted.as_bytes()).run(&["reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul"]).await?;
+        }
         git.commit_staged(message).await
     }
 

@@ -28,25 +28,39 @@ impl Git {
         git.run(&["clean", "-ffdq"]).await.map(drop)
     }
 
-    /// Returns the merge commit, or the conflict. After a conflict the stage is as it was.
+    /// Returns the merge commit, or the files that conflict. After a conflict the checkout is as its HEAD has it.
     pub async fn merge(
         &self,
         stage: &Path,
         commit: &str,
         message: &str,
-    ) -> Result<std::result::Result<String, String>> {
+    ) -> Result<std::result::Result<String, Vec<String>>> {
         let git = self.inside(stage).await?;
         let options = ["merge", "-q", "--no-ff", "--no-squash", "--commit", "--no-edit", "--no-autostash"];
         if let Err(error) = git.run(&[&options[..], &["-m", message, commit]].concat()).await {
             let conflicts = git.entries(&["diff", "-z", "--name-only", "--diff-filter=U"]).await?;
             git.run(&["reset", "-q", "--hard"]).await?;
-            return if conflicts.is_empty() {
-                Err(error)
-            } else {
-                Ok(Err(format!("conflicts in {}", conflicts.join(", "))))
-            };
+            return if conflicts.is_empty() { Err(error) } else { Ok(Err(conflicts)) };
         }
         Ok(Ok(git.run(&["rev-parse", "HEAD"]).await?))
+    }
+
+    /// The files that `commit` has changed since it left `base`.
+    pub async fn files_changed(&self, base: &str, commit: &str) -> Result<Vec<String>> {
+        self.entries(&["diff", "-z", "--name-only", "--no-renames", &format!("{base}...{commit}"), "--"]).await
+    }
+
+    /// The newest commit that both have.
+    pub async fn merge_base(&self, one: &str, other: &str) -> Result<String> {
+        self.run(&["merge-base", one, other]).await
+    }
+
+    /// Takes the changes of `commits`, newest first, out of the stage's files. False if one does not come out cleanly.
+    pub async fn revert_in(&self, stage: &Path, commits: &[String]) -> Result<bool> {
+        let words = ["revert", "--no-commit", "--mainline=1"].into_iter().chain(commits.iter().map(String::as_str));
+        let git = self.inside(stage).await?;
+        let is_clean = git.output(&words.collect::<Vec<_>>()).await?.status.success();
+        git.run(&["revert", "--quit"]).await.map(|_| is_clean)
     }
 
     /// Moves `branch` from `base` to `head`. Git itself refuses if that would overwrite anything uncommitted.

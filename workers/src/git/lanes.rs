@@ -49,20 +49,26 @@ impl Git {
         let head = lane.run(&["rev-parse", "HEAD"]).await?;
         let ahead = lane.run(&["rev-list", "--count", &format!("{against}..{head}"), "--"]).await?;
         let ahead = ahead.parse().map_err(|_| GitError(format!("git counted {ahead} commits")))?;
-        Ok(LaneState { head, ahead, dirty: lane.uncommitted().await? })
+        Ok(LaneState { head, ahead, dirty: lane.uncommitted_work().await? })
     }
 
     /// Changed and new paths, whatever the owner's configuration would hide.
     pub(super) async fn uncommitted(&self) -> Result<Vec<String>> {
-        let status =
-            ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none"];
+        self.status("normal").await
+    }
+
+    /// With `untracked` as "all", a new folder is listed file by file.
+    pub(super) async fn status(&self, untracked: &str) -> Result<Vec<String>> {
+        let untracked = format!("--untracked-files={untracked}");
+        let status = ["status", "--porcelain", "-z", "--no-renames", &untracked, "--ignore-submodules=none"];
         Ok(self.entries(&status).await?.iter().filter_map(|entry| Some(entry.get(3..)?.to_owned())).collect())
     }
 
     /// Brings a lane in which no one has worked yet up to `commit`. One with commits of its own stays as it is.
     pub async fn refresh_lane(&self, path: &Path, commit: &str) -> Result<()> {
         let lane = self.inside(path).await?;
-        if lane.is_ancestor("HEAD", commit).await? {
+        if lane.run(&["rev-parse", "HEAD"]).await? != commit && lane.is_ancestor("HEAD", commit).await? {
+            self.drop_leftovers(path).await?;
             lane.run(&["reset", "-q", "--keep", commit]).await?;
         }
         Ok(())
@@ -82,7 +88,7 @@ impl Git {
 
     /// Files from `.worktreeinclude` that some commit of the lane holds, even if a later one deleted them.
     pub async fn leaked_by(&self, head: &str, against: &str) -> Result<Vec<String>> {
-        let mut included = self.included_files().await?;
+        let mut included = self.untracked_matching(&self.folder.join(super::INCLUDE_FILE)).await?;
         if !included.is_empty() {
             let range = format!("{against}..{head}");
             let touched =

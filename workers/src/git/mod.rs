@@ -6,6 +6,8 @@ mod contents;
 mod exchange;
 mod landing;
 mod lanes;
+mod leftovers;
+mod listing;
 mod snapshot;
 mod survey;
 mod worktrees;
@@ -32,6 +34,8 @@ pub use self::{
     exchange::Likeness,
     landing::Advance,
     lanes::{Changes, LaneState},
+    leftovers::Leftovers,
+    listing::INCLUDE_FILE,
     survey::{Survey, Unfit, Whereabouts, survey, whereabouts},
 };
 use crate::{Environment, excerpt::excerpt};

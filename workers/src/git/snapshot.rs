@@ -7,13 +7,27 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Git, Result};
+use super::{
+    Git, Result,
+    boundary::{Change, undo},
+};
 
 pub(super) struct Snapshot {
     /// Git in the checkout, with an index of its own that holds the tree.
     pub git: Git,
     pub tree: String,
     _index: TempDir,
+}
+
+impl Snapshot {
+    /// Takes the changes back in the checkout's files. Git itself writes them, so that none is written through a link.
+    pub async fn undo(&self, changes: &[Change]) -> Result<()> {
+        let git = &self.git;
+        git.fed(&undo(changes)).run(&["update-index", "-z", "--index-info"]).await?;
+        let wanted = git.run(&["write-tree"]).await?;
+        git.run(&["read-tree", "--reset", &self.tree]).await?;
+        git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", &wanted]).await.map(drop)
+    }
 }
 
 impl Git {
@@ -40,12 +54,6 @@ impl Git {
         Ok(Snapshot { tree: git.run(&["write-tree"]).await?, git, _index: folder })
     }
 
-    /// The tree of the checkout at `path`, if it is not that of its commit.
-    pub async fn uncommitted_tree(&self, path: &Path) -> Result<Option<String>> {
-        let git = self.inside(path).await?;
-        Ok(if git.uncommitted().await?.is_empty() { None } else { Some(git.snapshot().await?.tree) })
-    }
-
     /// Points `reference` at a commit of `tree` on top of HEAD. What it pointed at before stays reachable.
     pub(super) async fn save(&self, tree: &str, reference: &str, message: &str) -> Result<()> {
         let earlier = self.answer(&["rev-parse", "-q", "--verify", reference]).await?;
@@ -59,6 +67,7 @@ impl Git {
     pub async fn start_over(&self, path: &Path, commit: &str, reference: &str) -> Result<()> {
         let git = self.inside(path).await?;
         git.save(&git.snapshot().await?.tree, reference, "Save a lane before it starts over").await?;
+        self.drop_leftovers(path).await?;
         git.run(&["reset", "-q", "--hard", commit]).await?;
         git.run(&["clean", "-fdq"]).await.map(drop)
     }

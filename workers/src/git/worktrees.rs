@@ -3,7 +3,6 @@
 use std::{
     ffi::OsStr,
     fs,
-    os::unix::fs::symlink,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -11,8 +10,6 @@ use std::{
 use tokio::time::Instant;
 
 use super::{Git, GitError, LOCK_PATIENCE, Result};
-
-pub(super) const INCLUDE_FILE: &str = ".worktreeinclude";
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Worktree {
@@ -102,49 +99,4 @@ impl Git {
         }
         Ok(())
     }
-
-    /// The untracked files of this checkout that its `.worktreeinclude` names.
-    pub(super) async fn included_files(&self) -> Result<Vec<String>> {
-        if !self.folder.join(INCLUDE_FILE).exists() {
-            return Ok(Vec::new());
-        }
-        self.entries(&["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE]).await
-    }
-
-    /// Copies those files into the checkout at `path`. One that git does not ignore there would get committed.
-    pub async fn copy_included(&self, path: &Path) -> Result<()> {
-        let files = self.included_files().await?;
-        if files.is_empty() {
-            return Ok(());
-        }
-        let target = self.inside(path).await?;
-        let tracked = target.entries(&["ls-files", "-z"]).await?;
-        let files: Vec<String> = files.into_iter().filter(|file| !tracked.contains(file)).collect();
-        let (from, to, copies) = (self.folder.clone(), path.to_owned(), files.clone());
-        let copy_all = move || copies.iter().try_for_each(|file| copy(&from.join(file), &to.join(file), &to));
-        tokio::task::spawn_blocking(copy_all).await.map_err(std::io::Error::other)??;
-        let exposed = target.entries(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
-        let exposed: Vec<&str> = exposed.iter().filter(|file| files.contains(file)).map(String::as_str).collect();
-        exposed.iter().try_for_each(|file| fs::remove_file(path.join(file)))?;
-        match exposed.first() {
-            None => Ok(()),
-            Some(file) => Err(GitError(format!(
-                "{INCLUDE_FILE} names {file}, which git does not ignore, so a Worker would commit it. \
-                 Add it to .git/info/exclude, or to a committed .gitignore."
-            ))),
-        }
-    }
-}
-
-/// Copies a link as a link, and writes nothing through one.
-fn copy(from: &Path, to: &Path, root: &Path) -> std::io::Result<()> {
-    let kind = from.symlink_metadata()?;
-    if kind.is_dir() || to.ancestors().skip(1).take_while(|folder| *folder != root).any(Path::is_symlink) {
-        return Ok(());
-    }
-    to.parent().map_or(Ok(()), fs::create_dir_all)?;
-    if to.symlink_metadata().is_ok() {
-        fs::remove_file(to)?;
-    }
-    if kind.is_symlink() { symlink(fs::read_link(from)?, to) } else { fs::copy(from, to).map(drop) }
 }

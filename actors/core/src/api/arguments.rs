@@ -74,6 +74,8 @@ pub struct NewTeam {
     pub map: Option<MapOrder>,
     pub place: Place,
     pub settings: Settings,
+    #[serde(default)]
+    pub sources: Option<crate::state::ConfigSources>,
     pub environment: Environment,
 }
 

@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod blueprints;
+pub mod config;
 mod event;
 mod plan_file;
 pub mod query;

@@ -41,6 +41,7 @@ fn team_with(team: &Team, plan: PlanView, now: Moment) -> TeamView {
         destination: team.charter.place.destination.clone(),
         git_folder: team.charter.place.git_folder.clone(),
         canonical: team.charter.canonical(),
+        subfolder: team.charter.place.subfolder.clone(),
         contracts: team.charter.settings.contracts.clone(),
         side_tasks: side_tasks(team),
         blueprints: super::blueprints::all(team),
@@ -132,6 +133,8 @@ fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
         spec: team.plan.spec.clone(),
         planner: team.plan.planner.map(|id| team.tabs[&id].name.clone()),
         release: team.plan.release.clone(),
+        check: team.charter.settings.check.clone(),
+        suite: team.plan.suite.clone(),
         error: team
             .plan
             .pair
@@ -170,6 +173,8 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         landed: task.has_delivered(),
         ready: !team.is_pair() && team.is_ready(task),
         unconfirmed: task.attempt.as_ref().is_some_and(|attempt| attempt.acknowledgement == Acknowledgement::Overdue),
+        held_up_by: task.holdup.as_ref().map(|holdup| holdup.blame.cause),
+        flaky: task.checks.iter().filter(|check| check.flaky).map(|check| check.item.clone()).collect(),
         needs: task.spec.needs.clone(),
         attempts: task.attempts,
         worker: task.attempt.as_ref().map(|attempt| team.tabs[&attempt.worker].name.clone()),
@@ -209,6 +214,12 @@ fn stage(task: &Task) -> PairStage {
 pub(super) fn detail(team: &Team, task: &Task) -> String {
     match &task.status {
         Status::Pending if team.is_pair() => String::new(),
+        Status::InProgress | Status::Done { .. } if let Some(holdup) = &task.holdup => {
+            format!("waits: {}", holdup.blame.reason)
+        }
+        Status::Done { .. } if let Some(other) = &task.yields_to => {
+            format!("lands after {other}, which is resolving a conflict in the same files")
+        }
         Status::InReview { .. } if team.is_pair() && task.checks.is_empty() => "reported".into(),
         Status::Done { landing: Landing::Nothing { note }, .. } if team.is_pair() => note.clone(),
         Status::Pending if team.is_ready(task) && team.lacks_go(task) => "waits for the owner's GO".into(),
@@ -251,6 +262,7 @@ fn progress(team: &Team, task: &Task) -> &'static str {
         (Phase::Preparing, _) => "preparing its lane",
         (Phase::Checking(_), _) => "gates are running",
         _ if team.tabs[&attempt.worker].down == Some(Down::Parked) => "its Worker is lost",
+        _ if matches!(team.tabs[&attempt.worker].down, Some(Down::AwaitsRoom(_))) => "its peer is full",
         _ if team.tabs[&attempt.worker].down.is_some() => "its Worker starts after a wait",
         _ if team.spending.is_spent => "the budget is spent",
         _ if tab_state(team, &team.tabs[&attempt.worker]) == TabState::Limited => "waits for a usage limit to reset",
@@ -373,7 +385,7 @@ fn tab_state(team: &Team, tab: &Tab) -> TabState {
         (None, _) if tab.wanted == Wanted::Closed => TabState::Stopped,
         (None, Some(Down::Until(_) | Down::Parked)) => TabState::Lost,
         (None, Some(Down::Stopped)) => TabState::Stopped,
-        (None, None) => TabState::Starting,
+        (None, None | Some(Down::AwaitsRoom(_))) => TabState::Starting,
     }
 }
 

@@ -113,6 +113,8 @@ pub enum Code {
     DetachedHead,
     NoGitIdentity,
     GitFailed,
+    UnknownProject,
+    TrialFailed,
     MissingProgram,
     NoTerminal,
     TabNotRunning,

@@ -259,6 +259,13 @@ pub enum Request {
     Budget {
         changes: Vec<(Measure, Option<u64>)>,
     },
+    ConfigShow,
+    /// Gives the Team the settings that the config files have now.
+    ConfigReload,
+    ConfigPropose {
+        setup: String,
+        reason: Option<String>,
+    },
     NoticeList,
     NoticeAnswer {
         id: String,
@@ -412,6 +419,8 @@ impl Request {
             | Self::TabClose { .. }
             | Self::TabInterrupt { .. }
             | Self::Budget { .. }
+            | Self::ConfigReload
+            | Self::ConfigPropose { .. }
             | Self::NoticeAnswer { .. } => true,
             Self::Run(_)
             | Self::DaemonStatus
@@ -430,6 +439,7 @@ impl Request {
             | Self::TabShow { .. }
             | Self::TabTurns { .. }
             | Self::NoticeList
+            | Self::ConfigShow
             | Self::CronList
             | Self::ChecklistShow { .. }
             | Self::GoList

@@ -192,6 +192,9 @@ pub struct TeamView {
     pub destination: String,
     pub git_folder: PathBuf,
     pub canonical: PathBuf,
+    /// The folder inside the repository from which it was made, unless that was its top.
+    #[serde(default)]
+    pub subfolder: Option<String>,
     /// The folder of the map's contracts, in the repository.
     pub contracts: String,
     pub orchestrator: Seat,
@@ -234,6 +237,11 @@ pub struct PlanView {
     pub spec: String,
     pub planner: Option<String>,
     pub release: Option<Release>,
+    /// The setting of that name, and the suite that the newest work has passed, if any.
+    #[serde(default)]
+    pub check: Option<String>,
+    #[serde(default)]
+    pub suite: Option<crate::state::Suite>,
     /// Why a pair's plan has not been delivered.
     pub error: Option<String>,
     pub tasks: Vec<TaskView>,
@@ -253,6 +261,12 @@ pub struct TaskView {
     pub landed: bool,
     pub ready: bool,
     pub unconfirmed: bool,
+    /// What it waits for, if a failure that is not its Worker's fault holds it up.
+    #[serde(default)]
+    pub held_up_by: Option<crate::state::Cause>,
+    /// The commands that were red for it, and then passed alone.
+    #[serde(default)]
+    pub flaky: Vec<String>,
     pub needs: Vec<TaskId>,
     pub attempts: u32,
     pub worker: Option<String>,

@@ -6,7 +6,7 @@ use nightcrew_schedules::{Moment, Wait};
 
 use super::{Refusal, query, view::WaitView};
 use crate::{
-    Context,
+    Context, blame,
     effect::{Effect, LaneAction},
     limits,
     rules::{usage_limits::HEAD_START, watchdog},
@@ -168,11 +168,16 @@ fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Moment) -> Unt
     let pending = team.effects.values().find(|pending| is_it(&pending.effect));
     let setup = if team.charter.settings.setup.is_some() { timeouts.setup.as_millis() } else { 0 };
     let gates = |count: usize| timeouts.gate.as_millis() * count as u64;
+    // A red command runs twice, and may then be tried elsewhere to find its cause.
+    let judged = |count: usize| (1 + blame::MOST_TRIALS) as u64 * setup + gates(2 * (count + blame::MOST_TRIALS));
     let commands = match pending.map(|pending| &pending.effect) {
         Some(Effect::Lane { action: LaneAction::Prepare { unless, .. }, .. }) => setup + gates(unless.iter().count()),
-        Some(Effect::Lane { action: LaneAction::Check { commands, .. }, .. }) => gates(commands.len()),
-        Some(Effect::Stage { lanes, .. }) => setup + gates(lanes.iter().map(|lane| lane.tests.len()).sum()),
-        Some(Effect::Test { tasks }) => gates(tasks.iter().map(|(_, commands)| commands.len()).sum()),
+        Some(Effect::Lane { action: LaneAction::Check { commands, .. }, .. }) => judged(commands.len()),
+        Some(Effect::Lane { action: LaneAction::SetUp { .. } | LaneAction::Confine { .. }, .. }) => setup,
+        Some(Effect::Stage { lanes, check, .. }) => {
+            judged(lanes.iter().map(|lane| lane.tests.len()).sum::<usize>() + check.iter().count())
+        }
+        Some(Effect::Test { tasks }) => gates(2 * tasks.iter().map(|(_, commands)| commands.len()).sum::<usize>()),
         Some(Effect::ReleaseGate { .. }) => setup + gates(1),
         _ => 0,
     };
@@ -219,6 +224,18 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() => return None,
         _ if let Some(pair) = &team.plan.pair => pair_waits(team, &pair.leg, now),
+        _ if let Some(holdup) = &task.holdup => match holdup.retry_at {
+            Some(moment) => (detail, Until::Either(OWNER.into(), moment)),
+            None => (
+                detail,
+                effect_ends(team, |effect| effect.is_for_lane(id) || matches!(effect, Effect::Stage { .. }), now),
+            ),
+        },
+        _ if let Some(conflict) =
+            task.yields_to.as_ref().and_then(|other| team.tasks.get(other)?.conflict.as_ref()) =>
+        {
+            (detail, Until::Time(conflict.until))
+        }
         (Status::Pending, _) if team.is_ready(task) && team.lacks_go(task) => (detail, owner()),
         _ if is_hosts
             && task.status != Status::Pending
@@ -346,6 +363,9 @@ fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
         return Some(match tab.down {
             Some(Down::Stopped) => return None,
             Some(Down::Parked) => ("is not started again, after too many failures".into(), owner()),
+            Some(Down::AwaitsRoom(_)) => {
+                ("waits for room on its peer".into(), Until::MoveOf(tab.remote.as_ref()?.peer.clone()))
+            }
             Some(Down::Until(moment)) => ("is started again after a failure".into(), Until::Time(moment)),
             None => (
                 "is about to start".into(),

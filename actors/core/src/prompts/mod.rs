@@ -4,6 +4,7 @@
 
 mod alerts;
 mod digest;
+mod holdups;
 mod kinds;
 mod map;
 mod runs;
@@ -19,7 +20,8 @@ use serde_json::{Value, json};
 pub use self::runs::run_outcome;
 pub use self::text::counted;
 pub(crate) use self::{
-    alerts::*, digest::digest, kinds::unknown_kind, map::*, runs::run_report, spending::*, steering::*, text::*,
+    alerts::*, digest::digest, holdups::*, kinds::unknown_kind, map::*, runs::run_report, spending::*, steering::*,
+    text::*,
 };
 use crate::{
     api::{query, view::WaveView},
@@ -58,6 +60,9 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "messages",
         "shells",
         "plan_format",
+        "lanes",
+        "own_lane",
+        "subfolder",
         "brief",
         "report",
         "board",
@@ -95,6 +100,7 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "is_remote": tab.remote.is_some(),
         "peers": team.peers.keys().collect::<Vec<_>>(),
         "suggestion": crate::limits::SUGGESTION,
+        "setup": settings.setup, "check": settings.check, "subfolder": charter.place.subfolder,
     });
     match () {
         () if !provider.tools && tab.role != Role::Advisor => render("answerer", &values),
@@ -119,6 +125,7 @@ pub(crate) fn brief(team: &Team, task: &Task) -> String {
         "items": task.checklist_items(),
         "kind": task.spec.kind.as_ref().and_then(|kind| kinds::text(&team.charter.settings, kind)),
         "is_map": task.origin == Origin::Map,
+        "setup": team.charter.settings.setup, "check": team.charter.settings.check, "subfolder": team.charter.place.subfolder,
         "is_remote": task.attempt.as_ref().is_some_and(|attempt| team.tabs[&attempt.worker].remote.is_some()),
         "task": task.spec,
         "lane": task.lane,

@@ -107,6 +107,7 @@ fn audience(request: RequestKind) -> Audience {
         Run | DaemonStop | Inbox | Recap | NoticeAnswer | CuratorRun | CuratorMode | TabInterrupt | Budget => {
             Audience::Owner
         }
+        ConfigShow | ConfigReload => Audience::Owner,
         WorkspaceClose | Closed | Restore | Undo | WorkspaceArrange | LaneClean => Audience::Owner,
         Send => Audience::Senders,
         CuratorVerdict => Audience::Curator,
@@ -115,7 +116,7 @@ fn audience(request: RequestKind) -> Audience {
         }
         TaskShow | TaskDiff | TabShow | TabTurns | NoticeList | CronList | LaneList => Audience::Everyone,
         ShellOpen | ShellRun | ShellResult | ShellTimeout | ShellRerun | ShellClose => Audience::AgentsAndOwner,
-        CronAdd | CronSwitch | CronRemove | PlanAdopt => Audience::Authors,
+        CronAdd | CronSwitch | CronRemove | PlanAdopt | ConfigPropose => Audience::Authors,
         PlanImport | TaskAdd | TaskEdit => Audience::Drafters,
         PlanApprove => Audience::Leader(false),
         PlanPause | PlanResume => Audience::Leader(true),

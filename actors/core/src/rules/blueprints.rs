@@ -296,15 +296,7 @@ impl Step {
                 .current()
                 .keys_where(|task| task.is_acceptance() && task.run_number() == Some(number) && !task.is_final())
             {
-                let lane = Lane {
-                    path: self.team.charter.lane_path(&id),
-                    branch: branch.clone(),
-                    number: began,
-                    base: None,
-                    after_setup: None,
-                    peer: None,
-                    cleanup: None,
-                };
+                let lane = Lane::new(self.team.charter.lane_path(&id), branch.clone(), began);
                 self.team.tasks[&id].lane.get_or_insert(lane);
             }
         }

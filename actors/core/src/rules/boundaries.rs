@@ -1,7 +1,7 @@
 //! After each turn a lane is held against its task's boundary. Its Worker gets no turn, and no gate runs, until that
 //! is done. What crossed the boundary fails the next check, although it has been reverted by then.
 
-use super::{checks::check, step::Step, validation::BOUNDARY_GATE};
+use super::{step::Step, validation::BOUNDARY_GATE};
 use crate::{
     api::EventKind,
     effect::{LaneAction, Outcome},
@@ -32,12 +32,8 @@ impl Step {
         LaneAction::Confine {
             edit: task.spec.edit.clone(),
             read: task.spec.read.clone(),
-            // After a command the host commits all that is left, and so would pass what setup has changed.
-            after_setup: task
-                .lane
-                .as_ref()
-                .filter(|_| task.spec.run.is_none())
-                .and_then(|lane| lane.after_setup.clone()),
+            after_setup: task.lane.as_ref().and_then(|lane| lane.after_setup.clone()),
+            files: [&task.spec.files[..], &task.spec.edit].concat(),
             recovery: self.team.charter.recovery_ref(id, number),
         }
     }
@@ -74,6 +70,6 @@ impl Step {
         let faults: Vec<String> =
             watch.into_iter().flat_map(|watch| watch.breaches.drain(..).chain(watch.error.clone())).collect();
         let note = if faults.is_empty() { "nothing crossed it".into() } else { faults.join("\n") };
-        check(BOUNDARY_GATE, "it has to keep to its editable paths", faults.is_empty(), note)
+        Check::new(BOUNDARY_GATE, "it has to keep to its editable paths", faults.is_empty(), note)
     }
 }

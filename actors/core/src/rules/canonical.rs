@@ -20,6 +20,9 @@ impl Step {
         let obstacle = match () {
             () if task.lane.is_some() => "has a lane, which may hold work",
             () if task.spec.peer.is_some() => "is to run on a peer",
+            () if settings.check.is_some() && *by != Author::Owner => {
+                "would commit on the destination before the owner's check has run"
+            }
             () if !task.is_planned() => "is no task of the plan",
             () if !provider.is_some_and(|provider| provider.tools) => {
                 "has no agent with tools, and the host commits only in lanes"

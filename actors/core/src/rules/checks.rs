@@ -1,10 +1,11 @@
 //! Which gates a task has, and what the facts of its lane mean for the built-in ones.
 
-use super::validation::{CANONICAL_GATE, COMMITTED_GATE, FILES_GATE, TEST_GATE};
+use super::validation::{CANONICAL_GATE, COMMITTED_GATE, FILES_GATE, SUITE_GATE, TEST_GATE};
 use crate::{
+    api::{Code, Refusal},
     effect::LaneFacts,
-    prompts::{counted, listed},
-    state::{Check, GoState, Settings, Task, TaskSpec, Team},
+    prompts::{counted, listed, red_checks},
+    state::{Author, Check, GoState, Settings, Task, TaskSpec, Team},
 };
 
 /// The commands to run in the lane, each with its gate's name: the test plan, then the owner's gates.
@@ -15,17 +16,42 @@ pub(super) fn commands(spec: &TaskSpec, settings: &Settings) -> Vec<(String, Str
     test.into_iter().chain(named).collect()
 }
 
+/// The owner's `check` as a gate, for work that reaches the destination in no wave.
+pub(super) fn suite(settings: &Settings) -> Option<(String, String)> {
+    settings.check.clone().map(|command| (SUITE_GATE.to_owned(), command))
+}
+
+/// The result of the owner's `check` among a task's checks.
+pub(super) fn suite_result<'a>(task: &'a Task, settings: &Settings) -> Option<&'a Check> {
+    task.checks.iter().find(|check| check.gate == SUITE_GATE && Some(&check.item) == settings.check.as_ref())
+}
+
+/// Only the owner overrides the owner's `check`.
+pub(super) fn require_suite_unless_owner(
+    task: &Task,
+    settings: &Settings,
+    by: &Author,
+    hint: &str,
+) -> Result<(), Refusal> {
+    let Some(red) = suite_result(task, settings).filter(|check| !check.ok && *by != Author::Owner) else {
+        return Ok(());
+    };
+    let reason =
+        format!("The owner's check is red, and no agent can override that:\n{}", red_checks(std::slice::from_ref(red)));
+    Err(Code::GateRed.because(reason, hint))
+}
+
 pub(super) fn of_lane(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check> {
     let (spec, mut checks) = (&task.spec, vec![committed(task, lane)]);
     checks.extend(spec.files.iter().map(|file| {
         let ok = !lane.missing.contains(file);
-        check(FILES_GATE, file, ok, if ok { "exists" } else { "is not in the commit" }.to_owned())
+        Check::new(FILES_GATE, file, ok, if ok { "exists" } else { "is not in the commit" }.to_owned())
     }));
     checks.extend(strays(task, lane));
     if !lane.published.is_empty() && !task.is_acceptance() {
         let go = team.gos_for(task).find(|go| go.state == GoState::Given);
         let word = go.map_or("the task has no GO".into(), |go| format!("its GO was for: {}", go.what));
-        checks.push(check(
+        checks.push(Check::new(
             "go",
             "tagging and pushing need a GO",
             go.is_some(),
@@ -49,7 +75,7 @@ fn strays(task: &Task, lane: &LaneFacts) -> Option<Check> {
         }),
     ];
     let note = Some(notes.into_iter().flatten().collect::<Vec<_>>().join("\n")).filter(|note| !note.is_empty())?;
-    Some(check(CANONICAL_GATE, "the work was done in the lane", lane.ahead > 0 || !task.must_commit(), note))
+    Some(Check::new(CANONICAL_GATE, "the work was done in the lane", lane.ahead > 0 || !task.must_commit(), note))
 }
 
 fn committed(task: &Task, lane: &LaneFacts) -> Check {
@@ -64,14 +90,10 @@ fn committed(task: &Task, lane: &LaneFacts) -> Check {
     } else {
         (true, format!("{}, at {:.10}", counted(lane.ahead as usize, "commit"), lane.head))
     };
-    check(COMMITTED_GATE, "the work is committed in the lane", ok, note)
+    Check::new(COMMITTED_GATE, "the work is committed in the lane", ok, note)
 }
 
 /// Git could not say, and unknown never passes.
 pub(super) fn unreadable(error: String) -> Check {
-    check(COMMITTED_GATE, "the lane can be read", false, error)
-}
-
-pub(super) fn check(gate: &str, item: &str, ok: bool, note: String) -> Check {
-    Check { gate: gate.to_owned(), item: item.to_owned(), ok, note }
+    Check::new(COMMITTED_GATE, "the lane can be read", false, error)
 }

@@ -2,12 +2,12 @@
 
 use nightcrew_schedules::Wait;
 
-use super::{checks::check, step::Step, validation::RUN_GATE};
+use super::{step::Step, validation::RUN_GATE};
 use crate::{
     effect::TabAction,
     ids::TabId,
     input::TurnEnd,
-    state::{Acknowledgement, Activity, Claim, ClaimKind, Phase},
+    state::{Acknowledgement, Activity, Check, Claim, ClaimKind, Phase},
 };
 
 /// Characters from the end of a command's output that are kept as evidence.
@@ -53,7 +53,7 @@ impl Step {
             TurnEnd::Interrupted => ("Its command was interrupted.", "it was interrupted".into()),
             _ => ("Its command failed.", tail(output)),
         };
-        self.team.tasks[&id].checks = vec![check(RUN_GATE, &command, end == TurnEnd::Completed, note)];
+        self.team.tasks[&id].checks = vec![Check::new(RUN_GATE, &command, end == TurnEnd::Completed, note)];
         self.set_phase(
             &id,
             Phase::Checking(Claim { kind: ClaimKind::Done, summary: summary.into(), at: Some(self.now) }),

@@ -21,6 +21,12 @@ use crate::{
 
 impl Step {
     pub(super) fn dispatch(&mut self, id: TaskId, by: &Author, note: Option<String>) -> Result<Answer, Refusal> {
+        // Whoever mended a failed setup dispatches the task next, and cannot know that the host was faster.
+        if self.team.tasks[&id].redispatch == Some(crate::state::Redispatch::Made) {
+            self.team.tasks[&id].redispatch = None;
+            self.keep_note(&id, by, note)?;
+            return Ok(Answer::Task(id));
+        }
         let task = &self.team.tasks[&id];
         if let (Status::InProgress | Status::InReview { .. }, Some(attempt)) = (&task.status, &task.attempt) {
             let worker = &self.team.tabs[&attempt.worker];
@@ -326,15 +332,7 @@ impl Step {
         self.team.tabs[&worker].meter.attempt = Some((id.clone(), task.attempts));
         match &mut task.in_place {
             Some(in_place) => in_place.base = None,
-            None => drop(task.lane.get_or_insert(Lane {
-                path,
-                branch,
-                number,
-                base: None,
-                after_setup: None,
-                peer: None,
-                cleanup: None,
-            })),
+            None => drop(task.lane.get_or_insert(Lane::new(path, branch, number))),
         }
         task.attempt = Some(Attempt {
             number: task.attempts,

@@ -48,12 +48,16 @@ pub fn found(
         canonical_ready: matches!(new.place.canonical, Canonical::At(_)),
         release: None,
         lull: Default::default(),
+        suite: None,
+        baseline: None,
+        next_tip_reading: None,
     };
     let curator = crate::state::Curator { settings: new.settings.curator, ..Default::default() };
     super::budgets::require_above_zero(new.settings.budget)?;
     let spending = crate::state::Spending { budget: new.settings.budget, ..Default::default() };
-    let (place, settings, environment) = (new.place, new.settings, new.environment);
-    let charter = Arc::new(Charter { id, name, created_at: context.now, place, folder, settings, environment });
+    let (place, settings, sources, environment) = (new.place, new.settings, new.sources, new.environment);
+    let charter =
+        Arc::new(Charter { id, name, created_at: context.now, place, folder, settings, sources, environment });
     let team = Team {
         charter,
         life: Default::default(),
@@ -61,6 +65,7 @@ pub fn found(
         waves: Default::default(),
         curator,
         spending,
+        surroundings: Default::default(),
         counter: Default::default(),
         tasks: Default::default(),
         tabs: Default::default(),

@@ -18,11 +18,12 @@ use crate::{
         Code, EventKind, Refusal,
         view::{LandingState, LandingView, WaveView},
     },
-    effect::{Candidate, Effect, Outcome},
+    effect::{Candidate, Effect, Merge, Outcome},
     ids::TaskId,
     prompts::{self, listed},
     state::{
-        Author, Check, Landing, MessageKind, Obstacle, PlanState, Seat, Staged, Status, Subject, Task, Wanted, WaveStep,
+        Author, Baseline, Check, Landing, MessageKind, Obstacle, PlanState, Seat, Staged, Status, Subject, Suite, Task,
+        Wanted, WaveStep,
     },
 };
 
@@ -37,7 +38,9 @@ impl Step {
                 .current_tasks_in_order()
                 .into_iter()
                 .filter(|task| task.accepted_commit().is_some() && task.run_number().is_none());
-            ids = accepted.map(|task| task.spec.id.clone()).collect();
+            // Those that are held up go on by themselves, and would only turn a new wave red.
+            let (held_up, fresh): (Vec<&Task>, _) = accepted.partition(|task| task.is_held_up());
+            ids = if fresh.is_empty() { held_up } else { fresh }.iter().map(|task| task.spec.id.clone()).collect();
         }
         let mut wave = Vec::new();
         for id in &ids {
@@ -68,13 +71,23 @@ impl Step {
     /// One wave for each branch that they land on.
     pub(super) fn queue_waves(&mut self, ids: Vec<TaskId>) {
         let mut waves: BTreeMap<Option<String>, Vec<TaskId>> = BTreeMap::new();
-        ids.into_iter().for_each(|id| waves.entry(self.team.tasks[&id].onto().cloned()).or_default().push(id));
+        for id in ids {
+            let task = &mut self.team.tasks[&id];
+            task.yields_to = None;
+            task.holdup.iter_mut().for_each(|holdup| holdup.retry_at = None);
+            waves.entry(task.onto().cloned()).or_default().push(id);
+        }
         self.team.waves.queue.extend(waves.into_values());
     }
 
     /// The branch of the first wave, if that is not the destination.
     fn onto(&self) -> Option<String> {
         self.team.tasks[self.team.waves.queue.front()?.first()?].onto().cloned()
+    }
+
+    /// The suite that the first wave has to pass. A run's own branch gets it only on its way to the destination.
+    fn suite_of_wave(&self) -> Option<String> {
+        self.team.charter.settings.check.clone().filter(|_| self.onto().is_none())
     }
 
     /// The Orchestrator is to hear how its landing ended. The rules go by the state.
@@ -102,6 +115,10 @@ impl Step {
             let (state, detail) = match self.team.waves.obstacle() {
                 Some(obstacle) if self.team.waves.holds(id) => (LandingState::Waiting, obstacle.reason.clone()),
                 _ if self.team.waves.holds(id) => (LandingState::Landing, String::new()),
+                _ if let Some(holdup) = &task.holdup => {
+                    (LandingState::Waiting, format!("the {} is at fault: {}", holdup.blame.cause, holdup.blame.reason))
+                }
+                _ if task.is_held_up() => (LandingState::Waiting, crate::api::query::task(&self.team, task).detail),
                 _ if task.is_final() => (LandingState::Landed, crate::api::query::task(&self.team, task).detail),
                 _ => (LandingState::Bounced, prompts::not_landed(&self.team, task)),
             };
@@ -120,12 +137,19 @@ impl Step {
                     Code::WrongStatus.because(reason, format!("See the result with `nightcrew task land {id}`."))
                 );
             }
-            self.abandon(|effect| matches!(effect, Effect::Stage { .. }));
-            self.restage();
+            self.start_wave_over();
         }
         self.team.waves.queue.iter_mut().for_each(|wave| wave.retain(|other| other != id));
         self.team.waves.queue.retain(|wave| !wave.is_empty());
         Ok(())
+    }
+
+    /// What the first wave was tested with has changed. It is too late for one that is moving the destination.
+    pub(super) fn start_wave_over(&mut self) {
+        if !matches!(self.team.waves.step, WaveStep::Advancing { .. }) {
+            self.abandon(|effect| matches!(effect, Effect::Stage { .. }));
+            self.restage();
+        }
     }
 
     pub(super) fn restage(&mut self) {
@@ -146,6 +170,9 @@ impl Step {
     }
 
     fn advance(&mut self, staged: Staged, obstacle: Option<Obstacle>) {
+        if staged.check != self.suite_of_wave() {
+            return self.restage();
+        }
         self.start(Effect::Advance { base: staged.base.clone(), head: staged.head.clone(), onto: self.onto() });
         self.team.waves.step = WaveStep::Advancing { staged, obstacle };
     }
@@ -157,7 +184,7 @@ impl Step {
         match (&self.team.waves.step, self.team.waves.queue.front().cloned()) {
             (WaveStep::Idle, Some(wave)) if !stage_is_busy => {
                 let lanes = wave.iter().filter_map(|id| self.candidate(&self.team.tasks[id])).collect();
-                self.start(Effect::Stage { lanes, onto: self.onto() });
+                self.start(Effect::Stage { lanes, onto: self.onto(), check: self.suite_of_wave() });
                 self.team.waves.step = WaveStep::Staging;
                 self.team.waves.stage_used = true;
                 self.event(EventKind::WaveStarted, format!("merging and testing {}", listed(&wave)));
@@ -207,27 +234,34 @@ impl Step {
             matches!(other.status, Status::Done { landing: Landing::Landed { number, .. }, .. } if number > began)
         });
         let was_overridden = |task: &&Task| task.checks.iter().any(|check| check.gate == TEST_GATE && !check.ok);
-        let tests =
-            [task].into_iter().chain(unseen).filter(|task| !was_overridden(task) && !task.spec.test.trim().is_empty());
+        let counts = |task: &&Task| !was_overridden(task) && !task.spec.test.trim().is_empty();
+        let tests = [task].into_iter().chain(unseen).filter(counts);
         Some(Candidate {
             task: task.spec.id.clone(),
             commit: task.accepted_commit()?.to_owned(),
             message: prompts::merge_message(&self.team, task),
             tests: tests.map(|task| task.spec.test.clone()).collect(),
+            own_tests: counts(&task).into(),
+            baseline: task.lane.as_ref().and_then(|lane| lane.baseline.clone().or(lane.base.clone())),
+            reserved: self.reserved_against(task).into_iter().flat_map(|(_, files)| files.to_vec()).collect(),
         })
     }
 
-    pub(super) fn wave_staged(&mut self, outcome: Outcome) {
+    pub(super) fn wave_staged(&mut self, check: Option<String>, outcome: Outcome) {
         self.team.waves.step = WaveStep::Idle;
         let Some(wave) = self.team.waves.queue.pop_front() else { return };
         match outcome {
-            Outcome::Staged { base, head, merges, checks } => self.weigh_wave(wave, base, head, merges, &checks),
+            Outcome::Staged { base, head, merges, checks } => {
+                self.weigh_wave(wave, Staged { base, head, merges: BTreeMap::new(), check }, &merges, &checks)
+            }
+            Outcome::HeldUp(blame) => self.hold_up(&wave, blame),
             Outcome::Failed(error) => {
                 let text = format!(
-                    "{} could not be merged: {error}\nThe destination is as it was. If a hook refused the message, the setting merge_subject words it for the next Team.",
+                    "{} could not be merged: {error}\nThe destination is as it was. If a hook refused the message, the setting merge_subject words it, after `nightcrew config reload`.",
                     listed(&wave)
                 );
                 for id in &wave {
+                    self.team.tasks[id].holdup = None;
                     self.note(id, EventKind::WaveWaiting, &format!("not landed: {error}"));
                     self.landing_ended(id);
                 }
@@ -237,39 +271,54 @@ impl Step {
         }
     }
 
+    /// `staged` has no merges yet. It gets those of the lanes that passed.
     fn weigh_wave(
         &mut self,
-        wave: Vec<TaskId>,
-        base: String,
-        head: String,
-        results: BTreeMap<TaskId, Result<String, String>>,
+        mut wave: Vec<TaskId>,
+        mut staged: Staged,
+        results: &BTreeMap<TaskId, Merge>,
         checks: &[Check],
     ) {
         self.close_notice(&Subject::Stage);
-        let conflict = results.values().find_map(|result| result.clone().err());
-        let merges: BTreeMap<TaskId, String> =
-            results.into_iter().filter_map(|(id, merge)| Some((id, merge.ok()?))).collect();
-        let passed = !merges.is_empty() && checks.iter().all(|check| check.ok);
-        if let ([id], false) = (wave.as_slice(), passed) {
-            let destination = self.team.tasks[id].onto().unwrap_or(&self.team.charter.place.destination);
-            let (fault, evidence) = match conflict {
-                Some(conflict) => ("does not merge into", conflict),
-                None => ("fails its tests when merged into", prompts::red_checks(checks)),
-            };
-            let reason = prompts::merge_first(fault, destination);
-            self.bounce_by_host(id, &reason, &evidence);
+        let was_alone = wave.len() == 1;
+        for (id, result) in results {
+            match result {
+                Merge::Made(commit) => drop(staged.merges.insert(id.clone(), commit.clone())),
+                Merge::Reserved(file) => {
+                    wave.retain(|other| other != id);
+                    self.yield_file(id, file);
+                }
+                Merge::Conflicts(_) => {}
+            }
+        }
+        let passed = !staged.merges.is_empty() && checks.iter().all(|check| check.ok);
+        if let ([id], true, false) = (wave.as_slice(), was_alone, passed) {
+            self.bounce_from_stage(id, &staged.base, results.get(id), checks);
             return self.landing_ended(id);
         }
         // A lane that conflicts gets a wave of its own too: what it collided with may not land after all.
         let (good, suspect): (Vec<TaskId>, Vec<TaskId>) =
-            wave.into_iter().partition(|id| passed && merges.contains_key(id));
+            wave.into_iter().partition(|id| passed && staged.merges.contains_key(id));
         if !suspect.is_empty() {
             self.event(EventKind::WaveSplit, format!("trying one at a time: {}", listed(&suspect)));
         }
         suspect.into_iter().rev().for_each(|id| self.team.waves.queue.push_front(vec![id]));
         if passed {
+            good.iter().for_each(|id| self.team.tasks[id].holdup = None);
+            self.keep_flaky(&good, checks);
             self.team.waves.queue.push_front(good);
-            self.advance(Staged { base, head, merges }, None);
+            self.advance(staged, None);
+        }
+    }
+
+    /// Each flaky check of a wave goes to the task whose test it is, or else to the first.
+    fn keep_flaky(&mut self, wave: &[TaskId], checks: &[Check]) {
+        for check in checks.iter().filter(|check| check.flaky) {
+            let id = wave.iter().find(|id| self.team.tasks[id].spec.test == check.item).unwrap_or(&wave[0]);
+            self.note_flaky(id, std::slice::from_ref(check));
+            let own = &mut self.team.tasks[id].checks;
+            own.retain(|other| other.gate != check.gate || other.item != check.item);
+            own.push(check.clone());
         }
     }
 
@@ -277,6 +326,9 @@ impl Step {
         let WaveStep::Advancing { staged, obstacle } = self.team.waves.step.clone() else { return };
         match outcome {
             Outcome::Done => {
+                if self.onto().is_none() {
+                    self.destination_moved(&staged.head, staged.check.clone());
+                }
                 self.restage();
 
                 for id in self.team.waves.queue.pop_front().unwrap_or_default() {
@@ -295,6 +347,13 @@ impl Step {
             }
             _ => self.restage(),
         }
+    }
+
+    /// The Team has moved the destination to `commit`, which has passed the suite `check`, if there is one.
+    pub(super) fn destination_moved(&mut self, commit: &str, check: Option<String>) {
+        self.team.plan.suite = check.map(|command| Suite { command, commit: Some(commit.to_owned()) });
+        self.team.plan.baseline = Some(Baseline { commit: commit.to_owned(), number: self.number() });
+        self.retry_holdups(|_| true);
     }
 
     pub(super) fn mark_landed(&mut self, id: &TaskId, merge: String) {

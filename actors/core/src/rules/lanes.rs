@@ -39,7 +39,11 @@ impl Step {
                 (self.team.plan.canonical_ready && !self.has_an_agent(task)).then(|| self.preparation(id))
             }
             _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => Some(self.confinement(id)),
+            _ if task.awaits_a_retry() => None,
             Some(Phase::Checking(claim)) => Some(self.examination(task, claim)),
+            None if task.holdup.is_some() && matches!(task.status, Status::Blocked { .. }) => {
+                Some(LaneAction::SetUp { is_unused: task.lane.as_ref()?.base.is_none() })
+            }
             None if task.is_final() && task.lane.as_ref()?.cleanup.is_none() && self.is_vacant(task) => {
                 Some(self.removal_of(id))
             }
@@ -103,8 +107,15 @@ impl Step {
                 .map(|command| message(&format!("Made by: {command}"))),
             contracts: (task.origin == Origin::Map).then(|| settings.contracts.clone()),
             base: task.lane.as_ref().and_then(|lane| lane.base.clone()),
+            baseline: task.lane.as_ref().and_then(|lane| lane.baseline.clone().or(lane.base.clone())),
             files: spec.files.clone(),
-            commands: if has_failed { Vec::new() } else { checks::commands(spec, settings) },
+            commands: match has_failed {
+                true => Vec::new(),
+                false => checks::commands(spec, settings)
+                    .into_iter()
+                    .chain(checks::suite(settings).filter(|_| task.in_place.is_some()))
+                    .collect(),
+            },
         }
     }
 
@@ -137,6 +148,11 @@ impl Step {
     pub(super) fn lane_action_done(&mut self, id: &TaskId, action: LaneAction, outcome: Outcome) {
         match (action, outcome) {
             (LaneAction::Prepare { set_up, .. }, Outcome::LaneReady(prepared)) => self.brief(id, set_up, prepared),
+            (LaneAction::Prepare { .. }, Outcome::HeldUp(blame)) => self.block_until_set_up(id, blame),
+            (LaneAction::SetUp { .. } | LaneAction::Check { .. }, Outcome::HeldUp(blame)) => {
+                self.hold_up(&[id.clone()], blame)
+            }
+            (LaneAction::SetUp { .. }, _) => self.dispatch_again(id),
             (LaneAction::Prepare { unless, .. }, Outcome::Needless) => {
                 let note = format!("there was nothing to do, since this passed: {}", unless.unwrap_or_default());
                 let status = Status::Done { landing: Landing::Nothing { note: note.clone() }, overridden: None };
@@ -188,6 +204,7 @@ impl Step {
     }
 
     fn examined(&mut self, id: &TaskId, outcome: Outcome) {
+        self.team.tasks[id].holdup = None;
         self.team.tasks[id].attempt.iter_mut().for_each(|attempt| attempt.edits.clear());
         let task = &self.team.tasks[id];
         let ran = task
@@ -208,18 +225,14 @@ impl Step {
         self.weigh_checks(id, [checks, vec![boundary]].concat(), commit);
     }
 
-    fn brief(
-        &mut self,
-        id: &TaskId,
-        was_set_up: bool,
-        Prepared { base, skills, files, after_setup, canonical }: Prepared,
-    ) {
+    fn brief(&mut self, id: &TaskId, was_set_up: bool, Prepared { base, skills, files, canonical }: Prepared) {
+        let baseline = self.baseline_for(id, &base);
         let task = &mut self.team.tasks[id];
         let Some(attempt) = &mut task.attempt else { return };
         let text = match (&mut task.lane, &mut task.in_place) {
             (Some(lane), _) => {
                 lane.base = lane.base.take().filter(|_| !was_set_up).or(Some(base));
-                lane.after_setup = after_setup.or(lane.after_setup.take());
+                lane.baseline = lane.baseline.take().filter(|_| !was_set_up).or(Some(baseline));
                 format!("lane ready at {}", lane.path.display())
             }
             (None, Some(InPlace { base: own })) => format!("canonical is ready at {:.10}", own.get_or_insert(base)),

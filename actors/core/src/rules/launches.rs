@@ -201,6 +201,7 @@ impl Step {
                 (true, _) => self.watch_the_time(id),
                 (false, Some(Down::Parked | Down::Stopped)) => {}
                 (false, Some(Down::Until(moment))) if !self.is_due(moment) => {}
+                (false, Some(Down::AwaitsRoom(moment))) if !self.is_due(moment) || !self.has_room_for(id) => {}
                 (false, _) => self.launch(id),
             }
         }
@@ -266,6 +267,7 @@ impl Step {
                     &Output::Empty,
                 );
             }
+            (TabAction::Launch(_), Outcome::NoRoom) => self.wait_for_room(id),
             (TabAction::Launch(_), _) => {
                 launch.held = true;
                 if launch.stopping {

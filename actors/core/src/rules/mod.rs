@@ -14,6 +14,8 @@ mod checks;
 pub(crate) mod closing;
 mod command_tasks;
 mod commands;
+mod config;
+mod conflicts;
 pub(crate) mod crons;
 mod curator;
 mod deaths;
@@ -24,6 +26,7 @@ mod duties;
 pub(crate) mod founding;
 mod go;
 mod goals;
+mod holdups;
 mod landing;
 mod lanes;
 mod launches;
@@ -133,6 +136,7 @@ pub fn decide(team: &Team, input: Input, context: Context) -> Result<Decision, R
         Input::Done { effect, outcome } => step.effect_done(effect, outcome),
         Input::Fact { tab, launch, cursor, fact } => step.observe(tab, &launch, cursor, fact),
         Input::CleanLanes { checkout } => step.clean_lanes(checkout),
+        Input::Surroundings { config, missing_program } => step.observe_surroundings(config, missing_program),
         Input::Tick => {}
     }
     Ok(step.finish(Ok(answer)))
@@ -163,7 +167,9 @@ impl Step {
             Request::TaskCancel { id } => self.cancel(self.task_id(&id)?, &by),
             Request::TaskBlock { id, reason } => self.block(self.task_id(&id)?, reason),
             Request::TaskComplete { id, note } => self.complete(self.task_id(&id)?, note),
-            Request::TaskAccept { id, attempt, overriding } => self.accept(self.task_id(&id)?, attempt, overriding),
+            Request::TaskAccept { id, attempt, overriding } => {
+                self.accept(self.task_id(&id)?, &by, attempt, overriding)
+            }
             Request::TaskHold { id, reason } => self.hold(self.task_id(&id)?, reason),
             Request::TaskBounce { id, attempt, reason, evidence } => {
                 self.bounce(self.task_id(&id)?, attempt, by, &reason, &evidence)
@@ -198,6 +204,8 @@ impl Step {
             Request::MapDraw(order) => self.order_map(by, order),
             Request::TabInterrupt { tab } => self.interrupt(&tab),
             Request::Budget { changes } => self.set_budget(&changes),
+            Request::ConfigReload => self.reload_config(),
+            Request::ConfigPropose { setup, reason } => self.propose_setup(&by, setup, reason),
             Request::ShellOpen(new) => self.open_shell(&by, new),
             Request::ShellRun { name, command, health, wait } => self.run_in_shell(by, &name, command, health, wait),
             Request::ShellResult { run } => self.read_run(&by, run),
@@ -225,7 +233,8 @@ impl Step {
             Effect::Tab { tab, launch, action } => self.tab_action_done(tab, &launch, &action, outcome),
             Effect::Lane { task, action, .. } => self.lane_action_done(&task, action, outcome),
             Effect::PrepareCanonical => self.canonical_prepared(outcome),
-            Effect::Stage { .. } => self.wave_staged(outcome),
+            Effect::Stage { check, .. } => self.wave_staged(check, outcome),
+            Effect::ReadTip => self.tip_read(outcome),
             Effect::Advance { .. } => self.wave_advanced(outcome),
             Effect::ReleaseGate { .. } => self.release_gate_ran(outcome),
             Effect::Test { .. } => self.reports_tested(outcome),
@@ -253,6 +262,9 @@ impl Step {
             self.settle_canonical();
             self.settle_runs();
             self.settle_gos();
+            self.settle_surroundings();
+            self.settle_holdups();
+            self.settle_yields();
             self.settle_rules();
             self.settle_waves();
             self.settle_announcement();

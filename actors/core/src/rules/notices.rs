@@ -26,6 +26,15 @@ impl Step {
         self.propose(subject, text, None);
     }
 
+    /// For a notice that follows from the state: it is open, with this text, for exactly as long as there is one.
+    pub(super) fn keep_notice(&mut self, subject: Subject, text: Option<String>) {
+        let Some(text) = text else { return self.close_notice(&subject) };
+        for id in self.team.notices.keys_where(|notice| notice.subject == subject && notice.text != text) {
+            self.team.notices[&id].text.clone_from(&text);
+        }
+        self.raise_notice(subject, text);
+    }
+
     pub(super) fn next_notice_name(&self) -> String {
         format!("{}.{}", self.team.charter.name, self.team.counter.notices + 1)
     }
@@ -88,8 +97,8 @@ impl Step {
                 Code::UnknownChoice.because(reason, format!("Try `nightcrew notice answer {shown} {}`.", choices[0]))
             );
         };
-        // The disk's notice closes by itself, in this very step, if there is room.
-        if notice.subject != Subject::Disk {
+        // These close by themselves, once their cause is seen to be gone.
+        if !matches!(notice.subject, Subject::Disk | Subject::Holdup(_) | Subject::Program) {
             self.close_notice(&notice.subject);
         }
         match notice.subject {
@@ -107,6 +116,11 @@ impl Step {
                 self.run_round()?;
             }
             Subject::Landing => self.retry_wave(),
+            Subject::Holdup(cause) if choice == Choice::Bounce => self.bounce_held_up(cause)?,
+            Subject::Holdup(cause) => self.retry_holdups(|blame| blame.cause == cause),
+            Subject::Config if choice == Choice::Take => drop(self.reload_config()?),
+            Subject::Config => self.team.surroundings.is_change_dismissed = true,
+            Subject::Setup => self.answer_proposal(choice == Choice::Take)?,
             Subject::Stage => drop(self.land(&[])?),
             Subject::Peer(ref peer) => self.put_off_peer_notice(peer),
             Subject::Access => self.check_access_again(),

@@ -14,7 +14,7 @@ use crate::{
     prompts,
     state::{
         Activity, Author, Claim, ClaimKind, ItemState, Landing, Leg, MessageKind, Pair, PlanState, Record, Report,
-        Role, Status, Subject, Task,
+        Role, Status, Subject, Suite, Task,
     },
 };
 
@@ -67,6 +67,7 @@ impl Step {
         self.close_notice(&Subject::Plan);
         self.team.plan.state = PlanState::Draft;
         self.team.plan.spec.clear();
+        self.team.plan.suite = None;
         if has_goal {
             self.team.plan.goal.clear();
         }
@@ -268,12 +269,29 @@ impl Step {
                 checks::commands(&task.spec, &self.team.charter.settings).into_iter().chain(files).collect(),
             )
         };
-        self.start(Effect::Test { tasks: finished.map(gates).collect() });
+        let mut tasks: Vec<(TaskId, Vec<_>)> = finished.map(gates).collect();
+        // The last verdict completes the plan, so that one waits for the suite.
+        let last = self.team.plan_in_order().last().map(|task| task.spec.id.clone());
+        if let Some((_, commands)) = tasks.last_mut().filter(|(id, _)| Some(id) == last.as_ref()) {
+            commands.extend(checks::suite(&self.team.charter.settings));
+        }
+        self.start(Effect::Test { tasks });
+    }
+
+    /// The gates have changed, so results that wait for a verdict say nothing any more.
+    pub(super) fn test_pair_again(&mut self) {
+        if matches!(self.leg(), Some(Leg::Testing | Leg::Review)) && !self.team.plan.state.has_ended() {
+            self.abandon(|effect| matches!(effect, Effect::Test { .. }));
+            self.pair().leg = Leg::Testing;
+        }
     }
 
     pub(super) fn reports_tested(&mut self, outcome: Outcome) {
         let Outcome::Tested(results) = outcome else { return };
-        results.into_iter().for_each(|(id, checks)| self.team.tasks[&id].checks = checks);
+        for (id, checks) in results {
+            self.note_flaky(&id, &checks);
+            self.team.tasks[&id].checks = checks;
+        }
         self.pair().leg = Leg::Review;
         self.event(EventKind::ReviewRequested, "the lead is asked for its verdicts");
         self.tell_seat(Author::Host, MessageKind::Review, None, prompts::pair_review(&self.team));
@@ -307,7 +325,7 @@ impl Step {
         }
         let note = format!("by {by}{}", note.map(|note| format!(": {note}")).unwrap_or_default());
         if passes {
-            self.confirm_task(&id, note, overriding)?
+            self.confirm_task(&id, by, note, overriding)?
         } else {
             self.fail_plan(&id, format!("rejected {note}"))
         }
@@ -330,12 +348,22 @@ impl Step {
         }
     }
 
-    fn confirm_task(&mut self, id: &TaskId, note: String, overriding: Option<String>) -> Result<(), Refusal> {
+    fn confirm_task(
+        &mut self,
+        id: &TaskId,
+        by: &Author,
+        note: String,
+        overriding: Option<String>,
+    ) -> Result<(), Refusal> {
         let task = &self.team.tasks[id];
         let fail = format!("Use `nightcrew task verify {id} --fail --note TEXT`, and write a plan for what is left");
         if !matches!(task.status, Status::InReview { .. }) {
             return Err(super::dispatch::wrong_status(task, "passed", &format!("{fail}.")));
         }
+        let settings = &self.team.charter.settings;
+        checks::require_suite_unless_owner(task, settings, by, &format!("{fail}."))?;
+        let suite = checks::suite_result(task, settings).filter(|check| check.ok);
+        let suite = suite.map(|check| Suite { command: check.item.clone(), commit: None });
         if !task.is_green() && overriding.is_none() {
             return Err(Code::GateRed.because(
                 format!("Task {id} has red checks:\n{}", prompts::red_checks(&task.checks)),
@@ -353,6 +381,7 @@ impl Step {
             ),
         );
         if self.team.planned().all(Task::is_final) {
+            self.team.plan.suite = suite;
             (self.team.plan.state, *self.pair()) = (PlanState::Complete, Pair::default());
             self.event(
                 EventKind::PlanCompleted,

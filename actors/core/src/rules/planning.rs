@@ -124,7 +124,7 @@ impl Step {
         }
         let briefed =
             old.attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Working(_) | Phase::Checking(_)));
-        let worker = briefed.map(|attempt| attempt.worker).filter(|_| spec.run.is_none());
+        let worker = briefed.map(|attempt| attempt.worker).filter(|_| spec.run.is_none() && old.holdup.is_none());
         let gates = |spec: &TaskSpec| (spec.test.clone(), spec.files.clone(), spec.gates.clone(), spec.commits);
         let has_other_gates =
             gates(&spec) != gates(&old.spec) || (&spec.edit, &spec.read) != (&old.spec.edit, &old.spec.read);

@@ -94,7 +94,7 @@ impl Step {
             (Some(Activity::Idle), _) if tab.shell.is_some() => true,
             // Its peer has a deadline, and then a notice.
             _ if self.team.is_cut_off(tab) => true,
-            (_, Some(down)) => matches!(down, Down::Until(_)),
+            (_, Some(down)) => matches!(down, Down::Until(_) | Down::AwaitsRoom(_)),
             _ if tab.live().is_some_and(|launch| launch.overdue) => false,
             (Some(Activity::Idle), _) => {
                 tab.delivery.is_some() || tab.resting_until.is_some() || self.has_a_turn_due(tab)
@@ -132,8 +132,10 @@ impl Step {
         let reminds = !team.plan.lull.reminded
             && (is_drafting || team.tasks.current().values().any(|task| self.is_actionable(task)));
         // A task's own notice has told the owner why the plan stands.
-        let is_explained =
-            !reminds && team.notices.values().any(|notice| matches!(notice.subject, Subject::Task(_) | Subject::Go(_)));
+        let is_explained = !reminds
+            && team.notices.values().any(|notice| {
+                matches!(notice.subject, Subject::Task(_) | Subject::Go(_) | Subject::Holdup(_) | Subject::Setup)
+            });
         let manager = manager.filter(|id| is_still && !is_explained && !is_known(id));
         let Some(manager) = manager else {
             self.team.plan.lull.since = None;
@@ -179,6 +181,7 @@ impl Step {
         let awaits_go = self.team.gos_for(task).any(|go| go.state == GoState::Asked);
         !self.team.is_ruled(task)
             && !awaits_go
+            && !task.is_held_up()
             && (self.team.is_ready(task)
                 || task.accepted_commit().is_some()
                 || matches!(task.status, Status::InProgress | Status::InReview { hold: None }))

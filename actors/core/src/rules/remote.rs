@@ -1,16 +1,22 @@
 //! Workers on peers. Their Team is here and decides everything; a peer only runs their processes, in copies of their
 //! lanes. While its link is down a Worker is neither dead nor done, and none of its deadlines runs.
 
+use nightcrew_schedules::Wait;
+
 use super::step::Step;
 use crate::{
     api::{Code, EventKind, Refusal},
     effect::{Effect, LaneAction, Outcome, TabAction},
     ids::{Nonce, TabId, TaskId},
+    input::{LaunchEnd, Output},
     prompts::listed,
-    state::{Acknowledgement, Offer, PeerAccess, Pulse, RUNNER, Reach, Remote, Role, Subject, Tab, TaskSpec},
+    state::{
+        Acknowledgement, Down, Offer, PeerAccess, Pulse, RUNNER, Reach, Remote, Role, Subject, Tab, TaskSpec, Wanted,
+    },
 };
 
 pub(crate) const ANY: &str = "any";
+const ASK_FOR_ROOM_AGAIN: Wait = Wait::seconds(2);
 
 impl Step {
     /// Room on a peer, less what this Team is about to take of it.
@@ -21,6 +27,21 @@ impl Step {
                 && tab.launch.as_ref().is_none_or(|launch| !launch.held)
         };
         offer.free.saturating_sub(self.team.open_tabs().filter(is_coming).count())
+    }
+
+    /// A peer that is gone counts as having room, so that the launch fails and says so.
+    pub(super) fn has_room_for(&self, tab: TabId) -> bool {
+        let peer = self.team.tabs[&tab].remote.as_ref().map_or("", |remote| &remote.peer);
+        self.team.offer_of(peer).is_none_or(|offer| self.room_on(peer, offer) > 0)
+    }
+
+    /// Someone else took the peer's last seat after its offer was read. Nothing was started, so nothing has failed.
+    pub(super) fn wait_for_room(&mut self, id: TabId) {
+        self.launch_ended(id, &LaunchEnd::Halted, &Output::Empty);
+        if self.team.is_open() && self.team.tabs[&id].wanted != Wanted::Closed {
+            self.team.tabs[&id].down = Some(Down::AwaitsRoom(ASK_FOR_ROOM_AGAIN.after(self.awake)));
+            self.tab_event(id, EventKind::TaskHeldUp, "waits for room on its peer");
+        }
     }
 
     pub(super) fn full_access_to(&self, peer: &str) -> Result<&Offer, Refusal> {

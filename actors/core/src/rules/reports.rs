@@ -131,16 +131,21 @@ impl Step {
         self.give_up(id, worker, status, &reason);
     }
 
-    /// The task's gates have changed, so its checks say nothing any more.
-    pub(super) fn check_again(&mut self, id: &TaskId) {
+    pub(super) fn abandon_checks(&mut self, id: &TaskId) {
         self.abandon(
             |effect| matches!(effect, Effect::Lane { task, action: LaneAction::Check { .. }, .. } if task == id),
         );
+    }
+
+    /// The task's gates have changed, so its checks say nothing any more.
+    pub(super) fn check_again(&mut self, id: &TaskId) {
+        self.abandon_checks(id);
+        self.retry_holdups(|_| true);
         let task = &mut self.team.tasks[id];
         let (Status::InReview { .. }, Some(report)) = (&task.status, task.report.clone()) else { return };
         let note = "its gates were edited after this result was checked".to_owned();
         task.checks.retain(|check| check.gate == RUN_GATE);
-        task.checks.push(Check { gate: "test".into(), item: task.spec.test.clone(), ok: false, note });
+        task.checks.push(Check::new("test", &task.spec.test, false, note));
         if task.attempt.is_some() {
             self.watch(id);
             self.set_phase(id, Phase::Checking(report.claim));
@@ -156,6 +161,7 @@ impl Step {
         let Some(attempt) = self.team.tasks[id].attempt.clone() else { return };
         let Phase::Checking(claim) = attempt.phase else { return };
         let red = prompts::listed(checks.iter().filter(|check| !check.ok).map(|check| &check.gate));
+        self.note_flaky(id, &checks);
         self.team.tasks[id].checks = checks;
         let is_green = self.team.tasks[id].is_green();
         let verdict = if is_green { "checks are green".to_owned() } else { format!("checks are red: {red}") };
@@ -179,6 +185,12 @@ impl Step {
         self.queue(Author::Host, attempt.worker, MessageKind::Correction, Some(id.clone()), text);
     }
 
+    pub(super) fn note_flaky(&mut self, id: &TaskId, checks: &[Check]) {
+        for check in checks.iter().filter(|check| check.flaky) {
+            self.note(id, EventKind::GateFlaky, &format!("flaky {}: {}\n{}", check.gate, check.item, check.note));
+        }
+    }
+
     fn hand_in(&mut self, id: &TaskId, claim: Claim, commit: Option<String>, change: Transition) {
         let Some(attempt) = &self.team.tasks[id].attempt else { return };
         let (worker, name) = (attempt.worker, self.team.tabs[&attempt.worker].name.clone());
@@ -196,7 +208,7 @@ impl Step {
         self.tell_seat(Author::Tab(name), MessageKind::Report, Some(id.clone()), text);
     }
 
-    fn hand_over(&mut self, id: &TaskId, worker: TabId) {
+    pub(super) fn hand_over(&mut self, id: &TaskId, worker: TabId) {
         let tab = &self.team.tabs[&worker];
         let launch = tab.live().map(|launch| launch.nonce.clone());
         self.set_phase(id, Phase::Handed { session: tab.session.clone(), launch });

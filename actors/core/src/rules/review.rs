@@ -1,7 +1,7 @@
 //! Verdicts, and the other ways in which the Orchestrator settles a task.
 
 use super::{
-    Answer,
+    Answer, checks,
     dispatch::wrong_status,
     step::{Step, Transition},
     validation::CANONICAL_GATE,
@@ -18,6 +18,7 @@ impl Step {
     pub(super) fn accept(
         &mut self,
         id: TaskId,
+        by: &Author,
         attempt: Option<u32>,
         overriding: Option<String>,
     ) -> Result<Answer, Refusal> {
@@ -34,6 +35,10 @@ impl Step {
             return Err(Code::GateRed
                 .because(format!("Task {id} has red checks:\n{}", prompts::red_checks(&task.checks)), hint));
         }
+        let (settings, hint) =
+            (&self.team.charter.settings, "Use `nightcrew task bounce ID --reason TEXT --evidence TEXT`.");
+        checks::require_suite_unless_owner(task, settings, by, hint)?;
+        let suite = checks::suite_result(task, settings).filter(|check| check.ok).map(|check| check.item.clone());
         let overridden = overriding.filter(|_| !task.is_green());
         let landing = match task.report.as_ref().and_then(|report| report.commit.clone()) {
             Some(commit) => Landing::Accepted { commit },
@@ -48,7 +53,10 @@ impl Step {
         self.set_criteria(&id, ItemState::Done);
         self.transition(&id, Transition::to(Status::Done { landing, overridden }, EventKind::TaskAccepted, detail));
         match self.team.tasks[&id].accepted_commit().map(str::to_owned) {
-            Some(commit) if is_in_place => self.mark_landed(&id, commit),
+            Some(commit) if is_in_place => {
+                self.destination_moved(&commit, suite);
+                self.mark_landed(&id, commit);
+            }
             Some(_) => {}
             None => self.finalize_attempt(&id, Wanted::Retired),
         }
@@ -75,14 +83,27 @@ impl Step {
         require_text("reason", reason, retry)?;
         require_text("evidence", evidence, retry)?;
         let task = &self.team.tasks[&id];
-        if task.accepted_commit().is_some() {
-            self.leave_waves(&id)?;
+        if task.accepted_commit().is_some() || (task.holdup.is_some() && task.attempt.is_some()) {
+            self.withdraw(&id)?;
         } else {
             self.in_review(&id, "bounced")?;
         }
         self.require_attempt(&self.team.tasks[&id], attempt)?;
         self.send_back(&id, by, reason, evidence);
         Ok(Answer::Task(id))
+    }
+
+    /// Takes a result away from the host, which is landing it or is held up in checking it.
+    pub(super) fn withdraw(&mut self, id: &TaskId) -> Result<(), Refusal> {
+        if let Some(attempt) =
+            self.team.tasks[id].attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Checking(_)))
+        {
+            self.hand_over(id, attempt.worker);
+            self.abandon_checks(id);
+            // Its Worker gets no turn until they have stopped.
+            self.watch(id);
+        }
+        self.leave_waves(id)
     }
 
     /// Returns the task to the conversation that reported it, or to pending if that is gone.

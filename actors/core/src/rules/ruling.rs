@@ -63,7 +63,8 @@ impl Step {
         // What is accepted while a wave runs makes up the next one.
         if self.team.waves.queue.is_empty() && self.team.in_canonical().is_none() && !self.has_notice(&Subject::Stage) {
             ids.retain(|id| {
-                self.team.is_ruled(&self.team.tasks[id]) && self.team.tasks[id].accepted_commit().is_some()
+                let task = &self.team.tasks[id];
+                self.team.is_ruled(task) && task.accepted_commit().is_some() && !task.is_held_up()
             });
             self.queue_waves(ids);
         }
@@ -91,7 +92,7 @@ impl Step {
         }
     }
 
-    fn start_by_rule(&mut self, id: &TaskId) -> bool {
+    pub(super) fn start_by_rule(&mut self, id: &TaskId) -> bool {
         let has_worker = self.team.former_worker(id).is_some_and(|tab| tab.down.is_none() || tab.remote.is_some());
         // A change in a link wakes the Team.
         let spec = &self.team.tasks[id].spec;
@@ -116,7 +117,7 @@ impl Step {
         let task = &self.team.tasks[id];
         if task.is_green() {
             // That is refused only while a Worker is in canonical.
-            let _ = self.accept(id.clone(), Some(task.attempts), None);
+            let _ = self.accept(id.clone(), &Author::Host, Some(task.attempts), None);
         } else if task.spec.run.is_some() {
             self.fail_by_rule(id, format!("its checks are red:\n{}", prompts::red_checks(&task.checks)));
         } else {
@@ -124,18 +125,21 @@ impl Step {
                 id,
                 "its checks are red. Mend the cause without weakening a test.",
                 &prompts::red_checks(&task.checks),
+                false,
             );
         }
     }
 
     /// No one watches the rules, so their bounces have a budget. A command that needed a GO is not run twice.
-    pub(super) fn bounce_by_host(&mut self, id: &TaskId, reason: &str, evidence: &str) {
+    pub(super) fn bounce_by_host(&mut self, id: &TaskId, reason: &str, evidence: &str, is_free: bool) {
+        self.team.tasks[id].free_bounces += u32::from(is_free);
         let task = &self.team.tasks[id];
-        let is_spent = self.team.is_ruled(task) && task.bounces >= self.team.charter.settings.retries.bounce;
+        let counted = task.bounces.saturating_sub(task.free_bounces);
+        let is_spent = self.team.is_ruled(task) && !is_free && counted >= self.team.charter.settings.retries.bounce;
         if task.is_acceptance() || (task.spec.run.is_some() && task.spec.go.is_some()) {
             self.fail_by_rule(id, format!("it cannot land on the destination as that is now:\n{evidence}"));
         } else if is_spent {
-            let bounces = prompts::counted(task.bounces as usize, "bounce");
+            let bounces = prompts::counted(counted as usize, "bounce");
             self.fail_by_rule(id, format!("it does not pass after {bounces} (retries.bounce):\n{evidence}"));
         } else {
             // Under the rules a bounce is one more turn, and brings no new corrections with it.
@@ -172,6 +176,8 @@ impl Step {
     fn what_stops(&self, task: &Task) -> Option<String> {
         let detail = || query::task(&self.team, task).detail;
         let attempt = match &task.status {
+            // Its cause has a notice.
+            _ if task.holdup.is_some() => return None,
             // That ends its run, which has a notice of its own.
             Status::Failed { .. } if task.run_number().is_some() => return None,
             Status::Blocked { .. } | Status::Failed { .. } => {
@@ -215,7 +221,7 @@ impl Step {
         }
         let has_room = self.team.running_tasks().len() < self.team.charter.settings.max_workers;
         let task = &mut self.team.tasks[&id];
-        (task.failures, task.bounces) = (0, 0);
+        (task.failures, task.bounces, task.free_bounces) = (0, 0, 0);
         // If the rules have given its place away, it waits for the next one.
         if task.attempt.is_some() && task.spec.run.is_none() && (has_room || task.status == Status::InProgress) {
             return self.respawn(id, &Author::Owner, note).map(drop);

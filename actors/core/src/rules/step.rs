@@ -6,7 +6,7 @@ use nightcrew_schedules::Moment;
 use super::{Context, Zones};
 use crate::{
     api::{Event, EventKind},
-    effect::{Effect, Pending},
+    effect::{Effect, LaneAction, Pending},
     ids::{EffectId, SessionId, TabId, TaskId},
     prompts::clipped,
     state::{Lull, Note, Origin, Record, Status, Subject, Team},
@@ -68,6 +68,7 @@ impl Step {
     pub fn transition(&mut self, id: &TaskId, change: Transition) {
         let (is_pair, task) = (self.team.is_pair(), &mut self.team.tasks[id]);
         let before = std::mem::replace(&mut task.status, change.status);
+        (task.holdup, task.redispatch, task.yields_to) = (None, None, None);
         // In a pair, a task's time ends with its report.
         (task.started_at, task.stopped_at) =
             match task.is_under_way() && (!is_pair || task.status == Status::InProgress) {
@@ -77,6 +78,9 @@ impl Step {
         if before.word() != self.team.tasks[id].status.word() || change.kind == EventKind::TaskDispatched {
             self.allow_reminders_of(id);
         }
+        self.abandon(
+            |effect| matches!(effect, Effect::Lane { task, action: LaneAction::SetUp { .. }, .. } if task == id),
+        );
         self.lift_blockers(id);
         self.note(id, change.kind, &change.detail);
         self.close_notice(&Subject::Task(id.clone()));

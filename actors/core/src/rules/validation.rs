@@ -16,6 +16,8 @@ pub(super) const FILES_GATE: &str = "files";
 pub(super) const BOUNDARY_GATE: &str = "boundary";
 pub(super) const RUN_GATE: &str = "run";
 pub(super) const CANONICAL_GATE: &str = "canonical";
+/// Names the owner's `check` among a task's checks. An owner's gate may have this name too.
+pub const SUITE_GATE: &str = "check";
 /// Those that every task has, and that it may also name.
 const BUILT_IN_GATES: [&str; 4] = [TEST_GATE, COMMITTED_GATE, FILES_GATE, BOUNDARY_GATE];
 

@@ -1,4 +1,4 @@
-//! What is fixed when a Team is made: its name, its place, its settings and its environment.
+//! What a Team is made with: its name, its place, its settings and its environment.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -23,6 +23,9 @@ pub struct Charter {
     /// Holds the Team's lanes and its other checkouts.
     pub folder: PathBuf,
     pub settings: Settings,
+    /// `None` in a Team that was stored before sources were kept.
+    #[serde(default)]
+    pub sources: Option<super::ConfigSources>,
     /// That of the owner's shell. Agents, git and gates all start from it.
     pub environment: Environment,
 }
@@ -35,6 +38,9 @@ pub struct Place {
     pub git_folder: PathBuf,
     pub destination: String,
     pub canonical: Canonical,
+    /// The folder inside the repository from which the owner made the Team, unless that was its top.
+    #[serde(default)]
+    pub subfolder: Option<String>,
 }
 
 impl Place {
@@ -71,6 +77,11 @@ impl Charter {
     /// The checkout in which waves are merged and tested before the destination moves.
     pub fn stage(&self) -> PathBuf {
         self.folder.join("stage")
+    }
+
+    /// The checkout in which a red command is tried without a lane's work, to see whose fault it is.
+    pub fn comparison(&self) -> PathBuf {
+        self.folder.join("comparison")
     }
 
     /// Marks both tabs of a pair. It has no I, L or O, which pass for digits or for each other.
@@ -113,6 +124,12 @@ pub struct Settings {
     /// With less room than this, in MiB, no task is started.
     pub min_free_disk: u64,
     pub setup: Option<String>,
+    /// Paths that `setup` depends on, besides the usual manifests and lock files.
+    #[serde(default)]
+    pub setup_inputs: Vec<String>,
+    /// The owner's whole suite. It has to pass before the destination moves.
+    #[serde(default)]
+    pub check: Option<String>,
     pub release_gate: Option<String>,
     /// A command that takes each new notice to an absent owner.
     pub notify: Option<String>,

@@ -4,10 +4,12 @@ mod archive;
 mod blueprint;
 mod charter;
 mod checklist;
+mod config;
 mod cron;
 mod curator;
 mod finished;
 mod go;
+mod holdup;
 mod inventory;
 mod message;
 mod notice;
@@ -31,11 +33,13 @@ pub use archive::{ARCHIVE, Archived, Source, Unreadable};
 pub use blueprint::{Blueprint, PhaseKind, RunEnd, RunPhase, RunRecord, RunState, Running};
 pub use charter::{Canonical, Charter, Environment, Permissions, Place, Retries, Settings, Timeouts};
 pub use checklist::{Checklist, Item, ItemState};
+pub use config::{Config, ConfigSources, Flags, Surroundings, TakenSetup};
 pub use cron::{Cron, CronAction, CronSpec, Firing, Missed};
 pub use curator::{
     Blocker, Curator, CuratorSettings, Finding, Oversight, Round, RoundOutcome, RoundRecord, Verdict, VerdictKind,
 };
 pub use go::{Go, GoState};
+pub use holdup::{Baseline, Blame, Cause, Conflict, Holdup, Redispatch};
 pub use inventory::{
     CloseState, CloseStep, ClosedLane, ClosedPlan, ClosedTeam, Closure, Inventory, Killed, LaneOutcome, Life, Member,
     Remains, Scope, Switch,
@@ -44,7 +48,7 @@ pub use message::{Author, Message, MessageKind};
 pub use notice::{Choice, Notice, Push, Subject};
 pub use pair::{Leg, Pair};
 pub use peer::{Guest, Offer, Peer, PeerAccess, Peers, Reach, Receipt, Remote, Transfer};
-pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, WaveStep, Waves};
+pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, Suite, WaveStep, Waves};
 pub use provider::{Approvals, Casting, Provider, ProviderKind, RUNNER};
 pub use record::{InboxEntry, Record, Turn};
 pub use registry::{Layout, Registry, Workspace};

@@ -67,6 +67,14 @@ pub enum Subject {
     Canonical,
     Lull,
     Plan,
+    /// Tasks wait because of this cause.
+    Holdup(super::Cause),
+    /// The config files no longer give the Team's settings.
+    Config,
+    /// A manager proposes a `setup`.
+    Setup,
+    /// The nightcrew binary is gone from where it was installed.
+    Program,
 }
 
 words!(Choice {
@@ -81,6 +89,8 @@ words!(Choice {
     Extend = "extend",
 Cancel = "cancel",
 Go = "go",
+Take = "take",
+Bounce = "bounce",
 });
 
 impl Subject {
@@ -91,6 +101,10 @@ impl Subject {
                 &[Choice::Retry]
             }
             Self::Stuck(_) => &[Choice::Retry, Choice::Cancel],
+            Self::Holdup(super::Cause::Host) | Self::Program => &[Choice::Retry],
+            Self::Holdup(_) => &[Choice::Retry, Choice::Bounce],
+            Self::Config => &[Choice::Take, Choice::Dismiss],
+            Self::Setup => &[Choice::Take, Choice::Deny],
             Self::Go(_) => &[Choice::Go, Choice::Deny],
             Self::Blocker(_) => &[Choice::Wait, Choice::Pause, Choice::Decide],
             Self::Fallback | Self::Limit(_) | Self::Blueprint(_) | Self::Goal(_) => &[Choice::Retry, Choice::Dismiss],
@@ -111,7 +125,9 @@ impl Subject {
     pub fn only_informs(&self) -> bool {
         matches!(
             self,
-            Self::Fallback
+            Self::Config
+                | Self::Program
+                | Self::Fallback
                 | Self::Warning(_)
                 | Self::Blueprint(_)
                 | Self::Limit(_)

@@ -52,6 +52,21 @@ pub struct Plan {
     /// The broad gate's verdict on the final commit. A later landing clears it.
     pub release: Option<Release>,
     pub lull: Lull,
+    /// Set if the Team's newest work passed the owner's `check`.
+    #[serde(default)]
+    pub suite: Option<Suite>,
+    #[serde(default)]
+    pub baseline: Option<super::Baseline>,
+    /// While a task is held up: when the destination's tip is next read.
+    #[serde(default)]
+    pub next_tip_reading: Option<Moment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Suite {
+    pub command: String,
+    /// `None` for a pair, whose checkout is tested as it stands.
+    pub commit: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -135,4 +150,7 @@ pub struct Staged {
     pub base: String,
     pub head: String,
     pub merges: BTreeMap<TaskId, String>,
+    /// The owner's `check`, if it has passed that.
+    #[serde(default)]
+    pub check: Option<String>,
 }

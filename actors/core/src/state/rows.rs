@@ -31,6 +31,7 @@ impl Team {
         single(&mut changes, "waves", &self.waves, old.map(|old| &old.waves));
         single(&mut changes, "curator", &self.curator, old.map(|old| &old.curator));
         single(&mut changes, "spending", &self.spending, old.map(|old| &old.spending));
+        single(&mut changes, "surroundings", &self.surroundings, old.map(|old| &old.surroundings));
         single(&mut changes, "counter", &self.counter, old.map(|old| &old.counter));
         single(&mut changes, "screens", &self.screens, old.map(|old| &old.screens));
         archived(&mut changes, &self.tasks, old.map(|old| &old.tasks));
@@ -57,6 +58,7 @@ impl Team {
             waves: read(rows, "waves")?,
             curator: read(rows, "curator")?,
             spending: read(rows, "spending")?,
+            surroundings: read_or_default(rows, "surroundings")?,
             counter: read(rows, "counter")?,
             tasks: read_archived(rows, source)?,
             tabs: read_archived(rows, source)?,
@@ -133,8 +135,12 @@ fn archived<V: Row + Serialize>(changes: &mut Vec<RowChange>, new: &Archived<V>,
 }
 
 fn read_archived<V: Row>(rows: &Rows, source: &Source) -> Result<Archived<V>, String> {
-    let count = if rows.contains_key(&count_key::<V>()) { read(rows, &count_key::<V>())? } else { 0 };
+    let count = read_or_default(rows, &count_key::<V>())?;
     Ok(Archived::new(read_table(rows, &format!("{}/", V::KIND), V::key)?, count, Some(source.clone())))
+}
+
+fn read_or_default<V: DeserializeOwned + Default>(rows: &Rows, key: &str) -> Result<V, String> {
+    if rows.contains_key(key) { read(rows, key) } else { Ok(V::default()) }
 }
 
 fn read<V: DeserializeOwned>(rows: &Rows, key: &str) -> Result<V, String> {

@@ -103,6 +103,8 @@ pub enum Memory {
 #[serde(rename_all = "snake_case")]
 pub enum Down {
     Until(Moment),
+    /// Its peer had no room for it. It is tried again from this moment on, once the peer has.
+    AwaitsRoom(Moment),
     /// Until a respawn, or the answer to a notice.
     Parked,
     /// A shell that a restore brought back, or a Cartographer between jobs. It starts when it is given something to do.

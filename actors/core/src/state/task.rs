@@ -146,6 +146,18 @@ pub struct Task {
     /// Its first dispatch, and when it last stopped being under way.
     pub started_at: Option<Timestamp>,
     pub stopped_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holdup: Option<super::Holdup>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redispatch: Option<super::Redispatch>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conflict: Option<super::Conflict>,
+    /// Those of its bounces that only came from other work landing first. They count against no budget.
+    #[serde(default)]
+    pub free_bounces: u32,
+    /// It is accepted, and lands after this task, which is resolving a conflict in the same files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub yields_to: Option<TaskId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -208,6 +220,11 @@ impl Task {
             usage: BTreeMap::new(),
             started_at: None,
             stopped_at: None,
+            holdup: None,
+            redispatch: None,
+            conflict: None,
+            free_bounces: 0,
+            yields_to: None,
         }
     }
 
@@ -282,6 +299,16 @@ impl Task {
             Status::Done { landing: Landing::Accepted { commit }, .. } => Some(commit),
             _ => None,
         }
+    }
+
+    /// It waits for something that the host watches, so no one has to move it on.
+    pub fn is_held_up(&self) -> bool {
+        self.holdup.is_some() || self.yields_to.is_some()
+    }
+
+    /// Its holdup is waited out, and is not being tried at the moment.
+    pub fn awaits_a_retry(&self) -> bool {
+        self.holdup.as_ref().is_some_and(|holdup| holdup.retry_at.is_some())
     }
 
     /// Without evidence nothing is green.
@@ -401,6 +428,15 @@ pub struct Check {
     pub item: String,
     pub ok: bool,
     pub note: String,
+    /// It was red, and passed when it was run once more, alone.
+    #[serde(default)]
+    pub flaky: bool,
+}
+
+impl Check {
+    pub fn new(gate: &str, item: &str, ok: bool, note: String) -> Self {
+        Self { gate: gate.to_owned(), item: item.to_owned(), ok, note, flaky: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -417,11 +453,20 @@ pub struct Lane {
     pub number: u64,
     /// The destination's tip when the lane was made. Set once setup has passed.
     pub base: Option<String>,
-    /// Its tree after setup, if that left changes uncommitted. They are not the Worker's.
+    /// Commits on the destination after this one, other than landings, are suspects when its test is red.
+    #[serde(default)]
+    pub baseline: Option<String>,
+    /// Its tree after setup, in a lane that was made before lanes kept that record themselves.
     pub after_setup: Option<String>,
     /// The peer that has a copy, in which the work is done. This lane follows it after each turn.
     pub peer: Option<String>,
     pub cleanup: Option<Cleanup>,
+}
+
+impl Lane {
+    pub(crate) fn new(path: PathBuf, branch: String, number: u64) -> Self {
+        Self { path, branch, number, base: None, baseline: None, after_setup: None, peer: None, cleanup: None }
+    }
 }
 
 /// What is left of a lane that could not be removed whole.

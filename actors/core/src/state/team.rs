@@ -21,6 +21,7 @@ pub struct Team {
     pub waves: Waves,
     pub curator: super::Curator,
     pub spending: super::Spending,
+    pub surroundings: super::Surroundings,
     pub counter: Counter,
     pub tasks: Archived<Task>,
     pub tabs: Archived<Tab>,
@@ -122,9 +123,11 @@ impl Team {
         self.awaits_a_command(agent) || self.gos.values().any(|go| go.state == GoState::Asked && go.asker == asker)
     }
 
-    /// The tasks that count against `max_workers`.
+    /// The tasks that count against `max_workers`. One that is held up leaves its place to the task that may mend the cause.
     pub fn running_tasks(&self) -> Vec<TaskId> {
-        self.tasks.current().keys_where(|task| task.status == Status::InProgress && task.origin != super::Origin::Map)
+        self.tasks.current().keys_where(|task| {
+            task.status == Status::InProgress && task.origin != super::Origin::Map && task.holdup.is_none()
+        })
     }
 
     /// Without those of Blueprints and of the Cartographer.

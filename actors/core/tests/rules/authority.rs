@@ -127,6 +127,9 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         ("..........o", "cron_list", Value::Null),
         ("....mmmmmmm", "cron_switch", json!({"name": "c", "enabled": true})),
         ("....mmmmmmm", "cron_remove", json!({"name": "c"})),
+        ("....mmmmmmm", "config_propose", json!({"setup": "make"})),
+        ("..ooooooooo", "config_show", Value::Null),
+        ("..ooooooooo", "config_reload", Value::Null),
     ]
 }
 

@@ -172,7 +172,7 @@ impl Bench {
                 Effect::Lane { action: LaneAction::Prepare { .. }, .. } => Outcome::LaneReady(Default::default()),
                 Effect::Lane { action: LaneAction::Check { .. }, .. } => Outcome::Checked {
                     lane: LaneFacts { head: "head".into(), ahead: 1, changes_files: true, ..LaneFacts::default() },
-                    commands: vec![Check { gate: "test".into(), item: "true".into(), ok: true, note: String::new() }],
+                    commands: vec![Check::new("test", "true", true, String::new())],
                 },
                 Effect::Lane { action: LaneAction::Remove { .. }, .. } => Outcome::Removed,
                 Effect::Test { .. } => Outcome::Tested(Vec::new()),

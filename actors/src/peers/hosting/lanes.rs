@@ -11,10 +11,9 @@ use std::{
 
 use nightcrew_core::{api::Refusal, limits};
 use nightcrew_workers::{
-    gates::{self, Purpose},
+    checkout::{Checkout, Limit, Setup, Usage, release_slots},
     git::{Git, Likeness},
     home::private_folder,
-    process::job::Job,
     strays::children,
 };
 use tokio::sync::{Mutex, watch};
@@ -111,7 +110,7 @@ impl Host {
 
     pub(super) async fn adopt(
         &self,
-        Adoption { spot, pack, state, expected, destination, setup }: Adoption,
+        Adoption { spot, pack, state, expected, destination, setup, setup_inputs }: Adoption,
     ) -> Result<(), Refusal> {
         let ((git, folder), path, pack) = (self.repository(&spot)?, self.checkout(&spot)?, self.pack(&pack)?);
         let [lane_turn, repository_turn] = [&path, &folder].map(|path| self.turn_at(path));
@@ -120,11 +119,9 @@ impl Host {
             git.unpack(&pack, false).await.and_then(|()| Ok(fs::remove_file(&pack)?)).map_err(failed)?;
         }
         git.set_ref(&format!("refs/heads/{}", destination.0), Some(&destination.1)).await.map_err(failed)?;
-        let (now, is_set_up) =
-            (if path.exists() { Some(git.state_of(&path, false).await.map_err(failed)?) } else { None }, marker(&path));
+        let now = if path.exists() { Some(git.state_of(&path, false).await.map_err(failed)?) } else { None };
         match (now, expected) {
             (None, _) => {
-                let _ = fs::remove_file(&is_set_up);
                 git.check_out_state(&path, &spot.branch, &state).await.map_err(failed)?;
             }
             (Some(now), expected) if expected.as_ref() == Some(&now) || spot.branch.starts_with(READING) => {
@@ -136,21 +133,22 @@ impl Host {
             // It is as it should be, or was made when this was first asked.
             _ => {}
         }
+        let head = git.tip(&spot.branch).await.map_err(failed)?;
+        let has_work = git.merge_base(&head, &destination.1).await.map_err(failed)? != head;
         drop(repository);
-        let Some((command, limit)) = setup.filter(|_| !is_set_up.exists()) else { return Ok(()) };
+        let Some((command, time)) = setup else { return Ok(()) };
+        let limit = Limit { time: time.into(), name: format!("{time} (timeouts.setup)") };
+        let setup = Setup { command: Some(command), inputs: setup_inputs, limit, included: PathBuf::new() };
         let (_keep, cancelled) = watch::channel(false);
-        let job = Job {
-            home: &self.shared.home,
-            folder: &path,
-            environment: &self.grant.environment,
-            command: &command,
-            limit: limit.into(),
-            cancelled,
-        };
-        match gates::run(job, Purpose::Setup, &format!("{limit} (timeouts.setup)")).await {
-            verdict if verdict.ok => fs::write(is_set_up, "").map_err(failed),
-            verdict => Err(failed(format!("the setup command ({command}) failed on the peer: {}", verdict.note))),
+        match self.as_checkout(&path).set_up(&git, &setup, Usage::Lane, cancelled).await.map_err(failed)? {
+            // Once there is work, the home machine runs setup on it too, and finds out whose fault a failure is.
+            verdict if verdict.ok || has_work => Ok(()),
+            verdict => Err(failed(verdict.note.replacen("failed:", "failed on the peer:", 1))),
         }
+    }
+
+    pub(super) fn as_checkout(&self, path: &Path) -> Checkout {
+        Checkout::new(&self.shared.home, path, Vec::new(), Arc::new(self.grant.environment.clone()))
     }
 
     pub(super) async fn collect(&self, spot: &Spot, known: &[String], pack: &str) -> Result<Option<String>, Refusal> {
@@ -178,14 +176,7 @@ impl Host {
             return Err(failed("the lane has changed on the peer since it was brought home"));
         }
         git.discard_worktree(&path).await.map_err(failed)?;
-        let _ = fs::remove_file(marker(&path));
+        release_slots(&self.shared.home).await;
         git.set_ref(&format!("refs/heads/{}", spot.branch), None).await.map_err(failed)
     }
-}
-
-/// Exists once the lane's setup has passed. No lane has such a name.
-fn marker(lane: &Path) -> PathBuf {
-    let mut name = lane.as_os_str().to_owned();
-    name.push("@set-up");
-    name.into()
 }

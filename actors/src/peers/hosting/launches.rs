@@ -95,8 +95,9 @@ impl Host {
             store(&home.launch(&name), &Guest { launch: launch.clone(), binding, transfer: None }).map_err(failed)?;
         }
         self.guest(launch)?.1.obeys(binding)?;
-        let machine = Machine { home, environment: &self.grant.environment, permissions: settings.permissions };
         let order = LaunchOrder { folder: self.checkout(spot)?, ..order };
+        let environment = self.as_checkout(&order.folder).environment().await.map_err(failed)?;
+        let machine = Machine { home, environment: &environment, permissions: settings.permissions };
         let spec = machine.spec(
             Program::Agent(settings.provider(provider)),
             name.clone(),

@@ -1,4 +1,4 @@
-//! `nightcrew doctor`. It changes nothing, starts no daemon and calls no model.
+//! `nightcrew doctor`. It starts no daemon and calls no model, and changes nothing but for a trial lane.
 
 mod agents;
 
@@ -71,9 +71,15 @@ impl Finding {
     }
 }
 
-pub fn run(session: &Session) -> Result<ExitCode> {
+pub fn run(session: &Session, with_trial: bool) -> Result<ExitCode> {
     let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
-    let findings = actix::System::new().block_on(examine(session, &folder));
+    let mut findings = actix::System::new().block_on(examine(session, &folder));
+    if with_trial {
+        findings.push(match super::init::try_configured(session, &folder) {
+            Ok(proof) => Finding::ok("trial lane", proof),
+            Err(refusal) => Finding::refused(Verdict::Problem, "trial lane", refusal),
+        });
+    }
     session.output.show(&findings, |findings| findings.iter().map(Finding::words).collect());
     Ok(if findings.iter().any(|finding| finding.verdict == Verdict::Problem) {
         ExitCode::FAILURE
@@ -95,19 +101,16 @@ async fn examine(session: &Session, folder: &Path) -> Vec<Finding> {
         }
     };
     findings.extend(shells(&environment).await);
+    findings.extend(program(session));
     findings.push(store(session).await.unwrap_or_else(|refusal| Finding::refused(Verdict::Problem, "store", refusal)));
-    match config::settings(
-        &session.places.config,
-        repository.as_deref().unwrap_or(folder),
-        &environment,
-        Default::default(),
-    ) {
+    match config::settings(&session.places.config, repository.as_deref().unwrap_or(folder), &environment) {
         Err(refusal) => findings.push(Finding::refused(Verdict::Problem, "config", refusal)),
         Ok(settings) => {
             findings.extend([
                 Finding::ok("config", format!("the default provider is {}", settings.provider)),
                 disk(session, &settings),
             ]);
+            findings.extend(repository.is_some().then(|| lanes(&settings)));
             let leader = settings.cast(nightcrew_core::state::Role::Orchestrator, None).0;
             if !settings.providers[&leader].tools {
                 let fix = "Make it the worker_provider instead, or run with --orchestrator owner.";
@@ -212,6 +215,26 @@ async fn store(session: &Session) -> Result<Finding> {
             format!("Its lanes are untouched. The cause is in {}.", home.log().display()),
         ),
     })
+}
+
+fn program(session: &Session) -> Option<Finding> {
+    let path = nightcrew_workers::program::missing(&session.client.home)
+        .filter(|_| nightcrew_workers::process::revival::is_wanted(&session.client.home))?;
+    let detail = format!("the daemon's binary {} has been removed, and its Teams go on with a copy", path.display());
+    let fix = "Install nightcrew again, and if it is in another place then, run `nightcrew daemon restart`.";
+    Some(Finding::new(Verdict::Problem, "nightcrew", detail, fix))
+}
+
+fn lanes(settings: &Settings) -> Finding {
+    match &settings.check {
+        Some(check) => Finding::ok("check", format!("{}; `nightcrew doctor --trial` runs it in a lane", brief(check))),
+        None => Finding::new(
+            Verdict::Note,
+            "check",
+            "none is set, so no suite guards the destination",
+            "Run `nightcrew init`.",
+        ),
+    }
 }
 
 fn disk(session: &Session, settings: &Settings) -> Finding {

@@ -8,7 +8,7 @@ use nightcrew_core::api::{
 };
 use serde::Serialize;
 
-use crate::output::{counted, landed_of};
+use crate::output::{counted, landed_of, suite_words};
 
 #[derive(Serialize)]
 pub struct Story {
@@ -119,14 +119,18 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
     let moves = team.moves.iter().map(|text| Entry::of(text));
     let mail = (team.messages > 0)
         .then(|| Entry::of(&format!("{} came: `nightcrew inbox`", counted(team.messages, "message"))));
+    let has_work = team.tasks_landed > 0 || !team.landed.is_empty();
+    let suite = has_work.then(|| Entry::of(&suite_words(team.check.as_deref(), team.suite.as_ref())));
     let is_told = |each: &Happening| {
         team.failed.iter().any(|task| each.about.as_ref() == Some(&task.task.0) && each.text.ends_with(&task.detail))
     };
-    let sections: [(_, _, Vec<Entry>); 11] = [
+    let sections: [(_, _, Vec<Entry>); 13] = [
         ("Needs you", "needs", moves.chain(team.notices.iter().map(notice)).collect()),
         ("Blocked or failed", "bad", team.failed.iter().map(standing).chain(release).collect()),
         ("Landed", "good", team.landed.iter().map(landed).collect()),
         (if team.closed { "Left unfinished" } else { "Under way" }, "", team.under_way.iter().map(standing).collect()),
+        ("Suite", if team.suite.is_some() { "good" } else { "" }, Vec::from_iter(suite)),
+        ("Flaky tests", "", team.flaky.iter().map(happened).collect()),
         ("Blueprint runs", "", team.runs.iter().map(happened).collect()),
         ("Lanes that were kept", "", team.debt.iter().map(kept).collect()),
         ("Setbacks", "", team.setbacks.iter().filter(|each| !is_told(each)).map(happened).collect()),

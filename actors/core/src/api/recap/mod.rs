@@ -52,6 +52,11 @@ pub struct TeamRecap {
     pub failed: Vec<Standing>,
     pub under_way: Vec<Standing>,
     pub release: Option<Release>,
+    /// The setting of that name, and the suite that the newest work has passed, if any.
+    #[serde(default)]
+    pub check: Option<String>,
+    #[serde(default)]
+    pub suite: Option<crate::state::Suite>,
     /// Lanes that were kept because they may hold work.
     pub debt: Vec<LaneView>,
     pub total: SpendingView,
@@ -60,8 +65,11 @@ pub struct TeamRecap {
     pub landed: Vec<Landed>,
     /// Bounces, corrections, and tasks that were blocked, failed or cancelled.
     pub setbacks: Vec<Happening>,
-    /// Restarts, stalls, timeouts, limits and closes.
+    /// Restarts, stalls, timeouts, limits, holdups, changed settings and closes.
     pub incidents: Vec<Happening>,
+    /// Commands that were red, and then passed alone.
+    #[serde(default)]
+    pub flaky: Vec<Happening>,
     pub rounds: Vec<Happening>,
     /// Runs of Blueprints that have ended.
     pub runs: Vec<Happening>,
@@ -154,6 +162,9 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
         failed: standing(|task| matches!(task.status.word(), TaskStatus::Blocked | TaskStatus::Failed)),
         under_way: standing(Task::is_under_way),
         release: team.plan.release.clone(),
+        check: team.charter.settings.check.clone(),
+        suite: team.plan.suite.clone(),
+        flaky: of(&[GateFlaky]),
         debt: query::lanes(team).into_iter().filter(|lane| lane.state != LaneState::Active).collect(),
         pair: team.is_pair(),
         landed: events.iter().filter_map(|event| landed(team, event)).collect(),
@@ -169,6 +180,8 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
             PlanFailed,
         ]),
         incidents: of(&[
+            TaskHeldUp,
+            SettingsChanged,
             TabLost,
             TabStopped,
             TabStalled,

@@ -46,6 +46,7 @@ pub(super) fn of(team: &Team) -> ClosedTeam {
         spending: _,
         tasks: _,
         notices: _,
+        surroundings: _,
         effects: _,
     } = team;
     let lasting = || {

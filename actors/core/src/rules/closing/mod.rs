@@ -31,6 +31,7 @@ impl Step {
             plan: _,
             counter: _,
             spending: _,
+            surroundings: _,
             queue: _,
             crons: _,
             blueprints: _,
@@ -68,7 +69,11 @@ impl Step {
         self.abandon(|effect| {
             matches!(
                 effect,
-                Effect::Test { .. } | Effect::Stage { .. } | Effect::ReleaseGate { .. } | Effect::Notify { .. }
+                Effect::Test { .. }
+                    | Effect::Stage { .. }
+                    | Effect::ReleaseGate { .. }
+                    | Effect::Notify { .. }
+                    | Effect::Lane { action: crate::effect::LaneAction::SetUp { .. }, .. }
             )
         });
         if waves.step == WaveStep::Staging {
@@ -77,6 +82,8 @@ impl Step {
         let is_about_the_moment = |subject: &Subject| match subject {
             Subject::Attention(_) | Subject::Parked(_) | Subject::Disk | Subject::Canonical | Subject::Landing => true,
             Subject::Permission(_) | Subject::Peer(_) | Subject::Stuck(_) => true,
+            Subject::Holdup(_) | Subject::Config | Subject::Program => true,
+            Subject::Setup => false,
             Subject::Blueprint(_) | Subject::Go(_) | Subject::Goal(_) | Subject::Access | Subject::Stage => false,
             Subject::Limit(_) | Subject::RunningLow(_) | Subject::Unmetered(_) | Subject::Budget => false,
             Subject::Task(_)

@@ -50,6 +50,7 @@ impl Step {
             curator: _,
             counter: _,
             spending: _,
+            surroundings: _,
             queue: _,
             notices: _,
             effects: _,

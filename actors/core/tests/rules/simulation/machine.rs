@@ -6,7 +6,7 @@ use std::{
 };
 
 use nightcrew_core::{
-    effect::{Effect, LaneAction, LaneFacts, Outcome, Target},
+    effect::{Effect, LaneAction, LaneFacts, Merge, Outcome, Target},
     state::Check,
 };
 
@@ -22,6 +22,8 @@ pub struct Repository {
     staged: Vec<BTreeSet<usize>>,
     /// The lane tips that the destination has merged.
     landed: BTreeSet<usize>,
+    /// For each of `staged`, the suite that it was tested with.
+    suites: Vec<Option<String>>,
     moves: usize,
     /// The branches of runs that something has landed on.
     run_branches: BTreeSet<String>,
@@ -37,6 +39,10 @@ impl Repository {
         self.moves += 1;
     }
 
+    pub fn tip(&self) -> String {
+        self.moves.to_string()
+    }
+
     fn facts(&self, lane: &Path) -> LaneFacts {
         let tip = self.lanes[lane].last().filter(|tip| !self.landed.contains(tip));
         LaneFacts {
@@ -49,12 +55,15 @@ impl Repository {
 }
 
 fn test(ok: bool) -> Check {
-    Check { gate: "test".into(), item: "true".into(), ok, note: String::new() }
+    Check::new("test", "true", ok, String::new())
 }
 
 impl World {
     pub fn work_on_repository(&mut self, effect: &Effect) -> Outcome {
-        let (fails, collides) = (self.fault(4), self.fault(15));
+        if let Some(held_up) = self.holdup_of(effect) {
+            return held_up;
+        }
+        let (fails, collides, is_flaky) = (self.fault(4), self.fault(15), self.fault(10));
         let repository = &mut self.repository;
         match effect {
             Effect::Advance { head, .. }
@@ -63,36 +72,51 @@ impl World {
                 Outcome::Done
             }
             Effect::RemoveStage => Outcome::Done,
+            Effect::ReadTip => Outcome::Tip(repository.tip()),
             Effect::Test { tasks } => {
                 Outcome::Tested(tasks.iter().map(|(id, _)| (id.clone(), vec![test(!collides)])).collect())
             }
             _ if fails => Outcome::Failed("git failed".into()),
             Effect::Lane { path, branch, target, action, .. } => self.work_on_lane(path, branch, target, action),
-            Effect::Stage { lanes, onto } => {
+            Effect::Stage { lanes, onto, check } => {
                 let is_for_it = |lane: &nightcrew_core::effect::Candidate| lane.task.0.contains('-') == onto.is_some();
                 assert!(lanes.iter().all(is_for_it), "a part of a run passes its acceptance by");
                 let tips: Vec<usize> = lanes.iter().map(|lane| lane.commit.parse().unwrap()).collect();
-                let merges_cleanly = |index: usize| !collides || index + 1 < lanes.len();
+                // Every lane changes the one file that there is.
+                let merges_cleanly =
+                    |index: usize| lanes[index].reserved.is_empty() && (!collides || index + 1 < lanes.len());
                 let merged: BTreeSet<usize> =
                     tips.iter().enumerate().filter(|(index, _)| merges_cleanly(*index)).map(|(_, tip)| *tip).collect();
                 let checks = lanes
                     .iter()
                     .zip(&tips)
                     .filter(|(lane, tip)| merged.contains(tip) && !lane.tests.is_empty())
-                    .map(|(_, tip)| test(!repository.commits[*tip]));
+                    .map(|(_, tip)| test(!repository.commits[*tip]))
+                    .map(|check| Check { flaky: check.ok && is_flaky, ..check });
                 let (checks, head) = (checks.collect(), repository.staged.len().to_string());
                 let merges = lanes.iter().enumerate().map(|(index, lane)| {
-                    (lane.task.clone(), merges_cleanly(index).then(|| head.clone()).ok_or("conflict".to_owned()))
+                    let merge = match lane.reserved.first() {
+                        Some(file) => Merge::Reserved(file.clone()),
+                        None if merges_cleanly(index) => Merge::Made(head.clone()),
+                        None => Merge::Conflicts(vec!["file".into()]),
+                    };
+                    (lane.task.clone(), merge)
                 });
                 let outcome =
                     Outcome::Staged { base: repository.moves.to_string(), merges: merges.collect(), head, checks };
                 repository.staged.push(merged);
+                repository.suites.push(check.clone());
                 outcome
             }
             Effect::Advance { base, .. } if *base != repository.moves.to_string() => Outcome::Moved,
             Effect::Advance { .. } if collides => Outcome::Failed("the owner's files are in the way".into()),
             Effect::Advance { head, onto, .. } => {
                 assert!(self.team.in_canonical().is_none(), "the destination moves under a Worker");
+                let suite = &repository.suites[head.parse::<usize>().unwrap()];
+                assert!(
+                    onto.is_some() || suite.is_some() || self.team.charter.settings.check.is_none(),
+                    "the destination moves unchecked"
+                );
                 repository.run_branches.extend(onto.clone());
                 for tip in &repository.staged[head.parse::<usize>().unwrap()] {
                     self.ledger.lands(*tip, repository.commits[*tip]);
@@ -136,7 +160,7 @@ impl World {
                 let is_broken = repository.lanes[path].last().map_or(!is_a_run, |tip| repository.commits[*tip]);
                 Outcome::Checked { lane: repository.facts(path), commands: vec![test(!is_broken)] }
             }
-            LaneAction::Recall { .. } => Outcome::Done,
+            LaneAction::Recall { .. } | LaneAction::SetUp { .. } => Outcome::Done,
             LaneAction::Inspect { .. } => Outcome::Inspected(repository.facts(path)),
             LaneAction::Remove { keep_unmerged_branch } => {
                 assert!(path != self.team.charter.canonical(), "canonical is removed as a lane");

@@ -12,6 +12,7 @@ mod closing;
 pub mod dice;
 mod invariants;
 mod machine;
+mod outages;
 mod peers;
 mod shells;
 mod steering;
@@ -50,6 +51,12 @@ fn live_through(seed: u64) -> World {
         "a run is silently stuck: {}",
         world.waits()
     );
+    let is_free_to_move = matches!(state, PlanState::Active) && team.in_canonical().is_none();
+    assert!(
+        !is_free_to_move || team.tasks.values().all(|task| !task.is_held_up()),
+        "a holdup outlasts its cause: {}",
+        world.waits()
+    );
     // A hung agent is probed for ever. Nothing else may go on without end.
     assert!(has_come_to_rest || world.is_only_watching(), "never at rest: {}", world.waits());
     world
@@ -79,6 +86,9 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
         println!("{complete} of {} plans are complete", ends.len());
         assert!(complete * 2 > ends.len());
         for kind in [
+            TaskHeldUp,
+            GateFlaky,
+            SettingsChanged,
             TaskLanded,
             TaskBounced,
             TaskCorrected,

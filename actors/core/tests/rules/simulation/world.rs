@@ -21,6 +21,8 @@ use crate::bench::{new_team, plan};
 pub struct World {
     pub dice: Dice,
     pub is_stormy: bool,
+    /// What fails every check and every wave for now.
+    pub outage: Option<nightcrew_core::state::Cause>,
     pub team: Team,
     pub holders: BTreeMap<Nonce, Holder>,
     pub repository: Repository,
@@ -71,6 +73,7 @@ impl World {
         new.settings.max_workers = 1 + dice.below(3);
         new.settings.provider = if dice.percent(30) { "forgetful" } else { "resuming" }.into();
         new.settings.release_gate = dice.percent(30).then(|| "release".into());
+        new.settings.check = dice.percent(50).then(|| "suite".into());
         new.settings.notify = dice.percent(30).then(|| "notify".into());
         let context = crate::bench::context(Moment::default(), seed.into());
         let first = found(new, TeamId("id".into()), "/team".into(), &[], Default::default(), context).unwrap();
@@ -79,6 +82,7 @@ impl World {
         Self {
             dice,
             is_stormy: true,
+            outage: None,
             team: first.team,
             holders,
             repository,
@@ -99,7 +103,7 @@ impl World {
     }
 
     pub fn calm_down(&mut self) {
-        (self.is_stormy, self.context.free_disk) = (false, 10_000);
+        (self.is_stormy, self.outage, self.context.free_disk) = (false, None, 10_000);
         if !self.team.is_open() {
             self.catch_up();
             self.close_or_restore();
@@ -131,7 +135,7 @@ impl World {
     }
 
     pub fn is_only_watching(&self) -> bool {
-        self.uneventful > 100
+        self.uneventful > 100 && !self.team.tasks.current().values().any(|task| task.awaits_a_retry())
     }
 
     /// Returns false if nothing is left that could happen.
@@ -211,7 +215,8 @@ impl World {
             .pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>())
             .unwrap_or_default();
         let id = self.any_task();
-        let request = match self.dice.below(70) {
+        let request = match self.dice.below(78) {
+            70.. => return self.change_surroundings(),
             62.. => return self.steer(),
             56.. => return self.act_beside_the_plan(),
             55 => Request::TabInterrupt { tab },
@@ -297,7 +302,7 @@ impl World {
         reply
     }
 
-    fn apply(&mut self, input: Input) -> Reply {
+    pub fn apply(&mut self, input: Input) -> Reply {
         self.context.entropy = u128::from(self.dice.roll()) << 64 | u128::from(self.dice.roll());
         self.context.now = self.context.now.checked_add(SignedDuration::from_millis(1)).unwrap();
         let is_request = matches!(input, Input::Request { .. });
@@ -355,6 +360,7 @@ impl World {
             !was_paused || !(has(EventKind::RoundStarted) || has(EventKind::Heartbeat)),
             "a paused plan costs a turn"
         );
+        super::outages::check(&self.team, &team, &events.iter().map(|event| event.kind).collect::<Vec<_>>());
         super::steering::check(&self.team, &team, is_request);
         (self.team, self.wake_at) = (team, wake_at);
         let archive: Rows =

@@ -1,0 +1,115 @@
+//! What the host says of failures that are no Worker's fault, and of settings that change.
+
+use std::path::Path;
+
+use super::{board, clipped, listed, set_off};
+use crate::{
+    api::{Refusal, config::changes},
+    ids::TaskId,
+    state::{Author, Blame, Cause, Config, Task, Team},
+};
+
+const PROPOSE: &str = "`nightcrew config propose --setup COMMAND --reason TEXT`";
+
+/// For the Orchestrator.
+pub(crate) fn held_up(ids: &[TaskId], blame: &Blame) -> String {
+    let step = match blame.cause {
+        Cause::Destination => {
+            "If the fault is within the goal or plainly small, add a task that mends it, and dispatch that. It can land.".into()
+        }
+        Cause::Environment => format!(
+            "If the command is wrong: `nightcrew task edit ID --test COMMAND`. If lanes lack something: {PROPOSE}."
+        ),
+        Cause::Work | Cause::Host => "There is nothing for you to do.".to_owned(),
+    };
+    format!(
+        "Task {} waits, and its Worker is not at fault: {}\n\nThe owner has a notice, and the task goes on by itself when \
+         the cause is gone. {step} If it is the Worker's to mend after all: \
+         `nightcrew task bounce ID --reason TEXT --evidence TEXT`.",
+        listed(ids),
+        blame.reason
+    )
+}
+
+pub(crate) fn not_set_up(id: &TaskId, reason: &str) -> String {
+    format!(
+        "Task {id} is blocked: {reason}\n\nThe owner has a notice, and the host dispatches it again once that is mended. \
+         If you know a better setup: {PROPOSE}."
+    )
+}
+
+/// `None` if no task is held up. They all have one cause.
+pub(crate) fn holdup_notice(team: &Team, tasks: &[&Task]) -> Option<String> {
+    let blame = &tasks.first()?.holdup.as_ref()?.blame;
+    let (destination, name) = (&team.charter.place.destination, &team.charter.name);
+    let (headline, cure) = match blame.cause {
+        Cause::Destination => (
+            format!("The destination {destination} is red"),
+            format!("Mend {destination}, or add a task that does. With bounce, the Workers are asked to deal with it."),
+        ),
+        Cause::Environment => (
+            "The lanes' environment is at fault".into(),
+            format!(
+                "Mend that. `nightcrew doctor --trial` tries a lane, and `nightcrew config reload --team {name}` applies a \
+                 new setup."
+            ),
+        ),
+        Cause::Work | Cause::Host => ("This machine is at fault".into(), "Mend that.".to_owned()),
+    };
+    Some(format!(
+        "{headline}: {}\nWaiting, at no cost: {}. They go on by themselves when the cause is gone.\n{cure}",
+        blame.reason,
+        listed(tasks.iter().map(|task| &task.spec.id))
+    ))
+}
+
+pub(crate) fn mend_it_yourself(destination: &str) -> String {
+    format!(
+        "the host took this failure for none of yours, but the owner wants you to mend it. Begin with git merge {destination}."
+    )
+}
+
+pub(crate) fn config_changed(team: &Team, config: Result<&Config, &Refusal>) -> String {
+    match config {
+        Ok(config) => {
+            let lines =
+                changes(&team.charter.settings, &config.settings).into_iter().map(|change| format!("  {change}\n"));
+            format!(
+                "The config has changed, and the Team still has its old settings:\n{}Answer take, or run \
+                 `nightcrew config reload --team {}`.",
+                clipped(&lines.collect::<String>(), 20_000),
+                team.charter.name
+            )
+        }
+        Err(refusal) => format!(
+            "The config has changed and cannot be read, so the Team keeps its settings: {}\n{}",
+            refusal.message, refusal.hint
+        ),
+    }
+}
+
+pub(crate) fn program_missing(path: &Path) -> String {
+    format!(
+        "The nightcrew binary {} has been removed. The Team goes on with the daemon's own copy. Install nightcrew again, \
+         and if it is in another place then, run `nightcrew daemon restart`.",
+        path.display()
+    )
+}
+
+pub(crate) fn setup_proposed(notice: &str, by: &Author, setup: &str, reason: Option<&str>) -> String {
+    let reason = reason.map(|reason| format!("\nIts reason:\n{}", set_off(reason))).unwrap_or_default();
+    format!(
+        "The {by} proposes this setup, which would run as you in each lane:\n{}{reason}\n\
+         `nightcrew notice answer {notice} take` gives it to this Team. For later Teams, put it in nightcrew.toml.",
+        set_off(setup)
+    )
+}
+
+pub(crate) fn setup_changed(team: &Team) -> String {
+    format!(
+        "The owner has changed the setup. Every lane gets it before its next turn or test:\n{}\n\
+         A task that was blocked for want of it goes on with `nightcrew task respawn ID`.\n\n{}",
+        set_off(team.charter.settings.setup.as_deref().unwrap_or("(none)")),
+        board(team)
+    )
+}

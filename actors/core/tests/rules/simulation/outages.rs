@@ -1,0 +1,66 @@
+//! Faults that are no Worker's, and an owner who changes the config under the Team.
+
+use nightcrew_core::{
+    Caller,
+    api::{Code, EventKind, Request},
+    effect::{Effect, LaneAction, Outcome},
+    input::Input,
+    state::{Blame, Cause, Config, ConfigSources, Settings, Subject, Team},
+};
+
+use super::world::World;
+
+impl World {
+    /// The outcome of an effect that runs into the present outage.
+    pub fn holdup_of(&mut self, effect: &Effect) -> Option<Outcome> {
+        let cause = self.outage?;
+        let is_hit = match effect {
+            Effect::Lane { action: LaneAction::Prepare { .. } | LaneAction::SetUp { .. }, task, .. } => {
+                cause != Cause::Destination && self.team.tasks[task].in_place.is_none()
+            }
+            Effect::Lane { action: LaneAction::Check { .. }, .. } | Effect::Stage { .. } => true,
+            _ => false,
+        };
+        is_hit.then(|| Outcome::HeldUp(Blame { cause, reason: "an outage".into(), tip: Some(self.repository.tip()) }))
+    }
+
+    pub fn change_surroundings(&mut self) {
+        match self.dice.below(8) {
+            0..3 => self.outage = self.dice.pick(&[Cause::Destination, Cause::Environment, Cause::Host]),
+            3 => {
+                self.outage = None;
+                self.repository.commit_as_owner();
+            }
+            4 | 5 => self.edit_config(),
+            6 => drop(self.ask(Caller::Owner, Request::ConfigReload)),
+            _ => {
+                let setup = self.dice.roll().to_string();
+                let _ = self.ask(Caller::Owner, Request::ConfigPropose { setup, reason: None });
+            }
+        }
+    }
+
+    fn edit_config(&mut self) {
+        let (own, word) = (self.team.charter.settings.clone(), self.dice.roll().to_string());
+        let check = own.check.as_ref().map(|_| word.clone());
+        let settings =
+            Settings { check, setup: Some(word.clone()), max_workers: 1 + self.dice.below(3), ..own.clone() };
+        let config = Box::new(Config { settings, sources: ConfigSources { digest: word, ..ConfigSources::default() } });
+        let config =
+            if self.dice.percent(20) { Err(Code::BadFile.because("It is broken.", "Mend it.")) } else { Ok(config) };
+        let missing_program = self.dice.percent(20).then(|| "/gone".into());
+        self.apply(Input::Surroundings { config, missing_program }).unwrap();
+        assert!(self.team.charter.settings == own, "settings change without the owner's word");
+    }
+}
+
+/// What must hold between one state and the next.
+pub fn check(before: &Team, after: &Team, kinds: &[EventKind]) {
+    for task in after.tasks.current().values() {
+        let (Some(holdup), Some(earlier)) = (&task.holdup, before.tasks.get(&task.spec.id)) else { continue };
+        let costs = |task: &nightcrew_core::state::Task| (task.corrections, task.bounces, task.failures);
+        assert!(costs(task) == costs(earlier) || kinds.contains(&EventKind::TaskDispatched), "a holdup costs a retry");
+        let notices = after.notices.values().filter(|notice| notice.subject == Subject::Holdup(holdup.blame.cause));
+        assert!(notices.count() == 1 || !after.is_open(), "a task is held up in silence");
+    }
+}

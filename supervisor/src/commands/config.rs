@@ -1,0 +1,99 @@
+//! `nightcrew config`.
+
+use std::env;
+
+use clap::Subcommand;
+use nightcrew_core::api::{
+    Code, Request,
+    config::{Change, ConfigView, Reloaded, in_words, listing},
+    view::NoticeView,
+};
+
+use super::Session;
+use crate::{
+    Result,
+    files::{self, config},
+    output::{indented, io_failure, table},
+};
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Config {
+    /// Show each setting with its source: the Team's, or where there is none, those that a new one would get
+    Show,
+    /// Give the Team the settings that the config files have now, and list what changed (the owner)
+    Reload,
+    /// Ask the owner, by a notice, to give the Team this setup
+    Propose {
+        /// The command that installs what a lane needs
+        #[arg(long, value_name = "COMMAND")]
+        setup: String,
+        /// What lanes lack without it
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
+}
+
+impl Config {
+    pub fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Show => {
+                session.output.show(&view(session)?, words);
+                Ok(())
+            }
+            Self::Reload => {
+                session.show(Request::ConfigReload, |Reloaded { team, changes }| match changes.is_empty() {
+                    true => format!("Team {team} has these settings already."),
+                    false => format!("Team {team} has new settings:\n{}", lines(changes)),
+                })
+            }
+            Self::Propose { setup, reason } => {
+                let request =
+                    Request::ConfigPropose { setup: files::text(setup)?, reason: reason.map(files::text).transpose()? };
+                session.show(request, |notice: &NoticeView| {
+                    format!("The owner has notice {}. End your turn; the answer comes as a message.", notice.id)
+                })
+            }
+        }
+    }
+}
+
+fn view(session: &Session) -> Result<ConfigView> {
+    let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
+    let environment = session.places.inherited_environment();
+    let checkout = super::run::look_around(&folder, &environment).map_or(folder, |found| found.checkout);
+    if session.client.team.is_some() || session.client.home.store().exists() {
+        match session.client.call(Request::ConfigShow) {
+            Err(refusal)
+                if session.client.team.is_none() && matches!(refusal.code, Code::UnknownTeam | Code::TeamClosed) => {}
+            answer => return answer,
+        }
+    }
+    let config = config::read(&session.places.config, &checkout, &environment, Default::default())?;
+    Ok(ConfigView {
+        team: None,
+        settings: listing(&config.settings, Some(&config.sources)),
+        pending: Vec::new(),
+        error: None,
+    })
+}
+
+fn lines(changes: &[Change]) -> String {
+    changes.iter().map(|change| format!("  {change}\n")).collect()
+}
+
+fn words(view: &ConfigView) -> String {
+    let whose = view.team.as_ref().map_or("that a new Team would get".into(), |team| format!("of Team {team}"));
+    let row = |setting: &nightcrew_core::api::config::Setting| {
+        [setting.key.clone(), format!("= {}  ({})", in_words(&setting.value), setting.source)]
+    };
+    let mut text = format!("Settings {whose}\n{}", indented(&table(view.settings.iter().map(row)), 2));
+    if !view.pending.is_empty() {
+        text += &format!("The files have changed. `nightcrew config reload` would apply:\n{}", lines(&view.pending));
+    }
+    text + &view
+        .error
+        .as_ref()
+        .map(|error| format!("The files cannot be read now: {}\n", error.message))
+        .unwrap_or_default()
+}

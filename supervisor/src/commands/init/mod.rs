@@ -1,0 +1,278 @@
+//! `nightcrew init`, and its trial for `doctor` and for a first `run`.
+//!
+//! Nothing is written before the trial has passed, and no line of an existing file is changed.
+
+mod projects;
+mod trial;
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use clap::Args;
+use nightcrew_core::{
+    api::{Code, NewTeam},
+    state::{Environment, Settings},
+};
+use nightcrew_workers::git::{Git, INCLUDE_FILE, Survey, Unfit, survey};
+use serde::Serialize;
+
+use self::{
+    projects::{Recognised, Repository},
+    trial::{Step, Trial},
+};
+use super::{
+    Session,
+    run::{explain, with_git},
+};
+use crate::{
+    Result,
+    files::config::{self, REPOSITORY_FILE},
+    output::{aside, io_failure},
+};
+
+const HEADER: &str = "# nightcrew's settings for this repository. `nightcrew config show` lists all of them.\n\n";
+const ABOUT_SETUP: &str =
+    "# Runs in each new lane, a fresh checkout, and again when a manifest or a lock file changes there.\n";
+const ABOUT_CHECK: &str = "# The whole test suite. It has to pass on the merged result before any work lands.\n";
+const ABOUT_INCLUDED: &str = "# Ignored files that nightcrew copies into each lane, in the syntax of .gitignore.\n";
+
+#[derive(Args, Default)]
+pub struct Init {
+    /// Try this command for installing what a lane needs, in place of the one that would be proposed
+    #[arg(long, value_name = "COMMAND")]
+    setup: Option<String>,
+    /// Try this command as the whole test suite
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Initialised {
+    projects: Vec<String>,
+    setup: Option<String>,
+    check: Option<String>,
+    /// What was added to `.worktreeinclude`.
+    included: Vec<String>,
+    trial: Vec<Step>,
+    written: Vec<PathBuf>,
+}
+
+/// A repository, with its settings as they are.
+struct Project {
+    repository: Survey,
+    environment: Environment,
+    settings: Settings,
+    /// Those of `setup` and `check` that its own file has, also if they are blank.
+    keys_in_its_file: Vec<String>,
+    /// The text of `.worktreeinclude`, if there is one.
+    included: Option<String>,
+}
+
+fn read_if_there(file: &Path) -> Result<Option<String>> {
+    file.exists().then(|| fs::read_to_string(file)).transpose().map_err(io_failure(file.display()))
+}
+
+impl Project {
+    fn at(session: &Session, folder: &Path) -> Result<Self> {
+        session.client.require_owner()?;
+        let environment = session.places.inherited_environment();
+        let repository =
+            with_git(folder, &environment, async |git| survey(git).await.map_err(|unfit| explain(unfit, folder)))?;
+        let config = config::read(&session.places.config, &repository.checkout, &environment, Default::default())?;
+        let own_file = repository.checkout.join(REPOSITORY_FILE);
+        let keys_in_its_file = config.sources.by_key.into_iter().filter(|(_, source)| Path::new(source) == own_file);
+        let included = read_if_there(&repository.checkout.join(INCLUDE_FILE))?;
+        let keys_in_its_file = keys_in_its_file.map(|(key, _)| key).collect();
+        Ok(Self { repository, environment, settings: config.settings, keys_in_its_file, included })
+    }
+
+    fn with_git<T>(&self, work: impl AsyncFnOnce(&Git) -> Result<T>) -> Result<T> {
+        with_git(&self.repository.checkout, &self.environment, work)
+    }
+
+    /// What it is, and the ignored files that its lanes probably need.
+    fn recognise(&self) -> Result<(Recognised, Vec<String>)> {
+        let top = &self.repository.checkout;
+        let failed = |error| explain(Unfit::Git(error), top);
+        let (committed, ignored) = self.with_git(async |git| {
+            Ok((git.tracked_in(top).await.map_err(failed)?, git.ignored_in(top).await.map_err(failed)?))
+        })?;
+        let repository = Repository { top, committed: &committed, path_variable: self.environment.get("PATH") };
+        Ok((repository.recognise(), projects::worth_including(&ignored)))
+    }
+
+    fn try_out(&self, session: &Session) -> Result<Vec<Step>> {
+        let trial = Trial {
+            home: &session.places.home,
+            repository: &self.repository,
+            environment: &self.environment,
+            settings: &self.settings,
+            included: self.included.as_deref().unwrap_or_default(),
+        };
+        self.with_git(async |git| trial.run(git).await)
+    }
+
+    /// The flag, or else what the config has, or else what was recognised. Returns the lines to add to the file.
+    fn settle(
+        &self,
+        key: &str,
+        flag: Option<String>,
+        configured: &mut Option<String>,
+        proposed: Option<String>,
+    ) -> Result<Option<String>> {
+        let flag = flag.map(|command| Some(command).filter(|command| !command.trim().is_empty()));
+        if !self.keys_in_its_file.iter().any(|own| own == key) {
+            *configured = flag.unwrap_or(configured.take().or(proposed));
+            return Ok(configured.as_deref().map(|command| format!("{key} = {}\n\n", toml::Value::from(command))));
+        }
+        if flag.is_some_and(|command| command != *configured) {
+            let hint = "Change it there, and prove it with `nightcrew doctor --trial`.";
+            return Err(Code::BadFile
+                .because(format!("{REPOSITORY_FILE} has another {key} already, and init overwrites nothing."), hint));
+        }
+        Ok(None)
+    }
+}
+
+impl Init {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
+        session.output.show(&self.initialise(session, &folder)?, words);
+        Ok(())
+    }
+
+    fn initialise(self, session: &Session, folder: &Path) -> Result<Initialised> {
+        let mut project = Project::at(session, folder)?;
+        let (found, mut included) = project.recognise()?;
+        let mut settings = project.settings.clone();
+        let setup = project.settle("setup", self.setup, &mut settings.setup, found.setup)?;
+        let check = project.settle("check", self.check, &mut settings.check, found.check)?;
+        if settings.setup.is_none() && settings.check.is_none() {
+            let reason = "No project of a kind that init knows is committed here: Cargo, npm, pnpm, yarn, uv, Poetry, pip, Go, or Make with a test target.";
+            return Err(Code::UnknownProject
+                .because(reason, "Name the commands: `nightcrew init --setup COMMAND --check COMMAND`."));
+        }
+        let lines =
+            [(ABOUT_SETUP, setup), (ABOUT_CHECK, check)].map(|(about, line)| line.map(|line| format!("{about}{line}")));
+        let lines: String = lines.into_iter().flatten().collect();
+        match project.included {
+            Some(_) => included.clear(),
+            None => project.included = included_file(&included),
+        }
+        project.settings = settings;
+        confirm(
+            session,
+            &proposal(&found.kinds, &project.settings, &included),
+            !lines.is_empty() || !included.is_empty(),
+        )?;
+
+        let trial = project.try_out(session)?;
+        let (top, mut written) = (&project.repository.checkout, Vec::new());
+        let mut write = |name: &str, text: String| {
+            written.push(top.join(name));
+            fs::write(top.join(name), text).map_err(io_failure(format!("{name} cannot be written")))
+        };
+        if !lines.is_empty() {
+            write(REPOSITORY_FILE, with_lines_on_top(read_if_there(&top.join(REPOSITORY_FILE))?, &lines))?;
+        }
+        included_file(&included).map_or(Ok(()), |text| write(INCLUDE_FILE, text))?;
+        let Settings { setup, check, .. } = project.settings;
+        Ok(Initialised { projects: found.kinds, setup, check, included, trial, written })
+    }
+}
+
+fn included_file(paths: &[String]) -> Option<String> {
+    let pattern = |path: &String| {
+        format!(
+            "/{}\n",
+            ["\\", "[", "*", "?"].iter().fold(path.clone(), |path, sign| path.replace(sign, &format!("\\{sign}")))
+        )
+    };
+    (!paths.is_empty()).then(|| ABOUT_INCLUDED.to_owned() + &paths.iter().map(pattern).collect::<String>())
+}
+
+/// Keys outside a table have to come before the first one.
+fn with_lines_on_top(old: Option<String>, lines: &str) -> String {
+    let Some(old) = old else { return format!("{HEADER}{}\n", lines.trim_end()) };
+    let (mark, text) = old.split_at(old.len() - old.trim_start_matches('\u{feff}').len());
+    format!("{mark}{}{text}", if text.contains("\r\n") { lines.replace('\n', "\r\n") } else { lines.to_owned() })
+}
+
+fn proposal(kinds: &[String], settings: &Settings, included: &[String]) -> String {
+    let found = if kinds.is_empty() { String::new() } else { format!("Found: {}\n", kinds.join(", ")) };
+    let [setup, check] = [&settings.setup, &settings.check].map(|command| command.as_deref().unwrap_or("(none)"));
+    let copied = if included.is_empty() { String::new() } else { format!("  copy   {}\n", included.join(", ")) };
+    format!("{found}  setup  {setup}\n  check  {check}\n{copied}")
+}
+
+fn confirm(session: &Session, proposal: &str, would_write: bool) -> Result<()> {
+    if session.confirmed || !would_write {
+        aside(proposal.trim_end());
+        return Ok(());
+    }
+    let question = format!("{proposal}These run in a trial lane. If they pass, they are added to {REPOSITORY_FILE}.");
+    match session.agrees(&format!("{question}\n")) {
+        true => Ok(()),
+        false if session.can_ask() => {
+            let hint = "To try other commands: `nightcrew init --setup COMMAND --check COMMAND`.";
+            Err(Code::NeedsConfirmation.because("Nothing was run or written.", hint))
+        }
+        false => Err(Code::NeedsConfirmation.because(question, "Confirm with `nightcrew init --yes`.")),
+    }
+}
+
+fn words(done: &Initialised) -> String {
+    let names: Vec<String> =
+        done.written.iter().filter_map(|file| Some(file.file_name()?.display().to_string())).collect();
+    let written = match names.is_empty() {
+        true => "The settings work as they are, and nothing was written.".to_owned(),
+        false => format!("Wrote {}, for you to read and commit.", names.join(" and ")),
+    };
+    let unguarded = if done.check.is_none() {
+        "\nNo test suite was found. Once there is one: `nightcrew init --check COMMAND`"
+    } else {
+        ""
+    };
+    format!("Lanes work. {written}{unguarded}\nNext: `nightcrew run GOAL`")
+}
+
+/// The trial of the settings as they are. Returns what it has proven.
+pub fn try_configured(session: &Session, folder: &Path) -> Result<String> {
+    let project = Project::at(session, folder)?;
+    if project.settings.setup.is_none() && project.settings.check.is_none() {
+        return Err(Code::TrialFailed.because("there is no setup and no check to try", "Run `nightcrew init`."));
+    }
+    let steps: Vec<String> =
+        project.try_out(session)?.iter().map(|step| format!("{} in {:.1}s", step.step, step.seconds)).collect();
+    Ok(format!("passed: {}", steps.join(", ")))
+}
+
+/// For a Team that is about to start in a repository without config. Says whether the repository has some now.
+pub fn offer(session: &Session, new: &NewTeam) -> Result<bool> {
+    let top = &new.place.repository;
+    if new.settings.setup.is_some() || new.settings.check.is_some() || top.join(REPOSITORY_FILE).exists() {
+        return Ok(false);
+    }
+    let asked = session.places.home.path().join("init-offered").join(new.place.fingerprint());
+    if session.can_ask()
+        && !session.confirmed
+        && !asked.exists()
+        && !Project::at(session, top)?.recognise()?.0.kinds.is_empty()
+    {
+        aside(&format!(
+            "This repository has no {REPOSITORY_FILE}, so lanes would have nothing installed, and no suite would run."
+        ));
+        match Init::default().initialise(session, top) {
+            Err(refusal) if refusal.code == Code::NeedsConfirmation => {}
+            result => return result.map(|_| true),
+        }
+        let remember = session.places.home.create().and_then(|_| fs::create_dir_all(&asked));
+        remember.map_err(io_failure("The state folder cannot be written"))?;
+    }
+    aside(&format!(
+        "warning: there is no {REPOSITORY_FILE}, so lanes get no setup and no suite runs; `nightcrew init` writes one."
+    ));
+    Ok(false)
+}

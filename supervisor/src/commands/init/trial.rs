@@ -1,0 +1,167 @@
+//! Proves a setup and a check in a lane of their own, made as a Team would make it.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use nightcrew_core::{
+    api::{Code, Refusal},
+    state::{Environment, Settings},
+};
+use nightcrew_schedules::Wait;
+use nightcrew_workers::{
+    checkout::{Checkout, Limit, Setup, Usage},
+    gates::{Purpose, Verdict},
+    git::{Git, GitError, INCLUDE_FILE, Survey},
+    home::Home,
+    program::Program,
+};
+use serde::Serialize;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::watch,
+};
+
+use crate::{
+    Result,
+    output::{aside, brief, indented, io_failure, safe},
+};
+
+/// Of each list of files in a failure's account.
+const LISTED: usize = 15;
+
+pub struct Trial<'a> {
+    pub home: &'a Home,
+    pub repository: &'a Survey,
+    pub environment: &'a Environment,
+    /// With the `setup` and the `check` to try.
+    pub settings: &'a Settings,
+    /// The text of `.worktreeinclude`.
+    pub included: &'a str,
+}
+
+/// A step that has passed.
+#[derive(Serialize)]
+pub struct Step {
+    pub step: &'static str,
+    pub seconds: f32,
+}
+
+fn limit(time: Wait, setting: &str) -> Limit {
+    Limit { time: time.into(), name: format!("{time} ({setting})") }
+}
+
+fn git_failure(error: GitError) -> Refusal {
+    Code::GitFailed
+        .because(format!("The trial lane cannot be made or read: {error}"), "See whether git worktree add works here.")
+}
+
+impl Trial<'_> {
+    /// The lane is removed afterwards, also after Ctrl-C.
+    pub async fn run(&self, git: &Git) -> Result<Vec<Step>> {
+        let failed = || io_failure("The trial's folder cannot be made");
+        let state = self.home.create().map_err(failed())?;
+        let folder = tempfile::Builder::new().prefix("trial-").tempdir_in(state.path()).map_err(failed())?;
+        // A state folder of its own, so that the trial needs no daemon and disturbs none.
+        let home = Home::at(folder.path().to_owned());
+        Program::install(&home)
+            .and_then(|_| fs::write(home.path().join(INCLUDE_FILE), self.included))
+            .map_err(failed())?;
+        let (lane, (cancel, cancelled)) = (home.path().join("lane"), watch::channel(false));
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+            let (mut signal, cancel) = (signal(kind).map_err(io_failure("Ctrl-C cannot be caught"))?, cancel.clone());
+            tokio::spawn(async move { signal.recv().await.map(|()| cancel.send_replace(true)) });
+        }
+        let checkout =
+            Checkout::new(&home, &lane, vec![self.repository.checkout.clone()], Arc::new(self.environment.clone()));
+        let steps = self.steps(git, &checkout, home.path().join(INCLUDE_FILE), cancelled).await;
+        git.discard_worktree(&lane).await.map_err(git_failure)?;
+        steps
+    }
+
+    async fn steps(
+        &self,
+        git: &Git,
+        lane: &Checkout,
+        included: PathBuf,
+        cancelled: watch::Receiver<bool>,
+    ) -> Result<Vec<Step>> {
+        let settings = self.settings;
+        let setup = Setup {
+            command: settings.setup.clone(),
+            inputs: settings.setup_inputs.clone(),
+            limit: limit(settings.timeouts.setup, "timeouts.setup"),
+            included,
+        };
+        let checking_out =
+            async { git.reset_stage(&lane.path, &self.repository.head).await.map(|()| Verdict::passed("")) };
+        let setting_up = async {
+            let verdict = lane.set_up(git, &setup, Usage::Scratch, cancelled.clone()).await?;
+            let leak = if verdict.ok { lane.find_leak().await? } else { None };
+            Ok(leak
+                .map_or(verdict, |leak| Verdict::failed(format!("{leak}, so a test would run your checkout's code"))))
+        };
+        let mut steps = vec![
+            self.step(git, lane, "lane", "a fresh checkout of HEAD", checking_out).await?,
+            self.step(git, lane, "setup", settings.setup.as_deref().unwrap_or("(none)"), setting_up).await?,
+        ];
+        if let Some(check) = &settings.check {
+            let limit = limit(settings.timeouts.gate, "timeouts.gate");
+            let checking = async { Ok(lane.run(check, Purpose::Check, &limit, cancelled.clone()).await) };
+            steps.push(self.step(git, lane, "check", check, checking).await?);
+        }
+        Ok(steps)
+    }
+
+    async fn step(
+        &self,
+        git: &Git,
+        lane: &Checkout,
+        step: &'static str,
+        command: &str,
+        work: impl Future<Output = std::result::Result<Verdict, GitError>>,
+    ) -> Result<Step> {
+        let style =
+            ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}").expect("the template is a constant");
+        let (label, began) = (format!("{step:5}  {}", brief(command)), Instant::now());
+        let progress = ProgressBar::new_spinner().with_style(style).with_message(safe(&label));
+        match progress.is_hidden() {
+            true => aside(&format!("...          {label}")),
+            false => progress.enable_steady_tick(Duration::from_millis(100)),
+        }
+        let verdict = work.await;
+        progress.finish_and_clear();
+        let (verdict, seconds) = (verdict.map_err(git_failure)?, began.elapsed().as_secs_f32());
+        aside(&format!("{:4} {seconds:6.1}s {label}", if verdict.ok { "ok" } else { "FAIL" }));
+        if verdict.ok {
+            return Ok(Step { step, seconds });
+        }
+        let cause =
+            lane.explain(command, verdict.symptom.as_ref(), None).map(|cause| format!("The likely cause: {cause}.\n"));
+        let lacking = self.lacking(git, &lane.path).await.map_err(git_failure)?;
+        let reason = format!("The trial's {step} failed: {}\n\n{}{lacking}", verdict.note, cause.unwrap_or_default());
+        let hint = "Name what is missing in .worktreeinclude, or try other commands: `nightcrew init --setup COMMAND --check COMMAND`.";
+        Err(Code::TrialFailed.because(reason.trim_end(), hint))
+    }
+
+    /// What the owner's checkout has and the lane has not.
+    async fn lacking(&self, git: &Git, lane: &Path) -> std::result::Result<String, GitError> {
+        let checkout = &self.repository.checkout;
+        let mut ignored = git.ignored_in(checkout).await?;
+        ignored.retain(|path| !lane.join(path).exists() && !path.contains("__pycache__"));
+        ignored.sort_by_key(|path| path.trim_end_matches('/').matches('/').count());
+        let uncommitted = git.lane_state(checkout, "HEAD").await?.dirty;
+        let list = |title: &str, paths: &[String]| {
+            let more = (paths.len() > LISTED).then(|| format!("and {} more", paths.len() - LISTED));
+            let lines: Vec<String> = paths.iter().take(LISTED).cloned().chain(more).collect();
+            if paths.is_empty() { String::new() } else { format!("{title}\n{}", indented(&lines.join("\n"), 2)) }
+        };
+        let lists = list("Missing in the lane, since git ignores them:", &ignored)
+            + &list("Missing in the lane, since they are not committed:", &uncommitted);
+        Ok(if lists.is_empty() { "The lane lacks no file that your checkout has.".into() } else { lists })
+    }
+}

@@ -1,0 +1,107 @@
+//! The owner's `check` guards the destination.
+
+use serde_json::json;
+
+use crate::lab::{Lab, has, text};
+
+const CHECK: &str = "check = 'echo $(ls) >>\"$LAB/suites\"; ! grep -r planted --exclude-dir=.git .'";
+
+#[test]
+fn a_change_that_passes_its_own_test_and_breaks_the_suite_does_not_land_and_the_others_do() {
+    let lab = Lab::with(CHECK);
+    lab.script("b", "[ $TURN = 1 ] && commit b.txt planted || { await mend; commit b.txt; }; finish");
+    lab.lead(&["a", "b", "c"]);
+    lab.work_and_accept(&["a", "b", "c"]);
+    has(lab.refused("landing_failed", &["task", "land"]), &["Task a: landed", "b.txt:planted", "Task c: landed"]);
+    assert_eq!(lab.git(&["log", "-g", "--format=%H", "main", "--", "b.txt"]), "", "main never held it");
+    lab.mark("mend");
+    lab.await_status("b", "in_review");
+    lab.ok(&["task", "accept", "b"]);
+    lab.ok(&["task", "land"]);
+    assert_eq!(lab.team()["plan"]["suite"]["commit"], json!(lab.git(&["rev-parse", "main"])));
+    has(lab.words(&["recap"]), &["The suite passed on"]);
+}
+
+#[test]
+fn it_runs_once_for_a_green_wave_and_without_one_the_summary_and_the_recap_say_so() {
+    let lab = Lab::with(CHECK);
+    lab.lead(&["a", "b"]);
+    lab.work_and_accept(&["a", "b"]);
+    lab.ok(&["task", "land"]);
+    assert_eq!(lab.read("suites"), "README a.txt b.txt\n");
+
+    let lab = Lab::new();
+    let said = lab.words(&["run", "--orchestrator", "rules", "--plan", &lab.plan_file(&["a"])]);
+    has(said, &["No suite ran", "warning: there is no nightcrew.toml"]);
+    has(lab.words(&["recap"]), &["No suite ran"]);
+}
+
+#[test]
+fn no_agent_gets_round_it_by_an_override_the_config_or_canonical() {
+    let lab = Lab::with(&format!("{CHECK}\n[retries]\ngate = 0"));
+    lab.script("a", "[ $TURN = 1 ] || await never; echo 'check = \"\"' >\"$LAB/my repo/nightcrew.toml\"; commit a.txt planted; finish");
+    lab.ok(&["run", "--detach", "--plan", &lab.plan_file(&["a\ntest = 'false'", "b"])]);
+    let token = lab.token("orchestrator");
+    let ask = |words: &[&str]| assert_eq!(lab.ask(Some(&token), words, "").0, 0, "{words:?}");
+    ask(&["plan", "approve"]);
+    has(lab.refused_as(Some(&token), "wrong_status", &["task", "dispatch", "b", "--canonical"]), &["owner's check"]);
+    ask(&["task", "dispatch", "a"]);
+    lab.await_status("a", "in_review");
+    let notice = lab.notice_about("The config has changed");
+    lab.refused_as(Some(&token), "not_owner", &["config", "reload"]);
+    lab.refused_as(Some(&token), "not_owner", &["notice", "answer", &notice, "take"]);
+    ask(&["task", "accept", "a", "--override", "trust me"]);
+    has(lab.refused_as(Some(&token), "landing_failed", &["task", "land"]), &["a.txt:planted"]);
+    assert_eq!(lab.git(&["ls-files"]), "README");
+}
+
+#[test]
+fn it_is_a_gate_of_a_task_that_the_owner_puts_in_canonical() {
+    let lab = Lab::with(&format!("{CHECK}\n[retries]\ngate = 0"));
+    lab.script("a", "commit a.txt planted; finish");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a", "--canonical"]);
+    lab.await_status("a", "in_review");
+    has(lab.refused("gate_red", &["task", "accept", "a"]), &["- check:", "a.txt:planted"]);
+}
+
+#[test]
+fn a_blueprints_run_that_breaks_it_lands_nothing() {
+    let lab = Lab::with(CHECK);
+    lab.ok(&["run", "--orchestrator", "rules"]);
+    for (content, code, files) in [("planted", 1, "README"), ("sound", 0, "README\na.txt")] {
+        let plan = lab.plan_file(&[&format!("a\nrun = 'echo {content} >a.txt'")]);
+        lab.ok(&["blueprint", "add", "nightly", &plan]);
+        assert_eq!(
+            (lab.ask(None, &["blueprint", "run", "nightly", "--wait"], "").0, lab.git(&["ls-files"]).as_str()),
+            (code, files)
+        );
+    }
+}
+
+#[test]
+fn a_pairs_plan_cannot_complete_while_it_is_red() {
+    let lab = Lab::with(CHECK);
+    lab.script("lead", "[ $TURN != 1 ] || nightcrew plan approve");
+    lab.script("challenger", "for id in a b; do nightcrew task start $id; commit $id.txt planted; finish; done");
+    lab.ok(&["run", "--pair", "--yes", "--detach", "--plan", &lab.plan_file(&["a", "b"])]);
+    has(lab.turn("lead", 2), &["RED check", "a.txt:planted"]);
+    let lead = lab.token("lead");
+    assert_eq!(lab.ask(Some(&lead), &["task", "verify", "a", "--pass"], "").0, 0);
+    let refusal =
+        lab.refused_as(Some(&lead), "gate_red", &["task", "verify", "b", "--pass", "--override", "it is fine"]);
+    has(refusal, &["no agent can override"]);
+    assert_eq!(text(&lab.team()["plan"]["state"]), "active");
+}
+
+#[test]
+fn a_destination_that_was_red_from_the_start_is_one_notice_and_the_wave_lands_when_it_is_mended() {
+    let lab = Lab::with(CHECK);
+    lab.commit("old", "planted");
+    lab.lead(&["a", "b"]);
+    lab.work_and_accept(&["a", "b"]);
+    has(lab.refused("landing_waits", &["task", "land"]), &["the destination is at fault", "old:planted"]);
+    lab.commit("old", "mended");
+    lab.await_event("plan_completed", 1);
+    assert_eq!((lab.turns("a"), lab.turns("b"), lab.events("notice_raised").len()), (1, 1, 1));
+}

@@ -1,0 +1,91 @@
+//! The owner's environment, changed so that nothing in it leads back into the owner's checkouts.
+
+use std::{
+    fs, io,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    sync::PoisonError,
+};
+
+use super::{
+    Checkout, python,
+    redirect::Redirect,
+    slot::{CHANGING, PORTS, slot_of},
+};
+use crate::{Environment, strays::children};
+
+/// Variables that say where the owner's own settings are, by how their names begin. A lane has no counterpart of those.
+const OWNERS_OWN: [&str; 8] = ["HOME", "XDG_", "TMPDIR", "GIT_", "NIGHTCREW_", "CLAUDE_", "CODEX_", "GEMINI_"];
+/// The package manager fills these, so they hold no link into a project, and are too large to search for each command.
+const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
+
+impl Checkout {
+    /// The environment, and the redirect that made it.
+    pub(super) fn adapt(&self) -> io::Result<(Environment, Redirect)> {
+        let (mut environment, mut redirect) = (Environment::clone(&self.inherited), Redirect::new(self));
+        if self.is_the_owners() {
+            return Ok((environment, redirect));
+        }
+        let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = slot_of(&self.home, &self.path)?;
+        let sources = python::sources_of_other_installs(&self.inherited, &redirect);
+        let future_venvs = python::overlay_venvs(&self.inherited, &mut redirect, &slot.folder)?;
+        for (name, value) in
+            environment.iter_mut().filter(|(name, _)| !OWNERS_OWN.iter().any(|own| name.starts_with(own)))
+        {
+            let is_a_list = name.ends_with("PATH") || name.ends_with("LIB");
+            let shadow = if is_a_list { shadow_links(value, &redirect, &slot.folder.join(name))? } else { None };
+            if let Some(changed) = redirect.text(value) {
+                *value = changed;
+            }
+            shadow.iter().for_each(|folder| *value = format!("{}:{value}", folder.display()));
+        }
+        prepend(&mut environment, "PATH", &future_venvs);
+        prepend(&mut environment, "PYTHONPATH", &sources);
+        let own = [
+            ("PWD", self.path.display().to_string()),
+            ("NIGHTCREW_PORT_FIRST", slot.first_port.to_string()),
+            ("NIGHTCREW_PORT_LAST", (slot.first_port + PORTS - 1).to_string()),
+        ];
+        environment.extend(own.map(|(name, value)| (name.to_owned(), value)));
+        Ok((environment, redirect))
+    }
+}
+
+fn prepend(environment: &mut Environment, name: &str, folders: &[PathBuf]) {
+    if !folders.is_empty() {
+        let list = folders.iter().map(|folder| folder.display().to_string()).chain(environment.get(name).cloned());
+        environment.insert(name.to_owned(), list.collect::<Vec<_>>().join(":"));
+    }
+}
+
+/// The links in the folders of a search list, each as its name there and the real path that it leads to.
+pub(super) fn links_in(list: &str) -> Vec<(PathBuf, PathBuf)> {
+    let folders = list.split(':').filter(|folder| folder.starts_with('/') && !SYSTEM_FOLDERS.contains(folder));
+    let mut links = Vec::new();
+    for folder in folders.filter_map(|folder| Path::new(folder).canonicalize().ok()) {
+        let entries = children(&folder).unwrap_or_default();
+        // A scoped npm package is one folder further down.
+        let scopes = entries
+            .iter()
+            .filter(|entry| entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@")));
+        let scoped: Vec<PathBuf> = scopes.flat_map(|scope| children(scope).unwrap_or_default()).collect();
+        let named = |link: &PathBuf| Some((link.strip_prefix(&folder).ok()?.to_owned(), link.canonicalize().ok()?));
+        links.extend(entries.iter().chain(&scoped).filter(|entry| entry.is_symlink()).filter_map(named));
+    }
+    links
+}
+
+/// `npm link` and its kin put links to the owner's checkout into a shared folder. This fills `shadow` with the same links
+/// into the lane, and returns it if there are any.
+fn shadow_links(list: &str, redirect: &Redirect, shadow: &Path) -> io::Result<Option<PathBuf>> {
+    let shared: Vec<&str> = list.split(':').filter(|folder| redirect.path(Path::new(folder)).is_none()).collect();
+    for (name, target) in links_in(&shared.join(":")) {
+        let link = shadow.join(name);
+        if let Some(target) = redirect.path(&target).filter(|_| !link.is_symlink()) {
+            link.parent().map_or(Ok(()), fs::create_dir_all)?;
+            symlink(target, link)?;
+        }
+    }
+    Ok(shadow.exists().then(|| shadow.to_owned()))
+}

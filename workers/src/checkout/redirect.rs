@@ -1,0 +1,160 @@
+//! Turns paths into the owner's checkouts into the same paths in a lane.
+
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::Arc,
+};
+
+use super::Checkout;
+use crate::Environment;
+
+/// End a path that stands in a variable, a script or a config file.
+const DELIMITERS: [char; 14] = [':', ';', ',', '"', '\'', '`', ')', ']', '}', '<', '>', ' ', '\t', '\n'];
+
+#[derive(Clone)]
+pub(super) struct Redirect {
+    lane: PathBuf,
+    /// Folders, longest first, each with the one that takes its place.
+    moves: Vec<(String, PathBuf)>,
+    /// It may lie inside a checkout, and is none of its files.
+    state: PathBuf,
+    environment: Arc<Environment>,
+}
+
+fn is_part_of_a_name(letter: char) -> bool {
+    letter.is_alphanumeric() || "._-+@~".contains(letter)
+}
+
+impl Redirect {
+    pub fn new(checkout: &Checkout) -> Self {
+        let (lane, environment) = (checkout.path.clone(), checkout.inherited.clone());
+        let mut redirect = Self { lane, moves: Vec::new(), state: checkout.home.path().to_owned(), environment };
+        // The owner's shell may know a checkout by a path with a link in it, and tools write that path down.
+        let shell_folders = checkout.inherited.get("PWD").into_iter().flat_map(|folder| Path::new(folder).ancestors());
+        let aliases =
+            shell_folders.filter(|alias| alias.canonicalize().is_ok_and(|real| checkout.owners.contains(&real)));
+        for root in checkout.owners.iter().map(PathBuf::as_path).chain(aliases) {
+            if root.canonicalize().ok().as_ref() != Some(&checkout.path) {
+                redirect.add(root, &checkout.path);
+            }
+        }
+        redirect
+    }
+
+    pub fn add(&mut self, from: &Path, to: &Path) {
+        self.moves.push((from.display().to_string(), to.to_owned()));
+        self.moves.sort_by_key(|(from, _)| std::cmp::Reverse(from.len()));
+    }
+
+    /// The place of `path` in the lane, if it lies in one of the folders.
+    pub fn path(&self, path: &Path) -> Option<PathBuf> {
+        let (from, to, inner) =
+            self.moves.iter().find_map(|(from, to)| Some((Path::new(from), to, path.strip_prefix(from).ok()?)))?;
+        let moved = if inner.as_os_str().is_empty() { to.clone() } else { to.join(inner) };
+        (!self.stays(from, inner, &moved)).then_some(moved)
+    }
+
+    fn stays(&self, from: &Path, inner: &Path, moved: &Path) -> bool {
+        let path = from.join(inner);
+        let is_state = path.starts_with(&self.state) && !from.starts_with(&self.state);
+        if is_state || path.starts_with(&self.lane) || inner.starts_with(".git") {
+            return true;
+        }
+        // Where the whole home folder is a repository, most paths in it have nothing to do with the project.
+        if self.environment.get("HOME").is_some_and(|home| Path::new(home).starts_with(from)) {
+            return inner.as_os_str().is_empty() || !moved.exists();
+        }
+        // A certificate or a key that git does not have is no code under test, and the lane has none to offer.
+        let is_data = path.metadata().is_ok_and(|found| {
+            !found.is_dir() && std::os::unix::fs::PermissionsExt::mode(&found.permissions()) & 0o111 == 0
+        });
+        is_data && !moved.exists() && self.is_ignored(from, inner)
+    }
+
+    pub fn is_ignored(&self, checkout: &Path, inner: &Path) -> bool {
+        let mut git = Command::new("git");
+        git.current_dir(checkout)
+            .args(["check-ignore", "-q", "--"])
+            .arg(inner)
+            .env_clear()
+            .envs(self.environment.iter());
+        git.stdin(Stdio::null()).stderr(Stdio::null()).status().is_ok_and(|status| status.success())
+    }
+
+    /// Each place in `text` at which a path has to change: where its folder's name begins, that folder, and the new one.
+    fn mentions<'a>(&'a self, text: &str) -> Vec<(usize, &'a str, &'a Path)> {
+        let mut found: Vec<(usize, &str, &Path)> = Vec::new();
+        for (from, to) in &self.moves {
+            for (start, _) in text.match_indices(from.as_str()) {
+                let (before, after) = (&text[..start], &text[start + from.len()..]);
+                // A compiler's flags have the path right behind them, as in -I/path.
+                let follows_a_flag =
+                    before.rsplit(DELIMITERS).next().is_some_and(|word| word.len() == 2 && word.starts_with('-'));
+                let is_whole =
+                    (!before.ends_with(is_part_of_a_name) || follows_a_flag) && !after.starts_with(is_part_of_a_name);
+                let is_new = found.iter().all(|(other, longer, _)| !(*other..other + longer.len()).contains(&start));
+                let path = format!("{from}{}", after.split(DELIMITERS).next().unwrap_or_default());
+                if is_whole && is_new && self.path(Path::new(&path)).is_some() {
+                    found.push((start, from, to));
+                }
+            }
+        }
+        found.sort_unstable();
+        found
+    }
+
+    /// `None` if it names none of the folders.
+    pub fn text(&self, text: &str) -> Option<String> {
+        let mentions = Some(self.mentions(text)).filter(|mentions| !mentions.is_empty())?;
+        let (mut changed, mut end) = (String::new(), 0);
+        for (start, from, to) in mentions {
+            changed += &text[end..start.max(end)];
+            changed += &to.to_string_lossy();
+            end = start + from.len();
+        }
+        Some(changed + &text[end..])
+    }
+
+    /// The error is a folder that it names, if the new path would need quotes: those cannot be added to shell text safely.
+    pub fn command(&self, command: &str) -> Result<String, PathBuf> {
+        let needs_quotes =
+            |path: &Path| !path.to_string_lossy().chars().all(|letter| letter == '/' || is_part_of_a_name(letter));
+        match self.mentions(command).into_iter().find(|(_, _, to)| needs_quotes(to)) {
+            Some((_, from, _)) => Err(from.into()),
+            None => Ok(self.text(command).unwrap_or_else(|| command.to_owned())),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::home::Home;
+
+    fn redirect(root: &str, home: &str) -> Redirect {
+        let environment = Arc::new([("HOME".to_owned(), home.to_owned())].into());
+        let state = Home::at(Path::new(home).join("state"));
+        Redirect::new(&Checkout::new(&state, &state.path().join("lane"), vec![root.into()], environment))
+    }
+
+    #[test]
+    fn only_whole_paths_into_the_checkout_change() {
+        let redirect = redirect("/app", "/owner");
+        let changed =
+            redirect.text("/app:/app/src file:///app -I/app/include ['/app/x'] /apple /usr/src/app /app/.git/hooks");
+        let expected = "@:@/src file://@ -I@/include ['@/x'] /apple /usr/src/app /app/.git/hooks";
+        assert_eq!(changed.unwrap(), expected.replace('@', "/owner/state/lane"));
+    }
+
+    #[test]
+    fn a_home_folder_that_is_a_repository_keeps_the_paths_that_the_lane_lacks() {
+        assert_eq!(redirect("/owner", "/owner").text("/owner:/owner/.cargo/bin:/owner/state/bin"), None);
+    }
+
+    #[test]
+    fn a_command_is_changed_only_where_that_needs_no_quotes() {
+        assert_eq!(redirect("/app", "/owner").command("cd /app && make").unwrap(), "cd /owner/state/lane && make");
+        assert_eq!(redirect("/app", "/an owner").command("cd /app && make"), Err("/app".into()));
+    }
+}

@@ -1,0 +1,107 @@
+//! Running the owner's `setup` in a checkout, and knowing when it has to run again.
+
+use std::{fs, path::PathBuf};
+
+use sha2::{Digest, Sha256};
+use tokio::sync::watch;
+
+use super::{Checkout, Limit};
+use crate::{
+    gates::{Purpose, Verdict},
+    git::{Git, Leftovers, Result},
+};
+
+/// Files that say what is to be installed, in any folder.
+#[rustfmt::skip]
+const MANIFESTS: [&str; 36] = [
+    "package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc", "pnpm-lock.yaml", "pnpm-workspace.yaml",
+    "yarn.lock", ".yarnrc.yml", "bun.lock", "bun.lockb", "deno.json", "deno.lock", "pyproject.toml", "setup.py",
+    "setup.cfg", "*requirements*.txt", "requirements/*.txt", "constraints*.txt", "uv.lock", "poetry.lock", "Pipfile*",
+    "environment.yml", "Cargo.toml", "Cargo.lock", "go.mod", "go.sum", "go.work", "Gemfile*", "composer.*", "mix.*",
+    "pom.xml", "*.gradle*", "*.csproj", "CMakeLists.txt", "Makefile", ".gitmodules",
+];
+
+pub struct Setup {
+    pub command: Option<String>,
+    /// Paths and globs that it depends on, besides the manifests and the files that it names.
+    pub inputs: Vec<String>,
+    pub limit: Limit,
+    /// The file with the patterns of what is copied in. It need not exist.
+    pub included: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    /// It holds no one's work, and has just been reset.
+    Scratch,
+    /// A lane in which no one has worked yet.
+    NewLane,
+    /// A lane that may hold work.
+    Lane,
+}
+
+impl Checkout {
+    /// Copies the included files and runs `setup`, unless a lane has had both and nothing that they depend on has changed.
+    /// `git` is in the owner's checkout.
+    pub async fn set_up(
+        &self,
+        git: &Git,
+        setup: &Setup,
+        usage: Usage,
+        cancelled: watch::Receiver<bool>,
+    ) -> Result<Verdict> {
+        if setup.command.is_none() && !setup.included.exists() {
+            return Ok(Verdict::passed("there is no setup"));
+        }
+        let keeps_a_record = usage != Usage::Scratch;
+        if keeps_a_record && Git::setup_digest(&self.path) == Some(self.digest(git, setup).await?) {
+            return Ok(Verdict::passed("it is set up"));
+        }
+        if let Err(error) = self.copy_included(git, &setup.included, usage != Usage::Lane).await {
+            return Ok(Verdict::failed(error.0));
+        }
+        if keeps_a_record {
+            Git::set_setup_digest(&self.path, None)?;
+            let leftovers = if usage == Usage::NewLane { Leftovers::StayUncommitted } else { Leftovers::Stay };
+            git.begin_host_command(&self.path, leftovers).await?;
+        }
+        let mut verdict = Verdict::passed("there is no setup");
+        if let Some(command) = &setup.command {
+            verdict = self.run(command, Purpose::Setup, &setup.limit, cancelled).await;
+            if !verdict.ok {
+                verdict.note = format!("the setup command ({command}) failed: {}", verdict.note);
+            }
+        }
+        if keeps_a_record {
+            git.end_host_command(&self.path).await?;
+            // Taken afterwards, since setup may rewrite a lock file.
+            let digest = if verdict.ok { Some(self.digest(git, setup).await?) } else { None };
+            Git::set_setup_digest(&self.path, digest)?;
+        }
+        Ok(verdict)
+    }
+
+    /// Of all that the setup depends on.
+    async fn digest(&self, git: &Git, setup: &Setup) -> Result<String> {
+        let command = setup.command.clone().unwrap_or_default();
+        let words = command.split(|letter: char| letter.is_whitespace() || ";&|()<>='\"".contains(letter));
+        let named =
+            words.filter(|word| !word.starts_with('/') && !word.contains("..") && self.path.join(word).is_file());
+        let patterns = MANIFESTS.iter().map(|name| format!(":(glob)**/{name}"));
+        let patterns = patterns.chain(named.map(|word| format!(":(literal){word}")));
+        let patterns: Vec<String> =
+            patterns.chain(setup.inputs.iter().map(|input| format!(":(glob){input}"))).collect();
+        let (files, included) = (git.files_matching(&self.path, &patterns).await?, setup.included.clone());
+        let digest = self.off_thread(move |checkout| {
+            let mut digest = Sha256::new_with_prefix(command);
+            for file in
+                files.iter().map(|file| checkout.path.join(file)).chain([included]).filter(|file| file.is_file())
+            {
+                digest.update(file.as_os_str().as_encoded_bytes());
+                digest.update(fs::read(file)?);
+            }
+            Ok(digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+        });
+        Ok(digest.await?)
+    }
+}

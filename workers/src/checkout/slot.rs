@@ -1,0 +1,85 @@
+//! What each checkout has to itself on this machine: a range of ports, and a folder for its environment.
+//!
+//! A slot is a link, named by its first port, to the checkout that has it. It is free again once that checkout is gone.
+
+use std::{
+    fs, io,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+};
+
+use sha2::{Digest, Sha256};
+
+use crate::{
+    home::{Home, private_folder},
+    strays::children,
+};
+
+/// The ranges end below 32768, where Linux begins to hand out ports by itself.
+const FIRST_PORT: u16 = 12_000;
+const SLOTS: u16 = 1000;
+pub(super) const PORTS: u16 = 20;
+
+/// Held while slots, or the files in them, change.
+pub(super) static CHANGING: Mutex<()> = Mutex::new(());
+
+pub(super) struct Slot {
+    pub first_port: u16,
+    pub folder: PathBuf,
+}
+
+fn folder_of(link: &Path) -> PathBuf {
+    link.with_extension("files")
+}
+
+/// The slots that are taken, each with its checkout.
+fn taken(home: &Home) -> io::Result<Vec<(u16, PathBuf)>> {
+    let slot = |link: PathBuf| Some((link.file_name()?.to_str()?.parse().ok()?, fs::read_link(&link).ok()?));
+    Ok(children(&home.slots())?.into_iter().filter_map(slot).collect())
+}
+
+fn release(home: &Home) -> io::Result<()> {
+    for (port, _) in taken(home)?.into_iter().filter(|(_, checkout)| !checkout.exists()) {
+        let link = home.slots().join(port.to_string());
+        if folder_of(&link).exists() {
+            fs::remove_dir_all(folder_of(&link))?;
+        }
+        fs::remove_file(link)?;
+    }
+    Ok(())
+}
+
+/// Frees the slots of checkouts that are gone.
+pub async fn release_slots(home: &Home) {
+    let home = home.clone();
+    let releasing = tokio::task::spawn_blocking(move || {
+        let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
+        release(&home)
+    });
+    if let Ok(Err(error)) = releasing.await {
+        tracing::warn!(%error, "the ports of a removed checkout cannot be freed");
+    }
+}
+
+/// The caller holds [`CHANGING`].
+pub(super) fn slot_of(home: &Home, checkout: &Path) -> io::Result<Slot> {
+    let slot = |first_port: u16| Slot { first_port, folder: folder_of(&home.slots().join(first_port.to_string())) };
+    if let Some((port, _)) = taken(home)?.into_iter().find(|(_, own)| own == checkout) {
+        return Ok(slot(port));
+    }
+    private_folder(&home.slots())?;
+    release(home)?;
+    // Daemons of other users know nothing of this one's slots. Starting anywhere makes a clash with them unlikely.
+    let digest = Sha256::digest(checkout.as_os_str().as_encoded_bytes());
+    let start = u16::from_be_bytes([digest[0], digest[1]]) % SLOTS;
+    for port in (0..SLOTS).map(|step| FIRST_PORT + (start + step) % SLOTS * PORTS) {
+        match symlink(checkout, home.slots().join(port.to_string())) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            made => return made.map(|()| slot(port)),
+        }
+    }
+    Err(io::Error::other(format!(
+        "all {SLOTS} ranges of ports are taken; `nightcrew lane list` shows the lanes that were kept"
+    )))
+}

@@ -1,0 +1,91 @@
+//! Signs, in a failed command's output, that the fault may lie outside the code under test.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Symptom {
+    /// The command was never started.
+    NotRun,
+    /// It was not started, since it names the owner's checkout.
+    NamesTheOwners,
+    DiskFull,
+    PortInUse,
+    /// With the name or path that was called.
+    NoProgram(String),
+    /// With the name that was imported.
+    NoModule(String),
+    /// A build tool found no manifest in the folder that it was started in.
+    NoProject,
+    /// With the path of a file of variables, such as `.env`.
+    NoVariablesFile(String),
+}
+
+type Reading = (Regex, fn(String) -> Symptom);
+
+static READINGS: LazyLock<Vec<Reading>> = LazyLock::new(|| {
+    let readings: [(&str, fn(String) -> Symptom); 11] = [
+        (r"No space left on device|ENOSPC: no space", |_| Symptom::DiskFull),
+        (r"(?i)address already in use|EADDRINUSE|AddrInUse", |_| Symptom::PortInUse),
+        (
+            r"(?m)^(?:.*/)?(?:\w*sh|\S+\.sh): (?:(?:line )?\d+: )?(?:exec: )?(.+?): (?:command not found|not found|No such file or directory)$",
+            Symptom::NoProgram,
+        ),
+        (r"(?m)^\S*sh: \d+: (?:\.: )?(?:cannot open|Can't open) (\S+?):? ?(?:No such file)?$", Symptom::NoProgram),
+        (r"(?m)^\S*env: \W?([\w.-]+)\W?: No such file or directory$", Symptom::NoProgram),
+        (r"(?m)^make(?:\[\d+\])?: (\S+): (?:Command not found|No such file or directory)$", Symptom::NoProgram),
+        (r"(?m)python[\d.]*: No module named (pytest|tox|nox|mypy|ruff|coverage)$", Symptom::NoProgram),
+        (r"No module named '?(\w+)", Symptom::NoModule),
+        (r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)", Symptom::NoModule),
+        (
+            r"could not find `Cargo\.toml`|Could not read package\.json|go\.mod file not found|does not contain main module|no makefile found|No rule to make target '(?:test|check)'",
+            |_| Symptom::NoProject,
+        ),
+        (
+            r"(?m)(?:No such file|ENOENT).*[ '/](\.env[\w.]*)|(?:^|[ /])(\.env[\w.]*): No such file",
+            Symptom::NoVariablesFile,
+        ),
+    ];
+    readings.map(|(pattern, symptom)| (Regex::new(pattern).expect("the pattern is a constant"), symptom)).into()
+});
+
+pub(super) fn read(output: &str) -> Option<Symptom> {
+    READINGS.iter().find_map(|(pattern, symptom)| {
+        let name = pattern.captures(output)?.iter().skip(1).flatten().next().map(|name| name.as_str().to_owned());
+        Some(symptom(name.unwrap_or_default()))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Symptom::*, *};
+
+    #[test]
+    fn the_words_of_shells_runtimes_and_build_tools_are_recognised() {
+        for (output, symptom) in [
+            ("/bin/sh: 1: pytest: not found", NoProgram("pytest".into())),
+            ("> jest\n\nsh: 1: jest: not found", NoProgram("jest".into())),
+            ("bash: line 1: .venv/bin/python: No such file or directory", NoProgram(".venv/bin/python".into())),
+            ("sh: 0: cannot open t.sh: No such file", NoProgram("t.sh".into())),
+            ("/usr/bin/env: 'node': No such file or directory", NoProgram("node".into())),
+            ("/usr/bin/python3: No module named pytest", NoProgram("pytest".into())),
+            ("E   ModuleNotFoundError: No module named 'yaml.loader'", NoModule("yaml".into())),
+            ("Error: Cannot find module '@scope/name/deep'", NoModule("@scope/name".into())),
+            ("OSError: [Errno 98] Address already in use", PortInUse),
+            ("error: could not find `Cargo.toml` in `/lane` or any parent directory", NoProject),
+            ("cat: .env.test: No such file or directory", NoVariablesFile(".env.test".into())),
+        ] {
+            assert_eq!(read(output), Some(symptom), "{output}");
+        }
+    }
+
+    #[test]
+    fn ordinary_failures_show_none() {
+        for output in
+            ["AssertionError: user: not found", "Error: Cannot find module './parser'", "cat: a.txt: No such file"]
+        {
+            assert_eq!(read(output), None, "{output}");
+        }
+    }
+}

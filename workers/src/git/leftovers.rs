@@ -1,0 +1,213 @@
+//! What the host's own commands leave in a lane. It is not the Worker's: no gate demands it, it does not land, and it
+//! keeps no lane from being removed.
+//!
+//! The record is a file in the lane's own git folder, so it goes with the lane. It is written before a command starts,
+//! and so a crash cannot turn the command's files into the Worker's.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Git, Result, boundary::undo, cleanup::DROPPED};
+
+/// What becomes of the changes that a command makes to files which git does not ignore.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Leftovers {
+    /// They are taken back, as a test's report is.
+    Go,
+    /// They stay. The Worker may commit them, as it would a lock file that follows its own change.
+    Stay,
+    /// They stay, and owe nothing to the Worker. If it commits them unchanged, they are taken out again.
+    StayUncommitted,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Record {
+    /// Of what `setup` depended on when it last passed.
+    setup_digest: Option<String>,
+    /// The paths that commands have left changed. One counts for as long as it is as in `tree`.
+    paths: BTreeMap<String, Leftovers>,
+    tree: Option<String>,
+    running: Option<Running>,
+}
+
+/// The lane before a command that has not been seen to end.
+#[derive(Serialize, Deserialize)]
+struct Running {
+    head: String,
+    tree: String,
+    leftovers: Leftovers,
+}
+
+/// Found without git, since most lanes have no record and this is asked at every step.
+fn record_file(checkout: &Path) -> PathBuf {
+    let link = checkout.join(".git");
+    let named = fs::read_to_string(&link)
+        .ok()
+        .and_then(|text| Some(checkout.join(text.strip_prefix("gitdir: ")?.trim_end_matches('\n'))));
+    named.unwrap_or(link).join("nightcrew.json")
+}
+
+impl Record {
+    /// One that is missing or damaged excuses nothing, and has `setup` run again.
+    fn read(checkout: &Path) -> Self {
+        fs::read(record_file(checkout)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    fn write(&self, checkout: &Path) -> io::Result<()> {
+        let (file, fresh) = (record_file(checkout), record_file(checkout).with_extension("new"));
+        fs::write(&fresh, serde_json::to_vec(self)?)?;
+        fs::rename(fresh, file)
+    }
+}
+
+impl Git {
+    pub fn setup_digest(lane: &Path) -> Option<String> {
+        Record::read(lane).setup_digest
+    }
+
+    pub fn set_setup_digest(lane: &Path, setup_digest: Option<String>) -> io::Result<()> {
+        Record { setup_digest, ..Record::read(lane) }.write(lane)
+    }
+
+    /// The lane's files as they were after the last command whose changes stay.
+    pub fn tree_after_setup(lane: &Path) -> Option<String> {
+        Record::read(lane).tree
+    }
+
+    pub async fn begin_host_command(&self, lane: &Path, leftovers: Leftovers) -> Result<()> {
+        self.end_host_command(lane).await?;
+        let git = self.inside(lane).await?;
+        let running =
+            Running { head: git.run(&["rev-parse", "HEAD"]).await?, tree: git.present_tree().await?, leftovers };
+        Ok(Record { running: Some(running), ..Record::read(lane) }.write(lane)?)
+    }
+
+    /// Does nothing unless a command has begun.
+    pub async fn end_host_command(&self, lane: &Path) -> Result<()> {
+        let mut record = Record::read(lane);
+        let Some(before) = record.running.take() else { return Ok(()) };
+        let git = self.inside(lane).await?;
+        let now = git.present_tree().await?;
+        // After a new commit there is no telling the command's changes from those of whoever made that.
+        if now != before.tree && git.run(&["rev-parse", "HEAD"]).await? == before.head {
+            if before.leftovers == Leftovers::Go {
+                git.put_back(&before.tree, |_| true).await?;
+            } else {
+                record.paths = git.unchanged_since(&record, &before.tree).await;
+                for change in git.changes(&before.tree, &now).await? {
+                    record.paths.entry(change.path).or_insert(before.leftovers);
+                }
+                record.tree = Some(now);
+            }
+        }
+        Ok(record.write(lane)?)
+    }
+
+    async fn present_tree(&self) -> Result<String> {
+        match self.uncommitted().await?.is_empty() {
+            true => self.run(&["rev-parse", "HEAD^{tree}"]).await,
+            false => Ok(self.snapshot().await?.tree),
+        }
+    }
+
+    /// The recorded paths that are the same in `tree`. Git may have pruned the recorded tree, and then none counts.
+    async fn unchanged_since(&self, record: &Record, tree: &str) -> BTreeMap<String, Leftovers> {
+        let Some(recorded) = &record.tree else { return BTreeMap::new() };
+        let Ok(changes) = self.changes(recorded, tree).await else { return BTreeMap::new() };
+        let mut paths = record.paths.clone();
+        changes.iter().for_each(|change| _ = paths.remove(&change.path));
+        paths
+    }
+
+    async fn leftovers(&self) -> Result<BTreeMap<String, Leftovers>> {
+        let record = Record::read(&self.folder);
+        Ok(if record.paths.is_empty() {
+            record.paths
+        } else {
+            self.unchanged_since(&record, &self.present_tree().await?).await
+        })
+    }
+
+    /// The changed and new paths that no command of the host's has left.
+    pub(super) async fn uncommitted_work(&self) -> Result<Vec<String>> {
+        let leftovers = self.leftovers().await?;
+        let mut paths = self.status(if leftovers.is_empty() { "normal" } else { "all" }).await?;
+        paths.retain(|path| !leftovers.contains_key(path.trim_end_matches('/')));
+        Ok(paths)
+    }
+
+    /// The new files that are not committed, and that no command of the host's has left.
+    pub async fn new_work_in(&self, lane: &Path) -> Result<Vec<String>> {
+        let (leftovers, mut files) = (self.inside(lane).await?.leftovers().await?, self.untracked_in(lane).await?);
+        files.retain(|file| !leftovers.contains_key(file) && !file.ends_with('/'));
+        Ok(files)
+    }
+
+    /// Makes the chosen paths as they are in `tree`. What they held stays in a reflog, in case someone wrote it meanwhile.
+    async fn put_back(&self, tree: &str, is_chosen: impl Fn(&str) -> bool) -> Result<()> {
+        let snapshot = self.snapshot().await?;
+        let mut changes = self.changes(tree, &snapshot.tree).await?;
+        changes.retain(|change| is_chosen(&change.path) && !change.is_new_repository);
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let saved = self
+            .run(&["commit-tree", "--no-gpg-sign", &snapshot.tree, "-p", "HEAD", "-m", "Save what a command left"])
+            .await?;
+        self.run(&["update-ref", "--create-reflog", "-m", "left in a lane by a command", DROPPED, &saved]).await?;
+        snapshot.undo(&changes).await
+    }
+
+    /// Deletes new files that a command makes by itself.
+    pub async fn drop_files(&self, lane: &Path, files: &[String]) -> Result<()> {
+        let files: BTreeSet<&str> = files.iter().map(String::as_str).collect();
+        self.inside(lane).await?.put_back("HEAD", |path| files.contains(path)).await
+    }
+
+    /// Takes back all that the host's commands have left, so the lane needs its setup again.
+    pub async fn drop_leftovers(&self, lane: &Path) -> Result<()> {
+        self.end_host_command(lane).await?;
+        if record_file(lane).exists() {
+            let git = self.inside(lane).await?;
+            let leftovers = git.leftovers().await?;
+            if !leftovers.is_empty() {
+                git.put_back("HEAD", |path| leftovers.contains_key(path)).await?;
+            }
+            fs::remove_file(record_file(lane))?;
+        }
+        Ok(())
+    }
+
+    /// The leftovers that must stay out of commits, but for those that are `wanted` by name.
+    pub(super) async fn unwanted_leftovers(&self, wanted: &[String]) -> Result<BTreeSet<String>> {
+        let is_wanted = |path: &String| wanted.iter().any(|name| name.trim_start_matches("./") == path);
+        let leftovers = self.leftovers().await?.into_iter();
+        Ok(leftovers
+            .filter(|(path, fate)| *fate == Leftovers::StayUncommitted && !is_wanted(path))
+            .map(|(path, _)| path)
+            .collect())
+    }
+
+    /// Adds a commit that takes them out again, if `git add -A` has swept them in. The files stay.
+    pub async fn uncommit_leftovers(&self, lane: &Path, against: &str, wanted: &[String]) -> Result<()> {
+        if Record::read(lane).paths.is_empty() {
+            return Ok(());
+        }
+        let git = self.inside(lane).await?;
+        let unwanted = git.unwanted_leftovers(wanted).await?;
+        let mut changes = git.changes(&git.run(&["merge-base", against, "HEAD"]).await?, "HEAD").await?;
+        changes.retain(|change| unwanted.contains(&change.path));
+        if changes.is_empty() {
+            return Ok(());
+        }
+        git.revert_commits(&git.snapshot().await?.git, &changes, "Leave out the files that setup made").await?;
+        git.fed(&undo(&changes)).run(&["update-index", "-z", "--index-info"]).await.map(drop)
+    }
+}

@@ -1,0 +1,43 @@
+//! Lists of a checkout's files.
+
+use std::{ffi::OsStr, path::Path};
+
+use super::{Git, Result};
+
+pub const INCLUDE_FILE: &str = ".worktreeinclude";
+
+impl Git {
+    /// The untracked files of this checkout that match a file of patterns, if that exists.
+    pub async fn untracked_matching(&self, patterns: &Path) -> Result<Vec<String>> {
+        if !patterns.exists() {
+            return Ok(Vec::new());
+        }
+        let words = ["ls-files", "-z", "--others", "--ignored", "--exclude-from"].map(OsStr::new);
+        self.entries(&[&words[..], &[patterns.as_os_str()]].concat()).await
+    }
+
+    pub async fn tracked_in(&self, checkout: &Path) -> Result<Vec<String>> {
+        self.inside(checkout).await?.entries(&["ls-files", "-z"]).await
+    }
+
+    /// Without the ignored ones.
+    pub async fn untracked_in(&self, checkout: &Path) -> Result<Vec<String>> {
+        self.inside(checkout).await?.entries(&["ls-files", "-z", "--others", "--exclude-standard"]).await
+    }
+
+    /// A folder that is ignored whole is one entry, which ends in a slash.
+    pub async fn ignored_in(&self, checkout: &Path) -> Result<Vec<String>> {
+        self.at(checkout)
+            .entries(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
+            .await
+    }
+
+    /// The files, tracked or new, that match one of the pathspecs.
+    pub async fn files_matching(&self, checkout: &Path, pathspecs: &[String]) -> Result<Vec<String>> {
+        let words = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"].map(str::to_owned);
+        let mut files = self.inside(checkout).await?.entries(&[&words[..], pathspecs].concat()).await?;
+        files.sort();
+        files.dedup();
+        Ok(files)
+    }
+}
