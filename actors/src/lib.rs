@@ -1,4 +1,6 @@
 //! Orders inputs, commits decisions and runs their effects. The rules are the core's; the store is private here.
+//!
+//! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
 mod daemon;
 mod effects;

@@ -1,4 +1,6 @@
 //! Given the time, says when something is due. Nothing here reads a clock.
+//!
+//! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
 mod backoff;
 mod cadence;

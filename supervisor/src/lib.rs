@@ -1,6 +1,7 @@
 //! The `nightcrew` binary: the command line, the dashboard, the MCP server, the wire, the config files and the daemon's start-up.
 //!
-//! This library exists for the binary and its tests. The public interface is the commands and their JSON.
+//! This library is internal and unpublished, and exists for the binary and its tests.
+//! The public interface is the commands and their JSON.
 
 mod commands;
 mod daemon;

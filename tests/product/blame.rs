@@ -20,7 +20,7 @@ fn with_library(config: &str) -> Lab {
 #[track_caller]
 fn assert_no_setback(lab: &Lab, ids: &[&str]) {
     assert_eq!(ids.iter().map(|id| lab.turns(id)).collect::<Vec<_>>(), vec![1; ids.len()]);
-    assert_eq!([lab.events("task_corrected"), lab.events("task_bounced")].concat(), [json!(0); 0]);
+    assert_eq!([lab.events("task_corrected"), lab.events("task_bounced")].concat(), Vec::<serde_json::Value>::new());
 }
 
 #[test]
@@ -358,6 +358,33 @@ fn a_worker_waits_for_a_peer_whose_last_seat_another_team_took() {
     until("one waits", || home.words(&["why"]).contains("waits for room on its peer").then_some(()));
     far.mark("finish");
     home.await_event("plan_completed", 2);
-    assert_eq!([home.events("tab_lost"), home.events("notice_raised")].concat(), [json!(0); 0]);
+    assert_eq!([home.events("tab_lost"), home.events("notice_raised")].concat(), Vec::<serde_json::Value>::new());
     assert_eq!((far.turns("a"), far.turns("b")), (1, 1));
+}
+
+#[test]
+fn a_destination_that_is_broken_before_the_first_dispatch_holds_up_a_task_that_was_planned_before() {
+    let lab = with_library("");
+    lab.lead(&[&using_the_library("a")]);
+    lab.commit("library", "rotten\n");
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_holdup("a", "destination");
+    assert_no_setback(&lab, &["a"]);
+}
+
+#[test]
+fn a_git_that_is_gone_for_a_while_is_the_hosts_fault() {
+    let mut lab = Lab::new();
+    lab.env.insert("PATH".into(), lab.root.join("tools").display().to_string());
+    for tool in ["sh", "ls", "grep", "cat", "mv"] {
+        std::os::unix::fs::symlink(which::which(tool).unwrap(), lab.root.join("tools").join(tool)).unwrap();
+    }
+    lab.script("a", "commit a.txt; mv \"$LAB/tools/git\" \"$LAB/git\"; finish");
+    lab.rule(&["a"]);
+    let notice = lab.notice_about("git could not be started");
+    assert_eq!(lab.task("a")["held_up_by"], "host");
+    fs::rename(lab.root.join("git"), lab.root.join("tools/git")).unwrap();
+    lab.ok(&["notice", "answer", &notice, "retry"]);
+    lab.await_event("plan_completed", 1);
+    assert_no_setback(&lab, &["a"]);
 }

@@ -23,6 +23,8 @@ mod fake_claude;
 mod files;
 mod gates;
 mod goals;
+mod init;
+mod isolation;
 mod lab;
 mod landing;
 mod lanes;

@@ -1,4 +1,6 @@
 //! Acts on the machine and says what it saw. Nothing here knows of plans, roles or the store.
+//!
+//! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
 pub mod checkout;
 pub mod excerpt;

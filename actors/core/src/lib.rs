@@ -2,6 +2,8 @@
 //!
 //! [`decide`] maps a Team, an input and the time to a whole [`Decision`]. This crate touches no file, process,
 //! clock or source of randomness, so the same inputs always give the same decision.
+//!
+//! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
 pub mod api;
 pub mod blame;

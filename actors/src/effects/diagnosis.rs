@@ -89,6 +89,13 @@ impl Workshop {
         self.blame(if self.is_the_hosts(red) { Cause::Host } else { Cause::Environment }, red.check.note.clone()).await
     }
 
+    /// Git has failed in a lane. That is the Worker's doing, unless the machine is in no state to run it.
+    pub(super) async fn blame_git(&self, error: &GitError) -> Option<Blame> {
+        let is_full =
+            error.0.contains("No space left on device") && self.home.free_mebibytes().unwrap_or(0) < FULL_DISK;
+        if is_full || !self.git.is_installed() { Some(self.blame(Cause::Host, error.0.clone()).await) } else { None }
+    }
+
     fn is_the_hosts(&self, red: &GateResult) -> bool {
         match red.symptom {
             Some(Symptom::NotRun) => true,

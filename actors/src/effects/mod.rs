@@ -108,6 +108,12 @@ impl Workshop {
         ) {
             release_slots(&self.home).await;
         }
+        if let (Err(error), Effect::Lane { action: LaneAction::Check { .. }, .. } | Effect::Stage { .. }) =
+            (&result, effect)
+            && let Some(blame) = self.blame_git(error).await
+        {
+            return Outcome::HeldUp(blame);
+        }
         result.unwrap_or_else(|error| Outcome::Failed(error.0))
     }
 

@@ -12,7 +12,7 @@ use clap::{Args, ValueEnum};
 use nightcrew_core::{
     api::{
         Code, MapOrder, NewTeam, Refusal, Request,
-        view::{TabState, TabView, TeamView},
+        view::{DaemonView, TabState, TabView, TeamView},
     },
     state::{Canonical, Config, Environment, Flags, Place, Role, Seat},
 };
@@ -110,6 +110,7 @@ impl Run {
             (new.settings.setup, new.settings.check, new.sources) =
                 (config.settings.setup, config.settings.check, Some(config.sources));
         }
+        require_a_daemon_that_checks(session, &new)?;
         let make = |full_access| {
             session.client.call::<TeamView>(Request::Run(Box::new(NewTeam { full_access, ..new.clone() })))
         };
@@ -169,7 +170,12 @@ impl Run {
     }
 
     pub fn new_team(self, places: &Places, folder: &Path, environment: Environment) -> Result<NewTeam> {
-        let place = with_git(folder, &environment, async |git| place(git, folder, self.into).await)?;
+        let (place, tip) = with_git(folder, &environment, async |git| {
+            let place = place(git, folder, self.into).await?;
+            let tip = git.find_tip(&place.destination).await.map_err(|error| explain(Unfit::Git(error), folder))?;
+            let start = if let Canonical::Own { from } = &place.canonical { Some(from.clone()) } else { None };
+            Ok((place, tip.or(start)))
+        })?;
         let flags = Flags {
             provider: self.provider,
             worker_provider: self.worker_provider,
@@ -221,11 +227,24 @@ impl Run {
             full_access: false,
             map: self.map,
             place,
+            tip,
             settings,
             sources: Some(sources),
             environment,
         })
     }
+}
+
+/// The first release's daemon would take the Team and leave out its `check` without a word.
+fn require_a_daemon_that_checks(session: &Session, new: &NewTeam) -> Result<()> {
+    let daemon = session.client.call_if_running::<DaemonView>(Request::DaemonStatus)?;
+    if new.settings.check.is_some() && daemon.is_some_and(|daemon| daemon.version == "0.1.0") {
+        let hint = "`nightcrew daemon restart` replaces it, while the agents go on working.";
+        return Err(
+            Code::VersionMismatch.because("The daemon that runs is of version 0.1.0, which knows no `check`.", hint)
+        );
+    }
+    Ok(())
 }
 
 pub(super) fn with_git<T>(

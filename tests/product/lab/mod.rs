@@ -6,6 +6,7 @@
 pub mod model;
 pub mod peer;
 pub mod programs;
+pub mod projects;
 pub mod terminal;
 
 use std::{

@@ -25,6 +25,7 @@ impl Checkout {
                 ));
             }
         }
+        let is_program = matches!(symptom?, Symptom::NoProgram(_));
         match symptom? {
             Symptom::NamesTheOwners => Some("the command has to use paths from the top of its lane".into()),
             Symptom::PortInUse => Some(
@@ -32,7 +33,7 @@ impl Checkout {
                  $NIGHTCREW_PORT_FIRST to $NIGHTCREW_PORT_LAST"
                     .into(),
             ),
-            Symptom::NoProgram(name) | Symptom::NoModule(name) if let Some(folder) = self.installed_only_for_the_owner(name) => {
+            Symptom::NoProgram(name) | Symptom::NoModule(name) if let Some(folder) = self.installed_only_for_the_owner(name, is_program) => {
                 Some(format!("{name} is in the owner's {folder}, and the lane has no {folder}. It needs a `setup` that makes one"))
             }
             Symptom::NoProgram(name) if !name.contains(['/', '.']) && words.any(|word| word == name) => {
@@ -45,14 +46,25 @@ impl Checkout {
         }
     }
 
-    /// The folder of dependencies that has `name` in the owner's checkout, if this checkout lacks that whole folder.
-    fn installed_only_for_the_owner(&self, name: &str) -> Option<&'static str> {
+    /// The folder of dependencies that has the program or module in the owner's checkout, if this checkout lacks that
+    /// whole folder. An active virtual environment is not lacking, since the checkout has an overlay of it.
+    fn installed_only_for_the_owner(&self, name: &str, is_program: bool) -> Option<&'static str> {
         let owners = self.owners.first().filter(|_| !name.starts_with(['.', '/']))?;
-        VENVS.into_iter().chain([NODE_MODULES]).filter(|folder| !self.path.join(folder).exists()).find(|folder| {
-            let folder = owners.join(folder);
-            let mut places = python::sites(&folder).into_iter().chain([folder.join("bin"), folder.join(".bin")]);
-            places.any(|place| place.join(name).exists() || place.join(format!("{name}.py")).exists())
-                || (folder.ends_with(NODE_MODULES) && folder.join(name).exists())
+        let is_active =
+            |folder: &str| python::prefixes_on_path(&self.inherited).any(|prefix| prefix == owners.join(folder));
+        let mut lacking = VENVS
+            .into_iter()
+            .chain([NODE_MODULES])
+            .filter(|folder| !self.path.join(folder).exists() && !is_active(folder));
+        lacking.find(|folder| {
+            let path = owners.join(folder);
+            let places = match (is_program, *folder) {
+                (true, NODE_MODULES) => vec![path.join(".bin")],
+                (true, _) => vec![path.join("bin")],
+                (false, NODE_MODULES) => vec![path],
+                (false, _) => python::sites(&path),
+            };
+            places.iter().any(|place| place.join(name).exists() || place.join(format!("{name}.py")).exists())
         })
     }
 

@@ -76,7 +76,7 @@ fn sources_of_copies(site: &Path, redirect: &Redirect) -> Vec<PathBuf> {
         .collect()
 }
 
-fn prefixes_on_path(environment: &Environment) -> impl Iterator<Item = &Path> {
+pub(super) fn prefixes_on_path(environment: &Environment) -> impl Iterator<Item = &Path> {
     let folders = environment.get("PATH").into_iter().flat_map(|list| list.split(':'));
     folders.map(Path::new).filter(|folder| folder.is_absolute()).filter_map(Path::parent)
 }
@@ -131,6 +131,14 @@ pub(super) fn overlay_venvs(
         future.extend(own.map(|own| own.join("bin")));
     }
     Ok(future)
+}
+
+/// Python takes a cached module for current if its source has the same size and was written in the same second. In a
+/// checkout that goes from commit to commit that can happen, and a test would then run the code of another commit.
+pub(super) fn forget_bytecode(checkout: &Path, sources: &[String]) {
+    for folder in sources.iter().filter_map(|source| Path::new(source).parent()).collect::<BTreeSet<_>>() {
+        let _ = fs::remove_dir_all(checkout.join(folder).join("__pycache__"));
+    }
 }
 
 fn make_overlay(venv: &Path, overlay: &Path, redirect: &Redirect) -> io::Result<()> {

@@ -22,10 +22,11 @@ pub enum Symptom {
     NoVariablesFile(String),
 }
 
-type Reading = (Regex, fn(String) -> Symptom);
+/// Makes the symptom from the name that its pattern has captured.
+type Naming = fn(String) -> Symptom;
 
-static READINGS: LazyLock<Vec<Reading>> = LazyLock::new(|| {
-    let readings: [(&str, fn(String) -> Symptom); 11] = [
+static READINGS: LazyLock<Vec<(Regex, Naming)>> = LazyLock::new(|| {
+    let readings: [(&str, Naming); 11] = [
         (r"No space left on device|ENOSPC: no space", |_| Symptom::DiskFull),
         (r"(?i)address already in use|EADDRINUSE|AddrInUse", |_| Symptom::PortInUse),
         (

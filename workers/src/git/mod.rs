@@ -79,6 +79,14 @@ impl Git {
         Self { folder: folder.to_owned(), environment, deadline, index: None, input: None, output_file: None }
     }
 
+    fn program(&self) -> which::Result<PathBuf> {
+        which::which_in("git", self.environment.get("PATH"), &self.folder)
+    }
+
+    pub fn is_installed(&self) -> bool {
+        self.program().is_ok()
+    }
+
     fn at(&self, folder: &Path) -> Self {
         Self::new(folder, self.environment.clone(), self.deadline)
     }
@@ -164,8 +172,7 @@ impl Git {
         let stdout =
             self.output_file.as_ref().map_or(Ok(Stdio::piped()), |path| File::create(path).map(Stdio::from))?;
         // With a bare name and another PATH, the whole daemon would be forked for each command.
-        let program = which::which_in("git", self.environment.get("PATH"), &self.folder)
-            .map_err(|error| GitError(format!("git could not be started: {error}")))?;
+        let program = self.program().map_err(|error| GitError(format!("git could not be started: {error}")))?;
         let child = Command::new(program)
             .arg("-C")
             .arg(&self.folder)

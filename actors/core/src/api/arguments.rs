@@ -73,6 +73,9 @@ pub struct NewTeam {
     /// The job for which the Team is made, if it has no goal.
     pub map: Option<MapOrder>,
     pub place: Place,
+    /// The destination's tip.
+    #[serde(default)]
+    pub tip: Option<String>,
     pub settings: Settings,
     #[serde(default)]
     pub sources: Option<crate::state::ConfigSources>,

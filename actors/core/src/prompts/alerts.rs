@@ -159,6 +159,12 @@ pub(crate) fn merge_first(fault: &str, destination: &str) -> String {
     )
 }
 
+pub(crate) fn breaks_the_suite(destination: &str) -> String {
+    format!(
+        "the owner's whole suite passes on {destination}, and fails with your lane merged in. Run git merge {destination}, find the change of yours that breaks it, and mend that without weakening a test. You may run the suite now."
+    )
+}
+
 pub(crate) fn not_landed(team: &Team, task: &Task) -> String {
     let id = &task.spec.id;
     let why =

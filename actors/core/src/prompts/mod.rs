@@ -271,10 +271,12 @@ pub(crate) fn merge_message(team: &Team, task: &Task) -> String {
 }
 
 pub(crate) fn bounce(task: &Task, reason: &str, evidence: &str) -> String {
-    let (id, criteria, test) = (&task.spec.id, task.spec.criteria.join("\n- "), &task.spec.test);
+    let items = task.checklist_items().into_iter().filter(|item| item.criterion);
+    let criteria = items.map(|item| format!("{}: {}", item.id, item.text)).collect::<Vec<_>>().join("\n- ");
+    let (id, test) = (&task.spec.id, &task.spec.test);
     format!(
         "Task {id} is back with you.\n\nReason: {reason}\n\nEvidence:\n{evidence}\n\n\
-         Its criteria, as they stand now:\n- {criteria}\nIts test: {test}\n\n\
+         Its criteria, as they stand now, are open again:\n- {criteria}\nIts test: {test}\n\n\
          Mend it, commit, and run `nightcrew report done --summary TEXT` again."
     )
 }

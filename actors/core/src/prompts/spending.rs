@@ -33,7 +33,9 @@ pub(crate) fn running_low(team: &Team, measure: Measure, used: u64, allowed: u64
 pub(crate) fn unmetered(provider: &str, measure: Measure) -> String {
     let cure = match measure {
         Measure::Cost => {
-            format!("If it reports tokens, a price under [providers.{provider}] gives the next Team its cost. ")
+            format!(
+                "If it reports tokens, a price under [providers.{provider}] gives later turns their cost, after `nightcrew config reload`. "
+            )
         }
         _ => String::new(),
     };

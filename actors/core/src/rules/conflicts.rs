@@ -5,7 +5,10 @@
 
 use nightcrew_schedules::Wait;
 
-use super::{step::Step, validation::TEST_GATE};
+use super::{
+    step::Step,
+    validation::{SUITE_GATE, TEST_GATE},
+};
 use crate::{
     api::EventKind,
     effect::Merge,
@@ -28,6 +31,9 @@ impl Step {
                 prompts::merge_first("does not merge into", destination),
                 format!("conflicts in {}", files.join(", ")),
             ),
+            _ if checks.iter().any(|check| !check.ok && check.gate == SUITE_GATE) => {
+                (Vec::new(), prompts::breaks_the_suite(destination), prompts::red_checks(checks))
+            }
             _ => (
                 Vec::new(),
                 prompts::merge_first("fails its tests when merged into", destination),

@@ -139,7 +139,12 @@ impl Step {
                 format!("{} {} from {} is delivered", message.kind, message.id, message.from),
             );
             match (message.kind, &message.task) {
-                (MessageKind::Brief, Some(task)) => self.acknowledge(task, Acknowledgement::Given),
+                // A Worker on its way out can still confirm the brief of a task that has gone to another.
+                (MessageKind::Brief, Some(task))
+                    if self.team.task_held_by(&self.team.tabs[&id]).is_some_and(|held| held.spec.id == *task) =>
+                {
+                    self.acknowledge(task, Acknowledgement::Given)
+                }
                 (MessageKind::Message, _) => self.team.tabs[&id].asked_by = Some(message.from.clone()),
                 _ => {}
             }

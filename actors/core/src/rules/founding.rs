@@ -49,7 +49,7 @@ pub fn found(
         release: None,
         lull: Default::default(),
         suite: None,
-        baseline: None,
+        baseline: new.tip.map(|commit| crate::state::Baseline { commit, number: 0 }),
         next_tip_reading: None,
     };
     let curator = crate::state::Curator { settings: new.settings.curator, ..Default::default() };

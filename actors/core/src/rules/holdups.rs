@@ -11,7 +11,7 @@ use crate::{
     effect::{Effect, Outcome},
     ids::TaskId,
     prompts,
-    state::{Author, Baseline, Blame, Cause, Holdup, MessageKind, Redispatch, Seat, Status, Subject, Task, Wanted},
+    state::{Author, Blame, Cause, Holdup, MessageKind, Redispatch, Seat, Status, Subject, Task, Wanted},
 };
 
 const RETRY: Backoff = Backoff { first: Wait::seconds(30), longest: Wait::minutes(30) };
@@ -63,7 +63,10 @@ impl Step {
     pub(super) fn retry_holdups(&mut self, is_wanted: impl Fn(&Blame) -> bool) {
         let waits = |task: &Task| task.holdup.as_ref().is_some_and(|holdup| is_wanted(&holdup.blame));
         for id in self.team.tasks.current().keys_where(waits) {
-            self.team.tasks[&id].holdup.iter_mut().for_each(|holdup| holdup.retry_at = None);
+            let task = &mut self.team.tasks[&id];
+            task.holdup.iter_mut().for_each(|holdup| holdup.retry_at = None);
+            // The same fault may have kept the host from looking at the lane's boundary.
+            task.attempt.iter_mut().for_each(|attempt| attempt.watch.is_due |= attempt.watch.error.is_some());
         }
     }
 
@@ -85,10 +88,7 @@ impl Step {
     }
 
     /// The commit after which commits from outside the Team count against the destination, for a lane made at `base`.
-    pub(super) fn baseline_for(&mut self, id: &TaskId, base: &str) -> String {
-        if self.team.plan.baseline.is_none() && self.team.tasks[id].is_planned() {
-            self.team.plan.baseline = Some(Baseline { commit: base.to_owned(), number: self.number() });
-        }
+    pub(super) fn baseline_for(&self, id: &TaskId, base: &str) -> String {
         let task = &self.team.tasks[id];
         let earlier =
             self.team.plan.baseline.as_ref().filter(|baseline| task.is_planned() && task.order < baseline.number);

@@ -300,7 +300,10 @@ impl Step {
         let (good, suspect): (Vec<TaskId>, Vec<TaskId>) =
             wave.into_iter().partition(|id| passed && staged.merges.contains_key(id));
         if !suspect.is_empty() {
-            self.event(EventKind::WaveSplit, format!("trying one at a time: {}", listed(&suspect)));
+            self.event(
+                EventKind::WaveSplit,
+                format!("the wave conflicts or is red; trying one at a time: {}", listed(&suspect)),
+            );
         }
         suspect.into_iter().rev().for_each(|id| self.team.waves.queue.push_front(vec![id]));
         if passed {

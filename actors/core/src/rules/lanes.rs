@@ -150,7 +150,7 @@ impl Step {
             (LaneAction::Prepare { set_up, .. }, Outcome::LaneReady(prepared)) => self.brief(id, set_up, prepared),
             (LaneAction::Prepare { .. }, Outcome::HeldUp(blame)) => self.block_until_set_up(id, blame),
             (LaneAction::SetUp { .. } | LaneAction::Check { .. }, Outcome::HeldUp(blame)) => {
-                self.hold_up(&[id.clone()], blame)
+                self.hold_up(std::slice::from_ref(id), blame)
             }
             (LaneAction::SetUp { .. }, _) => self.dispatch_again(id),
             (LaneAction::Prepare { unless, .. }, Outcome::Needless) => {

@@ -163,6 +163,8 @@ impl Step {
         self.adopt_plan()?;
         self.team.plan.state = PlanState::Active;
         self.team.plan.unannounced = false;
+        let number = self.number();
+        self.team.plan.baseline.iter_mut().for_each(|baseline| baseline.number = number);
         self.event(
             EventKind::PlanApproved,
             format!("plan approved: {}", prompts::counted(self.team.plan_size(), "task")),

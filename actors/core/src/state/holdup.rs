@@ -55,10 +55,11 @@ pub struct Conflict {
     pub until: Moment,
 }
 
-/// A commit of the destination from before anyone outside the Team could have broken the plan's tasks.
+/// The destination's tip when the Team was made, or last landed work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     pub commit: String,
-    /// From the Team's counter. A task that was written later may be meant to mend what came after the commit.
+    /// From the Team's counter, at the plan's approval or that landing. A task that was written later
+    /// may be meant to mend what came after the commit.
     pub number: u64,
 }

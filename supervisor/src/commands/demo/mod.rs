@@ -113,7 +113,7 @@ fn lay_out(places: &Places, repository: &Path, environment: &Environment) -> io:
     let config = json!({
         "provider": "scripted-orchestrator",
         "worker_provider": "scripted-worker",
-        "release_gate": "for test in tests/*.sh; do sh \"$test\" || exit 1; done",
+        "check": "for test in tests/*.sh; do sh \"$test\" || exit 1; done",
         "timeouts": {"lull": "10s"},
         "providers": {"scripted-orchestrator": provider("orchestrator.sh"), "scripted-worker": provider("worker.sh")},
     });

@@ -179,7 +179,8 @@ mod tests {
 
     #[test]
     fn each_kind_gets_the_commands_that_fit_its_files() {
-        let cases: [(&[(&str, &str)], [&str; 3]); 11] = [
+        type Files<'a> = &'a [(&'a str, &'a str)];
+        let cases: [(Files<'_>, [&str; 3]); 11] = [
             (
                 &[("Cargo.toml", "[workspace]"), ("Cargo.lock", "")],
                 ["Cargo", "cargo fetch --locked", "cargo test --workspace"],
