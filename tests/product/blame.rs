@@ -388,3 +388,15 @@ fn a_git_that_is_gone_for_a_while_is_the_hosts_fault() {
     lab.await_event("plan_completed", 1);
     assert_no_setback(&lab, &["a"]);
 }
+
+#[test]
+fn a_worker_that_drops_a_dependency_is_blamed_for_the_program_that_is_missing() {
+    let lab = Lab::with(
+        "setup = 'rm -rf deps; mkdir deps; for name in $(cat requirements.txt); do ln -s /bin/true deps/$name; done'",
+    );
+    lab.commit(".gitignore", "deps\n");
+    lab.commit("requirements.txt", "checker");
+    lab.script("a", "[ $TURN = 1 ] || await never; commit requirements.txt other; finish");
+    lab.rule(&["a\ntest = 'PATH=deps checker'"]);
+    has(lab.turn("a", 2), &["checker: not found"]);
+}

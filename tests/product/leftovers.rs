@@ -5,8 +5,7 @@ use serde_json::json;
 
 use crate::lab::{Lab, has, red, signal};
 
-const REPORTING: &str =
-    "test = 'mkdir -p reports; date +%N >junit.xml; echo x >reports/cover; echo touched >>README; test -f a.txt'";
+const REPORTING: &str = "test = 'mkdir -p reports; date +%N >junit.xml; echo x >reports/cover; echo touched >>README; git init -q scratch; git -C scratch commit -qm x --allow-empty; test -f a.txt'";
 
 #[track_caller]
 fn assert_only_the_work_landed(lab: &Lab) {

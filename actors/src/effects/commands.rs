@@ -66,15 +66,19 @@ impl Workshop {
         *self.cancelled.borrow()
     }
 
-    /// Sets the checkout up if it needs that, and returns the failure if there is one.
-    pub(super) async fn set_up(&self, folder: &Path, usage: Usage) -> Result<Option<GateResult>> {
+    pub(super) fn setup(&self) -> Setup {
         let settings = &self.charter.settings;
-        let setup = Setup {
+        Setup {
             command: settings.setup.clone(),
             inputs: settings.setup_inputs.clone(),
             limit: limit(settings.timeouts.setup, "timeouts.setup"),
             included: self.charter.place.repository.join(INCLUDE_FILE),
-        };
+        }
+    }
+
+    /// Sets the checkout up if it needs that, and returns the failure if there is one.
+    pub(super) async fn set_up(&self, folder: &Path, usage: Usage) -> Result<Option<GateResult>> {
+        let setup = self.setup();
         let verdict = self.checkout(folder).set_up(&self.git, &setup, usage, self.cancelled.clone()).await?;
         Ok((!verdict.ok).then(|| GateResult::of(SETUP_GATE, setup.command.as_deref().unwrap_or(INCLUDE_FILE), verdict)))
     }

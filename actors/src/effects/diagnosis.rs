@@ -104,6 +104,16 @@ impl Workshop {
         }
     }
 
+    /// A lane that has changed what `setup` installs answers for a program that is missing afterwards.
+    async fn has_removed_a_dependency(&self, case: &Case<'_>) -> Result<bool> {
+        let setup = self.setup();
+        if setup.command.is_none() || !matches!(case.red.symptom, Some(Symptom::NoProgram(_) | Symptom::NoModule(_))) {
+            return Ok(false);
+        }
+        let inputs = self.checkout(case.folder).inputs_of(&setup);
+        Ok(!self.git.files_changed(case.destination, case.head, &inputs).await?.is_empty())
+    }
+
     /// `None` if the work is at fault. The stage is used for the trials if it is what was red.
     pub(super) async fn diagnose(&self, case: Case<'_>) -> Result<Option<Blame>> {
         let (check, subfolder) = (&case.red.check, self.charter.place.subfolder.as_deref());
@@ -115,7 +125,9 @@ impl Workshop {
             return Ok(Some(self.blame(Cause::Host, format!("a command could not run to its end.\n{evidence}")).await));
         }
         let fault = self.checkout(case.folder).explain(&check.item, case.red.symptom.as_ref(), subfolder);
-        if let Some(fault) = fault.filter(|_| case.failure != Failure::Preparation) {
+        if let Some(fault) = fault.filter(|_| case.failure != Failure::Preparation)
+            && !self.has_removed_a_dependency(&case).await?
+        {
             return Ok(Some(self.blame(Cause::Environment, format!("{fault}\n{evidence}")).await));
         }
         let outside = match case.baseline {

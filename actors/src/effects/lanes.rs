@@ -108,9 +108,13 @@ impl Workshop {
             }
             LaneAction::Confine { edit, read, after_setup, recovery, files } => {
                 if !site.is_in_place() {
-                    self.git.uncommit_leftovers(site.path, &self.against(site).await?, files).await?;
+                    let against = self.against(site).await?;
+                    if let Some(tree) = after_setup {
+                        self.git.record_earlier_setup(site.path, &against, tree).await?;
+                    }
+                    self.git.uncommit_leftovers(site.path, &against, files).await?;
                 }
-                let excused = Git::tree_after_setup(site.path).or(after_setup.clone());
+                let excused = Git::tree_after_setup(site.path);
                 let confined = self.confine(site, &Boundary::new(edit, read), excused.as_deref(), recovery).await?;
                 // A setup that fails here runs again before the gates, and is weighed there.
                 if !site.is_in_place() {

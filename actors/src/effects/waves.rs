@@ -63,7 +63,7 @@ impl Workshop {
 
     async fn merge(&self, lane: &Candidate, base: &str) -> Result<Merge> {
         if !lane.reserved.is_empty() {
-            let changed = self.git.files_changed(base, &lane.commit).await?;
+            let changed = self.git.files_changed(base, &lane.commit, &[]).await?;
             if let Some(file) = changed.into_iter().find(|file| lane.reserved.contains(file)) {
                 return Ok(Merge::Reserved(file));
             }

@@ -89,16 +89,22 @@ impl Checkout {
         Ok(verdict)
     }
 
-    /// Of all that the setup depends on.
-    async fn digest(&self, git: &Git, setup: &Setup) -> Result<String> {
-        let command = setup.command.clone().unwrap_or_default();
-        let words = command.split(|letter: char| letter.is_whitespace() || ";&|()<>='\"".contains(letter));
+    /// Git's pathspecs for the files here that the setup depends on.
+    pub fn inputs_of(&self, setup: &Setup) -> Vec<String> {
+        let words = setup
+            .command
+            .iter()
+            .flat_map(|command| command.split(|letter: char| letter.is_whitespace() || ";&|()<>='\"".contains(letter)));
         let named =
             words.filter(|word| !word.starts_with('/') && !word.contains("..") && self.path.join(word).is_file());
-        let patterns = MANIFESTS.iter().map(|name| format!(":(glob)**/{name}"));
-        let patterns = patterns.chain(named.map(|word| format!(":(literal){word}")));
-        let patterns: Vec<String> =
-            patterns.chain(setup.inputs.iter().map(|input| format!(":(glob){input}"))).collect();
+        let manifests = MANIFESTS.iter().map(|name| format!(":(glob)**/{name}"));
+        let patterns = manifests.chain(named.map(|word| format!(":(literal){word}")));
+        patterns.chain(setup.inputs.iter().map(|input| format!(":(glob){input}"))).collect()
+    }
+
+    /// Of all that the setup depends on.
+    async fn digest(&self, git: &Git, setup: &Setup) -> Result<String> {
+        let (command, patterns) = (setup.command.clone().unwrap_or_default(), self.inputs_of(setup));
         let (files, included) = (git.files_matching(&self.path, &patterns).await?, setup.included.clone());
         let digest = self.off_thread(move |checkout| {
             let mut digest = Sha256::new_with_prefix(command);

@@ -164,7 +164,7 @@ impl Git {
     }
 }
 
-fn set_aside(from: &Path, to: &Path) -> std::io::Result<()> {
+pub(super) fn set_aside(from: &Path, to: &Path) -> std::io::Result<()> {
     if from.symlink_metadata().is_ok() {
         to.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::rename(from, to)?;

@@ -45,9 +45,11 @@ impl Git {
         Ok(Ok(git.run(&["rev-parse", "HEAD"]).await?))
     }
 
-    /// The files that `commit` has changed since it left `base`.
-    pub async fn files_changed(&self, base: &str, commit: &str) -> Result<Vec<String>> {
-        self.entries(&["diff", "-z", "--name-only", "--no-renames", &format!("{base}...{commit}"), "--"]).await
+    /// The files that `commit` has changed since it left `base`. With pathspecs, only those that match one.
+    pub async fn files_changed(&self, base: &str, commit: &str, pathspecs: &[String]) -> Result<Vec<String>> {
+        let words =
+            ["diff", "-z", "--name-only", "--no-renames", &format!("{base}...{commit}"), "--"].map(str::to_owned);
+        self.entries(&[&words[..], pathspecs].concat()).await
     }
 
     /// The newest commit that both have.

@@ -12,7 +12,11 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Result, boundary::undo, cleanup::DROPPED};
+use super::{
+    Git, Result,
+    boundary::{set_aside, undo},
+    cleanup::DROPPED,
+};
 
 /// What becomes of the changes that a command makes to files which git does not ignore.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +83,18 @@ impl Git {
     /// The lane's files as they were after the last command whose changes stay.
     pub fn tree_after_setup(lane: &Path) -> Option<String> {
         Record::read(lane).tree
+    }
+
+    /// For a lane that has no record, and whose Team has stored its `tree` after setup.
+    pub async fn record_earlier_setup(&self, lane: &Path, against: &str, tree: &str) -> Result<()> {
+        if record_file(lane).exists() {
+            return Ok(());
+        }
+        let git = self.inside(lane).await?;
+        // Git may have pruned that tree, and then nothing is excused.
+        let changes = git.changes(&git.merge_base(against, "HEAD").await?, tree).await.unwrap_or_default();
+        let paths = changes.into_iter().map(|change| (change.path, Leftovers::Stay)).collect();
+        Ok(Record { paths, tree: Some(tree.to_owned()), ..Record::default() }.write(lane)?)
     }
 
     pub async fn begin_host_command(&self, lane: &Path, leftovers: Leftovers) -> Result<()> {
@@ -154,7 +170,7 @@ impl Git {
     async fn put_back(&self, tree: &str, is_chosen: impl Fn(&str) -> bool) -> Result<()> {
         let snapshot = self.snapshot().await?;
         let mut changes = self.changes(tree, &snapshot.tree).await?;
-        changes.retain(|change| is_chosen(&change.path) && !change.is_new_repository);
+        changes.retain(|change| is_chosen(&change.path));
         if changes.is_empty() {
             return Ok(());
         }
@@ -162,6 +178,11 @@ impl Git {
             .run(&["commit-tree", "--no-gpg-sign", &snapshot.tree, "-p", "HEAD", "-m", "Save what a command left"])
             .await?;
         self.run(&["update-ref", "--create-reflog", "-m", "left in a lane by a command", DROPPED, &saved]).await?;
+        // No commit can hold a repository, so that stays in the lane's git folder for as long as the lane does.
+        let aside = record_file(&self.folder).with_file_name(format!("nightcrew-{saved:.10}"));
+        for change in changes.iter().filter(|change| change.is_new_repository) {
+            set_aside(&self.folder.join(&change.path), &aside.join(&change.path))?;
+        }
         snapshot.undo(&changes).await
     }
 
