@@ -400,3 +400,53 @@ fn a_worker_that_drops_a_dependency_is_blamed_for_the_program_that_is_missing() 
     lab.rule(&["a\ntest = 'PATH=deps checker'"]);
     has(lab.turn("a", 2), &["checker: not found"]);
 }
+
+#[test]
+fn a_symptom_that_the_work_could_cause_counts_for_the_environment_only_if_the_destination_has_it_too() {
+    let lab = Lab::with("max_workers = 8");
+    lab.commit(".gitignore", "dist\ndata\n");
+    lab.commit("build.sh", "mkdir -p dist; echo true >dist/cli.sh");
+    lab.commit("generate.sh", "protoc9 schema");
+    ["dist/cli.sh", "data/rows.csv"].iter().for_each(|file| drop(lab.write(lab.repo.join(file), "")));
+    let once = |work: &str| format!("[ $TURN = 1 ] || await never; {work}; finish");
+    lab.script("build", &once("commit build.sh true"));
+    lab.script("bind", &once("commit twice.sh 'echo Address already in use; false'"));
+    lab.rule(&[
+        "build\ntest = 'sh build.sh && sh dist/cli.sh'",
+        "bind\ntest = 'sh twice.sh'",
+        "program\ntest = 'sh generate.sh'",
+        "file\ntest = 'cat data/rows.csv'",
+    ]);
+    ["build", "bind"].iter().for_each(|id| has(lab.turn(id, 2), &["did not pass"]));
+    ["program", "file"].iter().for_each(|id| drop(lab.await_holdup(id, "environment")));
+    has(text(&lab.await_notice()["text"]), &["protoc9 is not installed", "git ignores data/rows.csv"]);
+}
+
+#[test]
+fn the_owners_break_is_found_behind_a_landing_and_behind_a_conflict_that_the_worker_resolved() {
+    let lab = with_library("");
+    lab.script("first", "await broken; commit first.txt; finish");
+    lab.script("a", "commit README mine; await broken; git merge main; commit README both; commit a.txt; finish");
+    lab.rule(&["first", &using_the_library("a"), &format!("{}\nneeds = ['first']", using_the_library("b"))]);
+    ["first", "a"].iter().for_each(|id| drop(lab.turn(id, 1)));
+    lab.write("my repo/README", "the owner's");
+    lab.git(&["add", "README"]);
+    lab.commit("library", "rotten\n");
+    lab.mark("broken");
+    ["a", "b"].iter().for_each(|id| drop(lab.await_holdup(id, "destination")));
+    assert_no_setback(&lab, &["a", "b"]);
+}
+
+#[test]
+fn a_red_test_waits_with_a_wave_that_has_found_the_destination_red() {
+    let lab = with_library("check = 'grep -q sound library'");
+    lab.commit("library", "rotten\n");
+    lab.script("b", "await known; commit b.txt; finish");
+    lab.rule(&["a", &using_the_library("b")]);
+    lab.await_holdup("a", "destination");
+    lab.mark("known");
+    lab.await_holdup("b", "destination");
+    lab.commit("library", "sound\n");
+    lab.await_event("plan_completed", 1);
+    assert_no_setback(&lab, &["a", "b"]);
+}

@@ -42,7 +42,6 @@ fn variables_search_paths_and_links_on_them_lead_to_the_lane() {
             "path" => set("PATH", path),
             "link" => symlink(bin.join("tool"), lab.root.join("tools/tool")).unwrap(),
             _ => {
-                set("PWD", alias.display().to_string());
                 set("TOOLS", alias.join("bin").display().to_string());
             }
         }
@@ -59,6 +58,29 @@ fn links_and_scripts_among_the_included_files_lead_to_the_lane() {
         symlink(lab.repo.join("bin/tool"), lab.repo.join("local/link")).unwrap();
         assert_tests_the_lane(&lab, test, BREAK_TOOL);
     }
+}
+
+#[test]
+fn a_path_from_the_home_folder_leads_to_the_lane() {
+    let mut lab = with_tool("");
+    lab.env.extend(
+        [("HOME", lab.root.clone()), ("GIT_CONFIG_GLOBAL", lab.root.join("owner/.gitconfig"))]
+            .map(|(name, path)| (name.into(), path.display().to_string())),
+    );
+    lab.commit(".worktreeinclude", "local\n");
+    lab.write("my repo/local/script", "\"$HOME/my repo/bin/tool\" && \"${HOME}/my repo/bin/tool\"");
+    assert_tests_the_lane(&lab, "sh local/script", BREAK_TOOL);
+}
+
+#[test]
+fn lanes_share_no_cargo_target_folder_and_have_their_own_programs_first_on_the_path() {
+    let mut lab = with_tool("path = ['bin']");
+    let shared = lab.root.join("shared-target");
+    lab.env.insert("CARGO_TARGET_DIR".into(), shared.display().to_string());
+    assert_tests_the_lane(&lab, "echo \"$CARGO_TARGET_DIR\" >>\"$LAB/targets\"; tool", BREAK_TOOL);
+    let targets = lab.read("targets");
+    let targets: std::collections::BTreeSet<&str> = targets.lines().collect();
+    assert!(targets.len() == 3 && !targets.contains(shared.to_str().unwrap()), "two lanes and the stage: {targets:?}");
 }
 
 #[test]
@@ -172,6 +194,9 @@ fn an_editable_install_of_the_users_imports_the_lanes_code_and_one_that_setup_co
     let site = lab.command("python3", &["-m", "site", "--user-site"]).output().unwrap().stdout;
     lab.write(format!("{}/shop.pth", str::from_utf8(&site).unwrap().trim()), format!("{}/src\n", lab.repo.display()));
     assert_tests_the_lane(&lab, "python3 -m unittest discover -s tests", BREAK_SHOP);
+
+    let (lab, venv) = with_venv("", "owner/venv");
+    assert_tests_the_lane(&lab, &format!("{venv}/bin/shop | grep 42"), BREAK_SHOP);
 
     let (lab, _) = with_venv("setup = 'cp -R \"$LAB/my repo/.venv\" .'", "my repo/.venv");
     lab.rule(&["a\ntest = '.venv/bin/shop'"]);

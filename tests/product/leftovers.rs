@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::lab::{Lab, has, red, signal};
 
-const REPORTING: &str = "test = 'mkdir -p reports; date +%N >junit.xml; echo x >reports/cover; echo touched >>README; git init -q scratch; git -C scratch commit -qm x --allow-empty; test -f a.txt'";
+const REPORTING: &str = "test = 'mkdir -p reports; date +%N >junit.xml; echo x >reports/cover; echo x >reports/$$.log; echo touched >>README; git init -q scratch; git -C scratch commit -qm x --allow-empty; test -f a.txt'";
 
 #[track_caller]
 fn assert_only_the_work_landed(lab: &Lab) {
@@ -47,7 +47,7 @@ fn a_crash_during_a_test_does_not_make_its_files_the_workers() {
 #[test]
 fn the_report_of_a_workers_own_test_run_is_not_demanded_but_a_forgotten_file_is() {
     let lab = Lab::new();
-    lab.script("a", "commit a.txt; echo mine >junit.xml; finish");
+    lab.script("a", "commit a.txt; echo mine >junit.xml; mkdir reports; echo mine >reports/1.log; finish");
     lab.script(
         "b",
         "[ $TURN = 1 ] || await never; commit b.txt; echo mine >junit.xml; echo precious >forgotten; finish",

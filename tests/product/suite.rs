@@ -105,3 +105,30 @@ fn a_destination_that_was_red_from_the_start_is_one_notice_and_the_wave_lands_wh
     lab.await_event("plan_completed", 1);
     assert_eq!((lab.turns("a"), lab.turns("b"), lab.events("notice_raised").len()), (1, 1, 1));
 }
+
+#[test]
+fn it_gets_no_help_from_an_earlier_wave_from_a_tasks_test_or_from_its_own_first_run() {
+    for (check, test, work) in [
+        ("cp source built; test -f built", "true", "git rm -q source"),
+        ("test -f source -o -f built", "touch built", "git rm -q source"),
+        ("grep good source", "echo good >source", "echo bad >source"),
+        ("grep good source || { echo good >source; false; }", "true", "echo bad >source"),
+    ] {
+        let lab = Lab::with(&format!("check = '{check}'"));
+        lab.commit(".gitignore", "built\n");
+        lab.commit("source", "good");
+        lab.script("b", &format!("[ $TURN = 1 ] || await never; {work}; commit b.txt; finish"));
+        lab.rule(&["a", &format!("b\nneeds = ['a']\ntest = '{test}'")]);
+        has(lab.turn("b", 2), &["whole suite passes on main"]);
+    }
+}
+
+#[test]
+fn output_of_a_guilty_lane_does_not_make_the_destination_look_red() {
+    let lab = Lab::with("check = 'mkdir -p dist; cp *.txt README dist; ! grep -r planted dist'");
+    lab.commit(".gitignore", "dist\n");
+    lab.commit("old.txt", "sound");
+    lab.script("a", "[ $TURN = 1 ] || await never; commit a.txt planted; finish");
+    lab.rule(&["a"]);
+    has(lab.turn("a", 2), &["dist/a.txt:planted"]);
+}

@@ -5,8 +5,8 @@
 
 use crate::state::Cause;
 
-/// The most trials that [`cause_of`] asks for.
-pub const MOST_TRIALS: usize = 4;
+/// The most trials for one red command: those of [`cause_of`], and one to see whether the destination has its symptom.
+pub const MOST_TRIALS: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Failure<'a> {

@@ -192,6 +192,9 @@ pub enum LaneAction {
         base: Option<String>,
         #[serde(default)]
         baseline: Option<String>,
+        /// The destination is merged into the lane first, since it may have been mended.
+        #[serde(default)]
+        catches_up: bool,
         files: Vec<String>,
         commands: Vec<(String, String)>,
         /// To be written and committed first, with this message.

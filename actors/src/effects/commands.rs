@@ -11,7 +11,7 @@ use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage},
     gates::{Purpose, Symptom, Verdict},
-    git::{INCLUDE_FILE, Result},
+    git::{INCLUDE_FILE, Leftovers, Result},
     home::Home,
 };
 use tokio::sync::{Mutex, RwLock};
@@ -50,7 +50,7 @@ pub fn checkout_at(home: &Home, charter: &Charter, folder: &Path) -> Checkout {
     let path = folder.ancestors().find(holds).unwrap_or(&charter.place.repository);
     let owners = vec![charter.place.repository.clone(), charter.canonical()];
     let path = if folder == charter.canonical() { folder } else { path };
-    Checkout::new(home, path, owners, Arc::new(charter.environment.clone()))
+    Checkout::new(home, path, owners, Arc::new(charter.environment.clone())).with_path(&charter.settings.path)
 }
 
 fn limit(time: Wait, setting: &str) -> Limit {
@@ -94,14 +94,28 @@ impl Workshop {
         }))
     }
 
-    async fn run_command(&self, folder: &Path, command: &str) -> Verdict {
+    pub(super) async fn run_command(&self, folder: &Path, command: &str) -> Verdict {
         let limit = limit(self.charter.settings.timeouts.gate, "timeouts.gate");
         self.checkout(folder).run(command, Purpose::Check, &limit, self.cancelled.clone()).await
     }
 
+    /// Takes back what the command has changed, so that the next one tests the same files. Canonical's files may be the
+    /// owner's, so there the changes are only noted.
+    async fn run_and_tidy(&self, folder: &Path, command: &str) -> Verdict {
+        let leftovers = if folder == self.charter.canonical() { Leftovers::Stay } else { Leftovers::Go };
+        let running = async {
+            self.git.begin_host_command(folder, leftovers).await?;
+            let verdict = self.run_command(folder, command).await;
+            self.git.end_host_command(folder).await.map(|()| verdict)
+        };
+        running
+            .await
+            .unwrap_or_else(|error| Verdict::failed(format!("git cannot read the checkout around it: {error}")))
+    }
+
     pub(super) async fn gate_once(&self, folder: &Path, gate: &str, command: &str) -> GateResult {
         let _beside_others = self.unless_cancelled(async { Ok(self.locks.gates.read().await) }).await;
-        GateResult::of(gate, command, self.run_command(folder, command).await)
+        GateResult::of(gate, command, self.run_and_tidy(folder, command).await)
     }
 
     /// A red gate may have collided with another, so it is run once more, alone.
@@ -113,10 +127,10 @@ impl Workshop {
         let Ok(_alone) = self.unless_cancelled(async { Ok(self.locks.gates.write().await) }).await else {
             return first;
         };
-        let (began, mut verdict) = (Instant::now(), self.run_command(folder, command).await);
+        let (began, mut verdict) = (Instant::now(), self.run_and_tidy(folder, command).await);
         while verdict.symptom == Some(Symptom::PortInUse) && began.elapsed() < PORT_PATIENCE && !self.is_cancelled() {
             tokio::time::sleep(Duration::from_secs(1)).await;
-            verdict = self.run_command(folder, command).await;
+            verdict = self.run_and_tidy(folder, command).await;
         }
         let mut second = GateResult::of(gate, command, verdict);
         if second.check.ok {

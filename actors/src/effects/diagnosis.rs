@@ -8,7 +8,7 @@ use nightcrew_core::{
     state::{Blame, Cause},
 };
 use nightcrew_workers::{
-    checkout::Usage,
+    checkout::{Suspicion, Usage},
     gates::Symptom,
     git::{GitError, Result},
 };
@@ -51,6 +51,7 @@ impl Comparison<'_> {
         };
         let (folder, commit) = (self.folder.to_owned(), commit.to_owned());
         workshop.in_turn(async move |git, _| git.reset_stage(&folder, &commit).await).await?;
+        workshop.checkout(self.folder).remove_output(&workshop.git, &[]).await?;
         let ids: Vec<String> = self.outside.iter().filter_map(|line| line.split(' ').next()).map(Into::into).collect();
         if revision == Revision::WithoutOutsideCommits && !workshop.git.revert_in(self.folder, &ids).await? {
             return Ok(false);
@@ -124,10 +125,12 @@ impl Workshop {
         if self.is_the_hosts(case.red) {
             return Ok(Some(self.blame(Cause::Host, format!("a command could not run to its end.\n{evidence}")).await));
         }
-        let fault = self.checkout(case.folder).explain(&check.item, case.red.symptom.as_ref(), subfolder);
-        if let Some(fault) = fault.filter(|_| case.failure != Failure::Preparation)
-            && !self.has_removed_a_dependency(&case).await?
-        {
+        let suspicion =
+            self.checkout(case.folder).suspect(&check.item, &check.note, case.red.symptom.as_ref(), subfolder);
+        let is_ruled_out = case.failure == Failure::Preparation
+            || (suspicion.is_some() && self.has_removed_a_dependency(&case).await?);
+        let suspicion = suspicion.filter(|_| !is_ruled_out);
+        if let Some(Suspicion { fault, is_certain: true }) = &suspicion {
             return Ok(Some(self.blame(Cause::Environment, format!("{fault}\n{evidence}")).await));
         }
         let outside = match case.baseline {
@@ -136,7 +139,8 @@ impl Workshop {
         };
         let (stage, own) = (self.charter.stage(), self.charter.comparison());
         let folder = if case.folder == stage { &stage } else { &own };
-        let is_needed = *folder == own && (!outside.is_empty() || !matches!(case.failure, Failure::Own(_)));
+        let is_needed =
+            *folder == own && (suspicion.is_some() || !outside.is_empty() || !matches!(case.failure, Failure::Own(_)));
         let _lock = if is_needed {
             Some(self.unless_cancelled(async { Ok(self.locks.comparison.lock().await) }).await?)
         } else {
@@ -144,7 +148,13 @@ impl Workshop {
         };
         let mut comparison =
             Comparison { workshop: self, case: &case, folder, outside, on_the_destination: None, error: None };
-        let cause = cause_of(case.failure, self.charter.settings.check.as_deref(), &mut comparison).await;
+        let is_confirmed = suspicion.is_some()
+            && !comparison.passes(Revision::Destination, Some(&check.item)).await
+            && comparison.on_the_destination.as_ref().is_some_and(|alone| is_alike(&alone.symptom, &case.red.symptom));
+        let cause = match is_confirmed {
+            true => Cause::Environment,
+            false => cause_of(case.failure, self.charter.settings.check.as_deref(), &mut comparison).await,
+        };
         if is_needed {
             self.in_turn(async |git, charter| git.discard_worktree(&charter.comparison()).await).await?;
         }
@@ -155,9 +165,19 @@ impl Workshop {
             }
             (Cause::Work, _) => return Ok(None),
             (Cause::Destination, _) => destination_is_red(&case, comparison.on_the_destination, &comparison.outside),
-            _ => check.note.clone(),
+            _ => suspicion.map_or(check.note.clone(), |suspicion| format!("{}\n{evidence}", suspicion.fault)),
         };
         Ok(Some(self.blame(cause, reason).await))
+    }
+}
+
+/// A missing file has another path in each checkout.
+fn is_alike(one: &Option<Symptom>, other: &Option<Symptom>) -> bool {
+    match (one, other) {
+        (Some(Symptom::NoFile(one)), Some(Symptom::NoFile(other))) => {
+            Path::new(one).file_name() == Path::new(other).file_name()
+        }
+        _ => one == other,
     }
 }
 

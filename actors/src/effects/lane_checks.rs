@@ -1,6 +1,6 @@
 //! Checking a Worker's result: what git says of its lane, its gates, and whose fault a red one is.
 
-use std::{path::Path, time::SystemTime};
+use std::{ffi::OsStr, path::Path, time::SystemTime};
 
 use nightcrew_core::{
     blame::Failure,
@@ -23,10 +23,16 @@ pub(super) struct Demands<'a> {
     /// Each a gate's name and its command.
     pub gates: &'a [(String, String)],
     pub contracts: Option<&'a str>,
+    /// The destination was red when the lane was last checked.
+    pub catches_up: bool,
 }
 
 impl Workshop {
     pub(super) async fn check_lane(&self, site: Site<'_>, demands: Demands<'_>) -> Result<Outcome> {
+        if demands.catches_up && self.git.lane_state(site.path, "HEAD").await?.dirty.is_empty() {
+            // After a conflict the lane is as it was, and its gates say what that means.
+            let _conflicts = self.take_in_destination(site).await?;
+        }
         loop {
             let unready = if site.is_in_place() { None } else { self.make_ready(site.path, Usage::Lane).await? };
             let mut lane = self.lane_facts(site, demands.base, demands.files).await?;
@@ -53,14 +59,12 @@ impl Workshop {
             };
             let Some(blame) = self.diagnose(case).await? else { return Ok(Outcome::Checked { lane, commands }) };
             // The lane holds the destination's fault, and the mend may be among the commits that it lacks.
-            let tip = self.git.find_ref(&against).await?.filter(|tip| *tip != destination);
+            let is_behind = self.git.find_ref(&against).await?.is_some_and(|tip| tip != destination);
             let may_help = blame.cause == Cause::Destination || failure == Failure::Preparation;
-            let Some(tip) = tip.filter(|_| may_help && lane.dirty.is_empty() && !site.is_in_place()) else {
+            if !(is_behind && may_help && lane.dirty.is_empty()) || site.is_in_place() {
                 return Ok(Outcome::HeldUp(blame));
-            };
-            self.git.drop_leftovers(site.path).await?;
-            let message = format!("Merge {} into the lane", against.trim_start_matches("refs/heads/"));
-            if let Err(files) = self.git.merge(site.path, &tip, &message).await? {
+            }
+            if let Some(files) = self.take_in_destination(site).await? {
                 let note = format!("merge it, and resolve the conflicts in {}", files.join(", "));
                 commands.push(Check::new("test", "the lane has the destination's newest commits", false, note));
                 return Ok(Outcome::Checked { lane, commands });
@@ -68,7 +72,16 @@ impl Workshop {
         }
     }
 
-    /// Takes back what the gates leave in a lane. Canonical's files may be the owner's, so there it is only noted.
+    /// Merges the destination into a clean lane that lacks some of it. Returns the files that conflict, if any do.
+    async fn take_in_destination(&self, site: Site<'_>) -> Result<Option<Vec<String>>> {
+        let against = self.against(site).await?;
+        let shared = self.git.merge_base(&against, &format!("refs/heads/{}", site.branch)).await?;
+        let Some(tip) = self.git.find_ref(&against).await?.filter(|tip| *tip != shared) else { return Ok(None) };
+        self.git.drop_leftovers(site.path).await?;
+        let message = format!("Merge {} into the lane", against.trim_start_matches("refs/heads/"));
+        Ok(self.git.merge(site.path, &tip, &message).await?.err())
+    }
+
     async fn run_gates(
         &self,
         site: Site<'_>,
@@ -77,23 +90,21 @@ impl Workshop {
     ) -> Result<Vec<GateResult>> {
         let may_have_output = !lane.dirty.is_empty() && !site.is_in_place();
         let new_files = if may_have_output { self.git.new_work_in(site.path).await? } else { Vec::new() };
+        // A folder's time changes when a gate writes another file into it.
         let written = || -> Vec<Option<SystemTime>> {
-            new_files
+            let places = new_files
                 .iter()
-                .map(|file| site.path.join(file).metadata().and_then(|found| found.modified()).ok())
-                .collect()
+                .flat_map(|file| Path::new(file).ancestors().take(2))
+                .filter(|path| *path != Path::new(""));
+            places.map(|path| site.path.join(path).metadata().and_then(|found| found.modified()).ok()).collect()
         };
         let before = written();
-        self.git
-            .begin_host_command(site.path, if site.is_in_place() { Leftovers::Stay } else { Leftovers::Go })
-            .await?;
         let mut results = Vec::new();
         for (gate, command) in gates {
             results.push(self.gate(site.path, gate, command).await);
         }
         let may_be_output = written() != before && !self.is_cancelled();
         let output = if may_be_output { self.made_by_gates(site.path, &new_files, gates).await? } else { Vec::new() };
-        self.git.end_host_command(site.path).await?;
         if !output.is_empty() {
             self.git.drop_files(site.path, &output).await?;
         }
@@ -111,13 +122,25 @@ impl Workshop {
     }
 
     /// A Worker that ran its test has the test's report lying about. Those of `files` that the gates make again when they
-    /// are taken away are such output, and no work. The command in progress puts all of them back when it ends.
+    /// are taken away are such output, and no work. So are their kin in a folder that only the gates make, since
+    /// a report's name often has the time in it.
     async fn made_by_gates(&self, lane: &Path, files: &[String], gates: &[(String, String)]) -> Result<Vec<String>> {
+        self.git.begin_host_command(lane, Leftovers::Go).await?;
         self.git.drop_files(lane, files).await?;
-        for (gate, command) in gates {
-            self.gate_once(lane, gate, command).await;
+        let is_in_a_new_folder = |file: &String| lane.join(file).parent().is_some_and(|folder| !folder.exists());
+        let in_new_folders: Vec<bool> = files.iter().map(is_in_a_new_folder).collect();
+        for (_, command) in gates {
+            self.run_command(lane, command).await;
         }
-        Ok(files.iter().filter(|file| lane.join(file).exists()).cloned().collect())
+        let made = self.git.new_work_in(lane).await?;
+        self.git.end_host_command(lane).await?;
+        let kind = |file: &String| {
+            (Path::new(file).parent().map(Path::to_owned), Path::new(file).extension().map(OsStr::to_owned))
+        };
+        let is_output = |(file, is_in_a_new_folder): &(&String, bool)| {
+            made.iter().any(|new| new == *file || (*is_in_a_new_folder && kind(new) == kind(file)))
+        };
+        Ok(files.iter().zip(in_new_folders).filter(is_output).map(|(file, _)| file.clone()).collect())
     }
 
     pub(super) async fn lane_facts(&self, site: Site<'_>, base: Option<&str>, files: &[String]) -> Result<LaneFacts> {

@@ -9,7 +9,7 @@ use nightcrew_core::{
 };
 use nightcrew_workers::{
     checkout::Usage,
-    git::{Branch, Crossing, Doomed, Git, GitError, LaneState, Leftovers, Removal, Rescue, Result},
+    git::{Branch, Crossing, Doomed, Git, GitError, LaneState, Removal, Rescue, Result},
 };
 
 use super::{
@@ -92,7 +92,7 @@ impl Workshop {
                     },
                 };
                 if let Some(command) = unless
-                    && self.is_needless(site, command).await?
+                    && self.gate_once(site.path, "unless", command).await.check.ok
                 {
                     return Ok(Outcome::Needless);
                 }
@@ -122,7 +122,7 @@ impl Workshop {
                 }
                 Ok(confined)
             }
-            LaneAction::Check { base, baseline, files, commands, edits, commit_all, contracts } => {
+            LaneAction::Check { base, baseline, catches_up, files, commands, edits, commit_all, contracts } => {
                 if let Some((edits, message)) = edits {
                     let files: Vec<_> = edits.iter().map(|edit| (edit.path.as_str(), edit.text.as_deref())).collect();
                     self.git.commit_files(site.path, &files, message).await?;
@@ -131,7 +131,11 @@ impl Workshop {
                     self.git.commit_all(site.path, files, message).await?;
                 }
                 let (base, baseline, contracts) = (base.as_deref(), baseline.as_deref(), contracts.as_deref());
-                self.check_lane(site, Demands { base, baseline, files, gates: commands, contracts }).await
+                self.check_lane(
+                    site,
+                    Demands { base, baseline, files, gates: commands, contracts, catches_up: *catches_up },
+                )
+                .await
             }
             LaneAction::Inspect { .. } => self.lane_facts(site, None, &[]).await.map(Outcome::Inspected),
             LaneAction::Recall { .. } => Ok(Outcome::Done),
@@ -176,14 +180,6 @@ impl Workshop {
             Ok((tip, is_new))
         })
         .await
-    }
-
-    async fn is_needless(&self, site: Site<'_>, unless: &str) -> Result<bool> {
-        self.git
-            .begin_host_command(site.path, if site.is_in_place() { Leftovers::Stay } else { Leftovers::Go })
-            .await?;
-        let passed = self.gate_once(site.path, "unless", unless).await.check.ok;
-        self.git.end_host_command(site.path).await.map(|()| passed)
     }
 
     /// A Worker cannot tell the owner's uncommitted work from its own, so there must be none when it first comes.

@@ -84,20 +84,27 @@ impl Workshop {
         if lanes.is_empty() {
             return Ok((green, None));
         }
+        // The suite has to pass on what is committed, with no help from an earlier wave or from the tasks' tests.
+        if suite.is_some() {
+            self.checkout(&stage).remove_output(&self.git, &[]).await?;
+        }
         if let Some(failed) = self.make_ready(&stage, Usage::Scratch).await? {
             return Ok((green, Some((failed, Failure::Preparation))));
         }
+        let installed = if suite.is_some() { self.git.ignored_in(&stage).await? } else { Vec::new() };
         let tests = lanes.iter().flat_map(|lane| {
             lane.tests.iter().enumerate().map(|(index, test)| ("test", test.as_str(), index < lane.own_tests))
         });
         for (gate, command, is_own) in tests.chain(suite.map(|command| (SUITE_GATE, command, false))) {
-            if green.iter().any(|check| check.item == command) {
+            if green.iter().any(|check| check.item == command) || (gate != SUITE_GATE && Some(command) == suite) {
                 continue;
+            }
+            if gate == SUITE_GATE {
+                self.checkout(&stage).remove_output(&self.git, &installed).await?;
             }
             let result = self.gate(&stage, gate, command).await;
             if !result.check.ok {
-                let failure =
-                    if is_own && Some(command) != suite { Failure::Own(command) } else { Failure::Shared(command) };
+                let failure = if is_own { Failure::Own(command) } else { Failure::Shared(command) };
                 return Ok((green, Some((result, failure))));
             }
             green.push(result.check);

@@ -109,6 +109,7 @@ impl Run {
             let config = config::read(&session.places.config, &new.place.repository, &new.environment, flags)?;
             (new.settings.setup, new.settings.check, new.sources) =
                 (config.settings.setup, config.settings.check, Some(config.sources));
+            new.settings.path = config.settings.path;
         }
         require_a_daemon_that_checks(session, &new)?;
         let make = |full_access| {

@@ -40,6 +40,7 @@ struct ConfigFile {
     min_free_disk_mb: Option<u64>,
     setup: Option<String>,
     setup_inputs: Vec<String>,
+    path: Vec<String>,
     check: Option<String>,
     release_gate: Option<String>,
     merge_subject: Option<String>,
@@ -177,9 +178,13 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
             "Write it like contracts = \"docs/contracts\".",
         ));
     }
-    if file.setup_inputs.iter().any(|input| paths::leaves_the_repository(input)) {
-        let problem = "setup_inputs has an entry that is no path inside the repository".into();
-        return Err(refuse(&["setup_inputs"], problem, "Write it like setup_inputs = [\"schema/*.proto\"]."));
+    for (key, entries, example) in
+        [("setup_inputs", &file.setup_inputs, "schema/*.proto"), ("path", &file.path, ".venv/bin")]
+    {
+        if entries.iter().any(|entry| paths::leaves_the_repository(entry) || (key == "path" && entry.contains(':'))) {
+            let problem = format!("{key} has an entry that is no path inside the repository");
+            return Err(refuse(&[key], problem, &format!("Write it like {key} = [\"{example}\"].")));
+        }
     }
     let choose = |keys: &[&str], flag: Option<String>, written: Option<String>, default: &str| {
         let name = flag.as_deref().or(written.as_deref()).unwrap_or(default).to_lowercase();
@@ -236,6 +241,7 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         // A blank one in the repository's file switches off the owner's.
         setup: file.setup.filter(|command| !command.trim().is_empty()),
         setup_inputs: file.setup_inputs.iter().map(|input| paths::tidy(input)).collect(),
+        path: file.path.iter().map(|folder| paths::tidy(folder)).collect(),
         check: file.check.filter(|command| !command.trim().is_empty()),
         release_gate: file.release_gate.filter(|command| !command.trim().is_empty()),
         notify: file.notify.filter(|command| !command.trim().is_empty()),

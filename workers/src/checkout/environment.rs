@@ -19,16 +19,40 @@ const OWNERS_OWN: [&str; 8] = ["HOME", "XDG_", "TMPDIR", "GIT_", "NIGHTCREW_", "
 /// The package manager fills these, so they hold no link into a project, and are too large to search for each command.
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
 
+/// Each names a folder for a project's build output. Checkouts that shared one would run each other's code.
+const OUTPUT_FOLDERS: [&str; 2] = ["CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT"];
+
 impl Checkout {
-    /// The environment, and the redirect that made it.
-    pub(super) fn adapt(&self) -> io::Result<(Environment, Redirect)> {
+    /// Whether the owner has put that output at one place outside the checkout, by the variable or by Cargo's config.
+    fn shares_output(&self, variable: &str) -> bool {
+        let value = |name: &str| self.inherited.get(name).map(PathBuf::from);
+        let is_outside =
+            |folder: PathBuf| folder.is_absolute() && !self.owners.iter().any(|checkout| folder.starts_with(checkout));
+        let by_cargo = || {
+            let config = value("CARGO_HOME")
+                .or(value("HOME").map(|home| home.join(".cargo")))
+                .unwrap_or_default()
+                .join("config.toml");
+            let has_setting = fs::read_to_string(config).is_ok_and(|text| {
+                text.lines().any(|line| line.trim_start().trim_start_matches("build.").starts_with("target-dir"))
+            });
+            has_setting || value("CARGO_BUILD_TARGET_DIR").is_some_and(is_outside)
+        };
+        value(variable).map_or_else(|| variable == "CARGO_TARGET_DIR" && by_cargo(), is_outside)
+    }
+
+    /// The environment for a command, and the redirect that made it.
+    pub(super) fn adapt(&self, command: &str) -> io::Result<(Environment, Redirect)> {
         let (mut environment, mut redirect) = (Environment::clone(&self.inherited), Redirect::new(self));
+        let programs: Vec<PathBuf> = self.programs.iter().map(|folder| self.path.join(folder)).collect();
         if self.is_the_owners() {
+            prepend(&mut environment, "PATH", &programs);
             return Ok((environment, redirect));
         }
         let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
         let slot = slot_of(&self.home, &self.path)?;
-        let sources = python::sources_of_other_installs(&self.inherited, &redirect);
+        redirect.learn_links(command);
+        let sources = python::sources_of_other_installs(&self.inherited, command, &redirect);
         let future_venvs = python::overlay_venvs(&self.inherited, &mut redirect, &slot.folder)?;
         for (name, value) in
             environment.iter_mut().filter(|(name, _)| !OWNERS_OWN.iter().any(|own| name.starts_with(own)))
@@ -40,7 +64,10 @@ impl Checkout {
             }
             shadow.iter().for_each(|folder| *value = format!("{}:{value}", folder.display()));
         }
-        prepend(&mut environment, "PATH", &future_venvs);
+        for name in OUTPUT_FOLDERS.into_iter().filter(|name| self.shares_output(name)) {
+            environment.insert(name.to_owned(), slot.folder.join(name).display().to_string());
+        }
+        prepend(&mut environment, "PATH", &[programs, future_venvs].concat());
         prepend(&mut environment, "PYTHONPATH", &sources);
         let own = [
             ("PWD", self.path.display().to_string()),

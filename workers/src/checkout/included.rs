@@ -22,7 +22,12 @@ impl Checkout {
             files.retain(|file| can_be_copied(&source.join(file), &checkout.path.join(file), &checkout.path));
             files.iter().try_for_each(|file| copy(&source.join(file), &checkout.path.join(file)))?;
             // Only now is it known which paths the lane has.
-            let redirect = Redirect::new(checkout);
+            let mut redirect = Redirect::new(checkout);
+            // Files that people write lie near the top. Tools resolve links before they write a path.
+            let written = files.iter().filter(|file| file.matches('/').count() < 2);
+            written
+                .filter_map(|file| small_text(&checkout.path.join(file)))
+                .for_each(|text| redirect.learn_links(&text));
             files.iter().try_for_each(|file| redirect_file(&checkout.path.join(file), &redirect))?;
             Ok(BTreeSet::from_iter(files))
         });

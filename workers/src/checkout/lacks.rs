@@ -1,6 +1,10 @@
 //! Whether a command failed for want of something that its checkout should have been given.
 
-use std::path::Path;
+use std::{
+    io::ErrorKind,
+    net::{Ipv4Addr, TcpListener},
+    path::Path,
+};
 
 use super::{Checkout, python, redirect::Redirect};
 use crate::gates::Symptom;
@@ -8,42 +12,90 @@ use crate::gates::Symptom;
 const VENVS: [&str; 2] = [".venv", "venv"];
 const NODE_MODULES: &str = "node_modules";
 
+/// A fault in the environment, in words.
+pub struct Suspicion {
+    pub fault: String,
+    /// If not, the work may have caused the same symptom. The fault holds only if the destination alone shows it too.
+    pub is_certain: bool,
+}
+
+fn certain(fault: String) -> Option<Suspicion> {
+    Some(Suspicion { fault, is_certain: true })
+}
+
+fn possible(fault: String) -> Option<Suspicion> {
+    Some(Suspicion { fault, is_certain: false })
+}
+
+fn words_of(command: &str) -> impl Iterator<Item = &str> + Clone {
+    command.split(|letter: char| letter.is_whitespace() || ";&|()'\"".contains(letter)).filter(|word| !word.is_empty())
+}
+
+/// The command has ended with all that it started, so whoever still has a port that it names is someone else.
+fn names_a_taken_port(text: &str) -> bool {
+    let mut ports = text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse::<u16>().ok());
+    ports.any(|port| {
+        port >= 1024
+            && TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_err_and(|error| error.kind() == ErrorKind::AddrInUse)
+    })
+}
+
 impl Checkout {
-    /// Words the fault, if the symptom shows one in the environment. `subfolder` is where the owner was at the start.
-    pub fn explain(&self, command: &str, symptom: Option<&Symptom>, subfolder: Option<&str>) -> Option<String> {
-        let mut words = command.split(|letter: char| letter.is_whitespace() || ";&|()'\"".contains(letter));
-        if let Some(folder) = subfolder {
-            let is_only_there = |word: &str| {
-                let path = word.split("::").next().unwrap_or(word);
-                path.contains(['/', '.'])
-                    && !self.path.join(path).exists()
-                    && self.path.join(folder).join(path).exists()
-            };
-            if !command.contains(folder) && (symptom == Some(&Symptom::NoProject) || words.clone().any(is_only_there)) {
-                return Some(format!(
-                    "commands run at the top of the repository, and this one is written for {folder}. Begin it with: cd {folder} &&"
-                ));
-            }
-        }
-        let is_program = matches!(symptom?, Symptom::NoProgram(_));
-        match symptom? {
-            Symptom::NamesTheOwners => Some("the command has to use paths from the top of its lane".into()),
-            Symptom::PortInUse => Some(
-                "a port that the command needs is in use, also when it runs alone. Each lane has ports of its own, from \
-                 $NIGHTCREW_PORT_FIRST to $NIGHTCREW_PORT_LAST"
-                    .into(),
-            ),
-            Symptom::NoProgram(name) | Symptom::NoModule(name) if let Some(folder) = self.installed_only_for_the_owner(name, is_program) => {
-                Some(format!("{name} is in the owner's {folder}, and the lane has no {folder}. It needs a `setup` that makes one"))
-            }
-            Symptom::NoProgram(name) if !name.contains(['/', '.']) && words.any(|word| word == name) => {
-                Some(format!("{name} is not installed, or is not on the lane's PATH"))
-            }
-            Symptom::NoProgram(path) | Symptom::NoVariablesFile(path) if self.is_only_the_owners(Path::new(path)) => {
-                Some(format!("git ignores {path}, so the lane lacks it. `setup` has to make it, or `.worktreeinclude` to name it"))
-            }
-            _ => None,
-        }
+    /// `subfolder` is where the owner was when the Team was made.
+    pub fn suspect(
+        &self,
+        command: &str,
+        output: &str,
+        symptom: Option<&Symptom>,
+        subfolder: Option<&str>,
+    ) -> Option<Suspicion> {
+        let misplaced = subfolder
+            .filter(|folder| !command.contains(folder))
+            .and_then(|folder| self.written_for(folder, command, symptom));
+        misplaced.or_else(|| self.lacking(command, output, symptom?))
+    }
+
+    fn written_for(&self, folder: &str, command: &str, symptom: Option<&Symptom>) -> Option<Suspicion> {
+        let paths = words_of(command).map(|word| word.split("::").next().unwrap_or(word));
+        let only_there: Vec<&str> =
+            paths.filter(|path| !self.path.join(path).exists() && self.path.join(folder).join(path).exists()).collect();
+        // A bare word, like the second in `npm test`, may be no path.
+        let is_certain =
+            symptom == Some(&Symptom::NoProject) || only_there.iter().any(|path| path.contains(['/', '.']));
+        let fault = format!(
+            "commands run at the top of the repository, and this one is written for {folder}. Begin it with: cd {folder} &&"
+        );
+        (is_certain || !only_there.is_empty()).then_some(Suspicion { fault, is_certain })
+    }
+
+    fn lacking(&self, command: &str, output: &str, symptom: &Symptom) -> Option<Suspicion> {
+        let is_program = matches!(symptom, Symptom::NoProgram(_));
+        match symptom {
+Symptom::NamesTheOwners => certain("the command has to use paths from the top of its lane".into()),
+Symptom::NoService => possible("a service that the command needs does not answer".into()),
+Symptom::PortInUse => Some(Suspicion {
+fault: "a port that the command needs is in use, also when it runs alone. Each lane has ports of its own, from \
+                        $NIGHTCREW_PORT_FIRST to $NIGHTCREW_PORT_LAST".into(),
+is_certain: names_a_taken_port(&format!("{command} {output}")),
+}),
+Symptom::NoProgram(name) | Symptom::NoModule(name) if let Some(folder) = self.installed_only_for_the_owner(name, is_program) => {
+certain(format!("{name} is in the owner's {folder}, and the lane has no {folder}. It needs a `setup` that makes one"))
+}
+Symptom::NoProgram(name) if !name.contains(['/', '.']) => Some(Suspicion {
+fault: format!("{name} is not installed, or is not on the lane's PATH"),
+is_certain: words_of(command).any(|word| word == name),
+}),
+Symptom::NoProgram(path) | Symptom::NoFile(path) => {
+let path = self.only_the_owners(Path::new(path))?;
+// Anything else that git ignores may be output of a build that the work has broken.
+let top = path.iter().next()?.to_str()?;
+Some(Suspicion {
+fault: format!("git ignores {}, so the lane lacks it. `setup` has to make it, or `.worktreeinclude` to name it", path.display()),
+is_certain: top.starts_with(".env") || ((top == NODE_MODULES || VENVS.contains(&top)) && !self.path.join(top).exists()),
+})
+}
+_ => None,
+}
     }
 
     /// The folder of dependencies that has the program or module in the owner's checkout, if this checkout lacks that
@@ -68,12 +120,11 @@ impl Checkout {
         })
     }
 
-    /// Build output is missing when the build has failed, so only a path whose whole top folder is missing counts.
-    fn is_only_the_owners(&self, path: &Path) -> bool {
+    /// The path from the top of the checkout, if only the owner's has it, as an ignored file.
+    fn only_the_owners<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let inner = path.strip_prefix(&self.path).or_else(|_| path.strip_prefix(".")).unwrap_or(path);
-        let lacks_top = inner.iter().next().is_some_and(|top| !self.path.join(top).exists());
-        let is_there = |owners: &&std::path::PathBuf| owners.join(inner).exists();
-        lacks_top
-            && self.owners.first().filter(is_there).is_some_and(|owners| Redirect::new(self).is_ignored(owners, inner))
+        let owners =
+            self.owners.first().filter(|owners| owners.join(inner).exists() && !self.path.join(inner).exists())?;
+        Redirect::new(self).is_ignored(owners, inner).then_some(inner)
     }
 }

@@ -7,6 +7,7 @@ mod environment;
 mod included;
 mod lacks;
 mod leaks;
+mod output;
 mod python;
 mod redirect;
 mod setup;
@@ -22,6 +23,7 @@ use std::{
 use tokio::sync::watch;
 
 pub use self::{
+    lacks::Suspicion,
     setup::{Setup, Usage},
     slot::release_slots,
 };
@@ -47,11 +49,17 @@ pub struct Checkout {
     owners: Vec<PathBuf>,
     /// That of the owner's shell.
     inherited: Arc<Environment>,
+    /// Folders of its own that go first on PATH.
+    programs: Vec<String>,
 }
 
 impl Checkout {
     pub fn new(home: &Home, path: &Path, owners: Vec<PathBuf>, inherited: Arc<Environment>) -> Self {
-        Self { home: home.clone(), path: path.to_owned(), owners, inherited }
+        Self { home: home.clone(), path: path.to_owned(), owners, inherited, programs: Vec::new() }
+    }
+
+    pub fn with_path(self, programs: &[String]) -> Self {
+        Self { programs: programs.to_vec(), ..self }
     }
 
     /// The owner's own checkout is used as the owner uses it.
@@ -70,7 +78,7 @@ impl Checkout {
 
     /// For all that runs here: agents, their shells, `setup` and gates.
     pub async fn environment(&self) -> io::Result<Environment> {
-        self.off_thread(|checkout| Ok(checkout.adapt()?.0)).await
+        self.off_thread(|checkout| Ok(checkout.adapt("")?.0)).await
     }
 
     /// A test that names the owner's checkout gets this one instead. `setup` may mean it, to copy a file from there.
@@ -83,7 +91,7 @@ impl Checkout {
     ) -> Verdict {
         let written = command.to_owned();
         let adapted = self.off_thread(move |checkout| {
-            let (environment, redirect) = checkout.adapt()?;
+            let (environment, redirect) = checkout.adapt(&written)?;
             Ok((environment, if purpose == Purpose::Check { redirect.command(&written) } else { Ok(written) }))
         });
         match adapted.await {

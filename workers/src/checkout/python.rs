@@ -81,9 +81,10 @@ pub(super) fn prefixes_on_path(environment: &Environment) -> impl Iterator<Item 
     folders.map(Path::new).filter(|folder| folder.is_absolute()).filter_map(Path::parent)
 }
 
-/// Installs that get no overlay: those of conda, pyenv, pipx, the user and the system. For each that points at the owner's
+/// Installs that get no overlay: those of conda, pyenv, pipx, the user and the system, and any that a variable or the
+/// command names by its path. For each that points at the owner's
 /// checkout, this gives the lane's folder, which has to come first on `PYTHONPATH`.
-pub(super) fn sources_of_other_installs(environment: &Environment, redirect: &Redirect) -> Vec<PathBuf> {
+pub(super) fn sources_of_other_installs(environment: &Environment, command: &str, redirect: &Redirect) -> Vec<PathBuf> {
     let mut prefixes: BTreeSet<PathBuf> =
         prefixes_on_path(environment).filter(|prefix| !is_venv(prefix)).map(Into::into).collect();
     let versions: Vec<PathBuf> =
@@ -96,6 +97,17 @@ pub(super) fn sources_of_other_installs(environment: &Environment, redirect: &Re
             .filter(|prefix| is_venv(prefix)),
     );
     prefixes.extend(versions.into_iter().chain(environment.get("HOME").map(|home| Path::new(home).join(".local"))));
+    let named = environment
+        .iter()
+        .filter(|(name, _)| *name != "PATH")
+        .map(|(_, value)| value.as_str())
+        .chain([command])
+        .flat_map(|text| redirect.paths_in(text));
+    prefixes.extend(
+        named.filter_map(|program| {
+            Some(program.parent().filter(|folder| folder.ends_with("bin"))?.parent()?.to_owned())
+        }),
+    );
     let mut sources = BTreeSet::new();
     for site in prefixes.iter().flat_map(|prefix| sites(prefix)) {
         sources.extend(sources_of_copies(&site, redirect));
@@ -131,14 +143,6 @@ pub(super) fn overlay_venvs(
         future.extend(own.map(|own| own.join("bin")));
     }
     Ok(future)
-}
-
-/// Python takes a cached module for current if its source has the same size and was written in the same second. In a
-/// checkout that goes from commit to commit that can happen, and a test would then run the code of another commit.
-pub(super) fn forget_bytecode(checkout: &Path, sources: &[String]) {
-    for folder in sources.iter().filter_map(|source| Path::new(source).parent()).collect::<BTreeSet<_>>() {
-        let _ = fs::remove_dir_all(checkout.join(folder).join("__pycache__"));
-    }
 }
 
 fn make_overlay(venv: &Path, overlay: &Path, redirect: &Redirect) -> io::Result<()> {

@@ -12,6 +12,8 @@ use crate::Environment;
 /// End a path that stands in a variable, a script or a config file.
 const DELIMITERS: [char; 14] = [':', ';', ',', '"', '\'', '`', ')', ']', '}', '<', '>', ' ', '\t', '\n'];
 
+const HOME_SPELLINGS: [&str; 3] = ["~", "$HOME", "${HOME}"];
+
 #[derive(Clone)]
 pub(super) struct Redirect {
     lane: PathBuf,
@@ -30,20 +32,46 @@ impl Redirect {
     pub fn new(checkout: &Checkout) -> Self {
         let (lane, environment) = (checkout.path.clone(), checkout.inherited.clone());
         let mut redirect = Self { lane, moves: Vec::new(), state: checkout.home.path().to_owned(), environment };
-        // The owner's shell may know a checkout by a path with a link in it, and tools write that path down.
-        let shell_folders = checkout.inherited.get("PWD").into_iter().flat_map(|folder| Path::new(folder).ancestors());
-        let aliases =
-            shell_folders.filter(|alias| alias.canonicalize().is_ok_and(|real| checkout.owners.contains(&real)));
-        for root in checkout.owners.iter().map(PathBuf::as_path).chain(aliases) {
-            if root.canonicalize().ok().as_ref() != Some(&checkout.path) {
-                redirect.add(root, &checkout.path);
+        for root in checkout.owners.iter().filter(|root| **root != checkout.path) {
+            redirect.add(root, &checkout.path);
+        }
+        checkout.inherited.values().for_each(|value| redirect.learn_links(value));
+        redirect
+    }
+
+    /// The absolute paths in a text, with the home folder written out.
+    pub fn paths_in(&self, text: &str) -> Vec<PathBuf> {
+        let words = text.split(|letter| DELIMITERS.contains(&letter) && letter != '}' || letter == '=');
+        words.chain(text.split(':')).map(|word| self.expanded(word)).filter(|path| path.is_absolute()).collect()
+    }
+
+    fn expanded(&self, path: &str) -> PathBuf {
+        let inner = HOME_SPELLINGS.iter().find_map(|home| path.strip_prefix(home)?.strip_prefix('/'));
+        inner.zip(self.environment.get("HOME")).map_or_else(|| path.into(), |(inner, home)| Path::new(home).join(inner))
+    }
+
+    /// A path in `text` may reach a checkout through a link, and tools write it down as they were given it.
+    pub fn learn_links(&mut self, text: &str) {
+        for path in self.paths_in(text) {
+            let alias = |folder: &Path| Some((folder.to_owned(), self.path(&folder.canonicalize().ok()?)?));
+            let folders: Vec<&Path> = path.ancestors().take_while(|folder| self.path(folder).is_none()).collect();
+            if let Some((alias, moved)) = folders.into_iter().rev().filter(|folder| folder.is_dir()).find_map(alias) {
+                self.add(&alias, &moved);
             }
         }
-        redirect
     }
 
     pub fn add(&mut self, from: &Path, to: &Path) {
         self.moves.push((from.display().to_string(), to.to_owned()));
+        let in_home = self
+            .environment
+            .get("HOME")
+            .and_then(|home| from.strip_prefix(home).ok())
+            .filter(|inner| *inner != Path::new(""));
+        let spelled = in_home
+            .into_iter()
+            .flat_map(|inner| HOME_SPELLINGS.map(|home| (format!("{home}/{}", inner.display()), to.to_owned())));
+        self.moves.extend(spelled.collect::<Vec<_>>());
         self.moves.sort_by_key(|(from, _)| std::cmp::Reverse(from.len()));
     }
 
@@ -95,7 +123,7 @@ impl Redirect {
                     (!before.ends_with(is_part_of_a_name) || follows_a_flag) && !after.starts_with(is_part_of_a_name);
                 let is_new = found.iter().all(|(other, longer, _)| !(*other..other + longer.len()).contains(&start));
                 let path = format!("{from}{}", after.split(DELIMITERS).next().unwrap_or_default());
-                if is_whole && is_new && self.path(Path::new(&path)).is_some() {
+                if is_whole && is_new && self.path(&self.expanded(&path)).is_some() {
                     found.push((start, from, to));
                 }
             }

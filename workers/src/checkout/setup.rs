@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
-use super::{Checkout, Limit, python};
+use super::{Checkout, Limit};
 use crate::{
     gates::{Purpose, Verdict},
     git::{Git, Leftovers, Result},
@@ -50,14 +50,6 @@ impl Checkout {
         usage: Usage,
         cancelled: watch::Receiver<bool>,
     ) -> Result<Verdict> {
-        if usage == Usage::Scratch {
-            let sources = git.files_matching(&self.path, &["*.py".into()]).await?;
-            self.off_thread(move |checkout| {
-                python::forget_bytecode(&checkout.path, &sources);
-                Ok(())
-            })
-            .await?;
-        }
         if setup.command.is_none() && !setup.included.exists() {
             return Ok(Verdict::passed("there is no setup"));
         }

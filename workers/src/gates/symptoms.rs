@@ -18,15 +18,17 @@ pub enum Symptom {
     NoModule(String),
     /// A build tool found no manifest in the folder that it was started in.
     NoProject,
-    /// With the path of a file of variables, such as `.env`.
-    NoVariablesFile(String),
+    /// With the path that was opened.
+    NoFile(String),
+    /// Nothing answers at the usual port or socket of a database, a queue or Docker.
+    NoService,
 }
 
 /// Makes the symptom from the name that its pattern has captured.
 type Naming = fn(String) -> Symptom;
 
 static READINGS: LazyLock<Vec<(Regex, Naming)>> = LazyLock::new(|| {
-    let readings: [(&str, Naming); 11] = [
+    let readings: [(&str, Naming); 17] = [
         (r"No space left on device|ENOSPC: no space", |_| Symptom::DiskFull),
         (r"(?i)address already in use|EADDRINUSE|AddrInUse", |_| Symptom::PortInUse),
         (
@@ -43,10 +45,16 @@ static READINGS: LazyLock<Vec<(Regex, Naming)>> = LazyLock::new(|| {
             r"could not find `Cargo\.toml`|Could not read package\.json|go\.mod file not found|does not contain main module|no makefile found|No rule to make target '(?:test|check)'",
             |_| Symptom::NoProject,
         ),
+        (r"(?:spawn|spawnSync) ([\w.-]+) ENOENT", Symptom::NoProgram),
+        (r"(?s)_execute_child.*No such file or directory: '([\w.-]+)'", Symptom::NoProgram),
+        (r#"exec: "([\w.-]+)": executable file not found"#, Symptom::NoProgram),
+        (r"error: no such (?:sub)?command: `([\w-]+)`", Symptom::NoProgram),
         (
-            r"(?m)(?:No such file|ENOENT).*[ '/](\.env[\w.]*)|(?:^|[ /])(\.env[\w.]*): No such file",
-            Symptom::NoVariablesFile,
+            r"(?im)^.*(?:refused|can't connect|cannot connect).*(?::(?:5432|3306|6379|27017|5672|9200)\b|\.s\.PGSQL|(?:mysqld|docker|redis)\.sock)|^.*(?:port (?:5432|3306)|\.s\.PGSQL\.\d+.|:6379).*(?:refused|No such file)",
+            |_| Symptom::NoService,
         ),
+        (r"(?i)no such file or directory(?::|, open) '([^']+)'", Symptom::NoFile),
+        (r"(?m)([^\s:']+)'?: No such file or directory$", Symptom::NoFile),
     ];
     readings.map(|(pattern, symptom)| (Regex::new(pattern).expect("the pattern is a constant"), symptom)).into()
 });
@@ -75,7 +83,16 @@ mod tests {
             ("Error: Cannot find module '@scope/name/deep'", NoModule("@scope/name".into())),
             ("OSError: [Errno 98] Address already in use", PortInUse),
             ("error: could not find `Cargo.toml` in `/lane` or any parent directory", NoProject),
-            ("cat: .env.test: No such file or directory", NoVariablesFile(".env.test".into())),
+            ("cat: .env.test: No such file or directory", NoFile(".env.test".into())),
+            ("Error: ENOENT: no such file or directory, open '/lane/data/a.csv'", NoFile("/lane/data/a.csv".into())),
+            ("Error: spawnSync protoc ENOENT", NoProgram("protoc".into())),
+            (
+                "in _execute_child\nFileNotFoundError: [Errno 2] No such file or directory: 'protoc'",
+                NoProgram("protoc".into()),
+            ),
+            ("error: no such command: `nextest`", NoProgram("nextest".into())),
+            ("Error: connect ECONNREFUSED 127.0.0.1:5432", NoService),
+            ("connection to server at \"localhost\", port 5432 failed: Connection refused", NoService),
         ] {
             assert_eq!(read(output), Some(symptom), "{output}");
         }
@@ -83,9 +100,11 @@ mod tests {
 
     #[test]
     fn ordinary_failures_show_none() {
-        for output in
-            ["AssertionError: user: not found", "Error: Cannot find module './parser'", "cat: a.txt: No such file"]
-        {
+        for output in [
+            "AssertionError: user: not found",
+            "Error: Cannot find module './parser'",
+            "connect ECONNREFUSED 127.0.0.1:3000",
+        ] {
             assert_eq!(read(output), None, "{output}");
         }
     }

@@ -57,9 +57,12 @@ impl Git {
         self.run(&["merge-base", one, other]).await
     }
 
-    /// Takes the changes of `commits`, newest first, out of the stage's files. False if one does not come out cleanly.
+    /// Takes the changes of `commits`, newest first, out of the stage's files. Lines that were changed again since stay.
+    /// False if one does not come out even so.
     pub async fn revert_in(&self, stage: &Path, commits: &[String]) -> Result<bool> {
-        let words = ["revert", "--no-commit", "--mainline=1"].into_iter().chain(commits.iter().map(String::as_str));
+        let words = ["revert", "--no-commit", "--mainline=1", "--strategy-option=ours"]
+            .into_iter()
+            .chain(commits.iter().map(String::as_str));
         let git = self.inside(stage).await?;
         let is_clean = git.output(&words.collect::<Vec<_>>()).await?.status.success();
         git.run(&["revert", "--quit"]).await.map(|_| is_clean)

@@ -50,14 +50,18 @@ pub(crate) fn holdup_notice(team: &Team, tasks: &[&Task]) -> Option<String> {
         Cause::Environment => (
             "The lanes' environment is at fault".into(),
             format!(
-                "Mend that. `nightcrew doctor --trial` tries a lane, and `nightcrew config reload --team {name}` applies a \
-                 new setup."
+                "A wrong test is mended with `nightcrew task edit ID --test COMMAND --team {name}`. `nightcrew doctor --trial` \
+                 tries a lane, and `nightcrew config reload --team {name}` applies a new setup."
             ),
         ),
         Cause::Work | Cause::Host => ("This machine is at fault".into(), "Mend that.".to_owned()),
     };
+    let first_line = |reason: &str| reason.lines().next().unwrap_or_default().to_owned();
+    let others = tasks.iter().filter_map(|task| Some((&task.spec.id, first_line(&task.holdup.as_ref()?.blame.reason))));
+    let others = others.filter(|(_, line)| *line != first_line(&blame.reason)).take(10);
+    let others: String = others.map(|(id, line)| format!("\nFor {id}: {line}")).collect();
     Some(format!(
-        "{headline}: {}\nWaiting, at no cost: {}. They go on by themselves when the cause is gone.\n{cure}",
+        "{headline}: {}{others}\nWaiting, at no cost: {}. They go on by themselves when the cause is gone.\n{cure}",
         blame.reason,
         listed(tasks.iter().map(|task| &task.spec.id))
     ))

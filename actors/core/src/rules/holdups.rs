@@ -11,7 +11,7 @@ use crate::{
     effect::{Effect, Outcome},
     ids::TaskId,
     prompts,
-    state::{Author, Blame, Cause, Holdup, MessageKind, Redispatch, Seat, Status, Subject, Task, Wanted},
+    state::{Author, Blame, Cause, Check, Holdup, MessageKind, Redispatch, Seat, Status, Subject, Task, Wanted},
 };
 
 const RETRY: Backoff = Backoff { first: Wait::seconds(30), longest: Wait::minutes(30) };
@@ -93,6 +93,17 @@ impl Step {
         let earlier =
             self.team.plan.baseline.as_ref().filter(|baseline| task.is_planned() && task.order < baseline.number);
         earlier.map_or(base, |baseline| &baseline.commit).to_owned()
+    }
+
+    /// While a wave waits for a red destination, a red test proves nothing about a task that was planned before. One that
+    /// was added since may be the mend, and its Worker has to hear of its result.
+    pub(super) fn known_red_destination(&self, id: &TaskId, commands: &[Check]) -> Option<Blame> {
+        let task = &self.team.tasks[id];
+        let is_older = self.team.plan.baseline.as_ref().is_some_and(|baseline| task.order < baseline.number);
+        let mut landing = self.team.tasks.current().values().filter(|other| other.accepted_commit().is_some());
+        let holdup = landing.find(|other| is_held_by(other, Cause::Destination))?.holdup.as_ref()?;
+        let applies = is_older && task.is_planned() && task.lane.is_some() && commands.iter().any(|check| !check.ok);
+        applies.then(|| holdup.blame.clone())
     }
 
     pub(super) fn may_join_a_wave(&self, id: &TaskId) -> bool {

@@ -355,7 +355,10 @@ impl Step {
     /// The Team has moved the destination to `commit`, which has passed the suite `check`, if there is one.
     pub(super) fn destination_moved(&mut self, commit: &str, check: Option<String>) {
         self.team.plan.suite = check.map(|command| Suite { command, commit: Some(commit.to_owned()) });
-        self.team.plan.baseline = Some(Baseline { commit: commit.to_owned(), number: self.number() });
+        // Without a suite, a landing does not show that the commits before it are sound.
+        if self.team.plan.suite.is_some() || self.team.plan.baseline.is_none() {
+            self.team.plan.baseline = Some(Baseline { commit: commit.to_owned(), number: self.number() });
+        }
         self.retry_holdups(|_| true);
     }
 

@@ -108,6 +108,8 @@ impl Step {
             contracts: (task.origin == Origin::Map).then(|| settings.contracts.clone()),
             base: task.lane.as_ref().and_then(|lane| lane.base.clone()),
             baseline: task.lane.as_ref().and_then(|lane| lane.baseline.clone().or(lane.base.clone())),
+            catches_up: task.lane.is_some()
+                && task.holdup.as_ref().is_some_and(|holdup| holdup.blame.cause == crate::state::Cause::Destination),
             files: spec.files.clone(),
             commands: match has_failed {
                 true => Vec::new(),
@@ -204,6 +206,11 @@ impl Step {
     }
 
     fn examined(&mut self, id: &TaskId, outcome: Outcome) {
+        if let Outcome::Checked { commands, .. } = &outcome
+            && let Some(blame) = self.known_red_destination(id, commands)
+        {
+            return self.hold_up(std::slice::from_ref(id), blame);
+        }
         self.team.tasks[id].holdup = None;
         self.team.tasks[id].attempt.iter_mut().for_each(|attempt| attempt.edits.clear());
         let task = &self.team.tasks[id];

@@ -127,6 +127,9 @@ pub struct Settings {
     /// Paths that `setup` depends on, besides the usual manifests and lock files.
     #[serde(default)]
     pub setup_inputs: Vec<String>,
+    /// Folders of each checkout that go first on PATH.
+    #[serde(default)]
+    pub path: Vec<String>,
     /// The owner's whole suite. It has to pass before the destination moves.
     #[serde(default)]
     pub check: Option<String>,

@@ -55,7 +55,7 @@ pub struct Conflict {
     pub until: Moment,
 }
 
-/// The destination's tip when the Team was made, or last landed work.
+/// The destination's tip when the Team was made, or when its work last passed the suite.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     pub commit: String,

@@ -35,6 +35,7 @@ use crate::{
 const HEADER: &str = "# nightcrew's settings for this repository. `nightcrew config show` lists all of them.\n\n";
 const ABOUT_SETUP: &str =
     "# Runs in each new lane, a fresh checkout, and again when a manifest or a lock file changes there.\n";
+const ABOUT_PATH: &str = "# Folders of each lane that go first on PATH, for agents and tests.\n";
 const ABOUT_CHECK: &str = "# The whole test suite. It has to pass on the merged result before any work lands.\n";
 const ABOUT_INCLUDED: &str = "# Ignored files that nightcrew copies into each lane, in the syntax of .gitignore.\n";
 
@@ -51,6 +52,8 @@ pub struct Init {
 #[derive(Serialize)]
 struct Initialised {
     projects: Vec<String>,
+    /// Those that `setup` and `check` do not cover.
+    left_out: Vec<String>,
     setup: Option<String>,
     check: Option<String>,
     /// What was added to `.worktreeinclude`.
@@ -154,8 +157,16 @@ impl Init {
             return Err(Code::UnknownProject
                 .because(reason, "Name the commands: `nightcrew init --setup COMMAND --check COMMAND`."));
         }
-        let lines =
-            [(ABOUT_SETUP, setup), (ABOUT_CHECK, check)].map(|(about, line)| line.map(|line| format!("{about}{line}")));
+        let adds_path = setup.is_some()
+            && settings.path.is_empty()
+            && !found.path.is_empty()
+            && !project.keys_in_its_file.iter().any(|key| key == "path");
+        let path = adds_path.then(|| format!("path = {}\n\n", toml::Value::from(found.path.clone())));
+        if adds_path {
+            settings.path = found.path;
+        }
+        let lines = [(ABOUT_SETUP, setup), (ABOUT_PATH, path), (ABOUT_CHECK, check)]
+            .map(|(about, line)| line.map(|line| format!("{about}{line}")));
         let lines: String = lines.into_iter().flatten().collect();
         match project.included {
             Some(_) => included.clear(),
@@ -179,7 +190,7 @@ impl Init {
         }
         included_file(&included).map_or(Ok(()), |text| write(INCLUDE_FILE, text))?;
         let Settings { setup, check, .. } = project.settings;
-        Ok(Initialised { projects: found.kinds, setup, check, included, trial, written })
+        Ok(Initialised { projects: found.kinds, left_out: found.left_out, setup, check, included, trial, written })
     }
 }
 
@@ -235,7 +246,9 @@ fn words(done: &Initialised) -> String {
     } else {
         ""
     };
-    format!("Lanes work. {written}{unguarded}\nNext: `nightcrew run GOAL`")
+    let left_out: String =
+        done.left_out.iter().map(|project| format!("\nNot covered, unless your check runs it: {project}")).collect();
+    format!("Lanes work. {written}{unguarded}{left_out}\nNext: `nightcrew run GOAL`")
 }
 
 /// The trial of the settings as they are. Returns what it has proven.

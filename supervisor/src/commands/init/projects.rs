@@ -26,6 +26,7 @@ struct Table {
 struct Kind {
     name: String,
     language: Option<String>,
+    path: Option<String>,
     /// One of them has to hold.
     when: Vec<Choice>,
     #[serde(default)]
@@ -55,6 +56,9 @@ pub struct Recognised {
     pub kinds: Vec<String>,
     pub setup: Option<String>,
     pub check: Option<String>,
+    pub path: Vec<String>,
+    /// Projects of another kind further down, which the commands leave out.
+    pub left_out: Vec<String>,
 }
 
 pub struct Repository<'a> {
@@ -103,10 +107,16 @@ fn joined(commands: impl IntoIterator<Item = String>) -> Option<String> {
 impl Repository<'_> {
     /// The projects at the top, or else the outermost ones below it.
     pub fn recognise(&self) -> Recognised {
-        let top = self.recognise_in(Path::new(""));
-        if !top.kinds.is_empty() {
-            return top;
+        let (top, below) = (self.recognise_in(Path::new("")), self.recognise_below());
+        if top.kinds.is_empty() {
+            return below;
         }
+        let left_out =
+            below.kinds.into_iter().filter(|inner| !top.kinds.iter().any(|kind| inner.starts_with(kind))).collect();
+        Recognised { left_out, ..top }
+    }
+
+    fn recognise_below(&self) -> Recognised {
         let folders = self.committed.iter().filter_map(|path| Path::new(path).parent());
         let folders: BTreeSet<&Path> = folders.filter(|folder| (1..=DEPTH).contains(&folder.iter().count())).collect();
         let mut found: Vec<(PathBuf, Recognised)> = Vec::new();
@@ -124,6 +134,8 @@ impl Repository<'_> {
             found.iter().map(|(folder, inner)| format!("{} in {}", inner.kinds.join(" and "), folder.display()));
         Recognised {
             kinds: kinds.collect(),
+            path: Vec::new(),
+            left_out: Vec::new(),
             setup: joined(found.iter().filter_map(|(folder, inner)| within(folder, &inner.setup))),
             check: joined(found.iter().filter_map(|(folder, inner)| within(folder, &inner.check))),
         }
@@ -134,6 +146,7 @@ impl Repository<'_> {
             joined(steps.iter().filter_map(|choices| choices.iter().find_map(|choice| choice.applies(self, folder))))
         };
         let (mut languages, mut kinds, mut setups, mut checks) = (BTreeSet::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut path = Vec::new();
         for kind in
             TABLE.kind.iter().filter(|kind| kind.when.iter().any(|choice| choice.applies(self, folder).is_some()))
         {
@@ -144,11 +157,12 @@ impl Repository<'_> {
                 .map_or(checks.is_empty() && check.is_some(), |language| languages.insert(language))
             {
                 kinds.push(kind.name.clone());
+                path.extend(kind.path.clone());
                 setups.extend(command(&kind.setup));
                 checks.extend(check);
             }
         }
-        Recognised { kinds, setup: joined(setups), check: joined(checks) }
+        Recognised { kinds, setup: joined(setups), check: joined(checks), path, left_out: Vec::new() }
     }
 }
 

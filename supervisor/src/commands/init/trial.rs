@@ -77,7 +77,8 @@ impl Trial<'_> {
             tokio::spawn(async move { signal.recv().await.map(|()| cancel.send_replace(true)) });
         }
         let checkout =
-            Checkout::new(&home, &lane, vec![self.repository.checkout.clone()], Arc::new(self.environment.clone()));
+            Checkout::new(&home, &lane, vec![self.repository.checkout.clone()], Arc::new(self.environment.clone()))
+                .with_path(&self.settings.path);
         let steps = self.steps(git, &checkout, home.path().join(INCLUDE_FILE), cancelled).await;
         git.discard_worktree(&lane).await.map_err(git_failure)?;
         steps
@@ -140,8 +141,9 @@ impl Trial<'_> {
         if verdict.ok {
             return Ok(Step { step, seconds });
         }
-        let cause =
-            lane.explain(command, verdict.symptom.as_ref(), None).map(|cause| format!("The likely cause: {cause}.\n"));
+        let cause = lane
+            .suspect(command, &verdict.note, verdict.symptom.as_ref(), None)
+            .map(|cause| format!("The likely cause: {}.\n", cause.fault));
         let lacking = self.lacking(git, &lane.path).await.map_err(git_failure)?;
         let reason = format!("The trial's {step} failed: {}\n\n{}{lacking}", verdict.note, cause.unwrap_or_default());
         let hint = "Name what is missing in .worktreeinclude, or try other commands: `nightcrew init --setup COMMAND --check COMMAND`.";

@@ -1,0 +1,36 @@
+//! Removing ignored build output from a scratch checkout, so that a command gives the result that a fresh clone would.
+
+use std::{fs, io, path::Path};
+
+use super::Checkout;
+use crate::{
+    git::{Git, Result},
+    strays::children,
+};
+
+impl Checkout {
+    /// Deletes the ignored files and folders, but for those in `kept`, which is a list from [`Git::ignored_in`].
+    pub async fn remove_output(&self, git: &Git, kept: &[String]) -> Result<()> {
+        let mut output = git.ignored_in(&self.path).await?;
+        output.retain(|path| !kept.contains(path));
+        let removing = self.off_thread(move |checkout| {
+            output.iter().try_for_each(|path| remove(&checkout.path.join(path.trim_end_matches('/'))))
+        });
+        Ok(removing.await?)
+    }
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        // Git lists a folder that holds only ignored files, and those files too.
+        Err(_) => Ok(()),
+        Ok(found) if !found.is_dir() => fs::remove_file(path),
+        // Cargo rebuilds whatever is stale, and building from nothing can take many minutes. Only the finished programs
+        // go, since it leaves those of a target that no longer exists.
+        Ok(_) if path.join(".rustc_info.json").exists() => {
+            let programs = children(path)?.into_iter().flat_map(|profile| children(&profile).unwrap_or_default());
+            programs.filter(|file| file.is_file()).try_for_each(fs::remove_file)
+        }
+        Ok(_) => fs::remove_dir_all(path),
+    }
+}
