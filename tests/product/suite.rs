@@ -111,6 +111,7 @@ fn it_gets_no_help_from_an_earlier_wave_from_a_tasks_test_or_from_its_own_first_
     for (check, test, work) in [
         ("cp source built; test -f built", "true", "git rm -q source"),
         ("test -f source -o -f built", "touch built", "git rm -q source"),
+        ("test -f source -o -f built || { touch built; false; }", "true", "git rm -q source"),
         ("grep good source", "echo good >source", "echo bad >source"),
         ("grep good source || { echo good >source; false; }", "true", "echo bad >source"),
     ] {

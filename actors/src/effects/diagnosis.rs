@@ -13,7 +13,10 @@ use nightcrew_workers::{
     git::{GitError, Result},
 };
 
-use super::{Workshop, commands::GateResult};
+use super::{
+    Workshop,
+    commands::{EarlierOutput, GateResult},
+};
 
 /// With less room than this, in MiB, a command that complains of a full disk is believed.
 const FULL_DISK: u64 = 256;
@@ -58,7 +61,8 @@ impl Comparison<'_> {
         }
         let red = match (workshop.make_ready(self.folder, Usage::Scratch).await?, command) {
             (None, Some(command)) => {
-                Some(workshop.gate(self.folder, "test", command).await).filter(|run| !run.check.ok)
+                let output = EarlierOutput::Deleted { installed: &workshop.git.ignored_in(self.folder).await? };
+                Some(workshop.gate(self.folder, "test", command, output).await).filter(|run| !run.check.ok)
             }
             (failed, _) => failed,
         };

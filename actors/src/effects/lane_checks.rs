@@ -13,7 +13,12 @@ use nightcrew_workers::{
     map::Map,
 };
 
-use super::{Workshop, commands::GateResult, diagnosis::Case, lanes::Site};
+use super::{
+    Workshop,
+    commands::{EarlierOutput, GateResult},
+    diagnosis::Case,
+    lanes::Site,
+};
 
 /// What a lane is checked against.
 pub(super) struct Demands<'a> {
@@ -101,7 +106,7 @@ impl Workshop {
         let before = written();
         let mut results = Vec::new();
         for (gate, command) in gates {
-            results.push(self.gate(site.path, gate, command).await);
+            results.push(self.gate(site.path, gate, command, EarlierOutput::Kept).await);
         }
         let may_be_output = written() != before && !self.is_cancelled();
         let output = if may_be_output { self.made_by_gates(site.path, &new_files, gates).await? } else { Vec::new() };

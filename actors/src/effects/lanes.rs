@@ -13,7 +13,9 @@ use nightcrew_workers::{
 };
 
 use super::{
-    Workshop, context,
+    Workshop,
+    commands::EarlierOutput,
+    context,
     lane_checks::Demands,
     remote::{Copy, spot_of_lane},
 };
@@ -92,7 +94,7 @@ impl Workshop {
                     },
                 };
                 if let Some(command) = unless
-                    && self.gate_once(site.path, "unless", command).await.check.ok
+                    && self.gate_once(site.path, "unless", command, EarlierOutput::Kept).await.check.ok
                 {
                     return Ok(Outcome::Needless);
                 }

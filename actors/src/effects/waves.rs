@@ -13,7 +13,11 @@ use nightcrew_workers::{
     git::{Advance, Result},
 };
 
-use super::{Workshop, commands::GateResult, diagnosis::Case};
+use super::{
+    Workshop,
+    commands::{EarlierOutput, GateResult},
+    diagnosis::Case,
+};
 
 impl Workshop {
     pub(super) async fn stage(
@@ -99,10 +103,9 @@ impl Workshop {
             if green.iter().any(|check| check.item == command) || (gate != SUITE_GATE && Some(command) == suite) {
                 continue;
             }
-            if gate == SUITE_GATE {
-                self.checkout(&stage).remove_output(&self.git, &installed).await?;
-            }
-            let result = self.gate(&stage, gate, command).await;
+            let output =
+                if gate == SUITE_GATE { EarlierOutput::Deleted { installed: &installed } } else { EarlierOutput::Kept };
+            let result = self.gate(&stage, gate, command, output).await;
             if !result.check.ok {
                 let failure = if is_own { Failure::Own(command) } else { Failure::Shared(command) };
                 return Ok((green, Some((result, failure))));
@@ -134,7 +137,7 @@ impl Workshop {
         let (commit, stage) = (self.reset_stage(None).await?, self.charter.stage());
         let check = match self.make_ready(&stage, Usage::Scratch).await? {
             Some(failed) => failed.check,
-            None => self.gate_once(&stage, "release", command).await.check,
+            None => self.gate_once(&stage, "release", command, EarlierOutput::Kept).await.check,
         };
         Ok(Outcome::Released { commit, check })
     }
