@@ -125,6 +125,26 @@ fn it_gets_no_help_from_an_earlier_wave_from_a_tasks_test_or_from_its_own_first_
 }
 
 #[test]
+fn it_sees_the_files_of_setup_as_setup_made_them() {
+    for (check, test) in [
+        ("test -f source -o -f out/made", "touch out/made"),
+        ("test -f source -o -f out/made || { touch out/made; false; }", "true"),
+    ] {
+        let lab = Lab::with(&format!("setup = 'mkdir -p out; touch out/kept'\ncheck = '{check}'"));
+        lab.commit(".gitignore", "out\n");
+        lab.commit("source", "good");
+        lab.script("a", "[ $TURN = 1 ] || await never; git rm -q source; commit a.txt; finish");
+        lab.rule(&[&format!("a\ntest = '{test}'")]);
+        has(lab.turn("a", 2), &["whole suite passes on main"]);
+    }
+    let lab = Lab::with("setup = 'mkdir -p out; touch out/kept'\ncheck = 'test -f out/kept'");
+    lab.commit(".gitignore", "out\n");
+    lab.rule(&["a\ntest = 'rm -rf out'"]);
+    lab.await_event("plan_completed", 1);
+    assert_eq!(lab.turns("a"), 1);
+}
+
+#[test]
 fn output_of_a_guilty_lane_does_not_make_the_destination_look_red() {
     let lab = Lab::with("check = 'mkdir -p dist; cp *.txt README dist; ! grep -r planted dist'");
     lab.commit(".gitignore", "dist\n");

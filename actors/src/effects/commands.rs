@@ -32,16 +32,6 @@ pub struct Locks {
     pub(super) comparison: Arc<Mutex<()>>,
 }
 
-/// What becomes of the ignored files that earlier commands wrote, before each run of a gate.
-#[derive(Clone, Copy)]
-pub(super) enum EarlierOutput<'a> {
-    Kept,
-    /// All but those that `setup` has installed. Only for the host's scratch checkouts.
-    Deleted {
-        installed: &'a [String],
-    },
-}
-
 /// A check, with what its output says about the cause.
 pub(super) struct GateResult {
     pub check: Check,
@@ -111,45 +101,54 @@ impl Workshop {
 
     /// Takes back what the command has changed, so that the next one tests the same files. Canonical's files may be the
     /// owner's, so there the changes are only noted.
-    async fn run_and_tidy(&self, folder: &Path, command: &str, output: EarlierOutput<'_>) -> Verdict {
+    async fn run_and_tidy(&self, folder: &Path, command: &str) -> Verdict {
         let leftovers = if folder == self.charter.canonical() { Leftovers::Stay } else { Leftovers::Go };
         let running = async {
-            if let EarlierOutput::Deleted { installed } = output {
-                self.checkout(folder).remove_output(&self.git, installed).await?;
-            }
             self.git.begin_host_command(folder, leftovers).await?;
             let verdict = self.run_command(folder, command).await;
             self.git.end_host_command(folder).await.map(|()| verdict)
         };
         running
             .await
-            .unwrap_or_else(|error| Verdict::failed(format!("the checkout could not be tidied around it: {error}")))
+            .unwrap_or_else(|error| Verdict::failed(format!("git cannot read the checkout around it: {error}")))
     }
 
-    pub(super) async fn gate_once(
-        &self,
-        folder: &Path,
-        gate: &str,
-        command: &str,
-        output: EarlierOutput<'_>,
-    ) -> GateResult {
+    pub(super) async fn gate_once(&self, folder: &Path, gate: &str, command: &str) -> GateResult {
         let _beside_others = self.unless_cancelled(async { Ok(self.locks.gates.read().await) }).await;
-        GateResult::of(gate, command, self.run_and_tidy(folder, command, output).await)
+        GateResult::of(gate, command, self.run_and_tidy(folder, command).await)
     }
 
     /// A red gate may have collided with another, so it is run once more, alone.
-    pub(super) async fn gate(&self, folder: &Path, gate: &str, command: &str, output: EarlierOutput<'_>) -> GateResult {
-        let first = self.gate_once(folder, gate, command, output).await;
+    pub(super) async fn gate(&self, folder: &Path, gate: &str, command: &str) -> GateResult {
+        let first = self.gate_once(folder, gate, command).await;
+        self.again_if_red(folder, first).await
+    }
+
+    /// As `gate`, in one of the host's scratch checkouts. That is set up anew for the second run, which so gets neither
+    /// help nor harm from what ran before.
+    pub(super) async fn scratch_gate(&self, folder: &Path, gate: &str, command: &str) -> Result<GateResult> {
+        let first = self.gate_once(folder, gate, command).await;
+        if !first.check.ok && !self.is_cancelled() {
+            self.checkout(folder).remove_output(&self.git).await?;
+            if self.make_ready(folder, Usage::Scratch).await?.is_some() {
+                return Ok(first);
+            }
+        }
+        Ok(self.again_if_red(folder, first).await)
+    }
+
+    async fn again_if_red(&self, folder: &Path, first: GateResult) -> GateResult {
         if first.check.ok || self.is_cancelled() {
             return first;
         }
+        let (gate, command) = (&first.check.gate, &first.check.item);
         let Ok(_alone) = self.unless_cancelled(async { Ok(self.locks.gates.write().await) }).await else {
             return first;
         };
-        let (began, mut verdict) = (Instant::now(), self.run_and_tidy(folder, command, output).await);
+        let (began, mut verdict) = (Instant::now(), self.run_and_tidy(folder, command).await);
         while verdict.symptom == Some(Symptom::PortInUse) && began.elapsed() < PORT_PATIENCE && !self.is_cancelled() {
             tokio::time::sleep(Duration::from_secs(1)).await;
-            verdict = self.run_and_tidy(folder, command, output).await;
+            verdict = self.run_and_tidy(folder, command).await;
         }
         let mut second = GateResult::of(gate, command, verdict);
         if second.check.ok {

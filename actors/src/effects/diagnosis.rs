@@ -13,10 +13,7 @@ use nightcrew_workers::{
     git::{GitError, Result},
 };
 
-use super::{
-    Workshop,
-    commands::{EarlierOutput, GateResult},
-};
+use super::{Workshop, commands::GateResult};
 
 /// With less room than this, in MiB, a command that complains of a full disk is believed.
 const FULL_DISK: u64 = 256;
@@ -54,15 +51,14 @@ impl Comparison<'_> {
         };
         let (folder, commit) = (self.folder.to_owned(), commit.to_owned());
         workshop.in_turn(async move |git, _| git.reset_stage(&folder, &commit).await).await?;
-        workshop.checkout(self.folder).remove_output(&workshop.git, &[]).await?;
+        workshop.checkout(self.folder).remove_output(&workshop.git).await?;
         let ids: Vec<String> = self.outside.iter().filter_map(|line| line.split(' ').next()).map(Into::into).collect();
         if revision == Revision::WithoutOutsideCommits && !workshop.git.revert_in(self.folder, &ids).await? {
             return Ok(false);
         }
         let red = match (workshop.make_ready(self.folder, Usage::Scratch).await?, command) {
             (None, Some(command)) => {
-                let output = EarlierOutput::Deleted { installed: &workshop.git.ignored_in(self.folder).await? };
-                Some(workshop.gate(self.folder, "test", command, output).await).filter(|run| !run.check.ok)
+                Some(workshop.scratch_gate(self.folder, "test", command).await?).filter(|run| !run.check.ok)
             }
             (failed, _) => failed,
         };
@@ -86,12 +82,23 @@ impl Trials for Comparison<'_> {
 
 impl Workshop {
     pub(super) async fn blame(&self, cause: Cause, reason: String) -> Blame {
-        Blame { cause, reason, tip: self.git.tip(&self.charter.place.destination).await.ok() }
+        Blame { cause, reason, is_rewrite: false, tip: self.git.tip(&self.charter.place.destination).await.ok() }
     }
 
     /// For a failure that is no work's, wherever it shows: the host's, or else the environment's.
     pub(super) async fn blame_surroundings(&self, red: &GateResult) -> Blame {
         self.blame(if self.is_the_hosts(red) { Cause::Host } else { Cause::Environment }, red.check.note.clone()).await
+    }
+
+    /// If the owner has taken commits off the branch that `commit` still holds. Landing it would bring them back.
+    pub(super) async fn blame_rewrite(&self, commit: &str, reference: &str) -> Result<Option<Blame>> {
+        let dropped = self.git.dropped_from(reference, commit).await?;
+        if dropped.is_empty() {
+            return Ok(None);
+        }
+        let reason =
+            format!("the lane holds commits that were taken off it: {}", dropped[..dropped.len().min(10)].join("; "));
+        Ok(Some(Blame { is_rewrite: true, ..self.blame(Cause::Destination, reason).await }))
     }
 
     /// Git has failed in a lane. That is the Worker's doing, unless the machine is in no state to run it.

@@ -13,12 +13,7 @@ use nightcrew_workers::{
     map::Map,
 };
 
-use super::{
-    Workshop,
-    commands::{EarlierOutput, GateResult},
-    diagnosis::Case,
-    lanes::Site,
-};
+use super::{Workshop, commands::GateResult, diagnosis::Case, lanes::Site};
 
 /// What a lane is checked against.
 pub(super) struct Demands<'a> {
@@ -52,6 +47,11 @@ impl Workshop {
                 return Ok(Outcome::Checked { lane, commands });
             };
             let against = self.against(site).await?;
+            if !site.is_in_place()
+                && let Some(blame) = self.blame_rewrite(&lane.head, &against).await?
+            {
+                return Ok(Outcome::HeldUp(blame));
+            }
             let destination = self.git.merge_base(&against, &lane.head).await?;
             let failure = if is_ready { Failure::Own(&red.check.item) } else { Failure::Preparation };
             let case = Case {
@@ -106,7 +106,7 @@ impl Workshop {
         let before = written();
         let mut results = Vec::new();
         for (gate, command) in gates {
-            results.push(self.gate(site.path, gate, command, EarlierOutput::Kept).await);
+            results.push(self.gate(site.path, gate, command).await);
         }
         let may_be_output = written() != before && !self.is_cancelled();
         let output = if may_be_output { self.made_by_gates(site.path, &new_files, gates).await? } else { Vec::new() };

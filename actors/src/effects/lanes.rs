@@ -13,9 +13,7 @@ use nightcrew_workers::{
 };
 
 use super::{
-    Workshop,
-    commands::EarlierOutput,
-    context,
+    Workshop, context,
     lane_checks::Demands,
     remote::{Copy, spot_of_lane},
 };
@@ -94,7 +92,7 @@ impl Workshop {
                     },
                 };
                 if let Some(command) = unless
-                    && self.gate_once(site.path, "unless", command, EarlierOutput::Kept).await.check.ok
+                    && self.gate_once(site.path, "unless", command).await.check.ok
                 {
                     return Ok(Outcome::Needless);
                 }

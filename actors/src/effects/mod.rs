@@ -165,9 +165,7 @@ impl Workshop {
         let mut ran = BTreeMap::new();
         for gate in tasks.iter().flat_map(|(_, gates)| gates) {
             if let Entry::Vacant(entry) = ran.entry(gate) {
-                entry.insert(
-                    self.gate(&self.charter.canonical(), &gate.0, &gate.1, commands::EarlierOutput::Kept).await.check,
-                );
+                entry.insert(self.gate(&self.charter.canonical(), &gate.0, &gate.1).await.check);
             }
         }
         Outcome::Tested(

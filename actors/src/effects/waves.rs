@@ -13,11 +13,7 @@ use nightcrew_workers::{
     git::{Advance, Result},
 };
 
-use super::{
-    Workshop,
-    commands::{EarlierOutput, GateResult},
-    diagnosis::Case,
-};
+use super::{Workshop, commands::GateResult, diagnosis::Case};
 
 impl Workshop {
     pub(super) async fn stage(
@@ -35,9 +31,15 @@ impl Workshop {
             }
         }
         let base = self.reset_stage(onto).await?;
+        let reference = format!("refs/heads/{}", onto.unwrap_or(&self.charter.place.destination));
         let (mut head, mut merges) = (base.clone(), BTreeMap::new());
         for lane in lanes {
-            let merge = self.merge(lane, &base).await?;
+            let merge = match self.blame_rewrite(&lane.commit, &reference).await? {
+                Some(blame) if lanes.len() == 1 => return Ok(Outcome::HeldUp(blame)),
+                // This gets it a wave of its own.
+                Some(_) => Merge::Conflicts(Vec::new()),
+                None => self.merge(lane, &base).await?,
+            };
             if let Merge::Made(commit) = &merge {
                 head.clone_from(commit);
             }
@@ -78,7 +80,7 @@ impl Workshop {
         Ok(merge.map_or_else(Merge::Conflicts, Merge::Made))
     }
 
-    /// Runs each of the lanes' tests once, and then the suite. Returns the green checks, and the red one that it stopped at.
+    /// Runs the suite, and then each of the lanes' tests once. Returns the green checks, and the red one that it stopped at.
     async fn test_stage<'a>(
         &self,
         lanes: &[&'a Candidate],
@@ -90,22 +92,23 @@ impl Workshop {
         }
         // The suite has to pass on what is committed, with no help from an earlier wave or from the tasks' tests.
         if suite.is_some() {
-            self.checkout(&stage).remove_output(&self.git, &[]).await?;
+            self.checkout(&stage).remove_output(&self.git).await?;
         }
         if let Some(failed) = self.make_ready(&stage, Usage::Scratch).await? {
             return Ok((green, Some((failed, Failure::Preparation))));
         }
-        let installed = if suite.is_some() { self.git.ignored_in(&stage).await? } else { Vec::new() };
+
         let tests = lanes.iter().flat_map(|lane| {
             lane.tests.iter().enumerate().map(|(index, test)| ("test", test.as_str(), index < lane.own_tests))
         });
-        for (gate, command, is_own) in tests.chain(suite.map(|command| (SUITE_GATE, command, false))) {
-            if green.iter().any(|check| check.item == command) || (gate != SUITE_GATE && Some(command) == suite) {
+        for (gate, command, is_own) in suite.map(|command| (SUITE_GATE, command, false)).into_iter().chain(tests) {
+            if green.iter().any(|check| check.item == command) {
                 continue;
             }
-            let output =
-                if gate == SUITE_GATE { EarlierOutput::Deleted { installed: &installed } } else { EarlierOutput::Kept };
-            let result = self.gate(&stage, gate, command, output).await;
+            let result = match suite {
+                Some(_) => self.scratch_gate(&stage, gate, command).await?,
+                None => self.gate(&stage, gate, command).await,
+            };
             if !result.check.ok {
                 let failure = if is_own { Failure::Own(command) } else { Failure::Shared(command) };
                 return Ok((green, Some((result, failure))));
@@ -137,7 +140,7 @@ impl Workshop {
         let (commit, stage) = (self.reset_stage(None).await?, self.charter.stage());
         let check = match self.make_ready(&stage, Usage::Scratch).await? {
             Some(failed) => failed.check,
-            None => self.gate_once(&stage, "release", command, EarlierOutput::Kept).await.check,
+            None => self.gate_once(&stage, "release", command).await.check,
         };
         Ok(Outcome::Released { commit, check })
     }

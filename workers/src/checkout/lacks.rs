@@ -83,7 +83,8 @@ certain(format!("{name} is in the owner's {folder}, and the lane has no {folder}
 }
 Symptom::NoProgram(name) if !name.contains(['/', '.']) => Some(Suspicion {
 fault: format!("{name} is not installed, or is not on the lane's PATH"),
-is_certain: words_of(command).any(|word| word == name),
+// With the setting `path`, the program may be one of the repository's that the work has removed.
+is_certain: self.programs.is_empty() && words_of(command).any(|word| word == name),
 }),
 Symptom::NoProgram(path) | Symptom::NoFile(path) => {
 let path = self.only_the_owners(Path::new(path))?;

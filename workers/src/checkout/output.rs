@@ -9,10 +9,9 @@ use crate::{
 };
 
 impl Checkout {
-    /// Deletes the ignored files and folders, but for those in `kept`, which is a list from [`Git::ignored_in`].
-    pub async fn remove_output(&self, git: &Git, kept: &[String]) -> Result<()> {
-        let mut output = git.ignored_in(&self.path).await?;
-        output.retain(|path| !kept.contains(path));
+    /// Deletes the ignored files and folders.
+    pub async fn remove_output(&self, git: &Git) -> Result<()> {
+        let output = git.ignored_in(&self.path).await?;
         let removing = self.off_thread(move |checkout| {
             output.iter().try_for_each(|path| remove(&checkout.path.join(path.trim_end_matches('/'))))
         });

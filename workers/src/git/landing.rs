@@ -57,6 +57,21 @@ impl Git {
         self.run(&["merge-base", one, other]).await
     }
 
+    /// The commits that `commit` holds, that the branch once had by its reflog, and whose changes it no longer has. Each is
+    /// an id and a subject. None if it once had all of them: then the work itself was tried on the branch.
+    pub async fn dropped_from(&self, reference: &str, commit: &str) -> Result<Vec<String>> {
+        let former_tips = self.run(&["rev-list", "--walk-reflogs", "--max-count=1000", reference, "--"]).await?;
+        let never_there =
+            ["rev-list", "--ignore-missing", commit, "--not", reference].into_iter().chain(former_tips.lines());
+        let own = self.run(&never_there.collect::<Vec<_>>()).await?;
+        if own.is_empty() {
+            return Ok(Vec::new());
+        }
+        let lacking = self.run(&["cherry", "-v", reference, commit]).await?;
+        let lacking = lacking.lines().filter_map(|line| line.strip_prefix("+ ")?.split_once(' '));
+        Ok(lacking.filter(|(id, _)| !own.contains(id)).map(|(id, subject)| format!("{id:.10} {subject}")).collect())
+    }
+
     /// Takes the changes of `commits`, newest first, out of the stage's files. Lines that were changed again since stay.
     /// False if one does not come out even so.
     pub async fn revert_in(&self, stage: &Path, commits: &[String]) -> Result<bool> {

@@ -14,6 +14,9 @@ const PROPOSE: &str = "`nightcrew config propose --setup COMMAND --reason TEXT`"
 /// For the Orchestrator.
 pub(crate) fn held_up(ids: &[TaskId], blame: &Blame) -> String {
     let step = match blame.cause {
+Cause::Destination if blame.is_rewrite => {
+"The destination was rewritten. Bounce the task, and ask its Worker to rebase without those commits.".into()
+}
         Cause::Destination => {
             "If the fault is within the goal or plainly small, add a task that mends it, and dispatch that. It can land.".into()
         }
@@ -43,6 +46,12 @@ pub(crate) fn holdup_notice(team: &Team, tasks: &[&Task]) -> Option<String> {
     let blame = &tasks.first()?.holdup.as_ref()?.blame;
     let (destination, name) = (&team.charter.place.destination, &team.charter.name);
     let (headline, cure) = match blame.cause {
+        Cause::Destination if blame.is_rewrite => (
+            format!("The destination {destination} was rewritten"),
+            format!(
+                "With bounce, the Workers are asked to take those commits out. Or merge them into {destination} again."
+            ),
+        ),
         Cause::Destination => (
             format!("The destination {destination} is red"),
             format!("Mend {destination}, or add a task that does. With bounce, the Workers are asked to deal with it."),
@@ -67,7 +76,12 @@ pub(crate) fn holdup_notice(team: &Team, tasks: &[&Task]) -> Option<String> {
     ))
 }
 
-pub(crate) fn mend_it_yourself(destination: &str) -> String {
+pub(crate) fn mend_it_yourself(destination: &str, blame: &Blame) -> String {
+    if blame.is_rewrite {
+        return format!(
+            "{destination} was rewritten. Rebase your own commits onto it, and leave out those that were taken off it."
+        );
+    }
     format!(
         "the host took this failure for none of yours, but the owner wants you to mend it. Begin with git merge {destination}."
     )

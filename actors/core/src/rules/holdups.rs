@@ -78,11 +78,10 @@ impl Step {
             return Err(Code::WrongStatus.because("No Worker has begun these tasks, so none can take one back.", hint));
         }
         for id in ids {
-            let evidence =
-                self.team.tasks[&id].holdup.iter().map(|holdup| holdup.blame.reason.as_str()).collect::<String>();
+            let Some(Holdup { blame, .. }) = self.team.tasks[&id].holdup.clone() else { continue };
             self.withdraw(&id)?;
-            let reason = prompts::mend_it_yourself(&self.team.charter.place.destination);
-            self.send_back(&id, Author::Owner, &reason, &evidence);
+            let reason = prompts::mend_it_yourself(&self.team.charter.place.destination, &blame);
+            self.send_back(&id, Author::Owner, &reason, &blame.reason);
         }
         Ok(())
     }

@@ -23,6 +23,9 @@ pub struct Blame {
     pub reason: String,
     /// The destination's tip at the time. A commit on top of it may be the mend.
     pub tip: Option<String>,
+    /// The destination is not red. It has lost commits that the lane still holds.
+    #[serde(default)]
+    pub is_rewrite: bool,
 }
 
 /// The step that failed is tried again until it ends in another way.

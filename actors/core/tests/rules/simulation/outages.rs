@@ -21,7 +21,14 @@ impl World {
             Effect::Lane { action: LaneAction::Check { .. }, .. } | Effect::Stage { .. } => true,
             _ => false,
         };
-        is_hit.then(|| Outcome::HeldUp(Blame { cause, reason: "an outage".into(), tip: Some(self.repository.tip()) }))
+        is_hit.then(|| {
+            Outcome::HeldUp(Blame {
+                cause,
+                reason: "an outage".into(),
+                is_rewrite: false,
+                tip: Some(self.repository.tip()),
+            })
+        })
     }
 
     pub fn change_surroundings(&mut self) {
