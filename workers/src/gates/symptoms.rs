@@ -20,7 +20,7 @@ pub enum Symptom {
     NoProject,
     /// With the path that was opened.
     NoFile(String),
-    /// Nothing answers at the usual port or socket of a database, a queue or Docker.
+    /// Nothing answers at the usual port or socket of a database, a queue or Docker, or the network is away.
     NoService,
 }
 
@@ -28,7 +28,7 @@ pub enum Symptom {
 type Naming = fn(String) -> Symptom;
 
 static READINGS: LazyLock<Vec<(Regex, Naming)>> = LazyLock::new(|| {
-    let readings: [(&str, Naming); 17] = [
+    let readings: [(&str, Naming); 18] = [
         (r"No space left on device|ENOSPC: no space", |_| Symptom::DiskFull),
         (r"(?i)address already in use|EADDRINUSE|AddrInUse", |_| Symptom::PortInUse),
         (
@@ -54,6 +54,10 @@ static READINGS: LazyLock<Vec<(Regex, Naming)>> = LazyLock::new(|| {
         (r"error: no such (?:sub)?command: `([\w-]+)`", Symptom::NoProgram),
         (
             r"(?im)^.*(?:refused|can't connect|cannot connect).*(?::(?:5432|3306|6379|27017|5672|9200)\b|\.s\.PGSQL|(?:mysqld|docker|redis)\.sock)|^.*(?:port (?:5432|3306)|\.s\.PGSQL\.\d+.|:6379).*(?:refused|No such file)",
+            |_| Symptom::NoService,
+        ),
+        (
+            r"EAI_AGAIN|ENOTCACHED|getaddrinfo ENOTFOUND|Could not resolve host|Temporary failure in name resolution",
             |_| Symptom::NoService,
         ),
         (r"(?i)no such file or directory(?::|, open) '([^']+)'", Symptom::NoFile),
@@ -97,6 +101,8 @@ mod tests {
             ),
             ("error: no such command: `nextest`", NoProgram("nextest".into())),
             ("Error: connect ECONNREFUSED 127.0.0.1:5432", NoService),
+            ("npm error code EAI_AGAIN", NoService),
+            ("socket.gaierror: [Errno -3] Temporary failure in name resolution", NoService),
             ("connection to server at \"localhost\", port 5432 failed: Connection refused", NoService),
         ] {
             assert_eq!(read(output), Some(symptom), "{output}");

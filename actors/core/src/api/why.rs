@@ -168,8 +168,9 @@ fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Moment) -> Unt
     let pending = team.effects.values().find(|pending| is_it(&pending.effect));
     let setup = if team.charter.settings.setup.is_some() { timeouts.setup.as_millis() } else { 0 };
     let gates = |count: usize| timeouts.gate.as_millis() * count as u64;
-    // A red command runs twice, and may then be tried elsewhere to find its cause.
-    let judged = |count: usize| (1 + blame::MOST_TRIALS) as u64 * setup + gates(2 * (count + blame::MOST_TRIALS));
+    // A red command runs twice, with a new setup between, and may then be tried elsewhere to find its cause.
+    let judged =
+        |count: usize| (1 + count + 2 * blame::MOST_TRIALS) as u64 * setup + gates(2 * (count + blame::MOST_TRIALS));
     let commands = match pending.map(|pending| &pending.effect) {
         Some(Effect::Lane { action: LaneAction::Prepare { unless, .. }, .. }) => setup + gates(unless.iter().count()),
         Some(Effect::Lane { action: LaneAction::Check { commands, .. }, .. }) => judged(commands.len()),
