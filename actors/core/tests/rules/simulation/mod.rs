@@ -16,6 +16,7 @@ mod outages;
 mod peers;
 mod shells;
 mod steering;
+mod trace;
 mod world;
 
 use std::{env, panic, thread};
@@ -30,8 +31,10 @@ const CALM_STEPS: usize = 5000;
 fn live_through(seed: u64) -> World {
     let mut world = World::new(seed, env::var_os("NIGHTCREW_SEED").is_some());
     (0..STORM_STEPS).for_each(|_| _ = world.step());
+    world.trace_views();
     world.calm_down();
     let has_come_to_rest = (0..CALM_STEPS).any(|_| !world.step());
+    world.trace_views();
     let (team, state) = (&world.team, world.team.plan.state);
     assert!(
         state.has_ended()
@@ -70,7 +73,7 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
     let run = |seed: &u64| {
         let world = panic::catch_unwind(|| live_through(*seed))
             .unwrap_or_else(|_| panic!("to see it again: NIGHTCREW_SEED={seed}"));
-        (world.team.plan.state, world.kinds)
+        (world.team.plan.state, world.kinds, world.trace.digest())
     };
     let share = seeds.len().div_ceil(thread::available_parallelism().map_or(1, usize::from));
     let ends: Vec<_> = thread::scope(|scope| {
@@ -80,9 +83,10 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
     });
 
     // A world in which little happens would pass all of the above.
-    if seeds.len() >= 1000 {
+    if seeds.len() >= trace::PINNED_SEEDS {
         use EventKind::*;
-        let complete = ends.iter().filter(|(state, _)| *state == PlanState::Complete).count();
+        trace::compare_with_pinned(&ends.iter().map(|(.., digest)| digest.clone()).collect::<Vec<_>>());
+        let complete = ends.iter().filter(|(state, ..)| *state == PlanState::Complete).count();
         println!("{complete} of {} plans are complete", ends.len());
         assert!(complete * 2 > ends.len());
         for kind in [
@@ -121,7 +125,7 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             GoAnswered,
             ChecklistChanged,
         ] {
-            assert!(ends.iter().any(|(_, kinds)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
+            assert!(ends.iter().any(|(_, kinds, _)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
         }
     }
 }

@@ -14,8 +14,9 @@ use nightcrew_core::{
     state::{ARCHIVE, Count, Measure, Oversight, Provider, Registry, Rows, Seat, Source, Team},
 };
 use nightcrew_schedules::{Moment, Wait};
+use serde_json::json;
 
-use super::{agents::Holder, dice::Dice, invariants::Ledger, machine::Repository};
+use super::{agents::Holder, dice::Dice, invariants::Ledger, machine::Repository, trace::Trace};
 use crate::bench::{new_team, plan};
 
 pub struct World {
@@ -28,6 +29,7 @@ pub struct World {
     pub repository: Repository,
     pub ledger: Ledger,
     pub kinds: Vec<EventKind>,
+    pub trace: Trace,
     /// The store: what a restarted daemon has to go by.
     rows: BTreeMap<String, Vec<u8>>,
     /// Results that are on their way to the Team.
@@ -93,6 +95,7 @@ impl World {
             context,
             registry: Registry::default(),
             wake_at: first.wake_at,
+            trace: Trace::new(is_verbose),
             is_verbose,
             uneventful: 0,
         }
@@ -131,7 +134,12 @@ impl World {
     }
 
     pub fn waits(&self) -> String {
-        serde_json::json!(nightcrew_core::api::why::why(&self.team, None, &self.context)).to_string()
+        json!(nightcrew_core::api::why::why(&self.team, None, &self.context)).to_string()
+    }
+
+    pub fn trace_views(&mut self) {
+        self.trace.add("why", self.waits().as_bytes());
+        self.trace.add_json("status", json!(nightcrew_core::api::query::team(&self.team, self.context.awake)));
     }
 
     pub fn is_only_watching(&self) -> bool {
@@ -250,7 +258,7 @@ impl World {
             40.. => return self.use_shell(Caller::Owner, "build"),
             36 => Request::TaskEdit {
                 id,
-                fields: serde_json::from_value(serde_json::json!({"test": self.dice.roll().to_string()})).unwrap(),
+                fields: serde_json::from_value(json!({"test": self.dice.roll().to_string()})).unwrap(),
             },
             _ => {
                 let Some(notice) = self.dice.pick(&self.team.notices.values().cloned().collect::<Vec<_>>()) else {
@@ -306,7 +314,9 @@ impl World {
         self.context.entropy = u128::from(self.dice.roll()) << 64 | u128::from(self.dice.roll());
         self.context.now = self.context.now.checked_add(SignedDuration::from_millis(1)).unwrap();
         let is_request = matches!(input, Input::Request { .. });
-        self.adopt(decide(&self.team, input, self.context)?, is_request)
+        let decision = decide(&self.team, input, self.context)
+            .inspect_err(|refusal| self.trace.add_json("refusal", json!(refusal)))?;
+        self.adopt(decision, is_request)
     }
 
     pub fn adopt(&mut self, Decision { team, events, records, reply, wake_at }: Decision, is_request: bool) -> Reply {
@@ -332,7 +342,9 @@ impl World {
                 );
             }
         }
+        self.trace.add_json("decision", json!([events, records, reply, wake_at]));
         for row in team.changes_since(Some(&self.team)) {
+            self.trace.add(&row.key, row.value.as_deref().unwrap_or_default());
             match row.value {
                 Some(value) => self.rows.insert(row.key, value),
                 None => self.rows.remove(&row.key),
