@@ -6,19 +6,20 @@
 mod commands;
 mod daemon;
 mod dashboard;
+mod error;
 mod files;
 mod mcp;
 mod output;
 mod places;
+mod presentation;
 mod wire;
 
 use std::process::ExitCode;
 
 use clap::Parser;
-pub use commands::Cli;
-use nightcrew_core::api::{Code, Refusal};
+use nightcrew_core::api::Code;
 
-type Result<T> = std::result::Result<T, Refusal>;
+pub use commands::Cli;
 
 pub fn main() -> ExitCode {
     // A holder would keep the memory of the whole command tree for as long as it lives.

@@ -5,7 +5,7 @@ use std::{env, path::PathBuf};
 use nightcrew_core::{api::Code, state::Environment};
 use nightcrew_workers::home::Home;
 
-use crate::{Result, output::io_failure};
+use crate::error::{Result, io_failure};
 
 pub const HOME_VARIABLE: &str = "NIGHTCREW_HOME";
 

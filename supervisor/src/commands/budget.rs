@@ -9,8 +9,8 @@ use nightcrew_core::{
 };
 use nightcrew_schedules::Wait;
 
-use super::Session;
-use crate::{Result, output::local_time};
+use super::session::Session;
+use crate::{error::Result, presentation};
 
 /// An amount, or `none`.
 #[derive(Clone, Copy)]
@@ -49,22 +49,8 @@ impl Bounds {
 
     pub fn run(self, session: &Session) -> Result<()> {
         session.show(Request::Budget { changes: self.changes() }, |spending: &SpendingView| {
-            words(spending) + "To change a budget: `nightcrew budget --cost 20`, or --tokens or --time; none lifts it."
+            presentation::spending::summary(spending)
+                + "To change a budget: `nightcrew budget --cost 20`, or --tokens or --time; none lifts it."
         })
     }
-}
-
-pub fn words(spending: &SpendingView) -> String {
-    let bounds: Vec<String> =
-        Measure::ALL.into_iter().filter_map(|measure| Some(measure.show(spending.budget.get(measure)?))).collect();
-    let budget = match (&bounds[..], spending.budget_spent) {
-        ([], _) => "There is no budget.".to_owned(),
-        (_, false) => format!("Budget: {}", bounds.join(", ")),
-        (_, true) => format!("Budget, SPENT: {}", bounds.join(", ")),
-    };
-    let limits = spending
-        .limits
-        .iter()
-        .map(|limit| format!("{} is at a usage limit until {}\n", limit.provider, local_time(limit.until, "%a %R")));
-    format!("Used in {}: {}\n{budget}\n{}", spending.elapsed(), spending.usage, limits.collect::<String>())
 }

@@ -3,11 +3,11 @@
 use clap::{ArgGroup, Subcommand, ValueEnum};
 use nightcrew_core::{
     api::{Amendment, Request, view::ChecklistView},
-    state::{Item, ItemState},
+    state::ItemState,
 };
 
-use super::Session;
-use crate::Result;
+use super::session::Session;
+use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -82,20 +82,7 @@ impl Checklist {
         };
         session.show(request, |view: &ChecklistView| match view.items.is_empty() {
             true => format!("The checklist of {} is empty.", view.of),
-            false => words(&view.items),
+            false => presentation::checklist::describe(&view.items),
         })
     }
-}
-
-pub fn words(items: &[Item]) -> String {
-    let line = |item: &Item| {
-        let mark = match item.state {
-            ItemState::Open => ' ',
-            ItemState::Doing => '>',
-            ItemState::Done => 'x',
-        };
-        let proposed = if item.unreviewed { " (unreviewed)" } else { "" };
-        format!("[{mark}] {}{proposed}: {}\n", item.id, item.text.replace('\n', "\n    "))
-    };
-    items.iter().map(line).collect()
 }

@@ -1,10 +1,9 @@
 //! `nightcrew completions`.
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 use serde_json::json;
 
-use super::Cli;
 use crate::output::Output;
 
 #[derive(Args)]
@@ -14,9 +13,9 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self, output: Output) {
+    pub fn run(self, output: Output, mut cli: Command) {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "nightcrew", &mut script);
+        clap_complete::generate(self.shell, &mut cli, "nightcrew", &mut script);
         let script = String::from_utf8_lossy(&script);
         output.show(&json!({"script": script}), |_| script.to_string());
     }

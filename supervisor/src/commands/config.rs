@@ -5,15 +5,15 @@ use std::env;
 use clap::Subcommand;
 use nightcrew_core::api::{
     Code, Request,
-    config::{Change, ConfigView, Reloaded, in_words, listing},
+    config::{ConfigView, Reloaded, listing},
     view::NoticeView,
 };
 
-use super::Session;
+use super::{repository::find_repository, session::Session};
 use crate::{
-    Result,
+    error::{Result, io_failure},
     files::{self, config},
-    output::{indented, io_failure, table},
+    presentation,
 };
 
 #[derive(Subcommand)]
@@ -38,13 +38,13 @@ impl Config {
     pub fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Show => {
-                session.output.show(&view(session)?, words);
+                session.output.show(&view(session)?, presentation::config::describe);
                 Ok(())
             }
             Self::Reload => {
                 session.show(Request::ConfigReload, |Reloaded { team, changes }| match changes.is_empty() {
                     true => format!("Team {team} has these settings already."),
-                    false => format!("Team {team} has new settings:\n{}", lines(changes)),
+                    false => format!("Team {team} has new settings:\n{}", presentation::config::changes(changes)),
                 })
             }
             Self::Propose { setup, reason } => {
@@ -61,7 +61,7 @@ impl Config {
 fn view(session: &Session) -> Result<ConfigView> {
     let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
     let environment = session.places.inherited_environment();
-    let checkout = super::run::look_around(&folder, &environment).map_or(folder, |found| found.checkout);
+    let checkout = find_repository(&folder, &environment).map_or(folder, |found| found.checkout);
     if session.client.team.is_some() || session.client.home.store().exists() {
         match session.client.call(Request::ConfigShow) {
             Err(refusal)
@@ -76,24 +76,4 @@ fn view(session: &Session) -> Result<ConfigView> {
         pending: Vec::new(),
         error: None,
     })
-}
-
-fn lines(changes: &[Change]) -> String {
-    changes.iter().map(|change| format!("  {change}\n")).collect()
-}
-
-fn words(view: &ConfigView) -> String {
-    let whose = view.team.as_ref().map_or("that a new Team would get".into(), |team| format!("of Team {team}"));
-    let row = |setting: &nightcrew_core::api::config::Setting| {
-        [setting.key.clone(), format!("= {}  ({})", in_words(&setting.value), setting.source)]
-    };
-    let mut text = format!("Settings {whose}\n{}", indented(&table(view.settings.iter().map(row)), 2));
-    if !view.pending.is_empty() {
-        text += &format!("The files have changed. `nightcrew config reload` would apply:\n{}", lines(&view.pending));
-    }
-    text + &view
-        .error
-        .as_ref()
-        .map(|error| format!("The files cannot be read now: {}\n", error.message))
-        .unwrap_or_default()
 }

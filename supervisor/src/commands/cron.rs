@@ -11,13 +11,13 @@ use nightcrew_core::{
 };
 
 use super::{
-    Session,
+    session::Session,
     shell::{self, Bound},
 };
 use crate::{
-    Result,
+    error::Result,
     files::text,
-    output::{brief, local_time, table},
+    presentation::{self, time::time_in},
 };
 
 #[derive(Subcommand)]
@@ -99,7 +99,7 @@ impl Cron {
             Self::Next { expr, tz, after, count } => return preview(session, &expr, &zone_name(tz)?, after, count),
             Self::List => {
                 return session.show(Request::CronList, |crons: &Vec<CronView>| {
-                    if crons.is_empty() { "There is no cron.".into() } else { rows(crons) }
+                    if crons.is_empty() { "There is no cron.".into() } else { presentation::cron::rows(crons) }
                 });
             }
             Self::Remove { name } => {
@@ -122,26 +122,8 @@ impl Cron {
                 Request::CronAdd(Box::new(CronSpec { name, line: expr, zone: zone_name(tz)?, action, missed }))
             }
         };
-        session.show(request, |cron: &CronView| rows(std::slice::from_ref(cron)))
+        session.show(request, |cron: &CronView| presentation::cron::rows(std::slice::from_ref(cron)))
     }
-}
-
-pub fn rows(crons: &[CronView]) -> String {
-    let time = |at: Timestamp| local_time(at, "%a %F %T");
-    table(crons.iter().map(|cron| {
-        let next = cron.next_at.map_or("disabled".into(), |at| format!("next {}", time(at)));
-        let last = cron
-            .last
-            .as_ref()
-            .map(|last| format!("last {}: {}", time(last.at), brief(&last.outcome)))
-            .unwrap_or_default();
-        let skipped = match (cron.skipped, &cron.last) {
-            (0, _) => String::new(),
-            (count, None) => format!("{count} skipped"),
-            (count, _) => format!("; {count} skipped since"),
-        };
-        [cron.name.clone(), format!("{} ({})", brief(&cron.line), cron.zone), next, last + &skipped]
-    }))
 }
 
 fn preview(session: &Session, line: &str, zone: &str, after: Option<String>, count: u16) -> Result<()> {
@@ -155,9 +137,7 @@ fn preview(session: &Session, line: &str, zone: &str, after: Option<String>, cou
     })?;
     let firings: Vec<Timestamp> =
         iter::successors(schedule.next(after, &zone), |last| schedule.next(*last, &zone)).take(count.into()).collect();
-    let shown = |format: &str| {
-        firings.iter().map(|at| at.to_zoned_datetime(zone.clone()).strftime(format).to_string()).collect::<Vec<_>>()
-    };
+    let shown = |format: &str| firings.iter().map(|at| time_in(*at, &zone, format)).collect::<Vec<_>>();
     session.output.show(&shown("%Y-%m-%dT%H:%M:%S%:z"), |_| shown("%a %F %T %Z").join("\n"));
     Ok(())
 }

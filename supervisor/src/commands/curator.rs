@@ -2,19 +2,13 @@
 
 use clap::{Subcommand, ValueEnum};
 use nightcrew_core::{
-    api::{
-        Request,
-        view::{CuratorMode, CuratorView},
-    },
-    state::{Finding, Oversight, RoundRecord, Verdict, VerdictKind},
+    api::Request,
+    state::{Oversight, RoundRecord, Verdict, VerdictKind},
 };
 use nightcrew_schedules::Wait;
 
-use super::Session;
-use crate::{
-    Result, files,
-    output::{indented, local_time},
-};
+use super::session::Session;
+use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -77,16 +71,16 @@ pub enum Kind {
 impl Curator {
     pub fn run(self, session: &Session) -> Result<()> {
         match self {
-            Self::Run => session.show(Request::CuratorRun, words),
+            Self::Run => session.show(Request::CuratorRun, presentation::curator::schedule),
             Self::Mode { mode, every } => {
                 let mode = if matches!(mode, Mode::Curator) { Oversight::Curator } else { Oversight::Heartbeat };
-                session.show(Request::CuratorMode { mode, every }, words)
+                session.show(Request::CuratorMode { mode, every }, presentation::curator::schedule)
             }
             Self::Rounds { last, full } => {
                 session.show(Request::CuratorRounds { last: last.into() }, |rounds: &Vec<RoundRecord>| {
                     match rounds.is_empty() {
                         true => "There has been no round yet. `nightcrew curator run` starts one.".into(),
-                        false => rounds.iter().map(|each| round(each, full)).collect(),
+                        false => rounds.iter().map(|each| presentation::curator::round(each, full)).collect(),
                     }
                 })
             }
@@ -103,46 +97,4 @@ impl Curator {
             }
         }
     }
-}
-
-pub fn words(curator: &CuratorView) -> String {
-    let next = curator
-        .next_at
-        .map_or("suspended until the plan moves".into(), |at| format!("next at {}", local_time(at, "%a %R")));
-    match (curator.mode, curator.running) {
-        (_, Some(number)) => format!("Curator: round {number} is running; see `nightcrew tab watch curator`"),
-        (CuratorMode::Curator, _) => format!("Curator: {next}"),
-        (CuratorMode::Heartbeat, _) => format!("Heartbeat every {}: {next}", curator.every),
-        (CuratorMode::Fallback, _) => {
-            format!("Curator: FALLBACK to a heartbeat every {}, since a round failed; {next}", curator.every)
-        }
-    }
-}
-
-fn round(round: &RoundRecord, is_full: bool) -> String {
-    let finding = |Finding { verdict, result }: &Finding| {
-        let part = |before: &str, text: &Option<String>| {
-            text.as_ref().map(|text| format!("{before}{text}")).unwrap_or_default()
-        };
-        let (to, task, text) = (part(" ", &verdict.to), part(", task ", &verdict.task), part(": ", &verdict.text));
-        format!("{}{to}{task}{text}{}\n", verdict.kind, part(" -> ", result))
-    };
-    let mut body: String = round.verdicts.iter().map(finding).collect();
-    body.extend(round.refused.iter().map(|why| format!("refused: {why}\n")));
-    if !round.why.is_empty() {
-        body += &format!("Why: {}\nNext in {}\n", round.why, round.cadence.wait());
-    }
-    for (title, text) in [("Digest", &round.digest), ("Output", &round.output)] {
-        if is_full && !text.trim().is_empty() {
-            body += &format!("{title}\n{}", indented(text, 2));
-        }
-    }
-    let agent: String = round.provider.iter().chain(&round.model).map(|name| format!(", {name}")).collect();
-    format!(
-        "Round {} ({}{agent}): {}\n{}",
-        round.number,
-        local_time(round.at, "%F %T"),
-        round.outcome,
-        indented(&body, 2)
-    )
 }

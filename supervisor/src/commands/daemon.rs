@@ -8,14 +8,15 @@ use nightcrew_workers::process::revival;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Session;
+use super::session::Session;
 use crate::{
-    Result,
     daemon::{
         self,
         service::{Manager, Service},
     },
-    output::{aside, indented, io_failure},
+    error::{Result, io_failure},
+    output::print_stderr,
+    presentation::text::indented,
     wire::client::Client,
 };
 
@@ -104,9 +105,9 @@ fn restart(client: &Client) -> Result<DaemonView> {
     if was_managed {
         match client.home.create().and_then(|home| Service::of(&home, None).start()) {
             Ok(()) => return client.call_without_starting(Request::DaemonStatus),
-            Err(error) => {
-                aside(&format!("The service manager did not start the daemon, so it is started directly: {error}"))
-            }
+            Err(error) => print_stderr(&format!(
+                "The service manager did not start the daemon, so it is started directly: {error}"
+            )),
         }
     }
     client.call(Request::DaemonStatus)

@@ -6,11 +6,8 @@ use nightcrew_core::{
     limits::EVENT_PAGE,
 };
 
-use super::Session;
-use crate::{
-    Result,
-    output::{aside, brief, local_time},
-};
+use super::session::Session;
+use crate::{error::Result, output::print_stderr, presentation};
 
 #[derive(Args)]
 pub struct Events {
@@ -27,26 +24,20 @@ impl Events {
         let (mut after, client) = (self.after, &session.client);
         let mut page: Vec<LoggedEvent> = client.call(Request::Events { after, wait: false })?;
         if !self.follow {
-            session.output.show(&page, |page| page.iter().map(line).collect());
+            session.output.show(&page, |page| page.iter().map(presentation::events::line).collect());
             if let Some(last) = page.last().filter(|_| page.len() == EVENT_PAGE && !session.output.json) {
-                aside(&format!("The next page: `nightcrew events --after {}`", last.seq));
+                print_stderr(&format!("The next page: `nightcrew events --after {}`", last.seq));
             }
             return Ok(());
         }
         loop {
             for event in &page {
-                session.output.show(event, line);
+                session.output.show(event, presentation::events::line);
                 after = event.seq;
             }
-            page = client
-                .call_when_running(&Request::Events { after, wait: true }, || aside("Waiting for the daemon."))?;
+            page = client.call_when_running(&Request::Events { after, wait: true }, || {
+                print_stderr("Waiting for the daemon.")
+            })?;
         }
     }
-}
-
-fn line(logged: &LoggedEvent) -> String {
-    let event = &logged.event;
-    let about = [Some(&event.team), event.task.as_ref().map(|task| &task.0), event.tab.as_ref()];
-    let about = about.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" ");
-    format!("{:>5} {} {about}: {}\n", logged.seq, local_time(event.at, "%m-%d %T"), brief(&event.text))
 }

@@ -9,11 +9,11 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use nightcrew_core::{
     api::{
-        EventKind, LoggedEvent, Request,
-        view::{LaneState, LaneView, StatusView, TabState, TaskStatus, TeamView},
+        LoggedEvent, Request,
+        view::{LaneView, StatusView, TeamView},
     },
     limits,
-    state::{PlanState, Seat},
+    state::PlanState,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use signal_hook::{
@@ -21,10 +21,10 @@ use signal_hook::{
     iterator::Signals,
 };
 
-use super::{lane, notice, plan};
 use crate::{
-    Result,
-    output::{Output, aside, brief, indented, io_failure, local_time, safe, suite_words},
+    error::{Result, io_failure},
+    output::{Output, print_stderr},
+    presentation::{self, text::escape_controls},
     wire::client::Client,
 };
 
@@ -56,6 +56,10 @@ impl Ending {
         self.team.plan.state == PlanState::Complete && self.team.plan.tasks.iter().all(|task| task.landed)
     }
 
+    pub fn summary(&self) -> String {
+        presentation::run::summary(&self.team, &self.lanes)
+    }
+
     pub fn exit_code(&self) -> ExitCode {
         if self.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
@@ -81,21 +85,23 @@ impl Follower {
 
     /// With `--json`, stdout is kept for the one document at the end.
     pub fn say(&self, text: &str) {
-        self.now.suspend(|| if self.output.json { aside(text) } else { self.output.show(&(), |()| text.to_owned()) });
+        self.now.suspend(|| {
+            if self.output.json { print_stderr(text) } else { self.output.show(&(), |()| text.to_owned()) }
+        });
     }
 
     pub fn until(self, is_over: impl Fn(&TeamView) -> bool) -> Result<Ending> {
         let mut after = 0;
         loop {
             let events: Vec<LoggedEvent> = self.ask(&Request::Events { after, wait: true })?;
-            events.iter().filter_map(progress).for_each(|line| self.say(&line));
+            events.iter().filter_map(presentation::events::progress_line).for_each(|line| self.say(&line));
             after = events.last().map_or(after, |event| event.seq);
             if events.len() == limits::EVENT_PAGE && self.has_news(after)? {
                 continue;
             }
             let began = Instant::now();
             let team = self.ask::<StatusView>(&Request::Status)?.teams.remove(0);
-            self.now.set_message(safe(&present(&team)));
+            self.now.set_message(escape_controls(&presentation::run::status_line(&team)));
             if is_over(&team) && !self.has_news(after)? {
                 self.now.finish_and_clear();
                 return Ok(Ending { team, lanes: self.client.call(Request::LaneList)? });
@@ -115,73 +121,4 @@ impl Follower {
             )
         })
     }
-}
-
-fn present(team: &TeamView) -> String {
-    let tasks = &team.plan.tasks;
-    let mut parts = match team.plan.state {
-        PlanState::Active => {
-            let word = if team.orchestrator == Seat::Lead { "confirmed" } else { "landed" };
-            vec![format!("{} of {} {word}", tasks.iter().filter(|task| task.landed).count(), tasks.len())]
-        }
-        state => vec![format!("plan {state}")],
-    };
-    parts.extend((!team.notices.is_empty()).then(|| "NEEDS YOU".to_owned()));
-    parts.extend(
-        team.tabs.iter().filter(|tab| tab.state != TabState::Idle).map(|tab| format!("{} {}", tab.name, tab.state)),
-    );
-    parts.join(" | ")
-}
-
-/// The events that tell the story. `nightcrew events` has them all.
-fn progress(LoggedEvent { event, .. }: &LoggedEvent) -> Option<String> {
-    use EventKind::*;
-    let text = match event.kind {
-        NoticeRaised => format!("NEEDS YOU\n{}", indented(&event.text, 11).trim_end()),
-        InboxMessage => format!("to your inbox: {}", brief(&event.text)),
-        TabLaunched if event.task.is_some() || matches!(event.tab.as_deref(), Some("curator" | "advisor")) => {
-            return None;
-        }
-        TeamCreated | TaskAcknowledged | GatesChecked | LaneReady | LaneRemoved | TabReady | TabWaiting
-        | TabUnknown | TabClosed | WorkerLost | SessionChanged | TurnStarted | TurnResumed | TurnEnded
-        | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged | Used | ChecklistChanged
-        | GoAsked | BudgetSpent | BudgetLow => return None,
-        _ => brief(&event.text),
-    };
-    let about = event
-        .task
-        .as_ref()
-        .map(|task| &task.0)
-        .or(event.tab.as_ref())
-        .map(|name| format!("{name}: "))
-        .unwrap_or_default();
-    Some(format!("{}  {about}{text}", local_time(event.at, "%T")))
-}
-
-pub fn summary(ending: &Ending) -> String {
-    let (team, tasks) = (&ending.team, &ending.team.plan.tasks);
-    let merged = tasks.iter().filter(|task| task.merge.is_some()).count();
-    let done = tasks.iter().filter(|task| task.status == TaskStatus::Done).count();
-    let (name, state, count) = (&team.name, team.plan.state, tasks.len());
-    let mut text = match team.orchestrator {
-        Seat::Lead => format!(
-            "\nPair {name}: plan {state}. {done} of {count} confirmed. For a next plan: `nightcrew send lead TEXT --team {name}`\n"
-        ),
-        _ => {
-            format!("\nTeam {name}: plan {state}. {done} of {count} done, {merged} merged into {}.\n", team.destination)
-        }
-    };
-    text += &indented(&plan::tasks(tasks), 2);
-    text += &format!("{}\n", suite_words(team.plan.check.as_deref(), team.plan.suite.as_ref()));
-    text += &plan::release(&team.plan);
-    text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
-    let kept: String = ending.lanes.iter().filter(|lane| lane.state != LaneState::Active).map(lane::words).collect();
-    for (title, body) in
-        [("Lanes that were kept", kept), ("Needs you", team.notices.iter().map(notice::words).collect())]
-    {
-        if !body.is_empty() {
-            text += &format!("{title}\n{}", indented(&body, 2));
-        }
-    }
-    text
 }

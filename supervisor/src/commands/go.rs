@@ -3,11 +3,8 @@
 use clap::Subcommand;
 use nightcrew_core::api::{Request, view::GoView};
 
-use super::Session;
-use crate::{
-    Result, files,
-    output::{indented, local_time},
-};
+use super::session::Session;
+use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -23,16 +20,16 @@ pub enum Go {
 
 impl Go {
     pub fn run(self, session: &Session) -> Result<()> {
-        let words = |go: &GoView| {
-            let about = go.task.as_ref().map_or(go.asker.clone(), |task| format!("task {task}"));
-            format!("{} {} for {about}\n{}", local_time(go.at, "%F %T"), go.state, indented(&go.what, 2))
-        };
         match self {
             Self::Ask { text } => session.show(Request::GoAsk { what: files::text(text)? }, |_: &GoView| {
                 "The owner has a notice. You have no GO yet: end your turn, and the answer comes as a message.".into()
             }),
             Self::List => session.show(Request::GoList, |all: &Vec<GoView>| {
-                if all.is_empty() { "No GO has been asked for.".into() } else { all.iter().map(words).collect() }
+                if all.is_empty() {
+                    "No GO has been asked for.".into()
+                } else {
+                    all.iter().map(presentation::go::describe).collect()
+                }
             }),
         }
     }

@@ -1,13 +1,10 @@
 //! `nightcrew goal`.
 
 use clap::Subcommand;
-use nightcrew_core::{
-    api::{Request, view::GoalView},
-    state::GoalState,
-};
+use nightcrew_core::api::{Request, view::GoalView};
 
-use super::Session;
-use crate::{Result, files, output::indented};
+use super::session::Session;
+use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -45,22 +42,6 @@ impl Goal {
                     .show(Request::GoalClear { tab }, |view: &GoalView| format!("{} has no goal any more.", view.tab));
             }
         };
-        session.show(request, |view: &GoalView| {
-            format!(
-                "The goal of {}, revision {}: {}\n{}",
-                view.tab,
-                view.revision,
-                standing(view),
-                indented(&view.goal.text, 2)
-            )
-        })
-    }
-}
-
-pub fn standing(GoalView { goal, armed, .. }: &GoalView) -> String {
-    match (goal.state, &goal.reason) {
-        (_, Some(reason)) => format!("blocked, since {reason}"),
-        (GoalState::Active, _) if !armed => format!("not armed, round {} of {}", goal.rounds, goal.budget),
-        (state, _) => format!("{state}, round {} of {}", goal.rounds, goal.budget),
+        session.show(request, presentation::goal::describe)
     }
 }

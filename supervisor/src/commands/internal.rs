@@ -11,6 +11,7 @@ use nightcrew_workers::{
     providers::claude::hook,
 };
 
+use super::session::token;
 use crate::{
     daemon::{self, Starter, service::MANAGED},
     places::Places,
@@ -70,7 +71,7 @@ impl Internal {
 
 fn standing() -> String {
     let ask = |places: Places| {
-        Client { home: places.home, team: None, token: super::token(), folder: None }.call_if_running(Request::Standing)
+        Client { home: places.home, team: None, token: token(), folder: None }.call_if_running(Request::Standing)
     };
     let told = Places::find().and_then(ask).ok().flatten();
     told.unwrap_or_else(|| "Your context was cut. Find out where your work stands with `nightcrew status`.".to_owned())

@@ -1,9 +1,9 @@
 //! The command line. Each command has a file of its own, with its arguments, its request and its words.
 
-pub mod blueprint;
-pub mod budget;
-pub mod checklist;
-pub mod close;
+mod blueprint;
+mod budget;
+mod checklist;
+mod close;
 mod completions;
 mod config;
 mod cron;
@@ -14,47 +14,39 @@ mod doctor;
 mod events;
 mod follow;
 mod go;
-pub mod goal;
+mod goal;
 mod inbox;
 mod init;
 mod internal;
-pub mod lane;
-pub mod map;
-pub mod next;
+mod lane;
+mod map;
+mod next;
 mod notice;
 mod peer;
 mod plan;
-pub mod recap;
+mod recap;
 mod report;
-pub mod restore;
+mod repository;
+mod restore;
 mod run;
 mod send;
+mod session;
 mod shell;
-pub mod status;
+mod status;
 mod tab;
-pub mod task;
+mod task;
 mod task_fields;
 mod turn;
 mod why;
 mod worker;
 
-use std::{
-    env,
-    io::{self, IsTerminal, Write},
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use nightcrew_core::{api::Request, state::Scope};
-use nightcrew_workers::process::keeper::TOKEN_VARIABLE;
-use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{
-    Result, dashboard,
-    output::{Output, safe},
-    places::Places,
-    wire::client::Client,
-};
+use self::session::{Session, token};
+use crate::{dashboard, error::Result, mcp, output::Output, places::Places, wire::client::Client};
 
 pub(crate) use internal::Internal;
 
@@ -196,38 +188,6 @@ enum Command {
     Completions(completions::Completions),
 }
 
-/// What every command works with.
-pub struct Session {
-    places: Places,
-    client: Client,
-    output: Output,
-    confirmed: bool,
-}
-
-fn has_terminal() -> bool {
-    io::stdin().is_terminal() && io::stdout().is_terminal()
-}
-
-impl Session {
-    fn can_ask(&self) -> bool {
-        has_terminal() && !self.output.json
-    }
-
-    /// False where no one can be asked.
-    fn agrees(&self, question: &str) -> bool {
-        let mut answer = String::new();
-        let mut ask = || {
-            write!(io::stderr(), "{}Go on? [y/N] ", safe(question)).and_then(|()| io::stdin().read_line(&mut answer))
-        };
-        self.can_ask() && ask().is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
-    }
-    /// Makes a request and prints its answer.
-    fn show<T: Serialize + DeserializeOwned>(&self, request: Request, words: impl FnOnce(&T) -> String) -> Result<()> {
-        self.output.show(&self.client.call(request)?, words);
-        Ok(())
-    }
-}
-
 impl Cli {
     pub fn run(self) -> ExitCode {
         let output = Output { json: self.json };
@@ -259,7 +219,7 @@ impl Cli {
             Command::Doctor { trial } => return doctor::run(&session()?, trial),
             Command::Init(init) => init.run(&session()?)?,
             Command::Config(config) => config.run(&session()?)?,
-            Command::Mcp => crate::mcp::serve(&session()?.client)?,
+            Command::Mcp => mcp::serve(&session()?.client, Self::command())?,
             Command::Budget(bounds) => bounds.run(&session()?)?,
             Command::Turn(turn) => turn.run(&session()?)?,
             Command::Status => status::run(&session()?)?,
@@ -290,12 +250,8 @@ impl Cli {
             Command::Restore { id } => restore::run(&session()?, Request::Restore { id })?,
             Command::Undo { id } => restore::run(&session()?, Request::Undo { id })?,
             Command::Daemon(daemon) => daemon.run(&session()?)?,
-            Command::Completions(completions) => completions.run(output),
+            Command::Completions(completions) => completions.run(output, Self::command()),
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn token() -> Option<String> {
-    env::var(TOKEN_VARIABLE).ok().filter(|token| !token.is_empty())
 }

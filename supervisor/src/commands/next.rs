@@ -1,13 +1,10 @@
 //! `nightcrew next`.
 
 use clap::{Subcommand, ValueEnum};
-use nightcrew_core::api::{
-    Request,
-    view::{NextState, NextView},
-};
+use nightcrew_core::api::{Request, view::NextView};
 
-use super::Session;
-use crate::{Result, files};
+use super::session::Session;
+use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -55,18 +52,12 @@ impl Next {
         };
         session.show(request, |view: &NextView| {
             let held = view.held.as_ref().map(|held| format!("\n{} {}", held.message, held.hint));
-            format!("The next step of {}: {}{}", view.tab, line(view), held.unwrap_or_default())
+            format!(
+                "The next step of {}: {}{}",
+                view.tab,
+                presentation::next_step::line(view),
+                held.unwrap_or_default()
+            )
         })
     }
-}
-
-pub fn line(view: &NextView) -> String {
-    let is_stale = view.held.as_ref().is_some_and(|held| held.code == nightcrew_core::api::Code::StaleSuggestion);
-    let state = match view.state {
-        NextState::Ready if is_stale => "for an older goal".to_owned(),
-        NextState::Ready if view.changes_goal => "would change the goal".to_owned(),
-        state => state.to_string(),
-    };
-    let text = view.text.as_ref().or(view.reason.as_ref()).map(|text| format!(": {text}"));
-    format!("{state}{}{}", if view.autorun { ", autorun" } else { "" }, text.unwrap_or_default())
 }

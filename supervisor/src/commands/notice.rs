@@ -3,11 +3,8 @@
 use clap::Subcommand;
 use nightcrew_core::api::{Request, view::NoticeView};
 
-use super::Session;
-use crate::{
-    Result,
-    output::{indented, local_time},
-};
+use super::session::Session;
+use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -30,7 +27,7 @@ impl Notice {
         match self {
             Self::List => session.show(Request::NoticeList, |notices: &Vec<NoticeView>| match notices.is_empty() {
                 true => "There is no notice. `nightcrew why` shows what is waited for.".into(),
-                false => notices.iter().map(words).collect(),
+                false => notices.iter().map(presentation::notice::describe).collect(),
             }),
             Self::Answer { id, choice, text, flagged } => {
                 let text = text.or(flagged).map(crate::files::text).transpose()?;
@@ -40,11 +37,4 @@ impl Notice {
             }
         }
     }
-}
-
-pub fn words(notice: &NoticeView) -> String {
-    let choices =
-        if notice.choices.is_empty() { String::new() } else { format!("; choices: {}", notice.choices.join(", ")) };
-    let at = local_time(notice.at, "%F %T");
-    format!("{} ({at}{choices})\n{}", notice.id, indented(&notice.text, 2))
 }

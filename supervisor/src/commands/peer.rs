@@ -21,12 +21,12 @@ use nightcrew_core::{
 use nightcrew_workers::process::revival;
 use serde_json::{Value, json};
 
-use super::Session;
+use super::session::Session;
 use crate::{
-    Result,
+    error::{Result, io_failure},
     files::{config, providers},
-    output::{io_failure, table},
     places::{HOME_VARIABLE, user_folder},
+    presentation,
 };
 
 #[derive(Subcommand)]
@@ -90,13 +90,13 @@ impl PeerCommand {
                 if peers.is_empty() {
                     "There is no peer. Add one with `nightcrew peer add NAME --ssh HOST`.".into()
                 } else {
-                    rows(peers)
+                    presentation::peer::rows(peers)
                 }
             }),
             Self::Status { name } => session.show(Request::PeerStatus { name: name.clone() }, |status: &StatusView| {
                 match status.teams.is_empty() && status.parked.is_empty() {
                     true => format!("{name} has no open Team of its own."),
-                    false => super::status::words(status),
+                    false => presentation::status::describe(status),
                 }
             }),
             Self::Remove { name } => {
@@ -118,21 +118,6 @@ impl PeerCommand {
             Self::Serve { access, name } => serve(session, access.into(), name.to_lowercase()),
         }
     }
-}
-
-fn rows(peers: &[PeerView]) -> String {
-    table(peers.iter().map(|peer| match peer.access.zip(peer.free) {
-        Some((access, free)) => [
-            peer.name.clone(),
-            format!("reachable, with {access} access"),
-            format!("room for {free}; providers: {}", peer.providers.join(", ")),
-        ],
-        None => [
-            peer.name.clone(),
-            "unreachable".into(),
-            peer.error.as_deref().map_or("being dialled".into(), |error| error.replace('\n', " ")),
-        ],
-    }))
 }
 
 fn quoted(word: &str) -> String {
@@ -205,7 +190,7 @@ fn add(
         view.knows_us_as.as_deref().unwrap_or(&own_name),
         key.as_deref(),
     );
-    let mut text = rows(std::slice::from_ref(&view));
+    let mut text = presentation::peer::rows(std::slice::from_ref(&view));
     if view.access < Some(access) {
         text += "It grants less than was asked for, and no task can run there.\n";
     }

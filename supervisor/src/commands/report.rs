@@ -5,11 +5,10 @@ use nightcrew_core::{
     api::{Request, view::TaskView},
     state::{Claim, ClaimKind, Role},
 };
-
 use serde_json::json;
 
-use super::Session;
-use crate::{Result, files};
+use super::session::Session;
+use crate::{error::Result, files};
 
 #[derive(Args)]
 pub struct Report {

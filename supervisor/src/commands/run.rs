@@ -5,27 +5,27 @@ use std::{
     num::NonZeroUsize,
     path::{Path, PathBuf},
     process::ExitCode,
-    sync::Arc,
 };
 
 use clap::{Args, ValueEnum};
 use nightcrew_core::{
     api::{
-        Code, MapOrder, NewTeam, Refusal, Request,
+        Code, MapOrder, NewTeam, Request,
         view::{DaemonView, TabState, TabView, TeamView},
     },
     state::{Canonical, Config, Environment, Flags, Place, Role, Seat},
 };
-use nightcrew_workers::git::{Git, GitError, Unfit, Whereabouts, survey, whereabouts};
+use nightcrew_workers::git::{Git, GitError, Unfit, survey};
 
 use super::{
-    Session,
-    follow::{self, Follower},
+    follow::{self, Ending, Follower},
+    repository::{git_refusal, with_git},
+    session::Session,
 };
 use crate::{
-    Result,
+    error::{Result, io_failure},
     files::{self, config, providers},
-    output::{aside, io_failure},
+    output::print_stderr,
     places::Places,
 };
 
@@ -152,28 +152,28 @@ impl Run {
             let remark = format!(
                 "Agents are told that you are in {subfolder}. Tests, setup and check run at the top of the repository, so a command for that folder begins with: cd {subfolder} &&"
             );
-            if session.output.json { aside(&remark) } else { opening += &format!("\n{remark}") }
+            if session.output.json { print_stderr(&remark) } else { opening += &format!("\n{remark}") }
         }
         if detach {
             session.output.show(&team, |_| opening);
             return Ok(ExitCode::SUCCESS);
         }
         follow::on_interrupt(move || {
-            aside(&format!("\nDetached, which leaves the Team as it is: `nightcrew status --team {name}`"))
+            print_stderr(&format!("\nDetached, which leaves the Team as it is: `nightcrew status --team {name}`"))
         })?;
         let follower = Follower::new(&session.client, &team, session.output);
         follower.say(&opening);
         // A lead may write its next plan in the turn that ends the last.
         let is_leading = |tab: &TabView| tab.role == Role::Lead && tab.state == TabState::Working;
         let ending = follower.until(|team| team.plan.state.has_ended() && !team.tabs.iter().any(is_leading))?;
-        session.output.show(&ending, follow::summary);
+        session.output.show(&ending, Ending::summary);
         Ok(ending.exit_code())
     }
 
     pub fn new_team(self, places: &Places, folder: &Path, environment: Environment) -> Result<NewTeam> {
         let (place, tip) = with_git(folder, &environment, async |git| {
             let place = place(git, folder, self.into).await?;
-            let tip = git.find_tip(&place.destination).await.map_err(|error| explain(Unfit::Git(error), folder))?;
+            let tip = git.find_tip(&place.destination).await.map_err(|error| git_refusal(Unfit::Git(error), folder))?;
             let start = if let Canonical::Own { from } = &place.canonical { Some(from.clone()) } else { None };
             Ok((place, tip.or(start)))
         })?;
@@ -248,24 +248,9 @@ fn require_a_daemon_that_checks(session: &Session, new: &NewTeam) -> Result<()> 
     Ok(())
 }
 
-pub(super) fn with_git<T>(
-    folder: &Path,
-    environment: &Environment,
-    work: impl AsyncFnOnce(&Git) -> Result<T>,
-) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let git = Git::new(folder, Arc::new(environment.clone()), nightcrew_core::limits::GIT.into());
-    runtime.map_err(io_failure("Git cannot be run"))?.block_on(work(&git))
-}
-
-/// The repository that holds `folder`, whether or not a Team could work in it.
-pub(super) fn look_around(folder: &Path, environment: &Environment) -> Result<Whereabouts> {
-    with_git(folder, environment, async |git| whereabouts(git).await.map_err(|unfit| explain(unfit, folder)))
-}
-
 async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> {
-    let found = survey(git).await.map_err(|unfit| explain(unfit, folder))?;
-    let failed = |error: GitError| explain(Unfit::Git(error), folder);
+    let found = survey(git).await.map_err(|unfit| git_refusal(unfit, folder))?;
+    let failed = |error: GitError| git_refusal(Unfit::Git(error), folder);
     let Some(destination) = into.or(found.branch.clone()) else {
         let hint = "Switch to a branch, or name one: `nightcrew run GOAL --into BRANCH`.";
         return Err(Code::DetachedHead.because("HEAD is detached, so there is no branch to land on.", hint));
@@ -292,25 +277,4 @@ async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> 
         destination,
         canonical,
     })
-}
-
-pub(super) fn explain(unfit: Unfit, folder: &Path) -> Refusal {
-    let folder = folder.display();
-    match unfit {
-        Unfit::NoRepository(GitError(said)) if said.contains("not a git repository") => Code::NoRepository.because(
-            format!("{folder} is not in a git repository."),
-            "Go to your project's folder, or make one with git init and a first commit. `nightcrew demo` brings its own.",
-        ),
-        Unfit::NoRepository(said) | Unfit::Git(said) => {
-            Code::GitFailed.because(format!("Git cannot work in {folder}: {said}"), "nightcrew needs git 2.36 or later, and a checkout in which git status works.")
-        }
-        Unfit::NoCommit => Code::NoCommit.because(
-            "The repository has no commit yet, and every lane starts from one.",
-            "Make the first: git add -A && git commit --allow-empty -m \"Start\"",
-        ),
-        Unfit::NoIdentity => Code::NoGitIdentity.because(
-            "Git does not know who you are, so nothing could be committed or merged.",
-            "Tell it: git config --global user.name \"Your Name\" && git config --global user.email you@example.com",
-        ),
-    }
 }

@@ -3,8 +3,8 @@
 use clap::Args;
 use nightcrew_core::api::{Request, view::SentView};
 
-use super::Session;
-use crate::{Result, files};
+use super::session::Session;
+use crate::{error::Result, files};
 
 #[derive(Args)]
 pub struct Send {

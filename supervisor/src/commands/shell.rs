@@ -13,8 +13,12 @@ use nightcrew_core::{
 use nightcrew_schedules::Wait;
 use nightcrew_workers::providers::shell::Dialect;
 
-use super::Session;
-use crate::{Result, files::text, output::io_failure};
+use super::session::Session;
+use crate::{
+    error::{Result, io_failure},
+    files::text,
+    presentation,
+};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -91,9 +95,10 @@ impl Shell {
                 session.show(request, |tab: &TabView| format!("Shell {} is open. {}", tab.name, bounded(tab)))?;
             }
             Self::Run { name, command, wait: true } => return run_and_wait(session, name, text(command)?),
-            Self::Run { name, command, wait } => {
-                session.show(Request::ShellRun { name, command: text(command)?, health: None, wait }, queued)?
-            }
+            Self::Run { name, command, wait } => session.show(
+                Request::ShellRun { name, command: text(command)?, health: None, wait },
+                presentation::shell::queued,
+            )?,
             Self::Serve { name, command, health } => {
                 let serve = Request::ShellRun {
                     name: name.clone(),
@@ -101,31 +106,22 @@ impl Shell {
                     health: Some(health),
                     wait: false,
                 };
-                match session.show(serve.clone(), queued) {
+                match session.show(serve.clone(), presentation::shell::queued) {
                     Err(refusal) if matches!(refusal.code, Code::UnknownTab | Code::TabClosed) => {
                         session.client.call::<TabView>(opening(name, None, None)?)?;
-                        session.show(serve, queued)?;
+                        session.show(serve, presentation::shell::queued)?;
                     }
                     shown => shown?,
                 }
             }
             Self::Timeout { name, bound } => session.show(Request::ShellTimeout { name, bound: bound.0 }, bounded)?,
-            Self::Rerun { name } => session.show(Request::ShellRerun { name }, queued)?,
+            Self::Rerun { name } => session.show(Request::ShellRerun { name }, presentation::shell::queued)?,
             Self::Close { name } => {
                 session.show(Request::ShellClose { name }, |tab: &TabView| format!("Shell {} is closed.", tab.name))?
             }
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn queued(run: &RunView) -> String {
-    let place = match run.ahead {
-        _ if run.behind_server => "waits until its server stops".to_owned(),
-        0 => "starts now".to_owned(),
-        ahead => format!("is queued behind {ahead}"),
-    };
-    format!("The command in {} {place}. You get a message about it; do not poll.", run.shell)
 }
 
 fn run_and_wait(session: &Session, name: String, command: String) -> Result<ExitCode> {

@@ -20,11 +20,8 @@ use nightcrew_workers::{
 };
 use serde_json::json;
 
-use super::{Session, has_terminal};
-use crate::{
-    Result,
-    output::{indented, local_time},
-};
+use super::session::{Session, has_terminal};
+use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -61,15 +58,12 @@ impl Tab {
                 session.output.show(&json!({"tab": tab.name, "state": tab.state, "text": text}), |_| text.clone());
                 Ok(())
             }
-            Self::Turns { tab, last } => session.show(Request::TabTurns { tab, last }, |turns: &Vec<Turn>| match turns
-                .is_empty()
-            {
-                true => "No turn has ended yet.".into(),
-                false => turns
-                    .iter()
-                    .map(|turn| format!("{} {}\n{}", local_time(turn.at, "%F %T"), turn.end, indented(&turn.reply, 4)))
-                    .collect(),
-            }),
+            Self::Turns { tab, last } => {
+                session.show(Request::TabTurns { tab, last }, |turns: &Vec<Turn>| match turns.is_empty() {
+                    true => "No turn has ended yet.".into(),
+                    false => turns.iter().map(presentation::tab::turn).collect(),
+                })
+            }
             Self::Watch { tab } => show_live(session, tab, Mode::Watch),
             Self::Attach { tab } => show_live(session, tab, Mode::Attach),
             Self::Interrupt { tab } => session.show(Request::TabInterrupt { tab }, |tab: &TabView| {

@@ -3,15 +3,11 @@
 use clap::Subcommand;
 use nightcrew_core::api::{
     Code, Request,
-    view::{DiffView, LandingState, TaskDetail, TaskView, WaveView},
+    view::{LandingState, WaveView},
 };
 
-use super::{Session, task_fields::Fields};
-use crate::{
-    Result,
-    files::text,
-    output::{indented, local_time},
-};
+use super::{session::Session, task_fields::Fields};
+use crate::{error::Result, files::text, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -125,8 +121,8 @@ impl Task {
     pub fn run(self, session: &Session) -> Result<()> {
         let optional = |argument: Option<String>| argument.map(text).transpose();
         let request = match self {
-            Self::Show { id } => return session.show(Request::TaskShow { id }, detail),
-            Self::Diff { id } => return session.show(Request::TaskDiff { id }, diff),
+            Self::Show { id } => return session.show(Request::TaskShow { id }, presentation::task::detail),
+            Self::Diff { id } => return session.show(Request::TaskDiff { id }, presentation::task::diff),
             Self::Land { ids } => return land(session, ids),
             Self::Add { id, fields } => Request::TaskAdd(fields.with_id(Some(id))?),
             Self::Edit { id, fields } => Request::TaskEdit { id, fields: fields.with_id(None)? },
@@ -148,80 +144,7 @@ impl Task {
                 Request::TaskBounce { id, attempt, reason: text(reason)?, evidence: text(evidence)? }
             }
         };
-        session.show(request, headline)
-    }
-}
-
-fn headline(task: &TaskView) -> String {
-    let worker = task.worker.as_ref().map(|worker| format!(", with {worker}")).unwrap_or_default();
-    let detail = if task.detail.is_empty() { String::new() } else { format!(": {}", task.detail) };
-    format!(
-        "Task {} is {}{worker}{detail}\n",
-        task.id,
-        task.stage.map_or(task.status.to_string(), |stage| stage.to_string())
-    )
-}
-
-fn detail(detail: &TaskDetail) -> String {
-    let (task, spec) = (&detail.task, &detail.spec);
-    let bullets = |items: &[String]| items.iter().map(|item| format!("- {item}\n")).collect::<String>();
-    let checks = detail.checks.iter().map(|check| {
-        let (mark, flaky) = (if check.ok { "ok " } else { "RED" }, if check.flaky { " (flaky)" } else { "" });
-        format!("{mark} {}{flaky}: {}\n{}", check.gate, check.item, indented(&check.note, 6))
-    });
-    let report = detail.report.iter().map(|report| {
-        format!("{} by {}, attempt {}\n{}", report.claim.kind, report.worker, report.attempt, report.claim.summary)
-    });
-    let sections = [
-        ("Title", spec.title.clone()),
-        ("Brief", spec.brief.clone()),
-        ("Criteria", super::checklist::words(&detail.checklist)),
-        ("Command", spec.run.clone().unwrap_or_default()),
-        ("Left out if this passes", spec.unless.clone().unwrap_or_default()),
-        ("Needs a GO for", spec.go.clone().unwrap_or_default()),
-        ("Peer", spec.peer.clone().unwrap_or_default()),
-        ("Kind", spec.kind.clone().unwrap_or_default()),
-        ("Test plan", spec.test.clone()),
-        (
-            "Role",
-            if spec.run.is_some() {
-                String::new()
-            } else {
-                format!("{} ({}): {}", spec.role, spec.personality, spec.guidance)
-            },
-        ),
-        ("Agent", spec.provider.iter().chain(&spec.model).cloned().collect::<Vec<_>>().join(", ")),
-        ("Needs", spec.needs.iter().map(|need| format!("{need} ")).collect()),
-        ("Files that must exist", bullets(&spec.files)),
-        ("Paths to change", bullets(&spec.edit)),
-        ("Paths to leave unchanged", bullets(&spec.read)),
-        ("Skills", bullets(&spec.skills)),
-        ("Lane", task.lane.iter().map(|lane| format!("{}\n{}", lane.path.display(), lane.branch)).collect()),
-        ("Report", report.collect()),
-        (
-            "Reported, not checked yet",
-            detail.claim.iter().map(|claim| format!("{}: {}", claim.kind, claim.summary)).collect(),
-        ),
-        ("Checks", checks.collect()),
-        (
-            "Use",
-            task.usage_by_attempt.iter().map(|each| format!("attempt {}: {}\n", each.attempt, each.usage)).collect(),
-        ),
-        ("Accepted over red checks", task.overridden.clone().unwrap_or_default()),
-        (
-            "History",
-            detail.history.iter().map(|note| format!("{} {}\n", local_time(note.at, "%m-%d %T"), note.text)).collect(),
-        ),
-    ];
-    let sections = sections.iter().filter(|(_, body)| !body.is_empty());
-    headline(task) + &sections.map(|(title, body)| format!("{title}\n{}", indented(body, 2))).collect::<String>()
-}
-
-pub fn diff(view: &DiffView) -> String {
-    match (view.diff.is_empty(), view.cut) {
-        (true, _) => "The lane has no committed change.".into(),
-        (_, true) => format!("{}\n[cut; for all of it: git diff {}...{}]", view.diff, view.from, view.to),
-        _ => view.diff.clone(),
+        session.show(request, presentation::task::headline)
     }
 }
 
@@ -233,28 +156,14 @@ fn land(session: &Session, ids: Vec<String>) -> Result<()> {
     let wave = session.client.follow_up(Request::TaskLand { ids }, read, |wave| !any(wave, LandingState::Landing))?;
     if any(&wave, LandingState::Waiting) {
         let hint = "The landing goes on by itself once the way is clear. Where that takes the owner, there is a notice: `nightcrew notice list`.";
-        return Err(Code::LandingWaits.because(landing(&wave), hint));
+        return Err(Code::LandingWaits.because(presentation::task::landing(&wave), hint));
     }
     if any(&wave, LandingState::Bounced) {
-        return Err(Code::LandingFailed
-            .because(format!("Not every task has landed.\n{}", landing(&wave)), "See `nightcrew plan show`."));
-    }
-    session.output.show(&wave, landing);
-    Ok(())
-}
-
-fn landing(wave: &WaveView) -> String {
-    let waits = |state: LandingState| if state == LandingState::Waiting { "landing waits: " } else { "" };
-    let mut lines: Vec<String> =
-        wave.tasks.iter().map(|task| format!("Task {}: {}{}", task.id, waits(task.state), task.detail)).collect();
-    if lines.is_empty() {
-        lines.push("No accepted task waits to land.".into());
-    }
-    if !wave.ready.is_empty() {
-        lines.push(format!(
-            "Ready to dispatch: {}",
-            wave.ready.iter().map(|id| id.0.as_str()).collect::<Vec<_>>().join(" ")
+        return Err(Code::LandingFailed.because(
+            format!("Not every task has landed.\n{}", presentation::task::landing(&wave)),
+            "See `nightcrew plan show`.",
         ));
     }
-    lines.join("\n")
+    session.output.show(&wave, presentation::task::landing);
+    Ok(())
 }

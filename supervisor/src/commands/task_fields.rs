@@ -3,7 +3,7 @@
 use clap::Args;
 use nightcrew_core::{api::TaskFields, ids::TaskId};
 
-use crate::{Result, files};
+use crate::{error::Result, files};
 
 #[derive(Args)]
 pub struct Fields {

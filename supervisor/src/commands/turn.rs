@@ -15,8 +15,8 @@ use nightcrew_workers::{
 };
 use serde_json::json;
 
-use super::Session;
-use crate::{Result, output::io_failure};
+use super::session::Session;
+use crate::error::{Result, io_failure};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

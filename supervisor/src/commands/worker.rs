@@ -3,8 +3,8 @@
 use clap::Subcommand;
 use nightcrew_core::api::{NewWorker, Request, view::TabView};
 
-use super::Session;
-use crate::{Result, files};
+use super::session::Session;
+use crate::{error::Result, files};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

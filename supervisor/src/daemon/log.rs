@@ -6,7 +6,8 @@ use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::Ap
 use nightcrew_workers::home::Home;
 use tracing::Level;
 
-pub const LEVEL_VARIABLE: &str = "NIGHTCREW_LOG";
+use crate::wire::autostart::LOG_LEVEL_VARIABLE;
+
 const FILE_BYTES: usize = 4 << 20;
 
 fn file(home: &Home) -> FileRotate<AppendCount> {
@@ -22,7 +23,7 @@ fn file(home: &Home) -> FileRotate<AppendCount> {
 }
 
 pub fn start(home: &Home) {
-    let level = env::var(LEVEL_VARIABLE).ok().and_then(|level| level.parse().ok()).unwrap_or(Level::INFO);
+    let level = env::var(LOG_LEVEL_VARIABLE).ok().and_then(|level| level.parse().ok()).unwrap_or(Level::INFO);
     tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(Mutex::new(file(home))).init();
     panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
 }

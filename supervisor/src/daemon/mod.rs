@@ -6,9 +6,8 @@ pub mod service;
 use std::{
     env,
     fs::{self, File, TryLockError},
-    io::{self, BufRead, BufReader, Write},
+    io::{self, Write},
     os::unix::fs::PermissionsExt,
-    process::{Command, Stdio},
     thread,
     time::Duration,
 };
@@ -33,7 +32,11 @@ use tokio::{
     task::JoinSet,
 };
 
-use crate::{Result, files::config, output::io_failure, wire::server};
+use crate::{
+    error::{Result, io_failure},
+    files::config,
+    wire::server,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Starter {
@@ -41,23 +44,6 @@ pub enum Starter {
     Service,
     /// A holder or the sentinel, after a crash.
     Revival,
-}
-
-/// Starts a daemon, and says whether it listens now. If not, another one has the lock.
-pub fn spawn(home: &Home) -> Result<bool> {
-    let failed = || io_failure("The daemon cannot be started");
-    let mut command = Command::new(env::current_exe().map_err(failed())?);
-    command.arg(revival::SUBCOMMAND).arg(home.path()).current_dir("/").env_clear();
-    command.envs(env::var_os(log::LEVEL_VARIABLE).map(|level| (log::LEVEL_VARIABLE, level)));
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(failed())?;
-    let mut said = String::new();
-    BufReader::new(child.stdout.take().expect("it is piped")).read_line(&mut said).map_err(failed())?;
-    thread::spawn(move || child.wait());
-    serde_json::from_str::<Result<bool>>(&said).unwrap_or_else(|_| {
-        Err(Code::DaemonUnavailable
-            .because("The daemon ended while it started.", format!("See {}.", home.log().display())))
-    })
 }
 
 /// Calls `ask_to_stop` until no daemon holds the lock.

@@ -13,7 +13,10 @@ use nightcrew_core::api::Code;
 use nightcrew_workers::{home::Home, process::revival::SUBCOMMAND};
 use sha2::{Digest, Sha256};
 
-use crate::{Result, output::io_failure, places};
+use crate::{
+    error::{Result, io_failure},
+    places,
+};
 
 /// The daemon's flag for a start by a service manager.
 pub const MANAGED: &str = "managed";

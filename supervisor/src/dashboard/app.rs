@@ -18,7 +18,6 @@ use nightcrew_core::{
 use ratatui::{layout::Rect, text::Line};
 use termina::event::KeyCode;
 
-pub use super::rows::Row;
 use super::{
     errands::{Errand, Outcome},
     feed::{Focus, News, World},
@@ -26,6 +25,8 @@ use super::{
     pages,
     text::{FAINT, Text},
 };
+
+pub use super::rows::Row;
 
 const HIDDEN: &str = "sidebar_hidden";
 const READ: &str = "inbox_read";

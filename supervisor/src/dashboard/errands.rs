@@ -27,10 +27,10 @@ use super::{
     text::{BAD, BUSY, GOOD, PLAIN, STRONG, Text},
 };
 use crate::{
-    Result,
-    commands::{blueprint, close, lane, recap, restore, task},
-    output::io_failure,
+    error::{Result, io_failure},
     places::{HOME_VARIABLE, Places},
+    presentation,
+    wire::requests::{self, USUAL_RECAP_PERIOD},
 };
 
 const HISTORY: usize = 10_000;
@@ -101,17 +101,23 @@ impl Errand {
             }
             Self::Restore(request) => match line.client.call::<RestoredView>(request)? {
                 restored if restored.warnings.is_empty() && restored.stopped_shells.is_empty() => {
-                    return Ok(Outcome::Said(restore::words(&restored)));
+                    return Ok(Outcome::Said(presentation::close::restored(&restored)));
                 }
-                restored => Sheet::new("Restored", Text::plain(restore::words(&restored))),
+                restored => Sheet::new("Restored", Text::plain(presentation::close::restored(&restored))),
             },
             Self::Clean { confirmed } => {
                 let view: CleanView = line.client.call(Request::LaneClean { confirmed })?;
-                let sheet = Sheet::new("Clean up", Text::plain(lane::cleaning(&view)));
-                if lane::has_work(&view) { sheet.asking("clean up", Self::Clean { confirmed: true }) } else { sheet }
+                let sheet = Sheet::new("Clean up", Text::plain(presentation::lane::clean_up(&view)));
+                if presentation::lane::needs_confirmation(&view) {
+                    sheet.asking("clean up", Self::Clean { confirmed: true })
+                } else {
+                    sheet
+                }
             }
             Self::Diff { team, task } => {
-                let diff = task::diff(&line.client_of(Some(&team)).call(Request::TaskDiff { id: task.clone() })?);
+                let diff = presentation::task::diff(
+                    &line.client_of(Some(&team)).call(Request::TaskDiff { id: task.clone() })?,
+                );
                 Sheet::new(format!("Diff of {task}"), diff.lines().fold(Text::default(), diff_line)).wide()
             }
             Self::History { launch, name } => {
@@ -123,10 +129,13 @@ impl Errand {
                 let mut runs: Vec<RunRecord> =
                     line.client_of(Some(&team)).call(Request::BlueprintHistory { name: name.clone(), last: 10 })?;
                 runs.reverse();
-                Sheet::new(format!("Runs of {name}"), Text::plain(blueprint::history(&runs))).wide()
+                Sheet::new(format!("Runs of {name}"), Text::plain(presentation::blueprint::history(&runs))).wide()
             }
             Self::Recap => {
-                let words = recap::words(&line.client.call(recap::request(recap::USUAL_PERIOD))?, &TimeZone::system());
+                let words = presentation::recap::text(
+                    &line.client.call(requests::recap(USUAL_RECAP_PERIOD))?,
+                    &TimeZone::system(),
+                );
                 let styled = |text: Text, line: &str| {
                     text.with(format!("{line}\n"), if line.starts_with("    ") { PLAIN } else { STRONG })
                 };
@@ -163,8 +172,10 @@ fn close(line: &Line, team: Option<TeamId>, folder: PathBuf, closing: Closing) -
         true => ("Workers are at work. They would be killed, and their tasks return to pending.\n\n", "kill and close"),
         false => ("", "close"),
     };
-    let text =
-        Text::default().with(warning, BAD).with(close::words(&inventory), PLAIN).with("\nThis can be undone.", PLAIN);
+    let text = Text::default()
+        .with(warning, BAD)
+        .with(presentation::close::describe(&inventory), PLAIN)
+        .with("\nThis can be undone.", PLAIN);
     Ok(Outcome::Sheet(Box::new(
         Sheet::new("Close?", text).asking(verb, Errand::Close { team, folder, closing: confirmed }),
     )))

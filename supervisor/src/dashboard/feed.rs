@@ -27,7 +27,7 @@ use nightcrew_workers::map::Map;
 use serde_json::Value;
 
 use super::{errands::Outcome, form::Form, watch::Picture};
-use crate::{Result, wire::client::Client};
+use crate::{error::Result, wire::client::Client};
 
 /// The least time between two readings. A large plan gets more, so that reading it takes a small part of the daemon's time.
 const PAUSE: Duration = Duration::from_millis(50);

@@ -9,7 +9,7 @@ use nightcrew_core::{
 use tui_input::Input;
 
 use super::errands::Errand;
-use crate::Result;
+use crate::error::Result;
 
 #[derive(Clone)]
 pub enum Purpose {

@@ -14,8 +14,8 @@ use super::{
     app::{App, Overlay, Row, Target, Wish},
     offers::{self, Action},
     pages,
-    text::Clock,
 };
+use crate::presentation::time::Clock;
 
 const WHEEL: isize = 3;
 /// A key that comes sooner after an item has moved under the cursor was meant for the one before.

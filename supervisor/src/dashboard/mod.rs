@@ -37,10 +37,14 @@ use self::{
     app::{App, Wish},
     feed::{Feed, News, World},
     screen::Screen,
-    text::Clock,
     watch::Watch,
 };
-use crate::{Result, output::io_failure, places::Places, wire::client::Client};
+use crate::{
+    error::{Result, io_failure},
+    places::Places,
+    presentation::time::Clock,
+    wire::client::Client,
+};
 
 pub fn can_be_drawn() -> bool {
     env::var("TERM").is_ok_and(|term| !matches!(term.as_str(), "" | "dumb"))

@@ -11,8 +11,9 @@ use super::{
     errands::Errand,
     form::{Form, Purpose},
     pages,
-    text::{Clock, PLAIN, STRONG, Text},
+    text::{PLAIN, STRONG, Text},
 };
+use crate::presentation::time::Clock;
 
 pub const UNCONFIRMED: Closing = Closing { force: false, confirmed: false, agreed: None };
 

@@ -3,17 +3,18 @@
 use std::path::PathBuf;
 
 use nightcrew_core::{
-    api::view::{TabState, TabView, TeamView},
+    api::view::{TabView, TeamView},
     ids::TeamId,
-    state::{ItemState, PlanState, Role},
+    state::{ItemState, Role},
 };
 use ratatui::{style::Style, text::Span};
 
 use super::{
     app::App,
     pages,
-    text::{BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, WAITS, span},
+    text::{BAD, BUSY, FAINT, PLAIN, STRONG, WAITS, span, style_of, toned},
 };
+use crate::presentation;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Row {
@@ -44,19 +45,6 @@ pub struct Label {
     pub right: Span<'static>,
     /// A second line.
     pub under: Option<Span<'static>>,
-}
-
-pub fn tab_look(tab: &TabView) -> (&'static str, Style) {
-    match tab.state {
-        TabState::Working => ("●", BUSY),
-        TabState::Idle => ("○", FAINT),
-        TabState::Starting => ("◌", BUSY),
-        TabState::Waiting => ("!", BAD.bold()),
-        TabState::Limited => ("‖", WAITS),
-        TabState::Unknown => ("?", BAD),
-        TabState::Lost => ("✗", BAD),
-        TabState::Stopped => ("■", FAINT),
-    }
 }
 
 /// Managers, then Workers, then shells.
@@ -126,7 +114,7 @@ impl App {
             }
             (Row::Team(id), Some(team)) => (
                 span(format!("{} {}", if self.folded.contains(id) { "▸" } else { "▾" }, team.name), STRONG),
-                progress(team),
+                toned(presentation::plan::progress(team)),
             ),
             (Row::Tab(_, id), Some(team)) => {
                 return team.tabs.iter().find(|tab| tab.id == *id).map_or_else(|| self.label(&Row::Needs), tab_label);
@@ -146,20 +134,9 @@ impl App {
     }
 }
 
-pub fn progress(team: &TeamView) -> Span<'static> {
-    let tasks = &team.plan.tasks;
-    let (text, style) = match team.plan.state {
-        PlanState::Active => (format!("{}/{}", tasks.iter().filter(|task| task.landed).count(), tasks.len()), PLAIN),
-        PlanState::Complete => ("complete".into(), GOOD),
-        PlanState::Failed => ("failed".into(), BAD),
-        PlanState::Draft if tasks.is_empty() && team.plan.goal.is_empty() => ("no plan".into(), FAINT),
-        state => (state.to_string(), WAITS),
-    };
-    if team.notices.is_empty() { span(text, style) } else { span(format!("! {text}"), BAD.bold()) }
-}
-
 fn tab_label(tab: &TabView) -> Label {
-    let (sign, style) = tab_look(tab);
+    let (sign, tone) = presentation::tab::sign(tab);
+    let style = style_of(tone);
     let about = tab
         .task
         .as_ref()
@@ -178,7 +155,7 @@ fn tab_label(tab: &TabView) -> Label {
         .collect();
     Label {
         left: vec![span(format!("  {sign} "), style), span(&tab.name, PLAIN)],
-        right: span(crate::commands::status::tab_state(tab), style),
+        right: span(presentation::tab::state(tab), style),
         under: (!parts.is_empty())
             .then(|| (parts.join(" "), if is_proposed { WAITS } else { FAINT }))
             .or(tab.failure.clone().map(|failure| (failure, BAD)))

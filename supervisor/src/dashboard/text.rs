@@ -1,16 +1,13 @@
 //! Text on its way to the screen, and clocks. Colours are the terminal's own, so they suit its theme, and none of
 //! them is the only sign of anything.
 
-use std::{cell::Cell, time::Duration};
-
-use jiff::{Timestamp, tz::TimeZone};
 use ratatui::{
     style::{Color, Style},
     text::{Line, Span},
 };
 use textwrap::Options;
 
-use crate::output::safe;
+use crate::presentation::{text::escape_controls, tone::Tone};
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -24,7 +21,7 @@ pub const WAITS: Style = Style::new().fg(Color::Magenta);
 const LONGEST_ROW: usize = 1000;
 
 fn shown(line: &str) -> String {
-    safe(line).replace('\t', "    ")
+    escape_controls(line).replace('\t', "    ")
 }
 
 /// The first line of any text.
@@ -74,76 +71,18 @@ impl Text {
     }
 }
 
-/// The time of one drawing. It notes when the first of the readings that it gave will change.
-pub struct Clock {
-    pub now: Timestamp,
-    zone: TimeZone,
-    next_tick: Cell<Option<Duration>>,
-}
-
-impl Clock {
-    pub fn new(now: Timestamp, zone: TimeZone) -> Self {
-        Self { now, zone, next_tick: Cell::new(None) }
-    }
-
-    pub fn next_tick(&self) -> Option<Duration> {
-        self.next_tick.get()
-    }
-
-    fn ticks_in(&self, seconds: i64) {
-        let wait = Duration::from_millis((seconds * 1000 - i64::from(self.now.subsec_millisecond())).unsigned_abs());
-        self.next_tick.set(self.next_tick.get().into_iter().chain([wait]).min());
-    }
-
-    /// To the second during the first hour.
-    pub fn running(&self, from: Timestamp, to: Option<Timestamp>) -> String {
-        let seconds = (to.unwrap_or(self.now).as_second() - from.as_second()).max(0);
-        if to.is_none() {
-            self.ticks_in(if seconds < 3600 { 1 } else { 60 - seconds % 60 });
-        }
-        exactly(seconds)
-    }
-
-    /// `None` once it has come.
-    pub fn countdown(&self, to: Timestamp) -> Option<String> {
-        let seconds = Some(to.as_second() - self.now.as_second()).filter(|seconds| *seconds > 0)?;
-        self.ticks_in(1);
-        Some(exactly(seconds))
-    }
-
-    /// To the minute.
-    pub fn until(&self, at: Timestamp) -> String {
-        let seconds = at.as_second() - self.now.as_second();
-        if seconds <= 0 {
-            return "now".into();
-        }
-        self.ticks_in((seconds - 1) % 60 + 1);
-        format!("in {}", roughly((seconds + 59) / 60))
-    }
-
-    pub fn ago(&self, at: Timestamp) -> String {
-        let seconds = (self.now.as_second() - at.as_second()).max(0);
-        self.ticks_in(60 - seconds % 60);
-        if seconds < 60 { "just now".into() } else { format!("{} ago", roughly(seconds / 60)) }
-    }
-
-    pub fn date(&self, at: Timestamp) -> String {
-        at.to_zoned_datetime(self.zone.clone()).strftime("%a %R").to_string()
+pub fn style_of(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => PLAIN,
+        Tone::Faint => FAINT,
+        Tone::Good => GOOD,
+        Tone::Bad => BAD,
+        Tone::Urgent => BAD.bold(),
+        Tone::Busy => BUSY,
+        Tone::Waiting => WAITS,
     }
 }
 
-fn exactly(seconds: i64) -> String {
-    match seconds {
-        ..60 => format!("{seconds}s"),
-        60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
-        _ => roughly(seconds / 60),
-    }
-}
-
-fn roughly(minutes: i64) -> String {
-    match minutes {
-        ..60 => format!("{minutes}m"),
-        60..2880 => format!("{}h{:02}m", minutes / 60, minutes % 60),
-        _ => format!("{}d", minutes / 1440),
-    }
+pub fn toned((text, tone): (String, Tone)) -> Span<'static> {
+    span(text, style_of(tone))
 }

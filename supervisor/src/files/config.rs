@@ -22,7 +22,7 @@ use super::{
     document::Document,
     providers::{PRESETS, ProviderTable, find_programs, locate},
 };
-use crate::{Result, places};
+use crate::{error::Result, places};
 
 pub const REPOSITORY_FILE: &str = "nightcrew.toml";
 /// The first of these that is installed is the default provider.

@@ -9,7 +9,8 @@ use toml::{
     de::{DeTable, DeValue, Deserializer},
 };
 
-use crate::Result;
+use super::input::read_file;
+use crate::error::Result;
 
 /// Keys whose values are words of nightcrew's, in which letter case does not count. It never does in a key.
 const WORD_KEYS: [&str; 6] = ["approvals", "mode", "kind", "permissions", "provider", "worker_provider"];
@@ -23,7 +24,7 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self> {
-        let (name, text) = super::read_file(path)?;
+        let (name, text) = read_file(path)?;
         Ok(Self { name, text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") })
     }
 

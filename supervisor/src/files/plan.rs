@@ -8,7 +8,7 @@ use nightcrew_core::{
 };
 
 use super::document::Document;
-use crate::Result;
+use crate::error::Result;
 
 const FAULTS_SHOWN: usize = 100;
 

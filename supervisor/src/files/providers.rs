@@ -8,7 +8,7 @@ use nightcrew_core::{
 };
 use serde::Deserialize;
 
-use crate::Result;
+use crate::error::Result;
 
 pub struct Preset {
     pub name: &'static str,

@@ -1,11 +1,9 @@
 //! The tools are the commands. Each takes its name, its text and its parameters from the command line's own definition,
 //! and is offered to the roles that its request can be granted to.
 
-use clap::{Arg, ArgAction, Command, CommandFactory};
+use clap::{Arg, ArgAction, Command};
 use nightcrew_core::{api::RequestKind, is_offered, state::Role};
 use serde_json::{Map, Value, json};
-
-use crate::Cli;
 
 /// Commands that are not named after their request. Any other that has none of its name needs a terminal, or no daemon.
 const REQUESTS: [(&str, RequestKind); 12] = [
@@ -57,8 +55,7 @@ pub struct Invocation {
 }
 
 /// `None` is the owner.
-pub fn catalogue(role: Option<Role>) -> Vec<Entry> {
-    let mut cli = Cli::command();
+pub fn catalogue(mut cli: Command, role: Option<Role>) -> Vec<Entry> {
     cli.build();
     let (mut entries, mut open): (Vec<Entry>, Vec<(Vec<String>, &Command)>) = (Vec::new(), vec![(Vec::new(), &cli)]);
     while let Some((words, command)) = open.pop() {

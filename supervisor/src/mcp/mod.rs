@@ -18,7 +18,10 @@ use rmcp::{
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use self::catalogue::{Entry, Invocation, catalogue};
-use crate::{Result, output::io_failure, wire::client::Client};
+use crate::{
+    error::{Result, io_failure},
+    wire::client::Client,
+};
 
 const INSTRUCTIONS: &str = "Each tool is the nightcrew command of the same name, so task_show is `nightcrew task show ID`. \
     Where an answer names a command, call its tool. Durations read like 90s, 10m, 1h30m or 7d.";
@@ -29,13 +32,14 @@ struct Server {
     team: Option<String>,
 }
 
-pub fn serve(client: &Client) -> Result<()> {
+/// `cli` is the command line's definition, from which the tools are derived.
+pub fn serve(client: &Client, cli: clap::Command) -> Result<()> {
     // It only picks what is listed. The daemon works out for itself who is calling.
     let role: Option<Role> = env::var("NIGHTCREW_ROLE").ok().and_then(|role| serde_json::from_value(role.into()).ok());
     // An agent's server outlives upgrades, and the daemon's copy follows them.
     let program = if role.is_some() { Ok(client.home.program()) } else { env::current_exe() };
     let server = Server {
-        entries: catalogue(role),
+        entries: catalogue(cli, role),
         program: program.map_err(io_failure("This binary's path cannot be read"))?,
         team: client.team.clone(),
     };

@@ -27,7 +27,8 @@ use nightcrew_workers::{
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use crate::{Result, daemon, output::io_failure};
+use super::autostart::spawn_daemon;
+use crate::error::{Result, io_failure};
 
 /// How long a daemon may be out of reach before a command gives up.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -45,7 +46,7 @@ pub struct Client {
 impl Client {
     /// Starts the daemon if none runs.
     pub fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        self.persist(request, || Ok(!self.is_in_a_tab() && daemon::spawn(&self.home)?))
+        self.persist(request, || Ok(!self.is_in_a_tab() && spawn_daemon(&self.home)?))
     }
 
     /// Makes a request, and then asks how it stands after each event, until that is settled.

@@ -21,7 +21,7 @@ use tokio::{
 };
 
 use super::client::too_large;
-use crate::{Result, output::io_failure};
+use crate::error::{Result, io_failure};
 
 /// For a client to send its call, and again to read the reply.
 const CLIENT_TIME: Duration = Duration::from_secs(30);

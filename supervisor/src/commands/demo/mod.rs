@@ -16,11 +16,14 @@ use super::{
     daemon,
     follow::{self, Ending, Follower},
     run::Run,
+    session::has_terminal,
 };
 use crate::{
-    Result, dashboard,
-    output::{Output, indented, io_failure},
+    dashboard,
+    error::{Result, io_failure},
+    output::Output,
     places::Places,
+    presentation::text::indented,
     wire::client::Client,
 };
 
@@ -32,7 +35,7 @@ const SCRIPTS: [(&str, &str); 3] = [
 ];
 
 pub fn run(output: Output, in_dashboard: bool) -> Result<ExitCode> {
-    if in_dashboard && !(super::has_terminal() && dashboard::can_be_drawn()) {
+    if in_dashboard && !(has_terminal() && dashboard::can_be_drawn()) {
         return Err(Code::NoTerminal.because("The dashboard needs a terminal.", "Use `nightcrew demo`."));
     }
     let failed = || io_failure("The demo's scratch folder cannot be made");
@@ -69,7 +72,7 @@ pub fn run(output: Output, in_dashboard: bool) -> Result<ExitCode> {
     let ending = ending?;
     if !ending.is_success() {
         let hint = format!("Its state and log are kept in {}.", places.home.path().display());
-        return Err(Code::Internal.because(format!("The demo did not finish.\n{}", follow::summary(&ending)), hint));
+        return Err(Code::Internal.because(format!("The demo did not finish.\n{}", ending.summary()), hint));
     }
     fs::remove_dir_all(places.home.path()).map_err(io_failure("The demo's state cannot be removed"))?;
     let history =
@@ -77,7 +80,7 @@ pub fn run(output: Output, in_dashboard: bool) -> Result<ExitCode> {
     output.show(&json!({"repository": repository, "team": ending}), |_| {
         format!(
             "{}\n{}\nThe agents were scripted. The repository is kept in {}",
-            follow::summary(&ending),
+            ending.summary(),
             indented(&history, 2),
             repository.display()
         )

@@ -8,10 +8,13 @@ use std::{
 use nightcrew_core::state::{Environment, Provider, Role, Settings};
 use serde_json::Value;
 
-use super::{Finding, Verdict, ask, version};
+use super::{
+    diagnosis::{Diagnosis, Severity},
+    probe::{ask, version},
+};
 use crate::files::providers::{Preset, locate, missing};
 
-struct Program<'a> {
+struct AgentProgram<'a> {
     name: &'a str,
     preset: &'static Preset,
     /// The program with any wrapper.
@@ -19,7 +22,7 @@ struct Program<'a> {
     flags: &'a [String],
     environment: Environment,
     /// What a fault amounts to, which depends on whether a role uses this provider.
-    gravity: Verdict,
+    severity: Severity,
 }
 
 pub(super) async fn examine(
@@ -27,47 +30,47 @@ pub(super) async fn examine(
     repository: Option<&Path>,
     folder: &Path,
     environment: &Environment,
-) -> Vec<Finding> {
+) -> Vec<Diagnosis> {
     let used = [Role::Orchestrator, Role::Planner, Role::Curator, Role::Worker].map(|role| settings.cast(role, None).0);
-    let mut findings = Vec::new();
+    let mut diagnoses = Vec::new();
     for (name, provider) in &settings.providers {
-        let gravity = if used.contains(name) { Verdict::Problem } else { Verdict::Note };
+        let severity = if used.contains(name) { Severity::Problem } else { Severity::Note };
         match (locate(provider, repository.unwrap_or(folder), environment), Preset::of(name, provider.kind)) {
             (None, _) => {
                 let (what, fix) = missing(name, provider);
-                findings.push(Finding::new(gravity, name, format!("it runs {what}"), fix));
+                diagnoses.push(Diagnosis::new(severity, name, format!("it runs {what}"), fix));
             }
             (Some(path), None) => {
-                findings.push(Finding::ok(name, format!("{path}; a program of your own, which is not run here")))
+                diagnoses.push(Diagnosis::ok(name, format!("{path}; a program of your own, which is not run here")))
             }
             (Some(path), Some(preset)) => {
-                let program = Program::new(name, provider, preset, path, environment, gravity);
-                findings.extend([program.version().await, program.login().await]);
-                findings.extend(repository.map(|repository| program.trust(repository)));
+                let program = AgentProgram::new(name, provider, preset, path, environment, severity);
+                diagnoses.extend([program.version().await, program.login().await]);
+                diagnoses.extend(repository.map(|repository| program.trust(repository)));
             }
         }
     }
-    findings
+    diagnoses
 }
 
 fn json_in(file: &Path) -> Value {
     fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }
 
-impl<'a> Program<'a> {
+impl<'a> AgentProgram<'a> {
     fn new(
         name: &'a str,
         provider: &'a Provider,
         preset: &'static Preset,
         path: String,
         owners: &Environment,
-        gravity: Verdict,
+        severity: Severity,
     ) -> Self {
         let rest = &provider.command[1..];
         let (wrapped, flags) =
             rest.split_at(rest.iter().position(|word| word.starts_with('-') || word == "acp").unwrap_or(rest.len()));
         let environment = owners.clone().into_iter().chain(provider.env.clone()).collect();
-        Self { name, preset, launcher: [&[path], wrapped].concat(), flags, environment, gravity }
+        Self { name, preset, launcher: [&[path], wrapped].concat(), flags, environment, severity }
     }
 
     /// The folder that `variable` names, or else that place in the home folder.
@@ -76,18 +79,18 @@ impl<'a> Program<'a> {
         self.environment.get(variable).map_or_else(home, PathBuf::from)
     }
 
-    async fn version(&self) -> Finding {
+    async fn version(&self) -> Diagnosis {
         let Preset { package, tested, .. } = self.preset;
         let fix = format!("If it misbehaves: npm install -g {package}@{tested}");
         match version(&self.launcher, &self.environment).await {
             Ok(found) if found == *tested => {
-                Finding::ok(self.name, format!("{found}, the tested version, at {}", self.launcher.join(" ")))
+                Diagnosis::ok(self.name, format!("{found}, the tested version, at {}", self.launcher.join(" ")))
             }
             Ok(found) => {
-                Finding::new(Verdict::Note, self.name, format!("{found}, and the tested version is {tested}"), fix)
+                Diagnosis::new(Severity::Note, self.name, format!("{found}, and the tested version is {tested}"), fix)
             }
-            Err(why) => Finding::new(
-                self.gravity,
+            Err(why) => Diagnosis::new(
+                self.severity,
                 self.name,
                 why,
                 format!("Install it again: npm install -g {package}@{tested}"),
@@ -99,7 +102,7 @@ impl<'a> Program<'a> {
         ask(&[&self.launcher[..], &words.map(str::to_owned)].concat(), &self.environment).await.ok()
     }
 
-    async fn login(&self) -> Finding {
+    async fn login(&self) -> Diagnosis {
         let has_any = |names: &[&str]| names.iter().any(|name| self.environment.contains_key(*name));
         let (is_known, fix) = match self.preset.name {
             "claude" => (self.says(["auth", "status"]).await.map(|(is_ok, _)| is_ok), "Run claude auth login."),
@@ -130,13 +133,13 @@ impl<'a> Program<'a> {
         };
         let check = format!("{} login", self.name);
         match is_known {
-            Some(true) => Finding::ok(check, "it has a login or a key; no request was made with it"),
-            Some(false) => Finding::new(self.gravity, check, "it is not logged in", fix),
-            None => Finding::new(Verdict::Note, check, "unknown", fix),
+            Some(true) => Diagnosis::ok(check, "it has a login or a key; no request was made with it"),
+            Some(false) => Diagnosis::new(self.severity, check, "it is not logged in", fix),
+            None => Diagnosis::new(Severity::Note, check, "unknown", fix),
         }
     }
 
-    fn trust(&self, repository: &Path) -> Finding {
+    fn trust(&self, repository: &Path) -> Diagnosis {
         let (check, key) = (format!("{} trust", self.name), repository.display().to_string());
         match self.preset.name {
             "claude" => {
@@ -146,11 +149,11 @@ impl<'a> Program<'a> {
                     state["hasCompletedOnboarding"] == true,
                     state["projects"][&key]["hasTrustDialogAccepted"] == true,
                 ) {
-                    (true, true) => Finding::ok(check, "it trusts this repository"),
+                    (true, true) => Diagnosis::ok(check, "it trusts this repository"),
                     (true, false) => {
-                        Finding::new(self.gravity, check, "it would ask whether to trust this repository", fix)
+                        Diagnosis::new(self.severity, check, "it would ask whether to trust this repository", fix)
                     }
-                    (false, _) => Finding::new(self.gravity, check, "it has never been set up", fix),
+                    (false, _) => Diagnosis::new(self.severity, check, "it has never been set up", fix),
                 }
             }
             "gemini" => {
@@ -164,16 +167,16 @@ impl<'a> Program<'a> {
                         .any(|(folder, rule)| rule == "TRUST_FOLDER" && Path::new(place).starts_with(folder))
                 };
                 match self.flags.iter().any(|flag| flag == "--skip-trust") || (covers(&key) && covers(state)) {
-                    true => Finding::ok(check, "it trusts this repository and the lanes"),
-                    false => Finding::new(
-                        Verdict::Note,
+                    true => Diagnosis::ok(check, "it trusts this repository and the lanes"),
+                    false => Diagnosis::new(
+                        Severity::Note,
                         check,
                         "it works in folders that it does not trust, but without MCP servers and the project's settings",
                         format!("To trust them, run gemini once in {key} and once in {state}."),
                     ),
                 }
             }
-            _ => Finding::ok(check, "it works without being asked"),
+            _ => Diagnosis::ok(check, "it works without being asked"),
         }
     }
 }

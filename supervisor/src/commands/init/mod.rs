@@ -23,13 +23,13 @@ use self::{
     trial::{Step, Trial},
 };
 use super::{
-    Session,
-    run::{explain, with_git},
+    repository::{git_refusal, with_git},
+    session::Session,
 };
 use crate::{
-    Result,
+    error::{Result, io_failure},
     files::config::{self, REPOSITORY_FILE},
-    output::{aside, io_failure},
+    output::print_stderr,
 };
 
 const HEADER: &str = "# nightcrew's settings for this repository. `nightcrew config show` lists all of them.\n\n";
@@ -82,7 +82,7 @@ impl Project {
         session.client.require_owner()?;
         let environment = session.places.inherited_environment();
         let repository =
-            with_git(folder, &environment, async |git| survey(git).await.map_err(|unfit| explain(unfit, folder)))?;
+            with_git(folder, &environment, async |git| survey(git).await.map_err(|unfit| git_refusal(unfit, folder)))?;
         let config = config::read(&session.places.config, &repository.checkout, &environment, Default::default())?;
         let own_file = repository.checkout.join(REPOSITORY_FILE);
         let keys_in_its_file = config.sources.by_key.into_iter().filter(|(_, source)| Path::new(source) == own_file);
@@ -98,7 +98,7 @@ impl Project {
     /// What it is, and the ignored files that its lanes probably need.
     fn recognise(&self) -> Result<(Recognised, Vec<String>)> {
         let top = &self.repository.checkout;
-        let failed = |error| explain(Unfit::Git(error), top);
+        let failed = |error| git_refusal(Unfit::Git(error), top);
         let (committed, ignored) = self.with_git(async |git| {
             Ok((git.tracked_in(top).await.map_err(failed)?, git.ignored_in(top).await.map_err(failed)?))
         })?;
@@ -220,7 +220,7 @@ fn proposal(kinds: &[String], settings: &Settings, included: &[String]) -> Strin
 
 fn confirm(session: &Session, proposal: &str, would_write: bool) -> Result<()> {
     if session.confirmed || !would_write {
-        aside(proposal.trim_end());
+        print_stderr(proposal.trim_end());
         return Ok(());
     }
     let question = format!("{proposal}These run in a trial lane. If they pass, they are added to {REPOSITORY_FILE}.");
@@ -274,7 +274,7 @@ pub fn offer(session: &Session, new: &NewTeam) -> Result<bool> {
         && !asked.exists()
         && !Project::at(session, top)?.recognise()?.0.kinds.is_empty()
     {
-        aside(&format!(
+        print_stderr(&format!(
             "This repository has no {REPOSITORY_FILE}, so lanes would have nothing installed, and no suite would run."
         ));
         match Init::default().initialise(session, top) {
@@ -284,7 +284,7 @@ pub fn offer(session: &Session, new: &NewTeam) -> Result<bool> {
         let remember = session.places.home.create().and_then(|_| fs::create_dir_all(&asked));
         remember.map_err(io_failure("The state folder cannot be written"))?;
     }
-    aside(&format!(
+    print_stderr(&format!(
         "warning: there is no {REPOSITORY_FILE}, so lanes get no setup and no suite runs; `nightcrew init` writes one."
     ));
     Ok(false)

@@ -27,8 +27,9 @@ use tokio::{
 };
 
 use crate::{
-    Result,
-    output::{aside, brief, indented, io_failure, safe},
+    error::{Result, io_failure},
+    output::print_stderr,
+    presentation::text::{escape_controls, first_line, indented},
 };
 
 /// Of each list of files in a failure's account.
@@ -128,16 +129,16 @@ impl Trial<'_> {
     ) -> Result<Step> {
         let style =
             ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}").expect("the template is a constant");
-        let (label, began) = (format!("{step:5}  {}", brief(command)), Instant::now());
-        let progress = ProgressBar::new_spinner().with_style(style).with_message(safe(&label));
+        let (label, began) = (format!("{step:5}  {}", first_line(command)), Instant::now());
+        let progress = ProgressBar::new_spinner().with_style(style).with_message(escape_controls(&label));
         match progress.is_hidden() {
-            true => aside(&format!("...          {label}")),
+            true => print_stderr(&format!("...          {label}")),
             false => progress.enable_steady_tick(Duration::from_millis(100)),
         }
         let verdict = work.await;
         progress.finish_and_clear();
         let (verdict, seconds) = (verdict.map_err(git_failure)?, began.elapsed().as_secs_f32());
-        aside(&format!("{:4} {seconds:6.1}s {label}", if verdict.ok { "ok" } else { "FAIL" }));
+        print_stderr(&format!("{:4} {seconds:6.1}s {label}", if verdict.ok { "ok" } else { "FAIL" }));
         if verdict.ok {
             return Ok(Step { step, seconds });
         }

@@ -8,14 +8,14 @@ use ratatui::{
 use textwrap::core::display_width;
 use tui_input::Input;
 
-use super::frame;
+use super::shapes::frame;
 use crate::{
     dashboard::{
         app::{App, Drawn, Overlay, Sheet, Target},
         form::Form,
         text::{BAD, BUSY, FAINT, PLAIN, STRONG, span},
     },
-    output::safe,
+    presentation::text::escape_controls,
 };
 
 const NARROW: u16 = 76;
@@ -87,8 +87,9 @@ fn form(form: &Form, drawn: &mut Drawn, area: Rect, buffer: &mut Buffer) -> Opti
 
 /// As much before the cursor as fits, and what follows it.
 fn around_cursor(input: &Input, width: usize) -> (String, String) {
-    let shown =
-        |letter: char| if letter == '\n' { "↵".to_owned() } else { safe(&letter.to_string()).replace('\t', " ") };
+    let shown = |letter: char| {
+        if letter == '\n' { "↵".to_owned() } else { escape_controls(&letter.to_string()).replace('\t', " ") }
+    };
     let value = input.value();
     let (before, after) =
         value.split_at(value.char_indices().nth(input.cursor()).map_or(value.len(), |(index, _)| index));

@@ -7,12 +7,15 @@ use ratatui::{
     widgets::Widget,
 };
 
-use super::{fitted, frame, mark_selected, scrolled};
-use crate::dashboard::{
-    app::{App, Target},
-    pages,
-    text::{BUSY, Clock, FAINT, span},
-    watch::Picture,
+use super::shapes::{fitted, frame, mark_selected, scrolled};
+use crate::{
+    dashboard::{
+        app::{App, Target},
+        pages,
+        text::{BUSY, FAINT, span},
+        watch::Picture,
+    },
+    presentation::time::Clock,
 };
 
 pub fn draw(app: &mut App, picture: Option<&Picture>, clock: &Clock, area: Rect, buffer: &mut Buffer) {

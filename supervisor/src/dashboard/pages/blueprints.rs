@@ -1,19 +1,19 @@
 //! A Team's Blueprints. The tasks of a run in progress are on the Team's own page.
 
-use nightcrew_core::{
-    api::{Request, view::TeamView},
-    state::RunState,
-};
+use nightcrew_core::api::{Request, view::TeamView};
 use ratatui::{
     layout::Constraint::{self, Fill, Length},
     text::Span,
 };
 
 use super::Page;
-use crate::dashboard::{
-    errands::Errand,
-    offers::{Action, Offer, call, confirm, offer},
-    text::{BAD, BUSY, Clock, FAINT, GOOD, PLAIN, STRONG, Text, span},
+use crate::{
+    dashboard::{
+        errands::Errand,
+        offers::{Action, Offer, call, confirm, offer},
+        text::{FAINT, PLAIN, STRONG, Text, span, toned},
+    },
+    presentation::{self, text::enabled_or_disabled, time::Clock},
 };
 
 pub struct Blueprints<'a>(pub &'a TeamView);
@@ -37,18 +37,11 @@ impl Page for Blueprints<'_> {
 
     fn cells(&self, place: usize, clock: &Clock) -> Vec<Span<'static>> {
         let blueprint = &self.0.blueprints[place];
-        let run = match (blueprint.running, &blueprint.last) {
-            (Some(number), _) => span(format!("run {number} is running"), BUSY),
-            (None, Some(last)) => span(
-                format!("run {} {}, {}", last.number, last.state, clock.ago(last.at)),
-                if last.state == RunState::Accepted { GOOD } else { BAD },
-            ),
-            (None, None) => span("has never run", FAINT),
-        };
+        let run = presentation::blueprint::latest_run(blueprint, |at| clock.ago(at));
         vec![
             span(&blueprint.name, STRONG),
-            if blueprint.enabled { span("enabled", PLAIN) } else { span("disabled", FAINT) },
-            run,
+            span(enabled_or_disabled(blueprint.enabled), if blueprint.enabled { PLAIN } else { FAINT }),
+            toned(run),
         ]
     }
 

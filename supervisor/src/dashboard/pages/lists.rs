@@ -17,16 +17,15 @@ use ratatui::{
 
 use super::Page;
 use crate::{
-    commands::{budget, close, lane},
     dashboard::{
         app::Row,
         errands::Errand,
         feed::World,
         form::{Form, Purpose},
         offers::{Action, Offer, UNCONFIRMED, call, offer},
-        rows::progress,
-        text::{Clock, FAINT, PLAIN, STRONG, Text, span},
+        text::{FAINT, PLAIN, STRONG, Text, span, toned},
     },
+    presentation::{self, time::Clock},
 };
 
 pub struct Workspace<'a> {
@@ -59,11 +58,11 @@ impl Page for Workspace<'_> {
 
     fn cells(&self, place: usize, _: &Clock) -> Vec<Span<'static>> {
         let team = self.teams[place];
-        vec![span(&team.name, STRONG), progress(team), span(&team.plan.goal, PLAIN)]
+        vec![span(&team.name, STRONG), toned(presentation::plan::progress(team)), span(&team.plan.goal, PLAIN)]
     }
 
     fn detail(&self, place: usize, _: &Clock) -> Text {
-        Text::plain(budget::words(&self.teams[place].spending))
+        Text::plain(presentation::spending::summary(&self.teams[place].spending))
             .with(format!("\n{}", self.teams[place].plan.goal), PLAIN)
     }
 
@@ -207,7 +206,7 @@ impl Page for Debt<'_> {
     }
 
     fn detail(&self, place: usize, _: &Clock) -> Text {
-        Text::plain(lane::words(&self.0[place]))
+        Text::plain(presentation::lane::describe(&self.0[place]))
     }
 
     fn offers(&self, _: usize) -> Vec<Offer> {
@@ -241,11 +240,11 @@ impl Page for Closed<'_> {
         } else {
             inventory.state.to_string()
         };
-        vec![span(&inventory.id, STRONG), span(close::subject(inventory), PLAIN), span(when, FAINT)]
+        vec![span(&inventory.id, STRONG), span(presentation::close::subject(inventory), PLAIN), span(when, FAINT)]
     }
 
     fn detail(&self, place: usize, _: &Clock) -> Text {
-        Text::plain(close::words(&self.0[place]))
+        Text::plain(presentation::close::describe(&self.0[place]))
     }
 
     fn offers(&self, place: usize) -> Vec<Offer> {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use nightcrew_core::counted;
 use nightcrew_workers::map::Map;
 use ratatui::{
     layout::Constraint::{self, Fill, Length},
@@ -10,14 +11,13 @@ use ratatui::{
 
 use super::Page;
 use crate::{
-    commands::map,
     dashboard::{
         feed::World,
         form::{Form, Purpose},
         offers::{Action, Offer, offer},
-        text::{BAD, BUSY, Clock, FAINT, GOOD, PLAIN, STRONG, Text, span},
+        text::{BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, Text, span},
     },
-    output::counted,
+    presentation::{self, text::first_line, time::Clock},
 };
 
 pub struct MapPage<'a> {
@@ -41,19 +41,13 @@ impl Page for MapPage<'_> {
         let Some(map) = self.map() else { return Text::default() };
         let mut text = match map.contracts.len() {
             0 => Text::plain(format!("{} has no contract yet. Press c, and the Cartographer writes them.", map.folder)),
-            count => Text::plain(format!("{} in {}", counted(count, "contract"), map.folder)),
+            _ => Text::plain(presentation::map::contract_count(map)),
         };
         for team in self.world.teams_at(self.folder) {
-            for job in team.side_tasks.iter().filter(|task| task.id.0.starts_with("map.")) {
+            for job in presentation::map::jobs(team) {
                 text.add(
                     0,
-                    format!(
-                        "{} of Team {} is {}: {}",
-                        job.id,
-                        team.name,
-                        job.status,
-                        crate::output::brief(&job.detail)
-                    ),
+                    format!("{} of Team {} is {}: {}", job.id, team.name, job.status, first_line(&job.detail)),
                     BUSY,
                 );
             }
@@ -100,7 +94,7 @@ impl Page for MapPage<'_> {
     fn detail(&self, place: usize, _: &Clock) -> Text {
         let Some(map) = self.map() else { return Text::default() };
         let (file, words) = match map.contracts.get(place) {
-            Some(contract) => (&contract.file, map::contract(contract)),
+            Some(contract) => (&contract.file, presentation::map::contract(contract)),
             None => map
                 .unreadable
                 .get(place - map.contracts.len())

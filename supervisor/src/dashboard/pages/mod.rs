@@ -12,8 +12,9 @@ use ratatui::{layout::Constraint, text::Span};
 use super::{
     app::{App, Row, Sheet},
     offers::Offer,
-    text::{Clock, Text},
+    text::Text,
 };
+use crate::presentation::time::Clock;
 
 /// A page says nothing of places. Only the items on the screen are ever put into words.
 pub trait Page {

@@ -1,8 +1,11 @@
 //! What needs the owner: notices, and Teams in which it is the owner's move.
 
-use nightcrew_core::api::{
-    Request,
-    view::{NoticeView, ParkedView, TeamView},
+use nightcrew_core::{
+    api::{
+        Request,
+        view::{NoticeView, ParkedView, TeamView},
+    },
+    counted,
 };
 use ratatui::{layout::Constraint, text::Span};
 
@@ -14,9 +17,9 @@ use crate::{
         feed::World,
         form::{Form, Purpose},
         offers::{Action, Offer, confirm, offer},
-        text::{BAD, Clock, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span},
+        text::{BAD, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span},
     },
-    output::counted,
+    presentation::time::Clock,
 };
 
 const FIRST_STEPS: &str = "

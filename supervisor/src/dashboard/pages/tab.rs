@@ -10,13 +10,15 @@ use nightcrew_core::{
 use ratatui::text::Span;
 
 use super::Page;
-use crate::commands::{goal, next};
-use crate::dashboard::{
-    app::{Row, Sheet, Wish},
-    errands::Errand,
-    form::{Form, Purpose},
-    offers::{Action, Offer, call, confirm, offer},
-    text::{BAD, BUSY, Clock, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span},
+use crate::{
+    dashboard::{
+        app::{Row, Sheet, Wish},
+        errands::Errand,
+        form::{Form, Purpose},
+        offers::{Action, Offer, call, confirm, offer},
+        text::{BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span},
+    },
+    presentation::{self, time::Clock},
 };
 
 pub struct Tab<'a> {
@@ -85,9 +87,9 @@ impl Page for Tab<'_> {
             Some(tab.name.clone()),
             tab.code.clone(),
             tab.role.is_passing().then(|| "read-only".into()),
-            Some(crate::commands::status::tab_state(tab)),
-            (tab.queued > 0).then(|| format!("{} queued", tab.queued)),
-            tab.ready.map(|is_ready| if is_ready { "ready" } else { "not ready" }.into()),
+            Some(presentation::tab::state(tab)),
+            presentation::tab::queued(tab),
+            presentation::tab::readiness(tab).map(Into::into),
             Some(tab.provider.clone()),
             tab.model.clone(),
         ];
@@ -118,7 +120,7 @@ impl Page for Tab<'_> {
             } else {
                 WAITS
             };
-            bar("Goal", format!("{}: {}", goal::standing(view), view.goal.text), style)
+            bar("Goal", format!("{}: {}", presentation::goal::state(view), view.goal.text), style)
         });
         let next = self.tab.next.iter().map(|view| {
             let style = match view.state {
@@ -126,7 +128,7 @@ impl Page for Tab<'_> {
                 NextState::Failed => BAD,
                 _ => FAINT,
             };
-            bar("Next", next::line(view), style)
+            bar("Next", presentation::next_step::line(view), style)
         });
         goal.chain(next).collect()
     }
@@ -154,7 +156,7 @@ impl Page for Tab<'_> {
         if !tab.checklist.is_empty() {
             let sheet = Sheet::new(
                 format!("Checklist of {}", tab.name),
-                Text::plain(crate::commands::checklist::words(&tab.checklist)),
+                Text::plain(presentation::checklist::describe(&tab.checklist)),
             );
             let approval = call(team, Request::ChecklistApprove { of: name() }, "Approved.");
             let is_proposed = tab.checklist.iter().any(|item| item.unreviewed);

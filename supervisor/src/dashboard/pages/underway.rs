@@ -3,11 +3,12 @@
 use nightcrew_core::{
     api::{
         Request,
-        view::{CuratorMode, PairStage, TaskDetail, TaskStatus, TaskView, TeamView},
+        view::{TaskDetail, TaskStatus, TaskView, TeamView},
     },
-    state::{Count, Measure, PlanState, Seat},
+    counted,
+    state::{Count, PlanState, Seat},
 };
-use ratatui::{layout::Constraint, style::Style, text::Span};
+use ratatui::{layout::Constraint, text::Span};
 
 use super::Page;
 use crate::{
@@ -17,9 +18,15 @@ use crate::{
         feed::World,
         form::{Form, Purpose},
         offers::{Action, Offer, call, confirm, offer},
-        text::{BAD, BUSY, Clock, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span},
+        text::{BAD, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span, style_of},
     },
-    output::{brief, counted, landed_of},
+    presentation::{
+        self,
+        plan::{confirmed_of, landed_of},
+        task::{TaskLabel, awaits_landing, label},
+        text::first_line,
+        time::Clock,
+    },
 };
 
 /// From this width on, the list has titles and use too.
@@ -34,28 +41,6 @@ pub struct Underway<'a> {
     pub tasks: Vec<&'a TaskView>,
 }
 
-fn look(task: &TaskView) -> (&'static str, &'static str, Style) {
-    match task.status {
-        _ if let Some(stage) = task.stage => match stage {
-            PairStage::Waiting => ("○", "waiting", FAINT),
-            PairStage::Working => ("●", "working", BUSY),
-            PairStage::Finished => ("◆", "finished", WAITS),
-            PairStage::Confirmed => ("✓", "confirmed", GOOD),
-            PairStage::Failed => ("✗", "failed", BAD),
-        },
-        TaskStatus::Pending if task.ready => ("○", "ready", PLAIN),
-        TaskStatus::Pending => ("○", "pending", FAINT),
-        TaskStatus::InProgress => ("●", "at work", BUSY),
-        TaskStatus::InReview => ("◆", "review", WAITS),
-        TaskStatus::Done if task.merge.is_some() => ("✓", "landed", GOOD),
-        TaskStatus::Done if task.stopped_at.is_none() && task.started_at.is_some() => ("◇", "accepted", GOOD),
-        TaskStatus::Done => ("✓", "done", GOOD),
-        TaskStatus::Blocked => ("!", "blocked", BAD),
-        TaskStatus::Failed => ("✗", "failed", BAD),
-        TaskStatus::Cancelled => ("-", "cancelled", FAINT),
-    }
-}
-
 impl Underway<'_> {
     fn known(&self, task: &TaskView) -> Option<&TaskDetail> {
         self.world
@@ -63,22 +48,6 @@ impl Underway<'_> {
             .as_ref()
             .filter(|(team, detail)| *team == self.team.id && detail.task.id == task.id)
             .map(|(_, detail)| detail)
-    }
-
-    fn oversight(&self, clock: &Clock) -> (String, Style) {
-        let curator = &self.team.curator;
-        let next = curator.next_at.map_or("when the plan moves".into(), |at| clock.until(at));
-        match (curator.running, curator.mode) {
-            (Some(number), _) => (format!("Curator: round {number} is running"), BUSY),
-            (_, CuratorMode::Curator | CuratorMode::Heartbeat) if curator.next_at.is_none() => {
-                ("Oversight rests until the plan moves".into(), FAINT)
-            }
-            (_, CuratorMode::Curator) => (format!("Next Curator round {next}"), PLAIN),
-            (_, CuratorMode::Heartbeat) => (format!("Next heartbeat {next}"), PLAIN),
-            (_, CuratorMode::Fallback) => {
-                (format!("FALLBACK to a heartbeat every {}; next Curator round {next}", curator.every), BAD)
-            }
-        }
     }
 
     /// The verdicts, for an owner who has the seat.
@@ -134,20 +103,19 @@ impl Page for Underway<'_> {
         let done = plan.tasks.iter().filter(|task| task.landed || is_put_aside(task)).count();
         let merged = plan.tasks.iter().filter(|task| task.merge.is_some()).count();
 
-        let mut text = Text::default().with(brief(&plan.goal), STRONG).with(
+        let mut text = Text::default().with(first_line(&plan.goal), STRONG).with(
             match team.orchestrator {
-                _ if let Some(words) = crate::commands::status::unlisted(team) => {
+                _ if let Some(words) = presentation::plan::unlisted(team) => {
                     format!("Plan {} · {words}", plan.state)
                 }
-                Seat::Lead => format!("Plan {} · {done} of {} confirmed", plan.state, plan.tasks.len()),
+                Seat::Lead => format!("Plan {} · {}", plan.state, confirmed_of(done, plan.tasks.len())),
                 _ => {
                     format!("Plan {} · {}", plan.state, landed_of(merged, done, plan.tasks.len(), &team.destination))
                 }
             },
             PLAIN,
         );
-        let bounds = Measure::ALL.into_iter().filter_map(|measure| Some(measure.show(spending.budget.get(measure)?)));
-        let budget = Some(bounds.collect::<Vec<_>>().join(", ")).filter(|bounds| !bounds.is_empty());
+        let budget = presentation::spending::budgets(spending);
         let budget =
             budget.map(|bounds| format!(" · budget {bounds}{}", if spending.budget_spent { ", SPENT" } else { "" }));
         text.add(
@@ -157,8 +125,8 @@ impl Page for Underway<'_> {
         );
         plan.error.iter().for_each(|error| text.add(0, format!("Undelivered: {error}"), BAD));
         if plan.state == PlanState::Active && matches!(team.orchestrator, Seat::Agent | Seat::Owner) {
-            let (words, style) = self.oversight(clock);
-            text.add(0, words, style);
+            let (words, tone) = presentation::curator::countdown(&team.curator, clock);
+            text.add(0, words, style_of(tone));
         }
         for limit in &spending.limits {
             text.add(
@@ -203,7 +171,8 @@ impl Page for Underway<'_> {
 
     fn cells(&self, place: usize, clock: &Clock) -> Vec<Span<'static>> {
         let task = self.tasks[place];
-        let (sign, word, style) = look(task);
+        let TaskLabel { sign, word, tone } = label(task);
+        let style = style_of(tone);
         let word =
             if self.team.plan.state == PlanState::Draft && place < self.team.plan.tasks.len() { "draft" } else { word };
         let time = task.started_at.map(|start| clock.running(start, task.stopped_at)).unwrap_or_default();
@@ -236,21 +205,21 @@ impl Page for Underway<'_> {
                 if task.title == task.id.0 {
                     task.title.clone()
                 } else {
-                    format!("{}: {}", task.id, brief(&task.title))
+                    format!("{}: {}", task.id, first_line(&task.title))
                 },
                 STRONG,
             )
-            .with(if task.detail.len() > IN_THE_LIST { &task.detail } else { "" }, look(task).2);
+            .with(if task.detail.len() > IN_THE_LIST { &task.detail } else { "" }, style_of(label(task).tone));
         let need = |id: &nightcrew_core::ids::TaskId| {
             self.tasks
                 .iter()
                 .find(|each| each.id == *id)
-                .map_or(format!("{id} (unknown)"), |need| format!("{id} ({})", look(need).1))
+                .map_or(format!("{id} (unknown)"), |need| format!("{id} ({})", label(need).word))
         };
         if !task.needs.is_empty() {
             text.add(0, format!("Needs {}", task.needs.iter().map(need).collect::<Vec<_>>().join(", ")), PLAIN);
         }
-        task.overridden.iter().for_each(|reason| text.add(0, format!("Accepted over red checks: {reason}"), BAD));
+        task.overridden.iter().for_each(|reason| text.add(0, presentation::task::override_note(reason), BAD));
         let Some(detail) = self.known(task) else { return text };
         detail.claim.iter().for_each(|claim| text.section("Reported, not checked yet", &claim.summary));
         detail.report.iter().for_each(|report| {
@@ -266,7 +235,7 @@ impl Page for Underway<'_> {
         if task.stage.is_some() {
             return text;
         }
-        text.section("Checklist", crate::commands::checklist::words(&detail.checklist));
+        text.section("Checklist", presentation::checklist::describe(&detail.checklist));
         text.section("Command", detail.spec.run.as_deref().unwrap_or_default());
         text.section(
             "History",
@@ -277,13 +246,7 @@ impl Page for Underway<'_> {
                 .map(|note| format!("{}  {}\n", clock.date(note.at), note.text.replace('\n', "\n           ")))
                 .collect::<String>(),
         );
-        text.section(
-            "Use",
-            task.usage_by_attempt
-                .iter()
-                .map(|each| format!("attempt {}: {}\n", each.attempt, each.usage))
-                .collect::<String>(),
-        );
+        text.section("Use", presentation::task::usage_by_attempt(task));
         text.section("Brief", &detail.spec.brief);
         text.section("Test", &detail.spec.test);
         text.section(
@@ -307,7 +270,7 @@ impl Page for Underway<'_> {
             let ids: Vec<String> = self
                 .tasks
                 .iter()
-                .filter(|task| look(task).1 == "accepted" && !task.ruled)
+                .filter(|task| awaits_landing(task) && !task.ruled)
                 .map(|task| task.id.0.clone())
                 .collect();
             if !ids.is_empty() {

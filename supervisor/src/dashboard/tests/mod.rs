@@ -20,9 +20,9 @@ use super::{
     draw,
     feed::{News, World},
     keys,
-    text::Clock,
     watch::Picture,
 };
+use crate::presentation::time::Clock;
 
 const HOSTILE: &str = " \x1b[2J\x1b]0;x\x07\r\t世界世界👩‍👩‍👧 \u{202e}<b>e\u{301}\0";
 

@@ -6,13 +6,17 @@ use nightcrew_core::{
         EventKind,
         recap::{RecapView, Spent, Stretch, TeamRecap, Track},
     },
+    counted,
     state::Measure,
 };
 use nightcrew_schedules::Wait;
 use serde_json::{Value, json};
 
-use super::story::{Story, time};
-use crate::output::{brief, counted, safe};
+use super::story::Story;
+use crate::presentation::{
+    text::{escape_controls, first_line},
+    time::time_in,
+};
 
 struct Axis {
     from: Timestamp,
@@ -40,7 +44,7 @@ impl Axis {
             10..8640 => "%a %R",
             _ => "%b %d",
         };
-        [self.from, self.from + length / 2, self.to].map(|at| time(at, zone, format)).into()
+        [self.from, self.from + length / 2, self.to].map(|at| time_in(at, zone, format)).into()
     }
 }
 
@@ -58,7 +62,7 @@ pub fn html(recap: &RecapView, zone: &TimeZone) -> String {
         include_str!("page.html"),
         minijinja::value::Serde(context),
     );
-    safe(&page.expect("the template is a constant"))
+    escape_controls(&page.expect("the template is a constant"))
 }
 
 fn track(track: &Track, axis: &Axis) -> Value {
@@ -86,7 +90,7 @@ fn track(track: &Track, axis: &Axis) -> Value {
     let whole = Wait::millis(track.stretches.iter().map(|stretch| length(stretch).as_millis()).sum()).rounded();
     let note =
         if attempts.len() > 1 { format!("{}, {whole}", counted(attempts.len(), "attempt")) } else { whole.to_string() };
-    json!({"task": track.task, "title": brief(&track.title), "note": note, "attempts": attempts})
+    json!({"task": track.task, "title": first_line(&track.title), "note": note, "attempts": attempts})
 }
 
 /// Cost, unless the tokens are known of more turns.

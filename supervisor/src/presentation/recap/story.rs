@@ -1,14 +1,17 @@
 //! A recap in words, for the terminal and for the page. What needs the owner comes first.
 
 use jiff::{Timestamp, tz::TimeZone};
-use nightcrew_core::api::{
-    EventKind,
-    recap::{Happening, Landed, RecapView, Standing, TeamRecap},
-    view::{LaneView, NoticeView},
+use nightcrew_core::{
+    api::{
+        EventKind,
+        recap::{Happening, Landed, RecapView, Standing, TeamRecap},
+        view::{LaneView, NoticeView},
+    },
+    counted,
 };
 use serde::Serialize;
 
-use crate::output::{counted, landed_of, suite_words};
+use crate::presentation::{notice::needs_you, plan, spending, task, time::time_in};
 
 #[derive(Serialize)]
 pub struct Story {
@@ -52,10 +55,6 @@ impl Entry {
     }
 }
 
-pub fn time(at: Timestamp, zone: &TimeZone, format: &str) -> String {
-    at.to_zoned_datetime(zone.clone()).strftime(format).to_string()
-}
-
 impl Story {
     pub fn of(recap: &RecapView, zone: &TimeZone) -> Self {
         let sum = |count: fn(&TeamRecap) -> usize| recap.teams.iter().map(count).sum::<usize>();
@@ -70,17 +69,15 @@ impl Story {
             0 if recap.teams.is_empty() => {
                 ("Nothing has happened.".into(), "To look further back: `nightcrew recap --since 7d`".into())
             }
-            0 => ("Nothing needs you.".into(), tally),
-            1 => ("1 thing needs you.".into(), tally),
-            _ => (format!("{waiting} things need you."), tally),
+            _ => (needs_you(waiting) + ".", tally),
         };
         let is_long = recap.until.duration_since(recap.since).as_hours() > 6 * 24;
-        let when = |at: Timestamp| time(at, zone, if is_long { "%F %R" } else { "%a %R" });
+        let when = |at: Timestamp| time_in(at, zone, if is_long { "%F %R" } else { "%a %R" });
         Self {
             period: format!(
                 "From {} to {}",
-                time(recap.since, zone, "%a %F %R"),
-                time(recap.until, zone, "%a %F %R %Z")
+                time_in(recap.since, zone, "%a %F %R"),
+                time_in(recap.until, zone, "%a %F %R %Z")
             ),
             headline,
             tally,
@@ -107,7 +104,7 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
         about: each.task.to_string(),
         commit: each.merge.as_ref().map(|merge| format!("{merge:.10}")).unwrap_or_default(),
         head: each.title.clone(),
-        body: each.overridden.iter().map(|reason| format!("Accepted over red checks: {reason}\n")).collect::<String>()
+        body: each.overridden.iter().map(|reason| task::override_note(reason) + "\n").collect::<String>()
             + &each.summary,
     };
     let kept = |each: &LaneView| Entry {
@@ -120,7 +117,7 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
     let mail = (team.messages > 0)
         .then(|| Entry::of(&format!("{} came: `nightcrew inbox`", counted(team.messages, "message"))));
     let has_work = team.tasks_landed > 0 || !team.landed.is_empty();
-    let suite = has_work.then(|| Entry::of(&suite_words(team.check.as_deref(), team.suite.as_ref())));
+    let suite = has_work.then(|| Entry::of(&plan::suite(team.check.as_deref(), team.suite.as_ref())));
     let is_told = |each: &Happening| {
         team.failed.iter().any(|task| each.about.as_ref() == Some(&task.task.0) && each.text.ends_with(&task.detail))
     };
@@ -151,8 +148,8 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
             if team.closed { "closed, " } else { "" },
             team.state,
             match team.pair {
-                true => format!("{} of {} confirmed", team.tasks_landed, team.tasks),
-                false => landed_of(team.tasks_merged, team.tasks_landed, team.tasks, &team.destination),
+                true => plan::confirmed_of(team.tasks_landed, team.tasks),
+                false => plan::landed_of(team.tasks_merged, team.tasks_landed, team.tasks, &team.destination),
             },
             team.repository.display()
         ),
@@ -167,6 +164,6 @@ fn failed(round: &Happening) -> String {
 
 fn spending(team: &TeamRecap) -> Vec<Entry> {
     let period = (team.usage != team.total.usage).then(|| format!("In this period: {}", team.usage));
-    let whole = crate::commands::budget::words(&team.total);
+    let whole = spending::summary(&team.total);
     period.iter().map(String::as_str).chain(whole.lines()).map(Entry::of).collect()
 }

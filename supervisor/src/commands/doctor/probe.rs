@@ -1,0 +1,30 @@
+//! Runs a program briefly to ask it something, such as its version.
+
+use std::{process::Stdio, time::Duration};
+
+use nightcrew_core::state::Environment;
+
+use crate::presentation::text::first_line;
+
+/// For a program to say its version, or whether it is logged in.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Whether it succeeded, and what it printed.
+pub async fn ask(command: &[String], environment: &Environment) -> std::result::Result<(bool, String), String> {
+    let mut child = tokio::process::Command::new(&command[0]);
+    let running =
+        child.args(&command[1..]).env_clear().envs(environment).stdin(Stdio::null()).kill_on_drop(true).output();
+    let output = tokio::time::timeout(PATIENCE, running)
+        .await
+        .map_err(|_| "it does not answer")?
+        .map_err(|error| error.to_string())?;
+    let printed = if output.stdout.is_empty() { &output.stderr } else { &output.stdout };
+    Ok((output.status.success(), String::from_utf8_lossy(printed).trim().to_owned()))
+}
+
+pub async fn version(command: &[String], environment: &Environment) -> std::result::Result<String, String> {
+    let (is_ok, printed) = ask(&[command, &["--version".to_owned()]].concat(), environment).await?;
+    let mut numbers = printed.split(|letter: char| !letter.is_ascii_digit() && letter != '.');
+    let number = numbers.find(|word| word.contains('.') && word.starts_with(|first: char| first.is_ascii_digit()));
+    number.filter(|_| is_ok).map(str::to_owned).ok_or_else(|| format!("--version gives: {}", first_line(&printed)))
+}

@@ -1,0 +1,44 @@
+//! Running git from a command, and explaining why a folder is no repository that a Team can work in.
+
+use std::{path::Path, sync::Arc};
+
+use nightcrew_core::{
+    api::{Code, Refusal},
+    state::Environment,
+};
+use nightcrew_workers::git::{Git, GitError, Unfit, Whereabouts, whereabouts};
+
+use crate::error::{Result, io_failure};
+
+/// Runs asynchronous git `work` in `folder`, and waits for it.
+pub fn with_git<T>(folder: &Path, environment: &Environment, work: impl AsyncFnOnce(&Git) -> Result<T>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let git = Git::new(folder, Arc::new(environment.clone()), nightcrew_core::limits::GIT.into());
+    runtime.map_err(io_failure("Git cannot be run"))?.block_on(work(&git))
+}
+
+/// The repository that holds `folder`, whether or not a Team could work in it.
+pub fn find_repository(folder: &Path, environment: &Environment) -> Result<Whereabouts> {
+    with_git(folder, environment, async |git| whereabouts(git).await.map_err(|unfit| git_refusal(unfit, folder)))
+}
+
+pub fn git_refusal(unfit: Unfit, folder: &Path) -> Refusal {
+    let folder = folder.display();
+    match unfit {
+        Unfit::NoRepository(GitError(said)) if said.contains("not a git repository") => Code::NoRepository.because(
+            format!("{folder} is not in a git repository."),
+            "Go to your project's folder, or make one with git init and a first commit. `nightcrew demo` brings its own.",
+        ),
+        Unfit::NoRepository(said) | Unfit::Git(said) => {
+            Code::GitFailed.because(format!("Git cannot work in {folder}: {said}"), "nightcrew needs git 2.36 or later, and a checkout in which git status works.")
+        }
+        Unfit::NoCommit => Code::NoCommit.because(
+            "The repository has no commit yet, and every lane starts from one.",
+            "Make the first: git add -A && git commit --allow-empty -m \"Start\"",
+        ),
+        Unfit::NoIdentity => Code::NoGitIdentity.because(
+            "Git does not know who you are, so nothing could be committed or merged.",
+            "Tell it: git config --global user.name \"Your Name\" && git config --global user.email you@example.com",
+        ),
+    }
+}

@@ -1,0 +1,53 @@
+//! What every command works with: the client of the daemon, the output, and the means to ask the owner.
+
+use std::{
+    env,
+    io::{self, IsTerminal, Write},
+};
+
+use nightcrew_core::api::Request;
+use nightcrew_workers::process::keeper::TOKEN_VARIABLE;
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{error::Result, output::Output, places::Places, presentation::text::escape_controls, wire::client::Client};
+
+pub struct Session {
+    pub places: Places,
+    pub client: Client,
+    pub output: Output,
+    pub confirmed: bool,
+}
+
+impl Session {
+    pub fn can_ask(&self) -> bool {
+        has_terminal() && !self.output.json
+    }
+
+    /// False where no one can be asked.
+    pub fn agrees(&self, question: &str) -> bool {
+        let mut answer = String::new();
+        let mut ask = || {
+            write!(io::stderr(), "{}Go on? [y/N] ", escape_controls(question))
+                .and_then(|()| io::stdin().read_line(&mut answer))
+        };
+        self.can_ask() && ask().is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    }
+    /// Makes a request and prints its answer.
+    pub fn show<T: Serialize + DeserializeOwned>(
+        &self,
+        request: Request,
+        words: impl FnOnce(&T) -> String,
+    ) -> Result<()> {
+        self.output.show(&self.client.call(request)?, words);
+        Ok(())
+    }
+}
+
+pub fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+/// The token by which an agent identifies itself. It is set in the environment of its tab.
+pub fn token() -> Option<String> {
+    env::var(TOKEN_VARIABLE).ok().filter(|token| !token.is_empty())
+}

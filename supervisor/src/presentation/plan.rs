@@ -1,0 +1,89 @@
+//! A plan: its tasks, how far it is, and what the suite and the release gate said.
+
+use nightcrew_core::{
+    api::view::{EditedPlan, PlanView, TaskView, TeamView},
+    state::{PlanState, Suite},
+};
+
+use super::{
+    task,
+    text::{first_line, indented, table},
+    tone::Tone,
+};
+
+pub fn describe(plan: &PlanView) -> String {
+    let goal = if plan.goal.is_empty() { String::new() } else { format!(": {}", first_line(&plan.goal)) };
+    format!("Plan ({}){goal}\n{}{}", plan.state, indented(&tasks(&plan.tasks), 2), release(plan))
+}
+
+pub fn edited(edited: &EditedPlan) -> String {
+    let faults: String = edited.faults.iter().map(|fault| format!("- {fault}\n")).collect();
+    describe(&edited.plan)
+        + &if faults.is_empty() { faults } else { format!("Approval will refuse these faults:\n{faults}") }
+}
+
+pub fn tasks(tasks: &[TaskView]) -> String {
+    let row = |task: &TaskView| {
+        let overridden =
+            task.overridden.as_ref().map(|reason| format!("; accepted over red checks: {}", first_line(reason)));
+        let proposal = if task.unreviewed_proposal && task.worker.is_some() { "; unreviewed proposal" } else { "" };
+        let flaky = task.flaky.first().map(|command| format!("; flaky: {}", first_line(command))).unwrap_or_default();
+        let detail = first_line(&task.detail) + &overridden.unwrap_or_default() + proposal + &flaky;
+        [task.id.to_string(), task::state(task), task.worker.clone().unwrap_or_default(), detail]
+    };
+    table(tasks.iter().map(row))
+}
+
+/// What to say in place of the tasks, where a short status leaves out those of a finished plan.
+pub fn unlisted(team: &TeamView) -> Option<String> {
+    Some(format!("All {} are finished: `nightcrew plan show --team {}`", team.plan.unlisted?, team.name))
+}
+
+/// The shortest form, such as "3/5" or "paused". It begins with "!" if the Team has a notice.
+pub fn progress(team: &TeamView) -> (String, Tone) {
+    let tasks = &team.plan.tasks;
+    let (text, tone) = match team.plan.state {
+        PlanState::Active => {
+            (format!("{}/{}", tasks.iter().filter(|task| task.landed).count(), tasks.len()), Tone::Plain)
+        }
+        PlanState::Complete => ("complete".into(), Tone::Good),
+        PlanState::Failed => ("failed".into(), Tone::Bad),
+        PlanState::Draft if tasks.is_empty() && team.plan.goal.is_empty() => ("no plan".into(), Tone::Faint),
+        state => (state.to_string(), Tone::Waiting),
+    };
+    if team.notices.is_empty() { (text, tone) } else { (format!("! {text}"), Tone::Urgent) }
+}
+
+/// How far a plan is. `done` counts every finished task, and `merged` those of them that changed the branch.
+pub fn landed_of(merged: usize, done: usize, all: usize, destination: &str) -> String {
+    let rest = (done > merged).then(|| format!(", {} done without a merge", done - merged));
+    format!("{merged} of {all} landed on {destination}{}", rest.unwrap_or_default())
+}
+
+/// How far a pair's plan is.
+pub fn confirmed_of(confirmed: usize, all: usize) -> String {
+    format!("{confirmed} of {all} confirmed")
+}
+
+/// Whether the newest work has passed the owner's whole suite. `check` is the setting of that name.
+pub fn suite(check: Option<&str>, suite: Option<&Suite>) -> String {
+    match (suite, check) {
+        (Some(Suite { command, commit }), _) => {
+            let place = commit.as_ref().map(|commit| format!(" on {commit:.10}")).unwrap_or_default();
+            format!("The suite passed{place}: {}", first_line(command))
+        }
+        (None, Some(_)) => "No suite has passed on this work.".into(),
+        (None, None) => "No suite ran, since `check` is not set. `nightcrew init` sets it.".into(),
+    }
+}
+
+pub fn release(plan: &PlanView) -> String {
+    let Some(release) = &plan.release else {
+        return plan.error.as_ref().map(|error| format!("It is undelivered: {error}\n")).unwrap_or_default();
+    };
+    let commit = release.commit.as_deref().unwrap_or("no commit");
+    match release.ok {
+        true => format!("The release gate passed on {commit}.\n"),
+        false => format!("The release gate failed on {commit}:\n{}", indented(&release.note, 2)),
+    }
+}

@@ -1,0 +1,10 @@
+//! The recap: what has landed, what failed, what waits for the owner, and what it cost.
+//!
+//! `story` chooses the words once, so the text for a terminal and the HTML page always agree.
+
+mod page;
+mod story;
+mod terminal;
+
+pub use page::html;
+pub use terminal::text;

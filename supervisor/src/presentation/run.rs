@@ -1,0 +1,52 @@
+//! A run that is being followed: its status line, and its summary at the end.
+
+use nightcrew_core::{
+    api::view::{LaneState, LaneView, TabState, TaskStatus, TeamView},
+    state::{PlanState, Seat},
+};
+
+use super::{lane, notice, plan, text::indented};
+
+pub fn status_line(team: &TeamView) -> String {
+    let tasks = &team.plan.tasks;
+    let mut parts = match team.plan.state {
+        PlanState::Active => {
+            let word = if team.orchestrator == Seat::Lead { "confirmed" } else { "landed" };
+            vec![format!("{} of {} {word}", tasks.iter().filter(|task| task.landed).count(), tasks.len())]
+        }
+        state => vec![format!("plan {state}")],
+    };
+    parts.extend((!team.notices.is_empty()).then(|| "NEEDS YOU".to_owned()));
+    parts.extend(
+        team.tabs.iter().filter(|tab| tab.state != TabState::Idle).map(|tab| format!("{} {}", tab.name, tab.state)),
+    );
+    parts.join(" | ")
+}
+
+pub fn summary(team: &TeamView, lanes: &[LaneView]) -> String {
+    let tasks = &team.plan.tasks;
+    let merged = tasks.iter().filter(|task| task.merge.is_some()).count();
+    let done = tasks.iter().filter(|task| task.status == TaskStatus::Done).count();
+    let (name, state, count) = (&team.name, team.plan.state, tasks.len());
+    let mut text = match team.orchestrator {
+        Seat::Lead => format!(
+            "\nPair {name}: plan {state}. {done} of {count} confirmed. For a next plan: `nightcrew send lead TEXT --team {name}`\n"
+        ),
+        _ => {
+            format!("\nTeam {name}: plan {state}. {done} of {count} done, {merged} merged into {}.\n", team.destination)
+        }
+    };
+    text += &indented(&plan::tasks(tasks), 2);
+    text += &format!("{}\n", plan::suite(team.plan.check.as_deref(), team.plan.suite.as_ref()));
+    text += &plan::release(&team.plan);
+    text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
+    let kept: String = lanes.iter().filter(|lane| lane.state != LaneState::Active).map(lane::describe).collect();
+    for (title, body) in
+        [("Lanes that were kept", kept), ("Needs you", team.notices.iter().map(notice::describe).collect())]
+    {
+        if !body.is_empty() {
+            text += &format!("{title}\n{}", indented(&body, 2));
+        }
+    }
+    text
+}

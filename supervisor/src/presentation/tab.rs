@@ -1,0 +1,56 @@
+//! A tab: its state, its row in a table, and its past turns.
+
+use nightcrew_core::{
+    api::view::{TabState, TabView},
+    state::Turn,
+};
+
+use super::{
+    text::{first_line, indented},
+    time::local_time,
+    tone::Tone,
+};
+
+pub fn state(tab: &TabView) -> String {
+    match tab.reachable {
+        Some(false) => "unreachable".into(),
+        _ if tab.transferring => "transferring".into(),
+        _ => tab.state.to_string(),
+    }
+}
+
+/// One character for the state.
+pub fn sign(tab: &TabView) -> (&'static str, Tone) {
+    match tab.state {
+        TabState::Working => ("●", Tone::Busy),
+        TabState::Idle => ("○", Tone::Faint),
+        TabState::Starting => ("◌", Tone::Busy),
+        TabState::Waiting => ("!", Tone::Urgent),
+        TabState::Limited => ("‖", Tone::Waiting),
+        TabState::Unknown => ("?", Tone::Bad),
+        TabState::Lost => ("✗", Tone::Bad),
+        TabState::Stopped => ("■", Tone::Faint),
+    }
+}
+
+/// How many messages or commands wait for the tab, if any do.
+pub fn queued(tab: &TabView) -> Option<String> {
+    (tab.queued > 0).then(|| format!("{} queued", tab.queued))
+}
+
+/// Whether a shell's dev server passes its health check. `None` if the tab runs no server.
+pub fn readiness(tab: &TabView) -> Option<&'static str> {
+    tab.ready.map(|is_ready| if is_ready { "ready" } else { "not ready" })
+}
+
+pub fn row(tab: &TabView) -> [String; 5] {
+    let server = readiness(tab).map(|word| format!("{word}: ")).unwrap_or_default();
+    let command = tab.command.as_deref().map(|command| format!("{server}{}", first_line(command)));
+    let task = tab.task.as_ref().map(ToString::to_string).or(command).or(tab.failure.clone()).unwrap_or_default();
+
+    [tab.name.clone(), state(tab), tab.provider.clone(), task, queued(tab).unwrap_or_default()]
+}
+
+pub fn turn(turn: &Turn) -> String {
+    format!("{} {}\n{}", local_time(turn.at, "%F %T"), turn.end, indented(&turn.reply, 4))
+}

@@ -1,0 +1,136 @@
+//! A task: its state, its details, its diff and its landing.
+
+use nightcrew_core::api::view::{DiffView, LandingState, PairStage, TaskDetail, TaskStatus, TaskView, WaveView};
+
+use super::{checklist, text::indented, time::local_time, tone::Tone};
+
+/// The state as the JSON names it. A pair's task has a stage, which takes the place of the status.
+pub fn state(task: &TaskView) -> String {
+    task.stage.map_or(task.status.to_string(), |stage| stage.to_string())
+}
+
+/// The state for a narrow list. It tells more cases apart than [`state`] does.
+pub struct TaskLabel {
+    pub sign: &'static str,
+    pub word: &'static str,
+    pub tone: Tone,
+}
+
+pub fn label(task: &TaskView) -> TaskLabel {
+    let (sign, word, tone) = match task.status {
+        _ if let Some(stage) = task.stage => match stage {
+            PairStage::Waiting => ("○", "waiting", Tone::Faint),
+            PairStage::Working => ("●", "working", Tone::Busy),
+            PairStage::Finished => ("◆", "finished", Tone::Waiting),
+            PairStage::Confirmed => ("✓", "confirmed", Tone::Good),
+            PairStage::Failed => ("✗", "failed", Tone::Bad),
+        },
+        TaskStatus::Pending if task.ready => ("○", "ready", Tone::Plain),
+        TaskStatus::Pending => ("○", "pending", Tone::Faint),
+        TaskStatus::InProgress => ("●", "at work", Tone::Busy),
+        TaskStatus::InReview => ("◆", "review", Tone::Waiting),
+        TaskStatus::Done if task.merge.is_some() => ("✓", "landed", Tone::Good),
+        TaskStatus::Done if awaits_landing(task) => ("◇", "accepted", Tone::Good),
+        TaskStatus::Done => ("✓", "done", Tone::Good),
+        TaskStatus::Blocked => ("!", "blocked", Tone::Bad),
+        TaskStatus::Failed => ("✗", "failed", Tone::Bad),
+        TaskStatus::Cancelled => ("-", "cancelled", Tone::Faint),
+    };
+    TaskLabel { sign, word, tone }
+}
+
+/// Whether the task is accepted, and has not landed yet.
+pub fn awaits_landing(task: &TaskView) -> bool {
+    let is_open = task.started_at.is_some() && task.stopped_at.is_none();
+    task.stage.is_none() && task.status == TaskStatus::Done && task.merge.is_none() && is_open
+}
+
+pub fn headline(task: &TaskView) -> String {
+    let worker = task.worker.as_ref().map(|worker| format!(", with {worker}")).unwrap_or_default();
+    let detail = if task.detail.is_empty() { String::new() } else { format!(": {}", task.detail) };
+    format!("Task {} is {}{worker}{detail}\n", task.id, state(task))
+}
+
+pub fn detail(detail: &TaskDetail) -> String {
+    let (task, spec) = (&detail.task, &detail.spec);
+    let bullets = |items: &[String]| items.iter().map(|item| format!("- {item}\n")).collect::<String>();
+    let checks = detail.checks.iter().map(|check| {
+        let (mark, flaky) = (if check.ok { "ok " } else { "RED" }, if check.flaky { " (flaky)" } else { "" });
+        format!("{mark} {}{flaky}: {}\n{}", check.gate, check.item, indented(&check.note, 6))
+    });
+    let report = detail.report.iter().map(|report| {
+        format!("{} by {}, attempt {}\n{}", report.claim.kind, report.worker, report.attempt, report.claim.summary)
+    });
+    let sections = [
+        ("Title", spec.title.clone()),
+        ("Brief", spec.brief.clone()),
+        ("Criteria", checklist::describe(&detail.checklist)),
+        ("Command", spec.run.clone().unwrap_or_default()),
+        ("Left out if this passes", spec.unless.clone().unwrap_or_default()),
+        ("Needs a GO for", spec.go.clone().unwrap_or_default()),
+        ("Peer", spec.peer.clone().unwrap_or_default()),
+        ("Kind", spec.kind.clone().unwrap_or_default()),
+        ("Test plan", spec.test.clone()),
+        (
+            "Role",
+            if spec.run.is_some() {
+                String::new()
+            } else {
+                format!("{} ({}): {}", spec.role, spec.personality, spec.guidance)
+            },
+        ),
+        ("Agent", spec.provider.iter().chain(&spec.model).cloned().collect::<Vec<_>>().join(", ")),
+        ("Needs", spec.needs.iter().map(|need| format!("{need} ")).collect()),
+        ("Files that must exist", bullets(&spec.files)),
+        ("Paths to change", bullets(&spec.edit)),
+        ("Paths to leave unchanged", bullets(&spec.read)),
+        ("Skills", bullets(&spec.skills)),
+        ("Lane", task.lane.iter().map(|lane| format!("{}\n{}", lane.path.display(), lane.branch)).collect()),
+        ("Report", report.collect()),
+        (
+            "Reported, not checked yet",
+            detail.claim.iter().map(|claim| format!("{}: {}", claim.kind, claim.summary)).collect(),
+        ),
+        ("Checks", checks.collect()),
+        ("Use", usage_by_attempt(task)),
+        ("Accepted over red checks", task.overridden.clone().unwrap_or_default()),
+        (
+            "History",
+            detail.history.iter().map(|note| format!("{} {}\n", local_time(note.at, "%m-%d %T"), note.text)).collect(),
+        ),
+    ];
+    let sections = sections.iter().filter(|(_, body)| !body.is_empty());
+    headline(task) + &sections.map(|(title, body)| format!("{title}\n{}", indented(body, 2))).collect::<String>()
+}
+
+pub fn usage_by_attempt(task: &TaskView) -> String {
+    task.usage_by_attempt.iter().map(|each| format!("attempt {}: {}\n", each.attempt, each.usage)).collect()
+}
+
+pub fn override_note(reason: &str) -> String {
+    format!("Accepted over red checks: {reason}")
+}
+
+pub fn diff(view: &DiffView) -> String {
+    match (view.diff.is_empty(), view.cut) {
+        (true, _) => "The lane has no committed change.".into(),
+        (_, true) => format!("{}\n[cut; for all of it: git diff {}...{}]", view.diff, view.from, view.to),
+        _ => view.diff.clone(),
+    }
+}
+
+pub fn landing(wave: &WaveView) -> String {
+    let waits = |state: LandingState| if state == LandingState::Waiting { "landing waits: " } else { "" };
+    let mut lines: Vec<String> =
+        wave.tasks.iter().map(|task| format!("Task {}: {}{}", task.id, waits(task.state), task.detail)).collect();
+    if lines.is_empty() {
+        lines.push("No accepted task waits to land.".into());
+    }
+    if !wave.ready.is_empty() {
+        lines.push(format!(
+            "Ready to dispatch: {}",
+            wave.ready.iter().map(|id| id.0.as_str()).collect::<Vec<_>>().join(" ")
+        ));
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,16 @@
+//! What a label means to the reader, apart from how a screen or a page colours it.
+
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Plain,
+    /// Inactive, or of little interest.
+    Faint,
+    Good,
+    Bad,
+    /// The owner has to act.
+    Urgent,
+    /// Work is going on.
+    Busy,
+    /// Held up, with nothing wrong.
+    Waiting,
+}
