@@ -1,22 +1,27 @@
 //! The dashboard: a client like any other, which follows the event log and reads the Teams again when it has grown.
 //!
-//! [`app::App`] holds all that is shown and does no I/O. Keys and news change it and leave it with wishes, which the
+//! [`App`] holds all that is shown and does no I/O. Keys and news change it and leave it with wishes, which the
 //! loop here hands to threads, so that neither the daemon nor a holder can keep a key waiting.
 
 mod app;
+mod available_keys;
+mod background;
+mod daemon_action;
 mod draw;
-mod errands;
-mod feed;
 mod form;
-mod keys;
-mod offers;
+mod input;
+mod overlay;
 mod pages;
-mod rows;
+mod row;
 mod screen;
+mod shortcut;
+mod sidebar;
+mod snapshot;
+mod tab_screen;
 #[cfg(test)]
 mod tests;
 mod text;
-mod watch;
+mod update;
 
 use std::{
     env, io,
@@ -34,10 +39,16 @@ use nix::poll::PollFlags;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 
 use self::{
-    app::{App, Wish},
-    feed::{Feed, News, World},
+    app::App,
+    background::{
+        perform,
+        refresh::{Refresher, read_lists},
+        tab_watcher::TabWatcher,
+    },
     screen::Screen,
-    watch::Watch,
+    shortcut::IoRequest,
+    snapshot::Snapshot,
+    update::Update,
 };
 use crate::{
     error::{Result, io_failure},
@@ -52,34 +63,34 @@ pub fn can_be_drawn() -> bool {
 
 pub fn run(places: &Places, client: &Client) -> Result<()> {
     let all = Client { team: None, ..client.clone() };
-    let mut world = World::new(all.call(Request::Glance)?);
-    world.read_the_rest(&all)?;
+    let mut snapshot = Snapshot::new(all.call(Request::Glance)?);
+    read_lists(&mut snapshot, &all)?;
     let here = env::current_dir().unwrap_or_default();
-    let app = App::new(world, client.team.as_deref(), here);
+    let app = App::new(snapshot, client.team.as_deref(), here);
     let broke = || io_failure("The dashboard cannot go on");
-    let feed = Feed::start(all, app.world.clone()).map_err(broke())?;
-    Session { app, feed, places, watch: Watch::default() }.run().map_err(broke())
+    let refresher = Refresher::start(all, app.snapshot.clone()).map_err(broke())?;
+    EventLoop { app, refresher, places, tab_watcher: TabWatcher::default() }.run().map_err(broke())
 }
 
-struct Session<'a> {
+struct EventLoop<'a> {
     app: App,
-    feed: Feed,
+    refresher: Refresher,
     places: &'a Places,
-    watch: Watch,
+    tab_watcher: TabWatcher,
 }
 
-impl Session<'_> {
+impl EventLoop<'_> {
     fn run(mut self) -> io::Result<()> {
         let (resized, stop) = (Signals::catch(&[SIGWINCH])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?);
         let (mut screen, keyboard, zone) = (Screen::open()?, io::stdin(), TimeZone::system());
         loop {
             let clock = Clock::new(Timestamp::now(), zone.clone());
-            screen.show(|buffer| draw::all(&mut self.app, self.watch.picture(), &clock, buffer))?;
-            self.watch.follow(self.app.watched(), &self.feed);
-            self.feed.follow(self.app.focus());
+            screen.show(|buffer| draw::all(&mut self.app, self.tab_watcher.tab_screen(), &clock, buffer))?;
+            self.tab_watcher.follow(self.app.watched(), &self.refresher.link);
+            self.refresher.follow(self.app.open_details());
 
-            let mut sources = vec![keyboard.as_fd(), self.feed.as_fd(), resized.as_fd(), stop.as_fd()];
-            let (mirror, rest): (_, Option<Duration>) = self.watch.source(Instant::now());
+            let mut sources = vec![keyboard.as_fd(), self.refresher.as_fd(), resized.as_fd(), stop.as_fd()];
+            let (mirror, rest): (_, Option<Duration>) = self.tab_watcher.source(Instant::now());
             sources.extend(mirror);
             let sources: Vec<_> = sources.into_iter().map(|fd| (fd, PollFlags::POLLIN)).collect();
             let ready = wait_for(&sources, clock.next_tick().into_iter().chain(rest).min())?;
@@ -91,35 +102,37 @@ impl Session<'_> {
             // Keys come before news, since they were meant for what is on the screen.
             if ready[0] {
                 let Some(events) = screen.read_keys() else { return Ok(()) };
-                events.into_iter().for_each(|event| keys::handle(&mut self.app, event));
+                events.into_iter().for_each(|event| input::handle(&mut self.app, event));
             }
             if ready.get(4) == Some(&true) {
-                self.watch.catch_up();
+                self.tab_watcher.catch_up();
             }
-            for news in self.feed.news() {
-                match news {
-                    News::Picture(launch, picture) => self.watch.arrived(&launch, picture),
-                    news => self.app.hear(news),
+            for update in self.refresher.take_updates() {
+                match update {
+                    Update::TabScreen(launch, tab_screen) => self.tab_watcher.arrived(&launch, tab_screen),
+                    update => self.app.apply(update),
                 }
             }
-            for wish in std::mem::take(&mut self.app.wishes) {
-                match wish {
-                    Wish::Leave => return Ok(()),
-                    Wish::Redraw => screen.forget()?,
-                    Wish::Errand(errand, form) => errands::start(*errand, form, &self.feed, self.places),
-                    Wish::Arrange(request) => self.feed.arrange(request),
-                    Wish::TakeOver { launch, name } => {
+            for request in std::mem::take(&mut self.app.io_requests) {
+                match request {
+                    IoRequest::Quit => return Ok(()),
+                    IoRequest::Redraw => screen.invalidate()?,
+                    IoRequest::Perform(action, form) => {
+                        perform::start(*action, form, &self.refresher.link, self.places)
+                    }
+                    IoRequest::SaveLayout(request) => self.refresher.save_layout(request),
+                    IoRequest::Attach { launch, name } => {
                         drop(screen);
                         let parting = view(&self.places.home.launch(&launch.0), &name, Mode::Attach);
                         screen = Screen::open()?;
                         match parting {
                             Ok(Parting::Detached) => {}
                             Ok(Parting::LaunchEnded) => {
-                                self.app.catch_typing(format!("The program in {name} has ended."))
+                                self.app.show_after_attach(format!("The program in {name} has ended."))
                             }
-                            Err(error) => {
-                                self.app.catch_typing(format!("The terminal of {name} cannot be taken over: {error}."))
-                            }
+                            Err(error) => self
+                                .app
+                                .show_after_attach(format!("The terminal of {name} cannot be taken over: {error}.")),
                         }
                     }
                 }

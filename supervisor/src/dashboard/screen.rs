@@ -20,7 +20,7 @@ use termina::{Event, Parser};
 /// Clicks and the wheel, pasted text as one piece, and no wrapping where the terminal takes a letter to be wider.
 const MODES: &str = "\x1b[?1000h\x1b[?1006h\x1b[?2004h\x1b[?7l";
 /// Terminals that do not know their size say zero.
-const USUAL: Rect = Rect::new(0, 0, 80, 24);
+const DEFAULT_SIZE: Rect = Rect::new(0, 0, 80, 24);
 
 pub struct Screen {
     backend: CrosstermBackend<BufWriter<Stdout>>,
@@ -56,8 +56,9 @@ impl Screen {
 
     /// Writes the cells that have changed, and nothing at all if none has.
     pub fn show(&mut self, draw: impl FnOnce(&mut Buffer) -> Option<Position>) -> io::Result<()> {
-        let area =
-            Some(Rect::from((Position::ORIGIN, self.backend.size()?))).filter(|area| !area.is_empty()).unwrap_or(USUAL);
+        let area = Some(Rect::from((Position::ORIGIN, self.backend.size()?)))
+            .filter(|area| !area.is_empty())
+            .unwrap_or(DEFAULT_SIZE);
         let mut buffer = Buffer::empty(area);
         let cursor = draw(&mut buffer);
         if !self.has_colour {
@@ -79,7 +80,7 @@ impl Screen {
         Backend::flush(&mut self.backend)
     }
 
-    pub fn forget(&mut self) -> io::Result<()> {
+    pub fn invalidate(&mut self) -> io::Result<()> {
         self.shown = Default::default();
         self.backend.write_all(MODES.as_bytes())
     }

@@ -15,7 +15,7 @@ pub const FAINT: Style = Style::new().dim();
 pub const GOOD: Style = Style::new().fg(Color::Green);
 pub const BAD: Style = Style::new().fg(Color::Red);
 pub const BUSY: Style = Style::new().fg(Color::Cyan);
-pub const WAITS: Style = Style::new().fg(Color::Magenta);
+pub const WAITING: Style = Style::new().fg(Color::Magenta);
 
 /// More than any row is wide.
 const LONGEST_ROW: usize = 1000;
@@ -79,7 +79,7 @@ pub fn style_of(tone: Tone) -> Style {
         Tone::Bad => BAD,
         Tone::Urgent => BAD.bold(),
         Tone::Busy => BUSY,
-        Tone::Waiting => WAITS,
+        Tone::Waiting => WAITING,
     }
 }
 

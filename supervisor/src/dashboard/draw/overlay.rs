@@ -11,8 +11,9 @@ use tui_input::Input;
 use super::shapes::frame;
 use crate::{
     dashboard::{
-        app::{App, Drawn, Overlay, Sheet, Target},
+        app::{App, ClickTarget, LastFrame},
         form::Form,
+        overlay::{Dialog, Overlay},
         text::{BAD, BUSY, FAINT, PLAIN, STRONG, span},
     },
     presentation::text::escape_controls,
@@ -24,9 +25,9 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Option<Position> 
     let overlay = app.overlays.last_mut()?;
     buffer.set_style(area, FAINT.not_reversed().not_bold());
     match overlay {
-        Overlay::Form(own) => form(own, &mut app.drawn, area, buffer),
-        Overlay::Sheet(own) => {
-            app.drawn.page = sheet(own, area, buffer);
+        Overlay::Form(own) => form(own, &mut app.last_frame, area, buffer),
+        Overlay::Dialog(own) => {
+            app.last_frame.page = dialog(own, area, buffer);
             None
         }
     }
@@ -48,27 +49,28 @@ fn clear(area: Rect, buffer: &mut Buffer) {
 }
 
 /// Returns how many rows show.
-fn sheet(sheet: &mut Sheet, area: Rect, buffer: &mut Buffer) -> usize {
-    let width = if sheet.is_wide { area.width } else { narrow(area) };
-    if sheet.rows.0 != width {
-        sheet.rows = (width, sheet.text.wrapped(width - 4, usize::MAX));
+fn dialog(dialog: &mut Dialog, area: Rect, buffer: &mut Buffer) -> usize {
+    let width = if dialog.is_wide { area.width } else { narrow(area) };
+    if dialog.rows.0 != width {
+        dialog.rows = (width, dialog.text.wrapped(width - 4, usize::MAX));
     }
-    let rows = &sheet.rows.1;
-    let height = if sheet.is_wide { area.height } else { (rows.len() + 2).min(area.height.into()) as u16 };
+    let rows = &dialog.rows.1;
+    let height = if dialog.is_wide { area.height } else { (rows.len() + 2).min(area.height.into()) as u16 };
     let place = area.centered(Constraint::Length(width), Constraint::Length(height));
     clear(place, buffer);
-    let inside = frame(&sheet.title, if sheet.is_refusal { BAD } else { BUSY }, place, buffer).inner(Margin::new(1, 0));
+    let inside =
+        frame(&dialog.title, if dialog.is_refusal { BAD } else { BUSY }, place, buffer).inner(Margin::new(1, 0));
     let shown = usize::from(inside.height);
-    sheet.top = sheet.top.min(rows.len().saturating_sub(shown));
-    rows[sheet.top..].iter().zip(inside.rows()).for_each(|(line, row)| line.render(row, buffer));
+    dialog.top = dialog.top.min(rows.len().saturating_sub(shown));
+    rows[dialog.top..].iter().zip(inside.rows()).for_each(|(line, row)| line.render(row, buffer));
     if rows.len() > shown {
-        let position = span(format!(" {} of {} lines ", sheet.top + shown, rows.len()), PLAIN);
+        let position = span(format!(" {} of {} lines ", dialog.top + shown, rows.len()), PLAIN);
         position.into_right_aligned_line().render(Rect { y: inside.bottom(), height: 1, ..inside }, buffer);
     }
     shown
 }
 
-fn form(form: &Form, drawn: &mut Drawn, area: Rect, buffer: &mut Buffer) -> Option<Position> {
+fn form(form: &Form, last_frame: &mut LastFrame, area: Rect, buffer: &mut Buffer) -> Option<Position> {
     let place = area.centered(Constraint::Length(narrow(area)), Constraint::Length(form.fields.len() as u16 * 2 + 2));
     clear(place, buffer);
     let inside = frame(&form.title, BUSY, place, buffer).inner(Margin::new(1, 0));
@@ -80,7 +82,7 @@ fn form(form: &Form, drawn: &mut Drawn, area: Rect, buffer: &mut Buffer) -> Opti
         buffer.set_stringn(row.x, row.y, format!("> {before}{after}"), row.width.into(), PLAIN);
         cursor =
             cursor.or((index == form.focus).then(|| Position::new(row.x + 2 + display_width(&before) as u16, row.y)));
-        drawn.targets.push((above.union(row), Target::Field(index)));
+        last_frame.targets.push((above.union(row), ClickTarget::Field(index)));
     }
     cursor
 }

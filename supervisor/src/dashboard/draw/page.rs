@@ -7,55 +7,57 @@ use ratatui::{
     widgets::Widget,
 };
 
-use super::shapes::{fitted, frame, mark_selected, scrolled};
+use super::shapes::{frame, mark_selected, render_clipped, scroll_offset};
 use crate::{
     dashboard::{
-        app::{App, Target},
-        pages,
+        app::{App, ClickTarget},
+        tab_screen::TabScreen,
         text::{BUSY, FAINT, span},
-        watch::Picture,
     },
     presentation::time::Clock,
 };
 
-pub fn draw(app: &mut App, picture: Option<&Picture>, clock: &Clock, area: Rect, buffer: &mut Buffer) {
-    let (page, has_focus, selected) = (pages::of(app), app.is_in_page && app.overlays.is_empty(), app.item());
+pub fn draw(app: &mut App, tab_screen: Option<&TabScreen>, clock: &Clock, area: Rect, buffer: &mut Buffer) {
+    let (page, has_focus, selected) = (app.page(), app.page_has_focus && app.overlays.is_empty(), app.item());
     let whole = frame(&page.title(), if has_focus { BUSY } else { FAINT }, area, buffer);
-    let (inside, names) = (whole.inner(Margin::new(1, 0)), page.names());
+    let (inside, item_ids) = (whole.inner(Margin::new(1, 0)), page.item_ids());
     let head = page
         .head(clock)
-        .wrapped(inside.width, usize::from(if names.is_empty() { inside.height } else { inside.height / 2 }));
+        .wrapped(inside.width, usize::from(if item_ids.is_empty() { inside.height } else { inside.height / 2 }));
     head.iter().zip(inside.rows()).for_each(|(line, row)| line.render(row, buffer));
     let taken = head.len() as u16 + u16::from(!head.is_empty());
     let rest = |area: Rect| area.layout::<2>(&Layout::vertical([Constraint::Length(taken), Constraint::Fill(1)]))[1];
-    if names.is_empty() {
-        let bars = page.bars();
+    if item_ids.is_empty() {
+        let status_lines = page.status_lines();
         let [pane, under] =
-            whole.layout(&Layout::vertical([Constraint::Fill(1), Constraint::Length(bars.len() as u16)]));
-        picture.filter(|_| app.tab().is_some()).into_iter().for_each(|picture| picture.render(rest(pane), buffer));
-        bars.into_iter().zip(under.rows()).for_each(|(bar, row)| fitted(bar.into(), row, buffer));
+            whole.layout(&Layout::vertical([Constraint::Fill(1), Constraint::Length(status_lines.len() as u16)]));
+        tab_screen
+            .filter(|_| app.tab().is_some())
+            .into_iter()
+            .for_each(|tab_screen| tab_screen.render(rest(pane), buffer));
+        status_lines.into_iter().zip(under.rows()).for_each(|(bar, row)| render_clipped(bar.into(), row, buffer));
         drop(page);
-        return app.drawn.pane = pane;
+        return app.last_frame.pane = pane;
     }
 
-    let height = names.len().min(usize::from(rest(inside).height / 2).max(1));
+    let height = item_ids.len().min(usize::from(rest(inside).height / 2).max(1));
     let parts = [Constraint::Length(height as u16), Constraint::Length(1), Constraint::Fill(1)];
     let [list, rule, below] = rest(inside).layout(&Layout::vertical(parts));
-    let top = scrolled(app.drawn.list_top, (selected, 1), names.len(), height);
+    let top = scroll_offset(app.last_frame.list_top, (selected, 1), item_ids.len(), height);
     let (columns, mut targets) = (Layout::horizontal(page.columns(list.width)).spacing(1), Vec::new());
     for (place, row) in (top..top + height).zip(list.rows()) {
         page.cells(place, clock)
             .into_iter()
             .zip(columns.split(row).iter())
-            .for_each(|(cell, area)| fitted(cell.into(), *area, buffer));
+            .for_each(|(cell, area)| render_clipped(cell.into(), *area, buffer));
         if place == selected {
             mark_selected(has_focus, row, buffer);
         }
-        targets.push((row, Target::Item(names[place].clone())));
+        targets.push((row, ClickTarget::Item(item_ids[place].clone())));
     }
     span("─".repeat(rule.width.into()), FAINT).render(rule, buffer);
-    if height < names.len() {
-        span(format!(" {} of {} ", selected + 1, names.len()), FAINT).into_right_aligned_line().render(rule, buffer);
+    if height < item_ids.len() {
+        span(format!(" {} of {} ", selected + 1, item_ids.len()), FAINT).into_right_aligned_line().render(rule, buffer);
     }
     let mut detail = page.detail(selected, clock).wrapped(below.width, usize::from(below.height) + 1);
     if detail.len() > below.height.into() && below.height > 0 {
@@ -64,9 +66,9 @@ pub fn draw(app: &mut App, picture: Option<&Picture>, clock: &Clock, area: Rect,
     detail.iter().zip(below.rows()).for_each(|(line, row)| line.render(row, buffer));
 
     drop(page);
-    app.drawn.targets.extend(targets);
-    app.drawn.list_top = top;
-    if app.is_in_page {
-        app.drawn.page = height;
+    app.last_frame.targets.extend(targets);
+    app.last_frame.list_top = top;
+    if app.page_has_focus {
+        app.last_frame.page = height;
     }
 }

@@ -20,7 +20,7 @@ pub fn frame(title: &str, style: Style, area: Rect, buffer: &mut Buffer) -> Rect
 }
 
 /// Cut to the area with a mark, so that no cut text passes for whole.
-pub fn fitted(line: Line<'_>, area: Rect, buffer: &mut Buffer) {
+pub fn render_clipped(line: Line<'_>, area: Rect, buffer: &mut Buffer) {
     if line.width() <= area.width.into() {
         return line.render(area, buffer);
     }
@@ -30,14 +30,14 @@ pub fn fitted(line: Line<'_>, area: Rect, buffer: &mut Buffer) {
     }
 }
 
-pub fn both_sides(left: Line<'_>, right: Line<'_>, area: Rect, buffer: &mut Buffer) {
+pub fn render_left_and_right(left: Line<'_>, right: Line<'_>, area: Rect, buffer: &mut Buffer) {
     let taken = if right.width() > 0 { right.width() as u16 + 1 } else { 0 };
-    fitted(left, Rect { width: area.width.saturating_sub(taken), ..area }, buffer);
+    render_clipped(left, Rect { width: area.width.saturating_sub(taken), ..area }, buffer);
     right.right_aligned().render(area, buffer);
 }
 
 /// The first line that shows, such that `lines` from `selected` on do too.
-pub fn scrolled(top: usize, (selected, lines): (usize, usize), count: usize, height: usize) -> usize {
+pub fn scroll_offset(top: usize, (selected, lines): (usize, usize), count: usize, height: usize) -> usize {
     top.max((selected + lines).saturating_sub(height)).min(selected).min(count.saturating_sub(height))
 }
 

@@ -9,16 +9,16 @@ use ratatui::{
 use super::Page;
 use crate::{
     dashboard::{
-        errands::Errand,
-        offers::{Action, Offer, call, confirm, offer},
+        daemon_action::{DaemonAction, call},
+        shortcut::{Action, Shortcut, confirm, shortcut},
         text::{FAINT, PLAIN, STRONG, Text, span, toned},
     },
     presentation::{self, text::enabled_or_disabled, time::Clock},
 };
 
-pub struct Blueprints<'a>(pub &'a TeamView);
+pub struct BlueprintsPage<'a>(pub &'a TeamView);
 
-impl Page for Blueprints<'_> {
+impl Page for BlueprintsPage<'_> {
     fn title(&self) -> String {
         format!("Blueprints · {}", self.0.name)
     }
@@ -27,7 +27,7 @@ impl Page for Blueprints<'_> {
         Text::default()
     }
 
-    fn names(&self) -> Vec<String> {
+    fn item_ids(&self) -> Vec<String> {
         self.0.blueprints.iter().map(|blueprint| blueprint.name.clone()).collect()
     }
 
@@ -35,8 +35,8 @@ impl Page for Blueprints<'_> {
         vec![Fill(1), Length(8), Fill(2)]
     }
 
-    fn cells(&self, place: usize, clock: &Clock) -> Vec<Span<'static>> {
-        let blueprint = &self.0.blueprints[place];
+    fn cells(&self, index: usize, clock: &Clock) -> Vec<Span<'static>> {
+        let blueprint = &self.0.blueprints[index];
         let run = presentation::blueprint::latest_run(blueprint, |at| clock.ago(at));
         vec![
             span(&blueprint.name, STRONG),
@@ -45,19 +45,19 @@ impl Page for Blueprints<'_> {
         ]
     }
 
-    fn detail(&self, place: usize, _: &Clock) -> Text {
-        let blueprint = &self.0.blueprints[place];
+    fn detail(&self, index: usize, _: &Clock) -> Text {
+        let blueprint = &self.0.blueprints[index];
         let mut text = Text::plain(&blueprint.goal);
         text.section("Tasks", blueprint.tasks.iter().map(|id| id.0.as_str()).collect::<Vec<_>>().join(", "));
         text.section("A run is accepted by", &blueprint.acceptance);
         text
     }
 
-    fn offers(&self, place: usize) -> Vec<Offer> {
-        let (team, Some(blueprint)) = (self.0, self.0.blueprints.get(place)) else { return Vec::new() };
+    fn shortcuts(&self, index: usize) -> Vec<Shortcut> {
+        let (team, Some(blueprint)) = (self.0, self.0.blueprints.get(index)) else { return Vec::new() };
         let (name, verb) = (|| blueprint.name.clone(), if blueprint.enabled { "disable" } else { "enable" });
         let run = match blueprint.running {
-            None => offer(
+            None => shortcut(
                 'r',
                 "run",
                 confirm(
@@ -66,7 +66,7 @@ impl Page for Blueprints<'_> {
                     call(team, Request::BlueprintRun { name: name() }, "It has begun."),
                 ),
             ),
-            Some(_) => offer(
+            Some(_) => shortcut(
                 'x',
                 "cancel run",
                 confirm(
@@ -83,8 +83,8 @@ impl Page for Blueprints<'_> {
         );
         vec![
             run,
-            offer('o', "history", Action::Errand(Errand::Runs { team: team.id.clone(), name: name() })),
-            offer('e', verb, Action::Errand(switch)),
+            shortcut('o', "history", Action::Daemon(DaemonAction::Runs { team: team.id.clone(), name: name() })),
+            shortcut('e', verb, Action::Daemon(switch)),
         ]
     }
 }

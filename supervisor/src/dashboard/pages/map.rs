@@ -12,9 +12,9 @@ use ratatui::{
 use super::Page;
 use crate::{
     dashboard::{
-        feed::World,
-        form::{Form, Purpose},
-        offers::{Action, Offer, offer},
+        form::{Form, FormKind},
+        shortcut::{Action, Shortcut, shortcut},
+        snapshot::Snapshot,
         text::{BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, Text, span},
     },
     presentation::{self, text::first_line, time::Clock},
@@ -22,13 +22,13 @@ use crate::{
 
 pub struct MapPage<'a> {
     pub folder: &'a Path,
-    pub world: &'a World,
+    pub snapshot: &'a Snapshot,
 }
 
 impl MapPage<'_> {
     /// `None` until it has been read.
     fn map(&self) -> Option<&Map> {
-        self.world.map.as_deref().filter(|(folder, _)| folder == self.folder).map(|(_, map)| map)
+        self.snapshot.map.as_deref().filter(|(folder, _)| folder == self.folder).map(|(_, map)| map)
     }
 }
 
@@ -43,7 +43,7 @@ impl Page for MapPage<'_> {
             0 => Text::plain(format!("{} has no contract yet. Press c, and the Cartographer writes them.", map.folder)),
             _ => Text::plain(presentation::map::contract_count(map)),
         };
-        for team in self.world.teams_at(self.folder) {
+        for team in self.snapshot.teams_at(self.folder) {
             for job in presentation::map::jobs(team) {
                 text.add(
                     0,
@@ -55,7 +55,7 @@ impl Page for MapPage<'_> {
         text
     }
 
-    fn names(&self) -> Vec<String> {
+    fn item_ids(&self) -> Vec<String> {
         let files = |map: &Map| {
             map.contracts
                 .iter()
@@ -71,10 +71,10 @@ impl Page for MapPage<'_> {
         vec![Length(1), Fill(2), Fill(3)]
     }
 
-    fn cells(&self, place: usize, _: &Clock) -> Vec<Span<'static>> {
+    fn cells(&self, index: usize, _: &Clock) -> Vec<Span<'static>> {
         let Some(map) = self.map() else { return Vec::new() };
-        let Some(contract) = map.contracts.get(place) else {
-            let file = &map.unreadable[place - map.contracts.len()].file;
+        let Some(contract) = map.contracts.get(index) else {
+            let file = &map.unreadable[index - map.contracts.len()].file;
             return vec![
                 span("!", BAD),
                 span(file.rsplit('/').next().unwrap_or(file), STRONG),
@@ -91,13 +91,13 @@ impl Page for MapPage<'_> {
         }
     }
 
-    fn detail(&self, place: usize, _: &Clock) -> Text {
+    fn detail(&self, index: usize, _: &Clock) -> Text {
         let Some(map) = self.map() else { return Text::default() };
-        let (file, words) = match map.contracts.get(place) {
+        let (file, words) = match map.contracts.get(index) {
             Some(contract) => (&contract.file, presentation::map::contract(contract)),
             None => map
                 .unreadable
-                .get(place - map.contracts.len())
+                .get(index - map.contracts.len())
                 .map(|each| (&each.file, each.problem.clone()))
                 .expect("it is listed"),
         };
@@ -106,9 +106,9 @@ impl Page for MapPage<'_> {
         })
     }
 
-    fn offers(&self, _: usize) -> Vec<Offer> {
-        let team = self.world.teams_at(self.folder).next().map(|team| team.git_folder.clone());
-        let form = |is_refresh| Action::Form(Form::new(Purpose::Map { git_folder: team.clone(), is_refresh }));
-        vec![offer('c', "Create", form(false)), offer('r', "Refresh", form(true))]
+    fn shortcuts(&self, _: usize) -> Vec<Shortcut> {
+        let team = self.snapshot.teams_at(self.folder).next().map(|team| team.git_folder.clone());
+        let form = |is_refresh| Action::Form(Form::new(FormKind::Map { git_folder: team.clone(), is_refresh }));
+        vec![shortcut('c', "Create", form(false)), shortcut('r', "Refresh", form(true))]
     }
 }

@@ -12,12 +12,12 @@ use ratatui::{layout::Constraint, text::Span};
 use super::Page;
 use crate::{
     dashboard::{
-        app::Row,
-        errands::Errand,
-        feed::World,
-        form::{Form, Purpose},
-        offers::{Action, Offer, confirm, offer},
-        text::{BAD, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span},
+        daemon_action::DaemonAction,
+        form::{Form, FormKind},
+        row::Row,
+        shortcut::{Action, Shortcut, confirm, shortcut},
+        snapshot::Snapshot,
+        text::{BAD, FAINT, GOOD, PLAIN, STRONG, Text, WAITING, span},
     },
     presentation::time::Clock,
 };
@@ -33,8 +33,8 @@ pub enum Need<'a> {
 }
 
 /// Oldest first, so that a new one moves none that is being read.
-pub fn all(world: &World) -> Vec<Need<'_>> {
-    let (teams, parked) = (&world.status.teams, world.status.parked.iter().map(ParkedView::as_notice));
+pub fn all(snapshot: &Snapshot) -> Vec<Need<'_>> {
+    let (teams, parked) = (&snapshot.status.teams, snapshot.status.parked.iter().map(ParkedView::as_notice));
     let mut notices: Vec<NoticeView> = teams.iter().flat_map(|team| team.notices.clone()).chain(parked).collect();
     notices.sort_by_key(|notice| notice.at);
     notices
@@ -44,38 +44,38 @@ pub fn all(world: &World) -> Vec<Need<'_>> {
         .collect()
 }
 
-pub fn count(world: &World) -> usize {
-    world.status.teams.iter().map(|team| team.notices.len() + team.moves.len()).sum::<usize>()
-        + world.status.parked.len()
+pub fn count(snapshot: &Snapshot) -> usize {
+    snapshot.status.teams.iter().map(|team| team.notices.len() + team.moves.len()).sum::<usize>()
+        + snapshot.status.parked.len()
 }
 
-pub struct Needs<'a> {
+pub struct NeedsPage<'a> {
     pub all: Vec<Need<'a>>,
-    pub world: &'a World,
+    pub snapshot: &'a Snapshot,
 }
 
 fn answer(notice: &NoticeView, choice: &str) -> Action {
     let request = Request::NoticeAnswer { id: notice.id.clone(), choice: choice.into(), text: None };
-    let errand = Errand::Call { team: None, request, done: format!("Answered {} with {choice}.", notice.id) };
+    let action = DaemonAction::Call { team: None, request, done: format!("Answered {} with {choice}.", notice.id) };
     match choice {
-        "decide" => Action::Form(Form::new(Purpose::Decide { notice: notice.id.clone() })),
+        "decide" => Action::Form(Form::new(FormKind::Decide { notice: notice.id.clone() })),
         // These cannot be taken back.
-        "allow" => confirm("allow", &notice.text, errand),
-        "go" => confirm("give the GO", &notice.text, errand),
-        "cancel" => confirm("cancel the task", &notice.text, errand),
-        "restart" => confirm("restart", &notice.text, errand),
-        "extend" => confirm("extend", &notice.text, errand),
-        _ => Action::Errand(errand),
+        "allow" => confirm("allow", &notice.text, action),
+        "go" => confirm("give the GO", &notice.text, action),
+        "cancel" => confirm("cancel the task", &notice.text, action),
+        "restart" => confirm("restart", &notice.text, action),
+        "extend" => confirm("extend", &notice.text, action),
+        _ => Action::Daemon(action),
     }
 }
 
-impl Page for Needs<'_> {
+impl Page for NeedsPage<'_> {
     fn title(&self) -> String {
         "Needs you".into()
     }
 
     fn head(&self, _: &Clock) -> Text {
-        match (self.all.is_empty(), self.world.status.teams.is_empty()) {
+        match (self.all.is_empty(), self.snapshot.status.teams.is_empty()) {
             (true, true) => Text::default().with("No Team is at work.", STRONG).with(FIRST_STEPS, PLAIN),
             (true, false) => Text::default()
                 .with("Nothing needs you.", GOOD)
@@ -84,7 +84,7 @@ impl Page for Needs<'_> {
         }
     }
 
-    fn names(&self) -> Vec<String> {
+    fn item_ids(&self) -> Vec<String> {
         let name = |need: &Need| match need {
             Need::Notice(notice) => notice.id.clone(),
             Need::Moves(team) => team.id.0.clone(),
@@ -101,8 +101,8 @@ impl Page for Needs<'_> {
         ]
     }
 
-    fn cells(&self, place: usize, clock: &Clock) -> Vec<Span<'static>> {
-        match &self.all[place] {
+    fn cells(&self, index: usize, clock: &Clock) -> Vec<Span<'static>> {
+        match &self.all[index] {
             Need::Notice(notice) => vec![
                 span("!", BAD.bold()),
                 span(&notice.team, STRONG),
@@ -110,7 +110,7 @@ impl Page for Needs<'_> {
                 span(clock.ago(notice.at), FAINT),
             ],
             Need::Moves(team) => vec![
-                span("→", WAITS),
+                span("→", WAITING),
                 span(&team.name, STRONG),
                 span(&team.moves[0], PLAIN),
                 span(counted(team.moves.len(), "move"), FAINT),
@@ -118,8 +118,8 @@ impl Page for Needs<'_> {
         }
     }
 
-    fn detail(&self, place: usize, clock: &Clock) -> Text {
-        let notice = match &self.all[place] {
+    fn detail(&self, index: usize, clock: &Clock) -> Text {
+        let notice = match &self.all[index] {
             Need::Moves(team) => {
                 return Text::default()
                     .with(format!("Your move in {}", team.name), STRONG)
@@ -139,13 +139,15 @@ impl Page for Needs<'_> {
         text.with(choices, STRONG).with(format!("\n{}", notice.text), PLAIN)
     }
 
-    fn offers(&self, place: usize) -> Vec<Offer> {
-        let go_to = |team: &TeamView| offer('t', "to its Team", Action::Select(Row::Team(team.id.clone())));
-        match self.all.get(place) {
+    fn shortcuts(&self, index: usize) -> Vec<Shortcut> {
+        let go_to = |team: &TeamView| shortcut('t', "to its Team", Action::Select(Row::Team(team.id.clone())));
+        match self.all.get(index) {
             Some(Need::Notice(notice)) => {
                 let choices =
-                    notice.choices.iter().zip('1'..).map(|(choice, key)| offer(key, choice, answer(notice, choice)));
-                choices.chain(self.world.status.teams.iter().find(|team| team.name == notice.team).map(go_to)).collect()
+                    notice.choices.iter().zip('1'..).map(|(choice, key)| shortcut(key, choice, answer(notice, choice)));
+                choices
+                    .chain(self.snapshot.status.teams.iter().find(|team| team.name == notice.team).map(go_to))
+                    .collect()
             }
             Some(Need::Moves(team)) => vec![go_to(team)],
             None => Vec::new(),

@@ -12,36 +12,37 @@ use ratatui::text::Span;
 use super::Page;
 use crate::{
     dashboard::{
-        app::{Row, Sheet, Wish},
-        errands::Errand,
-        form::{Form, Purpose},
-        offers::{Action, Offer, call, confirm, offer},
-        text::{BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span},
+        daemon_action::{DaemonAction, call},
+        form::{Form, FormKind},
+        overlay::Dialog,
+        row::Row,
+        shortcut::{Action, IoRequest, Shortcut, confirm, shortcut},
+        text::{BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, Text, WAITING, span},
     },
     presentation::{self, time::Clock},
 };
 
-pub struct Tab<'a> {
+pub struct TabPage<'a> {
     pub team: &'a TeamView,
     pub tab: &'a TabView,
 }
 
-impl Tab<'_> {
-    fn of_goal(&self) -> Vec<Offer> {
+impl TabPage<'_> {
+    fn goal_shortcuts(&self) -> Vec<Shortcut> {
         let (Self { team, tab }, name) = (self, || self.tab.name.clone());
         if tab.session.is_none() || tab.role.is_passing() {
             return Vec::new();
         }
-        let form = Form::new(Purpose::Goal { team: team.id.clone(), tab: name() })
+        let form = Form::new(FormKind::Goal { team: team.id.clone(), tab: name() })
             .filled(tab.goal.as_ref().map_or("", |view| &view.goal.text));
         let switch =
             tab.goal.iter().filter(|view| view.goal.state != GoalState::Complete).map(|view| match view.armed {
-                true => offer(
+                true => shortcut(
                     'P',
                     "pause goal",
-                    Action::Errand(call(team, Request::GoalPause { tab: name() }, "The goal is paused.")),
+                    Action::Daemon(call(team, Request::GoalPause { tab: name() }, "The goal is paused.")),
                 ),
-                false => offer(
+                false => shortcut(
                     'P',
                     "resume goal",
                     confirm(
@@ -51,36 +52,42 @@ impl Tab<'_> {
                     ),
                 ),
             });
-        switch.chain([offer('S', "set goal", Action::Form(form))]).collect()
+        switch.chain([shortcut('S', "set goal", Action::Form(form))]).collect()
     }
 
-    fn of_next_step(&self) -> Vec<Offer> {
+    fn next_step_shortcuts(&self) -> Vec<Shortcut> {
         let (team, tab, Some(view)) = (self.team, || self.tab.name.clone(), &self.tab.next) else { return Vec::new() };
         let switch = |on, label, done| {
-            offer('f', label, Action::Errand(call(team, Request::NextSwitch { tab: tab(), on }, done)))
+            shortcut('f', label, Action::Daemon(call(team, Request::NextSwitch { tab: tab(), on }, done)))
         };
         if view.state == NextState::Off {
             return vec![switch(true, "suggestions", "Suggestions are on.")];
         }
         let run = view.text.iter().map(|text| {
-            offer('r', "Run", Action::Form(Form::new(Purpose::Next { team: team.id.clone(), tab: tab() }).filled(text)))
+            shortcut(
+                'r',
+                "Run",
+                Action::Form(Form::new(FormKind::Next { team: team.id.clone(), tab: tab() }).filled(text)),
+            )
         });
-        let errand = call(
+        let action = call(
             team,
             Request::NextAutorun { tab: tab(), on: !view.autorun },
             if view.autorun { "Autorun is off." } else { "Autorun is on." },
         );
         let autorun = match view.autorun {
-            true => offer('a', "stop Autorun", Action::Errand(errand)),
-            false => {
-                offer('a', "Autorun", confirm("autorun", "Send each suggestion unread, until you write to it?", errand))
-            }
+            true => shortcut('a', "stop Autorun", Action::Daemon(action)),
+            false => shortcut(
+                'a',
+                "Autorun",
+                confirm("autorun", "Send each suggestion unread, until you write to it?", action),
+            ),
         };
         run.chain([autorun, switch(false, "Off", "Suggestions are off.")]).collect()
     }
 }
 
-impl Page for Tab<'_> {
+impl Page for TabPage<'_> {
     fn title(&self) -> String {
         let tab = self.tab;
         let parts = [
@@ -108,7 +115,7 @@ impl Page for Tab<'_> {
         }
     }
 
-    fn bars(&self) -> Vec<Vec<Span<'static>>> {
+    fn status_lines(&self) -> Vec<Vec<Span<'static>>> {
         let bar = |title: &str, text: String, style| {
             vec![span(format!(" {title} "), STRONG.reversed()), span(format!(" {text}"), style)]
         };
@@ -118,7 +125,7 @@ impl Page for Tab<'_> {
             } else if view.goal.state == GoalState::Complete {
                 GOOD
             } else {
-                WAITS
+                WAITING
             };
             bar("Goal", format!("{}: {}", presentation::goal::state(view), view.goal.text), style)
         });
@@ -133,60 +140,60 @@ impl Page for Tab<'_> {
         goal.chain(next).collect()
     }
 
-    fn names(&self) -> Vec<String> {
+    fn item_ids(&self) -> Vec<String> {
         Vec::new()
     }
 
-    fn offers(&self, _: usize) -> Vec<Offer> {
-        let (Self { team, tab }, mut offers) = (self, Vec::new());
+    fn shortcuts(&self, _: usize) -> Vec<Shortcut> {
+        let (Self { team, tab }, mut shortcuts) = (self, Vec::new());
         let (name, is_down) = (|| tab.name.clone(), matches!(tab.state, TabState::Lost | TabState::Stopped));
         if let Some(launch) = tab.launch.clone().filter(|_| !tab.role.is_passing() && !is_down) {
-            offers.push(offer('\n', "take over", Action::Wish(Wish::TakeOver { launch, name: name() })));
+            shortcuts.push(shortcut('\n', "take over", Action::Io(IoRequest::Attach { launch, name: name() })));
         }
         let other = team.tabs.iter().find(|other| other.code.is_some() && tab.code.is_some() && other.id != tab.id);
-        offers.extend(other.map(|other| {
-            offer('t', format!("to the {}", other.name), Action::Select(Row::Tab(team.id.clone(), other.id.clone())))
+        shortcuts.extend(other.map(|other| {
+            shortcut('t', format!("to the {}", other.name), Action::Select(Row::Tab(team.id.clone(), other.id.clone())))
         }));
-        offers.extend(self.of_next_step());
-        offers.extend(
+        shortcuts.extend(self.next_step_shortcuts());
+        shortcuts.extend(
             tab.launch
                 .clone()
-                .map(|launch| offer('o', "history", Action::Errand(Errand::History { launch, name: name() }))),
+                .map(|launch| shortcut('o', "history", Action::Daemon(DaemonAction::History { launch, name: name() }))),
         );
         if !tab.checklist.is_empty() {
-            let sheet = Sheet::new(
+            let dialog = Dialog::new(
                 format!("Checklist of {}", tab.name),
                 Text::plain(presentation::checklist::describe(&tab.checklist)),
             );
             let approval = call(team, Request::ChecklistApprove { of: name() }, "Approved.");
             let is_proposed = tab.checklist.iter().any(|item| item.unreviewed);
-            offers.push(offer(
+            shortcuts.push(shortcut(
                 's',
                 "checklist",
-                Action::Sheet(if is_proposed { sheet.asking("approve its items", approval) } else { sheet }),
+                Action::Dialog(if is_proposed { dialog.asking("approve its items", approval) } else { dialog }),
             ));
         }
         match (tab.role, tab.state) {
             (Role::Shell, _) if is_down || tab.failure.is_some() || tab.ready.is_some() => {
-                let errand = call(team, Request::ShellRerun { name: name() }, "Started.");
-                offers.push(offer(
+                let action = call(team, Request::ShellRerun { name: name() }, "Started.");
+                shortcuts.push(shortcut(
                     'r',
                     "rerun",
-                    confirm("rerun", format!("Run the last command that {} was given again?", tab.name), errand),
+                    confirm("rerun", format!("Run the last command that {} was given again?", tab.name), action),
                 ));
             }
             (Role::Shell | Role::Curator | Role::Advisor, _) => {}
             (_, TabState::Working) => {
-                let errand = call(team, Request::TabInterrupt { tab: name() }, "Interrupted.");
-                offers.push(offer(
+                let action = call(team, Request::TabInterrupt { tab: name() }, "Interrupted.");
+                shortcuts.push(shortcut(
                     'i',
                     "interrupt",
-                    confirm("interrupt", format!("End the turn of {}? It keeps its conversation.", tab.name), errand),
+                    confirm("interrupt", format!("End the turn of {}? It keeps its conversation.", tab.name), action),
                 ));
             }
             _ => {}
         }
-        offers.extend(self.of_goal());
-        offers
+        shortcuts.extend(self.goal_shortcuts());
+        shortcuts
     }
 }

@@ -1,6 +1,6 @@
 //! Each view as it is drawn. `INSTA_UPDATE=always cargo test dashboard` rewrites the snapshots.
 
-mod world;
+mod fixtures;
 
 use std::time::Duration;
 
@@ -16,11 +16,7 @@ use ratatui::{buffer::Buffer, layout::Rect, text::Span};
 use serde_json::{from_value, json};
 
 use super::{
-    app::{App, Row, Wish},
-    draw,
-    feed::{News, World},
-    keys,
-    watch::Picture,
+    app::App, draw, input, row::Row, shortcut::IoRequest, snapshot::Snapshot, tab_screen::TabScreen, update::Update,
 };
 use crate::presentation::time::Clock;
 
@@ -33,12 +29,12 @@ struct View {
 }
 
 impl View {
-    fn of(world: World) -> Self {
-        Self { app: App::new(world, None, "/home/owner/shop".into()), size: (80, 24), next_tick: None }
+    fn of(snapshot: Snapshot) -> Self {
+        Self { app: App::new(snapshot, None, "/home/owner/shop".into()), size: (80, 24), next_tick: None }
     }
 
     fn night() -> Self {
-        Self::of(world::night(""))
+        Self::of(fixtures::night(""))
     }
 
     fn at(mut self, row: Row) -> Self {
@@ -48,8 +44,8 @@ impl View {
 
     fn buffer(&mut self) -> Buffer {
         let (mut buffer, clock) =
-            (Buffer::empty(Rect::new(0, 0, self.size.0, self.size.1)), Clock::new(world::now(), TimeZone::UTC));
-        draw::all(&mut self.app, Some(&Picture::Last("Reading src/csv.rs\n> ".into())), &clock, &mut buffer);
+            (Buffer::empty(Rect::new(0, 0, self.size.0, self.size.1)), Clock::new(fixtures::now(), TimeZone::UTC));
+        draw::all(&mut self.app, Some(&TabScreen::Last("Reading src/csv.rs\n> ".into())), &clock, &mut buffer);
         self.next_tick = clock.next_tick();
         buffer
     }
@@ -71,7 +67,7 @@ impl View {
         parser.parse(keys.as_bytes(), false);
         while let Some(event) = parser.pop() {
             self.buffer();
-            keys::handle(&mut self.app, event);
+            input::handle(&mut self.app, event);
         }
         self
     }
@@ -84,7 +80,7 @@ fn export() -> Row {
 #[test]
 fn each_view() {
     let search = || TeamId("search".into());
-    assert_snapshot!("empty", View::of(world::empty()).text());
+    assert_snapshot!("empty", View::of(fixtures::empty()).text());
     assert_snapshot!("needs_you", View::night().text());
     assert_snapshot!("inbox", View::night().press("j").text());
     assert_snapshot!("workspace", View::night().press("jj").text());
@@ -103,16 +99,18 @@ fn each_view() {
     assert_snapshot!("help", View::night().at(export()).press("?").text());
     assert_snapshot!("new_team", View::night().press("nAdd a cart").text());
     assert_snapshot!("confirmation", View::night().at(export()).press("p").text());
-    assert_snapshot!("hostile_text", View::of(world::night(HOSTILE)).at(export()).text());
+    assert_snapshot!("hostile_text", View::of(fixtures::night(HOSTILE)).at(export()).text());
 }
 
 #[test]
 fn a_refusal_stays_until_it_is_dismissed_and_gives_back_what_was_typed() {
     let mut view = View::night().at(export()).press("bWrong\rSee the log\r");
-    let Some(Wish::Errand(_, form)) = view.app.wishes.pop() else { panic!("nothing was sent") };
-    view.app
-        .hear(News::Outcome(Err(Code::WrongStatus.because("Task writer is done.", "See `nightcrew status`.")), form));
-    view.app.hear(News::World(Box::new(world::night(""))));
+    let Some(IoRequest::Perform(_, form)) = view.app.io_requests.pop() else { panic!("nothing was sent") };
+    view.app.apply(Update::ActionEnded(
+        Err(Code::WrongStatus.because("Task writer is done.", "See `nightcrew status`.")),
+        form,
+    ));
+    view.app.apply(Update::Snapshot(Box::new(fixtures::night(""))));
     let mut view = view.press("jxa");
     assert_snapshot!("refusal", view.text());
     assert!(view.press("\r").text().contains("> See the log"));
@@ -121,24 +119,24 @@ fn a_refusal_stays_until_it_is_dismissed_and_gives_back_what_was_typed() {
 #[test]
 fn what_is_new_takes_no_focus_and_pasted_text_is_no_command() {
     let mut view = View::night().at(export()).press("\rj");
-    let mut world = world::night("");
-    let team = &mut world.status.teams[0];
-    team.plan.tasks.insert(0, from_value(world::task("new", "pending", "ready", json!({}))).unwrap());
+    let mut snapshot = fixtures::night("");
+    let team = &mut snapshot.status.teams[0];
+    team.plan.tasks.insert(0, from_value(fixtures::task("new", "pending", "ready", json!({}))).unwrap());
     team.tabs.insert(0, nightcrew_core::api::view::TabView { id: "new".into(), ..team.tabs[0].clone() });
-    view.app.hear(News::World(Box::new(world)));
+    view.app.apply(Update::Snapshot(Box::new(snapshot)));
     let view = view.press("\x1b[200~Xyq\x1b[201~");
     assert_eq!(
-        (view.app.open_task().unwrap().1.0.as_str(), &view.app.row, view.app.wishes.len()),
+        (view.app.open_task().unwrap().1.0.as_str(), &view.app.row, view.app.io_requests.len()),
         ("button", &export(), 0)
     );
 }
 
 #[test]
 fn it_wakes_only_for_the_clocks_that_it_shows() {
-    let mut world = world::night("");
-    world.closed = Default::default();
+    let mut snapshot = fixtures::night("");
+    snapshot.closed = Default::default();
     let tick = |row: Row| {
-        let mut view = View::of(world.clone()).at(row);
+        let mut view = View::of(snapshot.clone()).at(row);
         view.buffer();
         view.next_tick.map(|wait| wait.as_secs())
     };
@@ -147,11 +145,11 @@ fn it_wakes_only_for_the_clocks_that_it_shows() {
 
 #[test]
 fn a_plan_of_a_thousand_tasks_scrolls_to_either_end() {
-    let mut world = world::night("");
-    world.status.teams[0].plan.tasks = (1..=1000)
-        .map(|number| from_value(world::task(&format!("t{number}"), "pending", "ready", json!({}))).unwrap())
+    let mut snapshot = fixtures::night("");
+    snapshot.status.teams[0].plan.tasks = (1..=1000)
+        .map(|number| from_value(fixtures::task(&format!("t{number}"), "pending", "ready", json!({}))).unwrap())
         .collect();
-    let mut view = View::of(world).at(export()).press("\rGk");
+    let mut view = View::of(snapshot).at(export()).press("\rGk");
     assert!(["t1000", "999 of 1000", "Write the t999"].iter().all(|part| view.text().contains(part)));
     assert!(view.press("g\x1b[6~").text().contains(" 8 of 1000"));
 }
@@ -163,9 +161,9 @@ fn no_keys_size_or_text_break_the_screen() {
         single.chain(["\x1b[6~", "\x1b[<0;9;9M", "\x1b[<0;45;3M", "\x1b[<65;45;9M"].map(String::from)).collect();
     let keys = [keys, vec![format!("\x1b[200~{HOSTILE}\n{HOSTILE}\x1b[201~")]].concat();
     let steps = vec((prop::sample::select(keys), 1..130_u16, 1..40_u16), 12);
-    let world = world::night(&HOSTILE.repeat(6));
+    let snapshot = fixtures::night(&HOSTILE.repeat(6));
     let check = |steps: Vec<(String, u16, u16)>| {
-        let mut view = View::of(world.clone());
+        let mut view = View::of(snapshot.clone());
         for (key, width, height) in steps {
             view = View { size: (width, height), ..view }.press(&key);
             let text = view.text();
@@ -188,23 +186,23 @@ fn no_keys_size_or_text_break_the_screen() {
 
 #[test]
 fn a_second_press_does_not_answer_the_notice_that_has_moved_up_and_stray_typing_is_no_command() {
-    let (mut view, mut world) = (View::night().press("1"), world::night(""));
-    world.status.teams[1].notices[0].id = "search.5".into();
-    view.app.hear(News::World(Box::new(world)));
+    let (mut view, mut snapshot) = (View::night().press("1"), fixtures::night(""));
+    snapshot.status.teams[1].notices[0].id = "search.5".into();
+    view.app.apply(Update::Snapshot(Box::new(snapshot)));
     // As if no time had passed, however slow this test is.
-    view.app.shifted_at = view.app.shifted_at.map(|at| at + Duration::from_secs(3600));
+    view.app.selection_shifted_at = view.app.selection_shifted_at.map(|at| at + Duration::from_secs(3600));
     let mut view = view.press("1").at(export());
-    view.app.catch_typing("It has ended.".into());
+    view.app.show_after_attach("It has ended.".into());
     let view = view.press("\rqXy").press("\x1b");
-    assert_eq!((view.app.wishes.len(), view.app.overlays.len()), (1, 0));
+    assert_eq!((view.app.io_requests.len(), view.app.overlays.len()), (1, 0));
 }
 
 #[test]
 fn a_plan_is_counted_truly_when_tasks_brought_no_merge_or_are_not_listed() {
     let head = |change: fn(&mut nightcrew_core::api::view::PlanView)| {
-        let mut world = world::night("");
-        change(&mut world.status.teams[0].plan);
-        View { size: (160, 50), ..View::of(world) }.at(export()).text()
+        let mut snapshot = fixtures::night("");
+        change(&mut snapshot.status.teams[0].plan);
+        View { size: (160, 50), ..View::of(snapshot) }.at(export()).text()
     };
     let unmerged = head(|plan| plan.tasks.iter_mut().for_each(|task| task.landed = true));
     assert!(unmerged.contains("1 of 5 landed on main, 4 done without a merge"), "{unmerged}");

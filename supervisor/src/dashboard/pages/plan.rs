@@ -13,12 +13,12 @@ use ratatui::{layout::Constraint, text::Span};
 use super::Page;
 use crate::{
     dashboard::{
-        app::Row,
-        errands::Errand,
-        feed::World,
-        form::{Form, Purpose},
-        offers::{Action, Offer, call, confirm, offer},
-        text::{BAD, FAINT, GOOD, PLAIN, STRONG, Text, WAITS, span, style_of},
+        daemon_action::{DaemonAction, call},
+        form::{Form, FormKind},
+        row::Row,
+        shortcut::{Action, Shortcut, confirm, shortcut},
+        snapshot::Snapshot,
+        text::{BAD, FAINT, GOOD, PLAIN, STRONG, Text, WAITING, span, style_of},
     },
     presentation::{
         self,
@@ -32,18 +32,18 @@ use crate::{
 /// From this width on, the list has titles and use too.
 const WIDE: u16 = 100;
 /// A task's standing of this length shows whole in the list.
-const IN_THE_LIST: usize = 20;
+const LONGEST_DETAIL_IN_LIST: usize = 20;
 
-pub struct Underway<'a> {
+pub struct PlanPage<'a> {
     pub team: &'a TeamView,
-    pub world: &'a World,
+    pub snapshot: &'a Snapshot,
     /// The plan's, and then those beside it.
     pub tasks: Vec<&'a TaskView>,
 }
 
-impl Underway<'_> {
-    fn known(&self, task: &TaskView) -> Option<&TaskDetail> {
-        self.world
+impl PlanPage<'_> {
+    fn loaded_detail(&self, task: &TaskView) -> Option<&TaskDetail> {
+        self.snapshot
             .detail
             .as_ref()
             .filter(|(team, detail)| *team == self.team.id && detail.task.id == task.id)
@@ -51,31 +51,32 @@ impl Underway<'_> {
     }
 
     /// The verdicts, for an owner who has the seat.
-    fn of_seat(&self, task: &TaskView) -> Vec<Offer> {
+    fn orchestrator_shortcuts(&self, task: &TaskView) -> Vec<Shortcut> {
         let (team, id, attempt) = (|| self.team.id.clone(), || task.id.0.clone(), task.attempts);
         let ask =
-            |request: Request, done: &str| Action::Errand(call(self.team, request, format!("{done} {}.", task.id)));
-        let form = |purpose: Purpose| Action::Form(Form::new(purpose));
+            |request: Request, done: &str| Action::Daemon(call(self.team, request, format!("{done} {}.", task.id)));
+        let form = |kind: FormKind| Action::Form(Form::new(kind));
         match task.status {
             TaskStatus::Pending if !task.ready => Vec::new(),
             TaskStatus::Pending | TaskStatus::Blocked | TaskStatus::Failed => {
-                vec![offer(
+                vec![shortcut(
                     'd',
                     "dispatch",
                     ask(Request::TaskDispatch { id: id(), note: None, canonical: false }, "Dispatched"),
                 )]
             }
             TaskStatus::InReview => {
-                let accept = match self.known(task).is_some_and(|detail| detail.checks.iter().any(|check| !check.ok)) {
-                    true => form(Purpose::Override { team: team(), task: id(), attempt }),
-                    false => {
-                        ask(Request::TaskAccept { id: id(), attempt: Some(attempt), overriding: None }, "Accepted")
-                    }
-                };
+                let accept =
+                    match self.loaded_detail(task).is_some_and(|detail| detail.checks.iter().any(|check| !check.ok)) {
+                        true => form(FormKind::Override { team: team(), task: id(), attempt }),
+                        false => {
+                            ask(Request::TaskAccept { id: id(), attempt: Some(attempt), overriding: None }, "Accepted")
+                        }
+                    };
                 vec![
-                    offer('a', "accept", accept),
-                    offer('b', "bounce", form(Purpose::Bounce { team: team(), task: id(), attempt })),
-                    offer('H', "hold", form(Purpose::Hold { team: team(), task: id() })),
+                    shortcut('a', "accept", accept),
+                    shortcut('b', "bounce", form(FormKind::Bounce { team: team(), task: id(), attempt })),
+                    shortcut('H', "hold", form(FormKind::Hold { team: team(), task: id() })),
                 ]
             }
             _ => Vec::new(),
@@ -83,7 +84,7 @@ impl Underway<'_> {
     }
 }
 
-impl Page for Underway<'_> {
+impl Page for PlanPage<'_> {
     fn title(&self) -> String {
         format!(
             "Underway · {}{}",
@@ -132,7 +133,7 @@ impl Page for Underway<'_> {
             text.add(
                 0,
                 format!("{} is at a usage limit, and is tried again {}", limit.provider, clock.until(limit.until)),
-                WAITS,
+                WAITING,
             );
         }
         if plan.release.as_ref().is_some_and(|release| !release.ok) {
@@ -152,7 +153,7 @@ impl Page for Underway<'_> {
         text
     }
 
-    fn names(&self) -> Vec<String> {
+    fn item_ids(&self) -> Vec<String> {
         self.tasks.iter().map(|task| task.id.0.clone()).collect()
     }
 
@@ -169,12 +170,12 @@ impl Page for Underway<'_> {
         columns
     }
 
-    fn cells(&self, place: usize, clock: &Clock) -> Vec<Span<'static>> {
-        let task = self.tasks[place];
+    fn cells(&self, index: usize, clock: &Clock) -> Vec<Span<'static>> {
+        let task = self.tasks[index];
         let TaskLabel { sign, word, tone } = label(task);
         let style = style_of(tone);
         let word =
-            if self.team.plan.state == PlanState::Draft && place < self.team.plan.tasks.len() { "draft" } else { word };
+            if self.team.plan.state == PlanState::Draft && index < self.team.plan.tasks.len() { "draft" } else { word };
         let time = task.started_at.map(|start| clock.running(start, task.stopped_at)).unwrap_or_default();
         let cost =
             task.usage.cost.map(|cost| cost.to_string()).or(task.usage.tokens.map(|tokens| Count(tokens).to_string()));
@@ -198,8 +199,8 @@ impl Page for Underway<'_> {
         ]
     }
 
-    fn detail(&self, place: usize, clock: &Clock) -> Text {
-        let task = self.tasks[place];
+    fn detail(&self, index: usize, clock: &Clock) -> Text {
+        let task = self.tasks[index];
         let mut text = Text::default()
             .with(
                 if task.title == task.id.0 {
@@ -209,7 +210,10 @@ impl Page for Underway<'_> {
                 },
                 STRONG,
             )
-            .with(if task.detail.len() > IN_THE_LIST { &task.detail } else { "" }, style_of(label(task).tone));
+            .with(
+                if task.detail.len() > LONGEST_DETAIL_IN_LIST { &task.detail } else { "" },
+                style_of(label(task).tone),
+            );
         let need = |id: &nightcrew_core::ids::TaskId| {
             self.tasks
                 .iter()
@@ -220,7 +224,7 @@ impl Page for Underway<'_> {
             text.add(0, format!("Needs {}", task.needs.iter().map(need).collect::<Vec<_>>().join(", ")), PLAIN);
         }
         task.overridden.iter().for_each(|reason| text.add(0, presentation::task::override_note(reason), BAD));
-        let Some(detail) = self.known(task) else { return text };
+        let Some(detail) = self.loaded_detail(task) else { return text };
         detail.claim.iter().for_each(|claim| text.section("Reported, not checked yet", &claim.summary));
         detail.report.iter().for_each(|report| {
             text.section(&format!("Last report: {}, by {}", report.claim.kind, report.worker), &report.claim.summary)
@@ -256,17 +260,18 @@ impl Page for Underway<'_> {
         text
     }
 
-    fn offers(&self, place: usize) -> Vec<Offer> {
-        let (team, task, mut offers) = (self.team, self.tasks.get(place).copied(), Vec::new());
-        if team.orchestrator == Seat::Owner && team.plan.state == PlanState::Draft && place < team.plan.tasks.len() {
+    fn shortcuts(&self, index: usize) -> Vec<Shortcut> {
+        let (team, task, mut shortcuts) = (self.team, self.tasks.get(index).copied(), Vec::new());
+        if team.orchestrator == Seat::Owner && team.plan.state == PlanState::Draft && index < team.plan.tasks.len() {
             let question = format!("Approve the plan, with its {}?", counted(team.plan.tasks.len(), "task"));
-            offers.push(offer(
+            shortcuts.push(shortcut(
                 'A',
                 "approve plan",
                 confirm("approve", question, call(team, Request::PlanApprove, "Approved.")),
             ));
         } else if team.orchestrator == Seat::Owner {
-            offers.extend(task.into_iter().filter(|task| !task.ruled).flat_map(|task| self.of_seat(task)));
+            shortcuts
+                .extend(task.into_iter().filter(|task| !task.ruled).flat_map(|task| self.orchestrator_shortcuts(task)));
             let ids: Vec<String> = self
                 .tasks
                 .iter()
@@ -275,7 +280,7 @@ impl Page for Underway<'_> {
                 .collect();
             if !ids.is_empty() {
                 let question = format!("Test and merge into {}: {}?", team.destination, ids.join(", "));
-                offers.push(offer(
+                shortcuts.push(shortcut(
                     'L',
                     "land",
                     confirm("land", question, call(team, Request::TaskLand { ids }, "Landing.")),
@@ -283,23 +288,23 @@ impl Page for Underway<'_> {
             }
         }
         if let Some(task) = task.filter(|task| task.lane.is_some() || task.canonical || task.merge.is_some()) {
-            offers.push(offer(
+            shortcuts.push(shortcut(
                 'v',
                 "diff",
-                Action::Errand(Errand::Diff { team: team.id.clone(), task: task.id.0.clone() }),
+                Action::Daemon(DaemonAction::Diff { team: team.id.clone(), task: task.id.0.clone() }),
             ));
         }
         let lead = team.tabs.iter().find(|tab| tab.role == nightcrew_core::state::Role::Lead);
-        offers.extend(
-            lead.map(|tab| offer('t', "to the lead", Action::Select(Row::Tab(team.id.clone(), tab.id.clone())))),
+        shortcuts.extend(
+            lead.map(|tab| shortcut('t', "to the lead", Action::Select(Row::Tab(team.id.clone(), tab.id.clone())))),
         );
         if let Some(tab) = task.and_then(|task| {
             team.tabs.iter().rfind(|tab| {
                 task.worker.as_ref().map_or(tab.task.as_ref() == Some(&task.id), |worker| *worker == tab.name)
             })
         }) {
-            offers.push(offer('t', "its Worker", Action::Select(Row::Tab(team.id.clone(), tab.id.clone()))));
+            shortcuts.push(shortcut('t', "its Worker", Action::Select(Row::Tab(team.id.clone(), tab.id.clone()))));
         }
-        offers
+        shortcuts
     }
 }

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value, json};
 
-use crate::dashboard::feed::World;
+use crate::dashboard::snapshot::Snapshot;
 
 pub fn now() -> Timestamp {
     "2026-03-04T07:00:00Z".parse().unwrap()
@@ -56,14 +56,14 @@ fn team(name: &str, goal: &str, tasks: Value, more: Value) -> Value {
     over(base, more)
 }
 
-pub fn empty() -> World {
-    World::new(typed(
+pub fn empty() -> Snapshot {
+    Snapshot::new(typed(
         json!({"daemon": {"pid": 1, "version": "", "seq": 0}, "teams": [], "parked": [], "workspaces": [], "closed": 0}),
     ))
 }
 
 /// `said` stands wherever an agent or a user could have written something.
-pub fn night(said: &str) -> World {
+pub fn night(said: &str) -> Snapshot {
     let lane = json!({"path": "/state/lanes/writer", "branch": "nightcrew-export/writer"});
     let writer = task(
         "writer",
@@ -141,14 +141,14 @@ pub fn night(said: &str) -> World {
         "folders": ["/home/owner/shop"], "teams": ["export", "search"], "panels": {},
         "tab_order": ["worker-1", "dev", "worker-2", "orchestrator", "curator"],
     });
-    let mut world = empty();
-    (world.status.teams, world.status.workspaces) = (typed(json!([export, search])), typed(json!([workspace])));
+    let mut snapshot = empty();
+    (snapshot.status.teams, snapshot.status.workspaces) = (typed(json!([export, search])), typed(json!([workspace])));
 
     let spec = json!({
         "id": "writer", "title": "", "brief": "Add src/csv.rs.", "criteria": ["Quotes commas"], "test": "cargo test csv", "role": "", "guidance": "",
         "personality": "", "needs": [], "edit": [], "read": [], "skills": [], "gates": [], "files": [], "commits": true,
     });
-    world.detail = Some(typed(json!([
+    snapshot.detail = Some(typed(json!([
         "export",
         over(
             writer,
@@ -168,18 +168,18 @@ pub fn night(said: &str) -> World {
             "entry_points": [{"path": "src/csv.rs", "name": "write_row", "note": "", "missing": missing}], "uses": [], "used_by": ["Reports"],
         })
     };
-    world.map = Some(Arc::new(typed(json!(["/home/owner/shop", {
+    snapshot.map = Some(Arc::new(typed(json!(["/home/owner/shop", {
         "folder": "docs/contracts", "contracts": [contract("Export", Some("the file has no write_row")), contract("Search", None)],
         "unreadable": [{"file": "docs/contracts/notes.md", "problem": "it lacks a title"}],
     }]))));
-    world.inbox = Arc::new(typed(json!([
+    snapshot.inbox = Arc::new(typed(json!([
         {"id": 1, "at": at(-30), "team": "export", "from": "worker-1", "kind": "report", "text": format!("Task writer is reported done.{said}")},
     ])));
-    world.debt = Arc::new(typed(json!([{
+    snapshot.debt = Arc::new(typed(json!([{
         "team": "old", "task": "draft", "path": "/no/such/lane", "branch": "nightcrew-old/draft", "state": "debt", "bytes": 52_000,
         "reason": format!("it has uncommitted files{said}"), "command": "rm -rf /no/such/lane",
     }])));
-    world.closed = Arc::new(typed(json!([{
+    snapshot.closed = Arc::new(typed(json!([{
         "version": 1, "id": "c1", "number": 1, "scope": "team", "state": "closed", "closed_at": at(-2), "closed_by": "owner", "undo_until": at(8),
         "undo_window": "10m", "workspace": {"git_folder": "", "folders": [], "tab_order": [], "panels": {}}, "killed": [], "lanes": [],
         "teams": [{
@@ -187,5 +187,5 @@ pub fn night(said: &str) -> World {
             "members": [{"name": "orchestrator", "role": "orchestrator", "session": "s"}], "shells": [], "crons": [], "blueprints": [], "queued": 0,
         }],
     }])));
-    world
+    snapshot
 }

@@ -1,0 +1,59 @@
+//! A background thread's connection to the daemon, to the event loop and to the thread that refreshes.
+
+use std::{
+    io::Write,
+    os::unix::net::UnixStream,
+    sync::{Arc, mpsc::Sender},
+};
+
+use nightcrew_core::{api::Request, ids::TeamId};
+
+use crate::{
+    dashboard::{snapshot::OpenDetails, update::Update},
+    wire::client::Client,
+};
+
+pub enum RefreshRequest {
+    Status,
+    Everything,
+    /// These details are on the screen from here on.
+    Details(OpenDetails),
+    SaveLayout(Request),
+    /// It is dropped once all that came before it has been done.
+    Flush(Sender<()>),
+}
+
+/// What a thread needs to call the daemon and to tell the dashboard.
+#[derive(Clone)]
+pub struct Link {
+    pub client: Client,
+    updates: Sender<Update>,
+    wake_writer: Arc<UnixStream>,
+    refresh_requests: Sender<RefreshRequest>,
+}
+
+impl Link {
+    /// Each update is followed by a byte on `wake_writer`, because the event loop waits on file descriptors and not on channels.
+    pub fn new(
+        client: Client,
+        updates: Sender<Update>,
+        wake_writer: UnixStream,
+        refresh_requests: Sender<RefreshRequest>,
+    ) -> Self {
+        Self { client, updates, wake_writer: Arc::new(wake_writer), refresh_requests }
+    }
+
+    /// These fail only when the dashboard has left, or has not yet heard the last bell.
+    pub fn send_update(&self, update: Update) {
+        let _ = self.updates.send(update);
+        let _ = (&*self.wake_writer).write(&[0]);
+    }
+
+    pub fn request_refresh(&self, request: RefreshRequest) {
+        let _ = self.refresh_requests.send(request);
+    }
+
+    pub fn client_of(&self, team: Option<&TeamId>) -> Client {
+        Client { team: team.map(|id| id.0.clone()), ..self.client.clone() }
+    }
+}
