@@ -1,5 +1,7 @@
-//! On Linux the binary is linked at a fixed address. One that can move patches its pointers at each start, and so keeps
-//! about 0.8 MB of its own in every holder, which they would otherwise share.
+//! On Linux, links the binary at a fixed address.
+//!
+//! A position-independent binary relocates its pointers at each start. That costs about 0.8 MB of private memory in
+//! every holder, which they share otherwise.
 
 fn main() {
     println!("cargo::rerun-if-changed=supervisor/build.rs");

@@ -1,16 +1,19 @@
-//! The `nightcrew` binary: the command line, the dashboard, the MCP server, the wire, the config files and the daemon's start-up.
+//! The `nightcrew` binary: the command line, the dashboard, the MCP server, the config files and the daemon's start-up.
 //!
-//! This library is internal and unpublished, and exists for the binary and its tests.
-//! The public interface is the commands and their JSON.
+//! This library is internal and unpublished, and exists for the binary and its tests. The public interface is the
+//! commands and their JSON.
+//!
+//! Imports point one way. `commands` is on top and opens `dashboard`, `mcp` and `daemon`. Those use `wire`, `files`
+//! and `presentation`, which do not import one another.
 
 mod commands;
 mod daemon;
 mod dashboard;
 mod error;
 mod files;
+mod locations;
 mod mcp;
 mod output;
-mod places;
 mod presentation;
 mod wire;
 
@@ -22,7 +25,7 @@ use nightcrew_core::api::Code;
 pub use commands::Cli;
 
 pub fn main() -> ExitCode {
-    // A holder would keep the memory of the whole command tree for as long as it lives.
+    // Tried first, because a holder that built the whole command tree would keep that memory for life.
     if let Ok(internal) = commands::Internal::try_parse() {
         return internal.run();
     }

@@ -1,4 +1,4 @@
-//! All that a command prints. Text from agents and users passes through [`safe`] on its way to a terminal.
+//! Prints a command's result or refusal, as JSON or as text. Text is escaped on its way to the terminal.
 
 use std::{
     io::{self, Write},
@@ -17,12 +17,12 @@ pub struct Output {
 }
 
 impl Output {
-    /// Prints the value as JSON, or else in words.
+    /// Prints the value as JSON, or else as the text that `words` makes of it.
     pub fn show<T: Serialize>(self, value: &T, words: impl FnOnce(&T) -> String) {
         let text = if self.json { json!(value).to_string() } else { words(value) };
         if !text.is_empty() {
             let text = if self.json { text } else { escape_controls(text.trim_end_matches('\n')) };
-            // The reader has gone, as `head` does when it has enough.
+            // The pipe is closed, as by `head` when it has enough. 141 is the exit code for SIGPIPE.
             if writeln!(io::stdout(), "{text}").is_err() {
                 process::exit(141);
             }
@@ -37,7 +37,7 @@ impl Output {
     }
 }
 
-/// A remark on stderr, which leaves stdout to the result.
+/// Prints a remark on stderr, so that stdout holds only the result.
 pub fn print_stderr(text: &str) {
     let _ = writeln!(io::stderr(), "{}", escape_controls(text));
 }

@@ -1,4 +1,4 @@
-//! `nightcrew blueprint`.
+//! `nightcrew blueprint`: saves plans that code runs, starts them, and shows their runs.
 
 use std::{cell::RefCell, collections::BTreeSet, path::PathBuf, process::ExitCode};
 
@@ -11,7 +11,7 @@ use nightcrew_core::{
     state::{RunRecord, RunState},
 };
 
-use super::session::Session;
+use super::context::Context;
 use crate::{
     error::Result,
     files,
@@ -51,19 +51,19 @@ pub enum Blueprint {
 }
 
 impl Blueprint {
-    pub fn run(self, session: &Session) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
         let row = |view: &BlueprintView| presentation::blueprint::rows(std::slice::from_ref(view));
         match self {
-            Self::Run { name, wait: true } => return wait_for(session, name),
+            Self::Run { name, wait: true } => return wait_for(context, name),
             Self::Run { name, .. } => {
-                session.show(Request::BlueprintRun { name }, |BlueprintView { name, running, .. }: &BlueprintView| {
+                context.show(Request::BlueprintRun { name }, |BlueprintView { name, running, .. }: &BlueprintView| {
                     format!(
                         "Run {} of {name} has begun. See it with `nightcrew blueprint history {name}`.",
                         running.unwrap_or_default()
                     )
                 })
             }
-            Self::Add { name, file } => session.show(
+            Self::Add { name, file } => context.show(
                 Request::BlueprintAdd { name, file: Box::new(files::plan::read(&file)?) },
                 |view: &BlueprintView| {
                     format!(
@@ -73,21 +73,21 @@ impl Blueprint {
                     )
                 },
             ),
-            Self::List => session.show(Request::BlueprintList, |all: &Vec<BlueprintView>| {
+            Self::List => context.show(Request::BlueprintList, |all: &Vec<BlueprintView>| {
                 if all.is_empty() {
                     "There is no Blueprint. Add one with `nightcrew blueprint add NAME FILE`.".into()
                 } else {
                     presentation::blueprint::rows(all)
                 }
             }),
-            Self::History { name, last } => session
+            Self::History { name, last } => context
                 .show(Request::BlueprintHistory { name, last: last.into() }, |runs: &Vec<RunRecord>| {
                     presentation::blueprint::history(runs)
                 }),
-            Self::Cancel { name } => session.show(Request::BlueprintCancel { name }, row),
-            Self::Enable { name } => session.show(Request::BlueprintSwitch { name, enabled: true }, row),
-            Self::Disable { name } => session.show(Request::BlueprintSwitch { name, enabled: false }, row),
-            Self::Remove { name } => session.show(Request::BlueprintRemove { name }, |view: &BlueprintView| {
+            Self::Cancel { name } => context.show(Request::BlueprintCancel { name }, row),
+            Self::Enable { name } => context.show(Request::BlueprintSwitch { name, enabled: true }, row),
+            Self::Disable { name } => context.show(Request::BlueprintSwitch { name, enabled: false }, row),
+            Self::Remove { name } => context.show(Request::BlueprintRemove { name }, |view: &BlueprintView| {
                 format!("Blueprint {} is removed.", view.name)
             }),
         }?;
@@ -95,13 +95,13 @@ impl Blueprint {
     }
 }
 
-/// A cron may start the next run before this one has been read.
-fn wait_for(session: &Session, name: String) -> Result<ExitCode> {
-    let started: BlueprintView = session.client.call(Request::BlueprintRun { name: name.clone() })?;
+/// Starts a run and waits for its end. It reads several runs, since a cron may start the next one meanwhile.
+fn wait_for(context: &Context, name: String) -> Result<ExitCode> {
+    let started: BlueprintView = context.client.call(Request::BlueprintRun { name: name.clone() })?;
     let has_ended = |run: &RunRecord| Some(run.number) >= started.running && run.state != RunState::Running;
     let shown = RefCell::new(BTreeSet::new());
     let is_settled = |runs: &Vec<RunRecord>| {
-        let notices = || session.client.call::<Vec<NoticeView>>(Request::NoticeList).unwrap_or_default();
+        let notices = || context.client.call::<Vec<NoticeView>>(Request::NoticeList).unwrap_or_default();
         let is_over = runs.iter().any(has_ended);
         for notice in if is_over { Vec::new() } else { notices() } {
             if notice.team == started.team && shown.borrow_mut().insert(notice.id.clone()) {
@@ -113,8 +113,8 @@ fn wait_for(session: &Session, name: String) -> Result<ExitCode> {
         }
         is_over
     };
-    let runs = session.client.wait_for(&Request::BlueprintHistory { name, last: 5 }, is_settled)?;
+    let runs = context.client.wait_for(&Request::BlueprintHistory { name, last: 5 }, is_settled)?;
     let run = runs.iter().find(|run| has_ended(run)).expect("that was waited for");
-    session.output.show(run, presentation::blueprint::run);
+    context.output.show(run, presentation::blueprint::run);
     Ok(if run.state == RunState::Accepted { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

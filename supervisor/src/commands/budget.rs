@@ -1,4 +1,4 @@
-//! `nightcrew budget`.
+//! `nightcrew budget`: shows what a Team has used, and changes its budgets.
 
 use std::str::FromStr;
 
@@ -9,7 +9,7 @@ use nightcrew_core::{
 };
 use nightcrew_schedules::Wait;
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, presentation};
 
 /// An amount, or `none`.
@@ -47,8 +47,8 @@ impl Bounds {
         given.into_iter().flatten().collect()
     }
 
-    pub fn run(self, session: &Session) -> Result<()> {
-        session.show(Request::Budget { changes: self.changes() }, |spending: &SpendingView| {
+    pub fn run(self, context: &Context) -> Result<()> {
+        context.show(Request::Budget { changes: self.changes() }, |spending: &SpendingView| {
             presentation::spending::summary(spending)
                 + "To change a budget: `nightcrew budget --cost 20`, or --tokens or --time; none lifts it."
         })

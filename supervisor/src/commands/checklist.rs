@@ -1,4 +1,4 @@
-//! `nightcrew checklist`.
+//! `nightcrew checklist`: reads and changes a Worker's checklist.
 
 use clap::{ArgGroup, Subcommand, ValueEnum};
 use nightcrew_core::{
@@ -6,7 +6,7 @@ use nightcrew_core::{
     state::ItemState,
 };
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
@@ -60,7 +60,7 @@ pub enum State {
 }
 
 impl Checklist {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let request = match self {
             Self::Show { of } => Request::ChecklistShow { of },
             Self::Set { item, state } => Request::ChecklistSet {
@@ -80,7 +80,7 @@ impl Checklist {
                 Request::ChecklistAmend { of, amendment: Amendment { reword, remove, add } }
             }
         };
-        session.show(request, |view: &ChecklistView| match view.items.is_empty() {
+        context.show(request, |view: &ChecklistView| match view.items.is_empty() {
             true => format!("The checklist of {} is empty.", view.of),
             false => presentation::checklist::describe(&view.items),
         })

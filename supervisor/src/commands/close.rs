@@ -1,4 +1,4 @@
-//! `nightcrew team close` and `nightcrew workspace close`.
+//! `nightcrew team close` and `nightcrew workspace close`: shows what would end, asks, and closes.
 
 use clap::Subcommand;
 use nightcrew_core::{
@@ -6,7 +6,7 @@ use nightcrew_core::{
     state::{CloseState, Inventory, Scope},
 };
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
@@ -21,21 +21,21 @@ pub enum Close {
 }
 
 impl Close {
-    pub fn run(self, session: &Session, scope: Scope) -> Result<()> {
+    pub fn run(self, context: &Context, scope: Scope) -> Result<()> {
         let Self::Close { force } = self;
         let ask = |confirmed, agreed| {
-            session.client.call::<Inventory>(Request::close(scope, Closing { force, confirmed, agreed }))
+            context.client.call::<Inventory>(Request::close(scope, Closing { force, confirmed, agreed }))
         };
-        let mut inventory = ask(session.confirmed, None)?;
+        let mut inventory = ask(context.confirmed, None)?;
         if inventory.state == CloseState::Preview {
-            if !session.agrees(&presentation::close::describe(&inventory)) {
+            if !context.ask_to_confirm(&presentation::close::describe(&inventory)) {
                 let hint = match (scope, force) {
                     (Scope::Team, false) => "Confirm with `nightcrew team close --yes`.",
                     (Scope::Team, true) => "Confirm with `nightcrew team close --force --yes`.",
                     (Scope::Workspace, false) => "Confirm with `nightcrew workspace close --yes`.",
                     (Scope::Workspace, true) => "Confirm with `nightcrew workspace close --force --yes`.",
                 };
-                let shown = if session.can_ask() {
+                let shown = if context.can_ask() {
                     String::new()
                 } else {
                     format!("\n{}", presentation::close::describe(&inventory).trim_end())
@@ -44,7 +44,7 @@ impl Close {
             }
             inventory = ask(true, Some(inventory.stakes()))?;
         }
-        session.output.show(&inventory, |inventory| {
+        context.output.show(&inventory, |inventory| {
             presentation::close::describe(inventory) + &presentation::close::how_to_restore(inventory)
         });
         Ok(())

@@ -1,4 +1,4 @@
-//! `nightcrew completions`.
+//! `nightcrew completions`: prints a completion script for a shell.
 
 use clap::{Args, Command};
 use clap_complete::Shell;

@@ -1,4 +1,4 @@
-//! `nightcrew config`.
+//! `nightcrew config`: shows the settings, reloads them, or proposes a new setup.
 
 use std::env;
 
@@ -9,7 +9,7 @@ use nightcrew_core::api::{
     view::NoticeView,
 };
 
-use super::{repository::find_repository, session::Session};
+use super::{context::Context, repository::find_repository};
 use crate::{
     error::{Result, io_failure},
     files::{self, config},
@@ -35,14 +35,14 @@ pub enum Config {
 }
 
 impl Config {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Show => {
-                session.output.show(&view(session)?, presentation::config::describe);
+                context.output.show(&view(context)?, presentation::config::describe);
                 Ok(())
             }
             Self::Reload => {
-                session.show(Request::ConfigReload, |Reloaded { team, changes }| match changes.is_empty() {
+                context.show(Request::ConfigReload, |Reloaded { team, changes }| match changes.is_empty() {
                     true => format!("Team {team} has these settings already."),
                     false => format!("Team {team} has new settings:\n{}", presentation::config::changes(changes)),
                 })
@@ -50,7 +50,7 @@ impl Config {
             Self::Propose { setup, reason } => {
                 let request =
                     Request::ConfigPropose { setup: files::text(setup)?, reason: reason.map(files::text).transpose()? };
-                session.show(request, |notice: &NoticeView| {
+                context.show(request, |notice: &NoticeView| {
                     format!("The owner has notice {}. End your turn; the answer comes as a message.", notice.id)
                 })
             }
@@ -58,18 +58,18 @@ impl Config {
     }
 }
 
-fn view(session: &Session) -> Result<ConfigView> {
+fn view(context: &Context) -> Result<ConfigView> {
     let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
-    let environment = session.places.inherited_environment();
+    let environment = context.locations.inherited_environment();
     let checkout = find_repository(&folder, &environment).map_or(folder, |found| found.checkout);
-    if session.client.team.is_some() || session.client.home.store().exists() {
-        match session.client.call(Request::ConfigShow) {
+    if context.client.team.is_some() || context.client.home.store().exists() {
+        match context.client.call(Request::ConfigShow) {
             Err(refusal)
-                if session.client.team.is_none() && matches!(refusal.code, Code::UnknownTeam | Code::TeamClosed) => {}
+                if context.client.team.is_none() && matches!(refusal.code, Code::UnknownTeam | Code::TeamClosed) => {}
             answer => return answer,
         }
     }
-    let config = config::read(&session.places.config, &checkout, &environment, Default::default())?;
+    let config = config::read(&context.locations.config, &checkout, &environment, Default::default())?;
     Ok(ConfigView {
         team: None,
         settings: listing(&config.settings, Some(&config.sources)),

@@ -1,4 +1,4 @@
-//! `nightcrew cron`.
+//! `nightcrew cron`: keeps scheduled messages, commands and Blueprint runs.
 
 use std::iter;
 
@@ -11,7 +11,7 @@ use nightcrew_core::{
 };
 
 use super::{
-    session::Session,
+    context::Context,
     shell::{self, Bound},
 };
 use crate::{
@@ -49,7 +49,7 @@ pub enum Cron {
         shell: Option<String>,
         /// What becomes of firings that pass while the daemon is away or the machine sleeps
         #[arg(long, default_value = "once", ignore_case = true)]
-        missed: Catching,
+        missed: MissedFirings,
     },
     /// Show each cron with its next run, and its last with the outcome
     List,
@@ -74,7 +74,7 @@ pub enum Cron {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Catching {
+pub enum MissedFirings {
     /// They collapse into one run
     Once,
     /// They are left out
@@ -94,16 +94,16 @@ fn zone_name(given: Option<String>) -> Result<String> {
 }
 
 impl Cron {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let request = match self {
-            Self::Next { expr, tz, after, count } => return preview(session, &expr, &zone_name(tz)?, after, count),
+            Self::Next { expr, tz, after, count } => return preview(context, &expr, &zone_name(tz)?, after, count),
             Self::List => {
-                return session.show(Request::CronList, |crons: &Vec<CronView>| {
+                return context.show(Request::CronList, |crons: &Vec<CronView>| {
                     if crons.is_empty() { "There is no cron.".into() } else { presentation::cron::rows(crons) }
                 });
             }
             Self::Remove { name } => {
-                return session
+                return context
                     .show(Request::CronRemove { name }, |cron: &CronView| format!("Cron {} is removed.", cron.name));
             }
             Self::Enable { name } => Request::CronSwitch { name, enabled: true },
@@ -118,15 +118,15 @@ impl Cron {
                         bound: timeout.0,
                     },
                 };
-                let missed = if matches!(missed, Catching::Skip) { Missed::Skip } else { Missed::Once };
+                let missed = if matches!(missed, MissedFirings::Skip) { Missed::Skip } else { Missed::Once };
                 Request::CronAdd(Box::new(CronSpec { name, line: expr, zone: zone_name(tz)?, action, missed }))
             }
         };
-        session.show(request, |cron: &CronView| presentation::cron::rows(std::slice::from_ref(cron)))
+        context.show(request, |cron: &CronView| presentation::cron::rows(std::slice::from_ref(cron)))
     }
 }
 
-fn preview(session: &Session, line: &str, zone: &str, after: Option<String>, count: u16) -> Result<()> {
+fn preview(context: &Context, line: &str, zone: &str, after: Option<String>, count: u16) -> Result<()> {
     let (schedule, zone) = read_schedule(line, zone, |name| TimeZone::get(name).ok())?;
     let read = |time: &str| time.parse().ok().or_else(|| zone.to_timestamp(time.parse::<DateTime>().ok()?).ok());
     let after = after.map_or(Ok(Timestamp::now()), |time| {
@@ -138,6 +138,6 @@ fn preview(session: &Session, line: &str, zone: &str, after: Option<String>, cou
     let firings: Vec<Timestamp> =
         iter::successors(schedule.next(after, &zone), |last| schedule.next(*last, &zone)).take(count.into()).collect();
     let shown = |format: &str| firings.iter().map(|at| time_in(*at, &zone, format)).collect::<Vec<_>>();
-    session.output.show(&shown("%Y-%m-%dT%H:%M:%S%:z"), |_| shown("%a %F %T %Z").join("\n"));
+    context.output.show(&shown("%Y-%m-%dT%H:%M:%S%:z"), |_| shown("%a %F %T %Z").join("\n"));
     Ok(())
 }

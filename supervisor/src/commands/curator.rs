@@ -1,4 +1,4 @@
-//! `nightcrew curator`.
+//! `nightcrew curator`: starts and shows the Curator's rounds, and takes its verdicts.
 
 use clap::{Subcommand, ValueEnum};
 use nightcrew_core::{
@@ -7,7 +7,7 @@ use nightcrew_core::{
 };
 use nightcrew_schedules::Wait;
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
@@ -69,15 +69,15 @@ pub enum Kind {
 }
 
 impl Curator {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Run => session.show(Request::CuratorRun, presentation::curator::schedule),
+            Self::Run => context.show(Request::CuratorRun, presentation::curator::schedule),
             Self::Mode { mode, every } => {
                 let mode = if matches!(mode, Mode::Curator) { Oversight::Curator } else { Oversight::Heartbeat };
-                session.show(Request::CuratorMode { mode, every }, presentation::curator::schedule)
+                context.show(Request::CuratorMode { mode, every }, presentation::curator::schedule)
             }
             Self::Rounds { last, full } => {
-                session.show(Request::CuratorRounds { last: last.into() }, |rounds: &Vec<RoundRecord>| {
+                context.show(Request::CuratorRounds { last: last.into() }, |rounds: &Vec<RoundRecord>| {
                     match rounds.is_empty() {
                         true => "There has been no round yet. `nightcrew curator run` starts one.".into(),
                         false => rounds.iter().map(|each| presentation::curator::round(each, full)).collect(),
@@ -91,7 +91,7 @@ impl Curator {
                     Kind::Blocked => VerdictKind::Blocked,
                 };
                 let verdict = Verdict { kind, to, task, text: text.map(files::text).transpose()?, next, why };
-                session.show(Request::CuratorVerdict(verdict), |_: &Verdict| {
+                context.show(Request::CuratorVerdict(verdict), |_: &Verdict| {
                     "The verdict is stored. It is carried out when your turn ends.".into()
                 })
             }

@@ -1,4 +1,4 @@
-//! `nightcrew daemon`.
+//! `nightcrew daemon`: starts, stops, restarts and installs the daemon.
 
 use std::{env, path::PathBuf};
 
@@ -8,7 +8,7 @@ use nightcrew_workers::process::revival;
 use serde::Serialize;
 use serde_json::json;
 
-use super::session::Session;
+use super::context::Context;
 use crate::{
     daemon::{
         self,
@@ -44,7 +44,7 @@ pub enum Daemon {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct DaemonReport {
     running: bool,
     pid: Option<u32>,
     version: Option<String>,
@@ -54,24 +54,24 @@ struct Report {
 }
 
 impl Daemon {
-    pub fn run(self, session: &Session) -> Result<()> {
-        let client = &session.client;
+    pub fn run(self, context: &Context) -> Result<()> {
+        let client = &context.client;
         let view: Option<DaemonView> = match self {
             Self::Start => Some(client.call(Request::DaemonStatus)?),
             Self::Status => client.call_if_running(Request::DaemonStatus)?,
             Self::Stop { all } => stop(client, all).map(|()| None)?,
             Self::Restart => Some(restart(client)?),
-            Self::Install { manager } => return install(session, manager),
+            Self::Install { manager } => return install(context, manager),
         };
-        let report = Report {
+        let report = DaemonReport {
             running: view.is_some(),
             pid: view.as_ref().map(|view| view.pid),
             version: view.map(|view| view.version),
             state: client.home.path().to_owned(),
-            config: session.places.config.clone(),
+            config: context.locations.config.clone(),
             log: client.home.log(),
         };
-        session.output.show(&report, |report| match (&self, report.pid) {
+        context.output.show(&report, |report| match (&self, report.pid) {
             (Self::Stop { all: false }, _) => "The daemon is stopped. Its agents keep running.".into(),
             (Self::Stop { all: true }, _) => "The daemon and its agents are stopped.".into(),
             (_, pid) => format!(
@@ -90,7 +90,8 @@ impl Daemon {
 pub fn stop(client: &Client, all: bool) -> Result<()> {
     client.require_owner()?;
     let failed = || io_failure("The daemon cannot be stopped");
-    // First, so that no holder revives a daemon that has crashed. One that is starting is asked until it listens.
+    // This comes first, so that no holder restarts a crashed daemon. A daemon that is still starting is asked to stop
+    // again and again, until it listens.
     revival::dismiss_daemon(&client.home).map_err(failed())?;
     daemon::stop(&client.home, || client.call_if_running::<DaemonView>(Request::DaemonStop { all }).map(drop))?;
     if all {
@@ -113,13 +114,13 @@ fn restart(client: &Client) -> Result<DaemonView> {
     client.call(Request::DaemonStatus)
 }
 
-fn install(session: &Session, manager: Option<Manager>) -> Result<()> {
-    session.client.require_owner()?;
-    let home = session.client.home.create().map_err(io_failure("The state folder cannot be made"))?;
+fn install(context: &Context, manager: Option<Manager>) -> Result<()> {
+    context.client.require_owner()?;
+    let home = context.client.home.create().map_err(io_failure("The state folder cannot be made"))?;
     let binary = env::current_exe().map_err(io_failure("This binary's path cannot be read"))?;
     let (file, start) = Service::of(&home, manager).install(&binary, &home)?;
     let commands = [vec!["nightcrew daemon stop".to_owned()], start].concat();
-    session.output.show(&json!({"file": file, "commands": commands}), |_| {
+    context.output.show(&json!({"file": file, "commands": commands}), |_| {
         format!(
             "Wrote {}. To switch it on, while the agents go on working:\n{}",
             file.display(),

@@ -1,4 +1,4 @@
-//! `nightcrew events`.
+//! `nightcrew events`: prints or follows the event log.
 
 use clap::Args;
 use nightcrew_core::{
@@ -6,7 +6,7 @@ use nightcrew_core::{
     limits::EVENT_PAGE,
 };
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, output::print_stderr, presentation};
 
 #[derive(Args)]
@@ -20,19 +20,19 @@ pub struct Events {
 }
 
 impl Events {
-    pub fn run(self, session: &Session) -> Result<()> {
-        let (mut after, client) = (self.after, &session.client);
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (mut after, client) = (self.after, &context.client);
         let mut page: Vec<LoggedEvent> = client.call(Request::Events { after, wait: false })?;
         if !self.follow {
-            session.output.show(&page, |page| page.iter().map(presentation::events::line).collect());
-            if let Some(last) = page.last().filter(|_| page.len() == EVENT_PAGE && !session.output.json) {
+            context.output.show(&page, |page| page.iter().map(presentation::events::line).collect());
+            if let Some(last) = page.last().filter(|_| page.len() == EVENT_PAGE && !context.output.json) {
                 print_stderr(&format!("The next page: `nightcrew events --after {}`", last.seq));
             }
             return Ok(());
         }
         loop {
             for event in &page {
-                session.output.show(event, presentation::events::line);
+                context.output.show(event, presentation::events::line);
                 after = event.seq;
             }
             page = client.call_when_running(&Request::Events { after, wait: true }, || {

@@ -1,4 +1,4 @@
-//! Following a Team's events as live progress, and summing up at the end.
+//! Prints a Team's events as they come until its plan ends, for `run` and `demo`.
 
 use std::{
     process::ExitCode,
@@ -28,7 +28,8 @@ use crate::{
     wire::client::Client,
 };
 
-/// The pause after a reading of the status, as a multiple of its time. So a large plan is read less often.
+/// After reading the status, the follower pauses this many times as long as the read took. So a large plan is read less
+/// often.
 const PAUSE_FACTOR: u32 = 30;
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
@@ -44,14 +45,15 @@ pub fn on_interrupt(last: impl FnOnce() + Send + 'static) -> Result<()> {
     Ok(())
 }
 
+/// A Team whose plan has ended, with its lanes. This is what `run --json` prints.
 #[derive(Serialize)]
-pub struct Ending {
+pub struct FinishedRun {
     #[serde(flatten)]
     pub team: TeamView,
     pub lanes: Vec<LaneView>,
 }
 
-impl Ending {
+impl FinishedRun {
     pub fn is_success(&self) -> bool {
         self.team.plan.state == PlanState::Complete && self.team.plan.tasks.iter().all(|task| task.landed)
     }
@@ -68,49 +70,49 @@ impl Ending {
 pub struct Follower {
     client: Client,
     output: Output,
-    /// One line under the progress, drawn only on a terminal.
-    now: ProgressBar,
+    /// The line below the events, which is drawn only on a terminal.
+    status_line: ProgressBar,
 }
 
 impl Follower {
     pub fn new(client: &Client, team: &TeamView, output: Output) -> Self {
         let style =
             ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}").expect("the template is a constant");
-        let now = ProgressBar::new_spinner().with_style(style);
-        if !now.is_hidden() {
-            now.enable_steady_tick(Duration::from_millis(200));
+        let status_line = ProgressBar::new_spinner().with_style(style);
+        if !status_line.is_hidden() {
+            status_line.enable_steady_tick(Duration::from_millis(200));
         }
-        Self { client: Client { team: Some(team.id.0.clone()), ..client.clone() }, output, now }
+        Self { client: Client { team: Some(team.id.0.clone()), ..client.clone() }, output, status_line }
     }
 
-    /// With `--json`, stdout is kept for the one document at the end.
+    /// Prints a line of progress. With `--json` it goes to stderr, since stdout is for the one document at the end.
     pub fn say(&self, text: &str) {
-        self.now.suspend(|| {
+        self.status_line.suspend(|| {
             if self.output.json { print_stderr(text) } else { self.output.show(&(), |()| text.to_owned()) }
         });
     }
 
-    pub fn until(self, is_over: impl Fn(&TeamView) -> bool) -> Result<Ending> {
+    pub fn until(self, is_over: impl Fn(&TeamView) -> bool) -> Result<FinishedRun> {
         let mut after = 0;
         loop {
             let events: Vec<LoggedEvent> = self.ask(&Request::Events { after, wait: true })?;
             events.iter().filter_map(presentation::events::progress_line).for_each(|line| self.say(&line));
             after = events.last().map_or(after, |event| event.seq);
-            if events.len() == limits::EVENT_PAGE && self.has_news(after)? {
+            if events.len() == limits::EVENT_PAGE && self.has_events_after(after)? {
                 continue;
             }
             let began = Instant::now();
             let team = self.ask::<StatusView>(&Request::Status)?.teams.remove(0);
-            self.now.set_message(escape_controls(&presentation::run::status_line(&team)));
-            if is_over(&team) && !self.has_news(after)? {
-                self.now.finish_and_clear();
-                return Ok(Ending { team, lanes: self.client.call(Request::LaneList)? });
+            self.status_line.set_message(escape_controls(&presentation::run::status_line(&team)));
+            if is_over(&team) && !self.has_events_after(after)? {
+                self.status_line.finish_and_clear();
+                return Ok(FinishedRun { team, lanes: self.client.call(Request::LaneList)? });
             }
             thread::sleep((began.elapsed() * PAUSE_FACTOR).min(LONGEST_PAUSE));
         }
     }
 
-    fn has_news(&self, after: u64) -> Result<bool> {
+    fn has_events_after(&self, after: u64) -> Result<bool> {
         Ok(!self.client.call::<Vec<LoggedEvent>>(Request::Events { after, wait: false })?.is_empty())
     }
 

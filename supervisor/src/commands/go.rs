@@ -1,9 +1,9 @@
-//! `nightcrew go`.
+//! `nightcrew go`: asks for the owner's permission to publish or tag, and lists the answers.
 
 use clap::Subcommand;
 use nightcrew_core::api::{Request, view::GoView};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
@@ -19,12 +19,12 @@ pub enum Go {
 }
 
 impl Go {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Ask { text } => session.show(Request::GoAsk { what: files::text(text)? }, |_: &GoView| {
+            Self::Ask { text } => context.show(Request::GoAsk { what: files::text(text)? }, |_: &GoView| {
                 "The owner has a notice. You have no GO yet: end your turn, and the answer comes as a message.".into()
             }),
-            Self::List => session.show(Request::GoList, |all: &Vec<GoView>| {
+            Self::List => context.show(Request::GoList, |all: &Vec<GoView>| {
                 if all.is_empty() {
                     "No GO has been asked for.".into()
                 } else {

@@ -1,9 +1,9 @@
-//! `nightcrew goal`.
+//! `nightcrew goal`: sets and controls an agent's standing goal.
 
 use clap::Subcommand;
 use nightcrew_core::api::{Request, view::GoalView};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
@@ -30,7 +30,7 @@ pub enum Goal {
 }
 
 impl Goal {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let request = match self {
             Self::Set { tab, text, rounds } => Request::GoalSet { tab, text: files::text(text)?, rounds },
             Self::Show { tab } => Request::GoalShow { tab },
@@ -38,10 +38,10 @@ impl Goal {
             Self::Resume { tab } => Request::GoalResume { tab },
             Self::Complete { tab } => Request::GoalComplete { tab },
             Self::Clear { tab } => {
-                return session
+                return context
                     .show(Request::GoalClear { tab }, |view: &GoalView| format!("{} has no goal any more.", view.tab));
             }
         };
-        session.show(request, presentation::goal::describe)
+        context.show(request, presentation::goal::describe)
     }
 }

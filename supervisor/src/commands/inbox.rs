@@ -1,12 +1,12 @@
-//! `nightcrew inbox`.
+//! `nightcrew inbox`: prints the messages to the owner.
 
 use nightcrew_core::{api::Request, state::InboxEntry};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, presentation};
 
-pub fn run(session: &Session) -> Result<()> {
-    session.show(Request::Inbox, |entries: &Vec<InboxEntry>| match entries.is_empty() {
+pub fn run(context: &Context) -> Result<()> {
+    context.show(Request::Inbox, |entries: &Vec<InboxEntry>| match entries.is_empty() {
         true => "The inbox is empty.".into(),
         false => entries.iter().map(presentation::inbox::describe).collect(),
     })

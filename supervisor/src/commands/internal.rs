@@ -1,4 +1,4 @@
-//! The hidden subcommands, by which one binary plays every part.
+//! The hidden subcommands that run this binary as the daemon, the sentinel, a holder, a job runner or a hook.
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
@@ -11,10 +11,10 @@ use nightcrew_workers::{
     providers::claude::hook,
 };
 
-use super::session::token;
+use super::context::token;
 use crate::{
-    daemon::{self, Starter, service::MANAGED},
-    places::Places,
+    daemon::{self, StartedBy, service::MANAGED},
+    locations::Locations,
     wire::client::Client,
 };
 
@@ -43,25 +43,25 @@ impl Internal {
     pub fn run(self) -> ExitCode {
         let result = match self {
             Self::Daemon { home, revived, managed } => {
-                let starter = if revived {
-                    Starter::Revival
+                let started_by = if revived {
+                    StartedBy::Revival
                 } else if managed {
-                    Starter::Service
+                    StartedBy::Service
                 } else {
-                    Starter::Owner
+                    StartedBy::Owner
                 };
-                Ok(u8::from(daemon::run(&Home::at(home), starter).is_err()))
+                Ok(u8::from(daemon::run(&Home::at(home), started_by).is_err()))
             }
             Self::Sentinel { home } => revival::stand_guard(&Home::at(home)).map(|()| 0),
             Self::Holder { .. } => holder::hold().map(|()| 0),
             Self::Job { home, command } => {
                 job::keep(&Home::at(home), &command).map(|code| u8::try_from(code).unwrap_or(1))
             }
-            Self::Hook { launch } => hook::relay(&LaunchFolder(launch), standing)
+            Self::Hook { launch } => hook::relay(&LaunchFolder(launch), where_work_stands)
                 .and_then(|text| write!(std::io::stdout(), "{text}"))
                 .map(|()| 0),
         };
-        // Whoever started this process reads its stdout.
+        // The error goes to stdout, which is what the process that started this one reads.
         ExitCode::from(result.unwrap_or_else(|error| {
             let _ = writeln!(std::io::stdout(), "{error}");
             1
@@ -69,10 +69,11 @@ impl Internal {
     }
 }
 
-fn standing() -> String {
-    let ask = |places: Places| {
-        Client { home: places.home, team: None, token: token(), folder: None }.call_if_running(Request::Standing)
+/// What an agent is told after its context has been compacted.
+fn where_work_stands() -> String {
+    let ask = |locations: Locations| {
+        Client { home: locations.home, team: None, token: token(), folder: None }.call_if_running(Request::Standing)
     };
-    let told = Places::find().and_then(ask).ok().flatten();
+    let told = Locations::find().and_then(ask).ok().flatten();
     told.unwrap_or_else(|| "Your context was cut. Find out where your work stands with `nightcrew status`.".to_owned())
 }

@@ -1,4 +1,4 @@
-//! `nightcrew lane`.
+//! `nightcrew lane`: lists the tasks' worktrees, and cleans up those that were kept.
 
 use clap::Subcommand;
 use nightcrew_core::api::{
@@ -6,7 +6,7 @@ use nightcrew_core::api::{
     view::{CleanView, LaneView},
 };
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
@@ -19,27 +19,27 @@ pub enum Lane {
 }
 
 impl Lane {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::List => session.show(Request::LaneList, |lanes: &Vec<LaneView>| match lanes.is_empty() {
+            Self::List => context.show(Request::LaneList, |lanes: &Vec<LaneView>| match lanes.is_empty() {
                 true => "There is no lane.".into(),
                 false => lanes.iter().map(presentation::lane::describe).collect(),
             }),
-            Self::Clean => clean(session),
+            Self::Clean => clean(context),
         }
     }
 }
 
-fn clean(session: &Session) -> Result<()> {
-    let view: CleanView = session.client.call(Request::LaneClean { confirmed: session.confirmed })?;
+fn clean(context: &Context) -> Result<()> {
+    let view: CleanView = context.client.call(Request::LaneClean { confirmed: context.confirmed })?;
     let needs_confirmation = presentation::lane::needs_confirmation(&view);
-    if needs_confirmation && session.can_ask() {
-        return match session.agrees(&presentation::lane::clean_up(&view)) {
-            true => session.show(Request::LaneClean { confirmed: true }, presentation::lane::clean_up),
+    if needs_confirmation && context.can_ask() {
+        return match context.ask_to_confirm(&presentation::lane::clean_up(&view)) {
+            true => context.show(Request::LaneClean { confirmed: true }, presentation::lane::clean_up),
             false => Ok(()),
         };
     }
-    session.output.show(&view, |view| {
+    context.output.show(&view, |view| {
         presentation::lane::clean_up(view)
             + if needs_confirmation { "Nothing has been removed. To do it: `nightcrew lane clean --yes`" } else { "" }
     });

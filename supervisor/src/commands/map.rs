@@ -1,4 +1,4 @@
-//! `nightcrew map`.
+//! `nightcrew map`: has the Cartographer write the product's contracts, and shows them.
 
 use std::{env, path::PathBuf, process::ExitCode};
 
@@ -9,7 +9,7 @@ use nightcrew_core::api::{
 };
 use nightcrew_workers::map::Map;
 
-use super::{repository::find_repository, run::Run, session::Session};
+use super::{context::Context, repository::find_repository, run::Run};
 use crate::{
     error::{Result, io_failure},
     files::{self, config},
@@ -46,14 +46,14 @@ pub struct Job {
 }
 
 impl MapCommand {
-    pub fn run(self, session: &Session) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
         let here = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
         match self {
-            Self::Create(job) => job.order(session, here, false)?,
-            Self::Refresh(job) => job.order(session, here, true)?,
+            Self::Create(job) => job.order(context, here, false)?,
+            Self::Refresh(job) => job.order(context, here, true)?,
             Self::Show { check } => {
-                let map = read(session, here)?;
-                session.output.show(&map, |map| presentation::map::describe(map, session.client.team.as_deref()));
+                let map = read(context, here)?;
+                context.output.show(&map, |map| presentation::map::describe(map, context.client.team.as_deref()));
                 return Ok(if check && !map.flags().is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS });
             }
         }
@@ -62,8 +62,8 @@ impl MapCommand {
 }
 
 impl Job {
-    fn order(self, session: &Session, here: PathBuf, is_refresh: bool) -> Result<()> {
-        let (client, environment) = (&session.client, session.places.inherited_environment());
+    fn order(self, context: &Context, here: PathBuf, is_refresh: bool) -> Result<()> {
+        let (client, environment) = (&context.client, context.locations.inherited_environment());
         let is_open_choice = client.team.is_none() && client.token.is_none();
         let git_folder =
             is_open_choice.then(|| find_repository(&here, &environment)).transpose()?.map(|found| found.git_folder);
@@ -77,21 +77,25 @@ impl Job {
             git_folder,
         };
         let team: TeamView = match client.call(Request::MapDraw(order.clone())) {
-            Err(refusal) if refusal.code == Code::UnknownTeam && is_open_choice => client
-                .call(Request::Run(Box::new(Run::for_map(order).new_team(&session.places, &here, environment)?)))?,
+            Err(refusal) if refusal.code == Code::UnknownTeam && is_open_choice => client.call(Request::Run(
+                Box::new(Run::for_map(order).new_team(&context.locations, &here, environment)?),
+            ))?,
             answer => answer?,
         };
-        session.output.show(&team, presentation::map::job_started);
+        context.output.show(&team, presentation::map::job_started);
         Ok(())
     }
 }
 
-fn read(session: &Session, here: PathBuf) -> Result<Map> {
-    let (client, environment) = (&session.client, session.places.inherited_environment());
+fn read(context: &Context, here: PathBuf) -> Result<Map> {
+    let (client, environment) = (&context.client, context.locations.inherited_environment());
     let checkout = || find_repository(&here, &environment).map(|found| found.checkout);
     if client.team.is_none() && client.token.is_none() {
         let checkout = checkout()?;
-        return Ok(Map::of(&checkout, &config::settings(&session.places.config, &checkout, &environment)?.contracts));
+        return Ok(Map::of(
+            &checkout,
+            &config::settings(&context.locations.config, &checkout, &environment)?.contracts,
+        ));
     }
     let team = client.call::<StatusView>(Request::Glance)?.teams.remove(0);
     Ok(Map::of(&if client.team.is_some() { team.canonical } else { checkout()? }, &team.contracts))

@@ -1,4 +1,7 @@
-//! The command line. Each command has a file of its own, with its arguments, its request and its words.
+//! The command line. Each command has a file with its arguments, which makes the request and prints the answer.
+//!
+//! Doc comments on clap's items are the help text and the descriptions of the MCP tools. The words for the core's
+//! views come from `presentation`; a command keeps only its own confirmations, questions and hints.
 
 mod blueprint;
 mod budget;
@@ -6,6 +9,7 @@ mod checklist;
 mod close;
 mod completions;
 mod config;
+mod context;
 mod cron;
 mod curator;
 mod daemon;
@@ -30,7 +34,6 @@ mod repository;
 mod restore;
 mod run;
 mod send;
-mod session;
 mod shell;
 mod status;
 mod tab;
@@ -45,8 +48,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use nightcrew_core::{api::Request, state::Scope};
 
-use self::session::{Session, token};
-use crate::{dashboard, error::Result, mcp, output::Output, places::Places, wire::client::Client};
+use self::context::{Context, token};
+use crate::{dashboard, error::Result, locations::Locations, mcp, output::Output, wire::client::Client};
 
 pub(crate) use internal::Internal;
 
@@ -71,7 +74,7 @@ pub struct Cli {
     command: Option<Command>,
 }
 
-// Only the command that is called gets its arguments built.
+// With `defer`, clap builds the arguments of only the command that is called.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
@@ -198,58 +201,58 @@ impl Cli {
     }
 
     fn dispatch(self, output: Output) -> Result<ExitCode> {
-        let session = || -> Result<Session> {
-            let places = Places::find()?;
-            let client = Client { home: places.home.clone(), team: self.team.clone(), token: token(), folder: None };
-            Ok(Session { places, client, output, confirmed: self.yes })
+        let context = || -> Result<Context> {
+            let locations = Locations::find()?;
+            let client = Client { home: locations.home.clone(), team: self.team.clone(), token: token(), folder: None };
+            Ok(Context { locations, client, output, confirmed: self.yes })
         };
         let Some(command) = self.command else {
-            let session = session()?;
-            match session.can_ask() && dashboard::can_be_drawn() && session.client.require_owner().is_ok() {
-                true => dashboard::run(&session.places, &session.client)?,
-                false => status::run(&session)?,
+            let context = context()?;
+            match context.can_ask() && dashboard::can_be_drawn() && context.client.require_owner().is_ok() {
+                true => dashboard::run(&context.locations, &context.client)?,
+                false => status::run(&context)?,
             }
             return Ok(ExitCode::SUCCESS);
         };
         match command {
-            Command::Run(run) => return run.run(&session()?),
+            Command::Run(run) => return run.run(&context()?),
             Command::Demo { dashboard } => return demo::run(output, dashboard),
-            Command::Recap(recap) => recap.run(&session()?)?,
+            Command::Recap(recap) => recap.run(&context()?)?,
 
-            Command::Doctor { trial } => return doctor::run(&session()?, trial),
-            Command::Init(init) => init.run(&session()?)?,
-            Command::Config(config) => config.run(&session()?)?,
-            Command::Mcp => mcp::serve(&session()?.client, Self::command())?,
-            Command::Budget(bounds) => bounds.run(&session()?)?,
-            Command::Turn(turn) => turn.run(&session()?)?,
-            Command::Status => status::run(&session()?)?,
-            Command::Why(why) => why.run(&session()?)?,
-            Command::Events(events) => events.run(&session()?)?,
-            Command::Inbox => inbox::run(&session()?)?,
-            Command::Send(send) => send.run(&session()?)?,
-            Command::Plan(plan) => plan.run(&session()?)?,
-            Command::Task(task) => task.run(&session()?)?,
-            Command::Report(report) => report.run(&session()?)?,
-            Command::Checklist(checklist) => checklist.run(&session()?)?,
-            Command::Worker(worker) => worker.run(&session()?)?,
-            Command::Goal(goal) => goal.run(&session()?)?,
-            Command::Next(next) => next.run(&session()?)?,
-            Command::Peer(peer) => peer.run(&session()?)?,
-            Command::Go(go) => go.run(&session()?)?,
-            Command::Blueprint(blueprint) => return blueprint.run(&session()?),
-            Command::Map(map) => return map.run(&session()?),
-            Command::Tab(tab) => tab.run(&session()?)?,
-            Command::Shell(shell) => return shell.run(&session()?),
-            Command::Cron(cron) => cron.run(&session()?)?,
-            Command::Curator(curator) => curator.run(&session()?)?,
-            Command::Notice(notice) => notice.run(&session()?)?,
-            Command::Lane(lane) => lane.run(&session()?)?,
-            Command::Team(close) => close.run(&session()?, Scope::Team)?,
-            Command::Workspace(close) => close.run(&session()?, Scope::Workspace)?,
-            Command::Closed => restore::list(&session()?)?,
-            Command::Restore { id } => restore::run(&session()?, Request::Restore { id })?,
-            Command::Undo { id } => restore::run(&session()?, Request::Undo { id })?,
-            Command::Daemon(daemon) => daemon.run(&session()?)?,
+            Command::Doctor { trial } => return doctor::run(&context()?, trial),
+            Command::Init(init) => init.run(&context()?)?,
+            Command::Config(config) => config.run(&context()?)?,
+            Command::Mcp => mcp::serve(&context()?.client, Self::command())?,
+            Command::Budget(bounds) => bounds.run(&context()?)?,
+            Command::Turn(turn) => turn.run(&context()?)?,
+            Command::Status => status::run(&context()?)?,
+            Command::Why(why) => why.run(&context()?)?,
+            Command::Events(events) => events.run(&context()?)?,
+            Command::Inbox => inbox::run(&context()?)?,
+            Command::Send(send) => send.run(&context()?)?,
+            Command::Plan(plan) => plan.run(&context()?)?,
+            Command::Task(task) => task.run(&context()?)?,
+            Command::Report(report) => report.run(&context()?)?,
+            Command::Checklist(checklist) => checklist.run(&context()?)?,
+            Command::Worker(worker) => worker.run(&context()?)?,
+            Command::Goal(goal) => goal.run(&context()?)?,
+            Command::Next(next) => next.run(&context()?)?,
+            Command::Peer(peer) => peer.run(&context()?)?,
+            Command::Go(go) => go.run(&context()?)?,
+            Command::Blueprint(blueprint) => return blueprint.run(&context()?),
+            Command::Map(map) => return map.run(&context()?),
+            Command::Tab(tab) => tab.run(&context()?)?,
+            Command::Shell(shell) => return shell.run(&context()?),
+            Command::Cron(cron) => cron.run(&context()?)?,
+            Command::Curator(curator) => curator.run(&context()?)?,
+            Command::Notice(notice) => notice.run(&context()?)?,
+            Command::Lane(lane) => lane.run(&context()?)?,
+            Command::Team(close) => close.run(&context()?, Scope::Team)?,
+            Command::Workspace(close) => close.run(&context()?, Scope::Workspace)?,
+            Command::Closed => restore::list(&context()?)?,
+            Command::Restore { id } => restore::run(&context()?, Request::Restore { id })?,
+            Command::Undo { id } => restore::run(&context()?, Request::Undo { id })?,
+            Command::Daemon(daemon) => daemon.run(&context()?)?,
             Command::Completions(completions) => completions.run(output, Self::command()),
         }
         Ok(ExitCode::SUCCESS)

@@ -1,9 +1,9 @@
-//! `nightcrew next`.
+//! `nightcrew next`: shows and sends the next step that is suggested for an agent.
 
 use clap::{Subcommand, ValueEnum};
 use nightcrew_core::api::{Request, view::NextView};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
@@ -37,20 +37,20 @@ pub enum Switch {
 }
 
 impl Next {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let request = match self {
             Self::Run { tab, text } => {
-                let shown: NextView = session.client.call(Request::NextShow { tab: tab.clone() })?;
+                let shown: NextView = context.client.call(Request::NextShow { tab: tab.clone() })?;
                 let what = if shown.changes_goal { "It is now the standing goal of" } else { "It goes to" };
                 let request = Request::NextRun { tab, text: text.map(files::text).transpose()? };
-                return session.show(request, |view: &NextView| format!("{what} {}.", view.tab));
+                return context.show(request, |view: &NextView| format!("{what} {}.", view.tab));
             }
             Self::Show { tab } => Request::NextShow { tab },
             Self::Autorun { tab, switch } => Request::NextAutorun { tab, on: switch == Switch::On },
             Self::On { tab } => Request::NextSwitch { tab, on: true },
             Self::Off { tab } => Request::NextSwitch { tab, on: false },
         };
-        session.show(request, |view: &NextView| {
+        context.show(request, |view: &NextView| {
             let held = view.held.as_ref().map(|held| format!("\n{} {}", held.message, held.hint));
             format!(
                 "The next step of {}: {}{}",

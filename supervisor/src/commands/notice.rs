@@ -1,9 +1,9 @@
-//! `nightcrew notice`.
+//! `nightcrew notice`: lists and answers what needs the owner.
 
 use clap::Subcommand;
 use nightcrew_core::api::{Request, view::NoticeView};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
@@ -23,15 +23,15 @@ pub enum Notice {
 }
 
 impl Notice {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::List => session.show(Request::NoticeList, |notices: &Vec<NoticeView>| match notices.is_empty() {
+            Self::List => context.show(Request::NoticeList, |notices: &Vec<NoticeView>| match notices.is_empty() {
                 true => "There is no notice. `nightcrew why` shows what is waited for.".into(),
                 false => notices.iter().map(presentation::notice::describe).collect(),
             }),
             Self::Answer { id, choice, text, flagged } => {
                 let text = text.or(flagged).map(crate::files::text).transpose()?;
-                session.show(Request::NoticeAnswer { id, choice, text }, |notice: &NoticeView| {
+                context.show(Request::NoticeAnswer { id, choice, text }, |notice: &NoticeView| {
                     format!("Notice {} is answered.", notice.id)
                 })
             }

@@ -1,4 +1,4 @@
-//! `nightcrew peer`.
+//! `nightcrew peer`: adds and lists other machines, and serves their links to this one.
 
 use std::{
     env, fs,
@@ -21,11 +21,11 @@ use nightcrew_core::{
 use nightcrew_workers::process::revival;
 use serde_json::{Value, json};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{
     error::{Result, io_failure},
     files::{config, providers},
-    places::{HOME_VARIABLE, user_folder},
+    locations::{HOME_VARIABLE, user_folder},
     presentation,
 };
 
@@ -83,17 +83,17 @@ impl From<Access> for PeerAccess {
 }
 
 impl PeerCommand {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Add { name, ssh, command, key, access } => add(session, name, ssh, command, key, access.into()),
-            Self::List => session.show(Request::PeerList, |peers: &Vec<PeerView>| {
+            Self::Add { name, ssh, command, key, access } => add(context, name, ssh, command, key, access.into()),
+            Self::List => context.show(Request::PeerList, |peers: &Vec<PeerView>| {
                 if peers.is_empty() {
                     "There is no peer. Add one with `nightcrew peer add NAME --ssh HOST`.".into()
                 } else {
                     presentation::peer::rows(peers)
                 }
             }),
-            Self::Status { name } => session.show(Request::PeerStatus { name: name.clone() }, |status: &StatusView| {
+            Self::Status { name } => context.show(Request::PeerStatus { name: name.clone() }, |status: &StatusView| {
                 match status.teams.is_empty() && status.parked.is_empty() {
                     true => format!("{name} has no open Team of its own."),
                     false => presentation::status::describe(status),
@@ -101,21 +101,21 @@ impl PeerCommand {
             }),
             Self::Remove { name } => {
                 let remove = |confirmed| {
-                    session.show(Request::PeerRemove { name: name.clone(), confirmed }, |_: &Value| {
+                    context.show(Request::PeerRemove { name: name.clone(), confirmed }, |_: &Value| {
                         format!("The peer {name} is removed.")
                     })
                 };
-                match remove(session.confirmed) {
+                match remove(context.confirmed) {
                     Err(refusal)
                         if refusal.code == Code::NeedsConfirmation
-                            && session.agrees(&format!("{} ", refusal.message)) =>
+                            && context.ask_to_confirm(&format!("{} ", refusal.message)) =>
                     {
                         remove(true)
                     }
                     result => result,
                 }
             }
-            Self::Serve { access, name } => serve(session, access.into(), name.to_lowercase()),
+            Self::Serve { access, name } => serve(context, access.into(), name.to_lowercase()),
         }
     }
 }
@@ -129,7 +129,7 @@ fn own_name() -> String {
     host.split('.').next().filter(|name| is_plain_name(name)).unwrap_or("peer").to_owned()
 }
 
-/// With it, the key can do nothing else on that machine.
+/// The line for the peer's `authorized_keys` that lets the key run `peer serve` and nothing else.
 fn authorized_line(program: &Path, access: PeerAccess, name: &str, key: Option<&Path>) -> String {
     let public = key.and_then(|key| fs::read_to_string(format!("{}.pub", key.display())).ok());
     let forced = format!("{} peer serve --access {access} --name {name}", quoted(&program.to_string_lossy()));
@@ -141,7 +141,7 @@ fn authorized_line(program: &Path, access: PeerAccess, name: &str, key: Option<&
 }
 
 fn add(
-    session: &Session,
+    context: &Context,
     name: String,
     ssh: Option<String>,
     command: Option<String>,
@@ -151,7 +151,7 @@ fn add(
     let key = key
         .map(|key| key.canonicalize().map_err(io_failure(format!("The key {} cannot be found", key.display()))))
         .transpose()?;
-    let (own_name, mut environment) = (own_name(), session.places.inherited_environment());
+    let (own_name, mut environment) = (own_name(), context.locations.inherited_environment());
     environment.remove(HOME_VARIABLE);
     let over_ssh = ssh.as_ref().map(|host| {
         let identity = key
@@ -171,7 +171,7 @@ fn add(
         identity: String::new(),
     };
     let view: PeerView =
-        session.client.call(Request::PeerAdd(Box::new(peer))).map_err(|refusal| match refusal.code {
+        context.client.call(Request::PeerAdd(Box::new(peer))).map_err(|refusal| match refusal.code {
             Code::PeerUnreachable if ssh.is_some() => {
                 let line = authorized_line("/path/to/nightcrew".as_ref(), access, &own_name, key.as_deref());
                 Refusal {
@@ -201,25 +201,25 @@ fn add(
     }
     let mut shown = json!(view);
     shown["authorized_keys"] = line.into();
-    session.output.show(&shown, |_| text);
+    context.output.show(&shown, |_| text);
     Ok(())
 }
 
-/// A daemon that its owner has stopped stays stopped, however often a peer calls.
-fn serve(session: &Session, access: PeerAccess, name: String) -> Result<()> {
-    let (client, places, folder) = (&session.client, &session.places, user_folder()?);
+/// Connects stdin and stdout to this machine's daemon. If the owner has stopped the daemon, a peer does not start it.
+fn serve(context: &Context, access: PeerAccess, name: String) -> Result<()> {
+    let (client, locations, folder) = (&context.client, &context.locations, user_folder()?);
     if !is_plain_name(&name) {
         return Err(Code::BadName.because(
             "A caller's name has letters, digits, - and _.",
             "Try `nightcrew peer serve --access read --name laptop`.",
         ));
     }
-    if places.home.store().exists() && !revival::is_wanted(&places.home) {
+    if locations.home.store().exists() && !revival::is_wanted(&locations.home) {
         return Err(Code::DaemonUnavailable
             .because("The daemon of this machine has been stopped.", "Start it there with `nightcrew daemon start`."));
     }
-    let environment = places.inherited_environment();
-    let mut settings = config::settings(&places.config, places.home.path(), &environment)?;
+    let environment = locations.inherited_environment();
+    let mut settings = config::settings(&locations.config, locations.home.path(), &environment)?;
     settings.providers.retain(|_, provider| providers::locate(provider, &folder, &environment).is_some());
     providers::find_programs(&mut settings, &[], &folder, &environment)?;
     let program = env::current_exe().map_err(io_failure("This program cannot be found"))?;
@@ -227,19 +227,19 @@ fn serve(session: &Session, access: PeerAccess, name: String) -> Result<()> {
     let mut daemon =
         client.open(Request::PeerServe(Box::new(Hosting { name, access, program, settings, environment })))?;
 
-    let mut upward = daemon.get_ref().try_clone().map_err(io_failure("The link cannot be carried"))?;
+    let mut to_daemon = daemon.get_ref().try_clone().map_err(io_failure("The link cannot be carried"))?;
     thread::spawn(move || {
-        let _ = carry(&mut io::stdin(), &mut upward);
-        upward.shutdown(Shutdown::Both)
+        let _ = copy_unbuffered(&mut io::stdin(), &mut to_daemon);
+        to_daemon.shutdown(Shutdown::Both)
     });
-    // The newline ends a banner that has none.
+    // The login may have printed a banner with no newline at its end, and the greeting has to begin a line.
     let greeting = format!("\n{GREETING}{PEER_VERSION}\n");
-    let _ = carry(&mut greeting.as_bytes().chain(&mut daemon), &mut io::stdout());
+    let _ = copy_unbuffered(&mut greeting.as_bytes().chain(&mut daemon), &mut io::stdout());
     Ok(())
 }
 
-/// Unlike `io::copy`, it lets no part of a frame wait in a buffer.
-fn carry(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
+/// Flushes after every read, unlike `io::copy`, so that no part of a frame waits in a buffer.
+fn copy_unbuffered(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
     let mut buffer = vec![0; 64 << 10];
     loop {
         match from.read(&mut buffer)? {

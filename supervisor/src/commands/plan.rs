@@ -1,11 +1,11 @@
-//! `nightcrew plan`.
+//! `nightcrew plan`: shows, imports, exports, approves and pauses a plan.
 
 use std::path::PathBuf;
 
 use clap::Subcommand;
 use nightcrew_core::api::{PlanFile, Request};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{
     error::{Result, io_failure},
     files, presentation,
@@ -31,16 +31,16 @@ pub enum Plan {
 }
 
 impl Plan {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let request = match self {
             Self::Import { file } => {
-                return session
+                return context
                     .show(Request::PlanImport(Box::new(files::plan::read(&file)?)), presentation::plan::edited);
             }
             Self::Export => {
-                let plan: PlanFile = session.client.call(Request::PlanExport)?;
+                let plan: PlanFile = context.client.call(Request::PlanExport)?;
                 let text = toml::to_string(&plan).map_err(io_failure("The plan cannot be written as TOML"))?;
-                session.output.show(&plan, |_| text);
+                context.output.show(&plan, |_| text);
                 return Ok(());
             }
             Self::Show => Request::PlanShow,
@@ -49,6 +49,6 @@ impl Plan {
             Self::Pause => Request::PlanPause,
             Self::Resume => Request::PlanResume,
         };
-        session.show(request, presentation::plan::describe)
+        context.show(request, presentation::plan::describe)
     }
 }

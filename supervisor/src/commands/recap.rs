@@ -1,4 +1,4 @@
-//! `nightcrew recap`.
+//! `nightcrew recap`: prints what has happened in a period, or writes it as a page.
 
 use std::{fs, path::PathBuf};
 
@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use nightcrew_core::api::recap::RecapView;
 use nightcrew_schedules::Wait;
 
-use super::session::Session;
+use super::context::Context;
 use crate::{
     error::{Result, io_failure},
     presentation,
@@ -25,14 +25,14 @@ pub struct Recap {
 }
 
 impl Recap {
-    pub fn run(self, session: &Session) -> Result<()> {
-        let (recap, zone): (RecapView, _) = (session.client.call(requests::recap(self.since))?, TimeZone::system());
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (recap, zone): (RecapView, _) = (context.client.call(requests::recap(self.since))?, TimeZone::system());
         match &self.html {
-            None => session.output.show(&recap, |recap| presentation::recap::text(recap, &zone)),
+            None => context.output.show(&recap, |recap| presentation::recap::text(recap, &zone)),
             Some(file) => {
                 fs::write(file, presentation::recap::html(&recap, &zone))
                     .map_err(io_failure(format!("{} cannot be written", file.display())))?;
-                session.output.show(&recap, |_| format!("The recap is in {}.", file.display()));
+                context.output.show(&recap, |_| format!("The recap is in {}.", file.display()));
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! `nightcrew report`.
+//! `nightcrew report`: hands in a Worker's result.
 
 use clap::{Args, ValueEnum};
 use nightcrew_core::{
@@ -7,7 +7,7 @@ use nightcrew_core::{
 };
 use serde_json::json;
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, files};
 
 #[derive(Args)]
@@ -27,25 +27,26 @@ enum Outcome {
 }
 
 impl Report {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let kind = match self.outcome {
             Outcome::Done => ClaimKind::Done,
             Outcome::Blocked => ClaimKind::Blocked,
             Outcome::Failed => ClaimKind::Failed,
         };
         let claim = Claim { kind, summary: files::text(self.summary)?, at: None };
-        // Its next command would overtake a report that waits in the journal.
+        // A challenger's report goes straight to the daemon. If it waited in the journal, the challenger's next command
+        // would arrive before it.
         if std::env::var("NIGHTCREW_ROLE").is_ok_and(|role| role == Role::Challenger.to_string()) {
-            let stored = json!({"spooled": false, "task": session.client.call::<TaskView>(Request::Report(claim))?});
+            let stored = json!({"spooled": false, "task": context.client.call::<TaskView>(Request::Report(claim))?});
             let next = if kind == ClaimKind::Done {
                 "Start the next task, or after the last, end your turn."
             } else {
                 "End your turn."
             };
-            session.output.show(&stored, |_| format!("Your report is stored. {next}"));
+            context.output.show(&stored, |_| format!("Your report is stored. {next}"));
             return Ok(());
         }
-        let task: Option<TaskView> = session.client.report(claim)?;
+        let task: Option<TaskView> = context.client.report(claim)?;
         let open = task
             .iter()
             .filter(|_| kind == ClaimKind::Done)
@@ -57,7 +58,7 @@ impl Report {
         });
         let stored = json!({"spooled": task.is_none(), "task": task, "warning": warning});
         let warning = warning.map(|warning| format!("Warning: {warning}\n")).unwrap_or_default();
-        session
+        context
             .output
             .show(&stored, |_| format!("Your report is stored.\n{warning}End your turn now; it is checked then."));
         Ok(())

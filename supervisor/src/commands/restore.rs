@@ -1,17 +1,17 @@
-//! `nightcrew closed`, `nightcrew restore` and `nightcrew undo`.
+//! `nightcrew closed`, `nightcrew restore` and `nightcrew undo`: lists closes, and brings one back.
 
 use nightcrew_core::{api::Request, state::Inventory};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, presentation};
 
-pub fn list(session: &Session) -> Result<()> {
-    session.show(Request::Closed, |all: &Vec<Inventory>| match all.is_empty() {
+pub fn list(context: &Context) -> Result<()> {
+    context.show(Request::Closed, |all: &Vec<Inventory>| match all.is_empty() {
         true => "Recently Closed is empty.".into(),
         false => all.iter().map(presentation::close::list_entry).collect::<Vec<_>>().join("\n"),
     })
 }
 
-pub fn run(session: &Session, request: Request) -> Result<()> {
-    session.show(request, presentation::close::restored)
+pub fn run(context: &Context, request: Request) -> Result<()> {
+    context.show(request, presentation::close::restored)
 }

@@ -1,4 +1,6 @@
-//! `nightcrew run`. All that can be checked before an agent starts is checked here, with one message for each cause.
+//! `nightcrew run`: makes a Team and follows it.
+//!
+//! All that can be checked before an agent starts is checked here, with one message for each cause.
 
 use std::{
     env,
@@ -18,15 +20,16 @@ use nightcrew_core::{
 use nightcrew_workers::git::{Git, GitError, Unfit, survey};
 
 use super::{
-    follow::{self, Ending, Follower},
+    context::Context,
+    follow::{self, FinishedRun, Follower},
+    init,
     repository::{git_refusal, with_git},
-    session::Session,
 };
 use crate::{
     error::{Result, io_failure},
     files::{self, config, providers},
+    locations::Locations,
     output::print_stderr,
-    places::Places,
 };
 
 #[derive(Args, Default)]
@@ -94,30 +97,32 @@ impl Run {
         Self { goal: Some(goal.to_owned()), ..Self::default() }
     }
 
-    /// The provider that is named is the Orchestrator's too, since no other may be installed.
+    /// A Team that only draws the map. The Orchestrator gets the Cartographer's provider, since no other may be
+    /// installed.
     pub fn for_map(order: MapOrder) -> Self {
         Self { provider: order.provider.clone(), map: Some(order), ..Self::default() }
     }
 
-    pub fn run(mut self, session: &Session) -> Result<ExitCode> {
-        self.name = self.name.or(session.client.team.clone());
+    pub fn run(mut self, context: &Context) -> Result<ExitCode> {
+        self.name = self.name.or(context.client.team.clone());
         let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
         let mut detach = self.detach;
-        let mut new = self.new_team(&session.places, &folder, session.places.inherited_environment())?;
-        if new.seat != Seat::Lead && super::init::offer(session, &new)? {
+        let mut new = self.new_team(&context.locations, &folder, context.locations.inherited_environment())?;
+        if new.seat != Seat::Lead && init::offer_before_run(context, &new)? {
             let flags = new.sources.take().unwrap_or_default().flags;
-            let config = config::read(&session.places.config, &new.place.repository, &new.environment, flags)?;
+            let config = config::read(&context.locations.config, &new.place.repository, &new.environment, flags)?;
             (new.settings.setup, new.settings.check, new.sources) =
                 (config.settings.setup, config.settings.check, Some(config.sources));
             new.settings.path = config.settings.path;
         }
-        require_a_daemon_that_checks(session, &new)?;
+        require_a_daemon_that_checks(context, &new)?;
         let make = |full_access| {
-            session.client.call::<TeamView>(Request::Run(Box::new(NewTeam { full_access, ..new.clone() })))
+            context.client.call::<TeamView>(Request::Run(Box::new(NewTeam { full_access, ..new.clone() })))
         };
-        let team = match make(session.confirmed) {
+        let team = match make(context.confirmed) {
             Err(refusal)
-                if refusal.code == Code::NeedsConfirmation && session.agrees(&format!("{}\n", refusal.message)) =>
+                if refusal.code == Code::NeedsConfirmation
+                    && context.ask_to_confirm(&format!("{}\n", refusal.message)) =>
             {
                 make(true)?
             }
@@ -152,25 +157,25 @@ impl Run {
             let remark = format!(
                 "Agents are told that you are in {subfolder}. Tests, setup and check run at the top of the repository, so a command for that folder begins with: cd {subfolder} &&"
             );
-            if session.output.json { print_stderr(&remark) } else { opening += &format!("\n{remark}") }
+            if context.output.json { print_stderr(&remark) } else { opening += &format!("\n{remark}") }
         }
         if detach {
-            session.output.show(&team, |_| opening);
+            context.output.show(&team, |_| opening);
             return Ok(ExitCode::SUCCESS);
         }
         follow::on_interrupt(move || {
             print_stderr(&format!("\nDetached, which leaves the Team as it is: `nightcrew status --team {name}`"))
         })?;
-        let follower = Follower::new(&session.client, &team, session.output);
+        let follower = Follower::new(&context.client, &team, context.output);
         follower.say(&opening);
-        // A lead may write its next plan in the turn that ends the last.
+        // Wait for the lead's turn too, since it may write its next plan in the turn that ends this one.
         let is_leading = |tab: &TabView| tab.role == Role::Lead && tab.state == TabState::Working;
-        let ending = follower.until(|team| team.plan.state.has_ended() && !team.tabs.iter().any(is_leading))?;
-        session.output.show(&ending, Ending::summary);
-        Ok(ending.exit_code())
+        let finished = follower.until(|team| team.plan.state.has_ended() && !team.tabs.iter().any(is_leading))?;
+        context.output.show(&finished, FinishedRun::summary);
+        Ok(finished.exit_code())
     }
 
-    pub fn new_team(self, places: &Places, folder: &Path, environment: Environment) -> Result<NewTeam> {
+    pub fn new_team(self, locations: &Locations, folder: &Path, environment: Environment) -> Result<NewTeam> {
         let (place, tip) = with_git(folder, &environment, async |git| {
             let place = place(git, folder, self.into).await?;
             let tip = git.find_tip(&place.destination).await.map_err(|error| git_refusal(Unfit::Git(error), folder))?;
@@ -185,7 +190,7 @@ impl Run {
             max_workers: self.max_workers,
             budget: self.budget.changes(),
         };
-        let Config { mut settings, sources } = config::read(&places.config, &place.repository, &environment, flags)?;
+        let Config { mut settings, sources } = config::read(&locations.config, &place.repository, &environment, flags)?;
         let plan = self.plan.as_deref().map(files::plan::read).transpose()?;
         let seat = match self.orchestrator {
             _ if self.pair => Seat::Lead,
@@ -202,7 +207,7 @@ impl Run {
                 .map(|task| settings.cast(Role::Worker, Some(task)).0)
                 .collect(),
             None if self.map.is_some() => vec![settings.cast(Role::Cartographer, None).0],
-            // Its Blueprints may be all commands.
+            // A Team that only runs Blueprints may never start an agent.
             None if seat == Seat::Rules && !self.planner => Vec::new(),
             None => vec![settings.cast(Role::Worker, None).0],
         };
@@ -236,9 +241,9 @@ impl Run {
     }
 }
 
-/// The first release's daemon would take the Team and leave out its `check` without a word.
-fn require_a_daemon_that_checks(session: &Session, new: &NewTeam) -> Result<()> {
-    let daemon = session.client.call_if_running::<DaemonView>(Request::DaemonStatus)?;
+/// A daemon of version 0.1.0 would accept the Team and silently ignore its `check`.
+fn require_a_daemon_that_checks(context: &Context, new: &NewTeam) -> Result<()> {
+    let daemon = context.client.call_if_running::<DaemonView>(Request::DaemonStatus)?;
     if new.settings.check.is_some() && daemon.is_some_and(|daemon| daemon.version == "0.1.0") {
         let hint = "`nightcrew daemon restart` replaces it, while the agents go on working.";
         return Err(

@@ -1,9 +1,9 @@
-//! `nightcrew send`.
+//! `nightcrew send`: sends a message to a tab or to the owner.
 
 use clap::Args;
 use nightcrew_core::api::{Request, view::SentView};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, files};
 
 #[derive(Args)]
@@ -15,9 +15,9 @@ pub struct Send {
 }
 
 impl Send {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let request = Request::Send { to: self.tab, text: files::text(self.text)? };
-        session.show(request, |sent: &SentView| {
+        context.show(request, |sent: &SentView| {
             let warning =
                 if sent.is_lost { " That tab is lost, and waits to be started again: `nightcrew why`." } else { "" };
             format!("Message {} to {} is {}.{warning}", sent.id, sent.to, sent.state)

@@ -1,4 +1,4 @@
-//! `nightcrew shell`.
+//! `nightcrew shell`: runs commands and dev servers in utility shells.
 
 use std::{env, process::ExitCode};
 
@@ -13,7 +13,7 @@ use nightcrew_core::{
 use nightcrew_schedules::Wait;
 use nightcrew_workers::providers::shell::Dialect;
 
-use super::session::Session;
+use super::context::Context;
 use crate::{
     error::{Result, io_failure},
     files::text,
@@ -78,24 +78,24 @@ pub fn program(asked: Option<String>) -> Result<String> {
     })
 }
 
-fn opening(name: String, shell: Option<String>, bound: Option<Wait>) -> Result<Request> {
+fn open_request(name: String, shell: Option<String>, bound: Option<Wait>) -> Result<Request> {
     let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
     Ok(Request::ShellOpen(NewShell { name, program: program(shell)?, bound, folder }))
 }
 
 impl Shell {
-    pub fn run(self, session: &Session) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
         let bounded = |tab: &TabView| match tab.timeout {
             Some(bound) => format!("Each command in {} has {bound}.", tab.name),
             None => format!("Commands in {} have no bound.", tab.name),
         };
         match self {
             Self::Open { name, shell, timeout } => {
-                let request = opening(name, shell, timeout.and_then(|bound| bound.0))?;
-                session.show(request, |tab: &TabView| format!("Shell {} is open. {}", tab.name, bounded(tab)))?;
+                let request = open_request(name, shell, timeout.and_then(|bound| bound.0))?;
+                context.show(request, |tab: &TabView| format!("Shell {} is open. {}", tab.name, bounded(tab)))?;
             }
-            Self::Run { name, command, wait: true } => return run_and_wait(session, name, text(command)?),
-            Self::Run { name, command, wait } => session.show(
+            Self::Run { name, command, wait: true } => return run_and_wait(context, name, text(command)?),
+            Self::Run { name, command, wait } => context.show(
                 Request::ShellRun { name, command: text(command)?, health: None, wait },
                 presentation::shell::queued,
             )?,
@@ -106,32 +106,32 @@ impl Shell {
                     health: Some(health),
                     wait: false,
                 };
-                match session.show(serve.clone(), presentation::shell::queued) {
+                match context.show(serve.clone(), presentation::shell::queued) {
                     Err(refusal) if matches!(refusal.code, Code::UnknownTab | Code::TabClosed) => {
-                        session.client.call::<TabView>(opening(name, None, None)?)?;
-                        session.show(serve, presentation::shell::queued)?;
+                        context.client.call::<TabView>(open_request(name, None, None)?)?;
+                        context.show(serve, presentation::shell::queued)?;
                     }
                     shown => shown?,
                 }
             }
-            Self::Timeout { name, bound } => session.show(Request::ShellTimeout { name, bound: bound.0 }, bounded)?,
-            Self::Rerun { name } => session.show(Request::ShellRerun { name }, presentation::shell::queued)?,
+            Self::Timeout { name, bound } => context.show(Request::ShellTimeout { name, bound: bound.0 }, bounded)?,
+            Self::Rerun { name } => context.show(Request::ShellRerun { name }, presentation::shell::queued)?,
             Self::Close { name } => {
-                session.show(Request::ShellClose { name }, |tab: &TabView| format!("Shell {} is closed.", tab.name))?
+                context.show(Request::ShellClose { name }, |tab: &TabView| format!("Shell {} is closed.", tab.name))?
             }
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn run_and_wait(session: &Session, name: String, command: String) -> Result<ExitCode> {
+fn run_and_wait(context: &Context, name: String, command: String) -> Result<ExitCode> {
     let first = Request::ShellRun { name, command, health: None, wait: true };
-    let run = session.client.follow_up(
+    let run = context.client.follow_up(
         first,
         |run: &RunView| Request::ShellResult { run: run.run },
         |run| run.result.is_some(),
     )?;
-    session.output.show(&run, |run| {
+    context.output.show(&run, |run| {
         run.result
             .iter()
             .map(|result| format!("{}\nThe command {}.", result.output, nightcrew_core::run_outcome(result)))

@@ -1,10 +1,10 @@
-//! `nightcrew status`.
+//! `nightcrew status`: prints every Team with its tasks, tabs and notices.
 
 use nightcrew_core::api::Request;
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, presentation};
 
-pub fn run(session: &Session) -> Result<()> {
-    session.show(if session.output.json { Request::Status } else { Request::Glance }, presentation::status::describe)
+pub fn run(context: &Context) -> Result<()> {
+    context.show(if context.output.json { Request::Status } else { Request::Glance }, presentation::status::describe)
 }

@@ -1,4 +1,6 @@
-//! `nightcrew tab`. The daemon names the tab's launch; its screen and keys go straight to the holder.
+//! `nightcrew tab`: reads, watches, takes over and closes a tab.
+//!
+//! The daemon only says which launch the tab has. The screen and the keys go straight to that launch's holder.
 
 use std::io;
 
@@ -20,7 +22,7 @@ use nightcrew_workers::{
 };
 use serde_json::json;
 
-use super::session::{Session, has_terminal};
+use super::context::{Context, has_terminal};
 use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
@@ -50,33 +52,33 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Read { tab, lines } => {
-                let (tab, folder) = locate(session, tab)?;
+                let (tab, folder) = locate(context, tab)?;
                 let text = read_screen(&folder, lines).map_err(|_| not_running(&tab))?;
-                session.output.show(&json!({"tab": tab.name, "state": tab.state, "text": text}), |_| text.clone());
+                context.output.show(&json!({"tab": tab.name, "state": tab.state, "text": text}), |_| text.clone());
                 Ok(())
             }
             Self::Turns { tab, last } => {
-                session.show(Request::TabTurns { tab, last }, |turns: &Vec<Turn>| match turns.is_empty() {
+                context.show(Request::TabTurns { tab, last }, |turns: &Vec<Turn>| match turns.is_empty() {
                     true => "No turn has ended yet.".into(),
                     false => turns.iter().map(presentation::tab::turn).collect(),
                 })
             }
-            Self::Watch { tab } => show_live(session, tab, Mode::Watch),
-            Self::Attach { tab } => show_live(session, tab, Mode::Attach),
-            Self::Interrupt { tab } => session.show(Request::TabInterrupt { tab }, |tab: &TabView| {
+            Self::Watch { tab } => show_live(context, tab, Mode::Watch),
+            Self::Attach { tab } => show_live(context, tab, Mode::Attach),
+            Self::Interrupt { tab } => context.show(Request::TabInterrupt { tab }, |tab: &TabView| {
                 format!("{0} is told to end its turn. It goes on after `nightcrew send {0} TEXT`.", tab.name)
             }),
-            Self::Close { tab } => close(session, &tab),
+            Self::Close { tab } => close(context, &tab),
         }
     }
 }
 
-fn locate(session: &Session, tab: String) -> Result<(TabView, LaunchFolder)> {
-    let tab: TabView = session.client.call(Request::TabShow { tab })?;
-    let folder = session.client.home.launch(&tab.launch.as_ref().ok_or_else(|| not_running(&tab))?.0);
+fn locate(context: &Context, tab: String) -> Result<(TabView, LaunchFolder)> {
+    let tab: TabView = context.client.call(Request::TabShow { tab })?;
+    let folder = context.client.home.launch(&tab.launch.as_ref().ok_or_else(|| not_running(&tab))?.0);
     Ok((tab, folder))
 }
 
@@ -98,8 +100,8 @@ fn not_running(tab: &TabView) -> Refusal {
     Code::TabNotRunning.because(reason, hint)
 }
 
-fn show_live(session: &Session, tab: String, mode: Mode) -> Result<()> {
-    let (tab, folder) = locate(session, tab)?;
+fn show_live(context: &Context, tab: String, mode: Mode) -> Result<()> {
+    let (tab, folder) = locate(context, tab)?;
     if mode == Mode::Attach && tab.role.is_passing() {
         let name = &tab.name;
         return Err(Code::ReadOnlyTab.because(
@@ -118,18 +120,20 @@ fn show_live(session: &Session, tab: String, mode: Mode) -> Result<()> {
         }
         _ => not_running(&tab),
     })?;
-    session.output.show(&json!({"tab": tab.name, "ended": parting == Parting::LaunchEnded}), |_| match parting {
+    context.output.show(&json!({"tab": tab.name, "ended": parting == Parting::LaunchEnded}), |_| match parting {
         Parting::Detached => format!("Detached from {}, which keeps running.", tab.name),
         Parting::LaunchEnded => format!("The program in {} has ended.", tab.name),
     });
     Ok(())
 }
 
-fn close(session: &Session, tab: &str) -> Result<()> {
+fn close(context: &Context, tab: &str) -> Result<()> {
     let words = |tab: &TabView| format!("Tab {} is closed.", tab.name);
-    match session.show(Request::TabClose { tab: tab.into(), confirmed: session.confirmed }, words) {
-        Err(refusal) if refusal.code == Code::NeedsConfirmation && session.agrees(&format!("{} ", refusal.message)) => {
-            session.show(Request::TabClose { tab: tab.into(), confirmed: true }, words)
+    match context.show(Request::TabClose { tab: tab.into(), confirmed: context.confirmed }, words) {
+        Err(refusal)
+            if refusal.code == Code::NeedsConfirmation && context.ask_to_confirm(&format!("{} ", refusal.message)) =>
+        {
+            context.show(Request::TabClose { tab: tab.into(), confirmed: true }, words)
         }
         result => result,
     }

@@ -1,4 +1,4 @@
-//! `nightcrew task`.
+//! `nightcrew task`: writes, dispatches, reviews and lands tasks.
 
 use clap::Subcommand;
 use nightcrew_core::api::{
@@ -6,7 +6,7 @@ use nightcrew_core::api::{
     view::{LandingState, WaveView},
 };
 
-use super::{session::Session, task_fields::Fields};
+use super::{context::Context, task_fields::Fields};
 use crate::{error::Result, files::text, presentation};
 
 #[derive(Subcommand)]
@@ -118,12 +118,12 @@ pub enum Task {
 }
 
 impl Task {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let optional = |argument: Option<String>| argument.map(text).transpose();
         let request = match self {
-            Self::Show { id } => return session.show(Request::TaskShow { id }, presentation::task::detail),
-            Self::Diff { id } => return session.show(Request::TaskDiff { id }, presentation::task::diff),
-            Self::Land { ids } => return land(session, ids),
+            Self::Show { id } => return context.show(Request::TaskShow { id }, presentation::task::detail),
+            Self::Diff { id } => return context.show(Request::TaskDiff { id }, presentation::task::diff),
+            Self::Land { ids } => return land(context, ids),
             Self::Add { id, fields } => Request::TaskAdd(fields.with_id(Some(id))?),
             Self::Edit { id, fields } => Request::TaskEdit { id, fields: fields.with_id(None)? },
             Self::Dispatch { id, note, canonical } => Request::TaskDispatch { id, note: optional(note)?, canonical },
@@ -144,16 +144,16 @@ impl Task {
                 Request::TaskBounce { id, attempt, reason: text(reason)?, evidence: text(evidence)? }
             }
         };
-        session.show(request, presentation::task::headline)
+        context.show(request, presentation::task::headline)
     }
 }
 
-/// The wave is stored before the first answer. Leaving this command does not stop it.
-fn land(session: &Session, ids: Vec<String>) -> Result<()> {
+/// Starts a landing and waits for it. The daemon stores it before answering, so leaving this command does not stop it.
+fn land(context: &Context, ids: Vec<String>) -> Result<()> {
     let any = |wave: &WaveView, state: LandingState| wave.tasks.iter().any(|task| task.state == state);
     let read =
         |wave: &WaveView| Request::TaskLanding { ids: wave.tasks.iter().map(|task| task.id.0.clone()).collect() };
-    let wave = session.client.follow_up(Request::TaskLand { ids }, read, |wave| !any(wave, LandingState::Landing))?;
+    let wave = context.client.follow_up(Request::TaskLand { ids }, read, |wave| !any(wave, LandingState::Landing))?;
     if any(&wave, LandingState::Waiting) {
         let hint = "The landing goes on by itself once the way is clear. Where that takes the owner, there is a notice: `nightcrew notice list`.";
         return Err(Code::LandingWaits.because(presentation::task::landing(&wave), hint));
@@ -164,6 +164,6 @@ fn land(session: &Session, ids: Vec<String>) -> Result<()> {
             "See `nightcrew plan show`.",
         ));
     }
-    session.output.show(&wave, presentation::task::landing);
+    context.output.show(&wave, presentation::task::landing);
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! A task's fields as flags.
+//! The flags for a task's fields, which `task add` and `task edit` share.
 
 use clap::Args;
 use nightcrew_core::{api::TaskFields, ids::TaskId};

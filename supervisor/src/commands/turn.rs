@@ -1,4 +1,6 @@
-//! `nightcrew turn`: what a `command` provider's program says of its own turn. It goes to the tab's holder, not to the daemon.
+//! `nightcrew turn`: lets a `command` provider's program report its usage, or a usage limit.
+//!
+//! The report goes to the tab's holder, not to the daemon.
 
 use std::time::SystemTime;
 
@@ -15,7 +17,7 @@ use nightcrew_workers::{
 };
 use serde_json::json;
 
-use super::session::Session;
+use super::context::Context;
 use crate::error::{Result, io_failure};
 
 #[derive(Subcommand)]
@@ -39,19 +41,19 @@ pub enum Turn {
     /// Say that this turn has run into a usage limit, and then exit
     Limited {
         /// When it resets: an RFC 3339 time, or a duration from now
-        #[arg(long, value_name = "WHEN", value_parser = moment)]
+        #[arg(long, value_name = "WHEN", value_parser = parse_reset_time)]
         until: Option<SystemTime>,
     },
 }
 
-fn moment(text: &str) -> std::result::Result<SystemTime, &'static str> {
+fn parse_reset_time(text: &str) -> std::result::Result<SystemTime, &'static str> {
     let at = text.parse().or_else(|_| text.parse::<Wait>().map(|wait| wait.past(Timestamp::now())));
     at.map(|at| SystemTime::UNIX_EPOCH + at.max(Timestamp::UNIX_EPOCH).as_duration().unsigned_abs())
         .map_err(|_| "write it like 90m, 72h, or 2026-03-08T01:30:00Z")
 }
 
 impl Turn {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let remark = match self {
             Self::Limited { until } => Remark::Limited { resets_at: until },
             Self::Used { input, output, cached, cost } => {
@@ -70,14 +72,14 @@ impl Turn {
                 "See what is used with `nightcrew status`.",
             )
         };
-        let launch = session.client.own_launch().ok_or_else(refuse)?;
+        let launch = context.client.own_launch().ok_or_else(refuse)?;
         let (answer, _) = ask_blocking(&launch, Ask::Hook(json!({"remark": remark})))
             .map_err(io_failure("The tab's holder does not answer"))?;
         if answer.is_empty() {
             return Err(refuse());
         }
-        // Its stdout is the turn's reply.
-        session.output.show(&remark, |_| String::new());
+        // Nothing is printed without `--json`, because the program's stdout becomes the turn's reply.
+        context.output.show(&remark, |_| String::new());
         Ok(())
     }
 }

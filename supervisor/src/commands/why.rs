@@ -1,9 +1,9 @@
-//! `nightcrew why`.
+//! `nightcrew why`: says what each Team, task and tab waits for.
 
 use clap::Args;
 use nightcrew_core::api::{Request, view::WaitView};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, presentation};
 
 #[derive(Args)]
@@ -13,8 +13,8 @@ pub struct Why {
 }
 
 impl Why {
-    pub fn run(self, session: &Session) -> Result<()> {
-        session.show(Request::Why { task: self.task }, |waits: &Vec<WaitView>| match waits.is_empty() {
+    pub fn run(self, context: &Context) -> Result<()> {
+        context.show(Request::Why { task: self.task }, |waits: &Vec<WaitView>| match waits.is_empty() {
             true => "Nothing is waited for.".into(),
             false => waits.iter().map(presentation::why::describe).collect(),
         })

@@ -1,9 +1,9 @@
-//! `nightcrew worker`.
+//! `nightcrew worker`: starts and transfers Workers that have no task.
 
 use clap::Subcommand;
 use nightcrew_core::api::{NewWorker, Request, view::TabView};
 
-use super::session::Session;
+use super::context::Context;
 use crate::{error::Result, files};
 
 #[derive(Subcommand)]
@@ -33,11 +33,11 @@ pub enum Worker {
 }
 
 impl Worker {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let (text, kind, provider, model, peer) = match self {
             Self::Start { text, kind, provider, model, peer } => (text, kind, provider, model, peer),
             Self::Transfer { tab, to } => {
-                return session.show(Request::WorkerTransfer { tab, to: to.clone() }, |tab: &TabView| {
+                return context.show(Request::WorkerTransfer { tab, to: to.clone() }, |tab: &TabView| {
                     format!(
                         "{} goes to Team {to} as soon as its peer has confirmed that, and gets its name there.",
                         tab.name
@@ -45,7 +45,7 @@ impl Worker {
                 });
             }
         };
-        session.show(Request::WorkerStart(NewWorker { text: files::text(text)?, kind, provider, model, peer }), |TabView { name, .. }: &TabView| {
+        context.show(Request::WorkerStart(NewWorker { text: files::text(text)?, kind, provider, model, peer }), |TabView { name, .. }: &TabView| {
             format!("{name} is starting, and its answer will come as a message. When you need it no more: `nightcrew tab close {name}`")
         })
     }

@@ -1,4 +1,4 @@
-//! The daemon's log: one file and its predecessor, each of bounded size. It never holds a message's text.
+//! The daemon's log: the current file and the one before it, each of limited size. It never holds a message's text.
 
 use std::{env, fs::OpenOptions, os::unix::fs::OpenOptionsExt, panic, sync::Mutex};
 

@@ -1,4 +1,6 @@
-//! The daemon's process: how it is started, and how it ends.
+//! The daemon's process: takes the lock, starts the actors, serves the socket, and shuts down.
+//!
+//! At most one daemon runs for a state folder. It holds the folder's lock from before it opens the store until it exits.
 
 mod log;
 pub mod service;
@@ -39,10 +41,10 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Starter {
+pub enum StartedBy {
     Owner,
     Service,
-    /// A holder or the sentinel, after a crash.
+    /// A holder or the sentinel, which found that the daemon had crashed.
     Revival,
 }
 
@@ -56,12 +58,12 @@ pub fn stop(home: &Home, ask_to_stop: impl Fn() -> Result<()>) -> Result<()> {
     Ok(())
 }
 
-/// Runs the daemon in this process. Its one line on stdout is the answer that [`spawn`] returns.
-pub fn run(home: &Home, starter: Starter) -> Result<()> {
+/// Runs the daemon in this process. It prints one line on stdout, which `wire::autostart::spawn_daemon` reads.
+pub fn run(home: &Home, started_by: StartedBy) -> Result<()> {
     close_inherited_files();
-    // It fails where a service manager has given this process a session already.
+    // This fails harmlessly if a service manager has made the process a session leader already.
     let _ = nix::unistd::setsid();
-    let result = actix::System::new().block_on(live(home, starter));
+    let result = actix::System::new().block_on(serve_until_stopped(home, started_by));
     if let Err(refusal) = &result {
         tracing::error!(reason = refusal.message, "the daemon cannot run");
         announce(&Err(refusal.clone()));
@@ -83,8 +85,8 @@ fn close_inherited_files() {
     }
 }
 
-async fn live(home: &Home, starter: Starter) -> Result<()> {
-    if starter == Starter::Revival && !revival::is_wanted(home) {
+async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
+    if started_by == StartedBy::Revival && !revival::is_wanted(home) {
         return Ok(());
     }
     let unusable = || io_failure(format!("The state folder {} cannot be used", home.path().display()));
@@ -98,8 +100,8 @@ async fn live(home: &Home, starter: Starter) -> Result<()> {
         }
         Err(TryLockError::Error(error)) => return Err(unusable()(error)),
     }
-    // Looked at again under the lock, which a stop waits for.
-    if starter == Starter::Revival && !revival::is_wanted(&home) {
+    // Checked again with the lock held. A stop waits for the lock, so it cannot miss this daemon.
+    if started_by == StartedBy::Revival && !revival::is_wanted(&home) {
         return Ok(());
     }
     log::start(&home);
@@ -109,28 +111,28 @@ async fn live(home: &Home, starter: Starter) -> Result<()> {
     let daemon = Daemon::start(home.clone(), installation).await.map_err(|error| cannot_open(&home, error))?;
     fs::set_permissions(home.store(), fs::Permissions::from_mode(0o600)).map_err(unusable())?;
     let _sentinel =
-        (starter != Starter::Service).then(|| revival::Sentinel::post(&home)).transpose().map_err(unusable())?;
+        (started_by != StartedBy::Service).then(|| revival::Sentinel::post(&home)).transpose().map_err(unusable())?;
     let listener = socket::listen(&home.socket()).and_then(UnixListener::from_std).map_err(unusable())?;
     let mut terminate = signal(SignalKind::terminate()).map_err(unusable())?;
-    if starter != Starter::Revival {
-        revival::want_daemon(&home, starter == Starter::Service).map_err(unusable())?;
+    if started_by != StartedBy::Revival {
+        revival::want_daemon(&home, started_by == StartedBy::Service).map_err(unusable())?;
     }
-    tracing::info!(pid = std::process::id(), ?starter, version = env!("CARGO_PKG_VERSION"), "listening");
+    tracing::info!(pid = std::process::id(), starter = ?started_by, version = env!("CARGO_PKG_VERSION"), "listening");
     announce(&Ok(true));
 
     let shutdown = tokio::select! {
         shutdown = server::serve(listener, daemon, home.clone()) => shutdown,
         _ = terminate.recv() => Shutdown::LeaveTabs,
-        Ok(()) = removal_of_state(&home) => Shutdown::EndTabs,
+        Ok(()) = watch_for_removal(&home) => Shutdown::EndTabs,
     };
     tracing::info!(?shutdown, "stopping");
     let _ = revival::dismiss_daemon(&home);
     let _ = fs::remove_file(home.socket());
     if shutdown == Shutdown::EndTabs {
-        // This thread is the actors'. While it waits here, none of them can start a tab again.
+        // The actors run on this thread. Blocking it keeps them from restarting the tabs that are being ended.
         let _ = thread::spawn(move || end_tabs(&home)).join();
     }
-    // The lock must outlast the store, which is only let go when the process ends.
+    // The store stays open until the process exits, so the lock must be held until then too.
     std::mem::forget(lock);
     Ok(())
 }
@@ -147,7 +149,7 @@ pub fn cannot_open(home: &Home, error: StoreError) -> Refusal {
     }
 }
 
-fn removal_of_state(home: &Home) -> oneshot::Receiver<()> {
+fn watch_for_removal(home: &Home) -> oneshot::Receiver<()> {
     let (removed, removal) = oneshot::channel();
     let lock = home.lock();
     thread::spawn(move || match platform::wait_until_removed(&lock) {
@@ -157,7 +159,7 @@ fn removal_of_state(home: &Home) -> oneshot::Receiver<()> {
     removal
 }
 
-/// Ends every launch in the state folder, side by side. No daemon may be at work meanwhile.
+/// Stops every launch in the state folder, all at once. No daemon may be running its actors meanwhile.
 pub fn end_tabs(home: &Home) -> io::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let launches = fs::read_dir(home.launches()).into_iter().flatten().flatten();

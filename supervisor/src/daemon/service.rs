@@ -1,6 +1,6 @@
-//! The daemon as a service of the user's own: a systemd unit or a launchd agent.
+//! Installs the daemon as a user service: a systemd unit or a launchd agent.
 //!
-//! Either restarts the daemon after a crash and not after a stop, and neither ends the holders with it.
+//! Both restart the daemon after a crash but not after a stop, and both leave the holders running when it ends.
 
 use std::{
     fs, io,
@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     error::{Result, io_failure},
-    places,
+    locations,
 };
 
 /// The daemon's flag for a start by a service manager.
@@ -45,10 +45,10 @@ impl Service {
 
     /// Writes the service's file, and returns its path and the commands that switch it on.
     pub fn install(&self, binary: &Path, home: &Home) -> Result<(PathBuf, Vec<String>)> {
-        let words =
+        let arguments =
             [&binary.display().to_string(), SUBCOMMAND, &format!("--{MANAGED}"), &home.path().display().to_string()]
                 .map(str::to_owned);
-        if words.iter().any(|word| word.contains(char::is_control)) {
+        if arguments.iter().any(|word| word.contains(char::is_control)) {
             return Err(Code::BadName.because(
                 "A service cannot name a path with a control character.",
                 "Move the binary or the state folder.",
@@ -62,13 +62,17 @@ impl Service {
                     format!("systemctl --user enable --now {name}"),
                     "loginctl enable-linger".into(),
                 ];
-                (places::config_base()?.join(format!("systemd/user/{name}.service")), unit(&words), start)
+                (
+                    locations::config_base()?.join(format!("systemd/user/{name}.service")),
+                    systemd_unit(&arguments),
+                    start,
+                )
             }
             Manager::Launchd => {
                 let file = format!("Library/LaunchAgents/{name}.plist");
                 (
-                    places::user_folder()?.join(&file),
-                    agent(name, &words),
+                    locations::user_folder()?.join(&file),
+                    launchd_plist(name, &arguments),
                     vec![format!("launchctl bootstrap gui/$(id -u) ~/{file}")],
                 )
             }
@@ -78,7 +82,7 @@ impl Service {
         Ok((path, start))
     }
 
-    /// Has the manager start the daemon, so that it stays the one that watches over it.
+    /// Starts the daemon through the service manager, so that the manager goes on supervising it.
     pub fn start(&self) -> io::Result<()> {
         let target = format!("gui/{}/{}", nix::unistd::getuid(), self.name);
         let output = match self.manager {
@@ -93,18 +97,18 @@ impl Service {
     }
 }
 
-fn unit(words: &[String]) -> String {
+fn systemd_unit(arguments: &[String]) -> String {
     let quoted = |word: &String| format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%"));
-    // The colon turns off the expansion of variables.
+    // The colon after `ExecStart=` turns off systemd's expansion of variables.
     format!(
         "[Unit]\nDescription=nightcrew daemon\nStartLimitIntervalSec=0\n\n\
          [Service]\nExecStart=:{}\nKillMode=process\nOOMPolicy=continue\nRestart=on-failure\nRestartSec=2\n\n\
          [Install]\nWantedBy=default.target\n",
-        words.iter().map(quoted).collect::<Vec<_>>().join(" ")
+        arguments.iter().map(quoted).collect::<Vec<_>>().join(" ")
     )
 }
 
-fn agent(name: &str, words: &[String]) -> String {
+fn launchd_plist(name: &str, arguments: &[String]) -> String {
     let string = |word: &String| {
         format!("<string>{}</string>", word.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
     };
@@ -116,6 +120,6 @@ fn agent(name: &str, words: &[String]) -> String {
          <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>\n\
          <key>AbandonProcessGroup</key><true/>\n\
          </dict>\n</plist>\n",
-        words.iter().map(string).collect::<String>()
+        arguments.iter().map(string).collect::<String>()
     )
 }

@@ -1,4 +1,4 @@
-//! All that the dashboard shows. What is selected is kept by name, so nothing new takes the focus.
+//! The dashboard's state. The selection is kept by id and not by position, so a new row or item does not move it.
 
 use std::{collections::BTreeMap, path::PathBuf, time::Instant};
 
@@ -33,13 +33,14 @@ pub enum ClickTarget {
     Key(KeyCode),
 }
 
-/// Where the last drawing put things.
+/// Where the last frame put things, for the mouse and for scrolling.
 #[derive(Default)]
 pub struct LastFrame {
     pub targets: Vec<(Rect, ClickTarget)>,
     pub sidebar: Rect,
+    /// The area for a tab's screen.
     pub pane: Rect,
-    /// Rows that a page key moves by.
+    /// How many rows Page Up and Page Down move by.
     pub page: usize,
     pub sidebar_top: usize,
     pub list_top: usize,
@@ -47,27 +48,32 @@ pub struct LastFrame {
 
 pub struct App {
     pub snapshot: Snapshot,
+    /// Why the snapshot may be out of date, while the daemon cannot be read.
     pub stale_reason: Option<String>,
+    /// The folder in which the dashboard was opened.
     pub here: PathBuf,
+    /// The selected row of the sidebar.
     pub row: Row,
-    /// Of each page, the selected item's name and where it last stood.
+    /// For each page, the selected item's id and its last index.
     items: BTreeMap<Row, (String, usize)>,
     pub page_has_focus: bool,
-    /// When the selected item went, and another took its place.
+    /// When the selected item disappeared and another took its place.
     pub selection_shifted_at: Option<Instant>,
     pub overlays: Vec<Overlay>,
+    /// What the footer says, until the next key.
     pub message: String,
     pub running_actions: usize,
     pub io_requests: Vec<IoRequest>,
     pub last_frame: LastFrame,
-    /// A row that an errand has made, which the next reading will have.
+    /// A row that an action has created. It is selected once a snapshot has it.
     row_to_select: Option<Row>,
 
     pub sidebar: Sidebar,
 }
 
 impl App {
-    /// It opens on what needs the owner, or else on the Team that was named or works in this folder.
+    /// Selects the Team that was named, or else Needs you if there is a notice, or else the likeliest Team for this
+    /// folder.
     pub fn new(snapshot: Snapshot, team: Option<&str>, here: PathBuf) -> Self {
         let teams = &snapshot.status.teams;
         let named = teams.iter().find(|each| team.is_some_and(|name| each.name.eq_ignore_ascii_case(name)));
@@ -114,7 +120,8 @@ impl App {
         self.snapshot.tab(&self.row)
     }
 
-    pub fn watched(&self) -> Option<((Nonce, bool), Rect)> {
+    /// The selected tab's launch, whether it is running, and the area that its screen is drawn in.
+    pub fn watched_launch(&self) -> Option<((Nonce, bool), Rect)> {
         let tab = self.tab()?;
         Some((
             (
@@ -137,7 +144,7 @@ impl App {
         }
     }
 
-    /// The place of the selected item among those of the page.
+    /// The index of the selected item in the page's list.
     pub fn item(&self) -> usize {
         self.items.get(&self.row).map_or(0, |(_, index)| *index)
     }
@@ -149,7 +156,7 @@ impl App {
             self.sidebar.inbox_read = newest.at;
             self.save_layout();
         }
-        // Only in a plan is it worth finding one's place again. Elsewhere the top is what matters.
+        // Only a plan remembers its selected item. Other pages open at the top, where the important items are.
         if !matches!(row, Row::Team(_)) {
             self.items.remove(&row);
         }
@@ -166,7 +173,7 @@ impl App {
         }
     }
 
-    /// Finds the selected item again, or takes the one that has its place now.
+    /// Selects the same item after the list has changed, or else the one that has its index.
     fn restore_selected_item(&mut self) {
         let index = match self.items.get(&self.row) {
             Some((name, index)) => self.item_ids().iter().position(|each| each == name).unwrap_or(*index),
@@ -226,7 +233,7 @@ impl App {
         self.overlays.push(Overlay::Dialog(Dialog { is_refusal: true, ..Dialog::new("Refused", text) }));
     }
 
-    /// The owner may still be typing to a tab that has gone, and none of that is a command.
+    /// Explains why an attached tab has gone. The owner may still be typing to it, so keys are ignored until Esc.
     pub fn show_after_attach(&mut self, why: String) {
         let text = Text::plain(why).with("Keys do nothing until you press Esc.", FAINT);
         self.overlays.push(Overlay::Dialog(Dialog {

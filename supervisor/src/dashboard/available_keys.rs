@@ -1,4 +1,4 @@
-//! What can be done from here. The footer, the keys and the mouse all go by this one list.
+//! The shortcuts that apply at this moment. The footer, the help, the keys and the mouse all use this one list.
 
 use nightcrew_core::{
     api::{Request, view::TeamView},
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::presentation::time::Clock;
 
-/// The keys that are not offers, since they work everywhere.
+/// The help for the keys that work everywhere, and so belong to no page.
 const MOVEMENT: &str = "\
 ↑ ↓  k j    move
 ← →  h l    sidebar, page; Tab switches
@@ -35,7 +35,7 @@ pub fn undoable<'a>(app: &'a App, clock: &Clock) -> Option<(&'a Inventory, Strin
     Some((last, clock.countdown(last.undo_until)?))
 }
 
-/// The most particular come first, since a narrow footer shows only those.
+/// The most specific come first, since a narrow footer shows only the first few.
 pub fn all(app: &App, clock: &Clock) -> Vec<Shortcut> {
     let mut shortcuts = app.page().shortcuts(app.item());
     shortcuts.extend(app.team().into_iter().flat_map(|team| team_shortcuts(app, team)));

@@ -9,13 +9,13 @@ use nightcrew_core::{
 
 #[derive(Clone)]
 pub enum DaemonAction {
-    /// `done` is what the footer says afterwards.
+    /// One request. `done` is what the footer says afterwards.
     Call {
         team: Option<TeamId>,
         request: Request,
         done: String,
     },
-    /// Unconfirmed, it ends in the question.
+    /// Without confirmation, it opens a dialog that asks for it.
     Close {
         team: Option<TeamId>,
         folder: PathBuf,

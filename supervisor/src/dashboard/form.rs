@@ -1,4 +1,4 @@
-//! Asking the owner for text.
+//! Forms that ask the owner for text, and the action that each one submits.
 
 use std::{env, path::PathBuf};
 

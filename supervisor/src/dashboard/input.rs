@@ -1,4 +1,4 @@
-//! What keys, pasted text and the mouse do.
+//! Applies keys, pasted text and the mouse to the app.
 
 use std::time::Duration;
 
@@ -20,14 +20,14 @@ use super::{
 use crate::presentation::time::Clock;
 
 const LINES_PER_WHEEL_STEP: isize = 3;
-/// A key that comes sooner after an item has moved under the cursor was meant for the one before.
+/// A key that comes within this time after another item has taken the selected one's place was meant for the old one.
 const TIME_TO_READ: Duration = Duration::from_secs(1);
 
 pub fn handle(app: &mut App, event: Event) {
     match (event, app.overlays.last_mut()) {
         (Event::Key(key), _) => press(app, key),
         (Event::Mouse(mouse), _) => on_mouse(app, mouse),
-        // Anywhere else, pasted letters would be taken for commands.
+        // Only a form takes pasted text. Anywhere else its letters would be taken for shortcuts.
         (Event::Paste(text), Some(Overlay::Form(form))) => form.paste(&text),
         _ => {}
     }
@@ -42,7 +42,7 @@ fn press(app: &mut App, key: KeyEvent) {
         (KeyCode::Char('c'), _) if has_control => drop(app.overlays.pop()),
         (KeyCode::Escape, Some(_)) => drop(app.overlays.pop()),
         (_, Some(Overlay::Form(_))) => in_form(app, key.code, has_control),
-        // Esc and a letter in one read look like Alt with that letter.
+        // Alt is ignored, since Esc and a letter that arrive in one read look like Alt with that letter.
         _ if has_control || key.modifiers.contains(Modifiers::ALT) => {}
         (_, Some(Overlay::Dialog(dialog))) if dialog.ignores_all_but_escape => {}
         (code, Some(Overlay::Dialog(_))) => in_dialog(app, code),

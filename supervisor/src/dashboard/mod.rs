@@ -1,7 +1,7 @@
-//! The dashboard: a client like any other, which follows the event log and reads the Teams again when it has grown.
+//! The dashboard and its event loop. It is an ordinary client, which reads the Teams again after each new event.
 //!
-//! [`App`] holds all that is shown and does no I/O. Keys and news change it and leave it with wishes, which the
-//! loop here hands to threads, so that neither the daemon nor a holder can keep a key waiting.
+//! [`App`] holds all that is shown and does no I/O. Keys and updates change it, and it queues an [`IoRequest`] for
+//! anything else. The loop hands those to threads, so that neither the daemon nor a holder can keep a key waiting.
 
 mod app;
 mod available_keys;
@@ -52,7 +52,7 @@ use self::{
 };
 use crate::{
     error::{Result, io_failure},
-    places::Places,
+    locations::Locations,
     presentation::time::Clock,
     wire::client::Client,
 };
@@ -61,7 +61,7 @@ pub fn can_be_drawn() -> bool {
     env::var("TERM").is_ok_and(|term| !matches!(term.as_str(), "" | "dumb"))
 }
 
-pub fn run(places: &Places, client: &Client) -> Result<()> {
+pub fn run(locations: &Locations, client: &Client) -> Result<()> {
     let all = Client { team: None, ..client.clone() };
     let mut snapshot = Snapshot::new(all.call(Request::Glance)?);
     read_lists(&mut snapshot, &all)?;
@@ -69,13 +69,13 @@ pub fn run(places: &Places, client: &Client) -> Result<()> {
     let app = App::new(snapshot, client.team.as_deref(), here);
     let broke = || io_failure("The dashboard cannot go on");
     let refresher = Refresher::start(all, app.snapshot.clone()).map_err(broke())?;
-    EventLoop { app, refresher, places, tab_watcher: TabWatcher::default() }.run().map_err(broke())
+    EventLoop { app, refresher, locations, tab_watcher: TabWatcher::default() }.run().map_err(broke())
 }
 
 struct EventLoop<'a> {
     app: App,
     refresher: Refresher,
-    places: &'a Places,
+    locations: &'a Locations,
     tab_watcher: TabWatcher,
 }
 
@@ -86,7 +86,7 @@ impl EventLoop<'_> {
         loop {
             let clock = Clock::new(Timestamp::now(), zone.clone());
             screen.show(|buffer| draw::all(&mut self.app, self.tab_watcher.tab_screen(), &clock, buffer))?;
-            self.tab_watcher.follow(self.app.watched(), &self.refresher.link);
+            self.tab_watcher.follow(self.app.watched_launch(), &self.refresher.link);
             self.refresher.follow(self.app.open_details());
 
             let mut sources = vec![keyboard.as_fd(), self.refresher.as_fd(), resized.as_fd(), stop.as_fd()];
@@ -99,11 +99,12 @@ impl EventLoop<'_> {
             if stop.take() {
                 return Ok(());
             }
-            // Keys come before news, since they were meant for what is on the screen.
+            // Keys are handled before updates, since they were meant for what is on the screen.
             if ready[0] {
                 let Some(events) = screen.read_keys() else { return Ok(()) };
                 events.into_iter().for_each(|event| input::handle(&mut self.app, event));
             }
+            // The fifth source, if there is one, is the selected tab's screen.
             if ready.get(4) == Some(&true) {
                 self.tab_watcher.catch_up();
             }
@@ -118,12 +119,12 @@ impl EventLoop<'_> {
                     IoRequest::Quit => return Ok(()),
                     IoRequest::Redraw => screen.invalidate()?,
                     IoRequest::Perform(action, form) => {
-                        perform::start(*action, form, &self.refresher.link, self.places)
+                        perform::start(*action, form, &self.refresher.link, self.locations)
                     }
                     IoRequest::SaveLayout(request) => self.refresher.save_layout(request),
                     IoRequest::Attach { launch, name } => {
                         drop(screen);
-                        let parting = view(&self.places.home.launch(&launch.0), &name, Mode::Attach);
+                        let parting = view(&self.locations.home.launch(&launch.0), &name, Mode::Attach);
                         screen = Screen::open()?;
                         match parting {
                             Ok(Parting::Detached) => {}

@@ -9,17 +9,19 @@ pub enum Overlay {
     Form(Form),
 }
 
-/// Text over the page, which stays until it is dismissed or its question is answered.
+/// Text on top of the page. It stays until it is dismissed, or its question is answered.
 #[derive(Clone, Default)]
 pub struct Dialog {
     pub title: String,
     pub text: Text,
+    /// The footer's label for yes, and the action that yes starts.
     pub question: Option<(&'static str, DaemonAction)>,
     pub is_refusal: bool,
     pub is_wide: bool,
     pub ignores_all_but_escape: bool,
+    /// The first visible row.
     pub top: usize,
-    /// The text as it was wrapped for this width.
+    /// A cache: the last width, and the text wrapped to it.
     pub rows: (u16, Vec<Line<'static>>),
 }
 

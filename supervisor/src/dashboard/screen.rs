@@ -1,4 +1,9 @@
-//! The owner's terminal, for as long as the dashboard has it.
+//! The owner's terminal while the dashboard is open: writes frames to it, and parses its input.
+//!
+//! Two libraries share this. Frames go through ratatui's crossterm backend. Input goes through termina's parser,
+//! because the event loop polls and reads stdin itself, and crossterm's parser is private. Ratatui's termina backend
+//! (0.1) cannot replace crossterm: it needs termina 0.3, which parses a 256 KiB paste 90 times slower than 0.4, and
+//! its terminal fails on a size of zero and competes with `TakenOver` to restore the terminal's mode.
 
 use std::{
     env,
@@ -17,9 +22,10 @@ use ratatui::{
 };
 use termina::{Event, Parser};
 
-/// Clicks and the wheel, pasted text as one piece, and no wrapping where the terminal takes a letter to be wider.
+/// Turns on mouse reports and bracketed paste. Turns off line wrapping, in case the terminal takes a character to be
+/// wider than ratatui does.
 const MODES: &str = "\x1b[?1000h\x1b[?1006h\x1b[?2004h\x1b[?7l";
-/// Terminals that do not know their size say zero.
+/// Used when the terminal reports a size of zero, as one does that does not know its size.
 const DEFAULT_SIZE: Rect = Rect::new(0, 0, 80, 24);
 
 pub struct Screen {
@@ -33,7 +39,7 @@ pub struct Screen {
 impl Screen {
     pub fn open() -> io::Result<Self> {
         static HOOK: Once = Once::new();
-        // The message would go with the alternate screen. Unwinding does the rest.
+        // A panic leaves the alternate screen first, or its message would vanish with it. Unwinding restores the rest.
         HOOK.call_once(|| {
             let usual = panic::take_hook();
             panic::set_hook(Box::new(move |panicked| {
@@ -80,12 +86,13 @@ impl Screen {
         Backend::flush(&mut self.backend)
     }
 
+    /// Makes the next frame redraw everything.
     pub fn invalidate(&mut self) -> io::Result<()> {
         self.shown = Default::default();
         self.backend.write_all(MODES.as_bytes())
     }
 
-    /// `None` once the terminal is gone.
+    /// Reads and parses the input that is waiting. `None` once the terminal is gone.
     pub fn read_keys(&mut self) -> Option<Vec<Event>> {
         let mut buffer = [0; 1024];
         let length = nix::unistd::read(io::stdin(), &mut buffer).ok().filter(|length| *length > 0)?;

@@ -104,7 +104,7 @@ impl Sidebar {
     }
 }
 
-/// Managers, then Workers, then shells.
+/// The order of a Team's tabs: managers, then Workers, then shells.
 fn group(tab: &TabView) -> u8 {
     match tab.role {
         Role::Worker => 1,

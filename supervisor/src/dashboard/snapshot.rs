@@ -17,11 +17,13 @@ use super::row::Row;
 #[derive(Clone)]
 pub struct Snapshot {
     pub status: StatusView,
+    /// The lanes that were kept after their tasks ended.
     pub debt: Arc<Vec<LaneView>>,
     pub closed: Arc<Vec<Inventory>>,
     pub inbox: Arc<Vec<InboxEntry>>,
+    /// The selected task in full.
     pub detail: Option<(TeamId, TaskDetail)>,
-    /// Of the workspace at this folder, while its page is open.
+    /// The map of the workspace at this folder, while its page is open.
     pub map: Option<Arc<(PathBuf, Map)>>,
 }
 
@@ -48,7 +50,7 @@ impl Snapshot {
     }
 }
 
-/// What is read only while it is on the screen.
+/// The details that are on the screen. They are read from the daemon only while they are.
 #[derive(Clone, Default, PartialEq)]
 pub struct OpenDetails {
     pub task: Option<(TeamId, TaskId)>,

@@ -29,7 +29,7 @@ impl Widget for &TabScreen {
     }
 }
 
-/// A mirror's last row is the holder's footer, and is left out.
+/// Copies the terminal's cells. Its last row is the holder's footer, and is left out.
 fn cells(terminal: &avt::Terminal, area: Rect, buffer: &mut Buffer) {
     let rows: Vec<_> = terminal.screen().visible_rows().collect();
     let top = (terminal.cursor().row + 1).saturating_sub(area.height.into());

@@ -1,5 +1,6 @@
-//! Text on its way to the screen, and clocks. Colours are the terminal's own, so they suit its theme, and none of
-//! them is the only sign of anything.
+//! Styled text for the screen, escaped and wrapped.
+//!
+//! The colours are the terminal's own, so they suit its theme. Nothing is shown by colour alone.
 
 use ratatui::{
     style::{Color, Style},
@@ -17,14 +18,14 @@ pub const BAD: Style = Style::new().fg(Color::Red);
 pub const BUSY: Style = Style::new().fg(Color::Cyan);
 pub const WAITING: Style = Style::new().fg(Color::Magenta);
 
-/// More than any row is wide.
+/// Text is cut to this many bytes before it is escaped. No row of a screen is that wide.
 const LONGEST_ROW: usize = 1000;
 
 fn shown(line: &str) -> String {
     escape_controls(line).replace('\t', "    ")
 }
 
-/// The first line of any text.
+/// The first line of `text`, escaped.
 pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
     let text = text.as_ref();
     Span::styled(shown(text[..text.floor_char_boundary(LONGEST_ROW)].lines().next().unwrap_or_default()), style)
@@ -55,7 +56,7 @@ impl Text {
         }
     }
 
-    /// Its first `most` rows. No more of the text is looked at than they can hold.
+    /// The first `most` rows when wrapped to `width`. Text that could not fit in them is not processed.
     pub fn wrapped(&self, width: u16, most: usize) -> Vec<Line<'static>> {
         let rows = |(indent, text, style): &(usize, String, Style)| {
             let text = shown(&text[..text.floor_char_boundary(most.saturating_mul(usize::from(width) * 4))]);

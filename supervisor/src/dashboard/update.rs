@@ -7,10 +7,10 @@ use crate::error::Result;
 
 pub enum Update {
     Snapshot(Box<Snapshot>),
-    /// Why what is shown may be stale.
+    /// The daemon could not be read, for this reason.
     Stale(String),
     TabScreen(Nonce, TabScreen),
-    /// With the form that the errand came from.
+    /// With the form that the action came from, if any.
     ActionEnded(Result<ActionOutcome>, Option<Form>),
 }
 

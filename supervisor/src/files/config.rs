@@ -1,4 +1,4 @@
-//! The config files. The repository's overrides the owner's, key by key, and flags override both.
+//! Reads and merges the config files. The repository's overrides the owner's, key by key, and flags override both.
 
 use std::{
     collections::BTreeMap,
@@ -22,11 +22,11 @@ use super::{
     document::Document,
     providers::{PRESETS, ProviderTable, find_programs, locate},
 };
-use crate::{error::Result, places};
+use crate::{error::Result, locations};
 
 pub const REPOSITORY_FILE: &str = "nightcrew.toml";
 /// The first of these that is installed is the default provider.
-const USUAL: [&str; 2] = ["claude", "codex"];
+const DEFAULT_PROVIDERS: [&str; 2] = ["claude", "codex"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -78,14 +78,14 @@ pub fn files_of(charter: &Charter) -> [PathBuf; 2] {
     let owners = charter
         .sources
         .as_ref()
-        .map_or_else(|| places::config_named_by(&charter.environment), |sources| sources.owners_file.clone());
+        .map_or_else(|| locations::config_named_by(&charter.environment), |sources| sources.owners_file.clone());
     files(&owners, &charter.place.repository)
 }
 
-/// Reads a Team's files again, under the flags that it was made with.
+/// Reads a Team's config files again, and applies the flags that the Team was made with.
 pub fn read_for(charter: &Charter) -> Result<Config> {
     let (old, repository, environment) = (&charter.settings, &charter.place.repository, &charter.environment);
-    let flags = charter.sources.as_ref().map_or_else(|| likely_flags(old), |sources| sources.flags.clone());
+    let flags = charter.sources.as_ref().map_or_else(|| flags_from_settings(old), |sources| sources.flags.clone());
     let mut config = read(&files_of(charter)[0], repository, environment, flags)?;
     let providers = |settings: &Settings| [Role::Orchestrator, Role::Worker].map(|role| settings.cast(role, None).0);
     let needed: Vec<String> =
@@ -97,8 +97,8 @@ pub fn read_for(charter: &Charter) -> Result<Config> {
     Ok(config)
 }
 
-/// For a Team whose flags were not stored. Whatever a flag could have set stays as it is.
-fn likely_flags(settings: &Settings) -> Flags {
+/// Guesses the flags of a Team that did not store them. Every setting that has a flag keeps its value.
+fn flags_from_settings(settings: &Settings) -> Flags {
     Flags {
         provider: Some(settings.provider.clone()),
         worker_provider: Some(settings.worker_provider.clone()),
@@ -112,7 +112,7 @@ fn likely_flags(settings: &Settings) -> Flags {
     }
 }
 
-/// Reads those of the two files that exist.
+/// Reads and merges the owner's and the repository's file, and records where each setting came from.
 pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: Flags) -> Result<Config> {
     let paths = files(owners, repository);
     let documents =
@@ -199,8 +199,10 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
             false => Err(refuse(keys, problem, &fix)),
         }
     };
-    let installed = USUAL.into_iter().find(|name| locate(&providers[*name], repository, environment).is_some());
-    let provider = choose(&["provider"], flags.provider.clone(), file.provider, installed.unwrap_or(USUAL[0]))?;
+    let installed =
+        DEFAULT_PROVIDERS.into_iter().find(|name| locate(&providers[*name], repository, environment).is_some());
+    let provider =
+        choose(&["provider"], flags.provider.clone(), file.provider, installed.unwrap_or(DEFAULT_PROVIDERS[0]))?;
     let worker_provider = choose(&["worker_provider"], flags.worker_provider.clone(), file.worker_provider, &provider)?;
     let Roles { orchestrator, planner, curator, cartographer, lead, challenger, worker } = file.roles;
     let mut roles = BTreeMap::from([
@@ -238,7 +240,7 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         max_workers: flags.max_workers.or(file.max_workers).map_or(4, NonZeroUsize::get),
         max_agents: file.max_agents.map_or(16, NonZeroUsize::get),
         min_free_disk: file.min_free_disk_mb.unwrap_or(200),
-        // A blank one in the repository's file switches off the owner's.
+        // A blank command in the repository's file switches off the one in the owner's file.
         setup: file.setup.filter(|command| !command.trim().is_empty()),
         setup_inputs: file.setup_inputs.iter().map(|input| paths::tidy(input)).collect(),
         path: file.path.iter().map(|folder| paths::tidy(folder)).collect(),

@@ -12,9 +12,9 @@ use toml::{
 use super::input::read_file;
 use crate::error::Result;
 
-/// Keys whose values are words of nightcrew's, in which letter case does not count. It never does in a key.
+/// Keys whose values are fixed words, which are read in any letter case. Keys themselves always are.
 const WORD_KEYS: [&str; 6] = ["approvals", "mode", "kind", "permissions", "provider", "worker_provider"];
-/// The one table whose keys are not nightcrew's.
+/// The table of environment variables, which is the only one whose keys keep their letter case.
 const VARIABLES: &str = "env";
 
 pub struct Document {
@@ -66,7 +66,8 @@ impl Document {
         Ok(())
     }
 
-    /// Serde words an unknown name as "unknown field `x`, expected one of `a`, `b`".
+    /// Adds a fix to serde's error. For an unknown name it suggests the nearest known one, which it takes from serde's
+    /// message: "unknown field `x`, expected one of `a`, `b`".
     fn explain(&self, error: &toml::de::Error) -> Refusal {
         let message = error.message();
         let mut quoted = message.split('`').skip(1).step_by(2);

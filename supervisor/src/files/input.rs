@@ -9,10 +9,10 @@ use nightcrew_core::{api::Code, limits};
 
 use crate::error::Result;
 
-/// Stands for stdin wherever a text or a file is asked for.
+/// The argument that means stdin, wherever a text or a file is asked for.
 const STDIN: &str = "-";
 
-/// A text argument, or what is on stdin in its place.
+/// The argument itself, or the text on stdin if the argument is `-`.
 pub fn text(argument: String) -> Result<String> {
     if argument == STDIN { read("stdin", Ok(io::stdin()), limits::TEXT) } else { Ok(argument) }
 }

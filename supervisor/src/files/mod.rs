@@ -1,4 +1,6 @@
-//! The files and texts that people write.
+//! Reads what people write: config files, plan files and text arguments.
+//!
+//! Every read has a size limit, and an error in a file names the file, the line and the fix.
 
 pub mod config;
 mod document;

@@ -1,4 +1,4 @@
-//! Plan files.
+//! Reads a plan file, and reports each fault with its line.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! Providers in the config, and the ones that are there without any.
+//! Providers: the built-in presets, the `[providers.NAME]` tables of the config, and finding their programs.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ pub struct Preset {
     command: &'static [&'static str],
     env: &'static [(&'static str, &'static str)],
     pub package: &'static str,
-    /// The one that CI runs.
+    /// The version that CI tests.
     pub tested: &'static str,
 }
 
@@ -49,7 +49,7 @@ pub const PRESETS: [Preset; 4] = [
         name: "opencode",
         kind: ProviderKind::Acp,
         command: &["opencode", "acp"],
-        // Left to itself it asks for nothing, so no policy would apply.
+        // By default OpenCode asks for no permission, so the approval policy would never apply.
         env: &[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)],
         package: "opencode-ai",
         tested: "1.19.5",
@@ -57,7 +57,7 @@ pub const PRESETS: [Preset; 4] = [
 ];
 
 impl Preset {
-    /// Only for ACP does the kind leave open which program it is.
+    /// The preset for a provider. Several programs speak ACP, so for that kind the name has to match too.
     pub fn of(name: &str, kind: ProviderKind) -> Option<&'static Self> {
         PRESETS.iter().find(|preset| preset.kind == kind && (kind != ProviderKind::Acp || preset.name == name))
     }
@@ -78,7 +78,7 @@ pub(super) struct ProviderTable {
 }
 
 impl ProviderTable {
-    /// The error is the problem and its fix.
+    /// Fills in the preset's defaults and checks the result. An error is the problem and its fix.
     pub(super) fn provider(self, name: &str) -> std::result::Result<Provider, (String, &'static str)> {
         let lacks = |what: &str| {
             let fix = "Give it kind = \"command\", \"acp\", \"claude\" or \"codex\", and command = [\"program\", \"argument\"].";
@@ -120,13 +120,13 @@ impl ProviderTable {
     }
 }
 
-/// The full path of a provider's program, as the agents' PATH and the repository give it.
+/// The full path of a provider's program, looked up on the agents' PATH or relative to the repository.
 pub fn locate(provider: &Provider, repository: &Path, environment: &Environment) -> Option<String> {
     let path = provider.env.get("PATH").or(environment.get("PATH"));
     which::which_in(&provider.command[0], path, repository).ok().map(|found| found.display().to_string())
 }
 
-/// What is wrong where [`locate`] finds nothing, and what to do about it.
+/// The problem and the fix to report when [`locate`] finds nothing.
 pub fn missing(name: &str, provider: &Provider) -> (String, String) {
     let program = &provider.command[0];
     let place = if program.contains('/') { "is not an executable file" } else { "is not on PATH" };
@@ -136,7 +136,8 @@ pub fn missing(name: &str, provider: &Provider) -> (String, String) {
     (format!("{program}, which {place}"), format!("{install}, or set `command` under [providers.{name}]."))
 }
 
-/// Gives each provider's program its full path, since agents run in other folders. One that is `needed` must exist.
+/// Replaces each provider's program with its full path, since agents run in other folders. It is an error only if a
+/// `needed` provider's program is missing.
 pub fn find_programs(
     settings: &mut Settings,
     needed: &[String],

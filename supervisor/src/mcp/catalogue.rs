@@ -1,11 +1,13 @@
-//! The tools are the commands. Each takes its name, its text and its parameters from the command line's own definition,
-//! and is offered to the roles that its request can be granted to.
+//! Derives the MCP tools from the command line's definition, and turns a tool call into a command's arguments.
+//!
+//! A tool has its command's name, description and parameters. It is listed only for roles that may make its request.
 
 use clap::{Arg, ArgAction, Command};
 use nightcrew_core::{api::RequestKind, is_offered, state::Role};
 use serde_json::{Map, Value, json};
 
-/// Commands that are not named after their request. Any other that has none of its name needs a terminal, or no daemon.
+/// Commands whose name differs from their request's. A command that is not listed here and has no request of its own
+/// name gets no tool: it needs a terminal, or does not use the daemon.
 const REQUESTS: [(&str, RequestKind); 12] = [
     ("next_on", RequestKind::NextSwitch),
     ("next_off", RequestKind::NextSwitch),
@@ -20,11 +22,12 @@ const REQUESTS: [(&str, RequestKind); 12] = [
     ("cron_disable", RequestKind::CronSwitch),
     ("cron_next", RequestKind::CronAdd),
 ];
-/// They would never return, or write a file.
-const UNFIT_FLAGS: [&str; 3] = ["follow", "detach", "html"];
-const CONFIRMED: [&str; 6] = ["peer_remove", "run", "tab_close", "lane_clean", "team_close", "workspace_close"];
-/// Arguments for which `-` means stdin, which takes more than one argument of a program can hold.
-const TEXTS: [&str; 14] = [
+/// Flags that no tool has: `follow` never returns, `html` writes a file, and `detach` is always on.
+const OMITTED_FLAGS: [&str; 3] = ["follow", "detach", "html"];
+/// The tools that can ask for confirmation, and so have the parameter `yes`.
+const TAKE_YES: [&str; 6] = ["peer_remove", "run", "tab_close", "lane_clean", "team_close", "workspace_close"];
+/// Arguments that can be given as `-` and read from stdin. That is how a text too long for an argument is passed.
+const STDIN_ARGUMENTS: [&str; 14] = [
     "setup",
     "description",
     "goal",
@@ -42,7 +45,7 @@ const TEXTS: [&str; 14] = [
 ];
 const LONG_TEXT: usize = 32 << 10;
 
-pub struct Entry {
+pub struct CommandTool {
     pub name: String,
     pub about: String,
     words: Vec<String>,
@@ -54,10 +57,11 @@ pub struct Invocation {
     pub stdin: String,
 }
 
-/// `None` is the owner.
-pub fn catalogue(mut cli: Command, role: Option<Role>) -> Vec<Entry> {
+/// The tools for `role`, where `None` is the owner.
+pub fn catalogue(mut cli: Command, role: Option<Role>) -> Vec<CommandTool> {
     cli.build();
-    let (mut entries, mut open): (Vec<Entry>, Vec<(Vec<String>, &Command)>) = (Vec::new(), vec![(Vec::new(), &cli)]);
+    let (mut tools, mut open): (Vec<CommandTool>, Vec<(Vec<String>, &Command)>) =
+        (Vec::new(), vec![(Vec::new(), &cli)]);
     while let Some((words, command)) = open.pop() {
         open.extend(
             command.get_subcommands().map(|inner| ([&words[..], &[inner.get_name().to_owned()]].concat(), inner)),
@@ -72,13 +76,13 @@ pub fn catalogue(mut cli: Command, role: Option<Role>) -> Vec<Entry> {
         {
             let is_wanted = |argument: &&Arg| match argument.get_id().as_str() {
                 "team" => role.is_none(),
-                "yes" => CONFIRMED.contains(&name.as_str()),
+                "yes" => TAKE_YES.contains(&name.as_str()),
                 id => {
-                    !argument.is_hide_set() && !argument.is_global_set() && id != "help" && !UNFIT_FLAGS.contains(&id)
+                    !argument.is_hide_set() && !argument.is_global_set() && id != "help" && !OMITTED_FLAGS.contains(&id)
                 }
             };
             let arguments = command.get_arguments().filter(is_wanted).cloned().collect();
-            entries.push(Entry {
+            tools.push(CommandTool {
                 about: match name.as_str() {
                     "run" => "Make a Team for a goal, and return at once".into(),
                     _ => command.get_about().map(ToString::to_string).unwrap_or_default(),
@@ -89,15 +93,15 @@ pub fn catalogue(mut cli: Command, role: Option<Role>) -> Vec<Entry> {
             });
         }
     }
-    entries.reverse();
-    entries
+    tools.reverse();
+    tools
 }
 
 fn is_list(argument: &Arg) -> bool {
     matches!(argument.get_action(), ArgAction::Append)
 }
 
-impl Entry {
+impl CommandTool {
     /// An agent in a sandbox has no file to name, so it passes the plan itself.
     fn is_plan(&self, argument: &Arg) -> bool {
         matches!(self.name.as_str(), "plan_import" | "blueprint_add") && argument.get_id() == "file"
@@ -158,7 +162,7 @@ impl Entry {
                 }
                 Some(value) => vec![text(&key, &value)?],
             };
-            let takes_stdin = self.is_plan(argument) || TEXTS.contains(&argument.get_id().as_str());
+            let takes_stdin = self.is_plan(argument) || STDIN_ARGUMENTS.contains(&argument.get_id().as_str());
             if let [value] = &mut values[..]
                 && takes_stdin
                 && (self.is_plan(argument) || value == "-" || value.len() > LONG_TEXT || value.contains('\0'))

@@ -17,7 +17,7 @@ use rmcp::{
 };
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use self::catalogue::{Entry, Invocation, catalogue};
+use self::catalogue::{CommandTool, Invocation, catalogue};
 use crate::{
     error::{Result, io_failure},
     wire::client::Client,
@@ -27,19 +27,19 @@ const INSTRUCTIONS: &str = "Each tool is the nightcrew command of the same name,
     Where an answer names a command, call its tool. Durations read like 90s, 10m, 1h30m or 7d.";
 
 struct Server {
-    entries: Vec<Entry>,
+    tools: Vec<CommandTool>,
     program: PathBuf,
     team: Option<String>,
 }
 
 /// `cli` is the command line's definition, from which the tools are derived.
 pub fn serve(client: &Client, cli: clap::Command) -> Result<()> {
-    // It only picks what is listed. The daemon works out for itself who is calling.
+    // The role only decides which tools are listed. The daemon identifies the caller by itself.
     let role: Option<Role> = env::var("NIGHTCREW_ROLE").ok().and_then(|role| serde_json::from_value(role.into()).ok());
-    // An agent's server outlives upgrades, and the daemon's copy follows them.
+    // An agent's server may outlive an upgrade, so it runs the daemon's copy of the binary, which is kept current.
     let program = if role.is_some() { Ok(client.home.program()) } else { env::current_exe() };
     let server = Server {
-        entries: catalogue(cli, role),
+        tools: catalogue(cli, role),
         program: program.map_err(io_failure("This binary's path cannot be read"))?,
         team: client.team.clone(),
     };
@@ -89,8 +89,8 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<ListToolsResult, ErrorData> {
-        let tool = |entry: &Entry| Tool::new(entry.name.clone(), entry.about.clone(), Arc::new(entry.schema()));
-        Ok(ListToolsResult::with_all_items(self.entries.iter().map(tool).collect()))
+        let listed = |tool: &CommandTool| Tool::new(tool.name.clone(), tool.about.clone(), Arc::new(tool.schema()));
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(listed).collect()))
     }
 
     async fn call_tool(
@@ -98,10 +98,10 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
-        let Some(entry) = self.entries.iter().find(|entry| entry.name == request.name) else {
+        let Some(tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
             return Err(ErrorData::invalid_params(format!("You have no tool {:.80}.", request.name), None));
         };
-        let result = match entry.invocation(request.arguments.unwrap_or_default()) {
+        let result = match tool.invocation(request.arguments.unwrap_or_default()) {
             Ok(invocation) => context
                 .ct
                 .run_until_cancelled(self.run(invocation))

@@ -65,7 +65,7 @@ pub fn confirmed_of(confirmed: usize, all: usize) -> String {
     format!("{confirmed} of {all} confirmed")
 }
 
-/// Whether the newest work has passed the owner's whole suite. `check` is the setting of that name.
+/// Whether the newest work has passed the project's whole test suite. `check` is the configured command, if any.
 pub fn suite(check: Option<&str>, suite: Option<&Suite>) -> String {
     match (suite, check) {
         (Some(Suite { command, commit }), _) => {

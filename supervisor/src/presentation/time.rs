@@ -13,7 +13,8 @@ pub fn local_time(at: Timestamp, format: &str) -> String {
     time_in(at, &TimeZone::system(), format)
 }
 
-/// The time of one drawing. It notes when the first of the readings that it gave will change.
+/// Words times relative to one moment. It records when the first of the texts that it returned will change, so that a
+/// display needs to wake only then.
 pub struct Clock {
     pub now: Timestamp,
     zone: TimeZone,
@@ -34,7 +35,7 @@ impl Clock {
         self.next_tick.set(self.next_tick.get().into_iter().chain([wait]).min());
     }
 
-    /// To the second during the first hour.
+    /// How long something has run, or ran. It is to the second during the first hour.
     pub fn running(&self, from: Timestamp, to: Option<Timestamp>) -> String {
         let seconds = (to.unwrap_or(self.now).as_second() - from.as_second()).max(0);
         if to.is_none() {
@@ -43,14 +44,14 @@ impl Clock {
         exactly(seconds)
     }
 
-    /// `None` once it has come.
+    /// The time that is left, or `None` once it is up.
     pub fn countdown(&self, to: Timestamp) -> Option<String> {
         let seconds = Some(to.as_second() - self.now.as_second()).filter(|seconds| *seconds > 0)?;
         self.ticks_in(1);
         Some(exactly(seconds))
     }
 
-    /// To the minute.
+    /// Such as "in 5m", rounded up to the minute.
     pub fn until(&self, at: Timestamp) -> String {
         let seconds = at.as_second() - self.now.as_second();
         if seconds <= 0 {

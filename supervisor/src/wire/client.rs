@@ -1,4 +1,4 @@
-//! Calling the daemon, and starting it on first use.
+//! Calls the daemon, with retries, and starts it on first use.
 
 use std::{
     env,
@@ -31,7 +31,7 @@ use super::autostart::spawn_daemon;
 use crate::error::{Result, io_failure};
 
 /// How long a daemon may be out of reach before a command gives up.
-const PATIENCE: Duration = Duration::from_secs(20);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(20);
 const BETWEEN_TRIES: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
@@ -39,17 +39,17 @@ pub struct Client {
     pub home: Home,
     pub team: Option<String>,
     pub token: Option<String>,
-    /// Picks the Team or the workspace, in place of the current folder.
+    /// The folder by which the daemon picks the Team or the workspace. By default it is the current folder.
     pub folder: Option<PathBuf>,
 }
 
 impl Client {
-    /// Starts the daemon if none runs.
+    /// Makes a request, and starts the daemon first if none runs.
     pub fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        self.persist(request, || Ok(!self.is_in_a_tab() && spawn_daemon(&self.home)?))
+        self.call_with_retries(request, || Ok(!self.is_in_a_tab() && spawn_daemon(&self.home)?))
     }
 
-    /// Makes a request, and then asks how it stands after each event, until that is settled.
+    /// Makes the `first` request, and then waits as [`Self::wait_for`] does, with the request that `read` builds.
     pub fn follow_up<T: DeserializeOwned>(
         &self,
         first: Request,
@@ -59,7 +59,7 @@ impl Client {
         self.wait_for(&read(&self.call(first)?), is_settled)
     }
 
-    /// Reads again after each event, also across a restart of the daemon, until the answer is settled.
+    /// Repeats `read` after each event until `is_settled` accepts the answer. It survives a restart of the daemon.
     pub fn wait_for<T: DeserializeOwned>(&self, read: &Request, is_settled: impl Fn(&T) -> bool) -> Result<T> {
         let mut after = self.call_when_running::<DaemonView>(&Request::DaemonStatus, || {})?.seq;
         loop {
@@ -72,19 +72,19 @@ impl Client {
         }
     }
 
-    /// For a daemon that someone else is starting.
+    /// Makes a request to a daemon that something else, such as a service manager, is starting.
     pub fn call_without_starting<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        self.persist(request, || Ok(false))
+        self.call_with_retries(request, || Ok(false))
     }
 
-    /// A call whose answer is lost is made again under the same id, and acts once.
-    fn persist<T: DeserializeOwned>(&self, request: Request, start: impl Fn() -> Result<bool>) -> Result<T> {
-        // A close can take long, so the time only counts from the first failure.
-        let (line, mut first_failure) = (self.encoded(new_id(), request)?, None);
+    /// Retries until the daemon answers. Every try has the same id, so the request acts only once.
+    fn call_with_retries<T: DeserializeOwned>(&self, request: Request, start: impl Fn() -> Result<bool>) -> Result<T> {
+        // A request such as a close can take long, so the time limit counts from the first failure.
+        let (line, mut first_failure) = (self.encode(new_id(), request)?, None);
         loop {
             let failure = match socket::connect(&self.home.socket()) {
                 Ok(stream) => match exchange(stream, &line) {
-                    Ok(reply) => return typed(reply),
+                    Ok(reply) => return decode(reply),
                     Err(error) => error,
                 },
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied && self.token.is_some() => {
@@ -96,10 +96,12 @@ impl Client {
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                     return Err(io_failure(self.home.socket().display())(error));
                 }
-                Err(_) if first_failure.get_or_insert_with(Instant::now).elapsed() < PATIENCE && start()? => continue,
+                Err(_) if first_failure.get_or_insert_with(Instant::now).elapsed() < GIVE_UP_AFTER && start()? => {
+                    continue;
+                }
                 Err(error) => error,
             };
-            if first_failure.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+            if first_failure.get_or_insert_with(Instant::now).elapsed() > GIVE_UP_AFTER {
                 let hint = "The owner starts it, from outside every tab, with `nightcrew daemon start`.";
                 return Err(Code::DaemonUnavailable.because(format!("The daemon does not answer: {failure}."), hint));
             }
@@ -107,12 +109,12 @@ impl Client {
         }
     }
 
-    /// A report must not depend on the daemon. If that is away or cannot store it, the tab's holder takes it, under
-    /// the same id, and `None` is returned.
+    /// Hands in a Worker's report, which must not be lost when the daemon is down. If the daemon is unreachable or
+    /// cannot store it, the tab's holder journals it under the same id, and `None` is returned.
     pub fn report<T: DeserializeOwned>(&self, claim: Claim) -> Result<Option<T>> {
         let Some(launch) = self.own_launch() else { return self.call(Request::Report(claim)).map(Some) };
         let id = new_id();
-        let line = self.encoded(id.clone(), Request::Report(claim.clone()))?;
+        let line = self.encode(id.clone(), Request::Report(claim.clone()))?;
         match socket::connect(&self.home.socket()).and_then(|stream| exchange(stream, &line)) {
             Ok(Err(refusal))
                 if matches!(
@@ -123,7 +125,7 @@ impl Client {
                         | Code::VersionMismatch
                         | Code::TeamUnreadable
                 ) => {}
-            Ok(reply) => return typed(reply).map(Some),
+            Ok(reply) => return decode(reply).map(Some),
             Err(_) => {}
         }
         let body = serde_json::json!(Claim { at: Some(jiff::Timestamp::now()), ..claim });
@@ -132,9 +134,9 @@ impl Client {
         Ok(None)
     }
 
-    /// For a request after whose answer the connection goes on.
+    /// Makes a request and returns the connection, which stays open afterwards. A peer's link runs over it.
     pub fn open(&self, request: Request) -> Result<BufReader<UnixStream>> {
-        let (line, mut reply) = (self.encoded(new_id(), request)?, Vec::new());
+        let (line, mut reply) = (self.encode(new_id(), request)?, Vec::new());
         let mut open = || {
             let mut stream = BufReader::new(socket::connect(&self.home.socket())?);
             stream.get_mut().write_all(&line)?;
@@ -145,13 +147,14 @@ impl Client {
         reply.map(|_| stream)
     }
 
-    /// `None` if no daemon answers. It never starts one.
+    /// Makes one try, and returns `None` if no daemon answers. It never starts one.
     pub fn call_if_running<T: DeserializeOwned>(&self, request: Request) -> Result<Option<T>> {
-        let line = self.encoded(new_id(), request)?;
-        socket::connect(&self.home.socket()).and_then(|stream| exchange(stream, &line)).ok().map(typed).transpose()
+        let line = self.encode(new_id(), request)?;
+        socket::connect(&self.home.socket()).and_then(|stream| exchange(stream, &line)).ok().map(decode).transpose()
     }
 
-    /// For a command that only watches: it brings back a daemon that crashed, and waits for one that was stopped.
+    /// Waits until a daemon answers, for commands that only watch. It restarts a daemon that crashed, but not one that
+    /// the owner stopped. `on_absence` is called once if it has to wait.
     pub fn call_when_running<T: DeserializeOwned>(&self, request: &Request, on_absence: impl FnOnce()) -> Result<T> {
         let mut on_absence = Some(on_absence);
         loop {
@@ -170,7 +173,7 @@ impl Client {
         }
     }
 
-    /// The launch below whose holder this process runs.
+    /// The launch that this process belongs to, found by walking up to its holder.
     pub fn own_launch(&self) -> Option<LaunchFolder> {
         let Ok(Some(Keeper::Launch(token))) = self.keeper() else { return None };
         Some(self.home.launch(token.rsplit('.').next()?))
@@ -185,12 +188,12 @@ impl Client {
         self.token.is_some() || !matches!(self.keeper(), Ok(None))
     }
 
-    /// For the few commands that act without the daemon, which would otherwise be the one to refuse.
+    /// Refuses a caller inside a tab. The daemon normally does this, so only commands that act without it need to.
     pub fn require_owner(&self) -> Result<()> {
         if self.is_in_a_tab() { Caller::Stranger } else { Caller::Owner }.require_owner()
     }
 
-    fn encoded(&self, id: String, request: Request) -> Result<Vec<u8>> {
+    fn encode(&self, id: String, request: Request) -> Result<Vec<u8>> {
         let call = Call {
             version: WIRE_VERSION,
             id,
@@ -223,7 +226,7 @@ fn exchange(mut stream: UnixStream, line: &[u8]) -> io::Result<Result<Box<RawVal
     Ok(serde_json::from_slice(&reply)?)
 }
 
-fn typed<T: DeserializeOwned>(reply: Result<Box<RawValue>>) -> Result<T> {
+fn decode<T: DeserializeOwned>(reply: Result<Box<RawValue>>) -> Result<T> {
     serde_json::from_str(reply?.get()).map_err(|error| {
         let reason = format!("The daemon's answer cannot be read, so it may be of another version: {error}.");
         Code::VersionMismatch.because(reason, "`nightcrew daemon restart` replaces it, while the agents go on working.")

@@ -1,4 +1,4 @@
-//! Serving the socket. Each client has a task of its own, with bounds on what it may send and how long it may take.
+//! Serves the socket. Each client gets its own task, with limits on how much it may send and how long it may take.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -23,11 +23,12 @@ use tokio::{
 use super::client::too_large;
 use crate::error::{Result, io_failure};
 
-/// For a client to send its call, and again to read the reply.
+/// How long a client may take to send its call, and again to read the reply.
 const CLIENT_TIME: Duration = Duration::from_secs(30);
-/// Clients that have not sent a whole call yet. One more pushes out the oldest, so stalled ones use up nothing.
+/// The most clients that may be connected without having sent a whole call. One more evicts the oldest, so that stalled
+/// clients cannot use up the daemon's file descriptors.
 const MOST_SILENT: usize = 128;
-/// The memory that it took to make a reply of this many bytes goes back to the system.
+/// After a reply of at least this many bytes, freed memory is returned to the system.
 const LARGE_REPLY: usize = 1 << 20;
 const LONGEST_ID: usize = 128;
 const UPGRADE: &str = "After an upgrade, run `nightcrew daemon restart`. The agents go on working.";
@@ -46,29 +47,29 @@ pub async fn serve(listener: UnixListener, daemon: Daemon, home: Home) -> Shutdo
             sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let (place, pushed_out) = oneshot::channel();
-        silent.retain(|place| !place.is_closed());
-        silent.push_back(place);
+        let (slot, evicted) = oneshot::channel();
+        silent.retain(|slot| !slot.is_closed());
+        silent.push_back(slot);
         silent.drain(..silent.len().saturating_sub(MOST_SILENT));
         let (daemon, home, stop) = (daemon.clone(), home.clone(), stop.clone());
-        actix::spawn(
-            async move { converse(stream, &daemon, &home, pushed_out).await.map(|shutdown| stop.send(shutdown)) },
-        );
+        actix::spawn(async move {
+            serve_connection(stream, &daemon, &home, evicted).await.map(|shutdown| stop.send(shutdown))
+        });
     }
 }
 
-async fn converse(
+async fn serve_connection(
     mut stream: UnixStream,
     daemon: &Daemon,
     home: &Home,
-    pushed_out: oneshot::Receiver<()>,
+    evicted: oneshot::Receiver<()>,
 ) -> Option<Shutdown> {
     let mut line = Vec::new();
     let mut reader = BufReader::new((&mut stream).take(limits::REQUEST as u64 + 1));
     tokio::select! {
         biased;
         read = timeout(CLIENT_TIME, reader.read_until(b'\n', &mut line)) => read.ok()?.ok()?,
-        _ = pushed_out => return None,
+        _ = evicted => return None,
     };
     let keeper =
         peer_pid(&stream).and_then(|pid| keeper_of(home, pid)).map_err(io_failure("The caller cannot be identified"));
@@ -77,7 +78,7 @@ async fn converse(
         if let Ok((Call { request: Request::PeerServe(grant), .. }, _)) = &call { Some(grant.clone()) } else { None };
     let (reply, shutdown): (_, Option<Shutdown>) = match call {
         Err(refusal) => (Err(refusal), None),
-        // This one may wait for ever, so it ends when its client hangs up.
+        // A wait for events has no time limit, so it is dropped when the client hangs up.
         Ok((call, keeper)) if matches!(call.request, Request::Events { wait: true, .. }) => tokio::select! {
             answer = daemon.call(call, keeper) => answer,
             _ = stream.read_u8() => return None,
@@ -112,7 +113,7 @@ fn parse(line: &[u8]) -> Result<Call> {
     let unreadable =
         |why: String| Code::BadRequest.because(format!("The request cannot be read: {why:.300}."), UPGRADE);
     let Versioned { version, request } = serde_json::from_slice(line).map_err(|error| unreadable(error.to_string()))?;
-    // Every version takes this one request, so that any binary can replace any daemon.
+    // `daemon_stop` is accepted from every version, so that any binary can replace any daemon.
     if version != WIRE_VERSION && request["name"] != "daemon_stop" {
         let reason = format!("This daemon speaks version {WIRE_VERSION} of the wire, not {version}.");
         return Err(Code::VersionMismatch.because(reason, UPGRADE));

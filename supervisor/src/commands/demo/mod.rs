@@ -1,4 +1,4 @@
-//! `nightcrew demo`: the main job on a scratch repository. Only the agents are scripted.
+//! `nightcrew demo`: a whole run on a scratch repository, with its own daemon. Only the agents are scripted.
 
 use std::{
     fs, io,
@@ -13,16 +13,16 @@ use nightcrew_core::{
 use serde_json::json;
 
 use super::{
+    context::has_terminal,
     daemon,
-    follow::{self, Ending, Follower},
+    follow::{self, FinishedRun, Follower},
     run::Run,
-    session::has_terminal,
 };
 use crate::{
     dashboard,
     error::{Result, io_failure},
+    locations::Locations,
     output::Output,
-    places::Places,
     presentation::text::indented,
     wire::client::Client,
 };
@@ -44,43 +44,44 @@ pub fn run(output: Output, in_dashboard: bool) -> Result<ExitCode> {
         .tempdir()
         .and_then(|folder| folder.keep().canonicalize())
         .map_err(failed())?;
-    let (repository, places) = (scratch.join("expenses"), Places::within(scratch.join("state"))?);
-    let mut environment = places.inherited_environment();
-    // The owner's own git settings, such as signing and hooks, have no business here.
+    let (repository, locations) = (scratch.join("expenses"), Locations::within(scratch.join("state"))?);
+    let mut environment = locations.inherited_environment();
+    // The owner's git settings, such as signing and hooks, must not affect the demo.
     environment.retain(|name, _| !name.starts_with("GIT_"));
     environment.extend(
         [("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1")]
             .map(|(name, value)| (name.into(), value.into())),
     );
     environment.insert("DEMO_PAUSE".into(), if in_dashboard { "3" } else { "0.3" }.into());
-    lay_out(&places, &repository, &environment)
+    create_files(&locations, &repository, &environment)
         .map_err(io_failure("The demo needs git, and a folder that it can write"))?;
 
-    let client = Client { home: places.home.clone(), team: None, token: None, folder: None };
+    let client = Client { home: locations.home.clone(), team: None, token: None, folder: None };
     if in_dashboard {
-        let shown = start(&client, &places, &repository, &environment).and_then(|_| dashboard::run(&places, &client));
+        let shown =
+            start(&client, &locations, &repository, &environment).and_then(|_| dashboard::run(&locations, &client));
         daemon::stop(&client, true)?;
-        fs::remove_dir_all(places.home.path()).map_err(io_failure("The demo's state cannot be removed"))?;
+        fs::remove_dir_all(locations.home.path()).map_err(io_failure("The demo's state cannot be removed"))?;
         let words = format!("The agents were scripted. The repository is kept in {}", repository.display());
         output.show(&json!({"repository": repository}), |_| words);
         return shown.map(|()| ExitCode::SUCCESS);
     }
     let interrupted = client.clone();
     follow::on_interrupt(move || drop(daemon::stop(&interrupted, true)))?;
-    let ending = play(&client, &places, &repository, &environment, output);
+    let finished = follow_run(&client, &locations, &repository, &environment, output);
     daemon::stop(&client, true)?;
-    let ending = ending?;
-    if !ending.is_success() {
-        let hint = format!("Its state and log are kept in {}.", places.home.path().display());
-        return Err(Code::Internal.because(format!("The demo did not finish.\n{}", ending.summary()), hint));
+    let finished = finished?;
+    if !finished.is_success() {
+        let hint = format!("Its state and log are kept in {}.", locations.home.path().display());
+        return Err(Code::Internal.because(format!("The demo did not finish.\n{}", finished.summary()), hint));
     }
-    fs::remove_dir_all(places.home.path()).map_err(io_failure("The demo's state cannot be removed"))?;
+    fs::remove_dir_all(locations.home.path()).map_err(io_failure("The demo's state cannot be removed"))?;
     let history =
         git(&repository, &environment, &["log", "--graph", "--format=%h %s"]).map_err(io_failure("git log failed"))?;
-    output.show(&json!({"repository": repository, "team": ending}), |_| {
+    output.show(&json!({"repository": repository, "team": finished}), |_| {
         format!(
             "{}\n{}\nThe agents were scripted. The repository is kept in {}",
-            ending.summary(),
+            finished.summary(),
             indented(&history, 2),
             repository.display()
         )
@@ -88,18 +89,18 @@ pub fn run(output: Output, in_dashboard: bool) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn start(client: &Client, places: &Places, repository: &Path, environment: &Environment) -> Result<TeamView> {
-    client.call(Request::Run(Box::new(Run::for_goal(GOAL).new_team(places, repository, environment.clone())?)))
+fn start(client: &Client, locations: &Locations, repository: &Path, environment: &Environment) -> Result<TeamView> {
+    client.call(Request::Run(Box::new(Run::for_goal(GOAL).new_team(locations, repository, environment.clone())?)))
 }
 
-fn play(
+fn follow_run(
     client: &Client,
-    places: &Places,
+    locations: &Locations,
     repository: &Path,
     environment: &Environment,
     output: Output,
-) -> Result<Ending> {
-    let team = start(client, places, repository, environment)?;
+) -> Result<FinishedRun> {
+    let team = start(client, locations, repository, environment)?;
     let follower = Follower::new(client, &team, output);
     follower.say(&format!(
         "The agents in this demo are scripted: shell scripts, with no model. The daemon, terminals, lanes, gates and\n\
@@ -108,8 +109,8 @@ fn play(
     follower.until(|team| team.plan.state.has_ended() || !team.notices.is_empty())
 }
 
-fn lay_out(places: &Places, repository: &Path, environment: &Environment) -> io::Result<()> {
-    let scripts = places.home.create()?.path().join("demo");
+fn create_files(locations: &Locations, repository: &Path, environment: &Environment) -> io::Result<()> {
+    let scripts = locations.home.create()?.path().join("demo");
     fs::create_dir(&scripts)?;
     SCRIPTS.iter().try_for_each(|(name, text)| fs::write(scripts.join(name), text))?;
     let provider = |script: &str| json!({"kind": "command", "command": ["sh", scripts.join(script)]});
@@ -120,7 +121,7 @@ fn lay_out(places: &Places, repository: &Path, environment: &Environment) -> io:
         "timeouts": {"lull": "10s"},
         "providers": {"scripted-orchestrator": provider("orchestrator.sh"), "scripted-worker": provider("worker.sh")},
     });
-    fs::write(&places.config, toml::to_string(&config).map_err(io::Error::other)?)?;
+    fs::write(&locations.config, toml::to_string(&config).map_err(io::Error::other)?)?;
 
     fs::create_dir(repository)?;
     fs::write(repository.join("expenses.txt"), "12 Coffee\n30 Paper, A4\n")?;

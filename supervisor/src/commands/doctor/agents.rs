@@ -1,4 +1,4 @@
-//! Each agent program: whether it is there, its version, its login, and whether it trusts the repository.
+//! Checks each agent program: whether it is installed, its version, its login, and whether it trusts the repository.
 
 use std::{
     fs,
@@ -17,11 +17,11 @@ use crate::files::providers::{Preset, locate, missing};
 struct AgentProgram<'a> {
     name: &'a str,
     preset: &'static Preset,
-    /// The program with any wrapper.
+    /// The command up to its first flag, which includes a wrapper such as `npx`.
     launcher: Vec<String>,
     flags: &'a [String],
     environment: Environment,
-    /// What a fault amounts to, which depends on whether a role uses this provider.
+    /// How serious a fault is: a problem if some role uses this provider, and otherwise a note.
     severity: Severity,
 }
 
@@ -73,7 +73,7 @@ impl<'a> AgentProgram<'a> {
         Self { name, preset, launcher: [&[path], wrapped].concat(), flags, environment, severity }
     }
 
-    /// The folder that `variable` names, or else that place in the home folder.
+    /// The folder that the environment's `variable` names, or else `in_home` under the home folder.
     fn place(&self, variable: &str, in_home: &str) -> PathBuf {
         let home = || Path::new(self.environment.get("HOME").map_or("/", String::as_str)).join(in_home);
         self.environment.get(variable).map_or_else(home, PathBuf::from)
@@ -98,21 +98,24 @@ impl<'a> AgentProgram<'a> {
         }
     }
 
-    async fn says(&self, words: [&str; 2]) -> Option<(bool, String)> {
+    async fn ask_program(&self, words: [&str; 2]) -> Option<(bool, String)> {
         ask(&[&self.launcher[..], &words.map(str::to_owned)].concat(), &self.environment).await.ok()
     }
 
     async fn login(&self) -> Diagnosis {
         let has_any = |names: &[&str]| names.iter().any(|name| self.environment.contains_key(*name));
         let (is_known, fix) = match self.preset.name {
-            "claude" => (self.says(["auth", "status"]).await.map(|(is_ok, _)| is_ok), "Run claude auth login."),
+            "claude" => (self.ask_program(["auth", "status"]).await.map(|(is_ok, _)| is_ok), "Run claude auth login."),
             "codex" => {
                 let config =
                     fs::read_to_string(self.place("CODEX_HOME", ".codex").join("config.toml")).unwrap_or_default();
                 let has_own_service =
                     config.parse::<toml::Table>().is_ok_and(|config| config.contains_key("model_provider"))
                         || self.flags.iter().any(|flag| flag.contains("model_provider="));
-                (self.says(["login", "status"]).await.map(|(is_ok, _)| is_ok || has_own_service), "Run codex login.")
+                (
+                    self.ask_program(["login", "status"]).await.map(|(is_ok, _)| is_ok || has_own_service),
+                    "Run codex login.",
+                )
             }
             "gemini" => {
                 let chosen = &json_in(&self.place("GEMINI_CLI_HOME", "").join(".gemini/settings.json"))["security"]["auth"]
@@ -122,7 +125,8 @@ impl<'a> AgentProgram<'a> {
                     "Run gemini once and sign in, or set GEMINI_API_KEY.",
                 )
             }
-            // It also takes keys from many variables and from its config, and has models that need none.
+            // OpenCode also takes keys from many variables and from its config, and some of its models need none. So a
+            // missing login proves nothing.
             _ => {
                 let stored = json_in(&self.place("XDG_DATA_HOME", ".local/share").join("opencode/auth.json"));
                 (
@@ -158,7 +162,7 @@ impl<'a> AgentProgram<'a> {
             }
             "gemini" => {
                 let folders = json_in(&self.place("GEMINI_CLI_HOME", "").join(".gemini/trustedFolders.json"));
-                let state = self.environment.get(crate::places::HOME_VARIABLE).map_or("", String::as_str);
+                let state = self.environment.get(crate::locations::HOME_VARIABLE).map_or("", String::as_str);
                 let covers = |place: &str| {
                     folders
                         .as_object()

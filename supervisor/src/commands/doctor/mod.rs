@@ -1,4 +1,6 @@
-//! `nightcrew doctor`. It starts no daemon and calls no model, and changes nothing but for a trial lane.
+//! `nightcrew doctor`: checks the machine, the store and the config, and says how to mend what is wrong.
+//!
+//! It starts no daemon, calls no model, and changes nothing, except that `--trial` makes a temporary lane.
 
 mod agents;
 mod diagnosis;
@@ -18,25 +20,27 @@ use self::{
     diagnosis::{Diagnosis, Severity},
     probe::version,
 };
-use super::{repository::git_refusal, session::Session};
+use super::{context::Context, repository::git_refusal};
 use crate::{
+    daemon,
     error::{Result, io_failure},
     files::config,
     presentation::text::first_line,
+    wire::client::Client,
 };
 
 const OLDEST_GIT: (u32, u32) = (2, 36);
 
-pub fn run(session: &Session, with_trial: bool) -> Result<ExitCode> {
+pub fn run(context: &Context, with_trial: bool) -> Result<ExitCode> {
     let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
-    let mut diagnoses = actix::System::new().block_on(examine(session, &folder));
+    let mut diagnoses = actix::System::new().block_on(examine(context, &folder));
     if with_trial {
-        diagnoses.push(match super::init::try_configured(session, &folder) {
+        diagnoses.push(match super::init::try_configured(context, &folder) {
             Ok(proof) => Diagnosis::ok("trial lane", proof),
             Err(refusal) => Diagnosis::refused(Severity::Problem, "trial lane", refusal),
         });
     }
-    session.output.show(&diagnoses, |diagnoses| diagnoses.iter().map(Diagnosis::words).collect());
+    context.output.show(&diagnoses, |diagnoses| diagnoses.iter().map(Diagnosis::words).collect());
     Ok(if diagnoses.iter().any(|diagnosis| diagnosis.verdict == Severity::Problem) {
         ExitCode::FAILURE
     } else {
@@ -44,8 +48,8 @@ pub fn run(session: &Session, with_trial: bool) -> Result<ExitCode> {
     })
 }
 
-async fn examine(session: &Session, folder: &Path) -> Vec<Diagnosis> {
-    let environment = session.places.inherited_environment();
+async fn examine(context: &Context, folder: &Path) -> Vec<Diagnosis> {
+    let environment = context.locations.inherited_environment();
     let mut diagnoses = vec![git(&environment).await];
     let repository = match survey(&Git::new(folder, Arc::new(environment.clone()), limits::GIT.into())).await {
         Ok(found) => Some(found.checkout)
@@ -57,15 +61,15 @@ async fn examine(session: &Session, folder: &Path) -> Vec<Diagnosis> {
         }
     };
     diagnoses.extend(shells(&environment).await);
-    diagnoses.extend(program(session));
+    diagnoses.extend(program(context));
     diagnoses
-        .push(store(session).await.unwrap_or_else(|refusal| Diagnosis::refused(Severity::Problem, "store", refusal)));
-    match config::settings(&session.places.config, repository.as_deref().unwrap_or(folder), &environment) {
+        .push(store(context).await.unwrap_or_else(|refusal| Diagnosis::refused(Severity::Problem, "store", refusal)));
+    match config::settings(&context.locations.config, repository.as_deref().unwrap_or(folder), &environment) {
         Err(refusal) => diagnoses.push(Diagnosis::refused(Severity::Problem, "config", refusal)),
         Ok(settings) => {
             diagnoses.extend([
                 Diagnosis::ok("config", format!("the default provider is {}", settings.provider)),
-                disk(session, &settings),
+                disk(context, &settings),
             ]);
             diagnoses.extend(repository.is_some().then(|| lanes(&settings)));
             let leader = settings.cast(nightcrew_core::state::Role::Orchestrator, None).0;
@@ -114,9 +118,9 @@ async fn shells(environment: &Environment) -> Vec<Diagnosis> {
     diagnoses
 }
 
-async fn store(session: &Session) -> Result<Diagnosis> {
-    let home = &session.client.home;
-    let client = crate::wire::client::Client { team: None, ..session.client.clone() };
+async fn store(context: &Context) -> Result<Diagnosis> {
+    let home = &context.client.home;
+    let client = Client { team: None, ..context.client.clone() };
     let (teams, faults, state) = match client.call_if_running::<StatusView>(Request::Status)? {
         Some(status) => {
             let faults =
@@ -136,9 +140,8 @@ async fn store(session: &Session) -> Result<Diagnosis> {
                     "Try `nightcrew daemon restart`.",
                 ));
             }
-            let (teams, faults) =
-                Daemon::examine(home).await.map_err(|error| crate::daemon::cannot_open(home, error))?;
-            // The store is only let go when this process ends, and no daemon may open it before.
+            let (teams, faults) = Daemon::examine(home).await.map_err(|error| daemon::cannot_open(home, error))?;
+            // The store stays open until this process exits, so the lock must keep daemons out until then.
             std::mem::forget(lock);
             (teams, faults, "the daemon is not running".to_owned())
         }
@@ -154,9 +157,9 @@ async fn store(session: &Session) -> Result<Diagnosis> {
     })
 }
 
-fn program(session: &Session) -> Option<Diagnosis> {
-    let path = nightcrew_workers::program::missing(&session.client.home)
-        .filter(|_| nightcrew_workers::process::revival::is_wanted(&session.client.home))?;
+fn program(context: &Context) -> Option<Diagnosis> {
+    let path = nightcrew_workers::program::missing(&context.client.home)
+        .filter(|_| nightcrew_workers::process::revival::is_wanted(&context.client.home))?;
     let detail = format!("the daemon's binary {} has been removed, and its Teams go on with a copy", path.display());
     let fix = "Install nightcrew again, and if it is in another place then, run `nightcrew daemon restart`.";
     Some(Diagnosis::new(Severity::Problem, "nightcrew", detail, fix))
@@ -176,8 +179,8 @@ fn lanes(settings: &Settings) -> Diagnosis {
     }
 }
 
-fn disk(session: &Session, settings: &Settings) -> Diagnosis {
-    let mut folders = session.client.home.path().ancestors();
+fn disk(context: &Context, settings: &Settings) -> Diagnosis {
+    let mut folders = context.client.home.path().ancestors();
     let free =
         folders.find_map(|folder| nightcrew_workers::home::Home::at(folder.into()).free_mebibytes().ok()).unwrap_or(0);
     match free >= settings.min_free_disk {

@@ -6,15 +6,15 @@ use nightcrew_core::state::Environment;
 
 use crate::presentation::text::first_line;
 
-/// For a program to say its version, or whether it is logged in.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a program may take to print its version, or whether it is logged in.
+const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Whether it succeeded, and what it printed.
+/// Runs the command, and returns whether it succeeded and what it printed.
 pub async fn ask(command: &[String], environment: &Environment) -> std::result::Result<(bool, String), String> {
     let mut child = tokio::process::Command::new(&command[0]);
     let running =
         child.args(&command[1..]).env_clear().envs(environment).stdin(Stdio::null()).kill_on_drop(true).output();
-    let output = tokio::time::timeout(PATIENCE, running)
+    let output = tokio::time::timeout(TIMEOUT, running)
         .await
         .map_err(|_| "it does not answer")?
         .map_err(|error| error.to_string())?;

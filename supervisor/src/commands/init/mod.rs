@@ -1,4 +1,5 @@
-//! `nightcrew init`, and its trial for `doctor` and for a first `run`.
+//! `nightcrew init`: finds a project's setup and test commands, tries them, and writes them to the config.
+//! `doctor --trial` and a repository's first `run` use it too.
 //!
 //! Nothing is written before the trial has passed, and no line of an existing file is changed.
 
@@ -20,11 +21,11 @@ use serde::Serialize;
 
 use self::{
     projects::{Recognised, Repository},
-    trial::{Step, Trial},
+    trial::{Trial, TrialStep},
 };
 use super::{
+    context::Context,
     repository::{git_refusal, with_git},
-    session::Session,
 };
 use crate::{
     error::{Result, io_failure},
@@ -52,13 +53,13 @@ pub struct Init {
 #[derive(Serialize)]
 struct Initialised {
     projects: Vec<String>,
-    /// Those that `setup` and `check` do not cover.
+    /// The projects that `setup` and `check` do not cover.
     left_out: Vec<String>,
     setup: Option<String>,
     check: Option<String>,
     /// What was added to `.worktreeinclude`.
     included: Vec<String>,
-    trial: Vec<Step>,
+    trial: Vec<TrialStep>,
     written: Vec<PathBuf>,
 }
 
@@ -67,7 +68,7 @@ struct Project {
     repository: Survey,
     environment: Environment,
     settings: Settings,
-    /// Those of `setup` and `check` that its own file has, also if they are blank.
+    /// The keys that the repository's own config file sets, even to a blank value.
     keys_in_its_file: Vec<String>,
     /// The text of `.worktreeinclude`, if there is one.
     included: Option<String>,
@@ -78,12 +79,12 @@ fn read_if_there(file: &Path) -> Result<Option<String>> {
 }
 
 impl Project {
-    fn at(session: &Session, folder: &Path) -> Result<Self> {
-        session.client.require_owner()?;
-        let environment = session.places.inherited_environment();
+    fn at(context: &Context, folder: &Path) -> Result<Self> {
+        context.client.require_owner()?;
+        let environment = context.locations.inherited_environment();
         let repository =
             with_git(folder, &environment, async |git| survey(git).await.map_err(|unfit| git_refusal(unfit, folder)))?;
-        let config = config::read(&session.places.config, &repository.checkout, &environment, Default::default())?;
+        let config = config::read(&context.locations.config, &repository.checkout, &environment, Default::default())?;
         let own_file = repository.checkout.join(REPOSITORY_FILE);
         let keys_in_its_file = config.sources.by_key.into_iter().filter(|(_, source)| Path::new(source) == own_file);
         let included = read_if_there(&repository.checkout.join(INCLUDE_FILE))?;
@@ -95,7 +96,7 @@ impl Project {
         with_git(&self.repository.checkout, &self.environment, work)
     }
 
-    /// What it is, and the ignored files that its lanes probably need.
+    /// The kinds of project in the repository, and the ignored files that its lanes probably need.
     fn recognise(&self) -> Result<(Recognised, Vec<String>)> {
         let top = &self.repository.checkout;
         let failed = |error| git_refusal(Unfit::Git(error), top);
@@ -106,9 +107,9 @@ impl Project {
         Ok((repository.recognise(), projects::worth_including(&ignored)))
     }
 
-    fn try_out(&self, session: &Session) -> Result<Vec<Step>> {
+    fn run_trial(&self, context: &Context) -> Result<Vec<TrialStep>> {
         let trial = Trial {
-            home: &session.places.home,
+            home: &context.locations.home,
             repository: &self.repository,
             environment: &self.environment,
             settings: &self.settings,
@@ -117,8 +118,9 @@ impl Project {
         self.with_git(async |git| trial.run(git).await)
     }
 
-    /// The flag, or else what the config has, or else what was recognised. Returns the lines to add to the file.
-    fn settle(
+    /// Sets `configured` to the command for `key`: the flag, or else the configured one, or else the proposed one.
+    /// Returns the line to add to the repository's file, unless that file has the key already.
+    fn choose_command(
         &self,
         key: &str,
         flag: Option<String>,
@@ -140,18 +142,18 @@ impl Project {
 }
 
 impl Init {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
-        session.output.show(&self.initialise(session, &folder)?, words);
+        context.output.show(&self.initialise(context, &folder)?, words);
         Ok(())
     }
 
-    fn initialise(self, session: &Session, folder: &Path) -> Result<Initialised> {
-        let mut project = Project::at(session, folder)?;
+    fn initialise(self, context: &Context, folder: &Path) -> Result<Initialised> {
+        let mut project = Project::at(context, folder)?;
         let (found, mut included) = project.recognise()?;
         let mut settings = project.settings.clone();
-        let setup = project.settle("setup", self.setup, &mut settings.setup, found.setup)?;
-        let check = project.settle("check", self.check, &mut settings.check, found.check)?;
+        let setup = project.choose_command("setup", self.setup, &mut settings.setup, found.setup)?;
+        let check = project.choose_command("check", self.check, &mut settings.check, found.check)?;
         if settings.setup.is_none() && settings.check.is_none() {
             let reason = "No project of a kind that init knows is committed here: Cargo, npm, pnpm, yarn, uv, Poetry, pip, Go, or Make with a test target.";
             return Err(Code::UnknownProject
@@ -174,12 +176,12 @@ impl Init {
         }
         project.settings = settings;
         confirm(
-            session,
+            context,
             &proposal(&found.kinds, &project.settings, &included),
             !lines.is_empty() || !included.is_empty(),
         )?;
 
-        let trial = project.try_out(session)?;
+        let trial = project.run_trial(context)?;
         let (top, mut written) = (&project.repository.checkout, Vec::new());
         let mut write = |name: &str, text: String| {
             written.push(top.join(name));
@@ -204,7 +206,7 @@ fn included_file(paths: &[String]) -> Option<String> {
     (!paths.is_empty()).then(|| ABOUT_INCLUDED.to_owned() + &paths.iter().map(pattern).collect::<String>())
 }
 
-/// Keys outside a table have to come before the first one.
+/// Puts `lines` at the top of the file, because TOML's top-level keys have to come before the first table.
 fn with_lines_on_top(old: Option<String>, lines: &str) -> String {
     let Some(old) = old else { return format!("{HEADER}{}\n", lines.trim_end()) };
     let (mark, text) = old.split_at(old.len() - old.trim_start_matches('\u{feff}').len());
@@ -218,15 +220,15 @@ fn proposal(kinds: &[String], settings: &Settings, included: &[String]) -> Strin
     format!("{found}  setup  {setup}\n  check  {check}\n{copied}")
 }
 
-fn confirm(session: &Session, proposal: &str, would_write: bool) -> Result<()> {
-    if session.confirmed || !would_write {
+fn confirm(context: &Context, proposal: &str, would_write: bool) -> Result<()> {
+    if context.confirmed || !would_write {
         print_stderr(proposal.trim_end());
         return Ok(());
     }
     let question = format!("{proposal}These run in a trial lane. If they pass, they are added to {REPOSITORY_FILE}.");
-    match session.agrees(&format!("{question}\n")) {
+    match context.ask_to_confirm(&format!("{question}\n")) {
         true => Ok(()),
-        false if session.can_ask() => {
+        false if context.can_ask() => {
             let hint = "To try other commands: `nightcrew init --setup COMMAND --check COMMAND`.";
             Err(Code::NeedsConfirmation.because("Nothing was run or written.", hint))
         }
@@ -251,37 +253,38 @@ fn words(done: &Initialised) -> String {
     format!("Lanes work. {written}{unguarded}{left_out}\nNext: `nightcrew run GOAL`")
 }
 
-/// The trial of the settings as they are. Returns what it has proven.
-pub fn try_configured(session: &Session, folder: &Path) -> Result<String> {
-    let project = Project::at(session, folder)?;
+/// Runs the trial with the configured settings, and returns a line on the steps that passed.
+pub fn try_configured(context: &Context, folder: &Path) -> Result<String> {
+    let project = Project::at(context, folder)?;
     if project.settings.setup.is_none() && project.settings.check.is_none() {
         return Err(Code::TrialFailed.because("there is no setup and no check to try", "Run `nightcrew init`."));
     }
     let steps: Vec<String> =
-        project.try_out(session)?.iter().map(|step| format!("{} in {:.1}s", step.step, step.seconds)).collect();
+        project.run_trial(context)?.iter().map(|step| format!("{} in {:.1}s", step.step, step.seconds)).collect();
     Ok(format!("passed: {}", steps.join(", ")))
 }
 
-/// For a Team that is about to start in a repository without config. Says whether the repository has some now.
-pub fn offer(session: &Session, new: &NewTeam) -> Result<bool> {
+/// Offers to run `init` before a Team starts in a repository without config, and warns if it is not run. The owner is
+/// asked once for each repository. Returns whether `init` ran and passed.
+pub fn offer_before_run(context: &Context, new: &NewTeam) -> Result<bool> {
     let top = &new.place.repository;
     if new.settings.setup.is_some() || new.settings.check.is_some() || top.join(REPOSITORY_FILE).exists() {
         return Ok(false);
     }
-    let asked = session.places.home.path().join("init-offered").join(new.place.fingerprint());
-    if session.can_ask()
-        && !session.confirmed
+    let asked = context.locations.home.path().join("init-offered").join(new.place.fingerprint());
+    if context.can_ask()
+        && !context.confirmed
         && !asked.exists()
-        && !Project::at(session, top)?.recognise()?.0.kinds.is_empty()
+        && !Project::at(context, top)?.recognise()?.0.kinds.is_empty()
     {
         print_stderr(&format!(
             "This repository has no {REPOSITORY_FILE}, so lanes would have nothing installed, and no suite would run."
         ));
-        match Init::default().initialise(session, top) {
+        match Init::default().initialise(context, top) {
             Err(refusal) if refusal.code == Code::NeedsConfirmation => {}
             result => return result.map(|_| true),
         }
-        let remember = session.places.home.create().and_then(|_| fs::create_dir_all(&asked));
+        let remember = context.locations.home.create().and_then(|_| fs::create_dir_all(&asked));
         remember.map_err(io_failure("The state folder cannot be written"))?;
     }
     print_stderr(&format!(

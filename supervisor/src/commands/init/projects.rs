@@ -10,33 +10,34 @@ use std::{
 use serde::Deserialize;
 use serde_json::Value;
 
-/// A repository with no project at its top is searched this many folders down, for this many projects.
+/// How many folders deep, and for how many projects at most, the repository is searched below its top.
 const DEPTH: usize = 3;
 const PROJECTS: usize = 12;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Table {
+struct ProjectTable {
     included: Vec<String>,
-    kind: Vec<Kind>,
+    kind: Vec<ProjectKind>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Kind {
+struct ProjectKind {
     name: String,
     language: Option<String>,
     path: Option<String>,
-    /// One of them has to hold.
-    when: Vec<Choice>,
+    /// A folder is of this kind if any of these applies.
+    when: Vec<CommandChoice>,
     #[serde(default)]
-    setup: Vec<Vec<Choice>>,
-    check: Vec<Vec<Choice>>,
+    setup: Vec<Vec<CommandChoice>>,
+    check: Vec<Vec<CommandChoice>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Choice {
+/// A command, and the conditions under which it applies. The top of `projects.toml` explains each field.
+struct CommandChoice {
     file: Option<String>,
     names: Vec<String>,
     has: Option<String>,
@@ -46,7 +47,7 @@ struct Choice {
     run: String,
 }
 
-static TABLE: LazyLock<Table> =
+static TABLE: LazyLock<ProjectTable> =
     LazyLock::new(|| toml::from_str(include_str!("projects.toml")).expect("the built-in table parses"));
 
 /// What was recognised, and the commands for it.
@@ -67,8 +68,8 @@ pub struct Repository<'a> {
     pub path_variable: Option<&'a String>,
 }
 
-impl Choice {
-    /// Its command, if it applies in `folder`.
+impl CommandChoice {
+    /// The choice's command, if its conditions hold in `folder`.
     fn applies(&self, repository: &Repository<'_>, folder: &Path) -> Option<String> {
         let mut names = self.names.iter().map(String::as_str).chain(self.names.is_empty().then_some(""));
         names.find(|name| self.holds(repository, folder, name)).map(|name| self.run.replace("{name}", name))
@@ -94,7 +95,7 @@ impl Choice {
     }
 }
 
-/// Of a JSON or TOML text.
+/// The value of a dotted key in a JSON or TOML text.
 fn value_at(text: &str, key: &str) -> Option<String> {
     let tree: Value = serde_json::from_str(text).ok().or_else(|| toml::from_str(text).ok())?;
     Some(key.split('.').try_fold(&tree, |value, part| value.get(part))?.to_string())
@@ -142,7 +143,7 @@ impl Repository<'_> {
     }
 
     fn recognise_in(&self, folder: &Path) -> Recognised {
-        let command = |steps: &[Vec<Choice>]| {
+        let command = |steps: &[Vec<CommandChoice>]| {
             joined(steps.iter().filter_map(|choices| choices.iter().find_map(|choice| choice.applies(self, folder))))
         };
         let (mut languages, mut kinds, mut setups, mut checks) = (BTreeSet::new(), Vec::new(), Vec::new(), Vec::new());

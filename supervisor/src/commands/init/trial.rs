@@ -1,4 +1,4 @@
-//! Proves a setup and a check in a lane of their own, made as a Team would make it.
+//! Runs `setup` and `check` in a temporary lane, made as a Team would make it, to see whether they work.
 
 use std::{
     fs,
@@ -32,14 +32,14 @@ use crate::{
     presentation::text::{escape_controls, first_line, indented},
 };
 
-/// Of each list of files in a failure's account.
+/// The most files in each list of a failure's message.
 const LISTED: usize = 15;
 
 pub struct Trial<'a> {
     pub home: &'a Home,
     pub repository: &'a Survey,
     pub environment: &'a Environment,
-    /// With the `setup` and the `check` to try.
+    /// These hold the `setup` and the `check` to try.
     pub settings: &'a Settings,
     /// The text of `.worktreeinclude`.
     pub included: &'a str,
@@ -47,7 +47,7 @@ pub struct Trial<'a> {
 
 /// A step that has passed.
 #[derive(Serialize)]
-pub struct Step {
+pub struct TrialStep {
     pub step: &'static str,
     pub seconds: f32,
 }
@@ -62,12 +62,12 @@ fn git_failure(error: GitError) -> Refusal {
 }
 
 impl Trial<'_> {
-    /// The lane is removed afterwards, also after Ctrl-C.
-    pub async fn run(&self, git: &Git) -> Result<Vec<Step>> {
+    /// Runs the trial. Its lane is removed afterwards, also after Ctrl-C.
+    pub async fn run(&self, git: &Git) -> Result<Vec<TrialStep>> {
         let failed = || io_failure("The trial's folder cannot be made");
         let state = self.home.create().map_err(failed())?;
         let folder = tempfile::Builder::new().prefix("trial-").tempdir_in(state.path()).map_err(failed())?;
-        // A state folder of its own, so that the trial needs no daemon and disturbs none.
+        // The trial gets its own state folder, so that it needs no daemon and disturbs none.
         let home = Home::at(folder.path().to_owned());
         Program::install(&home)
             .and_then(|_| fs::write(home.path().join(INCLUDE_FILE), self.included))
@@ -91,7 +91,7 @@ impl Trial<'_> {
         lane: &Checkout,
         included: PathBuf,
         cancelled: watch::Receiver<bool>,
-    ) -> Result<Vec<Step>> {
+    ) -> Result<Vec<TrialStep>> {
         let settings = self.settings;
         let setup = Setup {
             command: settings.setup.clone(),
@@ -126,7 +126,7 @@ impl Trial<'_> {
         step: &'static str,
         command: &str,
         work: impl Future<Output = std::result::Result<Verdict, GitError>>,
-    ) -> Result<Step> {
+    ) -> Result<TrialStep> {
         let style =
             ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}").expect("the template is a constant");
         let (label, began) = (format!("{step:5}  {}", first_line(command)), Instant::now());
@@ -140,7 +140,7 @@ impl Trial<'_> {
         let (verdict, seconds) = (verdict.map_err(git_failure)?, began.elapsed().as_secs_f32());
         print_stderr(&format!("{:4} {seconds:6.1}s {label}", if verdict.ok { "ok" } else { "FAIL" }));
         if verdict.ok {
-            return Ok(Step { step, seconds });
+            return Ok(TrialStep { step, seconds });
         }
         let cause = lane
             .suspect(command, &verdict.note, verdict.symptom.as_ref(), None)
@@ -151,7 +151,7 @@ impl Trial<'_> {
         Err(Code::TrialFailed.because(reason.trim_end(), hint))
     }
 
-    /// What the owner's checkout has and the lane has not.
+    /// Lists the files that are in the owner's checkout but not in the lane, as likely causes of a failure.
     async fn lacking(&self, git: &Git, lane: &Path) -> std::result::Result<String, GitError> {
         let checkout = &self.repository.checkout;
         let mut ignored = git.ignored_in(checkout).await?;

@@ -13,13 +13,14 @@ use crate::{
     wire::client::Client,
 };
 
+/// Work for the thread that refreshes the snapshot.
 pub enum RefreshRequest {
     Status,
     Everything,
     /// These details are on the screen from here on.
     Details(OpenDetails),
     SaveLayout(Request),
-    /// It is dropped once all that came before it has been done.
+    /// The sender is dropped once all earlier requests are done, which the other end can wait for.
     Flush(Sender<()>),
 }
 
@@ -33,7 +34,7 @@ pub struct Link {
 }
 
 impl Link {
-    /// Each update is followed by a byte on `wake_writer`, because the event loop waits on file descriptors and not on channels.
+    /// `wake_writer` gets a byte after each update, because the event loop polls file descriptors, not channels.
     pub fn new(
         client: Client,
         updates: Sender<Update>,
@@ -43,7 +44,7 @@ impl Link {
         Self { client, updates, wake_writer: Arc::new(wake_writer), refresh_requests }
     }
 
-    /// These fail only when the dashboard has left, or has not yet heard the last bell.
+    /// Errors are ignored. They mean that the dashboard has quit, or that the socket is full and will wake it anyway.
     pub fn send_update(&self, update: Update) {
         let _ = self.updates.send(update);
         let _ = (&*self.wake_writer).write(&[0]);

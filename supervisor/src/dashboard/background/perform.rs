@@ -1,4 +1,4 @@
-//! What the owner asks of the daemon. Each errand has a thread, and ends in an outcome or a refusal.
+//! Carries out a [`DaemonAction`] on a thread of its own, which ends with an outcome or a refusal.
 
 use std::{
     io::Write,
@@ -31,7 +31,7 @@ use crate::{
         update::{ActionOutcome, Update},
     },
     error::{Result, io_failure},
-    places::{HOME_VARIABLE, Places},
+    locations::{HOME_VARIABLE, Locations},
     presentation,
     wire::{
         client::Client,
@@ -41,9 +41,9 @@ use crate::{
 
 const HISTORY_LINES: usize = 10_000;
 
-pub fn start(action: DaemonAction, form: Option<Form>, link: &Link, places: &Places) {
-    // The demo's state is not where the environment says.
-    let (link, passes_home) = (link.clone(), places.config.starts_with(places.home.path()));
+pub fn start(action: DaemonAction, form: Option<Form>, link: &Link, locations: &Locations) {
+    // The demo's state folder is not the one in the environment, so a child command has to be told of it.
+    let (link, passes_home) = (link.clone(), locations.config.starts_with(locations.home.path()));
     thread::spawn(move || {
         link.send_update(Update::ActionEnded(perform(action, &link, passes_home), form));
         link.request_refresh(RefreshRequest::Everything);
@@ -111,7 +111,8 @@ fn diff_line(text: Text, line: &str) -> Text {
     )
 }
 
-/// With no Team it is the folder's workspace. What is confirmed is exactly what was shown.
+/// Closes the Team, or with no Team the workspace at `folder`. The confirmation carries what the preview showed, so
+/// that the owner agrees to exactly that.
 fn close(link: &Link, team: Option<TeamId>, folder: PathBuf, closing: Closing) -> Result<ActionOutcome> {
     let scope = if team.is_some() { Scope::Team } else { Scope::Workspace };
     let client = Client { folder: Some(folder.clone()), ..link.client_of(team.as_ref()) };
@@ -138,7 +139,7 @@ fn close(link: &Link, team: Option<TeamId>, folder: PathBuf, closing: Closing) -
     )))
 }
 
-/// The command `run` itself, with all its flags and checks.
+/// Starts a Team by running `nightcrew run`, so that all of that command's flags and checks apply.
 fn run_command(link: &Link, passes_home: bool, goal: &str, folder: &Path, flags: &[String]) -> Result<TeamView> {
     #[derive(Deserialize)]
     struct Refused {

@@ -1,4 +1,4 @@
-//! What the dashboard knows, and the threads that keep it fresh.
+//! Keeps the snapshot current. One thread waits for events, and another reads the daemon again when asked to.
 
 use std::{
     io::{self, Read},
@@ -35,9 +35,11 @@ use crate::{
     wire::client::Client,
 };
 
-/// The least time between two readings. A large plan gets more, so that reading it takes a small part of the daemon's time.
+/// The least time between two reads of the status. A slow read makes the pause longer, so that a large plan takes only
+/// a small part of the daemon's time.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
-/// A few things, such as a parked Team or a lane deleted by hand, leave no event.
+/// Everything is read this often even without an event, since some changes leave none, such as a parked Team or a lane
+/// deleted by hand.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(30);
 
 pub struct Refresher {
@@ -77,7 +79,7 @@ impl Refresher {
     }
 }
 
-/// The layout may have been changed just before leaving.
+/// Waits briefly for pending requests, since the layout may have been changed just before quitting.
 impl Drop for Refresher {
     fn drop(&mut self) {
         let (done, passed) = mpsc::channel();
@@ -144,7 +146,7 @@ fn refresh_on_request(link: &Link, requests: &Receiver<RefreshRequest>, mut snap
                 RefreshRequest::Everything => (status, lists) = (true, true),
                 RefreshRequest::Details(other) => (details, snapshot.map) = (other, None),
                 RefreshRequest::Flush(done) => drop(done),
-                // The next change stores the whole layout again.
+                // A failure is ignored, since the next change stores the whole layout again.
                 RefreshRequest::SaveLayout(request) => drop(link.client.call_if_running::<Value>(request)),
             }
         }
@@ -159,7 +161,7 @@ fn refresh_on_request(link: &Link, requests: &Receiver<RefreshRequest>, mut snap
     }
 }
 
-/// Whether a daemon answered.
+/// Reads the parts that are asked for, and the open details. Returns whether a daemon answered.
 fn read(link: &Link, snapshot: &mut Snapshot, (status, lists): (bool, bool), details: &OpenDetails) -> Result<bool> {
     if status {
         let Some(status) = link.client.call_if_running(Request::Glance)? else { return Ok(false) };
@@ -181,6 +183,7 @@ fn read(link: &Link, snapshot: &mut Snapshot, (status, lists): (bool, bool), det
     Ok(true)
 }
 
+/// Reads the kept lanes, Recently Closed and the inbox, which change less often than the status.
 pub fn read_lists(snapshot: &mut Snapshot, client: &Client) -> Result<()> {
     if let Some(mut lanes) = client.call_if_running::<Vec<LaneView>>(Request::LaneList)? {
         lanes.retain(|lane| lane.state != LaneState::Active);
@@ -191,7 +194,7 @@ pub fn read_lists(snapshot: &mut Snapshot, client: &Client) -> Result<()> {
     Ok(())
 }
 
-/// From the checkout in which a Cartographer's work lands, if there is one.
+/// Reads the map from the checkout in which a Cartographer's work lands, or else from `folder`.
 fn read_map(snapshot: &Snapshot, folder: &Path) -> Option<Arc<(PathBuf, Map)>> {
     let has_one = |team: &&TeamView| team.tabs.iter().any(|tab| tab.role == Role::Cartographer);
     let team = snapshot.teams_at(folder).max_by_key(has_one)?;

@@ -1,4 +1,4 @@
-//! The terminal of the selected tab.
+//! Follows the screen of the selected tab, through a connection to its holder.
 
 use std::{
     os::fd::{AsFd, BorrowedFd},
@@ -13,14 +13,15 @@ use ratatui::layout::Rect;
 use super::link::Link;
 use crate::dashboard::{tab_screen::TabScreen, update::Update};
 
-/// However much a tab prints, its picture changes no more often.
+/// The least time between two redraws of a tab's screen, however much it prints.
 const FRAME_TIME: Duration = Duration::from_millis(33);
-/// A tab is not squeezed below this; a smaller pane shows a part of it.
+/// A tab's terminal is never made smaller than this. A smaller pane shows a part of it.
 const SMALLEST: Size = Size { columns: 40, rows: 10 };
 
 #[derive(Default)]
 pub struct TabWatcher {
-    /// With whether the daemon takes it to be running, since a launch has a name before it has a holder.
+    /// The launch, and whether the daemon takes it to be running. A launch has an id before it has a holder, so the
+    /// connection is made again when that changes.
     launch: Option<(Nonce, bool)>,
     tab_screen: Option<TabScreen>,
     read_at: Option<Instant>,
@@ -61,7 +62,7 @@ impl TabWatcher {
         }
     }
 
-    /// What to wait on for more of the picture, or else for how long to leave it.
+    /// The descriptor to poll for more output, or else how long to wait until the next frame is due.
     pub fn source(&self, now: Instant) -> (Option<BorrowedFd<'_>>, Option<Duration>) {
         match (&self.tab_screen, self.read_at.and_then(|at| (at + FRAME_TIME).checked_duration_since(now))) {
             (Some(TabScreen::Live(mirror)), None) => (Some(mirror.as_fd()), None),

@@ -1,4 +1,6 @@
-//! The frame around a page: the header, the sidebar and the footer.
+//! Draws the app into a buffer: the header, the sidebar, the page, an overlay and the footer.
+//!
+//! Drawing does no I/O. It changes only scroll positions, cached wrapping, and the record of what can be clicked.
 
 mod footer;
 mod header;
@@ -19,7 +21,7 @@ use crate::presentation::time::Clock;
 
 const SMALLEST: (u16, u16) = (40, 10);
 
-/// Returns where the cursor is to be shown.
+/// Draws a whole frame, and returns where to show the cursor.
 pub fn all(app: &mut App, tab_screen: Option<&TabScreen>, clock: &Clock, buffer: &mut Buffer) -> Option<Position> {
     let area = buffer.area;
     app.last_frame.targets.clear();

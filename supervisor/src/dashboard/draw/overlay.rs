@@ -1,4 +1,4 @@
-//! Sheets and forms. Only the newest is drawn.
+//! Draws the newest dialog or form over the page.
 
 use ratatui::{
     buffer::Buffer,
@@ -33,13 +33,13 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) -> Option<Position> 
     }
 }
 
-/// A sliver of the page at each side would only be noise.
+/// The width of an overlay. It takes the full width if only a sliver of the page would show at each side.
 fn narrow(area: Rect) -> u16 {
     if area.width < NARROW + 16 { area.width } else { NARROW }
 }
 
 fn clear(area: Rect, buffer: &mut Buffer) {
-    // A wide letter that begins just left of it would cover its border.
+    // A double-width character that begins just left of the overlay would cover its border.
     for y in (area.top()..area.bottom()).filter(|_| area.x > 0) {
         if display_width(buffer[(area.x - 1, y)].symbol()) > 1 {
             buffer[(area.x - 1, y)].reset();
@@ -48,7 +48,7 @@ fn clear(area: Rect, buffer: &mut Buffer) {
     Clear.render(area, buffer);
 }
 
-/// Returns how many rows show.
+/// Returns how many rows of its text are visible.
 fn dialog(dialog: &mut Dialog, area: Rect, buffer: &mut Buffer) -> usize {
     let width = if dialog.is_wide { area.width } else { narrow(area) };
     if dialog.rows.0 != width {
@@ -87,7 +87,7 @@ fn form(form: &Form, last_frame: &mut LastFrame, area: Rect, buffer: &mut Buffer
     cursor
 }
 
-/// As much before the cursor as fits, and what follows it.
+/// The text before the cursor, cut at its start to fit, and the text after the cursor.
 fn around_cursor(input: &Input, width: usize) -> (String, String) {
     let shown = |letter: char| {
         if letter == '\n' { "↵".to_owned() } else { escape_controls(&letter.to_string()).replace('\t', " ") }

@@ -1,4 +1,4 @@
-//! Laying a page out.
+//! Lays out a page: its heading, and then either a list with the selected item's details, or a tab's screen.
 
 use ratatui::{
     buffer::Buffer,

@@ -10,7 +10,7 @@ use ratatui::{
 
 use crate::dashboard::text::{BUSY, FAINT, PLAIN, STRONG, span};
 
-/// Draws it, and returns its inside.
+/// Draws a border with a title, and returns the area inside.
 pub fn frame(title: &str, style: Style, area: Rect, buffer: &mut Buffer) -> Rect {
     let title = if title.is_empty() { Span::default() } else { span(format!(" {title} "), STRONG.not_dim()) };
     let block = Block::bordered().border_type(BorderType::Rounded).border_style(style).title(title);
@@ -19,7 +19,7 @@ pub fn frame(title: &str, style: Style, area: Rect, buffer: &mut Buffer) -> Rect
     inside
 }
 
-/// Cut to the area with a mark, so that no cut text passes for whole.
+/// A line that is too long ends in an ellipsis, so that it is not taken for whole.
 pub fn render_clipped(line: Line<'_>, area: Rect, buffer: &mut Buffer) {
     if line.width() <= area.width.into() {
         return line.render(area, buffer);
@@ -36,12 +36,12 @@ pub fn render_left_and_right(left: Line<'_>, right: Line<'_>, area: Rect, buffer
     right.right_aligned().render(area, buffer);
 }
 
-/// The first line that shows, such that `lines` from `selected` on do too.
+/// The first line to show: as near to `top` as keeps the `lines` lines from `selected` on in view.
 pub fn scroll_offset(top: usize, (selected, lines): (usize, usize), count: usize, height: usize) -> usize {
     top.max((selected + lines).saturating_sub(height)).min(selected).min(count.saturating_sub(height))
 }
 
-/// It shows without colours: reversed where the keys go, and elsewhere by a mark to its left.
+/// Marks the selection without colour: reversed in the part that has the focus, and otherwise with a sign to its left.
 pub fn mark_selected(has_focus: bool, area: Rect, buffer: &mut Buffer) {
     match has_focus {
         true => buffer.set_style(area, PLAIN.fg(Color::Reset).not_dim().reversed()),

@@ -23,7 +23,7 @@ use crate::{
 pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let has_focus = !app.page_has_focus && app.overlays.is_empty();
     let inside = frame("", if has_focus { BUSY } else { FAINT }, area, buffer);
-    // Each with whether it is its row's first.
+    // For each line: its row, its left and right text, and whether it is the row's first line.
     let mut lines: Vec<(Option<Row>, Line, Span, bool)> = Vec::new();
     for row in app.rows() {
         let Label { left, right, under } = label(app, &row);
@@ -56,7 +56,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     (app.last_frame.sidebar_top, app.last_frame.page) = (top, height);
 }
 
-/// The left side gives way to the right.
+/// A row's text. Where there is too little room, the left side is cut.
 struct Label {
     left: Vec<Span<'static>>,
     right: Span<'static>,

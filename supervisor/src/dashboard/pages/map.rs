@@ -1,4 +1,4 @@
-//! A workspace's map.
+//! A workspace's map: the product's contracts, and the Cartographer's jobs.
 
 use std::path::Path;
 
@@ -26,7 +26,7 @@ pub struct MapPage<'a> {
 }
 
 impl MapPage<'_> {
-    /// `None` until it has been read.
+    /// `None` until the map has been read.
     fn map(&self) -> Option<&Map> {
         self.snapshot.map.as_deref().filter(|(folder, _)| folder == self.folder).map(|(_, map)| map)
     }

@@ -1,4 +1,6 @@
-//! The page of each row: some lines on top, a list, and the whole of the selected item.
+//! The page for each row of the sidebar: a heading, a list of items, and the details of the selected item.
+//!
+//! A page reads only the snapshot. It says what to show and which keys apply, and leaves the layout to `draw`.
 
 mod blueprints;
 mod closed;

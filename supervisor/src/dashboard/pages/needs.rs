@@ -32,7 +32,7 @@ pub enum Need<'a> {
     Moves(&'a TeamView),
 }
 
-/// Oldest first, so that a new one moves none that is being read.
+/// Notices come oldest first, so that a new one does not move the one that is being read.
 pub fn all(snapshot: &Snapshot) -> Vec<Need<'_>> {
     let (teams, parked) = (&snapshot.status.teams, snapshot.status.parked.iter().map(ParkedView::as_notice));
     let mut notices: Vec<NoticeView> = teams.iter().flat_map(|team| team.notices.clone()).chain(parked).collect();
@@ -59,7 +59,7 @@ fn answer(notice: &NoticeView, choice: &str) -> Action {
     let action = DaemonAction::Call { team: None, request, done: format!("Answered {} with {choice}.", notice.id) };
     match choice {
         "decide" => Action::Form(Form::new(FormKind::Decide { notice: notice.id.clone() })),
-        // These cannot be taken back.
+        // These choices cannot be taken back, so they ask first.
         "allow" => confirm("allow", &notice.text, action),
         "go" => confirm("give the GO", &notice.text, action),
         "cancel" => confirm("cancel the task", &notice.text, action),

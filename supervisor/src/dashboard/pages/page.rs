@@ -7,16 +7,16 @@ use crate::{
     presentation::time::Clock,
 };
 
-/// A page says nothing of places. Only the items on the screen are ever put into words.
+/// A page gives content, not positions. `cells` and `detail` are called only for items that are on the screen.
 pub trait Page {
     fn title(&self) -> String;
     fn head(&self, clock: &Clock) -> Text;
-    /// Lines of their own under a terminal.
+    /// Lines to show below a tab's screen.
     fn status_lines(&self) -> Vec<Vec<Span<'static>>> {
         Vec::new()
     }
 
-    /// Of its items. They stay the same while the list changes around them.
+    /// An id for each item, which stays the same while the list changes around it.
     fn item_ids(&self) -> Vec<String>;
     fn columns(&self, _width: u16) -> Vec<Constraint> {
         Vec::new()
@@ -27,7 +27,7 @@ pub trait Page {
     fn detail(&self, _place: usize, _clock: &Clock) -> Text {
         Text::default()
     }
-    /// `place` is past the end where there is no item.
+    /// The keys that apply to the page and the item at `index`, which is out of range if there is no item.
     fn shortcuts(&self, index: usize) -> Vec<Shortcut>;
     fn first_item(&self) -> usize {
         0

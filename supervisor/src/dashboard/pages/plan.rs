@@ -1,4 +1,4 @@
-//! A Team's plan.
+//! A Team's plan with its tasks. This is the page titled Underway.
 
 use nightcrew_core::{
     api::{
@@ -29,15 +29,15 @@ use crate::{
     },
 };
 
-/// From this width on, the list has titles and use too.
+/// From this width on, the list also has columns for the title and the usage.
 const WIDE: u16 = 100;
-/// A task's standing of this length shows whole in the list.
+/// A task's detail up to this length fits in the list. A longer one is repeated below it.
 const LONGEST_DETAIL_IN_LIST: usize = 20;
 
 pub struct PlanPage<'a> {
     pub team: &'a TeamView,
     pub snapshot: &'a Snapshot,
-    /// The plan's, and then those beside it.
+    /// The plan's tasks, and then those beside the plan, such as a Blueprint's.
     pub tasks: Vec<&'a TaskView>,
 }
 
@@ -50,7 +50,7 @@ impl PlanPage<'_> {
             .map(|(_, detail)| detail)
     }
 
-    /// The verdicts, for an owner who has the seat.
+    /// The keys to dispatch and review a task, for an owner who is the Orchestrator.
     fn orchestrator_shortcuts(&self, task: &TaskView) -> Vec<Shortcut> {
         let (team, id, attempt) = (|| self.team.id.clone(), || task.id.0.clone(), task.attempts);
         let ask =
@@ -235,7 +235,7 @@ impl Page for PlanPage<'_> {
             text.add(2, format!("{sign} {}: {}", check.gate, check.item), style);
             text.add(4, &check.note, FAINT);
         }
-        // A pair's card never holds the instructions.
+        // A pair's task shows no brief or other instructions.
         if task.stage.is_some() {
             return text;
         }

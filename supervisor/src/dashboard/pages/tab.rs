@@ -1,4 +1,4 @@
-//! What stands around a tab's terminal.
+//! A tab's page: the title, status lines and keys around its screen.
 
 use nightcrew_core::{
     api::{

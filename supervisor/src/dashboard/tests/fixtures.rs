@@ -1,4 +1,4 @@
-//! A night's work, as the daemon would tell it.
+//! Made-up answers of the daemon, for the dashboard's tests.
 
 use std::sync::Arc;
 
@@ -62,7 +62,7 @@ pub fn empty() -> Snapshot {
     ))
 }
 
-/// `said` stands wherever an agent or a user could have written something.
+/// Two Teams in the middle of their work. `said` is added to every text that an agent or a user could have written.
 pub fn night(said: &str) -> Snapshot {
     let lane = json!({"path": "/state/lanes/writer", "branch": "nightcrew-export/writer"});
     let writer = task(

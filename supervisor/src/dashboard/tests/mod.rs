@@ -1,4 +1,4 @@
-//! Each view as it is drawn. `INSTA_UPDATE=always cargo test dashboard` rewrites the snapshots.
+//! Tests of the dashboard as it is drawn. `INSTA_UPDATE=always cargo test dashboard` rewrites the snapshots.
 
 mod fixtures;
 

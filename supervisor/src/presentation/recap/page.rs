@@ -1,4 +1,4 @@
-//! A recap as one page. Places in its charts are percentages, so their text keeps its size on a phone.
+//! A recap as one HTML page. Positions in its charts are percentages, so that their text keeps its size on a phone.
 
 use jiff::{Timestamp, tz::TimeZone};
 use nightcrew_core::{
@@ -24,7 +24,7 @@ struct Axis {
 }
 
 impl Axis {
-    /// Both charts of a Team share it.
+    /// The time span of a Team's timeline and its chart of spend, which share one axis.
     fn of(team: &TeamRecap) -> Option<Self> {
         let stretches = team.timeline.iter().flat_map(|track| &track.stretches);
         let times =
@@ -32,7 +32,7 @@ impl Axis {
         Some(Self { from: times.clone().min()?, to: times.max()? })
     }
 
-    fn place(&self, at: Timestamp) -> f64 {
+    fn percent(&self, at: Timestamp) -> f64 {
         let since = |at: Timestamp| Wait::spanning(self.from, at).as_millis() as f64;
         (since(at) / since(self.to).max(1.0) * 1e4).round() / 100.0
     }
@@ -56,7 +56,7 @@ pub fn html(recap: &RecapView, zone: &TimeZone) -> String {
     };
     let context =
         json!({"story": Story::of(recap, zone), "charts": recap.teams.iter().map(charts).collect::<Vec<_>>()});
-    // The name's ending is what makes every value be escaped.
+    // The `.html` in the template's name is what turns on the escaping of every value.
     let page = minijinja::Environment::new().render_named_str(
         "page.html",
         include_str!("page.html"),
@@ -68,7 +68,7 @@ pub fn html(recap: &RecapView, zone: &TimeZone) -> String {
 fn track(track: &Track, axis: &Axis) -> Value {
     let length = |stretch: &Stretch| Wait::spanning(stretch.from, stretch.to);
     let bar = |stretch: &Stretch| {
-        let (left, right) = (axis.place(stretch.from), axis.place(stretch.to));
+        let (left, right) = (axis.percent(stretch.from), axis.percent(stretch.to));
         let (mark, ending) = match stretch.ended_by {
             Some(EventKind::TaskLanded) => ("landed", ", landed"),
             Some(EventKind::TaskBounced) => ("setback", ", bounced"),
@@ -93,7 +93,7 @@ fn track(track: &Track, axis: &Axis) -> Value {
     json!({"task": track.task, "title": first_line(&track.title), "note": note, "attempts": attempts})
 }
 
-/// Cost, unless the tokens are known of more turns.
+/// The chart of spend. It shows cost, or tokens if the cost is zero or is known for fewer turns.
 fn spend(team: &TeamRecap, axis: &Axis) -> Option<Value> {
     let last = team.spend.last()?;
     let (measure, amount): (_, fn(&Spent) -> u64) =
@@ -102,7 +102,7 @@ fn spend(team: &TeamRecap, axis: &Axis) -> Option<Value> {
             false => (Measure::Tokens, |spent| spent.tokens),
         };
     let step = |spent: &Spent| {
-        format!("H{}V{:.2}", axis.place(spent.at), 100.0 - amount(spent) as f64 / amount(last).max(1) as f64 * 100.0)
+        format!("H{}V{:.2}", axis.percent(spent.at), 100.0 - amount(spent) as f64 / amount(last).max(1) as f64 * 100.0)
     };
     let path = format!("M0 100{}H100", team.spend.iter().map(step).collect::<String>());
     Some(json!({"path": path, "top": measure.show(amount(last))}))

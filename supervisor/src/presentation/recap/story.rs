@@ -1,4 +1,4 @@
-//! A recap in words, for the terminal and for the page. What needs the owner comes first.
+//! A recap's words, in a chapter for each Team, with no layout yet. What needs the owner comes first.
 
 use jiff::{Timestamp, tz::TimeZone};
 use nightcrew_core::{
@@ -34,7 +34,7 @@ pub struct Chapter {
 #[derive(Serialize)]
 pub struct Section {
     pub title: &'static str,
-    /// A class of the page.
+    /// The section's CSS class on the page.
     pub tone: &'static str,
     pub entries: Vec<Entry>,
 }

@@ -1,4 +1,4 @@
-//! Where the owner's state and configuration are, and the environment that a Team inherits.
+//! Finds the owner's state folder and config file, and the environment that a new Team inherits.
 
 use std::{env, path::PathBuf};
 
@@ -9,11 +9,11 @@ use crate::error::{Result, io_failure};
 
 pub const HOME_VARIABLE: &str = "NIGHTCREW_HOME";
 
-/// Set while a git hook or alias runs. They would aim every lane's git at the owner's checkout.
+/// Git sets these for a hook or an alias. If they were inherited, git in every lane would act on the owner's checkout.
 const GIT_LOCATIONS: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE"];
 
-pub struct Places {
+pub struct Locations {
     pub home: Home,
     pub config: PathBuf,
 }
@@ -34,7 +34,8 @@ pub fn config_base() -> Result<PathBuf> {
     base("XDG_CONFIG_HOME", ".config")
 }
 
-/// The owner's config file, for a Team that has stored only its environment. That always names the state folder.
+/// Finds the owner's config file for a Team that did not store its path, from the Team's environment. That environment
+/// always has `NIGHTCREW_HOME`, so the variable counts only if its folder has a config file.
 pub fn config_named_by(environment: &Environment) -> PathBuf {
     let folder = |name: &str| environment.get(name).map(PathBuf::from).filter(|folder| folder.is_absolute());
     let in_the_state_folder = folder(HOME_VARIABLE).map(|home| home.join("config.toml")).filter(|file| file.exists());
@@ -42,7 +43,7 @@ pub fn config_named_by(environment: &Environment) -> PathBuf {
     in_the_state_folder.unwrap_or_else(|| base.join("nightcrew/config.toml"))
 }
 
-impl Places {
+impl Locations {
     pub fn find() -> Result<Self> {
         if let Some(folder) = variable(HOME_VARIABLE) {
             return Self::within(std::path::absolute(folder).map_err(io_failure("NIGHTCREW_HOME cannot be resolved"))?);

@@ -9,22 +9,25 @@ use nightcrew_core::api::Request;
 use nightcrew_workers::process::keeper::TOKEN_VARIABLE;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{error::Result, output::Output, places::Places, presentation::text::escape_controls, wire::client::Client};
+use crate::{
+    error::Result, locations::Locations, output::Output, presentation::text::escape_controls, wire::client::Client,
+};
 
-pub struct Session {
-    pub places: Places,
+pub struct Context {
+    pub locations: Locations,
     pub client: Client,
     pub output: Output,
+    /// Whether `--yes` was given.
     pub confirmed: bool,
 }
 
-impl Session {
+impl Context {
     pub fn can_ask(&self) -> bool {
         has_terminal() && !self.output.json
     }
 
-    /// False where no one can be asked.
-    pub fn agrees(&self, question: &str) -> bool {
+    /// Asks a yes-or-no question on the terminal. The answer is no if there is nobody to ask.
+    pub fn ask_to_confirm(&self, question: &str) -> bool {
         let mut answer = String::new();
         let mut ask = || {
             write!(io::stderr(), "{}Go on? [y/N] ", escape_controls(question))
