@@ -34,7 +34,7 @@ pub fn main() -> ExitCode {
         Err(error) => error,
     };
     if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {
-        output::Output { json: true }
+        output::Printer { json: true }
             .refuse(&Code::Usage.because(error.to_string().trim_end(), "See `nightcrew --help`."));
     }
     error.exit()

@@ -12,11 +12,11 @@ use serde_json::json;
 use crate::presentation::text::escape_controls;
 
 #[derive(Clone, Copy)]
-pub struct Output {
+pub struct Printer {
     pub json: bool,
 }
 
-impl Output {
+impl Printer {
     /// Prints the value as JSON, or else as the text that `words` makes of it.
     pub fn show<T: Serialize>(self, value: &T, words: impl FnOnce(&T) -> String) {
         let text = if self.json { json!(value).to_string() } else { words(value) };

@@ -11,7 +11,7 @@ use nightcrew_core::{
     state::{RunRecord, RunState},
 };
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{
     error::Result,
     files,
@@ -21,7 +21,7 @@ use crate::{
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Blueprint {
+pub enum BlueprintCommand {
     /// Save a plan file as a Blueprint, or replace the one of that name
     Add { name: String, file: PathBuf },
     /// Start a run, beside the Team's plan
@@ -50,8 +50,8 @@ pub enum Blueprint {
     Remove { name: String },
 }
 
-impl Blueprint {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+impl BlueprintCommand {
+    pub fn run(self, context: &CommandContext) -> Result<ExitCode> {
         let row = |view: &BlueprintView| presentation::blueprint::rows(std::slice::from_ref(view));
         match self {
             Self::Run { name, wait: true } => return wait_for(context, name),
@@ -96,7 +96,7 @@ impl Blueprint {
 }
 
 /// Starts a run and waits for its end. It reads several runs, since a cron may start the next one meanwhile.
-fn wait_for(context: &Context, name: String) -> Result<ExitCode> {
+fn wait_for(context: &CommandContext, name: String) -> Result<ExitCode> {
     let started: BlueprintView = context.client.call(Request::BlueprintRun { name: name.clone() })?;
     let has_ended = |run: &RunRecord| Some(run.number) >= started.running && run.state != RunState::Running;
     let shown = RefCell::new(BTreeSet::new());

@@ -9,7 +9,7 @@ use nightcrew_core::{
 };
 use nightcrew_schedules::Wait;
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, presentation};
 
 /// An amount, or `none`.
@@ -25,7 +25,7 @@ impl<T: FromStr> FromStr for OrNone<T> {
 }
 
 #[derive(Args, Default)]
-pub struct Bounds {
+pub struct BudgetArgs {
     /// The Team's budget of input and output tokens, such as 500k or 2m, or none
     #[arg(long = "tokens", visible_alias = "max-tokens", value_name = "N", allow_hyphen_values = true)]
     tokens: Option<OrNone<Count>>,
@@ -37,7 +37,7 @@ pub struct Bounds {
     time: Option<OrNone<Wait>>,
 }
 
-impl Bounds {
+impl BudgetArgs {
     pub fn changes(&self) -> Vec<(Measure, Option<u64>)> {
         let given = [
             self.tokens.map(|bound| (Measure::Tokens, bound.0.map(|count| count.0))),
@@ -47,7 +47,7 @@ impl Bounds {
         given.into_iter().flatten().collect()
     }
 
-    pub fn run(self, context: &Context) -> Result<()> {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         context.show(Request::Budget { changes: self.changes() }, |spending: &SpendingView| {
             presentation::spending::summary(spending)
                 + "To change a budget: `nightcrew budget --cost 20`, or --tokens or --time; none lifts it."

@@ -6,12 +6,12 @@ use nightcrew_core::{
     state::ItemState,
 };
 
-use super::context::Context;
-use crate::{error::Result, presentation};
+use super::context::CommandContext;
+use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Checklist {
+pub enum ChecklistCommand {
     /// Show a checklist: the task's criteria, and the Worker's own items
     Show {
         /// A task or a Worker; a Worker leaves it out for its own
@@ -22,7 +22,7 @@ pub enum Checklist {
         /// An item's id, or several with commas between them
         item: String,
         #[arg(ignore_case = true)]
-        state: State,
+        state: ItemStateArg,
     },
     /// Add items of your own, and go on working; your parent is told (a Worker)
     Add {
@@ -50,7 +50,7 @@ pub enum Checklist {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum State {
+pub enum ItemStateArg {
     #[value(alias = "pending")]
     Open,
     #[value(alias = "in_progress")]
@@ -59,20 +59,20 @@ pub enum State {
     Done,
 }
 
-impl Checklist {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl ChecklistCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let request = match self {
             Self::Show { of } => Request::ChecklistShow { of },
             Self::Set { item, state } => Request::ChecklistSet {
                 items: item.split(',').map(str::to_owned).collect(),
                 state: match state {
-                    State::Open => ItemState::Open,
-                    State::Doing => ItemState::Doing,
-                    State::Done => ItemState::Done,
+                    ItemStateArg::Open => ItemState::Open,
+                    ItemStateArg::Doing => ItemState::Doing,
+                    ItemStateArg::Done => ItemState::Done,
                 },
             },
             Self::Add { items } => {
-                Request::ChecklistAdd { texts: items.into_iter().map(crate::files::text).collect::<Result<_>>()? }
+                Request::ChecklistAdd { texts: items.into_iter().map(files::text).collect::<Result<_>>()? }
             }
             Self::Approve { of } => Request::ChecklistApprove { of },
             Self::Amend { of, reword, remove, add } => {

@@ -6,12 +6,12 @@ use nightcrew_core::{
     state::{CloseState, Inventory, Scope},
 };
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Close {
+pub enum CloseCommand {
     /// End every agent, shell and cron, and remove the lanes that hold nothing; this can be undone
     Close {
         /// Also kill Workers that are at work; their tasks return to pending
@@ -20,8 +20,8 @@ pub enum Close {
     },
 }
 
-impl Close {
-    pub fn run(self, context: &Context, scope: Scope) -> Result<()> {
+impl CloseCommand {
+    pub fn run(self, context: &CommandContext, scope: Scope) -> Result<()> {
         let Self::Close { force } = self;
         let ask = |confirmed, agreed| {
             context.client.call::<Inventory>(Request::close(scope, Closing { force, confirmed, agreed }))

@@ -4,16 +4,16 @@ use clap::{Args, Command};
 use clap_complete::Shell;
 use serde_json::json;
 
-use crate::output::Output;
+use crate::output::Printer;
 
 #[derive(Args)]
-pub struct Completions {
+pub struct CompletionsArgs {
     #[arg(ignore_case = true)]
     shell: Shell,
 }
 
-impl Completions {
-    pub fn run(self, output: Output, mut cli: Command) {
+impl CompletionsArgs {
+    pub fn run(self, output: Printer, mut cli: Command) {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut cli, "nightcrew", &mut script);
         let script = String::from_utf8_lossy(&script);

@@ -9,7 +9,7 @@ use nightcrew_core::api::{
     view::NoticeView,
 };
 
-use super::{context::Context, repository::find_repository};
+use super::{context::CommandContext, repository::find_repository};
 use crate::{
     error::{Result, io_failure},
     files::{self, config},
@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Config {
+pub enum ConfigCommand {
     /// Show each setting with its source: the Team's, or where there is none, those that a new one would get
     Show,
     /// Give the Team the settings that the config files have now, and list what changed (the owner)
@@ -34,8 +34,8 @@ pub enum Config {
     },
 }
 
-impl Config {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl ConfigCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
             Self::Show => {
                 context.output.show(&view(context)?, presentation::config::describe);
@@ -58,7 +58,7 @@ impl Config {
     }
 }
 
-fn view(context: &Context) -> Result<ConfigView> {
+fn view(context: &CommandContext) -> Result<ConfigView> {
     let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
     let environment = context.locations.inherited_environment();
     let checkout = find_repository(&folder, &environment).map_or(folder, |found| found.checkout);

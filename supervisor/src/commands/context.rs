@@ -10,18 +10,18 @@ use nightcrew_workers::process::keeper::TOKEN_VARIABLE;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    error::Result, locations::Locations, output::Output, presentation::text::escape_controls, wire::client::Client,
+    error::Result, locations::Locations, output::Printer, presentation::text::escape_controls, wire::client::Client,
 };
 
-pub struct Context {
+pub struct CommandContext {
     pub locations: Locations,
     pub client: Client,
-    pub output: Output,
+    pub output: Printer,
     /// Whether `--yes` was given.
     pub confirmed: bool,
 }
 
-impl Context {
+impl CommandContext {
     pub fn can_ask(&self) -> bool {
         has_terminal() && !self.output.json
     }
@@ -35,6 +35,7 @@ impl Context {
         };
         self.can_ask() && ask().is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
+
     /// Makes a request and prints its answer.
     pub fn show<T: Serialize + DeserializeOwned>(
         &self,

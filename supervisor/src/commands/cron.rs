@@ -11,7 +11,7 @@ use nightcrew_core::{
 };
 
 use super::{
-    context::Context,
+    context::CommandContext,
     shell::{self, Bound},
 };
 use crate::{
@@ -22,7 +22,7 @@ use crate::{
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Cron {
+pub enum CronCommand {
     /// Send a message, run a command or start a Blueprint on a schedule
     #[command(group(ArgGroup::new("action").required(true)))]
     Add {
@@ -93,8 +93,8 @@ fn zone_name(given: Option<String>) -> Result<String> {
         })
 }
 
-impl Cron {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl CronCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let request = match self {
             Self::Next { expr, tz, after, count } => return preview(context, &expr, &zone_name(tz)?, after, count),
             Self::List => {
@@ -126,7 +126,7 @@ impl Cron {
     }
 }
 
-fn preview(context: &Context, line: &str, zone: &str, after: Option<String>, count: u16) -> Result<()> {
+fn preview(context: &CommandContext, line: &str, zone: &str, after: Option<String>, count: u16) -> Result<()> {
     let (schedule, zone) = read_schedule(line, zone, |name| TimeZone::get(name).ok())?;
     let read = |time: &str| time.parse().ok().or_else(|| zone.to_timestamp(time.parse::<DateTime>().ok()?).ok());
     let after = after.map_or(Ok(Timestamp::now()), |time| {

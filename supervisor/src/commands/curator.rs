@@ -7,18 +7,18 @@ use nightcrew_core::{
 };
 use nightcrew_schedules::Wait;
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Curator {
+pub enum CuratorCommand {
     /// Start a round now, even if nothing has changed
     Run,
     /// Choose between the Curator and a heartbeat that needs no model of its own
     Mode {
         #[arg(ignore_case = true)]
-        mode: Mode,
+        mode: ModeArg,
         /// The time between heartbeats
         #[arg(long, value_name = "DUR", allow_hyphen_values = true)]
         every: Option<Wait>,
@@ -35,7 +35,7 @@ pub enum Curator {
     /// Say what the round found for one recipient (the Curator)
     Verdict {
         #[arg(ignore_case = true, default_value = "ok")]
-        kind: Kind,
+        kind: VerdictArg,
         /// The time until the next round, which is kept between 45m and 120m
         #[arg(long, value_name = "DUR")]
         next: Wait,
@@ -55,25 +55,25 @@ pub enum Curator {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Mode {
+pub enum ModeArg {
     Curator,
     Heartbeat,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Kind {
+pub enum VerdictArg {
     #[value(alias = "fine")]
     Ok,
     Remind,
     Blocked,
 }
 
-impl Curator {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl CuratorCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
             Self::Run => context.show(Request::CuratorRun, presentation::curator::schedule),
             Self::Mode { mode, every } => {
-                let mode = if matches!(mode, Mode::Curator) { Oversight::Curator } else { Oversight::Heartbeat };
+                let mode = if matches!(mode, ModeArg::Curator) { Oversight::Curator } else { Oversight::Heartbeat };
                 context.show(Request::CuratorMode { mode, every }, presentation::curator::schedule)
             }
             Self::Rounds { last, full } => {
@@ -86,9 +86,9 @@ impl Curator {
             }
             Self::Verdict { kind, next, to, task, text, why } => {
                 let kind = match kind {
-                    Kind::Ok => VerdictKind::Fine,
-                    Kind::Remind => VerdictKind::Remind,
-                    Kind::Blocked => VerdictKind::Blocked,
+                    VerdictArg::Ok => VerdictKind::Fine,
+                    VerdictArg::Remind => VerdictKind::Remind,
+                    VerdictArg::Blocked => VerdictKind::Blocked,
                 };
                 let verdict = Verdict { kind, to, task, text: text.map(files::text).transpose()?, next, why };
                 context.show(Request::CuratorVerdict(verdict), |_: &Verdict| {

@@ -8,7 +8,7 @@ use nightcrew_workers::process::revival;
 use serde::Serialize;
 use serde_json::json;
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{
     daemon::{
         self,
@@ -22,7 +22,7 @@ use crate::{
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Daemon {
+pub enum DaemonCommand {
     /// Start the daemon, as any command that needs it does
     Start,
     /// Stop the daemon and leave the agents running; only your next command starts it again
@@ -53,8 +53,8 @@ struct DaemonReport {
     log: PathBuf,
 }
 
-impl Daemon {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl DaemonCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let client = &context.client;
         let view: Option<DaemonView> = match self {
             Self::Start => Some(client.call(Request::DaemonStatus)?),
@@ -114,7 +114,7 @@ fn restart(client: &Client) -> Result<DaemonView> {
     client.call(Request::DaemonStatus)
 }
 
-fn install(context: &Context, manager: Option<Manager>) -> Result<()> {
+fn install(context: &CommandContext, manager: Option<Manager>) -> Result<()> {
     context.client.require_owner()?;
     let home = context.client.home.create().map_err(io_failure("The state folder cannot be made"))?;
     let binary = env::current_exe().map_err(io_failure("This binary's path cannot be read"))?;

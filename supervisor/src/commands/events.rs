@@ -6,11 +6,11 @@ use nightcrew_core::{
     limits::EVENT_PAGE,
 };
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, output::print_stderr, presentation};
 
 #[derive(Args)]
-pub struct Events {
+pub struct EventsArgs {
     /// Begin after this event. Without --follow, one page of at most 500 is printed
     #[arg(long, value_name = "SEQ", default_value_t = 0)]
     after: u64,
@@ -19,8 +19,8 @@ pub struct Events {
     follow: bool,
 }
 
-impl Events {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl EventsArgs {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let (mut after, client) = (self.after, &context.client);
         let mut page: Vec<LoggedEvent> = client.call(Request::Events { after, wait: false })?;
         if !self.follow {

@@ -23,7 +23,7 @@ use signal_hook::{
 
 use crate::{
     error::{Result, io_failure},
-    output::{Output, print_stderr},
+    output::{Printer, print_stderr},
     presentation::{self, text::escape_controls},
     wire::client::Client,
 };
@@ -67,15 +67,15 @@ impl FinishedRun {
     }
 }
 
-pub struct Follower {
+pub struct RunFollower {
     client: Client,
-    output: Output,
+    output: Printer,
     /// The line below the events, which is drawn only on a terminal.
     status_line: ProgressBar,
 }
 
-impl Follower {
-    pub fn new(client: &Client, team: &TeamView, output: Output) -> Self {
+impl RunFollower {
+    pub fn new(client: &Client, team: &TeamView, output: Printer) -> Self {
         let style =
             ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}").expect("the template is a constant");
         let status_line = ProgressBar::new_spinner().with_style(style);

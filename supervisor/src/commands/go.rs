@@ -3,12 +3,12 @@
 use clap::Subcommand;
 use nightcrew_core::api::{Request, view::GoView};
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Go {
+pub enum GoCommand {
     /// Ask the owner whether you may publish or tag; the answer comes as a message (an agent)
     Ask {
         /// The exact step
@@ -18,8 +18,8 @@ pub enum Go {
     List,
 }
 
-impl Go {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl GoCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
             Self::Ask { text } => context.show(Request::GoAsk { what: files::text(text)? }, |_: &GoView| {
                 "The owner has a notice. You have no GO yet: end your turn, and the answer comes as a message.".into()

@@ -3,12 +3,12 @@
 use clap::Subcommand;
 use nightcrew_core::api::{Request, view::GoalView};
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Goal {
+pub enum GoalCommand {
     /// Give an agent a standing goal in place of any other, and arm it: each time it falls idle, a round begins
     Set {
         tab: String,
@@ -29,8 +29,8 @@ pub enum Goal {
     Clear { tab: String },
 }
 
-impl Goal {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl GoalCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let request = match self {
             Self::Set { tab, text, rounds } => Request::GoalSet { tab, text: files::text(text)?, rounds },
             Self::Show { tab } => Request::GoalShow { tab },

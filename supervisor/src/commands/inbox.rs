@@ -2,10 +2,10 @@
 
 use nightcrew_core::{api::Request, state::InboxEntry};
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, presentation};
 
-pub fn run(context: &Context) -> Result<()> {
+pub fn run(context: &CommandContext) -> Result<()> {
     context.show(Request::Inbox, |entries: &Vec<InboxEntry>| match entries.is_empty() {
         true => "The inbox is empty.".into(),
         false => entries.iter().map(presentation::inbox::describe).collect(),

@@ -69,7 +69,7 @@ impl Internal {
     }
 }
 
-/// What an agent is told after its context has been compacted.
+/// What an agent is told after its context has been compacted or cleared.
 fn where_work_stands() -> String {
     let ask = |locations: Locations| {
         Client { home: locations.home, team: None, token: token(), folder: None }.call_if_running(Request::Standing)

@@ -6,20 +6,20 @@ use nightcrew_core::api::{
     view::{CleanView, LaneView},
 };
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Lane {
+pub enum LaneCommand {
     /// Show lanes in use, and those that were kept because they may hold work
     List,
     /// Show which kept lanes and stray build output can go now; with --yes, remove them
     Clean,
 }
 
-impl Lane {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl LaneCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
             Self::List => context.show(Request::LaneList, |lanes: &Vec<LaneView>| match lanes.is_empty() {
                 true => "There is no lane.".into(),
@@ -30,7 +30,7 @@ impl Lane {
     }
 }
 
-fn clean(context: &Context) -> Result<()> {
+fn clean(context: &CommandContext) -> Result<()> {
     let view: CleanView = context.client.call(Request::LaneClean { confirmed: context.confirmed })?;
     let needs_confirmation = presentation::lane::needs_confirmation(&view);
     if needs_confirmation && context.can_ask() {

@@ -9,7 +9,7 @@ use nightcrew_core::api::{
 };
 use nightcrew_workers::map::Map;
 
-use super::{context::Context, repository::find_repository, run::Run};
+use super::{context::CommandContext, repository::find_repository, run::RunArgs};
 use crate::{
     error::{Result, io_failure},
     files::{self, config},
@@ -20,9 +20,9 @@ use crate::{
 #[command(defer = true)]
 pub enum MapCommand {
     /// Have the Cartographer write the product's contracts, in a Team of this workspace or a new one
-    Create(Job),
+    Create(MapJobArgs),
     /// Have the Cartographer bring the contracts up to date
-    Refresh(Job),
+    Refresh(MapJobArgs),
     /// Show the map of this checkout, or with --team of that Team's, and flag what no longer exists
     Show {
         /// Exit with 1 if anything is flagged
@@ -32,7 +32,7 @@ pub enum MapCommand {
 }
 
 #[derive(Args)]
-pub struct Job {
+pub struct MapJobArgs {
     /// Paths to keep to, from the top of the repository
     #[arg(value_name = "PATH")]
     focus: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Job {
 }
 
 impl MapCommand {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &CommandContext) -> Result<ExitCode> {
         let here = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
         match self {
             Self::Create(job) => job.order(context, here, false)?,
@@ -61,8 +61,8 @@ impl MapCommand {
     }
 }
 
-impl Job {
-    fn order(self, context: &Context, here: PathBuf, is_refresh: bool) -> Result<()> {
+impl MapJobArgs {
+    fn order(self, context: &CommandContext, here: PathBuf, is_refresh: bool) -> Result<()> {
         let (client, environment) = (&context.client, context.locations.inherited_environment());
         let is_open_choice = client.team.is_none() && client.token.is_none();
         let git_folder =
@@ -78,7 +78,7 @@ impl Job {
         };
         let team: TeamView = match client.call(Request::MapDraw(order.clone())) {
             Err(refusal) if refusal.code == Code::UnknownTeam && is_open_choice => client.call(Request::Run(
-                Box::new(Run::for_map(order).new_team(&context.locations, &here, environment)?),
+                Box::new(RunArgs::for_map(order).new_team(&context.locations, &here, environment)?),
             ))?,
             answer => answer?,
         };
@@ -87,7 +87,7 @@ impl Job {
     }
 }
 
-fn read(context: &Context, here: PathBuf) -> Result<Map> {
+fn read(context: &CommandContext, here: PathBuf) -> Result<Map> {
     let (client, environment) = (&context.client, context.locations.inherited_environment());
     let checkout = || find_repository(&here, &environment).map(|found| found.checkout);
     if client.team.is_none() && client.token.is_none() {

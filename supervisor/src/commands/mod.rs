@@ -48,8 +48,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use nightcrew_core::{api::Request, state::Scope};
 
-use self::context::{Context, token};
-use crate::{dashboard, error::Result, locations::Locations, mcp, output::Output, wire::client::Client};
+use self::context::{CommandContext, token};
+use crate::{dashboard, error::Result, locations::Locations, mcp, output::Printer, wire::client::Client};
 
 pub(crate) use internal::Internal;
 
@@ -79,9 +79,9 @@ pub struct Cli {
 #[command(defer = true)]
 enum Command {
     /// Find this project's setup and test suite, prove them in a trial lane, and write nightcrew.toml
-    Init(init::Init),
+    Init(init::InitArgs),
     /// Make a Team for a goal, and follow it until its plan ends
-    Run(run::Run),
+    Run(run::RunArgs),
     /// Watch a whole run on a scratch repository, with scripted agents
     Demo {
         /// Watch it in the dashboard, until you leave that
@@ -91,76 +91,76 @@ enum Command {
     /// Show every Team with its tasks, tabs and notices
     Status,
     /// Say what everything waits for: a deadline, or whose move it is
-    Why(why::Why),
+    Why(why::WhyArgs),
     /// Tell what has landed, what failed, what waits for you, and what it cost
-    Recap(recap::Recap),
+    Recap(recap::RecapArgs),
     /// Print the event log
-    Events(events::Events),
+    Events(events::EventsArgs),
     /// Show every message to the owner, oldest first
     Inbox,
     /// Send a message to a tab, or to the owner
-    Send(send::Send),
+    Send(send::SendArgs),
     /// Read, write, approve and pause the plan
     #[command(subcommand)]
-    Plan(plan::Plan),
+    Plan(plan::PlanCommand),
     /// Write, dispatch, review and land tasks
     #[command(subcommand)]
-    Task(Box<task::Task>),
+    Task(Box<task::TaskCommand>),
     /// Hand in a Worker's result
-    Report(report::Report),
+    Report(report::ReportArgs),
     /// Read and keep a Worker's checklist
     #[command(subcommand)]
-    Checklist(checklist::Checklist),
+    Checklist(checklist::ChecklistCommand),
     /// Start and transfer Workers that have no task
     #[command(subcommand)]
-    Worker(worker::Worker),
+    Worker(worker::WorkerCommand),
     /// Ask for the owner's GO to publish or tag, and see those that were given
     #[command(subcommand)]
-    Go(go::Go),
+    Go(go::GoCommand),
     /// Keep an agent at work on a standing goal
     #[command(subcommand)]
-    Goal(goal::Goal),
+    Goal(goal::GoalCommand),
     /// See and send the next step that a model suggests for an agent
     #[command(subcommand)]
-    Next(next::Next),
+    Next(next::NextCommand),
     /// Save plans that code runs, by hand or from a cron
     #[command(subcommand)]
-    Blueprint(blueprint::Blueprint),
+    Blueprint(blueprint::BlueprintCommand),
     /// Have the product's contracts written, and show the map that they make
     #[command(subcommand)]
     Map(map::MapCommand),
     /// Read, watch, take over or close an agent's terminal
     #[command(subcommand)]
-    Tab(tab::Tab),
+    Tab(tab::TabCommand),
     /// Run commands and dev servers in shells that have deadlines
     #[command(subcommand)]
-    Shell(shell::Shell),
+    Shell(shell::ShellCommand),
     /// Send messages, run commands and start Blueprints on a schedule
     #[command(subcommand)]
-    Cron(cron::Cron),
+    Cron(cron::CronCommand),
     /// Run, read and configure the plan's oversight
     #[command(subcommand)]
-    Curator(curator::Curator),
+    Curator(curator::CuratorCommand),
     /// Show what the Team has used, and change its budgets
-    Budget(budget::Bounds),
+    Budget(budget::BudgetArgs),
     /// Show the settings, and give a running Team new ones
     #[command(subcommand)]
-    Config(config::Config),
+    Config(config::ConfigCommand),
     /// List and answer what needs the owner
     #[command(subcommand)]
-    Notice(notice::Notice),
+    Notice(notice::NoticeCommand),
     /// List and clean up the tasks' worktrees
     #[command(subcommand)]
-    Lane(lane::Lane),
+    Lane(lane::LaneCommand),
     /// Use other machines for Workers, and serve theirs
     #[command(subcommand)]
     Peer(peer::PeerCommand),
     /// Close a Team
     #[command(subcommand)]
-    Team(close::Close),
+    Team(close::CloseCommand),
     /// Close every Team of this repository, as one close
     #[command(subcommand)]
-    Workspace(close::Close),
+    Workspace(close::CloseCommand),
     /// Show Recently Closed, newest first
     Closed,
     /// Bring back what a close has ended
@@ -175,7 +175,7 @@ enum Command {
     },
     /// Start, stop and inspect the daemon
     #[command(subcommand)]
-    Daemon(daemon::Daemon),
+    Daemon(daemon::DaemonCommand),
     /// Check git, the shells, the store and each agent program, and say how to mend what is wrong
     Doctor {
         /// Also run the configured setup and check in a trial lane
@@ -186,25 +186,25 @@ enum Command {
     Mcp,
     /// Tell nightcrew of the turn in progress (a command provider's program)
     #[command(subcommand)]
-    Turn(turn::Turn),
+    Turn(turn::TurnCommand),
     /// Print a completion script for a shell
-    Completions(completions::Completions),
+    Completions(completions::CompletionsArgs),
 }
 
 impl Cli {
     pub fn run(self) -> ExitCode {
-        let output = Output { json: self.json };
+        let output = Printer { json: self.json };
         self.dispatch(output).unwrap_or_else(|refusal| {
             output.refuse(&refusal);
             ExitCode::FAILURE
         })
     }
 
-    fn dispatch(self, output: Output) -> Result<ExitCode> {
-        let context = || -> Result<Context> {
+    fn dispatch(self, output: Printer) -> Result<ExitCode> {
+        let context = || -> Result<CommandContext> {
             let locations = Locations::find()?;
             let client = Client { home: locations.home.clone(), team: self.team.clone(), token: token(), folder: None };
-            Ok(Context { locations, client, output, confirmed: self.yes })
+            Ok(CommandContext { locations, client, output, confirmed: self.yes })
         };
         let Some(command) = self.command else {
             let context = context()?;

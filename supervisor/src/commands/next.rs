@@ -3,12 +3,12 @@
 use clap::{Subcommand, ValueEnum};
 use nightcrew_core::api::{Request, view::NextView};
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Next {
+pub enum NextCommand {
     /// Show the next step that is suggested for an agent
     Show { tab: String },
     /// Send the suggestion as your own message; one that changes the goal becomes the goal
@@ -22,7 +22,7 @@ pub enum Next {
     Autorun {
         tab: String,
         #[arg(ignore_case = true)]
-        switch: Switch,
+        switch: SwitchArg,
     },
     /// Have a step suggested after each of the agent's turns
     On { tab: String },
@@ -31,13 +31,13 @@ pub enum Next {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Switch {
+pub enum SwitchArg {
     On,
     Off,
 }
 
-impl Next {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl NextCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let request = match self {
             Self::Run { tab, text } => {
                 let shown: NextView = context.client.call(Request::NextShow { tab: tab.clone() })?;
@@ -46,7 +46,7 @@ impl Next {
                 return context.show(request, |view: &NextView| format!("{what} {}.", view.tab));
             }
             Self::Show { tab } => Request::NextShow { tab },
-            Self::Autorun { tab, switch } => Request::NextAutorun { tab, on: switch == Switch::On },
+            Self::Autorun { tab, switch } => Request::NextAutorun { tab, on: switch == SwitchArg::On },
             Self::On { tab } => Request::NextSwitch { tab, on: true },
             Self::Off { tab } => Request::NextSwitch { tab, on: false },
         };

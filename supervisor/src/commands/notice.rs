@@ -3,12 +3,12 @@
 use clap::Subcommand;
 use nightcrew_core::api::{Request, view::NoticeView};
 
-use super::context::Context;
-use crate::{error::Result, presentation};
+use super::context::CommandContext;
+use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Notice {
+pub enum NoticeCommand {
     /// Show the open notices. One closes by itself when its cause is gone
     List,
     /// Answer a notice with one of its choices
@@ -22,15 +22,15 @@ pub enum Notice {
     },
 }
 
-impl Notice {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl NoticeCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
             Self::List => context.show(Request::NoticeList, |notices: &Vec<NoticeView>| match notices.is_empty() {
                 true => "There is no notice. `nightcrew why` shows what is waited for.".into(),
                 false => notices.iter().map(presentation::notice::describe).collect(),
             }),
             Self::Answer { id, choice, text, flagged } => {
-                let text = text.or(flagged).map(crate::files::text).transpose()?;
+                let text = text.or(flagged).map(files::text).transpose()?;
                 context.show(Request::NoticeAnswer { id, choice, text }, |notice: &NoticeView| {
                     format!("Notice {} is answered.", notice.id)
                 })

@@ -21,7 +21,7 @@ use nightcrew_core::{
 use nightcrew_workers::process::revival;
 use serde_json::{Value, json};
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{
     error::{Result, io_failure},
     files::{config, providers},
@@ -47,7 +47,7 @@ pub enum PeerCommand {
         key: Option<PathBuf>,
         /// What to ask for; the other machine decides what it grants
         #[arg(long, default_value = "full", ignore_case = true)]
-        access: Access,
+        access: AccessArg,
     },
     /// Show each peer, and whether it is reachable
     List,
@@ -58,7 +58,7 @@ pub enum PeerCommand {
     /// Serve another machine's link on stdin and stdout; this belongs in authorized_keys
     Serve {
         #[arg(long, ignore_case = true)]
-        access: Access,
+        access: AccessArg,
         /// Who the caller is; each machine needs a name of its own
         #[arg(long, default_value = "peer")]
         name: String,
@@ -66,24 +66,24 @@ pub enum PeerCommand {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Access {
+pub enum AccessArg {
     /// It may run agents and commands as you
     Full,
     /// It may see the status of your Teams
     Read,
 }
 
-impl From<Access> for PeerAccess {
-    fn from(access: Access) -> Self {
+impl From<AccessArg> for PeerAccess {
+    fn from(access: AccessArg) -> Self {
         match access {
-            Access::Full => Self::Full,
-            Access::Read => Self::Read,
+            AccessArg::Full => Self::Full,
+            AccessArg::Read => Self::Read,
         }
     }
 }
 
 impl PeerCommand {
-    pub fn run(self, context: &Context) -> Result<()> {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
             Self::Add { name, ssh, command, key, access } => add(context, name, ssh, command, key, access.into()),
             Self::List => context.show(Request::PeerList, |peers: &Vec<PeerView>| {
@@ -141,7 +141,7 @@ fn authorized_line(program: &Path, access: PeerAccess, name: &str, key: Option<&
 }
 
 fn add(
-    context: &Context,
+    context: &CommandContext,
     name: String,
     ssh: Option<String>,
     command: Option<String>,
@@ -206,7 +206,7 @@ fn add(
 }
 
 /// Connects stdin and stdout to this machine's daemon. If the owner has stopped the daemon, a peer does not start it.
-fn serve(context: &Context, access: PeerAccess, name: String) -> Result<()> {
+fn serve(context: &CommandContext, access: PeerAccess, name: String) -> Result<()> {
     let (client, locations, folder) = (&context.client, &context.locations, user_folder()?);
     if !is_plain_name(&name) {
         return Err(Code::BadName.because(

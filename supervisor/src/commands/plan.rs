@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use nightcrew_core::api::{PlanFile, Request};
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{
     error::{Result, io_failure},
     files, presentation,
@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Plan {
+pub enum PlanCommand {
     /// Show where each task stands
     Show,
     /// Replace a draft with a plan file; after approval, add its new tasks and update the others
@@ -30,8 +30,8 @@ pub enum Plan {
     Resume,
 }
 
-impl Plan {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl PlanCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let request = match self {
             Self::Import { file } => {
                 return context

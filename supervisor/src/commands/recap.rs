@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use nightcrew_core::api::recap::RecapView;
 use nightcrew_schedules::Wait;
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{
     error::{Result, io_failure},
     presentation,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(Args)]
-pub struct Recap {
+pub struct RecapArgs {
     /// How far back to look
     #[arg(long, value_name = "DUR", default_value_t = USUAL_RECAP_PERIOD)]
     since: Wait,
@@ -24,8 +24,8 @@ pub struct Recap {
     html: Option<PathBuf>,
 }
 
-impl Recap {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl RecapArgs {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let (recap, zone): (RecapView, _) = (context.client.call(requests::recap(self.since))?, TimeZone::system());
         match &self.html {
             None => context.output.show(&recap, |recap| presentation::recap::text(recap, &zone)),

@@ -7,31 +7,31 @@ use nightcrew_core::{
 };
 use serde_json::json;
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, files};
 
 #[derive(Args)]
-pub struct Report {
+pub struct ReportArgs {
     #[arg(ignore_case = true)]
-    outcome: Outcome,
+    outcome: OutcomeArg,
     /// What was done and how it was checked, or what stands in the way
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     summary: String,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Outcome {
+enum OutcomeArg {
     Done,
     Blocked,
     Failed,
 }
 
-impl Report {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl ReportArgs {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let kind = match self.outcome {
-            Outcome::Done => ClaimKind::Done,
-            Outcome::Blocked => ClaimKind::Blocked,
-            Outcome::Failed => ClaimKind::Failed,
+            OutcomeArg::Done => ClaimKind::Done,
+            OutcomeArg::Blocked => ClaimKind::Blocked,
+            OutcomeArg::Failed => ClaimKind::Failed,
         };
         let claim = Claim { kind, summary: files::text(self.summary)?, at: None };
         // A challenger's report goes straight to the daemon. If it waited in the journal, the challenger's next command

@@ -2,16 +2,16 @@
 
 use nightcrew_core::{api::Request, state::Inventory};
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, presentation};
 
-pub fn list(context: &Context) -> Result<()> {
+pub fn list(context: &CommandContext) -> Result<()> {
     context.show(Request::Closed, |all: &Vec<Inventory>| match all.is_empty() {
         true => "Recently Closed is empty.".into(),
         false => all.iter().map(presentation::close::list_entry).collect::<Vec<_>>().join("\n"),
     })
 }
 
-pub fn run(context: &Context, request: Request) -> Result<()> {
+pub fn run(context: &CommandContext, request: Request) -> Result<()> {
     context.show(request, presentation::close::restored)
 }

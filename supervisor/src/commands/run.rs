@@ -20,8 +20,8 @@ use nightcrew_core::{
 use nightcrew_workers::git::{Git, GitError, Unfit, survey};
 
 use super::{
-    context::Context,
-    follow::{self, FinishedRun, Follower},
+    context::CommandContext,
+    follow::{self, FinishedRun, RunFollower},
     init,
     repository::{git_refusal, with_git},
 };
@@ -36,7 +36,7 @@ use crate::{
 #[command(
     after_help = "The exit code is 0 only if every task is done and landed. Ctrl-C detaches, and the Team goes on."
 )]
-pub struct Run {
+pub struct RunArgs {
     /// What you want done
     #[arg(required_unless_present_any = ["plan", "orchestrator"])]
     pub goal: Option<String>,
@@ -63,7 +63,7 @@ pub struct Run {
     pair: bool,
     /// Who approves, dispatches, reviews and lands
     #[arg(long, value_name = "WHO", ignore_case = true)]
-    orchestrator: Option<Orchestrator>,
+    orchestrator: Option<OrchestratorArg>,
     /// Have a Planner draft the plan
     #[arg(long)]
     planner: bool,
@@ -74,7 +74,7 @@ pub struct Run {
     #[arg(long, value_name = "N")]
     max_workers: Option<NonZeroUsize>,
     #[command(flatten)]
-    budget: super::budget::Bounds,
+    budget: super::budget::BudgetArgs,
     /// Return as soon as the Team is made
     #[arg(long)]
     detach: bool,
@@ -83,7 +83,7 @@ pub struct Run {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Orchestrator {
+enum OrchestratorArg {
     /// An agent, as by default
     Agent,
     /// You; reports go to your inbox
@@ -92,7 +92,7 @@ enum Orchestrator {
     Rules,
 }
 
-impl Run {
+impl RunArgs {
     pub fn for_goal(goal: &str) -> Self {
         Self { goal: Some(goal.to_owned()), ..Self::default() }
     }
@@ -103,7 +103,7 @@ impl Run {
         Self { provider: order.provider.clone(), map: Some(order), ..Self::default() }
     }
 
-    pub fn run(mut self, context: &Context) -> Result<ExitCode> {
+    pub fn run(mut self, context: &CommandContext) -> Result<ExitCode> {
         self.name = self.name.or(context.client.team.clone());
         let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
         let mut detach = self.detach;
@@ -166,7 +166,7 @@ impl Run {
         follow::on_interrupt(move || {
             print_stderr(&format!("\nDetached, which leaves the Team as it is: `nightcrew status --team {name}`"))
         })?;
-        let follower = Follower::new(&context.client, &team, context.output);
+        let follower = RunFollower::new(&context.client, &team, context.output);
         follower.say(&opening);
         // Wait for the lead's turn too, since it may write its next plan in the turn that ends this one.
         let is_leading = |tab: &TabView| tab.role == Role::Lead && tab.state == TabState::Working;
@@ -194,9 +194,9 @@ impl Run {
         let plan = self.plan.as_deref().map(files::plan::read).transpose()?;
         let seat = match self.orchestrator {
             _ if self.pair => Seat::Lead,
-            Some(Orchestrator::Owner) => Seat::Owner,
-            Some(Orchestrator::Rules) => Seat::Rules,
-            Some(Orchestrator::Agent) | None => Seat::Agent,
+            Some(OrchestratorArg::Owner) => Seat::Owner,
+            Some(OrchestratorArg::Rules) => Seat::Rules,
+            Some(OrchestratorArg::Agent) | None => Seat::Agent,
         };
         let mut needed = match &plan {
             _ if self.pair => [Role::Lead, Role::Challenger].map(|role| settings.cast(role, None).0).into(),
@@ -242,7 +242,7 @@ impl Run {
 }
 
 /// A daemon of version 0.1.0 would accept the Team and silently ignore its `check`.
-fn require_a_daemon_that_checks(context: &Context, new: &NewTeam) -> Result<()> {
+fn require_a_daemon_that_checks(context: &CommandContext, new: &NewTeam) -> Result<()> {
     let daemon = context.client.call_if_running::<DaemonView>(Request::DaemonStatus)?;
     if new.settings.check.is_some() && daemon.is_some_and(|daemon| daemon.version == "0.1.0") {
         let hint = "`nightcrew daemon restart` replaces it, while the agents go on working.";

@@ -3,19 +3,19 @@
 use clap::Args;
 use nightcrew_core::api::{Request, view::SentView};
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, files};
 
 #[derive(Args)]
-pub struct Send {
+pub struct SendArgs {
     /// A tab's name, or owner
     tab: String,
     #[arg(allow_hyphen_values = true)]
     text: String,
 }
 
-impl Send {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl SendArgs {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let request = Request::Send { to: self.tab, text: files::text(self.text)? };
         context.show(request, |sent: &SentView| {
             let warning =

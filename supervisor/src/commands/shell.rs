@@ -13,7 +13,7 @@ use nightcrew_core::{
 use nightcrew_schedules::Wait;
 use nightcrew_workers::providers::shell::Dialect;
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{
     error::{Result, io_failure},
     files::text,
@@ -22,7 +22,7 @@ use crate::{
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Shell {
+pub enum ShellCommand {
     /// Open a shell of your own, in the current folder
     Open {
         name: String,
@@ -83,8 +83,8 @@ fn open_request(name: String, shell: Option<String>, bound: Option<Wait>) -> Res
     Ok(Request::ShellOpen(NewShell { name, program: program(shell)?, bound, folder }))
 }
 
-impl Shell {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+impl ShellCommand {
+    pub fn run(self, context: &CommandContext) -> Result<ExitCode> {
         let bounded = |tab: &TabView| match tab.timeout {
             Some(bound) => format!("Each command in {} has {bound}.", tab.name),
             None => format!("Commands in {} have no bound.", tab.name),
@@ -124,7 +124,7 @@ impl Shell {
     }
 }
 
-fn run_and_wait(context: &Context, name: String, command: String) -> Result<ExitCode> {
+fn run_and_wait(context: &CommandContext, name: String, command: String) -> Result<ExitCode> {
     let first = Request::ShellRun { name, command, health: None, wait: true };
     let run = context.client.follow_up(
         first,

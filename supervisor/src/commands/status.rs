@@ -2,9 +2,9 @@
 
 use nightcrew_core::api::Request;
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, presentation};
 
-pub fn run(context: &Context) -> Result<()> {
+pub fn run(context: &CommandContext) -> Result<()> {
     context.show(if context.output.json { Request::Status } else { Request::Glance }, presentation::status::describe)
 }

@@ -22,12 +22,12 @@ use nightcrew_workers::{
 };
 use serde_json::json;
 
-use super::context::{Context, has_terminal};
+use super::context::{CommandContext, has_terminal};
 use crate::{error::Result, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Tab {
+pub enum TabCommand {
     /// Print the end of a tab's screen and history, also for a Team's newest 50 closed tabs
     Read {
         tab: String,
@@ -51,8 +51,8 @@ pub enum Tab {
     Close { tab: String },
 }
 
-impl Tab {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl TabCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
             Self::Read { tab, lines } => {
                 let (tab, folder) = locate(context, tab)?;
@@ -76,7 +76,7 @@ impl Tab {
     }
 }
 
-fn locate(context: &Context, tab: String) -> Result<(TabView, LaunchFolder)> {
+fn locate(context: &CommandContext, tab: String) -> Result<(TabView, LaunchFolder)> {
     let tab: TabView = context.client.call(Request::TabShow { tab })?;
     let folder = context.client.home.launch(&tab.launch.as_ref().ok_or_else(|| not_running(&tab))?.0);
     Ok((tab, folder))
@@ -100,7 +100,7 @@ fn not_running(tab: &TabView) -> Refusal {
     Code::TabNotRunning.because(reason, hint)
 }
 
-fn show_live(context: &Context, tab: String, mode: Mode) -> Result<()> {
+fn show_live(context: &CommandContext, tab: String, mode: Mode) -> Result<()> {
     let (tab, folder) = locate(context, tab)?;
     if mode == Mode::Attach && tab.role.is_passing() {
         let name = &tab.name;
@@ -127,7 +127,7 @@ fn show_live(context: &Context, tab: String, mode: Mode) -> Result<()> {
     Ok(())
 }
 
-fn close(context: &Context, tab: &str) -> Result<()> {
+fn close(context: &CommandContext, tab: &str) -> Result<()> {
     let words = |tab: &TabView| format!("Tab {} is closed.", tab.name);
     match context.show(Request::TabClose { tab: tab.into(), confirmed: context.confirmed }, words) {
         Err(refusal)

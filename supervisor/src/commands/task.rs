@@ -6,23 +6,23 @@ use nightcrew_core::api::{
     view::{LandingState, WaveView},
 };
 
-use super::{context::Context, task_fields::Fields};
+use super::{context::CommandContext, task_fields::TaskFieldArgs};
 use crate::{error::Result, files::text, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Task {
+pub enum TaskCommand {
     /// Add a task; it needs --criterion, --test, --role, --guidance and --personality, or else --run
     Add {
         id: String,
         #[command(flatten)]
-        fields: Fields,
+        fields: TaskFieldArgs,
     },
     /// Change some of a task's fields; a list that is given replaces the whole list
     Edit {
         id: String,
         #[command(flatten)]
-        fields: Fields,
+        fields: TaskFieldArgs,
     },
     /// Show a task with its report, checks and history
     Show { id: String },
@@ -117,8 +117,8 @@ pub enum Task {
     },
 }
 
-impl Task {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl TaskCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let optional = |argument: Option<String>| argument.map(text).transpose();
         let request = match self {
             Self::Show { id } => return context.show(Request::TaskShow { id }, presentation::task::detail),
@@ -149,7 +149,7 @@ impl Task {
 }
 
 /// Starts a landing and waits for it. The daemon stores it before answering, so leaving this command does not stop it.
-fn land(context: &Context, ids: Vec<String>) -> Result<()> {
+fn land(context: &CommandContext, ids: Vec<String>) -> Result<()> {
     let any = |wave: &WaveView, state: LandingState| wave.tasks.iter().any(|task| task.state == state);
     let read =
         |wave: &WaveView| Request::TaskLanding { ids: wave.tasks.iter().map(|task| task.id.0.clone()).collect() };

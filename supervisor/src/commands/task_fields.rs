@@ -6,7 +6,7 @@ use nightcrew_core::{api::TaskFields, ids::TaskId};
 use crate::{error::Result, files};
 
 #[derive(Args)]
-pub struct Fields {
+pub struct TaskFieldArgs {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     title: Option<String>,
     /// What to do, for a Worker that knows nothing else
@@ -69,7 +69,7 @@ pub struct Fields {
     peer: Option<String>,
 }
 
-impl Fields {
+impl TaskFieldArgs {
     pub fn with_id(self, id: Option<String>) -> Result<Box<TaskFields>> {
         Ok(Box::new(TaskFields {
             id: id.map(TaskId),

@@ -17,12 +17,12 @@ use nightcrew_workers::{
 };
 use serde_json::json;
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::error::{Result, io_failure};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Turn {
+pub enum TurnCommand {
     /// Add to what this turn has used; a budget goes by it at once
     #[command(group(ArgGroup::new("amounts").required(true).multiple(true)))]
     Used {
@@ -52,8 +52,8 @@ fn parse_reset_time(text: &str) -> std::result::Result<SystemTime, &'static str>
         .map_err(|_| "write it like 90m, 72h, or 2026-03-08T01:30:00Z")
 }
 
-impl Turn {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl TurnCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let remark = match self {
             Self::Limited { until } => Remark::Limited { resets_at: until },
             Self::Used { input, output, cached, cost } => {

@@ -3,17 +3,17 @@
 use clap::Args;
 use nightcrew_core::api::{Request, view::WaitView};
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, presentation};
 
 #[derive(Args)]
-pub struct Why {
+pub struct WhyArgs {
     /// Only what this task waits for
     task: Option<String>,
 }
 
-impl Why {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl WhyArgs {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         context.show(Request::Why { task: self.task }, |waits: &Vec<WaitView>| match waits.is_empty() {
             true => "Nothing is waited for.".into(),
             false => waits.iter().map(presentation::why::describe).collect(),

@@ -3,12 +3,12 @@
 use clap::Subcommand;
 use nightcrew_core::api::{NewWorker, Request, view::TabView};
 
-use super::context::Context;
+use super::context::CommandContext;
 use crate::{error::Result, files};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Worker {
+pub enum WorkerCommand {
     /// Start a Worker that only reads, and moves no task; its answers come to you
     Start {
         /// What it is to do
@@ -32,8 +32,8 @@ pub enum Worker {
     },
 }
 
-impl Worker {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl WorkerCommand {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let (text, kind, provider, model, peer) = match self {
             Self::Start { text, kind, provider, model, peer } => (text, kind, provider, model, peer),
             Self::Transfer { tab, to } => {

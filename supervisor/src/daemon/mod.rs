@@ -1,6 +1,7 @@
 //! The daemon's process: takes the lock, starts the actors, serves the socket, and shuts down.
 //!
-//! At most one daemon runs for a state folder. It holds the folder's lock from before it opens the store until it exits.
+//! At most one daemon runs for a state folder. It takes the folder's lock before it opens the store, and holds it
+//! until it exits.
 
 mod log;
 pub mod service;

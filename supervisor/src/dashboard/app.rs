@@ -20,7 +20,7 @@ use super::{
     row::Row,
     shortcut::IoRequest,
     sidebar::Sidebar,
-    snapshot::{OpenDetails, Snapshot},
+    snapshot::{DaemonSnapshot, OpenDetails},
     text::{FAINT, Text},
     update::{ActionOutcome, Update},
 };
@@ -47,7 +47,7 @@ pub struct LastFrame {
 }
 
 pub struct App {
-    pub snapshot: Snapshot,
+    pub snapshot: DaemonSnapshot,
     /// Why the snapshot may be out of date, while the daemon cannot be read.
     pub stale_reason: Option<String>,
     /// The folder in which the dashboard was opened.
@@ -74,7 +74,7 @@ pub struct App {
 impl App {
     /// Selects the Team that was named, or else Needs you if there is a notice, or else the likeliest Team for this
     /// folder.
-    pub fn new(snapshot: Snapshot, team: Option<&str>, here: PathBuf) -> Self {
+    pub fn new(snapshot: DaemonSnapshot, team: Option<&str>, here: PathBuf) -> Self {
         let teams = &snapshot.status.teams;
         let named = teams.iter().find(|each| team.is_some_and(|name| each.name.eq_ignore_ascii_case(name)));
         let likeliest =
@@ -202,7 +202,7 @@ impl App {
         }
     }
 
-    fn replace_snapshot(&mut self, snapshot: Snapshot) {
+    fn replace_snapshot(&mut self, snapshot: DaemonSnapshot) {
         (self.snapshot, self.stale_reason) = (snapshot, None);
         self.sidebar.add_new_tabs(&self.snapshot.status.workspaces);
         let rows = self.rows();

@@ -47,7 +47,7 @@ use self::{
     },
     screen::Screen,
     shortcut::IoRequest,
-    snapshot::Snapshot,
+    snapshot::DaemonSnapshot,
     update::Update,
 };
 use crate::{
@@ -63,7 +63,7 @@ pub fn can_be_drawn() -> bool {
 
 pub fn run(locations: &Locations, client: &Client) -> Result<()> {
     let all = Client { team: None, ..client.clone() };
-    let mut snapshot = Snapshot::new(all.call(Request::Glance)?);
+    let mut snapshot = DaemonSnapshot::new(all.call(Request::Glance)?);
     read_lists(&mut snapshot, &all)?;
     let here = env::current_dir().unwrap_or_default();
     let app = App::new(snapshot, client.team.as_deref(), here);

@@ -14,7 +14,7 @@ use nightcrew_core::{
     state::{Layout, Role},
 };
 
-use super::{row::Row, snapshot::Snapshot};
+use super::{row::Row, snapshot::DaemonSnapshot};
 
 // The keys under which a workspace's `panels` store the arrangement.
 const HIDDEN: &str = "sidebar_hidden";
@@ -64,7 +64,7 @@ impl Sidebar {
         }
     }
 
-    pub fn rows(&self, snapshot: &Snapshot) -> Vec<Row> {
+    pub fn rows(&self, snapshot: &DaemonSnapshot) -> Vec<Row> {
         let (mut rows, status) = (vec![Row::Needs, Row::Inbox], &snapshot.status);
         for workspace in status.workspaces.iter().filter(|workspace| !workspace.teams.is_empty()) {
             rows.extend(workspace.folders.first().cloned().map(Row::Workspace));
@@ -99,7 +99,7 @@ impl Sidebar {
         Some(())
     }
 
-    pub fn unread(&self, snapshot: &Snapshot) -> usize {
+    pub fn unread(&self, snapshot: &DaemonSnapshot) -> usize {
         snapshot.inbox.iter().rev().take_while(|entry| entry.at > self.inbox_read).count()
     }
 }

@@ -15,7 +15,7 @@ use nightcrew_workers::map::Map;
 use super::row::Row;
 
 #[derive(Clone)]
-pub struct Snapshot {
+pub struct DaemonSnapshot {
     pub status: StatusView,
     /// The lanes that were kept after their tasks ended.
     pub debt: Arc<Vec<LaneView>>,
@@ -27,7 +27,7 @@ pub struct Snapshot {
     pub map: Option<Arc<(PathBuf, Map)>>,
 }
 
-impl Snapshot {
+impl DaemonSnapshot {
     pub fn new(status: StatusView) -> Self {
         Self { status, debt: Arc::default(), closed: Arc::default(), inbox: Arc::default(), detail: None, map: None }
     }

@@ -2,11 +2,11 @@
 
 use nightcrew_core::ids::Nonce;
 
-use super::{form::Form, overlay::Dialog, row::Row, snapshot::Snapshot, tab_screen::TabScreen};
+use super::{form::Form, overlay::Dialog, row::Row, snapshot::DaemonSnapshot, tab_screen::TabScreen};
 use crate::error::Result;
 
 pub enum Update {
-    Snapshot(Box<Snapshot>),
+    Snapshot(Box<DaemonSnapshot>),
     /// The daemon could not be read, for this reason.
     Stale(String),
     TabScreen(Nonce, TabScreen),

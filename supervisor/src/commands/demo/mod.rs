@@ -15,14 +15,14 @@ use serde_json::json;
 use super::{
     context::has_terminal,
     daemon,
-    follow::{self, FinishedRun, Follower},
-    run::Run,
+    follow::{self, FinishedRun, RunFollower},
+    run::RunArgs,
 };
 use crate::{
     dashboard,
     error::{Result, io_failure},
     locations::Locations,
-    output::Output,
+    output::Printer,
     presentation::text::indented,
     wire::client::Client,
 };
@@ -34,7 +34,7 @@ const SCRIPTS: [(&str, &str); 3] = [
     ("plan.toml", include_str!("plan.toml")),
 ];
 
-pub fn run(output: Output, in_dashboard: bool) -> Result<ExitCode> {
+pub fn run(output: Printer, in_dashboard: bool) -> Result<ExitCode> {
     if in_dashboard && !(has_terminal() && dashboard::can_be_drawn()) {
         return Err(Code::NoTerminal.because("The dashboard needs a terminal.", "Use `nightcrew demo`."));
     }
@@ -90,7 +90,7 @@ pub fn run(output: Output, in_dashboard: bool) -> Result<ExitCode> {
 }
 
 fn start(client: &Client, locations: &Locations, repository: &Path, environment: &Environment) -> Result<TeamView> {
-    client.call(Request::Run(Box::new(Run::for_goal(GOAL).new_team(locations, repository, environment.clone())?)))
+    client.call(Request::Run(Box::new(RunArgs::for_goal(GOAL).new_team(locations, repository, environment.clone())?)))
 }
 
 fn follow_run(
@@ -98,10 +98,10 @@ fn follow_run(
     locations: &Locations,
     repository: &Path,
     environment: &Environment,
-    output: Output,
+    output: Printer,
 ) -> Result<FinishedRun> {
     let team = start(client, locations, repository, environment)?;
-    let follower = Follower::new(client, &team, output);
+    let follower = RunFollower::new(client, &team, output);
     follower.say(&format!(
         "The agents in this demo are scripted: shell scripts, with no model. The daemon, terminals, lanes, gates and\n\
          merges are the real ones.\n\nGoal: {GOAL}\n"

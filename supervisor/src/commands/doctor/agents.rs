@@ -12,7 +12,10 @@ use super::{
     diagnosis::{Diagnosis, Severity},
     probe::{ask, version},
 };
-use crate::files::providers::{Preset, locate, missing};
+use crate::{
+    files::providers::{Preset, locate, missing},
+    locations,
+};
 
 struct AgentProgram<'a> {
     name: &'a str,
@@ -162,7 +165,7 @@ impl<'a> AgentProgram<'a> {
             }
             "gemini" => {
                 let folders = json_in(&self.place("GEMINI_CLI_HOME", "").join(".gemini/trustedFolders.json"));
-                let state = self.environment.get(crate::locations::HOME_VARIABLE).map_or("", String::as_str);
+                let state = self.environment.get(locations::HOME_VARIABLE).map_or("", String::as_str);
                 let covers = |place: &str| {
                     folders
                         .as_object()

@@ -20,7 +20,7 @@ use self::{
     diagnosis::{Diagnosis, Severity},
     probe::version,
 };
-use super::{context::Context, repository::git_refusal};
+use super::{context::CommandContext, repository::git_refusal};
 use crate::{
     daemon,
     error::{Result, io_failure},
@@ -31,7 +31,7 @@ use crate::{
 
 const OLDEST_GIT: (u32, u32) = (2, 36);
 
-pub fn run(context: &Context, with_trial: bool) -> Result<ExitCode> {
+pub fn run(context: &CommandContext, with_trial: bool) -> Result<ExitCode> {
     let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
     let mut diagnoses = actix::System::new().block_on(examine(context, &folder));
     if with_trial {
@@ -48,7 +48,7 @@ pub fn run(context: &Context, with_trial: bool) -> Result<ExitCode> {
     })
 }
 
-async fn examine(context: &Context, folder: &Path) -> Vec<Diagnosis> {
+async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
     let environment = context.locations.inherited_environment();
     let mut diagnoses = vec![git(&environment).await];
     let repository = match survey(&Git::new(folder, Arc::new(environment.clone()), limits::GIT.into())).await {
@@ -118,7 +118,7 @@ async fn shells(environment: &Environment) -> Vec<Diagnosis> {
     diagnoses
 }
 
-async fn store(context: &Context) -> Result<Diagnosis> {
+async fn store(context: &CommandContext) -> Result<Diagnosis> {
     let home = &context.client.home;
     let client = Client { team: None, ..context.client.clone() };
     let (teams, faults, state) = match client.call_if_running::<StatusView>(Request::Status)? {
@@ -157,7 +157,7 @@ async fn store(context: &Context) -> Result<Diagnosis> {
     })
 }
 
-fn program(context: &Context) -> Option<Diagnosis> {
+fn program(context: &CommandContext) -> Option<Diagnosis> {
     let path = nightcrew_workers::program::missing(&context.client.home)
         .filter(|_| nightcrew_workers::process::revival::is_wanted(&context.client.home))?;
     let detail = format!("the daemon's binary {} has been removed, and its Teams go on with a copy", path.display());
@@ -179,7 +179,7 @@ fn lanes(settings: &Settings) -> Diagnosis {
     }
 }
 
-fn disk(context: &Context, settings: &Settings) -> Diagnosis {
+fn disk(context: &CommandContext, settings: &Settings) -> Diagnosis {
     let mut folders = context.client.home.path().ancestors();
     let free =
         folders.find_map(|folder| nightcrew_workers::home::Home::at(folder.into()).free_mebibytes().ok()).unwrap_or(0);

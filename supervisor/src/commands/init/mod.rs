@@ -20,11 +20,11 @@ use nightcrew_workers::git::{Git, INCLUDE_FILE, Survey, Unfit, survey};
 use serde::Serialize;
 
 use self::{
-    projects::{Recognised, Repository},
+    projects::{CommittedFiles, Recognised},
     trial::{Trial, TrialStep},
 };
 use super::{
-    context::Context,
+    context::CommandContext,
     repository::{git_refusal, with_git},
 };
 use crate::{
@@ -41,7 +41,7 @@ const ABOUT_CHECK: &str = "# The whole test suite. It has to pass on the merged 
 const ABOUT_INCLUDED: &str = "# Ignored files that nightcrew copies into each lane, in the syntax of .gitignore.\n";
 
 #[derive(Args, Default)]
-pub struct Init {
+pub struct InitArgs {
     /// Try this command for installing what a lane needs, in place of the one that would be proposed
     #[arg(long, value_name = "COMMAND")]
     setup: Option<String>,
@@ -79,7 +79,7 @@ fn read_if_there(file: &Path) -> Result<Option<String>> {
 }
 
 impl Project {
-    fn at(context: &Context, folder: &Path) -> Result<Self> {
+    fn at(context: &CommandContext, folder: &Path) -> Result<Self> {
         context.client.require_owner()?;
         let environment = context.locations.inherited_environment();
         let repository =
@@ -103,11 +103,11 @@ impl Project {
         let (committed, ignored) = self.with_git(async |git| {
             Ok((git.tracked_in(top).await.map_err(failed)?, git.ignored_in(top).await.map_err(failed)?))
         })?;
-        let repository = Repository { top, committed: &committed, path_variable: self.environment.get("PATH") };
+        let repository = CommittedFiles { top, committed: &committed, path_variable: self.environment.get("PATH") };
         Ok((repository.recognise(), projects::worth_including(&ignored)))
     }
 
-    fn run_trial(&self, context: &Context) -> Result<Vec<TrialStep>> {
+    fn run_trial(&self, context: &CommandContext) -> Result<Vec<TrialStep>> {
         let trial = Trial {
             home: &context.locations.home,
             repository: &self.repository,
@@ -141,14 +141,14 @@ impl Project {
     }
 }
 
-impl Init {
-    pub fn run(self, context: &Context) -> Result<()> {
+impl InitArgs {
+    pub fn run(self, context: &CommandContext) -> Result<()> {
         let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
         context.output.show(&self.initialise(context, &folder)?, words);
         Ok(())
     }
 
-    fn initialise(self, context: &Context, folder: &Path) -> Result<Initialised> {
+    fn initialise(self, context: &CommandContext, folder: &Path) -> Result<Initialised> {
         let mut project = Project::at(context, folder)?;
         let (found, mut included) = project.recognise()?;
         let mut settings = project.settings.clone();
@@ -220,7 +220,7 @@ fn proposal(kinds: &[String], settings: &Settings, included: &[String]) -> Strin
     format!("{found}  setup  {setup}\n  check  {check}\n{copied}")
 }
 
-fn confirm(context: &Context, proposal: &str, would_write: bool) -> Result<()> {
+fn confirm(context: &CommandContext, proposal: &str, would_write: bool) -> Result<()> {
     if context.confirmed || !would_write {
         print_stderr(proposal.trim_end());
         return Ok(());
@@ -254,7 +254,7 @@ fn words(done: &Initialised) -> String {
 }
 
 /// Runs the trial with the configured settings, and returns a line on the steps that passed.
-pub fn try_configured(context: &Context, folder: &Path) -> Result<String> {
+pub fn try_configured(context: &CommandContext, folder: &Path) -> Result<String> {
     let project = Project::at(context, folder)?;
     if project.settings.setup.is_none() && project.settings.check.is_none() {
         return Err(Code::TrialFailed.because("there is no setup and no check to try", "Run `nightcrew init`."));
@@ -266,7 +266,7 @@ pub fn try_configured(context: &Context, folder: &Path) -> Result<String> {
 
 /// Offers to run `init` before a Team starts in a repository without config, and warns if it is not run. The owner is
 /// asked once for each repository. Returns whether `init` ran and passed.
-pub fn offer_before_run(context: &Context, new: &NewTeam) -> Result<bool> {
+pub fn offer_before_run(context: &CommandContext, new: &NewTeam) -> Result<bool> {
     let top = &new.place.repository;
     if new.settings.setup.is_some() || new.settings.check.is_some() || top.join(REPOSITORY_FILE).exists() {
         return Ok(false);
@@ -280,7 +280,7 @@ pub fn offer_before_run(context: &Context, new: &NewTeam) -> Result<bool> {
         print_stderr(&format!(
             "This repository has no {REPOSITORY_FILE}, so lanes would have nothing installed, and no suite would run."
         ));
-        match Init::default().initialise(context, top) {
+        match InitArgs::default().initialise(context, top) {
             Err(refusal) if refusal.code == Code::NeedsConfirmation => {}
             result => return result.map(|_| true),
         }

@@ -62,7 +62,7 @@ pub struct Recognised {
     pub left_out: Vec<String>,
 }
 
-pub struct Repository<'a> {
+pub struct CommittedFiles<'a> {
     pub top: &'a Path,
     pub committed: &'a [String],
     pub path_variable: Option<&'a String>,
@@ -70,12 +70,12 @@ pub struct Repository<'a> {
 
 impl CommandChoice {
     /// The choice's command, if its conditions hold in `folder`.
-    fn applies(&self, repository: &Repository<'_>, folder: &Path) -> Option<String> {
+    fn applies(&self, repository: &CommittedFiles<'_>, folder: &Path) -> Option<String> {
         let mut names = self.names.iter().map(String::as_str).chain(self.names.is_empty().then_some(""));
         names.find(|name| self.holds(repository, folder, name)).map(|name| self.run.replace("{name}", name))
     }
 
-    fn holds(&self, repository: &Repository<'_>, folder: &Path, name: &str) -> bool {
+    fn holds(&self, repository: &CommittedFiles<'_>, folder: &Path, name: &str) -> bool {
         let filled = |text: &Option<String>| text.as_ref().map(|text| text.replace("{name}", name));
         if self.program.as_ref().is_some_and(|program| which::which_in(program, repository.path_variable, "/").is_err())
         {
@@ -105,7 +105,7 @@ fn joined(commands: impl IntoIterator<Item = String>) -> Option<String> {
     Some(commands.into_iter().collect::<Vec<_>>().join(" && ")).filter(|command| !command.is_empty())
 }
 
-impl Repository<'_> {
+impl CommittedFiles<'_> {
     /// The projects at the top, or else the outermost ones below it.
     pub fn recognise(&self) -> Recognised {
         let (top, below) = (self.recognise_in(Path::new("")), self.recognise_below());
@@ -184,7 +184,7 @@ mod tests {
             fs::write(folder.path().join(name), text).unwrap();
         }
         let committed: Vec<String> = files.iter().map(|(name, _)| (*name).to_owned()).collect();
-        let found = Repository { top: folder.path(), committed: &committed, path_variable: None }.recognise();
+        let found = CommittedFiles { top: folder.path(), committed: &committed, path_variable: None }.recognise();
         [found.kinds.join(", "), found.setup.unwrap_or_default(), found.check.unwrap_or_default()]
     }
 

@@ -26,14 +26,14 @@ pub enum RefreshRequest {
 
 /// What a thread needs to call the daemon and to tell the dashboard.
 #[derive(Clone)]
-pub struct Link {
+pub struct ThreadLink {
     pub client: Client,
     updates: Sender<Update>,
     wake_writer: Arc<UnixStream>,
     refresh_requests: Sender<RefreshRequest>,
 }
 
-impl Link {
+impl ThreadLink {
     /// `wake_writer` gets a byte after each update, because the event loop polls file descriptors, not channels.
     pub fn new(
         client: Client,

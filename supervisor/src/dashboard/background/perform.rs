@@ -20,7 +20,7 @@ use nightcrew_workers::holder::client::read_screen;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::link::{Link, RefreshRequest};
+use super::link::{RefreshRequest, ThreadLink};
 use crate::{
     dashboard::{
         daemon_action::DaemonAction,
@@ -41,7 +41,7 @@ use crate::{
 
 const HISTORY_LINES: usize = 10_000;
 
-pub fn start(action: DaemonAction, form: Option<Form>, link: &Link, locations: &Locations) {
+pub fn start(action: DaemonAction, form: Option<Form>, link: &ThreadLink, locations: &Locations) {
     // The demo's state folder is not the one in the environment, so a child command has to be told of it.
     let (link, passes_home) = (link.clone(), locations.config.starts_with(locations.home.path()));
     thread::spawn(move || {
@@ -50,7 +50,7 @@ pub fn start(action: DaemonAction, form: Option<Form>, link: &Link, locations: &
     });
 }
 
-fn perform(action: DaemonAction, link: &Link, passes_home: bool) -> Result<ActionOutcome> {
+fn perform(action: DaemonAction, link: &ThreadLink, passes_home: bool) -> Result<ActionOutcome> {
     let dialog = match action {
         DaemonAction::Call { team, request, done } => {
             return link.client_of(team.as_ref()).call::<Value>(request).map(|_| ActionOutcome::Message(done));
@@ -113,7 +113,7 @@ fn diff_line(text: Text, line: &str) -> Text {
 
 /// Closes the Team, or with no Team the workspace at `folder`. The confirmation carries what the preview showed, so
 /// that the owner agrees to exactly that.
-fn close(link: &Link, team: Option<TeamId>, folder: PathBuf, closing: Closing) -> Result<ActionOutcome> {
+fn close(link: &ThreadLink, team: Option<TeamId>, folder: PathBuf, closing: Closing) -> Result<ActionOutcome> {
     let scope = if team.is_some() { Scope::Team } else { Scope::Workspace };
     let client = Client { folder: Some(folder.clone()), ..link.client_of(team.as_ref()) };
     let inventory: Inventory = match client.call(Request::close(scope, closing.clone())) {
@@ -140,7 +140,7 @@ fn close(link: &Link, team: Option<TeamId>, folder: PathBuf, closing: Closing) -
 }
 
 /// Starts a Team by running `nightcrew run`, so that all of that command's flags and checks apply.
-fn run_command(link: &Link, passes_home: bool, goal: &str, folder: &Path, flags: &[String]) -> Result<TeamView> {
+fn run_command(link: &ThreadLink, passes_home: bool, goal: &str, folder: &Path, flags: &[String]) -> Result<TeamView> {
     #[derive(Deserialize)]
     struct Refused {
         error: Refusal,

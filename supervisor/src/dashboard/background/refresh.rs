@@ -25,10 +25,10 @@ use nightcrew_core::{
 use nightcrew_workers::map::Map;
 use serde_json::Value;
 
-use super::link::{Link, RefreshRequest};
+use super::link::{RefreshRequest, ThreadLink};
 use crate::{
     dashboard::{
-        snapshot::{OpenDetails, Snapshot},
+        snapshot::{DaemonSnapshot, OpenDetails},
         update::Update,
     },
     error::Result,
@@ -43,19 +43,19 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const REFRESH_INTERVAL: Duration = Duration::from_secs(30);
 
 pub struct Refresher {
-    pub link: Link,
+    pub link: ThreadLink,
     updates: Receiver<Update>,
     wake_reader: UnixStream,
     details: OpenDetails,
 }
 
 impl Refresher {
-    pub fn start(client: Client, snapshot: Snapshot) -> io::Result<Self> {
+    pub fn start(client: Client, snapshot: DaemonSnapshot) -> io::Result<Self> {
         let ((wake_reader, wake_writer), (sender, updates), (refresh_requests, requests)) =
             (UnixStream::pair()?, mpsc::channel(), mpsc::channel());
         wake_reader.set_nonblocking(true)?;
         wake_writer.set_nonblocking(true)?;
-        let link = Link::new(client, sender, wake_writer, refresh_requests);
+        let link = ThreadLink::new(client, sender, wake_writer, refresh_requests);
         let (follower, reader, after) = (link.clone(), link.clone(), snapshot.status.daemon.seq);
         thread::spawn(move || follow_events(&follower, after));
         thread::spawn(move || refresh_on_request(&reader, &requests, snapshot));
@@ -94,7 +94,7 @@ impl AsFd for Refresher {
     }
 }
 
-fn follow_events(link: &Link, mut after: u64) {
+fn follow_events(link: &ThreadLink, mut after: u64) {
     use EventKind::*;
     loop {
         if let Ok(Some(events)) = link.client.call_if_running::<Vec<LoggedEvent>>(Request::Events { after, wait: true })
@@ -132,7 +132,7 @@ fn follow_events(link: &Link, mut after: u64) {
     }
 }
 
-fn refresh_on_request(link: &Link, requests: &Receiver<RefreshRequest>, mut snapshot: Snapshot) {
+fn refresh_on_request(link: &ThreadLink, requests: &Receiver<RefreshRequest>, mut snapshot: DaemonSnapshot) {
     let mut details = OpenDetails::default();
     loop {
         let first = match requests.recv_timeout(REFRESH_INTERVAL) {
@@ -162,7 +162,12 @@ fn refresh_on_request(link: &Link, requests: &Receiver<RefreshRequest>, mut snap
 }
 
 /// Reads the parts that are asked for, and the open details. Returns whether a daemon answered.
-fn read(link: &Link, snapshot: &mut Snapshot, (status, lists): (bool, bool), details: &OpenDetails) -> Result<bool> {
+fn read(
+    link: &ThreadLink,
+    snapshot: &mut DaemonSnapshot,
+    (status, lists): (bool, bool),
+    details: &OpenDetails,
+) -> Result<bool> {
     if status {
         let Some(status) = link.client.call_if_running(Request::Glance)? else { return Ok(false) };
         snapshot.status = status;
@@ -184,7 +189,7 @@ fn read(link: &Link, snapshot: &mut Snapshot, (status, lists): (bool, bool), det
 }
 
 /// Reads the kept lanes, Recently Closed and the inbox, which change less often than the status.
-pub fn read_lists(snapshot: &mut Snapshot, client: &Client) -> Result<()> {
+pub fn read_lists(snapshot: &mut DaemonSnapshot, client: &Client) -> Result<()> {
     if let Some(mut lanes) = client.call_if_running::<Vec<LaneView>>(Request::LaneList)? {
         lanes.retain(|lane| lane.state != LaneState::Active);
         snapshot.debt = Arc::new(lanes);
@@ -195,7 +200,7 @@ pub fn read_lists(snapshot: &mut Snapshot, client: &Client) -> Result<()> {
 }
 
 /// Reads the map from the checkout in which a Cartographer's work lands, or else from `folder`.
-fn read_map(snapshot: &Snapshot, folder: &Path) -> Option<Arc<(PathBuf, Map)>> {
+fn read_map(snapshot: &DaemonSnapshot, folder: &Path) -> Option<Arc<(PathBuf, Map)>> {
     let has_one = |team: &&TeamView| team.tabs.iter().any(|tab| tab.role == Role::Cartographer);
     let team = snapshot.teams_at(folder).max_by_key(has_one)?;
     Some(Arc::new((folder.to_owned(), Map::of(if has_one(&team) { &team.canonical } else { folder }, &team.contracts))))

@@ -10,7 +10,7 @@ use nightcrew_core::ids::Nonce;
 use nightcrew_workers::holder::{client::read_screen, mirror::Mirror, protocol::Size};
 use ratatui::layout::Rect;
 
-use super::link::Link;
+use super::link::ThreadLink;
 use crate::dashboard::{tab_screen::TabScreen, update::Update};
 
 /// The least time between two redraws of a tab's screen, however much it prints.
@@ -33,7 +33,7 @@ impl TabWatcher {
         self.tab_screen.as_ref()
     }
 
-    pub fn follow(&mut self, wanted: Option<((Nonce, bool), Rect)>, link: &Link) {
+    pub fn follow(&mut self, wanted: Option<((Nonce, bool), Rect)>, link: &ThreadLink) {
         let Some((launch, pane)) = wanted else { return *self = Self::default() };
         let size = Size { columns: pane.width.max(SMALLEST.columns), rows: pane.height.max(SMALLEST.rows) };
         if let Some(TabScreen::Live(mirror)) = &mut self.tab_screen {

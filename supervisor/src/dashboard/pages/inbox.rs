@@ -11,13 +11,13 @@ use crate::{
     dashboard::{
         form::{Form, FormKind},
         shortcut::{Action, Shortcut, shortcut},
-        snapshot::Snapshot,
+        snapshot::DaemonSnapshot,
         text::{FAINT, PLAIN, STRONG, Text, span},
     },
     presentation::time::Clock,
 };
 
-pub struct InboxPage<'a>(pub &'a Snapshot);
+pub struct InboxPage<'a>(pub &'a DaemonSnapshot);
 
 impl InboxPage<'_> {
     fn entry(&self, index: usize) -> &InboxEntry {

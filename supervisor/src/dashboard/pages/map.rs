@@ -14,7 +14,7 @@ use crate::{
     dashboard::{
         form::{Form, FormKind},
         shortcut::{Action, Shortcut, shortcut},
-        snapshot::Snapshot,
+        snapshot::DaemonSnapshot,
         text::{BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, Text, span},
     },
     presentation::{self, text::first_line, time::Clock},
@@ -22,7 +22,7 @@ use crate::{
 
 pub struct MapPage<'a> {
     pub folder: &'a Path,
-    pub snapshot: &'a Snapshot,
+    pub snapshot: &'a DaemonSnapshot,
 }
 
 impl MapPage<'_> {

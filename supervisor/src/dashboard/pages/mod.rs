@@ -16,9 +16,9 @@ mod workspace;
 
 pub use page::Page;
 
-use super::{row::Row, snapshot::Snapshot};
+use super::{row::Row, snapshot::DaemonSnapshot};
 
-pub fn of<'a>(snapshot: &'a Snapshot, row: &'a Row) -> Box<dyn Page + 'a> {
+pub fn of<'a>(snapshot: &'a DaemonSnapshot, row: &'a Row) -> Box<dyn Page + 'a> {
     match (row, row.team().and_then(|id| snapshot.team(id)), snapshot.tab(row)) {
         (_, Some(team), Some(tab)) => Box::new(tab::TabPage { team, tab }),
         (Row::Crons(_), Some(team), _) => Box::new(crons::CronsPage(team)),

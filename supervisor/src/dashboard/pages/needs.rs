@@ -16,7 +16,7 @@ use crate::{
         form::{Form, FormKind},
         row::Row,
         shortcut::{Action, Shortcut, confirm, shortcut},
-        snapshot::Snapshot,
+        snapshot::DaemonSnapshot,
         text::{BAD, FAINT, GOOD, PLAIN, STRONG, Text, WAITING, span},
     },
     presentation::time::Clock,
@@ -33,7 +33,7 @@ pub enum Need<'a> {
 }
 
 /// Notices come oldest first, so that a new one does not move the one that is being read.
-pub fn all(snapshot: &Snapshot) -> Vec<Need<'_>> {
+pub fn all(snapshot: &DaemonSnapshot) -> Vec<Need<'_>> {
     let (teams, parked) = (&snapshot.status.teams, snapshot.status.parked.iter().map(ParkedView::as_notice));
     let mut notices: Vec<NoticeView> = teams.iter().flat_map(|team| team.notices.clone()).chain(parked).collect();
     notices.sort_by_key(|notice| notice.at);
@@ -44,14 +44,14 @@ pub fn all(snapshot: &Snapshot) -> Vec<Need<'_>> {
         .collect()
 }
 
-pub fn count(snapshot: &Snapshot) -> usize {
+pub fn count(snapshot: &DaemonSnapshot) -> usize {
     snapshot.status.teams.iter().map(|team| team.notices.len() + team.moves.len()).sum::<usize>()
         + snapshot.status.parked.len()
 }
 
 pub struct NeedsPage<'a> {
     pub all: Vec<Need<'a>>,
-    pub snapshot: &'a Snapshot,
+    pub snapshot: &'a DaemonSnapshot,
 }
 
 fn answer(notice: &NoticeView, choice: &str) -> Action {

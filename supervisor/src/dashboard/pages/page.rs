@@ -10,6 +10,7 @@ use crate::{
 /// A page gives content, not positions. `cells` and `detail` are called only for items that are on the screen.
 pub trait Page {
     fn title(&self) -> String;
+    /// The lines above the list.
     fn head(&self, clock: &Clock) -> Text;
     /// Lines to show below a tab's screen.
     fn status_lines(&self) -> Vec<Vec<Span<'static>>> {
@@ -21,14 +22,16 @@ pub trait Page {
     fn columns(&self, _width: u16) -> Vec<Constraint> {
         Vec::new()
     }
-    fn cells(&self, _place: usize, _clock: &Clock) -> Vec<Span<'static>> {
+    fn cells(&self, _index: usize, _clock: &Clock) -> Vec<Span<'static>> {
         Vec::new()
     }
-    fn detail(&self, _place: usize, _clock: &Clock) -> Text {
+    /// The item in full, for below the list.
+    fn detail(&self, _index: usize, _clock: &Clock) -> Text {
         Text::default()
     }
     /// The keys that apply to the page and the item at `index`, which is out of range if there is no item.
     fn shortcuts(&self, index: usize) -> Vec<Shortcut>;
+    /// The index to select when the page opens.
     fn first_item(&self) -> usize {
         0
     }

@@ -17,7 +17,7 @@ use crate::{
         form::{Form, FormKind},
         row::Row,
         shortcut::{Action, Shortcut, confirm, shortcut},
-        snapshot::Snapshot,
+        snapshot::DaemonSnapshot,
         text::{BAD, FAINT, GOOD, PLAIN, STRONG, Text, WAITING, span, style_of},
     },
     presentation::{
@@ -36,7 +36,7 @@ const LONGEST_DETAIL_IN_LIST: usize = 20;
 
 pub struct PlanPage<'a> {
     pub team: &'a TeamView,
-    pub snapshot: &'a Snapshot,
+    pub snapshot: &'a DaemonSnapshot,
     /// The plan's tasks, and then those beside the plan, such as a Blueprint's.
     pub tasks: Vec<&'a TaskView>,
 }

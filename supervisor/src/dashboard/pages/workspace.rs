@@ -14,7 +14,7 @@ use crate::{
         daemon_action::{DaemonAction, UNCONFIRMED},
         row::Row,
         shortcut::{Action, Shortcut, shortcut},
-        snapshot::Snapshot,
+        snapshot::DaemonSnapshot,
         text::{PLAIN, STRONG, Text, span, toned},
     },
     presentation::{self, time::Clock},
@@ -26,7 +26,7 @@ pub struct WorkspacePage<'a> {
 }
 
 impl<'a> WorkspacePage<'a> {
-    pub fn at(folder: &'a Path, snapshot: &'a Snapshot) -> Self {
+    pub fn at(folder: &'a Path, snapshot: &'a DaemonSnapshot) -> Self {
         Self { folder, teams: snapshot.teams_at(folder).collect() }
     }
 }

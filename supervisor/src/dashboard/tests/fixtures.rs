@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value, json};
 
-use crate::dashboard::snapshot::Snapshot;
+use crate::dashboard::snapshot::DaemonSnapshot;
 
 pub fn now() -> Timestamp {
     "2026-03-04T07:00:00Z".parse().unwrap()
@@ -56,14 +56,14 @@ fn team(name: &str, goal: &str, tasks: Value, more: Value) -> Value {
     over(base, more)
 }
 
-pub fn empty() -> Snapshot {
-    Snapshot::new(typed(
+pub fn empty() -> DaemonSnapshot {
+    DaemonSnapshot::new(typed(
         json!({"daemon": {"pid": 1, "version": "", "seq": 0}, "teams": [], "parked": [], "workspaces": [], "closed": 0}),
     ))
 }
 
 /// Two Teams in the middle of their work. `said` is added to every text that an agent or a user could have written.
-pub fn night(said: &str) -> Snapshot {
+pub fn night(said: &str) -> DaemonSnapshot {
     let lane = json!({"path": "/state/lanes/writer", "branch": "nightcrew-export/writer"});
     let writer = task(
         "writer",

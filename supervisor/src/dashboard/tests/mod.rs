@@ -16,7 +16,8 @@ use ratatui::{buffer::Buffer, layout::Rect, text::Span};
 use serde_json::{from_value, json};
 
 use super::{
-    app::App, draw, input, row::Row, shortcut::IoRequest, snapshot::Snapshot, tab_screen::TabScreen, update::Update,
+    app::App, draw, input, row::Row, shortcut::IoRequest, snapshot::DaemonSnapshot, tab_screen::TabScreen,
+    update::Update,
 };
 use crate::presentation::time::Clock;
 
@@ -29,7 +30,7 @@ struct View {
 }
 
 impl View {
-    fn of(snapshot: Snapshot) -> Self {
+    fn of(snapshot: DaemonSnapshot) -> Self {
         Self { app: App::new(snapshot, None, "/home/owner/shop".into()), size: (80, 24), next_tick: None }
     }
 

@@ -36,11 +36,11 @@ pub struct Section {
     pub title: &'static str,
     /// The section's CSS class on the page.
     pub tone: &'static str,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<StoryEntry>,
 }
 
 #[derive(Default, Serialize)]
-pub struct Entry {
+pub struct StoryEntry {
     pub time: String,
     pub about: String,
     pub commit: String,
@@ -48,7 +48,7 @@ pub struct Entry {
     pub body: String,
 }
 
-impl Entry {
+impl StoryEntry {
     fn of(text: &str) -> Self {
         let (head, body) = text.split_once('\n').unwrap_or((text, ""));
         Self { head: head.trim_end().to_owned(), body: body.trim_end().to_owned(), ..Self::default() }
@@ -89,17 +89,18 @@ impl Story {
 }
 
 fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
-    let happened = |each: &Happening| Entry {
+    let happened = |each: &Happening| StoryEntry {
         time: when(each.at),
         about: each.about.clone().unwrap_or_default(),
-        ..Entry::of(&each.text)
+        ..StoryEntry::of(&each.text)
     };
-    let standing = |each: &Standing| Entry {
+    let standing = |each: &Standing| StoryEntry {
         about: each.task.to_string(),
-        ..Entry::of(&format!("{}: {}", each.status.to_string().replace('_', " "), each.detail))
+        ..StoryEntry::of(&format!("{}: {}", each.status.to_string().replace('_', " "), each.detail))
     };
-    let notice = |each: &NoticeView| Entry { time: when(each.at), about: each.id.clone(), ..Entry::of(&each.text) };
-    let landed = |each: &Landed| Entry {
+    let notice =
+        |each: &NoticeView| StoryEntry { time: when(each.at), about: each.id.clone(), ..StoryEntry::of(&each.text) };
+    let landed = |each: &Landed| StoryEntry {
         time: when(each.at),
         about: each.task.to_string(),
         commit: each.merge.as_ref().map(|merge| format!("{merge:.10}")).unwrap_or_default(),
@@ -107,21 +108,21 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
         body: each.overridden.iter().map(|reason| task::override_note(reason) + "\n").collect::<String>()
             + &each.summary,
     };
-    let kept = |each: &LaneView| Entry {
+    let kept = |each: &LaneView| StoryEntry {
         about: each.task.to_string(),
-        ..Entry::of(&format!("{}\n{}", each.reason.as_deref().unwrap_or_default(), each.branch))
+        ..StoryEntry::of(&format!("{}\n{}", each.reason.as_deref().unwrap_or_default(), each.branch))
     };
     let release = team.release.iter().filter(|release| !release.ok);
-    let release = release.map(|release| Entry::of(&format!("The release gate is red.\n{}", release.note)));
-    let moves = team.moves.iter().map(|text| Entry::of(text));
+    let release = release.map(|release| StoryEntry::of(&format!("The release gate is red.\n{}", release.note)));
+    let moves = team.moves.iter().map(|text| StoryEntry::of(text));
     let mail = (team.messages > 0)
-        .then(|| Entry::of(&format!("{} came: `nightcrew inbox`", counted(team.messages, "message"))));
+        .then(|| StoryEntry::of(&format!("{} came: `nightcrew inbox`", counted(team.messages, "message"))));
     let has_work = team.tasks_landed > 0 || !team.landed.is_empty();
-    let suite = has_work.then(|| Entry::of(&plan::suite(team.check.as_deref(), team.suite.as_ref())));
+    let suite = has_work.then(|| StoryEntry::of(&plan::suite(team.check.as_deref(), team.suite.as_ref())));
     let is_told = |each: &Happening| {
         team.failed.iter().any(|task| each.about.as_ref() == Some(&task.task.0) && each.text.ends_with(&task.detail))
     };
-    let sections: [(_, _, Vec<Entry>); 13] = [
+    let sections: [(_, _, Vec<StoryEntry>); 13] = [
         ("Needs you", "needs", moves.chain(team.notices.iter().map(notice)).collect()),
         ("Blocked or failed", "bad", team.failed.iter().map(standing).chain(release).collect()),
         ("Landed", "good", team.landed.iter().map(landed).collect()),
@@ -135,7 +136,7 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
         (
             "Curator rounds",
             "",
-            team.rounds.iter().map(|round| Entry { about: failed(round), ..happened(round) }).collect(),
+            team.rounds.iter().map(|round| StoryEntry { about: failed(round), ..happened(round) }).collect(),
         ),
         ("Inbox", "", Vec::from_iter(mail)),
         ("Time and cost", "", spending(team)),
@@ -162,8 +163,8 @@ fn failed(round: &Happening) -> String {
     if round.kind == EventKind::RoundFailed { "FAILED".into() } else { String::new() }
 }
 
-fn spending(team: &TeamRecap) -> Vec<Entry> {
+fn spending(team: &TeamRecap) -> Vec<StoryEntry> {
     let period = (team.usage != team.total.usage).then(|| format!("In this period: {}", team.usage));
     let whole = spending::summary(&team.total);
-    period.iter().map(String::as_str).chain(whole.lines()).map(Entry::of).collect()
+    period.iter().map(String::as_str).chain(whole.lines()).map(StoryEntry::of).collect()
 }

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use nightcrew_core::api::recap::RecapView;
 
-use super::story::{Chapter, Entry, Section, Story};
+use super::story::{Chapter, Section, Story, StoryEntry};
 use crate::presentation::text::{first_line, indented};
 
 /// The most entries in one section.
@@ -38,7 +38,7 @@ fn section(section: &Section) -> String {
     format!("{}\n{}", section.title, indented(&body, 2))
 }
 
-fn entry(entry: &Entry) -> String {
+fn entry(entry: &StoryEntry) -> String {
     let parts = [&entry.time, &entry.about, &entry.commit, &entry.head];
     let head = parts.into_iter().filter(|part| !part.is_empty()).map(String::as_str).collect::<Vec<_>>().join("  ");
     let cut = (entry.body.lines().count() > LINES).then_some("...");
