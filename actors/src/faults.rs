@@ -2,7 +2,8 @@
 
 use nightcrew_workers::home::Home;
 
-/// Acts on the file `faults/NAME` in the state folder. `kill` and `panic` act once, and `always panic` each time.
+/// Fails as the file `faults/NAME` in the state folder says, if it exists: `kill` and `panic` act once, and `always
+/// panic` each time.
 #[cfg(feature = "faults")]
 pub fn point(home: &Home, name: impl FnOnce() -> String) {
     let name = name();

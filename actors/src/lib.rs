@@ -1,15 +1,31 @@
 //! Orders inputs, commits decisions and runs their effects. The rules are the core's; the store is private here.
 //!
+//! All actors but the store's share one thread, so slow file work goes through `blocking`. The folders depend on each
+//! other in one direction, and the single files beside them lie below those that use them:
+//!
+//! ```text
+//! daemon -> root -> team -> effects -> peers
+//!                   team -> tabs    -> peers
+//! daemon -> hosting      -> tabs
+//! ```
+//!
 //! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
+mod blocking;
+mod capacity;
+mod checkouts;
 mod daemon;
+mod directory;
 mod effects;
 mod faults;
+mod hosting;
+mod inputs;
+mod parked;
 mod peers;
 mod repo;
+mod role_profile;
 mod root;
 mod scheduler;
-mod shared;
 mod store;
 mod supervision;
 mod tabs;

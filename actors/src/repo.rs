@@ -1,4 +1,5 @@
-//! The Repo actor: the queue in which all Teams of one git repository change it, and the order in which they land.
+//! The Repo actor, one for each git repository. It runs the changes of all Teams to that repository one at a time, and
+//! has a landing lock for each destination branch.
 
 use std::{
     collections::BTreeMap,
@@ -9,11 +10,12 @@ use actix::{Actor, Addr, AtomicResponse, Context, Handler, Message, Supervised, 
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::supervision::keep;
+use crate::supervision::supervise;
 
-/// A wave's hold on its destination, once it has one. It lasts from the first merge to the fast-forward: if Teams raced
-/// instead, the one with the slowest tests would start over whenever another landed, and might never land.
-pub type Claim = OnceLock<OwnedMutexGuard<()>>;
+/// A wave's lock on its destination branch, empty until it is taken. It is held from the first merge to the
+/// fast-forward: if Teams raced instead, the one with the slowest tests would start over whenever another landed, and
+/// might never land.
+pub type LandingLock = OnceLock<OwnedMutexGuard<()>>;
 
 #[derive(Clone)]
 pub struct Repo {
@@ -23,18 +25,18 @@ pub struct Repo {
 
 impl Repo {
     pub fn start() -> Self {
-        Self { actor: keep(RepoActor), destinations: Arc::default() }
+        Self { actor: supervise(RepoActor), destinations: Arc::default() }
     }
 
-    /// Returns when all earlier claims on `branch` have been dropped.
-    pub async fn claim(&self, branch: &str, claim: &Claim) {
-        if claim.get().is_none() {
+    /// Takes the landing lock of `branch` into `lock`, after all earlier takers have dropped theirs.
+    pub async fn lock_for_landing(&self, branch: &str, lock: &LandingLock) {
+        if lock.get().is_none() {
             let destination = self.destinations.lock().await.entry(branch.to_owned()).or_default().clone();
-            let _ = claim.set(destination.lock_owned().await);
+            let _ = lock.set(destination.lock_owned().await);
         }
     }
 
-    /// Runs `work` after all that was queued before it, and alone.
+    /// Runs `work` alone, after all that was queued before it.
     pub async fn queue<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
         self.actor.send(Work(work.boxed())).await.expect("work fails only by a panic, which goes on in its effect")
     }

@@ -4,32 +4,29 @@
 
 use std::{collections::BTreeMap, time::UNIX_EPOCH};
 
-use actix::{Actor, Addr, AsyncContext, Context, Handler, Message, SpawnHandle, Supervised, WrapFuture};
+use actix::{Actor, AsyncContext, Context, Handler, Message, Recipient, SpawnHandle, Supervised, WrapFuture};
 use jiff::Timestamp;
-use nightcrew_core::{ids::TeamId, input::Input};
+use nightcrew_core::ids::TeamId;
 use nightcrew_workers::platform::sleep_until;
 
-use crate::{
-    supervision::pause,
-    team::{Apply, TeamActor},
-};
+use crate::{inputs::Apply, supervision::back_off};
 
 #[derive(Default)]
 pub struct Scheduler {
-    alarms: BTreeMap<TeamId, (Timestamp, Addr<TeamActor>, SpawnHandle)>,
+    alarms: BTreeMap<TeamId, (Timestamp, Recipient<Apply>, SpawnHandle)>,
 }
 
 impl Scheduler {
-    fn set(&mut self, team: TeamId, at: Timestamp, actor: Addr<TeamActor>, context: &mut Context<Self>) {
+    fn set(&mut self, team: TeamId, at: Timestamp, actor: Recipient<Apply>, context: &mut Context<Self>) {
         let waker = actor.clone();
-        // It rings until the Team names another time: the date may have been set back just after the first ring.
+        // The alarm repeats until the Team replaces it, because the date may be set back just after the first ring.
         let ring = async move {
             for rings in 1.. {
                 match sleep_until(UNIX_EPOCH + at.as_duration().unsigned_abs()).await {
-                    Ok(()) => drop(waker.send(Apply { request: None, input: Input::Tick }).await),
+                    Ok(()) => drop(waker.send(Apply::tick()).await),
                     Err(error) => tracing::error!(%error, "an alarm cannot be set"),
                 }
-                pause(rings).await;
+                back_off(rings).await;
             }
         };
         self.alarms.insert(team, (at, actor, context.spawn(ring.into_actor(self))));
@@ -39,7 +36,7 @@ impl Scheduler {
 impl Actor for Scheduler {
     type Context = Context<Self>;
 
-    /// A restart has dropped the alarms.
+    /// Sets the alarms again, because a restart drops their timers.
     fn started(&mut self, context: &mut Context<Self>) {
         std::mem::take(&mut self.alarms)
             .into_iter()
@@ -49,11 +46,11 @@ impl Actor for Scheduler {
 
 impl Supervised for Scheduler {}
 
-/// Replaces the Team's alarm.
+/// Replaces the Team's alarm, or removes it if `at` is `None`.
 pub struct NextFiring {
     pub team: TeamId,
     pub at: Option<Timestamp>,
-    pub actor: Addr<TeamActor>,
+    pub actor: Recipient<Apply>,
 }
 
 impl Message for NextFiring {

@@ -1,4 +1,4 @@
-//! Restarting actors. `actix::Supervisor` restarts one that stops, but not one that panics.
+//! Restarts an actor after a panic, with growing waits. `actix::Supervisor` only restarts one that stops.
 
 use std::{panic::AssertUnwindSafe, time::Duration};
 
@@ -7,13 +7,13 @@ use futures_util::FutureExt;
 use nightcrew_schedules::{Backoff, Wait};
 use tokio::time::{Instant, sleep};
 
-const PAUSE: Backoff = Backoff { first: Wait::millis(100), longest: Wait::seconds(5) };
-/// An actor that has lived this long starts over with the shortest pause.
+const BACKOFF: Backoff = Backoff { first: Wait::millis(100), longest: Wait::seconds(5) };
+/// An actor that has lived this long starts over with the shortest wait.
 const HEALTHY: Duration = Duration::from_secs(60);
 
 /// Starts an actor that keeps its address and its mailbox through restarts, until no one holds the address.
 /// Only the message that caused a panic fails.
-pub fn keep<A: Supervised + Actor<Context = Context<A>>>(actor: A) -> Addr<A> {
+pub fn supervise<A: Supervised + Actor<Context = Context<A>>>(actor: A) -> Addr<A> {
     let context = Context::new();
     let address = context.address();
     let mut life = context.into_future(actor);
@@ -25,7 +25,7 @@ pub fn keep<A: Supervised + Actor<Context = Context<A>>>(actor: A) -> Addr<A> {
                 tracing::error!(actor = std::any::type_name::<A>(), "restarting after a panic");
             }
             failures = if began.elapsed() > HEALTHY { 1 } else { failures + 1 };
-            pause(failures).await;
+            back_off(failures).await;
             if !life.restart() {
                 break;
             }
@@ -34,9 +34,9 @@ pub fn keep<A: Supervised + Actor<Context = Context<A>>>(actor: A) -> Addr<A> {
     address
 }
 
-/// The wait before something that has failed this often in a row is tried again.
-pub async fn pause(failures: u32) {
-    sleep(PAUSE.after(failures).into()).await;
+/// Waits before the next try of something that has failed this often in a row.
+pub async fn back_off(failures: u32) {
+    sleep(BACKOFF.after(failures).into()).await;
 }
 
 #[cfg(test)]
@@ -74,7 +74,7 @@ mod tests {
     #[test]
     fn a_panic_fails_one_message_and_the_queued_ones_reach_the_restarted_actor() {
         System::new().block_on(async {
-            let actor = keep(Counter(0));
+            let actor = supervise(Counter(0));
             let (panicked, queued) = tokio::join!(actor.send(Count(true)), actor.send(Count(false)));
             assert!(panicked.is_err());
             assert_eq!(queued.unwrap(), 1);

@@ -1,6 +1,9 @@
-//! `lane clean`: another look at the lanes that were kept, and at what lies beside them.
+//! Answers `lane clean`: tries again to remove the lanes that were kept, and sweeps the stray folders beside them.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use actix::Addr;
 use nightcrew_core::{
@@ -13,25 +16,28 @@ use nightcrew_core::{
 };
 use nightcrew_workers::strays::{Stray, children, sweep};
 
-use super::{Daemon, Origin, closing::judge, json, restarted};
+use super::{Daemon, Origin, closing::predict_removal, json, restarted};
 use crate::{
-    effects::{git_for, removal},
-    team::{Apply, Snapshot, TeamActor},
+    blocking::off_thread,
+    checkouts::git_for,
+    effects::removal,
+    inputs::Apply,
+    team::{Snapshot, TeamActor},
 };
 
 impl Daemon {
     pub(super) async fn clean(&self, origin: &Origin, call: &Call, applied: bool) -> Reply {
         origin.toward(None).require_owner()?;
-        // Listed before the Teams are read, so that a lane which is made meanwhile is in neither or in both.
-        let folders = children(&self.shared.home.teams()).unwrap_or_default();
-        let entries: Vec<PathBuf> =
-            folders.iter().flat_map(|folder| children(&folder.join(Charter::LANES)).unwrap_or_default()).collect();
+        // The folders are listed before the Teams are read, so that a lane which is made meanwhile is not taken for a
+        // stray.
+        let teams_folder = self.home.teams();
+        let entries = off_thread(move || lane_folders(&teams_folder)).await;
         let (mut view, mut teams) =
             (CleanView { applied, lanes: Vec::new(), checkouts: Vec::new(), strays: Vec::new() }, Vec::new());
         for (_, actor) in self.find(origin, call).await? {
             let (mut team, _) = actor.send(Snapshot).await.map_err(restarted)?;
             let mut lanes = inventory::lanes(&team, true);
-            let known = self.shared.teams();
+            let known = self.directory.all();
             let checkout = team.closure().is_some_and(|closure| closure.kept_checkout.is_some())
                 && checkout_in_use(&team, &known.iter().map(Arc::as_ref).collect::<Vec<_>>()).is_none();
             if applied && (checkout || !lanes.is_empty()) {
@@ -46,21 +52,20 @@ impl Daemon {
             for lane in &mut lanes {
                 match applied {
                     true => lane.remains = inventory::fate(&team, &lane.task, lane.remains.path.clone()),
-                    false => judge(&team, lane).await,
+                    false => predict_removal(&team, lane).await,
                 }
             }
             view.lanes.extend(lanes);
             teams.push(team);
         }
-        let unreadable: Vec<PathBuf> =
-            self.shared.parked().iter().map(|parked| self.shared.home.team(&parked.id.0)).collect();
+        let unreadable: Vec<PathBuf> = self.parked.list().iter().map(|parked| self.home.team(&parked.id.0)).collect();
         for entry in entries.into_iter().filter(|entry| !unreadable.iter().any(|folder| entry.starts_with(folder))) {
             let is_stray = match teams.iter().find(|team| entry.starts_with(&team.charter.folder)) {
                 Some(team) => is_stray_of(team, &entry).await,
                 None => call.team.is_none(),
             };
             if is_stray && entry.symlink_metadata().is_ok() {
-                let found = tokio::task::spawn_blocking(move || sweep(&entry, applied)).await.unwrap_or_default();
+                let found = off_thread(move || sweep(&entry, applied)).await;
                 let is_listed = |stray: &Stray| {
                     stray.kept.is_some() && view.lanes.iter().any(|lane| lane.remains.path == stray.path)
                 };
@@ -71,7 +76,7 @@ impl Daemon {
         json(view)
     }
 
-    /// Returns the Team once every removal has ended. Each ends with an event.
+    /// Returns the Team once every removal has ended. Each ends with an event, so this waits on the event log.
     async fn remove_kept_lanes(&self, actor: &Addr<TeamActor>, checkout: bool) -> Result<Arc<Team>, Refusal> {
         let mut newest = self.store.newest_event.clone();
         actor.send(Apply { request: None, input: Input::CleanLanes { checkout } }).await.map_err(restarted)??;
@@ -92,8 +97,14 @@ impl Daemon {
     }
 }
 
-/// Only git's own word that it is no worktree counts.
-async fn is_stray_of(team: &Team, entry: &std::path::Path) -> bool {
+/// All that is in the lanes folder of any Team.
+fn lane_folders(teams_folder: &Path) -> Vec<PathBuf> {
+    let folders = children(teams_folder).unwrap_or_default();
+    folders.iter().flat_map(|folder| children(&folder.join(Charter::LANES)).unwrap_or_default()).collect()
+}
+
+/// A folder is a stray only if git says that it is no worktree. If git fails, the folder is left alone.
+async fn is_stray_of(team: &Team, entry: &Path) -> bool {
     let is_in_use = team
         .tasks
         .current()

@@ -1,4 +1,4 @@
-//! Requests about the registry. Git is asked here, beforehand, so that the Root never waits for it.
+//! Answers the requests to close and to restore. Git is asked here, beforehand, so that the Root never waits for it.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -15,17 +15,18 @@ use nightcrew_core::{
 
 use super::{Daemon, Origin, json, restarted};
 use crate::{
-    effects::{git_for, removal},
-    root::{Order, Rule},
+    checkouts::git_for,
+    effects::removal,
+    root::{RegistryChange, WriteRegistry},
 };
 
 impl Daemon {
     pub(super) fn registry(&self) -> Arc<Registry> {
-        self.shared.registry.borrow().clone()
+        self.registry.borrow().clone()
     }
 
-    pub(super) async fn rule(&self, call: &Call, order: Order) -> Reply {
-        self.root.send(Rule { request: Some(call.id.clone()), order }).await.map_err(restarted)?
+    pub(super) async fn write_registry(&self, call: &Call, change: RegistryChange) -> Reply {
+        self.root.send(WriteRegistry { request: Some(call.id.clone()), change }).await.map_err(restarted)?
     }
 
     /// The answer to an earlier try of this call, whose Team or workspace may be gone by now.
@@ -40,18 +41,18 @@ impl Daemon {
             None => {
                 let (order, team) = self.close_order(origin, call, scope, closing).await?;
                 let only = team.filter(|_| scope == Scope::Team).map(|team| team.charter.id.clone());
-                let known = self.shared.teams();
+                let known = self.directory.all();
                 let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
                 let teams = registry::closed_by(&order, only.as_ref(), &all);
                 teams.iter().try_for_each(|team| nightcrew_core::authorize(team, &order.caller, &call.request))?;
-                self.check_members(&teams, &all).await?;
+                self.require_remote_tabs_stoppable(&teams, &all).await?;
                 if !closing.confirmed && order.caller == Caller::Owner {
-                    return json(rehearse(&order, &teams, &all).await?);
+                    return json(predict_inventory(&order, &teams, &all).await?);
                 }
-                self.rule(call, Order::Close(order, only)).await?
+                self.write_registry(call, RegistryChange::Close(order, only)).await?
             }
         };
-        // An Orchestrator does not live to see the end.
+        // Only the owner waits for the close to finish. An Orchestrator is stopped by it.
         match (origin, stored["number"].as_u64()) {
             (Origin::Owner, Some(number)) => self.finished(number).await.map_or(Ok(stored), json),
             _ => Ok(stored),
@@ -80,11 +81,12 @@ impl Daemon {
         Ok((CloseOrder { caller, scope, force: closing.force, agreed: closing.agreed.clone(), workspace }, team))
     }
 
+    /// Waits until the close is over, and returns its inventory.
     async fn finished(&self, number: u64) -> Option<Inventory> {
         let is_over = |registry: &Arc<Registry>| {
             registry.closes.get(&number).is_none_or(|inventory| inventory.state != CloseState::Closing)
         };
-        self.shared.registry.subscribe().wait_for(is_over).await.ok()?.closes.get(&number).cloned()
+        self.registry.clone().wait_for(is_over).await.ok()?.closes.get(&number).cloned()
     }
 
     pub(super) async fn restore(
@@ -98,19 +100,19 @@ impl Daemon {
         let inventory = pick(&self.registry())?.clone();
         self.finished(inventory.number).await;
         let mut found = BTreeMap::new();
-        for team in self.shared.teams().iter().filter(|team| inventory.has(&team.charter.id) && !team.is_open()) {
+        for team in self.directory.all().iter().filter(|team| inventory.has(&team.charter.id) && !team.is_open()) {
             found.insert(team.charter.id.clone(), bearings(team).await);
         }
-        self.rule(call, Order::Restore(inventory.id, found)).await
+        self.write_registry(call, RegistryChange::Restore(inventory.id, found)).await
     }
 }
 
 /// The inventory that a close would end with, if nothing changed meanwhile.
-async fn rehearse(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -> Result<Inventory, Refusal> {
+async fn predict_inventory(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -> Result<Inventory, Refusal> {
     let mut inventory = registry::preview(order, teams, Timestamp::now())?;
     for (team, closed) in teams.iter().zip(&mut inventory.teams) {
         for lane in inventory.lanes.iter_mut().filter(|lane| lane.team == closed.name) {
-            judge(team, lane).await;
+            predict_removal(team, lane).await;
         }
         if let Some(checkout) = &mut closed.checkout {
             let outcome = match registry::checkout_in_use(team, all) {
@@ -123,8 +125,8 @@ async fn rehearse(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -> Result<
     Ok(inventory)
 }
 
-/// Enters what a removal would do with the lane now.
-pub(super) async fn judge(team: &Team, lane: &mut ClosedLane) {
+/// Records in `lane` what a removal would do with it, and removes nothing.
+pub(super) async fn predict_removal(team: &Team, lane: &mut ClosedLane) {
     let task = &team.tasks[&lane.task];
     let (path, target, action) = (lane.remains.path.clone(), task.target(), task.lane_removal());
     let effect = Effect::Lane {
@@ -138,7 +140,8 @@ pub(super) async fn judge(team: &Team, lane: &mut ClosedLane) {
     lane.remains = remains(path, removal(&git_for(&team.charter), &team.charter, &effect, false).await);
 }
 
-/// What git cannot say is taken to be there still, so that no lane is forgotten on an error.
+/// What git and the disk still have of a closed Team. If git fails, a branch counts as present, so that no lane is
+/// forgotten because of an error.
 async fn bearings(team: &Team) -> Bearings {
     let (place, git, mut lanes) = (&team.charter.place, git_for(&team.charter), BTreeMap::new());
     for (id, lane) in team.tasks.current().iter().filter_map(|(id, task)| Some((id, task.lane.as_ref()?))) {

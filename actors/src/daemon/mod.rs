@@ -1,11 +1,15 @@
-//! The actors' one door. It works out who is calling, finds the Team, and takes the request there.
+//! The entry point to the actors. It starts them, and for each call works out who is calling, finds the Team, and takes
+//! the request there.
+//!
+//! Nothing is changed here: a request that changes a Team goes to its actor, and one that changes the registry to the
+//! Root. What has to be asked of git or of a peer is asked here beforehand, so that no actor waits for it.
 
 mod cleaning;
 mod closing;
-mod peering;
+mod peer_requests;
 mod reading;
 
-use std::sync::Arc;
+use std::{rc::Rc, sync::Arc};
 
 use actix::{Addr, MailboxError};
 use jiff::Timestamp;
@@ -16,23 +20,31 @@ use nightcrew_core::{
     ids::{Nonce, TeamId},
     input::Input,
     registry,
-    state::{Scope, Team},
+    state::{Registry, Scope, Team},
 };
 use nightcrew_schedules::Moment;
 use nightcrew_workers::{home::Home, process::keeper::Keeper};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
+use tokio::sync::watch;
 
 use crate::{
-    effects::{context, git_for},
-    peers::{self, hosting::GUEST},
-    root::{Find, Order, Root},
-    shared::Shared,
+    capacity::Capacity,
+    checkouts::git_for,
+    directory::TeamDirectory,
+    effects::{GateLocks, brief_files},
+    hosting::{Callers, GUEST},
+    inputs::Apply,
+    parked::ParkedTeams,
+    peers::{self, Links, protocol::PeerRequest},
+    root::{FindTeams, RegistryChange, Root},
+    scheduler::Scheduler,
     store::{Store, StoreError, with_archives},
-    team::{Apply, Installation, Look, Snapshot, TeamActor},
+    supervision::supervise,
+    team::{CheckSurroundings, Installation, Snapshot, TeamActor, TeamServices, WritePath},
 };
 
-/// A reply as text. A large view would take ten times the memory as a tree of values.
+/// A reply as JSON text. A large view would take ten times the memory as a tree of values.
 pub type Answer = Result<Box<RawValue>, Refusal>;
 
 /// What the owner asked of the daemon's process.
@@ -45,18 +57,27 @@ pub enum Shutdown {
 #[derive(Clone)]
 pub struct Daemon {
     root: Addr<Root>,
+    home: Home,
     store: Store,
-    shared: Shared,
+    /// The registry as it was last committed.
+    registry: watch::Receiver<Arc<Registry>>,
+    directory: TeamDirectory,
+    parked: ParkedTeams,
+    capacity: Capacity,
+    links: Links,
+    callers: Callers,
 }
 
+/// Where a call comes from.
 enum Origin {
     Owner,
     Tab(TeamId, Nonce),
+    /// A `setup`, a gate or a git hook that the daemon has started.
     Job,
 }
 
 impl Origin {
-    /// Where a process stands in the tree outweighs its token, which it can drop or swap.
+    /// A process's ancestors count before its token, because it can drop or swap the token.
     fn of(keeper: Option<Keeper>, token: Option<String>) -> Result<Self, Refusal> {
         match (keeper, token) {
             (Some(Keeper::Job | Keeper::Daemon), _) => Ok(Self::Job),
@@ -68,6 +89,7 @@ impl Origin {
         }
     }
 
+    /// Who the caller is to the given Team.
     fn toward(&self, team: Option<&TeamId>) -> Caller {
         match self {
             Self::Owner => Caller::Owner,
@@ -82,22 +104,33 @@ impl Daemon {
     /// Loads every Team. Each then ticks, follows its holders and runs its pending effects, as after any input.
     pub async fn start(home: Home, installation: Installation) -> Result<Self, StoreError> {
         let store = Store::open(home.store()).await?;
-        let (shared, mut teams) = (Shared::new(home, store.clone(), store.registry().await?, installation), Vec::new());
-        for id in store.read(|database| database.team_ids()).await? {
-            match store.team(id.clone()).await {
-                Ok(team) => teams.push(team),
-                Err(error) => {
-                    let name = store.name_of(id.clone()).await.unwrap_or_else(|| id.to_string());
-                    shared.set_stuck(
-                        &id,
-                        Some(shared.trouble(&id, &name, format!("its record cannot be read: {error}"))),
-                    );
-                }
-            }
-        }
-        let dial = peers::keep_links(&shared);
-        let daemon = Self { root: Root::start(shared.clone(), teams), store, shared };
-        dial(daemon.clone());
+        let (registry_sender, registry) = watch::channel(Arc::new(store.registry().await?));
+        let (directory, parked, links) = (TeamDirectory::default(), ParkedTeams::default(), Links::default());
+        let capacity = Capacity::load(&home, directory.clone());
+        let teams = load_teams(&store, &parked).await?;
+        let services = TeamServices {
+            write_path: WritePath {
+                home: home.clone(),
+                store: store.clone(),
+                directory: directory.clone(),
+                capacity: capacity.clone(),
+                links: links.clone(),
+            },
+            parked: parked.clone(),
+            scheduler: supervise(Scheduler::default()),
+            installation: Rc::new(installation),
+            gate_locks: GateLocks::default(),
+            wake_root: Rc::default(),
+        };
+        // Nothing below awaits, so the peers are in `links` before any Team's first tick.
+        let root = Root::start(services, registry_sender, teams);
+        let daemon =
+            Self { root, home, store, registry, directory, parked, capacity, links, callers: Callers::default() };
+        let answering = daemon.clone();
+        peers::dial_peers(daemon.links.clone(), daemon.registry.clone(), move |peer, request| {
+            let daemon = answering.clone();
+            async move { daemon.answer_relayed(&peer, request).await }
+        });
         Ok(daemon)
     }
 
@@ -117,7 +150,8 @@ impl Daemon {
         Ok((ids.len(), faults))
     }
 
-    /// `keeper` is the one above the calling process. The answer may come with the owner's wish to stop.
+    /// Answers one call. `keeper` is the holder, job or daemon above the calling process, if there is one. The second
+    /// value is set if the owner has asked the daemon to stop.
     pub async fn call(&self, call: Call, keeper: Option<Keeper>) -> (Answer, Option<Shutdown>) {
         let shutdown = match call.request {
             Request::DaemonStop { all } => Some(if all { Shutdown::EndTabs } else { Shutdown::LeaveTabs }),
@@ -133,7 +167,7 @@ impl Daemon {
         if let Origin::Tab(team, launch) = &origin
             && team.0 == GUEST
         {
-            return text(self.shared.guests.relay(launch, call).await?);
+            return text(self.callers.relay(launch, call).await?);
         }
         let owner = || origin.toward(None).require_owner();
         let reply = match &call.request {
@@ -144,15 +178,12 @@ impl Daemon {
             }
             Request::PeerRemove { name, confirmed } => {
                 owner()?;
-                self.rule(&call, Order::RemovePeer(name.clone(), *confirmed)).await
+                self.write_registry(&call, RegistryChange::RemovePeer { name: name.clone(), confirmed: *confirmed })
+                    .await
             }
             Request::PeerStatus { name } => {
                 owner()?;
-                self.shared
-                    .links
-                    .ask_once(&name.to_lowercase(), &peers::protocol::Ask::Status, &[])
-                    .await
-                    .map(|(status, _)| status)
+                self.links.request_once(&name.to_lowercase(), &PeerRequest::Status, &[]).await.map(|(status, _)| status)
             }
             Request::PeerList => self.list_peers(&origin, &call).await,
             Request::WorkerTransfer { tab, to } => self.transfer(&origin, &call, tab, to).await,
@@ -160,11 +191,11 @@ impl Daemon {
             Request::DaemonStop { .. } => owner().and_then(|()| json(self.view())),
             Request::Run(new) => {
                 owner()?;
-                self.rule(&call, Order::Found(new.clone())).await
+                self.write_registry(&call, RegistryChange::CreateTeam(new.clone())).await
             }
             Request::WorkspaceArrange { folder, layout } => {
                 owner()?;
-                self.rule(&call, Order::Arrange(folder.clone(), layout.clone())).await
+                self.write_registry(&call, RegistryChange::Arrange(folder.clone(), layout.clone())).await
             }
             Request::TeamClose(closing) => self.close(&origin, &call, Scope::Team, closing).await,
             Request::WorkspaceClose(closing) => self.close(&origin, &call, Scope::Workspace, closing).await,
@@ -180,9 +211,9 @@ impl Daemon {
             &Request::LaneClean { confirmed } => self.clean(&origin, &call, confirmed).await,
             _ if call.request.changes_a_team() => {
                 let (id, team) = self.find(&origin, &call).await?.remove(0);
-                self.require_context(&id, &origin, &call.request).await?;
+                self.require_attachable_files(&id, &origin, &call.request).await?;
                 if let Request::ConfigReload = call.request {
-                    team.send(Look).await.map_err(restarted)?;
+                    team.send(CheckSurroundings).await.map_err(restarted)?;
                 }
                 let input = Input::Request { caller: origin.toward(Some(&id)), request: call.request };
                 team.send(Apply { request: Some(call.id), input }).await.map_err(restarted)?
@@ -192,14 +223,15 @@ impl Daemon {
         text(reply?)
     }
 
-    /// Git is asked here, beforehand, so that a brief which cannot be put together costs no attempt.
-    async fn require_context(&self, id: &TeamId, origin: &Origin, request: &Request) -> Result<(), Refusal> {
-        let Some(team) = self.shared.team(id) else { return Ok(()) };
+    /// Refuses to dispatch a Worker without tools whose files cannot be attached, so that this costs the task no
+    /// attempt.
+    async fn require_attachable_files(&self, id: &TeamId, origin: &Origin, request: &Request) -> Result<(), Refusal> {
+        let Some(team) = self.directory.get(id) else { return Ok(()) };
         let Some((task, branch)) = query::context_needed(&team, request) else { return Ok(()) };
         authorize(&team, &origin.toward(Some(id)), request)?;
         let gathering = async {
-            let skills = context::skills(&team.charter, &team.charter.canonical(), &task.skills)?;
-            context::attachments(&git_for(&team.charter), branch, (&task.edit, &task.read), &skills).await
+            let skills = brief_files::skills(&team.charter, &team.charter.canonical(), &task.skills).await?;
+            brief_files::attachments(&git_for(&team.charter), branch, (&task.edit, &task.read), &skills).await
         };
         gathering.await.map(drop).map_err(|error| {
             Code::BadContext.because(
@@ -220,7 +252,8 @@ impl Daemon {
         }
     }
 
-    /// Exactly one Team, except where the owner asks for an overview and names none.
+    /// Finds the Teams that the call is for. That is exactly one, except where the owner asks for an overview and names
+    /// none.
     async fn find(&self, origin: &Origin, call: &Call) -> Result<Vec<(TeamId, Addr<TeamActor>)>, Refusal> {
         let of_notice = match &call.request {
             Request::NoticeAnswer { id, .. } => id.rsplit_once('.').map(|(team, _)| team.to_owned()),
@@ -228,32 +261,48 @@ impl Daemon {
         };
         let find = match (of_notice.or(call.team.clone()), origin) {
             (_, Origin::Job) => return Err(Caller::not_a_member()),
-            (Some(name), _) => Find::Named(name),
+            (Some(name), _) => FindTeams::Named(name),
             (None, Origin::Tab(own, _)) => {
-                return self.root.send(Find::Named(own.0.clone())).await.map_err(restarted)?.map_err(|refusal| {
+                return self.root.send(FindTeams::Named(own.0.clone())).await.map_err(restarted)?.map_err(|refusal| {
                     if refusal.code == Code::UnknownTeam { Caller::launch_ended() } else { refusal }
                 });
             }
-            (None, _) if is_overview(&call.request) => Find::All,
+            (None, _) if is_overview(&call.request) => FindTeams::All,
             (None, _) => match &call.request {
-                Request::MapDraw(MapOrder { git_folder: Some(folder), .. }) => Find::ForTheMap(folder.clone()),
-                _ => Find::At(call.folder.clone()),
+                Request::MapDraw(MapOrder { git_folder: Some(folder), .. }) => FindTeams::ForTheMap(folder.clone()),
+                _ => FindTeams::At(call.folder.clone()),
             },
         };
         self.root.send(find).await.map_err(restarted)?
     }
 
-    /// The committed state of each Team that the call is for, with its time.
+    /// The committed state of each Team that the call is for, with the reading of its clock.
     async fn snapshots(&self, origin: &Origin, call: &Call) -> Result<Vec<(Arc<Team>, Moment)>, Refusal> {
         let mut teams = Vec::new();
         for (_, actor) in self.find(origin, call).await? {
-            actor.do_send(Look);
+            actor.do_send(CheckSurroundings);
             teams.push(actor.send(Snapshot).await.map_err(restarted)?);
         }
         Ok(teams)
     }
 }
 
+/// A Team that cannot be read is parked, so that the others still run.
+async fn load_teams(store: &Store, parked: &ParkedTeams) -> Result<Vec<(Team, Moment)>, StoreError> {
+    let mut teams = Vec::new();
+    for id in store.read(|database| database.team_ids()).await? {
+        match store.team(id.clone()).await {
+            Ok(team) => teams.push(team),
+            Err(error) => {
+                let name = store.name_of(id.clone()).await.unwrap_or_else(|| id.to_string());
+                parked.park_until_a_tick(&id, &name, format!("its record cannot be read: {error}"));
+            }
+        }
+    }
+    Ok(teams)
+}
+
+/// Whether the request covers all Teams when the owner names none.
 fn is_overview(request: &Request) -> bool {
     matches!(
         request,

@@ -1,4 +1,4 @@
-//! Requests that change nothing.
+//! Answers the requests that change nothing, from the Teams' committed state and the store's records.
 
 use std::sync::Arc;
 
@@ -21,6 +21,7 @@ use nightcrew_core::{
 use nightcrew_schedules::Moment;
 
 use super::{Answer, Daemon, Origin, is_overview, text};
+use crate::checkouts::git_for;
 
 impl Daemon {
     pub(super) async fn read(&self, origin: &Origin, call: Call) -> Answer {
@@ -37,12 +38,12 @@ impl Daemon {
                 other => other?,
             }
             if let Request::Why { task } = &call.request {
-                waits.extend(why(&team, task.as_deref(), &self.shared.context_for(&team.charter.id, awake))?);
+                waits.extend(why(&team, task.as_deref(), &self.capacity.context_for(&team.charter.id, awake))?);
             }
             clocks.push(awake);
             teams.push(team);
         }
-        let mut parked = self.shared.parked();
+        let mut parked = self.parked.list();
         parked.retain(|parked| is_all || teams.iter().any(|team| team.charter.id == parked.id));
         match call.request {
             Request::Status | Request::Glance => {
@@ -52,7 +53,7 @@ impl Daemon {
                 let workspaces = workspaces.filter(|workspace| is_all || !workspace.teams.is_empty()).collect();
                 text(StatusView {
                     daemon,
-                    // One archive at a time is in memory.
+                    // Each Team is dropped once its view is made, so only one archive is in memory at a time.
                     teams: teams.into_iter().zip(clocks).map(|(team, awake)| view(&team, awake)).collect(),
                     parked,
                     workspaces,
@@ -78,7 +79,7 @@ impl Daemon {
             }
             Request::LaneList => {
                 let lanes = teams.iter().flat_map(|team| query::lanes(team));
-                text(lanes.filter(is_there).collect::<Vec<_>>())
+                text(lanes.filter(still_exists).collect::<Vec<_>>())
             }
             request => self.read_team(&teams[0], &origin.toward(Some(&teams[0].charter.id)), request).await,
         }
@@ -108,7 +109,7 @@ impl Daemon {
                 let (id, shelf, last) = (team.charter.id.clone(), Record::runs_of(&name), last.min(limits::TURNS));
                 let mut runs =
                     self.store.read(move |database| database.records::<RunRecord>(&id, &shelf, last)).await?;
-                // It may have ended since the Team was read.
+                // The run may have ended since the snapshot, and then is among the records already.
                 runs.extend(running.filter(|running| runs.iter().all(|run| run.number != running.number)));
                 text(&runs[runs.len().saturating_sub(last)..])
             }
@@ -142,7 +143,7 @@ impl Daemon {
         let of = |(team, awake): (Arc<Team>, Moment)| {
             let mut recap =
                 recap::team(&team, awake, events.get(&team.charter.id).map_or(&[], Vec::as_slice), (since, until))?;
-            recap.debt.retain(is_there);
+            recap.debt.retain(still_exists);
             Some(recap)
         };
         text(RecapView { since, until, teams: teams.into_iter().filter_map(of).collect(), parked })
@@ -162,14 +163,14 @@ impl Daemon {
     }
 }
 
-/// Debt that the owner has cleared by hand is debt no longer.
-fn is_there(lane: &LaneView) -> bool {
+/// Leaves out a lane that was kept as debt, if the owner has removed it by hand.
+fn still_exists(lane: &LaneView) -> bool {
     lane.state != LaneState::Debt || lane.path.exists()
 }
 
 async fn diff(team: &Team, id: &str) -> Answer {
     let (from, to) = query::diff_range(team, id)?;
-    let git = crate::effects::git_for(&team.charter);
+    let git = git_for(&team.charter);
     let failed =
         |error| Code::GitFailed.because(format!("{error}"), "See whether the lane is ready: `nightcrew lane list`.");
     let mut diff = git.diff(&from, &to).await.map_err(failed)?;

@@ -1,4 +1,4 @@
-//! Running `setup` and gates in a Team's checkouts.
+//! Runs `setup` and gates in a Team's checkouts. A red gate is run a second time, alone, before it counts.
 
 use std::{
     path::Path,
@@ -6,29 +6,29 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nightcrew_core::state::{Charter, Check};
+use nightcrew_core::state::Check;
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage},
     gates::{Purpose, Symptom, Verdict},
     git::{INCLUDE_FILE, Leftovers, Result},
-    home::Home,
 };
 use tokio::sync::{Mutex, RwLock};
 
-use super::Workshop;
+use super::runner::EffectRunner;
+use crate::checkouts::checkout_at;
 
-/// Names a failure of `setup` among a task's checks, or something that it left which leads back into canonical.
+/// The gate name under which a task's checks list a failed `setup`, or a link that it left into canonical.
 const SETUP_GATE: &str = "setup";
-/// An agent runs its own tests outside the locks. A port that it holds is waited for this long.
-const PORT_PATIENCE: Duration = Duration::from_secs(15);
+/// How long a gate's second run waits for a port that is in use. Agents run their own tests without taking the locks.
+const PORT_WAIT: Duration = Duration::from_secs(15);
 
-/// Shared by all Teams, since ports and processors are.
+/// All Teams share these locks, because they share the machine's ports and processors.
 #[derive(Clone, Default)]
-pub struct Locks {
-    /// Gates hold it side by side. A second run of a red gate holds it alone.
+pub struct GateLocks {
+    /// A gate's first run takes this for reading. The second run of a red gate takes it for writing, and so runs alone.
     gates: Arc<RwLock<()>>,
-    /// For the Teams' comparison checkouts, of which each Team has one.
+    /// Held while a Team uses its comparison checkout, in which a red command is tried on other commits.
     pub(super) comparison: Arc<Mutex<()>>,
 }
 
@@ -44,26 +44,13 @@ impl GateResult {
     }
 }
 
-/// The Team's checkout that holds `folder`. Any folder outside its own checkouts is treated as the owner's.
-pub fn checkout_at(home: &Home, charter: &Charter, folder: &Path) -> Checkout {
-    let holds = |top: &&Path| [Some(charter.lanes().as_path()), Some(&charter.folder)].contains(&top.parent());
-    let path = folder.ancestors().find(holds).unwrap_or(&charter.place.repository);
-    let owners = vec![charter.place.repository.clone(), charter.canonical()];
-    let path = if folder == charter.canonical() { folder } else { path };
-    Checkout::new(home, path, owners, Arc::new(charter.environment.clone())).with_path(&charter.settings.path)
-}
-
 fn limit(time: Wait, setting: &str) -> Limit {
     Limit { time: time.into(), name: format!("{time} ({setting})") }
 }
 
-impl Workshop {
+impl EffectRunner {
     pub(super) fn checkout(&self, folder: &Path) -> Checkout {
         checkout_at(&self.home, &self.charter, folder)
-    }
-
-    pub(super) fn is_cancelled(&self) -> bool {
-        *self.cancelled.borrow()
     }
 
     pub(super) fn setup(&self) -> Setup {
@@ -83,7 +70,8 @@ impl Workshop {
         Ok((!verdict.ok).then(|| GateResult::of(SETUP_GATE, setup.command.as_deref().unwrap_or(INCLUDE_FILE), verdict)))
     }
 
-    /// Also makes sure that a test in the checkout would test that checkout.
+    /// Sets the checkout up, and makes sure that a test there would run its own code. Returns the failure if there is
+    /// one.
     pub(super) async fn make_ready(&self, folder: &Path, usage: Usage) -> Result<Option<GateResult>> {
         if let Some(failed) = self.set_up(folder, usage).await? {
             return Ok(Some(failed));
@@ -99,9 +87,9 @@ impl Workshop {
         self.checkout(folder).run(command, Purpose::Check, &limit, self.cancelled.clone()).await
     }
 
-    /// Takes back what the command has changed, so that the next one tests the same files. Canonical's files may be the
-    /// owner's, so there the changes are only noted.
-    async fn run_and_tidy(&self, folder: &Path, command: &str) -> Verdict {
+    /// Runs the command and then undoes its changes, so that the next one tests the same files. Canonical's files may
+    /// be the owner's, so there the changes are only recorded.
+    async fn run_and_undo(&self, folder: &Path, command: &str) -> Verdict {
         let leftovers = if folder == self.charter.canonical() { Leftovers::Stay } else { Leftovers::Go };
         let running = async {
             self.git.begin_host_command(folder, leftovers).await?;
@@ -115,17 +103,17 @@ impl Workshop {
 
     pub(super) async fn gate_once(&self, folder: &Path, gate: &str, command: &str) -> GateResult {
         let _beside_others = self.unless_cancelled(async { Ok(self.locks.gates.read().await) }).await;
-        GateResult::of(gate, command, self.run_and_tidy(folder, command).await)
+        GateResult::of(gate, command, self.run_and_undo(folder, command).await)
     }
 
-    /// A red gate may have collided with another, so it is run once more, alone.
+    /// Runs a gate. If it is red, it may have collided with another, and is run once more, alone.
     pub(super) async fn gate(&self, folder: &Path, gate: &str, command: &str) -> GateResult {
         let first = self.gate_once(folder, gate, command).await;
         self.again_if_red(folder, first).await
     }
 
-    /// As `gate`, in one of the host's scratch checkouts. That is set up anew for the second run, which so gets neither
-    /// help nor harm from what ran before.
+    /// Like `gate`, for the stage or the comparison checkout. The checkout is set up anew for the second run, so that
+    /// the first run's output cannot affect it.
     pub(super) async fn scratch_gate(&self, folder: &Path, gate: &str, command: &str) -> Result<GateResult> {
         let first = self.gate_once(folder, gate, command).await;
         if !first.check.ok && !self.is_cancelled() {
@@ -145,10 +133,10 @@ impl Workshop {
         let Ok(_alone) = self.unless_cancelled(async { Ok(self.locks.gates.write().await) }).await else {
             return first;
         };
-        let (began, mut verdict) = (Instant::now(), self.run_and_tidy(folder, command).await);
-        while verdict.symptom == Some(Symptom::PortInUse) && began.elapsed() < PORT_PATIENCE && !self.is_cancelled() {
+        let (began, mut verdict) = (Instant::now(), self.run_and_undo(folder, command).await);
+        while verdict.symptom == Some(Symptom::PortInUse) && began.elapsed() < PORT_WAIT && !self.is_cancelled() {
             tokio::time::sleep(Duration::from_secs(1)).await;
-            verdict = self.run_and_tidy(folder, command).await;
+            verdict = self.run_and_undo(folder, command).await;
         }
         let mut second = GateResult::of(gate, command, verdict);
         if second.check.ok {

@@ -1,4 +1,5 @@
-//! Gathers the evidence on whose fault a red command is. The core's `blame` weighs it.
+//! Finds out whose fault a red command is: the work's, the destination's, the environment's or this machine's. It runs
+//! the trials that the core's `blame` module asks for, and that module draws the conclusion.
 
 use std::path::Path;
 
@@ -13,12 +14,13 @@ use nightcrew_workers::{
     git::{GitError, Result},
 };
 
-use super::{Workshop, commands::GateResult};
+use super::{commands::GateResult, runner::EffectRunner};
+use crate::blocking::off_thread;
 
 /// With less room than this, in MiB, a command that complains of a full disk is believed.
 const FULL_DISK: u64 = 256;
 
-/// A red result, and the commits that it is made of.
+/// A red result, and the commits that were tested.
 pub(super) struct Case<'a> {
     pub red: &'a GateResult,
     pub failure: Failure<'a>,
@@ -30,35 +32,37 @@ pub(super) struct Case<'a> {
     pub baseline: Option<&'a str>,
 }
 
+/// Runs trials of a command on other commits than the red one.
 struct Comparison<'a> {
-    workshop: &'a Workshop,
+    runner: &'a EffectRunner,
     case: &'a Case<'a>,
     folder: &'a Path,
-    /// Newest first, each as its id and its subject.
+    /// The destination's commits since the baseline that no Team has landed: newest first, each as its id and its
+    /// subject.
     outside: Vec<String>,
-    /// What the last trial of the destination ran into, if it was red.
+    /// The result of the last trial on the destination, if it was red.
     on_the_destination: Option<GateResult>,
     error: Option<GitError>,
 }
 
 impl Comparison<'_> {
     async fn run(&mut self, revision: Revision, command: Option<&str>) -> Result<bool> {
-        let (workshop, case) = (self.workshop, self.case);
+        let (runner, case) = (self.runner, self.case);
         let commit = match revision {
             Revision::Destination => case.destination,
             Revision::Baseline => case.baseline.unwrap_or(case.destination),
             Revision::WithoutOutsideCommits => case.head,
         };
         let (folder, commit) = (self.folder.to_owned(), commit.to_owned());
-        workshop.in_turn(async move |git, _| git.reset_stage(&folder, &commit).await).await?;
-        workshop.checkout(self.folder).remove_output(&workshop.git).await?;
+        runner.in_queue(async move |git, _| git.reset_stage(&folder, &commit).await).await?;
+        runner.checkout(self.folder).remove_output(&runner.git).await?;
         let ids: Vec<String> = self.outside.iter().filter_map(|line| line.split(' ').next()).map(Into::into).collect();
-        if revision == Revision::WithoutOutsideCommits && !workshop.git.revert_in(self.folder, &ids).await? {
+        if revision == Revision::WithoutOutsideCommits && !runner.git.revert_in(self.folder, &ids).await? {
             return Ok(false);
         }
-        let red = match (workshop.make_ready(self.folder, Usage::Scratch).await?, command) {
+        let red = match (runner.make_ready(self.folder, Usage::Scratch).await?, command) {
             (None, Some(command)) => {
-                Some(workshop.scratch_gate(self.folder, "test", command).await?).filter(|run| !run.check.ok)
+                Some(runner.scratch_gate(self.folder, "test", command).await?).filter(|run| !run.check.ok)
             }
             (failed, _) => failed,
         };
@@ -80,17 +84,22 @@ impl Trials for Comparison<'_> {
     }
 }
 
-impl Workshop {
+impl EffectRunner {
     pub(super) async fn blame(&self, cause: Cause, reason: String) -> Blame {
         Blame { cause, reason, is_rewrite: false, tip: self.git.tip(&self.charter.place.destination).await.ok() }
     }
 
-    /// For a failure that is no work's, wherever it shows: the host's, or else the environment's.
+    /// Blames a failure that the work cannot have caused on this machine, or else on the environment.
     pub(super) async fn blame_surroundings(&self, red: &GateResult) -> Blame {
-        self.blame(if self.is_the_hosts(red) { Cause::Host } else { Cause::Environment }, red.check.note.clone()).await
+        self.blame(
+            if self.is_the_machines_fault(red) { Cause::Host } else { Cause::Environment },
+            red.check.note.clone(),
+        )
+        .await
     }
 
-    /// If the owner has taken commits off the branch that `commit` still holds. Landing it would bring them back.
+    /// Blames the destination if the owner has removed commits from it that `commit` still has. Landing would bring
+    /// them back.
     pub(super) async fn blame_rewrite(&self, commit: &str, reference: &str) -> Result<Option<Blame>> {
         let dropped = self.git.dropped_from(reference, commit).await?;
         if dropped.is_empty() {
@@ -101,14 +110,15 @@ impl Workshop {
         Ok(Some(Blame { is_rewrite: true, ..self.blame(Cause::Destination, reason).await }))
     }
 
-    /// Git has failed in a lane. That is the Worker's doing, unless the machine is in no state to run it.
+    /// Blames a failure of git in a lane on this machine if the disk is full or git is missing. Any other is the
+    /// Worker's.
     pub(super) async fn blame_git(&self, error: &GitError) -> Option<Blame> {
         let is_full =
             error.0.contains("No space left on device") && self.home.free_mebibytes().unwrap_or(0) < FULL_DISK;
         if is_full || !self.git.is_installed() { Some(self.blame(Cause::Host, error.0.clone()).await) } else { None }
     }
 
-    fn is_the_hosts(&self, red: &GateResult) -> bool {
+    fn is_the_machines_fault(&self, red: &GateResult) -> bool {
         match red.symptom {
             Some(Symptom::NotRun) => true,
             Some(Symptom::DiskFull) => self.home.free_mebibytes().unwrap_or(0) < FULL_DISK,
@@ -116,7 +126,7 @@ impl Workshop {
         }
     }
 
-    /// A lane that has changed what `setup` installs answers for a program that is missing afterwards.
+    /// A missing program or module is the work's fault if the lane has changed what `setup` installs.
     async fn has_removed_a_dependency(&self, case: &Case<'_>) -> Result<bool> {
         let setup = self.setup();
         if setup.command.is_none() || !matches!(case.red.symptom, Some(Symptom::NoProgram(_) | Symptom::NoModule(_))) {
@@ -126,18 +136,25 @@ impl Workshop {
         Ok(!self.git.files_changed(case.destination, case.head, &inputs).await?.is_empty())
     }
 
-    /// `None` if the work is at fault. The stage is used for the trials if it is what was red.
+    /// Looks for something that the checkout lacks. That searches folders and may run git, both of which block.
+    async fn suspect_environment(&self, case: &Case<'_>) -> Option<Suspicion> {
+        let (checkout, check, symptom) = (self.checkout(case.folder), case.red.check.clone(), case.red.symptom.clone());
+        let subfolder = self.charter.place.subfolder.clone();
+        off_thread(move || checkout.suspect(&check.item, &check.note, symptom.as_ref(), subfolder.as_deref())).await
+    }
+
+    /// Returns `None` if the work is at fault. The trials run in the stage if that was red, and else in the comparison
+    /// checkout.
     pub(super) async fn diagnose(&self, case: Case<'_>) -> Result<Option<Blame>> {
-        let (check, subfolder) = (&case.red.check, self.charter.place.subfolder.as_deref());
+        let check = &case.red.check;
         let evidence = format!("{}: {}\n{}", check.gate, check.item, check.note);
         if self.is_cancelled() {
             return Ok(None);
         }
-        if self.is_the_hosts(case.red) {
+        if self.is_the_machines_fault(case.red) {
             return Ok(Some(self.blame(Cause::Host, format!("a command could not run to its end.\n{evidence}")).await));
         }
-        let suspicion =
-            self.checkout(case.folder).suspect(&check.item, &check.note, case.red.symptom.as_ref(), subfolder);
+        let suspicion = self.suspect_environment(&case).await;
         let is_ruled_out = case.failure == Failure::Preparation
             || (suspicion.is_some() && self.has_removed_a_dependency(&case).await?);
         let suspicion = suspicion.filter(|_| !is_ruled_out);
@@ -150,15 +167,15 @@ impl Workshop {
         };
         let (stage, own) = (self.charter.stage(), self.charter.comparison());
         let folder = if case.folder == stage { &stage } else { &own };
-        let is_needed =
+        let uses_comparison =
             *folder == own && (suspicion.is_some() || !outside.is_empty() || !matches!(case.failure, Failure::Own(_)));
-        let _lock = if is_needed {
+        let _lock = if uses_comparison {
             Some(self.unless_cancelled(async { Ok(self.locks.comparison.lock().await) }).await?)
         } else {
             None
         };
         let mut comparison =
-            Comparison { workshop: self, case: &case, folder, outside, on_the_destination: None, error: None };
+            Comparison { runner: self, case: &case, folder, outside, on_the_destination: None, error: None };
         let is_confirmed = suspicion.is_some()
             && !comparison.passes(Revision::Destination, Some(&check.item)).await
             && comparison.on_the_destination.as_ref().is_some_and(|alone| is_alike(&alone.symptom, &case.red.symptom));
@@ -166,8 +183,8 @@ impl Workshop {
             true => Cause::Environment,
             false => cause_of(case.failure, self.charter.settings.check.as_deref(), &mut comparison).await,
         };
-        if is_needed {
-            self.in_turn(async |git, charter| git.discard_worktree(&charter.comparison()).await).await?;
+        if uses_comparison {
+            self.in_queue(async |git, charter| git.discard_worktree(&charter.comparison()).await).await?;
         }
         let reason = match (cause, comparison.error) {
             (_, Some(error)) => {
@@ -182,7 +199,7 @@ impl Workshop {
     }
 }
 
-/// A missing file has another path in each checkout.
+/// Missing files are compared by name, because their paths differ between checkouts.
 fn is_alike(one: &Option<Symptom>, other: &Option<Symptom>) -> bool {
     match (one, other) {
         (Some(Symptom::NoFile(one)), Some(Symptom::NoFile(other))) => {

@@ -1,6 +1,10 @@
-//! Checking a Worker's result: what git says of its lane, its gates, and whose fault a red one is.
+//! Checks a Worker's result: reads its lane's state from git, runs its gates, and has a red one diagnosed.
 
-use std::{ffi::OsStr, path::Path, time::SystemTime};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 use nightcrew_core::{
     blame::Failure,
@@ -13,40 +17,45 @@ use nightcrew_workers::{
     map::Map,
 };
 
-use super::{Workshop, commands::GateResult, diagnosis::Case, lanes::Site};
+use super::{commands::GateResult, diagnosis::Case, lanes::Site, runner::EffectRunner};
+use crate::blocking::off_thread;
 
 /// What a lane is checked against.
-pub(super) struct Demands<'a> {
+pub(super) struct LaneCheck<'a> {
     pub base: Option<&'a str>,
     pub baseline: Option<&'a str>,
     pub files: &'a [String],
-    /// Each a gate's name and its command.
+    /// Each gate's name and command.
     pub gates: &'a [(String, String)],
+    /// The folder of the contracts, if they are to be checked.
     pub contracts: Option<&'a str>,
-    /// The destination was red when the lane was last checked.
+    /// Whether to merge the destination first, because it was red when the lane was last checked.
     pub catches_up: bool,
 }
 
-impl Workshop {
-    pub(super) async fn check_lane(&self, site: Site<'_>, demands: Demands<'_>) -> Result<Outcome> {
-        if demands.catches_up && self.git.lane_state(site.path, "HEAD").await?.dirty.is_empty() {
-            // After a conflict the lane is as it was, and its gates say what that means.
-            let _conflicts = self.take_in_destination(site).await?;
+impl EffectRunner {
+    pub(super) async fn check_lane(&self, site: Site<'_>, wanted: LaneCheck<'_>) -> Result<Outcome> {
+        if wanted.catches_up && self.git.lane_state(site.path, "HEAD").await?.dirty.is_empty() {
+            // A conflict leaves the lane unchanged, and its gates run on it as it is.
+            let _conflicts = self.merge_destination(site).await?;
         }
         loop {
             let unready = if site.is_in_place() { None } else { self.make_ready(site.path, Usage::Lane).await? };
-            let mut lane = self.lane_facts(site, demands.base, demands.files).await?;
+            let mut lane = self.lane_facts(site, wanted.base, wanted.files).await?;
             let is_ready = unready.is_none();
             let results = match unready {
                 Some(failed) => vec![failed],
-                None => self.run_gates(site, &mut lane, demands.gates).await?,
+                None => self.run_gates(site, &mut lane, wanted.gates).await?,
             };
             let mut commands: Vec<Check> = results.iter().map(|result| result.check.clone()).collect();
-            commands.extend(demands.contracts.map(|folder| check_contracts(site.path, folder)));
+            if let Some(folder) = wanted.contracts {
+                let (path, folder) = (site.path.to_owned(), folder.to_owned());
+                commands.push(off_thread(move || check_contracts(&path, &folder)).await);
+            }
             let Some(red) = results.iter().find(|result| !result.check.ok) else {
                 return Ok(Outcome::Checked { lane, commands });
             };
-            let against = self.against(site).await?;
+            let against = self.compared_with(site).await?;
             if !site.is_in_place()
                 && let Some(blame) = self.blame_rewrite(&lane.head, &against).await?
             {
@@ -60,16 +69,16 @@ impl Workshop {
                 folder: site.path,
                 head: &lane.head,
                 destination: &destination,
-                baseline: demands.baseline,
+                baseline: wanted.baseline,
             };
             let Some(blame) = self.diagnose(case).await? else { return Ok(Outcome::Checked { lane, commands }) };
-            // The lane holds the destination's fault, and the mend may be among the commits that it lacks.
+            // If the lane has inherited the fault from the destination, the fix may be among the commits that it lacks.
             let is_behind = self.git.find_ref(&against).await?.is_some_and(|tip| tip != destination);
             let may_help = blame.cause == Cause::Destination || failure == Failure::Preparation;
             if !(is_behind && may_help && lane.dirty.is_empty()) || site.is_in_place() {
                 return Ok(Outcome::HeldUp(blame));
             }
-            if let Some(files) = self.take_in_destination(site).await? {
+            if let Some(files) = self.merge_destination(site).await? {
                 let note = format!("merge it, and resolve the conflicts in {}", files.join(", "));
                 commands.push(Check::new("test", "the lane has the destination's newest commits", false, note));
                 return Ok(Outcome::Checked { lane, commands });
@@ -78,8 +87,8 @@ impl Workshop {
     }
 
     /// Merges the destination into a clean lane that lacks some of it. Returns the files that conflict, if any do.
-    async fn take_in_destination(&self, site: Site<'_>) -> Result<Option<Vec<String>>> {
-        let against = self.against(site).await?;
+    async fn merge_destination(&self, site: Site<'_>) -> Result<Option<Vec<String>>> {
+        let against = self.compared_with(site).await?;
         let shared = self.git.merge_base(&against, &format!("refs/heads/{}", site.branch)).await?;
         let Some(tip) = self.git.find_ref(&against).await?.filter(|tip| *tip != shared) else { return Ok(None) };
         self.git.drop_leftovers(site.path).await?;
@@ -95,20 +104,12 @@ impl Workshop {
     ) -> Result<Vec<GateResult>> {
         let may_have_output = !lane.dirty.is_empty() && !site.is_in_place();
         let new_files = if may_have_output { self.git.new_work_in(site.path).await? } else { Vec::new() };
-        // A folder's time changes when a gate writes another file into it.
-        let written = || -> Vec<Option<SystemTime>> {
-            let places = new_files
-                .iter()
-                .flat_map(|file| Path::new(file).ancestors().take(2))
-                .filter(|path| *path != Path::new(""));
-            places.map(|path| site.path.join(path).metadata().and_then(|found| found.modified()).ok()).collect()
-        };
-        let before = written();
+        let before = modified_times(site.path, &new_files).await;
         let mut results = Vec::new();
         for (gate, command) in gates {
             results.push(self.gate(site.path, gate, command).await);
         }
-        let may_be_output = written() != before && !self.is_cancelled();
+        let may_be_output = modified_times(site.path, &new_files).await != before && !self.is_cancelled();
         let output = if may_be_output { self.made_by_gates(site.path, &new_files, gates).await? } else { Vec::new() };
         if !output.is_empty() {
             self.git.drop_files(site.path, &output).await?;
@@ -126,14 +127,15 @@ impl Workshop {
         Ok(results)
     }
 
-    /// A Worker that ran its test has the test's report lying about. Those of `files` that the gates make again when they
-    /// are taken away are such output, and no work. So are their kin in a folder that only the gates make, since
-    /// a report's name often has the time in it.
+    /// Finds which of the uncommitted `files` are test output and not work, by removing them and running the gates
+    /// again. A file is output if it comes back. In a folder that the gates create, it is enough that a file with the
+    /// same extension appears, because a report's name often has the time in it.
     async fn made_by_gates(&self, lane: &Path, files: &[String], gates: &[(String, String)]) -> Result<Vec<String>> {
         self.git.begin_host_command(lane, Leftovers::Go).await?;
         self.git.drop_files(lane, files).await?;
-        let is_in_a_new_folder = |file: &String| lane.join(file).parent().is_some_and(|folder| !folder.exists());
-        let in_new_folders: Vec<bool> = files.iter().map(is_in_a_new_folder).collect();
+        let paths: Vec<PathBuf> = files.iter().map(|file| lane.join(file)).collect();
+        let is_in_a_new_folder = |path: &PathBuf| path.parent().is_some_and(|folder| !folder.exists());
+        let in_new_folders: Vec<bool> = off_thread(move || paths.iter().map(is_in_a_new_folder).collect()).await;
         for (_, command) in gates {
             self.run_command(lane, command).await;
         }
@@ -149,7 +151,7 @@ impl Workshop {
     }
 
     pub(super) async fn lane_facts(&self, site: Site<'_>, base: Option<&str>, files: &[String]) -> Result<LaneFacts> {
-        let (git, against) = (&self.git, self.against(site).await?);
+        let (git, against) = (&self.git, self.compared_with(site).await?);
         let LaneState { head, ahead, dirty } = git.lane_state(site.path, &against).await?;
         let (leaked, missing) = (git.leaked_by(&head, &against).await?, git.missing_from(&head, files).await?);
         let strays = match base {
@@ -160,6 +162,15 @@ impl Workshop {
         let (published, canonical) = (git.published(&head, site.branch, &against).await?, self.traces().await);
         Ok(LaneFacts { head, ahead, dirty, leaked, changes_files, unshared, missing, strays, canonical, published })
     }
+}
+
+/// When each file and its folder were last written. A folder's time changes when a gate writes another file into it.
+async fn modified_times(lane: &Path, files: &[String]) -> Vec<Option<SystemTime>> {
+    let places =
+        files.iter().flat_map(|file| Path::new(file).ancestors().take(2)).filter(|path| *path != Path::new(""));
+    let places: Vec<PathBuf> = places.map(|path| lane.join(path)).collect();
+    off_thread(move || places.iter().map(|path| path.metadata().and_then(|found| found.modified()).ok()).collect())
+        .await
 }
 
 fn check_contracts(lane: &Path, folder: &str) -> Check {

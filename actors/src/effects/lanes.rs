@@ -12,11 +12,8 @@ use nightcrew_workers::{
     git::{Branch, Crossing, Doomed, Git, GitError, LaneState, Removal, Rescue, Result},
 };
 
-use super::{
-    Workshop, context,
-    lane_checks::Demands,
-    remote::{Copy, spot_of_lane},
-};
+use super::{brief_files, lane_checks::LaneCheck, runner::EffectRunner};
+use crate::peers::lane_copy::{LaneCopy, lane_checkout};
 
 /// Where a task is worked on.
 #[derive(Clone, Copy)]
@@ -24,7 +21,7 @@ pub(super) struct Site<'a> {
     pub path: &'a Path,
     pub branch: &'a str,
     pub target: &'a Target,
-    /// The peer that has a copy.
+    /// The peer that has a copy of the lane, if the Worker runs on one.
     pub peer: Option<&'a str>,
 }
 
@@ -42,27 +39,27 @@ async fn destination(git: &Git, charter: &Charter, target: &Target) -> Result<St
     })
 }
 
-impl Workshop {
-    /// Where the lane has a copy, that is brought home first, and afterwards given what has changed here. A link may be
-    /// down for days, so this gives up as soon as it is no longer wanted.
+impl EffectRunner {
+    /// Runs a lane's action. If the lane has a copy on a peer, the copy is pulled first, and afterwards gets what has
+    /// changed here. A link may be down for days, so those two steps end as soon as the effect is cancelled.
     pub(super) async fn in_lane(&self, site: Site<'_>, action: &LaneAction) -> Result<Outcome> {
-        // A crash may have cut the last command short.
+        // A crash may have interrupted the last command before its changes were undone.
         self.git.end_host_command(site.path).await?;
         let Some(peer) = site.peer.filter(|_| !matches!(action, LaneAction::Check { .. })) else {
-            return self.at_home(site, action).await;
+            return self.in_local_lane(site, action).await;
         };
-        let copy = Copy {
+        let copy = LaneCopy {
             links: &self.links,
             git: &self.git,
             charter: &self.charter,
             peer,
-            spot: spot_of_lane(&self.charter, site.branch),
+            checkout: lane_checkout(&self.charter, site.branch),
         };
         if let LaneAction::Recall { .. } = action {
             return copy.recall(site.path).await.map(|()| Outcome::Done);
         }
         let state = if site.path.exists() { self.unless_cancelled(copy.pull(site.path)).await? } else { None };
-        let mut outcome = self.at_home(site, action).await?;
+        let mut outcome = self.in_local_lane(site, action).await?;
         if matches!(outcome, Outcome::LaneReady(_) | Outcome::Confined { .. }) {
             let (destination, is_unused) = (
                 destination(&self.git, &self.charter, site.target).await?,
@@ -76,12 +73,7 @@ impl Workshop {
         Ok(outcome)
     }
 
-    pub(super) async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let mut cancelled = self.cancelled.clone();
-        tokio::select! { done = work => done, Ok(_) = cancelled.wait_for(|cancelled| *cancelled) => Err(GitError("it was cancelled".into())) }
-    }
-
-    async fn at_home(&self, site: Site<'_>, action: &LaneAction) -> Result<Outcome> {
+    async fn in_local_lane(&self, site: Site<'_>, action: &LaneAction) -> Result<Outcome> {
         match action {
             LaneAction::Prepare { set_up, skills, attach, unless, afresh } => {
                 let base = match site.is_in_place() {
@@ -96,9 +88,11 @@ impl Workshop {
                 {
                     return Ok(Outcome::Needless);
                 }
-                let skills = context::skills(&self.charter, site.path, skills)?;
+                let skills = brief_files::skills(&self.charter, site.path, skills).await?;
                 let files = match attach {
-                    Some((edit, read)) => context::attachments(&self.git, site.branch, (edit, read), &skills).await?,
+                    Some((edit, read)) => {
+                        brief_files::attachments(&self.git, site.branch, (edit, read), &skills).await?
+                    }
                     None => Vec::new(),
                 };
                 Ok(Outcome::LaneReady(Prepared { base, skills, files, canonical: self.traces().await }))
@@ -108,7 +102,7 @@ impl Workshop {
             }
             LaneAction::Confine { edit, read, after_setup, recovery, files } => {
                 if !site.is_in_place() {
-                    let against = self.against(site).await?;
+                    let against = self.compared_with(site).await?;
                     if let Some(tree) = after_setup {
                         self.git.record_earlier_setup(site.path, &against, tree).await?;
                     }
@@ -116,7 +110,7 @@ impl Workshop {
                 }
                 let excused = Git::tree_after_setup(site.path);
                 let confined = self.confine(site, &Boundary::new(edit, read), excused.as_deref(), recovery).await?;
-                // A setup that fails here runs again before the gates, and is weighed there.
+                // A setup that fails here runs again before the gates, and is diagnosed there.
                 if !site.is_in_place() {
                     self.set_up(site.path, Usage::Lane).await?;
                 }
@@ -133,17 +127,17 @@ impl Workshop {
                 let (base, baseline, contracts) = (base.as_deref(), baseline.as_deref(), contracts.as_deref());
                 self.check_lane(
                     site,
-                    Demands { base, baseline, files, gates: commands, contracts, catches_up: *catches_up },
+                    LaneCheck { base, baseline, files, gates: commands, contracts, catches_up: *catches_up },
                 )
                 .await
             }
             LaneAction::Inspect { .. } => self.lane_facts(site, None, &[]).await.map(Outcome::Inspected),
             LaneAction::Recall { .. } => Ok(Outcome::Done),
-            LaneAction::Remove { .. } => unreachable!("a removal goes by the whole effect"),
+            LaneAction::Remove { .. } => unreachable!("`run` passes a removal to `remove`"),
         }
     }
 
-    /// Returns its base.
+    /// Checks the lane out and sets it up. Returns the commit that it is based on.
     async fn make_lane(
         &self,
         site: Site<'_>,
@@ -153,7 +147,7 @@ impl Workshop {
         let making = async {
             let (base, is_new) = self.check_out(site, is_unused, afresh).await?;
             let usage = if is_new || is_unused { Usage::NewLane } else { Usage::Lane };
-            // In a lane that has been worked in, the Worker may have broken setup, and has to be let in to mend that.
+            // In a lane that has been worked in, the Worker may have broken setup, and has to be started to fix that.
             Ok((base, self.set_up(site.path, usage).await?.filter(|_| is_unused)))
         };
         match making.await {
@@ -168,12 +162,12 @@ impl Workshop {
         let (lane, name) = (site.path.to_owned(), site.branch.to_owned());
         let onto =
             self.ensure_branch(if let Target::Branch(branch) = site.target { Some(branch) } else { None }).await?;
-        self.in_turn(async move |git, _| {
+        self.in_queue(async move |git, _| {
             let tip = git.tip(&onto).await?;
             let is_new = git.ensure_checkout(&lane, &name, &tip).await?;
             match afresh {
                 Some(reference) => git.start_over(&lane, &tip, &reference).await?,
-                // Whatever mended a failed setup is probably a commit on the destination.
+                // Whatever fixed a failed setup is probably a commit on the destination.
                 None if is_unused && !is_new => git.refresh_lane(&lane, &tip).await?,
                 None => {}
             }
@@ -182,7 +176,8 @@ impl Workshop {
         .await
     }
 
-    /// A Worker cannot tell the owner's uncommitted work from its own, so there must be none when it first comes.
+    /// Returns canonical's head. A Worker cannot tell the owner's uncommitted work from its own, so there must be none
+    /// when the task starts.
     async fn enter_canonical(&self, Site { path, branch, .. }: Site<'_>, is_first: bool) -> Result<String> {
         if self.git.checkout_of(branch).await?.as_deref() != Some(path) {
             return Err(GitError(format!("{} is not on the branch {branch}", path.display())));
@@ -196,18 +191,22 @@ impl Workshop {
         }
     }
 
-    /// They only add a note to a check, so a canonical that cannot be read holds no lane up.
+    /// A record of canonical's state, to tell later whether a Worker has touched it. That only adds a note to a check,
+    /// so a failure to read it is ignored.
     pub(super) async fn traces(&self) -> Traces {
         self.git.traces(&self.charter.canonical(), &self.charter.place.git_folder).await.unwrap_or_default()
     }
 
-    pub(super) async fn against(&self, site: Site<'_>) -> Result<String> {
+    /// The revision that the work is compared with: the destination, or for work in canonical the commit that it began
+    /// at.
+    pub(super) async fn compared_with(&self, site: Site<'_>) -> Result<String> {
         Ok(match site.target {
             Target::InPlace { base: Some(base) } => base.clone(),
             target => format!("refs/heads/{}", destination(&self.git, &self.charter, target).await?),
         })
     }
 
+    /// Finds the changes outside the task's boundary. In a lane they are also taken out, and kept under `reference`.
     async fn confine(
         &self,
         site: Site<'_>,
@@ -217,7 +216,7 @@ impl Workshop {
     ) -> Result<Outcome> {
         let folder = self.charter.folder.join("recovered").join(reference.rsplit('/').next().unwrap_or_default());
         let rescue = Rescue { reference, folder: &folder, git_folder: &self.charter.place.git_folder };
-        let (against, rescue) = (self.against(site).await?, (!site.is_in_place()).then_some(&rescue));
+        let (against, rescue) = (self.compared_with(site).await?, (!site.is_in_place()).then_some(&rescue));
         let Crossing { paths, set_aside } =
             self.git.confine(site.path, &against, |path| boundary.allows(path), excused, rescue).await?;
         Ok(Outcome::Confined { paths, set_aside, replaced: None })
@@ -225,11 +224,11 @@ impl Workshop {
 
     pub(super) async fn remove(&self, effect: &Effect) -> Outcome {
         let effect = effect.clone();
-        self.in_turn(async move |git, charter| removal(&git, &charter, &effect, true).await).await
+        self.in_queue(async move |git, charter| removal(&git, &charter, &effect, true).await).await
     }
 }
 
-/// Carries out an effect that removes a checkout, or only says what it would do.
+/// Carries out an effect that removes a checkout. Unless `acts`, it only returns the outcome that it would have.
 pub async fn removal(git: &Git, charter: &Charter, effect: &Effect, acts: bool) -> Outcome {
     let canonical = charter.canonical();
     let (path, branch, target, policy) = match effect {

@@ -1,4 +1,5 @@
-//! The effects on the stage and the destination.
+//! Lands a wave: merges its lanes in the stage, tests the result there, and fast-forwards the destination to it. The
+//! release gate runs in the stage too.
 
 use std::collections::BTreeMap;
 
@@ -13,20 +14,20 @@ use nightcrew_workers::{
     git::{Advance, Result},
 };
 
-use super::{Workshop, commands::GateResult, diagnosis::Case};
+use super::{commands::GateResult, diagnosis::Case, runner::EffectRunner};
 
-impl Workshop {
+impl EffectRunner {
     pub(super) async fn stage(
         &self,
         lanes: &[Candidate],
         onto: Option<&String>,
         suite: Option<&str>,
     ) -> Result<Outcome> {
-        // A run's branch is its Team's alone.
+        // A Blueprint run's branch needs no lock, because no other Team lands on it.
         if onto.is_none() {
             let mut cancelled = self.cancelled.clone();
             tokio::select! {
-                () = self.repo.claim(&self.charter.place.destination, &self.claim) => {}
+                () = self.repo.lock_for_landing(&self.charter.place.destination, &self.landing_lock) => {}
                 _ = cancelled.wait_for(|cancelled| *cancelled) => return Ok(Outcome::Done),
             }
         }
@@ -36,7 +37,7 @@ impl Workshop {
         for lane in lanes {
             let merge = match self.blame_rewrite(&lane.commit, &reference).await? {
                 Some(blame) if lanes.len() == 1 => return Ok(Outcome::HeldUp(blame)),
-                // This gets it a wave of its own.
+                // A conflict gets the lane a wave of its own, in which it can be blamed.
                 Some(_) => Merge::Conflicts(Vec::new()),
                 None => self.merge(lane, &base).await?,
             };
@@ -48,7 +49,7 @@ impl Workshop {
         let merged: Vec<&Candidate> =
             lanes.iter().filter(|lane| matches!(merges[&lane.task], Merge::Made(_))).collect();
         let (mut checks, red) = self.test_stage(&merged, suite).await?;
-        // A red wave of several lanes is split first, so only a single lane is ever judged.
+        // A red wave of several lanes is split first, so only a single lane is ever diagnosed.
         if let (Some((red, failure)), [lane]) = (&red, lanes) {
             let stage = self.charter.stage();
             let case = Case {
@@ -76,11 +77,12 @@ impl Workshop {
         }
         let (commit, message) = (lane.commit.clone(), lane.message.clone());
         let merge =
-            self.in_turn(async move |git, charter| git.merge(&charter.stage(), &commit, &message).await).await?;
+            self.in_queue(async move |git, charter| git.merge(&charter.stage(), &commit, &message).await).await?;
         Ok(merge.map_or_else(Merge::Conflicts, Merge::Made))
     }
 
-    /// Runs the suite, and then each of the lanes' tests once. Returns the green checks, and the red one that it stopped at.
+    /// Runs the suite, and then each of the lanes' tests once. Returns the green checks, and the red one that it
+    /// stopped at.
     async fn test_stage<'a>(
         &self,
         lanes: &[&'a Candidate],
@@ -118,10 +120,10 @@ impl Workshop {
         Ok((green, None))
     }
 
-    /// Returns the branch's tip, which the stage now holds.
+    /// Resets the stage to the branch's tip, and returns that commit.
     async fn reset_stage(&self, onto: Option<&String>) -> Result<String> {
         let branch = self.ensure_branch(onto).await?;
-        self.in_turn(async move |git, charter| {
+        self.in_queue(async move |git, charter| {
             let tip = git.tip(&branch).await?;
             git.reset_stage(&charter.stage(), &tip).await.map(|()| tip)
         })
@@ -130,7 +132,7 @@ impl Workshop {
 
     pub(super) async fn advance(&self, base: &str, head: &str, onto: Option<&String>) -> Result<Outcome> {
         let (base, head, branch) = (base.to_owned(), head.to_owned(), self.ensure_branch(onto).await?);
-        Ok(match self.in_turn(async move |git, _| git.advance(&branch, &base, &head).await).await? {
+        Ok(match self.in_queue(async move |git, _| git.advance(&branch, &base, &head).await).await? {
             Advance::Done => Outcome::Done,
             Advance::Moved => Outcome::Moved,
         })
@@ -150,8 +152,8 @@ impl Workshop {
         if let Ok(_unused) = self.locks.comparison.try_lock()
             && self.charter.comparison().exists()
         {
-            self.in_turn(async |git, charter| git.discard_worktree(&charter.comparison()).await).await?;
+            self.in_queue(async |git, charter| git.discard_worktree(&charter.comparison()).await).await?;
         }
-        self.in_turn(async |git, charter| git.discard_worktree(&charter.stage()).await.map(|()| Outcome::Done)).await
+        self.in_queue(async |git, charter| git.discard_worktree(&charter.stage()).await.map(|()| Outcome::Done)).await
     }
 }

@@ -1,15 +1,16 @@
-//! Running a peer's command, and keeping its link up.
+//! Dials peers: runs each peer's command, makes a link over its stdin and stdout, and redials when the link ends.
 
 use std::{
     collections::BTreeMap,
     io,
     process::Stdio,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use nightcrew_core::{
-    api::{Code, Refusal},
-    state::{Offer, Peer, Reach},
+    api::{Code, Refusal, Reply},
+    state::{Offer, Peer, Reach, Registry},
 };
 use nightcrew_schedules::{Backoff, Wait};
 use nightcrew_workers::excerpt::{Tail, excerpt};
@@ -21,27 +22,27 @@ use serde_json::Value;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
     process::{ChildStdout, Command},
+    sync::watch,
     task::JoinHandle,
     time::{sleep, timeout},
 };
 
 use super::{
-    Links,
-    link::{Answer, GREETING, Link, VERSION, mismatch},
-    protocol::Ask,
+    link::{Answer, GREETING, Link, VERSION, version_mismatch},
+    links::Links,
+    protocol::PeerRequest,
 };
-use crate::{Daemon, shared::Shared};
 
-const AGAIN: Backoff = Backoff { first: Wait::millis(250), longest: Wait::seconds(60) };
-/// A link over which nothing is answered in this time is dead, whatever its process thinks.
-const PATIENCE: Duration = Duration::from_secs(45);
-const BETWEEN_OFFERS: Duration = Duration::from_secs(15);
-const BANNER: u64 = 64 << 10;
+const REDIAL: Backoff = Backoff { first: Wait::millis(250), longest: Wait::seconds(60) };
+/// A link over which nothing is answered in this time is dead, even if its command still runs.
+const SILENCE_LIMIT: Duration = Duration::from_secs(45);
+const OFFER_INTERVAL: Duration = Duration::from_secs(15);
+const MAX_BANNER: u64 = 64 << 10;
 
-/// Ends the command, with all that it started and did not detach.
-struct Group(Option<Pid>);
+/// When dropped, ends the command with all that it started and did not detach.
+struct ProcessGroup(Option<Pid>);
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         let _ = self.0.map(|group| killpg(group, Signal::SIGTERM));
     }
@@ -54,29 +55,29 @@ fn unreachable(why: impl std::fmt::Display) -> Refusal {
     )
 }
 
-async fn greeting(output: &mut BufReader<ChildStdout>) -> Result<(), Refusal> {
-    let (mut banner, mut line) = (output.take(BANNER), Vec::new());
+async fn read_greeting(output: &mut BufReader<ChildStdout>) -> Result<(), Refusal> {
+    let (mut banner, mut line) = (output.take(MAX_BANNER), Vec::new());
     while banner.read_until(b'\n', &mut line).await.map_err(unreachable)? > 0 {
         match String::from_utf8_lossy(&std::mem::take(&mut line)).strip_prefix(GREETING) {
             Some(version) if version.ends_with("\r\n") => {
                 return Err(unreachable("its command gives a terminal, and a link needs a plain pipe"));
             }
             Some(version) if version.trim() == VERSION.to_string() => return Ok(()),
-            Some(version) => return Err(mismatch(version.trim())),
+            Some(version) => return Err(version_mismatch(version.trim())),
             None => {}
         }
     }
     Err(unreachable("its command did not reach `nightcrew peer serve --access full`"))
 }
 
-async fn offer(link: &Link, peer: &Peer) -> Result<Offer, Refusal> {
-    let answer = timeout(PATIENCE, link.ask(&Ask::Offer, &[])).await.ok().flatten();
+async fn read_offer(link: &Link, peer: &Peer) -> Result<Offer, Refusal> {
+    let answer = timeout(SILENCE_LIMIT, link.request(&PeerRequest::Offer, &[])).await.ok().flatten();
     let offer: Offer =
         serde_json::from_value(answer.ok_or_else(|| unreachable("it does not answer"))?.0?).map_err(unreachable)?;
     Ok(Offer { access: offer.access.min(peer.access), ..offer })
 }
 
-/// Makes one link, for as long as `work` lasts. A refusal has what the command said on stderr.
+/// Runs the peer's command, and keeps one link over it while `work` runs. A refusal includes the command's stderr.
 async fn with_link<T, F: Future<Output = Answer> + 'static>(
     peer: &Peer,
     answer: impl Fn(Value, Vec<u8>) -> F,
@@ -86,7 +87,7 @@ async fn with_link<T, F: Future<Output = Answer> + 'static>(
     command.args(["-c", "--", &peer.command]).current_dir("/").env_clear().envs(&peer.environment).process_group(0);
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(unreachable)?;
-    let group = Group(child.id().and_then(|pid| pid.try_into().ok()).map(Pid::from_raw));
+    let group = ProcessGroup(child.id().and_then(|pid| pid.try_into().ok()).map(Pid::from_raw));
     let (Some(input), Some(output), Some(mut errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         unreachable!("they are piped")
@@ -100,9 +101,11 @@ async fn with_link<T, F: Future<Output = Answer> + 'static>(
     });
     let linking = async {
         let mut output = BufReader::new(output);
-        timeout(PATIENCE, greeting(&mut output)).await.map_err(|_| unreachable("its command does not answer"))??;
-        let (link, life) = Link::over(output, input, answer);
-        tokio::select! { biased; done = work(link) => done, end = life => Err::<T, _>(unreachable(end as io::Error)) }
+        timeout(SILENCE_LIMIT, read_greeting(&mut output))
+            .await
+            .map_err(|_| unreachable("its command does not answer"))??;
+        let (link, driver) = Link::over(output, input, answer);
+        tokio::select! { biased; done = work(link) => done, end = driver => Err::<T, _>(unreachable(end as io::Error)) }
     };
     let result = linking.await;
     drop(group);
@@ -113,61 +116,66 @@ async fn with_link<T, F: Future<Output = Answer> + 'static>(
     })
 }
 
-/// What a peer that is not stored yet would offer.
-pub async fn try_out(peer: &Peer) -> Result<Offer, Refusal> {
+/// Dials a peer that is not in the registry yet, only to read its offer.
+pub async fn fetch_offer(peer: &Peer) -> Result<Offer, Refusal> {
     let refuse = async |_, _| (Err(Code::PeerUnreachable.because("This link is only being tried.", "")), Vec::new());
-    with_link(peer, refuse, async |link| offer(&link, peer).await).await
+    with_link(peer, refuse, async |link| read_offer(&link, peer).await).await
 }
 
-async fn keep(peer: Peer, links: Links, daemon: Daemon) {
+/// Keeps one peer's link up and its offer fresh. It never returns.
+async fn keep_linked<F: Future<Output = Reply> + 'static>(
+    peer: Peer,
+    links: Links,
+    on_request: impl Fn(String, Value) -> F,
+) {
     let mut failures = 0;
     loop {
-        let answer = |ask, _| {
-            let (daemon, name) = (daemon.clone(), peer.name.clone());
-            async move { (daemon.relayed(&name, ask).await, Vec::new()) }
+        let answer = |request, _| {
+            let answering = on_request(peer.name.clone(), request);
+            async move { (answering.await, Vec::new()) }
         };
-        let watch = async |link: Link| -> Result<(), Refusal> {
+        let poll_offers = async |link: Link| -> Result<(), Refusal> {
             loop {
-                let stale = links.stale.notified();
-                let offer = offer(&link, &peer).await?;
-                links.open.borrow_mut().insert(peer.name.clone(), link.clone());
-                links.set(&peer.name, Some(Reach::Up(offer)));
-                let _ = timeout(BETWEEN_OFFERS, stale).await;
+                let refresh = links.refresh_wanted();
+                let offer = read_offer(&link, &peer).await?;
+                links.mark_up(&peer.name, link.clone(), offer);
+                let _ = timeout(OFFER_INTERVAL, refresh).await;
             }
         };
         let began = Instant::now();
-        let why = with_link(&peer, answer, watch).await.err().map(|refusal| refusal.message).unwrap_or_default();
-        links.open.borrow_mut().remove(&peer.name);
-        links.set(&peer.name, Some(Reach::Down(why)));
-        failures = if began.elapsed() > PATIENCE * 2 { 1 } else { failures + 1 };
-        sleep(AGAIN.after(failures).into()).await;
+        let why = with_link(&peer, answer, poll_offers).await.err().map(|refusal| refusal.message).unwrap_or_default();
+        links.mark_down(&peer.name, Some(Reach::Down(why)));
+        failures = if began.elapsed() > SILENCE_LIMIT * 2 { 1 } else { failures + 1 };
+        sleep(REDIAL.after(failures).into()).await;
     }
 }
 
-/// Follows the registry. Its peers are known to the Teams by the time that this returns.
-pub fn keep_links(shared: &Shared) -> impl FnOnce(Daemon) + use<> {
-    let (links, mut registry) = (shared.links.clone(), shared.registry.subscribe());
-    registry.borrow().peers.iter().for_each(|(name, _)| links.set(name, Some(Reach::Dialling)));
-    move |daemon| {
-        actix::spawn(async move {
-            let mut kept: BTreeMap<String, (Peer, JoinHandle<()>)> = BTreeMap::new();
-            loop {
-                let peers = registry.borrow_and_update().peers.clone();
-                for (name, (_, task)) in kept.extract_if(.., |name, (peer, _)| peers.get(name) != Some(peer)) {
-                    task.abort();
-                    links.open.borrow_mut().remove(&name);
-                    links.set(&name, peers.get(&name).map(|_| Reach::Dialling));
-                }
-                for (name, peer) in peers.iter() {
-                    kept.entry(name.clone()).or_insert_with(|| {
-                        links.set(name, Some(Reach::Dialling));
-                        (peer.clone(), actix::spawn(keep(peer.clone(), links.clone(), daemon.clone())))
-                    });
-                }
-                if registry.changed().await.is_err() {
-                    return;
-                }
+/// Keeps a link to each peer in the registry, as that changes. `on_request` answers what a peer sends, given its name.
+///
+/// The registry's peers are in `links` when this returns, so that no Team's first tick takes one for removed.
+pub fn dial_peers<F: Future<Output = Reply> + 'static>(
+    links: Links,
+    mut registry: watch::Receiver<Arc<Registry>>,
+    on_request: impl Fn(String, Value) -> F + Clone + 'static,
+) {
+    registry.borrow().peers.iter().for_each(|(name, _)| links.mark_down(name, Some(Reach::Dialling)));
+    actix::spawn(async move {
+        let mut dialled: BTreeMap<String, (Peer, JoinHandle<()>)> = BTreeMap::new();
+        loop {
+            let peers = registry.borrow_and_update().peers.clone();
+            for (name, (_, task)) in dialled.extract_if(.., |name, (peer, _)| peers.get(name) != Some(peer)) {
+                task.abort();
+                links.mark_down(&name, peers.get(&name).map(|_| Reach::Dialling));
             }
-        });
-    }
+            for (name, peer) in peers.iter() {
+                dialled.entry(name.clone()).or_insert_with(|| {
+                    links.mark_down(name, Some(Reach::Dialling));
+                    (peer.clone(), actix::spawn(keep_linked(peer.clone(), links.clone(), on_request.clone())))
+                });
+            }
+            if registry.changed().await.is_err() {
+                return;
+            }
+        }
+    });
 }

@@ -1,5 +1,5 @@
-//! Questions and answers in both directions over one pipe. A frame is a line of JSON, and then the raw bytes that it
-//! announces. Nothing is sent again here: every question may be asked twice, so its asker does that.
+//! One link: requests and replies in both directions over one pipe. A frame is a line of JSON, and then the raw bytes
+//! that it announces. Nothing is resent here: requests are idempotent, so their sender does that over the next link.
 
 use std::{
     cell::{Cell, RefCell},
@@ -20,11 +20,12 @@ use tokio::{
 };
 
 pub const VERSION: u32 = 1;
-/// Begins the serving side's first line. All before that line is some login's banner.
+/// Begins the serving side's first line. Anything before that line is a login banner, and is skipped.
 pub const GREETING: &str = "nightcrew-peer ";
-/// Bytes after one frame's line.
-pub const CHUNK: usize = 512 << 10;
+/// The most raw bytes that one frame may carry.
+pub const MAX_CHUNK: usize = 512 << 10;
 
+/// A reply, and the raw bytes that come with it.
 pub type Answer = (Reply, Vec<u8>);
 
 #[derive(Serialize, Deserialize)]
@@ -40,7 +41,8 @@ struct Header {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Content {
-    Ask(Value),
+    #[serde(rename = "ask")]
+    Request(Value),
     Reply(Reply),
 }
 
@@ -51,7 +53,7 @@ pub struct Link {
     last_id: Rc<Cell<u64>>,
 }
 
-pub fn mismatch(theirs: &str) -> Refusal {
+pub fn version_mismatch(theirs: &str) -> Refusal {
     Code::VersionMismatch.because(
         format!("One side speaks version {VERSION} of the peer protocol, and the other {theirs:.20}."),
         "Install the same release on both machines, and run `nightcrew daemon restart` on each.",
@@ -59,7 +61,8 @@ pub fn mismatch(theirs: &str) -> Refusal {
 }
 
 impl Link {
-    /// The future carries the link, and ends with it. A question that is being answered then is carried out all the same.
+    /// Returns the link, and the future that drives it until the pipe fails. Each incoming request gets a task of its
+    /// own, which runs to its end even if the link is gone by then.
     pub fn over<F: Future<Output = Answer> + 'static>(
         mut reader: impl AsyncBufRead + Unpin,
         mut writer: impl AsyncWrite + Unpin,
@@ -68,7 +71,7 @@ impl Link {
         let (out, mut outgoing) = mpsc::channel::<(Header, Vec<u8>)>(16);
         let link = Self { out, waiting: Rc::default(), last_id: Rc::default() };
         let own = link.clone();
-        let life = async move {
+        let driver = async move {
             let writing = async {
                 while let Some((header, bytes)) = outgoing.recv().await {
                     writer.write_all(&[serde_json::to_vec(&header)?, vec![b'\n'], bytes].concat()).await?;
@@ -78,16 +81,16 @@ impl Link {
             let reading = async {
                 loop {
                     let (header, bytes) = read_frame(&mut reader).await?;
-                    own.hear(header, bytes, &answer);
+                    own.dispatch(header, bytes, &answer);
                 }
             };
             let end: io::Result<()> = tokio::select! { end = writing => end, end = reading => end };
             end.err().unwrap_or_else(|| io::ErrorKind::BrokenPipe.into())
         };
-        (link, life)
+        (link, driver)
     }
 
-    fn hear<F: Future<Output = Answer> + 'static>(
+    fn dispatch<F: Future<Output = Answer> + 'static>(
         &self,
         header: Header,
         bytes: Vec<u8>,
@@ -95,16 +98,16 @@ impl Link {
     ) {
         let Header { version, id, content, .. } = header;
         match content {
-            // An answer that comes twice, or to no question, finds no one waiting.
+            // A reply that comes twice, or to no request, is dropped.
             Content::Reply(reply) => {
-                drop(self.waiting.borrow_mut().remove(&id).map(|asker| asker.send((reply, bytes))))
+                drop(self.waiting.borrow_mut().remove(&id).map(|requester| requester.send((reply, bytes))))
             }
-            Content::Ask(ask) => {
-                let (answering, out) = ((version == VERSION).then(|| answer(ask, bytes)), self.out.clone());
+            Content::Request(request) => {
+                let (answering, out) = ((version == VERSION).then(|| answer(request, bytes)), self.out.clone());
                 actix::spawn(async move {
                     let (reply, bytes) = match answering {
                         Some(answering) => answering.await,
-                        None => (Err(mismatch(&version.to_string())), Vec::new()),
+                        None => (Err(version_mismatch(&version.to_string())), Vec::new()),
                     };
                     let _ = out
                         .send((
@@ -117,13 +120,17 @@ impl Link {
         }
     }
 
-    /// `None` if the link ends first.
-    pub async fn ask(&self, ask: &impl Serialize, bytes: &[u8]) -> Option<Answer> {
-        let (id, (asker, answer)) = (self.last_id.get() + 1, oneshot::channel());
+    /// Returns `None` if the link ends before the reply comes.
+    pub async fn request(&self, request: &impl Serialize, bytes: &[u8]) -> Option<Answer> {
+        let (id, (requester, answer)) = (self.last_id.get() + 1, oneshot::channel());
         self.last_id.set(id);
-        self.waiting.borrow_mut().insert(id, asker);
-        let header =
-            Header { version: VERSION, id, bytes: bytes.len(), content: Content::Ask(serde_json::to_value(ask).ok()?) };
+        self.waiting.borrow_mut().insert(id, requester);
+        let header = Header {
+            version: VERSION,
+            id,
+            bytes: bytes.len(),
+            content: Content::Request(serde_json::to_value(request).ok()?),
+        };
         self.out.send((header, bytes.to_vec())).await.ok()?;
         tokio::select! { biased; answer = answer => answer.ok(), () = self.out.closed() => None }
     }
@@ -140,8 +147,11 @@ async fn read_frame(reader: &mut (impl AsyncBufRead + Unpin)) -> io::Result<(Hea
     }
     let header: Header =
         serde_json::from_slice(&line).map_err(|error| io::Error::other(format!("a frame cannot be read: {error}")))?;
-    if header.bytes > CHUNK {
-        return Err(io::Error::other(format!("a frame announces {} bytes, and the limit is {CHUNK}", header.bytes)));
+    if header.bytes > MAX_CHUNK {
+        return Err(io::Error::other(format!(
+            "a frame announces {} bytes, and the limit is {MAX_CHUNK}",
+            header.bytes
+        )));
     }
     let mut bytes = vec![0; header.bytes];
     reader.read_exact(&mut bytes).await?;
@@ -164,7 +174,7 @@ mod tests {
         #[test]
         fn a_frame_carries_any_bytes_and_no_part_of_one_or_noise_passes_for_a_frame(bytes: Vec<u8>, noise: Vec<u8>, cut: prop::sample::Index) {
             let read = |pipe: &mut &[u8]| read_frame(pipe).now_or_never().unwrap().map(|(_, bytes)| bytes).ok();
-            let header = Header { version: VERSION, id: 1, bytes: bytes.len() + 1, content: Content::Ask(Value::Null) };
+            let header = Header { version: VERSION, id: 1, bytes: bytes.len() + 1, content: Content::Request(Value::Null) };
             let carried = [bytes, vec![b'\n']].concat();
             let frame = [serde_json::to_vec(&header).unwrap(), vec![b'\n'], carried.clone()].concat();
             let pipe = &mut &[frame.clone(), noise].concat()[..];

@@ -1,6 +1,10 @@
-//! What a machine asks of the peer that runs its Workers. Each question may come twice, and then acts once.
+//! The requests that a machine sends to the peer that runs its Workers. Their JSON must stay as it is, because the two
+//! machines may run different releases.
 //!
-//! No question says who asks: the serving side knows that, and looks up every launch and lane among that caller's own.
+//! Every request is idempotent. None says who sends it: the serving side knows its caller, and looks up every launch
+//! and lane among that caller's own.
+
+use std::time::Duration;
 
 use nightcrew_core::{api::Call, effect::LaunchOrder, ids::Nonce};
 use nightcrew_schedules::Wait;
@@ -10,85 +14,81 @@ use nightcrew_workers::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::tabs::launch::Casting;
+use crate::role_profile::RoleProfile;
 
-/// Begins the branch of a checkout that is only read.
-pub const READING: &str = "nightcrew-reading/";
+/// A request that waits for news is answered after this long at the latest, so that none runs for ever after its link
+/// has ended.
+pub const LONG_POLL: Duration = Duration::from_secs(30);
 
-/// A checkout on the peer.
+/// Begins the branch name of a checkout for a Worker without a lane, which only reads.
+pub const READING_PREFIX: &str = "nightcrew-reading/";
+
+/// Names a checkout on the peer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Spot {
-    /// Stands for the caller's repository.
+pub struct PeerCheckout {
+    /// The fingerprint of the caller's repository.
     pub repository: String,
     pub branch: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ask {
+pub enum PeerRequest {
+    /// Asks which providers and how many free places the peer has.
     Offer,
+    /// Asks for the status of the peer's own Teams.
     Status,
 
+    /// Starts a Worker as a guest of the peer. `binding` is a number that grows with each transfer to another Team. The
+    /// peer stores it, and refuses orders that carry another.
     Launch {
         launch: Nonce,
         binding: u64,
         provider: String,
-        spot: Spot,
-        casting: Casting,
+        #[serde(rename = "spot")]
+        checkout: PeerCheckout,
+        #[serde(rename = "casting")]
+        profile: RoleProfile,
         order: Box<LaunchOrder>,
     },
-    /// About a launch that runs, or has run.
-    Guest {
-        launch: Nonce,
-        binding: u64,
-        order: GuestOrder,
-    },
-    /// Answered when there are facts after `cursor`, or after a while.
-    Facts {
-        launch: Nonce,
-        cursor: u64,
-    },
-    Rebind {
-        launch: Nonce,
-        from: u64,
-        transfer: String,
-    },
+    /// An order for a launch that runs, or has run.
+    Guest { launch: Nonce, binding: u64, order: GuestOrder },
+    /// Answered with [`Facts`], as soon as the journal has any after `cursor`, or else after a while.
+    Facts { launch: Nonce, cursor: u64 },
+    /// Raises the launch's binding from `from`, for a transfer. Answered with a receipt.
+    Rebind { launch: Nonce, from: u64, transfer: String },
 
-    /// A viewer's connection to a holder. With it come the bytes to write, and each `Receive` is answered with some to read.
-    Send {
-        viewer: String,
-        launch: Nonce,
-    },
-    Receive {
-        viewer: String,
-    },
-    Hang {
-        viewer: String,
-    },
+    /// Writes the frame's bytes to a viewer's connection to the holder. A viewer's first `Send` opens the connection.
+    Send { viewer: String, launch: Nonce },
+    /// Answered with whether that connection is still open, and with the bytes that the holder has written to it.
+    Receive { viewer: String },
+    #[serde(rename = "hang")]
+    HangUp { viewer: String },
 
-    /// Answered with the commits that the peer's copy has.
+    /// Makes the peer's copy of the repository if it has none. Answered with the commits that the copy has.
     Prepare {
-        spot: Spot,
+        #[serde(rename = "spot")]
+        checkout: PeerCheckout,
         like: Likeness,
     },
-    Put {
-        pack: String,
-        offset: u64,
-    },
-    Get {
-        pack: String,
-        offset: u64,
-    },
-    Adopt(Box<Adoption>),
-    /// Answered with the lane's state, if it exists. Unless that is `known`, the pack has it.
+    /// Writes the frame's bytes into a git pack on the peer.
+    Put { pack: String, offset: u64 },
+    /// Answered with a chunk of a git pack, which is empty at its end.
+    Get { pack: String, offset: u64 },
+    #[serde(rename = "adopt")]
+    UpdateLane(Box<LaneUpdate>),
+    /// Answered with the lane's state, if the lane exists. Unless that state is among `known`, the peer writes it to
+    /// `pack`.
     Collect {
-        spot: Spot,
+        #[serde(rename = "spot")]
+        checkout: PeerCheckout,
         known: Vec<String>,
         pack: String,
     },
-    /// With a state, it is refused unless the lane is still that.
+    /// Removes the checkout. If `state` is given, this is refused unless the lane is still in that state.
     Discard {
-        spot: Spot,
+        #[serde(rename = "spot")]
+        checkout: PeerCheckout,
         state: Option<String>,
     },
 }
@@ -96,28 +96,32 @@ pub enum Ask {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GuestOrder {
-    /// Only whether it would be obeyed.
+    /// Does nothing, and so only shows whether an order with this binding would be obeyed.
     Check,
     Deliver {
         id: String,
         text: String,
     },
+    /// Passed on to the holder, if it is one of the few requests that the peer allows.
     Holder(protocol::Ask),
     Stop,
-    /// Answered with its last screen. Its files go.
+    /// Stops the launch and removes its files. Answered with its last screen.
     Forget,
 }
 
+/// Creates the peer's copy of a lane, or brings it to a new state. A state is a commit on top of the lane's head that
+/// holds its uncommitted files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Adoption {
-    pub spot: Spot,
+pub struct LaneUpdate {
+    #[serde(rename = "spot")]
+    pub checkout: PeerCheckout,
     pub pack: String,
     pub state: String,
-    /// The lane is overwritten only if it is still this. With none, it is only made.
+    /// An existing copy is overwritten only if it is still in this state. With `None` it is left as it is.
     pub expected: Option<String>,
     /// The branch that the lane's work is for, and its tip.
     pub destination: (String, String),
-    /// Runs in a new lane, and again when what it depends on has changed.
+    /// The `setup` command and its time limit. It runs in a new lane, and again when what it depends on has changed.
     pub setup: Option<(String, Wait)>,
     #[serde(default)]
     pub setup_inputs: Vec<String>,
@@ -125,14 +129,47 @@ pub struct Adoption {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Facts {
+    /// Journal entries, each with the cursor after it.
     pub entries: Vec<(u64, Entry)>,
-    /// Its holder went without a last word. True if that was seen, and false if it went with the machine.
+    /// Set if the holder is gone and its journal records no end. It is true if the peer's daemon had seen the holder
+    /// alive, and false if the holder went with the machine.
     pub vanished: Option<bool>,
 }
 
-/// The one thing that a peer asks in turn: a command of one of its guests.
+/// The only request in the other direction: the peer passes on a command that one of its guests has run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Relayed {
+pub struct RelayedCall {
     pub launch: Nonce,
     pub call: Call,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn requests_whose_rust_names_differ_keep_their_json_names() {
+        let spot = json!({"repository": "r", "branch": "b"});
+        let casting = json!({"access": "read", "is_sealed": false, "has_tools": true, "variables": {}});
+        let order = json!({
+            "folder": "", "task": null, "session": "s", "has_past": false, "model": null, "role_text": "",
+            "is_in_place": false, "replaces": null,
+        });
+        let requests = [
+            json!({"launch": {"launch": "l", "binding": 1, "provider": "p", "spot": spot, "casting": casting, "order": order}}),
+            json!({"hang": {"viewer": "v"}}),
+            json!({"prepare": {"spot": spot, "like": {"object_format": "sha1", "name": "n", "email": "e", "shallow": ""}}}),
+            json!({"adopt": {
+                "spot": spot, "pack": "p", "state": "s", "expected": null, "destination": ["main", "c"], "setup": null,
+                "setup_inputs": [],
+            }}),
+            json!({"collect": {"spot": spot, "known": [], "pack": "p"}}),
+            json!({"discard": {"spot": spot, "state": null}}),
+        ];
+        for request in requests {
+            assert_eq!(json!(serde_json::from_value::<PeerRequest>(request.clone()).unwrap()), request);
+        }
+    }
 }

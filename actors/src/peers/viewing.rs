@@ -1,5 +1,8 @@
-//! A remote tab's terminal, here. The launch gets a socket in the usual place, so that reading, watching and attaching
-//! work as for any tab. The peer's holder takes all that comes for its daemon's, so only a viewer's requests are passed on.
+//! Shows a remote tab's terminal on this machine. The launch gets a socket in the usual place, whose connections are
+//! forwarded to the peer, so that reading, watching and attaching work as for any tab.
+//!
+//! The peer's holder trusts all that arrives this way as coming from its own daemon, so only the requests that a viewer
+//! may make are forwarded.
 
 use std::io;
 
@@ -16,7 +19,7 @@ use tokio::{
     net::{UnixListener, UnixStream},
 };
 
-use super::{Links, link::CHUNK, protocol::Ask};
+use super::{link::MAX_CHUNK, links::Links, protocol::PeerRequest};
 
 pub async fn serve(home: &Home, links: &Links, peer: &str, launch: &Nonce) -> io::Result<()> {
     let folder = home.launch(&launch.0);
@@ -28,14 +31,14 @@ pub async fn serve(home: &Home, links: &Links, peer: &str, launch: &Nonce) -> io
         let (links, peer, launch, viewer) =
             (links.clone(), peer.to_owned(), launch.clone(), uuid::Uuid::new_v4().to_string());
         actix::spawn(async move {
-            carry(stream, is_owner, &links, &peer, &launch, &viewer).await;
-            let _ = links.ask_once::<()>(&peer, &Ask::Hang { viewer }, &[]).await;
+            forward(stream, is_owner, &links, &peer, &launch, &viewer).await;
+            let _ = links.request_once::<()>(&peer, &PeerRequest::HangUp { viewer }, &[]).await;
         });
     }
 }
 
-/// Ends with either side, or with the link.
-async fn carry(
+/// Forwards one connection both ways, until either side or the link ends.
+async fn forward(
     stream: UnixStream,
     is_owner: bool,
     links: &Links,
@@ -47,12 +50,12 @@ async fn carry(
     let mut reader = BufReader::new(reader);
     let mut pass_one = async || {
         let mut line = Vec::new();
-        (&mut reader).take(CHUNK as u64).read_until(b'\n', &mut line).await.ok()?;
+        (&mut reader).take(MAX_CHUNK as u64).read_until(b'\n', &mut line).await.ok()?;
         if !serde_json::from_slice::<Line>(&line).ok()?.ask.is_a_viewers(is_owner) {
             return Some(false);
         }
         links
-            .ask_once::<()>(peer, &Ask::Send { viewer: viewer.into(), launch: launch.clone() }, &line)
+            .request_once::<()>(peer, &PeerRequest::Send { viewer: viewer.into(), launch: launch.clone() }, &line)
             .await
             .ok()
             .map(|_| true)
@@ -63,7 +66,9 @@ async fn carry(
     }
     let up = async { while pass_one().await == Some(true) {} };
     let down = async {
-        while let Ok((true, bytes)) = links.ask_once::<bool>(peer, &Ask::Receive { viewer: viewer.into() }, &[]).await {
+        while let Ok((true, bytes)) =
+            links.request_once::<bool>(peer, &PeerRequest::Receive { viewer: viewer.into() }, &[]).await
+        {
             writer.write_all(&bytes).await.ok()?;
         }
         None

@@ -1,4 +1,4 @@
-//! Finding the Team that a call is for.
+//! Finds the Team that a call is for, by its name or by the folder that the call came from.
 
 use std::{
     path::{Path, PathBuf},
@@ -19,32 +19,33 @@ use crate::team::TeamActor;
 
 const NAME_ONE: &str = "Name one with --team, as in `nightcrew plan show --team NAME`.";
 
-pub enum Find {
-    /// Closed ones too.
+pub enum FindTeams {
+    /// Every Team, open or closed.
     All,
-    /// By name or id. A closed one is found if no open one has that name.
+    /// By name or id. A closed Team is found only if no open one has that name.
     Named(String),
+    /// By the folder that the call came from.
     At(Option<PathBuf>),
-    /// In the workspace with this git folder.
+    /// The Team that is to draw the map of the repository with this git folder.
     ForTheMap(PathBuf),
 }
 
-impl Message for Find {
+impl Message for FindTeams {
     type Result = Result<Vec<(TeamId, Addr<TeamActor>)>, Refusal>;
 }
 
-impl Handler<Find> for Root {
-    type Result = <Find as Message>::Result;
+impl Handler<FindTeams> for Root {
+    type Result = <FindTeams as Message>::Result;
 
-    fn handle(&mut self, find: Find, _: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, find: FindTeams, _: &mut Context<Self>) -> Self::Result {
         let teams = match find {
-            Find::All => self.shared.teams(),
-            Find::Named(name) => vec![self.named(&name)?],
-            Find::At(folder) => vec![self.at(folder.as_deref())?],
-            Find::ForTheMap(git_folder) => {
-                let all = self.shared.teams();
+            FindTeams::All => self.directory().all(),
+            FindTeams::Named(name) => vec![self.named(&name)?],
+            FindTeams::At(folder) => vec![self.at(folder.as_deref())?],
+            FindTeams::ForTheMap(git_folder) => {
+                let all = self.directory().all();
                 let chosen = team_for_the_map(&all.iter().map(Arc::as_ref).collect::<Vec<_>>(), &git_folder)
-                    .and_then(|team| self.shared.team(&team.charter.id));
+                    .and_then(|team| self.directory().get(&team.charter.id));
                 vec![chosen.ok_or_else(|| no_team("No Team works in this repository.", &all))?]
             }
         };
@@ -54,12 +55,13 @@ impl Handler<Find> for Root {
 
 impl Root {
     fn named(&self, name: &str) -> Result<Arc<Team>, Refusal> {
-        let teams = self.shared.teams();
+        let teams = self.directory().all();
         let named =
             teams.iter().filter(|team| team.charter.name.eq_ignore_ascii_case(name) || team.charter.id.0 == name);
         let parked = || {
-            self.shared
-                .parked()
+            self.services
+                .parked
+                .list()
                 .into_iter()
                 .find(|parked| parked.name.eq_ignore_ascii_case(name) || parked.id.0 == name)
         };
@@ -70,9 +72,10 @@ impl Root {
         })
     }
 
-    /// The one open Team of the checkout that holds `folder`, or the one there whose plan has not ended.
+    /// The open Team of the innermost checkout that contains `folder`. Among several, the only one whose plan has not
+    /// ended.
     fn at(&self, folder: Option<&Path>) -> Result<Arc<Team>, Refusal> {
-        let all = self.shared.teams();
+        let all = self.directory().all();
         let depth = |team: &Arc<Team>| {
             let roots = [&team.charter.place.repository, &team.charter.folder].into_iter();
             roots

@@ -1,72 +1,101 @@
-//! The Root actor: it knows which Teams there are, and is the one writer of the registry.
+//! The Root actor, one for the daemon. It starts an actor for each Team, and finds the Team that a call is for.
+//!
+//! It is the only writer of the registry, and makes one change at a time. Every Team in the directory has an actor
+//! here.
 
 mod finding;
-mod rulings;
+mod registry_writes;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use actix::{Actor, Addr, AsyncContext, Context, Supervised, WrapFuture};
-use nightcrew_core::{ids::TeamId, input::Input, state::Team};
+use nightcrew_core::{
+    ids::TeamId,
+    state::{Registry, Team},
+};
 use nightcrew_schedules::Moment;
+use tokio::sync::watch;
 
 pub use self::{
-    finding::Find,
-    rulings::{Order, Rule},
+    finding::FindTeams,
+    registry_writes::{RegistryChange, WriteRegistry},
 };
 use crate::{
+    directory::TeamDirectory,
+    inputs::Apply,
     repo::Repo,
-    shared::Shared,
-    supervision::{keep, pause},
-    team::{Apply, TeamActor},
+    supervision::{back_off, supervise},
+    team::{TeamActor, TeamServices},
 };
 
 pub struct Root {
-    shared: Shared,
+    services: TeamServices,
+    /// Publishes the registry as it was last committed.
+    registry: watch::Sender<Arc<Registry>>,
     teams: BTreeMap<TeamId, Addr<TeamActor>>,
+    /// By the repository's git folder.
     repos: BTreeMap<PathBuf, Repo>,
 }
 
 impl Root {
-    pub fn start(shared: Shared, stored: Vec<(Team, Moment)>) -> Addr<Self> {
-        let mut root = Self { shared, teams: BTreeMap::new(), repos: BTreeMap::new() };
+    pub fn start(
+        services: TeamServices,
+        registry: watch::Sender<Arc<Registry>>,
+        stored: Vec<(Team, Moment)>,
+    ) -> Addr<Self> {
+        let mut root = Self { services, registry, teams: BTreeMap::new(), repos: BTreeMap::new() };
         stored.into_iter().for_each(|(team, clock)| root.start_team(Arc::new(team), clock));
-        keep(root)
+        supervise(root)
+    }
+
+    fn directory(&self) -> &TeamDirectory {
+        &self.services.write_path.directory
     }
 
     fn start_team(&mut self, team: Arc<Team>, clock: Moment) {
-        self.shared.enter(&team);
+        self.directory().insert(team.clone());
         let repo = self.repos.entry(team.charter.place.git_folder.clone()).or_insert_with(Repo::start).clone();
-        self.teams.insert(team.charter.id.clone(), keep(TeamActor::new(self.shared.clone(), repo, team, clock)));
+        self.teams.insert(team.charter.id.clone(), supervise(TeamActor::new(self.services.clone(), repo, team, clock)));
+    }
+
+    /// Finishes transfers and closes: once at the start, for those that a crash interrupted, and then whenever a Team
+    /// asks.
+    fn finish_transfers_and_closes(&self, context: &mut Context<Self>) {
+        let (root, woken) = (context.address(), self.services.wake_root.clone());
+        let finishing = async move {
+            loop {
+                for failures in 1.. {
+                    let write = |change| root.send(WriteRegistry { request: None, change });
+                    match (write(RegistryChange::SettleTransfer).await, write(RegistryChange::Tidy).await) {
+                        (Ok(Ok(_)), Ok(Ok(_))) => break,
+                        _ => back_off(failures).await,
+                    }
+                }
+                woken.notified().await;
+            }
+        };
+        context.spawn(finishing.into_actor(self));
+    }
+
+    /// A Team learns the state of the peers with each input, so a tick is enough to tell it of a change.
+    fn tick_teams_when_peers_change(&self, context: &mut Context<Self>) {
+        let (root, mut peers) = (context.address(), self.services.write_path.links.subscribe());
+        let ticking = async move {
+            while peers.changed().await.is_ok() {
+                let teams = root.send(FindTeams::All).await.ok().and_then(Result::ok).unwrap_or_default();
+                teams.iter().for_each(|(_, team)| team.do_send(Apply::tick()));
+            }
+        };
+        context.spawn(ticking.into_actor(self));
     }
 }
 
 impl Actor for Root {
     type Context = Context<Self>;
 
-    /// A close that was interrupted is finished in the same way as any other.
     fn started(&mut self, context: &mut Context<Self>) {
-        let (root, came_to_rest) = (context.address(), self.shared.came_to_rest.clone());
-        let tidying = async move {
-            loop {
-                for failures in 1.. {
-                    let rule = |order| root.send(Rule { request: None, order });
-                    match (rule(Order::SettleTransfer).await, rule(Order::Tidy).await) {
-                        (Ok(Ok(_)), Ok(Ok(_))) => break,
-                        _ => pause(failures).await,
-                    }
-                }
-                came_to_rest.notified().await;
-            }
-        };
-        context.spawn(tidying.into_actor(self));
-        let (root, mut links) = (context.address(), self.shared.links.reach.subscribe());
-        let telling = async move {
-            while links.changed().await.is_ok() {
-                let teams = root.send(Find::All).await.ok().and_then(Result::ok).unwrap_or_default();
-                teams.iter().for_each(|(_, team)| team.do_send(Apply { request: None, input: Input::Tick }));
-            }
-        };
-        context.spawn(telling.into_actor(self));
+        self.finish_transfers_and_closes(context);
+        self.tick_teams_when_peers_change(context);
     }
 }
 

@@ -1,4 +1,5 @@
-//! The redb file. Keys are plain, and each value is one byte of format version followed by JSON.
+//! The tables of the redb file, and reading and writing them. Keys are strings or numbers, and each value is one byte
+//! of format version followed by JSON.
 
 use std::{collections::BTreeMap, fs, io, path::Path};
 
@@ -18,20 +19,22 @@ const CACHE_BYTES: usize = 16 << 20;
 /// A client retries within seconds, so the newest replies are enough.
 const RECEIPTS_KEPT: u64 = 4096;
 
-/// The row, beside a Team's own, that holds its time at the last commit.
+/// The key of the extra row that holds the reading of a Team's clock at its last commit.
 pub const CLOCK: &str = "clock";
 
 const COUNTERS: TableDefinition<&str, u64> = TableDefinition::new("counters");
-/// `TEAM/ROW`: the state.
+/// The Teams' state, by `TEAM/ROW`.
 const ROWS: TableDefinition<&str, &[u8]> = TableDefinition::new("rows");
-/// `TEAM/SHELF/NUMBER`: what is finished.
+/// Finished turns, reports and the like, by `TEAM/SHELF/NUMBER`. A shelf is one list of records, such as a tab's turns.
 const RECORDS: TableDefinition<&str, &[u8]> = TableDefinition::new("records");
-/// Workspaces and inventories.
+/// Workspaces, peers and the inventories of closes.
 const REGISTRY: TableDefinition<&str, &[u8]> = TableDefinition::new("registry");
 const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
 /// Each Team's numbers in the log, so that reading its events does not go through all others.
 const EVENTS_OF: TableDefinition<(&str, u64), ()> = TableDefinition::new("events_of");
+/// The reply to each recent request, by the request's id.
 const RECEIPTS: TableDefinition<&str, &[u8]> = TableDefinition::new("receipts");
+/// Those ids in the order of their commits, so that the oldest can be dropped.
 const RECEIPT_ORDER: TableDefinition<u64, &str> = TableDefinition::new("receipt_order");
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -65,7 +68,7 @@ failures!(
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
-/// One decision.
+/// What is stored of one decision about a Team.
 pub struct Batch {
     pub team: TeamId,
     pub clock: Moment,
@@ -90,7 +93,8 @@ pub struct Database(redb::Database);
 
 impl Database {
     pub fn open(path: &Path) -> Result<Self> {
-        // Opening the file writes to it. So the format also stands beside it, where it can be read first.
+        // redb writes to a file when it opens it. So the format is also kept in a file beside it, and a newer store is
+        // refused untouched.
         let label = path.with_extension("format");
         match fs::read_to_string(&label).map(|text| text.trim().parse::<u64>()) {
             Ok(Ok(format)) if format > FORMAT.into() => return Err(StoreError::Newer(format)),
@@ -141,18 +145,18 @@ impl Database {
         Ok(write)
     }
 
-    /// All of the writes or none, durably.
+    /// Stores all of the writes or none, durably.
     pub fn commit(&self, writes: &[Write]) -> Result<()> {
         let transaction = self.begin()?;
         for write in writes {
             match write {
-                Write::Team(batch) => add(&transaction, batch)?,
+                Write::Team(batch) => add_batch(&transaction, batch)?,
                 Write::Registry { rows, receipt } => {
                     change_rows(&transaction, REGISTRY, "", rows)?;
                     add_receipt(&transaction, receipt.as_ref())?;
                 }
                 Write::Forget(team) => {
-                    let (from, to) = (format!("{team}/"), past(&team.0));
+                    let (from, to) = (format!("{team}/"), key_after(&team.0));
                     for table in [ROWS, RECORDS] {
                         transaction.open_table(table)?.retain_in(from.as_str()..to.as_str(), |_, _| false)?;
                     }
@@ -179,20 +183,20 @@ impl Database {
         let mut from = String::new();
         while let Some((key, _)) = rows.range(from.as_str()..)?.next().transpose()? {
             let id = key.value().split('/').next().unwrap_or_default().to_owned();
-            from = past(&id);
+            from = key_after(&id);
             ids.push(TeamId(id));
         }
         Ok(ids)
     }
 
-    /// Without the archived ones.
+    /// A Team's rows, without the archived ones.
     pub fn rows(&self, team: &TeamId) -> Result<Rows> {
         self.rows_between(team, "", ARCHIVE)
     }
 
-    /// `prefix` ends with a slash.
+    /// A Team's archived rows under `prefix`, which ends with a slash.
     pub fn archived_rows(&self, team: &TeamId, prefix: &str) -> Result<Rows> {
-        self.rows_between(team, prefix, &past(prefix.trim_end_matches('/')))
+        self.rows_between(team, prefix, &key_after(prefix.trim_end_matches('/')))
     }
 
     fn rows_between(&self, team: &TeamId, from: &str, to: &str) -> Result<Rows> {
@@ -207,7 +211,7 @@ impl Database {
     /// The last `most` records of a shelf, oldest first.
     pub fn records<T: DeserializeOwned>(&self, team: &TeamId, shelf: &str, most: usize) -> Result<Vec<T>> {
         let (table, name) = (self.0.begin_read()?.open_table(RECORDS)?, format!("{team}/{shelf}"));
-        let (from, to) = (format!("{name}/"), past(&name));
+        let (from, to) = (format!("{name}/"), key_after(&name));
         let newest = table.range(from.as_str()..to.as_str())?.rev().take(most);
         let mut records: Vec<T> = newest.map(|row| decode(row?.1.value())).collect::<Result<_>>()?;
         records.reverse();
@@ -253,7 +257,7 @@ impl Database {
     }
 }
 
-fn next(write: &WriteTransaction, counter: &str) -> Result<u64> {
+fn increment(write: &WriteTransaction, counter: &str) -> Result<u64> {
     let mut counters = write.open_table(COUNTERS)?;
     let number = counters.get(counter)?.map_or(0, |count| count.value()) + 1;
     counters.insert(counter, number)?;
@@ -277,16 +281,16 @@ fn change_rows(
     Ok(())
 }
 
-fn add(write: &WriteTransaction, batch: &Batch) -> Result<()> {
+fn add_batch(write: &WriteTransaction, batch: &Batch) -> Result<()> {
     change_rows(write, ROWS, &format!("{}/", batch.team), &batch.rows)?;
     write.open_table(ROWS)?.insert(format!("{}/{CLOCK}", batch.team).as_str(), encode(&batch.clock)?.as_slice())?;
     for event in &batch.events {
-        let seq = next(write, "events")?;
+        let seq = increment(write, "events")?;
         write.open_table(EVENTS)?.insert(seq, encode(event)?.as_slice())?;
         write.open_table(EVENTS_OF)?.insert((event.team_id.0.as_str(), seq), ())?;
     }
     for record in &batch.records {
-        let key = format!("{}/{}/{:020}", batch.team, record.shelf(), next(write, "records")?);
+        let key = format!("{}/{}/{:020}", batch.team, record.shelf(), increment(write, "records")?);
         write.open_table(RECORDS)?.insert(key.as_str(), encode(record)?.as_slice())?;
     }
     add_receipt(write, batch.receipt.as_ref())
@@ -295,7 +299,7 @@ fn add(write: &WriteTransaction, batch: &Batch) -> Result<()> {
 fn add_receipt(write: &WriteTransaction, receipt: Option<&(String, Reply)>) -> Result<()> {
     let Some((request, reply)) = receipt else { return Ok(()) };
     let (mut receipts, mut order, number) =
-        (write.open_table(RECEIPTS)?, write.open_table(RECEIPT_ORDER)?, next(write, "receipts")?);
+        (write.open_table(RECEIPTS)?, write.open_table(RECEIPT_ORDER)?, increment(write, "receipts")?);
     receipts.insert(request.as_str(), encode(reply)?.as_slice())?;
     order.insert(number, request.as_str())?;
     if let Some(oldest) = order.remove(number.saturating_sub(RECEIPTS_KEPT))? {
@@ -304,8 +308,8 @@ fn add_receipt(write: &WriteTransaction, receipt: Option<&(String, Reply)>) -> R
     Ok(())
 }
 
-/// The first key after all that begin with `name/`.
-fn past(name: &str) -> String {
+/// The first key after all that begin with `name/`: `0` is the character after the slash.
+fn key_after(name: &str) -> String {
     format!("{name}0")
 }
 

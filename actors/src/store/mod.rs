@@ -1,5 +1,6 @@
-//! The Store actor. It has the only handle on the database, on a thread of its own, and commits together all
-//! batches that arrived while it was busy.
+//! The Store actor. It has the only handle on the database, and runs on a thread of its own.
+//!
+//! All writes that arrive while it is busy are committed together, in one durable transaction.
 
 mod database;
 
@@ -21,7 +22,7 @@ use tokio::sync::{oneshot, watch};
 
 pub use self::database::{Batch, StoreError, Write};
 use self::database::{CLOCK, Database, Result};
-use crate::supervision::keep;
+use crate::supervision::supervise;
 
 const RESTARTED: &str = "the store was restarted";
 
@@ -38,11 +39,11 @@ impl Store {
         let (newest, newest_event) = watch::channel(database.newest_event()?);
         let (started, address) = oneshot::channel();
         let actor = StoreActor { path, database: Some(database), batches: Vec::new(), waiting: Vec::new(), newest };
-        Arbiter::new().spawn_fn(move || drop(started.send(keep(actor))));
+        Arbiter::new().spawn_fn(move || drop(started.send(supervise(actor))));
         Ok(Self { actor: address.await.map_err(gone)?, newest_event })
     }
 
-    /// In one transaction. After an error it is unknown whether they were stored.
+    /// Commits the writes in one transaction. After an error it is unknown whether they were stored.
     pub async fn commit(&self, writes: Vec<Write>) -> Result<()> {
         let (done, result) = oneshot::channel();
         self.actor.do_send(Commit(writes, done));
@@ -56,7 +57,7 @@ impl Store {
         self.actor.send(Read(Box::new(read))).await?
     }
 
-    /// A Team's state, and its time at the last commit.
+    /// Loads a Team's state, and the reading of its clock at the last commit.
     pub async fn team(&self, id: TeamId) -> Result<(Team, Moment)> {
         let source = self.archive_of(&id);
         let rows = self.read(move |database| database.rows(&id)).await?;
@@ -64,7 +65,8 @@ impl Store {
         Ok((Team::from_rows(&rows, &source).map_err(StoreError::Failed)?, clock))
     }
 
-    /// It blocks its caller's thread, for which the Store's own never waits.
+    /// A loader for the Team's archived rows. It blocks its caller's thread, which cannot deadlock, because the Store's
+    /// thread never waits for that one.
     pub fn archive_of(&self, team: &TeamId) -> Source {
         let (actor, team) = (self.actor.clone(), team.clone());
         Arc::new(move |prefix| {
@@ -84,7 +86,8 @@ impl Store {
     }
 }
 
-/// Runs `work`, which may read a Team's archive.
+/// Runs `work`, which may read a Team's archive. An archive that cannot be loaded unwinds, and this turns that into an
+/// error.
 pub async fn with_archives<T>(work: impl Future<Output = T>) -> Result<T> {
     AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| match panic.downcast::<Unreadable>() {
         Ok(unreadable) => StoreError::Failed(unreadable.0),
@@ -162,7 +165,8 @@ impl Handler<Commit> for StoreActor {
     type Result = ();
 
     fn handle(&mut self, Commit(writes, done): Commit, context: &mut Context<Self>) {
-        // A notification is handled after all that is in the mailbox.
+        // actix handles a notification after all that is in the mailbox, so the flush includes the commits queued
+        // there.
         if self.waiting.is_empty() {
             context.notify(Flush);
         }

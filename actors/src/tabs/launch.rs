@@ -1,79 +1,46 @@
-//! What a tab's holder is started with. The tab's Team says what it is to be, and the machine that runs it adds the rest.
+//! Builds the spec that a tab's holder is started with.
+
+use std::io;
 
 use nightcrew_core::{
     effect::LaunchOrder,
-    state::{Approvals, Environment, Permissions, Provider, ProviderKind},
+    state::{Approvals, Permissions, ProviderKind, Settings},
 };
 use nightcrew_workers::{
+    checkout::Checkout,
     holder::protocol::Spec,
     home::Home,
     process::keeper::TOKEN_VARIABLE,
     providers::{Access, Agent, Kind},
 };
-use serde::{Deserialize, Serialize};
 
-use super::{TabActor, roles::Part};
+use crate::role_profile::RoleProfile;
 
-/// What a tab's role asks for.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Casting {
-    access: Access,
-    is_sealed: bool,
-    has_tools: bool,
-    variables: Environment,
+/// A launch that is to be started. The order and the profile come from the tab's Team. The rest is this machine's, and
+/// a peer puts its own in their place.
+pub struct Launch<'a> {
+    pub order: LaunchOrder,
+    pub profile: RoleProfile,
+    pub program: Program<'a>,
+    /// Has the providers and the permissions.
+    pub settings: &'a Settings,
+    /// Gives the program its environment.
+    pub checkout: Checkout,
 }
 
-pub struct Machine<'a> {
-    pub home: &'a Home,
-    pub environment: &'a Environment,
-    pub permissions: Permissions,
-}
-
-#[derive(Clone, Copy)]
 pub enum Program<'a> {
     Shell(&'a str),
-    Agent(&'a Provider),
+    /// The name of a provider. Only the machine that runs the tab need have it.
+    Agent(&'a str),
 }
 
-impl<P: Part> TabActor<P> {
-    pub(super) fn casting(&self, order: &LaunchOrder) -> Casting {
-        let own = [
-            ("NIGHTCREW_TEAM", self.charter.name.clone()),
-            ("NIGHTCREW_TAB", self.tab.name.clone()),
-            ("NIGHTCREW_ROLE", self.tab.role.to_string()),
-            ("NIGHTCREW_SESSION", order.session.0.clone()),
-        ];
-        let model = order.model.clone().map(|model| ("NIGHTCREW_MODEL", model));
-        Casting {
-            access: match P::ACCESS {
-                // A Worker without a task, or a restored one whose lane is gone.
-                Access::OwnFolder if order.folder == self.charter.canonical() && !order.is_in_place => Access::Read,
-                access => access,
-            },
-            is_sealed: P::IS_SEALED,
-            has_tools: P::HAS_TOOLS,
-            variables: own
-                .into_iter()
-                .chain(model)
-                .chain(P::variables(order))
-                .map(|(name, value)| (name.to_owned(), value))
-                .collect(),
-        }
-    }
-}
-
-impl Machine<'_> {
-    pub fn spec(
-        &self,
-        program: Program<'_>,
-        nonce: String,
-        token: String,
-        casting: Casting,
-        order: LaunchOrder,
-    ) -> Spec {
+impl Launch<'_> {
+    pub(super) async fn into_spec(self, home: &Home, nonce: String, token: String) -> io::Result<Spec> {
+        let Self { order, profile, program, settings, checkout } = self;
         let (kind, command, provider) = match program {
             Program::Shell(program) => (Kind::Shell, vec![program.to_owned()], None),
-            Program::Agent(provider) => {
+            Program::Agent(name) => {
+                let provider = settings.provider(name);
                 let kind = match provider.kind {
                     ProviderKind::Claude => Kind::Claude,
                     ProviderKind::Codex => Kind::Codex,
@@ -83,35 +50,35 @@ impl Machine<'_> {
                 (kind, provider.command.clone(), Some(provider))
             }
         };
-        let mut environment = self.environment.clone();
+        let mut environment = checkout.environment().await?;
         environment.insert("TERM".into(), "xterm-256color".into());
-        environment.extend(provider.into_iter().flat_map(|provider| provider.env.clone()).chain(casting.variables));
+        environment.extend(provider.into_iter().flat_map(|provider| provider.env.clone()).chain(profile.variables));
         let path = environment.get("PATH").map_or("/usr/bin:/bin", String::as_str);
         let own = [
-            ("PATH", format!("{}:{}:{path}", self.home.bin().display(), self.home.spare().display())),
+            ("PATH", format!("{}:{}:{path}", home.bin().display(), home.spare().display())),
             ("PWD", order.folder.display().to_string()),
-            ("NIGHTCREW_HOME", self.home.path().display().to_string()),
+            ("NIGHTCREW_HOME", home.path().display().to_string()),
             (TOKEN_VARIABLE, token.clone()),
         ];
         environment.extend(own.map(|(name, value)| (name.to_owned(), value)));
         let agent = Agent {
             has_past: order.has_past,
-            has_tools: casting.has_tools && provider.is_none_or(|provider| provider.tools),
-            has_mcp: casting.has_tools && provider.is_some_and(|provider| provider.mcp),
-            // No one could answer a sealed tab's dialog.
-            asks: !casting.is_sealed && provider.is_some_and(|provider| provider.approvals == Approvals::Ask),
+            has_tools: profile.has_tools && provider.is_none_or(|provider| provider.tools),
+            has_mcp: profile.has_tools && provider.is_some_and(|provider| provider.mcp),
+            // A sealed tab takes no keys, so no one could answer its request for approval.
+            asks: !profile.is_sealed && provider.is_some_and(|provider| provider.approvals == Approvals::Ask),
             kind,
             command,
             session: order.session.0,
             model: order.model,
-            is_sealed: casting.is_sealed,
+            is_sealed: profile.is_sealed,
             role_text: order.role_text,
-            access: if self.permissions == Permissions::Full && casting.has_tools {
+            access: if settings.permissions == Permissions::Full && profile.has_tools {
                 Access::Full
             } else {
-                casting.access
+                profile.access
             },
         };
-        Spec { home: self.home.clone(), nonce, token, folder: order.folder, environment, agent }
+        Ok(Spec { home: home.clone(), nonce, token, folder: order.folder, environment, agent })
     }
 }

@@ -1,16 +1,42 @@
-//! What differs between the tab actors. What each role may ask for, and whether it is started again after it
-//! dies, is the core's to decide.
+//! The access, tools and variables that each role's program is started with. Which requests a role may make, and
+//! whether it is restarted after it dies, is decided in the core.
 
-use nightcrew_core::effect::LaunchOrder;
+use nightcrew_core::{
+    effect::LaunchOrder,
+    state::{Charter, Tab},
+};
 use nightcrew_workers::providers::Access;
 
-pub trait Part: Unpin + 'static {
-    /// Unless the owner has given every agent full access.
-    const ACCESS: Access;
-    /// No one but the daemon may give it input.
-    const IS_SEALED: bool = false;
+use crate::role_profile::RoleProfile;
 
-    /// It gets none, whatever its provider has.
+pub fn profile<R: TabRole>(charter: &Charter, tab: &Tab, order: &LaunchOrder) -> RoleProfile {
+    let identity = [
+        ("NIGHTCREW_TEAM", charter.name.clone()),
+        ("NIGHTCREW_TAB", tab.name.clone()),
+        ("NIGHTCREW_ROLE", tab.role.to_string()),
+        ("NIGHTCREW_SESSION", order.session.0.clone()),
+    ];
+    let model = order.model.clone().map(|model| ("NIGHTCREW_MODEL", model));
+    let variables = identity.into_iter().chain(model).chain(R::variables(order));
+    RoleProfile {
+        access: match R::ACCESS {
+            // A Worker without a task, or a restored one whose lane is gone, runs in canonical and must not write
+            // there.
+            Access::OwnFolder if order.folder == charter.canonical() && !order.is_in_place => Access::Read,
+            access => access,
+        },
+        is_sealed: R::IS_SEALED,
+        has_tools: R::HAS_TOOLS,
+        variables: variables.map(|(name, value)| (name.to_owned(), value)).collect(),
+    }
+}
+
+pub trait TabRole: Unpin + 'static {
+    /// What the role may write to, unless the owner has given every agent full access.
+    const ACCESS: Access;
+    /// Whether only the daemon may give the tab input.
+    const IS_SEALED: bool = false;
+    /// If false, the agent gets no tools even if its provider has some.
     const HAS_TOOLS: bool = true;
 
     fn variables(_: &LaunchOrder) -> Vec<(&'static str, String)> {
@@ -18,22 +44,22 @@ pub trait Part: Unpin + 'static {
     }
 }
 
-/// Sits in canonical, among the owner's own work, and so edits nothing. So does a pair's lead.
+/// Also a pair's lead. Both run in canonical, among the owner's own work, and so may edit nothing.
 pub struct Orchestrator;
 
-impl Part for Orchestrator {
+impl TabRole for Orchestrator {
     const ACCESS: Access = Access::Read;
 }
 
 pub struct Challenger;
 
-impl Part for Challenger {
+impl TabRole for Challenger {
     const ACCESS: Access = Access::Full;
 }
 
 pub struct Advisor;
 
-impl Part for Advisor {
+impl TabRole for Advisor {
     const ACCESS: Access = Access::Read;
     const IS_SEALED: bool = true;
     const HAS_TOOLS: bool = false;
@@ -41,13 +67,13 @@ impl Part for Advisor {
 
 pub struct Planner;
 
-impl Part for Planner {
+impl TabRole for Planner {
     const ACCESS: Access = Access::Read;
 }
 
 pub struct Curator;
 
-impl Part for Curator {
+impl TabRole for Curator {
     const ACCESS: Access = Access::Read;
     const IS_SEALED: bool = true;
 }
@@ -55,7 +81,7 @@ impl Part for Curator {
 /// Also the Cartographer.
 pub struct Worker;
 
-impl Part for Worker {
+impl TabRole for Worker {
     const ACCESS: Access = Access::OwnFolder;
 
     fn variables(order: &LaunchOrder) -> Vec<(&'static str, String)> {
@@ -65,7 +91,7 @@ impl Part for Worker {
 
 pub struct Shell;
 
-impl Part for Shell {
+impl TabRole for Shell {
     const ACCESS: Access = Access::Full;
 
     /// A pager would wait for a key that no one presses.

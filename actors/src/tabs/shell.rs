@@ -1,25 +1,26 @@
-//! What the Shell actor does beyond the other tab actors.
+//! What only a utility shell needs: its orders and results in the holder's terms, and a dev server's health check.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{io, path::Path, time::Duration};
 
 use nightcrew_core::{
-    effect::{Outcome, ShellOrder},
-    state::{Charter, RunOutcome, RunResult},
+    effect::ShellOrder,
+    state::{RunOutcome, RunResult},
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
+    checkout::Checkout,
     gates::{self, Purpose},
-    holder::protocol::{self, Ask, CommandEnd},
+    holder::protocol::{self, Ask as HolderRequest, CommandEnd},
     home::Home,
     process::job::Job,
     providers::shell::health,
 };
 
-const ONE_CHECK: Wait = Wait::seconds(10);
+const HEALTH_CHECK_LIMIT: Wait = Wait::seconds(10);
 
-pub fn ask(order: ShellOrder) -> Ask {
+pub fn holder_request(order: ShellOrder) -> HolderRequest {
     let run = order.run.map(|(id, command)| (id.0, command));
-    Ask::Shell(protocol::ShellOrder {
+    HolderRequest::Shell(protocol::ShellOrder {
         revision: order.revision,
         bound: order.bound.map(Into::into),
         run,
@@ -28,7 +29,7 @@ pub fn ask(order: ShellOrder) -> Ask {
     })
 }
 
-pub fn result(end: CommandEnd, elapsed: Duration, output: String) -> RunResult {
+pub fn run_result(end: CommandEnd, elapsed: Duration, output: String) -> RunResult {
     let millis = |duration: Duration| u64::try_from(duration.as_millis()).unwrap_or(u64::MAX);
     let (outcome, exit_code, deadline, output) = match end {
         CommandEnd::Exited { code: 0 } => (RunOutcome::Succeeded, Some(0), None, output),
@@ -39,23 +40,14 @@ pub fn result(end: CommandEnd, elapsed: Duration, output: String) -> RunResult {
     RunResult { outcome, exit_code, elapsed_ms: millis(elapsed), deadline, output }
 }
 
-pub async fn check_health(home: Home, charter: Arc<Charter>, check: String, folder: PathBuf) -> Outcome {
+pub async fn check_health(home: &Home, checkout: &Checkout, check: String, folder: &Path) -> io::Result<()> {
     if health::is_url(&check) {
-        return health::get(check, ONE_CHECK.into()).await.map_or_else(Outcome::Failed, |()| Outcome::Done);
+        return health::get(check, HEALTH_CHECK_LIMIT.into()).await.map_err(io::Error::other);
     }
-    let (_wanted, cancelled) = tokio::sync::watch::channel(false);
-    let environment = match crate::effects::checkout_at(&home, &charter, &folder).environment().await {
-        Ok(environment) => environment,
-        Err(error) => return Outcome::Failed(error.to_string()),
-    };
-    let job = Job {
-        home: &home,
-        folder: &folder,
-        environment: &environment,
-        command: &check,
-        limit: ONE_CHECK.into(),
-        cancelled,
-    };
-    let verdict = gates::run(job, Purpose::Setup, &ONE_CHECK.to_string()).await;
-    if verdict.ok { Outcome::Done } else { Outcome::Failed(verdict.note) }
+    let (_never_cancels, cancelled) = tokio::sync::watch::channel(false);
+    let environment = checkout.environment().await?;
+    let job =
+        Job { home, folder, environment: &environment, command: &check, limit: HEALTH_CHECK_LIMIT.into(), cancelled };
+    let verdict = gates::run(job, Purpose::Setup, &HEALTH_CHECK_LIMIT.to_string()).await;
+    if verdict.ok { Ok(()) } else { Err(io::Error::other(verdict.note)) }
 }

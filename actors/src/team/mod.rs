@@ -1,21 +1,22 @@
-//! The Team actor. It handles one input at a time, commit included, and acts only on what is committed.
+//! The Team actor, one for each Team. It passes inputs through the write path, and then runs the effects, the tab
+//! actors and the timer that the new state asks for.
 //!
-//! Its state is replaced whole and never changed in place, and is read again from the store after a panic or a
-//! failed commit.
+//! It handles one input at a time, commit included, and acts only on what is committed. Its state is replaced whole and
+//! never changed in place, and is read again from the store after a panic or a failed commit.
 
-mod inlet;
 mod surroundings;
 mod write_path;
 
 use std::{
     collections::BTreeMap,
     panic::AssertUnwindSafe,
+    rc::Rc,
     sync::{Arc, Weak},
     time::Instant,
 };
 
 use actix::{
-    Actor, ActorFutureExt, AsyncContext, AtomicResponse, Context, Handler, Message, MessageResult, SpawnHandle,
+    Actor, ActorFutureExt, Addr, AsyncContext, AtomicResponse, Context, Handler, Message, MessageResult, SpawnHandle,
     Supervised, WrapFuture,
 };
 use futures_util::FutureExt;
@@ -27,28 +28,30 @@ use nightcrew_core::{
     state::Team,
 };
 use nightcrew_schedules::{Moment, Wait};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Notify, oneshot, watch};
 
-use self::write_path::{Applied, apply};
+use self::write_path::Applied;
 pub use self::{
-    inlet::Inlet,
-    surroundings::{Installation, Look},
-    write_path::{batch, commit},
+    surroundings::{CheckSurroundings, Installation},
+    write_path::{WritePath, batch},
 };
 use crate::{
-    effects::Workshop,
+    checkouts::git_for,
+    effects::{EffectRunner, GateLocks},
     faults,
-    repo::{Claim, Repo},
-    scheduler::NextFiring,
-    shared::Shared,
-    supervision::pause,
-    tabs::{Follow, Order, TabHandle},
+    inputs::{Apply, TeamSender},
+    parked::ParkedTeams,
+    repo::{LandingLock, Repo},
+    scheduler::{NextFiring, Scheduler},
+    supervision::back_off,
+    tabs::{Follow, Perform, TabContext, TabHandle},
 };
 
+/// The wait for the next tick after the store has failed.
 const AFTER_A_FAILURE: Wait = Wait::seconds(2);
 
-/// The Team's time for deadlines. It goes on from its reading at the last commit, by the system's monotonic clock,
-/// which stands still while the machine sleeps.
+/// The Team's own clock, which its deadlines refer to. It continues from the reading that was last committed, and
+/// follows the system's monotonic clock, so it stands still while the machine sleeps or no daemon runs.
 #[derive(Clone, Copy)]
 struct Clock {
     stored: Moment,
@@ -61,59 +64,75 @@ impl Clock {
     }
 }
 
+/// What every Team's actor is started with.
+#[derive(Clone)]
+pub struct TeamServices {
+    pub write_path: WritePath,
+    pub parked: ParkedTeams,
+    pub scheduler: Addr<Scheduler>,
+    pub installation: Rc<Installation>,
+    pub gate_locks: GateLocks,
+    /// Tells the Root that a closed Team has nothing under way any more, or that a transfer has its receipt.
+    pub wake_root: Rc<Notify>,
+}
+
 pub struct TeamActor {
-    shared: Shared,
+    services: TeamServices,
     repo: Repo,
-    /// That of the latest wave. Only its effects keep it, so a wave that waits for the owner holds up no other Team.
-    claim: Weak<Claim>,
+    /// The latest wave's landing lock. Only the wave's effects keep it alive, so a wave that waits for the owner holds
+    /// up no other Team.
+    landing_lock: Weak<LandingLock>,
     team: Arc<Team>,
     clock: Clock,
     /// The store may hold a newer state than `team`.
-    in_doubt: bool,
+    may_be_stale: bool,
     /// Effects under way, each with the switch that cancels it. They go on through a restart of this actor.
     running: BTreeMap<EffectId, watch::Sender<bool>>,
     tabs: BTreeMap<TabId, TabHandle>,
     timer: Option<SpawnHandle>,
-    /// The firing of which the Scheduler has been told.
+    /// The time for which the Scheduler has an alarm for this Team.
     alarm: Option<jiff::Timestamp>,
-    /// The surroundings of which the Team has been told, and whether a timer is set to look at them again.
-    seen: Option<surroundings::Stamp>,
-    will_look: bool,
+    /// The config files and the binary as they were when the core was last told of them.
+    last_stamp: Option<surroundings::Stamp>,
+    /// Whether a timer is set to compare them again.
+    has_check_timer: bool,
 }
 
 impl TeamActor {
-    pub fn new(shared: Shared, repo: Repo, team: Arc<Team>, stored: Moment) -> Self {
+    pub fn new(services: TeamServices, repo: Repo, team: Arc<Team>, stored: Moment) -> Self {
         let clock = Clock { stored, loaded: Instant::now() };
         Self {
-            shared,
+            services,
             repo,
-            claim: Weak::new(),
+            landing_lock: Weak::new(),
             team,
             clock,
-            in_doubt: false,
+            may_be_stale: false,
             running: BTreeMap::new(),
             tabs: BTreeMap::new(),
             timer: None,
             alarm: None,
-            seen: None,
-            will_look: false,
+            last_stamp: None,
+            has_check_timer: false,
         }
     }
 
-    fn inlet(&self, context: &Context<Self>) -> Inlet {
-        Inlet::new(self.shared.clone(), self.team.charter.clone(), context.address())
+    fn sender(&self, context: &Context<Self>) -> TeamSender {
+        TeamSender::new(context.address().recipient(), self.team.charter.clone(), self.services.parked.clone())
     }
 
+    /// Takes on a committed state, and brings the alarm, the tab actors and the running effects in line with it.
     fn adopt(&mut self, team: Arc<Team>, context: &mut Context<Self>) {
-        (self.team, self.in_doubt) = (team.clone(), false);
+        (self.team, self.may_be_stale) = (team.clone(), false);
         if team.is_at_rest() || nightcrew_core::transfer::due(&team).is_some() {
-            self.shared.came_to_rest.notify_one();
+            self.services.wake_root.notify_one();
         }
         let at = team.next_firing();
         if std::mem::replace(&mut self.alarm, at) != at {
-            self.shared.scheduler.do_send(NextFiring { team: team.charter.id.clone(), at, actor: context.address() });
+            let (team, actor) = (team.charter.id.clone(), context.address().recipient());
+            self.services.scheduler.do_send(NextFiring { team, at, actor });
         }
-        // A tab's actor knows the Team by its name, which a restore may change.
+        // A closed Team keeps no tab actors: they remember the Team's name, which a restore may change.
         self.tabs.retain(|id, _| team.tabs.current().get(id).is_some_and(|tab| !tab.is_gone()) && !team.is_at_rest());
         for tab in team.tabs.current().values() {
             if let Some(launch) = tab.launch.as_ref().filter(|launch| launch.held) {
@@ -132,11 +151,18 @@ impl TeamActor {
         }
     }
 
+    /// Starts `message` on the write path. The caller passes the result to [`Self::conclude`].
+    fn apply(&self, message: Apply) -> impl Future<Output = Result<Applied, Refusal>> + use<> {
+        self.services.write_path.clone().apply(self.team.clone(), self.clock.now(), self.may_be_stale, message)
+    }
+
+    /// Acts on the result of the write path. After a failed commit it is unknown what the store holds, so the Team
+    /// reloads at a tick soon after.
     fn conclude(&mut self, applied: Result<Applied, Refusal>, context: &mut Context<Self>) -> Reply {
         let Applied { team, reply, wake_at } = applied.inspect_err(|refusal| {
             if refusal.code == Code::StoreFailed {
-                self.in_doubt = true;
-                self.shared.enter(&self.team);
+                self.may_be_stale = true;
+                self.services.write_path.directory.insert(self.team.clone());
                 self.wake_at(Some(AFTER_A_FAILURE.after(self.clock.now())), context);
             }
         })?;
@@ -145,47 +171,68 @@ impl TeamActor {
         reply
     }
 
+    /// The tab's actor, which is started on first use.
     fn tab(&mut self, id: TabId, context: &Context<Self>) -> TabHandle {
-        let inlet = self.inlet(context);
-        self.tabs.entry(id).or_insert_with(|| TabHandle::start(&self.shared, &self.team, id, inlet)).clone()
+        let sender = self.sender(context);
+        let start = || {
+            let WritePath { home, directory, links, .. } = self.services.write_path.clone();
+            let (charter, tab) = (self.team.charter.clone(), self.team.tabs[&id].clone());
+            TabHandle::start(TabContext { home, directory, links, charter, tab }, sender)
+        };
+        self.tabs.entry(id).or_insert_with(start).clone()
     }
 
-    /// The fast-forward starts while the stage's outcome is still being handed in, and so takes over its claim.
-    fn claim_for(&mut self, effect: &Effect) -> Arc<Claim> {
+    /// A wave's fast-forward starts while its staging effect is still sending its outcome, and so can take over that
+    /// effect's landing lock.
+    fn landing_lock_for(&mut self, effect: &Effect) -> Arc<LandingLock> {
         if matches!(effect, Effect::Advance { .. }) {
-            return self.claim.upgrade().unwrap_or_default();
+            return self.landing_lock.upgrade().unwrap_or_default();
         }
-        let claim = Arc::default();
+        let lock = Arc::default();
         if matches!(effect, Effect::Stage { .. }) {
-            self.claim = Arc::downgrade(&claim);
+            self.landing_lock = Arc::downgrade(&lock);
         }
-        claim
+        lock
     }
 
-    /// Runs the effect until it has an outcome, and hands that in until it is stored.
+    /// Runs the effect, again after each panic, and then sends its outcome to this actor until that is stored.
     fn run(&mut self, pending: Pending, context: &mut Context<Self>) {
         let (cancel, cancelled) = watch::channel(pending.abandoned);
         self.running.insert(pending.id, cancel);
-        let claim = self.claim_for(&pending.effect);
-        let workshop = Workshop::new(&self.shared, self.team.charter.clone(), self.repo.clone(), claim, cancelled);
+        let landing_lock = self.landing_lock_for(&pending.effect);
+        let (home, charter) = (self.services.write_path.home.clone(), self.team.charter.clone());
+        let runner = EffectRunner {
+            home: home.clone(),
+            git: git_for(&charter),
+            charter,
+            repo: self.repo.clone(),
+            landing_lock,
+            links: self.services.write_path.links.clone(),
+            locks: self.services.gate_locks.clone(),
+            cancelled,
+        };
         let tab = if let Effect::Tab { tab, .. } = &pending.effect { Some(self.tab(*tab, context)) } else { None };
-        let (inlet, home) = (self.inlet(context), self.shared.home.clone());
+        let sender = self.sender(context);
         actix::spawn(async move {
-            let mut trouble = None;
+            let mut parked = None;
             for failures in 1.. {
                 let outcome = match (&pending.effect, &tab) {
                     _ if pending.abandoned => Some(Outcome::Done),
                     (Effect::Tab { launch, action, .. }, Some(tab)) => {
-                        tab.order.send(Order { launch: launch.clone(), action: action.clone() }).await.ok()
+                        tab.perform.send(Perform { launch: launch.clone(), action: action.clone() }).await.ok()
                     }
-                    (effect, _) => AssertUnwindSafe(workshop.run(effect)).catch_unwind().await.ok(),
+                    (effect, _) => AssertUnwindSafe(runner.run(effect)).catch_unwind().await.ok(),
                 };
                 if let Some(outcome) = outcome {
                     faults::point(&home, || format!("ran-{}", pending.effect.name()));
-                    return inlet.hand_in(None, Input::Done { effect: pending.id, outcome }).await;
+                    return sender.send(None, Input::Done { effect: pending.id, outcome }).await;
                 }
-                inlet.failed(failures, &mut trouble, format!("the daemon hits a bug in {}", pending.effect.name()));
-                pause(failures).await;
+                sender.note_failure(
+                    failures,
+                    &mut parked,
+                    format!("the daemon hits a bug in {}", pending.effect.name()),
+                );
+                back_off(failures).await;
             }
         });
     }
@@ -199,8 +246,8 @@ impl TeamActor {
     }
 
     fn tick(&self, context: &Context<Self>) {
-        let inlet = self.inlet(context);
-        actix::spawn(async move { inlet.tick().await });
+        let sender = self.sender(context);
+        actix::spawn(async move { sender.tick().await });
     }
 }
 
@@ -214,26 +261,16 @@ impl Actor for TeamActor {
 
 impl Supervised for TeamActor {
     fn restarting(&mut self, _: &mut Context<Self>) {
-        // Timers are numbered anew, so the old handle could cancel another.
-        (self.in_doubt, self.timer, self.will_look) = (true, None, false);
+        // A restart drops all timers and numbers new ones from the start, so the old handle could cancel the wrong one.
+        (self.may_be_stale, self.timer, self.has_check_timer) = (true, None, false);
     }
-}
-
-pub struct Apply {
-    /// The client's id for the request, if the input is one.
-    pub request: Option<String>,
-    pub input: Input,
-}
-
-impl Message for Apply {
-    type Result = Reply;
 }
 
 impl Handler<Apply> for TeamActor {
     type Result = AtomicResponse<Self, Reply>;
 
     fn handle(&mut self, message: Apply, _: &mut Context<Self>) -> Self::Result {
-        let applying = apply(self.shared.clone(), self.team.clone(), self.clock.now(), self.in_doubt, message);
+        let applying = self.apply(message);
         AtomicResponse::new(Box::pin(
             applying.into_actor(self).map(|applied, actor, context| actor.conclude(applied, context)),
         ))
@@ -241,26 +278,26 @@ impl Handler<Apply> for TeamActor {
 }
 
 /// Keeps the Team from taking any input while the Root decides about it together with others.
-pub struct Hold {
-    /// Gets the Team's time once it stands still.
-    pub held: oneshot::Sender<Moment>,
-    /// Ends when its sender is dropped. The Team then reads its state from the store.
-    pub release: oneshot::Receiver<()>,
+pub struct Pause {
+    /// Receives the reading of the Team's clock once the Team is paused.
+    pub paused: oneshot::Sender<Moment>,
+    /// The pause ends when the sender of this is dropped. The Team then reloads its state from the store.
+    pub resume: oneshot::Receiver<()>,
 }
 
-impl Message for Hold {
+impl Message for Pause {
     type Result = ();
 }
 
-impl Handler<Hold> for TeamActor {
+impl Handler<Pause> for TeamActor {
     type Result = AtomicResponse<Self, ()>;
 
-    fn handle(&mut self, Hold { held, release }: Hold, _: &mut Context<Self>) -> Self::Result {
-        let (shared, team, clock) = (self.shared.clone(), self.team.clone(), self.clock);
+    fn handle(&mut self, Pause { paused, resume }: Pause, _: &mut Context<Self>) -> Self::Result {
+        let (write_path, team, clock) = (self.services.write_path.clone(), self.team.clone(), self.clock);
         let waiting = async move {
-            let _ = held.send(clock.now());
-            let _ = release.await;
-            apply(shared, team, clock.now(), true, Apply { request: None, input: Input::Tick }).await
+            let _ = paused.send(clock.now());
+            let _ = resume.await;
+            write_path.apply(team, clock.now(), true, Apply::tick()).await
         };
         AtomicResponse::new(Box::pin(
             waiting.into_actor(self).map(|applied, actor, context| drop(actor.conclude(applied, context))),
@@ -268,7 +305,8 @@ impl Handler<Hold> for TeamActor {
     }
 }
 
-/// Asks for the committed state, and the Team's time. It is a copy, so what is loaded from its archive goes with it.
+/// Asks for the committed state and the reading of the Team's clock. The state is a copy, so archived rows that a
+/// reader loads into it are freed with it.
 pub struct Snapshot;
 
 impl Message for Snapshot {

@@ -1,4 +1,4 @@
-//! The files that go into a brief.
+//! Reads the files that go into a Worker's brief: its skills, and for a Worker without tools its task's files.
 
 use std::{
     fs::File,
@@ -13,19 +13,21 @@ use nightcrew_core::{
 };
 use nightcrew_workers::git::{Git, GitError, Result};
 
-/// Each is looked for in `folder`, and then in the owner's checkout.
-pub fn skills(charter: &Charter, folder: &Path, names: &[String]) -> Result<Vec<Skill>> {
-    let read = |name: &String| {
-        let file =
-            Some(folder.join(name)).filter(|file| file.exists()).unwrap_or_else(|| charter.place.repository.join(name));
+use crate::blocking::off_thread;
+
+/// Reads the named skills. Each is looked for in `folder`, and then in the owner's checkout.
+pub async fn skills(charter: &Charter, folder: &Path, names: &[String]) -> Result<Vec<Skill>> {
+    let (folder, repository, names) = (folder.to_owned(), charter.place.repository.clone(), names.to_vec());
+    let read = move |name: &String| {
+        let file = Some(folder.join(name)).filter(|file| file.exists()).unwrap_or_else(|| repository.join(name));
         let text = read_skill(&file).map_err(|error| GitError(format!("the skill {name} cannot be read: {error}")))?;
         Ok(Skill { path: name.clone(), text })
     };
-    names.iter().map(read).collect()
+    off_thread(move || names.iter().map(read).collect()).await
 }
 
 fn read_skill(path: &Path) -> io::Result<String> {
-    // Opening a pipe or a terminal would stop the daemon's one thread.
+    // Opening a pipe or a terminal could block for ever.
     let found = path.metadata()?;
     if !found.is_file() || found.len() > limits::TEXT as u64 {
         return Err(io::Error::other(format!("it is not a file of at most {} bytes", limits::TEXT)));
@@ -35,7 +37,8 @@ fn read_skill(path: &Path) -> io::Result<String> {
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
-/// What a Worker without tools is shown of `branch`: all that it asks for, or an error that says why not.
+/// The files of `branch` that a Worker without tools may edit or read. If any of them cannot be attached, this fails,
+/// so that no Worker gets only a part.
 pub async fn attachments(
     git: &Git,
     branch: &str,

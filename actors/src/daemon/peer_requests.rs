@@ -1,7 +1,8 @@
-//! Requests about peers, and those that come from one.
+//! Answers the requests about peers and transfers, and those that come over a link.
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use nightcrew_core::{
     api::{Call, Code, Hosting, Refusal, Reply, Request, WIRE_VERSION, query},
     authorize,
@@ -9,25 +10,29 @@ use nightcrew_core::{
     transfer,
 };
 use serde_json::Value;
+
 use tokio::net::UnixStream;
 
 use super::{Daemon, Origin, json, restarted};
 use crate::{
+    hosting::{Session, StatusReader},
     peers::{
-        self, hosting,
-        protocol::{Ask, GuestOrder, Relayed},
+        self,
+        protocol::{GuestOrder, PeerRequest, RelayedCall},
     },
-    root::{Find, Order},
+    root::{FindTeams, RegistryChange},
     store::with_archives,
 };
 
 impl Daemon {
-    /// Carries a link until it ends, once [`Request::PeerServe`] has been granted.
+    /// Serves another machine's link until it ends. Call it only once [`Request::PeerServe`] has been granted.
     pub async fn host(&self, grant: Hosting, stream: UnixStream) {
-        hosting::serve(self.shared.clone(), self.clone(), grant, stream).await;
+        let daemon = self.clone();
+        let status: StatusReader = Box::new(move || daemon.clone().status().boxed_local());
+        Session::new(self.home.clone(), self.capacity.clone(), self.callers.clone(), grant, status).serve(stream).await;
     }
 
-    pub(crate) async fn status(&self) -> Reply {
+    async fn status(self) -> Reply {
         let call = Call {
             version: WIRE_VERSION,
             id: String::new(),
@@ -39,9 +44,10 @@ impl Daemon {
         json(with_archives(self.read(&Origin::Owner, call)).await??)
     }
 
-    /// A peer speaks only for a launch that this machine has started on that very peer, and with that Worker's authority.
-    pub(crate) async fn relayed(&self, peer: &str, ask: Value) -> Reply {
-        let Relayed { launch, mut call } = serde_json::from_value(ask).map_err(|error| {
+    /// Answers a command that a peer passes on. The peer may speak only for a launch that this machine has started on
+    /// that very peer, and only with that Worker's authority.
+    pub(super) async fn answer_relayed(&self, peer: &str, request: Value) -> Reply {
+        let RelayedCall { launch, mut call } = serde_json::from_value(request).map_err(|error| {
             Code::BadRequest.because(
                 format!("A peer may only pass on its guests' commands: {error}."),
                 "See `nightcrew peer list`.",
@@ -53,7 +59,7 @@ impl Daemon {
                     && tab.launch.as_ref().is_some_and(|own| own.nonce == launch)
             })
         };
-        let Some(team) = self.shared.teams().into_iter().find(has_it) else {
+        let Some(team) = self.directory.all().into_iter().find(has_it) else {
             return Err(Code::ForeignSession.because(
                 format!("No Worker on {peer} has that session."),
                 "Stop working. The owner sees who holds the work with `nightcrew status`.",
@@ -66,19 +72,22 @@ impl Daemon {
         json(with_archives(Box::pin(self.answer(call, None))).await??)
     }
 
-    /// Only a peer that answers is stored. The answer waits for its lasting link, so that a dispatch may follow at once.
+    /// Stores the peer only if it answers. The reply waits until its permanent link is dialled, so that a dispatch may
+    /// follow at once.
     pub(super) async fn add_peer(&self, call: &Call, peer: &Peer) -> Reply {
         nightcrew_core::registry::add_peer(&self.registry(), peer.clone(), &[])?;
-        let offer = peers::try_out(peer).await.map_err(|refusal| Refusal {
+        let offer = peers::fetch_offer(peer).await.map_err(|refusal| Refusal {
             message: format!("{} is not added: {}", peer.name, refusal.message),
             ..refusal
         })?;
-        self.rule(call, Order::AddPeer(Box::new(Peer { identity: offer.identity.clone(), ..peer.clone() }))).await?;
+        self.write_registry(
+            call,
+            RegistryChange::AddPeer(Box::new(Peer { identity: offer.identity.clone(), ..peer.clone() })),
+        )
+        .await?;
         tokio::task::yield_now().await;
         let _ = self
-            .shared
             .links
-            .reach
             .subscribe()
             .wait_for(|peers| !matches!(peers.get(&peer.name), None | Some(Reach::Dialling)))
             .await;
@@ -90,7 +99,7 @@ impl Daemon {
             let (team, _) = self.snapshots(origin, call).await?.remove(0);
             authorize(&team, &origin.toward(Some(&team.charter.id)), &call.request)?;
         }
-        let reach = self.shared.links.now();
+        let reach = self.links.peers();
         json(
             self.registry()
                 .peers
@@ -102,20 +111,26 @@ impl Daemon {
 
     pub(super) async fn transfer(&self, origin: &Origin, call: &Call, tab: &str, to: &str) -> Reply {
         let (from, _) = self.find(origin, call).await?.remove(0);
-        let (to, _) = self.root.send(Find::Named(to.into())).await.map_err(restarted)??.remove(0);
-        self.rule(call, Order::Transfer { caller: origin.toward(Some(&from)), from, to, tab: tab.into() }).await
+        let (to, _) = self.root.send(FindTeams::Named(to.into())).await.map_err(restarted)??.remove(0);
+        self.write_registry(
+            call,
+            RegistryChange::Transfer { caller: origin.toward(Some(&from)), from, to, tab: tab.into() },
+        )
+        .await
     }
 
-    /// Before a close, each remote member's peer is asked whether it would stop it. One that it no longer has is no obstacle.
-    pub(super) async fn check_members(&self, teams: &[&Team], all: &[&Team]) -> Result<(), Refusal> {
+    /// Refuses a close unless the peer of each remote tab would obey an order to stop it. A launch or a peer that is
+    /// gone is no obstacle.
+    pub(super) async fn require_remote_tabs_stoppable(&self, teams: &[&Team], all: &[&Team]) -> Result<(), Refusal> {
         for team in teams {
-            transfer::require_accounted_for(&Team { peers: self.shared.links.now(), ..(*team).clone() }, all)?;
+            transfer::require_accounted_for(&Team { peers: self.links.peers(), ..(*team).clone() }, all)?;
             for tab in team.tabs.current().values() {
                 let Some((Remote { peer, binding, .. }, launch)) = tab.remote.as_ref().zip(tab.launch.as_ref()) else {
                     continue;
                 };
-                let check = Ask::Guest { launch: launch.nonce.clone(), binding: *binding, order: GuestOrder::Check };
-                match self.shared.links.ask_once::<String>(peer, &check, &[]).await {
+                let check =
+                    PeerRequest::Guest { launch: launch.nonce.clone(), binding: *binding, order: GuestOrder::Check };
+                match self.links.request_once::<String>(peer, &check, &[]).await {
                     Err(refusal) if !matches!(refusal.code, Code::UnknownSession | Code::UnknownPeer) => {
                         return Err(Refusal {
                             message: format!(

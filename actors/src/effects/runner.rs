@@ -1,0 +1,156 @@
+//! Passes an effect to the code that runs it, and runs the small ones itself.
+
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    sync::Arc,
+};
+
+use nightcrew_core::{
+    effect::{Effect, LaneAction, Outcome},
+    ids::TaskId,
+    state::{Canonical, Charter},
+};
+use nightcrew_schedules::Wait;
+use nightcrew_workers::{
+    checkout::release_slots,
+    gates::{self, Purpose, Verdict},
+    git::{Git, GitError, Result},
+    home::Home,
+    process::job::Job,
+};
+use tokio::sync::watch;
+
+use super::{commands::GateLocks, lanes::Site};
+use crate::{
+    blocking::remove_tree,
+    peers::Links,
+    repo::{LandingLock, Repo},
+};
+
+const NOTIFY_LIMIT: Wait = Wait::seconds(30);
+
+/// Runs one effect of one Team.
+pub struct EffectRunner {
+    pub home: Home,
+    pub charter: Arc<Charter>,
+    pub git: Git,
+    pub repo: Repo,
+    pub landing_lock: Arc<LandingLock>,
+    pub links: Links,
+    pub locks: GateLocks,
+    /// Becomes true when the core abandons the effect.
+    pub cancelled: watch::Receiver<bool>,
+}
+
+impl EffectRunner {
+    pub async fn run(&self, effect: &Effect) -> Outcome {
+        let result = match effect {
+            Effect::Lane { action: LaneAction::Remove { .. }, .. } | Effect::RemoveCanonical => {
+                Ok(self.remove(effect).await)
+            }
+            Effect::Lane { path, branch, target, peer, action, .. } => {
+                self.in_lane(Site { path, branch, target, peer: peer.as_deref() }, action).await
+            }
+            Effect::PrepareCanonical => self.prepare_canonical().await,
+            Effect::Stage { lanes, onto, check } => self.stage(lanes, onto.as_ref(), check.as_deref()).await,
+            Effect::ReadTip => self.git.tip(&self.charter.place.destination).await.map(Outcome::Tip),
+            Effect::Advance { base, head, onto } => self.advance(base, head, onto.as_ref()).await,
+            Effect::ReleaseGate { command } => self.release_gate(command).await,
+            Effect::Test { tasks } => Ok(self.test(tasks).await),
+            Effect::RemoveStage => self.remove_stage().await,
+            Effect::Notify { json, text, .. } => Ok(self.notify(json, text).await),
+            Effect::Forget { launch } => {
+                let removed = remove_tree(self.home.launch(&launch.0).0).await;
+                Ok(removed.map_or_else(|error| Outcome::Failed(error.to_string()), |()| Outcome::Done))
+            }
+            Effect::Tab { .. } => unreachable!("a tab's effects go to its actor"),
+        };
+        if matches!(
+            effect,
+            Effect::Lane { action: LaneAction::Remove { .. }, .. } | Effect::RemoveCanonical | Effect::RemoveStage
+        ) {
+            release_slots(&self.home).await;
+        }
+        if let (Err(error), Effect::Lane { action: LaneAction::Check { .. }, .. } | Effect::Stage { .. }) =
+            (&result, effect)
+            && let Some(blame) = self.blame_git(error).await
+        {
+            return Outcome::HeldUp(blame);
+        }
+        result.unwrap_or_else(|error| Outcome::Failed(error.0))
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        *self.cancelled.borrow()
+    }
+
+    pub(super) async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut cancelled = self.cancelled.clone();
+        tokio::select! {
+            done = work => done,
+            Ok(_) = cancelled.wait_for(|cancelled| *cancelled) => Err(GitError("it was cancelled".into())),
+        }
+    }
+
+    /// Runs `work` in the repository's queue.
+    pub(super) async fn in_queue<T, F>(&self, work: impl FnOnce(Git, Arc<Charter>) -> F) -> T
+    where
+        T: Send + 'static,
+        F: Future<Output = T> + Send + 'static,
+    {
+        self.repo.queue(work(self.git.clone(), self.charter.clone())).await
+    }
+
+    /// Returns the branch to land on: the destination, or a Blueprint run's branch, which is made from it on first use.
+    pub(super) async fn ensure_branch(&self, onto: Option<&String>) -> Result<String> {
+        let Some(branch) = onto.cloned() else { return Ok(self.charter.place.destination.clone()) };
+        self.in_queue(async |git, charter| {
+            git.ensure_branch(&branch, &charter.place.destination).await.map(|()| branch)
+        })
+        .await
+    }
+
+    async fn prepare_canonical(&self) -> Result<Outcome> {
+        self.in_queue(async |git, charter| {
+            let Canonical::Own { from } = &charter.place.canonical else { return Ok(Outcome::Done) };
+            git.ensure_checkout(&charter.canonical(), &charter.place.destination, from).await.map(|_| Outcome::Done)
+        })
+        .await
+    }
+
+    /// Runs the owner's `notify` command. The notice goes through the environment, so that no shell ever parses its
+    /// text.
+    async fn notify(&self, json: &str, text: &str) -> Outcome {
+        let own = self.charter.settings.notify.as_deref().unwrap_or_default();
+        let mut environment = self.charter.environment.clone();
+        let added = [("NIGHTCREW_NOTICE", json), ("NIGHTCREW_NOTICE_TEXT", text), ("NIGHTCREW_NOTIFY", own)];
+        environment.extend(added.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let repository = self.charter.place.repository.as_path();
+        let job = Job {
+            home: &self.home,
+            folder: if repository.is_dir() { repository } else { self.home.path() },
+            environment: &environment,
+            command: r#"printf '%s\n' "$NIGHTCREW_NOTICE" | /bin/sh -c -- "$NIGHTCREW_NOTIFY""#,
+            limit: NOTIFY_LIMIT.into(),
+            cancelled: self.cancelled.clone(),
+        };
+        let Verdict { ok, note, .. } = gates::run(job, Purpose::Setup, &NOTIFY_LIMIT.to_string()).await;
+        if ok { Outcome::Done } else { Outcome::Failed(note) }
+    }
+
+    /// Runs the tasks' gates in canonical. A gate that several tasks share runs once.
+    async fn test(&self, tasks: &[(TaskId, Vec<(String, String)>)]) -> Outcome {
+        let mut ran = BTreeMap::new();
+        for gate in tasks.iter().flat_map(|(_, gates)| gates) {
+            if let Entry::Vacant(entry) = ran.entry(gate) {
+                entry.insert(self.gate(&self.charter.canonical(), &gate.0, &gate.1).await.check);
+            }
+        }
+        Outcome::Tested(
+            tasks
+                .iter()
+                .map(|(id, gates)| (id.clone(), gates.iter().map(|gate| ran[gate].clone()).collect()))
+                .collect(),
+        )
+    }
+}

@@ -1,0 +1,132 @@
+//! The copies of a caller's repositories and lanes.
+//!
+//! A lane is overwritten or removed only while it is in a state that the caller has, so that no work is lost. A request
+//! that locks both a lane and its repository locks the lane first.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use nightcrew_core::{api::Refusal, limits};
+use nightcrew_workers::{
+    checkout::{Checkout, Limit, Setup, Usage, release_slots},
+    git::{Git, Likeness},
+    home::private_folder,
+};
+use tokio::sync::watch;
+
+use super::session::{Session, require_word};
+use crate::{
+    blocking::off_thread,
+    peers::{
+        io_refusal,
+        protocol::{LaneUpdate, PeerCheckout, READING_PREFIX},
+    },
+};
+
+impl Session {
+    /// Git in the copy of the repository, and the folder that holds that copy and its lanes.
+    fn repository(&self, checkout: &PeerCheckout) -> Result<(Git, PathBuf), Refusal> {
+        let folder = self.callers_folder().join(require_word(&checkout.repository)?);
+        Ok((
+            Git::new(&folder.join("repository.git"), Arc::new(self.grant.environment.clone()), limits::GIT.into()),
+            folder,
+        ))
+    }
+
+    pub(super) fn lane_path(&self, checkout: &PeerCheckout) -> Result<PathBuf, Refusal> {
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./".contains(letter);
+        if !checkout.branch.starts_with(|first: char| first.is_ascii_alphanumeric())
+            || !checkout.branch.chars().all(is_plain)
+        {
+            return Err(io_refusal(format!("{:.80} is no branch of a lane", checkout.branch)));
+        }
+        Ok(self.repository(checkout)?.1.join("lanes").join(checkout.branch.replace('/', "+")))
+    }
+
+    pub(super) async fn prepare(&self, checkout: &PeerCheckout, like: &Likeness) -> Result<Vec<String>, Refusal> {
+        let (git, folder) = self.repository(checkout)?;
+        let _repository = self.callers.lock(&folder).await;
+        private_folder(&folder).map_err(io_refusal)?;
+        git.become_a_copy(like).await.map_err(io_refusal)?;
+        git.tips().await.map_err(io_refusal)
+    }
+
+    pub(super) async fn update_lane(
+        &self,
+        LaneUpdate { checkout, pack, state, expected, destination, setup, setup_inputs }: LaneUpdate,
+    ) -> Result<(), Refusal> {
+        let ((git, folder), path, pack) =
+            (self.repository(&checkout)?, self.lane_path(&checkout)?, self.pack_path(&pack)?);
+        let (_lane, repository) = (self.callers.lock(&path).await, self.callers.lock(&folder).await);
+        if pack.exists() {
+            git.unpack(&pack, false).await.map_err(io_refusal)?;
+            off_thread(move || fs::remove_file(pack)).await.map_err(io_refusal)?;
+        }
+        git.set_ref(&format!("refs/heads/{}", destination.0), Some(&destination.1)).await.map_err(io_refusal)?;
+        let now = if path.exists() { Some(git.state_of(&path, false).await.map_err(io_refusal)?) } else { None };
+        match (now, expected) {
+            (None, _) => {
+                git.check_out_state(&path, &checkout.branch, &state).await.map_err(io_refusal)?;
+            }
+            (Some(now), expected) if expected.as_ref() == Some(&now) || checkout.branch.starts_with(READING_PREFIX) => {
+                git.take_state(&path, &state).await.map_err(io_refusal)?
+            }
+            (Some(now), Some(expected)) if now != state && expected != state => {
+                return Err(io_refusal("the lane has changed on the peer since its turn ended"));
+            }
+            // The lane is in the wanted state already, or an earlier try of this request has made it.
+            _ => {}
+        }
+        let head = git.tip(&checkout.branch).await.map_err(io_refusal)?;
+        let has_work = git.merge_base(&head, &destination.1).await.map_err(io_refusal)? != head;
+        drop(repository);
+        let Some((command, time)) = setup else { return Ok(()) };
+        let limit = Limit { time: time.into(), name: format!("{time} (timeouts.setup)") };
+        let setup = Setup { command: Some(command), inputs: setup_inputs, limit, included: PathBuf::new() };
+        let (_never_cancels, cancelled) = watch::channel(false);
+        match self.checkout_at(&path).set_up(&git, &setup, Usage::Lane, cancelled).await.map_err(io_refusal)? {
+            // If the lane holds work, the caller runs `setup` on it too, and finds out there whose fault a failure is.
+            verdict if verdict.ok || has_work => Ok(()),
+            verdict => Err(io_refusal(verdict.note.replacen("failed:", "failed on the peer:", 1))),
+        }
+    }
+
+    pub(super) fn checkout_at(&self, path: &Path) -> Checkout {
+        Checkout::new(&self.home, path, Vec::new(), Arc::new(self.grant.environment.clone()))
+    }
+
+    pub(super) async fn collect(
+        &self,
+        checkout: &PeerCheckout,
+        known: &[String],
+        pack: &str,
+    ) -> Result<Option<String>, Refusal> {
+        let ((git, _), path) = (self.repository(checkout)?, self.lane_path(checkout)?);
+        let _lane = self.callers.lock(&path).await;
+        if !path.exists() {
+            return Ok(None);
+        }
+        let state = git.state_of(&path, false).await.map_err(io_refusal)?;
+        if !known.contains(&state) {
+            git.pack(&[&state], known, &self.pack_path(pack)?).await.map_err(io_refusal)?;
+        }
+        Ok(Some(state))
+    }
+
+    pub(super) async fn discard(&self, checkout: &PeerCheckout, state: Option<String>) -> Result<(), Refusal> {
+        let ((git, folder), path) = (self.repository(checkout)?, self.lane_path(checkout)?);
+        let _locks = (self.callers.lock(&path).await, self.callers.lock(&folder).await);
+        if !folder.exists() {
+            return Ok(());
+        }
+        if state.is_some() && path.exists() && git.state_of(&path, false).await.ok() != state {
+            return Err(io_refusal("the lane has changed on the peer since it was brought home"));
+        }
+        git.discard_worktree(&path).await.map_err(io_refusal)?;
+        release_slots(&self.home).await;
+        git.set_ref(&format!("refs/heads/{}", checkout.branch), None).await.map_err(io_refusal)
+    }
+}

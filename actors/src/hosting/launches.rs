@@ -1,0 +1,191 @@
+//! The launches of guests. Each runs as a local launch does, and has a record beside it that holds its binding.
+//!
+//! A launch's folder has the caller's name in its own, so no caller can name another's launch, or one of this
+//! machine's. The record is read, written and removed under the lock of that folder, so no request sees a binding that
+//! is not on the disk yet, or a folder that is half removed.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+};
+
+use nightcrew_core::{
+    api::{Code, Refusal},
+    effect::LaunchOrder,
+    ids::Nonce,
+    state::{Guest, RUNNER, Receipt},
+};
+use nightcrew_workers::{
+    holder::{
+        client, journal,
+        protocol::{Ask as HolderRequest, SHUTDOWN_SPREAD},
+    },
+    home::{LaunchFolder, private_folder},
+};
+use tokio::{io::AsyncReadExt, time::timeout};
+
+use super::session::{Session, require_word};
+use crate::{
+    blocking::{off_thread, remove_tree},
+    faults,
+    peers::{
+        io_refusal,
+        protocol::{Facts, GuestOrder, LONG_POLL, PeerCheckout},
+    },
+    role_profile::RoleProfile,
+    tabs::{Launch, LocalHost, Program, TabHost},
+};
+
+/// Stands in a guest's token where a Team's id would.
+pub const GUEST: &str = "guest";
+const FACTS_PER_REPLY: usize = 8;
+
+fn read_record(folder: &LaunchFolder) -> Result<Guest, Refusal> {
+    match fs::read(folder.guest()) {
+        Ok(bytes) => serde_json::from_slice(&bytes).map_err(io_refusal),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(Code::UnknownSession.because("The peer runs no such Worker for you.", "See `nightcrew status`."))
+        }
+        Err(error) => Err(io_refusal(error)),
+    }
+}
+
+/// Replaces the record in one step, and returns once it is on the disk.
+async fn write_record(folder: LaunchFolder, guest: Guest) -> Result<(), Refusal> {
+    let write = move || {
+        private_folder(&folder.0)?;
+        let fresh = folder.guest().with_extension("new");
+        let mut file = File::create(&fresh)?;
+        file.write_all(&serde_json::to_vec(&guest)?)?;
+        file.sync_all()?;
+        fs::rename(fresh, folder.guest())?;
+        File::open(&folder.0)?.sync_all()
+    };
+    off_thread(write).await.map_err(io_refusal)
+}
+
+/// The holder's other requests are for hooks, viewers and this machine's own daemon.
+fn is_allowed_for_a_caller(request: &HolderRequest) -> bool {
+    matches!(
+        request,
+        HolderRequest::Interrupt | HolderRequest::Permit { .. } | HolderRequest::Pulse | HolderRequest::LastOutput
+    )
+}
+
+impl Session {
+    fn host(&self, launch: &Nonce) -> Result<LocalHost, Refusal> {
+        Ok(LocalHost::new(&self.home, GUEST, format!("{}-{}", self.grant.name, require_word(&launch.0)?)))
+    }
+
+    /// Refused unless the caller has started this launch here.
+    pub(super) async fn guest(&self, launch: &Nonce) -> Result<(LocalHost, Guest), Refusal> {
+        let host = self.host(launch)?;
+        let _record = self.callers.lock(&host.folder.0).await;
+        read_record(&host.folder).map(|guest| (host, guest))
+    }
+
+    pub(super) async fn launch(
+        &self,
+        launch: &Nonce,
+        binding: u64,
+        provider: &str,
+        checkout: &PeerCheckout,
+        profile: RoleProfile,
+        order: LaunchOrder,
+    ) -> Result<(), Refusal> {
+        let (host, settings) = (self.host(launch)?, &self.grant.settings);
+        if provider != RUNNER && !settings.providers.contains_key(provider) {
+            return Err(Code::UnknownProvider
+                .because(format!("The peer has no provider {provider:.80} installed."), "See `nightcrew peer list`."));
+        }
+        // Guests start one at a time, so that two never take the last free place.
+        let _starting = self.callers.lock(&self.home.guests()).await;
+        self.admit(&host, launch, binding).await?;
+        let folder = self.lane_path(checkout)?;
+        let launch = Launch {
+            profile,
+            program: Program::Agent(provider),
+            settings,
+            checkout: self.checkout_at(&folder),
+            // The caller has a replaced launch removed with an order of its own. Here its nonce could name any folder.
+            order: LaunchOrder { folder, replaces: None, ..order },
+        };
+        let is_new = host.is_new();
+        host.launch(launch).await.map_err(io_refusal)?;
+        if is_new {
+            self.capacity.add_guest(host.name);
+        }
+        Ok(())
+    }
+
+    /// Gives a new launch its record if there is room, and checks the binding of one that has a record.
+    async fn admit(&self, host: &LocalHost, launch: &Nonce, binding: u64) -> Result<(), Refusal> {
+        let _record = self.callers.lock(&host.folder.0).await;
+        match read_record(&host.folder) {
+            Ok(guest) => guest.obeys(binding),
+            Err(_) if self.free_places() == 0 => {
+                Err(Code::AtCapacity.because("The peer is at its max_agents.", "See `nightcrew peer list`."))
+            }
+            Err(_) => {
+                write_record(host.folder.clone(), Guest { launch: launch.clone(), binding, transfer: None }).await
+            }
+        }
+    }
+
+    pub(super) async fn order(&self, launch: &Nonce, binding: u64, order: GuestOrder) -> Result<String, Refusal> {
+        let (host, guest) = self.guest(launch).await?;
+        guest.obeys(binding)?;
+        let no_text = |()| String::new();
+        let answer = match order {
+            GuestOrder::Check => Ok(String::new()),
+            GuestOrder::Deliver { id, text } => host.deliver(id, text).await.map(no_text),
+            GuestOrder::Holder(request) if is_allowed_for_a_caller(&request) => host.request(request).await,
+            GuestOrder::Holder(_) => Err(io::Error::other("that is no order for a guest")),
+            GuestOrder::Stop => host.stop().await.map(no_text),
+            GuestOrder::Forget => self.forget(host).await,
+        };
+        answer.map_err(io_refusal)
+    }
+
+    /// Stops the launch and removes its folder. Returns its last screen.
+    async fn forget(&self, host: LocalHost) -> io::Result<String> {
+        host.stop().await?;
+        let _record = self.callers.lock(&host.folder.0).await;
+        self.capacity.forget_guest(&host.name);
+        let screen = fs::read_to_string(host.folder.last_screen()).unwrap_or_default();
+        remove_tree(host.folder.0).await.map(|()| screen)
+    }
+
+    pub(super) async fn rebind(&self, launch: &Nonce, from: u64, transfer: &str) -> Result<Receipt, Refusal> {
+        let folder = self.host(launch)?.folder;
+        let _record = self.callers.lock(&folder.0).await;
+        let mut guest = read_record(&folder)?;
+        let receipt = guest.rebind(from, transfer)?;
+        write_record(folder, guest).await?;
+        faults::point(&self.home, || "stored-rebinding".into());
+        Ok(receipt)
+    }
+
+    /// Waits for the journal to grow if it has nothing after `cursor`.
+    pub(super) async fn facts(&self, launch: &Nonce, cursor: u64) -> Result<Facts, Refusal> {
+        let (host, _) = self.guest(launch).await?;
+        let path = host.folder.journal();
+        let read =
+            || journal::read(&path, cursor).unwrap_or_default().into_iter().take(FACTS_PER_REPLY).collect::<Vec<_>>();
+        let holder = client::ask(&host.folder, HolderRequest::Follow).await;
+        let is_gone = holder.is_err() && !client::is_alive(&host.folder).map_err(io_refusal)?;
+        match holder {
+            _ if !read().is_empty() => {}
+            Ok((_, mut holder)) => drop(timeout(LONG_POLL, holder.read(&mut [0; 256])).await),
+            // If the machine is shutting down, this daemon is killed during the wait, and reports no death.
+            Err(_) => tokio::time::sleep(SHUTDOWN_SPREAD).await,
+        }
+        let entries = read();
+        journal::release(&path, cursor, entries.last().map_or(cursor, |(after, _)| *after));
+        if !is_gone || !entries.is_empty() {
+            return Ok(Facts { entries, vanished: None });
+        }
+        host.kill_orphans().await;
+        Ok(Facts { entries, vanished: Some(self.capacity.saw_guest_alive(&host.name)) })
+    }
+}

@@ -1,0 +1,164 @@
+//! Serves one link: checks the caller's access, and passes each request to the code that carries it out.
+
+use std::{cell::RefCell, path::PathBuf, rc::Rc};
+
+use futures_util::future::LocalBoxFuture;
+use nightcrew_core::{
+    api::{Code, Hosting, Refusal, Reply},
+    state::{Offer, PeerAccess, Provider},
+};
+use nightcrew_workers::home::Home;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::{io::BufReader, net::UnixStream};
+
+use super::{callers::Callers, viewers::Viewers};
+use crate::{
+    capacity::Capacity,
+    peers::{Link, io_refusal, protocol::PeerRequest},
+};
+
+/// Reads the status of this machine's own Teams.
+pub type StatusReader = Box<dyn Fn() -> LocalBoxFuture<'static, Reply>>;
+
+pub struct Session {
+    pub(super) home: Home,
+    pub(super) capacity: Capacity,
+    pub(super) callers: Callers,
+    /// The caller's name, its access, and the settings that its guests run with.
+    pub(super) grant: Hosting,
+    status: StatusReader,
+    link: RefCell<Option<Link>>,
+    viewers: Viewers,
+}
+
+fn without_bytes(answer: impl Serialize) -> (Value, Vec<u8>) {
+    (json!(answer), Vec::new())
+}
+
+impl Session {
+    pub fn new(home: Home, capacity: Capacity, callers: Callers, grant: Hosting, status: StatusReader) -> Self {
+        Self { home, capacity, callers, grant, status, link: RefCell::default(), viewers: Viewers::default() }
+    }
+
+    /// Returns when the link ends.
+    pub async fn serve(self, stream: UnixStream) {
+        let (session, (reader, writer)) = (Rc::new(self), stream.into_split());
+        session.remove_old_packs().await;
+        let (link, driver) = Link::over(BufReader::new(reader), writer, |request, bytes| {
+            let session = session.clone();
+            async move {
+                match session.answer(request, bytes).await {
+                    Ok((value, bytes)) => (Ok(value), bytes),
+                    Err(refusal) => (Err(refusal), Vec::new()),
+                }
+            }
+        });
+        *session.link.borrow_mut() = Some(link);
+        let end = driver.await;
+        tracing::info!(name = session.grant.name, %end, "a link that was served has ended");
+    }
+
+    async fn answer(&self, request: Value, bytes: Vec<u8>) -> Result<(Value, Vec<u8>), Refusal> {
+        let request: PeerRequest = serde_json::from_value(request).map_err(|error| {
+            Code::BadRequest.because(format!("The question cannot be read: {error}."), "See `nightcrew peer list`.")
+        })?;
+        if !matches!(request, PeerRequest::Offer | PeerRequest::Status) {
+            self.require_full_access()?;
+            // Guests' commands go back over the link that the caller works with, never over one that only reads an
+            // offer.
+            if let Some(link) = self.link.borrow().clone().filter(Link::is_open) {
+                self.callers.set_link(&self.grant.name, link);
+            }
+        }
+        match request {
+            PeerRequest::Offer => self.offer().map(without_bytes).map_err(io_refusal),
+            PeerRequest::Status => (self.status)().await.map(without_bytes),
+            PeerRequest::Launch { launch, binding, provider, checkout, profile, order } => {
+                self.launch(&launch, binding, &provider, &checkout, profile, *order).await.map(without_bytes)
+            }
+            PeerRequest::Guest { launch, binding, order } => {
+                self.order(&launch, binding, order).await.map(without_bytes)
+            }
+            PeerRequest::Facts { launch, cursor } => self.facts(&launch, cursor).await.map(without_bytes),
+            PeerRequest::Rebind { launch, from, transfer } => {
+                self.rebind(&launch, from, &transfer).await.map(without_bytes)
+            }
+            PeerRequest::Send { viewer, launch } => {
+                let socket = async { Ok(self.guest(&launch).await?.0.folder.socket()) };
+                self.viewers.send(viewer, socket, &bytes).await.map(without_bytes)
+            }
+            PeerRequest::Receive { viewer } => {
+                Ok(self.viewers.receive(&viewer).await.map_or(without_bytes(false), |bytes| (true.into(), bytes)))
+            }
+            PeerRequest::HangUp { viewer } => {
+                self.viewers.hang_up(&viewer);
+                Ok(without_bytes(()))
+            }
+            PeerRequest::Prepare { checkout, like } => self.prepare(&checkout, &like).await.map(without_bytes),
+            PeerRequest::Put { pack, offset } => self.write_pack(&pack, offset, bytes).await.map(without_bytes),
+            PeerRequest::Get { pack, offset } => self.read_pack(&pack, offset).await.map(|bytes| (Value::Null, bytes)),
+            PeerRequest::UpdateLane(update) => self.update_lane(*update).await.map(without_bytes),
+            PeerRequest::Collect { checkout, known, pack } => {
+                self.collect(&checkout, &known, &pack).await.map(without_bytes)
+            }
+            PeerRequest::Discard { checkout, state } => self.discard(&checkout, state).await.map(without_bytes),
+        }
+    }
+
+    fn require_full_access(&self) -> Result<(), Refusal> {
+        if self.grant.access == PeerAccess::Full {
+            return Ok(());
+        }
+        let hint = "Its owner grants more in the line that runs `nightcrew peer serve --access full`.";
+        Err(Code::ReadOnlyPeer.because("This link is read-only.", hint))
+    }
+
+    /// Holds the caller's repositories, lanes and packs.
+    pub(super) fn callers_folder(&self) -> PathBuf {
+        self.home.guests().join(&self.grant.name)
+    }
+
+    /// How many more agents this machine may start.
+    pub(super) fn free_places(&self) -> usize {
+        self.grant.settings.max_agents.saturating_sub(self.capacity.agents(None))
+    }
+
+    /// Names this state folder and the caller, so that the caller can tell when two of its peers are the same one. The
+    /// folder's part is made on first use.
+    fn identity(&self) -> std::io::Result<String> {
+        let file = self.home.path().join("identity");
+        if !file.exists() {
+            std::fs::write(&file, uuid::Uuid::new_v4().to_string())?;
+        }
+        Ok(format!("{}/{}", std::fs::read_to_string(file)?, self.grant.name))
+    }
+
+    fn offer(&self) -> std::io::Result<Offer> {
+        let Hosting { name, access, program, settings, .. } = &self.grant;
+        // A provider's command and variables may hold secrets, and stay here.
+        let without_command = |(name, provider): (&String, &Provider)| {
+            (name.clone(), Provider { command: Vec::new(), env: Default::default(), ..provider.clone() })
+        };
+        Ok(Offer {
+            version: env!("CARGO_PKG_VERSION").into(),
+            identity: self.identity()?,
+            program: program.clone(),
+            knows_us_as: name.clone(),
+            access: *access,
+            free: self.free_places(),
+            default_provider: settings.cast(nightcrew_core::state::Role::Worker, None).0,
+            providers: settings.providers.iter().map(without_command).collect(),
+        })
+    }
+}
+
+/// Allows only letters and digits in a name from the caller, because it becomes part of a path.
+pub(super) fn require_word(word: &str) -> Result<&str, Refusal> {
+    let is_word = (1..=64).contains(&word.len()) && word.bytes().all(|letter| letter.is_ascii_alphanumeric());
+    if is_word {
+        Ok(word)
+    } else {
+        Err(io_refusal(format!("{word:.80} is no name of a launch, a pack or a repository")))
+    }
+}

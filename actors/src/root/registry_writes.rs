@@ -1,0 +1,237 @@
+//! The write path for changes to the registry: creating, closing and restoring Teams, peers, layouts and transfers.
+//!
+//! The Teams concerned are paused meanwhile, so that the decision about them and the registry is one transaction.
+
+use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
+
+use actix::{ActorFutureExt, Addr, AtomicResponse, Context, Handler, Message, WrapFuture};
+use jiff::Timestamp;
+use nightcrew_core::{
+    Bearings, Caller,
+    api::{Code, NewTeam, Refusal, Reply},
+    found,
+    ids::TeamId,
+    registry::{self, CloseOrder, Held, Ruling},
+    state::{Layout, Peer, Registry, Team},
+    transfer,
+};
+use nightcrew_schedules::Moment;
+use tokio::sync::{oneshot, watch};
+
+use super::Root;
+use crate::{
+    blocking::off_thread,
+    parked::ParkedTeams,
+    store::Write,
+    team::{Pause, Snapshot, TeamActor, WritePath, batch},
+};
+
+pub enum RegistryChange {
+    CreateTeam(Box<NewTeam>),
+    /// Closes the given Team, or else all Teams of the workspace.
+    Close(CloseOrder, Option<TeamId>),
+    /// Restores the inventory with this id, given what git and the disk still have of each of its Teams.
+    Restore(String, BTreeMap<TeamId, Bearings>),
+    /// Sets the layout of the workspace at this folder.
+    Arrange(PathBuf, Layout),
+    AddPeer(Box<Peer>),
+    RemovePeer {
+        name: String,
+        confirmed: bool,
+    },
+    /// Records the intent to move a remote Worker to another Team.
+    Transfer {
+        from: TeamId,
+        to: TeamId,
+        caller: Caller,
+        tab: String,
+    },
+    /// Completes one transfer whose receipt has come from the peer. Its Team wakes the Root again if it has another.
+    SettleTransfer,
+    /// Completes the closes whose Teams have nothing under way, and forgets what is too old to be restored.
+    Tidy,
+}
+
+pub struct WriteRegistry {
+    /// The client's id for the request.
+    pub request: Option<String>,
+    pub change: RegistryChange,
+}
+
+impl Message for WriteRegistry {
+    type Result = Reply;
+}
+
+impl Handler<WriteRegistry> for Root {
+    type Result = AtomicResponse<Self, Reply>;
+
+    fn handle(&mut self, message: WriteRegistry, _: &mut Context<Self>) -> Self::Result {
+        let transaction = Transaction {
+            write_path: self.services.write_path.clone(),
+            parked: self.services.parked.clone(),
+            registry: self.registry.clone(),
+            actors: self.teams.clone(),
+            paused: Vec::new(),
+            resumers: Vec::new(),
+        };
+        AtomicResponse::new(Box::pin(transaction.run(message).into_actor(self).map(|result, root, _| {
+            let Ruling { teams, forgotten, reply, .. } = result?;
+            let new: Vec<Team> = teams
+                .into_iter()
+                .map(|decision| decision.team)
+                .filter(|team| !root.teams.contains_key(&team.charter.id))
+                .collect();
+            new.into_iter().for_each(|team| root.start_team(Arc::new(team), Moment::default()));
+            for id in forgotten {
+                root.teams.remove(&id);
+                root.directory().remove(&id);
+            }
+            Ok(reply)
+        })))
+    }
+}
+
+/// One change under way. Dropping it resumes the Teams that it has paused.
+struct Transaction {
+    write_path: WritePath,
+    parked: ParkedTeams,
+    registry: watch::Sender<Arc<Registry>>,
+    actors: BTreeMap<TeamId, Addr<TeamActor>>,
+    /// Each paused Team as it is stored, with the reading of its clock.
+    paused: Vec<(Team, Moment)>,
+    resumers: Vec<oneshot::Sender<()>>,
+}
+
+impl Transaction {
+    async fn run(mut self, WriteRegistry { request, change }: WriteRegistry) -> Result<Ruling, Refusal> {
+        // The registry is read each time, because a commit that failed may have been stored all the same.
+        let before = self.write_path.store.registry().await?;
+        self.registry.send_replace(Arc::new(before.clone()));
+        if let Some(request) = request.clone()
+            && let Some(reply) = self.write_path.store.read(move |database| database.receipt(&request)).await?
+        {
+            return Ok(Ruling { reply: reply?, ..Ruling::of(before) });
+        }
+        let mut ruling = self.decide(&before, change).await?;
+        let rows = ruling.registry.changes_since(&before);
+        if rows.is_empty() && ruling.teams.is_empty() && ruling.forgotten.is_empty() {
+            return Ok(ruling);
+        }
+        let mut writes = vec![Write::Registry { rows, receipt: request.map(|id| (id, Ok(ruling.reply.clone()))) }];
+        for decision in &mut ruling.teams {
+            let old = self.paused.iter().find(|(team, _)| team.charter.id == decision.team.charter.id);
+            writes.push(Write::Team(batch(
+                decision,
+                old.map(|(team, _)| team),
+                old.map_or(Moment::default(), |(_, clock)| *clock),
+                None,
+            )));
+        }
+        for team in self.write_path.directory.all().iter().filter(|team| ruling.forgotten.contains(&team.charter.id)) {
+            self.remove_files(team).await;
+            writes.push(Write::Forget(team.charter.id.clone()));
+        }
+        self.write_path.commit(writes).await?;
+        ruling.teams.iter().for_each(|decision| self.write_path.directory.insert(Arc::new(decision.team.clone())));
+        self.registry.send_replace(Arc::new(ruling.registry.clone()));
+        Ok(ruling)
+    }
+
+    async fn decide(&mut self, before: &Registry, change: RegistryChange) -> Result<Ruling, Refusal> {
+        let known = self.write_path.directory.all();
+        let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
+        match change {
+            RegistryChange::CreateTeam(new) => {
+                nightcrew_core::require_checkout_without_a_pair(&new, &all)?;
+                let id = TeamId(format!("{:.12}", uuid::Uuid::new_v4().simple().to_string()));
+                let (folder, context) =
+                    (self.write_path.home.team(&id.0), self.write_path.capacity.context_for(&id, Moment::default()));
+                let decision = found(*new, id, folder, &self.names_in_use(), self.write_path.links.peers(), context)?;
+                let mut registry = before.clone();
+                registry.enter(&decision.team.charter.place);
+                Ok(Ruling { reply: decision.reply.clone()?, teams: vec![decision], ..Ruling::of(registry) })
+            }
+            RegistryChange::Close(order, only) => {
+                for team in registry::closed_by(&order, only.as_ref(), &all) {
+                    self.pause(&team.charter.id).await?;
+                }
+                registry::close(before, &order, &self.held(), &all, Timestamp::now())
+            }
+            RegistryChange::Restore(id, bearings) => {
+                let inventory = registry::named(before, &id)?;
+                for team in all.iter().filter(|team| inventory.has(&team.charter.id)) {
+                    self.pause(&team.charter.id).await?;
+                }
+                registry::restore(before, &id, &self.held(), &bearings, self.names_in_use())
+            }
+            RegistryChange::Arrange(folder, layout) => registry::arrange(before, &folder, layout),
+            RegistryChange::AddPeer(peer) => registry::add_peer(before, *peer, &all),
+            RegistryChange::RemovePeer { name, confirmed } => registry::remove_peer(before, &name, confirmed, &all),
+            RegistryChange::Transfer { from, to, caller, tab } => {
+                self.pause_both(&from, &to).await?;
+                let held = self.held();
+                transfer::intend(before, &held[0], held[held.len() - 1].0, &caller, &tab)
+            }
+            RegistryChange::SettleTransfer => {
+                let due = all.iter().find_map(|team| {
+                    Some((&team.charter.id, transfer::due(team)?.1)).filter(|(_, to)| self.actors.contains_key(to))
+                });
+                let Some((from, to)) = due else { return Ok(Ruling::of(before.clone())) };
+                self.pause_both(from, to).await?;
+                let held = self.held();
+                Ok(transfer::settle(before, &held[0], held.get(1)))
+            }
+            RegistryChange::Tidy => {
+                // The directory may be ahead of the store, so each Team is asked for its committed state.
+                let mut closed = Vec::new();
+                for team in all.iter().filter(|team| team.is_at_rest()) {
+                    closed.extend(self.actors[&team.charter.id].send(Snapshot).await.map(|(team, _)| team));
+                }
+                Ok(registry::tidy(before, &closed.iter().map(Arc::as_ref).collect::<Vec<_>>(), Timestamp::now()))
+            }
+        }
+    }
+
+    async fn pause_both(&mut self, one: &TeamId, other: &TeamId) -> Result<(), Refusal> {
+        self.pause(one).await?;
+        if one == other { Ok(()) } else { self.pause(other).await }
+    }
+
+    async fn pause(&mut self, id: &TeamId) -> Result<(), Refusal> {
+        let ((paused, clock), (resumer, resume)) = (oneshot::channel(), oneshot::channel());
+        self.resumers.push(resumer);
+        self.actors[id].do_send(Pause { paused, resume });
+        let failed =
+            |_| Code::Internal.because("The Team could not be held still.", "`nightcrew daemon status` names the log.");
+        let clock = clock.await.map_err(failed)?;
+        let peers = self.write_path.links.peers();
+        self.paused.push((Team { peers, ..self.write_path.reload(id).await? }, clock));
+        Ok(())
+    }
+
+    fn held(&self) -> Vec<Held<'_>> {
+        let capacity = &self.write_path.capacity;
+        self.paused.iter().map(|(team, clock)| (team, capacity.context_for(&team.charter.id, *clock))).collect()
+    }
+
+    /// The names that a new or a restored Team cannot have.
+    fn names_in_use(&self) -> Vec<String> {
+        let open = self.write_path.directory.all().into_iter().filter(|team| team.is_open());
+        let parked = self.parked.list().into_iter().map(|parked| parked.name);
+        open.map(|team| team.charter.name.clone()).chain(parked).collect()
+    }
+
+    /// Removes a forgotten Team's launch folders, which hold its last screens, and its own folders if they are empty.
+    /// This comes before the commit, because afterwards nothing would know of the files if the daemon crashed.
+    async fn remove_files(&self, team: &Team) {
+        let current = team.tabs.current().values().filter_map(|tab| tab.last_launch.as_ref());
+        let launches = current.chain(team.screens.iter().map(|(_, launch)| launch));
+        let launches: Vec<PathBuf> = launches.map(|launch| self.write_path.home.launch(&launch.0).0).collect();
+        let own = [team.charter.lanes(), team.charter.folder.clone()];
+        off_thread(move || {
+            launches.iter().for_each(|folder| _ = fs::remove_dir_all(folder));
+            own.iter().for_each(|folder| _ = fs::remove_dir(folder));
+        })
+        .await;
+    }
+}

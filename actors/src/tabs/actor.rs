@@ -1,0 +1,149 @@
+//! The actor of one tab. It picks the tab's host, and follows the tab's current launch.
+
+use std::{marker::PhantomData, rc::Rc};
+
+use actix::{Actor, AsyncContext, Context, Handler, Message, Recipient, ResponseFuture, Supervised, WrapFuture};
+use nightcrew_core::{
+    effect::{Outcome, TabAction},
+    ids::Nonce,
+    state::Role,
+};
+
+use super::{
+    actions::perform,
+    context::TabContext,
+    facts::FactSender,
+    host::TabHost,
+    local::LocalHost,
+    peer::PeerHost,
+    roles::{Advisor, Challenger, Curator, Orchestrator, Planner, Shell, TabRole, Worker},
+};
+use crate::{inputs::TeamSender, supervision::supervise};
+
+/// The address of a tab actor of any role.
+#[derive(Clone)]
+pub struct TabHandle {
+    pub perform: Recipient<Perform>,
+    pub follow: Recipient<Follow>,
+}
+
+impl TabHandle {
+    pub fn start(tab: TabContext, team: TeamSender) -> Self {
+        match tab.tab.role {
+            Role::Challenger => Self::of::<Challenger>(tab, team),
+            Role::Advisor => Self::of::<Advisor>(tab, team),
+            Role::Orchestrator | Role::Lead => Self::of::<Orchestrator>(tab, team),
+            Role::Planner => Self::of::<Planner>(tab, team),
+            Role::Curator => Self::of::<Curator>(tab, team),
+            Role::Shell => Self::of::<Shell>(tab, team),
+            Role::Worker | Role::Cartographer => Self::of::<Worker>(tab, team),
+        }
+    }
+
+    fn of<R: TabRole>(tab: TabContext, team: TeamSender) -> Self {
+        let actor =
+            supervise(TabActor::<R> { context: Rc::new(tab), team, started: None, followed: None, role: PhantomData });
+        Self { perform: actor.clone().recipient(), follow: actor.recipient() }
+    }
+}
+
+struct TabActor<R> {
+    context: Rc<TabContext>,
+    team: TeamSender,
+    /// The local launch that this daemon started, as opposed to one that it found running.
+    started: Option<Nonce>,
+    followed: Option<Follow>,
+    role: PhantomData<R>,
+}
+
+enum Host {
+    Local(LocalHost),
+    Peer(PeerHost),
+}
+
+impl<R: TabRole> TabActor<R> {
+    fn host(&self, launch: &Nonce) -> Host {
+        let TabContext { home, charter, tab, .. } = &*self.context;
+        match tab.remote {
+            Some(_) => Host::Peer(PeerHost::new(self.context.clone(), launch.clone())),
+            None => Host::Local(LocalHost::new(home, &charter.id.0, launch.0.clone())),
+        }
+    }
+
+    fn follow(&mut self, context: &mut Context<Self>) {
+        let Some(Follow { launch, cursor }) = self.followed.clone() else { return };
+        let facts = FactSender {
+            home: self.context.home.clone(),
+            team: self.team.clone(),
+            tab: self.context.tab.id,
+            was_seen_alive: self.started.as_ref() == Some(&launch),
+            launch,
+            cursor,
+        };
+        match self.host(&facts.launch) {
+            Host::Local(host) => context.spawn(host.follow(facts).into_actor(self)),
+            Host::Peer(host) => context.spawn(host.follow(facts).into_actor(self)),
+        };
+    }
+}
+
+impl<R: TabRole> Actor for TabActor<R> {
+    type Context = Context<Self>;
+
+    /// After a restart this may send facts that the Team has had. The Team recognises them by their cursor.
+    fn started(&mut self, context: &mut Context<Self>) {
+        self.follow(context);
+    }
+}
+
+impl<R: TabRole> Supervised for TabActor<R> {}
+
+/// Tells the actor which launch is the tab's, and up to where in its journal the Team has applied the facts.
+#[derive(Clone)]
+pub struct Follow {
+    pub launch: Nonce,
+    pub cursor: u64,
+}
+
+impl Message for Follow {
+    type Result = ();
+}
+
+impl<R: TabRole> Handler<Follow> for TabActor<R> {
+    type Result = ();
+
+    fn handle(&mut self, follow: Follow, context: &mut Context<Self>) {
+        let launch = follow.launch.clone();
+        if self.followed.replace(follow).is_none_or(|before| before.launch != launch) {
+            self.follow(context);
+        }
+    }
+}
+
+/// Has the actor carry out one action on a launch. Actions run side by side, so that a stop need not wait for a
+/// delivery.
+pub struct Perform {
+    pub launch: Nonce,
+    pub action: TabAction,
+}
+
+impl Message for Perform {
+    type Result = Outcome;
+}
+
+impl<R: TabRole> Handler<Perform> for TabActor<R> {
+    type Result = ResponseFuture<Outcome>;
+
+    fn handle(&mut self, Perform { launch, action }: Perform, _: &mut Context<Self>) -> Self::Result {
+        let context = self.context.clone();
+        match self.host(&launch) {
+            Host::Local(host) => {
+                if matches!(action, TabAction::Launch(_)) {
+                    self.started = host.is_new().then_some(launch);
+                }
+                Box::pin(async move { perform::<R>(host, &context, action).await })
+            }
+            Host::Peer(host) => Box::pin(async move { perform::<R>(host, &context, action).await }),
+        }
+    }
+}
