@@ -93,7 +93,7 @@ impl Home {
         self.0.join("slots")
     }
 
-    pub fn keepers(&self) -> PathBuf {
+    pub fn process_owners(&self) -> PathBuf {
         self.0.join("keepers")
     }
 

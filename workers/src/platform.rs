@@ -1,7 +1,7 @@
 //! All that differs between Linux and macOS. Only Linux is tested.
 
 pub use system::{
-    adopt_orphans, all_processes, folder_of, has_variable, own_children, peer_pid, process, release_memory,
+    adopt_orphans, all_processes, children_of, folder_of, has_variable, peer_pid, process, release_memory,
     release_start, sleep_until, wait_until_removed, without_adopting,
 };
 
@@ -47,8 +47,8 @@ mod system {
     }
 
     /// Quick enough to catch a process that keeps forking and exiting, which a scan of all of them misses.
-    pub fn own_children() -> Vec<i32> {
-        let list = fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
+    pub fn children_of(pid: i32) -> Vec<i32> {
+        let list = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
         list.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
     }
 
@@ -150,7 +150,7 @@ mod system {
         listed(&["-ax"])
     }
 
-    pub fn own_children() -> Vec<i32> {
+    pub fn children_of(_: i32) -> Vec<i32> {
         Vec::new()
     }
 

@@ -2,12 +2,14 @@
 
 use std::{
     path::{Path, PathBuf},
-    process::{Command, Stdio},
     sync::Arc,
 };
 
 use super::Checkout;
-use crate::Environment;
+use crate::{
+    Environment,
+    process::{Lifetime, Policy, ProcessSpec},
+};
 
 /// End a path that stands in a variable, a script or a config file.
 const DELIMITERS: [char; 14] = [':', ';', ',', '"', '\'', '`', ')', ']', '}', '<', '>', ' ', '\t', '\n'];
@@ -101,13 +103,10 @@ impl Redirect {
     }
 
     pub fn is_ignored(&self, checkout: &Path, inner: &Path) -> bool {
-        let mut git = Command::new("git");
-        git.current_dir(checkout)
-            .args(["check-ignore", "-q", "--"])
-            .arg(inner)
-            .env_clear()
-            .envs(self.environment.iter());
-        git.stdin(Stdio::null()).stderr(Stdio::null()).status().is_ok_and(|status| status.success())
+        let git =
+            ProcessSpec::new("git", Policy::Host(Lifetime::Attached)).args(["check-ignore", "-q", "--"]).arg(inner);
+        let started = git.folder(checkout).envs(self.environment.iter()).start_blocking();
+        started.and_then(|mut git| git.wait()).is_ok_and(|status| status.success())
     }
 
     /// Each place in `text` at which a path has to change: where its folder's name begins, that folder, and the new one.

@@ -4,6 +4,7 @@ mod boundary;
 mod cleanup;
 mod contents;
 mod exchange;
+mod invocation;
 mod landing;
 mod lanes;
 mod leftovers;
@@ -14,19 +15,13 @@ mod worktrees;
 
 use std::{
     ffi::OsStr,
-    fs::File,
-    os::unix::fs::FileExt,
     path::{Path, PathBuf},
-    process::{Output, Stdio},
+    process::Output,
     sync::Arc,
     time::Duration,
 };
 
-use nix::{
-    sys::signal::{Signal, killpg},
-    unistd::Pid,
-};
-use tokio::{process::Command, time::Instant};
+use tokio::time::Instant;
 
 pub use self::{
     boundary::{Crossing, Rescue},
@@ -149,7 +144,7 @@ impl Git {
     async fn output(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
         let (began, mut pause) = (Instant::now(), Duration::from_millis(20));
         loop {
-            let output = self.once(arguments).await?;
+            let output = self.invoke(arguments).await?;
             let errors = String::from_utf8_lossy(&output.stderr);
             if output.status.success() || !errors.contains(".lock': File exists") || began.elapsed() > LOCK_PATIENCE {
                 return Ok(output);
@@ -158,53 +153,6 @@ impl Git {
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(Duration::from_secs(1));
         }
-    }
-
-    async fn once(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
-        let stdin = match &self.input {
-            None => Stdio::null(),
-            Some(Input::File(path)) => File::open(path)?.into(),
-            Some(Input::Bytes(bytes)) => {
-                let file = tempfile::tempfile()?;
-                file.write_all_at(bytes, 0).map(|()| file)?.into()
-            }
-        };
-        let stdout =
-            self.output_file.as_ref().map_or(Ok(Stdio::piped()), |path| File::create(path).map(Stdio::from))?;
-        // With a bare name and another PATH, the whole daemon would be forked for each command.
-        let program = self.program().map_err(|error| GitError(format!("git could not be started: {error}")))?;
-        let child = Command::new(program)
-            .arg("-C")
-            .arg(&self.folder)
-            // Upkeep that git starts in the background would outlive the command and its place in the queue.
-            .args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"])
-            // A file monitor or a loose look at times can miss a change, and a replacement can pass for an ancestor.
-            .args([
-                "-c",
-                "core.fsmonitor=false",
-                "-c",
-                "core.trustctime=true",
-                "-c",
-                "core.checkStat=default",
-                "--no-replace-objects",
-            ])
-            .args(arguments)
-            .env_clear()
-            .envs(self.environment.iter())
-            .envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_EDITOR", "true")])
-            .envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)))
-            .stdin(stdin)
-            .stdout(stdout)
-            .stderr(Stdio::piped())
-            .process_group(0)
-            .spawn()
-            .map_err(|error| GitError(format!("git could not be started: {error}")))?;
-        let group = child.id().and_then(|pid| i32::try_from(pid).ok()).map(Pid::from_raw);
-        let Ok(output) = tokio::time::timeout(self.deadline, child.wait_with_output()).await else {
-            let _ = group.map(|group| killpg(group, Signal::SIGTERM));
-            return Err(GitError("git did not finish in time; a hook may be waiting for input".into()));
-        };
-        Ok(output?)
     }
 
     fn failure(&self, arguments: &[impl AsRef<OsStr>], output: &Output) -> GitError {

@@ -14,31 +14,34 @@ use nix::{
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     net::UnixStream,
-    process::Command,
 };
 
 use super::{
     STARTED, SUBCOMMAND,
     protocol::{Ask, Spec, decoded},
 };
-use crate::{home::LaunchFolder, platform, socket};
+use crate::{
+    home::LaunchFolder,
+    platform,
+    process::{Lifetime, Policy, ProcessSpec},
+    socket,
+};
 
 /// A holder answers at once, unless it is ending its tree or has been stopped by a signal.
 const PATIENCE: Duration = Duration::from_secs(6);
 
 /// Returns once the launch has, or has had, a holder.
 pub async fn start(spec: &Spec) -> io::Result<()> {
-    let mut holder = Command::new(spec.home.program())
+    let mut holder = ProcessSpec::new(spec.home.program(), Policy::Host(Lifetime::Detached))
         .arg(SUBCOMMAND)
         .arg(spec.home.launch(&spec.nonce).0)
-        .current_dir("/")
-        .env_clear()
+        .folder("/")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()?;
+        .start()?;
     let (mut input, output) = (holder.stdin.take().expect("it is piped"), holder.stdout.take().expect("it is piped"));
-    tokio::spawn(async move { holder.wait().await });
+    // Reaps the holder when it exits.
+    tokio::spawn(holder.output(None));
     input.write_all(&serde_json::to_vec(spec)?).await?;
     drop(input);
     match BufReader::new(output).lines().next_line().await? {

@@ -9,7 +9,7 @@ use super::protocol::{Answer, json_line};
 use crate::{
     home::Home,
     platform::peer_pid,
-    process::keeper::{Keeper, is_daemon, keeper_of},
+    process::ownership::{ProcessOwner, is_daemon, process_owner_of},
     terminal::Painter,
 };
 
@@ -24,7 +24,7 @@ pub(super) enum Purpose {
 pub(super) struct Connection {
     pub stream: UnixStream,
     /// `None` for the owner's own processes and for the daemon.
-    pub keeper: Option<Keeper>,
+    pub process_owner: Option<ProcessOwner>,
     pub is_daemon: bool,
     pub purpose: Purpose,
     pub is_closed: bool,
@@ -38,7 +38,7 @@ impl Connection {
         let pid = peer_pid(&stream)?;
         Ok(Self {
             stream,
-            keeper: keeper_of(home, pid)?,
+            process_owner: process_owner_of(home, pid)?,
             is_daemon: is_daemon(home, pid),
             purpose: Purpose::Asking,
             is_closed: false,

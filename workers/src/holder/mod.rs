@@ -21,7 +21,7 @@ use std::{
 use self::{protocol::Spec, server::Server};
 use crate::{
     home::{LaunchFolder, private_folder},
-    process::keeper::{Keeper, become_keeper},
+    process::ownership::{ProcessOwner, become_process_owner},
 };
 
 /// The name of the hidden subcommand that calls [`hold`].
@@ -33,7 +33,7 @@ const STARTED: &str = "started";
 pub fn hold() -> io::Result<()> {
     let spec: Spec = serde_json::from_reader(io::stdin().lock())?;
     let folder = spec.home.launch(&spec.nonce);
-    let _registration = become_keeper(&spec.home, Keeper::Launch(spec.token.clone()))?;
+    let _registration = become_process_owner(&spec.home, ProcessOwner::Launch(spec.token.clone()))?;
     let claim = claim(&folder)?;
     let server = claim.as_ref().map(|_| Server::new(spec, folder)).transpose()?;
     // The daemon may have died since it started this process. The launch goes on all the same.

@@ -1,14 +1,14 @@
 //! The pseudo-terminal. Both ends stay open for the holder's life, so one program after another can run on it.
 
-use std::{io, os::fd::BorrowedFd, path::Path};
+use std::{io, os::fd::BorrowedFd};
 
 use nix::{
     fcntl::{FcntlArg, OFlag, fcntl},
     sys::termios::{self, SetArg, Termios},
 };
-use portable_pty::{CommandBuilder, PtyPair, PtySize, native_pty_system};
+use portable_pty::{PtyPair, PtySize, native_pty_system};
 
-use crate::{Environment, terminal::Size};
+use crate::{process::ProcessSpec, terminal::Size};
 
 /// Input that a program does not read is dropped past this.
 const UNREAD_INPUT: usize = 1 << 20;
@@ -47,20 +47,9 @@ impl Pty {
         unsafe { BorrowedFd::borrow_raw(raw) }
     }
 
-    pub fn spawn(&self, command: &[String], folder: &Path, environment: &Environment) -> io::Result<u32> {
-        // The crate would quietly start it in the home folder.
-        if !folder.is_dir() {
-            return Err(io::Error::other(format!("its folder {} is gone", folder.display())));
-        }
-        // A shell reports a program that cannot be executed. The crate would abort in the child.
-        let mut builder = CommandBuilder::new("/bin/sh");
-        builder.args(["-c", r#"exec "$@""#, "nightcrew"]);
-        builder.args(command);
-        builder.cwd(folder);
-        builder.env_clear();
-        environment.iter().for_each(|(name, value)| builder.env(name, value));
-        let child = self.pair.slave.spawn_command(builder).map_err(io::Error::other)?;
-        child.process_id().ok_or_else(|| io::Error::other("the program has no process id"))
+    /// Returns the pid.
+    pub fn spawn(&self, process: ProcessSpec) -> io::Result<u32> {
+        process.start_on(&*self.pair.slave)
     }
 
     pub fn resize(&self, size: Size) {

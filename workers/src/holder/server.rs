@@ -17,7 +17,7 @@ use super::{
 use crate::{
     home::LaunchFolder,
     process::{
-        keeper::Keeper,
+        ownership::ProcessOwner,
         revival,
         signals::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, Signals, wait_for},
         tree,
@@ -186,12 +186,12 @@ impl Server {
             | Ask::View { typing: false, .. }
             | Ask::Resize(_) => true,
             Ask::Hook(_) | Ask::Spool { .. } => {
-                matches!(&client.keeper, Some(Keeper::Launch(token)) if *token == self.tab.spec.token)
+                matches!(&client.process_owner, Some(ProcessOwner::Launch(token)) if *token == self.tab.spec.token)
             }
             Ask::Keys(_) => matches!(client.purpose, Purpose::Viewing { typing: true, .. }),
             Ask::Shell(_) | Ask::Deliver { .. } | Ask::Interrupt | Ask::Permit { .. } => client.is_daemon,
-            Ask::View { typing: true, .. } => client.keeper.is_none() && !self.tab.spec.agent.is_sealed,
-            Ask::Follow | Ask::Stop => client.keeper.is_none(),
+            Ask::View { typing: true, .. } => client.process_owner.is_none() && !self.tab.spec.agent.is_sealed,
+            Ask::Follow | Ask::Stop => client.process_owner.is_none(),
         }
     }
 
@@ -220,7 +220,7 @@ impl Server {
             }
             Ask::LastOutput => return Some(Ok(self.tab.last_output())),
             Ask::View { size, footer, typing, fits } => {
-                let fits = typing || (fits && self.clients[index].keeper.is_none());
+                let fits = typing || (fits && self.clients[index].process_owner.is_none());
                 self.clients[index].purpose =
                     Purpose::Viewing { painter: Painter::new(size, &footer, typing), typing, fits };
             }

@@ -3,11 +3,7 @@
 use std::{
     collections::BTreeSet,
     io,
-    os::{
-        fd::OwnedFd,
-        unix::{net::UnixStream, process::CommandExt},
-    },
-    process::Command,
+    os::{fd::OwnedFd, unix::net::UnixStream},
 };
 
 use super::{
@@ -18,7 +14,10 @@ use super::{
 use crate::{
     excerpt::{excerpt, plain},
     home::{LaunchFolder, private_folder},
-    process::tree::{self, Exit},
+    process::{
+        Lifetime, Policy, ProcessSpec,
+        tree::{self, Exit},
+    },
     terminal::{Decoder, Screen, Size},
 };
 
@@ -63,8 +62,15 @@ impl Tab {
         })
     }
 
+    fn process(&self, command: &[String]) -> io::Result<ProcessSpec> {
+        let (program, arguments) = command.split_first().ok_or_else(|| io::Error::other("its command is empty"))?;
+        let process = ProcessSpec::new(program, Policy::Agent(Lifetime::Supervised)).args(arguments);
+        Ok(process.folder(&self.spec.folder).envs(&self.spec.environment))
+    }
+
+    /// Starts the tab's program on the terminal.
     pub fn spawn(&mut self, command: &[String]) -> io::Result<()> {
-        let pid = self.pty.spawn(command, &self.spec.folder, &self.spec.environment)?;
+        let pid = self.pty.spawn(self.process(command)?)?;
         self.program = Some(pid);
         self.screen.take_recent();
         self.tell(Fact::Process { pid });
@@ -74,16 +80,12 @@ impl Tab {
     /// Starts the program off the terminal. Returns the other ends of its stdin and stdout, and of its stderr.
     pub fn spawn_piped(&mut self, command: &[String]) -> io::Result<(UnixStream, UnixStream)> {
         let ((talk, their_talk), (errors, their_errors)) = (UnixStream::pair()?, UnixStream::pair()?);
-        let child = Command::new(&command[0])
-            .args(&command[1..])
-            .current_dir(&self.spec.folder)
-            .env_clear()
-            .envs(&self.spec.environment)
+        let child = self
+            .process(command)?
             .stdin(OwnedFd::from(their_talk.try_clone()?))
             .stdout(OwnedFd::from(their_talk))
             .stderr(OwnedFd::from(their_errors))
-            .process_group(0)
-            .spawn()?;
+            .start_blocking()?;
         talk.set_nonblocking(true)?;
         errors.set_nonblocking(true)?;
         self.program = Some(child.id());
@@ -94,7 +96,7 @@ impl Tab {
     pub fn spawn_face(&mut self, command: &[String]) -> io::Result<()> {
         self.drain_output();
         self.reset_terminal();
-        self.face = Some(self.pty.spawn(command, &self.spec.folder, &self.spec.environment)?);
+        self.face = Some(self.pty.spawn(self.process(command)?)?);
         Ok(())
     }
 

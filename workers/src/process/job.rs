@@ -8,13 +8,15 @@ use std::{io, os::fd::AsFd, path::Path, process::Stdio, time::Duration};
 use nix::poll::PollFlags;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
-    process::Command,
+    process::ChildStdout,
     sync::watch,
 };
 
 use super::{
-    keeper::{Keeper, become_keeper},
+    ownership::{ProcessOwner, become_process_owner},
+    running::RunEnd,
     signals::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, Signals, wait_for},
+    spec::{Lifetime, Policy, ProcessSpec},
     tree::{self, Exit},
 };
 use crate::{Environment, home::Home};
@@ -45,46 +47,57 @@ pub enum JobEnd {
 impl Job<'_> {
     /// Runs the command, and hands each line of its output and its errors to `line`.
     pub async fn run(mut self, mut line: impl FnMut(&str)) -> io::Result<JobEnd> {
-        let mut runner = Command::new(self.home.program())
+        let mut runner = ProcessSpec::new(self.home.program(), Policy::Host(Lifetime::Detached))
             .arg(SUBCOMMAND)
             .arg(self.home.path())
-            .arg("--")
-            .arg(self.command)
-            .current_dir(self.folder)
-            .env_clear()
+            .args(["--", self.command])
+            .folder(self.folder)
             .envs(self.environment)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
-        let lifeline = runner.stdin.take();
+            .start()?;
         let mut output = BufReader::new(runner.stdout.take().expect("stdout is piped"));
-        let finish = async {
-            let mut bytes = Vec::new();
-            while (&mut output).take(LONGEST_LINE).read_until(b'\n', &mut bytes).await? > 0 {
-                line(&String::from_utf8_lossy(&bytes));
-                bytes.clear();
-            }
-            runner.wait().await
+        let mut unfinished = Vec::new();
+        let reading = read_lines(&mut output, &mut unfinished, &mut line);
+        let cancelled = async { drop(self.cancelled.wait_for(|cancelled| *cancelled).await) };
+        let end = match runner.finish(reading, self.limit, cancelled).await? {
+            RunEnd::Exited(status, ()) => return Ok(JobEnd::Exited(status.code().unwrap_or(-1))),
+            RunEnd::TimedOut => JobEnd::TimedOut,
+            RunEnd::Cancelled => JobEnd::Cancelled,
         };
-        tokio::pin!(finish);
-        let end = tokio::select! {
-            status = &mut finish => return Ok(JobEnd::Exited(status?.code().unwrap_or(-1))),
-            () = tokio::time::sleep(self.limit) => JobEnd::TimedOut,
-            _ = self.cancelled.wait_for(|cancelled| *cancelled) => JobEnd::Cancelled,
-        };
-        drop(lifeline);
-        let _ = tokio::time::timeout(LAST_WORDS, finish).await;
+        // The runner keeps its stdout open until its whole tree is gone.
+        let _ = tokio::time::timeout(LAST_WORDS, read_lines(&mut output, &mut unfinished, &mut line)).await;
         Ok(end)
+    }
+}
+
+/// Reads to the end. The start of a line is kept in `unfinished`, so that a call can go on where another was dropped.
+async fn read_lines(
+    output: &mut BufReader<ChildStdout>,
+    unfinished: &mut Vec<u8>,
+    line: &mut impl FnMut(&str),
+) -> io::Result<()> {
+    loop {
+        (&mut *output).take(LONGEST_LINE).read_until(b'\n', unfinished).await?;
+        if unfinished.is_empty() {
+            return Ok(());
+        }
+        line(&String::from_utf8_lossy(unfinished));
+        unfinished.clear();
     }
 }
 
 /// The job runner. Returns the exit code that a shell would give for the command.
 pub fn keep(home: &Home, command: &str) -> io::Result<i32> {
-    let _registration = become_keeper(home, Keeper::Job)?;
+    let _registration = become_process_owner(home, ProcessOwner::Job)?;
     let (children, stop) = (Signals::catch(&[SIGCHLD])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT])?);
-    let mut shell = std::process::Command::new("/bin/sh");
-    let shell = shell.args(["-c", "--", command]).stdin(Stdio::null()).stderr(io::stdout()).spawn()?.id();
+    let shell = ProcessSpec::new("/bin/sh", Policy::Agent(Lifetime::Attached))
+        .args(["-c", "--", command])
+        .envs(std::env::vars_os())
+        .stdout(io::stdout())
+        .stderr(io::stdout())
+        .start_blocking()?
+        .id();
     let (lifeline, mut code) = (io::stdin(), None);
     while code.is_none() {
         let ready =

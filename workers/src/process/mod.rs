@@ -1,10 +1,29 @@
-//! Process trees: keeping one together, knowing whose a process is, and ending one whole.
+//! Starting processes, finding out who started one, and ending one with all that it started.
+//!
+//! - Every process starts from a [`ProcessSpec`], whose [`Policy`] says whose code it runs and how it is ended.
+//! - An agent's code always runs below a subreaper: a process that adopts the orphans among its descendants.
+//! - A tree is ended with SIGTERM and SIGHUP, and after two seconds with SIGKILL. Nothing outside it is signalled.
 
 pub mod job;
-pub mod keeper;
+pub mod ownership;
 pub mod revival;
+mod running;
 pub mod signals;
+mod spec;
 pub(crate) mod tree;
+
+pub use self::{
+    running::Running,
+    spec::{Lifetime, Policy, ProcessSpec},
+};
+
+/// The names under which other crates import [`ownership`].
+pub mod keeper {
+    pub use crate::process::ownership::{
+        ProcessOwner as Keeper, TOKEN_VARIABLE, kill_orphans_of_launch as end_strays, process_owner_of as keeper_of,
+        register,
+    };
+}
 
 /// Ends this process as a crash would: at once, with nothing flushed or dropped.
 pub fn die() {

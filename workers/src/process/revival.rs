@@ -7,13 +7,14 @@
 use std::{
     fs::{self, File},
     io::{self, Read},
-    os::unix::{fs::FileExt, process::CommandExt},
-    process::{Child, Command, Stdio},
+    os::unix::fs::FileExt,
+    process::{Child, Stdio},
     time::{Duration, SystemTime},
 };
 
 use serde::{Deserialize, Serialize};
 
+use super::spec::{Lifetime, Policy, ProcessSpec};
 use crate::{home::Home, platform};
 
 /// The name of the hidden subcommand that runs the daemon.
@@ -87,9 +88,8 @@ pub struct Sentinel(Child);
 
 impl Sentinel {
     pub fn post(home: &Home) -> io::Result<Self> {
-        let mut command = Command::new(home.program());
-        command.arg(SENTINEL).arg(home.path()).current_dir("/").env_clear().process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+        let sentinel = ProcessSpec::new(home.program(), Policy::Host(Lifetime::Supervised));
+        sentinel.arg(SENTINEL).arg(home.path()).folder("/").stdin(Stdio::piped()).start_blocking().map(Self)
     }
 }
 
@@ -126,14 +126,13 @@ pub fn revive_if_crashed(home: &Home) -> io::Result<()> {
     }
     watch.write(&file)?;
     // The shell exits at once. Its orphan must not fall to this process, or it would end with this tab.
-    let mut shell = Command::new("/bin/sh");
-    shell
+    let shell = ProcessSpec::new("/bin/sh", Policy::Host(Lifetime::Detached))
         .args(["-c", r#""$@" &"#, "nightcrew"])
         .arg(home.program())
         .args([SUBCOMMAND, &format!("--{REVIVED}")])
-        .arg(home.path());
-    shell.current_dir("/").env_clear().stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    platform::without_adopting(|| shell.status())?.map(drop)
+        .arg(home.path())
+        .folder("/");
+    platform::without_adopting(|| shell.start_blocking()?.wait())?.map(drop)
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Ending all that runs below this process, and nothing else.
+//! Ending every descendant of a subreaper, and nothing else.
 
 use std::{
     collections::BTreeMap,
@@ -9,7 +9,7 @@ use std::{
 use nix::{
     errno::Errno,
     sys::{
-        signal::{Signal, kill},
+        signal::{Signal, kill, killpg},
         wait::{WaitPidFlag, WaitStatus, waitpid},
     },
     unistd::{Pid, getpid},
@@ -41,18 +41,40 @@ pub(crate) fn reap(mut exited: impl FnMut(i32, Exit)) -> bool {
     }
 }
 
-/// `meanwhile` runs between looks, for a caller whose children cannot exit until their output is read.
-pub(crate) fn end_descendants(mut meanwhile: impl FnMut()) {
-    if !reap(|_, _| {}) {
+/// Ends all below this process. `meanwhile` is called while it waits, for a caller whose children cannot exit until
+/// their output is read.
+pub(crate) fn end_descendants(meanwhile: impl FnMut()) {
+    end_below(getpid(), || reap(|_, _| {}), meanwhile);
+}
+
+/// Ends all below an anchor, and then the anchor. It must be a child of this process that has not been reaped.
+pub(super) fn end_anchored(anchor: Pid) {
+    // Otherwise it would exit with its command, and let go of the orphans that it has adopted.
+    let _ = kill(anchor, Signal::SIGSTOP);
+    // A stopped anchor reaps nothing. So a process that keeps forking and exiting, which a scan misses, shows as a
+    // list of children that grows.
+    let mut known_children = Vec::new();
+    let is_any_left = || {
+        let is_any_alive = !descendants(anchor).is_empty();
+        std::mem::replace(&mut known_children, platform::children_of(anchor.as_raw())) != known_children || is_any_alive
+    };
+    end_below(anchor, is_any_left, || {});
+    // Where the system has no subreapers, the process group is the only way to reach orphans.
+    let _ = killpg(anchor, Signal::SIGKILL);
+    let _ = kill(anchor, Signal::SIGKILL);
+}
+
+fn end_below(root: Pid, mut is_any_left: impl FnMut() -> bool, mut meanwhile: impl FnMut()) {
+    if !is_any_left() {
         return;
     }
     let began = Instant::now();
-    signal_all(descendants(), &[Signal::SIGTERM, Signal::SIGHUP, Signal::SIGCONT]);
-    while reap(|_, _| {}) && began.elapsed() < GIVE_UP {
+    signal_all(descendants(root), &[Signal::SIGTERM, Signal::SIGHUP, Signal::SIGCONT]);
+    while is_any_left() && began.elapsed() < GIVE_UP {
         meanwhile();
         if began.elapsed() >= GRACE {
-            signal_all(platform::own_children(), &[Signal::SIGKILL]);
-            signal_all(descendants(), &[Signal::SIGKILL]);
+            signal_all(platform::children_of(root.as_raw()), &[Signal::SIGKILL]);
+            signal_all(descendants(root), &[Signal::SIGKILL]);
         }
         thread::sleep(Duration::from_millis(3));
     }
@@ -67,12 +89,12 @@ fn signal_all(pids: Vec<i32>, signals: &[Signal]) {
     }
 }
 
-fn descendants() -> Vec<i32> {
+fn descendants(root: Pid) -> Vec<i32> {
     let mut children: BTreeMap<i32, Vec<i32>> = BTreeMap::new();
     for process in platform::all_processes() {
         children.entry(process.parent).or_default().push(process.pid);
     }
-    let mut found = children.remove(&getpid().as_raw()).unwrap_or_default();
+    let mut found = children.remove(&root.as_raw()).unwrap_or_default();
     let mut next = 0;
     while let Some(pid) = found.get(next) {
         found.extend(children.remove(pid).unwrap_or_default());

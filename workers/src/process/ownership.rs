@@ -1,7 +1,11 @@
 //! Whose a process is. A keeper is a holder or a job runner: every process that it starts stays below it, so a
 //! walk up from any of them finds it, whatever they did to their environment.
 
-use std::{fs, io, path::PathBuf};
+use std::{
+    fs, io,
+    path::PathBuf,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use nix::{
     errno::Errno,
@@ -18,9 +22,11 @@ use crate::{
 /// Names a launch to the processes in it. Its value is random, and no other launch has it.
 pub const TOKEN_VARIABLE: &str = "NIGHTCREW_TOKEN";
 
+static IS_SUBREAPER: AtomicBool = AtomicBool::new(false);
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Keeper {
+pub enum ProcessOwner {
     /// A holder, with the token of its launch.
     Launch(String),
     Job,
@@ -29,9 +35,10 @@ pub enum Keeper {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct OwnerFile {
     started: String,
-    keeper: Keeper,
+    #[serde(rename = "keeper")]
+    owner: ProcessOwner,
 }
 
 /// This process's entry in the state folder, for as long as the value lives.
@@ -44,21 +51,21 @@ impl Drop for Registration {
     }
 }
 
-pub fn register(home: &Home, keeper: Keeper) -> io::Result<Registration> {
+pub fn register(home: &Home, owner: ProcessOwner) -> io::Result<Registration> {
     let own = platform::process(getpid().as_raw())
         .ok_or_else(|| io::Error::other("cannot read this process's start time"))?;
-    private_folder(&home.keepers())?;
-    if keeper == Keeper::Daemon {
+    private_folder(&home.process_owners())?;
+    if owner == ProcessOwner::Daemon {
         sweep(home)?;
     }
-    let path = home.keepers().join(own.pid.to_string());
-    fs::write(&path, serde_json::to_vec(&Entry { started: own.started, keeper })?)?;
+    let path = home.process_owners().join(own.pid.to_string());
+    fs::write(&path, serde_json::to_vec(&OwnerFile { started: own.started, owner })?)?;
     Ok(Registration(path))
 }
 
 /// Removes the entries of keepers that were killed. Only the daemon starts keepers, so no new one comes meanwhile.
 fn sweep(home: &Home) -> io::Result<()> {
-    for entry in fs::read_dir(home.keepers())?.flatten() {
+    for entry in fs::read_dir(home.process_owners())?.flatten() {
         let pid = entry.file_name().to_string_lossy().parse().map(Pid::from_raw);
         if pid.is_ok_and(|pid| kill(pid, None) == Err(Errno::ESRCH)) {
             let _ = fs::remove_file(entry.path());
@@ -68,14 +75,20 @@ fn sweep(home: &Home) -> io::Result<()> {
 }
 
 /// Leaves the starter's session, and from now on keeps every process that is started here.
-pub(crate) fn become_keeper(home: &Home, keeper: Keeper) -> io::Result<Registration> {
+pub(crate) fn become_process_owner(home: &Home, owner: ProcessOwner) -> io::Result<Registration> {
     setsid()?;
     platform::adopt_orphans()?;
-    register(home, keeper)
+    IS_SUBREAPER.store(true, Ordering::Relaxed);
+    register(home, owner)
+}
+
+/// Whether this process is a holder or a job runner, and so ends all that it starts.
+pub(super) fn is_subreaper() -> bool {
+    IS_SUBREAPER.load(Ordering::Relaxed)
 }
 
 /// The nearest keeper above `pid`. A process that cannot be traced is an error, never the owner's.
-pub fn keeper_of(home: &Home, pid: i32) -> io::Result<Option<Keeper>> {
+pub fn process_owner_of(home: &Home, pid: i32) -> io::Result<Option<ProcessOwner>> {
     // An ancestor may exit during the walk. Its children then have a new parent, so the walk starts over.
     'walk: for _ in 0..8 {
         let Some(mut process) = platform::process(pid) else { break };
@@ -87,8 +100,8 @@ pub fn keeper_of(home: &Home, pid: i32) -> io::Result<Option<Keeper>> {
                 }
                 continue 'walk;
             };
-            if let Some(keeper) = registered(home, &parent) {
-                return Ok(Some(keeper));
+            if let Some(owner) = registered(home, &parent) {
+                return Ok(Some(owner));
             }
             process = parent;
         }
@@ -99,62 +112,68 @@ pub fn keeper_of(home: &Home, pid: i32) -> io::Result<Option<Keeper>> {
 
 /// Whether the process is the daemon itself.
 pub fn is_daemon(home: &Home, pid: i32) -> bool {
-    platform::process(pid).and_then(|process| registered(home, &process)) == Some(Keeper::Daemon)
+    platform::process(pid).and_then(|process| registered(home, &process)) == Some(ProcessOwner::Daemon)
 }
 
 /// Kills what a holder that was itself killed has left behind, as far as it still carries the launch's token.
-pub fn end_strays(token: &str) {
+pub fn kill_orphans_of_launch(token: &str) {
     let entry = format!("{TOKEN_VARIABLE}={token}");
     // One may fork before it is hit.
     for _ in 0..20 {
-        let strays: Vec<Process> = platform::all_processes()
+        let orphans: Vec<Process> = platform::all_processes()
             .into_iter()
             .filter(|process| platform::has_variable(process.pid, &entry))
             .collect();
-        if strays.is_empty() {
+        if orphans.is_empty() {
             return;
         }
-        strays.iter().for_each(|stray| _ = kill(Pid::from_raw(stray.pid), Signal::SIGKILL));
+        orphans.iter().for_each(|orphan| _ = kill(Pid::from_raw(orphan.pid), Signal::SIGKILL));
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
 }
 
-fn registered(home: &Home, process: &Process) -> Option<Keeper> {
-    let entry: Entry = serde_json::from_slice(&fs::read(home.keepers().join(process.pid.to_string())).ok()?).ok()?;
-    (entry.started == process.started).then_some(entry.keeper)
+fn registered(home: &Home, process: &Process) -> Option<ProcessOwner> {
+    let entry: OwnerFile =
+        serde_json::from_slice(&fs::read(home.process_owners().join(process.pid.to_string())).ok()?).ok()?;
+    (entry.started == process.started).then_some(entry.owner)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::process::{Lifetime, Policy, ProcessSpec};
+
+    const ATTACHED: Policy = Policy::Host(Lifetime::Attached);
 
     #[test]
-    fn a_new_daemon_removes_the_entries_of_dead_keepers_only() {
+    fn a_new_daemon_removes_the_files_of_dead_process_owners_only() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path().into());
-        let mut dead = std::process::Command::new("true").spawn().unwrap();
+        let mut dead = ProcessSpec::new("/bin/sh", ATTACHED).start_blocking().unwrap();
         dead.wait().unwrap();
-        let entries = [dead.id(), std::os::unix::process::parent_id()].map(|pid| home.keepers().join(pid.to_string()));
-        private_folder(&home.keepers()).unwrap();
+        let entries =
+            [dead.id(), std::os::unix::process::parent_id()].map(|pid| home.process_owners().join(pid.to_string()));
+        private_folder(&home.process_owners()).unwrap();
         entries.iter().for_each(|entry| fs::write(entry, "").unwrap());
-        register(&home, Keeper::Daemon).unwrap();
+        register(&home, ProcessOwner::Daemon).unwrap();
         assert_eq!(entries.map(|entry| entry.exists()), [false, true]);
     }
 
     #[test]
-    fn a_recycled_pid_is_not_taken_for_a_keeper() {
+    fn a_recycled_pid_is_not_taken_for_a_process_owner() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path().into());
-        let mut child = std::process::Command::new("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
-        let registration = register(&home, Keeper::Launch("token".into())).unwrap();
-        assert_eq!(keeper_of(&home, child.id() as i32).unwrap(), Some(Keeper::Launch("token".into())));
+        let mut child =
+            ProcessSpec::new("/bin/sh", ATTACHED).stdin(std::process::Stdio::piped()).start_blocking().unwrap();
+        let registration = register(&home, ProcessOwner::Launch("token".into())).unwrap();
+        assert_eq!(process_owner_of(&home, child.id() as i32).unwrap(), Some(ProcessOwner::Launch("token".into())));
 
-        let earlier = Entry { started: "another time".into(), keeper: Keeper::Job };
+        let earlier = OwnerFile { started: "another time".into(), owner: ProcessOwner::Job };
         fs::write(&registration.0, serde_json::to_vec(&earlier).unwrap()).unwrap();
-        assert_eq!(keeper_of(&home, child.id() as i32).unwrap(), None);
+        assert_eq!(process_owner_of(&home, child.id() as i32).unwrap(), None);
 
         drop(child.stdin.take());
         child.wait().unwrap();
-        assert!(keeper_of(&home, child.id() as i32).is_err());
+        assert!(process_owner_of(&home, child.id() as i32).is_err());
     }
 }

@@ -1,0 +1,182 @@
+//! The description of a process to start, and the only code that starts one.
+
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    io,
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::{Child, Command, Output, Stdio},
+};
+
+use portable_pty::{CommandBuilder, SlavePty};
+
+use super::{
+    ownership,
+    running::{Ending, Running},
+};
+use crate::platform;
+
+/// The script of an **anchor**: a shell that is a subreaper, so that all that its one command starts stays below it.
+///
+/// It collects the command's stderr, which makes it wait for every process that keeps that stream open, just as the
+/// caller does. It does not watch the caller, so the command runs to its end if the caller dies.
+const ANCHOR: &str = r#"{ errors=$(exec "$@" 2>&1 >&3 3>&-); } 3>&1; code=$?; printf %s "$errors" >&2; exit $code"#;
+/// A shell reports a program that cannot be executed, where `portable-pty` would abort in the child.
+const EXEC: &str = r#"exec "$@""#;
+
+/// Whose code a process runs, and how it is tied to the process that starts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Policy {
+    /// nightcrew itself, or a tool of the owner's that runs nothing from a lane.
+    Host(Lifetime),
+    /// An agent, or a program that may run what an agent wrote: a test, `setup`, a shell, a git hook.
+    ///
+    /// It always runs below a subreaper, so that nothing that it starts can get away. A holder or a job runner is one.
+    /// Any other starter gets an anchor in between, and then receives stderr only at the end.
+    Agent(Lifetime),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    /// It shares the starter's process group, so Ctrl-C reaches both. Ending it kills that one process.
+    Attached,
+    /// It leads a process group of its own, which Ctrl-C does not reach. Ending it terminates that group.
+    Supervised,
+    /// It is never signalled, and may outlive the starter. It leads no process group, so it can call `setsid`.
+    Detached,
+}
+
+/// A process to start. Unless more is set, it has no variables, the starter's folder, and `/dev/null` as its streams.
+#[must_use]
+pub struct ProcessSpec {
+    policy: Policy,
+    /// The program, and then its arguments.
+    words: Vec<OsString>,
+    folder: Option<PathBuf>,
+    environment: BTreeMap<OsString, OsString>,
+    stdin: Stdio,
+    stdout: Stdio,
+    stderr: Stdio,
+}
+
+impl ProcessSpec {
+    pub fn new(program: impl AsRef<OsStr>, policy: Policy) -> Self {
+        Self {
+            policy,
+            words: vec![program.as_ref().to_owned()],
+            folder: None,
+            environment: BTreeMap::new(),
+            stdin: Stdio::null(),
+            stdout: Stdio::null(),
+            stderr: Stdio::null(),
+        }
+    }
+
+    pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
+        self.args([argument])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.words.extend(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
+        self
+    }
+
+    pub fn folder(self, folder: impl AsRef<Path>) -> Self {
+        Self { folder: Some(folder.as_ref().to_owned()), ..self }
+    }
+
+    /// Adds variables. Nothing is inherited, so a caller that wants that passes `std::env::vars_os()`.
+    pub fn envs(mut self, variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>) -> Self {
+        let owned = variables.into_iter().map(|(name, value)| (name.as_ref().to_owned(), value.as_ref().to_owned()));
+        self.environment.extend(owned);
+        self
+    }
+
+    pub fn stdin(self, stream: impl Into<Stdio>) -> Self {
+        Self { stdin: stream.into(), ..self }
+    }
+
+    pub fn stdout(self, stream: impl Into<Stdio>) -> Self {
+        Self { stdout: stream.into(), ..self }
+    }
+
+    pub fn stderr(self, stream: impl Into<Stdio>) -> Self {
+        Self { stderr: stream.into(), ..self }
+    }
+
+    /// Pipes stdout and stderr.
+    pub fn capture(self) -> Self {
+        self.stdout(Stdio::piped()).stderr(Stdio::piped())
+    }
+
+    /// Starts the process under tokio. Dropping the result ends it, as its policy says.
+    pub fn start(self) -> io::Result<Running> {
+        let ending = match self.lifetime() {
+            Lifetime::Detached => Ending::CloseStdin,
+            _ if self.needs_anchor() => Ending::EndTree,
+            Lifetime::Supervised => Ending::TerminateGroup,
+            Lifetime::Attached => Ending::Kill,
+        };
+        Ok(Running::new(tokio::process::Command::from(self.into_command()).spawn()?, ending))
+    }
+
+    /// Starts the process for a caller without an async runtime, which has to wait for it or end it itself.
+    pub fn start_blocking(self) -> io::Result<Child> {
+        self.into_command().spawn()
+    }
+
+    /// Runs the process to its end, with no deadline, and returns what it printed.
+    pub fn output_blocking(self) -> io::Result<Output> {
+        self.capture().start_blocking()?.wait_with_output()
+    }
+
+    /// Starts the process in a new session, with the terminal as all three streams, and returns its pid.
+    /// Only holders have terminals, and a holder is a subreaper, so no anchor is needed.
+    pub(crate) fn start_on(self, terminal: &dyn SlavePty) -> io::Result<u32> {
+        let folder = self.folder.map_or_else(std::env::current_dir, Ok)?;
+        // `portable-pty` would silently use the home folder instead.
+        if !folder.is_dir() {
+            return Err(io::Error::other(format!("its folder {} is gone", folder.display())));
+        }
+        let mut builder = CommandBuilder::from_argv(through_shell(EXEC, self.words));
+        builder.cwd(folder);
+        builder.env_clear();
+        self.environment.iter().for_each(|(name, value)| builder.env(name, value));
+        let child = terminal.spawn_command(builder).map_err(io::Error::other)?;
+        child.process_id().ok_or_else(|| io::Error::other("the program has no process id"))
+    }
+
+    fn lifetime(&self) -> Lifetime {
+        let (Policy::Host(lifetime) | Policy::Agent(lifetime)) = self.policy;
+        lifetime
+    }
+
+    fn needs_anchor(&self) -> bool {
+        matches!(self.policy, Policy::Agent(_)) && !ownership::is_subreaper()
+    }
+
+    fn into_command(self) -> Command {
+        let (needs_anchor, lifetime) = (self.needs_anchor(), self.lifetime());
+        let words = if needs_anchor { through_shell(ANCHOR, self.words) } else { self.words };
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).env_clear().envs(self.environment);
+        command.stdin(self.stdin).stdout(self.stdout).stderr(self.stderr);
+        if let Some(folder) = self.folder {
+            command.current_dir(folder);
+        }
+        if lifetime == Lifetime::Supervised {
+            command.process_group(0);
+        }
+        if needs_anchor {
+            // SAFETY: between fork and exec it makes one system call, and neither allocates nor takes a lock.
+            unsafe { command.pre_exec(platform::adopt_orphans) };
+        }
+        command
+    }
+}
+
+/// The command line of a shell that runs `script`, with `words` as its `"$@"`.
+fn through_shell(script: &str, words: Vec<OsString>) -> Vec<OsString> {
+    ["/bin/sh", "-c", script, "nightcrew"].map(OsString::from).into_iter().chain(words).collect()
+}
