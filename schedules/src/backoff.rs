@@ -1,6 +1,6 @@
 //! Waits that grow with each failure.
 
-use crate::Wait;
+use crate::wait::Wait;
 
 /// Doubles from `first` up to `longest`.
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Wait;
+use crate::wait::Wait;
 
 /// A reading of a clock that runs only while its owner is awake, in milliseconds.
 ///

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::Environment;
+use crate::environment::Environment;
 
 const CUT: &str = "[earlier output cut]\n";
 const REDACTED: &str = "[redacted]";

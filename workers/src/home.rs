@@ -89,7 +89,7 @@ impl Home {
     }
 
     /// Each checkout's range of ports, and the files of its environment.
-    pub fn slots(&self) -> PathBuf {
+    pub fn reservations(&self) -> PathBuf {
         self.0.join("slots")
     }
 

@@ -1,22 +1,32 @@
-//! Acts on the machine and says what it saw. Nothing here knows of plans, roles or the store.
+//! Everything that acts on the machine: processes, terminals, agent programs, git, checkouts and gates. It reports what
+//! it saw, and knows nothing of plans, roles or the store.
+//!
+//! Modules import only from those before them in these two chains:
+//!
+//! - `process`, `protocol`, `tab` and `holder_client`, `providers`, `holder`
+//! - `process`, `git` and `gates`, `checkout`
 //!
 //! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
+mod blocking;
 pub mod checkout;
+mod environment;
 pub mod excerpt;
+mod folders;
 pub mod gates;
 pub mod git;
 pub mod holder;
+pub mod holder_client;
 pub mod home;
 pub mod map;
+pub mod orphaned_folders;
 pub mod platform;
 pub mod process;
 pub mod program;
+pub mod protocol;
 pub mod providers;
 pub mod socket;
-pub mod strays;
+mod tab;
 mod terminal;
 
-pub use terminal::Decoder;
-
-pub type Environment = std::collections::BTreeMap<String, String>;
+pub use self::{environment::Environment, orphaned_folders as strays, terminal::Decoder};

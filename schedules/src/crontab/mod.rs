@@ -12,7 +12,7 @@ use jiff::{
 };
 
 use self::fields::{Field, Values};
-use crate::Wait;
+use crate::wait::Wait;
 
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
 /// Days and weekdays repeat after 28 years, or after 40 around a century that has no leap day.

@@ -10,9 +10,9 @@ use std::{
 use super::{
     Checkout, python,
     redirect::Redirect,
-    slot::{CHANGING, PORTS, slot_of},
+    reservation::{CHANGING, PORTS, reservation_of},
 };
-use crate::{Environment, strays::children};
+use crate::{environment::Environment, folders::children};
 
 /// Variables that say where the owner's own settings are, by how their names begin. A lane has no counterpart of those.
 const OWNERS_OWN: [&str; 8] = ["HOME", "XDG_", "TMPDIR", "GIT_", "NIGHTCREW_", "CLAUDE_", "CODEX_", "GEMINI_"];
@@ -50,29 +50,29 @@ impl Checkout {
             return Ok((environment, redirect));
         }
         let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = slot_of(&self.home, &self.path)?;
+        let reservation = reservation_of(&self.home, &self.path)?;
         redirect.learn_links(command);
         let sources = python::sources_of_other_installs(&self.inherited, command, &redirect);
-        let future_venvs = python::overlay_venvs(&self.inherited, &mut redirect, &slot.folder)?;
+        let future_venvs = python::overlay_venvs(&self.inherited, &mut redirect, &reservation.folder)?;
         for (name, value) in
             environment.iter_mut().filter(|(name, _)| !OWNERS_OWN.iter().any(|own| name.starts_with(own)))
         {
             let is_a_list = name.ends_with("PATH") || name.ends_with("LIB");
-            let shadow = if is_a_list { shadow_links(value, &redirect, &slot.folder.join(name))? } else { None };
+            let shadow = if is_a_list { shadow_links(value, &redirect, &reservation.folder.join(name))? } else { None };
             if let Some(changed) = redirect.text(value) {
                 *value = changed;
             }
             shadow.iter().for_each(|folder| *value = format!("{}:{value}", folder.display()));
         }
         for name in OUTPUT_FOLDERS.into_iter().filter(|name| self.shares_output(name)) {
-            environment.insert(name.to_owned(), slot.folder.join(name).display().to_string());
+            environment.insert(name.to_owned(), reservation.folder.join(name).display().to_string());
         }
         prepend(&mut environment, "PATH", &[programs, future_venvs].concat());
         prepend(&mut environment, "PYTHONPATH", &sources);
         let own = [
             ("PWD", self.path.display().to_string()),
-            ("NIGHTCREW_PORT_FIRST", slot.first_port.to_string()),
-            ("NIGHTCREW_PORT_LAST", (slot.first_port + PORTS - 1).to_string()),
+            ("NIGHTCREW_PORT_FIRST", reservation.first_port.to_string()),
+            ("NIGHTCREW_PORT_LAST", (reservation.first_port + PORTS - 1).to_string()),
         ];
         environment.extend(own.map(|(name, value)| (name.to_owned(), value)));
         Ok((environment, redirect))

@@ -3,15 +3,15 @@
 //! A checkout gets the files of `.worktreeinclude`, an environment that does not lead back into the owner's checkouts, a
 //! range of ports, and the owner's `setup`.
 
+mod build_output;
+mod diagnosis;
 mod environment;
-mod included;
-mod lacks;
-mod leaks;
-mod output;
+mod included_files;
+mod isolation_check;
 mod python;
 mod redirect;
+mod reservation;
 mod setup;
-mod slot;
 
 use std::{
     io,
@@ -23,12 +23,13 @@ use std::{
 use tokio::sync::watch;
 
 pub use self::{
-    lacks::Suspicion,
+    diagnosis::Suspicion,
+    reservation::release_reservations as release_slots,
     setup::{Setup, Usage},
-    slot::release_slots,
 };
 use crate::{
-    Environment,
+    blocking::off_thread,
+    environment::Environment,
     gates::{self, Purpose, Symptom, Verdict},
     home::Home,
     process::job::Job,
@@ -73,7 +74,7 @@ impl Checkout {
         work: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
         let checkout = self.clone();
-        tokio::task::spawn_blocking(move || work(&checkout)).await.map_err(io::Error::other)?
+        off_thread(move || work(&checkout)).await
     }
 
     /// For all that runs here: agents, their shells, `setup` and gates.

@@ -16,10 +16,10 @@ use sha2::{Digest, Sha256};
 
 use super::{
     environment::links_in,
-    included::{small_text, write_like},
+    included_files::{small_text, write_like},
     redirect::Redirect,
 };
-use crate::{Environment, strays::children};
+use crate::{environment::Environment, folders::children};
 
 /// In an overlay, the file that adds the original's packages. Python reads such files in the order of their names.
 pub(super) const BASE_FILE: &str = "00-nightcrew.pth";
@@ -125,7 +125,7 @@ pub(super) fn sources_of_other_installs(environment: &Environment, command: &str
 pub(super) fn overlay_venvs(
     environment: &Environment,
     redirect: &mut Redirect,
-    slot: &Path,
+    reservation: &Path,
 ) -> io::Result<Vec<PathBuf>> {
     let active = prefixes_on_path(environment).chain(environment.get("VIRTUAL_ENV").map(Path::new));
     let mut future = Vec::new();
@@ -135,7 +135,7 @@ pub(super) fn overlay_venvs(
             continue;
         }
         let digest = Sha256::digest(venv.as_os_str().as_encoded_bytes());
-        let overlay = slot.join(format!("venv-{:02x}{:02x}{:02x}", digest[0], digest[1], digest[2]));
+        let overlay = reservation.join(format!("venv-{:02x}{:02x}{:02x}", digest[0], digest[1], digest[2]));
         redirect.add(venv, &overlay);
         if !is_venv(&overlay) {
             make_overlay(venv, &overlay, redirect)?;

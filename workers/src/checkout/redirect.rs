@@ -7,7 +7,7 @@ use std::{
 
 use super::Checkout;
 use crate::{
-    Environment,
+    environment::Environment,
     process::{Lifetime, Policy, ProcessSpec},
 };
 

@@ -1,11 +1,11 @@
 //! Running a command as a gate.
 
-mod selection;
+mod empty_runs;
 mod symptoms;
 
 use std::time::Instant;
 
-use self::selection::Selection;
+use self::empty_runs::Selection;
 pub use self::symptoms::Symptom;
 use crate::{
     excerpt::{Tail, excerpt, plain},

@@ -1,16 +1,16 @@
 //! Git, as the `git` program, so that the owner's configuration, hooks and LFS apply.
 
-mod boundary;
-mod cleanup;
-mod contents;
-mod exchange;
+mod command_leftovers;
+mod file_contents;
+mod file_lists;
 mod invocation;
 mod landing;
-mod lanes;
-mod leftovers;
-mod listing;
+mod lane_removal;
+mod lane_state;
+mod path_boundary;
+mod preflight;
 mod snapshot;
-mod survey;
+mod transfer;
 mod worktrees;
 
 use std::{
@@ -24,16 +24,16 @@ use std::{
 use tokio::time::Instant;
 
 pub use self::{
-    boundary::{Crossing, Rescue},
-    cleanup::{Branch, Doomed, Removal},
-    exchange::Likeness,
+    command_leftovers::Leftovers,
+    file_lists::INCLUDE_FILE,
     landing::Advance,
-    lanes::{Changes, LaneState},
-    leftovers::Leftovers,
-    listing::INCLUDE_FILE,
-    survey::{Survey, Unfit, Whereabouts, survey, whereabouts},
+    lane_removal::{Branch, Doomed, Removal},
+    lane_state::{Changes, LaneState},
+    path_boundary::{Crossing, Rescue},
+    preflight::{Survey, Unfit, Whereabouts, survey, whereabouts},
+    transfer::Likeness,
 };
-use crate::{Environment, excerpt::excerpt};
+use crate::{environment::Environment, excerpt::excerpt};
 
 /// How long another program's lock on the repository is waited out.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);

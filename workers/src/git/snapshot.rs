@@ -2,15 +2,17 @@
 
 use std::{
     fs::{self, File},
-    path::Path,
+    io,
+    path::{Path, PathBuf},
 };
 
 use tempfile::TempDir;
 
 use super::{
     Git, Result,
-    boundary::{Change, undo},
+    path_boundary::{Change, undo},
 };
+use crate::blocking::off_thread;
 
 pub(super) struct Snapshot {
     /// Git in the checkout, with an index of its own that holds the tree.
@@ -30,22 +32,26 @@ impl Snapshot {
     }
 }
 
+/// Returns a temporary folder, and the copy in it.
+fn copy_index(original: &Path) -> io::Result<(TempDir, PathBuf)> {
+    let folder = tempfile::tempdir()?;
+    let copy = folder.path().join("index");
+    // The time is kept, because git compares it with the files' times to find changes that their size does not show.
+    let written = fs::metadata(original)?.modified()?;
+    fs::copy(original, &copy)?;
+    File::options().write(true).open(&copy)?.set_modified(written)?;
+    Ok((folder, copy))
+}
+
 impl Git {
     /// Ignored files are left out. Those that git was told to overlook are not.
     pub(super) async fn snapshot(&self) -> Result<Snapshot> {
         let own = self.run(&["rev-parse", "--path-format=absolute", "--git-path", "index"]).await?;
-        let folder = tempfile::tempdir()?;
-        let index = folder.path().join("index");
-        // Git goes by the time of its index to know which files could have changed unseen.
-        let written = fs::metadata(&own)?.modified()?;
-        fs::copy(&own, &index)?;
-        File::options().write(true).open(&index)?.set_modified(written)?;
+        let (folder, index) = off_thread(move || copy_index(Path::new(&own))).await?;
         let git = Self { index: Some(index), ..self.clone() };
 
-        let entries = git.entries(&["ls-files", "-z", "-v"]).await?;
-        let marked = entries.iter().filter(|entry| !entry.starts_with(['H', 'M'])).filter_map(|entry| entry.get(2..));
-        let marked: String =
-            marked.filter(|file| self.folder.join(file).exists()).flat_map(|file| [file, "\0"]).collect();
+        let marked = git.overlooked_files(&['H', 'M']).await?;
+        let marked: String = marked.iter().flat_map(|file| [file, "\0"]).collect();
         for flag in ["--no-assume-unchanged", "--no-skip-worktree"].into_iter().filter(|_| !marked.is_empty()) {
             git.fed(marked.as_bytes()).run(&["update-index", flag, "-z", "--stdin"]).await?;
         }

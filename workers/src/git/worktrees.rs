@@ -10,6 +10,7 @@ use std::{
 use tokio::time::Instant;
 
 use super::{Git, GitError, LOCK_PATIENCE, Result};
+use crate::blocking::off_thread;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Worktree {
@@ -92,7 +93,7 @@ impl Git {
     pub async fn discard_worktree(&self, path: &Path) -> Result<()> {
         if path.exists() {
             let path = path.to_owned();
-            tokio::task::spawn_blocking(|| fs::remove_dir_all(path)).await.map_err(std::io::Error::other)??;
+            off_thread(|| fs::remove_dir_all(path)).await?;
         }
         if self.worktrees().await?.iter().any(|tree| tree.path == path) {
             self.run(&[OsStr::new("worktree"), "remove".as_ref(), "-ff".as_ref(), path.as_os_str()]).await?;

@@ -5,17 +5,17 @@ use std::{
     os::unix::net::UnixStream,
 };
 
-use super::protocol::{Answer, json_line};
 use crate::{
     home::Home,
     platform::peer_pid,
     process::ownership::{ProcessOwner, is_daemon, process_owner_of},
+    protocol::{Answer, json_line},
     terminal::Painter,
 };
 
 const LONGEST_LINE: usize = 32 << 20;
 
-pub(super) enum Purpose {
+pub(super) enum ClientRole {
     Asking,
     Following { is_behind: bool },
     Viewing { painter: Painter, typing: bool, fits: bool },
@@ -26,7 +26,7 @@ pub(super) struct Connection {
     /// `None` for the owner's own processes and for the daemon.
     pub process_owner: Option<ProcessOwner>,
     pub is_daemon: bool,
-    pub purpose: Purpose,
+    pub role: ClientRole,
     pub is_closed: bool,
     incoming: Vec<u8>,
     outgoing: Vec<u8>,
@@ -40,7 +40,7 @@ impl Connection {
             stream,
             process_owner: process_owner_of(home, pid)?,
             is_daemon: is_daemon(home, pid),
-            purpose: Purpose::Asking,
+            role: ClientRole::Asking,
             is_closed: false,
             incoming: Vec::new(),
             outgoing: Vec::new(),
@@ -51,7 +51,7 @@ impl Connection {
     pub fn receive(&mut self) -> Vec<Vec<u8>> {
         let mut buffer = [0; 16 << 10];
         let length = match self.stream.read(&mut buffer) {
-            Err(error) if is_passing(&error) => return Vec::new(),
+            Err(error) if is_transient(&error) => return Vec::new(),
             read => read.unwrap_or(0),
         };
         self.is_closed |= length == 0 || self.incoming.len() > LONGEST_LINE;
@@ -76,7 +76,7 @@ impl Connection {
         if self.has_output() {
             match self.stream.write(&self.outgoing) {
                 Ok(written) => drop(self.outgoing.drain(..written)),
-                Err(error) => self.is_closed |= !is_passing(&error),
+                Err(error) => self.is_closed |= !is_transient(&error),
             }
         }
     }
@@ -86,6 +86,6 @@ impl Connection {
     }
 }
 
-fn is_passing(error: &io::Error) -> bool {
+fn is_transient(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
 }

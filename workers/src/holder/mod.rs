@@ -3,31 +3,26 @@
 //! It has one loop around `poll` and never waits for a client. What its provider observes goes into a journal on
 //! disk, which the daemon reads from a stored cursor, so nothing is lost or doubled while the daemon is away.
 
-pub mod client;
 mod connection;
-pub mod journal;
-pub mod mirror;
-pub mod protocol;
-mod pty;
 mod server;
-pub(crate) mod tab;
-pub mod viewer;
 
 use std::{
     fs::File,
     io::{self, Write},
 };
 
-use self::{protocol::Spec, server::Server};
+use self::server::Server;
 use crate::{
     home::{LaunchFolder, private_folder},
     process::ownership::{ProcessOwner, become_process_owner},
+    protocol::{STARTED, Spec},
 };
-
-/// The name of the hidden subcommand that calls [`hold`].
-pub const SUBCOMMAND: &str = "__holder";
-/// Printed once the holder listens.
-const STARTED: &str = "started";
+// The paths by which other crates reach all that belongs to a holder.
+pub use crate::{
+    holder_client::{self as client, mirror, viewer},
+    protocol::{self, SUBCOMMAND},
+    tab::journal,
+};
 
 /// Reads a [`Spec`] on stdin, so that no secret in it is ever in a file or an argument, and holds its launch.
 pub fn hold() -> io::Result<()> {

@@ -9,28 +9,26 @@ use std::{
 
 use nix::poll::PollFlags;
 
-use super::{
-    connection::{Connection, Purpose},
-    protocol::{Answer, Ask, End, Fact, Line, SHUTDOWN_SPREAD, Size, Spec, VERSION},
-    tab::Tab,
-};
+use super::connection::{ClientRole, Connection};
 use crate::{
     home::LaunchFolder,
     process::{
+        crash_recovery,
         ownership::ProcessOwner,
-        revival,
         signals::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, Signals, wait_for},
         tree,
     },
-    providers::{Access, Driver, Kind},
+    protocol::{Access, Answer, Ask, End, Fact, Kind, Line, SHUTDOWN_SPREAD, Spec, VERSION},
+    providers::{driver::Driver, driver_for},
     socket,
-    terminal::Painter,
+    tab::Tab,
+    terminal::{Painter, Size},
 };
 
 const MOST_CLIENTS: usize = 64;
 const KEPT_LINES: usize = 2000;
 /// How often a holder without a daemon looks whether its state folder is still there, and whether the daemon crashed.
-const ALONE: Duration = Duration::from_millis(500);
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
 pub(super) struct Server {
     tab: Tab,
@@ -39,7 +37,7 @@ pub(super) struct Server {
     clients: Vec<Connection>,
     children: Signals,
     stop: Signals,
-    looked_around: Instant,
+    last_check: Instant,
 }
 
 impl Server {
@@ -47,7 +45,7 @@ impl Server {
         let (children, stop) = (Signals::catch(&[SIGCHLD])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT])?);
         // The socket comes first, because the journal's existence tells others that they can connect.
         let listener = socket::listen(&folder.socket())?;
-        let driver = spec.agent.driver();
+        let driver = driver_for(&spec.agent);
         Ok(Self {
             tab: Tab::open(spec, folder)?,
             driver,
@@ -55,7 +53,7 @@ impl Server {
             clients: Vec::new(),
             children,
             stop,
-            looked_around: Instant::now(),
+            last_check: Instant::now(),
         })
     }
 
@@ -68,23 +66,23 @@ impl Server {
             if let Some(end) = self.tab.end.clone() {
                 break end;
             }
-            if let Err(error) = self.turn() {
+            if let Err(error) = self.poll_once() {
                 self.tab.died(format!("lost its holder: {error}"));
             }
         };
-        self.leave(end)
+        self.shut_down(end)
     }
 
-    fn turn(&mut self) -> io::Result<()> {
+    fn poll_once(&mut self) -> io::Result<()> {
         let flags = |writes: bool| if writes { PollFlags::POLLIN | PollFlags::POLLOUT } else { PollFlags::POLLIN };
         let mut wanted: Vec<_> =
             self.clients.iter().map(|client| (client.stream.as_fd(), flags(client.has_output()))).collect();
         wanted.push((self.tab.pty.fd(), flags(self.tab.pty.has_input())));
         wanted.extend([self.children.as_fd(), self.stop.as_fd(), self.listener.as_fd()].map(|fd| (fd, flags(false))));
         wanted.extend(self.driver.pipes().into_iter().map(|(fd, writes)| (fd, flags(writes))));
-        let is_alone = !self.clients.iter().any(|client| matches!(client.purpose, Purpose::Following { .. }));
-        let look_around = (is_alone || self.tab.journal.is_behind()).then(|| self.looked_around + ALONE);
-        let wake_at = self.driver.wake_at().into_iter().chain(look_around).min();
+        let is_alone = !self.clients.iter().any(|client| matches!(client.role, ClientRole::Following { .. }));
+        let next_check = (is_alone || self.tab.journal.is_behind()).then(|| self.last_check + CHECK_INTERVAL);
+        let wake_at = self.driver.wake_at().into_iter().chain(next_check).min();
         let ready = wait_for(&wanted, wake_at.map(|moment| moment.saturating_duration_since(Instant::now())))?;
         let (clients, own) = ready.split_at(self.clients.len());
 
@@ -92,7 +90,7 @@ impl Server {
             self.driver.printed(&mut self.tab);
         }
         if own[4..].contains(&true) {
-            self.driver.tend_pipes(&mut self.tab);
+            self.driver.service_pipes(&mut self.tab);
         }
         if own[2] && self.stop.take() {
             self.tab.end.get_or_insert(End::Signalled);
@@ -101,41 +99,42 @@ impl Server {
             self.collect_children();
         }
         for index in (0..clients.len()).filter(|index| clients[*index]) {
-            self.clients[index].receive().into_iter().for_each(|line| self.hear(index, &line));
+            self.clients[index].receive().into_iter().for_each(|line| self.handle_line(index, &line));
         }
         if own[3] {
-            self.admit();
+            self.accept_client();
         }
-        self.keep_time(look_around);
+        self.run_timers(next_check);
         Ok(())
     }
 
-    fn keep_time(&mut self, look_around: Option<Instant>) {
+    fn run_timers(&mut self, next_check: Option<Instant>) {
         let now = Instant::now();
         if self.driver.wake_at().is_some_and(|moment| moment <= now) {
             self.driver.wake(&mut self.tab);
         }
-        if look_around.is_some_and(|moment| moment <= now) {
-            self.looked_around = now;
+        if next_check.is_some_and(|moment| moment <= now) {
+            self.last_check = now;
             if !self.tab.folder.journal().exists() {
                 self.tab.end.get_or_insert(End::Stopped);
             }
             // If it fails, the next look tries again.
-            let _ = revival::revive_if_crashed(&self.tab.spec.home);
+            let _ = crash_recovery::revive_if_crashed(&self.tab.spec.home);
         }
     }
 
     fn collect_children(&mut self) {
-        let (program, face, mut ended, mut is_faceless) = (self.tab.program, self.tab.face, None, false);
+        let (program, interface, mut ended, mut has_lost_interface) =
+            (self.tab.program, self.tab.interface, None, false);
         tree::reap(|pid, exit| {
-            is_faceless |= Some(pid.unsigned_abs()) == face;
+            has_lost_interface |= Some(pid.unsigned_abs()) == interface;
             if Some(pid.unsigned_abs()) == program {
                 ended = Some(exit);
             }
         });
-        if is_faceless {
-            self.tab.face = None;
-            self.driver.face_exited(&mut self.tab);
+        if has_lost_interface {
+            self.tab.interface = None;
+            self.driver.interface_exited(&mut self.tab);
         }
         if let Some(exit) = ended {
             self.tab.program = None;
@@ -144,20 +143,20 @@ impl Server {
         }
     }
 
-    fn admit(&mut self) {
+    fn accept_client(&mut self) {
         let Ok(client) = self.listener.accept().and_then(|(stream, _)| Connection::new(stream, &self.tab.spec.home))
         else {
             return;
         };
         if self.clients.len() >= MOST_CLIENTS {
-            let silent = self.clients.iter().position(|client| matches!(client.purpose, Purpose::Asking));
-            let viewer = || self.clients.iter().position(|client| matches!(client.purpose, Purpose::Viewing { .. }));
+            let silent = self.clients.iter().position(|client| matches!(client.role, ClientRole::Asking));
+            let viewer = || self.clients.iter().position(|client| matches!(client.role, ClientRole::Viewing { .. }));
             self.clients.remove(silent.or_else(viewer).unwrap_or(0));
         }
         self.clients.push(client);
     }
 
-    fn hear(&mut self, index: usize, line: &[u8]) {
+    fn handle_line(&mut self, index: usize, line: &[u8]) {
         let answer = match serde_json::from_slice::<Line>(line) {
             Ok(line) if line.version > VERSION => Some(Err(format!("this holder speaks version {VERSION}"))),
             Ok(line) if !self.permits(&self.clients[index], &line.ask) => Some(Err(match line.ask {
@@ -188,7 +187,7 @@ impl Server {
             Ask::Hook(_) | Ask::Spool { .. } => {
                 matches!(&client.process_owner, Some(ProcessOwner::Launch(token)) if *token == self.tab.spec.token)
             }
-            Ask::Keys(_) => matches!(client.purpose, Purpose::Viewing { typing: true, .. }),
+            Ask::Keys(_) => matches!(client.role, ClientRole::Viewing { typing: true, .. }),
             Ask::Shell(_) | Ask::Deliver { .. } | Ask::Interrupt | Ask::Permit { .. } => client.is_daemon,
             Ask::View { typing: true, .. } => client.process_owner.is_none() && !self.tab.spec.agent.is_sealed,
             Ask::Follow | Ask::Stop => client.process_owner.is_none(),
@@ -197,7 +196,7 @@ impl Server {
 
     fn act(&mut self, index: usize, ask: Ask) -> Option<Answer> {
         match ask {
-            Ask::Follow => self.clients[index].purpose = Purpose::Following { is_behind: false },
+            Ask::Follow => self.clients[index].role = ClientRole::Following { is_behind: false },
             Ask::Deliver { id, text } => {
                 if let Err(error) = self.driver.deliver(&mut self.tab, id, text) {
                     self.tab.died(format!("could not be given its message: {error}"));
@@ -212,27 +211,27 @@ impl Server {
                 return Some(stored.map(|()| String::new()).map_err(|error| error.to_string()));
             }
             Ask::Shell(order) => self.driver.order(&mut self.tab, order),
-            Ask::Pulse => return Some(Ok(self.driver.pulse(&self.tab).to_string())),
+            Ask::Pulse => return Some(Ok(self.driver.progress_counter(&self.tab).to_string())),
             Ask::CheckAccess => {
                 let agent = &self.tab.spec.agent;
                 let lack = (agent.access != Access::Full || agent.asks).then(|| "it was started without it".to_owned());
-                return Some(lack.or_else(|| self.driver.lack_of_access(&self.tab)).map_or(Ok(String::new()), Err));
+                return Some(lack.or_else(|| self.driver.missing_access(&self.tab)).map_or(Ok(String::new()), Err));
             }
             Ask::LastOutput => return Some(Ok(self.tab.last_output())),
             Ask::View { size, footer, typing, fits } => {
                 let fits = typing || (fits && self.clients[index].process_owner.is_none());
-                self.clients[index].purpose =
-                    Purpose::Viewing { painter: Painter::new(size, &footer, typing), typing, fits };
+                self.clients[index].role =
+                    ClientRole::Viewing { painter: Painter::new(size, &footer, typing), typing, fits };
             }
             Ask::Keys(keys) => {
                 if keys.contains(&b'\r') && !matches!(self.tab.spec.agent.kind, Kind::Shell | Kind::Command) {
-                    self.tab.tell(Fact::Typed);
+                    self.tab.record(Fact::Typed);
                 }
                 self.driver.typed(&mut self.tab, &keys);
                 return None;
             }
             Ask::Resize(size) => {
-                if let Purpose::Viewing { painter, .. } = &mut self.clients[index].purpose {
+                if let ClientRole::Viewing { painter, .. } = &mut self.clients[index].role {
                     painter.resize(size);
                 }
                 return None;
@@ -246,20 +245,20 @@ impl Server {
     fn publish(&mut self) {
         let has_news = self.tab.journal.flush();
         self.clients.retain(|client| !client.is_closed);
-        let sizes = self.clients.iter().filter_map(|client| match &client.purpose {
-            Purpose::Viewing { painter, typing, fits: true } => Some((*typing, painter.area())),
+        let sizes = self.clients.iter().filter_map(|client| match &client.role {
+            ClientRole::Viewing { painter, typing, fits: true } => Some((*typing, painter.area())),
             _ => None,
         });
         self.tab.resize(sizes.max_by_key(|(typing, _)| *typing).map_or(Size::DEFAULT, |(_, size)| size));
         for client in &mut self.clients {
             client.send(&[]);
             let is_free = !client.has_output();
-            let update = match &mut client.purpose {
-                Purpose::Following { is_behind } => {
+            let update = match &mut client.role {
+                ClientRole::Following { is_behind } => {
                     *is_behind |= has_news;
                     (is_free && std::mem::take(is_behind)).then(|| "\n".to_owned())
                 }
-                Purpose::Viewing { painter, .. } if is_free => painter.paint(&self.tab.screen),
+                ClientRole::Viewing { painter, .. } if is_free => painter.paint(&self.tab.screen),
                 _ => None,
             };
             client.send(update.unwrap_or_default().as_bytes());
@@ -276,7 +275,7 @@ impl Server {
         self.stop.take()
     }
 
-    fn leave(mut self, mut end: End) -> io::Result<()> {
+    fn shut_down(mut self, mut end: End) -> io::Result<()> {
         if matches!(end, End::Died { .. }) && self.is_part_of_a_shutdown() {
             end = End::Signalled;
         }
@@ -287,9 +286,9 @@ impl Server {
         // Neither may keep the end from being written down.
         let _ = fs::remove_dir_all(self.tab.folder.scratch());
         let _ = fs::write(self.tab.folder.last_screen(), screen);
-        self.tab.tell(Fact::Ended { end, output });
+        self.tab.record(Fact::Ended { end, output });
         while !self.tab.journal.flush() && self.tab.folder.journal().exists() {
-            thread::sleep(ALONE);
+            thread::sleep(CHECK_INTERVAL);
         }
         fs::remove_file(self.tab.folder.socket())
     }

@@ -11,28 +11,28 @@ struct Block {
     code: Option<String>,
 }
 
-enum Kind {
+enum BlockKind {
     Title,
     Heading,
     Paragraph,
     Item,
 }
 
-fn blocks(markdown: &str) -> Vec<(Kind, Block)> {
+fn blocks(markdown: &str) -> Vec<(BlockKind, Block)> {
     let (mut all, mut block, mut depth) = (Vec::new(), Block::default(), 0);
     for event in Parser::new_ext(markdown, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_TASKLISTS) {
-        let mut end = |kind: Kind| all.push((kind, std::mem::take(&mut block)));
+        let mut end = |kind: BlockKind| all.push((kind, std::mem::take(&mut block)));
         match event {
-            Event::End(TagEnd::Heading(HeadingLevel::H1)) => end(Kind::Title),
-            Event::End(TagEnd::Heading(HeadingLevel::H2)) => end(Kind::Heading),
-            Event::End(TagEnd::Paragraph) if depth == 0 => end(Kind::Paragraph),
+            Event::End(TagEnd::Heading(HeadingLevel::H1)) => end(BlockKind::Title),
+            Event::End(TagEnd::Heading(HeadingLevel::H2)) => end(BlockKind::Heading),
+            Event::End(TagEnd::Paragraph) if depth == 0 => end(BlockKind::Paragraph),
             Event::Start(Tag::Item) if depth > 0 => {
-                end(Kind::Item);
+                end(BlockKind::Item);
                 depth += 1;
             }
             Event::Start(Tag::Item) => (block, depth) = (Block::default(), 1),
             Event::End(TagEnd::Item) => {
-                end(Kind::Item);
+                end(BlockKind::Item);
                 depth -= 1;
             }
             Event::Start(Tag::Heading { .. } | Tag::Paragraph) if depth == 0 => block = Block::default(),
@@ -70,12 +70,14 @@ pub(super) fn read(file: String, markdown: &str) -> Result<Contract, String> {
     let (mut contract, mut section) = (Contract { file, ..Contract::default() }, String::new());
     for (kind, block) in blocks(markdown.trim_start_matches('\u{feff}')) {
         match (kind, section.as_str()) {
-            (Kind::Title, _) if contract.title.is_empty() => contract.title = block.text,
-            (Kind::Title | Kind::Heading, _) => section = block.text.to_lowercase().replace([' ', '-', ':'], ""),
-            (Kind::Paragraph, "") if contract.summary.is_empty() => contract.summary = block.text,
-            (Kind::Item, "capabilities") => contract.capabilities.push(block.text),
-            (Kind::Item, "entrypoints") => contract.entry_points.push(entry_point(block)),
-            (Kind::Item, "uses") => contract.uses.push(block.text),
+            (BlockKind::Title, _) if contract.title.is_empty() => contract.title = block.text,
+            (BlockKind::Title | BlockKind::Heading, _) => {
+                section = block.text.to_lowercase().replace([' ', '-', ':'], "")
+            }
+            (BlockKind::Paragraph, "") if contract.summary.is_empty() => contract.summary = block.text,
+            (BlockKind::Item, "capabilities") => contract.capabilities.push(block.text),
+            (BlockKind::Item, "entrypoints") => contract.entry_points.push(entry_point(block)),
+            (BlockKind::Item, "uses") => contract.uses.push(block.text),
             _ => {}
         }
     }

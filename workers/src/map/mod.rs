@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::strays::children;
+use crate::folders::children;
 
 const CONTRACT_BYTES: u64 = 256 << 10;
 const CONTRACTS: usize = 1000;

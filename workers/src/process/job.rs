@@ -19,13 +19,13 @@ use super::{
     spec::{Lifetime, Policy, ProcessSpec},
     tree::{self, Exit},
 };
-use crate::{Environment, home::Home};
+use crate::{environment::Environment, home::Home};
 
 /// The name of the hidden subcommand that calls [`keep`].
 pub const SUBCOMMAND: &str = "__job";
 const LONGEST_LINE: u64 = 16 << 10;
 /// How long output is still read after the runner was told to stop. Only an unkillable process needs all of it.
-const LAST_WORDS: Duration = Duration::from_secs(15);
+const DRAIN_LIMIT: Duration = Duration::from_secs(15);
 
 pub struct Job<'a> {
     pub home: &'a Home,
@@ -66,7 +66,7 @@ impl Job<'_> {
             RunEnd::Cancelled => JobEnd::Cancelled,
         };
         // The runner keeps its stdout open until its whole tree is gone.
-        let _ = tokio::time::timeout(LAST_WORDS, read_lines(&mut output, &mut unfinished, &mut line)).await;
+        let _ = tokio::time::timeout(DRAIN_LIMIT, read_lines(&mut output, &mut unfinished, &mut line)).await;
         Ok(end)
     }
 }

@@ -4,15 +4,16 @@
 //! - An agent's code always runs below a subreaper: a process that adopts the orphans among its descendants.
 //! - A tree is ended with SIGTERM and SIGHUP, and after two seconds with SIGKILL. Nothing outside it is signalled.
 
+pub mod crash_recovery;
 pub mod job;
 pub mod ownership;
-pub mod revival;
 mod running;
 pub mod signals;
 mod spec;
 pub(crate) mod tree;
 
 pub use self::{
+    crash_recovery as revival,
     running::Running,
     spec::{Lifetime, Policy, ProcessSpec},
 };

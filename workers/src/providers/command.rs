@@ -14,13 +14,11 @@ use nix::{fcntl::OFlag, sys::stat::Mode, unistd::mkfifo};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Driver, reply::Reply};
+use super::{driver::Driver, reply::Reply};
 use crate::{
-    holder::{
-        protocol::{Fact, Tokens, TurnEnd},
-        tab::Tab,
-    },
     process::tree::Exit,
+    protocol::{Agent, Fact, Tokens, TurnEnd},
+    tab::Tab,
     terminal::Decoder,
 };
 
@@ -40,7 +38,7 @@ pub enum Remark {
     },
 }
 
-pub(super) struct Command {
+pub(super) struct CommandDriver {
     stdout: Option<File>,
     decoder: Decoder,
     reply: Reply,
@@ -48,7 +46,7 @@ pub(super) struct Command {
     is_limited: bool,
 }
 
-impl Command {
+impl CommandDriver {
     pub fn new(agent: &Agent) -> Self {
         Self {
             stdout: None,
@@ -64,10 +62,10 @@ impl Command {
     }
 
     /// Unless the program completed the turn, nothing shows that it kept any of it.
-    fn put_off(&mut self, tab: &mut Tab, end: TurnEnd, reply: String) {
-        Self::rest(tab);
-        tab.tell(Fact::Dropped);
-        tab.tell(Fact::TurnEnded { end, reply });
+    fn end_incomplete_turn(&mut self, tab: &mut Tab, end: TurnEnd, reply: String) {
+        Self::record_idle(tab);
+        tab.record(Fact::Dropped);
+        tab.record(Fact::TurnEnded { end, reply });
     }
     fn read_reply(&mut self, tab: &mut Tab) -> bool {
         let mut buffer = [0; 16 << 10];
@@ -79,19 +77,19 @@ impl Command {
     }
 
     /// Between turns the holder is the tab's only process.
-    fn rest(tab: &mut Tab) {
-        tab.tell(Fact::Process { pid: std::process::id() });
+    fn record_idle(tab: &mut Tab) {
+        tab.record(Fact::Process { pid: std::process::id() });
     }
 }
 
-impl Driver for Command {
+impl Driver for CommandDriver {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
         let path = tab.folder.scratch().join("reply");
         mkfifo(&path, Mode::S_IRUSR | Mode::S_IWUSR)?;
         // Open for writing too, so that it does not read as ended between turns.
         self.stdout = Some(File::options().read(true).write(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?);
-        Self::rest(tab);
-        tab.tell(Fact::Ready);
+        Self::record_idle(tab);
+        tab.record(Fact::Ready);
         Ok(())
     }
 
@@ -106,8 +104,8 @@ impl Driver for Command {
         self.reply.clear();
         self.is_limited = false;
         tab.spawn(&[&wrapper[..], &tab.spec.agent.command].concat())?;
-        tab.tell(Fact::TurnStarted);
-        tab.tell(Fact::Taken { delivery: id.clone() });
+        tab.record(Fact::TurnStarted);
+        tab.record(Fact::Taken { delivery: id.clone() });
         self.last_delivery = id;
         Ok(())
     }
@@ -115,34 +113,34 @@ impl Driver for Command {
     fn exited(&mut self, tab: &mut Tab, exit: Exit) {
         self.drain_reply(tab);
         let ended = match exit {
-            Exit::Signal(_) => return tab.died_of(exit),
+            Exit::Signal(_) => return tab.died_with(exit),
             _ if self.is_limited => {
                 let said = tab.program_output();
-                return self.put_off(tab, TurnEnd::Limited, said);
+                return self.end_incomplete_turn(tab, TurnEnd::Limited, said);
             }
             Exit::Code(0) => self.reply.end(TurnEnd::Completed),
             Exit::Code(code) => {
                 Fact::TurnEnded { end: TurnEnd::Failed, reply: format!("exit code {code}\n{}", tab.program_output()) }
             }
         };
-        Self::rest(tab);
-        tab.tell(ended);
+        Self::record_idle(tab);
+        tab.record(ended);
     }
 
     fn interrupt(&mut self, tab: &mut Tab) {
         if tab.program.is_some() {
-            tab.clear_out();
+            tab.end_processes();
             self.drain_reply(tab);
-            self.put_off(tab, TurnEnd::Interrupted, String::new());
+            self.end_incomplete_turn(tab, TurnEnd::Interrupted, String::new());
         }
     }
 
     fn hook(&mut self, tab: &mut Tab, event: serde_json::Value) -> String {
         match Remark::deserialize(&event["remark"]) {
-            Ok(Remark::Used { tokens, cost }) => tab.tell(Fact::Used { tokens, cost }),
+            Ok(Remark::Used { tokens, cost }) => tab.record(Fact::Used { tokens, cost }),
             Ok(Remark::Limited { resets_at }) => {
                 self.is_limited = true;
-                resets_at.into_iter().for_each(|at| tab.tell(Fact::ResetsAt(at)));
+                resets_at.into_iter().for_each(|at| tab.record(Fact::ResetsAt(at)));
             }
             Err(_) => tab.note_oddity("a remark that cannot be read"),
         }
@@ -153,7 +151,7 @@ impl Driver for Command {
         self.stdout.iter().map(|pipe| (pipe.as_fd(), false)).collect()
     }
 
-    fn tend_pipes(&mut self, tab: &mut Tab) {
+    fn service_pipes(&mut self, tab: &mut Tab) {
         self.read_reply(tab);
     }
 }

@@ -1,9 +1,8 @@
 //! What an agent says in a turn, within a bound.
 
-use super::Agent;
 use crate::{
     excerpt::Tail,
-    holder::protocol::{Fact, TurnEnd},
+    protocol::{Agent, Fact, TurnEnd},
 };
 
 /// Bytes of a reply that are kept, from its end.

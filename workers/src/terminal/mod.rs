@@ -13,7 +13,7 @@ use avt::{Cell, Observation, Observer, Row, Terminal};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::paint::{Painter, RESTORE};
-use self::scanner::{Scanner, Sighting};
+use self::scanner::{Finding, Scanner};
 use crate::excerpt::Tail;
 
 const HISTORY_ROWS: usize = 10_000;
@@ -55,6 +55,11 @@ impl Decoder {
     }
 }
 
+/// False for what a terminal sends by itself, about the mouse or the focus.
+pub(crate) fn is_typing(keys: &[u8]) -> bool {
+    !keys.is_empty() && ![&b"\x1b[<"[..], b"\x1b[I", b"\x1b[O"].iter().any(|start| keys.starts_with(start))
+}
+
 /// Rows that scrolled off, as text, each with whether it goes on in the next.
 type History = VecDeque<(Box<str>, bool)>;
 
@@ -69,12 +74,12 @@ fn row_text(row: &Row) -> (Box<str>, bool) {
 }
 
 /// Follows one change of the screen, and gives the span of the rows that it touched.
-struct Witness<'a> {
+struct ChangeObserver<'a> {
     history: &'a mut History,
     touched: Option<Range<usize>>,
 }
 
-impl Observer for Witness<'_> {
+impl Observer for ChangeObserver<'_> {
     type Output = Range<usize>;
 
     fn dirty(&mut self, rows: Range<usize>) {
@@ -133,12 +138,12 @@ impl Screen {
         let (mut rest, mut answers) = (text, String::new());
         self.fed += text.len() as u64;
         while !rest.is_empty() {
-            let (length, sighting) = self.scanner.scan(rest);
-            self.change(|terminal, witness| terminal.feed_with(&rest[..length], witness));
+            let (length, finding) = self.scanner.scan(rest);
+            self.change(|terminal, observer| terminal.feed_with(&rest[..length], observer));
             self.recent.push(&rest[..length]);
-            match sighting {
-                Some(Sighting::Query(query)) => answers += &query.answer(self.terminal.cursor()),
-                Some(Sighting::Mark { kind, detail }) => {
+            match finding {
+                Some(Finding::Query(query)) => answers += &query.answer(self.terminal.cursor()),
+                Some(Finding::Mark { kind, detail }) => {
                     self.marks.push(Mark { kind, detail, before: self.recent.take() })
                 }
                 None => {}
@@ -164,18 +169,18 @@ impl Screen {
 
     pub fn resize(&mut self, size: Size) {
         self.size = size;
-        self.change(|terminal, witness| {
-            let _ = terminal.resize_with(size.columns.into(), size.rows.into(), witness);
+        self.change(|terminal, observer| {
+            let _ = terminal.resize_with(size.columns.into(), size.rows.into(), observer);
             0..0
         });
         self.touched = vec![self.revision; size.rows.into()];
     }
 
     /// A fault in the emulation costs the picture, never the agent.
-    fn change(&mut self, apply: impl FnOnce(&mut Terminal, Witness<'_>) -> Range<usize>) {
+    fn change(&mut self, apply: impl FnOnce(&mut Terminal, ChangeObserver<'_>) -> Range<usize>) {
         self.revision += 1;
-        let witness = Witness { history: &mut self.history, touched: None };
-        let rows = catch_unwind(AssertUnwindSafe(|| apply(&mut self.terminal, witness))).unwrap_or_else(|_| {
+        let observer = ChangeObserver { history: &mut self.history, touched: None };
+        let rows = catch_unwind(AssertUnwindSafe(|| apply(&mut self.terminal, observer))).unwrap_or_else(|_| {
             self.terminal = blank(self.size);
             0..usize::MAX
         });

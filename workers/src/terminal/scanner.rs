@@ -17,7 +17,7 @@ pub(super) enum Query {
     Background,
 }
 
-pub(super) enum Sighting {
+pub(super) enum Finding {
     Query(Query),
     Mark { kind: String, detail: String },
 }
@@ -42,7 +42,7 @@ pub(super) struct Scanner {
 
 #[derive(Default)]
 struct Found {
-    sighting: Option<Sighting>,
+    finding: Option<Finding>,
     /// The field by which a true mark is known.
     key: Option<Vec<u8>>,
     modes: BTreeSet<u16>,
@@ -50,9 +50,9 @@ struct Found {
 
 impl Scanner {
     /// Reads up to the end of the first query or mark, and says how many bytes that was.
-    pub fn scan(&mut self, text: &str) -> (usize, Option<Sighting>) {
+    pub fn scan(&mut self, text: &str) -> (usize, Option<Finding>) {
         let length = self.parser.advance_until_terminated(&mut self.found, text.as_bytes());
-        (text.ceil_char_boundary(length), self.found.sighting.take())
+        (text.ceil_char_boundary(length), self.found.finding.take())
     }
 
     pub fn expect_marks(&mut self, key: &str) {
@@ -68,9 +68,9 @@ impl Perform for Found {
     fn csi_dispatch(&mut self, params: &Params, intermediates: &[u8], _: bool, action: char) {
         let mut numbers = params.iter().filter_map(|param| param.first().copied()).peekable();
         match (intermediates, action, numbers.peek()) {
-            (b"", 'n', Some(6)) => self.sighting = Some(Sighting::Query(Query::CursorPosition)),
-            (b"", 'n', Some(5)) => self.sighting = Some(Sighting::Query(Query::Status)),
-            (b"", 'c', None | Some(0)) => self.sighting = Some(Sighting::Query(Query::Attributes)),
+            (b"", 'n', Some(6)) => self.finding = Some(Finding::Query(Query::CursorPosition)),
+            (b"", 'n', Some(5)) => self.finding = Some(Finding::Query(Query::Status)),
+            (b"", 'c', None | Some(0)) => self.finding = Some(Finding::Query(Query::Attributes)),
             (b"?", 'h', _) => self.modes.extend(numbers.filter(|mode| INPUT_MODES.contains(mode))),
             (b"?", 'l', _) => numbers.for_each(|mode| self.modes.retain(|set| *set != mode)),
             _ => {}
@@ -81,10 +81,10 @@ impl Perform for Found {
         match params {
             [b"133", kind, key, detail] if self.key.as_deref() == Some(key) => {
                 let detail = String::from_utf8_lossy(detail).replace("%3B", ";").replace("%25", "%");
-                self.sighting = Some(Sighting::Mark { kind: String::from_utf8_lossy(kind).into_owned(), detail });
+                self.finding = Some(Finding::Mark { kind: String::from_utf8_lossy(kind).into_owned(), detail });
             }
-            [b"10", b"?"] => self.sighting = Some(Sighting::Query(Query::Foreground)),
-            [b"11", b"?"] => self.sighting = Some(Sighting::Query(Query::Background)),
+            [b"10", b"?"] => self.finding = Some(Finding::Query(Query::Foreground)),
+            [b"11", b"?"] => self.finding = Some(Finding::Query(Query::Background)),
             _ => {}
         }
     }
@@ -96,6 +96,6 @@ impl Perform for Found {
     }
 
     fn terminated(&self) -> bool {
-        self.sighting.is_some()
+        self.finding.is_some()
     }
 }

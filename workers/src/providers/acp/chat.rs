@@ -1,6 +1,6 @@
 //! The screen of an agent that has no interface: its conversation as text, and one line for the owner to type in.
 
-use crate::{holder::tab::Tab, terminal::Decoder};
+use crate::{tab::Tab, terminal::Decoder};
 
 const PROMPT: &str = "> ";
 const QUOTED_LINES: usize = 8;

@@ -19,17 +19,17 @@ use serde_json::Value;
 
 use self::{
     chat::{Chat, Typed},
-    session::Call,
+    session::AcpCall,
 };
 use super::{
-    Agent, Driver,
+    driver::Driver,
     reply::Reply,
     rpc::{self, Calls, Frame, Pipe},
 };
-use crate::{holder::tab::Tab, process::tree::Exit};
+use crate::{process::tree::Exit, protocol::Agent, tab::Tab};
 
 #[derive(Default)]
-struct Turn {
+struct OpenTurn {
     /// Until the agent has reacted to it.
     delivery: Option<String>,
     is_cancelled: bool,
@@ -47,7 +47,7 @@ struct Question {
 pub(super) struct Acp {
     talk: Pipe,
     errors: Pipe,
-    calls: Calls<Call>,
+    calls: Calls<AcpCall>,
     chat: Chat,
     session: String,
     is_ready: bool,
@@ -57,7 +57,7 @@ pub(super) struct Acp {
     replayed: BTreeSet<String>,
     pending: Option<(String, String)>,
     last_delivery: String,
-    turn: Option<Turn>,
+    turn: Option<OpenTurn>,
     reply: Reply,
     /// The owner has been shown the first.
     questions: VecDeque<Question>,
@@ -89,7 +89,7 @@ impl Acp {
         }
     }
 
-    fn hear(&mut self, tab: &mut Tab, line: &[u8]) {
+    fn handle_line(&mut self, tab: &mut Tab, line: &[u8]) {
         // Programs print banners and warnings here too.
         if !line.trim_ascii_start().starts_with(b"{") {
             tab.note_oddity("a line that is no frame");
@@ -97,9 +97,9 @@ impl Acp {
         }
         self.frames += 1;
         match self.calls.read(line) {
-            Ok(Frame::Reply(call, result)) => self.answered(tab, call, result).unwrap_or_else(|how| tab.died(how)),
-            Ok(Frame::Request { id, method, params }) => self.asked(tab, id, &method, params),
-            Ok(Frame::Notification { method, params }) if method == "session/update" => self.updated(tab, params),
+            Ok(Frame::Reply(call, result)) => self.handle_reply(tab, call, result).unwrap_or_else(|how| tab.died(how)),
+            Ok(Frame::Request { id, method, params }) => self.handle_request(tab, id, &method, params),
+            Ok(Frame::Notification { method, params }) if method == "session/update" => self.handle_update(tab, params),
             Ok(Frame::Notification { method, .. }) => tab.note_oddity(&format!("the unknown notification {method}")),
             Err(what) => self.miss_frame(tab, what),
         }
@@ -123,8 +123,8 @@ impl Driver for Acp {
     }
 
     fn exited(&mut self, tab: &mut Tab, exit: Exit) {
-        self.tend_pipes(tab);
-        tab.died_of(exit);
+        self.service_pipes(tab);
+        tab.died_with(exit);
     }
 
     fn interrupt(&mut self, _: &mut Tab) {
@@ -153,7 +153,7 @@ impl Driver for Acp {
         }
     }
 
-    fn pulse(&self, _: &Tab) -> u64 {
+    fn progress_counter(&self, _: &Tab) -> u64 {
         self.frames
     }
 
@@ -161,11 +161,11 @@ impl Driver for Acp {
         self.talk.watched().into_iter().chain(self.errors.watched()).collect()
     }
 
-    fn tend_pipes(&mut self, tab: &mut Tab) {
+    fn service_pipes(&mut self, tab: &mut Tab) {
         self.chat.say(tab, &String::from_utf8_lossy(&self.errors.read()));
         for line in self.talk.read_lines() {
             match line {
-                Some(line) => self.hear(tab, &line),
+                Some(line) => self.handle_line(tab, &line),
                 None => self.miss_frame(tab, &format!("a frame of over {} bytes", rpc::LARGEST)),
             }
         }

@@ -7,7 +7,10 @@ use agent_client_protocol::v1::schema::{
     SelectedPermissionOutcome, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 
-use crate::providers::{Access, Agent, MCP_NAME};
+use crate::{
+    protocol::{Access, Agent},
+    providers::mcp::MCP_NAME,
+};
 
 /// Whether it calls a tool of nightcrew's MCP server. Gemini CLI says so apart; OpenCode and Claude's adapter in the title.
 fn is_ours(call: &ToolCallUpdate) -> bool {

@@ -13,14 +13,18 @@ use serde_json::{Value, json};
 
 use super::Acp;
 use crate::{
-    holder::{protocol::Fact, tab::Tab},
-    providers::{MCP_NAME, MCP_SUBCOMMAND, mcp_variables, rpc::Failure},
+    protocol::Fact,
+    providers::{
+        mcp::{MCP_NAME, MCP_SUBCOMMAND, mcp_variables},
+        rpc::Failure,
+    },
+    tab::Tab,
 };
 
 const AUTH_REQUIRED: i64 = -32000;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Call {
+pub(super) enum AcpCall {
     Initialize,
     Load,
     New,
@@ -39,31 +43,36 @@ fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
 }
 
 impl Acp {
-    pub(super) fn call(&mut self, purpose: Call, method: &str, params: impl Serialize) {
+    pub(super) fn call(&mut self, purpose: AcpCall, method: &str, params: impl Serialize) {
         self.talk.send(&self.calls.request(purpose, method, params));
     }
 
     pub(super) fn greet(&mut self) {
         let client = Implementation::new("nightcrew", env!("CARGO_PKG_VERSION"));
-        self.call(Call::Initialize, "initialize", InitializeRequest::new(ProtocolVersion::V1).client_info(client));
+        self.call(AcpCall::Initialize, "initialize", InitializeRequest::new(ProtocolVersion::V1).client_info(client));
     }
 
     /// An error ends the launch, and completes the sentence "It ...".
-    pub(super) fn answered(&mut self, tab: &mut Tab, call: Call, result: Result<Value, Failure>) -> Result<(), String> {
+    pub(super) fn handle_reply(
+        &mut self,
+        tab: &mut Tab,
+        call: AcpCall,
+        result: Result<Value, Failure>,
+    ) -> Result<(), String> {
         match (call, result) {
-            (Call::Prompt, result) => self.end_turn(tab, result),
-            (Call::Initialize, Ok(answer)) => self.open_session(tab, &typed(answer)?)?,
-            (Call::New, Err(Failure { code: AUTH_REQUIRED, message, .. })) => {
+            (AcpCall::Prompt, result) => self.end_turn(tab, result),
+            (AcpCall::Initialize, Ok(answer)) => self.open_session(tab, &typed(answer)?)?,
+            (AcpCall::New, Err(Failure { code: AUTH_REQUIRED, message, .. })) => {
                 self.chat.remark(tab, &message);
                 let what = format!(
                     "its login ({message:.300}). Log in with the program itself, and then restart this tab by its notice."
                 );
-                tab.tell(Fact::Waiting { what });
+                tab.record(Fact::Waiting { what });
             }
-            (Call::Load, Ok(answer)) => {
+            (AcpCall::Load, Ok(answer)) => {
                 self.is_loaded = true;
                 if !self.has_history {
-                    tab.tell(Fact::Dropped);
+                    tab.record(Fact::Dropped);
                 }
                 self.choose_model(
                     tab,
@@ -71,15 +80,15 @@ impl Acp {
                 );
             }
 
-            (Call::Load, Err(_)) => self.new_session(tab),
-            (Call::New, Ok(answer)) => {
+            (AcpCall::Load, Err(_)) => self.new_session(tab),
+            (AcpCall::New, Ok(answer)) => {
                 let session: NewSessionResponse = typed(answer)?;
                 self.session = session.session_id.to_string();
-                tab.tell(Fact::SessionChanged { session: self.session.clone() });
+                tab.record(Fact::SessionChanged { session: self.session.clone() });
                 self.choose_model(tab, session.config_options);
             }
-            (Call::Model, Ok(_)) => self.get_ready(tab),
-            (Call::Model, Err(failure)) => {
+            (AcpCall::Model, Ok(_)) => self.get_ready(tab),
+            (AcpCall::Model, Err(failure)) => {
                 let model = tab.spec.agent.model.as_deref().unwrap_or_default();
                 return Err(format!(
                     "would not take the model {model} ({:.600}); name one that it offers, or none",
@@ -100,7 +109,7 @@ impl Acp {
         }
         if agent.agent_capabilities.load_session && tab.spec.agent.has_past {
             let request = LoadSessionRequest::new(self.session.clone(), &tab.spec.folder).mcp_servers(servers(tab));
-            self.call(Call::Load, "session/load", request);
+            self.call(AcpCall::Load, "session/load", request);
         } else {
             self.new_session(tab);
         }
@@ -108,7 +117,7 @@ impl Acp {
     }
 
     fn new_session(&mut self, tab: &Tab) {
-        self.call(Call::New, "session/new", NewSessionRequest::new(&tab.spec.folder).mcp_servers(servers(tab)));
+        self.call(AcpCall::New, "session/new", NewSessionRequest::new(&tab.spec.folder).mcp_servers(servers(tab)));
     }
 
     fn choose_model(&mut self, tab: &mut Tab, options: Option<Vec<SessionConfigOption>>) {
@@ -118,18 +127,18 @@ impl Acp {
             (None, _) => self.get_ready(tab),
             (Some(model), Some(option)) => {
                 let request = SetSessionConfigOptionRequest::new(self.session.clone(), option.id, model);
-                self.call(Call::Model, "session/set_config_option", request);
+                self.call(AcpCall::Model, "session/set_config_option", request);
             }
             // Gemini CLI has only this request, which the protocol has dropped.
             (Some(model), None) => {
-                self.call(Call::Model, "session/set_model", json!({"sessionId": self.session, "modelId": model}))
+                self.call(AcpCall::Model, "session/set_model", json!({"sessionId": self.session, "modelId": model}))
             }
         }
     }
 
     fn get_ready(&mut self, tab: &mut Tab) {
         self.is_ready = true;
-        tab.tell(Fact::Ready);
+        tab.record(Fact::Ready);
         self.chat.prompt(tab);
         self.submit(tab);
     }

@@ -6,16 +6,14 @@ use agent_client_protocol::v1::schema::{
 };
 use serde_json::{Value, json};
 
-use super::{Acp, Question, Turn, permissions, session::Call};
+use super::{Acp, OpenTurn, Question, permissions, session::AcpCall};
 use crate::{
-    holder::{
-        protocol::{Fact, Tokens, TurnEnd},
-        tab::Tab,
-    },
+    protocol::{Fact, Tokens, TurnEnd, millionths},
     providers::{
-        millionths, reply, resets,
+        limit_reset, reply,
         rpc::{self, Failure},
     },
+    tab::Tab,
 };
 
 const METHOD_NOT_FOUND: i64 = -32601;
@@ -37,7 +35,7 @@ impl Acp {
     pub(super) fn submit(&mut self, tab: &mut Tab) {
         let Some((id, text)) = self.pending.take_if(|_| self.is_ready && self.turn.is_none()) else { return };
         match self.replayed.contains(&id) {
-            true => tab.tell(Fact::Taken { delivery: id }),
+            true => tab.record(Fact::Taken { delivery: id }),
             false => self.prompt(tab, Some(id), text),
         }
     }
@@ -45,18 +43,18 @@ impl Acp {
     pub(super) fn prompt(&mut self, tab: &mut Tab, delivery: Option<String>, text: String) {
         self.chat.quote(tab, &text);
         self.reply.clear();
-        self.turn = Some(Turn { delivery, ..Turn::default() });
-        tab.tell(Fact::TurnStarted);
+        self.turn = Some(OpenTurn { delivery, ..OpenTurn::default() });
+        tab.record(Fact::TurnStarted);
         let request = PromptRequest::new(self.session.clone(), vec![ContentBlock::Text(TextContent::new(text))]);
-        self.call(Call::Prompt, "session/prompt", request);
+        self.call(AcpCall::Prompt, "session/prompt", request);
     }
 
     /// ACP has no receipt, so it is the agent's first reaction to the prompt.
     fn reacts(&mut self, tab: &mut Tab) {
         let Some(turn) = &mut self.turn else { return };
-        turn.delivery.take().into_iter().for_each(|delivery| tab.tell(Fact::Taken { delivery }));
+        turn.delivery.take().into_iter().for_each(|delivery| tab.record(Fact::Taken { delivery }));
         if std::mem::take(&mut turn.is_in_doubt) && self.questions.is_empty() {
-            tab.tell(Fact::Working);
+            tab.record(Fact::Working);
         }
     }
 
@@ -67,12 +65,12 @@ impl Acp {
         if let Some(turn) = &mut self.turn {
             turn.has_gap = true;
             if !std::mem::replace(&mut turn.is_in_doubt, true) && self.questions.is_empty() {
-                tab.tell(Fact::Unknown { why: format!("it sent {what}") });
+                tab.record(Fact::Unknown { why: format!("it sent {what}") });
             }
         }
     }
 
-    pub(super) fn updated(&mut self, tab: &mut Tab, params: Value) {
+    pub(super) fn handle_update(&mut self, tab: &mut Tab, params: Value) {
         let name = params["update"]["sessionUpdate"].as_str().unwrap_or("nameless").to_owned();
         let update = match serde_json::from_value::<SessionNotification>(params) {
             Ok(notification) if *notification.session_id.0 == self.session => notification.update,
@@ -105,7 +103,7 @@ impl Acp {
             SessionUpdate::ToolCallUpdate(call) if call.fields.status == Some(ToolCallStatus::Failed) => {
                 self.chat.remark(tab, "  (failed)")
             }
-            SessionUpdate::CompactionUpdate(_) if self.is_ready => tab.tell(Fact::Compacted),
+            SessionUpdate::CompactionUpdate(_) if self.is_ready => tab.record(Fact::Compacted),
             SessionUpdate::UsageUpdate(usage) => {
                 let Some(total) = usage.cost.filter(|cost| cost.currency == "USD").map(|cost| millionths(cost.amount))
                 else {
@@ -116,14 +114,14 @@ impl Acp {
                 if let Some(new) =
                     before.map(|before| total.saturating_sub(before)).filter(|new| *new > 0 && self.is_ready)
                 {
-                    tab.tell(Fact::Used { tokens: None, cost: Some(new) });
+                    tab.record(Fact::Used { tokens: None, cost: Some(new) });
                 }
             }
             _ => {}
         }
     }
 
-    pub(super) fn asked(&mut self, tab: &mut Tab, id: Value, method: &str, params: Value) {
+    pub(super) fn handle_request(&mut self, tab: &mut Tab, id: Value, method: &str, params: Value) {
         let request = match (method, serde_json::from_value::<RequestPermissionRequest>(params)) {
             ("session/request_permission", Ok(request)) => request,
             (_, _) => {
@@ -148,8 +146,8 @@ impl Acp {
     }
 
     pub(super) fn show_question(&mut self, tab: &mut Tab) {
-        let Some(Question { id, what, .. }) = self.questions.front() else { return tab.tell(Fact::Working) };
-        tab.tell(Fact::Asks { question: id.to_string(), what: reply::bounded(what) });
+        let Some(Question { id, what, .. }) = self.questions.front() else { return tab.record(Fact::Working) };
+        tab.record(Fact::Asks { question: id.to_string(), what: reply::bounded(what) });
         self.chat.remark(tab, &format!("? {what:.600}\n  It waits for the answer to its notice."));
     }
 
@@ -161,18 +159,18 @@ impl Acp {
 
     pub(super) fn end_turn(&mut self, tab: &mut Tab, result: Result<Value, Failure>) {
         self.reacts(tab);
-        let Some(Turn { has_gap, is_cancelled, .. }) = self.turn.take() else { return };
+        let Some(OpenTurn { has_gap, is_cancelled, .. }) = self.turn.take() else { return };
         self.questions.clear();
         let response = result.map(serde_json::from_value::<PromptResponse>);
         if let Ok(Ok(PromptResponse { usage: Some(usage), .. })) = &response {
-            tab.tell(Fact::Used { tokens: Some(tokens(usage)), cost: None });
+            tab.record(Fact::Used { tokens: Some(tokens(usage)), cost: None });
         }
         let (end, reply) = match response.map(|response| response.map(|response| response.stop_reason)) {
             Ok(Ok(StopReason::EndTurn)) if has_gap && !tab.spec.agent.has_tools => {
                 (TurnEnd::Failed, "a piece of its reply may be missing".into())
             }
             Ok(Ok(StopReason::EndTurn)) if !is_cancelled => {
-                tab.tell(self.reply.end(TurnEnd::Completed));
+                tab.record(self.reply.end(TurnEnd::Completed));
                 self.chat.prompt(tab);
                 return self.submit(tab);
             }
@@ -184,16 +182,16 @@ impl Acp {
                 (TurnEnd::Failed, "it ended its turn with a response that cannot be read".into())
             }
             Err(failure) if failure.code == 429 || failure.data["errorKind"] == "rate_limit" => {
-                resets::tell(tab, &failure.message);
+                limit_reset::record(tab, &failure.message);
                 (TurnEnd::Limited, failure.message)
             }
             Err(Failure { message, data: Value::Null, .. }) => (TurnEnd::Failed, message),
             Err(Failure { message, data, .. }) => (TurnEnd::Failed, format!("{message} {data}")),
         };
         // Gemini CLI takes such a prompt out of its history.
-        tab.tell(Fact::Dropped);
+        tab.record(Fact::Dropped);
         self.chat.remark(tab, &format!("[the turn ended as {}] {reply:.600}", format!("{end:?}").to_lowercase()));
-        tab.tell(Fact::TurnEnded { end, reply: reply::bounded(&reply) });
+        tab.record(Fact::TurnEnded { end, reply: reply::bounded(&reply) });
         self.chat.prompt(tab);
         self.submit(tab);
     }

@@ -5,10 +5,7 @@ use std::{env, io, path::PathBuf};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::{
-    holder::{client::ask_blocking, protocol::Ask},
-    home::LaunchFolder,
-};
+use crate::{holder_client::ask_blocking, home::LaunchFolder, protocol::Ask};
 
 /// The name of the hidden subcommand that calls [`relay`].
 pub const SUBCOMMAND: &str = "__hook";

@@ -4,10 +4,11 @@ use std::{fs, io};
 
 use serde_json::{Map, Value, json};
 
-use super::{hook, records};
+use super::{hook, state_files};
 use crate::{
-    holder::{protocol::Fact, tab::Tab},
-    providers::{Access, MCP_NAME, MCP_SUBCOMMAND},
+    protocol::{Access, Fact},
+    providers::mcp::{MCP_NAME, MCP_SUBCOMMAND},
+    tab::Tab,
 };
 
 /// With `dontAsk`, anything else is denied and the agent goes on. A dialog would wait all night.
@@ -35,11 +36,11 @@ pub(super) fn start(tab: &mut Tab) -> io::Result<String> {
     fs::write(&role_file, &agent.role_text)?;
 
     // Resuming a session without a turn fails, and so does starting one whose file exists.
-    let transcript = records::find_transcript(&tab.spec.environment, &agent.session);
-    let resumes = transcript.as_deref().is_some_and(records::has_a_turn);
+    let transcript = state_files::find_transcript(&tab.spec.environment, &agent.session);
+    let resumes = transcript.as_deref().is_some_and(state_files::has_a_turn);
     let session = if resumes || transcript.is_none() { agent.session } else { uuid::Uuid::new_v4().to_string() };
     if !resumes {
-        tab.tell(Fact::SessionChanged { session: session.clone() });
+        tab.record(Fact::SessionChanged { session: session.clone() });
     }
 
     let mut command = agent.command;

@@ -7,30 +7,28 @@ use std::{
 
 use serde::Deserialize;
 
-use super::records;
+use super::state_files;
 use crate::{
-    holder::{
-        protocol::{Fact, Tokens},
-        tab::Tab,
-    },
-    providers::millionths,
+    protocol::{Fact, Tokens, millionths},
+    providers::transcript::scan,
+    tab::Tab,
 };
 
 const REMEMBERED: usize = 64;
 
 #[derive(Deserialize)]
-struct Row {
+struct UsageRow {
     message: Response,
 }
 
 #[derive(Deserialize)]
 struct Response {
     id: String,
-    usage: Usage,
+    usage: ResponseUsage,
 }
 
 #[derive(Deserialize)]
-struct Usage {
+struct ResponseUsage {
     input_tokens: u64,
     output_tokens: u64,
     cache_creation_input_tokens: Option<u64>,
@@ -49,7 +47,7 @@ pub(super) struct Meter {
 impl Meter {
     /// What a resumed conversation holds has been counted by an earlier launch.
     pub fn skip_past(&mut self, transcript: &Path) {
-        for file in records::with_subagents(transcript) {
+        for file in state_files::with_subagents(transcript) {
             let length = file.metadata().map_or(0, |found| found.len());
             self.offsets.entry(file).or_insert(length);
         }
@@ -57,14 +55,14 @@ impl Meter {
 
     pub fn read_tokens(&mut self, tab: &mut Tab, transcript: &Path) {
         let mut rows = Vec::new();
-        for file in records::with_subagents(transcript) {
+        for file in state_files::with_subagents(transcript) {
             // There is no transcript before the first turn.
-            let _ = records::scan(&file, self.offsets.entry(file.clone()).or_default(), |line| {
-                rows.extend(serde_json::from_slice::<Row>(line));
+            let _ = scan(&file, self.offsets.entry(file.clone()).or_default(), |line| {
+                rows.extend(serde_json::from_slice::<UsageRow>(line));
                 false
             });
         }
-        for Row { message: Response { id, usage } } in rows {
+        for UsageRow { message: Response { id, usage } } in rows {
             let input = usage.input_tokens.saturating_add(usage.cache_creation_input_tokens.unwrap_or(0));
             let total =
                 Tokens { input, cached: usage.cache_read_input_tokens.unwrap_or(0), output: usage.output_tokens };
@@ -74,7 +72,7 @@ impl Meter {
             if new != Tokens::default() {
                 self.responses.push_front((id, total));
                 self.responses.truncate(REMEMBERED);
-                tab.tell(Fact::Used { tokens: Some(new), cost: None });
+                tab.record(Fact::Used { tokens: Some(new), cost: None });
             }
         }
     }
@@ -84,7 +82,7 @@ impl Meter {
         let total = millionths(dollars);
         let new = total.checked_sub(std::mem::replace(&mut self.cost, total)).unwrap_or(total);
         if new > 0 && self.has_had_a_turn {
-            tab.tell(Fact::Used { tokens: None, cost: Some(new) });
+            tab.record(Fact::Used { tokens: None, cost: Some(new) });
         }
     }
 }

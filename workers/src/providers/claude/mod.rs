@@ -8,7 +8,7 @@ pub mod hook;
 mod launch;
 mod meter;
 mod outbox;
-pub(super) mod records;
+mod state_files;
 
 use std::{
     io,
@@ -19,16 +19,14 @@ use self::{
     hook::{Event, Hook},
     meter::Meter,
     outbox::Outbox,
-    records::Status,
+    state_files::Status,
 };
-use super::{Driver, reply, resets};
+use super::{driver::Driver, limit_reset, reply};
 use crate::{
-    holder::{
-        protocol::{Fact, TurnEnd},
-        tab::Tab,
-    },
     platform,
     process::tree::Exit,
+    protocol::{Fact, TurnEnd},
+    tab::Tab,
 };
 
 const SOON: Duration = Duration::from_millis(25);
@@ -73,7 +71,7 @@ impl Claude {
     fn enter(&mut self, tab: &mut Tab, stage: Stage, fact: Fact) {
         self.wants_interrupt &= stage == Stage::Working;
         (self.stage, self.in_dialog, self.idle_since) = (stage, false, None);
-        tab.tell(fact);
+        tab.record(fact);
     }
 
     fn session_started(&mut self, tab: &mut Tab, hook: Hook, source: &str) {
@@ -82,13 +80,13 @@ impl Claude {
         self.outbox.connect(hook.inbox, hook.transcript_path);
         if hook.session_id != self.session {
             self.session.clone_from(&hook.session_id);
-            tab.tell(Fact::SessionChanged { session: hook.session_id });
+            tab.record(Fact::SessionChanged { session: hook.session_id });
         } else if source == "compact" {
-            tab.tell(Fact::Compacted);
+            tab.record(Fact::Compacted);
         }
         if self.stage == Stage::Starting {
             self.pid = hook.pid.or(tab.program.and_then(|pid| pid.try_into().ok()));
-            self.pid.into_iter().for_each(|pid| tab.tell(Fact::Process { pid: pid.unsigned_abs() }));
+            self.pid.into_iter().for_each(|pid| tab.record(Fact::Process { pid: pid.unsigned_abs() }));
             self.enter(tab, Stage::Idle, Fact::Ready);
         }
     }
@@ -114,8 +112,8 @@ impl Claude {
         self.outbox.answered(tab);
         match self.resets_at {
             _ if end != TurnEnd::Limited => {}
-            Some(second) => resets::tell_at(tab, second),
-            None => resets::tell(tab, &said),
+            Some(second) => limit_reset::record_at(tab, second),
+            None => limit_reset::record(tab, &said),
         }
         self.stage = Stage::Ending(end, reply::bounded(&said));
     }
@@ -134,7 +132,7 @@ impl Claude {
 
     fn open_dialog(&mut self, tab: &mut Tab, what: &str) {
         if !std::mem::replace(&mut self.in_dialog, true) {
-            tab.tell(Fact::Waiting { what: what.to_owned() });
+            tab.record(Fact::Waiting { what: what.to_owned() });
         }
     }
 
@@ -187,7 +185,7 @@ impl Driver for Claude {
     }
 
     fn exited(&mut self, tab: &mut Tab, exit: Exit) {
-        tab.died_of(exit);
+        tab.died_with(exit);
     }
 
     fn hook(&mut self, tab: &mut Tab, event: serde_json::Value) -> String {
@@ -199,7 +197,7 @@ impl Driver for Claude {
                 return String::new();
             }
             Err(error) => {
-                tab.tell(Fact::Unknown { why: format!("one of its hooks sent something unreadable: {error}") });
+                tab.record(Fact::Unknown { why: format!("one of its hooks sent something unreadable: {error}") });
                 return String::new();
             }
         };
@@ -229,7 +227,7 @@ impl Driver for Claude {
                 self.resets_at = spent.filter_map(|(_, window)| window["resets_at"].as_i64()).max();
             }
             Event::Other => tab.note_oddity(&format!("the unknown hook {name}")),
-            Event::PostModelSwitch { to_model } => tab.tell(Fact::ModelChanged { model: to_model }),
+            Event::PostModelSwitch { to_model } => tab.record(Fact::ModelChanged { model: to_model }),
             Event::Notification { notification_type } => match notification_type.as_str() {
                 "permission_prompt" => self.open_dialog(tab, "a dialog (permission prompt)"),
                 "idle_prompt" if self.stage == Stage::Working => self.interrupted(tab),
@@ -240,12 +238,12 @@ impl Driver for Claude {
     }
 
     /// Its screen moves even while it waits for a command that hangs. Its transcript does not.
-    fn pulse(&self, _: &Tab) -> u64 {
-        records::written(self.outbox.transcript())
+    fn progress_counter(&self, _: &Tab) -> u64 {
+        state_files::written(self.outbox.transcript())
     }
 
     /// No hook tells of a change of mode. The footer does, and the screen may hold a message back.
-    fn lack_of_access(&self, tab: &Tab) -> Option<String> {
+    fn missing_access(&self, tab: &Tab) -> Option<String> {
         let is_shown =
             tab.screen.text(200).trim_end().lines().rev().take(6).any(|line| line.contains("bypass permissions on"));
         (!is_shown).then(|| "Claude Code's footer does not say \"bypass permissions on\".".into())
@@ -275,7 +273,7 @@ impl Driver for Claude {
         if tab.program != Some(pid.unsigned_abs()) && platform::process(pid).is_none() {
             return tab.died("exited, and left its wrapper behind".to_owned());
         }
-        let status = records::status(&tab.spec.environment, pid);
+        let status = state_files::status(&tab.spec.environment, pid);
         self.meter.read_tokens(tab, self.outbox.transcript());
         self.follow_status(tab, &status);
         // Escape would put a prompt that is not saved yet back into the input box.
@@ -286,7 +284,7 @@ impl Driver for Claude {
             self.look_within(LATER);
         }
         let listens = !self.in_dialog && matches!(self.stage, Stage::Idle | Stage::Background);
-        if self.outbox.tend(tab, listens, &status) {
+        if self.outbox.send_if_due(tab, listens, &status) {
             self.look_within(if listens || self.outbox.is_received() { SOON * 4 } else { LATER * 4 });
         }
     }

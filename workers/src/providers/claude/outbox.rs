@@ -17,11 +17,8 @@ use std::{
 
 use serde_json::json;
 
-use super::records::{self, Status};
-use crate::{
-    holder::{protocol::Fact, tab::Tab},
-    socket,
-};
+use super::state_files::{self, Status};
+use crate::{protocol::Fact, socket, tab::Tab, terminal::is_typing};
 
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 /// After this many tries the owner is told, and the waits stop growing.
@@ -82,7 +79,7 @@ impl Outbox {
     }
 
     pub fn typed(&mut self, keys: &[u8]) {
-        if crate::providers::is_typing(keys) {
+        if is_typing(keys) {
             // Ctrl-C empties the input box.
             self.has_draft = !keys.ends_with(b"\x03");
             self.pending.iter_mut().for_each(|pending| pending.is_pasted &= self.has_draft);
@@ -128,7 +125,7 @@ impl Outbox {
     pub fn look_for_receipt(&mut self, tab: &mut Tab) {
         let Some(pending) = &self.pending else { return };
         // There is no transcript before the first turn.
-        if records::find_prompt(&self.transcript, &mut self.searched, &pending.id).unwrap_or(false) {
+        if state_files::find_prompt(&self.transcript, &mut self.searched, &pending.id).unwrap_or(false) {
             self.confirm(tab);
         }
     }
@@ -137,12 +134,12 @@ impl Outbox {
         if let Some(pending) = self.pending.take() {
             self.taken.push_front(pending.id.clone());
             self.taken.truncate(REMEMBERED);
-            tab.tell(Fact::Taken { delivery: pending.id });
+            tab.record(Fact::Taken { delivery: pending.id });
         }
     }
 
     /// Sends the delivery if it is due, and says whether it is still pending.
-    pub fn tend(&mut self, tab: &mut Tab, listens: bool, status: &Status) -> bool {
+    pub fn send_if_due(&mut self, tab: &mut Tab, listens: bool, status: &Status) -> bool {
         self.look_for_receipt(tab);
         let Some(pending) = &mut self.pending else { return false };
         if pending.is_received || !listens || Instant::now() < pending.next_try {
@@ -160,7 +157,7 @@ impl Outbox {
         }
         let is_held = pending.held_since.is_some_and(|since| since.elapsed() > FIRST_WAIT);
         if (is_held || pending.tries >= PATIENT_TRIES) && !std::mem::replace(&mut pending.has_complained, true) {
-            tab.tell(match (is_held, self.has_draft) {
+            tab.record(match (is_held, self.has_draft) {
                 (true, true) => Fact::Waiting { what: HALF_TYPED.into() },
                 (true, false) => {
                     Fact::Unknown { why: "it has no inbox, and does not say that it is safe to paste".into() }

@@ -8,8 +8,9 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    holder::tab::Tab,
-    providers::{Access, MCP_NAME, MCP_SUBCOMMAND, mcp_variables},
+    protocol::Access,
+    providers::mcp::{MCP_NAME, MCP_SUBCOMMAND, mcp_variables},
+    tab::Tab,
 };
 
 /// A landing or a shell's command has a deadline of its own.

@@ -4,10 +4,10 @@
 //! of that server, so nothing that it shows or is typed into it can hold a message back.
 
 mod launch;
-mod link;
-mod news;
+mod notifications;
 mod session;
 mod turns;
+mod websocket;
 
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -19,18 +19,17 @@ use std::{
 
 use serde_json::{Value, json};
 
-use self::{link::Link, session::Call};
+use self::{session::CodexCall, websocket::ServerSocket};
 use super::{
-    Driver,
+    driver::Driver,
     rpc::{self, Calls, Frame, Pipe},
 };
 use crate::{
     excerpt::Tail,
-    holder::{
-        protocol::{Fact, Tokens},
-        tab::Tab,
-    },
     process::tree::Exit,
+    protocol::{Fact, Tokens},
+    tab::Tab,
+    terminal::is_typing,
 };
 
 const RETRY: Duration = Duration::from_millis(25);
@@ -38,7 +37,7 @@ const RETRY: Duration = Duration::from_millis(25);
 const SHORT_LIFE: Duration = Duration::from_secs(3);
 const ERRORS: usize = 4000;
 
-struct Pending {
+struct PendingMessage {
     id: String,
     text: String,
     tries: u32,
@@ -50,19 +49,19 @@ pub(super) struct Codex {
     pipes: [Pipe; 2],
     errors: Option<Tail>,
     socket: Option<PathBuf>,
-    link: Option<Link>,
-    calls: Calls<Call>,
+    link: Option<ServerSocket>,
+    calls: Calls<CodexCall>,
     connect_at: Option<Instant>,
     show_at: Option<Instant>,
     shown_since: Option<Instant>,
 
     thread: String,
     model: String,
-    policy: news::Policy,
+    policy: notifications::AccessPolicy,
     rollout: Option<PathBuf>,
     searched: u64,
     is_ready: bool,
-    pending: Option<Pending>,
+    pending: Option<PendingMessage>,
     last_taken: String,
 
     turn: Option<String>,
@@ -84,9 +83,9 @@ impl Codex {
         while let Some(link) = &mut self.link {
             match link.read().map(|bytes| bytes.map(|bytes| self.calls.read(&bytes))) {
                 Ok(None) => return,
-                Ok(Some(Ok(Frame::Reply(call, result)))) => self.answered(tab, call, result),
-                Ok(Some(Ok(Frame::Request { id, method, params }))) => self.asked(tab, id, &method, &params),
-                Ok(Some(Ok(Frame::Notification { method, params }))) => self.hear(tab, &method, params),
+                Ok(Some(Ok(Frame::Reply(call, result)))) => self.handle_reply(tab, call, result),
+                Ok(Some(Ok(Frame::Request { id, method, params }))) => self.handle_request(tab, id, &method, &params),
+                Ok(Some(Ok(Frame::Notification { method, params }))) => self.handle_notification(tab, &method, params),
                 Ok(Some(Err(what))) => tab.note_oddity(what),
                 Err(error) => self.lose_link(tab, &format!("the link to its server broke: {error}")),
             }
@@ -120,7 +119,7 @@ impl Driver for Codex {
 
     fn deliver(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()> {
         if id != self.last_taken && self.pending.as_ref().is_none_or(|pending| pending.id != id) {
-            self.pending = Some(Pending { id, text, tries: 0, is_sent: false });
+            self.pending = Some(PendingMessage { id, text, tries: 0, is_sent: false });
             self.submit(tab);
         }
         Ok(())
@@ -131,10 +130,10 @@ impl Driver for Codex {
         self.read_errors();
         tab.reset_terminal();
         tab.print(&self.errors.take().map(|mut errors| errors.take()).unwrap_or_default());
-        tab.died_of(exit);
+        tab.died_with(exit);
     }
 
-    fn face_exited(&mut self, tab: &mut Tab) {
+    fn interface_exited(&mut self, tab: &mut Tab) {
         if self.shown_since.is_none_or(|since| since.elapsed() > SHORT_LIFE) {
             self.show_at = Some(Instant::now() + RETRY * 8);
         } else {
@@ -144,9 +143,9 @@ impl Driver for Codex {
     }
 
     fn typed(&mut self, tab: &mut Tab, keys: &[u8]) {
-        match tab.face {
+        match tab.interface {
             Some(_) => tab.type_in(keys),
-            None if super::is_typing(keys) => self.show_interface(tab),
+            None if is_typing(keys) => self.show_interface(tab),
             None => {}
         }
     }
@@ -163,20 +162,20 @@ impl Driver for Codex {
         }
     }
 
-    fn lack_of_access(&self, _: &Tab) -> Option<String> {
-        self.policy.lack_of_access()
+    fn missing_access(&self, _: &Tab) -> Option<String> {
+        self.policy.missing_access()
     }
 
     /// Its screen moves even while it waits for a command that hangs.
-    fn pulse(&self, _: &Tab) -> u64 {
+    fn progress_counter(&self, _: &Tab) -> u64 {
         self.frames
     }
 
     fn pipes(&self) -> Vec<(BorrowedFd<'_>, bool)> {
-        self.pipes.iter().filter_map(Pipe::watched).chain(self.link.iter().map(Link::watched)).collect()
+        self.pipes.iter().filter_map(Pipe::watched).chain(self.link.iter().map(ServerSocket::watched)).collect()
     }
 
-    fn tend_pipes(&mut self, tab: &mut Tab) {
+    fn service_pipes(&mut self, tab: &mut Tab) {
         self.read_errors();
         self.read_link(tab);
     }
@@ -193,7 +192,7 @@ impl Driver for Codex {
                 && self.frames > 0
                 && !std::mem::replace(&mut self.is_waiting, true)
             {
-                tab.tell(Fact::Unknown { why: "its server takes no connection".into() });
+                tab.record(Fact::Unknown { why: "its server takes no connection".into() });
             }
         }
         if self.show_at.is_some_and(|moment| moment <= Instant::now()) {

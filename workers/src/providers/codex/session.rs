@@ -7,22 +7,20 @@ use serde_json::{Value, json};
 
 use super::{
     Codex, RETRY, launch,
-    link::Link,
-    news::{Policy, Thread},
+    notifications::{AccessPolicy, Thread},
+    websocket::ServerSocket,
 };
 use crate::{
-    holder::{
-        protocol::{Fact, TurnEnd},
-        tab::Tab,
-    },
+    protocol::{Fact, TurnEnd},
     providers::rpc::{self, Failure},
+    tab::Tab,
 };
 
 const NO_LOGIN: &str =
     "Codex's login. Run codex login in a terminal of your own, and then restart this tab by its notice.";
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Call {
+pub(super) enum CodexCall {
     Initialize,
     Account,
     Resume,
@@ -37,11 +35,11 @@ struct Opened {
     thread: Thread,
     model: String,
     #[serde(flatten)]
-    policy: Policy,
+    policy: AccessPolicy,
 }
 
 impl Codex {
-    pub(super) fn call(&mut self, purpose: Call, method: &str, params: Value) {
+    pub(super) fn call(&mut self, purpose: CodexCall, method: &str, params: Value) {
         let frame = self.calls.request(purpose, method, params);
         self.send(&frame);
     }
@@ -52,60 +50,70 @@ impl Codex {
 
     pub(super) fn connect(&mut self, tab: &mut Tab) {
         self.socket = fs::canonicalize(launch::socket(tab)).ok().or(self.socket.take());
-        self.link = self.socket.as_ref().and_then(|socket| Link::connect(socket).ok());
+        self.link = self.socket.as_ref().and_then(|socket| ServerSocket::connect(socket).ok());
         self.connect_at = self.link.is_none().then(|| Instant::now() + RETRY);
         let client = json!({"name": "nightcrew", "version": env!("CARGO_PKG_VERSION")});
         self.calls = Default::default();
-        self.call(Call::Initialize, "initialize", json!({"clientInfo": client}));
+        self.call(CodexCall::Initialize, "initialize", json!({"clientInfo": client}));
     }
 
-    pub(super) fn answered(&mut self, tab: &mut Tab, call: Call, result: Result<Value, Failure>) {
+    pub(super) fn handle_reply(&mut self, tab: &mut Tab, call: CodexCall, result: Result<Value, Failure>) {
         match (call, result) {
-            (Call::Initialize, Ok(_)) => {
+            (CodexCall::Initialize, Ok(_)) => {
                 self.send(&rpc::notification("initialized", json!({})));
-                self.call(Call::Account, "account/read", json!({}));
+                self.call(CodexCall::Account, "account/read", json!({}));
             }
-            (Call::Account, Ok(account)) if account["requiresOpenaiAuth"] == true && account["account"].is_null() => {
+            (CodexCall::Account, Ok(account))
+                if account["requiresOpenaiAuth"] == true && account["account"].is_null() =>
+            {
                 tab.print("Codex is not logged in.\n");
-                tab.tell(Fact::Waiting { what: NO_LOGIN.into() });
+                tab.record(Fact::Waiting { what: NO_LOGIN.into() });
             }
-            (Call::Account, _) if !tab.spec.agent.has_past && self.rollout.is_none() => self.begin_thread(),
-            (Call::Account, _) => {
+            (CodexCall::Account, _) if !tab.spec.agent.has_past && self.rollout.is_none() => self.begin_thread(),
+            (CodexCall::Account, _) => {
                 let params = json!({"threadId": self.thread, "excludeTurns": true, "cwd": tab.spec.folder, "model": tab.spec.agent.model});
-                self.call(Call::Resume, "thread/resume", params);
+                self.call(CodexCall::Resume, "thread/resume", params);
             }
 
-            (Call::Resume, Err(failure)) if failure.message.contains("no rollout") => self.begin_thread(),
-            (Call::Resume | Call::Start, Ok(opened)) => match serde_json::from_value(opened) {
+            (CodexCall::Resume, Err(failure)) if failure.message.contains("no rollout") => self.begin_thread(),
+            (CodexCall::Resume | CodexCall::Start, Ok(opened)) => match serde_json::from_value(opened) {
                 Ok(opened) => self.opened(tab, opened),
                 Err(error) => tab.died(format!("opened its thread with an answer that cannot be read: {error}")),
             },
-            (Call::Name, _) => self.get_ready(tab),
-            (Call::Turn, Ok(_)) | (Call::Interrupt, _) => {}
+            (CodexCall::Name, _) => self.get_ready(tab),
+            (CodexCall::Turn, Ok(_)) | (CodexCall::Interrupt, _) => {}
             (_, Err(failure)) => tab.died(format!("refused a request ({call:?}): {:.600}", failure.message)),
         }
     }
 
     pub(super) fn begin_thread(&mut self) {
         self.is_ready = false;
-        self.call(Call::Start, "thread/start", json!({"model": Some(&self.model).filter(|model| !model.is_empty())}));
+        self.call(
+            CodexCall::Start,
+            "thread/start",
+            json!({"model": Some(&self.model).filter(|model| !model.is_empty())}),
+        );
     }
 
     fn opened(&mut self, tab: &mut Tab, Opened { thread, model, policy }: Opened) {
         (self.rollout, self.model, self.policy) = (thread.path, model, policy);
         if thread.id != self.thread {
             (self.thread, self.total, self.searched) = (thread.id, None, 0);
-            tab.tell(Fact::SessionChanged { session: self.thread.clone() });
+            tab.record(Fact::SessionChanged { session: self.thread.clone() });
             self.dismiss_interface(tab);
             // A thread is saved once it has a name, and only then can the interface attach to it.
             let name = ["NIGHTCREW_TEAM", "NIGHTCREW_TAB"]
                 .map(|name| tab.spec.environment.get(name).cloned().unwrap_or_default());
-            return self.call(Call::Name, "thread/name/set", json!({"threadId": self.thread, "name": name.join(" ")}));
+            return self.call(
+                CodexCall::Name,
+                "thread/name/set",
+                json!({"threadId": self.thread, "name": name.join(" ")}),
+            );
         }
         match (thread.status.kind.as_str(), &self.turn) {
             ("active", Some(_)) => {
                 self.is_ready = true;
-                tab.tell(Fact::Working);
+                tab.record(Fact::Working);
             }
             (_, Some(_)) => {
                 self.end_turn(tab, TurnEnd::Failed, "its turn ended while nightcrew could not hear it".into());
@@ -117,16 +125,16 @@ impl Codex {
 
     fn get_ready(&mut self, tab: &mut Tab) {
         self.is_ready = true;
-        tab.tell(Fact::Ready);
+        tab.record(Fact::Ready);
         self.show_interface(tab);
         self.submit(tab);
     }
 
     pub(super) fn show_interface(&mut self, tab: &mut Tab) {
         self.show_at = None;
-        if let Some(socket) = self.socket.as_ref().filter(|_| tab.face.is_none() && self.is_ready) {
+        if let Some(socket) = self.socket.as_ref().filter(|_| tab.interface.is_none() && self.is_ready) {
             self.shown_since = Some(Instant::now());
-            if let Err(error) = tab.spawn_face(&launch::interface(tab, socket, &self.thread)) {
+            if let Err(error) = tab.spawn_interface(&launch::interface(tab, socket, &self.thread)) {
                 tab.print(&format!("Codex's interface cannot be started: {error}\n"));
             }
         }
@@ -135,7 +143,7 @@ impl Codex {
     /// It comes back by itself, on the present thread.
     fn dismiss_interface(&mut self, tab: &Tab) {
         self.shown_since = None;
-        if let Some(pid) = tab.face.and_then(|pid| i32::try_from(pid).ok()) {
+        if let Some(pid) = tab.interface.and_then(|pid| i32::try_from(pid).ok()) {
             let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(pid), nix::sys::signal::Signal::SIGTERM);
         }
     }

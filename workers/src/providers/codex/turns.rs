@@ -4,15 +4,13 @@ use serde_json::{Value, json};
 
 use super::{
     Codex,
-    news::{Item, News, Turn, Usage},
-    session::Call,
+    notifications::{Item, Notification, TokenUsage, Turn},
+    session::CodexCall,
 };
 use crate::{
-    holder::{
-        protocol::{Fact, Tokens, TurnEnd},
-        tab::Tab,
-    },
-    providers::{claude::records::scan, reply, resets},
+    protocol::{Fact, Tokens, TurnEnd},
+    providers::{limit_reset, reply, transcript::scan},
+    tab::Tab,
 };
 
 /// Turns that may end without having taken their message.
@@ -31,7 +29,7 @@ impl Codex {
         }
         let input = json!([{"type": "text", "text": pending.text}]);
         let params = json!({"threadId": self.thread, "clientUserMessageId": pending.id, "input": input});
-        self.call(Call::Turn, "turn/start", params);
+        self.call(CodexCall::Turn, "turn/start", params);
     }
 
     /// An earlier launch may have saved the message, and died before it could say so.
@@ -46,26 +44,26 @@ impl Codex {
     fn confirm(&mut self, tab: &mut Tab) {
         if let Some(pending) = self.pending.take() {
             self.last_taken.clone_from(&pending.id);
-            tab.tell(Fact::Taken { delivery: pending.id });
+            tab.record(Fact::Taken { delivery: pending.id });
         }
     }
 
     pub(super) fn interrupt_if_safe(&mut self) {
         if self.pending.as_ref().is_none_or(|pending| !pending.is_sent) && std::mem::take(&mut self.wants_interrupt) {
-            self.call(Call::Interrupt, "turn/interrupt", json!({"threadId": self.thread, "turnId": self.turn}));
+            self.call(CodexCall::Interrupt, "turn/interrupt", json!({"threadId": self.thread, "turnId": self.turn}));
         }
     }
 
-    pub(super) fn hear(&mut self, tab: &mut Tab, method: &str, params: Value) {
+    pub(super) fn handle_notification(&mut self, tab: &mut Tab, method: &str, params: Value) {
         // Codex's subagents and its writer of titles have threads of their own.
         let is_foreign = params["threadId"].as_str().is_some_and(|thread| thread != self.thread);
         self.frames += 1;
-        match serde_json::from_value::<News>(json!({"method": method, "params": params})) {
-            Ok(News::Usage { token_usage }) if is_foreign => {
-                tab.tell(Fact::Used { tokens: Some(token_usage.last.into()), cost: None })
+        match serde_json::from_value::<Notification>(json!({"method": method, "params": params})) {
+            Ok(Notification::Usage { token_usage }) if is_foreign => {
+                tab.record(Fact::Used { tokens: Some(token_usage.last.into()), cost: None })
             }
             Ok(_) if is_foreign => {}
-            Ok(news) => self.follow(tab, news),
+            Ok(notification) => self.follow(tab, notification),
             Err(error) if error.to_string().starts_with("unknown variant") => {
                 tab.note_oddity(&format!("{method}, which is not followed"))
             }
@@ -73,34 +71,34 @@ impl Codex {
                 tab.note_oddity(&format!("a {method} that cannot be read"))
             }
             Err(_) => {
-                tab.tell(Fact::Unknown { why: format!("it sent a {method} that cannot be read") });
+                tab.record(Fact::Unknown { why: format!("it sent a {method} that cannot be read") });
                 self.lose_link(tab, &format!("a {method} that cannot be read"));
             }
         }
     }
 
-    fn follow(&mut self, tab: &mut Tab, news: News) {
-        match news {
-            News::TurnStarted { turn } => {
+    fn follow(&mut self, tab: &mut Tab, notification: Notification) {
+        match notification {
+            Notification::TurnStarted { turn } => {
                 (self.turn, self.reply, self.is_background) = (Some(turn.id), String::new(), false);
-                tab.tell(Fact::TurnStarted);
+                tab.record(Fact::TurnStarted);
             }
-            News::TurnCompleted { turn } if self.turn.as_ref() == Some(&turn.id) => self.completed(tab, &turn),
-            News::ItemStarted { item: Item::CommandExecution { id } } => drop(self.commands.insert(id)),
-            News::ItemCompleted { item } => self.item_done(tab, item),
-            News::Usage { token_usage } => self.count(tab, &token_usage),
-            News::Allowance { rate_limits } => self.resets_at = rate_limits.resets_at(),
-            News::Settings { thread_settings } => {
+            Notification::TurnCompleted { turn } if self.turn.as_ref() == Some(&turn.id) => self.completed(tab, &turn),
+            Notification::ItemStarted { item: Item::CommandExecution { id } } => drop(self.commands.insert(id)),
+            Notification::ItemCompleted { item } => self.item_done(tab, item),
+            Notification::Usage { token_usage } => self.count(tab, &token_usage),
+            Notification::Allowance { rate_limits } => self.resets_at = rate_limits.resets_at(),
+            Notification::Settings { thread_settings } => {
                 self.policy = thread_settings.policy;
                 if thread_settings.model != self.model {
                     self.model.clone_from(&thread_settings.model);
-                    tab.tell(Fact::ModelChanged { model: thread_settings.model });
+                    tab.record(Fact::ModelChanged { model: thread_settings.model });
                 }
             }
-            News::Status { status } if self.turn.is_some() => self.wait_or_work(tab, &status.active_flags),
-            News::Resolved { request_id } => self.resolved(tab, &request_id),
+            Notification::Status { status } if self.turn.is_some() => self.wait_or_work(tab, &status.active_flags),
+            Notification::Resolved { request_id } => self.resolved(tab, &request_id),
             // The owner has cleared the conversation. The interface's new thread lacks this launch's settings.
-            News::ThreadStarted { thread }
+            Notification::ThreadStarted { thread }
                 if self.is_ready
                     && self.turn.is_none()
                     && thread.id != self.thread
@@ -130,13 +128,13 @@ impl Codex {
                     self.end_turn(tab, TurnEnd::Completed, self.reply.clone());
                 }
             }
-            Item::ContextCompaction => tab.tell(Fact::Compacted),
+            Item::ContextCompaction => tab.record(Fact::Compacted),
             Item::Other => {}
         }
     }
 
     /// The total of a resumed thread covers earlier launches too.
-    fn count(&mut self, tab: &mut Tab, usage: &Usage) {
+    fn count(&mut self, tab: &mut Tab, usage: &TokenUsage) {
         let total = Tokens::from(usage.total);
         let new = match self.total.replace(total) {
             Some(before) => total.since(before),
@@ -144,7 +142,7 @@ impl Codex {
             None => return,
         };
         if new != Tokens::default() {
-            tab.tell(Fact::Used { tokens: Some(new), cost: None });
+            tab.record(Fact::Used { tokens: Some(new), cost: None });
         }
     }
 
@@ -153,13 +151,13 @@ impl Codex {
             (turn.end(), turn.error.as_ref().map_or(self.reply.clone(), |error| reply::bounded(&error.message)));
         self.look_for_receipt(tab);
         match (end, self.resets_at) {
-            (TurnEnd::Limited, Some(second)) => resets::tell_at(tab, second),
-            (TurnEnd::Limited, None) => resets::tell(tab, &said),
+            (TurnEnd::Limited, Some(second)) => limit_reset::record_at(tab, second),
+            (TurnEnd::Limited, None) => limit_reset::record(tab, &said),
             _ => {}
         }
         if end == TurnEnd::Completed && !self.commands.is_empty() {
             (self.turn, self.is_background) = (None, true);
-            tab.tell(Fact::Background);
+            tab.record(Fact::Background);
         } else {
             self.end_turn(tab, end, said);
         }
@@ -171,19 +169,19 @@ impl Codex {
         (self.turn, self.is_background, self.is_waiting, self.wants_interrupt) = (None, false, false, false);
         self.commands.clear();
         self.questions.clear();
-        tab.tell(Fact::TurnEnded { end, reply });
+        tab.record(Fact::TurnEnded { end, reply });
     }
 
     fn wait_or_work(&mut self, tab: &mut Tab, flags: &[String]) {
         // An approval comes as a request of its own.
         let is_waiting = flags.iter().any(|flag| flag != "waitingOnApproval");
         if std::mem::replace(&mut self.is_waiting, is_waiting) != is_waiting && self.questions.is_empty() {
-            tab.tell(if is_waiting { Fact::Waiting { what: "a question of Codex's".into() } } else { Fact::Working });
+            tab.record(if is_waiting { Fact::Waiting { what: "a question of Codex's".into() } } else { Fact::Working });
         }
     }
 
     /// The interface gets the same request, and either answer counts.
-    pub(super) fn asked(&mut self, tab: &mut Tab, id: Value, method: &str, params: &Value) {
+    pub(super) fn handle_request(&mut self, tab: &mut Tab, id: Value, method: &str, params: &Value) {
         let reason = params["reason"].as_str().unwrap_or_default();
         let what = match method {
             "item/commandExecution/requestApproval" => {
@@ -194,7 +192,7 @@ impl Codex {
             }
             _ if self.turn.is_some() && params["threadId"].is_string() => {
                 self.is_waiting = true;
-                return tab.tell(Fact::Waiting { what: format!("a dialog ({method:.80})") });
+                return tab.record(Fact::Waiting { what: format!("a dialog ({method:.80})") });
             }
             _ => return tab.note_oddity(&format!("the request {method}, which is left to its interface")),
         };
@@ -209,7 +207,7 @@ impl Codex {
             .questions
             .front()
             .map(|(id, what)| Fact::Asks { question: id.to_string(), what: reply::bounded(what) });
-        tab.tell(question.unwrap_or(Fact::Working));
+        tab.record(question.unwrap_or(Fact::Working));
     }
 
     fn resolved(&mut self, tab: &mut Tab, id: &Value) {

@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::Path};
 
-use crate::{Environment, home::private_folder};
+use crate::{environment::Environment, home::private_folder};
 
 /// In the launch's scratch folder.
 pub(super) const START_FOLDER: &str = "start";

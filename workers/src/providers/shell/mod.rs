@@ -14,16 +14,14 @@ use std::{
 };
 
 pub use self::dialect::Dialect;
-use super::{Driver, is_typing};
+use super::driver::Driver;
 use crate::{
     excerpt::excerpt,
-    holder::{
-        protocol::{CommandEnd, Fact, ShellOrder},
-        tab::Tab,
-    },
     platform,
     process::tree::Exit,
-    terminal::Mark,
+    protocol::{CommandEnd, Fact, ShellOrder},
+    tab::Tab,
+    terminal::{Mark, is_typing},
 };
 
 /// Characters of a command's output that go with its result.
@@ -35,7 +33,7 @@ const ECHO: Duration = Duration::from_millis(250);
 /// A shell that exits by itself this soon after its start would do so for ever.
 const SHORT_LIFE: Duration = Duration::from_secs(1);
 
-struct Running {
+struct RunningCommand {
     /// `None` for one that was typed.
     run: Option<u64>,
     since: Instant,
@@ -49,7 +47,7 @@ pub(super) struct Shell {
     order: ShellOrder,
     /// The newest run that was started. None is started twice.
     last_run: u64,
-    running: Option<Running>,
+    running: Option<RunningCommand>,
     /// It has shown its first prompt since it was started.
     is_up: bool,
     was_ready: bool,
@@ -77,7 +75,8 @@ impl Shell {
             match (kind.as_str(), &mut self.running) {
                 ("C", None) => self.begin(tab, None, &detail, true),
                 ("S", Some(running)) => running.has_begun = true,
-                ("E", Some(Running { run: Some(_), .. })) | ("D", Some(Running { has_begun: true, .. })) => {
+                ("E", Some(RunningCommand { run: Some(_), .. }))
+                | ("D", Some(RunningCommand { has_begun: true, .. })) => {
                     self.end(tab, CommandEnd::Exited { code }, &before);
                 }
                 ("D", None) => self.prompted(tab),
@@ -97,15 +96,15 @@ impl Shell {
             let _ = fs::remove_dir_all(tab.folder.scratch().join(dialect::START_FOLDER));
         }
         if !std::mem::replace(&mut self.was_ready, true) {
-            tab.tell(Fact::Ready);
+            tab.record(Fact::Ready);
         }
     }
 
     fn begin(&mut self, tab: &mut Tab, run: Option<u64>, command: &str, is_bounded: bool) {
-        self.running = Some(Running { run, since: Instant::now(), is_bounded, has_begun: run.is_none() });
+        self.running = Some(RunningCommand { run, since: Instant::now(), is_bounded, has_begun: run.is_none() });
         (self.untouched_since, self.held_since, self.has_complained) = (None, None, false);
         let command = command.chars().take(500).collect();
-        tab.tell(Fact::CommandStarted { run, command, at: SystemTime::now() });
+        tab.record(Fact::CommandStarted { run, command, at: SystemTime::now() });
     }
 
     fn end(&mut self, tab: &mut Tab, end: CommandEnd, output: &str) {
@@ -113,7 +112,7 @@ impl Shell {
         self.typed = None;
         Self::note_folder(tab);
         let output = excerpt(output, OUTPUT, &tab.spec.environment);
-        tab.tell(Fact::CommandEnded { run: running.run, end, elapsed: running.since.elapsed(), output });
+        tab.record(Fact::CommandEnded { run: running.run, end, elapsed: running.since.elapsed(), output });
     }
 
     fn note_folder(tab: &mut Tab) {
@@ -122,7 +121,7 @@ impl Shell {
             folder.filter(|folder| *folder != tab.spec.folder && folder.is_dir() && folder.to_str().is_some())
         {
             tab.spec.folder.clone_from(&folder);
-            tab.tell(Fact::Folder { path: folder });
+            tab.record(Fact::Folder { path: folder });
         }
     }
 
@@ -158,10 +157,10 @@ impl Shell {
             output += "\n[That ended the shell. A new one runs in the same folder, without its variables.]";
         }
         let elapsed = self.running.as_ref().map(|running| running.since.elapsed());
-        tab.clear_out();
+        tab.end_processes();
         if let (Some(running), Some(elapsed)) = (self.running.take(), elapsed) {
             let output = excerpt(&output, OUTPUT, &tab.spec.environment);
-            tab.tell(Fact::CommandEnded { run: running.run, end, elapsed, output });
+            tab.record(Fact::CommandEnded { run: running.run, end, elapsed, output });
         }
         self.start(tab)
     }
@@ -204,7 +203,7 @@ impl Driver for Shell {
     fn exited(&mut self, tab: &mut Tab, exit: Exit) {
         self.read_marks(tab);
         if !self.is_up || self.untouched_since.is_some_and(|since| since.elapsed() < SHORT_LIFE) {
-            return tab.died_of(exit);
+            return tab.died_with(exit);
         }
         let end = match exit {
             Exit::Code(code) => CommandEnd::Exited { code },
@@ -251,7 +250,7 @@ impl Driver for Shell {
         if self.held_since.is_some_and(|since| since.elapsed() >= HELD)
             && !std::mem::replace(&mut self.has_complained, true)
         {
-            tab.tell(Fact::Waiting {
+            tab.record(Fact::Waiting {
                 what: "a half-typed line, which holds a command back. Enter it, or clear it with Ctrl-C.".into(),
             });
         }

@@ -52,7 +52,7 @@ impl Checkout {
         let misplaced = subfolder
             .filter(|folder| !command.contains(folder))
             .and_then(|folder| self.written_for(folder, command, symptom));
-        misplaced.or_else(|| self.lacking(command, output, symptom?))
+        misplaced.or_else(|| self.missing_dependency(command, output, symptom?))
     }
 
     fn written_for(&self, folder: &str, command: &str, symptom: Option<&Symptom>) -> Option<Suspicion> {
@@ -68,7 +68,7 @@ impl Checkout {
         (is_certain || !only_there.is_empty()).then_some(Suspicion { fault, is_certain })
     }
 
-    fn lacking(&self, command: &str, output: &str, symptom: &Symptom) -> Option<Suspicion> {
+    fn missing_dependency(&self, command: &str, output: &str, symptom: &Symptom) -> Option<Suspicion> {
         let is_program = matches!(symptom, Symptom::NoProgram(_));
         match symptom {
 Symptom::NamesTheOwners => certain("the command has to use paths from the top of its lane".into()),
@@ -105,11 +105,11 @@ _ => None,
         let owners = self.owners.first().filter(|_| !name.starts_with(['.', '/']))?;
         let is_active =
             |folder: &str| python::prefixes_on_path(&self.inherited).any(|prefix| prefix == owners.join(folder));
-        let mut lacking = VENVS
+        let mut absent = VENVS
             .into_iter()
             .chain([NODE_MODULES])
             .filter(|folder| !self.path.join(folder).exists() && !is_active(folder));
-        lacking.find(|folder| {
+        absent.find(|folder| {
             let path = owners.join(folder);
             let places = match (is_program, *folder) {
                 (true, NODE_MODULES) => vec![path.join(".bin")],

@@ -7,13 +7,15 @@ use std::{
     path::Path,
 };
 
-use super::protocol::{Fact, json_line};
-use crate::platform;
+use crate::{
+    platform,
+    protocol::{Fact, json_line},
+};
 
 /// Room is given back in parts of this size.
 const PART: u64 = 1 << 20;
 
-pub(super) struct Writer {
+pub(crate) struct Writer {
     file: File,
     length: u64,
     /// Facts that the disk has not taken yet. They are kept, in order, until it does.

@@ -12,19 +12,20 @@ use std::{
 use sha2::{Digest, Sha256};
 
 use crate::{
+    blocking::off_thread,
+    folders::children,
     home::{Home, private_folder},
-    strays::children,
 };
 
 /// The ranges end below 32768, where Linux begins to hand out ports by itself.
 const FIRST_PORT: u16 = 12_000;
-const SLOTS: u16 = 1000;
+const RANGES: u16 = 1000;
 pub(super) const PORTS: u16 = 20;
 
 /// Held while slots, or the files in them, change.
 pub(super) static CHANGING: Mutex<()> = Mutex::new(());
 
-pub(super) struct Slot {
+pub(super) struct Reservation {
     pub first_port: u16,
     pub folder: PathBuf,
 }
@@ -35,13 +36,13 @@ fn folder_of(link: &Path) -> PathBuf {
 
 /// The slots that are taken, each with its checkout.
 fn taken(home: &Home) -> io::Result<Vec<(u16, PathBuf)>> {
-    let slot = |link: PathBuf| Some((link.file_name()?.to_str()?.parse().ok()?, fs::read_link(&link).ok()?));
-    Ok(children(&home.slots())?.into_iter().filter_map(slot).collect())
+    let reservation = |link: PathBuf| Some((link.file_name()?.to_str()?.parse().ok()?, fs::read_link(&link).ok()?));
+    Ok(children(&home.reservations())?.into_iter().filter_map(reservation).collect())
 }
 
 fn release(home: &Home) -> io::Result<()> {
     for (port, _) in taken(home)?.into_iter().filter(|(_, checkout)| !checkout.exists()) {
-        let link = home.slots().join(port.to_string());
+        let link = home.reservations().join(port.to_string());
         if folder_of(&link).exists() {
             fs::remove_dir_all(folder_of(&link))?;
         }
@@ -51,35 +52,38 @@ fn release(home: &Home) -> io::Result<()> {
 }
 
 /// Frees the slots of checkouts that are gone.
-pub async fn release_slots(home: &Home) {
+pub async fn release_reservations(home: &Home) {
     let home = home.clone();
-    let releasing = tokio::task::spawn_blocking(move || {
+    let releasing = off_thread(move || {
         let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
         release(&home)
     });
-    if let Ok(Err(error)) = releasing.await {
+    if let Err(error) = releasing.await {
         tracing::warn!(%error, "the ports of a removed checkout cannot be freed");
     }
 }
 
 /// The caller holds [`CHANGING`].
-pub(super) fn slot_of(home: &Home, checkout: &Path) -> io::Result<Slot> {
-    let slot = |first_port: u16| Slot { first_port, folder: folder_of(&home.slots().join(first_port.to_string())) };
+pub(super) fn reservation_of(home: &Home, checkout: &Path) -> io::Result<Reservation> {
+    let reservation = |first_port: u16| Reservation {
+        first_port,
+        folder: folder_of(&home.reservations().join(first_port.to_string())),
+    };
     if let Some((port, _)) = taken(home)?.into_iter().find(|(_, own)| own == checkout) {
-        return Ok(slot(port));
+        return Ok(reservation(port));
     }
-    private_folder(&home.slots())?;
+    private_folder(&home.reservations())?;
     release(home)?;
     // Daemons of other users know nothing of this one's slots. Starting anywhere makes a clash with them unlikely.
     let digest = Sha256::digest(checkout.as_os_str().as_encoded_bytes());
-    let start = u16::from_be_bytes([digest[0], digest[1]]) % SLOTS;
-    for port in (0..SLOTS).map(|step| FIRST_PORT + (start + step) % SLOTS * PORTS) {
-        match symlink(checkout, home.slots().join(port.to_string())) {
+    let start = u16::from_be_bytes([digest[0], digest[1]]) % RANGES;
+    for port in (0..RANGES).map(|step| FIRST_PORT + (start + step) % RANGES * PORTS) {
+        match symlink(checkout, home.reservations().join(port.to_string())) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            made => return made.map(|()| slot(port)),
+            made => return made.map(|()| reservation(port)),
         }
     }
     Err(io::Error::other(format!(
-        "all {SLOTS} ranges of ports are taken; `nightcrew lane list` shows the lanes that were kept"
+        "all {RANGES} ranges of ports are taken; `nightcrew lane list` shows the lanes that were kept"
     )))
 }

@@ -8,7 +8,7 @@ use std::{
     path::Path,
 };
 
-use super::{Git, GitError, Result, cleanup::DROPPED};
+use super::{Git, GitError, Result, lane_removal::DROPPED};
 
 /// What another machine names as a commit must be no option or revision expression.
 fn require_id(id: &str) -> Result<&str> {

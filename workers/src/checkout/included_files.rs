@@ -34,8 +34,10 @@ impl Checkout {
         let copied = copied.await?;
         let mut exposed = git.untracked_in(&self.path).await?;
         exposed.retain(|file| copied.contains(file));
-        exposed.iter().try_for_each(|file| fs::remove_file(self.path.join(file)))?;
-        exposed.first().map_or(Ok(()), |file| {
+        let first_exposed = exposed.first().cloned();
+        self.off_thread(move |checkout| exposed.iter().try_for_each(|file| fs::remove_file(checkout.path.join(file))))
+            .await?;
+        first_exposed.map_or(Ok(()), |file| {
             Err(GitError(format!(
                 "{INCLUDE_FILE} names {file}, which git does not ignore, so a Worker would commit it. \
                  Add it to .git/info/exclude, or to a committed .gitignore."

@@ -1,16 +1,15 @@
 //! The tab as a provider sees it: a terminal to run programs on, and a journal to tell its facts to.
 
+pub mod journal;
+mod pty;
+
 use std::{
     collections::BTreeSet,
     io,
     os::{fd::OwnedFd, unix::net::UnixStream},
 };
 
-use super::{
-    journal::Writer,
-    protocol::{End, Fact, Spec},
-    pty::Pty,
-};
+use self::{journal::Writer, pty::Pty};
 use crate::{
     excerpt::{excerpt, plain},
     home::{LaunchFolder, private_folder},
@@ -18,6 +17,7 @@ use crate::{
         Lifetime, Policy, ProcessSpec,
         tree::{self, Exit},
     },
+    protocol::{End, Fact, Spec},
     terminal::{Decoder, Screen, Size},
 };
 
@@ -35,16 +35,16 @@ pub(crate) struct Tab {
     /// The program that was started last, until it exits.
     pub program: Option<u32>,
     /// What runs on the terminal, where the program itself does not.
-    pub face: Option<u32>,
+    pub interface: Option<u32>,
     oddities: BTreeSet<String>,
-    pub(super) pty: Pty,
-    pub(super) journal: Writer,
-    pub(super) end: Option<End>,
+    pub(crate) pty: Pty,
+    pub(crate) journal: Writer,
+    pub(crate) end: Option<End>,
     decoder: Decoder,
 }
 
 impl Tab {
-    pub(super) fn open(spec: Spec, folder: LaunchFolder) -> io::Result<Self> {
+    pub(crate) fn open(spec: Spec, folder: LaunchFolder) -> io::Result<Self> {
         private_folder(&folder.scratch())?;
         let (pty, screen) = (Pty::open(Size::DEFAULT)?, Screen::new());
         let journal = Writer::create(&folder.journal())?;
@@ -53,7 +53,7 @@ impl Tab {
             folder,
             screen,
             program: None,
-            face: None,
+            interface: None,
             oddities: BTreeSet::new(),
             pty,
             journal,
@@ -73,7 +73,7 @@ impl Tab {
         let pid = self.pty.spawn(self.process(command)?)?;
         self.program = Some(pid);
         self.screen.take_recent();
-        self.tell(Fact::Process { pid });
+        self.record(Fact::Process { pid });
         Ok(())
     }
 
@@ -89,14 +89,14 @@ impl Tab {
         talk.set_nonblocking(true)?;
         errors.set_nonblocking(true)?;
         self.program = Some(child.id());
-        self.tell(Fact::Process { pid: child.id() });
+        self.record(Fact::Process { pid: child.id() });
         Ok((talk, errors))
     }
 
-    pub fn spawn_face(&mut self, command: &[String]) -> io::Result<()> {
+    pub fn spawn_interface(&mut self, command: &[String]) -> io::Result<()> {
         self.drain_output();
         self.reset_terminal();
-        self.face = Some(self.pty.spawn(self.process(command)?)?);
+        self.interface = Some(self.pty.spawn(self.process(command)?)?);
         Ok(())
     }
 
@@ -110,11 +110,11 @@ impl Tab {
     pub fn note_oddity(&mut self, what: &str) {
         let what = format!("{what:.200}");
         if self.oddities.len() < ODDITIES && self.oddities.insert(what.clone()) {
-            self.tell(Fact::Oddity(what));
+            self.record(Fact::Oddity(what));
         }
     }
 
-    pub fn tell(&mut self, fact: Fact) {
+    pub fn record(&mut self, fact: Fact) {
         self.journal.add(&fact);
     }
 
@@ -127,7 +127,7 @@ impl Tab {
         self.end.get_or_insert(End::Died { how });
     }
 
-    pub fn died_of(&mut self, exit: Exit) {
+    pub fn died_with(&mut self, exit: Exit) {
         self.died(match exit {
             Exit::Code(code) => format!("exited with code {code}"),
             Exit::Signal(signal) => format!("was killed by {signal}"),
@@ -135,7 +135,7 @@ impl Tab {
     }
 
     /// Ends every process of the tab, and undoes what they did to the terminal.
-    pub fn clear_out(&mut self) {
+    pub fn end_processes(&mut self) {
         tree::end_descendants(|| self.drain_output());
         self.drain_output();
         self.program = None;
@@ -172,7 +172,7 @@ impl Tab {
         excerpt(&self.screen.text(LAST_OUTPUT), LAST_OUTPUT, &self.spec.environment)
     }
 
-    pub(super) fn resize(&mut self, size: Size) {
+    pub(crate) fn resize(&mut self, size: Size) {
         if size != self.screen.size() {
             self.screen.resize(size);
             self.pty.resize(size);

@@ -18,7 +18,7 @@ use crate::providers::rpc::LARGEST;
 /// The one time at which the holder waits for the server, which has only just begun to listen.
 const HANDSHAKE: Duration = Duration::from_secs(2);
 
-pub(super) struct Link {
+pub(super) struct ServerSocket {
     socket: WebSocket<UnixStream>,
     has_output: bool,
 }
@@ -27,7 +27,7 @@ fn would_block(error: &Error) -> bool {
     matches!(error, Error::Io(error) if error.kind() == ErrorKind::WouldBlock)
 }
 
-impl Link {
+impl ServerSocket {
     pub fn connect(path: &Path) -> io::Result<Self> {
         let stream = UnixStream::connect(path)?;
         stream.set_read_timeout(Some(HANDSHAKE))?;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ffi::OsStr, path::Path};
 
 use super::{Git, GitError, Result, worktrees::Worktree};
-use crate::strays;
+use crate::{blocking::off_thread, folders};
 
 /// Its reflog has the commits that only a removed lane's reflog had, until git expires them as it would have there.
 pub(super) const DROPPED: &str = "refs/nightcrew/dropped";
@@ -141,10 +141,7 @@ impl Git {
         if !dirty.is_empty() {
             return Err(GitError(format!("it has uncommitted changes: {}", dirty[..dirty.len().min(10)].join(", "))));
         }
-        // Status does not look at a file that is marked assume-unchanged (lower case) or skip-worktree (S).
-        let entries = self.entries(&["ls-files", "-z", "-v"]).await?;
-        let mut marked = entries.iter().filter(|entry| !entry.starts_with('H')).filter_map(|entry| entry.get(2..));
-        match marked.find(|file| self.folder.join(file).exists()) {
+        match self.overlooked_files(&['H']).await?.first() {
             Some(file) => Err(GitError(format!("git was told to overlook changes to {file}"))),
             None => Ok(()),
         }
@@ -170,7 +167,7 @@ impl Git {
     }
 
     async fn require_only_a_clone(&self) -> Result<()> {
-        if !strays::is_bare_repository(&self.folder) {
+        if !folders::is_bare_repository(&self.folder) {
             self.inside(&self.folder).await?.require_clean().await?;
             self.require_no_hidden_work().await?;
         }
@@ -183,9 +180,7 @@ impl Git {
     /// A repository in an ignored folder. One that is only a clone, as build tools make them, holds nothing.
     async fn require_no_inner_work(&self) -> Result<()> {
         let top = self.folder.clone();
-        let inner = tokio::task::spawn_blocking(move || strays::repositories_in(&top))
-            .await
-            .map_err(std::io::Error::other)??;
+        let inner = off_thread(move || folders::repositories_in(&top)).await?;
         for folder in inner.iter().filter(|folder| **folder != self.folder) {
             if let Err(GitError(why)) = self.at(folder).require_only_a_clone().await {
                 return Err(GitError(format!(
@@ -204,10 +199,7 @@ async fn verdict(path: &Path, proof: Result<Proof>) -> Removal {
         Ok(_) => Removal::Removed,
         Err(GitError(reason)) => {
             let path = path.to_owned();
-            Removal::Retained {
-                reason,
-                bytes: tokio::task::spawn_blocking(move || strays::size(&path)).await.unwrap_or(0),
-            }
+            Removal::Retained { reason, bytes: off_thread(move || Ok(folders::size(&path))).await.unwrap_or(0) }
         }
     }
 }

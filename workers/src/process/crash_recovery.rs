@@ -33,14 +33,14 @@ const HEALTHY: Duration = Duration::from_secs(600);
 const FILE_BYTES: usize = 200;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-struct Watch {
+struct WatchFile {
     /// A service manager runs the daemon, and restarts it too.
     managed: bool,
     revivals: u32,
     last: Option<SystemTime>,
 }
 
-impl Watch {
+impl WatchFile {
     fn read(mut file: &File) -> Self {
         let mut text = String::new();
         // A watch file that cannot be read still means that the daemon is wanted.
@@ -65,7 +65,7 @@ impl Watch {
 
 /// For a daemon that the owner or a service manager started.
 pub fn want_daemon(home: &Home, managed: bool) -> io::Result<()> {
-    Watch { managed, ..Watch::default() }
+    WatchFile { managed, ..WatchFile::default() }
         .write(&File::options().create(true).write(true).truncate(false).open(home.watch())?)
 }
 
@@ -74,7 +74,7 @@ pub fn is_wanted(home: &Home) -> bool {
 }
 
 pub fn is_managed(home: &Home) -> bool {
-    File::open(home.watch()).is_ok_and(|file| Watch::read(&file).managed)
+    File::open(home.watch()).is_ok_and(|file| WatchFile::read(&file).managed)
 }
 
 /// From now on nothing but a command of the owner's starts the daemon.
@@ -120,7 +120,7 @@ pub fn revive_if_crashed(home: &Home) -> io::Result<()> {
     if file.try_lock().is_err() || crate::socket::connect(&home.socket()).is_ok() {
         return Ok(());
     }
-    let mut watch = Watch::read(&file);
+    let mut watch = WatchFile::read(&file);
     if !watch.begin_revival(SystemTime::now()) {
         return Ok(());
     }
@@ -139,18 +139,18 @@ pub fn revive_if_crashed(home: &Home) -> io::Result<()> {
 mod tests {
     use super::*;
 
-    fn seconds_of_revivals(mut watch: Watch, seconds: impl Iterator<Item = u64>) -> Vec<u64> {
+    fn seconds_of_revivals(mut watch: WatchFile, seconds: impl Iterator<Item = u64>) -> Vec<u64> {
         seconds.filter(|second| watch.begin_revival(SystemTime::UNIX_EPOCH + Duration::from_secs(*second))).collect()
     }
 
     #[test]
     fn waits_grow_while_the_daemon_keeps_crashing_and_start_over_once_it_has_lived() {
-        assert_eq!(seconds_of_revivals(Watch::default(), 0..400), [0, 1, 3, 7, 15, 31, 63, 127, 247, 367]);
-        assert_eq!(seconds_of_revivals(Watch::default(), (0..8).chain(1000..1002)), [0, 1, 3, 7, 1000, 1001]);
+        assert_eq!(seconds_of_revivals(WatchFile::default(), 0..400), [0, 1, 3, 7, 15, 31, 63, 127, 247, 367]);
+        assert_eq!(seconds_of_revivals(WatchFile::default(), (0..8).chain(1000..1002)), [0, 1, 3, 7, 1000, 1001]);
     }
 
     #[test]
     fn a_managed_daemon_is_left_to_its_manager() {
-        assert!(seconds_of_revivals(Watch { managed: true, ..Watch::default() }, 0..1000).is_empty());
+        assert!(seconds_of_revivals(WatchFile { managed: true, ..WatchFile::default() }, 0..1000).is_empty());
     }
 }

@@ -4,8 +4,8 @@ use std::{fs, io, path::Path};
 
 use super::Checkout;
 use crate::{
+    folders::children,
     git::{Git, Result},
-    strays::children,
 };
 
 impl Checkout {

@@ -8,11 +8,12 @@ use std::{
     },
 };
 
-use super::{
-    client::ask_blocking,
-    protocol::{Ask, Size},
+use super::ask_blocking;
+use crate::{
+    home::LaunchFolder,
+    protocol::Ask,
+    terminal::{Decoder, Size},
 };
-use crate::{home::LaunchFolder, terminal::Decoder};
 
 /// More than the socket holds, so one read catches up with a flood.
 const ONE_READ: usize = 512 << 10;

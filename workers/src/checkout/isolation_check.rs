@@ -10,9 +10,9 @@ use std::{
 use super::{
     Checkout, python,
     redirect::Redirect,
-    slot::{CHANGING, slot_of},
+    reservation::{CHANGING, reservation_of},
 };
-use crate::strays::children;
+use crate::folders::children;
 
 struct Search<'a> {
     lane: &'a Path,
@@ -28,13 +28,13 @@ impl Checkout {
             return Ok(None);
         }
         self.off_thread(|checkout| {
-            let slot = {
+            let reservation = {
                 let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
-                slot_of(&checkout.home, &checkout.path)?
+                reservation_of(&checkout.home, &checkout.path)?
             };
             let mut search =
                 Search { lane: &checkout.path, redirect: Redirect::new(checkout), entered: BTreeSet::new() };
-            let in_an_overlay = children(&slot.folder)?.iter().find_map(|overlay| search.venv(overlay));
+            let in_an_overlay = children(&reservation.folder)?.iter().find_map(|overlay| search.venv(overlay));
             Ok(in_an_overlay.or_else(|| search.folder(&checkout.path)))
         })
         .await

@@ -1,5 +1,8 @@
 //! Starting a holder and asking it things.
 
+pub mod mirror;
+pub mod viewer;
+
 use std::{
     fs::{self, File},
     io::{self, BufRead, Write},
@@ -16,14 +19,11 @@ use tokio::{
     net::UnixStream,
 };
 
-use super::{
-    STARTED, SUBCOMMAND,
-    protocol::{Ask, Spec, decoded},
-};
 use crate::{
     home::LaunchFolder,
     platform,
     process::{Lifetime, Policy, ProcessSpec},
+    protocol::{Ask, STARTED, SUBCOMMAND, Spec, decoded},
     socket,
 };
 

@@ -1,8 +1,13 @@
 //! Reading a lane. `against` is the revision that its work is to be added to.
 
-use std::{collections::BTreeMap, os::unix::fs::MetadataExt, path::Path};
+use std::{
+    collections::BTreeMap,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use super::{Git, GitError, Result};
+use crate::{blocking::off_thread, folders::children};
 
 #[derive(Clone, Debug)]
 pub struct LaneState {
@@ -108,7 +113,7 @@ impl Git {
 
     /// The size and time of each uncommitted path of a checkout, and of what steers git in every checkout.
     pub async fn traces(&self, checkout: &Path, git_folder: &Path) -> Result<BTreeMap<String, String>> {
-        let hooks = crate::strays::children(&git_folder.join("hooks")).unwrap_or_default();
+        let hooks = children(&git_folder.join("hooks")).unwrap_or_default();
         let hooks = hooks
             .iter()
             .filter(|hook| hook.extension() != Some("sample".as_ref()))
@@ -126,7 +131,8 @@ impl Git {
             path.symlink_metadata()
                 .map_or("gone".into(), |found| format!("{} {}.{}", found.len(), found.mtime(), found.mtime_nsec()))
         };
-        Ok(own.chain(shared).map(|(name, path)| (name, trace(&path))).collect())
+        let paths: Vec<(String, PathBuf)> = own.chain(shared).collect();
+        Ok(off_thread(move || Ok(paths.into_iter().map(|(name, path)| (name, trace(&path))).collect())).await?)
     }
 
     /// Commits made on `against` itself since `base`, other than those whose message holds `trailer`.

@@ -5,19 +5,19 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::holder::protocol::{Tokens, TurnEnd};
+use crate::protocol::{Tokens, TurnEnd};
 
 #[derive(Deserialize)]
 #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
-pub(super) enum News {
+pub(super) enum Notification {
     #[serde(rename = "thread/started")]
     ThreadStarted { thread: Thread },
     #[serde(rename = "thread/status/changed")]
-    Status { status: Status },
+    Status { status: ThreadStatus },
     #[serde(rename = "thread/settings/updated")]
     Settings { thread_settings: Settings },
     #[serde(rename = "thread/tokenUsage/updated")]
-    Usage { token_usage: Usage },
+    Usage { token_usage: TokenUsage },
     #[serde(rename = "account/rateLimits/updated")]
     Allowance { rate_limits: Allowance },
     #[serde(rename = "turn/started")]
@@ -41,12 +41,12 @@ pub(super) struct Thread {
     #[serde(default)]
     pub ephemeral: bool,
     pub thread_source: Option<Value>,
-    pub status: Status,
+    pub status: ThreadStatus,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Status {
+pub(super) struct ThreadStatus {
     #[serde(rename = "type")]
     pub kind: String,
     /// Each names something for which it waits on a person.
@@ -58,19 +58,19 @@ pub(super) struct Status {
 pub(super) struct Settings {
     pub model: String,
     #[serde(flatten)]
-    pub policy: Policy,
+    pub policy: AccessPolicy,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Policy {
+pub(super) struct AccessPolicy {
     approval_policy: Value,
     #[serde(alias = "sandboxPolicy")]
     sandbox: Value,
 }
 
-impl Policy {
-    pub fn lack_of_access(&self) -> Option<String> {
+impl AccessPolicy {
+    pub fn missing_access(&self) -> Option<String> {
         let (sandbox, approvals) = (&self.sandbox["type"], &self.approval_policy);
         (sandbox != "dangerFullAccess" || approvals != "never")
             .then(|| format!("Codex has the sandbox {sandbox} and the approval policy {approvals}."))
@@ -78,7 +78,7 @@ impl Policy {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Usage {
+pub(super) struct TokenUsage {
     pub total: Counts,
     pub last: Counts,
 }

@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Git, Result,
-    boundary::{set_aside, undo},
-    cleanup::DROPPED,
+    lane_removal::DROPPED,
+    path_boundary::{set_aside, undo},
 };
 
 /// What becomes of the changes that a command makes to files which git does not ignore.
@@ -32,18 +32,18 @@ pub enum Leftovers {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Record {
+struct LeftoverRecord {
     /// Of what `setup` depended on when it last passed.
     setup_digest: Option<String>,
     /// The paths that commands have left changed. One counts for as long as it is as in `tree`.
     paths: BTreeMap<String, Leftovers>,
     tree: Option<String>,
-    running: Option<Running>,
+    running: Option<UnfinishedCommand>,
 }
 
 /// The lane before a command that has not been seen to end.
 #[derive(Serialize, Deserialize)]
-struct Running {
+struct UnfinishedCommand {
     head: String,
     tree: String,
     leftovers: Leftovers,
@@ -58,7 +58,7 @@ fn record_file(checkout: &Path) -> PathBuf {
     named.unwrap_or(link).join("nightcrew.json")
 }
 
-impl Record {
+impl LeftoverRecord {
     /// One that is missing or damaged excuses nothing, and has `setup` run again.
     fn read(checkout: &Path) -> Self {
         fs::read(record_file(checkout)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
@@ -73,16 +73,16 @@ impl Record {
 
 impl Git {
     pub fn setup_digest(lane: &Path) -> Option<String> {
-        Record::read(lane).setup_digest
+        LeftoverRecord::read(lane).setup_digest
     }
 
     pub fn set_setup_digest(lane: &Path, setup_digest: Option<String>) -> io::Result<()> {
-        Record { setup_digest, ..Record::read(lane) }.write(lane)
+        LeftoverRecord { setup_digest, ..LeftoverRecord::read(lane) }.write(lane)
     }
 
     /// The lane's files as they were after the last command whose changes stay.
     pub fn tree_after_setup(lane: &Path) -> Option<String> {
-        Record::read(lane).tree
+        LeftoverRecord::read(lane).tree
     }
 
     /// For a lane that has no record, and whose Team has stored its `tree` after setup.
@@ -94,20 +94,23 @@ impl Git {
         // Git may have pruned that tree, and then nothing is excused.
         let changes = git.changes(&git.merge_base(against, "HEAD").await?, tree).await.unwrap_or_default();
         let paths = changes.into_iter().map(|change| (change.path, Leftovers::Stay)).collect();
-        Ok(Record { paths, tree: Some(tree.to_owned()), ..Record::default() }.write(lane)?)
+        Ok(LeftoverRecord { paths, tree: Some(tree.to_owned()), ..LeftoverRecord::default() }.write(lane)?)
     }
 
     pub async fn begin_host_command(&self, lane: &Path, leftovers: Leftovers) -> Result<()> {
         self.end_host_command(lane).await?;
         let git = self.inside(lane).await?;
-        let running =
-            Running { head: git.run(&["rev-parse", "HEAD"]).await?, tree: git.present_tree().await?, leftovers };
-        Ok(Record { running: Some(running), ..Record::read(lane) }.write(lane)?)
+        let running = UnfinishedCommand {
+            head: git.run(&["rev-parse", "HEAD"]).await?,
+            tree: git.present_tree().await?,
+            leftovers,
+        };
+        Ok(LeftoverRecord { running: Some(running), ..LeftoverRecord::read(lane) }.write(lane)?)
     }
 
     /// Does nothing unless a command has begun.
     pub async fn end_host_command(&self, lane: &Path) -> Result<()> {
-        let mut record = Record::read(lane);
+        let mut record = LeftoverRecord::read(lane);
         let Some(before) = record.running.take() else { return Ok(()) };
         let git = self.inside(lane).await?;
         let now = git.present_tree().await?;
@@ -134,7 +137,7 @@ impl Git {
     }
 
     /// The recorded paths that are the same in `tree`. Git may have pruned the recorded tree, and then none counts.
-    async fn unchanged_since(&self, record: &Record, tree: &str) -> BTreeMap<String, Leftovers> {
+    async fn unchanged_since(&self, record: &LeftoverRecord, tree: &str) -> BTreeMap<String, Leftovers> {
         let Some(recorded) = &record.tree else { return BTreeMap::new() };
         let Ok(changes) = self.changes(recorded, tree).await else { return BTreeMap::new() };
         let mut paths = record.paths.clone();
@@ -143,7 +146,7 @@ impl Git {
     }
 
     async fn leftovers(&self) -> Result<BTreeMap<String, Leftovers>> {
-        let record = Record::read(&self.folder);
+        let record = LeftoverRecord::read(&self.folder);
         Ok(if record.paths.is_empty() {
             record.paths
         } else {
@@ -218,7 +221,7 @@ impl Git {
 
     /// Adds a commit that takes them out again, if `git add -A` has swept them in. The files stay.
     pub async fn uncommit_leftovers(&self, lane: &Path, against: &str, wanted: &[String]) -> Result<()> {
-        if Record::read(lane).paths.is_empty() {
+        if LeftoverRecord::read(lane).paths.is_empty() {
             return Ok(());
         }
         let git = self.inside(lane).await?;

@@ -10,14 +10,12 @@ use nix::{
     sys::termios::{self, SetArg, Termios},
 };
 
-use super::{
-    client::ask_blocking,
-    protocol::{Ask, Size},
-};
+use super::ask_blocking;
 use crate::{
     home::LaunchFolder,
     process::signals::{SIGHUP, SIGINT, SIGTERM, SIGWINCH, Signals, wait_for},
-    terminal::RESTORE,
+    protocol::Ask,
+    terminal::{RESTORE, Size},
 };
 
 const DETACH: u8 = 0x1d;

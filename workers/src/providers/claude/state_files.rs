@@ -1,14 +1,13 @@
 //! Reading Claude Code's own files: its status and its transcripts.
 
 use std::{
-    fs::{self, File},
-    io::{self, BufRead, BufReader, Seek, SeekFrom},
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use serde::Deserialize;
 
-use crate::Environment;
+use crate::{environment::Environment, providers::transcript::scan};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Status {
@@ -28,7 +27,7 @@ struct StatusFile {
 }
 
 #[derive(Deserialize)]
-struct Row {
+struct TranscriptRow {
     #[serde(rename = "type")]
     kind: String,
 }
@@ -75,26 +74,10 @@ pub(super) fn has_a_turn(transcript: &Path) -> bool {
 pub(super) fn find_prompt(transcript: &Path, offset: &mut u64, mark: &str) -> io::Result<bool> {
     scan(transcript, offset, |line| {
         // A prompt that joins a running turn is saved as an attachment. Other rows only show that it was queued.
-        let is_prompt =
-            || serde_json::from_slice::<Row>(line).is_ok_and(|row| row.kind == "user" || row.kind == "attachment");
+        let is_prompt = || {
+            serde_json::from_slice::<TranscriptRow>(line)
+                .is_ok_and(|row| row.kind == "user" || row.kind == "attachment")
+        };
         String::from_utf8_lossy(line).contains(mark) && is_prompt()
     })
-}
-
-/// Reads whole lines after `offset` until one is `wanted`, and says whether one was.
-pub(crate) fn scan(transcript: &Path, offset: &mut u64, mut wanted: impl FnMut(&[u8]) -> bool) -> io::Result<bool> {
-    let mut file = BufReader::new(File::open(transcript)?);
-    if file.get_ref().metadata()?.len() < *offset {
-        *offset = 0;
-    }
-    file.seek(SeekFrom::Start(*offset))?;
-    let mut line = Vec::new();
-    while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-        *offset += line.len() as u64;
-        if wanted(&line) {
-            return Ok(true);
-        }
-        line.clear();
-    }
-    Ok(false)
 }

@@ -3,6 +3,7 @@
 use std::{ffi::OsStr, path::Path};
 
 use super::{Git, Result};
+use crate::blocking::off_thread;
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
 
@@ -30,6 +31,19 @@ impl Git {
         self.at(checkout)
             .entries(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
             .await
+    }
+
+    /// The existing files that `git status` skips: those marked assume-unchanged or skip-worktree. They are found as the
+    /// entries of `ls-files -v` whose tag is not one of `usual_tags`.
+    pub(super) async fn overlooked_files(&self, usual_tags: &'static [char]) -> Result<Vec<String>> {
+        let (entries, folder) = (self.entries(&["ls-files", "-z", "-v"]).await?, self.folder.clone());
+        // A sparse checkout has such an entry for every file that it leaves out.
+        let existing = off_thread(move || {
+            let marked =
+                entries.iter().filter(|entry| !entry.starts_with(usual_tags)).filter_map(|entry| entry.get(2..));
+            Ok(marked.filter(|file| folder.join(file).exists()).map(str::to_owned).collect())
+        });
+        Ok(existing.await?)
     }
 
     /// The files, tracked or new, that match one of the pathspecs.

@@ -11,7 +11,7 @@ use jiff::{
 };
 use regex::Regex;
 
-use crate::holder::{protocol::Fact, tab::Tab};
+use crate::{protocol::Fact, tab::Tab};
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
@@ -29,17 +29,17 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Tells the reset that `said` names, if it names one.
-pub(super) fn tell(tab: &mut Tab, said: &str) {
+pub(super) fn record(tab: &mut Tab, said: &str) {
     let zone =
         tab.spec.environment.get("TZ").and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
     if let Some(at) = read(said, Timestamp::now(), zone) {
-        tell_at(tab, at.as_second() + 1);
+        record_at(tab, at.as_second() + 1);
     }
 }
 
-pub(super) fn tell_at(tab: &mut Tab, second: i64) {
+pub(super) fn record_at(tab: &mut Tab, second: i64) {
     let since_epoch = std::time::Duration::from_secs(second.clamp(0, 1 << 36).unsigned_abs());
-    tab.tell(Fact::ResetsAt(std::time::UNIX_EPOCH + since_epoch));
+    tab.record(Fact::ResetsAt(std::time::UNIX_EPOCH + since_epoch));
 }
 
 fn read(said: &str, now: Timestamp, zone: TimeZone) -> Option<Timestamp> {

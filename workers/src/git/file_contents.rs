@@ -3,8 +3,9 @@
 use std::{fs, path::Path};
 
 use super::{Git, GitError, Result};
+use crate::blocking::off_thread;
 
-pub struct Entry {
+pub struct TreeEntry {
     pub path: String,
     pub object: String,
     /// `None` for a link or a submodule.
@@ -12,13 +13,13 @@ pub struct Entry {
 }
 
 impl Git {
-    pub async fn files_on(&self, branch: &str) -> Result<Vec<Entry>> {
+    pub async fn files_on(&self, branch: &str) -> Result<Vec<TreeEntry>> {
         let listing =
             self.entries(&["ls-tree", "-r", "-l", "-z", "--full-tree", &format!("refs/heads/{branch}")]).await?;
         let entry = |line: &String| {
             let (about, path) = line.split_once('\t')?;
             let [mode, _, object, size] = about.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-            Some(Entry {
+            Some(TreeEntry {
                 path: path.into(),
                 object: object.into(),
                 bytes: size.parse().ok().filter(|_| mode.starts_with("100")),
@@ -40,13 +41,13 @@ impl Git {
             }
         }
         for (path, text) in files {
-            let file = lane.join(path);
-            let written = match text {
+            let (file, text) = (lane.join(path), text.map(str::to_owned));
+            let written = off_thread(move || match text {
                 Some(text) => file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, text)),
                 None if file.exists() => fs::remove_file(&file),
                 None => Ok(()),
-            };
-            written.map_err(|error| GitError(format!("{path} cannot be written: {error}")))?;
+            });
+            written.await.map_err(|error| GitError(format!("{path} cannot be written: {error}")))?;
             git.run(&["update-index", "--add", "--remove", "--", path]).await?;
         }
         git.commit_staged(message).await

@@ -13,7 +13,7 @@ use crate::{process::ProcessSpec, terminal::Size};
 /// Input that a program does not read is dropped past this.
 const UNREAD_INPUT: usize = 1 << 20;
 
-pub(super) struct Pty {
+pub(crate) struct Pty {
     pair: PtyPair,
     input: Vec<u8>,
     modes: Option<Termios>,

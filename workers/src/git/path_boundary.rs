@@ -9,8 +9,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Git, GitError, Result, lanes::SUBMODULE_MODE, snapshot::Snapshot};
-use crate::strays::children;
+use super::{Git, GitError, Result, lane_state::SUBMODULE_MODE, snapshot::Snapshot};
+use crate::folders::children;
 
 const SAVED: &str = "Save changes that crossed a task's boundary";
 

@@ -1,0 +1,3 @@
+//! The environment variables of a process.
+
+pub type Environment = std::collections::BTreeMap<String, String>;

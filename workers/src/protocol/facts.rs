@@ -1,0 +1,144 @@
+//! What a holder writes in its journal.
+
+use std::{
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
+
+use serde::{Deserialize, Serialize};
+
+/// One line of the journal: the same few facts for every provider.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    Process {
+        pid: u32,
+    },
+    Ready,
+    /// The conversation is a new one, which knows nothing of what went before.
+    SessionChanged {
+        session: String,
+    },
+    ModelChanged {
+        model: String,
+    },
+    Compacted,
+    /// The owner has pressed Enter at an agent's terminal.
+    Typed,
+    TurnStarted,
+    Taken {
+        delivery: String,
+    },
+    Waiting {
+        what: String,
+    },
+    /// The agent waits for permission, which `Ask::Permit` can give.
+    Asks {
+        question: String,
+        what: String,
+    },
+    /// Since the last such fact. Cost is in millionths of a US dollar.
+    Used {
+        tokens: Option<Tokens>,
+        cost: Option<u64>,
+    },
+    /// Of the usage limit at which the turn is about to end.
+    ResetsAt(SystemTime),
+    /// The conversation may lack its last turn.
+    Dropped,
+    /// For the log: something that the program sent and that was not understood. It holds no text of a message.
+    Oddity(String),
+    Working,
+    Background,
+    TurnEnded {
+        end: TurnEnd,
+        reply: String,
+    },
+    Unknown {
+        why: String,
+    },
+    /// In a shell. There is no `run` for a command that was typed.
+    CommandStarted {
+        run: Option<u64>,
+        command: String,
+        at: SystemTime,
+    },
+    CommandEnded {
+        run: Option<u64>,
+        end: CommandEnd,
+        elapsed: Duration,
+        output: String,
+    },
+    /// The shell has changed its folder.
+    Folder {
+        path: PathBuf,
+    },
+    /// What the agent left for the daemon. The holder does not read it.
+    Spooled {
+        id: String,
+        body: serde_json::Value,
+    },
+    /// The last fact. It is written once no process of the launch is left.
+    Ended {
+        end: End,
+        output: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    /// With what was written to a cache, and without what was read from one.
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+impl Tokens {
+    pub(crate) fn since(self, before: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(before.input),
+            cached: self.cached.saturating_sub(before.cached),
+            output: self.output.saturating_sub(before.output),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnEnd {
+    Completed,
+    Failed,
+    Limited,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum End {
+    /// `how` completes the sentence "It ...".
+    Died { how: String },
+    /// The holder was asked to stop.
+    Stopped,
+    /// The holder got a signal to end, as it does at a shutdown.
+    Signalled,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandEnd {
+    Exited {
+        code: i32,
+    },
+    /// Told once the whole tree is gone.
+    TimedOut {
+        bound: Duration,
+    },
+    Lost {
+        why: String,
+    },
+}
+
+/// Converts dollars to the unit of cost in [`Fact::Used`].
+pub(crate) fn millionths(dollars: f64) -> u64 {
+    (dollars * 1e6).round() as u64
+}

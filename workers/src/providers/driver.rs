@@ -1,0 +1,66 @@
+//! The interface between a holder and a provider.
+
+use std::{io, os::fd::BorrowedFd, time::Instant};
+
+use crate::{process::tree::Exit, protocol::ShellOrder, tab::Tab};
+
+/// No method may block, other than to end the tab's processes.
+pub(crate) trait Driver {
+    fn start(&mut self, tab: &mut Tab) -> io::Result<()>;
+
+    /// Gets `text`, which holds `id`, to the agent exactly once, and tells `Taken` on the agent's own evidence.
+    fn deliver(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()>;
+
+    /// The program that the driver started has exited.
+    fn exited(&mut self, tab: &mut Tab, exit: Exit);
+
+    /// What [`Tab::spawn_interface`] started has exited.
+    fn interface_exited(&mut self, _tab: &mut Tab) {}
+
+    /// Ends the turn in progress, as soon as that loses no message.
+    fn interrupt(&mut self, _tab: &mut Tab) {}
+
+    fn permit(&mut self, _tab: &mut Tab, _question: &str, _allows: bool) {}
+
+    /// A number that changes whenever the agent gets anywhere.
+    fn progress_counter(&self, tab: &Tab) -> u64 {
+        tab.screen.fed()
+    }
+
+    /// For an agent that was started with full access: what shows that it does not have it now.
+    fn missing_access(&self, _tab: &Tab) -> Option<String> {
+        None
+    }
+
+    /// Returns what the hook prints.
+    fn hook(&mut self, _tab: &mut Tab, _event: serde_json::Value) -> String {
+        String::new()
+    }
+
+    /// The program wrote to its terminal.
+    fn printed(&mut self, _tab: &mut Tab) {}
+
+    fn order(&mut self, _tab: &mut Tab, _order: ShellOrder) {}
+
+    /// The owner pressed keys.
+    fn typed(&mut self, tab: &mut Tab, keys: &[u8]) {
+        tab.type_in(keys);
+    }
+
+    /// Each with whether something waits to be written to it.
+    fn pipes(&self) -> Vec<(BorrowedFd<'_>, bool)> {
+        Vec::new()
+    }
+
+    /// One of them is ready.
+    fn service_pipes(&mut self, _tab: &mut Tab) {}
+
+    fn wake_at(&self) -> Option<Instant> {
+        None
+    }
+
+    fn wake(&mut self, _tab: &mut Tab) {}
+
+    /// The last chance to tell a fact. Every process of the launch is gone.
+    fn finish(&mut self, _tab: &mut Tab) {}
+}

@@ -1,0 +1,25 @@
+//! Reading the new lines of a transcript, which an agent program keeps appending to.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Seek, SeekFrom},
+    path::Path,
+};
+
+/// Reads whole lines after `offset` until one is `wanted`, and says whether one was.
+pub(super) fn scan(transcript: &Path, offset: &mut u64, mut wanted: impl FnMut(&[u8]) -> bool) -> io::Result<bool> {
+    let mut file = BufReader::new(File::open(transcript)?);
+    if file.get_ref().metadata()?.len() < *offset {
+        *offset = 0;
+    }
+    file.seek(SeekFrom::Start(*offset))?;
+    let mut line = Vec::new();
+    while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+        *offset += line.len() as u64;
+        if wanted(&line) {
+            return Ok(true);
+        }
+        line.clear();
+    }
+    Ok(false)
+}
