@@ -1,4 +1,4 @@
-//! Waits that grow with each failure.
+//! Exponential backoff: waits that grow with each failure.
 
 use crate::wait::Wait;
 

@@ -1,4 +1,4 @@
-//! The time between two rounds of oversight.
+//! The interval between two of the Curator's rounds of oversight.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ impl Cadence {
         Self(wait.clamp(Self::SHORTEST, Self::LONGEST))
     }
 
-    /// Half as long again, for when nothing has happened.
+    /// One and a half times as long, for after a round in which nothing happened.
     pub fn lengthened(self) -> Self {
         Self::nearest_to(Wait::millis(self.0.as_millis() / 2 * 3).rounded())
     }

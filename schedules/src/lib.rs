@@ -1,4 +1,5 @@
-//! Given the time, says when something is due. Nothing here reads a clock.
+//! Durations, deadlines, backoff and cron schedules: given the time, they say when something is due. Nothing here reads
+//! a clock.
 //!
 //! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 

@@ -1,13 +1,13 @@
-//! Time for deadlines.
+//! The points in time that deadlines are measured in.
 
 use serde::{Deserialize, Serialize};
 
 use crate::wait::Wait;
 
-/// A reading of a clock that runs only while its owner is awake, in milliseconds.
+/// A reading, in milliseconds, of a clock that advances only while the daemon is running.
 ///
-/// It stands still while the machine sleeps or the daemon is away, and setting the date does not move it. So none
-/// of those can make a deadline pass.
+/// It stands still while the machine sleeps or the daemon is down, and setting the date does not move it. So none of
+/// those can make a deadline pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Moment(u64);

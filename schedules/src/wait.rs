@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 const LONGEST: Wait = Wait::minutes(60 * 24 * 366);
 
-/// Whole milliseconds. Text is read as a wait only if it is above zero and at most a year.
+/// A duration in whole milliseconds. Parsing accepts only one that is above zero and at most a year.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Wait(u64);
@@ -43,7 +43,7 @@ impl Wait {
         Self(u64::try_from(end.duration_since(start).as_millis()).unwrap_or(0))
     }
 
-    /// Without the milliseconds, once they no longer matter to a reader.
+    /// Rounded to whole seconds, for display. A wait under one second stays as it is.
     pub const fn rounded(self) -> Self {
         if self.0 < 1000 { self } else { Self::seconds((self.0 + 500) / 1000) }
     }

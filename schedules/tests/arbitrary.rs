@@ -1,4 +1,4 @@
-//! The parsers, on text that no one meant.
+//! Feeds random text to the parsers.
 
 use jiff::{Timestamp, tz::TimeZone};
 use nightcrew_schedules::{Schedule, Wait};

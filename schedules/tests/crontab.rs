@@ -1,4 +1,4 @@
-//! Lines against what a crontab does with them.
+//! Compares cron lines with what a crontab does with them.
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use nightcrew_schedules::{Schedule, Wait};

@@ -1,4 +1,4 @@
-//! The end of a program's output, fit to be stored and shown: plain, bounded and without secrets.
+//! Makes the end of a program's output safe to store and show: plain text, of bounded length, without secrets.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,7 @@ use crate::environment::Environment;
 
 const CUT: &str = "[earlier output cut]\n";
 const REDACTED: &str = "[redacted]";
-/// A shorter value is a flag or a number, and replacing it would shred the text.
+/// A shorter value is likely a flag or a number, and redacting it would ruin the text.
 const SHORTEST_SECRET: usize = 8;
 
 fn pattern(source: &str) -> Regex {
@@ -20,7 +20,7 @@ static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
         r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]+[0-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]",
     )
 });
-/// A line that was drawn over, as a progress bar's is.
+/// Matches text that a carriage return has overwritten, as in a progress bar.
 static REDRAWN: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\n]*\r([^\r\n])|\r"));
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)key|token|secret|passw|credential"));
 static SECRET_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,12 +30,13 @@ static SECRET_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// Without colours and other control sequences.
+/// Removes colours and other control sequences.
 pub fn plain(text: &str) -> String {
     REDRAWN.replace_all(&ESCAPES.replace_all(text, ""), "$1").into_owned()
 }
 
-/// At most `most` characters, marks included. Secrets go before the cut is made, so that no half of one is left.
+/// Returns the last `most` characters, counting the markers. Secrets are redacted before the cut, so that no half of
+/// one is left.
 pub fn excerpt(text: &str, most: usize, environment: &Environment) -> String {
     let mut text = plain(text);
     for (name, value) in environment {

@@ -9,7 +9,7 @@ pub(crate) fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
-/// What is in a folder. Anything else, a link too, has nothing in it.
+/// The sorted entries of a folder. A file, a symbolic link or a missing path has none.
 pub fn children(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !is_folder(path) {
         return Ok(Vec::new());

@@ -1,4 +1,4 @@
-//! The state folder, and the name of everything in it.
+//! The state folder, and the path of everything in it.
 
 use std::{
     fs::{self, DirBuilder, Permissions},
@@ -18,7 +18,7 @@ impl Home {
         Self(path)
     }
 
-    /// Makes the folder, closes it to other users, and names it by its real path.
+    /// Creates the folder, closes it to other users, and returns it with its canonical path.
     pub fn create(&self) -> io::Result<Self> {
         private_folder(&self.0)?;
         fs::set_permissions(&self.0, Permissions::from_mode(0o700))?;
@@ -68,12 +68,12 @@ impl Home {
         self.0.join("bin")
     }
 
-    /// A link to the daemon's binary where it is installed.
+    /// A symbolic link to the installed binary.
     pub fn program_link(&self) -> PathBuf {
         self.bin().join("nightcrew")
     }
 
-    /// Goes second on a tab's PATH, for when that link leads nowhere.
+    /// Goes second on a tab's PATH, in case the link in [`Self::bin`] is broken.
     pub fn spare(&self) -> PathBuf {
         self.0.join("spare")
     }
@@ -83,7 +83,7 @@ impl Home {
         self.spare().join("nightcrew")
     }
 
-    /// A link to where that binary was installed, which stays if the binary goes.
+    /// A symbolic link that records where the binary was installed, even after it is removed from there.
     pub fn program_origin(&self) -> PathBuf {
         self.spare().join("origin")
     }
@@ -105,7 +105,7 @@ impl Home {
         LaunchFolder(self.launches().join(nonce))
     }
 
-    /// What this machine keeps for others: copies of their repositories, and lanes.
+    /// What this machine keeps as a peer of others: copies of their repositories, and lanes.
     pub fn guests(&self) -> PathBuf {
         self.0.join("guests")
     }

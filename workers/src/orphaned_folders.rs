@@ -1,4 +1,5 @@
-//! Folders under the lane root that are no worktree. Nothing here follows a link.
+//! Cleans up folders under the lane root that are not git worktrees. Only build output is deleted, and no symbolic link
+//! is followed.
 
 use std::{
     fs,
@@ -8,17 +9,17 @@ use std::{
 pub use crate::folders::children;
 use crate::folders::{is_folder, repositories_in, size};
 
-/// Names that only tools use, at any depth.
+/// Folder names that mean build output at any depth.
 const OUTPUT: [&str; 8] =
     ["node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".gradle", ".next", ".turbo"];
-/// How a tool marks a folder that it can make again: <https://bford.info/cachedir/>.
+/// The file by which a tool marks a folder as a cache: <https://bford.info/cachedir/>.
 const CACHE_TAG: (&str, &[u8]) = ("CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55");
 
 #[derive(Clone, Debug)]
 pub struct Stray {
     pub path: PathBuf,
     pub bytes: u64,
-    /// Why it stays, if it does.
+    /// Why it was kept, if it was.
     pub kept: Option<String>,
 }
 
@@ -28,7 +29,7 @@ fn is_output(path: &Path, depth: usize) -> bool {
         tag.symlink_metadata().is_ok_and(|found| found.is_file())
             && fs::read(&tag).is_ok_and(|text| text.starts_with(CACHE_TAG.1))
     };
-    // Deeper down, a folder called target is as likely to be source.
+    // `target` counts only at the top. Deeper down, it is as likely to be source.
     let is_named = OUTPUT.iter().any(|name| path.ends_with(name)) || (depth == 1 && path.ends_with("target"));
     depth > 0
         && is_folder(path)
@@ -36,7 +37,7 @@ fn is_output(path: &Path, depth: usize) -> bool {
         && repositories_in(path).is_ok_and(|found| found.is_empty())
 }
 
-/// Adds the build output below `path`, and says whether there is anything else.
+/// Adds the build output below `path` to `output`, and returns whether there is anything else.
 fn gather(path: &Path, depth: usize, output: &mut Vec<PathBuf>) -> bool {
     if is_output(path, depth) {
         output.push(path.to_owned());
@@ -50,7 +51,8 @@ fn gather(path: &Path, depth: usize, output: &mut Vec<PathBuf>) -> bool {
     }
 }
 
-/// Sorts a stray folder into build output, which goes if `removes`, and the rest, which always stays.
+/// Divides an orphaned folder into build output, which is deleted if `removes` is set, and the rest, which is always
+/// kept.
 pub fn sweep(path: &Path, removes: bool) -> Vec<Stray> {
     let mut output = Vec::new();
     let (has_more, whole) = (gather(path, 0, &mut output), size(path));

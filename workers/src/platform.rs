@@ -1,4 +1,4 @@
-//! All that differs between Linux and macOS. Only Linux is tested.
+//! The system calls that differ between Linux and macOS. Only Linux is tested.
 
 pub use system::{
     adopt_orphans, all_processes, children_of, folder_of, has_variable, peer_pid, process, release_memory,
@@ -10,7 +10,7 @@ pub use system::{
 pub struct Process {
     pub pid: i32,
     pub parent: i32,
-    /// Differs between two processes that had the same pid.
+    /// The start time, which tells apart two processes that had the same pid.
     pub started: String,
 }
 
@@ -35,7 +35,7 @@ mod system {
     pub fn process(pid: i32) -> Option<Process> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
-        // The name, in brackets, may hold anything. The fields after it begin with the state.
+        // The name, in parentheses, may hold any character. The first field after it is the state.
         let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
         let started = format!("{}+{}", BOOT.trim(), fields.get(19)?);
         (fields[0] != "Z").then_some(Process { pid, parent: fields[1].parse().ok()?, started })
@@ -46,13 +46,14 @@ mod system {
         entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?)).collect()
     }
 
-    /// Quick enough to catch a process that keeps forking and exiting, which a scan of all of them misses.
+    /// The children of a process's main thread, zombies included. This is fast enough to catch a process that keeps
+    /// forking and exiting, which a scan of all processes misses.
     pub fn children_of(pid: i32) -> Vec<i32> {
         let list = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
         list.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
     }
 
-    /// Makes this process the parent of every orphan below it, so that none can leave its tree.
+    /// Makes this process a subreaper: it becomes the parent of every orphan below it, so that none can leave its tree.
     pub fn adopt_orphans() -> io::Result<()> {
         Ok(prctl::set_child_subreaper(true)?)
     }
@@ -61,7 +62,7 @@ mod system {
         fs::read_link(format!("/proc/{pid}/cwd")).ok()
     }
 
-    /// By the date: it ends on time also if the machine sleeps or its clock is set meanwhile.
+    /// Sleeps by the wall clock, so it ends on time even if the machine sleeps or its clock is set meanwhile.
     pub async fn sleep_until(moment: std::time::SystemTime) -> io::Result<()> {
         use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
 
@@ -73,7 +74,7 @@ mod system {
         watched.readable().await.map(drop)
     }
 
-    /// Lets the orphans that `start` makes go to the system. So does any other orphan of that moment.
+    /// Runs `start` without being a subreaper, so that its orphans go to init. So does any other orphan of that moment.
     pub fn without_adopting<T>(start: impl FnOnce() -> T) -> io::Result<T> {
         let adopts = prctl::get_child_subreaper()?;
         prctl::set_child_subreaper(false)?;
@@ -88,13 +89,13 @@ mod system {
             .is_ok_and(|all| all.split(|byte| *byte == 0).any(|own| own == entry.as_bytes()))
     }
 
-    /// Gives the disk back the first bytes of a file. Offsets in it stay as they are.
+    /// Frees the disk space of a file's first bytes, by punching a hole. Offsets in the file stay the same.
     pub fn release_start(file: &fs::File, bytes: u64) -> io::Result<()> {
         let hole = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
         Ok(fallocate(file, hole, 0, bytes.try_into().map_err(io::Error::other)?)?)
     }
 
-    /// glibc keeps what was freed below any block that is still in use.
+    /// Returns freed memory to the system. glibc would keep whatever lies below a block that is still in use.
     pub fn release_memory() {
         #[cfg(target_env = "gnu")]
         // SAFETY: it takes the allocator's own locks, and touches only free blocks.
@@ -168,7 +169,7 @@ mod system {
         String::from_utf8_lossy(&listing.stdout).lines().find_map(|line| line.strip_prefix('n')).map(Into::into)
     }
 
-    /// Looks at the date now and then, since the runtime's timers stand still while the machine sleeps.
+    /// Checks the wall clock every 30 seconds, because tokio's timers stand still while the machine sleeps.
     pub async fn sleep_until(moment: std::time::SystemTime) -> io::Result<()> {
         while let Ok(left) = moment.duration_since(std::time::SystemTime::now()) {
             tokio::time::sleep(left.min(Duration::from_secs(30))).await;

@@ -1,6 +1,6 @@
-//! The binary that holders, gates, hooks and agents run.
+//! Keeps a copy of the nightcrew binary in the state folder.
 //!
-//! The state folder has a copy of its own, so that they go on working if the installed one is removed or replaced.
+//! Holders, gates, hooks and agents run that copy, so they keep working if the installed binary is removed or replaced.
 
 use std::{
     fs::{self, File},
@@ -14,16 +14,16 @@ use crate::home::{Home, private_folder};
 pub struct Program {
     home: Home,
     path: PathBuf,
-    /// Stays readable when every name of it is gone.
+    /// The open binary, which stays readable even after it is deleted.
     file: File,
 }
 
 impl Program {
-    /// Gives the state folder the binary of this process.
+    /// Copies this process's binary into the state folder.
     pub fn install(home: &Home) -> io::Result<Self> {
         let path = std::env::current_exe()?;
         let program = Self { home: home.clone(), file: File::open(&path)?, path };
-        // A daemon that is revived after a crash is the copy.
+        // A daemon that was restarted after a crash runs from the copy already.
         if program.path != home.program() {
             replace(&home.program(), |fresh| program.copy_to(fresh))?;
             if origin(home).as_ref() != Some(&program.path) {
@@ -33,9 +33,9 @@ impl Program {
         program.link().map(|()| program)
     }
 
-    /// Puts the copy back if someone has deleted it, and keeps the link leading to a binary.
+    /// Restores the copy if someone has deleted it, and keeps the link pointing at a binary that exists.
     pub fn keep(&self) {
-        // Without its lock the state folder is being removed, and must not be made again.
+        // A missing lock file means that the state folder is being removed, so it must not be created again.
         if !self.home.lock().exists() {
             return;
         }
@@ -57,7 +57,8 @@ impl Program {
         }
     }
 
-    /// A hard link costs no room. A symbolic link is for a disk that has none, since the daemon has to start there too.
+    /// Tries a hard link, which takes no space, and then a copy. On a full disk it falls back to a symbolic link, since
+    /// the daemon has to start there too.
     fn copy_to(&self, path: &Path) -> io::Result<()> {
         fs::hard_link(&self.path, path).or_else(|_| self.write_to(path)).or_else(|_| {
             let _ = fs::remove_file(path);
@@ -73,12 +74,12 @@ impl Program {
     }
 }
 
-/// Has `make` write a new file, which then takes the place of `path` in one step.
+/// Replaces `path` atomically with the file that `make` writes.
 fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
     path.parent().map_or(Ok(()), private_folder)?;
     let fresh = path.with_file_name(uuid::Uuid::new_v4().to_string());
     let replaced = make(&fresh).and_then(|()| fs::rename(&fresh, path));
-    // Renaming does nothing where both names are links to one file.
+    // If both names are hard links to one file, the rename does nothing and leaves both.
     let _ = fs::remove_file(fresh);
     replaced
 }
@@ -87,7 +88,7 @@ fn origin(home: &Home) -> Option<PathBuf> {
     fs::read_link(home.program_origin()).ok()
 }
 
-/// Where the daemon's binary was installed, if it is no longer there.
+/// The path at which the binary was installed, if it is missing from there.
 pub fn missing(home: &Home) -> Option<PathBuf> {
     origin(home).filter(|path| !path.exists())
 }

@@ -1,4 +1,5 @@
-//! Unix sockets under paths of any length. The system takes about 100 bytes, so a longer path goes through a link.
+//! Unix sockets at paths of any length. The system allows about 100 bytes, so a longer path goes through a temporary
+//! link.
 
 use std::{
     fs::{self, Permissions},

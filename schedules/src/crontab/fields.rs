@@ -1,4 +1,4 @@
-//! One field of a line, read alone so that an error can name it.
+//! Parses the fields of a cron line one at a time, so that an error can name the field at fault.
 
 use cron::TimeUnitSpec;
 
@@ -33,7 +33,7 @@ pub(super) enum Field {
 }
 
 impl Field {
-    /// Its name, its first and last value, and good ways to write it.
+    /// The field's name, its lowest and highest value, and examples for an error message.
     fn about(self) -> (&'static str, u32, u32, &'static str) {
         match self {
             Self::Second => ("second", 0, 59, "0, */10 or 15,45"),
@@ -63,7 +63,7 @@ impl Field {
 
     fn values(self, part: &str) -> Option<Vec<u32>> {
         let (_, first, last, _) = self.about();
-        // A step past the end of the field leaves only the first value. The crate refuses such a step.
+        // A step longer than the field matches only the first value. The `cron` crate would refuse it.
         if let Some((range, _)) =
             part.split_once('/').filter(|(_, step)| step.parse::<u32>().is_ok_and(|step| step > last - first))
         {
@@ -83,7 +83,7 @@ impl Field {
     }
 }
 
-/// Read here, because the crate counts from Sunday as 1 and has no 0 or second Sunday.
+/// Parses weekdays without the `cron` crate, which counts Sunday as 1. In a crontab it is 0 or 7.
 fn weekdays(part: &str) -> Option<Vec<u32>> {
     let number = |word: &str| {
         let named = WEEKDAYS.iter().position(|name| word.len() >= 3 && name.starts_with(word));

@@ -1,7 +1,7 @@
-//! Schedules as a crontab means them.
+//! Cron schedules, with the meaning that they have in a crontab.
 //!
-//! The `cron` crate only reads the fields. Its own iterator numbers the weekdays differently, joins the two day
-//! fields with AND, and skips or doubles runs when the clocks change.
+//! The `cron` crate only parses the fields. Its own iterator is not used, because it numbers the weekdays differently,
+//! joins the two day fields with AND, and skips or doubles runs when the clocks change.
 
 mod fields;
 
@@ -101,13 +101,13 @@ impl Schedule {
         }
     }
 
-    /// For a firing that was `due` and is dealt with `now`: whether any firing lies within the last `slack`, and
-    /// the first that is still to come.
+    /// For a firing that was `due` and is handled only `now`. Returns whether any firing lies within the last `slack`,
+    /// and the next firing after `now`.
     pub fn catch_up(&self, due: Timestamp, now: Timestamp, slack: Wait, zone: &TimeZone) -> (bool, Option<Timestamp>) {
         let recently = now.checked_sub(std::time::Duration::from(slack)).unwrap_or(now);
         let first_after = |moment: Timestamp| match self {
             _ if moment < due => Some(due),
-            // It keeps its beat, however late one firing is dealt with.
+            // Intervals count from `due`, so a late firing does not shift the ones after it.
             Self::Every(wait) => {
                 let beats = u64::try_from(moment.duration_since(due).as_millis()).ok()? / wait.as_millis() + 1;
                 due.checked_add(std::time::Duration::from_millis(beats * wait.as_millis())).ok()
@@ -119,10 +119,11 @@ impl Schedule {
 }
 
 impl Calendar {
-    /// Walks the stretches of time in which the zone's offset stays the same.
+    /// Finds the next firing, going through the periods in which the zone's UTC offset is constant.
     ///
-    /// A job at a fixed time runs once per local day: at the first of two equal times, and at the end of a gap that
-    /// swallowed its time. One whose minute or hour begins with `*` runs whenever the clock shows a match.
+    /// A job at a fixed time runs once per local day. If the clocks go back, it runs at the first of the two equal
+    /// times. If they skip its time, it runs at the end of the gap. A job whose minute or hour begins with `*` runs
+    /// whenever the clock shows a match.
     fn next(&self, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         let is_fixed = !self.minutes.is_starred && !self.hours.is_starred;
         let after = Timestamp::from_second(after.as_second()).ok()?;
@@ -156,7 +157,7 @@ impl Calendar {
         })
     }
 
-    /// Either day field is enough, unless one of them begins with `*`.
+    /// As in Vixie cron, one matching day field is enough. If either begins with `*`, both must match.
     fn has_day(&self, date: Date) -> bool {
         let (day, weekday) = (self.days.has(date.day()), self.weekdays.has(date.weekday().to_sunday_zero_offset()));
         self.months.has(date.month())

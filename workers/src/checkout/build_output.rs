@@ -21,11 +21,11 @@ impl Checkout {
 
 fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
-        // Git lists a folder that holds only ignored files, and those files too.
+        // It is gone already: git lists both a folder that holds only ignored files and those files.
         Err(_) => Ok(()),
         Ok(found) if !found.is_dir() => fs::remove_file(path),
-        // Cargo rebuilds whatever is stale, and building from nothing can take many minutes. Only the finished programs
-        // go, since it leaves those of a target that no longer exists.
+        // Cargo's target folder stays, because Cargo rebuilds whatever is stale and a full build can take many minutes.
+        // Only the finished programs are removed, since Cargo keeps those of a target that has been deleted.
         Ok(_) if path.join(".rustc_info.json").exists() => {
             let programs = children(path)?.into_iter().flat_map(|profile| children(&profile).unwrap_or_default());
             programs.filter(|file| file.is_file()).try_for_each(fs::remove_file)

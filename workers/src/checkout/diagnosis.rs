@@ -1,4 +1,4 @@
-//! Whether a command failed for want of something that its checkout should have been given.
+//! Works out whether a command failed because its checkout lacks something, such as a program, a dependency or a port.
 
 use std::{
     io::ErrorKind,
@@ -12,10 +12,11 @@ use crate::gates::Symptom;
 const VENVS: [&str; 2] = [".venv", "venv"];
 const NODE_MODULES: &str = "node_modules";
 
-/// A fault in the environment, in words.
+/// A likely fault in the environment, described for the owner.
 pub struct Suspicion {
     pub fault: String,
-    /// If not, the work may have caused the same symptom. The fault holds only if the destination alone shows it too.
+    /// If false, the work itself may have caused the symptom. The fault then counts only if the destination branch
+    /// alone shows it too.
     pub is_certain: bool,
 }
 
@@ -31,7 +32,7 @@ fn words_of(command: &str) -> impl Iterator<Item = &str> + Clone {
     command.split(|letter: char| letter.is_whitespace() || ";&|()'\"".contains(letter)).filter(|word| !word.is_empty())
 }
 
-/// The command has ended with all that it started, so whoever still has a port that it names is someone else.
+/// Whether a port in `text` is in use. The command's own processes have all ended, so another program must hold it.
 fn names_a_taken_port(text: &str) -> bool {
     let mut ports = text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse::<u16>().ok());
     ports.any(|port| {
@@ -41,7 +42,8 @@ fn names_a_taken_port(text: &str) -> bool {
 }
 
 impl Checkout {
-    /// `subfolder` is where the owner was when the Team was made.
+    /// Looks for a fault of the environment behind a failed command. `subfolder` is the folder of the repository in
+    /// which the owner created the Team.
     pub fn suspect(
         &self,
         command: &str,
@@ -59,7 +61,7 @@ impl Checkout {
         let paths = words_of(command).map(|word| word.split("::").next().unwrap_or(word));
         let only_there: Vec<&str> =
             paths.filter(|path| !self.path.join(path).exists() && self.path.join(folder).join(path).exists()).collect();
-        // A bare word, like the second in `npm test`, may be no path.
+        // A bare word, such as `test` in `npm test`, may match a folder by chance.
         let is_certain =
             symptom == Some(&Symptom::NoProject) || only_there.iter().any(|path| path.contains(['/', '.']));
         let fault = format!(
@@ -83,12 +85,13 @@ certain(format!("{name} is in the owner's {folder}, and the lane has no {folder}
 }
 Symptom::NoProgram(name) if !name.contains(['/', '.']) => Some(Suspicion {
 fault: format!("{name} is not installed, or is not on the lane's PATH"),
-// With the setting `path`, the program may be one of the repository's that the work has removed.
+// With the `path` setting, the program may belong to the repository, and the work may have removed it.
 is_certain: self.programs.is_empty() && words_of(command).any(|word| word == name),
 }),
 Symptom::NoProgram(path) | Symptom::NoFile(path) => {
 let path = self.only_the_owners(Path::new(path))?;
-// Anything else that git ignores may be output of a build that the work has broken.
+// Only `.env` files and dependency folders are certain. Any other ignored file may be the output of a build that the
+// work has broken.
 let top = path.iter().next()?.to_str()?;
 Some(Suspicion {
 fault: format!("git ignores {}, so the lane lacks it. `setup` has to make it, or `.worktreeinclude` to name it", path.display()),
@@ -99,8 +102,8 @@ _ => None,
 }
     }
 
-    /// The folder of dependencies that has the program or module in the owner's checkout, if this checkout lacks that
-    /// whole folder. An active virtual environment is not lacking, since the checkout has an overlay of it.
+    /// Finds the dependency folder that holds the program or module in the owner's checkout, if this checkout lacks
+    /// that whole folder. An active virtual environment does not count, since this checkout has an overlay of it.
     fn installed_only_for_the_owner(&self, name: &str, is_program: bool) -> Option<&'static str> {
         let owners = self.owners.first().filter(|_| !name.starts_with(['.', '/']))?;
         let is_active =
@@ -121,7 +124,7 @@ _ => None,
         })
     }
 
-    /// The path from the top of the checkout, if only the owner's has it, as an ignored file.
+    /// Returns `path` relative to the checkout, if it is an ignored file that only the owner's checkout has.
     fn only_the_owners<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let inner = path.strip_prefix(&self.path).or_else(|_| path.strip_prefix(".")).unwrap_or(path);
         let owners =

@@ -1,4 +1,4 @@
-//! The owner's environment, changed so that nothing in it leads back into the owner's checkouts.
+//! Builds a checkout's environment variables from the owner's, so that none points into the owner's checkouts.
 
 use std::{
     fs, io,
@@ -14,16 +14,18 @@ use super::{
 };
 use crate::{environment::Environment, folders::children};
 
-/// Variables that say where the owner's own settings are, by how their names begin. A lane has no counterpart of those.
+/// Prefixes of the variables that point at the owner's personal settings. A lane has no copy of those, so they stay.
 const OWNERS_OWN: [&str; 8] = ["HOME", "XDG_", "TMPDIR", "GIT_", "NIGHTCREW_", "CLAUDE_", "CODEX_", "GEMINI_"];
-/// The package manager fills these, so they hold no link into a project, and are too large to search for each command.
+/// These are not searched for links. The system's package manager fills them, so they link into no project, and they
+/// are too large to search for each command.
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
 
-/// Each names a folder for a project's build output. Checkouts that shared one would run each other's code.
+/// Variables that name a folder for build output. Checkouts that shared one would run each other's code.
 const OUTPUT_FOLDERS: [&str; 2] = ["CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT"];
 
 impl Checkout {
-    /// Whether the owner has put that output at one place outside the checkout, by the variable or by Cargo's config.
+    /// Whether the owner sends this build output to one folder outside the checkout, by the variable or by Cargo's
+    /// config.
     fn shares_output(&self, variable: &str) -> bool {
         let value = |name: &str| self.inherited.get(name).map(PathBuf::from);
         let is_outside =
@@ -41,7 +43,7 @@ impl Checkout {
         value(variable).map_or_else(|| variable == "CARGO_TARGET_DIR" && by_cargo(), is_outside)
     }
 
-    /// The environment for a command, and the redirect that made it.
+    /// Returns the environment for a command, and the path replacements that were made in it.
     pub(super) fn adapt(&self, command: &str) -> io::Result<(Environment, Redirect)> {
         let (mut environment, mut redirect) = (Environment::clone(&self.inherited), Redirect::new(self));
         let programs: Vec<PathBuf> = self.programs.iter().map(|folder| self.path.join(folder)).collect();
@@ -86,7 +88,7 @@ fn prepend(environment: &mut Environment, name: &str, folders: &[PathBuf]) {
     }
 }
 
-/// The links in the folders of a search list, each as its name there and the real path that it leads to.
+/// The symbolic links in the folders of a list such as PATH, each as its name in the folder and its real target.
 pub(super) fn links_in(list: &str) -> Vec<(PathBuf, PathBuf)> {
     let folders = list.split(':').filter(|folder| folder.starts_with('/') && !SYSTEM_FOLDERS.contains(folder));
     let mut links = Vec::new();
@@ -103,8 +105,8 @@ pub(super) fn links_in(list: &str) -> Vec<(PathBuf, PathBuf)> {
     links
 }
 
-/// `npm link` and its kin put links to the owner's checkout into a shared folder. This fills `shadow` with the same links
-/// into the lane, and returns it if there are any.
+/// `npm link` and similar tools put links to the owner's checkout into a shared folder. This fills `shadow` with
+/// matching links into the lane, and returns it if there are any.
 fn shadow_links(list: &str, redirect: &Redirect, shadow: &Path) -> io::Result<Option<PathBuf>> {
     let shared: Vec<&str> = list.split(':').filter(|folder| redirect.path(Path::new(folder)).is_none()).collect();
     for (name, target) in links_in(&shared.join(":")) {

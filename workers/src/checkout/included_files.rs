@@ -1,17 +1,18 @@
-//! Copying the files that `.worktreeinclude` names. Paths in them that lead back to where they came from are redirected.
+//! Copies the untracked files that `.worktreeinclude` names into a checkout. Paths in them that point into the owner's
+//! checkout are rewritten to point into the new one.
 
 use std::{collections::BTreeSet, fs, io, os::unix::fs::symlink, path::Path};
 
 use super::{Checkout, redirect::Redirect};
 use crate::git::{Git, GitError, INCLUDE_FILE, Result};
 
-/// Scripts and config files are smaller. A larger file is copied unread.
+/// A larger file is no script or config file, so it is copied without looking for paths in it.
 const LARGEST_TEXT: u64 = 1 << 20;
-/// The kernel cuts a longer first line of a script.
+/// The kernel truncates a `#!` line that is longer than this.
 const LONGEST_INTERPRETER_LINE: usize = 127;
 
 impl Checkout {
-    /// `git` is in the owner's checkout. Unless `overwrites`, a file that is here already stays as it is.
+    /// `git` runs in the owner's checkout. Unless `overwrites` is set, a file that exists here already is left alone.
     pub(super) async fn copy_included(&self, git: &Git, patterns: &Path, overwrites: bool) -> Result<()> {
         let mut files = git.untracked_matching(patterns).await?;
         let Some(source) = self.owners.first().cloned().filter(|_| !files.is_empty()) else { return Ok(()) };
@@ -21,9 +22,10 @@ impl Checkout {
             files.retain(|file| overwrites || checkout.path.join(file).symlink_metadata().is_err());
             files.retain(|file| can_be_copied(&source.join(file), &checkout.path.join(file), &checkout.path));
             files.iter().try_for_each(|file| copy(&source.join(file), &checkout.path.join(file)))?;
-            // Only now is it known which paths the lane has.
+            // Made after copying, because whether a path is rewritten can depend on whether the lane has it.
             let mut redirect = Redirect::new(checkout);
-            // Files that people write lie near the top. Tools resolve links before they write a path.
+            // Only hand-written files reach the checkout through links, since tools resolve them. Those lie near the
+            // top.
             let written = files.iter().filter(|file| file.matches('/').count() < 2);
             written
                 .filter_map(|file| small_text(&checkout.path.join(file)))
@@ -46,7 +48,7 @@ impl Checkout {
     }
 }
 
-/// Nothing is written through a link. Git lists a repository inside the checkout as one folder.
+/// Refuses to write through a symbolic link, and skips folders, which is how git lists a nested repository.
 fn can_be_copied(from: &Path, to: &Path, root: &Path) -> bool {
     from.symlink_metadata().is_ok_and(|found| !found.is_dir())
         && !to.ancestors().skip(1).take_while(|folder| *folder != root).any(Path::is_symlink)
@@ -68,13 +70,13 @@ fn redirect_file(file: &Path, redirect: &Redirect) -> io::Result<()> {
     small_text(file).and_then(|text| redirect.text(&text)).map_or(Ok(()), |text| write_like(file, file, &text))
 }
 
-/// `None` for a link, and for a file that is large or is no text.
+/// Reads a small text file. Returns `None` for a symbolic link, a large file or a binary one.
 pub(super) fn small_text(file: &Path) -> Option<String> {
     file.symlink_metadata().ok().filter(|found| found.is_file() && found.len() <= LARGEST_TEXT)?;
     fs::read_to_string(file).ok().filter(|text| !text.contains('\0'))
 }
 
-/// Writes a redirected text, with the permissions of the file that it came from.
+/// Writes `text` to `file`, with the permissions of `original`.
 pub(super) fn write_like(original: &Path, file: &Path, text: &str) -> io::Result<()> {
     let permissions = original.metadata()?.permissions();
     if file.exists() {
@@ -84,8 +86,8 @@ pub(super) fn write_like(original: &Path, file: &Path, text: &str) -> io::Result
     fs::set_permissions(file, permissions)
 }
 
-/// The first line of a Python script cannot hold a long path, or one with a space. A shell can, and Python reads the
-/// shell's line as a string that does nothing.
+/// A `#!` line cannot hold a long path, or one with a space. Such a Python script is started through a shell instead,
+/// by a line that Python reads as a string without effect.
 fn with_usable_interpreter(script: &str) -> String {
     let (first, rest) = script.split_once('\n').unwrap_or((script, ""));
     match first

@@ -1,4 +1,5 @@
-//! Finds what still leads from a checkout back into the owner's, once it is set up. A test would follow it.
+//! After setup, looks for links and editable installs that still point from a checkout into the owner's. A test would
+//! follow them, and run the wrong code.
 
 use std::{
     collections::BTreeSet,
@@ -17,12 +18,12 @@ use crate::folders::children;
 struct Search<'a> {
     lane: &'a Path,
     redirect: Redirect,
-    /// Folders outside the lane that a link has led to.
+    /// The folders outside the lane that were searched already, so that a cycle of links ends.
     entered: BTreeSet<PathBuf>,
 }
 
 impl Checkout {
-    /// Words the first one that it finds.
+    /// Returns a description of the first such link or install.
     pub async fn find_leak(&self) -> io::Result<Option<String>> {
         if self.is_the_owners() {
             return Ok(None);
@@ -52,7 +53,8 @@ impl Search<'_> {
         })
     }
 
-    /// A link to the owner's installed packages, or to a file that the lane lacks, leads to no code under test by itself.
+    /// Reports a link to a file of the owner's that the lane has its own copy of. A link to installed packages, or to
+    /// something that the lane lacks, is harmless in itself, so its target is searched instead.
     fn link(&mut self, link: &Path) -> Option<String> {
         let target = link.canonicalize().ok().filter(|target| !target.starts_with(self.lane))?;
         let counterpart = self.redirect.path(&target);

@@ -1,7 +1,8 @@
-//! Makes a lane, or the stage, a place in which commands test that checkout and no other.
+//! Prepares a lane, or the stage, so that commands in it test that checkout and no other.
 //!
-//! A checkout gets the files of `.worktreeinclude`, an environment that does not lead back into the owner's checkouts, a
-//! range of ports, and the owner's `setup`.
+//! A checkout gets the files that `.worktreeinclude` names, an environment that does not point into the owner's
+//! checkouts, a range of ports, and a run of the owner's `setup`. The owner's own checkout gets no ports, and no path
+//! is rewritten for it.
 
 mod build_output;
 mod diagnosis;
@@ -35,7 +36,7 @@ use crate::{
     process::job::Job,
 };
 
-/// How long a command may run, and how to tell that to someone whose command ran longer.
+/// How long a command may run. `name` describes the limit in the message about a timeout.
 #[derive(Clone, Debug)]
 pub struct Limit {
     pub time: Duration,
@@ -48,9 +49,9 @@ pub struct Checkout {
     pub path: PathBuf,
     /// The owner's checkouts of the same repository. The first is the one that files are copied from.
     owners: Vec<PathBuf>,
-    /// That of the owner's shell.
+    /// The environment of the owner's shell.
     inherited: Arc<Environment>,
-    /// Folders of its own that go first on PATH.
+    /// Folders inside the checkout that go first on PATH.
     programs: Vec<String>,
 }
 
@@ -63,7 +64,7 @@ impl Checkout {
         Self { programs: programs.to_vec(), ..self }
     }
 
-    /// The owner's own checkout is used as the owner uses it.
+    /// In the owner's own checkout, commands run with the owner's environment and no path is rewritten.
     fn is_the_owners(&self) -> bool {
         self.owners.first() == Some(&self.path)
     }
@@ -77,12 +78,13 @@ impl Checkout {
         off_thread(move || work(&checkout)).await
     }
 
-    /// For all that runs here: agents, their shells, `setup` and gates.
+    /// The environment for everything that runs here: agents, their shells, `setup` and gates.
     pub async fn environment(&self) -> io::Result<Environment> {
         self.off_thread(|checkout| Ok(checkout.adapt("")?.0)).await
     }
 
-    /// A test that names the owner's checkout gets this one instead. `setup` may mean it, to copy a file from there.
+    /// Runs a command here. In a check, paths into the owner's checkout are rewritten to point here. In `setup` they
+    /// stay, since it may copy a file from there on purpose.
     pub async fn run(
         &self,
         command: &str,

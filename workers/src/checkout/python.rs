@@ -1,7 +1,8 @@
-//! Python environments, whose editable installs point at the checkout in which they were made.
+//! Makes Python import a lane's code. An editable install points at the checkout in which it was made.
 //!
-//! A lane gets an overlay of each active virtual environment: a small one of its own that sees the original's packages,
-//! with those pointers redirected. What the lane installs goes there too, and leaves the owner's as it is.
+//! A lane gets an **overlay** of each active virtual environment: a small one of its own that sees the original's
+//! packages, with the editable installs pointing into the lane. What the lane installs goes there too, so the owner's
+//! environment stays unchanged.
 
 use std::{
     collections::BTreeSet,
@@ -21,7 +22,7 @@ use super::{
 };
 use crate::{environment::Environment, folders::children};
 
-/// In an overlay, the file that adds the original's packages. Python reads such files in the order of their names.
+/// The overlay's file that adds the original's packages. Its name sorts first, which is the order that Python reads in.
 pub(super) const BASE_FILE: &str = "00-nightcrew.pth";
 const MARKER: &str = "pyvenv.cfg";
 
@@ -58,7 +59,8 @@ pub(super) fn pointers(site: &Path) -> Vec<(PathBuf, String)> {
     files.filter_map(|file| small_text(&file).map(|text| (file, text))).collect()
 }
 
-/// The lane's source of each package that was installed from the owner's checkout as a copy, which is the old code.
+/// Finds the packages that were installed from the owner's checkout as copies, and so hold old code. Returns the lane's
+/// source folder for each.
 fn sources_of_copies(site: &Path, redirect: &Redirect) -> Vec<PathBuf> {
     let source = |info: PathBuf| {
         let origin: serde_json::Value = serde_json::from_slice(&fs::read(info.join("direct_url.json")).ok()?).ok()?;
@@ -81,9 +83,9 @@ pub(super) fn prefixes_on_path(environment: &Environment) -> impl Iterator<Item 
     folders.map(Path::new).filter(|folder| folder.is_absolute()).filter_map(Path::parent)
 }
 
-/// Installs that get no overlay: those of conda, pyenv, pipx, the user and the system, and any that a variable or the
-/// command names by its path. For each that points at the owner's
-/// checkout, this gives the lane's folder, which has to come first on `PYTHONPATH`.
+/// Handles the installs that get no overlay: those of conda, pyenv, pipx, the user and the system, and any that a
+/// variable or the command names by its path. For each that points at the owner's checkout, returns the lane's folder,
+/// which has to come first on `PYTHONPATH`.
 pub(super) fn sources_of_other_installs(environment: &Environment, command: &str, redirect: &Redirect) -> Vec<PathBuf> {
     let mut prefixes: BTreeSet<PathBuf> =
         prefixes_on_path(environment).filter(|prefix| !is_venv(prefix)).map(Into::into).collect();
@@ -120,8 +122,10 @@ pub(super) fn sources_of_other_installs(environment: &Environment, command: &str
     sources.into_iter().collect()
 }
 
-/// Adds each active virtual environment to `redirect`. One that lies in the owner's checkout gives way to the lane's own,
-/// once the lane has one. Until then, this returns its `bin`, so that a `setup` which makes it goes on to use it.
+/// Makes an overlay of each active virtual environment, and adds it to `redirect`.
+///
+/// One inside the owner's checkout is replaced by the lane's own, once the lane has one. Until then the `bin` of that
+/// future environment is returned for PATH, so that a `setup` which creates it goes on to use it.
 pub(super) fn overlay_venvs(
     environment: &Environment,
     redirect: &mut Redirect,
@@ -172,6 +176,6 @@ fn make_overlay(venv: &Path, overlay: &Path, redirect: &Redirect) -> io::Result<
         let folders = sources_of_copies(&site, redirect).into_iter().chain([site]);
         fs::write(own.join(BASE_FILE), folders.map(|folder| format!("{}\n", folder.display())).collect::<String>())?;
     }
-    // Last, since it marks the overlay as whole.
+    // Copied last, because this file marks the overlay as complete.
     fs::copy(venv.join(MARKER), overlay.join(MARKER)).map(drop)
 }

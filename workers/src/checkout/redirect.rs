@@ -1,4 +1,4 @@
-//! Turns paths into the owner's checkouts into the same paths in a lane.
+//! Rewrites paths into the owner's checkouts as the same paths in a lane.
 
 use std::{
     path::{Path, PathBuf},
@@ -11,7 +11,7 @@ use crate::{
     process::{Lifetime, Policy, ProcessSpec},
 };
 
-/// End a path that stands in a variable, a script or a config file.
+/// The characters that end a path in a variable, a script or a config file.
 const DELIMITERS: [char; 14] = [':', ';', ',', '"', '\'', '`', ')', ']', '}', '<', '>', ' ', '\t', '\n'];
 
 const HOME_SPELLINGS: [&str; 3] = ["~", "$HOME", "${HOME}"];
@@ -19,9 +19,9 @@ const HOME_SPELLINGS: [&str; 3] = ["~", "$HOME", "${HOME}"];
 #[derive(Clone)]
 pub(super) struct Redirect {
     lane: PathBuf,
-    /// Folders, longest first, each with the one that takes its place.
+    /// Each folder to replace, with its replacement. Longest first, so that the most specific one matches.
     moves: Vec<(String, PathBuf)>,
-    /// It may lie inside a checkout, and is none of its files.
+    /// The state folder. It may lie inside a checkout, but paths into it are never rewritten.
     state: PathBuf,
     environment: Arc<Environment>,
 }
@@ -52,7 +52,8 @@ impl Redirect {
         inner.zip(self.environment.get("HOME")).map_or_else(|| path.into(), |(inner, home)| Path::new(home).join(inner))
     }
 
-    /// A path in `text` may reach a checkout through a link, and tools write it down as they were given it.
+    /// Adds the symbolic links through which a path in `text` reaches a checkout. Tools store such a path as they got
+    /// it.
     pub fn learn_links(&mut self, text: &str) {
         for path in self.paths_in(text) {
             let alias = |folder: &Path| Some((folder.to_owned(), self.path(&folder.canonicalize().ok()?)?));
@@ -77,7 +78,7 @@ impl Redirect {
         self.moves.sort_by_key(|(from, _)| std::cmp::Reverse(from.len()));
     }
 
-    /// The place of `path` in the lane, if it lies in one of the folders.
+    /// The lane's counterpart of `path`, or `None` if the path is to stay as it is.
     pub fn path(&self, path: &Path) -> Option<PathBuf> {
         let (from, to, inner) =
             self.moves.iter().find_map(|(from, to)| Some((Path::new(from), to, path.strip_prefix(from).ok()?)))?;
@@ -95,7 +96,7 @@ impl Redirect {
         if self.environment.get("HOME").is_some_and(|home| Path::new(home).starts_with(from)) {
             return inner.as_os_str().is_empty() || !moved.exists();
         }
-        // A certificate or a key that git does not have is no code under test, and the lane has none to offer.
+        // An ignored data file, such as a certificate or a key, is no code under test, and the lane has no copy of it.
         let is_data = path.metadata().is_ok_and(|found| {
             !found.is_dir() && std::os::unix::fs::PermissionsExt::mode(&found.permissions()) & 0o111 == 0
         });
@@ -109,13 +110,13 @@ impl Redirect {
         started.and_then(|mut git| git.wait()).is_ok_and(|status| status.success())
     }
 
-    /// Each place in `text` at which a path has to change: where its folder's name begins, that folder, and the new one.
+    /// Finds each path in `text` that has to change, as its offset, the folder to replace, and the replacement.
     fn mentions<'a>(&'a self, text: &str) -> Vec<(usize, &'a str, &'a Path)> {
         let mut found: Vec<(usize, &str, &Path)> = Vec::new();
         for (from, to) in &self.moves {
             for (start, _) in text.match_indices(from.as_str()) {
                 let (before, after) = (&text[..start], &text[start + from.len()..]);
-                // A compiler's flags have the path right behind them, as in -I/path.
+                // A compiler's flag has its path attached, as in -I/path.
                 let follows_a_flag =
                     before.rsplit(DELIMITERS).next().is_some_and(|word| word.len() == 2 && word.starts_with('-'));
                 let is_whole =
@@ -131,7 +132,7 @@ impl Redirect {
         found
     }
 
-    /// `None` if it names none of the folders.
+    /// Rewrites the paths in `text`. Returns `None` if there is nothing to change.
     pub fn text(&self, text: &str) -> Option<String> {
         let mentions = Some(self.mentions(text)).filter(|mentions| !mentions.is_empty())?;
         let (mut changed, mut end) = (String::new(), 0);
@@ -143,7 +144,8 @@ impl Redirect {
         Some(changed + &text[end..])
     }
 
-    /// The error is a folder that it names, if the new path would need quotes: those cannot be added to shell text safely.
+    /// Rewrites the paths in a shell command. Quotes cannot be added to shell text safely, so if a new path would need
+    /// them, this fails with the folder that the command names.
     pub fn command(&self, command: &str) -> Result<String, PathBuf> {
         let needs_quotes =
             |path: &Path| !path.to_string_lossy().chars().all(|letter| letter == '/' || is_part_of_a_name(letter));

@@ -1,6 +1,7 @@
-//! What each checkout has to itself on this machine: a range of ports, and a folder for its environment.
+//! Reserves for each checkout a range of ports, and a folder for the files of its environment.
 //!
-//! A slot is a link, named by its first port, to the checkout that has it. It is free again once that checkout is gone.
+//! A reservation is a symbolic link to the checkout, named by the first port. It is free again once the checkout is
+//! gone.
 
 use std::{
     fs, io,
@@ -22,7 +23,7 @@ const FIRST_PORT: u16 = 12_000;
 const RANGES: u16 = 1000;
 pub(super) const PORTS: u16 = 20;
 
-/// Held while slots, or the files in them, change.
+/// Held while reservations, or the files in their folders, change.
 pub(super) static CHANGING: Mutex<()> = Mutex::new(());
 
 pub(super) struct Reservation {
@@ -34,7 +35,7 @@ fn folder_of(link: &Path) -> PathBuf {
     link.with_extension("files")
 }
 
-/// The slots that are taken, each with its checkout.
+/// The first port and the checkout of each reservation.
 fn taken(home: &Home) -> io::Result<Vec<(u16, PathBuf)>> {
     let reservation = |link: PathBuf| Some((link.file_name()?.to_str()?.parse().ok()?, fs::read_link(&link).ok()?));
     Ok(children(&home.reservations())?.into_iter().filter_map(reservation).collect())
@@ -51,7 +52,7 @@ fn release(home: &Home) -> io::Result<()> {
     Ok(())
 }
 
-/// Frees the slots of checkouts that are gone.
+/// Frees the reservations of checkouts that are gone.
 pub async fn release_reservations(home: &Home) {
     let home = home.clone();
     let releasing = off_thread(move || {
@@ -63,7 +64,7 @@ pub async fn release_reservations(home: &Home) {
     }
 }
 
-/// The caller holds [`CHANGING`].
+/// Finds or makes the checkout's reservation. The caller must hold [`CHANGING`].
 pub(super) fn reservation_of(home: &Home, checkout: &Path) -> io::Result<Reservation> {
     let reservation = |first_port: u16| Reservation {
         first_port,
@@ -74,7 +75,7 @@ pub(super) fn reservation_of(home: &Home, checkout: &Path) -> io::Result<Reserva
     }
     private_folder(&home.reservations())?;
     release(home)?;
-    // Daemons of other users know nothing of this one's slots. Starting anywhere makes a clash with them unlikely.
+    // Other users' daemons cannot see these reservations. Starting at a hash of the path makes a clash unlikely.
     let digest = Sha256::digest(checkout.as_os_str().as_encoded_bytes());
     let start = u16::from_be_bytes([digest[0], digest[1]]) % RANGES;
     for port in (0..RANGES).map(|step| FIRST_PORT + (start + step) % RANGES * PORTS) {

@@ -11,7 +11,7 @@ use crate::{
     git::{Git, Leftovers, Result},
 };
 
-/// Files that say what is to be installed, in any folder.
+/// Dependency manifests and lock files. A change to one, in any folder, makes `setup` run again.
 #[rustfmt::skip]
 const MANIFESTS: [&str; 36] = [
     "package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc", "pnpm-lock.yaml", "pnpm-workspace.yaml",
@@ -23,16 +23,16 @@ const MANIFESTS: [&str; 36] = [
 
 pub struct Setup {
     pub command: Option<String>,
-    /// Paths and globs that it depends on, besides the manifests and the files that it names.
+    /// More paths and globs that `setup` depends on, besides the manifests and the files that its command names.
     pub inputs: Vec<String>,
     pub limit: Limit,
-    /// The file with the patterns of what is copied in. It need not exist.
+    /// The `.worktreeinclude` file, whose patterns say what is copied in. It need not exist.
     pub included: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
-    /// It holds no one's work, and has just been reset.
+    /// A checkout that holds no one's work and has just been reset, such as the stage.
     Scratch,
     /// A lane in which no one has worked yet.
     NewLane,
@@ -41,8 +41,8 @@ pub enum Usage {
 }
 
 impl Checkout {
-    /// Copies the included files and runs `setup`, unless a lane has had both and nothing that they depend on has changed.
-    /// `git` is in the owner's checkout.
+    /// Copies the included files and runs `setup`. A lane that has had both is skipped, unless one of their inputs has
+    /// changed. `git` runs in the owner's checkout.
     pub async fn set_up(
         &self,
         git: &Git,
@@ -94,7 +94,7 @@ impl Checkout {
         patterns.chain(setup.inputs.iter().map(|input| format!(":(glob){input}"))).collect()
     }
 
-    /// Of all that the setup depends on.
+    /// Hashes the setup command and every file that it depends on.
     async fn digest(&self, git: &Git, setup: &Setup) -> Result<String> {
         let (command, patterns) = (setup.command.clone().unwrap_or_default(), self.inputs_of(setup));
         let (files, included) = (git.files_matching(&self.path, &patterns).await?, setup.included.clone());

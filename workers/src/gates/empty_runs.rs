@@ -1,4 +1,4 @@
-//! Telling, from a test runner's own words, that it ran no test. Most of them then exit with 0.
+//! Recognises from a test runner's output that it ran no test. Most runners then exit with 0, which would pass a gate.
 
 use std::sync::LazyLock;
 
@@ -20,7 +20,7 @@ static RAN: LazyLock<RegexSet> = LazyLock::new(|| {
     ])
 });
 
-/// Looked at only where [`RAN`] does not match.
+/// Lines that say that no test ran. [`RAN`] takes precedence.
 static NONE: LazyLock<RegexSet> = LazyLock::new(|| {
     patterns(&[
         r"^test result: ok\. 0 passed",
@@ -35,12 +35,13 @@ static NONE: LazyLock<RegexSet> = LazyLock::new(|| {
 
 static GO_PACKAGE_PASSED: LazyLock<RegexSet> = LazyLock::new(|| patterns(&[r"^ok\s+\S+\s+(?:[\d.]+s|\(cached\))"]));
 
-/// One command may run many suites. It is empty only if one said so and none ran a test.
+/// What the output so far says about the selected tests. One command may run many suites, so it counts as empty only if
+/// one suite said so and none ran a test.
 #[derive(Default)]
 pub(super) struct Selection {
     some_ran: bool,
     some_empty: bool,
-    /// Go has warned of the current package, and will call it "ok" all the same.
+    /// Go has warned that the current package has no tests to run, and will still report it as "ok".
     go_warned: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Running a command as a gate.
+//! Runs a command as a gate: it passes or fails, and a failure comes with its output and any sign of an outside cause.
 
 mod empty_runs;
 mod symptoms;
@@ -39,7 +39,7 @@ pub enum Purpose {
     Setup,
 }
 
-/// `limit_name` tells the reader how long the command had and which setting gives it longer.
+/// `limit_name` goes into the message about a timeout, to say how long the command had and which setting changes that.
 pub async fn run(job: Job<'_>, purpose: Purpose, limit_name: &str) -> Verdict {
     let (environment, began) = (job.environment, Instant::now());
     let (mut tail, mut selection) = (Tail::new(16 * EVIDENCE), Selection::default());

@@ -8,19 +8,19 @@ use regex::Regex;
 pub enum Symptom {
     /// The command was never started.
     NotRun,
-    /// It was not started, since it names the owner's checkout.
+    /// The command was not started, because it has a path into the owner's checkout.
     NamesTheOwners,
     DiskFull,
     PortInUse,
-    /// With the name or path that was called.
+    /// A program was not found. Holds the name or path that was called.
     NoProgram(String),
-    /// With the name that was imported.
+    /// A module was not found. Holds the name that was imported.
     NoModule(String),
     /// A build tool found no manifest in the folder that it was started in.
     NoProject,
-    /// With the path that was opened.
+    /// A file was not found. Holds the path that was opened.
     NoFile(String),
-    /// Nothing answers at the usual port or socket of a database, a queue or Docker, or the network is away.
+    /// A database, a queue or Docker does not answer at its usual port or socket, or the network is down.
     NoService,
 }
 

@@ -1,8 +1,9 @@
-//! What the host's own commands leave in a lane. It is not the Worker's: no gate demands it, it does not land, and it
-//! keeps no lane from being removed.
+//! Tracks **leftovers**: the changes that the host's own commands, such as `setup` and gates, make in a lane. They are
+//! not the Worker's work, so no gate demands that they are committed, they do not land, and they do not keep a lane
+//! from being removed.
 //!
-//! The record is a file in the lane's own git folder, so it goes with the lane. It is written before a command starts,
-//! and so a crash cannot turn the command's files into the Worker's.
+//! The record is a file in the lane's own git folder, so it is removed with the lane. It is written before a command
+//! starts, so that after a crash the command's files are not taken for the Worker's.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,26 +23,27 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Leftovers {
-    /// They are taken back, as a test's report is.
+    /// They are reverted. This suits a test's report.
     Go,
-    /// They stay. The Worker may commit them, as it would a lock file that follows its own change.
+    /// They stay, and the Worker may commit them. This suits a lock file that follows the Worker's own change.
     Stay,
-    /// They stay, and owe nothing to the Worker. If it commits them unchanged, they are taken out again.
+    /// They stay, but have nothing to do with the Worker's change. If it commits them unchanged, they are taken out
+    /// again.
     StayUncommitted,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct LeftoverRecord {
-    /// Of what `setup` depended on when it last passed.
+    /// The hash of the inputs of `setup` when it last passed.
     setup_digest: Option<String>,
-    /// The paths that commands have left changed. One counts for as long as it is as in `tree`.
+    /// The paths that commands have changed. Each counts as a leftover only while its content is as in `tree`.
     paths: BTreeMap<String, Leftovers>,
     tree: Option<String>,
     running: Option<UnfinishedCommand>,
 }
 
-/// The lane before a command that has not been seen to end.
+/// The lane as it was before a command whose end has not been recorded.
 #[derive(Serialize, Deserialize)]
 struct UnfinishedCommand {
     head: String,
@@ -49,7 +51,7 @@ struct UnfinishedCommand {
     leftovers: Leftovers,
 }
 
-/// Found without git, since most lanes have no record and this is asked at every step.
+/// Finds the record without running git, because every step asks for it and most lanes have none.
 fn record_file(checkout: &Path) -> PathBuf {
     let link = checkout.join(".git");
     let named = fs::read_to_string(&link)
@@ -59,7 +61,7 @@ fn record_file(checkout: &Path) -> PathBuf {
 }
 
 impl LeftoverRecord {
-    /// One that is missing or damaged excuses nothing, and has `setup` run again.
+    /// A missing or damaged record reads as empty: nothing counts as a leftover, and `setup` runs again.
     fn read(checkout: &Path) -> Self {
         fs::read(record_file(checkout)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
@@ -80,18 +82,18 @@ impl Git {
         LeftoverRecord { setup_digest, ..LeftoverRecord::read(lane) }.write(lane)
     }
 
-    /// The lane's files as they were after the last command whose changes stay.
+    /// The git tree of the lane's files after the last command whose changes stay.
     pub fn tree_after_setup(lane: &Path) -> Option<String> {
         LeftoverRecord::read(lane).tree
     }
 
-    /// For a lane that has no record, and whose Team has stored its `tree` after setup.
+    /// Writes the record for a lane that has none, from the `tree` that its Team stored after setup.
     pub async fn record_earlier_setup(&self, lane: &Path, against: &str, tree: &str) -> Result<()> {
         if record_file(lane).exists() {
             return Ok(());
         }
         let git = self.inside(lane).await?;
-        // Git may have pruned that tree, and then nothing is excused.
+        // If git has pruned that tree, nothing counts as a leftover.
         let changes = git.changes(&git.merge_base(against, "HEAD").await?, tree).await.unwrap_or_default();
         let paths = changes.into_iter().map(|change| (change.path, Leftovers::Stay)).collect();
         Ok(LeftoverRecord { paths, tree: Some(tree.to_owned()), ..LeftoverRecord::default() }.write(lane)?)
@@ -108,13 +110,13 @@ impl Git {
         Ok(LeftoverRecord { running: Some(running), ..LeftoverRecord::read(lane) }.write(lane)?)
     }
 
-    /// Does nothing unless a command has begun.
+    /// Reverts or records what the command changed. Does nothing unless [`Self::begin_host_command`] was called.
     pub async fn end_host_command(&self, lane: &Path) -> Result<()> {
         let mut record = LeftoverRecord::read(lane);
         let Some(before) = record.running.take() else { return Ok(()) };
         let git = self.inside(lane).await?;
         let now = git.present_tree().await?;
-        // After a new commit there is no telling the command's changes from those of whoever made that.
+        // If someone has committed meanwhile, their changes cannot be told from the command's, so all are left alone.
         if now != before.tree && git.run(&["rev-parse", "HEAD"]).await? == before.head {
             if before.leftovers == Leftovers::Go {
                 git.put_back(&before.tree, |_| true).await?;
@@ -136,7 +138,7 @@ impl Git {
         }
     }
 
-    /// The recorded paths that are the same in `tree`. Git may have pruned the recorded tree, and then none counts.
+    /// The recorded leftovers that are still the same in `tree`. There are none if git has pruned the recorded tree.
     async fn unchanged_since(&self, record: &LeftoverRecord, tree: &str) -> BTreeMap<String, Leftovers> {
         let Some(recorded) = &record.tree else { return BTreeMap::new() };
         let Ok(changes) = self.changes(recorded, tree).await else { return BTreeMap::new() };
@@ -154,7 +156,7 @@ impl Git {
         })
     }
 
-    /// The changed and new paths that no command of the host's has left.
+    /// The changed and new paths, without the leftovers.
     pub(super) async fn uncommitted_work(&self) -> Result<Vec<String>> {
         let leftovers = self.leftovers().await?;
         let mut paths = self.status(if leftovers.is_empty() { "normal" } else { "all" }).await?;
@@ -162,14 +164,15 @@ impl Git {
         Ok(paths)
     }
 
-    /// The new files that are not committed, and that no command of the host's has left.
+    /// The untracked files, without the leftovers.
     pub async fn new_work_in(&self, lane: &Path) -> Result<Vec<String>> {
         let (leftovers, mut files) = (self.inside(lane).await?.leftovers().await?, self.untracked_in(lane).await?);
         files.retain(|file| !leftovers.contains_key(file) && !file.ends_with('/'));
         Ok(files)
     }
 
-    /// Makes the chosen paths as they are in `tree`. What they held stays in a reflog, in case someone wrote it meanwhile.
+    /// Restores the chosen paths from `tree`. Their content is first saved in a reflog, in case a person or an agent
+    /// wrote it.
     async fn put_back(&self, tree: &str, is_chosen: impl Fn(&str) -> bool) -> Result<()> {
         let snapshot = self.snapshot().await?;
         let mut changes = self.changes(tree, &snapshot.tree).await?;
@@ -181,7 +184,8 @@ impl Git {
             .run(&["commit-tree", "--no-gpg-sign", &snapshot.tree, "-p", "HEAD", "-m", "Save what a command left"])
             .await?;
         self.run(&["update-ref", "--create-reflog", "-m", "left in a lane by a command", DROPPED, &saved]).await?;
-        // No commit can hold a repository, so that stays in the lane's git folder for as long as the lane does.
+        // A commit cannot hold a nested repository, so that is moved to the lane's git folder, and lasts as long as the
+        // lane.
         let aside = record_file(&self.folder).with_file_name(format!("nightcrew-{saved:.10}"));
         for change in changes.iter().filter(|change| change.is_new_repository) {
             set_aside(&self.folder.join(&change.path), &aside.join(&change.path))?;
@@ -189,13 +193,13 @@ impl Git {
         snapshot.undo(&changes).await
     }
 
-    /// Deletes new files that a command makes by itself.
+    /// Deletes new files that are known to be a command's output.
     pub async fn drop_files(&self, lane: &Path, files: &[String]) -> Result<()> {
         let files: BTreeSet<&str> = files.iter().map(String::as_str).collect();
         self.inside(lane).await?.put_back("HEAD", |path| files.contains(path)).await
     }
 
-    /// Takes back all that the host's commands have left, so the lane needs its setup again.
+    /// Reverts all leftovers and deletes the record, so that `setup` runs again.
     pub async fn drop_leftovers(&self, lane: &Path) -> Result<()> {
         self.end_host_command(lane).await?;
         if record_file(lane).exists() {
@@ -219,7 +223,7 @@ impl Git {
             .collect())
     }
 
-    /// Adds a commit that takes them out again, if `git add -A` has swept them in. The files stay.
+    /// Adds a commit that removes unwanted leftovers which `git add -A` has swept in. The files stay in the lane.
     pub async fn uncommit_leftovers(&self, lane: &Path, against: &str, wanted: &[String]) -> Result<()> {
         if LeftoverRecord::read(lane).paths.is_empty() {
             return Ok(());

@@ -1,4 +1,4 @@
-//! Reading files from a commit, and committing files on another's behalf.
+//! Reads files from a commit, and commits files for an agent that does not commit by itself.
 
 use std::{fs, path::Path};
 
@@ -8,7 +8,7 @@ use crate::blocking::off_thread;
 pub struct TreeEntry {
     pub path: String,
     pub object: String,
-    /// `None` for a link or a submodule.
+    /// The file's size. `None` for a symbolic link or a submodule.
     pub bytes: Option<usize>,
 }
 
@@ -32,7 +32,7 @@ impl Git {
         self.bytes(&["cat-file", "blob", object]).await
     }
 
-    /// A file without text is deleted. Doing it twice makes one commit.
+    /// Writes the files and commits them. One whose text is `None` is deleted. A second call makes no second commit.
     pub async fn commit_files(&self, lane: &Path, files: &[(&str, Option<&str>)], message: &str) -> Result<()> {
         let git = self.inside(lane).await?;
         for (path, _) in files {
@@ -53,7 +53,7 @@ impl Git {
         git.commit_staged(message).await
     }
 
-    /// Leaves out what `setup` has left, but for the paths that are `wanted`.
+    /// Commits every change. The leftovers of `setup` are left out, unless they are `wanted`.
     pub async fn commit_all(&self, lane: &Path, wanted: &[String], message: &str) -> Result<()> {
         let git = self.inside(lane).await?;
         git.run(&["add", "--all"]).await?;

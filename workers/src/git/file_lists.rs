@@ -1,4 +1,4 @@
-//! Lists of a checkout's files.
+//! Lists a checkout's files: tracked, untracked, ignored, or matching a pattern.
 
 use std::{ffi::OsStr, path::Path};
 
@@ -8,7 +8,7 @@ use crate::blocking::off_thread;
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
 
 impl Git {
-    /// The untracked files of this checkout that match a file of patterns, if that exists.
+    /// The untracked files of this checkout that match the file `patterns`. There are none if that file does not exist.
     pub async fn untracked_matching(&self, patterns: &Path) -> Result<Vec<String>> {
         if !patterns.exists() {
             return Ok(Vec::new());
@@ -21,7 +21,7 @@ impl Git {
         self.inside(checkout).await?.entries(&["ls-files", "-z"]).await
     }
 
-    /// Without the ignored ones.
+    /// Ignored files are not listed.
     pub async fn untracked_in(&self, checkout: &Path) -> Result<Vec<String>> {
         self.inside(checkout).await?.entries(&["ls-files", "-z", "--others", "--exclude-standard"]).await
     }

@@ -1,4 +1,4 @@
-//! Merging in the stage, and moving the destination without touching the owner's work.
+//! The git steps of landing: merging in the stage, and moving the destination branch without touching the owner's work.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ impl Git {
     pub async fn reset_stage(&self, stage: &Path, commit: &str) -> Result<()> {
         match self.reuse_stage(stage, commit).await {
             Ok(()) => Ok(()),
-            // It is new, or a crash has left it broken. It never holds anything of worth.
+            // The stage is new, or a crash has broken it. It never holds work, so it is made afresh.
             Err(_) => self.add_worktree(stage, &["--detach"], commit).await,
         }
     }
@@ -52,13 +52,15 @@ impl Git {
         self.entries(&[&words[..], pathspecs].concat()).await
     }
 
-    /// The newest commit that both have.
+    /// The newest common ancestor.
     pub async fn merge_base(&self, one: &str, other: &str) -> Result<String> {
         self.run(&["merge-base", one, other]).await
     }
 
-    /// The commits that `commit` holds, that the branch once had by its reflog, and whose changes it no longer has. Each is
-    /// an id and a subject. None if it once had all of them: then the work itself was tried on the branch.
+    /// Finds the commits in `commit` that were dropped from the branch: its reflog shows that it once had them, and it
+    /// lacks their changes. Each is given as an id and a subject.
+    ///
+    /// The list is empty if the branch once had every commit, since then the work itself was tried on the branch.
     pub async fn dropped_from(&self, reference: &str, commit: &str) -> Result<Vec<String>> {
         let former_tips = self.run(&["rev-list", "--walk-reflogs", "--max-count=1000", reference, "--"]).await?;
         let never_there =
@@ -72,8 +74,8 @@ impl Git {
         Ok(lacking.filter(|(id, _)| !own.contains(id)).map(|(id, subject)| format!("{id:.10} {subject}")).collect())
     }
 
-    /// Takes the changes of `commits`, newest first, out of the stage's files. Lines that were changed again since stay.
-    /// False if one does not come out even so.
+    /// Reverts `commits`, newest first, in the stage's files. Lines that were changed again later stay as they are.
+    /// Returns false if a revert fails even so.
     pub async fn revert_in(&self, stage: &Path, commits: &[String]) -> Result<bool> {
         let words = ["revert", "--no-commit", "--mainline=1", "--strategy-option=ours"]
             .into_iter()

@@ -1,13 +1,14 @@
-//! Removing a lane, only on proof that it holds nothing that exists nowhere else. An error is no proof.
+//! Removes a lane, but only on proof that all its work exists elsewhere. If a check fails with an error, the lane
+//! stays.
 
 use std::{collections::BTreeSet, ffi::OsStr, path::Path};
 
 use super::{Git, GitError, Result, worktrees::Worktree};
 use crate::{blocking::off_thread, folders};
 
-/// Its reflog has the commits that only a removed lane's reflog had, until git expires them as it would have there.
+/// A ref whose reflog takes over the commits that only a removed lane's reflog had, until git expires them as usual.
 pub(super) const DROPPED: &str = "refs/nightcrew/dropped";
-/// In a checkout's own git folder, each means that an operation has stopped half-way.
+/// Files in a checkout's own git folder that show an unfinished operation.
 const OPERATIONS: [&str; 7] =
     ["rebase-merge", "rebase-apply", "sequencer", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG"];
 
@@ -20,9 +21,9 @@ pub enum Removal {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Branch {
-    /// It goes if it is merged. If not, the worktree stays too.
+    /// The branch is deleted if it is merged. If it is not, the worktree is kept too.
     MustBeMerged,
-    /// It goes if it is merged. A clean worktree goes either way.
+    /// The branch is deleted if it is merged. A clean worktree is removed either way.
     MayBeUnmerged,
     Stays,
 }
@@ -37,16 +38,16 @@ pub struct Doomed<'a> {
 /// What has been proven safe to remove.
 struct Proof {
     has_worktree: bool,
-    /// The branch's tip, if the branch goes.
+    /// The branch's tip, if the branch is to be deleted.
     spent_tip: Option<String>,
     keeps_branch: bool,
-    /// Commits that only the reflogs which are about to go still reach.
+    /// Commits that are reachable only from the reflogs that are about to be deleted.
     dropped: Vec<String>,
     destination_tip: String,
 }
 
 impl Git {
-    /// What [`Self::remove_lane`] would do now.
+    /// A dry run of [`Self::remove_lane`].
     pub async fn judge_lane(&self, lane: &Doomed<'_>) -> Removal {
         verdict(lane.path, self.prove(lane).await).await
     }
@@ -147,7 +148,7 @@ impl Git {
         }
     }
 
-    /// The places in which a clean checkout of a merged commit can still hold work.
+    /// Checks the places in which a clean checkout of a merged commit can still hold work.
     async fn require_no_hidden_work(&self) -> Result<()> {
         let own = self.run(&["rev-parse", "--absolute-git-dir"]).await?;
         if let Some(name) = OPERATIONS.iter().find(|name| Path::new(&own).join(name).exists()) {
@@ -177,7 +178,7 @@ impl Git {
         }
     }
 
-    /// A repository in an ignored folder. One that is only a clone, as build tools make them, holds nothing.
+    /// Checks the repositories nested in ignored folders. A plain clone, such as build tools make, holds no work.
     async fn require_no_inner_work(&self) -> Result<()> {
         let top = self.folder.clone();
         let inner = off_thread(move || folders::repositories_in(&top)).await?;

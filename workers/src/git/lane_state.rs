@@ -1,4 +1,4 @@
-//! Reading a lane. `against` is the revision that its work is to be added to.
+//! Inspects a lane's commits and files. `against` is always the revision that the lane's work is to be merged into.
 
 use std::{
     collections::BTreeMap,
@@ -25,7 +25,7 @@ pub struct Changes {
 }
 
 pub(super) const SUBMODULE_MODE: &str = "160000";
-/// Of the uncommitted paths in one checkout.
+/// The most uncommitted paths of one checkout that [`Git::traces`] looks at.
 const TRACES: usize = 1000;
 
 impl Git {
@@ -57,7 +57,7 @@ impl Git {
         Ok(LaneState { head, ahead, dirty: lane.uncommitted_work().await? })
     }
 
-    /// Changed and new paths, whatever the owner's configuration would hide.
+    /// Changed and new paths, including those that the owner's git configuration would hide.
     pub(super) async fn uncommitted(&self) -> Result<Vec<String>> {
         self.status("normal").await
     }
@@ -69,7 +69,7 @@ impl Git {
         Ok(self.entries(&status).await?.iter().filter_map(|entry| Some(entry.get(3..)?.to_owned())).collect())
     }
 
-    /// Brings a lane in which no one has worked yet up to `commit`. One with commits of its own stays as it is.
+    /// Fast-forwards an unused lane to `commit`. A lane with commits of its own stays as it is.
     pub async fn refresh_lane(&self, path: &Path, commit: &str) -> Result<()> {
         let lane = self.inside(path).await?;
         if lane.run(&["rev-parse", "HEAD"]).await? != commit && lane.is_ancestor("HEAD", commit).await? {
@@ -103,7 +103,7 @@ impl Git {
         Ok(included)
     }
 
-    /// Tags on the lane's own commits, and its branch where a remote has some of them.
+    /// The refs that have published the lane's work: tags on its own commits, and remote copies of its branch.
     pub async fn published(&self, head: &str, branch: &str, against: &str) -> Result<Vec<String>> {
         let (own, pushed) =
             ([format!("--merged={head}"), format!("--no-merged={against}")], format!("refs/remotes/*/{branch}"));
@@ -111,7 +111,8 @@ impl Git {
         Ok(names.lines().map(str::to_owned).collect())
     }
 
-    /// The size and time of each uncommitted path of a checkout, and of what steers git in every checkout.
+    /// The size and modification time of each uncommitted path of a checkout, and of the repository's config, excludes,
+    /// tags and hooks. Comparing two results shows what was touched in between.
     pub async fn traces(&self, checkout: &Path, git_folder: &Path) -> Result<BTreeMap<String, String>> {
         let hooks = children(&git_folder.join("hooks")).unwrap_or_default();
         let hooks = hooks

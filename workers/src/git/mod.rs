@@ -1,4 +1,7 @@
-//! Git, as the `git` program, so that the owner's configuration, hooks and LFS apply.
+//! Git operations. They run the `git` program, so that the owner's configuration, hooks and LFS apply.
+//!
+//! Every command has a deadline, and is retried while another program holds one of git's locks. Work is saved to a ref
+//! or a reflog before it is reverted.
 
 mod command_leftovers;
 mod file_contents;
@@ -35,7 +38,7 @@ pub use self::{
 };
 use crate::{environment::Environment, excerpt::excerpt};
 
-/// How long another program's lock on the repository is waited out.
+/// How long to keep retrying while another program holds a lock on the repository.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -50,14 +53,14 @@ impl From<std::io::Error> for GitError {
 
 pub type Result<T> = std::result::Result<T, GitError>;
 
-/// Git in one folder.
+/// Runs git commands in one folder.
 #[derive(Clone)]
 pub struct Git {
     folder: PathBuf,
     environment: Arc<Environment>,
-    /// For each command.
+    /// The time limit for each command.
     deadline: Duration,
-    /// In place of the checkout's own.
+    /// An index file to use in place of the checkout's own.
     index: Option<PathBuf>,
     input: Option<Input>,
     output_file: Option<PathBuf>,
@@ -126,7 +129,7 @@ impl Git {
         if output.status.success() { Ok(output.stdout) } else { Err(self.failure(arguments, &output)) }
     }
 
-    /// For commands that say no by exiting with 1.
+    /// Runs a command that answers no by exiting with 1, which gives `None`.
     async fn answer(&self, arguments: &[&str]) -> Result<Option<String>> {
         let output = self.output(arguments).await?;
         match output.status.code() {
@@ -136,7 +139,7 @@ impl Git {
         }
     }
 
-    /// For commands that were given `-z`.
+    /// Runs a command that was given `-z`, and splits its output.
     async fn entries(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<String>> {
         Ok(self.run(arguments).await?.split_terminator('\0').map(str::to_owned).collect())
     }

@@ -1,7 +1,7 @@
-//! Holding a lane to the paths that it may change. Nothing is reverted before it has been saved.
+//! Finds and reverts a lane's changes to paths that its task may not change. Nothing is reverted before it is saved.
 //!
 //! The lane is compared with the newest commit that it shares with its destination, so what it has merged from there
-//! is not its own. Commits and files are compared apart, since either can hide a change in the other.
+//! does not count. Commits and files are compared separately, since either can hide a change in the other.
 
 use std::{
     collections::BTreeSet,
@@ -14,7 +14,7 @@ use crate::folders::children;
 
 const SAVED: &str = "Save changes that crossed a task's boundary";
 
-/// Where what is reverted goes: to a ref, or if no commit can hold it, to a folder.
+/// Where reverted changes are saved: in a ref, or in a folder if a commit cannot hold them.
 pub struct Rescue<'a> {
     pub reference: &'a str,
     pub folder: &'a Path,
@@ -29,7 +29,7 @@ pub struct Crossing {
 
 pub(super) struct Change {
     pub path: String,
-    /// The line for `update-index --index-info` that takes it back.
+    /// The line for `update-index --index-info` that reverts this change.
     undo: Vec<u8>,
     pub is_new_repository: bool,
 }
@@ -39,7 +39,8 @@ pub(super) fn undo(changes: &[Change]) -> Vec<u8> {
 }
 
 impl Git {
-    /// With no `rescue` it only looks. Uncommitted changes that are as in the tree `excused` do not count.
+    /// Reverts the changes to paths that `allows` refuses. Without `rescue`, it only reports them. Uncommitted changes
+    /// that match the tree `excused` do not count.
     pub async fn confine(
         &self,
         path: &Path,
@@ -54,7 +55,7 @@ impl Git {
         if let Some(rescue) = rescue {
             paths.extend(lane.saved_in(rescue.reference).await?);
         }
-        // Reverting a .gitignore brings out what it hid, so it is looked at again.
+        // Repeated, because reverting a .gitignore reveals the files that it hid.
         for _ in 0..3 {
             let snapshot = lane.snapshot().await?;
             let (committed, standing) = lane.crossings(&snapshot.tree, against, &allows, excused).await?;
@@ -72,13 +73,13 @@ impl Git {
         Ok(Crossing { paths: paths.into_iter().collect(), set_aside })
     }
 
-    /// What an earlier try of this very look has reverted, before a crash lost its result.
+    /// The paths that an earlier try of this same check reverted, before a crash lost its result.
     async fn saved_in(&self, reference: &str) -> Result<Vec<String>> {
         let body = self.run(&["for-each-ref", "--format=%(contents:body)", reference]).await?;
         Ok(serde_json::from_str(&body).unwrap_or_default())
     }
 
-    /// Those in the lane's commits, and those in its files.
+    /// Returns the forbidden changes in the lane's commits, and those in its files.
     async fn crossings(
         &self,
         tree: &str,
@@ -93,7 +94,7 @@ impl Git {
         };
         let (committed, mut standing) =
             (self.forbidden(&base, "HEAD", allows).await?, self.forbidden(&base_of_files, tree, allows).await?);
-        // Git may have pruned that tree, and then nothing is excused.
+        // If git has pruned that tree, nothing is excused.
         if let Some(excused) = excused.filter(|_| !standing.is_empty())
             && let Ok(since) = self.changes(excused, tree).await
         {
@@ -103,7 +104,8 @@ impl Git {
         Ok((committed, standing))
     }
 
-    /// A file that was moved to a forbidden path is put back where it was, or reverting the move would delete it.
+    /// The changes to forbidden paths. If a file was moved to one, its old path is included, since reverting only the
+    /// new path would delete the file.
     async fn forbidden(&self, from: &str, to: &str, allows: &impl Fn(&str) -> bool) -> Result<Vec<Change>> {
         let mut changes = self.changes(from, to).await?;
         if changes.iter().all(|change| allows(&change.path)) {
@@ -148,7 +150,7 @@ impl Git {
         snapshot.undo(changes).await
     }
 
-    /// With a new commit, so that history is never rewritten.
+    /// Reverts by adding a commit, so that history is never rewritten.
     pub(super) async fn revert_commits(&self, scratch: &Self, changes: &[Change], message: &str) -> Result<()> {
         if changes.is_empty() {
             return Ok(());
@@ -172,8 +174,8 @@ pub(super) fn set_aside(from: &Path, to: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
-/// A lane's `.git` is a file that names the lane's folder in the repository, which names it in turn. Says whether
-/// that file had to be put back.
+/// Repairs a lane's `.git` file, and returns whether that was needed. The file names the lane's folder in the
+/// repository, which in turn names the lane, so the right value can be found from the other side.
 fn relink(lane: &Path, rescue: &Rescue<'_>) -> Result<bool> {
     let follow = |file: &Path| {
         Some(file.parent()?.join(fs::read_to_string(file).ok()?.trim_start_matches("gitdir: ").trim_end_matches('\n')))

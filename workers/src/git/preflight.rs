@@ -1,4 +1,4 @@
-//! Whether a Team can work in a folder, found out before any agent starts.
+//! Checks, before any agent starts, that a folder is a repository in which a Team can work.
 
 use std::path::PathBuf;
 
@@ -54,7 +54,7 @@ pub async fn survey(git: &Git) -> Result<Survey, Unfit> {
 impl Git {
     pub async fn is_branch_name(&self, name: &str) -> super::Result<bool> {
         let is_valid = self.answer(&["check-ref-format", &format!("refs/heads/{name}")]).await?.is_some();
-        // A branch cannot be both a file and a folder among the refs.
+        // Refs are stored as paths, so the branches `a` and `a/b` cannot both exist.
         let branches = self.run(&["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"]).await?;
         let clashes = branches
             .lines()

@@ -1,4 +1,4 @@
-//! A checkout as it stands, committed or not, as a tree. Taking one touches neither its files nor its index.
+//! Captures a checkout's files, committed or not, as a git tree. That touches neither its files nor its index.
 
 use std::{
     fs::{self, File},
@@ -22,7 +22,8 @@ pub(super) struct Snapshot {
 }
 
 impl Snapshot {
-    /// Takes the changes back in the checkout's files. Git itself writes them, so that none is written through a link.
+    /// Reverts the changes in the checkout's files. Git writes the files, so that none is written through a symbolic
+    /// link.
     pub async fn undo(&self, changes: &[Change]) -> Result<()> {
         let git = &self.git;
         git.fed(&undo(changes)).run(&["update-index", "-z", "--index-info"]).await?;
@@ -44,7 +45,7 @@ fn copy_index(original: &Path) -> io::Result<(TempDir, PathBuf)> {
 }
 
 impl Git {
-    /// Ignored files are left out. Those that git was told to overlook are not.
+    /// Ignored files are left out. Files marked assume-unchanged or skip-worktree are included.
     pub(super) async fn snapshot(&self) -> Result<Snapshot> {
         let own = self.run(&["rev-parse", "--path-format=absolute", "--git-path", "index"]).await?;
         let (folder, index) = off_thread(move || copy_index(Path::new(&own))).await?;
@@ -55,7 +56,7 @@ impl Git {
         for flag in ["--no-assume-unchanged", "--no-skip-worktree"].into_iter().filter(|_| !marked.is_empty()) {
             git.fed(marked.as_bytes()).run(&["update-index", flag, "-z", "--stdin"]).await?;
         }
-        // It cannot add a repository that has no commit. The gate for uncommitted work names that.
+        // This fails on a nested repository that has no commit. The gate for uncommitted work reports that.
         git.answer(&["add", "--all", "--sparse", "--ignore-errors"]).await?;
         Ok(Snapshot { tree: git.run(&["write-tree"]).await?, git, _index: folder })
     }

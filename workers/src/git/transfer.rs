@@ -1,7 +1,7 @@
-//! Carrying a lane to another machine and back, as git packs.
+//! Transfers a lane to another machine and back, as git packs.
 //!
-//! A lane's **state** is a commit that has the lane's files, committed or not, on top of its HEAD. It has no time and no
-//! author of its own, so two checkouts that are alike have the same one.
+//! A lane's **state** is a commit of the lane's files, committed or not, on top of its HEAD. Its author and time are
+//! fixed, so two identical checkouts have the same state.
 
 use std::{
     fs::{self, File},
@@ -10,13 +10,13 @@ use std::{
 
 use super::{Git, GitError, Result, lane_removal::DROPPED};
 
-/// What another machine names as a commit must be no option or revision expression.
+/// Checks a commit id from another machine, so that it cannot act as an option or a revision expression.
 fn require_id(id: &str) -> Result<&str> {
     let is_id = matches!(id.len(), 40 | 64) && id.bytes().all(|digit| digit.is_ascii_hexdigit());
     if is_id { Ok(id) } else { Err(GitError(format!("{id:.80} is no commit's id"))) }
 }
 
-/// What a copy of a repository has to know of the original.
+/// The properties of a repository that a copy on another machine must share.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Likeness {
     object_format: String,
@@ -53,7 +53,7 @@ impl Git {
         Ok(())
     }
 
-    /// With `committed`, the state that the lane would have without its uncommitted changes.
+    /// The lane's state. With `committed`, its uncommitted changes are left out.
     pub async fn state_of(&self, path: &Path, committed: bool) -> Result<String> {
         let lane = self.inside(path).await?;
         let tree = if committed { lane.run(&["rev-parse", "HEAD^{tree}"]).await? } else { lane.snapshot().await?.tree };
@@ -64,7 +64,7 @@ impl Git {
         self.state(&tree, parents.into_iter().flatten()).await
     }
 
-    /// That of a clean checkout of `commit`.
+    /// The state of a clean checkout of `commit`.
     pub async fn state_at(&self, commit: &str) -> Result<String> {
         self.state(&self.run(&["rev-parse", &format!("{commit}^{{tree}}")]).await?, [commit.to_owned()]).await
     }
@@ -76,7 +76,7 @@ impl Git {
         self.fed(commit.as_bytes()).run(&["hash-object", "-t", "commit", "-w", "--stdin"]).await
     }
 
-    /// Gives the checkout that state. Ignored files stay, and what it held is kept in a reflog.
+    /// Makes the checkout match `state`. Ignored files stay, and its uncommitted changes are saved in a reflog.
     pub async fn take_state(&self, path: &Path, state: &str) -> Result<()> {
         let (lane, state) = (self.inside(path).await?, require_id(state)?);
         let (before, head) =
@@ -122,7 +122,8 @@ impl Git {
         }
     }
 
-    /// Writes all that `wanted` reaches and `known` does not. Of those, the ones that are unknown here are passed over.
+    /// Writes a pack of all that is reachable from `wanted` and not from `known`. Ids in `known` that this repository
+    /// lacks are ignored.
     pub async fn pack(&self, wanted: &[&str], known: &[String], file: &Path) -> Result<()> {
         let known = known.iter().map(|id| require_id(id).map(|id| format!("{id}\n"))).collect::<Result<String>>()?;
         let found = self.fed(known.as_bytes()).run(&["cat-file", "--batch-check=%(objectname)"]).await?;
@@ -132,9 +133,9 @@ impl Git {
         git.run(&["pack-objects", "-q", "--revs", "--stdout", "--delta-base-offset"]).await.map(drop)
     }
 
-    /// With `strictly`, git checks each object as it would one from a stranger.
+    /// Adds a pack's objects. With `strictly`, git validates each one, as for an untrusted source.
     pub async fn unpack(&self, file: &Path, strictly: bool) -> Result<()> {
-        // Many small packs make a repository slow, and so do very many loose objects.
+        // A small pack becomes loose objects and a large one stays a pack, since many of either kind slow git down.
         let verb: &[&str] = if File::open(file)?.metadata()?.len() < 1 << 20 {
             &["unpack-objects", "-q"]
         } else {

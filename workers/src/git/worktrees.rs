@@ -1,4 +1,4 @@
-//! Making checkouts, and making sure that a folder is the checkout that it is taken for.
+//! Creates, lists and discards worktrees, and verifies that a folder really is the expected checkout.
 
 use std::{
     ffi::OsStr,
@@ -50,7 +50,8 @@ impl Git {
         Ok(worktrees.find(|tree| tree.branch.as_deref() == Some(branch) && tree.path.exists()).map(|tree| tree.path))
     }
 
-    /// Git in the checkout at `path`. Without this test, git in a broken checkout would act on a repository above it.
+    /// Git in the checkout at `path`, which must be its top folder. In a broken checkout, git would otherwise act on a
+    /// repository further up.
     pub(super) async fn inside(&self, path: &Path) -> Result<Self> {
         let git = self.at(path);
         if Path::new(&git.run(&["rev-parse", "--show-toplevel"]).await?) == path {
@@ -71,7 +72,8 @@ impl Git {
         Ok(true)
     }
 
-    /// The git of a daemon that crashed goes on by itself, so it is waited for. One that lost power never ends.
+    /// Waits for a `git worktree add` that a crashed daemon left running. After a power cut it never finishes, and this
+    /// returns false.
     async fn is_finished(&self, path: &Path) -> Result<bool> {
         let began = Instant::now();
         while self.worktrees().await?.iter().any(|tree| tree.path == path && tree.is_unfinished) {
@@ -89,7 +91,8 @@ impl Git {
         self.run(&words.chain([path.as_os_str(), OsStr::new(revision)]).collect::<Vec<_>>()).await.map(drop)
     }
 
-    /// Removes a checkout whatever it holds. Only for the stage, and for one that is gone or was never whole.
+    /// Removes a checkout, whatever it holds. Only for the stage, and for a checkout that is gone or was never
+    /// completed.
     pub async fn discard_worktree(&self, path: &Path) -> Result<()> {
         if path.exists() {
             let path = path.to_owned();

@@ -1,4 +1,4 @@
-//! One client of a holder. Nothing here blocks, and a client that does not read is sent nothing more.
+//! One client's connection to a holder. Nothing here blocks, and a client that stops reading is sent nothing more.
 
 use std::{
     io::{self, ErrorKind, Read, Write},
@@ -23,7 +23,8 @@ pub(super) enum ClientRole {
 
 pub(super) struct Connection {
     pub stream: UnixStream,
-    /// `None` for the owner's own processes and for the daemon.
+    /// The holder, job runner or daemon above the client. `None` for the owner's own processes and for the daemon
+    /// itself.
     pub process_owner: Option<ProcessOwner>,
     pub is_daemon: bool,
     pub role: ClientRole,
@@ -47,7 +48,7 @@ impl Connection {
         })
     }
 
-    /// The lines that one read completed.
+    /// Reads once, and returns the lines that are complete.
     pub fn receive(&mut self) -> Vec<Vec<u8>> {
         let mut buffer = [0; 16 << 10];
         let length = match self.stream.read(&mut buffer) {
@@ -66,7 +67,7 @@ impl Connection {
     }
 
     pub fn answer(&mut self, answer: &Answer) {
-        // It asks on without reading the answers.
+        // A client that sends more requests without reading the answers is dropped.
         self.is_closed |= self.has_output();
         self.send(&json_line(answer).expect("an answer is text"));
     }

@@ -1,7 +1,7 @@
 //! The holder: one process per launch, which owns the terminal and outlives the daemon.
 //!
-//! It has one loop around `poll` and never waits for a client. What its provider observes goes into a journal on
-//! disk, which the daemon reads from a stored cursor, so nothing is lost or doubled while the daemon is away.
+//! It has one loop around `poll`, and never waits for a client. What its provider observes goes into a journal on disk.
+//! The daemon reads that from a stored cursor, so no fact is lost or applied twice, even if the daemon was down.
 
 mod connection;
 mod server;
@@ -24,19 +24,21 @@ pub use crate::{
     tab::journal,
 };
 
-/// Reads a [`Spec`] on stdin, so that no secret in it is ever in a file or an argument, and holds its launch.
+/// The holder's `main`. Reads a [`Spec`] on stdin, so that its secrets are never in a file or an argument, and runs
+/// that launch to its end.
 pub fn hold() -> io::Result<()> {
     let spec: Spec = serde_json::from_reader(io::stdin().lock())?;
     let folder = spec.home.launch(&spec.nonce);
     let _registration = become_process_owner(&spec.home, ProcessOwner::Launch(spec.token.clone()))?;
     let claim = claim(&folder)?;
     let server = claim.as_ref().map(|_| Server::new(spec, folder)).transpose()?;
-    // The daemon may have died since it started this process. The launch goes on all the same.
+    // A failed write is ignored: the daemon may have died since it started this process, and the launch goes on.
     let _ = writeln!(io::stdout(), "{STARTED}");
     server.map_or(Ok(()), Server::serve)
 }
 
-/// The launch's lock, unless another holder has the launch or has had it. A launch happens at most once.
+/// Takes the launch's lock. Returns `None` if another holder runs or has run the launch, since each happens at most
+/// once.
 fn claim(folder: &LaunchFolder) -> io::Result<Option<File>> {
     private_folder(&folder.0)?;
     let lock = File::create(folder.lock())?;

@@ -1,4 +1,4 @@
-//! The holder's loop.
+//! The holder's event loop: it serves clients, moves terminal output, calls the driver and reaps children.
 
 use std::{
     fs, io,
@@ -27,7 +27,8 @@ use crate::{
 
 const MOST_CLIENTS: usize = 64;
 const KEPT_LINES: usize = 2000;
-/// How often a holder without a daemon looks whether its state folder is still there, and whether the daemon crashed.
+/// How often a holder that no daemon follows checks whether its state folder still exists, and whether the daemon
+/// crashed.
 const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
 pub(super) struct Server {
@@ -118,7 +119,7 @@ impl Server {
             if !self.tab.folder.journal().exists() {
                 self.tab.end.get_or_insert(End::Stopped);
             }
-            // If it fails, the next look tries again.
+            // If this fails, the next check tries again.
             let _ = crash_recovery::revive_if_crashed(&self.tab.spec.home);
         }
     }
@@ -175,7 +176,8 @@ impl Server {
         }
     }
 
-    /// An agent's keys would count as the owner's, and its hooks as another agent's.
+    /// Whether this client may make this request. Otherwise an agent could type as the owner, or send another agent's
+    /// hooks.
     fn permits(&self, client: &Connection, ask: &Ask) -> bool {
         match ask {
             Ask::Read { .. }
@@ -241,7 +243,7 @@ impl Server {
         Some(Ok(String::new()))
     }
 
-    /// Writes the journal, and brings each client that has read all it was sent up to date.
+    /// Flushes the journal, and updates each client that has read all that it was sent.
     fn publish(&mut self) {
         let has_news = self.tab.journal.flush();
         self.clients.retain(|client| !client.is_closed);
@@ -283,7 +285,7 @@ impl Server {
         let (screen, output) = (self.tab.screen.text(KEPT_LINES), self.tab.last_output());
         tree::end_descendants(|| self.tab.drain_output());
         self.driver.finish(&mut self.tab);
-        // Neither may keep the end from being written down.
+        // Errors are ignored, so that the final fact is always written.
         let _ = fs::remove_dir_all(self.tab.folder.scratch());
         let _ = fs::write(self.tab.folder.last_screen(), screen);
         self.tab.record(Fact::Ended { end, output });

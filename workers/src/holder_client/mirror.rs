@@ -1,4 +1,4 @@
-//! A copy of a tab's screen, for a viewer that draws it among other things.
+//! Keeps a live copy of a tab's screen, for the dashboard to draw in one of its panes.
 
 use std::{
     io::{self, ErrorKind, Read, Write},
@@ -15,7 +15,7 @@ use crate::{
     terminal::{Decoder, Size},
 };
 
-/// More than the socket holds, so one read catches up with a flood.
+/// Larger than the socket's buffer, so that one read catches up with a flood of output.
 const ONE_READ: usize = 512 << 10;
 
 pub struct Mirror {
@@ -25,7 +25,7 @@ pub struct Mirror {
     pub terminal: avt::Terminal,
 }
 
-/// The holder keeps a viewer's last row for a footer.
+/// Adds a row, because the holder uses a viewer's last row for a footer.
 fn with_footer(size: Size) -> Size {
     Size { rows: size.rows.saturating_add(1), ..size }.bounded()
 }
@@ -47,7 +47,7 @@ impl Mirror {
         Ok(Self { holder, decoder, size, terminal })
     }
 
-    /// Takes what has come. It fails once the launch has ended.
+    /// Applies the output that has arrived. Fails once the launch has ended.
     pub fn catch_up(&mut self) -> io::Result<()> {
         let mut buffer = vec![0; ONE_READ];
         match self.holder.read(&mut buffer) {

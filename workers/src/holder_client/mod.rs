@@ -1,4 +1,4 @@
-//! Starting a holder and asking it things.
+//! Talking to a holder from another process: starting it, sending it requests, viewing its screen and stopping it.
 
 pub mod mirror;
 pub mod viewer;
@@ -27,10 +27,10 @@ use crate::{
     socket,
 };
 
-/// A holder answers at once, unless it is ending its tree or has been stopped by a signal.
+/// The time limit for an answer. A holder answers at once, unless it is ending its processes or is suspended.
 const PATIENCE: Duration = Duration::from_secs(6);
 
-/// Returns once the launch has, or has had, a holder.
+/// Starts a holder. Returns once it listens, or has found that the launch has had a holder already.
 pub async fn start(spec: &Spec) -> io::Result<()> {
     let mut holder = ProcessSpec::new(spec.home.program(), Policy::Host(Lifetime::Detached))
         .arg(SUBCOMMAND)
@@ -50,7 +50,7 @@ pub async fn start(spec: &Spec) -> io::Result<()> {
     }
 }
 
-/// The answer, and the connection for what comes after it.
+/// Sends one request. Returns the answer, and the connection for whatever follows it.
 pub async fn ask(folder: &LaunchFolder, ask: Ask) -> io::Result<(String, BufReader<UnixStream>)> {
     let stream = socket::connect(&folder.socket())?;
     stream.set_nonblocking(true)?;
@@ -90,7 +90,7 @@ pub fn read_screen(folder: &LaunchFolder, lines: usize) -> io::Result<String> {
     })
 }
 
-/// Told by the lock and not by a pid, which another process may have by now.
+/// Whether the holder is running. This tests its lock, because its pid may have been reused.
 pub fn is_alive(folder: &LaunchFolder) -> io::Result<bool> {
     match File::open(folder.lock()).map(|lock| lock.try_lock_shared()) {
         Ok(Ok(())) => Ok(false),
@@ -100,7 +100,7 @@ pub fn is_alive(folder: &LaunchFolder) -> io::Result<bool> {
     }
 }
 
-/// For one that has stopped answering. The socket names the process that listens now, never a recycled pid.
+/// Kills a holder that has stopped answering. The pid comes from its socket, so it cannot be a reused one.
 fn kill_holder(folder: &LaunchFolder) -> io::Result<()> {
     let pid = platform::peer_pid(&socket::connect(&folder.socket())?)?;
     Ok(kill(Pid::from_raw(pid), Signal::SIGKILL)?)

@@ -1,4 +1,4 @@
-//! Showing a tab on this process's terminal, and giving the terminal back as it was.
+//! Shows a tab on this process's terminal, for `attach` and `watch`, and restores the terminal afterwards.
 
 use std::{
     io::{self, Read, Write},
@@ -33,7 +33,7 @@ pub enum Parting {
     LaunchEnded,
 }
 
-/// Raw input and the alternate screen, for as long as the value lives.
+/// Puts the terminal in raw mode and on the alternate screen, until it is dropped.
 pub struct TakenOver(Termios);
 
 impl TakenOver {

@@ -1,4 +1,5 @@
-//! Reading one contract: a title, a summary, and lists under known headings. Other sections are for people.
+//! Parses one contract, a Markdown file with a title, a summary, and lists under known headings. Other sections are
+//! ignored.
 
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
@@ -53,7 +54,7 @@ fn blocks(markdown: &str) -> Vec<(BlockKind, Block)> {
     all
 }
 
-/// `path`, `path#name` or `path::name`, in a code span or as the first word.
+/// Parses `path`, `path#name` or `path::name`, from the item's code span or else its first word.
 fn entry_point(Block { text, code }: Block) -> EntryPoint {
     let written = code
         .unwrap_or_else(|| text.split_whitespace().next().unwrap_or_default().trim_end_matches([':', ',']).to_owned());

@@ -1,4 +1,5 @@
-//! The map of a product: its contracts, each held against the files of one checkout. It is made anew at each reading.
+//! The map of a product: its contracts, which describe its parts, checked against the files of one checkout. Nothing is
+//! cached, so a map is never stale.
 
 mod contract;
 
@@ -13,12 +14,12 @@ use crate::folders::children;
 
 const CONTRACT_BYTES: u64 = 256 << 10;
 const CONTRACTS: usize = 1000;
-/// In a larger file no name is looked for.
+/// A larger source file is not searched for an entry point's name.
 const SOURCE_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Map {
-    /// From the top of the checkout, as every path here.
+    /// The folder of the contracts. Like every path here, it is relative to the top of the checkout.
     pub folder: String,
     pub contracts: Vec<Contract>,
     pub unreadable: Vec<Unreadable>,
@@ -40,7 +41,7 @@ pub struct EntryPoint {
     pub path: String,
     pub name: Option<String>,
     pub note: String,
-    /// Why it no longer exists.
+    /// Why the entry point cannot be found, if it cannot.
     pub missing: Option<String>,
 }
 
@@ -67,7 +68,7 @@ impl EntryPoint {
         let text = if found.is_file() { fs::read(file).map_err(|error| error.to_string())? } else { Vec::new() };
         let (text, is_between) =
             (String::from_utf8_lossy(&text), |letter: char| !letter.is_alphanumeric() && letter != '_');
-        // A method is declared apart from its type, so each word of a name is looked for by itself.
+        // Each word of the name is searched for separately, because `Type::method` is not declared in one piece.
         match name
             .split(is_between)
             .filter(|word| !word.is_empty())
@@ -121,7 +122,7 @@ impl Map {
     }
 }
 
-/// A README is about the folder, and is no contract. No link to a folder is followed.
+/// The Markdown files below `folder`, except READMEs, which describe the folder. Links to folders are not followed.
 fn documents(folder: &Path) -> Vec<PathBuf> {
     let mut entries = children(folder).unwrap_or_default();
     entries.sort();

@@ -1,8 +1,8 @@
-//! Bringing back a daemon that crashed.
+//! Restarts a daemon that crashed. Such a restart is called a revival.
 //!
-//! A daemon writes the watch file when it starts and removes it when it is stopped. So a watch file without a
-//! daemon means a crash, and whoever notices starts a new one. The file also counts those starts, for all holders
-//! together, so that the waits between them grow.
+//! A daemon writes the watch file when it starts, and removes it when it is stopped. So a watch file without a daemon
+//! means a crash, and whichever holder, sentinel or command notices starts a new one. The file also counts those
+//! starts, for all of them together, so that the waits between them grow.
 
 use std::{
     fs::{self, File},
@@ -19,7 +19,7 @@ use crate::{home::Home, platform};
 
 /// The name of the hidden subcommand that runs the daemon.
 pub const SUBCOMMAND: &str = "__daemon";
-/// Its flag for a start that no one asked for.
+/// That subcommand's flag for a restart after a crash.
 pub const REVIVED: &str = "revived";
 
 /// The name of the hidden subcommand that calls [`stand_guard`].
@@ -27,9 +27,9 @@ pub const SENTINEL: &str = "__sentinel";
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
-/// A daemon that lived this long was not in a loop of crashes.
+/// Once a daemon has lived this long, it is not in a crash loop, and the waits start over.
 const HEALTHY: Duration = Duration::from_secs(600);
-/// The file is rewritten in place and at one size, which needs no free room on the disk.
+/// The file is rewritten in place at this fixed size, so that writing it works on a full disk.
 const FILE_BYTES: usize = 200;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ impl WatchFile {
     }
 }
 
-/// For a daemon that the owner or a service manager started.
+/// Writes the watch file, for a daemon that the owner or a service manager started.
 pub fn want_daemon(home: &Home, managed: bool) -> io::Result<()> {
     WatchFile { managed, ..WatchFile::default() }
         .write(&File::options().create(true).write(true).truncate(false).open(home.watch())?)
@@ -77,13 +77,13 @@ pub fn is_managed(home: &Home) -> bool {
     File::open(home.watch()).is_ok_and(|file| WatchFile::read(&file).managed)
 }
 
-/// From now on nothing but a command of the owner's starts the daemon.
+/// Removes the watch file, so that only a command of the owner's starts the daemon again.
 pub fn dismiss_daemon(home: &Home) -> io::Result<()> {
     fs::remove_file(home.watch())
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
-/// A process that only waits for its daemon to go, for the times when there is no holder to notice a crash.
+/// A process that waits for its daemon to die and then restarts it, in case no holder is there to notice.
 pub struct Sentinel(Child);
 
 impl Sentinel {
@@ -95,14 +95,14 @@ impl Sentinel {
 
 impl Drop for Sentinel {
     fn drop(&mut self) {
-        // A daemon that goes down by a panic needs it.
+        // After a panic the sentinel must stay, to restart the daemon.
         if !std::thread::panicking() {
             let _ = self.0.kill().and_then(|()| self.0.wait());
         }
     }
 }
 
-/// The sentinel's whole life. Its stdin closes when the daemon dies, and the next daemon posts a new one.
+/// The sentinel's `main`. Its stdin closes when the daemon dies. It exits once a daemon runs, which starts its own.
 pub fn stand_guard(home: &Home) -> io::Result<()> {
     io::copy(&mut io::stdin(), &mut io::sink())?;
     loop {
@@ -125,7 +125,7 @@ pub fn revive_if_crashed(home: &Home) -> io::Result<()> {
         return Ok(());
     }
     watch.write(&file)?;
-    // The shell exits at once. Its orphan must not fall to this process, or it would end with this tab.
+    // The shell exits at once and orphans the daemon. This process must not adopt it, or it would end with this tab.
     let shell = ProcessSpec::new("/bin/sh", Policy::Host(Lifetime::Detached))
         .args(["-c", r#""$@" &"#, "nightcrew"])
         .arg(home.program())

@@ -1,7 +1,7 @@
-//! One shell command that leaves nothing behind.
+//! Runs one shell command, such as a gate or `setup`, and leaves none of its processes behind.
 //!
-//! It runs under a job runner, which ends the whole tree when the command exits or when its own stdin closes. That
-//! pipe closes at the deadline, on cancellation, and when the daemon dies.
+//! The command runs below a job runner, a subreaper that ends the whole tree when the command exits or when the
+//! runner's stdin closes. That pipe closes at the deadline, on cancellation, and when the daemon dies.
 
 use std::{io, os::fd::AsFd, path::Path, process::Stdio, time::Duration};
 
@@ -87,7 +87,7 @@ async fn read_lines(
     }
 }
 
-/// The job runner. Returns the exit code that a shell would give for the command.
+/// The job runner's `main`. Returns the exit code that a shell would give for the command.
 pub fn keep(home: &Home, command: &str) -> io::Result<i32> {
     let _registration = become_process_owner(home, ProcessOwner::Job)?;
     let (children, stop) = (Signals::catch(&[SIGCHLD])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT])?);

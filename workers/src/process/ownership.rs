@@ -1,5 +1,8 @@
-//! Whose a process is. A keeper is a holder or a job runner: every process that it starts stays below it, so a
-//! walk up from any of them finds it, whatever they did to their environment.
+//! Finds the tab, job or daemon that started a process, by walking up its parents.
+//!
+//! Each of those registers itself in the state folder as a [`ProcessOwner`]. Holders and job runners are subreapers, so
+//! what they start stays below them and is found whatever it does to its environment. A process below none of them
+//! belongs to the owner, the person who runs nightcrew.
 
 use std::{
     fs, io,
@@ -19,7 +22,7 @@ use crate::{
     platform::{self, Process},
 };
 
-/// Names a launch to the processes in it. Its value is random, and no other launch has it.
+/// The variable that tells a launch's processes its token, a random value that no other launch has.
 pub const TOKEN_VARIABLE: &str = "NIGHTCREW_TOKEN";
 
 static IS_SUBREAPER: AtomicBool = AtomicBool::new(false);
@@ -30,7 +33,7 @@ pub enum ProcessOwner {
     /// A holder, with the token of its launch.
     Launch(String),
     Job,
-    /// With the git hooks below it.
+    /// The daemon, which has git and its hooks below it.
     Daemon,
 }
 
@@ -41,12 +44,12 @@ struct OwnerFile {
     owner: ProcessOwner,
 }
 
-/// This process's entry in the state folder, for as long as the value lives.
+/// Keeps this process registered as a process owner, until it is dropped.
 pub struct Registration(PathBuf);
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        // An entry that stays behind is harmless: no later process has the same start time.
+        // A file that stays behind is harmless: a later process with this pid has another start time.
         let _ = fs::remove_file(&self.0);
     }
 }
@@ -63,7 +66,7 @@ pub fn register(home: &Home, owner: ProcessOwner) -> io::Result<Registration> {
     Ok(Registration(path))
 }
 
-/// Removes the entries of keepers that were killed. Only the daemon starts keepers, so no new one comes meanwhile.
+/// Removes the files of process owners that were killed. Only the daemon starts them, so none can appear meanwhile.
 fn sweep(home: &Home) -> io::Result<()> {
     for entry in fs::read_dir(home.process_owners())?.flatten() {
         let pid = entry.file_name().to_string_lossy().parse().map(Pid::from_raw);
@@ -74,7 +77,7 @@ fn sweep(home: &Home) -> io::Result<()> {
     Ok(())
 }
 
-/// Leaves the starter's session, and from now on keeps every process that is started here.
+/// Starts a new session, becomes a subreaper, and registers this process.
 pub(crate) fn become_process_owner(home: &Home, owner: ProcessOwner) -> io::Result<Registration> {
     setsid()?;
     platform::adopt_orphans()?;
@@ -87,7 +90,8 @@ pub(super) fn is_subreaper() -> bool {
     IS_SUBREAPER.load(Ordering::Relaxed)
 }
 
-/// The nearest keeper above `pid`. A process that cannot be traced is an error, never the owner's.
+/// The nearest process owner above `pid`. A process that cannot be traced gives an error, so that it is never trusted
+/// as one of the owner's.
 pub fn process_owner_of(home: &Home, pid: i32) -> io::Result<Option<ProcessOwner>> {
     // An ancestor may exit during the walk. Its children then have a new parent, so the walk starts over.
     'walk: for _ in 0..8 {
@@ -95,7 +99,7 @@ pub fn process_owner_of(home: &Home, pid: i32) -> io::Result<Option<ProcessOwner
         while process.parent > 1 {
             let Some(parent) = platform::process(process.parent) else {
                 if platform::process(process.pid).is_some_and(|now| now.parent == process.parent) {
-                    // Still the parent, but hidden from this user, and so no keeper of ours.
+                    // The parent exists but is hidden from this user, so it is not one of ours.
                     return Ok(None);
                 }
                 continue 'walk;
@@ -115,10 +119,10 @@ pub fn is_daemon(home: &Home, pid: i32) -> bool {
     platform::process(pid).and_then(|process| registered(home, &process)) == Some(ProcessOwner::Daemon)
 }
 
-/// Kills what a holder that was itself killed has left behind, as far as it still carries the launch's token.
+/// Kills the processes that a killed holder left behind. Only those that still have the launch's token can be found.
 pub fn kill_orphans_of_launch(token: &str) {
     let entry = format!("{TOKEN_VARIABLE}={token}");
-    // One may fork before it is hit.
+    // Repeated, because a process may fork before the signal reaches it.
     for _ in 0..20 {
         let orphans: Vec<Process> = platform::all_processes()
             .into_iter()

@@ -1,4 +1,4 @@
-//! Signals as something that `poll` can wait for.
+//! Turns signals into file descriptors, and waits for descriptors with `poll`.
 
 use std::{
     ffi::c_int,
@@ -32,7 +32,7 @@ impl Signals {
         Ok(Self(reader, signals.iter().map(register).collect::<io::Result<_>>()?))
     }
 
-    /// Whether any came since the last call.
+    /// Whether any of the signals arrived since the last call.
     pub fn take(&self) -> bool {
         matches!((&self.0).read(&mut [0; 256]), Ok(1..))
     }

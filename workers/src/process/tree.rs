@@ -17,9 +17,9 @@ use nix::{
 
 use crate::platform;
 
-/// Between the polite signals and the kill.
+/// The time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
-/// A process that is stuck in the kernel, or that another user owns, cannot be killed at all.
+/// When to stop trying. A process that is stuck in the kernel, or that another user owns, cannot be killed.
 const GIVE_UP: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-/// One line of the journal: the same few facts for every provider.
+/// One line of the journal. Every provider reports in these same terms.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fact {
@@ -15,7 +15,7 @@ pub enum Fact {
         pid: u32,
     },
     Ready,
-    /// The conversation is a new one, which knows nothing of what went before.
+    /// The agent has begun a new conversation, and remembers nothing of the earlier one.
     SessionChanged {
         session: String,
     },
@@ -37,14 +37,14 @@ pub enum Fact {
         question: String,
         what: String,
     },
-    /// Since the last such fact. Cost is in millionths of a US dollar.
+    /// Usage since the last such fact. Cost is in millionths of a US dollar.
     Used {
         tokens: Option<Tokens>,
         cost: Option<u64>,
     },
-    /// Of the usage limit at which the turn is about to end.
+    /// When the usage limit resets that is about to end the turn.
     ResetsAt(SystemTime),
-    /// The conversation may lack its last turn.
+    /// The agent may not have kept the last turn in its conversation.
     Dropped,
     /// For the log: something that the program sent and that was not understood. It holds no text of a message.
     Oddity(String),
@@ -57,7 +57,7 @@ pub enum Fact {
     Unknown {
         why: String,
     },
-    /// In a shell. There is no `run` for a command that was typed.
+    /// A command began in a utility shell. `run` is `None` if a person typed it.
     CommandStarted {
         run: Option<u64>,
         command: String,
@@ -73,7 +73,7 @@ pub enum Fact {
     Folder {
         path: PathBuf,
     },
-    /// What the agent left for the daemon. The holder does not read it.
+    /// A request that the agent made while the daemon was down. The holder stores it without reading it.
     Spooled {
         id: String,
         body: serde_json::Value,
@@ -87,7 +87,7 @@ pub enum Fact {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokens {
-    /// With what was written to a cache, and without what was read from one.
+    /// Includes tokens written to a cache, but not those read from one.
     pub input: u64,
     pub cached: u64,
     pub output: u64,
@@ -129,7 +129,7 @@ pub enum CommandEnd {
     Exited {
         code: i32,
     },
-    /// Told once the whole tree is gone.
+    /// Recorded only once all of the command's processes are gone.
     TimedOut {
         bound: Duration,
     },

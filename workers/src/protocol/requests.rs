@@ -18,26 +18,27 @@ pub struct Line {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ask {
-    /// After the answer, a newline comes whenever the journal has grown.
+    /// Subscribes to the journal: after the answer, the holder sends a newline whenever the journal has grown.
     Follow,
-    /// Asking again with the same id does nothing.
+    /// Gives the agent a message. Repeating it with the same id does nothing.
     Deliver {
         id: String,
         text: String,
     },
     /// Ends the turn in progress, if there is one.
     Interrupt,
-    /// Does nothing unless the agent still waits at this question.
+    /// Answers a request for permission. Does nothing unless the agent is still waiting at this question.
     Permit {
         question: String,
         allows: bool,
     },
-    /// From one of the agent's hooks, or from a `command` provider's program. The answer's text is what the hook prints.
+    /// An event from one of the agent's hooks, or from a `command` provider's program. The hook prints the answer's
+    /// text.
     Hook(serde_json::Value),
     Read {
         lines: usize,
     },
-    /// From the agent, while the daemon is away. It is on the disk before it is answered.
+    /// Stores an agent's request while the daemon is down. The answer comes once it is on disk.
     Spool {
         id: String,
         body: serde_json::Value,
@@ -45,12 +46,12 @@ pub enum Ask {
     Shell(ShellOrder),
     /// Refused, with the reason, unless the agent has full access and asks for no approval.
     CheckAccess,
-    /// A number that changes whenever the agent gets anywhere.
+    /// Asks for a number that changes whenever the agent makes progress.
     Pulse,
-    /// The end of the screen, cut and without the launch's secrets.
+    /// Asks for the end of the screen, shortened and with secrets redacted.
     LastOutput,
-    /// After the answer come the bytes that draw the tab. With `typing`, the tab takes the viewer's size and keys.
-    /// With `fits` it takes the size alone, while no one types.
+    /// After the answer, the holder streams the bytes that draw the tab. With `typing`, the tab takes the viewer's size
+    /// and keys. With `fits`, it takes only the size, and only while no one is typing.
     View {
         size: Size,
         footer: String,
@@ -58,30 +59,31 @@ pub enum Ask {
         #[serde(default)]
         fits: bool,
     },
-    /// From a viewer. Not answered.
+    /// A viewer's keystrokes. There is no answer.
     Keys(Vec<u8>),
-    /// From a viewer. Not answered.
+    /// A viewer's new size. There is no answer.
     Resize(Size),
     Stop,
 }
 
-/// All that is wanted of a shell now. The highest revision counts.
+/// The whole wanted state of a utility shell. The order with the highest revision wins, so resending one is safe.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ShellOrder {
     pub revision: u64,
     pub bound: Option<Duration>,
-    /// A number that grows from run to run, and the command.
+    /// The command to run, with a number that grows from run to run.
     pub run: Option<(u64, String)>,
-    /// The run has no bound.
+    /// The command is a server, so `bound`, the time limit, does not apply to it.
     pub is_server: bool,
-    /// Where the run begins, if not where the last one ended.
+    /// The folder to run in. By default it is the one in which the last command ended.
     pub folder: Option<PathBuf>,
 }
 
 pub type Answer = Result<String, String>;
 
 impl Ask {
-    /// Whether it only looks at the tab, or with `types` also takes its keyboard.
+    /// Whether a viewer may send this: a request that only looks at the tab or, if `types` is set, one that types in
+    /// it.
     pub fn is_a_viewers(&self, types: bool) -> bool {
         match self {
             Self::Read { .. } | Self::Resize(_) => true,

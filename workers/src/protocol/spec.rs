@@ -29,16 +29,16 @@ pub struct Agent {
     pub model: Option<String>,
     pub role_text: String,
     pub access: Access,
-    /// It takes no keys, and no message but the daemon's.
+    /// The tab accepts no keys, and no messages but the daemon's.
     pub is_sealed: bool,
-    /// Without tools it may do nothing but answer.
+    /// An agent without tools can only reply with text.
     pub has_tools: bool,
     pub has_mcp: bool,
     /// Its requests for permission go to the owner. Otherwise `access` decides them.
     pub asks: bool,
 }
 
-/// What the agent may do without asking. All three include its shell.
+/// What the agent may do without asking. Every level lets it run shell commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
@@ -54,6 +54,6 @@ pub enum Kind {
     Codex,
     Acp,
     Command,
-    /// No agent, but a utility shell.
+    /// A utility shell, with no agent in it.
     Shell,
 }

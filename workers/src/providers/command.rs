@@ -24,7 +24,8 @@ use crate::{
 
 const REDIRECT: &str = r#"message=$1 reply=$2; shift 2; exec "$@" <"$message" >"$reply""#;
 
-/// What the program may say of its turn, as the `remark` of an `Ask::Hook`. Other providers answer it with nothing.
+/// What the program may report about its turn, as the `remark` of an `Ask::Hook`. Other providers answer it with
+/// nothing.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Remark {
@@ -32,7 +33,7 @@ pub enum Remark {
         tokens: Option<Tokens>,
         cost: Option<u64>,
     },
-    /// However it exits, the turn has ended at a usage limit.
+    /// The turn has hit a usage limit, whatever the exit code.
     Limited {
         resets_at: Option<std::time::SystemTime>,
     },
@@ -61,7 +62,8 @@ impl CommandDriver {
         (0..64).take_while(|_| self.read_reply(tab)).for_each(drop);
     }
 
-    /// Unless the program completed the turn, nothing shows that it kept any of it.
+    /// Ends a turn that the program did not complete. Nothing shows that it kept any of the turn, so that counts as
+    /// dropped.
     fn end_incomplete_turn(&mut self, tab: &mut Tab, end: TurnEnd, reply: String) {
         Self::record_idle(tab);
         tab.record(Fact::Dropped);
@@ -76,7 +78,7 @@ impl CommandDriver {
         length > 0
     }
 
-    /// Between turns the holder is the tab's only process.
+    /// Records the holder as the tab's process, since no other runs between turns.
     fn record_idle(tab: &mut Tab) {
         tab.record(Fact::Process { pid: std::process::id() });
     }
@@ -86,7 +88,7 @@ impl Driver for CommandDriver {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
         let path = tab.folder.scratch().join("reply");
         mkfifo(&path, Mode::S_IRUSR | Mode::S_IWUSR)?;
-        // Open for writing too, so that it does not read as ended between turns.
+        // Opened for writing too, so that reads do not hit the end of the file between turns.
         self.stdout = Some(File::options().read(true).write(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?);
         Self::record_idle(tab);
         tab.record(Fact::Ready);

@@ -4,11 +4,12 @@ use std::{io, os::fd::BorrowedFd, time::Instant};
 
 use crate::{process::tree::Exit, protocol::ShellOrder, tab::Tab};
 
-/// No method may block, other than to end the tab's processes.
+/// Runs one kind of program in a tab. No method may block, except to end the tab's processes.
 pub(crate) trait Driver {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()>;
 
-    /// Gets `text`, which holds `id`, to the agent exactly once, and tells `Taken` on the agent's own evidence.
+    /// Gets `text`, which contains `id`, to the agent exactly once, and records `Taken` when the agent shows that it
+    /// has it.
     fn deliver(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()>;
 
     /// The program that the driver started has exited.
@@ -22,17 +23,17 @@ pub(crate) trait Driver {
 
     fn permit(&mut self, _tab: &mut Tab, _question: &str, _allows: bool) {}
 
-    /// A number that changes whenever the agent gets anywhere.
+    /// A number that changes whenever the agent makes progress.
     fn progress_counter(&self, tab: &Tab) -> u64 {
         tab.screen.fed()
     }
 
-    /// For an agent that was started with full access: what shows that it does not have it now.
+    /// For an agent that was started with full access: the evidence that it has lost it, if there is any.
     fn missing_access(&self, _tab: &Tab) -> Option<String> {
         None
     }
 
-    /// Returns what the hook prints.
+    /// Handles a hook's event, and returns what the hook must print.
     fn hook(&mut self, _tab: &mut Tab, _event: serde_json::Value) -> String {
         String::new()
     }
@@ -47,12 +48,12 @@ pub(crate) trait Driver {
         tab.type_in(keys);
     }
 
-    /// Each with whether something waits to be written to it.
+    /// The descriptors for the holder to poll, each with whether there is something to write to it.
     fn pipes(&self) -> Vec<(BorrowedFd<'_>, bool)> {
         Vec::new()
     }
 
-    /// One of them is ready.
+    /// Called when one of [`Self::pipes`] is ready.
     fn service_pipes(&mut self, _tab: &mut Tab) {}
 
     fn wake_at(&self) -> Option<Instant> {
@@ -61,6 +62,6 @@ pub(crate) trait Driver {
 
     fn wake(&mut self, _tab: &mut Tab) {}
 
-    /// The last chance to tell a fact. Every process of the launch is gone.
+    /// Called when every process of the launch is gone. It is the last chance to record a fact.
     fn finish(&mut self, _tab: &mut Tab) {}
 }

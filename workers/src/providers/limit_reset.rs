@@ -1,6 +1,7 @@
-//! When a usage limit resets, where a program says so only in words.
+//! Reads the time at which a usage limit resets from a program's error message.
 //!
-//! A wrong reading costs one early try, or a wait that the owner can end, so nothing else rests on these words.
+//! A wrong reading costs one early retry, or a wait that the owner can end. Nothing else depends on the message's
+//! wording.
 
 use std::sync::LazyLock;
 
@@ -28,7 +29,7 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(source).expect("the pattern is a constant")
 });
 
-/// Tells the reset that `said` names, if it names one.
+/// Records the reset time that `said` mentions, if it mentions one.
 pub(super) fn record(tab: &mut Tab, said: &str) {
     let zone =
         tab.spec.environment.get("TZ").and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
@@ -50,7 +51,7 @@ fn read(said: &str, now: Timestamp, zone: TimeZone) -> Option<Timestamp> {
     let number = |name: &str| found.name(name)?.as_str().parse::<i8>().ok();
     let zone = found.name("zone").map_or(Some(zone), |name| TimeZone::get(name.as_str()).ok())?;
     let hour = number("hour")? % 12 + if found["half"].eq_ignore_ascii_case("p") { 12 } else { 0 };
-    // The seconds are not given, so it is the end of that minute.
+    // Messages give no seconds, so the end of that minute is assumed.
     let (time, today) = (Time::new(hour, number("minute").unwrap_or(0), 59, 0).ok()?, zone.to_datetime(now).date());
     let dates = match found.name("month") {
         None => [Some(today), today.tomorrow().ok()],
@@ -59,7 +60,7 @@ fn read(said: &str, now: Timestamp, zone: TimeZone) -> Option<Timestamp> {
             [0, 1].map(|later| Date::new(today.year() + later, month, number("day")?).ok())
         }
     };
-    // A time that has only just passed is not the same time tomorrow.
+    // A time that has only just passed means today, not tomorrow.
     let earliest = now.checked_sub(SignedDuration::from_mins(30)).ok()?;
     dates.into_iter().filter_map(|date| zone.to_timestamp(date?.to_datetime(time)).ok()).find(|at| *at > earliest)
 }

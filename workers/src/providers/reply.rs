@@ -1,4 +1,4 @@
-//! What an agent says in a turn, within a bound.
+//! Collects an agent's reply during a turn, up to a size limit.
 
 use crate::{
     excerpt::Tail,
@@ -7,7 +7,8 @@ use crate::{
 
 /// Bytes of a reply that are kept, from its end.
 const KEPT: usize = 64 << 10;
-/// A reply of an agent without tools holds whole files, so it counts whole or not at all.
+/// The limit for an agent without tools. Its reply holds whole files, so a longer one fails the turn instead of being
+/// cut.
 const WITH_FILES: usize = 2 << 20;
 
 pub(super) struct Reply {
@@ -40,7 +41,7 @@ impl Reply {
     }
 }
 
-/// For a program that gives its reply in one piece.
+/// Cuts a reply that arrived in one piece.
 pub(super) fn bounded(text: &str) -> String {
     let mut tail = Tail::new(KEPT);
     tail.push(text);

@@ -1,4 +1,4 @@
-//! JSON-RPC, as Codex and ACP agents speak it, and the pipes of a program that runs off the terminal.
+//! JSON-RPC as Codex and ACP agents speak it, and non-blocking pipes to a program that does not use the terminal.
 
 use std::{
     collections::BTreeMap,
@@ -12,7 +12,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-/// Bytes in one frame.
+/// The most bytes in one frame.
 pub(super) const LARGEST: usize = 32 << 20;
 
 #[derive(Deserialize)]
@@ -40,7 +40,7 @@ struct Envelope {
     error: Option<Failure>,
 }
 
-/// The calls that have not been answered, each with what it was made for.
+/// The requests that await a reply, each with its purpose.
 pub(super) struct Calls<Purpose> {
     last: u64,
     open: BTreeMap<u64, Purpose>,
@@ -59,7 +59,7 @@ impl<Purpose> Calls<Purpose> {
         json!({"jsonrpc": "2.0", "id": self.last, "method": method, "params": params})
     }
 
-    /// The error says what is wrong with it, and quotes none of it.
+    /// Parses a frame. An error never quotes the frame, so it is safe to log.
     pub fn read(&mut self, bytes: &[u8]) -> Result<Frame<Purpose>, &'static str> {
         let Envelope { id, method, params, result, error } =
             serde_json::from_slice(bytes).map_err(|_| "a frame that is no JSON-RPC")?;
@@ -126,7 +126,7 @@ impl Pipe {
         buffer
     }
 
-    /// The lines that one read completed. `None` stands for one that was over the limit.
+    /// Reads once, and returns the lines that are complete. `None` stands for a line that was over the limit.
     pub fn read_lines(&mut self) -> Vec<Option<Vec<u8>>> {
         let mut lines = Vec::new();
         for piece in self.read().split_inclusive(|byte| *byte == b'\n') {

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-/// Reads whole lines after `offset` until one is `wanted`, and says whether one was.
+/// Reads complete lines from `offset` until one is `wanted`, and returns whether one was. Advances `offset`.
 pub(super) fn scan(transcript: &Path, offset: &mut u64, mut wanted: impl FnMut(&[u8]) -> bool) -> io::Result<bool> {
     let mut file = BufReader::new(File::open(transcript)?);
     if file.get_ref().metadata()?.len() < *offset {

@@ -1,4 +1,5 @@
-//! The facts of one launch, one JSON line each. Only its holder writes. A cursor is the offset of a line's end.
+//! A launch's journal: its facts, one JSON line each. Only its holder writes it. A **cursor** is the offset of a line's
+//! end.
 
 use std::{
     fs::File,
@@ -12,13 +13,13 @@ use crate::{
     protocol::{Fact, json_line},
 };
 
-/// Room is given back in parts of this size.
+/// Disk space is freed in parts of this size.
 const PART: u64 = 1 << 20;
 
 pub(crate) struct Writer {
     file: File,
     length: u64,
-    /// Facts that the disk has not taken yet. They are kept, in order, until it does.
+    /// Facts that could not be written yet, as on a full disk. They are kept in order until they can be.
     unwritten: Vec<u8>,
 }
 
@@ -31,7 +32,7 @@ impl Writer {
         self.unwritten.extend(json_line(fact).expect("facts hold only text and numbers"));
     }
 
-    /// Returns only once the fact is on the disk. One that is refused leaves no trace.
+    /// Returns only once the fact is synced to disk. If that fails, the journal is left as it was.
     pub fn add_durably(&mut self, fact: &Fact) -> io::Result<()> {
         let bytes = [&self.unwritten[..], &json_line(fact)?].concat();
         if let Err(error) = self.file.write_all_at(&bytes, self.length).and_then(|()| self.file.sync_data()) {
@@ -46,7 +47,8 @@ impl Writer {
         !self.unwritten.is_empty()
     }
 
-    /// Says whether the journal grew. A write that failed half-way is repeated over the same bytes.
+    /// Writes the waiting facts, and returns whether the journal grew. A write that failed half-way is repeated at the
+    /// same offset.
     pub fn flush(&mut self) -> bool {
         if self.unwritten.is_empty() || self.file.write_all_at(&self.unwritten, self.length).is_err() {
             return false;
@@ -56,7 +58,7 @@ impl Writer {
     }
 }
 
-/// A fact, or the bytes of a line that is none.
+/// A fact, or the bytes of a line that cannot be parsed.
 pub type Entry = Result<Fact, Vec<u8>>;
 
 fn open_at(path: &Path, cursor: u64) -> io::Result<BufReader<File>> {
@@ -76,15 +78,15 @@ pub fn read(path: &Path, mut cursor: u64) -> io::Result<Vec<(u64, Entry)>> {
     Ok(entries)
 }
 
-/// What follows the last whole line, in a journal whose holder is gone.
+/// The incomplete last line, if there is one, of a journal whose holder is gone.
 pub fn torn_end(path: &Path, cursor: u64) -> io::Result<Option<Vec<u8>>> {
     let mut rest = Vec::new();
     open_at(path, cursor)?.read_to_end(&mut rest)?;
     Ok(Some(rest).filter(|rest| !rest.is_empty()))
 }
 
-/// Keeps the journal's room on the disk bounded, as the cursor moves from `before` to `after`. The newest part that
-/// was applied stays, since a reader that is restarted may begin a little early.
+/// Frees the disk space of facts that have been applied, as the cursor moves from `before` to `after`. The newest
+/// applied part stays, since a restarted reader may begin a little early.
 pub fn release(path: &Path, before: u64, after: u64) {
     let old_parts = |cursor: u64| (cursor / PART).saturating_sub(1);
     if old_parts(after) > old_parts(before) {

@@ -1,4 +1,6 @@
-//! The tab as a provider sees it: a terminal to run programs on, and a journal to tell its facts to.
+//! The tab as a provider's driver uses it: a terminal to run programs on, and a journal to record facts in.
+//!
+//! It lives in the holder. Every process that it starts counts as an agent's code, and stays below the holder.
 
 pub mod journal;
 mod pty;
@@ -21,9 +23,9 @@ use crate::{
     terminal::{Decoder, Screen, Size},
 };
 
-/// Characters of its own output that go with the report of a launch or a turn that failed.
+/// How many characters of output go with the report of a failed launch or turn.
 const LAST_OUTPUT: usize = 1200;
-/// The main screen, plain text, a cursor and no input mode.
+/// Returns to the main screen, plain text and a visible cursor, and switches off every input mode.
 const RESTORE_MODES: &str = "\x1b[?1047;1;1000;1002;1003;1004;1006;2004l\x1b[0m\x1b[?7;25h";
 const READ_BYTES: usize = 16 << 10;
 const ODDITIES: usize = 100;
@@ -34,7 +36,7 @@ pub(crate) struct Tab {
     pub screen: Screen,
     /// The program that was started last, until it exits.
     pub program: Option<u32>,
-    /// What runs on the terminal, where the program itself does not.
+    /// The pid of a separate interface on the terminal, for a program that itself runs on pipes.
     pub interface: Option<u32>,
     oddities: BTreeSet<String>,
     pub(crate) pty: Pty,
@@ -77,7 +79,7 @@ impl Tab {
         Ok(())
     }
 
-    /// Starts the program off the terminal. Returns the other ends of its stdin and stdout, and of its stderr.
+    /// Starts the tab's program on pipes. Returns one socket for its stdin and stdout, and one for its stderr.
     pub fn spawn_piped(&mut self, command: &[String]) -> io::Result<(UnixStream, UnixStream)> {
         let ((talk, their_talk), (errors, their_errors)) = (UnixStream::pair()?, UnixStream::pair()?);
         let child = self
@@ -100,13 +102,13 @@ impl Tab {
         Ok(())
     }
 
-    /// Writes on the screen as text, whatever it holds.
+    /// Prints `text` on the screen, without any control sequences that it holds.
     pub fn print(&mut self, text: &str) {
         let shown = plain(text).replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "");
         self.screen.feed(&shown.replace('\n', "\r\n"));
     }
 
-    /// Has it logged, once, and only for the first hundred.
+    /// Records something unexpected for the daemon's log. Each text is recorded once, and only the first hundred are.
     pub fn note_oddity(&mut self, what: &str) {
         let what = format!("{what:.200}");
         if self.oddities.len() < ODDITIES && self.oddities.insert(what.clone()) {
@@ -163,7 +165,7 @@ impl Tab {
         length > 0
     }
 
-    /// Reads what a program that has exited left behind. The bound is for children that go on writing.
+    /// Reads the output that an exited program left behind. The reads are limited, in case its children keep writing.
     pub fn drain_output(&mut self) {
         (0..64).take_while(|_| self.read_output()).for_each(drop);
     }

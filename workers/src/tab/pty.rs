@@ -10,7 +10,7 @@ use portable_pty::{PtyPair, PtySize, native_pty_system};
 
 use crate::{process::ProcessSpec, terminal::Size};
 
-/// Input that a program does not read is dropped past this.
+/// The most bytes of input that are queued for a program that does not read. More is dropped.
 const UNREAD_INPUT: usize = 1 << 20;
 
 pub(crate) struct Pty {
@@ -32,7 +32,7 @@ impl Pty {
         Ok(pty)
     }
 
-    /// Back to the modes that it had when new, with no input waiting.
+    /// Restores the terminal's original modes, and discards waiting input.
     pub fn reset(&mut self) {
         self.input.clear();
         if let Some(modes) = &self.modes {
@@ -40,7 +40,8 @@ impl Pty {
         }
     }
 
-    /// Used in place of the crate's writer, which types a newline and Ctrl-D when it is dropped.
+    /// The master's descriptor. `portable-pty`'s own writer is not used, because dropping it types a newline and
+    /// Ctrl-D.
     pub fn fd(&self) -> BorrowedFd<'_> {
         let raw = self.pair.master.as_raw_fd().expect("a Unix terminal has a descriptor");
         // SAFETY: the master owns the descriptor, and lives at least as long as this borrow of `self`.
@@ -53,7 +54,7 @@ impl Pty {
     }
 
     pub fn resize(&self, size: Size) {
-        // Only a closed terminal refuses, and this one never is.
+        // This fails only on a closed terminal, and this one stays open.
         let _ = self.pair.master.resize(pty_size(size));
     }
 

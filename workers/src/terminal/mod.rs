@@ -1,4 +1,5 @@
-//! A tab's screen. Programs write to this emulation and never to the owner's terminal, which is painted from it.
+//! A tab's screen, emulated in memory. Programs write only to this emulation, and the owner's terminal is painted from
+//! its cells, so none of a program's escape sequences reaches it.
 
 mod paint;
 mod scanner;
@@ -19,11 +20,11 @@ use crate::excerpt::Tail;
 const HISTORY_ROWS: usize = 10_000;
 const RECENT_BYTES: usize = 16 << 10;
 
-/// A shell's own word about a command.
+/// An escape sequence (OSC 133) by which a shell reports that a command has started or ended.
 pub(crate) struct Mark {
     pub kind: String,
     pub detail: String,
-    /// The end of the output since the mark before.
+    /// The end of the output since the previous mark.
     pub before: String,
 }
 
@@ -34,7 +35,7 @@ pub struct Size {
 }
 
 impl Size {
-    /// Of a tab to which no one is attached.
+    /// The size of a tab to which no one is attached.
     pub const DEFAULT: Self = Self { columns: 200, rows: 50 };
 
     pub fn bounded(self) -> Self {
@@ -55,12 +56,12 @@ impl Decoder {
     }
 }
 
-/// False for what a terminal sends by itself, about the mouse or the focus.
+/// Whether a person typed these bytes. Mouse and focus reports, which a terminal sends by itself, do not count.
 pub(crate) fn is_typing(keys: &[u8]) -> bool {
     !keys.is_empty() && ![&b"\x1b[<"[..], b"\x1b[I", b"\x1b[O"].iter().any(|start| keys.starts_with(start))
 }
 
-/// Rows that scrolled off, as text, each with whether it goes on in the next.
+/// The rows that scrolled off, as text, each with whether it wraps into the next.
 type History = VecDeque<(Box<str>, bool)>;
 
 fn row_text(row: &Row) -> (Box<str>, bool) {
@@ -73,7 +74,7 @@ fn row_text(row: &Row) -> (Box<str>, bool) {
     (text.into(), row.wraps_to_next())
 }
 
-/// Follows one change of the screen, and gives the span of the rows that it touched.
+/// Watches one change of the screen: it saves the rows that scroll off, and returns the range of rows that changed.
 struct ChangeObserver<'a> {
     history: &'a mut History,
     touched: Option<Range<usize>>,
@@ -153,7 +154,7 @@ impl Screen {
         answers
     }
 
-    /// From now on, marks with this key count. No program in the shell knows it, so none can forge one.
+    /// Accepts only marks that carry this key. Programs in the shell do not know it, so they cannot forge a mark.
     pub fn expect_marks(&mut self, key: String) {
         self.scanner.expect_marks(&key);
     }
@@ -176,7 +177,7 @@ impl Screen {
         self.touched = vec![self.revision; size.rows.into()];
     }
 
-    /// A fault in the emulation costs the picture, never the agent.
+    /// Applies a change. If the emulator panics, the screen is cleared and the agent keeps running.
     fn change(&mut self, apply: impl FnOnce(&mut Terminal, ChangeObserver<'_>) -> Range<usize>) {
         self.revision += 1;
         let observer = ChangeObserver { history: &mut self.history, touched: None };

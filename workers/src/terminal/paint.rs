@@ -17,7 +17,7 @@ pub(crate) struct Painter {
     rows: Vec<String>,
     modes: BTreeSet<u16>,
     revision: u64,
-    /// The row of the screen that the viewer's first one shows.
+    /// The screen row that is shown at the top of the viewer.
     top: usize,
 }
 
@@ -44,7 +44,7 @@ impl Painter {
         Size { rows: self.size.rows - 1, ..self.size }
     }
 
-    /// What brings the viewer up to date, if it is behind.
+    /// The escape sequences that bring the viewer up to date, or `None` if it is.
     pub fn paint(&mut self, screen: &Screen) -> Option<String> {
         let known = std::mem::replace(&mut self.revision, screen.revision);
         if known == screen.revision {

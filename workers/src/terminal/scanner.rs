@@ -1,4 +1,4 @@
-//! Finds in a program's output what the emulation passes over: its questions, a shell's marks, and the input modes that it wants.
+//! Finds in a program's output what the emulator ignores: terminal queries, a shell's marks, and changes of input mode.
 
 use std::collections::BTreeSet;
 
@@ -43,7 +43,7 @@ pub(super) struct Scanner {
 #[derive(Default)]
 struct Found {
     finding: Option<Finding>,
-    /// The field by which a true mark is known.
+    /// The secret field that a genuine mark carries.
     key: Option<Vec<u8>>,
     modes: BTreeSet<u16>,
 }

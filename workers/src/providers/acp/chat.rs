@@ -1,4 +1,5 @@
-//! The screen of an agent that has no interface: its conversation as text, and one line for the owner to type in.
+//! Draws a simple chat for an ACP agent, which has no interface: the conversation as text, and an input line for the
+//! owner.
 
 use crate::{tab::Tab, terminal::Decoder};
 
@@ -15,7 +16,7 @@ pub(super) enum Typed {
 pub(super) struct Chat {
     draft: String,
     decoder: Decoder,
-    /// The input line is the last on the screen.
+    /// The last line on the screen is the input line.
     has_prompt: bool,
 }
 
@@ -27,13 +28,13 @@ impl Chat {
         tab.print(text);
     }
 
-    /// On a line of its own.
+    /// Prints `text` on a line of its own.
     pub fn remark(&mut self, tab: &mut Tab, text: &str) {
         let is_fresh = self.has_prompt || tab.screen.cursor_row().is_empty();
         self.say(tab, &format!("{}{text}\n", if is_fresh { "" } else { "\n" }));
     }
 
-    /// The start of each message in a prompt. A role text or a brief would push all else off the screen.
+    /// Prints only the start of each message in a prompt, because a role text or a brief would fill the screen.
     pub fn quote(&mut self, tab: &mut Tab, prompt: &str) {
         let (mut shown, mut place) = (String::new(), 0);
         for line in prompt.lines() {
@@ -47,7 +48,7 @@ impl Chat {
         self.remark(tab, &shown);
     }
 
-    /// Shows as much of the end of the draft as surely fits in one row.
+    /// Draws the input line, with as much of the end of the draft as is sure to fit in one row.
     pub fn prompt(&mut self, tab: &mut Tab) {
         let is_fresh = std::mem::replace(&mut self.has_prompt, true) || tab.screen.cursor_row().is_empty();
         tab.screen.feed(if is_fresh { "\r\x1b[2K" } else { "\r\n" });
@@ -59,7 +60,8 @@ impl Chat {
         tab.print(&format!("{PROMPT}{}", self.draft[start..].replace('\n', " ")));
     }
 
-    /// Enter sends only where it is the last key of a burst, so a paste of several lines stays one message.
+    /// Handles keys. Enter sends the line only if it is the last key of a read, so a paste of several lines stays one
+    /// message.
     pub fn press(&mut self, keys: &[u8], can_send: bool) -> Option<Typed> {
         let text = self.decoder.decode(keys);
         match text.as_str() {

@@ -1,7 +1,7 @@
 //! The `acp` provider: any agent that speaks the Agent Client Protocol on its stdin and stdout.
 //!
-//! The holder keeps those pipes, so the agent outlives the daemon like any other. The messages are those of the
-//! `agent-client-protocol` crate; its connection is not used, since that needs an async runtime.
+//! The holder keeps those pipes, so the agent outlives the daemon like any other. The message types come from the
+//! `agent-client-protocol` crate. Its connection type is not used, since that needs an async runtime.
 
 mod chat;
 mod permissions;
@@ -30,10 +30,10 @@ use crate::{process::tree::Exit, protocol::Agent, tab::Tab};
 
 #[derive(Default)]
 struct OpenTurn {
-    /// Until the agent has reacted to it.
+    /// The id of the delivery that began this turn, until the agent has reacted to it.
     delivery: Option<String>,
     is_cancelled: bool,
-    /// A frame of this turn could not be read, and with `is_in_doubt`, none has come since.
+    /// A frame of this turn could not be read. `is_in_doubt` adds that no readable one has come since.
     has_gap: bool,
     is_in_doubt: bool,
 }
@@ -53,15 +53,15 @@ pub(super) struct Acp {
     is_ready: bool,
     has_history: bool,
     is_loaded: bool,
-    /// The deliveries that a loaded session already holds.
+    /// The ids of the deliveries that a loaded session holds already, and that must not be sent again.
     replayed: BTreeSet<String>,
     pending: Option<(String, String)>,
     last_delivery: String,
     turn: Option<OpenTurn>,
     reply: Reply,
-    /// The owner has been shown the first.
+    /// Open requests for permission. The owner is shown only the first.
     questions: VecDeque<Question>,
-    /// The session's total.
+    /// The session's total cost so far.
     cost: Option<u64>,
     frames: u64,
 }
@@ -90,7 +90,7 @@ impl Acp {
     }
 
     fn handle_line(&mut self, tab: &mut Tab, line: &[u8]) {
-        // Programs print banners and warnings here too.
+        // Agents also print banners and warnings on stdout.
         if !line.trim_ascii_start().starts_with(b"{") {
             tab.note_oddity("a line that is no frame");
             return self.chat.say(tab, &String::from_utf8_lossy(line));

@@ -1,4 +1,4 @@
-//! What an ACP agent is allowed when it asks.
+//! Decides how to answer an ACP agent's requests for permission.
 
 use std::path::{Component, Path};
 
@@ -12,7 +12,8 @@ use crate::{
     providers::mcp::MCP_NAME,
 };
 
-/// Whether it calls a tool of nightcrew's MCP server. Gemini CLI says so apart; OpenCode and Claude's adapter in the title.
+/// Whether the call is to a tool of nightcrew's MCP server. Gemini CLI names the server in the metadata. OpenCode and
+/// Claude's adapter name it in the title.
 fn is_ours(call: &ToolCallUpdate) -> bool {
     let (title, gemini) =
         (call.fields.title.as_deref().unwrap_or_default(), call.meta.as_ref().and_then(|meta| meta.get("gemini-cli")));
@@ -22,7 +23,7 @@ fn is_ours(call: &ToolCallUpdate) -> bool {
     }
 }
 
-/// `None` where the owner is to be asked.
+/// Whether the agent's access level allows the call. `None` means that the owner must be asked.
 pub(super) fn allows(agent: &Agent, folder: &Path, call: &ToolCallUpdate) -> Option<bool> {
     let places = call.fields.locations.as_deref().unwrap_or_default();
     let is_inside = |path: &Path| {
@@ -43,7 +44,7 @@ pub(super) fn allows(agent: &Agent, folder: &Path, call: &ToolCallUpdate) -> Opt
     })
 }
 
-/// Only ever for this once, since an agent may write a lasting answer into the owner's settings.
+/// Always picks a one-time option, because an agent may write a permanent answer into the owner's settings.
 pub(super) fn answer(options: &[PermissionOption], allows: bool) -> RequestPermissionResponse {
     let wanted = if allows { PermissionOptionKind::AllowOnce } else { PermissionOptionKind::RejectOnce };
     let chosen = options

@@ -1,4 +1,4 @@
-//! Getting from an agent that has just started to a session that takes prompts.
+//! The ACP handshake: initialising the agent, loading or creating a session, and choosing the model.
 
 use agent_client_protocol::{
     schema::ProtocolVersion,
@@ -129,7 +129,7 @@ impl Acp {
                 let request = SetSessionConfigOptionRequest::new(self.session.clone(), option.id, model);
                 self.call(AcpCall::Model, "session/set_config_option", request);
             }
-            // Gemini CLI has only this request, which the protocol has dropped.
+            // Gemini CLI supports only this request, which is not part of the protocol.
             (Some(model), None) => {
                 self.call(AcpCall::Model, "session/set_model", json!({"sessionId": self.session, "modelId": model}))
             }

@@ -1,4 +1,4 @@
-//! One prompt, from its request to its response, which is the only thing that ends a turn.
+//! Follows an ACP turn from the prompt to its response. Only that response ends a turn.
 
 use agent_client_protocol::v1::schema::{
     ContentBlock, ContentChunk, PromptRequest, PromptResponse, RequestPermissionRequest, SessionNotification,
@@ -24,7 +24,7 @@ fn text_of(chunk: &ContentChunk) -> &str {
     if let ContentBlock::Text(content) = &chunk.content { &content.text } else { "" }
 }
 
-/// Agents differ in whether `input` holds what was read from a cache. The total always does.
+/// Derives the input from the total, because agents differ in whether their `input` includes cache reads.
 fn tokens(usage: &Usage) -> Tokens {
     let cached = usage.cached_read_tokens.unwrap_or(0);
     let output = usage.output_tokens.saturating_add(usage.thought_tokens.unwrap_or(0));
@@ -49,7 +49,7 @@ impl Acp {
         self.call(AcpCall::Prompt, "session/prompt", request);
     }
 
-    /// ACP has no receipt, so it is the agent's first reaction to the prompt.
+    /// Notes that the agent has reacted. ACP has no receipts, so the first reaction to a prompt confirms its delivery.
     fn reacts(&mut self, tab: &mut Tab) {
         let Some(turn) = &mut self.turn else { return };
         turn.delivery.take().into_iter().for_each(|delivery| tab.record(Fact::Taken { delivery }));
@@ -58,7 +58,8 @@ impl Acp {
         }
     }
 
-    /// It may have been the response, a request that now waits for ever, or a piece of the reply.
+    /// Handles an unreadable frame. It may have been the response, a request that will never be answered, or part of
+    /// the reply, so the turn's state becomes unknown.
     pub(super) fn miss_frame(&mut self, tab: &mut Tab, what: &str) {
         tab.note_oddity(what);
         self.chat.remark(tab, &format!("[nightcrew could not read {what}]"));
@@ -96,7 +97,7 @@ impl Acp {
             SessionUpdate::AgentThoughtChunk(_) | SessionUpdate::Plan(_) => self.reacts(tab),
             SessionUpdate::ToolCall(call) => {
                 self.reacts(tab);
-                // The reply is what it says after its last tool.
+                // Only what the agent says after its last tool call counts as the reply.
                 self.reply.clear();
                 self.chat.remark(tab, &format!("* {:.300}", call.title));
             }
@@ -188,7 +189,7 @@ impl Acp {
             Err(Failure { message, data: Value::Null, .. }) => (TurnEnd::Failed, message),
             Err(Failure { message, data, .. }) => (TurnEnd::Failed, format!("{message} {data}")),
         };
-        // Gemini CLI takes such a prompt out of its history.
+        // Gemini CLI removes the prompt of an incomplete turn from its history.
         tab.record(Fact::Dropped);
         self.chat.remark(tab, &format!("[the turn ended as {}] {reply:.600}", format!("{end:?}").to_lowercase()));
         tab.record(Fact::TurnEnded { end, reply: reply::bounded(&reply) });

@@ -1,4 +1,4 @@
-//! Claude Code's hooks: what they say, and the small process that carries it to the holder.
+//! The events of Claude Code's hooks, and the small process that passes each one to the holder.
 
 use std::{env, io, path::PathBuf};
 
@@ -20,7 +20,7 @@ pub(super) const BLOCK_REPEAT: &str =
 pub(super) struct Hook {
     pub session_id: String,
     pub transcript_path: PathBuf,
-    /// These two are added by [`relay`], from the hook's environment.
+    /// `pid` and `inbox` are added by [`relay`], from the hook's environment.
     pub pid: Option<i32>,
     pub inbox: Option<PathBuf>,
     #[serde(flatten)]
@@ -51,7 +51,7 @@ pub(super) enum Event {
     Notification {
         notification_type: String,
     },
-    /// No hook, but the input of the status line's command.
+    /// The input of the status line's command, which is passed on like a hook.
     #[serde(rename = "Status")]
     StatusLine {
         cost: Option<Cost>,
@@ -66,9 +66,10 @@ pub(super) struct Cost {
     pub total_cost_usd: f64,
 }
 
-/// Passes the hook on stdin to the holder, and returns what the hook prints.
+/// Passes the hook event on stdin to the holder, and returns what the hook must print.
 ///
-/// An agent whose context was compacted goes straight on with its turn, so `standing` reaches it by this route.
+/// After its context is compacted or cleared, an agent goes straight on with its turn. So the hook's output is used to
+/// give it `standing`, a summary of where its work stands.
 pub fn relay(folder: &LaunchFolder, standing: impl FnOnce() -> String) -> io::Result<String> {
     let mut event: Map<String, Value> = serde_json::from_reader(io::stdin().lock())?;
     event.insert("pid".into(), json!(env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse::<i32>().ok())));

@@ -1,4 +1,5 @@
-//! Claude Code's command line. Every setting goes with the launch; the owner's own files are never written.
+//! Builds Claude Code's command line and starts it. Settings are passed per launch, so the owner's files are never
+//! written.
 
 use std::{fs, io};
 
@@ -11,11 +12,11 @@ use crate::{
     tab::Tab,
 };
 
-/// With `dontAsk`, anything else is denied and the agent goes on. A dialog would wait all night.
+/// With `dontAsk`, any other tool is denied and the agent carries on. A permission dialog would wait all night.
 const READING_TOOLS: &str = "--allowedTools=Bash,Read,Glob,Grep,WebFetch,WebSearch,Skill,mcp__nightcrew";
 const OWN_TOOLS: &str = "--allowedTools=Bash(nightcrew *),mcp__nightcrew";
 
-/// What a Claude Code that runs nightcrew leaves in the environment. It would make the agent pass for its child.
+/// Variables that are set when nightcrew itself runs inside Claude Code. With them, the agent would act as its child.
 const INHERITED: [&str; 8] = [
     "CLAUDECODE",
     "CLAUDE_PID",
@@ -35,7 +36,7 @@ pub(super) fn start(tab: &mut Tab) -> io::Result<String> {
     fs::write(&settings_file, settings(tab)?.to_string())?;
     fs::write(&role_file, &agent.role_text)?;
 
-    // Resuming a session without a turn fails, and so does starting one whose file exists.
+    // Claude Code refuses to resume a session that has no turn, and to start one whose file exists.
     let transcript = state_files::find_transcript(&tab.spec.environment, &agent.session);
     let resumes = transcript.as_deref().is_some_and(state_files::has_a_turn);
     let session = if resumes || transcript.is_none() { agent.session } else { uuid::Uuid::new_v4().to_string() };

@@ -1,4 +1,4 @@
-//! What Claude Code has used: tokens from its transcripts, and cost from its status line.
+//! Measures Claude Code's usage: tokens from its transcripts, and cost from its status line.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -38,14 +38,14 @@ struct ResponseUsage {
 #[derive(Default)]
 pub(super) struct Meter {
     offsets: BTreeMap<PathBuf, u64>,
-    /// One response is saved as several rows, each with its usage so far.
+    /// The usage already recorded for recent responses. Each is saved as several rows, with a running total.
     responses: VecDeque<(String, Tokens)>,
     cost: u64,
     pub has_had_a_turn: bool,
 }
 
 impl Meter {
-    /// What a resumed conversation holds has been counted by an earlier launch.
+    /// Skips what a resumed conversation holds already, since an earlier launch has counted it.
     pub fn skip_past(&mut self, transcript: &Path) {
         for file in state_files::with_subagents(transcript) {
             let length = file.metadata().map_or(0, |found| found.len());
@@ -77,7 +77,7 @@ impl Meter {
         }
     }
 
-    /// The total falls when Claude Code begins to count anew.
+    /// Records the growth of the session's total. A lower total means that Claude Code has started counting again.
     pub fn note_cost(&mut self, tab: &mut Tab, dollars: f64) {
         let total = millionths(dollars);
         let new = total.checked_sub(std::mem::replace(&mut self.cost, total)).unwrap_or(total);

@@ -1,8 +1,8 @@
 //! The `claude` provider: Claude Code with its real interface on the terminal.
 //!
-//! Hooks say when a turn starts and stops. They miss interruptions and dialogs, and a stop can be overruled by
-//! another hook, so Claude Code's own status file is the second source. It is read after the program has printed
-//! something, and never on an idle tab.
+//! Hooks report when a turn starts and stops. They miss interruptions and dialogs, and another hook can overrule a
+//! stop, so Claude Code's own status file is the second source. That file is read after the program has printed
+//! something, and never while the tab is idle.
 
 pub mod hook;
 mod launch;
@@ -48,14 +48,14 @@ enum Stage {
 #[derive(Default)]
 pub(super) struct Claude {
     stage: Stage,
-    /// `Waiting` has been told, and not yet taken back.
+    /// [`Fact::Waiting`] has been recorded, and still holds.
     in_dialog: bool,
-    /// The agent's own process, which need not be the one that was started.
+    /// The pid of Claude Code itself. The process that was started may be a wrapper.
     pid: Option<i32>,
     session: String,
     outbox: Outbox,
     meter: Meter,
-    /// When the spent allowance that the status line last showed resets.
+    /// When the exhausted usage limit resets, according to the last status line.
     resets_at: Option<i64>,
     wants_interrupt: bool,
     idle_since: Option<Instant>,
@@ -96,7 +96,7 @@ impl Claude {
         if self.outbox.is_repeat(prompt) {
             return hook::BLOCK_REPEAT.to_owned();
         }
-        // Any program of the owner's can write to the inbox socket.
+        // A sealed tab must block other prompts, because any program of the owner's can write to the inbox socket.
         if tab.spec.agent.is_sealed && !self.outbox.is_expected(prompt) {
             return hook::BLOCK_STRANGER.to_owned();
         }
@@ -136,7 +136,7 @@ impl Claude {
         }
     }
 
-    /// No hook fires behind a dialog at start-up, so only the screen can name it.
+    /// Recognises a start-up dialog on the screen, because no hook fires while one is open.
     fn look_at_start(&mut self, tab: &mut Tab) {
         let screen = tab.screen.text(60).to_lowercase();
         if screen.contains("trust this") || screen.contains("do you trust") {
@@ -201,7 +201,7 @@ impl Driver for Claude {
                 return String::new();
             }
         };
-        // An agent that this one started can fire the same hooks.
+        // Another Claude Code that this agent started fires the same hooks, and is ignored.
         if self.stage != Stage::Starting && hook.pid.is_some() && hook.pid != self.pid {
             return String::new();
         }
@@ -237,12 +237,13 @@ impl Driver for Claude {
         String::new()
     }
 
-    /// Its screen moves even while it waits for a command that hangs. Its transcript does not.
+    /// Uses the transcript's size, because the screen keeps moving even while a command hangs.
     fn progress_counter(&self, _: &Tab) -> u64 {
         state_files::written(self.outbox.transcript())
     }
 
-    /// No hook tells of a change of mode. The footer does, and the screen may hold a message back.
+    /// Reads the footer, because no hook reports a change of permission mode. The screen may be used to hold a message
+    /// back.
     fn missing_access(&self, tab: &Tab) -> Option<String> {
         let is_shown =
             tab.screen.text(200).trim_end().lines().rev().take(6).any(|line| line.contains("bypass permissions on"));
@@ -276,7 +277,7 @@ impl Driver for Claude {
         let status = state_files::status(&tab.spec.environment, pid);
         self.meter.read_tokens(tab, self.outbox.transcript());
         self.follow_status(tab, &status);
-        // Escape would put a prompt that is not saved yet back into the input box.
+        // Escape is pressed only once the prompt is saved. Earlier, it would put the prompt back into the input box.
         if self.wants_interrupt && status == Status::Busy && !self.outbox.is_received() {
             self.wants_interrupt = false;
             tab.type_in(b"\x1b");

@@ -1,10 +1,11 @@
-//! Getting one delivery into Claude Code exactly once.
+//! Gets one delivery into Claude Code exactly once.
 //!
-//! It goes to the inbox socket, which leaves dialogs and a half-typed line alone but drops some messages. So it is
-//! sent again until a hook says that it was received, a second arrival is blocked, and it counts as taken only when
-//! it is in the transcript or has been answered.
+//! The message goes to the inbox socket, which does not disturb dialogs or a half-typed line, but drops some messages.
+//! So it is resent until a hook reports it received, and a second arrival is blocked. It counts as taken only when it
+//! is in the transcript or has been answered.
 //!
-//! Without a socket, one fixed line that names a file is pasted. No text of the message is ever typed.
+//! Without a socket, the message goes into a file, and one fixed line that names the file is pasted. The message's own
+//! text is never typed.
 
 use std::{
     collections::VecDeque,
@@ -86,7 +87,8 @@ impl Outbox {
         }
     }
 
-    /// Only the first line counts, since a new message may quote an old one.
+    /// Whether the prompt is a delivery that has arrived before. Only its first line counts, since a new message may
+    /// quote an old one.
     pub fn is_repeat(&self, prompt: &str) -> bool {
         let first = prompt.lines().next().unwrap_or_default();
         let received = self.pending.iter().filter(|pending| pending.is_received).map(|pending| &pending.id);
@@ -109,14 +111,15 @@ impl Outbox {
         self.pending.as_ref().is_some_and(|pending| pending.is_received)
     }
 
-    /// The turn has ended. The transcript lags behind that, but an answered message was surely taken.
+    /// Called when the turn has ended. The transcript may lag behind, but a message that was answered was certainly
+    /// taken.
     pub fn answered(&mut self, tab: &mut Tab) {
         if self.is_received() {
             self.confirm(tab);
         }
     }
 
-    /// The turn was cut off. A message that was received and not saved has to go again.
+    /// Called when the turn was interrupted. A message that was received but not saved has to be sent again.
     pub fn interrupted(&mut self, tab: &mut Tab) {
         self.look_for_receipt(tab);
         self.pending.iter_mut().for_each(|pending| pending.is_received = false);
@@ -172,15 +175,16 @@ impl Outbox {
 impl Pending {
     fn post(&self, inbox: &std::path::Path) -> bool {
         let Ok(mut stream) = socket::connect(inbox) else { return false };
-        // The inbox drops a message that equals an earlier one.
+        // A retry gets a suffix, because the inbox drops a message that equals an earlier one.
         let text =
             if self.tries == 0 { self.text.clone() } else { format!("{}\n(sending {})", self.text, self.tries + 1) };
         let line = format!("{}\n", json!({"type": "user", "message": {"role": "user", "content": text}}));
-        // On a thread of its own, because the program may not read on until the holder has read its output.
+        // Written on another thread, because the program may stop reading until the holder has read its output.
         thread::Builder::new().spawn(move || stream.write_all(line.as_bytes())).is_ok()
     }
 
-    /// Only called on the program's own word that no dialog is open, since Enter would answer one.
+    /// Pastes the line and presses Enter. Call it only when the status file shows no dialog, since Enter would answer
+    /// one.
     fn paste(&mut self, tab: &mut Tab) -> bool {
         let file = tab.folder.scratch().join(format!("message-{}.md", self.id));
         if !tab.screen.accepts_paste() || fs::write(&file, &self.text).is_err() {

@@ -14,7 +14,7 @@ pub(super) enum Status {
     Idle,
     Busy,
     Waiting(String),
-    /// Some other word, such as the one for a background job.
+    /// Any other status, such as the one for a background job.
     Other,
     Unreadable,
 }

@@ -1,4 +1,5 @@
-//! Codex's command lines. Every setting goes with the launch; the owner's own files are never written.
+//! Builds the command lines of Codex's server and interface. Settings are passed per launch, so the owner's files are
+//! never written.
 
 use std::{
     fs,
@@ -13,10 +14,10 @@ use crate::{
     tab::Tab,
 };
 
-/// A landing or a shell's command has a deadline of its own.
+/// Codex's time limit for an MCP call. It is long, because a landing or a shell's command has its own deadline.
 const TOOL_SECONDS: u32 = 24 * 60 * 60;
 
-/// Codex makes this a link to a socket with a short path.
+/// The path at which the server is told to listen. Codex makes it a symbolic link to a socket with a short path.
 pub(super) fn socket(tab: &Tab) -> PathBuf {
     tab.folder.scratch().join("codex.sock")
 }
@@ -28,13 +29,14 @@ pub(super) fn server(tab: &Tab) -> Vec<String> {
         Access::OwnFolder => "workspace-write",
         Access::Full => "danger-full-access",
     };
-    // Given to the thread instead, the sandbox would make Codex write the repository into its config as trusted.
+    // The sandbox is set on the server. Setting it on the thread would make Codex mark the repository as trusted in its
+    // config.
     let mut settings = vec![
         ("sandbox_mode".to_owned(), json!(sandbox)),
         ("sandbox_workspace_write.writable_roots".to_owned(), json!(commit_folders(&tab.spec.folder))),
         ("approval_policy".to_owned(), json!(if agent.asks { "on-request" } else { "never" })),
         ("developer_instructions".to_owned(), json!(agent.role_text)),
-        // A login shell would set the PATH anew, without nightcrew on it.
+        // A login shell would reset PATH, and lose nightcrew from it.
         ("allow_login_shell".to_owned(), json!(false)),
     ];
     settings.extend(agent.model.iter().map(|model| ("model".to_owned(), json!(model))));
@@ -63,24 +65,24 @@ pub(super) fn interface(tab: &Tab, socket: &Path, thread: &str) -> Vec<String> {
     [program, &own, &setting("check_for_update_on_startup", &json!(false)), owners, &[thread.to_owned()]].concat()
 }
 
-/// The program with any wrapper, and the flags that the owner gave it.
+/// Splits the command into the program, with any wrapper, and the flags that the owner gave it.
 fn split(command: &[String]) -> (&[String], &[String]) {
     command.split_at(command.iter().position(|word| word.starts_with('-')).unwrap_or(command.len()))
 }
 
-/// Text, numbers and lists read the same in JSON and in TOML, but for this one character.
+/// A `-c` flag, whose value is TOML. JSON's text, numbers and lists are valid TOML once the DEL character is escaped.
 fn setting(key: &str, value: &Value) -> [String; 2] {
     ["-c".to_owned(), format!("{key}={value}").replace('\x7f', "\\u007f")]
 }
 
-/// What a commit in a linked worktree writes to, outside that worktree. The repository's config and hooks are not among them.
+/// The folders outside a linked worktree that a commit writes to. The repository's config and hooks are not among them.
 fn commit_folders(lane: &Path) -> Vec<PathBuf> {
     let pointer = |file: PathBuf, label: &str| {
         let target = fs::read_to_string(&file).ok()?;
         file.parent()?.join(target.strip_prefix(label)?.trim_end_matches('\n')).canonicalize().ok()
     };
     let Some(own) = pointer(lane.join(".git"), "gitdir: ") else {
-        // In the main checkout, the index and its lock lie beside all the rest.
+        // In the main checkout the index and its lock lie directly in `.git`, so all of that must be writable.
         return Vec::from_iter(Some(lane.join(".git")).filter(|folder| folder.is_dir()));
     };
     let shared = pointer(own.join("commondir"), "").into_iter();

@@ -1,7 +1,7 @@
-//! The `codex` provider. Each tab has a Codex server of its own, and Codex's real interface on its terminal.
+//! The `codex` provider. Each tab has its own Codex server, and Codex's real interface on its terminal.
 //!
-//! Messages and facts go by the server's protocol, which tells every ending of a turn. The interface is one more client
-//! of that server, so nothing that it shows or is typed into it can hold a message back.
+//! Messages and facts go through the server's protocol, which reports every way in which a turn ends. The interface is
+//! just another client of that server, so neither a dialog nor a half-typed line in it can hold a message back.
 
 mod launch;
 mod notifications;
@@ -70,7 +70,7 @@ pub(super) struct Codex {
     commands: BTreeSet<String>,
     is_background: bool,
     wants_interrupt: bool,
-    /// Its requests for approval, each with what it is for. The owner has been shown the first.
+    /// Open requests for approval, each as its id and a description. The owner is shown only the first.
     questions: VecDeque<(Value, String)>,
     is_waiting: bool,
     total: Option<Tokens>,
@@ -92,7 +92,7 @@ impl Codex {
         }
     }
 
-    /// Something was missed. A new connection asks the server how the thread stands.
+    /// Drops the connection after a frame was missed. Reconnecting asks the server for the thread's state.
     fn lose_link(&mut self, tab: &mut Tab, why: &str) {
         tab.note_oddity(why);
         (self.link, self.is_ready, self.connect_at) = (None, false, Some(Instant::now() + RETRY * 20));
@@ -109,7 +109,7 @@ impl Codex {
 
 impl Driver for Codex {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
-        // What a Codex that runs nightcrew leaves in the environment.
+        // These are set when nightcrew itself runs inside Codex, and do not apply to this agent.
         tab.spec.environment.retain(|name, _| name != "CODEX_THREAD_ID" && !name.starts_with("CODEX_SANDBOX"));
         let (talk, errors) = tab.spawn_piped(&launch::server(tab))?;
         self.pipes = [talk, errors].map(Pipe::new);
@@ -166,7 +166,7 @@ impl Driver for Codex {
         self.policy.missing_access()
     }
 
-    /// Its screen moves even while it waits for a command that hangs.
+    /// Counts the server's notifications, because the screen keeps moving even while a command hangs.
     fn progress_counter(&self, _: &Tab) -> u64 {
         self.frames
     }
@@ -202,7 +202,7 @@ impl Driver for Codex {
 
     fn finish(&mut self, tab: &mut Tab) {
         self.look_for_receipt(tab);
-        // A server that was killed has not removed it.
+        // A server that was killed leaves its socket behind.
         self.socket.iter().for_each(|socket| drop(fs::remove_file(socket)));
     }
 }

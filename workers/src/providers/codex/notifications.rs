@@ -1,4 +1,4 @@
-//! What Codex's server says of its threads.
+//! The notifications that Codex's server sends about its threads.
 
 use std::path::PathBuf;
 
@@ -36,7 +36,7 @@ pub(super) enum Notification {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Thread {
     pub id: String,
-    /// Its rollout, in which every prompt is saved.
+    /// The thread's rollout: the transcript file in which Codex saves every prompt.
     pub path: Option<PathBuf>,
     #[serde(default)]
     pub ephemeral: bool,
@@ -49,7 +49,7 @@ pub(super) struct Thread {
 pub(super) struct ThreadStatus {
     #[serde(rename = "type")]
     pub kind: String,
-    /// Each names something for which it waits on a person.
+    /// Each flag names something for which the thread is waiting on a person.
     #[serde(default)]
     pub active_flags: Vec<String>,
 }
@@ -112,7 +112,7 @@ struct Window {
 }
 
 impl Allowance {
-    /// If it is spent.
+    /// When the usage limit resets, if it is exhausted.
     pub fn resets_at(self) -> Option<i64> {
         let windows = self.primary.into_iter().chain(self.secondary);
         windows.filter(|window| window.used_percent >= 100.0).filter_map(|window| window.resets_at).max()
@@ -135,7 +135,7 @@ pub(super) struct TurnError {
 }
 
 impl Turn {
-    /// Only Codex's own word for success is one.
+    /// An unknown status counts as a failure, so that only an explicit success passes.
     pub fn end(&self) -> TurnEnd {
         let is_limit = |info: &Value| match info {
             Value::String(name) => name.ends_with("LimitExceeded"),

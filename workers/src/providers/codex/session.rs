@@ -1,4 +1,4 @@
-//! Getting from a server that has just started to a thread that takes turns, with Codex's interface attached to it.
+//! The Codex handshake: connecting to the server, resuming or starting a thread, and attaching Codex's interface to it.
 
 use std::{fs, time::Instant};
 
@@ -101,7 +101,7 @@ impl Codex {
             (self.thread, self.total, self.searched) = (thread.id, None, 0);
             tab.record(Fact::SessionChanged { session: self.thread.clone() });
             self.dismiss_interface(tab);
-            // A thread is saved once it has a name, and only then can the interface attach to it.
+            // Codex saves a thread once it has a name, and only then can the interface attach to it.
             let name = ["NIGHTCREW_TEAM", "NIGHTCREW_TAB"]
                 .map(|name| tab.spec.environment.get(name).cloned().unwrap_or_default());
             return self.call(
@@ -140,7 +140,7 @@ impl Codex {
         }
     }
 
-    /// It comes back by itself, on the present thread.
+    /// Ends the interface. Its exit makes the driver start a new one, on the current thread.
     fn dismiss_interface(&mut self, tab: &Tab) {
         self.shown_since = None;
         if let Some(pid) = tab.interface.and_then(|pid| i32::try_from(pid).ok()) {

@@ -1,4 +1,4 @@
-//! The turns of Codex's thread: starting one with a message, and telling what becomes of it.
+//! The turns of Codex's thread: starting one with a message, and recording what happens in it.
 
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ use crate::{
     tab::Tab,
 };
 
-/// Turns that may end without having taken their message.
+/// How many turns may end without taking their message before the launch is given up.
 const TRIES: u32 = 3;
 
 impl Codex {
@@ -32,7 +32,8 @@ impl Codex {
         self.call(CodexCall::Turn, "turn/start", params);
     }
 
-    /// An earlier launch may have saved the message, and died before it could say so.
+    /// Looks for the pending message in the rollout. An earlier launch may have saved it and died before recording
+    /// that.
     pub(super) fn look_for_receipt(&mut self, tab: &mut Tab) {
         let (Some(pending), Some(rollout)) = (&self.pending, &self.rollout) else { return };
         let holds_it = |line: &[u8]| String::from_utf8_lossy(line).contains(&pending.id);
@@ -55,7 +56,7 @@ impl Codex {
     }
 
     pub(super) fn handle_notification(&mut self, tab: &mut Tab, method: &str, params: Value) {
-        // Codex's subagents and its writer of titles have threads of their own.
+        // Codex's subagents and its title generator have threads of their own.
         let is_foreign = params["threadId"].as_str().is_some_and(|thread| thread != self.thread);
         self.frames += 1;
         match serde_json::from_value::<Notification>(json!({"method": method, "params": params})) {
@@ -97,7 +98,8 @@ impl Codex {
             }
             Notification::Status { status } if self.turn.is_some() => self.wait_or_work(tab, &status.active_flags),
             Notification::Resolved { request_id } => self.resolved(tab, &request_id),
-            // The owner has cleared the conversation. The interface's new thread lacks this launch's settings.
+            // The owner has cleared the conversation. The interface's new thread lacks this launch's settings, so
+            // another is started.
             Notification::ThreadStarted { thread }
                 if self.is_ready
                     && self.turn.is_none()
@@ -116,7 +118,8 @@ impl Codex {
             Item::UserMessage { client_id } => {
                 match self.pending.as_ref().is_some_and(|pending| client_id.as_ref() == Some(&pending.id)) {
                     true => self.confirm(tab),
-                    // Any program of the owner's can connect to the server.
+                    // Any program of the owner's can connect to the server, so a sealed tab interrupts a turn that it
+                    // did not start.
                     false => self.wants_interrupt |= tab.spec.agent.is_sealed,
                 }
                 self.interrupt_if_safe();
@@ -133,7 +136,7 @@ impl Codex {
         }
     }
 
-    /// The total of a resumed thread covers earlier launches too.
+    /// Records new usage. A resumed thread's first total includes earlier launches, so only its last part counts.
     fn count(&mut self, tab: &mut Tab, usage: &TokenUsage) {
         let total = Tokens::from(usage.total);
         let new = match self.total.replace(total) {
@@ -173,14 +176,14 @@ impl Codex {
     }
 
     fn wait_or_work(&mut self, tab: &mut Tab, flags: &[String]) {
-        // An approval comes as a request of its own.
+        // Approvals are left out here, because each comes as a request of its own.
         let is_waiting = flags.iter().any(|flag| flag != "waitingOnApproval");
         if std::mem::replace(&mut self.is_waiting, is_waiting) != is_waiting && self.questions.is_empty() {
             tab.record(if is_waiting { Fact::Waiting { what: "a question of Codex's".into() } } else { Fact::Working });
         }
     }
 
-    /// The interface gets the same request, and either answer counts.
+    /// Handles a request from the server. The interface gets the same request, and an answer from either counts.
     pub(super) fn handle_request(&mut self, tab: &mut Tab, id: Value, method: &str, params: &Value) {
         let reason = params["reason"].as_str().unwrap_or_default();
         let what = match method {

@@ -15,7 +15,7 @@ use tungstenite::{Error, Message, WebSocket, client::client_with_config, protoco
 
 use crate::providers::rpc::LARGEST;
 
-/// The one time at which the holder waits for the server, which has only just begun to listen.
+/// The time limit for the handshake, which is the only time that the holder blocks on the server.
 const HANDSHAKE: Duration = Duration::from_secs(2);
 
 pub(super) struct ServerSocket {
@@ -42,7 +42,7 @@ impl ServerSocket {
         (self.socket.get_ref().as_fd(), self.has_output)
     }
 
-    /// A link that is broken shows so at the next read.
+    /// Errors are ignored here, because the next read reports a broken connection.
     pub fn send(&mut self, frame: &Value) {
         self.has_output = self.socket.send(Message::text(frame.to_string())).as_ref().is_err_and(would_block);
     }

@@ -1,10 +1,11 @@
-//! How each shell is started with the marks, after the owner's own files and without changing them.
+//! Starts bash, zsh or fish with a script that prints the command marks. The owner's start-up files still run, and are
+//! not changed.
 
 use std::{fs, io, path::Path};
 
 use crate::{environment::Environment, home::private_folder};
 
-/// In the launch's scratch folder.
+/// The folder of the start-up script, inside the launch's scratch folder.
 pub(super) const START_FOLDER: &str = "start";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +16,7 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// By the program's name, which may end in a version.
+    /// Recognises a shell by its program's name, which may end in a version.
     pub fn of(program: &str) -> Option<Self> {
         let name = Path::new(program).file_name()?.to_str()?;
         [("bash", Self::Bash), ("zsh", Self::Zsh), ("fish", Self::Fish)]
@@ -42,7 +43,7 @@ impl Dialect {
         };
         let file = folder.join(name);
         fs::write(&file, script.replace("@KEY@", key))?;
-        // Paths go through the environment, so that they need no quoting. Each script takes them out of it.
+        // Paths are passed as variables, so that they need no quoting. Each script unsets them.
         let mut line = vec!["/usr/bin/env".to_owned(), format!("NIGHTCREW_COMMAND_FILE={}", command_file.display())];
         let file = file.display().to_string();
         match self {
@@ -62,8 +63,9 @@ impl Dialect {
         Ok(line)
     }
 
-    /// Ctrl-U first drops keys that were typed ahead and never entered. The line has its own start and end marks,
-    /// which work even if a command has replaced the prompt's hooks. Options such as `set -e` end with the command.
+    /// The fixed line that is typed to run the command file. Ctrl-U first clears keys that were typed ahead. The line
+    /// prints its own start and end marks, which work even if a command has replaced the prompt's hooks. Options such
+    /// as `set -e` end with the command.
     pub(super) fn run_line(self) -> &'static str {
         match self {
             Self::Bash | Self::Zsh => "\x15 __nc_start; source \"$__nc_file\"; { __nc_end $?; } 2>/dev/null\r",

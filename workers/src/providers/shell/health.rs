@@ -1,4 +1,4 @@
-//! Asking a dev server whether it is up.
+//! The HTTP health check of a dev server that runs in a utility shell.
 
 use std::time::Duration;
 

@@ -1,8 +1,9 @@
 //! A utility shell: an interactive bash, zsh or fish whose commands have a deadline.
 //!
-//! Marks with a secret key say when a command starts and ends. The deadline is kept here, by the monotonic clock,
-//! so it holds while the daemon is away and no finish can race with it. A command that is sent goes into a file,
-//! and only one fixed line is typed, so no text can leave the shell waiting for more.
+//! The shell prints **marks**, escape sequences with a secret key, when a command starts and ends. The deadline is kept
+//! here, on the monotonic clock, so it holds while the daemon is down and cannot race with the command's end. A command
+//! from the daemon goes into a file, and only one fixed line is typed, so no text can leave the shell waiting for more
+//! input.
 
 mod dialect;
 pub mod health;
@@ -28,32 +29,32 @@ use crate::{
 const OUTPUT: usize = 4000;
 /// How long a half-typed line may hold a command back before the owner is told.
 const HELD: Duration = Duration::from_secs(2);
-/// For a key to show on the screen.
+/// How long a key may take to show on the screen.
 const ECHO: Duration = Duration::from_millis(250);
-/// A shell that exits by itself this soon after its start would do so for ever.
+/// A shell that exits by itself this soon after its start is not restarted, since it would exit again.
 const SHORT_LIFE: Duration = Duration::from_secs(1);
 
 struct RunningCommand {
-    /// `None` for one that was typed.
+    /// The run's number. `None` for a command that a person typed.
     run: Option<u64>,
     since: Instant,
     is_bounded: bool,
-    /// A prompt that comes before this belongs to the command before.
+    /// The start mark has arrived. A prompt before it belongs to the previous command.
     has_begun: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Shell {
     order: ShellOrder,
-    /// The newest run that was started. None is started twice.
+    /// The number of the newest run that was started, so that none is started twice.
     last_run: u64,
     running: Option<RunningCommand>,
-    /// It has shown its first prompt since it was started.
+    /// The shell has shown its first prompt since it was started.
     is_up: bool,
     was_ready: bool,
-    /// Since when it has run without being used.
+    /// When the shell was started, until a command or a key first reaches it.
     untouched_since: Option<Instant>,
-    /// The cursor's row before the first key at this prompt, and when the last key came.
+    /// The text of the cursor's row before the first key at this prompt, and the time of the last key.
     typed: Option<(String, Instant)>,
     held_since: Option<Instant>,
     has_complained: bool,
@@ -92,7 +93,7 @@ impl Shell {
     fn prompted(&mut self, tab: &mut Tab) {
         self.typed = None;
         if !std::mem::replace(&mut self.is_up, true) {
-            // It holds the key, and has been read.
+            // The shell has read its start-up script, which holds the secret key and so must not stay.
             let _ = fs::remove_dir_all(tab.folder.scratch().join(dialect::START_FOLDER));
         }
         if !std::mem::replace(&mut self.was_ready, true) {
@@ -149,7 +150,7 @@ impl Shell {
         Some(self.running.as_ref().filter(|running| running.is_bounded)?.since + self.order.bound?)
     }
 
-    /// Ends the whole tree, says how the command in it ended, and starts a shell in the same folder.
+    /// Ends all of the shell's processes, records how the command ended, and starts a new shell in the same folder.
     fn restart(&mut self, tab: &mut Tab, end: CommandEnd) -> io::Result<()> {
         Self::note_folder(tab);
         let mut output = tab.screen.take_recent();
@@ -176,7 +177,7 @@ impl Driver for Shell {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
         (self.is_up, self.typed, self.untouched_since) = (false, None, Some(Instant::now()));
         let key = uuid::Uuid::new_v4().simple().to_string();
-        // A folder that a command has deleted is no reason to lose the shell.
+        // If a command has deleted the folder, the shell starts in its nearest parent.
         while !tab.spec.folder.is_dir() && tab.spec.folder.pop() {}
         let command = dialect(tab)?.prepare(
             &tab.spec.agent.command[0],
@@ -238,7 +239,7 @@ impl Driver for Shell {
 
     fn wake(&mut self, tab: &mut Tab) {
         self.looked_at = Some(Instant::now());
-        // A finish mark that is written already came in time.
+        // Output is read first, because a command whose end mark is waiting there finished in time.
         tab.drain_output();
         self.read_marks(tab);
         if let (Some(deadline), Some(bound)) = (self.deadline(), self.order.bound)
