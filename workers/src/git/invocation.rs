@@ -11,21 +11,34 @@ use std::{
 use super::{Git, GitError, Input, Result};
 use crate::process::{Lifetime, Policy, ProcessSpec};
 
-/// Commands that only read, and run no hook, filter or diff driver. Most calls are of these, and they need no anchor.
-const RUNS_NO_PROGRAM: [&str; 9] = [
-    "cat-file",
-    "check-ref-format",
-    "diff-tree",
-    "for-each-ref",
-    "ls-files",
-    "ls-tree",
-    "merge-base",
-    "rev-list",
-    "rev-parse",
+/// How the commands begin that run no hook, filter or diff driver, as they are used here. They need no anchor, which
+/// would cost each call a few milliseconds.
+const RUNS_NO_PROGRAM: [&[&str]; 19] = [
+    &["cat-file"],
+    &["check-ref-format"],
+    &["cherry"],
+    &["config"],
+    &["diff-tree"],
+    &["for-each-ref"],
+    &["hash-object"],
+    &["index-pack"],
+    &["log"],
+    &["ls-files"],
+    &["ls-tree"],
+    &["merge-base"],
+    &["pack-objects"],
+    &["rev-list"],
+    &["rev-parse"],
+    &["symbolic-ref"],
+    &["unpack-objects"],
+    &["var"],
+    &["worktree", "list"],
 ];
 
-fn policy_for(verb: Option<&OsStr>) -> Policy {
-    match RUNS_NO_PROGRAM.iter().any(|harmless| verb == Some(OsStr::new(harmless))) {
+fn policy_for(arguments: &[impl AsRef<OsStr>]) -> Policy {
+    let begins_with =
+        |words: &[&str]| arguments.iter().map(AsRef::as_ref).take(words.len()).eq(words.iter().map(OsStr::new));
+    match RUNS_NO_PROGRAM.into_iter().any(begins_with) {
         true => Policy::Host(Lifetime::Supervised),
         // A hook or a filter may come from a lane, or run the lane's files.
         false => Policy::Agent(Lifetime::Supervised),
@@ -42,7 +55,7 @@ impl Git {
         let (stdin, stdout) = (self.stdin()?, self.stdout()?);
         // Given a bare name and another PATH, std would fork the whole daemon instead of using posix_spawn.
         let program = self.program().map_err(not_started)?;
-        let git = ProcessSpec::new(program, policy_for(arguments.first().map(AsRef::as_ref)))
+        let git = ProcessSpec::new(program, policy_for(arguments))
             .arg("-C")
             .arg(&self.folder)
             // Background maintenance would outlive the command, and overlap the next one in the repository's queue.
@@ -175,7 +188,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_detached_child_that_keeps_the_output_open_after_git_has_exited_is_ended_too() {
-        let child = r#"while kill -0 $0 2>/dev/null; do sleep 0.01; done; echo >&9; exec sleep 60"#;
+        // A process that has exited has no `exe`, even before it is reaped.
+        let child = r#"while [ -e /proc/$0/exe ]; do sleep 0.01; done; echo >&9; exec sleep 60"#;
         let hooked = Hooked::new("post-commit", &format!("setsid sh -c '{child}' $PPID &")).await;
         assert!(hooked.commit(SHORT).await.await.is_err());
         assert!(!hooked.is_any_process_left());
