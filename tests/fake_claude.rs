@@ -3,6 +3,8 @@
 //! It has hooks, a status file, a transcript, an inbox socket and an input box. Each prompt that it takes is added
 //! to `$LAB/taken`. `FAKE_QUIRK` picks the fault.
 
+#![expect(clippy::disallowed_methods, reason = "tests start programs as a user would")]
+
 use std::{
     env,
     fs::{self, File},

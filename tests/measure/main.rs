@@ -1,5 +1,7 @@
 //! The benchmark, beside tmux, and the soak. `docs/performance.md` has their method and figures.
 
+#![expect(clippy::disallowed_methods, reason = "tests start programs as a user would")]
+
 mod age;
 #[allow(dead_code, reason = "the product tests use the rest")]
 #[path = "../product/lab/mod.rs"]

@@ -1,5 +1,7 @@
 //! Tests of the built binary, with real git, real terminals and real processes.
 
+#![expect(clippy::disallowed_methods, reason = "tests start programs as a user would")]
+
 mod acp;
 mod authority;
 mod blame;

@@ -124,6 +124,7 @@ mod system {
 
 /// macOS has no subreaper, so a process that detaches there is out of reach.
 #[cfg(not(target_os = "linux"))]
+#[expect(clippy::disallowed_methods, reason = "ps and lsof stand in for /proc, which ProcessSpec itself needs")]
 mod system {
     use std::{io, os::fd::AsFd, path::Path, process::Command, thread, time::Duration};
 

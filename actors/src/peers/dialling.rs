@@ -14,14 +14,12 @@ use nightcrew_core::{
 };
 use nightcrew_schedules::{Backoff, Wait};
 use nightcrew_workers::excerpt::{Tail, excerpt};
-use nix::{
-    sys::signal::{Signal, killpg},
-    unistd::Pid,
-};
+use nightcrew_workers::process::{Lifetime, Policy, ProcessSpec};
+
 use serde_json::Value;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
-    process::{ChildStdout, Command},
+    process::ChildStdout,
     sync::watch,
     task::JoinHandle,
     time::{sleep, timeout},
@@ -38,15 +36,6 @@ const REDIAL: Backoff = Backoff { first: Wait::millis(250), longest: Wait::secon
 const SILENCE_LIMIT: Duration = Duration::from_secs(45);
 const OFFER_INTERVAL: Duration = Duration::from_secs(15);
 const MAX_BANNER: u64 = 64 << 10;
-
-/// When dropped, ends the command with all that it started and did not detach.
-struct ProcessGroup(Option<Pid>);
-
-impl Drop for ProcessGroup {
-    fn drop(&mut self) {
-        let _ = self.0.map(|group| killpg(group, Signal::SIGTERM));
-    }
-}
 
 fn unreachable(why: impl std::fmt::Display) -> Refusal {
     Code::PeerUnreachable.because(
@@ -83,11 +72,14 @@ async fn with_link<T, F: Future<Output = Answer> + 'static>(
     answer: impl Fn(Value, Vec<u8>) -> F,
     work: impl AsyncFnOnce(Link) -> Result<T, Refusal>,
 ) -> Result<T, Refusal> {
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", "--", &peer.command]).current_dir("/").env_clear().envs(&peer.environment).process_group(0);
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(unreachable)?;
-    let group = ProcessGroup(child.id().and_then(|pid| pid.try_into().ok()).map(Pid::from_raw));
+    let mut child = ProcessSpec::new("/bin/sh", Policy::Host(Lifetime::Supervised))
+        .args(["-c", "--", &peer.command])
+        .folder("/")
+        .envs(&peer.environment)
+        .stdin(Stdio::piped())
+        .capture()
+        .start()
+        .map_err(unreachable)?;
     let (Some(input), Some(output), Some(mut errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         unreachable!("they are piped")
@@ -108,7 +100,7 @@ async fn with_link<T, F: Future<Output = Answer> + 'static>(
         tokio::select! { biased; done = work(link) => done, end = driver => Err::<T, _>(unreachable(end as io::Error)) }
     };
     let result = linking.await;
-    drop(group);
+    drop(child);
     let said = timeout(Duration::from_secs(1), said).await.ok().and_then(Result::ok).unwrap_or_default();
     result.map_err(|refusal| match excerpt(&said, 600, &peer.environment) {
         said if said.trim().is_empty() => refusal,

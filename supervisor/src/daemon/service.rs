@@ -5,11 +5,11 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    process::Command,
 };
 
 use clap::ValueEnum;
 use nightcrew_core::api::Code;
+use nightcrew_workers::process::{Lifetime, Policy, ProcessSpec};
 use nightcrew_workers::{home::Home, process::revival::SUBCOMMAND};
 use sha2::{Digest, Sha256};
 
@@ -85,10 +85,12 @@ impl Service {
     /// Starts the daemon through the service manager, so that the manager goes on supervising it.
     pub fn start(&self) -> io::Result<()> {
         let target = format!("gui/{}/{}", nix::unistd::getuid(), self.name);
-        let output = match self.manager {
-            Manager::Systemd => Command::new("systemctl").args(["--user", "restart", &self.name]).output()?,
-            Manager::Launchd => Command::new("launchctl").args(["kickstart", "-k", &target]).output()?,
+        let (program, arguments) = match self.manager {
+            Manager::Systemd => ("systemctl", ["--user", "restart", &self.name]),
+            Manager::Launchd => ("launchctl", ["kickstart", "-k", &target]),
         };
+        let manager = ProcessSpec::new(program, Policy::Host(Lifetime::Attached)).args(arguments);
+        let output = manager.envs(std::env::vars_os()).output_blocking()?;
         output
             .status
             .success()

@@ -7,6 +7,7 @@ mod catalogue;
 use std::{env, io, path::PathBuf, process::Stdio, sync::Arc};
 
 use nightcrew_core::state::Role;
+use nightcrew_workers::process::{Lifetime, Policy, ProcessSpec};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -15,7 +16,7 @@ use rmcp::{
     },
     service::RequestContext,
 };
-use tokio::{io::AsyncWriteExt, process::Command};
+use tokio::io::AsyncWriteExt;
 
 use self::catalogue::{CommandTool, Invocation, catalogue};
 use crate::{
@@ -61,16 +62,16 @@ pub fn serve(client: &Client, cli: clap::Command) -> Result<()> {
 impl Server {
     async fn run(&self, Invocation { arguments, stdin }: Invocation) -> io::Result<CallToolResult> {
         let names_team = arguments.iter().take_while(|word| *word != "--").any(|word| word.starts_with("--team="));
-        let mut command = Command::new(&self.program);
-        command
+        let mut child = ProcessSpec::new(&self.program, Policy::Host(Lifetime::Attached))
             .args(self.team.iter().filter(|_| !names_team).map(|team| format!("--team={team}")))
             .args(arguments)
-            .kill_on_drop(true);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+            .envs(std::env::vars_os())
+            .stdin(Stdio::piped())
+            .capture()
+            .start()?;
         let mut input = child.stdin.take().expect("it is piped");
         // A command that refuses its input need not read all of it.
-        let (_, output) =
-            tokio::join!(async move { input.write_all(stdin.as_bytes()).await }, child.wait_with_output());
+        let (_, output) = tokio::join!(async move { input.write_all(stdin.as_bytes()).await }, child.output(None));
         let output = output?;
         let content = vec![ContentBlock::text(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()))];
         Ok(if output.status.success() { CallToolResult::success(content) } else { CallToolResult::error(content) })

@@ -3,12 +3,15 @@
 use std::{
     env,
     io::{BufRead, BufReader},
-    process::{Command, Stdio},
+    process::Stdio,
     thread,
 };
 
 use nightcrew_core::api::Code;
-use nightcrew_workers::{home::Home, process::revival};
+use nightcrew_workers::{
+    home::Home,
+    process::{Lifetime, Policy, ProcessSpec, revival},
+};
 
 use crate::error::{Result, io_failure};
 
@@ -19,11 +22,14 @@ pub const LOG_LEVEL_VARIABLE: &str = "NIGHTCREW_LOG";
 /// The daemon gives that answer as one line of JSON on its stdout.
 pub fn spawn_daemon(home: &Home) -> Result<bool> {
     let failed = || io_failure("The daemon cannot be started");
-    let mut command = Command::new(env::current_exe().map_err(failed())?);
-    command.arg(revival::SUBCOMMAND).arg(home.path()).current_dir("/").env_clear();
-    command.envs(env::var_os(LOG_LEVEL_VARIABLE).map(|level| (LOG_LEVEL_VARIABLE, level)));
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(failed())?;
+    let mut child = ProcessSpec::new(env::current_exe().map_err(failed())?, Policy::Host(Lifetime::Detached))
+        .arg(revival::SUBCOMMAND)
+        .arg(home.path())
+        .folder("/")
+        .envs(env::var_os(LOG_LEVEL_VARIABLE).map(|level| (LOG_LEVEL_VARIABLE, level)))
+        .stdout(Stdio::piped())
+        .start_blocking()
+        .map_err(failed())?;
     let mut said = String::new();
     BufReader::new(child.stdout.take().expect("it is piped")).read_line(&mut said).map_err(failed())?;
     thread::spawn(move || child.wait());

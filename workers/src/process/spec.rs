@@ -1,5 +1,7 @@
 //! The description of a process to start, and the only code that starts one.
 
+#![expect(clippy::disallowed_methods, reason = "this is the one place that starts processes")]
+
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},

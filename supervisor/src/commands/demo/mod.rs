@@ -1,15 +1,12 @@
 //! `nightcrew demo`: a whole run on a scratch repository, with its own daemon. Only the agents are scripted.
 
-use std::{
-    fs, io,
-    path::Path,
-    process::{Command, ExitCode, Stdio},
-};
+use std::{fs, io, path::Path, process::ExitCode};
 
 use nightcrew_core::{
     api::{Code, Request, view::TeamView},
     state::Environment,
 };
+use nightcrew_workers::process::{Lifetime, Policy, ProcessSpec};
 use serde_json::json;
 
 use super::{
@@ -136,13 +133,8 @@ fn create_files(locations: &Locations, repository: &Path, environment: &Environm
 }
 
 fn git(repository: &Path, environment: &Environment, arguments: &[&str]) -> io::Result<String> {
-    let output = Command::new("git")
-        .args(arguments)
-        .current_dir(repository)
-        .env_clear()
-        .envs(environment)
-        .stdin(Stdio::null())
-        .output()?;
+    let git = ProcessSpec::new("git", Policy::Host(Lifetime::Attached)).args(arguments);
+    let output = git.folder(repository).envs(environment).output_blocking()?;
     match output.status.success() {
         true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
         false => Err(io::Error::other(String::from_utf8_lossy(&output.stderr).into_owned())),

@@ -1,8 +1,9 @@
 //! Runs a program briefly to ask it something, such as its version.
 
-use std::{process::Stdio, time::Duration};
+use std::{io, time::Duration};
 
 use nightcrew_core::state::Environment;
+use nightcrew_workers::process::{Lifetime, Policy, ProcessSpec};
 
 use crate::presentation::text::first_line;
 
@@ -11,13 +12,12 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Runs the command, and returns whether it succeeded and what it printed.
 pub async fn ask(command: &[String], environment: &Environment) -> std::result::Result<(bool, String), String> {
-    let mut child = tokio::process::Command::new(&command[0]);
-    let running =
-        child.args(&command[1..]).env_clear().envs(environment).stdin(Stdio::null()).kill_on_drop(true).output();
-    let output = tokio::time::timeout(TIMEOUT, running)
-        .await
-        .map_err(|_| "it does not answer")?
-        .map_err(|error| error.to_string())?;
+    let process = ProcessSpec::new(&command[0], Policy::Host(Lifetime::Attached)).args(&command[1..]);
+    let running = process.envs(environment).capture().start().map_err(|error| error.to_string())?;
+    let output = running.output(Some(TIMEOUT)).await.map_err(|error| match error.kind() {
+        io::ErrorKind::TimedOut => "it does not answer".to_owned(),
+        _ => error.to_string(),
+    })?;
     let printed = if output.stdout.is_empty() { &output.stderr } else { &output.stdout };
     Ok((output.status.success(), String::from_utf8_lossy(printed).trim().to_owned()))
 }

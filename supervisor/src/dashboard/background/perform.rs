@@ -3,7 +3,7 @@
 use std::{
     io::Write,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Stdio,
     thread,
 };
 
@@ -16,7 +16,10 @@ use nightcrew_core::{
     ids::TeamId,
     state::{Inventory, RunRecord, Scope},
 };
-use nightcrew_workers::holder::client::read_screen;
+use nightcrew_workers::{
+    holder::client::read_screen,
+    process::{Lifetime, Policy, ProcessSpec},
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -147,11 +150,17 @@ fn run_command(link: &ThreadLink, passes_home: bool, goal: &str, folder: &Path, 
     }
 
     let (home, failed) = (&link.client.home, || io_failure(format!("No Team can be started in {}", folder.display())));
-    let mut command = Command::new(home.program());
-    command.args(["run", "--detach", "--json"]).args((!goal.is_empty()).then_some("-")).args(flags).current_dir(folder);
-    command.envs(passes_home.then_some((HOME_VARIABLE, home.path())));
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(failed())?;
+    let mut child = ProcessSpec::new(home.program(), Policy::Host(Lifetime::Attached))
+        .args(["run", "--detach", "--json"])
+        .args((!goal.is_empty()).then_some("-"))
+        .args(flags)
+        .folder(folder)
+        .envs(std::env::vars_os())
+        .envs(passes_home.then_some((HOME_VARIABLE, home.path())))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .start_blocking()
+        .map_err(failed())?;
     // A command that refuses its flags does not read the goal.
     let _ = child.stdin.take().expect("it is piped").write_all(goal.as_bytes());
     let output = child.wait_with_output().map_err(failed())?;
