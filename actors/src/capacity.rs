@@ -7,7 +7,7 @@ use std::{cell::RefCell, collections::BTreeSet, rc::Rc};
 use jiff::Timestamp;
 use nightcrew_core::{Context, ids::TeamId};
 use nightcrew_schedules::Moment;
-use nightcrew_workers::{holder::client::is_alive, home::Home, strays::children};
+use nightcrew_workers::{holder_client::is_alive, home::Home, orphaned_folders::children};
 
 use crate::directory::TeamDirectory;
 

@@ -29,4 +29,4 @@ pub mod socket;
 mod tab;
 mod terminal;
 
-pub use self::{environment::Environment, orphaned_folders as strays, terminal::Decoder};
+pub use self::{environment::Environment, tab::journal, terminal::Decoder};

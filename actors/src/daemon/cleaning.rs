@@ -14,7 +14,7 @@ use nightcrew_core::{
     registry::checkout_in_use,
     state::{Charter, LaneOutcome, Remains, Team},
 };
-use nightcrew_workers::strays::{Stray, children, sweep};
+use nightcrew_workers::orphaned_folders::{Stray, children, sweep};
 
 use super::{Daemon, Origin, closing::predict_removal, json, restarted};
 use crate::{

@@ -23,7 +23,7 @@ use nightcrew_core::{
     state::{Registry, Scope, Team},
 };
 use nightcrew_schedules::Moment;
-use nightcrew_workers::{home::Home, process::keeper::Keeper};
+use nightcrew_workers::{home::Home, process::ownership::ProcessOwner};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::watch;
@@ -78,10 +78,10 @@ enum Origin {
 
 impl Origin {
     /// A process's ancestors count before its token, because it can drop or swap the token.
-    fn of(keeper: Option<Keeper>, token: Option<String>) -> Result<Self, Refusal> {
-        match (keeper, token) {
-            (Some(Keeper::Job | Keeper::Daemon), _) => Ok(Self::Job),
-            (Some(Keeper::Launch(token)), _) | (None, Some(token)) => {
+    fn of(process_owner: Option<ProcessOwner>, token: Option<String>) -> Result<Self, Refusal> {
+        match (process_owner, token) {
+            (Some(ProcessOwner::Job | ProcessOwner::Daemon), _) => Ok(Self::Job),
+            (Some(ProcessOwner::Launch(token)), _) | (None, Some(token)) => {
                 let (team, nonce) = token.split_once('.').ok_or_else(Caller::launch_ended)?;
                 Ok(Self::Tab(TeamId(team.into()), Nonce(nonce.into())))
             }
@@ -150,20 +150,20 @@ impl Daemon {
         Ok((ids.len(), faults))
     }
 
-    /// Answers one call. `keeper` is the holder, job or daemon above the calling process, if there is one. The second
+    /// Answers one call. `process_owner` is the holder, job or daemon above the calling process, if there is one. The second
     /// value is set if the owner has asked the daemon to stop.
-    pub async fn call(&self, call: Call, keeper: Option<Keeper>) -> (Answer, Option<Shutdown>) {
+    pub async fn call(&self, call: Call, process_owner: Option<ProcessOwner>) -> (Answer, Option<Shutdown>) {
         let shutdown = match call.request {
             Request::DaemonStop { all } => Some(if all { Shutdown::EndTabs } else { Shutdown::LeaveTabs }),
             _ => None,
         };
-        let reply = with_archives(self.answer(call, keeper)).await.unwrap_or_else(|error| Err(error.into()));
+        let reply = with_archives(self.answer(call, process_owner)).await.unwrap_or_else(|error| Err(error.into()));
         let shutdown = shutdown.filter(|_| reply.is_ok());
         (reply, shutdown)
     }
 
-    async fn answer(&self, call: Call, keeper: Option<Keeper>) -> Answer {
-        let origin = Origin::of(keeper, call.token.clone())?;
+    async fn answer(&self, call: Call, process_owner: Option<ProcessOwner>) -> Answer {
+        let origin = Origin::of(process_owner, call.token.clone())?;
         if let Origin::Tab(team, launch) = &origin
             && team.0 == GUEST
         {

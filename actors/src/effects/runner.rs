@@ -12,8 +12,9 @@ use nightcrew_core::{
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
-    checkout::release_slots,
-    gates::{self, Purpose, Verdict},
+    checkout::release_reservations,
+    gates,
+    gates::{Purpose, Verdict},
     git::{Git, GitError, Result},
     home::Home,
     process::job::Job,
@@ -69,7 +70,7 @@ impl EffectRunner {
             effect,
             Effect::Lane { action: LaneAction::Remove { .. }, .. } | Effect::RemoveCanonical | Effect::RemoveStage
         ) {
-            release_slots(&self.home).await;
+            release_reservations(&self.home).await;
         }
         if let (Err(error), Effect::Lane { action: LaneAction::Check { .. }, .. } | Effect::Stage { .. }) =
             (&result, effect)

@@ -11,7 +11,7 @@ use std::{
 
 use nightcrew_core::{api::Refusal, limits};
 use nightcrew_workers::{
-    checkout::{Checkout, Limit, Setup, Usage, release_slots},
+    checkout::{Checkout, Limit, Setup, Usage, release_reservations},
     git::{Git, Likeness},
     home::private_folder,
 };
@@ -126,7 +126,7 @@ impl Session {
             return Err(io_refusal("the lane has changed on the peer since it was brought home"));
         }
         git.discard_worktree(&path).await.map_err(io_refusal)?;
-        release_slots(&self.home).await;
+        release_reservations(&self.home).await;
         git.set_ref(&format!("refs/heads/{}", checkout.branch), None).await.map_err(io_refusal)
     }
 }

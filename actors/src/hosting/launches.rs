@@ -16,11 +16,10 @@ use nightcrew_core::{
     state::{Guest, RUNNER, Receipt},
 };
 use nightcrew_workers::{
-    holder::{
-        client, journal,
-        protocol::{Ask as HolderRequest, SHUTDOWN_SPREAD},
-    },
+    holder_client,
     home::{LaunchFolder, private_folder},
+    journal,
+    protocol::{Ask as HolderRequest, SHUTDOWN_SPREAD},
 };
 use tokio::{io::AsyncReadExt, time::timeout};
 
@@ -172,8 +171,8 @@ impl Session {
         let path = host.folder.journal();
         let read =
             || journal::read(&path, cursor).unwrap_or_default().into_iter().take(FACTS_PER_REPLY).collect::<Vec<_>>();
-        let holder = client::ask(&host.folder, HolderRequest::Follow).await;
-        let is_gone = holder.is_err() && !client::is_alive(&host.folder).map_err(io_refusal)?;
+        let holder = holder_client::ask(&host.folder, HolderRequest::Follow).await;
+        let is_gone = holder.is_err() && !holder_client::is_alive(&host.folder).map_err(io_refusal)?;
         match holder {
             _ if !read().is_empty() => {}
             Ok((_, mut holder)) => drop(timeout(LONG_POLL, holder.read(&mut [0; 256])).await),

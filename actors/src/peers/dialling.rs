@@ -13,8 +13,10 @@ use nightcrew_core::{
     state::{Offer, Peer, Reach, Registry},
 };
 use nightcrew_schedules::{Backoff, Wait};
-use nightcrew_workers::excerpt::{Tail, excerpt};
-use nightcrew_workers::process::{Lifetime, Policy, ProcessSpec};
+use nightcrew_workers::{
+    excerpt::{Tail, excerpt},
+    process::{Lifetime, Policy, ProcessSpec},
+};
 
 use serde_json::Value;
 use tokio::{

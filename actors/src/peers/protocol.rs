@@ -8,10 +8,7 @@ use std::time::Duration;
 
 use nightcrew_core::{api::Call, effect::LaunchOrder, ids::Nonce};
 use nightcrew_schedules::Wait;
-use nightcrew_workers::{
-    git::Likeness,
-    holder::{journal::Entry, protocol},
-};
+use nightcrew_workers::{git::Likeness, journal::Entry, protocol};
 use serde::{Deserialize, Serialize};
 
 use crate::role_profile::RoleProfile;

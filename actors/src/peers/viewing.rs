@@ -8,10 +8,10 @@ use std::io;
 
 use nightcrew_core::ids::Nonce;
 use nightcrew_workers::{
-    holder::protocol::{Answer, Line},
     home::{Home, private_folder},
     platform::peer_pid,
-    process::keeper::keeper_of,
+    process::ownership::process_owner_of,
+    protocol::{Answer, Line},
     socket,
 };
 use tokio::{
@@ -27,7 +27,7 @@ pub async fn serve(home: &Home, links: &Links, peer: &str, launch: &Nonce) -> io
     let listener = UnixListener::from_std(socket::listen(&folder.socket())?)?;
     loop {
         let (stream, _) = listener.accept().await?;
-        let is_owner = matches!(peer_pid(&stream).and_then(|pid| keeper_of(home, pid)), Ok(None));
+        let is_owner = matches!(peer_pid(&stream).and_then(|pid| process_owner_of(home, pid)), Ok(None));
         let (links, peer, launch, viewer) =
             (links.clone(), peer.to_owned(), launch.clone(), uuid::Uuid::new_v4().to_string());
         actix::spawn(async move {

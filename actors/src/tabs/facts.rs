@@ -7,13 +7,7 @@ use nightcrew_core::{
     input::{Fact, Input, LaunchEnd, Output, TurnEnd},
     state::{Dollars, Tokens, Used},
 };
-use nightcrew_workers::{
-    holder::{
-        journal,
-        protocol::{self, End},
-    },
-    home::Home,
-};
+use nightcrew_workers::{home::Home, journal, protocol, protocol::End};
 
 use crate::{faults, inputs::TeamSender};
 

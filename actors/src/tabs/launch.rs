@@ -8,9 +8,9 @@ use nightcrew_core::{
 };
 use nightcrew_workers::{
     checkout::Checkout,
-    holder::protocol::Spec,
     home::Home,
-    process::keeper::TOKEN_VARIABLE,
+    process::ownership::TOKEN_VARIABLE,
+    protocol::Spec,
     providers::{Access, Agent, Kind},
 };
 

@@ -10,12 +10,11 @@ use std::{
 use nightcrew_core::{effect::ShellOrder, state::Receipt};
 use nightcrew_workers::{
     checkout::Checkout,
-    holder::{
-        client, journal,
-        protocol::{Ask as HolderRequest, SHUTDOWN_SPREAD},
-    },
+    holder_client,
     home::{Home, LaunchFolder},
-    process::keeper,
+    journal,
+    process::ownership,
+    protocol::{Ask as HolderRequest, SHUTDOWN_SPREAD},
 };
 use tokio::{io::AsyncReadExt, time::sleep};
 
@@ -56,13 +55,13 @@ impl LocalHost {
 
     /// Sends the holder one request, once, and returns its answer.
     pub async fn request(&self, request: HolderRequest) -> io::Result<String> {
-        client::ask(&self.folder, request).await.map(|(answer, _)| answer)
+        holder_client::ask(&self.folder, request).await.map(|(answer, _)| answer)
     }
 
     /// Repeats an idempotent request until the holder takes it or is gone.
     async fn request_until_taken(&self, request: HolderRequest) -> io::Result<()> {
         let mut failures = 0;
-        while self.request(request.clone()).await.is_err() && client::is_alive(&self.folder)? {
+        while self.request(request.clone()).await.is_err() && holder_client::is_alive(&self.folder)? {
             failures += 1;
             back_off(failures).await;
         }
@@ -72,7 +71,7 @@ impl LocalHost {
     /// Kills the processes that a holder has left behind because it was killed itself.
     pub async fn kill_orphans(&self) {
         let token = self.token.clone();
-        off_thread(move || keeper::end_strays(&token)).await;
+        off_thread(move || ownership::kill_orphans_of_launch(&token)).await;
     }
 
     /// Sends the journal's new facts, and returns whether the launch's end was among them.
@@ -104,7 +103,7 @@ impl TabHost for LocalHost {
             // The folder is gone already if this effect runs for the second time.
             let _ = remove_tree(self.home.launch(&replaced.0).0).await;
         }
-        client::start(&launch.into_spec(&self.home, self.name.clone(), self.token.clone()).await?).await?;
+        holder_client::start(&launch.into_spec(&self.home, self.name.clone(), self.token.clone()).await?).await?;
         Ok(Launched::Started)
     }
 
@@ -125,7 +124,7 @@ impl TabHost for LocalHost {
     }
 
     async fn pulse(&self) -> io::Result<Option<u64>> {
-        client::pulse(&self.folder).await.map(Some)
+        holder_client::pulse(&self.folder).await.map(Some)
     }
 
     async fn check_access(&self) -> io::Result<()> {
@@ -139,7 +138,7 @@ impl TabHost for LocalHost {
     }
 
     async fn stop(&self) -> io::Result<()> {
-        client::stop(&self.folder).await
+        holder_client::stop(&self.folder).await
     }
 
     async fn order_shell(&self, order: ShellOrder) -> io::Result<()> {
@@ -162,7 +161,7 @@ impl TabHost for LocalHost {
 
     async fn follow(self, mut facts: FactSender) {
         for failures in 1.. {
-            if let Ok((_, mut holder)) = client::ask(&self.folder, HolderRequest::Follow).await {
+            if let Ok((_, mut holder)) = holder_client::ask(&self.folder, HolderRequest::Follow).await {
                 facts.was_seen_alive = true;
                 loop {
                     if self.send_new_facts(&mut facts).await {
@@ -176,7 +175,7 @@ impl TabHost for LocalHost {
             }
             // The journal is read after this check, so that an end which the holder recorded as it exited is not
             // missed.
-            let is_gone = client::is_alive(&self.folder).is_ok_and(|is_alive| !is_alive);
+            let is_gone = holder_client::is_alive(&self.folder).is_ok_and(|is_alive| !is_alive);
             if self.send_new_facts(&mut facts).await {
                 return;
             }

@@ -10,7 +10,7 @@ use nightcrew_core::{
     input::LaunchEnd,
     state::{Receipt, Remote},
 };
-use nightcrew_workers::{checkout::Checkout, holder::protocol::Ask as HolderRequest};
+use nightcrew_workers::{checkout::Checkout, protocol::Ask as HolderRequest};
 
 use super::{
     context::TabContext,

@@ -9,10 +9,12 @@ use nightcrew_core::{
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::Checkout,
-    gates::{self, Purpose},
-    holder::protocol::{self, Ask as HolderRequest, CommandEnd},
+    gates,
+    gates::Purpose,
     home::Home,
     process::job::Job,
+    protocol,
+    protocol::{Ask as HolderRequest, CommandEnd},
     providers::shell::health,
 };
 

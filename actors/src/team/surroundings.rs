@@ -11,7 +11,7 @@ use nightcrew_core::{
     input::Input,
     state::{Charter, Config, Tab},
 };
-use nightcrew_workers::program::{self, Program};
+use nightcrew_workers::{program, program::Program};
 
 use super::TeamActor;
 use crate::inputs::Apply;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use nightcrew_core::api::Request;
-use nightcrew_workers::process::keeper::TOKEN_VARIABLE;
+use nightcrew_workers::process::ownership::TOKEN_VARIABLE;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{

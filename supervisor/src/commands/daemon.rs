@@ -4,7 +4,7 @@ use std::{env, path::PathBuf};
 
 use clap::Subcommand;
 use nightcrew_core::api::{Request, view::DaemonView};
-use nightcrew_workers::process::revival;
+use nightcrew_workers::process::crash_recovery;
 use serde::Serialize;
 use serde_json::json;
 
@@ -92,7 +92,7 @@ pub fn stop(client: &Client, all: bool) -> Result<()> {
     let failed = || io_failure("The daemon cannot be stopped");
     // This comes first, so that no holder restarts a crashed daemon. A daemon that is still starting is asked to stop
     // again and again, until it listens.
-    revival::dismiss_daemon(&client.home).map_err(failed())?;
+    crash_recovery::dismiss_daemon(&client.home).map_err(failed())?;
     daemon::stop(&client.home, || client.call_if_running::<DaemonView>(Request::DaemonStop { all }).map(drop))?;
     if all {
         daemon::end_tabs(&client.home).map_err(io_failure("Not every tab could be ended"))?;
@@ -101,7 +101,7 @@ pub fn stop(client: &Client, all: bool) -> Result<()> {
 }
 
 fn restart(client: &Client) -> Result<DaemonView> {
-    let was_managed = revival::is_managed(&client.home);
+    let was_managed = crash_recovery::is_managed(&client.home);
     stop(client, false)?;
     if was_managed {
         match client.home.create().and_then(|home| Service::of(&home, None).start()) {

@@ -7,7 +7,8 @@ use nightcrew_core::api::Request;
 use nightcrew_workers::{
     holder,
     home::{Home, LaunchFolder},
-    process::{job, revival},
+    process::{crash_recovery, job},
+    protocol,
     providers::claude::hook,
 };
 
@@ -20,18 +21,18 @@ use crate::{
 
 #[derive(Parser)]
 pub enum Internal {
-    #[command(name = revival::SUBCOMMAND, hide = true)]
+    #[command(name = crash_recovery::SUBCOMMAND, hide = true)]
     Daemon {
         home: PathBuf,
-        #[arg(long = revival::REVIVED)]
+        #[arg(long = crash_recovery::REVIVED)]
         revived: bool,
         #[arg(long = MANAGED)]
         managed: bool,
     },
-    #[command(name = revival::SENTINEL, hide = true)]
+    #[command(name = crash_recovery::SENTINEL, hide = true)]
     Sentinel { home: PathBuf },
     /// The launch is an argument only so that `ps` shows it.
-    #[command(name = holder::SUBCOMMAND, hide = true)]
+    #[command(name = protocol::SUBCOMMAND, hide = true)]
     Holder { launch: String },
     #[command(name = job::SUBCOMMAND, hide = true)]
     Job { home: PathBuf, command: String },
@@ -52,7 +53,7 @@ impl Internal {
                 };
                 Ok(u8::from(daemon::run(&Home::at(home), started_by).is_err()))
             }
-            Self::Sentinel { home } => revival::stand_guard(&Home::at(home)).map(|()| 0),
+            Self::Sentinel { home } => crash_recovery::stand_guard(&Home::at(home)).map(|()| 0),
             Self::Holder { .. } => holder::hold().map(|()| 0),
             Self::Job { home, command } => {
                 job::keep(&Home::at(home), &command).map(|code| u8::try_from(code).unwrap_or(1))

@@ -18,7 +18,7 @@ use nightcrew_core::{
     ids::is_plain_name,
     state::{Peer, PeerAccess},
 };
-use nightcrew_workers::process::revival;
+use nightcrew_workers::process::crash_recovery;
 use serde_json::{Value, json};
 
 use super::context::CommandContext;
@@ -214,7 +214,7 @@ fn serve(context: &CommandContext, access: PeerAccess, name: String) -> Result<(
             "Try `nightcrew peer serve --access read --name laptop`.",
         ));
     }
-    if locations.home.store().exists() && !revival::is_wanted(&locations.home) {
+    if locations.home.store().exists() && !crash_recovery::is_wanted(&locations.home) {
         return Err(Code::DaemonUnavailable
             .because("The daemon of this machine has been stopped.", "Start it there with `nightcrew daemon start`."));
     }

@@ -14,8 +14,8 @@ use nightcrew_core::{
     state::Turn,
 };
 use nightcrew_workers::{
-    holder::{
-        client::read_screen,
+    holder_client::{
+        read_screen,
         viewer::{Mode, Parting, view},
     },
     home::LaunchFolder,

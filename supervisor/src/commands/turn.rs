@@ -9,10 +9,8 @@ use jiff::Timestamp;
 use nightcrew_core::{api::Code, state::Dollars};
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
-    holder::{
-        client::ask_blocking,
-        protocol::{Ask, Tokens},
-    },
+    holder_client::ask_blocking,
+    protocol::{Ask, Tokens},
     providers::command::Remark,
 };
 use serde_json::json;

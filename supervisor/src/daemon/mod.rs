@@ -18,13 +18,10 @@ use std::{
 use nightcrew_actors::{Daemon, Installation, Shutdown, StoreError};
 use nightcrew_core::api::{Code, Refusal};
 use nightcrew_workers::{
-    holder,
+    holder_client,
     home::{Home, LaunchFolder},
     platform,
-    process::{
-        keeper::{self, Keeper},
-        revival,
-    },
+    process::{crash_recovery, ownership, ownership::ProcessOwner},
     program::Program,
     socket,
 };
@@ -87,7 +84,7 @@ fn close_inherited_files() {
 }
 
 async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
-    if started_by == StartedBy::Revival && !revival::is_wanted(home) {
+    if started_by == StartedBy::Revival && !crash_recovery::is_wanted(home) {
         return Ok(());
     }
     let unusable = || io_failure(format!("The state folder {} cannot be used", home.path().display()));
@@ -102,21 +99,23 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
         Err(TryLockError::Error(error)) => return Err(unusable()(error)),
     }
     // Checked again with the lock held. A stop waits for the lock, so it cannot miss this daemon.
-    if started_by == StartedBy::Revival && !revival::is_wanted(&home) {
+    if started_by == StartedBy::Revival && !crash_recovery::is_wanted(&home) {
         return Ok(());
     }
     log::start(&home);
     let program = Program::install(&home).map_err(unusable())?;
     let installation = Installation { program, config_files: config::files_of, read_config: config::read_for };
-    let _registration = keeper::register(&home, Keeper::Daemon).map_err(unusable())?;
+    let _registration = ownership::register(&home, ProcessOwner::Daemon).map_err(unusable())?;
     let daemon = Daemon::start(home.clone(), installation).await.map_err(|error| cannot_open(&home, error))?;
     fs::set_permissions(home.store(), fs::Permissions::from_mode(0o600)).map_err(unusable())?;
-    let _sentinel =
-        (started_by != StartedBy::Service).then(|| revival::Sentinel::post(&home)).transpose().map_err(unusable())?;
+    let _sentinel = (started_by != StartedBy::Service)
+        .then(|| crash_recovery::Sentinel::post(&home))
+        .transpose()
+        .map_err(unusable())?;
     let listener = socket::listen(&home.socket()).and_then(UnixListener::from_std).map_err(unusable())?;
     let mut terminate = signal(SignalKind::terminate()).map_err(unusable())?;
     if started_by != StartedBy::Revival {
-        revival::want_daemon(&home, started_by == StartedBy::Service).map_err(unusable())?;
+        crash_recovery::want_daemon(&home, started_by == StartedBy::Service).map_err(unusable())?;
     }
     tracing::info!(pid = std::process::id(), starter = ?started_by, version = env!("CARGO_PKG_VERSION"), "listening");
     announce(&Ok(true));
@@ -127,7 +126,7 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
         Ok(()) = watch_for_removal(&home) => Shutdown::EndTabs,
     };
     tracing::info!(?shutdown, "stopping");
-    let _ = revival::dismiss_daemon(&home);
+    let _ = crash_recovery::dismiss_daemon(&home);
     let _ = fs::remove_file(home.socket());
     if shutdown == Shutdown::EndTabs {
         // The actors run on this thread. Blocking it keeps them from restarting the tabs that are being ended.
@@ -165,7 +164,7 @@ pub fn end_tabs(home: &Home) -> io::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let launches = fs::read_dir(home.launches()).into_iter().flatten().flatten();
         let stops: JoinSet<_> =
-            launches.map(|entry| async move { holder::client::stop(&LaunchFolder(entry.path())).await }).collect();
+            launches.map(|entry| async move { holder_client::stop(&LaunchFolder(entry.path())).await }).collect();
         stops.join_all().await.into_iter().collect()
     })
 }

@@ -9,8 +9,10 @@ use std::{
 
 use clap::ValueEnum;
 use nightcrew_core::api::Code;
-use nightcrew_workers::process::{Lifetime, Policy, ProcessSpec};
-use nightcrew_workers::{home::Home, process::revival::SUBCOMMAND};
+use nightcrew_workers::{
+    home::Home,
+    process::{Lifetime, Policy, ProcessSpec, crash_recovery::SUBCOMMAND},
+};
 use sha2::{Digest, Sha256};
 
 use crate::{

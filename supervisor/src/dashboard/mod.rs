@@ -32,7 +32,7 @@ use std::{
 use jiff::{Timestamp, tz::TimeZone};
 use nightcrew_core::api::Request;
 use nightcrew_workers::{
-    holder::viewer::{Mode, Parting, view},
+    holder_client::viewer::{Mode, Parting, view},
     process::signals::{Signals, wait_for},
 };
 use nix::poll::PollFlags;

@@ -13,7 +13,7 @@ use std::{
     thread,
 };
 
-use nightcrew_workers::holder::viewer::TakenOver;
+use nightcrew_workers::holder_client::viewer::TakenOver;
 use ratatui::{
     backend::{Backend, CrosstermBackend},
     buffer::Buffer,

@@ -1,6 +1,6 @@
 //! A tab's screen, drawn inside the dashboard.
 
-use nightcrew_workers::holder::mirror::Mirror;
+use nightcrew_workers::holder_client::mirror::Mirror;
 use ratatui::{
     buffer::Buffer,
     layout::Rect,

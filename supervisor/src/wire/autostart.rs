@@ -10,7 +10,7 @@ use std::{
 use nightcrew_core::api::Code;
 use nightcrew_workers::{
     home::Home,
-    process::{Lifetime, Policy, ProcessSpec, revival},
+    process::{Lifetime, Policy, ProcessSpec, crash_recovery},
 };
 
 use crate::error::{Result, io_failure};
@@ -23,7 +23,7 @@ pub const LOG_LEVEL_VARIABLE: &str = "NIGHTCREW_LOG";
 pub fn spawn_daemon(home: &Home) -> Result<bool> {
     let failed = || io_failure("The daemon cannot be started");
     let mut child = ProcessSpec::new(env::current_exe().map_err(failed())?, Policy::Host(Lifetime::Detached))
-        .arg(revival::SUBCOMMAND)
+        .arg(crash_recovery::SUBCOMMAND)
         .arg(home.path())
         .folder("/")
         .envs(env::var_os(LOG_LEVEL_VARIABLE).map(|level| (LOG_LEVEL_VARIABLE, level)))

@@ -16,12 +16,13 @@ use nightcrew_core::{
     state::Claim,
 };
 use nightcrew_workers::{
-    holder::{client::ask_blocking, protocol::Ask},
+    holder_client::ask_blocking,
     home::{Home, LaunchFolder},
     process::{
-        keeper::{Keeper, keeper_of},
-        revival,
+        crash_recovery,
+        ownership::{ProcessOwner, process_owner_of},
     },
+    protocol::Ask,
     socket,
 };
 use serde::de::DeserializeOwned;
@@ -166,7 +167,7 @@ impl Client {
                     .because("The state folder is gone.", "Start anew with `nightcrew run GOAL`."));
             }
             if !self.is_in_a_tab() {
-                revival::revive_if_crashed(&self.home).map_err(io_failure("The daemon cannot be started"))?;
+                crash_recovery::revive_if_crashed(&self.home).map_err(io_failure("The daemon cannot be started"))?;
             }
             on_absence.take().into_iter().for_each(|say| say());
             thread::sleep(BETWEEN_TRIES * 5);
@@ -175,17 +176,17 @@ impl Client {
 
     /// The launch that this process belongs to, found by walking up to its holder.
     pub fn own_launch(&self) -> Option<LaunchFolder> {
-        let Ok(Some(Keeper::Launch(token))) = self.keeper() else { return None };
+        let Ok(Some(ProcessOwner::Launch(token))) = self.process_owner() else { return None };
         Some(self.home.launch(token.rsplit('.').next()?))
     }
 
-    fn keeper(&self) -> io::Result<Option<Keeper>> {
-        keeper_of(&self.home, nix::unistd::getpid().as_raw())
+    fn process_owner(&self) -> io::Result<Option<ProcessOwner>> {
+        process_owner_of(&self.home, nix::unistd::getpid().as_raw())
     }
 
     /// A daemon started from a tab would be part of that tab, and end with it.
     fn is_in_a_tab(&self) -> bool {
-        self.token.is_some() || !matches!(self.keeper(), Ok(None))
+        self.token.is_some() || !matches!(self.process_owner(), Ok(None))
     }
 
     /// Refuses a caller inside a tab. The daemon normally does this, so only commands that act without it need to.

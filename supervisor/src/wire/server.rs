@@ -10,7 +10,7 @@ use nightcrew_core::{
 use nightcrew_workers::{
     home::Home,
     platform::{peer_pid, release_memory},
-    process::keeper::keeper_of,
+    process::ownership::process_owner_of,
 };
 use serde::Deserialize;
 use tokio::{
@@ -71,19 +71,20 @@ async fn serve_connection(
         read = timeout(CLIENT_TIME, reader.read_until(b'\n', &mut line)) => read.ok()?.ok()?,
         _ = evicted => return None,
     };
-    let keeper =
-        peer_pid(&stream).and_then(|pid| keeper_of(home, pid)).map_err(io_failure("The caller cannot be identified"));
-    let call = parse(&line).and_then(|call| Ok((call, keeper?)));
+    let process_owner = peer_pid(&stream)
+        .and_then(|pid| process_owner_of(home, pid))
+        .map_err(io_failure("The caller cannot be identified"));
+    let call = parse(&line).and_then(|call| Ok((call, process_owner?)));
     let grant =
         if let Ok((Call { request: Request::PeerServe(grant), .. }, _)) = &call { Some(grant.clone()) } else { None };
     let (reply, shutdown): (_, Option<Shutdown>) = match call {
         Err(refusal) => (Err(refusal), None),
         // A wait for events has no time limit, so it is dropped when the client hangs up.
-        Ok((call, keeper)) if matches!(call.request, Request::Events { wait: true, .. }) => tokio::select! {
-            answer = daemon.call(call, keeper) => answer,
+        Ok((call, process_owner)) if matches!(call.request, Request::Events { wait: true, .. }) => tokio::select! {
+            answer = daemon.call(call, process_owner) => answer,
             _ = stream.read_u8() => return None,
         },
-        Ok((call, keeper)) => daemon.call(call, keeper).await,
+        Ok((call, process_owner)) => daemon.call(call, process_owner).await,
     };
     let grant = grant.filter(|_| reply.is_ok());
     let mut line = serde_json::to_vec(&reply).ok()?;

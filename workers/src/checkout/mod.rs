@@ -25,7 +25,7 @@ use tokio::sync::watch;
 
 pub use self::{
     diagnosis::Suspicion,
-    reservation::release_reservations as release_slots,
+    reservation::release_reservations,
     setup::{Setup, Usage},
 };
 use crate::{

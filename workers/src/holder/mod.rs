@@ -17,12 +17,6 @@ use crate::{
     process::ownership::{ProcessOwner, become_process_owner},
     protocol::{STARTED, Spec},
 };
-// The paths by which other crates reach all that belongs to a holder.
-pub use crate::{
-    holder_client::{self as client, mirror, viewer},
-    protocol::{self, SUBCOMMAND},
-    tab::journal,
-};
 
 /// The holder's `main`. Reads a [`Spec`] on stdin, so that its secrets are never in a file or an argument, and runs
 /// that launch to its end.

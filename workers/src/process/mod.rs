@@ -13,18 +13,9 @@ mod spec;
 pub(crate) mod tree;
 
 pub use self::{
-    crash_recovery as revival,
     running::Running,
     spec::{Lifetime, Policy, ProcessSpec},
 };
-
-/// The names under which other crates import [`ownership`].
-pub mod keeper {
-    pub use crate::process::ownership::{
-        ProcessOwner as Keeper, TOKEN_VARIABLE, kill_orphans_of_launch as end_strays, process_owner_of as keeper_of,
-        register,
-    };
-}
 
 /// Ends this process as a crash would: at once, with nothing flushed or dropped.
 pub fn die() {

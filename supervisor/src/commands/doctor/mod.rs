@@ -159,7 +159,7 @@ async fn store(context: &CommandContext) -> Result<Diagnosis> {
 
 fn program(context: &CommandContext) -> Option<Diagnosis> {
     let path = nightcrew_workers::program::missing(&context.client.home)
-        .filter(|_| nightcrew_workers::process::revival::is_wanted(&context.client.home))?;
+        .filter(|_| nightcrew_workers::process::crash_recovery::is_wanted(&context.client.home))?;
     let detail = format!("the daemon's binary {} has been removed, and its Teams go on with a copy", path.display());
     let fix = "Install nightcrew again, and if it is in another place then, run `nightcrew daemon restart`.";
     Some(Diagnosis::new(Severity::Problem, "nightcrew", detail, fix))

@@ -17,7 +17,7 @@ use nightcrew_core::{
     state::{Inventory, RunRecord, Scope},
 };
 use nightcrew_workers::{
-    holder::client::read_screen,
+    holder_client::read_screen,
     process::{Lifetime, Policy, ProcessSpec},
 };
 use serde::Deserialize;

@@ -7,7 +7,10 @@ use std::{
 };
 
 use nightcrew_core::ids::Nonce;
-use nightcrew_workers::holder::{client::read_screen, mirror::Mirror, protocol::Size};
+use nightcrew_workers::{
+    holder_client::{mirror::Mirror, read_screen},
+    protocol::Size,
+};
 use ratatui::layout::Rect;
 
 use super::link::ThreadLink;
