@@ -63,7 +63,7 @@ impl Home {
         self.0.join("store.redb")
     }
 
-    /// Goes first on a tab's PATH.
+    /// The folder that is first on a tab's PATH.
     pub fn bin(&self) -> PathBuf {
         self.0.join("bin")
     }
@@ -73,7 +73,7 @@ impl Home {
         self.bin().join("nightcrew")
     }
 
-    /// Goes second on a tab's PATH, in case the link in [`Self::bin`] is broken.
+    /// The folder that is second on a tab's PATH, in case the link in [`Self::bin`] is broken.
     pub fn spare(&self) -> PathBuf {
         self.0.join("spare")
     }

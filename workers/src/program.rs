@@ -34,7 +34,7 @@ impl Program {
     }
 
     /// Restores the copy if someone has deleted it, and keeps the link pointing at a binary that exists.
-    pub fn keep(&self) {
+    pub fn repair(&self) {
         // A missing lock file means that the state folder is being removed, so it must not be created again.
         if !self.home.lock().exists() {
             return;

@@ -9,7 +9,7 @@ use nightcrew_core::{
 };
 use nightcrew_workers::{
     checkout::Usage,
-    git::{Branch, Crossing, Doomed, Git, GitError, LaneState, Removal, Rescue, Result},
+    git::{Branch, Crossing, Git, GitError, LaneState, LaneToRemove, Removal, Result, RevertBackup},
 };
 
 use super::{brief_files, lane_checks::LaneCheck, runner::EffectRunner};
@@ -215,7 +215,7 @@ impl EffectRunner {
         reference: &str,
     ) -> Result<Outcome> {
         let folder = self.charter.folder.join("recovered").join(reference.rsplit('/').next().unwrap_or_default());
-        let rescue = Rescue { reference, folder: &folder, git_folder: &self.charter.place.git_folder };
+        let rescue = RevertBackup { reference, folder: &folder, git_folder: &self.charter.place.git_folder };
         let (against, rescue) = (self.compared_with(site).await?, (!site.is_in_place()).then_some(&rescue));
         let Crossing { paths, set_aside } =
             self.git.confine(site.path, &against, |path| boundary.allows(path), excused, rescue).await?;
@@ -242,8 +242,8 @@ pub async fn removal(git: &Git, charter: &Charter, effect: &Effect, acts: bool) 
         Ok(destination) => destination,
         Err(GitError(reason)) => return Outcome::Failed(reason),
     };
-    let doomed = Doomed { path, branch, destination: &destination, policy };
-    match if acts { git.remove_lane(&doomed).await } else { git.judge_lane(&doomed).await } {
+    let doomed = LaneToRemove { path, branch, destination: &destination, policy };
+    match if acts { git.remove_lane(&doomed).await } else { git.preview_lane_removal(&doomed).await } {
         Removal::Removed => Outcome::Removed,
         Removal::BranchKept => Outcome::BranchKept,
         Removal::Retained { reason, bytes } => Outcome::Retained { reason, bytes },

@@ -12,7 +12,7 @@ use std::{
 use nightcrew_core::{api::Refusal, limits};
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage, release_reservations},
-    git::{Git, Likeness},
+    git::{Git, RepositoryProperties},
     home::private_folder,
 };
 use tokio::sync::watch;
@@ -46,11 +46,15 @@ impl Session {
         Ok(self.repository(checkout)?.1.join("lanes").join(checkout.branch.replace('/', "+")))
     }
 
-    pub(super) async fn prepare(&self, checkout: &PeerCheckout, like: &Likeness) -> Result<Vec<String>, Refusal> {
+    pub(super) async fn prepare(
+        &self,
+        checkout: &PeerCheckout,
+        like: &RepositoryProperties,
+    ) -> Result<Vec<String>, Refusal> {
         let (git, folder) = self.repository(checkout)?;
         let _repository = self.callers.lock(&folder).await;
         private_folder(&folder).map_err(io_refusal)?;
-        git.become_a_copy(like).await.map_err(io_refusal)?;
+        git.init_as_copy(like).await.map_err(io_refusal)?;
         git.tips().await.map_err(io_refusal)
     }
 

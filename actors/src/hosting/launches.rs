@@ -19,7 +19,7 @@ use nightcrew_workers::{
     holder_client,
     home::{LaunchFolder, private_folder},
     journal,
-    protocol::{Ask as HolderRequest, SHUTDOWN_SPREAD},
+    protocol::{HolderRequest, SHUTDOWN_SPREAD},
 };
 use tokio::{io::AsyncReadExt, time::timeout};
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use nightcrew_core::{api::Call, effect::LaunchOrder, ids::Nonce};
 use nightcrew_schedules::Wait;
-use nightcrew_workers::{git::Likeness, journal::Entry, protocol};
+use nightcrew_workers::{git::RepositoryProperties, journal::Entry, protocol};
 use serde::{Deserialize, Serialize};
 
 use crate::role_profile::RoleProfile;
@@ -66,7 +66,7 @@ pub enum PeerRequest {
     Prepare {
         #[serde(rename = "spot")]
         checkout: PeerCheckout,
-        like: Likeness,
+        like: RepositoryProperties,
     },
     /// Writes the frame's bytes into a git pack on the peer.
     Put { pack: String, offset: u64 },
@@ -100,7 +100,7 @@ pub enum GuestOrder {
         text: String,
     },
     /// Passed on to the holder, if it is one of the few requests that the peer allows.
-    Holder(protocol::Ask),
+    Holder(protocol::HolderRequest),
     Stop,
     /// Stops the launch and removes its files. Answered with its last screen.
     Forget,

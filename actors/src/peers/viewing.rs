@@ -11,7 +11,7 @@ use nightcrew_workers::{
     home::{Home, private_folder},
     platform::peer_pid,
     process::ownership::process_owner_of,
-    protocol::{Answer, Line},
+    protocol::{Answer, RequestLine},
     socket,
 };
 use tokio::{
@@ -51,7 +51,7 @@ async fn forward(
     let mut pass_one = async || {
         let mut line = Vec::new();
         (&mut reader).take(MAX_CHUNK as u64).read_until(b'\n', &mut line).await.ok()?;
-        if !serde_json::from_slice::<Line>(&line).ok()?.ask.is_a_viewers(is_owner) {
+        if !serde_json::from_slice::<RequestLine>(&line).ok()?.ask.is_allowed_for_a_viewer(is_owner) {
             return Some(false);
         }
         links

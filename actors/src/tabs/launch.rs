@@ -10,7 +10,7 @@ use nightcrew_workers::{
     checkout::Checkout,
     home::Home,
     process::ownership::TOKEN_VARIABLE,
-    protocol::Spec,
+    protocol::LaunchSpec,
     providers::{Access, Agent, Kind},
 };
 
@@ -35,7 +35,7 @@ pub enum Program<'a> {
 }
 
 impl Launch<'_> {
-    pub(super) async fn into_spec(self, home: &Home, nonce: String, token: String) -> io::Result<Spec> {
+    pub(super) async fn into_spec(self, home: &Home, nonce: String, token: String) -> io::Result<LaunchSpec> {
         let Self { order, profile, program, settings, checkout } = self;
         let (kind, command, provider) = match program {
             Program::Shell(program) => (Kind::Shell, vec![program.to_owned()], None),
@@ -79,6 +79,6 @@ impl Launch<'_> {
                 profile.access
             },
         };
-        Ok(Spec { home: home.clone(), nonce, token, folder: order.folder, environment, agent })
+        Ok(LaunchSpec { home: home.clone(), nonce, token, folder: order.folder, environment, agent })
     }
 }

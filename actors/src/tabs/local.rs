@@ -14,7 +14,7 @@ use nightcrew_workers::{
     home::{Home, LaunchFolder},
     journal,
     process::ownership,
-    protocol::{Ask as HolderRequest, SHUTDOWN_SPREAD},
+    protocol::{HolderRequest, SHUTDOWN_SPREAD},
 };
 use tokio::{io::AsyncReadExt, time::sleep};
 

@@ -10,7 +10,7 @@ use nightcrew_core::{
     input::LaunchEnd,
     state::{Receipt, Remote},
 };
-use nightcrew_workers::{checkout::Checkout, protocol::Ask as HolderRequest};
+use nightcrew_workers::{checkout::Checkout, protocol::HolderRequest};
 
 use super::{
     context::TabContext,
@@ -106,7 +106,7 @@ impl PeerHost {
     }
 
     /// Has the peer remove the ended launch's files, and keeps its last screen here.
-    async fn bring_screen_home(&self) {
+    async fn fetch_last_screen(&self) {
         let folder = self.context.home.launch(&self.launch.0);
         let _ = fs::remove_file(folder.socket());
         if let Ok(screen) = self.order(GuestOrder::Forget).await {
@@ -217,7 +217,7 @@ impl TabHost for PeerHost {
             has_ended = self.send_facts(&peer, &mut facts) => has_ended,
         };
         if has_ended {
-            self.bring_screen_home().await;
+            self.fetch_last_screen().await;
         }
     }
 }

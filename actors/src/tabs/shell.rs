@@ -14,7 +14,7 @@ use nightcrew_workers::{
     home::Home,
     process::job::Job,
     protocol,
-    protocol::{Ask as HolderRequest, CommandEnd},
+    protocol::{CommandEnd, HolderRequest},
     providers::shell::health,
 };
 

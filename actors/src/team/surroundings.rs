@@ -37,7 +37,7 @@ impl TeamActor {
     /// binary.
     fn new_stamp(&self) -> Option<Stamp> {
         let installation = self.team.is_open().then_some(&self.services.installation)?;
-        installation.program.keep();
+        installation.program.repair();
         let stamp = |file: PathBuf| {
             file.metadata().ok().map(|found| (found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
         };

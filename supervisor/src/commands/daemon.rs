@@ -92,7 +92,7 @@ pub fn stop(client: &Client, all: bool) -> Result<()> {
     let failed = || io_failure("The daemon cannot be stopped");
     // This comes first, so that no holder restarts a crashed daemon. A daemon that is still starting is asked to stop
     // again and again, until it listens.
-    crash_recovery::dismiss_daemon(&client.home).map_err(failed())?;
+    crash_recovery::mark_daemon_stopped(&client.home).map_err(failed())?;
     daemon::stop(&client.home, || client.call_if_running::<DaemonView>(Request::DaemonStop { all }).map(drop))?;
     if all {
         daemon::end_tabs(&client.home).map_err(io_failure("Not every tab could be ended"))?;

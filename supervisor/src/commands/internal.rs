@@ -53,10 +53,10 @@ impl Internal {
                 };
                 Ok(u8::from(daemon::run(&Home::at(home), started_by).is_err()))
             }
-            Self::Sentinel { home } => crash_recovery::stand_guard(&Home::at(home)).map(|()| 0),
+            Self::Sentinel { home } => crash_recovery::run_sentinel(&Home::at(home)).map(|()| 0),
             Self::Holder { .. } => holder::hold().map(|()| 0),
             Self::Job { home, command } => {
-                job::keep(&Home::at(home), &command).map(|code| u8::try_from(code).unwrap_or(1))
+                job::run_job_runner(&Home::at(home), &command).map(|code| u8::try_from(code).unwrap_or(1))
             }
             Self::Hook { launch } => hook::relay(&LaunchFolder(launch), where_work_stands)
                 .and_then(|text| write!(std::io::stdout(), "{text}"))

@@ -6,7 +6,7 @@ use nightcrew_core::{
     api::{Code, Refusal},
     state::Environment,
 };
-use nightcrew_workers::git::{Git, GitError, Unfit, Whereabouts, whereabouts};
+use nightcrew_workers::git::{Git, GitError, RepositoryPaths, UnusableRepository, repository_paths};
 
 use crate::error::{Result, io_failure};
 
@@ -18,25 +18,25 @@ pub fn with_git<T>(folder: &Path, environment: &Environment, work: impl AsyncFnO
 }
 
 /// The repository that holds `folder`, whether or not a Team could work in it.
-pub fn find_repository(folder: &Path, environment: &Environment) -> Result<Whereabouts> {
-    with_git(folder, environment, async |git| whereabouts(git).await.map_err(|unfit| git_refusal(unfit, folder)))
+pub fn find_repository(folder: &Path, environment: &Environment) -> Result<RepositoryPaths> {
+    with_git(folder, environment, async |git| repository_paths(git).await.map_err(|unfit| git_refusal(unfit, folder)))
 }
 
-pub fn git_refusal(unfit: Unfit, folder: &Path) -> Refusal {
+pub fn git_refusal(unfit: UnusableRepository, folder: &Path) -> Refusal {
     let folder = folder.display();
     match unfit {
-        Unfit::NoRepository(GitError(said)) if said.contains("not a git repository") => Code::NoRepository.because(
+        UnusableRepository::NoRepository(GitError(said)) if said.contains("not a git repository") => Code::NoRepository.because(
             format!("{folder} is not in a git repository."),
             "Go to your project's folder, or make one with git init and a first commit. `nightcrew demo` brings its own.",
         ),
-        Unfit::NoRepository(said) | Unfit::Git(said) => {
+        UnusableRepository::NoRepository(said) | UnusableRepository::Git(said) => {
             Code::GitFailed.because(format!("Git cannot work in {folder}: {said}"), "nightcrew needs git 2.36 or later, and a checkout in which git status works.")
         }
-        Unfit::NoCommit => Code::NoCommit.because(
+        UnusableRepository::NoCommit => Code::NoCommit.because(
             "The repository has no commit yet, and every lane starts from one.",
             "Make the first: git add -A && git commit --allow-empty -m \"Start\"",
         ),
-        Unfit::NoIdentity => Code::NoGitIdentity.because(
+        UnusableRepository::NoIdentity => Code::NoGitIdentity.because(
             "Git does not know who you are, so nothing could be committed or merged.",
             "Tell it: git config --global user.name \"Your Name\" && git config --global user.email you@example.com",
         ),

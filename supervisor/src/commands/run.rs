@@ -17,7 +17,7 @@ use nightcrew_core::{
     },
     state::{Canonical, Config, Environment, Flags, Place, Role, Seat},
 };
-use nightcrew_workers::git::{Git, GitError, Unfit, survey};
+use nightcrew_workers::git::{Git, GitError, UnusableRepository, check_repository};
 
 use super::{
     context::CommandContext,
@@ -178,7 +178,10 @@ impl RunArgs {
     pub fn new_team(self, locations: &Locations, folder: &Path, environment: Environment) -> Result<NewTeam> {
         let (place, tip) = with_git(folder, &environment, async |git| {
             let place = place(git, folder, self.into).await?;
-            let tip = git.find_tip(&place.destination).await.map_err(|error| git_refusal(Unfit::Git(error), folder))?;
+            let tip = git
+                .find_tip(&place.destination)
+                .await
+                .map_err(|error| git_refusal(UnusableRepository::Git(error), folder))?;
             let start = if let Canonical::Own { from } = &place.canonical { Some(from.clone()) } else { None };
             Ok((place, tip.or(start)))
         })?;
@@ -254,8 +257,8 @@ fn require_a_daemon_that_checks(context: &CommandContext, new: &NewTeam) -> Resu
 }
 
 async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> {
-    let found = survey(git).await.map_err(|unfit| git_refusal(unfit, folder))?;
-    let failed = |error: GitError| git_refusal(Unfit::Git(error), folder);
+    let found = check_repository(git).await.map_err(|unfit| git_refusal(unfit, folder))?;
+    let failed = |error: GitError| git_refusal(UnusableRepository::Git(error), folder);
     let Some(destination) = into.or(found.branch.clone()) else {
         let hint = "Switch to a branch, or name one: `nightcrew run GOAL --into BRANCH`.";
         return Err(Code::DetachedHead.because("HEAD is detached, so there is no branch to land on.", hint));

@@ -16,7 +16,7 @@ use nightcrew_core::{
 use nightcrew_workers::{
     holder_client::{
         read_screen,
-        viewer::{Mode, Parting, view},
+        viewer::{Mode, ViewEnd, view},
     },
     home::LaunchFolder,
 };
@@ -120,9 +120,9 @@ fn show_live(context: &CommandContext, tab: String, mode: Mode) -> Result<()> {
         }
         _ => not_running(&tab),
     })?;
-    context.output.show(&json!({"tab": tab.name, "ended": parting == Parting::LaunchEnded}), |_| match parting {
-        Parting::Detached => format!("Detached from {}, which keeps running.", tab.name),
-        Parting::LaunchEnded => format!("The program in {} has ended.", tab.name),
+    context.output.show(&json!({"tab": tab.name, "ended": parting == ViewEnd::LaunchEnded}), |_| match parting {
+        ViewEnd::Detached => format!("Detached from {}, which keeps running.", tab.name),
+        ViewEnd::LaunchEnded => format!("The program in {} has ended.", tab.name),
     });
     Ok(())
 }

@@ -10,8 +10,8 @@ use nightcrew_core::{api::Code, state::Dollars};
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     holder_client::ask_blocking,
-    protocol::{Ask, Tokens},
-    providers::command::Remark,
+    protocol::{HolderRequest, Tokens},
+    providers::command::TurnReport,
 };
 use serde_json::json;
 
@@ -53,7 +53,7 @@ fn parse_reset_time(text: &str) -> std::result::Result<SystemTime, &'static str>
 impl TurnCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         let remark = match self {
-            Self::Limited { until } => Remark::Limited { resets_at: until },
+            Self::Limited { until } => TurnReport::Limited { resets_at: until },
             Self::Used { input, output, cached, cost } => {
                 let count = |given: Option<u32>| u64::from(given.unwrap_or(0));
                 let tokens = input.or(output).or(cached).map(|_| Tokens {
@@ -61,7 +61,7 @@ impl TurnCommand {
                     cached: count(cached),
                     output: count(output),
                 });
-                Remark::Used { tokens, cost: cost.map(|dollars| dollars.0) }
+                TurnReport::Used { tokens, cost: cost.map(|dollars| dollars.0) }
             }
         };
         let refuse = || {
@@ -71,7 +71,7 @@ impl TurnCommand {
             )
         };
         let launch = context.client.own_launch().ok_or_else(refuse)?;
-        let (answer, _) = ask_blocking(&launch, Ask::Hook(json!({"remark": remark})))
+        let (answer, _) = ask_blocking(&launch, HolderRequest::Hook(json!({"remark": remark})))
             .map_err(io_failure("The tab's holder does not answer"))?;
         if answer.is_empty() {
             return Err(refuse());

@@ -109,13 +109,13 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
     let daemon = Daemon::start(home.clone(), installation).await.map_err(|error| cannot_open(&home, error))?;
     fs::set_permissions(home.store(), fs::Permissions::from_mode(0o600)).map_err(unusable())?;
     let _sentinel = (started_by != StartedBy::Service)
-        .then(|| crash_recovery::Sentinel::post(&home))
+        .then(|| crash_recovery::Sentinel::start(&home))
         .transpose()
         .map_err(unusable())?;
     let listener = socket::listen(&home.socket()).and_then(UnixListener::from_std).map_err(unusable())?;
     let mut terminate = signal(SignalKind::terminate()).map_err(unusable())?;
     if started_by != StartedBy::Revival {
-        crash_recovery::want_daemon(&home, started_by == StartedBy::Service).map_err(unusable())?;
+        crash_recovery::mark_daemon_wanted(&home, started_by == StartedBy::Service).map_err(unusable())?;
     }
     tracing::info!(pid = std::process::id(), starter = ?started_by, version = env!("CARGO_PKG_VERSION"), "listening");
     announce(&Ok(true));
@@ -126,7 +126,7 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
         Ok(()) = watch_for_removal(&home) => Shutdown::EndTabs,
     };
     tracing::info!(?shutdown, "stopping");
-    let _ = crash_recovery::dismiss_daemon(&home);
+    let _ = crash_recovery::mark_daemon_stopped(&home);
     let _ = fs::remove_file(home.socket());
     if shutdown == Shutdown::EndTabs {
         // The actors run on this thread. Blocking it keeps them from restarting the tabs that are being ended.

@@ -32,7 +32,7 @@ use std::{
 use jiff::{Timestamp, tz::TimeZone};
 use nightcrew_core::api::Request;
 use nightcrew_workers::{
-    holder_client::viewer::{Mode, Parting, view},
+    holder_client::viewer::{Mode, ViewEnd, view},
     process::signals::{Signals, wait_for},
 };
 use nix::poll::PollFlags;
@@ -127,8 +127,8 @@ impl EventLoop<'_> {
                         let parting = view(&self.locations.home.launch(&launch.0), &name, Mode::Attach);
                         screen = Screen::open()?;
                         match parting {
-                            Ok(Parting::Detached) => {}
-                            Ok(Parting::LaunchEnded) => {
+                            Ok(ViewEnd::Detached) => {}
+                            Ok(ViewEnd::LaunchEnded) => {
                                 self.app.show_after_attach(format!("The program in {name} has ended."))
                             }
                             Err(error) => self

@@ -3,7 +3,7 @@
 //! Two libraries share this. Frames go through ratatui's crossterm backend. Input goes through termina's parser,
 //! because the event loop polls and reads stdin itself, and crossterm's parser is private. Ratatui's termina backend
 //! (0.1) cannot replace crossterm: it needs termina 0.3, which parses a 256 KiB paste 90 times slower than 0.4, and
-//! its terminal fails on a size of zero and competes with `TakenOver` to restore the terminal's mode.
+//! its terminal fails on a size of zero and competes with `RawTerminal` to restore the terminal's mode.
 
 use std::{
     env,
@@ -13,7 +13,7 @@ use std::{
     thread,
 };
 
-use nightcrew_workers::holder_client::viewer::TakenOver;
+use nightcrew_workers::holder_client::viewer::RawTerminal;
 use ratatui::{
     backend::{Backend, CrosstermBackend},
     buffer::Buffer,
@@ -33,7 +33,7 @@ pub struct Screen {
     shown: (Buffer, Option<Position>),
     parser: Parser,
     has_colour: bool,
-    _terminal: TakenOver,
+    _terminal: RawTerminal,
 }
 
 impl Screen {
@@ -50,7 +50,7 @@ impl Screen {
             }));
         });
         let mut screen = Self {
-            _terminal: TakenOver::new()?,
+            _terminal: RawTerminal::new()?,
             backend: CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout())),
             shown: Default::default(),
             parser: Parser::default(),

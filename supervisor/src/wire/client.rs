@@ -22,7 +22,7 @@ use nightcrew_workers::{
         crash_recovery,
         ownership::{ProcessOwner, process_owner_of},
     },
-    protocol::Ask,
+    protocol::HolderRequest,
     socket,
 };
 use serde::de::DeserializeOwned;
@@ -131,7 +131,8 @@ impl Client {
         }
         let body = serde_json::json!(Claim { at: Some(jiff::Timestamp::now()), ..claim });
 
-        ask_blocking(&launch, Ask::Spool { id, body }).map_err(io_failure("The report could not be stored"))?;
+        ask_blocking(&launch, HolderRequest::Spool { id, body })
+            .map_err(io_failure("The report could not be stored"))?;
         Ok(None)
     }
 

@@ -15,7 +15,7 @@ use super::{
 use crate::{environment::Environment, folders::children};
 
 /// Prefixes of the variables that point at the owner's personal settings. A lane has no copy of those, so they stay.
-const OWNERS_OWN: [&str; 8] = ["HOME", "XDG_", "TMPDIR", "GIT_", "NIGHTCREW_", "CLAUDE_", "CODEX_", "GEMINI_"];
+const PERSONAL_PREFIXES: [&str; 8] = ["HOME", "XDG_", "TMPDIR", "GIT_", "NIGHTCREW_", "CLAUDE_", "CODEX_", "GEMINI_"];
 /// These are not searched for links. The system's package manager fills them, so they link into no project, and they
 /// are too large to search for each command.
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
@@ -57,7 +57,7 @@ impl Checkout {
         let sources = python::sources_of_other_installs(&self.inherited, command, &redirect);
         let future_venvs = python::overlay_venvs(&self.inherited, &mut redirect, &reservation.folder)?;
         for (name, value) in
-            environment.iter_mut().filter(|(name, _)| !OWNERS_OWN.iter().any(|own| name.starts_with(own)))
+            environment.iter_mut().filter(|(name, _)| !PERSONAL_PREFIXES.iter().any(|own| name.starts_with(own)))
         {
             let is_a_list = name.ends_with("PATH") || name.ends_with("LIB");
             let shadow = if is_a_list { shadow_links(value, &redirect, &reservation.folder.join(name))? } else { None };

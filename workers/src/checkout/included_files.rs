@@ -24,8 +24,8 @@ impl Checkout {
             files.iter().try_for_each(|file| copy(&source.join(file), &checkout.path.join(file)))?;
             // Made after copying, because whether a path is rewritten can depend on whether the lane has it.
             let mut redirect = Redirect::new(checkout);
-            // Only hand-written files reach the checkout through links, since tools resolve them. Those lie near the
-            // top.
+            // Only hand-written files name the owner's checkout through a symbolic link, since tools write resolved
+            // paths. Such files lie near the top of the checkout.
             let written = files.iter().filter(|file| file.matches('/').count() < 2);
             written
                 .filter_map(|file| small_text(&checkout.path.join(file)))

@@ -25,10 +25,10 @@ pub enum Symptom {
 }
 
 /// Makes the symptom from the name that its pattern has captured.
-type Naming = fn(String) -> Symptom;
+type MakeSymptom = fn(String) -> Symptom;
 
-static READINGS: LazyLock<Vec<(Regex, Naming)>> = LazyLock::new(|| {
-    let readings: [(&str, Naming); 18] = [
+static READINGS: LazyLock<Vec<(Regex, MakeSymptom)>> = LazyLock::new(|| {
+    let readings: [(&str, MakeSymptom); 18] = [
         (r"No space left on device|ENOSPC: no space", |_| Symptom::DiskFull),
         (r"(?i)address already in use|EADDRINUSE|AddrInUse", |_| Symptom::PortInUse),
         (

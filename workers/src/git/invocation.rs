@@ -11,8 +11,8 @@ use std::{
 use super::{Git, GitError, Input, Result};
 use crate::process::{Lifetime, Policy, ProcessSpec};
 
-/// How the commands begin that run no hook, filter or diff driver, as they are used here. They need no anchor, which
-/// would cost each call a few milliseconds.
+/// The first arguments of the commands that run no hook, filter or diff driver, as they are used here. These need no
+/// anchor (see `ProcessSpec`), which would cost each call a few milliseconds.
 const RUNS_NO_PROGRAM: [&[&str]; 19] = [
     &["cat-file"],
     &["check-ref-format"],
@@ -113,9 +113,10 @@ mod tests {
     use crate::process::signals::wait_for;
 
     /// Only a failing test waits this long.
-    const PATIENCE: Duration = Duration::from_secs(30);
+    const TIMEOUT: Duration = Duration::from_secs(30);
     const SHORT: Duration = Duration::from_millis(100);
-    /// It has no parent in the hook, a session of its own and no environment, and ignores the polite signals.
+    /// A process that is hard to end: it is orphaned, has its own session and no environment, and ignores the signals
+    /// that ask it to stop.
     const DAEMON: &str =
         r#"(env -i "$(command -v setsid)" /bin/sh -c "trap '' TERM HUP; echo >&9; exec sleep 60" >&- 2>&- &)"#;
 
@@ -130,7 +131,7 @@ mod tests {
         async fn new(hook: &str, script: &str) -> Self {
             let folder = tempfile::tempdir().unwrap();
             let environment = [("PATH".to_owned(), std::env::var("PATH").unwrap())].into();
-            let git = Git::new(folder.path(), Arc::new(environment), PATIENCE);
+            let git = Git::new(folder.path(), Arc::new(environment), TIMEOUT);
             git.run(&["init", "-q"]).await.unwrap();
             git.run(&["config", "user.name", "Test"]).await.unwrap();
             git.run(&["config", "user.email", "test@example.invalid"]).await.unwrap();
@@ -164,9 +165,7 @@ mod tests {
     fn next_read(mut fifo: &File) -> usize {
         let began = Instant::now();
         // A signal can end the wait early.
-        while !wait_for(&[(fifo.as_fd(), PollFlags::POLLIN)], Some(PATIENCE)).unwrap()[0] && began.elapsed() < PATIENCE
-        {
-        }
+        while !wait_for(&[(fifo.as_fd(), PollFlags::POLLIN)], Some(TIMEOUT)).unwrap()[0] && began.elapsed() < TIMEOUT {}
         fifo.read(&mut [0]).expect("the hook's processes neither wrote nor ended")
     }
 
@@ -182,7 +181,7 @@ mod tests {
     #[tokio::test]
     async fn a_git_that_is_cancelled_in_a_hook_leaves_no_process() {
         let hooked = Hooked::new("pre-commit", &format!("{DAEMON}; sleep 60")).await;
-        drop(hooked.commit(PATIENCE).await);
+        drop(hooked.commit(TIMEOUT).await);
         assert_eq!(tokio::task::spawn_blocking(move || next_read(&hooked.fifo)).await.unwrap(), 0);
     }
 
@@ -199,7 +198,7 @@ mod tests {
     async fn a_git_that_succeeds_leaves_what_its_hook_started_running() {
         let script = "(while [ -p fifo ]; do sleep 0.01; done) >&- 2>&- & echo >&9";
         let hooked = Hooked::new("post-commit", script).await;
-        hooked.commit(PATIENCE).await.await.unwrap();
+        hooked.commit(TIMEOUT).await.await.unwrap();
         assert!(hooked.is_any_process_left());
         fs::remove_file(hooked.folder.path().join("fifo")).unwrap();
         assert_eq!(next_read(&hooked.fifo), 0);

@@ -28,7 +28,7 @@ pub enum Branch {
     Stays,
 }
 
-pub struct Doomed<'a> {
+pub struct LaneToRemove<'a> {
     pub path: &'a Path,
     pub branch: &'a str,
     pub destination: &'a str,
@@ -39,7 +39,7 @@ pub struct Doomed<'a> {
 struct Proof {
     has_worktree: bool,
     /// The branch's tip, if the branch is to be deleted.
-    spent_tip: Option<String>,
+    tip_to_delete: Option<String>,
     keeps_branch: bool,
     /// Commits that are reachable only from the reflogs that are about to be deleted.
     dropped: Vec<String>,
@@ -48,15 +48,15 @@ struct Proof {
 
 impl Git {
     /// A dry run of [`Self::remove_lane`].
-    pub async fn judge_lane(&self, lane: &Doomed<'_>) -> Removal {
+    pub async fn preview_lane_removal(&self, lane: &LaneToRemove<'_>) -> Removal {
         verdict(lane.path, self.prove(lane).await).await
     }
 
-    pub async fn remove_lane(&self, lane: &Doomed<'_>) -> Removal {
+    pub async fn remove_lane(&self, lane: &LaneToRemove<'_>) -> Removal {
         verdict(lane.path, self.try_removal(lane).await).await
     }
 
-    async fn try_removal(&self, lane: &Doomed<'_>) -> Result<Proof> {
+    async fn try_removal(&self, lane: &LaneToRemove<'_>) -> Result<Proof> {
         self.end_host_command(lane.path).await?;
         let proof = self.prove(lane).await?;
         let note = format!("dropped in {}", lane.branch);
@@ -68,13 +68,13 @@ impl Git {
             // Without --force, git looks once more for changes at the moment of removal.
             self.run(&[OsStr::new("worktree"), "remove".as_ref(), lane.path.as_os_str()]).await?;
         }
-        if let Some(tip) = &proof.spent_tip {
+        if let Some(tip) = &proof.tip_to_delete {
             self.run(&["update-ref", "-d", &format!("refs/heads/{}", lane.branch), tip]).await?;
         }
         Ok(proof)
     }
 
-    async fn prove(&self, &Doomed { path, branch, destination, policy }: &Doomed<'_>) -> Result<Proof> {
+    async fn prove(&self, &LaneToRemove { path, branch, destination, policy }: &LaneToRemove<'_>) -> Result<Proof> {
         let (destination_tip, tip) = (self.tip(destination).await?, self.find_tip(branch).await?);
         let is_merged = match &tip {
             Some(tip) => self.is_ancestor(tip, &destination_tip).await?,
@@ -109,12 +109,12 @@ impl Git {
             return Err(GitError(format!("its branch is checked out at {}", other.path.display())));
         }
         let keeps_branch = !is_merged && policy != Branch::Stays;
-        let spent_tip = tip.filter(|_| !keeps_branch && policy != Branch::Stays);
-        if spent_tip.is_some() {
+        let tip_to_delete = tip.filter(|_| !keeps_branch && policy != Branch::Stays);
+        if tip_to_delete.is_some() {
             visited.extend(self.reflog(&format!("refs/heads/{branch}")).await?);
         }
         let dropped = self.on_no_branch(visited).await?;
-        Ok(Proof { has_worktree: !own.is_empty(), spent_tip, keeps_branch, dropped, destination_tip })
+        Ok(Proof { has_worktree: !own.is_empty(), tip_to_delete, keeps_branch, dropped, destination_tip })
     }
 
     async fn reflog(&self, name: &str) -> Result<BTreeSet<String>> {

@@ -30,16 +30,16 @@ pub use self::{
     command_leftovers::Leftovers,
     file_lists::INCLUDE_FILE,
     landing::Advance,
-    lane_removal::{Branch, Doomed, Removal},
+    lane_removal::{Branch, LaneToRemove, Removal},
     lane_state::{Changes, LaneState},
-    path_boundary::{Crossing, Rescue},
-    preflight::{Survey, Unfit, Whereabouts, survey, whereabouts},
-    transfer::Likeness,
+    path_boundary::{Crossing, RevertBackup},
+    preflight::{RepositoryPaths, UnusableRepository, UsableRepository, check_repository, repository_paths},
+    transfer::RepositoryProperties,
 };
 use crate::{environment::Environment, excerpt::excerpt};
 
 /// How long to keep retrying while another program holds a lock on the repository.
-const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -149,7 +149,7 @@ impl Git {
         loop {
             let output = self.invoke(arguments).await?;
             let errors = String::from_utf8_lossy(&output.stderr);
-            if output.status.success() || !errors.contains(".lock': File exists") || began.elapsed() > LOCK_PATIENCE {
+            if output.status.success() || !errors.contains(".lock': File exists") || began.elapsed() > LOCK_TIMEOUT {
                 return Ok(output);
             }
             tracing::debug!(folder = %self.folder.display(), "git waits for a lock");

@@ -15,7 +15,7 @@ use crate::folders::children;
 const SAVED: &str = "Save changes that crossed a task's boundary";
 
 /// Where reverted changes are saved: in a ref, or in a folder if a commit cannot hold them.
-pub struct Rescue<'a> {
+pub struct RevertBackup<'a> {
     pub reference: &'a str,
     pub folder: &'a Path,
     pub git_folder: &'a Path,
@@ -47,7 +47,7 @@ impl Git {
         against: &str,
         allows: impl Fn(&str) -> bool,
         excused: Option<&str>,
-        rescue: Option<&Rescue<'_>>,
+        rescue: Option<&RevertBackup<'_>>,
     ) -> Result<Crossing> {
         let was_unlinked = rescue.map_or(Ok(false), |rescue| relink(path, rescue))?;
         let (lane, mut paths) =
@@ -58,7 +58,7 @@ impl Git {
         // Repeated, because reverting a .gitignore reveals the files that it hid.
         for _ in 0..3 {
             let snapshot = lane.snapshot().await?;
-            let (committed, standing) = lane.crossings(&snapshot.tree, against, &allows, excused).await?;
+            let (committed, standing) = lane.forbidden_changes(&snapshot.tree, against, &allows, excused).await?;
             paths.extend(committed.iter().chain(&standing).map(|change| change.path.clone()));
             let Some(rescue) = rescue.filter(|_| !committed.is_empty() || !standing.is_empty()) else { break };
             lane.save(&snapshot.tree, rescue.reference, &format!("{SAVED}\n\n{}", serde_json::json!(paths))).await?;
@@ -80,7 +80,7 @@ impl Git {
     }
 
     /// Returns the forbidden changes in the lane's commits, and those in its files.
-    async fn crossings(
+    async fn forbidden_changes(
         &self,
         tree: &str,
         against: &str,
@@ -143,7 +143,7 @@ impl Git {
             .ok_or_else(|| GitError("git's list of changes cannot be read".into()))
     }
 
-    async fn revert_files(&self, snapshot: &Snapshot, changes: &[Change], rescue: &Rescue<'_>) -> Result<()> {
+    async fn revert_files(&self, snapshot: &Snapshot, changes: &[Change], rescue: &RevertBackup<'_>) -> Result<()> {
         for change in changes.iter().filter(|change| change.is_new_repository) {
             set_aside(&self.folder.join(&change.path), &rescue.folder.join(&change.path))?;
         }
@@ -176,7 +176,7 @@ pub(super) fn set_aside(from: &Path, to: &Path) -> std::io::Result<()> {
 
 /// Repairs a lane's `.git` file, and returns whether that was needed. The file names the lane's folder in the
 /// repository, which in turn names the lane, so the right value can be found from the other side.
-fn relink(lane: &Path, rescue: &Rescue<'_>) -> Result<bool> {
+fn relink(lane: &Path, rescue: &RevertBackup<'_>) -> Result<bool> {
     let follow = |file: &Path| {
         Some(file.parent()?.join(fs::read_to_string(file).ok()?.trim_start_matches("gitdir: ").trim_end_matches('\n')))
     };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Git, GitError};
 
 #[derive(Clone, Debug)]
-pub struct Survey {
+pub struct UsableRepository {
     pub checkout: PathBuf,
     pub git_folder: PathBuf,
     pub head: String,
@@ -14,41 +14,41 @@ pub struct Survey {
 }
 
 #[derive(Clone, Debug)]
-pub enum Unfit {
+pub enum UnusableRepository {
     NoRepository(GitError),
     NoCommit,
     NoIdentity,
     Git(GitError),
 }
 
-impl From<GitError> for Unfit {
+impl From<GitError> for UnusableRepository {
     fn from(error: GitError) -> Self {
         Self::Git(error)
     }
 }
 
-pub struct Whereabouts {
+pub struct RepositoryPaths {
     pub checkout: PathBuf,
     pub git_folder: PathBuf,
 }
 
-pub async fn whereabouts(git: &Git) -> Result<Whereabouts, Unfit> {
-    let checkout = git.run(&["rev-parse", "--show-toplevel"]).await.map_err(Unfit::NoRepository)?.into();
-    Ok(Whereabouts {
+pub async fn repository_paths(git: &Git) -> Result<RepositoryPaths, UnusableRepository> {
+    let checkout = git.run(&["rev-parse", "--show-toplevel"]).await.map_err(UnusableRepository::NoRepository)?.into();
+    Ok(RepositoryPaths {
         checkout,
         git_folder: git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?.into(),
     })
 }
 
-pub async fn survey(git: &Git) -> Result<Survey, Unfit> {
-    let Whereabouts { checkout, git_folder } = whereabouts(git).await?;
-    let head = git.answer(&["rev-parse", "-q", "--verify", "HEAD"]).await?.ok_or(Unfit::NoCommit)?;
+pub async fn check_repository(git: &Git) -> Result<UsableRepository, UnusableRepository> {
+    let RepositoryPaths { checkout, git_folder } = repository_paths(git).await?;
+    let head = git.answer(&["rev-parse", "-q", "--verify", "HEAD"]).await?.ok_or(UnusableRepository::NoCommit)?;
     for identity in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
-        git.run(&["var", identity]).await.map_err(|_| Unfit::NoIdentity)?;
+        git.run(&["var", identity]).await.map_err(|_| UnusableRepository::NoIdentity)?;
     }
     let reference = git.answer(&["symbolic-ref", "-q", "HEAD"]).await?;
     let branch = reference.and_then(|reference| Some(reference.strip_prefix("refs/heads/")?.to_owned()));
-    Ok(Survey { checkout, git_folder, head, branch })
+    Ok(UsableRepository { checkout, git_folder, head, branch })
 }
 
 impl Git {

@@ -18,7 +18,7 @@ fn require_id(id: &str) -> Result<&str> {
 
 /// The properties of a repository that a copy on another machine must share.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct Likeness {
+pub struct RepositoryProperties {
     object_format: String,
     name: String,
     email: String,
@@ -27,10 +27,10 @@ pub struct Likeness {
 }
 
 impl Git {
-    pub async fn likeness(&self, git_folder: &Path) -> Result<Likeness> {
+    pub async fn likeness(&self, git_folder: &Path) -> Result<RepositoryProperties> {
         let author = self.run(&["var", "GIT_AUTHOR_IDENT"]).await?;
         let (name, rest) = author.split_once(" <").unwrap_or_default();
-        Ok(Likeness {
+        Ok(RepositoryProperties {
             object_format: self.run(&["rev-parse", "--show-object-format"]).await?,
             name: name.into(),
             email: rest.split('>').next().unwrap_or_default().into(),
@@ -39,7 +39,7 @@ impl Git {
     }
 
     /// Makes this folder a bare repository that can take the original's commits, and commits under the same name.
-    pub async fn become_a_copy(&self, like: &Likeness) -> Result<()> {
+    pub async fn init_as_copy(&self, like: &RepositoryProperties) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
         if !self.folder.join("HEAD").exists() {
             self.run(&["init", "-q", "--bare", &format!("--object-format={}", like.object_format)]).await?;

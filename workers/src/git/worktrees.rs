@@ -9,7 +9,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::{Git, GitError, LOCK_PATIENCE, Result};
+use super::{Git, GitError, LOCK_TIMEOUT, Result};
 use crate::blocking::off_thread;
 
 #[derive(Clone, Debug, Default)]
@@ -77,7 +77,7 @@ impl Git {
     async fn is_finished(&self, path: &Path) -> Result<bool> {
         let began = Instant::now();
         while self.worktrees().await?.iter().any(|tree| tree.path == path && tree.is_unfinished) {
-            if began.elapsed() >= LOCK_PATIENCE {
+            if began.elapsed() >= LOCK_TIMEOUT {
                 return Ok(false);
             }
             tokio::time::sleep(Duration::from_millis(200)).await;

@@ -15,13 +15,13 @@ use self::server::Server;
 use crate::{
     home::{LaunchFolder, private_folder},
     process::ownership::{ProcessOwner, become_process_owner},
-    protocol::{STARTED, Spec},
+    protocol::{LaunchSpec, STARTED},
 };
 
-/// The holder's `main`. Reads a [`Spec`] on stdin, so that its secrets are never in a file or an argument, and runs
-/// that launch to its end.
+/// The holder's `main`. Reads a [`LaunchSpec`] on stdin, so that its secrets are never in a file or an argument, and
+/// runs that launch to its end.
 pub fn hold() -> io::Result<()> {
-    let spec: Spec = serde_json::from_reader(io::stdin().lock())?;
+    let spec: LaunchSpec = serde_json::from_reader(io::stdin().lock())?;
     let folder = spec.home.launch(&spec.nonce);
     let _registration = become_process_owner(&spec.home, ProcessOwner::Launch(spec.token.clone()))?;
     let claim = claim(&folder)?;

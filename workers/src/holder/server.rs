@@ -18,7 +18,7 @@ use crate::{
         signals::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, Signals, wait_for},
         tree,
     },
-    protocol::{Access, Answer, Ask, End, Fact, Kind, Line, SHUTDOWN_SPREAD, Spec, VERSION},
+    protocol::{Access, Answer, End, Fact, HolderRequest, Kind, LaunchSpec, RequestLine, SHUTDOWN_SPREAD, VERSION},
     providers::{driver::Driver, driver_for},
     socket,
     tab::Tab,
@@ -42,7 +42,7 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub fn new(spec: Spec, folder: LaunchFolder) -> io::Result<Self> {
+    pub fn new(spec: LaunchSpec, folder: LaunchFolder) -> io::Result<Self> {
         let (children, stop) = (Signals::catch(&[SIGCHLD])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT])?);
         // The socket comes first, because the journal's existence tells others that they can connect.
         let listener = socket::listen(&folder.socket())?;
@@ -158,13 +158,14 @@ impl Server {
     }
 
     fn handle_line(&mut self, index: usize, line: &[u8]) {
-        let answer = match serde_json::from_slice::<Line>(line) {
+        let answer = match serde_json::from_slice::<RequestLine>(line) {
             Ok(line) if line.version > VERSION => Some(Err(format!("this holder speaks version {VERSION}"))),
             Ok(line) if !self.permits(&self.clients[index], &line.ask) => Some(Err(match line.ask {
                 _ if self.tab.spec.agent.is_sealed => "this tab is read-only",
-                Ask::Deliver { .. } | Ask::Shell(_) | Ask::Interrupt | Ask::Permit { .. } => {
-                    "only the daemon may do that to a tab"
-                }
+                HolderRequest::Deliver { .. }
+                | HolderRequest::Shell(_)
+                | HolderRequest::Interrupt
+                | HolderRequest::Permit { .. } => "only the daemon may do that to a tab",
                 _ => "only the owner, from outside every tab, may do that to a tab",
             }
             .to_owned())),
@@ -178,67 +179,72 @@ impl Server {
 
     /// Whether this client may make this request. Otherwise an agent could type as the owner, or send another agent's
     /// hooks.
-    fn permits(&self, client: &Connection, ask: &Ask) -> bool {
+    fn permits(&self, client: &Connection, ask: &HolderRequest) -> bool {
         match ask {
-            Ask::Read { .. }
-            | Ask::CheckAccess
-            | Ask::Pulse
-            | Ask::LastOutput
-            | Ask::View { typing: false, .. }
-            | Ask::Resize(_) => true,
-            Ask::Hook(_) | Ask::Spool { .. } => {
+            HolderRequest::Read { .. }
+            | HolderRequest::CheckAccess
+            | HolderRequest::Pulse
+            | HolderRequest::LastOutput
+            | HolderRequest::View { typing: false, .. }
+            | HolderRequest::Resize(_) => true,
+            HolderRequest::Hook(_) | HolderRequest::Spool { .. } => {
                 matches!(&client.process_owner, Some(ProcessOwner::Launch(token)) if *token == self.tab.spec.token)
             }
-            Ask::Keys(_) => matches!(client.role, ClientRole::Viewing { typing: true, .. }),
-            Ask::Shell(_) | Ask::Deliver { .. } | Ask::Interrupt | Ask::Permit { .. } => client.is_daemon,
-            Ask::View { typing: true, .. } => client.process_owner.is_none() && !self.tab.spec.agent.is_sealed,
-            Ask::Follow | Ask::Stop => client.process_owner.is_none(),
+            HolderRequest::Keys(_) => matches!(client.role, ClientRole::Viewing { typing: true, .. }),
+            HolderRequest::Shell(_)
+            | HolderRequest::Deliver { .. }
+            | HolderRequest::Interrupt
+            | HolderRequest::Permit { .. } => client.is_daemon,
+            HolderRequest::View { typing: true, .. } => {
+                client.process_owner.is_none() && !self.tab.spec.agent.is_sealed
+            }
+            HolderRequest::Follow | HolderRequest::Stop => client.process_owner.is_none(),
         }
     }
 
-    fn act(&mut self, index: usize, ask: Ask) -> Option<Answer> {
+    fn act(&mut self, index: usize, ask: HolderRequest) -> Option<Answer> {
         match ask {
-            Ask::Follow => self.clients[index].role = ClientRole::Following { is_behind: false },
-            Ask::Deliver { id, text } => {
+            HolderRequest::Follow => self.clients[index].role = ClientRole::Following { is_behind: false },
+            HolderRequest::Deliver { id, text } => {
                 if let Err(error) = self.driver.deliver(&mut self.tab, id, text) {
                     self.tab.died(format!("could not be given its message: {error}"));
                 }
             }
-            Ask::Interrupt => self.driver.interrupt(&mut self.tab),
-            Ask::Permit { question, allows } => self.driver.permit(&mut self.tab, &question, allows),
-            Ask::Hook(event) => return Some(Ok(self.driver.hook(&mut self.tab, event))),
-            Ask::Read { lines } => return Some(Ok(self.tab.screen.text(lines))),
-            Ask::Spool { id, body } => {
+            HolderRequest::Interrupt => self.driver.interrupt(&mut self.tab),
+            HolderRequest::Permit { question, allows } => self.driver.permit(&mut self.tab, &question, allows),
+            HolderRequest::Hook(event) => return Some(Ok(self.driver.hook(&mut self.tab, event))),
+            HolderRequest::Read { lines } => return Some(Ok(self.tab.screen.text(lines))),
+            HolderRequest::Spool { id, body } => {
                 let stored = self.tab.journal.add_durably(&Fact::Spooled { id, body });
                 return Some(stored.map(|()| String::new()).map_err(|error| error.to_string()));
             }
-            Ask::Shell(order) => self.driver.order(&mut self.tab, order),
-            Ask::Pulse => return Some(Ok(self.driver.progress_counter(&self.tab).to_string())),
-            Ask::CheckAccess => {
+            HolderRequest::Shell(order) => self.driver.order(&mut self.tab, order),
+            HolderRequest::Pulse => return Some(Ok(self.driver.progress_counter(&self.tab).to_string())),
+            HolderRequest::CheckAccess => {
                 let agent = &self.tab.spec.agent;
                 let lack = (agent.access != Access::Full || agent.asks).then(|| "it was started without it".to_owned());
                 return Some(lack.or_else(|| self.driver.missing_access(&self.tab)).map_or(Ok(String::new()), Err));
             }
-            Ask::LastOutput => return Some(Ok(self.tab.last_output())),
-            Ask::View { size, footer, typing, fits } => {
+            HolderRequest::LastOutput => return Some(Ok(self.tab.last_output())),
+            HolderRequest::View { size, footer, typing, fits } => {
                 let fits = typing || (fits && self.clients[index].process_owner.is_none());
                 self.clients[index].role =
                     ClientRole::Viewing { painter: Painter::new(size, &footer, typing), typing, fits };
             }
-            Ask::Keys(keys) => {
+            HolderRequest::Keys(keys) => {
                 if keys.contains(&b'\r') && !matches!(self.tab.spec.agent.kind, Kind::Shell | Kind::Command) {
                     self.tab.record(Fact::Typed);
                 }
                 self.driver.typed(&mut self.tab, &keys);
                 return None;
             }
-            Ask::Resize(size) => {
+            HolderRequest::Resize(size) => {
                 if let ClientRole::Viewing { painter, .. } = &mut self.clients[index].role {
                     painter.resize(size);
                 }
                 return None;
             }
-            Ask::Stop => drop(self.tab.end.get_or_insert(End::Stopped)),
+            HolderRequest::Stop => drop(self.tab.end.get_or_insert(End::Stopped)),
         }
         Some(Ok(String::new()))
     }

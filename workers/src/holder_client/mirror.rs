@@ -11,7 +11,7 @@ use std::{
 use super::ask_blocking;
 use crate::{
     home::LaunchFolder,
-    protocol::Ask,
+    protocol::HolderRequest,
     terminal::{Decoder, Size},
 };
 
@@ -38,7 +38,7 @@ fn blank(size: Size) -> avt::Terminal {
 impl Mirror {
     /// The tab takes this size for as long as the mirror lives.
     pub fn open(folder: &LaunchFolder, size: Size) -> io::Result<Self> {
-        let view = Ask::View { size: with_footer(size), footer: String::new(), typing: false, fits: true };
+        let view = HolderRequest::View { size: with_footer(size), footer: String::new(), typing: false, fits: true };
         let (_, reader) = ask_blocking(folder, view)?;
         let (mut decoder, mut terminal) = (Decoder::default(), blank(size));
         terminal.feed(&*decoder.decode(reader.buffer()));
@@ -62,7 +62,7 @@ impl Mirror {
     pub fn resize(&mut self, size: Size) -> io::Result<()> {
         if std::mem::replace(&mut self.size, size) != size {
             self.terminal = blank(size);
-            self.holder.write_all(&Ask::Resize(with_footer(size)).encoded()?)?;
+            self.holder.write_all(&HolderRequest::Resize(with_footer(size)).encoded()?)?;
         }
         Ok(())
     }

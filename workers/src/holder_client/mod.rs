@@ -23,15 +23,15 @@ use crate::{
     home::LaunchFolder,
     platform,
     process::{Lifetime, Policy, ProcessSpec},
-    protocol::{Ask, STARTED, SUBCOMMAND, Spec, decoded},
+    protocol::{HolderRequest, LaunchSpec, STARTED, SUBCOMMAND, decoded},
     socket,
 };
 
 /// The time limit for an answer. A holder answers at once, unless it is ending its processes or is suspended.
-const PATIENCE: Duration = Duration::from_secs(6);
+const TIMEOUT: Duration = Duration::from_secs(6);
 
 /// Starts a holder. Returns once it listens, or has found that the launch has had a holder already.
-pub async fn start(spec: &Spec) -> io::Result<()> {
+pub async fn start(spec: &LaunchSpec) -> io::Result<()> {
     let mut holder = ProcessSpec::new(spec.home.program(), Policy::Host(Lifetime::Detached))
         .arg(SUBCOMMAND)
         .arg(spec.home.launch(&spec.nonce).0)
@@ -51,7 +51,7 @@ pub async fn start(spec: &Spec) -> io::Result<()> {
 }
 
 /// Sends one request. Returns the answer, and the connection for whatever follows it.
-pub async fn ask(folder: &LaunchFolder, ask: Ask) -> io::Result<(String, BufReader<UnixStream>)> {
+pub async fn ask(folder: &LaunchFolder, ask: HolderRequest) -> io::Result<(String, BufReader<UnixStream>)> {
     let stream = socket::connect(&folder.socket())?;
     stream.set_nonblocking(true)?;
     let mut stream = BufReader::new(UnixStream::from_std(stream)?);
@@ -60,21 +60,21 @@ pub async fn ask(folder: &LaunchFolder, ask: Ask) -> io::Result<(String, BufRead
         stream.write_all(&ask.encoded()?).await?;
         stream.read_line(&mut line).await
     };
-    tokio::time::timeout(PATIENCE, exchange).await??;
+    tokio::time::timeout(TIMEOUT, exchange).await??;
     Ok((decoded(&line)?, stream))
 }
 
 pub async fn pulse(folder: &LaunchFolder) -> io::Result<u64> {
-    tokio::time::timeout(PATIENCE / 4, ask(folder, Ask::Pulse)).await??.0.parse().map_err(io::Error::other)
+    tokio::time::timeout(TIMEOUT / 4, ask(folder, HolderRequest::Pulse)).await??.0.parse().map_err(io::Error::other)
 }
 
 /// As [`ask`], for a process without an async runtime.
 pub fn ask_blocking(
     folder: &LaunchFolder,
-    ask: Ask,
+    ask: HolderRequest,
 ) -> io::Result<(String, io::BufReader<std::os::unix::net::UnixStream>)> {
     let mut stream = socket::connect(&folder.socket())?;
-    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.set_read_timeout(Some(TIMEOUT))?;
     stream.write_all(&ask.encoded()?)?;
     let (mut stream, mut line) = (io::BufReader::new(stream), String::new());
     stream.read_line(&mut line)?;
@@ -83,7 +83,7 @@ pub fn ask_blocking(
 
 /// The last lines of a launch's screen, live or as they were at its end.
 pub fn read_screen(folder: &LaunchFolder, lines: usize) -> io::Result<String> {
-    ask_blocking(folder, Ask::Read { lines }).map(|(text, _)| text).or_else(|_| {
+    ask_blocking(folder, HolderRequest::Read { lines }).map(|(text, _)| text).or_else(|_| {
         let saved = fs::read_to_string(folder.last_screen())?;
         let all: Vec<&str> = saved.split_inclusive('\n').collect();
         Ok(all[all.len().saturating_sub(lines)..].concat())
@@ -109,7 +109,7 @@ fn kill_holder(folder: &LaunchFolder) -> io::Result<()> {
 /// Returns once the holder and its whole tree are gone.
 pub async fn stop(folder: &LaunchFolder) -> io::Result<()> {
     while is_alive(folder)? {
-        match ask(folder, Ask::Stop).await {
+        match ask(folder, HolderRequest::Stop).await {
             Ok((_, mut stream)) => drop(stream.read_line(&mut String::new()).await),
             Err(error) if error.kind() == io::ErrorKind::TimedOut => kill_holder(folder)?,
             Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,

@@ -14,7 +14,7 @@ use super::ask_blocking;
 use crate::{
     home::LaunchFolder,
     process::signals::{SIGHUP, SIGINT, SIGTERM, SIGWINCH, Signals, wait_for},
-    protocol::Ask,
+    protocol::HolderRequest,
     terminal::{RESTORE, Size},
 };
 
@@ -28,15 +28,15 @@ pub enum Mode {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Parting {
+pub enum ViewEnd {
     Detached,
     LaunchEnded,
 }
 
 /// Puts the terminal in raw mode and on the alternate screen, until it is dropped.
-pub struct TakenOver(Termios);
+pub struct RawTerminal(Termios);
 
-impl TakenOver {
+impl RawTerminal {
     pub fn new() -> io::Result<Self> {
         let before = termios::tcgetattr(io::stdin())?;
         let mut raw = before.clone();
@@ -48,7 +48,7 @@ impl TakenOver {
     }
 }
 
-impl Drop for TakenOver {
+impl Drop for RawTerminal {
     fn drop(&mut self) {
         // These fail only if the terminal is gone.
         let _ = show(RESTORE.as_bytes());
@@ -67,15 +67,17 @@ fn own_size() -> Size {
     size.map_or(Size { columns: 80, rows: 24 }, |(width, height)| Size { columns: width.0, rows: height.0 })
 }
 
-pub fn view(folder: &LaunchFolder, name: &str, mode: Mode) -> io::Result<Parting> {
+pub fn view(folder: &LaunchFolder, name: &str, mode: Mode) -> io::Result<ViewEnd> {
     let (resized, stop) = (Signals::catch(&[SIGWINCH])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT])?);
     let (footer, leave_keys): (String, &[u8]) = match mode {
         Mode::Attach => (format!(" Ctrl-] detaches | {name}"), &[DETACH]),
         Mode::Watch => (format!(" Ctrl-] or q leaves | {name} (read-only)"), &[DETACH, CTRL_C, b'q']),
     };
-    let (_, reader) =
-        ask_blocking(folder, Ask::View { size: own_size(), footer, typing: mode == Mode::Attach, fits: false })?;
-    let _terminal = TakenOver::new()?;
+    let (_, reader) = ask_blocking(
+        folder,
+        HolderRequest::View { size: own_size(), footer, typing: mode == Mode::Attach, fits: false },
+    )?;
+    let _terminal = RawTerminal::new()?;
     show(reader.buffer())?;
     let (mut holder, keyboard, mut buffer) = (reader.into_inner(), io::stdin(), [0; 16 << 10]);
     loop {
@@ -83,7 +85,7 @@ pub fn view(folder: &LaunchFolder, name: &str, mode: Mode) -> io::Result<Parting
         let ready = wait_for(&sources.map(|fd| (fd, PollFlags::POLLIN)), None)?;
         if ready[0] {
             match holder.read(&mut buffer) {
-                Ok(0) | Err(_) => return Ok(Parting::LaunchEnded),
+                Ok(0) | Err(_) => return Ok(ViewEnd::LaunchEnded),
                 Ok(length) => show(&buffer[..length])?,
             }
         }
@@ -91,17 +93,17 @@ pub fn view(folder: &LaunchFolder, name: &str, mode: Mode) -> io::Result<Parting
             let length = nix::unistd::read(&keyboard, &mut buffer)?;
             let leave = buffer[..length].iter().position(|key| leave_keys.contains(key));
             if mode == Mode::Attach {
-                holder.write_all(&Ask::Keys(buffer[..leave.unwrap_or(length)].to_vec()).encoded()?)?;
+                holder.write_all(&HolderRequest::Keys(buffer[..leave.unwrap_or(length)].to_vec()).encoded()?)?;
             }
             if leave.is_some() || length == 0 {
-                return Ok(Parting::Detached);
+                return Ok(ViewEnd::Detached);
             }
         }
         if ready[2] && resized.take() {
-            holder.write_all(&Ask::Resize(own_size()).encoded()?)?;
+            holder.write_all(&HolderRequest::Resize(own_size()).encoded()?)?;
         }
         if ready[3] && stop.take() {
-            return Ok(Parting::Detached);
+            return Ok(ViewEnd::Detached);
         }
     }
 }

@@ -22,7 +22,7 @@ pub const SUBCOMMAND: &str = "__daemon";
 /// That subcommand's flag for a restart after a crash.
 pub const REVIVED: &str = "revived";
 
-/// The name of the hidden subcommand that calls [`stand_guard`].
+/// The name of the hidden subcommand that calls [`run_sentinel`].
 pub const SENTINEL: &str = "__sentinel";
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -64,7 +64,7 @@ impl WatchFile {
 }
 
 /// Writes the watch file, for a daemon that the owner or a service manager started.
-pub fn want_daemon(home: &Home, managed: bool) -> io::Result<()> {
+pub fn mark_daemon_wanted(home: &Home, managed: bool) -> io::Result<()> {
     WatchFile { managed, ..WatchFile::default() }
         .write(&File::options().create(true).write(true).truncate(false).open(home.watch())?)
 }
@@ -78,7 +78,7 @@ pub fn is_managed(home: &Home) -> bool {
 }
 
 /// Removes the watch file, so that only a command of the owner's starts the daemon again.
-pub fn dismiss_daemon(home: &Home) -> io::Result<()> {
+pub fn mark_daemon_stopped(home: &Home) -> io::Result<()> {
     fs::remove_file(home.watch())
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
@@ -87,7 +87,7 @@ pub fn dismiss_daemon(home: &Home) -> io::Result<()> {
 pub struct Sentinel(Child);
 
 impl Sentinel {
-    pub fn post(home: &Home) -> io::Result<Self> {
+    pub fn start(home: &Home) -> io::Result<Self> {
         let sentinel = ProcessSpec::new(home.program(), Policy::Host(Lifetime::Supervised));
         sentinel.arg(SENTINEL).arg(home.path()).folder("/").stdin(Stdio::piped()).start_blocking().map(Self)
     }
@@ -103,7 +103,7 @@ impl Drop for Sentinel {
 }
 
 /// The sentinel's `main`. Its stdin closes when the daemon dies. It exits once a daemon runs, which starts its own.
-pub fn stand_guard(home: &Home) -> io::Result<()> {
+pub fn run_sentinel(home: &Home) -> io::Result<()> {
     io::copy(&mut io::stdin(), &mut io::sink())?;
     loop {
         std::thread::sleep(FIRST_WAIT / 4);

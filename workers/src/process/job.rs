@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{environment::Environment, home::Home};
 
-/// The name of the hidden subcommand that calls [`keep`].
+/// The name of the hidden subcommand that calls [`run_job_runner`].
 pub const SUBCOMMAND: &str = "__job";
 const LONGEST_LINE: u64 = 16 << 10;
 /// How long output is still read after the runner was told to stop. Only an unkillable process needs all of it.
@@ -88,7 +88,7 @@ async fn read_lines(
 }
 
 /// The job runner's `main`. Returns the exit code that a shell would give for the command.
-pub fn keep(home: &Home, command: &str) -> io::Result<i32> {
+pub fn run_job_runner(home: &Home, command: &str) -> io::Result<i32> {
     let _registration = become_process_owner(home, ProcessOwner::Job)?;
     let (children, stop) = (Signals::catch(&[SIGCHLD])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT])?);
     let shell = ProcessSpec::new("/bin/sh", Policy::Agent(Lifetime::Attached))

@@ -32,7 +32,7 @@ pub enum Fact {
     Waiting {
         what: String,
     },
-    /// The agent waits for permission, which `Ask::Permit` can give.
+    /// The agent waits for permission, which `HolderRequest::Permit` can give.
     Asks {
         question: String,
         what: String,

@@ -15,8 +15,8 @@ pub(crate) use self::{
 };
 pub use self::{
     facts::{CommandEnd, End, Fact, Tokens, TurnEnd},
-    requests::{Answer, Ask, Line, ShellOrder, VERSION},
-    spec::{Access, Agent, Kind, Spec},
+    requests::{Answer, HolderRequest, RequestLine, ShellOrder, VERSION},
+    spec::{Access, Agent, Kind, LaunchSpec},
 };
 pub use crate::terminal::Size;
 

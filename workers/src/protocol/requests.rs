@@ -10,14 +10,14 @@ pub const VERSION: u32 = 1;
 
 /// A request as it is sent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Line {
+pub struct RequestLine {
     pub version: u32,
-    pub ask: Ask,
+    pub ask: HolderRequest,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ask {
+pub enum HolderRequest {
     /// Subscribes to the journal: after the answer, the holder sends a newline whenever the journal has grown.
     Follow,
     /// Gives the agent a message. Repeating it with the same id does nothing.
@@ -81,10 +81,10 @@ pub struct ShellOrder {
 
 pub type Answer = Result<String, String>;
 
-impl Ask {
+impl HolderRequest {
     /// Whether a viewer may send this: a request that only looks at the tab or, if `types` is set, one that types in
     /// it.
-    pub fn is_a_viewers(&self, types: bool) -> bool {
+    pub fn is_allowed_for_a_viewer(&self, types: bool) -> bool {
         match self {
             Self::Read { .. } | Self::Resize(_) => true,
             Self::View { typing, fits, .. } => types || !(*typing || *fits),
@@ -93,7 +93,7 @@ impl Ask {
         }
     }
     pub(crate) fn encoded(self) -> std::io::Result<Vec<u8>> {
-        json_line(&Line { version: VERSION, ask: self })
+        json_line(&RequestLine { version: VERSION, ask: self })
     }
 }
 

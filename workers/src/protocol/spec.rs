@@ -8,7 +8,7 @@ use crate::{environment::Environment, home::Home};
 
 /// Describes one launch. The holder reads it on stdin.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Spec {
+pub struct LaunchSpec {
     pub home: Home,
     /// The launch's id, which names its folder.
     pub nonce: String,

@@ -24,11 +24,11 @@ use crate::{
 
 const REDIRECT: &str = r#"message=$1 reply=$2; shift 2; exec "$@" <"$message" >"$reply""#;
 
-/// What the program may report about its turn, as the `remark` of an `Ask::Hook`. Other providers answer it with
-/// nothing.
+/// What the program may report about its turn, as the `remark` of a `HolderRequest::Hook`. Other providers answer it
+/// with nothing.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Remark {
+pub enum TurnReport {
     Used {
         tokens: Option<Tokens>,
         cost: Option<u64>,
@@ -138,9 +138,9 @@ impl Driver for CommandDriver {
     }
 
     fn hook(&mut self, tab: &mut Tab, event: serde_json::Value) -> String {
-        match Remark::deserialize(&event["remark"]) {
-            Ok(Remark::Used { tokens, cost }) => tab.record(Fact::Used { tokens, cost }),
-            Ok(Remark::Limited { resets_at }) => {
+        match TurnReport::deserialize(&event["remark"]) {
+            Ok(TurnReport::Used { tokens, cost }) => tab.record(Fact::Used { tokens, cost }),
+            Ok(TurnReport::Limited { resets_at }) => {
                 self.is_limited = true;
                 resets_at.into_iter().for_each(|at| tab.record(Fact::ResetsAt(at)));
             }

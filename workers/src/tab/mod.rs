@@ -19,7 +19,7 @@ use crate::{
         Lifetime, Policy, ProcessSpec,
         tree::{self, Exit},
     },
-    protocol::{End, Fact, Spec},
+    protocol::{End, Fact, LaunchSpec},
     terminal::{Decoder, Screen, Size},
 };
 
@@ -31,7 +31,7 @@ const READ_BYTES: usize = 16 << 10;
 const ODDITIES: usize = 100;
 
 pub(crate) struct Tab {
-    pub spec: Spec,
+    pub spec: LaunchSpec,
     pub folder: LaunchFolder,
     pub screen: Screen,
     /// The program that was started last, until it exits.
@@ -46,7 +46,7 @@ pub(crate) struct Tab {
 }
 
 impl Tab {
-    pub(crate) fn open(spec: Spec, folder: LaunchFolder) -> io::Result<Self> {
+    pub(crate) fn open(spec: LaunchSpec, folder: LaunchFolder) -> io::Result<Self> {
         private_folder(&folder.scratch())?;
         let (pty, screen) = (Pty::open(Size::DEFAULT)?, Screen::new());
         let journal = Writer::create(&folder.journal())?;

@@ -14,7 +14,7 @@ use nightcrew_core::{
     limits,
     state::{Environment, Settings},
 };
-use nightcrew_workers::git::{Git, Unfit, survey};
+use nightcrew_workers::git::{Git, UnusableRepository, check_repository};
 
 use self::{
     diagnosis::{Diagnosis, Severity},
@@ -51,11 +51,13 @@ pub fn run(context: &CommandContext, with_trial: bool) -> Result<ExitCode> {
 async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
     let environment = context.locations.inherited_environment();
     let mut diagnoses = vec![git(&environment).await];
-    let repository = match survey(&Git::new(folder, Arc::new(environment.clone()), limits::GIT.into())).await {
+    let repository = match check_repository(&Git::new(folder, Arc::new(environment.clone()), limits::GIT.into())).await
+    {
         Ok(found) => Some(found.checkout)
             .inspect(|checkout| diagnoses.push(Diagnosis::ok("repository", checkout.display().to_string()))),
         Err(unfit) => {
-            let verdict = if matches!(unfit, Unfit::NoRepository(_)) { Severity::Note } else { Severity::Problem };
+            let verdict =
+                if matches!(unfit, UnusableRepository::NoRepository(_)) { Severity::Note } else { Severity::Problem };
             diagnoses.push(Diagnosis::refused(verdict, "repository", git_refusal(unfit, folder)));
             None
         }

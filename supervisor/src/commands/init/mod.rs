@@ -16,7 +16,7 @@ use nightcrew_core::{
     api::{Code, NewTeam},
     state::{Environment, Settings},
 };
-use nightcrew_workers::git::{Git, INCLUDE_FILE, Survey, Unfit, survey};
+use nightcrew_workers::git::{Git, INCLUDE_FILE, UnusableRepository, UsableRepository, check_repository};
 use serde::Serialize;
 
 use self::{
@@ -65,7 +65,7 @@ struct Initialised {
 
 /// A repository, with its settings as they are.
 struct Project {
-    repository: Survey,
+    repository: UsableRepository,
     environment: Environment,
     settings: Settings,
     /// The keys that the repository's own config file sets, even to a blank value.
@@ -82,8 +82,9 @@ impl Project {
     fn at(context: &CommandContext, folder: &Path) -> Result<Self> {
         context.client.require_owner()?;
         let environment = context.locations.inherited_environment();
-        let repository =
-            with_git(folder, &environment, async |git| survey(git).await.map_err(|unfit| git_refusal(unfit, folder)))?;
+        let repository = with_git(folder, &environment, async |git| {
+            check_repository(git).await.map_err(|unfit| git_refusal(unfit, folder))
+        })?;
         let config = config::read(&context.locations.config, &repository.checkout, &environment, Default::default())?;
         let own_file = repository.checkout.join(REPOSITORY_FILE);
         let keys_in_its_file = config.sources.by_key.into_iter().filter(|(_, source)| Path::new(source) == own_file);
@@ -99,7 +100,7 @@ impl Project {
     /// The kinds of project in the repository, and the ignored files that its lanes probably need.
     fn recognise(&self) -> Result<(Recognised, Vec<String>)> {
         let top = &self.repository.checkout;
-        let failed = |error| git_refusal(Unfit::Git(error), top);
+        let failed = |error| git_refusal(UnusableRepository::Git(error), top);
         let (committed, ignored) = self.with_git(async |git| {
             Ok((git.tracked_in(top).await.map_err(failed)?, git.ignored_in(top).await.map_err(failed)?))
         })?;

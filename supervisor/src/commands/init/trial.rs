@@ -16,7 +16,7 @@ use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage},
     gates::{Purpose, Verdict},
-    git::{Git, GitError, INCLUDE_FILE, Survey},
+    git::{Git, GitError, INCLUDE_FILE, UsableRepository},
     home::Home,
     program::Program,
 };
@@ -37,7 +37,7 @@ const LISTED: usize = 15;
 
 pub struct Trial<'a> {
     pub home: &'a Home,
-    pub repository: &'a Survey,
+    pub repository: &'a UsableRepository,
     pub environment: &'a Environment,
     /// These hold the `setup` and the `check` to try.
     pub settings: &'a Settings,

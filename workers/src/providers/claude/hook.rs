@@ -5,7 +5,7 @@ use std::{env, io, path::PathBuf};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::{holder_client::ask_blocking, home::LaunchFolder, protocol::Ask};
+use crate::{holder_client::ask_blocking, home::LaunchFolder, protocol::HolderRequest};
 
 /// The name of the hidden subcommand that calls [`relay`].
 pub const SUBCOMMAND: &str = "__hook";
@@ -78,7 +78,7 @@ pub fn relay(folder: &LaunchFolder, standing: impl FnOnce() -> String) -> io::Re
     let event = Value::Object(event);
     let lost_context =
         event["hook_event_name"] == "SessionStart" && (event["source"] == "compact" || event["source"] == "clear");
-    let (answer, _) = ask_blocking(folder, Ask::Hook(event))?;
+    let (answer, _) = ask_blocking(folder, HolderRequest::Hook(event))?;
     if lost_context {
         return Ok(json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": standing()}})
             .to_string());

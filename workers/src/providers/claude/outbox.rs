@@ -23,7 +23,7 @@ use crate::{protocol::Fact, socket, tab::Tab, terminal::is_typing};
 
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 /// After this many tries the owner is told, and the waits stop growing.
-const PATIENT_TRIES: u32 = 5;
+const TRIES_BEFORE_NOTICE: u32 = 5;
 const HALF_TYPED: &str = "a half-typed line, which holds a message back. Send it, or clear it with Ctrl-C.";
 const REMEMBERED: usize = 16;
 
@@ -152,14 +152,14 @@ impl Outbox {
             || (!self.has_draft && matches!(status, Status::Idle | Status::Other) && pending.paste(tab));
         let now = Instant::now();
         if is_sent {
-            pending.next_try = now + FIRST_WAIT * 2u32.pow(pending.tries.min(PATIENT_TRIES));
+            pending.next_try = now + FIRST_WAIT * 2u32.pow(pending.tries.min(TRIES_BEFORE_NOTICE));
             (pending.tries, pending.held_since) = (pending.tries + 1, None);
         } else {
             pending.next_try = now + FIRST_WAIT / 4;
             pending.held_since.get_or_insert(now);
         }
         let is_held = pending.held_since.is_some_and(|since| since.elapsed() > FIRST_WAIT);
-        if (is_held || pending.tries >= PATIENT_TRIES) && !std::mem::replace(&mut pending.has_complained, true) {
+        if (is_held || pending.tries >= TRIES_BEFORE_NOTICE) && !std::mem::replace(&mut pending.has_complained, true) {
             tab.record(match (is_held, self.has_draft) {
                 (true, true) => Fact::Waiting { what: HALF_TYPED.into() },
                 (true, false) => {
