@@ -1,4 +1,4 @@
-//! An old store against a new one.
+//! Measures whether commands get slower when the store is large, by comparing it with a small one.
 
 use redb::{ReadableTable, TableDefinition};
 use serde_json::{Value, json};
@@ -59,7 +59,7 @@ fn make_old(lab: &Lab) {
         }
         write.open_table(TableDefinition::<&str, u64>::new("counters")).unwrap().insert("events", EVENTS).unwrap();
     }
-    // The daemon makes it anew.
+    // The daemon rebuilds this index of the events when it starts.
     write.delete_table(TableDefinition::<(&str, u64), ()>::new("events_of")).unwrap();
     write.commit().unwrap();
     drop(database);

@@ -1,4 +1,5 @@
-//! The benchmark, beside tmux, and the soak. `docs/performance.md` has their method and figures.
+//! Runs the benchmarks, some of which compare with tmux, and the soak test. `docs/performance.md` has their method and
+//! figures.
 
 #![expect(clippy::disallowed_methods, reason = "tests start programs as a user would")]
 

@@ -1,4 +1,4 @@
-//! Measuring from outside, and printing a figure beside its target.
+//! Measures time and memory from outside the daemon, and prints each figure beside its target.
 
 use std::{
     fs,
@@ -25,7 +25,7 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
     samples[samples.len() / 2]
 }
 
-/// The sides take turns, so that other load falls on all alike.
+/// The median of each thing that is compared. They are measured in turns, so that other load affects all alike.
 pub fn medians<const SIDES: usize>(rounds: usize, mut round: impl FnMut() -> [f64; SIDES]) -> [f64; SIDES] {
     let samples: Vec<[f64; SIDES]> = (0..rounds).map(|_| round()).collect();
     std::array::from_fn(|side| median(samples.iter().map(|sample| sample[side]).collect()))
@@ -48,7 +48,7 @@ pub fn daemon(lab: &Lab) -> i32 {
     lab.daemon().as_i64().unwrap() as i32
 }
 
-/// Proportional set size.
+/// The memory of these processes, as their proportional set size.
 pub fn megabytes(pids: &[i32]) -> f64 {
     let kibibytes = |pid: &i32| {
         let rollup = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap();

@@ -1,5 +1,5 @@
-//! Ten Teams at work while daemon, holders and agents are killed. What counts is what git, the agents' own notes and the
-//! process table say afterwards.
+//! The soak test: ten Teams work while the daemon, holders and agents are killed at random. The result is judged by
+//! git, the agents' own notes and the process table, not by what nightcrew reports.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -23,8 +23,8 @@ use crate::{
 
 const TEAMS: usize = 10;
 const TASKS: usize = 12;
-/// For the Teams to finish once the killing has stopped.
-const CALM: Duration = Duration::from_secs(300);
+/// How long the Teams get to finish once the killing has stopped.
+const TIME_TO_FINISH: Duration = Duration::from_secs(300);
 
 /// Workers stay until their tasks have landed, so a Team can have an agent for each task.
 const CONFIG: &str = "max_workers = 4\nmax_agents = 200\n[retries]\nrestart = 99\nreport = 99\ngate = 99\nbounce = 99";
@@ -98,13 +98,13 @@ impl Owner<'_> {
     }
 
     /// Answers and writes to each Team, and closes those that are done. Returns how many were open.
-    fn look_in(&mut self) -> usize {
+    fn tend_teams(&mut self) -> usize {
         let Some(status) = self.ask(&["status"]) else { return TEAMS };
         for team in list(&status["teams"]) {
             let name = team["name"].as_str().unwrap();
             let seen = self.seen.entry(name.to_owned()).or_insert_with(Instant::now);
             self.longest_life = self.longest_life.max(seen.elapsed());
-            // The rules leave a task whose Worker is lost to the owner.
+            // The rules Orchestrator asks the owner what to do with a task whose Worker is lost.
             for notice in
                 list(&team["notices"]).iter().filter(|notice| list(&notice["choices"]).contains(&"retry".into()))
             {
@@ -170,7 +170,7 @@ pub fn soak(minutes: u64) {
         let killer = scope.spawn(|| kill_at_random(&lab, began + storm * 2 / 3, &is_over));
         let mut sized = 0;
         while began.elapsed() < storm {
-            (owner.look_in()..TEAMS).for_each(|_| owner.found());
+            (owner.tend_teams()..TEAMS).for_each(|_| owner.found());
             if began.elapsed() > storm * sized / 15 {
                 print_size(&lab, began);
                 sized += 1;
@@ -180,7 +180,7 @@ pub fn soak(minutes: u64) {
         is_over.store(true, Relaxed);
         killer.join().unwrap()
     });
-    while owner.look_in() > 0 && began.elapsed() < storm + CALM {
+    while owner.tend_teams() > 0 && began.elapsed() < storm + TIME_TO_FINISH {
         thread::sleep(Duration::from_secs(1));
     }
     print_size(&lab, began);

@@ -1,4 +1,4 @@
-//! What a message, a dispatch and a task cost.
+//! Measures how long a message, a dispatch and a whole task take.
 
 use serde_json::Value;
 
@@ -17,7 +17,7 @@ fn plan_file(lab: &Lab, tasks: &[String]) -> String {
     lab.write("plan.toml", plan(&tasks.iter().map(String::as_str).collect::<Vec<_>>())).display().to_string()
 }
 
-/// From each event of one kind to the next that is wanted.
+/// The time from each event of the kind `from` to the next event that `is_wanted` accepts.
 fn spans(lab: &Lab, from: &str, is_wanted: impl Fn(&Value) -> bool) -> Vec<f64> {
     let events = lab.events("");
     let starts = events.iter().enumerate().filter(|(_, event)| event["kind"] == from);
@@ -26,7 +26,7 @@ fn spans(lab: &Lab, from: &str, is_wanted: impl Fn(&Value) -> bool) -> Vec<f64> 
         .collect()
 }
 
-/// Nothing asks the daemon while a sample is taken.
+/// No command is run during a sample, so that polling does not affect the figure.
 pub fn messages() {
     let lab = Lab::with("max_workers = 30\nmax_agents = 40");
     let is_a_turn = |event: &Value| event["kind"] == "turn_started" && event["tab"] == "orchestrator";

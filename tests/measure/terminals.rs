@@ -1,4 +1,4 @@
-//! Tabs against tmux's sessions, at 200x50 with 10,000 lines of history.
+//! Compares tabs with tmux's sessions, at 200x50 with 10,000 lines of history.
 
 use std::{
     fs,
@@ -16,7 +16,7 @@ use crate::{
     meter::{self, bound, medians, milliseconds, ratio, run},
 };
 
-/// A server of its own, with one session.
+/// A tmux server for this measurement alone, with one session.
 struct Tmux<'a>(&'a Lab);
 
 impl<'a> Tmux<'a> {
@@ -74,7 +74,7 @@ impl Pty {
         }
     }
 
-    /// At the pace of a fast typist.
+    /// Measures how long a key takes to appear on the screen. Keys come at the pace of a fast typist.
     fn echo(&mut self, key: char) -> f64 {
         thread::sleep(Duration::from_millis(25));
         milliseconds(|| {
@@ -194,7 +194,7 @@ pub fn idle() {
     bound("100 idle tabs", meter::megabytes(&pids), "MB", 130.0);
 
     let [took] = medians(3, || {
-        // Without it, the second and third kill would measure the waits after repeated crashes.
+        // A restart resets the crash backoff. Otherwise the second and third kill would measure that wait.
         lab.ok(&["daemon", "restart"]);
         let old = lab.daemon();
         until("it has adopted them", || (meter::descriptors(meter::daemon(&lab)) > 105).then_some(()));

@@ -1,4 +1,4 @@
-//! ACP: the real agents at work, and a scripted one that sends what no agent should.
+//! The `acp` provider, with the real agent programs and with a scripted agent that breaks the protocol.
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};

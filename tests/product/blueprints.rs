@@ -1,4 +1,4 @@
-//! Blueprints, among them the three of the manual.
+//! Saving and running Blueprints, including the three examples in the manual.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! Lanes that look finished and are not, and what lies beside the lanes.
+//! A lane that looks finished but still holds work is kept, and `lane clean` removes only build output.
 
 use std::{fs, os::unix::fs::symlink, path::Path};
 
@@ -8,7 +8,7 @@ use crate::lab::{Lab, has, list, text};
 
 const INNER: &str = "mkdir target; git init -q target/inner; cd target/inner";
 
-/// Runs each script as a Worker, closes the Team, and returns each one's entry.
+/// Runs each script as a Worker, closes the Team, and returns each lane's entry in the close's inventory.
 fn closed_after(lab: &Lab, cases: &[(&str, &str)]) -> Vec<Value> {
     lab.commit(".gitignore", "target\n");
     lab.lead(&cases.iter().map(|(id, _)| *id).collect::<Vec<_>>());

@@ -10,14 +10,15 @@ fn outcomes(inventory: &Value) -> Vec<(&str, &str)> {
     list(&inventory["lanes"]).iter().map(|lane| (text(&lane["task"]), text(&lane["outcome"]))).collect()
 }
 
-/// Only the daemon and its sentinel may be left.
+/// Waits until no process is left but the daemon and its sentinel.
 #[track_caller]
 fn await_no_tab(lab: &Lab) {
     let is_the_daemons = |command: &str| command.contains("__daemon") || command.contains("__sentinel");
     until("no tab has a process", || lab.processes().iter().all(|(_, command)| is_the_daemons(command)).then_some(()));
 }
 
-/// `led` has an Orchestrator and a bound Planner. `crew` has a result in review, shells and crons.
+/// Makes two Teams. `led` has an Orchestrator and a Planner that is bound to the plan. `crew` has a result in review,
+/// shells and crons.
 fn two_teams() -> Lab {
     let lab = Lab::new();
     lab.script("orchestrator", "nightcrew plan approve; nightcrew plan pause");
@@ -37,7 +38,7 @@ fn two_teams() -> Lab {
     lab
 }
 
-/// The status once no agent moves, without clocks and what a restore is meant to change.
+/// Waits until the agents are at rest, and returns the status without times and the fields that a restore changes.
 fn settled(lab: &Lab) -> Value {
     let mut status = until("every tab rests", || {
         let status = lab.ok(&["status"]);

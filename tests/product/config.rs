@@ -1,4 +1,4 @@
-//! Settings reach a running Team, on the owner's word.
+//! Changed settings reach a running Team only once the owner accepts them.
 
 use std::fs;
 

@@ -1,6 +1,7 @@
-//! What every provider has to do. The newest message says how the turn goes, by a word in capitals.
+//! The tests that every provider has to pass.
 //!
-//! For the real programs the scripted model acts on that word, and for `command` the program itself does.
+//! A word in capitals in the newest message, such as `FAIL` or `HANG`, chooses how the turn goes. For a real agent
+//! program the scripted model acts on that word, and for the `command` provider the program itself does.
 
 use std::sync::{
     Arc,
@@ -30,14 +31,14 @@ printf 'Finished.'"#;
 
 struct Subject {
     lab: Lab,
-    /// With no program it is a `command` provider.
+    /// The agent program under test, or `None` for the `command` provider.
     program: Option<Program>,
     model: Model,
     is_lifted: Arc<AtomicBool>,
 }
 
 impl Subject {
-    /// Its Orchestrator has had one turn.
+    /// Makes a Team whose Orchestrator has had one turn.
     fn new(program: Option<Program>, more: &str) -> Self {
         let is_lifted = Arc::new(AtomicBool::new(false));
         let lifted = is_lifted.clone();
@@ -46,7 +47,7 @@ impl Subject {
             match () {
                 () if lifted.load(SeqCst) => Vec::new(),
                 () if says("LIMIT") => vec![Step::Limit(jiff::Timestamp::now().as_second() + 3 * 3600)],
-                // The next try quotes the message.
+                // This matches anywhere in the prompt, so that the retry, which quotes the message, fails too.
                 () if asked.prompt.contains("FAIL") => vec![Step::Fail(400)],
                 () if says("HANG") => vec![Step::Hang],
                 () if says("ASK") => vec![Step::Escalate("touch \"$LAB/marks/allowed\"".into())],
@@ -87,7 +88,7 @@ impl Subject {
         }
     }
 
-    /// All that the agent had before it in its newest turn.
+    /// The whole conversation that the agent was given in its newest turn.
     fn conversation(&self) -> String {
         match self.program {
             Some(_) => self.model.asked().pop().unwrap().conversation,
@@ -150,7 +151,7 @@ fn waits_out_a_limit_across_a_daemon_kill_in_the_same_session(program: Option<Pr
         (json!("limited"), json!(1))
     );
     subject.lift();
-    // The other two name no reset, and are tried again after a minute.
+    // Claude Code and Gemini CLI report no reset time here, so their turns are retried after a minute.
     if matches!(program, None | Some(Program::Codex)) {
         let reset: jiff::Timestamp = text(&lab.team()["limits"][0]["until"]).parse().unwrap();
         assert!((175..=182).contains(&reset.duration_since(jiff::Timestamp::now()).as_mins()), "{reset}");
@@ -239,7 +240,7 @@ macro_rules! conforms {
     };
 }
 
-// A command has no dialogs. OpenCode tries a limited request again for ever, and says nothing.
+// The `command` provider has no dialogs. OpenCode retries a request that hit a limit for ever, without reporting it.
 conforms! {
     #[cfg(unix)] command(None) also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session];
     #[ignore = "needs Claude Code"] claude(Some(super::Program::Claude))

@@ -10,8 +10,9 @@ use crate::{
     run::ORCHESTRATOR,
 };
 
-/// Each is passed on the way from dispatch to land. `decided` is before the commit and `stored` is after it, before
-/// the answer; `ran` is between an effect and the storing of its result.
+/// The events between a dispatch and a landing, at each of which the daemon is killed. The fault point `decided` is
+/// before the commit, `stored` is between the commit and the answer, and `ran` is between an effect and the storing of
+/// its result.
 const EVENTS: [&str; 17] = [
     "TaskDispatched",
     "LaneReady",
@@ -46,7 +47,7 @@ const EFFECTS: [&str; 10] = [
 
 fn run_with_a_kill_at(point: &str) {
     let lab = Lab::with("release_gate = 'true'");
-    // The fault is set from the Orchestrator's turn, so that it hits the Worker's way and not the Orchestrator's start.
+    // The Orchestrator's first turn sets the fault, so that it hits the Worker and not the Orchestrator's own start.
     lab.script("orchestrator", &format!("if [ $TURN = 1 ]; then mark ready; await armed; fi\n{ORCHESTRATOR}"));
     let first = lab.ok(&["run", "--detach", "--plan", &lab.plan_file(&["a"])]);
     lab.await_mark("ready");

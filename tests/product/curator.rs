@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::lab::{Lab, has, list, signal, terminal::Terminal, text, until};
 
 /// An Orchestrator that has dispatched `a` to a Worker that works on, and a Curator with this script.
-fn overseen(config: &str, curator: &str) -> Lab {
+fn lab_with_curator(config: &str, curator: &str) -> Lab {
     let lab = Lab::with(config);
     lab.script("orchestrator", "[ $TURN != 1 ] || { nightcrew plan approve; nightcrew task dispatch a; }");
     lab.script("a", "await finish; commit a.txt; finish");
@@ -52,7 +52,7 @@ fn a_round_is_watched_live_takes_only_the_orchestrators_word_and_stays_readable(
     let script = r#"echo "looking with $NIGHTCREW_MODEL"; await judge
 nightcrew --json task cancel a >"$LAB/refusal"
 nightcrew curator verdict remind --to worker-1 --text 'Commit what you have.' --next 9h --why 'all is calm'"#;
-    let lab = overseen("", script);
+    let lab = lab_with_curator("", script);
     lab.ok(&["curator", "run"]);
     has(lab.turn("curator", 1), &["You are the Curator", "digest from host", "a (a): in_progress"]);
     let mut terminal = Terminal::run(&lab, "exec \"$NIGHTCREW\" tab watch curator");
@@ -81,7 +81,7 @@ nightcrew curator verdict remind --to worker-1 --text 'Commit what you have.' --
 
 #[test]
 fn the_due_time_survives_a_kill_and_a_round_survives_a_reboot() {
-    let lab = overseen("", "[ $TURN != 1 ] || await never; nightcrew curator verdict --next 50m");
+    let lab = lab_with_curator("", "[ $TURN != 1 ] || await never; nightcrew curator verdict --next 50m");
     let due = lab.team()["curator"].take();
     assert!(due["mode"] == "curator" && due["next_at"].is_string());
     signal(&lab.daemon(), Signal::SIGKILL);
@@ -99,7 +99,7 @@ fn the_due_time_survives_a_kill_and_a_round_survives_a_reboot() {
 
 #[test]
 fn a_curator_that_gives_no_verdict_is_corrected_once_and_the_fallback_shows_and_beats() {
-    let lab = overseen("[curator]\nevery = \"1s\"", "[ $TURN != 3 ] || nightcrew curator verdict ok --next 1h");
+    let lab = lab_with_curator("[curator]\nevery = \"1s\"", "[ $TURN != 3 ] || nightcrew curator verdict ok --next 1h");
     lab.ok(&["curator", "run"]);
     has(text(&lab.await_notice()["text"]), &["round 1 failed", "no verdict"]);
     assert_eq!((lab.turns("curator"), lab.team()["curator"]["mode"].take()), (2, json!("fallback")));
@@ -117,7 +117,7 @@ fn a_curator_that_gives_no_verdict_is_corrected_once_and_the_fallback_shows_and_
 #[test]
 fn a_blocker_reaches_an_absent_owner_through_a_command_that_fails_at_first_and_the_decision_reaches_the_orchestrator() {
     let notify = r#"notify = '''if [ -e "$LAB/marks/online" ]; then cat >>"$LAB/pushed"; : >"$LAB/marks/pushed"; else echo offline; exit 1; fi'''"#;
-    let lab = overseen(
+    let lab = lab_with_curator(
         notify,
         r#"nightcrew curator verdict blocked --task a --blocker 'Needs $(touch ran) "the" key' --next 1h"#,
     );
@@ -139,7 +139,7 @@ fn a_blocker_reaches_an_absent_owner_through_a_command_that_fails_at_first_and_t
 
 #[test]
 fn a_notify_command_that_hangs_holds_nothing_up() {
-    let lab = overseen("notify = 'touch \"$LAB/marks/hanging\"; sleep 4030'", "exit 1");
+    let lab = lab_with_curator("notify = 'touch \"$LAB/marks/hanging\"; sleep 4030'", "exit 1");
     lab.ok(&["curator", "run"]);
     lab.await_mark("hanging");
     lab.ok(&["task", "cancel", "a"]);

@@ -1,4 +1,4 @@
-//! Success has to be earned.
+//! The gates that check a Worker's result: tests, uncommitted work, required files and time limits.
 
 use serde_json::json;
 

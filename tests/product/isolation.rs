@@ -6,7 +6,7 @@ use crate::lab::{Lab, has, projects::Project, red, text};
 
 const NO_RETRY: &str = "[retries]\ngate = 0";
 
-/// Of two tasks with this test, the one that runs `breaking` is red, and the other lands.
+/// Runs two tasks with this test, and asserts that the one which runs `breaking` fails it and the other lands.
 #[track_caller]
 fn assert_tests_the_lane(lab: &Lab, test: &str, breaking: &str) {
     lab.script("bad", &format!("{breaking}; commit bad.txt; finish"));
@@ -117,7 +117,7 @@ fn a_worker_that_links_its_lane_to_the_owners_code_is_corrected() {
     has(&red(&lab.await_status("a", "in_review"))[0], &["nothing leads back into canonical", "local is a link to"]);
 }
 
-/// With the project installed, editable, in a virtual environment at `place`.
+/// A lab whose project has an editable install in a virtual environment at `place`.
 fn with_venv(config: &str, place: &str) -> (Lab, String) {
     let lab = Project::Python.lay_out(Lab::with(&format!("{config}\n{NO_RETRY}")));
     let venv = lab.root.join(place).display().to_string();
@@ -151,7 +151,7 @@ fn an_active_venv_with_an_editable_install_imports_the_lanes_code() {
 #[test]
 #[ignore = "needs Python"]
 fn the_stage_runs_no_bytecode_of_another_commit() {
-    // A fixed time stands for two checkouts within one second.
+    // The fixed modification time imitates two checkouts within one second, which Python's cache cannot tell apart.
     let check = "touch -t 202001010000 src/shop/__init__.py; PYTHONPATH=src python3 -m unittest discover -s tests";
     let lab = Project::Python.lay_out(Lab::with(&format!("check = '{check}'")));
     lab.script(

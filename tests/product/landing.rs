@@ -1,4 +1,4 @@
-//! Waves, and the owner's own work.
+//! Landing tasks in waves, without harming the owner's own work.
 
 use std::{fs, thread};
 

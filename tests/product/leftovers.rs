@@ -1,4 +1,4 @@
-//! What the host's own commands leave in a lane is not the Worker's.
+//! Files that `setup` and gates leave in a lane do not count as the Worker's work.
 
 use nix::sys::signal::Signal;
 use serde_json::json;

@@ -58,7 +58,7 @@ fn a_team_with_live_agents_is_picked_before_a_newer_one_and_its_cartographer_get
     lab.mark("go");
     has(lab.turn("map.1", 2), &["Add this to your job", "billing"]);
 
-    // It keeps no Team open, goes with its own, and comes back with it.
+    // The Cartographer does not prevent a close. It ends with its Team, and comes back when that is restored.
     assert_eq!(lab.ok(&["team", "close", "--team", "busy", "--yes"])["killed"], json!([]));
     assert!(lab.processes().iter().all(|(_, command)| !command.contains("agent.sh")));
     lab.ok(&["undo"]);

@@ -1,4 +1,4 @@
-//! Messages and their authors.
+//! Delivering messages to tabs, each under its true author.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! A lead and a challenger.
+//! Pairs: a lead that plans and verifies, and a challenger that does the work.
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
@@ -160,7 +160,8 @@ fn three_tasks(asked: &Asked) -> Vec<Step> {
 
 fn claude_lab(model: &Model) -> Lab {
     let mut lab = Program::Claude.lab(model, "", "");
-    // These tests run as root in a namespace of their own, and Claude Code gives root full access only on this word.
+    // These tests run as root in a namespace of their own, and Claude Code gives root full access only with this
+    // variable.
     lab.env.insert("IS_SANDBOX".into(), "1".into());
     lab
 }

@@ -1,4 +1,4 @@
-//! What each side of a link refuses or puts up with.
+//! What each side of a link between two machines refuses, and what it tolerates.
 
 use std::{
     io::{BufRead, BufReader, Write},
@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 
 use crate::lab::{Lab, has, peer::Machines, text, until};
 
-/// The calling side of a link, by hand.
+/// The calling side of a link, for a test that writes the frames itself.
 struct Caller(Child, BufReader<ChildStdout>);
 
 impl Caller {
     fn at(far: &Lab, access: &str, name: &str) -> Self {
-        let mut door = far.command("sh", &["-c", &far.door(access, name)]);
+        let mut door = far.command("sh", &["-c", &far.serve_command(access, name)]);
         let mut child = door.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut output = BufReader::new(child.stdout.take().unwrap());
         assert!((&mut output).lines().any(|line| line.unwrap() == "nightcrew-peer 1"));
@@ -67,13 +67,14 @@ fn the_serving_side_alone_decides_who_calls_and_what_it_may_do() {
 
 #[test]
 fn a_banner_is_tolerated_and_a_wrong_version_or_a_dead_pipe_adds_no_peer() {
-    let Machines { home, far } = &Machines::apart("");
+    let Machines { home, far } = &Machines::unlinked("");
     let add = |code: &str, command: &str| home.refused(code, &["peer", "add", "far", "--command", command]);
     has(add("version_mismatch", "echo 'nightcrew-peer 2'; cat >/dev/null"), &["version 1", "the other 2"]);
     has(add("peer_unreachable", "echo 'no such host' >&2; exit 255"), &["no such host"]);
     assert_eq!(home.ok(&["peer", "list"]), json!([]));
 
-    let noisy = format!("printf 'Welcome\\r\\n{{\"id\":1}}\\n\\377 no newline'; exec {}", far.door("read", "home"));
+    let noisy =
+        format!("printf 'Welcome\\r\\n{{\"id\":1}}\\n\\377 no newline'; exec {}", far.serve_command("read", "home"));
     has(home.words(&["peer", "add", "Far", "--command", &noisy]), &["with read access", "grants less"]);
     home.await_link(true);
     assert_eq!(home.ok(&["peer", "status", "far"])["teams"], json!([]));
@@ -83,7 +84,7 @@ fn a_banner_is_tolerated_and_a_wrong_version_or_a_dead_pipe_adds_no_peer() {
 
 #[test]
 fn a_peer_speaks_only_for_its_own_workers() {
-    let Machines { home, far } = &Machines::apart("");
+    let Machines { home, far } = &Machines::unlinked("");
     home.script("a", "mark begun; await never");
     home.lead(&["a"]);
     home.ok(&["task", "dispatch", "a"]);
@@ -95,7 +96,7 @@ fn a_peer_speaks_only_for_its_own_workers() {
     let frames = home.write("frames", format!("{receipt}\n{forged}\n"));
     let pipe = format!(
         "tee -a \"$LAB/heard\" | {} | {{ read _; read -r hello; echo \"$hello\"; cat {}; exec cat; }}",
-        far.door("full", "home"),
+        far.serve_command("full", "home"),
         frames.display()
     );
     home.ok(&["peer", "add", "far", "--command", &pipe]);

@@ -1,4 +1,4 @@
-//! Every process is lost at once, or an agent or its holder is.
+//! Recovery after a reboot, and after the loss of one agent or its holder.
 
 use nix::sys::signal::Signal;
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! What was written against a release, or stored by it, still works. `tests/releases/freeze.py` made the files.
+//! Stores, files and commands from an earlier release still work. `tests/releases/freeze.py` made the fixtures.
 
 use std::{
     collections::BTreeMap,
@@ -56,7 +56,7 @@ fn move_rows<K: redb::Key + 'static>(lab: &Lab, write: &redb::WriteTransaction, 
 }
 
 /// The frozen store, repository and lanes as after a reboot. Only the paths in the store are changed.
-fn thawed() -> Lab {
+fn lab_from_release() -> Lab {
     let lab = Lab::new();
     copy_store(&lab);
     let database = redb::Database::open(lab.home.join("store.redb")).unwrap();
@@ -106,7 +106,7 @@ fn every_row_of_the_released_store_can_be_read_as_it_is() {
 
 #[test]
 fn the_released_store_gives_the_answers_that_it_gave_and_its_plan_can_be_finished() {
-    let lab = thawed();
+    let lab = lab_from_release();
     let answers = recorded(&lab, "answers.json");
     let states = |status: &Value| -> Vec<Value> {
         list(&status["teams"]).iter().flat_map(|team| list(&team["tabs"])).map(|tab| tab["state"].clone()).collect()

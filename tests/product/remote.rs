@@ -54,7 +54,7 @@ fn a_plan_lands_over_a_pipe_that_is_cut_while_each_daemon_is_killed() {
 #[test]
 #[ignore = "needs sshd, and the network and mounts of .ci/isolated"]
 fn a_plan_lands_over_a_real_sshd_that_is_cut_while_each_daemon_is_killed() {
-    let mut machines = Machines::apart("");
+    let mut machines = Machines::unlinked("");
     let keys = tempfile::tempdir().unwrap();
     let at = |name: &str| keys.path().join(name).display().to_string();
     let run = |program: &str, arguments: &[&str]| {
@@ -63,8 +63,11 @@ fn a_plan_lands_over_a_real_sshd_that_is_cut_while_each_daemon_is_killed() {
     ["host", "user"].iter().for_each(|key| run("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", &at(key)]));
     let public = |key: &str| fs::read_to_string(at(&format!("{key}.pub"))).unwrap();
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let forced =
-        format!("restrict,command=\"printf Welcome; exec {}\" {}", machines.far.door("full", "home"), public("user"));
+    let forced = format!(
+        "restrict,command=\"printf Welcome; exec {}\" {}",
+        machines.far.serve_command("full", "home"),
+        public("user")
+    );
     let files = [
         ("authorized", forced),
         ("known", format!("[127.0.0.1]:{port} {}", public("host"))),
@@ -151,7 +154,10 @@ fn uncommitted_work_on_a_peer_survives_its_reboot_and_comes_home_with_a_close() 
     home.ok(&["task", "dispatch", "a"]);
     far.await_mark("turn1");
     let other = Lab::new();
-    has(home.refused("name_taken", &["peer", "add", "far", "--command", &other.door("full", "home")]), &["worker-1"]);
+    has(
+        home.refused("name_taken", &["peer", "add", "far", "--command", &other.serve_command("full", "home")]),
+        &["worker-1"],
+    );
     drop(other);
     far.reboot();
     far.await_mark("turn2");

@@ -41,7 +41,8 @@ fn sleepers(lab: &Lab) -> usize {
     lab.processes().iter().filter(|(_, command)| command.starts_with("sleep 402")).count()
 }
 
-/// The bound is set once the tree stands, and so also shows that it counts for a command that is running.
+/// Makes the running command time out, and returns the message about that. The time limit is set only once all of its
+/// processes have started, which also shows that a new limit applies to a running command.
 fn expire(lab: &Lab) -> String {
     until("the tree stands", || (sleepers(lab) == 2).then_some(()));
     lab.ok(&["shell", "timeout", "build", "1ms"]);

@@ -1,4 +1,4 @@
-//! The owner's `check` guards the destination.
+//! The project's whole test suite, the `check` setting, must pass before work lands.
 
 use serde_json::json;
 

@@ -210,13 +210,13 @@ impl Lab {
         self.command(BINARY, arguments).output().unwrap()
     }
 
-    /// What a person sees, on both streams.
+    /// Runs a command, and returns its stdout and stderr as a person would see them.
     pub fn words(&self, arguments: &[&str]) -> String {
         let output = self.output(arguments);
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     }
 
-    /// The exit code and the one JSON document.
+    /// Runs a command with `--json`, and returns its exit code and the document that it printed.
     #[track_caller]
     pub fn ask(&self, token: Option<&str>, arguments: &[&str], input: &str) -> (i32, Value) {
         let mut command = self.command(BINARY, &[&["--json"], arguments].concat());
@@ -236,7 +236,7 @@ impl Lab {
         json
     }
 
-    /// Returns the message and the hint.
+    /// Asserts that the command is refused with `code`, and returns the message and the hint.
     #[track_caller]
     pub fn refused(&self, code: &str, arguments: &[&str]) -> String {
         self.refused_as(None, code, arguments)
@@ -249,7 +249,7 @@ impl Lab {
         format!("{}\n{}", text(&json["error"]["message"]), text(&json["error"]["hint"]))
     }
 
-    /// A request for which there is no command.
+    /// Sends a request straight to the daemon, for cases that no command can express.
     #[track_caller]
     pub fn call(&self, name: &str, with: Value) -> Value {
         let id = uuid::Uuid::new_v4().to_string();
@@ -305,7 +305,7 @@ impl Lab {
         text(&self.task(id)["lane"]["path"]).into()
     }
 
-    /// Null for a tab that is closed.
+    /// The tab's entry in the status, or null if the tab is closed.
     pub fn tab(&self, name: &str) -> Value {
         list(&self.team()["tabs"]).iter().find(|tab| tab["name"] == name).cloned().unwrap_or_default()
     }
@@ -334,7 +334,7 @@ impl Lab {
         until(&format!("{name} is {state}"), || Some(self.tab(name)).filter(|tab| tab["state"] == state))
     }
 
-    /// In a turn whose messages it has confirmed.
+    /// Waits until the tab is in a turn and has confirmed that turn's messages.
     #[track_caller]
     pub fn await_work(&self, name: &str) {
         until(&format!("{name} works"), || {
@@ -342,7 +342,7 @@ impl Lab {
         });
     }
 
-    /// Idle, with nothing left to deliver.
+    /// Waits until the tab is idle and has no message left to be delivered.
     #[track_caller]
     pub fn await_rest(&self, name: &str) -> Value {
         until(&format!("{name} rests"), || {
@@ -362,7 +362,7 @@ impl Lab {
         }
     }
 
-    /// The event of this kind with this number, counted from one.
+    /// Waits for the event of this kind with this number, counted from one.
     #[track_caller]
     pub fn await_event(&self, kind: &str, number: usize) -> Value {
         until(&format!("{kind} number {number}"), || self.events(kind).get(number - 1).cloned())
@@ -372,7 +372,7 @@ impl Lab {
         list(&self.ok(&["inbox"])).iter().filter(|entry| entry["kind"] == kind).cloned().collect()
     }
 
-    /// The text of the first message of this kind.
+    /// Waits for a message of this kind in the owner's inbox, and returns the text of the first.
     #[track_caller]
     pub fn await_inbox(&self, kind: &str) -> String {
         until(kind, || self.inbox(kind).first().map(|entry| text(&entry["text"]).to_owned()))
@@ -387,7 +387,7 @@ impl Lab {
         until("a notice", || self.notices().first().cloned())
     }
 
-    /// The id of the notice that has these words.
+    /// Waits for a notice that contains these words, and returns its id.
     #[track_caller]
     pub fn notice_about(&self, words: &str) -> String {
         let notice = until(words, || self.notices().into_iter().find(|notice| text(&notice["text"]).contains(words)));
@@ -399,7 +399,8 @@ impl Lab {
         self.ok(&["daemon", "status"])["pid"].take()
     }
 
-    /// Every process of this test dies, and none sees another go.
+    /// Imitates a power cut. All of the test's processes are stopped and then killed, so none can react to another's
+    /// death.
     pub fn reboot(&self) {
         until("everything is dead", || {
             let processes = self.processes();

@@ -9,7 +9,8 @@ use nix::{
 
 use super::{BINARY, Lab, list, until};
 
-/// `home` comes first, since its daemon has to go before the peer is searched for processes.
+/// Two labs, of which `far` is the peer. `home` is dropped first, because its daemon must be gone before the peer is
+/// checked for leftover processes.
 pub struct Machines {
     pub home: Lab,
     pub far: Lab,
@@ -17,7 +18,7 @@ pub struct Machines {
 
 impl Lab {
     /// A script that serves a link as this lab, and notes its pid. With the mark `cut` it fails instead.
-    pub fn door(&self, access: &str, caller: &str) -> String {
+    pub fn serve_command(&self, access: &str, caller: &str) -> String {
         let variables: String = self.env.iter().map(|(name, value)| format!("'{name}={value}' ")).collect();
         let script = format!(
             "cd '{}'; echo $$ >door.pid; [ -e marks/cut ] && {{ echo no route >&2; exit 255; }}\n\
@@ -36,17 +37,17 @@ impl Lab {
 }
 
 impl Machines {
-    pub fn apart(config: &str) -> Self {
+    pub fn unlinked(config: &str) -> Self {
         let machines = Self { home: Lab::with(config), far: Lab::new() };
-        // It has neither a clone nor a name to commit under.
+        // The peer has no clone of the repository, and no git identity.
         fs::remove_dir_all(machines.far.repo.join(".git")).unwrap();
         fs::remove_file(machines.far.root.join("owner/.gitconfig")).unwrap();
         machines
     }
 
     pub fn linked(config: &str) -> Self {
-        let machines = Self::apart(config);
-        machines.home.ok(&["peer", "add", "far", "--command", &machines.far.door("full", "home")]);
+        let machines = Self::unlinked(config);
+        machines.home.ok(&["peer", "add", "far", "--command", &machines.far.serve_command("full", "home")]);
         machines.home.await_link(true);
         machines
     }

@@ -19,7 +19,7 @@ impl Program {
         ["claude", "codex", "gemini", "opencode"][self as usize]
     }
 
-    /// Its table in the config. `flags` are further entries of its command.
+    /// The program's `[providers]` table for the config. `flags` are added to its command.
     pub fn table(self, flags: &str) -> String {
         let variable = format!("NIGHTCREW_TEST_{}", self.name().to_uppercase());
         let path = env::var(&variable).unwrap_or_else(|_| panic!("{variable} is the full path of the pinned program"));
@@ -33,7 +33,7 @@ impl Program {
         format!("[providers.{}]\ncommand = [{command}{flags}]\n", self.name())
     }
 
-    /// Makes it the lab's provider. `config` goes before its table, and `more` into it.
+    /// A lab with this program as its provider. `config` goes before the provider's table, and `more` into it.
     pub fn lab(self, model: &Model, config: &str, more: &str) -> Lab {
         let mut lab = Lab::with(&format!("provider = {:?}\n{config}\n{}{more}", self.name(), self.table("")));
         self.set_up(&mut lab, model);

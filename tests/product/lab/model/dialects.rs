@@ -1,4 +1,4 @@
-//! What differs between the three APIs.
+//! The request and response formats of the three model APIs.
 
 use serde_json::{Value, json};
 
@@ -70,7 +70,7 @@ impl Dialect {
     }
 
     /// A shell command as the call of the tool that this program has for one.
-    pub fn spoken(self, step: Step, body: &Value) -> Step {
+    pub fn as_tool_call(self, step: Step, body: &Value) -> Step {
         let is_opencode = items(&body["tools"]).iter().any(|tool| tool["name"] == "bash");
         match (self, step) {
             (Self::OpenAi, Step::Shell(command)) => Step::Tool("exec_command", json!({"cmd": command})),

@@ -28,7 +28,7 @@ pub enum Step {
     /// Begins an answer and never ends it.
     Hang,
     Fail(u16),
-    /// A spent allowance that resets at this second.
+    /// A usage limit that resets at this Unix time.
     Limit(i64),
 }
 
@@ -99,7 +99,7 @@ fn serve(mut stream: TcpStream, script: &Script, log: &Mutex<Vec<Asked>>) -> std
         log.lock().unwrap().push(asked.clone());
         script(&asked).get(asked.results.len()).cloned()
     });
-    let step = dialect.spoken(step.unwrap_or(Step::Say("Finished.".into())), &body);
+    let step = dialect.as_tool_call(step.unwrap_or(Step::Say("Finished.".into())), &body);
     if let Some((status, error)) = dialect.error(&step) {
         return respond(status, "application/json", error.to_string());
     }

@@ -1,111 +1,9 @@
-//! A Worker is blamed only for its own work.
+//! Failures that come from the machine or from `setup`: busy ports, missing programs and missing dependencies.
 
 use std::{fs, net::TcpListener};
 
-use serde_json::json;
-
+use super::assert_no_setback;
 use crate::lab::{BINARY, Lab, has, list, peer::Machines, red, text, until};
-
-/// Passes only while `library` is sound.
-fn using_the_library(id: &str) -> String {
-    format!("{id}\ntest = 'test -f {id}.txt && grep -q sound library'")
-}
-
-fn with_library(config: &str) -> Lab {
-    let lab = Lab::with(config);
-    lab.commit("library", "sound\n");
-    lab
-}
-
-#[track_caller]
-fn assert_no_setback(lab: &Lab, ids: &[&str]) {
-    assert_eq!(ids.iter().map(|id| lab.turns(id)).collect::<Vec<_>>(), vec![1; ids.len()]);
-    assert_eq!([lab.events("task_corrected"), lab.events("task_bounced")].concat(), Vec::<serde_json::Value>::new());
-}
-
-#[test]
-fn tasks_wait_for_a_destination_that_the_owner_broke_and_one_that_mends_it_lands() {
-    for config in ["", "check = 'grep -q sound library'"] {
-        let lab = with_library(config);
-        ["a", "b"].iter().for_each(|id| lab.script(id, &format!("await broken; commit {id}.txt; finish")));
-        lab.rule(&[&using_the_library("a"), &using_the_library("b")]);
-        ["a", "b"].iter().for_each(|id| drop(lab.turn(id, 1)));
-        lab.commit("library", "rotten\n");
-        lab.mark("broken");
-        ["a", "b"].iter().for_each(|id| drop(lab.await_holdup(id, "destination")));
-        has(text(&lab.await_notice()["text"]), &["The destination main is red", "Owner writes library", "a, b"]);
-        has(lab.words(&["why"]), &["is red on", "without the task's work"]);
-
-        lab.script("mend", "[ $TURN = 1 ] && commit library 'still wrong' || commit library sound; finish");
-        lab.ok(&["plan", "import", &lab.plan_file(&["mend\ntest = 'grep -q sound library'"])]);
-        lab.await_event("plan_completed", 1);
-        assert_eq!(lab.git(&["ls-files"]), "README\na.txt\nb.txt\nlibrary");
-        assert_eq!((lab.turns("a"), lab.turns("b"), lab.turns("mend")), (1, 1, 2));
-        assert_eq!((lab.events("notice_raised").len(), lab.notices().len()), (1, 0));
-        has(lab.words(&["recap"]), &["held up by the destination"]);
-    }
-}
-
-#[test]
-fn a_lane_that_has_taken_in_the_destinations_fault_gets_the_mend_from_the_host() {
-    let lab = with_library("max_workers = 2");
-    lab.script("a", "await broken; git merge -q main; commit a.txt; finish");
-    lab.lead(&[&using_the_library("a"), &using_the_library("b"), "c"]);
-    lab.ok(&["task", "dispatch", "a"]);
-    lab.turn("a", 1);
-    lab.commit("library", "rotten\n");
-    lab.mark("broken");
-    lab.ok(&["task", "dispatch", "b"]);
-    ["a", "b"].iter().for_each(|id| drop(lab.await_holdup(id, "destination")));
-    lab.work_and_accept(&["c"]);
-
-    lab.commit("library", "sound again\n");
-    for id in ["a", "b"] {
-        assert_eq!(red(&lab.await_status(id, "in_review")), [""; 0]);
-    }
-    assert_no_setback(&lab, &["a", "b"]);
-    assert_eq!((lab.events("notice_raised").len(), lab.git(&["worktree", "list"]).lines().count()), (1, 4));
-}
-
-#[test]
-fn a_worker_is_still_blamed_for_its_own_fault_beside_a_commit_of_the_owners() {
-    let lab = with_library("");
-    lab.script("a", "await moved; git merge -q main; [ $TURN = 1 ] && commit wrong.txt || commit a.txt; finish");
-    lab.rule(&[&using_the_library("a")]);
-    lab.turn("a", 1);
-    lab.commit("harmless", "x");
-    lab.mark("moved");
-    lab.await_event("plan_completed", 1);
-    assert_eq!((lab.turns("a"), lab.events("notice_raised").len()), (2, 0));
-}
-
-#[test]
-fn a_lane_follows_a_change_of_the_owners_that_passes_the_suite() {
-    let lab = with_library("check = 'test -f library'");
-    lab.script("a", "await moved; [ $TURN = 1 ] || git merge -q main; cp library a.txt; commit note $TURN; finish");
-    lab.rule(&["a\ntest = 'cmp a.txt library'"]);
-    lab.turn("a", 1);
-    lab.commit("library", "renamed\n");
-    lab.mark("moved");
-    lab.await_event("plan_completed", 1);
-    assert_eq!((lab.turns("a"), lab.events("notice_raised").len()), (2, 0));
-}
-
-#[test]
-fn the_owner_can_hand_a_task_that_is_held_up_back_to_its_worker() {
-    let lab = with_library("");
-    lab.script(
-        "a",
-        "await broken; [ $TURN = 1 ] || { git merge -q main; commit library sound; }; commit a.txt $TURN; finish",
-    );
-    lab.rule(&[&using_the_library("a")]);
-    lab.turn("a", 1);
-    lab.commit("library", "rotten\n");
-    lab.mark("broken");
-    lab.ok(&["notice", "answer", &lab.notice_about("is red"), "bounce"]);
-    has(lab.turn("a", 2), &["bounce from owner", "git merge main"]);
-    lab.await_event("plan_completed", 1);
-}
 
 /// `mkdir` stands in for a port: only one test can have it. All four try at once, and the first keeps it until the other
 /// three have found it taken.
@@ -171,61 +69,6 @@ fn a_port_that_another_program_holds_is_the_environments_fault() {
     lab.ok(&["notice", "answer", &notice, "retry"]);
     lab.await_event("plan_completed", 1);
     assert_no_setback(&lab, &["a"]);
-}
-
-const REGENERATE: &str = "ls *.txt >lock; git add -A; git commit -qm Lock; finish";
-
-#[test]
-fn six_tasks_that_regenerate_one_lock_file_all_land_and_each_resolves_one_conflict_at_most() {
-    let lab = Lab::with("max_workers = 6\n[retries]\nbounce = 0");
-    let ids = ["a", "b", "c", "d", "e", "f"];
-    for id in ids {
-        lab.script(id, &format!("await go; [ $TURN = 1 ] || git merge main; echo {id} >{id}.txt; {REGENERATE}"));
-    }
-    lab.rule(&ids);
-    ids.iter().for_each(|id| drop(lab.turn(id, 1)));
-    lab.mark("go");
-    lab.await_event("plan_completed", 1);
-    assert_eq!(lab.read("my repo/lock"), ids.map(|id| format!("{id}.txt\n")).concat());
-    assert_eq!((ids.iter().map(|id| lab.turns(id)).sum::<usize>(), lab.events("notice_raised").len()), (11, 0));
-}
-
-#[test]
-fn a_slow_lane_that_lost_a_conflict_lands_before_later_lanes_that_change_its_files() {
-    let lab = Lab::new();
-    lab.script(
-        "slow",
-        &format!(
-            "if [ $TURN = 1 ]; then await first; else git merge main; await resolved; fi; touch slow.txt; {REGENERATE}"
-        ),
-    );
-    lab.script("quick", &format!("touch quick.txt; {REGENERATE}"));
-    lab.script("later", &format!("[ $TURN = 1 ] || git merge main; await lost; touch later.txt; {REGENERATE}"));
-    lab.script("apart", "await lost; commit apart.md; finish");
-    lab.rule(&["slow", "quick", "later\nneeds = ['quick']", "apart\ntest = 'test -f apart.md'"]);
-    lab.await_event("task_landed", 1);
-    lab.mark("first");
-    lab.turn("slow", 2);
-    lab.mark("lost");
-    until("it yields", || text(&lab.task("later")["detail"]).contains("lands after slow").then_some(()));
-    lab.await_event("task_landed", 2);
-    has(lab.words(&["why"]), &["lands after slow"]);
-    lab.mark("resolved");
-    lab.await_event("plan_completed", 1);
-    let order: Vec<_> = lab.events("task_landed").iter().map(|event| event["task"].clone()).collect();
-    assert_eq!(json!(order), json!(["quick", "apart", "slow", "later"]));
-}
-
-#[test]
-fn a_worker_that_does_not_resolve_its_conflict_spends_its_bounces() {
-    let lab = Lab::with("[retries]\nbounce = 1");
-    lab.script("a", "await moved; commit README mine; commit a.txt $TURN; finish");
-    lab.rule(&["a"]);
-    lab.turn("a", 1);
-    lab.commit("README", "the owner's");
-    lab.mark("moved");
-    lab.await_event("plan_failed", 1);
-    assert_eq!(lab.turns("a"), 3, "its first turn, one free bounce and one that counts");
 }
 
 #[test]
@@ -342,11 +185,11 @@ fn a_lane_is_set_up_again_when_its_manifest_changes_and_a_worker_that_breaks_set
 #[test]
 fn a_worker_waits_for_a_peer_whose_last_seat_another_team_took() {
     let machines =
-        Machines::apart("setup = 'until [ -e \"$LAB/marks/go\" ]; do sleep 0.02; done'\n[retries]\nrestart = 0");
+        Machines::unlinked("setup = 'until [ -e \"$LAB/marks/go\" ]; do sleep 0.02; done'\n[retries]\nrestart = 0");
     let Machines { home, far } = &machines;
     far.configure("max_agents = 1");
     far.mark("go");
-    home.ok(&["peer", "add", "far", "--command", &far.door("full", "home")]);
+    home.ok(&["peer", "add", "far", "--command", &far.serve_command("full", "home")]);
     home.await_link(true);
     for id in ["a", "b"] {
         far.script(id, &format!("await finish; commit {id}.txt; finish"));
@@ -360,16 +203,6 @@ fn a_worker_waits_for_a_peer_whose_last_seat_another_team_took() {
     home.await_event("plan_completed", 2);
     assert_eq!([home.events("tab_lost"), home.events("notice_raised")].concat(), Vec::<serde_json::Value>::new());
     assert_eq!((far.turns("a"), far.turns("b")), (1, 1));
-}
-
-#[test]
-fn a_destination_that_is_broken_before_the_first_dispatch_holds_up_a_task_that_was_planned_before() {
-    let lab = with_library("");
-    lab.lead(&[&using_the_library("a")]);
-    lab.commit("library", "rotten\n");
-    lab.ok(&["task", "dispatch", "a"]);
-    lab.await_holdup("a", "destination");
-    assert_no_setback(&lab, &["a"]);
 }
 
 #[test]
@@ -420,75 +253,6 @@ fn a_symptom_that_the_work_could_cause_counts_for_the_environment_only_if_the_de
     ["build", "bind"].iter().for_each(|id| has(lab.turn(id, 2), &["did not pass"]));
     ["program", "file"].iter().for_each(|id| drop(lab.await_holdup(id, "environment")));
     has(text(&lab.await_notice()["text"]), &["protoc9 is not installed", "git ignores data/rows.csv"]);
-}
-
-#[test]
-fn the_owners_break_is_found_behind_a_landing_and_behind_a_conflict_that_the_worker_resolved() {
-    let lab = with_library("");
-    lab.script("first", "await broken; commit first.txt; finish");
-    lab.script("a", "commit README mine; await broken; git merge main; commit README both; commit a.txt; finish");
-    lab.rule(&["first", &using_the_library("a"), &format!("{}\nneeds = ['first']", using_the_library("b"))]);
-    ["first", "a"].iter().for_each(|id| drop(lab.turn(id, 1)));
-    lab.write("my repo/README", "the owner's");
-    lab.git(&["add", "README"]);
-    lab.commit("library", "rotten\n");
-    lab.mark("broken");
-    ["a", "b"].iter().for_each(|id| drop(lab.await_holdup(id, "destination")));
-    assert_no_setback(&lab, &["a", "b"]);
-}
-
-#[test]
-fn a_red_test_waits_with_a_wave_that_has_found_the_destination_red() {
-    let lab = with_library("check = 'grep -q sound library'");
-    lab.commit("library", "rotten\n");
-    lab.script("b", "await known; commit b.txt; finish");
-    lab.rule(&["a", &using_the_library("b")]);
-    lab.await_holdup("a", "destination");
-    lab.mark("known");
-    lab.await_holdup("b", "destination");
-    lab.commit("library", "sound\n");
-    lab.await_event("plan_completed", 1);
-    assert_no_setback(&lab, &["a", "b"]);
-}
-
-#[test]
-fn a_commit_that_the_owner_took_off_the_destination_does_not_come_back_with_a_lane() {
-    // With the second, the dropped commit also makes the lane's test red.
-    for (file, text_in_it) in [("secret", "key"), ("library", "rotten")] {
-        let lab = with_library("");
-        lab.commit(file, text_in_it);
-        lab.script(
-            "a",
-            "if [ $TURN = 1 ]; then await dropped; commit a.txt; else git rebase -q --onto main HEAD~1; fi; finish",
-        );
-        lab.rule(&[&using_the_library("a")]);
-        lab.turn("a", 1);
-        lab.git(&["reset", "-q", "--hard", "HEAD~1"]);
-        lab.mark("dropped");
-        lab.await_holdup("a", "destination");
-        let notice = lab.await_notice();
-        has(text(&notice["text"]), &["main was rewritten", &format!("Owner writes {file}")]);
-        assert_no_setback(&lab, &["a"]);
-        lab.ok(&["notice", "answer", text(&notice["id"]), "bounce"]);
-        has(lab.turn("a", 2), &["Rebase your own commits", &format!("Owner writes {file}")]);
-        lab.await_event("plan_completed", 1);
-        assert_eq!(
-            (lab.git(&["ls-files"]), lab.git(&["show", "main:library"])),
-            ("README\na.txt\nlibrary".into(), "sound".into())
-        );
-    }
-}
-
-#[test]
-fn a_destination_whose_commits_were_only_reworded_holds_nothing_up() {
-    let lab = with_library("");
-    lab.script("a", "await reworded; commit a.txt; finish");
-    lab.rule(&[&using_the_library("a")]);
-    lab.turn("a", 1);
-    lab.git(&["commit", "-q", "--amend", "-m", "Other words"]);
-    lab.mark("reworded");
-    lab.await_event("plan_completed", 1);
-    assert_no_setback(&lab, &["a"]);
 }
 
 #[test]
