@@ -142,7 +142,7 @@ fn close(link: &ThreadLink, team: Option<TeamId>, folder: PathBuf, closing: Clos
     )))
 }
 
-/// Starts a Team by running `nightcrew run`, so that all of that command's flags and checks apply.
+/// Starts a Team by running the `run` command, so that all of its flags and checks apply.
 fn run_command(link: &ThreadLink, passes_home: bool, goal: &str, folder: &Path, flags: &[String]) -> Result<TeamView> {
     #[derive(Deserialize)]
     struct Refused {
