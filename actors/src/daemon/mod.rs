@@ -150,8 +150,8 @@ impl Daemon {
         Ok((ids.len(), faults))
     }
 
-    /// Answers one call. `process_owner` is the holder, job or daemon above the calling process, if there is one. The second
-    /// value is set if the owner has asked the daemon to stop.
+    /// Answers one call. `process_owner` is the holder, job or daemon above the calling process, if there is one. The
+    /// second value is set if the owner has asked the daemon to stop.
     pub async fn call(&self, call: Call, process_owner: Option<ProcessOwner>) -> (Answer, Option<Shutdown>) {
         let shutdown = match call.request {
             Request::DaemonStop { all } => Some(if all { Shutdown::EndTabs } else { Shutdown::LeaveTabs }),

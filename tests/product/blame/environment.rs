@@ -5,8 +5,8 @@ use std::{fs, net::TcpListener};
 use super::assert_no_setback;
 use crate::lab::{BINARY, Lab, has, list, peer::Machines, red, text, until};
 
-/// `mkdir` stands in for a port: only one test can have it. All four try at once, and the first keeps it until the other
-/// three have found it taken.
+/// `mkdir` stands in for a port: only one test can have it. All four try at once, and the first keeps it until the
+/// other three have found it taken.
 #[test]
 fn tests_that_collide_are_run_again_alone_and_marked_flaky() {
     let lab = Lab::new();

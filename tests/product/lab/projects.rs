@@ -1,4 +1,5 @@
-//! Small projects in the shapes of real ones. Each has a dependency that a fresh checkout lacks, and installs without a network.
+//! Small projects in the shapes of real ones. Each has a dependency that a fresh checkout lacks, and installs without a
+//! network.
 
 use super::Lab;
 
