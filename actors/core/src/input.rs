@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::state::TurnEnd;
 use crate::{
     Caller,
-    api::{Request, view::words},
+    api::Request,
     effect::Outcome,
     ids::{DeliveryId, EffectId, Nonce, RunId, SessionId, TabId},
     state::{Claim, RunResult, Used},
@@ -111,13 +112,6 @@ pub enum Fact {
         output: Output,
     },
 }
-
-words!(TurnEnd {
-    Completed = "completed",
-    Failed = "failed",
-    Limited = "limited",
-    Interrupted = "interrupted",
-});
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum LaunchEnd {

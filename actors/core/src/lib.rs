@@ -13,10 +13,12 @@ pub mod input;
 pub mod limits;
 pub mod paths;
 mod prompts;
+pub mod refusal;
 mod rules;
 pub mod state;
+mod text;
 
-pub use prompts::{counted, run_outcome};
+pub use prompts::run_outcome;
 pub use rules::authority::{Caller, authorize, is_offered};
 pub use rules::closing::{Bearings, LaneTraces, inventory, registry, require_open};
 pub use rules::crons::read_schedule;
@@ -28,3 +30,4 @@ pub use rules::{
     map::team_for_the_map,
     transfer,
 };
+pub use text::counted;

@@ -2,7 +2,7 @@
 
 use nightcrew_schedules::Wait;
 
-use crate::api::{Code, Refusal};
+use crate::refusal::{Code, Refusal};
 
 /// Bytes in one request on the daemon's socket.
 pub const REQUEST: usize = 16 << 20;

@@ -6,15 +6,15 @@ use super::{
     Code, PlanFile, Refusal,
     spending::{AttemptUsage, SpendingView},
     view::{
-        CronView, CuratorMode, CuratorView, GoView, LanePlace, LaneState, LaneView, NoticeView, PairStage, PeerView,
-        PlanView, TabState, TabView, TaskDetail, TaskView, TeamView, WorkspaceView,
+        CronView, CuratorMode, CuratorView, GoView, LanePlace, LaneState, LaneView, NoticeView, PeerView, PlanView,
+        TabView, TaskDetail, TaskView, TeamView, WorkspaceView,
     },
 };
 use crate::{
     Caller, prompts,
     state::{
-        Acknowledgement, Activity, Cleanup, Cron, Down, Go, Health, InPlace, ItemState, Landing, Leg, Notice,
-        Oversight, Peer, Phase, PlanState, Reach, Role, Status, Tab, Task, TaskSpec, Team, Usage, Wanted, Workspace,
+        Acknowledgement, Cleanup, Cron, Go, Health, InPlace, ItemState, Landing, Leg, Oversight, Peer, PlanState,
+        Reach, Role, Status, Tab, Task, TaskSpec, Team, Usage, Workspace,
     },
 };
 
@@ -168,10 +168,10 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         id: task.spec.id.clone(),
         title: task.spec.title.clone(),
         status: task.status.word(),
-        stage: team.is_pair().then(|| stage(task)),
-        detail: detail(team, task),
+        stage: prompts::pair_stage(team, task),
+        detail: prompts::status_detail(team, task),
         landed: task.has_delivered(),
-        ready: !team.is_pair() && team.is_ready(task),
+        ready: team.workflow().dispatches_tasks && team.is_ready(task),
         unconfirmed: task.attempt.as_ref().is_some_and(|attempt| attempt.acknowledgement == Acknowledgement::Overdue),
         held_up_by: task.holdup.as_ref().map(|holdup| holdup.blame.cause),
         flaky: task.checks.iter().filter(|check| check.flaky).map(|check| check.item.clone()).collect(),
@@ -184,7 +184,7 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         open_criteria: task
             .checklist_items()
             .into_iter()
-            .filter(|item| item.criterion && !team.is_pair() && item.state != ItemState::Done)
+            .filter(|item| item.criterion && team.workflow().keeps_checklists && item.state != ItemState::Done)
             .map(|item| item.id)
             .collect(),
         unreviewed_proposal: task.checklist.own.iter().any(|item| item.unreviewed),
@@ -198,85 +198,6 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
             .collect(),
         started_at: task.started_at,
         stopped_at: task.stopped_at,
-    }
-}
-
-fn stage(task: &Task) -> PairStage {
-    match task.status {
-        Status::Pending | Status::Cancelled => PairStage::Waiting,
-        Status::InProgress => PairStage::Working,
-        Status::InReview { .. } => PairStage::Finished,
-        Status::Done { .. } => PairStage::Confirmed,
-        Status::Blocked { .. } | Status::Failed { .. } => PairStage::Failed,
-    }
-}
-
-pub(super) fn detail(team: &Team, task: &Task) -> String {
-    match &task.status {
-        Status::Pending if team.is_pair() => String::new(),
-        Status::InProgress | Status::Done { .. } if let Some(holdup) = &task.holdup => {
-            format!("waits: {}", holdup.blame.reason)
-        }
-        Status::Done { .. } if let Some(other) = &task.yields_to => {
-            format!("lands after {other}, which is resolving a conflict in the same files")
-        }
-        Status::InReview { .. } if team.is_pair() && task.checks.is_empty() => "reported".into(),
-        Status::Done { landing: Landing::Nothing { note }, .. } if team.is_pair() => note.clone(),
-        Status::Pending if team.is_ready(task) && team.lacks_go(task) => "waits for the owner's GO".into(),
-        Status::Pending if team.is_ready(task) => "ready".into(),
-        Status::Pending => match team.dead_need(task) {
-            Some(need) => {
-                format!("needs {need}, which will never land: `nightcrew task edit {} --needs`", task.spec.id)
-            }
-            None => format!("waits for {}", prompts::listed(team.unmet_needs(task))),
-        },
-        Status::Done { landing: Landing::Unreviewed { note }, .. } => format!("nothing in its lane is merged: {note}"),
-        Status::InProgress => progress(team, task).into(),
-        Status::InReview { hold: Some(reason) } => format!("held: {reason}"),
-        Status::InReview { hold: None } if task.is_green() => "checks are green".into(),
-        Status::InReview { hold: None } => "checks are red".into(),
-        Status::Done { landing: Landing::Accepted { .. }, .. } if !team.waves.holds(&task.spec.id) => {
-            "accepted, not landed".into()
-        }
-        Status::Done { landing: Landing::Accepted { .. }, .. } => match team.waves.obstacle() {
-            Some(obstacle) => format!("landing waits: {}", obstacle.reason),
-            None => "landing".into(),
-        },
-        Status::Done { landing: Landing::Landed { merge, .. }, .. } if task.onto().is_some() => {
-            format!("on its run's branch as {merge:.10}")
-        }
-        Status::Done { landing: Landing::Landed { merge, .. }, .. } => format!("landed as {merge:.10}"),
-        Status::Done { landing: Landing::Nothing { note }, .. } => format!("without a merge: {note}"),
-        Status::Blocked { reason } | Status::Failed { reason } => reason.clone(),
-        Status::Cancelled => String::new(),
-    }
-}
-
-fn progress(team: &Team, task: &Task) -> &'static str {
-    let Some(attempt) = &task.attempt else { return "" };
-    match (&attempt.phase, attempt.acknowledgement) {
-        (Phase::Preparing | Phase::Working(_), _) if team.is_cut_off(&team.tabs[&attempt.worker]) => {
-            "its peer is unreachable"
-        }
-        (Phase::Preparing, _) if task.in_place.is_some() => "looking at canonical",
-        (Phase::Preparing, _) => "preparing its lane",
-        (Phase::Checking(_), _) => "gates are running",
-        _ if team.tabs[&attempt.worker].down == Some(Down::Parked) => "its Worker is lost",
-        _ if matches!(team.tabs[&attempt.worker].down, Some(Down::AwaitsRoom(_))) => "its peer is full",
-        _ if team.tabs[&attempt.worker].down.is_some() => "its Worker starts after a wait",
-        _ if team.spending.is_spent => "the budget is spent",
-        _ if tab_state(team, &team.tabs[&attempt.worker]) == TabState::Limited => "waits for a usage limit to reset",
-        _ if team.tabs[&attempt.worker].activity() == Some(Activity::Waiting) => "its Worker waits for the owner",
-        _ if attempt.watch.is_due => "its changes are being looked at",
-        _ if task.spec.run.is_none() && team.gos_for(task).any(|go| go.state == crate::state::GoState::Asked) => {
-            "its Worker waits for a GO"
-        }
-        _ if task.spec.run.is_some() => "its command is running",
-        (Phase::Working(Some(_)), _) => "reported; its turn has not ended",
-        (_, Acknowledgement::Overdue) => "unconfirmed",
-        (_, Acknowledgement::Awaited { .. }) => "the brief is queued",
-        _ if team.tabs[&attempt.worker].activity() == Some(Activity::Idle) => "its Worker is idle",
-        (_, Acknowledgement::Given) => "working",
     }
 }
 
@@ -335,7 +256,7 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
         checklist: held.map(Task::checklist_items).or_else(|| Some(duty?.checklist.own.clone())).unwrap_or_default(),
         name: tab.name.clone(),
         role: tab.role,
-        state: tab_state(team, tab),
+        state: prompts::tab_state(team, tab),
         session: (shell.is_none() && !tab.is_runner()).then(|| tab.session.clone()),
         // One of another machine's would name some other process here.
         pid: tab.launch.as_ref().filter(|_| tab.remote.is_none()).and_then(|launch| launch.pid),
@@ -368,40 +289,8 @@ pub fn cron(team: &Team, cron: &Cron) -> CronView {
     }
 }
 
-fn tab_state(team: &Team, tab: &Tab) -> TabState {
-    match (&tab.launch, &tab.down) {
-        (Some(_), _) if team.is_cut_off(tab) => TabState::Unknown,
-        (Some(launch), _) => match launch.activity {
-            Activity::Starting => TabState::Starting,
-            Activity::Idle if tab.shell.is_none() && team.spending.limited_until(&tab.provider).is_some() => {
-                TabState::Limited
-            }
-            Activity::Idle => TabState::Idle,
-            Activity::Working | Activity::Background => TabState::Working,
-            Activity::Waiting => TabState::Waiting,
-
-            Activity::Unknown => TabState::Unknown,
-        },
-        (None, _) if tab.wanted == Wanted::Closed => TabState::Stopped,
-        (None, Some(Down::Until(_) | Down::Parked)) => TabState::Lost,
-        (None, Some(Down::Stopped)) => TabState::Stopped,
-        (None, None | Some(Down::AwaitsRoom(_))) => TabState::Starting,
-    }
-}
-
 pub fn notices(team: &Team) -> Vec<NoticeView> {
-    team.notices.values().map(|each| notice(team, each)).collect()
-}
-
-pub(crate) fn notice(team: &Team, notice: &Notice) -> NoticeView {
-    NoticeView {
-        id: format!("{}.{}", team.charter.name, notice.id),
-        team: team.charter.name.clone(),
-        at: notice.at,
-        text: notice.text.clone(),
-        choices: notice.subject.choices().iter().map(ToString::to_string).collect(),
-        proposed: notice.proposed.map(|choice| choice.to_string()),
-    }
+    team.notices.values().map(|each| NoticeView::new(&team.charter.name, each)).collect()
 }
 
 pub fn lanes(team: &Team) -> Vec<LaneView> {

@@ -7,6 +7,7 @@ use nightcrew_schedules::Wait;
 use serde::{Deserialize, Serialize};
 
 use super::spending::{AttemptUsage, SpendingView, UsageView};
+pub use crate::state::TaskStatus;
 use crate::{
     ids::{Nonce, RunId, SessionId, TaskId, TeamId},
     state::{
@@ -15,76 +16,61 @@ use crate::{
     },
 };
 
-/// Declares an enum whose variants are shown to people by their JSON names.
-macro_rules! words {
-    ($(#[$about:meta])* $name:ident { $($variant:ident = $word:literal,)* }) => {
-        $(#[$about])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-        pub enum $name {
-            $(#[serde(rename = $word)] $variant,)*
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                out.pad(match self { $(Self::$variant => $word,)* })
-            }
-        }
-    };
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TabState {
+    Starting,
+    Idle,
+    Working,
+    Waiting,
+    Limited,
+    Unknown,
+    Stopped,
+    Lost,
 }
-pub(crate) use words;
 
-words!(TaskStatus {
-    Pending = "pending",
-    InProgress = "in_progress",
-    InReview = "in_review",
-    Done = "done",
-    Blocked = "blocked",
-    Failed = "failed",
-    Cancelled = "cancelled",
-});
+/// How far a task of a pair has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PairStage {
+    Waiting,
+    Working,
+    Finished,
+    Confirmed,
+    Failed,
+}
 
-words!(TabState {
-    Starting = "starting",
-    Idle = "idle",
-    Working = "working",
-    Waiting = "waiting",
-    Limited = "limited",
-    Unknown = "unknown",
-    Stopped = "stopped",
-    Lost = "lost",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum NextState {
+    Off,
+    Idle,
+    Analyzing,
+    Ready,
+    Failed,
+}
 
-words!(
-    /// How far a task of a pair has come.
-    PairStage {
-        Waiting = "waiting",
-        Working = "working",
-        Finished = "finished",
-        Confirmed = "confirmed",
-        Failed = "failed",
-    }
-);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum LaneState {
+    Active,
+    Debt,
+    BranchOnly,
+}
 
-words!(NextState {
-    Off = "off",
-    Idle = "idle",
-    Analyzing = "analyzing",
-    Ready = "ready",
-    Failed = "failed",
-});
-
-words!(LaneState {
-    Active = "active",
-    Debt = "debt",
-    BranchOnly = "branch_only",
-});
-
-words!(LandingState {
-    Landing = "landing",
-    Waiting = "waiting",
-    Landed = "landed",
-    Bounced = "bounced",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum LandingState {
+    Landing,
+    Waiting,
+    Landed,
+    Bounced,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StatusView {
@@ -212,11 +198,14 @@ pub struct TeamView {
     pub spending: SpendingView,
 }
 
-words!(CuratorMode {
-    Curator = "curator",
-    Heartbeat = "heartbeat",
-    Fallback = "fallback",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CuratorMode {
+    Curator,
+    Heartbeat,
+    Fallback,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CuratorView {
@@ -459,6 +448,20 @@ pub struct NoticeView {
     pub text: String,
     pub choices: Vec<String>,
     pub proposed: Option<String>,
+}
+
+impl NoticeView {
+    /// `team` is the Team's name.
+    pub fn new(team: &str, notice: &crate::state::Notice) -> Self {
+        Self {
+            id: format!("{team}.{}", notice.id),
+            team: team.to_owned(),
+            at: notice.at,
+            text: notice.text.clone(),
+            choices: notice.subject.choices().iter().map(ToString::to_string).collect(),
+            proposed: notice.proposed.map(|choice| choice.to_string()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -118,7 +118,7 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
         let is_due =
             team.plan.state == PlanState::Active || (!task.is_planned() && team.plan.state != PlanState::Paused);
         is_due
-            && !team.is_pair()
+            && team.workflow().dispatches_tasks
             && !team.lacks_go(task)
             && (!team.is_ruled(task) || matches!(task.status, Status::InReview { hold: Some(_) }))
     });
@@ -216,7 +216,7 @@ fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
 }
 
 fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
-    let (id, detail) = (&task.spec.id, query::detail(team, task));
+    let (id, detail) = (&task.spec.id, crate::prompts::status_detail(team, task));
     let is_put_off = task.status == Status::Pending
         || task.accepted_commit().is_some()
         || task.status == Status::InReview { hold: None };

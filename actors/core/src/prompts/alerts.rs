@@ -141,7 +141,7 @@ pub(crate) fn resume(team: &Team, tab: &Tab) -> String {
 
 pub(crate) fn plan_changed(team: &Team) -> String {
     let ask = match team.plan.state {
-        _ if team.is_pair() => {
+        _ if !team.workflow().dispatches_tasks => {
             "A draft plan waits for you. Read it with `nightcrew plan export`, mend what needs it, and run `nightcrew plan approve`."
         }
         PlanState::Draft => {

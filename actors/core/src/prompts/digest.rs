@@ -4,9 +4,8 @@ use jiff::Timestamp;
 use nightcrew_schedules::Wait;
 use sha2::{Digest as _, Sha256};
 
-use super::clipped;
+use super::{clipped, status_detail, tab_state};
 use crate::{
-    api::query,
     limits,
     state::{Acknowledgement, Down, Status, Subject, Tab, Task, Team},
 };
@@ -130,12 +129,12 @@ fn trouble(tab: &Tab) -> &'static str {
 }
 
 fn task_line(team: &Team, task: &Task) -> Line {
-    let view = query::task(team, task);
+    let (id, status) = (&task.spec.id, task.status.word());
     if task.is_final() {
-        return (format!("{}: {}", view.id, view.status), None);
+        return (format!("{id}: {status}"), None);
     }
     let mut fact =
-        format!("{} ({}): {}; {}", view.id, one_line(&view.title, 80), view.status, one_line(&view.detail, 200));
+        format!("{id} ({}): {status}; {}", one_line(&task.spec.title, 80), one_line(&status_detail(team, task), 200));
     if let Some(attempt) = &task.attempt {
         let worker = &team.tabs[&attempt.worker];
         fact += &format!("; attempt {} by {}{}", attempt.number, worker.name, trouble(worker));
@@ -152,7 +151,7 @@ fn task_line(team: &Team, task: &Task) -> Line {
 fn agents(team: &Team) -> Vec<Line> {
     let is_ruled = |tab: &Tab| tab.task.as_ref().is_some_and(|id| team.is_ruled(&team.tasks[id]));
     let members = team.open_tabs().filter(|tab| tab.shell.is_none() && !tab.role.is_passing() && !is_ruled(tab));
-    members.map(|tab| (format!("{}: {}{}", tab.name, query::tab(team, tab).state, trouble(tab)), None)).collect()
+    members.map(|tab| (format!("{}: {}{}", tab.name, tab_state(team, tab), trouble(tab)), None)).collect()
 }
 
 fn notices(team: &Team) -> Vec<Line> {

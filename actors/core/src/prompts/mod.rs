@@ -7,10 +7,10 @@ mod digest;
 mod holdups;
 mod kinds;
 mod map;
+mod progress;
 mod runs;
 mod spending;
 mod steering;
-mod text;
 
 use std::sync::LazyLock;
 
@@ -18,13 +18,14 @@ use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Ser
 use serde_json::{Value, json};
 
 pub use self::runs::run_outcome;
-pub use self::text::counted;
+
 pub(crate) use self::{
-    alerts::*, digest::digest, holdups::*, kinds::unknown_kind, map::*, runs::run_report, spending::*, steering::*,
-    text::*,
+    alerts::*, digest::digest, holdups::*, kinds::unknown_kind, map::*, progress::*, runs::run_report, spending::*,
+    steering::*,
 };
+pub(crate) use crate::text::*;
 use crate::{
-    api::{query, view::WaveView},
+    api::view::WaveView,
     effect::LANDING_TRAILER,
     ids::DeliveryId,
     state::{Author, Memory, Message, MessageKind, Origin, Permissions, ProviderKind, Role, Tab, Task, Team},
@@ -160,10 +161,10 @@ pub(crate) fn board(team: &Team) -> String {
     tasks.retain(|task| task.is_planned() || (task.origin == Origin::Map && !task.is_final()));
     tasks.sort_by_key(|task| task.is_final());
     let rows = tasks.iter().take(BOARD_ROWS).map(|task| {
-        let view = query::task(team, task);
-        let detail = clipped(view.detail.lines().next().unwrap_or_default(), 200);
-        let status = view.stage.map_or(json!(view.status), |stage| json!(stage));
-        json!({"id": view.id, "status": status, "worker": view.worker, "detail": detail})
+        let detail = clipped(status_detail(team, task).lines().next().unwrap_or_default(), 200);
+        let status = pair_stage(team, task).map_or(json!(task.status.word()), |stage| json!(stage));
+        let worker = task.attempt.as_ref().map(|attempt| &team.tabs[&attempt.worker].name);
+        json!({"id": task.spec.id, "status": status, "worker": worker, "detail": detail})
     });
     let values = json!({
         "goal": clipped(&team.plan.goal, 4000),
@@ -200,11 +201,12 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
             )
         }
         (_, Some(task)) => {
-            let (id, view) = (&task.spec.id, query::task(team, task));
+            let id = &task.spec.id;
             format!(
                 "{who} Your task is {id}, and it is {} ({}). `nightcrew task show {id}` has the whole of it, and \
                  `git log` what you have committed. Work on it ends with `nightcrew report done --summary TEXT`.",
-                view.status, view.detail
+                task.status.word(),
+                status_detail(team, task)
             )
         }
         _ => format!("{who}\n{}", board(team)),

@@ -3,7 +3,7 @@
 use crate::{
     api::{Code, Refusal, Request, RequestKind},
     ids::Nonce,
-    state::{Author, Role, Seat, Tab, Team},
+    state::{Author, Role, Seat, Tab, Team, Workflow},
 };
 
 /// Who is calling, as the daemon worked it out.
@@ -173,7 +173,8 @@ pub fn is_offered(role: Option<Role>, request: RequestKind) -> bool {
 
 /// Only a tab's role counts. Its role text, personality and provider never add to it.
 pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), Refusal> {
-    let is_a_pairs = team.is_pair()
+    let Workflow { leader, executor, .. } = *team.workflow();
+    let is_a_pairs = executor == Role::Challenger
         && matches!(request, Request::TaskStart { .. } | Request::TaskVerify { .. } | Request::Report(_));
     if is_a_pairs && *caller != Caller::Job && caller.tab(team).is_err() {
         return Err(Code::ForeignSession.because(
@@ -201,7 +202,7 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
         Some(Role::Challenger) => {
             "A challenger uses `nightcrew task start ID` and `nightcrew report done --summary TEXT`."
         }
-        _ if team.is_pair() => {
+        _ if leader == Role::Lead => {
             "In a pair the challenger does the tasks, and `nightcrew task verify ID --pass` ends each. Ask the lead with `nightcrew send lead TEXT`."
         }
         Some(Role::Worker | Role::Cartographer) => "Hand in your result with `nightcrew report done --summary TEXT`.",
@@ -222,10 +223,10 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
         Audience::Curator => (Code::NotCurator, "the Curator"),
         Audience::Challenger => (Code::NotChallenger, "a pair's challenger"),
         Audience::Lead => (Code::NotLead, "a pair's lead or the owner"),
-        Audience::Leader(_) if team.is_pair() => (Code::NotLead, "the lead"),
-        Audience::Reporters if team.is_pair() => (Code::NotChallenger, "the challenger"),
+        Audience::Leader(_) if leader == Role::Lead => (Code::NotLead, "the lead"),
+        Audience::Reporters if executor == Role::Challenger => (Code::NotChallenger, "the challenger"),
         Audience::Steered => (Code::NotManager, "an agent that can have a goal, or the owner"),
-        Audience::Drafters if team.is_pair() => (Code::NotManager, "the lead or the owner"),
+        Audience::Drafters if leader == Role::Lead => (Code::NotManager, "the lead or the owner"),
         Audience::Authors | Audience::Drafters => (Code::NotManager, "the Orchestrator, the Planner or the owner"),
         Audience::AgentsAndOwner => (Code::NotManager, "an agent that does the work, or the owner"),
         Audience::OwnerOrSeat | Audience::Leader(true) => (Code::NotOrchestrator, "the Orchestrator or the owner"),

@@ -10,7 +10,7 @@ use super::{
     validation::{field_faults, graph_faults},
 };
 use crate::{
-    api::{Code, EventKind, PlanFile, Refusal, blueprints, query, view::TaskStatus},
+    api::{Code, EventKind, PlanFile, Refusal, blueprints, view::TaskStatus},
     ids::{TaskId, is_plain_name},
     limits, prompts,
     state::{
@@ -233,7 +233,7 @@ impl Step {
                     Status::Done { landing: Landing::Nothing { .. }, .. } => {
                         (RunState::Accepted, "it changed nothing".into())
                     }
-                    _ if task.has_delivered() => (RunState::Accepted, query::task(&self.team, task).detail),
+                    _ if task.has_delivered() => (RunState::Accepted, prompts::status_detail(&self.team, task)),
                     _ => return None,
                 })
             });

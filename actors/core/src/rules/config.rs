@@ -7,7 +7,6 @@ use crate::{
     api::{
         Code, EventKind, Refusal,
         config::{Change, Reloaded, changes},
-        query,
     },
     limits, prompts,
     state::{Author, Config, Measure, MessageKind, Phase, Seat, Settings, Status, Subject, TakenSetup, Task},
@@ -90,7 +89,7 @@ impl Step {
         self.raise_notice(Subject::Setup, text);
         self.team.surroundings.proposed_setup = Some(setup);
         let notice = self.team.notices.values().find(|notice| notice.subject == Subject::Setup);
-        Ok(Answer::Value(json(notice.map(|notice| query::notice(&self.team, notice)))))
+        Ok(Answer::Value(json(notice.map(|notice| crate::api::view::NoticeView::new(&self.team.charter.name, notice)))))
     }
 
     pub(super) fn answer_proposal(&mut self, is_taken: bool) -> Result<(), Refusal> {

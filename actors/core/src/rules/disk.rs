@@ -29,7 +29,7 @@ impl Step {
             |status: &Status| matches!(status, Status::Pending | Status::Blocked { .. } | Status::Failed { .. });
         let wants_room = || {
             let is_due = |task: &&Task| self.team.plan.state == PlanState::Active || !task.is_planned();
-            !self.team.is_pair()
+            self.team.workflow().uses_lanes
                 && self.team.tasks.current().values().filter(is_due).any(|task| is_waiting(&task.status))
         };
         match self.shortage() {

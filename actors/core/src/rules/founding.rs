@@ -104,8 +104,9 @@ pub fn found(
 
 /// Two challengers would test and overwrite each other's work.
 pub fn require_checkout_without_a_pair(new: &NewTeam, all: &[&Team]) -> Result<(), Refusal> {
-    let is_rival =
-        |team: &&&Team| team.is_pair() && team.is_open() && team.charter.place.repository == new.place.repository;
+    let is_rival = |team: &&&Team| {
+        !team.workflow().uses_lanes && team.is_open() && team.charter.place.repository == new.place.repository
+    };
     all.iter().find(is_rival).filter(|_| new.seat == Seat::Lead).map_or(Ok(()), |team| {
         let name = &team.charter.name;
         Err(Code::InAPair.because(

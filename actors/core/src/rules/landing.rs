@@ -118,8 +118,8 @@ impl Step {
                 _ if let Some(holdup) = &task.holdup => {
                     (LandingState::Waiting, format!("the {} is at fault: {}", holdup.blame.cause, holdup.blame.reason))
                 }
-                _ if task.is_held_up() => (LandingState::Waiting, crate::api::query::task(&self.team, task).detail),
-                _ if task.is_final() => (LandingState::Landed, crate::api::query::task(&self.team, task).detail),
+                _ if task.is_held_up() => (LandingState::Waiting, prompts::status_detail(&self.team, task)),
+                _ if task.is_final() => (LandingState::Landed, prompts::status_detail(&self.team, task)),
                 _ => (LandingState::Bounced, prompts::not_landed(&self.team, task)),
             };
             LandingView { id: id.clone(), state, detail }

@@ -22,7 +22,7 @@ pub fn team_for_the_map<'a>(teams: &[&'a Team], git_folder: &Path) -> Option<&'a
     let own = teams
         .iter()
         .copied()
-        .filter(|team| team.is_open() && !team.is_pair() && team.charter.place.git_folder == git_folder);
+        .filter(|team| team.is_open() && team.workflow().uses_lanes && team.charter.place.git_folder == git_folder);
     own.max_by_key(|team| (is_mapping(team), team.open_tabs().any(is_live), team.charter.created_at))
 }
 

@@ -15,8 +15,9 @@ impl Step {
         let from = caller.author(&self.team)?;
         let sender = caller.tab(&self.team)?;
         let task = sender.and_then(|tab| tab.task.clone());
-        let to = if self.team.is_pair() && to.eq_ignore_ascii_case("orchestrator") { "lead" } else { to };
-        let to_seat = to.eq_ignore_ascii_case(if self.team.is_pair() { "lead" } else { "orchestrator" });
+        let leader = self.team.workflow().leader.to_string();
+        let to_seat = to.eq_ignore_ascii_case("orchestrator") || to.eq_ignore_ascii_case(&leader);
+        let to = if to_seat { &leader } else { to };
         let has_no_agent_parent = self.team.leader().is_none()
             || sender.and_then(|tab| self.team.task_held_by(tab)).is_some_and(|task| self.team.is_ruled(task))
             || sender.and_then(|tab| tab.duty.as_ref()).is_some_and(|duty| duty.parent == Author::Owner);

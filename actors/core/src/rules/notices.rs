@@ -4,7 +4,7 @@ use nightcrew_schedules::{Backoff, Wait};
 
 use super::{Answer, json, step::Step};
 use crate::{
-    api::{Code, EventKind, Refusal, query},
+    api::{Code, EventKind, Refusal},
     effect::{Effect, Outcome},
     ids::NoticeId,
     prompts::{clipped, listed},
@@ -46,7 +46,7 @@ impl Step {
         self.team.counter.notices += 1;
         let push = self.team.charter.settings.notify.as_ref().map(|_| Push { failures: 0, next_try: self.awake });
         let notice = Notice { id: NoticeId(self.team.counter.notices), at: self.now, subject, text, proposed, push };
-        let shown = query::notice(&self.team, &notice).id;
+        let shown = crate::api::view::NoticeView::new(&self.team.charter.name, &notice).id;
         let retry = format!("\nTo try again now: `nightcrew notice answer {shown} retry`");
         let retry = if notice.subject.choices().contains(&Choice::Retry) { retry.as_str() } else { "" };
         self.event(EventKind::NoticeRaised, format!("{}{retry}", notice.text));
@@ -66,7 +66,7 @@ impl Step {
                 self.team.has_effect(|effect| matches!(effect, Effect::Notify { notice, .. } if *notice == id));
             let push = self.team.notices[&id].push;
             if !is_running && push.is_some_and(|push| self.is_due(push.next_try)) {
-                let mut view = query::notice(&self.team, &self.team.notices[&id]);
+                let mut view = crate::api::view::NoticeView::new(&self.team.charter.name, &self.team.notices[&id]);
                 view.text = clipped(&view.text, PUSHED_TEXT).replace('\0', "");
                 let text = format!("nightcrew {}: {}", view.id, view.text);
                 self.start(Effect::Notify { notice: id, json: json(view).to_string(), text });
@@ -149,6 +149,6 @@ impl Step {
             }
             _ => {}
         }
-        Ok(Answer::Value(json(query::notice(&self.team, &notice))))
+        Ok(Answer::Value(json(crate::api::view::NoticeView::new(&self.team.charter.name, &notice))))
     }
 }

@@ -33,7 +33,7 @@ impl Step {
         let is_under_way = matches!(self.team.plan.state, PlanState::Active | PlanState::Paused);
         let is_a_seat =
             |tab: &str| self.team.tab_named(tab).is_ok_and(|tab| matches!(tab.role, Role::Lead | Role::Challenger));
-        match (RequestKind::from(request), self.team.is_pair()) {
+        match (RequestKind::from(request), !self.team.workflow().dispatches_tasks) {
             (TaskStart | TaskVerify, false) => Err(Code::NotAPair.because("Only a pair's tasks are started and verified.", "See `nightcrew task --help`.")),
             (_, false) => Ok(()),
             (PlanImport | PlanApprove | TaskAdd | TaskEdit, _) if is_under_way => Err(Code::PlanInProgress.because(

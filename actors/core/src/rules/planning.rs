@@ -26,7 +26,7 @@ impl Step {
                 "Add it with `nightcrew blueprint add NAME FILE`. A plan's broad gate is the setting release_gate.";
             return Err(Code::InvalidPlan.because("The file has an `acceptance`, which only a Blueprint has.", hint));
         }
-        if self.team.is_pair() && self.team.plan.state.has_ended() {
+        if self.team.workflow().has_successive_plans && self.team.plan.state.has_ended() {
             self.begin_next_plan(&caller.author(&self.team)?, file.goal.is_some())?;
         }
         if self.team.plan.state == PlanState::Draft {
@@ -276,7 +276,7 @@ impl Step {
         if self.team.plan.unannounced && !drafting && !self.team.has_no_plan() {
             self.team.plan.unannounced = false;
             // A pair's plan goes on by itself after a pause.
-            if !self.team.is_pair() || self.team.plan.state == PlanState::Draft {
+            if self.team.workflow().dispatches_tasks || self.team.plan.state == PlanState::Draft {
                 self.tell_seat(Author::Host, MessageKind::Plan, None, prompts::plan_changed(&self.team));
             }
         }

@@ -27,7 +27,7 @@ impl Step {
         let is_doomed = team.seat() == Seat::Rules && team.currently_planned().any(is_failed);
         let is_cut_off = |task: &Task| is_doomed && task.status == Status::Pending && !team.is_ready(task);
         if team.plan.state != PlanState::Active
-            || team.is_pair()
+            || team.workflow().has_successive_plans
             || !team.currently_planned().all(|task| task.is_final() || is_failed(task) || is_cut_off(task))
             || is_tidying()
         {

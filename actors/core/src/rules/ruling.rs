@@ -8,7 +8,7 @@ use super::{
     validation::plan_faults,
 };
 use crate::{
-    api::{Code, EventKind, Refusal, Request, query},
+    api::{Code, EventKind, Refusal, Request},
     ids::TaskId,
     prompts::{self, clipped},
     state::{Acknowledgement, Activity, Author, Choice, Down, Origin, PlanState, Role, Seat, Status, Subject, Task},
@@ -174,7 +174,7 @@ impl Step {
     }
 
     fn what_stops(&self, task: &Task) -> Option<String> {
-        let detail = || query::task(&self.team, task).detail;
+        let detail = || prompts::status_detail(&self.team, task);
         let attempt = match &task.status {
             // Its cause has a notice.
             _ if task.holdup.is_some() => return None,

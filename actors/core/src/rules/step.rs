@@ -66,12 +66,12 @@ impl Step {
 
     /// The only way in which a task's status changes: the status, its detail and its notice go together.
     pub fn transition(&mut self, id: &TaskId, change: Transition) {
-        let (is_pair, task) = (self.team.is_pair(), &mut self.team.tasks[id]);
+        let (times_review, task) = (self.team.workflow().times_review, &mut self.team.tasks[id]);
         let before = std::mem::replace(&mut task.status, change.status);
         (task.holdup, task.redispatch, task.yields_to) = (None, None, None);
-        // In a pair, a task's time ends with its report.
+
         (task.started_at, task.stopped_at) =
-            match task.is_under_way() && (!is_pair || task.status == Status::InProgress) {
+            match task.is_under_way() && (times_review || task.status == Status::InProgress) {
                 true => (task.started_at.or(Some(self.now)), None),
                 false => (task.started_at, task.started_at.and(task.stopped_at.or(Some(self.now)))),
             };

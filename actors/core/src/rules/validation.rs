@@ -100,7 +100,7 @@ pub(super) fn plan_faults(team: &Team) -> Vec<String> {
     faults.extend(
         kept.iter()
             .enumerate()
-            .filter(|_| team.is_pair())
+            .filter(|_| !team.workflow().dispatches_tasks)
             .filter_map(|(place, spec)| pair_fault(spec, &kept[place + 1..])),
     );
     faults

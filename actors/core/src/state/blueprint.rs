@@ -3,14 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Check, TaskSpec};
-use crate::{
-    api::{
-        spending::UsageView,
-        view::{TaskStatus, words},
-    },
-    ids::TaskId,
-};
+use super::{Author, Check, TaskSpec, TaskStatus, UsageView};
+use crate::ids::TaskId;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blueprint {
@@ -36,12 +30,15 @@ pub struct Running {
     pub began: u64,
 }
 
-words!(RunState {
-    Running = "running",
-    Accepted = "accepted",
-    Failed = "failed",
-    Cancelled = "cancelled",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RunState {
+    Running,
+    Accepted,
+    Failed,
+    Cancelled,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunEnd {
@@ -63,11 +60,14 @@ pub struct RunRecord {
     pub phases: Vec<RunPhase>,
 }
 
-words!(PhaseKind {
-    Agent = "agent",
-    Command = "command",
-    Acceptance = "acceptance",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PhaseKind {
+    Agent,
+    Command,
+    Acceptance,
+}
 
 /// One task of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,10 +7,7 @@ use nightcrew_schedules::Wait;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{
-    api::view::words,
-    ids::{TaskId, TeamId},
-};
+use crate::ids::{TaskId, TeamId};
 
 pub type Environment = BTreeMap<String, String>;
 
@@ -155,10 +152,13 @@ pub struct Settings {
     pub retries: Retries,
 }
 
-words!(Permissions {
-    Workspace = "workspace",
-    Full = "full",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Permissions {
+    Workspace,
+    Full,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Measure, Settings};
-use crate::api::Refusal;
+use crate::refusal::Refusal;
 
 /// The flags of `run` that override the config files, also when those are read again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,10 +5,7 @@ use nightcrew_schedules::Wait;
 use serde::{Deserialize, Serialize};
 
 use super::Author;
-use crate::{
-    api::view::words,
-    ids::{MessageId, TabId},
-};
+use crate::ids::{MessageId, TabId};
 
 /// A cron as it is asked for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,13 +25,14 @@ pub enum CronAction {
     Blueprint { name: String },
 }
 
-words!(
-    /// What becomes of firings that passed while the daemon was away or the machine slept.
-    Missed {
-        Once = "once",
-        Skip = "skip",
-    }
-);
+/// What becomes of firings that passed while the daemon was away or the machine slept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Missed {
+    Once,
+    Skip,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cron {

@@ -6,12 +6,15 @@ use jiff::Timestamp;
 use nightcrew_schedules::{Cadence, Moment, Wait};
 use serde::{Deserialize, Serialize};
 
-use crate::{api::view::words, ids::TaskId};
+use crate::ids::TaskId;
 
-words!(Oversight {
-    Curator = "curator",
-    Heartbeat = "heartbeat",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Oversight {
+    Curator,
+    Heartbeat,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -71,13 +74,16 @@ pub struct Round {
     pub is_corrected: bool,
 }
 
-words!(RoundOutcome {
-    Running = "running",
-    Succeeded = "succeeded",
-    Quiet = "quiet",
-    Failed = "failed",
-    Ended = "ended",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RoundOutcome {
+    Running,
+    Succeeded,
+    Quiet,
+    Failed,
+    Ended,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RoundRecord {
@@ -99,11 +105,16 @@ pub struct RoundRecord {
     pub why: String,
 }
 
-words!(VerdictKind {
-    Fine = "ok",
-    Remind = "remind",
-    Blocked = "blocked",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum VerdictKind {
+    #[serde(rename = "ok")]
+    #[strum(serialize = "ok")]
+    Fine,
+    Remind,
+    Blocked,
+}
 
 /// What the Curator says of one recipient, before the host has checked it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

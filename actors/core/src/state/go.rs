@@ -4,13 +4,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Author;
-use crate::{api::view::words, ids::TaskId};
+use crate::ids::TaskId;
 
-words!(GoState {
-    Asked = "asked",
-    Given = "given",
-    Denied = "denied",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum GoState {
+    Asked,
+    Given,
+    Denied,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Go {

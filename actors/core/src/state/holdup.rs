@@ -3,17 +3,16 @@
 use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
-use crate::api::view::words;
-
-words!(
-    /// Whose fault a failure is. Only the work's costs a turn or a retry.
-    Cause {
-        Work = "work",
-        Destination = "destination",
-        Environment = "environment",
-        Host = "host",
-    }
-);
+/// Whose fault a failure is. Only the work's costs a turn or a retry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    Work,
+    Destination,
+    Environment,
+    Host,
+}
 
 /// A failure whose cause is not the work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,28 +7,34 @@ use nightcrew_schedules::Wait;
 use serde::{Deserialize, Serialize};
 
 use super::{PlanState, Role, Workspace};
-use crate::{
-    api::view::words,
-    ids::{SessionId, TaskId, TeamId},
-};
+use crate::ids::{SessionId, TaskId, TeamId};
 
-words!(Scope {
-    Team = "team",
-    Workspace = "workspace",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Scope {
+    Team,
+    Workspace,
+}
 
-words!(CloseState {
-    Preview = "preview",
-    Closing = "closing",
-    Closed = "closed",
-    Restored = "restored",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CloseState {
+    Preview,
+    Closing,
+    Closed,
+    Restored,
+}
 
-words!(LaneOutcome {
-    Removed = "removed",
-    Retained = "retained",
-    BranchOnly = "branch_only",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum LaneOutcome {
+    Removed,
+    Retained,
+    BranchOnly,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Inventory {

@@ -5,10 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    api::view::words,
-    ids::{MessageId, TabId, TaskId},
-};
+use crate::ids::{MessageId, TabId, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
@@ -42,43 +39,48 @@ impl fmt::Display for Author {
     }
 }
 
-words!(MessageKind {
-    Message = "message",
-    Goal = "goal",
-    Plan = "plan",
-    Brief = "brief",
-    Correction = "correction",
-    Bounce = "bounce",
-    Report = "report",
-    Answer = "answer",
-Checklist = "checklist",
-Go = "go",
-Review = "review",
-Round = "round",
-Suggestion = "suggestion",
-Blueprint = "blueprint",
-    Landing = "landing",
-    Release = "release_gate",
-    HeldUp = "held_up",
-Settings = "settings",
-TaskBlocked = "task_blocked",
-    TaskFailed = "task_failed",
-    WorkerLost = "worker_lost",
-    Unconfirmed = "unconfirmed",
-    Stalled = "stalled",
-    Undelivered = "undelivered",
-    Reminder = "reminder",
-    Digest = "digest",
-    Heartbeat = "heartbeat",
-    Decision = "decision",
-    Resume = "resume",
-    Restored = "restored",
-    Cron = "cron",
-    CommandFinished = "command_finished",
-    CommandTimedOut = "command_timed_out",
-    CommandLost = "command_lost",
-    ShellFailed = "shell_failed",
-    ServerReady = "server_ready",
-    ServerNotReady = "server_not_ready",
-    ServerStopped = "server_stopped",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum MessageKind {
+    Message,
+    Goal,
+    Plan,
+    Brief,
+    Correction,
+    Bounce,
+    Report,
+    Answer,
+    Checklist,
+    Go,
+    Review,
+    Round,
+    Suggestion,
+    Blueprint,
+    Landing,
+    #[serde(rename = "release_gate")]
+    #[strum(serialize = "release_gate")]
+    Release,
+    HeldUp,
+    Settings,
+    TaskBlocked,
+    TaskFailed,
+    WorkerLost,
+    Unconfirmed,
+    Stalled,
+    Undelivered,
+    Reminder,
+    Digest,
+    Heartbeat,
+    Decision,
+    Resume,
+    Restored,
+    Cron,
+    CommandFinished,
+    CommandTimedOut,
+    CommandLost,
+    ShellFailed,
+    ServerReady,
+    ServerNotReady,
+    ServerStopped,
+}

@@ -28,6 +28,8 @@ mod table;
 mod task;
 mod team;
 mod usage;
+mod usage_summary;
+mod workflow;
 
 pub use archive::{ARCHIVE, Archived, Source, Unreadable};
 pub use blueprint::{Blueprint, PhaseKind, RunEnd, RunPhase, RunRecord, RunState, Running};
@@ -50,7 +52,7 @@ pub use pair::{Leg, Pair};
 pub use peer::{Guest, Offer, Peer, PeerAccess, Peers, Reach, Receipt, Remote, Transfer};
 pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, Suite, WaveStep, Waves};
 pub use provider::{Approvals, Casting, Provider, ProviderKind, RUNNER};
-pub use record::{InboxEntry, Record, Turn};
+pub use record::{InboxEntry, Record, Turn, TurnEnd};
 pub use registry::{Layout, Registry, Workspace};
 pub use rows::{RowChange, Rows};
 pub use shell::{Current, Health, Run, RunOutcome, RunResult, Shell, Started};
@@ -60,7 +62,9 @@ pub use tab::{Activity, Delivery, Down, Duty, Launch, Memory, Pulse, Role, Tab, 
 pub use table::Table;
 pub use task::{
     Acknowledgement, Attachment, Attempt, Check, Claim, ClaimKind, Cleanup, Edit, InPlace, Landing, Lane, Note, Origin,
-    Phase, Report, Skill, Status, Task, TaskSpec, Traces, Watch,
+    Phase, Report, Skill, Status, Task, TaskSpec, TaskStatus, Traces, Watch,
 };
 pub use team::Team;
 pub use usage::{Count, Dollars, Price, Tokens, Usage, Used};
+pub use usage_summary::UsageView;
+pub use workflow::Workflow;

@@ -3,10 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    api::view::words,
-    ids::{NoticeId, TabId, TaskId},
-};
+use crate::ids::{NoticeId, TabId, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
@@ -77,21 +74,24 @@ pub enum Subject {
     Program,
 }
 
-words!(Choice {
-    Retry = "retry",
-    Restart = "restart",
-    Pause = "pause",
-    Dismiss = "dismiss",
-    Wait = "wait",
-    Decide = "decide",
-    Allow = "allow",
-    Deny = "deny",
-    Extend = "extend",
-Cancel = "cancel",
-Go = "go",
-Take = "take",
-Bounce = "bounce",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Choice {
+    Retry,
+    Restart,
+    Pause,
+    Dismiss,
+    Wait,
+    Decide,
+    Allow,
+    Deny,
+    Extend,
+    Cancel,
+    Go,
+    Take,
+    Bounce,
+}
 
 impl Subject {
     /// A notice that is the only sign of a Team that stands still cannot be dismissed.

@@ -7,14 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{Environment, Provider};
 use crate::{
-    api::{Code, Refusal, view::words},
     ids::{Nonce, TeamId},
+    refusal::{Code, Refusal},
 };
 
-words!(PeerAccess {
-    Read = "read",
-    Full = "full",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PeerAccess {
+    Read,
+    Full,
+}
 
 /// A command that gives a pipe to `nightcrew peer serve --access full` on another machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

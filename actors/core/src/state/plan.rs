@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, VecDeque};
 use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    api::view::words,
-    ids::{TabId, TaskId},
-};
+use crate::ids::{TabId, TaskId};
 
-words!(PlanState {
-    Draft = "draft",
-    Active = "active",
-    Paused = "paused",
-    Complete = "complete",
-    Failed = "failed",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PlanState {
+    Draft,
+    Active,
+    Paused,
+    Complete,
+    Failed,
+}
 
 impl PlanState {
     pub fn has_ended(self) -> bool {
@@ -24,15 +24,16 @@ impl PlanState {
     }
 }
 
-words!(
-    /// Who holds the Orchestrator's authority.
-    Seat {
-        Agent = "agent",
-        Owner = "owner",
-Rules = "rules",
-Lead = "lead",
-    }
-);
+/// Who holds the Orchestrator's authority.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Seat {
+    Agent,
+    Owner,
+    Rules,
+    Lead,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {

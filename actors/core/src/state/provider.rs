@@ -5,22 +5,25 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::{Environment, Price, Role, Settings, TaskSpec};
-use crate::api::view::words;
 
-words!(ProviderKind {
-    Claude = "claude",
-    Codex = "codex",
-    Acp = "acp",
-    Command = "command",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ProviderKind {
+    Claude,
+    Codex,
+    Acp,
+    Command,
+}
 
-words!(
-    /// What becomes of an agent's request for permission.
-    Approvals {
-        Policy = "policy",
-        Ask = "ask",
-    }
-);
+/// What becomes of an agent's request for permission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Approvals {
+    Policy,
+    Ask,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Provider {

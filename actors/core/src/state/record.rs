@@ -4,10 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Check, Claim, Message, MessageKind, Report};
-use crate::{
-    ids::{TabId, TaskId},
-    input::TurnEnd,
-};
+use crate::ids::{TabId, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -82,4 +79,14 @@ pub struct Turn {
     pub at: Timestamp,
     pub end: TurnEnd,
     pub reply: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TurnEnd {
+    Completed,
+    Failed,
+    Limited,
+    Interrupted,
 }

@@ -7,10 +7,7 @@ use nightcrew_schedules::{Moment, Wait};
 use serde::{Deserialize, Serialize};
 
 use super::Author;
-use crate::{
-    api::view::words,
-    ids::{MessageId, Nonce, RunId},
-};
+use crate::ids::{MessageId, Nonce, RunId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shell {
@@ -64,12 +61,15 @@ pub enum Health {
     Passed,
 }
 
-words!(RunOutcome {
-    Succeeded = "succeeded",
-    Failed = "failed",
-    TimedOut = "timed_out",
-    Lost = "lost",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RunOutcome {
+    Succeeded,
+    Failed,
+    TimedOut,
+    Lost,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunResult {

@@ -7,10 +7,7 @@ use nightcrew_schedules::{Moment, Wait};
 use serde::{Deserialize, Serialize};
 
 use super::{Count, Dollars, Role, Usage};
-use crate::{
-    api::view::words,
-    ids::{TabId, TaskId},
-};
+use crate::ids::{TabId, TaskId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,11 +17,14 @@ pub struct Budget {
     pub time: Option<Wait>,
 }
 
-words!(Measure {
-    Tokens = "tokens",
-    Cost = "cost",
-    Time = "time",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Measure {
+    Tokens,
+    Cost,
+    Time,
+}
 
 impl Measure {
     pub const ALL: [Self; 3] = [Self::Tokens, Self::Cost, Self::Time];

@@ -3,8 +3,6 @@
 use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
-use crate::api::view::words;
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Steering {
     /// One more with each change of the goal. It outlives the goal, so that no number comes twice.
@@ -16,12 +14,15 @@ pub struct Steering {
     pub mandate: Mandate,
 }
 
-words!(GoalState {
-    Active = "active",
-    Paused = "paused",
-    Blocked = "blocked",
-    Complete = "complete",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum GoalState {
+    Active,
+    Paused,
+    Blocked,
+    Complete,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Goal {

@@ -5,22 +5,22 @@ use std::path::PathBuf;
 use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    api::view::words,
-    ids::{DeliveryId, MessageId, Nonce, SessionId, TabId, TaskId},
-};
+use crate::ids::{DeliveryId, MessageId, Nonce, SessionId, TabId, TaskId};
 
-words!(Role {
-    Orchestrator = "orchestrator",
-    Planner = "planner",
-    Curator = "curator",
-Cartographer = "cartographer",
-    Lead = "lead",
-Challenger = "challenger",
-Advisor = "advisor",
-Worker = "worker",
-    Shell = "shell",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    Orchestrator,
+    Planner,
+    Curator,
+    Cartographer,
+    Lead,
+    Challenger,
+    Advisor,
+    Worker,
+    Shell,
+}
 
 impl Role {
     /// It is there for one turn, which the host gives it. No one else writes to it, and it takes no keys.

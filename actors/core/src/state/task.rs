@@ -7,7 +7,6 @@ use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::view::{TaskStatus, words},
     effect::Target,
     ids::{Nonce, SessionId, TabId, TaskId},
 };
@@ -183,6 +182,20 @@ pub enum Landing {
     Accepted { commit: String },
     /// `number` comes from the Team's counter, and orders the landing against the start of lanes.
     Landed { merge: String, number: u64 },
+}
+
+/// A [`Status`] without its data, as JSON and people see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskStatus {
+    Pending,
+    InProgress,
+    InReview,
+    Done,
+    Blocked,
+    Failed,
+    Cancelled,
 }
 
 impl Status {
@@ -398,11 +411,14 @@ pub struct Edit {
     pub text: Option<String>,
 }
 
-words!(ClaimKind {
-    Done = "done",
-    Blocked = "blocked",
-Failed = "failed",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ClaimKind {
+    Done,
+    Blocked,
+    Failed,
+}
 
 /// What a Worker says of its work. It earns nothing until the host has checked it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::{
     Archived, Charter, Counter, Cron, Down, GoState, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table,
-    Task, Wanted, Waves,
+    Task, Wanted, Waves, Workflow,
 };
 use crate::{
-    api::{Code, Refusal},
     effect::{Effect, Pending},
     ids::{EffectId, MessageId, Nonce, NoticeId, TabId, TaskId},
-    prompts::listed,
+    refusal::{Code, Refusal},
+    text::listed,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -80,13 +80,18 @@ impl Team {
         }
     }
 
-    pub fn is_pair(&self) -> bool {
-        self.plan.pair.is_some()
+    pub fn workflow(&self) -> &'static Workflow {
+        if self.plan.pair.is_some() { &Workflow::PAIR } else { &Workflow::TEAM }
     }
 
     /// The agent that has the seat.
     pub fn leader(&self) -> Option<&Tab> {
-        self.manager(if self.is_pair() { Role::Lead } else { Role::Orchestrator })
+        self.manager(self.workflow().leader)
+    }
+
+    /// The manager who drafts the plan.
+    pub fn plan_author(&self) -> Option<TabId> {
+        self.manager(Role::Planner).or(self.leader()).map(|tab| tab.id)
     }
 
     /// A Worker with a task is told what to do next by its brief and its gates, so it has none unless the owner asks.

@@ -140,7 +140,7 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
             task: task.spec.id.clone(),
             title: task.spec.title.clone(),
             status: task.status.word(),
-            detail: query::detail(team, task),
+            detail: crate::prompts::status_detail(team, task),
         };
         tasks.iter().filter(|task| is_wanted(task)).map(view).collect()
     };
@@ -166,7 +166,7 @@ pub fn team(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Ti
         suite: team.plan.suite.clone(),
         flaky: of(&[GateFlaky]),
         debt: query::lanes(team).into_iter().filter(|lane| lane.state != LaneState::Active).collect(),
-        pair: team.is_pair(),
+        pair: !team.workflow().uses_lanes,
         landed: events.iter().filter_map(|event| landed(team, event)).collect(),
         runs: of(&[BlueprintEnded]),
         setbacks: of(&[

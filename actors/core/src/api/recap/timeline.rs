@@ -6,16 +6,19 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{Event, EventKind, view::words},
+    api::{Event, EventKind},
     ids::TaskId,
     state::{Status, Task, Team},
 };
 
-words!(Stage {
-    Work = "work",
-    Review = "review",
-    Landing = "landing",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Stage {
+    Work,
+    Review,
+    Landing,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Track {

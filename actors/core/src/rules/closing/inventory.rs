@@ -15,7 +15,9 @@ use crate::{
 pub(super) fn at_work(team: &Team) -> Vec<Killed> {
     let killed = |tab: &Tab| {
         let task = team.task_held_by(tab);
-        let started = || team.currently_planned().find(|task| team.is_pair() && task.status == Status::InProgress);
+        let started = || {
+            team.currently_planned().find(|task| !team.workflow().dispatches_tasks && task.status == Status::InProgress)
+        };
         let task = task.or_else(started);
         let is_at_work = tab.is_in_a_turn() || task.is_some_and(|task| task.status == Status::InProgress);
         is_at_work.then(|| Killed {

@@ -177,7 +177,7 @@ impl Ledger {
         let mut workers = BTreeSet::new();
         for (id, task) in team.tasks.values().map(|task| (&task.spec.id, task)) {
             assert!(
-                task.status != Status::InProgress || task.attempt.is_some() || team.is_pair(),
+                task.status != Status::InProgress || task.attempt.is_some() || !team.workflow().dispatches_tasks,
                 "{id} is in progress with no attempt"
             );
             if let Some(attempt) = &task.attempt {

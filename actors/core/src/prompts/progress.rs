@@ -1,0 +1,109 @@
+//! How far a task or a tab has come, in the words that prompts, notices and views all use.
+
+use crate::{
+    api::view::{PairStage, TabState},
+    state::{Acknowledgement, Activity, Down, GoState, Landing, Phase, Status, Tab, Task, Team, Wanted},
+    text::listed,
+};
+
+/// `None` outside a pair.
+pub(crate) fn pair_stage(team: &Team, task: &Task) -> Option<PairStage> {
+    team.plan.pair.as_ref().map(|_| match task.status {
+        Status::Pending | Status::Cancelled => PairStage::Waiting,
+        Status::InProgress => PairStage::Working,
+        Status::InReview { .. } => PairStage::Finished,
+        Status::Done { .. } => PairStage::Confirmed,
+        Status::Blocked { .. } | Status::Failed { .. } => PairStage::Failed,
+    })
+}
+
+/// What the task's status rests on, or what it waits for.
+pub(crate) fn status_detail(team: &Team, task: &Task) -> String {
+    match &task.status {
+        Status::Pending if !team.workflow().dispatches_tasks => String::new(),
+        Status::InProgress | Status::Done { .. } if let Some(holdup) = &task.holdup => {
+            format!("waits: {}", holdup.blame.reason)
+        }
+        Status::Done { .. } if let Some(other) = &task.yields_to => {
+            format!("lands after {other}, which is resolving a conflict in the same files")
+        }
+        Status::InReview { .. } if !team.workflow().checks_each_report && task.checks.is_empty() => "reported".into(),
+        Status::Done { landing: Landing::Nothing { note }, .. } if !team.workflow().uses_lanes => note.clone(),
+        Status::Pending if team.is_ready(task) && team.lacks_go(task) => "waits for the owner's GO".into(),
+        Status::Pending if team.is_ready(task) => "ready".into(),
+        Status::Pending => match team.dead_need(task) {
+            Some(need) => {
+                format!("needs {need}, which will never land: `nightcrew task edit {} --needs`", task.spec.id)
+            }
+            None => format!("waits for {}", listed(team.unmet_needs(task))),
+        },
+        Status::Done { landing: Landing::Unreviewed { note }, .. } => format!("nothing in its lane is merged: {note}"),
+        Status::InProgress => progress(team, task).into(),
+        Status::InReview { hold: Some(reason) } => format!("held: {reason}"),
+        Status::InReview { hold: None } if task.is_green() => "checks are green".into(),
+        Status::InReview { hold: None } => "checks are red".into(),
+        Status::Done { landing: Landing::Accepted { .. }, .. } if !team.waves.holds(&task.spec.id) => {
+            "accepted, not landed".into()
+        }
+        Status::Done { landing: Landing::Accepted { .. }, .. } => match team.waves.obstacle() {
+            Some(obstacle) => format!("landing waits: {}", obstacle.reason),
+            None => "landing".into(),
+        },
+        Status::Done { landing: Landing::Landed { merge, .. }, .. } if task.onto().is_some() => {
+            format!("on its run's branch as {merge:.10}")
+        }
+        Status::Done { landing: Landing::Landed { merge, .. }, .. } => format!("landed as {merge:.10}"),
+        Status::Done { landing: Landing::Nothing { note }, .. } => format!("without a merge: {note}"),
+        Status::Blocked { reason } | Status::Failed { reason } => reason.clone(),
+        Status::Cancelled => String::new(),
+    }
+}
+
+fn progress(team: &Team, task: &Task) -> &'static str {
+    let Some(attempt) = &task.attempt else { return "" };
+    match (&attempt.phase, attempt.acknowledgement) {
+        (Phase::Preparing | Phase::Working(_), _) if team.is_cut_off(&team.tabs[&attempt.worker]) => {
+            "its peer is unreachable"
+        }
+        (Phase::Preparing, _) if task.in_place.is_some() => "looking at canonical",
+        (Phase::Preparing, _) => "preparing its lane",
+        (Phase::Checking(_), _) => "gates are running",
+        _ if team.tabs[&attempt.worker].down == Some(Down::Parked) => "its Worker is lost",
+        _ if matches!(team.tabs[&attempt.worker].down, Some(Down::AwaitsRoom(_))) => "its peer is full",
+        _ if team.tabs[&attempt.worker].down.is_some() => "its Worker starts after a wait",
+        _ if team.spending.is_spent => "the budget is spent",
+        _ if tab_state(team, &team.tabs[&attempt.worker]) == TabState::Limited => "waits for a usage limit to reset",
+        _ if team.tabs[&attempt.worker].activity() == Some(Activity::Waiting) => "its Worker waits for the owner",
+        _ if attempt.watch.is_due => "its changes are being looked at",
+        _ if task.spec.run.is_none() && team.gos_for(task).any(|go| go.state == GoState::Asked) => {
+            "its Worker waits for a GO"
+        }
+        _ if task.spec.run.is_some() => "its command is running",
+        (Phase::Working(Some(_)), _) => "reported; its turn has not ended",
+        (_, Acknowledgement::Overdue) => "unconfirmed",
+        (_, Acknowledgement::Awaited { .. }) => "the brief is queued",
+        _ if team.tabs[&attempt.worker].activity() == Some(Activity::Idle) => "its Worker is idle",
+        (_, Acknowledgement::Given) => "working",
+    }
+}
+
+pub(crate) fn tab_state(team: &Team, tab: &Tab) -> TabState {
+    match (&tab.launch, &tab.down) {
+        (Some(_), _) if team.is_cut_off(tab) => TabState::Unknown,
+        (Some(launch), _) => match launch.activity {
+            Activity::Starting => TabState::Starting,
+            Activity::Idle if tab.shell.is_none() && team.spending.limited_until(&tab.provider).is_some() => {
+                TabState::Limited
+            }
+            Activity::Idle => TabState::Idle,
+            Activity::Working | Activity::Background => TabState::Working,
+            Activity::Waiting => TabState::Waiting,
+
+            Activity::Unknown => TabState::Unknown,
+        },
+        (None, _) if tab.wanted == Wanted::Closed => TabState::Stopped,
+        (None, Some(Down::Until(_) | Down::Parked)) => TabState::Lost,
+        (None, Some(Down::Stopped)) => TabState::Stopped,
+        (None, None | Some(Down::AwaitsRoom(_))) => TabState::Starting,
+    }
+}
