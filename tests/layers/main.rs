@@ -1,4 +1,4 @@
-//! Checks that no import circle crosses a folder, in any crate.
+//! Checks that no import circle crosses a folder, in any crate, and that the core's layers keep their order.
 //!
 //! In each module that has a sub-folder:
 //!
@@ -17,9 +17,7 @@ use std::{
 
 use self::modules::Crate;
 
-const CHECKED_CRATES: &[&str] = &["supervisor/src", "actors/src", "workers/src", "schedules/src"];
-/// These still have circles. Move a crate to `CHECKED_CRATES` once it has none.
-const CRATES_WITH_CIRCLES: &[&str] = &["actors/core/src"];
+const CRATES: &[&str] = &["supervisor/src", "actors/src", "actors/core/src", "workers/src", "schedules/src"];
 
 /// Stands for a module's own file among its children.
 const OWN_FILE: &str = "mod.rs";
@@ -82,18 +80,41 @@ fn circles(source_folder: &Path) -> Vec<String> {
 #[test]
 fn no_import_circle_crosses_a_folder() {
     let circles_in = |folder: &str| circles(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
-    let found: Vec<String> = CHECKED_CRATES
+    let found: Vec<String> = CRATES
         .iter()
         .flat_map(|folder| circles_in(folder).into_iter().map(move |circle| format!("{folder}, {circle}")))
         .collect();
     assert!(found.is_empty(), "imports go in a circle:\n{}", found.join("\n"));
-    for folder in CRATES_WITH_CIRCLES {
-        assert!(!circles_in(folder).is_empty(), "{folder} has no circle left, so move it to CHECKED_CRATES");
-    }
 }
 
-/// The first lines of the circles in a crate that has the folder `a` with the file `inner`, and the file `b`.
-fn circles_of_example(root: &str, inner: &str, b: &str) -> Vec<String> {
+/// Each use of a child of `parent` by a child that `file` declares before it.
+fn upward_uses(source_folder: &Path, file: &str, parent: &[&str]) -> Vec<String> {
+    let text = fs::read_to_string(source_folder.join(file)).unwrap();
+    let declared: Vec<&str> = text.split(';').filter_map(|item| Some(item.rsplit_once("mod ")?.1)).collect();
+    let place = |name: &str| declared.iter().position(|other| *other == name);
+    let parent: Vec<String> = parent.iter().map(ToString::to_string).collect();
+    let graph = graphs(&Crate::read(source_folder)).remove(&parent).unwrap();
+    let uses = graph.iter().flat_map(|(user, used)| used.iter().map(move |(used, example)| (user, used, example)));
+    uses.filter(|(user, used, _)| *user != OWN_FILE && place(used) > place(user))
+        .map(|(.., example)| example.clone())
+        .collect()
+}
+
+#[test]
+fn the_cores_layers_and_rooms_use_only_those_declared_before_them() {
+    let core = Path::new(env!("CARGO_MANIFEST_DIR")).join("actors/core/src");
+    assert_eq!(upward_uses(&core, "lib.rs", &[]), [""; 0]);
+    assert_eq!(upward_uses(&core, "rules/mod.rs", &["rules"]), [""; 0]);
+}
+
+#[test]
+fn an_upward_use_is_named_even_without_a_circle() {
+    let folder = example("", "use crate::b::B;", "");
+    assert_eq!(upward_uses(folder.path(), "lib.rs", &[]), ["crate::a::inner uses crate::b::B"]);
+}
+
+/// A crate that has the folder `a` with the file `inner`, and the file `b`.
+fn example(root: &str, inner: &str, b: &str) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("a")).unwrap();
     let files = [
@@ -103,7 +124,12 @@ fn circles_of_example(root: &str, inner: &str, b: &str) -> Vec<String> {
         ("b.rs", format!("pub struct B; {b}")),
     ];
     files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
-    circles(folder.path()).iter().map(|circle| circle.lines().next().unwrap().to_owned()).collect()
+    folder
+}
+
+/// The first line of each circle in such a crate.
+fn circles_of_example(root: &str, inner: &str, b: &str) -> Vec<String> {
+    circles(example(root, inner, b).path()).iter().map(|circle| circle.lines().next().unwrap().to_owned()).collect()
 }
 
 #[test]

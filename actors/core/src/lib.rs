@@ -5,29 +5,47 @@
 //!
 //! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
-pub mod api;
-pub mod blame;
-pub mod effect;
-pub mod ids;
-pub mod input;
-pub mod limits;
-pub mod paths;
-mod prompts;
+// The layers, from the bottom up. Each imports only from those before it. The blank lines keep rustfmt from sorting.
 pub mod refusal;
-mod rules;
-pub mod state;
+
 mod text;
 
-pub use prompts::run_outcome;
-pub use rules::authority::{Caller, authorize, is_offered};
-pub use rules::closing::{Bearings, LaneTraces, inventory, registry, require_open};
-pub use rules::crons::read_schedule;
-pub use rules::validation::{Fault, SUITE_GATE, field_faults, is_built_in_gate};
-pub use rules::{Context, Decision, Zones, decide};
-pub use rules::{
-    checklists::checklist,
-    founding::{found, require_checkout_without_a_pair},
-    map::team_for_the_map,
-    transfer,
+pub mod limits;
+
+pub mod ids;
+
+pub mod paths;
+
+pub mod state;
+
+pub mod blame;
+
+pub mod api;
+
+pub mod input;
+
+mod prompts;
+
+mod rules;
+
+pub mod views;
+
+mod decide;
+
+pub use self::{
+    decide::{create_team, decide, intend_transfer},
+    prompts::run_outcome,
+    rules::{
+        checklists::checklist,
+        crons::read_schedule,
+        gates::{SUITE_GATE, is_built_in_gate},
+        permissions::{RoleRights, WriteAccess, authorize, is_offered, rights_of_launch},
+        plan::{Fault, field_faults, team_for_the_map},
+        preconditions::require_open,
+        registry,
+        step::{Context, Decision, Zones},
+        tasks::LaneOnDisk,
+        team::{FoundOnDisk, require_checkout_without_a_pair},
+    },
+    text::counted,
 };
-pub use text::counted;

@@ -8,11 +8,9 @@ use std::{
 use actix::Addr;
 use nightcrew_core::{
     api::{Call, Refusal, Reply, view::CleanView},
-    effect::{Effect, LaneAction},
     input::Input,
-    inventory,
-    registry::checkout_in_use,
-    state::{Charter, LaneOutcome, Remains, Team},
+    registry::{self, checkout_in_use},
+    state::{Charter, Effect, LaneAction, LaneOutcome, Remains, Team},
 };
 use nightcrew_workers::orphaned_folders::{Stray, children, sweep};
 
@@ -36,7 +34,7 @@ impl Daemon {
             (CleanView { applied, lanes: Vec::new(), checkouts: Vec::new(), strays: Vec::new() }, Vec::new());
         for (_, actor) in self.find(origin, call).await? {
             let (mut team, _) = actor.send(Snapshot).await.map_err(restarted)?;
-            let mut lanes = inventory::lanes(&team, true);
+            let mut lanes = registry::lanes_of(&team, true);
             let known = self.directory.all();
             let checkout = team.closure().is_some_and(|closure| closure.kept_checkout.is_some())
                 && checkout_in_use(&team, &known.iter().map(Arc::as_ref).collect::<Vec<_>>()).is_none();
@@ -44,14 +42,14 @@ impl Daemon {
                 team = self.remove_kept_lanes(&actor, checkout).await?;
             }
             if checkout && applied {
-                view.checkouts.push(inventory::checkout_fate(&team));
+                view.checkouts.push(registry::checkout_fate(&team));
             } else if checkout {
                 let outcome = removal(&git_for(&team.charter), &team.charter, &Effect::RemoveCanonical, false).await;
-                view.checkouts.push(inventory::remains(team.charter.canonical(), outcome));
+                view.checkouts.push(registry::remains(team.charter.canonical(), outcome));
             }
             for lane in &mut lanes {
                 match applied {
-                    true => lane.remains = inventory::fate(&team, &lane.task, lane.remains.path.clone()),
+                    true => lane.remains = registry::lane_fate(&team, &lane.task, lane.remains.path.clone()),
                     false => predict_removal(&team, lane).await,
                 }
             }

@@ -4,13 +4,12 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use nightcrew_core::{
-    Bearings, Caller, LaneTraces,
-    api::{Call, Closing, Refusal, Reply},
-    effect::{Effect, Outcome},
-    inventory::remains,
-    registry::{self, CloseOrder},
+    FoundOnDisk, LaneOnDisk,
+    api::{Call, Caller, Closing, Refusal, Reply},
+    input::Outcome,
+    registry::{self, CloseOrder, remains},
     require_open,
-    state::{Canonical, CloseState, ClosedLane, Inventory, Registry, Scope, Team},
+    state::{Canonical, CloseState, ClosedLane, Effect, Inventory, Registry, Scope, Team},
 };
 
 use super::{Daemon, Origin, json, restarted};
@@ -43,7 +42,7 @@ impl Daemon {
                 let only = team.filter(|_| scope == Scope::Team).map(|team| team.charter.id.clone());
                 let known = self.directory.all();
                 let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
-                let teams = registry::closed_by(&order, only.as_ref(), &all);
+                let teams = registry::teams_to_close(&order, only.as_ref(), &all);
                 teams.iter().try_for_each(|team| nightcrew_core::authorize(team, &order.caller, &call.request))?;
                 self.require_remote_tabs_stoppable(&teams, &all).await?;
                 if !closing.confirmed && order.caller == Caller::Owner {
@@ -101,7 +100,7 @@ impl Daemon {
         self.finished(inventory.number).await;
         let mut found = BTreeMap::new();
         for team in self.directory.all().iter().filter(|team| inventory.has(&team.charter.id) && !team.is_open()) {
-            found.insert(team.charter.id.clone(), bearings(team).await);
+            found.insert(team.charter.id.clone(), look_at_disk(team).await);
         }
         self.write_registry(call, RegistryChange::Restore(inventory.id, found)).await
     }
@@ -109,7 +108,7 @@ impl Daemon {
 
 /// The inventory that a close would end with, if nothing changed meanwhile.
 async fn predict_inventory(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -> Result<Inventory, Refusal> {
-    let mut inventory = registry::preview(order, teams, Timestamp::now())?;
+    let mut inventory = registry::preview_close(order, teams, Timestamp::now())?;
     for (team, closed) in teams.iter().zip(&mut inventory.teams) {
         for lane in inventory.lanes.iter_mut().filter(|lane| lane.team == closed.name) {
             predict_removal(team, lane).await;
@@ -142,17 +141,17 @@ pub(super) async fn predict_removal(team: &Team, lane: &mut ClosedLane) {
 
 /// What git and the disk still have of a closed Team. If git fails, a branch counts as present, so that no lane is
 /// forgotten because of an error.
-async fn bearings(team: &Team) -> Bearings {
+async fn look_at_disk(team: &Team) -> FoundOnDisk {
     let (place, git, mut lanes) = (&team.charter.place, git_for(&team.charter), BTreeMap::new());
     for (id, lane) in team.tasks.current().iter().filter_map(|(id, task)| Some((id, task.lane.as_ref()?))) {
         let has_branch = !matches!(git.find_tip(&lane.branch).await, Ok(None));
-        lanes.insert(id.clone(), LaneTraces { has_folder: lane.path.join(".git").exists(), has_branch });
+        lanes.insert(id.clone(), LaneOnDisk { has_folder: lane.path.join(".git").exists(), has_branch });
     }
     let needed = match &place.canonical {
         Canonical::At(checkout) => checkout,
         Canonical::Own { .. } => &place.git_folder,
     };
-    Bearings {
+    FoundOnDisk {
         missing_folder: Some(needed.clone()).filter(|folder| !folder.is_dir()),
         lacks_destination: matches!(git.find_tip(&place.destination).await, Ok(None)),
         checkout: git.checkout_of(&place.destination).await.unwrap_or_default(),

@@ -14,13 +14,13 @@ use std::{rc::Rc, sync::Arc};
 use actix::{Addr, MailboxError};
 use jiff::Timestamp;
 use nightcrew_core::{
-    Caller,
-    api::{Call, Code, MapOrder, Refusal, Reply, Request, query, view::DaemonView},
+    api::{Call, Caller, Code, MapOrder, Refusal, Reply, Request, view::DaemonView},
     authorize,
     ids::{Nonce, TeamId},
     input::Input,
     registry,
     state::{Registry, Scope, Team},
+    views,
 };
 use nightcrew_schedules::Moment;
 use nightcrew_workers::{home::Home, process::ownership::ProcessOwner};
@@ -202,7 +202,7 @@ impl Daemon {
             Request::Closed => owner().and_then(|()| json(self.registry().recently_closed().collect::<Vec<_>>())),
             Request::Restore { id } => {
                 owner()?;
-                self.restore(&call, |registry| registry::named(registry, id)).await
+                self.restore(&call, |registry| registry::close_named(registry, id)).await
             }
             Request::Undo { id } => {
                 owner()?;
@@ -227,7 +227,7 @@ impl Daemon {
     /// attempt.
     async fn require_attachable_files(&self, id: &TeamId, origin: &Origin, request: &Request) -> Result<(), Refusal> {
         let Some(team) = self.directory.get(id) else { return Ok(()) };
-        let Some((task, branch)) = query::context_needed(&team, request) else { return Ok(()) };
+        let Some((task, branch)) = views::context_needed(&team, request) else { return Ok(()) };
         authorize(&team, &origin.toward(Some(id)), request)?;
         let gathering = async {
             let skills = brief_files::skills(&team.charter, &team.charter.canonical(), &task.skills).await?;

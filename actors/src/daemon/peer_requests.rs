@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use nightcrew_core::{
-    api::{Call, Code, Hosting, Refusal, Reply, Request, WIRE_VERSION, query},
-    authorize,
+    api::{Call, Code, Hosting, Refusal, Reply, Request, WIRE_VERSION},
+    authorize, registry,
     state::{Peer, Reach, Remote, Team},
-    transfer,
+    views,
 };
 use serde_json::Value;
 
@@ -91,7 +91,7 @@ impl Daemon {
             .subscribe()
             .wait_for(|peers| !matches!(peers.get(&peer.name), None | Some(Reach::Dialling)))
             .await;
-        json(query::peer(peer, &Reach::Up(offer)))
+        json(views::peer(peer, &Reach::Up(offer)))
     }
 
     pub(super) async fn list_peers(&self, origin: &Origin, call: &Call) -> Reply {
@@ -104,7 +104,7 @@ impl Daemon {
             self.registry()
                 .peers
                 .values()
-                .map(|peer| query::peer(peer, reach.get(&peer.name).unwrap_or(&Reach::Dialling)))
+                .map(|peer| views::peer(peer, reach.get(&peer.name).unwrap_or(&Reach::Dialling)))
                 .collect::<Vec<_>>(),
         )
     }
@@ -123,7 +123,7 @@ impl Daemon {
     /// gone is no obstacle.
     pub(super) async fn require_remote_tabs_stoppable(&self, teams: &[&Team], all: &[&Team]) -> Result<(), Refusal> {
         for team in teams {
-            transfer::require_accounted_for(&Team { peers: self.links.peers(), ..(*team).clone() }, all)?;
+            registry::require_accounted_for(&Team { peers: self.links.peers(), ..(*team).clone() }, all)?;
             for tab in team.tabs.current().values() {
                 let Some((Remote { peer, binding, .. }, launch)) = tab.remote.as_ref().zip(tab.launch.as_ref()) else {
                     continue;

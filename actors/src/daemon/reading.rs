@@ -4,18 +4,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use nightcrew_core::{
-    Caller,
     api::{
-        Call, Code, Request, blueprints, query,
-        recap::{self, RecapView},
-        steering,
-        view::{DiffView, LaneState, LaneView, ParkedView, StatusView},
-        why::why,
+        Call, Caller, Code, Request,
+        view::{CronView, DiffView, GoView, LaneState, LaneView, ParkedView, RecapView, StatusView},
     },
     authorize,
     ids::TeamId,
     limits, require_open,
     state::{InboxEntry, Record, RoundRecord, RunRecord, Team, Turn},
+    views,
 };
 
 use nightcrew_schedules::Moment;
@@ -38,7 +35,7 @@ impl Daemon {
                 other => other?,
             }
             if let Request::Why { task } = &call.request {
-                waits.extend(why(&team, task.as_deref(), &self.capacity.context_for(&team.charter.id, awake))?);
+                waits.extend(views::why(&team, task.as_deref(), &self.capacity.context_for(&team.charter.id, awake))?);
             }
             clocks.push(awake);
             teams.push(team);
@@ -47,9 +44,9 @@ impl Daemon {
         parked.retain(|parked| is_all || teams.iter().any(|team| team.charter.id == parked.id));
         match call.request {
             Request::Status | Request::Glance => {
-                let view = if matches!(call.request, Request::Glance) { query::glance } else { query::team };
+                let view = if matches!(call.request, Request::Glance) { views::glance } else { views::team };
                 let (registry, shown) = (self.registry(), teams.iter().map(Arc::as_ref).collect::<Vec<_>>());
-                let workspaces = registry.workspaces.values().map(|workspace| query::workspace(workspace, &shown));
+                let workspaces = registry.workspaces.values().map(|workspace| views::workspace(workspace, &shown));
                 let workspaces = workspaces.filter(|workspace| is_all || !workspace.teams.is_empty()).collect();
                 text(StatusView {
                     daemon,
@@ -67,18 +64,18 @@ impl Daemon {
             Request::CronList => text(
                 teams
                     .iter()
-                    .flat_map(|team| team.crons.values().map(|cron| query::cron(team, cron)))
+                    .flat_map(|team| team.crons.values().map(|cron| CronView::new(&team.charter.name, cron)))
                     .collect::<Vec<_>>(),
             ),
-            Request::BlueprintList => text(teams.iter().flat_map(|team| blueprints::all(team)).collect::<Vec<_>>()),
+            Request::BlueprintList => text(teams.iter().flat_map(|team| views::blueprints(team)).collect::<Vec<_>>()),
             Request::Inbox => self.inbox(&teams).await,
             Request::Why { .. } => text(parked.iter().map(ParkedView::as_wait).chain(waits).collect::<Vec<_>>()),
             Request::NoticeList => {
-                let stored = teams.iter().flat_map(|team| query::notices(team));
+                let stored = teams.iter().flat_map(|team| views::notices(team));
                 text(parked.iter().map(ParkedView::as_notice).chain(stored).collect::<Vec<_>>())
             }
             Request::LaneList => {
-                let lanes = teams.iter().flat_map(|team| query::lanes(team));
+                let lanes = teams.iter().flat_map(|team| views::lanes(team));
                 text(lanes.filter(still_exists).collect::<Vec<_>>())
             }
             request => self.read_team(&teams[0], &origin.toward(Some(&teams[0].charter.id)), request).await,
@@ -87,13 +84,13 @@ impl Daemon {
 
     async fn read_team(&self, team: &Team, caller: &Caller, request: Request) -> Answer {
         match request {
-            Request::Standing => text(query::standing(team, caller)?),
-            Request::ConfigShow => text(nightcrew_core::api::config::of_team(team)),
-            Request::PlanShow => text(query::plan(team)),
-            Request::PlanExport => text(query::plan_file(team)),
-            Request::TaskShow { id } => text(query::task_detail(team, &id)?),
+            Request::Standing => text(views::standing(team, caller)?),
+            Request::ConfigShow => text(views::config(team)),
+            Request::PlanShow => text(views::plan(team)),
+            Request::PlanExport => text(views::plan_file(team)),
+            Request::TaskShow { id } => text(views::task_detail(team, &id)?),
             Request::TaskDiff { id } => diff(team, &id).await,
-            Request::TabShow { tab } => text(query::tab(team, team.tab_named(&tab)?)),
+            Request::TabShow { tab } => text(views::tab(team, team.tab_named(&tab)?)),
             Request::CuratorRounds { last } => {
                 let (id, last) = (team.charter.id.clone(), last.min(limits::TURNS));
                 let past = self.store.read(move |database| database.records::<RoundRecord>(&id, Record::ROUNDS, last));
@@ -101,11 +98,11 @@ impl Daemon {
                 text(past.await?.into_iter().chain(running).collect::<Vec<_>>())
             }
             Request::ChecklistShow { of } => text(nightcrew_core::checklist(team, caller, of.as_deref())?),
-            Request::GoalShow { tab } => text(steering::goal(team, steering::agent_named(team, &tab)?)?),
-            Request::NextShow { tab } => text(steering::next(team, steering::agent_named(team, &tab)?)),
-            Request::GoList => text(team.gos.values().map(query::go).collect::<Vec<_>>()),
+            Request::GoalShow { tab } => text(views::goal_view(team, views::steerable_agent(team, &tab)?)?),
+            Request::NextShow { tab } => text(views::suggestion(team, views::steerable_agent(team, &tab)?)),
+            Request::GoList => text(team.gos.values().map(GoView::from).collect::<Vec<_>>()),
             Request::BlueprintHistory { name, last } => {
-                let running = blueprints::running(team, team.blueprint_named(&name)?);
+                let running = views::run_so_far(team, team.blueprint_named(&name)?);
                 let (id, shelf, last) = (team.charter.id.clone(), Record::runs_of(&name), last.min(limits::TURNS));
                 let mut runs =
                     self.store.read(move |database| database.records::<RunRecord>(&id, &shelf, last)).await?;
@@ -138,11 +135,11 @@ impl Daemon {
     }
 
     async fn recap(&self, teams: Vec<(Arc<Team>, Moment)>, parked: Vec<ParkedView>, since: Timestamp) -> Answer {
-        let events = self.store.read(move |database| database.events_since(since, recap::ignores)).await?;
+        let events = self.store.read(move |database| database.events_since(since, views::recap_ignores)).await?;
         let until = Timestamp::now();
         let of = |(team, awake): (Arc<Team>, Moment)| {
             let mut recap =
-                recap::team(&team, awake, events.get(&team.charter.id).map_or(&[], Vec::as_slice), (since, until))?;
+                views::recap(&team, awake, events.get(&team.charter.id).map_or(&[], Vec::as_slice), (since, until))?;
             recap.debt.retain(still_exists);
             Some(recap)
         };
@@ -169,7 +166,7 @@ fn still_exists(lane: &LaneView) -> bool {
 }
 
 async fn diff(team: &Team, id: &str) -> Answer {
-    let (from, to) = query::diff_range(team, id)?;
+    let (from, to) = views::diff_range(team, id)?;
     let git = git_for(&team.charter);
     let failed =
         |error| Code::GitFailed.because(format!("{error}"), "See whether the lane is ready: `nightcrew lane list`.");

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use nightcrew_core::{
     blame::{Failure, Revision, Trials, cause_of},
-    effect::LANDING_TRAILER,
-    state::{Blame, Cause},
+    state::{Blame, Cause, LANDING_TRAILER},
 };
 use nightcrew_workers::{
     checkout::{Suspicion, Usage},

@@ -8,8 +8,8 @@ use std::{
 
 use nightcrew_core::{
     blame::Failure,
-    effect::{LANDING_TRAILER, LaneFacts, Outcome},
-    state::{Cause, Check},
+    input::{LaneFacts, Outcome},
+    state::{Cause, Check, LANDING_TRAILER},
 };
 use nightcrew_workers::{
     checkout::Usage,

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use nightcrew_core::{
-    effect::{Effect, LaneAction, Outcome, Prepared, Target},
+    input::{Outcome, Prepared},
     paths::Boundary,
-    state::{Blame, Cause, Charter, Traces},
+    state::{Blame, Cause, Charter, Effect, LaneAction, Target, Traces},
 };
 use nightcrew_workers::{
     checkout::Usage,

@@ -6,9 +6,9 @@ use std::{
 };
 
 use nightcrew_core::{
-    effect::{Effect, LaneAction, Outcome},
     ids::TaskId,
-    state::{Canonical, Charter},
+    input::Outcome,
+    state::{Canonical, Charter, Effect, LaneAction},
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use nightcrew_core::{
     SUITE_GATE,
     blame::Failure,
-    effect::{Candidate, Merge, Outcome},
-    state::Check,
+    input::{Merge, Outcome},
+    state::{Candidate, Check},
 };
 use nightcrew_workers::{
     checkout::Usage,

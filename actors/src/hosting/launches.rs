@@ -11,9 +11,8 @@ use std::{
 
 use nightcrew_core::{
     api::{Code, Refusal},
-    effect::LaunchOrder,
     ids::Nonce,
-    state::{Guest, RUNNER, Receipt},
+    state::{Guest, LaunchOrder, RUNNER, Receipt},
 };
 use nightcrew_workers::{
     holder_client,

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use nightcrew_core::{api::Call, effect::LaunchOrder, ids::Nonce};
+use nightcrew_core::{api::Call, ids::Nonce, state::LaunchOrder};
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{git::RepositoryProperties, journal::Entry, protocol};
 use serde::{Deserialize, Serialize};

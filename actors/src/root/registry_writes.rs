@@ -7,13 +7,12 @@ use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
 use actix::{ActorFutureExt, Addr, AtomicResponse, Context, Handler, Message, WrapFuture};
 use jiff::Timestamp;
 use nightcrew_core::{
-    Bearings, Caller,
-    api::{Code, NewTeam, Refusal, Reply},
-    found,
+    FoundOnDisk,
+    api::{Caller, Code, NewTeam, Refusal, Reply},
+    create_team,
     ids::TeamId,
-    registry::{self, CloseOrder, Held, Ruling},
+    registry::{self, CloseOrder, HeldTeam, RegistryWrite},
     state::{Layout, Peer, Registry, Team},
-    transfer,
 };
 use nightcrew_schedules::Moment;
 use tokio::sync::{oneshot, watch};
@@ -31,7 +30,7 @@ pub enum RegistryChange {
     /// Closes the given Team, or else all Teams of the workspace.
     Close(CloseOrder, Option<TeamId>),
     /// Restores the inventory with this id, given what git and the disk still have of each of its Teams.
-    Restore(String, BTreeMap<TeamId, Bearings>),
+    Restore(String, BTreeMap<TeamId, FoundOnDisk>),
     /// Sets the layout of the workspace at this folder.
     Arrange(PathBuf, Layout),
     AddPeer(Box<Peer>),
@@ -75,7 +74,7 @@ impl Handler<WriteRegistry> for Root {
             resumers: Vec::new(),
         };
         AtomicResponse::new(Box::pin(transaction.run(message).into_actor(self).map(|result, root, _| {
-            let Ruling { teams, forgotten, reply, .. } = result?;
+            let RegistryWrite { teams, forgotten, reply, .. } = result?;
             let new: Vec<Team> = teams
                 .into_iter()
                 .map(|decision| decision.team)
@@ -103,22 +102,22 @@ struct Transaction {
 }
 
 impl Transaction {
-    async fn run(mut self, WriteRegistry { request, change }: WriteRegistry) -> Result<Ruling, Refusal> {
+    async fn run(mut self, WriteRegistry { request, change }: WriteRegistry) -> Result<RegistryWrite, Refusal> {
         // The registry is read each time, because a commit that failed may have been stored all the same.
         let before = self.write_path.store.registry().await?;
         self.registry.send_replace(Arc::new(before.clone()));
         if let Some(request) = request.clone()
             && let Some(reply) = self.write_path.store.read(move |database| database.receipt(&request)).await?
         {
-            return Ok(Ruling { reply: reply?, ..Ruling::of(before) });
+            return Ok(RegistryWrite { reply: reply?, ..RegistryWrite::of(before) });
         }
-        let mut ruling = self.decide(&before, change).await?;
-        let rows = ruling.registry.changes_since(&before);
-        if rows.is_empty() && ruling.teams.is_empty() && ruling.forgotten.is_empty() {
-            return Ok(ruling);
+        let mut write = self.decide(&before, change).await?;
+        let rows = write.registry.changes_since(&before);
+        if rows.is_empty() && write.teams.is_empty() && write.forgotten.is_empty() {
+            return Ok(write);
         }
-        let mut writes = vec![Write::Registry { rows, receipt: request.map(|id| (id, Ok(ruling.reply.clone()))) }];
-        for decision in &mut ruling.teams {
+        let mut writes = vec![Write::Registry { rows, receipt: request.map(|id| (id, Ok(write.reply.clone()))) }];
+        for decision in &mut write.teams {
             let old = self.paused.iter().find(|(team, _)| team.charter.id == decision.team.charter.id);
             writes.push(Write::Team(batch(
                 decision,
@@ -127,17 +126,17 @@ impl Transaction {
                 None,
             )));
         }
-        for team in self.write_path.directory.all().iter().filter(|team| ruling.forgotten.contains(&team.charter.id)) {
+        for team in self.write_path.directory.all().iter().filter(|team| write.forgotten.contains(&team.charter.id)) {
             self.remove_files(team).await;
             writes.push(Write::Forget(team.charter.id.clone()));
         }
         self.write_path.commit(writes).await?;
-        ruling.teams.iter().for_each(|decision| self.write_path.directory.insert(Arc::new(decision.team.clone())));
-        self.registry.send_replace(Arc::new(ruling.registry.clone()));
-        Ok(ruling)
+        write.teams.iter().for_each(|decision| self.write_path.directory.insert(Arc::new(decision.team.clone())));
+        self.registry.send_replace(Arc::new(write.registry.clone()));
+        Ok(write)
     }
 
-    async fn decide(&mut self, before: &Registry, change: RegistryChange) -> Result<Ruling, Refusal> {
+    async fn decide(&mut self, before: &Registry, change: RegistryChange) -> Result<RegistryWrite, Refusal> {
         let known = self.write_path.directory.all();
         let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
         match change {
@@ -146,40 +145,46 @@ impl Transaction {
                 let id = TeamId(format!("{:.12}", uuid::Uuid::new_v4().simple().to_string()));
                 let (folder, context) =
                     (self.write_path.home.team(&id.0), self.write_path.capacity.context_for(&id, Moment::default()));
-                let decision = found(*new, id, folder, &self.names_in_use(), self.write_path.links.peers(), context)?;
+                let decision =
+                    create_team(*new, id, folder, &self.names_in_use(), self.write_path.links.peers(), context)?;
                 let mut registry = before.clone();
                 registry.enter(&decision.team.charter.place);
-                Ok(Ruling { reply: decision.reply.clone()?, teams: vec![decision], ..Ruling::of(registry) })
+                Ok(RegistryWrite {
+                    reply: decision.reply.clone()?,
+                    teams: vec![decision],
+                    ..RegistryWrite::of(registry)
+                })
             }
             RegistryChange::Close(order, only) => {
-                for team in registry::closed_by(&order, only.as_ref(), &all) {
+                for team in registry::teams_to_close(&order, only.as_ref(), &all) {
                     self.pause(&team.charter.id).await?;
                 }
                 registry::close(before, &order, &self.held(), &all, Timestamp::now())
             }
-            RegistryChange::Restore(id, bearings) => {
-                let inventory = registry::named(before, &id)?;
+            RegistryChange::Restore(id, on_disk) => {
+                let inventory = registry::close_named(before, &id)?;
                 for team in all.iter().filter(|team| inventory.has(&team.charter.id)) {
                     self.pause(&team.charter.id).await?;
                 }
-                registry::restore(before, &id, &self.held(), &bearings, self.names_in_use())
+                registry::restore(before, &id, &self.held(), &on_disk, self.names_in_use())
             }
-            RegistryChange::Arrange(folder, layout) => registry::arrange(before, &folder, layout),
+            RegistryChange::Arrange(folder, layout) => registry::arrange_workspace(before, &folder, layout),
             RegistryChange::AddPeer(peer) => registry::add_peer(before, *peer, &all),
             RegistryChange::RemovePeer { name, confirmed } => registry::remove_peer(before, &name, confirmed, &all),
             RegistryChange::Transfer { from, to, caller, tab } => {
                 self.pause_both(&from, &to).await?;
                 let held = self.held();
-                transfer::intend(before, &held[0], held[held.len() - 1].0, &caller, &tab)
+                nightcrew_core::intend_transfer(before, &held[0], held[held.len() - 1].0, &caller, &tab)
             }
             RegistryChange::SettleTransfer => {
                 let due = all.iter().find_map(|team| {
-                    Some((&team.charter.id, transfer::due(team)?.1)).filter(|(_, to)| self.actors.contains_key(to))
+                    Some((&team.charter.id, registry::due_transfer(team)?.1))
+                        .filter(|(_, to)| self.actors.contains_key(to))
                 });
-                let Some((from, to)) = due else { return Ok(Ruling::of(before.clone())) };
+                let Some((from, to)) = due else { return Ok(RegistryWrite::of(before.clone())) };
                 self.pause_both(from, to).await?;
                 let held = self.held();
-                Ok(transfer::settle(before, &held[0], held.get(1)))
+                Ok(registry::complete_transfer(before, &held[0], held.get(1)))
             }
             RegistryChange::Tidy => {
                 // The directory may be ahead of the store, so each Team is asked for its committed state.
@@ -187,7 +192,11 @@ impl Transaction {
                 for team in all.iter().filter(|team| team.is_at_rest()) {
                     closed.extend(self.actors[&team.charter.id].send(Snapshot).await.map(|(team, _)| team));
                 }
-                Ok(registry::tidy(before, &closed.iter().map(Arc::as_ref).collect::<Vec<_>>(), Timestamp::now()))
+                Ok(registry::finish_closes(
+                    before,
+                    &closed.iter().map(Arc::as_ref).collect::<Vec<_>>(),
+                    Timestamp::now(),
+                ))
             }
         }
     }
@@ -209,7 +218,7 @@ impl Transaction {
         Ok(())
     }
 
-    fn held(&self) -> Vec<Held<'_>> {
+    fn held(&self) -> Vec<HeldTeam<'_>> {
         let capacity = &self.write_path.capacity;
         self.paused.iter().map(|(team, clock)| (team, capacity.context_for(&team.charter.id, *clock))).collect()
     }

@@ -1,6 +1,9 @@
 //! Carries out a tab action on a host, and turns the result into the outcome that the core expects.
 
-use nightcrew_core::effect::{LaunchOrder, Outcome, TabAction};
+use nightcrew_core::{
+    input::Outcome,
+    state::{LaunchOrder, TabAction},
+};
 
 use super::{
     context::TabContext,

@@ -4,9 +4,9 @@ use std::{marker::PhantomData, rc::Rc};
 
 use actix::{Actor, AsyncContext, Context, Handler, Message, Recipient, ResponseFuture, Supervised, WrapFuture};
 use nightcrew_core::{
-    effect::{Outcome, TabAction},
     ids::Nonce,
-    state::Role,
+    input::Outcome,
+    state::{Role, TabAction},
 };
 
 use super::{

@@ -4,8 +4,8 @@ use std::io;
 
 use nightcrew_core::{
     ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
-    input::{Fact, Input, LaunchEnd, Output, TurnEnd},
-    state::{Dollars, Tokens, Used},
+    input::{Fact, Input, LaunchEnd, Output},
+    state::{Dollars, Tokens, TurnEnd, Used},
 };
 use nightcrew_workers::{home::Home, journal, protocol, protocol::End};
 

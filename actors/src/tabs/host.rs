@@ -2,7 +2,7 @@
 
 use std::{io, path::Path};
 
-use nightcrew_core::{effect::ShellOrder, state::Receipt};
+use nightcrew_core::state::{Receipt, ShellOrder};
 use nightcrew_workers::checkout::Checkout;
 
 use super::{facts::FactSender, launch::Launch};

@@ -2,10 +2,7 @@
 
 use std::io;
 
-use nightcrew_core::{
-    effect::LaunchOrder,
-    state::{Approvals, Permissions, ProviderKind, Settings},
-};
+use nightcrew_core::state::{Approvals, LaunchOrder, Permissions, ProviderKind, Settings};
 use nightcrew_workers::{
     checkout::Checkout,
     home::Home,

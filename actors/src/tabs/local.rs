@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nightcrew_core::{effect::ShellOrder, state::Receipt};
+use nightcrew_core::state::{Receipt, ShellOrder};
 use nightcrew_workers::{
     checkout::Checkout,
     holder_client,

@@ -5,10 +5,9 @@ use std::{fs, io, path::Path, rc::Rc};
 
 use nightcrew_core::{
     api::{Code, Refusal},
-    effect::{LaunchOrder, ShellOrder},
     ids::Nonce,
     input::LaunchEnd,
-    state::{Receipt, Remote},
+    state::{LaunchOrder, Receipt, Remote, ShellOrder},
 };
 use nightcrew_workers::{checkout::Checkout, protocol::HolderRequest};
 

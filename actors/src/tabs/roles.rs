@@ -1,10 +1,7 @@
 //! The access, tools and variables that each role's program is started with. Which requests a role may make, and
 //! whether it is restarted after it dies, is decided in the core.
 
-use nightcrew_core::{
-    effect::LaunchOrder,
-    state::{Charter, Tab},
-};
+use nightcrew_core::state::{Charter, LaunchOrder, Tab};
 use nightcrew_workers::providers::Access;
 
 use crate::role_profile::RoleProfile;

@@ -2,10 +2,7 @@
 
 use std::{io, path::Path, time::Duration};
 
-use nightcrew_core::{
-    effect::ShellOrder,
-    state::{RunOutcome, RunResult},
-};
+use nightcrew_core::state::{RunOutcome, RunResult, ShellOrder};
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::Checkout,

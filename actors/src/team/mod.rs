@@ -22,10 +22,10 @@ use actix::{
 use futures_util::FutureExt;
 use nightcrew_core::{
     api::{Code, Refusal, Reply},
-    effect::{Effect, Outcome, Pending},
     ids::{EffectId, TabId},
-    input::Input,
-    state::Team,
+    input::{Input, Outcome},
+    registry,
+    state::{Effect, Pending, Team},
 };
 use nightcrew_schedules::{Moment, Wait};
 use tokio::sync::{Notify, oneshot, watch};
@@ -124,7 +124,7 @@ impl TeamActor {
     /// Takes on a committed state, and brings the alarm, the tab actors and the running effects in line with it.
     fn adopt(&mut self, team: Arc<Team>, context: &mut Context<Self>) {
         (self.team, self.may_be_stale) = (team.clone(), false);
-        if team.is_at_rest() || nightcrew_core::transfer::due(&team).is_some() {
+        if team.is_at_rest() || registry::due_transfer(&team).is_some() {
             self.services.wake_root.notify_one();
         }
         let at = team.next_firing();

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use clap::Args;
 use nightcrew_core::{
-    api::{Request, spending::SpendingView},
+    api::{Request, view::SpendingView},
     state::{Count, Dollars, Measure},
 };
 use nightcrew_schedules::Wait;

@@ -3,10 +3,12 @@
 use std::env;
 
 use clap::Subcommand;
-use nightcrew_core::api::{
-    Code, Request,
-    config::{ConfigView, Reloaded, listing},
-    view::NoticeView,
+use nightcrew_core::{
+    api::{
+        Code, Request,
+        view::{ConfigView, NoticeView, Reloaded},
+    },
+    views,
 };
 
 use super::{context::CommandContext, repository::find_repository};
@@ -72,7 +74,7 @@ fn view(context: &CommandContext) -> Result<ConfigView> {
     let config = config::read(&context.locations.config, &checkout, &environment, Default::default())?;
     Ok(ConfigView {
         team: None,
-        settings: listing(&config.settings, Some(&config.sources)),
+        settings: views::settings(&config.settings, Some(&config.sources)),
         pending: Vec::new(),
         error: None,
     })

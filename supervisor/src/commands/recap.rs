@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use clap::Args;
 use jiff::tz::TimeZone;
-use nightcrew_core::api::recap::RecapView;
+use nightcrew_core::api::view::RecapView;
 use nightcrew_schedules::Wait;
 
 use super::context::CommandContext;

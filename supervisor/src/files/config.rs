@@ -7,7 +7,7 @@ use std::{
 };
 
 use nightcrew_core::{
-    api::{Code, config::flatten},
+    api::Code,
     paths,
     state::{
         Budget, Casting, Charter, Config, ConfigSources, CuratorSettings, Environment, Flags, Measure, Permissions,
@@ -120,7 +120,7 @@ pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: 
     let settings = merge(&documents, repository, environment, flags.clone())?;
     let (mut by_key, mut digest) = (BTreeMap::new(), Sha256::new());
     for document in &documents {
-        let keys = flatten(serde_json::json!(document.parse::<Table>()?)).into_keys();
+        let keys = nightcrew_core::state::flatten_settings(serde_json::json!(document.parse::<Table>()?)).into_keys();
         by_key.extend(keys.map(|key| (key, document.name.clone())));
         digest.update(Sha256::digest(&document.text));
     }

@@ -1,12 +1,9 @@
 //! What a Team has used, and its budgets.
 
 use nightcrew_core::{
-    api::{
-        spending::{SpendingView, UsageView},
-        view::TeamView,
-    },
+    api::view::{SpendingView, TeamView},
     counted,
-    state::Measure,
+    state::{Measure, UsageView},
 };
 
 use super::{text::table, time::local_time};

@@ -10,8 +10,7 @@ use std::{
 };
 
 use nightcrew_core::{
-    Caller,
-    api::{Call, Code, LoggedEvent, Refusal, Reply, Request, WIRE_VERSION, view::DaemonView},
+    api::{Call, Caller, Code, LoggedEvent, Refusal, Reply, Request, WIRE_VERSION, view::DaemonView},
     limits,
     state::Claim,
 };

@@ -1,21 +1,17 @@
-//! What clients and the daemon say to each other.
+//! What clients and the daemon say to each other: requests, events and the types of views.
 
 mod arguments;
-pub mod blueprints;
-pub mod config;
+mod caller;
 mod event;
 mod plan_file;
-pub mod query;
-pub mod recap;
-
 mod request;
-pub mod spending;
-pub mod steering;
 pub mod view;
-pub mod why;
 
+pub use self::{
+    arguments::{Amendment, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker},
+    caller::Caller,
+    event::{Event, EventKind, LoggedEvent},
+    plan_file::{PlanFile, TaskFields},
+    request::{Call, Reply, Request, RequestKind, WIRE_VERSION},
+};
 pub use crate::refusal::{Code, Refusal};
-pub use arguments::{Amendment, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker};
-pub use event::{Event, EventKind, LoggedEvent};
-pub use plan_file::{PlanFile, TaskFields};
-pub use request::{Call, Reply, Request, RequestKind, WIRE_VERSION};

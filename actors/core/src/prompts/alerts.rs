@@ -4,10 +4,10 @@ use nightcrew_schedules::Wait;
 
 use super::{board, counted, listed, set_off};
 use crate::{
-    api::view::TaskStatus,
-    effect::Outcome,
     ids::TaskId,
+    input::Outcome,
     input::Output,
+    state::TaskStatus,
     state::{Check, Memory, PlanState, Role, Status, Tab, Task, Team},
 };
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{board, clipped, listed, set_off};
 use crate::{
-    api::{Refusal, config::changes},
     ids::TaskId,
+    refusal::Refusal,
     state::{Author, Blame, Cause, Config, Task, Team},
 };
 
@@ -91,7 +91,7 @@ pub(crate) fn config_changed(team: &Team, config: Result<&Config, &Refusal>) -> 
     match config {
         Ok(config) => {
             let lines =
-                changes(&team.charter.settings, &config.settings).into_iter().map(|change| format!("  {change}\n"));
+                team.charter.settings.changes(&config.settings).into_iter().map(|change| format!("  {change}\n"));
             format!(
                 "The config has changed, and the Team still has its old settings:\n{}Answer take, or run \
                  `nightcrew config reload --team {}`.",

@@ -26,8 +26,8 @@ pub(crate) use self::{
 pub(crate) use crate::text::*;
 use crate::{
     api::view::WaveView,
-    effect::LANDING_TRAILER,
     ids::DeliveryId,
+    state::LANDING_TRAILER,
     state::{Author, Memory, Message, MessageKind, Origin, Permissions, ProviderKind, Role, Tab, Task, Team},
 };
 

@@ -1,14 +1,26 @@
-//! Checklists. They say how far a Worker has come, and hold up neither its work nor its report.
+//! Checklists: a task's criteria, and the items that its Worker has added.
+//!
+//! Owns: the `checklist` of each task, and of each Worker without a task.
+//!
+//! - A checklist shows how far a Worker has come. It holds up neither its work nor its report.
+//! - A Worker can tick a criterion, but not change or remove one.
 
-use super::{Answer, authority::Caller, json, step::Step};
 use crate::{
-    api::{Amendment, Code, EventKind, Refusal, view::ChecklistView},
+    api::{Amendment, Caller, EventKind, view::ChecklistView},
     ids::{TabId, TaskId},
     limits,
-    prompts::listed,
+    refusal::{Code, Refusal},
+    rules::{
+        messages,
+        step::{Answer, Step, json},
+    },
     state::{Author, Checklist, Item, ItemState, MessageKind, Tab, Team},
+    text::{listed, set_off},
 };
 
+super::step::write_key!(Checklists);
+
+/// Whose checklist it is.
 enum Holder {
     Task(TaskId),
     /// A Worker that has no task.
@@ -73,132 +85,132 @@ pub fn checklist(team: &Team, caller: &Caller, of: Option<&str>) -> Result<Check
     Ok(Holder::find(team, caller, of)?.view(team))
 }
 
-impl Step {
-    fn checklist_mut(&mut self, holder: &Holder) -> &mut Checklist {
-        match holder {
-            Holder::Task(id) => &mut self.team.tasks[id].checklist,
-            Holder::Worker(id) => &mut self.team.tabs[id].duty.as_mut().expect("a holder has a duty").checklist,
+fn checklist_mut<'a>(step: &'a mut Step, holder: &Holder) -> &'a mut Checklist {
+    match holder {
+        Holder::Task(id) => step.team.task_checklist_mut(KEY, id),
+        Holder::Worker(id) => step.team.worker_checklist_mut(KEY, *id),
+    }
+}
+
+fn checklist_changed(step: &mut Step, holder: &Holder, text: &str) -> Answer {
+    match holder {
+        Holder::Task(id) => step.task_event(id, EventKind::ChecklistChanged, text),
+        Holder::Worker(id) => step.tab_event(*id, EventKind::ChecklistChanged, text),
+    }
+    Answer::Value(json(holder.view(&step.team)))
+}
+
+pub fn set_items(step: &mut Step, caller: &Caller, ids: &[String], state: ItemState) -> Result<Answer, Refusal> {
+    let holder = Holder::find(&step.team, caller, None)?;
+    for id in ids {
+        let (item, checklist) = (holder.item(&step.team, id)?, checklist_mut(step, &holder));
+        match checklist.own.iter_mut().find(|own| own.id == item.id) {
+            Some(own) => own.state = state,
+            None => drop(checklist.criteria.insert(item.text, state)),
         }
     }
+    Ok(checklist_changed(step, &holder, &format!("{state}: {}", listed(ids))))
+}
 
-    fn checklist_changed(&mut self, holder: &Holder, text: &str) -> Answer {
-        match holder {
-            Holder::Task(id) => self.task_event(id, EventKind::ChecklistChanged, text),
-            Holder::Worker(id) => self.tab_event(*id, EventKind::ChecklistChanged, text),
-        }
-        Answer::Value(json(holder.view(&self.team)))
+/// Returns a line that describes each new item.
+fn add_items(step: &mut Step, holder: &Holder, texts: Vec<String>, unreviewed: bool) -> Result<Vec<String>, Refusal> {
+    let checklist = checklist_mut(step, holder);
+    if checklist.own.len() + texts.len() > limits::ITEMS {
+        let reason = format!("A checklist has at most {} items besides the criteria.", limits::ITEMS);
+        return Err(Code::TooLarge.because(reason, "See those that it has with `nightcrew checklist show`."));
     }
+    let add = |text: String| {
+        limits::require_line("item", &text, "`nightcrew checklist add TEXT`")?;
+        let item = checklist.add(text, unreviewed);
+        Ok(format!("{} is new: {}", item.id, item.text))
+    };
+    texts.into_iter().map(add).collect()
+}
 
-    pub(super) fn set_items(&mut self, caller: &Caller, ids: &[String], state: ItemState) -> Result<Answer, Refusal> {
-        let holder = Holder::find(&self.team, caller, None)?;
-        for id in ids {
-            let (item, checklist) = (holder.item(&self.team, id)?, self.checklist_mut(&holder));
-            match checklist.own.iter_mut().find(|own| own.id == item.id) {
-                Some(own) => own.state = state,
-                None => drop(checklist.criteria.insert(item.text, state)),
-            }
-        }
-        Ok(self.checklist_changed(&holder, &format!("{state}: {}", listed(ids))))
-    }
-
-    /// Returns a line for each.
-    fn add_items(&mut self, holder: &Holder, texts: Vec<String>, unreviewed: bool) -> Result<Vec<String>, Refusal> {
-        let checklist = self.checklist_mut(holder);
-        if checklist.own.len() + texts.len() > limits::ITEMS {
-            let reason = format!("A checklist has at most {} items besides the criteria.", limits::ITEMS);
-            return Err(Code::TooLarge.because(reason, "See those that it has with `nightcrew checklist show`."));
-        }
-        let add = |text: String| {
-            limits::require_line("item", &text, "`nightcrew checklist add TEXT`")?;
-            let item = checklist.add(text, unreviewed);
-            Ok(format!("{} is new: {}", item.id, item.text))
-        };
-        texts.into_iter().map(add).collect()
-    }
-
-    pub(super) fn propose_items(&mut self, caller: &Caller, texts: Vec<String>) -> Result<Answer, Refusal> {
-        let (holder, from) = (Holder::find(&self.team, caller, None)?, caller.author(&self.team)?);
-        let (lines, of) = (self.add_items(&holder, texts, true)?.join("\n"), holder.view(&self.team).of);
-        limits::require_text("list of items", &lines, "`nightcrew checklist add TEXT`")?;
-        let text = format!(
-            "{from} has added to the checklist of {of}, and goes on working:\n{}\n\nThis needs no answer. You may \
+pub fn propose_items(step: &mut Step, caller: &Caller, texts: Vec<String>) -> Result<Answer, Refusal> {
+    let (holder, from) = (Holder::find(&step.team, caller, None)?, caller.author(&step.team)?);
+    let (lines, of) = (add_items(step, &holder, texts, true)?.join("\n"), holder.view(&step.team).of);
+    limits::require_text("list of items", &lines, "`nightcrew checklist add TEXT`")?;
+    let text = format!(
+        "{from} has added to the checklist of {of}, and goes on working:\n{}\n\nThis needs no answer. You may \
              `nightcrew checklist approve {of}`, or `nightcrew checklist amend {of} --remove ITEM`.",
-            crate::prompts::set_off(&lines)
+        set_off(&lines)
+    );
+    match caller.tab(&step.team)?.and_then(|tab| tab.duty.as_ref()).map(|duty| duty.parent.clone()) {
+        Some(parent) => _ = messages::tell_author(step, &parent, from, MessageKind::Checklist, None, text),
+        None => messages::tell_seat(step, from, MessageKind::Checklist, holder.task(), text),
+    }
+    Ok(checklist_changed(step, &holder, &lines))
+}
+
+/// Without an amendment this is an approval. That changes no item, so the Worker is not sent a message.
+pub fn amend_items(
+    step: &mut Step,
+    caller: &Caller,
+    of: &str,
+    amendment: Option<Amendment>,
+) -> Result<Answer, Refusal> {
+    let (holder, by) = (Holder::find(&step.team, caller, Some(of))?, caller.author(&step.team)?);
+    let (worker, is_parent) = match &holder {
+        Holder::Task(id) => {
+            let task = &step.team.tasks[id];
+            (task.attempt.as_ref().map(|attempt| attempt.worker), !step.team.is_ruled(task))
+        }
+        Holder::Worker(id) => (Some(*id), step.team.tabs[id].duty.as_ref().is_some_and(|duty| duty.parent == by)),
+    };
+    if !is_parent && by != Author::Owner {
+        return Err(
+            Code::NotYours.because(format!("The Worker of {of} does not work for you."), "See `nightcrew status`.")
         );
-        match caller.tab(&self.team)?.and_then(|tab| tab.duty.as_ref()).map(|duty| duty.parent.clone()) {
-            Some(parent) => _ = self.tell_author(&parent, from, MessageKind::Checklist, None, text),
-            None => self.tell_seat(from, MessageKind::Checklist, holder.task(), text),
-        }
-        Ok(self.checklist_changed(&holder, &lines))
     }
+    checklist_mut(step, &holder).own.iter_mut().for_each(|item| item.unreviewed = false);
+    let Some(amendment) = amendment else {
+        return Ok(checklist_changed(step, &holder, &format!("approved by {by}")));
+    };
+    let lines = apply_amendment(step, &holder, amendment)?.join("\n");
+    limits::require_text("amendment", &lines, "`nightcrew checklist amend ID --add TEXT`")?;
+    if let Some(worker) = worker.and_then(|id| step.team.open_agent_named(&step.team.tabs[&id].name).ok()) {
+        messages::queue(
+            step,
+            by.clone(),
+            worker.id,
+            MessageKind::Checklist,
+            holder.task(),
+            format!("Your checklist has changed.\n{lines}"),
+        );
+    }
+    Ok(checklist_changed(step, &holder, &format!("amended by {by}: {lines}")))
+}
 
-    /// With no amendment it is an approval. That changes no item, so it costs the Worker no turn.
-    pub(super) fn amend_items(
-        &mut self,
-        caller: &Caller,
-        of: &str,
-        amendment: Option<Amendment>,
-    ) -> Result<Answer, Refusal> {
-        let (holder, by) = (Holder::find(&self.team, caller, Some(of))?, caller.author(&self.team)?);
-        let (worker, is_parent) = match &holder {
-            Holder::Task(id) => {
-                let task = &self.team.tasks[id];
-                (task.attempt.as_ref().map(|attempt| attempt.worker), !self.team.is_ruled(task))
-            }
-            Holder::Worker(id) => (Some(*id), self.team.tabs[id].duty.as_ref().is_some_and(|duty| duty.parent == by)),
-        };
-        if !is_parent && by != Author::Owner {
+fn apply_amendment(
+    step: &mut Step,
+    holder: &Holder,
+    Amendment { reword, remove, add }: Amendment,
+) -> Result<Vec<String>, Refusal> {
+    let mut lines = Vec::new();
+    for (id, text) in
+        reword.into_iter().map(|(id, text)| (id, Some(text))).chain(remove.into_iter().map(|id| (id, None)))
+    {
+        let (item, own) = (holder.item(&step.team, &id)?, &mut checklist_mut(step, holder).own);
+        let Some(place) = own.iter().position(|own| own.id == item.id) else {
+            let hint = "Criteria change with `nightcrew task edit ID --criterion TEXT`.";
             return Err(
-                Code::NotYours.because(format!("The Worker of {of} does not work for you."), "See `nightcrew status`.")
+                Code::BadRequest.because(format!("{} is a criterion, and not the Worker's own item.", item.id), hint)
             );
-        }
-        self.checklist_mut(&holder).own.iter_mut().for_each(|item| item.unreviewed = false);
-        let Some(amendment) = amendment else {
-            return Ok(self.checklist_changed(&holder, &format!("approved by {by}")));
         };
-        let lines = self.apply_amendment(&holder, amendment)?.join("\n");
-        limits::require_text("amendment", &lines, "`nightcrew checklist amend ID --add TEXT`")?;
-        if let Some(worker) = worker.and_then(|id| self.team.open_agent_named(&self.team.tabs[&id].name).ok()) {
-            self.queue(
-                by.clone(),
-                worker.id,
-                MessageKind::Checklist,
-                holder.task(),
-                format!("Your checklist has changed.\n{lines}"),
-            );
-        }
-        Ok(self.checklist_changed(&holder, &format!("amended by {by}: {lines}")))
+        lines.push(match text {
+            None => format!("{} is removed: {}", item.id, own.remove(place).text),
+            Some(text) => {
+                limits::require_line("item", &text, "`nightcrew checklist amend ID --reword ITEM TEXT`")?;
+                (own[place].text, own[place].state) = (text, ItemState::Open);
+                format!("{} now reads: {}", item.id, own[place].text)
+            }
+        });
     }
+    Ok([lines, add_items(step, holder, add, false)?].concat())
+}
 
-    fn apply_amendment(
-        &mut self,
-        holder: &Holder,
-        Amendment { reword, remove, add }: Amendment,
-    ) -> Result<Vec<String>, Refusal> {
-        let mut lines = Vec::new();
-        for (id, text) in
-            reword.into_iter().map(|(id, text)| (id, Some(text))).chain(remove.into_iter().map(|id| (id, None)))
-        {
-            let (item, own) = (holder.item(&self.team, &id)?, &mut self.checklist_mut(holder).own);
-            let Some(place) = own.iter().position(|own| own.id == item.id) else {
-                let hint = "Criteria change with `nightcrew task edit ID --criterion TEXT`.";
-                return Err(Code::BadRequest
-                    .because(format!("{} is a criterion, and not the Worker's own item.", item.id), hint));
-            };
-            lines.push(match text {
-                None => format!("{} is removed: {}", item.id, own.remove(place).text),
-                Some(text) => {
-                    limits::require_line("item", &text, "`nightcrew checklist amend ID --reword ITEM TEXT`")?;
-                    (own[place].text, own[place].state) = (text, ItemState::Open);
-                    format!("{} now reads: {}", item.id, own[place].text)
-                }
-            });
-        }
-        Ok([lines, self.add_items(holder, add, false)?].concat())
-    }
-
-    pub(super) fn set_criteria(&mut self, id: &TaskId, state: ItemState) {
-        let task = &mut self.team.tasks[id];
-        task.checklist.criteria = task.spec.criteria.iter().map(|text| (text.clone(), state)).collect();
-    }
+pub fn set_criteria(step: &mut Step, id: &TaskId, state: ItemState) {
+    let criteria = step.team.tasks[id].spec.criteria.iter().map(|text| (text.clone(), state)).collect();
+    step.team.task_checklist_mut(KEY, id).criteria = criteria;
 }

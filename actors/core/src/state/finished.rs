@@ -1,13 +1,11 @@
 //! Which tasks and tabs are finished, and so leave a Team's working state for its archive.
 
+use super::Effect;
 use super::{
     Next, Role, Tab, Task, Team,
     archive::{Row, Source},
 };
-use crate::{
-    effect::Effect,
-    ids::{TabId, TaskId},
-};
+use crate::ids::{TabId, TaskId};
 
 impl Row for Task {
     type Key = TaskId;

@@ -7,6 +7,7 @@ mod checklist;
 mod config;
 mod cron;
 mod curator;
+mod effect;
 mod finished;
 mod go;
 mod holdup;
@@ -20,6 +21,7 @@ mod provider;
 mod record;
 mod registry;
 mod rows;
+mod settings_diff;
 mod shell;
 mod spending;
 mod steering;
@@ -40,6 +42,7 @@ pub use cron::{Cron, CronAction, CronSpec, Firing, Missed};
 pub use curator::{
     Blocker, Curator, CuratorSettings, Finding, Oversight, Round, RoundOutcome, RoundRecord, Verdict, VerdictKind,
 };
+pub use effect::{Candidate, Effect, LANDING_TRAILER, LaneAction, LaunchOrder, Pending, ShellOrder, TabAction, Target};
 pub use go::{Go, GoState};
 pub use holdup::{Baseline, Blame, Cause, Conflict, Holdup, Redispatch};
 pub use inventory::{
@@ -55,6 +58,7 @@ pub use provider::{Approvals, Casting, Provider, ProviderKind, RUNNER};
 pub use record::{InboxEntry, Record, Turn, TurnEnd};
 pub use registry::{Layout, Registry, Workspace};
 pub use rows::{RowChange, Rows};
+pub use settings_diff::{SettingChange, flatten_settings, setting_in_words};
 pub use shell::{Current, Health, Run, RunOutcome, RunResult, Shell, Started};
 pub use spending::{Budget, Limit, Measure, Meter, Spending};
 pub use steering::{Driver, Goal, GoalState, Mandate, Next, Steering};

@@ -5,10 +5,9 @@ use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
-    ARCHIVE, Archived, Blueprint, Cron, Go, Inventory, Message, Notice, Registry, Source, Table, Team, Workspace,
-    archive::Row,
+    ARCHIVE, Archived, Blueprint, Cron, Go, Inventory, Message, Notice, Pending, Registry, Source, Table, Team,
+    Workspace, archive::Row,
 };
-use crate::effect::Pending;
 
 pub type Rows = BTreeMap<String, Vec<u8>>;
 

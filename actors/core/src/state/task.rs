@@ -6,10 +6,8 @@ use jiff::Timestamp;
 use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    effect::Target,
-    ids::{Nonce, SessionId, TabId, TaskId},
-};
+use super::Target;
+use crate::ids::{Nonce, SessionId, TabId, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskSpec {
@@ -301,10 +299,8 @@ impl Task {
     }
 
     /// Only the lane of a cancelled task, or a run's own, may lose its worktree while its branch is unmerged.
-    pub fn lane_removal(&self) -> crate::effect::LaneAction {
-        crate::effect::LaneAction::Remove {
-            keep_unmerged_branch: self.status == Status::Cancelled || self.is_acceptance(),
-        }
+    pub fn lane_removal(&self) -> super::LaneAction {
+        super::LaneAction::Remove { keep_unmerged_branch: self.status == Status::Cancelled || self.is_acceptance() }
     }
 
     pub fn accepted_commit(&self) -> Option<&str> {
@@ -322,6 +318,15 @@ impl Task {
     /// Its holdup is waited out, and is not being tried at the moment.
     pub fn awaits_a_retry(&self) -> bool {
         self.holdup.as_ref().is_some_and(|holdup| holdup.retry_at.is_some())
+    }
+
+    pub fn is_held_up_by(&self, cause: super::Cause) -> bool {
+        self.holdup.as_ref().is_some_and(|holdup| holdup.blame.cause == cause)
+    }
+
+    /// The step that was held up is due, or is being tried again now.
+    pub fn is_being_retried(&self) -> bool {
+        self.holdup.is_some() && !self.awaits_a_retry()
     }
 
     /// Without evidence nothing is green.

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use super::{
-    Archived, Charter, Counter, Cron, Down, GoState, Message, Notice, Plan, Provider, Role, Seat, Status, Tab, Table,
-    Task, Wanted, Waves, Workflow,
+    Archived, Charter, Counter, Cron, Down, Effect, GoState, Message, Notice, Pending, Plan, Provider, Role, Seat,
+    Status, Tab, Table, Task, Wanted, Waves, Workflow,
 };
 use crate::{
-    effect::{Effect, Pending},
     ids::{EffectId, MessageId, Nonce, NoticeId, TabId, TaskId},
     refusal::{Code, Refusal},
     text::listed,
@@ -184,6 +183,22 @@ impl Team {
 
     pub fn offer_of(&self, peer: &str) -> Option<&super::Offer> {
         if let super::Reach::Up(offer) = self.peers.get(peer)? { Some(offer) } else { None }
+    }
+
+    /// The room that a peer has offered, less the launches that this Team is about to start there.
+    pub fn room_on(&self, peer: &str, offer: &super::Offer) -> usize {
+        let is_coming = |tab: &&Tab| {
+            tab.remote.as_ref().is_some_and(|remote| remote.peer == peer)
+                && tab.down.is_none()
+                && tab.launch.as_ref().is_none_or(|launch| !launch.held)
+        };
+        offer.free.saturating_sub(self.open_tabs().filter(is_coming).count())
+    }
+
+    /// A peer that is gone counts as having room, so that the launch fails and says why.
+    pub fn has_room_on_peer(&self, tab: TabId) -> bool {
+        let peer = self.tabs[&tab].remote.as_ref().map_or("", |remote| &remote.peer);
+        self.offer_of(peer).is_none_or(|offer| self.room_on(peer, offer) > 0)
     }
 
     pub fn is_cut_off(&self, tab: &Tab) -> bool {

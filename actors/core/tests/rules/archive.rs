@@ -6,8 +6,9 @@ use std::sync::{
 };
 
 use nightcrew_core::{
-    api::{Code, Request, query, why::why},
+    api::{Code, Request},
     state::{PlanState, Source},
+    views,
 };
 use nightcrew_schedules::Wait;
 use serde_json::json;
@@ -50,19 +51,19 @@ fn the_daily_life_of_an_old_team_does_not_read_its_archive() {
     bench.end_turn("orchestrator");
     bench.now = Wait::minutes(2).past(bench.now);
     bench.wait(Wait::minutes(2));
-    let glance = query::glance(&bench.team, bench.awake);
-    why(&bench.team, None, &context(bench.awake, 0)).unwrap();
-    assert_eq!((glance.plan.unlisted, glance.tabs.len(), query::lanes(&bench.team).len()), (Some(TASKS), 3, 0));
+    let glance = views::glance(&bench.team, bench.awake);
+    views::why(&bench.team, None, &context(bench.awake, 0)).unwrap();
+    assert_eq!((glance.plan.unlisted, glance.tabs.len(), views::lanes(&bench.team).len()), (Some(TASKS), 3, 0));
     assert_eq!(reads.load(Relaxed), 0);
 
-    assert_eq!(query::team(&bench.team, bench.awake).plan.tasks.len(), TASKS);
+    assert_eq!(views::team(&bench.team, bench.awake).plan.tasks.len(), TASKS);
     assert_eq!(reads.load(Relaxed), 1);
 }
 
 #[test]
 fn archived_tasks_and_tabs_answer_as_before() {
     let (mut bench, _) = old_team();
-    assert_eq!(query::task_detail(&bench.team, "T0").unwrap().task.attempts, 1);
+    assert_eq!(views::task_detail(&bench.team, "T0").unwrap().task.attempts, 1);
     let send = Request::Send { to: "Worker-1".into(), text: "hello".into() };
     assert_eq!(bench.ask("owner", send).unwrap_err().code, Code::TabClosed);
     let add = |id: &str| {

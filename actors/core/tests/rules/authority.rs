@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use nightcrew_core::{
-    Caller,
-    api::{Code, Request},
+    api::{Caller, Code, Request},
     authorize,
     ids::Nonce,
     input::Input,

@@ -2,14 +2,14 @@
 
 use jiff::Timestamp;
 use nightcrew_core::{
-    Caller, Context, Decision,
-    api::{Event, NewTeam, PlanFile, Reply, Request},
-    decide,
-    effect::{Effect, LaneAction, LaneFacts, Outcome, TabAction},
-    found,
+    Context, Decision,
+    api::{Caller, Event, NewTeam, PlanFile, Reply, Request},
+    create_team, decide,
     ids::TeamId,
-    input::{Fact, Input, TurnEnd},
-    state::{ARCHIVE, Check, Claim, ClaimKind, Record, Rows, Seat, Source, Tab, Team},
+    input::{Fact, Input, LaneFacts, Outcome},
+    state::{
+        ARCHIVE, Check, Claim, ClaimKind, Effect, LaneAction, Record, Rows, Seat, Source, Tab, TabAction, Team, TurnEnd,
+    },
 };
 use nightcrew_schedules::{Moment, Wait};
 use serde_json::json;
@@ -74,7 +74,7 @@ pub fn done() -> Request {
 impl Bench {
     pub fn new(seat: Seat, planner: bool, ids: &[&str]) -> Self {
         let (awake, context) = (Moment::default(), context(Moment::default(), 0));
-        let first = found(
+        let first = create_team(
             new_team(seat, planner, plan(ids)),
             TeamId("id".into()),
             "/team".into(),

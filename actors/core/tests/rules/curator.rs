@@ -1,9 +1,10 @@
 //! The Curator's rounds and the heartbeat, in simulated time.
 
 use nightcrew_core::{
-    api::{Code, EventKind, Reply, Request, query, view::CuratorMode},
-    input::{Fact, TurnEnd},
-    state::{Oversight, PlanState, Record, RoundOutcome, RoundRecord, Subject},
+    api::{Code, EventKind, Reply, Request, view::CuratorMode},
+    input::Fact,
+    state::{Oversight, PlanState, Record, RoundOutcome, RoundRecord, Subject, TurnEnd},
+    views,
 };
 use nightcrew_schedules::Wait;
 use serde_json::{Value, json};
@@ -129,7 +130,7 @@ fn a_day_paused_complete_or_waiting_on_the_owner_costs_no_turn() {
         enter(&mut bench);
         let turns = bench.delivered.len();
         bench.pass(24 * 60);
-        assert_eq!((bench.delivered.len(), query::curator(&bench.team).next_at), (turns, None));
+        assert_eq!((bench.delivered.len(), views::curator(&bench.team).next_at), (turns, None));
     }
 }
 
@@ -199,7 +200,7 @@ fn a_blocker_spares_its_recipient_the_reminder_and_proposes_pause_only_if_it_sto
     let mut bench = Bench::at_work(&["a", "b"], &["a", "b"]);
     bench.round(&[remind("worker-1", "go on"), blocked("a", "No key.")]);
     let proposals =
-        |bench: &Bench| query::notices(&bench.team).into_iter().map(|notice| notice.proposed).collect::<Vec<_>>();
+        |bench: &Bench| views::notices(&bench.team).into_iter().map(|notice| notice.proposed).collect::<Vec<_>>();
     assert_eq!((bench.reminders(), proposals(&bench), bench.team.curator.is_on_duty), (0, vec![None], true));
     bench.answer("wait", None).unwrap();
 
@@ -228,7 +229,7 @@ fn a_bad_verdict_is_corrected_once_and_then_the_heartbeat_stands_in_until_a_roun
     }
     assert!(matches!(bench.turns("curator")[..], [_, correction] if correction.contains("worker-9")));
     assert_eq!(
-        (query::curator(&bench.team).mode, bench.rounds()[0].outcome),
+        (views::curator(&bench.team).mode, bench.rounds()[0].outcome),
         (CuratorMode::Fallback, RoundOutcome::Failed)
     );
 
@@ -239,7 +240,7 @@ fn a_bad_verdict_is_corrected_once_and_then_the_heartbeat_stands_in_until_a_roun
     assert_eq!((bench.count(EventKind::Heartbeat, ""), bench.turns("curator").len()), (1, 2));
 
     bench.round(&[json!({"kind": "ok", "next": "5m"})]);
-    assert_eq!((query::curator(&bench.team).mode, bench.team.notices.len()), (CuratorMode::Curator, 0));
+    assert_eq!((views::curator(&bench.team).mode, bench.team.notices.len()), (CuratorMode::Curator, 0));
     assert!(bench.rounds().pop().unwrap().why.contains("5m that it asked for was clamped to 45m"));
 }
 

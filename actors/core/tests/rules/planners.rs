@@ -33,7 +33,7 @@ fn after_approval_only_the_bound_planner_may_edit() {
     bench.ask("orchestrator", Request::PlanApprove).unwrap();
     bench.team = with_a_second_planner(&bench);
     let import = || Request::PlanImport(Box::new(plan(&["b"])));
-    let stranger = nightcrew_core::Caller::Launch(nightcrew_core::ids::Nonce("second".into()));
+    let stranger = nightcrew_core::api::Caller::Launch(nightcrew_core::ids::Nonce("second".into()));
     let refusal =
         bench.decide(nightcrew_core::input::Input::Request { caller: stranger, request: import() }).unwrap_err();
     assert_eq!(refusal.code, Code::PlanNotDraft);

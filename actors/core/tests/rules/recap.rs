@@ -3,10 +3,11 @@
 use nightcrew_core::{
     api::{
         EventKind, Request,
-        recap::{self, Stage, TeamRecap},
+        view::{Stage, TeamRecap},
     },
     input::Fact,
     state::{Dollars, Tokens, Used},
+    views,
 };
 use nightcrew_schedules::Wait;
 
@@ -18,8 +19,8 @@ fn pass(bench: &mut Bench, minutes: u64) {
 
 fn since(bench: &Bench, since: jiff::Timestamp) -> TeamRecap {
     let events: Vec<_> =
-        bench.events.iter().filter(|event| event.at >= since && !recap::ignores(event.kind)).cloned().collect();
-    recap::team(&bench.team, Default::default(), &events, (since, bench.now)).unwrap()
+        bench.events.iter().filter(|event| event.at >= since && !views::recap_ignores(event.kind)).cloned().collect();
+    views::recap(&bench.team, Default::default(), &events, (since, bench.now)).unwrap()
 }
 
 fn stretches(recap: &TeamRecap, track: usize) -> Vec<(Stage, i64, Option<EventKind>)> {

@@ -1,8 +1,9 @@
 //! Budgets, waits and the watchdog, in made-up time.
 
 use nightcrew_core::{
-    api::{Code, EventKind, Request, why::why},
+    api::{Code, EventKind, Request},
     input::{Fact, LaunchEnd, Output},
+    views,
 };
 use nightcrew_schedules::Wait;
 
@@ -63,7 +64,8 @@ fn an_orchestrator_cannot_restart_a_dying_worker_for_ever_not_even_as_a_new_one(
 fn a_stall_is_reported_once_within_the_deadline_that_why_gives_and_again_only_after_a_sign_of_life() {
     let mut bench = Bench::active(&["a"]);
     bench.dispatch("a");
-    let promised = why(&bench.team, Some("a"), &context(bench.awake, 0)).unwrap()[0].until.unwrap().as_second() / 60;
+    let promised =
+        views::why(&bench.team, Some("a"), &context(bench.awake, 0)).unwrap()[0].until.unwrap().as_second() / 60;
     let minutes_to_stall = |bench: &mut Bench, stalls: usize| {
         (1..=600).find(|_| {
             bench.wait(Wait::minutes(1));

@@ -2,8 +2,8 @@
 
 use nightcrew_core::{
     api::{EventKind, Request},
-    input::{Fact, TurnEnd},
-    state::{Measure, PlanState, Subject, Tokens, Used},
+    input::Fact,
+    state::{Measure, PlanState, Subject, Tokens, TurnEnd, Used},
 };
 use nightcrew_schedules::Wait;
 

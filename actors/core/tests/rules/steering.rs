@@ -2,8 +2,8 @@
 
 use nightcrew_core::{
     api::{Code, EventKind, Request},
-    input::{Fact, TurnEnd},
-    state::{GoalState, Seat},
+    input::Fact,
+    state::{GoalState, Seat, TurnEnd},
 };
 use nightcrew_schedules::Wait;
 

@@ -1,8 +1,9 @@
 //! What follows from a provider's facts.
 
 use nightcrew_core::{
-    api::{Code, EventKind, Request, query, view::TabState},
+    api::{Code, EventKind, Request, view::TabState},
     input::{Fact, Input, LaunchEnd, Output},
+    views,
 };
 use nightcrew_schedules::Wait;
 
@@ -34,7 +35,7 @@ fn a_tab_in_a_dialog_or_in_an_unknown_state_is_sent_nothing_and_gets_one_notice(
         bench.tell("orchestrator", fact.clone());
         bench.ask("owner", send("orchestrator")).unwrap();
         bench.tell("orchestrator", fact);
-        assert_eq!((query::tab(&bench.team, bench.tab("orchestrator")).state, bench.team.notices.len()), (state, 1));
+        assert_eq!((views::tab(&bench.team, bench.tab("orchestrator")).state, bench.team.notices.len()), (state, 1));
         assert_eq!(bench.turns("orchestrator").len(), 1);
         bench.tell("orchestrator", Fact::Ready);
         assert!(bench.turns("orchestrator")[1].contains("news") && bench.team.notices.is_empty());
@@ -57,7 +58,7 @@ fn a_report_is_not_weighed_while_a_background_job_runs() {
 fn a_repeated_fact_changes_nothing() {
     let mut bench = Bench::active(&["a"]);
     bench.dispatch("a");
-    let ended = Fact::TurnEnded { end: nightcrew_core::input::TurnEnd::Completed, reply: String::new() };
+    let ended = Fact::TurnEnded { end: nightcrew_core::state::TurnEnd::Completed, reply: String::new() };
     let again: Input = bench.fact("worker-1", ended.clone());
     bench.tell("worker-1", ended);
     let decision = bench.decide(again).unwrap();

@@ -4,7 +4,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use nightcrew_core::{
     api::{
         EventKind,
-        recap::{RecapView, Spent, Stretch, TeamRecap, Track},
+        view::{RecapView, Spent, Stretch, TeamRecap, Track},
     },
     counted,
     state::Measure,

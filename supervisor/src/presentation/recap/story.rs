@@ -4,8 +4,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use nightcrew_core::{
     api::{
         EventKind,
-        recap::{Happening, Landed, RecapView, Standing, TeamRecap},
-        view::{LaneView, NoticeView},
+        view::{Happening, Landed, LaneView, NoticeView, RecapView, TaskStanding, TeamRecap},
     },
     counted,
 };
@@ -94,7 +93,7 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
         about: each.about.clone().unwrap_or_default(),
         ..StoryEntry::of(&each.text)
     };
-    let standing = |each: &Standing| StoryEntry {
+    let standing = |each: &TaskStanding| StoryEntry {
         about: each.task.to_string(),
         ..StoryEntry::of(&format!("{}: {}", each.status.to_string().replace('_', " "), each.detail))
     };

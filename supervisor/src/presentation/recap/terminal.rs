@@ -1,7 +1,7 @@
 //! A recap as plain text. Long sections and entries are cut; the page and the JSON have everything.
 
 use jiff::tz::TimeZone;
-use nightcrew_core::api::recap::RecapView;
+use nightcrew_core::api::view::RecapView;
 
 use super::story::{Chapter, Section, Story, StoryEntry};
 use crate::presentation::text::{first_line, indented};

@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use nightcrew_core::{
-    Caller,
-    api::Request,
-    effect::{LaunchOrder, Outcome, TabAction},
+    api::{Caller, Request},
     ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
-    input::{Fact, LaunchEnd, Output, TurnEnd},
-    state::{Claim, ClaimKind, Down, PlanState, Role, Status, Tokens, Used},
+    input::{Fact, LaunchEnd, Outcome, Output},
+    state::{Claim, ClaimKind, Down, LaunchOrder, PlanState, Role, Status, TabAction, Tokens, TurnEnd, Used},
 };
 
 use super::world::World;

@@ -1,6 +1,6 @@
 //! What goes on beside the plan: Blueprints, the map, checklists, GOs and Workers without a task.
 
-use nightcrew_core::{Caller, api::Request};
+use nightcrew_core::api::{Caller, Request};
 use serde_json::{Value, json};
 
 use super::world::World;

@@ -3,57 +3,58 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use nightcrew_core::{
-    Bearings, Caller, LaneTraces,
-    api::{Code, Refusal, query},
+    FoundOnDisk, LaneOnDisk,
+    api::{Caller, Code, Refusal},
     ids::TeamId,
     limits,
-    registry::{self, CloseOrder, Held, Ruling},
+    registry::{self, CloseOrder, HeldTeam, RegistryWrite},
     state::{CloseState, LaneOutcome, Layout, Registry, Role, Scope, Status, Team, Wanted},
+    views,
 };
 use serde_json::{Value, json};
 
 use super::world::World;
 
-fn held<'a>(worlds: &'a [&mut World]) -> Vec<Held<'a>> {
+fn held<'a>(worlds: &'a [&mut World]) -> Vec<HeldTeam<'a>> {
     worlds.iter().map(|world| (&world.team, world.context)).collect()
 }
 
-fn adopt(ruling: Ruling, registry: &mut Registry, worlds: &mut [&mut World]) -> Value {
-    let rows = ruling.registry.changes_since(&Registry::default()).into_iter().map(|row| (row.key, row.value.unwrap()));
+fn adopt(write: RegistryWrite, registry: &mut Registry, worlds: &mut [&mut World]) -> Value {
+    let rows = write.registry.changes_since(&Registry::default()).into_iter().map(|row| (row.key, row.value.unwrap()));
     *registry = Registry::from_rows(&rows.collect()).unwrap();
-    assert_eq!(*registry, ruling.registry);
-    for decision in ruling.teams {
+    assert_eq!(*registry, write.registry);
+    for decision in write.teams {
         let world = worlds.iter_mut().find(|world| world.team.charter.id == decision.team.charter.id).unwrap();
         world.adopt(decision, true).unwrap();
     }
-    ruling.reply
+    write.reply
 }
 
 fn close(registry: &mut Registry, worlds: &mut [&mut World], scope: Scope, force: bool) -> Result<Value, Refusal> {
     registry.enter(&worlds[0].team.charter.place);
     let workspace = registry.workspace_of(&worlds[0].team.charter.place).unwrap().clone();
     let order = CloseOrder { caller: Caller::Owner, scope, force, agreed: None, workspace };
-    let ruling = registry::close(registry, &order, &held(worlds), &[], worlds[0].context.now)?;
-    Ok(adopt(ruling, registry, worlds))
+    let write = registry::close(registry, &order, &held(worlds), &[], worlds[0].context.now)?;
+    Ok(adopt(write, registry, worlds))
 }
 
 fn tidy(registry: &mut Registry, worlds: &[&mut World]) -> Vec<TeamId> {
     let teams: Vec<&Team> = worlds.iter().map(|world| &world.team).collect();
-    let ruling = registry::tidy(registry, &teams, worlds[0].context.now);
-    *registry = ruling.registry;
-    ruling.forgotten
+    let write = registry::finish_closes(registry, &teams, worlds[0].context.now);
+    *registry = write.registry;
+    write.forgotten
 }
 
 fn restore(registry: &mut Registry, worlds: &mut [&mut World], id: &str) -> Result<Value, Refusal> {
-    let bearings = |world: &&mut World| {
+    let on_disk = |world: &&mut World| {
         let lanes = world.team.tasks.values().map(|task| (&task.spec.id, task)).filter_map(|(id, task)| {
             let is_there = world.repository.lanes.contains_key(&task.lane.as_ref()?.path);
-            Some((id.clone(), LaneTraces { has_folder: is_there, has_branch: is_there }))
+            Some((id.clone(), LaneOnDisk { has_folder: is_there, has_branch: is_there }))
         });
-        (world.team.charter.id.clone(), Bearings { lanes: lanes.collect(), ..Bearings::default() })
+        (world.team.charter.id.clone(), FoundOnDisk { lanes: lanes.collect(), ..FoundOnDisk::default() })
     };
-    let ruling = registry::restore(registry, id, &held(worlds), &worlds.iter().map(bearings).collect(), Vec::new())?;
-    Ok(adopt(ruling, registry, worlds))
+    let write = registry::restore(registry, id, &held(worlds), &worlds.iter().map(on_disk).collect(), Vec::new())?;
+    Ok(adopt(write, registry, worlds))
 }
 
 impl World {
@@ -160,9 +161,9 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
         let before = [0, 1].map(|index| worlds[index].team.clone());
         registry.enter(&before[0].charter.place);
         let tab_order =
-            before.iter().flat_map(|team| query::team(team, Default::default()).tabs).map(|tab| tab.id).rev().collect();
+            before.iter().flat_map(|team| views::team(team, Default::default()).tabs).map(|tab| tab.id).rev().collect();
         let layout = Layout { tab_order, panels: [("view".into(), "plan".into())].into() };
-        registry = registry::arrange(&registry, "/repo/src".as_ref(), layout).unwrap().registry;
+        registry = registry::arrange_workspace(&registry, "/repo/src".as_ref(), layout).unwrap().registry;
         let workspaces = registry.workspaces.clone();
 
         let is_busy = before
@@ -234,5 +235,5 @@ fn recently_closed_is_bounded_and_a_team_that_falls_off_it_is_forgotten_unless_i
     let worlds: Vec<&mut World> = [&mut with_lane].into_iter().chain(&mut others).collect();
     assert_eq!(tidy(&mut registry, &worlds), [TeamId("1".into())]);
     assert_eq!(registry.recently_closed().count(), limits::CLOSES);
-    assert_eq!(registry::named(&registry, "c1").unwrap_err().code, Code::UnknownClose);
+    assert_eq!(registry::close_named(&registry, "c1").unwrap_err().code, Code::UnknownClose);
 }

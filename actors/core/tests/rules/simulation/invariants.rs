@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nightcrew_core::{
     Context,
-    api::{Event, EventKind, Request, why::why},
+    api::{Event, EventKind, Request},
     ids::{RunId, SessionId, TaskId},
     state::{MessageKind, Record, Role, Seat, Status, Team, Wanted},
+    views,
 };
 
 #[derive(Default)]
@@ -134,7 +135,7 @@ impl Ledger {
         if !team.is_open() {
             return;
         }
-        let waits = why(team, None, context).unwrap();
+        let waits = views::why(team, None, context).unwrap();
         for task in team.tasks.values().filter(|task| !task.is_final()) {
             assert!(
                 waits.iter().any(|wait| wait.task.as_ref() == Some(&task.spec.id)),

@@ -6,8 +6,8 @@ use std::{
 };
 
 use nightcrew_core::{
-    effect::{Effect, LaneAction, LaneFacts, Merge, Outcome, Target},
-    state::Check,
+    input::{LaneFacts, Merge, Outcome},
+    state::{Candidate, Check, Effect, LaneAction, Target},
 };
 
 use super::world::World;
@@ -79,7 +79,7 @@ impl World {
             _ if fails => Outcome::Failed("git failed".into()),
             Effect::Lane { path, branch, target, action, .. } => self.work_on_lane(path, branch, target, action),
             Effect::Stage { lanes, onto, check } => {
-                let is_for_it = |lane: &nightcrew_core::effect::Candidate| lane.task.0.contains('-') == onto.is_some();
+                let is_for_it = |lane: &Candidate| lane.task.0.contains('-') == onto.is_some();
                 assert!(lanes.iter().all(is_for_it), "a part of a run passes its acceptance by");
                 let tips: Vec<usize> = lanes.iter().map(|lane| lane.commit.parse().unwrap()).collect();
                 // Every lane changes the one file that there is.

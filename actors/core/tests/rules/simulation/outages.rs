@@ -1,11 +1,9 @@
 //! Faults that are no Worker's, and an owner who changes the config under the Team.
 
 use nightcrew_core::{
-    Caller,
-    api::{Code, EventKind, Request},
-    effect::{Effect, LaneAction, Outcome},
-    input::Input,
-    state::{Blame, Cause, Config, ConfigSources, Settings, Subject, Team},
+    api::{Caller, Code, EventKind, Request},
+    input::{Input, Outcome},
+    state::{Blame, Cause, Config, ConfigSources, Effect, LaneAction, Settings, Subject, Team},
 };
 
 use super::world::World;

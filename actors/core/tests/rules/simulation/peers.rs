@@ -4,16 +4,15 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use nightcrew_core::{
-    Caller, Context, Decision,
-    api::{EventKind, NewWorker, Request},
-    decide,
-    effect::{Effect, Outcome, TabAction},
-    found,
+    Context, Decision,
+    api::{Caller, EventKind, NewWorker, Request},
+    create_team, decide,
     ids::{Nonce, TabId, TeamId},
-    input::{Fact, Input, LaunchEnd, Output, TurnEnd},
+    input::{Fact, Input, LaunchEnd, Outcome, Output},
     registry::{self, CloseOrder},
-    state::{Guest, Offer, PeerAccess, Peers, Reach, Receipt, Registry, Role, Scope, Seat, Team},
-    transfer,
+    state::{
+        Effect, Guest, Offer, PeerAccess, Peers, Reach, Receipt, Registry, Role, Scope, Seat, TabAction, Team, TurnEnd,
+    },
 };
 use nightcrew_schedules::Moment;
 
@@ -61,7 +60,7 @@ impl Net {
     fn new(seed: u64) -> Self {
         let team = |name: u128| {
             let (new, id) = (new_team(Seat::Agent, false, plan(&["a"])), TeamId(name.to_string()));
-            found(new, id, "/team".into(), &[], link(true), context(Moment::default(), name)).unwrap().team
+            create_team(new, id, "/team".into(), &[], link(true), context(Moment::default(), name)).unwrap().team
         };
         let (mut registry, teams) = (Registry::default(), Vec::from([0, 1, 2].map(team)));
         registry.enter(&teams[0].charter.place);
@@ -171,7 +170,7 @@ impl Net {
             Some(Input::Fact { tab: tab.id, launch: launch.nonce.clone(), cursor: launch.cursor + 1, fact })
         });
         let pending = self.dice.pick(&team.effects.values().cloned().collect::<Vec<_>>());
-        let due = transfer::due(&team).map(|(_, to)| to.0.parse::<usize>().unwrap());
+        let due = registry::due_transfer(&team).map(|(_, to)| to.0.parse::<usize>().unwrap());
         let has_work = unread.is_some() || pending.is_some() || due.is_some();
         match (self.dice.below(3), unread, pending, due) {
             (0, Some(fact), ..) => drop(self.apply(index, fact)),
@@ -188,9 +187,12 @@ impl Net {
             }
             (2, _, _, Some(to)) => {
                 let (from, context) = ((&team, self.context()), self.context());
-                let ruling =
-                    transfer::settle(&self.registry, &from, Some(&(&self.teams[to], context)).filter(|_| to != index));
-                self.store(ruling.teams);
+                let write = registry::complete_transfer(
+                    &self.registry,
+                    &from,
+                    Some(&(&self.teams[to], context)).filter(|_| to != index),
+                );
+                self.store(write.teams);
             }
             _ => {}
         }
@@ -221,12 +223,12 @@ impl Net {
                 let order =
                     CloseOrder { caller: Caller::Owner, scope: Scope::Team, force: true, agreed: None, workspace };
                 let all: Vec<&Team> = self.teams.iter().collect();
-                if let Ok(ruling) = registry::close(&self.registry, &order, &[(&team, context)], &all, context.now) {
+                if let Ok(write) = registry::close(&self.registry, &order, &[(&team, context)], &all, context.now) {
                     assert!(
                         workers.is_empty() || team.offer_of("far").is_some(),
                         "a close that cannot reach its Workers"
                     );
-                    self.store(ruling.teams);
+                    self.store(write.teams);
                 }
             }
             (11..20, _) if workers.len() < 2 => {
@@ -250,8 +252,9 @@ impl Net {
             }
             (34.., Some(tab)) => {
                 let to = self.dice.pick(&self.teams).unwrap();
-                if let Ok(ruling) = transfer::intend(&self.registry, &(&team, context), &to, &Caller::Owner, &tab.name)
-                    && self.store(ruling.teams)
+                if let Ok(write) =
+                    nightcrew_core::intend_transfer(&self.registry, &(&team, context), &to, &Caller::Owner, &tab.name)
+                    && self.store(write.teams)
                 {
                     self.processes.get_mut(&nonces(&[tab])[0]).unwrap().intents += 1;
                 }

@@ -1,8 +1,7 @@
 //! Shells and crons: those who use them, and a holder that runs what it is given.
 
 use nightcrew_core::{
-    Caller,
-    api::Request,
+    api::{Caller, Request},
     ids::{Nonce, RunId},
     input::Fact,
     state::{RunOutcome, RunResult},

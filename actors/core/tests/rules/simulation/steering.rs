@@ -1,8 +1,7 @@
 //! Pairs, standing goals and suggested steps.
 
 use nightcrew_core::{
-    Caller,
-    api::Request,
+    api::{Caller, Request},
     ids::Nonce,
     state::{Leg, Message, MessageKind, PlanState, Status, Team},
 };

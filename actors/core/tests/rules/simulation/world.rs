@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 use nightcrew_core::{
-    Caller, Context, Decision,
-    api::{EventKind, Reply, Request},
-    decide,
-    effect::{Effect, Outcome, TabAction},
-    found,
+    Context, Decision,
+    api::{Caller, EventKind, Reply, Request},
+    create_team, decide,
     ids::{EffectId, Nonce, TaskId, TeamId},
-    input::{Fact, Input, LaunchEnd, Output},
-    state::{ARCHIVE, Count, Measure, Oversight, Provider, Registry, Rows, Seat, Source, Team},
+    input::{Fact, Input, LaunchEnd, Outcome, Output},
+    state::{ARCHIVE, Count, Effect, Measure, Oversight, Provider, Registry, Rows, Seat, Source, TabAction, Team},
+    views,
 };
 use nightcrew_schedules::{Moment, Wait};
 use serde_json::json;
@@ -78,7 +77,7 @@ impl World {
         new.settings.check = dice.percent(50).then(|| "suite".into());
         new.settings.notify = dice.percent(30).then(|| "notify".into());
         let context = crate::bench::context(Moment::default(), seed.into());
-        let first = found(new, TeamId("id".into()), "/team".into(), &[], Default::default(), context).unwrap();
+        let first = create_team(new, TeamId("id".into()), "/team".into(), &[], Default::default(), context).unwrap();
         let rows = crate::bench::rows_of(&first.team);
         let (holders, repository, ledger, kinds, results) = Default::default();
         Self {
@@ -134,12 +133,12 @@ impl World {
     }
 
     pub fn waits(&self) -> String {
-        json!(nightcrew_core::api::why::why(&self.team, None, &self.context)).to_string()
+        json!(views::why(&self.team, None, &self.context)).to_string()
     }
 
     pub fn trace_views(&mut self) {
         self.trace.add("why", self.waits().as_bytes());
-        self.trace.add_json("status", json!(nightcrew_core::api::query::team(&self.team, self.context.awake)));
+        self.trace.add_json("status", json!(views::team(&self.team, self.context.awake)));
     }
 
     pub fn is_only_watching(&self) -> bool {

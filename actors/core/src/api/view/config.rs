@@ -1,0 +1,30 @@
+//! Views of a Team's settings.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{refusal::Refusal, state::SettingChange};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ConfigView {
+    /// `None` for the settings that a new Team would get.
+    pub team: Option<String>,
+    pub settings: Vec<Setting>,
+    /// What a reload would change, or why it would be refused.
+    pub pending: Vec<SettingChange>,
+    pub error: Option<Refusal>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setting {
+    pub key: String,
+    pub value: Value,
+    /// A file's path, a flag, a command, or `default`.
+    pub source: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reloaded {
+    pub team: String,
+    pub changes: Vec<SettingChange>,
+}

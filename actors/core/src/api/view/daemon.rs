@@ -1,0 +1,114 @@
+//! Views of what belongs to no one Team: the daemon, workspaces, peers, closes and parked Teams.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{NoticeView, TeamView, WaitView};
+use crate::{
+    ids::TeamId,
+    state::{ClosedLane, PeerAccess, Remains},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StatusView {
+    pub daemon: DaemonView,
+    pub teams: Vec<TeamView>,
+    pub parked: Vec<ParkedView>,
+    pub workspaces: Vec<WorkspaceView>,
+    /// How many entries Recently Closed has.
+    pub closed: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DaemonView {
+    pub pid: u32,
+    pub version: String,
+    /// The newest event. Following the log from here misses nothing that this answer does not show.
+    pub seq: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkspaceView {
+    pub folders: Vec<PathBuf>,
+    pub teams: Vec<TeamId>,
+    /// The id of every tab of those Teams, in the owner's order.
+    pub tab_order: Vec<String>,
+    pub panels: std::collections::BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RestoredView {
+    pub id: String,
+    /// Their names now. There are none if the close was restored before.
+    pub teams: Vec<String>,
+    pub stopped_shells: Vec<String>,
+    /// All that did not come back as it was.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CleanView {
+    /// False for a preview.
+    pub applied: bool,
+    pub lanes: Vec<ClosedLane>,
+    /// Those that closed Teams had made for their destinations.
+    pub checkouts: Vec<Remains>,
+    /// What lies under the lane root and belongs to no worktree.
+    pub strays: Vec<Remains>,
+}
+
+/// A Team that cannot go on because of a fault in the daemon or its store. Its agents are left running.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ParkedView {
+    pub id: TeamId,
+    pub name: String,
+    pub since: Timestamp,
+    pub reason: String,
+}
+
+impl ParkedView {
+    fn text(&self) -> String {
+        format!("Team {} is parked, and its agents and lanes are left as they are: {}", self.name, self.reason)
+    }
+
+    /// It has no choices: it goes when its cause does.
+    pub fn as_notice(&self) -> NoticeView {
+        NoticeView {
+            id: format!("{}.parked", self.name),
+            team: self.name.clone(),
+            at: self.since,
+            text: self.text(),
+            choices: Vec::new(),
+            proposed: None,
+        }
+    }
+
+    pub fn as_wait(&self) -> WaitView {
+        WaitView {
+            team: self.name.clone(),
+            task: None,
+            tab: None,
+            text: self.text(),
+            waits_for: Some("owner".into()),
+            until: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PeerView {
+    pub name: String,
+    pub command: String,
+    pub reachable: bool,
+    /// Why it is not.
+    pub error: Option<String>,
+    /// The rest is known only while it is.
+    pub access: Option<PeerAccess>,
+    pub knows_us_as: Option<String>,
+    pub version: Option<String>,
+    pub program: Option<PathBuf>,
+    pub free: Option<usize>,
+    pub providers: Vec<String>,
+}

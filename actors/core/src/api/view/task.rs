@@ -1,0 +1,144 @@
+//! Views of a task, its lane and its landing.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::AttemptUsage;
+use crate::{
+    ids::TaskId,
+    state::{Cause, Check, Claim, Item, Note, Report, TaskSpec, TaskStatus, UsageView},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskView {
+    pub id: TaskId,
+    pub title: String,
+    pub status: TaskStatus,
+    pub stage: Option<PairStage>,
+    /// What the status rests on or waits for.
+    pub detail: String,
+    pub landed: bool,
+    pub ready: bool,
+    pub unconfirmed: bool,
+    /// What it waits for, if a failure that is not its Worker's fault holds it up.
+    #[serde(default)]
+    pub held_up_by: Option<Cause>,
+    /// The commands that were red for it, and then passed alone.
+    #[serde(default)]
+    pub flaky: Vec<String>,
+    pub needs: Vec<TaskId>,
+    pub attempts: u32,
+    pub worker: Option<String>,
+    pub lane: Option<LanePlace>,
+    /// It is worked on in canonical, and has no lane.
+    pub canonical: bool,
+    /// The rules are its Orchestrator.
+    pub ruled: bool,
+    /// The ids of the criteria that are not marked done.
+    pub open_criteria: Vec<String>,
+    /// Its Worker has added items that no one has approved or amended.
+    pub unreviewed_proposal: bool,
+    /// The merge commit that landed it.
+    pub merge: Option<String>,
+    #[serde(rename = "override")]
+    pub overridden: Option<String>,
+    pub usage: UsageView,
+    pub usage_by_attempt: Vec<AttemptUsage>,
+    /// Its first dispatch, and when it landed or was put aside.
+    pub started_at: Option<Timestamp>,
+    pub stopped_at: Option<Timestamp>,
+}
+
+/// How far a task of a pair has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PairStage {
+    Waiting,
+    Working,
+    Finished,
+    Confirmed,
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LanePlace {
+    pub path: PathBuf,
+    pub branch: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskDetail {
+    #[serde(flatten)]
+    pub task: TaskView,
+    pub spec: TaskSpec,
+    pub checklist: Vec<Item>,
+    pub checks: Vec<Check>,
+    pub report: Option<Report>,
+    /// A newer report, which is stored and has not been checked.
+    pub claim: Option<Claim>,
+    pub history: Vec<Note>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DiffView {
+    pub from: String,
+    pub to: String,
+    pub diff: String,
+    pub cut: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChecklistView {
+    /// A task, or a Worker that has none.
+    pub of: String,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum LaneState {
+    Active,
+    Debt,
+    BranchOnly,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LaneView {
+    pub team: String,
+    pub task: TaskId,
+    pub path: PathBuf,
+    pub branch: String,
+    pub state: LaneState,
+    pub reason: Option<String>,
+    pub bytes: Option<u64>,
+    /// Removes what is left, with any work in it.
+    pub command: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WaveView {
+    pub tasks: Vec<LandingView>,
+    /// Tasks that can be dispatched now.
+    pub ready: Vec<TaskId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LandingView {
+    pub id: TaskId,
+    pub state: LandingState,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum LandingState {
+    Landing,
+    Waiting,
+    Landed,
+    Bounced,
+}

@@ -1,0 +1,17 @@
+//! Crons: a Team's recurring messages, commands and Blueprint runs.
+//!
+//! Owns: `crons`.
+//!
+//! - They go by the date, and not by the Team's own clock.
+//! - `next_at` moves on in the decision that fires, so no crash makes a cron fire twice.
+//! - A firing is skipped while the last one has not ended.
+
+mod definitions;
+mod firing;
+
+pub use self::{
+    definitions::{add, read_schedule, remove, remove_all_of, set_enabled},
+    firing::{fire_due, run_ended, skip_closed_time},
+};
+
+super::step::write_key!(Crons);

@@ -1,0 +1,113 @@
+//! Which gates a task has, and how the built-in ones judge the facts of its lane. Owns no rows.
+//!
+//! `tasks/gate_results.rs` acts on the results.
+
+use crate::{
+    input::LaneFacts,
+    prompts,
+    refusal::{Code, Refusal},
+    state::{Author, Check, GoState, Settings, Task, TaskSpec, Team},
+    text::{counted, listed},
+};
+
+pub const TEST_GATE: &str = "test";
+const COMMITTED_GATE: &str = "committed";
+pub const FILES_GATE: &str = "files";
+pub const BOUNDARY_GATE: &str = "boundary";
+pub const RUN_GATE: &str = "run";
+pub const CANONICAL_GATE: &str = "canonical";
+/// Names the owner's `check` among a task's checks. An owner's gate may have this name too.
+pub const SUITE_GATE: &str = "check";
+/// The gates that every task has. A task may also name them.
+pub const BUILT_IN_GATES: [&str; 4] = [TEST_GATE, COMMITTED_GATE, FILES_GATE, BOUNDARY_GATE];
+
+pub fn is_built_in_gate(name: &str) -> bool {
+    BUILT_IN_GATES.contains(&name) || [RUN_GATE, CANONICAL_GATE].contains(&name)
+}
+
+/// The commands to run in the lane, each with its gate's name: the test plan, then the owner's gates.
+pub fn commands(spec: &TaskSpec, settings: &Settings) -> Vec<(String, String)> {
+    let named = settings.gates.iter().filter(|(name, _)| spec.gates.iter().any(|gate| gate.eq_ignore_ascii_case(name)));
+    let named = named.map(|(name, command)| (name.clone(), command.clone()));
+    let test = (!spec.test.trim().is_empty()).then(|| (TEST_GATE.to_owned(), spec.test.clone()));
+    test.into_iter().chain(named).collect()
+}
+
+/// The owner's `check` as a gate, for work that reaches the destination in no wave.
+pub fn suite_gate(settings: &Settings) -> Option<(String, String)> {
+    settings.check.clone().map(|command| (SUITE_GATE.to_owned(), command))
+}
+
+/// The result of the owner's `check` among a task's checks.
+pub fn suite_result<'a>(task: &'a Task, settings: &Settings) -> Option<&'a Check> {
+    task.checks.iter().find(|check| check.gate == SUITE_GATE && Some(&check.item) == settings.check.as_ref())
+}
+
+/// Only the owner overrides the owner's `check`.
+pub fn require_suite_unless_owner(task: &Task, settings: &Settings, by: &Author, hint: &str) -> Result<(), Refusal> {
+    let Some(red) = suite_result(task, settings).filter(|check| !check.ok && *by != Author::Owner) else {
+        return Ok(());
+    };
+    let reason = format!(
+        "The owner's check is red, and no agent can override that:\n{}",
+        prompts::red_checks(std::slice::from_ref(red))
+    );
+    Err(Code::GateRed.because(reason, hint))
+}
+
+pub fn built_in_checks(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check> {
+    let (spec, mut checks) = (&task.spec, vec![committed_check(task, lane)]);
+    checks.extend(spec.files.iter().map(|file| {
+        let ok = !lane.missing.contains(file);
+        Check::new(FILES_GATE, file, ok, if ok { "exists" } else { "is not in the commit" }.to_owned())
+    }));
+    checks.extend(work_outside_the_lane(task, lane));
+    if !lane.published.is_empty() && !task.is_acceptance() {
+        let go = team.gos_for(task).find(|go| go.state == GoState::Given);
+        let word = go.map_or("the task has no GO".into(), |go| format!("its GO was for: {}", go.what));
+        checks.push(Check::new(
+            "go",
+            "tagging and pushing need a GO",
+            go.is_some(),
+            format!("it made {}, and {word}", listed(&lane.published)),
+        ));
+    }
+    checks
+}
+
+/// Flags changes in canonical. The owner may make those at any time, so they are red only if the lane is empty too.
+fn work_outside_the_lane(task: &Task, lane: &LaneFacts) -> Option<Check> {
+    let before = &task.attempt.as_ref().filter(|_| task.in_place.is_none())?.watch.canonical;
+    let written: Vec<&String> =
+        lane.canonical.iter().filter(|(path, now)| before.get(*path) != Some(now)).map(|(path, _)| path).collect();
+    let notes = [
+        (!lane.strays.is_empty()).then(|| {
+            format!("commits made directly on the destination since this lane began: {}", listed(&lane.strays))
+        }),
+        (!written.is_empty()).then(|| {
+            format!("changed in canonical since this attempt began, by you or by an agent: {}", listed(&written))
+        }),
+    ];
+    let note = Some(notes.into_iter().flatten().collect::<Vec<_>>().join("\n")).filter(|note| !note.is_empty())?;
+    Some(Check::new(CANONICAL_GATE, "the work was done in the lane", lane.ahead > 0 || !task.must_commit(), note))
+}
+
+fn committed_check(task: &Task, lane: &LaneFacts) -> Check {
+    let (ok, note) = if !lane.dirty.is_empty() {
+        (false, format!("not committed: {}", listed(&lane.dirty)))
+    } else if !lane.leaked.is_empty() {
+        (false, format!("files from .worktreeinclude must stay out of every commit: {}", listed(&lane.leaked)))
+    } else if !lane.unshared.is_empty() {
+        (false, format!("these submodules point at commits that exist only in the lane: {}", listed(&lane.unshared)))
+    } else if !lane.changes_files && task.must_commit() {
+        (false, "the lane has no commit of its own that changes a file".to_owned())
+    } else {
+        (true, format!("{}, at {:.10}", counted(lane.ahead as usize, "commit"), lane.head))
+    };
+    Check::new(COMMITTED_GATE, "the work is committed in the lane", ok, note)
+}
+
+/// Git could not read the lane, and what is unknown never passes.
+pub fn unreadable_lane(error: String) -> Check {
+    Check::new(COMMITTED_GATE, "the lane can be read", false, error)
+}

@@ -1,0 +1,96 @@
+//! What each choice of each notice does.
+
+use crate::{
+    api::{Caller, view::NoticeView},
+    refusal::{Code, Refusal},
+    rules::{
+        blueprints, go, landing, notices, oversight, peers, plan, review, rules_orchestrator, spending, steering,
+        step::{Answer, Step, json},
+        tabs, tasks, team,
+    },
+    state::{Author, Choice, GoalState, Subject},
+    text::listed,
+};
+
+pub(super) fn answer_notice(
+    step: &mut Step,
+    shown: &str,
+    answer: &str,
+    text: Option<String>,
+) -> Result<Answer, Refusal> {
+    let Some(id) = notices::find(step, shown) else {
+        let reason = format!("There is no open notice {shown:.80}.");
+        return Err(Code::UnknownNotice.because(reason, "See `nightcrew notice list`."));
+    };
+    let notice = step.team.notices[&id].clone();
+    let choices = notice.subject.choices();
+    let Some(&choice) = choices.iter().find(|choice| choice.to_string().eq_ignore_ascii_case(answer)) else {
+        let reason = format!("Notice {shown} has no choice {answer:.80}. Choices: {}.", listed(choices));
+        return Err(
+            Code::UnknownChoice.because(reason, format!("Try `nightcrew notice answer {shown} {}`.", choices[0]))
+        );
+    };
+    // These close by themselves, once their cause is seen to be gone.
+    if !matches!(notice.subject, Subject::Disk | Subject::Holdup(_) | Subject::Program) {
+        notices::close(step, &notice.subject);
+    }
+    match notice.subject {
+        Subject::Blocker(number) => {
+            if oversight::answer_blocker(step, number, choice, text)? {
+                plan::pause(step, &Author::Owner)?;
+            }
+        }
+        Subject::Stuck(ref task) if choice == Choice::Retry || text.is_none() => {
+            rules_orchestrator::answer_stuck(step, task.clone(), choice, text)?
+        }
+        _ if text.is_some() => {
+            let hint = "To write to the Orchestrator: `nightcrew send orchestrator TEXT`.";
+            return Err(Code::BadRequest.because(format!("Notice {shown} takes no text."), hint));
+        }
+        Subject::Fallback if choice == Choice::Retry => oversight::retry_round(step)?,
+        Subject::Landing => landing::retry_advance(step),
+        Subject::Holdup(cause) if choice == Choice::Bounce => review::bounce_held_up(step, cause)?,
+        Subject::Holdup(cause) => tasks::retry_holdups(step, |blame| blame.cause == cause),
+        Subject::Config if choice == Choice::Take => drop(team::reload_config(step)?),
+        Subject::Config => team::dismiss_config_change(step),
+        Subject::Setup => team::answer_proposal(step, choice == Choice::Take)?,
+        Subject::Stage => drop(landing::land(step, &[])?),
+        Subject::Peer(ref peer) => peers::snooze_notice(step, peer),
+        Subject::Access => plan::check_access_again(step),
+        Subject::Goal(tab) if choice == Choice::Retry => {
+            steering::set_goal_state(step, &Caller::Owner, &step.team.tabs[&tab].name.clone(), GoalState::Active)?;
+        }
+        Subject::Go(number) => go::answer(step, number, choice == Choice::Go),
+        Subject::Blueprint(ref name) if choice == Choice::Retry => {
+            drop(blueprints::start_run(step, Author::Owner, name)?)
+        }
+        Subject::Budget => spending::extend_budget(step)?,
+        Subject::Limit(ref provider) if choice == Choice::Retry => spending::try_limit_now(step, provider),
+        Subject::Permission(tab) => tabs::answer_permission(step, tab, choice),
+        Subject::Lull if choice == Choice::Pause => drop(plan::pause(step, &Author::Owner)?),
+        Subject::Lull => oversight::remind_of_standstill(step),
+        Subject::Attention(tab) if choice == Choice::Restart => {
+            tabs::relaunch(step, tab);
+            if step.team.tabs[&tab].role.takes_tasks() {
+                tabs::owe_turn(step, tab);
+            }
+        }
+        Subject::Parked(tab) => tabs::unpark(step, tab),
+        // For these the choice only closes the notice, or the answer itself makes the Team look again.
+        Subject::Attention(_)
+        | Subject::Blueprint(_)
+        | Subject::Canonical
+        | Subject::Disk
+        | Subject::Fallback
+        | Subject::Goal(_)
+        | Subject::Limit(_)
+        | Subject::Plan
+        | Subject::Program
+        | Subject::RunningLow(_)
+        | Subject::Stuck(_)
+        | Subject::Task(_)
+        | Subject::Unmetered(_)
+        | Subject::Warning(_) => {}
+    }
+    Ok(Answer::Value(json(NoticeView::new(&step.team.charter.name, &notice))))
+}

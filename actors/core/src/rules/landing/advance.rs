@@ -1,0 +1,88 @@
+//! Moving the destination to a tested wave, and waiting while something of the owner's is in the way.
+
+use nightcrew_schedules::{Backoff, Wait};
+
+use super::{
+    KEY,
+    release_gate::forget_release,
+    results::note_ended,
+    waves::{restage, suite_of_wave, target_branch},
+};
+use crate::{
+    api::EventKind,
+    ids::TaskId,
+    input::Outcome,
+    prompts,
+    rules::{notices, step::Step, tasks, tasks::Transition},
+    state::{Baseline, Effect, Landing, Obstacle, Staged, Status, Subject, Suite, Wanted, WaveStep},
+};
+
+const RETRY: Backoff = Backoff { first: Wait::seconds(2), longest: Wait::seconds(15) };
+
+pub(super) fn advance(step: &mut Step, staged: Staged, obstacle: Option<Obstacle>) {
+    if staged.check != suite_of_wave(step) {
+        return restage(step);
+    }
+    step.start_effect(Effect::Advance {
+        base: staged.base.clone(),
+        head: staged.head.clone(),
+        onto: target_branch(step),
+    });
+    step.team.waves_mut(KEY).step = WaveStep::Advancing { staged, obstacle };
+}
+
+pub fn retry_advance(step: &mut Step) {
+    if let WaveStep::Waiting { staged, obstacle, .. } = step.team.waves.step.clone() {
+        advance(step, staged, Some(obstacle));
+    }
+}
+
+pub fn wave_advanced(step: &mut Step, outcome: Outcome) {
+    let WaveStep::Advancing { staged, obstacle } = step.team.waves.step.clone() else { return };
+    match outcome {
+        Outcome::Done => {
+            if target_branch(step).is_none() {
+                destination_moved(step, &staged.head, staged.check.clone());
+            }
+            restage(step);
+
+            for id in step.team.waves_mut(KEY).queue.pop_front().unwrap_or_default() {
+                mark_landed(step, &id, staged.merges[&id].clone());
+            }
+        }
+        Outcome::Failed(reason) => {
+            let tries = obstacle.map_or(0, |obstacle| obstacle.tries);
+            if tries == 0 {
+                step.event(EventKind::WaveWaiting, format!("landing waits: {reason}"));
+            }
+            notices::raise(step, Subject::Landing, prompts::landing_waits(&step.team, &reason));
+            let retry_at = RETRY.after(tries + 1).after(step.awake);
+            step.team.waves_mut(KEY).step =
+                WaveStep::Waiting { staged, obstacle: Obstacle { reason, tries: tries + 1 }, retry_at };
+        }
+        _ => restage(step),
+    }
+}
+
+/// The Team has moved the destination to `commit`, which has passed the suite `check`, if there is one.
+pub fn destination_moved(step: &mut Step, commit: &str, check: Option<String>) {
+    *step.team.suite_mut(KEY) = check.map(|command| Suite { command, commit: Some(commit.to_owned()) });
+    // Without a suite, a landing does not show that the commits before it are sound.
+    if step.team.plan.suite.is_some() || step.team.plan.baseline.is_none() {
+        *step.team.baseline_mut(KEY) = Some(Baseline { commit: commit.to_owned(), number: step.next_number() });
+    }
+    tasks::retry_holdups(step, |_| true);
+}
+
+pub fn mark_landed(step: &mut Step, id: &TaskId, merge: String) {
+    let Status::Done { overridden, .. } = step.team.tasks[id].status.clone() else { return };
+    let task = &step.team.tasks[id];
+    let detail = format!("landed on {} as {merge:.10}", task.onto().unwrap_or(&step.team.charter.place.destination));
+    if task.is_planned() {
+        forget_release(step);
+    }
+    let landing = Landing::Landed { merge, number: step.next_number() };
+    tasks::transition(step, id, Transition::to(Status::Done { landing, overridden }, EventKind::TaskLanded, detail));
+    tasks::finish_attempt(step, id, Wanted::Retired);
+    note_ended(step, id);
+}

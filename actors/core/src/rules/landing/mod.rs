@@ -1,0 +1,25 @@
+//! Landing accepted work on the destination, in waves, and the release gate.
+//!
+//! Owns: `waves`, the plan's `release`, `suite` and `baseline`, and each task's `conflict` and `yields_to`.
+//!
+//! - The destination moves only to a merged result whose tests have passed, and only from the commit it was tested on.
+//! - Only the commit that was reviewed is merged.
+//! - A wave that fails is split into waves of one lane, which finds the guilty lanes and lands the rest.
+
+mod advance;
+mod conflicts;
+mod queue;
+mod release_gate;
+mod results;
+mod waves;
+
+pub use self::{
+    advance::{destination_moved, mark_landed, retry_advance, wave_advanced},
+    conflicts::requeue_yielded,
+    queue::{land, leave_queue, queue_waves, requeue_held_up},
+    release_gate::{forget_release, release_gate_ran, run_release_gate},
+    results::{note_ended, read_landing},
+    waves::{restage, stage_next_wave, stage_removed, start_wave_over, wave_staged},
+};
+
+super::step::write_key!(Landing);

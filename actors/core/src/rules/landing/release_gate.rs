@@ -1,0 +1,41 @@
+//! The release gate: the owner's broad check of the plan's final commit. `plan/ending.rs` says when it runs.
+
+use super::KEY;
+use crate::{
+    api::EventKind,
+    input::Outcome,
+    prompts,
+    rules::{messages, step::Step},
+    state::{Author, Effect, MessageKind, Release},
+};
+
+pub fn run_release_gate(step: &mut Step, command: String) {
+    step.team.waves_mut(KEY).stage_used = true;
+    step.start_effect(Effect::ReleaseGate { command });
+}
+
+pub fn release_gate_ran(step: &mut Step, outcome: Outcome) {
+    let release = match outcome {
+        Outcome::Released { commit, check } => Release { commit: Some(commit), ok: check.ok, note: check.note },
+        Outcome::Failed(note) => Release { commit: None, ok: false, note },
+        _ => return,
+    };
+    let verdict = if release.ok { "passed" } else { "failed" };
+    let text = format!("the release gate {verdict} on {}", release.commit.as_deref().unwrap_or("no commit"));
+    step.event(EventKind::ReleaseGate, &text);
+    if !release.ok {
+        messages::tell_seat(
+            step,
+            Author::Host,
+            MessageKind::Release,
+            None,
+            prompts::release_failed(&text, &release.note),
+        );
+    }
+    *step.team.release_mut(KEY) = Some(release);
+}
+
+/// The last result no longer counts, so the gate runs again before the plan ends.
+pub fn forget_release(step: &mut Step) {
+    *step.team.release_mut(KEY) = None;
+}

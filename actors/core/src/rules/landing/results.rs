@@ -1,0 +1,65 @@
+//! Telling the Orchestrator how its landings ended, once.
+
+use super::KEY;
+use super::queue::task_ids;
+use crate::{
+    api::view::{LandingState, LandingView, WaveView},
+    ids::TaskId,
+    prompts,
+    refusal::Refusal,
+    rules::{
+        messages,
+        preconditions::require_approved,
+        step::{Answer, Step, json},
+    },
+    state::{Author, MessageKind, Role, Seat},
+};
+
+/// Keeps the result for the Orchestrator. The rules Orchestrator reads the state instead.
+pub fn note_ended(step: &mut Step, id: &TaskId) {
+    if !step.team.is_ruled(&step.team.tasks[id]) {
+        step.team.waves_mut(KEY).ended.push(id.clone());
+    }
+}
+
+/// Answers a caller that waits for its wave. Once it has read the end, it is sent no message about it.
+pub fn read_landing(step: &mut Step, names: &[String]) -> Result<Answer, Refusal> {
+    let ids = task_ids(step, names)?;
+    if !ids.iter().any(|id| step.team.waves.holds(id)) {
+        step.team.waves_mut(KEY).ended.retain(|id| !ids.contains(id));
+    }
+    Ok(Answer::Value(json(wave_view(step, &ids))))
+}
+
+pub(super) fn wave_view(step: &Step, ids: &[TaskId]) -> WaveView {
+    let view = |id: &TaskId| {
+        let task = &step.team.tasks[id];
+        let (state, detail) = match step.team.waves.obstacle() {
+            Some(obstacle) if step.team.waves.holds(id) => (LandingState::Waiting, obstacle.reason.clone()),
+            _ if step.team.waves.holds(id) => (LandingState::Landing, String::new()),
+            _ if let Some(holdup) = &task.holdup => {
+                (LandingState::Waiting, format!("the {} is at fault: {}", holdup.blame.cause, holdup.blame.reason))
+            }
+            _ if task.is_held_up() => (LandingState::Waiting, prompts::status_detail(&step.team, task)),
+            _ if task.is_final() => (LandingState::Landed, prompts::status_detail(&step.team, task)),
+            _ => (LandingState::Bounced, prompts::not_landed(&step.team, task)),
+        };
+        LandingView { id: id.clone(), state, detail }
+    };
+    let ready = if require_approved(step).is_ok() { step.team.ready_tasks() } else { Vec::new() };
+    WaveView { tasks: ids.iter().map(view).collect(), ready }
+}
+
+/// Sends the results that the Orchestrator has not read, if they leave it something to do.
+pub(super) fn announce_landings(step: &mut Step) {
+    let in_turn = step.team.manager(Role::Orchestrator).is_some_and(|tab| tab.is_in_a_turn());
+    if step.team.waves.ended.is_empty() || in_turn {
+        return;
+    }
+    let ended = std::mem::take(&mut step.team.waves_mut(KEY).ended);
+    let view = wave_view(step, &ended);
+    let has_bounce = view.tasks.iter().any(|task| task.state == LandingState::Bounced);
+    if has_bounce || (step.team.seat() == Seat::Agent && !view.ready.is_empty()) {
+        messages::tell_seat(step, Author::Host, MessageKind::Landing, None, prompts::landing(&view));
+    }
+}

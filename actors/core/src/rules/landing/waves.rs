@@ -1,0 +1,174 @@
+//! The first wave of the queue: merged and tested in the stage, and split if it fails.
+
+use std::collections::BTreeMap;
+
+use super::{
+    KEY,
+    advance::{advance, retry_advance},
+    conflicts::{bounce_from_stage, reserved_against, yield_file},
+    results::{announce_landings, note_ended},
+};
+use crate::{
+    api::EventKind,
+    ids::TaskId,
+    input::{Merge, Outcome},
+    prompts,
+    rules::{gates::TEST_GATE, notices, step::Step, tasks},
+    state::{Candidate, Check, Effect, Landing, PlanState, Staged, Status, Subject, Task, WaveStep},
+    text::listed,
+};
+
+pub fn stage_next_wave(step: &mut Step) {
+    let stage_is_busy = step
+        .team
+        .has_effect(|effect| matches!(effect, Effect::Stage { .. } | Effect::ReleaseGate { .. } | Effect::RemoveStage));
+    match (&step.team.waves.step, step.team.waves.queue.front().cloned()) {
+        (WaveStep::Idle, Some(wave)) if !stage_is_busy => {
+            let lanes = wave.iter().filter_map(|id| candidate(step, &step.team.tasks[id])).collect();
+            step.start_effect(Effect::Stage { lanes, onto: target_branch(step), check: suite_of_wave(step) });
+            step.team.waves_mut(KEY).step = WaveStep::Staging;
+            step.team.waves_mut(KEY).stage_used = true;
+            step.event(EventKind::WaveStarted, format!("merging and testing {}", listed(&wave)));
+        }
+        (&WaveStep::Waiting { retry_at, .. }, _) => {
+            if step.due_or_schedule(retry_at) {
+                retry_advance(step);
+            }
+        }
+        (WaveStep::Idle, None) => {
+            announce_landings(step);
+            close_notice_of_stage(step);
+            // A plan under way keeps the stage, so that builds there stay warm. It removes the stage at its end.
+            let is_needed = matches!(step.team.plan.state, PlanState::Active | PlanState::Paused)
+                || step.team.blueprints.values().any(|blueprint| blueprint.running.is_some());
+            if step.team.waves.stage_used && !stage_is_busy && !is_needed {
+                step.start_effect(Effect::RemoveStage);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The branch of the first wave, if that is not the destination.
+pub(super) fn target_branch(step: &Step) -> Option<String> {
+    step.team.tasks[step.team.waves.queue.front()?.first()?].onto().cloned()
+}
+
+/// The suite that the first wave has to pass. A run's own branch gets it only on its way to the destination.
+pub(super) fn suite_of_wave(step: &Step) -> Option<String> {
+    step.team.charter.settings.check.clone().filter(|_| target_branch(step).is_none())
+}
+
+/// Besides its own test, a lane must pass those of the tasks that landed after it began, since it has never run them.
+fn candidate(step: &Step, task: &Task) -> Option<Candidate> {
+    let began = task.lane.as_ref().map_or(0, |lane| lane.number);
+    let is_beside = |other: &&Task| other.onto() == task.onto() && !other.is_acceptance();
+    let unseen = step.team.tasks.values().filter(is_beside).filter(
+        |other| matches!(other.status, Status::Done { landing: Landing::Landed { number, .. }, .. } if number > began),
+    );
+    let was_overridden = |task: &&Task| task.checks.iter().any(|check| check.gate == TEST_GATE && !check.ok);
+    let counts = |task: &&Task| !was_overridden(task) && !task.spec.test.trim().is_empty();
+    let tests = [task].into_iter().chain(unseen).filter(counts);
+    Some(Candidate {
+        task: task.spec.id.clone(),
+        commit: task.accepted_commit()?.to_owned(),
+        message: prompts::merge_message(&step.team, task),
+        tests: tests.map(|task| task.spec.test.clone()).collect(),
+        own_tests: counts(&task).into(),
+        baseline: task.lane.as_ref().and_then(|lane| lane.baseline.clone().or(lane.base.clone())),
+        reserved: reserved_against(step, task).into_iter().flat_map(|(_, files)| files.to_vec()).collect(),
+    })
+}
+
+pub fn wave_staged(step: &mut Step, check: Option<String>, outcome: Outcome) {
+    step.team.waves_mut(KEY).step = WaveStep::Idle;
+    let Some(wave) = step.team.waves_mut(KEY).queue.pop_front() else { return };
+    match outcome {
+        Outcome::Staged { base, head, merges, checks } => {
+            judge_wave(step, wave, Staged { base, head, merges: BTreeMap::new(), check }, &merges, &checks)
+        }
+        Outcome::HeldUp(blame) => tasks::hold_up(step, &wave, blame),
+        Outcome::Failed(error) => {
+            let text = format!(
+                "{} could not be merged: {error}\nThe destination is as it was. If a hook refused the message, the setting merge_subject words it, after `nightcrew config reload`.",
+                listed(&wave)
+            );
+            for id in &wave {
+                tasks::end_holdup(step, id);
+                tasks::add_note(step, id, EventKind::WaveWaiting, &format!("not landed: {error}"));
+                note_ended(step, id);
+            }
+            notices::raise(step, Subject::Stage, text);
+        }
+        _ => {}
+    }
+}
+
+/// `staged` has no merges yet. It gets those of the lanes that passed.
+fn judge_wave(
+    step: &mut Step,
+    mut wave: Vec<TaskId>,
+    mut staged: Staged,
+    results: &BTreeMap<TaskId, Merge>,
+    checks: &[Check],
+) {
+    notices::close(step, &Subject::Stage);
+    let was_alone = wave.len() == 1;
+    for (id, result) in results {
+        match result {
+            Merge::Made(commit) => drop(staged.merges.insert(id.clone(), commit.clone())),
+            Merge::Reserved(file) => {
+                wave.retain(|other| other != id);
+                yield_file(step, id, file);
+            }
+            Merge::Conflicts(_) => {}
+        }
+    }
+    let passed = !staged.merges.is_empty() && checks.iter().all(|check| check.ok);
+    if let ([id], true, false) = (wave.as_slice(), was_alone, passed) {
+        bounce_from_stage(step, id, &staged.base, results.get(id), checks);
+        return note_ended(step, id);
+    }
+    // A lane that conflicts gets a wave of its own too, since the lane it collided with may not land after all.
+    let (good, suspect): (Vec<TaskId>, Vec<TaskId>) =
+        wave.into_iter().partition(|id| passed && staged.merges.contains_key(id));
+    if !suspect.is_empty() {
+        step.event(
+            EventKind::WaveSplit,
+            format!("the wave conflicts or is red; trying one at a time: {}", listed(&suspect)),
+        );
+    }
+    suspect.into_iter().rev().for_each(|id| step.team.waves_mut(KEY).queue.push_front(vec![id]));
+    if passed {
+        good.iter().for_each(|id| tasks::end_holdup(step, id));
+        tasks::record_flaky_in_wave(step, &good, checks);
+        step.team.waves_mut(KEY).queue.push_front(good);
+        advance(step, staged, None);
+    }
+}
+
+/// Stages the first wave again, because what it was tested with has changed. Does nothing once it is moving the
+/// destination.
+pub fn start_wave_over(step: &mut Step) {
+    if !matches!(step.team.waves.step, WaveStep::Advancing { .. }) {
+        step.abandon_effects(|effect| matches!(effect, Effect::Stage { .. }));
+        restage(step);
+    }
+}
+
+pub fn restage(step: &mut Step) {
+    step.team.waves_mut(KEY).step = WaveStep::Idle;
+    notices::close(step, &Subject::Landing);
+}
+
+fn close_notice_of_stage(step: &mut Step) {
+    if notices::is_open(step, &Subject::Stage)
+        && step.team.tasks.current().values().all(|task| task.accepted_commit().is_none())
+    {
+        notices::close(step, &Subject::Stage);
+    }
+}
+
+pub fn stage_removed(step: &mut Step) {
+    step.team.waves_mut(KEY).stage_used = false;
+}

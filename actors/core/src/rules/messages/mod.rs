@@ -1,0 +1,16 @@
+//! Messages to agents, and to the owner's inbox. `tabs/delivery.rs` gets queued ones to the agent.
+//!
+//! Owns: `queue`.
+//!
+//! - A message is stored under its true author before the sender is answered.
+//! - It stays queued until the provider confirms it. If its tab closes first, the sender is told.
+
+mod routing;
+mod send;
+
+pub use self::{
+    routing::{dequeue, queue, return_undelivered, tell_author, tell_owner, tell_seat},
+    send::{read_only_curator, send},
+};
+
+super::step::write_key!(Messages);

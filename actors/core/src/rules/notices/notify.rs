@@ -1,0 +1,42 @@
+//! Handing notices to the owner's notify command, with retries.
+
+use nightcrew_schedules::{Backoff, Wait};
+
+use super::KEY;
+use crate::{
+    api::{EventKind, view::NoticeView},
+    ids::NoticeId,
+    input::Outcome,
+    rules::step::{Step, json},
+    state::{Effect, Push},
+    text::clipped,
+};
+
+/// The notify command is tried for as long as its notice is open.
+const PUSH_AGAIN: Backoff = Backoff { first: Wait::seconds(1), longest: Wait::minutes(30) };
+/// Characters of a notice that the notify command gets.
+const PUSHED_TEXT: usize = 4000;
+
+pub fn start_pushes(step: &mut Step) {
+    for id in step.team.notices.keys_where(|notice| notice.push.is_some()) {
+        let is_running =
+            step.team.has_effect(|effect| matches!(effect, Effect::Notify { notice, .. } if *notice == id));
+        let push = step.team.notices[&id].push;
+        if !is_running && push.is_some_and(|push| step.due_or_schedule(push.next_try)) {
+            let mut view = NoticeView::new(&step.team.charter.name, &step.team.notices[&id]);
+            view.text = clipped(&view.text, PUSHED_TEXT).replace('\0', "");
+            let text = format!("nightcrew {}: {}", view.id, view.text);
+            step.start_effect(Effect::Notify { notice: id, json: json(view).to_string(), text });
+        }
+    }
+}
+
+pub fn push_ended(step: &mut Step, id: NoticeId, outcome: &Outcome) {
+    let Some(Push { failures, .. }) = step.team.notices.get(&id).and_then(|notice| notice.push) else { return };
+    let Outcome::Failed(why) = outcome else { return step.team.notices_mut(KEY)[&id].push = None };
+    step.team.notices_mut(KEY)[&id].push =
+        Some(Push { failures: failures + 1, next_try: PUSH_AGAIN.after(failures + 1).after(step.awake) });
+    if failures == 0 {
+        step.event(EventKind::NotifyFailed, format!("the notify command failed, and is tried again: {why}"));
+    }
+}

@@ -1,0 +1,23 @@
+//! Watching the plan as a whole: the Curator's rounds, heartbeats, blockers, and a plan that stands still.
+//!
+//! Owns: `curator`, and the plan's `lull`.
+//!
+//! - No turn is spent on a Team that has not changed since it was last looked at.
+//! - A reminder is sent once, until its task changes or the owner writes to its recipient.
+//! - The owner hears of each blocker once.
+
+mod blockers;
+mod curator_rounds;
+mod curator_verdicts;
+mod schedule;
+mod standstill;
+
+pub use self::{
+    blockers::{answer_blocker, end_blocker_waits, lift_blockers},
+    curator_rounds::{curator_turn_ended, fail_round, retry_round, run_round_now},
+    curator_verdicts::{allow_reminders_of, give_verdict, keep_refused_verdict, owner_wrote_to},
+    schedule::{set_mode, start_rounds_and_heartbeats, suspend},
+    standstill::{end_standstill, remind_of_standstill, restart_standstill_clock, watch_for_standstill},
+};
+
+super::step::write_key!(Oversight);

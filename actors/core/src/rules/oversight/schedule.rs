@@ -1,0 +1,101 @@
+//! When the Curator's next round, or the next heartbeat, is due.
+
+use jiff::Timestamp;
+use nightcrew_schedules::{Cadence, Wait};
+
+use super::{
+    KEY,
+    blockers::is_stopped_by_blockers,
+    curator_rounds::{advance_round, begin_round, curator_provider, end_round},
+};
+use crate::{
+    api::EventKind,
+    prompts,
+    refusal::{Code, Refusal},
+    rules::{
+        messages, notices,
+        step::{Answer, Step},
+        tabs,
+    },
+    state::{Activity, Author, Effect, MessageKind, Oversight, PlanState, Role, RoundOutcome, Seat, Subject, Tab},
+};
+
+/// Keeps a setting from making the daemon spin.
+const FASTEST_BEAT: Wait = Wait::seconds(1);
+
+pub fn set_mode(step: &mut Step, mode: Oversight, every: Option<Wait>) -> Result<Answer, Refusal> {
+    if every.is_some_and(|every| every < FASTEST_BEAT) {
+        let hint = "Try `nightcrew curator mode heartbeat --every 30m`.";
+        return Err(Code::BadSchedule.because(format!("Heartbeats are at least {FASTEST_BEAT} apart."), hint));
+    }
+    let curator = step.team.curator_mut(KEY);
+    (curator.settings.mode, curator.settings.every) = (mode, every.unwrap_or(curator.settings.every));
+    curator.beat_due = None;
+    let text = format!("oversight is by {mode}; heartbeats are {} apart", curator.settings.every);
+    step.event(EventKind::OversightChanged, text);
+    if mode == Oversight::Heartbeat {
+        notices::close(step, &Subject::Fallback);
+    }
+    Ok(Answer::Curator)
+}
+
+pub fn start_rounds_and_heartbeats(step: &mut Step) {
+    advance_round(step);
+    let is_on_duty = step.team.plan.state == PlanState::Active
+        && matches!(step.team.seat(), Seat::Agent | Seat::Owner)
+        && !waits_for_the_owner(step);
+    let (now, curator) = (step.now, step.team.curator_mut(KEY));
+    let was_on_duty = std::mem::replace(&mut curator.is_on_duty, is_on_duty);
+    if !is_on_duty {
+        return;
+    }
+    // A time that passed while oversight was suspended is skipped. One that is too far off means that the clock was set
+    // back.
+    let renewed = |due: Option<Timestamp>, wait: Wait, longest: Wait| {
+        due.filter(|due| (was_on_duty || *due > now) && *due <= longest.past(now)).unwrap_or(wait.past(now))
+    };
+    let (has_rounds, every) = (curator.settings.mode == Oversight::Curator, curator.settings.every.max(FASTEST_BEAT));
+    curator.round_due = has_rounds.then(|| renewed(curator.round_due, curator.cadence.wait(), Cadence::LONGEST));
+    curator.beat_due = (!has_rounds || curator.has_failed).then(|| renewed(curator.beat_due, every, every));
+
+    if curator.beat_due.is_some_and(|due| due <= now) {
+        curator.beat_due = Some(every.past(now));
+        send_heartbeat(step);
+    }
+    if step.team.curator.round.is_none() && step.team.curator.round_due.is_some_and(|due| due <= now) {
+        match step.team.spending.limited_until(&curator_provider(step).0) {
+            Some(reset) => step.team.curator_mut(KEY).round_due = Some(reset.min(Cadence::LONGEST.past(now))),
+            None => begin_round(step, false),
+        }
+    }
+}
+
+/// Whether nothing can move without the owner, who already knows. Oversight is suspended meanwhile.
+fn waits_for_the_owner(step: &Step) -> bool {
+    let team = &step.team;
+    let moves =
+        |tab: &Tab| !tab.role.is_passing() && tab.activity() != Some(Activity::Waiting) && tabs::is_moving(step, tab);
+    let is_asked = || team.seat() == Seat::Owner || team.notices.values().any(|notice| !notice.subject.only_informs());
+    let works = |effect: &Effect| {
+        effect.is_work() && !(matches!(effect, Effect::Advance { .. }) && team.waves.obstacle().is_some())
+    };
+    is_stopped_by_blockers(step) || (is_asked() && !team.has_effect(works) && !team.open_tabs().any(moves))
+}
+
+fn send_heartbeat(step: &mut Step) {
+    let digest = prompts::digest(&step.team, step.now);
+    let is_busy = step.team.manager(Role::Orchestrator).is_some_and(|tab| tabs::is_moving(step, tab));
+    if digest.has_work && !is_busy && step.team.curator.seen_by_beat.as_ref() != Some(&digest.sha256) {
+        step.team.curator_mut(KEY).seen_by_beat = Some(digest.sha256);
+        // A heartbeat says all that the reminder at a standstill would.
+        step.team.lull_mut(KEY).reminded = true;
+        step.event(EventKind::Heartbeat, "a heartbeat goes to the Orchestrator");
+        messages::tell_seat(step, Author::Host, MessageKind::Heartbeat, None, prompts::heartbeat(&digest.text));
+    }
+}
+
+/// For a Team that is being closed.
+pub fn suspend(step: &mut Step) {
+    end_round(step, RoundOutcome::Ended, step.team.curator.cadence, "its Team was closed");
+    step.team.curator_mut(KEY).is_on_duty = false;
+}

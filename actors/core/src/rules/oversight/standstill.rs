@@ -1,0 +1,100 @@
+//! An unfinished plan in which nothing moves gets one reminder, if a manager could act, and then one notice.
+
+use super::{KEY, blockers::is_stopped_by_blockers};
+use crate::{
+    ids::TabId,
+    prompts,
+    rules::{messages, notices, step::Step, tabs},
+    state::{
+        Author, Effect, GoState, Leg, Lull, MessageKind, Origin, PlanState, Role, Status, Subject, TabAction, Task,
+    },
+};
+
+pub fn watch_for_standstill(step: &mut Step) {
+    let team = &step.team;
+    let (is_drafting, manager) = (is_drafting(step), next_mover(step));
+    let has_a_map_job = team.plan.state != PlanState::Paused
+        && team.tasks.current().values().any(|task| task.origin == Origin::Map && is_actionable(step, task));
+    let is_unfinished =
+        matches!(team.plan.state, PlanState::Draft | PlanState::Active) && !(is_drafting && team.plan.goal.is_empty());
+    let is_still = (is_unfinished || has_a_map_job)
+        && !is_stopped_by_blockers(step)
+        && !team.has_effect(|effect| {
+            effect.is_work() || matches!(effect, Effect::Tab { action: TabAction::CheckAccess, .. })
+        })
+        && team.waves.queue.is_empty()
+        && !team.open_tabs().any(|tab| tabs::is_moving(step, tab));
+    let is_known = |manager: &TabId| {
+        let subjects =
+            [Subject::Lull, Subject::Disk, Subject::Access, Subject::Parked(*manager), Subject::Attention(*manager)];
+        subjects.iter().any(|subject| notices::is_open(step, subject))
+    };
+    let reminds = !team.plan.lull.reminded
+        && (is_drafting || team.tasks.current().values().any(|task| is_actionable(step, task)));
+    // A task's own notice has told the owner why the plan stands.
+    let is_explained = !reminds
+        && team.notices.values().any(|notice| {
+            matches!(notice.subject, Subject::Task(_) | Subject::Go(_) | Subject::Holdup(_) | Subject::Setup)
+        });
+    let manager = manager.filter(|id| is_still && !is_explained && !is_known(id));
+    let Some(manager) = manager else {
+        step.team.lull_mut(KEY).since = None;
+        return;
+    };
+    let limit = team.charter.settings.timeouts.lull;
+    let since = *step.team.lull_mut(KEY).since.get_or_insert(step.awake);
+    if !step.due_or_schedule(limit.after(since)) {
+        return;
+    }
+    step.team.lull_mut(KEY).since = None;
+    if reminds {
+        remind_of_standstill(step);
+    } else {
+        notices::raise(step, Subject::Lull, prompts::lull_notice(&step.team, &step.team.tabs[&manager]));
+    }
+}
+
+fn is_drafting(step: &Step) -> bool {
+    step.team.plan.state == PlanState::Draft && step.team.has_no_plan()
+}
+
+/// The manager whose move it is.
+fn next_mover(step: &Step) -> Option<TabId> {
+    match step.team.plan.pair.as_ref().map(|pair| &pair.leg) {
+        _ if is_drafting(step) => step.team.plan_author(),
+        Some(Leg::Undelivered { .. } | Leg::Executing) => step.team.manager(Role::Challenger).map(|tab| tab.id),
+        _ => step.team.leader().map(|tab| tab.id),
+    }
+}
+
+pub fn remind_of_standstill(step: &mut Step) {
+    step.team.lull_mut(KEY).reminded = true;
+    if let Some(manager) = next_mover(step) {
+        messages::queue(step, Author::Host, manager, MessageKind::Reminder, None, prompts::lull(&step.team));
+    }
+}
+
+/// A task has changed, so a later standstill gets a new reminder.
+pub fn end_standstill(step: &mut Step) {
+    *step.team.lull_mut(KEY) = Lull::default();
+    notices::close(step, &Subject::Lull);
+}
+
+/// The time for which a Team was closed is no standstill.
+pub fn restart_standstill_clock(step: &mut Step) {
+    step.team.lull_mut(KEY).since = None;
+}
+
+/// Whether the Orchestrator could do something about the task now.
+fn is_actionable(step: &Step, task: &Task) -> bool {
+    if let Some(pair) = &step.team.plan.pair {
+        return matches!(pair.leg, Leg::Drafting | Leg::Review);
+    }
+    let awaits_go = step.team.gos_for(task).any(|go| go.state == GoState::Asked);
+    !step.team.is_ruled(task)
+        && !awaits_go
+        && !task.is_held_up()
+        && (step.team.is_ready(task)
+            || task.accepted_commit().is_some()
+            || matches!(task.status, Status::InProgress | Status::InReview { hold: None }))
+}

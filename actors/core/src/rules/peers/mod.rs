@@ -1,0 +1,19 @@
+//! Workers on other machines. Their Team is here and decides everything. A peer only runs their processes, in copies
+//! of their lanes.
+//!
+//! Owns: the `remote` part of each tab.
+//!
+//! - While its link is down a Worker is neither dead nor done, and none of its deadlines runs.
+//! - A Worker that is being transferred has exactly one parent at all times.
+
+mod outages;
+mod placement;
+mod transfers;
+
+pub use self::{
+    outages::{follow_links, snooze_notice},
+    placement::{ANY_PEER, open_worker, peer_of_attempt, place_for},
+    transfers::{begin_transfer, clear_transfer, drop_transfer, receipt_arrived},
+};
+
+super::step::write_key!(Peers);

@@ -1,0 +1,59 @@
+//! Requests that a role may make, but not about this task or in this kind of Team.
+
+use crate::{
+    api::{Request, RequestKind},
+    refusal::{Code, Refusal},
+    rules::step::Step,
+    state::{Author, PlanState, Role},
+};
+
+/// No agent may move a task that the rules orchestrate, and no one may waive a run's acceptance test.
+pub fn require_own_task(step: &Step, by: &Author, request: &Request) -> Result<(), Refusal> {
+    let is_waived = matches!(request, Request::TaskComplete { .. } | Request::TaskAccept { overriding: Some(_), .. });
+    for task in request.tasks().iter().filter_map(|id| step.team.find_task(id)) {
+        let reason = match () {
+            () if *by != Author::Owner && step.team.is_ruled(task) => {
+                "belongs to a Blueprint's run, which the rules orchestrate"
+            }
+            () if task.is_acceptance() && is_waived => "is a run's acceptance, which only its command can give",
+            () => continue,
+        };
+        return Err(Code::NotYours
+            .because(format!("Task {} {reason}.", task.spec.id), "See `nightcrew blueprint history NAME`."));
+    }
+    Ok(())
+}
+
+/// Refuses a pair's requests in a Team, and a Team's requests in a pair.
+pub fn require_fitting_workflow(step: &Step, request: &Request) -> Result<(), Refusal> {
+    use RequestKind::*;
+    let is_under_way = matches!(step.team.plan.state, PlanState::Active | PlanState::Paused);
+    let is_a_seat =
+        |tab: &str| step.team.tab_named(tab).is_ok_and(|tab| matches!(tab.role, Role::Lead | Role::Challenger));
+    match (RequestKind::from(request), !step.team.workflow().dispatches_tasks) {
+        (TaskStart | TaskVerify, false) => {
+            Err(Code::NotAPair.because("Only a pair's tasks are started and verified.", "See `nightcrew task --help`."))
+        }
+        (_, false) => Ok(()),
+        (PlanImport | PlanApprove | TaskAdd | TaskEdit, _) if is_under_way => Err(Code::PlanInProgress.because(
+            "A pair has one plan at a time, and this one has not ended.",
+            "It ends with the last `nightcrew task verify ID --pass`, or the first `nightcrew task verify ID --fail`.",
+        )),
+        (TaskAdd | TaskEdit | PlanResume, _) if step.team.plan.state.has_ended() => Err(Code::PlanNotActive.because(
+            "The pair's plan has ended.",
+            "Give it the next: `nightcrew send lead TEXT`, or `nightcrew plan import FILE`.",
+        )),
+        (TabClose, _) if matches!(request, Request::TabClose { tab, .. } if is_a_seat(tab)) => {
+            Err(Code::InAPair.because("The two tabs of a pair are closed together.", "Use `nightcrew team close`."))
+        }
+        (
+            TaskRespawn | TaskCancel | TaskBlock | PlanAdopt | WorkerStart | BlueprintAdd | MapDraw | CuratorRun
+            | CuratorMode | ChecklistApprove | ChecklistAmend,
+            _,
+        ) => Err(Code::InAPair.because(
+            "A pair has no Workers, lanes or Curator.",
+            "To end its plan: `nightcrew task verify ID --fail`. For a Team: `nightcrew run GOAL`.",
+        )),
+        _ => Ok(()),
+    }
+}

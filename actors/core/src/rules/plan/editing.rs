@@ -1,0 +1,168 @@
+//! Importing a plan, and adding and editing its tasks.
+
+use super::{
+    KEY,
+    pair_handoff::begin_next_plan,
+    pausing::tasks_changed,
+    validation::{field_faults, plan_faults, refuse_faults},
+};
+use crate::{
+    api::{Caller, EventKind, PlanFile, TaskFields},
+    ids::TaskId,
+    limits, prompts,
+    refusal::{Code, Refusal},
+    rules::{
+        messages,
+        step::{Answer, Step},
+        tasks,
+    },
+    state::{Author, MessageKind, Origin, Phase, PlanState, Role, Seat, Status, TaskSpec},
+    text::counted,
+};
+
+/// Gives a new Team its goal. If no plan came with it, the manager who drafts the plan gets it as a message.
+pub fn set_goal(step: &mut Step, goal: String) {
+    step.team.plan_mut(KEY).goal.clone_from(&goal);
+    if let Some(author) = step.team.plan_author().filter(|_| step.team.tasks.is_empty() && !goal.is_empty()) {
+        messages::queue(step, Author::Owner, author, MessageKind::Goal, None, goal);
+    }
+}
+
+/// Replaces a draft. Into an approved plan it adds the new tasks and updates the others.
+pub fn import(step: &mut Step, caller: &Caller, file: &PlanFile) -> Result<Answer, Refusal> {
+    for (what, text) in [("goal", &file.goal), ("specification", &file.spec)] {
+        if let Some(text) = text.as_ref().filter(|text| !text.is_empty()) {
+            limits::require_text(what, text, "`nightcrew plan import FILE`")?;
+        }
+    }
+    if file.acceptance.is_some() {
+        let hint = "Add it with `nightcrew blueprint add NAME FILE`. A plan's broad gate is the setting release_gate.";
+        return Err(Code::InvalidPlan.because("The file has an `acceptance`, which only a Blueprint has.", hint));
+    }
+    if step.team.workflow().has_successive_plans && step.team.plan.state.has_ended() {
+        begin_next_plan(step, &caller.author(&step.team)?, file.goal.is_some())?;
+    }
+    if step.team.plan.state == PlanState::Draft {
+        let old: Vec<TaskId> = step.team.planned().map(|task| task.spec.id.clone()).collect();
+        old.iter().for_each(|id| tasks::delete(step, id));
+    }
+    // An agent may restate the goal in its file, but the owner's words stay.
+    if let Some(goal) = file.goal.clone().filter(|_| *caller == Caller::Owner || step.team.plan.goal.is_empty()) {
+        step.team.plan_mut(KEY).goal = goal;
+    }
+    if let Some(spec) = file.spec.clone() {
+        step.team.plan_mut(KEY).spec = spec;
+    }
+    write_tasks(step, caller, file.specs())?;
+    Ok(Answer::EditedPlan)
+}
+
+pub fn add_task(step: &mut Step, caller: &Caller, fields: TaskFields) -> Result<Answer, Refusal> {
+    let spec = fields.over(TaskSpec::default());
+    let id = spec.id.clone();
+    if step.team.find_task(&id.0).is_some() {
+        let hint = format!("Choose another id, or change it with `nightcrew task edit {id} --brief TEXT`.");
+        return Err(Code::NameTaken.because(format!("There is a task {id} already."), hint));
+    }
+    write_tasks(step, caller, vec![spec])?;
+    Ok(Answer::Task(id))
+}
+
+pub fn edit_task(step: &mut Step, caller: &Caller, id: &TaskId, fields: TaskFields) -> Result<Answer, Refusal> {
+    if !step.team.tasks[id].is_planned() {
+        let hint = "Change its Blueprint with `nightcrew blueprint add NAME FILE`, or ask for more with `nightcrew map refresh`.";
+        return Err(Code::WrongStatus.because(format!("Task {id} is no task of the plan."), hint));
+    }
+    let spec = TaskSpec { id: id.clone(), ..fields.over(step.team.tasks[id].spec.clone()) };
+    write_tasks(step, caller, vec![spec])?;
+    Ok(Answer::Task(id.clone()))
+}
+
+fn write_tasks(step: &mut Step, caller: &Caller, specs: Vec<TaskSpec>) -> Result<(), Refusal> {
+    let is_draft = step.team.plan.state == PlanState::Draft;
+    let tab = caller.tab(&step.team)?;
+    if !is_draft && tab.is_some_and(|tab| tab.role == Role::Planner && step.team.plan.planner != Some(tab.id)) {
+        let reason = "The plan is approved, and you are not the Planner that is bound to it.";
+        return Err(Code::PlanNotDraft.because(reason, "Ask with `nightcrew send orchestrator TEXT`."));
+    }
+    if specs.len() > limits::TASKS {
+        return Err(too_many_tasks(specs.len()));
+    }
+    refuse_faults(field_faults(&specs).into_iter().map(|fault| fault.text).collect())?;
+    let (by, count) = (caller.author(&step.team)?, specs.len());
+    for spec in specs {
+        write_task(step, &by, spec)?;
+    }
+    if step.team.tasks.len() > limits::TASKS {
+        return Err(too_many_tasks(step.team.tasks.len()));
+    }
+    if !is_draft {
+        refuse_faults(plan_faults(&step.team))?;
+    }
+    step.team.plan_mut(KEY).unannounced = !caller.has_seat(&step.team)? || step.team.seat() == Seat::Rules;
+    step.event(EventKind::PlanEdited, format!("{by} wrote {}", counted(count, "task")));
+    Ok(())
+}
+
+fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Refusal> {
+    if spec.title.trim().is_empty() {
+        spec.title = spec.id.0.clone();
+    }
+    let Some(old) = step.team.find_task(&spec.id.0) else {
+        tasks::create(step, spec, Origin::Plan);
+        tasks_changed(step);
+        return Ok(());
+    };
+    spec.id = old.spec.id.clone();
+    if spec == old.spec {
+        return Ok(());
+    }
+    let id = spec.id.clone();
+    // Later waves still run a landed task's test, so that one field has to stay correctable.
+    let only_test = TaskSpec { test: old.spec.test.clone(), ..spec.clone() } == old.spec;
+    if (matches!(old.status, Status::Done { .. }) && !only_test) || old.status == Status::Cancelled {
+        let hint = "Add a new task instead: `nightcrew plan import FILE`.";
+        return Err(
+            Code::WrongStatus.because(format!("Task {id} is {}, so it cannot change.", old.status.word()), hint)
+        );
+    }
+    if old.attempt.is_some()
+        && (spec.run != old.spec.run && old.is_under_way() || spec.run.is_some() != old.spec.run.is_some())
+    {
+        let hint = format!("End its attempt first: `nightcrew task block {id} --reason TEXT`.");
+        return Err(Code::WrongStatus.because(format!("Task {id} has been started, so its `run` cannot change."), hint));
+    }
+    let briefed =
+        old.attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Working(_) | Phase::Checking(_)));
+    let worker = briefed.map(|attempt| attempt.worker).filter(|_| spec.run.is_none() && old.holdup.is_none());
+    let gates = |spec: &TaskSpec| (spec.test.clone(), spec.files.clone(), spec.gates.clone(), spec.commits);
+    let has_other_gates =
+        gates(&spec) != gates(&old.spec) || (&spec.edit, &spec.read) != (&old.spec.edit, &old.spec.read);
+    *step.team.spec_mut(KEY, &id) = spec;
+    tasks::add_note(step, &id, EventKind::PlanEdited, &format!("edited by {by}"));
+    if has_other_gates {
+        tasks::check_again(step, &id);
+    }
+    if let Some(worker) = worker {
+        let text = format!("{by} changed your task. Read it again with `nightcrew task show {id}`.");
+        messages::queue(step, Author::Host, worker, MessageKind::Plan, Some(id), text);
+    }
+    Ok(())
+}
+
+fn too_many_tasks(count: usize) -> Refusal {
+    let reason = format!("The plan would have {count} tasks; the limit is {}.", limits::TASKS);
+    Code::TooLarge.because(reason, "Give part of the work to another Team: `nightcrew run --plan FILE`.")
+}
+
+/// Tells the Orchestrator of changes that someone else made, once a Planner has finished making them.
+pub fn announce_changes(step: &mut Step) {
+    let drafting = step.team.manager(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
+    if step.team.plan.unannounced && !drafting && !step.team.has_no_plan() {
+        step.team.plan_mut(KEY).unannounced = false;
+        // A pair's plan goes on by itself after a pause.
+        if step.team.workflow().dispatches_tasks || step.team.plan.state == PlanState::Draft {
+            messages::tell_seat(step, Author::Host, MessageKind::Plan, None, prompts::plan_changed(&step.team));
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The plan: writing, validating, approving, pausing and ending it. A pair's plan and the Cartographer's jobs too.
+//!
+//! Owns: `plan`, each task's `spec`, and whether a pause is the budget's.
+//!
+//! - An approved plan has no faults. An edit that would give it one is refused whole.
+//! - Only the owner ends the owner's pause.
+//! - A plan ends only when every task is settled, the release gate has run, and its lanes and tabs are cleared away.
+
+mod approval;
+mod editing;
+mod ending;
+mod map_jobs;
+mod pair_challenger;
+mod pair_handoff;
+mod pair_verdicts;
+mod pausing;
+mod validation;
+
+pub use self::{
+    approval::{adopt, approve, approve_by_rule},
+    editing::{add_task, announce_changes, edit_task, import, set_goal},
+    ending::end_when_settled,
+    map_jobs::{MAP_PREFIX, order_map, team_for_the_map},
+    pair_challenger::{report_in_pair, start_pair_task},
+    pair_handoff::{
+        access_checked, advance_pair, check_access_again, renew_pair_budget, reports_tested, test_pair_again,
+    },
+    pair_verdicts::verify_pair_task,
+    pausing::{pause, pause_for_budget, resume, resume_after_budget, tasks_changed},
+    validation::{Fault, field_faults, graph_faults, plan_faults, refuse_faults},
+};
+
+super::step::write_key!(Plan);

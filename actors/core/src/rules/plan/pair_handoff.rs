@@ -1,0 +1,160 @@
+//! A pair's plan on its way from the lead to the challenger and back. It has no attempts and no lanes.
+//!
+//! The plan goes to the challenger once and comes back once, so it costs the lead two turns.
+
+use super::KEY;
+use super::pair_challenger::correct_idle_challenger;
+use crate::{
+    api::EventKind,
+    ids::{TabId, TaskId},
+    input::Outcome,
+    prompts,
+    refusal::{Code, Refusal},
+    rules::{gates, gates::FILES_GATE, messages, notices, step::Step, tabs, tasks},
+    state::{Activity, Author, Effect, Leg, MessageKind, Pair, PlanState, Role, Status, Subject, TabAction, Task},
+    text::quoted,
+};
+
+pub(super) fn pair_mut(step: &mut Step) -> &mut Pair {
+    step.team.plan_mut(KEY).pair.as_mut().expect("the Team is a pair")
+}
+
+pub(super) fn current_leg(step: &Step) -> Option<&Leg> {
+    step.team.plan.pair.as_ref().map(|pair| &pair.leg)
+}
+
+/// Clears the plan that has ended. Its reports stay as records, and its events in the log.
+pub(super) fn begin_next_plan(step: &mut Step, by: &Author, has_goal: bool) -> Result<(), Refusal> {
+    let (failed, most) = (pair_mut(step).failed_plans, step.team.charter.settings.retries.bounce);
+    if failed > most && *by != Author::Owner {
+        let hint = "Say what stands in the way with `nightcrew send owner TEXT`. The owner's answer renews the budget.";
+        return Err(Code::BudgetSpent.because(format!("{failed} plans in a row have failed (retries.bounce)."), hint));
+    }
+    pair_mut(step).leg = Leg::Drafting;
+    notices::close(step, &Subject::Plan);
+    step.team.plan_mut(KEY).state = PlanState::Draft;
+    step.team.plan_mut(KEY).spec.clear();
+    step.team.plan_mut(KEY).suite = None;
+    if has_goal {
+        step.team.plan_mut(KEY).goal.clear();
+    }
+    Ok(())
+}
+
+/// The owner has written to this tab or given it a goal. If it is the lead, its failed plans no longer count.
+pub fn renew_pair_budget(step: &mut Step, tab: TabId) {
+    if step.team.tabs[&tab].role == Role::Lead {
+        pair_mut(step).failed_plans = 0;
+    }
+}
+
+pub fn advance_pair(step: &mut Step) {
+    let Some((leg, challenger)) = current_leg(step).cloned().zip(step.team.manager(Role::Challenger)) else { return };
+    let (id, is_free) = (challenger.id, tabs::has_nothing_to_do(step, challenger));
+    // What the challenger does after its last report has to be tested too. After a blocked task there is no such wait.
+    let is_tidying_up = challenger.live().is_some_and(|launch| launch.activity == Activity::Working && !launch.overdue)
+        && step.team.planned().all(|task| matches!(task.status, Status::InReview { .. }));
+    match (step.team.plan.state, leg) {
+        (PlanState::Active, Leg::Drafting) => {
+            let pair = pair_mut(step);
+            (pair.leg, pair.corrections) = (Leg::Undelivered { error: None }, 0);
+            advance_pair(step);
+        }
+        (PlanState::Active, Leg::Undelivered { error: None }) if is_free && !is_checking_access(step) => {
+            tabs::start_action(step, id, TabAction::CheckAccess)
+        }
+        (PlanState::Active, Leg::Executing)
+            if is_free
+                && !step.team.awaits_an_answer(challenger)
+                && !notices::is_open(step, &Subject::Attention(id)) =>
+        {
+            correct_idle_challenger(step, id)
+        }
+        (PlanState::Active | PlanState::Paused, Leg::Testing)
+            if !is_tidying_up && !step.team.has_effect(|effect| matches!(effect, Effect::Test { .. })) =>
+        {
+            test_reports(step)
+        }
+        // The lead may still write another plan in this turn.
+        (PlanState::Failed, leg)
+            if leg != Leg::Drafting && !step.team.leader().is_some_and(|lead| tabs::is_moving(step, lead)) =>
+        {
+            pair_mut(step).leg = Leg::Drafting;
+            notices::raise(step, Subject::Plan, prompts::pair_failed(&step.team));
+        }
+        _ => {}
+    }
+}
+
+fn is_checking_access(step: &Step) -> bool {
+    step.team.has_effect(|effect| matches!(effect, Effect::Tab { action: TabAction::CheckAccess, .. }))
+}
+
+pub fn access_checked(step: &mut Step, challenger: TabId, outcome: Outcome) {
+    if current_leg(step) != Some(&Leg::Undelivered { error: None })
+        || step.team.plan.state != PlanState::Active
+        || step.team.tabs[&challenger].live().is_none()
+    {
+        return;
+    }
+    if let Outcome::Failed(why) = outcome {
+        let text = format!(
+            "The plan is not delivered, since the challenger lacks full access: {why}\nWith retry it is started again, in its conversation."
+        );
+        pair_mut(step).leg = Leg::Undelivered { error: Some(why) };
+        return notices::raise(step, Subject::Access, text);
+    }
+    pair_mut(step).leg = Leg::Executing;
+    step.event(EventKind::PlanDelivered, "the plan goes to the challenger");
+    messages::queue(
+        step,
+        Author::Tab(Role::Lead.to_string()),
+        challenger,
+        MessageKind::Plan,
+        None,
+        prompts::pair_plan(&step.team),
+    );
+}
+
+pub fn check_access_again(step: &mut Step) {
+    pair_mut(step).leg = Leg::Undelivered { error: None };
+    step.team.manager(Role::Challenger).map(|tab| tab.id).into_iter().for_each(|id| tabs::relaunch(step, id));
+}
+
+/// Tests every finished task against all of the work. Only now is the checkout at rest.
+fn test_reports(step: &mut Step) {
+    let finished = step.team.plan_in_order().into_iter().filter(|task| matches!(task.status, Status::InReview { .. }));
+    let gates = |task: &Task| {
+        let files =
+            task.spec.files.iter().map(|file| (FILES_GATE.to_owned(), format!("test -e {}", quoted(file.as_ref()))));
+        (
+            task.spec.id.clone(),
+            gates::commands(&task.spec, &step.team.charter.settings).into_iter().chain(files).collect(),
+        )
+    };
+    let mut tasks: Vec<(TaskId, Vec<_>)> = finished.map(gates).collect();
+    // The last task's verdict completes the plan, so the owner's `check` runs with that task.
+    let last = step.team.plan_in_order().last().map(|task| task.spec.id.clone());
+    if let Some((_, commands)) = tasks.last_mut().filter(|(id, _)| Some(id) == last.as_ref()) {
+        commands.extend(gates::suite_gate(&step.team.charter.settings));
+    }
+    step.start_effect(Effect::Test { tasks });
+}
+
+/// The gates have changed, so results that wait for a verdict no longer count.
+pub fn test_pair_again(step: &mut Step) {
+    if matches!(current_leg(step), Some(Leg::Testing | Leg::Review)) && !step.team.plan.state.has_ended() {
+        step.abandon_effects(|effect| matches!(effect, Effect::Test { .. }));
+        pair_mut(step).leg = Leg::Testing;
+    }
+}
+
+pub fn reports_tested(step: &mut Step, outcome: Outcome) {
+    let Outcome::Tested(results) = outcome else { return };
+    for (id, checks) in results {
+        tasks::record_checks(step, &id, checks);
+    }
+    pair_mut(step).leg = Leg::Review;
+    step.event(EventKind::ReviewRequested, "the lead is asked for its verdicts");
+    messages::tell_seat(step, Author::Host, MessageKind::Review, None, prompts::pair_review(&step.team));
+}

@@ -1,0 +1,201 @@
+//! Closing a Team or a workspace, and keeping Recently Closed.
+
+use jiff::Timestamp;
+
+use super::{
+    inventory::{complete_inventory, inventory_of, lanes_of, workers_at_work},
+    write::{HeldTeam, RegistryWrite},
+};
+use crate::{
+    api::{Caller, Closing, Request},
+    ids::TeamId,
+    limits,
+    refusal::{Code, Refusal},
+    rules::{
+        decision, permissions,
+        preconditions::{require_open, transfer_unsettled},
+        step::json,
+        team,
+    },
+    state::{Canonical, CloseState, CloseStep, Closure, Inventory, Killed, Registry, Scope, Team, Timeouts, Workspace},
+};
+
+#[derive(Clone, Debug)]
+pub struct CloseOrder {
+    pub caller: Caller,
+    pub scope: Scope,
+    pub force: bool,
+    /// The [`Inventory::stakes`] of the preview that the owner agreed to, if there was one.
+    pub agreed: Option<Vec<String>>,
+    pub workspace: Workspace,
+}
+
+/// The one Team that is named, or else the workspace's open ones.
+pub fn teams_to_close<'a>(order: &CloseOrder, only: Option<&TeamId>, all: &[&'a Team]) -> Vec<&'a Team> {
+    let is_meant = |team: &&Team| match only {
+        Some(id) => team.charter.id == *id,
+        None => team.is_open() && team.charter.place.git_folder == order.workspace.git_folder,
+    };
+    all.iter().copied().filter(is_meant).collect()
+}
+
+/// What a close of these Teams would list, or why it is refused. Its lanes are not judged yet.
+pub fn preview_close(order: &CloseOrder, teams: &[&Team], now: Timestamp) -> Result<Inventory, Refusal> {
+    let CloseOrder { caller, scope, force, workspace, .. } = order.clone();
+    for team in teams {
+        permissions::authorize(
+            team,
+            &caller,
+            &Request::close(scope, Closing { force, confirmed: true, agreed: None }),
+        )?;
+        require_open(team)?;
+    }
+    let killed: Vec<Killed> = teams.iter().flat_map(|team| workers_at_work(team)).collect();
+    if !force && !killed.is_empty() {
+        return Err(busy(scope, &killed));
+    }
+    let window = teams.iter().map(|team| team.charter.settings.timeouts.undo).max();
+    let undo_window = window.unwrap_or(Timeouts::default().undo);
+    Ok(Inventory {
+        version: Inventory::VERSION,
+        id: String::new(),
+        number: 0,
+        scope,
+        state: CloseState::Preview,
+        closed_at: now,
+        closed_by: if caller == Caller::Owner { "owner" } else { "orchestrator" }.into(),
+        undo_until: undo_window.past(now),
+        undo_window,
+        workspace,
+        teams: teams.iter().map(|team| inventory_of(team)).collect(),
+        killed,
+        lanes: teams.iter().flat_map(|team| lanes_of(team, false)).collect(),
+    })
+}
+
+fn busy(scope: Scope, killed: &[Killed]) -> Refusal {
+    let line = |Killed { team, worker, task }: &Killed| {
+        format!(
+            "\n- {worker} of Team {team}{}",
+            task.as_ref().map(|task| format!(", at task {task}")).unwrap_or_default()
+        )
+    };
+    let hint = match scope {
+        Scope::Team => {
+            "Wait for them, or kill them with `nightcrew team close --force`. Lanes that hold work are kept."
+        }
+        Scope::Workspace => {
+            "Wait for them, or kill them with `nightcrew workspace close --force`. Lanes that hold work are kept."
+        }
+    };
+    Code::TeamBusy.because(
+        format!("Nothing is closed, since work is in progress:{}", killed.iter().map(line).collect::<String>()),
+        hint,
+    )
+}
+
+/// Why the checkout that a Team made for itself has to stay, whatever it holds.
+pub fn checkout_in_use(team: &Team, others: &[&Team]) -> Option<String> {
+    let own = team.charter.canonical();
+    let uses = |other: &&&Team| {
+        other.charter.id != team.charter.id
+            && (other.charter.place.canonical == Canonical::At(own.clone()) || other.charter.place.repository == own)
+    };
+    others.iter().find(uses).map(|other| format!("Team {} works in it", other.charter.name))
+}
+
+/// `all` are the daemon's Teams. The reply is the inventory, whose lanes [`finish_closes`] fills in later.
+pub fn close(
+    registry: &Registry,
+    order: &CloseOrder,
+    held: &[HeldTeam<'_>],
+    all: &[&Team],
+    now: Timestamp,
+) -> Result<RegistryWrite, Refusal> {
+    let teams: Vec<&Team> = held.iter().map(|(team, _)| *team).collect();
+    teams.iter().try_for_each(|team| require_accounted_for(team, all))?;
+    let number = registry.closes.values().next_back().map_or(1, |newest| newest.number + 1);
+    let inventory = Inventory {
+        id: format!("c{number}"),
+        number,
+        state: CloseState::Closing,
+        ..preview_close(order, &teams, now)?
+    };
+    if order.agreed.as_ref().is_some_and(|agreed| inventory.stakes().iter().any(|stake| !agreed.contains(stake))) {
+        let reason = "Nothing is closed, since a Team or a Worker has started that the preview did not show.";
+        return Err(Code::NeedsConfirmation.because(reason, "Run the command again, to see it."));
+    }
+    let mut write = RegistryWrite::of(registry.clone());
+    for (team, context) in held {
+        let closure = Closure {
+            id: inventory.id.clone(),
+            step: CloseStep::EndingProcesses,
+            kept_checkout: checkout_in_use(team, all),
+            by_orchestrator: order.caller != Caller::Owner,
+        };
+        let mut step = decision::begin((*team).clone(), *context);
+        team::begin_close(&mut step, closure, &inventory.closed_by);
+        write.teams.push(decision::finish(step));
+    }
+    if order.scope == Scope::Workspace {
+        write.registry.workspaces.remove(&Workspace::key(&order.workspace.git_folder));
+    }
+    let closes = &mut write.registry.closes;
+    closes.keys_where(|earlier| earlier.undo_until > now).iter().for_each(|earlier| closes[earlier].undo_until = now);
+    write.reply = json(&inventory);
+    closes.insert(number, inventory);
+    Ok(write)
+}
+
+/// Refuses to close a Team with an unsettled transfer, or with Workers or lanes on a peer that is unreachable.
+pub fn require_accounted_for(team: &Team, all: &[&Team]) -> Result<(), Refusal> {
+    let arriving = all
+        .iter()
+        .flat_map(|other| other.tabs.current().values())
+        .filter(|tab| tab.transfer().is_some_and(|transfer| transfer.to == team.charter.id));
+    if let Some(tab) = team.tabs.current().values().filter(|tab| tab.transfer().is_some()).chain(arriving).next() {
+        return Err(transfer_unsettled(tab));
+    }
+    let members =
+        team.tabs.current().values().filter(|tab| !tab.is_gone()).filter_map(|tab| Some(&tab.remote.as_ref()?.peer));
+    let mut peers = members.chain(team.tasks.current().values().filter_map(|task| task.lane.as_ref()?.peer.as_ref()));
+    peers.find(|peer| team.peers.contains_key(*peer) && team.offer_of(peer).is_none()).map_or(Ok(()), |peer| {
+        Err(Code::PeerUnreachable.because(
+            format!(
+                "Nothing is closed, since Team {} has Workers or lanes on {peer}, which is unreachable.",
+                team.charter.name
+            ),
+            format!("Try again when it is back, or give them up with `nightcrew peer remove {peer}`."),
+        ))
+    })
+}
+
+/// Finishes each inventory whose Teams have come to rest, and keeps Recently Closed to its size.
+pub fn finish_closes(registry: &Registry, closed: &[&Team], now: Timestamp) -> RegistryWrite {
+    let mut write = RegistryWrite::of(registry.clone());
+    let closes = &mut write.registry.closes;
+    let newest = closes.values().next_back().map(|newest| newest.number);
+    for number in closes.keys_where(|inventory| inventory.state == CloseState::Closing) {
+        let inventory = &mut closes[&number];
+        let own: Vec<&&Team> =
+            closed.iter().filter(|team| inventory.has(&team.charter.id) && team.is_at_rest()).collect();
+        if own.len() == inventory.teams.len() {
+            own.into_iter().for_each(|team| complete_inventory(inventory, team));
+            inventory.state = CloseState::Closed;
+            if Some(number) == newest {
+                inventory.undo_until = inventory.undo_window.past(now);
+            }
+        }
+    }
+    for state in [CloseState::Closed, CloseState::Restored] {
+        let numbers = closes.keys_where(|inventory| inventory.state == state);
+        numbers.iter().rev().skip(limits::CLOSES).for_each(|number| drop(closes.remove(number)));
+    }
+    let is_listed =
+        |team: &Team| closes.values().any(|inventory| team.closure().is_some_and(|closure| closure.id == inventory.id));
+    let is_spent = |team: &&&Team| {
+        team.is_at_rest() && !is_listed(team) && team.tasks.current().values().all(|task| task.lane.is_none())
+    };
+    write.forgotten = closed.iter().filter(is_spent).map(|team| team.charter.id.clone()).collect();
+    write
+}

@@ -1,0 +1,25 @@
+//! Decisions about the registry and several Teams at once: close, restore, transfer, peers and workspaces.
+//!
+//! Owns: the `Registry`, which belongs to no Team.
+//!
+//! - The daemon gives the Teams concerned no other input until the decision is stored, whole, in one transaction.
+
+mod closing;
+mod inventory;
+mod peer_list;
+mod restoring;
+mod transfers;
+mod workspaces;
+mod write;
+
+pub use self::{
+    closing::{
+        CloseOrder, checkout_in_use, close, finish_closes, preview_close, require_accounted_for, teams_to_close,
+    },
+    inventory::{checkout_fate, lane_fate, lanes_of, remains},
+    peer_list::{add_peer, remove_peer},
+    restoring::{close_named, restore, undoable},
+    transfers::{complete_transfer, due_transfer, intend_transfer},
+    workspaces::{arrange_workspace, workspace_at},
+    write::{HeldTeam, RegistryWrite},
+};

@@ -1,0 +1,100 @@
+//! After every input, derives all that follows from the state alone.
+//!
+//! Each stage looks at the state and does what is due. One stage's work can give an earlier one something to do, so
+//! the table is run in rounds until a round logs no event and takes no number. A stage that waits for a time names it
+//! with `Step::due_or_schedule` in every round, and the last round's earliest time becomes the Team's timer.
+
+use crate::{
+    rules::{
+        blueprints, crons, go, landing, notices, oversight, peers, plan, rules_orchestrator, shells, spending,
+        steering, step::Step, tabs, tasks, team, turns,
+    },
+    text::listed,
+};
+
+struct Stage {
+    name: &'static str,
+    run: fn(&mut Step),
+}
+
+macro_rules! stages {
+    ($($run:path,)*) => { &[$(Stage { name: stringify!($run), run: $run }),*] };
+}
+
+/// The order decides what happens first when several things are due at once. It matters most for steps that cannot
+/// be taken back within the decision, such as starting a process or a turn.
+const STAGES: &[Stage] = stages![
+    // 1. What may be spent, and who can be reached. Every later stage that starts something reads these.
+    spending::enforce_budgets,
+    peers::follow_links,
+    // These two change whether a tab has a turn due, which the usage limits read.
+    steering::drop_stale_rounds,
+    tabs::end_rests,
+    spending::lift_usage_limits,
+    spending::watch_disk,
+    team::prepare_canonical,
+    // 2. What has ended or has to be asked. A run that has failed is ended before its other tasks could start.
+    blueprints::end_finished_runs,
+    go::ask_and_withdraw,
+    team::sync_config_notices,
+    // 3. Work that has been waiting. It takes its place in the queue, and under max_workers, before new work does.
+    tasks::retry_due_holdups,
+    landing::requeue_held_up,
+    tasks::redispatch,
+    tasks::poll_destination,
+    landing::requeue_yielded,
+    // 4. New work. The wave is staged last, so that it holds all that was queued above.
+    plan::approve_by_rule,
+    rules_orchestrator::take_steps,
+    landing::stage_next_wave,
+    plan::announce_changes,
+    crons::fire_due,
+    // 5. Processes and lanes for what is wanted now. Tabs close first, since a lane is removed only once it is vacant.
+    tabs::start_and_stop_processes,
+    shells::start_commands,
+    tasks::start_lane_actions,
+    tasks::flag_unconfirmed_briefs,
+    // 6. The plan's end, which has to see the lane removals that were started above.
+    plan::end_when_settled,
+    plan::advance_pair,
+    // 7. Turns, so that all messages queued above go out as one. A new turn makes a suggestion needless.
+    turns::start_turns,
+    steering::run_advisor,
+    // 8. What stands still. That can be judged only after everything that could move has been started.
+    rules_orchestrator::sync_stuck_notices,
+    oversight::watch_for_standstill,
+    oversight::start_rounds_and_heartbeats,
+    // 9. The notify command, for the notices that are still open after all of the above.
+    notices::start_pushes,
+];
+/// Rounds allowed besides one for each tab. Suggestions that fail at once are handled one tab per round, and
+/// everything else takes a few rounds in all.
+const SPARE_ROUNDS: usize = 100;
+
+/// Panics if the stages keep undoing each other. The daemon then parks this Team, where a loop would hang every Team.
+pub fn settle(step: &mut Step) {
+    if !step.team.is_open() {
+        return team::continue_close(step);
+    }
+    if let Err(busy) = run_until_quiet(step, STAGES) {
+        panic!("the rules do not come to rest; still acting in the last round: {}", listed(busy));
+    }
+}
+
+/// The error names the stages that acted in the last round.
+fn run_until_quiet(step: &mut Step, stages: &[Stage]) -> Result<(), Vec<&'static str>> {
+    let mut busy = Vec::new();
+    for _ in 0..SPARE_ROUNDS + step.team.tabs.current().len() {
+        step.clear_schedule();
+        busy.clear();
+        for stage in stages {
+            let before = step.progress();
+            (stage.run)(step);
+            busy.extend((step.progress() != before).then_some(stage.name));
+        }
+        if busy.is_empty() {
+            return Ok(());
+        }
+    }
+    Err(busy)
+}

@@ -1,0 +1,22 @@
+//! What a Team uses and may use: tokens, cost, time, providers' usage limits, and disk space.
+//!
+//! Owns: `spending`, each tab's `meter`, and each task's `usage`.
+//!
+//! - A turn without figures is counted as unknown, never as zero.
+//! - While a budget is spent or a provider is at its limit, no turn starts. That is nobody's failure.
+
+mod budgets;
+mod disk;
+mod metering;
+mod usage_limits;
+
+pub use self::{
+    budgets::{enforce_budgets, extend_budget, require_above_zero, run_clock, set_budget, warn_if_unmetered},
+    disk::watch_disk,
+    metering::{count_turn, count_use},
+    usage_limits::{
+        HEAD_START, claim_turn, hit_limit, lift_usage_limits, note_reset_time, provider_answered, try_limit_now,
+    },
+};
+
+super::step::write_key!(Spending);

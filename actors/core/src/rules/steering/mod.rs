@@ -1,0 +1,23 @@
+//! What keeps an idle agent going: its standing goal, and the next step that a model suggests.
+//!
+//! Owns: `armed`, and the `steering` part of each tab.
+//!
+//! - A tab has at most one driver, goal rounds or autorun, and none is stored: a restarted daemon starts no turn.
+//! - An agent may change its goal only in a turn that the owner began. No text can give it that right.
+//! - A suggestion that would change the goal never runs by itself.
+
+mod advisor;
+mod drivers;
+mod goals;
+mod mandates;
+mod suggestions;
+
+pub use self::{
+    advisor::{advisor_turn_ended, fail_suggestion, run_advisor, want_suggestion},
+    drivers::{disarm_all, disarm_autorun, forget_tab, queue_turn_if_idle},
+    goals::{clear_goal, goal_view, set_goal, set_goal_state, steerable_agent},
+    mandates::{drop_stale_rounds, turn_began, turn_delivered, turn_ended},
+    suggestions::{run_suggestion, sendable, switch_autorun, switch_suggestions},
+};
+
+super::step::write_key!(Steering);

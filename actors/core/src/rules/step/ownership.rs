@@ -1,0 +1,130 @@
+//! Which room may write which rows of a Team. The compiler enforces this table.
+//!
+//! [`GuardedTeam`] reads like a `Team`, but gives `&mut` access only in exchange for a room's key. Each room makes its
+//! key with [`write_key!`], and no other room can construct it. A room that owns a row can also write the parts of
+//! it that are listed under another room, which it does only to create or reset them.
+
+use std::{collections::BTreeMap, ops::Deref, sync::Arc};
+
+use nightcrew_schedules::Moment;
+
+use crate::{
+    ids::{MessageId, Nonce, NoticeId, TabId, TaskId},
+    state::{
+        Archived, Baseline, Blueprint, Charter, Checklist, Conflict, Cron, Curator, Driver, Duty, Go, Life, Lull,
+        Message, Meter, Notice, Plan, Release, Remote, Shell, Spending, Steering, Suite, Surroundings, Tab, Table,
+        Task, TaskSpec, Team, Usage, Waves,
+    },
+};
+
+pub struct GuardedTeam(pub(super) Team);
+
+impl Deref for GuardedTeam {
+    type Target = Team;
+
+    fn deref(&self) -> &Team {
+        &self.0
+    }
+}
+
+/// Ties a name in the table to the key of one room. A second room that claims the name does not compile.
+pub trait Owner {
+    type Key;
+}
+
+/// Defines `KEY`, which is visible only inside the calling room.
+macro_rules! write_key {
+    ($name:ident) => {
+        pub struct Key(());
+        const KEY: Key = Key(());
+
+        impl $crate::rules::step::Owner for $crate::rules::step::owner::$name {
+            type Key = Key;
+        }
+    };
+}
+pub(in crate::rules) use write_key;
+
+macro_rules! owners {
+    ($team:ident; $($room:ident { $($name:ident($($id:ident: $kind:ty)?) -> $row:ty = $place:expr;)* })*) => {
+        pub mod owner {
+            $(pub struct $room;)*
+        }
+
+        impl GuardedTeam {
+            $($(pub fn $name(&mut self, _: <owner::$room as Owner>::Key $(, $id: $kind)?) -> &mut $row {
+                let $team = &mut self.0;
+                &mut $place
+            })*)*
+        }
+    };
+}
+
+owners! { team;
+    Notices {
+        notices_mut() -> Table<NoticeId, Notice> = team.notices;
+    }
+    Messages {
+        queue_mut() -> Table<MessageId, Message> = team.queue;
+    }
+    Tabs {
+        tabs_mut() -> Archived<Tab> = team.tabs;
+        screens_mut() -> Vec<(TabId, Nonce)> = team.screens;
+    }
+    Shells {
+        shell_mut(id: TabId) -> Option<Shell> = team.tabs[&id].shell;
+    }
+    Peers {
+        remote_mut(id: TabId) -> Option<Remote> = team.tabs[&id].remote;
+    }
+    Oversight {
+        curator_mut() -> Curator = team.curator;
+        lull_mut() -> Lull = team.plan.lull;
+    }
+    Checklists {
+        task_checklist_mut(id: &TaskId) -> Checklist = team.tasks[id].checklist;
+        worker_checklist_mut(id: TabId) -> Checklist = team.tabs[&id].duty.as_mut().expect("it has no task").checklist;
+    }
+    Tasks {
+        tasks_mut() -> Archived<Task> = team.tasks;
+        duty_mut(id: TabId) -> Option<Duty> = team.tabs[&id].duty;
+        next_tip_reading_mut() -> Option<Moment> = team.plan.next_tip_reading;
+    }
+    Go {
+        gos_mut() -> Table<u64, Go> = team.gos;
+    }
+    Landing {
+        waves_mut() -> Waves = team.waves;
+        release_mut() -> Option<Release> = team.plan.release;
+        suite_mut() -> Option<Suite> = team.plan.suite;
+        baseline_mut() -> Option<Baseline> = team.plan.baseline;
+        conflict_mut(id: &TaskId) -> Option<Conflict> = team.tasks[id].conflict;
+        yields_to_mut(id: &TaskId) -> Option<TaskId> = team.tasks[id].yields_to;
+    }
+    Plan {
+        plan_mut() -> Plan = team.plan;
+        spec_mut(id: &TaskId) -> TaskSpec = team.tasks[id].spec;
+        paused_by_budget_mut() -> bool = team.spending.has_paused;
+    }
+    Blueprints {
+        blueprints_mut() -> Table<String, Blueprint> = team.blueprints;
+    }
+    Crons {
+        crons_mut() -> Table<String, Cron> = team.crons;
+    }
+    Steering {
+        armed_mut() -> BTreeMap<TabId, Driver> = team.armed;
+        steering_mut(id: TabId) -> Steering = team.tabs[&id].steering;
+    }
+    Spending {
+        spending_mut() -> Spending = team.spending;
+        meter_mut(id: TabId) -> Meter = team.tabs[&id].meter;
+        usage_mut(id: &TaskId) -> BTreeMap<u32, Usage> = team.tasks[id].usage;
+    }
+    Team {
+        charter_mut() -> Charter = *Arc::make_mut(&mut team.charter);
+        life_mut() -> Life = team.life;
+        surroundings_mut() -> Surroundings = team.surroundings;
+        canonical_ready_mut() -> bool = team.plan.canonical_ready;
+    }
+}

@@ -1,0 +1,89 @@
+//! Delivering queued messages to an agent: batched, in order, and queued until the provider confirms them.
+
+use super::KEY;
+use crate::{
+    api::EventKind,
+    ids::{DeliveryId, MessageId, Nonce, TabId},
+    limits, prompts,
+    rules::{
+        messages,
+        step::{Signal, Step},
+    },
+    state::{Author, Delivery, Effect, Memory, Message, MessageKind, Record, TabAction},
+    text::clipped,
+};
+
+/// How many messages of cut-off turns are shown again, and how many characters of each.
+const UNFINISHED: usize = 50;
+const UNFINISHED_TEXT: usize = 16_000;
+
+/// Sends the tab's queue as one turn, and returns the messages that it holds.
+pub fn deliver(step: &mut Step, id: TabId, launch: Nonce) -> Vec<Message> {
+    if step.team.queued_for(id).next().is_none() {
+        let tab = &step.team.tabs[&id];
+        messages::queue(
+            step,
+            Author::Host,
+            id,
+            MessageKind::Resume,
+            tab.task.clone(),
+            prompts::resume(&step.team, tab),
+        );
+    }
+    // A delivery that outlived its launch keeps its id, so that the provider can recognise one that it already has.
+    let delivery = match step.team.tabs[&id].delivery.clone() {
+        Some(unconfirmed) => Delivery { sent_to: launch.clone(), ..unconfirmed },
+        None => {
+            Delivery { id: DeliveryId(step.random_mark()), messages: next_batch(step, id), sent_to: launch.clone() }
+        }
+    };
+    let messages: Vec<&Message> = delivery.messages.iter().map(|id| &step.team.queue[id]).collect();
+    let text = prompts::delivery(&step.team, &step.team.tabs[&id], &delivery.id, &messages);
+    let sent = messages.into_iter().cloned().collect();
+    step.start_effect(Effect::Tab { tab: id, launch, action: TabAction::Deliver { id: delivery.id.clone(), text } });
+    step.team.tabs_mut(KEY)[&id].delivery = Some(delivery);
+    sent
+}
+
+fn next_batch(step: &Step, tab: TabId) -> Vec<MessageId> {
+    let mut bytes = 0;
+    let fitting = step.team.queued_for(tab).enumerate().take_while(|(index, message)| {
+        bytes += message.text.len();
+        *index == 0 || bytes <= limits::DELIVERY
+    });
+    fitting.map(|(_, message)| message.id).collect()
+}
+
+pub(super) fn confirm_delivery(step: &mut Step, id: TabId, taken: &DeliveryId) {
+    let tab = &mut step.team.tabs_mut(KEY)[&id];
+    let Some(delivery) = tab.delivery.take_if(|delivery| delivery.id == *taken) else { return };
+    tab.memory = Memory::Whole;
+    for message in delivery.messages {
+        let Some(message) = messages::dequeue(step, message) else { continue };
+        step.tab_event(
+            id,
+            EventKind::MessageDelivered,
+            format!("{} {} from {} is delivered", message.kind, message.id, message.from),
+        );
+        match (message.kind, &message.task) {
+            // A closing Worker can still confirm the brief of a task that has gone to another Worker.
+            (MessageKind::Brief, Some(task))
+                if step.team.task_held_by(&step.team.tabs[&id]).is_some_and(|held| held.spec.id == *task) =>
+            {
+                step.signal(Signal::BriefTaken(task.clone()))
+            }
+            (MessageKind::Message, _) => step.team.tabs_mut(KEY)[&id].asked_by = Some(message.from.clone()),
+            _ => {}
+        }
+        let is_made_anew = matches!(
+            message.kind,
+            MessageKind::Brief | MessageKind::Resume | MessageKind::Reminder | MessageKind::Cron
+        );
+        if !is_made_anew && !step.team.provider_of(&step.team.tabs[&id]).keeps_books() {
+            let unfinished = &mut step.team.tabs_mut(KEY)[&id].unfinished;
+            unfinished.push(Message { text: clipped(&message.text, UNFINISHED_TEXT), ..message.clone() });
+            unfinished.drain(..unfinished.len().saturating_sub(UNFINISHED));
+        }
+        step.record(Record::Delivered(message));
+    }
+}

@@ -1,0 +1,46 @@
+//! Tabs and their processes: opening, launching, restarting, watching and closing them, and delivering to them.
+//!
+//! Owns: `tabs` and `screens`.
+//!
+//! - What is wanted of a tab is stored apart from what was observed, and launches follow from the difference.
+//! - A tab has at most one launch, and at most one delivery in flight.
+//! - Only a provider's facts change a tab's activity. Silence never counts as idle.
+//! - Restarts are counted, and wait longer each time.
+
+mod activity;
+mod approvals;
+mod close_and_restore;
+mod closing;
+mod delivery;
+mod launching;
+mod opening;
+mod readiness;
+mod reparenting;
+mod restarts;
+mod turn_state;
+mod watchdog;
+mod workers;
+
+pub use self::{
+    activity::{observe, set_activity},
+    approvals::answer_permission,
+    close_and_restore::{put_away, restore_agent},
+    closing::{close, find_closable},
+    delivery::deliver,
+    launching::{launch_started, relaunch, start_action, start_and_stop_processes, stop, wait_for_room, wake},
+    opening::{open, open_for_one_turn, open_manager, open_shell},
+    readiness::{has_a_turn_due, has_nothing_to_do, is_at_work, is_moving, is_sending, ready_for_delivery},
+    reparenting::{give_away, hand_to_orchestrator, take_in},
+    restarts::{
+        back_off, clear_failures, end_rests, launch_ended, park, restart_manager, restart_within_budget,
+        retry_failed_turn, unpark,
+    },
+    turn_state::{
+        EndedTurn, TurnOrigin, begin_turn, end_turn, forget_conversation, forget_failed_turn, forget_unfinished, halt,
+        interrupt, owe_turn,
+    },
+    watchdog::{activity_deadline, probe_ended, restart_deadlines, still_not_ready},
+    workers::{assign, cartographer_for, dismiss, forget_task, move_to_folder, unassign},
+};
+
+super::step::write_key!(Tabs);

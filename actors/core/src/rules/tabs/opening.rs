@@ -1,0 +1,83 @@
+//! Adding a tab. It gets its process when the state settles.
+
+use std::path::PathBuf;
+
+use super::KEY;
+use crate::{
+    ids::TabId,
+    refusal::Refusal,
+    rules::{preconditions::manager_provider, step::Step},
+    state::{Memory, Role, Shell, Tab, Wanted},
+};
+
+pub fn open(step: &mut Step, role: Role, provider: String, model: Option<String>, folder: PathBuf) -> TabId {
+    let id = TabId(step.next_number());
+    let mut name = role.to_string();
+    if role == Role::Worker {
+        let number = step.count(|counter| &mut counter.workers);
+        name = format!("{role}-{number}");
+    }
+    let tab = Tab {
+        id,
+        name,
+        role,
+        provider,
+        model,
+        folder,
+        task: None,
+        session: step.new_session(),
+        memory: Memory::New,
+        wanted: Wanted::Running,
+        launch: None,
+        last_launch: None,
+        down: None,
+        failures: 0,
+        resting_until: None,
+        cut_short: false,
+        unfinished: Vec::new(),
+        delivery: None,
+        meter: Default::default(),
+        asked_by: None,
+        shell: None,
+        duty: None,
+        remote: None,
+        steering: Default::default(),
+    };
+    step.team.tabs_mut(KEY).insert(tab);
+    id
+}
+
+pub fn open_manager(step: &mut Step, role: Role) -> Result<(), Refusal> {
+    let (provider, model) = step.team.charter.settings.cast(role, None);
+    open(step, role, manager_provider(step, &provider)?, model, step.team.charter.canonical());
+    Ok(())
+}
+
+/// Opens the Curator or the advisor. Each reuses its one tab with a new conversation, so that the state does not grow.
+pub fn open_for_one_turn(step: &mut Step, role: Role, provider: String, model: Option<String>) -> TabId {
+    let Some(id) = step.team.tabs.current().keys_where(|tab| tab.role == role).pop() else {
+        return open(step, role, provider, model, step.team.charter.canonical());
+    };
+    let (session, tab) = (step.new_session(), &mut step.team.tabs_mut(KEY)[&id]);
+    *tab = Tab {
+        provider,
+        model,
+        session,
+        memory: Memory::New,
+        wanted: Wanted::Running,
+        failures: 0,
+        resting_until: None,
+        cut_short: false,
+        asked_by: None,
+        ..tab.clone()
+    };
+    id
+}
+
+pub fn open_shell(step: &mut Step, name: String, shell: Shell, folder: PathBuf) -> TabId {
+    let program = shell.program.rsplit('/').next().unwrap_or_default().to_owned();
+    let id = open(step, Role::Shell, program, None, folder);
+    let tab = &mut step.team.tabs_mut(KEY)[&id];
+    (tab.name, tab.shell) = (name, Some(shell));
+    id
+}

@@ -1,0 +1,65 @@
+//! Moving a running remote Worker's tab to another parent, in its own Team or in another.
+
+use super::KEY;
+use super::{activity::call_owner, closing::close, opening::open};
+use crate::{
+    api::EventKind,
+    ids::TabId,
+    rules::{messages, notices, step::Step},
+    state::{Activity, Author, Duty, Effect, Memory, MessageKind, Role, Subject, Tab, Wanted},
+};
+
+/// Closes the tab here without stopping its process. Returns the row for the Team that takes it.
+pub fn give_away(step: &mut Step, id: TabId, to: &str) -> Tab {
+    let moved = step.team.tabs[&id].clone();
+    step.tab_event(id, EventKind::TransferSettled, format!("has gone to Team {to}"));
+    step.abandon_effects(|effect| matches!(effect, Effect::Tab { tab, .. } if *tab == id));
+    notices::close(step, &Subject::Permission(id));
+    let tab = &mut step.team.tabs_mut(KEY)[&id];
+    (tab.launch, tab.last_launch, tab.remote) = (None, None, None);
+    close(step, id);
+    moved
+}
+
+pub fn take_in(step: &mut Step, moved: Tab) {
+    let id = open(step, Role::Worker, String::new(), None, step.team.charter.canonical());
+    let (now, tab) = (step.awake, &mut step.team.tabs_mut(KEY)[&id]);
+    *tab = Tab {
+        id,
+        name: tab.name.clone(),
+        folder: tab.folder.clone(),
+        wanted: Wanted::Running,
+        resting_until: None,
+        steering: Default::default(),
+        ..moved
+    };
+    // Each Team has a clock of its own.
+    if let Some(launch) = &mut tab.launch {
+        (launch.started_at, launch.since, launch.pulse, launch.halted_at) = (now, now, Default::default(), None);
+        launch.folder.clone_from(&tab.folder);
+    }
+    tab.remote.iter_mut().for_each(|remote| remote.cut_off_since = None);
+    let is_waiting = tab.activity() == Some(Activity::Waiting);
+    hand_to_orchestrator(step, id);
+    if is_waiting {
+        call_owner(step, id, "waits for you at a dialog");
+    }
+}
+
+/// If the Orchestrator has closed meanwhile, the owner has its seat, and gets the Worker.
+pub fn hand_to_orchestrator(step: &mut Step, id: TabId) {
+    let parent = step.team.manager(Role::Orchestrator).map_or(Author::Owner, |tab| Author::Tab(tab.name.clone()));
+    let tab = &mut step.team.tabs_mut(KEY)[&id];
+    tab.duty = tab.duty.take().map(|duty| Duty { parent: parent.clone(), ..duty });
+    tab.asked_by = tab.asked_by.take().map(|_| parent.clone());
+    // After a compaction an agent is told its role again, which now names the new parent.
+    if tab.memory == Memory::Whole {
+        tab.memory = Memory::Compacted;
+    }
+    let (name, peer) = (tab.name.clone(), tab.remote.as_ref().map(|remote| remote.peer.clone()).unwrap_or_default());
+    step.tab_event(id, EventKind::TransferSettled, format!("works for {parent} now"));
+    let text = format!(
+        "{name}, a Worker without a task on the peer {peer}, works for you now. Ask it with `nightcrew send {name} TEXT`, or end it with `nightcrew tab close {name}`."
+    );
+    messages::tell_author(step, &parent, Author::Host, MessageKind::Plan, None, text);
+}

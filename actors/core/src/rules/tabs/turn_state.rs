@@ -1,0 +1,112 @@
+//! The tab's own record of its turns: who began one, whether one is owed, and interrupting one.
+
+use nightcrew_schedules::Wait;
+
+use super::{
+    KEY,
+    launching::{relaunch, start_action},
+    restarts::RESTART,
+};
+use crate::{
+    ids::TabId,
+    refusal::{Code, Refusal},
+    rules::step::{Answer, Step},
+    state::{Activity, Author, Memory, Message, TabAction, TurnEnd},
+};
+
+/// Who began a turn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct TurnOrigin {
+    /// The agent was idle and no delivery was in flight, so the host did not begin it.
+    pub is_unprompted: bool,
+    /// The owner pressed Enter at the terminal. A program can also wake itself, so only this proves that a person typed.
+    pub is_typed: bool,
+}
+
+pub fn begin_turn(step: &mut Step, id: TabId) -> TurnOrigin {
+    let tab = &mut step.team.tabs_mut(KEY)[&id];
+    let launch = tab.launch.as_mut().expect("only a launch begins a turn");
+    (launch.halted_at, tab.cut_short) = (None, false);
+    TurnOrigin {
+        is_unprompted: launch.activity == Activity::Idle && tab.delivery.is_none(),
+        is_typed: tab.delivery.is_none() && std::mem::take(&mut launch.has_input),
+    }
+}
+
+pub struct EndedTurn {
+    /// A usage limit or a budget stopped the turn. It is no failure, and goes on later.
+    pub is_postponed: bool,
+    /// Who is owed the turn's reply.
+    pub asked_by: Option<Author>,
+}
+
+pub fn end_turn(step: &mut Step, id: TabId, end: TurnEnd) -> EndedTurn {
+    let tab = &mut step.team.tabs_mut(KEY)[&id];
+    let was_halted = tab.launch.as_mut().and_then(|launch| launch.halted_at.take()).is_some();
+    let is_postponed = end == TurnEnd::Limited || (was_halted && end == TurnEnd::Interrupted);
+    tab.cut_short |= is_postponed;
+    match end {
+        TurnEnd::Completed => (tab.failures, tab.unfinished) = (0, Vec::new()),
+        TurnEnd::Failed => {
+            tab.failures += 1;
+            tab.resting_until = Some(RESTART.after(tab.failures).after(step.awake));
+        }
+        TurnEnd::Limited | TurnEnd::Interrupted => {}
+    }
+    EndedTurn { is_postponed, asked_by: tab.asked_by.take_if(|_| !is_postponed) }
+}
+
+/// The agent gets another turn even if no message waits for it.
+pub fn owe_turn(step: &mut Step, id: TabId) {
+    step.team.tabs_mut(KEY)[&id].cut_short = true;
+}
+
+/// Forgets these messages of turns that did not complete. The agent is owed a turn only if others remain.
+pub fn forget_unfinished(step: &mut Step, id: TabId, unwanted: impl Fn(&Message) -> bool) {
+    let tab = &mut step.team.tabs_mut(KEY)[&id];
+    tab.unfinished.retain(|message| !unwanted(message));
+    tab.cut_short = !tab.unfinished.is_empty();
+}
+
+/// Forgets the messages of a failed turn that is not going to be repeated.
+pub fn forget_failed_turn(step: &mut Step, id: TabId) {
+    step.team.tabs_mut(KEY)[&id].unfinished.clear();
+}
+
+/// For a provider that keeps no conversation: the next delivery has to say everything again.
+pub fn forget_conversation(step: &mut Step, id: TabId) {
+    step.team.tabs_mut(KEY)[&id].memory = Memory::Cleared;
+}
+
+/// `nightcrew tab interrupt`.
+pub fn interrupt(step: &mut Step, name: &str) -> Result<Answer, Refusal> {
+    let runner = step.team.find_open_tab(name).filter(|tab| tab.is_runner());
+    let tab = runner.map_or_else(|| step.team.open_agent_named(name), Ok)?;
+    let id = tab.id;
+    if tab.role.is_passing() {
+        let role = tab.role;
+        return Err(Code::ReadOnlyTab
+            .because(format!("The {role} takes no input."), format!("End it with `nightcrew tab close {role}`.")));
+    }
+    if !tab.can_be_interrupted() {
+        return Err(Code::WrongStatus
+            .because(format!("{} has no turn that can be interrupted.", tab.name), "See `nightcrew why`."));
+    }
+    start_action(step, id, TabAction::Interrupt);
+    Ok(Answer::Tab(id))
+}
+
+/// How long an agent has to end its turn when a budget is spent, before its process is restarted.
+const HALT: Wait = Wait::seconds(10);
+
+/// Interrupts the agent's turn because a budget is spent. The turn goes on once the budget is raised.
+pub fn halt(step: &mut Step, id: TabId) {
+    let Some(launch) = &mut step.team.tabs_mut(KEY)[&id].launch else { return };
+    let Some(since) = launch.halted_at else {
+        launch.halted_at = Some(step.awake);
+        return start_action(step, id, TabAction::Interrupt);
+    };
+    if step.due_or_schedule(HALT.after(since)) {
+        relaunch(step, id);
+    }
+}

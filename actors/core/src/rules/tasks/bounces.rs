@@ -1,0 +1,90 @@
+//! Sending a result back to its Worker, and the budget for bounces that the host makes.
+
+use super::KEY;
+use super::{
+    attempts::{finish_attempt, resume_work},
+    boundaries::request_boundary_check,
+    gate_results::abandon_checks,
+    reports::hand_over,
+    status::{Transition, transition},
+};
+use crate::{
+    api::EventKind,
+    ids::{TabId, TaskId},
+    prompts,
+    rules::{checklists, messages, peers, step::Step},
+    state::{Author, ItemState, MessageKind, Phase, Status, Task, Wanted},
+    text::counted,
+};
+
+/// Returns the task to the conversation that reported it, or to pending if that is gone.
+pub fn send_back(step: &mut Step, id: &TaskId, by: Author, reason: &str, evidence: &str) {
+    let detail = format!("bounced by {by}: {reason}\nEvidence: {evidence}");
+    checklists::set_criteria(step, id, ItemState::Open);
+    step.team.tasks_mut(KEY)[id].bounces += 1;
+    if let Some(worker) = same_session(step, &step.team.tasks[id]) {
+        resume_work(step, id);
+        // The check also updates the peer's copy of the destination, which the Worker may have to merge.
+        if peers::peer_of_attempt(step, id).is_some() {
+            request_boundary_check(step, id);
+        }
+        transition(step, id, Transition::to(Status::InProgress, EventKind::TaskBounced, detail));
+        messages::queue(
+            step,
+            by,
+            worker,
+            MessageKind::Bounce,
+            Some(id.clone()),
+            prompts::bounce(&step.team.tasks[id], reason, evidence),
+        );
+    } else {
+        // First, so that the event names no Worker.
+        finish_attempt(step, id, Wanted::Closed);
+        transition(step, id, Transition::to(Status::Pending, EventKind::TaskBounced, detail));
+    }
+}
+
+fn same_session(step: &Step, task: &Task) -> Option<TabId> {
+    let attempt = task.attempt.as_ref()?;
+    let tab = &step.team.tabs[&attempt.worker];
+    let now = Phase::Handed { session: tab.session.clone(), launch: Some(tab.live()?.nonce.clone()) };
+    (attempt.phase == now && !tab.is_runner()).then_some(tab.id)
+}
+
+/// Stops the checks of a result that the host is held up in checking, so that it can be sent back.
+pub fn stop_checking(step: &mut Step, id: &TaskId) {
+    if let Some(attempt) =
+        step.team.tasks[id].attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Checking(_)))
+    {
+        hand_over(step, id, attempt.worker);
+        abandon_checks(step, id);
+        // This keeps the Worker from getting a turn until the checks have stopped.
+        request_boundary_check(step, id);
+    }
+}
+
+/// No one watches the rules Orchestrator, so its bounces count against `retries.bounce` unless `is_free`. A command
+/// that needed a GO fails instead, since it must not run twice.
+pub fn bounce_by_host(step: &mut Step, id: &TaskId, reason: &str, evidence: &str, is_free: bool) {
+    step.team.tasks_mut(KEY)[id].free_bounces += u32::from(is_free);
+    let task = &step.team.tasks[id];
+    let charged = task.bounces.saturating_sub(task.free_bounces);
+    let is_spent = step.team.is_ruled(task) && !is_free && charged >= step.team.charter.settings.retries.bounce;
+    if task.is_acceptance() || (task.spec.run.is_some() && task.spec.go.is_some()) {
+        fail(step, id, format!("it cannot land on the destination as that is now:\n{evidence}"));
+    } else if is_spent {
+        let bounces = counted(charged as usize, "bounce");
+        fail(step, id, format!("it does not pass after {bounces} (retries.bounce):\n{evidence}"));
+    } else {
+        // Under the rules a bounce gives one more turn, but does not renew the budget for corrections.
+        let spent =
+            task.attempt.as_ref().filter(|_| step.team.is_ruled(task)).map_or(0, |attempt| attempt.gate_retries);
+        send_back(step, id, Author::Host, reason, evidence);
+        step.team.tasks_mut(KEY)[id].attempt.iter_mut().for_each(|attempt| attempt.gate_retries = spent);
+    }
+}
+
+pub fn fail(step: &mut Step, id: &TaskId, reason: String) {
+    let detail = format!("failed: {reason}");
+    transition(step, id, Transition::to(Status::Failed { reason }, EventKind::TaskFailed, detail));
+}

@@ -1,0 +1,78 @@
+//! After each turn, the lane is compared with the task's `edit` and `read` paths, and changes outside them are reverted.
+//!
+//! Until that is done the Worker gets no turn and no gate runs. A breach fails the next check, although it has been
+//! reverted by then.
+
+use super::KEY;
+use super::status::add_note;
+use crate::{
+    api::EventKind,
+    ids::{TabId, TaskId},
+    input::Outcome,
+    prompts,
+    rules::{gates::BOUNDARY_GATE, notices, step::Step},
+    state::{Check, LaneAction, Status, Subject},
+};
+
+/// How many breaches an attempt keeps between two checks.
+const BREACHES: usize = 10;
+
+/// Skips a Worker without tools, which writes nothing, and one whose shell may still be writing. Another turn follows
+/// that command's end.
+pub fn check_boundary_after_turn(step: &mut Step, worker: TabId) {
+    let tab = &step.team.tabs[&worker];
+    let task = step.team.task_held_by(tab).filter(|task| !matches!(task.status, Status::Done { .. }));
+    if let Some(task) = task.filter(|_| step.team.provider_of(tab).tools && !step.team.awaits_a_command(tab)) {
+        request_boundary_check(step, &task.spec.id.clone());
+    }
+}
+
+pub fn request_boundary_check(step: &mut Step, id: &TaskId) {
+    step.team.tasks_mut(KEY)[id].attempt.iter_mut().for_each(|attempt| attempt.watch.is_due = true);
+}
+
+pub(super) fn confine_action(step: &mut Step, id: &TaskId) -> LaneAction {
+    let (number, task) = (step.next_number(), &step.team.tasks[id]);
+    LaneAction::Confine {
+        edit: task.spec.edit.clone(),
+        read: task.spec.read.clone(),
+        after_setup: task.lane.as_ref().and_then(|lane| lane.after_setup.clone()),
+        files: [&task.spec.files[..], &task.spec.edit].concat(),
+        recovery: step.team.charter.recovery_ref(id, number),
+    }
+}
+
+pub(super) fn boundary_checked(step: &mut Step, id: &TaskId, recovery: &str, outcome: Outcome) {
+    let task = &mut step.team.tasks_mut(KEY)[id];
+    let Some(watch) = task.attempt.as_mut().map(|attempt| &mut attempt.watch) else { return };
+    (watch.is_due, watch.error) = (false, None);
+    // Nothing is reverted in canonical, so each check there finds every breach that remains.
+    if task.in_place.is_some() {
+        watch.breaches.clear();
+    }
+    let (paths, set_aside, replaced) = match outcome {
+        Outcome::Failed(error) => return watch.error = Some(error),
+        Outcome::Confined { paths, set_aside, replaced } => (paths, set_aside, replaced),
+        _ => return,
+    };
+    if !paths.is_empty() {
+        let text = prompts::breach(&paths, task.in_place.is_none().then_some(recovery), set_aside.as_deref());
+        watch.breaches.push(text.clone());
+        watch.breaches.truncate(BREACHES);
+        add_note(step, id, EventKind::BoundaryCrossed, &text);
+    }
+    if let Some((kept, attempt)) = replaced.zip(step.team.tasks[id].attempt.as_ref()) {
+        let text = format!(
+            "The lane of task {id} got a commit here while its Worker was at work on a peer. The Worker's work has taken its place. It is kept in {kept}"
+        );
+        notices::raise(step, Subject::Warning(attempt.worker), text);
+    }
+}
+
+pub(super) fn boundary_gate(step: &mut Step, id: &TaskId) -> Check {
+    let watch = step.team.tasks_mut(KEY)[id].attempt.as_mut().map(|attempt| &mut attempt.watch);
+    let faults: Vec<String> =
+        watch.into_iter().flat_map(|watch| watch.breaches.drain(..).chain(watch.error.clone())).collect();
+    let note = if faults.is_empty() { "nothing crossed it".into() } else { faults.join("\n") };
+    Check::new(BOUNDARY_GATE, "it has to keep to its editable paths", faults.is_empty(), note)
+}

@@ -1,0 +1,118 @@
+//! Acting on a task's checks: red ones go back to the Worker until `retries.gate` is spent, and then to review.
+
+use super::{
+    KEY,
+    attempts::set_phase,
+    boundaries::{boundary_gate, request_boundary_check},
+    holdups::{hold_up, known_red_destination, retry_holdups},
+    reports::hand_in,
+    status::{Transition, add_note, transition},
+};
+use crate::{
+    api::EventKind,
+    ids::TaskId,
+    input::Outcome,
+    prompts,
+    rules::{gates, gates::RUN_GATE, messages, step::Step},
+    state::{Attempt, Author, Check, Effect, LaneAction, MessageKind, Phase, Status},
+    text::listed,
+};
+
+pub(super) fn lane_checked(step: &mut Step, id: &TaskId, outcome: Outcome) {
+    if let Outcome::Checked { commands, .. } = &outcome
+        && let Some(blame) = known_red_destination(step, id, commands)
+    {
+        return hold_up(step, std::slice::from_ref(id), blame);
+    }
+    step.team.tasks_mut(KEY)[id].holdup = None;
+    step.team.tasks_mut(KEY)[id].attempt.iter_mut().for_each(|attempt| attempt.edits.clear());
+    let task = &step.team.tasks[id];
+    let ran = task
+        .checks
+        .iter()
+        .filter(|check| check.gate == RUN_GATE && task.spec.run.is_some() && !task.is_acceptance())
+        .cloned()
+        .collect();
+    let (checks, commit) = match outcome {
+        Outcome::Checked { lane, commands } => (
+            [ran, commands, gates::built_in_checks(&step.team, task, &lane)].concat(),
+            (lane.ahead > 0).then_some(lane.head),
+        ),
+        Outcome::Failed(error) => ([ran, vec![gates::unreadable_lane(error)]].concat(), None),
+        _ => return,
+    };
+    let boundary = boundary_gate(step, id);
+    judge_checks(step, id, [checks, vec![boundary]].concat(), commit);
+}
+
+fn judge_checks(step: &mut Step, id: &TaskId, checks: Vec<Check>, commit: Option<String>) {
+    let Some(attempt) = step.team.tasks[id].attempt.clone() else { return };
+    let Phase::Checking(claim) = attempt.phase else { return };
+    let red = listed(checks.iter().filter(|check| !check.ok).map(|check| &check.gate));
+    record_checks(step, id, checks);
+    let is_green = step.team.tasks[id].is_green();
+    let verdict = if is_green { "checks are green".to_owned() } else { format!("checks are red: {red}") };
+    step.task_event(id, EventKind::GatesChecked, &verdict);
+    let budget = step.team.charter.settings.retries.gate;
+    let worker = &step.team.tabs[&attempt.worker];
+    if is_green || attempt.gate_retries >= budget || worker.live().is_none() || worker.is_runner() {
+        let change =
+            Transition::to(Status::InReview { hold: None }, EventKind::TaskSubmitted, format!("in review; {verdict}"));
+        return hand_in(step, id, claim, commit, change);
+    }
+    let retries = attempt.gate_retries + 1;
+    step.team.tasks_mut(KEY)[id].corrections += 1;
+    step.team.tasks_mut(KEY)[id].attempt =
+        Some(Attempt { phase: Phase::Working(None), gate_retries: retries, ..attempt });
+    add_note(step, id, EventKind::TaskCorrected, &format!("{verdict}; correction {retries} of {budget}"));
+    let text = prompts::red_gates(&step.team.tasks[id]);
+    messages::queue(step, Author::Host, attempt.worker, MessageKind::Correction, Some(id.clone()), text);
+}
+
+pub fn record_checks(step: &mut Step, id: &TaskId, checks: Vec<Check>) {
+    note_flaky(step, id, &checks);
+    step.team.tasks_mut(KEY)[id].checks = checks;
+}
+
+fn note_flaky(step: &mut Step, id: &TaskId, checks: &[Check]) {
+    for check in checks.iter().filter(|check| check.flaky) {
+        add_note(step, id, EventKind::GateFlaky, &format!("flaky {}: {}\n{}", check.gate, check.item, check.note));
+    }
+}
+
+/// Files each flaky check of a wave under the task whose test it is, or else under the wave's first task.
+pub fn record_flaky_in_wave(step: &mut Step, wave: &[TaskId], checks: &[Check]) {
+    for check in checks.iter().filter(|check| check.flaky) {
+        let id = wave.iter().find(|id| step.team.tasks[id].spec.test == check.item).unwrap_or(&wave[0]);
+        note_flaky(step, id, std::slice::from_ref(check));
+        let own = &mut step.team.tasks_mut(KEY)[id].checks;
+        own.retain(|other| other.gate != check.gate || other.item != check.item);
+        own.push(check.clone());
+    }
+}
+
+/// The task's gates have changed, so its earlier checks no longer count.
+pub fn check_again(step: &mut Step, id: &TaskId) {
+    abandon_checks(step, id);
+    retry_holdups(step, |_| true);
+    let task = &mut step.team.tasks_mut(KEY)[id];
+    let (Status::InReview { .. }, Some(report)) = (&task.status, task.report.clone()) else { return };
+    let note = "its gates were edited after this result was checked".to_owned();
+    task.checks.retain(|check| check.gate == RUN_GATE);
+    task.checks.push(Check::new("test", &task.spec.test, false, note));
+    if task.attempt.is_some() {
+        request_boundary_check(step, id);
+        set_phase(step, id, Phase::Checking(report.claim));
+        transition(
+            step,
+            id,
+            Transition::to(Status::InProgress, EventKind::TaskReopened, "its gates changed, and run again"),
+        );
+    }
+}
+
+pub(super) fn abandon_checks(step: &mut Step, id: &TaskId) {
+    step.abandon_effects(
+        |effect| matches!(effect, Effect::Lane { task, action: LaneAction::Check { .. }, .. } if task == id),
+    );
+}

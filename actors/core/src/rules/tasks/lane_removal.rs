@@ -1,0 +1,69 @@
+//! Removing a lane. One that may hold work is kept, and listed as cleanup debt.
+
+use super::KEY;
+use super::{lanes::start_in_lane, status::add_note};
+use crate::{
+    api::EventKind,
+    ids::TaskId,
+    input::Outcome,
+    prompts,
+    rules::{messages, notices, step::Step},
+    state::{Author, Cleanup, Effect, Landing, LaneAction, MessageKind, Status, Subject, Task},
+};
+
+/// A lane with a copy on a peer is brought home first.
+pub(super) fn removal_action(step: &Step, id: &TaskId) -> LaneAction {
+    let task = &step.team.tasks[id];
+    if task.lane.as_ref().is_some_and(|lane| lane.peer.is_some()) {
+        LaneAction::Recall { then_remove: true }
+    } else {
+        task.lane_removal()
+    }
+}
+
+pub fn remove_lane(step: &mut Step, id: &TaskId) {
+    if !step.team.has_effect(|effect| effect.is_for_lane(id)) {
+        start_in_lane(step, id, removal_action(step, id));
+    }
+}
+
+/// `nightcrew lane clean`: tries again to remove every lane that was kept.
+pub fn clean_lanes(step: &mut Step, checkout: bool) {
+    if checkout && step.team.is_at_rest() {
+        step.start_effect(Effect::RemoveCanonical);
+    }
+    let is_kept = |task: &Task| task.lane.as_ref().is_some_and(|lane| lane.cleanup.is_some());
+    step.team.tasks.current().keys_where(is_kept).iter().for_each(|id| remove_lane(step, id));
+}
+
+pub(super) fn keep_lane(step: &mut Step, id: &TaskId, cleanup: Cleanup) {
+    let text = match &cleanup {
+        Cleanup::BranchOnly => "worktree removed; its unmerged branch is kept".to_owned(),
+        Cleanup::Debt { reason, .. } => format!("lane kept: {reason}"),
+    };
+    let is_news =
+        step.team.tasks_mut(KEY)[id].lane.as_mut().is_some_and(|lane| lane.cleanup.replace(cleanup).is_none());
+    step.task_event(id, EventKind::LaneRetained, &text);
+    if is_news && matches!(step.team.tasks[id].status, Status::Done { landing: Landing::Unreviewed { .. }, .. }) {
+        let text = format!(
+            "Task {id} was completed without its Worker's work, which has not landed; {text}\n\n{}",
+            prompts::board(&step.team)
+        );
+        messages::tell_seat(step, Author::Host, MessageKind::Landing, Some(id.clone()), text);
+    }
+}
+
+/// What could not be brought home stays on the peer, and the owner is told where.
+pub(super) fn recalled(step: &mut Step, id: &TaskId, then_remove: bool, outcome: Outcome) {
+    let peer = step.team.tasks_mut(KEY)[id].lane.as_mut().and_then(|lane| lane.peer.take()).unwrap_or_default();
+    if let Outcome::Failed(why) = outcome {
+        let text = format!(
+            "the copy of its lane stays on {peer}, under guests in the state folder there, with any work since its last turn: {why}"
+        );
+        add_note(step, id, EventKind::LaneRetained, &text);
+        notices::raise(step, Subject::Task(id.clone()), format!("Task {id}: {text}"));
+    }
+    if then_remove {
+        start_in_lane(step, id, step.team.tasks[id].lane_removal());
+    }
+}

@@ -1,0 +1,212 @@
+//! Which action a task's lane needs next, and what each action's outcome means.
+
+use super::KEY;
+use super::{
+    attempts::finish_attempt,
+    boundaries::{boundary_checked, confine_action},
+    briefs::send_brief,
+    gate_results::lane_checked,
+    holdups::{block_until_set_up, dispatch_again, hold_up},
+    lane_removal::{keep_lane, recalled, removal_action},
+    status::{Transition, block_by_host, transition},
+};
+use crate::{
+    api::EventKind,
+    ids::TaskId,
+    input::Outcome,
+    prompts,
+    rules::{
+        gates,
+        gates::RUN_GATE,
+        messages, peers,
+        step::{Signal, Step},
+    },
+    state::{
+        Author, Cause, Claim, Cleanup, Effect, Landing, Lane, LaneAction, MessageKind, Origin, Phase, Running, Status,
+        Tab, Task, Wanted,
+    },
+    text::clipped,
+};
+
+pub fn start_lane_actions(step: &mut Step) {
+    for id in step.team.tasks.current().keys_where(|task| task.lane.is_some() || task.attempt.is_some()) {
+        if !step.team.has_effect(|effect| effect.is_for_lane(&id))
+            && let Some(action) = next_lane_action(step, &id)
+        {
+            start_in_lane(step, &id, action);
+        }
+    }
+}
+
+fn next_lane_action(step: &mut Step, id: &TaskId) -> Option<LaneAction> {
+    let task = &step.team.tasks[id];
+    let is_misplaced =
+        task.lane.as_ref().is_some_and(|lane| lane.peer.is_some() && lane.peer != peers::peer_of_attempt(step, id));
+    match task.phase() {
+        Some(Phase::Preparing) if is_misplaced => {
+            (!has_an_agent(step, task)).then_some(LaneAction::Recall { then_remove: false })
+        }
+        Some(Phase::Preparing) => {
+            (step.team.plan.canonical_ready && !has_an_agent(step, task)).then(|| preparation(step, id))
+        }
+        _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => Some(confine_action(step, id)),
+        _ if task.awaits_a_retry() => None,
+        Some(Phase::Checking(claim)) => Some(check_action(step, task, claim)),
+        None if task.holdup.is_some() && matches!(task.status, Status::Blocked { .. }) => {
+            Some(LaneAction::SetUp { is_unused: task.lane.as_ref()?.base.is_none() })
+        }
+        None if task.is_final() && task.lane.as_ref()?.cleanup.is_none() && is_vacant(step, task) => {
+            Some(removal_action(step, id))
+        }
+        _ => None,
+    }
+}
+
+fn has_an_agent(step: &Step, task: &Task) -> bool {
+    let is_there = |tab: &Tab| match (&task.lane, &tab.launch) {
+        (Some(lane), Some(launch)) => launch.folder == lane.path,
+        (None, Some(_)) => {
+            tab.task.as_ref().and_then(|id| step.team.tasks.get(id)).is_some_and(|own| own.in_place.is_some())
+        }
+        (_, None) => false,
+    };
+    step.team.tabs.current().values().any(|tab| tab.shell.is_none() && is_there(tab))
+}
+
+/// Whether the lane can be removed: no agent runs in it, and no closing shell is still inside.
+fn is_vacant(step: &Step, task: &Task) -> bool {
+    let Some(lane) = &task.lane else { return false };
+    let is_inside = |tab: &Tab| {
+        tab.launch
+            .as_ref()
+            .is_some_and(|launch| launch.folder.starts_with(&lane.path) || tab.folder.starts_with(&lane.path))
+    };
+    !has_an_agent(step, task)
+        && !step.team.tabs.current().values().any(|tab| is_inside(tab) && tab.wanted == Wanted::Closed)
+}
+
+fn preparation(step: &mut Step, id: &TaskId) -> LaneAction {
+    let peer = peers::peer_of_attempt(step, id);
+    step.team.tasks_mut(KEY)[id].lane.iter_mut().for_each(|lane| lane.peer.clone_from(&peer));
+    let (number, task) = (step.next_number(), &step.team.tasks[id]);
+    let has_tools =
+        task.attempt.as_ref().is_none_or(|attempt| step.team.provider_of(&step.team.tabs[&attempt.worker]).tools);
+    let is_unused = task.lane.as_ref().map_or(task.attempts == 1, |lane| lane.base.is_none());
+    // A command cannot be asked to mend what it left behind, so it starts from the tip again.
+    let starts_over = !is_unused && task.spec.run.is_some() && !task.is_acceptance();
+    LaneAction::Prepare {
+        set_up: is_unused || starts_over,
+        skills: task.spec.skills.clone(),
+        attach: (!has_tools).then(|| (task.spec.edit.clone(), task.spec.read.clone())),
+        unless: task.spec.unless.clone().filter(|_| is_unused),
+        afresh: starts_over.then(|| step.team.charter.recovery_ref(id, number)),
+    }
+}
+
+fn check_action(step: &Step, task: &Task, claim: &Claim) -> LaneAction {
+    let (spec, settings) = (&task.spec, &step.team.charter.settings);
+    let message = |body: &str| format!("{}\n\n{}", clipped(&spec.title, 200), clipped(body, 4000)).replace('\0', "");
+    let edits = task.attempt.as_ref().map(|attempt| attempt.edits.clone()).filter(|edits| !edits.is_empty());
+    let has_failed = spec.run.is_some() && task.checks.iter().any(|check| check.gate == RUN_GATE && !check.ok);
+    LaneAction::Check {
+        edits: edits.map(|edits| (edits, message(&claim.summary))),
+        commit_all: spec.run.as_ref().filter(|_| spec.commits).map(|command| message(&format!("Made by: {command}"))),
+        contracts: (task.origin == Origin::Map).then(|| settings.contracts.clone()),
+        base: task.lane.as_ref().and_then(|lane| lane.base.clone()),
+        baseline: task.lane.as_ref().and_then(|lane| lane.baseline.clone().or(lane.base.clone())),
+        catches_up: task.lane.is_some()
+            && task.holdup.as_ref().is_some_and(|holdup| holdup.blame.cause == Cause::Destination),
+        files: spec.files.clone(),
+        commands: match has_failed {
+            true => Vec::new(),
+            false => gates::commands(spec, settings)
+                .into_iter()
+                .chain(gates::suite_gate(settings).filter(|_| task.in_place.is_some()))
+                .collect(),
+        },
+    }
+}
+
+pub(super) fn start_in_lane(step: &mut Step, id: &TaskId, action: LaneAction) {
+    let (task, charter) = (&step.team.tasks[id], &step.team.charter);
+    let (path, branch) = match (&task.lane, &task.in_place, &action) {
+        (Some(lane), ..) => (lane.path.clone(), lane.branch.clone()),
+        (None, None, _) | (None, _, LaneAction::Remove { .. }) => return,
+        (None, Some(_), _) => (charter.canonical(), charter.place.destination.clone()),
+    };
+    let peer = task.lane.as_ref().and_then(|lane| lane.peer.clone());
+    step.start_effect(Effect::Lane { task: id.clone(), path, branch, target: task.target(), peer, action });
+}
+
+pub fn lane_action_done(step: &mut Step, id: &TaskId, action: LaneAction, outcome: Outcome) {
+    match (action, outcome) {
+        (LaneAction::Prepare { set_up, .. }, Outcome::LaneReady(prepared)) => send_brief(step, id, set_up, prepared),
+        (LaneAction::Prepare { .. }, Outcome::HeldUp(blame)) => block_until_set_up(step, id, blame),
+        (LaneAction::SetUp { .. } | LaneAction::Check { .. }, Outcome::HeldUp(blame)) => {
+            hold_up(step, std::slice::from_ref(id), blame)
+        }
+        (LaneAction::SetUp { .. }, _) => dispatch_again(step, id),
+        (LaneAction::Prepare { unless, .. }, Outcome::Needless) => {
+            let note = format!("there was nothing to do, since this passed: {}", unless.unwrap_or_default());
+            let status = Status::Done { landing: Landing::Nothing { note: note.clone() }, overridden: None };
+            transition(step, id, Transition::to(status, EventKind::TaskCompleted, note));
+            finish_attempt(step, id, Wanted::Closed);
+            step.signal(Signal::NothingToLand(id.clone()));
+        }
+        (LaneAction::Prepare { set_up, .. }, Outcome::Failed(error)) => {
+            // A task that never began in canonical may be dispatched to a lane next time.
+            let was_in_place =
+                step.team.tasks_mut(KEY)[id].in_place.take_if(|in_place| set_up && in_place.base.is_none()).is_some();
+            block_by_host(
+                step,
+                id,
+                format!(
+                    "{}: {error}",
+                    if was_in_place { "it cannot start in canonical" } else { "its lane could not be set up" }
+                ),
+            );
+        }
+        (LaneAction::Recall { then_remove }, outcome) => recalled(step, id, then_remove, outcome),
+        (LaneAction::Confine { recovery, .. }, outcome) => boundary_checked(step, id, &recovery, outcome),
+        (LaneAction::Check { .. }, outcome) => lane_checked(step, id, outcome),
+        (LaneAction::Inspect { death }, outcome) => {
+            let text = prompts::worker_lost(&step.team.tasks[id], &death, &outcome);
+            messages::tell_seat(step, Author::Host, MessageKind::WorkerLost, Some(id.clone()), text);
+        }
+        (LaneAction::Remove { .. }, Outcome::Removed) => {
+            step.team.tasks_mut(KEY)[id].lane = None;
+            step.task_event(id, EventKind::LaneRemoved, "lane removed");
+            if let Status::Done { landing: Landing::Unreviewed { note }, overridden } =
+                step.team.tasks[id].status.clone()
+                && (!step.team.plan.state.has_ended() || !step.team.tasks[id].is_planned())
+            {
+                let status = Status::Done { landing: Landing::Nothing { note }, overridden };
+                transition(step, id, Transition::to(status, EventKind::TaskCompleted, "its lane held nothing to land"));
+                step.signal(Signal::NothingToLand(id.clone()));
+            }
+        }
+        (LaneAction::Remove { .. }, Outcome::BranchKept) => keep_lane(step, id, Cleanup::BranchOnly),
+        (LaneAction::Remove { .. }, Outcome::Retained { reason, bytes }) => {
+            keep_lane(step, id, Cleanup::Debt { reason, bytes })
+        }
+        (LaneAction::Remove { .. }, Outcome::Failed(reason)) => keep_lane(step, id, Cleanup::Debt { reason, bytes: 0 }),
+        _ => {}
+    }
+}
+
+/// Makes the branch of each such Blueprint run the lane of its acceptance task, so that it is judged and listed like
+/// any lane.
+pub fn give_run_branches_a_lane(step: &mut Step, is_wanted: impl Fn(u64) -> bool) {
+    let runs = step.team.blueprints.values().filter_map(|blueprint| blueprint.running.clone());
+    for Running { number, branch, began, .. } in runs.filter(|run| is_wanted(run.number)).collect::<Vec<_>>() {
+        for id in step
+            .team
+            .tasks
+            .current()
+            .keys_where(|task| task.is_acceptance() && task.run_number() == Some(number) && !task.is_final())
+        {
+            let lane = Lane::new(step.team.charter.lane_path(&id), branch.clone(), began);
+            step.team.tasks_mut(KEY)[&id].lane.get_or_insert(lane);
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Tasks, from dispatch to a result that is ready for review: attempts, lanes, reports and gates.
+//!
+//! Owns: `tasks`, the `duty` part of each tab, and the plan's `next_tip_reading`.
+//!
+//! - A task's status changes only in [`transition`], together with its event and its notice.
+//! - A task has at most one open attempt, and its lane at most one effect under way.
+//! - A Worker's report earns nothing until the host has checked the lane. What could not be checked is red.
+//! - A failure that is not the work's fault costs the Worker no turn and no retry.
+
+mod attempts;
+mod bounces;
+mod boundaries;
+mod briefs;
+mod close_and_restore;
+mod command_tasks;
+mod dispatch;
+mod failures;
+mod gate_results;
+mod holdups;
+mod in_canonical;
+mod lane_removal;
+mod lanes;
+mod reports;
+mod respawn;
+mod status;
+mod taskless_workers;
+mod toolless_format;
+mod toolless_workers;
+
+pub use self::{
+    attempts::{begin_in_pair, finish_attempt, take_from_worker},
+    bounces::{bounce_by_host, fail, send_back, stop_checking},
+    boundaries::{check_boundary_after_turn, request_boundary_check},
+    briefs::{acknowledge, await_confirmation, flag_unconfirmed_briefs, restart_confirmation_wait},
+    close_and_restore::{LaneOnDisk, RestoredLane, release_for_close, restore_lane},
+    command_tasks::{block_rerun_after_go, command_task_ended},
+    dispatch::{dispatch, keep_note, start_if_possible},
+    failures::{grant_retry, renew_budgets, worker_died},
+    gate_results::{check_again, record_checks, record_flaky_in_wave},
+    holdups::{
+        begin_retry, end_holdup, hold_up, poll_destination, redispatch, retry_due_holdups, retry_holdups, tip_read,
+    },
+    in_canonical::{dispatch_in_place, require_canonical_free},
+    lane_removal::{clean_lanes, remove_lane},
+    lanes::{give_run_branches_a_lane, lane_action_done, start_lane_actions},
+    reports::{judge_turn, keep_refused_report, record_report, store_report},
+    respawn::{reassign, respawn},
+    status::{Transition, add_note, block_by_host, create, delete, reopen, return_to_pending, transition},
+    taskless_workers::start_worker,
+    toolless_workers::{act_on_toolless_reply, read_toolless_reply},
+};
+
+super::step::write_key!(Tasks);

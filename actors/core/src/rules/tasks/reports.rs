@@ -1,0 +1,144 @@
+//! From a Worker's report to a result that the Orchestrator can judge.
+//!
+//! A report is stored when it is made, but acted on when its turn ends, since only then is the lane at rest.
+
+use super::{
+    KEY,
+    attempts::set_phase,
+    briefs::acknowledge,
+    failures::{count_failure, give_up},
+    status::{Transition, add_note, reopen, transition},
+};
+use crate::{
+    api::{Caller, EventKind},
+    ids::{TabId, TaskId},
+    limits, prompts,
+    refusal::{Code, Refusal},
+    rules::{
+        messages, oversight,
+        step::{Answer, Step},
+    },
+    state::{Acknowledgement, Author, Check, Claim, ClaimKind, MessageKind, Phase, Record, Report, Status, TurnEnd},
+    text::{clipped, counted, set_off},
+};
+
+pub fn store_report(step: &mut Step, caller: &Caller, claim: Claim) -> Result<Answer, Refusal> {
+    let task = caller.tab(&step.team)?.and_then(|tab| step.team.task_held_by(tab));
+    if caller.tab(&step.team)?.is_some_and(|tab| tab.duty.is_some()) {
+        let hint = "Your reply goes to whoever started you. To write sooner: `nightcrew send orchestrator TEXT`.";
+        return Err(Code::NoTask.because("You have no task, so there is nothing to report on.", hint));
+    }
+    let Some(task) = task else {
+        let reason = "Your attempt has ended, so there is nothing to report on.";
+        return Err(Code::StaleAttempt.because(reason, "End your turn, or use `nightcrew send orchestrator TEXT`."));
+    };
+    let id = task.spec.id.clone();
+    // A Worker that had handed in was sent a message, and reports again in that turn.
+    let is_follow_up = matches!(task.phase(), Some(Phase::Handed { .. }))
+        && !matches!(task.status, Status::Done { .. })
+        && caller.tab(&step.team)?.is_some_and(|tab| tab.is_in_a_turn());
+    if !task.is_being_worked() && !is_follow_up {
+        let reason = format!("Your result for {id} has been handed in, and only a verdict reopens it.");
+        return Err(Code::AlreadyReported.because(reason, "To add something: `nightcrew send orchestrator TEXT`."));
+    }
+    limits::require_text("summary", &claim.summary, "`nightcrew report done --summary TEXT`")?;
+    if is_follow_up {
+        reopen(step, &id, "a new report replaces the last");
+    }
+    acknowledge(step, &id, Acknowledgement::Given);
+    oversight::allow_reminders_of(step, &id);
+    step.task_event(&id, EventKind::ReportStored, format!("reports {}: {}", claim.kind, claim.summary));
+    set_phase(step, &id, Phase::Working(Some(Claim { at: claim.at.or(Some(step.now)), ..claim })));
+    Ok(Answer::Task(id))
+}
+
+pub fn keep_refused_report(step: &mut Step, caller: &Caller, claim: Claim, refusal: &Refusal) {
+    let who = caller.author(&step.team).map_or("a caller from outside the Team".to_owned(), |by| by.to_string());
+    step.event(EventKind::ReportRefused, format!("refused a report from {who}: {}", refusal.message));
+    let claim = Claim { summary: clipped(&claim.summary, 8000), at: Some(step.now), ..claim };
+    step.record(Record::RefusedReport { claim, reason: refusal.message.clone() });
+}
+
+/// Acts on the completed or failed turn of the Worker that is at work on the task.
+pub fn judge_turn(step: &mut Step, id: &TaskId, worker: TabId, end: TurnEnd, reply: &str) {
+    let Some(attempt) = &step.team.tasks[id].attempt else { return };
+    // The Worker has not yet had the turn with its brief, or has another one coming.
+    if attempt.acknowledgement != Acknowledgement::Given || step.team.tabs[&worker].delivery.is_some() {
+        return;
+    }
+    // A queued message or a shell's result may still change the work, so the report waits for the turn that reads it.
+    let has_claim = matches!(attempt.phase, Phase::Working(Some(_)));
+    let has_more = step.team.queued_for(worker).any(|message| message.kind != MessageKind::Checklist || !has_claim)
+        || step.team.awaits_an_answer(&step.team.tabs[&worker]);
+    if end == TurnEnd::Completed && has_more {
+        return;
+    }
+    match (end, attempt.phase.clone()) {
+        (TurnEnd::Completed, Phase::Working(Some(claim))) if claim.kind == ClaimKind::Done => {
+            set_phase(step, id, Phase::Checking(claim));
+        }
+        (TurnEnd::Completed, Phase::Working(Some(claim))) => {
+            let (reason, detail) = (claim.summary.clone(), format!("{}: {}", claim.kind, claim.summary));
+            let change = match claim.kind {
+                ClaimKind::Failed => Transition::to(Status::Failed { reason }, EventKind::TaskFailed, detail),
+                _ => Transition::to(Status::Blocked { reason }, EventKind::TaskBlocked, detail),
+            };
+            hand_in(step, id, claim, None, change);
+        }
+        (TurnEnd::Completed, _) => correct_turn(step, id, worker, end, "ended without a report", reply),
+        _ => correct_turn(step, id, worker, end, "failed", reply),
+    }
+}
+
+/// Asks the Worker again, until `retries.report` is spent. `fault` completes the sentence "Its turn ...".
+pub(super) fn correct_turn(step: &mut Step, id: &TaskId, worker: TabId, end: TurnEnd, fault: &str, reply: &str) {
+    let budget = step.team.charter.settings.retries.report;
+    let Some(attempt) = &mut step.team.tasks_mut(KEY)[id].attempt else { return };
+    attempt.phase = Phase::Working(None);
+    if attempt.report_retries < budget {
+        attempt.report_retries += 1;
+        let detail = format!("its turn {fault}; correction {} of {budget}", attempt.report_retries);
+        add_note(step, id, EventKind::TaskCorrected, &detail);
+        step.team.tasks_mut(KEY)[id].corrections += 1;
+        let text = prompts::no_report(id, fault, (end == TurnEnd::Failed).then_some(reply));
+        messages::queue(step, Author::Host, worker, MessageKind::Correction, Some(id.clone()), text);
+        return;
+    }
+    let (name, words) = (
+        &step.team.tabs[&worker].name,
+        if reply.trim().is_empty() { "(none)".into() } else { set_off(&clipped(reply, 2000)) },
+    );
+    let reason =
+        format!("{name}'s turn {fault}, after {}. Its last words:\n{words}", counted(budget as usize, "correction"));
+    // A program whose turns keep failing blocks the task. An agent that keeps not reporting has failed it.
+    let status = match end {
+        TurnEnd::Completed => Status::Failed { reason: reason.clone() },
+        _ => Status::Blocked { reason: reason.clone() },
+    };
+    count_failure(step, id);
+    give_up(step, id, worker, status, &reason);
+}
+
+pub(super) fn hand_in(step: &mut Step, id: &TaskId, claim: Claim, commit: Option<String>, change: Transition) {
+    let Some(attempt) = &step.team.tasks[id].attempt else { return };
+    let (worker, name) = (attempt.worker, step.team.tabs[&attempt.worker].name.clone());
+    let report = Report { attempt: attempt.number, worker: name.clone(), claim, commit };
+    record_report(step, id, report, step.team.tasks[id].checks.clone());
+    step.team.tasks_mut(KEY)[id].failures = 0;
+    hand_over(step, id, worker);
+    transition(step, id, change);
+    let text = prompts::report(&step.team, &step.team.tasks[id]);
+    messages::tell_seat(step, Author::Tab(name), MessageKind::Report, Some(id.clone()), text);
+}
+
+pub fn record_report(step: &mut Step, id: &TaskId, report: Report, checks: Vec<Check>) {
+    step.record(Record::Report { task: id.clone(), report: report.clone(), checks });
+    step.team.tasks_mut(KEY)[id].report = Some(report);
+}
+
+/// Notes which conversation holds the result, so that a bounce can go back to it.
+pub(super) fn hand_over(step: &mut Step, id: &TaskId, worker: TabId) {
+    let tab = &step.team.tabs[&worker];
+    let launch = tab.live().map(|launch| launch.nonce.clone());
+    set_phase(step, id, Phase::Handed { session: tab.session.clone(), launch });
+}

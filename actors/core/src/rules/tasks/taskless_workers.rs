@@ -1,0 +1,48 @@
+//! Workers without a task. One runs in canonical, changes nothing, and answers whoever started it.
+
+use super::KEY;
+use crate::{
+    api::NewWorker,
+    limits, prompts,
+    refusal::{Code, Refusal},
+    rules::{
+        messages, peers,
+        preconditions::{known_provider, require_agent_seat, require_budget},
+        step::{Answer, Step},
+        tabs,
+    },
+    state::{Author, Duty, MessageKind, Role, TaskSpec},
+};
+
+pub fn start_worker(
+    step: &mut Step,
+    parent: Author,
+    NewWorker { text, kind, provider, model, peer }: NewWorker,
+) -> Result<Answer, Refusal> {
+    let retry = "`nightcrew worker start TEXT --kind reviewer`";
+    limits::require_text("request", &text, retry)?;
+    let settings = &step.team.charter.settings;
+    if let Some(fault) = kind.as_deref().and_then(|kind| prompts::unknown_kind(settings, kind)) {
+        return Err(Code::UnknownKind.because(format!("That is an {fault}."), format!("Name one of those: {retry}.")));
+    }
+    let spec = TaskSpec { provider, model, peer, ..TaskSpec::default() };
+    let (remote, (provider, model)) = (peers::place_for(step, &spec)?, settings.cast(Role::Worker, Some(&spec)));
+    let provider =
+        remote.as_ref().map_or_else(|| known_provider(step, &provider), |remote| Ok(remote.provider_name.clone()))?;
+    if !remote.as_ref().map_or_else(|| settings.provider(&provider), |remote| &remote.provider).tools {
+        let reason = format!("The provider {provider} has no tools, and only a task names files to show it.");
+        return Err(Code::NeedsTools.because(reason, "Name another: `nightcrew worker start TEXT --provider NAME`."));
+    }
+    require_budget(step)?;
+    let id = match remote {
+        Some(remote) => peers::open_worker(step, remote, spec.model, false),
+        None => {
+            require_agent_seat(step)?;
+            tabs::open(step, Role::Worker, provider, model, step.team.charter.canonical())
+        }
+    };
+    let kind = kind.map(|kind| kind.to_lowercase());
+    *step.team.duty_mut(KEY, id) = Some(Duty { parent: parent.clone(), kind, checklist: Default::default() });
+    messages::queue(step, parent, id, MessageKind::Message, None, text);
+    Ok(Answer::Tab(id))
+}

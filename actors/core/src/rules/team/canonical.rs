@@ -1,0 +1,40 @@
+//! Making the Team's own checkout of the destination, and removing it after a close.
+
+use super::KEY;
+use crate::{
+    api::EventKind,
+    input::Outcome,
+    rules::{notices, step::Step},
+    state::{Effect, Life, Subject},
+};
+
+pub fn prepare_canonical(step: &mut Step) {
+    let asked = step.team.has_effect(|effect| *effect == Effect::PrepareCanonical);
+    if !step.team.plan.canonical_ready && !asked && !notices::is_open(step, &Subject::Canonical) {
+        step.start_effect(Effect::PrepareCanonical);
+    }
+}
+
+pub fn canonical_prepared(step: &mut Step, outcome: Outcome) {
+    if let Outcome::Failed(error) = outcome {
+        let branch = &step.team.charter.place.destination;
+        notices::raise(step, Subject::Canonical, format!("The Team's checkout of {branch} could not be made: {error}"));
+    } else {
+        *step.team.canonical_ready_mut(KEY) = true;
+    }
+}
+
+pub fn canonical_removed(step: &mut Step, outcome: Outcome) {
+    let kept = match outcome {
+        Outcome::Retained { reason, .. } | Outcome::Failed(reason) => Some(reason),
+        _ => None,
+    };
+    match &kept {
+        Some(reason) => step.event(EventKind::LaneRetained, format!("its own checkout is kept: {reason}")),
+        None => step.event(EventKind::LaneRemoved, "its own checkout is removed"),
+    }
+    *step.team.canonical_ready_mut(KEY) &= kept.is_some();
+    if let Life::Closed(closure) = step.team.life_mut(KEY) {
+        closure.kept_checkout = kept;
+    }
+}

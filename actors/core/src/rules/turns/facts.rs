@@ -1,0 +1,67 @@
+//! Hands each of a provider's facts to the rooms that it concerns.
+
+use super::{ending::turn_ended, reports::report_from_spool};
+use crate::{
+    api::{Caller, EventKind},
+    ids::{Nonce, TabId},
+    input::Fact,
+    rules::{
+        shells, spending, steering,
+        step::{Signal, Step},
+        tabs,
+    },
+    state::Activity,
+};
+
+pub fn apply_fact(step: &mut Step, id: TabId, launch: &Nonce, cursor: u64, fact: Fact) {
+    if !tabs::observe(step, id, launch, cursor, &fact) {
+        return;
+    }
+    let is_stopping = step.team.tabs[&id].launch.as_ref().is_some_and(|launch| launch.stopping);
+    match fact {
+        Fact::Spooled { claim } => report_from_spool(step, &Caller::Launch(launch.clone()), claim),
+        Fact::ResetsAt(at) => spending::note_reset_time(step, id, at),
+        Fact::Used(used) => {
+            spending::count_use(step, id, used);
+            if used.tokens.is_some_and(|tokens| tokens.output > 0) {
+                spending::provider_answered(step, id);
+            }
+        }
+        Fact::CommandEnded { run, result } => shells::command_ended(step, id, run, result),
+        // The activity of a process that is being stopped no longer matters.
+        _ if is_stopping => {}
+        Fact::CommandStarted { run, command, at } => shells::command_started(step, id, run, command, at),
+        Fact::TurnStarted => turn_started(step, id),
+        Fact::TurnEnded { end, reply } => turn_ended(step, id, end, reply),
+        // These concern only the tab.
+        Fact::Process { .. }
+        | Fact::Ready
+        | Fact::SessionChanged { .. }
+        | Fact::ModelChanged { .. }
+        | Fact::Compacted
+        | Fact::Typed
+        | Fact::Taken { .. }
+        | Fact::Waiting { .. }
+        | Fact::Asks { .. }
+        | Fact::Dropped
+        | Fact::Working
+        | Fact::Background
+        | Fact::Unknown { .. }
+        | Fact::Folder { .. }
+        | Fact::Torn { .. }
+        | Fact::Ended { .. } => {}
+    }
+}
+
+fn turn_started(step: &mut Step, id: TabId) {
+    let origin = tabs::begin_turn(step, id);
+    steering::turn_began(step, id, origin);
+    spending::count_turn(step, id);
+    if origin.is_unprompted {
+        step.signal(Signal::OwnerWroteTo(step.team.tabs[&id].name.clone()));
+    }
+    match step.team.tabs[&id].is_runner() {
+        true => tabs::set_activity(step, id, Activity::Working, EventKind::CommandStarted, "began its command"),
+        false => tabs::set_activity(step, id, Activity::Working, EventKind::TurnStarted, "began a turn"),
+    }
+}

@@ -1,0 +1,11 @@
+//! An agent's turn, which concerns many rooms: when one may start, and what its facts and its end mean. Owns no rows.
+//!
+//! - The host starts a turn only on the provider's word that it can take one.
+//! - Each fact of a launch is applied once, in order.
+
+mod ending;
+mod facts;
+mod reports;
+mod starting;
+
+pub use self::{facts::apply_fact, reports::receive_report, starting::start_turns};

@@ -1,0 +1,156 @@
+//! What has happened to a Team since a date. Events say what happened, and the state says how things stand now.
+
+use jiff::Timestamp;
+use nightcrew_schedules::Moment;
+
+use super::{
+    task::lanes,
+    team::{notices, spending},
+    timeline::tracks,
+    why::owners_moves,
+};
+use crate::{
+    api::{
+        Event, EventKind,
+        view::{Happening, Landed, LaneState, Spent, TaskStanding, TeamRecap},
+    },
+    prompts,
+    state::{Dollars, Task, TaskStatus, Team, Usage, UsageView},
+};
+
+/// A chart has no use for more.
+const POINTS: usize = 200;
+
+/// Whether a recap can do without such events. They are most of the log.
+pub fn recap_ignores(kind: EventKind) -> bool {
+    use EventKind::*;
+    matches!(
+        kind,
+        MessageQueued | MessageDelivered | TurnEnded | TabLaunched | TabReady | CommandStarted | CommandFinished
+    )
+}
+
+/// `events` are the Team's own, oldest first. `None` for a Team at rest to which nothing has happened.
+pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Timestamp)) -> Option<TeamRecap> {
+    use EventKind::*;
+    let is_open = team.is_open();
+    if events.is_empty() && (!is_open || (team.plan.state.has_ended() && team.notices.is_empty())) {
+        return None;
+    }
+    let tasks = team.tasks_in_order();
+    let standing = |is_wanted: fn(&Task) -> bool| {
+        let view = |task: &&Task| TaskStanding {
+            task: task.spec.id.clone(),
+            title: task.spec.title.clone(),
+            status: task.status.word(),
+            detail: prompts::status_detail(team, task),
+        };
+        tasks.iter().filter(|task| is_wanted(task)).map(view).collect()
+    };
+    let of = |kinds: &[EventKind]| events.iter().filter(|event| kinds.contains(&event.kind)).map(happening).collect();
+    let total = spending(team, awake);
+    Some(TeamRecap {
+        id: team.charter.id.clone(),
+        name: team.charter.name.clone(),
+        repository: team.charter.place.repository.clone(),
+        destination: team.charter.place.destination.clone(),
+        goal: team.plan.goal.clone(),
+        state: team.plan.state,
+        closed: !is_open,
+        tasks: team.planned().count(),
+        tasks_landed: team.planned().filter(|task| task.is_done_for_good()).count(),
+        tasks_merged: team.planned().filter(|task| task.is_merged()).count(),
+        notices: if is_open { notices(team) } else { Vec::new() },
+        moves: if is_open { owners_moves(team, awake) } else { Vec::new() },
+        failed: standing(|task| matches!(task.status.word(), TaskStatus::Blocked | TaskStatus::Failed)),
+        under_way: standing(Task::is_under_way),
+        release: team.plan.release.clone(),
+        check: team.charter.settings.check.clone(),
+        suite: team.plan.suite.clone(),
+        flaky: of(&[GateFlaky]),
+        debt: lanes(team).into_iter().filter(|lane| lane.state != LaneState::Active).collect(),
+        pair: !team.workflow().uses_lanes,
+        landed: events.iter().filter_map(|event| landed(team, event)).collect(),
+        runs: of(&[BlueprintEnded]),
+        setbacks: of(&[
+            TaskBounced,
+            BoundaryCrossed,
+            TaskCorrected,
+            TaskBlocked,
+            TaskFailed,
+            TaskCancelled,
+            WaveWaiting,
+            PlanFailed,
+        ]),
+        incidents: of(&[
+            TaskHeldUp,
+            SettingsChanged,
+            TabLost,
+            TabStopped,
+            TabStalled,
+            TaskRespawned,
+            TaskUnconfirmed,
+            CommandTimedOut,
+            ServerNotReady,
+            ServerStopped,
+            LimitHit,
+            BudgetSpent,
+            MessageUndelivered,
+            NotifyFailed,
+            TeamClosed,
+            TeamRestored,
+        ]),
+        rounds: of(&[RoundEnded, RoundFailed]),
+        messages: events.iter().filter(|event| event.kind == InboxMessage).count(),
+        usage: usage(events, total.usage),
+        spend: spend(events),
+        timeline: tracks(team, events, period),
+        total,
+    })
+}
+
+fn landed(team: &Team, event: &Event) -> Option<Landed> {
+    let id = event.task.as_ref().filter(|_| matches!(event.kind, EventKind::TaskLanded | EventKind::TaskCompleted))?;
+    let task = team.tasks.get(id).filter(|task| task.onto().is_none())?;
+    let view = super::task::task(team, task);
+    let report = task.report.as_ref().filter(|_| view.merge.is_some());
+    Some(Landed {
+        task: view.id,
+        title: view.title,
+        at: event.at,
+        commit: report.and_then(|report| report.commit.clone()),
+        summary: report.map_or(view.detail, |report| report.claim.summary.clone()),
+        merge: view.merge,
+        overridden: view.overridden,
+    })
+}
+
+fn happening(event: &Event) -> Happening {
+    let about = event.task.as_ref().map(ToString::to_string).or(event.tab.clone());
+    let is_of_team = matches!(event.kind, EventKind::TeamClosed | EventKind::TeamRestored);
+    let about = about.or(is_of_team.then(|| event.team.clone()));
+    Happening { at: event.at, kind: event.kind, about, text: event.text.clone() }
+}
+
+/// Any of the Team's turns that came without a figure may lie in the period, so all are taken to.
+fn usage(events: &[Event], total: UsageView) -> UsageView {
+    let turns = events.iter().filter(|event| event.kind == EventKind::TurnStarted).count() as u64;
+    let (counted, priced) =
+        (turns.saturating_sub(total.turns_without_tokens), turns.saturating_sub(total.turns_without_cost));
+    let mut sum = Usage { turns, counted, priced, ..Usage::default() };
+    for used in events.iter().filter_map(|event| event.used) {
+        sum +=
+            Usage { tokens: used.tokens.unwrap_or_default(), cost: used.cost.unwrap_or_default(), ..Usage::default() };
+    }
+    sum.into()
+}
+
+fn spend(events: &[Event]) -> Vec<Spent> {
+    let (mut tokens, mut cost, mut all) = (0_u64, 0_u64, Vec::new());
+    for (at, used) in events.iter().filter_map(|event| Some((event.at, event.used?))) {
+        tokens = tokens.saturating_add(used.tokens.unwrap_or_default().total());
+        cost = cost.saturating_add(used.cost.unwrap_or_default().0);
+        all.push(Spent { at, tokens, cost: Dollars(cost) });
+    }
+    all.chunks(all.len().div_ceil(POINTS).max(1)).filter_map(|chunk| chunk.last().copied()).collect()
+}

@@ -1,0 +1,148 @@
+//! A task, its changes and its lane.
+
+use crate::{
+    api::{
+        Request,
+        view::{AttemptUsage, LanePlace, LaneState, LaneView, TaskDetail, TaskView},
+    },
+    prompts,
+    refusal::{Code, Refusal},
+    state::{Acknowledgement, Cleanup, InPlace, ItemState, Landing, Role, Status, Task, TaskSpec, Team, Usage},
+    text::quoted,
+};
+
+pub fn task(team: &Team, task: &Task) -> TaskView {
+    let (merge, overridden) = match &task.status {
+        Status::Done { landing: Landing::Landed { merge, .. }, overridden } => {
+            (Some(merge.clone()), overridden.clone())
+        }
+        Status::Done { overridden, .. } => (None, overridden.clone()),
+        _ => (None, None),
+    };
+    TaskView {
+        id: task.spec.id.clone(),
+        title: task.spec.title.clone(),
+        status: task.status.word(),
+        stage: prompts::pair_stage(team, task),
+        detail: prompts::status_detail(team, task),
+        landed: task.has_delivered(),
+        ready: team.workflow().dispatches_tasks && team.is_ready(task),
+        unconfirmed: task.attempt.as_ref().is_some_and(|attempt| attempt.acknowledgement == Acknowledgement::Overdue),
+        held_up_by: task.holdup.as_ref().map(|holdup| holdup.blame.cause),
+        flaky: task.checks.iter().filter(|check| check.flaky).map(|check| check.item.clone()).collect(),
+        needs: task.spec.needs.clone(),
+        attempts: task.attempts,
+        worker: task.attempt.as_ref().map(|attempt| team.tabs[&attempt.worker].name.clone()),
+        lane: task.lane.as_ref().map(|lane| LanePlace { path: lane.path.clone(), branch: lane.branch.clone() }),
+        canonical: task.in_place.is_some(),
+        ruled: team.is_ruled(task),
+        open_criteria: task
+            .checklist_items()
+            .into_iter()
+            .filter(|item| item.criterion && team.workflow().keeps_checklists && item.state != ItemState::Done)
+            .map(|item| item.id)
+            .collect(),
+        unreviewed_proposal: task.checklist.own.iter().any(|item| item.unreviewed),
+        merge,
+        overridden,
+        usage: task.usage.values().copied().sum::<Usage>().into(),
+        usage_by_attempt: task
+            .usage
+            .iter()
+            .map(|(&attempt, &usage)| AttemptUsage { attempt, usage: usage.into() })
+            .collect(),
+        started_at: task.started_at,
+        stopped_at: task.stopped_at,
+    }
+}
+
+pub fn task_detail(team: &Team, id: &str) -> Result<TaskDetail, Refusal> {
+    let found = team.task_named(id)?;
+    Ok(TaskDetail {
+        task: task(team, found),
+        spec: found.spec.clone(),
+        checklist: found.checklist_items(),
+        checks: found.checks.clone(),
+        report: found.report.clone(),
+        claim: found.open_claim().cloned(),
+        history: found.history.clone(),
+    })
+}
+
+/// The two revisions between which a task's changes lie: what was or would be reviewed, and what it left from.
+pub fn diff_range(team: &Team, id: &str) -> Result<(String, String), Refusal> {
+    let task = team.task_named(id)?;
+    let destination =
+        format!("refs/heads/{}", task.onto().filter(|_| !task.is_final()).unwrap_or(&team.charter.place.destination));
+    let reviewed = task.report.as_ref().and_then(|report| report.commit.clone());
+    if let Some(InPlace { base: Some(base) }) = &task.in_place {
+        return Ok((base.clone(), reviewed.filter(|_| task.status != Status::InProgress).unwrap_or(destination)));
+    }
+    match (&task.status, reviewed, &task.lane) {
+        (Status::Done { landing: Landing::Landed { merge, .. }, .. }, Some(commit), _) => {
+            Ok((format!("{merge}^1"), commit))
+        }
+        (Status::InReview { .. } | Status::Done { landing: Landing::Accepted { .. }, .. }, Some(commit), _) => {
+            Ok((destination, commit))
+        }
+        (_, _, Some(lane)) => Ok((destination, format!("refs/heads/{}", lane.branch))),
+        _ => Err(Code::NoLane.because(
+            format!("Task {} has no lane, so it has no changes.", task.spec.id),
+            format!("See where it stands with `nightcrew task show {}`.", task.spec.id),
+        )),
+    }
+}
+
+pub fn lanes(team: &Team) -> Vec<LaneView> {
+    let git = format!("git -C {}", quoted(&team.charter.place.repository));
+    let view = |task: &Task| {
+        let lane = task.lane.as_ref()?;
+        let drop_branch = format!("{git} branch -D {}", lane.branch);
+        let (state, reason, bytes, command) = match &lane.cleanup {
+            None => (LaneState::Active, None, None, None),
+            Some(Cleanup::BranchOnly) => {
+                (LaneState::BranchOnly, Some("its commits are not merged".into()), None, Some(drop_branch))
+            }
+            Some(Cleanup::Debt { reason, bytes }) => {
+                // Git may have locked the worktree, or have forgotten it half-way through a removal.
+                let path = quoted(&lane.path);
+                let command =
+                    format!("rm -rf -- {path} && {git} worktree remove -ff {path} 2>/dev/null; {drop_branch}");
+                (LaneState::Debt, Some(reason.clone()), Some(*bytes), Some(command))
+            }
+        };
+        let (team, task) = (team.charter.name.clone(), task.spec.id.clone());
+        Some(LaneView {
+            team,
+            task,
+            path: lane.path.clone(),
+            branch: lane.branch.clone(),
+            state,
+            reason,
+            bytes,
+            command,
+        })
+    };
+    team.current_tasks_in_order().into_iter().filter_map(view).collect()
+}
+
+/// The task that a request would give to a Worker without tools, and the branch that holds its files.
+pub fn context_needed<'a>(team: &'a Team, request: &Request) -> Option<(&'a TaskSpec, &'a str)> {
+    use Request::{TaskDispatch, TaskReassign, TaskRespawn};
+    let (TaskDispatch { id, .. } | TaskRespawn { id, .. } | TaskReassign { id, .. }) = request else { return None };
+    let (task, settings) = (team.find_task(id)?, &team.charter.settings);
+    let provider = match (request, &task.attempt) {
+        (TaskReassign { tab, .. }, _) => team.open_agent_named(tab).ok()?.provider.clone(),
+        (TaskRespawn { .. }, Some(attempt)) => team.tabs[&attempt.worker].provider.clone(),
+        _ => settings.cast(Role::Worker, Some(&task.spec)).0,
+    };
+    let branch = task
+        .lane
+        .as_ref()
+        .filter(|lane| lane.base.is_some())
+        .map_or(&team.charter.place.destination, |lane| &lane.branch);
+    let could_start = task.spec.peer.is_none()
+        && matches!(task.status, Status::Pending | Status::Blocked { .. } | Status::Failed { .. })
+        && team.unmet_needs(task).next().is_none();
+    (could_start && !settings.providers.get(&provider)?.tools).then_some((&task.spec, branch))
+}

@@ -1,0 +1,180 @@
+//! A Team and its plan, as `status` shows them.
+
+use nightcrew_schedules::Moment;
+
+use super::{
+    tab::{tab, tab_id},
+    task::task,
+    why::owners_moves,
+};
+use crate::{
+    api::{
+        Caller, PlanFile,
+        view::{
+            BlueprintView, CronView, CuratorMode, CuratorView, LimitView, NoticeView, PeerView, PlanView, SpendingView,
+            TaskView, TeamView, WorkspaceView,
+        },
+    },
+    prompts,
+    refusal::Refusal,
+    state::{Leg, Measure, Oversight, Peer, PlanState, Reach, Status, Task, Team, Workspace},
+};
+
+/// A complete plan with more tasks than this is only counted in a glance.
+const GLANCED_TASKS: usize = 50;
+
+pub fn team(team: &Team, now: Moment) -> TeamView {
+    team_with(team, plan(team), now)
+}
+
+/// What people look at often. Its cost does not grow with what is finished.
+pub fn glance(team: &Team, now: Moment) -> TeamView {
+    match team.plan.state == PlanState::Complete && team.plan_size() > GLANCED_TASKS {
+        true => team_with(team, PlanView { unlisted: Some(team.plan_size()), ..plan_with(team, Vec::new()) }, now),
+        false => team_with(team, plan(team), now),
+    }
+}
+
+fn team_with(team: &Team, plan: PlanView, now: Moment) -> TeamView {
+    TeamView {
+        id: team.charter.id.clone(),
+        name: team.charter.name.clone(),
+        repository: team.charter.place.repository.clone(),
+        destination: team.charter.place.destination.clone(),
+        git_folder: team.charter.place.git_folder.clone(),
+        canonical: team.charter.canonical(),
+        subfolder: team.charter.place.subfolder.clone(),
+        contracts: team.charter.settings.contracts.clone(),
+        side_tasks: side_tasks(team),
+        blueprints: blueprints(team),
+        orchestrator: team.seat(),
+        plan,
+        tabs: team.tabs.current().values().filter(|each| !each.is_gone()).map(|each| tab(team, each)).collect(),
+        crons: team.crons.values().map(|each| CronView::new(&team.charter.name, each)).collect(),
+        curator: curator(team),
+        notices: notices(team),
+        moves: owners_moves(team, now),
+        spending: spending(team, now),
+    }
+}
+
+fn side_tasks(team: &Team) -> Vec<TaskView> {
+    let runs: Vec<u64> =
+        team.blueprints.values().filter_map(|blueprint| Some(blueprint.running.as_ref()?.number)).collect();
+    let is_shown = |task: &&Task| {
+        !task.is_planned() && task.run_number().map_or(!task.is_final(), |number| runs.contains(&number))
+    };
+    team.current_tasks_in_order().into_iter().filter(is_shown).map(|each| task(team, each)).collect()
+}
+
+pub fn plan(team: &Team) -> PlanView {
+    plan_with(team, team.plan_in_order().into_iter().map(|each| task(team, each)).collect())
+}
+
+fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
+    PlanView {
+        state: team.plan.state,
+        goal: team.plan.goal.clone(),
+        spec: team.plan.spec.clone(),
+        planner: team.plan.planner.map(|id| team.tabs[&id].name.clone()),
+        release: team.plan.release.clone(),
+        check: team.charter.settings.check.clone(),
+        suite: team.plan.suite.clone(),
+        error: team
+            .plan
+            .pair
+            .as_ref()
+            .and_then(|pair| if let Leg::Undelivered { error } = &pair.leg { error.clone() } else { None }),
+        tasks,
+        unlisted: None,
+    }
+}
+
+pub fn plan_file(team: &Team) -> PlanFile {
+    let kept = team.plan_in_order().into_iter().filter(|task| task.status != Status::Cancelled);
+    PlanFile {
+        goal: Some(team.plan.goal.clone()),
+        spec: Some(team.plan.spec.clone()).filter(|spec| !spec.is_empty()),
+        acceptance: None,
+        defaults: None,
+        tasks: kept.map(|task| task.spec.clone().into()).collect(),
+    }
+}
+
+pub fn curator(team: &Team) -> CuratorView {
+    let curator = &team.curator;
+    let (mode, next_at) = match curator.settings.mode {
+        Oversight::Heartbeat => (CuratorMode::Heartbeat, curator.beat_due),
+        Oversight::Curator if curator.has_failed => (CuratorMode::Fallback, curator.round_due),
+        Oversight::Curator => (CuratorMode::Curator, curator.round_due),
+    };
+    CuratorView {
+        mode,
+        next_at: next_at.filter(|_| curator.is_on_duty),
+        heartbeat_at: curator.beat_due.filter(|_| curator.is_on_duty),
+        cadence: curator.cadence.wait(),
+        every: curator.settings.every,
+        running: curator.round.as_ref().map(|round| round.record.number),
+    }
+}
+
+pub fn notices(team: &Team) -> Vec<NoticeView> {
+    team.notices.values().map(|each| NoticeView::new(&team.charter.name, each)).collect()
+}
+
+pub fn blueprints(team: &Team) -> Vec<BlueprintView> {
+    team.blueprints.values().map(|blueprint| BlueprintView::new(&team.charter.name, blueprint)).collect()
+}
+
+pub fn spending(team: &Team, now: Moment) -> SpendingView {
+    let spending = &team.spending;
+    let limit =
+        |provider: &String| Some(LimitView { provider: provider.clone(), until: spending.limited_until(provider)? });
+    SpendingView {
+        usage: spending.total().into(),
+        usage_by_role: spending.by_role.iter().map(|(role, usage)| (*role, (*usage).into())).collect(),
+        elapsed_ms: spending.used(Measure::Time, now),
+        budget: spending.budget,
+        budget_spent: spending.is_spent,
+        limits: spending.limits.keys().filter_map(limit).collect(),
+    }
+}
+
+pub fn peer(peer: &Peer, reach: &Reach) -> PeerView {
+    let offer = if let Reach::Up(offer) = reach { Some(offer) } else { None };
+    PeerView {
+        name: peer.name.clone(),
+        command: peer.command.clone(),
+        reachable: offer.is_some(),
+        error: if let Reach::Down(error) = reach { Some(error.clone()) } else { None },
+        access: offer.map(|offer| offer.access),
+        knows_us_as: offer.map(|offer| offer.knows_us_as.clone()),
+        version: offer.map(|offer| offer.version.clone()),
+        program: offer.map(|offer| offer.program.clone()),
+        free: offer.map(|offer| offer.free),
+        providers: offer.iter().flat_map(|offer| offer.providers.keys().cloned()).collect(),
+    }
+}
+
+pub fn workspace(workspace: &Workspace, teams: &[&Team]) -> WorkspaceView {
+    let own = teams.iter().filter(|team| team.is_open() && team.charter.place.git_folder == workspace.git_folder);
+    let tabs = |team: &&Team| -> Vec<String> {
+        team.tabs.current().values().filter(|tab| !tab.is_gone()).map(|tab| tab_id(team, tab)).collect()
+    };
+    let (mut tab_order, wanted): (Vec<String>, _) = (own.clone().flat_map(tabs).collect(), &workspace.layout.tab_order);
+    tab_order.sort_by_key(|id| wanted.iter().position(|placed| placed == id).unwrap_or(usize::MAX));
+    WorkspaceView {
+        folders: workspace.folders.clone(),
+        teams: own.map(|team| team.charter.id.clone()).collect(),
+        tab_order,
+        panels: workspace.layout.panels.clone(),
+    }
+}
+
+/// The caller's role and where its work stands.
+pub fn standing(team: &Team, caller: &Caller) -> Result<String, Refusal> {
+    Ok(match caller.tab(team)? {
+        Some(tab) => prompts::standing(team, tab),
+        None => prompts::board(team),
+    })
+}
