@@ -10,7 +10,7 @@ use nightcrew_core::{
     api::{Call, Refusal, Reply, view::CleanView},
     input::Input,
     registry::{self, checkout_in_use},
-    state::{Charter, Effect, LaneAction, LaneOutcome, Remains, Team},
+    state::{Charter, Effect, LaneAction, LaneFate, Remains, Team},
 };
 use nightcrew_workers::orphaned_folders::{Stray, children, sweep};
 
@@ -18,7 +18,7 @@ use super::{Daemon, Origin, closing::predict_removal, json, restarted};
 use crate::{
     blocking::off_thread,
     checkouts::git_for,
-    effects::removal,
+    effects::CheckoutToRemove,
     inputs::Apply,
     team::{Snapshot, TeamActor},
 };
@@ -44,8 +44,9 @@ impl Daemon {
             if checkout && applied {
                 view.checkouts.push(registry::checkout_fate(&team));
             } else if checkout {
-                let outcome = removal(&git_for(&team.charter), &team.charter, &Effect::RemoveCanonical, false).await;
-                view.checkouts.push(registry::remains(team.charter.canonical(), outcome));
+                let removal =
+                    CheckoutToRemove::canonical(&team.charter).preview(&git_for(&team.charter), &team.charter).await;
+                view.checkouts.push(registry::remains(team.charter.canonical(), removal));
             }
             for lane in &mut lanes {
                 match applied {
@@ -113,6 +114,6 @@ async fn is_stray_of(team: &Team, entry: &Path) -> bool {
 }
 
 fn remains(Stray { path, bytes, kept }: Stray) -> Remains {
-    let outcome = if kept.is_some() { LaneOutcome::Retained } else { LaneOutcome::Removed };
+    let outcome = if kept.is_some() { LaneFate::Retained } else { LaneFate::Removed };
     Remains { path, outcome, reason: kept.unwrap_or_else(|| "it is only build output".into()), bytes: Some(bytes) }
 }

@@ -6,16 +6,15 @@ use jiff::Timestamp;
 use nightcrew_core::{
     FoundOnDisk, LaneOnDisk,
     api::{Call, Caller, Closing, Refusal, Reply},
-    input::Outcome,
     registry::{self, CloseOrder, remains},
     require_open,
-    state::{Canonical, CloseState, ClosedLane, Effect, Inventory, Registry, Scope, Team},
+    state::{Canonical, CloseState, ClosedLane, Inventory, Registry, Scope, Team},
 };
 
 use super::{Daemon, Origin, json, restarted};
 use crate::{
     checkouts::git_for,
-    effects::removal,
+    effects::CheckoutToRemove,
     root::{RegistryChange, WriteRegistry},
 };
 
@@ -114,11 +113,11 @@ async fn predict_inventory(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -
             predict_removal(team, lane).await;
         }
         if let Some(checkout) = &mut closed.checkout {
-            let outcome = match registry::checkout_in_use(team, all) {
-                Some(reason) => Outcome::Failed(reason),
-                None => removal(&git_for(&team.charter), &team.charter, &Effect::RemoveCanonical, false).await,
+            let (path, charter) = (checkout.path.clone(), &team.charter);
+            *checkout = match registry::checkout_in_use(team, all) {
+                Some(reason) => registry::kept(path, reason),
+                None => remains(path, CheckoutToRemove::canonical(charter).preview(&git_for(charter), charter).await),
             };
-            *checkout = remains(checkout.path.clone(), outcome);
         }
     }
     Ok(inventory)
@@ -127,16 +126,10 @@ async fn predict_inventory(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -
 /// Records in `lane` what a removal would do with it, and removes nothing.
 pub(super) async fn predict_removal(team: &Team, lane: &mut ClosedLane) {
     let task = &team.tasks[&lane.task];
-    let (path, target, action) = (lane.remains.path.clone(), task.target(), task.lane_removal());
-    let effect = Effect::Lane {
-        task: lane.task.clone(),
-        path: path.clone(),
-        branch: lane.branch.clone(),
-        target,
-        peer: None,
-        action,
-    };
-    lane.remains = remains(path, removal(&git_for(&team.charter), &team.charter, &effect, false).await);
+    let path = lane.remains.path.clone();
+    let checkout =
+        CheckoutToRemove::lane(path.clone(), lane.branch.clone(), task.target(), task.may_keep_unmerged_branch());
+    lane.remains = remains(path, checkout.preview(&git_for(&team.charter), &team.charter).await);
 }
 
 /// What git and the disk still have of a closed Team. If git fails, a branch counts as present, so that no lane is

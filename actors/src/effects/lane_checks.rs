@@ -8,8 +8,8 @@ use std::{
 
 use nightcrew_core::{
     blame::Failure,
-    input::{LaneFacts, Outcome},
-    state::{Cause, Check, LANDING_TRAILER},
+    input::{Checked, LaneFacts},
+    state::{Blame, Cause, Check, LANDING_TRAILER},
 };
 use nightcrew_workers::{
     checkout::Usage,
@@ -34,7 +34,8 @@ pub(super) struct LaneCheck<'a> {
 }
 
 impl EffectRunner {
-    pub(super) async fn check_lane(&self, site: Site<'_>, wanted: LaneCheck<'_>) -> Result<Outcome> {
+    /// The inner error is a red result whose cause is not the work.
+    pub(super) async fn check_lane(&self, site: Site<'_>, wanted: LaneCheck<'_>) -> Result<Result<Checked, Blame>> {
         if wanted.catches_up && self.git.lane_state(site.path, "HEAD").await?.dirty.is_empty() {
             // A conflict leaves the lane unchanged, and its gates run on it as it is.
             let _conflicts = self.merge_destination(site).await?;
@@ -53,13 +54,13 @@ impl EffectRunner {
                 commands.push(off_thread(move || check_contracts(&path, &folder)).await);
             }
             let Some(red) = results.iter().find(|result| !result.check.ok) else {
-                return Ok(Outcome::Checked { lane, commands });
+                return Ok(Ok(Checked { lane, commands }));
             };
             let against = self.compared_with(site).await?;
             if !site.is_in_place()
                 && let Some(blame) = self.blame_rewrite(&lane.head, &against).await?
             {
-                return Ok(Outcome::HeldUp(blame));
+                return Ok(Err(blame));
             }
             let destination = self.git.merge_base(&against, &lane.head).await?;
             let failure = if is_ready { Failure::Own(&red.check.item) } else { Failure::Preparation };
@@ -71,17 +72,17 @@ impl EffectRunner {
                 destination: &destination,
                 baseline: wanted.baseline,
             };
-            let Some(blame) = self.diagnose(case).await? else { return Ok(Outcome::Checked { lane, commands }) };
+            let Some(blame) = self.diagnose(case).await? else { return Ok(Ok(Checked { lane, commands })) };
             // If the lane has inherited the fault from the destination, the fix may be among the commits that it lacks.
             let is_behind = self.git.find_ref(&against).await?.is_some_and(|tip| tip != destination);
             let may_help = blame.cause == Cause::Destination || failure == Failure::Preparation;
             if !(is_behind && may_help && lane.dirty.is_empty()) || site.is_in_place() {
-                return Ok(Outcome::HeldUp(blame));
+                return Ok(Err(blame));
             }
             if let Some(files) = self.merge_destination(site).await? {
                 let note = format!("merge it, and resolve the conflicts in {}", files.join(", "));
                 commands.push(Check::new("test", "the lane has the destination's newest commits", false, note));
-                return Ok(Outcome::Checked { lane, commands });
+                return Ok(Ok(Checked { lane, commands }));
             }
         }
     }

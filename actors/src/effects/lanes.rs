@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use nightcrew_core::{
-    input::{Outcome, Prepared},
+    input::{Confined, LaneFailure, LaneOutcome, PeerFailure, Preparation, Prepared, UnusableLane},
     paths::Boundary,
-    state::{Blame, Cause, Charter, Effect, LaneAction, Target, Traces},
+    state::{Blame, Cause, Charter, Edit, LaneAction, Target, Traces},
 };
 use nightcrew_workers::{
     checkout::Usage,
-    git::{Branch, Crossing, Git, GitError, LaneState, LaneToRemove, Removal, Result, RevertBackup},
+    git::{Crossing, Git, GitError, LaneState, Result, RevertBackup},
 };
 
-use super::{brief_files, lane_checks::LaneCheck, runner::EffectRunner};
+use super::{brief_files, lane_checks::LaneCheck, removal::CheckoutToRemove, runner::EffectRunner};
 use crate::peers::lane_copy::{LaneCopy, lane_checkout};
 
 /// Where a task is worked on.
@@ -31,8 +31,17 @@ impl Site<'_> {
     }
 }
 
+/// The fields of `LaneAction::Prepare`.
+struct PrepareOrder<'a> {
+    is_unused: bool,
+    skills: &'a [String],
+    attach: &'a Option<(Vec<String>, Vec<String>)>,
+    unless: &'a Option<String>,
+    afresh: &'a Option<String>,
+}
+
 /// The branch that a lane's work goes to.
-async fn destination(git: &Git, charter: &Charter, target: &Target) -> Result<String> {
+pub(super) async fn destination(git: &Git, charter: &Charter, target: &Target) -> Result<String> {
     Ok(match target {
         Target::Branch(branch) if git.find_tip(branch).await?.is_some() => branch.clone(),
         _ => charter.place.destination.clone(),
@@ -40,110 +49,135 @@ async fn destination(git: &Git, charter: &Charter, target: &Target) -> Result<St
 }
 
 impl EffectRunner {
-    /// Runs a lane's action. If the lane has a copy on a peer, the copy is pulled first, and afterwards gets what has
-    /// changed here. A link may be down for days, so those two steps end as soon as the effect is cancelled.
-    pub(super) async fn in_lane(&self, site: Site<'_>, action: &LaneAction) -> Result<Outcome> {
-        // A crash may have interrupted the last command before its changes were undone.
-        self.git.end_host_command(site.path).await?;
-        let Some(peer) = site.peer.filter(|_| !matches!(action, LaneAction::Check { .. })) else {
-            return self.in_local_lane(site, action).await;
-        };
-        let copy = LaneCopy {
-            links: &self.links,
-            git: &self.git,
-            charter: &self.charter,
-            peer,
-            checkout: lane_checkout(&self.charter, site.branch),
-        };
-        if let LaneAction::Recall { .. } = action {
-            return copy.recall(site.path).await.map(|()| Outcome::Done);
-        }
-        let state = if site.path.exists() { self.unless_cancelled(copy.pull(site.path)).await? } else { None };
-        let mut outcome = self.in_local_lane(site, action).await?;
-        if matches!(outcome, Outcome::LaneReady(_) | Outcome::Confined { .. }) {
-            let (destination, is_unused) = (
-                destination(&self.git, &self.charter, site.target).await?,
-                matches!(action, LaneAction::Prepare { set_up: true, .. }),
-            );
-            self.unless_cancelled(copy.push(site.path, &destination, state, is_unused)).await?;
-        }
-        if let Outcome::Confined { replaced, .. } = &mut outcome {
-            *replaced = copy.take_replaced().await?;
-        }
-        Ok(outcome)
-    }
-
-    async fn in_local_lane(&self, site: Site<'_>, action: &LaneAction) -> Result<Outcome> {
+    pub(super) async fn in_lane(&self, site: Site<'_>, action: &LaneAction) -> LaneOutcome {
+        let unusable = |GitError(error)| UnusableLane(error);
+        let lane_failure = |error| LaneFailure::Unusable(unusable(error));
         match action {
             LaneAction::Prepare { set_up, skills, attach, unless, afresh } => {
-                let base = match site.is_in_place() {
-                    true => self.enter_canonical(site, *set_up).await?,
-                    false => match self.make_lane(site, *set_up, afresh.clone()).await {
-                        Ok(base) => base,
-                        Err(blame) => return Ok(Outcome::HeldUp(blame)),
-                    },
-                };
-                if let Some(command) = unless
-                    && self.gate_once(site.path, "unless", command).await.check.ok
-                {
-                    return Ok(Outcome::Needless);
-                }
-                let skills = brief_files::skills(&self.charter, site.path, skills).await?;
-                let files = match attach {
-                    Some((edit, read)) => {
-                        brief_files::attachments(&self.git, site.branch, (edit, read), &skills).await?
-                    }
-                    None => Vec::new(),
-                };
-                Ok(Outcome::LaneReady(Prepared { base, skills, files, canonical: self.traces().await }))
+                let order = PrepareOrder { is_unused: *set_up, skills, attach, unless, afresh };
+                let result = self.prepare(site, order).await.map_err(lane_failure);
+                LaneOutcome::Prepare(result.and_then(|result| result.map_err(LaneFailure::HeldUp)))
             }
-            LaneAction::SetUp { is_unused } => {
-                Ok(self.make_lane(site, *is_unused, None).await.map_or_else(Outcome::HeldUp, |_| Outcome::Done))
-            }
+            LaneAction::SetUp { is_unused } => LaneOutcome::SetUp(match self.catch_up_with_peer(site).await {
+                Ok(_) => self.make_lane(site, *is_unused, None).await.map(drop).map_err(LaneFailure::HeldUp),
+                Err(error) => Err(lane_failure(error)),
+            }),
             LaneAction::Confine { edit, read, after_setup, recovery, files } => {
-                if !site.is_in_place() {
-                    let against = self.compared_with(site).await?;
-                    if let Some(tree) = after_setup {
-                        self.git.record_earlier_setup(site.path, &against, tree).await?;
-                    }
-                    self.git.uncommit_leftovers(site.path, &against, files).await?;
-                }
-                let excused = Git::tree_after_setup(site.path);
-                let confined = self.confine(site, &Boundary::new(edit, read), excused.as_deref(), recovery).await?;
-                // A setup that fails here runs again before the gates, and is diagnosed there.
-                if !site.is_in_place() {
-                    self.set_up(site.path, Usage::Lane).await?;
-                }
-                Ok(confined)
+                let confining = self.confine(site, Boundary::new(edit, read), after_setup.as_deref(), files, recovery);
+                LaneOutcome::Confine(confining.await.map_err(unusable))
             }
             LaneAction::Check { base, baseline, catches_up, files, commands, edits, commit_all, contracts } => {
-                if let Some((edits, message)) = edits {
-                    let files: Vec<_> = edits.iter().map(|edit| (edit.path.as_str(), edit.text.as_deref())).collect();
-                    self.git.commit_files(site.path, &files, message).await?;
-                }
-                if let Some(message) = commit_all {
-                    self.git.commit_all(site.path, files, message).await?;
-                }
                 let (base, baseline, contracts) = (base.as_deref(), baseline.as_deref(), contracts.as_deref());
-                self.check_lane(
-                    site,
-                    LaneCheck { base, baseline, files, gates: commands, contracts, catches_up: *catches_up },
-                )
-                .await
+                let wanted = LaneCheck { base, baseline, files, gates: commands, contracts, catches_up: *catches_up };
+                let checking = async {
+                    self.commit_for_the_worker(site, edits.as_ref(), commit_all.as_deref(), files).await?;
+                    self.check_lane(site, wanted).await
+                };
+                LaneOutcome::Check(match checking.await {
+                    Ok(result) => result.map_err(LaneFailure::HeldUp),
+                    Err(error) => Err(self.blame_git(&error).await.map_or(lane_failure(error), LaneFailure::HeldUp)),
+                })
             }
-            LaneAction::Inspect { .. } => self.lane_facts(site, None, &[]).await.map(Outcome::Inspected),
-            LaneAction::Recall { .. } => Ok(Outcome::Done),
-            LaneAction::Remove { .. } => unreachable!("`run` passes a removal to `remove`"),
+            LaneAction::Inspect { .. } => {
+                let inspecting = async {
+                    self.catch_up_with_peer(site).await?;
+                    self.lane_facts(site, None, &[]).await
+                };
+                LaneOutcome::Inspect(inspecting.await.map_err(unusable))
+            }
+            LaneAction::Recall { .. } => {
+                LaneOutcome::Recall(self.recall(site).await.map_err(|GitError(error)| PeerFailure(error)))
+            }
+            &LaneAction::Remove { keep_unmerged_branch } => {
+                let lane = CheckoutToRemove::lane(
+                    site.path.into(),
+                    site.branch.into(),
+                    site.target.clone(),
+                    keep_unmerged_branch,
+                );
+                LaneOutcome::Remove(self.remove(lane).await)
+            }
         }
+    }
+
+    /// Undoes what a command that a crash interrupted has left in the lane. Every action but a removal begins so.
+    async fn undo_interrupted_command(&self, site: Site<'_>) -> Result<()> {
+        self.git.end_host_command(site.path).await
+    }
+
+    fn copy_on_peer<'a>(&'a self, site: Site<'a>) -> Option<LaneCopy<'a>> {
+        let checkout = lane_checkout(&self.charter, site.branch);
+        Some(LaneCopy { links: &self.links, git: &self.git, charter: &self.charter, peer: site.peer?, checkout })
+    }
+
+    /// Pulls the lane's copy from its peer, if it has one, and returns the copy's state. A link may be down for days,
+    /// so this ends as soon as the effect is cancelled.
+    async fn catch_up_with_peer(&self, site: Site<'_>) -> Result<Option<String>> {
+        self.undo_interrupted_command(site).await?;
+        match self.copy_on_peer(site).filter(|_| site.path.exists()) {
+            Some(copy) => self.unless_cancelled(copy.pull(site.path)).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Gives the lane's copy what has changed here since it was pulled in the state `pulled`.
+    async fn update_peer(&self, site: Site<'_>, pulled: Option<String>, is_unused: bool) -> Result<()> {
+        let Some(copy) = self.copy_on_peer(site) else { return Ok(()) };
+        let destination = destination(&self.git, &self.charter, site.target).await?;
+        self.unless_cancelled(copy.push(site.path, &destination, pulled, is_unused)).await
+    }
+
+    async fn recall(&self, site: Site<'_>) -> Result<()> {
+        self.undo_interrupted_command(site).await?;
+        let Some(copy) = self.copy_on_peer(site) else { return Ok(()) };
+        copy.recall(site.path).await
+    }
+
+    async fn prepare(&self, site: Site<'_>, order: PrepareOrder<'_>) -> Result<Result<Preparation, Blame>> {
+        let pulled = self.catch_up_with_peer(site).await?;
+        let base = match site.is_in_place() {
+            true => self.enter_canonical(site, order.is_unused).await?,
+            false => match self.make_lane(site, order.is_unused, order.afresh.clone()).await {
+                Ok(base) => base,
+                Err(blame) => return Ok(Err(blame)),
+            },
+        };
+        if let Some(command) = order.unless
+            && self.gate_once(site.path, "unless", command).await.check.ok
+        {
+            return Ok(Ok(Preparation::Needless));
+        }
+        let skills = brief_files::skills(&self.charter, site.path, order.skills).await?;
+        let files = match order.attach {
+            Some((edit, read)) => brief_files::attachments(&self.git, site.branch, (edit, read), &skills).await?,
+            None => Vec::new(),
+        };
+        let canonical = self.traces().await;
+        self.update_peer(site, pulled, order.is_unused).await?;
+        Ok(Ok(Preparation::Ready(Prepared { base, skills, files, canonical })))
+    }
+
+    /// Commits the edits of a Worker without tools, or all that a command task has changed.
+    async fn commit_for_the_worker(
+        &self,
+        site: Site<'_>,
+        edits: Option<&(Vec<Edit>, String)>,
+        commit_all: Option<&str>,
+        files: &[String],
+    ) -> Result<()> {
+        self.undo_interrupted_command(site).await?;
+        if let Some((edits, message)) = edits {
+            let files: Vec<_> = edits.iter().map(|edit| (edit.path.as_str(), edit.text.as_deref())).collect();
+            self.git.commit_files(site.path, &files, message).await?;
+        }
+        if let Some(message) = commit_all {
+            self.git.commit_all(site.path, files, message).await?;
+        }
+        Ok(())
     }
 
     /// Checks the lane out and sets it up. Returns the commit that it is based on.
-    async fn make_lane(
-        &self,
-        site: Site<'_>,
-        is_unused: bool,
-        afresh: Option<String>,
-    ) -> std::result::Result<String, Blame> {
+    async fn make_lane(&self, site: Site<'_>, is_unused: bool, afresh: Option<String>) -> Result<String, Blame> {
         let making = async {
             let (base, is_new) = self.check_out(site, is_unused, afresh).await?;
             let usage = if is_new || is_unused { Usage::NewLane } else { Usage::Lane };
@@ -210,42 +244,33 @@ impl EffectRunner {
     async fn confine(
         &self,
         site: Site<'_>,
-        boundary: &Boundary,
-        excused: Option<&str>,
+        boundary: Boundary,
+        after_setup: Option<&str>,
+        files: &[String],
         reference: &str,
-    ) -> Result<Outcome> {
+    ) -> Result<Confined> {
+        let (pulled, against) = (self.catch_up_with_peer(site).await?, self.compared_with(site).await?);
+        if !site.is_in_place() {
+            if let Some(tree) = after_setup {
+                self.git.record_earlier_setup(site.path, &against, tree).await?;
+            }
+            self.git.uncommit_leftovers(site.path, &against, files).await?;
+        }
+        let excused = Git::tree_after_setup(site.path);
         let folder = self.charter.folder.join("recovered").join(reference.rsplit('/').next().unwrap_or_default());
         let rescue = RevertBackup { reference, folder: &folder, git_folder: &self.charter.place.git_folder };
-        let (against, rescue) = (self.compared_with(site).await?, (!site.is_in_place()).then_some(&rescue));
+        let rescue = (!site.is_in_place()).then_some(&rescue);
         let Crossing { paths, set_aside } =
-            self.git.confine(site.path, &against, |path| boundary.allows(path), excused, rescue).await?;
-        Ok(Outcome::Confined { paths, set_aside, replaced: None })
-    }
-
-    pub(super) async fn remove(&self, effect: &Effect) -> Outcome {
-        let effect = effect.clone();
-        self.in_queue(async move |git, charter| removal(&git, &charter, &effect, true).await).await
-    }
-}
-
-/// Carries out an effect that removes a checkout. Unless `acts`, it only returns the outcome that it would have.
-pub async fn removal(git: &Git, charter: &Charter, effect: &Effect, acts: bool) -> Outcome {
-    let canonical = charter.canonical();
-    let (path, branch, target, policy) = match effect {
-        Effect::Lane { path, branch, target, action: LaneAction::Remove { keep_unmerged_branch }, .. } => {
-            (path, branch, target, if *keep_unmerged_branch { Branch::MayBeUnmerged } else { Branch::MustBeMerged })
+            self.git.confine(site.path, &against, |path| boundary.allows(path), excused.as_deref(), rescue).await?;
+        // A setup that fails here runs again before the gates, and is diagnosed there.
+        if !site.is_in_place() {
+            self.set_up(site.path, Usage::Lane).await?;
         }
-        Effect::RemoveCanonical => (&canonical, &charter.place.destination, &Target::Destination, Branch::Stays),
-        _ => unreachable!("only these effects remove a checkout"),
-    };
-    let destination = match destination(git, charter, target).await {
-        Ok(destination) => destination,
-        Err(GitError(reason)) => return Outcome::Failed(reason),
-    };
-    let doomed = LaneToRemove { path, branch, destination: &destination, policy };
-    match if acts { git.remove_lane(&doomed).await } else { git.preview_lane_removal(&doomed).await } {
-        Removal::Removed => Outcome::Removed,
-        Removal::BranchKept => Outcome::BranchKept,
-        Removal::Retained { reason, bytes } => Outcome::Retained { reason, bytes },
+        self.update_peer(site, pulled, false).await?;
+        let replaced = match self.copy_on_peer(site) {
+            Some(copy) => copy.take_replaced().await?,
+            None => None,
+        };
+        Ok(Confined { paths, set_aside, replaced })
     }
 }

@@ -8,7 +8,8 @@ mod commands;
 mod diagnosis;
 mod lane_checks;
 mod lanes;
+mod removal;
 mod runner;
 mod waves;
 
-pub use self::{commands::GateLocks, lanes::removal, runner::EffectRunner};
+pub use self::{commands::GateLocks, removal::CheckoutToRemove, runner::EffectRunner};

@@ -7,8 +7,8 @@ use std::{
 
 use nightcrew_core::{
     ids::TaskId,
-    input::Outcome,
-    state::{Canonical, Charter, Effect, LaneAction},
+    input::{HostFailure, LandingOutcome, Outcome, ProgramFailure, TeamOutcome},
+    state::{Canonical, Charter, Check, Effect},
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
@@ -21,7 +21,7 @@ use nightcrew_workers::{
 };
 use tokio::sync::watch;
 
-use super::{commands::GateLocks, lanes::Site};
+use super::{commands::GateLocks, lanes::Site, removal::CheckoutToRemove};
 use crate::{
     blocking::remove_tree,
     peers::Links,
@@ -45,40 +45,44 @@ pub struct EffectRunner {
 
 impl EffectRunner {
     pub async fn run(&self, effect: &Effect) -> Outcome {
-        let result = match effect {
-            Effect::Lane { action: LaneAction::Remove { .. }, .. } | Effect::RemoveCanonical => {
-                Ok(self.remove(effect).await)
-            }
+        use Outcome::{Landing, Lane, Team};
+        let of_host = |GitError(error)| HostFailure(error);
+        match effect {
             Effect::Lane { path, branch, target, peer, action, .. } => {
-                self.in_lane(Site { path, branch, target, peer: peer.as_deref() }, action).await
+                Lane(self.in_lane(Site { path, branch, target, peer: peer.as_deref() }, action).await)
             }
-            Effect::PrepareCanonical => self.prepare_canonical().await,
-            Effect::Stage { lanes, onto, check } => self.stage(lanes, onto.as_ref(), check.as_deref()).await,
-            Effect::ReadTip => self.git.tip(&self.charter.place.destination).await.map(Outcome::Tip),
-            Effect::Advance { base, head, onto } => self.advance(base, head, onto.as_ref()).await,
-            Effect::ReleaseGate { command } => self.release_gate(command).await,
-            Effect::Test { tasks } => Ok(self.test(tasks).await),
-            Effect::RemoveStage => self.remove_stage().await,
-            Effect::Notify { json, text, .. } => Ok(self.notify(json, text).await),
+            Effect::Stage { lanes, onto, check } => {
+                Landing(LandingOutcome::Stage(self.stage(lanes, onto.as_ref(), check.as_deref()).await))
+            }
+            Effect::Advance { base, head, onto } => {
+                Landing(LandingOutcome::Advance(self.advance(base, head, onto.as_ref()).await))
+            }
+            Effect::ReleaseGate { command } => {
+                Landing(LandingOutcome::ReleaseGate(self.release_gate(command).await.map_err(of_host)))
+            }
+            Effect::ReadTip => {
+                Landing(LandingOutcome::ReadTip(self.git.tip(&self.charter.place.destination).await.map_err(of_host)))
+            }
+            Effect::RemoveStage => {
+                let _ = self.remove_stage().await;
+                release_reservations(&self.home).await;
+                Landing(LandingOutcome::RemoveStage)
+            }
+            Effect::PrepareCanonical => {
+                Team(TeamOutcome::PrepareCanonical(self.prepare_canonical().await.map_err(of_host)))
+            }
+            Effect::RemoveCanonical => {
+                Team(TeamOutcome::RemoveCanonical(self.remove(CheckoutToRemove::canonical(&self.charter)).await))
+            }
+            Effect::Test { tasks } => Team(TeamOutcome::Test(self.test(tasks).await)),
+            Effect::Notify { json, text, .. } => Team(TeamOutcome::Notify(self.notify(json, text).await)),
             Effect::Forget { launch } => {
-                let removed = remove_tree(self.home.launch(&launch.0).0).await;
-                Ok(removed.map_or_else(|error| Outcome::Failed(error.to_string()), |()| Outcome::Done))
+                // The folder is gone already if this effect runs for the second time.
+                let _ = remove_tree(self.home.launch(&launch.0).0).await;
+                Team(TeamOutcome::Forget)
             }
             Effect::Tab { .. } => unreachable!("a tab's effects go to its actor"),
-        };
-        if matches!(
-            effect,
-            Effect::Lane { action: LaneAction::Remove { .. }, .. } | Effect::RemoveCanonical | Effect::RemoveStage
-        ) {
-            release_reservations(&self.home).await;
         }
-        if let (Err(error), Effect::Lane { action: LaneAction::Check { .. }, .. } | Effect::Stage { .. }) =
-            (&result, effect)
-            && let Some(blame) = self.blame_git(error).await
-        {
-            return Outcome::HeldUp(blame);
-        }
-        result.unwrap_or_else(|error| Outcome::Failed(error.0))
     }
 
     pub(super) fn is_cancelled(&self) -> bool {
@@ -111,17 +115,17 @@ impl EffectRunner {
         .await
     }
 
-    async fn prepare_canonical(&self) -> Result<Outcome> {
+    async fn prepare_canonical(&self) -> Result<()> {
         self.in_queue(async |git, charter| {
-            let Canonical::Own { from } = &charter.place.canonical else { return Ok(Outcome::Done) };
-            git.ensure_checkout(&charter.canonical(), &charter.place.destination, from).await.map(|_| Outcome::Done)
+            let Canonical::Own { from } = &charter.place.canonical else { return Ok(()) };
+            git.ensure_checkout(&charter.canonical(), &charter.place.destination, from).await.map(drop)
         })
         .await
     }
 
     /// Runs the owner's `notify` command. The notice goes through the environment, so that no shell ever parses its
     /// text.
-    async fn notify(&self, json: &str, text: &str) -> Outcome {
+    async fn notify(&self, json: &str, text: &str) -> Result<(), ProgramFailure> {
         let own = self.charter.settings.notify.as_deref().unwrap_or_default();
         let mut environment = self.charter.environment.clone();
         let added = [("NIGHTCREW_NOTICE", json), ("NIGHTCREW_NOTICE_TEXT", text), ("NIGHTCREW_NOTIFY", own)];
@@ -136,22 +140,17 @@ impl EffectRunner {
             cancelled: self.cancelled.clone(),
         };
         let Verdict { ok, note, .. } = gates::run(job, Purpose::Setup, &NOTIFY_LIMIT.to_string()).await;
-        if ok { Outcome::Done } else { Outcome::Failed(note) }
+        if ok { Ok(()) } else { Err(ProgramFailure(note)) }
     }
 
     /// Runs the tasks' gates in canonical. A gate that several tasks share runs once.
-    async fn test(&self, tasks: &[(TaskId, Vec<(String, String)>)]) -> Outcome {
+    async fn test(&self, tasks: &[(TaskId, Vec<(String, String)>)]) -> Vec<(TaskId, Vec<Check>)> {
         let mut ran = BTreeMap::new();
         for gate in tasks.iter().flat_map(|(_, gates)| gates) {
             if let Entry::Vacant(entry) = ran.entry(gate) {
                 entry.insert(self.gate(&self.charter.canonical(), &gate.0, &gate.1).await.check);
             }
         }
-        Outcome::Tested(
-            tasks
-                .iter()
-                .map(|(id, gates)| (id.clone(), gates.iter().map(|gate| ran[gate].clone()).collect()))
-                .collect(),
-        )
+        tasks.iter().map(|(id, gates)| (id.clone(), gates.iter().map(|gate| ran[gate].clone()).collect())).collect()
     }
 }

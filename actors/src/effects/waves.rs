@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use nightcrew_core::{
     SUITE_GATE,
     blame::Failure,
-    input::{Merge, Outcome},
-    state::{Candidate, Check},
+    input::{AdvanceFailure, Merge, Released, StageFailure, StagedWave},
+    state::{Blame, Candidate, Check},
 };
 use nightcrew_workers::{
     checkout::Usage,
-    git::{Advance, Result},
+    git::{Advance, GitError, Result},
 };
 
 use super::{commands::GateResult, diagnosis::Case, runner::EffectRunner};
@@ -22,21 +22,34 @@ impl EffectRunner {
         lanes: &[Candidate],
         onto: Option<&String>,
         suite: Option<&str>,
-    ) -> Result<Outcome> {
+    ) -> Result<StagedWave, StageFailure> {
+        match self.merge_and_test(lanes, onto, suite).await {
+            Ok(result) => result.map_err(StageFailure::HeldUp),
+            Err(error) => {
+                Err(self.blame_git(&error).await.map_or(StageFailure::MergeRefused(error.0), StageFailure::HeldUp))
+            }
+        }
+    }
+
+    /// The inner error is a red result whose cause is not the work.
+    async fn merge_and_test(
+        &self,
+        lanes: &[Candidate],
+        onto: Option<&String>,
+        suite: Option<&str>,
+    ) -> Result<Result<StagedWave, Blame>> {
         // A Blueprint run's branch needs no lock, because no other Team lands on it.
         if onto.is_none() {
-            let mut cancelled = self.cancelled.clone();
-            tokio::select! {
-                () = self.repo.lock_for_landing(&self.charter.place.destination, &self.landing_lock) => {}
-                _ = cancelled.wait_for(|cancelled| *cancelled) => return Ok(Outcome::Done),
-            }
+            let locking =
+                async { Ok(self.repo.lock_for_landing(&self.charter.place.destination, &self.landing_lock).await) };
+            self.unless_cancelled(locking).await?;
         }
         let base = self.reset_stage(onto).await?;
         let reference = format!("refs/heads/{}", onto.unwrap_or(&self.charter.place.destination));
         let (mut head, mut merges) = (base.clone(), BTreeMap::new());
         for lane in lanes {
             let merge = match self.blame_rewrite(&lane.commit, &reference).await? {
-                Some(blame) if lanes.len() == 1 => return Ok(Outcome::HeldUp(blame)),
+                Some(blame) if lanes.len() == 1 => return Ok(Err(blame)),
                 // A conflict gets the lane a wave of its own, in which it can be blamed.
                 Some(_) => Merge::Conflicts(Vec::new()),
                 None => self.merge(lane, &base).await?,
@@ -61,11 +74,11 @@ impl EffectRunner {
                 baseline: lane.baseline.as_deref(),
             };
             if let Some(blame) = self.diagnose(case).await? {
-                return Ok(Outcome::HeldUp(blame));
+                return Ok(Err(blame));
             }
         }
         checks.extend(red.map(|(red, _)| red.check));
-        Ok(Outcome::Staged { base, head, merges, checks })
+        Ok(Ok(StagedWave { base, head, merges, checks }))
     }
 
     async fn merge(&self, lane: &Candidate, base: &str) -> Result<Merge> {
@@ -130,30 +143,32 @@ impl EffectRunner {
         .await
     }
 
-    pub(super) async fn advance(&self, base: &str, head: &str, onto: Option<&String>) -> Result<Outcome> {
-        let (base, head, branch) = (base.to_owned(), head.to_owned(), self.ensure_branch(onto).await?);
-        Ok(match self.in_queue(async move |git, _| git.advance(&branch, &base, &head).await).await? {
-            Advance::Done => Outcome::Done,
-            Advance::Moved => Outcome::Moved,
-        })
+    pub(super) async fn advance(&self, base: &str, head: &str, onto: Option<&String>) -> Result<(), AdvanceFailure> {
+        let obstructed = |GitError(error)| AdvanceFailure::Obstructed(error);
+        let (base, head, branch) =
+            (base.to_owned(), head.to_owned(), self.ensure_branch(onto).await.map_err(obstructed)?);
+        match self.in_queue(async move |git, _| git.advance(&branch, &base, &head).await).await.map_err(obstructed)? {
+            Advance::Done => Ok(()),
+            Advance::Moved => Err(AdvanceFailure::DestinationMoved),
+        }
     }
 
-    pub(super) async fn release_gate(&self, command: &str) -> Result<Outcome> {
+    pub(super) async fn release_gate(&self, command: &str) -> Result<Released> {
         let (commit, stage) = (self.reset_stage(None).await?, self.charter.stage());
         let check = match self.make_ready(&stage, Usage::Scratch).await? {
             Some(failed) => failed.check,
             None => self.gate_once(&stage, "release", command).await.check,
         };
-        Ok(Outcome::Released { commit, check })
+        Ok(Released { commit, check })
     }
 
-    pub(super) async fn remove_stage(&self) -> Result<Outcome> {
+    pub(super) async fn remove_stage(&self) -> Result<()> {
         // A crash in the middle of a comparison leaves its checkout behind.
         if let Ok(_unused) = self.locks.comparison.try_lock()
             && self.charter.comparison().exists()
         {
             self.in_queue(async |git, charter| git.discard_worktree(&charter.comparison()).await).await?;
         }
-        self.in_queue(async |git, charter| git.discard_worktree(&charter.stage()).await.map(|()| Outcome::Done)).await
+        self.in_queue(async |git, charter| git.discard_worktree(&charter.stage()).await).await
     }
 }

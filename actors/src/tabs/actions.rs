@@ -1,7 +1,9 @@
 //! Carries out a tab action on a host, and turns the result into the outcome that the core expects.
 
+use std::io;
+
 use nightcrew_core::{
-    input::Outcome,
+    input::{LaunchFailure, PeerFailure, ProgramFailure, TabOutcome},
     state::{LaunchOrder, TabAction},
 };
 
@@ -10,48 +12,53 @@ use super::{
     facts,
     host::{Launched, TabHost},
     launch::{Launch, Program},
-    roles::{self, TabRole},
+    roles,
 };
 use crate::checkouts::checkout_at;
 
-pub(super) async fn perform<R: TabRole>(host: impl TabHost, context: &TabContext, action: TabAction) -> Outcome {
-    let done = |()| Outcome::Done;
-    let result = match action {
-        TabAction::Launch(order) => launch::<R>(&host, context, order).await.map(|launched| match launched {
-            Launched::Started => Outcome::Done,
-            Launched::NoRoom => Outcome::NoRoom,
+pub(super) async fn perform(host: impl TabHost, context: &TabContext, action: TabAction) -> TabOutcome {
+    let of_program = |error: io::Error| ProgramFailure(error.to_string());
+    match action {
+        TabAction::Launch(order) => TabOutcome::Launch(match launch(&host, context, order).await {
+            Ok(Launched::Started) => Ok(()),
+            Ok(Launched::NoRoom) => Err(LaunchFailure::PeerFull),
+            Err(error) => Err(LaunchFailure::NotStarted(of_program(error))),
         }),
-        TabAction::Deliver { id, text } => host.deliver(id.0, text).await.map(done),
-        TabAction::Interrupt => host.interrupt().await.map(done),
-        TabAction::Permit { question, allows } => host.permit(question, allows).await.map(done),
-        TabAction::ReadOutput => Ok(Outcome::Output(facts::output(host.last_output().await))),
-        TabAction::Probe => host.pulse().await.map(|pulse| pulse.map_or(Outcome::Done, Outcome::Pulse)),
-        TabAction::CheckAccess => host.check_access().await.map(done),
-        TabAction::Stop => host.stop().await.map(done),
-        TabAction::Shell(order) => host.order_shell(order).await.map(done),
+        TabAction::ReadOutput => TabOutcome::ReadOutput(facts::output(host.last_output().await)),
+        TabAction::Probe => TabOutcome::Probe(host.pulse().await.ok().flatten()),
+        TabAction::CheckAccess => TabOutcome::CheckAccess(host.check_access().await.map_err(of_program)),
         TabAction::Health { check, folder, .. } => {
-            host.check_health(checkout_at(&context.home, &context.charter, &folder), check, &folder).await.map(done)
+            let checkout = checkout_at(&context.home, &context.charter, &folder);
+            TabOutcome::Health(host.check_health(checkout, check, &folder).await.map_err(of_program))
         }
         TabAction::Rebind { transfer, from } => {
-            host.rebind(transfer, from).await.map(|receipt| receipt.map_or(Outcome::Done, Outcome::Rebound))
+            TabOutcome::Rebind(host.rebind(transfer, from).await.map_err(|error| PeerFailure(error.to_string())))
         }
-        TabAction::Vacate { peer, reading } => host.vacate(&peer, &reading).await.map(done),
-    };
-    result.unwrap_or_else(|error| Outcome::Failed(error.to_string()))
+        TabAction::Deliver { id, text } => sent(host.deliver(id.0, text).await),
+        TabAction::Interrupt => sent(host.interrupt().await),
+        TabAction::Permit { question, allows } => sent(host.permit(question, allows).await),
+        TabAction::Stop => sent(host.stop().await),
+        TabAction::Shell(order) => sent(host.order_shell(order).await),
+        TabAction::Vacate { peer, reading } => sent(host.vacate(&peer, &reading).await),
+    }
 }
 
-async fn launch<R: TabRole>(
-    host: &impl TabHost,
-    context: &TabContext,
-    order: LaunchOrder,
-) -> std::io::Result<Launched> {
+/// The core learns from the launch's facts whether such an action worked, so a failure is only logged.
+fn sent(result: io::Result<()>) -> TabOutcome {
+    if let Err(error) = result {
+        tracing::info!(%error, "a tab did not take an action");
+    }
+    TabOutcome::Sent
+}
+
+async fn launch(host: &impl TabHost, context: &TabContext, order: LaunchOrder) -> io::Result<Launched> {
     let (charter, tab) = (context.current_charter(), &context.tab);
     let program = match &tab.shell {
         Some(shell) => Program::Shell(&shell.program),
         None => Program::Agent(&tab.provider),
     };
     let launch = Launch {
-        profile: roles::profile::<R>(&context.charter, tab, &order),
+        profile: roles::profile(&context.charter, tab, &order),
         program,
         settings: &charter.settings,
         checkout: checkout_at(&context.home, &charter, &order.folder),

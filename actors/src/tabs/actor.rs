@@ -1,59 +1,21 @@
 //! The actor of one tab. It picks the tab's host, and follows the tab's current launch.
 
-use std::{marker::PhantomData, rc::Rc};
+use std::rc::Rc;
 
-use actix::{Actor, AsyncContext, Context, Handler, Message, Recipient, ResponseFuture, Supervised, WrapFuture};
-use nightcrew_core::{
-    ids::Nonce,
-    input::Outcome,
-    state::{Role, TabAction},
-};
+use actix::{Actor, Addr, AsyncContext, Context, Handler, Message, ResponseFuture, Supervised, WrapFuture};
+use nightcrew_core::{ids::Nonce, input::TabOutcome, state::TabAction};
 
 use super::{
-    actions::perform,
-    context::TabContext,
-    facts::FactSender,
-    host::TabHost,
-    local::LocalHost,
-    peer::PeerHost,
-    roles::{Advisor, Challenger, Curator, Orchestrator, Planner, Shell, TabRole, Worker},
+    actions::perform, context::TabContext, facts::FactSender, host::TabHost, local::LocalHost, peer::PeerHost,
 };
 use crate::{inputs::TeamSender, supervision::supervise};
 
-/// The address of a tab actor of any role.
-#[derive(Clone)]
-pub struct TabHandle {
-    pub perform: Recipient<Perform>,
-    pub follow: Recipient<Follow>,
-}
-
-impl TabHandle {
-    pub fn start(tab: TabContext, team: TeamSender) -> Self {
-        match tab.tab.role {
-            Role::Challenger => Self::of::<Challenger>(tab, team),
-            Role::Advisor => Self::of::<Advisor>(tab, team),
-            Role::Orchestrator | Role::Lead => Self::of::<Orchestrator>(tab, team),
-            Role::Planner => Self::of::<Planner>(tab, team),
-            Role::Curator => Self::of::<Curator>(tab, team),
-            Role::Shell => Self::of::<Shell>(tab, team),
-            Role::Worker | Role::Cartographer => Self::of::<Worker>(tab, team),
-        }
-    }
-
-    fn of<R: TabRole>(tab: TabContext, team: TeamSender) -> Self {
-        let actor =
-            supervise(TabActor::<R> { context: Rc::new(tab), team, started: None, followed: None, role: PhantomData });
-        Self { perform: actor.clone().recipient(), follow: actor.recipient() }
-    }
-}
-
-struct TabActor<R> {
+pub struct TabActor {
     context: Rc<TabContext>,
     team: TeamSender,
     /// The local launch that this daemon started, as opposed to one that it found running.
     started: Option<Nonce>,
     followed: Option<Follow>,
-    role: PhantomData<R>,
 }
 
 enum Host {
@@ -61,7 +23,11 @@ enum Host {
     Peer(PeerHost),
 }
 
-impl<R: TabRole> TabActor<R> {
+impl TabActor {
+    pub fn start(context: TabContext, team: TeamSender) -> Addr<Self> {
+        supervise(Self { context: Rc::new(context), team, started: None, followed: None })
+    }
+
     fn host(&self, launch: &Nonce) -> Host {
         let TabContext { home, charter, tab, .. } = &*self.context;
         match tab.remote {
@@ -87,7 +53,7 @@ impl<R: TabRole> TabActor<R> {
     }
 }
 
-impl<R: TabRole> Actor for TabActor<R> {
+impl Actor for TabActor {
     type Context = Context<Self>;
 
     /// After a restart this may send facts that the Team has had. The Team recognises them by their cursor.
@@ -96,7 +62,7 @@ impl<R: TabRole> Actor for TabActor<R> {
     }
 }
 
-impl<R: TabRole> Supervised for TabActor<R> {}
+impl Supervised for TabActor {}
 
 /// Tells the actor which launch is the tab's, and up to where in its journal the Team has applied the facts.
 #[derive(Clone)]
@@ -109,7 +75,7 @@ impl Message for Follow {
     type Result = ();
 }
 
-impl<R: TabRole> Handler<Follow> for TabActor<R> {
+impl Handler<Follow> for TabActor {
     type Result = ();
 
     fn handle(&mut self, follow: Follow, context: &mut Context<Self>) {
@@ -128,11 +94,11 @@ pub struct Perform {
 }
 
 impl Message for Perform {
-    type Result = Outcome;
+    type Result = TabOutcome;
 }
 
-impl<R: TabRole> Handler<Perform> for TabActor<R> {
-    type Result = ResponseFuture<Outcome>;
+impl Handler<Perform> for TabActor {
+    type Result = ResponseFuture<TabOutcome>;
 
     fn handle(&mut self, Perform { launch, action }: Perform, _: &mut Context<Self>) -> Self::Result {
         let context = self.context.clone();
@@ -141,9 +107,9 @@ impl<R: TabRole> Handler<Perform> for TabActor<R> {
                 if matches!(action, TabAction::Launch(_)) {
                     self.started = host.is_new().then_some(launch);
                 }
-                Box::pin(async move { perform::<R>(host, &context, action).await })
+                Box::pin(async move { perform(host, &context, action).await })
             }
-            Host::Peer(host) => Box::pin(async move { perform::<R>(host, &context, action).await }),
+            Host::Peer(host) => Box::pin(async move { perform(host, &context, action).await }),
         }
     }
 }

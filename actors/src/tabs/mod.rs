@@ -16,7 +16,7 @@ mod roles;
 mod shell;
 
 pub use self::{
-    actor::{Follow, Perform, TabHandle},
+    actor::{Follow, Perform, TabActor},
     context::TabContext,
     host::TabHost,
     launch::{Launch, Program},

@@ -44,7 +44,7 @@ use crate::{
     repo::{LandingLock, Repo},
     scheduler::{NextFiring, Scheduler},
     supervision::back_off,
-    tabs::{Follow, Perform, TabContext, TabHandle},
+    tabs::{Follow, Perform, TabActor, TabContext},
 };
 
 /// The wait for the next tick after the store has failed.
@@ -88,7 +88,7 @@ pub struct TeamActor {
     may_be_stale: bool,
     /// Effects under way, each with the switch that cancels it. They go on through a restart of this actor.
     running: BTreeMap<EffectId, watch::Sender<bool>>,
-    tabs: BTreeMap<TabId, TabHandle>,
+    tabs: BTreeMap<TabId, Addr<TabActor>>,
     timer: Option<SpawnHandle>,
     /// The time for which the Scheduler has an alarm for this Team.
     alarm: Option<jiff::Timestamp>,
@@ -136,9 +136,7 @@ impl TeamActor {
         self.tabs.retain(|id, _| team.tabs.current().get(id).is_some_and(|tab| !tab.is_gone()) && !team.is_at_rest());
         for tab in team.tabs.current().values() {
             if let Some(launch) = tab.launch.as_ref().filter(|launch| launch.held) {
-                self.tab(tab.id, context)
-                    .follow
-                    .do_send(Follow { launch: launch.nonce.clone(), cursor: launch.cursor });
+                self.tab(tab.id, context).do_send(Follow { launch: launch.nonce.clone(), cursor: launch.cursor });
             }
         }
         self.watch_surroundings(context);
@@ -172,12 +170,12 @@ impl TeamActor {
     }
 
     /// The tab's actor, which is started on first use.
-    fn tab(&mut self, id: TabId, context: &Context<Self>) -> TabHandle {
+    fn tab(&mut self, id: TabId, context: &Context<Self>) -> Addr<TabActor> {
         let sender = self.sender(context);
         let start = || {
             let WritePath { home, directory, links, .. } = self.services.write_path.clone();
             let (charter, tab) = (self.team.charter.clone(), self.team.tabs[&id].clone());
-            TabHandle::start(TabContext { home, directory, links, charter, tab }, sender)
+            TabActor::start(TabContext { home, directory, links, charter, tab }, sender)
         };
         self.tabs.entry(id).or_insert_with(start).clone()
     }
@@ -217,10 +215,12 @@ impl TeamActor {
             let mut parked = None;
             for failures in 1.. {
                 let outcome = match (&pending.effect, &tab) {
-                    _ if pending.abandoned => Some(Outcome::Done),
-                    (Effect::Tab { launch, action, .. }, Some(tab)) => {
-                        tab.perform.send(Perform { launch: launch.clone(), action: action.clone() }).await.ok()
-                    }
+                    _ if pending.abandoned => Some(Outcome::Cancelled),
+                    (Effect::Tab { launch, action, .. }, Some(tab)) => tab
+                        .send(Perform { launch: launch.clone(), action: action.clone() })
+                        .await
+                        .ok()
+                        .map(Outcome::Tab),
                     (effect, _) => AssertUnwindSafe(runner.run(effect)).catch_unwind().await.ok(),
                 };
                 if let Some(outcome) = outcome {

@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::view::RestoredView,
-    state::{CloseState, ClosedLane, ClosedTeam, Inventory, Killed, LaneOutcome, Remains, Scope},
+    state::{CloseState, ClosedLane, ClosedTeam, Inventory, Killed, LaneFate, Remains, Scope},
 };
 
 use super::{
@@ -97,7 +97,7 @@ fn team(inventory: &Inventory, team: &ClosedTeam) -> String {
 
 pub fn lane(lane: &ClosedLane) -> String {
     match lane.remains.outcome {
-        LaneOutcome::BranchOnly => format!("Lane {}: only its branch is kept, {}\n", lane.task, lane.branch),
+        LaneFate::BranchOnly => format!("Lane {}: only its branch is kept, {}\n", lane.task, lane.branch),
         _ => remains(&format!("Lane {}", lane.task), &lane.remains),
     }
 }
@@ -106,8 +106,8 @@ pub fn lane(lane: &ClosedLane) -> String {
 pub fn remains(name: &str, remains: &Remains) -> String {
     let size = size_suffix(remains.bytes);
     match remains.outcome {
-        LaneOutcome::Removed if size.is_empty() => format!("{name}: removed, with its ignored files\n"),
-        LaneOutcome::Removed => format!("{name}: removed, {}{size}\n", remains.path.display()),
+        LaneFate::Removed if size.is_empty() => format!("{name}: removed, with its ignored files\n"),
+        LaneFate::Removed => format!("{name}: removed, {}{size}\n", remains.path.display()),
         _ => format!("{name}: kept, because {}\n  {}{size}\n", remains.reason, remains.path.display()),
     }
 }

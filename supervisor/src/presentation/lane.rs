@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::view::{CleanView, LaneView},
-    state::LaneOutcome,
+    state::LaneFate,
 };
 
 use super::{
@@ -38,7 +38,6 @@ pub fn needs_confirmation(view: &CleanView) -> bool {
     let mut outcomes = view.lanes.iter().map(|lane| &lane.remains).chain(&view.checkouts).chain(&view.strays);
     !view.applied
         && outcomes.any(|remains| {
-            remains.outcome == LaneOutcome::Removed
-                || (remains.outcome == LaneOutcome::BranchOnly && remains.path.exists())
+            remains.outcome == LaneFate::Removed || (remains.outcome == LaneFate::BranchOnly && remains.path.exists())
         })
 }

@@ -51,7 +51,7 @@ impl From<std::io::Error> for GitError {
     }
 }
 
-pub type Result<T> = std::result::Result<T, GitError>;
+pub type Result<T, E = GitError> = std::result::Result<T, E>;
 
 /// Runs git commands in one folder.
 #[derive(Clone)]

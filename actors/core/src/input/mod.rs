@@ -8,9 +8,11 @@ use crate::{
 };
 
 mod fact;
+mod failure;
+mod lane_outcome;
 mod outcome;
 
-pub use self::{fact::*, outcome::*};
+pub use self::{fact::*, failure::*, lane_outcome::*, outcome::*};
 
 #[derive(Clone, Debug)]
 pub enum Input {

@@ -5,10 +5,8 @@ use nightcrew_schedules::Wait;
 use super::{board, counted, listed, set_off};
 use crate::{
     ids::TaskId,
-    input::Outcome,
-    input::Output,
-    state::TaskStatus,
-    state::{Check, Memory, PlanState, Role, Status, Tab, Task, Team},
+    input::{LaneFacts, Output, UnusableLane},
+    state::{Check, Memory, PlanState, Role, Status, Tab, Task, TaskStatus, Team},
 };
 
 const REPORT: &str = "`nightcrew report done --summary TEXT` once the work is committed, or \
@@ -71,16 +69,15 @@ pub(crate) fn stalled(tab: &Tab, what: &str) -> String {
     format!("{name} {what}. Look with `nightcrew tab read {name}`. If it is stuck, {cure}. You are not told again.")
 }
 
-pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Outcome) -> String {
+pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Result<LaneFacts, UnusableLane>) -> String {
     let state = match lane_state {
-        Outcome::Inspected(lane) if lane.dirty.is_empty() => {
+        Ok(lane) if lane.dirty.is_empty() => {
             format!("clean, with {}", counted(lane.ahead as usize, "commit"))
         }
-        Outcome::Inspected(lane) => {
+        Ok(lane) => {
             format!("dirty ({}), with {}", listed(&lane.dirty), counted(lane.ahead as usize, "commit"))
         }
-        Outcome::Failed(error) => format!("in an unknown state: {error}"),
-        _ => "in an unknown state".to_owned(),
+        Err(UnusableLane(error)) => format!("in an unknown state: {error}"),
     };
     let path = task.lane.as_ref().map_or("Canonical".into(), |lane| format!("Its lane {}", lane.path.display()));
     let id = &task.spec.id;

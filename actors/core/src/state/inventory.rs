@@ -30,7 +30,7 @@ pub enum CloseState {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum LaneOutcome {
+pub enum LaneFate {
     Removed,
     Retained,
     BranchOnly,
@@ -127,7 +127,7 @@ pub struct ClosedLane {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Remains {
     pub path: PathBuf,
-    pub outcome: LaneOutcome,
+    pub outcome: LaneFate,
     pub reason: String,
     pub bytes: Option<u64>,
 }

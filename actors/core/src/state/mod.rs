@@ -46,7 +46,7 @@ pub use effect::{Candidate, Effect, LANDING_TRAILER, LaneAction, LaunchOrder, Pe
 pub use go::{Go, GoState};
 pub use holdup::{Baseline, Blame, Cause, Conflict, Holdup, Redispatch};
 pub use inventory::{
-    CloseState, CloseStep, ClosedLane, ClosedPlan, ClosedTeam, Closure, Inventory, Killed, LaneOutcome, Life, Member,
+    CloseState, CloseStep, ClosedLane, ClosedPlan, ClosedTeam, Closure, Inventory, Killed, LaneFate, Life, Member,
     Remains, Scope, Switch,
 };
 pub use message::{Author, Message, MessageKind};

@@ -299,8 +299,12 @@ impl Task {
     }
 
     /// Only the lane of a cancelled task, or a run's own, may lose its worktree while its branch is unmerged.
+    pub fn may_keep_unmerged_branch(&self) -> bool {
+        self.status == Status::Cancelled || self.is_acceptance()
+    }
+
     pub fn lane_removal(&self) -> super::LaneAction {
-        super::LaneAction::Remove { keep_unmerged_branch: self.status == Status::Cancelled || self.is_acceptance() }
+        super::LaneAction::Remove { keep_unmerged_branch: self.may_keep_unmerged_branch() }
     }
 
     pub fn accepted_commit(&self) -> Option<&str> {

@@ -6,10 +6,8 @@ use nightcrew_core::{
     api::{Caller, Event, NewTeam, PlanFile, Reply, Request},
     create_team, decide,
     ids::TeamId,
-    input::{Fact, Input, LaneFacts, Outcome},
-    state::{
-        ARCHIVE, Check, Claim, ClaimKind, Effect, LaneAction, Record, Rows, Seat, Source, Tab, TabAction, Team, TurnEnd,
-    },
+    input::{Fact, Input, Outcome, TabOutcome},
+    state::{ARCHIVE, Claim, ClaimKind, Effect, Record, Rows, Seat, Source, Tab, TabAction, Team, TurnEnd},
 };
 use nightcrew_schedules::{Moment, Wait};
 use serde_json::json;
@@ -169,15 +167,8 @@ impl Bench {
     fn run_effects(&mut self) {
         while let Some(pending) = { self.team.effects.values().next().cloned() } {
             let outcome = match &pending.effect {
-                Effect::Lane { action: LaneAction::Prepare { .. }, .. } => Outcome::LaneReady(Default::default()),
-                Effect::Lane { action: LaneAction::Check { .. }, .. } => Outcome::Checked {
-                    lane: LaneFacts { head: "head".into(), ahead: 1, changes_files: true, ..LaneFacts::default() },
-                    commands: vec![Check::new("test", "true", true, String::new())],
-                },
-                Effect::Lane { action: LaneAction::Remove { .. }, .. } => Outcome::Removed,
-                Effect::Test { .. } => Outcome::Tested(Vec::new()),
-                Effect::Tab { action: TabAction::Probe, .. } => Outcome::Pulse(self.pulse),
-                _ => Outcome::Done,
+                Effect::Tab { action: TabAction::Probe, .. } => Outcome::Tab(TabOutcome::Probe(Some(self.pulse))),
+                effect => crate::outcomes::success_of(effect),
             };
             self.apply(Input::Done { effect: pending.id, outcome }).unwrap();
             if let Effect::Tab { tab, action, .. } = pending.effect {

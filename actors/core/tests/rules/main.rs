@@ -6,6 +6,7 @@ mod bench;
 mod crons;
 mod curator;
 mod limits;
+mod outcomes;
 mod planners;
 mod recap;
 mod recovery;

@@ -2,50 +2,54 @@
 
 use crate::{
     ids::{EffectId, Nonce, TabId},
-    input::{LaunchEnd, Outcome, Output},
+    input::{LandingOutcome, Outcome, TabOutcome, TeamOutcome},
     rules::{landing, notices, peers, plan, shells, step::Step, tabs, tasks, team},
     state::{Effect, TabAction},
 };
 
+/// Panics on an outcome of another effect's kind, which is a bug in the daemon.
 pub(super) fn effect_ended(step: &mut Step, id: EffectId, outcome: Outcome) {
+    use Outcome::*;
     let Some(effect) = step.finish_effect(id) else { return };
-    match effect {
-        Effect::Tab { tab, launch, action } => tab_action_ended(step, tab, &launch, &action, outcome),
-        Effect::Lane { task, action, .. } => tasks::lane_action_done(step, &task, action, outcome),
-        Effect::PrepareCanonical => team::canonical_prepared(step, outcome),
-        Effect::Stage { check, .. } => landing::wave_staged(step, check, outcome),
-        Effect::ReadTip => tasks::tip_read(step, outcome),
-        Effect::Advance { .. } => landing::wave_advanced(step, outcome),
-        Effect::ReleaseGate { .. } => landing::release_gate_ran(step, outcome),
-        Effect::Test { .. } => plan::reports_tested(step, outcome),
-        Effect::RemoveStage => landing::stage_removed(step),
-        Effect::RemoveCanonical => team::canonical_removed(step, outcome),
-        Effect::Notify { notice, .. } => notices::push_ended(step, notice, &outcome),
-        Effect::Forget { .. } => {}
+    match (effect, outcome) {
+        (Effect::Tab { tab, launch, action }, Tab(outcome)) => tab_action_ended(step, tab, &launch, action, outcome),
+        (Effect::Lane { task, action, .. }, Lane(outcome)) => tasks::lane_action_ended(step, &task, action, outcome),
+        (Effect::Stage { check, .. }, Landing(LandingOutcome::Stage(result))) => {
+            landing::wave_staged(step, check, result)
+        }
+        (Effect::Advance { .. }, Landing(LandingOutcome::Advance(result))) => landing::wave_advanced(step, result),
+        (Effect::ReleaseGate { .. }, Landing(LandingOutcome::ReleaseGate(result))) => {
+            landing::release_gate_ran(step, result)
+        }
+        (Effect::ReadTip, Landing(LandingOutcome::ReadTip(result))) => tasks::tip_read(step, result),
+        (Effect::RemoveStage, Landing(LandingOutcome::RemoveStage)) => landing::stage_removed(step),
+        (Effect::PrepareCanonical, Team(TeamOutcome::PrepareCanonical(result))) => {
+            team::canonical_prepared(step, result)
+        }
+        (Effect::RemoveCanonical, Team(TeamOutcome::RemoveCanonical(removal))) => {
+            team::canonical_removed(step, removal)
+        }
+        (Effect::Test { .. }, Team(TeamOutcome::Test(results))) => plan::reports_tested(step, results),
+        (Effect::Notify { notice, .. }, Team(TeamOutcome::Notify(result))) => notices::push_ended(step, notice, result),
+        (Effect::Forget { .. }, Team(TeamOutcome::Forget)) => {}
+        (effect, outcome) => unreachable!("{outcome:?} is no outcome of {}", effect.name()),
     }
 }
 
-fn tab_action_ended(step: &mut Step, id: TabId, nonce: &Nonce, action: &TabAction, outcome: Outcome) {
+/// An outcome for a launch that has ended meanwhile is dropped.
+fn tab_action_ended(step: &mut Step, id: TabId, nonce: &Nonce, action: TabAction, outcome: TabOutcome) {
+    use TabAction::*;
     if step.team.tabs[&id].launch.as_ref().is_none_or(|launch| launch.nonce != *nonce) {
         return;
     }
     match (action, outcome) {
-        (TabAction::Launch(_), Outcome::Failed(error)) => {
-            tabs::launch_ended(
-                step,
-                id,
-                &LaunchEnd::Died { how: format!("could not be started: {error}") },
-                &Output::Empty,
-            );
-        }
-        (TabAction::Launch(_), Outcome::NoRoom) => tabs::wait_for_room(step, id),
-        (TabAction::Launch(_), _) => tabs::launch_started(step, id),
-        (TabAction::ReadOutput, Outcome::Output(output)) => tabs::still_not_ready(step, id, &output),
-        (TabAction::Health { run, .. }, outcome) => shells::health_checked(step, id, *run, &outcome),
-        (TabAction::CheckAccess, outcome) => plan::access_checked(step, id, outcome),
-        (TabAction::Rebind { .. }, outcome) => peers::receipt_arrived(step, id, outcome),
-        (TabAction::Probe, outcome) => tabs::probe_ended(step, id, &outcome),
-        // What came of a delivery or a stop is the provider's to say.
-        _ => {}
+        (Launch(_), TabOutcome::Launch(result)) => tabs::launch_attempted(step, id, result),
+        (ReadOutput, TabOutcome::ReadOutput(output)) => tabs::still_not_ready(step, id, &output),
+        (Probe, TabOutcome::Probe(pulse)) => tabs::probe_ended(step, id, pulse),
+        (Health { run, .. }, TabOutcome::Health(result)) => shells::health_checked(step, id, run, result),
+        (CheckAccess, TabOutcome::CheckAccess(result)) => plan::access_checked(step, id, result),
+        (Rebind { .. }, TabOutcome::Rebind(result)) => peers::receipt_arrived(step, id, result),
+        (Deliver { .. } | Interrupt | Permit { .. } | Stop | Shell(_) | Vacate { .. }, TabOutcome::Sent) => {}
+        (action, outcome) => unreachable!("{outcome:?} is no outcome of {action:?}"),
     }
 }

@@ -11,9 +11,13 @@ use super::{
 use crate::{
     api::EventKind,
     ids::TaskId,
-    input::Outcome,
+    input::AdvanceFailure,
     prompts,
-    rules::{notices, step::Step, tasks, tasks::Transition},
+    rules::{
+        notices,
+        step::Step,
+        tasks::{self, Transition},
+    },
     state::{Baseline, Effect, Landing, Obstacle, Staged, Status, Subject, Suite, Wanted, WaveStep},
 };
 
@@ -37,10 +41,10 @@ pub fn retry_advance(step: &mut Step) {
     }
 }
 
-pub fn wave_advanced(step: &mut Step, outcome: Outcome) {
+pub fn wave_advanced(step: &mut Step, result: Result<(), AdvanceFailure>) {
     let WaveStep::Advancing { staged, obstacle } = step.team.waves.step.clone() else { return };
-    match outcome {
-        Outcome::Done => {
+    match result {
+        Ok(()) => {
             if target_branch(step).is_none() {
                 destination_moved(step, &staged.head, staged.check.clone());
             }
@@ -50,7 +54,7 @@ pub fn wave_advanced(step: &mut Step, outcome: Outcome) {
                 mark_landed(step, &id, staged.merges[&id].clone());
             }
         }
-        Outcome::Failed(reason) => {
+        Err(AdvanceFailure::Obstructed(reason)) => {
             let tries = obstacle.map_or(0, |obstacle| obstacle.tries);
             if tries == 0 {
                 step.event(EventKind::WaveWaiting, format!("landing waits: {reason}"));
@@ -60,7 +64,7 @@ pub fn wave_advanced(step: &mut Step, outcome: Outcome) {
             step.team.waves_mut(KEY).step =
                 WaveStep::Waiting { staged, obstacle: Obstacle { reason, tries: tries + 1 }, retry_at };
         }
-        _ => restage(step),
+        Err(AdvanceFailure::DestinationMoved) => restage(step),
     }
 }
 

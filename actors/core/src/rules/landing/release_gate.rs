@@ -3,7 +3,7 @@
 use super::KEY;
 use crate::{
     api::EventKind,
-    input::Outcome,
+    input::{HostFailure, Released},
     prompts,
     rules::{messages, step::Step},
     state::{Author, Effect, MessageKind, Release},
@@ -14,11 +14,10 @@ pub fn run_release_gate(step: &mut Step, command: String) {
     step.start_effect(Effect::ReleaseGate { command });
 }
 
-pub fn release_gate_ran(step: &mut Step, outcome: Outcome) {
-    let release = match outcome {
-        Outcome::Released { commit, check } => Release { commit: Some(commit), ok: check.ok, note: check.note },
-        Outcome::Failed(note) => Release { commit: None, ok: false, note },
-        _ => return,
+pub fn release_gate_ran(step: &mut Step, result: Result<Released, HostFailure>) {
+    let release = match result {
+        Ok(Released { commit, check }) => Release { commit: Some(commit), ok: check.ok, note: check.note },
+        Err(HostFailure(note)) => Release { commit: None, ok: false, note },
     };
     let verdict = if release.ok { "passed" } else { "failed" };
     let text = format!("the release gate {verdict} on {}", release.commit.as_deref().unwrap_or("no commit"));

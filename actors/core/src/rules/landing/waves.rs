@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api::EventKind,
     ids::TaskId,
-    input::{Merge, Outcome},
+    input::{Merge, StageFailure, StagedWave},
     prompts,
     rules::{gates::TEST_GATE, notices, step::Step, tasks},
     state::{Candidate, Check, Effect, Landing, PlanState, Staged, Status, Subject, Task, WaveStep},
@@ -80,15 +80,15 @@ fn candidate(step: &Step, task: &Task) -> Option<Candidate> {
     })
 }
 
-pub fn wave_staged(step: &mut Step, check: Option<String>, outcome: Outcome) {
+pub fn wave_staged(step: &mut Step, check: Option<String>, result: Result<StagedWave, StageFailure>) {
     step.team.waves_mut(KEY).step = WaveStep::Idle;
     let Some(wave) = step.team.waves_mut(KEY).queue.pop_front() else { return };
-    match outcome {
-        Outcome::Staged { base, head, merges, checks } => {
+    match result {
+        Ok(StagedWave { base, head, merges, checks }) => {
             judge_wave(step, wave, Staged { base, head, merges: BTreeMap::new(), check }, &merges, &checks)
         }
-        Outcome::HeldUp(blame) => tasks::hold_up(step, &wave, blame),
-        Outcome::Failed(error) => {
+        Err(StageFailure::HeldUp(blame)) => tasks::hold_up(step, &wave, blame),
+        Err(StageFailure::MergeRefused(error)) => {
             let text = format!(
                 "{} could not be merged: {error}\nThe destination is as it was. If a hook refused the message, the setting merge_subject words it, after `nightcrew config reload`.",
                 listed(&wave)
@@ -100,7 +100,6 @@ pub fn wave_staged(step: &mut Step, check: Option<String>, outcome: Outcome) {
             }
             notices::raise(step, Subject::Stage, text);
         }
-        _ => {}
     }
 }
 

@@ -6,7 +6,7 @@ use super::KEY;
 use crate::{
     api::{EventKind, view::NoticeView},
     ids::NoticeId,
-    input::Outcome,
+    input::ProgramFailure,
     rules::step::{Step, json},
     state::{Effect, Push},
     text::clipped,
@@ -31,9 +31,9 @@ pub fn start_pushes(step: &mut Step) {
     }
 }
 
-pub fn push_ended(step: &mut Step, id: NoticeId, outcome: &Outcome) {
+pub fn push_ended(step: &mut Step, id: NoticeId, result: Result<(), ProgramFailure>) {
     let Some(Push { failures, .. }) = step.team.notices.get(&id).and_then(|notice| notice.push) else { return };
-    let Outcome::Failed(why) = outcome else { return step.team.notices_mut(KEY)[&id].push = None };
+    let Err(ProgramFailure(why)) = result else { return step.team.notices_mut(KEY)[&id].push = None };
     step.team.notices_mut(KEY)[&id].push =
         Some(Push { failures: failures + 1, next_try: PUSH_AGAIN.after(failures + 1).after(step.awake) });
     if failures == 0 {

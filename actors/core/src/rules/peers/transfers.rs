@@ -6,7 +6,7 @@ use super::{KEY, placement::full_access_to};
 use crate::{
     api::{Caller, EventKind, Request},
     ids::TabId,
-    input::Outcome,
+    input::PeerFailure,
     refusal::{Code, Refusal},
     rules::{
         permissions,
@@ -75,14 +75,14 @@ pub(super) fn ask_for_receipt(step: &mut Step, id: TabId) {
 
 /// Only the receipt that the intent names counts. After any other, such as one of an earlier transfer, the peer is
 /// asked again.
-pub fn receipt_arrived(step: &mut Step, id: TabId, outcome: Outcome) {
+pub fn receipt_arrived(step: &mut Step, id: TabId, result: Result<Option<Receipt>, PeerFailure>) {
     let Some(remote) = step.team.remote_mut(KEY, id) else { return };
-    match (&mut remote.transfer, outcome) {
-        (Some(transfer), Outcome::Rebound(receipt)) if receipt == transfer.expected => {
+    match (&mut remote.transfer, result) {
+        (Some(transfer), Ok(Some(receipt))) if receipt == transfer.expected => {
             (transfer.has_receipt, remote.binding) = (true, receipt.binding)
         }
-        (_, Outcome::Failed(why)) => drop_transfer(step, id, &why),
-        _ => {}
+        (_, Err(PeerFailure(why))) => drop_transfer(step, id, &why),
+        (_, Ok(_)) => {}
     }
 }
 

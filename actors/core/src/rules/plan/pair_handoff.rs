@@ -7,11 +7,18 @@ use super::pair_challenger::correct_idle_challenger;
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},
-    input::Outcome,
+    input::ProgramFailure,
     prompts,
     refusal::{Code, Refusal},
-    rules::{gates, gates::FILES_GATE, messages, notices, step::Step, tabs, tasks},
-    state::{Activity, Author, Effect, Leg, MessageKind, Pair, PlanState, Role, Status, Subject, TabAction, Task},
+    rules::{
+        gates::{self, FILES_GATE},
+        messages, notices,
+        step::Step,
+        tabs, tasks,
+    },
+    state::{
+        Activity, Author, Check, Effect, Leg, MessageKind, Pair, PlanState, Role, Status, Subject, TabAction, Task,
+    },
     text::quoted,
 };
 
@@ -90,14 +97,14 @@ fn is_checking_access(step: &Step) -> bool {
     step.team.has_effect(|effect| matches!(effect, Effect::Tab { action: TabAction::CheckAccess, .. }))
 }
 
-pub fn access_checked(step: &mut Step, challenger: TabId, outcome: Outcome) {
+pub fn access_checked(step: &mut Step, challenger: TabId, result: Result<(), ProgramFailure>) {
     if current_leg(step) != Some(&Leg::Undelivered { error: None })
         || step.team.plan.state != PlanState::Active
         || step.team.tabs[&challenger].live().is_none()
     {
         return;
     }
-    if let Outcome::Failed(why) = outcome {
+    if let Err(ProgramFailure(why)) = result {
         let text = format!(
             "The plan is not delivered, since the challenger lacks full access: {why}\nWith retry it is started again, in its conversation."
         );
@@ -149,8 +156,7 @@ pub fn test_pair_again(step: &mut Step) {
     }
 }
 
-pub fn reports_tested(step: &mut Step, outcome: Outcome) {
-    let Outcome::Tested(results) = outcome else { return };
+pub fn reports_tested(step: &mut Step, results: Vec<(TaskId, Vec<Check>)>) {
     for (id, checks) in results {
         tasks::record_checks(step, &id, checks);
     }

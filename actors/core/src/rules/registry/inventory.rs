@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use crate::{
     ids::TaskId,
-    input::Outcome,
+    input::{HostFailure, Removal},
     state::{
-        Canonical, Cleanup, ClosedLane, ClosedPlan, ClosedTeam, Inventory, Killed, LaneOutcome, Member, PlanState,
+        Canonical, Cleanup, ClosedLane, ClosedPlan, ClosedTeam, Inventory, Killed, LaneFate, Member, PlanState,
         Remains, Role, Status, Switch, Tab, Task, Team, Wanted,
     },
 };
@@ -96,30 +96,36 @@ pub fn lanes_of(team: &Team, only_kept: bool) -> Vec<ClosedLane> {
 }
 
 fn unjudged(path: PathBuf) -> Remains {
-    remains(path, Outcome::Failed("it has not been looked at yet".into()))
+    kept(path, "it has not been looked at yet".into())
+}
+
+/// A checkout that stays, whatever it holds.
+pub fn kept(path: PathBuf, reason: String) -> Remains {
+    Remains { path, outcome: LaneFate::Retained, reason, bytes: None }
 }
 
 /// What the result of a removal, or of its rehearsal, means for a checkout.
-pub fn remains(path: PathBuf, outcome: Outcome) -> Remains {
-    let (outcome, reason, bytes) = match outcome {
-        Outcome::Removed => (LaneOutcome::Removed, "it holds only merged work and ignored files".into(), None),
-        Outcome::BranchKept => (LaneOutcome::BranchOnly, "its branch is not merged".into(), None),
-        Outcome::Retained { reason, bytes } => (LaneOutcome::Retained, reason, Some(bytes)),
-        Outcome::Failed(reason) => (LaneOutcome::Retained, reason, None),
-        _ => (LaneOutcome::Retained, "its state is unknown".into(), None),
+pub fn remains(path: PathBuf, removal: Removal) -> Remains {
+    let (outcome, reason, bytes) = match removal {
+        Removal::Removed => (LaneFate::Removed, "it holds only merged work and ignored files".into(), None),
+        Removal::BranchKept => (LaneFate::BranchOnly, "its branch is not merged".into(), None),
+        Removal::Retained { reason, bytes } => (LaneFate::Retained, reason, Some(bytes)),
+        Removal::Failed(HostFailure(reason)) => (LaneFate::Retained, reason, None),
     };
     Remains { path, outcome, reason, bytes }
 }
 
 /// What has become of a lane, once no removal is under way.
 pub fn lane_fate(team: &Team, task: &TaskId, path: PathBuf) -> Remains {
-    let outcome = match team.tasks[task].lane.as_ref().map(|lane| lane.cleanup.clone()) {
-        None => Outcome::Removed,
-        Some(Some(Cleanup::BranchOnly)) => Outcome::BranchKept,
-        Some(Some(Cleanup::Debt { reason, bytes })) => Outcome::Retained { reason, bytes },
-        Some(None) => return unjudged(path),
-    };
-    remains(path, outcome)
+    // An archived task has no lane.
+    let removal =
+        match team.tasks.current().get(task).and_then(|task| task.lane.as_ref()).map(|lane| lane.cleanup.clone()) {
+            None => Removal::Removed,
+            Some(Some(Cleanup::BranchOnly)) => Removal::BranchKept,
+            Some(Some(Cleanup::Debt { reason, bytes })) => Removal::Retained { reason, bytes },
+            Some(None) => return unjudged(path),
+        };
+    remains(path, removal)
 }
 
 /// Enters how the close of one of its Teams has ended.
@@ -135,6 +141,9 @@ pub(super) fn complete_inventory(inventory: &mut Inventory, team: &Team) {
 
 /// What has become of a closed Team's own checkout.
 pub fn checkout_fate(team: &Team) -> Remains {
-    let kept = team.closure().and_then(|closure| closure.kept_checkout.clone());
-    remains(team.charter.canonical(), kept.map_or(Outcome::Removed, Outcome::Failed))
+    let path = team.charter.canonical();
+    match team.closure().and_then(|closure| closure.kept_checkout.clone()) {
+        Some(reason) => kept(path, reason),
+        None => remains(path, Removal::Removed),
+    }
 }

@@ -16,7 +16,7 @@ pub use self::{
     closing::{
         CloseOrder, checkout_in_use, close, finish_closes, preview_close, require_accounted_for, teams_to_close,
     },
-    inventory::{checkout_fate, lane_fate, lanes_of, remains},
+    inventory::{checkout_fate, kept, lane_fate, lanes_of, remains},
     peer_list::{add_peer, remove_peer},
     restoring::{close_named, restore, undoable},
     transfers::{complete_transfer, due_transfer, intend_transfer},

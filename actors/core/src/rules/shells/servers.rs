@@ -6,7 +6,7 @@ use super::requests::shell_mut;
 use crate::{
     api::EventKind,
     ids::{RunId, TabId},
-    input::Outcome,
+    input::ProgramFailure,
     rules::{messages, step::Step, tabs},
     state::{Author, Current, Effect, Health, MessageKind, TabAction},
 };
@@ -32,7 +32,7 @@ pub(super) fn check_health(step: &mut Step, id: TabId) {
     }
 }
 
-pub fn health_checked(step: &mut Step, id: TabId, run: RunId, outcome: &Outcome) {
+pub fn health_checked(step: &mut Step, id: TabId, run: RunId, result: Result<(), ProgramFailure>) {
     let (now, limit, name) = (step.awake, step.team.charter.settings.timeouts.health, step.team.tabs[&id].name.clone());
     let Some(current) = shell_mut(step, id).current.as_mut().filter(|current| current.run.id == run) else { return };
     let (Health::Unproven { tries, is_overdue: was_overdue, .. }, Some(started)) = (current.health, &current.started)
@@ -40,7 +40,7 @@ pub fn health_checked(step: &mut Step, id: TabId, run: RunId, outcome: &Outcome)
         return;
     };
     let (caller, is_overdue) = (current.run.caller.clone(), now >= limit.after(started.seen));
-    let (event, kind, text) = if let Outcome::Failed(why) = outcome {
+    let (event, kind, text) = if let Err(ProgramFailure(why)) = result {
         let wait = if is_overdue { LATE_TRIES } else { HEALTH_TRIES.after(tries + 1) };
         current.health = Health::Unproven { tries: tries + 1, next_try: wait.after(now), is_overdue };
         if is_overdue == was_overdue {

@@ -6,7 +6,7 @@ use super::{KEY, closing::close, restarts::launch_ended, watchdog::check_deadlin
 use crate::{
     api::EventKind,
     ids::{Nonce, TabId},
-    input::{LaunchEnd, Output},
+    input::{LaunchEnd, LaunchFailure, Output, ProgramFailure},
     prompts,
     rules::{notices, step::Step},
     state::{Activity, Down, Effect, Launch, LaunchOrder, Memory, Phase, Pulse, Subject, TabAction, Wanted},
@@ -109,7 +109,17 @@ pub fn start_action(step: &mut Step, tab: TabId, action: TabAction) {
     }
 }
 
-pub fn launch_started(step: &mut Step, id: TabId) {
+pub fn launch_attempted(step: &mut Step, id: TabId, result: Result<(), LaunchFailure>) {
+    match result {
+        Ok(()) => holder_started(step, id),
+        Err(LaunchFailure::PeerFull) => wait_for_room(step, id),
+        Err(LaunchFailure::NotStarted(ProgramFailure(error))) => {
+            launch_ended(step, id, &LaunchEnd::Died { how: format!("could not be started: {error}") }, &Output::Empty);
+        }
+    }
+}
+
+fn holder_started(step: &mut Step, id: TabId) {
     let Some(launch) = &mut step.team.tabs_mut(KEY)[&id].launch else { return };
     launch.held = true;
     if launch.stopping {
@@ -118,7 +128,7 @@ pub fn launch_started(step: &mut Step, id: TabId) {
 }
 
 /// The peer filled up after it had offered room. Nothing was started, so this counts as no failure.
-pub fn wait_for_room(step: &mut Step, id: TabId) {
+fn wait_for_room(step: &mut Step, id: TabId) {
     launch_ended(step, id, &LaunchEnd::Halted, &Output::Empty);
     if step.team.is_open() && step.team.tabs[&id].wanted != Wanted::Closed {
         step.team.tabs_mut(KEY)[&id].down = Some(Down::AwaitsRoom(ASK_FOR_ROOM_AGAIN.after(step.awake)));

@@ -27,13 +27,12 @@ pub use self::{
     close_and_restore::{put_away, restore_agent},
     closing::{close, find_closable},
     delivery::deliver,
-    launching::{launch_started, relaunch, start_action, start_and_stop_processes, stop, wait_for_room, wake},
+    launching::{launch_attempted, relaunch, start_action, start_and_stop_processes, stop, wake},
     opening::{open, open_for_one_turn, open_manager, open_shell},
     readiness::{has_a_turn_due, has_nothing_to_do, is_at_work, is_moving, is_sending, ready_for_delivery},
     reparenting::{give_away, hand_to_orchestrator, take_in},
     restarts::{
-        back_off, clear_failures, end_rests, launch_ended, park, restart_manager, restart_within_budget,
-        retry_failed_turn, unpark,
+        back_off, clear_failures, end_rests, park, restart_manager, restart_within_budget, retry_failed_turn, unpark,
     },
     turn_state::{
         EndedTurn, TurnOrigin, begin_turn, end_turn, forget_conversation, forget_failed_turn, forget_unfinished, halt,

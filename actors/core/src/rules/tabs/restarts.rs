@@ -23,7 +23,7 @@ pub(super) const RESTART: Backoff = Backoff { first: Wait::seconds(1), longest: 
 /// A manager that dies while idle after living this long is not in a crash loop, so its count starts over.
 const HEALTHY: Wait = Wait::minutes(60);
 
-pub fn launch_ended(step: &mut Step, id: TabId, end: &LaunchEnd, output: &Output) {
+pub(super) fn launch_ended(step: &mut Step, id: TabId, end: &LaunchEnd, output: &Output) {
     let tab = &mut step.team.tabs_mut(KEY)[&id];
     let Some(launch) = tab.launch.take() else { return };
     let was_at_rest = matches!(launch.activity, Activity::Idle | Activity::Starting) || !launch.was_ready;

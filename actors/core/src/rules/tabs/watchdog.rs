@@ -9,7 +9,7 @@ use super::{KEY, activity::call_owner, launching::start_action};
 use crate::{
     api::EventKind,
     ids::TabId,
-    input::{Outcome, Output},
+    input::Output,
     prompts,
     rules::{
         messages, notices,
@@ -130,16 +130,16 @@ fn probe_when_due(step: &mut Step, id: TabId) {
 }
 
 /// A probe that the holder did not answer counts as no sign of life.
-pub fn probe_ended(step: &mut Step, id: TabId, outcome: &Outcome) {
+pub fn probe_ended(step: &mut Step, id: TabId, pulse: Option<u64>) {
     if !owes_signs_of_life(step, &step.team.tabs[&id]) {
         return;
     }
     let now = step.awake;
     let launch = launch_of(step, id);
     launch.pulse.since = Some(now);
-    match outcome {
-        Outcome::Pulse(pulse) if launch.pulse.last != Some(*pulse) => {
-            (launch.pulse.last, launch.pulse.quiet) = (Some(*pulse), 0);
+    match pulse {
+        Some(pulse) if launch.pulse.last != Some(pulse) => {
+            (launch.pulse.last, launch.pulse.quiet) = (Some(pulse), 0);
             if std::mem::take(&mut launch.overdue) {
                 notices::close(step, &Subject::Attention(id));
             }

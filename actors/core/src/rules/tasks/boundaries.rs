@@ -8,7 +8,7 @@ use super::status::add_note;
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},
-    input::Outcome,
+    input::{Confined, UnusableLane},
     prompts,
     rules::{gates::BOUNDARY_GATE, notices, step::Step},
     state::{Check, LaneAction, Status, Subject},
@@ -42,7 +42,7 @@ pub(super) fn confine_action(step: &mut Step, id: &TaskId) -> LaneAction {
     }
 }
 
-pub(super) fn boundary_checked(step: &mut Step, id: &TaskId, recovery: &str, outcome: Outcome) {
+pub(super) fn boundary_checked(step: &mut Step, id: &TaskId, recovery: &str, result: Result<Confined, UnusableLane>) {
     let task = &mut step.team.tasks_mut(KEY)[id];
     let Some(watch) = task.attempt.as_mut().map(|attempt| &mut attempt.watch) else { return };
     (watch.is_due, watch.error) = (false, None);
@@ -50,10 +50,9 @@ pub(super) fn boundary_checked(step: &mut Step, id: &TaskId, recovery: &str, out
     if task.in_place.is_some() {
         watch.breaches.clear();
     }
-    let (paths, set_aside, replaced) = match outcome {
-        Outcome::Failed(error) => return watch.error = Some(error),
-        Outcome::Confined { paths, set_aside, replaced } => (paths, set_aside, replaced),
-        _ => return,
+    let Confined { paths, set_aside, replaced } = match result {
+        Ok(confined) => confined,
+        Err(UnusableLane(error)) => return watch.error = Some(error),
     };
     if !paths.is_empty() {
         let text = prompts::breach(&paths, task.in_place.is_none().then_some(recovery), set_aside.as_deref());

@@ -11,19 +11,26 @@ use super::{
 use crate::{
     api::EventKind,
     ids::TaskId,
-    input::Outcome,
+    input::{Checked, LaneFailure, UnusableLane},
     prompts,
-    rules::{gates, gates::RUN_GATE, messages, step::Step},
+    rules::{
+        gates::{self, RUN_GATE},
+        messages,
+        step::Step,
+    },
     state::{Attempt, Author, Check, Effect, LaneAction, MessageKind, Phase, Status},
     text::listed,
 };
 
-pub(super) fn lane_checked(step: &mut Step, id: &TaskId, outcome: Outcome) {
-    if let Outcome::Checked { commands, .. } = &outcome
-        && let Some(blame) = known_red_destination(step, id, commands)
-    {
-        return hold_up(step, std::slice::from_ref(id), blame);
-    }
+pub(super) fn lane_checked(step: &mut Step, id: &TaskId, result: Result<Checked, LaneFailure>) {
+    let result = match result {
+        Ok(checked) if let Some(blame) = known_red_destination(step, id, &checked.commands) => {
+            return hold_up(step, std::slice::from_ref(id), blame);
+        }
+        Err(LaneFailure::HeldUp(blame)) => return hold_up(step, std::slice::from_ref(id), blame),
+        Err(LaneFailure::Unusable(unusable)) => Err(unusable),
+        Ok(checked) => Ok(checked),
+    };
     step.team.tasks_mut(KEY)[id].holdup = None;
     step.team.tasks_mut(KEY)[id].attempt.iter_mut().for_each(|attempt| attempt.edits.clear());
     let task = &step.team.tasks[id];
@@ -33,13 +40,12 @@ pub(super) fn lane_checked(step: &mut Step, id: &TaskId, outcome: Outcome) {
         .filter(|check| check.gate == RUN_GATE && task.spec.run.is_some() && !task.is_acceptance())
         .cloned()
         .collect();
-    let (checks, commit) = match outcome {
-        Outcome::Checked { lane, commands } => (
+    let (checks, commit) = match result {
+        Ok(Checked { lane, commands }) => (
             [ran, commands, gates::built_in_checks(&step.team, task, &lane)].concat(),
             (lane.ahead > 0).then_some(lane.head),
         ),
-        Outcome::Failed(error) => ([ran, vec![gates::unreadable_lane(error)]].concat(), None),
-        _ => return,
+        Err(UnusableLane(error)) => ([ran, vec![gates::unreadable_lane(error)]].concat(), None),
     };
     let boundary = boundary_gate(step, id);
     judge_checks(step, id, [checks, vec![boundary]].concat(), commit);

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::EventKind,
     ids::TaskId,
-    input::Outcome,
+    input::HostFailure,
     prompts,
     rules::{messages, notices, step::Step},
     state::{
@@ -145,8 +145,8 @@ pub fn poll_destination(step: &mut Step) {
     }
 }
 
-pub fn tip_read(step: &mut Step, outcome: Outcome) {
-    if let Outcome::Tip(tip) = outcome {
+pub fn tip_read(step: &mut Step, result: Result<String, HostFailure>) {
+    if let Ok(tip) = result {
         retry_holdups(step, |blame| blame.tip.as_ref().is_some_and(|seen| *seen != tip));
     }
 }

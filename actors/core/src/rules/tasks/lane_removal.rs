@@ -1,13 +1,19 @@
 //! Removing a lane. One that may hold work is kept, and listed as cleanup debt.
 
-use super::KEY;
-use super::{lanes::start_in_lane, status::add_note};
+use super::{
+    KEY,
+    lanes::start_in_lane,
+    status::{Transition, add_note, transition},
+};
 use crate::{
     api::EventKind,
     ids::TaskId,
-    input::Outcome,
+    input::{HostFailure, PeerFailure, Removal},
     prompts,
-    rules::{messages, notices, step::Step},
+    rules::{
+        messages, notices,
+        step::{Signal, Step},
+    },
     state::{Author, Cleanup, Effect, Landing, LaneAction, MessageKind, Status, Subject, Task},
 };
 
@@ -36,7 +42,29 @@ pub fn clean_lanes(step: &mut Step, checkout: bool) {
     step.team.tasks.current().keys_where(is_kept).iter().for_each(|id| remove_lane(step, id));
 }
 
-pub(super) fn keep_lane(step: &mut Step, id: &TaskId, cleanup: Cleanup) {
+pub(super) fn removal_ended(step: &mut Step, id: &TaskId, removal: Removal) {
+    match removal {
+        Removal::Removed => forget_lane(step, id),
+        Removal::BranchKept => keep_lane(step, id, Cleanup::BranchOnly),
+        Removal::Retained { reason, bytes } => keep_lane(step, id, Cleanup::Debt { reason, bytes }),
+        Removal::Failed(HostFailure(reason)) => keep_lane(step, id, Cleanup::Debt { reason, bytes: 0 }),
+    }
+}
+
+/// The lane of a task that was completed without review could be removed, which proves that it held no work.
+fn forget_lane(step: &mut Step, id: &TaskId) {
+    step.team.tasks_mut(KEY)[id].lane = None;
+    step.task_event(id, EventKind::LaneRemoved, "lane removed");
+    if let Status::Done { landing: Landing::Unreviewed { note }, overridden } = step.team.tasks[id].status.clone()
+        && (!step.team.plan.state.has_ended() || !step.team.tasks[id].is_planned())
+    {
+        let status = Status::Done { landing: Landing::Nothing { note }, overridden };
+        transition(step, id, Transition::to(status, EventKind::TaskCompleted, "its lane held nothing to land"));
+        step.signal(Signal::NothingToLand(id.clone()));
+    }
+}
+
+fn keep_lane(step: &mut Step, id: &TaskId, cleanup: Cleanup) {
     let text = match &cleanup {
         Cleanup::BranchOnly => "worktree removed; its unmerged branch is kept".to_owned(),
         Cleanup::Debt { reason, .. } => format!("lane kept: {reason}"),
@@ -54,9 +82,9 @@ pub(super) fn keep_lane(step: &mut Step, id: &TaskId, cleanup: Cleanup) {
 }
 
 /// What could not be brought home stays on the peer, and the owner is told where.
-pub(super) fn recalled(step: &mut Step, id: &TaskId, then_remove: bool, outcome: Outcome) {
+pub(super) fn recalled(step: &mut Step, id: &TaskId, then_remove: bool, result: Result<(), PeerFailure>) {
     let peer = step.team.tasks_mut(KEY)[id].lane.as_mut().and_then(|lane| lane.peer.take()).unwrap_or_default();
-    if let Outcome::Failed(why) = outcome {
+    if let Err(PeerFailure(why)) = result {
         let text = format!(
             "the copy of its lane stays on {peer}, under guests in the state folder there, with any work since its last turn: {why}"
         );

@@ -7,23 +7,22 @@ use super::{
     briefs::send_brief,
     gate_results::lane_checked,
     holdups::{block_until_set_up, dispatch_again, hold_up},
-    lane_removal::{keep_lane, recalled, removal_action},
+    lane_removal::{recalled, removal_action, removal_ended},
     status::{Transition, block_by_host, transition},
 };
 use crate::{
     api::EventKind,
     ids::TaskId,
-    input::Outcome,
+    input::{LaneFailure, LaneOutcome, Preparation, UnusableLane},
     prompts,
     rules::{
-        gates,
-        gates::RUN_GATE,
+        gates::{self, RUN_GATE},
         messages, peers,
         step::{Signal, Step},
     },
     state::{
-        Author, Cause, Claim, Cleanup, Effect, Landing, Lane, LaneAction, MessageKind, Origin, Phase, Running, Status,
-        Tab, Task, Wanted,
+        Author, Cause, Claim, Effect, Landing, Lane, LaneAction, MessageKind, Origin, Phase, Running, Status, Tab,
+        Task, Wanted,
     },
     text::clipped,
 };
@@ -138,60 +137,46 @@ pub(super) fn start_in_lane(step: &mut Step, id: &TaskId, action: LaneAction) {
     step.start_effect(Effect::Lane { task: id.clone(), path, branch, target: task.target(), peer, action });
 }
 
-pub fn lane_action_done(step: &mut Step, id: &TaskId, action: LaneAction, outcome: Outcome) {
+pub fn lane_action_ended(step: &mut Step, id: &TaskId, action: LaneAction, outcome: LaneOutcome) {
     match (action, outcome) {
-        (LaneAction::Prepare { set_up, .. }, Outcome::LaneReady(prepared)) => send_brief(step, id, set_up, prepared),
-        (LaneAction::Prepare { .. }, Outcome::HeldUp(blame)) => block_until_set_up(step, id, blame),
-        (LaneAction::SetUp { .. } | LaneAction::Check { .. }, Outcome::HeldUp(blame)) => {
-            hold_up(step, std::slice::from_ref(id), blame)
+        (LaneAction::Prepare { set_up, unless, .. }, LaneOutcome::Prepare(result)) => match result {
+            Ok(Preparation::Ready(prepared)) => send_brief(step, id, set_up, prepared),
+            Ok(Preparation::Needless) => complete_as_needless(step, id, &unless.unwrap_or_default()),
+            Err(LaneFailure::HeldUp(blame)) => block_until_set_up(step, id, blame),
+            Err(LaneFailure::Unusable(UnusableLane(error))) => block_as_unusable(step, id, set_up, &error),
+        },
+        (LaneAction::SetUp { .. }, LaneOutcome::SetUp(result)) => match result {
+            Err(LaneFailure::HeldUp(blame)) => hold_up(step, std::slice::from_ref(id), blame),
+            // The dispatch prepares the lane again, and blocks the task if that fails.
+            Ok(()) | Err(LaneFailure::Unusable(_)) => dispatch_again(step, id),
+        },
+        (LaneAction::Confine { recovery, .. }, LaneOutcome::Confine(result)) => {
+            boundary_checked(step, id, &recovery, result)
         }
-        (LaneAction::SetUp { .. }, _) => dispatch_again(step, id),
-        (LaneAction::Prepare { unless, .. }, Outcome::Needless) => {
-            let note = format!("there was nothing to do, since this passed: {}", unless.unwrap_or_default());
-            let status = Status::Done { landing: Landing::Nothing { note: note.clone() }, overridden: None };
-            transition(step, id, Transition::to(status, EventKind::TaskCompleted, note));
-            finish_attempt(step, id, Wanted::Closed);
-            step.signal(Signal::NothingToLand(id.clone()));
-        }
-        (LaneAction::Prepare { set_up, .. }, Outcome::Failed(error)) => {
-            // A task that never began in canonical may be dispatched to a lane next time.
-            let was_in_place =
-                step.team.tasks_mut(KEY)[id].in_place.take_if(|in_place| set_up && in_place.base.is_none()).is_some();
-            block_by_host(
-                step,
-                id,
-                format!(
-                    "{}: {error}",
-                    if was_in_place { "it cannot start in canonical" } else { "its lane could not be set up" }
-                ),
-            );
-        }
-        (LaneAction::Recall { then_remove }, outcome) => recalled(step, id, then_remove, outcome),
-        (LaneAction::Confine { recovery, .. }, outcome) => boundary_checked(step, id, &recovery, outcome),
-        (LaneAction::Check { .. }, outcome) => lane_checked(step, id, outcome),
-        (LaneAction::Inspect { death }, outcome) => {
-            let text = prompts::worker_lost(&step.team.tasks[id], &death, &outcome);
+        (LaneAction::Check { .. }, LaneOutcome::Check(result)) => lane_checked(step, id, result),
+        (LaneAction::Recall { then_remove }, LaneOutcome::Recall(result)) => recalled(step, id, then_remove, result),
+        (LaneAction::Inspect { death }, LaneOutcome::Inspect(result)) => {
+            let text = prompts::worker_lost(&step.team.tasks[id], &death, &result);
             messages::tell_seat(step, Author::Host, MessageKind::WorkerLost, Some(id.clone()), text);
         }
-        (LaneAction::Remove { .. }, Outcome::Removed) => {
-            step.team.tasks_mut(KEY)[id].lane = None;
-            step.task_event(id, EventKind::LaneRemoved, "lane removed");
-            if let Status::Done { landing: Landing::Unreviewed { note }, overridden } =
-                step.team.tasks[id].status.clone()
-                && (!step.team.plan.state.has_ended() || !step.team.tasks[id].is_planned())
-            {
-                let status = Status::Done { landing: Landing::Nothing { note }, overridden };
-                transition(step, id, Transition::to(status, EventKind::TaskCompleted, "its lane held nothing to land"));
-                step.signal(Signal::NothingToLand(id.clone()));
-            }
-        }
-        (LaneAction::Remove { .. }, Outcome::BranchKept) => keep_lane(step, id, Cleanup::BranchOnly),
-        (LaneAction::Remove { .. }, Outcome::Retained { reason, bytes }) => {
-            keep_lane(step, id, Cleanup::Debt { reason, bytes })
-        }
-        (LaneAction::Remove { .. }, Outcome::Failed(reason)) => keep_lane(step, id, Cleanup::Debt { reason, bytes: 0 }),
-        _ => {}
+        (LaneAction::Remove { .. }, LaneOutcome::Remove(removal)) => removal_ended(step, id, removal),
+        (action, outcome) => unreachable!("{outcome:?} is no outcome of {action:?}"),
     }
+}
+
+fn complete_as_needless(step: &mut Step, id: &TaskId, unless: &str) {
+    let note = format!("there was nothing to do, since this passed: {unless}");
+    let status = Status::Done { landing: Landing::Nothing { note: note.clone() }, overridden: None };
+    transition(step, id, Transition::to(status, EventKind::TaskCompleted, note));
+    finish_attempt(step, id, Wanted::Closed);
+    step.signal(Signal::NothingToLand(id.clone()));
+}
+
+fn block_as_unusable(step: &mut Step, id: &TaskId, is_first_use: bool, error: &str) {
+    // A task that never began in canonical may be dispatched to a lane next time.
+    let in_place = step.team.tasks_mut(KEY)[id].in_place.take_if(|in_place| is_first_use && in_place.base.is_none());
+    let what = if in_place.is_some() { "it cannot start in canonical" } else { "its lane could not be set up" };
+    block_by_host(step, id, format!("{what}: {error}"));
 }
 
 /// Makes the branch of each such Blueprint run the lane of its acceptance task, so that it is judged and listed like

@@ -42,7 +42,7 @@ pub use self::{
     },
     in_canonical::{dispatch_in_place, require_canonical_free},
     lane_removal::{clean_lanes, remove_lane},
-    lanes::{give_run_branches_a_lane, lane_action_done, start_lane_actions},
+    lanes::{give_run_branches_a_lane, lane_action_ended, start_lane_actions},
     reports::{judge_turn, keep_refused_report, record_report, store_report},
     respawn::{reassign, respawn},
     status::{Transition, add_note, block_by_host, create, delete, reopen, return_to_pending, transition},

@@ -3,7 +3,7 @@
 use super::KEY;
 use crate::{
     api::EventKind,
-    input::Outcome,
+    input::{HostFailure, Removal},
     rules::{notices, step::Step},
     state::{Effect, Life, Subject},
 };
@@ -15,8 +15,8 @@ pub fn prepare_canonical(step: &mut Step) {
     }
 }
 
-pub fn canonical_prepared(step: &mut Step, outcome: Outcome) {
-    if let Outcome::Failed(error) = outcome {
+pub fn canonical_prepared(step: &mut Step, result: Result<(), HostFailure>) {
+    if let Err(HostFailure(error)) = result {
         let branch = &step.team.charter.place.destination;
         notices::raise(step, Subject::Canonical, format!("The Team's checkout of {branch} could not be made: {error}"));
     } else {
@@ -24,10 +24,10 @@ pub fn canonical_prepared(step: &mut Step, outcome: Outcome) {
     }
 }
 
-pub fn canonical_removed(step: &mut Step, outcome: Outcome) {
-    let kept = match outcome {
-        Outcome::Retained { reason, .. } | Outcome::Failed(reason) => Some(reason),
-        _ => None,
+pub fn canonical_removed(step: &mut Step, removal: Removal) {
+    let kept = match removal {
+        Removal::Retained { reason, .. } | Removal::Failed(HostFailure(reason)) => Some(reason),
+        Removal::Removed | Removal::BranchKept => None,
     };
     match &kept {
         Some(reason) => step.event(EventKind::LaneRetained, format!("its own checkout is kept: {reason}")),

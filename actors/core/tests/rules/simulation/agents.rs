@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::outcomes::success_of_action;
 use nightcrew_core::{
     api::{Caller, Request},
     ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
-    input::{Fact, LaunchEnd, Outcome, Output},
+    input::{Fact, LaunchEnd, Output, ProgramFailure, TabOutcome},
     state::{Claim, ClaimKind, Down, LaunchOrder, PlanState, Role, Status, TabAction, Tokens, TurnEnd, Used},
 };
 
@@ -63,9 +64,9 @@ impl Holder {
 }
 
 impl World {
-    pub fn launch(&mut self, tab: TabId, nonce: &Nonce, order: &LaunchOrder) -> Outcome {
+    pub fn launch(&mut self, tab: TabId, nonce: &Nonce, order: &LaunchOrder) {
         if self.holders.contains_key(nonce) {
-            return Outcome::Done;
+            return;
         }
         let (is_worker, is_shell) = (
             order.task.is_some() && order.folder != self.team.charter.canonical(),
@@ -94,12 +95,14 @@ impl World {
             last_run: None,
         };
         self.holders.insert(nonce.clone(), holder);
-        Outcome::Done
     }
 
-    pub fn order_holder(&mut self, nonce: &Nonce, action: &TabAction) -> Outcome {
+    pub fn order_holder(&mut self, nonce: &Nonce, action: &TabAction) -> TabOutcome {
         let Some(holder) = self.holders.get_mut(nonce) else {
-            return Outcome::Output(Output::Unreadable("no holder".into()));
+            return match action {
+                TabAction::ReadOutput => TabOutcome::ReadOutput(Output::Unreadable("no holder".into())),
+                _ => success_of_action(action),
+            };
         };
         match action {
             TabAction::Deliver { id, text } if holder.last_delivery.as_ref() != Some(id) => {
@@ -126,13 +129,13 @@ impl World {
             }
             TabAction::Stop => holder.end(LaunchEnd::Halted),
             TabAction::CheckAccess if self.is_stormy && self.dice.percent(15) => {
-                return Outcome::Failed("it asks".into());
+                return TabOutcome::CheckAccess(Err(ProgramFailure("it asks".into())));
             }
-            TabAction::Probe => return Outcome::Pulse(holder.pulse),
-            TabAction::ReadOutput => return Outcome::Output(Output::Empty),
+            TabAction::Probe => return TabOutcome::Probe(Some(holder.pulse)),
+
             _ => {}
         }
-        Outcome::Done
+        success_of_action(action)
     }
 
     pub fn act(&mut self, nonce: &Nonce) {

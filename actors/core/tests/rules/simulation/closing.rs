@@ -8,7 +8,7 @@ use nightcrew_core::{
     ids::TeamId,
     limits,
     registry::{self, CloseOrder, HeldTeam, RegistryWrite},
-    state::{CloseState, LaneOutcome, Layout, Registry, Role, Scope, Status, Team, Wanted},
+    state::{CloseState, LaneFate, Layout, Registry, Role, Scope, Status, Team, Wanted},
     views,
 };
 use serde_json::{Value, json};
@@ -199,7 +199,7 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
             let is_at_rest = |id| after.tasks[id].is_planned() && !after.is_ruled(&after.tasks[id]);
             for lane in inventory.lanes.iter().filter(|lane| lane.team == after.charter.name && is_at_rest(&lane.task))
             {
-                let is_kept = lane.remains.outcome != LaneOutcome::Removed;
+                let is_kept = lane.remains.outcome != LaneFate::Removed;
                 assert_eq!(after.tasks[&lane.task].lane.is_some(), is_kept);
                 assert_eq!(world.repository.lanes.contains_key(&lane.remains.path), is_kept);
                 *seen.entry(lane.remains.outcome.to_string()).or_insert(0) += 1;

@@ -5,8 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::outcomes::{failure_of, success_of};
 use nightcrew_core::{
-    input::{LaneFacts, Merge, Outcome},
+    input::{
+        AdvanceFailure, Checked, Confined, LandingOutcome, LaneFacts, LaneOutcome, Merge, Outcome, Preparation,
+        Released, Removal, StagedWave, TeamOutcome,
+    },
     state::{Candidate, Check, Effect, LaneAction, Target},
 };
 
@@ -69,15 +73,17 @@ impl World {
             Effect::Advance { head, .. }
                 if repository.staged[head.parse::<usize>().unwrap()].is_subset(&repository.landed) =>
             {
-                Outcome::Done
+                success_of(effect)
             }
-            Effect::RemoveStage => Outcome::Done,
-            Effect::ReadTip => Outcome::Tip(repository.tip()),
-            Effect::Test { tasks } => {
-                Outcome::Tested(tasks.iter().map(|(id, _)| (id.clone(), vec![test(!collides)])).collect())
+            Effect::RemoveStage => success_of(effect),
+            Effect::ReadTip => Outcome::Landing(LandingOutcome::ReadTip(Ok(repository.tip()))),
+            Effect::Test { tasks } => Outcome::Team(TeamOutcome::Test(
+                tasks.iter().map(|(id, _)| (id.clone(), vec![test(!collides)])).collect(),
+            )),
+            _ if fails => failure_of(effect, "git failed"),
+            Effect::Lane { path, branch, target, action, .. } => {
+                Outcome::Lane(self.work_on_lane(path, branch, target, action))
             }
-            _ if fails => Outcome::Failed("git failed".into()),
-            Effect::Lane { path, branch, target, action, .. } => self.work_on_lane(path, branch, target, action),
             Effect::Stage { lanes, onto, check } => {
                 let is_for_it = |lane: &Candidate| lane.task.0.contains('-') == onto.is_some();
                 assert!(lanes.iter().all(is_for_it), "a part of a run passes its acceptance by");
@@ -102,14 +108,15 @@ impl World {
                     };
                     (lane.task.clone(), merge)
                 });
-                let outcome =
-                    Outcome::Staged { base: repository.moves.to_string(), merges: merges.collect(), head, checks };
+                let wave = StagedWave { base: repository.moves.to_string(), merges: merges.collect(), head, checks };
                 repository.staged.push(merged);
                 repository.suites.push(check.clone());
-                outcome
+                Outcome::Landing(LandingOutcome::Stage(Ok(wave)))
             }
-            Effect::Advance { base, .. } if *base != repository.moves.to_string() => Outcome::Moved,
-            Effect::Advance { .. } if collides => Outcome::Failed("the owner's files are in the way".into()),
+            Effect::Advance { base, .. } if *base != repository.moves.to_string() => {
+                Outcome::Landing(LandingOutcome::Advance(Err(AdvanceFailure::DestinationMoved)))
+            }
+            Effect::Advance { .. } if collides => failure_of(effect, "the owner's files are in the way"),
             Effect::Advance { head, onto, .. } => {
                 assert!(self.team.in_canonical().is_none(), "the destination moves under a Worker");
                 let suite = &repository.suites[head.parse::<usize>().unwrap()];
@@ -123,20 +130,21 @@ impl World {
                     repository.landed.insert(*tip);
                 }
                 repository.moves += 1;
-                Outcome::Done
+                success_of(effect)
             }
             Effect::ReleaseGate { .. } => {
-                Outcome::Released { commit: repository.moves.to_string(), check: test(!collides) }
+                let released = Released { commit: repository.moves.to_string(), check: test(!collides) };
+                Outcome::Landing(LandingOutcome::ReleaseGate(Ok(released)))
             }
             Effect::RemoveCanonical
             | Effect::PrepareCanonical
             | Effect::Forget { .. }
             | Effect::Tab { .. }
-            | Effect::Notify { .. } => Outcome::Done,
+            | Effect::Notify { .. } => success_of(effect),
         }
     }
 
-    fn work_on_lane(&mut self, path: &Path, branch: &String, target: &Target, action: &LaneAction) -> Outcome {
+    fn work_on_lane(&mut self, path: &Path, branch: &String, target: &Target, action: &LaneAction) -> LaneOutcome {
         let (crosses, is_needless) = (self.fault(10), self.fault(40));
         let repository = &mut self.repository;
         match action {
@@ -145,23 +153,28 @@ impl World {
                 if is_new && repository.run_branches.contains(branch) {
                     repository.commit(path, false);
                 }
-                if unless.is_some() && is_needless { Outcome::Needless } else { Outcome::LaneReady(Default::default()) }
+                let is_needless = unless.is_some() && is_needless;
+                LaneOutcome::Prepare(Ok(if is_needless {
+                    Preparation::Needless
+                } else {
+                    Preparation::Ready(Default::default())
+                }))
             }
-            LaneAction::Confine { .. } => Outcome::Confined {
+            LaneAction::Confine { .. } => LaneOutcome::Confine(Ok(Confined {
                 paths: Vec::from_iter(crosses.then(|| "other".into())),
-                set_aside: None,
-                replaced: None,
-            },
+                ..Confined::default()
+            })),
             LaneAction::Check { edits, commit_all, .. } => {
                 if (edits.is_some() || commit_all.is_some()) && repository.facts(path).ahead == 0 {
                     repository.commit(path, false);
                 }
                 let is_a_run = branch.contains("nightly.") && *target == Target::Destination;
                 let is_broken = repository.lanes[path].last().map_or(!is_a_run, |tip| repository.commits[*tip]);
-                Outcome::Checked { lane: repository.facts(path), commands: vec![test(!is_broken)] }
+                LaneOutcome::Check(Ok(Checked { lane: repository.facts(path), commands: vec![test(!is_broken)] }))
             }
-            LaneAction::Recall { .. } | LaneAction::SetUp { .. } => Outcome::Done,
-            LaneAction::Inspect { .. } => Outcome::Inspected(repository.facts(path)),
+            LaneAction::Recall { .. } => LaneOutcome::Recall(Ok(())),
+            LaneAction::SetUp { .. } => LaneOutcome::SetUp(Ok(())),
+            LaneAction::Inspect { .. } => LaneOutcome::Inspect(Ok(repository.facts(path))),
             LaneAction::Remove { keep_unmerged_branch } => {
                 assert!(path != self.team.charter.canonical(), "canonical is removed as a lane");
                 assert!(
@@ -175,16 +188,16 @@ impl World {
                     .find(|task| task.lane.as_ref().is_some_and(|lane| lane.path == path))
                     .unwrap();
                 assert!(task.is_final() || !self.team.is_open(), "the lane of an open task is removed");
-                match repository.lanes.get(path).and_then(|commits| commits.last()) {
-                    Some(tip) if !repository.landed.contains(tip) && *keep_unmerged_branch => Outcome::BranchKept,
+                LaneOutcome::Remove(match repository.lanes.get(path).and_then(|commits| commits.last()) {
+                    Some(tip) if !repository.landed.contains(tip) && *keep_unmerged_branch => Removal::BranchKept,
                     Some(tip) if !repository.landed.contains(tip) => {
-                        Outcome::Retained { reason: "unmerged".into(), bytes: 1 }
+                        Removal::Retained { reason: "unmerged".into(), bytes: 1 }
                     }
                     _ => {
                         repository.lanes.remove(path);
-                        Outcome::Removed
+                        Removal::Removed
                     }
-                }
+                })
             }
         }
     }

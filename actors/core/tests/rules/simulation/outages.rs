@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::{Caller, Code, EventKind, Request},
-    input::{Input, Outcome},
+    input::{Input, LandingOutcome, LaneFailure, LaneOutcome, Outcome, StageFailure},
     state::{Blame, Cause, Config, ConfigSources, Effect, LaneAction, Settings, Subject, Team},
 };
 
@@ -12,20 +12,20 @@ impl World {
     /// The outcome of an effect that runs into the present outage.
     pub fn holdup_of(&mut self, effect: &Effect) -> Option<Outcome> {
         let cause = self.outage?;
-        let is_hit = match effect {
-            Effect::Lane { action: LaneAction::Prepare { .. } | LaneAction::SetUp { .. }, task, .. } => {
-                cause != Cause::Destination && self.team.tasks[task].in_place.is_none()
+        let blame = Blame { cause, reason: "an outage".into(), is_rewrite: false, tip: Some(self.repository.tip()) };
+        let breaks_setup = |task| cause != Cause::Destination && self.team.tasks[task].in_place.is_none();
+        Some(match effect {
+            Effect::Lane { action: LaneAction::Prepare { .. }, task, .. } if breaks_setup(task) => {
+                Outcome::Lane(LaneOutcome::Prepare(Err(LaneFailure::HeldUp(blame))))
             }
-            Effect::Lane { action: LaneAction::Check { .. }, .. } | Effect::Stage { .. } => true,
-            _ => false,
-        };
-        is_hit.then(|| {
-            Outcome::HeldUp(Blame {
-                cause,
-                reason: "an outage".into(),
-                is_rewrite: false,
-                tip: Some(self.repository.tip()),
-            })
+            Effect::Lane { action: LaneAction::SetUp { .. }, task, .. } if breaks_setup(task) => {
+                Outcome::Lane(LaneOutcome::SetUp(Err(LaneFailure::HeldUp(blame))))
+            }
+            Effect::Lane { action: LaneAction::Check { .. }, .. } => {
+                Outcome::Lane(LaneOutcome::Check(Err(LaneFailure::HeldUp(blame))))
+            }
+            Effect::Stage { .. } => Outcome::Landing(LandingOutcome::Stage(Err(StageFailure::HeldUp(blame)))),
+            _ => return None,
         })
     }
 

@@ -8,7 +8,7 @@ use nightcrew_core::{
     api::{Caller, EventKind, NewWorker, Request},
     create_team, decide,
     ids::{Nonce, TabId, TeamId},
-    input::{Fact, Input, LaunchEnd, Outcome, Output},
+    input::{Fact, Input, LaunchEnd, Outcome, Output, TabOutcome},
     registry::{self, CloseOrder},
     state::{
         Effect, Guest, Offer, PeerAccess, Peers, Reach, Receipt, Registry, Role, Scope, Seat, TabAction, Team, TurnEnd,
@@ -17,7 +17,10 @@ use nightcrew_core::{
 use nightcrew_schedules::Moment;
 
 use super::dice::Dice;
-use crate::bench::{context, new_team, plan};
+use crate::{
+    bench::{context, new_team, plan},
+    outcomes::{success_of, success_of_action},
+};
 
 /// A holder. One on the peer has a `guest`, which is what the peer has on its disk.
 struct Process {
@@ -133,14 +136,14 @@ impl Net {
                 intents: binding.unwrap_or(0),
             });
         }
-        let Some(process) = self.processes.get_mut(nonce) else { return Some(Outcome::Done) };
+        let Some(process) = self.processes.get_mut(nonce) else { return Some(Outcome::Tab(success_of_action(action))) };
         if let TabAction::Rebind { transfer, from } = action {
             let mut guest = process.guest.clone().unwrap();
             let receipt = guest.rebind(*from, transfer).expect("a transfer begins from a binding that is past");
             (!write_fails).then(|| process.guest = Some(guest))?;
             self.receipts.push(receipt.clone());
             let replayed = self.fault(25).then(|| self.dice.pick(&self.receipts)).flatten();
-            return Some(Outcome::Rebound(replayed.unwrap_or(receipt)));
+            return Some(Outcome::Tab(TabOutcome::Rebind(Ok(Some(replayed.unwrap_or(receipt))))));
         }
         if let Some(guest) = &process.guest {
             guest.obeys(binding.expect("a Team gives orders to a Worker that has left it")).ok()?;
@@ -158,7 +161,7 @@ impl Net {
             }
             _ => {}
         }
-        Some(Outcome::Done)
+        Some(Outcome::Tab(success_of_action(action)))
     }
 
     /// The daemon's part: an effect, a fact, or a transfer whose receipt is in. False if it has nothing to do.
@@ -179,7 +182,7 @@ impl Net {
                     Effect::Tab { tab, launch, action } if !pending.abandoned => {
                         self.perform(index, *tab, launch, action)
                     }
-                    _ => Some(Outcome::Done),
+                    effect => Some(success_of(effect)),
                 };
                 if let Some(outcome) = outcome.filter(|_| !self.fault(20)) {
                     self.apply(index, Input::Done { effect: pending.id, outcome });

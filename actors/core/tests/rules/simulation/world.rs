@@ -8,7 +8,7 @@ use nightcrew_core::{
     api::{Caller, EventKind, Reply, Request},
     create_team, decide,
     ids::{EffectId, Nonce, TaskId, TeamId},
-    input::{Fact, Input, LaunchEnd, Outcome, Output},
+    input::{Fact, Input, LaunchEnd, Outcome, Output, TabOutcome},
     state::{ARCHIVE, Count, Effect, Measure, Oversight, Provider, Registry, Rows, Seat, Source, TabAction, Team},
     views,
 };
@@ -192,7 +192,7 @@ impl World {
 
     fn run_effect(&mut self, id: EffectId) {
         let pending = self.team.effects[&id].clone();
-        let outcome = if pending.abandoned { Outcome::Done } else { self.perform(&pending.effect) };
+        let outcome = if pending.abandoned { Outcome::Cancelled } else { self.perform(&pending.effect) };
         // A result that is lost makes the effect run again.
         if !self.fault(5) {
             self.results.push((id, outcome));
@@ -387,8 +387,11 @@ impl World {
 
     fn perform(&mut self, effect: &Effect) -> Outcome {
         match effect {
-            Effect::Tab { tab, launch, action: TabAction::Launch(order) } => self.launch(*tab, launch, order),
-            Effect::Tab { launch, action, .. } => self.order_holder(launch, action),
+            Effect::Tab { tab, launch, action: TabAction::Launch(order) } => {
+                self.launch(*tab, launch, order);
+                Outcome::Tab(TabOutcome::Launch(Ok(())))
+            }
+            Effect::Tab { launch, action, .. } => Outcome::Tab(self.order_holder(launch, action)),
             _ => self.work_on_repository(effect),
         }
     }

@@ -1,0 +1,87 @@
+//! What can come of an action on a lane.
+
+use std::path::PathBuf;
+
+use super::{HostFailure, LaneFailure, PeerFailure, UnusableLane};
+use crate::state::{Attachment, Check, Skill, Traces};
+
+/// One variant for each `LaneAction`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum LaneOutcome {
+    Prepare(Result<Preparation, LaneFailure>),
+    SetUp(Result<(), LaneFailure>),
+    Confine(Result<Confined, UnusableLane>),
+    Check(Result<Checked, LaneFailure>),
+    Recall(Result<(), PeerFailure>),
+    Inspect(Result<LaneFacts, UnusableLane>),
+    Remove(Removal),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Preparation {
+    Ready(Prepared),
+    /// The task's `unless` command has passed, so there is nothing to do.
+    Needless,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prepared {
+    pub base: String,
+    pub skills: Vec<Skill>,
+    pub files: Vec<Attachment>,
+    pub canonical: Traces,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Confined {
+    /// The changed paths that lie outside the task's boundary.
+    pub paths: Vec<String>,
+    /// The folder that holds what no commit can: a repository that was made in the lane.
+    pub set_aside: Option<PathBuf>,
+    /// The ref that keeps commits which were made in the lane here, and gave way to its copy on a peer.
+    pub replaced: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checked {
+    pub lane: LaneFacts,
+    /// The results of the gates that are commands.
+    pub commands: Vec<Check>,
+}
+
+/// What became of a checkout that was to be removed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Removal {
+    Removed,
+    /// The folder is removed. The branch stays, since it is not merged.
+    BranchKept,
+    /// The folder stays, since it may hold work.
+    Retained {
+        reason: String,
+        bytes: u64,
+    },
+    Failed(HostFailure),
+}
+
+/// What git says of a lane.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LaneFacts {
+    pub head: String,
+    /// Commits that the destination lacks.
+    pub ahead: u32,
+    /// Paths that are changed or new and not committed.
+    pub dirty: Vec<String>,
+    /// Files that were copied in for the lane's use only, and got committed.
+    pub leaked: Vec<String>,
+    /// Whether those commits, taken together, change any file.
+    pub changes_files: bool,
+    /// Submodules that point at a commit which only the lane has.
+    pub unshared: Vec<String>,
+    /// Named files that the commit lacks.
+    pub missing: Vec<String>,
+    /// Commits made directly on the destination since the lane began.
+    pub strays: Vec<String>,
+    pub canonical: Traces,
+    /// Tags on the lane's own commits, and its branch on a remote.
+    pub published: Vec<String>,
+}
