@@ -1,7 +1,8 @@
-//! The newest state of every Team, for code that cannot wait for a Team's actor: routing, and counting agents.
+//! The newest state of every Team, for code that cannot wait for a Team's actor: routing, and what Teams share.
 //!
 //! A state is entered as soon as it is decided, before its commit, so that two Teams never both take the last free
-//! place for an agent. So it may never be stored. To show a Team to a client, ask its actor for a snapshot.
+//! place for an agent, or the turn to land. So it may never be stored. To show a Team to a client, ask its actor for a
+//! snapshot.
 
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};
 

@@ -183,6 +183,32 @@ fn a_wave_that_waits_for_the_owner_holds_up_no_other_team() {
 }
 
 #[test]
+fn a_retried_landing_waits_for_its_turn_and_why_says_whose_it_is() {
+    let lab = Lab::new();
+    let slow = "case $PWD in */stage) touch \"$LAB/marks/staging\"; until [ -e \"$LAB/marks/go\" ]; do sleep 0.02; done;; esac";
+    [("a", "true"), ("b", slow)].iter().for_each(|(name, test)| ready_to_land(&lab, name, test));
+    let obstacle = lab.write("my repo/a.txt", "the owner's");
+    lab.refused("landing_waits", &["task", "land", "--team", "a"]);
+    thread::scope(|scope| {
+        scope.spawn(|| lab.ok(&["task", "land", "--team", "b"]));
+        lab.await_mark("staging");
+        fs::remove_file(obstacle).unwrap();
+        until("a's retry is in the line", || {
+            lab.words(&["why", "--team", "a"]).contains("after Team b, which came first to main").then_some(())
+        });
+        assert_eq!(on_main(&lab), "README");
+        lab.ok(&["daemon", "restart"]);
+        lab.mark("go");
+    });
+    lab.await_event("task_landed", 2);
+    assert_eq!(
+        lab.git(&["log", "--reverse", "--first-parent", "--merges", "-m", "--name-only", "--format="]),
+        "b.txt\na.txt"
+    );
+    assert_eq!(lab.events("wave_started").iter().filter(|event| event["team"] == "b").count(), 1, "b started over");
+}
+
+#[test]
 fn landing_outlasts_a_lock_that_another_git_holds() {
     let mut lab = Lab::new();
     lab.env.insert("NIGHTCREW_LOG".into(), "debug".into());

@@ -26,7 +26,8 @@ use crate::{
 
 /// A refusal changes nothing. A refusal that has to be recorded comes back as a decision's reply.
 pub fn decide(team: &Team, input: Input, context: Context) -> Result<Decision, Refusal> {
-    inputs::decide(team, input, context).map(|decided| with_reply(decided, context.awake))
+    let now = context.awake;
+    inputs::decide(team, input, context).map(|decided| with_reply(decided, now))
 }
 
 /// The first decision of a Team. `taken` has the names of the daemon's other Teams.
@@ -39,7 +40,8 @@ pub fn create_team(
     context: Context,
 ) -> Result<Decision, Refusal> {
     let empty = team::empty_team(&new, id, folder, taken, peers, context.now)?;
-    inputs::start_team(empty, new, context).map(|decided| with_reply(decided, context.awake))
+    let now = context.awake;
+    inputs::start_team(empty, new, context).map(|decided| with_reply(decided, now))
 }
 
 /// Begins the transfer of the Worker `name` to the Orchestrator of `to`. The reply is the Worker's tab.

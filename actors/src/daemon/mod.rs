@@ -106,7 +106,7 @@ impl Daemon {
         let store = Store::open(home.store()).await?;
         let (registry_sender, registry) = watch::channel(Arc::new(store.registry().await?));
         let (directory, parked, links) = (TeamDirectory::default(), ParkedTeams::default(), Links::default());
-        let capacity = Capacity::load(&home, directory.clone());
+        let capacity = Capacity::load(&home, directory.clone(), parked.clone());
         let teams = load_teams(&store, &parked).await?;
         let services = TeamServices {
             write_path: WritePath {
@@ -121,6 +121,7 @@ impl Daemon {
             installation: Rc::new(installation),
             gate_locks: GateLocks::default(),
             wake_root: Rc::default(),
+            landing_moved_on: Rc::default(),
         };
         // Nothing below awaits, so the peers are in `links` before any Team's first tick.
         let root = Root::start(services, registry_sender, teams);

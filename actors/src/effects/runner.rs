@@ -22,11 +22,7 @@ use nightcrew_workers::{
 use tokio::sync::watch;
 
 use super::{commands::GateLocks, lanes::Site, removal::CheckoutToRemove};
-use crate::{
-    blocking::remove_tree,
-    peers::Links,
-    repo::{LandingLock, Repo},
-};
+use crate::{blocking::remove_tree, peers::Links, repo::Repo};
 
 const NOTIFY_LIMIT: Wait = Wait::seconds(30);
 
@@ -36,7 +32,7 @@ pub struct EffectRunner {
     pub charter: Arc<Charter>,
     pub git: Git,
     pub repo: Repo,
-    pub landing_lock: Arc<LandingLock>,
+
     pub links: Links,
     pub locks: GateLocks,
     /// Becomes true when the core abandons the effect.

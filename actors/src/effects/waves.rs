@@ -38,12 +38,6 @@ impl EffectRunner {
         onto: Option<&String>,
         suite: Option<&str>,
     ) -> Result<Result<StagedWave, Blame>> {
-        // A Blueprint run's branch needs no lock, because no other Team lands on it.
-        if onto.is_none() {
-            let locking =
-                async { Ok(self.repo.lock_for_landing(&self.charter.place.destination, &self.landing_lock).await) };
-            self.unless_cancelled(locking).await?;
-        }
         let base = self.reset_stage(onto).await?;
         let reference = format!("refs/heads/{}", onto.unwrap_or(&self.charter.place.destination));
         let (mut head, mut merges) = (base.clone(), BTreeMap::new());

@@ -77,6 +77,21 @@ impl Root {
         context.spawn(finishing.into_actor(self));
     }
 
+    /// A Team learns of its rivals with each input, so a tick is enough to give it its turn.
+    fn tick_teams_in_line(&self, context: &mut Context<Self>) {
+        let (root, moved_on) = (context.address(), self.services.landing_moved_on.clone());
+        let directory = self.directory().clone();
+        let ticking = async move {
+            loop {
+                moved_on.notified().await;
+                let mut teams = root.send(FindTeams::All).await.ok().and_then(Result::ok).unwrap_or_default();
+                teams.retain(|(id, _)| directory.get(id).is_some_and(|team| team.waves.in_line.is_some()));
+                teams.iter().for_each(|(_, team)| team.do_send(Apply::tick()));
+            }
+        };
+        context.spawn(ticking.into_actor(self));
+    }
+
     /// A Team learns the state of the peers with each input, so a tick is enough to tell it of a change.
     fn tick_teams_when_peers_change(&self, context: &mut Context<Self>) {
         let (root, mut peers) = (context.address(), self.services.write_path.links.subscribe());
@@ -96,6 +111,7 @@ impl Actor for Root {
     fn started(&mut self, context: &mut Context<Self>) {
         self.finish_transfers_and_closes(context);
         self.tick_teams_when_peers_change(context);
+        self.tick_teams_in_line(context);
     }
 }
 

@@ -7,13 +7,7 @@
 mod surroundings;
 mod write_path;
 
-use std::{
-    collections::BTreeMap,
-    panic::AssertUnwindSafe,
-    rc::Rc,
-    sync::{Arc, Weak},
-    time::Instant,
-};
+use std::{collections::BTreeMap, panic::AssertUnwindSafe, rc::Rc, sync::Arc, time::Instant};
 
 use actix::{
     Actor, ActorFutureExt, Addr, AsyncContext, AtomicResponse, Context, Handler, Message, MessageResult, SpawnHandle,
@@ -41,7 +35,7 @@ use crate::{
     faults,
     inputs::{Apply, TeamSender},
     parked::ParkedTeams,
-    repo::{LandingLock, Repo},
+    repo::Repo,
     scheduler::{NextFiring, Scheduler},
     supervision::back_off,
     tabs::{Follow, Perform, TabActor, TabContext},
@@ -74,14 +68,14 @@ pub struct TeamServices {
     pub gate_locks: GateLocks,
     /// Tells the Root that a closed Team has nothing under way any more, or that a transfer has its receipt.
     pub wake_root: Rc<Notify>,
+    /// Tells the Root that a Team has ended its turn to land, or has left the line for one.
+    pub landing_moved_on: Rc<Notify>,
 }
 
 pub struct TeamActor {
     services: TeamServices,
     repo: Repo,
-    /// The latest wave's landing lock. Only the wave's effects keep it alive, so a wave that waits for the owner holds
-    /// up no other Team.
-    landing_lock: Weak<LandingLock>,
+
     team: Arc<Team>,
     clock: Clock,
     /// The store may hold a newer state than `team`.
@@ -104,7 +98,7 @@ impl TeamActor {
         Self {
             services,
             repo,
-            landing_lock: Weak::new(),
+
             team,
             clock,
             may_be_stale: false,
@@ -123,6 +117,10 @@ impl TeamActor {
 
     /// Takes on a committed state, and brings the alarm, the tab actors and the running effects in line with it.
     fn adopt(&mut self, team: Arc<Team>, context: &mut Context<Self>) {
+        let is_in_the_way = |team: &Team| (team.has_landing_turn(), team.waves.in_line.is_some());
+        if is_in_the_way(&self.team) != is_in_the_way(&team) {
+            self.services.landing_moved_on.notify_one();
+        }
         (self.team, self.may_be_stale) = (team.clone(), false);
         if team.is_at_rest() || registry::due_transfer(&team).is_some() {
             self.services.wake_root.notify_one();
@@ -180,31 +178,18 @@ impl TeamActor {
         self.tabs.entry(id).or_insert_with(start).clone()
     }
 
-    /// A wave's fast-forward starts while its staging effect is still sending its outcome, and so can take over that
-    /// effect's landing lock.
-    fn landing_lock_for(&mut self, effect: &Effect) -> Arc<LandingLock> {
-        if matches!(effect, Effect::Advance { .. }) {
-            return self.landing_lock.upgrade().unwrap_or_default();
-        }
-        let lock = Arc::default();
-        if matches!(effect, Effect::Stage { .. }) {
-            self.landing_lock = Arc::downgrade(&lock);
-        }
-        lock
-    }
-
     /// Runs the effect, again after each panic, and then sends its outcome to this actor until that is stored.
     fn run(&mut self, pending: Pending, context: &mut Context<Self>) {
         let (cancel, cancelled) = watch::channel(pending.abandoned);
         self.running.insert(pending.id, cancel);
-        let landing_lock = self.landing_lock_for(&pending.effect);
+
         let (home, charter) = (self.services.write_path.home.clone(), self.team.charter.clone());
         let runner = EffectRunner {
             home: home.clone(),
             git: git_for(&charter),
             charter,
             repo: self.repo.clone(),
-            landing_lock,
+
             links: self.services.write_path.links.clone(),
             locks: self.services.gate_locks.clone(),
             cancelled,

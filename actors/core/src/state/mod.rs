@@ -12,6 +12,7 @@ mod finished;
 mod go;
 mod holdup;
 mod inventory;
+mod landing_order;
 mod message;
 mod notice;
 mod pair;
@@ -49,6 +50,7 @@ pub use inventory::{
     CloseState, CloseStep, ClosedLane, ClosedPlan, ClosedTeam, Closure, Inventory, Killed, LaneFate, Life, Member,
     Remains, Scope, Switch,
 };
+pub use landing_order::{PlaceInLine, Rival};
 pub use message::{Author, Message, MessageKind};
 pub use notice::{Choice, Notice, Push, Subject};
 pub use pair::{Leg, Pair};

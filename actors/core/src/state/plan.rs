@@ -105,6 +105,9 @@ pub struct Waves {
     pub ended: Vec<TaskId>,
     /// The stage may exist on disk.
     pub stage_used: bool,
+    /// Set while the first wave waits for another Team's landing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_line: Option<super::PlaceInLine>,
 }
 
 impl Waves {

@@ -11,8 +11,8 @@ use crate::{
     refusal::Refusal,
     rules::{spending, step::Context, tabs},
     state::{
-        Activity, Author, Down, Effect, GoalState, Health, LaneAction, Leg, Limit, Phase, PlanState, Role, Seat,
-        Status, Subject, Tab, Task, Team, WaveStep,
+        Activity, Author, Down, Effect, GoalState, Health, LaneAction, Leg, Limit, Phase, PlaceInLine, PlanState, Role,
+        Seat, Status, Subject, Tab, Task, Team, WaveStep,
     },
 };
 
@@ -347,6 +347,11 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
             }
         }
         (Status::Done { .. }, _) if team.waves.holds(id) => match &team.waves.step {
+            _ if let Some(PlaceInLine { behind, .. }) = &team.waves.in_line => {
+                let text =
+                    format!("{detail}, after Team {behind}, which came first to {}", team.charter.place.destination);
+                (text, Until::MoveOf(Author::Host.to_string()))
+            }
             WaveStep::Waiting { retry_at, .. } => (detail, Until::Either(OWNER.into(), *retry_at)),
             _ => (detail, effect_ends(team, |effect| effect.is_work() && !matches!(effect, Effect::Lane { .. }), now)),
         },

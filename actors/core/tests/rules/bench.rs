@@ -51,6 +51,7 @@ pub fn context(awake: Moment, decisions: u128) -> Context {
         awake,
         entropy: decisions << 64 | 0x9e37,
         other_agents: 0,
+        rivals: Vec::new(),
         zones: |name| jiff::tz::TimeZone::get(name).ok(),
         free_disk: 10_000,
     }
@@ -78,7 +79,7 @@ impl Bench {
             "/team".into(),
             &[],
             Default::default(),
-            context,
+            context.clone(),
         )
         .unwrap();
         let mut bench = Self {

@@ -19,7 +19,7 @@ use crate::{
 
 /// Returns the decision, and the view with which to answer a request that was granted.
 pub fn decide(team: &Team, input: Input, context: Context) -> Result<(Decision, Option<Answer>), Refusal> {
-    let mut step = decision::begin(team.clone(), context);
+    let mut step = decision::begin(team.clone(), context.clone());
     match input {
         Input::Request { caller, request } => return decide_request(team, &caller, request, context),
         Input::Done { effect, outcome } => effect_ended(&mut step, effect, outcome),

@@ -22,7 +22,7 @@ pub(super) fn decide_request(
     context: Context,
 ) -> Result<(Decision, Option<Answer>), Refusal> {
     let report = if let Request::Report(claim) = &request { Some(claim.clone()) } else { None };
-    let mut step = decision::begin(team.clone(), context);
+    let mut step = decision::begin(team.clone(), context.clone());
     let refusal = match handle(&mut step, caller, request) {
         Ok(answer) => return Ok((decision::finish(step), Some(answer))),
         Err(refusal) => refusal,

@@ -4,9 +4,10 @@ use nightcrew_schedules::{Backoff, Wait};
 
 use super::{
     KEY,
+    order::{Turn, ask_for_turn, target_branch},
     release_gate::forget_release,
     results::note_ended,
-    waves::{restage, suite_of_wave, target_branch},
+    waves::{restage, suite_of_wave},
 };
 use crate::{
     api::EventKind,
@@ -18,26 +19,30 @@ use crate::{
         step::Step,
         tasks::{self, Transition},
     },
-    state::{Baseline, Effect, Landing, Obstacle, Staged, Status, Subject, Suite, Wanted, WaveStep},
+    state::{Baseline, Landing, Obstacle, Staged, Status, Subject, Suite, Wanted, WaveStep},
 };
 
 const RETRY: Backoff = Backoff { first: Wait::seconds(2), longest: Wait::seconds(15) };
 
-pub(super) fn advance(step: &mut Step, staged: Staged, obstacle: Option<Obstacle>) {
+pub(super) fn advance(step: &mut Step, turn: Turn, staged: Staged, obstacle: Option<Obstacle>) {
     if staged.check != suite_of_wave(step) {
         return restage(step);
     }
-    step.start_effect(Effect::Advance {
-        base: staged.base.clone(),
-        head: staged.head.clone(),
-        onto: target_branch(step),
-    });
+    turn.advance(step, &staged);
     step.team.waves_mut(KEY).step = WaveStep::Advancing { staged, obstacle };
 }
 
+/// Tries a wave again that waits for the owner. If it is another Team's turn, the wave joins the line.
 pub fn retry_advance(step: &mut Step) {
-    if let WaveStep::Waiting { staged, obstacle, .. } = step.team.waves.step.clone() {
-        advance(step, staged, Some(obstacle));
+    if let WaveStep::Waiting { staged, obstacle, retry_at } = step.team.waves.step.clone() {
+        match ask_for_turn(step) {
+            Some(turn) => advance(step, turn, staged, Some(obstacle)),
+            // It asks again at each decision, so that the line does not wait for its next retry.
+            None => {
+                step.team.waves_mut(KEY).step =
+                    WaveStep::Waiting { staged, obstacle, retry_at: retry_at.min(step.awake) }
+            }
+        }
     }
 }
 

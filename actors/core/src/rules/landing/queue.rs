@@ -2,7 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{KEY, advance::advance, results::wave_view, waves::start_wave_over};
+use super::{
+    KEY,
+    advance::advance,
+    order::ask_for_turn,
+    results::wave_view,
+    waves::{restage, start_wave_over},
+};
 use crate::{
     ids::TaskId,
     refusal::{Code, Refusal},
@@ -46,7 +52,11 @@ pub fn land(step: &mut Step, names: &[String]) -> Result<Answer, Refusal> {
     queue_waves(step, wave);
     // Someone waits for this try, so it counts as the first, and its failure is logged again.
     if let WaveStep::Waiting { staged, .. } = step.team.waves.step.clone() {
-        advance(step, staged, None);
+        match ask_for_turn(step) {
+            Some(turn) => advance(step, turn, staged, None),
+            // The other Team is about to move the destination, so this wave would have to be staged again anyway.
+            None => restage(step),
+        }
     } else if let WaveStep::Advancing { obstacle, .. } = &mut step.team.waves_mut(KEY).step {
         *obstacle = None;
     }

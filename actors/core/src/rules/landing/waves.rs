@@ -6,6 +6,7 @@ use super::{
     KEY,
     advance::{advance, retry_advance},
     conflicts::{bounce_from_stage, reserved_against, yield_file},
+    order::{ask_for_turn, keep_turn, target_branch},
     results::{announce_landings, note_ended},
 };
 use crate::{
@@ -23,13 +24,7 @@ pub fn stage_next_wave(step: &mut Step) {
         .team
         .has_effect(|effect| matches!(effect, Effect::Stage { .. } | Effect::ReleaseGate { .. } | Effect::RemoveStage));
     match (&step.team.waves.step, step.team.waves.queue.front().cloned()) {
-        (WaveStep::Idle, Some(wave)) if !stage_is_busy => {
-            let lanes = wave.iter().filter_map(|id| candidate(step, &step.team.tasks[id])).collect();
-            step.start_effect(Effect::Stage { lanes, onto: target_branch(step), check: suite_of_wave(step) });
-            step.team.waves_mut(KEY).step = WaveStep::Staging;
-            step.team.waves_mut(KEY).stage_used = true;
-            step.event(EventKind::WaveStarted, format!("merging and testing {}", listed(&wave)));
-        }
+        (WaveStep::Idle, Some(wave)) if !stage_is_busy => start_wave(step, &wave),
         (&WaveStep::Waiting { retry_at, .. }, _) => {
             if step.due_or_schedule(retry_at) {
                 retry_advance(step);
@@ -49,9 +44,15 @@ pub fn stage_next_wave(step: &mut Step) {
     }
 }
 
-/// The branch of the first wave, if that is not the destination.
-pub(super) fn target_branch(step: &Step) -> Option<String> {
-    step.team.tasks[step.team.waves.queue.front()?.first()?].onto().cloned()
+fn start_wave(step: &mut Step, wave: &[TaskId]) {
+    if step.team.waves.in_line.is_none() {
+        step.event(EventKind::WaveStarted, format!("merging and testing {}", listed(wave)));
+    }
+    let Some(turn) = ask_for_turn(step) else { return };
+    let lanes = wave.iter().filter_map(|id| candidate(step, &step.team.tasks[id])).collect();
+    turn.stage(step, lanes, suite_of_wave(step));
+    let waves = step.team.waves_mut(KEY);
+    (waves.step, waves.stage_used) = (WaveStep::Staging, true);
 }
 
 /// The suite that the first wave has to pass. A run's own branch gets it only on its way to the destination.
@@ -142,7 +143,10 @@ fn judge_wave(
         good.iter().for_each(|id| tasks::end_holdup(step, id));
         tasks::record_flaky_in_wave(step, &good, checks);
         step.team.waves_mut(KEY).queue.push_front(good);
-        advance(step, staged, None);
+        match keep_turn(step) {
+            Some(turn) => advance(step, turn, staged, None),
+            None => restage(step),
+        }
     }
 }
 
@@ -155,8 +159,10 @@ pub fn start_wave_over(step: &mut Step) {
     }
 }
 
+/// Drops what the first wave has got so far, its place in the line too.
 pub fn restage(step: &mut Step) {
-    step.team.waves_mut(KEY).step = WaveStep::Idle;
+    let waves = step.team.waves_mut(KEY);
+    (waves.step, waves.in_line) = (WaveStep::Idle, None);
     notices::close(step, &Subject::Landing);
 }
 

@@ -79,7 +79,9 @@ fn waits_for_the_owner(step: &Step) -> bool {
     let works = |effect: &Effect| {
         effect.is_work() && !(matches!(effect, Effect::Advance { .. }) && team.waves.obstacle().is_some())
     };
-    is_stopped_by_blockers(step) || (is_asked() && !team.has_effect(works) && !team.open_tabs().any(moves))
+    let is_in_line = team.waves.in_line.is_some() && team.waves.obstacle().is_none();
+    is_stopped_by_blockers(step)
+        || (is_asked() && !is_in_line && !team.has_effect(works) && !team.open_tabs().any(moves))
 }
 
 fn send_heartbeat(step: &mut Step) {

@@ -16,6 +16,7 @@ pub fn end_when_settled(step: &mut Step) {
     let is_tidying = || {
         let is_ours = |effect: &Effect| !matches!(effect, Effect::Lane { task, .. } if !team.tasks[task].is_planned());
         team.has_effect(|effect| effect.is_work() && is_ours(effect))
+            || team.waves.in_line.is_some()
             || team.tabs.current().values().any(|tab| tab.wanted == Wanted::Closed && !tab.is_gone())
     };
     // Under the rules no one mends a failed task, so the tasks that need it do not keep the plan open.

@@ -133,7 +133,7 @@ pub fn close(
             kept_checkout: checkout_in_use(team, all),
             by_orchestrator: order.caller != Caller::Owner,
         };
-        let mut step = decision::begin((*team).clone(), *context);
+        let mut step = decision::begin((*team).clone(), context.clone());
         team::begin_close(&mut step, closure, &inventory.closed_by);
         write.teams.push(decision::finish(step));
     }

@@ -85,7 +85,7 @@ pub fn restore(
             Some(_) => {
                 let mut step = decision::begin(
                     (*team).clone(),
-                    Context { other_agents: context.other_agents + agents, ..*context },
+                    Context { other_agents: context.other_agents + agents, ..context.clone() },
                 );
                 let warnings = team::restore(&mut step, &found.get(&closed.id).cloned().unwrap_or_default(), &taken);
                 let name = step.team.charter.name.clone();

@@ -18,7 +18,7 @@ pub fn intend_transfer(
     caller: &Caller,
     name: &str,
 ) -> Result<(RegistryWrite, TabId), Refusal> {
-    let mut step = decision::begin((*from).clone(), *context);
+    let mut step = decision::begin((*from).clone(), context.clone());
     let tab = peers::begin_transfer(&mut step, to, caller, name)?;
     Ok((RegistryWrite { teams: vec![decision::finish(step)], ..RegistryWrite::of(registry.clone()) }, tab))
 }
@@ -42,8 +42,8 @@ pub fn complete_transfer(
         return RegistryWrite::of(registry.clone());
     };
     let (mut source, mut destination) = (
-        decision::begin((*from).clone(), *context),
-        to.map(|(team, context)| decision::begin((*team).clone(), *context)),
+        decision::begin((*from).clone(), context.clone()),
+        to.map(|(team, context)| decision::begin((*team).clone(), context.clone())),
     );
     peers::clear_transfer(&mut source, id);
     match &mut destination {

@@ -5,14 +5,14 @@ use nightcrew_schedules::Moment;
 
 use crate::{
     api::{Event, Reply},
-    state::{Record, Team},
+    state::{Record, Rival, Team},
 };
 
 /// Looks a time zone up by name. The daemon supplies this, since it reads the system's database.
 pub type Zones = fn(&str) -> Option<TimeZone>;
 
 /// What a decision may know of the world outside its Team.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Context {
     /// The date, for records and crons. Timeouts use `awake`.
     pub now: Timestamp,
@@ -22,6 +22,8 @@ pub struct Context {
     pub entropy: u128,
     /// How many agents the daemon's other Teams have.
     pub other_agents: usize,
+    /// The other Teams that are landing on this Team's destination, or wait to.
+    pub rivals: Vec<Rival>,
     /// Free space on the disk that holds the lanes, in MiB.
     pub free_disk: u64,
     pub zones: Zones,

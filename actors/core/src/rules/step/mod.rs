@@ -24,7 +24,7 @@ pub use self::{
 use crate::{
     api::{Event, EventKind},
     ids::{EffectId, SessionId, TabId, TaskId},
-    state::{Counter, Effect, Pending, Record, Team, Used},
+    state::{Counter, Effect, Pending, Record, Rival, Team, Used},
     text::clipped,
 };
 
@@ -36,6 +36,7 @@ pub struct Step {
     pub now: Timestamp,
     pub awake: Moment,
     pub other_agents: usize,
+    pub rivals: Vec<Rival>,
     pub free_disk: u64,
     pub zones: Zones,
     events: Vec<Event>,
@@ -48,9 +49,22 @@ pub struct Step {
 impl Step {
     /// `react` is called for each [`Signal`].
     pub fn new(team: Team, context: Context, react: fn(&mut Step, Signal)) -> Self {
-        let Context { now, awake, entropy, other_agents, free_disk, zones } = context;
+        let Context { now, awake, entropy, other_agents, rivals, free_disk, zones } = context;
         let (team, events, records) = (GuardedTeam(team), Vec::new(), Vec::new());
-        Self { team, now, awake, other_agents, free_disk, zones, events, records, wake_at: None, entropy, react }
+        Self {
+            team,
+            now,
+            awake,
+            other_agents,
+            rivals,
+            free_disk,
+            zones,
+            events,
+            records,
+            wake_at: None,
+            entropy,
+            react,
+        }
     }
 
     /// Archives the rows that are finished. The reply is null until the caller renders its [`Answer`].

@@ -107,8 +107,9 @@ fn owes_signs_of_life(step: &Step, tab: &Tab) -> bool {
     }
     let is_in_turn =
         tab.activity() == Some(Activity::Working) || (tab.delivery.is_some() && tab.activity() == Some(Activity::Idle));
-    is_in_turn
-        && (tab.role != Role::Orchestrator || !step.team.has_effect(|effect| matches!(effect, Effect::Stage { .. })))
+    let waits_for_a_wave =
+        step.team.waves.in_line.is_some() || step.team.has_effect(|effect| matches!(effect, Effect::Stage { .. }));
+    is_in_turn && !(tab.role == Role::Orchestrator && waits_for_a_wave)
 }
 
 fn probe_when_due(step: &mut Step, id: TabId) {

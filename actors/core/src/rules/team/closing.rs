@@ -54,7 +54,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
                 | Effect::Lane { action: LaneAction::SetUp { .. }, .. }
         )
     });
-    if waves.step == WaveStep::Staging {
+    if waves.step == WaveStep::Staging || waves.in_line.is_some() {
         landing::restage(step);
     }
     let is_about_the_moment = |subject: &Subject| match subject {

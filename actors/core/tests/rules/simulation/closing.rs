@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::world::World;
 
 fn held<'a>(worlds: &'a [&mut World]) -> Vec<HeldTeam<'a>> {
-    worlds.iter().map(|world| (&world.team, world.context)).collect()
+    worlds.iter().map(|world| (&world.team, world.context.clone())).collect()
 }
 
 fn adopt(write: RegistryWrite, registry: &mut Registry, worlds: &mut [&mut World]) -> Value {

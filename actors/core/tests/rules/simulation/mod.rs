@@ -11,6 +11,7 @@ mod beside;
 mod closing;
 pub mod dice;
 mod invariants;
+mod landing_order;
 mod machine;
 mod outages;
 mod peers;

@@ -226,7 +226,9 @@ impl Net {
                 let order =
                     CloseOrder { caller: Caller::Owner, scope: Scope::Team, force: true, agreed: None, workspace };
                 let all: Vec<&Team> = self.teams.iter().collect();
-                if let Ok(write) = registry::close(&self.registry, &order, &[(&team, context)], &all, context.now) {
+                if let Ok(write) =
+                    registry::close(&self.registry, &order, &[(&team, context.clone())], &all, context.now)
+                {
                     assert!(
                         workers.is_empty() || team.offer_of("far").is_some(),
                         "a close that cannot reach its Workers"

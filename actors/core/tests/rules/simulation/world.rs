@@ -77,7 +77,8 @@ impl World {
         new.settings.check = dice.percent(50).then(|| "suite".into());
         new.settings.notify = dice.percent(30).then(|| "notify".into());
         let context = crate::bench::context(Moment::default(), seed.into());
-        let first = create_team(new, TeamId("id".into()), "/team".into(), &[], Default::default(), context).unwrap();
+        let first =
+            create_team(new, TeamId("id".into()), "/team".into(), &[], Default::default(), context.clone()).unwrap();
         let rows = crate::bench::rows_of(&first.team);
         let (holders, repository, ledger, kinds, results) = Default::default();
         Self {
@@ -313,7 +314,7 @@ impl World {
         self.context.entropy = u128::from(self.dice.roll()) << 64 | u128::from(self.dice.roll());
         self.context.now = self.context.now.checked_add(SignedDuration::from_millis(1)).unwrap();
         let is_request = matches!(input, Input::Request { .. });
-        let decision = decide(&self.team, input, self.context)
+        let decision = decide(&self.team, input, self.context.clone())
             .inspect_err(|refusal| self.trace.add_json("refusal", json!(refusal)))?;
         self.adopt(decision, is_request)
     }
@@ -379,7 +380,7 @@ impl World {
         self.team.committed(&(std::sync::Arc::new(move |_: &str| Ok(archive.clone())) as Source));
         self.ledger.check(&self.team, &events, &records, &self.context);
         // Whatever a tick would still do now, nothing may ever ask for.
-        let tick = decide(&self.team, Input::Tick, self.context).unwrap();
+        let tick = decide(&self.team, Input::Tick, self.context.clone()).unwrap();
         let rows: Vec<String> = tick.team.changes_since(Some(&self.team)).into_iter().map(|row| row.key).collect();
         assert!(rows.is_empty() && tick.wake_at == wake_at, "a step is left undone: {rows:?} {:?}", tick.events);
         reply

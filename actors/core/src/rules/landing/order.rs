@@ -1,0 +1,63 @@
+//! Teams that share a destination take turns, in the order in which they came.
+//!
+//! A turn lasts from a wave's first merge to its fast-forward. If Teams raced instead, the one with the slowest tests
+//! would start over whenever another landed, and might never land. A wave that waits for the owner gives its turn up.
+//!
+//! The effects that merge and fast-forward are started only here, and each needs a [`Turn`].
+
+use nightcrew_schedules::Wait;
+
+use super::KEY;
+use crate::{
+    rules::step::Step,
+    state::{Candidate, Effect, PlaceInLine, Staged},
+};
+
+/// The daemon ticks a waiting Team when a rival moves on. A rival that is parked gives no such sign.
+const LOOK_AGAIN: Wait = Wait::seconds(5);
+
+/// Proof that the first wave may land now.
+pub(super) struct Turn {
+    onto: Option<String>,
+}
+
+impl Turn {
+    pub fn stage(self, step: &mut Step, lanes: Vec<Candidate>, check: Option<String>) {
+        step.start_effect(Effect::Stage { lanes, onto: self.onto, check });
+    }
+
+    pub fn advance(self, step: &mut Step, Staged { base, head, .. }: &Staged) {
+        step.start_effect(Effect::Advance { base: base.clone(), head: head.clone(), onto: self.onto });
+    }
+}
+
+/// The branch of the first wave, if that is a Blueprint run's own. No other Team lands there, so it needs no turn.
+pub(super) fn target_branch(step: &Step) -> Option<String> {
+    step.team.tasks[step.team.waves.queue.front()?.first()?].onto().cloned()
+}
+
+/// Returns the turn if no rival has it or came earlier. Otherwise the Team joins the line, or keeps its place there.
+pub(super) fn ask_for_turn(step: &mut Step) -> Option<Turn> {
+    let onto = target_branch(step);
+    let last = step.rivals.iter().filter_map(|rival| rival.ticket).max().unwrap_or(0);
+    let ticket = step.team.waves.in_line.as_ref().map_or(last + 1, |place| place.ticket);
+    // `None` sorts first. Equal tickets occur when Teams are restored together, and the name decides then.
+    let own = (Some(ticket), &step.team.charter.name);
+    let first = step.rivals.iter().map(|rival| (rival.ticket, &rival.name)).min();
+    let place = first
+        .filter(|first| *first < own && onto.is_none())
+        .map(|(_, name)| PlaceInLine { ticket, behind: name.clone() });
+    let has_turn = place.is_none();
+    step.team.waves_mut(KEY).in_line = place;
+    if !has_turn {
+        step.due_or_schedule(LOOK_AGAIN.after(step.awake));
+    }
+    has_turn.then_some(Turn { onto })
+}
+
+/// For a wave that has just been staged, and so goes on ahead of the line. It has lost its turn only if a rival took
+/// it while this Team was parked.
+pub(super) fn keep_turn(step: &Step) -> Option<Turn> {
+    let onto = target_branch(step);
+    (onto.is_some() || step.rivals.iter().all(|rival| rival.ticket.is_some())).then_some(Turn { onto })
+}

@@ -1,0 +1,39 @@
+//! The order in which Teams that share a destination land on it. `rules/landing/order.rs` has the rules.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Team};
+
+/// A Team's place in the line for its destination, while another Team lands there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlaceInLine {
+    /// The lowest ticket goes next.
+    pub ticket: u64,
+    /// The name of the Team that it waits for.
+    pub behind: String,
+}
+
+/// Another Team that is landing on the same destination, or waits to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rival {
+    pub name: String,
+    /// `None` for a Team whose turn it is.
+    pub ticket: Option<u64>,
+}
+
+impl Team {
+    /// Whether it is merging, testing or fast-forwarding a wave for its destination.
+    pub fn has_landing_turn(&self) -> bool {
+        self.has_effect(|effect| {
+            matches!(effect, Effect::Stage { onto: None, .. } | Effect::Advance { onto: None, .. })
+        })
+    }
+
+    /// What this Team is to `other`, which is `None` unless they compete for one destination.
+    pub fn as_rival_of(&self, other: &Self) -> Option<Rival> {
+        let (own, others) = (&self.charter.place, &other.charter.place);
+        let shares = (&own.git_folder, &own.destination) == (&others.git_folder, &others.destination);
+        let ticket = if self.has_landing_turn() { None } else { Some(self.waves.in_line.as_ref()?.ticket) };
+        (shares && self.charter.id != other.charter.id).then(|| Rival { name: self.charter.name.clone(), ticket })
+    }
+}
