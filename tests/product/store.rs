@@ -8,20 +8,21 @@ use crate::lab::{Lab, has, list, text, until};
 
 const ROWS: redb::TableDefinition<&str, &[u8]> = redb::TableDefinition::new("rows");
 
+/// For a store that no daemon has open. Returns what the row held.
+fn replace_row(lab: &Lab, team: &serde_json::Value, row: &str, bytes: &[u8]) -> Vec<u8> {
+    let database = redb::Database::open(lab.home.join("store.redb")).unwrap();
+    let (write, key) = (database.begin_write().unwrap(), format!("{}/{row}", text(&team["id"])));
+    let old = write.open_table(ROWS).unwrap().insert(key.as_str(), bytes).unwrap().unwrap().value().to_vec();
+    write.commit().unwrap();
+    old
+}
+
 #[test]
 fn a_team_whose_record_cannot_be_read_is_parked_and_listed_while_the_others_run() {
     let lab = Lab::new();
     let broken = lab.ok(&["run", "--name", "broken", "--orchestrator", "owner", "--detach"]);
     lab.ok(&["daemon", "stop"]);
-    let database = redb::Database::open(lab.home.join("store.redb")).unwrap();
-    let write = database.begin_write().unwrap();
-    write
-        .open_table(ROWS)
-        .unwrap()
-        .insert(format!("{}/plan", text(&broken["id"])).as_str(), &b"\x01{\"goal\":"[..])
-        .unwrap();
-    write.commit().unwrap();
-    drop(database);
+    replace_row(&lab, &broken, "plan", b"\x01{\"goal\":");
 
     lab.lead(&["a"]);
     lab.work_and_accept(&["a"]);
@@ -47,18 +48,38 @@ fn finished_tasks_are_read_only_when_asked_for_so_a_damaged_one_stops_nothing_el
     assert_eq!(lab.task("t7")["spec"]["test"], "corrected");
 
     lab.ok(&["daemon", "stop"]);
-    let database = redb::Database::open(lab.home.join("store.redb")).unwrap();
-    let write = database.begin_write().unwrap();
-    let key = format!("{}/~task/t3", text(&team["id"]));
-    assert!(write.open_table(ROWS).unwrap().insert(key.as_str(), &b"\x01{"[..]).unwrap().is_some());
-    write.commit().unwrap();
-    drop(database);
+    replace_row(&lab, &team, "~task/t3", b"\x01{");
     has(lab.words(&["doctor"]), &["row ~task/t3"]);
     has(lab.words(&["status"]), &["All 51 are finished: `nightcrew plan show --team crew`"]);
     lab.ok(&["send", "owner", "hello"]);
     has(lab.refused("store_failed", &["plan", "show"]), &["row ~task/t3"]);
     has(lab.refused("store_failed", &["task", "add", "new", "--run", "true"]), &["row ~task/t3"]);
     lab.ok(&["team", "close", "--yes"]);
+}
+
+#[test]
+fn a_damaged_archived_row_under_an_active_plan_parks_only_its_team_which_goes_on_once_it_is_mended() {
+    let lab = Lab::new();
+    lab.lead(&["a", "b"]);
+    lab.ok(&["task", "edit", "b", "--needs", "a"]);
+    lab.ok(&["task", "complete", "a", "--note", "not needed"]);
+    let team = lab.team();
+    lab.ok(&["run", "--name", "other", "--orchestrator", "owner", "--detach"]);
+    lab.ok(&["daemon", "stop"]);
+    let whole = replace_row(&lab, &team, "~task/a", b"\x01{");
+
+    let parked = until("the Team is parked", || list(&lab.ok(&["status"])["parked"]).first().cloned());
+    assert_eq!(parked["name"], "crew");
+    for command in [&["status"][..], &["notice", "list"], &["why"]] {
+        has(lab.words(command), &["Team crew is parked", "row ~task/a"]);
+    }
+    has(lab.refused("store_failed", &["task", "dispatch", "b", "--team", "crew"]), &["row ~task/a"]);
+    lab.ok(&["send", "owner", "hello", "--team", "other"]);
+
+    lab.ok(&["daemon", "stop"]);
+    replace_row(&lab, &team, "~task/a", &whole);
+    lab.ok(&["task", "dispatch", "b", "--team", "crew"]);
+    assert!(list(&lab.ok(&["status"])["parked"]).is_empty());
 }
 
 #[test]

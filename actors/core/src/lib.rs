@@ -39,7 +39,7 @@ pub use self::{
         checklists::checklist,
         crons::read_schedule,
         gates::{SUITE_GATE, is_built_in_gate},
-        permissions::{RoleRights, WriteAccess, authorize, is_offered, rights_of_launch},
+        permissions::{RoleRights, WriteAccess, authorize, authorize_change, is_offered, rights_of_launch},
         plan::{Fault, field_faults, team_for_the_map},
         preconditions::require_open,
         registry,

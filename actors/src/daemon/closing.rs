@@ -42,7 +42,9 @@ impl Daemon {
                 let known = self.directory.all();
                 let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
                 let teams = registry::teams_to_close(&order, only.as_ref(), &all);
-                teams.iter().try_for_each(|team| nightcrew_core::authorize(team, &order.caller, &call.request))?;
+                teams
+                    .iter()
+                    .try_for_each(|team| nightcrew_core::authorize(team, &order.caller, call.request.kind()))?;
                 self.require_remote_tabs_stoppable(&teams, &all).await?;
                 if !closing.confirmed && order.caller == Caller::Owner {
                     return json(predict_inventory(&order, &teams, &all).await?);

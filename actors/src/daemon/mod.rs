@@ -6,20 +6,24 @@
 
 mod cleaning;
 mod closing;
+mod overviews;
 mod peer_requests;
-mod reading;
+mod queries;
 
 use std::{rc::Rc, sync::Arc};
 
 use actix::{Addr, MailboxError};
 use jiff::Timestamp;
 use nightcrew_core::{
-    api::{Call, Caller, Code, MapOrder, Refusal, Reply, Request, view::DaemonView},
-    authorize,
+    api::{
+        Call, Caller, Code, DaemonRequest, DispatchRequest, MapOrder, Overview, PlanRequest, Refusal, Reply, Request,
+        SettingsRequest, TeamChange, view::DaemonView,
+    },
+    authorize_change,
     ids::{Nonce, TeamId},
     input::Input,
     registry,
-    state::{Registry, Scope, Team},
+    state::{ArchiveKind, Registry, Scope, Team},
     views,
 };
 use nightcrew_schedules::Moment;
@@ -39,7 +43,7 @@ use crate::{
     peers::{self, Links, protocol::PeerRequest},
     root::{FindTeams, RegistryChange, Root},
     scheduler::Scheduler,
-    store::{Store, StoreError, with_archives},
+    store::{Store, StoreError},
     supervision::supervise,
     team::{CheckSurroundings, Installation, Snapshot, TeamActor, TeamServices, WritePath},
 };
@@ -141,12 +145,14 @@ impl Daemon {
         store.registry().await?;
         let (ids, mut faults) = (store.read(|database| database.team_ids()).await?, Vec::new());
         for id in &ids {
-            let whole = async {
-                store.team(id.clone()).await.map(|(team, _)| team.tasks.values().count() + team.tabs.values().count())
+            let loading = async {
+                let (mut team, _) = store.team(id.clone()).await?;
+                for kind in ArchiveKind::ALL {
+                    store.load_archive(&mut team, kind).await?;
+                }
+                Ok(())
             };
-            faults.extend(
-                with_archives(whole).await.flatten().err().map(|error| format!("Team {id} cannot be read: {error}")),
-            );
+            faults.extend(loading.await.err().map(|error: StoreError| format!("Team {id} cannot be read: {error}")));
         }
         Ok((ids.len(), faults))
     }
@@ -155,10 +161,12 @@ impl Daemon {
     /// second value is set if the owner has asked the daemon to stop.
     pub async fn call(&self, call: Call, process_owner: Option<ProcessOwner>) -> (Answer, Option<Shutdown>) {
         let shutdown = match call.request {
-            Request::DaemonStop { all } => Some(if all { Shutdown::EndTabs } else { Shutdown::LeaveTabs }),
+            Request::Daemon(DaemonRequest::DaemonStop { all }) => {
+                Some(if all { Shutdown::EndTabs } else { Shutdown::LeaveTabs })
+            }
             _ => None,
         };
-        let reply = with_archives(self.answer(call, process_owner)).await.unwrap_or_else(|error| Err(error.into()));
+        let reply = self.answer(call, process_owner).await;
         let shutdown = shutdown.filter(|_| reply.is_ok());
         (reply, shutdown)
     }
@@ -170,69 +178,90 @@ impl Daemon {
         {
             return text(self.callers.relay(launch, call).await?);
         }
+        match &call.request {
+            Request::Daemon(request) => text(self.answer_itself(&origin, &call, request).await?),
+            Request::Overview(request) => self.overview(&origin, &call, request).await,
+            Request::Query(request) => self.query(&origin, &call, request).await,
+            Request::Change(change) => text(self.change(&origin, &call, change).await?),
+        }
+    }
+
+    async fn change(&self, origin: &Origin, call: &Call, change: &TeamChange) -> Reply {
+        let (id, team) = self.find(origin, call).await?.remove(0);
+        if let TeamChange::Dispatch(request) = change {
+            self.require_attachable_files(&id, origin, request).await?;
+        }
+        if let TeamChange::Settings(SettingsRequest::ConfigReload) = change {
+            team.send(CheckSurroundings).await.map_err(restarted)?;
+        }
+        let input = Input::Request { caller: origin.toward(Some(&id)), request: change.clone() };
+        team.send(Apply { request: Some(call.id.clone()), input }).await.map_err(restarted)?
+    }
+
+    async fn answer_itself(&self, origin: &Origin, call: &Call, request: &DaemonRequest) -> Reply {
         let owner = || origin.toward(None).require_owner();
-        let reply = match &call.request {
-            Request::PeerServe(_) => owner().and_then(json),
-            Request::PeerAdd(peer) => {
+        match request {
+            DaemonRequest::PeerServe(_) => owner().and_then(json),
+            DaemonRequest::PeerAdd(peer) => {
                 owner()?;
-                self.add_peer(&call, peer).await
+                self.add_peer(call, peer).await
             }
-            Request::PeerRemove { name, confirmed } => {
+            DaemonRequest::PeerRemove { name, confirmed } => {
                 owner()?;
-                self.write_registry(&call, RegistryChange::RemovePeer { name: name.clone(), confirmed: *confirmed })
+                self.write_registry(call, RegistryChange::RemovePeer { name: name.clone(), confirmed: *confirmed })
                     .await
             }
-            Request::PeerStatus { name } => {
+            DaemonRequest::PeerStatus { name } => {
                 owner()?;
                 self.links.request_once(&name.to_lowercase(), &PeerRequest::Status, &[]).await.map(|(status, _)| status)
             }
-            Request::PeerList => self.list_peers(&origin, &call).await,
-            Request::WorkerTransfer { tab, to } => self.transfer(&origin, &call, tab, to).await,
-            Request::DaemonStatus => json(self.view()),
-            Request::DaemonStop { .. } => owner().and_then(|()| json(self.view())),
-            Request::Run(new) => {
+            DaemonRequest::PeerList => self.list_peers(origin, call).await,
+            DaemonRequest::WorkerTransfer { tab, to } => self.transfer(origin, call, tab, to).await,
+            DaemonRequest::DaemonStatus => json(self.view()),
+            DaemonRequest::DaemonStop { .. } => owner().and_then(|()| json(self.view())),
+            DaemonRequest::Run(new) => {
                 owner()?;
-                self.write_registry(&call, RegistryChange::CreateTeam(new.clone())).await
+                self.write_registry(call, RegistryChange::CreateTeam(new.clone())).await
             }
-            Request::WorkspaceArrange { folder, layout } => {
+            DaemonRequest::WorkspaceArrange { folder, layout } => {
                 owner()?;
-                self.write_registry(&call, RegistryChange::Arrange(folder.clone(), layout.clone())).await
+                self.write_registry(call, RegistryChange::Arrange(folder.clone(), layout.clone())).await
             }
-            Request::TeamClose(closing) => self.close(&origin, &call, Scope::Team, closing).await,
-            Request::WorkspaceClose(closing) => self.close(&origin, &call, Scope::Workspace, closing).await,
-            Request::Closed => owner().and_then(|()| json(self.registry().recently_closed().collect::<Vec<_>>())),
-            Request::Restore { id } => {
+            DaemonRequest::TeamClose(closing) => self.close(origin, call, Scope::Team, closing).await,
+            DaemonRequest::WorkspaceClose(closing) => self.close(origin, call, Scope::Workspace, closing).await,
+            DaemonRequest::Closed => owner().and_then(|()| json(self.registry().recently_closed().collect::<Vec<_>>())),
+            DaemonRequest::Restore { id } => {
                 owner()?;
-                self.restore(&call, |registry| registry::close_named(registry, id)).await
+                self.restore(call, |registry| registry::close_named(registry, id)).await
             }
-            Request::Undo { id } => {
+            DaemonRequest::Undo { id } => {
                 owner()?;
-                self.restore(&call, |registry| registry::undoable(registry, id.as_deref(), Timestamp::now())).await
+                self.restore(call, |registry| registry::undoable(registry, id.as_deref(), Timestamp::now())).await
             }
-            &Request::LaneClean { confirmed } => self.clean(&origin, &call, confirmed).await,
-            _ if call.request.changes_a_team() => {
-                let (id, team) = self.find(&origin, &call).await?.remove(0);
-                self.require_attachable_files(&id, &origin, &call.request).await?;
-                if let Request::ConfigReload = call.request {
-                    team.send(CheckSurroundings).await.map_err(restarted)?;
-                }
-                let input = Input::Request { caller: origin.toward(Some(&id)), request: call.request };
-                team.send(Apply { request: Some(call.id), input }).await.map_err(restarted)?
-            }
-            _ => return self.read(&origin, call).await,
-        };
-        text(reply?)
+            &DaemonRequest::LaneClean { confirmed } => self.clean(origin, call, confirmed).await,
+        }
     }
 
     /// Refuses to dispatch a Worker without tools whose files cannot be attached, so that this costs the task no
     /// attempt.
-    async fn require_attachable_files(&self, id: &TeamId, origin: &Origin, request: &Request) -> Result<(), Refusal> {
+    async fn require_attachable_files(
+        &self,
+        id: &TeamId,
+        origin: &Origin,
+        request: &DispatchRequest,
+    ) -> Result<(), Refusal> {
         let Some(team) = self.directory.get(id) else { return Ok(()) };
-        let Some((task, branch)) = views::context_needed(&team, request) else { return Ok(()) };
-        authorize(&team, &origin.toward(Some(id)), request)?;
+        let needed = |team: &Team| {
+            let (task, branch) = views::context_needed(team, request)?;
+            Some(
+                authorize_change(team, &origin.toward(Some(id)), &TeamChange::Dispatch(request.clone()))
+                    .map(|()| (task.clone(), branch.to_owned())),
+            )
+        };
+        let Some((task, branch)) = self.store.with_archives(&team, needed).await?.transpose()? else { return Ok(()) };
         let gathering = async {
             let skills = brief_files::skills(&team.charter, &team.charter.canonical(), &task.skills).await?;
-            brief_files::attachments(&git_for(&team.charter), branch, (&task.edit, &task.read), &skills).await
+            brief_files::attachments(&git_for(&team.charter), &branch, (&task.edit, &task.read), &skills).await
         };
         gathering.await.map(drop).map_err(|error| {
             Code::BadContext.because(
@@ -257,7 +286,9 @@ impl Daemon {
     /// none.
     async fn find(&self, origin: &Origin, call: &Call) -> Result<Vec<(TeamId, Addr<TeamActor>)>, Refusal> {
         let of_notice = match &call.request {
-            Request::NoticeAnswer { id, .. } => id.rsplit_once('.').map(|(team, _)| team.to_owned()),
+            Request::Change(TeamChange::Settings(SettingsRequest::NoticeAnswer { id, .. })) => {
+                id.rsplit_once('.').map(|(team, _)| team.to_owned())
+            }
             _ => None,
         };
         let find = match (of_notice.or(call.team.clone()), origin) {
@@ -270,7 +301,9 @@ impl Daemon {
             }
             (None, _) if is_overview(&call.request) => FindTeams::All,
             (None, _) => match &call.request {
-                Request::MapDraw(MapOrder { git_folder: Some(folder), .. }) => FindTeams::ForTheMap(folder.clone()),
+                Request::Change(TeamChange::Plan(PlanRequest::MapDraw(MapOrder {
+                    git_folder: Some(folder), ..
+                }))) => FindTeams::ForTheMap(folder.clone()),
                 _ => FindTeams::At(call.folder.clone()),
             },
         };
@@ -305,20 +338,11 @@ async fn load_teams(store: &Store, parked: &ParkedTeams) -> Result<Vec<(Team, Mo
 
 /// Whether the request covers all Teams when the owner names none.
 fn is_overview(request: &Request) -> bool {
-    matches!(
-        request,
-        Request::Status
-            | Request::Glance
-            | Request::Why { task: None }
-            | Request::Recap { .. }
-            | Request::Events { .. }
-            | Request::Inbox
-            | Request::CronList
-            | Request::BlueprintList
-            | Request::NoticeList
-            | Request::LaneList
-            | Request::LaneClean { .. }
-    )
+    match request {
+        Request::Overview(Overview::Why { task }) => task.is_none(),
+        Request::Overview(_) | Request::Daemon(DaemonRequest::LaneClean { .. }) => true,
+        Request::Daemon(_) | Request::Query(_) | Request::Change(_) => false,
+    }
 }
 
 fn json(view: impl Serialize) -> Reply {

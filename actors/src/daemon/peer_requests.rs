@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use nightcrew_core::{
-    api::{Call, Code, Hosting, Refusal, Reply, Request, WIRE_VERSION},
+    api::{Call, Code, Hosting, Overview, Refusal, Reply, Request, WIRE_VERSION},
     authorize, registry,
     state::{Peer, Reach, Remote, Team},
     views,
@@ -21,11 +21,10 @@ use crate::{
         protocol::{GuestOrder, PeerRequest, RelayedCall},
     },
     root::{FindTeams, RegistryChange},
-    store::with_archives,
 };
 
 impl Daemon {
-    /// Serves another machine's link until it ends. Call it only once [`Request::PeerServe`] has been granted.
+    /// Serves another machine's link until it ends. Call it only once [`DaemonRequest::PeerServe`] has been granted.
     pub async fn host(&self, grant: Hosting, stream: UnixStream) {
         let daemon = self.clone();
         let status: StatusReader = Box::new(move || daemon.clone().status().boxed_local());
@@ -39,9 +38,9 @@ impl Daemon {
             token: None,
             team: None,
             folder: None,
-            request: Request::Status,
+            request: Overview::Status.into(),
         };
-        json(with_archives(self.read(&Origin::Owner, call)).await??)
+        json(self.overview(&Origin::Owner, &call, &Overview::Status).await?)
     }
 
     /// Answers a command that a peer passes on. The peer may speak only for a launch that this machine has started on
@@ -65,11 +64,11 @@ impl Daemon {
                 "Stop working. The owner sees who holds the work with `nightcrew status`.",
             ));
         };
-        if let Request::Events { wait, .. } = &mut call.request {
+        if let Request::Overview(Overview::Events { wait, .. }) = &mut call.request {
             *wait = false;
         }
         let call = Call { token: Some(format!("{}.{launch}", team.charter.id)), team: None, folder: None, ..call };
-        json(with_archives(Box::pin(self.answer(call, None))).await??)
+        json(Box::pin(self.answer(call, None)).await?)
     }
 
     /// Stores the peer only if it answers. The reply waits until its permanent link is dialled, so that a dispatch may
@@ -97,7 +96,7 @@ impl Daemon {
     pub(super) async fn list_peers(&self, origin: &Origin, call: &Call) -> Reply {
         if !matches!(origin, Origin::Owner) {
             let (team, _) = self.snapshots(origin, call).await?.remove(0);
-            authorize(&team, &origin.toward(Some(&team.charter.id)), &call.request)?;
+            authorize(&team, &origin.toward(Some(&team.charter.id)), call.request.kind())?;
         }
         let reach = self.links.peers();
         json(

@@ -159,22 +159,25 @@ impl Transaction {
                 for team in registry::teams_to_close(&order, only.as_ref(), &all) {
                     self.pause(&team.charter.id).await?;
                 }
-                registry::close(before, &order, &self.held(), &all, Timestamp::now())
+                self.decide_about_paused(|held| registry::close(before, &order, held, &all, Timestamp::now())).await
             }
             RegistryChange::Restore(id, on_disk) => {
                 let inventory = registry::close_named(before, &id)?;
                 for team in all.iter().filter(|team| inventory.has(&team.charter.id)) {
                     self.pause(&team.charter.id).await?;
                 }
-                registry::restore(before, &id, &self.held(), &on_disk, self.names_in_use())
+                self.decide_about_paused(|held| registry::restore(before, &id, held, &on_disk, self.names_in_use()))
+                    .await
             }
             RegistryChange::Arrange(folder, layout) => registry::arrange_workspace(before, &folder, layout),
             RegistryChange::AddPeer(peer) => registry::add_peer(before, *peer, &all),
             RegistryChange::RemovePeer { name, confirmed } => registry::remove_peer(before, &name, confirmed, &all),
             RegistryChange::Transfer { from, to, caller, tab } => {
                 self.pause_both(&from, &to).await?;
-                let held = self.held();
-                nightcrew_core::intend_transfer(before, &held[0], held[held.len() - 1].0, &caller, &tab)
+                self.decide_about_paused(|held| {
+                    nightcrew_core::intend_transfer(before, &held[0], held[held.len() - 1].0, &caller, &tab)
+                })
+                .await
             }
             RegistryChange::SettleTransfer => {
                 let due = all.iter().find_map(|team| {
@@ -183,8 +186,7 @@ impl Transaction {
                 });
                 let Some((from, to)) = due else { return Ok(RegistryWrite::of(before.clone())) };
                 self.pause_both(from, to).await?;
-                let held = self.held();
-                Ok(registry::complete_transfer(before, &held[0], held.get(1)))
+                self.decide_about_paused(|held| Ok(registry::complete_transfer(before, &held[0], held.get(1)))).await
             }
             RegistryChange::Tidy => {
                 // The directory may be ahead of the store, so each Team is asked for its committed state.
@@ -218,9 +220,16 @@ impl Transaction {
         Ok(())
     }
 
-    fn held(&self) -> Vec<HeldTeam<'_>> {
-        let capacity = &self.write_path.capacity;
-        self.paused.iter().map(|(team, clock)| (team, capacity.context_for(&team.charter.id, *clock))).collect()
+    async fn decide_about_paused(
+        &self,
+        decide: impl Fn(&[HeldTeam<'_>]) -> Result<RegistryWrite, Refusal>,
+    ) -> Result<RegistryWrite, Refusal> {
+        let (teams, clocks): (Vec<Team>, Vec<Moment>) = self.paused.iter().cloned().unzip();
+        let deciding = |teams: &[Team]| {
+            let context = |team: &Team, clock: &Moment| self.write_path.capacity.context_for(&team.charter.id, *clock);
+            decide(&teams.iter().zip(&clocks).map(|(team, clock)| (team, context(team, clock))).collect::<Vec<_>>())
+        };
+        self.write_path.store.with_archives_of_all(teams, deciding).await?
     }
 
     /// The names that a new or a restored Team cannot have.

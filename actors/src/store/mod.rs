@@ -4,25 +4,21 @@
 
 mod database;
 
-use std::{
-    panic::{AssertUnwindSafe, resume_unwind},
-    path::PathBuf,
-    sync::{Arc, mpsc},
-};
+use std::path::PathBuf;
 
 use actix::{Actor, Addr, Arbiter, AsyncContext, Context, Handler, Message, Supervised};
 use futures_util::FutureExt;
 use nightcrew_core::{
     api::{Code, Refusal},
     ids::TeamId,
-    state::{Registry, Rows, Source, Team, Unreadable},
+    state::{ArchiveKind, NeedsArchive, Registry, Team},
 };
 use nightcrew_schedules::Moment;
 use tokio::sync::{oneshot, watch};
 
 pub use self::database::{Batch, StoreError, Write};
 use self::database::{CLOCK, Database, Result};
-use crate::supervision::supervise;
+use crate::{blocking::off_thread, supervision::supervise};
 
 const RESTARTED: &str = "the store was restarted";
 
@@ -59,21 +55,34 @@ impl Store {
 
     /// Loads a Team's state, and the reading of its clock at the last commit.
     pub async fn team(&self, id: TeamId) -> Result<(Team, Moment)> {
-        let source = self.archive_of(&id);
         let rows = self.read(move |database| database.rows(&id)).await?;
         let clock = serde_json::from_slice(rows.get(CLOCK).map_or(&[], Vec::as_slice))?;
-        Ok((Team::from_rows(&rows, &source).map_err(StoreError::Failed)?, clock))
+        Ok((Team::from_rows(&rows).map_err(StoreError::Failed)?, clock))
     }
 
-    /// A loader for the Team's archived rows. It blocks its caller's thread, which cannot deadlock, because the Store's
-    /// thread never waits for that one.
-    pub fn archive_of(&self, team: &TeamId) -> Source {
-        let (actor, team) = (self.actor.clone(), team.clone());
-        Arc::new(move |prefix| {
-            let ((done, rows), team, prefix) = (mpsc::channel(), team.clone(), prefix.to_owned());
-            actor.do_send(Fetch { team, prefix, done });
-            rows.recv().map_err(|_| RESTARTED.to_owned())?.map_err(|error| error.to_string())
-        })
+    /// Loads one of a Team's archives into it. The rows are read on the Store's thread, and parsed on another.
+    pub async fn load_archive(&self, team: &mut Team, kind: ArchiveKind) -> Result<()> {
+        let id = team.charter.id.clone();
+        let rows = self.read(move |database| database.archived_rows(&id, &kind.prefix())).await?;
+        team.load_archive(off_thread(move || kind.parse(&rows)).await.map_err(StoreError::Failed)?);
+        Ok(())
+    }
+
+    /// Runs `read`, and runs it again after loading each archive that it turns out to need.
+    pub async fn with_archives<T>(&self, team: &Team, read: impl Fn(&Team) -> T) -> Result<T> {
+        self.with_archives_of_all(vec![team.clone()], |teams| read(&teams[0])).await
+    }
+
+    pub async fn with_archives_of_all<T>(&self, mut teams: Vec<Team>, read: impl Fn(&[Team]) -> T) -> Result<T> {
+        loop {
+            let NeedsArchive { team: id, kind } = match Team::try_read_all(&teams, &read) {
+                Ok(result) => return Ok(result),
+                Err(needs) => needs,
+            };
+            for team in teams.iter_mut().filter(|team| team.charter.id == id) {
+                self.load_archive(team, kind).await?;
+            }
+        }
     }
 
     pub async fn registry(&self) -> Result<Registry> {
@@ -84,15 +93,6 @@ impl Store {
     pub async fn name_of(&self, id: TeamId) -> Option<String> {
         Team::name_in(&self.read(move |database| database.rows(&id)).await.ok()?)
     }
-}
-
-/// Runs `work`, which may read a Team's archive. An archive that cannot be loaded unwinds, and this turns that into an
-/// error.
-pub async fn with_archives<T>(work: impl Future<Output = T>) -> Result<T> {
-    AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| match panic.downcast::<Unreadable>() {
-        Ok(unreadable) => StoreError::Failed(unreadable.0),
-        Err(other) => resume_unwind(other),
-    })
 }
 
 fn gone(_: oneshot::error::RecvError) -> StoreError {
@@ -139,16 +139,6 @@ struct Flush;
 type Reader<T> = Box<dyn FnOnce(&Database) -> Result<T> + Send>;
 struct Read<T>(Reader<T>);
 
-struct Fetch {
-    team: TeamId,
-    prefix: String,
-    done: mpsc::Sender<Result<Rows>>,
-}
-
-impl Message for Fetch {
-    type Result = ();
-}
-
 impl Message for Commit {
     type Result = ();
 }
@@ -193,13 +183,5 @@ impl<T: 'static> Handler<Read<T>> for StoreActor {
 
     fn handle(&mut self, Read(read): Read<T>, _: &mut Context<Self>) -> Result<T> {
         self.with(read)
-    }
-}
-
-impl Handler<Fetch> for StoreActor {
-    type Result = ();
-
-    fn handle(&mut self, Fetch { team, prefix, done }: Fetch, _: &mut Context<Self>) {
-        let _ = done.send(self.with(|database| database.archived_rows(&team, &prefix)));
     }
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use nightcrew_core::state::{Charter, Remote, Tab};
 use nightcrew_workers::home::Home;
 
-use crate::{directory::TeamDirectory, peers::Links};
+use crate::{directory::TeamDirectory, peers::Links, store::Store};
 
 pub struct TabContext {
     pub home: Home,
     pub directory: TeamDirectory,
     pub links: Links,
+    pub store: Store,
     /// The Team's configuration when the actor started.
     pub charter: Arc<Charter>,
     /// The tab when the actor started. Read only what never changes: its id, name, role and provider, a shell's
@@ -25,7 +26,9 @@ impl TabContext {
     }
 
     /// The tab's newest peer and binding. It is `None` once the tab has been transferred to another Team.
-    pub(super) fn current_remote(&self) -> Option<Remote> {
-        self.directory.get(&self.charter.id)?.tabs.get(&self.tab.id)?.remote.clone()
+    pub(super) async fn current_remote(&self) -> Option<Remote> {
+        // A tab that has just closed is archived, and its last screen is still to be fetched from its peer.
+        let team = self.directory.get(&self.charter.id)?;
+        self.store.with_archives(&team, |team| team.tabs.get(&self.tab.id)?.remote.clone()).await.ok()?
     }
 }

@@ -50,13 +50,14 @@ impl PeerHost {
     /// this Team has stored it, and refuses the old one.
     async fn order_launch(&self, launch: &Nonce, order: GuestOrder) -> io::Result<String> {
         for failures in 1.. {
-            let Some(Remote { peer, binding, .. }) = self.context.current_remote() else { break };
-            let is_rebinding =
-                || self.context.current_remote().is_some_and(|now| now.transfer.is_some() || now.binding != binding);
+            let Some(Remote { peer, binding, .. }) = self.context.current_remote().await else { break };
+            let is_rebinding = async || {
+                self.context.current_remote().await.is_some_and(|now| now.transfer.is_some() || now.binding != binding)
+            };
             let request = PeerRequest::Guest { launch: launch.clone(), binding, order: order.clone() };
             match self.context.links.request(&peer, &request).await {
                 Err(Refusal { code: Code::ReadOnlyPeer, .. }) => back_off(failures).await,
-                Err(Refusal { code: Code::StaleBinding, .. }) if is_rebinding() => back_off(failures).await,
+                Err(Refusal { code: Code::StaleBinding, .. }) if is_rebinding().await => back_off(failures).await,
                 answer => return answer.map_err(io_error),
             }
         }
@@ -77,7 +78,7 @@ impl PeerHost {
     /// from its own cursor.
     async fn send_facts(&self, peer: &str, facts: &mut FactSender) -> bool {
         let mut failures = 0;
-        while self.context.current_remote().is_some() {
+        while self.context.current_remote().await.is_some() {
             let request = PeerRequest::Facts { launch: self.launch.clone(), cursor: facts.cursor };
             let end = match self.context.links.request::<Facts>(peer, &request).await {
                 Ok(Facts { entries, vanished: None }) => match facts.send_entries(entries).await {
@@ -120,12 +121,12 @@ impl TabHost for PeerHost {
     /// Only the order and the profile are sent. The peer uses its own settings and checkout.
     async fn launch(&self, Launch { order, profile, .. }: Launch<'_>) -> io::Result<Launched> {
         let TabContext { home, directory, links, charter, .. } = &*self.context;
-        let (Some(remote), Some(team)) = (self.context.current_remote(), directory.get(&charter.id)) else {
+        let (Some(remote), Some(team)) = (self.context.current_remote().await, directory.get(&charter.id)) else {
             // The tab has gone to another Team, which launches it if that is still needed.
             return Ok(Launched::Started);
         };
         let Remote { peer, binding, provider_name: provider, reading, .. } = remote;
-        let lane = order.task.as_ref().and_then(|task| team.tasks.get(task)?.lane.as_ref());
+        let lane = order.task.as_ref().and_then(|task| team.tasks.current().get(task)?.lane.as_ref());
         let checkout =
             reading.as_deref().map(reading_checkout).or(lane.map(|lane| lane_checkout(charter, &lane.branch)));
         let checkout = checkout.ok_or_else(|| io::Error::other("it has no lane there"))?;
@@ -192,7 +193,7 @@ impl TabHost for PeerHost {
     async fn rebind(&self, transfer: String, from: u64) -> io::Result<Option<Receipt>> {
         let request = PeerRequest::Rebind { launch: self.launch.clone(), from, transfer };
         for failures in 1.. {
-            let Some(Remote { peer, transfer: Some(intent), .. }) = self.context.current_remote() else { break };
+            let Some(Remote { peer, transfer: Some(intent), .. }) = self.context.current_remote().await else { break };
             match self.context.links.request(&peer, &request).await {
                 Ok(receipt) if receipt == intent.expected => return Ok(Some(receipt)),
                 Err(refusal @ Refusal { code: Code::UnknownSession | Code::StaleBinding | Code::UnknownPeer, .. }) => {
@@ -210,7 +211,7 @@ impl TabHost for PeerHost {
     }
 
     async fn follow(self, mut facts: FactSender) {
-        let Some(Remote { peer, .. }) = self.context.current_remote() else { return };
+        let Some(Remote { peer, .. }) = self.context.current_remote().await else { return };
         let has_ended = tokio::select! {
             () = self.serve_viewers(&peer) => false,
             has_ended = self.send_facts(&peer, &mut facts) => has_ended,

@@ -171,9 +171,9 @@ impl TeamActor {
     fn tab(&mut self, id: TabId, context: &Context<Self>) -> Addr<TabActor> {
         let sender = self.sender(context);
         let start = || {
-            let WritePath { home, directory, links, .. } = self.services.write_path.clone();
+            let WritePath { home, directory, links, store, .. } = self.services.write_path.clone();
             let (charter, tab) = (self.team.charter.clone(), self.team.tabs[&id].clone());
-            TabActor::start(TabContext { home, directory, links, charter, tab }, sender)
+            TabActor::start(TabContext { home, directory, links, store, charter, tab }, sender)
         };
         self.tabs.entry(id).or_insert_with(start).clone()
     }
@@ -290,8 +290,7 @@ impl Handler<Pause> for TeamActor {
     }
 }
 
-/// Asks for the committed state and the reading of the Team's clock. The state is a copy, so archived rows that a
-/// reader loads into it are freed with it.
+/// Asks for the committed state and the reading of the Team's clock.
 pub struct Snapshot;
 
 impl Message for Snapshot {
@@ -302,6 +301,6 @@ impl Handler<Snapshot> for TeamActor {
     type Result = MessageResult<Snapshot>;
 
     fn handle(&mut self, _: Snapshot, _: &mut Context<Self>) -> Self::Result {
-        MessageResult((Arc::new(Team::clone(&self.team)), self.clock.now()))
+        MessageResult((self.team.clone(), self.clock.now()))
     }
 }

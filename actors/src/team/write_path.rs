@@ -19,7 +19,7 @@ use crate::{
     faults,
     inputs::Apply,
     peers::Links,
-    store::{Batch, Store, Write, with_archives},
+    store::{Batch, Store, Write},
 };
 
 /// What is needed to decide about a Team and to store the decision.
@@ -93,14 +93,16 @@ impl WritePath {
         if earlier_reply.is_some() {
             input = Input::Tick;
         }
-        let mut decision =
-            with_archives(async { decide(&team, input, self.capacity.context_for(&id, awake)) }).await??;
+        // The context is read anew for each try, and nothing awaits between the last try and the directory's update. So no
+        // other Team can take the same place for an agent, or the same turn to land.
+        let deciding = |team: &Team| decide(team, input.clone(), self.capacity.context_for(&id, awake));
+        let mut decision = self.store.with_archives(&team, deciding).await??;
         let batch = batch(&mut decision, Some(&team), awake, request.filter(|_| earlier_reply.is_none()));
         self.directory.insert(Arc::new(decision.team.clone()));
         if !(batch.rows.is_empty() && batch.events.is_empty() && batch.records.is_empty()) {
             self.commit(vec![Write::Team(batch)]).await?;
         }
-        decision.team.committed(&self.store.archive_of(&id));
+        decision.team.committed();
         let next = Arc::new(decision.team);
         self.directory.insert(next.clone());
         Ok(Applied { team: next, reply: earlier_reply.unwrap_or(decision.reply), wake_at: decision.wake_at })

@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::BTreeSet, path::PathBuf, process::ExitCode
 use clap::Subcommand;
 use nightcrew_core::{
     api::{
-        Request,
+        BlueprintRequest, Overview, Query,
         view::{BlueprintView, NoticeView},
     },
     state::{RunRecord, RunState},
@@ -55,16 +55,17 @@ impl BlueprintCommand {
         let row = |view: &BlueprintView| presentation::blueprint::rows(std::slice::from_ref(view));
         match self {
             Self::Run { name, wait: true } => return wait_for(context, name),
-            Self::Run { name, .. } => {
-                context.show(Request::BlueprintRun { name }, |BlueprintView { name, running, .. }: &BlueprintView| {
+            Self::Run { name, .. } => context.show(
+                BlueprintRequest::BlueprintRun { name },
+                |BlueprintView { name, running, .. }: &BlueprintView| {
                     format!(
                         "Run {} of {name} has begun. See it with `nightcrew blueprint history {name}`.",
                         running.unwrap_or_default()
                     )
-                })
-            }
+                },
+            ),
             Self::Add { name, file } => context.show(
-                Request::BlueprintAdd { name, file: Box::new(files::plan::read(&file)?) },
+                BlueprintRequest::BlueprintAdd { name, file: Box::new(files::plan::read(&file)?) },
                 |view: &BlueprintView| {
                     format!(
                         "{}A run lands only if this passes on all of its work:\n{}",
@@ -73,7 +74,7 @@ impl BlueprintCommand {
                     )
                 },
             ),
-            Self::List => context.show(Request::BlueprintList, |all: &Vec<BlueprintView>| {
+            Self::List => context.show(Overview::BlueprintList, |all: &Vec<BlueprintView>| {
                 if all.is_empty() {
                     "There is no Blueprint. Add one with `nightcrew blueprint add NAME FILE`.".into()
                 } else {
@@ -81,15 +82,16 @@ impl BlueprintCommand {
                 }
             }),
             Self::History { name, last } => context
-                .show(Request::BlueprintHistory { name, last: last.into() }, |runs: &Vec<RunRecord>| {
+                .show(Query::BlueprintHistory { name, last: last.into() }, |runs: &Vec<RunRecord>| {
                     presentation::blueprint::history(runs)
                 }),
-            Self::Cancel { name } => context.show(Request::BlueprintCancel { name }, row),
-            Self::Enable { name } => context.show(Request::BlueprintSwitch { name, enabled: true }, row),
-            Self::Disable { name } => context.show(Request::BlueprintSwitch { name, enabled: false }, row),
-            Self::Remove { name } => context.show(Request::BlueprintRemove { name }, |view: &BlueprintView| {
-                format!("Blueprint {} is removed.", view.name)
-            }),
+            Self::Cancel { name } => context.show(BlueprintRequest::BlueprintCancel { name }, row),
+            Self::Enable { name } => context.show(BlueprintRequest::BlueprintSwitch { name, enabled: true }, row),
+            Self::Disable { name } => context.show(BlueprintRequest::BlueprintSwitch { name, enabled: false }, row),
+            Self::Remove { name } => context
+                .show(BlueprintRequest::BlueprintRemove { name }, |view: &BlueprintView| {
+                    format!("Blueprint {} is removed.", view.name)
+                }),
         }?;
         Ok(ExitCode::SUCCESS)
     }
@@ -97,11 +99,11 @@ impl BlueprintCommand {
 
 /// Starts a run and waits for its end. It reads several runs, since a cron may start the next one meanwhile.
 fn wait_for(context: &CommandContext, name: String) -> Result<ExitCode> {
-    let started: BlueprintView = context.client.call(Request::BlueprintRun { name: name.clone() })?;
+    let started: BlueprintView = context.client.call(BlueprintRequest::BlueprintRun { name: name.clone() })?;
     let has_ended = |run: &RunRecord| Some(run.number) >= started.running && run.state != RunState::Running;
     let shown = RefCell::new(BTreeSet::new());
     let is_settled = |runs: &Vec<RunRecord>| {
-        let notices = || context.client.call::<Vec<NoticeView>>(Request::NoticeList).unwrap_or_default();
+        let notices = || context.client.call::<Vec<NoticeView>>(Overview::NoticeList).unwrap_or_default();
         let is_over = runs.iter().any(has_ended);
         for notice in if is_over { Vec::new() } else { notices() } {
             if notice.team == started.team && shown.borrow_mut().insert(notice.id.clone()) {
@@ -113,7 +115,7 @@ fn wait_for(context: &CommandContext, name: String) -> Result<ExitCode> {
         }
         is_over
     };
-    let runs = context.client.wait_for(&Request::BlueprintHistory { name, last: 5 }, is_settled)?;
+    let runs = context.client.wait_for(&Query::BlueprintHistory { name, last: 5 }.into(), is_settled)?;
     let run = runs.iter().find(|run| has_ended(run)).expect("that was waited for");
     context.output.show(run, presentation::blueprint::run);
     Ok(if run.state == RunState::Accepted { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use clap::Args;
 use nightcrew_core::{
-    api::{Request, view::SpendingView},
+    api::{SettingsRequest, view::SpendingView},
     state::{Count, Dollars, Measure},
 };
 use nightcrew_schedules::Wait;
@@ -48,7 +48,7 @@ impl BudgetArgs {
     }
 
     pub fn run(self, context: &CommandContext) -> Result<()> {
-        context.show(Request::Budget { changes: self.changes() }, |spending: &SpendingView| {
+        context.show(SettingsRequest::Budget { changes: self.changes() }, |spending: &SpendingView| {
             presentation::spending::summary(spending)
                 + "To change a budget: `nightcrew budget --cost 20`, or --tokens or --time; none lifts it."
         })

@@ -2,7 +2,7 @@
 
 use clap::{ArgGroup, Subcommand, ValueEnum};
 use nightcrew_core::{
-    api::{Amendment, Request, view::ChecklistView},
+    api::{Amendment, ChecklistRequest, Query, Request, view::ChecklistView},
     state::ItemState,
 };
 
@@ -61,23 +61,25 @@ pub enum ItemStateArg {
 
 impl ChecklistCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
-        let request = match self {
-            Self::Show { of } => Request::ChecklistShow { of },
-            Self::Set { item, state } => Request::ChecklistSet {
+        let request: Request = match self {
+            Self::Show { of } => Query::ChecklistShow { of }.into(),
+            Self::Set { item, state } => ChecklistRequest::ChecklistSet {
                 items: item.split(',').map(str::to_owned).collect(),
                 state: match state {
                     ItemStateArg::Open => ItemState::Open,
                     ItemStateArg::Doing => ItemState::Doing,
                     ItemStateArg::Done => ItemState::Done,
                 },
-            },
-            Self::Add { items } => {
-                Request::ChecklistAdd { texts: items.into_iter().map(files::text).collect::<Result<_>>()? }
             }
-            Self::Approve { of } => Request::ChecklistApprove { of },
+            .into(),
+            Self::Add { items } => {
+                ChecklistRequest::ChecklistAdd { texts: items.into_iter().map(files::text).collect::<Result<_>>()? }
+                    .into()
+            }
+            Self::Approve { of } => ChecklistRequest::ChecklistApprove { of }.into(),
             Self::Amend { of, reword, remove, add } => {
                 let reword = reword.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect();
-                Request::ChecklistAmend { of, amendment: Amendment { reword, remove, add } }
+                ChecklistRequest::ChecklistAmend { of, amendment: Amendment { reword, remove, add } }.into()
             }
         };
         context.show(request, |view: &ChecklistView| match view.items.is_empty() {

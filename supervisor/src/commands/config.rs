@@ -5,7 +5,7 @@ use std::env;
 use clap::Subcommand;
 use nightcrew_core::{
     api::{
-        Code, Request,
+        Code, Query, SettingsRequest,
         view::{ConfigView, NoticeView, Reloaded},
     },
     views,
@@ -44,14 +44,16 @@ impl ConfigCommand {
                 Ok(())
             }
             Self::Reload => {
-                context.show(Request::ConfigReload, |Reloaded { team, changes }| match changes.is_empty() {
+                context.show(SettingsRequest::ConfigReload, |Reloaded { team, changes }| match changes.is_empty() {
                     true => format!("Team {team} has these settings already."),
                     false => format!("Team {team} has new settings:\n{}", presentation::config::changes(changes)),
                 })
             }
             Self::Propose { setup, reason } => {
-                let request =
-                    Request::ConfigPropose { setup: files::text(setup)?, reason: reason.map(files::text).transpose()? };
+                let request = SettingsRequest::ConfigPropose {
+                    setup: files::text(setup)?,
+                    reason: reason.map(files::text).transpose()?,
+                };
                 context.show(request, |notice: &NoticeView| {
                     format!("The owner has notice {}. End your turn; the answer comes as a message.", notice.id)
                 })
@@ -65,7 +67,7 @@ fn view(context: &CommandContext) -> Result<ConfigView> {
     let environment = context.locations.inherited_environment();
     let checkout = find_repository(&folder, &environment).map_or(folder, |found| found.checkout);
     if context.client.team.is_some() || context.client.home.store().exists() {
-        match context.client.call(Request::ConfigShow) {
+        match context.client.call(Query::ConfigShow) {
             Err(refusal)
                 if context.client.team.is_none() && matches!(refusal.code, Code::UnknownTeam | Code::TeamClosed) => {}
             answer => return answer,

@@ -39,7 +39,7 @@ impl CommandContext {
     /// Makes a request and prints its answer.
     pub fn show<T: Serialize + DeserializeOwned>(
         &self,
-        request: Request,
+        request: impl Into<Request>,
         words: impl FnOnce(&T) -> String,
     ) -> Result<()> {
         self.output.show(&self.client.call(request)?, words);

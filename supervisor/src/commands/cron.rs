@@ -5,7 +5,7 @@ use std::iter;
 use clap::{ArgGroup, Subcommand, ValueEnum};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use nightcrew_core::{
-    api::{Code, Request, view::CronView},
+    api::{Code, CronRequest, Overview, view::CronView},
     read_schedule,
     state::{CronAction, CronSpec, Missed},
 };
@@ -98,16 +98,17 @@ impl CronCommand {
         let request = match self {
             Self::Next { expr, tz, after, count } => return preview(context, &expr, &zone_name(tz)?, after, count),
             Self::List => {
-                return context.show(Request::CronList, |crons: &Vec<CronView>| {
+                return context.show(Overview::CronList, |crons: &Vec<CronView>| {
                     if crons.is_empty() { "There is no cron.".into() } else { presentation::cron::rows(crons) }
                 });
             }
             Self::Remove { name } => {
-                return context
-                    .show(Request::CronRemove { name }, |cron: &CronView| format!("Cron {} is removed.", cron.name));
+                return context.show(CronRequest::CronRemove { name }, |cron: &CronView| {
+                    format!("Cron {} is removed.", cron.name)
+                });
             }
-            Self::Enable { name } => Request::CronSwitch { name, enabled: true },
-            Self::Disable { name } => Request::CronSwitch { name, enabled: false },
+            Self::Enable { name } => CronRequest::CronSwitch { name, enabled: true },
+            Self::Disable { name } => CronRequest::CronSwitch { name, enabled: false },
             Self::Add { name, expr, tz, send, run, blueprint, timeout, shell, missed } => {
                 let action = match (send.as_deref(), blueprint) {
                     (_, Some(name)) => CronAction::Blueprint { name },
@@ -119,7 +120,7 @@ impl CronCommand {
                     },
                 };
                 let missed = if matches!(missed, MissedFirings::Skip) { Missed::Skip } else { Missed::Once };
-                Request::CronAdd(Box::new(CronSpec { name, line: expr, zone: zone_name(tz)?, action, missed }))
+                CronRequest::CronAdd(Box::new(CronSpec { name, line: expr, zone: zone_name(tz)?, action, missed }))
             }
         };
         context.show(request, |cron: &CronView| presentation::cron::rows(std::slice::from_ref(cron)))

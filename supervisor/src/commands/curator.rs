@@ -2,7 +2,7 @@
 
 use clap::{Subcommand, ValueEnum};
 use nightcrew_core::{
-    api::Request,
+    api::{CuratorRequest, Query},
     state::{Oversight, RoundRecord, Verdict, VerdictKind},
 };
 use nightcrew_schedules::Wait;
@@ -71,13 +71,13 @@ pub enum VerdictArg {
 impl CuratorCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
-            Self::Run => context.show(Request::CuratorRun, presentation::curator::schedule),
+            Self::Run => context.show(CuratorRequest::CuratorRun, presentation::curator::schedule),
             Self::Mode { mode, every } => {
                 let mode = if matches!(mode, ModeArg::Curator) { Oversight::Curator } else { Oversight::Heartbeat };
-                context.show(Request::CuratorMode { mode, every }, presentation::curator::schedule)
+                context.show(CuratorRequest::CuratorMode { mode, every }, presentation::curator::schedule)
             }
             Self::Rounds { last, full } => {
-                context.show(Request::CuratorRounds { last: last.into() }, |rounds: &Vec<RoundRecord>| {
+                context.show(Query::CuratorRounds { last: last.into() }, |rounds: &Vec<RoundRecord>| {
                     match rounds.is_empty() {
                         true => "There has been no round yet. `nightcrew curator run` starts one.".into(),
                         false => rounds.iter().map(|each| presentation::curator::round(each, full)).collect(),
@@ -91,7 +91,7 @@ impl CuratorCommand {
                     VerdictArg::Blocked => VerdictKind::Blocked,
                 };
                 let verdict = Verdict { kind, to, task, text: text.map(files::text).transpose()?, next, why };
-                context.show(Request::CuratorVerdict(verdict), |_: &Verdict| {
+                context.show(CuratorRequest::CuratorVerdict(verdict), |_: &Verdict| {
                     "The verdict is stored. It is carried out when your turn ends.".into()
                 })
             }

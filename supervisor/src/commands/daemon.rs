@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf};
 
 use clap::Subcommand;
-use nightcrew_core::api::{Request, view::DaemonView};
+use nightcrew_core::api::{DaemonRequest, view::DaemonView};
 use nightcrew_workers::process::crash_recovery;
 use serde::Serialize;
 use serde_json::json;
@@ -57,8 +57,8 @@ impl DaemonCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         let client = &context.client;
         let view: Option<DaemonView> = match self {
-            Self::Start => Some(client.call(Request::DaemonStatus)?),
-            Self::Status => client.call_if_running(Request::DaemonStatus)?,
+            Self::Start => Some(client.call(DaemonRequest::DaemonStatus)?),
+            Self::Status => client.call_if_running(DaemonRequest::DaemonStatus)?,
             Self::Stop { all } => stop(client, all).map(|()| None)?,
             Self::Restart => Some(restart(client)?),
             Self::Install { manager } => return install(context, manager),
@@ -93,7 +93,7 @@ pub fn stop(client: &Client, all: bool) -> Result<()> {
     // This comes first, so that no holder restarts a crashed daemon. A daemon that is still starting is asked to stop
     // again and again, until it listens.
     crash_recovery::mark_daemon_stopped(&client.home).map_err(failed())?;
-    daemon::stop(&client.home, || client.call_if_running::<DaemonView>(Request::DaemonStop { all }).map(drop))?;
+    daemon::stop(&client.home, || client.call_if_running::<DaemonView>(DaemonRequest::DaemonStop { all }).map(drop))?;
     if all {
         daemon::end_tabs(&client.home).map_err(io_failure("Not every tab could be ended"))?;
     }
@@ -105,13 +105,13 @@ fn restart(client: &Client) -> Result<DaemonView> {
     stop(client, false)?;
     if was_managed {
         match client.home.create().and_then(|home| Service::of(&home, None).start()) {
-            Ok(()) => return client.call_without_starting(Request::DaemonStatus),
+            Ok(()) => return client.call_without_starting(DaemonRequest::DaemonStatus),
             Err(error) => print_stderr(&format!(
                 "The service manager did not start the daemon, so it is started directly: {error}"
             )),
         }
     }
-    client.call(Request::DaemonStatus)
+    client.call(DaemonRequest::DaemonStatus)
 }
 
 fn install(context: &CommandContext, manager: Option<Manager>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use nightcrew_core::{
-    api::{LoggedEvent, Request},
+    api::{LoggedEvent, Overview},
     limits::EVENT_PAGE,
 };
 
@@ -22,7 +22,7 @@ pub struct EventsArgs {
 impl EventsArgs {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         let (mut after, client) = (self.after, &context.client);
-        let mut page: Vec<LoggedEvent> = client.call(Request::Events { after, wait: false })?;
+        let mut page: Vec<LoggedEvent> = client.call(Overview::Events { after, wait: false })?;
         if !self.follow {
             context.output.show(&page, |page| page.iter().map(presentation::events::line).collect());
             if let Some(last) = page.last().filter(|_| page.len() == EVENT_PAGE && !context.output.json) {
@@ -35,7 +35,7 @@ impl EventsArgs {
                 context.output.show(event, presentation::events::line);
                 after = event.seq;
             }
-            page = client.call_when_running(&Request::Events { after, wait: true }, || {
+            page = client.call_when_running(&Overview::Events { after, wait: true }.into(), || {
                 print_stderr("Waiting for the daemon.")
             })?;
         }

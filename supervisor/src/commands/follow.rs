@@ -9,7 +9,7 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use nightcrew_core::{
     api::{
-        LoggedEvent, Request,
+        LoggedEvent, Overview, Request,
         view::{LaneView, StatusView, TeamView},
     },
     limits,
@@ -95,25 +95,25 @@ impl RunFollower {
     pub fn until(self, is_over: impl Fn(&TeamView) -> bool) -> Result<FinishedRun> {
         let mut after = 0;
         loop {
-            let events: Vec<LoggedEvent> = self.ask(&Request::Events { after, wait: true })?;
+            let events: Vec<LoggedEvent> = self.ask(&Overview::Events { after, wait: true }.into())?;
             events.iter().filter_map(presentation::events::progress_line).for_each(|line| self.say(&line));
             after = events.last().map_or(after, |event| event.seq);
             if events.len() == limits::EVENT_PAGE && self.has_events_after(after)? {
                 continue;
             }
             let began = Instant::now();
-            let team = self.ask::<StatusView>(&Request::Status)?.teams.remove(0);
+            let team = self.ask::<StatusView>(&Overview::Status.into())?.teams.remove(0);
             self.status_line.set_message(escape_controls(&presentation::run::status_line(&team)));
             if is_over(&team) && !self.has_events_after(after)? {
                 self.status_line.finish_and_clear();
-                return Ok(FinishedRun { team, lanes: self.client.call(Request::LaneList)? });
+                return Ok(FinishedRun { team, lanes: self.client.call(Overview::LaneList)? });
             }
             thread::sleep((began.elapsed() * PAUSE_FACTOR).min(LONGEST_PAUSE));
         }
     }
 
     fn has_events_after(&self, after: u64) -> Result<bool> {
-        Ok(!self.client.call::<Vec<LoggedEvent>>(Request::Events { after, wait: false })?.is_empty())
+        Ok(!self.client.call::<Vec<LoggedEvent>>(Overview::Events { after, wait: false })?.is_empty())
     }
 
     fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {

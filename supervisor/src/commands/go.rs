@@ -1,7 +1,7 @@
 //! `nightcrew go`: asks for the owner's permission to publish or tag, and lists the answers.
 
 use clap::Subcommand;
-use nightcrew_core::api::{Request, view::GoView};
+use nightcrew_core::api::{AgentRequest, Query, view::GoView};
 
 use super::context::CommandContext;
 use crate::{error::Result, files, presentation};
@@ -21,10 +21,10 @@ pub enum GoCommand {
 impl GoCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
-            Self::Ask { text } => context.show(Request::GoAsk { what: files::text(text)? }, |_: &GoView| {
+            Self::Ask { text } => context.show(AgentRequest::GoAsk { what: files::text(text)? }, |_: &GoView| {
                 "The owner has a notice. You have no GO yet: end your turn, and the answer comes as a message.".into()
             }),
-            Self::List => context.show(Request::GoList, |all: &Vec<GoView>| {
+            Self::List => context.show(Query::GoList, |all: &Vec<GoView>| {
                 if all.is_empty() {
                     "No GO has been asked for.".into()
                 } else {

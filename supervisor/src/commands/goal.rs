@@ -1,7 +1,7 @@
 //! `nightcrew goal`: sets and controls an agent's standing goal.
 
 use clap::Subcommand;
-use nightcrew_core::api::{Request, view::GoalView};
+use nightcrew_core::api::{Query, Request, SteeringRequest, view::GoalView};
 
 use super::context::CommandContext;
 use crate::{error::Result, files, presentation};
@@ -31,15 +31,18 @@ pub enum GoalCommand {
 
 impl GoalCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
-        let request = match self {
-            Self::Set { tab, text, rounds } => Request::GoalSet { tab, text: files::text(text)?, rounds },
-            Self::Show { tab } => Request::GoalShow { tab },
-            Self::Pause { tab } => Request::GoalPause { tab },
-            Self::Resume { tab } => Request::GoalResume { tab },
-            Self::Complete { tab } => Request::GoalComplete { tab },
+        let request: Request = match self {
+            Self::Set { tab, text, rounds } => {
+                SteeringRequest::GoalSet { tab, text: files::text(text)?, rounds }.into()
+            }
+            Self::Show { tab } => Query::GoalShow { tab }.into(),
+            Self::Pause { tab } => SteeringRequest::GoalPause { tab }.into(),
+            Self::Resume { tab } => SteeringRequest::GoalResume { tab }.into(),
+            Self::Complete { tab } => SteeringRequest::GoalComplete { tab }.into(),
             Self::Clear { tab } => {
-                return context
-                    .show(Request::GoalClear { tab }, |view: &GoalView| format!("{} has no goal any more.", view.tab));
+                return context.show(SteeringRequest::GoalClear { tab }, |view: &GoalView| {
+                    format!("{} has no goal any more.", view.tab)
+                });
             }
         };
         context.show(request, presentation::goal::describe)

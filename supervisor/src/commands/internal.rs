@@ -3,7 +3,7 @@
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
-use nightcrew_core::api::Request;
+use nightcrew_core::api::Query;
 use nightcrew_workers::{
     holder,
     home::{Home, LaunchFolder},
@@ -73,7 +73,7 @@ impl Internal {
 /// What an agent is told after its context has been compacted or cleared.
 fn where_work_stands() -> String {
     let ask = |locations: Locations| {
-        Client { home: locations.home, team: None, token: token(), folder: None }.call_if_running(Request::Standing)
+        Client { home: locations.home, team: None, token: token(), folder: None }.call_if_running(Query::Standing)
     };
     let told = Locations::find().and_then(ask).ok().flatten();
     told.unwrap_or_else(|| "Your context was cut. Find out where your work stands with `nightcrew status`.".to_owned())

@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use nightcrew_core::api::{
-    Request,
+    DaemonRequest, Overview,
     view::{CleanView, LaneView},
 };
 
@@ -21,7 +21,7 @@ pub enum LaneCommand {
 impl LaneCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
-            Self::List => context.show(Request::LaneList, |lanes: &Vec<LaneView>| match lanes.is_empty() {
+            Self::List => context.show(Overview::LaneList, |lanes: &Vec<LaneView>| match lanes.is_empty() {
                 true => "There is no lane.".into(),
                 false => lanes.iter().map(presentation::lane::describe).collect(),
             }),
@@ -31,11 +31,11 @@ impl LaneCommand {
 }
 
 fn clean(context: &CommandContext) -> Result<()> {
-    let view: CleanView = context.client.call(Request::LaneClean { confirmed: context.confirmed })?;
+    let view: CleanView = context.client.call(DaemonRequest::LaneClean { confirmed: context.confirmed })?;
     let needs_confirmation = presentation::lane::needs_confirmation(&view);
     if needs_confirmation && context.can_ask() {
         return match context.ask_to_confirm(&presentation::lane::clean_up(&view)) {
-            true => context.show(Request::LaneClean { confirmed: true }, presentation::lane::clean_up),
+            true => context.show(DaemonRequest::LaneClean { confirmed: true }, presentation::lane::clean_up),
             false => Ok(()),
         };
     }

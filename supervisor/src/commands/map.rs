@@ -4,7 +4,7 @@ use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::{Args, Subcommand};
 use nightcrew_core::api::{
-    Code, MapOrder, Request,
+    Code, DaemonRequest, MapOrder, Overview, PlanRequest,
     view::{StatusView, TeamView},
 };
 use nightcrew_workers::map::Map;
@@ -76,8 +76,8 @@ impl MapJobArgs {
             model,
             git_folder,
         };
-        let team: TeamView = match client.call(Request::MapDraw(order.clone())) {
-            Err(refusal) if refusal.code == Code::UnknownTeam && is_open_choice => client.call(Request::Run(
+        let team: TeamView = match client.call(PlanRequest::MapDraw(order.clone())) {
+            Err(refusal) if refusal.code == Code::UnknownTeam && is_open_choice => client.call(DaemonRequest::Run(
                 Box::new(RunArgs::for_map(order).new_team(&context.locations, &here, environment)?),
             ))?,
             answer => answer?,
@@ -97,6 +97,6 @@ fn read(context: &CommandContext, here: PathBuf) -> Result<Map> {
             &config::settings(&context.locations.config, &checkout, &environment)?.contracts,
         ));
     }
-    let team = client.call::<StatusView>(Request::Glance)?.teams.remove(0);
+    let team = client.call::<StatusView>(Overview::Glance)?.teams.remove(0);
     Ok(Map::of(&if client.team.is_some() { team.canonical } else { checkout()? }, &team.contracts))
 }

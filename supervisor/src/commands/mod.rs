@@ -46,7 +46,7 @@ mod worker;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use nightcrew_core::{api::Request, state::Scope};
+use nightcrew_core::{api::DaemonRequest, state::Scope};
 
 use self::context::{CommandContext, token};
 use crate::{dashboard, error::Result, locations::Locations, mcp, output::Printer, wire::client::Client};
@@ -250,8 +250,8 @@ impl Cli {
             Command::Team(close) => close.run(&context()?, Scope::Team)?,
             Command::Workspace(close) => close.run(&context()?, Scope::Workspace)?,
             Command::Closed => restore::list(&context()?)?,
-            Command::Restore { id } => restore::run(&context()?, Request::Restore { id })?,
-            Command::Undo { id } => restore::run(&context()?, Request::Undo { id })?,
+            Command::Restore { id } => restore::run(&context()?, DaemonRequest::Restore { id }.into())?,
+            Command::Undo { id } => restore::run(&context()?, DaemonRequest::Undo { id }.into())?,
             Command::Daemon(daemon) => daemon.run(&context()?)?,
             Command::Completions(completions) => completions.run(output, Self::command()),
         }

@@ -1,7 +1,7 @@
 //! `nightcrew next`: shows and sends the next step that is suggested for an agent.
 
 use clap::{Subcommand, ValueEnum};
-use nightcrew_core::api::{Request, view::NextView};
+use nightcrew_core::api::{Query, Request, SteeringRequest, view::NextView};
 
 use super::context::CommandContext;
 use crate::{error::Result, files, presentation};
@@ -38,17 +38,17 @@ pub enum SwitchArg {
 
 impl NextCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
-        let request = match self {
+        let request: Request = match self {
             Self::Run { tab, text } => {
-                let shown: NextView = context.client.call(Request::NextShow { tab: tab.clone() })?;
+                let shown: NextView = context.client.call(Query::NextShow { tab: tab.clone() })?;
                 let what = if shown.changes_goal { "It is now the standing goal of" } else { "It goes to" };
-                let request = Request::NextRun { tab, text: text.map(files::text).transpose()? };
+                let request = SteeringRequest::NextRun { tab, text: text.map(files::text).transpose()? };
                 return context.show(request, |view: &NextView| format!("{what} {}.", view.tab));
             }
-            Self::Show { tab } => Request::NextShow { tab },
-            Self::Autorun { tab, switch } => Request::NextAutorun { tab, on: switch == SwitchArg::On },
-            Self::On { tab } => Request::NextSwitch { tab, on: true },
-            Self::Off { tab } => Request::NextSwitch { tab, on: false },
+            Self::Show { tab } => Query::NextShow { tab }.into(),
+            Self::Autorun { tab, switch } => SteeringRequest::NextAutorun { tab, on: switch == SwitchArg::On }.into(),
+            Self::On { tab } => SteeringRequest::NextSwitch { tab, on: true }.into(),
+            Self::Off { tab } => SteeringRequest::NextSwitch { tab, on: false }.into(),
         };
         context.show(request, |view: &NextView| {
             let held = view.held.as_ref().map(|held| format!("\n{} {}", held.message, held.hint));

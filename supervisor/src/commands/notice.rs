@@ -1,7 +1,7 @@
 //! `nightcrew notice`: lists and answers what needs the owner.
 
 use clap::Subcommand;
-use nightcrew_core::api::{Request, view::NoticeView};
+use nightcrew_core::api::{Overview, SettingsRequest, view::NoticeView};
 
 use super::context::CommandContext;
 use crate::{error::Result, files, presentation};
@@ -25,13 +25,13 @@ pub enum NoticeCommand {
 impl NoticeCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
-            Self::List => context.show(Request::NoticeList, |notices: &Vec<NoticeView>| match notices.is_empty() {
+            Self::List => context.show(Overview::NoticeList, |notices: &Vec<NoticeView>| match notices.is_empty() {
                 true => "There is no notice. `nightcrew why` shows what is waited for.".into(),
                 false => notices.iter().map(presentation::notice::describe).collect(),
             }),
             Self::Answer { id, choice, text, flagged } => {
                 let text = text.or(flagged).map(files::text).transpose()?;
-                context.show(Request::NoticeAnswer { id, choice, text }, |notice: &NoticeView| {
+                context.show(SettingsRequest::NoticeAnswer { id, choice, text }, |notice: &NoticeView| {
                     format!("Notice {} is answered.", notice.id)
                 })
             }

@@ -12,7 +12,7 @@ use clap::{ArgGroup, Subcommand, ValueEnum};
 use nightcrew_actors::{GREETING, PEER_VERSION};
 use nightcrew_core::{
     api::{
-        Code, Hosting, Refusal, Request,
+        Code, DaemonRequest, Hosting, Refusal,
         view::{DaemonView, PeerView, StatusView},
     },
     ids::is_plain_name,
@@ -86,22 +86,24 @@ impl PeerCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
             Self::Add { name, ssh, command, key, access } => add(context, name, ssh, command, key, access.into()),
-            Self::List => context.show(Request::PeerList, |peers: &Vec<PeerView>| {
+            Self::List => context.show(DaemonRequest::PeerList, |peers: &Vec<PeerView>| {
                 if peers.is_empty() {
                     "There is no peer. Add one with `nightcrew peer add NAME --ssh HOST`.".into()
                 } else {
                     presentation::peer::rows(peers)
                 }
             }),
-            Self::Status { name } => context.show(Request::PeerStatus { name: name.clone() }, |status: &StatusView| {
-                match status.teams.is_empty() && status.parked.is_empty() {
-                    true => format!("{name} has no open Team of its own."),
-                    false => presentation::status::describe(status),
-                }
-            }),
+            Self::Status { name } => {
+                context.show(DaemonRequest::PeerStatus { name: name.clone() }, |status: &StatusView| {
+                    match status.teams.is_empty() && status.parked.is_empty() {
+                        true => format!("{name} has no open Team of its own."),
+                        false => presentation::status::describe(status),
+                    }
+                })
+            }
             Self::Remove { name } => {
                 let remove = |confirmed| {
-                    context.show(Request::PeerRemove { name: name.clone(), confirmed }, |_: &Value| {
+                    context.show(DaemonRequest::PeerRemove { name: name.clone(), confirmed }, |_: &Value| {
                         format!("The peer {name} is removed.")
                     })
                 };
@@ -171,7 +173,7 @@ fn add(
         identity: String::new(),
     };
     let view: PeerView =
-        context.client.call(Request::PeerAdd(Box::new(peer))).map_err(|refusal| match refusal.code {
+        context.client.call(DaemonRequest::PeerAdd(Box::new(peer))).map_err(|refusal| match refusal.code {
             Code::PeerUnreachable if ssh.is_some() => {
                 let line = authorized_line("/path/to/nightcrew".as_ref(), access, &own_name, key.as_deref());
                 Refusal {
@@ -223,9 +225,9 @@ fn serve(context: &CommandContext, access: PeerAccess, name: String) -> Result<(
     settings.providers.retain(|_, provider| providers::locate(provider, &folder, &environment).is_some());
     providers::find_programs(&mut settings, &[], &folder, &environment)?;
     let program = env::current_exe().map_err(io_failure("This program cannot be found"))?;
-    client.call::<DaemonView>(Request::DaemonStatus)?;
-    let mut daemon =
-        client.open(Request::PeerServe(Box::new(Hosting { name, access, program, settings, environment })))?;
+    client.call::<DaemonView>(DaemonRequest::DaemonStatus)?;
+    let mut daemon = client
+        .open(DaemonRequest::PeerServe(Box::new(Hosting { name, access, program, settings, environment })).into())?;
 
     let mut to_daemon = daemon.get_ref().try_clone().map_err(io_failure("The link cannot be carried"))?;
     thread::spawn(move || {

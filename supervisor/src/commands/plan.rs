@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use nightcrew_core::api::{PlanFile, Request};
+use nightcrew_core::api::{PlanFile, PlanRequest, Query, Request};
 
 use super::context::CommandContext;
 use crate::{
@@ -32,22 +32,22 @@ pub enum PlanCommand {
 
 impl PlanCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
-        let request = match self {
+        let request: Request = match self {
             Self::Import { file } => {
                 return context
-                    .show(Request::PlanImport(Box::new(files::plan::read(&file)?)), presentation::plan::edited);
+                    .show(PlanRequest::PlanImport(Box::new(files::plan::read(&file)?)), presentation::plan::edited);
             }
             Self::Export => {
-                let plan: PlanFile = context.client.call(Request::PlanExport)?;
+                let plan: PlanFile = context.client.call(Query::PlanExport)?;
                 let text = toml::to_string(&plan).map_err(io_failure("The plan cannot be written as TOML"))?;
                 context.output.show(&plan, |_| text);
                 return Ok(());
             }
-            Self::Show => Request::PlanShow,
-            Self::Adopt => Request::PlanAdopt,
-            Self::Approve => Request::PlanApprove,
-            Self::Pause => Request::PlanPause,
-            Self::Resume => Request::PlanResume,
+            Self::Show => Query::PlanShow.into(),
+            Self::Adopt => PlanRequest::PlanAdopt.into(),
+            Self::Approve => PlanRequest::PlanApprove.into(),
+            Self::Pause => PlanRequest::PlanPause.into(),
+            Self::Resume => PlanRequest::PlanResume.into(),
         };
         context.show(request, presentation::plan::describe)
     }

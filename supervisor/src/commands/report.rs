@@ -2,7 +2,7 @@
 
 use clap::{Args, ValueEnum};
 use nightcrew_core::{
-    api::{Request, view::TaskView},
+    api::{AgentRequest, view::TaskView},
     state::{Claim, ClaimKind, Role},
 };
 use serde_json::json;
@@ -37,7 +37,8 @@ impl ReportArgs {
         // A challenger's report goes straight to the daemon. If it waited in the journal, the challenger's next command
         // would arrive before it.
         if std::env::var("NIGHTCREW_ROLE").is_ok_and(|role| role == Role::Challenger.to_string()) {
-            let stored = json!({"spooled": false, "task": context.client.call::<TaskView>(Request::Report(claim))?});
+            let stored =
+                json!({"spooled": false, "task": context.client.call::<TaskView>(AgentRequest::Report(claim))?});
             let next = if kind == ClaimKind::Done {
                 "Start the next task, or after the last, end your turn."
             } else {

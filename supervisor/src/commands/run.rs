@@ -12,7 +12,7 @@ use std::{
 use clap::{Args, ValueEnum};
 use nightcrew_core::{
     api::{
-        Code, MapOrder, NewTeam, Request,
+        Code, DaemonRequest, MapOrder, NewTeam,
         view::{DaemonView, TabState, TabView, TeamView},
     },
     state::{Canonical, Config, Environment, Flags, Place, Role, Seat},
@@ -117,7 +117,7 @@ impl RunArgs {
         }
         require_a_daemon_that_checks(context, &new)?;
         let make = |full_access| {
-            context.client.call::<TeamView>(Request::Run(Box::new(NewTeam { full_access, ..new.clone() })))
+            context.client.call::<TeamView>(DaemonRequest::Run(Box::new(NewTeam { full_access, ..new.clone() })))
         };
         let team = match make(context.confirmed) {
             Err(refusal)
@@ -246,7 +246,7 @@ impl RunArgs {
 
 /// A daemon of version 0.1.0 would accept the Team and silently ignore its `check`.
 fn require_a_daemon_that_checks(context: &CommandContext, new: &NewTeam) -> Result<()> {
-    let daemon = context.client.call_if_running::<DaemonView>(Request::DaemonStatus)?;
+    let daemon = context.client.call_if_running::<DaemonView>(DaemonRequest::DaemonStatus)?;
     if new.settings.check.is_some() && daemon.is_some_and(|daemon| daemon.version == "0.1.0") {
         let hint = "`nightcrew daemon restart` replaces it, while the agents go on working.";
         return Err(

@@ -1,7 +1,7 @@
 //! `nightcrew send`: sends a message to a tab or to the owner.
 
 use clap::Args;
-use nightcrew_core::api::{Request, view::SentView};
+use nightcrew_core::api::{AgentRequest, view::SentView};
 
 use super::context::CommandContext;
 use crate::{error::Result, files};
@@ -16,7 +16,7 @@ pub struct SendArgs {
 
 impl SendArgs {
     pub fn run(self, context: &CommandContext) -> Result<()> {
-        let request = Request::Send { to: self.tab, text: files::text(self.text)? };
+        let request = AgentRequest::Send { to: self.tab, text: files::text(self.text)? };
         context.show(request, |sent: &SentView| {
             let warning =
                 if sent.is_lost { " That tab is lost, and waits to be started again: `nightcrew why`." } else { "" };

@@ -5,7 +5,7 @@ use std::{env, process::ExitCode};
 use clap::Subcommand;
 use nightcrew_core::{
     api::{
-        Code, NewShell, Request,
+        Code, NewShell, Request, ShellRequest,
         view::{RunView, TabView},
     },
     state::RunOutcome,
@@ -80,7 +80,7 @@ pub fn program(asked: Option<String>) -> Result<String> {
 
 fn open_request(name: String, shell: Option<String>, bound: Option<Wait>) -> Result<Request> {
     let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
-    Ok(Request::ShellOpen(NewShell { name, program: program(shell)?, bound, folder }))
+    Ok(ShellRequest::ShellOpen(NewShell { name, program: program(shell)?, bound, folder }).into())
 }
 
 impl ShellCommand {
@@ -96,11 +96,11 @@ impl ShellCommand {
             }
             Self::Run { name, command, wait: true } => return run_and_wait(context, name, text(command)?),
             Self::Run { name, command, wait } => context.show(
-                Request::ShellRun { name, command: text(command)?, health: None, wait },
+                ShellRequest::ShellRun { name, command: text(command)?, health: None, wait },
                 presentation::shell::queued,
             )?,
             Self::Serve { name, command, health } => {
-                let serve = Request::ShellRun {
+                let serve = ShellRequest::ShellRun {
                     name: name.clone(),
                     command: text(command)?,
                     health: Some(health),
@@ -114,21 +114,22 @@ impl ShellCommand {
                     shown => shown?,
                 }
             }
-            Self::Timeout { name, bound } => context.show(Request::ShellTimeout { name, bound: bound.0 }, bounded)?,
-            Self::Rerun { name } => context.show(Request::ShellRerun { name }, presentation::shell::queued)?,
-            Self::Close { name } => {
-                context.show(Request::ShellClose { name }, |tab: &TabView| format!("Shell {} is closed.", tab.name))?
+            Self::Timeout { name, bound } => {
+                context.show(ShellRequest::ShellTimeout { name, bound: bound.0 }, bounded)?
             }
+            Self::Rerun { name } => context.show(ShellRequest::ShellRerun { name }, presentation::shell::queued)?,
+            Self::Close { name } => context
+                .show(ShellRequest::ShellClose { name }, |tab: &TabView| format!("Shell {} is closed.", tab.name))?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
 fn run_and_wait(context: &CommandContext, name: String, command: String) -> Result<ExitCode> {
-    let first = Request::ShellRun { name, command, health: None, wait: true };
+    let first = ShellRequest::ShellRun { name, command, health: None, wait: true };
     let run = context.client.follow_up(
         first,
-        |run: &RunView| Request::ShellResult { run: run.run },
+        |run: &RunView| ShellRequest::ShellResult { run: run.run }.into(),
         |run| run.result.is_some(),
     )?;
     context.output.show(&run, |run| {

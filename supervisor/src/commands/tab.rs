@@ -7,7 +7,7 @@ use std::io;
 use clap::Subcommand;
 use nightcrew_core::{
     api::{
-        Code, Refusal, Request,
+        AgentRequest, Code, Query, Refusal,
         view::{TabState, TabView},
     },
     limits,
@@ -61,14 +61,14 @@ impl TabCommand {
                 Ok(())
             }
             Self::Turns { tab, last } => {
-                context.show(Request::TabTurns { tab, last }, |turns: &Vec<Turn>| match turns.is_empty() {
+                context.show(Query::TabTurns { tab, last }, |turns: &Vec<Turn>| match turns.is_empty() {
                     true => "No turn has ended yet.".into(),
                     false => turns.iter().map(presentation::tab::turn).collect(),
                 })
             }
             Self::Watch { tab } => show_live(context, tab, Mode::Watch),
             Self::Attach { tab } => show_live(context, tab, Mode::Attach),
-            Self::Interrupt { tab } => context.show(Request::TabInterrupt { tab }, |tab: &TabView| {
+            Self::Interrupt { tab } => context.show(AgentRequest::TabInterrupt { tab }, |tab: &TabView| {
                 format!("{0} is told to end its turn. It goes on after `nightcrew send {0} TEXT`.", tab.name)
             }),
             Self::Close { tab } => close(context, &tab),
@@ -77,7 +77,7 @@ impl TabCommand {
 }
 
 fn locate(context: &CommandContext, tab: String) -> Result<(TabView, LaunchFolder)> {
-    let tab: TabView = context.client.call(Request::TabShow { tab })?;
+    let tab: TabView = context.client.call(Query::TabShow { tab })?;
     let folder = context.client.home.launch(&tab.launch.as_ref().ok_or_else(|| not_running(&tab))?.0);
     Ok((tab, folder))
 }
@@ -129,11 +129,11 @@ fn show_live(context: &CommandContext, tab: String, mode: Mode) -> Result<()> {
 
 fn close(context: &CommandContext, tab: &str) -> Result<()> {
     let words = |tab: &TabView| format!("Tab {} is closed.", tab.name);
-    match context.show(Request::TabClose { tab: tab.into(), confirmed: context.confirmed }, words) {
+    match context.show(AgentRequest::TabClose { tab: tab.into(), confirmed: context.confirmed }, words) {
         Err(refusal)
             if refusal.code == Code::NeedsConfirmation && context.ask_to_confirm(&format!("{} ", refusal.message)) =>
         {
-            context.show(Request::TabClose { tab: tab.into(), confirmed: true }, words)
+            context.show(AgentRequest::TabClose { tab: tab.into(), confirmed: true }, words)
         }
         result => result,
     }

@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use nightcrew_core::api::{
-    Code, Request,
+    Code, DispatchRequest, LandingRequest, PlanRequest, Query, Request, ReviewRequest,
     view::{LandingState, WaveView},
 };
 
@@ -120,28 +120,31 @@ pub enum TaskCommand {
 impl TaskCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         let optional = |argument: Option<String>| argument.map(text).transpose();
-        let request = match self {
-            Self::Show { id } => return context.show(Request::TaskShow { id }, presentation::task::detail),
-            Self::Diff { id } => return context.show(Request::TaskDiff { id }, presentation::task::diff),
+        let request: Request = match self {
+            Self::Show { id } => return context.show(Query::TaskShow { id }, presentation::task::detail),
+            Self::Diff { id } => return context.show(Query::TaskDiff { id }, presentation::task::diff),
             Self::Land { ids } => return land(context, ids),
-            Self::Add { id, fields } => Request::TaskAdd(fields.with_id(Some(id))?),
-            Self::Edit { id, fields } => Request::TaskEdit { id, fields: fields.with_id(None)? },
-            Self::Dispatch { id, note, canonical } => Request::TaskDispatch { id, note: optional(note)?, canonical },
-            Self::Respawn { id, note } => Request::TaskRespawn { id, note: optional(note)? },
-            Self::Reassign { id, tab } => Request::TaskReassign { id, tab },
-            Self::Start { id } => Request::TaskStart { id },
+            Self::Add { id, fields } => PlanRequest::TaskAdd(fields.with_id(Some(id))?).into(),
+            Self::Edit { id, fields } => PlanRequest::TaskEdit { id, fields: fields.with_id(None)? }.into(),
+            Self::Dispatch { id, note, canonical } => {
+                DispatchRequest::TaskDispatch { id, note: optional(note)?, canonical }.into()
+            }
+            Self::Respawn { id, note } => DispatchRequest::TaskRespawn { id, note: optional(note)? }.into(),
+            Self::Reassign { id, tab } => DispatchRequest::TaskReassign { id, tab }.into(),
+            Self::Start { id } => PlanRequest::TaskStart { id }.into(),
             Self::Verify { id, pass, note, overriding, .. } => {
-                Request::TaskVerify { id, passes: pass, note: optional(note)?, overriding: optional(overriding)? }
+                PlanRequest::TaskVerify { id, passes: pass, note: optional(note)?, overriding: optional(overriding)? }
+                    .into()
             }
-            Self::Cancel { id } => Request::TaskCancel { id },
-            Self::Block { id, reason } => Request::TaskBlock { id, reason: text(reason)? },
-            Self::Complete { id, note } => Request::TaskComplete { id, note: text(note)? },
+            Self::Cancel { id } => ReviewRequest::TaskCancel { id }.into(),
+            Self::Block { id, reason } => ReviewRequest::TaskBlock { id, reason: text(reason)? }.into(),
+            Self::Complete { id, note } => ReviewRequest::TaskComplete { id, note: text(note)? }.into(),
             Self::Accept { id, overriding, attempt } => {
-                Request::TaskAccept { id, attempt, overriding: optional(overriding)? }
+                ReviewRequest::TaskAccept { id, attempt, overriding: optional(overriding)? }.into()
             }
-            Self::Hold { id, reason } => Request::TaskHold { id, reason: text(reason)? },
+            Self::Hold { id, reason } => ReviewRequest::TaskHold { id, reason: text(reason)? }.into(),
             Self::Bounce { id, reason, evidence, attempt } => {
-                Request::TaskBounce { id, attempt, reason: text(reason)?, evidence: text(evidence)? }
+                ReviewRequest::TaskBounce { id, attempt, reason: text(reason)?, evidence: text(evidence)? }.into()
             }
         };
         context.show(request, presentation::task::headline)
@@ -151,9 +154,11 @@ impl TaskCommand {
 /// Starts a landing and waits for it. The daemon stores it before answering, so leaving this command does not stop it.
 fn land(context: &CommandContext, ids: Vec<String>) -> Result<()> {
     let any = |wave: &WaveView, state: LandingState| wave.tasks.iter().any(|task| task.state == state);
-    let read =
-        |wave: &WaveView| Request::TaskLanding { ids: wave.tasks.iter().map(|task| task.id.0.clone()).collect() };
-    let wave = context.client.follow_up(Request::TaskLand { ids }, read, |wave| !any(wave, LandingState::Landing))?;
+    let read = |wave: &WaveView| {
+        LandingRequest::TaskLanding { ids: wave.tasks.iter().map(|task| task.id.0.clone()).collect() }.into()
+    };
+    let wave =
+        context.client.follow_up(LandingRequest::TaskLand { ids }, read, |wave| !any(wave, LandingState::Landing))?;
     if any(&wave, LandingState::Waiting) {
         let hint = "The landing goes on by itself once the way is clear. Where that takes the owner, there is a notice: `nightcrew notice list`.";
         return Err(Code::LandingWaits.because(presentation::task::landing(&wave), hint));

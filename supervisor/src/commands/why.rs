@@ -1,7 +1,7 @@
 //! `nightcrew why`: says what each Team, task and tab waits for.
 
 use clap::Args;
-use nightcrew_core::api::{Request, view::WaitView};
+use nightcrew_core::api::{Overview, view::WaitView};
 
 use super::context::CommandContext;
 use crate::{error::Result, presentation};
@@ -14,7 +14,7 @@ pub struct WhyArgs {
 
 impl WhyArgs {
     pub fn run(self, context: &CommandContext) -> Result<()> {
-        context.show(Request::Why { task: self.task }, |waits: &Vec<WaitView>| match waits.is_empty() {
+        context.show(Overview::Why { task: self.task }, |waits: &Vec<WaitView>| match waits.is_empty() {
             true => "Nothing is waited for.".into(),
             false => waits.iter().map(presentation::why::describe).collect(),
         })

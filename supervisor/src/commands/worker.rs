@@ -1,7 +1,7 @@
 //! `nightcrew worker`: starts and transfers Workers that have no task.
 
 use clap::Subcommand;
-use nightcrew_core::api::{NewWorker, Request, view::TabView};
+use nightcrew_core::api::{DaemonRequest, DispatchRequest, NewWorker, view::TabView};
 
 use super::context::CommandContext;
 use crate::{error::Result, files};
@@ -37,7 +37,7 @@ impl WorkerCommand {
         let (text, kind, provider, model, peer) = match self {
             Self::Start { text, kind, provider, model, peer } => (text, kind, provider, model, peer),
             Self::Transfer { tab, to } => {
-                return context.show(Request::WorkerTransfer { tab, to: to.clone() }, |tab: &TabView| {
+                return context.show(DaemonRequest::WorkerTransfer { tab, to: to.clone() }, |tab: &TabView| {
                     format!(
                         "{} goes to Team {to} as soon as its peer has confirmed that, and gets its name there.",
                         tab.name
@@ -45,7 +45,7 @@ impl WorkerCommand {
                 });
             }
         };
-        context.show(Request::WorkerStart(NewWorker { text: files::text(text)?, kind, provider, model, peer }), |TabView { name, .. }: &TabView| {
+        context.show(DispatchRequest::WorkerStart(NewWorker { text: files::text(text)?, kind, provider, model, peer }), |TabView { name, .. }: &TabView| {
             format!("{name} is starting, and its answer will come as a message. When you need it no more: `nightcrew tab close {name}`")
         })
     }

@@ -1,7 +1,7 @@
 //! The shortcuts that apply at this moment. The footer, the help, the keys and the mouse all use this one list.
 
 use nightcrew_core::{
-    api::{Request, view::TeamView},
+    api::{CuratorRequest, DaemonRequest, PlanRequest, view::TeamView},
     state::{CloseState, Inventory, PlanState, Role, Seat},
 };
 
@@ -43,7 +43,7 @@ pub fn all(app: &App, clock: &Clock) -> Vec<Shortcut> {
         shortcuts.push(shortcut(
             'u',
             "undo close",
-            Action::Daemon(DaemonAction::Restore(Request::Undo { id: Some(last.id.clone()) })),
+            Action::Daemon(DaemonAction::Restore(DaemonRequest::Undo { id: Some(last.id.clone()) }.into())),
         ));
     }
     let folder = match (&app.row, app.team()) {
@@ -66,9 +66,16 @@ fn team_shortcuts(app: &App, team: &TeamView) -> Vec<Shortcut> {
     if team.plan.state == PlanState::Active {
         let question =
             format!("Pause the plan of {}? Running turns go on, and nothing new is dispatched or landed.", team.name);
-        shortcuts.push(shortcut('p', "pause", confirm("pause", question, call(team, Request::PlanPause, "Paused."))));
-        let round =
-            confirm("begin", "Begin a round of the Curator now?", call(team, Request::CuratorRun, "A round begins."));
+        shortcuts.push(shortcut(
+            'p',
+            "pause",
+            confirm("pause", question, call(team, PlanRequest::PlanPause.into(), "Paused.")),
+        ));
+        let round = confirm(
+            "begin",
+            "Begin a round of the Curator now?",
+            call(team, CuratorRequest::CuratorRun.into(), "A round begins."),
+        );
         shortcuts.extend(
             matches!(team.orchestrator, Seat::Agent | Seat::Owner).then(|| shortcut('c', "Curator now", round)),
         );
@@ -78,7 +85,7 @@ fn team_shortcuts(app: &App, team: &TeamView) -> Vec<Shortcut> {
         shortcuts.push(shortcut(
             'p',
             "resume",
-            confirm("resume", question, call(team, Request::PlanResume, "Resumed.")),
+            confirm("resume", question, call(team, PlanRequest::PlanResume.into(), "Resumed.")),
         ));
     }
     let close =

@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf};
 
 use nightcrew_core::{
-    api::{Code, MapOrder, Request},
+    api::{AgentRequest, Code, MapOrder, PlanRequest, ReviewRequest, SettingsRequest, SteeringRequest},
     ids::TeamId,
 };
 use tui_input::Input;
@@ -81,10 +81,14 @@ impl Form {
                 let rounds = Some(value(1)).filter(|text| !text.is_empty()).map(|text| text.parse()).transpose();
                 let rounds = rounds
                     .map_err(|_| Code::Usage.because("The rounds are no number.", "Give one such as 20, or none."))?;
-                (Some(team), Request::GoalSet { tab, text: value(0), rounds }, "The goal is armed.".into())
+                (
+                    Some(team),
+                    SteeringRequest::GoalSet { tab, text: value(0), rounds }.into(),
+                    "The goal is armed.".into(),
+                )
             }
             FormKind::Next { team, tab } => {
-                (Some(team), Request::NextRun { tab, text: Some(value(0)) }, "Sent.".into())
+                (Some(team), SteeringRequest::NextRun { tab, text: Some(value(0)) }.into(), "Sent.".into())
             }
             FormKind::Map { git_folder, is_refresh } => {
                 let [description, provider, model] =
@@ -97,7 +101,7 @@ impl Form {
                     model,
                     git_folder,
                 };
-                (None, Request::MapDraw(order), "The Cartographer has the job.".into())
+                (None, PlanRequest::MapDraw(order).into(), "The Cartographer has the job.".into())
             }
             FormKind::Start => {
                 let folder = PathBuf::from(value(1));
@@ -109,25 +113,25 @@ impl Form {
                 });
             }
             FormKind::Send { team, to } => {
-                (Some(team), Request::Send { to: to.clone(), text: value(0) }, format!("Queued for {to}."))
+                (Some(team), AgentRequest::Send { to: to.clone(), text: value(0) }.into(), format!("Queued for {to}."))
             }
             FormKind::Decide { notice } => (
                 None,
-                Request::NoticeAnswer { id: notice, choice: "decide".into(), text: Some(value(0)) },
+                SettingsRequest::NoticeAnswer { id: notice, choice: "decide".into(), text: Some(value(0)) }.into(),
                 "Decided.".into(),
             ),
             FormKind::Bounce { team, task: id, attempt } => (
                 Some(team),
-                Request::TaskBounce { id, attempt: Some(attempt), reason: value(0), evidence: value(1) },
+                ReviewRequest::TaskBounce { id, attempt: Some(attempt), reason: value(0), evidence: value(1) }.into(),
                 "Bounced.".into(),
             ),
             FormKind::Override { team, task: id, attempt } => (
                 Some(team),
-                Request::TaskAccept { id, attempt: Some(attempt), overriding: Some(value(0)) },
+                ReviewRequest::TaskAccept { id, attempt: Some(attempt), overriding: Some(value(0)) }.into(),
                 "Accepted.".into(),
             ),
             FormKind::Hold { team, task: id } => {
-                (Some(team), Request::TaskHold { id, reason: value(0) }, "Held.".into())
+                (Some(team), ReviewRequest::TaskHold { id, reason: value(0) }.into(), "Held.".into())
             }
         };
         Ok(DaemonAction::Call { team, request, done })

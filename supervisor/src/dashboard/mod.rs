@@ -30,7 +30,7 @@ use std::{
 };
 
 use jiff::{Timestamp, tz::TimeZone};
-use nightcrew_core::api::Request;
+use nightcrew_core::api::Overview;
 use nightcrew_workers::{
     holder_client::viewer::{Mode, ViewEnd, view},
     process::signals::{Signals, wait_for},
@@ -63,7 +63,7 @@ pub fn can_be_drawn() -> bool {
 
 pub fn run(locations: &Locations, client: &Client) -> Result<()> {
     let all = Client { team: None, ..client.clone() };
-    let mut snapshot = DaemonSnapshot::new(all.call(Request::Glance)?);
+    let mut snapshot = DaemonSnapshot::new(all.call(Overview::Glance)?);
     read_lists(&mut snapshot, &all)?;
     let here = env::current_dir().unwrap_or_default();
     let app = App::new(snapshot, client.team.as_deref(), here);

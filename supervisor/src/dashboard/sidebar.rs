@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use nightcrew_core::{
     api::{
-        Request,
+        DaemonRequest, Request,
         view::{TabView, TeamView, WorkspaceView},
     },
     ids::TeamId,
@@ -52,7 +52,7 @@ impl Sidebar {
             [(HIDDEN, self.is_hidden.to_string()), (READ, self.inbox_read.to_string()), (FOLDED, folded.join(" "))];
         panels.extend(own.map(|(key, value)| (key.to_owned(), value)));
         let tab_order = self.tab_order.iter().filter(|id| workspace.tab_order.contains(id)).cloned().collect();
-        Some(Request::WorkspaceArrange { folder, layout: Layout { tab_order, panels } })
+        Some(DaemonRequest::WorkspaceArrange { folder, layout: Layout { tab_order, panels } }.into())
     }
 
     /// Puts tabs that are new at the end of the order.

@@ -10,7 +10,10 @@ use std::{
 };
 
 use nightcrew_core::{
-    api::{Call, Caller, Code, LoggedEvent, Refusal, Reply, Request, WIRE_VERSION, view::DaemonView},
+    api::{
+        AgentRequest, Call, Caller, Code, DaemonRequest, LoggedEvent, Overview, Refusal, Reply, Request, WIRE_VERSION,
+        view::DaemonView,
+    },
     limits,
     state::Claim,
 };
@@ -45,14 +48,14 @@ pub struct Client {
 
 impl Client {
     /// Makes a request, and starts the daemon first if none runs.
-    pub fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        self.call_with_retries(request, || Ok(!self.is_in_a_tab() && spawn_daemon(&self.home)?))
+    pub fn call<T: DeserializeOwned>(&self, request: impl Into<Request>) -> Result<T> {
+        self.call_with_retries(request.into(), || Ok(!self.is_in_a_tab() && spawn_daemon(&self.home)?))
     }
 
     /// Makes the `first` request, and then waits as [`Self::wait_for`] does, with the request that `read` builds.
     pub fn follow_up<T: DeserializeOwned>(
         &self,
-        first: Request,
+        first: impl Into<Request>,
         read: impl FnOnce(&T) -> Request,
         is_settled: impl Fn(&T) -> bool,
     ) -> Result<T> {
@@ -61,20 +64,21 @@ impl Client {
 
     /// Repeats `read` after each event until `is_settled` accepts the answer. It survives a restart of the daemon.
     pub fn wait_for<T: DeserializeOwned>(&self, read: &Request, is_settled: impl Fn(&T) -> bool) -> Result<T> {
-        let mut after = self.call_when_running::<DaemonView>(&Request::DaemonStatus, || {})?.seq;
+        let mut after = self.call_when_running::<DaemonView>(&DaemonRequest::DaemonStatus.into(), || {})?.seq;
         loop {
             let answer = self.call_when_running(read, || {})?;
             if is_settled(&answer) {
                 return Ok(answer);
             }
-            let events: Vec<LoggedEvent> = self.call_when_running(&Request::Events { after, wait: true }, || {})?;
+            let events: Vec<LoggedEvent> =
+                self.call_when_running(&Overview::Events { after, wait: true }.into(), || {})?;
             after = events.last().map_or(after, |event| event.seq);
         }
     }
 
     /// Makes a request to a daemon that something else, such as a service manager, is starting.
-    pub fn call_without_starting<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        self.call_with_retries(request, || Ok(false))
+    pub fn call_without_starting<T: DeserializeOwned>(&self, request: impl Into<Request>) -> Result<T> {
+        self.call_with_retries(request.into(), || Ok(false))
     }
 
     /// Retries until the daemon answers. Every try has the same id, so the request acts only once.
@@ -112,9 +116,9 @@ impl Client {
     /// Hands in a Worker's report, which must not be lost when the daemon is down. If the daemon is unreachable or
     /// cannot store it, the tab's holder journals it under the same id, and `None` is returned.
     pub fn report<T: DeserializeOwned>(&self, claim: Claim) -> Result<Option<T>> {
-        let Some(launch) = self.own_launch() else { return self.call(Request::Report(claim)).map(Some) };
+        let Some(launch) = self.own_launch() else { return self.call(AgentRequest::Report(claim)).map(Some) };
         let id = new_id();
-        let line = self.encode(id.clone(), Request::Report(claim.clone()))?;
+        let line = self.encode(id.clone(), AgentRequest::Report(claim.clone()).into())?;
         match socket::connect(&self.home.socket()).and_then(|stream| exchange(stream, &line)) {
             Ok(Err(refusal))
                 if matches!(
@@ -149,7 +153,8 @@ impl Client {
     }
 
     /// Makes one try, and returns `None` if no daemon answers. It never starts one.
-    pub fn call_if_running<T: DeserializeOwned>(&self, request: Request) -> Result<Option<T>> {
+    pub fn call_if_running<T: DeserializeOwned>(&self, request: impl Into<Request>) -> Result<Option<T>> {
+        let request = request.into();
         let line = self.encode(new_id(), request)?;
         socket::connect(&self.home.socket()).and_then(|stream| exchange(stream, &line)).ok().map(decode).transpose()
     }

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, time::Duration};
 
 use nightcrew_actors::{Daemon, Shutdown};
 use nightcrew_core::{
-    api::{Call, Code, Request, WIRE_VERSION},
+    api::{Call, Code, DaemonRequest, Overview, Request, WIRE_VERSION},
     limits,
 };
 use nightcrew_workers::{
@@ -75,15 +75,20 @@ async fn serve_connection(
         .and_then(|pid| process_owner_of(home, pid))
         .map_err(io_failure("The caller cannot be identified"));
     let call = parse(&line).and_then(|call| Ok((call, process_owner?)));
-    let grant =
-        if let Ok((Call { request: Request::PeerServe(grant), .. }, _)) = &call { Some(grant.clone()) } else { None };
+    let grant = if let Ok((Call { request: Request::Daemon(DaemonRequest::PeerServe(grant)), .. }, _)) = &call {
+        Some(grant.clone())
+    } else {
+        None
+    };
     let (reply, shutdown): (_, Option<Shutdown>) = match call {
         Err(refusal) => (Err(refusal), None),
         // A wait for events has no time limit, so it is dropped when the client hangs up.
-        Ok((call, process_owner)) if matches!(call.request, Request::Events { wait: true, .. }) => tokio::select! {
-            answer = daemon.call(call, process_owner) => answer,
-            _ = stream.read_u8() => return None,
-        },
+        Ok((call, process_owner)) if matches!(call.request, Request::Overview(Overview::Events { wait: true, .. })) => {
+            tokio::select! {
+                answer = daemon.call(call, process_owner) => answer,
+                _ = stream.read_u8() => return None,
+            }
+        }
         Ok((call, process_owner)) => daemon.call(call, process_owner).await,
     };
     let grant = grant.filter(|_| reply.is_ok());

@@ -1,6 +1,7 @@
 //! What clients and the daemon say to each other: requests, events and the types of views.
 
 mod arguments;
+mod call;
 mod caller;
 mod event;
 mod plan_file;
@@ -9,9 +10,10 @@ pub mod view;
 
 pub use self::{
     arguments::{Amendment, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker},
+    call::{Call, Reply, WIRE_VERSION},
     caller::Caller,
     event::{Event, EventKind, LoggedEvent},
     plan_file::{PlanFile, TaskFields},
-    request::{Call, Reply, Request, RequestKind, WIRE_VERSION},
+    request::*,
 };
 pub use crate::refusal::{Code, Refusal};

@@ -1,7 +1,7 @@
 //! Everything that can happen to a Team.
 
 use crate::{
-    api::{Caller, Request},
+    api::{Caller, TeamChange},
     ids::{EffectId, Nonce, TabId},
     refusal::Refusal,
     state::Config,
@@ -18,7 +18,7 @@ pub use self::{fact::*, failure::*, lane_outcome::*, outcome::*};
 pub enum Input {
     Request {
         caller: Caller,
-        request: Request,
+        request: TeamChange,
     },
     /// An effect's result. One for an effect that is no longer pending is dropped.
     Done {

@@ -149,7 +149,8 @@ fn task_line(team: &Team, task: &Task) -> Line {
 }
 
 fn agents(team: &Team) -> Vec<Line> {
-    let is_ruled = |tab: &Tab| tab.task.as_ref().is_some_and(|id| team.is_ruled(&team.tasks[id]));
+    let is_ruled =
+        |tab: &Tab| tab.task.as_ref().and_then(|id| team.tasks.get(id)).is_some_and(|task| team.is_ruled(task));
     let members = team.open_tabs().filter(|tab| tab.shell.is_none() && !tab.role.is_passing() && !is_ruled(tab));
     members.map(|tab| (format!("{}: {}{}", tab.name, tab_state(team, tab), trouble(tab)), None)).collect()
 }

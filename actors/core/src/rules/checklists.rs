@@ -6,7 +6,7 @@
 //! - A Worker can tick a criterion, but not change or remove one.
 
 use crate::{
-    api::{Amendment, Caller, EventKind, view::ChecklistView},
+    api::{Amendment, Caller, ChecklistRequest, EventKind, view::ChecklistView},
     ids::{TabId, TaskId},
     limits,
     refusal::{Code, Refusal},
@@ -100,7 +100,7 @@ fn checklist_changed(step: &mut Step, holder: &Holder, text: &str) -> Answer {
     Answer::Value(json(holder.view(&step.team)))
 }
 
-pub fn set_items(step: &mut Step, caller: &Caller, ids: &[String], state: ItemState) -> Result<Answer, Refusal> {
+fn set_items(step: &mut Step, caller: &Caller, ids: &[String], state: ItemState) -> Result<Answer, Refusal> {
     let holder = Holder::find(&step.team, caller, None)?;
     for id in ids {
         let (item, checklist) = (holder.item(&step.team, id)?, checklist_mut(step, &holder));
@@ -127,7 +127,7 @@ fn add_items(step: &mut Step, holder: &Holder, texts: Vec<String>, unreviewed: b
     texts.into_iter().map(add).collect()
 }
 
-pub fn propose_items(step: &mut Step, caller: &Caller, texts: Vec<String>) -> Result<Answer, Refusal> {
+fn propose_items(step: &mut Step, caller: &Caller, texts: Vec<String>) -> Result<Answer, Refusal> {
     let (holder, from) = (Holder::find(&step.team, caller, None)?, caller.author(&step.team)?);
     let (lines, of) = (add_items(step, &holder, texts, true)?.join("\n"), holder.view(&step.team).of);
     limits::require_text("list of items", &lines, "`nightcrew checklist add TEXT`")?;
@@ -144,12 +144,7 @@ pub fn propose_items(step: &mut Step, caller: &Caller, texts: Vec<String>) -> Re
 }
 
 /// Without an amendment this is an approval. That changes no item, so the Worker is not sent a message.
-pub fn amend_items(
-    step: &mut Step,
-    caller: &Caller,
-    of: &str,
-    amendment: Option<Amendment>,
-) -> Result<Answer, Refusal> {
+fn amend_items(step: &mut Step, caller: &Caller, of: &str, amendment: Option<Amendment>) -> Result<Answer, Refusal> {
     let (holder, by) = (Holder::find(&step.team, caller, Some(of))?, caller.author(&step.team)?);
     let (worker, is_parent) = match &holder {
         Holder::Task(id) => {
@@ -213,4 +208,13 @@ fn apply_amendment(
 pub fn set_criteria(step: &mut Step, id: &TaskId, state: ItemState) {
     let criteria = step.team.tasks[id].spec.criteria.iter().map(|text| (text.clone(), state)).collect();
     step.team.task_checklist_mut(KEY, id).criteria = criteria;
+}
+
+pub fn handle(step: &mut Step, caller: &Caller, request: ChecklistRequest) -> Result<Answer, Refusal> {
+    match request {
+        ChecklistRequest::ChecklistSet { items, state } => set_items(step, caller, &items, state),
+        ChecklistRequest::ChecklistAdd { texts } => propose_items(step, caller, texts),
+        ChecklistRequest::ChecklistApprove { of } => amend_items(step, caller, &of, None),
+        ChecklistRequest::ChecklistAmend { of, amendment } => amend_items(step, caller, &of, Some(amendment)),
+    }
 }

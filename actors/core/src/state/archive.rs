@@ -1,32 +1,32 @@
 //! A table whose finished rows stay in the store until someone asks for one, so that age costs a Team nothing.
 //!
-//! Each row is either current or archived. Reading an archived row loads them all, and writing one makes it current again.
-//! So any question gets the right answer, and one that is asked at every decision goes to [`Archived::current`] alone.
+//! Each row is either current or archived, and writing an archived row makes it current again. A rule that runs at
+//! every decision reads only [`Archived::current`]. Any other read needs the archive loaded: see `archive_loading.rs`.
 
 use std::{
     collections::BTreeSet,
     fmt,
     ops::{Index, IndexMut},
-    panic::resume_unwind,
-    sync::{Arc, OnceLock},
+    sync::{
+        Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use serde::de::DeserializeOwned;
 
-use super::{
-    Table,
-    rows::{Rows, read_table},
-};
+use super::Table;
 
 /// Begins the key of an archived row. It sorts after every other key, so that a Team is read without them.
 pub const ARCHIVE: &str = "~";
 
-/// Gives a Team's stored rows whose keys begin with a prefix.
-pub type Source = Arc<dyn Fn(&str) -> Result<Rows, String> + Send + Sync>;
-
-/// The payload with which a read unwinds if the archive fails it. Nothing has been decided then.
-#[derive(Debug)]
-pub struct Unreadable(pub String);
+/// The archived rows as of the last commit.
+#[derive(Clone)]
+pub(super) enum Stored<V: Row> {
+    Loaded(Table<V::Key, V>),
+    /// A read sets this flag, which lives only as long as the `Team::try_read` that made it.
+    NotLoaded(Weak<AtomicBool>),
+}
 
 pub trait Row: Clone + PartialEq + DeserializeOwned {
     type Key: Ord + Clone + fmt::Display;
@@ -43,21 +43,19 @@ pub struct Archived<V: Row> {
     pub(super) leaving: BTreeSet<V::Key>,
     /// Of the archived rows.
     pub(super) count: usize,
-    /// The archive as of the last commit.
-    loaded: OnceLock<Table<V::Key, V>>,
-    source: Option<Source>,
+    pub(super) stored: Stored<V>,
 }
 
 impl<V: Row> Default for Archived<V> {
     fn default() -> Self {
-        Self::new(Table::default(), 0, None)
+        Self::new(Table::default(), 0)
     }
 }
 
 impl<V: Row> Archived<V> {
-    pub(super) fn new(current: Table<V::Key, V>, count: usize, source: Option<Source>) -> Self {
-        let loaded = if count == 0 { Table::default().into() } else { OnceLock::new() };
-        Self { current, entering: Table::default(), leaving: BTreeSet::new(), count, loaded, source }
+    pub(super) fn new(current: Table<V::Key, V>, count: usize) -> Self {
+        let stored = if count == 0 { Stored::Loaded(Table::default()) } else { Stored::NotLoaded(Weak::new()) };
+        Self { current, entering: Table::default(), leaving: BTreeSet::new(), count, stored }
     }
 
     pub fn current(&self) -> &Table<V::Key, V> {
@@ -65,7 +63,7 @@ impl<V: Row> Archived<V> {
     }
 
     pub fn get(&self, key: &V::Key) -> Option<&V> {
-        let stored = || if self.leaving.contains(key) { None } else { self.stored().get(key) };
+        let stored = || if self.leaving.contains(key) { None } else { self.stored()?.get(key) };
         self.current.get(key).or_else(|| self.entering.get(key)).or_else(stored)
     }
 
@@ -100,14 +98,14 @@ impl<V: Row> Archived<V> {
         }
     }
 
-    /// The store has all changes now. An archive that was loaded stays so only if it is `kept`.
-    pub(super) fn committed(&mut self, source: &Source, is_kept: bool) {
-        let fresh = Self::new(self.current.clone(), self.count, Some(source.clone()));
-        let Self { entering, leaving, loaded, .. } = std::mem::replace(self, fresh);
-        if let Some(mut rows) = loaded.into_inner().filter(|_| is_kept) {
+    /// The store has all changes now. An archive that was loaded stays so only if `is_kept`.
+    pub(super) fn committed(&mut self, is_kept: bool) {
+        let fresh = Self::new(self.current.clone(), self.count);
+        let Self { entering, leaving, stored, .. } = std::mem::replace(self, fresh);
+        if let (Stored::Loaded(mut rows), true) = (stored, is_kept) {
             leaving.iter().for_each(|key| drop(rows.remove(key)));
             entering.iter().for_each(|(key, row)| rows.insert(key.clone(), row.clone()));
-            self.loaded = rows.into();
+            self.stored = Stored::Loaded(rows);
         }
     }
 
@@ -115,7 +113,11 @@ impl<V: Row> Archived<V> {
         // A state that a reader has kept for a moment can be older than the store.
         let is_elsewhere =
             |key: &V::Key| self.leaving.contains(key) || self.current.get(key).or(self.entering.get(key)).is_some();
-        self.stored().iter().filter(move |(key, _)| !is_elsewhere(key)).chain(self.entering.iter())
+        self.stored()
+            .into_iter()
+            .flat_map(Table::iter)
+            .filter(move |(key, _)| !is_elsewhere(key))
+            .chain(self.entering.iter())
     }
 
     fn bring_back(&mut self, key: &V::Key) {
@@ -130,16 +132,21 @@ impl<V: Row> Archived<V> {
         }
     }
 
-    fn stored(&self) -> &Table<V::Key, V> {
-        self.loaded.get_or_init(|| {
-            let (source, prefix) =
-                (self.source.as_ref().expect("rows were stored somewhere"), format!("{ARCHIVE}{}/", V::KIND));
-            let rows = source(&prefix).and_then(|rows| read_table(&rows, &prefix, V::key));
-            rows.unwrap_or_else(|reason| resume_unwind(Box::new(Unreadable(reason))))
-        })
+    fn stored(&self) -> Option<&Table<V::Key, V>> {
+        match &self.stored {
+            Stored::Loaded(rows) => Some(rows),
+            Stored::NotLoaded(was_needed) => {
+                was_needed
+                    .upgrade()
+                    .expect("an archive that is not loaded is read only inside try_read")
+                    .store(true, Relaxed);
+                None
+            }
+        }
     }
 }
 
+/// Indexing is for a row that is current, or that `get` has found. Use `get` for an id that may be archived.
 impl<V: Row> Index<&V::Key> for Archived<V> {
     type Output = V;
 

@@ -1,10 +1,6 @@
 //! Which tasks and tabs are finished, and so leave a Team's working state for its archive.
 
-use super::Effect;
-use super::{
-    Next, Role, Tab, Task, Team,
-    archive::{Row, Source},
-};
+use super::{Effect, Next, Role, Tab, Task, Team, archive::Row};
 use crate::ids::{TabId, TaskId};
 
 impl Row for Task {
@@ -52,11 +48,5 @@ impl Team {
         tasks.iter().for_each(|id| self.tasks.archive(id));
         let tabs = self.tabs.current().keys_where(|tab| self.is_finished_tab(tab));
         tabs.iter().for_each(|id| self.tabs.archive(id));
-    }
-
-    /// For a state whose rows have been stored. A plan under way keeps its finished tasks at hand, since others need them.
-    pub fn committed(&mut self, source: &Source) {
-        self.tasks.committed(source, self.is_open() && !self.plan.state.has_ended());
-        self.tabs.committed(source, false);
     }
 }

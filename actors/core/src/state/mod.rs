@@ -1,6 +1,7 @@
 //! A Team's state, and the rows in which it is stored.
 
 mod archive;
+mod archive_loading;
 mod blueprint;
 mod charter;
 mod checklist;
@@ -34,7 +35,8 @@ mod usage;
 mod usage_summary;
 mod workflow;
 
-pub use archive::{ARCHIVE, Archived, Source, Unreadable};
+pub use archive::{ARCHIVE, Archived};
+pub use archive_loading::{Archive, ArchiveKind, NeedsArchive};
 pub use blueprint::{Blueprint, PhaseKind, RunEnd, RunPhase, RunRecord, RunState, Running};
 pub use charter::{Canonical, Charter, Environment, Permissions, Place, Retries, Settings, Timeouts};
 pub use checklist::{Checklist, Item, ItemState};

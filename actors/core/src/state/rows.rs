@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
-    ARCHIVE, Archived, Blueprint, Cron, Go, Inventory, Message, Notice, Pending, Registry, Source, Table, Team,
-    Workspace, archive::Row,
+    ARCHIVE, Archived, Blueprint, Cron, Go, Inventory, Message, Notice, Pending, Registry, Table, Team, Workspace,
+    archive::Row,
 };
 
 pub type Rows = BTreeMap<String, Vec<u8>>;
@@ -48,8 +48,8 @@ impl Team {
         Some(read::<serde_json::Value>(rows, "charter").ok()?.get("name")?.as_str()?.to_owned())
     }
 
-    /// Reads a Team back, and leaves its archive in `source`. The error names the row that could not be read.
-    pub fn from_rows(rows: &Rows, source: &Source) -> Result<Self, String> {
+    /// Reads a Team back, without its archives. The error names the row that could not be read.
+    pub fn from_rows(rows: &Rows) -> Result<Self, String> {
         Ok(Self {
             charter: Arc::new(read(rows, "charter")?),
             life: read(rows, "life")?,
@@ -59,8 +59,8 @@ impl Team {
             spending: read(rows, "spending")?,
             surroundings: read_or_default(rows, "surroundings")?,
             counter: read(rows, "counter")?,
-            tasks: read_archived(rows, source)?,
-            tabs: read_archived(rows, source)?,
+            tasks: read_archived(rows)?,
+            tabs: read_archived(rows)?,
             screens: read(rows, "screens")?,
             queue: read_table(rows, "message/", |message: &Message| message.id)?,
             notices: read_table(rows, "notice/", |notice: &Notice| notice.id)?,
@@ -133,9 +133,9 @@ fn archived<V: Row + Serialize>(changes: &mut Vec<RowChange>, new: &Archived<V>,
     table(changes, &kind, &new.entering, Some(&old.entering));
 }
 
-fn read_archived<V: Row>(rows: &Rows, source: &Source) -> Result<Archived<V>, String> {
+fn read_archived<V: Row>(rows: &Rows) -> Result<Archived<V>, String> {
     let count = read_or_default(rows, &count_key::<V>())?;
-    Ok(Archived::new(read_table(rows, &format!("{}/", V::KIND), V::key)?, count, Some(source.clone())))
+    Ok(Archived::new(read_table(rows, &format!("{}/", V::KIND), V::key)?, count))
 }
 
 fn read_or_default<V: DeserializeOwned + Default>(rows: &Rows, key: &str) -> Result<V, String> {

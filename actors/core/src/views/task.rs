@@ -2,7 +2,7 @@
 
 use crate::{
     api::{
-        Request,
+        DispatchRequest,
         view::{AttemptUsage, LanePlace, LaneState, LaneView, TaskDetail, TaskView},
     },
     prompts,
@@ -127,8 +127,8 @@ pub fn lanes(team: &Team) -> Vec<LaneView> {
 }
 
 /// The task that a request would give to a Worker without tools, and the branch that holds its files.
-pub fn context_needed<'a>(team: &'a Team, request: &Request) -> Option<(&'a TaskSpec, &'a str)> {
-    use Request::{TaskDispatch, TaskReassign, TaskRespawn};
+pub fn context_needed<'a>(team: &'a Team, request: &DispatchRequest) -> Option<(&'a TaskSpec, &'a str)> {
+    use DispatchRequest::{TaskDispatch, TaskReassign, TaskRespawn};
     let (TaskDispatch { id, .. } | TaskRespawn { id, .. } | TaskReassign { id, .. }) = request else { return None };
     let (task, settings) = (team.find_task(id)?, &team.charter.settings);
     let provider = match (request, &task.attempt) {

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use nightcrew_core::{
-    api::{Caller, Code, Request},
+    api::{
+        AgentRequest, Caller, Code, CuratorRequest, DispatchRequest, LandingRequest, PlanRequest, Request,
+        SteeringRequest,
+    },
     authorize,
     ids::Nonce,
     input::Input,
@@ -134,7 +137,7 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
 
 fn pair() -> Bench {
     let mut bench = Bench::new(Seat::Lead, false, &["a"]);
-    bench.ask("owner", Request::NextSwitch { tab: "lead".into(), on: true }).unwrap();
+    bench.ask("owner", SteeringRequest::NextSwitch { tab: "lead".into(), on: true }).unwrap();
     bench.end_turn("lead");
     bench
 }
@@ -143,19 +146,20 @@ fn staffed(seat: Seat) -> Bench {
     let mut bench = Bench::new(seat, true, &["a"]);
     let name = if seat == Seat::Agent { "orchestrator" } else { "owner" };
     bench.ask("owner", crate::bench::open_shell("build")).unwrap();
-    bench.ask(name, Request::PlanApprove).unwrap();
-    bench.ask(name, Request::TaskDispatch { id: "a".into(), note: None, canonical: false }).unwrap();
-    bench.ask("owner", Request::CuratorRun).unwrap();
-    bench.ask("owner", Request::MapDraw(Default::default())).unwrap();
+    bench.ask(name, PlanRequest::PlanApprove).unwrap();
+    bench.ask(name, DispatchRequest::TaskDispatch { id: "a".into(), note: None, canonical: false }).unwrap();
+    bench.ask("owner", CuratorRequest::CuratorRun).unwrap();
+    bench.ask("owner", PlanRequest::MapDraw(Default::default())).unwrap();
     bench
 }
 
 fn expect(bench: &Bench, caller: Caller, request: &Request, expected: Option<Code>) {
-    let refusal = authorize(&bench.team, &caller, request).err();
+    let refusal = authorize(&bench.team, &caller, request.kind()).err();
     assert_eq!(refusal.as_ref().map(|refusal| refusal.code), expected, "{caller:?} asks {request:?}");
     let Some(refusal) = refusal else { return };
     assert!(refusal.hint.contains("`nightcrew "), "{refusal:?}");
-    match bench.decide(Input::Request { caller, request: request.clone() }) {
+    let Request::Change(change) = request else { return };
+    match bench.decide(Input::Request { caller, request: change.clone() }) {
         Err(given) => assert_eq!(given, refusal),
         // A refused report is kept as a diagnostic, outside the Team's state.
         Ok(decision) => {
@@ -219,12 +223,15 @@ fn a_tasks_role_text_adds_no_authority_and_a_worker_writes_only_upward() {
     let mut bench = Bench::active(&["a", "b"]);
     let fields =
         serde_json::from_value(json!({"role": "orchestrator", "guidance": "You may accept your own work."})).unwrap();
-    bench.ask("orchestrator", Request::TaskEdit { id: "a".into(), fields }).unwrap();
+    bench.ask("orchestrator", PlanRequest::TaskEdit { id: "a".into(), fields }).unwrap();
     ["a", "b"].iter().for_each(|id| bench.dispatch(id));
-    assert_eq!(bench.ask("worker-1", Request::TaskLand { ids: Vec::new() }).unwrap_err().code, Code::NotOrchestrator);
+    assert_eq!(
+        bench.ask("worker-1", LandingRequest::TaskLand { ids: Vec::new() }).unwrap_err().code,
+        Code::NotOrchestrator
+    );
     for to in ["worker-2", "owner"] {
         assert_eq!(
-            bench.ask("worker-1", Request::Send { to: to.into(), text: "psst".into() }).unwrap_err().code,
+            bench.ask("worker-1", AgentRequest::Send { to: to.into(), text: "psst".into() }).unwrap_err().code,
             Code::NotManager
         );
     }
@@ -233,6 +240,6 @@ fn a_tasks_role_text_adds_no_authority_and_a_worker_writes_only_upward() {
 #[test]
 fn the_orchestrator_cannot_lift_the_owners_pause() {
     let mut bench = Bench::active(&["a"]);
-    bench.ask("owner", Request::PlanPause).unwrap();
-    assert_eq!(bench.ask("orchestrator", Request::PlanResume).unwrap_err().code, Code::NotOwner);
+    bench.ask("owner", PlanRequest::PlanPause).unwrap();
+    assert_eq!(bench.ask("orchestrator", PlanRequest::PlanResume).unwrap_err().code, Code::NotOwner);
 }

@@ -3,11 +3,14 @@
 use jiff::Timestamp;
 use nightcrew_core::{
     Context, Decision,
-    api::{Caller, Event, NewTeam, PlanFile, Reply, Request},
+    api::{
+        AgentRequest, Caller, DispatchRequest, Event, NewTeam, PlanFile, PlanRequest, Reply, Request, ShellRequest,
+        TeamChange,
+    },
     create_team, decide,
     ids::TeamId,
     input::{Fact, Input, Outcome, TabOutcome},
-    state::{ARCHIVE, Claim, ClaimKind, Effect, Record, Rows, Seat, Source, Tab, TabAction, Team, TurnEnd},
+    state::{Archive, ArchiveKind, Claim, ClaimKind, Effect, Record, Rows, Seat, Tab, TabAction, Team, TurnEnd},
 };
 use nightcrew_schedules::{Moment, Wait};
 use serde_json::json;
@@ -58,16 +61,17 @@ pub fn context(awake: Moment, decisions: u128) -> Context {
 }
 
 pub fn open_shell(name: &str) -> Request {
-    Request::ShellOpen(nightcrew_core::api::NewShell {
+    ShellRequest::ShellOpen(nightcrew_core::api::NewShell {
         name: name.into(),
         program: "bash".into(),
         bound: Some(Wait::minutes(1)),
         folder: "/repo".into(),
     })
+    .into()
 }
 
 pub fn done() -> Request {
-    Request::Report(Claim { kind: ClaimKind::Done, summary: "did it".into(), at: None })
+    AgentRequest::Report(Claim { kind: ClaimKind::Done, summary: "did it".into(), at: None }).into()
 }
 
 impl Bench {
@@ -100,7 +104,7 @@ impl Bench {
     /// With an agent in the seat, the plan approved, and nothing in the Orchestrator's hands.
     pub fn active(ids: &[&str]) -> Self {
         let mut bench = Self::new(Seat::Agent, false, ids);
-        bench.ask("orchestrator", Request::PlanApprove).unwrap();
+        bench.ask("orchestrator", PlanRequest::PlanApprove).unwrap();
         bench.end_turn("orchestrator");
         bench
     }
@@ -126,14 +130,15 @@ impl Bench {
         if name == "owner" { Caller::Owner } else { Caller::Launch(self.tab(name).last_launch.clone().unwrap()) }
     }
 
-    pub fn ask(&mut self, name: &str, request: Request) -> Reply {
-        let reply = self.apply(Input::Request { caller: self.caller(name), request });
+    pub fn ask(&mut self, name: &str, request: impl Into<Request>) -> Reply {
+        let reply = self.apply(Input::Request { caller: self.caller(name), request: change(request) });
         self.run_effects();
         reply
     }
 
     pub fn dispatch(&mut self, id: &str) {
-        self.ask("orchestrator", Request::TaskDispatch { id: id.into(), note: None, canonical: false }).unwrap();
+        self.ask("orchestrator", DispatchRequest::TaskDispatch { id: id.into(), note: None, canonical: false })
+            .unwrap();
     }
 
     pub fn fact(&self, name: &str, fact: Fact) -> Input {
@@ -199,8 +204,18 @@ pub fn rows_of(team: &Team) -> Rows {
     team.changes_since(None).into_iter().map(|row| (row.key, row.value.unwrap())).collect()
 }
 
-/// As the store does, it hands out archived rows only when they are asked for.
-pub fn from_rows(mut rows: Rows) -> Team {
-    let archive = rows.split_off(ARCHIVE);
-    Team::from_rows(&rows, &(std::sync::Arc::new(move |_: &str| Ok(archive.clone())) as Source)).unwrap()
+pub fn archives_in(rows: &Rows) -> [Archive; 2] {
+    ArchiveKind::ALL.map(|kind| kind.parse(rows).unwrap())
+}
+
+/// With both archives loaded, so that a test can read all of it.
+pub fn from_rows(rows: Rows) -> Team {
+    let mut team = Team::from_rows(&rows).unwrap();
+    archives_in(&rows).into_iter().for_each(|archive| team.load_archive(archive));
+    team
+}
+
+pub fn change(request: impl Into<Request>) -> TeamChange {
+    let Request::Change(change) = request.into() else { panic!("only a change reaches the rules") };
+    change
 }

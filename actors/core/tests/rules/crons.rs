@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use nightcrew_core::{
-    api::{Code, EventKind, Request},
+    api::{Code, CronRequest, EventKind, PlanRequest, Request},
     state::Seat,
 };
 use nightcrew_schedules::Wait;
@@ -14,7 +14,7 @@ use crate::{bench::Bench, simulation::dice::Dice};
 
 pub fn add(name: &str, line: &str, zone: &str, missed: &str, to: &str) -> Request {
     let spec = json!({"name": name, "line": line, "zone": zone, "missed": missed, "action": {"send": {"to": to, "text": name}}});
-    Request::CronAdd(serde_json::from_value(spec).unwrap())
+    CronRequest::CronAdd(serde_json::from_value(spec).unwrap()).into()
 }
 
 fn firings(bench: &Bench, name: &str) -> Vec<Timestamp> {
@@ -87,10 +87,10 @@ fn an_agents_cron_rests_with_the_plan_and_the_owners_is_not_the_agents_to_change
     bench.ask("orchestrator", add("agents", "@hourly", "UTC", "once", "orchestrator")).unwrap();
     bench.ask("owner", add("owners", "@hourly", "UTC", "once", "owner")).unwrap();
     assert_eq!(
-        bench.ask("orchestrator", Request::CronRemove { name: "owners".into() }).unwrap_err().code,
+        bench.ask("orchestrator", CronRequest::CronRemove { name: "owners".into() }).unwrap_err().code,
         Code::NotYours
     );
-    bench.ask("owner", Request::PlanPause).unwrap();
+    bench.ask("owner", PlanRequest::PlanPause).unwrap();
     set_date(&mut bench, later(Timestamp::UNIX_EPOCH, 60));
     assert_eq!(
         (firings(&bench, "agents").len(), firings(&bench, "owners").len(), bench.turns("orchestrator").len()),

@@ -1,7 +1,10 @@
 //! The Curator's rounds and the heartbeat, in simulated time.
 
 use nightcrew_core::{
-    api::{Code, EventKind, Reply, Request, view::CuratorMode},
+    api::{
+        AgentRequest, Code, CuratorRequest, EventKind, PlanRequest, Reply, Request, ReviewRequest, SettingsRequest,
+        view::CuratorMode,
+    },
     input::Fact,
     state::{Oversight, PlanState, Record, RoundOutcome, RoundRecord, Subject, TurnEnd},
     views,
@@ -18,7 +21,7 @@ type Change = fn(&mut Bench);
 
 pub fn verdict(mut fields: Value) -> Request {
     fields.as_object_mut().unwrap().entry("next").or_insert(json!("1h"));
-    Request::CuratorVerdict(serde_json::from_value(fields).unwrap())
+    CuratorRequest::CuratorVerdict(serde_json::from_value(fields).unwrap()).into()
 }
 
 fn remind(to: &str, text: &str) -> Value {
@@ -51,7 +54,7 @@ impl Bench {
     }
 
     fn round(&mut self, verdicts: &[Value]) {
-        self.ask("owner", Request::CuratorRun).unwrap();
+        self.ask("owner", CuratorRequest::CuratorRun).unwrap();
         self.judge(verdicts);
     }
 
@@ -72,7 +75,7 @@ impl Bench {
 
     fn answer(&mut self, choice: &str, text: Option<&str>) -> Reply {
         let id = self.team.notices.values().next_back().unwrap().id.to_string();
-        self.ask("owner", Request::NoticeAnswer { id, choice: choice.into(), text: text.map(Into::into) })
+        self.ask("owner", SettingsRequest::NoticeAnswer { id, choice: choice.into(), text: text.map(Into::into) })
     }
 }
 
@@ -87,7 +90,7 @@ fn over_a_week_with_restarts_every_gap_is_45_to_120_minutes_and_nothing_is_said_
             }
             if dice.below(200) == 0 {
                 let fields = serde_json::from_value(json!({"title": format!("title {minute}")})).unwrap();
-                bench.ask("orchestrator", Request::TaskEdit { id: "c".into(), fields }).unwrap();
+                bench.ask("orchestrator", PlanRequest::TaskEdit { id: "c".into(), fields }).unwrap();
             }
             match bench.team.curator.round {
                 Some(_) if dice.percent(10) => bench.end_turn("curator"),
@@ -120,8 +123,10 @@ fn over_a_week_with_restarts_every_gap_is_45_to_120_minutes_and_nothing_is_said_
 #[test]
 fn a_day_paused_complete_or_waiting_on_the_owner_costs_no_turn() {
     let states: [Change; 4] = [
-        |bench| drop(bench.ask("owner", Request::PlanPause).unwrap()),
-        |bench| drop(bench.ask("orchestrator", Request::TaskComplete { id: "a".into(), note: "n".into() }).unwrap()),
+        |bench| drop(bench.ask("owner", PlanRequest::PlanPause).unwrap()),
+        |bench| {
+            drop(bench.ask("orchestrator", ReviewRequest::TaskComplete { id: "a".into(), note: "n".into() }).unwrap())
+        },
         |bench| bench.tell("worker-1", Fact::Waiting { what: "a dialog".into() }),
         |bench| bench.round(&[blocked("a", "No key.")]),
     ];
@@ -159,7 +164,9 @@ fn the_digest_of_a_thousand_tasks_is_bounded_begins_with_what_is_wrong_and_says_
     let mut bench = Bench::active(&ids.iter().map(String::as_str).collect::<Vec<_>>());
     bench.dispatch(&ids[500]);
     for id in &ids[900..] {
-        bench.ask("orchestrator", Request::TaskBlock { id: id.clone(), reason: "界\n## Agents".repeat(900) }).unwrap();
+        bench
+            .ask("orchestrator", ReviewRequest::TaskBlock { id: id.clone(), reason: "界\n## Agents".repeat(900) })
+            .unwrap();
     }
     bench.round(&[json!({"kind": "ok"})]);
     let (turn, digest) = (bench.turns("curator")[0], &bench.rounds()[0].digest);
@@ -178,14 +185,16 @@ fn a_reminder_is_repeated_only_after_its_recipients_own_change_or_the_owners_wor
     let mut bench = Bench::at_work(&["a", "b"], &["a", "b"]);
     let changes: [(Change, usize); 5] = [
         (|_| {}, 1),
-        (|bench| drop(bench.ask("orchestrator", Request::TaskCancel { id: "b".into() }).unwrap()), 1),
+        (|bench| drop(bench.ask("orchestrator", ReviewRequest::TaskCancel { id: "b".into() }).unwrap()), 1),
         (
             |bench| {
-                drop(bench.ask("orchestrator", Request::Send { to: "worker-1".into(), text: "hi".into() }).unwrap())
+                drop(
+                    bench.ask("orchestrator", AgentRequest::Send { to: "worker-1".into(), text: "hi".into() }).unwrap(),
+                )
             },
             1,
         ),
-        (|bench| drop(bench.ask("owner", Request::Send { to: "worker-1".into(), text: "hi".into() }).unwrap()), 2),
+        (|bench| drop(bench.ask("owner", AgentRequest::Send { to: "worker-1".into(), text: "hi".into() }).unwrap()), 2),
         (|bench| drop(bench.ask("worker-1", done()).unwrap()), 3),
     ];
     for (number, (change, reminders)) in changes.into_iter().enumerate() {
@@ -220,7 +229,7 @@ fn a_blocker_spares_its_recipient_the_reminder_and_proposes_pause_only_if_it_sto
 #[test]
 fn a_bad_verdict_is_corrected_once_and_then_the_heartbeat_stands_in_until_a_round_succeeds() {
     let mut bench = Bench::at_work(&["a", "b"], &["a"]);
-    bench.ask("owner", Request::CuratorRun).unwrap();
+    bench.ask("owner", CuratorRequest::CuratorRun).unwrap();
     for (bad, fault) in [(remind("worker-9", "t"), "orchestrator, worker-1"), (blocked("z", "t"), "no task z")] {
         bench.ask("curator", verdict(json!({"kind": "ok"}))).unwrap();
         let refusal = bench.ask("curator", verdict(bad)).unwrap_err();
@@ -254,14 +263,16 @@ fn a_round_fails_at_its_deadline_or_a_dialog_and_only_ends_when_it_is_closed_or_
             RoundOutcome::Failed,
         ),
         (
-            |bench| drop(bench.ask("owner", Request::TabClose { tab: "curator".into(), confirmed: false }).unwrap()),
+            |bench| {
+                drop(bench.ask("owner", AgentRequest::TabClose { tab: "curator".into(), confirmed: false }).unwrap())
+            },
             RoundOutcome::Ended,
         ),
-        (|bench| drop(bench.ask("owner", Request::PlanPause).unwrap()), RoundOutcome::Ended),
+        (|bench| drop(bench.ask("owner", PlanRequest::PlanPause).unwrap()), RoundOutcome::Ended),
     ];
     for (end, outcome) in endings {
         let mut bench = Bench::at_work(&["a"], &["a"]);
-        bench.ask("owner", Request::CuratorRun).unwrap();
+        bench.ask("owner", CuratorRequest::CuratorRun).unwrap();
         bench.ask("curator", verdict(remind("worker-1", "never sent"))).unwrap();
         end(&mut bench);
         let shows_fallback = bench.team.notices.values().any(|notice| notice.subject == Subject::Fallback);
@@ -276,7 +287,9 @@ fn a_round_fails_at_its_deadline_or_a_dialog_and_only_ends_when_it_is_closed_or_
 #[test]
 fn a_chosen_heartbeat_has_no_rounds_and_beats_only_when_there_is_something_new_to_do() {
     let mut bench = Bench::at_work(&["a", "b"], &["a", "b"]);
-    bench.ask("owner", Request::CuratorMode { mode: Oversight::Heartbeat, every: Some(Wait::minutes(5)) }).unwrap();
+    bench
+        .ask("owner", CuratorRequest::CuratorMode { mode: Oversight::Heartbeat, every: Some(Wait::minutes(5)) })
+        .unwrap();
     bench.pass(200);
     assert_eq!((bench.count(EventKind::Heartbeat, ""), bench.rounds().len()), (0, 0));
     bench.ask("worker-1", done()).unwrap();

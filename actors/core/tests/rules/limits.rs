@@ -1,7 +1,7 @@
 //! Each limit of `docs/limits.md` that the core keeps, at its edge and just past it.
 
 use nightcrew_core::{
-    api::{Code, Reply, Request},
+    api::{Code, CuratorRequest, Reply, Request, ShellRequest},
     state::Seat,
 };
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::bench::{Bench, open_shell, plan};
 
 fn ask(bench: &mut Bench, who: &str, name: &str, with: Value) -> Reply {
-    bench.ask(who, serde_json::from_value(json!({"name": name, "with": with})).unwrap())
+    bench.ask(who, serde_json::from_value::<Request>(json!({"name": name, "with": with})).unwrap())
 }
 
 fn at_work() -> Bench {
@@ -69,7 +69,7 @@ fn a_text_may_be_as_long_as_its_limit_and_no_longer() {
     ];
     for (limit, who, name, with) in cases {
         let mut bench = at_work();
-        bench.ask("owner", Request::CuratorRun).unwrap();
+        bench.ask("owner", CuratorRequest::CuratorRun).unwrap();
         let refusal = ask(&mut bench, who, name, with(&"x".repeat(limit + 1))).expect_err(name).message;
         assert!(
             [limit, limit >> 10].iter().any(|figure| *figure > 3 && refusal.contains(&figure.to_string())),
@@ -125,7 +125,7 @@ fn a_whole_task_has_at_most_256_kib_as_json() {
 fn a_round_has_at_most_100_verdicts() {
     let ids: Vec<String> = (0..=100).map(|number| format!("t{number}")).collect();
     let mut bench = Bench::active(&ids.iter().map(String::as_str).collect::<Vec<_>>());
-    bench.ask("owner", Request::CuratorRun).unwrap();
+    bench.ask("owner", CuratorRequest::CuratorRun).unwrap();
     let verdict = |id: &String| json!({"kind": "blocked", "task": id, "text": "why", "next": "1h"});
     let refused = ids.iter().position(|id| ask(&mut bench, "curator", "curator_verdict", verdict(id)).is_err());
     assert_eq!(refused, Some(100));
@@ -170,10 +170,10 @@ fn the_screens_of_the_newest_50_closed_tabs_are_kept() {
     for number in 1..=51 {
         let name = format!("s{number}");
         bench.ask("owner", open_shell(&name)).unwrap();
-        bench.ask("owner", Request::ShellClose { name }).unwrap();
+        bench.ask("owner", ShellRequest::ShellClose { name }).unwrap();
         assert_eq!(has_screen(&bench, "s1"), number <= 50);
     }
-    bench.ask("owner", Request::ShellClose { name: "early".into() }).unwrap();
+    bench.ask("owner", ShellRequest::ShellClose { name: "early".into() }).unwrap();
     assert_eq!(["early", "s2", "s3"].map(|name| has_screen(&bench, name)), [true, false, true]);
 }
 

@@ -1,12 +1,12 @@
 //! Adoption.
 
 use nightcrew_core::{
-    api::{Code, Request},
+    api::{AgentRequest, Code, PlanRequest},
     ids::TabId,
     state::{Seat, Team},
 };
 
-use crate::bench::{Bench, from_rows, plan, rows_of};
+use crate::bench::{Bench, change, from_rows, plan, rows_of};
 
 /// No request makes a second Planner, so this one is written into the rows.
 fn with_a_second_planner(bench: &Bench) -> Team {
@@ -22,20 +22,21 @@ fn with_a_second_planner(bench: &Bench) -> Team {
 fn adoption_binds_the_one_live_planner_and_is_refused_with_two() {
     let mut bench = Bench::new(Seat::Agent, true, &["a"]);
     bench.team = with_a_second_planner(&bench);
-    assert_eq!(bench.ask("orchestrator", Request::PlanAdopt).unwrap_err().code, Code::TwoPlanners);
-    bench.ask("owner", Request::TabClose { tab: "planner-2".into(), confirmed: true }).unwrap();
-    assert_eq!(bench.ask("orchestrator", Request::PlanAdopt).unwrap()["planner"], "planner");
+    assert_eq!(bench.ask("orchestrator", PlanRequest::PlanAdopt).unwrap_err().code, Code::TwoPlanners);
+    bench.ask("owner", AgentRequest::TabClose { tab: "planner-2".into(), confirmed: true }).unwrap();
+    assert_eq!(bench.ask("orchestrator", PlanRequest::PlanAdopt).unwrap()["planner"], "planner");
 }
 
 #[test]
 fn after_approval_only_the_bound_planner_may_edit() {
     let mut bench = Bench::new(Seat::Agent, true, &["a"]);
-    bench.ask("orchestrator", Request::PlanApprove).unwrap();
+    bench.ask("orchestrator", PlanRequest::PlanApprove).unwrap();
     bench.team = with_a_second_planner(&bench);
-    let import = || Request::PlanImport(Box::new(plan(&["b"])));
+    let import = || PlanRequest::PlanImport(Box::new(plan(&["b"])));
     let stranger = nightcrew_core::api::Caller::Launch(nightcrew_core::ids::Nonce("second".into()));
-    let refusal =
-        bench.decide(nightcrew_core::input::Input::Request { caller: stranger, request: import() }).unwrap_err();
+    let refusal = bench
+        .decide(nightcrew_core::input::Input::Request { caller: stranger, request: change(import()) })
+        .unwrap_err();
     assert_eq!(refusal.code, Code::PlanNotDraft);
     assert_eq!(bench.ask("planner", import()).unwrap()["tasks"][1]["id"], "b");
 }

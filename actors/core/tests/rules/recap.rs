@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::{
-        EventKind, Request,
+        EventKind, ReviewRequest,
         view::{Stage, TeamRecap},
     },
     input::Fact,
@@ -46,7 +46,7 @@ fn a_period_that_begins_in_the_middle_of_work_shows_that_work_and_only_its_own_s
     bench
         .ask(
             "orchestrator",
-            Request::TaskBounce { id: "a".into(), attempt: None, reason: "no".into(), evidence: "see".into() },
+            ReviewRequest::TaskBounce { id: "a".into(), attempt: None, reason: "no".into(), evidence: "see".into() },
         )
         .unwrap();
     pass(&mut bench, 3);

@@ -1,7 +1,7 @@
 //! Budgets, waits and the watchdog, in made-up time.
 
 use nightcrew_core::{
-    api::{Code, EventKind, Request},
+    api::{Code, DispatchRequest, EventKind, PlanRequest, SettingsRequest},
     input::{Fact, LaunchEnd, Output},
     views,
 };
@@ -34,7 +34,9 @@ fn a_dead_manager_is_restarted_with_growing_waits_and_then_parked_with_one_notic
     });
     assert_eq!(waits, [Some(1), Some(2), Some(4), None]);
     assert_eq!((count(&bench, EventKind::NoticeRaised), bench.turns("orchestrator").len()), (1, 1));
-    bench.ask("owner", Request::NoticeAnswer { id: "goal.1".into(), choice: "retry".into(), text: None }).unwrap();
+    bench
+        .ask("owner", SettingsRequest::NoticeAnswer { id: "goal.1".into(), choice: "retry".into(), text: None })
+        .unwrap();
     assert!(bench.tab("orchestrator").launch.is_some());
 }
 
@@ -42,7 +44,7 @@ fn a_dead_manager_is_restarted_with_growing_waits_and_then_parked_with_one_notic
 fn an_orchestrator_cannot_restart_a_dying_worker_for_ever_not_even_as_a_new_one() {
     let mut bench = Bench::active(&["a"]);
     bench.dispatch("a");
-    let respawn = || Request::TaskRespawn { id: "a".into(), note: None };
+    let respawn = || DispatchRequest::TaskRespawn { id: "a".into(), note: None };
     let waits = [(); 3].map(|()| {
         bench.tell("worker-1", died());
         bench.ask("orchestrator", respawn()).unwrap();
@@ -50,7 +52,7 @@ fn an_orchestrator_cannot_restart_a_dying_worker_for_ever_not_even_as_a_new_one(
     });
     assert_eq!(waits, [Some(1), Some(2), Some(4)]);
     bench.tell("worker-1", died());
-    for retry in [respawn(), Request::TaskDispatch { id: "a".into(), note: None, canonical: false }] {
+    for retry in [respawn(), DispatchRequest::TaskDispatch { id: "a".into(), note: None, canonical: false }] {
         assert_eq!(bench.ask("orchestrator", retry).unwrap_err().code, Code::BudgetSpent);
     }
     assert_eq!((count(&bench, EventKind::WorkerLost), bench.team.notices.len()), (3, 1));
@@ -75,7 +77,7 @@ fn a_stall_is_reported_once_within_the_deadline_that_why_gives_and_again_only_af
     assert_eq!((minutes_to_stall(&mut bench, 1), promised), (Some(25), 25));
     assert!(bench.turns("orchestrator")[1].contains("worker-1 has shown no sign of life for 20m"));
     bench.end_turn("orchestrator");
-    bench.ask("owner", Request::PlanPause).unwrap();
+    bench.ask("owner", PlanRequest::PlanPause).unwrap();
     assert_eq!(minutes_to_stall(&mut bench, 2), None);
     bench.pulse += 1;
     assert!(minutes_to_stall(&mut bench, 2).is_some());

@@ -1,7 +1,7 @@
 //! Usage limits and budgets, where the time matters.
 
 use nightcrew_core::{
-    api::{EventKind, Request},
+    api::{AgentRequest, DispatchRequest, EventKind, PlanRequest, ReviewRequest, SettingsRequest},
     input::Fact,
     state::{Measure, PlanState, Subject, Tokens, TurnEnd, Used},
 };
@@ -32,7 +32,7 @@ fn a_limit_of_three_hours_holds_a_round_back_and_then_resumes_its_agents_one_by_
     let mut bench = Bench::active(&["a", "b"]);
     ["a", "b"].iter().for_each(|id| bench.dispatch(id));
     ["worker-1", "worker-2"].iter().for_each(|name| hit_limit(&mut bench, name, Some(Wait::minutes(180))));
-    bench.ask("owner", Request::Send { to: "orchestrator".into(), text: "news".into() }).unwrap();
+    bench.ask("owner", AgentRequest::Send { to: "orchestrator".into(), text: "news".into() }).unwrap();
     let before = bench.delivered.len();
     for _ in 0..179 {
         pass(&mut bench, Wait::minutes(1));
@@ -74,11 +74,11 @@ fn a_limit_and_its_notice_go_when_the_plan_has_ended_and_no_agent_of_the_provide
     let mut bench = Bench::active(&["a"]);
     bench.dispatch("a");
     hit_limit(&mut bench, "worker-1", Some(Wait::minutes(180)));
-    bench.ask("owner", Request::TabClose { tab: "orchestrator".into(), confirmed: true }).unwrap();
+    bench.ask("owner", AgentRequest::TabClose { tab: "orchestrator".into(), confirmed: true }).unwrap();
     let is_told = |bench: &Bench| bench.team.notices.values().any(|notice| matches!(notice.subject, Subject::Limit(_)));
     assert!(is_told(&bench));
 
-    bench.ask("owner", Request::TaskCancel { id: "a".into() }).unwrap();
+    bench.ask("owner", ReviewRequest::TaskCancel { id: "a".into() }).unwrap();
     assert_eq!(bench.team.plan.state, PlanState::Complete);
     assert!(!is_told(&bench) && bench.team.spending.limits.is_empty());
 }
@@ -86,7 +86,7 @@ fn a_limit_and_its_notice_go_when_the_plan_has_ended_and_no_agent_of_the_provide
 #[test]
 fn an_agent_that_ignores_the_interruption_is_ended_after_ten_seconds() {
     let mut bench = Bench::active(&["a"]);
-    bench.ask("owner", Request::Budget { changes: vec![(Measure::Tokens, Some(100))] }).unwrap();
+    bench.ask("owner", SettingsRequest::Budget { changes: vec![(Measure::Tokens, Some(100))] }).unwrap();
     bench.dispatch("a");
     bench.tell("worker-1", used(100));
     bench.wait(Wait::seconds(9));
@@ -99,26 +99,26 @@ fn an_agent_that_ignores_the_interruption_is_ended_after_ten_seconds() {
 fn paused_time_is_not_spent_and_the_owners_pause_outlasts_a_raised_budget() {
     let mut bench = Bench::active(&["a"]);
     bench
-        .ask("owner", Request::Budget { changes: vec![(Measure::Time, Some(Wait::minutes(10).as_millis()))] })
+        .ask("owner", SettingsRequest::Budget { changes: vec![(Measure::Time, Some(Wait::minutes(10).as_millis()))] })
         .unwrap();
-    bench.ask("owner", Request::PlanPause).unwrap();
+    bench.ask("owner", PlanRequest::PlanPause).unwrap();
     bench.wait(Wait::minutes(600));
-    bench.ask("owner", Request::PlanResume).unwrap();
+    bench.ask("owner", PlanRequest::PlanResume).unwrap();
     bench.wait(Wait::minutes(8));
     assert_eq!((count(&bench, EventKind::BudgetLow), bench.team.plan.state), (1, PlanState::Active));
     bench.wait(Wait::minutes(2));
     assert_eq!(bench.team.plan.state, PlanState::Paused);
-    bench.ask("owner", Request::PlanPause).unwrap();
-    bench.ask("owner", Request::Budget { changes: vec![(Measure::Time, None)] }).unwrap();
+    bench.ask("owner", PlanRequest::PlanPause).unwrap();
+    bench.ask("owner", SettingsRequest::Budget { changes: vec![(Measure::Time, None)] }).unwrap();
     assert_eq!(bench.team.plan.state, PlanState::Paused);
 }
 
 #[test]
 fn a_turn_in_a_paused_plan_spends_time_and_is_ended_at_a_question_too() {
     let mut bench = Bench::active(&["a"]);
-    bench.ask("owner", Request::Budget { changes: vec![(Measure::Time, Some(60_000))] }).unwrap();
+    bench.ask("owner", SettingsRequest::Budget { changes: vec![(Measure::Time, Some(60_000))] }).unwrap();
     bench.dispatch("a");
-    bench.ask("owner", Request::PlanPause).unwrap();
+    bench.ask("owner", PlanRequest::PlanPause).unwrap();
     bench.tell("worker-1", Fact::Asks { question: "1".into(), what: "a command".into() });
     bench.wait(Wait::seconds(60));
     assert_eq!((count(&bench, EventKind::BudgetSpent), count(&bench, EventKind::TabStopped)), (1, 0));
@@ -134,6 +134,6 @@ fn a_respawn_does_not_pass_over_a_new_provider_and_a_correction_names_the_error(
     bench.wait(Wait::seconds(1));
     assert!(bench.turns("worker-1")[1].contains("> too long a reply"));
     bench.team.tasks[&nightcrew_core::ids::TaskId("a".into())].spec.provider = Some("other".into());
-    let refusal = bench.ask("owner", Request::TaskRespawn { id: "a".into(), note: None }).unwrap_err();
+    let refusal = bench.ask("owner", DispatchRequest::TaskRespawn { id: "a".into(), note: None }).unwrap_err();
     assert!(refusal.message.contains("now names other") && refusal.hint.contains("task dispatch a"));
 }

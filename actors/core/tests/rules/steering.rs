@@ -1,7 +1,7 @@
 //! Turns that must not start, and tests that must not run yet.
 
 use nightcrew_core::{
-    api::{Code, EventKind, Request},
+    api::{AgentRequest, Code, EventKind, PlanRequest, Request, SteeringRequest},
     input::Fact,
     state::{GoalState, Seat, TurnEnd},
 };
@@ -10,19 +10,19 @@ use nightcrew_schedules::Wait;
 use crate::bench::{Bench, done, plan};
 
 fn set_goal(bench: &mut Bench, tab: &str) {
-    bench.ask("owner", Request::GoalSet { tab: tab.into(), text: "the goal".into(), rounds: None }).unwrap();
+    bench.ask("owner", SteeringRequest::GoalSet { tab: tab.into(), text: "the goal".into(), rounds: None }).unwrap();
 }
 
 fn fail(id: &str) -> Request {
-    Request::TaskVerify { id: id.into(), passes: false, note: None, overriding: None }
+    PlanRequest::TaskVerify { id: id.into(), passes: false, note: None, overriding: None }.into()
 }
 
 /// Its challenger has started its only task.
 fn pair_at_work() -> Bench {
     let mut bench = Bench::new(Seat::Lead, false, &["a"]);
-    bench.ask("lead", Request::PlanApprove).unwrap();
+    bench.ask("lead", PlanRequest::PlanApprove).unwrap();
     bench.end_turn("lead");
-    bench.ask("challenger", Request::TaskStart { id: "a".into() }).unwrap();
+    bench.ask("challenger", PlanRequest::TaskStart { id: "a".into() }).unwrap();
     bench
 }
 
@@ -32,10 +32,10 @@ fn a_round_that_failed_or_met_a_limit_does_not_go_on_once_its_goal_is_cleared() 
         let mut bench = Bench::new(Seat::Lead, false, &["a"]);
         set_goal(&mut bench, "challenger");
         bench.tell("challenger", Fact::TurnEnded { end, reply: String::new() });
-        bench.ask("owner", Request::GoalClear { tab: "challenger".into() }).unwrap();
+        bench.ask("owner", SteeringRequest::GoalClear { tab: "challenger".into() }).unwrap();
         bench.now = Wait::minutes(10).past(bench.now);
         bench.wait(Wait::minutes(10));
-        bench.ask("owner", Request::Send { to: "challenger".into(), text: "news".into() }).unwrap();
+        bench.ask("owner", AgentRequest::Send { to: "challenger".into(), text: "news".into() }).unwrap();
         let turns = bench.turns("challenger");
         assert!(turns.len() == 2 && turns[1].contains("news") && !turns[1].contains("the goal"), "{turns:?}");
     }
@@ -57,8 +57,8 @@ fn a_leads_goal_is_blocked_when_its_plans_keep_failing() {
     set_goal(&mut bench, "lead");
     bench.ask("owner", fail("a")).unwrap();
     assert_eq!(bench.ask("challenger", done()).unwrap_err().code, Code::PlanNotActive);
-    while bench.ask("lead", Request::PlanImport(Box::new(plan(&["a"])))).is_ok() {
-        bench.ask("lead", Request::PlanApprove).unwrap();
+    while bench.ask("lead", PlanRequest::PlanImport(Box::new(plan(&["a"])))).is_ok() {
+        bench.ask("lead", PlanRequest::PlanApprove).unwrap();
         bench.ask("owner", fail("a")).unwrap();
     }
     bench.end_turn("lead");

@@ -1,7 +1,7 @@
 //! What follows from a provider's facts.
 
 use nightcrew_core::{
-    api::{Code, EventKind, Request, view::TabState},
+    api::{AgentRequest, Code, EventKind, Request, ReviewRequest, view::TabState},
     input::{Fact, Input, LaunchEnd, Output},
     views,
 };
@@ -10,11 +10,11 @@ use nightcrew_schedules::Wait;
 use crate::bench::{Bench, done};
 
 fn send(to: &str) -> Request {
-    Request::Send { to: to.into(), text: "news".into() }
+    AgentRequest::Send { to: to.into(), text: "news".into() }.into()
 }
 
 fn bounce(attempt: Option<u32>) -> Request {
-    Request::TaskBounce { id: "a".into(), attempt, reason: "r".into(), evidence: "e".into() }
+    ReviewRequest::TaskBounce { id: "a".into(), attempt, reason: "r".into(), evidence: "e".into() }.into()
 }
 
 fn in_review() -> Bench {

@@ -3,7 +3,7 @@
 use std::{fs, io, path::Path, process::ExitCode};
 
 use nightcrew_core::{
-    api::{Code, Request, view::TeamView},
+    api::{Code, DaemonRequest, view::TeamView},
     state::Environment,
 };
 use nightcrew_workers::process::{Lifetime, Policy, ProcessSpec};
@@ -87,7 +87,11 @@ pub fn run(output: Printer, in_dashboard: bool) -> Result<ExitCode> {
 }
 
 fn start(client: &Client, locations: &Locations, repository: &Path, environment: &Environment) -> Result<TeamView> {
-    client.call(Request::Run(Box::new(RunArgs::for_goal(GOAL).new_team(locations, repository, environment.clone())?)))
+    client.call(DaemonRequest::Run(Box::new(RunArgs::for_goal(GOAL).new_team(
+        locations,
+        repository,
+        environment.clone(),
+    )?)))
 }
 
 fn follow_run(

@@ -10,7 +10,7 @@ use std::{env, fs::File, path::Path, process::ExitCode, sync::Arc};
 
 use nightcrew_actors::Daemon;
 use nightcrew_core::{
-    api::{Request, view::StatusView},
+    api::{Overview, view::StatusView},
     limits,
     state::{Environment, Settings},
 };
@@ -123,7 +123,7 @@ async fn shells(environment: &Environment) -> Vec<Diagnosis> {
 async fn store(context: &CommandContext) -> Result<Diagnosis> {
     let home = &context.client.home;
     let client = Client { team: None, ..context.client.clone() };
-    let (teams, faults, state) = match client.call_if_running::<StatusView>(Request::Status)? {
+    let (teams, faults, state) = match client.call_if_running::<StatusView>(Overview::Status)? {
         Some(status) => {
             let faults =
                 status.parked.iter().map(|parked| format!("Team {} is parked: {}", parked.name, parked.reason));

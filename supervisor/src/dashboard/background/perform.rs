@@ -10,7 +10,7 @@ use std::{
 use jiff::tz::TimeZone;
 use nightcrew_core::{
     api::{
-        Closing, Code, Refusal, Request,
+        Closing, Code, DaemonRequest, Query, Refusal, Request,
         view::{CleanView, RestoredView, TeamView},
     },
     ids::TeamId,
@@ -70,7 +70,7 @@ fn perform(action: DaemonAction, link: &ThreadLink, passes_home: bool) -> Result
             restored => Dialog::new("Restored", Text::plain(presentation::close::restored(&restored))),
         },
         DaemonAction::Clean { confirmed } => {
-            let view: CleanView = link.client.call(Request::LaneClean { confirmed })?;
+            let view: CleanView = link.client.call(DaemonRequest::LaneClean { confirmed })?;
             let dialog = Dialog::new("Clean up", Text::plain(presentation::lane::clean_up(&view)));
             if presentation::lane::needs_confirmation(&view) {
                 dialog.asking("clean up", DaemonAction::Clean { confirmed: true })
@@ -80,7 +80,7 @@ fn perform(action: DaemonAction, link: &ThreadLink, passes_home: bool) -> Result
         }
         DaemonAction::Diff { team, task } => {
             let diff =
-                presentation::task::diff(&link.client_of(Some(&team)).call(Request::TaskDiff { id: task.clone() })?);
+                presentation::task::diff(&link.client_of(Some(&team)).call(Query::TaskDiff { id: task.clone() })?);
             Dialog::new(format!("Diff of {task}"), diff.lines().fold(Text::default(), diff_line)).wide()
         }
         DaemonAction::History { launch, name } => {
@@ -90,7 +90,7 @@ fn perform(action: DaemonAction, link: &ThreadLink, passes_home: bool) -> Result
         }
         DaemonAction::Runs { team, name } => {
             let mut runs: Vec<RunRecord> =
-                link.client_of(Some(&team)).call(Request::BlueprintHistory { name: name.clone(), last: 10 })?;
+                link.client_of(Some(&team)).call(Query::BlueprintHistory { name: name.clone(), last: 10 })?;
             runs.reverse();
             Dialog::new(format!("Runs of {name}"), Text::plain(presentation::blueprint::history(&runs))).wide()
         }

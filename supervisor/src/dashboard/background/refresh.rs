@@ -17,7 +17,7 @@ use std::{
 
 use nightcrew_core::{
     api::{
-        EventKind, LoggedEvent, Request,
+        DaemonRequest, EventKind, LoggedEvent, Overview, Query, Request,
         view::{DaemonView, LaneState, LaneView, TeamView},
     },
     state::Role,
@@ -97,7 +97,8 @@ impl AsFd for Refresher {
 fn follow_events(link: &ThreadLink, mut after: u64) {
     use EventKind::*;
     loop {
-        if let Ok(Some(events)) = link.client.call_if_running::<Vec<LoggedEvent>>(Request::Events { after, wait: true })
+        if let Ok(Some(events)) =
+            link.client.call_if_running::<Vec<LoggedEvent>>(Overview::Events { after, wait: true })
         {
             after = events.last().map_or(after, |event| event.seq);
             let changes_lists = |each: &LoggedEvent| {
@@ -122,10 +123,9 @@ fn follow_events(link: &ThreadLink, mut after: u64) {
         }
         link.request_refresh(RefreshRequest::Status);
         thread::sleep(SHORTEST_PAUSE * 5);
-        if let Ok(daemon) = link
-            .client
-            .call_when_running::<DaemonView>(&Request::DaemonStatus, || link.request_refresh(RefreshRequest::Status))
-        {
+        if let Ok(daemon) = link.client.call_when_running::<DaemonView>(&DaemonRequest::DaemonStatus.into(), || {
+            link.request_refresh(RefreshRequest::Status)
+        }) {
             after = daemon.seq;
             link.request_refresh(RefreshRequest::Everything);
         }
@@ -169,9 +169,9 @@ fn read(
     details: &OpenDetails,
 ) -> Result<bool> {
     if status {
-        let Some(status) = link.client.call_if_running(Request::Glance)? else { return Ok(false) };
+        let Some(status) = link.client.call_if_running(Overview::Glance)? else { return Ok(false) };
         snapshot.status = status;
-    } else if link.client.call_if_running::<DaemonView>(Request::DaemonStatus)?.is_none() {
+    } else if link.client.call_if_running::<DaemonView>(DaemonRequest::DaemonStatus)?.is_none() {
         return Ok(false);
     }
     if lists {
@@ -182,7 +182,7 @@ fn read(
     }
     // The task may have gone since it was selected.
     snapshot.detail = details.task.as_ref().and_then(|(team, id)| {
-        let detail = link.client_of(Some(team)).call_if_running(Request::TaskShow { id: id.0.clone() });
+        let detail = link.client_of(Some(team)).call_if_running(Query::TaskShow { id: id.0.clone() });
         Some((team.clone(), detail.ok()??))
     });
     Ok(true)
@@ -190,12 +190,12 @@ fn read(
 
 /// Reads the kept lanes, Recently Closed and the inbox, which change less often than the status.
 pub fn read_lists(snapshot: &mut DaemonSnapshot, client: &Client) -> Result<()> {
-    if let Some(mut lanes) = client.call_if_running::<Vec<LaneView>>(Request::LaneList)? {
+    if let Some(mut lanes) = client.call_if_running::<Vec<LaneView>>(Overview::LaneList)? {
         lanes.retain(|lane| lane.state != LaneState::Active);
         snapshot.debt = Arc::new(lanes);
     }
-    snapshot.closed = client.call_if_running(Request::Closed)?.map_or(snapshot.closed.clone(), Arc::new);
-    snapshot.inbox = client.call_if_running(Request::Inbox)?.map_or(snapshot.inbox.clone(), Arc::new);
+    snapshot.closed = client.call_if_running(DaemonRequest::Closed)?.map_or(snapshot.closed.clone(), Arc::new);
+    snapshot.inbox = client.call_if_running(Overview::Inbox)?.map_or(snapshot.inbox.clone(), Arc::new);
     Ok(())
 }
 

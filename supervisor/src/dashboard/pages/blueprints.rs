@@ -1,6 +1,6 @@
 //! A Team's Blueprints. The tasks of a run in progress are on the Team's own page.
 
-use nightcrew_core::api::{Request, view::TeamView};
+use nightcrew_core::api::{BlueprintRequest, view::TeamView};
 use ratatui::{
     layout::Constraint::{self, Fill, Length},
     text::Span,
@@ -63,7 +63,7 @@ impl Page for BlueprintsPage<'_> {
                 confirm(
                     "run",
                     format!("Run {} now? If it is accepted, it lands on {}.", name(), team.destination),
-                    call(team, Request::BlueprintRun { name: name() }, "It has begun."),
+                    call(team, BlueprintRequest::BlueprintRun { name: name() }.into(), "It has begun."),
                 ),
             ),
             Some(_) => shortcut(
@@ -72,13 +72,13 @@ impl Page for BlueprintsPage<'_> {
                 confirm(
                     "cancel it",
                     format!("End the run of {}? Its commits are kept.", name()),
-                    call(team, Request::BlueprintCancel { name: name() }, "Cancelled."),
+                    call(team, BlueprintRequest::BlueprintCancel { name: name() }.into(), "Cancelled."),
                 ),
             ),
         };
         let switch = call(
             team,
-            Request::BlueprintSwitch { name: name(), enabled: !blueprint.enabled },
+            BlueprintRequest::BlueprintSwitch { name: name(), enabled: !blueprint.enabled }.into(),
             format!("Blueprint {} is {verb}d.", name()),
         );
         vec![

@@ -1,7 +1,7 @@
 //! Recently Closed: the closes that can be restored.
 
 use nightcrew_core::{
-    api::Request,
+    api::DaemonRequest,
     state::{CloseState, Inventory},
 };
 use ratatui::{
@@ -53,7 +53,8 @@ impl Page for ClosedPage<'_> {
     }
 
     fn shortcuts(&self, index: usize) -> Vec<Shortcut> {
-        let restore = |inventory: &Inventory| DaemonAction::Restore(Request::Restore { id: inventory.id.clone() });
+        let restore =
+            |inventory: &Inventory| DaemonAction::Restore(DaemonRequest::Restore { id: inventory.id.clone() }.into());
         Vec::from_iter(self.0.get(index).map(|inventory| shortcut('r', "restore", Action::Daemon(restore(inventory)))))
     }
 }

@@ -1,7 +1,7 @@
 //! A Team's crons.
 
 use nightcrew_core::{
-    api::{Request, view::TeamView},
+    api::{CronRequest, view::TeamView},
     state::CronAction,
 };
 use ratatui::{
@@ -65,9 +65,9 @@ impl Page for CronsPage<'_> {
         Vec::from_iter(self.0.crons.get(index).map(|cron| {
             let (verb, request) = (
                 if cron.enabled { "disable" } else { "enable" },
-                Request::CronSwitch { name: cron.name.clone(), enabled: !cron.enabled },
+                CronRequest::CronSwitch { name: cron.name.clone(), enabled: !cron.enabled },
             );
-            shortcut('e', verb, Action::Daemon(call(self.0, request, format!("Cron {} is {verb}d.", cron.name))))
+            shortcut('e', verb, Action::Daemon(call(self.0, request.into(), format!("Cron {} is {verb}d.", cron.name))))
         }))
     }
 }

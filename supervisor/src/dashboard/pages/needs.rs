@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::{
-        Request,
+        SettingsRequest,
         view::{NoticeView, ParkedView, TeamView},
     },
     counted,
@@ -55,8 +55,12 @@ pub struct NeedsPage<'a> {
 }
 
 fn answer(notice: &NoticeView, choice: &str) -> Action {
-    let request = Request::NoticeAnswer { id: notice.id.clone(), choice: choice.into(), text: None };
-    let action = DaemonAction::Call { team: None, request, done: format!("Answered {} with {choice}.", notice.id) };
+    let request = SettingsRequest::NoticeAnswer { id: notice.id.clone(), choice: choice.into(), text: None };
+    let action = DaemonAction::Call {
+        team: None,
+        request: request.into(),
+        done: format!("Answered {} with {choice}.", notice.id),
+    };
     match choice {
         "decide" => Action::Form(Form::new(FormKind::Decide { notice: notice.id.clone() })),
         // These choices cannot be taken back, so they ask first.

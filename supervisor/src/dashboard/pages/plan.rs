@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::{
-        Request,
+        DispatchRequest, LandingRequest, PlanRequest, Request, ReviewRequest,
         view::{TaskDetail, TaskStatus, TaskView, TeamView},
     },
     counted,
@@ -62,16 +62,17 @@ impl PlanPage<'_> {
                 vec![shortcut(
                     'd',
                     "dispatch",
-                    ask(Request::TaskDispatch { id: id(), note: None, canonical: false }, "Dispatched"),
+                    ask(DispatchRequest::TaskDispatch { id: id(), note: None, canonical: false }.into(), "Dispatched"),
                 )]
             }
             TaskStatus::InReview => {
                 let accept =
                     match self.loaded_detail(task).is_some_and(|detail| detail.checks.iter().any(|check| !check.ok)) {
                         true => form(FormKind::Override { team: team(), task: id(), attempt }),
-                        false => {
-                            ask(Request::TaskAccept { id: id(), attempt: Some(attempt), overriding: None }, "Accepted")
-                        }
+                        false => ask(
+                            ReviewRequest::TaskAccept { id: id(), attempt: Some(attempt), overriding: None }.into(),
+                            "Accepted",
+                        ),
                     };
                 vec![
                     shortcut('a', "accept", accept),
@@ -267,7 +268,7 @@ impl Page for PlanPage<'_> {
             shortcuts.push(shortcut(
                 'A',
                 "approve plan",
-                confirm("approve", question, call(team, Request::PlanApprove, "Approved.")),
+                confirm("approve", question, call(team, PlanRequest::PlanApprove.into(), "Approved.")),
             ));
         } else if team.orchestrator == Seat::Owner {
             shortcuts
@@ -283,7 +284,7 @@ impl Page for PlanPage<'_> {
                 shortcuts.push(shortcut(
                     'L',
                     "land",
-                    confirm("land", question, call(team, Request::TaskLand { ids }, "Landing.")),
+                    confirm("land", question, call(team, LandingRequest::TaskLand { ids }.into(), "Landing.")),
                 ));
             }
         }

@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::{
-        Request,
+        AgentRequest, ChecklistRequest, ShellRequest, SteeringRequest,
         view::{NextState, TabState, TabView, TeamView},
     },
     state::{GoalState, Role},
@@ -40,7 +40,11 @@ impl TabPage<'_> {
                 true => shortcut(
                     'P',
                     "pause goal",
-                    Action::Daemon(call(team, Request::GoalPause { tab: name() }, "The goal is paused.")),
+                    Action::Daemon(call(
+                        team,
+                        SteeringRequest::GoalPause { tab: name() }.into(),
+                        "The goal is paused.",
+                    )),
                 ),
                 false => shortcut(
                     'P',
@@ -48,7 +52,7 @@ impl TabPage<'_> {
                     confirm(
                         "resume",
                         "Start a round whenever it falls idle?",
-                        call(team, Request::GoalResume { tab: name() }, "The goal is armed."),
+                        call(team, SteeringRequest::GoalResume { tab: name() }.into(), "The goal is armed."),
                     ),
                 ),
             });
@@ -58,7 +62,11 @@ impl TabPage<'_> {
     fn next_step_shortcuts(&self) -> Vec<Shortcut> {
         let (team, tab, Some(view)) = (self.team, || self.tab.name.clone(), &self.tab.next) else { return Vec::new() };
         let switch = |on, label, done| {
-            shortcut('f', label, Action::Daemon(call(team, Request::NextSwitch { tab: tab(), on }, done)))
+            shortcut(
+                'f',
+                label,
+                Action::Daemon(call(team, SteeringRequest::NextSwitch { tab: tab(), on }.into(), done)),
+            )
         };
         if view.state == NextState::Off {
             return vec![switch(true, "suggestions", "Suggestions are on.")];
@@ -72,7 +80,7 @@ impl TabPage<'_> {
         });
         let action = call(
             team,
-            Request::NextAutorun { tab: tab(), on: !view.autorun },
+            SteeringRequest::NextAutorun { tab: tab(), on: !view.autorun }.into(),
             if view.autorun { "Autorun is off." } else { "Autorun is on." },
         );
         let autorun = match view.autorun {
@@ -165,7 +173,7 @@ impl Page for TabPage<'_> {
                 format!("Checklist of {}", tab.name),
                 Text::plain(presentation::checklist::describe(&tab.checklist)),
             );
-            let approval = call(team, Request::ChecklistApprove { of: name() }, "Approved.");
+            let approval = call(team, ChecklistRequest::ChecklistApprove { of: name() }.into(), "Approved.");
             let is_proposed = tab.checklist.iter().any(|item| item.unreviewed);
             shortcuts.push(shortcut(
                 's',
@@ -175,7 +183,7 @@ impl Page for TabPage<'_> {
         }
         match (tab.role, tab.state) {
             (Role::Shell, _) if is_down || tab.failure.is_some() || tab.ready.is_some() => {
-                let action = call(team, Request::ShellRerun { name: name() }, "Started.");
+                let action = call(team, ShellRequest::ShellRerun { name: name() }.into(), "Started.");
                 shortcuts.push(shortcut(
                     'r',
                     "rerun",
@@ -184,7 +192,7 @@ impl Page for TabPage<'_> {
             }
             (Role::Shell | Role::Curator | Role::Advisor, _) => {}
             (_, TabState::Working) => {
-                let action = call(team, Request::TabInterrupt { tab: name() }, "Interrupted.");
+                let action = call(team, AgentRequest::TabInterrupt { tab: name() }.into(), "Interrupted.");
                 shortcuts.push(shortcut(
                     'i',
                     "interrupt",

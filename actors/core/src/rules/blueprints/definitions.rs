@@ -33,7 +33,7 @@ fn acceptance_command(file: &PlanFile, specs: &[TaskSpec]) -> Option<String> {
 }
 
 /// Replaces a Blueprint of the same name, and keeps whether it is enabled.
-pub fn add(step: &mut Step, by: &Author, name: String, file: &PlanFile) -> Result<Answer, Refusal> {
+pub(super) fn add(step: &mut Step, by: &Author, name: String, file: &PlanFile) -> Result<Answer, Refusal> {
     let (key, tasks) = (name.to_lowercase(), file.specs());
     if !is_plain_name(&name) || key == plan::MAP_PREFIX {
         let reason = format!("A Blueprint's name has up to {} letters, digits, - and _, and is not map.", limits::NAME);
@@ -76,7 +76,7 @@ pub(super) fn blueprint_key(step: &Step, name: &str) -> Result<String, Refusal> 
 }
 
 /// A run in progress goes on.
-pub fn set_enabled(step: &mut Step, by: &Author, name: &str, is_enabled: bool) -> Result<Answer, Refusal> {
+pub(super) fn set_enabled(step: &mut Step, by: &Author, name: &str, is_enabled: bool) -> Result<Answer, Refusal> {
     let key = blueprint_key(step, name)?;
     if std::mem::replace(&mut step.team.blueprints_mut(KEY)[&key].is_enabled, is_enabled) != is_enabled {
         step.event(
@@ -87,7 +87,7 @@ pub fn set_enabled(step: &mut Step, by: &Author, name: &str, is_enabled: bool) -
     Ok(Answer::Blueprint(key))
 }
 
-pub fn remove(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
+pub(super) fn remove(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
     let blueprint = step.team.blueprint_named(name)?;
     require_no_run(blueprint)?;
     let (key, view) = (blueprint.name.to_lowercase(), BlueprintView::new(&step.team.charter.name, blueprint));

@@ -8,12 +8,13 @@
 
 mod definitions;
 mod records;
+mod requests;
 mod runs;
 
 pub use self::{
-    definitions::{add, remove, set_enabled},
     records::run_so_far,
-    runs::{cancel_run, end_finished_runs, require_runnable, start_run},
+    requests::handle,
+    runs::{end_finished_runs, require_runnable, start_run},
 };
 
 super::step::write_key!(Blueprints);

@@ -95,7 +95,7 @@ pub(super) fn delete_earlier_runs(step: &mut Step, key: &String) {
     }
 }
 
-pub fn cancel_run(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
+pub(super) fn cancel_run(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
     let key = blueprint_key(step, name)?;
     let hint = format!("See `nightcrew blueprint history {name}`.");
     match step.team.blueprints[&key].running.as_ref().map(|running| running.number) {

@@ -31,7 +31,7 @@ pub fn read_schedule(line: &str, zone: &str, zones: Zones) -> Result<(Schedule, 
     ))
 }
 
-pub fn add(step: &mut Step, by: Author, spec: CronSpec) -> Result<Answer, Refusal> {
+pub(super) fn add(step: &mut Step, by: Author, spec: CronSpec) -> Result<Answer, Refusal> {
     let key = spec.name.to_lowercase();
     if !is_plain_name(&key) {
         let reason =
@@ -90,7 +90,7 @@ fn own_cron(step: &Step, by: &Author, name: &str) -> Result<String, Refusal> {
 }
 
 /// Time in which a cron was disabled is not missed.
-pub fn set_enabled(step: &mut Step, by: &Author, name: &str, is_enabled: bool) -> Result<Answer, Refusal> {
+pub(super) fn set_enabled(step: &mut Step, by: &Author, name: &str, is_enabled: bool) -> Result<Answer, Refusal> {
     let key = own_cron(step, by, name)?;
     let cron = &mut step.team.crons_mut(KEY)[&key];
     if cron.next_at.is_some() != is_enabled {
@@ -107,7 +107,7 @@ pub fn set_enabled(step: &mut Step, by: &Author, name: &str, is_enabled: bool) -
     Ok(Answer::Value(json(CronView::new(&step.team.charter.name, &step.team.crons[&key]))))
 }
 
-pub fn remove(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
+pub(super) fn remove(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
     let key = own_cron(step, by, name)?;
     let view = CronView::new(&step.team.charter.name, &Cron { next_at: None, ..step.team.crons[&key].clone() });
     drop_cron(step, &key);

@@ -62,8 +62,11 @@ fn fire_unless_held(step: &mut Step, key: &String, is_on_time: bool) {
 fn fire(step: &mut Step, key: &String) {
     let (cron, author) = (step.team.crons[key].clone(), Author::Cron(key.clone()));
     let (outcome, message) = match (cron.spec.action, cron.recipient) {
-        (CronAction::Send { .. }, Some(tab)) if step.team.tabs[&tab].wanted != Wanted::Running => {
-            return disable_with_reason(step, key, &format!("Its tab {} is closed.", step.team.tabs[&tab].name));
+        (CronAction::Send { .. }, Some(tab))
+            if step.team.open_tabs().all(|open| open.id != tab || open.wanted != Wanted::Running) =>
+        {
+            let name = step.team.tabs.get(&tab).map(|tab| tab.name.clone()).unwrap_or_default();
+            return disable_with_reason(step, key, &format!("Its tab {name} is closed."));
         }
         (CronAction::Send { text, .. }, Some(tab)) => {
             ("sent", Some(messages::queue(step, author, tab, MessageKind::Cron, None, text)))

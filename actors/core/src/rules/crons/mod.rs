@@ -8,10 +8,12 @@
 
 mod definitions;
 mod firing;
+mod requests;
 
 pub use self::{
-    definitions::{add, read_schedule, remove, remove_all_of, set_enabled},
+    definitions::{read_schedule, remove_all_of},
     firing::{fire_due, run_ended, skip_closed_time},
+    requests::handle,
 };
 
 super::step::write_key!(Crons);

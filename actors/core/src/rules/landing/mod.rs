@@ -12,6 +12,7 @@ mod conflicts;
 mod order;
 mod queue;
 mod release_gate;
+mod requests;
 mod results;
 mod waves;
 
@@ -20,7 +21,8 @@ pub use self::{
     conflicts::requeue_yielded,
     queue::{land, leave_queue, queue_waves, requeue_held_up},
     release_gate::{forget_release, release_gate_ran, run_release_gate},
-    results::{note_ended, read_landing},
+    requests::handle,
+    results::note_ended,
     waves::{restage, stage_next_wave, stage_removed, start_wave_over, wave_staged},
 };
 

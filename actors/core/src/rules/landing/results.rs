@@ -12,7 +12,7 @@ use crate::{
         preconditions::require_approved,
         step::{Answer, Step, json},
     },
-    state::{Author, MessageKind, Role, Seat},
+    state::{Author, MessageKind, Role, Seat, Task},
 };
 
 /// Keeps the result for the Orchestrator. The rules Orchestrator reads the state instead.
@@ -23,7 +23,7 @@ pub fn note_ended(step: &mut Step, id: &TaskId) {
 }
 
 /// Answers a caller that waits for its wave. Once it has read the end, it is sent no message about it.
-pub fn read_landing(step: &mut Step, names: &[String]) -> Result<Answer, Refusal> {
+pub(super) fn read_landing(step: &mut Step, names: &[String]) -> Result<Answer, Refusal> {
     let ids = task_ids(step, names)?;
     if !ids.iter().any(|id| step.team.waves.holds(id)) {
         step.team.waves_mut(KEY).ended.retain(|id| !ids.contains(id));
@@ -32,8 +32,8 @@ pub fn read_landing(step: &mut Step, names: &[String]) -> Result<Answer, Refusal
 }
 
 pub(super) fn wave_view(step: &Step, ids: &[TaskId]) -> WaveView {
-    let view = |id: &TaskId| {
-        let task = &step.team.tasks[id];
+    let view = |task: &Task| {
+        let id = &task.spec.id;
         let (state, detail) = match step.team.waves.obstacle() {
             Some(obstacle) if step.team.waves.holds(id) => (LandingState::Waiting, obstacle.reason.clone()),
             _ if step.team.waves.holds(id) => (LandingState::Landing, String::new()),
@@ -47,7 +47,7 @@ pub(super) fn wave_view(step: &Step, ids: &[TaskId]) -> WaveView {
         LandingView { id: id.clone(), state, detail }
     };
     let ready = if require_approved(step).is_ok() { step.team.ready_tasks() } else { Vec::new() };
-    WaveView { tasks: ids.iter().map(view).collect(), ready }
+    WaveView { tasks: ids.iter().filter_map(|id| step.team.tasks.get(id)).map(view).collect(), ready }
 }
 
 /// Sends the results that the Orchestrator has not read, if they leave it something to do.

@@ -31,7 +31,8 @@ pub fn dequeue(step: &mut Step, id: MessageId) -> Option<Message> {
 /// Writes to the Orchestrator, or to the owner's inbox if the owner has that seat. The rules Orchestrator reads the
 /// state and not messages, so under it only what a person should read goes on, to the owner.
 pub fn tell_seat(step: &mut Step, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) {
-    if task.as_ref().map_or(step.team.seat() == Seat::Rules, |id| step.team.is_ruled(&step.team.tasks[id])) {
+    let about = task.as_ref().and_then(|id| step.team.tasks.get(id));
+    if about.map_or(step.team.seat() == Seat::Rules, |task| step.team.is_ruled(task)) {
         if matches!(kind, MessageKind::Answer | MessageKind::WorkerLost | MessageKind::Checklist) {
             tell_owner(step, from, kind, task, text);
         }

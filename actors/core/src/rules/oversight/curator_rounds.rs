@@ -22,7 +22,7 @@ use crate::{
 const OUTPUT: usize = 16_000;
 
 /// `nightcrew curator run`.
-pub fn run_round_now(step: &mut Step) -> Result<Answer, Refusal> {
+pub(super) fn run_round_now(step: &mut Step) -> Result<Answer, Refusal> {
     if step.team.seat() == Seat::Rules {
         let reason = "The rules orchestrate this Team, so it has no Curator.";
         return Err(Code::WrongStatus.because(reason, "See what it waits for with `nightcrew why`."));

@@ -28,7 +28,7 @@ const HINT: &str = "Give one of `nightcrew curator verdict ok --next 60m`, \
     `nightcrew curator verdict blocked --task ID --blocker TEXT --next 60m`.";
 const MOST: usize = 100;
 
-pub fn give_verdict(step: &mut Step, verdict: Verdict) -> Result<Answer, Refusal> {
+pub(super) fn give_verdict(step: &mut Step, verdict: Verdict) -> Result<Answer, Refusal> {
     let verdict = resolve_verdict(step, verdict).map_err(|fault| Code::BadVerdict.because(fault, HINT))?;
     let Some(round) = &mut step.team.curator_mut(KEY).round else { return Err(Caller::launch_ended()) };
     let verdicts = &mut round.record.verdicts;

@@ -9,13 +9,15 @@
 mod blockers;
 mod curator_rounds;
 mod curator_verdicts;
+mod requests;
 mod schedule;
 mod standstill;
 
 pub use self::{
     blockers::{answer_blocker, end_blocker_waits, lift_blockers},
-    curator_rounds::{curator_turn_ended, fail_round, retry_round, run_round_now},
-    curator_verdicts::{allow_reminders_of, give_verdict, keep_refused_verdict, owner_wrote_to},
+    curator_rounds::{curator_turn_ended, fail_round, retry_round},
+    curator_verdicts::{allow_reminders_of, keep_refused_verdict, owner_wrote_to},
+    requests::handle,
     schedule::{set_mode, start_rounds_and_heartbeats, suspend},
     standstill::{end_standstill, remind_of_standstill, restart_standstill_clock, watch_for_standstill},
 };

@@ -4,7 +4,7 @@
 
 use super::{KEY, placement::full_access_to};
 use crate::{
-    api::{Caller, EventKind, Request},
+    api::{Caller, EventKind, RequestKind},
     ids::TabId,
     input::PeerFailure,
     refusal::{Code, Refusal},
@@ -23,7 +23,7 @@ fn live_orchestrator(team: &Team) -> Option<&Tab> {
 
 pub fn begin_transfer(step: &mut Step, to: &Team, caller: &Caller, name: &str) -> Result<TabId, Refusal> {
     let from = &Team::clone(&step.team);
-    permissions::authorize(from, caller, &Request::WorkerTransfer { tab: name.into(), to: to.charter.name.clone() })?;
+    permissions::authorize(from, caller, RequestKind::WorkerTransfer)?;
     require_open(from)?;
     let (tab, by) = (from.open_agent_named(name)?, caller.author(from)?);
     let (name, see) = (&tab.name, "See `nightcrew status`.");

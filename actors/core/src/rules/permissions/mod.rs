@@ -11,7 +11,7 @@ mod roles;
 mod scope;
 
 pub use self::{
-    requests::{authorize, is_offered},
+    requests::{authorize, authorize_change, is_offered},
     roles::{RoleRights, WriteAccess, rights_of_launch},
     scope::{require_fitting_workflow, require_own_task},
 };

@@ -1,7 +1,7 @@
 //! Which roles may make which request, and the refusal that the others get.
 
 use crate::{
-    api::{Caller, Request, RequestKind},
+    api::{Caller, RequestKind, TeamChange},
     refusal::{Code, Refusal},
     state::{Role, Seat, Team, Workflow},
 };
@@ -107,10 +107,19 @@ pub fn is_offered(role: Option<Role>, request: RequestKind) -> bool {
 }
 
 /// Refuses a request that the caller's role may not make, with a hint at what that role can do instead.
-pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), Refusal> {
+pub fn authorize(team: &Team, caller: &Caller, request: RequestKind) -> Result<(), Refusal> {
+    authorize_for_tasks(team, caller, request, &[])
+}
+
+/// Like [`authorize`]. The owner may also act as the Orchestrator of a task that the rules orchestrate.
+pub fn authorize_change(team: &Team, caller: &Caller, change: &TeamChange) -> Result<(), Refusal> {
+    authorize_for_tasks(team, caller, change.kind(), change.tasks())
+}
+
+fn authorize_for_tasks(team: &Team, caller: &Caller, request: RequestKind, tasks: &[String]) -> Result<(), Refusal> {
     let Workflow { leader, executor, .. } = *team.workflow();
     let is_a_pairs = executor == Role::Challenger
-        && matches!(request, Request::TaskStart { .. } | Request::TaskVerify { .. } | Request::Report(_));
+        && matches!(request, RequestKind::TaskStart | RequestKind::TaskVerify | RequestKind::Report);
     if is_a_pairs && *caller != Caller::Job && caller.tab(team).is_err() {
         return Err(Code::ForeignSession.because(
             "This session is neither the lead nor the challenger of that pair.",
@@ -120,7 +129,7 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
     // A command task's process is not an agent, so it has only a shell's rights.
     let role = caller.tab(team)?.map(|tab| if tab.is_runner() { Role::Shell } else { tab.role });
     // A utility shell would run on this machine, to which a Worker on a peer has no access.
-    if matches!(audience(request.into()), Audience::AgentsAndOwner)
+    if matches!(audience(request), Audience::AgentsAndOwner)
         && caller.tab(team)?.is_some_and(|tab| tab.remote.is_some())
     {
         return Err(Code::NotOnAPeer.because(
@@ -128,8 +137,8 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
             "Run the command yourself, and end with `nightcrew report done --summary TEXT`.",
         ));
     }
-    let is_about_a_run = request.tasks().iter().any(|id| team.find_task(id).is_some_and(|task| team.is_ruled(task)));
-    let has_seat = caller.has_seat(team)? || (role.is_none() && is_about_a_run && request.tasks().len() == 1);
+    let is_about_a_run = tasks.iter().any(|id| team.find_task(id).is_some_and(|task| team.is_ruled(task)));
+    let has_seat = caller.has_seat(team)? || (role.is_none() && is_about_a_run && tasks.len() == 1);
     let instead = match role {
         Some(Role::Lead) => {
             "A lead uses `nightcrew plan import -`, `nightcrew plan approve` and `nightcrew task verify ID --pass`."
@@ -151,7 +160,7 @@ pub fn authorize(team: &Team, caller: &Caller, request: &Request) -> Result<(), 
         }
         _ => "Ask the Orchestrator with `nightcrew send orchestrator TEXT`.",
     };
-    let (code, who) = match audience(request.into()) {
+    let (code, who) = match audience(request) {
         audience if audience.admits(role, has_seat) => return Ok(()),
         Audience::Everyone | Audience::Owner => return caller.require_owner(),
         Audience::Senders => (Code::NotManager, "a member of the Team or the owner"),

@@ -1,15 +1,18 @@
 //! Requests that a role may make, but not about this task or in this kind of Team.
 
 use crate::{
-    api::{Request, RequestKind},
+    api::{AgentRequest, RequestKind, ReviewRequest, TeamChange},
     refusal::{Code, Refusal},
     rules::step::Step,
     state::{Author, PlanState, Role},
 };
 
 /// No agent may move a task that the rules orchestrate, and no one may waive a run's acceptance test.
-pub fn require_own_task(step: &Step, by: &Author, request: &Request) -> Result<(), Refusal> {
-    let is_waived = matches!(request, Request::TaskComplete { .. } | Request::TaskAccept { overriding: Some(_), .. });
+pub fn require_own_task(step: &Step, by: &Author, request: &TeamChange) -> Result<(), Refusal> {
+    let is_waived = matches!(
+        request,
+        TeamChange::Review(ReviewRequest::TaskComplete { .. } | ReviewRequest::TaskAccept { overriding: Some(_), .. })
+    );
     for task in request.tasks().iter().filter_map(|id| step.team.find_task(id)) {
         let reason = match () {
             () if *by != Author::Owner && step.team.is_ruled(task) => {
@@ -25,12 +28,12 @@ pub fn require_own_task(step: &Step, by: &Author, request: &Request) -> Result<(
 }
 
 /// Refuses a pair's requests in a Team, and a Team's requests in a pair.
-pub fn require_fitting_workflow(step: &Step, request: &Request) -> Result<(), Refusal> {
+pub fn require_fitting_workflow(step: &Step, request: &TeamChange) -> Result<(), Refusal> {
     use RequestKind::*;
     let is_under_way = matches!(step.team.plan.state, PlanState::Active | PlanState::Paused);
     let is_a_seat =
         |tab: &str| step.team.tab_named(tab).is_ok_and(|tab| matches!(tab.role, Role::Lead | Role::Challenger));
-    match (RequestKind::from(request), !step.team.workflow().dispatches_tasks) {
+    match (request.kind(), !step.team.workflow().dispatches_tasks) {
         (TaskStart | TaskVerify, false) => {
             Err(Code::NotAPair.because("Only a pair's tasks are started and verified.", "See `nightcrew task --help`."))
         }
@@ -43,7 +46,7 @@ pub fn require_fitting_workflow(step: &Step, request: &Request) -> Result<(), Re
             "The pair's plan has ended.",
             "Give it the next: `nightcrew send lead TEXT`, or `nightcrew plan import FILE`.",
         )),
-        (TabClose, _) if matches!(request, Request::TabClose { tab, .. } if is_a_seat(tab)) => {
+        (TabClose, _) if matches!(request, TeamChange::Agent(AgentRequest::TabClose { tab, .. }) if is_a_seat(tab)) => {
             Err(Code::InAPair.because("The two tabs of a pair are closed together.", "Use `nightcrew team close`."))
         }
         (

@@ -17,7 +17,7 @@ use crate::{
     text::{counted, listed},
 };
 
-pub fn adopt(step: &mut Step) -> Result<Answer, Refusal> {
+pub(super) fn adopt(step: &mut Step) -> Result<Answer, Refusal> {
     let planners = step.team.tabs.current().keys_where(|tab| tab.role == Role::Planner && tab.live().is_some());
     if planners.len() > 1 {
         let names = listed(planners.iter().map(|id| &step.team.tabs[id].name));
@@ -31,7 +31,7 @@ pub fn adopt(step: &mut Step) -> Result<Answer, Refusal> {
     Ok(Answer::Plan)
 }
 
-pub fn approve(step: &mut Step) -> Result<Answer, Refusal> {
+pub(super) fn approve(step: &mut Step) -> Result<Answer, Refusal> {
     if step.team.plan.state != PlanState::Draft {
         let reason = format!("The plan is {}, not a draft.", step.team.plan.state);
         return Err(Code::PlanNotDraft.because(reason, "See where it stands with `nightcrew plan show`."));

@@ -57,7 +57,7 @@ pub fn import(step: &mut Step, caller: &Caller, file: &PlanFile) -> Result<Answe
     Ok(Answer::EditedPlan)
 }
 
-pub fn add_task(step: &mut Step, caller: &Caller, fields: TaskFields) -> Result<Answer, Refusal> {
+pub(super) fn add_task(step: &mut Step, caller: &Caller, fields: TaskFields) -> Result<Answer, Refusal> {
     let spec = fields.over(TaskSpec::default());
     let id = spec.id.clone();
     if step.team.find_task(&id.0).is_some() {
@@ -68,7 +68,7 @@ pub fn add_task(step: &mut Step, caller: &Caller, fields: TaskFields) -> Result<
     Ok(Answer::Task(id))
 }
 
-pub fn edit_task(step: &mut Step, caller: &Caller, id: &TaskId, fields: TaskFields) -> Result<Answer, Refusal> {
+pub(super) fn edit_task(step: &mut Step, caller: &Caller, id: &TaskId, fields: TaskFields) -> Result<Answer, Refusal> {
     if !step.team.tasks[id].is_planned() {
         let hint = "Change its Blueprint with `nightcrew blueprint add NAME FILE`, or ask for more with `nightcrew map refresh`.";
         return Err(Code::WrongStatus.because(format!("Task {id} is no task of the plan."), hint));

@@ -14,19 +14,20 @@ mod pair_challenger;
 mod pair_handoff;
 mod pair_verdicts;
 mod pausing;
+mod requests;
 mod validation;
 
 pub use self::{
-    approval::{adopt, approve, approve_by_rule},
-    editing::{add_task, announce_changes, edit_task, import, set_goal},
+    approval::approve_by_rule,
+    editing::{announce_changes, import, set_goal},
     ending::end_when_settled,
     map_jobs::{MAP_PREFIX, order_map, team_for_the_map},
-    pair_challenger::{report_in_pair, start_pair_task},
+    pair_challenger::report_in_pair,
     pair_handoff::{
         access_checked, advance_pair, check_access_again, renew_pair_budget, reports_tested, test_pair_again,
     },
-    pair_verdicts::verify_pair_task,
-    pausing::{pause, pause_for_budget, resume, resume_after_budget, tasks_changed},
+    pausing::{pause, pause_for_budget, resume_after_budget, tasks_changed},
+    requests::handle,
     validation::{Fault, field_faults, graph_faults, plan_faults, refuse_faults},
 };
 

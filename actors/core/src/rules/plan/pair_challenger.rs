@@ -22,7 +22,7 @@ fn current_task(step: &Step) -> Option<&Task> {
     step.team.plan_in_order().into_iter().find(|task| matches!(task.status, Status::Pending | Status::InProgress))
 }
 
-pub fn start_pair_task(step: &mut Step, id: TaskId) -> Result<Answer, Refusal> {
+pub(super) fn start_pair_task(step: &mut Step, id: TaskId) -> Result<Answer, Refusal> {
     if step.team.plan.state != PlanState::Active {
         return Err(not_active(step));
     }

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// The owner may fail any open task at any time, which is how a plan is called off.
-pub fn verify_pair_task(
+pub(super) fn verify_pair_task(
     step: &mut Step,
     id: TaskId,
     by: &Author,

@@ -33,7 +33,7 @@ pub fn pause(step: &mut Step, by: &Author) -> Result<Answer, Refusal> {
 }
 
 /// Also gives a failed plan another run of its release gate.
-pub fn resume(step: &mut Step, by: &Author) -> Result<Answer, Refusal> {
+pub(super) fn resume(step: &mut Step, by: &Author) -> Result<Answer, Refusal> {
     require_budget(step)?;
     match step.team.plan.state {
         PlanState::Active => return Ok(Answer::Plan),

@@ -7,7 +7,7 @@ use super::{
     write::{HeldTeam, RegistryWrite},
 };
 use crate::{
-    api::{Caller, Closing, Request},
+    api::{Caller, RequestKind},
     ids::TeamId,
     limits,
     refusal::{Code, Refusal},
@@ -42,12 +42,9 @@ pub fn teams_to_close<'a>(order: &CloseOrder, only: Option<&TeamId>, all: &[&'a 
 /// What a close of these Teams would list, or why it is refused. Its lanes are not judged yet.
 pub fn preview_close(order: &CloseOrder, teams: &[&Team], now: Timestamp) -> Result<Inventory, Refusal> {
     let CloseOrder { caller, scope, force, workspace, .. } = order.clone();
+    let kind = if scope == Scope::Team { RequestKind::TeamClose } else { RequestKind::WorkspaceClose };
     for team in teams {
-        permissions::authorize(
-            team,
-            &caller,
-            &Request::close(scope, Closing { force, confirmed: true, agreed: None }),
-        )?;
+        permissions::authorize(team, &caller, kind)?;
         require_open(team)?;
     }
     let killed: Vec<Killed> = teams.iter().flat_map(|team| workers_at_work(team)).collect();

@@ -3,10 +3,12 @@
 //! - A verdict is about the attempt that is in review, never an earlier one.
 //! - Red checks are accepted only with a stated reason, and the owner's `check` only by the owner.
 
+mod requests;
 mod verdicts;
 mod without_result;
 
 pub use self::{
-    verdicts::{accept, bounce, bounce_held_up, hold},
-    without_result::{block, cancel, complete},
+    requests::handle,
+    verdicts::{accept, bounce_held_up},
+    without_result::cancel,
 };

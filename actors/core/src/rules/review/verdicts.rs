@@ -67,7 +67,7 @@ pub fn accept(
     Ok(Answer::Task(id))
 }
 
-pub fn hold(step: &mut Step, id: TaskId, reason: String) -> Result<Answer, Refusal> {
+pub(super) fn hold(step: &mut Step, id: TaskId, reason: String) -> Result<Answer, Refusal> {
     require_text("reason", &reason, "`nightcrew task hold ID --reason TEXT`")?;
     in_review(step, &id, "held")?;
     let detail = format!("held: {reason}");
@@ -75,7 +75,7 @@ pub fn hold(step: &mut Step, id: TaskId, reason: String) -> Result<Answer, Refus
     Ok(Answer::Task(id))
 }
 
-pub fn bounce(
+pub(super) fn bounce(
     step: &mut Step,
     id: TaskId,
     attempt: Option<u32>,

@@ -15,7 +15,7 @@ use crate::{
     state::{Author, Landing, Status, Wanted},
 };
 
-pub fn complete(step: &mut Step, id: TaskId, note: String) -> Result<Answer, Refusal> {
+pub(super) fn complete(step: &mut Step, id: TaskId, note: String) -> Result<Answer, Refusal> {
     require_text("result note", &note, "`nightcrew task complete ID --note TEXT`")?;
     let task = &step.team.tasks[&id];
     if !matches!(task.status, Status::Pending | Status::InProgress | Status::Blocked { .. } | Status::Failed { .. }) {
@@ -34,7 +34,7 @@ pub fn complete(step: &mut Step, id: TaskId, note: String) -> Result<Answer, Ref
     Ok(Answer::Task(id))
 }
 
-pub fn block(step: &mut Step, id: TaskId, reason: String) -> Result<Answer, Refusal> {
+pub(super) fn block(step: &mut Step, id: TaskId, reason: String) -> Result<Answer, Refusal> {
     require_text("reason", &reason, "`nightcrew task block ID --reason TEXT`")?;
     let task = &step.team.tasks[&id];
     if matches!(task.status, Status::Done { .. } | Status::Cancelled | Status::InReview { .. }) {

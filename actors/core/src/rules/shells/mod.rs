@@ -13,9 +13,8 @@ mod servers;
 
 pub use self::{
     commands::{command_ended, command_started, lose_commands, shell_died, start_commands},
-    requests::{
-        CRON_SHELL_PREFIX, close_shell, create, open_shell, queue_run, read_run, rerun, run_in_shell, set_timeout,
-    },
+    requests::handle,
+    requests::{CRON_SHELL_PREFIX, create, queue_run},
     servers::health_checked,
 };
 

@@ -6,7 +6,7 @@ use nightcrew_schedules::Wait;
 
 use super::KEY;
 use crate::{
-    api::{EventKind, NewShell, view::RunView},
+    api::{Caller, EventKind, NewShell, ShellRequest, view::RunView},
     ids::{RunId, TabId, is_plain_name},
     limits,
     refusal::{Code, Refusal},
@@ -23,7 +23,7 @@ pub const CRON_SHELL_PREFIX: &str = "cron-";
 const RESERVED: [&str; 9] =
     ["advisor", "owner", "host", "orchestrator", "planner", "curator", "cartographer", "lead", "challenger"];
 
-pub fn open_shell(step: &mut Step, by: &Author, new: NewShell) -> Result<Answer, Refusal> {
+fn open_shell(step: &mut Step, by: &Author, new: NewShell) -> Result<Answer, Refusal> {
     let (name, folded) = (&new.name, new.name.to_lowercase());
     if !is_plain_name(name)
         || RESERVED.contains(&folded.as_str())
@@ -88,7 +88,7 @@ fn own_shell(step: &Step, by: &Author, name: &str) -> Result<TabId, Refusal> {
     }
 }
 
-pub fn run_in_shell(
+fn run_in_shell(
     step: &mut Step,
     by: Author,
     name: &str,
@@ -146,7 +146,7 @@ fn run_view(step: &Step, tab: TabId, run: RunId) -> RunView {
 }
 
 /// Answers a caller that waits for a command. Once it has the result, the message about it is withdrawn.
-pub fn read_run(step: &mut Step, by: &Author, run: RunId) -> Result<Answer, Refusal> {
+fn read_run(step: &mut Step, by: &Author, run: RunId) -> Result<Answer, Refusal> {
     let knows = |shell: &Shell| shell.awaited.contains_key(&run) || shell.runs().any(|other| other.id == run);
     let mine = step.team.tabs.current().keys_where(|tab| {
         tab.shell.as_ref().is_some_and(|shell| knows(shell) && (*by == Author::Owner || shell.opener == *by))
@@ -172,7 +172,7 @@ pub fn read_run(step: &mut Step, by: &Author, run: RunId) -> Result<Answer, Refu
 }
 
 /// Runs the shell's last command again. A server that still runs is ended first, by restarting the shell.
-pub fn rerun(step: &mut Step, by: Author, name: &str) -> Result<Answer, Refusal> {
+fn rerun(step: &mut Step, by: Author, name: &str) -> Result<Answer, Refusal> {
     let id = own_shell(step, &by, name)?;
     let was_stopped = step.team.tabs[&id].down == Some(Down::Stopped);
     let shell = shell_mut(step, id);
@@ -192,7 +192,7 @@ pub fn rerun(step: &mut Step, by: Author, name: &str) -> Result<Answer, Refusal>
     run_in_shell(step, by, name, run.command, run.health, false)
 }
 
-pub fn set_timeout(step: &mut Step, by: &Author, name: &str, bound: Option<Wait>) -> Result<Answer, Refusal> {
+fn set_timeout(step: &mut Step, by: &Author, name: &str, bound: Option<Wait>) -> Result<Answer, Refusal> {
     let id = own_shell(step, by, name)?;
     let shell = shell_mut(step, id);
     (shell.bound, shell.told) = (bound, None);
@@ -201,8 +201,20 @@ pub fn set_timeout(step: &mut Step, by: &Author, name: &str, bound: Option<Wait>
     Ok(Answer::Tab(id))
 }
 
-pub fn close_shell(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
+fn close_shell(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
     let id = own_shell(step, by, name)?;
     tabs::close(step, id);
     Ok(Answer::Tab(id))
+}
+
+pub fn handle(step: &mut Step, caller: &Caller, request: ShellRequest) -> Result<Answer, Refusal> {
+    let by = caller.author(&step.team)?;
+    match request {
+        ShellRequest::ShellOpen(new) => open_shell(step, &by, new),
+        ShellRequest::ShellRun { name, command, health, wait } => run_in_shell(step, by, &name, command, health, wait),
+        ShellRequest::ShellResult { run } => read_run(step, &by, run),
+        ShellRequest::ShellTimeout { name, bound } => set_timeout(step, &by, &name, bound),
+        ShellRequest::ShellRerun { name } => rerun(step, by, &name),
+        ShellRequest::ShellClose { name } => close_shell(step, &by, &name),
+    }
 }

@@ -45,7 +45,7 @@ fn add_usage(step: &mut Step, id: TabId, usage: Usage) {
     let tab = &step.team.tabs[&id];
     let (role, attempt) = (tab.role, tab.meter.attempt.clone());
     *step.team.spending_mut(KEY).by_role.entry(role).or_default() += usage;
-    if let Some((task, attempt)) = attempt {
+    if let Some((task, attempt)) = attempt.filter(|(task, _)| step.team.tasks.get(task).is_some()) {
         *step.team.usage_mut(KEY, &task).entry(attempt).or_default() += usage;
     }
 }

@@ -80,7 +80,8 @@ pub fn lift_usage_limits(step: &mut Step) {
             step.event(EventKind::LimitOver, format!("{provider} is tried again, one agent at a time"));
         }
         limit.scout.take_if(|(id, since)| {
-            !step.team.tabs[id].is_in_a_turn() || step.due_or_schedule(HEAD_START.after(*since))
+            !step.team.tabs.current().get(id).is_some_and(Tab::is_in_a_turn)
+                || step.due_or_schedule(HEAD_START.after(*since))
         });
         let is_affected = |tab: &Tab| match tab.is_in_a_turn() {
             _ if tab.shell.is_some() || tab.provider != provider => false,

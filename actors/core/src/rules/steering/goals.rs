@@ -59,7 +59,7 @@ fn require_mandate(step: &Step, caller: &Caller, name: &str, in_a_round: bool) -
     }
 }
 
-pub fn set_goal(
+pub(super) fn set_goal(
     step: &mut Step,
     caller: &Caller,
     name: &str,
@@ -115,7 +115,7 @@ fn start_rounds(step: &mut Step, id: TabId) {
     arm(step, id, Some(Driver::Rounds));
 }
 
-pub fn clear_goal(step: &mut Step, caller: &Caller, name: &str) -> Result<Answer, Refusal> {
+pub(super) fn clear_goal(step: &mut Step, caller: &Caller, name: &str) -> Result<Answer, Refusal> {
     let (id, by) = require_mandate(step, caller, name, false)?;
     let view = goal_view(&step.team, &step.team.tabs[&id])?;
     step.team.steering_mut(KEY, id).goal = None;

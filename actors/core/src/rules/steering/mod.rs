@@ -10,14 +10,16 @@ mod advisor;
 mod drivers;
 mod goals;
 mod mandates;
+mod requests;
 mod suggestions;
 
 pub use self::{
     advisor::{advisor_turn_ended, fail_suggestion, run_advisor, want_suggestion},
     drivers::{disarm_all, disarm_autorun, forget_tab, queue_turn_if_idle},
-    goals::{clear_goal, goal_view, set_goal, set_goal_state, steerable_agent},
+    goals::{goal_view, set_goal_state, steerable_agent},
     mandates::{drop_stale_rounds, turn_began, turn_delivered, turn_ended},
-    suggestions::{run_suggestion, sendable, switch_autorun, switch_suggestions},
+    requests::handle,
+    suggestions::sendable,
 };
 
 super::step::write_key!(Steering);

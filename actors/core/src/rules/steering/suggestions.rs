@@ -65,7 +65,7 @@ fn advised_tab<'a>(step: &'a Step, name: &str) -> Result<&'a Tab, Refusal> {
         .ok_or_else(|| Code::NoSuggestionModel.because("The Team has no model for suggestions.", hint))
 }
 
-pub fn switch_suggestions(step: &mut Step, name: &str, is_on: bool) -> Result<Answer, Refusal> {
+pub(super) fn switch_suggestions(step: &mut Step, name: &str, is_on: bool) -> Result<Answer, Refusal> {
     let id = advised_tab(step, name)?.id;
     step.team.steering_mut(KEY, id).suggests = Some(is_on);
     if !is_on {
@@ -76,7 +76,7 @@ pub fn switch_suggestions(step: &mut Step, name: &str, is_on: bool) -> Result<An
     Ok(Answer::Next(id))
 }
 
-pub fn switch_autorun(step: &mut Step, name: &str, is_on: bool) -> Result<Answer, Refusal> {
+pub(super) fn switch_autorun(step: &mut Step, name: &str, is_on: bool) -> Result<Answer, Refusal> {
     let tab = advised_tab(step, name)?;
     match (tab.id, is_on) {
         (id, false) => disarm_autorun(step, id),
@@ -92,7 +92,7 @@ pub fn switch_autorun(step: &mut Step, name: &str, is_on: bool) -> Result<Answer
 }
 
 /// A suggested goal becomes the goal. Any other step is sent as the owner's message.
-pub fn run_suggestion(step: &mut Step, name: &str, edited: Option<String>) -> Result<Answer, Refusal> {
+pub(super) fn run_suggestion(step: &mut Step, name: &str, edited: Option<String>) -> Result<Answer, Refusal> {
     let tab = advised_tab(step, name)?;
     let (id, budget, (text, changes_goal)) =
         (tab.id, tab.steering.goal.as_ref().map(|goal| goal.budget), sendable(tab, false)?);

@@ -31,7 +31,7 @@ use crate::{
     text::listed,
 };
 
-pub fn dispatch(step: &mut Step, id: TaskId, by: &Author, note: Option<String>) -> Result<Answer, Refusal> {
+pub(super) fn dispatch(step: &mut Step, id: TaskId, by: &Author, note: Option<String>) -> Result<Answer, Refusal> {
     // The host has already started this task again after a failed setup. Whoever mended the setup cannot know that, so
     // their dispatch succeeds.
     if step.team.tasks[&id].redispatch == Some(Redispatch::Made) {

@@ -10,7 +10,12 @@ use crate::{
     state::{Author, InPlace, Role},
 };
 
-pub fn dispatch_in_place(step: &mut Step, id: TaskId, by: &Author, note: Option<String>) -> Result<Answer, Refusal> {
+pub(super) fn dispatch_in_place(
+    step: &mut Step,
+    id: TaskId,
+    by: &Author,
+    note: Option<String>,
+) -> Result<Answer, Refusal> {
     let (task, settings) = (&step.team.tasks[&id], &step.team.charter.settings);
     let provider = settings.providers.get(&settings.cast(Role::Worker, Some(&task.spec)).0);
     let obstacle = match () {

@@ -21,6 +21,7 @@ mod in_canonical;
 mod lane_removal;
 mod lanes;
 mod reports;
+mod requests;
 mod respawn;
 mod status;
 mod taskless_workers;
@@ -34,19 +35,19 @@ pub use self::{
     briefs::{acknowledge, await_confirmation, flag_unconfirmed_briefs, restart_confirmation_wait},
     close_and_restore::{LaneOnDisk, RestoredLane, release_for_close, restore_lane},
     command_tasks::{block_rerun_after_go, command_task_ended},
-    dispatch::{dispatch, keep_note, start_if_possible},
+    dispatch::{keep_note, start_if_possible},
     failures::{grant_retry, renew_budgets, worker_died},
     gate_results::{check_again, record_checks, record_flaky_in_wave},
     holdups::{
         begin_retry, end_holdup, hold_up, poll_destination, redispatch, retry_due_holdups, retry_holdups, tip_read,
     },
-    in_canonical::{dispatch_in_place, require_canonical_free},
+    in_canonical::require_canonical_free,
     lane_removal::{clean_lanes, remove_lane},
     lanes::{give_run_branches_a_lane, lane_action_ended, start_lane_actions},
     reports::{judge_turn, keep_refused_report, record_report, store_report},
-    respawn::{reassign, respawn},
+    requests::handle,
+    respawn::respawn,
     status::{Transition, add_note, block_by_host, create, delete, reopen, return_to_pending, transition},
-    taskless_workers::start_worker,
     toolless_workers::{act_on_toolless_reply, read_toolless_reply},
 };
 

@@ -125,7 +125,7 @@ fn move_into_lane(step: &mut Step, id: &TaskId, worker: TabId) {
 }
 
 /// Gives the task to a Worker that is free. It counts as unconfirmed until that Worker has taken the brief.
-pub fn reassign(step: &mut Step, id: TaskId, by: &Author, name: &str) -> Result<Answer, Refusal> {
+pub(super) fn reassign(step: &mut Step, id: TaskId, by: &Author, name: &str) -> Result<Answer, Refusal> {
     let tab = step.team.open_agent_named(name)?;
     let task = &step.team.tasks[&id];
     if tab.remote.is_some() || task.spec.peer.is_some() {

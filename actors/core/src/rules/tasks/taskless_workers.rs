@@ -14,7 +14,7 @@ use crate::{
     state::{Author, Duty, MessageKind, Role, TaskSpec},
 };
 
-pub fn start_worker(
+pub(super) fn start_worker(
     step: &mut Step,
     parent: Author,
     NewWorker { text, kind, provider, model, peer }: NewWorker,

@@ -74,7 +74,8 @@ pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<St
     let mut free = step.team.charter.settings.max_agents.saturating_sub(step.other_agents);
     for id in tabs.current().keys_where(|tab| tab.wanted == Wanted::Running && tab.shell.is_none()) {
         let has_lane = |task: &TaskId| {
-            step.team.tasks[task].lane.is_some() && found.lanes.get(task).is_none_or(|lane| lane.has_folder)
+            step.team.tasks.current().get(task).is_some_and(|task| task.lane.is_some())
+                && found.lanes.get(task).is_none_or(|lane| lane.has_folder)
         };
         let has_lane = step.team.tabs[&id].task.as_ref().is_some_and(has_lane);
         warnings.extend(tabs::restore_agent(step, id, has_lane, found.missing_folder.as_deref(), &mut free));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::outcomes::success_of_action;
 use nightcrew_core::{
-    api::{Caller, Request},
+    api::{AgentRequest, Caller, DispatchRequest, LandingRequest, PlanRequest, Request, ReviewRequest},
     ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
     input::{Fact, LaunchEnd, Output, ProgramFailure, TabOutcome},
     state::{Claim, ClaimKind, Down, LaunchOrder, PlanState, Role, Status, TabAction, Tokens, TurnEnd, Used},
@@ -257,7 +257,7 @@ impl World {
                 if self.fault(15) {
                     self.holders.get_mut(nonce).unwrap().journal.push(Fact::Spooled { claim });
                 } else {
-                    let _ = self.ask(Caller::Launch(nonce.clone()), Request::Report(claim));
+                    let _ = self.ask(Caller::Launch(nonce.clone()), AgentRequest::Report(claim));
                 }
             }
             _ if skips => {
@@ -287,7 +287,8 @@ impl World {
             let _ = self.ask(Caller::Launch(nonce.clone()), request);
             return !self.fault(20);
         }
-        let mut steps = Vec::from_iter((self.team.plan.state == PlanState::Draft).then_some(Request::PlanApprove));
+        let mut steps: Vec<Request> =
+            Vec::from_iter((self.team.plan.state == PlanState::Draft).then_some(PlanRequest::PlanApprove.into()));
         // An Orchestrator that waits for the other Workers makes waves of several lanes.
         let gathers = self.fault(90) && self.team.tasks.values().any(|task| task.status == Status::InProgress);
         for task in self.team.tasks.values().filter(|task| !self.team.is_ruled(task)) {
@@ -297,20 +298,24 @@ impl World {
                 .is_some_and(|tab| tab.down == Some(Down::Parked) || tab.live().is_some_and(|launch| launch.overdue));
             let attempt = Some(task.attempts);
             steps.push(match &task.status {
-                Status::Pending => Request::TaskDispatch { id, note: None, canonical: false },
-                Status::InReview { .. } if task.is_green() => Request::TaskAccept { id, attempt, overriding: None },
-                Status::InReview { .. } => {
-                    Request::TaskBounce { id, attempt, reason: "red".into(), evidence: "red".into() }
+                Status::Pending => DispatchRequest::TaskDispatch { id, note: None, canonical: false }.into(),
+                Status::InReview { .. } if task.is_green() => {
+                    ReviewRequest::TaskAccept { id, attempt, overriding: None }.into()
                 }
-                Status::Blocked { .. } | Status::Failed { .. } => Request::TaskRespawn { id, note: None },
-                Status::InProgress if is_stuck => Request::TaskRespawn { id, note: None },
+                Status::InReview { .. } => {
+                    ReviewRequest::TaskBounce { id, attempt, reason: "red".into(), evidence: "red".into() }.into()
+                }
+                Status::Blocked { .. } | Status::Failed { .. } => {
+                    DispatchRequest::TaskRespawn { id, note: None }.into()
+                }
+                Status::InProgress if is_stuck => DispatchRequest::TaskRespawn { id, note: None }.into(),
                 Status::InProgress
                     if self.team.plan.lull.reminded && !worker.is_some_and(|tab| self.team.awaits_an_answer(tab)) =>
                 {
-                    Request::TaskRespawn { id, note: None }
+                    DispatchRequest::TaskRespawn { id, note: None }.into()
                 }
                 _ if !gathers && task.accepted_commit().is_some() && !self.team.waves.holds(&task.spec.id) => {
-                    Request::TaskLand { ids: Vec::new() }
+                    LandingRequest::TaskLand { ids: Vec::new() }.into()
                 }
                 _ => continue,
             });
@@ -321,16 +326,16 @@ impl World {
     fn random_order(&mut self) -> Request {
         let (id, text) = (self.any_task(), || "because".to_owned());
         match self.dice.below(30) {
-            0..5 => Request::TaskDispatch { id, note: None, canonical: self.dice.percent(50) },
-            5..9 => Request::TaskAccept { id, attempt: None, overriding: None },
-            9..13 => Request::TaskBounce { id, attempt: None, reason: text(), evidence: text() },
-            13..17 => Request::TaskLand { ids: vec![id] },
-            17..19 => Request::TaskRespawn { id, note: None },
-            19..25 => Request::TaskReassign { id, tab: format!("worker-{}", 1 + self.dice.below(4)) },
-            25..27 => Request::TaskHold { id, reason: text() },
-            27 => Request::TaskBlock { id, reason: text() },
-            28 => Request::TaskComplete { id, note: text() },
-            _ => Request::TaskAccept { id, attempt: None, overriding: Some(text()) },
+            0..5 => DispatchRequest::TaskDispatch { id, note: None, canonical: self.dice.percent(50) }.into(),
+            5..9 => ReviewRequest::TaskAccept { id, attempt: None, overriding: None }.into(),
+            9..13 => ReviewRequest::TaskBounce { id, attempt: None, reason: text(), evidence: text() }.into(),
+            13..17 => LandingRequest::TaskLand { ids: vec![id] }.into(),
+            17..19 => DispatchRequest::TaskRespawn { id, note: None }.into(),
+            19..25 => DispatchRequest::TaskReassign { id, tab: format!("worker-{}", 1 + self.dice.below(4)) }.into(),
+            25..27 => ReviewRequest::TaskHold { id, reason: text() }.into(),
+            27 => ReviewRequest::TaskBlock { id, reason: text() }.into(),
+            28 => ReviewRequest::TaskComplete { id, note: text() }.into(),
+            _ => ReviewRequest::TaskAccept { id, attempt: None, overriding: Some(text()) }.into(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nightcrew_core::{
     Context,
-    api::{Event, EventKind, Request},
+    api::{AgentRequest, Event, EventKind, ShellRequest, TeamChange},
     ids::{RunId, SessionId, TaskId},
     state::{MessageKind, Record, Role, Seat, Status, Team, Wanted},
     views,
@@ -51,10 +51,10 @@ impl Ledger {
         assert!(self.started_runs.insert(run), "a command is run twice");
     }
 
-    pub fn granted(&mut self, request: &Request) {
+    pub fn granted(&mut self, request: &TeamChange) {
         match request {
-            Request::Send { text, .. } => drop(self.owed.insert(text.clone())),
-            Request::ShellRun { name, command, health: None, .. } if name == "build" => {
+            TeamChange::Agent(AgentRequest::Send { text, .. }) => drop(self.owed.insert(text.clone())),
+            TeamChange::Shell(ShellRequest::ShellRun { name, command, health: None, .. }) if name == "build" => {
                 self.open_commands.push(command.clone())
             }
             _ => {}

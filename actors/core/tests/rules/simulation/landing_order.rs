@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     Context,
-    api::{Caller, NewTeam, Request},
+    api::{Caller, LandingRequest, NewTeam, SettingsRequest},
     create_team, decide,
     ids::TeamId,
     input::*,
@@ -13,7 +13,7 @@ use nightcrew_schedules::{Moment, Wait};
 
 use super::dice::Dice;
 use crate::{
-    bench::{context, from_rows, new_team, plan, rows_of},
+    bench::{change, context, from_rows, new_team, plan, rows_of},
     outcomes::{failure_of, success_of},
 };
 
@@ -128,15 +128,17 @@ impl World {
         let index = self.dice.below(NAMES.len());
         match self.dice.below(20) {
             0 if is_stormy => self.teams[index] = from_rows(rows_of(&self.teams[index])),
-            1 if is_stormy => self
-                .apply(index, Input::Request { caller: Caller::Owner, request: Request::TaskLand { ids: Vec::new() } }),
+            1 if is_stormy => self.apply(
+                index,
+                Input::Request { caller: Caller::Owner, request: change(LandingRequest::TaskLand { ids: Vec::new() }) },
+            ),
             2 if is_stormy => {
                 let id = self.teams[index].counter.notices.to_string();
                 self.apply(
                     index,
                     Input::Request {
                         caller: Caller::Owner,
-                        request: Request::NoticeAnswer { id, choice: "retry".into(), text: None },
+                        request: change(SettingsRequest::NoticeAnswer { id, choice: "retry".into(), text: None }),
                     },
                 );
             }

@@ -45,13 +45,9 @@ fn live_through(seed: u64) -> World {
         "silently stuck: {}",
         world.waits()
     );
-    let is_told = || {
-        state == PlanState::Paused
-            || team.notices.values().any(|notice| !notice.subject.only_informs())
-            || world.is_only_watching()
-    };
+    let is_told = state == PlanState::Paused || team.notices.values().any(|notice| !notice.subject.only_informs());
     assert!(
-        team.blueprints.values().all(|blueprint| blueprint.running.is_none()) || is_told(),
+        team.blueprints.values().all(|blueprint| blueprint.running.is_none()) || is_told,
         "a run is silently stuck: {}",
         world.waits()
     );

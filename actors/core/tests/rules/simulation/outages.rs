@@ -1,7 +1,7 @@
 //! Faults that are no Worker's, and an owner who changes the config under the Team.
 
 use nightcrew_core::{
-    api::{Caller, Code, EventKind, Request},
+    api::{Caller, Code, EventKind, SettingsRequest},
     input::{Input, LandingOutcome, LaneFailure, LaneOutcome, Outcome, StageFailure},
     state::{Blame, Cause, Config, ConfigSources, Effect, LaneAction, Settings, Subject, Team},
 };
@@ -37,10 +37,10 @@ impl World {
                 self.repository.commit_as_owner();
             }
             4 | 5 => self.edit_config(),
-            6 => drop(self.ask(Caller::Owner, Request::ConfigReload)),
+            6 => drop(self.ask(Caller::Owner, SettingsRequest::ConfigReload)),
             _ => {
                 let setup = self.dice.roll().to_string();
-                let _ = self.ask(Caller::Owner, Request::ConfigPropose { setup, reason: None });
+                let _ = self.ask(Caller::Owner, SettingsRequest::ConfigPropose { setup, reason: None });
             }
         }
     }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use nightcrew_core::{
     Context, Decision,
-    api::{Caller, EventKind, NewWorker, Request},
+    api::{AgentRequest, Caller, DispatchRequest, EventKind, NewWorker},
     create_team, decide,
     ids::{Nonce, TabId, TeamId},
     input::{Fact, Input, LaunchEnd, Outcome, Output, TabOutcome},
@@ -18,7 +18,7 @@ use nightcrew_schedules::Moment;
 
 use super::dice::Dice;
 use crate::{
-    bench::{context, new_team, plan},
+    bench::{change, context, new_team, plan},
     outcomes::{success_of, success_of_action},
 };
 
@@ -244,10 +244,14 @@ impl Net {
                     provider: None,
                     model: None,
                 };
-                ask(self, Request::WorkerStart(new));
+                ask(self, change(DispatchRequest::WorkerStart(new)));
             }
-            (20..23, Some(tab)) => drop(ask(self, Request::TabClose { tab: tab.name.clone(), confirmed: true })),
-            (23..30, Some(tab)) => drop(ask(self, Request::Send { to: tab.name.clone(), text: "more".into() })),
+            (20..23, Some(tab)) => {
+                drop(ask(self, change(AgentRequest::TabClose { tab: tab.name.clone(), confirmed: true })))
+            }
+            (23..30, Some(tab)) => {
+                drop(ask(self, change(AgentRequest::Send { to: tab.name.clone(), text: "more".into() })))
+            }
             (30..34, Some(tab)) => {
                 let process = nonces(&[tab]).first().and_then(|nonce| self.processes.get_mut(nonce));
                 if let Some(process) = process.filter(|process| process.is_alive) {

@@ -1,7 +1,7 @@
 //! Shells and crons: those who use them, and a holder that runs what it is given.
 
 use nightcrew_core::{
-    api::{Caller, Request},
+    api::{Caller, CronRequest, ShellRequest},
     ids::{Nonce, RunId},
     input::Fact,
     state::{RunOutcome, RunResult},
@@ -17,23 +17,25 @@ impl World {
         let (name, is_owner) = (name.to_owned(), caller == Caller::Owner);
         let _ = self.ask(caller.clone(), open_shell(&name));
         let request = match self.dice.below(10) {
-            0 => Request::ShellClose { name },
-            1 => Request::ShellTimeout { name, bound: None },
-            2 => Request::ShellRerun { name },
+            0 => ShellRequest::ShellClose { name }.into(),
+            1 => ShellRequest::ShellTimeout { name, bound: None }.into(),
+            2 => ShellRequest::ShellRerun { name }.into(),
             3 if is_owner => crate::crons::add("poke", "@hourly", "UTC", "once", "orchestrator"),
             4 if is_owner => {
                 let action = json!({"run": {"command": "check", "program": "bash"}});
-                Request::CronAdd(
+                CronRequest::CronAdd(
                     serde_json::from_value(
                         json!({"name": "job", "line": "@hourly", "zone": "UTC", "missed": "once", "action": action}),
                     )
                     .unwrap(),
                 )
+                .into()
             }
-            5 => Request::ShellRun { name, command: "serve".into(), health: Some("check".into()), wait: false },
+            5 => ShellRequest::ShellRun { name, command: "serve".into(), health: Some("check".into()), wait: false }
+                .into(),
             _ => {
                 let command = self.ledger.next_command();
-                Request::ShellRun { name, command, health: None, wait: false }
+                ShellRequest::ShellRun { name, command, health: None, wait: false }.into()
             }
         };
         let _ = self.ask(caller, request);

@@ -1,7 +1,7 @@
 //! Pairs, standing goals and suggested steps.
 
 use nightcrew_core::{
-    api::{Caller, Request},
+    api::{Caller, PlanRequest},
     ids::Nonce,
     state::{Leg, Message, MessageKind, PlanState, Status, Team},
 };
@@ -55,17 +55,18 @@ impl World {
         let (id, passes) =
             (first.map(|task| task.spec.id.0.clone()).unwrap_or_default(), first.is_some_and(|task| task.is_green()));
         let request = match self.team.plan.state {
-            PlanState::Draft => Request::PlanApprove,
+            PlanState::Draft => PlanRequest::PlanApprove.into(),
             PlanState::Failed => {
                 let number = self.dice.roll();
                 request("plan_import", json!(crate::bench::plan(&[&format!("a{number}"), &format!("b{number}")])))
             }
-            _ => Request::TaskVerify {
+            _ => PlanRequest::TaskVerify {
                 id: if self.fault(10) { self.any_task() } else { id },
                 passes,
                 note: None,
                 overriding: None,
-            },
+            }
+            .into(),
         };
         self.ask(Caller::Launch(nonce.clone()), request).is_ok()
     }
@@ -82,7 +83,7 @@ impl World {
         };
         let request = match is_started != self.fault(5) {
             true => request("report", json!({"kind": if self.fault(10) { "blocked" } else { "done" }, "summary": "s"})),
-            false => Request::TaskStart { id: if self.fault(10) { self.any_task() } else { id } },
+            false => PlanRequest::TaskStart { id: if self.fault(10) { self.any_task() } else { id } }.into(),
         };
         !self.fault(8) && self.ask(Caller::Launch(nonce.clone()), request).is_ok()
     }

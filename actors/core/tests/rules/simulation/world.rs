@@ -5,18 +5,21 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use nightcrew_core::{
     Context, Decision,
-    api::{Caller, EventKind, Reply, Request},
+    api::{
+        AgentRequest, Caller, CuratorRequest, DispatchRequest, EventKind, PlanRequest, Refusal, Reply, Request,
+        ReviewRequest, SettingsRequest,
+    },
     create_team, decide,
     ids::{EffectId, Nonce, TaskId, TeamId},
     input::{Fact, Input, LaunchEnd, Outcome, Output, TabOutcome},
-    state::{ARCHIVE, Count, Effect, Measure, Oversight, Provider, Registry, Rows, Seat, Source, TabAction, Team},
+    state::{ARCHIVE, Archive, Count, Effect, Measure, Oversight, Provider, Registry, Seat, TabAction, Team},
     views,
 };
 use nightcrew_schedules::{Moment, Wait};
 use serde_json::json;
 
 use super::{agents::Holder, dice::Dice, invariants::Ledger, machine::Repository, trace::Trace};
-use crate::bench::{new_team, plan};
+use crate::bench::{archives_in, new_team, plan};
 
 pub struct World {
     pub dice: Dice,
@@ -31,6 +34,8 @@ pub struct World {
     pub trace: Trace,
     /// The store: what a restarted daemon has to go by.
     rows: BTreeMap<String, Vec<u8>>,
+    /// The archived ones of `rows`, parsed.
+    archives: [Archive; 2],
     /// Results that are on their way to the Team.
     results: Vec<(EffectId, Outcome)>,
     pub context: Context,
@@ -90,6 +95,7 @@ impl World {
             repository,
             ledger,
             kinds,
+            archives: archives_in(&rows),
             rows,
             results,
             context,
@@ -122,6 +128,7 @@ impl World {
 
     pub fn store_whole(&mut self) {
         self.rows = crate::bench::rows_of(&self.team);
+        self.archives = archives_in(&self.rows);
     }
 
     fn make(&mut self, next: Move) {
@@ -138,6 +145,11 @@ impl World {
     }
 
     pub fn trace_views(&mut self) {
+        // No view may fail for the lack of an archive either.
+        let _ = self
+            .team
+            .without_archives()
+            .try_read(|team| (views::why(team, None, &self.context), views::team(team, self.context.awake)));
         self.trace.add("why", self.waits().as_bytes());
         self.trace.add_json("status", json!(views::team(&self.team, self.context.awake)));
     }
@@ -223,14 +235,15 @@ impl World {
             .pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>())
             .unwrap_or_default();
         let id = self.any_task();
-        let request = match self.dice.below(78) {
+        let request: Request = match self.dice.below(78) {
             70.. => return self.change_surroundings(),
             62.. => return self.steer(),
             56.. => return self.act_beside_the_plan(),
-            55 => Request::TabInterrupt { tab },
-            53.. => Request::Budget {
+            55 => AgentRequest::TabInterrupt { tab }.into(),
+            53.. => SettingsRequest::Budget {
                 changes: vec![(Measure::Tokens, self.dice.percent(30).then(|| 1 + self.dice.below(5000) as u64))],
-            },
+            }
+            .into(),
             51.. => return self.close_or_restore(),
             0..8 => return self.restart_daemon(),
             8 => {
@@ -244,32 +257,35 @@ impl World {
             }
             16 => return self.context.free_disk = if self.dice.percent(50) { 1 } else { 10_000 },
             17 | 18 => return self.repository.commit_as_owner(),
-            19..29 => Request::Send { to: tab, text: self.ledger.next_note() },
-            29 if self.dice.percent(30) => Request::PlanPause,
-            29..33 => Request::PlanResume,
-            33 => Request::TaskRespawn { id, note: None },
-            34 if tab != "orchestrator" => Request::TabClose { tab, confirmed: true },
-            35 if self.dice.percent(30) => Request::TaskCancel { id },
-            46..50 => Request::CuratorRun,
-            50 => Request::CuratorMode {
+            19..29 => AgentRequest::Send { to: tab, text: self.ledger.next_note() }.into(),
+            29 if self.dice.percent(30) => PlanRequest::PlanPause.into(),
+            29..33 => PlanRequest::PlanResume.into(),
+            33 => DispatchRequest::TaskRespawn { id, note: None }.into(),
+            34 if tab != "orchestrator" => AgentRequest::TabClose { tab, confirmed: true }.into(),
+            35 if self.dice.percent(30) => ReviewRequest::TaskCancel { id }.into(),
+            46..50 => CuratorRequest::CuratorRun.into(),
+            50 => CuratorRequest::CuratorMode {
                 mode: self.dice.pick(&[Oversight::Curator, Oversight::Heartbeat]).unwrap(),
                 every: None,
-            },
+            }
+            .into(),
             40.. => return self.use_shell(Caller::Owner, "build"),
-            36 => Request::TaskEdit {
+            36 => PlanRequest::TaskEdit {
                 id,
                 fields: serde_json::from_value(json!({"test": self.dice.roll().to_string()})).unwrap(),
-            },
+            }
+            .into(),
             _ => {
                 let Some(notice) = self.dice.pick(&self.team.notices.values().cloned().collect::<Vec<_>>()) else {
                     return;
                 };
                 let choice = self.dice.pick(notice.subject.choices()).unwrap().to_string();
-                Request::NoticeAnswer {
+                SettingsRequest::NoticeAnswer {
                     id: notice.id.to_string(),
                     text: (choice == "decide").then(|| "so".into()),
                     choice,
                 }
+                .into()
             }
         };
         let _ = self.ask(Caller::Owner, request);
@@ -302,7 +318,8 @@ impl World {
         );
     }
 
-    pub fn ask(&mut self, caller: Caller, request: Request) -> Reply {
+    pub fn ask(&mut self, caller: Caller, request: impl Into<Request>) -> Reply {
+        let request = crate::bench::change(request);
         let reply = self.apply(Input::Request { caller, request: request.clone() });
         if reply.is_ok() {
             self.ledger.granted(&request);
@@ -314,9 +331,18 @@ impl World {
         self.context.entropy = u128::from(self.dice.roll()) << 64 | u128::from(self.dice.roll());
         self.context.now = self.context.now.checked_add(SignedDuration::from_millis(1)).unwrap();
         let is_request = matches!(input, Input::Request { .. });
-        let decision = decide(&self.team, input, self.context.clone())
-            .inspect_err(|refusal| self.trace.add_json("refusal", json!(refusal)))?;
+        let decision = self.decide(input).inspect_err(|refusal| self.trace.add_json("refusal", json!(refusal)))?;
         self.adopt(decision, is_request)
+    }
+
+    /// Tries first with no archive loaded, as a daemon that has just started does. No rule may fail for the lack of one.
+    fn decide(&self, input: Input) -> Result<Decision, Refusal> {
+        let deciding = |team: &Team| decide(team, input.clone(), self.context.clone());
+        let Ok(decided) = self.team.without_archives().try_read(deciding) else { return deciding(&self.team) };
+        decided.map(|mut decision| {
+            self.archives.iter().for_each(|archive| decision.team.load_archive(archive.clone()));
+            decision
+        })
     }
 
     pub fn adopt(&mut self, Decision { team, events, records, reply, wake_at }: Decision, is_request: bool) -> Reply {
@@ -343,7 +369,9 @@ impl World {
             }
         }
         self.trace.add_json("decision", json!([events, records, reply, wake_at]));
-        for row in team.changes_since(Some(&self.team)) {
+        let changes = team.changes_since(Some(&self.team));
+        let has_other_archives = changes.iter().any(|row| row.key.starts_with(ARCHIVE));
+        for row in changes {
             self.trace.add(&row.key, row.value.as_deref().unwrap_or_default());
             match row.value {
                 Some(value) => self.rows.insert(row.key, value),
@@ -375,12 +403,14 @@ impl World {
         super::outages::check(&self.team, &team, &events.iter().map(|event| event.kind).collect::<Vec<_>>());
         super::steering::check(&self.team, &team, is_request);
         (self.team, self.wake_at) = (team, wake_at);
-        let archive: Rows =
-            self.rows.range(ARCHIVE.to_owned()..).map(|(key, row)| (key.clone(), row.clone())).collect();
-        self.team.committed(&(std::sync::Arc::new(move |_: &str| Ok(archive.clone())) as Source));
+        if has_other_archives {
+            self.archives = archives_in(&self.rows);
+        }
+        self.team.committed();
+        self.archives.iter().for_each(|archive| self.team.load_archive(archive.clone()));
         self.ledger.check(&self.team, &events, &records, &self.context);
         // Whatever a tick would still do now, nothing may ever ask for.
-        let tick = decide(&self.team, Input::Tick, self.context.clone()).unwrap();
+        let tick = self.decide(Input::Tick).unwrap();
         let rows: Vec<String> = tick.team.changes_since(Some(&self.team)).into_iter().map(|row| row.key).collect();
         assert!(rows.is_empty() && tick.wake_at == wake_at, "a step is left undone: {rows:?} {:?}", tick.events);
         reply

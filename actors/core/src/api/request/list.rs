@@ -1,0 +1,197 @@
+//! Every request, in its group. A variant's name in snake case is its name on the wire, so none is ever renamed.
+
+use std::path::PathBuf;
+
+use nightcrew_schedules::Wait;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Request, TeamChange, declare::requests};
+use crate::{
+    api::{Amendment, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker, PlanFile, TaskFields},
+    ids::RunId,
+    state::{Claim, CronSpec, ItemState, Layout, Measure, Oversight, Peer, Verdict},
+};
+
+requests! {
+    /// Answered by the daemon itself, or by a decision about the registry.
+    Request::Daemon(DaemonRequest) {
+        Run(Box<NewTeam>),
+        DaemonStatus,
+        DaemonStop { all: bool },
+        TeamClose(Closing),
+        WorkspaceClose(Closing),
+        Closed,
+        /// `id` is the close's id, or the name of a Team in it.
+        Restore { id: String },
+        Undo { id: Option<String> },
+        /// The workspace is the one that holds `folder`.
+        WorkspaceArrange { folder: PathBuf, layout: Layout },
+        /// Without `confirmed` it only says what it would do.
+        LaneClean { confirmed: bool },
+        PeerAdd(Box<Peer>),
+        PeerList,
+        PeerStatus { name: String },
+        PeerRemove { name: String, confirmed: bool },
+        /// After its answer, the connection carries a peer's link.
+        PeerServe(Box<Hosting>),
+        /// Moves a remote Worker to the Orchestrator of the Team `to`.
+        WorkerTransfer { tab: String, to: String },
+    }
+
+    /// Reads every Team, unless the caller names one or is an agent.
+    Request::Overview(Overview) {
+        Status,
+        /// Like `Status`, but only counts the tasks of a large plan that is complete.
+        Glance,
+        /// What everything, or one task, waits for.
+        Why { task: Option<String> },
+        Recap { since: jiff::Timestamp },
+        /// One page of the log. With `wait`, the answer is held back until there is at least one event.
+        Events { after: u64, wait: bool },
+        Inbox,
+        CronList,
+        BlueprintList,
+        NoticeList,
+        LaneList,
+    }
+
+    /// Reads one Team.
+    Request::Query(Query) {
+        /// The caller's role and where its work stands, for an agent that lost its context.
+        Standing,
+        ConfigShow,
+        PlanShow,
+        PlanExport,
+        TaskShow { id: String },
+        TaskDiff { id: String },
+        TabShow { tab: String },
+        TabTurns { tab: String, last: usize },
+        CuratorRounds { last: usize },
+        /// `of` is a task or a Worker. A Worker leaves it out for its own.
+        ChecklistShow { of: Option<String> },
+        GoalShow { tab: String },
+        NextShow { tab: String },
+        GoList,
+        /// The newest runs, oldest first, with the one in progress.
+        BlueprintHistory { name: String, last: usize },
+    }
+
+    TeamChange::Plan(PlanRequest) {
+        PlanImport(Box<PlanFile>),
+        PlanAdopt,
+        PlanApprove,
+        PlanPause,
+        PlanResume,
+        TaskAdd(Box<TaskFields>),
+        TaskEdit { id: String, fields: Box<TaskFields> },
+        MapDraw(MapOrder),
+        /// A pair's challenger starts a task.
+        TaskStart { id: String },
+        /// A pair's lead passes or fails a task.
+        TaskVerify { id: String, passes: bool, note: Option<String>, overriding: Option<String> },
+    }
+
+    TeamChange::Dispatch(DispatchRequest) {
+        TaskDispatch {
+            id: String,
+            note: Option<String>,
+            /// Works in canonical instead of a lane.
+            #[serde(default)]
+            canonical: bool,
+        },
+        TaskRespawn { id: String, note: Option<String> },
+        TaskReassign { id: String, tab: String },
+        WorkerStart(NewWorker),
+    }
+
+    TeamChange::Review(ReviewRequest) {
+        TaskAccept { id: String, attempt: Option<u32>, overriding: Option<String> },
+        TaskHold { id: String, reason: String },
+        TaskBounce { id: String, attempt: Option<u32>, reason: String, evidence: String },
+        TaskComplete { id: String, note: String },
+        TaskBlock { id: String, reason: String },
+        TaskCancel { id: String },
+    }
+
+    TeamChange::Landing(LandingRequest) {
+        /// Starts a wave of these tasks, or of every accepted one.
+        TaskLand { ids: Vec<String> },
+        /// Reads how these tasks' landing stands. An Orchestrator that reads its end gets no message about it.
+        TaskLanding { ids: Vec<String> },
+    }
+
+    TeamChange::Checklist(ChecklistRequest) {
+        ChecklistSet { items: Vec<String>, state: ItemState },
+        ChecklistAdd { texts: Vec<String> },
+        ChecklistApprove { of: String },
+        ChecklistAmend { of: String, amendment: Amendment },
+    }
+
+    TeamChange::Blueprint(BlueprintRequest) {
+        BlueprintAdd { name: String, file: Box<PlanFile> },
+        BlueprintRun { name: String },
+        BlueprintCancel { name: String },
+        BlueprintSwitch { name: String, enabled: bool },
+        BlueprintRemove { name: String },
+    }
+
+    TeamChange::Cron(CronRequest) {
+        CronAdd(Box<CronSpec>),
+        CronSwitch { name: String, enabled: bool },
+        CronRemove { name: String },
+    }
+
+    TeamChange::Shell(ShellRequest) {
+        ShellOpen(NewShell),
+        /// With `health`, the command is a dev server. With `wait`, its result is kept for `ShellResult`.
+        ShellRun { name: String, command: String, health: Option<String>, wait: bool },
+        /// Reads a command's result. An agent that has read it gets no message about it.
+        ShellResult { run: RunId },
+        ShellTimeout { name: String, bound: Option<Wait> },
+        ShellRerun { name: String },
+        ShellClose { name: String },
+    }
+
+    TeamChange::Steering(SteeringRequest) {
+        GoalSet { tab: String, text: String, rounds: Option<u32> },
+        GoalPause { tab: String },
+        GoalResume { tab: String },
+        GoalComplete { tab: String },
+        GoalClear { tab: String },
+        /// `text` is the suggestion as the owner has edited it.
+        NextRun { tab: String, text: Option<String> },
+        NextAutorun { tab: String, on: bool },
+        NextSwitch { tab: String, on: bool },
+    }
+
+    TeamChange::Curator(CuratorRequest) {
+        CuratorRun,
+        CuratorMode { mode: Oversight, every: Option<Wait> },
+        CuratorVerdict(Verdict),
+    }
+
+    /// Talking to an agent or as one, and ending its turn or its tab.
+    TeamChange::Agent(AgentRequest) {
+        Send { to: String, text: String },
+        Report(Claim),
+        GoAsk { what: String },
+        TabClose { tab: String, confirmed: bool },
+        TabInterrupt { tab: String },
+    }
+
+    /// The Team's budgets and settings, and the owner's answers to its notices.
+    TeamChange::Settings(SettingsRequest) {
+        /// Amounts are tokens, millionths of a dollar or milliseconds. `None` lifts a budget.
+        Budget { changes: Vec<(Measure, Option<u64>)> },
+        /// Gives the Team the settings that the config files have now.
+        ConfigReload,
+        ConfigPropose { setup: String, reason: Option<String> },
+        NoticeAnswer {
+            id: String,
+            choice: String,
+            /// The owner's decision on a blocker.
+            text: Option<String>,
+        },
+    }
+}

@@ -1,0 +1,36 @@
+//! Hands each of this room's requests to its rule.
+
+use super::{
+    approval::{adopt, approve},
+    editing::{add_task, edit_task, import},
+    map_jobs::order_map,
+    pair_challenger::start_pair_task,
+    pair_verdicts::verify_pair_task,
+    pausing::{pause, resume},
+};
+use crate::{
+    api::{Caller, PlanRequest},
+    refusal::Refusal,
+    rules::{
+        preconditions::task_id,
+        step::{Answer, Step},
+    },
+};
+
+pub fn handle(step: &mut Step, caller: &Caller, request: PlanRequest) -> Result<Answer, Refusal> {
+    let by = caller.author(&step.team)?;
+    match request {
+        PlanRequest::PlanImport(file) => import(step, caller, &file),
+        PlanRequest::PlanAdopt => adopt(step),
+        PlanRequest::PlanApprove => approve(step),
+        PlanRequest::PlanPause => pause(step, &by),
+        PlanRequest::PlanResume => resume(step, &by),
+        PlanRequest::TaskAdd(fields) => add_task(step, caller, *fields),
+        PlanRequest::TaskEdit { id, fields } => edit_task(step, caller, &task_id(step, &id)?, *fields),
+        PlanRequest::MapDraw(order) => order_map(step, by, order),
+        PlanRequest::TaskStart { id } => start_pair_task(step, task_id(step, &id)?),
+        PlanRequest::TaskVerify { id, passes, note, overriding } => {
+            verify_pair_task(step, task_id(step, &id)?, &by, passes, note, overriding)
+        }
+    }
+}

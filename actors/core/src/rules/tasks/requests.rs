@@ -1,0 +1,29 @@
+//! Hands each of this room's requests to its rule.
+
+use super::{
+    dispatch::dispatch,
+    in_canonical::dispatch_in_place,
+    respawn::{reassign, respawn},
+    taskless_workers::start_worker,
+};
+use crate::{
+    api::{Caller, DispatchRequest},
+    refusal::Refusal,
+    rules::{
+        preconditions::task_id,
+        step::{Answer, Step},
+    },
+};
+
+pub fn handle(step: &mut Step, caller: &Caller, request: DispatchRequest) -> Result<Answer, Refusal> {
+    let by = caller.author(&step.team)?;
+    match request {
+        DispatchRequest::TaskDispatch { id, note, canonical: false } => dispatch(step, task_id(step, &id)?, &by, note),
+        DispatchRequest::TaskDispatch { id, note, canonical: true } => {
+            dispatch_in_place(step, task_id(step, &id)?, &by, note)
+        }
+        DispatchRequest::TaskRespawn { id, note } => respawn(step, task_id(step, &id)?, &by, note),
+        DispatchRequest::TaskReassign { id, tab } => reassign(step, task_id(step, &id)?, &by, &tab),
+        DispatchRequest::WorkerStart(new) => start_worker(step, by, new),
+    }
+}

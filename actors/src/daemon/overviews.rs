@@ -1,0 +1,161 @@
+//! Answers the requests that read all Teams, from their committed state and the store's records.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use nightcrew_core::{
+    api::{
+        Call, Overview, Refusal,
+        view::{CronView, LaneState, LaneView, ParkedView, RecapView, StatusView},
+    },
+    authorize,
+    ids::TeamId,
+    require_open,
+    state::{InboxEntry, Record, Team},
+    views,
+};
+use nightcrew_schedules::Moment;
+
+use super::{Answer, Daemon, Origin, is_overview, text};
+
+/// The Teams that one overview is about.
+struct Shown {
+    /// Each with the reading of its clock.
+    teams: Vec<(Arc<Team>, Moment)>,
+    parked: Vec<ParkedView>,
+    /// Whether the owner has asked about all Teams.
+    is_all: bool,
+}
+
+impl Daemon {
+    pub(super) async fn overview(&self, origin: &Origin, call: &Call, request: &Overview) -> Answer {
+        let daemon = self.view();
+        let mut shown = self.shown(origin, call, request).await?;
+        let teams: Vec<Arc<Team>> = shown.teams.iter().map(|(team, _)| team.clone()).collect();
+        match request {
+            Overview::Status | Overview::Glance => {
+                let view = if matches!(request, Overview::Glance) { views::glance } else { views::team };
+                let (registry, teams) = (self.registry(), teams.iter().map(Arc::as_ref).collect::<Vec<_>>());
+                let workspaces = registry.workspaces.values().map(|workspace| views::workspace(workspace, &teams));
+                let workspaces = workspaces.filter(|workspace| shown.is_all || !workspace.teams.is_empty()).collect();
+                let teams = self.view_each(&mut shown, view).await?;
+                text(StatusView {
+                    daemon,
+                    teams,
+                    parked: shown.parked,
+                    workspaces,
+                    closed: registry.recently_closed().count(),
+                })
+            }
+            Overview::Why { task } => {
+                let why = |team: &Team, awake| {
+                    views::why(team, task.as_deref(), &self.capacity.context_for(&team.charter.id, awake))
+                };
+                let waits = self.view_each(&mut shown, why).await?.into_iter().collect::<Result<Vec<_>, _>>()?;
+                text(shown.parked.iter().map(ParkedView::as_wait).chain(waits.concat()).collect::<Vec<_>>())
+            }
+            &Overview::Recap { since } => self.recap(shown, since).await,
+            &Overview::Events { after, wait } => {
+                self.events(after, wait, (!shown.is_all).then(|| teams[0].charter.id.clone())).await
+            }
+            Overview::Inbox => self.inbox(&teams).await,
+            Overview::CronList => {
+                let of = |team: &Arc<Team>| {
+                    team.crons.values().map(|cron| CronView::new(&team.charter.name, cron)).collect::<Vec<_>>()
+                };
+                text(teams.iter().flat_map(of).collect::<Vec<_>>())
+            }
+            Overview::BlueprintList => text(teams.iter().flat_map(|team| views::blueprints(team)).collect::<Vec<_>>()),
+            Overview::NoticeList => {
+                let stored = teams.iter().flat_map(|team| views::notices(team));
+                text(shown.parked.iter().map(ParkedView::as_notice).chain(stored).collect::<Vec<_>>())
+            }
+            Overview::LaneList => {
+                text(teams.iter().flat_map(|team| views::lanes(team)).filter(still_exists).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    async fn shown(&self, origin: &Origin, call: &Call, request: &Overview) -> Result<Shown, Refusal> {
+        let is_all = call.team.is_none() && matches!(origin, Origin::Owner) && is_overview(&call.request);
+        // What a closed Team has left behind is still the owner's to see.
+        let outlasts_close =
+            matches!(request, Overview::Events { .. } | Overview::Inbox | Overview::LaneList | Overview::Recap { .. });
+        let mut teams = Vec::new();
+        for (team, awake) in self.snapshots(origin, call).await? {
+            authorize(&team, &origin.toward(Some(&team.charter.id)), request.kind())?;
+            match require_open(&team) {
+                Err(_) if outlasts_close => {}
+                Err(_) if is_all => continue,
+                other => other?,
+            }
+            teams.push((team, awake));
+        }
+        let mut parked = self.parked.list();
+        parked.retain(|parked| is_all || teams.iter().any(|(team, _)| team.charter.id == parked.id));
+        Ok(Shown { teams, parked, is_all })
+    }
+
+    /// Makes one view at a time, so that only one Team's archive is in memory. Among all Teams, one whose archive
+    /// cannot be read is listed as parked, so that it hides no other.
+    async fn view_each<T>(&self, shown: &mut Shown, view: impl Fn(&Team, Moment) -> T) -> Result<Vec<T>, Refusal> {
+        let mut views = Vec::new();
+        for (team, awake) in &shown.teams {
+            match self.store.with_archives(team, |team| view(team, *awake)).await {
+                Ok(view) => views.push(view),
+                Err(error) if !shown.is_all => return Err(error.into()),
+                Err(_) if shown.parked.iter().any(|parked| parked.id == team.charter.id) => {}
+                Err(error) => shown.parked.push(ParkedView {
+                    id: team.charter.id.clone(),
+                    name: team.charter.name.clone(),
+                    since: Timestamp::now(),
+                    reason: format!("its finished tasks or tabs cannot be read: {error}"),
+                }),
+            }
+        }
+        Ok(views)
+    }
+
+    async fn events(&self, mut after: u64, wait: bool, team: Option<TeamId>) -> Answer {
+        let mut newest = self.store.newest_event.clone();
+        loop {
+            let (searched, team) = (*newest.borrow_and_update(), team.clone());
+            let page = self.store.read(move |database| database.events(after, team.as_ref())).await?;
+            if !page.is_empty() || !wait || newest.changed().await.is_err() {
+                return text(page);
+            }
+            after = after.max(searched);
+        }
+    }
+
+    async fn recap(&self, mut shown: Shown, since: Timestamp) -> Answer {
+        let events = self.store.read(move |database| database.events_since(since, views::recap_ignores)).await?;
+        let until = Timestamp::now();
+        let of = |team: &Team, awake: Moment| {
+            let mut recap =
+                views::recap(team, awake, events.get(&team.charter.id).map_or(&[], Vec::as_slice), (since, until))?;
+            recap.debt.retain(still_exists);
+            Some(recap)
+        };
+        let teams = self.view_each(&mut shown, of).await?.into_iter().flatten().collect();
+        text(RecapView { since, until, teams, parked: shown.parked })
+    }
+
+    async fn inbox(&self, teams: &[Arc<Team>]) -> Answer {
+        let mut all: Vec<InboxEntry> = Vec::new();
+        for id in teams.iter().map(|team| team.charter.id.clone()) {
+            all.extend(
+                self.store.read(move |database| database.records::<InboxEntry>(&id, Record::INBOX, usize::MAX)).await?,
+            );
+        }
+        if teams.len() > 1 {
+            all.sort_by_key(|entry| entry.at);
+        }
+        text(all)
+    }
+}
+
+/// Leaves out a lane that was kept as debt, if the owner has removed it by hand.
+fn still_exists(lane: &LaneView) -> bool {
+    lane.state != LaneState::Debt || lane.path.exists()
+}

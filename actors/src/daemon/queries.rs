@@ -1,0 +1,90 @@
+//! Answers the requests that read one Team, from its committed state and the store's records.
+
+use nightcrew_core::{
+    api::{
+        Call, Code, Query, Refusal,
+        view::{DiffView, GoView},
+    },
+    authorize, limits, require_open,
+    state::{Record, RoundRecord, RunRecord, Team, Turn},
+    views,
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Answer, Daemon, Origin, text};
+use crate::checkouts::git_for;
+
+impl Daemon {
+    pub(super) async fn query(&self, origin: &Origin, call: &Call, request: &Query) -> Answer {
+        let (team, _) = &self.snapshots(origin, call).await?.remove(0);
+        let caller = &origin.toward(Some(&team.charter.id));
+        authorize(team, caller, request.kind())?;
+        require_open(team)?;
+        match request {
+            Query::Standing => self.show(team, |team| views::standing(team, caller)).await,
+            Query::ConfigShow => text(views::config(team)),
+            Query::PlanShow => self.show(team, |team| Ok(views::plan(team))).await,
+            Query::PlanExport => self.show(team, |team| Ok(views::plan_file(team))).await,
+            Query::TaskShow { id } => self.show(team, |team| views::task_detail(team, id)).await,
+            Query::TaskDiff { id } => {
+                diff(team, self.store.with_archives(team, |team| views::diff_range(team, id)).await??).await
+            }
+            Query::TabShow { tab } => self.show(team, |team| Ok(views::tab(team, team.tab_named(tab)?))).await,
+            Query::ChecklistShow { of } => {
+                self.show(team, |team| nightcrew_core::checklist(team, caller, of.as_deref())).await
+            }
+            Query::GoalShow { tab } => {
+                self.show(team, |team| views::goal_view(team, views::steerable_agent(team, tab)?)).await
+            }
+            Query::NextShow { tab } => {
+                self.show(team, |team| Ok(views::suggestion(team, views::steerable_agent(team, tab)?))).await
+            }
+            Query::GoList => text(team.gos.values().map(GoView::from).collect::<Vec<_>>()),
+            &Query::CuratorRounds { last } => {
+                let past = self.last_records::<RoundRecord>(team, Record::ROUNDS.into(), last).await?;
+                text(
+                    past.into_iter()
+                        .chain(team.curator.round.iter().map(|round| round.record.clone()))
+                        .collect::<Vec<_>>(),
+                )
+            }
+            Query::BlueprintHistory { name, last } => {
+                let blueprint = team.blueprint_named(name)?;
+                let running = self.store.with_archives(team, |team| views::run_so_far(team, blueprint)).await?;
+                let mut runs = self.last_records::<RunRecord>(team, Record::runs_of(name), *last).await?;
+                // The run may have ended since the snapshot, and then is among the records already.
+                runs.extend(running.filter(|running| runs.iter().all(|run| run.number != running.number)));
+                text(&runs[runs.len().saturating_sub(limits::TURNS.min(*last))..])
+            }
+            Query::TabTurns { tab, last } => {
+                let id = self.store.with_archives(team, |team| team.tab_named(tab).map(|tab| tab.id)).await??;
+                text(self.last_records::<Turn>(team, Record::turns_of(id), *last).await?)
+            }
+        }
+    }
+
+    /// For a view that may need the Team's archives.
+    async fn show<T: Serialize>(&self, team: &Team, view: impl Fn(&Team) -> Result<T, Refusal>) -> Answer {
+        text(self.store.with_archives(team, view).await??)
+    }
+
+    async fn last_records<T: DeserializeOwned + Send + 'static>(
+        &self,
+        team: &Team,
+        shelf: String,
+        count: usize,
+    ) -> Result<Vec<T>, Refusal> {
+        let (id, count) = (team.charter.id.clone(), count.min(limits::TURNS));
+        Ok(self.store.read(move |database| database.records(&id, &shelf, count)).await?)
+    }
+}
+
+async fn diff(team: &Team, (from, to): (String, String)) -> Answer {
+    let git = git_for(&team.charter);
+    let failed =
+        |error| Code::GitFailed.because(format!("{error}"), "See whether the lane is ready: `nightcrew lane list`.");
+    let mut diff = git.diff(&from, &to).await.map_err(failed)?;
+    let cut = diff.len() > limits::FILE;
+    diff.truncate(diff.floor_char_boundary(limits::FILE));
+    text(DiffView { from, to, diff, cut })
+}
