@@ -53,7 +53,7 @@ impl Capacity {
     fn rivals_of(&self, id: &TeamId) -> Vec<Rival> {
         let (Some(own), parked) = (self.directory.get(id), self.parked.list()) else { return Vec::new() };
         let running =
-            self.directory.all().into_iter().filter(|team| parked.iter().all(|parked| parked.id != team.charter.id));
+            self.directory.all().into_iter().filter(|team| parked.iter().all(|parked| parked.id != team.config.id));
         running.filter_map(|team| team.as_rival_of(&own)).collect()
     }
 

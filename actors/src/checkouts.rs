@@ -2,22 +2,22 @@
 
 use std::{path::Path, sync::Arc};
 
-use nightcrew_core::{limits, state::Charter};
+use nightcrew_core::{limits, state::TeamConfig};
 use nightcrew_workers::{checkout::Checkout, git::Git, home::Home};
 
 /// Runs git in the checkout in which the Team was made. If that was a worktree and has been removed, it runs in the
 /// repository's git folder.
-pub fn git_for(charter: &Charter) -> Git {
-    let place = &charter.place;
+pub fn git_for(config: &TeamConfig) -> Git {
+    let place = &config.place;
     let folder = if place.repository.exists() { &place.repository } else { &place.git_folder };
-    Git::new(folder, Arc::new(charter.environment.clone()), limits::GIT.into())
+    Git::new(folder, Arc::new(config.environment.clone()), limits::GIT.into())
 }
 
 /// The Team's checkout that contains `folder`. A folder outside all of them is treated as part of the owner's checkout.
-pub fn checkout_at(home: &Home, charter: &Charter, folder: &Path) -> Checkout {
-    let is_a_checkout = |top: &&Path| [Some(charter.lanes().as_path()), Some(&charter.folder)].contains(&top.parent());
-    let path = folder.ancestors().find(is_a_checkout).unwrap_or(&charter.place.repository);
-    let owners = vec![charter.place.repository.clone(), charter.canonical()];
-    let path = if folder == charter.canonical() { folder } else { path };
-    Checkout::new(home, path, owners, Arc::new(charter.environment.clone())).with_path(&charter.settings.path)
+pub fn checkout_at(home: &Home, config: &TeamConfig, folder: &Path) -> Checkout {
+    let is_a_checkout = |top: &&Path| [Some(config.lanes().as_path()), Some(&config.folder)].contains(&top.parent());
+    let path = folder.ancestors().find(is_a_checkout).unwrap_or(&config.place.repository);
+    let owners = vec![config.place.repository.clone(), config.canonical()];
+    let path = if folder == config.canonical() { folder } else { path };
+    Checkout::new(home, path, owners, Arc::new(config.environment.clone())).with_path(&config.settings.path)
 }

@@ -13,7 +13,7 @@ pub struct TeamDirectory(Rc<RefCell<BTreeMap<TeamId, Arc<Team>>>>);
 
 impl TeamDirectory {
     pub fn insert(&self, team: Arc<Team>) {
-        self.0.borrow_mut().insert(team.charter.id.clone(), team);
+        self.0.borrow_mut().insert(team.config.id.clone(), team);
     }
 
     pub fn get(&self, id: &TeamId) -> Option<Arc<Team>> {
@@ -27,7 +27,7 @@ impl TeamDirectory {
     /// Open and closed Teams, oldest first.
     pub fn all(&self) -> Vec<Arc<Team>> {
         let mut teams: Vec<Arc<Team>> = self.0.borrow().values().cloned().collect();
-        teams.sort_by_key(|team| team.charter.created_at);
+        teams.sort_by_key(|team| team.config.created_at);
         teams
     }
 

@@ -6,7 +6,7 @@ use actix::{Message, Recipient};
 use nightcrew_core::{
     api::{Code, Reply},
     input::Input,
-    state::Charter,
+    state::TeamConfig,
 };
 
 use crate::{
@@ -38,13 +38,13 @@ impl Message for Apply {
 #[derive(Clone)]
 pub struct TeamSender {
     team: Recipient<Apply>,
-    charter: Arc<Charter>,
+    config: Arc<TeamConfig>,
     parked: ParkedTeams,
 }
 
 impl TeamSender {
-    pub fn new(team: Recipient<Apply>, charter: Arc<Charter>, parked: ParkedTeams) -> Self {
-        Self { team, charter, parked }
+    pub fn new(team: Recipient<Apply>, config: Arc<TeamConfig>, parked: ParkedTeams) -> Self {
+        Self { team, config, parked }
     }
 
     /// Returns once the input is stored or refused, however often the Team's actor or the store fails first.
@@ -63,19 +63,19 @@ impl TeamSender {
 
     /// Sends one tick. A failed tick needs no retry here: the Team's timer, or its actor's restart, sends another.
     pub async fn tick(&self) {
-        let id = &self.charter.id;
+        let id = &self.config.id;
         let reason = match self.team.send(Apply::tick()).await {
             Ok(Ok(_)) => return self.parked.ticked(id),
             Ok(Err(refusal)) => refusal.message,
             Err(_) => "the daemon hits a bug whenever it looks at this Team".to_owned(),
         };
-        self.parked.park_until_a_tick(id, &self.charter.name, reason);
+        self.parked.park_until_a_tick(id, &self.config.name, reason);
     }
 
     /// Parks the Team once a retry loop has failed often enough in a row. The loop keeps `guard` until it succeeds.
     pub fn note_failure(&self, failures: u32, guard: &mut Option<ParkGuard>, reason: String) {
         if failures == FAILURES_BEFORE_PARKING {
-            *guard = Some(self.parked.park(&self.charter.id, &self.charter.name, reason));
+            *guard = Some(self.parked.park(&self.config.id, &self.config.name, reason));
         }
     }
 }

@@ -72,7 +72,7 @@ fn render(team: &Team, answer: Answer, now: Moment) -> Value {
         Answer::Tab(id) => json(views::tab(team, &team.tabs[&id])),
         Answer::Goal(id) => json(steering::goal_view(team, &team.tabs[&id]).ok()),
         Answer::Next(id) => json(views::suggestion(team, &team.tabs[&id])),
-        Answer::Blueprint(key) => json(BlueprintView::new(&team.charter.name, &team.blueprints[&key])),
+        Answer::Blueprint(key) => json(BlueprintView::new(&team.config.name, &team.blueprints[&key])),
         Answer::Curator => json(views::curator(team)),
         Answer::Spending => json(views::spending(team, now)),
         Answer::Value(value) => value,

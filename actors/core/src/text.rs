@@ -28,7 +28,7 @@ pub(crate) fn clipped(text: &str, most: usize) -> String {
 }
 
 /// Sets another's words off from the host's.
-pub(crate) fn set_off(text: &str) -> String {
+pub(crate) fn block_quoted(text: &str) -> String {
     text.lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
 }
 

@@ -10,7 +10,7 @@ use nightcrew_core::{
     api::{Call, Refusal, Reply, view::CleanView},
     input::Input,
     registry::{self, checkout_in_use},
-    state::{Charter, Effect, LaneAction, LaneFate, Remains, Team},
+    state::{CheckoutFate, Effect, LaneAction, LaneFate, Team, TeamConfig},
 };
 use nightcrew_workers::orphaned_folders::{Stray, children, sweep};
 
@@ -45,8 +45,8 @@ impl Daemon {
                 view.checkouts.push(registry::checkout_fate(&team));
             } else if checkout {
                 let removal =
-                    CheckoutToRemove::canonical(&team.charter).preview(&git_for(&team.charter), &team.charter).await;
-                view.checkouts.push(registry::remains(team.charter.canonical(), removal));
+                    CheckoutToRemove::canonical(&team.config).preview(&git_for(&team.config), &team.config).await;
+                view.checkouts.push(registry::remains(team.config.canonical(), removal));
             }
             for lane in &mut lanes {
                 match applied {
@@ -59,7 +59,7 @@ impl Daemon {
         }
         let unreadable: Vec<PathBuf> = self.parked.list().iter().map(|parked| self.home.team(&parked.id.0)).collect();
         for entry in entries.into_iter().filter(|entry| !unreadable.iter().any(|folder| entry.starts_with(folder))) {
-            let is_stray = match teams.iter().find(|team| entry.starts_with(&team.charter.folder)) {
+            let is_stray = match teams.iter().find(|team| entry.starts_with(&team.config.folder)) {
                 Some(team) => is_stray_of(team, &entry).await,
                 None => call.team.is_none(),
             };
@@ -68,7 +68,8 @@ impl Daemon {
                 let is_listed = |stray: &Stray| {
                     stray.kept.is_some() && view.lanes.iter().any(|lane| lane.remains.path == stray.path)
                 };
-                let found: Vec<Remains> = found.into_iter().filter(|stray| !is_listed(stray)).map(remains).collect();
+                let found: Vec<CheckoutFate> =
+                    found.into_iter().filter(|stray| !is_listed(stray)).map(remains).collect();
                 view.strays.extend(found);
             }
         }
@@ -99,7 +100,7 @@ impl Daemon {
 /// All that is in the lanes folder of any Team.
 fn lane_folders(teams_folder: &Path) -> Vec<PathBuf> {
     let folders = children(teams_folder).unwrap_or_default();
-    folders.iter().flat_map(|folder| children(&folder.join(Charter::LANES)).unwrap_or_default()).collect()
+    folders.iter().flat_map(|folder| children(&folder.join(TeamConfig::LANES)).unwrap_or_default()).collect()
 }
 
 /// A folder is a stray only if git says that it is no worktree. If git fails, the folder is left alone.
@@ -110,10 +111,10 @@ async fn is_stray_of(team: &Team, entry: &Path) -> bool {
         .values()
         .filter_map(|task| task.lane.as_ref())
         .any(|lane| lane.path == entry && lane.cleanup.is_none());
-    !is_in_use && matches!(git_for(&team.charter).is_worktree(entry).await, Ok(false))
+    !is_in_use && matches!(git_for(&team.config).is_worktree(entry).await, Ok(false))
 }
 
-fn remains(Stray { path, bytes, kept }: Stray) -> Remains {
+fn remains(Stray { path, bytes, kept }: Stray) -> CheckoutFate {
     let outcome = if kept.is_some() { LaneFate::Retained } else { LaneFate::Removed };
-    Remains { path, outcome, reason: kept.unwrap_or_else(|| "it is only build output".into()), bytes: Some(bytes) }
+    CheckoutFate { path, outcome, reason: kept.unwrap_or_else(|| "it is only build output".into()), bytes: Some(bytes) }
 }

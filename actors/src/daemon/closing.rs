@@ -38,7 +38,7 @@ impl Daemon {
             Some(reply) => reply?,
             None => {
                 let (order, team) = self.close_order(origin, call, scope, closing).await?;
-                let only = team.filter(|_| scope == Scope::Team).map(|team| team.charter.id.clone());
+                let only = team.filter(|_| scope == Scope::Team).map(|team| team.config.id.clone());
                 let known = self.directory.all();
                 let all: Vec<&Team> = known.iter().map(Arc::as_ref).collect();
                 let teams = registry::teams_to_close(&order, only.as_ref(), &all);
@@ -75,9 +75,9 @@ impl Daemon {
         };
         team.as_deref().map_or(Ok(()), require_open)?;
         let (registry, folder) =
-            (self.registry(), team.as_ref().map(|team| &team.charter.place.repository).or(call.folder.as_ref()));
+            (self.registry(), team.as_ref().map(|team| &team.config.place.repository).or(call.folder.as_ref()));
         let workspace = registry::workspace_at(&registry, folder.map(AsRef::as_ref))?.clone();
-        let caller = origin.toward(team.as_ref().map(|team| &team.charter.id));
+        let caller = origin.toward(team.as_ref().map(|team| &team.config.id));
         Ok((CloseOrder { caller, scope, force: closing.force, agreed: closing.agreed.clone(), workspace }, team))
     }
 
@@ -100,8 +100,8 @@ impl Daemon {
         let inventory = pick(&self.registry())?.clone();
         self.finished(inventory.number).await;
         let mut found = BTreeMap::new();
-        for team in self.directory.all().iter().filter(|team| inventory.has(&team.charter.id) && !team.is_open()) {
-            found.insert(team.charter.id.clone(), look_at_disk(team).await);
+        for team in self.directory.all().iter().filter(|team| inventory.has(&team.config.id) && !team.is_open()) {
+            found.insert(team.config.id.clone(), look_at_disk(team).await);
         }
         self.write_registry(call, RegistryChange::Restore(inventory.id, found)).await
     }
@@ -115,10 +115,10 @@ async fn predict_inventory(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -
             predict_removal(team, lane).await;
         }
         if let Some(checkout) = &mut closed.checkout {
-            let (path, charter) = (checkout.path.clone(), &team.charter);
+            let (path, config) = (checkout.path.clone(), &team.config);
             *checkout = match registry::checkout_in_use(team, all) {
                 Some(reason) => registry::kept(path, reason),
-                None => remains(path, CheckoutToRemove::canonical(charter).preview(&git_for(charter), charter).await),
+                None => remains(path, CheckoutToRemove::canonical(config).preview(&git_for(config), config).await),
             };
         }
     }
@@ -131,13 +131,13 @@ pub(super) async fn predict_removal(team: &Team, lane: &mut ClosedLane) {
     let path = lane.remains.path.clone();
     let checkout =
         CheckoutToRemove::lane(path.clone(), lane.branch.clone(), task.target(), task.may_keep_unmerged_branch());
-    lane.remains = remains(path, checkout.preview(&git_for(&team.charter), &team.charter).await);
+    lane.remains = remains(path, checkout.preview(&git_for(&team.config), &team.config).await);
 }
 
 /// What git and the disk still have of a closed Team. If git fails, a branch counts as present, so that no lane is
 /// forgotten because of an error.
 async fn look_at_disk(team: &Team) -> FoundOnDisk {
-    let (place, git, mut lanes) = (&team.charter.place, git_for(&team.charter), BTreeMap::new());
+    let (place, git, mut lanes) = (&team.config.place, git_for(&team.config), BTreeMap::new());
     for (id, lane) in team.tasks.current().iter().filter_map(|(id, task)| Some((id, task.lane.as_ref()?))) {
         let has_branch = !matches!(git.find_tip(&lane.branch).await, Ok(None));
         lanes.insert(id.clone(), LaneOnDisk { has_folder: lane.path.join(".git").exists(), has_branch });

@@ -260,8 +260,8 @@ impl Daemon {
         };
         let Some((task, branch)) = self.store.with_archives(&team, needed).await?.transpose()? else { return Ok(()) };
         let gathering = async {
-            let skills = brief_files::skills(&team.charter, &team.charter.canonical(), &task.skills).await?;
-            brief_files::attachments(&git_for(&team.charter), &branch, (&task.edit, &task.read), &skills).await
+            let skills = brief_files::skills(&team.config, &team.config.canonical(), &task.skills).await?;
+            brief_files::attachments(&git_for(&team.config), &branch, (&task.edit, &task.read), &skills).await
         };
         gathering.await.map(drop).map_err(|error| {
             Code::BadContext.because(

@@ -49,19 +49,19 @@ impl Daemon {
             }
             Overview::Why { task } => {
                 let why = |team: &Team, awake| {
-                    views::why(team, task.as_deref(), &self.capacity.context_for(&team.charter.id, awake))
+                    views::why(team, task.as_deref(), &self.capacity.context_for(&team.config.id, awake))
                 };
                 let waits = self.view_each(&mut shown, why).await?.into_iter().collect::<Result<Vec<_>, _>>()?;
                 text(shown.parked.iter().map(ParkedView::as_wait).chain(waits.concat()).collect::<Vec<_>>())
             }
             &Overview::Recap { since } => self.recap(shown, since).await,
             &Overview::Events { after, wait } => {
-                self.events(after, wait, (!shown.is_all).then(|| teams[0].charter.id.clone())).await
+                self.events(after, wait, (!shown.is_all).then(|| teams[0].config.id.clone())).await
             }
             Overview::Inbox => self.inbox(&teams).await,
             Overview::CronList => {
                 let of = |team: &Arc<Team>| {
-                    team.crons.values().map(|cron| CronView::new(&team.charter.name, cron)).collect::<Vec<_>>()
+                    team.crons.values().map(|cron| CronView::new(&team.config.name, cron)).collect::<Vec<_>>()
                 };
                 text(teams.iter().flat_map(of).collect::<Vec<_>>())
             }
@@ -83,7 +83,7 @@ impl Daemon {
             matches!(request, Overview::Events { .. } | Overview::Inbox | Overview::LaneList | Overview::Recap { .. });
         let mut teams = Vec::new();
         for (team, awake) in self.snapshots(origin, call).await? {
-            authorize(&team, &origin.toward(Some(&team.charter.id)), request.kind())?;
+            authorize(&team, &origin.toward(Some(&team.config.id)), request.kind())?;
             match require_open(&team) {
                 Err(_) if outlasts_close => {}
                 Err(_) if is_all => continue,
@@ -92,7 +92,7 @@ impl Daemon {
             teams.push((team, awake));
         }
         let mut parked = self.parked.list();
-        parked.retain(|parked| is_all || teams.iter().any(|(team, _)| team.charter.id == parked.id));
+        parked.retain(|parked| is_all || teams.iter().any(|(team, _)| team.config.id == parked.id));
         Ok(Shown { teams, parked, is_all })
     }
 
@@ -104,10 +104,10 @@ impl Daemon {
             match self.store.with_archives(team, |team| view(team, *awake)).await {
                 Ok(view) => views.push(view),
                 Err(error) if !shown.is_all => return Err(error.into()),
-                Err(_) if shown.parked.iter().any(|parked| parked.id == team.charter.id) => {}
+                Err(_) if shown.parked.iter().any(|parked| parked.id == team.config.id) => {}
                 Err(error) => shown.parked.push(ParkedView {
-                    id: team.charter.id.clone(),
-                    name: team.charter.name.clone(),
+                    id: team.config.id.clone(),
+                    name: team.config.name.clone(),
                     since: Timestamp::now(),
                     reason: format!("its finished tasks or tabs cannot be read: {error}"),
                 }),
@@ -133,7 +133,7 @@ impl Daemon {
         let until = Timestamp::now();
         let of = |team: &Team, awake: Moment| {
             let mut recap =
-                views::recap(team, awake, events.get(&team.charter.id).map_or(&[], Vec::as_slice), (since, until))?;
+                views::recap(team, awake, events.get(&team.config.id).map_or(&[], Vec::as_slice), (since, until))?;
             recap.debt.retain(still_exists);
             Some(recap)
         };
@@ -143,7 +143,7 @@ impl Daemon {
 
     async fn inbox(&self, teams: &[Arc<Team>]) -> Answer {
         let mut all: Vec<InboxEntry> = Vec::new();
-        for id in teams.iter().map(|team| team.charter.id.clone()) {
+        for id in teams.iter().map(|team| team.config.id.clone()) {
             all.extend(
                 self.store.read(move |database| database.records::<InboxEntry>(&id, Record::INBOX, usize::MAX)).await?,
             );

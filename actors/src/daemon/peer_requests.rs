@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use nightcrew_core::{
     api::{Call, Code, Hosting, Overview, Refusal, Reply, Request, WIRE_VERSION},
     authorize, registry,
-    state::{Peer, Reach, Remote, Team},
+    state::{LinkState, Peer, Remote, Team},
     views,
 };
 use serde_json::Value;
@@ -67,7 +67,7 @@ impl Daemon {
         if let Request::Overview(Overview::Events { wait, .. }) = &mut call.request {
             *wait = false;
         }
-        let call = Call { token: Some(format!("{}.{launch}", team.charter.id)), team: None, folder: None, ..call };
+        let call = Call { token: Some(format!("{}.{launch}", team.config.id)), team: None, folder: None, ..call };
         json(Box::pin(self.answer(call, None)).await?)
     }
 
@@ -88,22 +88,22 @@ impl Daemon {
         let _ = self
             .links
             .subscribe()
-            .wait_for(|peers| !matches!(peers.get(&peer.name), None | Some(Reach::Dialling)))
+            .wait_for(|peers| !matches!(peers.get(&peer.name), None | Some(LinkState::Dialling)))
             .await;
-        json(views::peer(peer, &Reach::Up(offer)))
+        json(views::peer(peer, &LinkState::Up(offer)))
     }
 
     pub(super) async fn list_peers(&self, origin: &Origin, call: &Call) -> Reply {
         if !matches!(origin, Origin::Owner) {
             let (team, _) = self.snapshots(origin, call).await?.remove(0);
-            authorize(&team, &origin.toward(Some(&team.charter.id)), call.request.kind())?;
+            authorize(&team, &origin.toward(Some(&team.config.id)), call.request.kind())?;
         }
         let reach = self.links.peers();
         json(
             self.registry()
                 .peers
                 .values()
-                .map(|peer| views::peer(peer, reach.get(&peer.name).unwrap_or(&Reach::Dialling)))
+                .map(|peer| views::peer(peer, reach.get(&peer.name).unwrap_or(&LinkState::Dialling)))
                 .collect::<Vec<_>>(),
         )
     }

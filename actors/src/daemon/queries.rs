@@ -17,7 +17,7 @@ use crate::checkouts::git_for;
 impl Daemon {
     pub(super) async fn query(&self, origin: &Origin, call: &Call, request: &Query) -> Answer {
         let (team, _) = &self.snapshots(origin, call).await?.remove(0);
-        let caller = &origin.toward(Some(&team.charter.id));
+        let caller = &origin.toward(Some(&team.config.id));
         authorize(team, caller, request.kind())?;
         require_open(team)?;
         match request {
@@ -74,13 +74,13 @@ impl Daemon {
         shelf: String,
         count: usize,
     ) -> Result<Vec<T>, Refusal> {
-        let (id, count) = (team.charter.id.clone(), count.min(limits::TURNS));
+        let (id, count) = (team.config.id.clone(), count.min(limits::TURNS));
         Ok(self.store.read(move |database| database.records(&id, &shelf, count)).await?)
     }
 }
 
 async fn diff(team: &Team, (from, to): (String, String)) -> Answer {
-    let git = git_for(&team.charter);
+    let git = git_for(&team.config);
     let failed =
         |error| Code::GitFailed.because(format!("{error}"), "See whether the lane is ready: `nightcrew lane list`.");
     let mut diff = git.diff(&from, &to).await.map_err(failed)?;

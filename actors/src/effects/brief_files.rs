@@ -9,15 +9,15 @@ use std::{
 use nightcrew_core::{
     limits,
     paths::{Boundary, Paths},
-    state::{Attachment, Charter, Skill},
+    state::{Attachment, Skill, TeamConfig},
 };
 use nightcrew_workers::git::{Git, GitError, Result};
 
 use crate::blocking::off_thread;
 
 /// Reads the named skills. Each is looked for in `folder`, and then in the owner's checkout.
-pub async fn skills(charter: &Charter, folder: &Path, names: &[String]) -> Result<Vec<Skill>> {
-    let (folder, repository, names) = (folder.to_owned(), charter.place.repository.clone(), names.to_vec());
+pub async fn skills(config: &TeamConfig, folder: &Path, names: &[String]) -> Result<Vec<Skill>> {
+    let (folder, repository, names) = (folder.to_owned(), config.place.repository.clone(), names.to_vec());
     let read = move |name: &String| {
         let file = Some(folder.join(name)).filter(|file| file.exists()).unwrap_or_else(|| repository.join(name));
         let text = read_skill(&file).map_err(|error| GitError(format!("the skill {name} cannot be read: {error}")))?;

@@ -50,16 +50,16 @@ fn limit(time: Wait, setting: &str) -> Limit {
 
 impl EffectRunner {
     pub(super) fn checkout(&self, folder: &Path) -> Checkout {
-        checkout_at(&self.home, &self.charter, folder)
+        checkout_at(&self.home, &self.config, folder)
     }
 
     pub(super) fn setup(&self) -> Setup {
-        let settings = &self.charter.settings;
+        let settings = &self.config.settings;
         Setup {
             command: settings.setup.clone(),
             inputs: settings.setup_inputs.clone(),
             limit: limit(settings.timeouts.setup, "timeouts.setup"),
-            included: self.charter.place.repository.join(INCLUDE_FILE),
+            included: self.config.place.repository.join(INCLUDE_FILE),
         }
     }
 
@@ -83,14 +83,14 @@ impl EffectRunner {
     }
 
     pub(super) async fn run_command(&self, folder: &Path, command: &str) -> Verdict {
-        let limit = limit(self.charter.settings.timeouts.gate, "timeouts.gate");
+        let limit = limit(self.config.settings.timeouts.gate, "timeouts.gate");
         self.checkout(folder).run(command, Purpose::Check, &limit, self.cancelled.clone()).await
     }
 
     /// Runs the command and then undoes its changes, so that the next one tests the same files. Canonical's files may
     /// be the owner's, so there the changes are only recorded.
     async fn run_and_undo(&self, folder: &Path, command: &str) -> Verdict {
-        let leftovers = if folder == self.charter.canonical() { Leftovers::Stay } else { Leftovers::Go };
+        let leftovers = if folder == self.config.canonical() { Leftovers::Stay } else { Leftovers::Go };
         let running = async {
             self.git.begin_host_command(folder, leftovers).await?;
             let verdict = self.run_command(folder, command).await;

@@ -85,7 +85,7 @@ impl Trials for Comparison<'_> {
 
 impl EffectRunner {
     pub(super) async fn blame(&self, cause: Cause, reason: String) -> Blame {
-        Blame { cause, reason, is_rewrite: false, tip: self.git.tip(&self.charter.place.destination).await.ok() }
+        Blame { cause, reason, is_rewrite: false, tip: self.git.tip(&self.config.place.destination).await.ok() }
     }
 
     /// Blames a failure that the work cannot have caused on this machine, or else on the environment.
@@ -138,7 +138,7 @@ impl EffectRunner {
     /// Looks for something that the checkout lacks. That searches folders and may run git, both of which block.
     async fn suspect_environment(&self, case: &Case<'_>) -> Option<Suspicion> {
         let (checkout, check, symptom) = (self.checkout(case.folder), case.red.check.clone(), case.red.symptom.clone());
-        let subfolder = self.charter.place.subfolder.clone();
+        let subfolder = self.config.place.subfolder.clone();
         off_thread(move || checkout.suspect(&check.item, &check.note, symptom.as_ref(), subfolder.as_deref())).await
     }
 
@@ -164,7 +164,7 @@ impl EffectRunner {
             Some(baseline) => self.git.commits_without(LANDING_TRAILER, baseline, case.destination).await?,
             None => Vec::new(),
         };
-        let (stage, own) = (self.charter.stage(), self.charter.comparison());
+        let (stage, own) = (self.config.stage(), self.config.comparison());
         let folder = if case.folder == stage { &stage } else { &own };
         let uses_comparison =
             *folder == own && (suspicion.is_some() || !outside.is_empty() || !matches!(case.failure, Failure::Own(_)));
@@ -180,10 +180,10 @@ impl EffectRunner {
             && comparison.on_the_destination.as_ref().is_some_and(|alone| is_alike(&alone.symptom, &case.red.symptom));
         let cause = match is_confirmed {
             true => Cause::Environment,
-            false => cause_of(case.failure, self.charter.settings.check.as_deref(), &mut comparison).await,
+            false => cause_of(case.failure, self.config.settings.check.as_deref(), &mut comparison).await,
         };
         if uses_comparison {
-            self.in_queue(async |git, charter| git.discard_worktree(&charter.comparison()).await).await?;
+            self.in_queue(async |git, config| git.discard_worktree(&config.comparison()).await).await?;
         }
         let reason = match (cause, comparison.error) {
             (_, Some(error)) => {

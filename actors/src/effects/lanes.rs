@@ -5,7 +5,7 @@ use std::path::Path;
 use nightcrew_core::{
     input::{Confined, LaneFailure, LaneOutcome, PeerFailure, Preparation, Prepared, UnusableLane},
     paths::Boundary,
-    state::{Blame, Cause, Charter, Edit, LaneAction, Target, Traces},
+    state::{Blame, Cause, DirtyFiles, Edit, LaneAction, Target, TeamConfig},
 };
 use nightcrew_workers::{
     checkout::Usage,
@@ -41,10 +41,10 @@ struct PrepareOrder<'a> {
 }
 
 /// The branch that a lane's work goes to.
-pub(super) async fn destination(git: &Git, charter: &Charter, target: &Target) -> Result<String> {
+pub(super) async fn destination(git: &Git, config: &TeamConfig, target: &Target) -> Result<String> {
     Ok(match target {
         Target::Branch(branch) if git.find_tip(branch).await?.is_some() => branch.clone(),
-        _ => charter.place.destination.clone(),
+        _ => config.place.destination.clone(),
     })
 }
 
@@ -106,8 +106,8 @@ impl EffectRunner {
     }
 
     fn copy_on_peer<'a>(&'a self, site: Site<'a>) -> Option<LaneCopy<'a>> {
-        let checkout = lane_checkout(&self.charter, site.branch);
-        Some(LaneCopy { links: &self.links, git: &self.git, charter: &self.charter, peer: site.peer?, checkout })
+        let checkout = lane_checkout(&self.config, site.branch);
+        Some(LaneCopy { links: &self.links, git: &self.git, config: &self.config, peer: site.peer?, checkout })
     }
 
     /// Pulls the lane's copy from its peer, if it has one, and returns the copy's state. A link may be down for days,
@@ -123,7 +123,7 @@ impl EffectRunner {
     /// Gives the lane's copy what has changed here since it was pulled in the state `pulled`.
     async fn update_peer(&self, site: Site<'_>, pulled: Option<String>, is_unused: bool) -> Result<()> {
         let Some(copy) = self.copy_on_peer(site) else { return Ok(()) };
-        let destination = destination(&self.git, &self.charter, site.target).await?;
+        let destination = destination(&self.git, &self.config, site.target).await?;
         self.unless_cancelled(copy.push(site.path, &destination, pulled, is_unused)).await
     }
 
@@ -147,7 +147,7 @@ impl EffectRunner {
         {
             return Ok(Ok(Preparation::Needless));
         }
-        let skills = brief_files::skills(&self.charter, site.path, order.skills).await?;
+        let skills = brief_files::skills(&self.config, site.path, order.skills).await?;
         let files = match order.attach {
             Some((edit, read)) => brief_files::attachments(&self.git, site.branch, (edit, read), &skills).await?,
             None => Vec::new(),
@@ -227,8 +227,8 @@ impl EffectRunner {
 
     /// A record of canonical's state, to tell later whether a Worker has touched it. That only adds a note to a check,
     /// so a failure to read it is ignored.
-    pub(super) async fn traces(&self) -> Traces {
-        self.git.traces(&self.charter.canonical(), &self.charter.place.git_folder).await.unwrap_or_default()
+    pub(super) async fn traces(&self) -> DirtyFiles {
+        self.git.traces(&self.config.canonical(), &self.config.place.git_folder).await.unwrap_or_default()
     }
 
     /// The revision that the work is compared with: the destination, or for work in canonical the commit that it began
@@ -236,7 +236,7 @@ impl EffectRunner {
     pub(super) async fn compared_with(&self, site: Site<'_>) -> Result<String> {
         Ok(match site.target {
             Target::InPlace { base: Some(base) } => base.clone(),
-            target => format!("refs/heads/{}", destination(&self.git, &self.charter, target).await?),
+            target => format!("refs/heads/{}", destination(&self.git, &self.config, target).await?),
         })
     }
 
@@ -257,8 +257,8 @@ impl EffectRunner {
             self.git.uncommit_leftovers(site.path, &against, files).await?;
         }
         let excused = Git::tree_after_setup(site.path);
-        let folder = self.charter.folder.join("recovered").join(reference.rsplit('/').next().unwrap_or_default());
-        let rescue = RevertBackup { reference, folder: &folder, git_folder: &self.charter.place.git_folder };
+        let folder = self.config.folder.join("recovered").join(reference.rsplit('/').next().unwrap_or_default());
+        let rescue = RevertBackup { reference, folder: &folder, git_folder: &self.config.place.git_folder };
         let rescue = (!site.is_in_place()).then_some(&rescue);
         let Crossing { paths, set_aside } =
             self.git.confine(site.path, &against, |path| boundary.allows(path), excused.as_deref(), rescue).await?;

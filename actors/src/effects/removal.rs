@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use nightcrew_core::{
     input::{HostFailure, Removal},
-    state::{Charter, Target},
+    state::{Target, TeamConfig},
 };
 use nightcrew_workers::{
     checkout::release_reservations,
@@ -26,18 +26,18 @@ impl CheckoutToRemove {
         Self { path, branch, target, policy }
     }
 
-    pub fn canonical(charter: &Charter) -> Self {
-        let branch = charter.place.destination.clone();
-        Self { path: charter.canonical(), branch, target: Target::Destination, policy: Branch::Stays }
+    pub fn canonical(config: &TeamConfig) -> Self {
+        let branch = config.place.destination.clone();
+        Self { path: config.canonical(), branch, target: Target::Destination, policy: Branch::Stays }
     }
 
     /// What a removal would do now.
-    pub async fn preview(self, git: &Git, charter: &Charter) -> Removal {
-        self.judge(git, charter, false).await
+    pub async fn preview(self, git: &Git, config: &TeamConfig) -> Removal {
+        self.judge(git, config, false).await
     }
 
-    async fn judge(self, git: &Git, charter: &Charter, removes: bool) -> Removal {
-        let destination = match destination(git, charter, &self.target).await {
+    async fn judge(self, git: &Git, config: &TeamConfig, removes: bool) -> Removal {
+        let destination = match destination(git, config, &self.target).await {
             Ok(destination) => destination,
             Err(GitError(reason)) => return Removal::Failed(HostFailure(reason)),
         };
@@ -53,7 +53,7 @@ impl CheckoutToRemove {
 
 impl EffectRunner {
     pub(super) async fn remove(&self, checkout: CheckoutToRemove) -> Removal {
-        let removal = self.in_queue(async move |git, charter| checkout.judge(&git, &charter, true).await).await;
+        let removal = self.in_queue(async move |git, config| checkout.judge(&git, &config, true).await).await;
         release_reservations(&self.home).await;
         removal
     }

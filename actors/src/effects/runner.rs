@@ -8,7 +8,7 @@ use std::{
 use nightcrew_core::{
     ids::TaskId,
     input::{HostFailure, LandingOutcome, Outcome, ProgramFailure, TeamOutcome},
-    state::{Canonical, Charter, Check, Effect},
+    state::{Canonical, Check, Effect, TeamConfig},
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
@@ -29,7 +29,7 @@ const NOTIFY_LIMIT: Wait = Wait::seconds(30);
 /// Runs one effect of one Team.
 pub struct EffectRunner {
     pub home: Home,
-    pub charter: Arc<Charter>,
+    pub config: Arc<TeamConfig>,
     pub git: Git,
     pub repo: Repo,
 
@@ -57,7 +57,7 @@ impl EffectRunner {
                 Landing(LandingOutcome::ReleaseGate(self.release_gate(command).await.map_err(of_host)))
             }
             Effect::ReadTip => {
-                Landing(LandingOutcome::ReadTip(self.git.tip(&self.charter.place.destination).await.map_err(of_host)))
+                Landing(LandingOutcome::ReadTip(self.git.tip(&self.config.place.destination).await.map_err(of_host)))
             }
             Effect::RemoveStage => {
                 let _ = self.remove_stage().await;
@@ -68,7 +68,7 @@ impl EffectRunner {
                 Team(TeamOutcome::PrepareCanonical(self.prepare_canonical().await.map_err(of_host)))
             }
             Effect::RemoveCanonical => {
-                Team(TeamOutcome::RemoveCanonical(self.remove(CheckoutToRemove::canonical(&self.charter)).await))
+                Team(TeamOutcome::RemoveCanonical(self.remove(CheckoutToRemove::canonical(&self.config)).await))
             }
             Effect::Test { tasks } => Team(TeamOutcome::Test(self.test(tasks).await)),
             Effect::Notify { json, text, .. } => Team(TeamOutcome::Notify(self.notify(json, text).await)),
@@ -94,27 +94,25 @@ impl EffectRunner {
     }
 
     /// Runs `work` in the repository's queue.
-    pub(super) async fn in_queue<T, F>(&self, work: impl FnOnce(Git, Arc<Charter>) -> F) -> T
+    pub(super) async fn in_queue<T, F>(&self, work: impl FnOnce(Git, Arc<TeamConfig>) -> F) -> T
     where
         T: Send + 'static,
         F: Future<Output = T> + Send + 'static,
     {
-        self.repo.queue(work(self.git.clone(), self.charter.clone())).await
+        self.repo.queue(work(self.git.clone(), self.config.clone())).await
     }
 
     /// Returns the branch to land on: the destination, or a Blueprint run's branch, which is made from it on first use.
     pub(super) async fn ensure_branch(&self, onto: Option<&String>) -> Result<String> {
-        let Some(branch) = onto.cloned() else { return Ok(self.charter.place.destination.clone()) };
-        self.in_queue(async |git, charter| {
-            git.ensure_branch(&branch, &charter.place.destination).await.map(|()| branch)
-        })
-        .await
+        let Some(branch) = onto.cloned() else { return Ok(self.config.place.destination.clone()) };
+        self.in_queue(async |git, config| git.ensure_branch(&branch, &config.place.destination).await.map(|()| branch))
+            .await
     }
 
     async fn prepare_canonical(&self) -> Result<()> {
-        self.in_queue(async |git, charter| {
-            let Canonical::Own { from } = &charter.place.canonical else { return Ok(()) };
-            git.ensure_checkout(&charter.canonical(), &charter.place.destination, from).await.map(drop)
+        self.in_queue(async |git, config| {
+            let Canonical::Own { from } = &config.place.canonical else { return Ok(()) };
+            git.ensure_checkout(&config.canonical(), &config.place.destination, from).await.map(drop)
         })
         .await
     }
@@ -122,11 +120,11 @@ impl EffectRunner {
     /// Runs the owner's `notify` command. The notice goes through the environment, so that no shell ever parses its
     /// text.
     async fn notify(&self, json: &str, text: &str) -> Result<(), ProgramFailure> {
-        let own = self.charter.settings.notify.as_deref().unwrap_or_default();
-        let mut environment = self.charter.environment.clone();
+        let own = self.config.settings.notify.as_deref().unwrap_or_default();
+        let mut environment = self.config.environment.clone();
         let added = [("NIGHTCREW_NOTICE", json), ("NIGHTCREW_NOTICE_TEXT", text), ("NIGHTCREW_NOTIFY", own)];
         environment.extend(added.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        let repository = self.charter.place.repository.as_path();
+        let repository = self.config.place.repository.as_path();
         let job = Job {
             home: &self.home,
             folder: if repository.is_dir() { repository } else { self.home.path() },
@@ -144,7 +142,7 @@ impl EffectRunner {
         let mut ran = BTreeMap::new();
         for gate in tasks.iter().flat_map(|(_, gates)| gates) {
             if let Entry::Vacant(entry) = ran.entry(gate) {
-                entry.insert(self.gate(&self.charter.canonical(), &gate.0, &gate.1).await.check);
+                entry.insert(self.gate(&self.config.canonical(), &gate.0, &gate.1).await.check);
             }
         }
         tasks.iter().map(|(id, gates)| (id.clone(), gates.iter().map(|gate| ran[gate].clone()).collect())).collect()

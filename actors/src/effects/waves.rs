@@ -39,7 +39,7 @@ impl EffectRunner {
         suite: Option<&str>,
     ) -> Result<Result<StagedWave, Blame>> {
         let base = self.reset_stage(onto).await?;
-        let reference = format!("refs/heads/{}", onto.unwrap_or(&self.charter.place.destination));
+        let reference = format!("refs/heads/{}", onto.unwrap_or(&self.config.place.destination));
         let (mut head, mut merges) = (base.clone(), BTreeMap::new());
         for lane in lanes {
             let merge = match self.blame_rewrite(&lane.commit, &reference).await? {
@@ -58,7 +58,7 @@ impl EffectRunner {
         let (mut checks, red) = self.test_stage(&merged, suite).await?;
         // A red wave of several lanes is split first, so only a single lane is ever diagnosed.
         if let (Some((red, failure)), [lane]) = (&red, lanes) {
-            let stage = self.charter.stage();
+            let stage = self.config.stage();
             let case = Case {
                 red,
                 failure: *failure,
@@ -83,8 +83,7 @@ impl EffectRunner {
             }
         }
         let (commit, message) = (lane.commit.clone(), lane.message.clone());
-        let merge =
-            self.in_queue(async move |git, charter| git.merge(&charter.stage(), &commit, &message).await).await?;
+        let merge = self.in_queue(async move |git, config| git.merge(&config.stage(), &commit, &message).await).await?;
         Ok(merge.map_or_else(Merge::Conflicts, Merge::Made))
     }
 
@@ -95,7 +94,7 @@ impl EffectRunner {
         lanes: &[&'a Candidate],
         suite: Option<&'a str>,
     ) -> Result<(Vec<Check>, Option<(GateResult, Failure<'a>)>)> {
-        let (stage, mut green) = (self.charter.stage(), Vec::<Check>::new());
+        let (stage, mut green) = (self.config.stage(), Vec::<Check>::new());
         if lanes.is_empty() {
             return Ok((green, None));
         }
@@ -130,9 +129,9 @@ impl EffectRunner {
     /// Resets the stage to the branch's tip, and returns that commit.
     async fn reset_stage(&self, onto: Option<&String>) -> Result<String> {
         let branch = self.ensure_branch(onto).await?;
-        self.in_queue(async move |git, charter| {
+        self.in_queue(async move |git, config| {
             let tip = git.tip(&branch).await?;
-            git.reset_stage(&charter.stage(), &tip).await.map(|()| tip)
+            git.reset_stage(&config.stage(), &tip).await.map(|()| tip)
         })
         .await
     }
@@ -148,7 +147,7 @@ impl EffectRunner {
     }
 
     pub(super) async fn release_gate(&self, command: &str) -> Result<Released> {
-        let (commit, stage) = (self.reset_stage(None).await?, self.charter.stage());
+        let (commit, stage) = (self.reset_stage(None).await?, self.config.stage());
         let check = match self.make_ready(&stage, Usage::Scratch).await? {
             Some(failed) => failed.check,
             None => self.gate_once(&stage, "release", command).await.check,
@@ -159,10 +158,10 @@ impl EffectRunner {
     pub(super) async fn remove_stage(&self) -> Result<()> {
         // A crash in the middle of a comparison leaves its checkout behind.
         if let Ok(_unused) = self.locks.comparison.try_lock()
-            && self.charter.comparison().exists()
+            && self.config.comparison().exists()
         {
-            self.in_queue(async |git, charter| git.discard_worktree(&charter.comparison()).await).await?;
+            self.in_queue(async |git, config| git.discard_worktree(&config.comparison()).await).await?;
         }
-        self.in_queue(async |git, charter| git.discard_worktree(&charter.stage()).await).await
+        self.in_queue(async |git, config| git.discard_worktree(&config.stage()).await).await
     }
 }

@@ -12,7 +12,7 @@ use std::{
 use nightcrew_core::{
     api::{Code, Refusal},
     ids::Nonce,
-    state::{Guest, LaunchOrder, RUNNER, Receipt},
+    state::{COMMAND_PROVIDER, Guest, LaunchOrder, Receipt},
 };
 use nightcrew_workers::{
     holder_client,
@@ -92,7 +92,7 @@ impl Session {
         order: LaunchOrder,
     ) -> Result<(), Refusal> {
         let (host, settings) = (self.host(launch)?, &self.grant.settings);
-        if provider != RUNNER && !settings.providers.contains_key(provider) {
+        if provider != COMMAND_PROVIDER && !settings.providers.contains_key(provider) {
             return Err(Code::UnknownProvider
                 .because(format!("The peer has no provider {provider:.80} installed."), "See `nightcrew peer list`."));
         }

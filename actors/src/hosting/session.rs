@@ -5,7 +5,7 @@ use std::{cell::RefCell, path::PathBuf, rc::Rc};
 use futures_util::future::LocalBoxFuture;
 use nightcrew_core::{
     api::{Code, Hosting, Refusal, Reply},
-    state::{Offer, PeerAccess, Provider},
+    state::{PeerAccess, PeerOffer, Provider},
 };
 use nightcrew_workers::home::Home;
 use serde::Serialize;
@@ -134,20 +134,20 @@ impl Session {
         Ok(format!("{}/{}", std::fs::read_to_string(file)?, self.grant.name))
     }
 
-    fn offer(&self) -> std::io::Result<Offer> {
+    fn offer(&self) -> std::io::Result<PeerOffer> {
         let Hosting { name, access, program, settings, .. } = &self.grant;
         // A provider's command and variables may hold secrets, and stay here.
         let without_command = |(name, provider): (&String, &Provider)| {
             (name.clone(), Provider { command: Vec::new(), env: Default::default(), ..provider.clone() })
         };
-        Ok(Offer {
+        Ok(PeerOffer {
             version: env!("CARGO_PKG_VERSION").into(),
             identity: self.identity()?,
             program: program.clone(),
             knows_us_as: name.clone(),
             access: *access,
             free: self.free_places(),
-            default_provider: settings.cast(nightcrew_core::state::Role::Worker, None).0,
+            default_provider: settings.provider_for(nightcrew_core::state::Role::Worker, None).0,
             providers: settings.providers.iter().map(without_command).collect(),
         })
     }

@@ -10,7 +10,7 @@ use std::{
 
 use nightcrew_core::{
     api::{Code, Refusal, Reply},
-    state::{Offer, Peer, Reach, Registry},
+    state::{LinkState, Peer, PeerOffer, Registry},
 };
 use nightcrew_schedules::{Backoff, Wait};
 use nightcrew_workers::{
@@ -61,11 +61,11 @@ async fn read_greeting(output: &mut BufReader<ChildStdout>) -> Result<(), Refusa
     Err(unreachable("its command did not reach `nightcrew peer serve --access full`"))
 }
 
-async fn read_offer(link: &Link, peer: &Peer) -> Result<Offer, Refusal> {
+async fn read_offer(link: &Link, peer: &Peer) -> Result<PeerOffer, Refusal> {
     let answer = timeout(SILENCE_LIMIT, link.request(&PeerRequest::Offer, &[])).await.ok().flatten();
-    let offer: Offer =
+    let offer: PeerOffer =
         serde_json::from_value(answer.ok_or_else(|| unreachable("it does not answer"))?.0?).map_err(unreachable)?;
-    Ok(Offer { access: offer.access.min(peer.access), ..offer })
+    Ok(PeerOffer { access: offer.access.min(peer.access), ..offer })
 }
 
 /// Runs the peer's command, and keeps one link over it while `work` runs. A refusal includes the command's stderr.
@@ -111,7 +111,7 @@ async fn with_link<T, F: Future<Output = Answer> + 'static>(
 }
 
 /// Dials a peer that is not in the registry yet, only to read its offer.
-pub async fn fetch_offer(peer: &Peer) -> Result<Offer, Refusal> {
+pub async fn fetch_offer(peer: &Peer) -> Result<PeerOffer, Refusal> {
     let refuse = async |_, _| (Err(Code::PeerUnreachable.because("This link is only being tried.", "")), Vec::new());
     with_link(peer, refuse, async |link| read_offer(&link, peer).await).await
 }
@@ -138,7 +138,7 @@ async fn keep_linked<F: Future<Output = Reply> + 'static>(
         };
         let began = Instant::now();
         let why = with_link(&peer, answer, poll_offers).await.err().map(|refusal| refusal.message).unwrap_or_default();
-        links.mark_down(&peer.name, Some(Reach::Down(why)));
+        links.mark_down(&peer.name, Some(LinkState::Down(why)));
         failures = if began.elapsed() > SILENCE_LIMIT * 2 { 1 } else { failures + 1 };
         sleep(REDIAL.after(failures).into()).await;
     }
@@ -152,18 +152,18 @@ pub fn dial_peers<F: Future<Output = Reply> + 'static>(
     mut registry: watch::Receiver<Arc<Registry>>,
     on_request: impl Fn(String, Value) -> F + Clone + 'static,
 ) {
-    registry.borrow().peers.iter().for_each(|(name, _)| links.mark_down(name, Some(Reach::Dialling)));
+    registry.borrow().peers.iter().for_each(|(name, _)| links.mark_down(name, Some(LinkState::Dialling)));
     actix::spawn(async move {
         let mut dialled: BTreeMap<String, (Peer, JoinHandle<()>)> = BTreeMap::new();
         loop {
             let peers = registry.borrow_and_update().peers.clone();
             for (name, (_, task)) in dialled.extract_if(.., |name, (peer, _)| peers.get(name) != Some(peer)) {
                 task.abort();
-                links.mark_down(&name, peers.get(&name).map(|_| Reach::Dialling));
+                links.mark_down(&name, peers.get(&name).map(|_| LinkState::Dialling));
             }
             for (name, peer) in peers.iter() {
                 dialled.entry(name.clone()).or_insert_with(|| {
-                    links.mark_down(name, Some(Reach::Dialling));
+                    links.mark_down(name, Some(LinkState::Dialling));
                     (peer.clone(), actix::spawn(keep_linked(peer.clone(), links.clone(), on_request.clone())))
                 });
             }

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use nightcrew_core::{api::Refusal, state::Charter};
+use nightcrew_core::{api::Refusal, state::TeamConfig};
 use nightcrew_workers::git::{Git, GitError, Result};
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 pub struct LaneCopy<'a> {
     pub links: &'a Links,
     pub git: &'a Git,
-    pub charter: &'a Charter,
+    pub config: &'a TeamConfig,
     pub peer: &'a str,
     pub checkout: PeerCheckout,
 }
@@ -29,8 +29,8 @@ fn new_pack() -> Result<(String, tempfile::NamedTempFile)> {
     Ok((uuid::Uuid::new_v4().simple().to_string(), tempfile::NamedTempFile::new()?))
 }
 
-pub fn lane_checkout(charter: &Charter, branch: &str) -> PeerCheckout {
-    PeerCheckout { repository: charter.place.fingerprint(), branch: branch.into() }
+pub fn lane_checkout(config: &TeamConfig, branch: &str) -> PeerCheckout {
+    PeerCheckout { repository: config.place.fingerprint(), branch: branch.into() }
 }
 
 /// The checkout of a Worker without a lane. `reading` includes the repository's fingerprint, because a transfer can
@@ -62,7 +62,7 @@ impl LaneCopy<'_> {
     pub async fn pull(&self, lane: &Path) -> Result<Option<String>> {
         let (shared, (pack, file)) = (self.git.find_ref(&self.shared_ref()).await?, new_pack()?);
         let known: Vec<String> =
-            shared.clone().into_iter().chain([self.git.tip(&self.charter.place.destination).await?]).collect();
+            shared.clone().into_iter().chain([self.git.tip(&self.config.place.destination).await?]).collect();
         let collect = PeerRequest::Collect { checkout: self.checkout.clone(), known, pack: pack.clone() };
         let state: Option<String> = self.links.request(self.peer, &collect).await.map_err(git_error)?;
         if let Some(state) = state.as_ref().filter(|_| state != shared) {
@@ -92,15 +92,15 @@ impl LaneCopy<'_> {
 
     /// Gives the peer a checkout of the destination, for a Worker that has no lane.
     pub async fn push_for_reading(&self) -> Result<()> {
-        let destination = &self.charter.place.destination;
+        let destination = &self.config.place.destination;
         self.send(&self.git.state_at(&self.git.tip(destination).await?).await?, destination, None, false).await
     }
 
     async fn send(&self, state: &str, destination: &str, expected: Option<String>, sets_up: bool) -> Result<()> {
-        let (settings, tip, (pack, file)) = (&self.charter.settings, self.git.tip(destination).await?, new_pack()?);
+        let (settings, tip, (pack, file)) = (&self.config.settings, self.git.tip(destination).await?, new_pack()?);
         let prepare = PeerRequest::Prepare {
             checkout: self.checkout.clone(),
-            like: self.git.likeness(&self.charter.place.git_folder).await?,
+            like: self.git.likeness(&self.config.place.git_folder).await?,
         };
         let known: Vec<String> = self.links.request(self.peer, &prepare).await.map_err(git_error)?;
         self.git.pack(&[state, &tip], &known, file.path()).await?;

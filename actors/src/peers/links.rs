@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::BTreeMap, fs::File, os::unix::fs::FileExt,
 
 use nightcrew_core::{
     api::{Code, Refusal},
-    state::{Offer, Peers, Reach},
+    state::{LinkState, PeerOffer, Peers},
 };
 use serde::de::DeserializeOwned;
 use tokio::sync::{Notify, futures::Notified, watch};
@@ -37,19 +37,19 @@ impl Links {
         self.peers.subscribe()
     }
 
-    pub(super) fn mark_up(&self, peer: &str, link: Link, offer: Offer) {
+    pub(super) fn mark_up(&self, peer: &str, link: Link, offer: PeerOffer) {
         self.open.borrow_mut().insert(peer.into(), link);
-        self.publish(peer, Some(Reach::Up(offer)));
+        self.publish(peer, Some(LinkState::Up(offer)));
     }
 
     /// Records that the peer has no link. Without a `reach`, the peer itself is forgotten.
-    pub(super) fn mark_down(&self, peer: &str, reach: Option<Reach>) {
+    pub(super) fn mark_down(&self, peer: &str, reach: Option<LinkState>) {
         self.open.borrow_mut().remove(peer);
         self.publish(peer, reach);
     }
 
     /// Wakes the subscribers only on a change, because each change makes every Team tick.
-    fn publish(&self, peer: &str, reach: Option<Reach>) {
+    fn publish(&self, peer: &str, reach: Option<LinkState>) {
         self.peers.send_if_modified(|peers| {
             let has_changed = peers.get(peer) != reach.as_ref();
             match reach.filter(|_| has_changed) {
@@ -63,8 +63,8 @@ impl Links {
 
     /// Counts one free place less on the peer right after a launch, so that no Team goes by the old offer meanwhile.
     pub fn count_launch(&self, peer: &str) {
-        if let Some(Reach::Up(offer)) = self.peers().get(peer) {
-            self.publish(peer, Some(Reach::Up(Offer { free: offer.free.saturating_sub(1), ..offer.clone() })));
+        if let Some(LinkState::Up(offer)) = self.peers().get(peer) {
+            self.publish(peer, Some(LinkState::Up(PeerOffer { free: offer.free.saturating_sub(1), ..offer.clone() })));
         }
         self.refresh_offers();
     }

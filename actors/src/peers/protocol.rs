@@ -149,13 +149,13 @@ mod tests {
     #[test]
     fn requests_whose_rust_names_differ_keep_their_json_names() {
         let spot = json!({"repository": "r", "branch": "b"});
-        let casting = json!({"access": "read", "is_sealed": false, "has_tools": true, "variables": {}});
+        let choice = json!({"access": "read", "is_sealed": false, "has_tools": true, "variables": {}});
         let order = json!({
             "folder": "", "task": null, "session": "s", "has_past": false, "model": null, "role_text": "",
             "is_in_place": false, "replaces": null,
         });
         let requests = [
-            json!({"launch": {"launch": "l", "binding": 1, "provider": "p", "spot": spot, "casting": casting, "order": order}}),
+            json!({"launch": {"launch": "l", "binding": 1, "provider": "p", "spot": spot, "casting": choice, "order": order}}),
             json!({"hang": {"viewer": "v"}}),
             json!({"prepare": {"spot": spot, "like": {"object_format": "sha1", "name": "n", "email": "e", "shallow": ""}}}),
             json!({"adopt": {

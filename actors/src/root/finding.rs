@@ -45,19 +45,18 @@ impl Handler<FindTeams> for Root {
             FindTeams::ForTheMap(git_folder) => {
                 let all = self.directory().all();
                 let chosen = team_for_the_map(&all.iter().map(Arc::as_ref).collect::<Vec<_>>(), &git_folder)
-                    .and_then(|team| self.directory().get(&team.charter.id));
+                    .and_then(|team| self.directory().get(&team.config.id));
                 vec![chosen.ok_or_else(|| no_team("No Team works in this repository.", &all))?]
             }
         };
-        Ok(teams.iter().map(|team| (team.charter.id.clone(), self.teams[&team.charter.id].clone())).collect())
+        Ok(teams.iter().map(|team| (team.config.id.clone(), self.teams[&team.config.id].clone())).collect())
     }
 }
 
 impl Root {
     fn named(&self, name: &str) -> Result<Arc<Team>, Refusal> {
         let teams = self.directory().all();
-        let named =
-            teams.iter().filter(|team| team.charter.name.eq_ignore_ascii_case(name) || team.charter.id.0 == name);
+        let named = teams.iter().filter(|team| team.config.name.eq_ignore_ascii_case(name) || team.config.id.0 == name);
         let parked = || {
             self.services
                 .parked
@@ -77,7 +76,7 @@ impl Root {
     fn at(&self, folder: Option<&Path>) -> Result<Arc<Team>, Refusal> {
         let all = self.directory().all();
         let depth = |team: &Arc<Team>| {
-            let roots = [&team.charter.place.repository, &team.charter.folder].into_iter();
+            let roots = [&team.config.place.repository, &team.config.folder].into_iter();
             roots
                 .filter(|root| folder.is_some_and(|folder| folder.starts_with(root)))
                 .map(|root| root.components().count())
@@ -103,7 +102,7 @@ impl Root {
 }
 
 fn open_names(teams: &[Arc<Team>]) -> String {
-    teams.iter().filter(|team| team.is_open()).map(|team| team.charter.name.as_str()).collect::<Vec<_>>().join(", ")
+    teams.iter().filter(|team| team.is_open()).map(|team| team.config.name.as_str()).collect::<Vec<_>>().join(", ")
 }
 
 fn no_team(reason: &str, teams: &[Arc<Team>]) -> Refusal {

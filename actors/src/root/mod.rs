@@ -54,8 +54,8 @@ impl Root {
 
     fn start_team(&mut self, team: Arc<Team>, clock: Moment) {
         self.directory().insert(team.clone());
-        let repo = self.repos.entry(team.charter.place.git_folder.clone()).or_insert_with(Repo::start).clone();
-        self.teams.insert(team.charter.id.clone(), supervise(TeamActor::new(self.services.clone(), repo, team, clock)));
+        let repo = self.repos.entry(team.config.place.git_folder.clone()).or_insert_with(Repo::start).clone();
+        self.teams.insert(team.config.id.clone(), supervise(TeamActor::new(self.services.clone(), repo, team, clock)));
     }
 
     /// Finishes transfers and closes: once at the start, for those that a crash interrupted, and then whenever a Team

@@ -78,7 +78,7 @@ impl Handler<WriteRegistry> for Root {
             let new: Vec<Team> = teams
                 .into_iter()
                 .map(|decision| decision.team)
-                .filter(|team| !root.teams.contains_key(&team.charter.id))
+                .filter(|team| !root.teams.contains_key(&team.config.id))
                 .collect();
             new.into_iter().for_each(|team| root.start_team(Arc::new(team), Moment::default()));
             for id in forgotten {
@@ -118,7 +118,7 @@ impl Transaction {
         }
         let mut writes = vec![Write::Registry { rows, receipt: request.map(|id| (id, Ok(write.reply.clone()))) }];
         for decision in &mut write.teams {
-            let old = self.paused.iter().find(|(team, _)| team.charter.id == decision.team.charter.id);
+            let old = self.paused.iter().find(|(team, _)| team.config.id == decision.team.config.id);
             writes.push(Write::Team(batch(
                 decision,
                 old.map(|(team, _)| team),
@@ -126,9 +126,9 @@ impl Transaction {
                 None,
             )));
         }
-        for team in self.write_path.directory.all().iter().filter(|team| write.forgotten.contains(&team.charter.id)) {
+        for team in self.write_path.directory.all().iter().filter(|team| write.forgotten.contains(&team.config.id)) {
             self.remove_files(team).await;
-            writes.push(Write::Forget(team.charter.id.clone()));
+            writes.push(Write::Forget(team.config.id.clone()));
         }
         self.write_path.commit(writes).await?;
         write.teams.iter().for_each(|decision| self.write_path.directory.insert(Arc::new(decision.team.clone())));
@@ -148,7 +148,7 @@ impl Transaction {
                 let decision =
                     create_team(*new, id, folder, &self.names_in_use(), self.write_path.links.peers(), context)?;
                 let mut registry = before.clone();
-                registry.enter(&decision.team.charter.place);
+                registry.enter(&decision.team.config.place);
                 Ok(RegistryWrite {
                     reply: decision.reply.clone()?,
                     teams: vec![decision],
@@ -157,14 +157,14 @@ impl Transaction {
             }
             RegistryChange::Close(order, only) => {
                 for team in registry::teams_to_close(&order, only.as_ref(), &all) {
-                    self.pause(&team.charter.id).await?;
+                    self.pause(&team.config.id).await?;
                 }
                 self.decide_about_paused(|held| registry::close(before, &order, held, &all, Timestamp::now())).await
             }
             RegistryChange::Restore(id, on_disk) => {
                 let inventory = registry::close_named(before, &id)?;
-                for team in all.iter().filter(|team| inventory.has(&team.charter.id)) {
-                    self.pause(&team.charter.id).await?;
+                for team in all.iter().filter(|team| inventory.has(&team.config.id)) {
+                    self.pause(&team.config.id).await?;
                 }
                 self.decide_about_paused(|held| registry::restore(before, &id, held, &on_disk, self.names_in_use()))
                     .await
@@ -181,7 +181,7 @@ impl Transaction {
             }
             RegistryChange::SettleTransfer => {
                 let due = all.iter().find_map(|team| {
-                    Some((&team.charter.id, registry::due_transfer(team)?.1))
+                    Some((&team.config.id, registry::due_transfer(team)?.1))
                         .filter(|(_, to)| self.actors.contains_key(to))
                 });
                 let Some((from, to)) = due else { return Ok(RegistryWrite::of(before.clone())) };
@@ -192,7 +192,7 @@ impl Transaction {
                 // The directory may be ahead of the store, so each Team is asked for its committed state.
                 let mut closed = Vec::new();
                 for team in all.iter().filter(|team| team.is_at_rest()) {
-                    closed.extend(self.actors[&team.charter.id].send(Snapshot).await.map(|(team, _)| team));
+                    closed.extend(self.actors[&team.config.id].send(Snapshot).await.map(|(team, _)| team));
                 }
                 Ok(registry::finish_closes(
                     before,
@@ -226,7 +226,7 @@ impl Transaction {
     ) -> Result<RegistryWrite, Refusal> {
         let (teams, clocks): (Vec<Team>, Vec<Moment>) = self.paused.iter().cloned().unzip();
         let deciding = |teams: &[Team]| {
-            let context = |team: &Team, clock: &Moment| self.write_path.capacity.context_for(&team.charter.id, *clock);
+            let context = |team: &Team, clock: &Moment| self.write_path.capacity.context_for(&team.config.id, *clock);
             decide(&teams.iter().zip(&clocks).map(|(team, clock)| (team, context(team, clock))).collect::<Vec<_>>())
         };
         self.write_path.store.with_archives_of_all(teams, deciding).await?
@@ -236,7 +236,7 @@ impl Transaction {
     fn names_in_use(&self) -> Vec<String> {
         let open = self.write_path.directory.all().into_iter().filter(|team| team.is_open());
         let parked = self.parked.list().into_iter().map(|parked| parked.name);
-        open.map(|team| team.charter.name.clone()).chain(parked).collect()
+        open.map(|team| team.config.name.clone()).chain(parked).collect()
     }
 
     /// Removes a forgotten Team's launch folders, which hold its last screens, and its own folders if they are empty.
@@ -245,7 +245,7 @@ impl Transaction {
         let current = team.tabs.current().values().filter_map(|tab| tab.last_launch.as_ref());
         let launches = current.chain(team.screens.iter().map(|(_, launch)| launch));
         let launches: Vec<PathBuf> = launches.map(|launch| self.write_path.home.launch(&launch.0).0).collect();
-        let own = [team.charter.lanes(), team.charter.folder.clone()];
+        let own = [team.config.lanes(), team.config.folder.clone()];
         off_thread(move || {
             launches.iter().for_each(|folder| _ = fs::remove_dir_all(folder));
             own.iter().for_each(|folder| _ = fs::remove_dir(folder));

@@ -7,7 +7,7 @@ mod database;
 use std::path::PathBuf;
 
 use actix::{Actor, Addr, Arbiter, AsyncContext, Context, Handler, Message, Supervised};
-use futures_util::FutureExt;
+
 use nightcrew_core::{
     api::{Code, Refusal},
     ids::TeamId,
@@ -62,7 +62,7 @@ impl Store {
 
     /// Loads one of a Team's archives into it. The rows are read on the Store's thread, and parsed on another.
     pub async fn load_archive(&self, team: &mut Team, kind: ArchiveKind) -> Result<()> {
-        let id = team.charter.id.clone();
+        let id = team.config.id.clone();
         let rows = self.read(move |database| database.archived_rows(&id, &kind.prefix())).await?;
         team.load_archive(off_thread(move || kind.parse(&rows)).await.map_err(StoreError::Failed)?);
         Ok(())
@@ -79,7 +79,7 @@ impl Store {
                 Ok(result) => return Ok(result),
                 Err(needs) => needs,
             };
-            for team in teams.iter_mut().filter(|team| team.charter.id == id) {
+            for team in teams.iter_mut().filter(|team| team.config.id == id) {
                 self.load_archive(team, kind).await?;
             }
         }

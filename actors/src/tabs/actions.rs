@@ -28,7 +28,7 @@ pub(super) async fn perform(host: impl TabHost, context: &TabContext, action: Ta
         TabAction::Probe => TabOutcome::Probe(host.pulse().await.ok().flatten()),
         TabAction::CheckAccess => TabOutcome::CheckAccess(host.check_access().await.map_err(of_program)),
         TabAction::Health { check, folder, .. } => {
-            let checkout = checkout_at(&context.home, &context.charter, &folder);
+            let checkout = checkout_at(&context.home, &context.config, &folder);
             TabOutcome::Health(host.check_health(checkout, check, &folder).await.map_err(of_program))
         }
         TabAction::Rebind { transfer, from } => {
@@ -52,16 +52,16 @@ fn sent(result: io::Result<()>) -> TabOutcome {
 }
 
 async fn launch(host: &impl TabHost, context: &TabContext, order: LaunchOrder) -> io::Result<Launched> {
-    let (charter, tab) = (context.current_charter(), &context.tab);
+    let (config, tab) = (context.current_config(), &context.tab);
     let program = match &tab.shell {
         Some(shell) => Program::Shell(&shell.program),
         None => Program::Agent(&tab.provider),
     };
     let launch = Launch {
-        profile: roles::profile(&context.charter, tab, &order),
+        profile: roles::profile(&context.config, tab, &order),
         program,
-        settings: &charter.settings,
-        checkout: checkout_at(&context.home, &charter, &order.folder),
+        settings: &config.settings,
+        checkout: checkout_at(&context.home, &config, &order.folder),
         order,
     };
     host.launch(launch).await

@@ -29,10 +29,10 @@ impl TabActor {
     }
 
     fn host(&self, launch: &Nonce) -> Host {
-        let TabContext { home, charter, tab, .. } = &*self.context;
+        let TabContext { home, config, tab, .. } = &*self.context;
         match tab.remote {
             Some(_) => Host::Peer(PeerHost::new(self.context.clone(), launch.clone())),
-            None => Host::Local(LocalHost::new(home, &charter.id.0, launch.0.clone())),
+            None => Host::Local(LocalHost::new(home, &config.id.0, launch.0.clone())),
         }
     }
 

@@ -120,18 +120,18 @@ impl PeerHost {
 impl TabHost for PeerHost {
     /// Only the order and the profile are sent. The peer uses its own settings and checkout.
     async fn launch(&self, Launch { order, profile, .. }: Launch<'_>) -> io::Result<Launched> {
-        let TabContext { home, directory, links, charter, .. } = &*self.context;
-        let (Some(remote), Some(team)) = (self.context.current_remote().await, directory.get(&charter.id)) else {
+        let TabContext { home, directory, links, config, .. } = &*self.context;
+        let (Some(remote), Some(team)) = (self.context.current_remote().await, directory.get(&config.id)) else {
             // The tab has gone to another Team, which launches it if that is still needed.
             return Ok(Launched::Started);
         };
         let Remote { peer, binding, provider_name: provider, reading, .. } = remote;
         let lane = order.task.as_ref().and_then(|task| team.tasks.current().get(task)?.lane.as_ref());
         let checkout =
-            reading.as_deref().map(reading_checkout).or(lane.map(|lane| lane_checkout(charter, &lane.branch)));
+            reading.as_deref().map(reading_checkout).or(lane.map(|lane| lane_checkout(config, &lane.branch)));
         let checkout = checkout.ok_or_else(|| io::Error::other("it has no lane there"))?;
         if reading.is_some() {
-            let copy = LaneCopy { links, git: &git_for(charter), charter, peer: &peer, checkout: checkout.clone() };
+            let copy = LaneCopy { links, git: &git_for(config), config, peer: &peer, checkout: checkout.clone() };
             copy.push_for_reading().await.map_err(|error| io::Error::other(error.to_string()))?;
         }
         if let Some(replaced) = &order.replaces {

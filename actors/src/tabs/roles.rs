@@ -2,17 +2,17 @@
 
 use nightcrew_core::{
     WriteAccess, rights_of_launch,
-    state::{Charter, LaunchOrder, Role, Tab},
+    state::{LaunchOrder, Role, Tab, TeamConfig},
 };
 use nightcrew_workers::providers::Access;
 
 use crate::role_profile::RoleProfile;
 
-pub fn profile(charter: &Charter, tab: &Tab, order: &LaunchOrder) -> RoleProfile {
+pub fn profile(config: &TeamConfig, tab: &Tab, order: &LaunchOrder) -> RoleProfile {
     // In a shell, a pager would wait for a key that no one presses.
     let pager = (tab.role == Role::Shell).then(|| "cat".to_owned());
     let variables = [
-        ("NIGHTCREW_TEAM", Some(charter.name.clone())),
+        ("NIGHTCREW_TEAM", Some(config.name.clone())),
         ("NIGHTCREW_TAB", Some(tab.name.clone())),
         ("NIGHTCREW_ROLE", Some(tab.role.to_string())),
         ("NIGHTCREW_SESSION", Some(order.session.0.clone())),
@@ -21,7 +21,7 @@ pub fn profile(charter: &Charter, tab: &Tab, order: &LaunchOrder) -> RoleProfile
         ("PAGER", pager.clone()),
         ("GIT_PAGER", pager),
     ];
-    let rights = rights_of_launch(charter, tab.role, order);
+    let rights = rights_of_launch(config, tab.role, order);
     RoleProfile {
         access: match rights.writes {
             WriteAccess::Nowhere => Access::Read,

@@ -112,7 +112,7 @@ impl TeamActor {
     }
 
     fn sender(&self, context: &Context<Self>) -> TeamSender {
-        TeamSender::new(context.address().recipient(), self.team.charter.clone(), self.services.parked.clone())
+        TeamSender::new(context.address().recipient(), self.team.config.clone(), self.services.parked.clone())
     }
 
     /// Takes on a committed state, and brings the alarm, the tab actors and the running effects in line with it.
@@ -127,7 +127,7 @@ impl TeamActor {
         }
         let at = team.next_firing();
         if std::mem::replace(&mut self.alarm, at) != at {
-            let (team, actor) = (team.charter.id.clone(), context.address().recipient());
+            let (team, actor) = (team.config.id.clone(), context.address().recipient());
             self.services.scheduler.do_send(NextFiring { team, at, actor });
         }
         // A closed Team keeps no tab actors: they remember the Team's name, which a restore may change.
@@ -172,8 +172,8 @@ impl TeamActor {
         let sender = self.sender(context);
         let start = || {
             let WritePath { home, directory, links, store, .. } = self.services.write_path.clone();
-            let (charter, tab) = (self.team.charter.clone(), self.team.tabs[&id].clone());
-            TabActor::start(TabContext { home, directory, links, store, charter, tab }, sender)
+            let (config, tab) = (self.team.config.clone(), self.team.tabs[&id].clone());
+            TabActor::start(TabContext { home, directory, links, store, config, tab }, sender)
         };
         self.tabs.entry(id).or_insert_with(start).clone()
     }
@@ -183,11 +183,11 @@ impl TeamActor {
         let (cancel, cancelled) = watch::channel(pending.abandoned);
         self.running.insert(pending.id, cancel);
 
-        let (home, charter) = (self.services.write_path.home.clone(), self.team.charter.clone());
+        let (home, config) = (self.services.write_path.home.clone(), self.team.config.clone());
         let runner = EffectRunner {
             home: home.clone(),
-            git: git_for(&charter),
-            charter,
+            git: git_for(&config),
+            config,
             repo: self.repo.clone(),
 
             links: self.services.write_path.links.clone(),

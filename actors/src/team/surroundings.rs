@@ -9,7 +9,7 @@ use actix::{ActorFutureExt, AsyncContext, AtomicResponse, Context, Handler, Mess
 use nightcrew_core::{
     api::Refusal,
     input::Input,
-    state::{Charter, Config, Tab},
+    state::{LoadedConfig, Tab, TeamConfig},
 };
 use nightcrew_workers::{program, program::Program};
 
@@ -21,8 +21,8 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 /// What the daemon needs from the binary that it runs in, which alone knows the format of config files.
 pub struct Installation {
     pub program: Program,
-    pub config_files: fn(&Charter) -> [PathBuf; 2],
-    pub read_config: fn(&Charter) -> Result<Config, Refusal>,
+    pub config_files: fn(&TeamConfig) -> [PathBuf; 2],
+    pub read_config: fn(&TeamConfig) -> Result<LoadedConfig, Refusal>,
 }
 
 /// A fingerprint that changes whenever a config file is written, replaced or removed, or the binary goes or returns.
@@ -41,7 +41,7 @@ impl TeamActor {
         let stamp = |file: PathBuf| {
             file.metadata().ok().map(|found| (found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
         };
-        let files = (installation.config_files)(&self.team.charter).map(stamp);
+        let files = (installation.config_files)(&self.team.config).map(stamp);
         Some(Stamp { files, missing_program: program::missing(&self.services.write_path.home) })
             .filter(|now| Some(now) != self.last_stamp.as_ref())
     }
@@ -72,7 +72,7 @@ impl Handler<CheckSurroundings> for TeamActor {
 
     fn handle(&mut self, _: CheckSurroundings, _: &mut Context<Self>) -> Self::Result {
         let Some(stamp) = self.new_stamp() else { return AtomicResponse::new(Box::pin(actix::fut::ready(()))) };
-        let config = (self.services.installation.read_config)(&self.team.charter).map(Box::new);
+        let config = (self.services.installation.read_config)(&self.team.config).map(Box::new);
         let input = Input::Surroundings { config, missing_program: stamp.missing_program.clone() };
         let applying = self.apply(Apply { request: None, input });
         AtomicResponse::new(Box::pin(applying.into_actor(self).map(|applied, actor, context| {

@@ -42,7 +42,7 @@ pub(super) struct Applied {
 /// Builds what has to be stored of a decision. Its events and records are moved out.
 pub fn batch(decision: &mut Decision, old: Option<&Team>, clock: Moment, request: Option<String>) -> Batch {
     Batch {
-        team: decision.team.charter.id.clone(),
+        team: decision.team.config.id.clone(),
         clock,
         rows: decision.team.changes_since(old),
         events: std::mem::take(&mut decision.events),
@@ -79,7 +79,7 @@ impl WritePath {
         may_be_stale: bool,
         message: Apply,
     ) -> Result<Applied, Refusal> {
-        let (id, Apply { request, mut input }) = (team.charter.id.clone(), message);
+        let (id, Apply { request, mut input }) = (team.config.id.clone(), message);
         if may_be_stale {
             team = Arc::new(self.reload(&id).await?);
         }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use clap::Args;
 use nightcrew_core::{
     api::{SettingsRequest, view::SpendingView},
-    state::{Count, Dollars, Measure},
+    state::{Dollars, Measure, TokenCount},
 };
 use nightcrew_schedules::Wait;
 
@@ -28,7 +28,7 @@ impl<T: FromStr> FromStr for OrNone<T> {
 pub struct BudgetArgs {
     /// The Team's budget of input and output tokens, such as 500k or 2m, or none
     #[arg(long = "tokens", visible_alias = "max-tokens", value_name = "N", allow_hyphen_values = true)]
-    tokens: Option<OrNone<Count>>,
+    tokens: Option<OrNone<TokenCount>>,
     /// Its budget in US dollars, or none
     #[arg(long = "cost", visible_alias = "max-cost", value_name = "USD", allow_hyphen_values = true)]
     cost: Option<OrNone<Dollars>>,

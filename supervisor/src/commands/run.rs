@@ -15,7 +15,7 @@ use nightcrew_core::{
         Code, DaemonRequest, MapOrder, NewTeam,
         view::{DaemonView, TabState, TabView, TeamView},
     },
-    state::{Canonical, Config, Environment, Flags, Place, Role, Seat},
+    state::{Canonical, Environment, Flags, LoadedConfig, Place, Role, Seat},
 };
 use nightcrew_workers::git::{Git, GitError, UnusableRepository, check_repository};
 
@@ -193,7 +193,8 @@ impl RunArgs {
             max_workers: self.max_workers,
             budget: self.budget.changes(),
         };
-        let Config { mut settings, sources } = config::read(&locations.config, &place.repository, &environment, flags)?;
+        let LoadedConfig { mut settings, sources } =
+            config::read(&locations.config, &place.repository, &environment, flags)?;
         let plan = self.plan.as_deref().map(files::plan::read).transpose()?;
         let seat = match self.orchestrator {
             _ if self.pair => Seat::Lead,
@@ -202,20 +203,22 @@ impl RunArgs {
             Some(OrchestratorArg::Agent) | None => Seat::Agent,
         };
         let mut needed = match &plan {
-            _ if self.pair => [Role::Lead, Role::Challenger].map(|role| settings.cast(role, None).0).into(),
+            _ if self.pair => [Role::Lead, Role::Challenger].map(|role| settings.provider_for(role, None).0).into(),
             Some(plan) => plan
                 .specs()
                 .iter()
                 .filter(|task| task.peer.is_none())
-                .map(|task| settings.cast(Role::Worker, Some(task)).0)
+                .map(|task| settings.provider_for(Role::Worker, Some(task)).0)
                 .collect(),
-            None if self.map.is_some() => vec![settings.cast(Role::Cartographer, None).0],
+            None if self.map.is_some() => vec![settings.provider_for(Role::Cartographer, None).0],
             // A Team that only runs Blueprints may never start an agent.
             None if seat == Seat::Rules && !self.planner => Vec::new(),
-            None => vec![settings.cast(Role::Worker, None).0],
+            None => vec![settings.provider_for(Role::Worker, None).0],
         };
         let managers = [(seat == Seat::Agent, Role::Orchestrator), (self.planner, Role::Planner)];
-        needed.extend(managers.into_iter().filter(|(wanted, _)| *wanted).map(|(_, role)| settings.cast(role, None).0));
+        needed.extend(
+            managers.into_iter().filter(|(wanted, _)| *wanted).map(|(_, role)| settings.provider_for(role, None).0),
+        );
         needed.extend(
             settings.roles[&Role::Curator].provider.clone().filter(|_| matches!(seat, Seat::Agent | Seat::Owner)),
         );
@@ -223,7 +226,7 @@ impl RunArgs {
             settings
                 .suggestions
                 .iter()
-                .map(|casting| casting.provider.as_ref().unwrap_or(&settings.provider).to_lowercase()),
+                .map(|choice| choice.provider.as_ref().unwrap_or(&settings.provider).to_lowercase()),
         );
         providers::find_programs(&mut settings, &needed, &place.repository, &environment)?;
         let goal = self.goal.map(files::text).transpose()?;

@@ -102,7 +102,7 @@ fn not_running(tab: &TabView) -> Refusal {
 
 fn show_live(context: &CommandContext, tab: String, mode: Mode) -> Result<()> {
     let (tab, folder) = locate(context, tab)?;
-    if mode == Mode::Attach && tab.role.is_passing() {
+    if mode == Mode::Attach && tab.role.is_one_turn() {
         let name = &tab.name;
         return Err(Code::ReadOnlyTab.because(
             format!("The terminal of the {name} takes no keys."),

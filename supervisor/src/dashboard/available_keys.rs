@@ -56,7 +56,7 @@ pub fn all(app: &App, clock: &Clock) -> Vec<Shortcut> {
 }
 
 fn team_shortcuts(app: &App, team: &TeamView) -> Vec<Shortcut> {
-    let reads = |role: Role| role != Role::Shell && !role.is_passing();
+    let reads = |role: Role| role != Role::Shell && !role.is_one_turn();
     let reader = app
         .tab()
         .filter(|tab| reads(tab.role))

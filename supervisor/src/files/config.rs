@@ -10,8 +10,8 @@ use nightcrew_core::{
     api::Code,
     paths,
     state::{
-        Budget, Casting, Charter, Config, ConfigSources, CuratorSettings, Environment, Flags, Measure, Permissions,
-        Retries, Role, Settings, Timeouts,
+        Budget, ConfigSources, CuratorSettings, Environment, Flags, LoadedConfig, Measure, Permissions, ProviderChoice,
+        Retries, Role, Settings, TeamConfig, Timeouts,
     },
 };
 use serde::Deserialize;
@@ -48,7 +48,7 @@ struct ConfigFile {
     curator: CuratorSettings,
     budget: Budget,
     roles: Roles,
-    suggestions: Casting,
+    suggestions: ProviderChoice,
     providers: BTreeMap<String, ProviderTable>,
     gates: BTreeMap<String, String>,
     kinds: BTreeMap<String, String>,
@@ -60,13 +60,13 @@ struct ConfigFile {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Roles {
-    orchestrator: Casting,
-    planner: Casting,
-    curator: Casting,
-    cartographer: Casting,
-    lead: Casting,
-    challenger: Casting,
-    worker: Casting,
+    orchestrator: ProviderChoice,
+    planner: ProviderChoice,
+    curator: ProviderChoice,
+    cartographer: ProviderChoice,
+    lead: ProviderChoice,
+    challenger: ProviderChoice,
+    worker: ProviderChoice,
 }
 
 /// The owner's file, and the repository's. Either may be missing.
@@ -74,24 +74,25 @@ fn files(owners: &Path, repository: &Path) -> [PathBuf; 2] {
     [owners.to_owned(), repository.join(REPOSITORY_FILE)]
 }
 
-pub fn files_of(charter: &Charter) -> [PathBuf; 2] {
-    let owners = charter
+pub fn files_of(config: &TeamConfig) -> [PathBuf; 2] {
+    let owners = config
         .sources
         .as_ref()
-        .map_or_else(|| locations::config_named_by(&charter.environment), |sources| sources.owners_file.clone());
-    files(&owners, &charter.place.repository)
+        .map_or_else(|| locations::config_named_by(&config.environment), |sources| sources.owners_file.clone());
+    files(&owners, &config.place.repository)
 }
 
 /// Reads a Team's config files again, and applies the flags that the Team was made with.
-pub fn read_for(charter: &Charter) -> Result<Config> {
-    let (old, repository, environment) = (&charter.settings, &charter.place.repository, &charter.environment);
-    let flags = charter.sources.as_ref().map_or_else(|| flags_from_settings(old), |sources| sources.flags.clone());
-    let mut config = read(&files_of(charter)[0], repository, environment, flags)?;
-    let providers = |settings: &Settings| [Role::Orchestrator, Role::Worker].map(|role| settings.cast(role, None).0);
+pub fn read_for(team: &TeamConfig) -> Result<LoadedConfig> {
+    let (old, repository, environment) = (&team.settings, &team.place.repository, &team.environment);
+    let flags = team.sources.as_ref().map_or_else(|| flags_from_settings(old), |sources| sources.flags.clone());
+    let mut config = read(&files_of(team)[0], repository, environment, flags)?;
+    let providers =
+        |settings: &Settings| [Role::Orchestrator, Role::Worker].map(|role| settings.provider_for(role, None).0);
     let needed: Vec<String> =
         providers(&config.settings).into_iter().filter(|name| !providers(old).contains(name)).collect();
     find_programs(&mut config.settings, &needed, repository, environment)?;
-    if charter.sources.is_none() {
+    if team.sources.is_none() {
         config.settings.roles.clone_from(&old.roles);
     }
     Ok(config)
@@ -103,7 +104,7 @@ fn flags_from_settings(settings: &Settings) -> Flags {
         provider: Some(settings.provider.clone()),
         worker_provider: Some(settings.worker_provider.clone()),
         model: settings.model.clone(),
-        worker_model: settings.roles.get(&Role::Worker).and_then(|casting| casting.model.clone()),
+        worker_model: settings.roles.get(&Role::Worker).and_then(|choice| choice.model.clone()),
         max_workers: NonZeroUsize::new(settings.max_workers),
         budget: Measure::ALL
             .into_iter()
@@ -113,7 +114,7 @@ fn flags_from_settings(settings: &Settings) -> Flags {
 }
 
 /// Reads and merges the owner's and the repository's file, and records where each setting came from.
-pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: Flags) -> Result<Config> {
+pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: Flags) -> Result<LoadedConfig> {
     let paths = files(owners, repository);
     let documents =
         paths.iter().filter(|path| path.exists()).map(|path| Document::read(path)).collect::<Result<Vec<_>>>()?;
@@ -135,7 +136,7 @@ pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: 
     by_key.extend(given.into_iter().filter(|(.., is_given)| *is_given).map(|(key, flag, _)| (key.into(), flag.into())));
     by_key.extend(flags.budget.iter().map(|(measure, _)| (format!("budget.{measure}"), format!("--{measure}"))));
     let digest = digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
-    Ok(Config { settings, sources: ConfigSources { owners_file: owners.to_owned(), flags, by_key, digest } })
+    Ok(LoadedConfig { settings, sources: ConfigSources { owners_file: owners.to_owned(), flags, by_key, digest } })
 }
 
 pub fn settings(owners: &Path, repository: &Path, environment: &Environment) -> Result<Settings> {
@@ -214,17 +215,17 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         (Role::Challenger, challenger),
         (Role::Worker, worker),
     ]);
-    for (role, casting) in &mut roles {
+    for (role, choice) in &mut roles {
         let does_the_work = matches!(role, Role::Worker | Role::Challenger);
         let (usual, flag) =
             if does_the_work { (&worker_provider, &flags.worker_provider) } else { (&provider, &flags.provider) };
-        let chosen = choose(&["roles", &role.to_string(), "provider"], None, casting.provider.clone(), usual)?;
+        let chosen = choose(&["roles", &role.to_string(), "provider"], None, choice.provider.clone(), usual)?;
         if flag.is_some() && chosen != *usual {
-            *casting = Casting::default();
+            *choice = ProviderChoice::default();
         }
-        casting.model.take_if(|_| flags.model.is_some() && chosen == provider && *role != Role::Challenger);
+        choice.model.take_if(|_| flags.model.is_some() && chosen == provider && *role != Role::Challenger);
         if does_the_work && flags.worker_model.is_some() {
-            casting.model.clone_from(&flags.worker_model);
+            choice.model.clone_from(&flags.worker_model);
         }
     }
     choose(&["suggestions", "provider"], None, file.suggestions.provider.clone(), &provider)?;
@@ -248,7 +249,7 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         release_gate: file.release_gate.filter(|command| !command.trim().is_empty()),
         notify: file.notify.filter(|command| !command.trim().is_empty()),
         curator: file.curator,
-        suggestions: Some(file.suggestions).filter(|casting| *casting != Casting::default()),
+        suggestions: Some(file.suggestions).filter(|choice| *choice != ProviderChoice::default()),
         merge_subject: file.merge_subject.unwrap_or_else(|| "Merge task {task} into {branch}: {title}".into()),
         providers,
         gates: file.gates,

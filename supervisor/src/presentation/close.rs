@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::view::RestoredView,
-    state::{CloseState, ClosedLane, ClosedTeam, Inventory, Killed, LaneFate, Remains, Scope},
+    state::{CheckoutFate, CloseState, ClosedLane, ClosedTeam, Inventory, KilledWorker, LaneFate, Scope},
 };
 
 use super::{
@@ -65,7 +65,7 @@ pub fn restored(restored: &RestoredView) -> String {
 }
 
 fn team(inventory: &Inventory, team: &ClosedTeam) -> String {
-    let killed = |Killed { worker, task, .. }: &Killed| {
+    let killed = |KilledWorker { worker, task, .. }: &KilledWorker| {
         task.as_ref().map_or(worker.clone(), |task| format!("{worker} (task {task})"))
     };
     let unfinished: Vec<&str> = team.plan.unfinished.iter().take(20).map(|task| task.0.as_str()).collect();
@@ -103,7 +103,7 @@ pub fn lane(lane: &ClosedLane) -> String {
 }
 
 /// Whether a folder was removed or kept, and why.
-pub fn remains(name: &str, remains: &Remains) -> String {
+pub fn remains(name: &str, remains: &CheckoutFate) -> String {
     let size = size_suffix(remains.bytes);
     match remains.outcome {
         LaneFate::Removed if size.is_empty() => format!("{name}: removed, with its ignored files\n"),

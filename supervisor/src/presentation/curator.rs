@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::view::{CuratorMode, CuratorView},
-    state::{Finding, RoundRecord},
+    state::{CuratorFinding, RoundRecord},
 };
 
 use super::{
@@ -43,7 +43,7 @@ pub fn countdown(curator: &CuratorView, clock: &Clock) -> (String, Tone) {
 }
 
 pub fn round(round: &RoundRecord, is_full: bool) -> String {
-    let finding = |Finding { verdict, result }: &Finding| {
+    let finding = |CuratorFinding { verdict, result }: &CuratorFinding| {
         let part = |before: &str, text: &Option<String>| {
             text.as_ref().map(|text| format!("{before}{text}")).unwrap_or_default()
         };

@@ -27,7 +27,7 @@ impl Caller {
                 tab.map(Some).ok_or_else(Self::launch_ended)
             }
             Self::Stranger => Err(Code::WrongTeam.because(
-                format!("This process belongs to another Team than {}.", team.charter.name),
+                format!("This process belongs to another Team than {}.", team.config.name),
                 "Leave out --team to address your own: `nightcrew status`.",
             )),
             Self::Job => Err(Self::not_a_member()),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{HostFailure, LaneFailure, PeerFailure, UnusableLane};
-use crate::state::{Attachment, Check, Skill, Traces};
+use crate::state::{Attachment, Check, DirtyFiles, Skill};
 
 /// One variant for each `LaneAction`.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +29,7 @@ pub struct Prepared {
     pub base: String,
     pub skills: Vec<Skill>,
     pub files: Vec<Attachment>,
-    pub canonical: Traces,
+    pub canonical: DirtyFiles,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,7 +81,7 @@ pub struct LaneFacts {
     pub missing: Vec<String>,
     /// Commits made directly on the destination since the lane began.
     pub strays: Vec<String>,
-    pub canonical: Traces,
+    pub canonical: DirtyFiles,
     /// Tags on the lane's own commits, and its branch on a remote.
     pub published: Vec<String>,
 }

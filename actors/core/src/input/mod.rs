@@ -4,7 +4,7 @@ use crate::{
     api::{Caller, TeamChange},
     ids::{EffectId, Nonce, TabId},
     refusal::Refusal,
-    state::Config,
+    state::LoadedConfig,
 };
 
 mod fact;
@@ -38,7 +38,7 @@ pub enum Input {
     },
     /// The daemon has read the config files, and looked for its own program.
     Surroundings {
-        config: Result<Box<Config>, Refusal>,
+        config: Result<Box<LoadedConfig>, Refusal>,
         missing_program: Option<std::path::PathBuf>,
     },
     Tick,

@@ -2,7 +2,7 @@
 
 use nightcrew_schedules::Wait;
 
-use super::{board, counted, listed, set_off};
+use super::{block_quoted, board, counted, listed};
 use crate::{
     ids::TaskId,
     input::{LaneFacts, Output, UnusableLane},
@@ -18,7 +18,7 @@ pub(super) const CUT_SHORT: &str =
 pub(crate) fn no_report(id: &TaskId, fault: &str, error: Option<&str>) -> String {
     let error = error
         .filter(|error| !error.trim().is_empty())
-        .map(|error| format!("\nThe error:\n{}", set_off(&super::clipped(error, 600))));
+        .map(|error| format!("\nThe error:\n{}", block_quoted(&super::clipped(error, 600))));
     format!(
         "Your last turn {fault}, so task {id} is still open. Carry on with it, and end with {REPORT}.{}",
         error.unwrap_or_default()
@@ -27,7 +27,7 @@ pub(crate) fn no_report(id: &TaskId, fault: &str, error: Option<&str>) -> String
 
 pub(crate) fn red_checks(checks: &[Check]) -> String {
     let red = checks.iter().filter(|check| !check.ok);
-    red.map(|check| format!("- {}: {}\n{}", check.gate, check.item, set_off(&check.note)))
+    red.map(|check| format!("- {}: {}\n{}", check.gate, check.item, block_quoted(&check.note)))
         .collect::<Vec<_>>()
         .join("\n")
 }
@@ -92,7 +92,7 @@ pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Result<LaneFact
 }
 
 pub(crate) fn death(team: &Team, tab: &Tab, how: &str, waited: Wait, was_ready: bool, output: &Output) -> String {
-    let limit = team.charter.settings.timeouts.startup;
+    let limit = team.config.settings.timeouts.startup;
     let when = match was_ready {
         true => String::new(),
         false => format!(" That was after {waited}, before it was ready; timeouts.startup allows it {limit}."),
@@ -119,7 +119,7 @@ fn last_output(output: &Output) -> String {
 pub(crate) fn attention(team: &Team, tab: &Tab, what: &str) -> String {
     format!(
         "{name} {what}\nTo take its terminal: `nightcrew tab attach {name} --team {}`",
-        team.charter.name,
+        team.config.name,
         name = tab.name
     )
 }
@@ -179,7 +179,7 @@ pub(crate) fn not_landed(team: &Team, task: &Task) -> String {
 pub(crate) fn landing_waits(team: &Team, reason: &str) -> String {
     format!(
         "Landing on {} waits, and nothing of yours was touched: {reason}\nIt goes on by itself once the way is clear.",
-        team.charter.place.destination
+        team.config.place.destination
     )
 }
 
@@ -187,21 +187,21 @@ pub(crate) fn release_failed(verdict: &str, output: &str) -> String {
     format!(
         "Every task is settled, but {verdict}:\n{}\n\nAdd a task that mends it, with `nightcrew plan import FILE`, and \
          dispatch it. Otherwise the plan ends as failed.",
-        set_off(output)
+        block_quoted(output)
     )
 }
 
 pub(crate) fn plan_failed(team: &Team, fault: &str) -> String {
-    let name = &team.charter.name;
+    let name = &team.config.name;
     format!(
         "The plan failed: {fault}. See `nightcrew plan show --team {name}`. After a mend by hand, \
          `nightcrew plan resume --team {name}` judges it again."
     )
 }
 
-pub(crate) fn lull(team: &Team) -> String {
+pub(crate) fn standstill_reminder(team: &Team) -> String {
     let step = match team.plan.pair.as_ref().map(|pair| &pair.leg) {
-        Some(crate::state::Leg::Review) => "Give your verdicts: `nightcrew task verify ID --pass`, or --fail.",
+        Some(crate::state::PairPhase::Review) => "Give your verdicts: `nightcrew task verify ID --pass`, or --fail.",
         _ => "Take the next step.",
     };
     format!(
@@ -211,8 +211,8 @@ pub(crate) fn lull(team: &Team) -> String {
     )
 }
 
-pub(crate) fn lull_notice(team: &Team, manager: &Tab) -> String {
-    let (name, tab) = (&team.charter.name, &manager.name);
+pub(crate) fn standstill_notice(team: &Team, manager: &Tab) -> String {
+    let (name, tab) = (&team.config.name, &manager.name);
     format!(
         "The plan stands still and needs you. See what {tab} last said with `nightcrew tab turns {tab} --team {name}`, \
          and answer with `nightcrew send {tab} TEXT --team {name}`.\n{}",
@@ -238,7 +238,7 @@ pub(crate) fn fallback(team: &Team, number: u64, why: &str) -> String {
     format!(
         "The Curator's round {number} failed: {why}\nThe Team goes on. A heartbeat every {} stands in until a round \
          succeeds. See `nightcrew curator rounds --team {}`.",
-        team.curator.settings.every, team.charter.name
+        team.curator.settings.every, team.config.name
     )
 }
 
@@ -251,12 +251,12 @@ pub(crate) fn blocker(shown: &str, blocker: &crate::state::Blocker, stops_everyt
         "The Curator finds that only you can unblock {}:\n{}\n{reach}\nAnswer with `nightcrew notice answer {shown} decide \
          TEXT`, which goes to the Orchestrator, or with wait, which keeps quiet about it, or pause.",
         listed(&blocker.tasks),
-        set_off(&blocker.text)
+        block_quoted(&blocker.text)
     )
 }
 
 pub(crate) fn decision(blocker: &crate::state::Blocker, answer: &str) -> String {
-    format!("{answer}\n\nThat answers this blocker of {}:\n{}", listed(&blocker.tasks), set_off(&blocker.text))
+    format!("{answer}\n\nThat answers this blocker of {}:\n{}", listed(&blocker.tasks), block_quoted(&blocker.text))
 }
 
 /// With no `recovery` ref, nothing was reverted.
@@ -280,7 +280,7 @@ pub(crate) fn stuck(id: &TaskId, cause: &str) -> String {
 }
 
 pub(crate) fn unapproved(team: &Team, faults: &[String]) -> String {
-    let name = &team.charter.name;
+    let name = &team.config.name;
     format!(
         "The rules cannot approve the plan:\n- {}\nMend it with `nightcrew plan import FILE --team {name}`.",
         super::clipped(&faults.join("\n- "), 4000)
@@ -291,6 +291,6 @@ pub(crate) fn run_failed(team: &Team, blueprint: &str, account: &str) -> String 
     format!(
         "Nothing has landed from {}\nSee `nightcrew blueprint history {blueprint} --team {}`. What it committed stays on the branches that `nightcrew lane list` shows.",
         super::clipped(account, 4000),
-        team.charter.name
+        team.config.name
     )
 }

@@ -37,11 +37,11 @@ enum Standing {
 }
 
 pub(crate) fn digest(team: &Team, now: Timestamp) -> Digest {
-    let has_room = team.running_tasks().len() < team.charter.settings.max_workers;
+    let has_room = team.running_tasks().len() < team.config.settings.max_workers;
     let mut tasks: Vec<(Standing, &Task)> = team
         .tasks_in_order()
         .into_iter()
-        .filter(|task| !team.is_ruled(task))
+        .filter(|task| !team.is_run_by_rules(task))
         .map(|task| (standing(team, task, has_room), task))
         .collect();
     tasks.sort_by_key(|(standing, _)| *standing);
@@ -149,9 +149,10 @@ fn task_line(team: &Team, task: &Task) -> Line {
 }
 
 fn agents(team: &Team) -> Vec<Line> {
-    let is_ruled =
-        |tab: &Tab| tab.task.as_ref().and_then(|id| team.tasks.get(id)).is_some_and(|task| team.is_ruled(task));
-    let members = team.open_tabs().filter(|tab| tab.shell.is_none() && !tab.role.is_passing() && !is_ruled(tab));
+    let is_run_by_rules =
+        |tab: &Tab| tab.task.as_ref().and_then(|id| team.tasks.get(id)).is_some_and(|task| team.is_run_by_rules(task));
+    let members =
+        team.open_tabs().filter(|tab| tab.shell.is_none() && !tab.role.is_one_turn() && !is_run_by_rules(tab));
     members.map(|tab| (format!("{}: {}{}", tab.name, tab_state(team, tab), trouble(tab)), None)).collect()
 }
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::{board, clipped, listed, set_off};
+use super::{block_quoted, board, clipped, listed};
 use crate::{
     ids::TaskId,
     refusal::Refusal,
-    state::{Author, Blame, Cause, Config, Task, Team},
+    state::{Author, Blame, Cause, LoadedConfig, Task, Team},
 };
 
 const PROPOSE: &str = "`nightcrew config propose --setup COMMAND --reason TEXT`";
@@ -44,7 +44,7 @@ pub(crate) fn not_set_up(id: &TaskId, reason: &str) -> String {
 /// `None` if no task is held up. They all have one cause.
 pub(crate) fn holdup_notice(team: &Team, tasks: &[&Task]) -> Option<String> {
     let blame = &tasks.first()?.holdup.as_ref()?.blame;
-    let (destination, name) = (&team.charter.place.destination, &team.charter.name);
+    let (destination, name) = (&team.config.place.destination, &team.config.name);
     let (headline, cure) = match blame.cause {
         Cause::Destination if blame.is_rewrite => (
             format!("The destination {destination} was rewritten"),
@@ -87,16 +87,16 @@ pub(crate) fn mend_it_yourself(destination: &str, blame: &Blame) -> String {
     )
 }
 
-pub(crate) fn config_changed(team: &Team, config: Result<&Config, &Refusal>) -> String {
+pub(crate) fn config_changed(team: &Team, config: Result<&LoadedConfig, &Refusal>) -> String {
     match config {
         Ok(config) => {
             let lines =
-                team.charter.settings.changes(&config.settings).into_iter().map(|change| format!("  {change}\n"));
+                team.config.settings.changes(&config.settings).into_iter().map(|change| format!("  {change}\n"));
             format!(
                 "The config has changed, and the Team still has its old settings:\n{}Answer take, or run \
                  `nightcrew config reload --team {}`.",
                 clipped(&lines.collect::<String>(), 20_000),
-                team.charter.name
+                team.config.name
             )
         }
         Err(refusal) => format!(
@@ -115,11 +115,11 @@ pub(crate) fn program_missing(path: &Path) -> String {
 }
 
 pub(crate) fn setup_proposed(notice: &str, by: &Author, setup: &str, reason: Option<&str>) -> String {
-    let reason = reason.map(|reason| format!("\nIts reason:\n{}", set_off(reason))).unwrap_or_default();
+    let reason = reason.map(|reason| format!("\nIts reason:\n{}", block_quoted(reason))).unwrap_or_default();
     format!(
         "The {by} proposes this setup, which would run as you in each lane:\n{}{reason}\n\
          `nightcrew notice answer {notice} take` gives it to this Team. For later Teams, put it in nightcrew.toml.",
-        set_off(setup)
+        block_quoted(setup)
     )
 }
 
@@ -127,7 +127,7 @@ pub(crate) fn setup_changed(team: &Team) -> String {
     format!(
         "The owner has changed the setup. Every lane gets it before its next turn or test:\n{}\n\
          A task that was blocked for want of it goes on with `nightcrew task respawn ID`.\n\n{}",
-        set_off(team.charter.settings.setup.as_deref().unwrap_or("(none)")),
+        block_quoted(team.config.settings.setup.as_deref().unwrap_or("(none)")),
         board(team)
     )
 }

@@ -19,14 +19,14 @@ pub(crate) fn map_task(team: &Team, is_refresh: bool) -> TaskSpec {
         role: "cartographer".into(),
         guidance: "Describe what stays true across refactorings. Read the code before you write of it.".into(),
         personality: "exact".into(),
-        edit: vec![team.charter.settings.contracts.clone()],
+        edit: vec![team.config.settings.contracts.clone()],
         commits: !is_refresh,
         ..TaskSpec::default()
     }
 }
 
 pub(crate) fn map_brief(team: &Team, order: &MapOrder) -> String {
-    let folder = &team.charter.settings.contracts;
+    let folder = &team.config.settings.contracts;
     let mut brief = match order.is_refresh {
         true => format!(
             "Bring the contracts in {folder} up to date with the code. Begin with what `nightcrew map show` flags. If all of them still hold, change nothing and say so."

@@ -28,7 +28,7 @@ use crate::{
     api::view::WaveView,
     ids::DeliveryId,
     state::LANDING_TRAILER,
-    state::{Author, Memory, Message, MessageKind, Origin, Permissions, ProviderKind, Role, Tab, Task, Team},
+    state::{Author, Memory, Message, MessageKind, Permissions, ProviderKind, Role, Tab, Task, TaskOrigin, Team},
 };
 
 /// Tasks that one overview lists. The unfinished come first.
@@ -43,7 +43,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
     templates.set_syntax(syntax.expect("the default delimiters are valid"));
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
-    templates.add_filter("quote", |text: &str| set_off(text));
+    templates.add_filter("quote", |text: &str| block_quoted(text));
     templates.add_filter("fenced", |text: &str| fenced(text));
     let sources = templates![
         "answerer",
@@ -81,31 +81,31 @@ fn render(name: &str, values: &Value) -> String {
 }
 
 pub(crate) fn role(team: &Team, tab: &Tab) -> String {
-    let (charter, settings, provider) = (&team.charter, &team.charter.settings, team.provider_of(tab));
+    let (config, settings, provider) = (&team.config, &team.config.settings, team.provider_of(tab));
     let answerers = settings.providers.iter().filter(|(_, provider)| !provider.tools).map(|(name, _)| name);
     let values = json!({
-        "team": charter.name,
+        "team": config.name,
         "tab": tab.name,
-        "destination": charter.place.destination,
+        "destination": config.place.destination,
         "max_workers": settings.max_workers,
         "gates": settings.gates.keys().collect::<Vec<_>>(),
         "is_claude": provider.kind == ProviderKind::Claude,
         "is_sandboxed": provider.kind == ProviderKind::Codex && settings.permissions != Permissions::Full,
         "answerers": answerers.collect::<Vec<_>>(),
-        "worker_provider": settings.cast(Role::Worker, None).0,
+        "worker_provider": settings.provider_for(Role::Worker, None).0,
         "has_planner": team.manager(Role::Planner).is_some(),
         "kinds": kinds::names(settings),
-        "kind": tab.duty.as_ref().and_then(|duty| kinds::text(settings, duty.kind.as_ref()?)),
-        "parent": tab.duty.as_ref().map(|duty| duty.parent.to_string()),
+        "kind": tab.taskless.as_ref().and_then(|taskless| kinds::text(settings, taskless.kind.as_ref()?)),
+        "parent": tab.taskless.as_ref().map(|taskless| taskless.parent.to_string()),
         "contracts": settings.contracts,
         "is_remote": tab.remote.is_some(),
         "peers": team.peers.keys().collect::<Vec<_>>(),
         "suggestion": crate::limits::SUGGESTION,
-        "setup": settings.setup, "check": settings.check, "subfolder": charter.place.subfolder,
+        "setup": settings.setup, "check": settings.check, "subfolder": config.place.subfolder,
     });
     match () {
         () if !provider.tools && tab.role != Role::Advisor => render("answerer", &values),
-        () if tab.duty.is_some() => render("helper", &values),
+        () if tab.taskless.is_some() => render("helper", &values),
         () => render(&tab.role.to_string(), &values),
     }
 }
@@ -116,21 +116,23 @@ pub(crate) fn brief(team: &Team, task: &Task) -> String {
         .iter()
         .filter(|note| task.attempts > 1 || note.text.starts_with("note from") || note.text.starts_with("bounced"));
     let (goal, spec) = match &task.origin {
-        Origin::Plan => (team.plan.goal.as_str(), team.plan.spec.as_str()),
-        Origin::Map => ("", ""),
-        Origin::Run { blueprint, .. } => team.blueprints.get(blueprint).map_or(("", ""), |own| (&own.goal, &own.spec)),
+        TaskOrigin::Plan => (team.plan.goal.as_str(), team.plan.spec.as_str()),
+        TaskOrigin::Map => ("", ""),
+        TaskOrigin::Run { blueprint, .. } => {
+            team.blueprints.get(blueprint).map_or(("", ""), |own| (&own.goal, &own.spec))
+        }
     };
     let values = json!({
         "goal": goal,
         "spec": spec,
         "items": task.checklist_items(),
-        "kind": task.spec.kind.as_ref().and_then(|kind| kinds::text(&team.charter.settings, kind)),
-        "is_map": task.origin == Origin::Map,
-        "setup": team.charter.settings.setup, "check": team.charter.settings.check, "subfolder": team.charter.place.subfolder,
+        "kind": task.spec.kind.as_ref().and_then(|kind| kinds::text(&team.config.settings, kind)),
+        "is_map": task.origin == TaskOrigin::Map,
+        "setup": team.config.settings.setup, "check": team.config.settings.check, "subfolder": team.config.place.subfolder,
         "is_remote": task.attempt.as_ref().is_some_and(|attempt| team.tabs[&attempt.worker].remote.is_some()),
         "task": task.spec,
         "lane": task.lane,
-        "destination": task.onto().unwrap_or(&team.charter.place.destination),
+        "destination": task.onto().unwrap_or(&team.config.place.destination),
         "reopened": task.attempts > 1,
         "history": earlier.map(|note| &note.text).collect::<Vec<_>>(),
         "skills": task.attempt.as_ref().map_or(&[][..], |attempt| &attempt.skills),
@@ -144,9 +146,9 @@ pub(crate) fn report(team: &Team, task: &Task) -> String {
     let at = task.report.as_ref().and_then(|report| report.claim.at).map(|at| format!("{at:.0}"));
     let worker = task.attempt.as_ref().map(|attempt| &team.tabs[&attempt.worker]);
     let values = json!({
-        "team": team.charter.name, "task": task.spec, "report": task.report, "checks": task.checks, "at": at,
+        "team": team.config.name, "task": task.spec, "report": task.report, "checks": task.checks, "at": at,
         "items": task.checklist_items(), "is_in_place": task.in_place.is_some(),
-        "keeps_a_list": worker.is_some_and(|tab| team.provider_of(tab).tools && !tab.is_runner()),
+        "keeps_a_list": worker.is_some_and(|tab| team.provider_of(tab).tools && !tab.runs_a_command()),
     });
     render("report", &values)
 }
@@ -158,7 +160,7 @@ pub(crate) fn landing(wave: &WaveView) -> String {
 /// Where every task stands.
 pub(crate) fn board(team: &Team) -> String {
     let mut tasks = team.tasks_in_order();
-    tasks.retain(|task| task.is_planned() || (task.origin == Origin::Map && !task.is_final()));
+    tasks.retain(|task| task.is_planned() || (task.origin == TaskOrigin::Map && !task.is_final()));
     tasks.sort_by_key(|task| task.is_final());
     let rows = tasks.iter().take(BOARD_ROWS).map(|task| {
         let detail = clipped(status_detail(team, task).lines().next().unwrap_or_default(), 200);
@@ -177,19 +179,19 @@ pub(crate) fn board(team: &Team) -> String {
 
 /// For an agent that may have forgotten who it is and what it was doing.
 pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
-    let who = format!("You are {}, the {} of nightcrew Team {}.", tab.name, tab.role, team.charter.name);
+    let who = format!("You are {}, the {} of nightcrew Team {}.", tab.name, tab.role, team.config.name);
     match (tab.role, team.task_held_by(tab)) {
         (Role::Curator, _) => {
             let digest = team.curator.round.iter().map(|round| round.record.digest.as_str());
             format!("{who} Your digest:\n{}", digest.collect::<String>())
         }
         (Role::Challenger, _)
-            if team.plan.pair.as_ref().is_some_and(|pair| pair.leg == crate::state::Leg::Executing) =>
+            if team.plan.pair.as_ref().is_some_and(|pair| pair.leg == crate::state::PairPhase::Executing) =>
         {
             format!("{who} This is the plan that you are in the middle of.\n\n{}", pair_plan(team))
         }
         (Role::Lead, _)
-            if team.plan.pair.as_ref().is_some_and(|pair| pair.leg == crate::state::Leg::Review)
+            if team.plan.pair.as_ref().is_some_and(|pair| pair.leg == crate::state::PairPhase::Review)
                 && team.queued_for(tab.id).all(|message| message.kind != MessageKind::Review) =>
         {
             format!("{who}\n{}\n\n{}", board(team), pair_review(team))
@@ -197,7 +199,7 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
         (Role::Worker | Role::Cartographer, None) => {
             format!(
                 "{who} You have no task{}.",
-                tab.duty.as_ref().map(|duty| format!(", and work for {}", duty.parent)).unwrap_or_default()
+                tab.taskless.as_ref().map(|taskless| format!(", and work for {}", taskless.parent)).unwrap_or_default()
             )
         }
         (_, Some(task)) => {
@@ -217,7 +219,7 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
 pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&Message]) -> String {
     let part = |kind: &str, from: &Author, text: &str| format!("[nightcrew {mark}] {kind} from {from}\n{text}\n");
     let held = team.task_held_by(tab);
-    if tab.is_runner() {
+    if tab.runs_a_command() {
         return held.and_then(|task| task.spec.run.clone()).unwrap_or_default();
     }
     let mut parts = Vec::new();
@@ -241,7 +243,7 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
         let earlier = tab
             .unfinished
             .iter()
-            .map(|message| format!("\n{} by {}:\n{}", message.kind, message.from, set_off(&message.text)));
+            .map(|message| format!("\n{} by {}:\n{}", message.kind, message.from, block_quoted(&message.text)));
         parts.push(part(
             "unfinished",
             &Author::Host,
@@ -261,15 +263,15 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
 
 pub(crate) fn merge_message(team: &Team, task: &Task) -> String {
     let title = clipped(task.spec.title.lines().next().unwrap_or_default(), 200).replace(char::is_control, " ");
-    let (id, destination) = (&task.spec.id, task.onto().unwrap_or(&team.charter.place.destination));
+    let (id, destination) = (&task.spec.id, task.onto().unwrap_or(&team.config.place.destination));
     let subject = team
-        .charter
+        .config
         .settings
         .merge_subject
         .replace("{task}", &id.0)
         .replace("{branch}", destination)
         .replace("{title}", &title);
-    format!("{subject}\n\n{LANDING_TRAILER} {}/{id}", team.charter.name)
+    format!("{subject}\n\n{LANDING_TRAILER} {}/{id}", team.config.name)
 }
 
 pub(crate) fn bounce(task: &Task, reason: &str, evidence: &str) -> String {

@@ -2,7 +2,7 @@
 
 use nightcrew_schedules::Wait;
 
-use super::{clipped, set_off};
+use super::{block_quoted, clipped};
 use crate::state::{RunOutcome, RunResult};
 
 /// Completes the sentence "The command ...".
@@ -19,10 +19,10 @@ pub fn run_outcome(result: &RunResult) -> String {
 pub(crate) fn run_report(shell: &str, command: &str, is_server: bool, result: &RunResult) -> String {
     let what =
         if is_server { format!("The server in {shell} has stopped. It") } else { format!("The command in {shell}") };
-    let mut text = format!("{what} {}:\n{}", run_outcome(result), set_off(&clipped(command, 500)));
+    let mut text = format!("{what} {}:\n{}", run_outcome(result), block_quoted(&clipped(command, 500)));
     if (result.outcome != RunOutcome::Succeeded || is_server) && !result.output.is_empty() {
         let label = if result.outcome == RunOutcome::Lost { "Why" } else { "Its last output" };
-        text += &format!("\n{label}:\n{}", set_off(&result.output));
+        text += &format!("\n{label}:\n{}", block_quoted(&result.output));
     }
     match result.outcome {
         RunOutcome::TimedOut => text + "\nThe shell was restarted in the same folder, and all that it ran has ended.",

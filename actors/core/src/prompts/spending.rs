@@ -17,7 +17,7 @@ pub(crate) fn budget_spent(team: &Team, notice: &str, spent: &[(Measure, u64, u6
         "{} Running turns are interrupted, and none starts. Nothing is lost.\nTo go on with half as much again: \
          `nightcrew notice answer {notice} extend`. For an amount of your own, see `nightcrew budget --team {}`.",
         overspent(spent),
-        team.charter.name
+        team.config.name
     )
 }
 
@@ -26,7 +26,7 @@ pub(crate) fn running_low(team: &Team, measure: Measure, used: u64, allowed: u64
         "The Team has used {} of its {}, and stops when that is spent. See `nightcrew budget --team {}`.",
         measure.show(used),
         measure.show(allowed),
-        team.charter.name
+        team.config.name
     )
 }
 

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{clipped, kinds, render, set_off};
+use super::{block_quoted, clipped, kinds, render};
 use crate::state::{Goal, Status, Tab, Task, Team};
 
 pub(crate) fn pair_plan(team: &Team) -> String {
     let view = |task: &Task| {
-        let kind = task.spec.kind.as_ref().and_then(|kind| kinds::text(&team.charter.settings, kind));
+        let kind = task.spec.kind.as_ref().and_then(|kind| kinds::text(&team.config.settings, kind));
         json!({"spec": task.spec, "kind": kind, "status": task.status.word()})
     };
     let tasks: Vec<Value> = team.plan_in_order().into_iter().map(view).collect();
@@ -30,7 +30,7 @@ pub(crate) fn pair_failed(team: &Team) -> String {
     format!(
         "The pair's plan has failed, at {}\nThe challenger's work is in the checkout as it left it. For a next plan: `nightcrew send lead TEXT --team {}`",
         team.plan_in_order().iter().find_map(cause).unwrap_or_default(),
-        team.charter.name
+        team.config.name
     )
 }
 
@@ -41,21 +41,21 @@ pub(crate) fn round(Tab { name, steering, .. }: &Tab, goal: &Goal) -> String {
         goal.rounds,
         goal.budget,
         steering.revision,
-        set_off(&goal.text)
+        block_quoted(&goal.text)
     )
 }
 
 /// Its size does not depend on the plan's.
 pub(crate) fn question(team: &Team, tab: &Tab, reply: &str) -> String {
     let goal = tab.steering.goal.as_ref().map(|goal| {
-        format!("Its standing goal, which is {}:\n{}\n\n", goal.state, set_off(&clipped(&goal.text, 4000)))
+        format!("Its standing goal, which is {}:\n{}\n\n", goal.state, block_quoted(&clipped(&goal.text, 4000)))
     });
-    let reply = if reply.trim().is_empty() { "(nothing)".into() } else { set_off(reply) };
+    let reply = if reply.trim().is_empty() { "(nothing)".into() } else { block_quoted(reply) };
     format!(
         "The agent {} is the Team's {}.\n\n{}Where the Team stands:\n{}\n\nWhat the agent said at the end of its turn:\n{reply}",
         tab.name,
         tab.role,
         goal.unwrap_or_default(),
-        set_off(&clipped(&super::board(team), 3000))
+        block_quoted(&clipped(&super::board(team), 3000))
     )
 }

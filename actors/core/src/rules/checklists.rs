@@ -15,7 +15,7 @@ use crate::{
         step::{Answer, Step, json},
     },
     state::{Author, Checklist, Item, ItemState, MessageKind, Tab, Team},
-    text::{listed, set_off},
+    text::{block_quoted, listed},
 };
 
 super::step::write_key!(Checklists);
@@ -31,7 +31,7 @@ impl Holder {
     fn of_tab(team: &Team, tab: &Tab) -> Result<Self, Refusal> {
         match team.task_held_by(tab) {
             Some(task) => Ok(Self::Task(task.spec.id.clone())),
-            None if tab.duty.is_some() => Ok(Self::Worker(tab.id)),
+            None if tab.taskless.is_some() => Ok(Self::Worker(tab.id)),
             None => Err(Code::NotWorker.because(
                 format!("{} has no checklist.", tab.name),
                 "See a task's with `nightcrew checklist show ID`.",
@@ -59,7 +59,7 @@ impl Holder {
                 let tab = &team.tabs[id];
                 ChecklistView {
                     of: tab.name.clone(),
-                    items: tab.duty.iter().flat_map(|duty| duty.checklist.own.clone()).collect(),
+                    items: tab.taskless.iter().flat_map(|taskless| taskless.checklist.own.clone()).collect(),
                 }
             }
         }
@@ -134,9 +134,9 @@ fn propose_items(step: &mut Step, caller: &Caller, texts: Vec<String>) -> Result
     let text = format!(
         "{from} has added to the checklist of {of}, and goes on working:\n{}\n\nThis needs no answer. You may \
              `nightcrew checklist approve {of}`, or `nightcrew checklist amend {of} --remove ITEM`.",
-        set_off(&lines)
+        block_quoted(&lines)
     );
-    match caller.tab(&step.team)?.and_then(|tab| tab.duty.as_ref()).map(|duty| duty.parent.clone()) {
+    match caller.tab(&step.team)?.and_then(|tab| tab.taskless.as_ref()).map(|taskless| taskless.parent.clone()) {
         Some(parent) => _ = messages::tell_author(step, &parent, from, MessageKind::Checklist, None, text),
         None => messages::tell_seat(step, from, MessageKind::Checklist, holder.task(), text),
     }
@@ -149,9 +149,11 @@ fn amend_items(step: &mut Step, caller: &Caller, of: &str, amendment: Option<Ame
     let (worker, is_parent) = match &holder {
         Holder::Task(id) => {
             let task = &step.team.tasks[id];
-            (task.attempt.as_ref().map(|attempt| attempt.worker), !step.team.is_ruled(task))
+            (task.attempt.as_ref().map(|attempt| attempt.worker), !step.team.is_run_by_rules(task))
         }
-        Holder::Worker(id) => (Some(*id), step.team.tabs[id].duty.as_ref().is_some_and(|duty| duty.parent == by)),
+        Holder::Worker(id) => {
+            (Some(*id), step.team.tabs[id].taskless.as_ref().is_some_and(|taskless| taskless.parent == by))
+        }
     };
     if !is_parent && by != Author::Owner {
         return Err(

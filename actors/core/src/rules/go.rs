@@ -18,7 +18,7 @@ use crate::{
         tasks::Transition,
     },
     state::{Author, Go, GoState, MessageKind, Status, Subject, Task},
-    text::set_off,
+    text::block_quoted,
 };
 
 super::step::write_key!(Go);
@@ -42,7 +42,7 @@ pub fn ask(step: &mut Step, caller: &Caller, what: String) -> Result<Answer, Ref
 fn open_go(step: &mut Step, asker: Author, task: Option<TaskId>, what: String) -> u64 {
     let number = step.next_number();
     let who = task.as_ref().map_or(asker.to_string(), |task| format!("Task {task}"));
-    let text = format!("{who} needs your GO:\n{}", set_off(&what));
+    let text = format!("{who} needs your GO:\n{}", block_quoted(&what));
     step.event(EventKind::GoAsked, &text);
     notices::raise(
         step,
@@ -65,7 +65,7 @@ pub fn answer(step: &mut Step, number: u64, is_given: bool) {
     let go = &mut step.team.gos_mut(KEY)[&number];
     (go.state, go.at) = (if is_given { GoState::Given } else { GoState::Denied }, step.now);
     let Go { what, asker, task, state, .. } = go.clone();
-    let text = format!("The GO is {state} for:\n{}", set_off(&what));
+    let text = format!("The GO is {state} for:\n{}", block_quoted(&what));
     step.event(EventKind::GoAnswered, &text);
     let Some(id) = task.clone().filter(|_| asker == Author::Host) else {
         messages::tell_author(step, &asker, Author::Owner, MessageKind::Go, task, text);

@@ -12,7 +12,7 @@ use crate::{
 pub fn require_open(team: &Team) -> Result<(), Refusal> {
     team.closure().map_or(Ok(()), |closure| {
         let hint = format!("The owner brings it back with `nightcrew restore {}`.", closure.id);
-        Err(Code::TeamClosed.because(format!("Team {} is closed.", team.charter.name), hint))
+        Err(Code::TeamClosed.because(format!("Team {} is closed.", team.config.name), hint))
     })
 }
 
@@ -88,8 +88,8 @@ pub fn require_budget(step: &Step) -> Result<(), Refusal> {
 
 /// Says how full the disk is, if it has less than `min_free_disk` left.
 pub fn disk_shortage(step: &Step) -> Option<String> {
-    let least = step.team.charter.settings.min_free_disk;
-    let folder = step.team.charter.folder.display();
+    let least = step.team.config.settings.min_free_disk;
+    let folder = step.team.config.folder.display();
     (step.free_disk < least)
         .then(|| format!("Only {} MiB are free at {folder}, and min_free_disk_mb is {least}.", step.free_disk))
 }
@@ -101,19 +101,19 @@ pub fn require_disk_space(step: &Step) -> Result<(), Refusal> {
 
 /// Refuses if one more agent would exceed `max_agents`, which counts the agents of all Teams.
 pub fn require_agent_seat(step: &Step) -> Result<(), Refusal> {
-    let is_full = step.team.agents() + step.other_agents >= step.team.charter.settings.max_agents;
+    let is_full = step.team.agents() + step.other_agents >= step.team.config.settings.max_agents;
     if is_full { Err(too_many_agents(step)) } else { Ok(()) }
 }
 
 pub fn too_many_agents(step: &Step) -> Refusal {
     Code::AtCapacity.because(
-            format!("max_agents is {}, and other Teams have {} of those, which leaves no room for a Worker.", step.team.charter.settings.max_agents, step.other_agents),
+            format!("max_agents is {}, and other Teams have {} of those, which leaves no room for a Worker.", step.team.config.settings.max_agents, step.other_agents),
             "Landing closes Workers: `nightcrew task land`. The owner sees every Team's agents, idle ones too, with `nightcrew status`, and ends one with `nightcrew tab close TAB --team NAME --yes`.",
         )
 }
 
 pub fn known_provider(step: &Step, name: &str) -> Result<String, Refusal> {
-    let providers = &step.team.charter.settings.providers;
+    let providers = &step.team.config.settings.providers;
     Some(name.to_lowercase()).filter(|name| providers.contains_key(name)).ok_or_else(|| {
         let reason = format!("There is no provider {name:.80}. Providers: {}.", listed(providers.keys()));
         Code::UnknownProvider.because(reason, "Name one: `nightcrew run GOAL --provider NAME`.")
@@ -123,7 +123,7 @@ pub fn known_provider(step: &Step, name: &str) -> Result<String, Refusal> {
 /// A manager needs a provider with tools, since it works by running commands.
 pub fn manager_provider(step: &Step, name: &str) -> Result<String, Refusal> {
     let name = known_provider(step, name)?;
-    if step.team.charter.settings.providers[&name].tools {
+    if step.team.config.settings.providers[&name].tools {
         return Ok(name);
     }
     let hint = "It can be a Worker's: `nightcrew run GOAL --provider NAME --worker-provider NAME`.";

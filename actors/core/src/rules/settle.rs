@@ -98,3 +98,49 @@ fn run_until_quiet(step: &mut Step, stages: &[Stage]) -> Result<(), Vec<&'static
     }
     Err(busy)
 }
+
+#[cfg(test)]
+mod tests {
+    use nightcrew_schedules::Moment;
+    use serde_json::json;
+
+    use super::*;
+    use crate::{ids::TeamId, rules::step::Context, state::Subject};
+
+    fn step() -> Step {
+        let new = json!({
+            "seat": "owner", "planner": false, "environment": {},
+            "place": {"repository": "/r", "git_folder": "/r/.git", "destination": "main", "canonical": {"at": "/r"}},
+            "settings": {
+                "provider": "p", "worker_provider": "p", "permissions": "workspace", "max_workers": 1, "max_agents": 1,
+                "min_free_disk": 0, "merge_subject": "", "curator": {}, "roles": {}, "budget": {}, "providers": {},
+                "gates": {}, "kinds": {}, "contracts": "", "timeouts": {}, "retries": {},
+            },
+        });
+        let (new, now) = (serde_json::from_value(new).unwrap(), jiff::Timestamp::UNIX_EPOCH);
+        let team = team::empty_team(&new, TeamId("id".into()), "/team".into(), &[], Default::default(), now).unwrap();
+        let (awake, rivals) = (Moment::default(), Vec::new());
+        Step::new(
+            team,
+            Context { now, awake, entropy: 0, other_agents: 0, rivals, free_disk: 0, zones: |_| None },
+            |_, _| {},
+        )
+    }
+
+    fn raise(step: &mut Step) {
+        notices::raise(step, Subject::Plan, String::new());
+    }
+
+    fn close(step: &mut Step) {
+        notices::close(step, &Subject::Plan);
+    }
+
+    #[test]
+    fn stages_that_undo_each_other_are_named_and_do_not_loop_for_ever() {
+        assert_eq!(run_until_quiet(&mut step(), stages![raise, notices::start_pushes,]), Ok(()));
+        assert_eq!(
+            run_until_quiet(&mut step(), stages![raise, notices::start_pushes, close,]),
+            Err(vec!["raise", "close"])
+        );
+    }
+}

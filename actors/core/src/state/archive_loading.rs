@@ -88,7 +88,7 @@ impl Team {
     pub fn try_read_all<T>(teams: &[Self], read: impl FnOnce(&[Self]) -> T) -> Result<T, NeedsArchive> {
         let (mut teams, mut flags) = (teams.to_vec(), Vec::new());
         for team in &mut teams {
-            let needs = |kind| NeedsArchive { team: team.charter.id.clone(), kind };
+            let needs = |kind| NeedsArchive { team: team.config.id.clone(), kind };
             flags.push((needs(ArchiveKind::Tasks), flag_reads_of(&mut team.tasks)));
             flags.push((needs(ArchiveKind::Tabs), flag_reads_of(&mut team.tabs)));
         }

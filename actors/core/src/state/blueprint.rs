@@ -15,13 +15,13 @@ pub struct Blueprint {
     /// The command that the work of a whole run has to pass before any of it reaches the destination.
     pub acceptance: String,
     pub is_enabled: bool,
-    pub running: Option<Running>,
+    pub running: Option<ActiveRun>,
     pub last: Option<RunEnd>,
 }
 
 /// Its tasks are among the Team's, and land on `branch`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Running {
+pub struct ActiveRun {
     pub number: u64,
     pub by: Author,
     pub started_at: Timestamp,

@@ -97,7 +97,7 @@ pub struct RoundRecord {
     pub sha256: String,
     /// The Curator's replies.
     pub output: String,
-    pub verdicts: Vec<Finding>,
+    pub verdicts: Vec<CuratorFinding>,
     /// Why each of its other verdicts was refused.
     pub refused: Vec<String>,
     /// The time to the next round, and the reason for it.
@@ -130,7 +130,7 @@ pub struct Verdict {
 
 /// A verdict that fits the plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Finding {
+pub struct CuratorFinding {
     #[serde(flatten)]
     pub verdict: Verdict,
     /// What the host made of it, once the round has succeeded.

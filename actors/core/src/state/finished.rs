@@ -1,6 +1,6 @@
 //! Which tasks and tabs are finished, and so leave a Team's working state for its archive.
 
-use super::{Effect, Next, Role, Tab, Task, Team, archive::Row};
+use super::{Effect, Role, Suggestion, Tab, Task, Team, archive::Row};
 use crate::ids::{TabId, TaskId};
 
 impl Row for Task {
@@ -38,7 +38,7 @@ impl Team {
             && tab.is_gone()
             && tab.transfer().is_none()
             && tab.shell.as_ref().is_none_or(|shell| shell.awaited.is_empty())
-            && !matches!(tab.steering.next, Next::Analyzing { .. })
+            && !matches!(tab.steering.next, Suggestion::Analyzing { .. })
             && !tab.meter.attempt.as_ref().is_some_and(|(task, _)| is_current(task))
             && !self.has_effect(|effect| matches!(effect, Effect::Tab { tab: id, .. } if *id == tab.id))
     }

@@ -51,7 +51,7 @@ pub struct Inventory {
     pub undo_window: Wait,
     pub workspace: Workspace,
     pub teams: Vec<ClosedTeam>,
-    pub killed: Vec<Killed>,
+    pub killed: Vec<KilledWorker>,
     pub lanes: Vec<ClosedLane>,
 }
 
@@ -76,12 +76,12 @@ pub struct ClosedTeam {
     pub plan: ClosedPlan,
     pub members: Vec<Member>,
     pub shells: Vec<String>,
-    pub crons: Vec<Switch>,
-    pub blueprints: Vec<Switch>,
+    pub crons: Vec<NamedToggle>,
+    pub blueprints: Vec<NamedToggle>,
     /// Messages that wait for a manager, who gets them after a restore.
     pub queued: usize,
     /// The checkout of the destination that the Team made for itself. Its branch always stays.
-    pub checkout: Option<Remains>,
+    pub checkout: Option<CheckoutFate>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,14 +101,14 @@ pub struct Member {
 
 /// A cron or a Blueprint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Switch {
+pub struct NamedToggle {
     pub name: String,
     pub enabled: bool,
 }
 
 /// A Worker that was at work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Killed {
+pub struct KilledWorker {
     pub team: String,
     pub worker: String,
     pub task: Option<TaskId>,
@@ -120,12 +120,12 @@ pub struct ClosedLane {
     pub task: TaskId,
     pub branch: String,
     #[serde(flatten)]
-    pub remains: Remains,
+    pub remains: CheckoutFate,
 }
 
 /// What becomes of a checkout.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Remains {
+pub struct CheckoutFate {
     pub path: PathBuf,
     pub outcome: LaneFate,
     pub reason: String,
@@ -135,7 +135,7 @@ pub struct Remains {
 /// Whether a Team is at work. One that is not keeps its state, and nothing in it runs or falls due.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Life {
+pub enum Lifecycle {
     #[default]
     Open,
     Closed(Closure),

@@ -31,9 +31,9 @@ impl Team {
 
     /// What this Team is to `other`, which is `None` unless they compete for one destination.
     pub fn as_rival_of(&self, other: &Self) -> Option<Rival> {
-        let (own, others) = (&self.charter.place, &other.charter.place);
+        let (own, others) = (&self.config.place, &other.config.place);
         let shares = (&own.git_folder, &own.destination) == (&others.git_folder, &others.destination);
         let ticket = if self.has_landing_turn() { None } else { Some(self.waves.in_line.as_ref()?.ticket) };
-        (shares && self.charter.id != other.charter.id).then(|| Rival { name: self.charter.name.clone(), ticket })
+        (shares && self.config.id != other.config.id).then(|| Rival { name: self.config.name.clone(), ticket })
     }
 }

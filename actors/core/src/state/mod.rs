@@ -2,10 +2,10 @@
 
 mod archive;
 mod archive_loading;
+mod attempt;
 mod blueprint;
-mod charter;
 mod checklist;
-mod config;
+mod config_sources;
 mod cron;
 mod curator;
 mod effect;
@@ -14,6 +14,7 @@ mod go;
 mod holdup;
 mod inventory;
 mod landing_order;
+mod lane;
 mod message;
 mod notice;
 mod pair;
@@ -23,6 +24,7 @@ mod provider;
 mod record;
 mod registry;
 mod rows;
+mod settings;
 mod settings_diff;
 mod shell;
 mod spending;
@@ -30,49 +32,56 @@ mod steering;
 mod tab;
 mod table;
 mod task;
+mod task_spec;
 mod team;
+mod team_config;
 mod usage;
 mod usage_summary;
 mod workflow;
 
 pub use archive::{ARCHIVE, Archived};
 pub use archive_loading::{Archive, ArchiveKind, NeedsArchive};
-pub use blueprint::{Blueprint, PhaseKind, RunEnd, RunPhase, RunRecord, RunState, Running};
-pub use charter::{Canonical, Charter, Environment, Permissions, Place, Retries, Settings, Timeouts};
+pub use attempt::{
+    Acknowledgement, Attachment, Attempt, BoundaryWatch, Check, Claim, ClaimKind, DirtyFiles, Edit, Phase, Report,
+    Skill,
+};
+pub use blueprint::{ActiveRun, Blueprint, PhaseKind, RunEnd, RunPhase, RunRecord, RunState};
 pub use checklist::{Checklist, Item, ItemState};
-pub use config::{Config, ConfigSources, Flags, Surroundings, TakenSetup};
+pub use config_sources::{ConfigSources, Flags, LoadedConfig, Surroundings, TakenSetup};
 pub use cron::{Cron, CronAction, CronSpec, Firing, Missed};
 pub use curator::{
-    Blocker, Curator, CuratorSettings, Finding, Oversight, Round, RoundOutcome, RoundRecord, Verdict, VerdictKind,
+    Blocker, Curator, CuratorFinding, CuratorSettings, Oversight, Round, RoundOutcome, RoundRecord, Verdict,
+    VerdictKind,
 };
 pub use effect::{Candidate, Effect, LANDING_TRAILER, LaneAction, LaunchOrder, Pending, ShellOrder, TabAction, Target};
 pub use go::{Go, GoState};
 pub use holdup::{Baseline, Blame, Cause, Conflict, Holdup, Redispatch};
 pub use inventory::{
-    CloseState, CloseStep, ClosedLane, ClosedPlan, ClosedTeam, Closure, Inventory, Killed, LaneFate, Life, Member,
-    Remains, Scope, Switch,
+    CheckoutFate, CloseState, CloseStep, ClosedLane, ClosedPlan, ClosedTeam, Closure, Inventory, KilledWorker,
+    LaneFate, Lifecycle, Member, NamedToggle, Scope,
 };
 pub use landing_order::{PlaceInLine, Rival};
+pub use lane::{Cleanup, Lane};
 pub use message::{Author, Message, MessageKind};
-pub use notice::{Choice, Notice, Push, Subject};
-pub use pair::{Leg, Pair};
-pub use peer::{Guest, Offer, Peer, PeerAccess, Peers, Reach, Receipt, Remote, Transfer};
-pub use plan::{Counter, Lull, Obstacle, Plan, PlanState, Release, Seat, Staged, Suite, WaveStep, Waves};
-pub use provider::{Approvals, Casting, Provider, ProviderKind, RUNNER};
+pub use notice::{Choice, Notice, PendingPush, Subject};
+pub use pair::{Pair, PairPhase};
+pub use peer::{Guest, LinkState, Peer, PeerAccess, PeerOffer, Peers, Receipt, Remote, Transfer};
+pub use plan::{Counter, Obstacle, Plan, PlanState, Release, Seat, Staged, Standstill, Suite, WaveStep, Waves};
+pub use provider::{Approvals, COMMAND_PROVIDER, Provider, ProviderChoice, ProviderKind};
 pub use record::{InboxEntry, Record, Turn, TurnEnd};
 pub use registry::{Layout, Registry, Workspace};
 pub use rows::{RowChange, Rows};
+pub use settings::{Permissions, Retries, Settings, Timeouts};
 pub use settings_diff::{SettingChange, flatten_settings, setting_in_words};
-pub use shell::{Current, Health, Run, RunOutcome, RunResult, Shell, Started};
-pub use spending::{Budget, Limit, Measure, Meter, Spending};
-pub use steering::{Driver, Goal, GoalState, Mandate, Next, Steering};
-pub use tab::{Activity, Delivery, Down, Duty, Launch, Memory, Pulse, Role, Tab, Wanted};
+pub use shell::{CurrentRun, Health, Run, RunOutcome, RunResult, Shell, StartedCommand};
+pub use spending::{Budget, Measure, Spending, TabMeter, UsageLimit};
+pub use steering::{Goal, GoalState, Mandate, Steering, Suggestion, TurnDriver};
+pub use tab::{Activity, Delivery, Down, Launch, Memory, Pulse, Role, Tab, TasklessWork, Wanted};
 pub use table::Table;
-pub use task::{
-    Acknowledgement, Attachment, Attempt, Check, Claim, ClaimKind, Cleanup, Edit, InPlace, Landing, Lane, Note, Origin,
-    Phase, Report, Skill, Status, Task, TaskSpec, TaskStatus, Traces, Watch,
-};
+pub use task::{InPlace, Landing, Note, Status, Task, TaskOrigin, TaskStatus};
+pub use task_spec::TaskSpec;
 pub use team::Team;
-pub use usage::{Count, Dollars, Price, Tokens, Usage, Used};
+pub use team_config::{Canonical, Environment, Place, TeamConfig};
+pub use usage::{Dollars, Price, TokenCount, Tokens, Usage, Used};
 pub use usage_summary::UsageView;
 pub use workflow::Workflow;

@@ -14,11 +14,11 @@ pub struct Notice {
     /// The choice that the host would make.
     pub proposed: Option<Choice>,
     /// `None` once the notify command has taken it, or where there is no such command.
-    pub push: Option<Push>,
+    pub push: Option<PendingPush>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Push {
+pub struct PendingPush {
     pub failures: u32,
     pub next_try: nightcrew_schedules::Moment,
 }
@@ -62,7 +62,8 @@ pub enum Subject {
     Disk,
     Landing,
     Canonical,
-    Lull,
+    #[serde(rename = "lull")]
+    Standstill,
     Plan,
     /// Tasks wait because of this cause.
     Holdup(super::Cause),
@@ -110,7 +111,7 @@ impl Subject {
             Self::Fallback | Self::Limit(_) | Self::Blueprint(_) | Self::Goal(_) => &[Choice::Retry, Choice::Dismiss],
             Self::Permission(_) => &[Choice::Allow, Choice::Deny],
             Self::Budget => &[Choice::Extend],
-            Self::Lull => &[Choice::Retry, Choice::Pause],
+            Self::Standstill => &[Choice::Retry, Choice::Pause],
             Self::Attention(_) => &[Choice::Restart, Choice::Dismiss],
             Self::Warning(_)
             | Self::Peer(_)

@@ -34,7 +34,7 @@ pub struct Peer {
 
 /// What a peer says of itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Offer {
+pub struct PeerOffer {
     pub version: String,
     /// The same exactly where the same guests are: in one state folder, under one caller's name.
     pub identity: String,
@@ -50,15 +50,15 @@ pub struct Offer {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reach {
+pub enum LinkState {
     Dialling,
-    Up(Offer),
+    Up(PeerOffer),
     /// With the reason.
     Down(String),
 }
 
 /// By name.
-pub type Peers = BTreeMap<String, Reach>;
+pub type Peers = BTreeMap<String, LinkState>;
 
 /// A tab's membership on a peer. With the tab's launch and session, it names exactly one process there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

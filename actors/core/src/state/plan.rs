@@ -52,7 +52,8 @@ pub struct Plan {
     pub canonical_ready: bool,
     /// The broad gate's verdict on the final commit. A later landing clears it.
     pub release: Option<Release>,
-    pub lull: Lull,
+    #[serde(rename = "lull")]
+    pub standstill: Standstill,
     /// Set if the Team's newest work passed the owner's `check`.
     #[serde(default)]
     pub suite: Option<Suite>,
@@ -80,7 +81,7 @@ pub struct Release {
 
 /// An unfinished plan in which nothing moves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Lull {
+pub struct Standstill {
     pub since: Option<Moment>,
     /// A manager has been reminded, and no task has changed since.
     pub reminded: bool,

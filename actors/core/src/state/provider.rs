@@ -45,11 +45,11 @@ pub struct Provider {
 }
 
 /// The provider of a command task's tab. Its one message is the command.
-pub const RUNNER: &str = "/bin/sh";
+pub const COMMAND_PROVIDER: &str = "/bin/sh";
 
 static RUNS_ITS_MESSAGE: LazyLock<Provider> = LazyLock::new(|| Provider {
     kind: ProviderKind::Command,
-    command: [RUNNER, "-c", r#"exec /bin/sh -c -- "$(cat)" </dev/null"#].map(str::to_owned).into(),
+    command: [COMMAND_PROVIDER, "-c", r#"exec /bin/sh -c -- "$(cat)" </dev/null"#].map(str::to_owned).into(),
     env: Environment::new(),
     model: None,
     resumes: false,
@@ -62,7 +62,7 @@ static RUNS_ITS_MESSAGE: LazyLock<Provider> = LazyLock::new(|| Provider {
 
 impl Provider {
     /// Its own records hold every turn that it has taken, and its reports of use leave none out.
-    pub fn keeps_books(&self) -> bool {
+    pub fn keeps_own_history(&self) -> bool {
         matches!(self.kind, ProviderKind::Claude | ProviderKind::Codex)
     }
 }
@@ -70,7 +70,7 @@ impl Provider {
 /// The owner's choice for one role.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Casting {
+pub struct ProviderChoice {
     pub provider: Option<String>,
     pub model: Option<String>,
 }
@@ -78,21 +78,21 @@ pub struct Casting {
 impl Settings {
     /// Panics on a name that was never checked.
     pub fn provider(&self, name: &str) -> &Provider {
-        if name == RUNNER { &RUNS_ITS_MESSAGE } else { &self.providers[name] }
+        if name == COMMAND_PROVIDER { &RUNS_ITS_MESSAGE } else { &self.providers[name] }
     }
     /// The provider and the model. One provider's model name means nothing to another, so none is passed on to it.
-    pub fn cast(&self, role: Role, task: Option<&TaskSpec>) -> (String, Option<String>) {
+    pub fn provider_for(&self, role: Role, task: Option<&TaskSpec>) -> (String, Option<String>) {
         if task.is_some_and(|task| task.run.is_some()) {
-            return (RUNNER.into(), None);
+            return (COMMAND_PROVIDER.into(), None);
         }
-        let casting = self.roles.get(&role).cloned().unwrap_or_default();
+        let choice = self.roles.get(&role).cloned().unwrap_or_default();
         let usual =
             if matches!(role, Role::Worker | Role::Challenger) { &self.worker_provider } else { &self.provider };
-        let of_role = casting.provider.unwrap_or_else(|| usual.clone());
+        let of_role = choice.provider.unwrap_or_else(|| usual.clone());
         let provider = task.and_then(|task| task.provider.as_ref()).unwrap_or(&of_role).to_lowercase();
         let model = task
             .and_then(|task| task.model.clone())
-            .or(casting.model.filter(|_| provider == of_role))
+            .or(choice.model.filter(|_| provider == of_role))
             .or(self.model.clone().filter(|_| provider == self.provider))
             .or_else(|| self.providers.get(&provider)?.model.clone());
         (provider, model)

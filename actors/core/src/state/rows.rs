@@ -9,6 +9,9 @@ use super::{
     archive::Row,
 };
 
+/// The key under which `Team::config` is stored.
+const CONFIG_ROW: &str = "charter";
+
 pub type Rows = BTreeMap<String, Vec<u8>>;
 
 /// A row to write, or with no value, to delete.
@@ -22,8 +25,8 @@ impl Team {
     /// The rows that turn `old` into this state. With no old state, all of them.
     pub fn changes_since(&self, old: Option<&Self>) -> Vec<RowChange> {
         let mut changes = Vec::new();
-        if old.is_none_or(|old| !Arc::ptr_eq(&old.charter, &self.charter)) {
-            changes.push(written("charter", &*self.charter));
+        if old.is_none_or(|old| !Arc::ptr_eq(&old.config, &self.config)) {
+            changes.push(written(CONFIG_ROW, &*self.config));
         }
         single(&mut changes, "life", &self.life, old.map(|old| &old.life));
         single(&mut changes, "plan", &self.plan, old.map(|old| &old.plan));
@@ -45,13 +48,13 @@ impl Team {
     }
 
     pub fn name_in(rows: &Rows) -> Option<String> {
-        Some(read::<serde_json::Value>(rows, "charter").ok()?.get("name")?.as_str()?.to_owned())
+        Some(read::<serde_json::Value>(rows, CONFIG_ROW).ok()?.get("name")?.as_str()?.to_owned())
     }
 
     /// Reads a Team back, without its archives. The error names the row that could not be read.
     pub fn from_rows(rows: &Rows) -> Result<Self, String> {
         Ok(Self {
-            charter: Arc::new(read(rows, "charter")?),
+            config: Arc::new(read(rows, CONFIG_ROW)?),
             life: read(rows, "life")?,
             plan: read(rows, "plan")?,
             waves: read(rows, "waves")?,

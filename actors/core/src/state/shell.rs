@@ -17,9 +17,9 @@ pub struct Shell {
     pub bound: Option<Wait>,
     pub queue: VecDeque<Run>,
     /// The run that the holder has been given. It is never given to a second launch.
-    pub current: Option<Current>,
+    pub current: Option<CurrentRun>,
     /// A command that was typed at the terminal, and has not ended.
-    pub typed: Option<Started>,
+    pub typed: Option<StartedCommand>,
     /// The launch that knows the present bound and run.
     pub told: Option<Nonce>,
     pub last: Option<Run>,
@@ -40,14 +40,14 @@ pub struct Run {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Current {
+pub struct CurrentRun {
     pub run: Run,
-    pub started: Option<Started>,
+    pub started: Option<StartedCommand>,
     pub health: Health,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Started {
+pub struct StartedCommand {
     pub command: String,
     /// By the holder's mark.
     pub at: Timestamp,

@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use nightcrew_schedules::{Moment, Wait};
 use serde::{Deserialize, Serialize};
 
-use super::{Count, Dollars, Role, Usage};
+use super::{Dollars, Role, TokenCount, Usage};
 use crate::ids::{TabId, TaskId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
-    pub tokens: Option<Count>,
+    pub tokens: Option<TokenCount>,
     pub cost: Option<Dollars>,
     pub time: Option<Wait>,
 }
@@ -32,7 +32,7 @@ impl Measure {
     /// Amounts are tokens, millionths of a dollar, or milliseconds.
     pub fn show(self, amount: u64) -> String {
         match self {
-            Self::Tokens => format!("{} tokens", Count(amount)),
+            Self::Tokens => format!("{} tokens", TokenCount(amount)),
             Self::Cost => Dollars(amount).to_string(),
             Self::Time => Wait::millis(amount).rounded().to_string(),
         }
@@ -50,7 +50,7 @@ impl Budget {
 
     pub fn set(&mut self, measure: Measure, amount: Option<u64>) {
         match measure {
-            Measure::Tokens => self.tokens = amount.map(Count),
+            Measure::Tokens => self.tokens = amount.map(TokenCount),
             Measure::Cost => self.cost = amount.map(Dollars),
             Measure::Time => self.time = amount.map(Wait::millis),
         }
@@ -66,13 +66,14 @@ pub struct Spending {
     pub budget: Budget,
     /// The owner has been told that these run low, and that these miss some turns.
     pub warned: BTreeSet<Measure>,
-    pub doubted: BTreeSet<Measure>,
+    #[serde(rename = "doubted")]
+    pub warned_unmetered: BTreeSet<Measure>,
     /// While a budget is spent no turn starts.
     pub is_spent: bool,
     /// The pause is the budget's, and ends with it.
     pub has_paused: bool,
     /// By provider.
-    pub limits: BTreeMap<String, Limit>,
+    pub limits: BTreeMap<String, UsageLimit>,
 }
 
 impl Spending {
@@ -95,20 +96,21 @@ impl Spending {
 
 /// A provider's usage limit, from the turn that hit it until its agents are back at work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Limit {
+pub struct UsageLimit {
     /// A date, since the provider's allowance comes back also while this machine is off. `None` once it has passed.
     pub until: Option<Timestamp>,
     /// Tries in a row that ran into it.
     pub strikes: u32,
     pub is_announced: bool,
     /// The tab that was resumed last, and when. The next waits until that one has got somewhere.
-    pub scout: Option<(TabId, Moment)>,
+    #[serde(rename = "scout")]
+    pub first_resumed: Option<(TabId, Moment)>,
     pub is_lifted: bool,
 }
 
 /// Where a tab's use is entered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Meter {
+pub struct TabMeter {
     /// Its newest attempt. What a provider reports late still belongs there.
     pub attempt: Option<(TaskId, u32)>,
     /// Turns that the next report of tokens, and of cost, will cover.

@@ -10,7 +10,7 @@ pub struct Steering {
     pub goal: Option<Goal>,
     /// The owner's choice, if there was one.
     pub suggests: Option<bool>,
-    pub next: Next,
+    pub next: Suggestion,
     pub mandate: Mandate,
 }
 
@@ -36,7 +36,7 @@ pub struct Goal {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Next {
+pub enum Suggestion {
     #[default]
     Idle,
     /// `since` is set while the advisor is at this one.
@@ -68,7 +68,7 @@ pub enum Mandate {
 
 /// What starts a turn when the agent falls idle. A tab has one at most, and it is never stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Driver {
+pub enum TurnDriver {
     Rounds,
     Autorun { turns: u32 },
 }

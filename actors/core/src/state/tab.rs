@@ -24,7 +24,7 @@ pub enum Role {
 
 impl Role {
     /// It is there for one turn, which the host gives it. No one else writes to it, and it takes no keys.
-    pub fn is_passing(self) -> bool {
+    pub fn is_one_turn(self) -> bool {
         matches!(self, Self::Curator | Self::Advisor)
     }
 
@@ -59,19 +59,20 @@ pub struct Tab {
     /// What a provider that may forget it has taken in turns that were not completed. Its next turn has to see it.
     pub unfinished: Vec<super::Message>,
     pub delivery: Option<Delivery>,
-    pub meter: super::Meter,
+    pub meter: super::TabMeter,
     /// Who asked for the turn in progress, if a person or a manager did.
     pub asked_by: Option<super::Author>,
     /// Exactly if the role is `Shell`. Such a tab has no provider, turns or messages.
     pub shell: Option<super::Shell>,
-    pub duty: Option<Duty>,
+    #[serde(rename = "duty")]
+    pub taskless: Option<TasklessWork>,
     pub remote: Option<super::Remote>,
     pub steering: super::Steering,
 }
 
 /// What a Worker that was started without a task is there for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Duty {
+pub struct TasklessWork {
     pub parent: super::Author,
     pub kind: Option<String>,
     pub checklist: super::Checklist,
@@ -183,8 +184,8 @@ impl Tab {
     }
 
     /// It runs a command task, and is no agent.
-    pub fn is_runner(&self) -> bool {
-        self.provider == super::RUNNER
+    pub fn runs_a_command(&self) -> bool {
+        self.provider == super::COMMAND_PROVIDER
     }
 
     pub fn transfer(&self) -> Option<&super::Transfer> {
@@ -192,13 +193,13 @@ impl Tab {
     }
 
     pub fn can_be_steered(&self) -> bool {
-        self.shell.is_none() && !self.is_runner() && !self.role.is_passing()
+        self.shell.is_none() && !self.runs_a_command() && !self.role.is_one_turn()
     }
 
     /// One that sits in canonical, and has no task.
     pub fn is_manager(&self) -> bool {
         matches!(self.role, Role::Orchestrator | Role::Planner | Role::Lead | Role::Challenger)
-            || self.role.is_passing()
+            || self.role.is_one_turn()
     }
 
     /// A dialog that only its terminal can answer is left alone.

@@ -1,58 +1,17 @@
-//! A task, with its attempt, its lane and its evidence. Statuses carry their data.
+//! A task and its status. Each status carries the data that belongs to it.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
-use super::Target;
-use crate::ids::{Nonce, SessionId, TabId, TaskId};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TaskSpec {
-    pub id: TaskId,
-    pub title: String,
-    pub brief: String,
-    pub criteria: Vec<String>,
-    pub test: String,
-    pub role: String,
-    pub guidance: String,
-    pub personality: String,
-    pub needs: Vec<TaskId>,
-    pub edit: Vec<String>,
-    pub read: Vec<String>,
-    pub skills: Vec<String>,
-    pub gates: Vec<String>,
-    /// Paths that must exist in the reported commit.
-    pub files: Vec<String>,
-    /// False for a task whose result is its report alone.
-    pub commits: bool,
-    pub provider: Option<String>,
-    pub model: Option<String>,
-    pub kind: Option<String>,
-    /// Makes it a command task, which no agent works on.
-    pub run: Option<String>,
-    /// A command whose passing shows that there is nothing to do.
-    pub unless: Option<String>,
-    /// What the owner has to give a GO for, before the task starts.
-    pub go: Option<String>,
-    /// The machine that it is worked on, or `any`.
-    pub peer: Option<String>,
-}
-
-impl TaskSpec {
-    /// With the command, so that a GO does not hold for another.
-    pub fn go_question(&self) -> Option<String> {
-        let command = self.run.as_ref().map(|command| format!("\nIt runs: {command}")).unwrap_or_default();
-        self.go.as_ref().map(|what| format!("{what}{command}"))
-    }
-}
+use super::{Attempt, Check, Claim, Lane, Phase, Report, Target, TaskSpec};
+use crate::ids::TaskId;
 
 /// What a task is a part of.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum TaskOrigin {
     Plan,
     /// A job of the Cartographer's.
     Map,
@@ -72,57 +31,12 @@ pub struct InPlace {
     pub base: Option<String>,
 }
 
-/// Files of canonical that are not as they were committed, each with its size and time.
-pub type Traces = BTreeMap<String, String>;
-
-/// What the host has seen of an attempt's writes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Watch {
-    /// A turn has ended, and the lane has not been looked at since.
-    pub is_due: bool,
-    /// What has crossed the boundary since the last check.
-    pub breaches: Vec<String>,
-    /// Why the last look failed.
-    pub error: Option<String>,
-    /// As it was before the brief.
-    pub canonical: Traces,
-}
-
-impl Default for TaskSpec {
-    fn default() -> Self {
-        Self {
-            id: TaskId(String::new()),
-            title: String::new(),
-            brief: String::new(),
-            criteria: Vec::new(),
-            test: String::new(),
-            role: String::new(),
-            guidance: String::new(),
-            personality: String::new(),
-            needs: Vec::new(),
-            edit: Vec::new(),
-            read: Vec::new(),
-            skills: Vec::new(),
-            gates: Vec::new(),
-            files: Vec::new(),
-            commits: true,
-            provider: None,
-            model: None,
-            kind: None,
-            run: None,
-            unless: None,
-            go: None,
-            peer: None,
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub spec: TaskSpec,
     /// Sorts tasks as their author wrote them.
     pub order: u64,
-    pub origin: Origin,
+    pub origin: TaskOrigin,
     pub status: Status,
     pub attempts: u32,
     /// Workers that died or gave no result since the last report. It outlives attempts, so no retry resets it.
@@ -211,7 +125,7 @@ impl Status {
 }
 
 impl Task {
-    pub(crate) fn new(spec: TaskSpec, order: u64, origin: Origin) -> Self {
+    pub(crate) fn new(spec: TaskSpec, order: u64, origin: TaskOrigin) -> Self {
         Self {
             spec,
             order,
@@ -240,21 +154,21 @@ impl Task {
     }
 
     pub fn is_planned(&self) -> bool {
-        self.origin == Origin::Plan
+        self.origin == TaskOrigin::Plan
     }
 
     /// The number of the Blueprint's run that it belongs to.
     pub fn run_number(&self) -> Option<u64> {
-        if let Origin::Run { number, .. } = self.origin { Some(number) } else { None }
+        if let TaskOrigin::Run { number, .. } = self.origin { Some(number) } else { None }
     }
 
     pub fn is_acceptance(&self) -> bool {
-        matches!(self.origin, Origin::Run { is_acceptance: true, .. })
+        matches!(self.origin, TaskOrigin::Run { is_acceptance: true, .. })
     }
 
     /// The branch that it lands on, if that is not the destination.
     pub fn onto(&self) -> Option<&String> {
-        if let Origin::Run { branch, is_acceptance: false, .. } = &self.origin { Some(branch) } else { None }
+        if let TaskOrigin::Run { branch, is_acceptance: false, .. } = &self.origin { Some(branch) } else { None }
     }
 
     pub fn target(&self) -> Target {
@@ -357,147 +271,7 @@ impl Task {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
-    pub number: u32,
-    pub worker: TabId,
-    pub started_at: Timestamp,
-    pub phase: Phase,
-    pub acknowledgement: Acknowledgement,
-    /// The skills' texts, as they were when the lane was prepared.
-    pub skills: Vec<Skill>,
-    /// What a Worker without tools is shown of the lane, and the changes that it has reported.
-    pub files: Vec<Attachment>,
-    pub edits: Vec<Edit>,
-    /// A report whose turn never ended. It is weighed when the respawned Worker's first turn has.
-    pub carried: Option<Claim>,
-    pub report_retries: u32,
-    pub gate_retries: u32,
-    pub watch: Watch,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    Preparing,
-    /// With the report that the Worker has made in this turn, if any.
-    Working(Option<Claim>),
-    Checking(Claim),
-    /// The result is with the Orchestrator. A bounce goes back to this conversation, if it is still live.
-    Handed {
-        session: SessionId,
-        launch: Option<Nonce>,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Acknowledgement {
-    /// `since` is set once the brief has gone to the provider.
-    Awaited {
-        since: Option<Moment>,
-    },
-    Overdue,
-    Given,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Skill {
-    pub path: String,
-    pub text: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attachment {
-    pub path: String,
-    pub text: String,
-    pub is_editable: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Edit {
-    pub path: String,
-    /// `None` deletes the file.
-    pub text: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum ClaimKind {
-    Done,
-    Blocked,
-    Failed,
-}
-
-/// What a Worker says of its work. It earns nothing until the host has checked it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
-    pub kind: ClaimKind,
-    pub summary: String,
-    pub at: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    pub attempt: u32,
-    pub worker: String,
-    #[serde(flatten)]
-    pub claim: Claim,
-    /// The commit that the gates saw, if it holds anything that the destination lacks.
-    pub commit: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Check {
-    pub gate: String,
-    pub item: String,
-    pub ok: bool,
-    pub note: String,
-    /// It was red, and passed when it was run once more, alone.
-    #[serde(default)]
-    pub flaky: bool,
-}
-
-impl Check {
-    pub fn new(gate: &str, item: &str, ok: bool, note: String) -> Self {
-        Self { gate: gate.to_owned(), item: item.to_owned(), ok, note, flaky: false }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Note {
     pub at: Timestamp,
     pub text: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lane {
-    pub path: PathBuf,
-    pub branch: String,
-    /// From the Team's counter. Tasks that landed after it are unknown to this lane.
-    pub number: u64,
-    /// The destination's tip when the lane was made. Set once setup has passed.
-    pub base: Option<String>,
-    /// Commits on the destination after this one, other than landings, are suspects when its test is red.
-    #[serde(default)]
-    pub baseline: Option<String>,
-    /// Its tree after setup, in a lane that was made before lanes kept that record themselves.
-    pub after_setup: Option<String>,
-    /// The peer that has a copy, in which the work is done. This lane follows it after each turn.
-    pub peer: Option<String>,
-    pub cleanup: Option<Cleanup>,
-}
-
-impl Lane {
-    pub(crate) fn new(path: PathBuf, branch: String, number: u64) -> Self {
-        Self { path, branch, number, base: None, baseline: None, after_setup: None, peer: None, cleanup: None }
-    }
-}
-
-/// What is left of a lane that could not be removed whole.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cleanup {
-    BranchOnly,
-    Debt { reason: String, bytes: u64 },
 }

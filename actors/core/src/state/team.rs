@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Archived, Charter, Counter, Cron, Down, Effect, GoState, Message, Notice, Pending, Plan, Provider, Role, Seat,
-    Status, Tab, Table, Task, Wanted, Waves, Workflow,
+    Archived, Counter, Cron, Down, Effect, GoState, Message, Notice, Pending, Plan, Provider, Role, Seat, Status, Tab,
+    Table, Task, TeamConfig, Wanted, Waves, Workflow,
 };
 use crate::{
     ids::{EffectId, MessageId, Nonce, NoticeId, TabId, TaskId},
@@ -14,8 +14,8 @@ use crate::{
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Team {
-    pub charter: Arc<Charter>,
-    pub life: super::Life,
+    pub config: Arc<TeamConfig>,
+    pub life: super::Lifecycle,
     pub plan: Plan,
     pub waves: Waves,
     pub curator: super::Curator,
@@ -35,7 +35,7 @@ pub struct Team {
     pub blueprints: Table<String, super::Blueprint>,
     pub gos: Table<u64, super::Go>,
     /// It has no row, so a daemon that starts finds nothing armed.
-    pub armed: std::collections::BTreeMap<TabId, super::Driver>,
+    pub armed: std::collections::BTreeMap<TabId, super::TurnDriver>,
     /// How the daemon's links stand. It has no row either: the daemon puts it in before each decision.
     pub peers: Arc<super::Peers>,
     /// Effects whose result has not come back.
@@ -44,13 +44,13 @@ pub struct Team {
 
 impl Team {
     pub fn is_open(&self) -> bool {
-        self.life == super::Life::Open
+        self.life == super::Lifecycle::Open
     }
 
     pub fn closure(&self) -> Option<&super::Closure> {
         match &self.life {
-            super::Life::Open => None,
-            super::Life::Closed(closure) => Some(closure),
+            super::Lifecycle::Open => None,
+            super::Lifecycle::Closed(closure) => Some(closure),
         }
     }
 
@@ -95,12 +95,12 @@ impl Team {
 
     /// A Worker with a task is told what to do next by its brief and its gates, so it has none unless the owner asks.
     pub fn suggests_for(&self, tab: &Tab) -> bool {
-        let is_usual = tab.duty.is_some() || !tab.role.takes_tasks();
-        self.charter.settings.suggestions.is_some() && tab.can_be_steered() && tab.steering.suggests.unwrap_or(is_usual)
+        let is_usual = tab.taskless.is_some() || !tab.role.takes_tasks();
+        self.config.settings.suggestions.is_some() && tab.can_be_steered() && tab.steering.suggests.unwrap_or(is_usual)
     }
 
     /// Whether code, and no agent or person, takes the task from step to step.
-    pub fn is_ruled(&self, task: &Task) -> bool {
+    pub fn is_run_by_rules(&self, task: &Task) -> bool {
         self.plan.seat == Seat::Rules || task.run_number().is_some()
     }
 
@@ -130,7 +130,7 @@ impl Team {
     /// The tasks that count against `max_workers`. One that is held up leaves its place to the task that may mend the cause.
     pub fn running_tasks(&self) -> Vec<TaskId> {
         self.tasks.current().keys_where(|task| {
-            task.status == Status::InProgress && task.origin != super::Origin::Map && task.holdup.is_none()
+            task.status == Status::InProgress && task.origin != super::TaskOrigin::Map && task.holdup.is_none()
         })
     }
 
@@ -174,19 +174,19 @@ impl Team {
     /// them, or a full daemon would go without oversight.
     pub fn agents(&self) -> usize {
         self.open_tabs()
-            .filter(|tab| !tab.role.is_passing() && tab.remote.is_none() && self.is_open())
+            .filter(|tab| !tab.role.is_one_turn() && tab.remote.is_none() && self.is_open())
             .filter(|tab| {
                 tab.is_manager() || (tab.role.takes_tasks() && !matches!(tab.down, Some(Down::Parked | Down::Stopped)))
             })
             .count()
     }
 
-    pub fn offer_of(&self, peer: &str) -> Option<&super::Offer> {
-        if let super::Reach::Up(offer) = self.peers.get(peer)? { Some(offer) } else { None }
+    pub fn offer_of(&self, peer: &str) -> Option<&super::PeerOffer> {
+        if let super::LinkState::Up(offer) = self.peers.get(peer)? { Some(offer) } else { None }
     }
 
     /// The room that a peer has offered, less the launches that this Team is about to start there.
-    pub fn room_on(&self, peer: &str, offer: &super::Offer) -> usize {
+    pub fn room_on(&self, peer: &str, offer: &super::PeerOffer) -> usize {
         let is_coming = |tab: &&Tab| {
             tab.remote.as_ref().is_some_and(|remote| remote.peer == peer)
                 && tab.down.is_none()
@@ -208,7 +208,7 @@ impl Team {
     }
 
     pub fn provider_of<'a>(&'a self, tab: &'a Tab) -> &'a Provider {
-        tab.remote.as_ref().map_or_else(|| self.charter.settings.provider(&tab.provider), |remote| &remote.provider)
+        tab.remote.as_ref().map_or_else(|| self.config.settings.provider(&tab.provider), |remote| &remote.provider)
     }
 
     pub fn tasks_in_order(&self) -> Vec<&Task> {
@@ -307,7 +307,7 @@ impl Team {
 
     pub fn open_agent_named(&self, name: &str) -> Result<&Tab, Refusal> {
         let tab = self.open_tab_named(name)?;
-        if tab.is_runner() {
+        if tab.runs_a_command() {
             let hint = format!("See its output with `nightcrew tab read {}`.", tab.name);
             return Err(Code::NotAnAgent.because(format!("{} runs a command, and takes no messages.", tab.name), hint));
         }

@@ -12,7 +12,7 @@ pub struct Dollars(pub u64);
 /// A number of tokens as people write one: `500000`, `500k` or `1.5m`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "Written", into = "u64")]
-pub struct Count(pub u64);
+pub struct TokenCount(pub u64);
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "an amount is a number, or text such as \"2m\" or \"$5\"")]
@@ -44,7 +44,7 @@ impl FromStr for Dollars {
     }
 }
 
-impl FromStr for Count {
+impl FromStr for TokenCount {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -67,7 +67,7 @@ impl TryFrom<Written> for Dollars {
     }
 }
 
-impl TryFrom<Written> for Count {
+impl TryFrom<Written> for TokenCount {
     type Error = String;
 
     fn try_from(written: Written) -> Result<Self, String> {
@@ -81,8 +81,8 @@ impl From<Dollars> for f64 {
     }
 }
 
-impl From<Count> for u64 {
-    fn from(count: Count) -> Self {
+impl From<TokenCount> for u64 {
+    fn from(count: TokenCount) -> Self {
         count.0
     }
 }
@@ -93,7 +93,7 @@ impl fmt::Display for Dollars {
     }
 }
 
-impl fmt::Display for Count {
+impl fmt::Display for TokenCount {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             count @ ..10_000 => write!(out, "{count}"),
@@ -186,11 +186,11 @@ mod tests {
 
     #[test]
     fn amounts_read_as_people_write_them() {
-        assert_eq!(["2M", " 1.5k", "1_000"].map(|text| text.parse::<Count>().unwrap().0), [2_000_000, 1500, 1000]);
+        assert_eq!(["2M", " 1.5k", "1_000"].map(|text| text.parse::<TokenCount>().unwrap().0), [2_000_000, 1500, 1000]);
         assert_eq!(["$5", "0.25"].map(|text| text.parse::<Dollars>().unwrap().0), [5_000_000, 250_000]);
         for bad in ["-1", "nan", "inf", "1,000", "", "five"] {
-            assert!(bad.parse::<Count>().is_err() && bad.parse::<Dollars>().is_err(), "{bad}");
+            assert!(bad.parse::<TokenCount>().is_err() && bad.parse::<Dollars>().is_err(), "{bad}");
         }
-        assert!("1.5".parse::<Count>().is_err());
+        assert!("1.5".parse::<TokenCount>().is_err());
     }
 }

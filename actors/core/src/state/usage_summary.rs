@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Count, Dollars, Usage};
+use super::{Dollars, TokenCount, Usage};
 use crate::text::counted;
 
 /// A sum is null where nothing is known of it, and a lower bound where some turns are missing from it.
@@ -41,7 +41,7 @@ impl From<Usage> for UsageView {
 impl UsageView {
     pub fn tokens_in_words(&self) -> String {
         let floor = if self.turns_without_tokens > 0 { "at least " } else { "" };
-        self.tokens.map_or("tokens unknown".into(), |tokens| format!("{floor}{} tokens", Count(tokens)))
+        self.tokens.map_or("tokens unknown".into(), |tokens| format!("{floor}{} tokens", TokenCount(tokens)))
     }
 
     pub fn cost_in_words(&self) -> String {

@@ -17,9 +17,9 @@ pub fn settings(settings: &Settings, sources: Option<&ConfigSources>) -> Vec<Set
 }
 
 pub fn config(team: &Team) -> ConfigView {
-    let own = &team.charter.settings;
+    let own = &team.config.settings;
     let present = Settings { budget: team.spending.budget, curator: team.curator.settings, ..own.clone() };
-    let (mut listed_settings, by_command) = (settings(&present, team.charter.sources.as_ref()), own.changes(&present));
+    let (mut listed_settings, by_command) = (settings(&present, team.config.sources.as_ref()), own.changes(&present));
     for setting in &mut listed_settings {
         if by_command.iter().any(|change| change.key == setting.key) {
             setting.source =
@@ -30,7 +30,7 @@ pub fn config(team: &Team) -> ConfigView {
     }
     let on_disk = team.surroundings.changed_config.as_ref();
     ConfigView {
-        team: Some(team.charter.name.clone()),
+        team: Some(team.config.name.clone()),
         settings: listed_settings,
         pending: on_disk.into_iter().flatten().flat_map(|config| own.changes(&config.settings)).collect(),
         error: on_disk.and_then(|config| config.as_ref().err().cloned()),

@@ -50,10 +50,10 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
     let of = |kinds: &[EventKind]| events.iter().filter(|event| kinds.contains(&event.kind)).map(happening).collect();
     let total = spending(team, awake);
     Some(TeamRecap {
-        id: team.charter.id.clone(),
-        name: team.charter.name.clone(),
-        repository: team.charter.place.repository.clone(),
-        destination: team.charter.place.destination.clone(),
+        id: team.config.id.clone(),
+        name: team.config.name.clone(),
+        repository: team.config.place.repository.clone(),
+        destination: team.config.place.destination.clone(),
         goal: team.plan.goal.clone(),
         state: team.plan.state,
         closed: !is_open,
@@ -65,7 +65,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         failed: standing(|task| matches!(task.status.word(), TaskStatus::Blocked | TaskStatus::Failed)),
         under_way: standing(Task::is_under_way),
         release: team.plan.release.clone(),
-        check: team.charter.settings.check.clone(),
+        check: team.config.settings.check.clone(),
         suite: team.plan.suite.clone(),
         flaky: of(&[GateFlaky]),
         debt: lanes(team).into_iter().filter(|lane| lane.state != LaneState::Active).collect(),

@@ -4,28 +4,31 @@ use crate::{
     api::view::{NextState, NextView, TabView},
     prompts,
     rules::steering,
-    state::{Driver, Health, Next, Role, Tab, Task, Team},
+    state::{Health, Role, Suggestion, Tab, Task, Team, TurnDriver},
 };
 
 pub fn tab(team: &Team, tab: &Tab) -> TabView {
     let shell = tab.shell.as_ref();
     let current = shell.and_then(|shell| shell.current.as_ref());
     let running = shell.and_then(|shell| shell.typed.as_ref()).or(current.and_then(|current| current.started.as_ref()));
-    let (held, duty) = (team.task_held_by(tab), tab.duty.as_ref());
+    let (held, taskless) = (team.task_held_by(tab), tab.taskless.as_ref());
     TabView {
         id: tab_id(team, tab),
         peer: tab.remote.as_ref().map(|remote| remote.peer.clone()),
         reachable: tab.remote.as_ref().map(|remote| team.offer_of(&remote.peer).is_some()),
         transferring: tab.transfer().is_some(),
-        code: matches!(tab.role, Role::Lead | Role::Challenger).then(|| team.charter.code()),
+        code: matches!(tab.role, Role::Lead | Role::Challenger).then(|| team.config.code()),
         goal: steering::goal_view(team, tab).ok(),
-        next: (team.charter.settings.suggestions.is_some() && tab.can_be_steered()).then(|| suggestion(team, tab)),
-        kind: held.map_or_else(|| duty?.kind.clone(), |task| task.spec.kind.clone()),
-        checklist: held.map(Task::checklist_items).or_else(|| Some(duty?.checklist.own.clone())).unwrap_or_default(),
+        next: (team.config.settings.suggestions.is_some() && tab.can_be_steered()).then(|| suggestion(team, tab)),
+        kind: held.map_or_else(|| taskless?.kind.clone(), |task| task.spec.kind.clone()),
+        checklist: held
+            .map(Task::checklist_items)
+            .or_else(|| Some(taskless?.checklist.own.clone()))
+            .unwrap_or_default(),
         name: tab.name.clone(),
         role: tab.role,
         state: prompts::tab_state(team, tab),
-        session: (shell.is_none() && !tab.is_runner()).then(|| tab.session.clone()),
+        session: (shell.is_none() && !tab.runs_a_command()).then(|| tab.session.clone()),
         // One of another machine's would name some other process here.
         pid: tab.launch.as_ref().filter(|_| tab.remote.is_none()).and_then(|launch| launch.pid),
         provider: tab.provider.clone(),
@@ -42,7 +45,7 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
 }
 
 pub(super) fn tab_id(team: &Team, tab: &Tab) -> String {
-    format!("{}-{}", team.charter.id, tab.id)
+    format!("{}-{}", team.config.id, tab.id)
 }
 
 pub fn suggestion(team: &Team, tab: &Tab) -> NextView {
@@ -53,15 +56,15 @@ pub fn suggestion(team: &Team, tab: &Tab) -> NextView {
         changes_goal: false,
         revision: None,
         reason: None,
-        autorun: matches!(team.armed.get(&tab.id), Some(Driver::Autorun { .. })),
+        autorun: matches!(team.armed.get(&tab.id), Some(TurnDriver::Autorun { .. })),
         held: None,
     };
     match tab.steering.next.clone() {
         _ if !team.suggests_for(tab) => {}
-        Next::Idle => view.state = NextState::Idle,
-        Next::Analyzing { .. } => view.state = NextState::Analyzing,
-        Next::Failed { reason } => (view.state, view.reason) = (NextState::Failed, Some(reason)),
-        Next::Ready { text, changes_goal, revision } => {
+        Suggestion::Idle => view.state = NextState::Idle,
+        Suggestion::Analyzing { .. } => view.state = NextState::Analyzing,
+        Suggestion::Failed { reason } => (view.state, view.reason) = (NextState::Failed, Some(reason)),
+        Suggestion::Ready { text, changes_goal, revision } => {
             (view.state, view.text, view.changes_goal, view.revision) =
                 (NextState::Ready, Some(text), changes_goal, Some(revision));
             view.held = steering::sendable(tab, true).err();

@@ -35,7 +35,7 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         worker: task.attempt.as_ref().map(|attempt| team.tabs[&attempt.worker].name.clone()),
         lane: task.lane.as_ref().map(|lane| LanePlace { path: lane.path.clone(), branch: lane.branch.clone() }),
         canonical: task.in_place.is_some(),
-        ruled: team.is_ruled(task),
+        ruled: team.is_run_by_rules(task),
         open_criteria: task
             .checklist_items()
             .into_iter()
@@ -73,7 +73,7 @@ pub fn task_detail(team: &Team, id: &str) -> Result<TaskDetail, Refusal> {
 pub fn diff_range(team: &Team, id: &str) -> Result<(String, String), Refusal> {
     let task = team.task_named(id)?;
     let destination =
-        format!("refs/heads/{}", task.onto().filter(|_| !task.is_final()).unwrap_or(&team.charter.place.destination));
+        format!("refs/heads/{}", task.onto().filter(|_| !task.is_final()).unwrap_or(&team.config.place.destination));
     let reviewed = task.report.as_ref().and_then(|report| report.commit.clone());
     if let Some(InPlace { base: Some(base) }) = &task.in_place {
         return Ok((base.clone(), reviewed.filter(|_| task.status != Status::InProgress).unwrap_or(destination)));
@@ -94,7 +94,7 @@ pub fn diff_range(team: &Team, id: &str) -> Result<(String, String), Refusal> {
 }
 
 pub fn lanes(team: &Team) -> Vec<LaneView> {
-    let git = format!("git -C {}", quoted(&team.charter.place.repository));
+    let git = format!("git -C {}", quoted(&team.config.place.repository));
     let view = |task: &Task| {
         let lane = task.lane.as_ref()?;
         let drop_branch = format!("{git} branch -D {}", lane.branch);
@@ -111,7 +111,7 @@ pub fn lanes(team: &Team) -> Vec<LaneView> {
                 (LaneState::Debt, Some(reason.clone()), Some(*bytes), Some(command))
             }
         };
-        let (team, task) = (team.charter.name.clone(), task.spec.id.clone());
+        let (team, task) = (team.config.name.clone(), task.spec.id.clone());
         Some(LaneView {
             team,
             task,
@@ -130,17 +130,17 @@ pub fn lanes(team: &Team) -> Vec<LaneView> {
 pub fn context_needed<'a>(team: &'a Team, request: &DispatchRequest) -> Option<(&'a TaskSpec, &'a str)> {
     use DispatchRequest::{TaskDispatch, TaskReassign, TaskRespawn};
     let (TaskDispatch { id, .. } | TaskRespawn { id, .. } | TaskReassign { id, .. }) = request else { return None };
-    let (task, settings) = (team.find_task(id)?, &team.charter.settings);
+    let (task, settings) = (team.find_task(id)?, &team.config.settings);
     let provider = match (request, &task.attempt) {
         (TaskReassign { tab, .. }, _) => team.open_agent_named(tab).ok()?.provider.clone(),
         (TaskRespawn { .. }, Some(attempt)) => team.tabs[&attempt.worker].provider.clone(),
-        _ => settings.cast(Role::Worker, Some(&task.spec)).0,
+        _ => settings.provider_for(Role::Worker, Some(&task.spec)).0,
     };
     let branch = task
         .lane
         .as_ref()
         .filter(|lane| lane.base.is_some())
-        .map_or(&team.charter.place.destination, |lane| &lane.branch);
+        .map_or(&team.config.place.destination, |lane| &lane.branch);
     let could_start = task.spec.peer.is_none()
         && matches!(task.status, Status::Pending | Status::Blocked { .. } | Status::Failed { .. })
         && team.unmet_needs(task).next().is_none();

@@ -17,7 +17,7 @@ use crate::{
     },
     prompts,
     refusal::Refusal,
-    state::{Leg, Measure, Oversight, Peer, PlanState, Reach, Status, Task, Team, Workspace},
+    state::{LinkState, Measure, Oversight, PairPhase, Peer, PlanState, Status, Task, Team, Workspace},
 };
 
 /// A complete plan with more tasks than this is only counted in a glance.
@@ -37,20 +37,20 @@ pub fn glance(team: &Team, now: Moment) -> TeamView {
 
 fn team_with(team: &Team, plan: PlanView, now: Moment) -> TeamView {
     TeamView {
-        id: team.charter.id.clone(),
-        name: team.charter.name.clone(),
-        repository: team.charter.place.repository.clone(),
-        destination: team.charter.place.destination.clone(),
-        git_folder: team.charter.place.git_folder.clone(),
-        canonical: team.charter.canonical(),
-        subfolder: team.charter.place.subfolder.clone(),
-        contracts: team.charter.settings.contracts.clone(),
+        id: team.config.id.clone(),
+        name: team.config.name.clone(),
+        repository: team.config.place.repository.clone(),
+        destination: team.config.place.destination.clone(),
+        git_folder: team.config.place.git_folder.clone(),
+        canonical: team.config.canonical(),
+        subfolder: team.config.place.subfolder.clone(),
+        contracts: team.config.settings.contracts.clone(),
         side_tasks: side_tasks(team),
         blueprints: blueprints(team),
         orchestrator: team.seat(),
         plan,
         tabs: team.tabs.current().values().filter(|each| !each.is_gone()).map(|each| tab(team, each)).collect(),
-        crons: team.crons.values().map(|each| CronView::new(&team.charter.name, each)).collect(),
+        crons: team.crons.values().map(|each| CronView::new(&team.config.name, each)).collect(),
         curator: curator(team),
         notices: notices(team),
         moves: owners_moves(team, now),
@@ -78,13 +78,13 @@ fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
         spec: team.plan.spec.clone(),
         planner: team.plan.planner.map(|id| team.tabs[&id].name.clone()),
         release: team.plan.release.clone(),
-        check: team.charter.settings.check.clone(),
+        check: team.config.settings.check.clone(),
         suite: team.plan.suite.clone(),
         error: team
             .plan
             .pair
             .as_ref()
-            .and_then(|pair| if let Leg::Undelivered { error } = &pair.leg { error.clone() } else { None }),
+            .and_then(|pair| if let PairPhase::Undelivered { error } = &pair.leg { error.clone() } else { None }),
         tasks,
         unlisted: None,
     }
@@ -119,11 +119,11 @@ pub fn curator(team: &Team) -> CuratorView {
 }
 
 pub fn notices(team: &Team) -> Vec<NoticeView> {
-    team.notices.values().map(|each| NoticeView::new(&team.charter.name, each)).collect()
+    team.notices.values().map(|each| NoticeView::new(&team.config.name, each)).collect()
 }
 
 pub fn blueprints(team: &Team) -> Vec<BlueprintView> {
-    team.blueprints.values().map(|blueprint| BlueprintView::new(&team.charter.name, blueprint)).collect()
+    team.blueprints.values().map(|blueprint| BlueprintView::new(&team.config.name, blueprint)).collect()
 }
 
 pub fn spending(team: &Team, now: Moment) -> SpendingView {
@@ -140,13 +140,13 @@ pub fn spending(team: &Team, now: Moment) -> SpendingView {
     }
 }
 
-pub fn peer(peer: &Peer, reach: &Reach) -> PeerView {
-    let offer = if let Reach::Up(offer) = reach { Some(offer) } else { None };
+pub fn peer(peer: &Peer, reach: &LinkState) -> PeerView {
+    let offer = if let LinkState::Up(offer) = reach { Some(offer) } else { None };
     PeerView {
         name: peer.name.clone(),
         command: peer.command.clone(),
         reachable: offer.is_some(),
-        error: if let Reach::Down(error) = reach { Some(error.clone()) } else { None },
+        error: if let LinkState::Down(error) = reach { Some(error.clone()) } else { None },
         access: offer.map(|offer| offer.access),
         knows_us_as: offer.map(|offer| offer.knows_us_as.clone()),
         version: offer.map(|offer| offer.version.clone()),
@@ -157,7 +157,7 @@ pub fn peer(peer: &Peer, reach: &Reach) -> PeerView {
 }
 
 pub fn workspace(workspace: &Workspace, teams: &[&Team]) -> WorkspaceView {
-    let own = teams.iter().filter(|team| team.is_open() && team.charter.place.git_folder == workspace.git_folder);
+    let own = teams.iter().filter(|team| team.is_open() && team.config.place.git_folder == workspace.git_folder);
     let tabs = |team: &&Team| -> Vec<String> {
         team.tabs.current().values().filter(|tab| !tab.is_gone()).map(|tab| tab_id(team, tab)).collect()
     };
@@ -165,7 +165,7 @@ pub fn workspace(workspace: &Workspace, teams: &[&Team]) -> WorkspaceView {
     tab_order.sort_by_key(|id| wanted.iter().position(|placed| placed == id).unwrap_or(usize::MAX));
     WorkspaceView {
         folders: workspace.folders.clone(),
-        teams: own.map(|team| team.charter.id.clone()).collect(),
+        teams: own.map(|team| team.config.id.clone()).collect(),
         tab_order,
         panels: workspace.layout.panels.clone(),
     }

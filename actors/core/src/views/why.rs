@@ -11,8 +11,8 @@ use crate::{
     refusal::Refusal,
     rules::{spending, step::Context, tabs},
     state::{
-        Activity, Author, Down, Effect, GoalState, Health, LaneAction, Leg, Limit, Phase, PlaceInLine, PlanState, Role,
-        Seat, Status, Subject, Tab, Task, Team, WaveStep,
+        Activity, Author, Down, Effect, GoalState, Health, LaneAction, PairPhase, Phase, PlaceInLine, PlanState, Role,
+        Seat, Status, Subject, Tab, Task, Team, UsageLimit, WaveStep,
     },
 };
 
@@ -24,10 +24,10 @@ fn held_back(team: &Team, tab: &Tab) -> Option<Waiting> {
         _ if team.spending.is_spent => {
             Some(("gets no turn until the budget is raised: `nightcrew budget`".into(), owner()))
         }
-        Some(&Limit { until: Some(until), .. }) => {
+        Some(&UsageLimit { until: Some(until), .. }) => {
             Some((format!("waits for the usage limit of {} to reset", tab.provider), Until::Date(until)))
         }
-        Some(&Limit { scout: Some((_, since)), .. }) => {
+        Some(&UsageLimit { first_resumed: Some((_, since)), .. }) => {
             Some(("is resumed after another agent".into(), Until::Time(spending::HEAD_START.after(since))))
         }
         _ => rest,
@@ -58,10 +58,10 @@ fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
         Activity::Unknown => return Some(("is in an unknown state".into(), owner())),
         Activity::Idle if tab.delivery.is_none() => return held_back(team, tab),
         Activity::Idle => "has to confirm a message",
-        Activity::Working if tab.is_runner() => {
+        Activity::Working if tab.runs_a_command() => {
             return Some((
                 "runs its command".into(),
-                Until::Time(team.charter.settings.timeouts.command.after(launch.since)),
+                Until::Time(team.config.settings.timeouts.command.after(launch.since)),
             ));
         }
         Activity::Starting => "is starting",
@@ -88,7 +88,7 @@ pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<Wai
             Until::Either(name, moment) => (Some(name), date(moment)),
         };
         let (task, tab) = (task.map(|task| task.spec.id.clone()), tab.map(|tab| tab.name.clone()));
-        WaitView { team: team.charter.name.clone(), task, tab, text, waits_for, until }
+        WaitView { team: team.config.name.clone(), task, tab, text, waits_for, until }
     };
     let of_task = |task: &Task| {
         let worker = task.attempt.as_ref().map(|attempt| &team.tabs[&attempt.worker]);
@@ -128,26 +128,27 @@ fn unarmed_goals(team: &Team) -> impl Iterator<Item = Waiting> {
 }
 
 /// All of a pair's tasks wait for the same thing.
-fn pair_waits(team: &Team, leg: &Leg, now: Moment) -> Waiting {
-    let whose = |role: Role| if team.plan.lull.since.is_some() { seat(team) } else { Until::MoveOf(role.to_string()) };
+fn pair_waits(team: &Team, leg: &PairPhase, now: Moment) -> Waiting {
+    let whose =
+        |role: Role| if team.plan.standstill.since.is_some() { seat(team) } else { Until::MoveOf(role.to_string()) };
     match leg {
         _ if team.plan.state == PlanState::Failed => ("its plan has failed".into(), whose(Role::Lead)),
         _ if team.plan.state == PlanState::Paused => ("its plan is paused".into(), owner()),
-        Leg::Drafting => ("its plan has to be approved".into(), whose(Role::Lead)),
-        Leg::Undelivered { error: Some(_) } => ("its plan is undelivered".into(), owner()),
-        Leg::Undelivered { .. } | Leg::Executing => {
+        PairPhase::Drafting => ("its plan has to be approved".into(), whose(Role::Lead)),
+        PairPhase::Undelivered { error: Some(_) } => ("its plan is undelivered".into(), owner()),
+        PairPhase::Undelivered { .. } | PairPhase::Executing => {
             ("its plan is with the challenger".into(), Until::MoveOf(Role::Challenger.to_string()))
         }
-        Leg::Testing => (
+        PairPhase::Testing => (
             "its tests run, once the challenger's turn has ended".into(),
             effect_ends(team, |effect| matches!(effect, Effect::Test { .. }), now),
         ),
-        Leg::Review => ("its plan needs the lead's verdicts".into(), whose(Role::Lead)),
+        PairPhase::Review => ("its plan needs the lead's verdicts".into(), whose(Role::Lead)),
     }
 }
 
 fn oversight_waits(team: &Team) -> impl Iterator<Item = Waiting> {
-    let limit = team.charter.settings.timeouts.round;
+    let limit = team.config.settings.timeouts.round;
     let round = team.curator.round.iter().map(move |round| {
         (format!("the Curator's round {} is running", round.record.number), Until::Time(limit.after(round.since)))
     });
@@ -180,7 +181,7 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
         is_due
             && team.workflow().dispatches_tasks
             && !team.lacks_go(task)
-            && (!team.is_ruled(task) || matches!(task.status, Status::InReview { hold: Some(_) }))
+            && (!team.is_run_by_rules(task) || matches!(task.status, Status::InReview { hold: Some(_) }))
     });
     let (pending, others): (Vec<&Task>, Vec<&Task>) =
         tasks.into_iter().partition(|task| task.status == Status::Pending && team.dead_need(task).is_none());
@@ -211,22 +212,22 @@ fn owner() -> Until {
 /// The move of whoever has the Orchestrator's seat, with the end of the lull if one has begun.
 fn seat(team: &Team) -> Until {
     let name = team.leader().map_or(OWNER.to_owned(), |tab| tab.name.clone());
-    match team.plan.lull.since {
-        _ if team.notices.values().any(|notice| notice.subject == Subject::Lull)
+    match team.plan.standstill.since {
+        _ if team.notices.values().any(|notice| notice.subject == Subject::Standstill)
             || team.plan.state == PlanState::Paused =>
         {
             owner()
         }
-        Some(since) => Until::Either(name, team.charter.settings.timeouts.lull.after(since)),
+        Some(since) => Until::Either(name, team.config.settings.timeouts.lull.after(since)),
         None => Until::MoveOf(name),
     }
 }
 
 /// The latest time by which the first pending effect of this kind has ended or timed out.
 fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Moment) -> Until {
-    let timeouts = team.charter.settings.timeouts;
+    let timeouts = team.config.settings.timeouts;
     let pending = team.effects.values().find(|pending| is_it(&pending.effect));
-    let setup = if team.charter.settings.setup.is_some() { timeouts.setup.as_millis() } else { 0 };
+    let setup = if team.config.settings.setup.is_some() { timeouts.setup.as_millis() } else { 0 };
     let gates = |count: usize| timeouts.gate.as_millis() * count as u64;
     // A red command runs twice, with a new setup between, and may then be tried elsewhere to find its cause.
     let judged =
@@ -280,8 +281,8 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
     let is_put_off = task.status == Status::Pending
         || task.accepted_commit().is_some()
         || task.status == Status::InReview { hold: None };
-    let is_hosts = team.is_ruled(task) || (!task.is_planned() && task.status == Status::Pending);
-    let seat = |team: &Team| if team.is_ruled(task) { owner() } else { seat(team) };
+    let is_hosts = team.is_run_by_rules(task) || (!task.is_planned() && task.status == Status::Pending);
+    let seat = |team: &Team| if team.is_run_by_rules(task) { owner() } else { seat(team) };
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() => return None,
         _ if let Some(pair) = &team.plan.pair => pair_waits(team, &pair.leg, now),
@@ -349,7 +350,7 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
         (Status::Done { .. }, _) if team.waves.holds(id) => match &team.waves.step {
             _ if let Some(PlaceInLine { behind, .. }) = &team.waves.in_line => {
                 let text =
-                    format!("{detail}, after Team {behind}, which came first to {}", team.charter.place.destination);
+                    format!("{detail}, after Team {behind}, which came first to {}", team.config.place.destination);
                 (text, Until::MoveOf(Author::Host.to_string()))
             }
             WaveStep::Waiting { retry_at, .. } => (detail, Until::Either(OWNER.into(), *retry_at)),
@@ -361,7 +362,7 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
             (format!("is ready: `nightcrew task dispatch {id}`"), seat(team))
         }
         (Status::Pending, _) => (detail, seat(team)),
-        (status, _) if task.failures > team.charter.settings.retries.restart => {
+        (status, _) if task.failures > team.config.settings.retries.restart => {
             (format!("is {}: {detail}", status.word()), owner())
         }
         (status, _) => (format!("is {}: {detail}", status.word()), seat(team)),
@@ -381,7 +382,7 @@ fn shell_waits(team: &Team, tab: &Tab) -> Option<Option<Waiting>> {
         Some(Health::Unproven { is_overdue: true, .. }) => Some((format!("{text}, which is not ready"), opener)),
         Some(_) => Some((
             format!("{text}, which is not ready yet"),
-            Until::Time(team.charter.settings.timeouts.health.after(started.seen)),
+            Until::Time(team.config.settings.timeouts.health.after(started.seen)),
         )),
         None => Some((text, shell.bound.map_or(opener, |bound| Until::Time(bound.after(started.seen))))),
     })
@@ -390,7 +391,7 @@ fn shell_waits(team: &Team, tab: &Tab) -> Option<Option<Waiting>> {
 fn peer_waits(team: &Team, tab: &Tab) -> Option<Waiting> {
     let remote = tab.remote.as_ref()?;
     let (peer, notice_at) =
-        (&remote.peer, remote.cut_off_since.map(|since| team.charter.settings.timeouts.unreachable.after(since)));
+        (&remote.peer, remote.cut_off_since.map(|since| team.config.settings.timeouts.unreachable.after(since)));
     match notice_at {
         Some(moment) => Some((
             format!("its peer {peer} is unreachable: `nightcrew peer list`"),

@@ -65,7 +65,7 @@ fn a_decision_names_each_archive_that_it_needs_and_is_then_the_same_as_with_all_
     for (request, kind) in [(cancel, ArchiveKind::Tasks), (send, ArchiveKind::Tabs)] {
         let refusal = |team: &Team| nightcrew_core::decide(team, input(request.clone()), context(bench.awake, 0)).err();
         let mut team = bench.team.without_archives();
-        assert_eq!(team.try_read(refusal), Err(NeedsArchive { team: team.charter.id.clone(), kind }));
+        assert_eq!(team.try_read(refusal), Err(NeedsArchive { team: team.config.id.clone(), kind }));
         team.load_archive(kind.parse(&rows_of(&bench.team)).unwrap());
         assert_eq!(team.try_read(refusal), Ok(refusal(&bench.team)));
     }

@@ -34,7 +34,8 @@ pub(super) async fn examine(
     folder: &Path,
     environment: &Environment,
 ) -> Vec<Diagnosis> {
-    let used = [Role::Orchestrator, Role::Planner, Role::Curator, Role::Worker].map(|role| settings.cast(role, None).0);
+    let used = [Role::Orchestrator, Role::Planner, Role::Curator, Role::Worker]
+        .map(|role| settings.provider_for(role, None).0);
     let mut diagnoses = Vec::new();
     for (name, provider) in &settings.providers {
         let severity = if used.contains(name) { Severity::Problem } else { Severity::Note };

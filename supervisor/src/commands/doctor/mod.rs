@@ -74,7 +74,7 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
                 disk(context, &settings),
             ]);
             diagnoses.extend(repository.is_some().then(|| lanes(&settings)));
-            let leader = settings.cast(nightcrew_core::state::Role::Orchestrator, None).0;
+            let leader = settings.provider_for(nightcrew_core::state::Role::Orchestrator, None).0;
             if !settings.providers[&leader].tools {
                 let fix = "Make it the worker_provider instead, or run with --orchestrator owner.";
                 diagnoses.push(Diagnosis::new(

@@ -6,7 +6,7 @@ use nightcrew_core::{
         view::{TaskDetail, TaskStatus, TaskView, TeamView},
     },
     counted,
-    state::{Count, PlanState, Seat},
+    state::{PlanState, Seat, TokenCount},
 };
 use ratatui::{layout::Constraint, text::Span};
 
@@ -178,8 +178,11 @@ impl Page for PlanPage<'_> {
         let word =
             if self.team.plan.state == PlanState::Draft && index < self.team.plan.tasks.len() { "draft" } else { word };
         let time = task.started_at.map(|start| clock.running(start, task.stopped_at)).unwrap_or_default();
-        let cost =
-            task.usage.cost.map(|cost| cost.to_string()).or(task.usage.tokens.map(|tokens| Count(tokens).to_string()));
+        let cost = task
+            .usage
+            .cost
+            .map(|cost| cost.to_string())
+            .or(task.usage.tokens.map(|tokens| TokenCount(tokens).to_string()));
         let detail = match &task.worker {
             _ if task.stage.is_some() => task.title.clone(),
             Some(worker) if task.unreviewed_proposal && task.status == TaskStatus::InProgress => {

@@ -30,7 +30,7 @@ pub struct TabPage<'a> {
 impl TabPage<'_> {
     fn goal_shortcuts(&self) -> Vec<Shortcut> {
         let (Self { team, tab }, name) = (self, || self.tab.name.clone());
-        if tab.session.is_none() || tab.role.is_passing() {
+        if tab.session.is_none() || tab.role.is_one_turn() {
             return Vec::new();
         }
         let form = Form::new(FormKind::Goal { team: team.id.clone(), tab: name() })
@@ -101,7 +101,7 @@ impl Page for TabPage<'_> {
         let parts = [
             Some(tab.name.clone()),
             tab.code.clone(),
-            tab.role.is_passing().then(|| "read-only".into()),
+            tab.role.is_one_turn().then(|| "read-only".into()),
             Some(presentation::tab::state(tab)),
             presentation::tab::queued(tab),
             presentation::tab::readiness(tab).map(Into::into),
@@ -155,7 +155,7 @@ impl Page for TabPage<'_> {
     fn shortcuts(&self, _: usize) -> Vec<Shortcut> {
         let (Self { team, tab }, mut shortcuts) = (self, Vec::new());
         let (name, is_down) = (|| tab.name.clone(), matches!(tab.state, TabState::Lost | TabState::Stopped));
-        if let Some(launch) = tab.launch.clone().filter(|_| !tab.role.is_passing() && !is_down) {
+        if let Some(launch) = tab.launch.clone().filter(|_| !tab.role.is_one_turn() && !is_down) {
             shortcuts.push(shortcut('\n', "take over", Action::Io(IoRequest::Attach { launch, name: name() })));
         }
         let other = team.tabs.iter().find(|other| other.code.is_some() && tab.code.is_some() && other.id != tab.id);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{NoticeView, TeamView, WaitView};
 use crate::{
     ids::TeamId,
-    state::{ClosedLane, PeerAccess, Remains},
+    state::{CheckoutFate, ClosedLane, PeerAccess},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,9 +54,9 @@ pub struct CleanView {
     pub applied: bool,
     pub lanes: Vec<ClosedLane>,
     /// Those that closed Teams had made for their destinations.
-    pub checkouts: Vec<Remains>,
+    pub checkouts: Vec<CheckoutFate>,
     /// What lies under the lane root and belongs to no worktree.
-    pub strays: Vec<Remains>,
+    pub strays: Vec<CheckoutFate>,
 }
 
 /// A Team that cannot go on because of a fault in the daemon or its store. Its agents are left running.

@@ -47,7 +47,7 @@ pub(super) fn add(step: &mut Step, by: &Author, name: String, file: &PlanFile) -
         return Err(Code::TooLarge.because(reason, "See `nightcrew blueprint list`."));
     }
     let mut faults: Vec<String> = plan::field_faults(&tasks).into_iter().map(|fault| fault.text).collect();
-    faults.extend(plan::graph_faults(&tasks.iter().collect::<Vec<_>>(), &[], &step.team.charter.settings));
+    faults.extend(plan::graph_faults(&tasks.iter().collect::<Vec<_>>(), &[], &step.team.config.settings));
     let (goal, spec) = (file.goal.clone().unwrap_or_default(), file.spec.clone().unwrap_or_default());
     let acceptance = acceptance_command(file, &tasks).unwrap_or_else(|| {
         faults.push(
@@ -90,7 +90,7 @@ pub(super) fn set_enabled(step: &mut Step, by: &Author, name: &str, is_enabled: 
 pub(super) fn remove(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
     let blueprint = step.team.blueprint_named(name)?;
     require_no_run(blueprint)?;
-    let (key, view) = (blueprint.name.to_lowercase(), BlueprintView::new(&step.team.charter.name, blueprint));
+    let (key, view) = (blueprint.name.to_lowercase(), BlueprintView::new(&step.team.config.name, blueprint));
     let starts_it =
         |action: &CronAction| matches!(action, CronAction::Blueprint { name } if name.eq_ignore_ascii_case(&key));
     if let Some(cron) = step.team.crons.keys_where(|cron| starts_it(&cron.spec.action)).first() {

@@ -15,8 +15,8 @@ use crate::{
         tasks::Transition,
     },
     state::{
-        Author, Blueprint, Landing, MessageKind, Origin, Record, RunEnd, RunRecord, RunState, Running, Status, Subject,
-        Task, TaskSpec, TaskStatus, Wanted, WaveStep,
+        ActiveRun, Author, Blueprint, Landing, MessageKind, Record, RunEnd, RunRecord, RunState, Status, Subject, Task,
+        TaskOrigin, TaskSpec, TaskStatus, Wanted, WaveStep,
     },
     text::clipped,
 };
@@ -35,7 +35,7 @@ pub fn require_runnable(step: &Step, name: &str) -> Result<String, Refusal> {
 }
 
 pub(super) fn require_no_run(blueprint: &Blueprint) -> Result<(), Refusal> {
-    blueprint.running.as_ref().map_or(Ok(()), |Running { number, .. }| {
+    blueprint.running.as_ref().map_or(Ok(()), |ActiveRun { number, .. }| {
         let name = &blueprint.name;
         Err(Code::BlueprintRunning.because(
             format!("Run {number} of Blueprint {name} has not ended."),
@@ -52,7 +52,7 @@ pub fn start_run(step: &mut Step, by: Author, name: &str) -> Result<Answer, Refu
     // A dot keeps these ids apart from a plan's, which cannot have one.
     let (last, own) =
         (TaskId(format!("{key}.{number}")), |id: &TaskId| TaskId(format!("{key}.{number}-{}", id.0.to_lowercase())));
-    let branch = step.team.charter.lane_branch(&last);
+    let branch = step.team.config.lane_branch(&last);
     let mut specs: Vec<TaskSpec> = blueprint
         .tasks
         .iter()
@@ -74,19 +74,19 @@ pub fn start_run(step: &mut Step, by: Author, name: &str) -> Result<Answer, Refu
     });
     for spec in specs {
         let origin =
-            Origin::Run { blueprint: key.clone(), number, branch: branch.clone(), is_acceptance: spec.id == last };
+            TaskOrigin::Run { blueprint: key.clone(), number, branch: branch.clone(), is_acceptance: spec.id == last };
         tasks::create(step, spec, origin);
     }
     step.event(EventKind::BlueprintStarted, format!("run {number} of Blueprint {} is started by {by}", blueprint.name));
     step.team.blueprints_mut(KEY)[&key].running =
-        Some(Running { number, by, started_at: step.now, branch, began: step.next_number() });
+        Some(ActiveRun { number, by, started_at: step.now, branch, began: step.next_number() });
     Ok(Answer::Blueprint(key))
 }
 
 /// Earlier runs have their records, so their tasks are deleted, unless they still have a lane.
 pub(super) fn delete_earlier_runs(step: &mut Step, key: &String) {
     let is_spent = |task: &Task| {
-        matches!(&task.origin, Origin::Run { blueprint, .. } if blueprint == key)
+        matches!(&task.origin, TaskOrigin::Run { blueprint, .. } if blueprint == key)
             && task.lane.is_none()
             && !step.team.has_effect(|effect| effect.is_for_lane(&task.spec.id))
     };
@@ -146,7 +146,7 @@ pub fn end_finished_runs(step: &mut Step) {
 
 fn end_run(step: &mut Step, key: &String, state: RunState, detail: String) {
     let blueprint = &step.team.blueprints[key];
-    let (Some(record), Some(Running { number, by, .. })) =
+    let (Some(record), Some(ActiveRun { number, by, .. })) =
         (run_so_far(&step.team, blueprint), blueprint.running.clone())
     else {
         return;

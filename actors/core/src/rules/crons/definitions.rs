@@ -104,12 +104,12 @@ pub(super) fn set_enabled(step: &mut Step, by: &Author, name: &str, is_enabled: 
             format!("cron {name} is {} by {by}", if is_enabled { "enabled" } else { "disabled" }),
         );
     }
-    Ok(Answer::Value(json(CronView::new(&step.team.charter.name, &step.team.crons[&key]))))
+    Ok(Answer::Value(json(CronView::new(&step.team.config.name, &step.team.crons[&key]))))
 }
 
 pub(super) fn remove(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
     let key = own_cron(step, by, name)?;
-    let view = CronView::new(&step.team.charter.name, &Cron { next_at: None, ..step.team.crons[&key].clone() });
+    let view = CronView::new(&step.team.config.name, &Cron { next_at: None, ..step.team.crons[&key].clone() });
     drop_cron(step, &key);
     Ok(Answer::Value(json(view)))
 }

@@ -83,7 +83,7 @@ fn fire(step: &mut Step, key: &String) {
             let name = shell_name(key);
             let open = step.team.find_open_tab(&name).map(|tab| tab.id);
             let shell = open.unwrap_or_else(|| {
-                shells::create(step, cron.creator, name, program, bound, step.team.charter.canonical())
+                shells::create(step, cron.creator, name, program, bound, step.team.config.canonical())
             });
             shells::queue_run(step, shell, author, command, None, false);
             ("running", None)

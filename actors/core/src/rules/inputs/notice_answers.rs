@@ -67,8 +67,8 @@ pub(super) fn answer_notice(
         Subject::Budget => spending::extend_budget(step)?,
         Subject::Limit(ref provider) if choice == Choice::Retry => spending::try_limit_now(step, provider),
         Subject::Permission(tab) => tabs::answer_permission(step, tab, choice),
-        Subject::Lull if choice == Choice::Pause => drop(plan::pause(step, &Author::Owner)?),
-        Subject::Lull => oversight::remind_of_standstill(step),
+        Subject::Standstill if choice == Choice::Pause => drop(plan::pause(step, &Author::Owner)?),
+        Subject::Standstill => oversight::remind_of_standstill(step),
         Subject::Attention(tab) if choice == Choice::Restart => {
             tabs::relaunch(step, tab);
             if step.team.tabs[&tab].role.takes_tasks() {
@@ -92,5 +92,5 @@ pub(super) fn answer_notice(
         | Subject::Unmetered(_)
         | Subject::Warning(_) => {}
     }
-    Ok(Answer::Value(json(NoticeView::new(&step.team.charter.name, &notice))))
+    Ok(Answer::Value(json(NoticeView::new(&step.team.config.name, &notice))))
 }

@@ -86,7 +86,7 @@ pub fn destination_moved(step: &mut Step, commit: &str, check: Option<String>) {
 pub fn mark_landed(step: &mut Step, id: &TaskId, merge: String) {
     let Status::Done { overridden, .. } = step.team.tasks[id].status.clone() else { return };
     let task = &step.team.tasks[id];
-    let detail = format!("landed on {} as {merge:.10}", task.onto().unwrap_or(&step.team.charter.place.destination));
+    let detail = format!("landed on {} as {merge:.10}", task.onto().unwrap_or(&step.team.config.place.destination));
     if task.is_planned() {
         forget_release(step);
     }

@@ -28,7 +28,7 @@ const RESERVATION: Wait = Wait::minutes(30);
 /// A wave of this one lane did not merge into `base`, or was red there through the lane's own work.
 pub(super) fn bounce_from_stage(step: &mut Step, id: &TaskId, base: &str, merge: Option<&Merge>, checks: &[Check]) {
     let task = &step.team.tasks[id];
-    let destination = task.onto().unwrap_or(&step.team.charter.place.destination);
+    let destination = task.onto().unwrap_or(&step.team.config.place.destination);
     let (files, reason, evidence) = match merge {
         Some(Merge::Conflicts(files)) => (
             files.clone(),
@@ -69,7 +69,7 @@ fn reservation<'a>(step: &Step, task: &'a Task) -> Option<&'a Conflict> {
 
 /// The files that the task has to leave to others for now. An owner in the seat chooses the order by hand.
 pub(super) fn reserved_against<'a>(step: &'a Step, task: &Task) -> Vec<(&'a TaskId, &'a [String])> {
-    if step.team.seat() == Seat::Owner && !step.team.is_ruled(task) {
+    if step.team.seat() == Seat::Owner && !step.team.is_run_by_rules(task) {
         return Vec::new();
     }
     let place = task.conflict.as_ref().map_or(u64::MAX, |conflict| conflict.place);

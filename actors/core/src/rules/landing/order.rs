@@ -42,7 +42,7 @@ pub(super) fn ask_for_turn(step: &mut Step) -> Option<Turn> {
     let last = step.rivals.iter().filter_map(|rival| rival.ticket).max().unwrap_or(0);
     let ticket = step.team.waves.in_line.as_ref().map_or(last + 1, |place| place.ticket);
     // `None` sorts first. Equal tickets occur when Teams are restored together, and the name decides then.
-    let own = (Some(ticket), &step.team.charter.name);
+    let own = (Some(ticket), &step.team.config.name);
     let first = step.rivals.iter().map(|rival| (rival.ticket, &rival.name)).min();
     let place = first
         .filter(|first| *first < own && onto.is_none())

@@ -17,7 +17,7 @@ use crate::{
 
 /// Keeps the result for the Orchestrator. The rules Orchestrator reads the state instead.
 pub fn note_ended(step: &mut Step, id: &TaskId) {
-    if !step.team.is_ruled(&step.team.tasks[id]) {
+    if !step.team.is_run_by_rules(&step.team.tasks[id]) {
         step.team.waves_mut(KEY).ended.push(id.clone());
     }
 }

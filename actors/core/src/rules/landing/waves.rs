@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use nightcrew_schedules::Moment;
+
 use super::{
     KEY,
     advance::{advance, retry_advance},
@@ -25,11 +27,7 @@ pub fn stage_next_wave(step: &mut Step) {
         .has_effect(|effect| matches!(effect, Effect::Stage { .. } | Effect::ReleaseGate { .. } | Effect::RemoveStage));
     match (&step.team.waves.step, step.team.waves.queue.front().cloned()) {
         (WaveStep::Idle, Some(wave)) if !stage_is_busy => start_wave(step, &wave),
-        (&WaveStep::Waiting { retry_at, .. }, _) => {
-            if step.due_or_schedule(retry_at) {
-                retry_advance(step);
-            }
-        }
+        (&WaveStep::Waiting { retry_at, .. }, _) => retry_when_due(step, retry_at),
         (WaveStep::Idle, None) => {
             announce_landings(step);
             close_notice_of_stage(step);
@@ -41,6 +39,12 @@ pub fn stage_next_wave(step: &mut Step) {
             }
         }
         _ => {}
+    }
+}
+
+fn retry_when_due(step: &mut Step, moment: Moment) {
+    if step.due_or_schedule(moment) {
+        retry_advance(step);
     }
 }
 
@@ -57,7 +61,7 @@ fn start_wave(step: &mut Step, wave: &[TaskId]) {
 
 /// The suite that the first wave has to pass. A run's own branch gets it only on its way to the destination.
 pub(super) fn suite_of_wave(step: &Step) -> Option<String> {
-    step.team.charter.settings.check.clone().filter(|_| target_branch(step).is_none())
+    step.team.config.settings.check.clone().filter(|_| target_branch(step).is_none())
 }
 
 /// Besides its own test, a lane must pass those of the tasks that landed after it began, since it has never run them.

@@ -32,7 +32,7 @@ pub fn dequeue(step: &mut Step, id: MessageId) -> Option<Message> {
 /// state and not messages, so under it only what a person should read goes on, to the owner.
 pub fn tell_seat(step: &mut Step, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) {
     let about = task.as_ref().and_then(|id| step.team.tasks.get(id));
-    if about.map_or(step.team.seat() == Seat::Rules, |task| step.team.is_ruled(task)) {
+    if about.map_or(step.team.seat() == Seat::Rules, |task| step.team.is_run_by_rules(task)) {
         if matches!(kind, MessageKind::Answer | MessageKind::WorkerLost | MessageKind::Checklist) {
             tell_owner(step, from, kind, task, text);
         }
@@ -45,7 +45,7 @@ pub fn tell_seat(step: &mut Step, from: Author, kind: MessageKind, task: Option<
 }
 
 pub fn tell_owner(step: &mut Step, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) -> u64 {
-    let (id, team) = (step.next_number(), step.team.charter.name.clone());
+    let (id, team) = (step.next_number(), step.team.config.name.clone());
     step.event(EventKind::InboxMessage, format!("{kind} from {from}: {text}"));
     step.record(Record::Inbox(InboxEntry { id, at: step.now, team, from: from.to_string(), kind, task, text }));
     id

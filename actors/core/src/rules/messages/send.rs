@@ -21,8 +21,8 @@ pub fn send(step: &mut Step, caller: &Caller, to: &str, text: String) -> Result<
     let to_seat = to.eq_ignore_ascii_case("orchestrator") || to.eq_ignore_ascii_case(&leader);
     let to = if to_seat { &leader } else { to };
     let has_no_agent_parent = step.team.leader().is_none()
-        || sender.and_then(|tab| step.team.task_held_by(tab)).is_some_and(|task| step.team.is_ruled(task))
-        || sender.and_then(|tab| tab.duty.as_ref()).is_some_and(|duty| duty.parent == Author::Owner);
+        || sender.and_then(|tab| step.team.task_held_by(tab)).is_some_and(|task| step.team.is_run_by_rules(task))
+        || sender.and_then(|tab| tab.taskless.as_ref()).is_some_and(|taskless| taskless.parent == Author::Owner);
     let to_owner = to.eq_ignore_ascii_case("owner") || (to_seat && has_no_agent_parent);
     let tab = if to_owner { None } else { Some(step.team.open_agent_named(to)?) };
     let reaches_seat = to_seat || (to_owner && has_no_agent_parent);

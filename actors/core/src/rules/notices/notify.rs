@@ -8,7 +8,7 @@ use crate::{
     ids::NoticeId,
     input::ProgramFailure,
     rules::step::{Step, json},
-    state::{Effect, Push},
+    state::{Effect, PendingPush},
     text::clipped,
 };
 
@@ -23,7 +23,7 @@ pub fn start_pushes(step: &mut Step) {
             step.team.has_effect(|effect| matches!(effect, Effect::Notify { notice, .. } if *notice == id));
         let push = step.team.notices[&id].push;
         if !is_running && push.is_some_and(|push| step.due_or_schedule(push.next_try)) {
-            let mut view = NoticeView::new(&step.team.charter.name, &step.team.notices[&id]);
+            let mut view = NoticeView::new(&step.team.config.name, &step.team.notices[&id]);
             view.text = clipped(&view.text, PUSHED_TEXT).replace('\0', "");
             let text = format!("nightcrew {}: {}", view.id, view.text);
             step.start_effect(Effect::Notify { notice: id, json: json(view).to_string(), text });
@@ -32,10 +32,10 @@ pub fn start_pushes(step: &mut Step) {
 }
 
 pub fn push_ended(step: &mut Step, id: NoticeId, result: Result<(), ProgramFailure>) {
-    let Some(Push { failures, .. }) = step.team.notices.get(&id).and_then(|notice| notice.push) else { return };
+    let Some(PendingPush { failures, .. }) = step.team.notices.get(&id).and_then(|notice| notice.push) else { return };
     let Err(ProgramFailure(why)) = result else { return step.team.notices_mut(KEY)[&id].push = None };
     step.team.notices_mut(KEY)[&id].push =
-        Some(Push { failures: failures + 1, next_try: PUSH_AGAIN.after(failures + 1).after(step.awake) });
+        Some(PendingPush { failures: failures + 1, next_try: PUSH_AGAIN.after(failures + 1).after(step.awake) });
     if failures == 0 {
         step.event(EventKind::NotifyFailed, format!("the notify command failed, and is tried again: {why}"));
     }

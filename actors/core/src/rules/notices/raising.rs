@@ -5,7 +5,7 @@ use crate::{
     api::{EventKind, view::NoticeView},
     ids::NoticeId,
     rules::step::Step,
-    state::{Choice, Notice, Push, Subject},
+    state::{Choice, Notice, PendingPush, Subject},
 };
 
 pub fn is_open(step: &Step, subject: &Subject) -> bool {
@@ -28,7 +28,7 @@ pub fn keep_in_sync(step: &mut Step, subject: Subject, text: Option<String>) {
 
 /// The name that the next notice will get, so that its text can say how to answer it.
 pub fn next_name(step: &Step) -> String {
-    format!("{}.{}", step.team.charter.name, step.team.counter.notices + 1)
+    format!("{}.{}", step.team.config.name, step.team.counter.notices + 1)
 }
 
 /// `proposed` is the choice that the host recommends.
@@ -37,9 +37,9 @@ pub fn raise_with_proposal(step: &mut Step, subject: Subject, text: String, prop
         return;
     }
     let id = NoticeId(step.count(|counter| &mut counter.notices));
-    let push = step.team.charter.settings.notify.as_ref().map(|_| Push { failures: 0, next_try: step.awake });
+    let push = step.team.config.settings.notify.as_ref().map(|_| PendingPush { failures: 0, next_try: step.awake });
     let notice = Notice { id, at: step.now, subject, text, proposed, push };
-    let shown = NoticeView::new(&step.team.charter.name, &notice).id;
+    let shown = NoticeView::new(&step.team.config.name, &notice).id;
     let retry = format!("\nTo try again now: `nightcrew notice answer {shown} retry`");
     let retry = if notice.subject.choices().contains(&Choice::Retry) { retry.as_str() } else { "" };
     step.event(EventKind::NoticeRaised, format!("{}{retry}", notice.text));
@@ -49,7 +49,7 @@ pub fn raise_with_proposal(step: &mut Step, subject: Subject, text: String, prop
 pub fn close(step: &mut Step, subject: &Subject) {
     for id in step.team.notices.keys_where(|notice| notice.subject == *subject) {
         step.team.notices_mut(KEY).remove(&id);
-        step.event(EventKind::NoticeClosed, format!("notice {}.{id} is closed", step.team.charter.name));
+        step.event(EventKind::NoticeClosed, format!("notice {}.{id} is closed", step.team.config.name));
     }
 }
 

@@ -79,7 +79,7 @@ pub fn answer_blocker(step: &mut Step, number: u64, choice: Choice, answer: Opti
             let (task, text) = (blocker.tasks.first().cloned(), prompts::decision(blocker, &answer));
             messages::tell_seat(step, Author::Owner, MessageKind::Decision, task, text);
             step.team.curator_mut(KEY).reminded.retain(|(name, _)| *name != Role::Orchestrator.to_string());
-            *step.team.lull_mut(KEY) = Default::default();
+            *step.team.standstill_mut(KEY) = Default::default();
         }
         (_, Some(_)) => {
             let hint = "To send it to the Orchestrator: `nightcrew notice answer ID decide TEXT`.";

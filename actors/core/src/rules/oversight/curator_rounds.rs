@@ -77,7 +77,7 @@ pub(super) fn begin_round(step: &mut Step, is_asked_for: bool) {
 
 pub(super) fn advance_round(step: &mut Step) {
     let Some(round) = &step.team.curator.round else { return };
-    let (limit, cadence) = (step.team.charter.settings.timeouts.round, step.team.curator.cadence);
+    let (limit, cadence) = (step.team.config.settings.timeouts.round, step.team.curator.cadence);
     let (since, has_tab) = (round.since, round.has_tab);
     if step.team.plan.state != PlanState::Active {
         end_round(step, RoundOutcome::Ended, cadence, &format!("the plan is {}", step.team.plan.state));
@@ -94,11 +94,11 @@ pub(super) fn advance_round(step: &mut Step) {
 
 /// The Orchestrator's provider and model as they are now, unless the owner has chosen others for the Curator.
 pub(super) fn curator_provider(step: &Step) -> (String, Option<String>) {
-    let settings = &step.team.charter.settings;
-    let casting = settings.roles.get(&Role::Curator).cloned().unwrap_or_default();
-    match step.team.manager(Role::Orchestrator).filter(|_| casting.provider.is_none()) {
-        Some(tab) => (tab.provider.clone(), casting.model.or(tab.model.clone())),
-        None => settings.cast(Role::Curator, None),
+    let settings = &step.team.config.settings;
+    let choice = settings.roles.get(&Role::Curator).cloned().unwrap_or_default();
+    match step.team.manager(Role::Orchestrator).filter(|_| choice.provider.is_none()) {
+        Some(tab) => (tab.provider.clone(), choice.model.or(tab.model.clone())),
+        None => settings.provider_for(Role::Curator, None),
     }
 }
 

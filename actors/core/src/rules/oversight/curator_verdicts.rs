@@ -19,7 +19,7 @@ use crate::{
         messages, notices,
         step::{Answer, Step, json},
     },
-    state::{Author, Finding, MessageKind, Role, RoundOutcome, Subject, Tab, Verdict, VerdictKind},
+    state::{Author, CuratorFinding, MessageKind, Role, RoundOutcome, Subject, Tab, Verdict, VerdictKind},
     text::listed,
 };
 
@@ -32,13 +32,13 @@ pub(super) fn give_verdict(step: &mut Step, verdict: Verdict) -> Result<Answer, 
     let verdict = resolve_verdict(step, verdict).map_err(|fault| Code::BadVerdict.because(fault, HINT))?;
     let Some(round) = &mut step.team.curator_mut(KEY).round else { return Err(Caller::launch_ended()) };
     let verdicts = &mut round.record.verdicts;
-    verdicts.retain(|Finding { verdict: old, .. }| {
+    verdicts.retain(|CuratorFinding { verdict: old, .. }| {
         (old.kind, &old.to, &old.task) != (verdict.kind, &verdict.to, &verdict.task)
     });
     if verdicts.len() >= MOST {
         return Err(Code::TooLarge.because(format!("A round has at most {MOST} verdicts."), "End your turn."));
     }
-    verdicts.push(Finding { verdict: verdict.clone(), result: None });
+    verdicts.push(CuratorFinding { verdict: verdict.clone(), result: None });
     round.fault = None;
     Ok(Answer::Value(json(verdict)))
 }
@@ -74,7 +74,7 @@ fn resolve_verdict(step: &Step, verdict: Verdict) -> Result<Verdict, String> {
         _ if verdict.text.as_ref().is_none_or(|text| text.trim().is_empty()) => {
             "A reminder needs --text, and a blocker --blocker.".into()
         }
-        _ if task.is_some_and(|task| team.is_ruled(task)) => {
+        _ if task.is_some_and(|task| team.is_run_by_rules(task)) => {
             format!("Task {} is a Blueprint's, which the rules orchestrate.", id.unwrap_or_default())
         }
         _ if task.is_some_and(|task| task.is_final()) => format!("Task {} is finished.", id.unwrap_or_default()),

@@ -1,6 +1,6 @@
 //! Watching the plan as a whole: the Curator's rounds, heartbeats, blockers, and a plan that stands still.
 //!
-//! Owns: `curator`, and the plan's `lull`.
+//! Owns: `curator`, and the plan's `standstill`.
 //!
 //! - No turn is spent on a Team that has not changed since it was last looked at.
 //! - A reminder is sent once, until its task changes or the owner writes to its recipient.

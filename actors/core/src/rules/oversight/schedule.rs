@@ -74,7 +74,7 @@ pub fn start_rounds_and_heartbeats(step: &mut Step) {
 fn waits_for_the_owner(step: &Step) -> bool {
     let team = &step.team;
     let moves =
-        |tab: &Tab| !tab.role.is_passing() && tab.activity() != Some(Activity::Waiting) && tabs::is_moving(step, tab);
+        |tab: &Tab| !tab.role.is_one_turn() && tab.activity() != Some(Activity::Waiting) && tabs::is_moving(step, tab);
     let is_asked = || team.seat() == Seat::Owner || team.notices.values().any(|notice| !notice.subject.only_informs());
     let works = |effect: &Effect| {
         effect.is_work() && !(matches!(effect, Effect::Advance { .. }) && team.waves.obstacle().is_some())
@@ -90,7 +90,7 @@ fn send_heartbeat(step: &mut Step) {
     if digest.has_work && !is_busy && step.team.curator.seen_by_beat.as_ref() != Some(&digest.sha256) {
         step.team.curator_mut(KEY).seen_by_beat = Some(digest.sha256);
         // A heartbeat says all that the reminder at a standstill would.
-        step.team.lull_mut(KEY).reminded = true;
+        step.team.standstill_mut(KEY).reminded = true;
         step.event(EventKind::Heartbeat, "a heartbeat goes to the Orchestrator");
         messages::tell_seat(step, Author::Host, MessageKind::Heartbeat, None, prompts::heartbeat(&digest.text));
     }

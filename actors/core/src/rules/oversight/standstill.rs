@@ -6,7 +6,8 @@ use crate::{
     prompts,
     rules::{messages, notices, step::Step, tabs},
     state::{
-        Author, Effect, GoState, Leg, Lull, MessageKind, Origin, PlanState, Role, Status, Subject, TabAction, Task,
+        Author, Effect, GoState, MessageKind, PairPhase, PlanState, Role, Standstill, Status, Subject, TabAction, Task,
+        TaskOrigin,
     },
 };
 
@@ -14,7 +15,7 @@ pub fn watch_for_standstill(step: &mut Step) {
     let team = &step.team;
     let (is_drafting, manager) = (is_drafting(step), next_mover(step));
     let has_a_map_job = team.plan.state != PlanState::Paused
-        && team.tasks.current().values().any(|task| task.origin == Origin::Map && is_actionable(step, task));
+        && team.tasks.current().values().any(|task| task.origin == TaskOrigin::Map && is_actionable(step, task));
     let is_unfinished =
         matches!(team.plan.state, PlanState::Draft | PlanState::Active) && !(is_drafting && team.plan.goal.is_empty());
     let is_still = (is_unfinished || has_a_map_job)
@@ -25,11 +26,16 @@ pub fn watch_for_standstill(step: &mut Step) {
         && team.waves.queue.is_empty()
         && !team.open_tabs().any(|tab| tabs::is_moving(step, tab));
     let is_known = |manager: &TabId| {
-        let subjects =
-            [Subject::Lull, Subject::Disk, Subject::Access, Subject::Parked(*manager), Subject::Attention(*manager)];
+        let subjects = [
+            Subject::Standstill,
+            Subject::Disk,
+            Subject::Access,
+            Subject::Parked(*manager),
+            Subject::Attention(*manager),
+        ];
         subjects.iter().any(|subject| notices::is_open(step, subject))
     };
-    let reminds = !team.plan.lull.reminded
+    let reminds = !team.plan.standstill.reminded
         && (is_drafting || team.tasks.current().values().any(|task| is_actionable(step, task)));
     // A task's own notice has told the owner why the plan stands.
     let is_explained = !reminds
@@ -38,19 +44,19 @@ pub fn watch_for_standstill(step: &mut Step) {
         });
     let manager = manager.filter(|id| is_still && !is_explained && !is_known(id));
     let Some(manager) = manager else {
-        step.team.lull_mut(KEY).since = None;
+        step.team.standstill_mut(KEY).since = None;
         return;
     };
-    let limit = team.charter.settings.timeouts.lull;
-    let since = *step.team.lull_mut(KEY).since.get_or_insert(step.awake);
+    let limit = team.config.settings.timeouts.lull;
+    let since = *step.team.standstill_mut(KEY).since.get_or_insert(step.awake);
     if !step.due_or_schedule(limit.after(since)) {
         return;
     }
-    step.team.lull_mut(KEY).since = None;
+    step.team.standstill_mut(KEY).since = None;
     if reminds {
         remind_of_standstill(step);
     } else {
-        notices::raise(step, Subject::Lull, prompts::lull_notice(&step.team, &step.team.tabs[&manager]));
+        notices::raise(step, Subject::Standstill, prompts::standstill_notice(&step.team, &step.team.tabs[&manager]));
     }
 }
 
@@ -62,36 +68,45 @@ fn is_drafting(step: &Step) -> bool {
 fn next_mover(step: &Step) -> Option<TabId> {
     match step.team.plan.pair.as_ref().map(|pair| &pair.leg) {
         _ if is_drafting(step) => step.team.plan_author(),
-        Some(Leg::Undelivered { .. } | Leg::Executing) => step.team.manager(Role::Challenger).map(|tab| tab.id),
+        Some(PairPhase::Undelivered { .. } | PairPhase::Executing) => {
+            step.team.manager(Role::Challenger).map(|tab| tab.id)
+        }
         _ => step.team.leader().map(|tab| tab.id),
     }
 }
 
 pub fn remind_of_standstill(step: &mut Step) {
-    step.team.lull_mut(KEY).reminded = true;
+    step.team.standstill_mut(KEY).reminded = true;
     if let Some(manager) = next_mover(step) {
-        messages::queue(step, Author::Host, manager, MessageKind::Reminder, None, prompts::lull(&step.team));
+        messages::queue(
+            step,
+            Author::Host,
+            manager,
+            MessageKind::Reminder,
+            None,
+            prompts::standstill_reminder(&step.team),
+        );
     }
 }
 
 /// A task has changed, so a later standstill gets a new reminder.
 pub fn end_standstill(step: &mut Step) {
-    *step.team.lull_mut(KEY) = Lull::default();
-    notices::close(step, &Subject::Lull);
+    *step.team.standstill_mut(KEY) = Standstill::default();
+    notices::close(step, &Subject::Standstill);
 }
 
 /// The time for which a Team was closed is no standstill.
 pub fn restart_standstill_clock(step: &mut Step) {
-    step.team.lull_mut(KEY).since = None;
+    step.team.standstill_mut(KEY).since = None;
 }
 
 /// Whether the Orchestrator could do something about the task now.
 fn is_actionable(step: &Step, task: &Task) -> bool {
     if let Some(pair) = &step.team.plan.pair {
-        return matches!(pair.leg, Leg::Drafting | Leg::Review);
+        return matches!(pair.leg, PairPhase::Drafting | PairPhase::Review);
     }
     let awaits_go = step.team.gos_for(task).any(|go| go.state == GoState::Asked);
-    !step.team.is_ruled(task)
+    !step.team.is_run_by_rules(task)
         && !awaits_go
         && !task.is_held_up()
         && (step.team.is_ready(task)

@@ -11,7 +11,7 @@ use crate::{
         step::{Signal, Step},
         tabs,
     },
-    state::{Reach, Remote, Subject},
+    state::{LinkState, Remote, Subject},
 };
 
 pub fn follow_links(step: &mut Step) {
@@ -28,7 +28,7 @@ pub fn follow_links(step: &mut Step) {
                 format!("its peer {peer} is unreachable"),
             ),
             (true, Some(since))
-                if step.due_or_schedule(step.team.charter.settings.timeouts.unreachable.after(since)) =>
+                if step.due_or_schedule(step.team.config.settings.timeouts.unreachable.after(since)) =>
             {
                 overdue.push(peer)
             }
@@ -47,11 +47,14 @@ pub fn follow_links(step: &mut Step) {
     let past: Vec<Subject> = step.team.notices.values().map(|notice| notice.subject.clone()).filter(is_past).collect();
     past.iter().for_each(|subject| notices::close(step, subject));
     for peer in overdue {
-        let why =
-            if let Some(Reach::Down(why)) = step.team.peers.get(&peer) { why.as_str() } else { "it does not answer" };
+        let why = if let Some(LinkState::Down(why)) = step.team.peers.get(&peer) {
+            why.as_str()
+        } else {
+            "it does not answer"
+        };
         let text = format!(
             "The peer {peer} has been unreachable for {}: {why}\nIts Workers may be at work, and go on when it is back. To give them up: `nightcrew peer remove {peer}`",
-            step.team.charter.settings.timeouts.unreachable
+            step.team.config.settings.timeouts.unreachable
         );
         notices::raise(step, Subject::Peer(peer), text);
     }

@@ -5,40 +5,43 @@ use crate::{
     ids::{TabId, TaskId},
     refusal::{Code, Refusal},
     rules::{step::Step, tabs},
-    state::{Offer, PeerAccess, RUNNER, Reach, Remote, Role, TaskSpec},
+    state::{COMMAND_PROVIDER, LinkState, PeerAccess, PeerOffer, Remote, Role, TaskSpec},
     text::listed,
 };
 
 /// In a task's `peer`, lets the host choose.
 pub const ANY_PEER: &str = "any";
 
-pub(super) fn full_access_to<'a>(step: &'a Step, peer: &str) -> Result<&'a Offer, Refusal> {
+pub(super) fn full_access_to<'a>(step: &'a Step, peer: &str) -> Result<&'a PeerOffer, Refusal> {
     let hint = "See `nightcrew peer list`.";
     match step.team.peers.get(peer) {
             None => Err(Code::UnknownPeer.because(
                 format!("There is no peer {peer:.80}. Peers: {}.", listed(step.team.peers.keys())),
                 "The owner adds one with `nightcrew peer add NAME --ssh HOST`. To move a task: `nightcrew task edit ID --peer NAME`, where an empty name is this machine.",
             )),
-            Some(Reach::Dialling) => Err(Code::NotReady.because(format!("The link to {peer} is being made."), hint)),
-            Some(Reach::Down(why)) => {
+            Some(LinkState::Dialling) => Err(Code::NotReady.because(format!("The link to {peer} is being made."), hint)),
+            Some(LinkState::Down(why)) => {
                 Err(Code::PeerUnreachable.because(format!("The peer {peer} is unreachable: {why}"), hint))
             }
-            Some(Reach::Up(offer)) if offer.access != PeerAccess::Full => {
+            Some(LinkState::Up(offer)) if offer.access != PeerAccess::Full => {
                 Err(Code::ReadOnlyPeer.because(format!("The link to {peer} is read-only."), hint))
             }
-            Some(Reach::Up(offer)) => Ok(offer),
+            Some(LinkState::Up(offer)) => Ok(offer),
         }
 }
 
 fn place_on(step: &Step, peer: &str, spec: &TaskSpec) -> Result<(usize, Remote), Refusal> {
     let offer = full_access_to(step, peer)?;
     let name = if spec.run.is_some() {
-        RUNNER.into()
+        COMMAND_PROVIDER.into()
     } else {
         spec.provider.as_ref().unwrap_or(&offer.default_provider).to_lowercase()
     };
-    let provider =
-        if name == RUNNER { Some(step.team.charter.settings.provider(RUNNER)) } else { offer.providers.get(&name) };
+    let provider = if name == COMMAND_PROVIDER {
+        Some(step.team.config.settings.provider(COMMAND_PROVIDER))
+    } else {
+        offer.providers.get(&name)
+    };
     let provider = provider.cloned().ok_or_else(|| {
         let reason = format!(
             "The peer {peer} has no provider {name:.80} installed. It has: {}.",
@@ -100,20 +103,15 @@ pub fn place_for(step: &Step, spec: &TaskSpec) -> Result<Option<Remote>, Refusal
 
 /// A Worker without a task or without tools gets no lane on the peer, only a checkout to read.
 pub fn open_worker(step: &mut Step, mut remote: Remote, model: Option<String>, has_task: bool) -> TabId {
-    let provider = if remote.provider_name == RUNNER {
-        RUNNER.into()
+    let provider = if remote.provider_name == COMMAND_PROVIDER {
+        COMMAND_PROVIDER.into()
     } else {
         format!("{}@{}", remote.provider_name, remote.peer)
     };
     remote.reading = (!has_task || !remote.provider.tools)
-        .then(|| format!("{}-{}", step.team.charter.place.fingerprint(), step.random_mark()));
-    let id = tabs::open(
-        step,
-        Role::Worker,
-        provider,
-        model.or(remote.provider.model.clone()),
-        step.team.charter.canonical(),
-    );
+        .then(|| format!("{}-{}", step.team.config.place.fingerprint(), step.random_mark()));
+    let id =
+        tabs::open(step, Role::Worker, provider, model.or(remote.provider.model.clone()), step.team.config.canonical());
     *step.team.remote_mut(KEY, id) = Some(remote);
     id
 }

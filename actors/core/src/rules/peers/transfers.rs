@@ -33,21 +33,21 @@ pub fn begin_transfer(step: &mut Step, to: &Team, caller: &Caller, name: &str) -
             "Start one on a peer with `nightcrew worker start TEXT --peer NAME`.",
         )
     })?;
-    let duty = tab.duty.as_ref().ok_or_else(|| {
+    let taskless = tab.taskless.as_ref().ok_or_else(|| {
         Code::HasTask.because(format!("{name} was started for a task, and stays with its plan."), see)
     })?;
-    if by != Author::Owner && by != duty.parent {
+    if by != Author::Owner && by != taskless.parent {
         return Err(Code::NotYours
-            .because(format!("{name} works for {}.", duty.parent), "Ask with `nightcrew send owner TEXT`."));
+            .because(format!("{name} works for {}.", taskless.parent), "Ask with `nightcrew send owner TEXT`."));
     }
     if remote.transfer.is_some() {
         return Err(transfer_unsettled(tab));
     }
     full_access_to(step, &remote.peer)?;
     let parent = live_orchestrator(to).ok_or_else(|| {
-        Code::NoOrchestrator.because(format!("Team {} has no live Orchestrator.", to.charter.name), see)
+        Code::NoOrchestrator.because(format!("Team {} has no live Orchestrator.", to.config.name), see)
     })?;
-    if to.charter.id == from.charter.id && duty.parent == Author::Tab(parent.name.clone()) {
+    if to.config.id == from.config.id && taskless.parent == Author::Tab(parent.name.clone()) {
         return Err(Code::WrongStatus.because(format!("{name} works for that Orchestrator already."), see));
     }
     let launch = tab.live().filter(|launch| launch.was_ready && from.queued_for(tab.id).next().is_none());
@@ -56,9 +56,9 @@ pub fn begin_transfer(step: &mut Step, to: &Team, caller: &Caller, name: &str) -
             .because(format!("{name} is not running, or has not taken all of its messages."), "See `nightcrew why`.")
     })?;
     let expected = Receipt { transfer: step.random_mark(), launch: launch.nonce.clone(), binding: remote.binding + 1 };
-    let transfer = Transfer { to: to.charter.id.clone(), expected, has_receipt: false };
+    let transfer = Transfer { to: to.config.id.clone(), expected, has_receipt: false };
     step.team.remote_mut(KEY, tab.id).iter_mut().for_each(|remote| remote.transfer = Some(transfer.clone()));
-    step.tab_event(tab.id, EventKind::TransferBegun, format!("{by} transfers it to Team {}", to.charter.name));
+    step.tab_event(tab.id, EventKind::TransferBegun, format!("{by} transfers it to Team {}", to.config.name));
     Ok(tab.id)
 }
 

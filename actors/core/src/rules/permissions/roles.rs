@@ -1,6 +1,6 @@
 //! What the program in each role's tab may touch.
 
-use crate::state::{Charter, LaunchOrder, Role};
+use crate::state::{LaunchOrder, Role, TeamConfig};
 
 /// Where a program may write, unless the owner has given every agent full access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,9 +34,9 @@ fn rights_of(role: Role) -> RoleRights {
 
 /// The rights of one launch. A Worker without a task, or a restored one whose lane is gone, runs in canonical and
 /// must not write there.
-pub fn rights_of_launch(charter: &Charter, role: Role, order: &LaunchOrder) -> RoleRights {
+pub fn rights_of_launch(config: &TeamConfig, role: Role, order: &LaunchOrder) -> RoleRights {
     let rights = rights_of(role);
     let is_visiting =
-        rights.writes == WriteAccess::OwnFolder && order.folder == charter.canonical() && !order.is_in_place;
+        rights.writes == WriteAccess::OwnFolder && order.folder == config.canonical() && !order.is_in_place;
     RoleRights { writes: if is_visiting { WriteAccess::Nowhere } else { rights.writes }, ..rights }
 }

@@ -15,7 +15,7 @@ pub fn require_own_task(step: &Step, by: &Author, request: &TeamChange) -> Resul
     );
     for task in request.tasks().iter().filter_map(|id| step.team.find_task(id)) {
         let reason = match () {
-            () if *by != Author::Owner && step.team.is_ruled(task) => {
+            () if *by != Author::Owner && step.team.is_run_by_rules(task) => {
                 "belongs to a Blueprint's run, which the rules orchestrate"
             }
             () if task.is_acceptance() && is_waived => "is a run's acceptance, which only its command can give",

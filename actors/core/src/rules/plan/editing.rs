@@ -16,7 +16,7 @@ use crate::{
         step::{Answer, Step},
         tasks,
     },
-    state::{Author, MessageKind, Origin, Phase, PlanState, Role, Seat, Status, TaskSpec},
+    state::{Author, MessageKind, Phase, PlanState, Role, Seat, Status, TaskOrigin, TaskSpec},
     text::counted,
 };
 
@@ -109,7 +109,7 @@ fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Re
         spec.title = spec.id.0.clone();
     }
     let Some(old) = step.team.find_task(&spec.id.0) else {
-        tasks::create(step, spec, Origin::Plan);
+        tasks::create(step, spec, TaskOrigin::Plan);
         tasks_changed(step);
         return Ok(());
     };

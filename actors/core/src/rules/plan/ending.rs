@@ -31,7 +31,7 @@ pub fn end_when_settled(step: &mut Step) {
     }
     let failed = team.tasks.current().keys_where(|task| task.is_planned() && is_failed(task));
     let is_done = |task: &&Task| matches!(task.status, Status::Done { .. });
-    let gate = team.charter.settings.release_gate.clone().filter(|_| failed.is_empty() && team.plan.release.is_none());
+    let gate = team.config.settings.release_gate.clone().filter(|_| failed.is_empty() && team.plan.release.is_none());
     if let Some(command) = gate.filter(|_| team.planned().any(|task| is_done(&task))) {
         return landing::run_release_gate(step, command);
     }

@@ -14,7 +14,7 @@ use crate::{
         step::{Answer, Step},
         tabs, tasks,
     },
-    state::{Author, Down, MessageKind, Origin, Phase, Role, Seat, Status, Tab, Task, TaskSpec, Team},
+    state::{Author, Down, MessageKind, Phase, Role, Seat, Status, Tab, Task, TaskOrigin, TaskSpec, Team},
 };
 
 /// Begins the id of each job.
@@ -25,12 +25,12 @@ pub const MAP_PREFIX: &str = "map";
 pub fn team_for_the_map<'a>(teams: &[&'a Team], git_folder: &Path) -> Option<&'a Team> {
     let is_live = |tab: &Tab| tab.can_be_steered() && tab.role != Role::Cartographer && tab.down.is_none();
     let is_mapping =
-        |team: &Team| team.tasks.current().values().any(|task| task.origin == Origin::Map && !task.is_final());
+        |team: &Team| team.tasks.current().values().any(|task| task.origin == TaskOrigin::Map && !task.is_final());
     let own = teams
         .iter()
         .copied()
-        .filter(|team| team.is_open() && team.workflow().uses_lanes && team.charter.place.git_folder == git_folder);
-    own.max_by_key(|team| (is_mapping(team), team.open_tabs().any(is_live), team.charter.created_at))
+        .filter(|team| team.is_open() && team.workflow().uses_lanes && team.config.place.git_folder == git_folder);
+    own.max_by_key(|team| (is_mapping(team), team.open_tabs().any(is_live), team.config.created_at))
 }
 
 pub fn order_map(step: &mut Step, by: Author, order: MapOrder) -> Result<Answer, Refusal> {
@@ -44,14 +44,14 @@ pub fn order_map(step: &mut Step, by: Author, order: MapOrder) -> Result<Answer,
     require_disk_space(step)?;
     let MapOrder { is_refresh, provider, model, .. } = order;
     let spec = TaskSpec { brief, provider, model, ..prompts::map_task(&step.team, is_refresh) };
-    manager_provider(step, &step.team.charter.settings.cast(Role::Cartographer, Some(&spec)).0)?;
+    manager_provider(step, &step.team.config.settings.provider_for(Role::Cartographer, Some(&spec)).0)?;
     fill_the_seat(step)?;
-    let is_open = |task: &Task| task.origin == Origin::Map && !task.is_final() && task.accepted_commit().is_none();
+    let is_open = |task: &Task| task.origin == TaskOrigin::Map && !task.is_final() && task.accepted_commit().is_none();
     let id = match step.team.tasks.current().keys_where(is_open).pop() {
         Some(id) => add_to_job(step, id, &by, spec.brief)?,
         None => {
             let id = TaskId(format!("{MAP_PREFIX}.{}", step.count(|counter| &mut counter.maps)));
-            tasks::create(step, TaskSpec { id: id.clone(), ..spec }, Origin::Map);
+            tasks::create(step, TaskSpec { id: id.clone(), ..spec }, TaskOrigin::Map);
             id
         }
     };

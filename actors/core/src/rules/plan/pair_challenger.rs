@@ -13,7 +13,7 @@ use crate::{
         tasks,
         tasks::Transition,
     },
-    state::{Author, Claim, ClaimKind, Leg, MessageKind, PlanState, Report, Role, Status, Task},
+    state::{Author, Claim, ClaimKind, MessageKind, PairPhase, PlanState, Report, Role, Status, Task},
     text::counted,
 };
 
@@ -33,7 +33,7 @@ pub(super) fn start_pair_task(step: &mut Step, id: TaskId) -> Result<Answer, Ref
         ));
     }
     match current_task(step)
-        .filter(|_| current_leg(step) == Some(&Leg::Executing))
+        .filter(|_| current_leg(step) == Some(&PairPhase::Executing))
         .map(|task| (&task.spec.id, &task.status))
     {
         None => {
@@ -94,7 +94,7 @@ fn take_report(step: &mut Step, id: &TaskId, by: Author, claim: Claim) {
     );
     pair_mut(step).corrections = 0;
     if kind != ClaimKind::Done || current_task(step).is_none() {
-        pair_mut(step).leg = Leg::Testing;
+        pair_mut(step).leg = PairPhase::Testing;
     }
 }
 
@@ -105,7 +105,7 @@ pub(super) fn correct_idle_challenger(step: &mut Step, challenger: TabId) {
     else {
         return;
     };
-    let budget = step.team.charter.settings.retries.report;
+    let budget = step.team.config.settings.retries.report;
     if pair_mut(step).corrections < budget {
         pair_mut(step).corrections += 1;
         tasks::add_note(step, &id, EventKind::TaskCorrected, "the challenger's turn ended before the plan did");

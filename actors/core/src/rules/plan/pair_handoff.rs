@@ -17,7 +17,8 @@ use crate::{
         tabs, tasks,
     },
     state::{
-        Activity, Author, Check, Effect, Leg, MessageKind, Pair, PlanState, Role, Status, Subject, TabAction, Task,
+        Activity, Author, Check, Effect, MessageKind, Pair, PairPhase, PlanState, Role, Status, Subject, TabAction,
+        Task,
     },
     text::quoted,
 };
@@ -26,18 +27,18 @@ pub(super) fn pair_mut(step: &mut Step) -> &mut Pair {
     step.team.plan_mut(KEY).pair.as_mut().expect("the Team is a pair")
 }
 
-pub(super) fn current_leg(step: &Step) -> Option<&Leg> {
+pub(super) fn current_leg(step: &Step) -> Option<&PairPhase> {
     step.team.plan.pair.as_ref().map(|pair| &pair.leg)
 }
 
 /// Clears the plan that has ended. Its reports stay as records, and its events in the log.
 pub(super) fn begin_next_plan(step: &mut Step, by: &Author, has_goal: bool) -> Result<(), Refusal> {
-    let (failed, most) = (pair_mut(step).failed_plans, step.team.charter.settings.retries.bounce);
+    let (failed, most) = (pair_mut(step).failed_plans, step.team.config.settings.retries.bounce);
     if failed > most && *by != Author::Owner {
         let hint = "Say what stands in the way with `nightcrew send owner TEXT`. The owner's answer renews the budget.";
         return Err(Code::BudgetSpent.because(format!("{failed} plans in a row have failed (retries.bounce)."), hint));
     }
-    pair_mut(step).leg = Leg::Drafting;
+    pair_mut(step).leg = PairPhase::Drafting;
     notices::close(step, &Subject::Plan);
     step.team.plan_mut(KEY).state = PlanState::Draft;
     step.team.plan_mut(KEY).spec.clear();
@@ -62,31 +63,31 @@ pub fn advance_pair(step: &mut Step) {
     let is_tidying_up = challenger.live().is_some_and(|launch| launch.activity == Activity::Working && !launch.overdue)
         && step.team.planned().all(|task| matches!(task.status, Status::InReview { .. }));
     match (step.team.plan.state, leg) {
-        (PlanState::Active, Leg::Drafting) => {
+        (PlanState::Active, PairPhase::Drafting) => {
             let pair = pair_mut(step);
-            (pair.leg, pair.corrections) = (Leg::Undelivered { error: None }, 0);
+            (pair.leg, pair.corrections) = (PairPhase::Undelivered { error: None }, 0);
             advance_pair(step);
         }
-        (PlanState::Active, Leg::Undelivered { error: None }) if is_free && !is_checking_access(step) => {
+        (PlanState::Active, PairPhase::Undelivered { error: None }) if is_free && !is_checking_access(step) => {
             tabs::start_action(step, id, TabAction::CheckAccess)
         }
-        (PlanState::Active, Leg::Executing)
+        (PlanState::Active, PairPhase::Executing)
             if is_free
                 && !step.team.awaits_an_answer(challenger)
                 && !notices::is_open(step, &Subject::Attention(id)) =>
         {
             correct_idle_challenger(step, id)
         }
-        (PlanState::Active | PlanState::Paused, Leg::Testing)
+        (PlanState::Active | PlanState::Paused, PairPhase::Testing)
             if !is_tidying_up && !step.team.has_effect(|effect| matches!(effect, Effect::Test { .. })) =>
         {
             test_reports(step)
         }
         // The lead may still write another plan in this turn.
         (PlanState::Failed, leg)
-            if leg != Leg::Drafting && !step.team.leader().is_some_and(|lead| tabs::is_moving(step, lead)) =>
+            if leg != PairPhase::Drafting && !step.team.leader().is_some_and(|lead| tabs::is_moving(step, lead)) =>
         {
-            pair_mut(step).leg = Leg::Drafting;
+            pair_mut(step).leg = PairPhase::Drafting;
             notices::raise(step, Subject::Plan, prompts::pair_failed(&step.team));
         }
         _ => {}
@@ -98,7 +99,7 @@ fn is_checking_access(step: &Step) -> bool {
 }
 
 pub fn access_checked(step: &mut Step, challenger: TabId, result: Result<(), ProgramFailure>) {
-    if current_leg(step) != Some(&Leg::Undelivered { error: None })
+    if current_leg(step) != Some(&PairPhase::Undelivered { error: None })
         || step.team.plan.state != PlanState::Active
         || step.team.tabs[&challenger].live().is_none()
     {
@@ -108,10 +109,10 @@ pub fn access_checked(step: &mut Step, challenger: TabId, result: Result<(), Pro
         let text = format!(
             "The plan is not delivered, since the challenger lacks full access: {why}\nWith retry it is started again, in its conversation."
         );
-        pair_mut(step).leg = Leg::Undelivered { error: Some(why) };
+        pair_mut(step).leg = PairPhase::Undelivered { error: Some(why) };
         return notices::raise(step, Subject::Access, text);
     }
-    pair_mut(step).leg = Leg::Executing;
+    pair_mut(step).leg = PairPhase::Executing;
     step.event(EventKind::PlanDelivered, "the plan goes to the challenger");
     messages::queue(
         step,
@@ -124,7 +125,7 @@ pub fn access_checked(step: &mut Step, challenger: TabId, result: Result<(), Pro
 }
 
 pub fn check_access_again(step: &mut Step) {
-    pair_mut(step).leg = Leg::Undelivered { error: None };
+    pair_mut(step).leg = PairPhase::Undelivered { error: None };
     step.team.manager(Role::Challenger).map(|tab| tab.id).into_iter().for_each(|id| tabs::relaunch(step, id));
 }
 
@@ -136,23 +137,23 @@ fn test_reports(step: &mut Step) {
             task.spec.files.iter().map(|file| (FILES_GATE.to_owned(), format!("test -e {}", quoted(file.as_ref()))));
         (
             task.spec.id.clone(),
-            gates::commands(&task.spec, &step.team.charter.settings).into_iter().chain(files).collect(),
+            gates::commands(&task.spec, &step.team.config.settings).into_iter().chain(files).collect(),
         )
     };
     let mut tasks: Vec<(TaskId, Vec<_>)> = finished.map(gates).collect();
     // The last task's verdict completes the plan, so the owner's `check` runs with that task.
     let last = step.team.plan_in_order().last().map(|task| task.spec.id.clone());
     if let Some((_, commands)) = tasks.last_mut().filter(|(id, _)| Some(id) == last.as_ref()) {
-        commands.extend(gates::suite_gate(&step.team.charter.settings));
+        commands.extend(gates::suite_gate(&step.team.config.settings));
     }
     step.start_effect(Effect::Test { tasks });
 }
 
 /// The gates have changed, so results that wait for a verdict no longer count.
 pub fn test_pair_again(step: &mut Step) {
-    if matches!(current_leg(step), Some(Leg::Testing | Leg::Review)) && !step.team.plan.state.has_ended() {
+    if matches!(current_leg(step), Some(PairPhase::Testing | PairPhase::Review)) && !step.team.plan.state.has_ended() {
         step.abandon_effects(|effect| matches!(effect, Effect::Test { .. }));
-        pair_mut(step).leg = Leg::Testing;
+        pair_mut(step).leg = PairPhase::Testing;
     }
 }
 
@@ -160,7 +161,7 @@ pub fn reports_tested(step: &mut Step, results: Vec<(TaskId, Vec<Check>)>) {
     for (id, checks) in results {
         tasks::record_checks(step, &id, checks);
     }
-    pair_mut(step).leg = Leg::Review;
+    pair_mut(step).leg = PairPhase::Review;
     step.event(EventKind::ReviewRequested, "the lead is asked for its verdicts");
     messages::tell_seat(step, Author::Host, MessageKind::Review, None, prompts::pair_review(&step.team));
 }

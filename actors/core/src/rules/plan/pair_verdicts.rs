@@ -17,7 +17,9 @@ use crate::{
         tabs, tasks,
         tasks::Transition,
     },
-    state::{Author, Effect, ItemState, Landing, Leg, Pair, PlanState, Role, Status, Subject, Suite, TabAction, Task},
+    state::{
+        Author, Effect, ItemState, Landing, Pair, PairPhase, PlanState, Role, Status, Subject, Suite, TabAction, Task,
+    },
     text::counted,
 };
 
@@ -53,7 +55,7 @@ pub(super) fn verify_pair_task(
 }
 
 fn require_verdict_due(step: &Step, id: &TaskId) -> Result<(), Refusal> {
-    if current_leg(step) != Some(&Leg::Review) {
+    if current_leg(step) != Some(&PairPhase::Review) {
         return Err(Code::NotReady.because(
             "The challenger has not finished.",
             "End your turn; the review request comes as a message. See `nightcrew why`.",
@@ -80,7 +82,7 @@ fn confirm_task(
     if !matches!(task.status, Status::InReview { .. }) {
         return Err(wrong_status(task, "passed", &format!("{fail}.")));
     }
-    let settings = &step.team.charter.settings;
+    let settings = &step.team.config.settings;
     gates::require_suite_unless_owner(task, settings, by, &format!("{fail}."))?;
     let suite = gates::suite_result(task, settings).filter(|check| check.ok);
     let suite = suite.map(|check| Suite { command: check.item.clone(), commit: None });
@@ -128,7 +130,7 @@ fn fail_plan(step: &mut Step, id: &TaskId, reason: String) {
     step.abandon_effects(|effect| matches!(effect, Effect::Test { .. }));
     notices::close(step, &Subject::Access);
     if let Some(id) = step.team.manager(Role::Challenger).map(|tab| tab.id)
-        && current_leg(step) == Some(&Leg::Executing)
+        && current_leg(step) == Some(&PairPhase::Executing)
     {
         tabs::forget_unfinished(step, id, |_| true);
         notices::close(step, &Subject::Attention(id));

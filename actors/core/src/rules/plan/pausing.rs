@@ -21,10 +21,10 @@ pub fn pause(step: &mut Step, by: &Author) -> Result<Answer, Refusal> {
     *step.team.paused_by_budget_mut(KEY) &= *by != Author::Owner;
     if step.team.plan.state == PlanState::Active {
         step.team.plan_mut(KEY).state = PlanState::Paused;
-        notices::close(step, &Subject::Lull);
+        notices::close(step, &Subject::Standstill);
         step.event(EventKind::PlanPaused, format!("plan paused by {by}"));
         if *by != Author::Owner {
-            let name = &step.team.charter.name;
+            let name = &step.team.config.name;
             let text = format!("The {by} paused the plan. `nightcrew plan resume --team {name}` continues it.");
             notices::raise(step, Subject::Plan, text);
         }
@@ -60,7 +60,7 @@ pub fn pause_for_budget(step: &mut Step) {
     if step.team.plan.state == PlanState::Active {
         step.team.plan_mut(KEY).state = PlanState::Paused;
         *step.team.paused_by_budget_mut(KEY) = true;
-        notices::close(step, &Subject::Lull);
+        notices::close(step, &Subject::Standstill);
         step.event(EventKind::PlanPaused, "plan paused, since its budget is spent");
     }
 }

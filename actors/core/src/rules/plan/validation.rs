@@ -84,7 +84,7 @@ pub fn plan_faults(team: &Team) -> Vec<String> {
     let (cancelled, kept): (Vec<&Task>, Vec<&Task>) =
         team.plan_in_order().into_iter().partition(|task| task.status == Status::Cancelled);
     let [kept, cancelled] = [kept, cancelled].map(|tasks| tasks.into_iter().map(|task| &task.spec).collect::<Vec<_>>());
-    let mut faults = graph_faults(&kept, &cancelled, &team.charter.settings);
+    let mut faults = graph_faults(&kept, &cancelled, &team.config.settings);
     faults.extend(
         kept.iter()
             .enumerate()

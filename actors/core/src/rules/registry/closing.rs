@@ -17,7 +17,9 @@ use crate::{
         step::json,
         team,
     },
-    state::{Canonical, CloseState, CloseStep, Closure, Inventory, Killed, Registry, Scope, Team, Timeouts, Workspace},
+    state::{
+        Canonical, CloseState, CloseStep, Closure, Inventory, KilledWorker, Registry, Scope, Team, Timeouts, Workspace,
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -33,8 +35,8 @@ pub struct CloseOrder {
 /// The one Team that is named, or else the workspace's open ones.
 pub fn teams_to_close<'a>(order: &CloseOrder, only: Option<&TeamId>, all: &[&'a Team]) -> Vec<&'a Team> {
     let is_meant = |team: &&Team| match only {
-        Some(id) => team.charter.id == *id,
-        None => team.is_open() && team.charter.place.git_folder == order.workspace.git_folder,
+        Some(id) => team.config.id == *id,
+        None => team.is_open() && team.config.place.git_folder == order.workspace.git_folder,
     };
     all.iter().copied().filter(is_meant).collect()
 }
@@ -47,11 +49,11 @@ pub fn preview_close(order: &CloseOrder, teams: &[&Team], now: Timestamp) -> Res
         permissions::authorize(team, &caller, kind)?;
         require_open(team)?;
     }
-    let killed: Vec<Killed> = teams.iter().flat_map(|team| workers_at_work(team)).collect();
+    let killed: Vec<KilledWorker> = teams.iter().flat_map(|team| workers_at_work(team)).collect();
     if !force && !killed.is_empty() {
         return Err(busy(scope, &killed));
     }
-    let window = teams.iter().map(|team| team.charter.settings.timeouts.undo).max();
+    let window = teams.iter().map(|team| team.config.settings.timeouts.undo).max();
     let undo_window = window.unwrap_or(Timeouts::default().undo);
     Ok(Inventory {
         version: Inventory::VERSION,
@@ -70,8 +72,8 @@ pub fn preview_close(order: &CloseOrder, teams: &[&Team], now: Timestamp) -> Res
     })
 }
 
-fn busy(scope: Scope, killed: &[Killed]) -> Refusal {
-    let line = |Killed { team, worker, task }: &Killed| {
+fn busy(scope: Scope, killed: &[KilledWorker]) -> Refusal {
+    let line = |KilledWorker { team, worker, task }: &KilledWorker| {
         format!(
             "\n- {worker} of Team {team}{}",
             task.as_ref().map(|task| format!(", at task {task}")).unwrap_or_default()
@@ -93,12 +95,12 @@ fn busy(scope: Scope, killed: &[Killed]) -> Refusal {
 
 /// Why the checkout that a Team made for itself has to stay, whatever it holds.
 pub fn checkout_in_use(team: &Team, others: &[&Team]) -> Option<String> {
-    let own = team.charter.canonical();
+    let own = team.config.canonical();
     let uses = |other: &&&Team| {
-        other.charter.id != team.charter.id
-            && (other.charter.place.canonical == Canonical::At(own.clone()) || other.charter.place.repository == own)
+        other.config.id != team.config.id
+            && (other.config.place.canonical == Canonical::At(own.clone()) || other.config.place.repository == own)
     };
-    others.iter().find(uses).map(|other| format!("Team {} works in it", other.charter.name))
+    others.iter().find(uses).map(|other| format!("Team {} works in it", other.config.name))
 }
 
 /// `all` are the daemon's Teams. The reply is the inventory, whose lanes [`finish_closes`] fills in later.
@@ -149,7 +151,7 @@ pub fn require_accounted_for(team: &Team, all: &[&Team]) -> Result<(), Refusal> 
     let arriving = all
         .iter()
         .flat_map(|other| other.tabs.current().values())
-        .filter(|tab| tab.transfer().is_some_and(|transfer| transfer.to == team.charter.id));
+        .filter(|tab| tab.transfer().is_some_and(|transfer| transfer.to == team.config.id));
     if let Some(tab) = team.tabs.current().values().filter(|tab| tab.transfer().is_some()).chain(arriving).next() {
         return Err(transfer_unsettled(tab));
     }
@@ -160,7 +162,7 @@ pub fn require_accounted_for(team: &Team, all: &[&Team]) -> Result<(), Refusal> 
         Err(Code::PeerUnreachable.because(
             format!(
                 "Nothing is closed, since Team {} has Workers or lanes on {peer}, which is unreachable.",
-                team.charter.name
+                team.config.name
             ),
             format!("Try again when it is back, or give them up with `nightcrew peer remove {peer}`."),
         ))
@@ -175,7 +177,7 @@ pub fn finish_closes(registry: &Registry, closed: &[&Team], now: Timestamp) -> R
     for number in closes.keys_where(|inventory| inventory.state == CloseState::Closing) {
         let inventory = &mut closes[&number];
         let own: Vec<&&Team> =
-            closed.iter().filter(|team| inventory.has(&team.charter.id) && team.is_at_rest()).collect();
+            closed.iter().filter(|team| inventory.has(&team.config.id) && team.is_at_rest()).collect();
         if own.len() == inventory.teams.len() {
             own.into_iter().for_each(|team| complete_inventory(inventory, team));
             inventory.state = CloseState::Closed;
@@ -193,6 +195,6 @@ pub fn finish_closes(registry: &Registry, closed: &[&Team], now: Timestamp) -> R
     let is_spent = |team: &&&Team| {
         team.is_at_rest() && !is_listed(team) && team.tasks.current().values().all(|task| task.lane.is_none())
     };
-    write.forgotten = closed.iter().filter(is_spent).map(|team| team.charter.id.clone()).collect();
+    write.forgotten = closed.iter().filter(is_spent).map(|team| team.config.id.clone()).collect();
     write
 }

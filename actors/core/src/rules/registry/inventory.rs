@@ -6,13 +6,13 @@ use crate::{
     ids::TaskId,
     input::{HostFailure, Removal},
     state::{
-        Canonical, Cleanup, ClosedLane, ClosedPlan, ClosedTeam, Inventory, Killed, LaneFate, Member, PlanState,
-        Remains, Role, Status, Switch, Tab, Task, Team, Wanted,
+        Canonical, CheckoutFate, Cleanup, ClosedLane, ClosedPlan, ClosedTeam, Inventory, KilledWorker, LaneFate,
+        Member, NamedToggle, PlanState, Role, Status, Tab, Task, Team, Wanted,
     },
 };
 
 /// Workers that a close would cut off.
-pub(super) fn workers_at_work(team: &Team) -> Vec<Killed> {
+pub(super) fn workers_at_work(team: &Team) -> Vec<KilledWorker> {
     let killed = |tab: &Tab| {
         let task = team.task_held_by(tab);
         let started = || {
@@ -20,8 +20,8 @@ pub(super) fn workers_at_work(team: &Team) -> Vec<Killed> {
         };
         let task = task.or_else(started);
         let is_at_work = tab.is_in_a_turn() || task.is_some_and(|task| task.status == Status::InProgress);
-        is_at_work.then(|| Killed {
-            team: team.charter.name.clone(),
+        is_at_work.then(|| KilledWorker {
+            team: team.config.name.clone(),
             worker: tab.name.clone(),
             task: task.map(|task| task.spec.id.clone()).or(tab.task.clone()),
         })
@@ -31,7 +31,7 @@ pub(super) fn workers_at_work(team: &Team) -> Vec<Killed> {
 
 pub(super) fn inventory_of(team: &Team) -> ClosedTeam {
     let Team {
-        charter,
+        config,
         plan,
         tabs,
         queue,
@@ -54,7 +54,7 @@ pub(super) fn inventory_of(team: &Team) -> ClosedTeam {
     let lasting = || {
         tabs.current()
             .values()
-            .filter(|tab| tab.wanted == Wanted::Running && !tab.role.is_passing() && !tab.is_runner())
+            .filter(|tab| tab.wanted == Wanted::Running && !tab.role.is_one_turn() && !tab.runs_a_command())
     };
     let member = |tab: &Tab| Member { name: tab.name.clone(), role: tab.role, session: tab.session.clone() };
     let unfinished = team
@@ -63,8 +63,8 @@ pub(super) fn inventory_of(team: &Team) -> ClosedTeam {
         .filter(|task| task.is_planned() && !task.is_final())
         .map(|task| task.spec.id.clone());
     ClosedTeam {
-        id: charter.id.clone(),
-        name: charter.name.clone(),
+        id: config.id.clone(),
+        name: config.name.clone(),
         plan: ClosedPlan {
             state: plan.state,
             archived: plan.state == PlanState::Complete,
@@ -74,14 +74,14 @@ pub(super) fn inventory_of(team: &Team) -> ClosedTeam {
         shells: lasting().filter(|tab| tab.shell.is_some()).map(|tab| tab.name.clone()).collect(),
         crons: crons
             .values()
-            .map(|cron| Switch { name: cron.spec.name.clone(), enabled: cron.next_at.is_some() })
+            .map(|cron| NamedToggle { name: cron.spec.name.clone(), enabled: cron.next_at.is_some() })
             .collect(),
         blueprints: blueprints
             .values()
-            .map(|each| Switch { name: each.name.clone(), enabled: each.is_enabled })
+            .map(|each| NamedToggle { name: each.name.clone(), enabled: each.is_enabled })
             .collect(),
         queued: queue.values().filter(|message| tabs[&message.to].is_manager()).count(),
-        checkout: matches!(charter.place.canonical, Canonical::Own { .. }).then(|| unjudged(charter.canonical())),
+        checkout: matches!(config.place.canonical, Canonical::Own { .. }).then(|| unjudged(config.canonical())),
     }
 }
 
@@ -89,34 +89,34 @@ pub(super) fn inventory_of(team: &Team) -> ClosedTeam {
 pub fn lanes_of(team: &Team, only_kept: bool) -> Vec<ClosedLane> {
     let entry = |task: &Task| {
         let lane = task.lane.as_ref().filter(|lane| !only_kept || lane.cleanup.is_some())?;
-        let (team, task) = (team.charter.name.clone(), task.spec.id.clone());
+        let (team, task) = (team.config.name.clone(), task.spec.id.clone());
         Some(ClosedLane { team, task, branch: lane.branch.clone(), remains: unjudged(lane.path.clone()) })
     };
     team.current_tasks_in_order().into_iter().filter_map(entry).collect()
 }
 
-fn unjudged(path: PathBuf) -> Remains {
+fn unjudged(path: PathBuf) -> CheckoutFate {
     kept(path, "it has not been looked at yet".into())
 }
 
 /// A checkout that stays, whatever it holds.
-pub fn kept(path: PathBuf, reason: String) -> Remains {
-    Remains { path, outcome: LaneFate::Retained, reason, bytes: None }
+pub fn kept(path: PathBuf, reason: String) -> CheckoutFate {
+    CheckoutFate { path, outcome: LaneFate::Retained, reason, bytes: None }
 }
 
 /// What the result of a removal, or of its rehearsal, means for a checkout.
-pub fn remains(path: PathBuf, removal: Removal) -> Remains {
+pub fn remains(path: PathBuf, removal: Removal) -> CheckoutFate {
     let (outcome, reason, bytes) = match removal {
         Removal::Removed => (LaneFate::Removed, "it holds only merged work and ignored files".into(), None),
         Removal::BranchKept => (LaneFate::BranchOnly, "its branch is not merged".into(), None),
         Removal::Retained { reason, bytes } => (LaneFate::Retained, reason, Some(bytes)),
         Removal::Failed(HostFailure(reason)) => (LaneFate::Retained, reason, None),
     };
-    Remains { path, outcome, reason, bytes }
+    CheckoutFate { path, outcome, reason, bytes }
 }
 
 /// What has become of a lane, once no removal is under way.
-pub fn lane_fate(team: &Team, task: &TaskId, path: PathBuf) -> Remains {
+pub fn lane_fate(team: &Team, task: &TaskId, path: PathBuf) -> CheckoutFate {
     // An archived task has no lane.
     let removal =
         match team.tasks.current().get(task).and_then(|task| task.lane.as_ref()).map(|lane| lane.cleanup.clone()) {
@@ -130,18 +130,18 @@ pub fn lane_fate(team: &Team, task: &TaskId, path: PathBuf) -> Remains {
 
 /// Enters how the close of one of its Teams has ended.
 pub(super) fn complete_inventory(inventory: &mut Inventory, team: &Team) {
-    for lane in inventory.lanes.iter_mut().filter(|lane| lane.team == team.charter.name) {
+    for lane in inventory.lanes.iter_mut().filter(|lane| lane.team == team.config.name) {
         lane.remains = lane_fate(team, &lane.task, lane.remains.path.clone());
     }
-    for closed in inventory.teams.iter_mut().filter(|closed| closed.id == team.charter.id) {
+    for closed in inventory.teams.iter_mut().filter(|closed| closed.id == team.config.id) {
         let now = inventory_of(team);
         *closed = ClosedTeam { checkout: now.checkout.as_ref().map(|_| checkout_fate(team)), ..now };
     }
 }
 
 /// What has become of a closed Team's own checkout.
-pub fn checkout_fate(team: &Team) -> Remains {
-    let path = team.charter.canonical();
+pub fn checkout_fate(team: &Team) -> CheckoutFate {
+    let path = team.config.canonical();
     match team.closure().and_then(|closure| closure.kept_checkout.clone()) {
         Some(reason) => kept(path, reason),
         None => remains(path, Removal::Removed),

@@ -24,7 +24,7 @@ fn held_on(peer: &str, all: &[&Team]) -> Vec<String> {
             .values()
             .filter(|task| task.lane.as_ref().is_some_and(|lane| lane.peer.as_deref() == Some(peer)));
         let all = members.map(|tab| tab.name.clone()).chain(lanes.map(|task| format!("the lane of {}", task.spec.id)));
-        all.map(|what| format!("{what} of Team {}", team.charter.name)).collect::<Vec<_>>()
+        all.map(|what| format!("{what} of Team {}", team.config.name)).collect::<Vec<_>>()
     };
     all.iter().flat_map(of).collect()
 }

@@ -66,7 +66,7 @@ pub fn restore(
         RestoredView { id: inventory.id.clone(), teams: Vec::new(), stopped_shells: Vec::new(), warnings: Vec::new() };
     let mut agents = 0;
     for closed in &inventory.teams {
-        let Some((team, context)) = held.iter().find(|(team, _)| team.charter.id == closed.id) else {
+        let Some((team, context)) = held.iter().find(|(team, _)| team.config.id == closed.id) else {
             view.warnings.push(format!("Team {} cannot be read from the store.", closed.name));
             continue;
         };
@@ -88,7 +88,7 @@ pub fn restore(
                     Context { other_agents: context.other_agents + agents, ..context.clone() },
                 );
                 let warnings = team::restore(&mut step, &found.get(&closed.id).cloned().unwrap_or_default(), &taken);
-                let name = step.team.charter.name.clone();
+                let name = step.team.config.name.clone();
                 view.warnings.extend(warnings.iter().map(|warning| format!("Team {name}: {warning}")));
                 agents += step.team.agents();
                 taken.push(name.clone());

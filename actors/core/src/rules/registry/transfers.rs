@@ -38,7 +38,7 @@ pub fn complete_transfer(
     to: Option<&HeldTeam<'_>>,
 ) -> RegistryWrite {
     let target = to.map_or(*from, |(team, _)| team);
-    let Some((id, _)) = due_transfer(from).filter(|(_, wanted)| **wanted == target.charter.id) else {
+    let Some((id, _)) = due_transfer(from).filter(|(_, wanted)| **wanted == target.config.id) else {
         return RegistryWrite::of(registry.clone());
     };
     let (mut source, mut destination) = (
@@ -52,7 +52,7 @@ pub fn complete_transfer(
         }
         None => tabs::hand_to_orchestrator(&mut source, id),
         Some(destination) => {
-            let tab = tabs::give_away(&mut source, id, &target.charter.name);
+            let tab = tabs::give_away(&mut source, id, &target.config.name);
             tabs::take_in(destination, tab);
         }
     }

@@ -40,7 +40,7 @@ pub fn accept(
         );
     }
     let (settings, hint) =
-        (&step.team.charter.settings, "Use `nightcrew task bounce ID --reason TEXT --evidence TEXT`.");
+        (&step.team.config.settings, "Use `nightcrew task bounce ID --reason TEXT --evidence TEXT`.");
     gates::require_suite_unless_owner(task, settings, by, hint)?;
     let suite = gates::suite_result(task, settings).filter(|check| check.ok).map(|check| check.item.clone());
     let overridden = overriding.filter(|_| !task.is_green());
@@ -113,7 +113,7 @@ pub fn bounce_held_up(step: &mut Step, cause: Cause) -> Result<(), Refusal> {
     for id in ids {
         let Some(Holdup { blame, .. }) = step.team.tasks[&id].holdup.clone() else { continue };
         withdraw(step, &id)?;
-        let reason = prompts::mend_it_yourself(&step.team.charter.place.destination, &blame);
+        let reason = prompts::mend_it_yourself(&step.team.config.place.destination, &blame);
         tasks::send_back(step, &id, Author::Owner, &reason, &blame.reason);
     }
     Ok(())

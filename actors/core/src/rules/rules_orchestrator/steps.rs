@@ -4,13 +4,14 @@ use crate::{
     ids::TaskId,
     prompts,
     rules::{landing, notices, preconditions::require_free_to_move, review, step::Step, tasks},
-    state::{Author, Origin, Status, Subject, Task},
+    state::{Author, Status, Subject, Task, TaskOrigin},
 };
 
 pub fn take_steps(step: &mut Step) {
-    let is_hosts = |task: &Task| !task.is_final() && (step.team.is_ruled(task) || task.origin == Origin::Map);
-    let mut room = step.team.charter.settings.max_workers.saturating_sub(step.team.running_tasks().len());
-    let could_move = |task: &Task| room > 0 || task.status != Status::Pending || task.origin == Origin::Map;
+    let is_hosts =
+        |task: &Task| !task.is_final() && (step.team.is_run_by_rules(task) || task.origin == TaskOrigin::Map);
+    let mut room = step.team.config.settings.max_workers.saturating_sub(step.team.running_tasks().len());
+    let could_move = |task: &Task| room > 0 || task.status != Status::Pending || task.origin == TaskOrigin::Map;
     let tasks = step.team.tasks.current().values();
     let mut tasks: Vec<&Task> =
         tasks.filter(|task| could_move(task) && is_hosts(task) && require_free_to_move(step, task).is_ok()).collect();
@@ -21,9 +22,9 @@ pub fn take_steps(step: &mut Step) {
     let mut ids: Vec<TaskId> = tasks.into_iter().map(|task| task.spec.id.clone()).collect();
     for id in &ids {
         let task = &step.team.tasks[id];
-        if task.status == (Status::InReview { hold: None }) && step.team.is_ruled(task) {
+        if task.status == (Status::InReview { hold: None }) && step.team.is_run_by_rules(task) {
             judge(step, id);
-        } else if task.origin == Origin::Map && task.status == Status::Pending {
+        } else if task.origin == TaskOrigin::Map && task.status == Status::Pending {
             tasks::start_if_possible(step, id);
         } else if room > 0 && step.team.is_ready(task) && !step.team.lacks_go(task) {
             room -= usize::from(tasks::start_if_possible(step, id));
@@ -36,7 +37,7 @@ pub fn take_steps(step: &mut Step) {
     {
         ids.retain(|id| {
             let task = &step.team.tasks[id];
-            step.team.is_ruled(task) && task.accepted_commit().is_some() && !task.is_held_up()
+            step.team.is_run_by_rules(task) && task.accepted_commit().is_some() && !task.is_held_up()
         });
         landing::queue_waves(step, ids);
     }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub fn sync_stuck_notices(step: &mut Step) {
-    let ruled = step.team.tasks.current().values().filter(|task| !task.is_final() && step.team.is_ruled(task));
+    let ruled = step.team.tasks.current().values().filter(|task| !task.is_final() && step.team.is_run_by_rules(task));
     let stuck = step.team.notices.values().map(|notice| &notice.subject);
     let stuck: Vec<&TaskId> =
         stuck.filter_map(|subject| if let Subject::Stuck(id) = subject { Some(id) } else { None }).collect();
@@ -51,7 +51,7 @@ fn what_stops(step: &Step, task: &Task) -> Option<String> {
     Some(match worker.activity() {
         _ if worker.down == Some(Down::Parked) => format!("has lost its Worker: {}", task.history.last()?.text),
         None | Some(Activity::Starting) => return None,
-        _ if worker.is_runner()
+        _ if worker.runs_a_command()
             || step.team.is_cut_off(worker)
             || notices::is_open(step, &Subject::Attention(worker.id)) =>
         {
@@ -73,7 +73,7 @@ pub fn answer_stuck(step: &mut Step, id: TaskId, choice: Choice, note: Option<St
     if choice == Choice::Cancel {
         return review::cancel(step, id, &Author::Owner).map(drop);
     }
-    let has_room = step.team.running_tasks().len() < step.team.charter.settings.max_workers;
+    let has_room = step.team.running_tasks().len() < step.team.config.settings.max_workers;
     tasks::renew_budgets(step, &id);
     let task = &step.team.tasks[&id];
     // If another task has taken its place under `max_workers`, it waits as pending.

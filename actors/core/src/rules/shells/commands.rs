@@ -14,7 +14,8 @@ use crate::{
         tabs,
     },
     state::{
-        Activity, Author, Current, Health, MessageKind, Run, RunOutcome, RunResult, ShellOrder, Started, TabAction,
+        Activity, Author, CurrentRun, Health, MessageKind, Run, RunOutcome, RunResult, ShellOrder, StartedCommand,
+        TabAction,
     },
     text::clipped,
 };
@@ -40,11 +41,11 @@ fn send_order(step: &mut Step, id: TabId) {
     if shell.told.as_ref() == Some(&nonce) && (shell.current.is_some() || shell.queue.is_empty()) {
         return;
     }
-    let (revision, canonical) = (step.next_number(), step.team.charter.canonical());
+    let (revision, canonical) = (step.next_number(), step.team.config.canonical());
     let shell = shell_mut(step, id);
     if shell.current.is_none() {
         let health = Health::Unproven { tries: 0, next_try: Moment::default(), is_overdue: false };
-        shell.current = shell.queue.pop_front().map(|run| Current { run, started: None, health });
+        shell.current = shell.queue.pop_front().map(|run| CurrentRun { run, started: None, health });
     }
     shell.told = Some(nonce);
     let run = shell.current.as_ref().map(|current| (current.run.id, current.run.command.clone()));
@@ -61,7 +62,7 @@ fn send_order(step: &mut Step, id: TabId) {
 
 pub fn command_started(step: &mut Step, id: TabId, run: Option<RunId>, command: String, at: Timestamp) {
     tabs::set_activity(step, id, Activity::Working, EventKind::CommandStarted, &clipped(&command, 200));
-    let (started, shell) = (Started { command, at, seen: step.awake }, shell_mut(step, id));
+    let (started, shell) = (StartedCommand { command, at, seen: step.awake }, shell_mut(step, id));
     shell.failure = None;
     match &mut shell.current {
         _ if run.is_none() => shell.typed = Some(started),
@@ -128,7 +129,7 @@ fn report_run(step: &mut Step, id: TabId, run: &Run, result: RunResult) {
 /// The shell's process is gone. The command that it had may have run, so it is reported as lost and never run again.
 pub fn lose_commands(step: &mut Step, id: TabId, why: &str) {
     let now = step.now;
-    let lost = |started: Option<&Started>| {
+    let lost = |started: Option<&StartedCommand>| {
         let elapsed_ms = started.map_or(0, |started| Wait::spanning(started.at, now).as_millis());
         RunResult { outcome: RunOutcome::Lost, exit_code: None, elapsed_ms, deadline: None, output: why.to_owned() }
     };

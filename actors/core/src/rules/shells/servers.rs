@@ -8,7 +8,7 @@ use crate::{
     ids::{RunId, TabId},
     input::ProgramFailure,
     rules::{messages, step::Step, tabs},
-    state::{Author, Current, Effect, Health, MessageKind, TabAction},
+    state::{Author, CurrentRun, Effect, Health, MessageKind, TabAction},
 };
 
 const HEALTH_TRIES: Backoff = Backoff { first: Wait::millis(100), longest: Wait::seconds(3) };
@@ -17,7 +17,7 @@ const LATE_TRIES: Wait = Wait::seconds(30);
 
 pub(super) fn check_health(step: &mut Step, id: TabId) {
     let tab = &step.team.tabs[&id];
-    let Some(Current { run, started: Some(_), health: Health::Unproven { next_try, .. } }) =
+    let Some(CurrentRun { run, started: Some(_), health: Health::Unproven { next_try, .. } }) =
         tab.shell.as_ref().and_then(|shell| shell.current.as_ref())
     else {
         return;
@@ -33,7 +33,7 @@ pub(super) fn check_health(step: &mut Step, id: TabId) {
 }
 
 pub fn health_checked(step: &mut Step, id: TabId, run: RunId, result: Result<(), ProgramFailure>) {
-    let (now, limit, name) = (step.awake, step.team.charter.settings.timeouts.health, step.team.tabs[&id].name.clone());
+    let (now, limit, name) = (step.awake, step.team.config.settings.timeouts.health, step.team.tabs[&id].name.clone());
     let Some(current) = shell_mut(step, id).current.as_mut().filter(|current| current.run.id == run) else { return };
     let (Health::Unproven { tries, is_overdue: was_overdue, .. }, Some(started)) = (current.health, &current.started)
     else {

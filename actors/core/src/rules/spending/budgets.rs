@@ -105,8 +105,11 @@ fn stop_spending(step: &mut Step, overspent: &[(Measure, u64, u64)]) {
         step.event(EventKind::BudgetSpent, prompts::overspent(overspent));
         notices::raise(step, Subject::Budget, prompts::budget_spent(&step.team, &notices::next_name(step), overspent));
     }
-    for id in
-        step.team.tabs.current().keys_where(|tab| tab.shell.is_none() && !tab.is_runner() && tab.can_be_interrupted())
+    for id in step
+        .team
+        .tabs
+        .current()
+        .keys_where(|tab| tab.shell.is_none() && !tab.runs_a_command() && tab.can_be_interrupted())
     {
         tabs::halt(step, id);
     }
@@ -121,7 +124,7 @@ pub fn warn_if_unmetered(step: &mut Step, id: TabId) {
     }
     for (measure, open) in [(Measure::Tokens, tab.meter.uncounted), (Measure::Cost, tab.meter.unpriced)] {
         let spending = step.team.spending_mut(KEY);
-        if open > 0 && spending.budget.get(measure).is_some() && spending.doubted.insert(measure) {
+        if open > 0 && spending.budget.get(measure).is_some() && spending.warned_unmetered.insert(measure) {
             notices::raise(step, Subject::Unmetered(measure), prompts::unmetered(&tab.provider, measure));
         }
     }

@@ -4,15 +4,15 @@ use super::KEY;
 use crate::{
     ids::TabId,
     rules::step::Step,
-    state::{Count, ProviderKind, Usage, Used},
+    state::{ProviderKind, TokenCount, Usage, Used},
 };
 
 pub fn count_turn(step: &mut Step, id: TabId) {
     step.team.meter_mut(KEY, id).resets_at = None;
-    if step.team.tabs[&id].is_runner() {
+    if step.team.tabs[&id].runs_a_command() {
         return;
     }
-    let carries_over = step.team.provider_of(&step.team.tabs[&id]).keeps_books();
+    let carries_over = step.team.provider_of(&step.team.tabs[&id]).keeps_own_history();
     let meter = step.team.meter_mut(KEY, id);
     for open in [&mut meter.uncounted, &mut meter.unpriced] {
         *open = if carries_over { *open + 1 } else { 1 };
@@ -36,8 +36,10 @@ pub fn count_use(step: &mut Step, id: TabId, mut used: Used) {
     let (tokens, cost) = (used.tokens.unwrap_or_default(), used.cost.unwrap_or_default());
     add_usage(step, id, Usage { turns: 0, counted, priced, tokens, cost });
 
-    let parts =
-        [used.tokens.map(|tokens| format!("{} tokens", Count(tokens.total()))), used.cost.map(|cost| cost.to_string())];
+    let parts = [
+        used.tokens.map(|tokens| format!("{} tokens", TokenCount(tokens.total()))),
+        used.cost.map(|cost| cost.to_string()),
+    ];
     step.usage_event(id, used, format!("used {}", parts.into_iter().flatten().collect::<Vec<_>>().join(" and ")));
 }
 

@@ -9,7 +9,7 @@ use crate::{
     ids::TabId,
     prompts,
     rules::{notices, step::Step, tabs},
-    state::{Limit, Subject, Tab},
+    state::{Subject, Tab, UsageLimit},
 };
 
 /// Between tries, where the provider does not say when the limit resets.
@@ -36,7 +36,7 @@ pub fn hit_limit(step: &mut Step, id: TabId, said: &str) {
     }
     limit.strikes += u32::from(limit.until.is_none());
     let until = told.unwrap_or(GUESS.after(limit.strikes).past(now)).min(LONGEST.past(now));
-    (limit.until, limit.scout, limit.is_lifted) = (Some(until), None, false);
+    (limit.until, limit.first_resumed, limit.is_lifted) = (Some(until), None, false);
     let announces = until > WORTH_A_NOTICE.past(now) && !std::mem::replace(&mut limit.is_announced, true);
     let text = prompts::limited(&provider, until, told.is_some(), said);
     step.tab_event(id, EventKind::LimitHit, &text);
@@ -48,12 +48,13 @@ pub fn hit_limit(step: &mut Step, id: TabId, said: &str) {
 /// If this tab was the first to be resumed, the limit is over and the next may follow.
 pub fn provider_answered(step: &mut Step, id: TabId) {
     let limit = limit_of(step, id);
-    if let Some(limit) = limit.filter(|limit| limit.scout.is_some_and(|(scout, _)| scout == id)) {
-        (limit.scout, limit.is_lifted, limit.strikes) = (None, true, 0);
+    if let Some(limit) = limit.filter(|limit| limit.first_resumed.is_some_and(|(first_resumed, _)| first_resumed == id))
+    {
+        (limit.first_resumed, limit.is_lifted, limit.strikes) = (None, true, 0);
     }
 }
 
-fn limit_of(step: &mut Step, id: TabId) -> Option<&mut Limit> {
+fn limit_of(step: &mut Step, id: TabId) -> Option<&mut UsageLimit> {
     let provider = step.team.tabs[&id].provider.clone();
     step.team.spending.limits.get(&provider)?;
     step.team.spending_mut(KEY).limits.get_mut(&provider)
@@ -67,9 +68,9 @@ pub fn try_limit_now(step: &mut Step, provider: &String) {
 /// others wait for.
 pub fn claim_turn(step: &mut Step, id: TabId) -> bool {
     let (now, Some(limit)) = (step.awake, limit_of(step, id)) else { return true };
-    let passes = limit.until.is_none() && limit.scout.is_none();
+    let passes = limit.until.is_none() && limit.first_resumed.is_none();
     if passes {
-        limit.scout = Some((id, now));
+        limit.first_resumed = Some((id, now));
     }
     passes
 }
@@ -79,7 +80,7 @@ pub fn lift_usage_limits(step: &mut Step) {
         if limit.until.take_if(|until| *until <= step.now).is_some() {
             step.event(EventKind::LimitOver, format!("{provider} is tried again, one agent at a time"));
         }
-        limit.scout.take_if(|(id, since)| {
+        limit.first_resumed.take_if(|(id, since)| {
             !step.team.tabs.current().get(id).is_some_and(Tab::is_in_a_turn)
                 || step.due_or_schedule(HEAD_START.after(*since))
         });
@@ -90,7 +91,10 @@ pub fn lift_usage_limits(step: &mut Step) {
         };
         // Before the plan ends, a task or a round may still ask for the provider.
         let can_matter = !step.team.plan.state.has_ended() || step.team.open_tabs().any(|tab| tab.provider == provider);
-        if (limit.until.is_some() && can_matter) || limit.scout.is_some() || step.team.open_tabs().any(is_affected) {
+        if (limit.until.is_some() && can_matter)
+            || limit.first_resumed.is_some()
+            || step.team.open_tabs().any(is_affected)
+        {
             step.team.spending_mut(KEY).limits.insert(provider, limit);
         } else {
             step.team.spending_mut(KEY).limits.remove(&provider);

@@ -7,7 +7,7 @@ use crate::{
     ids::TabId,
     limits, prompts,
     rules::{messages, notices, step::Step, tabs},
-    state::{Author, Driver, MessageKind, Next, Role, Subject, Tab, TaskSpec, TurnEnd},
+    state::{Author, MessageKind, Role, Subject, Suggestion, Tab, TaskSpec, TurnDriver, TurnEnd},
     text::clipped,
 };
 
@@ -15,11 +15,11 @@ use crate::{
 const REPLY: usize = 8000;
 
 fn is_being_advised(tab: &Tab) -> bool {
-    matches!(tab.steering.next, Next::Analyzing { since: Some(_), .. })
+    matches!(tab.steering.next, Suggestion::Analyzing { since: Some(_), .. })
 }
 
 /// `templates/advisor.md` teaches it this format.
-fn parse_suggestion(reply: &str, revision: u64) -> Next {
+fn parse_suggestion(reply: &str, revision: u64) -> Suggestion {
     let reply = reply.trim().trim_start_matches('\u{feff}');
     let lines = std::iter::once(reply).chain(reply.match_indices('\n').map(|(at, _)| &reply[at + 1..]));
     let mut marks = lines.filter_map(|from| {
@@ -32,14 +32,14 @@ fn parse_suggestion(reply: &str, revision: u64) -> Next {
     let says_none =
         |line: &str| line.split(|letter: char| !letter.is_alphanumeric()).find(|word| !word.is_empty()) == Some("NONE");
     match text.chars().count() {
-        _ if text.trim_matches(['*', '`', '.']).eq_ignore_ascii_case("none") => Next::Idle,
-        _ if text.lines().take(if mark.is_some() { 1 } else { usize::MAX }).any(says_none) => Next::Idle,
-        0 => Next::Failed { reason: "its reply was empty".into() },
-        length if length > limits::SUGGESTION => {
-            Next::Failed { reason: format!("it has {length} characters, and the limit is {}", limits::SUGGESTION) }
-        }
+        _ if text.trim_matches(['*', '`', '.']).eq_ignore_ascii_case("none") => Suggestion::Idle,
+        _ if text.lines().take(if mark.is_some() { 1 } else { usize::MAX }).any(says_none) => Suggestion::Idle,
+        0 => Suggestion::Failed { reason: "its reply was empty".into() },
+        length if length > limits::SUGGESTION => Suggestion::Failed {
+            reason: format!("it has {length} characters, and the limit is {}", limits::SUGGESTION),
+        },
         // A new goal further down is still one.
-        _ => Next::Ready {
+        _ => Suggestion::Ready {
             changes_goal: changes_goal || text.lines().any(|line| line.trim_start().starts_with("GOAL:")),
             text: text.to_owned(),
             revision,
@@ -50,18 +50,19 @@ fn parse_suggestion(reply: &str, revision: u64) -> Next {
 pub fn want_suggestion(step: &mut Step, id: TabId, reply: &str) {
     if step.team.suggests_for(&step.team.tabs[&id]) {
         let steering = step.team.steering_mut(KEY, id);
-        steering.next = Next::Analyzing { reply: clipped(reply, REPLY), revision: steering.revision, since: None };
+        steering.next =
+            Suggestion::Analyzing { reply: clipped(reply, REPLY), revision: steering.revision, since: None };
     }
 }
 
 pub fn run_advisor(step: &mut Step) {
     let advised =
         step.team.tabs.current().values().find(|tab| is_being_advised(tab)).map(|tab| tab.steering.next.clone());
-    let limit = step.team.charter.settings.timeouts.suggestion;
+    let limit = step.team.config.settings.timeouts.suggestion;
     match (advised, step.team.manager(Role::Advisor).map(|tab| tab.id)) {
         (Some(_), None) => fail_suggestion(step, "its tab was closed"),
         (Some(_), _) if step.team.spending.is_spent => fail_suggestion(step, "the Team's budget is spent"),
-        (Some(Next::Analyzing { since: Some(since), .. }), _) if step.due_or_schedule(limit.after(since)) => {
+        (Some(Suggestion::Analyzing { since: Some(since), .. }), _) if step.due_or_schedule(limit.after(since)) => {
             fail_suggestion(step, &format!("it did not come within {limit} (timeouts.suggestion)"));
         }
         (None, Some(advisor)) => {
@@ -70,7 +71,7 @@ pub fn run_advisor(step: &mut Step) {
         }
         (None, None) if step.team.tabs.current().values().all(|tab| tab.role != Role::Advisor || tab.is_gone()) => {
             let waiting =
-                step.team.tabs.current().keys_where(|tab| matches!(tab.steering.next, Next::Analyzing { .. }));
+                step.team.tabs.current().keys_where(|tab| matches!(tab.steering.next, Suggestion::Analyzing { .. }));
             waiting.first().into_iter().for_each(|id| advise(step, *id));
         }
         _ => {}
@@ -78,17 +79,17 @@ pub fn run_advisor(step: &mut Step) {
 }
 
 fn advise(step: &mut Step, id: TabId) {
-    let (settings, tab) = (&step.team.charter.settings, &step.team.tabs[&id]);
-    let (Some(casting), Next::Analyzing { reply, .. }) = (settings.suggestions.clone(), tab.steering.next.clone())
+    let (settings, tab) = (&step.team.config.settings, &step.team.tabs[&id]);
+    let (Some(choice), Suggestion::Analyzing { reply, .. }) = (settings.suggestions.clone(), tab.steering.next.clone())
     else {
         return;
     };
-    let (provider, model) = settings.cast(
+    let (provider, model) = settings.provider_for(
         Role::Advisor,
-        Some(&TaskSpec { provider: casting.provider, model: casting.model, ..TaskSpec::default() }),
+        Some(&TaskSpec { provider: choice.provider, model: choice.model, ..TaskSpec::default() }),
     );
     let (question, revision) = (prompts::question(&step.team, tab, &reply), tab.steering.revision);
-    step.team.steering_mut(KEY, id).next = Next::Analyzing { reply, revision, since: Some(step.awake) };
+    step.team.steering_mut(KEY, id).next = Suggestion::Analyzing { reply, revision, since: Some(step.awake) };
     if step.team.spending.is_spent {
         return fail_suggestion(step, "the Team's budget is spent");
     }
@@ -102,27 +103,27 @@ fn advise(step: &mut Step, id: TabId) {
 pub fn advisor_turn_ended(step: &mut Step, end: TurnEnd, reply: &str) {
     conclude(step, |revision| match end {
         TurnEnd::Completed => parse_suggestion(reply, revision),
-        _ => Next::Failed { reason: format!("its turn ended as {end}: {}", clipped(reply, 600)) },
+        _ => Suggestion::Failed { reason: format!("its turn ended as {end}: {}", clipped(reply, 600)) },
     });
 }
 
 pub fn fail_suggestion(step: &mut Step, reason: &str) {
-    conclude(step, |_| Next::Failed { reason: reason.to_owned() });
+    conclude(step, |_| Suggestion::Failed { reason: reason.to_owned() });
 }
 
-fn conclude(step: &mut Step, result: impl Fn(u64) -> Next) {
+fn conclude(step: &mut Step, result: impl Fn(u64) -> Suggestion) {
     for id in step.team.tabs.current().keys_where(is_being_advised) {
         let next = &mut step.team.steering_mut(KEY, id).next;
-        if let Next::Analyzing { revision, .. } = *next {
+        if let Suggestion::Analyzing { revision, .. } = *next {
             *next = result(revision);
         }
         let text = match next {
-            Next::Ready { text, .. } => format!("a next step is suggested: {text}"),
-            Next::Failed { reason } => format!("no next step could be suggested: {reason}"),
+            Suggestion::Ready { text, .. } => format!("a next step is suggested: {text}"),
+            Suggestion::Failed { reason } => format!("no next step could be suggested: {reason}"),
             _ => "no next step is needed".into(),
         };
-        let needs_the_owner = matches!(next, Next::Failed { .. } | Next::Ready { changes_goal: true, .. });
-        if needs_the_owner && matches!(step.team.armed.get(&id), Some(Driver::Autorun { .. })) {
+        let needs_the_owner = matches!(next, Suggestion::Failed { .. } | Suggestion::Ready { changes_goal: true, .. });
+        if needs_the_owner && matches!(step.team.armed.get(&id), Some(TurnDriver::Autorun { .. })) {
             let name = &step.team.tabs[&id].name;
             let notice =
                 format!("Autorun starts no turn of {name}, and waits for you. See `nightcrew next show {name}`.");
@@ -139,7 +140,7 @@ mod tests {
 
     #[test]
     fn a_reply_is_a_step_a_goal_or_nothing_however_it_is_marked_up() {
-        let ready = |text: &str, changes_goal| Next::Ready { text: text.into(), changes_goal, revision: 1 };
+        let ready = |text: &str, changes_goal| Suggestion::Ready { text: text.into(), changes_goal, revision: 1 };
         assert_eq!(parse_suggestion("\u{feff}**Next:** Add a test: csv\r\n", 1), ready("Add a test: csv", false));
         assert_eq!(parse_suggestion("Run this: make", 1), ready("Run this: make", false));
         assert_eq!(parse_suggestion("goal:\nShip it", 1), ready("Ship it", true));
@@ -147,17 +148,22 @@ mod tests {
         assert_eq!(parse_suggestion("NEXT: Tidy up\nGOAL: Ship it", 1), ready("Tidy up\nGOAL: Ship it", true));
         assert_eq!(
             [parse_suggestion("NONE - it is done", 1), parse_suggestion("All is done.\n**NONE**", 1)],
-            [Next::Idle, Next::Idle]
+            [Suggestion::Idle, Suggestion::Idle]
         );
         assert_eq!(
             parse_suggestion("None of it is tested. Do that.", 1),
             ready("None of it is tested. Do that.", false)
         );
-        assert_eq!([parse_suggestion("None.", 1), parse_suggestion("NEXT: none", 1)], [Next::Idle, Next::Idle]);
+        assert_eq!(
+            [parse_suggestion("None.", 1), parse_suggestion("NEXT: none", 1)],
+            [Suggestion::Idle, Suggestion::Idle]
+        );
         let longest = "世".repeat(limits::SUGGESTION);
         assert_eq!(parse_suggestion(&longest, 1), ready(&longest, false));
         assert!(
-            [" \n".into(), longest + "x"].iter().all(|reply| matches!(parse_suggestion(reply, 1), Next::Failed { .. }))
+            [" \n".into(), longest + "x"]
+                .iter()
+                .all(|reply| matches!(parse_suggestion(reply, 1), Suggestion::Failed { .. }))
         );
     }
 }

@@ -10,20 +10,22 @@ use crate::{
     ids::TabId,
     limits, prompts,
     rules::{messages, step::Step, tabs},
-    state::{Author, Driver, Leg, Mandate, MessageKind, Next, Phase, PlanState, Role, Status, Tab, Wanted},
+    state::{
+        Author, Mandate, MessageKind, PairPhase, Phase, PlanState, Role, Status, Suggestion, Tab, TurnDriver, Wanted,
+    },
     text::counted,
 };
 
 /// Replaces the tab's driver.
-pub(super) fn arm(step: &mut Step, id: TabId, driver: Option<Driver>) {
+pub(super) fn arm(step: &mut Step, id: TabId, driver: Option<TurnDriver>) {
     let before = match driver {
         Some(driver) => step.team.armed_mut(KEY).insert(id, driver),
         None => step.team.armed_mut(KEY).remove(&id),
     };
     if before != driver {
         let text = match driver {
-            Some(Driver::Rounds) => "its goal's rounds are armed",
-            Some(Driver::Autorun { .. }) => "autorun is armed",
+            Some(TurnDriver::Rounds) => "its goal's rounds are armed",
+            Some(TurnDriver::Autorun { .. }) => "autorun is armed",
             None => "nothing starts its turns any more",
         };
         step.tab_event(id, EventKind::ArmingChanged, text);
@@ -31,7 +33,7 @@ pub(super) fn arm(step: &mut Step, id: TabId, driver: Option<Driver>) {
 }
 
 pub fn disarm_autorun(step: &mut Step, id: TabId) {
-    if matches!(step.team.armed.get(&id), Some(Driver::Autorun { .. })) {
+    if matches!(step.team.armed.get(&id), Some(TurnDriver::Autorun { .. })) {
         arm(step, id, None);
     }
 }
@@ -44,7 +46,7 @@ pub fn forget_tab(step: &mut Step, id: TabId) {
 /// For a Team that is being closed.
 pub fn disarm_all(step: &mut Step) {
     step.team.armed_mut(KEY).clear();
-    for id in step.team.tabs.current().keys_where(|tab| matches!(tab.steering.next, Next::Analyzing { .. })) {
+    for id in step.team.tabs.current().keys_where(|tab| matches!(tab.steering.next, Suggestion::Analyzing { .. })) {
         drop_suggestion(step, id);
     }
 }
@@ -53,10 +55,11 @@ pub fn disarm_all(step: &mut Step) {
 fn has_fallen_idle(step: &Step, tab: &Tab) -> bool {
     let team = &step.team;
     let waits = match (tab.role, team.plan.pair.as_ref().map(|pair| &pair.leg)) {
-        (Role::Lead | Role::Challenger, Some(Leg::Undelivered { .. } | Leg::Executing | Leg::Testing)) => {
-            team.plan.state == PlanState::Active
-        }
-        (Role::Challenger, Some(Leg::Review)) => team.plan.state == PlanState::Active,
+        (
+            Role::Lead | Role::Challenger,
+            Some(PairPhase::Undelivered { .. } | PairPhase::Executing | PairPhase::Testing),
+        ) => team.plan.state == PlanState::Active,
+        (Role::Challenger, Some(PairPhase::Review)) => team.plan.state == PlanState::Active,
         (Role::Orchestrator, _) => {
             team.currently_planned().any(|task| task.status == Status::InProgress || team.waves.holds(&task.spec.id))
         }
@@ -70,7 +73,11 @@ fn has_fallen_idle(step: &Step, tab: &Tab) -> bool {
         || team.spending.is_spent
         || team.is_cut_off(tab)
         || tab.transfer().is_some()
-        || team.spending.limits.get(&tab.provider).is_some_and(|limit| limit.until.is_some() || limit.scout.is_some());
+        || team
+            .spending
+            .limits
+            .get(&tab.provider)
+            .is_some_and(|limit| limit.until.is_some() || limit.first_resumed.is_some());
     tab.wanted == Wanted::Running
         && tabs::has_nothing_to_do(step, tab)
         && !(waits || is_held_back || tabs::is_sending(step, tab) || team.awaits_an_answer(tab))
@@ -82,16 +89,18 @@ pub fn queue_turn_if_idle(step: &mut Step, id: TabId) {
     let Some(driver) = step.team.armed.get(&id).copied().filter(|_| has_fallen_idle(step, tab)) else { return };
     let failed_plans = step.team.plan.pair.as_ref().map_or(0, |pair| pair.failed_plans);
     match (driver, tab.steering.goal.clone()) {
-        (Driver::Rounds, _) if tab.role == Role::Lead && failed_plans > step.team.charter.settings.retries.bounce => {
+        (TurnDriver::Rounds, _)
+            if tab.role == Role::Lead && failed_plans > step.team.config.settings.retries.bounce =>
+        {
             block_goal(step, id, format!("{failed_plans} plans in a row have failed (retries.bounce)"))
         }
-        (Driver::Rounds, Some(goal)) if goal.rounds >= goal.budget => {
+        (TurnDriver::Rounds, Some(goal)) if goal.rounds >= goal.budget => {
             block_goal(step, id, format!("it has spent its {}", counted(goal.budget as usize, "round")))
         }
-        (Driver::Rounds, _) if tab.failures > step.team.charter.settings.retries.restart => {
+        (TurnDriver::Rounds, _) if tab.failures > step.team.config.settings.retries.restart => {
             block_goal(step, id, format!("{} turns in a row have failed", tab.failures))
         }
-        (Driver::Rounds, Some(mut goal)) => {
+        (TurnDriver::Rounds, Some(mut goal)) => {
             goal.rounds += 1;
             let (text, event) =
                 (prompts::round(tab, &goal), format!("round {} of {} toward its goal", goal.rounds, goal.budget));
@@ -100,10 +109,10 @@ pub fn queue_turn_if_idle(step: &mut Step, id: TabId) {
             step.tab_event(id, EventKind::GoalRound, event);
             messages::queue(step, Author::Host, id, MessageKind::Round, None, text);
         }
-        (Driver::Autorun { turns: ..limits::ROUNDS }, _) => {
+        (TurnDriver::Autorun { turns: ..limits::ROUNDS }, _) => {
             let Ok((text, _)) = sendable(tab, true) else { return };
             let text = format!("A model suggests this next step, and no person has read it:\n{text}");
-            if let Some(Driver::Autorun { turns }) = step.team.armed_mut(KEY).get_mut(&id) {
+            if let Some(TurnDriver::Autorun { turns }) = step.team.armed_mut(KEY).get_mut(&id) {
                 *turns += 1;
             }
             messages::queue(step, Author::Host, id, MessageKind::Suggestion, None, text);

@@ -11,7 +11,7 @@ use crate::{
         step::{Answer, Step, json},
         tabs,
     },
-    state::{Author, Driver, Goal, GoalState, Mandate, Subject, Tab, Team},
+    state::{Author, Goal, GoalState, Mandate, Subject, Tab, Team, TurnDriver},
 };
 
 pub fn steerable_agent<'a>(team: &'a Team, name: &str) -> Result<&'a Tab, Refusal> {
@@ -35,7 +35,7 @@ pub fn goal_view(team: &Team, tab: &Tab) -> Result<GoalView, Refusal> {
         tab: name,
         goal,
         revision: tab.steering.revision,
-        armed: team.armed.get(&tab.id) == Some(&Driver::Rounds),
+        armed: team.armed.get(&tab.id) == Some(&TurnDriver::Rounds),
     })
 }
 
@@ -112,7 +112,7 @@ pub fn set_goal_state(step: &mut Step, caller: &Caller, name: &str, state: GoalS
 fn start_rounds(step: &mut Step, id: TabId) {
     tabs::clear_failures(step, id);
     plan::renew_pair_budget(step, id);
-    arm(step, id, Some(Driver::Rounds));
+    arm(step, id, Some(TurnDriver::Rounds));
 }
 
 pub(super) fn clear_goal(step: &mut Step, caller: &Caller, name: &str) -> Result<Answer, Refusal> {

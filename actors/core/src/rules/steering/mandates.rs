@@ -4,7 +4,7 @@ use super::{KEY, drivers::arm, suggestions::drop_suggestion};
 use crate::{
     ids::TabId,
     rules::{step::Step, tabs, tabs::TurnOrigin},
-    state::{Author, Driver, Mandate, Message, MessageKind, Tab, TurnEnd},
+    state::{Author, Mandate, Message, MessageKind, Tab, TurnDriver, TurnEnd},
 };
 
 /// These messages have gone to the agent as a new turn, which overtakes its suggestion.
@@ -46,7 +46,7 @@ pub fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, is_postponed: bool) 
 pub fn drop_stale_rounds(step: &mut Step) {
     let is_stale = |tab: &Tab| {
         let Mandate::Round(revision) = tab.steering.mandate else { return false };
-        let stands = revision == tab.steering.revision && step.team.armed.get(&tab.id) == Some(&Driver::Rounds);
+        let stands = revision == tab.steering.revision && step.team.armed.get(&tab.id) == Some(&TurnDriver::Rounds);
         tab.cut_short && !stands && tab.delivery.is_none() && !tabs::is_at_work(step, tab)
     };
     for id in step.team.tabs.current().keys_where(is_stale) {

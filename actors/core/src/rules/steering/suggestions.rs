@@ -13,14 +13,14 @@ use crate::{
         messages,
         step::{Answer, Step},
     },
-    state::{Activity, Driver, Next, Tab},
+    state::{Activity, Suggestion, Tab, TurnDriver},
 };
 
 /// Returns the suggestion and whether it changes the goal, if it may be sent now. `by_itself` is for autorun.
 pub fn sendable(tab: &Tab, by_itself: bool) -> Result<(&str, bool), Refusal> {
     let name = &tab.name;
     let write = format!("Write to it yourself: `nightcrew send {name} TEXT`.");
-    let Next::Ready { text, changes_goal, revision } = &tab.steering.next else {
+    let Suggestion::Ready { text, changes_goal, revision } = &tab.steering.next else {
         return Err(Code::NoSuggestion
             .because(format!("No suggestion is ready for {name}."), format!("See `nightcrew next show {name}`.")));
     };
@@ -48,8 +48,8 @@ pub fn sendable(tab: &Tab, by_itself: bool) -> Result<(&str, bool), Refusal> {
 
 /// For a suggestion that a new turn has overtaken, or whose tab is closing.
 pub(super) fn drop_suggestion(step: &mut Step, id: TabId) {
-    if step.team.tabs[&id].steering.next != Next::Idle {
-        step.team.steering_mut(KEY, id).next = Next::Idle;
+    if step.team.tabs[&id].steering.next != Suggestion::Idle {
+        step.team.steering_mut(KEY, id).next = Suggestion::Idle;
     }
 }
 
@@ -57,7 +57,7 @@ fn advised_tab<'a>(step: &'a Step, name: &str) -> Result<&'a Tab, Refusal> {
     let tab = steerable_agent(&step.team, name)?;
     let hint = "Name one under [suggestions] in the config. That holds from the next `nightcrew run GOAL`.";
     step.team
-        .charter
+        .config
         .settings
         .suggestions
         .as_ref()
@@ -80,7 +80,7 @@ pub(super) fn switch_autorun(step: &mut Step, name: &str, is_on: bool) -> Result
     let tab = advised_tab(step, name)?;
     match (tab.id, is_on) {
         (id, false) => disarm_autorun(step, id),
-        (id, true) if step.team.suggests_for(tab) => arm(step, id, Some(Driver::Autorun { turns: 0 })),
+        (id, true) if step.team.suggests_for(tab) => arm(step, id, Some(TurnDriver::Autorun { turns: 0 })),
         _ => {
             return Err(Code::SuggestionsOff.because(
                 format!("Suggestions are off for {name}."),

@@ -98,7 +98,7 @@ impl Step {
 
     fn log(&mut self, kind: EventKind, task: Option<TaskId>, tab: Option<TabId>, text: &str) -> &mut Event {
         let tab = tab.map(|id| self.team.tabs[&id].name.clone());
-        let (team, team_id) = (self.team.charter.name.clone(), self.team.charter.id.clone());
+        let (team, team_id) = (self.team.config.name.clone(), self.team.config.id.clone());
         let attempt =
             task.as_ref().and_then(|id| self.team.tasks.get(id)).map(|task| task.attempts).filter(|number| *number > 0);
         let text = clipped(text, EVENT_TEXT);

@@ -11,9 +11,9 @@ use nightcrew_schedules::Moment;
 use crate::{
     ids::{MessageId, Nonce, NoticeId, TabId, TaskId},
     state::{
-        Archived, Baseline, Blueprint, Charter, Checklist, Conflict, Cron, Curator, Driver, Duty, Go, Life, Lull,
-        Message, Meter, Notice, Plan, Release, Remote, Shell, Spending, Steering, Suite, Surroundings, Tab, Table,
-        Task, TaskSpec, Team, Usage, Waves,
+        Archived, Baseline, Blueprint, Checklist, Conflict, Cron, Curator, Go, Lifecycle, Message, Notice, Plan,
+        Release, Remote, Shell, Spending, Standstill, Steering, Suite, Surroundings, Tab, TabMeter, Table, Task,
+        TaskSpec, TasklessWork, Team, TeamConfig, TurnDriver, Usage, Waves,
     },
 };
 
@@ -79,15 +79,15 @@ owners! { team;
     }
     Oversight {
         curator_mut() -> Curator = team.curator;
-        lull_mut() -> Lull = team.plan.lull;
+        standstill_mut() -> Standstill = team.plan.standstill;
     }
     Checklists {
         task_checklist_mut(id: &TaskId) -> Checklist = team.tasks[id].checklist;
-        worker_checklist_mut(id: TabId) -> Checklist = team.tabs[&id].duty.as_mut().expect("it has no task").checklist;
+        worker_checklist_mut(id: TabId) -> Checklist = team.tabs[&id].taskless.as_mut().expect("it has no task").checklist;
     }
     Tasks {
         tasks_mut() -> Archived<Task> = team.tasks;
-        duty_mut(id: TabId) -> Option<Duty> = team.tabs[&id].duty;
+        taskless_mut(id: TabId) -> Option<TasklessWork> = team.tabs[&id].taskless;
         next_tip_reading_mut() -> Option<Moment> = team.plan.next_tip_reading;
     }
     Go {
@@ -113,17 +113,17 @@ owners! { team;
         crons_mut() -> Table<String, Cron> = team.crons;
     }
     Steering {
-        armed_mut() -> BTreeMap<TabId, Driver> = team.armed;
+        armed_mut() -> BTreeMap<TabId, TurnDriver> = team.armed;
         steering_mut(id: TabId) -> Steering = team.tabs[&id].steering;
     }
     Spending {
         spending_mut() -> Spending = team.spending;
-        meter_mut(id: TabId) -> Meter = team.tabs[&id].meter;
+        meter_mut(id: TabId) -> TabMeter = team.tabs[&id].meter;
         usage_mut(id: &TaskId) -> BTreeMap<u32, Usage> = team.tasks[id].usage;
     }
     Team {
-        charter_mut() -> Charter = *Arc::make_mut(&mut team.charter);
-        life_mut() -> Life = team.life;
+        config_mut() -> TeamConfig = *Arc::make_mut(&mut team.config);
+        life_mut() -> Lifecycle = team.life;
         surroundings_mut() -> Surroundings = team.surroundings;
         canonical_ready_mut() -> bool = team.plan.canonical_ready;
     }

@@ -7,11 +7,11 @@ use crate::{
     ids::TabId,
     rules::{notices, step::Step},
     state::{Activity, Choice, Subject, TabAction},
-    text::{clipped, set_off},
+    text::{block_quoted, clipped},
 };
 
 pub(super) fn ask_permission(step: &mut Step, id: TabId, what: &str) {
-    let what = format!("asks for permission:\n{}", set_off(&clipped(what, 2000)));
+    let what = format!("asks for permission:\n{}", block_quoted(&clipped(what, 2000)));
     set_activity(step, id, Activity::Waiting, EventKind::TabWaiting, &what);
     // Each question gets a new notice, so that an answer cannot apply to a question that the owner has not read.
     notices::close(step, &Subject::Permission(id));

@@ -40,7 +40,7 @@ pub fn restore_agent(
     let tab = &step.team.tabs[&id];
     let (name, resumes) = (tab.name.clone(), step.team.provider_of(tab).resumes);
 
-    let (canonical, tab) = (step.team.charter.canonical(), &mut step.team.tabs_mut(KEY)[&id]);
+    let (canonical, tab) = (step.team.config.canonical(), &mut step.team.tabs_mut(KEY)[&id]);
     let is_worker = tab.role.takes_tasks();
     if is_worker && !has_lane {
         tab.folder = canonical;

@@ -34,7 +34,7 @@ pub fn find_closable(step: &Step, by: &Author, name: &str, confirmed: bool) -> R
     let loss = match &task {
         Some((task, true)) => Some(format!("ends its attempt, and leaves {task} without a Worker, with its lane")),
         _ if role == Role::Orchestrator => Some("puts you in the Orchestrator's seat".to_owned()),
-        _ if role.is_passing() => None,
+        _ if role.is_one_turn() => None,
         _ => tab.is_in_a_turn().then(|| "ends what it is doing".to_owned()),
     };
     if let Some(loss) = loss.filter(|_| !confirmed) {
@@ -87,7 +87,8 @@ pub(super) fn close_belongings(step: &mut Step, id: TabId) {
         .tabs
         .current()
         .keys_where(|tab| {
-            tab.shell.as_ref().map(|shell| &shell.opener).or(tab.duty.as_ref().map(|duty| &duty.parent)) == Some(&agent)
+            tab.shell.as_ref().map(|shell| &shell.opener).or(tab.taskless.as_ref().map(|taskless| &taskless.parent))
+                == Some(&agent)
         })
         .into_iter()
         .for_each(|id| close(step, id));

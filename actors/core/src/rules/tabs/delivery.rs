@@ -79,7 +79,7 @@ pub(super) fn confirm_delivery(step: &mut Step, id: TabId, taken: &DeliveryId) {
             message.kind,
             MessageKind::Brief | MessageKind::Resume | MessageKind::Reminder | MessageKind::Cron
         );
-        if !is_made_anew && !step.team.provider_of(&step.team.tabs[&id]).keeps_books() {
+        if !is_made_anew && !step.team.provider_of(&step.team.tabs[&id]).keeps_own_history() {
             let unfinished = &mut step.team.tabs_mut(KEY)[&id].unfinished;
             unfinished.push(Message { text: clipped(&message.text, UNFINISHED_TEXT), ..message.clone() });
             unfinished.drain(..unfinished.len().saturating_sub(UNFINISHED));

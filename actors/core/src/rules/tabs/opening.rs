@@ -39,7 +39,7 @@ pub fn open(step: &mut Step, role: Role, provider: String, model: Option<String>
         meter: Default::default(),
         asked_by: None,
         shell: None,
-        duty: None,
+        taskless: None,
         remote: None,
         steering: Default::default(),
     };
@@ -48,15 +48,15 @@ pub fn open(step: &mut Step, role: Role, provider: String, model: Option<String>
 }
 
 pub fn open_manager(step: &mut Step, role: Role) -> Result<(), Refusal> {
-    let (provider, model) = step.team.charter.settings.cast(role, None);
-    open(step, role, manager_provider(step, &provider)?, model, step.team.charter.canonical());
+    let (provider, model) = step.team.config.settings.provider_for(role, None);
+    open(step, role, manager_provider(step, &provider)?, model, step.team.config.canonical());
     Ok(())
 }
 
 /// Opens the Curator or the advisor. Each reuses its one tab with a new conversation, so that the state does not grow.
 pub fn open_for_one_turn(step: &mut Step, role: Role, provider: String, model: Option<String>) -> TabId {
     let Some(id) = step.team.tabs.current().keys_where(|tab| tab.role == role).pop() else {
-        return open(step, role, provider, model, step.team.charter.canonical());
+        return open(step, role, provider, model, step.team.config.canonical());
     };
     let (session, tab) = (step.new_session(), &mut step.team.tabs_mut(KEY)[&id]);
     *tab = Tab {

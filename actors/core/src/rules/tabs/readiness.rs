@@ -53,7 +53,7 @@ pub fn has_a_turn_due(step: &Step, tab: &Tab) -> bool {
         && match step.team.task_held_by(tab).and_then(|task| task.phase()) {
             Some(Phase::Checking(_)) => false,
             Some(Phase::Working(_)) if tab.role == Role::Worker => {
-                busy().count() < step.team.charter.settings.max_workers
+                busy().count() < step.team.config.settings.max_workers
             }
             _ => true,
         }

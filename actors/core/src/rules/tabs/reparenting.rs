@@ -6,7 +6,7 @@ use crate::{
     api::EventKind,
     ids::TabId,
     rules::{messages, notices, step::Step},
-    state::{Activity, Author, Duty, Effect, Memory, MessageKind, Role, Subject, Tab, Wanted},
+    state::{Activity, Author, Effect, Memory, MessageKind, Role, Subject, Tab, TasklessWork, Wanted},
 };
 
 /// Closes the tab here without stopping its process. Returns the row for the Team that takes it.
@@ -22,7 +22,7 @@ pub fn give_away(step: &mut Step, id: TabId, to: &str) -> Tab {
 }
 
 pub fn take_in(step: &mut Step, moved: Tab) {
-    let id = open(step, Role::Worker, String::new(), None, step.team.charter.canonical());
+    let id = open(step, Role::Worker, String::new(), None, step.team.config.canonical());
     let (now, tab) = (step.awake, &mut step.team.tabs_mut(KEY)[&id]);
     *tab = Tab {
         id,
@@ -50,7 +50,7 @@ pub fn take_in(step: &mut Step, moved: Tab) {
 pub fn hand_to_orchestrator(step: &mut Step, id: TabId) {
     let parent = step.team.manager(Role::Orchestrator).map_or(Author::Owner, |tab| Author::Tab(tab.name.clone()));
     let tab = &mut step.team.tabs_mut(KEY)[&id];
-    tab.duty = tab.duty.take().map(|duty| Duty { parent: parent.clone(), ..duty });
+    tab.taskless = tab.taskless.take().map(|taskless| TasklessWork { parent: parent.clone(), ..taskless });
     tab.asked_by = tab.asked_by.take().map(|_| parent.clone());
     // After a compaction an agent is told its role again, which now names the new parent.
     if tab.memory == Memory::Whole {

@@ -68,7 +68,7 @@ pub fn restart_manager(step: &mut Step, id: TabId, account: &str) {
 pub fn restart_within_budget(step: &mut Step, id: TabId) -> bool {
     step.team.tabs_mut(KEY)[&id].failures += 1;
     let failures = step.team.tabs[&id].failures;
-    let has_budget = failures <= step.team.charter.settings.retries.restart;
+    let has_budget = failures <= step.team.config.settings.retries.restart;
     if has_budget {
         back_off(step, id, failures);
     }
@@ -99,7 +99,7 @@ pub fn clear_failures(step: &mut Step, id: TabId) {
 /// Gives a manager its failed turn again, or raises a notice once `retries.restart` is spent.
 pub fn retry_failed_turn(step: &mut Step, id: TabId, reply: &str) {
     let tab = &step.team.tabs[&id];
-    if tab.failures <= step.team.charter.settings.retries.restart {
+    if tab.failures <= step.team.config.settings.retries.restart {
         owe_turn(step, id);
     } else {
         let text =

@@ -80,10 +80,10 @@ pub fn forget_conversation(step: &mut Step, id: TabId) {
 
 /// `nightcrew tab interrupt`.
 pub fn interrupt(step: &mut Step, name: &str) -> Result<Answer, Refusal> {
-    let runner = step.team.find_open_tab(name).filter(|tab| tab.is_runner());
+    let runner = step.team.find_open_tab(name).filter(|tab| tab.runs_a_command());
     let tab = runner.map_or_else(|| step.team.open_agent_named(name), Ok)?;
     let id = tab.id;
-    if tab.role.is_passing() {
+    if tab.role.is_one_turn() {
         let role = tab.role;
         return Err(Code::ReadOnlyTab
             .because(format!("The {role} takes no input."), format!("End it with `nightcrew tab close {role}`.")));

@@ -23,12 +23,12 @@ const PROBES: u32 = 4;
 const UNTIL_GIVEN_UP: Wait = Wait::minutes(1);
 
 fn between_probes(team: &Team) -> Wait {
-    Wait::millis(team.charter.settings.timeouts.stall.as_millis().div_ceil(PROBES.into()))
+    Wait::millis(team.config.settings.timeouts.stall.as_millis().div_ceil(PROBES.into()))
 }
 
 /// When the tab's present activity will count as too long, if nothing changes.
 pub fn activity_deadline(team: &Team, launch: &Launch, now: Moment) -> Moment {
-    let timeouts = team.charter.settings.timeouts;
+    let timeouts = team.config.settings.timeouts;
     match launch.activity {
         Activity::Starting => timeouts.startup.after(launch.since),
         Activity::Background => timeouts.background.after(launch.since),
@@ -44,10 +44,10 @@ pub(super) fn check_deadlines(step: &mut Step, id: TabId) {
     let Some(launch) = tab.live().filter(|_| !step.team.is_cut_off(tab)) else { return };
     let activity = launch.activity;
     // The Curator's round and the advisor's suggestion have timeouts of their own.
-    if tab.role.is_passing() && activity != Activity::Starting {
+    if tab.role.is_one_turn() && activity != Activity::Starting {
         return;
     }
-    if tab.is_runner() && activity == Activity::Working {
+    if tab.runs_a_command() && activity == Activity::Working {
         return check_command_deadline(step, id);
     }
     if !matches!(activity, Activity::Starting | Activity::Background) {
@@ -60,7 +60,7 @@ pub(super) fn check_deadlines(step: &mut Step, id: TabId) {
     if activity == Activity::Starting {
         start_action(step, id, TabAction::ReadOutput);
     } else {
-        let limit = step.team.charter.settings.timeouts.background;
+        let limit = step.team.config.settings.timeouts.background;
         report_stall(
             step,
             id,
@@ -74,7 +74,7 @@ fn check_command_deadline(step: &mut Step, id: TabId) {
     let Some(launch) = step.team.tabs[&id].live().filter(|launch| launch.activity == Activity::Working) else {
         return;
     };
-    let (deadline, is_overdue) = (step.team.charter.settings.timeouts.command.after(launch.since), launch.overdue);
+    let (deadline, is_overdue) = (step.team.config.settings.timeouts.command.after(launch.since), launch.overdue);
     let task = step.team.task_held_by(&step.team.tabs[&id]).map(|task| task.spec.id.clone());
     if !is_overdue && step.due_or_schedule(deadline) {
         step.team.tabs_mut(KEY)[&id].launch.iter_mut().for_each(|launch| launch.overdue = true);
@@ -87,7 +87,7 @@ fn check_command_deadline(step: &mut Step, id: TabId) {
 /// Starts the tab's deadlines over. A command task keeps its own, since its command runs on without the daemon.
 pub fn restart_deadlines(step: &mut Step, id: TabId) {
     let tab = &mut step.team.tabs_mut(KEY)[&id];
-    if !tab.is_runner()
+    if !tab.runs_a_command()
         && let Some(launch) = &mut tab.launch
     {
         (launch.since, launch.pulse) = (step.awake, Pulse::default());
@@ -148,7 +148,7 @@ pub fn probe_ended(step: &mut Step, id: TabId, pulse: Option<u64>) {
         _ => {
             launch.pulse.quiet = launch.pulse.quiet.saturating_add(1);
             if launch.pulse.quiet >= PROBES && !std::mem::replace(&mut launch.overdue, true) {
-                let limit = step.team.charter.settings.timeouts.stall;
+                let limit = step.team.config.settings.timeouts.stall;
                 report_stall(step, id, &format!("has shown no sign of life for {limit} (timeouts.stall)"));
             }
         }
@@ -170,7 +170,11 @@ fn report_stall(step: &mut Step, id: TabId, what: &str) {
         Role::Orchestrator | Role::Lead | Role::Challenger => {
             notices::raise(step, Subject::Attention(id), prompts::attention(&step.team, tab, what))
         }
-        _ => match (tab.duty.as_ref().map(|duty| duty.parent.clone()), tab.task.clone(), prompts::stalled(tab, what)) {
+        _ => match (
+            tab.taskless.as_ref().map(|taskless| taskless.parent.clone()),
+            tab.task.clone(),
+            prompts::stalled(tab, what),
+        ) {
             (Some(parent), _, text) => {
                 _ = messages::tell_author(step, &parent, Author::Host, MessageKind::Stalled, None, text)
             }

@@ -39,7 +39,7 @@ pub fn dismiss(step: &mut Step, id: TabId, wanted: Wanted) {
 /// Frees a Worker from its last task or request, so that it can be given a task.
 pub fn unassign(step: &mut Step, id: TabId) {
     let tab = &mut step.team.tabs_mut(KEY)[&id];
-    (tab.task, tab.duty) = (None, None);
+    (tab.task, tab.taskless) = (None, None);
 }
 
 /// Removes the references to a task that is being deleted.
@@ -54,7 +54,7 @@ pub fn forget_task(step: &mut Step, task: &TaskId) {
 /// Reuses the Team's Cartographer, unless the job names another provider.
 pub fn cartographer_for(step: &mut Step, id: &TaskId) -> TabId {
     let spec = &step.team.tasks[id].spec;
-    let (provider, model) = step.team.charter.settings.cast(Role::Cartographer, Some(spec));
+    let (provider, model) = step.team.config.settings.provider_for(Role::Cartographer, Some(spec));
     let (names_provider, names_model) = (spec.provider.is_some(), spec.model.is_some());
     match step.team.manager(Role::Cartographer).map(|tab| (tab.id, tab.provider == provider || !names_provider)) {
         Some((tab, true)) => {
@@ -65,7 +65,7 @@ pub fn cartographer_for(step: &mut Step, id: &TaskId) -> TabId {
         }
         other => {
             other.into_iter().for_each(|(tab, _)| close(step, tab));
-            open(step, Role::Cartographer, provider, model, step.team.charter.canonical())
+            open(step, Role::Cartographer, provider, model, step.team.config.canonical())
         }
     }
 }
@@ -74,6 +74,6 @@ pub fn cartographer_for(step: &mut Step, id: &TaskId) -> TabId {
 fn rest_cartographer(step: &mut Step, id: TabId) {
     stop(step, id);
     messages::return_undelivered(step, id);
-    let (canonical, tab) = (step.team.charter.canonical(), &mut step.team.tabs_mut(KEY)[&id]);
+    let (canonical, tab) = (step.team.config.canonical(), &mut step.team.tabs_mut(KEY)[&id]);
     (tab.task, tab.folder, tab.delivery, tab.down) = (None, canonical, None, Some(Down::Stopped));
 }

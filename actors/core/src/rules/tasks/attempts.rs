@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub(super) fn begin_attempt(step: &mut Step, id: &TaskId, worker: TabId) {
-    let (path, branch) = (step.team.charter.lane_path(id), step.team.charter.lane_branch(id));
+    let (path, branch) = (step.team.config.lane_path(id), step.team.config.lane_branch(id));
     let accepted_run = Some(&step.team.tasks[id]).filter(|task| task.is_acceptance()).and_then(Task::run_number);
     give_run_branches_a_lane(step, |run| Some(run) == accepted_run);
     let number = step.next_number();
@@ -91,7 +91,7 @@ pub fn take_from_worker(step: &mut Step, worker: TabId, by: &Author) {
     let (id, detail) = (task.spec.id.clone(), format!("its Worker was closed by {by}"));
     if task.status == Status::InProgress {
         // The host starts these tasks itself, and would start a pending one again at once.
-        let change = match step.team.is_ruled(task) || !task.is_planned() {
+        let change = match step.team.is_run_by_rules(task) || !task.is_planned() {
             true => Transition::to(Status::Blocked { reason: detail.clone() }, EventKind::TaskBlocked, detail),
             false => Transition::to(Status::Pending, EventKind::TaskReleased, detail),
         };

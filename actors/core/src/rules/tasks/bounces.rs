@@ -48,7 +48,7 @@ fn same_session(step: &Step, task: &Task) -> Option<TabId> {
     let attempt = task.attempt.as_ref()?;
     let tab = &step.team.tabs[&attempt.worker];
     let now = Phase::Handed { session: tab.session.clone(), launch: Some(tab.live()?.nonce.clone()) };
-    (attempt.phase == now && !tab.is_runner()).then_some(tab.id)
+    (attempt.phase == now && !tab.runs_a_command()).then_some(tab.id)
 }
 
 /// Stops the checks of a result that the host is held up in checking, so that it can be sent back.
@@ -69,7 +69,7 @@ pub fn bounce_by_host(step: &mut Step, id: &TaskId, reason: &str, evidence: &str
     step.team.tasks_mut(KEY)[id].free_bounces += u32::from(is_free);
     let task = &step.team.tasks[id];
     let charged = task.bounces.saturating_sub(task.free_bounces);
-    let is_spent = step.team.is_ruled(task) && !is_free && charged >= step.team.charter.settings.retries.bounce;
+    let is_spent = step.team.is_run_by_rules(task) && !is_free && charged >= step.team.config.settings.retries.bounce;
     if task.is_acceptance() || (task.spec.run.is_some() && task.spec.go.is_some()) {
         fail(step, id, format!("it cannot land on the destination as that is now:\n{evidence}"));
     } else if is_spent {
@@ -78,7 +78,7 @@ pub fn bounce_by_host(step: &mut Step, id: &TaskId, reason: &str, evidence: &str
     } else {
         // Under the rules a bounce gives one more turn, but does not renew the budget for corrections.
         let spent =
-            task.attempt.as_ref().filter(|_| step.team.is_ruled(task)).map_or(0, |attempt| attempt.gate_retries);
+            task.attempt.as_ref().filter(|_| step.team.is_run_by_rules(task)).map_or(0, |attempt| attempt.gate_retries);
         send_back(step, id, Author::Host, reason, evidence);
         step.team.tasks_mut(KEY)[id].attempt.iter_mut().for_each(|attempt| attempt.gate_retries = spent);
     }

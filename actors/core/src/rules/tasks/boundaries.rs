@@ -38,7 +38,7 @@ pub(super) fn confine_action(step: &mut Step, id: &TaskId) -> LaneAction {
         read: task.spec.read.clone(),
         after_setup: task.lane.as_ref().and_then(|lane| lane.after_setup.clone()),
         files: [&task.spec.files[..], &task.spec.edit].concat(),
-        recovery: step.team.charter.recovery_ref(id, number),
+        recovery: step.team.config.recovery_ref(id, number),
     }
 }
 

@@ -81,7 +81,7 @@ pub fn acknowledge(step: &mut Step, id: &TaskId, state: Acknowledgement) {
 
 /// Tells the Orchestrator of a brief that was not confirmed in time. The task stays with its Worker.
 pub fn flag_unconfirmed_briefs(step: &mut Step) {
-    let limit = step.team.charter.settings.timeouts.acknowledge;
+    let limit = step.team.config.settings.timeouts.acknowledge;
     for id in step.team.tasks.current().keys_where(|task| task.status == Status::InProgress) {
         let Some(attempt) = &step.team.tasks[&id].attempt else { continue };
         let (Acknowledgement::Awaited { since: Some(since) }, worker) = (attempt.acknowledgement, attempt.worker)

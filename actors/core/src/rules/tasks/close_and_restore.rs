@@ -10,7 +10,7 @@ use crate::{
     api::EventKind,
     ids::TaskId,
     rules::step::Step,
-    state::{Cleanup, Origin, Status},
+    state::{Cleanup, Status, TaskOrigin},
 };
 
 /// Ends the task's attempt. A result in review keeps its evidence, and can be judged after a restore.
@@ -47,7 +47,10 @@ pub fn restore_lane(step: &mut Step, id: &TaskId, traces: Option<LaneOnDisk>) ->
     let (is_final, Some(lane)) = (task.is_final(), task.lane.as_mut()) else { return RestoredLane::AsItWas };
     let had_folder = lane.cleanup != Some(Cleanup::BranchOnly);
     // A run's branch is not a lane until the run's acceptance starts.
-    if task.status == Status::Pending && !had_folder && matches!(task.origin, Origin::Run { is_acceptance: true, .. }) {
+    if task.status == Status::Pending
+        && !had_folder
+        && matches!(task.origin, TaskOrigin::Run { is_acceptance: true, .. })
+    {
         task.lane = None;
         return RestoredLane::AsItWas;
     }

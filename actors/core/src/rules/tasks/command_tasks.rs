@@ -30,7 +30,7 @@ pub fn command_task_ended(step: &mut Step, worker: TabId, end: TurnEnd, was_over
         TurnEnd::Completed => ("Its command succeeded.", tail(output)),
         _ if was_overdue => (
             "Its command timed out.",
-            format!("it timed out after {} (timeouts.command)", step.team.charter.settings.timeouts.command),
+            format!("it timed out after {} (timeouts.command)", step.team.config.settings.timeouts.command),
         ),
         TurnEnd::Interrupted => ("Its command was interrupted.", "it was interrupted".into()),
         _ => ("Its command failed.", tail(output)),

@@ -27,7 +27,7 @@ use crate::{
         step::{Answer, Step},
         tabs,
     },
-    state::{Author, Down, Origin, RUNNER, Redispatch, Role, Status, Wanted},
+    state::{Author, COMMAND_PROVIDER, Down, Redispatch, Role, Status, TaskOrigin, Wanted},
     text::listed,
 };
 
@@ -61,7 +61,7 @@ pub(super) fn dispatch(step: &mut Step, id: TaskId, by: &Author, note: Option<St
         require_agent_seat(step)?;
     }
     let worker = match step.team.tasks[&id].origin {
-        Origin::Map => tabs::cartographer_for(step, &id),
+        TaskOrigin::Map => tabs::cartographer_for(step, &id),
         _ => open_worker_for(step, &id)?,
     };
     tabs::move_to_folder(step, worker, folder_of(step, &id));
@@ -77,15 +77,15 @@ fn open_worker_for(step: &mut Step, id: &TaskId) -> Result<TabId, Refusal> {
         require_editable_files(step, id, &remote.provider)?;
         return Ok(peers::open_worker(step, remote, spec.model.clone(), true));
     }
-    let (provider, model) = step.team.charter.settings.cast(Role::Worker, Some(spec));
-    if provider != RUNNER {
-        require_editable_files(step, id, step.team.charter.settings.provider(&known_provider(step, &provider)?))?;
+    let (provider, model) = step.team.config.settings.provider_for(Role::Worker, Some(spec));
+    if provider != COMMAND_PROVIDER {
+        require_editable_files(step, id, step.team.config.settings.provider(&known_provider(step, &provider)?))?;
     }
     Ok(tabs::open(step, Role::Worker, provider, model, folder_of(step, id)))
 }
 
 pub(super) fn folder_of(step: &Step, id: &TaskId) -> PathBuf {
-    if step.team.tasks[id].in_place.is_some() { step.team.charter.canonical() } else { step.team.charter.lane_path(id) }
+    if step.team.tasks[id].in_place.is_some() { step.team.config.canonical() } else { step.team.config.lane_path(id) }
 }
 
 pub(super) fn require_startable(step: &Step, id: &TaskId) -> Result<(), Refusal> {
@@ -98,7 +98,7 @@ pub(super) fn require_startable(step: &Step, id: &TaskId) -> Result<(), Refusal>
     if task.in_place.is_some() {
         require_canonical_for(step, id)?;
     }
-    if task.origin == Origin::Map {
+    if task.origin == TaskOrigin::Map {
         let other = step
             .team
             .manager(Role::Cartographer)
@@ -120,7 +120,7 @@ pub(super) fn require_startable(step: &Step, id: &TaskId) -> Result<(), Refusal>
         return Err(Code::NotReady.because(reason, "Accepted work lands with `nightcrew task land`."));
     }
     let running = step.team.running_tasks();
-    let most = step.team.charter.settings.max_workers;
+    let most = step.team.config.settings.max_workers;
     if running.len() >= most {
         let reason = format!("max_workers is {most}, and these tasks are in progress: {}.", listed(&running));
         return Err(Code::AtCapacity.because(reason, format!("After the next report: `nightcrew task dispatch {id}`.")));

@@ -18,7 +18,7 @@ use crate::{
 /// A Worker that never got ready has done nothing, so the host restarts it. For any other the Orchestrator decides.
 pub fn worker_died(step: &mut Step, id: TabId, was_ready: bool, account: String) {
     tabs::park(step, id);
-    if let Some(parent) = step.team.tabs[&id].duty.as_ref().map(|duty| duty.parent.clone()) {
+    if let Some(parent) = step.team.tabs[&id].taskless.as_ref().map(|taskless| taskless.parent.clone()) {
         messages::tell_author(
             step,
             &parent,
@@ -51,7 +51,7 @@ pub(super) fn count_failure(step: &mut Step, task: &TaskId) -> bool {
 }
 
 fn is_spent(step: &Step, task: &TaskId) -> bool {
-    step.team.tasks[task].failures > step.team.charter.settings.retries.restart
+    step.team.tasks[task].failures > step.team.config.settings.retries.restart
 }
 
 /// Sets the task aside as blocked or failed. Its attempt stays open, so that a respawn has the conversation.
@@ -61,7 +61,7 @@ pub(super) fn give_up(step: &mut Step, task: &TaskId, worker: TabId, status: Sta
         _ => (EventKind::TaskBlocked, MessageKind::TaskBlocked),
     };
     let text = prompts::gave_up(task, status.word(), account, is_spent(step, task));
-    let team = &step.team.charter.name;
+    let team = &step.team.config.name;
     let detail = format!("{}: {account}\nTo try again: `nightcrew task respawn {task} --team {team}`", status.word());
     set_phase(step, task, Phase::Handed { session: step.team.tabs[&worker].session.clone(), launch: None });
     transition(step, task, Transition::to(status, event, detail).with_notice());

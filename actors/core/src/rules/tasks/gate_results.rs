@@ -59,9 +59,9 @@ fn judge_checks(step: &mut Step, id: &TaskId, checks: Vec<Check>, commit: Option
     let is_green = step.team.tasks[id].is_green();
     let verdict = if is_green { "checks are green".to_owned() } else { format!("checks are red: {red}") };
     step.task_event(id, EventKind::GatesChecked, &verdict);
-    let budget = step.team.charter.settings.retries.gate;
+    let budget = step.team.config.settings.retries.gate;
     let worker = &step.team.tabs[&attempt.worker];
-    if is_green || attempt.gate_retries >= budget || worker.live().is_none() || worker.is_runner() {
+    if is_green || attempt.gate_retries >= budget || worker.live().is_none() || worker.runs_a_command() {
         let change =
             Transition::to(Status::InReview { hold: None }, EventKind::TaskSubmitted, format!("in review; {verdict}"));
         return hand_in(step, id, claim, commit, change);

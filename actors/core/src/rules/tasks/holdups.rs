@@ -72,7 +72,7 @@ pub(super) fn block_until_set_up(step: &mut Step, id: &TaskId, blame: Blame) {
 /// The lane can be set up now. The task had been dispatched, so the host starts it without asking anyone.
 pub(super) fn dispatch_again(step: &mut Step, id: &TaskId) {
     return_to_pending(step, id, "its lane can be set up now");
-    if !step.team.is_ruled(&step.team.tasks[id]) {
+    if !step.team.is_run_by_rules(&step.team.tasks[id]) {
         step.team.tasks_mut(KEY)[id].redispatch = Some(Redispatch::Due);
     }
 }

@@ -16,8 +16,8 @@ pub(super) fn dispatch_in_place(
     by: &Author,
     note: Option<String>,
 ) -> Result<Answer, Refusal> {
-    let (task, settings) = (&step.team.tasks[&id], &step.team.charter.settings);
-    let provider = settings.providers.get(&settings.cast(Role::Worker, Some(&task.spec)).0);
+    let (task, settings) = (&step.team.tasks[&id], &step.team.config.settings);
+    let provider = settings.providers.get(&settings.provider_for(Role::Worker, Some(&task.spec)).0);
     let obstacle = match () {
         () if task.lane.is_some() => "has a lane, which may hold work",
         () if task.spec.peer.is_some() => "is to run on a peer",

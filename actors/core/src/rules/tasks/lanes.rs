@@ -21,8 +21,8 @@ use crate::{
         step::{Signal, Step},
     },
     state::{
-        Author, Cause, Claim, Effect, Landing, Lane, LaneAction, MessageKind, Origin, Phase, Running, Status, Tab,
-        Task, Wanted,
+        ActiveRun, Author, Cause, Claim, Effect, Landing, Lane, LaneAction, MessageKind, Phase, Status, Tab, Task,
+        TaskOrigin, Wanted,
     },
     text::clipped,
 };
@@ -98,19 +98,19 @@ fn preparation(step: &mut Step, id: &TaskId) -> LaneAction {
         skills: task.spec.skills.clone(),
         attach: (!has_tools).then(|| (task.spec.edit.clone(), task.spec.read.clone())),
         unless: task.spec.unless.clone().filter(|_| is_unused),
-        afresh: starts_over.then(|| step.team.charter.recovery_ref(id, number)),
+        afresh: starts_over.then(|| step.team.config.recovery_ref(id, number)),
     }
 }
 
 fn check_action(step: &Step, task: &Task, claim: &Claim) -> LaneAction {
-    let (spec, settings) = (&task.spec, &step.team.charter.settings);
+    let (spec, settings) = (&task.spec, &step.team.config.settings);
     let message = |body: &str| format!("{}\n\n{}", clipped(&spec.title, 200), clipped(body, 4000)).replace('\0', "");
     let edits = task.attempt.as_ref().map(|attempt| attempt.edits.clone()).filter(|edits| !edits.is_empty());
     let has_failed = spec.run.is_some() && task.checks.iter().any(|check| check.gate == RUN_GATE && !check.ok);
     LaneAction::Check {
         edits: edits.map(|edits| (edits, message(&claim.summary))),
         commit_all: spec.run.as_ref().filter(|_| spec.commits).map(|command| message(&format!("Made by: {command}"))),
-        contracts: (task.origin == Origin::Map).then(|| settings.contracts.clone()),
+        contracts: (task.origin == TaskOrigin::Map).then(|| settings.contracts.clone()),
         base: task.lane.as_ref().and_then(|lane| lane.base.clone()),
         baseline: task.lane.as_ref().and_then(|lane| lane.baseline.clone().or(lane.base.clone())),
         catches_up: task.lane.is_some()
@@ -127,11 +127,11 @@ fn check_action(step: &Step, task: &Task, claim: &Claim) -> LaneAction {
 }
 
 pub(super) fn start_in_lane(step: &mut Step, id: &TaskId, action: LaneAction) {
-    let (task, charter) = (&step.team.tasks[id], &step.team.charter);
+    let (task, config) = (&step.team.tasks[id], &step.team.config);
     let (path, branch) = match (&task.lane, &task.in_place, &action) {
         (Some(lane), ..) => (lane.path.clone(), lane.branch.clone()),
         (None, None, _) | (None, _, LaneAction::Remove { .. }) => return,
-        (None, Some(_), _) => (charter.canonical(), charter.place.destination.clone()),
+        (None, Some(_), _) => (config.canonical(), config.place.destination.clone()),
     };
     let peer = task.lane.as_ref().and_then(|lane| lane.peer.clone());
     step.start_effect(Effect::Lane { task: id.clone(), path, branch, target: task.target(), peer, action });
@@ -183,14 +183,14 @@ fn block_as_unusable(step: &mut Step, id: &TaskId, is_first_use: bool, error: &s
 /// any lane.
 pub fn give_run_branches_a_lane(step: &mut Step, is_wanted: impl Fn(u64) -> bool) {
     let runs = step.team.blueprints.values().filter_map(|blueprint| blueprint.running.clone());
-    for Running { number, branch, began, .. } in runs.filter(|run| is_wanted(run.number)).collect::<Vec<_>>() {
+    for ActiveRun { number, branch, began, .. } in runs.filter(|run| is_wanted(run.number)).collect::<Vec<_>>() {
         for id in step
             .team
             .tasks
             .current()
             .keys_where(|task| task.is_acceptance() && task.run_number() == Some(number) && !task.is_final())
         {
-            let lane = Lane::new(step.team.charter.lane_path(&id), branch.clone(), began);
+            let lane = Lane::new(step.team.config.lane_path(&id), branch.clone(), began);
             step.team.tasks_mut(KEY)[&id].lane.get_or_insert(lane);
         }
     }

@@ -1,6 +1,6 @@
 //! Tasks, from dispatch to a result that is ready for review: attempts, lanes, reports and gates.
 //!
-//! Owns: `tasks`, the `duty` part of each tab, and the plan's `next_tip_reading`.
+//! Owns: `tasks`, the `taskless` part of each tab, and the plan's `next_tip_reading`.
 //!
 //! - A task's status changes only in [`transition`], together with its event and its notice.
 //! - A task has at most one open attempt, and its lane at most one effect under way.

@@ -19,12 +19,12 @@ use crate::{
         step::{Answer, Step},
     },
     state::{Acknowledgement, Author, Check, Claim, ClaimKind, MessageKind, Phase, Record, Report, Status, TurnEnd},
-    text::{clipped, counted, set_off},
+    text::{block_quoted, clipped, counted},
 };
 
 pub fn store_report(step: &mut Step, caller: &Caller, claim: Claim) -> Result<Answer, Refusal> {
     let task = caller.tab(&step.team)?.and_then(|tab| step.team.task_held_by(tab));
-    if caller.tab(&step.team)?.is_some_and(|tab| tab.duty.is_some()) {
+    if caller.tab(&step.team)?.is_some_and(|tab| tab.taskless.is_some()) {
         let hint = "Your reply goes to whoever started you. To write sooner: `nightcrew send orchestrator TEXT`.";
         return Err(Code::NoTask.because("You have no task, so there is nothing to report on.", hint));
     }
@@ -92,7 +92,7 @@ pub fn judge_turn(step: &mut Step, id: &TaskId, worker: TabId, end: TurnEnd, rep
 
 /// Asks the Worker again, until `retries.report` is spent. `fault` completes the sentence "Its turn ...".
 pub(super) fn correct_turn(step: &mut Step, id: &TaskId, worker: TabId, end: TurnEnd, fault: &str, reply: &str) {
-    let budget = step.team.charter.settings.retries.report;
+    let budget = step.team.config.settings.retries.report;
     let Some(attempt) = &mut step.team.tasks_mut(KEY)[id].attempt else { return };
     attempt.phase = Phase::Working(None);
     if attempt.report_retries < budget {
@@ -106,7 +106,7 @@ pub(super) fn correct_turn(step: &mut Step, id: &TaskId, worker: TabId, end: Tur
     }
     let (name, words) = (
         &step.team.tabs[&worker].name,
-        if reply.trim().is_empty() { "(none)".into() } else { set_off(&clipped(reply, 2000)) },
+        if reply.trim().is_empty() { "(none)".into() } else { block_quoted(&clipped(reply, 2000)) },
     );
     let reason =
         format!("{name}'s turn {fault}, after {}. Its last words:\n{words}", counted(budget as usize, "correction"));

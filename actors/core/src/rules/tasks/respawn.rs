@@ -27,7 +27,7 @@ pub fn respawn(step: &mut Step, id: TaskId, by: &Author, note: Option<String>) -
     // A command has no conversation to go on with.
     let task = &step.team.tasks[&id];
     if task.spec.run.is_some()
-        || task.attempt.as_ref().is_some_and(|attempt| step.team.tabs[&attempt.worker].is_runner())
+        || task.attempt.as_ref().is_some_and(|attempt| step.team.tabs[&attempt.worker].runs_a_command())
     {
         if task.status == Status::InProgress {
             return_to_pending(step, &id, "its command is run again");

@@ -12,7 +12,7 @@ use crate::{
         step::{Signal, Step},
         tabs,
     },
-    state::{Author, Effect, LaneAction, MessageKind, Note, Origin, Status, Subject, Task, TaskSpec, Wanted},
+    state::{Author, Effect, LaneAction, MessageKind, Note, Status, Subject, Task, TaskOrigin, TaskSpec, Wanted},
     text::clipped,
 };
 
@@ -58,13 +58,13 @@ pub fn transition(step: &mut Step, id: &TaskId, change: Transition) {
     add_note(step, id, change.kind, &change.detail);
     notices::close(step, &Subject::Task(id.clone()));
     notices::close(step, &Subject::Stuck(id.clone()));
-    if change.notify_owner && !step.team.is_ruled(&step.team.tasks[id]) {
+    if change.notify_owner && !step.team.is_run_by_rules(&step.team.tasks[id]) {
         notices::raise(step, Subject::Task(id.clone()), format!("Task {id}: {}", change.detail));
     }
     match step.team.tasks[id].origin {
-        Origin::Plan => step.signal(Signal::PlannedTaskChanged),
-        Origin::Map => oversight::end_standstill(step),
-        Origin::Run { .. } => {}
+        TaskOrigin::Plan => step.signal(Signal::PlannedTaskChanged),
+        TaskOrigin::Map => oversight::end_standstill(step),
+        TaskOrigin::Run { .. } => {}
     }
 }
 
@@ -76,7 +76,7 @@ pub fn add_note(step: &mut Step, id: &TaskId, kind: EventKind, text: &str) {
     step.task_event(id, kind, text);
 }
 
-pub fn create(step: &mut Step, spec: TaskSpec, origin: Origin) {
+pub fn create(step: &mut Step, spec: TaskSpec, origin: TaskOrigin) {
     let task = Task::new(spec, step.next_number(), origin);
     step.team.tasks_mut(KEY).insert(task);
 }

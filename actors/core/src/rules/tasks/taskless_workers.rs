@@ -11,7 +11,7 @@ use crate::{
         step::{Answer, Step},
         tabs,
     },
-    state::{Author, Duty, MessageKind, Role, TaskSpec},
+    state::{Author, MessageKind, Role, TaskSpec, TasklessWork},
 };
 
 pub(super) fn start_worker(
@@ -21,12 +21,13 @@ pub(super) fn start_worker(
 ) -> Result<Answer, Refusal> {
     let retry = "`nightcrew worker start TEXT --kind reviewer`";
     limits::require_text("request", &text, retry)?;
-    let settings = &step.team.charter.settings;
+    let settings = &step.team.config.settings;
     if let Some(fault) = kind.as_deref().and_then(|kind| prompts::unknown_kind(settings, kind)) {
         return Err(Code::UnknownKind.because(format!("That is an {fault}."), format!("Name one of those: {retry}.")));
     }
     let spec = TaskSpec { provider, model, peer, ..TaskSpec::default() };
-    let (remote, (provider, model)) = (peers::place_for(step, &spec)?, settings.cast(Role::Worker, Some(&spec)));
+    let (remote, (provider, model)) =
+        (peers::place_for(step, &spec)?, settings.provider_for(Role::Worker, Some(&spec)));
     let provider =
         remote.as_ref().map_or_else(|| known_provider(step, &provider), |remote| Ok(remote.provider_name.clone()))?;
     if !remote.as_ref().map_or_else(|| settings.provider(&provider), |remote| &remote.provider).tools {
@@ -38,11 +39,12 @@ pub(super) fn start_worker(
         Some(remote) => peers::open_worker(step, remote, spec.model, false),
         None => {
             require_agent_seat(step)?;
-            tabs::open(step, Role::Worker, provider, model, step.team.charter.canonical())
+            tabs::open(step, Role::Worker, provider, model, step.team.config.canonical())
         }
     };
     let kind = kind.map(|kind| kind.to_lowercase());
-    *step.team.duty_mut(KEY, id) = Some(Duty { parent: parent.clone(), kind, checklist: Default::default() });
+    *step.team.taskless_mut(KEY, id) =
+        Some(TasklessWork { parent: parent.clone(), kind, checklist: Default::default() });
     messages::queue(step, parent, id, MessageKind::Message, None, text);
     Ok(Answer::Tab(id))
 }

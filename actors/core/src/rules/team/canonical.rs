@@ -5,7 +5,7 @@ use crate::{
     api::EventKind,
     input::{HostFailure, Removal},
     rules::{notices, step::Step},
-    state::{Effect, Life, Subject},
+    state::{Effect, Lifecycle, Subject},
 };
 
 pub fn prepare_canonical(step: &mut Step) {
@@ -17,7 +17,7 @@ pub fn prepare_canonical(step: &mut Step) {
 
 pub fn canonical_prepared(step: &mut Step, result: Result<(), HostFailure>) {
     if let Err(HostFailure(error)) = result {
-        let branch = &step.team.charter.place.destination;
+        let branch = &step.team.config.place.destination;
         notices::raise(step, Subject::Canonical, format!("The Team's checkout of {branch} could not be made: {error}"));
     } else {
         *step.team.canonical_ready_mut(KEY) = true;
@@ -34,7 +34,7 @@ pub fn canonical_removed(step: &mut Step, removal: Removal) {
         None => step.event(EventKind::LaneRemoved, "its own checkout is removed"),
     }
     *step.team.canonical_ready_mut(KEY) &= kept.is_some();
-    if let Life::Closed(closure) = step.team.life_mut(KEY) {
+    if let Lifecycle::Closed(closure) = step.team.life_mut(KEY) {
         closure.kept_checkout = kept;
     }
 }

@@ -4,12 +4,12 @@ use super::KEY;
 use crate::{
     api::EventKind,
     rules::{landing, notices, oversight, spending, steering, step::Step, tabs, tasks},
-    state::{Canonical, CloseStep, Closure, Effect, LaneAction, Life, Subject, Team, Wanted, WaveStep},
+    state::{Canonical, CloseStep, Closure, Effect, LaneAction, Lifecycle, Subject, Team, Wanted, WaveStep},
 };
 
 pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
     let Team {
-        charter: _,
+        config: _,
         life: _,
         plan: _,
         counter: _,
@@ -30,13 +30,13 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
         effects: _,
     } = step.team.clone();
     step.event(EventKind::TeamClosing, format!("is being closed by {by}, as {}", closure.id));
-    *step.team.life_mut(KEY) = Life::Closed(closure);
+    *step.team.life_mut(KEY) = Lifecycle::Closed(closure);
 
     oversight::suspend(step);
     steering::disarm_all(step);
     tasks.current().keys_where(|task| task.attempt.is_some()).iter().for_each(|id| tasks::release_for_close(step, id));
     for tab in tabs.current().values() {
-        if tab.wanted == Wanted::Retired || tab.is_runner() || tab.role.is_passing() {
+        if tab.wanted == Wanted::Retired || tab.runs_a_command() || tab.role.is_one_turn() {
             tabs::close(step, tab.id)
         } else {
             tabs::stop(step, tab.id)
@@ -68,7 +68,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
         | Subject::Warning(_)
         | Subject::Blocker(_)
         | Subject::Fallback
-        | Subject::Lull
+        | Subject::Standstill
         | Subject::Plan => false,
     };
     notices
@@ -90,7 +90,7 @@ pub fn continue_close(step: &mut Step) {
         .into_iter()
         .for_each(|id| tabs::close(step, id));
     while step.team.effects.is_empty() && step.team.tabs.current().values().all(|tab| tab.launch.is_none()) {
-        let Life::Closed(closure) = step.team.life_mut(KEY) else { return };
+        let Lifecycle::Closed(closure) = step.team.life_mut(KEY) else { return };
         match closure.step {
             CloseStep::EndingProcesses => {
                 closure.step = CloseStep::RemovingLanes;
@@ -111,7 +111,7 @@ fn remove_checkouts(step: &mut Step) {
     if step.team.waves.stage_used {
         step.start_effect(Effect::RemoveStage);
     }
-    let is_own = matches!(step.team.charter.place.canonical, Canonical::Own { .. });
+    let is_own = matches!(step.team.config.place.canonical, Canonical::Own { .. });
     if is_own && step.team.closure().is_some_and(|closure| closure.kept_checkout.is_none()) {
         step.start_effect(Effect::RemoveCanonical);
     }

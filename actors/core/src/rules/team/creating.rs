@@ -17,8 +17,8 @@ use crate::{
         tabs,
     },
     state::{
-        Approvals, Author, Baseline, Canonical, Charter, Curator, Peers, Plan, PlanState, Role, Seat, Spending, Table,
-        Team,
+        Approvals, Author, Baseline, Canonical, Curator, Peers, Plan, PlanState, Role, Seat, Spending, Table, Team,
+        TeamConfig,
     },
 };
 
@@ -56,7 +56,7 @@ pub fn empty_team(
         unannounced: false,
         canonical_ready: matches!(new.place.canonical, Canonical::At(_)),
         release: None,
-        lull: Default::default(),
+        standstill: Default::default(),
         suite: None,
         baseline: new.tip.clone().map(|commit| Baseline { commit, number: 0 }),
         next_tip_reading: None,
@@ -65,9 +65,9 @@ pub fn empty_team(
     spending::require_above_zero(new.settings.budget)?;
     let spending = Spending { budget: new.settings.budget, ..Default::default() };
     let NewTeam { place, settings, sources, environment, .. } = new.clone();
-    let charter = Arc::new(Charter { id, name, created_at: now, place, folder, settings, sources, environment });
+    let config = Arc::new(TeamConfig { id, name, created_at: now, place, folder, settings, sources, environment });
     Ok(Team {
-        charter,
+        config,
         life: Default::default(),
         plan,
         waves: Default::default(),
@@ -91,7 +91,7 @@ pub fn empty_team(
 
 /// The first decision of a Team: its managers, its plan and its goal.
 pub fn start(step: &mut Step, new: NewTeam) -> Result<Answer, Refusal> {
-    step.event(EventKind::TeamCreated, format!("made, to land on {}", step.team.charter.place.destination));
+    step.event(EventKind::TeamCreated, format!("made, to land on {}", step.team.config.place.destination));
     open_managers(step, new.seat, new.planner)?;
     if let Some(file) = &new.plan {
         plan::import(step, &Caller::Owner, file)?;
@@ -115,10 +115,10 @@ fn goal_of(new: &NewTeam) -> String {
 /// Two challengers would test and overwrite each other's work.
 pub fn require_checkout_without_a_pair(new: &NewTeam, all: &[&Team]) -> Result<(), Refusal> {
     let is_rival = |team: &&&Team| {
-        !team.workflow().uses_lanes && team.is_open() && team.charter.place.repository == new.place.repository
+        !team.workflow().uses_lanes && team.is_open() && team.config.place.repository == new.place.repository
     };
     all.iter().find(is_rival).filter(|_| new.seat == Seat::Lead).map_or(Ok(()), |team| {
-        let name = &team.charter.name;
+        let name = &team.config.name;
         Err(Code::InAPair.because(
             format!("The pair {name} works in this checkout already."),
             format!("Give it the job with `nightcrew send lead TEXT --team {name}`, or end it with `nightcrew team close --team {name}`."),
@@ -127,7 +127,7 @@ pub fn require_checkout_without_a_pair(new: &NewTeam, all: &[&Team]) -> Result<(
 }
 
 fn require_full_access(new: &NewTeam) -> Result<(), Refusal> {
-    let provider = new.settings.cast(Role::Challenger, None).0;
+    let provider = new.settings.provider_for(Role::Challenger, None).0;
     if new.settings.providers.get(&provider).is_some_and(|provider| provider.approvals == Approvals::Ask) {
         let hint = "Give it another: `nightcrew run GOAL --pair --worker-provider NAME`.";
         return Err(Code::NoFullAccess.because(
@@ -176,7 +176,7 @@ pub(super) fn free_name(stem: &str, taken: &[String]) -> String {
 }
 
 fn open_managers(step: &mut Step, seat: Seat, planner: bool) -> Result<(), Refusal> {
-    let settings = step.team.charter.settings.clone();
+    let settings = step.team.config.settings.clone();
     let is_pair = seat == Seat::Lead;
     for (wanted, role) in [
         (seat == Seat::Agent, Role::Orchestrator),

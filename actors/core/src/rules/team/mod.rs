@@ -1,6 +1,6 @@
 //! A Team as a whole: creating it, changing its settings, closing it and restoring it.
 //!
-//! Owns: `charter`, `life`, `surroundings`, and the plan's `canonical_ready`.
+//! Owns: `config`, `life`, `surroundings`, and the plan's `canonical_ready`.
 //!
 //! - Agents can write to the config files, so a changed file applies only on the owner's word.
 //! - A closed Team keeps its rows. Only its attempts and processes end, and only lanes without work are removed.

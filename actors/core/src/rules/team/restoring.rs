@@ -14,7 +14,7 @@ use crate::{
         tabs, tasks,
         tasks::{LaneOnDisk, RestoredLane, Transition},
     },
-    state::{Author, Canonical, Life, MessageKind, Role, Status, Team, Wanted},
+    state::{Author, Canonical, Lifecycle, MessageKind, Role, Status, Team, Wanted},
     text::listed,
 };
 
@@ -33,7 +33,7 @@ pub struct FoundOnDisk {
 /// `taken` has the names of the other Teams. Returns a warning for each thing that is not as it was.
 pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<String> {
     let Team {
-        charter: _,
+        config: _,
         life,
         tasks,
         tabs,
@@ -53,8 +53,8 @@ pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<St
         notices: _,
         effects: _,
     } = step.team.clone();
-    let Life::Closed(closure) = life else { return Vec::new() };
-    *step.team.life_mut(KEY) = Life::Open;
+    let Lifecycle::Closed(closure) = life else { return Vec::new() };
+    *step.team.life_mut(KEY) = Lifecycle::Open;
     let mut warnings = Vec::from_iter(take_name(step, taken));
     step.event(EventKind::TeamRestored, format!("is restored from {}", closure.id));
     find_canonical(step, found);
@@ -63,7 +63,7 @@ pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<St
         format!("{} is gone, so no agent is started. Once it is back, {cure}.", folder.display())
     }));
     if found.lacks_destination {
-        let (place, is_own) = (&step.team.charter.place, !step.team.plan.canonical_ready);
+        let (place, is_own) = (&step.team.config.place, !step.team.plan.canonical_ready);
         let next =
             if is_own { "It is made again where it first began, without what had landed" } else { "Make it again" };
         warnings.push(format!("The branch {} was deleted. {next}.", place.destination));
@@ -71,7 +71,7 @@ pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<St
     for id in tasks.current().keys_where(|task| task.lane.is_some()) {
         warnings.extend(take_lane_back(step, &id, found.lanes.get(&id).copied()));
     }
-    let mut free = step.team.charter.settings.max_agents.saturating_sub(step.other_agents);
+    let mut free = step.team.config.settings.max_agents.saturating_sub(step.other_agents);
     for id in tabs.current().keys_where(|tab| tab.wanted == Wanted::Running && tab.shell.is_none()) {
         let has_lane = |task: &TaskId| {
             step.team.tasks.current().get(task).is_some_and(|task| task.lane.is_some())
@@ -87,19 +87,19 @@ pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<St
 }
 
 fn take_name(step: &mut Step, taken: &[String]) -> Option<String> {
-    let (old, new) = (step.team.charter.name.clone(), free_name(&step.team.charter.name, taken));
+    let (old, new) = (step.team.config.name.clone(), free_name(&step.team.config.name, taken));
     (old != new).then(|| {
-        step.team.charter_mut(KEY).name.clone_from(&new);
+        step.team.config_mut(KEY).name.clone_from(&new);
         format!("Another Team is called {old} now, so this one is {new}.")
     })
 }
 
 /// The owner may have checked the destination out since the Team's own checkout was removed.
 fn find_canonical(step: &mut Step, found: &FoundOnDisk) {
-    let own = step.team.charter.canonical();
-    match (&step.team.charter.place.canonical, &found.checkout) {
+    let own = step.team.config.canonical();
+    match (&step.team.config.place.canonical, &found.checkout) {
         (Canonical::Own { .. }, Some(checkout)) if *checkout != own => {
-            step.team.charter_mut(KEY).place.canonical = Canonical::At(checkout.clone());
+            step.team.config_mut(KEY).place.canonical = Canonical::At(checkout.clone());
             *step.team.canonical_ready_mut(KEY) = true;
             for id in step.team.tabs.current().keys_where(|tab| tab.folder.starts_with(&own)) {
                 tabs::move_to_folder(step, id, checkout.clone());

@@ -16,24 +16,29 @@ use crate::{
         tasks,
     },
     state::{
-        Author, Config, Measure, MessageKind, Phase, Seat, SettingChange, Settings, Status, Subject, TakenSetup, Task,
+        Author, LoadedConfig, Measure, MessageKind, Phase, Seat, SettingChange, Settings, Status, Subject, TakenSetup,
+        Task,
     },
-    text::{listed, set_off},
+    text::{block_quoted, listed},
 };
 
 /// Stores what the config files give now, if that differs from the Team's settings.
-pub fn observe_surroundings(step: &mut Step, config: Result<Box<Config>, Refusal>, missing_program: Option<PathBuf>) {
+pub fn observe_surroundings(
+    step: &mut Step,
+    config: Result<Box<LoadedConfig>, Refusal>,
+    missing_program: Option<PathBuf>,
+) {
     step.team.surroundings_mut(KEY).missing_program = missing_program;
     let changed = match config.map(|config| fit_to_team(step, config)) {
-        Ok(config) if step.team.charter.sources.as_ref().is_some_and(|own| own.digest == config.sources.digest) => None,
-        Ok(config) if config.settings == step.team.charter.settings => {
-            step.team.charter_mut(KEY).sources = Some(config.sources);
+        Ok(config) if step.team.config.sources.as_ref().is_some_and(|own| own.digest == config.sources.digest) => None,
+        Ok(config) if config.settings == step.team.config.settings => {
+            step.team.config_mut(KEY).sources = Some(config.sources);
             None
         }
         other => Some(other),
     };
     // The owner agrees to what the notice showed, so a further change gets a new notice.
-    let settings = |config: &Result<Box<Config>, Refusal>| config.clone().map(|config| config.settings);
+    let settings = |config: &Result<Box<LoadedConfig>, Refusal>| config.clone().map(|config| config.settings);
     if changed.as_ref().map(settings) != step.team.surroundings.changed_config.as_ref().map(settings) {
         step.team.surroundings_mut(KEY).is_change_dismissed = false;
         notices::close(step, &Subject::Config);
@@ -42,8 +47,8 @@ pub fn observe_surroundings(step: &mut Step, config: Result<Box<Config>, Refusal
 }
 
 /// Keeps what the Team cannot give up: the providers of its tabs, and a `setup` that the owner has taken.
-fn fit_to_team(step: &Step, mut config: Box<Config>) -> Box<Config> {
-    for (name, provider) in &step.team.charter.settings.providers {
+fn fit_to_team(step: &Step, mut config: Box<LoadedConfig>) -> Box<LoadedConfig> {
+    for (name, provider) in &step.team.config.settings.providers {
         config.settings.providers.entry(name.clone()).or_insert_with(|| provider.clone());
     }
     let taken = step.team.surroundings.taken_setup.as_ref();
@@ -70,20 +75,20 @@ pub fn dismiss_config_change(step: &mut Step) {
 pub fn reload_config(step: &mut Step) -> Result<Answer, Refusal> {
     let mut changes = Vec::new();
     if let Some(config) = step.team.surroundings_mut(KEY).changed_config.take() {
-        let Config { settings, sources } = *config?;
+        let LoadedConfig { settings, sources } = *config?;
         step.team.surroundings_mut(KEY).taken_setup.take_if(|taken| settings.setup.as_ref() != Some(&taken.command));
-        step.team.charter_mut(KEY).sources = Some(sources);
+        step.team.config_mut(KEY).sources = Some(sources);
         changes = apply_settings(step, settings, false)?;
     }
     tasks::retry_holdups(step, |_| true);
-    Ok(Answer::Value(json(Reloaded { team: step.team.charter.name.clone(), changes })))
+    Ok(Answer::Value(json(Reloaded { team: step.team.config.name.clone(), changes })))
 }
 
 pub fn propose_setup(step: &mut Step, by: &Author, setup: String, reason: Option<String>) -> Result<Answer, Refusal> {
     let retry = "`nightcrew config propose --setup COMMAND`";
     limits::require_line("command", &setup, retry)?;
     reason.iter().try_for_each(|reason| limits::require_line("reason", reason, retry))?;
-    if step.team.charter.settings.setup.as_ref() == Some(&setup) {
+    if step.team.config.settings.setup.as_ref() == Some(&setup) {
         return Err(Code::WrongStatus.because("That is the Team's setup already.", "See `nightcrew why`."));
     }
     notices::close(step, &Subject::Setup);
@@ -91,16 +96,16 @@ pub fn propose_setup(step: &mut Step, by: &Author, setup: String, reason: Option
     notices::raise(step, Subject::Setup, text);
     step.team.surroundings_mut(KEY).proposed_setup = Some(setup);
     let notice = step.team.notices.values().find(|notice| notice.subject == Subject::Setup);
-    Ok(Answer::Value(json(notice.map(|notice| NoticeView::new(&step.team.charter.name, notice)))))
+    Ok(Answer::Value(json(notice.map(|notice| NoticeView::new(&step.team.config.name, notice)))))
 }
 
 pub fn answer_proposal(step: &mut Step, is_taken: bool) -> Result<(), Refusal> {
     let Some(command) = step.team.surroundings_mut(KEY).proposed_setup.take() else { return Ok(()) };
     if !is_taken {
-        tell_managers(step, format!("The owner has denied the setup that was proposed:\n{}", set_off(&command)));
+        tell_managers(step, format!("The owner has denied the setup that was proposed:\n{}", block_quoted(&command)));
         return Ok(());
     }
-    let (own, seen) = (step.team.charter.settings.clone(), step.team.surroundings_mut(KEY));
+    let (own, seen) = (step.team.config.settings.clone(), step.team.surroundings_mut(KEY));
     let in_the_files = seen.taken_setup.take().map_or(own.setup.clone(), |taken| taken.in_the_files);
     for waiting in seen.changed_config.iter_mut().flatten().filter(|waiting| waiting.settings.setup == own.setup) {
         waiting.settings.setup = Some(command.clone());
@@ -114,7 +119,7 @@ pub fn answer_proposal(step: &mut Step, is_taken: bool) -> Result<(), Refusal> {
 /// `was_proposed` says that a manager waits to hear of it.
 fn apply_settings(step: &mut Step, new: Settings, was_proposed: bool) -> Result<Vec<SettingChange>, Refusal> {
     let known_faults = plan::plan_faults(&step.team);
-    let old = std::mem::replace(&mut step.team.charter_mut(KEY).settings, new.clone());
+    let old = std::mem::replace(&mut step.team.config_mut(KEY).settings, new.clone());
     let faults = plan::plan_faults(&step.team).into_iter().filter(|fault| !known_faults.contains(fault));
     plan::refuse_faults(faults.collect()).map_err(|refusal| Refusal {
         hint: "The plan needs what these settings take away. Put it back, and run `nightcrew config reload`.".into(),
@@ -142,7 +147,7 @@ fn apply_settings(step: &mut Step, new: Settings, was_proposed: bool) -> Result<
 
 /// Runs again whatever was judged with commands that have changed, and has not landed.
 fn renew_evidence(step: &mut Step, old: &Settings, has_other_setup: bool) {
-    let new = step.team.charter.settings.clone();
+    let new = step.team.config.settings.clone();
     if has_other_setup || old.check != new.check || old.merge_subject != new.merge_subject {
         landing::start_wave_over(step);
     }

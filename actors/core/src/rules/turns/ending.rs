@@ -5,7 +5,7 @@ use crate::{
     ids::TabId,
     prompts,
     rules::{messages, notices, oversight, spending, steering, step::Step, tabs, tabs::EndedTurn, tasks},
-    state::{Activity, Author, Leg, Mandate, MessageKind, Record, Role, Subject, Turn, TurnEnd},
+    state::{Activity, Author, Mandate, MessageKind, PairPhase, Record, Role, Subject, Turn, TurnEnd},
     text::clipped,
 };
 
@@ -17,7 +17,7 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
     let was_overdue = step.team.tabs[&id].live().is_some_and(|launch| launch.overdue);
     tabs::set_activity(step, id, Activity::Idle, EventKind::TurnEnded, &format!("turn {end}"));
     tasks::check_boundary_after_turn(step, id);
-    if step.team.tabs[&id].is_runner() {
+    if step.team.tabs[&id].runs_a_command() {
         return tasks::command_task_ended(step, id, end, was_overdue, &reply);
     }
     let tab = &step.team.tabs[&id];
@@ -46,7 +46,7 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
         (TurnEnd::Interrupted, _)
             if tab.role == Role::Challenger
                 && !step.team.plan.state.has_ended()
-                && step.team.plan.pair.as_ref().is_some_and(|pair| pair.leg == Leg::Executing) =>
+                && step.team.plan.pair.as_ref().is_some_and(|pair| pair.leg == PairPhase::Executing) =>
         {
             notices::raise(
                 step,

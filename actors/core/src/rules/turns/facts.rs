@@ -60,7 +60,7 @@ fn turn_started(step: &mut Step, id: TabId) {
     if origin.is_unprompted {
         step.signal(Signal::OwnerWroteTo(step.team.tabs[&id].name.clone()));
     }
-    match step.team.tabs[&id].is_runner() {
+    match step.team.tabs[&id].runs_a_command() {
         true => tabs::set_activity(step, id, Activity::Working, EventKind::CommandStarted, "began its command"),
         false => tabs::set_activity(step, id, Activity::Working, EventKind::TurnStarted, "began a turn"),
     }

@@ -69,7 +69,7 @@ impl World {
             return;
         }
         let (is_worker, is_shell) = (
-            order.task.is_some() && order.folder != self.team.charter.canonical(),
+            order.task.is_some() && order.folder != self.team.config.canonical(),
             self.team.tabs[&tab].shell.is_some(),
         );
         let is_rival = |other: &Holder| {
@@ -150,7 +150,7 @@ impl World {
                 holder.doing = Doing::Nothing;
             }
             _ if holder.is_shell => self.run_command(nonce),
-            Doing::Turn(done) if asks && !self.team.tabs[&holder.tab].role.is_passing() => {
+            Doing::Turn(done) if asks && !self.team.tabs[&holder.tab].role.is_one_turn() => {
                 holder.journal.push(Fact::Asks { question: "q".into(), what: "it".into() });
                 holder.doing = Doing::Asking(done);
             }
@@ -179,7 +179,7 @@ impl World {
                     self.overreach(nonce);
                 }
                 let goes_on = match self.team.tabs[&tab].role {
-                    _ if self.team.tabs[&tab].is_runner() => false,
+                    _ if self.team.tabs[&tab].runs_a_command() => false,
                     Role::Lead => self.lead(nonce),
                     Role::Challenger => self.challenge(nonce),
                     Role::Worker | Role::Cartographer => self.work(nonce, done),
@@ -247,7 +247,7 @@ impl World {
         if self.fault(6) {
             self.keep_a_list_or_ask(Caller::Launch(nonce.clone()));
         }
-        let has_no_lane = folder == self.team.charter.canonical() && !self.holders[nonce].is_in_place;
+        let has_no_lane = folder == self.team.config.canonical() && !self.holders[nonce].is_in_place;
         match done {
             _ if (skips || has_no_lane) && done < 2 => {}
             0 => self.repository.commit(&folder, is_broken),
@@ -291,7 +291,7 @@ impl World {
             Vec::from_iter((self.team.plan.state == PlanState::Draft).then_some(PlanRequest::PlanApprove.into()));
         // An Orchestrator that waits for the other Workers makes waves of several lanes.
         let gathers = self.fault(90) && self.team.tasks.values().any(|task| task.status == Status::InProgress);
-        for task in self.team.tasks.values().filter(|task| !self.team.is_ruled(task)) {
+        for task in self.team.tasks.values().filter(|task| !self.team.is_run_by_rules(task)) {
             let (id, worker) =
                 (task.spec.id.0.clone(), task.attempt.as_ref().map(|attempt| &self.team.tabs[&attempt.worker]));
             let is_stuck = worker
@@ -310,7 +310,8 @@ impl World {
                 }
                 Status::InProgress if is_stuck => DispatchRequest::TaskRespawn { id, note: None }.into(),
                 Status::InProgress
-                    if self.team.plan.lull.reminded && !worker.is_some_and(|tab| self.team.awaits_an_answer(tab)) =>
+                    if self.team.plan.standstill.reminded
+                        && !worker.is_some_and(|tab| self.team.awaits_an_answer(tab)) =>
                 {
                     DispatchRequest::TaskRespawn { id, note: None }.into()
                 }

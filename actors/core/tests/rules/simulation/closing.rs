@@ -24,15 +24,15 @@ fn adopt(write: RegistryWrite, registry: &mut Registry, worlds: &mut [&mut World
     *registry = Registry::from_rows(&rows.collect()).unwrap();
     assert_eq!(*registry, write.registry);
     for decision in write.teams {
-        let world = worlds.iter_mut().find(|world| world.team.charter.id == decision.team.charter.id).unwrap();
+        let world = worlds.iter_mut().find(|world| world.team.config.id == decision.team.config.id).unwrap();
         world.adopt(decision, true).unwrap();
     }
     write.reply
 }
 
 fn close(registry: &mut Registry, worlds: &mut [&mut World], scope: Scope, force: bool) -> Result<Value, Refusal> {
-    registry.enter(&worlds[0].team.charter.place);
-    let workspace = registry.workspace_of(&worlds[0].team.charter.place).unwrap().clone();
+    registry.enter(&worlds[0].team.config.place);
+    let workspace = registry.workspace_of(&worlds[0].team.config.place).unwrap().clone();
     let order = CloseOrder { caller: Caller::Owner, scope, force, agreed: None, workspace };
     let write = registry::close(registry, &order, &held(worlds), &[], worlds[0].context.now)?;
     Ok(adopt(write, registry, worlds))
@@ -51,7 +51,7 @@ fn restore(registry: &mut Registry, worlds: &mut [&mut World], id: &str) -> Resu
             let is_there = world.repository.lanes.contains_key(&task.lane.as_ref()?.path);
             Some((id.clone(), LaneOnDisk { has_folder: is_there, has_branch: is_there }))
         });
-        (world.team.charter.id.clone(), FoundOnDisk { lanes: lanes.collect(), ..FoundOnDisk::default() })
+        (world.team.config.id.clone(), FoundOnDisk { lanes: lanes.collect(), ..FoundOnDisk::default() })
     };
     let write = registry::restore(registry, id, &held(worlds), &worlds.iter().map(on_disk).collect(), Vec::new())?;
     Ok(adopt(write, registry, worlds))
@@ -80,8 +80,9 @@ impl World {
 /// All that has to be the same after a restore. A task that was in progress is pending.
 fn lasting(team: &Team) -> Value {
     // What the host starts or stops by itself has moved on by then.
-    let is_lasting =
-        |task: &&nightcrew_core::state::Task| task.is_planned() && !team.is_ruled(task) && task.spec.run.is_none();
+    let is_lasting = |task: &&nightcrew_core::state::Task| {
+        task.is_planned() && !team.is_run_by_rules(task) && task.spec.run.is_none()
+    };
     let tasks = team.tasks.values().filter(is_lasting).map(|task| {
         let status = if task.status == Status::InProgress { &Status::Pending } else { &task.status };
         json!([
@@ -105,7 +106,7 @@ fn lasting(team: &Team) -> Value {
         .filter(|tab| !is_a_workers_shell(tab))
         .filter(|tab| {
             tab.wanted == Wanted::Running
-                && !tab.role.is_passing()
+                && !tab.role.is_one_turn()
                 && tab.task.as_ref().is_none_or(|id| is_lasting(&&team.tasks[id]))
         })
         .map(|tab| {
@@ -128,7 +129,7 @@ fn lasting(team: &Team) -> Value {
         team.crons.values().map(|cron| json!([cron.spec, cron.creator, cron.recipient, cron.next_at.is_some()]));
     let (plan, curator) = (&team.plan, &team.curator);
     json!({
-        "charter": *team.charter,
+        "charter": *team.config,
         "plan": [json!(plan.goal), json!(plan.state), json!(plan.planner), json!(plan.paused_by_owner), json!(team.seat())],
         "curator": [json!(curator.settings), json!(curator.cadence), json!(curator.rounds)],
         "tasks": tasks.collect::<Vec<_>>(),
@@ -142,8 +143,8 @@ fn lasting(team: &Team) -> Value {
 
 fn somewhere_in_a_storm(seed: u64, name: &str) -> World {
     let mut world = World::new(seed, false);
-    let charter = Arc::make_mut(&mut world.team.charter);
-    (charter.id, charter.name) = (TeamId(name.into()), name.into());
+    let config = Arc::make_mut(&mut world.team.config);
+    (config.id, config.name) = (TeamId(name.into()), name.into());
     world.store_whole();
     (0..world.dice.below(250)).for_each(|_| _ = world.step());
     world.calm_down();
@@ -159,7 +160,7 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
             [(seed, "one"), (seed + 1000, "two")].map(|(seed, name)| somewhere_in_a_storm(seed, name));
         let (worlds, mut registry) = (&mut [&mut one, &mut two], Registry::default());
         let before = [0, 1].map(|index| worlds[index].team.clone());
-        registry.enter(&before[0].charter.place);
+        registry.enter(&before[0].config.place);
         let tab_order =
             before.iter().flat_map(|team| views::team(team, Default::default()).tabs).map(|tab| tab.id).rev().collect();
         let layout = Layout { tab_order, panels: [("view".into(), "plan".into())].into() };
@@ -194,11 +195,10 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
                 )
             });
             assert!(for_managers.all(|message| after.queue.get(&message.id) == Some(message)), "seed {seed}");
-            assert!(after.planned().all(|task| task.attempt.is_none() || after.is_ruled(task)));
+            assert!(after.planned().all(|task| task.attempt.is_none() || after.is_run_by_rules(task)));
             assert!(after.tabs.values().filter(|tab| tab.shell.is_some()).all(|tab| tab.launch.is_none()));
-            let is_at_rest = |id| after.tasks[id].is_planned() && !after.is_ruled(&after.tasks[id]);
-            for lane in inventory.lanes.iter().filter(|lane| lane.team == after.charter.name && is_at_rest(&lane.task))
-            {
+            let is_at_rest = |id| after.tasks[id].is_planned() && !after.is_run_by_rules(&after.tasks[id]);
+            for lane in inventory.lanes.iter().filter(|lane| lane.team == after.config.name && is_at_rest(&lane.task)) {
                 let is_kept = lane.remains.outcome != LaneFate::Removed;
                 assert_eq!(after.tasks[&lane.task].lane.is_some(), is_kept);
                 assert_eq!(world.repository.lanes.contains_key(&lane.remains.path), is_kept);
@@ -227,7 +227,7 @@ fn recently_closed_is_bounded_and_a_team_that_falls_off_it_is_forgotten_unless_i
     let mut others: Vec<World> = (0..=limits::CLOSES).map(|number| World::new(number as u64, false)).collect();
     let mut registry = Registry::default();
     for (number, world) in [&mut with_lane].into_iter().chain(&mut others).enumerate() {
-        Arc::make_mut(&mut world.team.charter).id = TeamId(number.to_string());
+        Arc::make_mut(&mut world.team.config).id = TeamId(number.to_string());
         world.calm_down();
         close(&mut registry, &mut [world], Scope::Team, true).unwrap();
         world.catch_up();

@@ -121,7 +121,7 @@ impl World {
                 assert!(self.team.in_canonical().is_none(), "the destination moves under a Worker");
                 let suite = &repository.suites[head.parse::<usize>().unwrap()];
                 assert!(
-                    onto.is_some() || suite.is_some() || self.team.charter.settings.check.is_none(),
+                    onto.is_some() || suite.is_some() || self.team.config.settings.check.is_none(),
                     "the destination moves unchecked"
                 );
                 repository.run_branches.extend(onto.clone());
@@ -176,7 +176,7 @@ impl World {
             LaneAction::SetUp { .. } => LaneOutcome::SetUp(Ok(())),
             LaneAction::Inspect { .. } => LaneOutcome::Inspect(Ok(repository.facts(path))),
             LaneAction::Remove { keep_unmerged_branch } => {
-                assert!(path != self.team.charter.canonical(), "canonical is removed as a lane");
+                assert!(path != self.team.config.canonical(), "canonical is removed as a lane");
                 assert!(
                     !self.holders.values().any(|holder| holder.is_alive && holder.folder == path),
                     "a lane is removed with an agent in it"

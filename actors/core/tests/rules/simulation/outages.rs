@@ -3,7 +3,7 @@
 use nightcrew_core::{
     api::{Caller, Code, EventKind, SettingsRequest},
     input::{Input, LandingOutcome, LaneFailure, LaneOutcome, Outcome, StageFailure},
-    state::{Blame, Cause, Config, ConfigSources, Effect, LaneAction, Settings, Subject, Team},
+    state::{Blame, Cause, ConfigSources, Effect, LaneAction, LoadedConfig, Settings, Subject, Team},
 };
 
 use super::world::World;
@@ -46,16 +46,17 @@ impl World {
     }
 
     fn edit_config(&mut self) {
-        let (own, word) = (self.team.charter.settings.clone(), self.dice.roll().to_string());
+        let (own, word) = (self.team.config.settings.clone(), self.dice.roll().to_string());
         let check = own.check.as_ref().map(|_| word.clone());
         let settings =
             Settings { check, setup: Some(word.clone()), max_workers: 1 + self.dice.below(3), ..own.clone() };
-        let config = Box::new(Config { settings, sources: ConfigSources { digest: word, ..ConfigSources::default() } });
+        let config =
+            Box::new(LoadedConfig { settings, sources: ConfigSources { digest: word, ..ConfigSources::default() } });
         let config =
             if self.dice.percent(20) { Err(Code::BadFile.because("It is broken.", "Mend it.")) } else { Ok(config) };
         let missing_program = self.dice.percent(20).then(|| "/gone".into());
         self.apply(Input::Surroundings { config, missing_program }).unwrap();
-        assert!(self.team.charter.settings == own, "settings change without the owner's word");
+        assert!(self.team.config.settings == own, "settings change without the owner's word");
     }
 }
 

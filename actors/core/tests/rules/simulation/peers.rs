@@ -11,7 +11,8 @@ use nightcrew_core::{
     input::{Fact, Input, LaunchEnd, Outcome, Output, TabOutcome},
     registry::{self, CloseOrder},
     state::{
-        Effect, Guest, Offer, PeerAccess, Peers, Reach, Receipt, Registry, Role, Scope, Seat, TabAction, Team, TurnEnd,
+        Effect, Guest, LinkState, PeerAccess, PeerOffer, Peers, Receipt, Registry, Role, Scope, Seat, TabAction, Team,
+        TurnEnd,
     },
 };
 use nightcrew_schedules::Moment;
@@ -46,7 +47,7 @@ struct Net {
 
 fn link(is_up: bool) -> Arc<Peers> {
     let providers = new_team(Seat::Agent, false, plan(&["a"])).settings.providers;
-    let offer = Offer {
+    let offer = PeerOffer {
         version: "1".into(),
         identity: "far".into(),
         program: "/nightcrew".into(),
@@ -56,7 +57,7 @@ fn link(is_up: bool) -> Arc<Peers> {
         default_provider: "resuming".into(),
         providers,
     };
-    Arc::new([("far".into(), if is_up { Reach::Up(offer) } else { Reach::Down("cut".into()) })].into())
+    Arc::new([("far".into(), if is_up { LinkState::Up(offer) } else { LinkState::Down("cut".into()) })].into())
 }
 
 impl Net {
@@ -66,7 +67,7 @@ impl Net {
             create_team(new, id, "/team".into(), &[], link(true), context(Moment::default(), name)).unwrap().team
         };
         let (mut registry, teams) = (Registry::default(), Vec::from([0, 1, 2].map(team)));
-        registry.enter(&teams[0].charter.place);
+        registry.enter(&teams[0].config.place);
         let (processes, receipts, kinds) = Default::default();
         Self { dice: Dice(seed), is_stormy: true, teams, registry, processes, receipts, kinds }
     }
@@ -87,7 +88,7 @@ impl Net {
         }
         for Decision { team, events, .. } in decisions {
             self.kinds.extend(events.iter().map(|event| event.kind));
-            let index: usize = team.charter.id.0.parse().unwrap();
+            let index: usize = team.config.id.0.parse().unwrap();
             self.teams[index] = team;
         }
         for (nonce, process) in self.processes.iter().filter(|(_, process)| process.is_alive) {
@@ -222,7 +223,7 @@ impl Net {
                 self.set_link(true);
             }
             (9..11, _) => {
-                let workspace = self.registry.workspace_of(&team.charter.place).unwrap().clone();
+                let workspace = self.registry.workspace_of(&team.config.place).unwrap().clone();
                 let order =
                     CloseOrder { caller: Caller::Owner, scope: Scope::Team, force: true, agreed: None, workspace };
                 let all: Vec<&Team> = self.teams.iter().collect();
@@ -247,10 +248,10 @@ impl Net {
                 ask(self, change(DispatchRequest::WorkerStart(new)));
             }
             (20..23, Some(tab)) => {
-                drop(ask(self, change(AgentRequest::TabClose { tab: tab.name.clone(), confirmed: true })))
+                _ = ask(self, change(AgentRequest::TabClose { tab: tab.name.clone(), confirmed: true }))
             }
             (23..30, Some(tab)) => {
-                drop(ask(self, change(AgentRequest::Send { to: tab.name.clone(), text: "more".into() })))
+                _ = ask(self, change(AgentRequest::Send { to: tab.name.clone(), text: "more".into() }))
             }
             (30..34, Some(tab)) => {
                 let process = nonces(&[tab]).first().and_then(|nonce| self.processes.get_mut(nonce));

@@ -3,7 +3,7 @@
 use nightcrew_core::{
     api::{Caller, PlanRequest},
     ids::Nonce,
-    state::{Leg, Message, MessageKind, PlanState, Status, Team},
+    state::{Message, MessageKind, PairPhase, PlanState, Status, Team},
 };
 use serde_json::json;
 
@@ -114,7 +114,7 @@ pub fn check(before: &Team, team: &Team, is_request: bool) {
         let was = &before.plan.pair.as_ref().unwrap().leg;
         assert_eq!(
             has_new(MessageKind::Review),
-            *was != Leg::Review && pair.leg == Leg::Review,
+            *was != PairPhase::Review && pair.leg == PairPhase::Review,
             "not one review request"
         );
     }

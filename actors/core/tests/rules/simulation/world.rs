@@ -12,7 +12,7 @@ use nightcrew_core::{
     create_team, decide,
     ids::{EffectId, Nonce, TaskId, TeamId},
     input::{Fact, Input, LaunchEnd, Outcome, Output, TabOutcome},
-    state::{ARCHIVE, Archive, Count, Effect, Measure, Oversight, Provider, Registry, Seat, TabAction, Team},
+    state::{ARCHIVE, Archive, Effect, Measure, Oversight, Provider, Registry, Seat, TabAction, Team, TokenCount},
     views,
 };
 use nightcrew_schedules::{Moment, Wait};
@@ -74,7 +74,7 @@ impl World {
         new.settings.suggestions = dice.percent(25).then(Default::default);
         let answering = Provider { tools: false, ..new.settings.providers["forgetful"].clone() };
         new.settings.providers.insert("answering".into(), answering);
-        new.settings.budget.tokens = dice.percent(20).then(|| Count(1 + dice.below(3000) as u64));
+        new.settings.budget.tokens = dice.percent(20).then(|| TokenCount(1 + dice.below(3000) as u64));
         new.settings.budget.time = dice.percent(10).then(|| Wait::minutes(1 + dice.below(200) as u64));
         new.settings.max_workers = 1 + dice.below(3);
         new.settings.provider = if dice.percent(30) { "forgetful" } else { "resuming" }.into();

@@ -31,7 +31,7 @@ pub struct ConfigSources {
 
 /// One reading of the config files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Config {
+pub struct LoadedConfig {
     pub settings: Settings,
     pub sources: ConfigSources,
 }
@@ -41,7 +41,7 @@ pub struct Config {
 #[serde(default)]
 pub struct Surroundings {
     /// What the config files give now, if that is not what the Team has.
-    pub changed_config: Option<Result<Box<Config>, Refusal>>,
+    pub changed_config: Option<Result<Box<LoadedConfig>, Refusal>>,
     /// The owner has dismissed the notice about that change.
     pub is_change_dismissed: bool,
     /// Where nightcrew was installed, if it is gone from there.
