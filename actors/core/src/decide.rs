@@ -1,4 +1,4 @@
-//! Runs the rules, and renders the reply from the state that they leave.
+//! The crate's entry points: they run the rules, and render the reply from the resulting state.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -24,7 +24,7 @@ use crate::{
     views,
 };
 
-/// A refusal changes nothing. A refusal that has to be recorded comes back as a decision's reply.
+/// Applies one input. An `Err` changes nothing; a refusal that has to be recorded is the reply of an `Ok` decision.
 pub fn decide(team: &Team, input: Input, context: Context) -> Result<Decision, Refusal> {
     let now = context.awake;
     inputs::decide(team, input, context).map(|decided| with_reply(decided, now))

@@ -27,7 +27,7 @@ ids! {
     Nonce(String);
     /// The provider's own conversation id.
     SessionId(String);
-    /// The unguessable mark that frames one delivery, by which the provider confirms it.
+    /// The unguessable id in the headers of one delivery, by which the provider confirms it.
     DeliveryId(String);
     #[derive(Copy)]
     TabId(u64);

@@ -1,4 +1,4 @@
-//! The stated size limits. Input past one is refused at once.
+//! The documented size limits. Input that exceeds one is refused at once.
 
 use nightcrew_schedules::Wait;
 
@@ -25,7 +25,7 @@ pub const SHELLS: usize = 64;
 pub const RUNS: usize = 100;
 pub const CRONS: usize = 100;
 pub const BLUEPRINTS: usize = 100;
-/// A Worker's own items on one checklist, and the bytes in one of them or in a request for a GO.
+/// Items that may be added to one checklist. `ITEM` limits the bytes in one item, or in a request for a GO.
 pub const ITEMS: usize = 100;
 pub const ITEM: usize = 2000;
 /// Requests for a GO that a Team keeps. The event log has all of them.
@@ -47,10 +47,10 @@ pub const NAME: usize = 64;
 pub const EVENT_PAGE: usize = 500;
 /// Turns of one tab in one answer.
 pub const TURNS: usize = 100;
-/// For one git command. A hook or a signing program can wait for a person for ever.
+/// The timeout for one git command, since a hook or a signing program can wait for a person for ever.
 pub const GIT: Wait = Wait::minutes(30);
 
-/// For text that has to fit in a list.
+/// Like [`require_text`], with the smaller limit for text that is shown in a list.
 pub(crate) fn require_line(what: &str, text: &str, retry: &str) -> Result<(), Refusal> {
     if text.len() > ITEM {
         let reason = format!("The {what} has {} bytes; the limit is {ITEM}.", text.len());

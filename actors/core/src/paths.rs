@@ -1,4 +1,4 @@
-//! Which files a task's `edit` and `read` entries stand for: a file, all in a folder, or those that match a glob.
+//! Matches paths against a task's `edit` and `read` entries. An entry is a file, a folder or a glob.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
@@ -7,13 +7,13 @@ pub struct Paths {
     globs: GlobSet,
 }
 
-/// As git names it: from the top of the repository, with no `.` and no empty part.
+/// Normalizes a path to git's form: relative to the repository's root, with no `.` and no empty part.
 pub fn tidy(path: &str) -> String {
     path.trim().split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/")
 }
 
 impl Paths {
-    /// An entry always stands for the path that it spells, so `app/[id].ts` needs no escape.
+    /// An entry always matches its literal path too, so `app/[id].ts` needs no escaping.
     pub fn new(entries: &[String]) -> Self {
         let (names, mut globs): (Vec<String>, _) =
             (entries.iter().map(|entry| tidy(entry)).collect(), GlobSetBuilder::new());
@@ -32,7 +32,7 @@ impl Paths {
 /// nightcrew's own files, which no task may change.
 const OWN_FILES: [&str; 2] = ["nightcrew.toml", ".worktreeinclude"];
 
-/// In any letter case, since the file system may not tell them apart.
+/// Whether no task may change the path. Ignores letter case, since the file system may do so too.
 pub fn is_protected(path: &str) -> bool {
     OWN_FILES.iter().any(|own| own.eq_ignore_ascii_case(path))
         || path.split('/').any(|part| part.eq_ignore_ascii_case(".git"))

@@ -13,7 +13,7 @@ pub struct Refusal {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
-    // Who is calling.
+    // The caller may not do this.
     NotOwner,
     NotOrchestrator,
     NotManager,
@@ -29,7 +29,7 @@ pub enum Code {
     LaunchEnded,
     StaleAttempt,
     AmbiguousAttempt,
-    // What was named.
+    // Something that the request names is unknown or unsuitable.
     UnknownTeam,
     AmbiguousTeam,
     TeamUnreadable,
@@ -53,7 +53,7 @@ pub enum Code {
     UnknownBlueprint,
     NeedsTools,
     NameTaken,
-    // What was sent.
+    // The request's content is invalid.
     Usage,
     BadName,
     BadRequest,
@@ -64,7 +64,7 @@ pub enum Code {
     EmptyText,
     TooLarge,
     InvalidPlan,
-    // Where things stand.
+    // The current state does not allow the request.
     PlanNotActive,
     PlanNotDraft,
     PlanPaused,
@@ -107,7 +107,7 @@ pub enum Code {
     UndoExpired,
     LandingFailed,
     LandingWaits,
-    // The machine.
+    // Problems with the machine, the daemon or a peer.
     NoRepository,
     NoCommit,
     DetachedHead,

@@ -1,4 +1,4 @@
-//! Small pieces of wording.
+//! Helpers for formatting text: lists, plurals, clipping and quoting.
 
 use std::{fmt::Display, path::Path};
 
@@ -19,7 +19,7 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// At most `most` characters and a mark for the rest.
+/// Cuts the text to `most` characters, and marks the cut.
 pub(crate) fn clipped(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {
         Some((end, _)) => format!("{} [cut]", &text[..end]),
@@ -27,12 +27,12 @@ pub(crate) fn clipped(text: &str, most: usize) -> String {
     }
 }
 
-/// Sets another's words off from the host's.
+/// Formats text as a Markdown quote, so that it cannot be mistaken for the host's own words.
 pub(crate) fn block_quoted(text: &str) -> String {
     text.lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
 }
 
-/// Between fences that no line of the text can close.
+/// Wraps text in a code fence that is too long for any of its lines to close.
 pub(crate) fn fenced(text: &str) -> String {
     let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(3.max(longest + 1));

@@ -35,13 +35,13 @@ pub struct Amendment {
     pub add: Vec<String>,
 }
 
-/// What this machine grants the one at the other end of a link. None of it comes from there.
+/// The access and settings with which this machine serves a peer link. None of it comes from the other machine.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hosting {
     pub name: String,
     pub access: PeerAccess,
     pub program: PathBuf,
-    /// With only the providers that are installed.
+    /// This machine's settings, with only the providers that are installed.
     pub settings: Settings,
     pub environment: Environment,
 }
@@ -55,11 +55,11 @@ pub struct MapOrder {
     pub description: Option<String>,
     pub provider: Option<String>,
     pub model: Option<String>,
-    /// The workspace from which a Team is picked, where none is named.
+    /// Identifies the workspace from which a Team is picked, if none is named.
     pub git_folder: Option<PathBuf>,
 }
 
-/// All that a Team is made from.
+/// Everything needed to create a Team.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NewTeam {
     pub name: Option<String>,
@@ -70,7 +70,7 @@ pub struct NewTeam {
     /// The owner has agreed that a pair's challenger gets full access.
     #[serde(default)]
     pub full_access: bool,
-    /// The job for which the Team is made, if it has no goal.
+    /// The Cartographer's job, if the Team is created for that instead of a goal.
     pub map: Option<MapOrder>,
     pub place: Place,
     /// The destination's tip.
@@ -85,8 +85,8 @@ pub struct NewTeam {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Closing {
     pub force: bool,
-    /// An owner who has not confirmed is only told what it would do.
+    /// If false, the owner gets only a preview of the close.
     pub confirmed: bool,
-    /// The stakes of the preview that was confirmed. A close with more at stake is refused.
+    /// The `Inventory::stakes` of the preview that was confirmed. A close that would end more than these is refused.
     pub agreed: Option<Vec<String>>,
 }

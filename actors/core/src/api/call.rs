@@ -21,7 +21,7 @@ pub struct Call {
     /// `NIGHTCREW_TOKEN`, which names a launch.
     pub token: Option<String>,
     pub team: Option<String>,
-    /// Picks the Team where none is named.
+    /// The caller's folder, which selects the Team if none is named.
     pub folder: Option<PathBuf>,
     pub request: Request,
 }

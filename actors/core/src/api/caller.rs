@@ -9,7 +9,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Caller {
     Owner,
-    /// A process of this launch of the Team.
+    /// A process that belongs to this launch of one of the Team's tabs.
     Launch(Nonce),
     /// A process of another Team.
     Stranger,
@@ -62,7 +62,7 @@ impl Caller {
     pub(crate) fn author(&self, team: &Team) -> Result<Author, Refusal> {
         Ok(self.tab(team)?.map_or(Author::Owner, |tab| Author::Tab(tab.name.clone())))
     }
-    /// Whether the caller acts as the Orchestrator. The owner does so where no agent has that seat.
+    /// Whether the caller acts as the Orchestrator. The owner does if no agent has that seat.
     pub(crate) fn has_seat(&self, team: &Team) -> Result<bool, Refusal> {
         Ok(self.tab(team)?.map_or(matches!(team.seat(), Seat::Owner | Seat::Rules), |tab| {
             matches!(tab.role, Role::Orchestrator | Role::Lead)

@@ -11,20 +11,20 @@ pub struct Event {
     pub kind: EventKind,
     /// The Team's name.
     pub team: String,
-    /// A name can pass to another Team once its own is closed.
+    /// The Team's id, since a closed Team's name can be reused.
     pub team_id: TeamId,
     pub task: Option<TaskId>,
     pub tab: Option<String>,
     /// The number of the task's newest attempt, if it has had one.
     pub attempt: Option<u32>,
-    /// Exactly if the kind is `Used`. Every sum of tokens or cost is a sum of these.
+    /// Set if and only if `kind` is `Used`. Every total of tokens or cost is a sum of these values.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub used: Option<crate::state::Used>,
     /// What happened, for a person.
     pub text: String,
 }
 
-/// An event with its place in the daemon's one log.
+/// An event with its sequence number in the daemon's log, which all Teams share.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoggedEvent {
     pub seq: u64,

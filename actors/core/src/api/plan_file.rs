@@ -12,7 +12,7 @@ pub struct PlanFile {
     /// The specification: what every task's Worker should know.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spec: Option<String>,
-    /// Of a Blueprint: the command against which a run is accepted.
+    /// For a Blueprint only: the command that a run has to pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acceptance: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -29,7 +29,7 @@ impl PlanFile {
     }
 }
 
-/// Declares the optional form of every field of [`TaskSpec`], and the two ways between the forms.
+/// Declares `TaskFields`, in which every field of [`TaskSpec`] is optional, and the conversions between the two.
 macro_rules! task_fields {
     (always { $($name:ident: $kind:ty,)* } optional { $($optional:ident,)* }) => {
         /// Some of a task's fields: a `[[task]]`, the `[defaults]`, or an edit.
@@ -41,7 +41,7 @@ macro_rules! task_fields {
         }
 
         impl TaskFields {
-            /// `base` with the fields that are given here replaced. Blank text takes an optional one away.
+            /// `base` with the fields that are given here replaced. Blank text clears an optional field.
             pub fn over(self, base: TaskSpec) -> TaskSpec {
                 TaskSpec {
                     $($name: self.$name.unwrap_or(base.$name),)*
@@ -51,7 +51,7 @@ macro_rules! task_fields {
         }
 
         impl From<TaskSpec> for TaskFields {
-            /// Leaves out what has its default value.
+            /// Leaves out the fields that have their default value.
             fn from(spec: TaskSpec) -> Self {
                 let default = TaskSpec::default();
                 Self {

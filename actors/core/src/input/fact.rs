@@ -1,4 +1,4 @@
-//! What a provider can report about its program.
+//! Facts: what a provider reports about the agent or shell in a tab.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ use crate::{
     state::{Claim, RunResult, TurnEnd, Used},
 };
 
-/// What any provider can say about its agent.
+/// One observation about a launch, in a form that is the same for every provider.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Fact {
     Process {
@@ -37,11 +37,11 @@ pub enum Fact {
         what: String,
     },
     Used(Used),
-    /// Of the usage limit at which the turn is about to end.
+    /// When the usage limit that is about to end this turn resets.
     ResetsAt(jiff::Timestamp),
     /// The conversation may lack its last turn.
     Dropped,
-    /// The turn goes on, after a dialog or a time of doubt.
+    /// The turn continues, after a dialog or an unknown state.
     Working,
     /// The agent stopped talking, but jobs of its own still run.
     Background,
@@ -52,7 +52,7 @@ pub enum Fact {
     Unknown {
         why: String,
     },
-    /// In a shell. There is no `run` for a command that was typed.
+    /// A command has started in a shell. `run` is `None` if it was typed at the terminal.
     CommandStarted {
         run: Option<RunId>,
         command: String,
@@ -81,9 +81,9 @@ pub enum Fact {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum LaunchEnd {
-    /// The agent's own end. `how` completes the sentence "It ...".
+    /// The agent exited or crashed by itself. `how` completes the sentence "It ...".
     Died { how: String },
-    /// It was ended from outside, by a stop or a reboot, through no fault of its own.
+    /// The launch was ended from outside, by a stop or a reboot. This does not count as a failure.
     Halted,
 }
 

@@ -1,4 +1,4 @@
-//! What can come of an action on a lane.
+//! The results of actions on a lane.
 
 use std::path::PathBuf;
 
@@ -36,9 +36,9 @@ pub struct Prepared {
 pub struct Confined {
     /// The changed paths that lie outside the task's boundary.
     pub paths: Vec<String>,
-    /// The folder that holds what no commit can: a repository that was made in the lane.
+    /// The folder to which the host moved what git cannot commit, such as a repository nested in the lane.
     pub set_aside: Option<PathBuf>,
-    /// The ref that keeps commits which were made in the lane here, and gave way to its copy on a peer.
+    /// The ref that keeps commits made in the local lane, if the peer's copy has replaced them.
     pub replaced: Option<String>,
 }
 
@@ -77,11 +77,11 @@ pub struct LaneFacts {
     pub changes_files: bool,
     /// Submodules that point at a commit which only the lane has.
     pub unshared: Vec<String>,
-    /// Named files that the commit lacks.
+    /// The paths in the task's `files` that the commit lacks.
     pub missing: Vec<String>,
     /// Commits made directly on the destination since the lane began.
     pub strays: Vec<String>,
     pub canonical: DirtyFiles,
-    /// Tags on the lane's own commits, and its branch on a remote.
+    /// Signs of publishing: tags on the lane's own commits, and its branch on a remote.
     pub published: Vec<String>,
 }

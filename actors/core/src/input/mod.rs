@@ -1,4 +1,4 @@
-//! Everything that can happen to a Team.
+//! The inputs of a decision: everything that can happen to a Team.
 
 use crate::{
     api::{Caller, TeamChange},
@@ -20,23 +20,23 @@ pub enum Input {
         caller: Caller,
         request: TeamChange,
     },
-    /// An effect's result. One for an effect that is no longer pending is dropped.
+    /// An effect's result. It is ignored if the effect is no longer pending.
     Done {
         effect: EffectId,
         outcome: Outcome,
     },
-    /// A provider's word. `cursor` grows with each fact of a launch, so a repeated one is dropped.
+    /// A fact from a provider. `cursor` grows with each fact of a launch, so a repeated fact is ignored.
     Fact {
         tab: TabId,
         launch: Nonce,
         cursor: u64,
         fact: Fact,
     },
-    /// The owner wants the lanes that were kept looked at again, and with `checkout` a closed Team's own checkout too.
+    /// Tries again to remove the lanes that were kept, and with `checkout` a closed Team's own checkout too.
     CleanLanes {
         checkout: bool,
     },
-    /// The daemon has read the config files, and looked for its own program.
+    /// The daemon has reread the config files, and checked that its own binary is still installed.
     Surroundings {
         config: Result<Box<LoadedConfig>, Refusal>,
         missing_program: Option<std::path::PathBuf>,

@@ -1,4 +1,4 @@
-//! What can come of an effect. Each family of effects has its own type, with a variant for each effect.
+//! The results of effects. Each family of effects has its own type, with a variant for each effect.
 
 use std::collections::BTreeMap;
 
@@ -28,9 +28,9 @@ pub enum TabOutcome {
     Probe(Option<u64>),
     Health(Result<(), ProgramFailure>),
     CheckAccess(Result<(), ProgramFailure>),
-    /// `None` if the tab has no transfer any more.
+    /// The peer's receipt. `None` if the tab has no transfer any more.
     Rebind(Result<Option<Receipt>, PeerFailure>),
-    /// For every other action. Whether it worked is for the provider's facts to say.
+    /// The result of every other action. The provider's facts show later whether it worked.
     Sent,
 }
 
@@ -44,7 +44,7 @@ pub enum LandingOutcome {
     RemoveStage,
 }
 
-/// Of the effects that concern the Team as a whole.
+/// The results of effects that concern the Team as a whole.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TeamOutcome {
     PrepareCanonical(Result<(), HostFailure>),

@@ -1,4 +1,4 @@
-//! What the host says when something did not go as planned. Each names the way on.
+//! Messages and notices about things that went wrong. Each says what to do next.
 
 use nightcrew_schedules::Wait;
 
@@ -259,7 +259,7 @@ pub(crate) fn decision(blocker: &crate::state::Blocker, answer: &str) -> String 
     format!("{answer}\n\nThat answers this blocker of {}:\n{}", listed(&blocker.tasks), block_quoted(&blocker.text))
 }
 
-/// With no `recovery` ref, nothing was reverted.
+/// Describes changes outside the task's editable paths. Without a `recovery` ref, nothing was reverted.
 pub(crate) fn breach(paths: &[String], recovery: Option<&str>, set_aside: Option<&std::path::Path>) -> String {
     let fate = recovery
         .map_or("In canonical the host reverts nothing, so undo them yourself.".to_owned(), |recovery| {

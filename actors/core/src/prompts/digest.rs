@@ -1,4 +1,4 @@
-//! What the Curator reads: the Team in a bounded space, with what needs attention first.
+//! The digest that the Curator reads: a size-limited summary of the Team, with what needs attention first.
 
 use jiff::Timestamp;
 use nightcrew_schedules::Wait;
@@ -10,13 +10,14 @@ use crate::{
     state::{Acknowledgement, Down, Status, Subject, Tab, Task, Team},
 };
 
-/// Bytes that each later section keeps for itself, and of which its title and its count of what is left out take some.
+/// Bytes reserved for each later section. `FRAME` of them are for its title and its count of omitted lines.
 const RESERVE: usize = 900;
 const FRAME: usize = 150;
 
 pub(crate) struct Digest {
     pub text: String,
-    /// Of all facts, also those that were left out. Times and what the Curator itself has caused do not count.
+    /// A hash of all facts, including those omitted from `text`. It leaves out times and the Curator's own reminders
+    /// and blockers, so that they do not count as a change.
     pub sha256: String,
     /// Whether the Orchestrator could do something now.
     pub has_work: bool,
@@ -98,7 +99,7 @@ fn section(title: &str, lines: &[Line], now: Timestamp, room: usize) -> String {
     text
 }
 
-/// No text of an agent's can begin a line, and so none can pass for a section or an entry.
+/// Removes line breaks, so that an agent's text cannot imitate a section or an entry.
 fn one_line(text: &str, most: usize) -> String {
     clipped(text, most).replace(char::is_control, " ")
 }

@@ -1,4 +1,4 @@
-//! What the host says of failures that are no Worker's fault, and of settings that change.
+//! Messages and notices about failures that are no Worker's fault, and about changed settings.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use crate::{
 
 const PROPOSE: &str = "`nightcrew config propose --setup COMMAND --reason TEXT`";
 
-/// For the Orchestrator.
+/// The message that tells the Orchestrator of a holdup.
 pub(crate) fn held_up(ids: &[TaskId], blame: &Blame) -> String {
     let step = match blame.cause {
 Cause::Destination if blame.is_rewrite => {
@@ -41,7 +41,7 @@ pub(crate) fn not_set_up(id: &TaskId, reason: &str) -> String {
     )
 }
 
-/// `None` if no task is held up. They all have one cause.
+/// The owner's notice about `tasks`, which all have the same cause. `None` if there are none.
 pub(crate) fn holdup_notice(team: &Team, tasks: &[&Task]) -> Option<String> {
     let blame = &tasks.first()?.holdup.as_ref()?.blame;
     let (destination, name) = (&team.config.place.destination, &team.config.name);

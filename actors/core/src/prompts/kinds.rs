@@ -22,7 +22,7 @@ const BUILT_IN: [(&str, &str); 4] = [
     ),
 ];
 
-/// The owner's text replaces the built-in one of that name.
+/// The prompt text of a kind. The owner's definition overrides a built-in kind of the same name.
 pub(super) fn text<'a>(settings: &'a Settings, kind: &str) -> Option<&'a str> {
     let own = settings.kinds.iter().map(|(name, text)| (name.as_str(), text.as_str()));
     own.chain(BUILT_IN).find(|(name, _)| name.eq_ignore_ascii_case(kind)).map(|(_, text)| text)

@@ -1,4 +1,4 @@
-//! The Cartographer's job.
+//! The task and the brief for a Cartographer's job.
 
 use super::listed;
 use crate::{

@@ -1,6 +1,6 @@
-//! Everything that the host says to an agent, and its longer words to the owner.
+//! The text of all prompts and messages from the host to agents, and of the longer notices to the owner.
 //!
-//! A command stands in backticks, with capitals for what the reader fills in. A test finds each one and parses it.
+//! Commands are written in backticks, with placeholders in capitals. A test finds each one and parses it.
 
 mod alerts;
 mod digest;
@@ -31,7 +31,7 @@ use crate::{
     state::{Author, Memory, Message, MessageKind, Permissions, ProviderKind, Role, Tab, Task, TaskOrigin, Team},
 };
 
-/// Tasks that one overview lists. The unfinished come first.
+/// The most tasks that [`board`] lists. Unfinished tasks come first.
 const BOARD_ROWS: usize = 60;
 
 macro_rules! templates {
@@ -157,7 +157,7 @@ pub(crate) fn landing(wave: &WaveView) -> String {
     render("landing", &json!(wave))
 }
 
-/// Where every task stands.
+/// An overview of the tasks and their statuses.
 pub(crate) fn board(team: &Team) -> String {
     let mut tasks = team.tasks_in_order();
     tasks.retain(|task| task.is_planned() || (task.origin == TaskOrigin::Map && !task.is_final()));
@@ -177,7 +177,7 @@ pub(crate) fn board(team: &Team) -> String {
     render("board", &values)
 }
 
-/// For an agent that may have forgotten who it is and what it was doing.
+/// Restates an agent's role and current work, since it may have lost its context.
 pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
     let who = format!("You are {}, the {} of nightcrew Team {}.", tab.name, tab.role, team.config.name);
     match (tab.role, team.task_held_by(tab)) {
@@ -215,7 +215,7 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
     }
 }
 
-/// One turn's text. The mark in each header is new to every delivery, so no message can imitate a header.
+/// The text of one turn. Each header has `mark`, which is new for every delivery, so no message can forge a header.
 pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&Message]) -> String {
     let part = |kind: &str, from: &Author, text: &str| format!("[nightcrew {mark}] {kind} from {from}\n{text}\n");
     let held = team.task_held_by(tab);

@@ -1,4 +1,4 @@
-//! How far a task or a tab has come, in the words that prompts, notices and views all use.
+//! Descriptions of a task's or a tab's state, shared by prompts, notices and views.
 
 use crate::{
     api::view::{PairStage, TabState},
@@ -17,7 +17,7 @@ pub(crate) fn pair_stage(team: &Team, task: &Task) -> Option<PairStage> {
     })
 }
 
-/// What the task's status rests on, or what it waits for.
+/// The reason for the task's status, or what the task waits for.
 pub(crate) fn status_detail(team: &Team, task: &Task) -> String {
     match &task.status {
         Status::Pending if !team.workflow().dispatches_tasks => String::new(),

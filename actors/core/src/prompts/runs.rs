@@ -1,4 +1,4 @@
-//! How a shell's command ended.
+//! Messages about how a shell's command ended.
 
 use nightcrew_schedules::Wait;
 
@@ -15,7 +15,7 @@ pub fn run_outcome(result: &RunResult) -> String {
     }
 }
 
-/// The output comes along only if something went wrong.
+/// The message about an ended command. It includes the output only if the command failed or was a server.
 pub(crate) fn run_report(shell: &str, command: &str, is_server: bool, result: &RunResult) -> String {
     let what =
         if is_server { format!("The server in {shell} has stopped. It") } else { format!("The command in {shell}") };

@@ -1,4 +1,4 @@
-//! What the host says of budgets and usage limits.
+//! Messages and notices about budgets and usage limits.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,4 @@
-//! What is said in a pair, in a goal's round, and to the advisor.
+//! Prompts for a pair, for the rounds of a standing goal, and for the advisor.
 
 use serde_json::{Value, json};
 
@@ -45,7 +45,7 @@ pub(crate) fn round(Tab { name, steering, .. }: &Tab, goal: &Goal) -> String {
     )
 }
 
-/// Its size does not depend on the plan's.
+/// The advisor's prompt. Each part is clipped, so that it does not grow with the plan.
 pub(crate) fn question(team: &Team, tab: &Tab, reply: &str) -> String {
     let goal = tab.steering.goal.as_ref().map(|goal| {
         format!("Its standing goal, which is {}:\n{}\n\n", goal.state, block_quoted(&clipped(&goal.text, 4000)))

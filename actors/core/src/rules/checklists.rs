@@ -2,7 +2,7 @@
 //!
 //! Owns: the `checklist` of each task, and of each Worker without a task.
 //!
-//! - A checklist shows how far a Worker has come. It holds up neither its work nor its report.
+//! - A checklist shows how far a Worker has come. Open items block neither its work nor its report.
 //! - A Worker can tick a criterion, but not change or remove one.
 
 use crate::{
@@ -39,7 +39,7 @@ impl Holder {
         }
     }
 
-    /// With no name, it is the caller's own.
+    /// Finds the checklist of the task or Worker `name`, or the caller's own if there is no name.
     fn find(team: &Team, caller: &Caller, name: Option<&str>) -> Result<Self, Refusal> {
         match (name, caller.tab(team)?) {
             (Some(name), _) => match team.task_named(name) {

@@ -1,4 +1,4 @@
-//! The first and the last step of every decision.
+//! Begins and finishes a decision. Finishing settles the state.
 
 use crate::{
     rules::{

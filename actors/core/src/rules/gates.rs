@@ -33,7 +33,7 @@ pub fn commands(spec: &TaskSpec, settings: &Settings) -> Vec<(String, String)> {
     test.into_iter().chain(named).collect()
 }
 
-/// The owner's `check` as a gate, for work that reaches the destination in no wave.
+/// The owner's `check` as a gate, for work that does not land in a wave: a pair's, or a task's in canonical.
 pub fn suite_gate(settings: &Settings) -> Option<(String, String)> {
     settings.check.clone().map(|command| (SUITE_GATE.to_owned(), command))
 }
@@ -107,7 +107,7 @@ fn committed_check(task: &Task, lane: &LaneFacts) -> Check {
     Check::new(COMMITTED_GATE, "the work is committed in the lane", ok, note)
 }
 
-/// Git could not read the lane, and what is unknown never passes.
+/// The red check for a lane that git could not read. What cannot be checked never passes.
 pub fn unreadable_lane(error: String) -> Check {
     Check::new(COMMITTED_GATE, "the lane can be read", false, error)
 }

@@ -27,7 +27,7 @@ const STAGES: &[Stage] = stages![
     // 1. What may be spent, and who can be reached. Every later stage that starts something reads these.
     spending::enforce_budgets,
     peers::follow_links,
-    // These two change whether a tab has a turn due, which the usage limits read.
+    // These two change whether a tab has a turn due, which `lift_usage_limits` reads.
     steering::drop_stale_rounds,
     tabs::end_rests,
     spending::lift_usage_limits,
@@ -49,7 +49,7 @@ const STAGES: &[Stage] = stages![
     landing::stage_next_wave,
     plan::announce_changes,
     crons::fire_due,
-    // 5. Processes and lanes for what is wanted now. Tabs close first, since a lane is removed only once it is vacant.
+    // 5. Processes and lane actions. Tabs close first, since a lane is removed only once it is vacant.
     tabs::start_and_stop_processes,
     shells::start_commands,
     tasks::start_lane_actions,
@@ -60,7 +60,7 @@ const STAGES: &[Stage] = stages![
     // 7. Turns, so that all messages queued above go out as one. A new turn makes a suggestion needless.
     turns::start_turns,
     steering::run_advisor,
-    // 8. What stands still. That can be judged only after everything that could move has been started.
+    // 8. What is stuck. That can be judged only after everything that could move has been started.
     rules_orchestrator::sync_stuck_notices,
     oversight::watch_for_standstill,
     oversight::start_rounds_and_heartbeats,
@@ -71,7 +71,8 @@ const STAGES: &[Stage] = stages![
 /// everything else takes a few rounds in all.
 const SPARE_ROUNDS: usize = 100;
 
-/// Panics if the stages keep undoing each other. The daemon then parks this Team, where a loop would hang every Team.
+/// Panics if the stages keep undoing each other. The daemon then parks this Team, whereas an endless loop would hang
+/// every Team.
 pub fn settle(step: &mut Step) {
     if !step.team.is_open() {
         return team::continue_close(step);

@@ -1,4 +1,4 @@
-//! A table whose finished rows stay in the store until someone asks for one, so that age costs a Team nothing.
+//! A table whose finished rows are loaded only on demand, so that an old Team costs no more than a new one.
 //!
 //! Each row is either current or archived, and writing an archived row makes it current again. A rule that runs at
 //! every decision reads only [`Archived::current`]. Any other read needs the archive loaded: see `archive_loading.rs`.
@@ -17,14 +17,14 @@ use serde::de::DeserializeOwned;
 
 use super::Table;
 
-/// Begins the key of an archived row. It sorts after every other key, so that a Team is read without them.
+/// The key prefix of archived rows. It sorts after every other key, so that a Team can be read without its archive.
 pub const ARCHIVE: &str = "~";
 
 /// The archived rows as of the last commit.
 #[derive(Clone)]
 pub(super) enum Stored<V: Row> {
     Loaded(Table<V::Key, V>),
-    /// A read sets this flag, which lives only as long as the `Team::try_read` that made it.
+    /// A read sets this flag to say that the archive was needed. The flag lives only as long as its `Team::try_read`.
     NotLoaded(Weak<AtomicBool>),
 }
 
@@ -38,10 +38,11 @@ pub trait Row: Clone + PartialEq + DeserializeOwned {
 #[derive(Clone)]
 pub struct Archived<V: Row> {
     pub(super) current: Table<V::Key, V>,
-    /// Rows that have entered and left the archive since the last commit. One that has done both is in `entering`.
+    /// Rows archived since the last commit. A row that left the archive and came back is here, and in `leaving` too.
     pub(super) entering: Table<V::Key, V>,
+    /// Keys of the rows taken out of the archive since the last commit.
     pub(super) leaving: BTreeSet<V::Key>,
-    /// Of the archived rows.
+    /// The number of archived rows, known even while they are not loaded.
     pub(super) count: usize,
     pub(super) stored: Stored<V>,
 }
@@ -67,7 +68,7 @@ impl<V: Row> Archived<V> {
         self.current.get(key).or_else(|| self.entering.get(key)).or_else(stored)
     }
 
-    /// With the archived ones, in the order of their keys.
+    /// All rows, archived ones included, in key order.
     pub fn values(&self) -> impl DoubleEndedIterator<Item = &V> {
         let mut all: Vec<_> = self.archived().chain(self.current.iter()).collect();
         all.sort_by_key(|(key, _)| *key);
@@ -98,7 +99,7 @@ impl<V: Row> Archived<V> {
         }
     }
 
-    /// The store has all changes now. An archive that was loaded stays so only if `is_kept`.
+    /// Call this once the changes are stored. A loaded archive stays loaded only if `is_kept`.
     pub(super) fn committed(&mut self, is_kept: bool) {
         let fresh = Self::new(self.current.clone(), self.count);
         let Self { entering, leaving, stored, .. } = std::mem::replace(self, fresh);
@@ -110,7 +111,7 @@ impl<V: Row> Archived<V> {
     }
 
     pub(super) fn archived(&self) -> impl Iterator<Item = (&V::Key, &V)> {
-        // A state that a reader has kept for a moment can be older than the store.
+        // A reader's copy of the Team can be older than the loaded archive, so the copy's own rows take precedence.
         let is_elsewhere =
             |key: &V::Key| self.leaving.contains(key) || self.current.get(key).or(self.entering.get(key)).is_some();
         self.stored()

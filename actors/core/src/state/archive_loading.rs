@@ -41,7 +41,7 @@ pub struct NeedsArchive {
 impl ArchiveKind {
     pub const ALL: [Self; 2] = [Self::Tasks, Self::Tabs];
 
-    /// Begins the key of each of its rows.
+    /// The key prefix of this archive's rows.
     pub fn prefix(self) -> String {
         match self {
             Self::Tasks => format!("{ARCHIVE}{}/", Task::KIND),
@@ -66,8 +66,8 @@ impl Team {
         }
     }
 
-    /// For a state whose changes have been stored. A plan under way keeps its finished tasks loaded, since its other
-    /// tasks need them.
+    /// Call this once the state's changes are stored. Unloads the archives, except that an unfinished plan keeps its
+    /// finished tasks loaded, since its other tasks depend on them.
     pub fn committed(&mut self) {
         self.tasks.committed(self.is_open() && !self.plan.state.has_ended());
         self.tabs.committed(false);

@@ -13,15 +13,19 @@ pub struct Attempt {
     pub worker: TabId,
     pub started_at: Timestamp,
     pub phase: Phase,
+    /// Whether the provider has confirmed the brief.
     pub acknowledgement: Acknowledgement,
     /// The skills' texts, as they were when the lane was prepared.
     pub skills: Vec<Skill>,
-    /// What a Worker without tools is shown of the lane, and the changes that it has reported.
+    /// For a Worker without tools: the lane's files that its brief includes.
     pub files: Vec<Attachment>,
+    /// For a Worker without tools: the changes that it has reported, to be written when its report is checked.
     pub edits: Vec<Edit>,
-    /// A report whose turn never ended. It is weighed when the respawned Worker's first turn has.
+    /// A report from a turn that never ended. It is checked when the respawned Worker's first turn ends.
     pub carried: Option<Claim>,
+    /// Corrections sent for a missing report, counted against `retries.report`.
     pub report_retries: u32,
+    /// Corrections sent for red gates, counted against `retries.gate`.
     pub gate_retries: u32,
     pub watch: BoundaryWatch,
 }
@@ -29,8 +33,9 @@ pub struct Attempt {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
+    /// The lane is being made or set up.
     Preparing,
-    /// With the report that the Worker has made in this turn, if any.
+    /// The Worker is at work. Holds the report that it has made in this turn, if any.
     Working(Option<Claim>),
     Checking(Claim),
     /// The result is with the Orchestrator. A bounce goes back to this conversation, if it is still live.
@@ -80,7 +85,7 @@ pub enum ClaimKind {
     Failed,
 }
 
-/// What a Worker says of its work. It earns nothing until the host has checked it.
+/// A Worker's report as it was made. It counts for nothing until the host has checked the lane.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub kind: ClaimKind,
@@ -94,17 +99,18 @@ pub struct Report {
     pub worker: String,
     #[serde(flatten)]
     pub claim: Claim,
-    /// The commit that the gates saw, if it holds anything that the destination lacks.
+    /// The commit that the gates checked. `None` if the lane has no commit that the destination lacks.
     pub commit: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     pub gate: String,
+    /// What was checked, such as a command or a file.
     pub item: String,
     pub ok: bool,
     pub note: String,
-    /// It was red, and passed when it was run once more, alone.
+    /// The command failed, and then passed when it was rerun alone.
     #[serde(default)]
     pub flaky: bool,
 }
@@ -115,18 +121,18 @@ impl Check {
     }
 }
 
-/// Files of canonical that are not as they were committed, each with its size and time.
+/// The uncommitted files in canonical: each path, with the file's size and modification time.
 pub type DirtyFiles = BTreeMap<String, String>;
 
-/// What the host has seen of an attempt's writes.
+/// The state of the check that an attempt changes only the paths that its task may edit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BoundaryWatch {
-    /// A turn has ended, and the lane has not been looked at since.
+    /// The lane needs a boundary check, usually because a turn has ended.
     pub is_due: bool,
-    /// What has crossed the boundary since the last check.
+    /// Descriptions of the forbidden changes that were found since the gates last ran.
     pub breaches: Vec<String>,
-    /// Why the last look failed.
+    /// Why the last boundary check could not be made.
     pub error: Option<String>,
-    /// As it was before the brief.
+    /// Canonical's uncommitted files before the brief was sent, to detect later writes there.
     pub canonical: DirtyFiles,
 }

@@ -1,4 +1,4 @@
-//! A saved plan, its run in progress, and the account of a run.
+//! A Blueprint (a saved plan), its run in progress, and the record of a run.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -19,14 +19,14 @@ pub struct Blueprint {
     pub last: Option<RunEnd>,
 }
 
-/// Its tasks are among the Team's, and land on `branch`.
+/// A run in progress. Its tasks are stored with the Team's other tasks, and land on `branch`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ActiveRun {
     pub number: u64,
     pub by: Author,
     pub started_at: Timestamp,
     pub branch: String,
-    /// From the Team's counter. Tasks that landed after it are unknown to the branch.
+    /// The Team's counter when the run began. `branch` lacks the tasks that landed with a higher number.
     pub began: u64,
 }
 

@@ -15,10 +15,11 @@ pub enum ItemState {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checklist {
-    /// By their text, so that a criterion which is reworded is open again.
+    /// Each criterion's state, keyed by its text, so that a reworded criterion is open again.
     pub criteria: BTreeMap<String, ItemState>,
+    /// The items added besides the task's criteria.
     pub own: Vec<Item>,
-    /// No id is given twice.
+    /// How many items were ever added. New ids come from it, so none is reused.
     pub added: u32,
 }
 

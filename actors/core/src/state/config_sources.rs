@@ -15,44 +15,47 @@ pub struct Flags {
     pub model: Option<String>,
     pub worker_model: Option<String>,
     pub max_workers: Option<NonZeroUsize>,
-    /// `None` lifts a budget that the files set.
+    /// Budget overrides. `None` removes a budget that the files set.
     pub budget: Vec<(Measure, Option<u64>)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ConfigSources {
+    /// The path of the owner's personal config file.
     pub owners_file: PathBuf,
     pub flags: Flags,
     /// The file or flag that set each key. A key that is not here has its default.
     pub by_key: BTreeMap<String, String>,
-    /// Of the texts of the files.
+    /// A hash of the config files' contents, to detect changes.
     pub digest: String,
 }
 
-/// One reading of the config files.
+/// The result of reading the config files once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LoadedConfig {
     pub settings: Settings,
     pub sources: ConfigSources,
 }
 
-/// What the daemon last saw of the files that a Team depends on, and the settings that wait for the owner's word.
+/// What the daemon last saw of the config files and its own binary, and the changes that await the owner's approval.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Surroundings {
-    /// What the config files give now, if that is not what the Team has.
+    /// The config as the files give it now, or why they cannot be read. `None` if it matches the Team's settings.
     pub changed_config: Option<Result<Box<LoadedConfig>, Refusal>>,
-    /// The owner has dismissed the notice about that change.
+    /// The owner has dismissed the notice about `changed_config`.
     pub is_change_dismissed: bool,
-    /// Where nightcrew was installed, if it is gone from there.
+    /// The path of the nightcrew binary, if the binary has been removed from there.
     pub missing_program: Option<PathBuf>,
+    /// A `setup` command that a manager has proposed and the owner has not answered.
     pub proposed_setup: Option<String>,
-    /// The owner has taken a proposal. It holds until the files give another `setup` than they did then.
+    /// A proposed `setup` that the owner accepted. It applies until `setup` changes in the config files.
     pub taken_setup: Option<TakenSetup>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TakenSetup {
     pub command: String,
+    /// The `setup` in the config files when the owner accepted `command`.
     pub in_the_files: Option<String>,
 }

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::Author;
 use crate::ids::{MessageId, TabId};
 
-/// A cron as it is asked for.
+/// A cron's definition, as given when it is added.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CronSpec {
     pub name: String,
+    /// The schedule, as a cron expression.
     pub line: String,
     pub zone: String,
     pub action: CronAction,
@@ -38,14 +39,16 @@ pub enum Missed {
 pub struct Cron {
     pub spec: CronSpec,
     pub creator: Author,
-    /// The tab that a message goes to, fixed when the cron is made. `None` is the owner.
+    /// The tab that gets the cron's message, resolved when the cron is added. `None` for the owner, or if it sends
+    /// none.
     pub recipient: Option<TabId>,
-    /// `None` while it is disabled. It is moved on in the transaction that fires, so no crash fires one twice.
+    /// The next firing, or `None` while disabled. It advances in the transaction that fires, so a crash cannot fire
+    /// twice.
     pub next_at: Option<Timestamp>,
     pub last: Option<Firing>,
     /// The message of the last firing, which may still be queued.
     pub message: Option<MessageId>,
-    /// Firings that were left out since the last one that ran.
+    /// How many firings were skipped since the last one that ran.
     pub skipped: u64,
 }
 

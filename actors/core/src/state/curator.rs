@@ -1,4 +1,4 @@
-//! A plan's oversight: when it is next looked at, the round in progress, and what has been said already.
+//! The state of a plan's oversight: the Curator's schedule and current round, and the reminders and blockers so far.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +20,7 @@ pub enum Oversight {
 #[serde(default, deny_unknown_fields)]
 pub struct CuratorSettings {
     pub mode: Oversight,
-    /// Between heartbeats, whether they were chosen or stand in for a failed round.
+    /// The interval between heartbeats, both in heartbeat mode and as the fallback after a failed round.
     pub every: Wait,
 }
 
@@ -30,23 +30,26 @@ impl Default for CuratorSettings {
     }
 }
 
-/// Its times are dates, so that no restart of the daemon moves them.
+/// The state of oversight. Due times are wall-clock times, so that a daemon restart does not move them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Curator {
     pub settings: CuratorSettings,
     pub cadence: Cadence,
     pub round_due: Option<Timestamp>,
+    /// When the next heartbeat is due.
     pub beat_due: Option<Timestamp>,
-    /// The plan is active, and does not just wait for the owner.
+    /// Rounds and heartbeats run: the plan is active, and is not just waiting for the owner.
     pub is_on_duty: bool,
     /// The last round that called a model failed.
     pub has_failed: bool,
-    /// The digests' SHA-256 at the last round that called a model, and at the last heartbeat.
+    /// The digest's SHA-256 at the last round that called a model. With the same digest, a round calls no model.
     pub seen_by_round: Option<String>,
+    /// The digest's SHA-256 at the last heartbeat. With the same digest, no heartbeat is sent.
     pub seen_by_beat: Option<String>,
     pub rounds: u64,
     pub round: Option<Round>,
-    /// Who has been reminded of which task, with nothing of theirs changed since.
+    /// The recipient and task of each reminder sent, to avoid repeats. An entry is removed when its task changes or the
+    /// owner writes to its recipient.
     pub reminded: BTreeSet<(String, Option<TaskId>)>,
     pub blockers: Vec<Blocker>,
 }
@@ -57,7 +60,7 @@ impl Curator {
         round.into_iter().chain(self.beat_due).min().filter(|_| self.is_on_duty)
     }
 
-    /// Whether a blocker of which the owner knows, and that the owner has not settled, stops the task.
+    /// Whether the task is stopped by a blocker that the owner has not yet decided.
     pub fn holds_up(&self, task: &TaskId) -> bool {
         self.blockers.iter().any(|blocker| !blocker.is_decided && blocker.tasks.contains(task))
     }
@@ -67,10 +70,11 @@ impl Curator {
 pub struct Round {
     pub record: RoundRecord,
     pub since: Moment,
-    /// The last round's tab may still be closing.
+    /// The Curator's tab has been opened for this round. That has to wait until the previous round's tab has closed.
     pub has_tab: bool,
-    /// Why its newest verdict was refused.
+    /// Why the Curator's latest verdict was refused.
     pub fault: Option<String>,
+    /// The Curator has had its one correction for a missing or refused verdict.
     pub is_corrected: bool,
 }
 
@@ -80,8 +84,10 @@ pub struct Round {
 pub enum RoundOutcome {
     Running,
     Succeeded,
+    /// Nothing had changed, so no model was called.
     Quiet,
     Failed,
+    /// Stopped early without a failure, for instance by a pause.
     Ended,
 }
 
@@ -92,15 +98,15 @@ pub struct RoundRecord {
     pub outcome: RoundOutcome,
     pub provider: Option<String>,
     pub model: Option<String>,
-    /// Empty for a quiet round, whose digest an earlier one has.
+    /// The summary of the Team that the Curator read. Empty for a quiet round, since an earlier round has the same one.
     pub digest: String,
     pub sha256: String,
     /// The Curator's replies.
     pub output: String,
     pub verdicts: Vec<CuratorFinding>,
-    /// Why each of its other verdicts was refused.
+    /// The reason for each verdict that was refused.
     pub refused: Vec<String>,
-    /// The time to the next round, and the reason for it.
+    /// The interval until the next round. `why` gives the reason for it.
     pub cadence: Cadence,
     pub why: String,
 }
@@ -122,18 +128,19 @@ pub struct Verdict {
     pub kind: VerdictKind,
     pub to: Option<String>,
     pub task: Option<String>,
-    /// The reminder, or the blocker.
+    /// The text of the reminder or the blocker.
     pub text: Option<String>,
+    /// The interval that the Curator asks for until its next round.
     pub next: Wait,
     pub why: Option<String>,
 }
 
-/// A verdict that fits the plan.
+/// A verdict that the host has validated against the plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CuratorFinding {
     #[serde(flatten)]
     pub verdict: Verdict,
-    /// What the host made of it, once the round has succeeded.
+    /// What the host did with the verdict. Set once the round has succeeded.
     pub result: Option<String>,
 }
 
@@ -143,6 +150,6 @@ pub struct Blocker {
     pub text: String,
     pub tasks: BTreeSet<TaskId>,
     pub is_decided: bool,
-    /// The Curator has found it again since the owner answered.
+    /// The Curator has reported this blocker again since the owner decided it.
     pub is_back: bool,
 }

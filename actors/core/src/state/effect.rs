@@ -1,4 +1,4 @@
-//! What a decision wants done on the machine. `input/outcome.rs` has what can come of it.
+//! Effects: the I/O that a decision asks the daemon to do. `input/outcome.rs` has their results.
 //!
 //! An effect is stored with its decision and runs at least once, so each first checks whether it already happened.
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Edit;
 use crate::ids::{DeliveryId, EffectId, Nonce, NoticeId, RunId, SessionId, TabId, TaskId};
 
-/// Begins the last line of every merge commit's message, and tells landings from other commits.
+/// The git trailer that ends every landing's merge message. It distinguishes landings from other commits.
 pub const LANDING_TRAILER: &str = "Nightcrew-Task:";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Pending {
     pub id: EffectId,
     pub effect: Effect,
     pub since: Moment,
-    /// Its result is no longer wanted. It stays pending until it has stopped, so that nothing races with it.
+    /// The effect's result is no longer wanted. It stays pending until it has stopped, so that nothing races with it.
     pub abandoned: bool,
 }
 
@@ -40,13 +40,14 @@ pub enum Effect {
         action: LaneAction,
     },
     PrepareCanonical,
-    /// Merges the lanes onto the destination's tip in the stage, and runs the tests of those that merged, and `check`.
+    /// Merges the lanes onto the destination's tip in the stage. Then runs the merged lanes' tests, and `check`.
     Stage {
         lanes: Vec<Candidate>,
         onto: Option<String>,
         #[serde(default)]
         check: Option<String>,
     },
+    /// Fast-forwards the destination, or the run's branch `onto`, from `base` to `head`.
     Advance {
         base: String,
         head: String,
@@ -58,11 +59,11 @@ pub enum Effect {
     RemoveStage,
     /// Reads the destination's tip.
     ReadTip,
-    /// Runs each task's gates in canonical, for a pair. A command is a gate's name and its text.
+    /// Runs the gates of a pair's tasks in canonical. Each gate is given as its name and its command.
     Test {
         tasks: Vec<(TaskId, Vec<(String, String)>)>,
     },
-    /// Removes the checkout that the Team made for itself, if that loses nothing. Its branch stays.
+    /// Removes the Team's own checkout of the destination, unless that would lose work. The branch stays.
     RemoveCanonical,
     /// Deletes the files of a launch that has ended.
     Forget {
@@ -76,14 +77,14 @@ pub enum Effect {
     },
 }
 
-/// What a task's work is measured against.
+/// The revision with which a task's work is compared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Target {
     Destination,
-    /// The branch of a Blueprint's run. Where it does not exist, it stands for the destination.
+    /// The branch of a Blueprint's run. While that branch does not exist, the destination is used instead.
     Branch(String),
-    /// The work is done in canonical, from this commit on.
+    /// The work is done in canonical, and consists of the commits after `base`.
     InPlace {
         base: Option<String>,
     },
@@ -107,17 +108,17 @@ pub enum TabAction {
     },
     /// Fails unless the agent, as it runs now, has full access and asks for no approval.
     CheckAccess,
-    /// Has the peer bind the launch to its next parent.
+    /// Asks the peer to bind the launch to its new parent. `from` is the binding that this replaces.
     Rebind {
         transfer: String,
         from: u64,
     },
-    /// Removes the checkout that a remote Worker without a lane has read.
+    /// Removes the read-only checkout `reading` that a Worker without a lane used on its peer.
     Vacate {
         peer: String,
         reading: String,
     },
-    /// Asks for the launch's pulse.
+    /// Asks the holder for the launch's pulse: a number that changes whenever the agent makes progress.
     Probe,
     Stop,
 
@@ -130,14 +131,15 @@ pub enum TabAction {
     },
 }
 
-/// All that is wanted of a shell now. Its holder goes by the highest revision, so orders may cross or repeat.
+/// The whole desired state of a shell. Its holder obeys the highest revision, so orders may be reordered or repeated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ShellOrder {
     pub revision: u64,
+    /// The timeout for each command.
     pub bound: Option<Wait>,
     pub run: Option<(RunId, String)>,
     pub is_server: bool,
-    /// Where the run begins, if not where the last one ended.
+    /// The folder in which the command starts. `None` is the shell's current folder.
     pub folder: Option<PathBuf>,
 }
 
@@ -146,13 +148,13 @@ pub struct LaunchOrder {
     pub folder: PathBuf,
     pub task: Option<TaskId>,
     pub session: SessionId,
-    /// Whether the session may hold a conversation.
+    /// Whether the session may already have a conversation to resume.
     pub has_past: bool,
     pub model: Option<String>,
     pub role_text: String,
-    /// A Worker that has been put in canonical.
+    /// The Worker's task is done in canonical instead of a lane, so the Worker may write there.
     pub is_in_place: bool,
-    /// The launch before this one, whose files are no longer needed.
+    /// The tab's previous launch, whose files can be deleted.
     pub replaces: Option<Nonce>,
 }
 
@@ -166,10 +168,10 @@ pub enum LaneAction {
         attach: Option<(Vec<String>, Vec<String>)>,
         /// If this command passes, the task has nothing to do.
         unless: Option<String>,
-        /// The lane starts over. What it holds is saved to this ref.
+        /// If set, the lane is reset, after its contents are saved to this git ref.
         afresh: Option<String>,
     },
-    /// Tries again to set up a lane that could not be. With `is_unused`, it first gets the destination's tip.
+    /// Retries a lane's failed setup. With `is_unused`, the lane is first moved to the destination's tip.
     SetUp {
         is_unused: bool,
     },
@@ -180,32 +182,32 @@ pub enum LaneAction {
         read: Vec<String>,
         after_setup: Option<String>,
         recovery: String,
-        /// Paths that the task has to deliver, which may be committed even as `setup` made them.
+        /// Paths that the task has to deliver. They may be committed even if `setup` generated them.
         #[serde(default)]
         files: Vec<String>,
     },
-    /// `commands` are pairs of a gate's name and its command.
+    /// Runs the gates. Each of `commands` is a gate's name and its command.
     Check {
         base: Option<String>,
         #[serde(default)]
         baseline: Option<String>,
-        /// The destination is merged into the lane first, since it may have been mended.
+        /// Merge the destination into the lane first, since the destination may have been fixed.
         #[serde(default)]
         catches_up: bool,
         files: Vec<String>,
         commands: Vec<(String, String)>,
-        /// To be written and committed first, with this message.
+        /// The edits of a Worker without tools, to write and commit first, with the commit message.
         edits: Option<(Vec<Edit>, String)>,
-        /// All that is uncommitted is committed first, with this message.
+        /// If set, all uncommitted changes are committed first, with this message.
         commit_all: Option<String>,
-        /// The folder whose contracts have to be sound.
+        /// For a Cartographer's job: the folder of contracts to validate.
         contracts: Option<String>,
     },
-    /// Brings the work home from the peer, and removes the copy there.
+    /// Fetches the lane's work from the peer, and removes the peer's copy.
     Recall {
         then_remove: bool,
     },
-    /// Looks at what a lost Worker left. `death` is the account that goes out with the result.
+    /// Reads the state of a lost Worker's lane. `death` says how the Worker died, for the message that follows.
     Inspect {
         death: String,
     },
@@ -214,18 +216,19 @@ pub enum LaneAction {
     },
 }
 
+/// A lane to merge in a wave.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Candidate {
     pub task: TaskId,
     pub commit: String,
     pub message: String,
     pub tests: Vec<String>,
-    /// How many of the first `tests` are its own. The others are of tasks that have landed.
+    /// How many `tests`, from the first, are this task's own. The rest belong to tasks that have landed.
     #[serde(default)]
     pub own_tests: usize,
     #[serde(default)]
     pub baseline: Option<String>,
-    /// It is not merged if it changes one of these files.
+    /// Files that other tasks have reserved. The lane is not merged if it changes one of them.
     #[serde(default)]
     pub reserved: Vec<String>,
 }
@@ -265,7 +268,7 @@ impl Effect {
         }
     }
 
-    /// Whether it acts on the repository, so that the plan goes on when it ends.
+    /// Whether the effect counts as work in progress: the plan is not standing still while one is pending.
     pub fn is_work(&self) -> bool {
         !matches!(self, Self::Tab { .. } | Self::Notify { .. } | Self::ReadTip)
     }

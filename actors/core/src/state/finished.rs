@@ -22,7 +22,7 @@ impl Row for Tab {
 }
 
 impl Team {
-    /// Only a plan's: the tasks of a Blueprint's run are dropped with the next run.
+    /// Only planned tasks are archived. The tasks of a Blueprint's run are deleted when its next run starts.
     fn is_finished_task(&self, task: &Task) -> bool {
         task.is_planned()
             && task.is_final()
@@ -31,7 +31,7 @@ impl Team {
             && !self.has_effect(|effect| effect.is_for_lane(&task.spec.id))
     }
 
-    /// Only of the roles whose tabs grow in number, and only once nothing is left to do for it.
+    /// Only Workers and shells are archived, since only they accumulate, and only once nothing is pending for them.
     fn is_finished_tab(&self, tab: &Tab) -> bool {
         let is_current = |id: &TaskId| self.tasks.current().get(id).is_some();
         matches!(tab.role, Role::Worker | Role::Shell)

@@ -1,4 +1,4 @@
-//! The owner's word on something that cannot be taken back, such as publishing or tagging.
+//! A GO: the owner's approval of something that cannot be undone, such as publishing or tagging.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -19,10 +19,10 @@ pub enum GoState {
 pub struct Go {
     pub number: u64,
     pub what: String,
-    /// The host asks for a task that has a `go`.
+    /// Who asked. For a task with a `go` field, that is the host.
     pub asker: Author,
     pub task: Option<TaskId>,
     pub state: GoState,
-    /// Of the question, and then of the answer.
+    /// When the GO was asked for or, once answered, when it was answered.
     pub at: Timestamp,
 }

@@ -1,9 +1,9 @@
-//! Why a task waits through no fault of its Worker.
+//! Why a task waits through no fault of its Worker: failures with outside causes, and merge conflicts.
 
 use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
-/// Whose fault a failure is. Only the work's costs a turn or a retry.
+/// What caused a failure. Only `Work` costs the Worker a turn or a retry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -20,23 +20,23 @@ pub struct Blame {
     pub cause: Cause,
     /// A line that names the fault, and then the evidence.
     pub reason: String,
-    /// The destination's tip at the time. A commit on top of it may be the mend.
+    /// The destination's tip when the failure occurred. A later commit may be the fix.
     pub tip: Option<String>,
-    /// The destination is not red. It has lost commits that the lane still holds.
+    /// The destination's history was rewritten: its tests do not fail, but it lost commits that the lane still has.
     #[serde(default)]
     pub is_rewrite: bool,
 }
 
-/// The step that failed is tried again until it ends in another way.
+/// A task's wait after a failure that is not its Worker's fault. The failed step is retried until the cause is gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Holdup {
     pub blame: Blame,
     pub tries: u32,
-    /// `None` while it is being tried.
+    /// When the next retry is due. `None` while a retry is under way.
     pub retry_at: Option<Moment>,
 }
 
-/// The dispatch that the host makes for a task whose lane could not be set up at first.
+/// The state of the host's automatic dispatch of a task, after its lane's setup failed and then succeeded.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Redispatch {
@@ -44,24 +44,24 @@ pub enum Redispatch {
     Made,
 }
 
-/// The task's latest collision with work that reached its destination first.
+/// The task's latest conflict with work that landed first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conflict {
     /// The destination's tip that its Worker was asked to merge.
     pub base: String,
-    /// Other lanes that change one of these wait for this task to land.
+    /// The conflicting files. Other lanes that change one of them wait for this task to land.
     pub files: Vec<String>,
-    /// From the Team's counter, at its first conflict. The lower number lands first.
+    /// The task's priority: the Team's counter at its first conflict. The lower number lands first.
     pub place: u64,
-    /// When the others stop waiting.
+    /// When the reservation of `files` expires.
     pub until: Moment,
 }
 
-/// The destination's tip when the Team was made, or when its work last passed the suite.
+/// The last destination commit taken to be good: its tip when the Team was made, or when a landing passed the suite.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     pub commit: String,
-    /// From the Team's counter, at the plan's approval or that landing. A task that was written later
-    /// may be meant to mend what came after the commit.
+    /// The Team's counter at the plan's approval or at that landing. A task added later may be meant to fix commits
+    /// that came after `commit`.
     pub number: u64,
 }

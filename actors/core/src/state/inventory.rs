@@ -1,4 +1,4 @@
-//! The account of one close. It is stored with the decision to close, and is what a restore goes by.
+//! The inventory of a close, which lists what was closed for a later restore, and a Team's open or closed state.
 
 use std::path::PathBuf;
 
@@ -39,14 +39,14 @@ pub enum LaneFate {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Inventory {
     pub version: u32,
-    /// `c` and the number.
+    /// `c` followed by `number`, such as `c3`.
     pub id: String,
     pub number: u64,
     pub scope: Scope,
     pub state: CloseState,
     pub closed_at: Timestamp,
     pub closed_by: String,
-    /// Counted from the end of the close. The next close brings it forward.
+    /// The deadline for an undo, counted from when the close finished. A later close ends it early.
     pub undo_until: Timestamp,
     pub undo_window: Wait,
     pub workspace: Workspace,
@@ -58,7 +58,7 @@ pub struct Inventory {
 impl Inventory {
     pub const VERSION: u32 = 1;
 
-    /// The Teams that it closes and the Workers that it kills.
+    /// The Teams that this close ends and the Workers that it kills: what the owner confirms.
     pub fn stakes(&self) -> Vec<String> {
         let killed = self.killed.iter().map(|killed| format!("{}/{}", killed.team, killed.worker));
         self.teams.iter().map(|team| team.id.to_string()).chain(killed).collect()
@@ -78,16 +78,16 @@ pub struct ClosedTeam {
     pub shells: Vec<String>,
     pub crons: Vec<NamedToggle>,
     pub blueprints: Vec<NamedToggle>,
-    /// Messages that wait for a manager, who gets them after a restore.
+    /// How many messages are queued for managers, who get them after a restore.
     pub queued: usize,
-    /// The checkout of the destination that the Team made for itself. Its branch always stays.
+    /// The fate of the Team's own checkout of the destination, if it made one. The branch always stays.
     pub checkout: Option<CheckoutFate>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ClosedPlan {
     pub state: PlanState,
-    /// Only a finished plan is. Any other is flagged, and stays as it was.
+    /// True only for a complete plan. Any other plan is flagged as unfinished, and keeps its state.
     pub archived: bool,
     pub unfinished: Vec<TaskId>,
 }
@@ -99,14 +99,14 @@ pub struct Member {
     pub session: SessionId,
 }
 
-/// A cron or a Blueprint.
+/// The name of a cron or a Blueprint, and whether it is enabled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NamedToggle {
     pub name: String,
     pub enabled: bool,
 }
 
-/// A Worker that was at work.
+/// A Worker whose work the close interrupts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KilledWorker {
     pub team: String,
@@ -123,7 +123,7 @@ pub struct ClosedLane {
     pub remains: CheckoutFate,
 }
 
-/// What becomes of a checkout.
+/// Whether a checkout is removed or kept, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckoutFate {
     pub path: PathBuf,
@@ -132,7 +132,7 @@ pub struct CheckoutFate {
     pub bytes: Option<u64>,
 }
 
-/// Whether a Team is at work. One that is not keeps its state, and nothing in it runs or falls due.
+/// Whether a Team is open. A closed Team keeps its state, but nothing in it runs or falls due.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Lifecycle {
@@ -143,12 +143,12 @@ pub enum Lifecycle {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Closure {
-    /// The id of its inventory.
+    /// The id of the close's [`Inventory`].
     pub id: String,
     pub step: CloseStep,
-    /// Why the Team's own checkout stays, if it does.
+    /// Why the Team's own checkout is kept, if it is.
     pub kept_checkout: Option<String>,
-    /// The Orchestrator closed the Team itself, so the turn in which it did is not one to carry on.
+    /// The Orchestrator closed the Team itself, so a restore must not resume the turn in which it did.
     pub by_orchestrator: bool,
 }
 

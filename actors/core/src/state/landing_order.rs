@@ -9,7 +9,7 @@ use super::{Effect, Team};
 pub struct PlaceInLine {
     /// The lowest ticket goes next.
     pub ticket: u64,
-    /// The name of the Team that it waits for.
+    /// The name of the Team that this Team waits for.
     pub behind: String,
 }
 
@@ -17,19 +17,19 @@ pub struct PlaceInLine {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rival {
     pub name: String,
-    /// `None` for a Team whose turn it is.
+    /// The rival's ticket in the line. `None` if it is landing now.
     pub ticket: Option<u64>,
 }
 
 impl Team {
-    /// Whether it is merging, testing or fast-forwarding a wave for its destination.
+    /// Whether this Team is merging, testing or fast-forwarding a wave for its destination.
     pub fn has_landing_turn(&self) -> bool {
         self.has_effect(|effect| {
             matches!(effect, Effect::Stage { onto: None, .. } | Effect::Advance { onto: None, .. })
         })
     }
 
-    /// What this Team is to `other`, which is `None` unless they compete for one destination.
+    /// This Team as a rival of `other`. `None` unless it is landing, or waiting to land, on the same destination.
     pub fn as_rival_of(&self, other: &Self) -> Option<Rival> {
         let (own, others) = (&self.config.place, &other.config.place);
         let shares = (&own.git_folder, &own.destination) == (&others.git_folder, &others.destination);

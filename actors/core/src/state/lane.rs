@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 pub struct Lane {
     pub path: PathBuf,
     pub branch: String,
-    /// From the Team's counter. Tasks that landed after it are unknown to this lane.
+    /// The Team's counter when the lane was made. The lane lacks the tasks that landed with a higher number.
     pub number: u64,
     /// The destination's tip when the lane was made. Set once setup has passed.
     pub base: Option<String>,
-    /// Commits on the destination after this one, other than landings, are suspects when its test is red.
+    /// When the lane's test fails, commits on the destination after this one, except landings, are possible causes.
     #[serde(default)]
     pub baseline: Option<String>,
-    /// Its tree after setup, in a lane that was made before lanes kept that record themselves.
+    /// The git tree after setup. Only lanes made by older versions have it here; newer lanes record it themselves.
     pub after_setup: Option<String>,
-    /// The peer that has a copy, in which the work is done. This lane follows it after each turn.
+    /// The peer whose copy of the lane the Worker uses. The local lane is updated from that copy after each turn.
     pub peer: Option<String>,
     pub cleanup: Option<Cleanup>,
 }
@@ -28,10 +28,12 @@ impl Lane {
     }
 }
 
-/// What is left of a lane that could not be removed whole.
+/// What remains of a lane that could not be removed completely.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cleanup {
+    /// The worktree is removed. The branch is kept, since it is not merged.
     BranchOnly,
+    /// The worktree is kept, since it may hold work or its removal failed.
     Debt { reason: String, bytes: u64 },
 }

@@ -12,7 +12,7 @@ pub struct Message {
     pub id: MessageId,
     pub at: Timestamp,
     pub from: Author,
-    /// An id and not a name, so that nothing meant for one tab can reach another.
+    /// The recipient. It is an id and not a name, because a name can pass to another tab.
     pub to: TabId,
     pub kind: MessageKind,
     pub task: Option<TaskId>,

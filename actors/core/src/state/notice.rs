@@ -1,4 +1,4 @@
-//! Something that the owner should see.
+//! Notices: alerts for the owner, their subjects, and the choices that answer them.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,9 +11,9 @@ pub struct Notice {
     pub at: Timestamp,
     pub subject: Subject,
     pub text: String,
-    /// The choice that the host would make.
+    /// The choice that the host recommends.
     pub proposed: Option<Choice>,
-    /// `None` once the notify command has taken it, or where there is no such command.
+    /// The pending call of the owner's notify command. `None` once it has succeeded, or if there is no such command.
     pub push: Option<PendingPush>,
 }
 
@@ -23,21 +23,22 @@ pub struct PendingPush {
     pub next_try: nightcrew_schedules::Moment,
 }
 
-/// A subject has at most one open notice, which closes by itself when its cause is gone.
+/// What a notice is about. A subject has at most one open notice, which closes by itself when its cause is gone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     /// The tab needs a person at its terminal.
     Attention(TabId),
-    /// The manager's retry budget is spent.
+    /// The manager is not restarted or retried, usually because `retries.restart` is spent.
     Parked(TabId),
+    /// The task was blocked or failed, or some of its work was left on a peer.
     Task(TaskId),
-    /// The rules cannot move the task on.
+    /// The rules Orchestrator cannot advance the task.
     Stuck(TaskId),
     /// The Blueprint's last run has failed.
     Blueprint(String),
     Go(u64),
-    /// It has been unreachable for long, with members on it.
+    /// The peer has been unreachable for `timeouts.unreachable`, and has Workers of this Team.
     Peer(String),
     /// The tab's standing goal is blocked.
     Goal(TabId),
@@ -45,29 +46,33 @@ pub enum Subject {
     Access,
     /// Git could not merge a wave, through no fault of its lanes.
     Stage,
-    /// The tab is usable, but something of its past is lost.
+    /// The tab is usable, but the owner should know of something, such as a lost conversation.
     Warning(TabId),
+    /// The Curator has found a blocker, with this number, that only the owner can clear.
     Blocker(u64),
     /// The tab's agent asks whether it may do something.
     Permission(TabId),
-    /// The provider's usage limit holds its agents back for long.
+    /// The provider has hit a usage limit that will not reset soon.
     Limit(String),
     RunningLow(super::Measure),
-    /// Some turns are missing from what counts against this budget.
+    /// A provider reported no usage for some turns, so this budget does not count them.
     Unmetered(super::Measure),
     /// A budget is spent.
     Budget,
-    /// The heartbeat stands in for a Curator whose round failed.
+    /// The Curator's round failed, so heartbeats take its place.
     Fallback,
     Disk,
+    /// A tested wave cannot move the destination.
     Landing,
+    /// The Team's own checkout could not be made.
     Canonical,
     #[serde(rename = "lull")]
     Standstill,
+    /// The plan has failed, cannot be approved by the rules, or was paused by an agent.
     Plan,
     /// Tasks wait because of this cause.
     Holdup(super::Cause),
-    /// The config files no longer give the Team's settings.
+    /// The config files have changed, and differ from the Team's settings.
     Config,
     /// A manager proposes a `setup`.
     Setup,
@@ -95,7 +100,7 @@ pub enum Choice {
 }
 
 impl Subject {
-    /// A notice that is the only sign of a Team that stands still cannot be dismissed.
+    /// The answers on offer. `Dismiss` is left out where the notice is the only sign that the Team is stuck.
     pub fn choices(&self) -> &'static [Choice] {
         match self {
             Self::Parked(_) | Self::Access | Self::Canonical | Self::Landing | Self::Stage | Self::Disk => {
@@ -122,7 +127,7 @@ impl Subject {
         }
     }
 
-    /// Whether the Team goes on as it would, whatever the owner does about it.
+    /// Whether the notice is only for information: the Team goes on without an answer.
     pub fn only_informs(&self) -> bool {
         matches!(
             self,

@@ -1,13 +1,13 @@
-//! What a pair has besides a plan.
+//! The extra state of a pair: a Team in which a lead plans and reviews, and a challenger does the tasks.
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pair {
     pub leg: PairPhase,
-    /// Turns of the challenger that ended too early, since its last report.
+    /// How often the challenger was told to go on after ending its turn too early, since its last report.
     pub corrections: u32,
-    /// In a row, since the owner last wrote to the lead.
+    /// How many plans in a row have failed since the owner last wrote to the lead.
     pub failed_plans: u32,
 }
 
@@ -17,7 +17,7 @@ pub struct Pair {
 pub enum PairPhase {
     #[default]
     Drafting,
-    /// `error` says why the challenger was found to lack full access.
+    /// Approved, but not yet sent to the challenger. `error` is set if the challenger lacks full access.
     Undelivered {
         error: Option<String>,
     },

@@ -19,33 +19,33 @@ pub enum PeerAccess {
     Full,
 }
 
-/// A command that gives a pipe to `nightcrew peer serve --access full` on another machine.
+/// Another machine. `command` opens a pipe to `nightcrew peer serve --access full` there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Peer {
     pub name: String,
     pub command: String,
     pub environment: Environment,
-    /// The most that this side uses, whatever the other grants.
+    /// The most access that this machine uses, even if the peer grants more.
     pub access: PeerAccess,
-    /// As its offer had it when it was added.
+    /// The [`PeerOffer::identity`] that the peer had when it was added.
     #[serde(default)]
     pub identity: String,
 }
 
-/// What a peer says of itself.
+/// What a peer reports about itself over its link.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PeerOffer {
     pub version: String,
-    /// The same exactly where the same guests are: in one state folder, under one caller's name.
+    /// Identifies the peer's state folder and our name there. Two links with one identity reach the same Workers.
     pub identity: String,
     pub program: PathBuf,
-    /// What it takes this machine for, and what it grants it.
+    /// The name by which the peer knows this machine.
     pub knows_us_as: String,
     pub access: PeerAccess,
-    /// How many more agents it has room for.
+    /// How many more agents the peer has room for.
     pub free: usize,
     pub default_provider: String,
-    /// Those that are installed there, without their commands and variables.
+    /// The providers installed on the peer, without their commands and environment variables.
     pub providers: BTreeMap<String, Provider>,
 }
 
@@ -53,33 +53,34 @@ pub struct PeerOffer {
 pub enum LinkState {
     Dialling,
     Up(PeerOffer),
-    /// With the reason.
+    /// The link is down, for this reason.
     Down(String),
 }
 
-/// By name.
+/// The state of each peer's link, by the peer's name.
 pub type Peers = BTreeMap<String, LinkState>;
 
-/// A tab's membership on a peer. With the tab's launch and session, it names exactly one process there.
+/// The part of a tab that runs on a peer. With the tab's launch and session, it identifies one process there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Remote {
     pub peer: String,
-    /// The provider's name there, and what it can do.
+    /// The provider's name on the peer.
     pub provider_name: String,
     pub provider: Provider,
-    /// For one without a lane: the name of the checkout that it reads.
+    /// For a Worker without a lane: the name of its read-only checkout on the peer.
     pub reading: Option<String>,
-    /// One more with each transfer. The peer obeys only the newest.
+    /// A fencing token that each transfer increments. The peer obeys only orders that carry the current value.
     pub binding: u64,
     pub transfer: Option<Transfer>,
+    /// When the link to the peer went down, or the owner last dismissed the notice about that.
     pub cut_off_since: Option<Moment>,
 }
 
-/// The stored intent. It is settled once the peer's receipt is in.
+/// A transfer of the Worker to the Team `to` that has begun. It completes once the peer's receipt has arrived.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transfer {
     pub to: TeamId,
-    /// The one receipt that settles it.
+    /// The only receipt that completes this transfer.
     pub expected: Receipt,
     pub has_receipt: bool,
 }
@@ -91,12 +92,12 @@ pub struct Receipt {
     pub binding: u64,
 }
 
-/// What a peer keeps of a launch that it runs for another machine.
+/// A peer's record of a launch that it runs for another machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Guest {
     pub launch: Nonce,
     pub binding: u64,
-    /// The one that made this binding.
+    /// The id of the transfer that set `binding`.
     pub transfer: Option<String>,
 }
 
@@ -109,7 +110,7 @@ impl Guest {
             .because("That Worker has another parent now.", "See whose it is with `nightcrew status`."))
     }
 
-    /// Asking again for the same transfer gives the same receipt, and changes nothing.
+    /// Moves the launch to its next binding. Idempotent: repeating a transfer returns the same receipt.
     pub fn rebind(&mut self, from: u64, transfer: &str) -> Result<Receipt, Refusal> {
         if self.transfer.as_deref() != Some(transfer) {
             self.obeys(from)?;

@@ -40,17 +40,18 @@ pub struct Plan {
     pub goal: String,
     pub spec: String,
     pub state: PlanState,
-    /// As the owner chose it. An agent's seat falls to the owner when its tab is closed.
+    /// The seat as the owner chose it. Use `Team::seat` for the present one: the owner takes over from a closed agent.
     pub seat: Seat,
-    /// Exactly if the seat is a lead's.
+    /// Set if and only if `seat` is `Seat::Lead`.
     pub pair: Option<super::Pair>,
     pub paused_by_owner: bool,
-    /// The Planner that adoption bound to this plan.
+    /// The Planner that may still edit the plan after approval. `plan adopt` and approval set it.
     pub planner: Option<TabId>,
-    /// The Planner has made changes of which the Orchestrator has not been told.
+    /// The plan was changed or resumed by someone else, and the Orchestrator has not been told yet.
     pub unannounced: bool,
+    /// The canonical checkout exists, so agents can start.
     pub canonical_ready: bool,
-    /// The broad gate's verdict on the final commit. A later landing clears it.
+    /// The release gate's result on the final commit. A later landing clears it.
     pub release: Option<Release>,
     #[serde(rename = "lull")]
     pub standstill: Standstill,
@@ -59,7 +60,7 @@ pub struct Plan {
     pub suite: Option<Suite>,
     #[serde(default)]
     pub baseline: Option<super::Baseline>,
-    /// While a task is held up: when the destination's tip is next read.
+    /// While a task is held up: when the destination's tip is next polled.
     #[serde(default)]
     pub next_tip_reading: Option<Moment>,
 }
@@ -67,19 +68,19 @@ pub struct Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Suite {
     pub command: String,
-    /// `None` for a pair, whose checkout is tested as it stands.
+    /// The commit that passed. `None` for a pair, whose checkout is tested as it stands.
     pub commit: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Release {
-    /// `None` if the destination could not be checked out.
+    /// The commit that was tested. `None` if the destination could not be checked out.
     pub commit: Option<String>,
     pub ok: bool,
     pub note: String,
 }
 
-/// An unfinished plan in which nothing moves.
+/// Tracks an unfinished plan in which nothing is happening.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Standstill {
     pub since: Option<Moment>,
@@ -87,9 +88,10 @@ pub struct Standstill {
     pub reminded: bool,
 }
 
-/// Hands out every number of a Team. None is used twice.
+/// The counters from which a Team's ids and sequence numbers come. They only grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counter {
+    /// The last general-purpose number, used for ids of tabs, messages and effects, and for ordering.
     pub last: u64,
     pub workers: u64,
     pub notices: u64,
@@ -99,7 +101,7 @@ pub struct Counter {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Waves {
-    /// The first is the one that `step` is about.
+    /// The waves waiting to land. `step` is the state of the first.
     pub queue: VecDeque<Vec<TaskId>>,
     pub step: WaveStep,
     /// Tasks whose landing has ended, of which the Orchestrator has not been told.
@@ -132,10 +134,10 @@ pub enum WaveStep {
     Staging,
     Advancing {
         staged: Staged,
-        /// What stopped the last try, unless someone has asked for this one.
+        /// What stopped the previous try. `None` on a first try, and on one that `task land` asked for.
         obstacle: Option<Obstacle>,
     },
-    /// Something of the owner's stands in the way.
+    /// The destination cannot be moved yet, for instance because the owner has uncommitted changes to the same files.
     Waiting {
         staged: Staged,
         obstacle: Obstacle,
@@ -149,13 +151,14 @@ pub struct Obstacle {
     pub tries: u32,
 }
 
-/// A merged and tested result that the destination can move to, from `base` only.
+/// A merged and tested wave. The destination may move to `head` only while its tip is still `base`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Staged {
     pub base: String,
     pub head: String,
+    /// Each task's merge commit.
     pub merges: BTreeMap<TaskId, String>,
-    /// The owner's `check`, if it has passed that.
+    /// The owner's `check` command, if the wave has passed it.
     #[serde(default)]
     pub check: Option<String>,
 }

@@ -1,4 +1,4 @@
-//! The kinds of agent program, what each can do, and who gets which.
+//! Providers: the kinds of agent program, what each can do, and which provider and model a role gets.
 
 use std::sync::LazyLock;
 
@@ -16,7 +16,7 @@ pub enum ProviderKind {
     Command,
 }
 
-/// What becomes of an agent's request for permission.
+/// How an agent's requests for permission are answered: by policy, or by asking the owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -37,10 +37,10 @@ pub struct Provider {
     pub system_prompt: bool,
     /// Without tools an agent can only read a prompt and answer.
     pub tools: bool,
-    /// Whether it is given nightcrew's MCP server.
+    /// Whether the agent is given nightcrew's MCP server.
     pub mcp: bool,
     pub approvals: Approvals,
-    /// Replaces the cost that the program reports, if it reports any.
+    /// Token prices. If set, the cost is computed from them instead of taken from the program's reports.
     pub price: Option<Price>,
 }
 
@@ -61,13 +61,13 @@ static RUNS_ITS_MESSAGE: LazyLock<Provider> = LazyLock::new(|| Provider {
 });
 
 impl Provider {
-    /// Its own records hold every turn that it has taken, and its reports of use leave none out.
+    /// Whether the program itself keeps turns that were cut short, in its conversation and in its usage reports.
     pub fn keeps_own_history(&self) -> bool {
         matches!(self.kind, ProviderKind::Claude | ProviderKind::Codex)
     }
 }
 
-/// The owner's choice for one role.
+/// The provider and model that the owner has configured for one role.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProviderChoice {
@@ -76,11 +76,11 @@ pub struct ProviderChoice {
 }
 
 impl Settings {
-    /// Panics on a name that was never checked.
+    /// Panics if there is no such provider, so validate the name first.
     pub fn provider(&self, name: &str) -> &Provider {
         if name == COMMAND_PROVIDER { &RUNS_ITS_MESSAGE } else { &self.providers[name] }
     }
-    /// The provider and the model. One provider's model name means nothing to another, so none is passed on to it.
+    /// The provider and model for a role or task. A model configured for one provider is never passed to another.
     pub fn provider_for(&self, role: Role, task: Option<&TaskSpec>) -> (String, Option<String>) {
         if task.is_some_and(|task| task.run.is_some()) {
             return (COMMAND_PROVIDER.into(), None);

@@ -1,4 +1,4 @@
-//! What is finished. Records are written once and stay out of a Team's state, so that age costs it nothing.
+//! Records of what is finished. They are written once and kept outside a Team's state, so that it does not grow.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,7 @@ impl Record {
         format!("turn/{tab}")
     }
 
-    /// The list to which the record is added.
+    /// The key of the stored list to which the record is appended.
     pub fn shelf(&self) -> String {
         match self {
             Self::Inbox(_) => Self::INBOX.into(),

@@ -1,4 +1,4 @@
-//! What belongs to the daemon and to no one Team: the workspaces, Recently Closed, and the peers.
+//! The registry: daemon state that belongs to no single Team. It has the workspaces, Recently Closed and the peers.
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +13,7 @@ use super::{Inventory, Place, Table};
 pub struct Registry {
     /// By the path of the git folder.
     pub workspaces: Table<String, Workspace>,
-    /// By number, so oldest first. One that was restored stays, so that restoring it again does nothing.
+    /// Closes by number, so oldest first. A restored close is kept, so that restoring it again does nothing.
     pub closes: Table<u64, Inventory>,
     /// By name, in lower case.
     pub peers: Table<String, super::Peer>,
@@ -23,16 +23,16 @@ pub struct Registry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workspace {
     pub git_folder: PathBuf,
-    /// The checkouts in which its Teams were made. The first names it.
+    /// The checkouts in which the workspace's Teams were made. The first gives the workspace its name.
     pub folders: Vec<PathBuf>,
     #[serde(flatten)]
     pub layout: Layout,
 }
 
-/// How the owner has arranged a workspace. The daemon keeps it, and only a client reads it.
+/// How the owner has arranged a workspace. The daemon stores this for clients.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
-    /// Ids of tabs. Those that are not here follow, oldest first.
+    /// Tab ids in display order. Tabs that are not listed come last, oldest first.
     pub tab_order: Vec<String>,
     pub panels: BTreeMap<String, String>,
 }
@@ -44,7 +44,7 @@ impl Workspace {
 }
 
 impl Registry {
-    /// Gives the place of a new Team its workspace.
+    /// Adds the workspace of a new Team, or adds the Team's checkout to the existing workspace.
     pub fn enter(&mut self, place: &Place) {
         let (git_folder, folders) = (place.git_folder.clone(), vec![place.repository.clone()]);
         self.merge(&Workspace { git_folder, folders, layout: Layout::default() });
@@ -70,7 +70,7 @@ impl Registry {
         self.workspaces.get(&Workspace::key(&place.git_folder))
     }
 
-    /// The nearest one that holds `folder`.
+    /// The workspace with the innermost checkout that contains `folder`.
     pub fn workspace_at(&self, folder: &Path) -> Option<&Workspace> {
         let depth = |workspace: &Workspace| {
             workspace.folders.iter().filter(|own| folder.starts_with(own)).map(|own| own.components().count()).max()
@@ -78,7 +78,7 @@ impl Registry {
         self.workspaces.values().filter(|workspace| depth(workspace).is_some()).max_by_key(|workspace| depth(workspace))
     }
 
-    /// Newest first.
+    /// The closes that have not been restored, newest first.
     pub fn recently_closed(&self) -> impl Iterator<Item = &Inventory> {
         self.closes.values().rev().filter(|inventory| inventory.state != super::CloseState::Restored)
     }

@@ -1,4 +1,4 @@
-//! A Team's settings, as the config files and flags gave them.
+//! A Team's settings, from the config files and flags.
 
 use std::collections::BTreeMap;
 
@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
-    /// For managers.
+    /// The default provider for managers.
     pub provider: String,
     pub worker_provider: String,
     pub model: Option<String>,
     pub permissions: Permissions,
     pub max_workers: usize,
     pub max_agents: usize,
-    /// With less room than this, in MiB, no task is started.
+    /// The free disk space, in MiB, below which no task is started.
     pub min_free_disk: u64,
     pub setup: Option<String>,
     /// Paths that `setup` depends on, besides the usual manifests and lock files.
@@ -23,20 +23,20 @@ pub struct Settings {
     /// Folders of each checkout that go first on PATH.
     #[serde(default)]
     pub path: Vec<String>,
-    /// The owner's whole suite. It has to pass before the destination moves.
+    /// The command for the owner's whole test suite. It has to pass before the destination moves.
     #[serde(default)]
     pub check: Option<String>,
     pub release_gate: Option<String>,
-    /// A command that takes each new notice to an absent owner.
+    /// A command that is run for each new notice, to alert an owner who is away.
     pub notify: Option<String>,
     pub curator: super::CuratorSettings,
-    /// With `{task}`, `{title}` and `{branch}` to be filled in.
+    /// The template for a merge commit's subject. `{task}`, `{title}` and `{branch}` are filled in.
     pub merge_subject: String,
     pub providers: BTreeMap<String, super::Provider>,
     pub roles: BTreeMap<super::Role, super::ProviderChoice>,
-    /// Who suggests next steps, if anyone.
+    /// The provider and model that suggest next steps. `None` turns suggestions off.
     pub suggestions: Option<super::ProviderChoice>,
-    /// The one with which the Team began.
+    /// The configured budget. `Spending::budget` is the one in force.
     pub budget: super::Budget,
     /// The owner's command gates, by name.
     pub gates: BTreeMap<String, String>,
@@ -67,6 +67,7 @@ pub struct Timeouts {
     pub background: Wait,
     pub health: Wait,
     pub stall: Wait,
+    /// How long a plan may stand still before a reminder or a notice.
     pub lull: Wait,
     pub round: Wait,
     pub suggestion: Wait,
@@ -94,7 +95,7 @@ impl Default for Timeouts {
     }
 }
 
-/// How often each kind of failure is put right before someone else has to decide.
+/// How many automatic retries each kind of failure gets before the Orchestrator or the owner has to decide.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retries {

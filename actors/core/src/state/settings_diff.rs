@@ -24,7 +24,7 @@ pub fn setting_in_words(value: &Value) -> String {
     if value.is_null() { "none".into() } else { value.to_string() }
 }
 
-/// Each value that is no table, under its dotted key.
+/// Flattens nested tables into their leaf values, under dotted keys.
 pub fn flatten_settings(value: Value) -> BTreeMap<String, Value> {
     let Value::Object(table) = value else { return BTreeMap::new() };
     let entries = |(key, value): (String, Value)| match value {
@@ -37,7 +37,8 @@ pub fn flatten_settings(value: Value) -> BTreeMap<String, Value> {
 }
 
 impl Settings {
-    /// Every setting under its key in the config files. Providers' variables are hidden, since they are often keys.
+    /// Every setting under its key in the config files. Providers' environment variables are hidden, since they often
+    /// hold secrets.
     pub fn shown(&self) -> BTreeMap<String, Value> {
         values(self).into_iter().map(|(key, value)| (key.clone(), shown(&key, Some(&value)))).collect()
     }

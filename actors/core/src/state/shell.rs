@@ -1,4 +1,4 @@
-//! What a utility shell has besides being a tab.
+//! The state of a utility shell: its queue of commands, the current one, and their results.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -11,21 +11,23 @@ use crate::ids::{MessageId, Nonce, RunId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shell {
-    /// Its owner: the Team's owner, or an agent's tab.
+    /// Who opened the shell: the owner or an agent.
     pub opener: Author,
     pub program: String,
+    /// The timeout for each command.
     pub bound: Option<Wait>,
     pub queue: VecDeque<Run>,
     /// The run that the holder has been given. It is never given to a second launch.
     pub current: Option<CurrentRun>,
     /// A command that was typed at the terminal, and has not ended.
     pub typed: Option<StartedCommand>,
-    /// The launch that knows the present bound and run.
+    /// The launch that has been sent the current `bound` and command. Any other launch still needs them.
     pub told: Option<Nonce>,
+    /// The command queued most recently, for `shell rerun`.
     pub last: Option<Run>,
     /// How the last command ended, unless it succeeded.
     pub failure: Option<String>,
-    /// Results for callers that wait, each with the message that is not needed once it is read.
+    /// Results that a waiting caller has not read yet. Each has the id of its message, which reading it withdraws.
     pub awaited: BTreeMap<RunId, (RunResult, Option<MessageId>)>,
 }
 
@@ -34,7 +36,7 @@ pub struct Run {
     pub id: RunId,
     pub command: String,
     pub caller: Author,
-    /// Makes the run a dev server: a URL or a command.
+    /// A health check, as a URL or a command. If set, the command is a dev server.
     pub health: Option<String>,
     pub is_awaited: bool,
 }
@@ -49,8 +51,9 @@ pub struct CurrentRun {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StartedCommand {
     pub command: String,
-    /// By the holder's mark.
+    /// The start time as the holder recorded it.
     pub at: Timestamp,
+    /// When the Team learned of the start, on the Team's clock.
     pub seen: Moment,
 }
 
@@ -76,9 +79,9 @@ pub struct RunResult {
     pub outcome: RunOutcome,
     pub exit_code: Option<i32>,
     pub elapsed_ms: u64,
-    /// The bound that it ran into.
+    /// The timeout that the command exceeded.
     pub deadline: Option<Wait>,
-    /// The end of what it printed, or why it was lost.
+    /// The end of the command's output, or why the command was lost.
     pub output: String,
 }
 
@@ -91,7 +94,7 @@ impl Shell {
         self.current.as_ref().is_some_and(|current| current.run.health.is_some())
     }
 
-    /// Whether a message about one of its runs is still to come, for an agent that may be waiting for it.
+    /// Whether the shell still has a result to report to someone for whom `caller` is true.
     pub fn owes(&self, caller: impl Fn(&Author) -> bool) -> bool {
         match &self.current {
             // What is queued behind a server does not run until that ends, which it may never do.

@@ -1,4 +1,4 @@
-//! What a Team has spent, what it may spend, and which of its providers will serve it no more for now.
+//! A Team's spending, its budgets, and the usage limits that its providers have hit.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -60,19 +60,21 @@ impl Budget {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spending {
     pub by_role: BTreeMap<Role, Usage>,
-    /// Milliseconds in which the plan was a draft or active, or an agent was in a turn, up to `running_since`.
+    /// Milliseconds counted against the time budget, up to `running_since`. Time counts while the plan is a draft or
+    /// active, or an agent is in a turn.
     pub elapsed: u64,
     pub running_since: Option<Moment>,
     pub budget: Budget,
-    /// The owner has been told that these run low, and that these miss some turns.
+    /// The budgets of which the owner has been warned that they run low.
     pub warned: BTreeSet<Measure>,
+    /// The budgets of which the owner has been warned that they miss some turns.
     #[serde(rename = "doubted")]
     pub warned_unmetered: BTreeSet<Measure>,
-    /// While a budget is spent no turn starts.
+    /// A budget is spent, so no turn starts.
     pub is_spent: bool,
-    /// The pause is the budget's, and ends with it.
+    /// A spent budget paused the plan, so raising the budget resumes it.
     pub has_paused: bool,
-    /// By provider.
+    /// The usage limits in force, by provider name.
     pub limits: BTreeMap<String, UsageLimit>,
 }
 
@@ -97,25 +99,28 @@ impl Spending {
 /// A provider's usage limit, from the turn that hit it until its agents are back at work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct UsageLimit {
-    /// A date, since the provider's allowance comes back also while this machine is off. `None` once it has passed.
+    /// When the limit resets, or `None` once it has. It is wall-clock time, since it passes while this machine is off.
     pub until: Option<Timestamp>,
-    /// Tries in a row that ran into it.
+    /// How many tries in a row hit the limit. The wait grows with it if the provider gives no reset time.
     pub strikes: u32,
+    /// The owner has had a notice about this limit.
     pub is_announced: bool,
-    /// The tab that was resumed last, and when. The next waits until that one has got somewhere.
+    /// The tab that is testing whether the limit is over, and since when. Other tabs wait for it to get an answer.
     #[serde(rename = "scout")]
     pub first_resumed: Option<(TabId, Moment)>,
+    /// The provider has answered a resumed agent, so the limit is known to be over.
     pub is_lifted: bool,
 }
 
-/// Where a tab's use is entered.
+/// Bookkeeping for a tab's token usage and cost.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TabMeter {
-    /// Its newest attempt. What a provider reports late still belongs there.
+    /// The task and attempt to which usage is charged. It outlives the attempt, since providers can report late.
     pub attempt: Option<(TaskId, u32)>,
-    /// Turns that the next report of tokens, and of cost, will cover.
+    /// How many turns the next report of tokens will cover.
     pub uncounted: u64,
+    /// How many turns the next report of cost will cover.
     pub unpriced: u64,
-    /// What the provider said of the limit that its turn is running into.
+    /// When the usage limit that the current turn is hitting resets, if the provider has said so.
     pub resets_at: Option<Timestamp>,
 }

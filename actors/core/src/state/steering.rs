@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Steering {
-    /// One more with each change of the goal. It outlives the goal, so that no number comes twice.
+    /// Incremented at each change of the goal. It outlives the goal, so that no revision is reused.
     pub revision: u64,
     pub goal: Option<Goal>,
-    /// The owner's choice, if there was one.
+    /// Whether the owner has turned suggestions on or off for this tab. `None` uses the role's default.
     pub suggests: Option<bool>,
     pub next: Suggestion,
     pub mandate: Mandate,
@@ -28,9 +28,10 @@ pub enum GoalState {
 pub struct Goal {
     pub text: String,
     pub state: GoalState,
+    /// The most rounds that the goal may take.
     pub budget: u32,
     pub rounds: u32,
-    /// Why it is blocked.
+    /// Why the goal is blocked.
     pub reason: Option<String>,
 }
 
@@ -39,7 +40,7 @@ pub struct Goal {
 pub enum Suggestion {
     #[default]
     Idle,
-    /// `since` is set while the advisor is at this one.
+    /// A suggestion is wanted for the agent's `reply`. `since` is set once the advisor has started on it.
     Analyzing {
         reply: String,
         revision: u64,
@@ -55,14 +56,14 @@ pub enum Suggestion {
     },
 }
 
-/// What the turn in progress may do to the goal. It goes by who began the turn, and never by any text.
+/// The current turn's right to change the goal. It depends on who began the turn, never on what a message says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mandate {
     #[default]
     None,
     Owner,
-    /// Of this revision.
+    /// The turn is a round toward this revision of the goal. It may only complete the goal.
     Round(u64),
 }
 

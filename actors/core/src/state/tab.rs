@@ -1,4 +1,4 @@
-//! A tab: what is wanted of it, kept apart from what was observed.
+//! A tab and its launch. The desired state (`Wanted`) is kept apart from the observed state (`Launch`).
 
 use std::path::PathBuf;
 
@@ -23,12 +23,12 @@ pub enum Role {
 }
 
 impl Role {
-    /// It is there for one turn, which the host gives it. No one else writes to it, and it takes no keys.
+    /// Whether the role exists for a single turn that the host starts. Its terminal takes no keyboard input.
     pub fn is_one_turn(self) -> bool {
         matches!(self, Self::Curator | Self::Advisor)
     }
 
-    /// It works in a lane, and reports.
+    /// Whether the role is given tasks, and reports on them.
     pub fn takes_tasks(self) -> bool {
         matches!(self, Self::Worker | Self::Cartographer)
     }
@@ -47,22 +47,22 @@ pub struct Tab {
     pub memory: Memory,
     pub wanted: Wanted,
     pub launch: Option<Launch>,
-    /// Outlives the launch, so that its last screen can be read.
+    /// The newest launch. It is kept after the launch ends, so that its last screen can be read.
     pub last_launch: Option<Nonce>,
     pub down: Option<Down>,
-    /// Launches and turns that failed in a row. A completed turn clears it.
+    /// How many launches and turns have failed in a row. A completed turn resets it.
     pub failures: u32,
     /// After a failure, no turn starts before this.
     pub resting_until: Option<Moment>,
-    /// Its last turn was cut short, so it is owed a turn even if no message waits.
+    /// The last turn was cut short, so the agent gets another even if no message is queued.
     pub cut_short: bool,
-    /// What a provider that may forget it has taken in turns that were not completed. Its next turn has to see it.
+    /// Messages of turns that did not complete, kept for a provider that may forget them. The next turn repeats them.
     pub unfinished: Vec<super::Message>,
     pub delivery: Option<Delivery>,
     pub meter: super::TabMeter,
-    /// Who asked for the turn in progress, if a person or a manager did.
+    /// Who sent the message that began the current turn, and so may get its reply.
     pub asked_by: Option<super::Author>,
-    /// Exactly if the role is `Shell`. Such a tab has no provider, turns or messages.
+    /// Set if and only if the role is `Shell`. Such a tab has no agent, turns or messages.
     pub shell: Option<super::Shell>,
     #[serde(rename = "duty")]
     pub taskless: Option<TasklessWork>,
@@ -70,7 +70,7 @@ pub struct Tab {
     pub steering: super::Steering,
 }
 
-/// What a Worker that was started without a task is there for.
+/// The state of a Worker that was started without a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TasklessWork {
     pub parent: super::Author,
@@ -82,12 +82,12 @@ pub struct TasklessWork {
 #[serde(rename_all = "snake_case")]
 pub enum Wanted {
     Running,
-    /// Closed as soon as its turn has ended.
+    /// The tab is to be closed as soon as its turn has ended.
     Retired,
     Closed,
 }
 
-/// What the tab's conversation holds.
+/// How much of the tab's history its current conversation still has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Memory {
@@ -103,10 +103,11 @@ pub enum Memory {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Down {
+    /// The tab is restarted at this moment, after a backoff.
     Until(Moment),
-    /// Its peer had no room for it. It is tried again from this moment on, once the peer has.
+    /// The tab's peer had no room. The launch is retried after this moment, once the peer has room.
     AwaitsRoom(Moment),
-    /// Until a respawn, or the answer to a notice.
+    /// The tab stays down until a respawn, or until the owner answers its notice.
     Parked,
     /// A shell that a restore brought back, or a Cartographer between jobs. It starts when it is given something to do.
     Stopped,
@@ -117,33 +118,35 @@ pub struct Launch {
     pub nonce: Nonce,
     pub started_at: Moment,
     pub folder: PathBuf,
-    /// Its holder has been started, so there are facts to follow.
+    /// The launch's holder has been started, so its journal of facts can be read.
     pub held: bool,
     pub pid: Option<u32>,
     /// How far the holder's journal has been applied. Facts up to here are never applied again.
     pub cursor: u64,
     pub was_ready: bool,
     pub activity: Activity,
+    /// When `activity` began.
     pub since: Moment,
-    /// Someone has been told that the present activity has lasted too long.
+    /// The current activity has lasted too long, and that has been reported.
     pub overdue: bool,
     pub pulse: Pulse,
     /// When the host asked for the turn to end, because a budget is spent.
     pub halted_at: Option<Moment>,
-    /// The provider's id of the request for permission at which it waits.
+    /// The provider's id for the permission request that the agent is waiting on.
     pub question: Option<String>,
-    /// The owner has pressed Enter at its terminal, and no turn has begun since.
+    /// The owner has pressed Enter at the terminal, and no turn has begun since.
     pub has_input: bool,
     pub stopping: bool,
 }
 
-/// The watchdog's notes on the turn in progress.
+/// The watchdog's measurements of progress in the current turn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pulse {
+    /// The value that the last answered probe returned.
     pub last: Option<u64>,
-    /// When the present wait for the next probe began.
+    /// When the wait for the next probe began.
     pub since: Option<Moment>,
-    /// Probes in a row that found no change.
+    /// How many probes in a row found no progress.
     pub quiet: u32,
 }
 
@@ -153,8 +156,9 @@ pub enum Activity {
     Starting,
     Idle,
     Working,
-    /// Its turn is not over: a job of its own still runs. It can take a message meanwhile.
+    /// The agent's turn is not over, since one of its background jobs still runs. It can take a message meanwhile.
     Background,
+    /// The agent is at a dialog or a permission request, and needs a person.
     Waiting,
 
     Unknown,
@@ -174,7 +178,7 @@ impl Tab {
         self.wanted == Wanted::Closed && self.launch.is_none()
     }
 
-    /// The launch, unless it is on its way out.
+    /// The current launch, unless it is being stopped or the tab is closing.
     pub fn live(&self) -> Option<&Launch> {
         self.launch.as_ref().filter(|launch| !launch.stopping && self.wanted != Wanted::Closed)
     }
@@ -183,7 +187,7 @@ impl Tab {
         self.live().map(|launch| launch.activity)
     }
 
-    /// It runs a command task, and is no agent.
+    /// Whether the tab runs a command task instead of an agent.
     pub fn runs_a_command(&self) -> bool {
         self.provider == super::COMMAND_PROVIDER
     }
@@ -196,19 +200,19 @@ impl Tab {
         self.shell.is_none() && !self.runs_a_command() && !self.role.is_one_turn()
     }
 
-    /// One that sits in canonical, and has no task.
+    /// Whether the tab is an agent that runs in canonical and is never dispatched a task.
     pub fn is_manager(&self) -> bool {
         matches!(self.role, Role::Orchestrator | Role::Planner | Role::Lead | Role::Challenger)
             || self.role.is_one_turn()
     }
 
-    /// A dialog that only its terminal can answer is left alone.
+    /// True while the agent works or waits for a permission. Any other dialog can be answered only at its terminal.
     pub fn can_be_interrupted(&self) -> bool {
         let asks = self.live().is_some_and(|launch| launch.activity == Activity::Waiting && launch.question.is_some());
         asks || self.activity() == Some(Activity::Working)
     }
 
-    /// A turn is under way, or about to be.
+    /// Whether a turn is under way or about to start.
     pub fn is_in_a_turn(&self) -> bool {
         self.live().is_some_and(|launch| {
             self.delivery.is_some()

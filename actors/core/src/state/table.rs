@@ -1,4 +1,4 @@
-//! Rows that are shared between a state and its successor until one of them is written.
+//! A copy-on-write map, so that cloning a Team is cheap and its changed rows are easy to find.
 
 use std::{
     collections::BTreeMap,

@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 use super::{Attempt, Check, Claim, Lane, Phase, Report, Target, TaskSpec};
 use crate::ids::TaskId;
 
-/// What a task is a part of.
+/// Where a task comes from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskOrigin {
     Plan,
     /// A job of the Cartographer's.
     Map,
-    /// The last task of a run has the run's `branch` as its lane, and so takes all of its work to the destination.
+    /// A task of a Blueprint's run. The last (`is_acceptance`) has the run's `branch` as its lane, so landing it lands
+    /// the whole run.
     Run {
         blueprint: String,
         number: u64,
@@ -34,14 +35,14 @@ pub struct InPlace {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub spec: TaskSpec,
-    /// Sorts tasks as their author wrote them.
+    /// The sort key: the Team's counter when the task was created.
     pub order: u64,
     pub origin: TaskOrigin,
     pub status: Status,
     pub attempts: u32,
-    /// Workers that died or gave no result since the last report. It outlives attempts, so no retry resets it.
+    /// How often a Worker died or gave no result since the last report. A new attempt does not reset it.
     pub failures: u32,
-    /// The one attempt that is not finalized.
+    /// The open attempt. Ended attempts are stored as records.
     pub attempt: Option<Attempt>,
     pub lane: Option<Lane>,
     pub in_place: Option<InPlace>,
@@ -52,10 +53,11 @@ pub struct Task {
     pub report: Option<Report>,
     /// The newest notes. The event log has all of them.
     pub history: Vec<Note>,
-    /// By the number of the attempt.
+    /// Usage by attempt number.
     pub usage: BTreeMap<u32, super::Usage>,
-    /// Its first dispatch, and when it last stopped being under way.
+    /// When the task was first dispatched.
     pub started_at: Option<Timestamp>,
+    /// When the task last stopped being under way.
     pub stopped_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub holdup: Option<super::Holdup>,
@@ -63,10 +65,10 @@ pub struct Task {
     pub redispatch: Option<super::Redispatch>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conflict: Option<super::Conflict>,
-    /// Those of its bounces that only came from other work landing first. They count against no budget.
+    /// How many of `bounces` were caused only by other work landing first. They do not count against `retries.bounce`.
     #[serde(default)]
     pub free_bounces: u32,
-    /// It is accepted, and lands after this task, which is resolving a conflict in the same files.
+    /// The task that has to land before this accepted one, because it is resolving a conflict in the same files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub yields_to: Option<TaskId>,
 }
@@ -92,7 +94,7 @@ pub enum Landing {
     Unreviewed { note: String },
     /// This commit was reviewed, and only it may land.
     Accepted { commit: String },
-    /// `number` comes from the Team's counter, and orders the landing against the start of lanes.
+    /// `number` is the Team's counter at the landing. A lane with a lower number does not contain this merge.
     Landed { merge: String, number: u64 },
 }
 
@@ -157,7 +159,7 @@ impl Task {
         self.origin == TaskOrigin::Plan
     }
 
-    /// The number of the Blueprint's run that it belongs to.
+    /// The number of the Blueprint's run that the task belongs to.
     pub fn run_number(&self) -> Option<u64> {
         if let TaskOrigin::Run { number, .. } = self.origin { Some(number) } else { None }
     }
@@ -166,7 +168,7 @@ impl Task {
         matches!(self.origin, TaskOrigin::Run { is_acceptance: true, .. })
     }
 
-    /// The branch that it lands on, if that is not the destination.
+    /// The branch that the task lands on, if that is not the destination.
     pub fn onto(&self) -> Option<&String> {
         if let TaskOrigin::Run { branch, is_acceptance: false, .. } = &self.origin { Some(branch) } else { None }
     }
@@ -178,7 +180,8 @@ impl Task {
         }
     }
 
-    /// A command may find nothing to change, and earlier work in canonical is on the destination already.
+    /// Whether the attempt has to produce a commit. A command may have nothing to change, and an earlier attempt in
+    /// canonical has its commits on the destination already.
     pub fn must_commit(&self) -> bool {
         self.spec.commits && self.spec.run.is_none() && (self.in_place.is_none() || self.attempts == 1)
     }
@@ -186,7 +189,7 @@ impl Task {
     pub fn checklist_items(&self) -> Vec<super::Item> {
         self.checklist.items(&self.spec.criteria)
     }
-    /// From its dispatch until it has landed, or is put aside.
+    /// Whether the task is in progress, in review, or accepted and waiting to land.
     pub fn is_under_way(&self) -> bool {
         matches!(
             self.status,
@@ -202,17 +205,18 @@ impl Task {
         matches!(self.status, Status::Done { landing: Landing::Landed { .. }, .. })
     }
 
-    /// Done, and no merge is to come.
+    /// Whether the task is done and no merge is to come.
     pub fn is_done_for_good(&self) -> bool {
         self.has_delivered() || matches!(self.status, Status::Done { landing: Landing::Unreviewed { .. }, .. })
     }
 
-    /// No command can bring the task back to work.
+    /// Whether the task has ended for good: no command can reopen it.
     pub fn is_final(&self) -> bool {
         self.is_done_for_good() || matches!(self.status, Status::Cancelled)
     }
 
-    /// Only the lane of a cancelled task, or a run's own, may lose its worktree while its branch is unmerged.
+    /// Only the lane of a cancelled task, or of a run's acceptance task, may lose its worktree while its branch is
+    /// unmerged.
     pub fn may_keep_unmerged_branch(&self) -> bool {
         self.status == Status::Cancelled || self.is_acceptance()
     }
@@ -228,12 +232,12 @@ impl Task {
         }
     }
 
-    /// It waits for something that the host watches, so no one has to move it on.
+    /// Whether the task waits for something that the host watches, so that no one else has to act.
     pub fn is_held_up(&self) -> bool {
         self.holdup.is_some() || self.yields_to.is_some()
     }
 
-    /// Its holdup is waited out, and is not being tried at the moment.
+    /// Whether the task is held up, and its next retry is not due yet.
     pub fn awaits_a_retry(&self) -> bool {
         self.holdup.as_ref().is_some_and(|holdup| holdup.retry_at.is_some())
     }
@@ -242,22 +246,22 @@ impl Task {
         self.holdup.as_ref().is_some_and(|holdup| holdup.blame.cause == cause)
     }
 
-    /// The step that was held up is due, or is being tried again now.
+    /// Whether the task is held up, and its retry is due or under way.
     pub fn is_being_retried(&self) -> bool {
         self.holdup.is_some() && !self.awaits_a_retry()
     }
 
-    /// Without evidence nothing is green.
+    /// Whether all checks passed. A task without checks is not green.
     pub fn is_green(&self) -> bool {
         !self.checks.is_empty() && self.checks.iter().all(|check| check.ok)
     }
 
-    /// Its Worker has the brief or is about to get it, and has not handed in.
+    /// Whether the Worker has its brief, or is about to, and has not yet handed in a result.
     pub fn is_being_worked(&self) -> bool {
         matches!(self.phase(), Some(Phase::Working(_)))
     }
 
-    /// A report that is stored and has not been weighed.
+    /// A report that is stored but has not been checked yet.
     pub fn open_claim(&self) -> Option<&Claim> {
         match self.attempt.as_ref()? {
             Attempt { phase: Phase::Working(Some(claim)) | Phase::Checking(claim), .. } => Some(claim),

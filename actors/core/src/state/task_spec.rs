@@ -13,8 +13,11 @@ pub struct TaskSpec {
     pub role: String,
     pub guidance: String,
     pub personality: String,
+    /// The tasks that have to land before this one starts.
     pub needs: Vec<TaskId>,
+    /// Paths that the task may change. If empty, it may change all but `read` and the protected files.
     pub edit: Vec<String>,
+    /// Paths that the task should read and may not change.
     pub read: Vec<String>,
     pub skills: Vec<String>,
     pub gates: Vec<String>,
@@ -25,18 +28,18 @@ pub struct TaskSpec {
     pub provider: Option<String>,
     pub model: Option<String>,
     pub kind: Option<String>,
-    /// Makes it a command task, which no agent works on.
+    /// A shell command. If set, this is a command task, which no agent works on.
     pub run: Option<String>,
-    /// A command whose passing shows that there is nothing to do.
+    /// A command that is run first. If it passes, the task has nothing to do.
     pub unless: Option<String>,
     /// What the owner has to give a GO for, before the task starts.
     pub go: Option<String>,
-    /// The machine that it is worked on, or `any`.
+    /// The peer on which the task runs, or `any`.
     pub peer: Option<String>,
 }
 
 impl TaskSpec {
-    /// With the command, so that a GO does not hold for another.
+    /// The text of the task's GO request. It includes the command, so that a changed command needs a new GO.
     pub fn go_question(&self) -> Option<String> {
         let command = self.run.as_ref().map(|command| format!("\nIt runs: {command}")).unwrap_or_default();
         self.go.as_ref().map(|what| format!("{what}{command}"))

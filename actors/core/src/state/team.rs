@@ -1,4 +1,4 @@
-//! A Team, and the questions that several rules ask of one.
+//! A Team's whole state, and the queries that several rules share.
 
 use std::sync::Arc;
 
@@ -34,9 +34,9 @@ pub struct Team {
     /// By name, in lower case.
     pub blueprints: Table<String, super::Blueprint>,
     pub gos: Table<u64, super::Go>,
-    /// It has no row, so a daemon that starts finds nothing armed.
+    /// What starts each tab's turns automatically. It is not stored, so a daemon restart disarms every tab.
     pub armed: std::collections::BTreeMap<TabId, super::TurnDriver>,
-    /// How the daemon's links stand. It has no row either: the daemon puts it in before each decision.
+    /// The state of the daemon's peer links. It is not stored: the daemon fills it in before each decision.
     pub peers: Arc<super::Peers>,
     /// Effects whose result has not come back.
     pub effects: Table<EffectId, Pending>,
@@ -54,12 +54,12 @@ impl Team {
         }
     }
 
-    /// Closed, with nothing of it under way.
+    /// Whether the Team is closed, its close has finished, and no effect is pending.
     pub fn is_at_rest(&self) -> bool {
         self.closure().is_some_and(|closure| closure.step == super::CloseStep::Done) && self.effects.is_empty()
     }
 
-    /// A Worker that a restore brought back, and whose attempt at this task the close had ended.
+    /// The Worker whose attempt at this task was ended by a close, and that a restore brought back.
     pub fn former_worker(&self, task: &TaskId) -> Option<&Tab> {
         let was_at_it = |tab: &&Tab| tab.wanted == Wanted::Running && tab.task.as_ref() == Some(task);
         self.tabs.current().values().filter(was_at_it).find(|tab| self.task_held_by(tab).is_none())
@@ -83,7 +83,7 @@ impl Team {
         if self.plan.pair.is_some() { &Workflow::PAIR } else { &Workflow::TEAM }
     }
 
-    /// The agent that has the seat.
+    /// The agent in the Orchestrator's seat: the Orchestrator, or a pair's lead.
     pub fn leader(&self) -> Option<&Tab> {
         self.manager(self.workflow().leader)
     }
@@ -93,24 +93,25 @@ impl Team {
         self.manager(Role::Planner).or(self.leader()).map(|tab| tab.id)
     }
 
-    /// A Worker with a task is told what to do next by its brief and its gates, so it has none unless the owner asks.
+    /// Whether the tab gets suggested next steps. They are off by default for a Worker with a task, which its brief and
+    /// its gates direct.
     pub fn suggests_for(&self, tab: &Tab) -> bool {
         let is_usual = tab.taskless.is_some() || !tab.role.takes_tasks();
         self.config.settings.suggestions.is_some() && tab.can_be_steered() && tab.steering.suggests.unwrap_or(is_usual)
     }
 
-    /// Whether code, and no agent or person, takes the task from step to step.
+    /// Whether the rules Orchestrator, and not an agent or the owner, advances the task.
     pub fn is_run_by_rules(&self, task: &Task) -> bool {
         self.plan.seat == Seat::Rules || task.run_number().is_some()
     }
 
-    /// The task that has canonical to itself, until its verdict.
+    /// The task that is being done in canonical. It has exclusive use of canonical until its verdict.
     pub fn in_canonical(&self) -> Option<&Task> {
         let holds = |task: &&Task| task.attempt.is_some() || matches!(task.status, Status::InReview { .. });
         self.tasks.current().values().filter(|task| task.in_place.is_some()).find(holds)
     }
 
-    /// Whether the task may not start for want of the owner's GO.
+    /// Whether the task needs a GO that the owner has not given.
     pub fn lacks_go(&self, task: &Task) -> bool {
         task.spec
             .go_question()
@@ -121,25 +122,26 @@ impl Team {
         self.gos.values().filter(|go| go.task.as_ref() == Some(&task.spec.id))
     }
 
-    /// Whether the agent has asked something, of a shell or of the owner, and is still to hear the answer.
+    /// Whether the agent is waiting for a shell command's result or for a GO.
     pub fn awaits_an_answer(&self, agent: &Tab) -> bool {
         let asker = super::Author::Tab(agent.name.clone());
         self.awaits_a_command(agent) || self.gos.values().any(|go| go.state == GoState::Asked && go.asker == asker)
     }
 
-    /// The tasks that count against `max_workers`. One that is held up leaves its place to the task that may mend the cause.
+    /// The tasks that count against `max_workers`. A held-up task does not count, so that a task that fixes the cause
+    /// can start.
     pub fn running_tasks(&self) -> Vec<TaskId> {
         self.tasks.current().keys_where(|task| {
             task.status == Status::InProgress && task.origin != super::TaskOrigin::Map && task.holdup.is_none()
         })
     }
 
-    /// Without those of Blueprints and of the Cartographer.
+    /// The plan's tasks, archived ones included. Tasks of Blueprints and of the Cartographer are not among them.
     pub fn planned(&self) -> impl Iterator<Item = &Task> {
         self.tasks.values().filter(|task| task.is_planned())
     }
 
-    /// Those of the plan that are not archived. The others are final, and have neither an attempt nor a lane.
+    /// The plan's tasks that are not archived. An archived task is final, and has neither an attempt nor a lane.
     pub fn currently_planned(&self) -> impl Iterator<Item = &Task> {
         self.tasks.current().values().filter(|task| task.is_planned())
     }
@@ -170,8 +172,8 @@ impl Team {
         })
     }
 
-    /// Agents that run or are about to: this Team's share of the daemon's `max_agents`. A Curator is not among
-    /// them, or a full daemon would go without oversight.
+    /// How many local agents run or are about to: this Team's share of `max_agents`. The Curator and the advisor do not
+    /// count, so that a full daemon still has oversight.
     pub fn agents(&self) -> usize {
         self.open_tabs()
             .filter(|tab| !tab.role.is_one_turn() && tab.remote.is_none() && self.is_open())
@@ -195,7 +197,8 @@ impl Team {
         offer.free.saturating_sub(self.open_tabs().filter(is_coming).count())
     }
 
-    /// A peer that is gone counts as having room, so that the launch fails and says why.
+    /// Whether the tab's peer has room. A peer that is removed or unreachable counts as having room, so that the launch
+    /// fails and says why.
     pub fn has_room_on_peer(&self, tab: TabId) -> bool {
         let peer = self.tabs[&tab].remote.as_ref().map_or("", |remote| &remote.peer);
         self.offer_of(peer).is_none_or(|offer| self.room_on(peer, offer) > 0)
@@ -227,7 +230,7 @@ impl Team {
         task.spec.needs.iter().filter(|need| !self.find_task(&need.0).is_some_and(Task::has_delivered))
     }
 
-    /// A need that has ended without landing.
+    /// A dependency of the task that has ended without landing, and so will never be met.
     pub fn dead_need<'a>(&'a self, task: &'a Task) -> Option<&'a TaskId> {
         let is_dead = |task: &Task| {
             task.status == Status::Cancelled || task.lane.as_ref().is_some_and(|lane| lane.cleanup.is_some())
@@ -257,7 +260,7 @@ impl Team {
         self.effects.values().any(|pending| wanted(&pending.effect))
     }
 
-    /// Letter case does not count, since ids also name folders.
+    /// Ignores letter case, since ids also name folders, and some file systems ignore case.
     pub fn find_task(&self, id: &str) -> Option<&Task> {
         let alike = || {
             let mut all = self.tasks.current().iter().chain(self.tasks.archived());
@@ -319,7 +322,7 @@ impl Team {
         }
     }
 
-    /// The date of the first cron, round, heartbeat or reset of a usage limit that is due.
+    /// When the next cron, Curator round, heartbeat or usage limit reset is due.
     pub fn next_firing(&self) -> Option<jiff::Timestamp> {
         self.crons
             .values()
@@ -330,7 +333,7 @@ impl Team {
             .filter(|_| self.is_open())
     }
 
-    /// Whether the agent has sent a shell a command of which it is still to hear.
+    /// Whether the agent is waiting for the result of a command that it sent to a shell.
     pub fn awaits_a_command(&self, agent: &Tab) -> bool {
         let is_agent = |caller: &super::Author| matches!(caller, super::Author::Tab(name) if *name == agent.name);
         self.open_tabs().filter_map(|tab| tab.shell.as_ref()).any(|shell| shell.owes(is_agent))

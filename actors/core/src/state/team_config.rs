@@ -1,4 +1,4 @@
-//! What a Team is made with: its name, its place, its settings and its environment.
+//! A Team's configuration: its name, repository, settings and environment, and the paths derived from them.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -20,10 +20,10 @@ pub struct TeamConfig {
     /// Holds the Team's lanes and its other checkouts.
     pub folder: PathBuf,
     pub settings: Settings,
-    /// `None` in a Team that was stored before sources were kept.
+    /// Where the settings came from. `None` in a Team stored by a version that did not record this.
     #[serde(default)]
     pub sources: Option<super::ConfigSources>,
-    /// That of the owner's shell. Agents, git and gates all start from it.
+    /// The environment of the owner's shell. Agents, git and gates all start from it.
     pub environment: Environment,
 }
 
@@ -35,13 +35,13 @@ pub struct Place {
     pub git_folder: PathBuf,
     pub destination: String,
     pub canonical: Canonical,
-    /// The folder inside the repository from which the owner made the Team, unless that was its top.
+    /// The folder inside the repository from which the owner made the Team, unless that was the root.
     #[serde(default)]
     pub subfolder: Option<String>,
 }
 
 impl Place {
-    /// Stands for the repository on a peer, which learns nothing of its path.
+    /// A hash that identifies the repository to a peer without revealing its path.
     pub fn fingerprint(&self) -> String {
         Sha256::digest(self.git_folder.as_os_str().as_encoded_bytes())
             .iter()
@@ -51,18 +51,18 @@ impl Place {
     }
 }
 
-/// The checkout that holds the destination, and in which the managers sit.
+/// The checkout that has the destination checked out, in which the managers run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Canonical {
-    /// One that was there before the Team.
+    /// A checkout that existed before the Team.
     At(PathBuf),
-    /// One that the Team makes. If the destination is a new branch, it starts at the commit `from`.
+    /// A checkout that the Team makes. If the destination is a new branch, it starts at the commit `from`.
     Own { from: String },
 }
 
 impl TeamConfig {
-    /// The lane root, in a Team's folder.
+    /// The name of the folder, inside a Team's folder, that holds its lanes.
     pub const LANES: &str = "lanes";
     pub fn canonical(&self) -> PathBuf {
         match &self.place.canonical {
@@ -76,12 +76,12 @@ impl TeamConfig {
         self.folder.join("stage")
     }
 
-    /// The checkout in which a red command is tried without a lane's work, to see whose fault it is.
+    /// The checkout in which a failed command is rerun without the lane's changes, to find what caused the failure.
     pub fn comparison(&self) -> PathBuf {
         self.folder.join("comparison")
     }
 
-    /// Marks both tabs of a pair. It has no I, L or O, which pass for digits or for each other.
+    /// A short code that is shown on both tabs of a pair. It avoids I, L and O, which are easily misread.
     pub fn code(&self) -> String {
         const LETTERS: &[u8] = b"ABCDEFGHJKMNPQRSTUVWXYZ";
         Sha256::digest(&self.id.0)
@@ -99,7 +99,7 @@ impl TeamConfig {
         self.lanes().join(&task.0)
     }
 
-    /// Part of the id is in the name, so that a branch left by another Team of this name is never taken over.
+    /// The name includes part of the Team's id, so that a branch left by an earlier Team of this name is never reused.
     pub(crate) fn lane_branch(&self, task: &TaskId) -> String {
         format!("nightcrew-{}-{:.4}/{task}", self.name, self.id.0)
     }

@@ -1,4 +1,4 @@
-//! What agents have used. Each sum also counts the turns that it does not cover, so that unknown never reads as zero.
+//! Token counts, costs and prices. Sums also track the turns without figures, so that unknown never reads as zero.
 
 use std::{fmt, iter::Sum, ops::AddAssign, str::FromStr};
 
@@ -105,14 +105,15 @@ impl fmt::Display for TokenCount {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokens {
-    /// With what was written to a cache, and without what was read from one.
+    /// Input tokens, including cache writes and excluding cache reads.
     pub input: u64,
     pub cached: u64,
     pub output: u64,
 }
 
 impl Tokens {
-    /// Reads from a cache are left out: each request repeats the whole conversation as such, at a small part of the price.
+    /// Input plus output. Cache reads are left out, since every request rereads the whole conversation, at a fraction
+    /// of the price.
     pub fn total(self) -> u64 {
         self.input.saturating_add(self.output)
     }
@@ -124,7 +125,7 @@ impl Tokens {
 pub struct Price {
     pub input: Dollars,
     pub output: Dollars,
-    /// By default that of input.
+    /// The price of cache reads. It defaults to the input price.
     pub cached: Option<Dollars>,
 }
 
@@ -140,7 +141,7 @@ impl Price {
     }
 }
 
-/// One report of a provider's, of what has been used since its last.
+/// One usage report from a provider, covering the time since its previous report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Used {
     pub tokens: Option<Tokens>,
@@ -150,8 +151,9 @@ pub struct Used {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub turns: u64,
-    /// The turns whose tokens, and whose cost, are in the sums.
+    /// How many of `turns` are included in `tokens`.
     pub counted: u64,
+    /// How many of `turns` are included in `cost`.
     pub priced: u64,
     pub tokens: Tokens,
     pub cost: Dollars,

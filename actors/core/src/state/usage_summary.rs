@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::{Dollars, TokenCount, Usage};
 use crate::text::counted;
 
-/// A sum is null where nothing is known of it, and a lower bound where some turns are missing from it.
+/// A sum is null if no turn reported it, and a lower bound if only some did.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UsageView {
     pub turns: u64,
-    /// Input and output.
+    /// Input plus output tokens.
     pub tokens: Option<u64>,
     pub input: Option<u64>,
     pub output: Option<u64>,

@@ -1,4 +1,4 @@
-//! The policy that tells a Team from a pair. Rules and views ask for the one difference that they care about.
+//! The differences between an ordinary Team and a pair, as flags, so that each rule tests only the one it needs.
 
 use super::Role;
 
@@ -10,15 +10,16 @@ pub struct Workflow {
     pub executor: Role,
     /// The leader starts each task by dispatching it. Otherwise the executor starts them itself, in the plan's order.
     pub dispatches_tasks: bool,
-    /// Tasks are done in lanes and merged. Otherwise they are done in the owner's checkout, which only one Team may use so.
+    /// Tasks are done in lanes and merged. Otherwise they are done in the owner's checkout, which has room for only one
+    /// pair.
     pub uses_lanes: bool,
     /// Gates run after each report. Otherwise they run once, after the last.
     pub checks_each_report: bool,
     pub keeps_checklists: bool,
     /// A task's duration includes its review. Otherwise it ends with the report.
     pub times_review: bool,
-    /// The plan ends with its last verdict, and the next import replaces it. Otherwise it ends after the release gate, and
-    /// an import reopens it.
+    /// The plan ends with its last verdict, and the next import replaces it. Otherwise it ends after the release gate,
+    /// and an import reopens it.
     pub has_successive_plans: bool,
 }
 

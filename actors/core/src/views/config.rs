@@ -1,4 +1,4 @@
-//! A Team's settings, each with where it came from.
+//! Builds the view of a Team's settings, each with its source.
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! What has happened to a Team since a date. Events say what happened, and the state says how things stand now.
+//! Builds the recap of a Team since a date, from its events and its current state.
 
 use jiff::Timestamp;
 use nightcrew_schedules::Moment;
@@ -18,10 +18,10 @@ use crate::{
     state::{Dollars, Task, TaskStatus, Team, Usage, UsageView},
 };
 
-/// A chart has no use for more.
+/// The most points in the spending chart.
 const POINTS: usize = 200;
 
-/// Whether a recap can do without such events. They are most of the log.
+/// Whether a recap ignores events of this kind. They are most of the log, so callers need not load them.
 pub fn recap_ignores(kind: EventKind) -> bool {
     use EventKind::*;
     matches!(
@@ -30,7 +30,8 @@ pub fn recap_ignores(kind: EventKind) -> bool {
     )
 }
 
-/// `events` are the Team's own, oldest first. `None` for a Team at rest to which nothing has happened.
+/// `events` are the Team's own, oldest first. Returns `None` if there are none, and the Team is closed or has ended its
+/// plan and has no notice.
 pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Timestamp)) -> Option<TeamRecap> {
     use EventKind::*;
     let is_open = team.is_open();
@@ -132,7 +133,7 @@ fn happening(event: &Event) -> Happening {
     Happening { at: event.at, kind: event.kind, about, text: event.text.clone() }
 }
 
-/// Any of the Team's turns that came without a figure may lie in the period, so all are taken to.
+/// The usage in the period. Events do not say which turns lack figures, so all such turns are assumed to be in it.
 fn usage(events: &[Event], total: UsageView) -> UsageView {
     let turns = events.iter().filter(|event| event.kind == EventKind::TurnStarted).count() as u64;
     let (counted, priced) =

@@ -1,4 +1,4 @@
-//! A tab, with its goal and its suggested next step.
+//! Builds the views of a tab and of its suggested next step.
 
 use crate::{
     api::view::{NextState, NextView, TabView},
@@ -29,7 +29,7 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
         role: tab.role,
         state: prompts::tab_state(team, tab),
         session: (shell.is_none() && !tab.runs_a_command()).then(|| tab.session.clone()),
-        // One of another machine's would name some other process here.
+        // A pid from a peer would name an unrelated process on this machine.
         pid: tab.launch.as_ref().filter(|_| tab.remote.is_none()).and_then(|launch| launch.pid),
         provider: tab.provider.clone(),
         model: tab.model.clone(),

@@ -1,4 +1,4 @@
-//! A task, its changes and its lane.
+//! Builds the views of a task, its diff and its lane.
 
 use crate::{
     api::{
@@ -69,7 +69,7 @@ pub fn task_detail(team: &Team, id: &str) -> Result<TaskDetail, Refusal> {
     })
 }
 
-/// The two revisions between which a task's changes lie: what was or would be reviewed, and what it left from.
+/// The base and the head of a task's diff. The head is what was, or would be, reviewed.
 pub fn diff_range(team: &Team, id: &str) -> Result<(String, String), Refusal> {
     let task = team.task_named(id)?;
     let destination =

@@ -1,4 +1,4 @@
-//! A Team and its plan, as `status` shows them.
+//! Builds the views of a Team, its plan, its peers and its workspace.
 
 use nightcrew_schedules::Moment;
 
@@ -27,7 +27,7 @@ pub fn team(team: &Team, now: Moment) -> TeamView {
     team_with(team, plan(team), now)
 }
 
-/// What people look at often. Its cost does not grow with what is finished.
+/// Like [`team`], but omits the tasks of a large completed plan, so that frequent polling stays cheap.
 pub fn glance(team: &Team, now: Moment) -> TeamView {
     match team.plan.state == PlanState::Complete && team.plan_size() > GLANCED_TASKS {
         true => team_with(team, PlanView { unlisted: Some(team.plan_size()), ..plan_with(team, Vec::new()) }, now),

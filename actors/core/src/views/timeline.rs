@@ -1,4 +1,4 @@
-//! Each task's attempts, as stretches of work, review and waiting to land.
+//! Builds the recap's timeline: each task's attempts, as stretches of work, review and waiting to land.
 
 use std::collections::BTreeMap;
 

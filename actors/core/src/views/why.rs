@@ -1,4 +1,4 @@
-//! What a Team is waiting for. Every wait has a deadline, or names whose move it is.
+//! Lists what a Team is waiting for. Every wait has a deadline, or names who has to act.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// What keeps an idle agent from the turn that it has coming.
+/// Why an idle agent is not getting its next turn.
 fn held_back(team: &Team, tab: &Tab) -> Option<Waiting> {
     let rest = tab.resting_until.map(|moment| ("rests after a failed turn".into(), Until::Time(moment)));
     match team.spending.limits.get(&tab.provider) {
@@ -77,7 +77,7 @@ fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
     })
 }
 
-/// With a task, only what that task waits for.
+/// Everything that the Team waits for or, if `task` is given, only what that task waits for.
 pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<WaitView>, Refusal> {
     let view = |task: Option<&Task>, tab: Option<&Tab>, (text, until): Waiting| {
         let date = |moment: Moment| context.now.checked_add(Duration::from(Wait::between(context.awake, moment))).ok();
@@ -114,7 +114,7 @@ enum Until {
     Time(Moment),
     Date(jiff::Timestamp),
     MoveOf(String),
-    /// Someone's move, and the time at which the host steps in.
+    /// Who has to act, and the time at which the host steps in.
     Either(String, Moment),
 }
 
@@ -165,7 +165,7 @@ fn oversight_waits(team: &Team) -> impl Iterator<Item = Waiting> {
     }))
 }
 
-/// Where an agent has the seat, a notice says all that the owner has to do.
+/// What the owner has to do besides answering notices. Empty while there are notices and the owner lacks the seat.
 pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
     if team.seat() != Seat::Owner && !team.notices.is_empty() {
         return Vec::new();
@@ -174,7 +174,7 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
         matches!(until, Until::MoveOf(name) | Until::Either(name, _) if name == OWNER).then_some(text)
     };
     let mut tasks = team.current_tasks_in_order();
-    // What the rules cannot do has a notice, and so has a GO.
+    // Leave out tasks that get a notice instead: those that the rules cannot advance, and those that need a GO.
     tasks.retain(|task| {
         let is_due =
             team.plan.state == PlanState::Active || (!task.is_planned() && team.plan.state != PlanState::Paused);
@@ -190,7 +190,7 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
         let is_predicate = text.starts_with("is ") || text.starts_with("needs ");
         Some(format!("{}{} {text}", task.spec.id, if is_predicate { "" } else { ":" }))
     };
-    // However many are ready, that is one thing to do.
+    // All ready tasks share one entry.
     let mut ready = pending.iter().filter(|task| team.is_ready(task));
     let dispatch = ready.next().and_then(of_task).map(|first| match ready.count() {
         0 => first,
@@ -209,7 +209,7 @@ fn owner() -> Until {
     Until::MoveOf(OWNER.into())
 }
 
-/// The move of whoever has the Orchestrator's seat, with the end of the lull if one has begun.
+/// A wait for whoever has the Orchestrator's seat. During a standstill, its deadline is `timeouts.lull`.
 fn seat(team: &Team) -> Until {
     let name = team.leader().map_or(OWNER.to_owned(), |tab| tab.name.clone());
     match team.plan.standstill.since {
@@ -229,7 +229,7 @@ fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Moment) -> Unt
     let pending = team.effects.values().find(|pending| is_it(&pending.effect));
     let setup = if team.config.settings.setup.is_some() { timeouts.setup.as_millis() } else { 0 };
     let gates = |count: usize| timeouts.gate.as_millis() * count as u64;
-    // A red command runs twice, with a new setup between, and may then be tried elsewhere to find its cause.
+    // A red command runs twice, with a new setup between, and may then run on other revisions to find its cause.
     let judged =
         |count: usize| (1 + count + 2 * blame::MOST_TRIALS) as u64 * setup + gates(2 * (count + blame::MOST_TRIALS));
     let commands = match pending.map(|pending| &pending.effect) {
@@ -250,7 +250,7 @@ fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Moment) -> Unt
 fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
     let is_release = |effect: &Effect| matches!(effect, Effect::ReleaseGate { .. });
     Some(match team.plan.state {
-        // Such a Team is there for its Blueprints or its map.
+        // A Team without a goal or a plan exists only for its Blueprints or its map.
         PlanState::Draft if team.has_no_plan() && team.plan.goal.is_empty() && team.plan.seat != Seat::Owner => {
             return None;
         }
@@ -369,7 +369,7 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
     })
 }
 
-/// `None` unless the tab is a shell with a command that has started. A server that is ready waits for nothing.
+/// The outer `None` means that the tab is no shell with a started command. `Some(None)` is a server that is ready.
 fn shell_waits(team: &Team, tab: &Tab) -> Option<Option<Waiting>> {
     let shell = tab.shell.as_ref()?;
     let current = shell.current.as_ref().filter(|_| shell.typed.is_none());

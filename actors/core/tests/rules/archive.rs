@@ -1,4 +1,4 @@
-//! What is finished leaves a Team's working state, and is there again for whoever asks.
+//! Tests that finished tasks and tabs are archived, and are loaded again on demand.
 
 use nightcrew_core::{
     api::{AgentRequest, Caller, Code, CronRequest, PlanRequest, ReviewRequest},
@@ -13,7 +13,7 @@ use crate::bench::{Bench, change, context, open_shell, rows_of};
 
 const TASKS: usize = 60;
 
-/// Its plan is complete and stored. Its archives are loaded.
+/// A Team whose plan is complete and stored, with its archives loaded.
 fn old_team() -> Bench {
     let ids: Vec<String> = (0..TASKS).map(|number| format!("t{number}")).collect();
     let mut bench = Bench::active(&ids.iter().map(String::as_str).collect::<Vec<_>>());

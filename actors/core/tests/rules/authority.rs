@@ -1,4 +1,4 @@
-//! Every role against every request.
+//! Tests the permissions of every role for every request.
 
 use std::collections::BTreeSet;
 
@@ -16,10 +16,10 @@ use serde_json::{Value, json};
 
 use crate::bench::{Bench, new_team, plan};
 
-/// One column each: the owner beside an agent Orchestrator, the owner in the seat, the Orchestrator, the Planner,
-/// a Worker, a process in the owner's utility shell, the Curator, the Cartographer, and in a pair the lead, the challenger and the advisor.
-/// A dot allows. A letter is the refusal:
-/// not_(o)wner, not_or(c)hestrator, not_(m)anager, not_(w)orker, not_c(u)rator, not_(l)ead, not_c(h)allenger.
+/// One column each: the owner beside an agent Orchestrator, the owner in the seat, the Orchestrator, the Planner, a
+/// Worker, a process in the owner's utility shell, the Curator, the Cartographer, and in a pair the lead, the
+/// challenger and the advisor. A dot allows. A letter is the refusal: not_(o)wner, not_or(c)hestrator, not_(m)anager,
+/// not_(w)orker, not_c(u)rator, not_(l)ead, not_c(h)allenger.
 fn table() -> Vec<(&'static str, &'static str, Value)> {
     let id = || json!({"id": "a"});
     let reason = || json!({"id": "a", "reason": "r"});

@@ -1,4 +1,4 @@
-//! One Team on a made-up machine, on which every effect succeeds when it is told to.
+//! The test fixture: one Team on a fake machine, on which every effect succeeds at once.
 
 use jiff::Timestamp;
 use nightcrew_core::{
@@ -101,7 +101,7 @@ impl Bench {
         bench
     }
 
-    /// With an agent in the seat, the plan approved, and nothing in the Orchestrator's hands.
+    /// A Team with an approved plan and an idle agent Orchestrator.
     pub fn active(ids: &[&str]) -> Self {
         let mut bench = Self::new(Seat::Agent, false, ids);
         bench.ask("orchestrator", PlanRequest::PlanApprove).unwrap();
@@ -161,7 +161,7 @@ impl Bench {
         self.run_effects();
     }
 
-    /// The daemon comes back from its rows.
+    /// Simulates a daemon restart, by rebuilding the Team from its stored rows.
     pub fn restart(&mut self) {
         self.team = from_rows(rows_of(&self.team));
     }
@@ -208,7 +208,7 @@ pub fn archives_in(rows: &Rows) -> [Archive; 2] {
     ArchiveKind::ALL.map(|kind| kind.parse(rows).unwrap())
 }
 
-/// With both archives loaded, so that a test can read all of it.
+/// Rebuilds a Team with both archives loaded, so that a test can read all of it.
 pub fn from_rows(rows: Rows) -> Team {
     let mut team = Team::from_rows(&rows).unwrap();
     archives_in(&rows).into_iter().for_each(|archive| team.load_archive(archive));

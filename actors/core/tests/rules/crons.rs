@@ -1,4 +1,4 @@
-//! Crons through a year of sleeps, restarts and clock changes.
+//! Tests crons through a year of sleeps, restarts and clock changes.
 
 use std::collections::BTreeSet;
 
@@ -51,7 +51,7 @@ fn a_year_with_restarts_fires_each_job_once_per_local_day() {
         jobs.iter()
             .for_each(|(name, line, zone)| drop(bench.ask("owner", add(name, line, zone, "once", "owner")).unwrap()));
         while let Some(due) = bench.team.next_firing().filter(|due| *due < end) {
-            // The daemon is away for up to three hours, comes back from its rows, and finds its clock set back.
+            // The daemon is down for up to three hours and restarts. Sometimes its clock is then set back.
             let away = if dice.percent(30) { dice.below(180) as i64 } else { 0 };
             bench.restart();
             set_date(&mut bench, later(due, away));

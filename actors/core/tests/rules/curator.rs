@@ -1,4 +1,4 @@
-//! The Curator's rounds and the heartbeat, in simulated time.
+//! Tests the Curator's rounds and the heartbeat, in simulated time.
 
 use nightcrew_core::{
     api::{
@@ -33,14 +33,14 @@ fn blocked(task: &str, text: &str) -> Value {
 }
 
 impl Bench {
-    /// Each of these tasks has a Worker in a long turn.
+    /// A Team in which each `dispatched` task has a Worker in a long turn.
     fn at_work(ids: &[&str], dispatched: &[&str]) -> Self {
         let mut bench = Self::active(ids);
         dispatched.iter().for_each(|id| bench.dispatch(id));
         bench
     }
 
-    /// Time passes for a Team whose agents show signs of life.
+    /// Advances time, while the agents keep showing progress to the watchdog.
     fn pass(&mut self, minutes: u64) {
         for _ in 0..minutes {
             (self.now, self.pulse) = (Wait::minutes(1).past(self.now), self.pulse + 1);

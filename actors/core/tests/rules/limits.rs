@@ -1,4 +1,4 @@
-//! Each limit of `docs/limits.md` that the core keeps, at its edge and just past it.
+//! Tests each limit of `docs/limits.md` that the core enforces, at the limit and just past it.
 
 use nightcrew_core::{
     api::{Code, CuratorRequest, Reply, Request, ShellRequest},

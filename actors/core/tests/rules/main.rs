@@ -1,4 +1,4 @@
-//! The rules, with no machine behind them.
+//! Tests of the core's rules. They start no process and use no repository.
 
 mod archive;
 mod authority;

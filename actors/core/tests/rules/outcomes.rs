@@ -1,4 +1,4 @@
-//! The plainest success and the plainest failure of each effect, for the made-up machines.
+//! A default success and a default failure for each effect, for the fake machines.
 
 use nightcrew_core::{
     input::*,
@@ -51,7 +51,7 @@ pub fn success_of(effect: &Effect) -> Outcome {
     }
 }
 
-/// An effect that reports no failure to the core gets its usual outcome.
+/// An effect that cannot report a failure gets its success outcome.
 pub fn failure_of(effect: &Effect, reason: &str) -> Outcome {
     let (host, unusable) = (HostFailure(reason.into()), UnusableLane(reason.into()));
     match effect {

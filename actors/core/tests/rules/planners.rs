@@ -1,4 +1,4 @@
-//! Adoption.
+//! Tests which Planner is bound to the plan and may edit it.
 
 use nightcrew_core::{
     api::{AgentRequest, Code, PlanRequest},

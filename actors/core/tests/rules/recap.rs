@@ -1,4 +1,4 @@
-//! Recaps of a part of a Team's life.
+//! Tests recaps that cover only part of a Team's life.
 
 use nightcrew_core::{
     api::{

@@ -1,4 +1,4 @@
-//! Budgets, waits and the watchdog, in made-up time.
+//! Tests restart budgets, backoff and the watchdog, in simulated time.
 
 use nightcrew_core::{
     api::{Code, DispatchRequest, EventKind, PlanRequest, SettingsRequest},

@@ -1,4 +1,4 @@
-//! Usage limits and budgets, where the time matters.
+//! Tests usage limits and budgets, in simulated time.
 
 use nightcrew_core::{
     api::{AgentRequest, DispatchRequest, EventKind, PlanRequest, ReviewRequest, SettingsRequest},

@@ -1,4 +1,4 @@
-//! Turns that must not start, and tests that must not run yet.
+//! Tests that goals and pairs start no turn and run no test too early.
 
 use nightcrew_core::{
     api::{AgentRequest, Code, EventKind, PlanRequest, Request, SteeringRequest},
@@ -17,7 +17,7 @@ fn fail(id: &str) -> Request {
     PlanRequest::TaskVerify { id: id.into(), passes: false, note: None, overriding: None }.into()
 }
 
-/// Its challenger has started its only task.
+/// A pair whose challenger has started its only task.
 fn pair_at_work() -> Bench {
     let mut bench = Bench::new(Seat::Lead, false, &["a"]);
     bench.ask("lead", PlanRequest::PlanApprove).unwrap();

@@ -1,4 +1,4 @@
-//! What follows from a provider's facts.
+//! Tests what follows from a provider's facts about turns.
 
 use nightcrew_core::{
     api::{AgentRequest, Code, EventKind, Request, ReviewRequest, view::TabState},

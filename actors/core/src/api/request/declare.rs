@@ -42,7 +42,7 @@ macro_rules! requests {
         impl TryFrom<Value> for Request {
             type Error = serde_json::Error;
 
-            /// The name picks the group, so that an error is about the request that was meant.
+            /// Picks the group by the request's name first, so that a parse error is about the intended request.
             fn try_from(request: Value) -> Result<Self, Self::Error> {
                 match RequestKind::deserialize(&request["name"])? {
                     $($(RequestKind::$name)|* => serde_json::from_value::<$group>(request).map(Self::from),)*

@@ -27,19 +27,19 @@ requests! {
         Undo { id: Option<String> },
         /// The workspace is the one that holds `folder`.
         WorkspaceArrange { folder: PathBuf, layout: Layout },
-        /// Without `confirmed` it only says what it would do.
+        /// Without `confirmed`, only previews which lanes would be removed.
         LaneClean { confirmed: bool },
         PeerAdd(Box<Peer>),
         PeerList,
         PeerStatus { name: String },
         PeerRemove { name: String, confirmed: bool },
-        /// After its answer, the connection carries a peer's link.
+        /// After the reply, the connection becomes a peer link.
         PeerServe(Box<Hosting>),
         /// Moves a remote Worker to the Orchestrator of the Team `to`.
         WorkerTransfer { tab: String, to: String },
     }
 
-    /// Reads every Team, unless the caller names one or is an agent.
+    /// Reads every Team, or just one if the caller names it or is an agent.
     Request::Overview(Overview) {
         Status,
         /// Like `Status`, but only counts the tasks of a large plan that is complete.
@@ -117,7 +117,8 @@ requests! {
     TeamChange::Landing(LandingRequest) {
         /// Starts a wave of these tasks, or of every accepted one.
         TaskLand { ids: Vec<String> },
-        /// Reads how these tasks' landing stands. An Orchestrator that reads its end gets no message about it.
+        /// Reads the landing state of these tasks. An Orchestrator that reads the final result gets no message about
+        /// it.
         TaskLanding { ids: Vec<String> },
     }
 
@@ -171,7 +172,7 @@ requests! {
         CuratorVerdict(Verdict),
     }
 
-    /// Talking to an agent or as one, and ending its turn or its tab.
+    /// Messages, reports and GO requests, and interrupting or closing a tab.
     TeamChange::Agent(AgentRequest) {
         Send { to: String, text: String },
         Report(Claim),

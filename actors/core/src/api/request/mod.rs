@@ -79,7 +79,7 @@ impl TeamChange {
         }
     }
 
-    /// The tasks on which it would act as their Orchestrator.
+    /// The tasks for which the request needs the Orchestrator's authority.
     pub fn tasks(&self) -> &[String] {
         use {DispatchRequest::*, LandingRequest::*, ReviewRequest::*};
         match self {

@@ -7,10 +7,10 @@ use crate::{refusal::Refusal, state::SettingChange};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ConfigView {
-    /// `None` for the settings that a new Team would get.
+    /// The Team's name. `None` if these are the settings that a new Team would get.
     pub team: Option<String>,
     pub settings: Vec<Setting>,
-    /// What a reload would change, or why it would be refused.
+    /// What a reload would change. If it would be refused, `error` says why.
     pub pending: Vec<SettingChange>,
     pub error: Option<Refusal>,
 }

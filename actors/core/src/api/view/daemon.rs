@@ -25,7 +25,7 @@ pub struct StatusView {
 pub struct DaemonView {
     pub pid: u32,
     pub version: String,
-    /// The newest event. Following the log from here misses nothing that this answer does not show.
+    /// The number of the newest event. Following the log from here misses no change after this view.
     pub seq: u64,
 }
 
@@ -41,10 +41,10 @@ pub struct WorkspaceView {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RestoredView {
     pub id: String,
-    /// Their names now. There are none if the close was restored before.
+    /// The restored Teams' current names. Empty if the close had been restored already.
     pub teams: Vec<String>,
     pub stopped_shells: Vec<String>,
-    /// All that did not come back as it was.
+    /// One warning for each thing that did not come back as it was.
     pub warnings: Vec<String>,
 }
 
@@ -53,9 +53,9 @@ pub struct CleanView {
     /// False for a preview.
     pub applied: bool,
     pub lanes: Vec<ClosedLane>,
-    /// Those that closed Teams had made for their destinations.
+    /// The checkouts that closed Teams had made of their destinations.
     pub checkouts: Vec<CheckoutFate>,
-    /// What lies under the lane root and belongs to no worktree.
+    /// Entries in the lanes folder that belong to no worktree.
     pub strays: Vec<CheckoutFate>,
 }
 
@@ -73,7 +73,7 @@ impl ParkedView {
         format!("Team {} is parked, and its agents and lanes are left as they are: {}", self.name, self.reason)
     }
 
-    /// It has no choices: it goes when its cause does.
+    /// The notice has no choices: it disappears when its cause does.
     pub fn as_notice(&self) -> NoticeView {
         NoticeView {
             id: format!("{}.parked", self.name),
@@ -102,9 +102,9 @@ pub struct PeerView {
     pub name: String,
     pub command: String,
     pub reachable: bool,
-    /// Why it is not.
+    /// Why the peer is unreachable.
     pub error: Option<String>,
-    /// The rest is known only while it is.
+    /// This field and those below are known only while the peer is reachable.
     pub access: Option<PeerAccess>,
     pub knows_us_as: Option<String>,
     pub version: Option<String>,

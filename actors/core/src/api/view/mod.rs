@@ -1,4 +1,4 @@
-//! The JSON that readers get. Fields are added, and never renamed or dropped. `views/` fills these types in.
+//! The types of the JSON that clients get. Fields may be added, but never renamed or dropped. `views/` fills them in.
 
 mod config;
 mod daemon;

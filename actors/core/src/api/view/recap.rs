@@ -29,19 +29,19 @@ pub struct TeamRecap {
     pub goal: String,
     pub state: PlanState,
     pub closed: bool,
-    /// The rest of this group is as of now, whatever the period.
+    /// The number of planned tasks. The fields from here to `total` describe the present, whatever the period.
     pub tasks: usize,
-    /// Those that are done with no merge to come, and the ones among them that brought a merge.
+    /// How many tasks are done with no merge to come. `tasks_merged` counts those of them that were merged.
     pub tasks_landed: usize,
     pub tasks_merged: usize,
-    /// Then its tasks are confirmed in the checkout, and none lands.
+    /// The Team is a pair, whose tasks are confirmed in the checkout and never land.
     pub pair: bool,
     pub notices: Vec<NoticeView>,
     pub moves: Vec<String>,
     pub failed: Vec<TaskStanding>,
     pub under_way: Vec<TaskStanding>,
     pub release: Option<Release>,
-    /// The setting of that name, and the suite that the newest work has passed, if any.
+    /// The `check` setting. `suite` is set if the newest work has passed it.
     #[serde(default)]
     pub check: Option<String>,
     #[serde(default)]
@@ -50,19 +50,19 @@ pub struct TeamRecap {
     pub debt: Vec<LaneView>,
     pub total: SpendingView,
 
-    /// The rest is of the period.
+    /// This field and those below cover only the period.
     pub landed: Vec<Landed>,
     /// Bounces, corrections, and tasks that were blocked, failed or cancelled.
     pub setbacks: Vec<Happening>,
     /// Restarts, stalls, timeouts, limits, holdups, changed settings and closes.
     pub incidents: Vec<Happening>,
-    /// Commands that were red, and then passed alone.
+    /// Commands that failed, and then passed when rerun alone.
     #[serde(default)]
     pub flaky: Vec<Happening>,
     pub rounds: Vec<Happening>,
     /// Runs of Blueprints that have ended.
     pub runs: Vec<Happening>,
-    /// What came to the owner's inbox.
+    /// How many messages reached the owner's inbox.
     pub messages: usize,
     pub usage: UsageView,
     pub spend: Vec<Spent>,
@@ -82,7 +82,7 @@ pub struct Landed {
     pub task: TaskId,
     pub title: String,
     pub at: Timestamp,
-    /// The merge, and the reviewed commit that it brought. A task that was completed without one has neither.
+    /// The merge commit; `commit` is the reviewed commit that it merged. A task completed without a merge has neither.
     pub merge: Option<String>,
     pub commit: Option<String>,
     pub summary: String,
@@ -94,12 +94,12 @@ pub struct Landed {
 pub struct Happening {
     pub at: Timestamp,
     pub kind: EventKind,
-    /// A task, a tab or the Team.
+    /// The name of the task, tab or Team that the event is about.
     pub about: Option<String>,
     pub text: String,
 }
 
-/// The sums of the period up to `at`.
+/// The running totals from the start of the period to `at`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Spent {
     pub at: Timestamp,
@@ -129,6 +129,6 @@ pub struct Stretch {
     pub stage: Stage,
     pub from: Timestamp,
     pub to: Timestamp,
-    /// `None` while it goes on.
+    /// The event that ended the stretch. `None` if it has not ended.
     pub ended_by: Option<EventKind>,
 }

@@ -19,7 +19,7 @@ pub struct CronView {
     pub enabled: bool,
     pub next_at: Option<Timestamp>,
     pub last: Option<Firing>,
-    /// Firings that were left out since the last one that ran.
+    /// How many firings were skipped since the last one that ran.
     pub skipped: u64,
 }
 

@@ -14,36 +14,36 @@ pub struct TabView {
     pub name: String,
     pub role: Role,
     pub state: TabState,
-    /// A shell has none.
+    /// `None` for a shell or a command task.
     pub session: Option<SessionId>,
     pub pid: Option<u32>,
     pub provider: String,
     pub model: Option<String>,
     pub task: Option<TaskId>,
-    /// The machine that it runs on, if that is not this one, and whether the link to it is up.
+    /// The peer on which the tab runs, if any. `reachable` says whether the link to it is up.
     pub peer: Option<String>,
     pub reachable: Option<bool>,
-    /// Its transfer to another parent is not settled.
+    /// A transfer of the Worker to another parent is under way.
     #[serde(default)]
     pub transferring: bool,
-    /// The same on both tabs of a pair.
+    /// A short code that both tabs of a pair share.
     pub code: Option<String>,
     pub goal: Option<GoalView>,
-    /// There is none without a model for suggestions.
+    /// The suggested next step. `None` if no model for suggestions is configured, or the tab cannot have one.
     pub next: Option<NextView>,
     pub kind: Option<String>,
     pub checklist: Vec<Item>,
-    /// Messages that the provider has not yet confirmed, or commands that wait in a shell.
+    /// How many messages the provider has not yet confirmed or, for a shell, how many commands are queued.
     pub queued: usize,
     /// The newest launch.
     pub launch: Option<Nonce>,
-    /// The rest is about a shell: who opened it, the bound of its commands, and what it runs now.
+    /// Who opened the shell. This field and those below are set only for shells.
     pub owner: Option<String>,
     pub timeout: Option<Wait>,
     pub command: Option<String>,
-    /// Whether its dev server has passed the health check, if it runs one.
+    /// Whether the shell's dev server has passed its health check, if it runs one.
     pub ready: Option<bool>,
-    /// How its last command ended, unless it succeeded.
+    /// How the shell's last command ended, unless it succeeded.
     pub failure: Option<String>,
 }
 
@@ -76,9 +76,9 @@ pub struct NextView {
     pub state: NextState,
     pub text: Option<String>,
     pub changes_goal: bool,
-    /// Of the goal that it was made for.
+    /// The revision of the goal for which the suggestion was made.
     pub revision: Option<u64>,
-    /// Why it has failed.
+    /// Why no suggestion could be made.
     pub reason: Option<String>,
     pub autorun: bool,
     /// Why a suggestion that is ready would not autorun.
@@ -100,7 +100,7 @@ pub enum NextState {
 pub struct RunView {
     pub run: RunId,
     pub shell: String,
-    /// Commands that run before it.
+    /// How many commands run before this one.
     pub ahead: usize,
     pub behind_server: bool,
     pub result: Option<RunResult>,

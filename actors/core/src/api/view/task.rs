@@ -17,36 +17,36 @@ pub struct TaskView {
     pub title: String,
     pub status: TaskStatus,
     pub stage: Option<PairStage>,
-    /// What the status rests on or waits for.
+    /// The reason for the status, or what the task waits for.
     pub detail: String,
     pub landed: bool,
     pub ready: bool,
     pub unconfirmed: bool,
-    /// What it waits for, if a failure that is not its Worker's fault holds it up.
+    /// The cause of the task's holdup, if a failure that is not its Worker's fault holds it up.
     #[serde(default)]
     pub held_up_by: Option<Cause>,
-    /// The commands that were red for it, and then passed alone.
+    /// The task's commands that failed, and then passed when rerun alone.
     #[serde(default)]
     pub flaky: Vec<String>,
     pub needs: Vec<TaskId>,
     pub attempts: u32,
     pub worker: Option<String>,
     pub lane: Option<LanePlace>,
-    /// It is worked on in canonical, and has no lane.
+    /// The task is done in canonical, and has no lane.
     pub canonical: bool,
-    /// The rules are its Orchestrator.
+    /// The rules Orchestrator runs this task.
     pub ruled: bool,
     /// The ids of the criteria that are not marked done.
     pub open_criteria: Vec<String>,
-    /// Its Worker has added items that no one has approved or amended.
+    /// The Worker has added checklist items that no one has approved or amended.
     pub unreviewed_proposal: bool,
-    /// The merge commit that landed it.
+    /// The merge commit that landed the task.
     pub merge: Option<String>,
     #[serde(rename = "override")]
     pub overridden: Option<String>,
     pub usage: UsageView,
     pub usage_by_attempt: Vec<AttemptUsage>,
-    /// Its first dispatch, and when it landed or was put aside.
+    /// When the task was first dispatched. `stopped_at` is when it landed or was set aside.
     pub started_at: Option<Timestamp>,
     pub stopped_at: Option<Timestamp>,
 }
@@ -92,7 +92,7 @@ pub struct DiffView {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChecklistView {
-    /// A task, or a Worker that has none.
+    /// Whose checklist this is: a task's id, or the name of a Worker without a task.
     pub of: String,
     pub items: Vec<Item>,
 }
@@ -115,7 +115,7 @@ pub struct LaneView {
     pub state: LaneState,
     pub reason: Option<String>,
     pub bytes: Option<u64>,
-    /// Removes what is left, with any work in it.
+    /// A shell command that deletes what is left of the lane, including any work in it.
     pub command: Option<String>,
 }
 

@@ -20,7 +20,7 @@ pub struct TeamView {
     pub destination: String,
     pub git_folder: PathBuf,
     pub canonical: PathBuf,
-    /// The folder inside the repository from which it was made, unless that was its top.
+    /// The folder inside the repository from which the Team was made, unless that was the root.
     #[serde(default)]
     pub subfolder: Option<String>,
     /// The folder of the map's contracts, in the repository.
@@ -34,7 +34,7 @@ pub struct TeamView {
     pub crons: Vec<CronView>,
     pub curator: CuratorView,
     pub notices: Vec<NoticeView>,
-    /// What waits for the owner without a notice, such as a verdict from the Orchestrator's seat.
+    /// Actions that wait for the owner and have no notice, such as a verdict when the owner is the Orchestrator.
     pub moves: Vec<String>,
     #[serde(flatten)]
     pub spending: SpendingView,
@@ -47,7 +47,7 @@ pub struct PlanView {
     pub spec: String,
     pub planner: Option<String>,
     pub release: Option<Release>,
-    /// The setting of that name, and the suite that the newest work has passed, if any.
+    /// The `check` setting. `suite` is set if the newest work has passed it.
     #[serde(default)]
     pub check: Option<String>,
     #[serde(default)]
@@ -55,7 +55,7 @@ pub struct PlanView {
     /// Why a pair's plan has not been delivered.
     pub error: Option<String>,
     pub tasks: Vec<TaskView>,
-    /// How many there are, where a glance has left them out.
+    /// The number of tasks, if a `Glance` has left them out of `tasks`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unlisted: Option<usize>,
 }
@@ -64,7 +64,7 @@ pub struct PlanView {
 pub struct EditedPlan {
     #[serde(flatten)]
     pub plan: PlanView,
-    /// What approval would refuse.
+    /// The faults for which approval would be refused.
     pub faults: Vec<String>,
 }
 
@@ -80,7 +80,7 @@ pub enum CuratorMode {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CuratorView {
     pub mode: CuratorMode,
-    /// Of the next round, or in heartbeat mode of the next heartbeat. There is none while they are suspended.
+    /// When the next round is due, or in heartbeat mode the next heartbeat. `None` while oversight is suspended.
     pub next_at: Option<Timestamp>,
     pub heartbeat_at: Option<Timestamp>,
     pub cadence: Wait,
@@ -89,14 +89,14 @@ pub struct CuratorView {
     pub running: Option<u64>,
 }
 
-/// One thing that is waited for. It has a deadline, or names whose move it is, or both.
+/// One thing that a Team waits for. It has a deadline, or names who has to act, or both.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WaitView {
     pub team: String,
     pub task: Option<TaskId>,
     pub tab: Option<String>,
     pub text: String,
-    /// `owner`, or a tab's name.
+    /// Who has to act: `owner`, `host`, or the name of a tab or a peer.
     pub waits_for: Option<String>,
     pub until: Option<Timestamp>,
 }

@@ -75,7 +75,7 @@ pub(super) fn blueprint_key(step: &Step, name: &str) -> Result<String, Refusal> 
     Ok(step.team.blueprint_named(name)?.name.to_lowercase())
 }
 
-/// A run in progress goes on.
+/// Disabling a Blueprint does not stop its run in progress.
 pub(super) fn set_enabled(step: &mut Step, by: &Author, name: &str, is_enabled: bool) -> Result<Answer, Refusal> {
     let key = blueprint_key(step, name)?;
     if std::mem::replace(&mut step.team.blueprints_mut(KEY)[&key].is_enabled, is_enabled) != is_enabled {

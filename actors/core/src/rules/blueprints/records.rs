@@ -1,11 +1,11 @@
-//! The account of a run, task by task.
+//! Builds the record of a Blueprint's run, task by task.
 
 use crate::{
     prompts,
     state::{Blueprint, PhaseKind, RunPhase, RunRecord, RunState, Task, Team, Usage},
 };
 
-/// The account of the run in progress, so far.
+/// The record of the run in progress, so far.
 pub fn run_so_far(team: &Team, blueprint: &Blueprint) -> Option<RunRecord> {
     let running = blueprint.running.as_ref()?;
     let tasks = team.tasks_of_run(running.number);

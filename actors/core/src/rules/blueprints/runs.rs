@@ -83,7 +83,7 @@ pub fn start_run(step: &mut Step, by: Author, name: &str) -> Result<Answer, Refu
     Ok(Answer::Blueprint(key))
 }
 
-/// Earlier runs have their records, so their tasks are deleted, unless they still have a lane.
+/// Deletes the tasks of earlier runs, whose records remain. A task that still has a lane is kept.
 pub(super) fn delete_earlier_runs(step: &mut Step, key: &String) {
     let is_spent = |task: &Task| {
         matches!(&task.origin, TaskOrigin::Run { blueprint, .. } if blueprint == key)

@@ -89,7 +89,7 @@ fn own_cron(step: &Step, by: &Author, name: &str) -> Result<String, Refusal> {
     }
 }
 
-/// Time in which a cron was disabled is not missed.
+/// Enabling schedules from now, so firings that fell in the disabled time do not count as missed.
 pub(super) fn set_enabled(step: &mut Step, by: &Author, name: &str, is_enabled: bool) -> Result<Answer, Refusal> {
     let key = own_cron(step, by, name)?;
     let cron = &mut step.team.crons_mut(KEY)[&key];
@@ -114,7 +114,7 @@ pub(super) fn remove(step: &mut Step, by: &Author, name: &str) -> Result<Answer,
     Ok(Answer::Value(json(view)))
 }
 
-/// An agent's crons end with it.
+/// Removes the crons that an agent created, when that agent is dismissed.
 pub fn remove_all_of(step: &mut Step, agent: TabId) {
     let creator = Author::Tab(step.team.tabs[&agent].name.clone());
     step.team.crons.keys_where(|cron| cron.creator == creator).iter().for_each(|key| drop_cron(step, key));

@@ -94,7 +94,7 @@ fn fire(step: &mut Step, key: &String) {
     (cron.last, cron.message, cron.skipped) = (Some(Firing { at: step.now, outcome: outcome.into() }), message, 0);
 }
 
-/// What fell due while the Team was closed is not made up for.
+/// Skips the firings that fell due while the Team was closed.
 pub fn skip_closed_time(step: &mut Step) {
     let now = step.now;
     for key in step.team.crons.keys_where(|cron| cron.next_at.is_some_and(|due| due <= now)) {

@@ -2,7 +2,7 @@
 //!
 //! Owns: `crons`.
 //!
-//! - They go by the date, and not by the Team's own clock.
+//! - Schedules use wall-clock time, and not the Team's own clock.
 //! - `next_at` moves on in the decision that fires, so no crash makes a cron fire twice.
 //! - A firing is skipped while the last one has not ended.
 

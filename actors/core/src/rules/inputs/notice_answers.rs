@@ -30,7 +30,7 @@ pub(super) fn answer_notice(
             Code::UnknownChoice.because(reason, format!("Try `nightcrew notice answer {shown} {}`.", choices[0]))
         );
     };
-    // These close by themselves, once their cause is seen to be gone.
+    // These notices stay open after an answer, until their cause is seen to be gone.
     if !matches!(notice.subject, Subject::Disk | Subject::Holdup(_) | Subject::Program) {
         notices::close(step, &notice.subject);
     }
@@ -76,7 +76,7 @@ pub(super) fn answer_notice(
             }
         }
         Subject::Parked(tab) => tabs::unpark(step, tab),
-        // For these the choice only closes the notice, or the answer itself makes the Team look again.
+        // Closing the notice is enough for these. Where there is something to retry, settling does that.
         Subject::Attention(_)
         | Subject::Blueprint(_)
         | Subject::Canonical

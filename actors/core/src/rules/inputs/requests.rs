@@ -31,7 +31,7 @@ pub(super) fn decide_request(
     match report {
         Some(claim) => tasks::keep_refused_report(&mut step, caller, claim, &refusal),
         None if refusal.code == Code::BadVerdict => oversight::keep_refused_verdict(&mut step, &refusal),
-        // Settling raises the notice about the disk, which the refusal has promised.
+        // The refusal says that the owner has a notice about the disk, and settling raises it.
         None if refusal.code == Code::LowDisk => {}
         None => return Err(refusal),
     }

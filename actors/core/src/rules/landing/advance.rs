@@ -32,12 +32,12 @@ pub(super) fn advance(step: &mut Step, turn: Turn, staged: Staged, obstacle: Opt
     step.team.waves_mut(KEY).step = WaveStep::Advancing { staged, obstacle };
 }
 
-/// Tries a wave again that waits for the owner. If it is another Team's turn, the wave joins the line.
+/// Retries a wave that could not move the destination. If it is another Team's turn, the wave joins the line.
 pub fn retry_advance(step: &mut Step) {
     if let WaveStep::Waiting { staged, obstacle, retry_at } = step.team.waves.step.clone() {
         match ask_for_turn(step) {
             Some(turn) => advance(step, turn, staged, Some(obstacle)),
-            // It asks again at each decision, so that the line does not wait for its next retry.
+            // Keep the retry due, so that the Team asks again at each decision and does not hold up the line.
             None => {
                 step.team.waves_mut(KEY).step =
                     WaveStep::Waiting { staged, obstacle, retry_at: retry_at.min(step.awake) }

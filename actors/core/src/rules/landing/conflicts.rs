@@ -1,7 +1,7 @@
 //! Lanes that collide with work that landed first.
 //!
-//! Losing that race is no fault of a Worker's, so it spends no retry. The loser then has the files to itself for a while:
-//! other lanes that change them wait, so that it cannot lose again and again.
+//! Losing that race is not the Worker's fault, so it costs no retry. The losing task then reserves the files for a
+//! while: other lanes that change them wait, so that it cannot lose again and again.
 
 use nightcrew_schedules::Wait;
 
@@ -25,7 +25,7 @@ use crate::{
 /// How long a Worker has to resolve a conflict and get its verdict, before the other lanes go ahead.
 const RESERVATION: Wait = Wait::minutes(30);
 
-/// A wave of this one lane did not merge into `base`, or was red there through the lane's own work.
+/// Bounces a task whose lane, alone in its wave, did not merge into `base` or failed its tests there.
 pub(super) fn bounce_from_stage(step: &mut Step, id: &TaskId, base: &str, merge: Option<&Merge>, checks: &[Check]) {
     let task = &step.team.tasks[id];
     let destination = task.onto().unwrap_or(&step.team.config.place.destination);
@@ -59,7 +59,7 @@ pub(super) fn bounce_from_stage(step: &mut Step, id: &TaskId, base: &str, merge:
     tasks::bounce_by_host(step, id, &reason, &evidence, is_free);
 }
 
-/// The conflict by which a task keeps others from its files, while it is on its way to landing.
+/// The task's conflict, if it still reserves its files: it has not expired, and the task is on its way to landing.
 fn reservation<'a>(step: &Step, task: &'a Task) -> Option<&'a Conflict> {
     let is_aside =
         matches!(task.status, Status::Blocked { .. } | Status::Failed { .. } | Status::InReview { hold: Some(_) });
@@ -67,7 +67,7 @@ fn reservation<'a>(step: &Step, task: &'a Task) -> Option<&'a Conflict> {
     task.conflict.as_ref().filter(|conflict| is_on_its_way && conflict.until > step.awake)
 }
 
-/// The files that the task has to leave to others for now. An owner in the seat chooses the order by hand.
+/// The files that other tasks have reserved ahead of this one. Empty if the owner has the seat and so picks the order.
 pub(super) fn reserved_against<'a>(step: &'a Step, task: &Task) -> Vec<(&'a TaskId, &'a [String])> {
     if step.team.seat() == Seat::Owner && !step.team.is_run_by_rules(task) {
         return Vec::new();
@@ -81,7 +81,7 @@ pub(super) fn reserved_against<'a>(step: &'a Step, task: &Task) -> Vec<(&'a Task
         .collect()
 }
 
-/// The lane was left out of its wave for changing `file`.
+/// Makes the task wait for the one that has reserved `file`. Its lane was left out of the wave for changing that file.
 pub(super) fn yield_file(step: &mut Step, id: &TaskId, file: &String) {
     tasks::end_holdup(step, id);
     let holder = reserved_against(step, &step.team.tasks[id]).into_iter().find(|(_, files)| files.contains(file));
@@ -94,7 +94,7 @@ pub(super) fn yield_file(step: &mut Step, id: &TaskId, file: &String) {
     *step.team.yields_to_mut(KEY, id) = Some(holder);
 }
 
-/// Queues the lanes that have no one to wait for any more.
+/// Queues the waiting tasks again once the reservation that they waited for has ended.
 pub fn requeue_yielded(step: &mut Step) {
     let mut free = Vec::new();
     for id in step.team.tasks.current().keys_where(|task| task.yields_to.is_some()) {

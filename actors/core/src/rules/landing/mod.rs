@@ -2,10 +2,11 @@
 //!
 //! Owns: `waves`, the plan's `release`, `suite` and `baseline`, and each task's `conflict` and `yields_to`.
 //!
-//! - The destination moves only to a merged result whose tests have passed, and only from the commit it was tested on.
+//! - A wave moves the destination only to a merged result whose tests have passed, and only from the commit it was
+//!   tested on.
 //! - Teams that share a destination take turns. Every try to land, a retry too, waits for its turn.
 //! - Only the commit that was reviewed is merged.
-//! - A wave that fails is split into waves of one lane, which finds the guilty lanes and lands the rest.
+//! - A wave that fails is split into waves of one lane, which finds the failing lanes and lands the rest.
 
 mod advance;
 mod conflicts;

@@ -13,7 +13,7 @@ use crate::{
     state::{Candidate, Effect, PlaceInLine, Staged},
 };
 
-/// The daemon ticks a waiting Team when a rival moves on. A rival that is parked gives no such sign.
+/// The daemon ticks a waiting Team when a rival moves on, but not when a rival is parked, so the Team also polls.
 const LOOK_AGAIN: Wait = Wait::seconds(5);
 
 /// Proof that the first wave may land now.

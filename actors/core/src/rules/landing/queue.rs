@@ -29,7 +29,7 @@ pub fn land(step: &mut Step, names: &[String]) -> Result<Answer, Refusal> {
             .current_tasks_in_order()
             .into_iter()
             .filter(|task| task.accepted_commit().is_some() && task.run_number().is_none());
-        // Tasks that are held up are retried by the host, and would only turn a new wave red.
+        // The host retries held-up tasks itself, and they would only turn a new wave red.
         let (held_up, fresh): (Vec<&Task>, _) = accepted.partition(|task| task.is_held_up());
         ids = if fresh.is_empty() { held_up } else { fresh }.iter().map(|task| task.spec.id.clone()).collect();
     }
@@ -50,7 +50,7 @@ pub fn land(step: &mut Step, names: &[String]) -> Result<Answer, Refusal> {
         }
     }
     queue_waves(step, wave);
-    // Someone waits for this try, so it counts as the first, and its failure is logged again.
+    // The caller waits for this try, so it counts as the first, and a failure is logged again.
     if let WaveStep::Waiting { staged, .. } = step.team.waves.step.clone() {
         match ask_for_turn(step) {
             Some(turn) => advance(step, turn, staged, None),

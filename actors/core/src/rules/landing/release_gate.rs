@@ -34,7 +34,7 @@ pub fn release_gate_ran(step: &mut Step, result: Result<Released, HostFailure>) 
     *step.team.release_mut(KEY) = Some(release);
 }
 
-/// The last result no longer counts, so the gate runs again before the plan ends.
+/// Discards the release gate's result, so that the gate runs again before the plan ends.
 pub fn forget_release(step: &mut Step) {
     *step.team.release_mut(KEY) = None;
 }

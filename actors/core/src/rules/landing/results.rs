@@ -15,14 +15,14 @@ use crate::{
     state::{Author, MessageKind, Role, Seat, Task},
 };
 
-/// Keeps the result for the Orchestrator. The rules Orchestrator reads the state instead.
+/// Notes that the task's landing has ended, to tell the Orchestrator. The rules Orchestrator reads the state instead.
 pub fn note_ended(step: &mut Step, id: &TaskId) {
     if !step.team.is_run_by_rules(&step.team.tasks[id]) {
         step.team.waves_mut(KEY).ended.push(id.clone());
     }
 }
 
-/// Answers a caller that waits for its wave. Once it has read the end, it is sent no message about it.
+/// Answers a caller that waits for its wave. A caller that reads the final result gets no message about it.
 pub(super) fn read_landing(step: &mut Step, names: &[String]) -> Result<Answer, Refusal> {
     let ids = task_ids(step, names)?;
     if !ids.iter().any(|id| step.team.waves.holds(id)) {

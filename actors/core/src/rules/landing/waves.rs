@@ -59,7 +59,7 @@ fn start_wave(step: &mut Step, wave: &[TaskId]) {
     (waves.step, waves.stage_used) = (WaveStep::Staging, true);
 }
 
-/// The suite that the first wave has to pass. A run's own branch gets it only on its way to the destination.
+/// The suite that the first wave has to pass. Waves onto a run's branch skip it; it runs when that branch lands.
 pub(super) fn suite_of_wave(step: &Step) -> Option<String> {
     step.team.config.settings.check.clone().filter(|_| target_branch(step).is_none())
 }
@@ -163,7 +163,7 @@ pub fn start_wave_over(step: &mut Step) {
     }
 }
 
-/// Drops what the first wave has got so far, its place in the line too.
+/// Resets the first wave, so that it is staged afresh. It also loses its place in the line.
 pub fn restage(step: &mut Step) {
     let waves = step.team.waves_mut(KEY);
     (waves.step, waves.in_line) = (WaveStep::Idle, None);

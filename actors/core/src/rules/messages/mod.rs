@@ -3,7 +3,8 @@
 //! Owns: `queue`.
 //!
 //! - A message is stored under its true author before the sender is answered.
-//! - It stays queued until the provider confirms it. If its tab closes first, the sender is told.
+//! - It stays queued until the provider confirms it. If its tab closes first, the sender of a `send` is told, and an
+//!   Orchestrator's messages go to the owner.
 
 mod routing;
 mod send;

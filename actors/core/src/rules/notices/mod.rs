@@ -3,7 +3,7 @@
 //! Owns: `notices`.
 //!
 //! - A subject has at most one open notice.
-//! - Whoever raises a notice closes it when its cause is gone.
+//! - A notice is closed when the owner answers it or its cause is gone.
 //! - Each notice goes to the owner's notify command until that succeeds or the notice closes.
 
 mod notify;

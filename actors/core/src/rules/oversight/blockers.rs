@@ -1,4 +1,4 @@
-//! Blockers: what the Curator has found that only a person can clear.
+//! Blockers: obstacles that the Curator has found, and that only the owner can clear.
 
 use super::KEY;
 use crate::{
@@ -90,7 +90,8 @@ pub fn answer_blocker(step: &mut Step, number: u64, choice: Choice, answer: Opti
     Ok(choice == Choice::Pause && step.team.plan.state != PlanState::Failed)
 }
 
-/// An owner who chose to wait, and then resumes the plan or writes to the Orchestrator, has decided after all.
+/// Marks the blockers whose notices were answered as decided. Called when the owner resumes the plan or writes to the
+/// Orchestrator, which ends an earlier choice to wait.
 pub fn end_blocker_waits(step: &mut Step) {
     for index in 0..step.team.curator.blockers.len() {
         let is_answered = !notices::is_open(step, &Subject::Blocker(step.team.curator.blockers[index].number));

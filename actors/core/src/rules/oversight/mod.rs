@@ -2,7 +2,7 @@
 //!
 //! Owns: `curator`, and the plan's `standstill`.
 //!
-//! - No turn is spent on a Team that has not changed since it was last looked at.
+//! - No scheduled round or heartbeat spends a turn on a Team that has not changed since the last one.
 //! - A reminder is sent once, until its task changes or the owner writes to its recipient.
 //! - The owner hears of each blocker once.
 

@@ -49,8 +49,8 @@ pub fn start_rounds_and_heartbeats(step: &mut Step) {
     if !is_on_duty {
         return;
     }
-    // A time that passed while oversight was suspended is skipped. One that is too far off means that the clock was set
-    // back.
+    // A due time that passed while oversight was suspended is skipped. One that is too far ahead means that the system
+    // clock was set back.
     let renewed = |due: Option<Timestamp>, wait: Wait, longest: Wait| {
         due.filter(|due| (was_on_duty || *due > now) && *due <= longest.past(now)).unwrap_or(wait.past(now))
     };
@@ -89,14 +89,14 @@ fn send_heartbeat(step: &mut Step) {
     let is_busy = step.team.manager(Role::Orchestrator).is_some_and(|tab| tabs::is_moving(step, tab));
     if digest.has_work && !is_busy && step.team.curator.seen_by_beat.as_ref() != Some(&digest.sha256) {
         step.team.curator_mut(KEY).seen_by_beat = Some(digest.sha256);
-        // A heartbeat says all that the reminder at a standstill would.
+        // The heartbeat also serves as the standstill reminder.
         step.team.standstill_mut(KEY).reminded = true;
         step.event(EventKind::Heartbeat, "a heartbeat goes to the Orchestrator");
         messages::tell_seat(step, Author::Host, MessageKind::Heartbeat, None, prompts::heartbeat(&digest.text));
     }
 }
 
-/// For a Team that is being closed.
+/// Stops oversight, for a Team that is being closed.
 pub fn suspend(step: &mut Step) {
     end_round(step, RoundOutcome::Ended, step.team.curator.cadence, "its Team was closed");
     step.team.curator_mut(KEY).is_on_duty = false;

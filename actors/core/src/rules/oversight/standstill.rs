@@ -1,4 +1,5 @@
-//! An unfinished plan in which nothing moves gets one reminder, if a manager could act, and then one notice.
+//! Detects an unfinished plan in which nothing happens. A manager that could act gets one reminder, and then the owner
+//! gets one notice.
 
 use super::{KEY, blockers::is_stopped_by_blockers};
 use crate::{
@@ -37,7 +38,7 @@ pub fn watch_for_standstill(step: &mut Step) {
     };
     let reminds = !team.plan.standstill.reminded
         && (is_drafting || team.tasks.current().values().any(|task| is_actionable(step, task)));
-    // A task's own notice has told the owner why the plan stands.
+    // Another notice already tells the owner why the plan is not moving.
     let is_explained = !reminds
         && team.notices.values().any(|notice| {
             matches!(notice.subject, Subject::Task(_) | Subject::Go(_) | Subject::Holdup(_) | Subject::Setup)
@@ -64,7 +65,7 @@ fn is_drafting(step: &Step) -> bool {
     step.team.plan.state == PlanState::Draft && step.team.has_no_plan()
 }
 
-/// The manager whose move it is.
+/// The manager who has to act next.
 fn next_mover(step: &Step) -> Option<TabId> {
     match step.team.plan.pair.as_ref().map(|pair| &pair.leg) {
         _ if is_drafting(step) => step.team.plan_author(),
@@ -95,7 +96,7 @@ pub fn end_standstill(step: &mut Step) {
     notices::close(step, &Subject::Standstill);
 }
 
-/// The time for which a Team was closed is no standstill.
+/// Called at a restore, so that the time for which the Team was closed does not count as a standstill.
 pub fn restart_standstill_clock(step: &mut Step) {
     step.team.standstill_mut(KEY).since = None;
 }

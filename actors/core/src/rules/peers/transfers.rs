@@ -73,8 +73,7 @@ pub(super) fn ask_for_receipt(step: &mut Step, id: TabId) {
     }
 }
 
-/// Only the receipt that the intent names counts. After any other, such as one of an earlier transfer, the peer is
-/// asked again.
+/// Only the expected receipt counts. After any other, such as one of an earlier transfer, the peer is asked again.
 pub fn receipt_arrived(step: &mut Step, id: TabId, result: Result<Option<Receipt>, PeerFailure>) {
     let Some(remote) = step.team.remote_mut(KEY, id) else { return };
     match (&mut remote.transfer, result) {

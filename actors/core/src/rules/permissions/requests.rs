@@ -6,7 +6,7 @@ use crate::{
     state::{Role, Seat, Team, Workflow},
 };
 
-/// The callers to whom a request is open.
+/// The callers who may make a request. The advisor may make none.
 enum Audience {
     Everyone,
     /// Everyone but the Curator, whose reminders go through its verdicts.
@@ -17,7 +17,8 @@ enum Audience {
     Authors,
     /// The owner, the Orchestrator, the Planner and a pair's lead.
     Drafters,
-    /// All but the Curator, the Cartographer, and a process in a utility shell, which a cron or a script may have started.
+    /// All but the Curator, the Cartographer, and a process in a utility shell, which a cron or a script may have
+    /// started.
     AgentsAndOwner,
     OwnerOrSeat,
     Seat,
@@ -75,7 +76,7 @@ fn audience(request: RequestKind) -> Audience {
 }
 
 impl Audience {
-    /// `None` is the owner.
+    /// A `role` of `None` is the owner.
     fn admits(&self, role: Option<Role>, has_seat: bool) -> bool {
         let in_a_pair = matches!(role, Some(Role::Lead | Role::Challenger));
         match self {

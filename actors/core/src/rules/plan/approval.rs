@@ -47,7 +47,7 @@ pub(super) fn approve(step: &mut Step) -> Result<Answer, Refusal> {
     Ok(Answer::Plan)
 }
 
-/// The rules Orchestrator approves a draft without faults, and tells the owner of a draft that has some.
+/// The rules Orchestrator approves a draft that has no faults. Otherwise the owner gets a notice that lists them.
 pub fn approve_by_rule(step: &mut Step) {
     let is_drafting = step.team.manager(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
     if step.team.seat() != Seat::Rules

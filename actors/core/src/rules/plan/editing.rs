@@ -46,7 +46,7 @@ pub fn import(step: &mut Step, caller: &Caller, file: &PlanFile) -> Result<Answe
         let old: Vec<TaskId> = step.team.planned().map(|task| task.spec.id.clone()).collect();
         old.iter().for_each(|id| tasks::delete(step, id));
     }
-    // An agent may restate the goal in its file, but the owner's words stay.
+    // An agent's file may restate the goal, but does not replace one that is set.
     if let Some(goal) = file.goal.clone().filter(|_| *caller == Caller::Owner || step.team.plan.goal.is_empty()) {
         step.team.plan_mut(KEY).goal = goal;
     }
@@ -160,7 +160,7 @@ pub fn announce_changes(step: &mut Step) {
     let drafting = step.team.manager(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
     if step.team.plan.unannounced && !drafting && !step.team.has_no_plan() {
         step.team.plan_mut(KEY).unannounced = false;
-        // A pair's plan goes on by itself after a pause.
+        // A pair's lead needs no message after a pause, since the plan continues by itself.
         if step.team.workflow().dispatches_tasks || step.team.plan.state == PlanState::Draft {
             messages::tell_seat(step, Author::Host, MessageKind::Plan, None, prompts::plan_changed(&step.team));
         }

@@ -85,7 +85,7 @@ fn add_to_job(step: &mut Step, id: TaskId, by: &Author, brief: String) -> Result
             if was_handed_in {
                 tasks::reopen(step, &id, "it has been asked for more");
             }
-            // Otherwise it is in the brief that is still to be written.
+            // While the lane is being prepared no message is needed: the brief will include the addition.
             if step.team.tasks[&id].phase() != Some(&Phase::Preparing) {
                 messages::queue(
                     step,

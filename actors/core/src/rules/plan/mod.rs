@@ -1,10 +1,12 @@
 //! The plan: writing, validating, approving, pausing and ending it. A pair's plan and the Cartographer's jobs too.
 //!
-//! Owns: `plan`, each task's `spec`, and whether a pause is the budget's.
+//! Owns: `plan` (except the fields that `step/ownership.rs` lists under other rooms), each task's `spec`, and
+//! `spending.has_paused`.
 //!
 //! - An approved plan has no faults. An edit that would give it one is refused whole.
-//! - Only the owner ends the owner's pause.
-//! - A plan ends only when every task is settled, the release gate has run, and its lanes and tabs are cleared away.
+//! - Only the owner resumes a plan that the owner has paused.
+//! - A plan ends only when every task is settled, the release gate has run, and its lanes and tabs are cleared away. A
+//!   pair's plan ends with its last verdict, or its first failure.
 
 mod approval;
 mod editing;

@@ -59,7 +59,8 @@ pub fn renew_pair_budget(step: &mut Step, tab: TabId) {
 pub fn advance_pair(step: &mut Step) {
     let Some((leg, challenger)) = current_leg(step).cloned().zip(step.team.manager(Role::Challenger)) else { return };
     let (id, is_free) = (challenger.id, tabs::has_nothing_to_do(step, challenger));
-    // What the challenger does after its last report has to be tested too. After a blocked task there is no such wait.
+    // Wait for the challenger's turn to end, so that changes after its last report are tested too. After a blocked or
+    // failed task there is no such wait.
     let is_tidying_up = challenger.live().is_some_and(|launch| launch.activity == Activity::Working && !launch.overdue)
         && step.team.planned().all(|task| matches!(task.status, Status::InReview { .. }));
     match (step.team.plan.state, leg) {
@@ -83,7 +84,7 @@ pub fn advance_pair(step: &mut Step) {
         {
             test_reports(step)
         }
-        // The lead may still write another plan in this turn.
+        // Wait until the lead is idle before telling the owner, since it may still write another plan.
         (PlanState::Failed, leg)
             if leg != PairPhase::Drafting && !step.team.leader().is_some_and(|lead| tabs::is_moving(step, lead)) =>
         {
@@ -129,7 +130,8 @@ pub fn check_access_again(step: &mut Step) {
     step.team.manager(Role::Challenger).map(|tab| tab.id).into_iter().for_each(|id| tabs::relaunch(step, id));
 }
 
-/// Tests every finished task against all of the work. Only now is the checkout at rest.
+/// Runs the gates of every reported task. That waits until now because the challenger has stopped changing the
+/// checkout.
 fn test_reports(step: &mut Step) {
     let finished = step.team.plan_in_order().into_iter().filter(|task| matches!(task.status, Status::InReview { .. }));
     let gates = |task: &Task| {

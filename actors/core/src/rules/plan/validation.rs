@@ -37,7 +37,7 @@ pub fn field_faults(specs: &[TaskSpec]) -> Vec<Fault> {
 
 fn faults_of(spec: &TaskSpec) -> Vec<String> {
     let blank = |text: &String| text.trim().is_empty();
-    // A command task has no one to brief, and its exit is its test.
+    // A command task has no agent to brief, and its exit status is its test, so it needs fewer fields.
     let is_agents = spec.run.is_none();
     let size = serde_json::to_vec(spec).map_or(0, |bytes| bytes.len());
     let too_long = format!("it has {size} bytes and the limit is {}; move the long part into a file", limits::TEXT);
@@ -110,7 +110,7 @@ fn pair_fault(spec: &TaskSpec, later: &[&TaskSpec]) -> Option<String> {
     Some(format!("task {}: {fault}", spec.id))
 }
 
-/// `cancelled` tasks are known, and not checked.
+/// Finds unknown dependencies, unknown settings and cycles. `cancelled` tasks may be depended on, but are not checked.
 pub fn graph_faults(specs: &[&TaskSpec], cancelled: &[&TaskSpec], settings: &Settings) -> Vec<String> {
     let known: BTreeMap<String, &TaskSpec> =
         specs.iter().chain(cancelled).map(|spec| (spec.id.0.to_lowercase(), *spec)).collect();

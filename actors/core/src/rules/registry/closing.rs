@@ -1,4 +1,4 @@
-//! Closing a Team or a workspace, and keeping Recently Closed.
+//! Closing a Team or a workspace, and maintaining the Recently Closed list.
 
 use jiff::Timestamp;
 
@@ -32,7 +32,7 @@ pub struct CloseOrder {
     pub workspace: Workspace,
 }
 
-/// The one Team that is named, or else the workspace's open ones.
+/// The Team `only` if it is given, or else all open Teams of the workspace.
 pub fn teams_to_close<'a>(order: &CloseOrder, only: Option<&TeamId>, all: &[&'a Team]) -> Vec<&'a Team> {
     let is_meant = |team: &&Team| match only {
         Some(id) => team.config.id == *id,
@@ -41,7 +41,8 @@ pub fn teams_to_close<'a>(order: &CloseOrder, only: Option<&TeamId>, all: &[&'a 
     all.iter().copied().filter(is_meant).collect()
 }
 
-/// What a close of these Teams would list, or why it is refused. Its lanes are not judged yet.
+/// The inventory that closing these Teams would produce, or why the close is refused. The fates of its lanes are not
+/// known yet.
 pub fn preview_close(order: &CloseOrder, teams: &[&Team], now: Timestamp) -> Result<Inventory, Refusal> {
     let CloseOrder { caller, scope, force, workspace, .. } = order.clone();
     let kind = if scope == Scope::Team { RequestKind::TeamClose } else { RequestKind::WorkspaceClose };
@@ -93,7 +94,7 @@ fn busy(scope: Scope, killed: &[KilledWorker]) -> Refusal {
     )
 }
 
-/// Why the checkout that a Team made for itself has to stay, whatever it holds.
+/// If another Team uses this Team's own checkout, returns that as the reason to keep it.
 pub fn checkout_in_use(team: &Team, others: &[&Team]) -> Option<String> {
     let own = team.config.canonical();
     let uses = |other: &&&Team| {
@@ -103,7 +104,8 @@ pub fn checkout_in_use(team: &Team, others: &[&Team]) -> Option<String> {
     others.iter().find(uses).map(|other| format!("Team {} works in it", other.config.name))
 }
 
-/// `all` are the daemon's Teams. The reply is the inventory, whose lanes [`finish_closes`] fills in later.
+/// Begins to close the `held` Teams. `all` are all of the daemon's Teams. The reply is the inventory, whose lanes
+/// [`finish_closes`] fills in later.
 pub fn close(
     registry: &Registry,
     order: &CloseOrder,
@@ -169,7 +171,7 @@ pub fn require_accounted_for(team: &Team, all: &[&Team]) -> Result<(), Refusal> 
     })
 }
 
-/// Finishes each inventory whose Teams have come to rest, and keeps Recently Closed to its size.
+/// Completes each inventory whose Teams have finished closing, trims Recently Closed, and lists the Teams to delete.
 pub fn finish_closes(registry: &Registry, closed: &[&Team], now: Timestamp) -> RegistryWrite {
     let mut write = RegistryWrite::of(registry.clone());
     let closes = &mut write.registry.closes;

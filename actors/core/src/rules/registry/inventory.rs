@@ -1,4 +1,4 @@
-//! Taking stock of a Team, before a close and after it.
+//! Builds a close's inventory of Teams and lanes, and updates it when the close has finished.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-/// Workers that a close would cut off.
+/// The Workers whose work a close would interrupt.
 pub(super) fn workers_at_work(team: &Team) -> Vec<KilledWorker> {
     let killed = |tab: &Tab| {
         let task = team.task_held_by(tab);
@@ -85,7 +85,7 @@ pub(super) fn inventory_of(team: &Team) -> ClosedTeam {
     }
 }
 
-/// The Team's lanes, or with `only_kept` those that are cleanup debt.
+/// The Team's lanes, or with `only_kept` just those that an earlier removal had to keep.
 pub fn lanes_of(team: &Team, only_kept: bool) -> Vec<ClosedLane> {
     let entry = |task: &Task| {
         let lane = task.lane.as_ref().filter(|lane| !only_kept || lane.cleanup.is_some())?;
@@ -99,12 +99,12 @@ fn unjudged(path: PathBuf) -> CheckoutFate {
     kept(path, "it has not been looked at yet".into())
 }
 
-/// A checkout that stays, whatever it holds.
+/// The fate of a checkout that is kept for `reason`.
 pub fn kept(path: PathBuf, reason: String) -> CheckoutFate {
     CheckoutFate { path, outcome: LaneFate::Retained, reason, bytes: None }
 }
 
-/// What the result of a removal, or of its rehearsal, means for a checkout.
+/// Converts the result of a removal, or of its dry run, into the checkout's fate.
 pub fn remains(path: PathBuf, removal: Removal) -> CheckoutFate {
     let (outcome, reason, bytes) = match removal {
         Removal::Removed => (LaneFate::Removed, "it holds only merged work and ignored files".into(), None),
@@ -128,7 +128,7 @@ pub fn lane_fate(team: &Team, task: &TaskId, path: PathBuf) -> CheckoutFate {
     remains(path, removal)
 }
 
-/// Enters how the close of one of its Teams has ended.
+/// Records in the inventory what became of this Team and its lanes.
 pub(super) fn complete_inventory(inventory: &mut Inventory, team: &Team) {
     for lane in inventory.lanes.iter_mut().filter(|lane| lane.team == team.config.name) {
         lane.remains = lane_fate(team, &lane.task, lane.remains.path.clone());

@@ -2,7 +2,7 @@
 //!
 //! Owns: the `Registry`, which belongs to no Team.
 //!
-//! - The daemon gives the Teams concerned no other input until the decision is stored, whole, in one transaction.
+//! - Each decision is stored in one transaction. Until then the daemon gives its Teams no other input.
 
 mod closing;
 mod inventory;

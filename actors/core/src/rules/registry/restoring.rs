@@ -1,4 +1,4 @@
-//! Restoring a close, and the deadline for undoing one.
+//! Restoring the Teams of a close, and checking whether a close can still be undone.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +31,7 @@ pub fn close_named<'a>(registry: &'a Registry, name: &str) -> Result<&'a Invento
     })
 }
 
-/// The close that an undo is about, if it is not too late for that.
+/// The named close, or else the newest. Refuses if its undo deadline has passed or a later close has followed it.
 pub fn undoable<'a>(registry: &'a Registry, name: Option<&str>, now: Timestamp) -> Result<&'a Inventory, Refusal> {
     let inventory = match name {
         Some(name) => close_named(registry, name)?,
@@ -52,7 +52,7 @@ pub fn undoable<'a>(registry: &'a Registry, name: Option<&str>, now: Timestamp) 
         .because(format!("It is too late to undo {id}: {why}."), format!("Nothing is lost: `nightcrew restore {id}`.")))
 }
 
-/// `held` are the inventory's Teams, and `taken` has the names of the open ones.
+/// Reopens the Teams of the close `id`. `held` are those Teams, and `taken` has the names of the open Teams.
 pub fn restore(
     registry: &Registry,
     id: &str,
@@ -101,7 +101,7 @@ pub fn restore(
     if inventory.state != CloseState::Restored {
         write.registry.merge(&inventory.workspace);
     }
-    // An unreadable Team keeps its entry, and so its chance.
+    // If a Team could not be read, the close stays in Recently Closed, so that the restore can be tried again.
     if inventory.teams.len() == held.len() {
         write.registry.closes[&inventory.number].state = CloseState::Restored;
     }

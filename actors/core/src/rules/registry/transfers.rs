@@ -10,7 +10,7 @@ use crate::{
     state::{Registry, Team},
 };
 
-/// Stores the intent. Returns the Worker's tab too.
+/// Records on the Worker's tab that a transfer has begun, and returns that tab's id with the write.
 pub fn intend_transfer(
     registry: &Registry,
     (from, context): &HeldTeam<'_>,
@@ -23,7 +23,7 @@ pub fn intend_transfer(
     Ok((RegistryWrite { teams: vec![decision::finish(step)], ..RegistryWrite::of(registry.clone()) }, tab))
 }
 
-/// A tab of the Team whose receipt is in, and the Team that it goes to.
+/// A tab whose transfer has its receipt and can be completed, with the Team that it goes to.
 pub fn due_transfer(team: &Team) -> Option<(TabId, &TeamId)> {
     team.tabs
         .current()
@@ -31,7 +31,7 @@ pub fn due_transfer(team: &Team) -> Option<(TabId, &TeamId)> {
         .find_map(|tab| tab.transfer().filter(|transfer| transfer.has_receipt).map(|transfer| (tab.id, &transfer.to)))
 }
 
-/// `to` is `None` where it is the same Team. Doing it again does nothing.
+/// Moves the tab to its new parent. `to` is `None` if the parent is in the same Team. Repeating the call does nothing.
 pub fn complete_transfer(
     registry: &Registry,
     (from, context): &HeldTeam<'_>,

@@ -8,7 +8,7 @@ use crate::{
     state::{Registry, Team},
 };
 
-/// To be stored in one transaction.
+/// The new registry and the decisions of the Teams concerned, which have to be stored in one transaction.
 #[derive(Clone, Debug)]
 pub struct RegistryWrite {
     pub registry: Registry,

@@ -97,7 +97,7 @@ pub(super) fn bounce(
     Ok(Answer::Task(id))
 }
 
-/// Takes a result back from the host, which is landing it or is held up in checking it.
+/// Stops the landing or the held-up checks of a result, so that it can be bounced.
 fn withdraw(step: &mut Step, id: &TaskId) -> Result<(), Refusal> {
     tasks::stop_checking(step, id);
     landing::leave_queue(step, id)

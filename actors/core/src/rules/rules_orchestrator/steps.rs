@@ -30,7 +30,7 @@ pub fn take_steps(step: &mut Step) {
             room -= usize::from(tasks::start_if_possible(step, id));
         }
     }
-    // What is accepted while a wave runs makes up the next one.
+    // Tasks that are accepted while a wave runs wait, and form the next wave.
     if step.team.waves.queue.is_empty()
         && step.team.in_canonical().is_none()
         && !notices::is_open(step, &Subject::Stage)

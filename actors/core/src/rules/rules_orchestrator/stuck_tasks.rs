@@ -30,9 +30,9 @@ pub fn sync_stuck_notices(step: &mut Step) {
 fn what_stops(step: &Step, task: &Task) -> Option<String> {
     let detail = || prompts::status_detail(&step.team, task);
     let attempt = match &task.status {
-        // Its cause has a notice.
+        // The holdup has a notice of its own.
         _ if task.holdup.is_some() => return None,
-        // That ends its run, which has a notice of its own.
+        // The failure ends the task's run, which has a notice of its own.
         Status::Failed { .. } if task.run_number().is_some() => return None,
         Status::Blocked { .. } | Status::Failed { .. } => {
             return Some(format!("is {}: {}", task.status.word(), detail()));

@@ -1,4 +1,4 @@
-//! A Team's budgets. One that runs low warns. One that is spent pauses the plan, starts no turn and ends those that run.
+//! Enforcing a Team's budgets. A low budget gives a warning. A spent one pauses the plan and interrupts running turns.
 
 use nightcrew_schedules::Wait;
 

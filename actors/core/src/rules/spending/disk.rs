@@ -1,4 +1,4 @@
-//! The notice about a disk that is nearly full. No new task starts then, but work goes on, since landing frees room.
+//! The notice about a disk that is nearly full. No new task starts then, but work goes on, since landing frees space.
 
 use nightcrew_schedules::Wait;
 

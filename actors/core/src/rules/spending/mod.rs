@@ -1,9 +1,10 @@
 //! What a Team uses and may use: tokens, cost, time, providers' usage limits, and disk space.
 //!
-//! Owns: `spending`, each tab's `meter`, and each task's `usage`.
+//! Owns: `spending` (except `has_paused`), each tab's `meter`, and each task's `usage`.
 //!
 //! - A turn without figures is counted as unknown, never as zero.
-//! - While a budget is spent or a provider is at its limit, no turn starts. That is nobody's failure.
+//! - No turn starts while a budget is spent, or while the agent's provider is at its limit. Neither counts as a
+//!   failure.
 
 mod budgets;
 mod disk;

@@ -1,4 +1,5 @@
-//! A provider's usage limit. Until it resets, none of that provider's agents gets a turn; then they come back one by one.
+//! A provider's usage limit. Until it resets, none of that provider's agents gets a turn; then they come back one by
+//! one.
 
 use jiff::Timestamp;
 use nightcrew_schedules::{Backoff, Wait};
@@ -12,13 +13,13 @@ use crate::{
     state::{Subject, Tab, UsageLimit},
 };
 
-/// Between tries, where the provider does not say when the limit resets.
+/// The wait between tries if the provider does not say when the limit resets.
 const GUESS: Backoff = Backoff { first: Wait::minutes(1), longest: Wait::minutes(30) };
-/// The longest allowances are monthly, and one try a week costs nothing.
+/// The longest wait before a retry. A limit can last a month, but one try a week costs nothing.
 const LONGEST: Wait = Wait::minutes(7 * 24 * 60);
 /// A shorter wait is not worth the owner's attention.
 const WORTH_A_NOTICE: Wait = Wait::minutes(10);
-/// How long a resumed agent that shows no result holds the next one back.
+/// How long the other agents wait for a resumed agent to get an answer, before the next is resumed anyway.
 pub const HEAD_START: Wait = Wait::seconds(30);
 
 /// The provider has said when the limit that this turn is running into resets.
@@ -45,7 +46,7 @@ pub fn hit_limit(step: &mut Step, id: TabId, said: &str) {
     }
 }
 
-/// If this tab was the first to be resumed, the limit is over and the next may follow.
+/// The provider has answered this tab. If the tab was testing the limit, the limit is over and the next may resume.
 pub fn provider_answered(step: &mut Step, id: TabId) {
     let limit = limit_of(step, id);
     if let Some(limit) = limit.filter(|limit| limit.first_resumed.is_some_and(|(first_resumed, _)| first_resumed == id))
@@ -64,8 +65,8 @@ pub fn try_limit_now(step: &mut Step, provider: &String) {
     step.team.spending_mut(KEY).limits.get_mut(provider).into_iter().for_each(|limit| limit.until = Some(step.now));
 }
 
-/// Returns whether the tab's provider may be given a turn now. After a limit, the tab that gets one is the one that the
-/// others wait for.
+/// Returns whether the tab's provider may be given a turn now. After a limit, the first tab to get a turn tests the
+/// provider while the others wait.
 pub fn claim_turn(step: &mut Step, id: TabId) -> bool {
     let (now, Some(limit)) = (step.awake, limit_of(step, id)) else { return true };
     let passes = limit.until.is_none() && limit.first_resumed.is_none();

@@ -1,5 +1,5 @@
-//! Getting a suggestion. An advisor without tools makes each in one turn of a new conversation, one at a time in a
-//! Team. Nothing waits for it.
+//! Getting a suggested next step from the advisor, an agent without tools. Each suggestion takes one turn in a new
+//! conversation. A Team makes one at a time, and no other work waits for it.
 
 use super::KEY;
 use crate::{
@@ -18,7 +18,7 @@ fn is_being_advised(tab: &Tab) -> bool {
     matches!(tab.steering.next, Suggestion::Analyzing { since: Some(_), .. })
 }
 
-/// `templates/advisor.md` teaches it this format.
+/// Parses the advisor's reply, in the format that `templates/advisor.md` asks for.
 fn parse_suggestion(reply: &str, revision: u64) -> Suggestion {
     let reply = reply.trim().trim_start_matches('\u{feff}');
     let lines = std::iter::once(reply).chain(reply.match_indices('\n').map(|(at, _)| &reply[at + 1..]));
@@ -38,7 +38,7 @@ fn parse_suggestion(reply: &str, revision: u64) -> Suggestion {
         length if length > limits::SUGGESTION => Suggestion::Failed {
             reason: format!("it has {length} characters, and the limit is {}", limits::SUGGESTION),
         },
-        // A new goal further down is still one.
+        // A `GOAL:` on a later line also counts as a change of the goal.
         _ => Suggestion::Ready {
             changes_goal: changes_goal || text.lines().any(|line| line.trim_start().starts_with("GOAL:")),
             text: text.to_owned(),

@@ -43,7 +43,7 @@ pub fn forget_tab(step: &mut Step, id: TabId) {
     drop_suggestion(step, id);
 }
 
-/// For a Team that is being closed.
+/// Disarms every tab and drops unfinished suggestions, for a Team that is being closed.
 pub fn disarm_all(step: &mut Step) {
     step.team.armed_mut(KEY).clear();
     for id in step.team.tabs.current().keys_where(|tab| matches!(tab.steering.next, Suggestion::Analyzing { .. })) {

@@ -108,7 +108,7 @@ pub fn set_goal_state(step: &mut Step, caller: &Caller, name: &str, state: GoalS
     Ok(Answer::Goal(id))
 }
 
-/// Arms the goal. That is the owner's word, so it also renews the budgets that would block it.
+/// Arms the goal. The owner asked for that, so it also resets the failure counts that would block the goal.
 fn start_rounds(step: &mut Step, id: TabId) {
     tabs::clear_failures(step, id);
     plan::renew_pair_budget(step, id);

@@ -15,7 +15,7 @@ pub fn turn_delivered(step: &mut Step, id: TabId, sent: &[Message]) {
     let is_round = step.team.tabs[&id].cut_short || sent.iter().any(|message| message.kind == MessageKind::Round);
     let mandate = &mut step.team.steering_mut(KEY, id).mandate;
     *mandate = match *mandate {
-        // Only the owner's own words, with nothing beside them, make a turn the owner's.
+        // A turn has the owner's authority only if all of its messages are the owner's.
         _ if sent.iter().all(is_owners) => Mandate::Owner,
         Mandate::Round(revision) if is_round => Mandate::Round(revision),
         _ => Mandate::None,

@@ -2,8 +2,10 @@
 //!
 //! Owns: `armed`, and the `steering` part of each tab.
 //!
-//! - A tab has at most one driver, goal rounds or autorun, and none is stored: a restarted daemon starts no turn.
-//! - An agent may change its goal only in a turn that the owner began. No text can give it that right.
+//! - A tab has at most one driver, goal rounds or autorun, and none is stored: after a daemon restart neither starts a
+//!   turn.
+//! - An agent may change its goal only in a turn that the owner began, except that it may complete the goal in a round.
+//!   No text can give it that right.
 //! - A suggestion that would change the goal never runs by itself.
 
 mod advisor;

@@ -46,7 +46,7 @@ pub fn sendable(tab: &Tab, by_itself: bool) -> Result<(&str, bool), Refusal> {
     Ok((text, *changes_goal))
 }
 
-/// For a suggestion that a new turn has overtaken, or whose tab is closing.
+/// Discards the tab's suggestion, for instance because a new turn has made it stale.
 pub(super) fn drop_suggestion(step: &mut Step, id: TabId) {
     if step.team.tabs[&id].steering.next != Suggestion::Idle {
         step.team.steering_mut(KEY, id).next = Suggestion::Idle;

@@ -14,7 +14,7 @@ pub enum Answer {
     Tab(TabId),
     Goal(TabId),
     Next(TabId),
-    /// By its name in lower case.
+    /// The Blueprint with this name, in lower case.
     Blueprint(String),
     Curator,
     Spending,

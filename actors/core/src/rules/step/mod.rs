@@ -115,7 +115,8 @@ impl Step {
         self.team.0.effects.insert(id, Pending { id, effect, since: self.awake, abandoned: false });
     }
 
-    /// Has these effects cancelled. Each stays pending until it has stopped, and its outcome is then dropped.
+    /// Asks the daemon to cancel these effects. Each stays pending until it has stopped, and its outcome is then
+    /// dropped.
     pub fn abandon_effects(&mut self, unwanted: impl Fn(&Effect) -> bool) {
         for id in self.team.effects.keys_where(|pending| unwanted(&pending.effect)) {
             self.team.0.effects[&id].abandoned = true;
@@ -157,7 +158,7 @@ impl Step {
         *counter
     }
 
-    /// Sixteen hex digits that no one outside this decision could have known.
+    /// Sixteen unpredictable hex digits.
     pub fn random_mark(&mut self) -> String {
         // The multiplier is that of the 128-bit PCG generator.
         self.entropy = self.entropy.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1);

@@ -1,8 +1,10 @@
 //! Which room may write which rows of a Team. The compiler enforces this table.
 //!
 //! [`GuardedTeam`] reads like a `Team`, but gives `&mut` access only in exchange for a room's key. Each room makes its
-//! key with [`write_key!`], and no other room can construct it. A room that owns a row can also write the parts of
-//! it that are listed under another room, which it does only to create or reset them.
+//! key with [`write_key!`], and no other room can construct it. A room that owns a row can also write the parts of it
+//! that are listed under another room, so the compiler does not protect those. Mostly it only creates or resets them;
+//! the exceptions are that `plan` sets a pair's `suite` and the `baseline`'s number, and `tabs` sets `meter.attempt`
+//! and a transferred Worker's parent.
 
 use std::{collections::BTreeMap, ops::Deref, sync::Arc};
 

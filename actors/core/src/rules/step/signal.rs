@@ -14,7 +14,7 @@ pub enum Signal {
     BriefTaken(TaskId),
     /// The tab is now wanted closed. Its process may still run.
     TabClosing(TabId),
-    /// The agent is closing or is done with its task, so what it has started has to end.
+    /// The agent is closing or is done with its task, so the crons that it created have to be removed.
     AgentDismissed(TabId),
     /// The tab's process has ended, for any reason.
     LaunchEnded(TabId),
@@ -22,7 +22,7 @@ pub enum Signal {
     TabDied { tab: TabId, was_ready: bool, account: String },
     /// The shell's process is gone, so its commands will never report.
     ShellEnded { tab: TabId, why: &'static str },
-    /// A Curator or an advisor needs a person, but its terminal takes no keys.
+    /// A Curator or an advisor needs a person, but its terminal takes no keyboard input.
     OneTurnAgentStuck { tab: TabId, why: String },
     /// A command task ran past its deadline, and interrupting it did not end it.
     CommandTaskHung(TaskId),

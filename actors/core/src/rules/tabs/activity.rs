@@ -121,7 +121,7 @@ fn needs_a_person(step: &mut Step, id: TabId, activity: Activity, kind: EventKin
     call_owner(step, id, what);
 }
 
-/// Asks the owner to look at the tab. The Curator and the advisor take no keys, so their job fails instead.
+/// Asks the owner to look at the tab. The Curator and the advisor take no keyboard input, so their job fails instead.
 pub(super) fn call_owner(step: &mut Step, id: TabId, what: &str) {
     let tab = &step.team.tabs[&id];
     let why = match tab.role {

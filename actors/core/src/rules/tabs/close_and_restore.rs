@@ -28,8 +28,8 @@ pub fn put_away(step: &mut Step) {
     }
 }
 
-/// Lets the agent start again if it can. `free` is the room under `max_agents`. Returns a warning for the owner, if
-/// any.
+/// Lets the agent start again if it can. `free` is the number of agents that `max_agents` still allows. Returns a
+/// warning for the owner, if any.
 pub fn restore_agent(
     step: &mut Step,
     id: TabId,

@@ -127,7 +127,7 @@ fn holder_started(step: &mut Step, id: TabId) {
     }
 }
 
-/// The peer filled up after it had offered room. Nothing was started, so this counts as no failure.
+/// The peer filled up after it had offered room. Nothing was started, so this does not count as a failure.
 fn wait_for_room(step: &mut Step, id: TabId) {
     launch_ended(step, id, &LaunchEnd::Halted, &Output::Empty);
     if step.team.is_open() && step.team.tabs[&id].wanted != Wanted::Closed {

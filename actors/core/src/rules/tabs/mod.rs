@@ -1,6 +1,6 @@
 //! Tabs and their processes: opening, launching, restarting, watching and closing them, and delivering to them.
 //!
-//! Owns: `tabs` and `screens`.
+//! Owns: `screens`, and `tabs` (except the fields that `step/ownership.rs` lists under other rooms).
 //!
 //! - What is wanted of a tab is stored apart from what was observed, and launches follow from the difference.
 //! - A tab has at most one launch, and at most one delivery in flight.

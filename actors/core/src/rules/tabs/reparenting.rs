@@ -33,7 +33,7 @@ pub fn take_in(step: &mut Step, moved: Tab) {
         steering: Default::default(),
         ..moved
     };
-    // Each Team has a clock of its own.
+    // Each Team has its own clock, so moments from the old Team mean nothing here.
     if let Some(launch) = &mut tab.launch {
         (launch.started_at, launch.since, launch.pulse, launch.halted_at) = (now, now, Default::default(), None);
         launch.folder.clone_from(&tab.folder);
@@ -46,13 +46,13 @@ pub fn take_in(step: &mut Step, moved: Tab) {
     }
 }
 
-/// If the Orchestrator has closed meanwhile, the owner has its seat, and gets the Worker.
+/// Makes the Orchestrator the Worker's parent, or the owner if the Orchestrator has closed meanwhile.
 pub fn hand_to_orchestrator(step: &mut Step, id: TabId) {
     let parent = step.team.manager(Role::Orchestrator).map_or(Author::Owner, |tab| Author::Tab(tab.name.clone()));
     let tab = &mut step.team.tabs_mut(KEY)[&id];
     tab.taskless = tab.taskless.take().map(|taskless| TasklessWork { parent: parent.clone(), ..taskless });
     tab.asked_by = tab.asked_by.take().map(|_| parent.clone());
-    // After a compaction an agent is told its role again, which now names the new parent.
+    // Marking the memory as compacted makes the next turn restate the Worker's standing, which names the new parent.
     if tab.memory == Memory::Whole {
         tab.memory = Memory::Compacted;
     }

@@ -19,7 +19,8 @@ use crate::{
 pub struct TurnOrigin {
     /// The agent was idle and no delivery was in flight, so the host did not begin it.
     pub is_unprompted: bool,
-    /// The owner pressed Enter at the terminal. A program can also wake itself, so only this proves that a person typed.
+    /// The owner pressed Enter at the terminal. A program can also wake itself, so only this proves that a person
+    /// typed.
     pub is_typed: bool,
 }
 
@@ -36,7 +37,7 @@ pub fn begin_turn(step: &mut Step, id: TabId) -> TurnOrigin {
 pub struct EndedTurn {
     /// A usage limit or a budget stopped the turn. It is no failure, and goes on later.
     pub is_postponed: bool,
-    /// Who is owed the turn's reply.
+    /// Who asked for the turn, and so may get its reply.
     pub asked_by: Option<Author>,
 }
 

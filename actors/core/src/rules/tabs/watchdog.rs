@@ -1,7 +1,7 @@
-//! Notices, without a model, that a tab has been starting, silent or waiting for too long, and tells someone once.
+//! The watchdog: detects that a tab has been starting, silent or waiting for too long, and reports that once.
 //!
-//! A turn is probed several times within `timeouts.stall`. It has stalled when that many probes in a row found the
-//! same pulse, so one long gap between two probes proves nothing.
+//! A turn is probed several times within `timeouts.stall`. It has stalled when that many probes in a row found the same
+//! pulse, so one long gap between two probes proves nothing.
 
 use nightcrew_schedules::{Moment, Wait};
 

@@ -1,4 +1,4 @@
-//! A Worker's tab as its task's attempts begin and end.
+//! Updating a Worker's tab as its task's attempts begin and end.
 
 use std::path::PathBuf;
 

@@ -73,7 +73,7 @@ pub fn finish_attempt(step: &mut Step, id: &TaskId, wanted: Wanted) {
     }
 }
 
-/// Ends the attempt, and returns its Worker untouched.
+/// Ends the attempt and returns its Worker, whose tab is left as it is.
 pub(super) fn end_attempt(step: &mut Step, id: &TaskId) -> Option<TabId> {
     let attempt = step.team.tasks_mut(KEY)[id].attempt.take()?;
     step.abandon_effects(|effect| {
@@ -85,7 +85,7 @@ pub(super) fn end_attempt(step: &mut Step, id: &TaskId) -> Option<TabId> {
     Some(worker)
 }
 
-/// The Worker's tab is being closed on request. A task in progress is set back, and keeps its lane.
+/// The Worker's tab is being closed on request. A task in progress becomes pending or blocked, and keeps its lane.
 pub fn take_from_worker(step: &mut Step, worker: TabId, by: &Author) {
     let Some(task) = step.team.task_held_by(&step.team.tabs[&worker]) else { return };
     let (id, detail) = (task.spec.id.clone(), format!("its Worker was closed by {by}"));

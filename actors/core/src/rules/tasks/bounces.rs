@@ -38,7 +38,7 @@ pub fn send_back(step: &mut Step, id: &TaskId, by: Author, reason: &str, evidenc
             prompts::bounce(&step.team.tasks[id], reason, evidence),
         );
     } else {
-        // First, so that the event names no Worker.
+        // End the attempt first, so that the bounce event names no Worker.
         finish_attempt(step, id, Wanted::Closed);
         transition(step, id, Transition::to(Status::Pending, EventKind::TaskBounced, detail));
     }
@@ -51,7 +51,7 @@ fn same_session(step: &Step, task: &Task) -> Option<TabId> {
     (attempt.phase == now && !tab.runs_a_command()).then_some(tab.id)
 }
 
-/// Stops the checks of a result that the host is held up in checking, so that it can be sent back.
+/// Stops the gates of a result whose check is held up, so that it can be sent back.
 pub fn stop_checking(step: &mut Step, id: &TaskId) {
     if let Some(attempt) =
         step.team.tasks[id].attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Checking(_)))
@@ -63,8 +63,9 @@ pub fn stop_checking(step: &mut Step, id: &TaskId) {
     }
 }
 
-/// No one watches the rules Orchestrator, so its bounces count against `retries.bounce` unless `is_free`. A command
-/// that needed a GO fails instead, since it must not run twice.
+/// Bounces a result automatically. Under the rules no one would notice an endless loop, so there it counts against
+/// `retries.bounce` unless `is_free`. A run's acceptance task fails instead, and so does a command that needed a GO,
+/// which must not run twice.
 pub fn bounce_by_host(step: &mut Step, id: &TaskId, reason: &str, evidence: &str, is_free: bool) {
     step.team.tasks_mut(KEY)[id].free_bounces += u32::from(is_free);
     let task = &step.team.tasks[id];

@@ -1,4 +1,5 @@
-//! After each turn, the lane is compared with the task's `edit` and `read` paths, and changes outside them are reverted.
+//! After each turn, the lane is compared with the task's `edit` and `read` paths, and changes outside them are
+//! reverted.
 //!
 //! Until that is done the Worker gets no turn and no gate runs. A breach fails the next check, although it has been
 //! reverted by then.
@@ -17,8 +18,8 @@ use crate::{
 /// How many breaches an attempt keeps between two checks.
 const BREACHES: usize = 10;
 
-/// Skips a Worker without tools, which writes nothing, and one whose shell may still be writing. Another turn follows
-/// that command's end.
+/// Skips a Worker without tools, which writes nothing. Also skips one whose shell command may still be writing; that
+/// command's end starts another turn, and the check follows then.
 pub fn check_boundary_after_turn(step: &mut Step, worker: TabId) {
     let tab = &step.team.tabs[&worker];
     let task = step.team.task_held_by(tab).filter(|task| !matches!(task.status, Status::Done { .. }));

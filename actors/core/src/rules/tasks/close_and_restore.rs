@@ -35,7 +35,7 @@ pub struct LaneOnDisk {
 
 pub enum RestoredLane {
     AsItWas,
-    /// The folder is gone, with this warning for the owner.
+    /// The folder is gone, but the branch remains. Holds a warning for the owner.
     BranchOnly(String),
     /// The folder and the branch are gone, and the task has no lane any more. The text names the lane.
     Lost(String),

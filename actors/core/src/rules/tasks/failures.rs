@@ -15,7 +15,7 @@ use crate::{
     state::{Author, LaneAction, MessageKind, Phase, Status},
 };
 
-/// A Worker that never got ready has done nothing, so the host restarts it. For any other the Orchestrator decides.
+/// A Worker that never got ready has done nothing, so the host restarts it. Otherwise the Orchestrator decides.
 pub fn worker_died(step: &mut Step, id: TabId, was_ready: bool, account: String) {
     tabs::park(step, id);
     if let Some(parent) = step.team.tabs[&id].taskless.as_ref().map(|taskless| taskless.parent.clone()) {

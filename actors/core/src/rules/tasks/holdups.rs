@@ -44,7 +44,7 @@ fn schedule_retry(step: &mut Step, id: &TaskId, blame: &Blame) {
     step.team.tasks_mut(KEY)[id].holdup = Some(Holdup { blame: blame.clone(), tries, retry_at });
 }
 
-/// The step that was held up has ended in another way.
+/// Ends the task's holdup, because the retried step has now passed, or failed for another reason.
 pub fn end_holdup(step: &mut Step, id: &TaskId) {
     step.team.tasks_mut(KEY)[id].holdup = None;
 }
@@ -82,12 +82,12 @@ pub fn retry_holdups(step: &mut Step, is_wanted: impl Fn(&Blame) -> bool) {
     for id in step.team.tasks.current().keys_where(waits) {
         let task = &mut step.team.tasks_mut(KEY)[&id];
         task.holdup.iter_mut().for_each(|holdup| holdup.retry_at = None);
-        // The same fault may have kept the host from looking at the lane's boundary.
+        // The same fault may have made the boundary check fail, so repeat that too.
         task.attempt.iter_mut().for_each(|attempt| attempt.watch.is_due |= attempt.watch.error.is_some());
     }
 }
 
-/// The commit after which commits from outside the Team count against the destination, for a lane made at `base`.
+/// The baseline for a lane made at `base`. Later commits from outside the Team can be blamed for its red tests.
 pub(super) fn baseline_for(step: &Step, id: &TaskId, base: &str) -> String {
     let task = &step.team.tasks[id];
     let earlier = step.team.plan.baseline.as_ref().filter(|baseline| task.is_planned() && task.order < baseline.number);

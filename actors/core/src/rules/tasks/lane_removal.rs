@@ -17,7 +17,7 @@ use crate::{
     state::{Author, Cleanup, Effect, Landing, LaneAction, MessageKind, Status, Subject, Task},
 };
 
-/// A lane with a copy on a peer is brought home first.
+/// A lane with a copy on a peer is fetched back from there first.
 pub(super) fn removal_action(step: &Step, id: &TaskId) -> LaneAction {
     let task = &step.team.tasks[id];
     if task.lane.as_ref().is_some_and(|lane| lane.peer.is_some()) {
@@ -51,7 +51,7 @@ pub(super) fn removal_ended(step: &mut Step, id: &TaskId, removal: Removal) {
     }
 }
 
-/// The lane of a task that was completed without review could be removed, which proves that it held no work.
+/// Drops a removed lane. If its task was completed without review, the removal proves that there was nothing to land.
 fn forget_lane(step: &mut Step, id: &TaskId) {
     step.team.tasks_mut(KEY)[id].lane = None;
     step.task_event(id, EventKind::LaneRemoved, "lane removed");
@@ -81,7 +81,7 @@ fn keep_lane(step: &mut Step, id: &TaskId, cleanup: Cleanup) {
     }
 }
 
-/// What could not be brought home stays on the peer, and the owner is told where.
+/// Handles the result of fetching a lane from its peer. What could not be fetched stays there, and the owner is told.
 pub(super) fn recalled(step: &mut Step, id: &TaskId, then_remove: bool, result: Result<(), PeerFailure>) {
     let peer = step.team.tasks_mut(KEY)[id].lane.as_mut().and_then(|lane| lane.peer.take()).unwrap_or_default();
     if let Err(PeerFailure(why)) = result {

@@ -91,7 +91,7 @@ fn preparation(step: &mut Step, id: &TaskId) -> LaneAction {
     let has_tools =
         task.attempt.as_ref().is_none_or(|attempt| step.team.provider_of(&step.team.tabs[&attempt.worker]).tools);
     let is_unused = task.lane.as_ref().map_or(task.attempts == 1, |lane| lane.base.is_none());
-    // A command cannot be asked to mend what it left behind, so it starts from the tip again.
+    // A command cannot be asked to fix what its last run left behind, so its lane is reset to the tip.
     let starts_over = !is_unused && task.spec.run.is_some() && !task.is_acceptance();
     LaneAction::Prepare {
         set_up: is_unused || starts_over,
@@ -179,8 +179,8 @@ fn block_as_unusable(step: &mut Step, id: &TaskId, is_first_use: bool, error: &s
     block_by_host(step, id, format!("{what}: {error}"));
 }
 
-/// Makes the branch of each such Blueprint run the lane of its acceptance task, so that it is judged and listed like
-/// any lane.
+/// Makes the branch of each selected Blueprint run the lane of its acceptance task, so that it is cleaned up and listed
+/// like any lane.
 pub fn give_run_branches_a_lane(step: &mut Step, is_wanted: impl Fn(u64) -> bool) {
     let runs = step.team.blueprints.values().filter_map(|blueprint| blueprint.running.clone());
     for ActiveRun { number, branch, began, .. } in runs.filter(|run| is_wanted(run.number)).collect::<Vec<_>>() {

@@ -1,10 +1,11 @@
 //! Tasks, from dispatch to a result that is ready for review: attempts, lanes, reports and gates.
 //!
-//! Owns: `tasks`, the `taskless` part of each tab, and the plan's `next_tip_reading`.
+//! Owns: `tasks` (except the fields that `step/ownership.rs` lists under other rooms), the `taskless` part of each tab,
+//! and the plan's `next_tip_reading`.
 //!
 //! - A task's status changes only in [`transition`], together with its event and its notice.
 //! - A task has at most one open attempt, and its lane at most one effect under way.
-//! - A Worker's report earns nothing until the host has checked the lane. What could not be checked is red.
+//! - A Worker's report counts for nothing until the host has checked the lane. What could not be checked is red.
 //! - A failure that is not the work's fault costs the Worker no turn and no retry.
 
 mod attempts;

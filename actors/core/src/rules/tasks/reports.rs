@@ -1,6 +1,7 @@
 //! From a Worker's report to a result that the Orchestrator can judge.
 //!
-//! A report is stored when it is made, but acted on when its turn ends, since only then is the lane at rest.
+//! A report is stored when it is made, but acted on when its turn ends, since the Worker may change the lane until
+//! then.
 
 use super::{
     KEY,

@@ -24,7 +24,7 @@ use crate::{
 
 /// Starts the attempt's Worker again, in the same lane and, where the provider can, the same conversation.
 pub fn respawn(step: &mut Step, id: TaskId, by: &Author, note: Option<String>) -> Result<Answer, Refusal> {
-    // A command has no conversation to go on with.
+    // A command task has no conversation to resume, so it is dispatched afresh.
     let task = &step.team.tasks[&id];
     if task.spec.run.is_some()
         || task.attempt.as_ref().is_some_and(|attempt| step.team.tabs[&attempt.worker].runs_a_command())

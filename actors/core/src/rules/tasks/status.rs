@@ -19,7 +19,7 @@ use crate::{
 const HISTORY: usize = 20;
 const NOTE_TEXT: usize = 8000;
 
-/// A change of status with all that belongs to it.
+/// A change of status, with the event that it logs and whether it raises a notice.
 pub struct Transition {
     pub status: Status,
     pub kind: EventKind,

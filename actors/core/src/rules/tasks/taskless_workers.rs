@@ -1,4 +1,4 @@
-//! Workers without a task. One runs in canonical, changes nothing, and answers whoever started it.
+//! Workers without a task. Such a Worker runs in canonical, changes nothing, and answers whoever started it.
 
 use super::KEY;
 use crate::{

@@ -1,4 +1,4 @@
-//! Parsing the reply of a Worker without tools. `templates/answerer.md` teaches it this format.
+//! Parsing the reply of a Worker without tools. `templates/answerer.md` describes the format to the Worker.
 
 use crate::{
     paths,
@@ -11,12 +11,13 @@ pub(super) struct Handed {
     pub edits: Vec<Edit>,
 }
 
-/// The word after NIGHTCREW in lower case, and the rest of the line.
+/// Parses a NIGHTCREW marker line into its keyword, in lower case, and the rest of the line.
 fn mark(line: &str) -> Option<(String, &str)> {
     let (first, rest) = line.trim().trim_start_matches('\u{feff}').split_once(' ')?;
     let (word, rest) = rest.trim_start().split_once(' ').unwrap_or((rest.trim(), ""));
     let word = word.trim_end_matches(':').to_lowercase();
-    // In lower case it is the start of a command, or of a sentence about one.
+    // Unless it is in capitals, the word may begin a command or a sentence, so it counts only with at most one
+    // argument.
     let is_ours = first == "NIGHTCREW" || (first.eq_ignore_ascii_case("nightcrew") && !rest.trim().contains(' '));
     (is_ours && matches!(word.as_str(), "file" | "delete" | "report")).then(|| (word, rest.trim().trim_matches('`')))
 }

@@ -1,4 +1,4 @@
-//! Closing one Team. Its attempts and processes end first, and then its lanes are judged.
+//! Closing one Team. Its attempts and processes end first, and then the lanes that hold no work are removed.
 
 use super::KEY;
 use crate::{

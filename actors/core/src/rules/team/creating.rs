@@ -112,7 +112,7 @@ fn goal_of(new: &NewTeam) -> String {
     new.goal.clone().or_else(|| new.plan.as_ref()?.goal.clone()).unwrap_or_default()
 }
 
-/// Two challengers would test and overwrite each other's work.
+/// Refuses a second pair in one checkout, since two challengers would test and overwrite each other's work.
 pub fn require_checkout_without_a_pair(new: &NewTeam, all: &[&Team]) -> Result<(), Refusal> {
     let is_rival = |team: &&&Team| {
         !team.workflow().uses_lanes && team.is_open() && team.config.place.repository == new.place.repository

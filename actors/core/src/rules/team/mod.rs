@@ -2,7 +2,7 @@
 //!
 //! Owns: `config`, `life`, `surroundings`, and the plan's `canonical_ready`.
 //!
-//! - Agents can write to the config files, so a changed file applies only on the owner's word.
+//! - Agents can write to the config files, so a changed file applies only when the owner accepts it.
 //! - A closed Team keeps its rows. Only its attempts and processes end, and only lanes without work are removed.
 //! - Closing, restoring and the inventory each name every field of `Team`, so that a new field does not compile until
 //!   it has a place in them.

@@ -18,15 +18,15 @@ use crate::{
     text::listed,
 };
 
-/// What was found on the machine just before a restore.
+/// What the daemon found on disk just before a restore.
 #[derive(Clone, Debug, Default)]
 pub struct FoundOnDisk {
-    /// A folder that the Team cannot work without.
+    /// A missing folder that the Team cannot work without, if there is one.
     pub missing_folder: Option<PathBuf>,
     pub lacks_destination: bool,
     /// Where the destination is checked out now.
     pub checkout: Option<PathBuf>,
-    /// A lane that is not listed is taken to be whole.
+    /// A lane that is not listed is assumed to be intact.
     pub lanes: BTreeMap<TaskId, LaneOnDisk>,
 }
 

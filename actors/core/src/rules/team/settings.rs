@@ -116,7 +116,7 @@ pub fn answer_proposal(step: &mut Step, is_taken: bool) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// `was_proposed` says that a manager waits to hear of it.
+/// `was_proposed` means that a manager proposed the change, and waits to hear the result.
 fn apply_settings(step: &mut Step, new: Settings, was_proposed: bool) -> Result<Vec<SettingChange>, Refusal> {
     let known_faults = plan::plan_faults(&step.team);
     let old = std::mem::replace(&mut step.team.config_mut(KEY).settings, new.clone());
@@ -145,7 +145,7 @@ fn apply_settings(step: &mut Step, new: Settings, was_proposed: bool) -> Result<
     Ok(changes)
 }
 
-/// Runs again whatever was judged with commands that have changed, and has not landed.
+/// Reruns the checks of work that has not landed, if the commands that checked it have changed.
 fn renew_evidence(step: &mut Step, old: &Settings, has_other_setup: bool) {
     let new = step.team.config.settings.clone();
     if has_other_setup || old.check != new.check || old.merge_subject != new.merge_subject {
@@ -165,7 +165,8 @@ fn renew_evidence(step: &mut Step, old: &Settings, has_other_setup: bool) {
         if has_other_gates {
             tasks::check_again(step, &id);
         }
-        // The boundary check also runs `setup` where it is needed. A Worker in a turn gets that check when the turn ends.
+        // The boundary check also runs `setup` where it is needed. A Worker in a turn gets that check when the turn
+        // ends.
         if has_other_setup && is_at_rest {
             tasks::request_boundary_check(step, &id);
         }

@@ -73,7 +73,8 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
     step.record(Record::Turn { tab: id, turn: Turn { at: step.now, end, reply: clipped(&reply, KEPT_REPLY) } });
 }
 
-/// Replies travel only upward: to the owner, or from a Worker. A reply that went down could start an endless exchange.
+/// Forwards a reply only if the owner asked, or a Worker or a challenger replies. Forwarding a manager's reply to an
+/// agent could start an endless exchange.
 fn pass_on_reply(step: &mut Step, id: TabId, asked_by: Option<Author>, reply: &str) {
     let tab = &step.team.tabs[&id];
     let asker =

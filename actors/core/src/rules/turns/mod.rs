@@ -1,6 +1,6 @@
 //! An agent's turn, which concerns many rooms: when one may start, and what its facts and its end mean. Owns no rows.
 //!
-//! - The host starts a turn only on the provider's word that it can take one.
+//! - The host starts a turn only when the provider has reported that the agent can take one.
 //! - Each fact of a launch is applied once, in order.
 
 mod ending;

@@ -1,4 +1,4 @@
-//! Holders, and the agents in them. In the calm they are competent; one that has hung stays hung.
+//! Simulated holders and agents. Once the faults stop, agents behave correctly, but one that has hung stays hung.
 
 use std::path::PathBuf;
 
@@ -16,10 +16,10 @@ use super::world::World;
 enum Doing {
     Starting,
     Nothing,
-    /// With the number of things that it has done in this turn.
+    /// In a turn, with the number of actions taken so far.
     Turn(usize),
     Hanging,
-    /// At a request for permission, after that many things.
+    /// Waiting for a permission, with the number of actions taken so far.
     Asking(usize),
 }
 
@@ -35,7 +35,7 @@ pub struct Holder {
     pulse: u64,
     is_shell: bool,
     is_in_place: bool,
-    /// Of the messages of its newest turn.
+    /// The headers of the messages in the newest turn.
     pub headers: Vec<String>,
     pub given: Option<(RunId, String)>,
     pub last_run: Option<RunId>,
@@ -280,7 +280,7 @@ impl World {
         self.ask(Caller::Launch(nonce.clone()), verdict).is_err()
     }
 
-    /// Takes the first sensible step that is granted, and says whether there was one.
+    /// Makes the first sensible request that is granted, and returns whether there was one.
     fn orchestrate(&mut self, nonce: &Nonce) -> bool {
         if self.fault(25) {
             let request = self.random_order();

@@ -1,4 +1,4 @@
-//! What goes on beside the plan: Blueprints, the map, checklists, GOs and Workers without a task.
+//! Simulates activity outside the plan: Blueprints, the map, checklists, GOs and Workers without a task.
 
 use nightcrew_core::api::{Caller, Request};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ pub fn request(name: &str, with: Value) -> Request {
 }
 
 impl World {
-    /// The owner, who is refused more often than not.
+    /// Makes a random request as the owner. Most are refused.
     pub fn act_beside_the_plan(&mut self) {
         let (name, task, enabled) = (json!({"name": "nightly"}), self.any_task(), self.dice.percent(70));
         let requests = match self.dice.below(16) {

@@ -1,4 +1,4 @@
-//! Closing and restoring, as a part of the storm and as a property: what comes back is what was there.
+//! Simulates closing and restoring, and tests that a restore brings back what was closed.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -77,9 +77,9 @@ impl World {
     }
 }
 
-/// All that has to be the same after a restore. A task that was in progress is pending.
+/// The parts of a Team that have to be the same after a restore. A task that was in progress counts as pending.
 fn lasting(team: &Team) -> Value {
-    // What the host starts or stops by itself has moved on by then.
+    // Tasks that the host starts or stops by itself are left out, since they move on at the restore.
     let is_lasting = |task: &&nightcrew_core::state::Task| {
         task.is_planned() && !team.is_run_by_rules(task) && task.spec.run.is_none()
     };

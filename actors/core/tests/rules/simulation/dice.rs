@@ -1,4 +1,4 @@
-//! The simulation's one source of chance.
+//! The simulation's seeded random number generator.
 
 pub struct Dice(pub u64);
 

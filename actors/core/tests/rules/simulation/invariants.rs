@@ -1,4 +1,4 @@
-//! What must hold after every decision, by the world's own books and not by the Team's.
+//! The invariants that must hold after every decision, checked against a ledger kept independently of the Team.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ use nightcrew_core::{
 #[derive(Default)]
 pub struct Ledger {
     notes: usize,
-    /// The owner's messages that were acknowledged, and that no agent has taken and no one has returned.
+    /// The owner's messages that were accepted, and have been neither delivered nor returned.
     owed: BTreeSet<String>,
     taken: BTreeSet<String>,
     last_confirmed: BTreeMap<u64, u64>,
@@ -28,7 +28,7 @@ pub struct Ledger {
     with_lane: BTreeSet<TaskId>,
     started_runs: BTreeSet<RunId>,
     tokens: u64,
-    /// Commands that the owner sent to a shell, and has not heard of.
+    /// Commands that the owner sent to a shell, whose results have not been reported.
     open_commands: Vec<String>,
 }
 
@@ -63,7 +63,7 @@ impl Ledger {
 
     /// An agent has read a delivery.
     pub fn took(&mut self, session: &SessionId, text: &str) {
-        // What is quoted from a turn that was cut short is no second delivery.
+        // A message quoted from a turn that was cut short does not count as a second delivery.
         for note in text.lines().filter(|line| !line.starts_with("> ")).flat_map(notes_in) {
             assert!(self.taken.insert(note.to_owned()), "{note} arrived twice");
             self.owed.remove(note);
@@ -79,7 +79,7 @@ impl Ledger {
         }
     }
 
-    /// The conversation holds no brief any more.
+    /// The conversation has lost its history, so it may get a brief again.
     pub fn forgets(&mut self, session: &SessionId) {
         self.briefed.retain(|(briefed, _)| briefed != session);
     }

@@ -1,4 +1,4 @@
-//! Several Teams that land on one destination, while the owner's files get in the way and the daemon restarts.
+//! Simulates several Teams landing on one destination, while the owner's files get in the way and the daemon restarts.
 
 use nightcrew_core::{
     Context,
@@ -25,7 +25,7 @@ struct World {
     awake: Moment,
     /// The destination's tip, as the number of waves that have landed.
     tip: usize,
-    /// The Teams that wait for their turn, by the world's own books, first come first.
+    /// The Teams that wait for their turn, in order of arrival, tracked independently of their tickets.
     line: Vec<usize>,
     /// How often a wave that had waited for the owner was tried again during another Team's turn.
     late_retries: usize,

@@ -1,4 +1,4 @@
-//! A repository in which a commit is a number, and a merge result is the set of commits that it holds.
+//! A simulated repository, in which a commit is a number, and a merge result is the set of commits that it holds.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -88,7 +88,7 @@ impl World {
                 let is_for_it = |lane: &Candidate| lane.task.0.contains('-') == onto.is_some();
                 assert!(lanes.iter().all(is_for_it), "a part of a run passes its acceptance by");
                 let tips: Vec<usize> = lanes.iter().map(|lane| lane.commit.parse().unwrap()).collect();
-                // Every lane changes the one file that there is.
+                // The repository has a single file, which every lane changes.
                 let merges_cleanly =
                     |index: usize| lanes[index].reserved.is_empty() && (!collides || index + 1 < lanes.len());
                 let merged: BTreeSet<usize> =

@@ -1,8 +1,9 @@
-//! The real core in a made-up world, driven by a seed.
+//! A deterministic simulation: the real core in a fake world, driven by a seed.
 //!
-//! First there is a storm: agents die, hang, lie and answer late, effects' results are lost, repeated and reordered,
-//! and the daemon, the machine and the clock do what they like. The invariants are checked after every decision.
-//! Then the faults stop, and the Team has to finish, be paused, show the owner a notice, or wait out a blocker as it was told to.
+//! The first phase, the storm, injects faults: agents die, hang, lie and answer late, effects' results are lost,
+//! repeated and reordered, the daemon restarts, the machine reboots and the clock jumps. The invariants are checked
+//! after every decision. In the second phase, the calm, the faults stop, and the Team has to finish, be paused, show
+//! the owner a notice, or wait out a blocker as it was told to.
 //!
 //! `NIGHTCREW_SEEDS=20000` runs more seeds, and `NIGHTCREW_SEED=17` runs one and prints its events.
 
@@ -79,7 +80,7 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
         parts.into_iter().flat_map(|part| part.join().expect("a seed failed; its number is above")).collect()
     });
 
-    // A world in which little happens would pass all of the above.
+    // A simulation in which little happens would pass all of the above, so check that the seeds cover enough.
     if seeds.len() >= trace::PINNED_SEEDS {
         use EventKind::*;
         trace::compare_with_pinned(&ends.iter().map(|(.., digest)| digest.clone()).collect::<Vec<_>>());

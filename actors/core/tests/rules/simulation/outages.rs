@@ -1,4 +1,4 @@
-//! Faults that are no Worker's, and an owner who changes the config under the Team.
+//! Simulates failures that are no Worker's fault, and an owner who changes the config of a running Team.
 
 use nightcrew_core::{
     api::{Caller, Code, EventKind, SettingsRequest},

@@ -1,5 +1,5 @@
-//! Three Teams pass Workers on one peer around, and close, while answers are lost or come again, writes fail on either
-//! side, and the link and the daemon go down.
+//! Simulates three Teams that transfer Workers on one peer among them, and close, while answers are lost or repeated,
+//! writes fail on either side, and the link and the daemon go down.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -23,15 +23,15 @@ use crate::{
     outcomes::{success_of, success_of_action},
 };
 
-/// A holder. One on the peer has a `guest`, which is what the peer has on its disk.
+/// A simulated holder. One that runs on the peer has a `guest`: the peer's stored record of it.
 struct Process {
     guest: Option<Guest>,
     journal: Vec<Fact>,
     delivered: Vec<String>,
     is_alive: bool,
-    /// Its own tab or Team was closed.
+    /// The process's tab or Team was closed, so it may be stopped.
     is_condemned: bool,
-    /// Transfers of its tab that were accepted.
+    /// How many transfers of the process's tab were accepted.
     intents: u64,
 }
 
@@ -81,7 +81,7 @@ impl Net {
         Context { entropy, ..context(Moment::default(), 0) }
     }
 
-    /// One transaction, which may fail.
+    /// Stores the decisions in one transaction. Returns false if that fails.
     fn store(&mut self, decisions: Vec<Decision>) -> bool {
         if self.fault(10) {
             return false;
@@ -119,7 +119,7 @@ impl Net {
         }
     }
 
-    /// `None` is an order that has to be given again.
+    /// Carries out an action. Returns `None` if it did not get through and has to be repeated.
     fn perform(&mut self, team: usize, tab: TabId, nonce: &Nonce, action: &TabAction) -> Option<Outcome> {
         let (remote, write_fails) = (self.teams[team].tabs[&tab].remote.clone(), self.fault(20));
         if remote.is_some() && self.teams[team].offer_of("far").is_none() {
@@ -165,7 +165,7 @@ impl Net {
         Some(Outcome::Tab(success_of_action(action)))
     }
 
-    /// The daemon's part: an effect, a fact, or a transfer whose receipt is in. False if it has nothing to do.
+    /// Does one step of the daemon's work: an effect, a fact or a transfer. Returns false if there is nothing to do.
     fn work(&mut self, index: usize) -> bool {
         let team = self.teams[index].clone();
         let unread = team.tabs.values().filter(|tab| !team.is_cut_off(tab)).find_map(|tab| {
@@ -271,7 +271,7 @@ impl Net {
             }
             _ => {}
         }
-        // Whatever is the Worker of a closed tab or Team at this moment may be stopped, and nothing else.
+        // Only processes whose tab or Team is closed now may be stopped.
         let team = &self.teams[index];
         let closed: Vec<_> =
             team.tabs.values().filter(|tab| !team.is_open() || team.open_tab_named(&tab.name).is_err()).collect();

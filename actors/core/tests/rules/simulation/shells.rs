@@ -1,4 +1,4 @@
-//! Shells and crons: those who use them, and a holder that runs what it is given.
+//! Simulates the use of shells and crons, and a holder that runs their commands.
 
 use nightcrew_core::{
     api::{Caller, CronRequest, ShellRequest},
@@ -12,7 +12,7 @@ use super::world::World;
 use crate::bench::open_shell;
 
 impl World {
-    /// The owner or an agent does something with the shell `name`, which may not be there.
+    /// The owner or an agent does something with the shell `name`, which may not exist.
     pub fn use_shell(&mut self, caller: Caller, name: &str) {
         let (name, is_owner) = (name.to_owned(), caller == Caller::Owner);
         let _ = self.ask(caller.clone(), open_shell(&name));
@@ -41,7 +41,7 @@ impl World {
         let _ = self.ask(caller, request);
     }
 
-    /// Starts the run that the shell was given, or ends the one that it has started. A server just goes on.
+    /// Starts the run that the shell was given, or ends the one that it has started. A server keeps running.
     pub fn run_command(&mut self, nonce: &Nonce) {
         let outcome = self.dice.pick(&[RunOutcome::Succeeded, RunOutcome::Failed, RunOutcome::TimedOut]).unwrap();
         let holder = self.holders.get_mut(nonce).unwrap();

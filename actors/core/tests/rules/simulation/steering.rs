@@ -1,4 +1,4 @@
-//! Pairs, standing goals and suggested steps.
+//! Simulates pairs, standing goals and suggested steps.
 
 use nightcrew_core::{
     api::{Caller, PlanRequest},
@@ -25,7 +25,7 @@ impl World {
         let _ = self.ask(Caller::Owner, request);
     }
 
-    /// An agent tries its hand at its own goal. Its holder knows who wrote the turn.
+    /// An agent tries to change its own goal. That may succeed only in a turn that the owner began.
     pub fn overreach(&mut self, nonce: &Nonce) {
         let holder = &self.holders[nonce];
         let (tab, headers) = (self.team.tabs[&holder.tab].name.clone(), holder.headers.clone());
@@ -49,7 +49,7 @@ impl World {
         self.dice.pick(&replies).filter(|_| self.is_stormy).unwrap_or("NONE".into())
     }
 
-    /// These two take the next sensible step, and say whether it was granted.
+    /// Takes the lead's next sensible step, and returns whether it was granted. `challenge` does so for the challenger.
     pub fn lead(&mut self, nonce: &Nonce) -> bool {
         let first = self.team.plan_in_order().into_iter().find(|task| !task.is_final());
         let (id, passes) =
@@ -89,7 +89,8 @@ impl World {
     }
 }
 
-/// `before` is the state that the decision began from, in which a request may have armed something.
+/// Checks the invariants of steering and of pairs. `before` is the state before the decision. Only a request may arm a
+/// tab.
 pub fn check(before: &Team, team: &Team, is_request: bool) {
     let is_automatic = |message: &&Message| matches!(message.kind, MessageKind::Round | MessageKind::Suggestion);
     for message in team.queue.values().filter(is_automatic).filter(|message| before.queue.get(&message.id).is_none()) {

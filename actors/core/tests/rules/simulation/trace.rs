@@ -1,7 +1,7 @@
 //! Pins what each seed does, so that a change which is meant to keep behaviour can prove it.
 //!
-//! `traces.txt` has one digest for each seed. `UPDATE_TRACES=1` rewrites it after a change that is meant to alter behaviour.
-//! With `NIGHTCREW_SEED` the trace itself is printed, for a diff between two commits.
+//! `traces.txt` has one digest for each seed. `UPDATE_TRACES=1` rewrites it after a change that is meant to alter
+//! behaviour. With `NIGHTCREW_SEED` the trace itself is printed, for a diff between two commits.
 
 use std::{env, fs, path::Path};
 
@@ -39,7 +39,7 @@ impl Trace {
     }
 }
 
-/// `digests` are those of the seeds from 0 on.
+/// `digests` has one digest for each seed, starting at seed 0.
 pub fn compare_with_pinned(digests: &[String]) {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rules/simulation/traces.txt");
     let digests = &digests[..PINNED_SEEDS];

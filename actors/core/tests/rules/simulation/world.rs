@@ -1,4 +1,4 @@
-//! The daemon's part, the owner's, and the order in which things happen.
+//! The simulation's main loop: it plays the daemon and the owner, and picks what happens next.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ use crate::bench::{archives_in, new_team, plan};
 pub struct World {
     pub dice: Dice,
     pub is_stormy: bool,
-    /// What fails every check and every wave for now.
+    /// The cause with which every check and every wave currently fails, if any.
     pub outage: Option<nightcrew_core::state::Cause>,
     pub team: Team,
     pub holders: BTreeMap<Nonce, Holder>,
@@ -32,9 +32,9 @@ pub struct World {
     pub ledger: Ledger,
     pub kinds: Vec<EventKind>,
     pub trace: Trace,
-    /// The store: what a restarted daemon has to go by.
+    /// The simulated store, from which a restarted daemon rebuilds the Team.
     rows: BTreeMap<String, Vec<u8>>,
-    /// The archived ones of `rows`, parsed.
+    /// The archived rows of `rows`, parsed.
     archives: [Archive; 2],
     /// Results that are on their way to the Team.
     results: Vec<(EffectId, Outcome)>,
@@ -42,7 +42,7 @@ pub struct World {
     pub registry: Registry,
     wake_at: Option<Moment>,
     is_verbose: bool,
-    /// Decisions in a row that brought no event.
+    /// How many decisions in a row have logged no event.
     uneventful: usize,
 }
 
@@ -145,7 +145,7 @@ impl World {
     }
 
     pub fn trace_views(&mut self) {
-        // No view may fail for the lack of an archive either.
+        // Views must not panic when an archive is not loaded.
         let _ = self
             .team
             .without_archives()
@@ -228,7 +228,7 @@ impl World {
         assert!(unmoved.is_none_or(|before| before == self.team), "a fact counts twice");
     }
 
-    /// The faults that come from outside, and the owner, who is one of them.
+    /// Injects one random outside event: a fault, or a request from the owner.
     fn strike(&mut self) {
         let tab = self
             .dice
@@ -304,7 +304,7 @@ impl World {
         self.apply(Input::Tick).unwrap();
     }
 
-    /// A sleep, or a clock that is set. Neither may make anything happen but a cron, a round or a heartbeat.
+    /// Simulates a sleep or a clock change. That may trigger only what goes by the date, such as a cron or a round.
     fn jump_the_date(&mut self) {
         self.apply(Input::Tick).unwrap();
         let before = self.team.clone();
@@ -335,7 +335,7 @@ impl World {
         self.adopt(decision, is_request)
     }
 
-    /// Tries first with no archive loaded, as a daemon that has just started does. No rule may fail for the lack of one.
+    /// Tries first with no archive loaded, as a daemon that has just started does. No rule may panic because of that.
     fn decide(&self, input: Input) -> Result<Decision, Refusal> {
         let deciding = |team: &Team| decide(team, input.clone(), self.context.clone());
         let Ok(decided) = self.team.without_archives().try_read(deciding) else { return deciding(&self.team) };
@@ -409,7 +409,7 @@ impl World {
         self.team.committed();
         self.archives.iter().for_each(|archive| self.team.load_archive(archive.clone()));
         self.ledger.check(&self.team, &events, &records, &self.context);
-        // Whatever a tick would still do now, nothing may ever ask for.
+        // The decision must have settled: an immediate tick changes nothing, since nothing would schedule that tick.
         let tick = self.decide(Input::Tick).unwrap();
         let rows: Vec<String> = tick.team.changes_since(Some(&self.team)).into_iter().map(|row| row.key).collect();
         assert!(rows.is_empty() && tick.wake_at == wake_at, "a step is left undone: {rows:?} {:?}", tick.events);
