@@ -1,6 +1,6 @@
 //! Landing tasks in waves, without harming the owner's own work.
 
-use std::{fs, thread};
+use std::{fs, process::Stdio, thread};
 
 use serde_json::json;
 
@@ -189,17 +189,16 @@ fn a_retried_landing_waits_for_its_turn_and_why_says_whose_it_is() {
     [("a", "true"), ("b", slow)].iter().for_each(|(name, test)| ready_to_land(&lab, name, test));
     let obstacle = lab.write("my repo/a.txt", "the owner's");
     lab.refused("landing_waits", &["task", "land", "--team", "a"]);
-    thread::scope(|scope| {
-        scope.spawn(|| lab.ok(&["task", "land", "--team", "b"]));
-        lab.await_mark("staging");
-        fs::remove_file(obstacle).unwrap();
-        until("a's retry is in the line", || {
-            lab.words(&["why", "--team", "a"]).contains("after Team b, which came first to main").then_some(())
-        });
-        assert_eq!(on_main(&lab), "README");
-        lab.ok(&["daemon", "restart"]);
-        lab.mark("go");
+    let mut landing = lab.command("nightcrew", &["task", "land", "--team", "b"]).stdout(Stdio::null()).spawn().unwrap();
+    lab.await_mark("staging");
+    fs::remove_file(obstacle).unwrap();
+    until("a's retry is in the line", || {
+        lab.words(&["why", "--team", "a"]).contains("after Team b, which came first to main").then_some(())
     });
+    assert_eq!(on_main(&lab), "README");
+    lab.ok(&["daemon", "restart"]);
+    lab.mark("go");
+    assert!(landing.wait().unwrap().success());
     lab.await_event("task_landed", 2);
     assert_eq!(
         lab.git(&["log", "--reverse", "--first-parent", "--merges", "-m", "--name-only", "--format="]),

@@ -19,7 +19,7 @@ pub const CONTEXT: usize = 512 << 10;
 pub const TASKS: usize = 5000;
 /// Messages that `send` may leave waiting for one tab.
 pub const QUEUE: usize = 1000;
-/// Open shells of one Team, besides those of its crons.
+/// Open shells of one Team. The shells of its crons count, but are never refused.
 pub const SHELLS: usize = 64;
 /// Commands that wait in one shell.
 pub const RUNS: usize = 100;

@@ -252,7 +252,7 @@ impl Daemon {
     ) -> Result<(), Refusal> {
         let Some(team) = self.directory.get(id) else { return Ok(()) };
         let needed = |team: &Team| {
-            let (task, branch) = views::context_needed(team, request)?;
+            let (task, branch) = views::toolless_task_to_start(team, request)?;
             Some(
                 authorize_change(team, &origin.toward(Some(id)), &TeamChange::Dispatch(request.clone()))
                     .map(|()| (task.clone(), branch.to_owned())),

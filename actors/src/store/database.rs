@@ -290,7 +290,7 @@ fn add_batch(write: &WriteTransaction, batch: &Batch) -> Result<()> {
         write.open_table(EVENTS_OF)?.insert((event.team_id.0.as_str(), seq), ())?;
     }
     for record in &batch.records {
-        let key = format!("{}/{}/{:020}", batch.team, record.shelf(), increment(write, "records")?);
+        let key = format!("{}/{}/{:020}", batch.team, record.list_key(), increment(write, "records")?);
         write.open_table(RECORDS)?.insert(key.as_str(), encode(record)?.as_slice())?;
     }
     add_receipt(write, batch.receipt.as_ref())

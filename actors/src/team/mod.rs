@@ -133,7 +133,7 @@ impl TeamActor {
         // A closed Team keeps no tab actors: they remember the Team's name, which a restore may change.
         self.tabs.retain(|id, _| team.tabs.current().get(id).is_some_and(|tab| !tab.is_gone()) && !team.is_at_rest());
         for tab in team.tabs.current().values() {
-            if let Some(launch) = tab.launch.as_ref().filter(|launch| launch.held) {
+            if let Some(launch) = tab.launch.as_ref().filter(|launch| launch.holder_started) {
                 self.tab(tab.id, context).do_send(Follow { launch: launch.nonce.clone(), cursor: launch.cursor });
             }
         }

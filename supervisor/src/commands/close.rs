@@ -42,7 +42,7 @@ impl CloseCommand {
                 };
                 return Err(Code::NeedsConfirmation.because(format!("Nothing is closed.{shown}"), hint));
             }
-            inventory = ask(true, Some(inventory.stakes()))?;
+            inventory = ask(true, Some(inventory.affected()))?;
         }
         context.output.show(&inventory, |inventory| {
             presentation::close::describe(inventory) + &presentation::close::how_to_restore(inventory)

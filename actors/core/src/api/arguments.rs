@@ -87,6 +87,6 @@ pub struct Closing {
     pub force: bool,
     /// If false, the owner gets only a preview of the close.
     pub confirmed: bool,
-    /// The `Inventory::stakes` of the preview that was confirmed. A close that would end more than these is refused.
+    /// The `Inventory::affected` of the preview that was confirmed. A close that would end more than these is refused.
     pub agreed: Option<Vec<String>>,
 }

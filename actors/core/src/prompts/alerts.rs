@@ -200,7 +200,7 @@ pub(crate) fn plan_failed(team: &Team, fault: &str) -> String {
 }
 
 pub(crate) fn standstill_reminder(team: &Team) -> String {
-    let step = match team.plan.pair.as_ref().map(|pair| &pair.leg) {
+    let step = match team.plan.pair.as_ref().map(|pair| &pair.phase) {
         Some(crate::state::PairPhase::Review) => "Give your verdicts: `nightcrew task verify ID --pass`, or --fail.",
         _ => "Take the next step.",
     };

@@ -73,9 +73,8 @@ pub(crate) fn digest(team: &Team, now: Timestamp) -> Digest {
         let later = sections[index + 1..].iter().filter(|(.., lines)| !lines.is_empty()).count();
         text += &section(title, lines, now, limits::DIGEST.saturating_sub(text.len() + later * RESERVE));
     }
-    let is_open_to_the_seat = |(standing, task): &(Standing, &Task)| {
-        *standing < Standing::InProgress && !team.curator.holds_up(&task.spec.id)
-    };
+    let is_open_to_the_seat =
+        |(standing, task): &(Standing, &Task)| *standing < Standing::InProgress && !team.curator.blocks(&task.spec.id);
     Digest {
         text,
         sha256: hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect(),
@@ -130,7 +129,7 @@ fn trouble(tab: &Tab) -> &'static str {
 }
 
 fn task_line(team: &Team, task: &Task) -> Line {
-    let (id, status) = (&task.spec.id, task.status.word());
+    let (id, status) = (&task.spec.id, task.status.kind());
     if task.is_final() {
         return (format!("{id}: {status}"), None);
     }

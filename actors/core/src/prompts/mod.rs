@@ -93,7 +93,7 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "is_sandboxed": provider.kind == ProviderKind::Codex && settings.permissions != Permissions::Full,
         "answerers": answerers.collect::<Vec<_>>(),
         "worker_provider": settings.provider_for(Role::Worker, None).0,
-        "has_planner": team.manager(Role::Planner).is_some(),
+        "has_planner": team.open_tab_with_role(Role::Planner).is_some(),
         "kinds": kinds::names(settings),
         "kind": tab.taskless.as_ref().and_then(|taskless| kinds::text(settings, taskless.kind.as_ref()?)),
         "parent": tab.taskless.as_ref().map(|taskless| taskless.parent.to_string()),
@@ -164,7 +164,7 @@ pub(crate) fn board(team: &Team) -> String {
     tasks.sort_by_key(|task| task.is_final());
     let rows = tasks.iter().take(BOARD_ROWS).map(|task| {
         let detail = clipped(status_detail(team, task).lines().next().unwrap_or_default(), 200);
-        let status = pair_stage(team, task).map_or(json!(task.status.word()), |stage| json!(stage));
+        let status = pair_stage(team, task).map_or(json!(task.status.kind()), |stage| json!(stage));
         let worker = task.attempt.as_ref().map(|attempt| &team.tabs[&attempt.worker].name);
         json!({"id": task.spec.id, "status": status, "worker": worker, "detail": detail})
     });
@@ -186,12 +186,12 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
             format!("{who} Your digest:\n{}", digest.collect::<String>())
         }
         (Role::Challenger, _)
-            if team.plan.pair.as_ref().is_some_and(|pair| pair.leg == crate::state::PairPhase::Executing) =>
+            if team.plan.pair.as_ref().is_some_and(|pair| pair.phase == crate::state::PairPhase::Executing) =>
         {
             format!("{who} This is the plan that you are in the middle of.\n\n{}", pair_plan(team))
         }
         (Role::Lead, _)
-            if team.plan.pair.as_ref().is_some_and(|pair| pair.leg == crate::state::PairPhase::Review)
+            if team.plan.pair.as_ref().is_some_and(|pair| pair.phase == crate::state::PairPhase::Review)
                 && team.queued_for(tab.id).all(|message| message.kind != MessageKind::Review) =>
         {
             format!("{who}\n{}\n\n{}", board(team), pair_review(team))
@@ -207,7 +207,7 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
             format!(
                 "{who} Your task is {id}, and it is {} ({}). `nightcrew task show {id}` has the whole of it, and \
                  `git log` what you have committed. Work on it ends with `nightcrew report done --summary TEXT`.",
-                task.status.word(),
+                task.status.kind(),
                 status_detail(team, task)
             )
         }

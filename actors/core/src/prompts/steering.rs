@@ -8,7 +8,7 @@ use crate::state::{Goal, Status, Tab, Task, Team};
 pub(crate) fn pair_plan(team: &Team) -> String {
     let view = |task: &Task| {
         let kind = task.spec.kind.as_ref().and_then(|kind| kinds::text(&team.config.settings, kind));
-        json!({"spec": task.spec, "kind": kind, "status": task.status.word()})
+        json!({"spec": task.spec, "kind": kind, "status": task.status.kind()})
     };
     let tasks: Vec<Value> = team.plan_in_order().into_iter().map(view).collect();
     render("pair_plan", &json!({"goal": team.plan.goal, "spec": team.plan.spec, "tasks": tasks}))
@@ -46,7 +46,7 @@ pub(crate) fn round(Tab { name, steering, .. }: &Tab, goal: &Goal) -> String {
 }
 
 /// The advisor's prompt. Each part is clipped, so that it does not grow with the plan.
-pub(crate) fn question(team: &Team, tab: &Tab, reply: &str) -> String {
+pub(crate) fn advisor_question(team: &Team, tab: &Tab, reply: &str) -> String {
     let goal = tab.steering.goal.as_ref().map(|goal| {
         format!("Its standing goal, which is {}:\n{}\n\n", goal.state, block_quoted(&clipped(&goal.text, 4000)))
     });

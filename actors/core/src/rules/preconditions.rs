@@ -21,7 +21,7 @@ pub fn task_id(step: &Step, id: &str) -> Result<TaskId, Refusal> {
 }
 
 pub fn wrong_status(task: &Task, verb: &str, hint: &str) -> Refusal {
-    Code::WrongStatus.because(format!("Task {} is {}, so it cannot be {verb}.", task.spec.id, task.status.word()), hint)
+    Code::WrongStatus.because(format!("Task {} is {}, so it cannot be {verb}.", task.spec.id, task.status.kind()), hint)
 }
 
 pub fn transfer_unsettled(tab: &Tab) -> Refusal {
@@ -100,7 +100,7 @@ pub fn require_disk_space(step: &Step) -> Result<(), Refusal> {
 }
 
 /// Refuses if one more agent would exceed `max_agents`, which counts the agents of all Teams.
-pub fn require_agent_seat(step: &Step) -> Result<(), Refusal> {
+pub fn require_agent_capacity(step: &Step) -> Result<(), Refusal> {
     let is_full = step.team.agents() + step.other_agents >= step.team.config.settings.max_agents;
     if is_full { Err(too_many_agents(step)) } else { Ok(()) }
 }

@@ -61,7 +61,7 @@ impl Curator {
     }
 
     /// Whether the task is stopped by a blocker that the owner has not yet decided.
-    pub fn holds_up(&self, task: &TaskId) -> bool {
+    pub fn blocks(&self, task: &TaskId) -> bool {
         self.blockers.iter().any(|blocker| !blocker.is_decided && blocker.tasks.contains(task))
     }
 }

@@ -59,7 +59,7 @@ impl Inventory {
     pub const VERSION: u32 = 1;
 
     /// The Teams that this close ends and the Workers that it kills: what the owner confirms.
-    pub fn stakes(&self) -> Vec<String> {
+    pub fn affected(&self) -> Vec<String> {
         let killed = self.killed.iter().map(|killed| format!("{}/{}", killed.team, killed.worker));
         self.teams.iter().map(|team| team.id.to_string()).chain(killed).collect()
     }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pair {
-    pub leg: PairPhase,
+    #[serde(rename = "leg")]
+    pub phase: PairPhase,
     /// How often the challenger was told to go on after ending its turn too early, since its last report.
     pub corrections: u32,
     /// How many plans in a row have failed since the owner last wrote to the lead.

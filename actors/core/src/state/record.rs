@@ -48,7 +48,7 @@ impl Record {
     }
 
     /// The key of the stored list to which the record is appended.
-    pub fn shelf(&self) -> String {
+    pub fn list_key(&self) -> String {
         match self {
             Self::Inbox(_) => Self::INBOX.into(),
             Self::Round(_) => Self::ROUNDS.into(),

@@ -22,7 +22,8 @@ pub struct Shell {
     /// A command that was typed at the terminal, and has not ended.
     pub typed: Option<StartedCommand>,
     /// The launch that has been sent the current `bound` and command. Any other launch still needs them.
-    pub told: Option<Nonce>,
+    #[serde(rename = "told")]
+    pub synced_launch: Option<Nonce>,
     /// The command queued most recently, for `shell rerun`.
     pub last: Option<Run>,
     /// How the last command ended, unless it succeeded.

@@ -73,7 +73,8 @@ pub struct Spending {
     /// A budget is spent, so no turn starts.
     pub is_spent: bool,
     /// A spent budget paused the plan, so raising the budget resumes it.
-    pub has_paused: bool,
+    #[serde(rename = "has_paused")]
+    pub has_paused_plan: bool,
     /// The usage limits in force, by provider name.
     pub limits: BTreeMap<String, UsageLimit>,
 }

@@ -119,7 +119,8 @@ pub struct Launch {
     pub started_at: Moment,
     pub folder: PathBuf,
     /// The launch's holder has been started, so its journal of facts can be read.
-    pub held: bool,
+    #[serde(rename = "held")]
+    pub holder_started: bool,
     pub pid: Option<u32>,
     /// How far the holder's journal has been applied. Facts up to here are never applied again.
     pub cursor: u64,

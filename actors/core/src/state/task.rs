@@ -113,7 +113,7 @@ pub enum TaskStatus {
 }
 
 impl Status {
-    pub fn word(&self) -> TaskStatus {
+    pub fn kind(&self) -> TaskStatus {
         match self {
             Self::Pending => TaskStatus::Pending,
             Self::InProgress => TaskStatus::InProgress,

@@ -68,13 +68,13 @@ impl Team {
         self.tabs.current().values().filter(|tab| tab.wanted != Wanted::Closed)
     }
 
-    pub fn manager(&self, role: Role) -> Option<&Tab> {
+    pub fn open_tab_with_role(&self, role: Role) -> Option<&Tab> {
         self.open_tabs().find(|tab| tab.role == role)
     }
 
     pub fn seat(&self) -> Seat {
         match self.plan.seat {
-            Seat::Agent if self.manager(Role::Orchestrator).is_none() => Seat::Owner,
+            Seat::Agent if self.open_tab_with_role(Role::Orchestrator).is_none() => Seat::Owner,
             seat => seat,
         }
     }
@@ -85,12 +85,12 @@ impl Team {
 
     /// The agent in the Orchestrator's seat: the Orchestrator, or a pair's lead.
     pub fn leader(&self) -> Option<&Tab> {
-        self.manager(self.workflow().leader)
+        self.open_tab_with_role(self.workflow().leader)
     }
 
     /// The manager who drafts the plan.
     pub fn plan_author(&self) -> Option<TabId> {
-        self.manager(Role::Planner).or(self.leader()).map(|tab| tab.id)
+        self.open_tab_with_role(Role::Planner).or(self.leader()).map(|tab| tab.id)
     }
 
     /// Whether the tab gets suggested next steps. They are off by default for a Worker with a task, which its brief and
@@ -192,7 +192,7 @@ impl Team {
         let is_coming = |tab: &&Tab| {
             tab.remote.as_ref().is_some_and(|remote| remote.peer == peer)
                 && tab.down.is_none()
-                && tab.launch.as_ref().is_none_or(|launch| !launch.held)
+                && tab.launch.as_ref().is_none_or(|launch| !launch.holder_started)
         };
         offer.free.saturating_sub(self.open_tabs().filter(is_coming).count())
     }

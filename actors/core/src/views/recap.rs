@@ -43,7 +43,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         let view = |task: &&Task| TaskStanding {
             task: task.spec.id.clone(),
             title: task.spec.title.clone(),
-            status: task.status.word(),
+            status: task.status.kind(),
             detail: prompts::status_detail(team, task),
         };
         tasks.iter().filter(|task| is_wanted(task)).map(view).collect()
@@ -63,7 +63,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         tasks_merged: team.planned().filter(|task| task.is_merged()).count(),
         notices: if is_open { notices(team) } else { Vec::new() },
         moves: if is_open { owners_moves(team, awake) } else { Vec::new() },
-        failed: standing(|task| matches!(task.status.word(), TaskStatus::Blocked | TaskStatus::Failed)),
+        failed: standing(|task| matches!(task.status.kind(), TaskStatus::Blocked | TaskStatus::Failed)),
         under_way: standing(Task::is_under_way),
         release: team.plan.release.clone(),
         check: team.config.settings.check.clone(),

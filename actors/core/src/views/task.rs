@@ -22,7 +22,7 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
     TaskView {
         id: task.spec.id.clone(),
         title: task.spec.title.clone(),
-        status: task.status.word(),
+        status: task.status.kind(),
         stage: prompts::pair_stage(team, task),
         detail: prompts::status_detail(team, task),
         landed: task.has_delivered(),
@@ -127,7 +127,7 @@ pub fn lanes(team: &Team) -> Vec<LaneView> {
 }
 
 /// The task that a request would give to a Worker without tools, and the branch that holds its files.
-pub fn context_needed<'a>(team: &'a Team, request: &DispatchRequest) -> Option<(&'a TaskSpec, &'a str)> {
+pub fn toolless_task_to_start<'a>(team: &'a Team, request: &DispatchRequest) -> Option<(&'a TaskSpec, &'a str)> {
     use DispatchRequest::{TaskDispatch, TaskReassign, TaskRespawn};
     let (TaskDispatch { id, .. } | TaskRespawn { id, .. } | TaskReassign { id, .. }) = request else { return None };
     let (task, settings) = (team.find_task(id)?, &team.config.settings);

@@ -84,7 +84,7 @@ fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
             .plan
             .pair
             .as_ref()
-            .and_then(|pair| if let PairPhase::Undelivered { error } = &pair.leg { error.clone() } else { None }),
+            .and_then(|pair| if let PairPhase::Undelivered { error } = &pair.phase { error.clone() } else { None }),
         tasks,
         unlisted: None,
     }

@@ -128,10 +128,10 @@ fn unarmed_goals(team: &Team) -> impl Iterator<Item = Waiting> {
 }
 
 /// All of a pair's tasks wait for the same thing.
-fn pair_waits(team: &Team, leg: &PairPhase, now: Moment) -> Waiting {
+fn pair_waits(team: &Team, phase: &PairPhase, now: Moment) -> Waiting {
     let whose =
         |role: Role| if team.plan.standstill.since.is_some() { seat(team) } else { Until::MoveOf(role.to_string()) };
-    match leg {
+    match phase {
         _ if team.plan.state == PlanState::Failed => ("its plan has failed".into(), whose(Role::Lead)),
         _ if team.plan.state == PlanState::Paused => ("its plan is paused".into(), owner()),
         PairPhase::Drafting => ("its plan has to be approved".into(), whose(Role::Lead)),
@@ -254,7 +254,7 @@ fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
         PlanState::Draft if team.has_no_plan() && team.plan.goal.is_empty() && team.plan.seat != Seat::Owner => {
             return None;
         }
-        PlanState::Draft => match team.manager(Role::Planner).filter(|_| team.has_no_plan()) {
+        PlanState::Draft => match team.open_tab_with_role(Role::Planner).filter(|_| team.has_no_plan()) {
             Some(planner) => ("the plan has to be drafted".into(), Until::MoveOf(planner.name.clone())),
             None if team.has_no_plan() => ("the plan has to be written".into(), seat(team)),
             None => ("the plan has to be approved: `nightcrew plan approve`".into(), seat(team)),
@@ -285,7 +285,7 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
     let seat = |team: &Team| if team.is_run_by_rules(task) { owner() } else { seat(team) };
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() => return None,
-        _ if let Some(pair) = &team.plan.pair => pair_waits(team, &pair.leg, now),
+        _ if let Some(pair) = &team.plan.pair => pair_waits(team, &pair.phase, now),
         _ if let Some(holdup) = &task.holdup => match holdup.retry_at {
             Some(moment) => (detail, Until::Either(OWNER.into(), moment)),
             None => (
@@ -363,9 +363,9 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
         }
         (Status::Pending, _) => (detail, seat(team)),
         (status, _) if task.failures > team.config.settings.retries.restart => {
-            (format!("is {}: {detail}", status.word()), owner())
+            (format!("is {}: {detail}", status.kind()), owner())
         }
-        (status, _) => (format!("is {}: {detail}", status.word()), seat(team)),
+        (status, _) => (format!("is {}: {detail}", status.kind()), seat(team)),
     })
 }
 

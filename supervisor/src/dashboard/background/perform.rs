@@ -128,7 +128,7 @@ fn close(link: &ThreadLink, team: Option<TeamId>, folder: PathBuf, closing: Clos
     if closing.confirmed {
         return Ok(ActionOutcome::Select(Row::Closed));
     }
-    let confirmed = Closing { confirmed: true, agreed: Some(inventory.stakes()), ..closing };
+    let confirmed = Closing { confirmed: true, agreed: Some(inventory.affected()), ..closing };
     let (warning, verb) = match closing.force {
         true => ("Workers are at work. They would be killed, and their tasks return to pending.\n\n", "kill and close"),
         false => ("", "close"),

@@ -33,7 +33,7 @@ fn phase(team: &Team, task: &Task) -> RunPhase {
         task: task.spec.id.clone(),
         title: task.spec.title.clone(),
         kind,
-        status: task.status.word(),
+        status: task.status.kind(),
         detail: prompts::status_detail(team, task),
         attempts: task.attempts,
         corrections: task.corrections,

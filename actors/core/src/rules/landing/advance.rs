@@ -4,7 +4,7 @@ use nightcrew_schedules::{Backoff, Wait};
 
 use super::{
     KEY,
-    order::{Turn, ask_for_turn, target_branch},
+    order::{LandingTurn, ask_for_turn, target_branch},
     release_gate::forget_release,
     results::note_ended,
     waves::{restage, suite_of_wave},
@@ -24,7 +24,7 @@ use crate::{
 
 const RETRY: Backoff = Backoff { first: Wait::seconds(2), longest: Wait::seconds(15) };
 
-pub(super) fn advance(step: &mut Step, turn: Turn, staged: Staged, obstacle: Option<Obstacle>) {
+pub(super) fn advance(step: &mut Step, turn: LandingTurn, staged: Staged, obstacle: Option<Obstacle>) {
     if staged.check != suite_of_wave(step) {
         return restage(step);
     }

@@ -3,7 +3,7 @@
 //! A turn lasts from a wave's first merge to its fast-forward. If Teams raced instead, the one with the slowest tests
 //! would start over whenever another landed, and might never land. A wave that waits for the owner gives its turn up.
 //!
-//! The effects that merge and fast-forward are started only here, and each needs a [`Turn`].
+//! The effects that merge and fast-forward are started only here, and each needs a [`LandingTurn`].
 
 use nightcrew_schedules::Wait;
 
@@ -17,11 +17,11 @@ use crate::{
 const LOOK_AGAIN: Wait = Wait::seconds(5);
 
 /// Proof that the first wave may land now.
-pub(super) struct Turn {
+pub(super) struct LandingTurn {
     onto: Option<String>,
 }
 
-impl Turn {
+impl LandingTurn {
     pub fn stage(self, step: &mut Step, lanes: Vec<Candidate>, check: Option<String>) {
         step.start_effect(Effect::Stage { lanes, onto: self.onto, check });
     }
@@ -37,7 +37,7 @@ pub(super) fn target_branch(step: &Step) -> Option<String> {
 }
 
 /// Returns the turn if no rival has it or came earlier. Otherwise the Team joins the line, or keeps its place there.
-pub(super) fn ask_for_turn(step: &mut Step) -> Option<Turn> {
+pub(super) fn ask_for_turn(step: &mut Step) -> Option<LandingTurn> {
     let onto = target_branch(step);
     let last = step.rivals.iter().filter_map(|rival| rival.ticket).max().unwrap_or(0);
     let ticket = step.team.waves.in_line.as_ref().map_or(last + 1, |place| place.ticket);
@@ -52,12 +52,12 @@ pub(super) fn ask_for_turn(step: &mut Step) -> Option<Turn> {
     if !has_turn {
         step.due_or_schedule(LOOK_AGAIN.after(step.awake));
     }
-    has_turn.then_some(Turn { onto })
+    has_turn.then_some(LandingTurn { onto })
 }
 
 /// For a wave that has just been staged, and so goes on ahead of the line. It has lost its turn only if a rival took
 /// it while this Team was parked.
-pub(super) fn keep_turn(step: &Step) -> Option<Turn> {
+pub(super) fn keep_turn(step: &Step) -> Option<LandingTurn> {
     let onto = target_branch(step);
-    (onto.is_some() || step.rivals.iter().all(|rival| rival.ticket.is_some())).then_some(Turn { onto })
+    (onto.is_some() || step.rivals.iter().all(|rival| rival.ticket.is_some())).then_some(LandingTurn { onto })
 }

@@ -20,7 +20,7 @@ use crate::{
     state::{Status, Task, WaveStep},
 };
 
-/// `nightcrew task land`: queues these tasks, or every accepted one, as a wave.
+/// `task land`: queues these tasks, or every accepted one, as a wave.
 pub fn land(step: &mut Step, names: &[String]) -> Result<Answer, Refusal> {
     let mut ids = task_ids(step, names)?;
     if names.is_empty() {

@@ -52,7 +52,7 @@ pub(super) fn wave_view(step: &Step, ids: &[TaskId]) -> WaveView {
 
 /// Sends the results that the Orchestrator has not read, if they leave it something to do.
 pub(super) fn announce_landings(step: &mut Step) {
-    let in_turn = step.team.manager(Role::Orchestrator).is_some_and(|tab| tab.is_in_a_turn());
+    let in_turn = step.team.open_tab_with_role(Role::Orchestrator).is_some_and(|tab| tab.is_in_a_turn());
     if step.team.waves.ended.is_empty() || in_turn {
         return;
     }

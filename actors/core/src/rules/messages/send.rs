@@ -1,4 +1,4 @@
-//! `nightcrew send`: who may write to whom.
+//! `send`: who may write to whom.
 
 use super::routing::{queue, tell_owner};
 use crate::{

@@ -63,7 +63,7 @@ pub(super) fn is_stopped_by_blockers(step: &Step) -> bool {
         _ => !task.is_final(),
     };
     curator.blockers.iter().any(|blocker| !blocker.is_decided)
-        && team.currently_planned().filter(could_move).all(|task| curator.holds_up(&task.spec.id))
+        && team.currently_planned().filter(could_move).all(|task| curator.blocks(&task.spec.id))
 }
 
 /// Returns whether the owner's choice asks for the plan to be paused.

@@ -21,7 +21,7 @@ use crate::{
 /// Characters of one reply that a round's record keeps.
 const OUTPUT: usize = 16_000;
 
-/// `nightcrew curator run`.
+/// The command `curator run`: starts a round, even if nothing has changed.
 pub(super) fn run_round_now(step: &mut Step) -> Result<Answer, Refusal> {
     if step.team.seat() == Seat::Rules {
         let reason = "The rules orchestrate this Team, so it has no Curator.";
@@ -81,7 +81,7 @@ pub(super) fn advance_round(step: &mut Step) {
     let (since, has_tab) = (round.since, round.has_tab);
     if step.team.plan.state != PlanState::Active {
         end_round(step, RoundOutcome::Ended, cadence, &format!("the plan is {}", step.team.plan.state));
-    } else if has_tab && step.team.manager(Role::Curator).is_none() {
+    } else if has_tab && step.team.open_tab_with_role(Role::Curator).is_none() {
         end_round(step, RoundOutcome::Ended, cadence, "its tab was closed");
     } else if step.team.spending.limited_until(&curator_provider(step).0).is_some() {
         end_round(step, RoundOutcome::Ended, cadence, "its provider is at a usage limit");
@@ -96,7 +96,7 @@ pub(super) fn advance_round(step: &mut Step) {
 pub(super) fn curator_provider(step: &Step) -> (String, Option<String>) {
     let settings = &step.team.config.settings;
     let choice = settings.roles.get(&Role::Curator).cloned().unwrap_or_default();
-    match step.team.manager(Role::Orchestrator).filter(|_| choice.provider.is_none()) {
+    match step.team.open_tab_with_role(Role::Orchestrator).filter(|_| choice.provider.is_none()) {
         Some(tab) => (tab.provider.clone(), choice.model.or(tab.model.clone())),
         None => settings.provider_for(Role::Curator, None),
     }
@@ -164,7 +164,7 @@ pub(super) fn end_round(step: &mut Step, outcome: RoundOutcome, cadence: Cadence
     let kind = if outcome == RoundOutcome::Failed { EventKind::RoundFailed } else { EventKind::RoundEnded };
     step.event(kind, format!("the Curator's round {}: {outcome}, next in {}; {why}", record.number, cadence.wait()));
     step.record(Record::Round(RoundRecord { outcome, cadence, why: why.to_owned(), ..record }));
-    if let Some(id) = step.team.manager(Role::Curator).map(|tab| tab.id) {
+    if let Some(id) = step.team.open_tab_with_role(Role::Curator).map(|tab| tab.id) {
         tabs::close(step, id);
     }
 }

@@ -140,7 +140,7 @@ fn carry_out(step: &mut Step, verdict: Verdict, all: &[Verdict]) -> String {
     let is_repeat = task.is_none() && step.team.curator.reminded.iter().any(|(name, _)| *name == to);
     match task {
         Some(task) if kind == VerdictKind::Blocked => note_blocker(step, task, text),
-        _ if is_blocked || task.as_ref().is_some_and(|task| step.team.curator.holds_up(task)) => {
+        _ if is_blocked || task.as_ref().is_some_and(|task| step.team.curator.blocks(task)) => {
             "not sent: it is blocked"
         }
         _ if is_repeat || !step.team.curator_mut(KEY).reminded.insert((to.clone(), task.clone())) => {

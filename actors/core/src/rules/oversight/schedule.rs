@@ -86,7 +86,7 @@ fn waits_for_the_owner(step: &Step) -> bool {
 
 fn send_heartbeat(step: &mut Step) {
     let digest = prompts::digest(&step.team, step.now);
-    let is_busy = step.team.manager(Role::Orchestrator).is_some_and(|tab| tabs::is_moving(step, tab));
+    let is_busy = step.team.open_tab_with_role(Role::Orchestrator).is_some_and(|tab| tabs::is_moving(step, tab));
     if digest.has_work && !is_busy && step.team.curator.seen_by_beat.as_ref() != Some(&digest.sha256) {
         step.team.curator_mut(KEY).seen_by_beat = Some(digest.sha256);
         // The heartbeat also serves as the standstill reminder.

@@ -67,10 +67,10 @@ fn is_drafting(step: &Step) -> bool {
 
 /// The manager who has to act next.
 fn next_mover(step: &Step) -> Option<TabId> {
-    match step.team.plan.pair.as_ref().map(|pair| &pair.leg) {
+    match step.team.plan.pair.as_ref().map(|pair| &pair.phase) {
         _ if is_drafting(step) => step.team.plan_author(),
         Some(PairPhase::Undelivered { .. } | PairPhase::Executing) => {
-            step.team.manager(Role::Challenger).map(|tab| tab.id)
+            step.team.open_tab_with_role(Role::Challenger).map(|tab| tab.id)
         }
         _ => step.team.leader().map(|tab| tab.id),
     }
@@ -104,7 +104,7 @@ pub fn restart_standstill_clock(step: &mut Step) {
 /// Whether the Orchestrator could do something about the task now.
 fn is_actionable(step: &Step, task: &Task) -> bool {
     if let Some(pair) = &step.team.plan.pair {
-        return matches!(pair.leg, PairPhase::Drafting | PairPhase::Review);
+        return matches!(pair.phase, PairPhase::Drafting | PairPhase::Review);
     }
     let awaits_go = step.team.gos_for(task).any(|go| go.state == GoState::Asked);
     !step.team.is_run_by_rules(task)

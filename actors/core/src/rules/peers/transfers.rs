@@ -18,7 +18,8 @@ use crate::{
 };
 
 fn live_orchestrator(team: &Team) -> Option<&Tab> {
-    team.manager(Role::Orchestrator).filter(|tab| team.is_open() && tab.live().is_some_and(|launch| launch.was_ready))
+    team.open_tab_with_role(Role::Orchestrator)
+        .filter(|tab| team.is_open() && tab.live().is_some_and(|launch| launch.was_ready))
 }
 
 pub fn begin_transfer(step: &mut Step, to: &Team, caller: &Caller, name: &str) -> Result<TabId, Refusal> {

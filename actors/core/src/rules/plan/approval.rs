@@ -49,7 +49,7 @@ pub(super) fn approve(step: &mut Step) -> Result<Answer, Refusal> {
 
 /// The rules Orchestrator approves a draft that has no faults. Otherwise the owner gets a notice that lists them.
 pub fn approve_by_rule(step: &mut Step) {
-    let is_drafting = step.team.manager(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
+    let is_drafting = step.team.open_tab_with_role(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
     if step.team.seat() != Seat::Rules
         || step.team.plan.state != PlanState::Draft
         || step.team.has_no_plan()

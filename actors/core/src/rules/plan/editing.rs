@@ -123,7 +123,7 @@ fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Re
     if (matches!(old.status, Status::Done { .. }) && !only_test) || old.status == Status::Cancelled {
         let hint = "Add a new task instead: `nightcrew plan import FILE`.";
         return Err(
-            Code::WrongStatus.because(format!("Task {id} is {}, so it cannot change.", old.status.word()), hint)
+            Code::WrongStatus.because(format!("Task {id} is {}, so it cannot change.", old.status.kind()), hint)
         );
     }
     if old.attempt.is_some()
@@ -157,7 +157,7 @@ fn too_many_tasks(count: usize) -> Refusal {
 
 /// Tells the Orchestrator of changes that someone else made, once a Planner has finished making them.
 pub fn announce_changes(step: &mut Step) {
-    let drafting = step.team.manager(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
+    let drafting = step.team.open_tab_with_role(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
     if step.team.plan.unannounced && !drafting && !step.team.has_no_plan() {
         step.team.plan_mut(KEY).unannounced = false;
         // A pair's lead needs no message after a pause, since the plan continues by itself.

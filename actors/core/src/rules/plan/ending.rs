@@ -41,7 +41,7 @@ pub fn end_when_settled(step: &mut Step) {
         _ => None,
     };
     // The Orchestrator has been told of the fault, and gets its turn to put it right.
-    if fault.is_some() && team.manager(Role::Orchestrator).is_some_and(|tab| tabs::is_moving(step, tab)) {
+    if fault.is_some() && team.open_tab_with_role(Role::Orchestrator).is_some_and(|tab| tabs::is_moving(step, tab)) {
         return;
     }
     if team.waves.stage_used {

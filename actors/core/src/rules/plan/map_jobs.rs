@@ -10,7 +10,7 @@ use crate::{
     refusal::{Code, Refusal},
     rules::{
         messages,
-        preconditions::{manager_provider, require_agent_seat, require_disk_space, require_unpaused},
+        preconditions::{manager_provider, require_agent_capacity, require_disk_space, require_unpaused},
         step::{Answer, Step},
         tabs, tasks,
     },
@@ -67,7 +67,7 @@ pub fn order_map(step: &mut Step, by: Author, order: MapOrder) -> Result<Answer,
 /// or the rules stays as it is.
 fn fill_the_seat(step: &mut Step) -> Result<(), Refusal> {
     if step.team.plan.seat == Seat::Agent && step.team.seat() != Seat::Agent {
-        require_agent_seat(step)?;
+        require_agent_capacity(step)?;
         tabs::open_manager(step, Role::Orchestrator)?;
         step.event(EventKind::SeatChanged, "an agent has the Orchestrator's seat again");
     }

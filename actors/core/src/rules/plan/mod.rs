@@ -1,7 +1,7 @@
 //! The plan: writing, validating, approving, pausing and ending it. A pair's plan and the Cartographer's jobs too.
 //!
 //! Owns: `plan` (except the fields that `step/ownership.rs` lists under other rooms), each task's `spec`, and
-//! `spending.has_paused`.
+//! `spending.has_paused_plan`.
 //!
 //! - An approved plan has no faults. An edit that would give it one is refused whole.
 //! - Only the owner resumes a plan that the owner has paused.

@@ -1,6 +1,6 @@
 //! A pair's challenger starts each task in the plan's order, and reports on it.
 
-use super::pair_handoff::{current_leg, pair_mut};
+use super::pair_handoff::{current_phase, pair_mut};
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},
@@ -33,7 +33,7 @@ pub(super) fn start_pair_task(step: &mut Step, id: TaskId) -> Result<Answer, Ref
         ));
     }
     match current_task(step)
-        .filter(|_| current_leg(step) == Some(&PairPhase::Executing))
+        .filter(|_| current_phase(step) == Some(&PairPhase::Executing))
         .map(|task| (&task.spec.id, &task.status))
     {
         None => {
@@ -94,7 +94,7 @@ fn take_report(step: &mut Step, id: &TaskId, by: Author, claim: Claim) {
     );
     pair_mut(step).corrections = 0;
     if kind != ClaimKind::Done || current_task(step).is_none() {
-        pair_mut(step).leg = PairPhase::Testing;
+        pair_mut(step).phase = PairPhase::Testing;
     }
 }
 

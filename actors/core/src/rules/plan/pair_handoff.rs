@@ -27,8 +27,8 @@ pub(super) fn pair_mut(step: &mut Step) -> &mut Pair {
     step.team.plan_mut(KEY).pair.as_mut().expect("the Team is a pair")
 }
 
-pub(super) fn current_leg(step: &Step) -> Option<&PairPhase> {
-    step.team.plan.pair.as_ref().map(|pair| &pair.leg)
+pub(super) fn current_phase(step: &Step) -> Option<&PairPhase> {
+    step.team.plan.pair.as_ref().map(|pair| &pair.phase)
 }
 
 /// Clears the plan that has ended. Its reports stay as records, and its events in the log.
@@ -38,7 +38,7 @@ pub(super) fn begin_next_plan(step: &mut Step, by: &Author, has_goal: bool) -> R
         let hint = "Say what stands in the way with `nightcrew send owner TEXT`. The owner's answer renews the budget.";
         return Err(Code::BudgetSpent.because(format!("{failed} plans in a row have failed (retries.bounce)."), hint));
     }
-    pair_mut(step).leg = PairPhase::Drafting;
+    pair_mut(step).phase = PairPhase::Drafting;
     notices::close(step, &Subject::Plan);
     step.team.plan_mut(KEY).state = PlanState::Draft;
     step.team.plan_mut(KEY).spec.clear();
@@ -57,16 +57,19 @@ pub fn renew_pair_budget(step: &mut Step, tab: TabId) {
 }
 
 pub fn advance_pair(step: &mut Step) {
-    let Some((leg, challenger)) = current_leg(step).cloned().zip(step.team.manager(Role::Challenger)) else { return };
+    let Some((phase, challenger)) = current_phase(step).cloned().zip(step.team.open_tab_with_role(Role::Challenger))
+    else {
+        return;
+    };
     let (id, is_free) = (challenger.id, tabs::has_nothing_to_do(step, challenger));
     // Wait for the challenger's turn to end, so that changes after its last report are tested too. After a blocked or
     // failed task there is no such wait.
     let is_tidying_up = challenger.live().is_some_and(|launch| launch.activity == Activity::Working && !launch.overdue)
         && step.team.planned().all(|task| matches!(task.status, Status::InReview { .. }));
-    match (step.team.plan.state, leg) {
+    match (step.team.plan.state, phase) {
         (PlanState::Active, PairPhase::Drafting) => {
             let pair = pair_mut(step);
-            (pair.leg, pair.corrections) = (PairPhase::Undelivered { error: None }, 0);
+            (pair.phase, pair.corrections) = (PairPhase::Undelivered { error: None }, 0);
             advance_pair(step);
         }
         (PlanState::Active, PairPhase::Undelivered { error: None }) if is_free && !is_checking_access(step) => {
@@ -85,10 +88,10 @@ pub fn advance_pair(step: &mut Step) {
             test_reports(step)
         }
         // Wait until the lead is idle before telling the owner, since it may still write another plan.
-        (PlanState::Failed, leg)
-            if leg != PairPhase::Drafting && !step.team.leader().is_some_and(|lead| tabs::is_moving(step, lead)) =>
+        (PlanState::Failed, phase)
+            if phase != PairPhase::Drafting && !step.team.leader().is_some_and(|lead| tabs::is_moving(step, lead)) =>
         {
-            pair_mut(step).leg = PairPhase::Drafting;
+            pair_mut(step).phase = PairPhase::Drafting;
             notices::raise(step, Subject::Plan, prompts::pair_failed(&step.team));
         }
         _ => {}
@@ -100,7 +103,7 @@ fn is_checking_access(step: &Step) -> bool {
 }
 
 pub fn access_checked(step: &mut Step, challenger: TabId, result: Result<(), ProgramFailure>) {
-    if current_leg(step) != Some(&PairPhase::Undelivered { error: None })
+    if current_phase(step) != Some(&PairPhase::Undelivered { error: None })
         || step.team.plan.state != PlanState::Active
         || step.team.tabs[&challenger].live().is_none()
     {
@@ -110,10 +113,10 @@ pub fn access_checked(step: &mut Step, challenger: TabId, result: Result<(), Pro
         let text = format!(
             "The plan is not delivered, since the challenger lacks full access: {why}\nWith retry it is started again, in its conversation."
         );
-        pair_mut(step).leg = PairPhase::Undelivered { error: Some(why) };
+        pair_mut(step).phase = PairPhase::Undelivered { error: Some(why) };
         return notices::raise(step, Subject::Access, text);
     }
-    pair_mut(step).leg = PairPhase::Executing;
+    pair_mut(step).phase = PairPhase::Executing;
     step.event(EventKind::PlanDelivered, "the plan goes to the challenger");
     messages::queue(
         step,
@@ -126,8 +129,12 @@ pub fn access_checked(step: &mut Step, challenger: TabId, result: Result<(), Pro
 }
 
 pub fn check_access_again(step: &mut Step) {
-    pair_mut(step).leg = PairPhase::Undelivered { error: None };
-    step.team.manager(Role::Challenger).map(|tab| tab.id).into_iter().for_each(|id| tabs::relaunch(step, id));
+    pair_mut(step).phase = PairPhase::Undelivered { error: None };
+    step.team
+        .open_tab_with_role(Role::Challenger)
+        .map(|tab| tab.id)
+        .into_iter()
+        .for_each(|id| tabs::relaunch(step, id));
 }
 
 /// Runs the gates of every reported task. That waits until now because the challenger has stopped changing the
@@ -153,9 +160,10 @@ fn test_reports(step: &mut Step) {
 
 /// The gates have changed, so results that wait for a verdict no longer count.
 pub fn test_pair_again(step: &mut Step) {
-    if matches!(current_leg(step), Some(PairPhase::Testing | PairPhase::Review)) && !step.team.plan.state.has_ended() {
+    if matches!(current_phase(step), Some(PairPhase::Testing | PairPhase::Review)) && !step.team.plan.state.has_ended()
+    {
         step.abandon_effects(|effect| matches!(effect, Effect::Test { .. }));
-        pair_mut(step).leg = PairPhase::Testing;
+        pair_mut(step).phase = PairPhase::Testing;
     }
 }
 
@@ -163,7 +171,7 @@ pub fn reports_tested(step: &mut Step, results: Vec<(TaskId, Vec<Check>)>) {
     for (id, checks) in results {
         tasks::record_checks(step, &id, checks);
     }
-    pair_mut(step).leg = PairPhase::Review;
+    pair_mut(step).phase = PairPhase::Review;
     step.event(EventKind::ReviewRequested, "the lead is asked for its verdicts");
     messages::tell_seat(step, Author::Host, MessageKind::Review, None, prompts::pair_review(&step.team));
 }

@@ -2,7 +2,7 @@
 
 use super::{
     KEY,
-    pair_handoff::{current_leg, pair_mut},
+    pair_handoff::{current_phase, pair_mut},
 };
 use crate::{
     api::EventKind,
@@ -55,7 +55,7 @@ pub(super) fn verify_pair_task(
 }
 
 fn require_verdict_due(step: &Step, id: &TaskId) -> Result<(), Refusal> {
-    if current_leg(step) != Some(&PairPhase::Review) {
+    if current_phase(step) != Some(&PairPhase::Review) {
         return Err(Code::NotReady.because(
             "The challenger has not finished.",
             "End your turn; the review request comes as a message. See `nightcrew why`.",
@@ -129,8 +129,8 @@ fn fail_plan(step: &mut Step, id: &TaskId, reason: String) {
     );
     step.abandon_effects(|effect| matches!(effect, Effect::Test { .. }));
     notices::close(step, &Subject::Access);
-    if let Some(id) = step.team.manager(Role::Challenger).map(|tab| tab.id)
-        && current_leg(step) == Some(&PairPhase::Executing)
+    if let Some(id) = step.team.open_tab_with_role(Role::Challenger).map(|tab| tab.id)
+        && current_phase(step) == Some(&PairPhase::Executing)
     {
         tabs::forget_unfinished(step, id, |_| true);
         notices::close(step, &Subject::Attention(id));

@@ -44,7 +44,7 @@ pub(super) fn resume(step: &mut Step, by: &Author) -> Result<Answer, Refusal> {
         }
         PlanState::Paused => {
             step.team.plan_mut(KEY).unannounced |=
-                *by == Author::Owner && step.team.manager(Role::Orchestrator).is_some()
+                *by == Author::Owner && step.team.open_tab_with_role(Role::Orchestrator).is_some()
         }
         PlanState::Failed => step.team.plan_mut(KEY).release = None,
     }

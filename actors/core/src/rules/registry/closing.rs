@@ -27,7 +27,7 @@ pub struct CloseOrder {
     pub caller: Caller,
     pub scope: Scope,
     pub force: bool,
-    /// The [`Inventory::stakes`] of the preview that the owner agreed to, if there was one.
+    /// The [`Inventory::affected`] of the preview that the owner agreed to, if there was one.
     pub agreed: Option<Vec<String>>,
     pub workspace: Workspace,
 }
@@ -122,7 +122,7 @@ pub fn close(
         state: CloseState::Closing,
         ..preview_close(order, &teams, now)?
     };
-    if order.agreed.as_ref().is_some_and(|agreed| inventory.stakes().iter().any(|stake| !agreed.contains(stake))) {
+    if order.agreed.as_ref().is_some_and(|agreed| inventory.affected().iter().any(|stake| !agreed.contains(stake))) {
         let reason = "Nothing is closed, since a Team or a Worker has started that the preview did not show.";
         return Err(Code::NeedsConfirmation.because(reason, "Run the command again, to see it."));
     }

@@ -131,7 +131,7 @@ fn in_review<'a>(step: &'a Step, id: &TaskId, verb: &str) -> Result<&'a Task, Re
 fn require_attempt(step: &Step, task: &Task, named: Option<u32>) -> Result<(), Refusal> {
     let (id, current) = (&task.spec.id, task.attempts);
     let hint = format!("Read `nightcrew task show {id}`, then repeat the verdict with --attempt {current}.");
-    let unread = step.team.manager(Role::Orchestrator).is_some_and(|tab| {
+    let unread = step.team.open_tab_with_role(Role::Orchestrator).is_some_and(|tab| {
         let is_sent = |message| tab.delivery.as_ref().is_some_and(|delivery| delivery.messages.contains(message));
         let mut reports = step.team.queued_for(tab.id).filter(|message| message.kind == MessageKind::Report);
         reports.any(|message| message.task.as_ref() == Some(id) && !is_sent(&message.id))

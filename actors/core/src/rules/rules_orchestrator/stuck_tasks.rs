@@ -35,7 +35,7 @@ fn what_stops(step: &Step, task: &Task) -> Option<String> {
         // The failure ends the task's run, which has a notice of its own.
         Status::Failed { .. } if task.run_number().is_some() => return None,
         Status::Blocked { .. } | Status::Failed { .. } => {
-            return Some(format!("is {}: {}", task.status.word(), detail()));
+            return Some(format!("is {}: {}", task.status.kind(), detail()));
         }
         Status::Pending
             if let Err(Refusal { code: Code::PeerUnreachable, message, .. }) = peers::place_for(step, &task.spec)

@@ -38,7 +38,7 @@ pub fn start_commands(step: &mut Step) {
 fn send_order(step: &mut Step, id: TabId) {
     let tab = &step.team.tabs[&id];
     let (Some(shell), Some(nonce)) = (&tab.shell, tab.live().map(|launch| launch.nonce.clone())) else { return };
-    if shell.told.as_ref() == Some(&nonce) && (shell.current.is_some() || shell.queue.is_empty()) {
+    if shell.synced_launch.as_ref() == Some(&nonce) && (shell.current.is_some() || shell.queue.is_empty()) {
         return;
     }
     let (revision, canonical) = (step.next_number(), step.team.config.canonical());
@@ -47,7 +47,7 @@ fn send_order(step: &mut Step, id: TabId) {
         let health = Health::Unproven { tries: 0, next_try: Moment::default(), is_overdue: false };
         shell.current = shell.queue.pop_front().map(|run| CurrentRun { run, started: None, health });
     }
-    shell.told = Some(nonce);
+    shell.synced_launch = Some(nonce);
     let run = shell.current.as_ref().map(|current| (current.run.id, current.run.command.clone()));
     let is_crons = shell.current.as_ref().is_some_and(|current| matches!(current.run.caller, Author::Cron(_)));
     let order = ShellOrder {

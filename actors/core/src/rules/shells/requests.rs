@@ -63,7 +63,7 @@ pub fn create(
         queue,
         current: None,
         typed: None,
-        told: None,
+        synced_launch: None,
         last: None,
         failure: None,
         awaited,
@@ -195,7 +195,7 @@ fn rerun(step: &mut Step, by: Author, name: &str) -> Result<Answer, Refusal> {
 fn set_timeout(step: &mut Step, by: &Author, name: &str, bound: Option<Wait>) -> Result<Answer, Refusal> {
     let id = own_shell(step, by, name)?;
     let shell = shell_mut(step, id);
-    (shell.bound, shell.told) = (bound, None);
+    (shell.bound, shell.synced_launch) = (bound, None);
     let text = bound.map_or("commands have no bound".to_owned(), |bound| format!("commands are bound to {bound}"));
     step.tab_event(id, EventKind::BoundChanged, text);
     Ok(Answer::Tab(id))

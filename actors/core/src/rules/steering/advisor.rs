@@ -59,7 +59,7 @@ pub fn run_advisor(step: &mut Step) {
     let advised =
         step.team.tabs.current().values().find(|tab| is_being_advised(tab)).map(|tab| tab.steering.next.clone());
     let limit = step.team.config.settings.timeouts.suggestion;
-    match (advised, step.team.manager(Role::Advisor).map(|tab| tab.id)) {
+    match (advised, step.team.open_tab_with_role(Role::Advisor).map(|tab| tab.id)) {
         (Some(_), None) => fail_suggestion(step, "its tab was closed"),
         (Some(_), _) if step.team.spending.is_spent => fail_suggestion(step, "the Team's budget is spent"),
         (Some(Suggestion::Analyzing { since: Some(since), .. }), _) if step.due_or_schedule(limit.after(since)) => {
@@ -88,7 +88,7 @@ fn advise(step: &mut Step, id: TabId) {
         Role::Advisor,
         Some(&TaskSpec { provider: choice.provider, model: choice.model, ..TaskSpec::default() }),
     );
-    let (question, revision) = (prompts::question(&step.team, tab, &reply), tab.steering.revision);
+    let (question, revision) = (prompts::advisor_question(&step.team, tab, &reply), tab.steering.revision);
     step.team.steering_mut(KEY, id).next = Suggestion::Analyzing { reply, revision, since: Some(step.awake) };
     if step.team.spending.is_spent {
         return fail_suggestion(step, "the Team's budget is spent");
@@ -131,7 +131,11 @@ fn conclude(step: &mut Step, result: impl Fn(u64) -> Suggestion) {
         }
         step.tab_event(id, EventKind::SuggestionChanged, text);
     }
-    step.team.manager(Role::Advisor).map(|tab| tab.id).into_iter().for_each(|advisor| tabs::close(step, advisor));
+    step.team
+        .open_tab_with_role(Role::Advisor)
+        .map(|tab| tab.id)
+        .into_iter()
+        .for_each(|advisor| tabs::close(step, advisor));
 }
 
 #[cfg(test)]

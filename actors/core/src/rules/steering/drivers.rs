@@ -54,7 +54,7 @@ pub fn disarm_all(step: &mut Step) {
 /// An agent that waits for a report, a verdict or a command's result does not count as idle.
 fn has_fallen_idle(step: &Step, tab: &Tab) -> bool {
     let team = &step.team;
-    let waits = match (tab.role, team.plan.pair.as_ref().map(|pair| &pair.leg)) {
+    let waits = match (tab.role, team.plan.pair.as_ref().map(|pair| &pair.phase)) {
         (
             Role::Lead | Role::Challenger,
             Some(PairPhase::Undelivered { .. } | PairPhase::Executing | PairPhase::Testing),

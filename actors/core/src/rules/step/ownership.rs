@@ -106,7 +106,7 @@ owners! { team;
     Plan {
         plan_mut() -> Plan = team.plan;
         spec_mut(id: &TaskId) -> TaskSpec = team.tasks[id].spec;
-        paused_by_budget_mut() -> bool = team.spending.has_paused;
+        paused_by_budget_mut() -> bool = team.spending.has_paused_plan;
     }
     Blueprints {
         blueprints_mut() -> Table<String, Blueprint> = team.blueprints;

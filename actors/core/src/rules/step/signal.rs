@@ -6,7 +6,7 @@
 use crate::ids::{TabId, TaskId};
 
 pub enum Signal {
-    /// `nightcrew send` is about to queue a message for the tab.
+    /// `send` is about to queue a message for the tab.
     MessageSent(TabId),
     /// The owner has written to the tab of this name, or typed at its terminal.
     OwnerWroteTo(String),

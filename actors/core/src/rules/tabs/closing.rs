@@ -15,7 +15,7 @@ use crate::{
     state::{Author, Effect, Remote, Role, Status, Subject, TabAction, Wanted},
 };
 
-/// For `nightcrew tab close`. Refuses to end work in progress without confirmation.
+/// For `tab close`. Refuses to end work in progress without confirmation.
 pub fn find_closable(step: &Step, by: &Author, name: &str, confirmed: bool) -> Result<TabId, Refusal> {
     let tab = step.team.tab_named(name)?;
     let (id, role) = (tab.id, tab.role);

@@ -63,7 +63,7 @@ fn start_launch(step: &mut Step, id: TabId) {
         nonce,
         started_at: step.awake,
         folder: tab.folder.clone(),
-        held: false,
+        holder_started: false,
         pid: None,
         cursor: 0,
         was_ready: false,
@@ -91,7 +91,7 @@ pub fn relaunch(step: &mut Step, id: TabId) {
 pub fn stop(step: &mut Step, id: TabId) {
     let Some(launch) = step.team.tabs_mut(KEY)[&id].launch.as_mut().filter(|launch| !launch.stopping) else { return };
     launch.stopping = true;
-    if launch.held {
+    if launch.holder_started {
         start_action(step, id, TabAction::Stop);
     }
     notices::close(step, &Subject::Permission(id));
@@ -121,7 +121,7 @@ pub fn launch_attempted(step: &mut Step, id: TabId, result: Result<(), LaunchFai
 
 fn holder_started(step: &mut Step, id: TabId) {
     let Some(launch) = &mut step.team.tabs_mut(KEY)[&id].launch else { return };
-    launch.held = true;
+    launch.holder_started = true;
     if launch.stopping {
         start_action(step, id, TabAction::Stop);
     }

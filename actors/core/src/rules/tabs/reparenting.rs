@@ -48,7 +48,8 @@ pub fn take_in(step: &mut Step, moved: Tab) {
 
 /// Makes the Orchestrator the Worker's parent, or the owner if the Orchestrator has closed meanwhile.
 pub fn hand_to_orchestrator(step: &mut Step, id: TabId) {
-    let parent = step.team.manager(Role::Orchestrator).map_or(Author::Owner, |tab| Author::Tab(tab.name.clone()));
+    let parent =
+        step.team.open_tab_with_role(Role::Orchestrator).map_or(Author::Owner, |tab| Author::Tab(tab.name.clone()));
     let tab = &mut step.team.tabs_mut(KEY)[&id];
     tab.taskless = tab.taskless.take().map(|taskless| TasklessWork { parent: parent.clone(), ..taskless });
     tab.asked_by = tab.asked_by.take().map(|_| parent.clone());

@@ -79,7 +79,7 @@ pub fn forget_conversation(step: &mut Step, id: TabId) {
     step.team.tabs_mut(KEY)[&id].memory = Memory::Cleared;
 }
 
-/// `nightcrew tab interrupt`.
+/// The command `tab interrupt`: ends the turn in progress, and keeps the conversation.
 pub fn interrupt(step: &mut Step, name: &str) -> Result<Answer, Refusal> {
     let runner = step.team.find_open_tab(name).filter(|tab| tab.runs_a_command());
     let tab = runner.map_or_else(|| step.team.open_agent_named(name), Ok)?;

@@ -56,7 +56,11 @@ pub fn cartographer_for(step: &mut Step, id: &TaskId) -> TabId {
     let spec = &step.team.tasks[id].spec;
     let (provider, model) = step.team.config.settings.provider_for(Role::Cartographer, Some(spec));
     let (names_provider, names_model) = (spec.provider.is_some(), spec.model.is_some());
-    match step.team.manager(Role::Cartographer).map(|tab| (tab.id, tab.provider == provider || !names_provider)) {
+    match step
+        .team
+        .open_tab_with_role(Role::Cartographer)
+        .map(|tab| (tab.id, tab.provider == provider || !names_provider))
+    {
         Some((tab, true)) => {
             if names_model {
                 step.team.tabs_mut(KEY)[&tab].model = model;

@@ -22,7 +22,8 @@ use crate::{
     rules::{
         peers,
         preconditions::{
-            known_provider, require_agent_seat, require_budget, require_disk_space, require_free_to_move, wrong_status,
+            known_provider, require_agent_capacity, require_budget, require_disk_space, require_free_to_move,
+            wrong_status,
         },
         step::{Answer, Step},
         tabs,
@@ -48,7 +49,7 @@ pub(super) fn dispatch(step: &mut Step, id: TaskId, by: &Author, note: Option<St
             }
             _ => format!("Its report is pushed to you. To see where it stands: `nightcrew task show {id}`."),
         };
-        let reason = format!("Task {id} is {} and held by {}.", task.status.word(), worker.name);
+        let reason = format!("Task {id} is {} and held by {}.", task.status.kind(), worker.name);
         return Err(Code::AlreadyDispatched.because(reason, hint));
     }
     require_startable(step, &id)?;
@@ -58,7 +59,7 @@ pub(super) fn dispatch(step: &mut Step, id: TaskId, by: &Author, note: Option<St
     grant_retry(step, &id, by)?;
     finish_attempt(step, &id, Wanted::Closed);
     if step.team.tasks[&id].spec.peer.is_none() {
-        require_agent_seat(step)?;
+        require_agent_capacity(step)?;
     }
     let worker = match step.team.tasks[&id].origin {
         TaskOrigin::Map => tabs::cartographer_for(step, &id),
@@ -101,7 +102,7 @@ pub(super) fn require_startable(step: &Step, id: &TaskId) -> Result<(), Refusal>
     if task.origin == TaskOrigin::Map {
         let other = step
             .team
-            .manager(Role::Cartographer)
+            .open_tab_with_role(Role::Cartographer)
             .and_then(|tab| step.team.task_held_by(tab))
             .filter(|held| held.spec.id != *id);
         return other.map_or(Ok(()), |other| {
@@ -146,7 +147,7 @@ fn wait_for_go(step: &mut Step, id: TaskId) -> Result<Answer, Refusal> {
 }
 
 /// Another Team does not announce that it has closed an agent, so `max_agents` is checked again this often.
-const LOOK_FOR_A_SEAT: Wait = Wait::seconds(5);
+const RECHECK_CAPACITY: Wait = Wait::seconds(5);
 
 /// The host starts a task by itself. Returns false if it has to wait, or was blocked.
 pub fn start_if_possible(step: &mut Step, id: &TaskId) -> bool {
@@ -161,8 +162,8 @@ pub fn start_if_possible(step: &mut Step, id: &TaskId) -> bool {
     if require_budget(step).is_err() || require_startable(step, id).is_err() {
         return false;
     }
-    if !has_worker && spec.peer.is_none() && require_agent_seat(step).is_err() {
-        step.due_or_schedule(LOOK_FOR_A_SEAT.after(step.awake));
+    if !has_worker && spec.peer.is_none() && require_agent_capacity(step).is_err() {
+        step.due_or_schedule(RECHECK_CAPACITY.after(step.awake));
         return false;
     }
     let started = match has_worker {

@@ -60,9 +60,9 @@ pub(super) fn give_up(step: &mut Step, task: &TaskId, worker: TabId, status: Sta
         Status::Failed { .. } => (EventKind::TaskFailed, MessageKind::TaskFailed),
         _ => (EventKind::TaskBlocked, MessageKind::TaskBlocked),
     };
-    let text = prompts::gave_up(task, status.word(), account, is_spent(step, task));
+    let text = prompts::gave_up(task, status.kind(), account, is_spent(step, task));
     let team = &step.team.config.name;
-    let detail = format!("{}: {account}\nTo try again: `nightcrew task respawn {task} --team {team}`", status.word());
+    let detail = format!("{}: {account}\nTo try again: `nightcrew task respawn {task} --team {team}`", status.kind());
     set_phase(step, task, Phase::Handed { session: step.team.tabs[&worker].session.clone(), launch: None });
     transition(step, task, Transition::to(status, event, detail).with_notice());
     messages::tell_seat(step, Author::Host, kind, Some(task.clone()), text);

@@ -14,7 +14,7 @@ use crate::{
     input::{Checked, LaneFailure, UnusableLane},
     prompts,
     rules::{
-        gates::{self, RUN_GATE},
+        gates::{self, RUN_GATE, TEST_GATE},
         messages,
         step::Step,
     },
@@ -105,7 +105,7 @@ pub fn check_again(step: &mut Step, id: &TaskId) {
     let (Status::InReview { .. }, Some(report)) = (&task.status, task.report.clone()) else { return };
     let note = "its gates were edited after this result was checked".to_owned();
     task.checks.retain(|check| check.gate == RUN_GATE);
-    task.checks.push(Check::new("test", &task.spec.test, false, note));
+    task.checks.push(Check::new(TEST_GATE, &task.spec.test, false, note));
     if task.attempt.is_some() {
         request_boundary_check(step, id);
         set_phase(step, id, Phase::Checking(report.claim));

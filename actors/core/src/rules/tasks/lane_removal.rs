@@ -33,7 +33,7 @@ pub fn remove_lane(step: &mut Step, id: &TaskId) {
     }
 }
 
-/// `nightcrew lane clean`: tries again to remove every lane that was kept.
+/// `lane clean`: tries again to remove every lane that was kept.
 pub fn clean_lanes(step: &mut Step, checkout: bool) {
     if checkout && step.team.is_at_rest() {
         step.start_effect(Effect::RemoveCanonical);

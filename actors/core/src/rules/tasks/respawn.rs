@@ -15,7 +15,7 @@ use crate::{
     refusal::{Code, Refusal},
     rules::{
         messages, peers,
-        preconditions::{require_agent_seat, require_approved, wrong_status},
+        preconditions::{require_agent_capacity, require_approved, wrong_status},
         step::{Answer, Step},
         tabs,
     },
@@ -77,7 +77,7 @@ pub fn respawn(step: &mut Step, id: TaskId, by: &Author, note: Option<String>) -
         return Err(Code::WorkerBusy.because(reason, format!("See `nightcrew task show {id}`.")));
     }
     if tab.down == Some(Down::Parked) && tab.remote.is_none() {
-        require_agent_seat(step)?;
+        require_agent_capacity(step)?;
     }
     // Ending a Worker's turn counts as a failure. Otherwise a hung Worker could be restarted for ever.
     let is_cut_off = tab.is_in_a_turn() && *by != Author::Owner;
@@ -111,7 +111,7 @@ fn take_up_again(
     require_startable(step, &id)?;
     grant_retry(step, &id, by)?;
     if step.team.tabs[&worker].down == Some(Down::Parked) && step.team.tabs[&worker].remote.is_none() {
-        require_agent_seat(step)?;
+        require_agent_capacity(step)?;
     }
     keep_note(step, &id, by, note)?;
     move_into_lane(step, &id, worker);

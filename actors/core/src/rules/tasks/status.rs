@@ -48,7 +48,7 @@ pub fn transition(step: &mut Step, id: &TaskId, change: Transition) {
             true => (task.started_at.or(Some(step.now)), None),
             false => (task.started_at, task.started_at.and(task.stopped_at.or(Some(step.now)))),
         };
-    if before.word() != step.team.tasks[id].status.word() || change.kind == EventKind::TaskDispatched {
+    if before.kind() != step.team.tasks[id].status.kind() || change.kind == EventKind::TaskDispatched {
         oversight::allow_reminders_of(step, id);
     }
     step.abandon_effects(
@@ -112,7 +112,7 @@ pub fn reopen(step: &mut Step, id: &TaskId, why: &str) {
 /// What a blocked or failed task was stopped by, as the end of a sentence. Empty for any other task.
 pub(super) fn former_obstacle(task: &Task) -> String {
     match &task.status {
-        Status::Blocked { reason } | Status::Failed { reason } => format!("; it was {}: {reason}", task.status.word()),
+        Status::Blocked { reason } | Status::Failed { reason } => format!("; it was {}: {reason}", task.status.kind()),
         _ => String::new(),
     }
 }

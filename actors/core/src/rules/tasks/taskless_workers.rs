@@ -7,7 +7,7 @@ use crate::{
     refusal::{Code, Refusal},
     rules::{
         messages, peers,
-        preconditions::{known_provider, require_agent_seat, require_budget},
+        preconditions::{known_provider, require_agent_capacity, require_budget},
         step::{Answer, Step},
         tabs,
     },
@@ -38,7 +38,7 @@ pub(super) fn start_worker(
     let id = match remote {
         Some(remote) => peers::open_worker(step, remote, spec.model, false),
         None => {
-            require_agent_seat(step)?;
+            require_agent_capacity(step)?;
             tabs::open(step, Role::Worker, provider, model, step.team.config.canonical())
         }
     };

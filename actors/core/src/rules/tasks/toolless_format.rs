@@ -5,7 +5,7 @@ use crate::{
     state::{ClaimKind, Edit},
 };
 
-pub(super) struct Handed {
+pub(super) struct ParsedReport {
     pub kind: ClaimKind,
     pub summary: String,
     pub edits: Vec<Edit>,
@@ -27,7 +27,7 @@ fn fence(line: &str) -> usize {
 }
 
 /// `None` for a reply that is only an answer. A fault completes the sentence "Your reply ...".
-pub(super) fn parse_reply(reply: &str) -> Result<Option<Handed>, String> {
+pub(super) fn parse_reply(reply: &str) -> Result<Option<ParsedReport>, String> {
     let (mut lines, mut edits) = (reply.lines(), Vec::<Edit>::new());
     while let Some(line) = lines.next() {
         let Some((word, rest)) = mark(line) else {
@@ -50,7 +50,7 @@ pub(super) fn parse_reply(reply: &str) -> Result<Option<Handed>, String> {
             if summary.iter().any(|line| mark(line).is_some()) {
                 return Err("has a NIGHTCREW line after its report, which has to come last".into());
             }
-            return Ok(Some(Handed { kind, summary: summary.join("\n").trim().to_owned(), edits }));
+            return Ok(Some(ParsedReport { kind, summary: summary.join("\n").trim().to_owned(), edits }));
         }
         let text = (word == "file")
             .then(|| block(&mut lines).ok_or(format!("has no whole fenced block for {rest}")))
@@ -92,7 +92,7 @@ mod tests {
         fn any_reply_is_read_alike_with_either_line_end_and_hands_in_only_what_it_marks(
             reply in "((NIGHTCREW (FILE|DELETE) [a-c./]{0,3}|NIGHTCREW REPORT (done|blocked)|`{2,4}|\\PC{0,6})\n){0,8}"
         ) {
-            let paths = |handed: Handed| (handed.summary, handed.edits.into_iter().map(|edit| (edit.path, edit.text)).collect::<Vec<_>>());
+            let paths = |handed: ParsedReport| (handed.summary, handed.edits.into_iter().map(|edit| (edit.path, edit.text)).collect::<Vec<_>>());
             let [unix, windows] = [reply.clone(), reply.replace('\n', "\r\n")].map(|reply| parse_reply(&reply).map(|handed| handed.map(paths)));
             prop_assert!(!matches!(unix, Ok(Some(_))) || reply.contains("NIGHTCREW REPORT"));
             prop_assert_eq!(unix, windows);
@@ -110,7 +110,7 @@ mod tests {
     fn files_and_the_report_are_read_whatever_the_line_ends_and_the_case() {
         let reply = "Here it is.\nNIGHTCREW FILE ./a b.md\n\n````md\n```\nNIGHTCREW REPORT blocked\n````\n\nNightcrew delete old\nNIGHTCREW REPORT Done\nWrote it.\n";
         for reply in [reply.to_owned(), reply.replace('\n', "\r\n")] {
-            let Handed { kind, summary, edits } = parse_reply(&reply).unwrap().unwrap();
+            let ParsedReport { kind, summary, edits } = parse_reply(&reply).unwrap().unwrap();
             let edits: Vec<_> = edits.iter().map(|edit| (edit.path.as_str(), edit.text.as_deref())).collect();
             assert_eq!((kind, summary.as_str()), (ClaimKind::Done, "Wrote it."));
             assert_eq!(edits, [("a b.md", Some("```\nNIGHTCREW REPORT blocked\n")), ("old", None)]);

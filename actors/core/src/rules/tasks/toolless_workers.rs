@@ -3,7 +3,7 @@
 use super::KEY;
 use super::{
     reports::{correct_turn, judge_turn, keep_refused_report, store_report},
-    toolless_format::{Handed, parse_reply},
+    toolless_format::{ParsedReport, parse_reply},
 };
 use crate::{
     api::Caller,
@@ -56,7 +56,7 @@ pub fn read_toolless_reply(step: &mut Step, id: TabId, reply: &str) -> Option<To
         Ok(None) if reply.trim().is_empty() => return Some(ToollessReply::Fault("was empty".into())),
         Ok(None) => return Some(ToollessReply::Answer),
         Err(fault) => (ClaimKind::Done, fault),
-        Ok(Some(Handed { kind, summary, edits })) => match &paths_outside_the_boundary(&spec, &edits)[..] {
+        Ok(Some(ParsedReport { kind, summary, edits })) => match &paths_outside_the_boundary(&spec, &edits)[..] {
             [] => match store_report(step, &caller, Claim { kind, summary, at: None }) {
                 Ok(_) => {
                     keep_edits(step, &task, if kind == ClaimKind::Done { edits } else { Vec::new() });

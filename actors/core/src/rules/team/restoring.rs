@@ -129,7 +129,7 @@ fn take_lane_back(step: &mut Step, id: &TaskId, on_disk: Option<LaneOnDisk>) -> 
 
 /// The Orchestrator gets a turn only if the close ended attempts that it has to start again.
 fn brief_orchestrator(step: &mut Step, closed_it: bool) {
-    let Some(id) = step.team.manager(Role::Orchestrator).map(|tab| tab.id) else { return };
+    let Some(id) = step.team.open_tab_with_role(Role::Orchestrator).map(|tab| tab.id) else { return };
     if closed_it {
         tabs::forget_unfinished(step, id, |_| true);
     }

@@ -46,7 +46,7 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
         (TurnEnd::Interrupted, _)
             if tab.role == Role::Challenger
                 && !step.team.plan.state.has_ended()
-                && step.team.plan.pair.as_ref().is_some_and(|pair| pair.leg == PairPhase::Executing) =>
+                && step.team.plan.pair.as_ref().is_some_and(|pair| pair.phase == PairPhase::Executing) =>
         {
             notices::raise(
                 step,

@@ -176,7 +176,7 @@ impl World {
                 holder.doing = Doing::Turn(done + 1);
                 let tab = holder.tab;
                 if self.fault(4) {
-                    self.overreach(nonce);
+                    self.try_to_set_own_goal(nonce);
                 }
                 let goes_on = match self.team.tabs[&tab].role {
                     _ if self.team.tabs[&tab].runs_a_command() => false,

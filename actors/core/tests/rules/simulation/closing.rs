@@ -87,7 +87,7 @@ fn lasting(team: &Team) -> Value {
         let status = if task.status == Status::InProgress { &Status::Pending } else { &task.status };
         json!([
             task.spec,
-            status.word(),
+            status.kind(),
             task.accepted_commit(),
             task.attempts,
             task.failures,
@@ -136,7 +136,7 @@ fn lasting(team: &Team) -> Value {
         "tabs": tabs.collect::<Vec<_>>(),
         "crons": crons.collect::<Vec<_>>(),
         "blueprints": team.blueprints.values().map(|each| json!([each.name, each.tasks, each.acceptance, each.is_enabled])).collect::<Vec<_>>(),
-        "cartographer": team.manager(Role::Cartographer).map(|tab| &tab.session),
+        "cartographer": team.open_tab_with_role(Role::Cartographer).map(|tab| &tab.session),
         "waves": team.waves.queue.iter().flatten().filter(|id| is_lasting(&&team.tasks[id])).collect::<Vec<_>>(),
     })
 }

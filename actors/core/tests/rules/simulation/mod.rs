@@ -8,7 +8,6 @@
 //! `NIGHTCREW_SEEDS=20000` runs more seeds, and `NIGHTCREW_SEED=17` runs one and prints its events.
 
 mod agents;
-mod beside;
 mod closing;
 pub mod dice;
 mod invariants;
@@ -17,6 +16,7 @@ mod machine;
 mod outages;
 mod peers;
 mod shells;
+mod side_work;
 mod steering;
 mod trace;
 mod world;
@@ -42,7 +42,7 @@ fn live_through(seed: u64) -> World {
         state.has_ended()
             || state == PlanState::Paused
             || team.notices.values().any(|notice| !notice.subject.only_informs())
-            || team.tasks.values().any(|task| team.curator.holds_up(&task.spec.id)),
+            || team.tasks.values().any(|task| team.curator.blocks(&task.spec.id)),
         "silently stuck: {}",
         world.waits()
     );

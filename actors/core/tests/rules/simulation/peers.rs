@@ -169,7 +169,7 @@ impl Net {
     fn work(&mut self, index: usize) -> bool {
         let team = self.teams[index].clone();
         let unread = team.tabs.values().filter(|tab| !team.is_cut_off(tab)).find_map(|tab| {
-            let launch = tab.launch.as_ref().filter(|launch| launch.held)?;
+            let launch = tab.launch.as_ref().filter(|launch| launch.holder_started)?;
             let fact = self.processes[&launch.nonce].journal.get(launch.cursor as usize)?.clone();
             Some(Input::Fact { tab: tab.id, launch: launch.nonce.clone(), cursor: launch.cursor + 1, fact })
         });

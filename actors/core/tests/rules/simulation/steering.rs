@@ -7,7 +7,7 @@ use nightcrew_core::{
 };
 use serde_json::json;
 
-use super::{beside::request, world::World};
+use super::{side_work::request, world::World};
 
 impl World {
     pub fn steer(&mut self) {
@@ -26,7 +26,7 @@ impl World {
     }
 
     /// An agent tries to change its own goal. That may succeed only in a turn that the owner began.
-    pub fn overreach(&mut self, nonce: &Nonce) {
+    pub fn try_to_set_own_goal(&mut self, nonce: &Nonce) {
         let holder = &self.holders[nonce];
         let (tab, headers) = (self.team.tabs[&holder.tab].name.clone(), holder.headers.clone());
         let is_owners = headers.iter().all(|header| {
@@ -112,10 +112,10 @@ pub fn check(before: &Team, team: &Team, is_request: bool) {
         assert!(tasks.windows(2).all(|two| two[0].is_final() || !two[1].is_final()), "verdicts are out of order");
         let has_new =
             |kind| team.queue.values().any(|message| message.kind == kind && before.queue.get(&message.id).is_none());
-        let was = &before.plan.pair.as_ref().unwrap().leg;
+        let was = &before.plan.pair.as_ref().unwrap().phase;
         assert_eq!(
             has_new(MessageKind::Review),
-            *was != PairPhase::Review && pair.leg == PairPhase::Review,
+            *was != PairPhase::Review && pair.phase == PairPhase::Review,
             "not one review request"
         );
     }

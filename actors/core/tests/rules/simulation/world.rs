@@ -161,7 +161,7 @@ impl World {
     /// Returns false if nothing is left that could happen.
     pub fn step(&mut self) -> bool {
         if self.fault(8) {
-            self.strike();
+            self.inject_event();
             return true;
         }
         let moves = self.moves();
@@ -191,7 +191,9 @@ impl World {
             .map(|pending| Move::RunEffect(pending.id))
             .chain((0..self.results.len()).map(Move::HandIn))
             .collect();
-        for launch in self.team.tabs.values().filter_map(|tab| tab.launch.as_ref()).filter(|launch| launch.held) {
+        for launch in
+            self.team.tabs.values().filter_map(|tab| tab.launch.as_ref()).filter(|launch| launch.holder_started)
+        {
             let holder = &self.holders[&launch.nonce];
             if holder.journal.len() as u64 > launch.cursor || !holder.is_alive {
                 moves.push(Move::ReadJournal(launch.nonce.clone()));
@@ -229,7 +231,7 @@ impl World {
     }
 
     /// Injects one random outside event: a fault, or a request from the owner.
-    fn strike(&mut self) {
+    fn inject_event(&mut self) {
         let tab = self
             .dice
             .pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>())
