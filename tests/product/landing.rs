@@ -189,7 +189,8 @@ fn a_retried_landing_waits_for_its_turn_and_why_says_whose_it_is() {
     [("a", "true"), ("b", slow)].iter().for_each(|(name, test)| ready_to_land(&lab, name, test));
     let obstacle = lab.write("my repo/a.txt", "the owner's");
     lab.refused("landing_waits", &["task", "land", "--team", "a"]);
-    let mut landing = lab.command("nightcrew", &["task", "land", "--team", "b"]).stdout(Stdio::null()).spawn().unwrap();
+    let mut landing =
+        lab.command(crate::lab::BINARY, &["task", "land", "--team", "b"]).stdout(Stdio::null()).spawn().unwrap();
     lab.await_mark("staging");
     fs::remove_file(obstacle).unwrap();
     until("a's retry is in the line", || {

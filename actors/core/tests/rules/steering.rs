@@ -1,9 +1,9 @@
 //! Tests that goals and pairs start no turn and run no test too early.
 
 use nightcrew_core::{
-    api::{AgentRequest, Code, EventKind, PlanRequest, Request, SteeringRequest},
+    api::{AgentRequest, Code, EventKind, PlanRequest, Request, SettingsRequest, SteeringRequest},
     input::Fact,
-    state::{GoalState, Seat, TurnEnd},
+    state::{GoalState, Measure, PlanState, Seat, TurnEnd},
 };
 use nightcrew_schedules::Wait;
 
@@ -64,4 +64,19 @@ fn a_leads_goal_is_blocked_when_its_plans_keep_failing() {
     bench.end_turn("lead");
     let goal = bench.tab("lead").steering.goal.clone().unwrap();
     assert_eq!((goal.state, goal.rounds), (GoalState::Blocked, 1));
+}
+
+#[test]
+fn a_pairs_plan_that_was_completed_in_a_pause_stays_complete_when_the_pause_would_end() {
+    let mut bench = pair_at_work();
+    bench.ask("challenger", done()).unwrap();
+    bench.end_turn("challenger");
+    let budget = |millis| SettingsRequest::Budget { changes: vec![(Measure::Time, millis)] };
+    bench.ask("owner", budget(Some(1))).unwrap();
+    bench.wait(Wait::seconds(1));
+    assert_eq!(bench.team.plan.state, PlanState::Paused);
+    let pass = PlanRequest::TaskVerify { id: "a".into(), passes: true, note: None, overriding: Some("fine".into()) };
+    bench.ask("owner", pass).unwrap();
+    bench.ask("owner", budget(None)).unwrap();
+    assert_eq!(bench.team.plan.state, PlanState::Complete);
 }

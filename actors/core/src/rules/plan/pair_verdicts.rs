@@ -105,13 +105,21 @@ fn confirm_task(
     );
     if step.team.planned().all(Task::is_final) {
         step.team.plan_mut(KEY).suite = suite;
-        (step.team.plan_mut(KEY).state, *pair_mut(step)) = (PlanState::Complete, Pair::default());
+        *pair_mut(step) = Pair::default();
+        end_as(step, PlanState::Complete);
         step.event(
             EventKind::PlanCompleted,
             format!("plan complete: {} verified", counted(step.team.tasks.len(), "task")),
         );
     }
     Ok(())
+}
+
+/// A verdict can end a paused plan. The pause ends with it, or lifting the pause later would start the plan again.
+fn end_as(step: &mut Step, state: PlanState) {
+    let plan = step.team.plan_mut(KEY);
+    (plan.state, plan.paused_by_owner) = (state, false);
+    *step.team.paused_by_budget_mut(KEY) = false;
 }
 
 fn fail_plan(step: &mut Step, id: &TaskId, reason: String) {
@@ -138,9 +146,7 @@ fn fail_plan(step: &mut Step, id: &TaskId, reason: String) {
             tabs::start_action(step, id, TabAction::Interrupt);
         }
     }
-    let plan = step.team.plan_mut(KEY);
-    (plan.state, plan.paused_by_owner) = (PlanState::Failed, false);
-    *step.team.paused_by_budget_mut(KEY) = false;
+    end_as(step, PlanState::Failed);
     pair_mut(step).failed_plans += 1;
     step.event(EventKind::PlanFailed, format!("plan failed at task {id}"));
 }
