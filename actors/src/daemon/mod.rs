@@ -9,9 +9,11 @@ mod closing;
 mod overviews;
 mod peer_requests;
 mod queries;
+mod who_is_calling;
 
 use std::{rc::Rc, sync::Arc};
 
+use self::who_is_calling::Origin;
 use actix::{Addr, MailboxError};
 use jiff::Timestamp;
 use nightcrew_core::{
@@ -20,7 +22,7 @@ use nightcrew_core::{
         SettingsRequest, TeamChange, view::DaemonView,
     },
     authorize_change,
-    ids::{Nonce, TeamId},
+    ids::TeamId,
     input::Input,
     registry,
     state::{ArchiveKind, Registry, Scope, Team},
@@ -70,38 +72,6 @@ pub struct Daemon {
     capacity: Capacity,
     links: Links,
     callers: Callers,
-}
-
-/// Where a call comes from.
-enum Origin {
-    Owner,
-    Tab(TeamId, Nonce),
-    /// A `setup`, a gate or a git hook that the daemon has started.
-    Job,
-}
-
-impl Origin {
-    /// A process's ancestors count before its token, because it can drop or swap the token.
-    fn of(process_owner: Option<ProcessOwner>, token: Option<String>) -> Result<Self, Refusal> {
-        match (process_owner, token) {
-            (Some(ProcessOwner::Job | ProcessOwner::Daemon), _) => Ok(Self::Job),
-            (Some(ProcessOwner::Launch(token)), _) | (None, Some(token)) => {
-                let (team, nonce) = token.split_once('.').ok_or_else(Caller::launch_ended)?;
-                Ok(Self::Tab(TeamId(team.into()), Nonce(nonce.into())))
-            }
-            (None, None) => Ok(Self::Owner),
-        }
-    }
-
-    /// Who the caller is to the given Team.
-    fn toward(&self, team: Option<&TeamId>) -> Caller {
-        match self {
-            Self::Owner => Caller::Owner,
-            Self::Tab(own, nonce) if Some(own) == team => Caller::Launch(nonce.clone()),
-            Self::Tab(..) => Caller::Stranger,
-            Self::Job => Caller::Job,
-        }
-    }
 }
 
 impl Daemon {

@@ -4,6 +4,7 @@
 //! It handles one input at a time, commit included, and acts only on what is committed. Its state is replaced whole and
 //! never changed in place, and is read again from the store after a panic or a failed commit.
 
+mod awake_clock;
 mod surroundings;
 mod write_path;
 
@@ -24,7 +25,7 @@ use nightcrew_core::{
 use nightcrew_schedules::{Moment, Wait};
 use tokio::sync::{Notify, oneshot, watch};
 
-use self::write_path::Applied;
+use self::{awake_clock::Clock, write_path::Applied};
 pub use self::{
     surroundings::{CheckSurroundings, Installation},
     write_path::{WritePath, batch},
@@ -43,20 +44,6 @@ use crate::{
 
 /// The wait for the next tick after the store has failed.
 const AFTER_A_FAILURE: Wait = Wait::seconds(2);
-
-/// The Team's own clock, which its deadlines refer to. It continues from the reading that was last committed, and
-/// follows the system's monotonic clock, so it stands still while the machine sleeps or no daemon runs.
-#[derive(Clone, Copy)]
-struct Clock {
-    stored: Moment,
-    loaded: Instant,
-}
-
-impl Clock {
-    fn now(self) -> Moment {
-        Wait::millis(u64::try_from(self.loaded.elapsed().as_millis()).unwrap_or(u64::MAX)).after(self.stored)
-    }
-}
 
 /// What every Team's actor is started with.
 #[derive(Clone)]

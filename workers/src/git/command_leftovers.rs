@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Git, Result,
-    lane_removal::DROPPED,
     path_boundary::{set_aside, undo},
+    safe_lane_removal::DROPPED,
 };
 
 /// What becomes of the changes that a command makes to files which git does not ignore.

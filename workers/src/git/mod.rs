@@ -8,10 +8,10 @@ mod file_contents;
 mod file_lists;
 mod invocation;
 mod landing;
-mod lane_removal;
 mod lane_state;
 mod path_boundary;
 mod preflight;
+mod safe_lane_removal;
 mod snapshot;
 mod transfer;
 mod worktrees;
@@ -30,10 +30,10 @@ pub use self::{
     command_leftovers::Leftovers,
     file_lists::INCLUDE_FILE,
     landing::Advance,
-    lane_removal::{Branch, LaneToRemove, Removal},
     lane_state::{Changes, LaneState},
     path_boundary::{Crossing, RevertBackup},
     preflight::{RepositoryPaths, UnusableRepository, UsableRepository, check_repository, repository_paths},
+    safe_lane_removal::{Branch, LaneToRemove, Removal},
     transfer::RepositoryProperties,
 };
 use crate::{environment::Environment, excerpt::excerpt};

@@ -8,7 +8,7 @@ use std::{
     path::Path,
 };
 
-use super::{Git, GitError, Result, lane_removal::DROPPED};
+use super::{Git, GitError, Result, safe_lane_removal::DROPPED};
 
 /// Checks a commit id from another machine, so that it cannot act as an option or a revision expression.
 fn require_id(id: &str) -> Result<&str> {

@@ -1,10 +1,9 @@
 //! A utility shell: an interactive bash, zsh or fish whose commands have a deadline.
 //!
-//! The shell prints **marks**, escape sequences with a secret key, when a command starts and ends. The deadline is kept
-//! here, on the monotonic clock, so it holds while the daemon is down and cannot race with the command's end. A command
-//! from the daemon goes into a file, and only one fixed line is typed, so no text can leave the shell waiting for more
-//! input.
+//! The shell prints **marks**, escape sequences with a secret key, when a command starts and ends. A command from the
+//! daemon goes into a file, and only one fixed line is typed, so no text can leave the shell waiting for more input.
 
+mod command_timeout;
 mod dialect;
 pub mod health;
 
@@ -146,26 +145,6 @@ impl Shell {
         Ok(())
     }
 
-    fn deadline(&self) -> Option<Instant> {
-        Some(self.running.as_ref().filter(|running| running.is_bounded)?.since + self.order.bound?)
-    }
-
-    /// Ends all of the shell's processes, records how the command ended, and starts a new shell in the same folder.
-    fn restart(&mut self, tab: &mut Tab, end: CommandEnd) -> io::Result<()> {
-        Self::note_folder(tab);
-        let mut output = tab.screen.take_recent();
-        if matches!(end, CommandEnd::Exited { .. }) {
-            output += "\n[That ended the shell. A new one runs in the same folder, without its variables.]";
-        }
-        let elapsed = self.running.as_ref().map(|running| running.since.elapsed());
-        tab.end_processes();
-        if let (Some(running), Some(elapsed)) = (self.running.take(), elapsed) {
-            let output = excerpt(&output, OUTPUT, &tab.spec.environment);
-            tab.record(Fact::CommandEnded { run: running.run, end, elapsed, output });
-        }
-        self.start(tab)
-    }
-
     fn attempt(tab: &mut Tab, result: io::Result<()>) {
         if let Err(error) = result {
             tab.died(format!("could not go on: {error}"));
@@ -242,10 +221,8 @@ impl Driver for Shell {
         // Output is read first, because a command whose end mark is waiting there finished in time.
         tab.drain_output();
         self.read_marks(tab);
-        if let (Some(deadline), Some(bound)) = (self.deadline(), self.order.bound)
-            && deadline <= Instant::now()
-        {
-            let restarted = self.restart(tab, CommandEnd::TimedOut { bound });
+        if let Some(end) = self.timed_out() {
+            let restarted = self.restart(tab, end);
             return Self::attempt(tab, restarted);
         }
         if self.held_since.is_some_and(|since| since.elapsed() >= HELD)

@@ -8,8 +8,8 @@
 //! - Only the commit that was reviewed is merged.
 //! - A wave that fails is split into waves of one lane, which finds the failing lanes and lands the rest.
 
-mod advance;
 mod conflicts;
+mod fast_forward;
 mod order;
 mod queue;
 mod release_gate;
@@ -18,8 +18,8 @@ mod results;
 mod waves;
 
 pub use self::{
-    advance::{destination_moved, mark_landed, retry_advance, wave_advanced},
     conflicts::requeue_yielded,
+    fast_forward::{destination_moved, mark_landed, retry_advance, wave_advanced},
     queue::{land, leave_queue, queue_waves, requeue_held_up},
     release_gate::{forget_release, release_gate_ran, run_release_gate},
     requests::handle,

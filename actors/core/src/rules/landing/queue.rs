@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     KEY,
-    advance::advance,
+    fast_forward::advance,
     order::ask_for_turn,
     results::wave_view,
     waves::{restage, start_wave_over},

@@ -6,8 +6,8 @@ use nightcrew_schedules::Moment;
 
 use super::{
     KEY,
-    advance::{advance, retry_advance},
     conflicts::{bounce_from_stage, reserved_against, yield_file},
+    fast_forward::{advance, retry_advance},
     order::{ask_for_turn, keep_turn, target_branch},
     results::{announce_landings, note_ended},
 };

@@ -1,25 +1,20 @@
-//! Checking the Curator's verdicts against the plan, and sending each reminder once.
+//! Checking the Curator's verdicts against the plan.
 //!
 //! A verdict is checked when it is given, so that the Curator hears of a fault at once. It is checked again and carried
 //! out when the turn has ended, since the Team has gone on meanwhile.
 
 use nightcrew_schedules::Cadence;
 
-use super::KEY;
-use super::{
-    blockers::{announce_blockers, end_blocker_waits, note_blocker},
-    curator_rounds::end_round,
-};
+use super::{KEY, blockers::announce_blockers, curator_rounds::end_round, reminders::carry_out};
 use crate::{
     api::{Caller, EventKind},
-    ids::TaskId,
     limits,
     refusal::{Code, Refusal},
     rules::{
-        messages, notices,
+        notices,
         step::{Answer, Step, json},
     },
-    state::{Author, CuratorFinding, MessageKind, Role, RoundOutcome, Subject, Tab, Verdict, VerdictKind},
+    state::{CuratorFinding, Role, RoundOutcome, Subject, Tab, Verdict, VerdictKind},
     text::listed,
 };
 
@@ -53,7 +48,7 @@ pub fn keep_refused_verdict(step: &mut Step, refusal: &Refusal) {
 }
 
 /// Returns the verdict with its recipient and its task as the Team names them, or says what is wrong with it.
-fn resolve_verdict(step: &Step, verdict: Verdict) -> Result<Verdict, String> {
+pub(super) fn resolve_verdict(step: &Step, verdict: Verdict) -> Result<Verdict, String> {
     let team = &step.team;
     if [&verdict.text, &verdict.why].into_iter().flatten().any(|text| text.len() > limits::VERDICT) {
         return Err(format!("A text in a verdict has at most {} bytes.", limits::VERDICT));
@@ -127,47 +122,4 @@ pub(super) fn carry_out_verdicts(step: &mut Step) {
     step.team.curator_mut(KEY).has_failed = false;
     notices::close(step, &Subject::Fallback);
     end_round(step, RoundOutcome::Succeeded, cadence, &why);
-}
-
-/// Returns what came of the verdict, for the round's record.
-fn carry_out(step: &mut Step, verdict: Verdict, all: &[Verdict]) -> String {
-    let Verdict { kind, to, task, text, .. } = match resolve_verdict(step, verdict) {
-        Ok(verdict) => verdict,
-        Err(fault) => return format!("overtaken: {fault}"),
-    };
-    let is_blocked = all.iter().any(|other| other.kind == VerdictKind::Blocked && other.to == to);
-    let (to, task, text) = (to.unwrap_or_default(), task.map(TaskId), text.unwrap_or_default());
-    let is_repeat = task.is_none() && step.team.curator.reminded.iter().any(|(name, _)| *name == to);
-    match task {
-        Some(task) if kind == VerdictKind::Blocked => note_blocker(step, task, text),
-        _ if is_blocked || task.as_ref().is_some_and(|task| step.team.curator.blocks(task)) => {
-            "not sent: it is blocked"
-        }
-        _ if is_repeat || !step.team.curator_mut(KEY).reminded.insert((to.clone(), task.clone())) => {
-            "not sent: it has been reminded already"
-        }
-        _ => {
-            let from = Author::Tab(Role::Curator.to_string());
-            match step.team.open_tab_named(&to).map(|tab| tab.id) {
-                Ok(tab) => drop(messages::queue(step, from, tab, MessageKind::Reminder, task, text)),
-                Err(_) => messages::tell_seat(step, from, MessageKind::Reminder, task, text),
-            }
-            "sent"
-        }
-    }
-    .to_owned()
-}
-
-/// The task's status, Worker or report has changed, so the Curator may remind someone of it again.
-pub fn allow_reminders_of(step: &mut Step, task: &TaskId) {
-    step.team.curator_mut(KEY).reminded.retain(|(_, about)| about.as_ref() != Some(task));
-}
-
-/// The Curator may remind that tab again. A message to the Orchestrator also ends the wait for blockers.
-pub fn owner_wrote_to(step: &mut Step, name: &str) {
-    step.team.curator_mut(KEY).reminded.retain(|(reminded, _)| reminded != name);
-
-    if name == Role::Orchestrator.to_string() {
-        end_blocker_waits(step);
-    }
 }

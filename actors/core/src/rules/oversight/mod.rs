@@ -7,18 +7,21 @@
 //! - The owner hears of each blocker once.
 
 mod blockers;
+mod cadence;
 mod curator_rounds;
 mod curator_verdicts;
+mod heartbeat;
+mod reminders;
 mod requests;
-mod schedule;
 mod standstill;
 
 pub use self::{
     blockers::{answer_blocker, end_blocker_waits, lift_blockers},
+    cadence::{set_mode, start_rounds_and_heartbeats, suspend},
     curator_rounds::{curator_turn_ended, fail_round, retry_round},
-    curator_verdicts::{allow_reminders_of, keep_refused_verdict, owner_wrote_to},
+    curator_verdicts::keep_refused_verdict,
+    reminders::{allow_reminders_of, owner_wrote_to},
     requests::handle,
-    schedule::{set_mode, start_rounds_and_heartbeats, suspend},
     standstill::{end_standstill, remind_of_standstill, restart_standstill_clock, watch_for_standstill},
 };
 

@@ -8,12 +8,12 @@
 
 mod outages;
 mod placement;
-mod transfers;
+mod transfer_intent;
 
 pub use self::{
     outages::{follow_links, snooze_notice},
     placement::{ANY_PEER, open_worker, peer_of_attempt, place_for},
-    transfers::{begin_transfer, clear_transfer, drop_transfer, receipt_arrived},
+    transfer_intent::{begin_transfer, clear_transfer, drop_transfer, receipt_arrived},
 };
 
 super::step::write_key!(Peers);

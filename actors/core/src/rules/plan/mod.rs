@@ -8,10 +8,10 @@
 //! - A plan ends only when every task is settled, the release gate has run, and its lanes and tabs are cleared away. A
 //!   pair's plan ends with its last verdict, or its first failure.
 
-mod approval;
+mod approval_and_adoption;
+mod cartographer;
 mod editing;
 mod ending;
-mod map_jobs;
 mod pair_challenger;
 mod pair_handoff;
 mod pair_verdicts;
@@ -20,10 +20,10 @@ mod requests;
 mod validation;
 
 pub use self::{
-    approval::approve_by_rule,
+    approval_and_adoption::approve_by_rule,
+    cartographer::{MAP_PREFIX, order_map, team_for_the_map},
     editing::{announce_changes, import, set_goal},
     ending::end_when_settled,
-    map_jobs::{MAP_PREFIX, order_map, team_for_the_map},
     pair_challenger::report_in_pair,
     pair_handoff::{
         access_checked, advance_pair, check_access_again, renew_pair_budget, reports_tested, test_pair_again,

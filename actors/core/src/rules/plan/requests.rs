@@ -1,9 +1,9 @@
 //! Hands each of this room's requests to its rule.
 
 use super::{
-    approval::{adopt, approve},
+    approval_and_adoption::{adopt, approve},
+    cartographer::order_map,
     editing::{add_task, edit_task, import},
-    map_jobs::order_map,
     pair_challenger::start_pair_task,
     pair_verdicts::verify_pair_task,
     pausing::{pause, resume},

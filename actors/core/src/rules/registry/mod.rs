@@ -4,22 +4,22 @@
 //!
 //! - Each decision is stored in one transaction. Until then the daemon gives its Teams no other input.
 
-mod closing;
+mod close_or_refuse;
 mod inventory;
 mod peer_list;
-mod restoring;
-mod transfers;
+mod restore_and_undo;
+mod transfer_commit;
 mod workspaces;
 mod write;
 
 pub use self::{
-    closing::{
+    close_or_refuse::{
         CloseOrder, checkout_in_use, close, finish_closes, preview_close, require_accounted_for, teams_to_close,
     },
     inventory::{checkout_fate, kept, lane_fate, lanes_of, remains},
     peer_list::{add_peer, remove_peer},
-    restoring::{close_named, restore, undoable},
-    transfers::{complete_transfer, due_transfer, intend_transfer},
+    restore_and_undo::{close_named, restore, undoable},
+    transfer_commit::{complete_transfer, due_transfer, intend_transfer},
     workspaces::{arrange_workspace, workspace_at},
     write::{HeldTeam, RegistryWrite},
 };

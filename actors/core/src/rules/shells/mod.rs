@@ -8,15 +8,16 @@
 //! - The holder keeps a command's deadline, so that it holds while the daemon is away. The Team keeps the timeout
 //!   setting, the queue and who is to be told.
 
-mod commands;
+mod command_results;
+mod opening;
 mod requests;
-mod servers;
+mod server_health;
 
 pub use self::{
-    commands::{command_ended, command_started, lose_commands, shell_died, start_commands},
-    requests::handle,
-    requests::{CRON_SHELL_PREFIX, create, queue_run},
-    servers::health_checked,
+    command_results::{command_ended, command_started, lose_commands, shell_died, start_commands},
+    opening::{CRON_SHELL_PREFIX, create},
+    requests::{handle, queue_run},
+    server_health::health_checked,
 };
 
 super::step::write_key!(Shells);

@@ -1,13 +1,14 @@
-//! Opening a shell, queueing commands in it, and who may use it.
-
-use std::path::PathBuf;
+//! The requests about a shell: queueing a command, reading its result, running it again, and setting the timeout.
 
 use nightcrew_schedules::Wait;
 
-use super::KEY;
+use super::{
+    KEY,
+    opening::{close_shell, open_shell, own_shell},
+};
 use crate::{
-    api::{Caller, EventKind, NewShell, ShellRequest, view::RunView},
-    ids::{RunId, TabId, is_plain_name},
+    api::{Caller, EventKind, ShellRequest, view::RunView},
+    ids::{RunId, TabId},
     limits,
     refusal::{Code, Refusal},
     rules::{
@@ -18,74 +19,8 @@ use crate::{
     state::{Author, Down, Run, Shell},
 };
 
-/// Begins the name of the shell in which a cron's command runs.
-pub const CRON_SHELL_PREFIX: &str = "cron-";
-const RESERVED: [&str; 9] =
-    ["advisor", "owner", "host", "orchestrator", "planner", "curator", "cartographer", "lead", "challenger"];
-
-fn open_shell(step: &mut Step, by: &Author, new: NewShell) -> Result<Answer, Refusal> {
-    let (name, folded) = (&new.name, new.name.to_lowercase());
-    if !is_plain_name(name)
-        || RESERVED.contains(&folded.as_str())
-        || folded.starts_with("worker-")
-        || folded.starts_with(CRON_SHELL_PREFIX)
-    {
-        let reason = format!(
-            "{name:.80} cannot name a shell. Use up to 64 letters, digits, - and _, and no name of an agent or a cron."
-        );
-        return Err(Code::BadName.because(reason, "Try `nightcrew shell open build`."));
-    }
-    if step.team.find_open_tab(name).is_some() {
-        let hint =
-            format!("If it is yours, use it: `nightcrew shell run {name} COMMAND`. Otherwise choose another name.");
-        return Err(Code::NameTaken.because(format!("There is a shell {name} already."), hint));
-    }
-    if step.team.open_tabs().filter(|tab| tab.shell.is_some()).count() >= limits::SHELLS {
-        let reason = format!("The Team has {} shells, which is the limit.", limits::SHELLS);
-        return Err(Code::AtCapacity.because(reason, "Close one with `nightcrew shell close NAME`."));
-    }
-    Ok(Answer::Tab(create(step, by.clone(), new.name, new.program, new.bound, new.folder)))
-}
-
-pub fn create(
-    step: &mut Step,
-    opener: Author,
-    name: String,
-    program: String,
-    bound: Option<Wait>,
-    folder: PathBuf,
-) -> TabId {
-    let (queue, awaited) = Default::default();
-    let shell = Shell {
-        opener,
-        program,
-        bound,
-        queue,
-        current: None,
-        typed: None,
-        synced_launch: None,
-        last: None,
-        failure: None,
-        awaited,
-    };
-    tabs::open_shell(step, name, shell, folder)
-}
-
 pub(super) fn shell_mut(step: &mut Step, id: TabId) -> &mut Shell {
     step.team.shell_mut(KEY, id).as_mut().expect("the tab is a shell")
-}
-
-/// Only the agent that opened a shell, and the owner, may use it.
-fn own_shell(step: &Step, by: &Author, name: &str) -> Result<TabId, Refusal> {
-    let tab = step.team.open_tab_named(name)?;
-    let hint = "Open one of your own: `nightcrew shell open NAME --timeout 10m`.";
-    match &tab.shell {
-        None => Err(Code::NotAShell.because(format!("{} is an agent, not a shell.", tab.name), hint)),
-        Some(shell) if *by != Author::Owner && shell.opener != *by => {
-            Err(Code::NotYours.because(format!("The shell {} belongs to {}.", tab.name, shell.opener), hint))
-        }
-        Some(_) => Ok(tab.id),
-    }
 }
 
 fn run_in_shell(
@@ -198,12 +133,6 @@ fn set_timeout(step: &mut Step, by: &Author, name: &str, bound: Option<Wait>) ->
     (shell.bound, shell.synced_launch) = (bound, None);
     let text = bound.map_or("commands have no bound".to_owned(), |bound| format!("commands are bound to {bound}"));
     step.tab_event(id, EventKind::BoundChanged, text);
-    Ok(Answer::Tab(id))
-}
-
-fn close_shell(step: &mut Step, by: &Author, name: &str) -> Result<Answer, Refusal> {
-    let id = own_shell(step, by, name)?;
-    tabs::close(step, id);
     Ok(Answer::Tab(id))
 }
 

@@ -8,20 +8,20 @@
 //!   No text can give it that right.
 //! - A suggestion that would change the goal never runs by itself.
 
-mod advisor;
-mod drivers;
+mod goal_rounds_and_autorun;
 mod goals;
+mod making_suggestions;
 mod mandates;
 mod requests;
-mod suggestions;
+mod running_suggestions;
 
 pub use self::{
-    advisor::{advisor_turn_ended, fail_suggestion, run_advisor, want_suggestion},
-    drivers::{disarm_all, disarm_autorun, forget_tab, queue_turn_if_idle},
+    goal_rounds_and_autorun::{disarm_all, disarm_autorun, forget_tab, queue_turn_if_idle},
     goals::{goal_view, set_goal_state, steerable_agent},
+    making_suggestions::{advisor_turn_ended, fail_suggestion, run_advisor, want_suggestion},
     mandates::{drop_stale_rounds, turn_began, turn_delivered, turn_ended},
     requests::handle,
-    suggestions::sendable,
+    running_suggestions::sendable,
 };
 
 super::step::write_key!(Steering);

@@ -8,32 +8,32 @@
 //! - Restarts are counted, and wait longer each time.
 
 mod activity;
-mod approvals;
 mod close_and_restore;
 mod closing;
 mod delivery;
 mod launching;
 mod opening;
-mod readiness;
+mod permission_prompts;
 mod reparenting;
 mod restarts;
+mod turn_due;
 mod turn_state;
 mod watchdog;
 mod workers;
 
 pub use self::{
     activity::{observe, set_activity},
-    approvals::answer_permission,
     close_and_restore::{put_away, restore_agent},
     closing::{close, find_closable},
     delivery::deliver,
     launching::{launch_attempted, relaunch, start_action, start_and_stop_processes, stop, wake},
     opening::{open, open_for_one_turn, open_manager, open_shell},
-    readiness::{has_a_turn_due, has_nothing_to_do, is_at_work, is_moving, is_sending, ready_for_delivery},
+    permission_prompts::answer_permission,
     reparenting::{give_away, hand_to_orchestrator, take_in},
     restarts::{
         back_off, clear_failures, end_rests, park, restart_manager, restart_within_budget, retry_failed_turn, unpark,
     },
+    turn_due::{has_a_turn_due, has_nothing_to_do, is_at_work, is_moving, is_sending, ready_for_delivery},
     turn_state::{
         EndedTurn, TurnOrigin, begin_turn, end_turn, forget_conversation, forget_failed_turn, forget_unfinished, halt,
         interrupt, owe_turn,

@@ -1,6 +1,6 @@
 //! What happens when a tab's process ends or its turn fails, and how soon it may start again.
 //!
-//! A manager's failures are counted on its tab. A Worker's are counted on its task, in `tasks/failures.rs`, so that a
+//! A manager's failures are counted on its tab. A Worker's are counted on its task, in `tasks/lost_workers.rs`, so that a
 //! new Worker does not start with a new budget.
 
 use nightcrew_schedules::{Backoff, Wait};

@@ -2,8 +2,8 @@
 
 use super::{
     KEY,
-    lanes::give_run_branches_a_lane,
-    status::{Transition, former_obstacle, transition},
+    lane_actions::give_run_branches_a_lane,
+    transitions::{Transition, former_obstacle, transition},
 };
 use crate::{
     api::EventKind,

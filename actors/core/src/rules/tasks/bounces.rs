@@ -1,12 +1,12 @@
 //! Sending a result back to its Worker, and the budget for bounces that the host makes.
 
-use super::KEY;
 use super::{
+    KEY,
     attempts::{finish_attempt, resume_work},
     boundaries::request_boundary_check,
     gate_results::abandon_checks,
     reports::hand_over,
-    status::{Transition, transition},
+    transitions::{Transition, transition},
 };
 use crate::{
     api::EventKind,

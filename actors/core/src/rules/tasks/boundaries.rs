@@ -5,7 +5,7 @@
 //! reverted by then.
 
 use super::KEY;
-use super::status::add_note;
+use super::transitions::add_note;
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},

@@ -4,7 +4,7 @@ use super::KEY;
 use super::{
     attempts::end_attempt,
     command_tasks::CUT_SHORT,
-    status::{Transition, block_by_host, transition},
+    transitions::{Transition, block_by_host, transition},
 };
 use crate::{
     api::EventKind,

@@ -4,15 +4,14 @@ use std::path::PathBuf;
 
 use nightcrew_schedules::Wait;
 
-use super::KEY;
 use super::{
+    KEY,
     attempts::{begin_attempt, finish_attempt},
-    failures::{delay_launch, grant_retry},
     in_canonical::require_canonical_for,
+    lost_workers::{delay_launch, grant_retry},
     respawn::respawn,
-    status::add_note,
-    status::{block_by_host, return_to_pending},
     toolless_workers::require_editable_files,
+    transitions::{add_note, block_by_host, return_to_pending},
 };
 use crate::{
     api::EventKind,

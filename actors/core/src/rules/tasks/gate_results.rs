@@ -1,24 +1,23 @@
-//! Acting on a task's checks: red ones go back to the Worker until `retries.gate` is spent, and then to review.
+//! Storing the results of a task's gates, and deciding between a correction and review.
 
 use super::{
     KEY,
     attempts::set_phase,
     boundaries::{boundary_gate, request_boundary_check},
+    corrections::correct_red_checks,
     holdups::{hold_up, known_red_destination, retry_holdups},
     reports::hand_in,
-    status::{Transition, add_note, transition},
+    transitions::{Transition, add_note, transition},
 };
 use crate::{
     api::EventKind,
     ids::TaskId,
     input::{Checked, LaneFailure, UnusableLane},
-    prompts,
     rules::{
         gates::{self, RUN_GATE, TEST_GATE},
-        messages,
         step::Step,
     },
-    state::{Attempt, Author, Check, Effect, LaneAction, MessageKind, Phase, Status},
+    state::{Check, Effect, LaneAction, Phase, Status},
     text::listed,
 };
 
@@ -53,7 +52,7 @@ pub(super) fn lane_checked(step: &mut Step, id: &TaskId, result: Result<Checked,
 
 fn judge_checks(step: &mut Step, id: &TaskId, checks: Vec<Check>, commit: Option<String>) {
     let Some(attempt) = step.team.tasks[id].attempt.clone() else { return };
-    let Phase::Checking(claim) = attempt.phase else { return };
+    let Phase::Checking(claim) = attempt.phase.clone() else { return };
     let red = listed(checks.iter().filter(|check| !check.ok).map(|check| &check.gate));
     record_checks(step, id, checks);
     let is_green = step.team.tasks[id].is_green();
@@ -66,13 +65,7 @@ fn judge_checks(step: &mut Step, id: &TaskId, checks: Vec<Check>, commit: Option
             Transition::to(Status::InReview { hold: None }, EventKind::TaskSubmitted, format!("in review; {verdict}"));
         return hand_in(step, id, claim, commit, change);
     }
-    let retries = attempt.gate_retries + 1;
-    step.team.tasks_mut(KEY)[id].corrections += 1;
-    step.team.tasks_mut(KEY)[id].attempt =
-        Some(Attempt { phase: Phase::Working(None), gate_retries: retries, ..attempt });
-    add_note(step, id, EventKind::TaskCorrected, &format!("{verdict}; correction {retries} of {budget}"));
-    let text = prompts::red_gates(&step.team.tasks[id]);
-    messages::queue(step, Author::Host, attempt.worker, MessageKind::Correction, Some(id.clone()), text);
+    correct_red_checks(step, id, attempt, &verdict);
 }
 
 pub fn record_checks(step: &mut Step, id: &TaskId, checks: Vec<Check>) {

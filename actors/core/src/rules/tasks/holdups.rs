@@ -9,7 +9,7 @@ use super::{
     KEY,
     attempts::finish_attempt,
     dispatch::start_if_possible,
-    status::{Transition, add_note, return_to_pending, transition},
+    transitions::{Transition, add_note, return_to_pending, transition},
 };
 use crate::{
     api::EventKind,

@@ -5,10 +5,10 @@
 
 use super::{
     KEY,
+    acknowledgement::acknowledge,
     attempts::set_phase,
-    briefs::acknowledge,
-    failures::{count_failure, give_up},
-    status::{Transition, add_note, reopen, transition},
+    corrections::correct_turn,
+    transitions::{Transition, reopen, transition},
 };
 use crate::{
     api::{Caller, EventKind},
@@ -20,7 +20,7 @@ use crate::{
         step::{Answer, Step},
     },
     state::{Acknowledgement, Author, Check, Claim, ClaimKind, MessageKind, Phase, Record, Report, Status, TurnEnd},
-    text::{block_quoted, clipped, counted},
+    text::clipped,
 };
 
 pub fn store_report(step: &mut Step, caller: &Caller, claim: Claim) -> Result<Answer, Refusal> {
@@ -89,35 +89,6 @@ pub fn judge_turn(step: &mut Step, id: &TaskId, worker: TabId, end: TurnEnd, rep
         (TurnEnd::Completed, _) => correct_turn(step, id, worker, end, "ended without a report", reply),
         _ => correct_turn(step, id, worker, end, "failed", reply),
     }
-}
-
-/// Asks the Worker again, until `retries.report` is spent. `fault` completes the sentence "Its turn ...".
-pub(super) fn correct_turn(step: &mut Step, id: &TaskId, worker: TabId, end: TurnEnd, fault: &str, reply: &str) {
-    let budget = step.team.config.settings.retries.report;
-    let Some(attempt) = &mut step.team.tasks_mut(KEY)[id].attempt else { return };
-    attempt.phase = Phase::Working(None);
-    if attempt.report_retries < budget {
-        attempt.report_retries += 1;
-        let detail = format!("its turn {fault}; correction {} of {budget}", attempt.report_retries);
-        add_note(step, id, EventKind::TaskCorrected, &detail);
-        step.team.tasks_mut(KEY)[id].corrections += 1;
-        let text = prompts::no_report(id, fault, (end == TurnEnd::Failed).then_some(reply));
-        messages::queue(step, Author::Host, worker, MessageKind::Correction, Some(id.clone()), text);
-        return;
-    }
-    let (name, words) = (
-        &step.team.tabs[&worker].name,
-        if reply.trim().is_empty() { "(none)".into() } else { block_quoted(&clipped(reply, 2000)) },
-    );
-    let reason =
-        format!("{name}'s turn {fault}, after {}. Its last words:\n{words}", counted(budget as usize, "correction"));
-    // A program whose turns keep failing blocks the task. An agent that keeps not reporting has failed it.
-    let status = match end {
-        TurnEnd::Completed => Status::Failed { reason: reason.clone() },
-        _ => Status::Blocked { reason: reason.clone() },
-    };
-    count_failure(step, id);
-    give_up(step, id, worker, status, &reason);
 }
 
 pub(super) fn hand_in(step: &mut Step, id: &TaskId, claim: Claim, commit: Option<String>, change: Transition) {

@@ -1,9 +1,7 @@
 //! Hands each of this room's requests to its rule.
 
 use super::{
-    dispatch::dispatch,
-    in_canonical::dispatch_in_place,
-    respawn::{reassign, respawn},
+    dispatch::dispatch, in_canonical::dispatch_in_place, reassign::reassign, respawn::respawn,
     taskless_workers::start_worker,
 };
 use crate::{

@@ -1,12 +1,11 @@
-//! Giving a task to a Worker that exists already: its own again (respawn), or another that is free (reassign).
+//! Starting a task's own Worker again, in the same lane and, where its provider can, the same conversation.
 
 use super::KEY;
 use super::{
-    attempts::{begin_attempt, finish_attempt, resume_work, set_phase},
+    attempts::{begin_attempt, resume_work, set_phase},
     dispatch::{dispatch, folder_of, keep_note, require_startable},
-    failures::{delay_launch, grant_retry},
-    status::{Transition, former_obstacle, return_to_pending, transition},
-    toolless_workers::require_editable_files,
+    lost_workers::{delay_launch, grant_retry},
+    transitions::{Transition, former_obstacle, return_to_pending, transition},
 };
 use crate::{
     api::EventKind,
@@ -15,11 +14,11 @@ use crate::{
     refusal::{Code, Refusal},
     rules::{
         messages, peers,
-        preconditions::{require_agent_capacity, require_approved, wrong_status},
+        preconditions::{require_agent_capacity, wrong_status},
         step::{Answer, Step},
         tabs,
     },
-    state::{Activity, Author, ClaimKind, Down, MessageKind, Phase, Role, Status, Tab, Wanted},
+    state::{Author, ClaimKind, Down, MessageKind, Phase, Status, Tab},
 };
 
 /// Starts the attempt's Worker again, in the same lane and, where the provider can, the same conversation.
@@ -118,64 +117,8 @@ fn take_up_again(
     Ok(Answer::Task(id))
 }
 
-fn move_into_lane(step: &mut Step, id: &TaskId, worker: TabId) {
+pub(super) fn move_into_lane(step: &mut Step, id: &TaskId, worker: TabId) {
     tabs::move_to_folder(step, worker, folder_of(step, id));
     tabs::relaunch(step, worker);
     begin_attempt(step, id, worker);
-}
-
-/// Gives the task to a Worker that is free. It counts as unconfirmed until that Worker has taken the brief.
-pub(super) fn reassign(step: &mut Step, id: TaskId, by: &Author, name: &str) -> Result<Answer, Refusal> {
-    let tab = step.team.open_agent_named(name)?;
-    let task = &step.team.tasks[&id];
-    if tab.remote.is_some() || task.spec.peer.is_some() {
-        return Err(Code::NotOnAPeer.because(
-            "A task is not reassigned to or from a peer.",
-            format!("For a new Worker: `nightcrew task dispatch {id}`."),
-        ));
-    }
-    if !task.is_planned() || task.spec.run.is_some() || step.team.lacks_go(task) {
-        return Err(wrong_status(
-            task,
-            "given to a Worker",
-            &format!("It is no agent task of the plan's, or lacks its GO. See `nightcrew task show {id}`."),
-        ));
-    }
-    let fresh = format!("For a new Worker: `nightcrew task respawn {id}`.");
-    if tab.role != Role::Worker {
-        return Err(Code::NotWorker.because(format!("{} is no Worker.", tab.name), fresh));
-    }
-    if !tab.live().is_some_and(|launch| launch.was_ready && launch.activity != Activity::Unknown) {
-        return Err(Code::WorkerNotLive.because(format!("{} is not known to be alive.", tab.name), fresh));
-    }
-    let former = step.team.task_held_by(tab);
-    if tab.is_in_a_turn()
-        || former.is_some_and(|task| matches!(task.status, Status::InProgress | Status::InReview { .. }))
-    {
-        return Err(Code::WorkerBusy.because(format!("{} is not finished with its own task.", tab.name), fresh));
-    }
-    let (worker, former) = (tab.id, former.map(|task| task.spec.id.clone()));
-    require_editable_files(step, &id, step.team.provider_of(tab))?;
-    let task = &step.team.tasks[&id];
-    if let Some(holder) =
-        task.attempt.as_ref().map(|attempt| &step.team.tabs[&attempt.worker]).filter(|tab| tab.is_in_a_turn())
-    {
-        let reason = format!("{} is still in a turn in the lane of {id}.", holder.name);
-        return Err(
-            Code::WorkerBusy.because(reason, format!("End it first: `nightcrew tab close {} --yes`.", holder.name))
-        );
-    }
-    if task.status == Status::InProgress {
-        require_approved(step)?;
-    } else {
-        require_startable(step, &id)?;
-    }
-    grant_retry(step, &id, by)?;
-    if let Some(former) = former {
-        finish_attempt(step, &former, Wanted::Running);
-    }
-    tabs::unassign(step, worker);
-    finish_attempt(step, &id, Wanted::Closed);
-    move_into_lane(step, &id, worker);
-    Ok(Answer::Task(id))
 }

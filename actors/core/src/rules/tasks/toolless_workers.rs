@@ -1,8 +1,9 @@
 //! Workers without tools. The host shows them their files, and writes and commits what their replies hold.
 
-use super::KEY;
 use super::{
-    reports::{correct_turn, judge_turn, keep_refused_report, store_report},
+    KEY,
+    corrections::correct_turn,
+    reports::{judge_turn, keep_refused_report, store_report},
     toolless_format::{ParsedReport, parse_reply},
 };
 use crate::{

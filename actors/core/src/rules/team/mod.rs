@@ -7,20 +7,20 @@
 //! - Closing, restoring and the inventory each name every field of `Team`, so that a new field does not compile until
 //!   it has a place in them.
 
+mod bringing_back;
 mod canonical;
-mod closing;
 mod creating;
-mod restoring;
 mod settings;
+mod winding_down;
 
 pub use self::{
+    bringing_back::{FoundOnDisk, restore},
     canonical::{canonical_prepared, canonical_removed, prepare_canonical},
-    closing::{begin_close, continue_close},
     creating::{empty_team, require_checkout_without_a_pair, start},
-    restoring::{FoundOnDisk, restore},
     settings::{
         answer_proposal, dismiss_config_change, observe_surroundings, propose_setup, reload_config, sync_config_notices,
     },
+    winding_down::{begin_close, continue_close},
 };
 
 super::step::write_key!(Team);

@@ -1,6 +1,6 @@
 //! Hands each of a provider's facts to the rooms that it concerns.
 
-use super::{ending::turn_ended, reports::report_from_spool};
+use super::{ending::turn_ended, incoming_reports::report_from_spool};
 use crate::{
     api::{Caller, EventKind},
     ids::{Nonce, TabId},

@@ -5,7 +5,7 @@
 
 mod ending;
 mod facts;
-mod reports;
+mod incoming_reports;
 mod starting;
 
-pub use self::{facts::apply_fact, reports::receive_report, starting::start_turns};
+pub use self::{facts::apply_fact, incoming_reports::receive_report, starting::start_turns};

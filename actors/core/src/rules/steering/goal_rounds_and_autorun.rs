@@ -3,7 +3,7 @@
 use super::{
     KEY,
     goals::block_goal,
-    suggestions::{drop_suggestion, sendable},
+    running_suggestions::{drop_suggestion, sendable},
 };
 use crate::{
     api::EventKind,

@@ -1,6 +1,6 @@
 //! Beginning the transfer of a remote Worker without a task to another parent, and getting its peer's receipt.
 //!
-//! The Team stores the intent, and asks the peer until it has the receipt. `registry/transfers.rs` then moves the tab.
+//! The Team stores the intent, and asks the peer until it has the receipt. `registry/transfer_commit.rs` then moves the tab.
 
 use super::{KEY, placement::full_access_to};
 use crate::{

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use nightcrew_schedules::{Moment, Wait};
 
-use super::{requests::shell_mut, servers::check_health};
+use super::{requests::shell_mut, server_health::check_health};
 use crate::{
     api::EventKind,
     ids::{RunId, TabId},

@@ -3,8 +3,8 @@
 use super::{
     KEY,
     attempts::set_phase,
-    lanes::start_in_lane,
-    status::{Transition, add_note, transition},
+    lane_actions::start_in_lane,
+    transitions::{Transition, add_note, transition},
 };
 use crate::{
     api::EventKind,

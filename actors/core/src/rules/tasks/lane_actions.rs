@@ -1,14 +1,14 @@
 //! Which action a task's lane needs next, and what each action's outcome means.
 
-use super::KEY;
 use super::{
+    KEY,
     attempts::finish_attempt,
     boundaries::{boundary_checked, confine_action},
     briefs::send_brief,
+    cleanup_debt::{recalled, removal_action, removal_ended},
     gate_results::lane_checked,
     holdups::{block_until_set_up, dispatch_again, hold_up},
-    lane_removal::{recalled, removal_action, removal_ended},
-    status::{Transition, block_by_host, transition},
+    transitions::{Transition, block_by_host, transition},
 };
 use crate::{
     api::EventKind,

@@ -7,17 +7,17 @@ use super::{
     KEY,
     blockers::is_stopped_by_blockers,
     curator_rounds::{advance_round, begin_round, curator_provider, end_round},
+    heartbeat::send_heartbeat,
 };
 use crate::{
     api::EventKind,
-    prompts,
     refusal::{Code, Refusal},
     rules::{
-        messages, notices,
+        notices,
         step::{Answer, Step},
         tabs,
     },
-    state::{Activity, Author, Effect, MessageKind, Oversight, PlanState, Role, RoundOutcome, Seat, Subject, Tab},
+    state::{Activity, Effect, Oversight, PlanState, RoundOutcome, Seat, Subject, Tab},
 };
 
 /// Keeps a setting from making the daemon spin.
@@ -82,18 +82,6 @@ fn waits_for_the_owner(step: &Step) -> bool {
     let is_in_line = team.waves.in_line.is_some() && team.waves.obstacle().is_none();
     is_stopped_by_blockers(step)
         || (is_asked() && !is_in_line && !team.has_effect(works) && !team.open_tabs().any(moves))
-}
-
-fn send_heartbeat(step: &mut Step) {
-    let digest = prompts::digest(&step.team, step.now);
-    let is_busy = step.team.open_tab_with_role(Role::Orchestrator).is_some_and(|tab| tabs::is_moving(step, tab));
-    if digest.has_work && !is_busy && step.team.curator.seen_by_beat.as_ref() != Some(&digest.sha256) {
-        step.team.curator_mut(KEY).seen_by_beat = Some(digest.sha256);
-        // The heartbeat also serves as the standstill reminder.
-        step.team.standstill_mut(KEY).reminded = true;
-        step.event(EventKind::Heartbeat, "a heartbeat goes to the Orchestrator");
-        messages::tell_seat(step, Author::Host, MessageKind::Heartbeat, None, prompts::heartbeat(&digest.text));
-    }
 }
 
 /// Stops oversight, for a Team that is being closed.

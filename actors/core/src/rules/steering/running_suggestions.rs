@@ -2,7 +2,7 @@
 
 use super::{
     KEY,
-    drivers::{arm, disarm_autorun},
+    goal_rounds_and_autorun::{arm, disarm_autorun},
     goals::{set_goal, steerable_agent},
 };
 use crate::{

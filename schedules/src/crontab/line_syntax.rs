@@ -1,8 +1,11 @@
-//! Parses the fields of a cron line one at a time, so that an error can name the field at fault.
+//! Parses a cron line: five or six fields, `@daily` and its kin, or `@every`.
 
 use cron::TimeUnitSpec;
 
-use super::BadLine;
+use jiff::civil::Date;
+
+use super::{BadLine, Calendar, Schedule, bad_line};
+use crate::wait::Wait;
 
 const WEEKDAYS: [&str; 7] = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
 
@@ -98,4 +101,49 @@ fn weekdays(part: &str) -> Option<Vec<u32>> {
     let last = if last == 0 && first > 0 { 7 } else { last };
     let step = step.map_or(Some(1), |step| step.parse().ok().filter(|step| *step > 0))?;
     (first <= last).then(|| (first..=last).step_by(step).map(|day| day % 7).collect())
+}
+
+impl std::str::FromStr for Schedule {
+    type Err = BadLine;
+
+    fn from_str(line: &str) -> Result<Self, BadLine> {
+        let line = line.trim().to_lowercase();
+        if let Some(wait) = line.strip_prefix("@every") {
+            let wait = wait.parse::<Wait>().ok().filter(|wait| *wait >= Wait::seconds(1));
+            return wait.map(Self::Every).ok_or_else(|| bad_line("@every takes a duration from 1s to a year.".into()));
+        }
+        let spelled = match line.as_str() {
+            "@hourly" => "0 * * * *",
+            "@daily" | "@midnight" => "0 0 * * *",
+            "@weekly" => "0 0 * * 0",
+            "@monthly" => "0 0 1 * *",
+            "@yearly" | "@annually" => "0 0 1 1 *",
+            name if name.starts_with('@') => return Err(bad_line(format!("There is no schedule {name:.40}."))),
+            fields => fields,
+        };
+        let mut words: Vec<&str> = spelled.split_whitespace().collect();
+        if words.len() == 5 {
+            words.insert(0, "0");
+        }
+        let [second, minute, hour, day, month, weekday] = words[..] else {
+            return Err(bad_line(format!(
+                "A line has five fields, or six with seconds first, and this one has {}.",
+                words.len()
+            )));
+        };
+        let calendar = Calendar {
+            seconds: Field::Second.read(second)?,
+            minutes: Field::Minute.read(minute)?,
+            hours: Field::Hour.read(hour)?,
+            days: Field::Day.read(day)?,
+            months: Field::Month.read(month)?,
+            weekdays: Field::Weekday.read(weekday)?,
+        };
+        match calendar.first_from(Date::constant(2000, 1, 1).at(0, 0, 0, 0)) {
+            Some(_) => Ok(Self::At(calendar)),
+            None => {
+                Err(bad_line(format!("This line can never fire: no month in `{month}` has a day of month in `{day}`.")))
+            }
+        }
+    }
 }
