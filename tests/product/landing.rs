@@ -1,6 +1,10 @@
 //! Landing tasks in waves, without harming the owner's own work.
 
-use std::{fs, process::Stdio, thread};
+use std::{
+    fs,
+    process::{Child, Stdio},
+    thread,
+};
 
 use serde_json::json;
 
@@ -182,28 +186,56 @@ fn a_wave_that_waits_for_the_owner_holds_up_no_other_team() {
     assert_eq!(on_main(&lab), "README b.txt");
 }
 
+/// Runs `task land` without waiting for it.
+fn start_landing(lab: &Lab, team: &str) -> Child {
+    lab.command(crate::lab::BINARY, &["task", "land", "--team", team]).stdout(Stdio::null()).spawn().unwrap()
+}
+
+#[test]
+fn teams_that_are_restored_together_land_one_at_a_time() {
+    let lab = Lab::new();
+    let slow =
+        "case $PWD in */stage) echo >>\"$LAB/marks/runs\"; until [ -e \"$LAB/marks/go\" ]; do sleep 0.02; done;; esac";
+    for (before, name) in ["a", "b", "c"].into_iter().enumerate() {
+        ready_to_land(&lab, name, slow);
+        let mut landing = start_landing(&lab, name);
+        lab.await_event("wave_started", before + 1);
+        landing.kill().and_then(|()| landing.wait()).unwrap();
+    }
+    lab.await_mark("runs");
+    lab.ok(&["workspace", "close", "--yes"]);
+    fs::remove_file(lab.root.join("marks/runs")).unwrap();
+    lab.ok(&["undo"]);
+    for name in ["b", "c"] {
+        until("it is in the line", || lab.words(&["why", "--team", name]).contains("after Team a").then_some(()));
+    }
+    lab.mark("go");
+    lab.await_event("task_landed", 3);
+    assert_eq!(lab.read("marks/runs").matches('\n').count(), 3, "a Team was tested twice");
+}
+
 #[test]
 fn a_retried_landing_waits_for_its_turn_and_why_says_whose_it_is() {
     let lab = Lab::new();
     let slow = "case $PWD in */stage) touch \"$LAB/marks/staging\"; until [ -e \"$LAB/marks/go\" ]; do sleep 0.02; done;; esac";
-    [("a", "true"), ("b", slow)].iter().for_each(|(name, test)| ready_to_land(&lab, name, test));
+    [("a", "true"), ("b", slow), ("c", "true")].iter().for_each(|(name, test)| ready_to_land(&lab, name, test));
     let obstacle = lab.write("my repo/a.txt", "the owner's");
     lab.refused("landing_waits", &["task", "land", "--team", "a"]);
-    let mut landing =
-        lab.command(crate::lab::BINARY, &["task", "land", "--team", "b"]).stdout(Stdio::null()).spawn().unwrap();
+    let mut landing = start_landing(&lab, "b");
     lab.await_mark("staging");
     fs::remove_file(obstacle).unwrap();
     until("a's retry is in the line", || {
         lab.words(&["why", "--team", "a"]).contains("after Team b, which came first to main").then_some(())
     });
     assert_eq!(on_main(&lab), "README");
+    let mut later = start_landing(&lab, "c");
+    until("c is in the line", || lab.words(&["why", "--team", "c"]).contains("after Team").then_some(()));
     lab.ok(&["daemon", "restart"]);
     lab.mark("go");
-    assert!(landing.wait().unwrap().success());
-    lab.await_event("task_landed", 2);
+    assert!(landing.wait().unwrap().success() && later.wait().unwrap().success());
     assert_eq!(
         lab.git(&["log", "--reverse", "--first-parent", "--merges", "-m", "--name-only", "--format="]),
-        "b.txt\na.txt"
+        "b.txt\na.txt\nc.txt"
     );
     assert_eq!(lab.events("wave_started").iter().filter(|event| event["team"] == "b").count(), 1, "b started over");
 }

@@ -46,6 +46,7 @@ const STAGES: &[Stage] = stages![
     // 4. New work. The wave is staged last, so that it holds all that was queued above.
     plan::approve_by_rule,
     rules_orchestrator::take_steps,
+    landing::yield_shared_turn,
     landing::stage_next_wave,
     plan::announce_changes,
     crons::fire_due,

@@ -114,12 +114,14 @@ pub struct Waves {
 }
 
 impl Waves {
+    /// What stopped the first wave, unless someone has asked for a new try and waits for its result.
     pub fn obstacle(&self) -> Option<&Obstacle> {
-        match &self.step {
+        let obstacle = match &self.step {
             WaveStep::Waiting { obstacle, .. } => Some(obstacle),
             WaveStep::Advancing { obstacle, .. } => obstacle.as_ref(),
             WaveStep::Idle | WaveStep::Staging => None,
-        }
+        };
+        obstacle.filter(|obstacle| obstacle.tries > 0)
     }
     pub fn holds(&self, task: &TaskId) -> bool {
         self.queue.iter().any(|wave| wave.contains(task))

@@ -286,6 +286,10 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() => return None,
         _ if let Some(pair) = &team.plan.pair => pair_waits(team, &pair.phase, now),
+        _ if let Some(PlaceInLine { behind, .. }) = team.waves.in_line.as_ref().filter(|_| team.waves.holds(id)) => {
+            let text = format!("lands after Team {behind}, which came first to {}", team.config.place.destination);
+            (text, Until::MoveOf(Author::Host.to_string()))
+        }
         _ if let Some(holdup) = &task.holdup => match holdup.retry_at {
             Some(moment) => (detail, Until::Either(OWNER.into(), moment)),
             None => (
@@ -348,11 +352,6 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
             }
         }
         (Status::Done { .. }, _) if team.waves.holds(id) => match &team.waves.step {
-            _ if let Some(PlaceInLine { behind, .. }) = &team.waves.in_line => {
-                let text =
-                    format!("{detail}, after Team {behind}, which came first to {}", team.config.place.destination);
-                (text, Until::MoveOf(Author::Host.to_string()))
-            }
             WaveStep::Waiting { retry_at, .. } => (detail, Until::Either(OWNER.into(), *retry_at)),
             _ => (detail, effect_ends(team, |effect| effect.is_work() && !matches!(effect, Effect::Lane { .. }), now)),
         },

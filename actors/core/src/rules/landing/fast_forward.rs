@@ -4,7 +4,7 @@ use nightcrew_schedules::{Backoff, Wait};
 
 use super::{
     KEY,
-    order::{LandingTurn, ask_for_turn, target_branch},
+    order::{LandingTurn, ask_for_turn, stay_first, target_branch},
     release_gate::forget_release,
     results::note_ended,
     waves::{restage, suite_of_wave},
@@ -35,8 +35,9 @@ pub(super) fn advance(step: &mut Step, turn: LandingTurn, staged: Staged, obstac
 /// Retries a wave that could not move the destination. If it is another Team's turn, the wave joins the line.
 pub fn retry_advance(step: &mut Step) {
     if let WaveStep::Waiting { staged, obstacle, retry_at } = step.team.waves.step.clone() {
+        let is_retry = obstacle.tries > 0 || step.team.waves.in_line.is_some();
         match ask_for_turn(step) {
-            Some(turn) => advance(step, turn, staged, Some(obstacle)),
+            Some(turn) => advance(step, turn, staged, is_retry.then_some(obstacle)),
             // Keep the retry due, so that the Team asks again at each decision and does not hold up the line.
             None => {
                 step.team.waves_mut(KEY).step =
@@ -69,7 +70,12 @@ pub fn wave_advanced(step: &mut Step, result: Result<(), AdvanceFailure>) {
             step.team.waves_mut(KEY).step =
                 WaveStep::Waiting { staged, obstacle: Obstacle { reason, tries: tries + 1 }, retry_at };
         }
-        Err(AdvanceFailure::DestinationMoved) => restage(step),
+        Err(AdvanceFailure::DestinationMoved) => {
+            restage(step);
+            if obstacle.is_some() {
+                stay_first(step);
+            }
+        }
     }
 }
 

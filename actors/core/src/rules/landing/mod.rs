@@ -20,6 +20,7 @@ mod waves;
 pub use self::{
     conflicts::requeue_yielded,
     fast_forward::{destination_moved, mark_landed, retry_advance, wave_advanced},
+    order::yield_shared_turn,
     queue::{land, leave_queue, queue_waves, requeue_held_up},
     release_gate::{forget_release, release_gate_ran, run_release_gate},
     requests::handle,

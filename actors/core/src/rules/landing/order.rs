@@ -10,11 +10,13 @@ use nightcrew_schedules::Wait;
 use super::KEY;
 use crate::{
     rules::step::Step,
-    state::{Candidate, Effect, PlaceInLine, Staged},
+    state::{Candidate, Effect, PlaceInLine, Rival, Staged, WaveStep},
 };
 
 /// The daemon ticks a waiting Team when a rival moves on, but not when a rival is parked, so the Team also polls.
 const LOOK_AGAIN: Wait = Wait::seconds(5);
+/// Lower than any ticket that a Team gets by joining the line.
+const FIRST: u64 = 0;
 
 /// Proof that the first wave may land now.
 pub(super) struct LandingTurn {
@@ -39,7 +41,7 @@ pub(super) fn target_branch(step: &Step) -> Option<String> {
 /// Returns the turn if no rival has it or came earlier. Otherwise the Team joins the line, or keeps its place there.
 pub(super) fn ask_for_turn(step: &mut Step) -> Option<LandingTurn> {
     let onto = target_branch(step);
-    let last = step.rivals.iter().filter_map(|rival| rival.ticket).max().unwrap_or(0);
+    let last = step.rivals.iter().filter_map(|rival| rival.ticket).max().unwrap_or(FIRST);
     let ticket = step.team.waves.in_line.as_ref().map_or(last + 1, |place| place.ticket);
     // `None` sorts first. Equal tickets occur when Teams are restored together, and the name decides then.
     let own = (Some(ticket), &step.team.config.name);
@@ -55,9 +57,29 @@ pub(super) fn ask_for_turn(step: &mut Step) -> Option<LandingTurn> {
     has_turn.then_some(LandingTurn { onto })
 }
 
-/// For a wave that has just been staged, and so goes on ahead of the line. It has lost its turn only if a rival took
-/// it while this Team was parked.
-pub(super) fn keep_turn(step: &Step) -> Option<LandingTurn> {
-    let onto = target_branch(step);
-    (onto.is_some() || step.rivals.iter().all(|rival| rival.ticket.is_some())).then_some(LandingTurn { onto })
+/// A wave that has just been staged still has its turn.
+pub(super) fn keep_turn(step: &Step) -> LandingTurn {
+    LandingTurn { onto: target_branch(step) }
+}
+
+/// A retry has waited for its turn, only to find that the destination has moved. It is staged again before the line
+/// moves on.
+pub(super) fn stay_first(step: &mut Step) {
+    let first = step.rivals.first().map(|rival| PlaceInLine { ticket: FIRST, behind: rival.name.clone() });
+    step.team.waves_mut(KEY).in_line = first;
+}
+
+/// Whether the first wave has already been logged as started, when it joined the line.
+pub(super) fn has_joined_the_line(step: &Step) -> bool {
+    step.team.waves.in_line.as_ref().is_some_and(|place| place.ticket != FIRST)
+}
+
+/// Several Teams can find themselves staging at once: when they are restored together, when one comes back from being
+/// parked, or when their store is from a release that kept no tickets. All but the first by name join the line.
+pub fn yield_shared_turn(step: &mut Step) {
+    let is_before = |rival: &Rival| rival.ticket.is_none() && rival.name < step.team.config.name;
+    if step.team.waves.step == WaveStep::Staging && step.rivals.iter().any(is_before) && ask_for_turn(step).is_none() {
+        step.abandon_effects(|effect| matches!(effect, Effect::Stage { .. }));
+        step.team.waves_mut(KEY).step = WaveStep::Idle;
+    }
 }

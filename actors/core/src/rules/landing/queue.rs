@@ -2,13 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    KEY,
-    fast_forward::advance,
-    order::ask_for_turn,
-    results::wave_view,
-    waves::{restage, start_wave_over},
-};
+use super::{KEY, fast_forward::retry_advance, results::wave_view, waves::start_wave_over};
 use crate::{
     ids::TaskId,
     refusal::{Code, Refusal},
@@ -51,12 +45,9 @@ pub fn land(step: &mut Step, names: &[String]) -> Result<Answer, Refusal> {
     }
     queue_waves(step, wave);
     // The caller waits for this try, so it counts as the first, and a failure is logged again.
-    if let WaveStep::Waiting { staged, .. } = step.team.waves.step.clone() {
-        match ask_for_turn(step) {
-            Some(turn) => advance(step, turn, staged, None),
-            // The other Team is about to move the destination, so this wave would have to be staged again anyway.
-            None => restage(step),
-        }
+    if let WaveStep::Waiting { obstacle, .. } = &mut step.team.waves_mut(KEY).step {
+        obstacle.tries = 0;
+        retry_advance(step);
     } else if let WaveStep::Advancing { obstacle, .. } = &mut step.team.waves_mut(KEY).step {
         *obstacle = None;
     }

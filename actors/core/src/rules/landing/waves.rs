@@ -8,7 +8,7 @@ use super::{
     KEY,
     conflicts::{bounce_from_stage, reserved_against, yield_file},
     fast_forward::{advance, retry_advance},
-    order::{ask_for_turn, keep_turn, target_branch},
+    order::{ask_for_turn, has_joined_the_line, keep_turn, target_branch},
     results::{announce_landings, note_ended},
 };
 use crate::{
@@ -49,7 +49,7 @@ fn retry_when_due(step: &mut Step, moment: Moment) {
 }
 
 fn start_wave(step: &mut Step, wave: &[TaskId]) {
-    if step.team.waves.in_line.is_none() {
+    if !has_joined_the_line(step) {
         step.event(EventKind::WaveStarted, format!("merging and testing {}", listed(wave)));
     }
     let Some(turn) = ask_for_turn(step) else { return };
@@ -147,10 +147,7 @@ fn judge_wave(
         good.iter().for_each(|id| tasks::end_holdup(step, id));
         tasks::record_flaky_in_wave(step, &good, checks);
         step.team.waves_mut(KEY).queue.push_front(good);
-        match keep_turn(step) {
-            Some(turn) => advance(step, turn, staged, None),
-            None => restage(step),
-        }
+        advance(step, keep_turn(step), staged, None);
     }
 }
 

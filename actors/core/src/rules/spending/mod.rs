@@ -1,6 +1,6 @@
 //! What a Team uses and may use: tokens, cost, time, providers' usage limits, and disk space.
 //!
-//! Owns: `spending` (except `has_paused`), each tab's `meter`, and each task's `usage`.
+//! Owns: `spending` (except `has_paused_plan`), each tab's `meter`, and each task's `usage`.
 //!
 //! - A turn without figures is counted as unknown, never as zero.
 //! - No turn starts while a budget is spent, or while the agent's provider is at its limit. Neither counts as a

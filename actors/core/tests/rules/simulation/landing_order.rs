@@ -63,20 +63,26 @@ impl World {
             |team: &Team| team.has_effect(|effect| matches!(effect, Effect::Stage { .. } | Effect::Advance { .. }));
         let is_new = |pending: &&Pending| before.effects.get(&pending.id).is_none();
         let started = team.effects.values().filter(is_new).map(|pending| &pending.effect);
-        let was_staging = before.waves.step == WaveStep::Staging;
+        let (was_staging, was_retrying) = (
+            before.waves.step == WaveStep::Staging,
+            matches!(before.waves.step, WaveStep::Advancing { obstacle: Some(_), .. }),
+        );
         for effect in started.filter(|effect| matches!(effect, Effect::Stage { .. } | Effect::Advance { .. })) {
             assert!(
                 (0..NAMES.len()).all(|other| other == index || !is_landing(&self.teams[other])),
                 "two Teams land at once"
             );
-            let goes_on = was_staging && matches!(effect, Effect::Advance { .. });
+            let has_not_landed = team.waves.queue.front() == before.waves.queue.front();
+            let goes_on =
+                if matches!(effect, Effect::Advance { .. }) { was_staging } else { was_retrying && has_not_landed };
             assert!(goes_on || self.line.first().is_none_or(|first| *first == index), "a Team jumps the line");
         }
         let ticket = |team: &Team| team.waves.in_line.as_ref().map(|place| place.ticket);
         if ticket(&team) != ticket(&before) {
             self.line.retain(|waiting| *waiting != index);
             self.line.extend(ticket(&team).map(|_| index));
-            self.late_retries += usize::from(ticket(&team).is_some() && before.waves.obstacle().is_some());
+            self.late_retries +=
+                usize::from(ticket(&team).is_some() && matches!(before.waves.step, WaveStep::Waiting { .. }));
         }
         if let Some(place) = &team.waves.in_line {
             let waits = views::why(&team, None, &context).unwrap();
