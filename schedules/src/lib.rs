@@ -4,13 +4,13 @@
 //! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
 mod backoff;
-mod cadence;
 mod crontab;
+mod curator_cadence;
 mod moment;
 mod wait;
 
 pub use backoff::Backoff;
-pub use cadence::Cadence;
 pub use crontab::{BadLine, Schedule};
+pub use curator_cadence::Cadence;
 pub use moment::Moment;
 pub use wait::{BadWait, Wait};

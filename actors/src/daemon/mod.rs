@@ -13,7 +13,6 @@ mod who_is_calling;
 
 use std::{rc::Rc, sync::Arc};
 
-use self::who_is_calling::Origin;
 use actix::{Addr, MailboxError};
 use jiff::Timestamp;
 use nightcrew_core::{
@@ -34,11 +33,12 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::watch;
 
+use self::who_is_calling::Origin;
 use crate::{
     capacity::Capacity,
     checkouts::git_for,
     directory::TeamDirectory,
-    effects::{GateLocks, brief_files},
+    effects::{GateLocks, attachments_and_skills},
     hosting::{Callers, GUEST},
     inputs::Apply,
     parked::ParkedTeams,
@@ -230,8 +230,9 @@ impl Daemon {
         };
         let Some((task, branch)) = self.store.with_archives(&team, needed).await?.transpose()? else { return Ok(()) };
         let gathering = async {
-            let skills = brief_files::skills(&team.config, &team.config.canonical(), &task.skills).await?;
-            brief_files::attachments(&git_for(&team.config), &branch, (&task.edit, &task.read), &skills).await
+            let skills = attachments_and_skills::skills(&team.config, &team.config.canonical(), &task.skills).await?;
+            attachments_and_skills::attachments(&git_for(&team.config), &branch, (&task.edit, &task.read), &skills)
+                .await
         };
         gathering.await.map(drop).map_err(|error| {
             Code::BadContext.because(

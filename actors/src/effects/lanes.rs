@@ -12,7 +12,7 @@ use nightcrew_workers::{
     git::{Crossing, Git, GitError, LaneState, Result, RevertBackup},
 };
 
-use super::{brief_files, lane_checks::LaneCheck, removal::CheckoutToRemove, runner::EffectRunner};
+use super::{attachments_and_skills, lane_checks::LaneCheck, removal::CheckoutToRemove, runner::EffectRunner};
 use crate::peers::lane_copy::{LaneCopy, lane_checkout};
 
 /// Where a task is worked on.
@@ -147,9 +147,11 @@ impl EffectRunner {
         {
             return Ok(Ok(Preparation::Needless));
         }
-        let skills = brief_files::skills(&self.config, site.path, order.skills).await?;
+        let skills = attachments_and_skills::skills(&self.config, site.path, order.skills).await?;
         let files = match order.attach {
-            Some((edit, read)) => brief_files::attachments(&self.git, site.branch, (edit, read), &skills).await?,
+            Some((edit, read)) => {
+                attachments_and_skills::attachments(&self.git, site.branch, (edit, read), &skills).await?
+            }
             None => Vec::new(),
         };
         let canonical = self.traces().await;

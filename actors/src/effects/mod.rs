@@ -3,7 +3,7 @@
 //! An effect may run again after a crash, so each first checks whether it has already happened. Changes to a repository
 //! wait in its queue. `setup` and gates do not, so that a slow test holds up no other Team's git.
 
-pub mod brief_files;
+pub mod attachments_and_skills;
 mod commands;
 mod diagnosis;
 mod lane_checks;

@@ -5,8 +5,8 @@ use nightcrew_schedules::Wait;
 use super::{block_quoted, board, counted, listed};
 use crate::{
     ids::TaskId,
-    input::{LaneFacts, Output, UnusableLane},
-    state::{Check, Memory, PlanState, Role, Status, Tab, Task, TaskStatus, Team},
+    input::{LaneFacts, UnusableLane},
+    state::{Check, Memory, PlanState, Role, Tab, Task, TaskStatus, Team},
 };
 
 const REPORT: &str = "`nightcrew report done --summary TEXT` once the work is committed, or \
@@ -91,31 +91,6 @@ pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Result<LaneFact
     )
 }
 
-pub(crate) fn death(team: &Team, tab: &Tab, how: &str, waited: Wait, was_ready: bool, output: &Output) -> String {
-    let limit = team.config.settings.timeouts.startup;
-    let when = match was_ready {
-        true => String::new(),
-        false => format!(" That was after {waited}, before it was ready; timeouts.startup allows it {limit}."),
-    };
-    format!("{} {how}.{when} {}", tab.name, last_output(output))
-}
-
-pub(crate) fn never_ready(waited: Wait, output: &Output) -> String {
-    format!(
-        "is not ready after {waited}, and may be at a dialog such as a login. If it is only slow, raise \
-         timeouts.startup. {}",
-        last_output(output)
-    )
-}
-
-fn last_output(output: &Output) -> String {
-    match output {
-        Output::Text(text) => format!("Its last output:\n{text}"),
-        Output::Empty => "Its output is empty.".to_owned(),
-        Output::Unreadable(why) => format!("Its output is unreadable: {why}"),
-    }
-}
-
 pub(crate) fn attention(team: &Team, tab: &Tab, what: &str) -> String {
     format!(
         "{name} {what}\nTo take its terminal: `nightcrew tab attach {name} --team {}`",
@@ -150,113 +125,12 @@ pub(crate) fn plan_changed(team: &Team) -> String {
     format!("{ask}\n\n{}", board(team))
 }
 
-pub(crate) fn merge_first(fault: &str, destination: &str) -> String {
-    format!(
-        "your lane {fault} {destination} as it is now. Bring it up to date with git merge {destination}, and mend what breaks. If it is up to date, the test relies on something in your lane that is not committed."
-    )
-}
-
-pub(crate) fn breaks_the_suite(destination: &str) -> String {
-    format!(
-        "the owner's whole suite passes on {destination}, and fails with your lane merged in. Run git merge {destination}, find the change of yours that breaks it, and mend that without weakening a test. You may run the suite now."
-    )
-}
-
-pub(crate) fn not_landed(team: &Team, task: &Task) -> String {
-    let id = &task.spec.id;
-    let why =
-        task.history.iter().rev().find(|note| note.text.starts_with("bounced") || note.text.starts_with("not landed"));
-    let next = match (&task.status, &task.attempt) {
-        (Status::Pending, _) => format!("Its Worker is gone, so start another: `nightcrew task dispatch {id}`"),
-        (Status::InProgress, Some(attempt)) => {
-            format!("{} has it back, and will report again.", team.tabs[&attempt.worker].name)
-        }
-        _ => format!("See `nightcrew task show {id}`."),
-    };
-    format!("{}\n{next}", why.map_or("not landed", |note| &note.text))
-}
-
-pub(crate) fn landing_waits(team: &Team, reason: &str) -> String {
-    format!(
-        "Landing on {} waits, and nothing of yours was touched: {reason}\nIt goes on by itself once the way is clear.",
-        team.config.place.destination
-    )
-}
-
-pub(crate) fn release_failed(verdict: &str, output: &str) -> String {
-    format!(
-        "Every task is settled, but {verdict}:\n{}\n\nAdd a task that mends it, with `nightcrew plan import FILE`, and \
-         dispatch it. Otherwise the plan ends as failed.",
-        block_quoted(output)
-    )
-}
-
 pub(crate) fn plan_failed(team: &Team, fault: &str) -> String {
     let name = &team.config.name;
     format!(
         "The plan failed: {fault}. See `nightcrew plan show --team {name}`. After a mend by hand, \
          `nightcrew plan resume --team {name}` judges it again."
     )
-}
-
-pub(crate) fn standstill_reminder(team: &Team) -> String {
-    let step = match team.plan.pair.as_ref().map(|pair| &pair.phase) {
-        Some(crate::state::PairPhase::Review) => "Give your verdicts: `nightcrew task verify ID --pass`, or --fail.",
-        _ => "Take the next step.",
-    };
-    format!(
-        "Nothing is running, and the plan is not finished. {step} If only the owner can help, say what \
-         you need with `nightcrew send owner TEXT`.\n\n{}",
-        board(team)
-    )
-}
-
-pub(crate) fn standstill_notice(team: &Team, manager: &Tab) -> String {
-    let (name, tab) = (&team.config.name, &manager.name);
-    format!(
-        "The plan stands still and needs you. See what {tab} last said with `nightcrew tab turns {tab} --team {name}`, \
-         and answer with `nightcrew send {tab} TEXT --team {name}`.\n{}",
-        board(team)
-    )
-}
-
-pub(crate) fn no_verdict(fault: Option<&str>) -> String {
-    format!(
-        "{} This is your one correction. Give a verdict now, such as `nightcrew curator verdict ok --next 60m`, and end \
-         your turn.",
-        fault.map_or("Your turn ended without a verdict.".to_owned(), |fault| format!(
-            "Your verdict was refused: {fault}"
-        ))
-    )
-}
-
-pub(crate) fn heartbeat(digest: &str) -> String {
-    format!("Take the next step for what needs attention, and then end your turn.\n\n{digest}")
-}
-
-pub(crate) fn fallback(team: &Team, number: u64, why: &str) -> String {
-    format!(
-        "The Curator's round {number} failed: {why}\nThe Team goes on. A heartbeat every {} stands in until a round \
-         succeeds. See `nightcrew curator rounds --team {}`.",
-        team.curator.settings.every, team.config.name
-    )
-}
-
-pub(crate) fn blocker(shown: &str, blocker: &crate::state::Blocker, stops_everything: bool) -> String {
-    let reach = match stops_everything {
-        true => "No other task can move, so pause is proposed.",
-        false => "Other tasks go on.",
-    };
-    format!(
-        "The Curator finds that only you can unblock {}:\n{}\n{reach}\nAnswer with `nightcrew notice answer {shown} decide \
-         TEXT`, which goes to the Orchestrator, or with wait, which keeps quiet about it, or pause.",
-        listed(&blocker.tasks),
-        block_quoted(&blocker.text)
-    )
-}
-
-pub(crate) fn decision(blocker: &crate::state::Blocker, answer: &str) -> String {
-    format!("{answer}\n\nThat answers this blocker of {}:\n{}", listed(&blocker.tasks), block_quoted(&blocker.text))
 }
 
 /// Describes changes outside the task's editable paths. Without a `recovery` ref, nothing was reverted.

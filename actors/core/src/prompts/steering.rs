@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{block_quoted, clipped, kinds, render};
+use super::{block_quoted, clipped, render, worker_kinds};
 use crate::state::{Goal, Status, Tab, Task, Team};
 
 pub(crate) fn pair_plan(team: &Team) -> String {
     let view = |task: &Task| {
-        let kind = task.spec.kind.as_ref().and_then(|kind| kinds::text(&team.config.settings, kind));
+        let kind = task.spec.kind.as_ref().and_then(|kind| worker_kinds::text(&team.config.settings, kind));
         json!({"spec": task.spec, "kind": kind, "status": task.status.kind()})
     };
     let tasks: Vec<Value> = team.plan_in_order().into_iter().map(view).collect();

@@ -7,7 +7,7 @@
 pub mod hook;
 mod launch;
 mod meter;
-mod outbox;
+mod safe_delivery;
 mod state_files;
 
 use std::{
@@ -18,7 +18,7 @@ use std::{
 use self::{
     hook::{Event, Hook},
     meter::Meter,
-    outbox::Outbox,
+    safe_delivery::Outbox,
     state_files::Status,
 };
 use super::{driver::Driver, limit_reset, reply};

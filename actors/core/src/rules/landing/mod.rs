@@ -22,7 +22,7 @@ pub use self::{
     fast_forward::{destination_moved, mark_landed, retry_advance, wave_advanced},
     order::yield_shared_turn,
     queue::{land, leave_queue, queue_waves, requeue_held_up},
-    release_gate::{forget_release, release_gate_ran, run_release_gate},
+    release_gate::{forget_release, release_gate_ran, start_release_gate_if_due},
     requests::handle,
     results::note_ended,
     waves::{restage, stage_next_wave, stage_removed, start_wave_over, wave_staged},

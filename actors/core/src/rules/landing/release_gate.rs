@@ -1,4 +1,4 @@
-//! The release gate: the owner's broad check of the plan's final commit. `plan/ending.rs` says when it runs.
+//! The release gate: the owner's broad check of the plan's final commit. It runs once.
 
 use super::KEY;
 use crate::{
@@ -6,12 +6,18 @@ use crate::{
     input::{HostFailure, Released},
     prompts,
     rules::{messages, step::Step},
-    state::{Author, Effect, MessageKind, Release},
+    state::{Author, Effect, MessageKind, Release, Status},
 };
 
-pub fn run_release_gate(step: &mut Step, command: String) {
+/// For a plan whose tasks are all settled. Starts the gate unless it has run or no task is done, and says whether it did.
+pub fn start_release_gate_if_due(step: &mut Step) -> bool {
+    let team = &step.team;
+    let is_due =
+        || team.plan.release.is_none() && team.planned().any(|task| matches!(task.status, Status::Done { .. }));
+    let Some(command) = team.config.settings.release_gate.clone().filter(|_| is_due()) else { return false };
     step.team.waves_mut(KEY).stage_used = true;
     step.start_effect(Effect::ReleaseGate { command });
+    true
 }
 
 pub fn release_gate_ran(step: &mut Step, result: Result<Released, HostFailure>) {

@@ -1,4 +1,4 @@
-//! Messages to agents, and to the owner's inbox. `tabs/delivery.rs` gets queued ones to the agent.
+//! Messages to agents, and to the owner's inbox. `tabs/queue_delivery.rs` gets queued ones to the agent.
 //!
 //! Owns: `queue`.
 //!

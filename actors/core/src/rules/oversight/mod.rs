@@ -7,9 +7,9 @@
 //! - The owner hears of each blocker once.
 
 mod blockers;
-mod cadence;
 mod curator_rounds;
 mod curator_verdicts;
+mod due_times;
 mod heartbeat;
 mod reminders;
 mod requests;
@@ -17,9 +17,9 @@ mod standstill;
 
 pub use self::{
     blockers::{answer_blocker, end_blocker_waits, lift_blockers},
-    cadence::{set_mode, start_rounds_and_heartbeats, suspend},
     curator_rounds::{curator_turn_ended, fail_round, retry_round},
     curator_verdicts::keep_refused_verdict,
+    due_times::{set_mode, start_rounds_and_heartbeats, suspend},
     reminders::{allow_reminders_of, owner_wrote_to},
     requests::handle,
     standstill::{end_standstill, remind_of_standstill, restart_standstill_clock, watch_for_standstill},

@@ -30,11 +30,10 @@ pub fn end_when_settled(step: &mut Step) {
         return;
     }
     let failed = team.tasks.current().keys_where(|task| task.is_planned() && is_failed(task));
-    let is_done = |task: &&Task| matches!(task.status, Status::Done { .. });
-    let gate = team.config.settings.release_gate.clone().filter(|_| failed.is_empty() && team.plan.release.is_none());
-    if let Some(command) = gate.filter(|_| team.planned().any(|task| is_done(&task))) {
-        return landing::run_release_gate(step, command);
+    if failed.is_empty() && landing::start_release_gate_if_due(step) {
+        return;
     }
+    let team = &step.team;
     let fault = match &team.plan.release {
         _ if !failed.is_empty() => Some(format!("these tasks failed: {}", listed(&failed))),
         Some(release) if !release.ok => Some("the release gate is red".to_owned()),

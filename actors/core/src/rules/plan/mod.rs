@@ -12,8 +12,9 @@ mod approval_and_adoption;
 mod cartographer;
 mod editing;
 mod ending;
-mod pair_challenger;
+mod pair_full_access;
 mod pair_handoff;
+mod pair_start_and_report;
 mod pair_verdicts;
 mod pausing;
 mod requests;
@@ -24,10 +25,9 @@ pub use self::{
     cartographer::{MAP_PREFIX, order_map, team_for_the_map},
     editing::{announce_changes, import, set_goal},
     ending::end_when_settled,
-    pair_challenger::report_in_pair,
-    pair_handoff::{
-        access_checked, advance_pair, check_access_again, renew_pair_budget, reports_tested, test_pair_again,
-    },
+    pair_full_access::{access_checked, check_access_again, require_full_access},
+    pair_handoff::{advance_pair, renew_pair_budget, reports_tested, test_pair_again},
+    pair_start_and_report::report_in_pair,
     pausing::{pause, pause_for_budget, resume_after_budget, tasks_changed},
     requests::handle,
     validation::{Fault, field_faults, graph_faults, plan_faults, refuse_faults},

@@ -2,12 +2,10 @@
 //!
 //! The plan goes to the challenger once and comes back once, so it costs the lead two turns.
 
-use super::KEY;
-use super::pair_challenger::correct_idle_challenger;
+use super::{KEY, pair_full_access::is_checking_access, pair_start_and_report::correct_idle_challenger};
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},
-    input::ProgramFailure,
     prompts,
     refusal::{Code, Refusal},
     rules::{
@@ -96,45 +94,6 @@ pub fn advance_pair(step: &mut Step) {
         }
         _ => {}
     }
-}
-
-fn is_checking_access(step: &Step) -> bool {
-    step.team.has_effect(|effect| matches!(effect, Effect::Tab { action: TabAction::CheckAccess, .. }))
-}
-
-pub fn access_checked(step: &mut Step, challenger: TabId, result: Result<(), ProgramFailure>) {
-    if current_phase(step) != Some(&PairPhase::Undelivered { error: None })
-        || step.team.plan.state != PlanState::Active
-        || step.team.tabs[&challenger].live().is_none()
-    {
-        return;
-    }
-    if let Err(ProgramFailure(why)) = result {
-        let text = format!(
-            "The plan is not delivered, since the challenger lacks full access: {why}\nWith retry it is started again, in its conversation."
-        );
-        pair_mut(step).phase = PairPhase::Undelivered { error: Some(why) };
-        return notices::raise(step, Subject::Access, text);
-    }
-    pair_mut(step).phase = PairPhase::Executing;
-    step.event(EventKind::PlanDelivered, "the plan goes to the challenger");
-    messages::queue(
-        step,
-        Author::Tab(Role::Lead.to_string()),
-        challenger,
-        MessageKind::Plan,
-        None,
-        prompts::pair_plan(&step.team),
-    );
-}
-
-pub fn check_access_again(step: &mut Step) {
-    pair_mut(step).phase = PairPhase::Undelivered { error: None };
-    step.team
-        .open_tab_with_role(Role::Challenger)
-        .map(|tab| tab.id)
-        .into_iter()
-        .for_each(|id| tabs::relaunch(step, id));
 }
 
 /// Runs the gates of every reported task. That waits until now because the challenger has stopped changing the

@@ -4,7 +4,7 @@ use super::{
     approval_and_adoption::{adopt, approve},
     cartographer::order_map,
     editing::{add_task, edit_task, import},
-    pair_challenger::start_pair_task,
+    pair_start_and_report::start_pair_task,
     pair_verdicts::verify_pair_task,
     pausing::{pause, resume},
 };

@@ -3,12 +3,10 @@
 //! - A verdict is about the attempt that is in review, never an earlier one.
 //! - Red checks are accepted only with a stated reason, and the owner's `check` only by the owner.
 
+mod accept_and_hold;
+mod bounce;
+mod complete_block_cancel;
 mod requests;
-mod verdicts;
-mod without_result;
+mod which_attempt;
 
-pub use self::{
-    requests::handle,
-    verdicts::{accept, bounce_held_up},
-    without_result::cancel,
-};
+pub use self::{accept_and_hold::accept, bounce::bounce_held_up, complete_block_cancel::cancel, requests::handle};

@@ -1,8 +1,9 @@
 //! Hands each of this room's requests to its rule.
 
 use super::{
-    verdicts::{accept, bounce, hold},
-    without_result::{block, cancel, complete},
+    accept_and_hold::{accept, hold},
+    bounce::bounce,
+    complete_block_cancel::{block, cancel, complete},
 };
 use crate::{
     api::{Caller, ReviewRequest},

@@ -1,6 +1,6 @@
 //! What a provider's facts say about its tab. A tab's activity changes here and nowhere else.
 
-use super::{KEY, delivery::confirm_delivery, permission_prompts::ask_permission, restarts::launch_ended};
+use super::{KEY, permission_prompts::ask_permission, queue_delivery::confirm_delivery, restarts::launch_ended};
 use crate::{
     api::EventKind,
     ids::{Nonce, SessionId, TabId},

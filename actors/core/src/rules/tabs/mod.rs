@@ -10,10 +10,10 @@
 mod activity;
 mod close_and_restore;
 mod closing;
-mod delivery;
 mod launching;
 mod opening;
 mod permission_prompts;
+mod queue_delivery;
 mod reparenting;
 mod restarts;
 mod turn_due;
@@ -25,15 +25,15 @@ pub use self::{
     activity::{observe, set_activity},
     close_and_restore::{put_away, restore_agent},
     closing::{close, find_closable},
-    delivery::deliver,
     launching::{launch_attempted, relaunch, start_action, start_and_stop_processes, stop, wake},
     opening::{open, open_for_one_turn, open_manager, open_shell},
     permission_prompts::answer_permission,
+    queue_delivery::{deliver, is_sending, ready_for_delivery},
     reparenting::{give_away, hand_to_orchestrator, take_in},
     restarts::{
         back_off, clear_failures, end_rests, park, restart_manager, restart_within_budget, retry_failed_turn, unpark,
     },
-    turn_due::{has_a_turn_due, has_nothing_to_do, is_at_work, is_moving, is_sending, ready_for_delivery},
+    turn_due::{has_a_turn_due, has_nothing_to_do, is_at_work, is_moving},
     turn_state::{
         EndedTurn, TurnOrigin, begin_turn, end_turn, forget_conversation, forget_failed_turn, forget_unfinished, halt,
         interrupt, owe_turn,

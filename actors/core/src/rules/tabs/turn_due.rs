@@ -1,33 +1,9 @@
-//! Whether a tab has a turn coming, and whether it can take one now. Nothing here changes a Team.
+//! Whether a tab has a turn coming, or will move without help. Nothing here changes a Team.
 
 use crate::{
-    ids::Nonce,
     rules::step::Step,
-    state::{Activity, Author, Down, Effect, Phase, Role, Tab, TabAction},
+    state::{Activity, Author, Down, Phase, Role, Tab},
 };
-
-/// Returns the tab's launch if it has a turn due and is able to take it now.
-pub fn ready_for_delivery(step: &Step, tab: &Tab) -> Option<Nonce> {
-    let launch = tab.live()?;
-    let listens = matches!(launch.activity, Activity::Idle | Activity::Background);
-    let is_sent = tab.delivery.as_ref().is_some_and(|delivery| delivery.sent_to == launch.nonce);
-    let attempt = step.team.task_held_by(tab).and_then(|task| task.attempt.as_ref());
-    (listens
-        && !is_sent
-        && tab.transfer().is_none()
-        && !attempt.is_some_and(|attempt| attempt.watch.is_due)
-        && has_a_turn_due(step, tab)
-        && !is_sending(step, tab))
-    .then(|| launch.nonce.clone())
-}
-
-/// Whether the last delivery's effect is still pending. It may run again, and a holder recognises a repeat only of its
-/// newest delivery.
-pub fn is_sending(step: &Step, tab: &Tab) -> bool {
-    step.team.has_effect(
-        |effect| matches!(effect, Effect::Tab { tab: to, action: TabAction::Deliver { .. }, .. } if *to == tab.id),
-    )
-}
 
 /// Idle, with no turn coming.
 pub fn has_nothing_to_do(step: &Step, tab: &Tab) -> bool {

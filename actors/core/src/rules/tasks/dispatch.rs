@@ -10,7 +10,7 @@ use super::{
     in_canonical::require_canonical_for,
     lost_workers::{delay_launch, grant_retry},
     respawn::respawn,
-    toolless_workers::require_editable_files,
+    toolless_replies::require_editable_files,
     transitions::{add_note, block_by_host, return_to_pending},
 };
 use crate::{

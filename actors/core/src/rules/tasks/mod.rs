@@ -10,7 +10,7 @@
 
 mod acknowledgement;
 mod attempts;
-mod bounces;
+mod back_to_worker;
 mod boundaries;
 mod briefs;
 mod cleanup_debt;
@@ -29,13 +29,13 @@ mod requests;
 mod respawn;
 mod taskless_workers;
 mod toolless_format;
-mod toolless_workers;
+mod toolless_replies;
 mod transitions;
 
 pub use self::{
     acknowledgement::{acknowledge, await_confirmation, flag_unconfirmed_briefs, restart_confirmation_wait},
     attempts::{begin_in_pair, finish_attempt, take_from_worker},
-    bounces::{bounce_by_host, fail, send_back, stop_checking},
+    back_to_worker::{bounce_by_host, fail, send_back, stop_checking},
     boundaries::{check_boundary_after_turn, request_boundary_check},
     cleanup_debt::{clean_lanes, remove_lane},
     close_and_restore::{LaneOnDisk, RestoredLane, release_for_close, restore_lane},
@@ -51,7 +51,7 @@ pub use self::{
     reports::{judge_turn, keep_refused_report, record_report, store_report},
     requests::handle,
     respawn::respawn,
-    toolless_workers::{act_on_toolless_reply, read_toolless_reply},
+    toolless_replies::{act_on_toolless_reply, read_toolless_reply},
     transitions::{Transition, add_note, block_by_host, create, delete, reopen, return_to_pending, transition},
 };
 

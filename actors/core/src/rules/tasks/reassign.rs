@@ -2,7 +2,7 @@
 
 use super::{
     attempts::finish_attempt, dispatch::require_startable, lost_workers::grant_retry, respawn::move_into_lane,
-    toolless_workers::require_editable_files,
+    toolless_replies::require_editable_files,
 };
 use crate::{
     ids::TaskId,

@@ -17,8 +17,7 @@ use crate::{
         tabs,
     },
     state::{
-        Approvals, Author, Baseline, Canonical, Curator, Peers, Plan, PlanState, Role, Seat, Spending, Table, Team,
-        TeamConfig,
+        Author, Baseline, Canonical, Curator, Peers, Plan, PlanState, Role, Seat, Spending, Table, Team, TeamConfig,
     },
 };
 
@@ -42,7 +41,7 @@ pub fn empty_team(
         return Err(Code::InvalidPlan.because("The rules use no model, so they cannot turn a goal into a plan.", hint));
     }
     if new.seat == Seat::Lead {
-        require_full_access(new)?;
+        plan::require_full_access(new)?;
     }
     let name = choose_name(new.name.clone(), if new.map.is_some() { plan::MAP_PREFIX } else { &goal }, taken)?;
     let plan = Plan {
@@ -124,27 +123,6 @@ pub fn require_checkout_without_a_pair(new: &NewTeam, all: &[&Team]) -> Result<(
             format!("Give it the job with `nightcrew send lead TEXT --team {name}`, or end it with `nightcrew team close --team {name}`."),
         ))
     })
-}
-
-fn require_full_access(new: &NewTeam) -> Result<(), Refusal> {
-    let provider = new.settings.provider_for(Role::Challenger, None).0;
-    if new.settings.providers.get(&provider).is_some_and(|provider| provider.approvals == Approvals::Ask) {
-        let hint = "Give it another: `nightcrew run GOAL --pair --worker-provider NAME`.";
-        return Err(Code::NoFullAccess.because(
-            format!("A challenger asks for no approval, and the provider {provider} has approvals = \"ask\"."),
-            hint,
-        ));
-    }
-    if new.full_access {
-        return Ok(());
-    }
-    Err(Code::NeedsConfirmation.because(
-        format!(
-            "A pair's challenger works in {} itself, with full access to this machine, and asks for no approval.",
-            new.place.repository.display()
-        ),
-        "Confirm with `nightcrew run GOAL --pair --yes`.",
-    ))
 }
 
 fn choose_name(given: Option<String>, goal: &str, taken: &[String]) -> Result<String, Refusal> {

@@ -1,6 +1,7 @@
-//! Delivering queued messages to an agent: batched, in order, and queued until the provider confirms them.
+//! Delivering queued messages to an agent: only when it listens, batched, in order, and queued until the provider
+//! confirms them.
 
-use super::KEY;
+use super::{KEY, turn_due::has_a_turn_due};
 use crate::{
     api::EventKind,
     ids::{DeliveryId, MessageId, Nonce, TabId},
@@ -9,13 +10,36 @@ use crate::{
         messages,
         step::{Signal, Step},
     },
-    state::{Author, Delivery, Effect, Memory, Message, MessageKind, Record, TabAction},
+    state::{Activity, Author, Delivery, Effect, Memory, Message, MessageKind, Record, Tab, TabAction},
     text::clipped,
 };
 
 /// How many messages of cut-off turns are shown again, and how many characters of each.
 const UNFINISHED: usize = 50;
 const UNFINISHED_TEXT: usize = 16_000;
+
+/// Returns the tab's launch if it has a turn due and is able to take it now.
+pub fn ready_for_delivery(step: &Step, tab: &Tab) -> Option<Nonce> {
+    let launch = tab.live()?;
+    let listens = matches!(launch.activity, Activity::Idle | Activity::Background);
+    let is_sent = tab.delivery.as_ref().is_some_and(|delivery| delivery.sent_to == launch.nonce);
+    let attempt = step.team.task_held_by(tab).and_then(|task| task.attempt.as_ref());
+    (listens
+        && !is_sent
+        && tab.transfer().is_none()
+        && !attempt.is_some_and(|attempt| attempt.watch.is_due)
+        && has_a_turn_due(step, tab)
+        && !is_sending(step, tab))
+    .then(|| launch.nonce.clone())
+}
+
+/// Whether the last delivery's effect is still pending. It may run again, and a holder recognises a repeat only of its
+/// newest delivery.
+pub fn is_sending(step: &Step, tab: &Tab) -> bool {
+    step.team.has_effect(
+        |effect| matches!(effect, Effect::Tab { tab: to, action: TabAction::Deliver { .. }, .. } if *to == tab.id),
+    )
+}
 
 /// Sends the tab's queue as one turn, and returns the messages that it holds.
 pub fn deliver(step: &mut Step, id: TabId, launch: Nonce) -> Vec<Message> {

@@ -1,4 +1,4 @@
-//! Workers without tools. The host shows them their files, and writes and commits what their replies hold.
+//! The replies of Workers without tools. The host writes and commits the edits that a report holds.
 
 use super::{
     KEY,

@@ -1,0 +1,67 @@
+//! What the host says about a landing, and the message of its merge commit.
+
+use serde_json::json;
+
+use super::{block_quoted, clipped, render};
+use crate::{
+    api::view::WaveView,
+    state::{LANDING_TRAILER, Status, Task, Team},
+};
+
+pub(crate) fn merge_first(fault: &str, destination: &str) -> String {
+    format!(
+        "your lane {fault} {destination} as it is now. Bring it up to date with git merge {destination}, and mend what breaks. If it is up to date, the test relies on something in your lane that is not committed."
+    )
+}
+
+pub(crate) fn breaks_the_suite(destination: &str) -> String {
+    format!(
+        "the owner's whole suite passes on {destination}, and fails with your lane merged in. Run git merge {destination}, find the change of yours that breaks it, and mend that without weakening a test. You may run the suite now."
+    )
+}
+
+pub(crate) fn not_landed(team: &Team, task: &Task) -> String {
+    let id = &task.spec.id;
+    let why =
+        task.history.iter().rev().find(|note| note.text.starts_with("bounced") || note.text.starts_with("not landed"));
+    let next = match (&task.status, &task.attempt) {
+        (Status::Pending, _) => format!("Its Worker is gone, so start another: `nightcrew task dispatch {id}`"),
+        (Status::InProgress, Some(attempt)) => {
+            format!("{} has it back, and will report again.", team.tabs[&attempt.worker].name)
+        }
+        _ => format!("See `nightcrew task show {id}`."),
+    };
+    format!("{}\n{next}", why.map_or("not landed", |note| &note.text))
+}
+
+pub(crate) fn landing_waits(team: &Team, reason: &str) -> String {
+    format!(
+        "Landing on {} waits, and nothing of yours was touched: {reason}\nIt goes on by itself once the way is clear.",
+        team.config.place.destination
+    )
+}
+
+pub(crate) fn release_failed(verdict: &str, output: &str) -> String {
+    format!(
+        "Every task is settled, but {verdict}:\n{}\n\nAdd a task that mends it, with `nightcrew plan import FILE`, and \
+         dispatch it. Otherwise the plan ends as failed.",
+        block_quoted(output)
+    )
+}
+
+pub(crate) fn landing(wave: &WaveView) -> String {
+    render("landing", &json!(wave))
+}
+
+pub(crate) fn merge_message(team: &Team, task: &Task) -> String {
+    let title = clipped(task.spec.title.lines().next().unwrap_or_default(), 200).replace(char::is_control, " ");
+    let (id, destination) = (&task.spec.id, task.onto().unwrap_or(&team.config.place.destination));
+    let subject = team
+        .config
+        .settings
+        .merge_subject
+        .replace("{task}", &id.0)
+        .replace("{branch}", destination)
+        .replace("{title}", &title);
+    format!("{subject}\n\n{LANDING_TRAILER} {}/{id}", team.config.name)
+}

@@ -1,0 +1,53 @@
+//! The text of one turn: the queued messages, each under its true author.
+
+use super::{CUT_SHORT, block_quoted, brief, role, standing};
+use crate::{
+    ids::DeliveryId,
+    state::{Author, Memory, Message, MessageKind, Role, Tab, Team},
+};
+
+/// The text of one turn. Each header has `mark`, which is new for every delivery, so no message can forge a header.
+pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&Message]) -> String {
+    let part = |kind: &str, from: &Author, text: &str| format!("[nightcrew {mark}] {kind} from {from}\n{text}\n");
+    let held = team.task_held_by(tab);
+    if tab.runs_a_command() {
+        return held.and_then(|task| task.spec.run.clone()).unwrap_or_default();
+    }
+    let mut parts = Vec::new();
+    if !team.provider_of(tab).system_prompt && tab.memory != Memory::Whole {
+        parts.push(part("role", &Author::Host, &role(team, tab)));
+    }
+    let has = |kind: MessageKind| messages.iter().any(|message| message.kind == kind);
+    match (tab.memory, held) {
+        (Memory::New | Memory::Whole, _) => {}
+        _ if has(MessageKind::Brief) => {}
+        (Memory::Cleared, Some(task)) => {
+            parts.extend(team.provider_of(tab).tools.then(|| part("standing", &Author::Host, &standing(team, tab))));
+            parts.push(part("brief", &Author::Host, &brief(team, task)));
+        }
+        _ => parts.push(part("standing", &Author::Host, &standing(team, tab))),
+    }
+    if tab.cut_short && tab.memory != Memory::New && !has(MessageKind::Resume) && !has(MessageKind::Brief) {
+        parts.push(part("resume", &Author::Host, CUT_SHORT));
+    }
+    if (tab.cut_short || tab.memory == Memory::Cleared) && !tab.unfinished.is_empty() {
+        let earlier = tab
+            .unfinished
+            .iter()
+            .map(|message| format!("\n{} by {}:\n{}", message.kind, message.from, block_quoted(&message.text)));
+        parts.push(part(
+            "unfinished",
+            &Author::Host,
+            &format!("The turn that was cut short was about this:{}", earlier.collect::<String>()),
+        ));
+    }
+    let breaches = held.and_then(|task| task.attempt.as_ref()).into_iter().flat_map(|attempt| &attempt.watch.breaches);
+    parts.extend(breaches.map(|breach| part("boundary", &Author::Host, &format!("You made {breach}"))));
+    parts.extend(messages.iter().map(|message| part(&message.kind.to_string(), &message.from, &message.text)));
+    let asks_for_work = [MessageKind::Correction, MessageKind::Bounce, MessageKind::Resume].into_iter().any(has);
+    if asks_for_work && !team.provider_of(tab).tools && tab.role != Role::Advisor {
+        let text = "You run no command. Reply with a NIGHTCREW FILE block for each file that changes, and then NIGHTCREW REPORT.";
+        parts.push(part("reminder", &Author::Host, text));
+    }
+    parts.join("\n")
+}
