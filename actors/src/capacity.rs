@@ -7,7 +7,7 @@ use std::{cell::RefCell, collections::BTreeSet, rc::Rc};
 use jiff::Timestamp;
 use nightcrew_core::{Context, ids::TeamId, state::Rival};
 use nightcrew_schedules::Moment;
-use nightcrew_workers::{holder_client::is_alive, home::Home, orphaned_folders::children};
+use nightcrew_workers::{holder_client::is_alive, home::Home, stray_output_cleanup::children};
 
 use crate::{directory::TeamDirectory, parked::ParkedTeams};
 

@@ -4,28 +4,28 @@
 //! Modules import only from those before them in these two chains:
 //!
 //! - `process`, `protocol`, `tab` and `holder_client`, `providers`, `holder`
-//! - `process`, `git` and `gates`, `checkout`
+//! - `process`, `git` and `command_verdict`, `checkout`
 //!
 //! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
 mod blocking;
 pub mod checkout;
+pub mod command_verdict;
 mod environment;
 pub mod excerpt;
 mod folders;
-pub mod gates;
 pub mod git;
 pub mod holder;
 pub mod holder_client;
 pub mod home;
 pub mod map;
-pub mod orphaned_folders;
 pub mod platform;
 pub mod process;
 pub mod program;
 pub mod protocol;
 pub mod providers;
 pub mod socket;
+pub mod stray_output_cleanup;
 mod tab;
 mod terminal;
 

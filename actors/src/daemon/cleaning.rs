@@ -12,7 +12,7 @@ use nightcrew_core::{
     registry::{self, checkout_in_use},
     state::{CheckoutFate, Effect, LaneAction, LaneFate, Team, TeamConfig},
 };
-use nightcrew_workers::orphaned_folders::{Stray, children, sweep};
+use nightcrew_workers::stray_output_cleanup::{Stray, children, sweep};
 
 use super::{Daemon, Origin, closing::predict_removal, json, restarted};
 use crate::{

@@ -10,7 +10,7 @@ use nightcrew_core::state::Check;
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage},
-    gates::{Purpose, Symptom, Verdict},
+    command_verdict::{Purpose, Symptom, Verdict},
     git::{INCLUDE_FILE, Leftovers, Result},
 };
 use tokio::sync::{Mutex, RwLock};

@@ -9,7 +9,7 @@ use nightcrew_core::{
 };
 use nightcrew_workers::{
     checkout::{Suspicion, Usage},
-    gates::Symptom,
+    command_verdict::Symptom,
     git::{GitError, Result},
 };
 

@@ -13,8 +13,7 @@ use nightcrew_core::{
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::release_reservations,
-    gates,
-    gates::{Purpose, Verdict},
+    command_verdict::{self, Purpose, Verdict},
     git::{Git, GitError, Result},
     home::Home,
     process::job::Job,
@@ -133,7 +132,7 @@ impl EffectRunner {
             limit: NOTIFY_LIMIT.into(),
             cancelled: self.cancelled.clone(),
         };
-        let Verdict { ok, note, .. } = gates::run(job, Purpose::Setup, &NOTIFY_LIMIT.to_string()).await;
+        let Verdict { ok, note, .. } = command_verdict::run(job, Purpose::Setup, &NOTIFY_LIMIT.to_string()).await;
         if ok { Ok(()) } else { Err(ProgramFailure(note)) }
     }
 

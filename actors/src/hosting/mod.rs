@@ -8,6 +8,7 @@ mod callers;
 mod lanes;
 mod launches;
 mod packs;
+mod peer_access;
 mod session;
 mod viewers;
 

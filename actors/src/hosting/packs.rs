@@ -8,7 +8,7 @@ use std::{
 };
 
 use nightcrew_core::api::Refusal;
-use nightcrew_workers::{home::private_folder, orphaned_folders::children};
+use nightcrew_workers::{home::private_folder, stray_output_cleanup::children};
 
 use super::session::{Session, require_word};
 use crate::{

@@ -1,18 +1,22 @@
-//! Serves one link: checks the caller's access, and passes each request to the code that carries it out.
+//! Serves one link: passes each request to the code that carries it out.
 
 use std::{cell::RefCell, path::PathBuf, rc::Rc};
 
 use futures_util::future::LocalBoxFuture;
 use nightcrew_core::{
     api::{Code, Hosting, Refusal, Reply},
-    state::{PeerAccess, PeerOffer, Provider},
+    state::{PeerOffer, Provider},
 };
 use nightcrew_workers::home::Home;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::{io::BufReader, net::UnixStream};
 
-use super::{callers::Callers, viewers::Viewers};
+use super::{
+    callers::Callers,
+    peer_access::{only_reads, require_full_access},
+    viewers::Viewers,
+};
 use crate::{
     capacity::Capacity,
     peers::{Link, io_refusal, protocol::PeerRequest},
@@ -63,8 +67,8 @@ impl Session {
         let request: PeerRequest = serde_json::from_value(request).map_err(|error| {
             Code::BadRequest.because(format!("The question cannot be read: {error}."), "See `nightcrew peer list`.")
         })?;
-        if !matches!(request, PeerRequest::Offer | PeerRequest::Status) {
-            self.require_full_access()?;
+        if !only_reads(&request) {
+            require_full_access(self.grant.access)?;
             // Guests' commands go back over the link that the caller works with, never over one that only reads an
             // offer.
             if let Some(link) = self.link.borrow().clone().filter(Link::is_open) {
@@ -104,14 +108,6 @@ impl Session {
             }
             PeerRequest::Discard { checkout, state } => self.discard(&checkout, state).await.map(without_bytes),
         }
-    }
-
-    fn require_full_access(&self) -> Result<(), Refusal> {
-        if self.grant.access == PeerAccess::Full {
-            return Ok(());
-        }
-        let hint = "Its owner grants more in the line that runs `nightcrew peer serve --access full`.";
-        Err(Code::ReadOnlyPeer.because("This link is read-only.", hint))
     }
 
     /// Holds the caller's repositories, lanes and packs.

@@ -6,8 +6,7 @@ use nightcrew_core::state::{RunOutcome, RunResult, ShellOrder};
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::Checkout,
-    gates,
-    gates::Purpose,
+    command_verdict::{self, Purpose},
     home::Home,
     process::job::Job,
     protocol,
@@ -47,6 +46,6 @@ pub async fn check_health(home: &Home, checkout: &Checkout, check: String, folde
     let environment = checkout.environment().await?;
     let job =
         Job { home, folder, environment: &environment, command: &check, limit: HEALTH_CHECK_LIMIT.into(), cancelled };
-    let verdict = gates::run(job, Purpose::Setup, &HEALTH_CHECK_LIMIT.to_string()).await;
+    let verdict = command_verdict::run(job, Purpose::Setup, &HEALTH_CHECK_LIMIT.to_string()).await;
     if verdict.ok { Ok(()) } else { Err(io::Error::other(verdict.note)) }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{Checkout, python, redirect::Redirect};
-use crate::gates::Symptom;
+use crate::command_verdict::Symptom;
 
 const VENVS: [&str; 2] = [".venv", "venv"];
 const NODE_MODULES: &str = "node_modules";

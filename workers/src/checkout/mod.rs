@@ -30,8 +30,8 @@ pub use self::{
 };
 use crate::{
     blocking::off_thread,
+    command_verdict::{self, Purpose, Symptom, Verdict},
     environment::Environment,
-    gates::{self, Purpose, Symptom, Verdict},
     home::Home,
     process::job::Job,
 };
@@ -102,7 +102,7 @@ impl Checkout {
                 let (home, folder) = (&self.home, &self.path);
                 let job =
                     Job { home, folder, environment: &environment, command: &command, limit: limit.time, cancelled };
-                gates::run(job, purpose, &limit.name).await
+                command_verdict::run(job, purpose, &limit.name).await
             }
             Ok((_, Err(named))) => Verdict {
                 symptom: Some(Symptom::NamesTheOwners),

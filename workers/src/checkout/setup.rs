@@ -7,7 +7,7 @@ use tokio::sync::watch;
 
 use super::{Checkout, Limit};
 use crate::{
-    gates::{Purpose, Verdict},
+    command_verdict::{Purpose, Verdict},
     git::{Git, Leftovers, Result},
 };
 

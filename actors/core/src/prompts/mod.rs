@@ -10,6 +10,7 @@ mod holdups;
 mod landing;
 mod map;
 mod oversight;
+mod pair_stage;
 mod progress;
 mod reorientation;
 mod report_and_bounce;
@@ -29,8 +30,8 @@ pub use self::runs::run_outcome;
 
 pub(crate) use self::{
     alerts::*, brief::brief, digest::digest, failed_launch::*, holdups::*, landing::*, map::*, oversight::*,
-    progress::*, reorientation::*, report_and_bounce::*, role_text::role, runs::run_report, spending::*, steering::*,
-    turn_text::delivery, worker_kinds::unknown_kind,
+    pair_stage::pair_stage, progress::*, reorientation::*, report_and_bounce::*, role_text::role, runs::run_report,
+    spending::*, steering::*, turn_text::delivery, worker_kinds::unknown_kind,
 };
 pub(crate) use crate::text::*;
 
@@ -62,7 +63,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "shells",
         "plan_format",
         "lanes",
-        "own_lane",
+        "lane_setup_and_ports",
         "subfolder",
         "brief",
         "report",

@@ -1,21 +1,10 @@
 //! Descriptions of a task's or a tab's state, shared by prompts, notices and views.
 
 use crate::{
-    api::view::{PairStage, TabState},
+    api::view::TabState,
     state::{Acknowledgement, Activity, Down, GoState, Landing, Phase, Status, Tab, Task, Team, Wanted},
     text::listed,
 };
-
-/// `None` outside a pair.
-pub(crate) fn pair_stage(team: &Team, task: &Task) -> Option<PairStage> {
-    team.plan.pair.as_ref().map(|_| match task.status {
-        Status::Pending | Status::Cancelled => PairStage::Waiting,
-        Status::InProgress => PairStage::Working,
-        Status::InReview { .. } => PairStage::Finished,
-        Status::Done { .. } => PairStage::Confirmed,
-        Status::Blocked { .. } | Status::Failed { .. } => PairStage::Failed,
-    })
-}
 
 /// The reason for the task's status, or what the task waits for.
 pub(crate) fn status_detail(team: &Team, task: &Task) -> String {

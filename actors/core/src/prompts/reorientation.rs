@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{clipped, pair_plan, pair_review, pair_stage, render, status_detail};
-use crate::state::{MessageKind, Role, Tab, TaskOrigin, Team};
+use super::{brief, clipped, pair_plan, pair_review, pair_stage, render, status_detail};
+use crate::state::{Memory, MessageKind, Role, Tab, TaskOrigin, Team};
 
 /// The most tasks that [`board`] lists. Unfinished tasks come first.
 const BOARD_ROWS: usize = 60;
@@ -63,5 +63,17 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
             )
         }
         _ => format!("{who}\n{}", board(team)),
+    }
+}
+
+/// What opens the next turn of an agent whose context was compacted or cleared: the kind and the text of each part.
+pub(crate) fn after_lost_context(team: &Team, tab: &Tab) -> Vec<(&'static str, String)> {
+    let standing = || ("standing", standing(team, tab));
+    match (tab.memory, team.task_held_by(tab)) {
+        (Memory::New | Memory::Whole, _) => Vec::new(),
+        (Memory::Cleared, Some(task)) => {
+            team.provider_of(tab).tools.then(standing).into_iter().chain([("brief", brief(team, task))]).collect()
+        }
+        _ => vec![standing()],
     }
 }

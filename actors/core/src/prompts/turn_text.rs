@@ -1,6 +1,6 @@
 //! The text of one turn: the queued messages, each under its true author.
 
-use super::{CUT_SHORT, block_quoted, brief, role, standing};
+use super::{CUT_SHORT, after_lost_context, block_quoted, role};
 use crate::{
     ids::DeliveryId,
     state::{Author, Memory, Message, MessageKind, Role, Tab, Team},
@@ -18,14 +18,8 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
         parts.push(part("role", &Author::Host, &role(team, tab)));
     }
     let has = |kind: MessageKind| messages.iter().any(|message| message.kind == kind);
-    match (tab.memory, held) {
-        (Memory::New | Memory::Whole, _) => {}
-        _ if has(MessageKind::Brief) => {}
-        (Memory::Cleared, Some(task)) => {
-            parts.extend(team.provider_of(tab).tools.then(|| part("standing", &Author::Host, &standing(team, tab))));
-            parts.push(part("brief", &Author::Host, &brief(team, task)));
-        }
-        _ => parts.push(part("standing", &Author::Host, &standing(team, tab))),
+    if !has(MessageKind::Brief) {
+        parts.extend(after_lost_context(team, tab).iter().map(|(kind, text)| part(kind, &Author::Host, text)));
     }
     if tab.cut_short && tab.memory != Memory::New && !has(MessageKind::Resume) && !has(MessageKind::Brief) {
         parts.push(part("resume", &Author::Host, CUT_SHORT));

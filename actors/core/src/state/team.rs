@@ -226,30 +226,6 @@ impl Team {
         self.queue.values().filter(move |message| message.to == tab)
     }
 
-    pub fn unmet_needs<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a TaskId> {
-        task.spec.needs.iter().filter(|need| !self.find_task(&need.0).is_some_and(Task::has_delivered))
-    }
-
-    /// A dependency of the task that has ended without landing, and so will never be met.
-    pub fn dead_need<'a>(&'a self, task: &'a Task) -> Option<&'a TaskId> {
-        let is_dead = |task: &Task| {
-            task.status == Status::Cancelled || task.lane.as_ref().is_some_and(|lane| lane.cleanup.is_some())
-        };
-        self.unmet_needs(task).find(|need| self.find_task(&need.0).is_some_and(is_dead))
-    }
-
-    pub fn is_ready(&self, task: &Task) -> bool {
-        task.status == Status::Pending && self.unmet_needs(task).next().is_none()
-    }
-
-    pub fn ready_tasks(&self) -> Vec<TaskId> {
-        in_order(self.currently_planned())
-            .into_iter()
-            .filter(|task| self.is_ready(task) && !self.lacks_go(task))
-            .map(|task| task.spec.id.clone())
-            .collect()
-    }
-
     /// The task whose open attempt belongs to this tab.
     pub fn task_held_by(&self, tab: &Tab) -> Option<&Task> {
         let task = self.tasks.current().get(tab.task.as_ref()?)?;
@@ -345,7 +321,7 @@ impl Team {
     }
 }
 
-fn in_order<'a>(tasks: impl Iterator<Item = &'a Task>) -> Vec<&'a Task> {
+pub(super) fn in_order<'a>(tasks: impl Iterator<Item = &'a Task>) -> Vec<&'a Task> {
     let mut tasks: Vec<&Task> = tasks.collect();
     tasks.sort_by_key(|task| task.order);
     tasks

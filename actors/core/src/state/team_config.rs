@@ -81,16 +81,6 @@ impl TeamConfig {
         self.folder.join("comparison")
     }
 
-    /// A short code that is shown on both tabs of a pair. It avoids I, L and O, which are easily misread.
-    pub fn code(&self) -> String {
-        const LETTERS: &[u8] = b"ABCDEFGHJKMNPQRSTUVWXYZ";
-        Sha256::digest(&self.id.0)
-            .iter()
-            .take(6)
-            .map(|byte| char::from(LETTERS[usize::from(*byte) % LETTERS.len()]))
-            .collect()
-    }
-
     pub fn lanes(&self) -> PathBuf {
         self.folder.join(Self::LANES)
     }

@@ -15,7 +15,7 @@ use nightcrew_core::{
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage},
-    gates::{Purpose, Verdict},
+    command_verdict::{Purpose, Verdict},
     git::{Git, GitError, INCLUDE_FILE, UsableRepository},
     home::Home,
     program::Program,

@@ -9,6 +9,7 @@ mod launch;
 mod meter;
 mod safe_delivery;
 mod state_files;
+mod turns;
 
 use std::{
     io,
@@ -21,7 +22,7 @@ use self::{
     safe_delivery::Outbox,
     state_files::Status,
 };
-use super::{driver::Driver, limit_reset, reply};
+use super::driver::Driver;
 use crate::{
     platform,
     process::tree::Exit,
@@ -31,8 +32,6 @@ use crate::{
 
 const SOON: Duration = Duration::from_millis(25);
 const LATER: Duration = Duration::from_millis(300);
-/// How long the status must say idle, with no hook, before a turn counts as interrupted.
-const HOOK_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Default, PartialEq)]
 enum Stage {
@@ -66,109 +65,6 @@ impl Claude {
     fn look_within(&mut self, wait: Duration) {
         let moment = Instant::now() + wait;
         self.look_at = Some(self.look_at.map_or(moment, |planned| planned.min(moment)));
-    }
-
-    fn enter(&mut self, tab: &mut Tab, stage: Stage, fact: Fact) {
-        self.wants_interrupt &= stage == Stage::Working;
-        (self.stage, self.in_dialog, self.idle_since) = (stage, false, None);
-        tab.record(fact);
-    }
-
-    fn session_started(&mut self, tab: &mut Tab, hook: Hook, source: &str) {
-        self.meter.read_tokens(tab, self.outbox.transcript());
-        self.meter.skip_past(&hook.transcript_path);
-        self.outbox.connect(hook.inbox, hook.transcript_path);
-        if hook.session_id != self.session {
-            self.session.clone_from(&hook.session_id);
-            tab.record(Fact::SessionChanged { session: hook.session_id });
-        } else if source == "compact" {
-            tab.record(Fact::Compacted);
-        }
-        if self.stage == Stage::Starting {
-            self.pid = hook.pid.or(tab.program.and_then(|pid| pid.try_into().ok()));
-            self.pid.into_iter().for_each(|pid| tab.record(Fact::Process { pid: pid.unsigned_abs() }));
-            self.enter(tab, Stage::Idle, Fact::Ready);
-        }
-    }
-
-    /// Returns what the hook prints.
-    fn prompted(&mut self, tab: &mut Tab, prompt: &str) -> String {
-        if self.outbox.is_repeat(prompt) {
-            return hook::BLOCK_REPEAT.to_owned();
-        }
-        // A sealed tab must block other prompts, because any program of the owner's can write to the inbox socket.
-        if tab.spec.agent.is_sealed && !self.outbox.is_expected(prompt) {
-            return hook::BLOCK_STRANGER.to_owned();
-        }
-        self.end_turn(tab);
-        self.outbox.received(prompt);
-        self.meter.has_had_a_turn = true;
-        self.enter(tab, Stage::Working, Fact::TurnStarted);
-        String::new()
-    }
-
-    fn stopped(&mut self, tab: &mut Tab, end: TurnEnd, said: Option<String>) {
-        let said = said.unwrap_or_default();
-        self.outbox.answered(tab);
-        match self.resets_at {
-            _ if end != TurnEnd::Limited => {}
-            Some(second) => limit_reset::record_at(tab, second),
-            None => limit_reset::record(tab, &said),
-        }
-        self.stage = Stage::Ending(end, reply::bounded(&said));
-    }
-
-    fn end_turn(&mut self, tab: &mut Tab) {
-        if let Stage::Ending(end, reply) = &mut self.stage {
-            let fact = Fact::TurnEnded { end: *end, reply: std::mem::take(reply) };
-            self.enter(tab, Stage::Idle, fact);
-        }
-    }
-
-    fn interrupted(&mut self, tab: &mut Tab) {
-        self.outbox.interrupted(tab);
-        self.enter(tab, Stage::Idle, Fact::TurnEnded { end: TurnEnd::Interrupted, reply: String::new() });
-    }
-
-    fn open_dialog(&mut self, tab: &mut Tab, what: &str) {
-        if !std::mem::replace(&mut self.in_dialog, true) {
-            tab.record(Fact::Waiting { what: what.to_owned() });
-        }
-    }
-
-    /// Recognises a start-up dialog on the screen, because no hook fires while one is open.
-    fn look_at_start(&mut self, tab: &mut Tab) {
-        let screen = tab.screen.text(60).to_lowercase();
-        if screen.contains("trust this") || screen.contains("do you trust") {
-            let what = "Claude Code's question whether to trust this repository. nightcrew never answers it. \
-                        One yes covers the repository and every lane, and the work then starts by itself.";
-            self.open_dialog(tab, what);
-        } else if screen.contains("enter to confirm") {
-            self.open_dialog(tab, &format!("a dialog before Claude Code starts:\n{}", tab.last_output()));
-        }
-    }
-
-    fn follow_status(&mut self, tab: &mut Tab, status: &Status) {
-        if *status != Status::Idle {
-            self.idle_since = None;
-        }
-        match (&self.stage, status) {
-            (_, Status::Waiting(what)) => self.open_dialog(tab, &format!("a dialog ({what})")),
-            (Stage::Ending(..), Status::Busy) => self.look_within(SOON * 2),
-            (Stage::Ending(..), _) => self.end_turn(tab),
-            (Stage::Working | Stage::Background, Status::Idle) => {
-                if self.idle_since.get_or_insert_with(Instant::now).elapsed() < HOOK_GRACE {
-                    self.look_within(LATER);
-                } else {
-                    self.interrupted(tab);
-                }
-            }
-            (_, Status::Unreadable) => {}
-            (Stage::Working, _) if self.in_dialog => self.enter(tab, Stage::Working, Fact::Working),
-            (Stage::Background, _) if self.in_dialog => self.enter(tab, Stage::Background, Fact::Background),
-            (Stage::Idle, _) if self.in_dialog => self.enter(tab, Stage::Idle, Fact::Ready),
-            _ => {}
-        }
     }
 }
 

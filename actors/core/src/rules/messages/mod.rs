@@ -1,4 +1,4 @@
-//! Messages to agents, and to the owner's inbox. `tabs/queue_delivery.rs` gets queued ones to the agent.
+//! Messages to agents, and to the owner's inbox. `tabs/message_delivery.rs` gets queued ones to the agent.
 //!
 //! Owns: `queue`.
 //!
@@ -7,11 +7,11 @@
 //!   Orchestrator's messages go to the owner.
 
 mod routing;
-mod send;
+mod who_may_write;
 
 pub use self::{
     routing::{dequeue, queue, return_undelivered, tell_author, tell_owner, tell_seat},
-    send::{read_only_curator, send},
+    who_may_write::{read_only_curator, send},
 };
 
 super::step::write_key!(Messages);

@@ -9,8 +9,8 @@
 mod blockers;
 mod curator_rounds;
 mod curator_verdicts;
-mod due_times;
-mod heartbeat;
+mod heartbeat_and_due_times;
+
 mod reminders;
 mod requests;
 mod standstill;
@@ -19,7 +19,7 @@ pub use self::{
     blockers::{answer_blocker, end_blocker_waits, lift_blockers},
     curator_rounds::{curator_turn_ended, fail_round, retry_round},
     curator_verdicts::keep_refused_verdict,
-    due_times::{set_mode, start_rounds_and_heartbeats, suspend},
+    heartbeat_and_due_times::{set_mode, start_rounds_and_heartbeats, suspend},
     reminders::{allow_reminders_of, owner_wrote_to},
     requests::handle,
     standstill::{end_standstill, remind_of_standstill, restart_standstill_clock, watch_for_standstill},

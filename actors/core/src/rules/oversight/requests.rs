@@ -1,6 +1,6 @@
 //! Hands each of this room's requests to its rule.
 
-use super::{curator_rounds::run_round_now, curator_verdicts::give_verdict, due_times::set_mode};
+use super::{curator_rounds::run_round_now, curator_verdicts::give_verdict, heartbeat_and_due_times::set_mode};
 use crate::{
     api::CuratorRequest,
     refusal::Refusal,

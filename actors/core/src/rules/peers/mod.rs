@@ -8,12 +8,12 @@
 
 mod outages;
 mod placement;
-mod transfer_intent;
+mod transfer_to_new_parent;
 
 pub use self::{
     outages::{follow_links, snooze_notice},
     placement::{ANY_PEER, open_worker, peer_of_attempt, place_for},
-    transfer_intent::{begin_transfer, clear_transfer, drop_transfer, receipt_arrived},
+    transfer_to_new_parent::{begin_transfer, clear_transfer, drop_transfer, receipt_arrived},
 };
 
 super::step::write_key!(Peers);

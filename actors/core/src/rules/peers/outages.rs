@@ -2,7 +2,7 @@
 
 use nightcrew_schedules::Moment;
 
-use super::{KEY, transfer_intent::ask_for_receipt};
+use super::{KEY, transfer_to_new_parent::ask_for_receipt};
 use crate::{
     api::EventKind,
     ids::TabId,

@@ -12,8 +12,9 @@ mod approval_and_adoption;
 mod cartographer;
 mod editing;
 mod ending;
+mod goal_and_import;
 mod pair_full_access;
-mod pair_handoff;
+mod pair_plan_delivery_and_review;
 mod pair_start_and_report;
 mod pair_verdicts;
 mod pausing;
@@ -23,10 +24,11 @@ mod validation;
 pub use self::{
     approval_and_adoption::approve_by_rule,
     cartographer::{MAP_PREFIX, order_map, team_for_the_map},
-    editing::{announce_changes, import, set_goal},
+    editing::announce_changes,
     ending::end_when_settled,
+    goal_and_import::{import, set_goal},
     pair_full_access::{access_checked, check_access_again, require_full_access},
-    pair_handoff::{advance_pair, renew_pair_budget, reports_tested, test_pair_again},
+    pair_plan_delivery_and_review::{advance_pair, renew_pair_budget, reports_tested, test_pair_again},
     pair_start_and_report::report_in_pair,
     pausing::{pause, pause_for_budget, resume_after_budget, tasks_changed},
     requests::handle,

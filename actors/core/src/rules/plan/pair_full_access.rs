@@ -1,7 +1,7 @@
 //! A pair's challenger has full access. The owner confirms that when making the pair, and it is checked again before
 //! each plan is delivered.
 
-use super::pair_handoff::{current_phase, pair_mut};
+use super::pair_plan_delivery_and_review::{current_phase, pair_mut};
 use crate::{
     api::{EventKind, NewTeam},
     ids::TabId,

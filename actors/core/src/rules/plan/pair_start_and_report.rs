@@ -1,6 +1,6 @@
 //! A pair's challenger starts each task in the plan's order, and reports on it.
 
-use super::pair_handoff::{current_phase, pair_mut};
+use super::pair_plan_delivery_and_review::{current_phase, pair_mut};
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},

@@ -2,7 +2,7 @@
 
 use super::{
     KEY,
-    pair_handoff::{current_phase, pair_mut},
+    pair_plan_delivery_and_review::{current_phase, pair_mut},
 };
 use crate::{
     api::EventKind,

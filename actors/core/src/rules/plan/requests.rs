@@ -3,7 +3,8 @@
 use super::{
     approval_and_adoption::{adopt, approve},
     cartographer::order_map,
-    editing::{add_task, edit_task, import},
+    editing::{add_task, edit_task},
+    goal_and_import::import,
     pair_start_and_report::start_pair_task,
     pair_verdicts::verify_pair_task,
     pausing::{pause, resume},

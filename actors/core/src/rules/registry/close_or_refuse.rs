@@ -1,15 +1,14 @@
-//! Closing a Team or a workspace, and maintaining the Recently Closed list.
+//! Closing a Team or a workspace, and when that is refused.
 
 use jiff::Timestamp;
 
 use super::{
-    inventory::{complete_inventory, inventory_of, lanes_of, workers_at_work},
+    inventory::{inventory_of, lanes_of, workers_at_work},
     write::{HeldTeam, RegistryWrite},
 };
 use crate::{
     api::{Caller, RequestKind},
     ids::TeamId,
-    limits,
     refusal::{Code, Refusal},
     rules::{
         decision, permissions,
@@ -105,7 +104,7 @@ pub fn checkout_in_use(team: &Team, others: &[&Team]) -> Option<String> {
 }
 
 /// Begins to close the `held` Teams. `all` are all of the daemon's Teams. The reply is the inventory, whose lanes
-/// [`finish_closes`] fills in later.
+/// [`super::finish_closes`] fills in later.
 pub fn close(
     registry: &Registry,
     order: &CloseOrder,
@@ -169,34 +168,4 @@ pub fn require_accounted_for(team: &Team, all: &[&Team]) -> Result<(), Refusal> 
             format!("Try again when it is back, or give them up with `nightcrew peer remove {peer}`."),
         ))
     })
-}
-
-/// Completes each inventory whose Teams have finished closing, trims Recently Closed, and lists the Teams to delete.
-pub fn finish_closes(registry: &Registry, closed: &[&Team], now: Timestamp) -> RegistryWrite {
-    let mut write = RegistryWrite::of(registry.clone());
-    let closes = &mut write.registry.closes;
-    let newest = closes.values().next_back().map(|newest| newest.number);
-    for number in closes.keys_where(|inventory| inventory.state == CloseState::Closing) {
-        let inventory = &mut closes[&number];
-        let own: Vec<&&Team> =
-            closed.iter().filter(|team| inventory.has(&team.config.id) && team.is_at_rest()).collect();
-        if own.len() == inventory.teams.len() {
-            own.into_iter().for_each(|team| complete_inventory(inventory, team));
-            inventory.state = CloseState::Closed;
-            if Some(number) == newest {
-                inventory.undo_until = inventory.undo_window.past(now);
-            }
-        }
-    }
-    for state in [CloseState::Closed, CloseState::Restored] {
-        let numbers = closes.keys_where(|inventory| inventory.state == state);
-        numbers.iter().rev().skip(limits::CLOSES).for_each(|number| drop(closes.remove(number)));
-    }
-    let is_listed =
-        |team: &Team| closes.values().any(|inventory| team.closure().is_some_and(|closure| closure.id == inventory.id));
-    let is_spent = |team: &&&Team| {
-        team.is_at_rest() && !is_listed(team) && team.tasks.current().values().all(|task| task.lane.is_none())
-    };
-    write.forgotten = closed.iter().filter(is_spent).map(|team| team.config.id.clone()).collect();
-    write
 }

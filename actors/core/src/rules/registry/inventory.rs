@@ -2,12 +2,16 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
+
+use super::write::RegistryWrite;
 use crate::{
     ids::TaskId,
     input::{HostFailure, Removal},
+    limits,
     state::{
-        Canonical, CheckoutFate, Cleanup, ClosedLane, ClosedPlan, ClosedTeam, Inventory, KilledWorker, LaneFate,
-        Member, NamedToggle, PlanState, Role, Status, Tab, Task, Team, Wanted,
+        Canonical, CheckoutFate, Cleanup, CloseState, ClosedLane, ClosedPlan, ClosedTeam, Inventory, KilledWorker,
+        LaneFate, Member, NamedToggle, PlanState, Registry, Role, Status, Tab, Task, Team, Wanted,
     },
 };
 
@@ -146,4 +150,34 @@ pub fn checkout_fate(team: &Team) -> CheckoutFate {
         Some(reason) => kept(path, reason),
         None => remains(path, Removal::Removed),
     }
+}
+
+/// Completes each inventory whose Teams have finished closing, trims Recently Closed, and lists the Teams to delete.
+pub fn finish_closes(registry: &Registry, closed: &[&Team], now: Timestamp) -> RegistryWrite {
+    let mut write = RegistryWrite::of(registry.clone());
+    let closes = &mut write.registry.closes;
+    let newest = closes.values().next_back().map(|newest| newest.number);
+    for number in closes.keys_where(|inventory| inventory.state == CloseState::Closing) {
+        let inventory = &mut closes[&number];
+        let own: Vec<&&Team> =
+            closed.iter().filter(|team| inventory.has(&team.config.id) && team.is_at_rest()).collect();
+        if own.len() == inventory.teams.len() {
+            own.into_iter().for_each(|team| complete_inventory(inventory, team));
+            inventory.state = CloseState::Closed;
+            if Some(number) == newest {
+                inventory.undo_until = inventory.undo_window.past(now);
+            }
+        }
+    }
+    for state in [CloseState::Closed, CloseState::Restored] {
+        let numbers = closes.keys_where(|inventory| inventory.state == state);
+        numbers.iter().rev().skip(limits::CLOSES).for_each(|number| drop(closes.remove(number)));
+    }
+    let is_listed =
+        |team: &Team| closes.values().any(|inventory| team.closure().is_some_and(|closure| closure.id == inventory.id));
+    let is_spent = |team: &&&Team| {
+        team.is_at_rest() && !is_listed(team) && team.tasks.current().values().all(|task| task.lane.is_none())
+    };
+    write.forgotten = closed.iter().filter(is_spent).map(|team| team.config.id.clone()).collect();
+    write
 }

@@ -13,10 +13,8 @@ mod workspaces;
 mod write;
 
 pub use self::{
-    close_or_refuse::{
-        CloseOrder, checkout_in_use, close, finish_closes, preview_close, require_accounted_for, teams_to_close,
-    },
-    inventory::{checkout_fate, kept, lane_fate, lanes_of, remains},
+    close_or_refuse::{CloseOrder, checkout_in_use, close, preview_close, require_accounted_for, teams_to_close},
+    inventory::{checkout_fate, finish_closes, kept, lane_fate, lanes_of, remains},
     peer_list::{add_peer, remove_peer},
     restore_and_undo::{close_named, restore, undoable},
     transfer_commit::{complete_transfer, due_transfer, intend_transfer},

@@ -1,6 +1,6 @@
 //! Setting, pausing, completing and clearing a standing goal.
 
-use super::{KEY, goal_rounds_and_autorun::arm};
+use super::{KEY, idle_turns::arm};
 use crate::{
     api::{Caller, EventKind, view::GoalView},
     ids::TabId,

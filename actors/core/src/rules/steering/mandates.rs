@@ -1,6 +1,6 @@
 //! A turn's mandate: what it may do to the goal. It depends on who began the turn.
 
-use super::{KEY, goal_rounds_and_autorun::arm, running_suggestions::drop_suggestion};
+use super::{KEY, idle_turns::arm, suggestions_and_autorun::drop_suggestion};
 use crate::{
     ids::TabId,
     rules::{step::Step, tabs, tabs::TurnOrigin},

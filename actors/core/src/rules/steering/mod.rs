@@ -8,20 +8,20 @@
 //!   No text can give it that right.
 //! - A suggestion that would change the goal never runs by itself.
 
-mod goal_rounds_and_autorun;
 mod goals;
+mod idle_turns;
 mod making_suggestions;
 mod mandates;
 mod requests;
-mod running_suggestions;
+mod suggestions_and_autorun;
 
 pub use self::{
-    goal_rounds_and_autorun::{disarm_all, disarm_autorun, forget_tab, queue_turn_if_idle},
     goals::{goal_view, set_goal_state, steerable_agent},
+    idle_turns::{disarm_all, disarm_autorun, forget_tab, queue_turn_if_idle},
     making_suggestions::{advisor_turn_ended, fail_suggestion, run_advisor, want_suggestion},
     mandates::{drop_stale_rounds, turn_began, turn_delivered, turn_ended},
     requests::handle,
-    running_suggestions::sendable,
+    suggestions_and_autorun::sendable,
 };
 
 super::step::write_key!(Steering);

@@ -2,7 +2,7 @@
 
 use super::{
     goals::{clear_goal, set_goal, set_goal_state},
-    running_suggestions::{run_suggestion, switch_autorun, switch_suggestions},
+    suggestions_and_autorun::{run_suggestion, switch_autorun, switch_suggestions},
 };
 use crate::{
     api::{Caller, SteeringRequest},

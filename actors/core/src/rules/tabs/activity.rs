@@ -1,9 +1,12 @@
 //! What a provider's facts say about its tab. A tab's activity changes here and nowhere else.
 
-use super::{KEY, permission_prompts::ask_permission, queue_delivery::confirm_delivery, restarts::launch_ended};
+use super::{
+    KEY, deaths_and_backoff::launch_ended, lost_conversation::session_changed, message_delivery::confirm_delivery,
+    permission_prompts::ask_permission,
+};
 use crate::{
     api::EventKind,
-    ids::{Nonce, SessionId, TabId},
+    ids::{Nonce, TabId},
     input::Fact,
     prompts,
     rules::{
@@ -39,7 +42,7 @@ pub fn observe(step: &mut Step, id: TabId, nonce: &Nonce, cursor: u64, fact: &Fa
         Fact::Dropped => tab.memory = Memory::Cleared,
         Fact::Folder { path } => tab.folder.clone_from(path),
         Fact::CommandEnded { .. } => tab.failures = 0,
-        // `turns/facts.rs` hands these to the rooms that they concern.
+        // `turns/provider_facts.rs` hands these to the rooms that they concern.
         Fact::Spooled { .. }
         | Fact::ResetsAt(_)
         | Fact::Used(_)
@@ -83,23 +86,6 @@ fn journal_torn(step: &mut Step, id: TabId, kept: &str, is_stopping: bool) {
     if !is_stopping {
         set_activity(step, id, Activity::Unknown, EventKind::TabUnknown, "a fact about it is missing");
     }
-}
-
-fn session_changed(step: &mut Step, id: TabId, session: SessionId, is_at_start: bool) {
-    let tab = &mut step.team.tabs_mut(KEY)[&id];
-    let (former, memory) = (std::mem::replace(&mut tab.session, session), tab.memory);
-    if memory == Memory::New {
-        return;
-    }
-    tab.memory = Memory::Cleared;
-    if is_at_start && memory != Memory::Cleared {
-        let text = format!(
-            "The conversation {former} of {} could not be restored. It goes on in a new one, and is told where its work stands.",
-            tab.name
-        );
-        notices::raise(step, Subject::Warning(id), text);
-    }
-    step.tab_event(id, EventKind::SessionChanged, format!("began a new conversation after {former}"));
 }
 
 pub fn set_activity(step: &mut Step, id: TabId, activity: Activity, kind: EventKind, text: &str) {

@@ -8,36 +8,37 @@
 //! - Restarts are counted, and wait longer each time.
 
 mod activity;
-mod close_and_restore;
+mod agents_after_restore;
 mod closing;
-mod launching;
+mod deaths_and_backoff;
+mod give_and_take;
+mod launch_and_resume;
+mod lost_conversation;
+mod message_delivery;
 mod opening;
 mod permission_prompts;
-mod queue_delivery;
-mod reparenting;
-mod restarts;
+mod turn_bookkeeping;
 mod turn_due;
-mod turn_state;
 mod watchdog;
 mod workers;
 
 pub use self::{
     activity::{observe, set_activity},
-    close_and_restore::{put_away, restore_agent},
+    agents_after_restore::{put_away, restore_agent},
     closing::{close, find_closable},
-    launching::{launch_attempted, relaunch, start_action, start_and_stop_processes, stop, wake},
-    opening::{open, open_for_one_turn, open_manager, open_shell},
-    permission_prompts::answer_permission,
-    queue_delivery::{deliver, is_sending, ready_for_delivery},
-    reparenting::{give_away, hand_to_orchestrator, take_in},
-    restarts::{
+    deaths_and_backoff::{
         back_off, clear_failures, end_rests, park, restart_manager, restart_within_budget, retry_failed_turn, unpark,
     },
-    turn_due::{has_a_turn_due, has_nothing_to_do, is_at_work, is_moving},
-    turn_state::{
+    give_and_take::{give_away, hand_to_orchestrator, take_in},
+    launch_and_resume::{launch_attempted, relaunch, start_action, start_and_stop_processes, stop, wake},
+    message_delivery::{deliver, is_sending, ready_for_delivery},
+    opening::{open, open_for_one_turn, open_manager, open_shell},
+    permission_prompts::answer_permission,
+    turn_bookkeeping::{
         EndedTurn, TurnOrigin, begin_turn, end_turn, forget_conversation, forget_failed_turn, forget_unfinished, halt,
         interrupt, owe_turn,
     },
+    turn_due::{has_a_turn_due, has_nothing_to_do, is_at_work, is_moving},
     watchdog::{activity_deadline, probe_ended, restart_deadlines, still_not_ready},
     workers::{assign, cartographer_for, dismiss, forget_task, move_to_folder, unassign},
 };

@@ -5,7 +5,7 @@
 
 use nightcrew_schedules::{Moment, Wait};
 
-use super::{KEY, activity::call_owner, launching::start_action};
+use super::{KEY, activity::call_owner, launch_and_resume::start_action};
 use crate::{
     api::EventKind,
     ids::TabId,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{
     KEY,
     closing::{close, close_belongings},
-    launching::stop,
+    launch_and_resume::stop,
     opening::open,
 };
 use crate::{

@@ -2,11 +2,11 @@
 
 use super::{
     KEY,
-    attempts::{finish_attempt, resume_work},
+    begin_and_end_attempt::{finish_attempt, resume_work},
     boundaries::request_boundary_check,
     gate_results::abandon_checks,
-    reports::hand_over,
     transitions::{Transition, transition},
+    turn_reports::hand_over,
 };
 use crate::{
     api::EventKind,

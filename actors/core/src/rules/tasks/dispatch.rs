@@ -6,7 +6,7 @@ use nightcrew_schedules::Wait;
 
 use super::{
     KEY,
-    attempts::{begin_attempt, finish_attempt},
+    begin_and_end_attempt::{begin_attempt, finish_attempt},
     in_canonical::require_canonical_for,
     lost_workers::{delay_launch, grant_retry},
     respawn::respawn,

@@ -2,12 +2,12 @@
 
 use super::{
     KEY,
-    attempts::set_phase,
+    begin_and_end_attempt::set_phase,
     boundaries::{boundary_gate, request_boundary_check},
     corrections::correct_red_checks,
     holdups::{hold_up, known_red_destination, retry_holdups},
-    reports::hand_in,
     transitions::{Transition, add_note, transition},
+    turn_reports::hand_in,
 };
 use crate::{
     api::EventKind,

@@ -7,7 +7,7 @@ use nightcrew_schedules::{Backoff, Wait};
 
 use super::{
     KEY,
-    attempts::finish_attempt,
+    begin_and_end_attempt::finish_attempt,
     dispatch::start_if_possible,
     transitions::{Transition, add_note, return_to_pending, transition},
 };

@@ -2,10 +2,10 @@
 
 use super::{
     KEY,
-    attempts::finish_attempt,
+    begin_and_end_attempt::finish_attempt,
     boundaries::{boundary_checked, confine_action},
-    briefs::send_brief,
     cleanup_debt::{recalled, removal_action, removal_ended},
+    first_brief::send_brief,
     gate_results::lane_checked,
     holdups::{block_until_set_up, dispatch_again, hold_up},
     transitions::{Transition, block_by_host, transition},

@@ -2,7 +2,7 @@
 
 use super::{
     KEY,
-    attempts::set_phase,
+    begin_and_end_attempt::set_phase,
     lane_actions::start_in_lane,
     transitions::{Transition, add_note, transition},
 };

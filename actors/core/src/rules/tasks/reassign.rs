@@ -1,8 +1,8 @@
 //! Giving a task to another Worker, which has to be live and free.
 
 use super::{
-    attempts::finish_attempt, dispatch::require_startable, lost_workers::grant_retry, respawn::move_into_lane,
-    toolless_replies::require_editable_files,
+    begin_and_end_attempt::finish_attempt, dispatch::require_startable, lost_workers::grant_retry,
+    respawn::move_into_lane, toolless_replies::require_editable_files,
 };
 use crate::{
     ids::TaskId,

@@ -2,7 +2,7 @@
 
 use super::KEY;
 use super::{
-    attempts::{begin_attempt, resume_work, set_phase},
+    begin_and_end_attempt::{begin_attempt, resume_work, set_phase},
     dispatch::{dispatch, folder_of, keep_note, require_startable},
     lost_workers::{delay_launch, grant_retry},
     transitions::{Transition, former_obstacle, return_to_pending, transition},

@@ -3,8 +3,8 @@
 use super::{
     KEY,
     corrections::correct_turn,
-    reports::{judge_turn, keep_refused_report, store_report},
     toolless_format::{ParsedReport, parse_reply},
+    turn_reports::{judge_turn, keep_refused_report, store_report},
 };
 use crate::{
     api::Caller,

@@ -2,7 +2,7 @@
 
 use super::{
     KEY,
-    attempts::{finish_attempt, resume_work},
+    begin_and_end_attempt::{finish_attempt, resume_work},
 };
 use crate::{
     api::EventKind,

@@ -4,8 +4,8 @@
 //! - Each fact of a launch is applied once, in order.
 
 mod ending;
-mod facts;
 mod incoming_reports;
+mod provider_facts;
 mod starting;
 
-pub use self::{facts::apply_fact, incoming_reports::receive_report, starting::start_turns};
+pub use self::{incoming_reports::receive_report, provider_facts::apply_fact, starting::start_turns};

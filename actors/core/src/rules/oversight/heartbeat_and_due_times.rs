@@ -1,4 +1,4 @@
-//! When the Curator's next round, or the next heartbeat, is due.
+//! When the Curator's next round is due, and the heartbeat that stands in for the rounds.
 
 use jiff::Timestamp;
 use nightcrew_schedules::{Cadence, Wait};
@@ -7,17 +7,17 @@ use super::{
     KEY,
     blockers::is_stopped_by_blockers,
     curator_rounds::{advance_round, begin_round, curator_provider, end_round},
-    heartbeat::send_heartbeat,
 };
 use crate::{
     api::EventKind,
+    prompts,
     refusal::{Code, Refusal},
     rules::{
-        notices,
+        messages, notices,
         step::{Answer, Step},
         tabs,
     },
-    state::{Activity, Effect, Oversight, PlanState, RoundOutcome, Seat, Subject, Tab},
+    state::{Activity, Author, Effect, MessageKind, Oversight, PlanState, Role, RoundOutcome, Seat, Subject, Tab},
 };
 
 /// Keeps a setting from making the daemon spin.
@@ -88,4 +88,18 @@ fn waits_for_the_owner(step: &Step) -> bool {
 pub fn suspend(step: &mut Step) {
     end_round(step, RoundOutcome::Ended, step.team.curator.cadence, "its Team was closed");
     step.team.curator_mut(KEY).is_on_duty = false;
+}
+
+/// The heartbeat is a digest for the Orchestrator, in place of the Curator's rounds. It is sent only if there is work to
+/// act on, and something has changed.
+fn send_heartbeat(step: &mut Step) {
+    let digest = prompts::digest(&step.team, step.now);
+    let is_busy = step.team.open_tab_with_role(Role::Orchestrator).is_some_and(|tab| tabs::is_moving(step, tab));
+    if digest.has_work && !is_busy && step.team.curator.seen_by_beat.as_ref() != Some(&digest.sha256) {
+        step.team.curator_mut(KEY).seen_by_beat = Some(digest.sha256);
+        // The heartbeat also serves as the standstill reminder.
+        step.team.standstill_mut(KEY).reminded = true;
+        step.event(EventKind::Heartbeat, "a heartbeat goes to the Orchestrator");
+        messages::tell_seat(step, Author::Host, MessageKind::Heartbeat, None, prompts::heartbeat(&digest.text));
+    }
 }

@@ -5,7 +5,7 @@
 
 use nightcrew_schedules::{Backoff, Wait};
 
-use super::{KEY, closing::finish_closing, turn_state::owe_turn};
+use super::{KEY, closing::finish_closing, turn_bookkeeping::owe_turn};
 use crate::{
     api::EventKind,
     ids::TabId,

@@ -6,7 +6,7 @@
 use super::{
     KEY,
     acknowledgement::acknowledge,
-    attempts::set_phase,
+    begin_and_end_attempt::set_phase,
     corrections::correct_turn,
     transitions::{Transition, reopen, transition},
 };

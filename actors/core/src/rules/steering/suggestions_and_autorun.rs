@@ -2,8 +2,8 @@
 
 use super::{
     KEY,
-    goal_rounds_and_autorun::{arm, disarm_autorun},
     goals::{set_goal, steerable_agent},
+    idle_turns::{arm, disarm_autorun},
 };
 use crate::{
     api::{Caller, EventKind},

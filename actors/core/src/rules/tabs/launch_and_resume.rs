@@ -2,7 +2,7 @@
 
 use nightcrew_schedules::Wait;
 
-use super::{KEY, closing::close, restarts::launch_ended, watchdog::check_deadlines};
+use super::{KEY, closing::close, deaths_and_backoff::launch_ended, watchdog::check_deadlines};
 use crate::{
     api::EventKind,
     ids::{Nonce, TabId},

@@ -4,8 +4,8 @@ use nightcrew_schedules::Wait;
 
 use super::{
     KEY,
-    launching::{relaunch, start_action},
-    restarts::RESTART,
+    deaths_and_backoff::RESTART,
+    launch_and_resume::{relaunch, start_action},
 };
 use crate::{
     ids::TabId,

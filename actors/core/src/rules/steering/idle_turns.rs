@@ -3,7 +3,7 @@
 use super::{
     KEY,
     goals::block_goal,
-    running_suggestions::{drop_suggestion, sendable},
+    suggestions_and_autorun::{drop_suggestion, sendable},
 };
 use crate::{
     api::EventKind,

@@ -2,7 +2,7 @@
 
 use super::KEY;
 use super::{
-    attempts::end_attempt,
+    begin_and_end_attempt::end_attempt,
     command_tasks::CUT_SHORT,
     transitions::{Transition, block_by_host, transition},
 };

@@ -1,0 +1,30 @@
+//! When a task is ready: it is pending, and all that it needs has landed. Readiness is derived, and never stored.
+
+use super::{Status, Task, Team, team::in_order};
+use crate::ids::TaskId;
+
+impl Team {
+    pub fn unmet_needs<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a TaskId> {
+        task.spec.needs.iter().filter(|need| !self.find_task(&need.0).is_some_and(Task::has_delivered))
+    }
+
+    /// A dependency of the task that has ended without landing, and so will never be met.
+    pub fn dead_need<'a>(&'a self, task: &'a Task) -> Option<&'a TaskId> {
+        let is_dead = |task: &Task| {
+            task.status == Status::Cancelled || task.lane.as_ref().is_some_and(|lane| lane.cleanup.is_some())
+        };
+        self.unmet_needs(task).find(|need| self.find_task(&need.0).is_some_and(is_dead))
+    }
+
+    pub fn is_ready(&self, task: &Task) -> bool {
+        task.status == Status::Pending && self.unmet_needs(task).next().is_none()
+    }
+
+    pub fn ready_tasks(&self) -> Vec<TaskId> {
+        in_order(self.currently_planned())
+            .into_iter()
+            .filter(|task| self.is_ready(task) && !self.lacks_go(task))
+            .map(|task| task.spec.id.clone())
+            .collect()
+    }
+}
