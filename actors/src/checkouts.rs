@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use nightcrew_core::{limits, state::TeamConfig};
+use nightcrew_core::state::TeamConfig;
 use nightcrew_workers::{checkout::Checkout, git::Git, home::Home};
 
 /// Runs git in the checkout in which the Team was made. If that was a worktree and has been removed, it runs in the
@@ -10,7 +10,8 @@ use nightcrew_workers::{checkout::Checkout, git::Git, home::Home};
 pub fn git_for(config: &TeamConfig) -> Git {
     let place = &config.place;
     let folder = if place.repository.exists() { &place.repository } else { &place.git_folder };
-    Git::new(folder, Arc::new(config.environment.clone()), limits::GIT.into())
+    Git::new(folder, Arc::new(config.environment.clone()), config.settings.timeouts.git.into())
+        .with_path(&config.settings.path)
 }
 
 /// The Team's checkout that contains `folder`. A folder outside all of them is treated as part of the owner's checkout.

@@ -1,43 +1,26 @@
-//! The Repo actor, one for each git repository. It runs the changes of all Teams to that repository one at a time.
+//! The queue of one git repository, in which the changes of all Teams to it take turns.
 
-use actix::{Actor, Addr, AtomicResponse, Context, Handler, Message, Supervised, WrapFuture};
-use futures_util::{FutureExt, future::BoxFuture};
+use std::{pin::pin, sync::Arc, time::Duration};
 
-use crate::supervision::supervise;
+use tokio::{sync::Mutex, time::timeout};
 
-#[derive(Clone)]
+/// Git's own locks keep the repository whole, and the queue only spares it their collisions. So work that takes longer
+/// than this, usually in a hook, goes on beside the next.
+const TURN: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Default)]
 pub struct Repo {
-    actor: Addr<RepoActor>,
+    turn: Arc<Mutex<()>>,
 }
 
 impl Repo {
-    pub fn start() -> Self {
-        Self { actor: supervise(RepoActor) }
-    }
-
-    /// Runs `work` alone, after all that was queued before it.
-    pub async fn queue<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
-        self.actor.send(Work(work.boxed())).await.expect("work fails only by a panic, which goes on in its effect")
-    }
-}
-
-struct RepoActor;
-struct Work<T>(BoxFuture<'static, T>);
-
-impl Actor for RepoActor {
-    type Context = Context<Self>;
-}
-
-impl Supervised for RepoActor {}
-
-impl<T: 'static> Message for Work<T> {
-    type Result = T;
-}
-
-impl<T: 'static> Handler<Work<T>> for RepoActor {
-    type Result = AtomicResponse<Self, T>;
-
-    fn handle(&mut self, Work(work): Work<T>, _: &mut Context<Self>) -> Self::Result {
-        AtomicResponse::new(Box::pin(work.into_actor(self)))
+    /// Runs `work` after all that was queued before it has had its turn.
+    pub async fn queue<T>(&self, work: impl Future<Output = T>) -> T {
+        let (turn, mut work) = (self.turn.lock().await, pin!(work));
+        if let Ok(result) = timeout(TURN, &mut work).await {
+            return result;
+        }
+        drop(turn);
+        work.await
     }
 }

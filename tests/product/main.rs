@@ -24,6 +24,7 @@ mod doctor;
 mod fake_claude;
 mod files;
 mod gates;
+mod git;
 mod goals;
 mod init;
 mod isolation;

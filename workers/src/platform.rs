@@ -1,8 +1,8 @@
 //! The system calls that differ between Linux and macOS. Only Linux is tested.
 
 pub use system::{
-    adopt_orphans, all_processes, children_of, folder_of, has_variable, peer_pid, process, release_memory,
-    release_start, sleep_until, wait_until_removed, without_adopting,
+    adopt_orphans, all_processes, children_of, command_line, folder_of, has_variable, is_open, peer_pid, process,
+    release_memory, release_start, sleep_until, wait_until_removed, without_adopting,
 };
 
 /// A process that has not exited.
@@ -60,6 +60,18 @@ mod system {
 
     pub fn folder_of(pid: i32) -> Option<std::path::PathBuf> {
         fs::read_link(format!("/proc/{pid}/cwd")).ok()
+    }
+
+    pub fn command_line(pid: i32) -> Vec<String> {
+        let words = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        String::from_utf8_lossy(&words).split_terminator('\0').map(str::to_owned).collect()
+    }
+
+    /// Whether some process has the file open.
+    pub fn is_open(file: &Path) -> bool {
+        let descriptors = |process: Process| fs::read_dir(format!("/proc/{}/fd", process.pid)).into_iter().flatten();
+        let mut all = all_processes().into_iter().flat_map(descriptors).flatten();
+        all.any(|descriptor| fs::read_link(descriptor.path()).is_ok_and(|target| target == file))
     }
 
     /// Sleeps by the wall clock, so it ends on time even if the machine sleeps or its clock is set meanwhile.
@@ -168,6 +180,16 @@ mod system {
         let listing =
             Command::new("/usr/sbin/lsof").args(["-a", "-d", "cwd", "-Fn", "-p", &pid.to_string()]).output().ok()?;
         String::from_utf8_lossy(&listing.stdout).lines().find_map(|line| line.strip_prefix('n')).map(Into::into)
+    }
+
+    pub fn command_line(pid: i32) -> Vec<String> {
+        let listing = Command::new("/bin/ps").args(["-ww", "-o", "args=", "-p", &pid.to_string()]).output();
+        let listing = listing.map(|output| output.stdout).unwrap_or_default();
+        String::from_utf8_lossy(&listing).split_whitespace().map(str::to_owned).collect()
+    }
+
+    pub fn is_open(file: &Path) -> bool {
+        !Command::new("/usr/sbin/lsof").arg("-t").arg(file).output().is_ok_and(|output| output.stdout.is_empty())
     }
 
     /// Checks the wall clock every 30 seconds, because tokio's timers stand still while the machine sleeps.

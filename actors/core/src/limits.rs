@@ -1,7 +1,5 @@
 //! The documented size limits. Input that exceeds one is refused at once.
 
-use nightcrew_schedules::Wait;
-
 use crate::refusal::{Code, Refusal};
 
 /// Bytes in one request on the daemon's socket.
@@ -47,8 +45,6 @@ pub const NAME: usize = 64;
 pub const EVENT_PAGE: usize = 500;
 /// Turns of one tab in one answer.
 pub const TURNS: usize = 100;
-/// The timeout for one git command, since a hook or a signing program can wait for a person for ever.
-pub const GIT: Wait = Wait::minutes(30);
 
 /// Like [`require_text`], with the smaller limit for text that is shown in a list.
 pub(crate) fn require_line(what: &str, text: &str, retry: &str) -> Result<(), Refusal> {

@@ -7,8 +7,9 @@ use nightcrew_core::{
     },
     authorize, limits, require_open,
     state::{Record, RoundRecord, RunRecord, Team, Turn},
-    views,
+    views::{self, DiffRange},
 };
+use nightcrew_workers::git::LaneHistory;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Answer, Daemon, Origin, text};
@@ -79,10 +80,20 @@ impl Daemon {
     }
 }
 
-async fn diff(team: &Team, (from, to): (String, String)) -> Answer {
+async fn diff(team: &Team, DiffRange { mut from, to, lane, destination }: DiffRange) -> Answer {
     let git = git_for(&team.config);
     let failed =
         |error| Code::GitFailed.because(format!("{error}"), "See whether the lane is ready: `nightcrew lane list`.");
+    // Commits that were taken off the destination are not the lane's, and will not land.
+    if let Some(lane) = &lane {
+        let history = LaneHistory {
+            path: &lane.path,
+            branch: &lane.branch,
+            destination: &destination,
+            base: lane.base.as_deref(),
+        };
+        from = git.fork_of(&history, &to).await.map_err(failed)?.unwrap_or(from);
+    }
     let mut diff = git.diff(&from, &to).await.map_err(failed)?;
     let cut = diff.len() > limits::FILE;
     diff.truncate(diff.floor_char_boundary(limits::FILE));

@@ -23,13 +23,19 @@ const SETUP_GATE: &str = "setup";
 /// How long a gate's second run waits for a port that is in use. Agents run their own tests without taking the locks.
 const PORT_WAIT: Duration = Duration::from_secs(15);
 
-/// All Teams share these locks, because they share the machine's ports and processors.
 #[derive(Clone, Default)]
 pub struct GateLocks {
+    /// All Teams share this lock, because they share the machine's ports and processors.
     /// A gate's first run takes this for reading. The second run of a red gate takes it for writing, and so runs alone.
     gates: Arc<RwLock<()>>,
     /// Held while a Team uses its comparison checkout, in which a red command is tried on other commits.
     pub(super) comparison: Arc<Mutex<()>>,
+}
+
+impl GateLocks {
+    pub fn for_a_new_team(&self) -> Self {
+        Self { gates: self.gates.clone(), comparison: Arc::default() }
+    }
 }
 
 /// A check, with what its output says about the cause.
@@ -67,7 +73,13 @@ impl EffectRunner {
     pub(super) async fn set_up(&self, folder: &Path, usage: Usage) -> Result<Option<GateResult>> {
         let setup = self.setup();
         let verdict = self.checkout(folder).set_up(&self.git, &setup, usage, self.cancelled.clone()).await?;
-        Ok((!verdict.ok).then(|| GateResult::of(SETUP_GATE, setup.command.as_deref().unwrap_or(INCLUDE_FILE), verdict)))
+        Ok((!verdict.ok).then(|| {
+            GateResult::of(
+                SETUP_GATE,
+                setup.command.as_deref().unwrap_or(if setup.included.exists() { INCLUDE_FILE } else { "git checkout" }),
+                verdict,
+            )
+        }))
     }
 
     /// Sets the checkout up, and makes sure that a test there would run its own code. Returns the failure if there is

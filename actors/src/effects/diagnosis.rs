@@ -52,8 +52,7 @@ impl Comparison<'_> {
             Revision::Baseline => case.baseline.unwrap_or(case.destination),
             Revision::WithoutOutsideCommits => case.head,
         };
-        let (folder, commit) = (self.folder.to_owned(), commit.to_owned());
-        runner.in_queue(async move |git, _| git.reset_stage(&folder, &commit).await).await?;
+        runner.repo.queue(runner.git.reset_stage(self.folder, commit)).await?;
         runner.checkout(self.folder).remove_output(&runner.git).await?;
         let ids: Vec<String> = self.outside.iter().filter_map(|line| line.split(' ').next()).map(Into::into).collect();
         if revision == Revision::WithoutOutsideCommits && !runner.git.revert_in(self.folder, &ids).await? {
@@ -85,7 +84,7 @@ impl Trials for Comparison<'_> {
 
 impl EffectRunner {
     pub(super) async fn blame(&self, cause: Cause, reason: String) -> Blame {
-        Blame { cause, reason, is_rewrite: false, tip: self.git.tip(&self.config.place.destination).await.ok() }
+        Blame { cause, reason, is_git: false, tip: self.git.tip(&self.config.place.destination).await.ok() }
     }
 
     /// Blames a failure that the work cannot have caused on this machine, or else on the environment.
@@ -95,26 +94,6 @@ impl EffectRunner {
             red.check.note.clone(),
         )
         .await
-    }
-
-    /// Blames the destination if the owner has removed commits from it that `commit` still has. Landing would bring
-    /// them back.
-    pub(super) async fn blame_rewrite(&self, commit: &str, reference: &str) -> Result<Option<Blame>> {
-        let dropped = self.git.dropped_from(reference, commit).await?;
-        if dropped.is_empty() {
-            return Ok(None);
-        }
-        let reason =
-            format!("the lane holds commits that were taken off it: {}", dropped[..dropped.len().min(10)].join("; "));
-        Ok(Some(Blame { is_rewrite: true, ..self.blame(Cause::Destination, reason).await }))
-    }
-
-    /// Blames a failure of git in a lane on this machine if the disk is full or git is missing. Any other is the
-    /// Worker's.
-    pub(super) async fn blame_git(&self, error: &GitError) -> Option<Blame> {
-        let is_full =
-            error.0.contains("No space left on device") && self.home.free_mebibytes().unwrap_or(0) < FULL_DISK;
-        if is_full || !self.git.is_installed() { Some(self.blame(Cause::Host, error.0.clone()).await) } else { None }
     }
 
     fn is_the_machines_fault(&self, red: &GateResult) -> bool {
@@ -183,7 +162,7 @@ impl EffectRunner {
             false => cause_of(case.failure, self.config.settings.check.as_deref(), &mut comparison).await,
         };
         if uses_comparison {
-            self.in_queue(async |git, config| git.discard_worktree(&config.comparison()).await).await?;
+            self.repo.queue(self.git.discard_worktree(&own)).await?;
         }
         let reason = match (cause, comparison.error) {
             (_, Some(error)) => {

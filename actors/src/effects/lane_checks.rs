@@ -36,6 +36,11 @@ pub(super) struct LaneCheck<'a> {
 impl EffectRunner {
     /// The inner error is a red result whose cause is not the work.
     pub(super) async fn check_lane(&self, site: Site<'_>, wanted: LaneCheck<'_>) -> Result<Result<Checked, Blame>> {
+        if let Some(fork) = self.follow_rewrite(site, wanted.base).await? {
+            let LaneState { head, ahead, .. } = self.git.lane_state(site.path, &fork).await?;
+            let lane = LaneFacts { head, ahead, fork: Some(fork), ..LaneFacts::default() };
+            return Ok(Ok(Checked { lane, commands: Vec::new() }));
+        }
         if wanted.catches_up && self.git.lane_state(site.path, "HEAD").await?.dirty.is_empty() {
             // A conflict leaves the lane unchanged, and its gates run on it as it is.
             let _conflicts = self.merge_destination(site).await?;
@@ -57,11 +62,7 @@ impl EffectRunner {
                 return Ok(Ok(Checked { lane, commands }));
             };
             let against = self.compared_with(site).await?;
-            if !site.is_in_place()
-                && let Some(blame) = self.blame_rewrite(&lane.head, &against).await?
-            {
-                return Ok(Err(blame));
-            }
+
             let destination = self.git.merge_base(&against, &lane.head).await?;
             let failure = if is_ready { Failure::Own(&red.check.item) } else { Failure::Preparation };
             let case = Case {
@@ -161,7 +162,28 @@ impl EffectRunner {
         };
         let Changes { changes_files, unshared } = git.changes_of(site.path, &head, &against).await?;
         let (published, canonical) = (git.published(&head, site.branch, &against).await?, self.traces().await);
-        Ok(LaneFacts { head, ahead, dirty, leaked, changes_files, unshared, missing, strays, canonical, published })
+        let conflicted = git.new_conflict_markers(site.path, &head, &against).await?;
+        let stashed = git.stash_content_in(site.path, &head, &against).await?;
+        let undone = match base {
+            Some(base) => git.undone_by(&head, base, &against).await?,
+            None => Vec::new(),
+        };
+        Ok(LaneFacts {
+            head,
+            ahead,
+            dirty,
+            leaked,
+            changes_files,
+            unshared,
+            missing,
+            strays,
+            canonical,
+            published,
+            conflicted,
+            undone,
+            stashed,
+            fork: None,
+        })
     }
 }
 

@@ -50,7 +50,10 @@ pub(super) async fn destination(git: &Git, config: &TeamConfig, target: &Target)
 
 impl EffectRunner {
     pub(super) async fn in_lane(&self, site: Site<'_>, action: &LaneAction) -> LaneOutcome {
-        let unusable = |GitError(error)| UnusableLane(error);
+        let unusable = |GitError(error)| {
+            self.watch.note_if_a_write_failed(&error);
+            UnusableLane(error)
+        };
         let lane_failure = |error| LaneFailure::Unusable(unusable(error));
         match action {
             LaneAction::Prepare { set_up, skills, attach, unless, afresh } => {
@@ -64,7 +67,7 @@ impl EffectRunner {
             }),
             LaneAction::Confine { edit, read, after_setup, recovery, files } => {
                 let confining = self.confine(site, Boundary::new(edit, read), after_setup.as_deref(), files, recovery);
-                LaneOutcome::Confine(confining.await.map_err(unusable))
+                LaneOutcome::Confine(confining.await.map_err(lane_failure))
             }
             LaneAction::Check { base, baseline, catches_up, files, commands, edits, commit_all, contracts } => {
                 let (base, baseline, contracts) = (base.as_deref(), baseline.as_deref(), contracts.as_deref());
@@ -73,10 +76,9 @@ impl EffectRunner {
                     self.commit_for_the_worker(site, edits.as_ref(), commit_all.as_deref(), files).await?;
                     self.check_lane(site, wanted).await
                 };
-                LaneOutcome::Check(match checking.await {
-                    Ok(result) => result.map_err(LaneFailure::HeldUp),
-                    Err(error) => Err(self.blame_git(&error).await.map_or(lane_failure(error), LaneFailure::HeldUp)),
-                })
+                LaneOutcome::Check(
+                    checking.await.map_err(lane_failure).and_then(|result| result.map_err(LaneFailure::HeldUp)),
+                )
             }
             LaneAction::Inspect { .. } => {
                 let inspecting = async {
@@ -100,11 +102,6 @@ impl EffectRunner {
         }
     }
 
-    /// Undoes what a command that a crash interrupted has left in the lane. Every action but a removal begins so.
-    async fn undo_interrupted_command(&self, site: Site<'_>) -> Result<()> {
-        self.git.end_host_command(site.path).await
-    }
-
     fn copy_on_peer<'a>(&'a self, site: Site<'a>) -> Option<LaneCopy<'a>> {
         let checkout = lane_checkout(&self.config, site.branch);
         Some(LaneCopy { links: &self.links, git: &self.git, config: &self.config, peer: site.peer?, checkout })
@@ -113,7 +110,7 @@ impl EffectRunner {
     /// Pulls the lane's copy from its peer, if it has one, and returns the copy's state. A link may be down for days,
     /// so this ends as soon as the effect is cancelled.
     async fn catch_up_with_peer(&self, site: Site<'_>) -> Result<Option<String>> {
-        self.undo_interrupted_command(site).await?;
+        self.tidy_lane(site).await?;
         match self.copy_on_peer(site).filter(|_| site.path.exists()) {
             Some(copy) => self.unless_cancelled(copy.pull(site.path)).await,
             None => Ok(None),
@@ -128,7 +125,7 @@ impl EffectRunner {
     }
 
     async fn recall(&self, site: Site<'_>) -> Result<()> {
-        self.undo_interrupted_command(site).await?;
+        self.tidy_lane(site).await?;
         let Some(copy) = self.copy_on_peer(site) else { return Ok(()) };
         copy.recall(site.path).await
     }
@@ -167,7 +164,7 @@ impl EffectRunner {
         commit_all: Option<&str>,
         files: &[String],
     ) -> Result<()> {
-        self.undo_interrupted_command(site).await?;
+        self.tidy_lane(site).await?;
         if let Some((edits, message)) = edits {
             let files: Vec<_> = edits.iter().map(|edit| (edit.path.as_str(), edit.text.as_deref())).collect();
             self.git.commit_files(site.path, &files, message).await?;
@@ -195,21 +192,20 @@ impl EffectRunner {
 
     /// Returns the destination's tip, and whether the worktree had to be made.
     async fn check_out(&self, site: Site<'_>, is_unused: bool, afresh: Option<String>) -> Result<(String, bool)> {
-        let (lane, name) = (site.path.to_owned(), site.branch.to_owned());
+        let (git, lane) = (&self.git, site.path);
         let onto =
             self.ensure_branch(if let Target::Branch(branch) = site.target { Some(branch) } else { None }).await?;
-        self.in_queue(async move |git, _| {
-            let tip = git.tip(&onto).await?;
-            let is_new = git.ensure_checkout(&lane, &name, &tip).await?;
-            match afresh {
-                Some(reference) => git.start_over(&lane, &tip, &reference).await?,
-                // Whatever fixed a failed setup is probably a commit on the destination.
-                None if is_unused && !is_new => git.refresh_lane(&lane, &tip).await?,
-                None => {}
-            }
-            Ok((tip, is_new))
-        })
-        .await
+        let tip = git.tip(&onto).await?;
+        let is_new = self.repo.queue(git.ensure_checkout(lane, site.branch, &tip)).await?;
+        match afresh {
+            Some(reference) => git.start_over(lane, &tip, &reference).await?,
+            // Whatever fixed a failed setup is probably a commit on the destination.
+            None if is_unused && !is_new => git.refresh_lane(lane, &tip).await?,
+            None => {}
+        }
+        self.follow_rewrite(site, None).await?;
+        git.guard_stash(lane, site.branch).await?;
+        Ok((tip, is_new))
     }
 
     /// Returns canonical's head. A Worker cannot tell the owner's uncommitted work from its own, so there must be none
@@ -252,6 +248,10 @@ impl EffectRunner {
         reference: &str,
     ) -> Result<Confined> {
         let (pulled, against) = (self.catch_up_with_peer(site).await?, self.compared_with(site).await?);
+        // What such a lane has changed cannot be told. Its checks are red, and its boundary is checked once it is rebased.
+        if self.follow_rewrite(site, None).await?.is_some() {
+            return self.update_peer(site, pulled, false).await.map(|()| Confined::default());
+        }
         if !site.is_in_place() {
             if let Some(tree) = after_setup {
                 self.git.record_earlier_setup(site.path, &against, tree).await?;

@@ -6,7 +6,9 @@
 pub mod attachments_and_skills;
 mod commands;
 mod diagnosis;
+mod git_trouble;
 mod lane_checks;
+mod lane_upkeep;
 mod lanes;
 mod removal;
 mod runner;

@@ -53,7 +53,12 @@ impl CheckoutToRemove {
 
 impl EffectRunner {
     pub(super) async fn remove(&self, checkout: CheckoutToRemove) -> Removal {
-        let removal = self.in_queue(async move |git, config| checkout.judge(&git, &config, true).await).await;
+        if checkout.policy != Branch::Stays {
+            // The proof below decides, also for a lane in which these fail.
+            let _ = self.git.clear_dead_locks(&checkout.path, Some(&checkout.branch)).await;
+            let _ = self.git.guard_stash(&checkout.path, &checkout.branch).await;
+        }
+        let removal = self.repo.queue(checkout.judge(&self.git, &self.config, true)).await;
         release_reservations(&self.home).await;
         removal
     }

@@ -12,9 +12,9 @@ use nightcrew_core::{
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
-    checkout::release_reservations,
+    checkout::{Usage, release_reservations},
     command_verdict::{self, Purpose, Verdict},
-    git::{Git, GitError, Result},
+    git::{Git, GitError, Result, Watch},
     home::Home,
     process::job::Job,
 };
@@ -30,6 +30,8 @@ pub struct EffectRunner {
     pub home: Home,
     pub config: Arc<TeamConfig>,
     pub git: Git,
+    /// What `git` reports to.
+    pub watch: Arc<Watch>,
     pub repo: Repo,
 
     pub links: Links,
@@ -39,7 +41,7 @@ pub struct EffectRunner {
 }
 
 impl EffectRunner {
-    pub async fn run(&self, effect: &Effect) -> Outcome {
+    pub(super) async fn run_once(&self, effect: &Effect) -> Outcome {
         use Outcome::{Landing, Lane, Team};
         let of_host = |GitError(error)| HostFailure(error);
         match effect {
@@ -92,28 +94,24 @@ impl EffectRunner {
         }
     }
 
-    /// Runs `work` in the repository's queue.
-    pub(super) async fn in_queue<T, F>(&self, work: impl FnOnce(Git, Arc<TeamConfig>) -> F) -> T
-    where
-        T: Send + 'static,
-        F: Future<Output = T> + Send + 'static,
-    {
-        self.repo.queue(work(self.git.clone(), self.config.clone())).await
-    }
-
     /// Returns the branch to land on: the destination, or a Blueprint run's branch, which is made from it on first use.
     pub(super) async fn ensure_branch(&self, onto: Option<&String>) -> Result<String> {
-        let Some(branch) = onto.cloned() else { return Ok(self.config.place.destination.clone()) };
-        self.in_queue(async |git, config| git.ensure_branch(&branch, &config.place.destination).await.map(|()| branch))
-            .await
+        let destination = &self.config.place.destination;
+        let Some(branch) = onto else { return Ok(destination.clone()) };
+        self.repo.queue(self.git.ensure_branch(branch, destination)).await.map(|()| branch.clone())
     }
 
     async fn prepare_canonical(&self) -> Result<()> {
-        self.in_queue(async |git, config| {
-            let Canonical::Own { from } = &config.place.canonical else { return Ok(()) };
-            git.ensure_checkout(&config.canonical(), &config.place.destination, from).await.map(drop)
-        })
-        .await
+        let (place, canonical) = (&self.config.place, self.config.canonical());
+        let Canonical::Own { from } = &place.canonical else { return Ok(()) };
+        self.repo.queue(self.git.ensure_checkout(&canonical, &place.destination, from)).await?;
+        // Otherwise canonical needs no `setup`, since nothing is tested there.
+        if Git::has_put_off_filters(&canonical)
+            && let Some(failed) = self.set_up(&canonical, Usage::NewLane).await?
+        {
+            return Err(GitError(failed.check.note));
+        }
+        Ok(())
     }
 
     /// Runs the owner's `notify` command. The notice goes through the environment, so that no shell ever parses its

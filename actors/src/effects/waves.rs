@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use nightcrew_core::{
     SUITE_GATE,
     blame::Failure,
-    input::{AdvanceFailure, Merge, Released, StageFailure, StagedWave},
-    state::{Blame, Candidate, Check},
+    input::{AdvanceFailure, Merge, Released, StagedWave},
+    state::{Blame, Candidate, Cause, Check},
 };
 use nightcrew_workers::{
     checkout::Usage,
-    git::{Advance, GitError, Result},
+    git::{Advance, Carried, GitError, LaneHistory, Result},
 };
 
 use super::{commands::GateResult, diagnosis::Case, runner::EffectRunner};
@@ -22,11 +22,12 @@ impl EffectRunner {
         lanes: &[Candidate],
         onto: Option<&String>,
         suite: Option<&str>,
-    ) -> Result<StagedWave, StageFailure> {
+    ) -> Result<StagedWave, Blame> {
         match self.merge_and_test(lanes, onto, suite).await {
-            Ok(result) => result.map_err(StageFailure::HeldUp),
+            Ok(result) => result,
             Err(error) => {
-                Err(self.blame_git(&error).await.map_or(StageFailure::MergeRefused(error.0), StageFailure::HeldUp))
+                self.watch.note_if_a_write_failed(&error.0);
+                Err(self.blame_git(Cause::Environment, error).await)
             }
         }
     }
@@ -40,25 +41,27 @@ impl EffectRunner {
     ) -> Result<Result<StagedWave, Blame>> {
         let base = self.reset_stage(onto).await?;
         let reference = format!("refs/heads/{}", onto.unwrap_or(&self.config.place.destination));
-        let (mut head, mut merges) = (base.clone(), BTreeMap::new());
+        let (stage, mut head, mut merges) = (self.config.stage(), base.clone(), BTreeMap::new());
+        // A `setup` that fails is diagnosed after the merges, one of which may mend it.
+        if self.git.merging_runs_programs(&stage).await? {
+            self.set_up(&stage, Usage::BeforeMerging).await?;
+        }
         for lane in lanes {
-            let merge = match self.blame_rewrite(&lane.commit, &reference).await? {
-                Some(blame) if lanes.len() == 1 => return Ok(Err(blame)),
-                // A conflict gets the lane a wave of its own, in which it can be blamed.
-                Some(_) => Merge::Conflicts(Vec::new()),
-                None => self.merge(lane, &base).await?,
+            let merge = match self.merge(lane, &reference, &base).await {
+                Err(_) if lanes.len() > 1 && !self.git.has_trouble() => Merge::Refused,
+                merge => merge?,
             };
             if let Merge::Made(commit) = &merge {
                 head.clone_from(commit);
             }
             merges.insert(lane.task.clone(), merge);
         }
+        self.git.clean_stage(&stage).await?;
         let merged: Vec<&Candidate> =
             lanes.iter().filter(|lane| matches!(merges[&lane.task], Merge::Made(_))).collect();
         let (mut checks, red) = self.test_stage(&merged, suite).await?;
         // A red wave of several lanes is split first, so only a single lane is ever diagnosed.
         if let (Some((red, failure)), [lane]) = (&red, lanes) {
-            let stage = self.config.stage();
             let case = Case {
                 red,
                 failure: *failure,
@@ -75,16 +78,30 @@ impl EffectRunner {
         Ok(Ok(StagedWave { base, head, merges, checks }))
     }
 
-    async fn merge(&self, lane: &Candidate, base: &str) -> Result<Merge> {
-        if !lane.reserved.is_empty() {
-            let changed = self.git.files_changed(base, &lane.commit, &[]).await?;
-            if let Some(file) = changed.into_iter().find(|file| lane.reserved.contains(file)) {
+    /// `base` is the tip of `destination` on which the wave is built.
+    async fn merge(&self, candidate: &Candidate, destination: &str, base: &str) -> Result<Merge> {
+        if !self.git.has_commit(&candidate.commit).await? {
+            return Ok(Merge::Gone);
+        }
+        let mut commit = candidate.commit.clone();
+        if let Some(lane) = &candidate.lane {
+            let history =
+                LaneHistory { path: &lane.path, branch: &lane.branch, destination, base: lane.base.as_deref() };
+            match self.git.carry_commit_over(&history, &commit, &self.scratch_for(&lane.path)).await? {
+                Carried::To(carried) => commit = carried,
+                Carried::Stuck { fork } => return Ok(Merge::Rewritten(fork)),
+            }
+        }
+        if !candidate.reserved.is_empty() {
+            let changed = self.git.files_changed(base, &commit, &[]).await?;
+            if let Some(file) = changed.into_iter().find(|file| candidate.reserved.contains(file)) {
                 return Ok(Merge::Reserved(file));
             }
         }
-        let (commit, message) = (lane.commit.clone(), lane.message.clone());
-        let merge = self.in_queue(async move |git, config| git.merge(&config.stage(), &commit, &message).await).await?;
-        Ok(merge.map_or_else(Merge::Conflicts, Merge::Made))
+        let stage = self.config.stage();
+        let set_up = async || drop(self.set_up(&stage, Usage::Scratch).await);
+        let merging = self.git.merge_in_stage(&stage, &commit, &candidate.message, set_up);
+        Ok(self.repo.queue(merging).await?.map_or_else(Merge::Conflicts, Merge::Made))
     }
 
     /// Runs the suite, and then each of the lanes' tests once. Returns the green checks, and the red one that it
@@ -128,21 +145,17 @@ impl EffectRunner {
 
     /// Resets the stage to the branch's tip, and returns that commit.
     async fn reset_stage(&self, onto: Option<&String>) -> Result<String> {
-        let branch = self.ensure_branch(onto).await?;
-        self.in_queue(async move |git, config| {
-            let tip = git.tip(&branch).await?;
-            git.reset_stage(&config.stage(), &tip).await.map(|()| tip)
-        })
-        .await
+        let tip = self.git.tip(&self.ensure_branch(onto).await?).await?;
+        self.repo.queue(self.git.reset_stage(&self.config.stage(), &tip)).await.map(|()| tip)
     }
 
     pub(super) async fn advance(&self, base: &str, head: &str, onto: Option<&String>) -> Result<(), AdvanceFailure> {
-        let obstructed = |GitError(error)| AdvanceFailure::Obstructed(error);
-        let (base, head, branch) =
-            (base.to_owned(), head.to_owned(), self.ensure_branch(onto).await.map_err(obstructed)?);
-        match self.in_queue(async move |git, _| git.advance(&branch, &base, &head).await).await.map_err(obstructed)? {
+        let branch = self.ensure_branch(onto).await.map_err(|GitError(error)| AdvanceFailure::Obstructed(error))?;
+        match self.repo.queue(self.git.advance(&branch, base, head)).await {
             Advance::Done => Ok(()),
-            Advance::Moved => Err(AdvanceFailure::DestinationMoved),
+            Advance::Outdated => Err(AdvanceFailure::Outdated),
+            Advance::Obstructed(reason) => Err(AdvanceFailure::Obstructed(reason)),
+            Advance::HalfWritten(reason) => Err(AdvanceFailure::HalfWritten(reason)),
         }
     }
 
@@ -160,8 +173,8 @@ impl EffectRunner {
         if let Ok(_unused) = self.locks.comparison.try_lock()
             && self.config.comparison().exists()
         {
-            self.in_queue(async |git, config| git.discard_worktree(&config.comparison()).await).await?;
+            self.repo.queue(self.git.discard_worktree(&self.config.comparison())).await?;
         }
-        self.in_queue(async |git, config| git.discard_worktree(&config.stage()).await).await
+        self.repo.queue(self.git.discard_worktree(&self.config.stage())).await
     }
 }

@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use nightcrew_core::{api::Refusal, limits};
+use nightcrew_core::{api::Refusal, state::Timeouts};
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage, release_reservations},
     git::{Git, RepositoryProperties},
@@ -31,7 +31,11 @@ impl Session {
     fn repository(&self, checkout: &PeerCheckout) -> Result<(Git, PathBuf), Refusal> {
         let folder = self.callers_folder().join(require_word(&checkout.repository)?);
         Ok((
-            Git::new(&folder.join("repository.git"), Arc::new(self.grant.environment.clone()), limits::GIT.into()),
+            Git::new(
+                &folder.join("repository.git"),
+                Arc::new(self.grant.environment.clone()),
+                Timeouts::default().git.into(),
+            ),
             folder,
         ))
     }
@@ -70,6 +74,7 @@ impl Session {
             off_thread(move || fs::remove_file(pack)).await.map_err(io_refusal)?;
         }
         git.set_ref(&format!("refs/heads/{}", destination.0), Some(&destination.1)).await.map_err(io_refusal)?;
+        git.clear_dead_locks(&path, Some(&checkout.branch)).await.map_err(io_refusal)?;
         let now = if path.exists() { Some(git.state_of(&path, false).await.map_err(io_refusal)?) } else { None };
         match (now, expected) {
             (None, _) => {
@@ -87,9 +92,9 @@ impl Session {
         let head = git.tip(&checkout.branch).await.map_err(io_refusal)?;
         let has_work = git.merge_base(&head, &destination.1).await.map_err(io_refusal)? != head;
         drop(repository);
-        let Some((command, time)) = setup else { return Ok(()) };
+        let (command, time) = setup.map_or((None, Timeouts::default().setup), |(command, time)| (Some(command), time));
         let limit = Limit { time: time.into(), name: format!("{time} (timeouts.setup)") };
-        let setup = Setup { command: Some(command), inputs: setup_inputs, limit, included: PathBuf::new() };
+        let setup = Setup { command, inputs: setup_inputs, limit, included: PathBuf::new() };
         let (_never_cancels, cancelled) = watch::channel(false);
         match self.checkout_at(&path).set_up(&git, &setup, Usage::Lane, cancelled).await.map_err(io_refusal)? {
             // If the lane holds work, the caller runs `setup` on it too, and finds out there whose fault a failure is.

@@ -54,7 +54,7 @@ impl Root {
 
     fn start_team(&mut self, team: Arc<Team>, clock: Moment) {
         self.directory().insert(team.clone());
-        let repo = self.repos.entry(team.config.place.git_folder.clone()).or_insert_with(Repo::start).clone();
+        let repo = self.repos.entry(team.config.place.git_folder.clone()).or_default().clone();
         self.teams.insert(team.config.id.clone(), supervise(TeamActor::new(self.services.clone(), repo, team, clock)));
     }
 

@@ -5,6 +5,7 @@
 //! never changed in place, and is read again from the store after a panic or a failed commit.
 
 mod awake_clock;
+mod running_effect;
 mod surroundings;
 mod write_path;
 
@@ -23,9 +24,14 @@ use nightcrew_core::{
     state::{Effect, Pending, Team},
 };
 use nightcrew_schedules::{Moment, Wait};
-use tokio::sync::{Notify, oneshot, watch};
+use nightcrew_workers::git::{Report, Watch};
+use tokio::sync::{Notify, mpsc, oneshot};
 
-use self::{awake_clock::Clock, write_path::Applied};
+use self::{
+    awake_clock::Clock,
+    running_effect::{RunningEffect, passing_on_reports},
+    write_path::Applied,
+};
 pub use self::{
     surroundings::{CheckSurroundings, Installation},
     write_path::{WritePath, batch},
@@ -67,8 +73,8 @@ pub struct TeamActor {
     clock: Clock,
     /// The store may hold a newer state than `team`.
     may_be_stale: bool,
-    /// Effects under way, each with the switch that cancels it. They go on through a restart of this actor.
-    running: BTreeMap<EffectId, watch::Sender<bool>>,
+    /// Effects under way. They go on through a restart of this actor.
+    running: BTreeMap<EffectId, RunningEffect>,
     tabs: BTreeMap<TabId, Addr<TabActor>>,
     timer: Option<SpawnHandle>,
     /// The time for which the Scheduler has an alarm for this Team.
@@ -80,7 +86,8 @@ pub struct TeamActor {
 }
 
 impl TeamActor {
-    pub fn new(services: TeamServices, repo: Repo, team: Arc<Team>, stored: Moment) -> Self {
+    pub fn new(mut services: TeamServices, repo: Repo, team: Arc<Team>, stored: Moment) -> Self {
+        services.gate_locks = services.gate_locks.for_a_new_team();
         let clock = Clock { stored, loaded: Instant::now() };
         Self {
             services,
@@ -128,7 +135,7 @@ impl TeamActor {
         self.running.retain(|id, _| team.effects.get(id).is_some());
         for pending in team.effects.values() {
             match self.running.get(&pending.id) {
-                Some(cancel) => drop(cancel.send_replace(pending.abandoned)),
+                Some(running) => running.follow(&team, pending),
                 None => self.run(pending.clone(), context),
             }
         }
@@ -167,13 +174,21 @@ impl TeamActor {
 
     /// Runs the effect, again after each panic, and then sends its outcome to this actor until that is stored.
     fn run(&mut self, pending: Pending, context: &mut Context<Self>) {
-        let (cancel, cancelled) = watch::channel(pending.abandoned);
-        self.running.insert(pending.id, cancel);
+        let running = self.running.entry(pending.id).or_default();
+        running.follow(&self.team, &pending);
+        let (reporter, mut reports) = mpsc::unbounded_channel();
+        // That command was the last daemon's.
+        if pending.slow_git.is_some() {
+            let _ = reporter.send(Report::NoLongerSlow);
+        }
+        let (watch, cancelled) =
+            (Arc::new(Watch::new(running.hurry.subscribe(), reporter)), running.cancel.subscribe());
 
         let (home, config) = (self.services.write_path.home.clone(), self.team.config.clone());
         let runner = EffectRunner {
             home: home.clone(),
-            git: git_for(&config),
+            git: git_for(&config).watched_by(watch.clone()),
+            watch,
             config,
             repo: self.repo.clone(),
 
@@ -193,7 +208,10 @@ impl TeamActor {
                         .await
                         .ok()
                         .map(Outcome::Tab),
-                    (effect, _) => AssertUnwindSafe(runner.run(effect)).catch_unwind().await.ok(),
+                    (effect, _) => {
+                        let work = AssertUnwindSafe(Box::pin(runner.run(effect))).catch_unwind();
+                        passing_on_reports(work, &mut reports, pending.id, &sender).await.ok()
+                    }
                 };
                 if let Some(outcome) = outcome {
                     faults::point(&home, || format!("ran-{}", pending.effect.name()));

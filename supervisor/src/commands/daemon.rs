@@ -4,7 +4,7 @@ use std::{env, path::PathBuf};
 
 use clap::Subcommand;
 use nightcrew_core::api::{DaemonRequest, view::DaemonView};
-use nightcrew_workers::process::crash_recovery;
+use nightcrew_workers::process::{anchors, crash_recovery};
 use serde::Serialize;
 use serde_json::json;
 
@@ -94,6 +94,8 @@ pub fn stop(client: &Client, all: bool) -> Result<()> {
     // again and again, until it listens.
     crash_recovery::mark_daemon_stopped(&client.home).map_err(failed())?;
     daemon::stop(&client.home, || client.call_if_running::<DaemonView>(DaemonRequest::DaemonStop { all }).map(drop))?;
+    // A daemon that had crashed could not end its own.
+    anchors::end_git_commands(&client.home);
     if all {
         daemon::end_tabs(&client.home).map_err(io_failure("Not every tab could be ended"))?;
     }

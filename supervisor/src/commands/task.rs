@@ -3,8 +3,10 @@
 use clap::Subcommand;
 use nightcrew_core::api::{
     Code, DispatchRequest, LandingRequest, PlanRequest, Query, Request, ReviewRequest,
-    view::{LandingState, WaveView},
+    view::{LandingState, TaskView, WaveView},
 };
+
+use nightcrew_core::state::TaskStatus;
 
 use super::{context::CommandContext, task_fields::TaskFieldArgs};
 use crate::{error::Result, files::text, presentation};
@@ -136,7 +138,7 @@ impl TaskCommand {
                 PlanRequest::TaskVerify { id, passes: pass, note: optional(note)?, overriding: optional(overriding)? }
                     .into()
             }
-            Self::Cancel { id } => ReviewRequest::TaskCancel { id }.into(),
+            Self::Cancel { id } => return cancel(context, id),
             Self::Block { id, reason } => ReviewRequest::TaskBlock { id, reason: text(reason)? }.into(),
             Self::Complete { id, note } => ReviewRequest::TaskComplete { id, note: text(note)? }.into(),
             Self::Accept { id, overriding, attempt } => {
@@ -149,6 +151,21 @@ impl TaskCommand {
         };
         context.show(request, presentation::task::headline)
     }
+}
+
+/// A task whose wave is moving the destination is cancelled once that step has been ended, unless it lands first.
+fn cancel(context: &CommandContext, id: String) -> Result<()> {
+    let mut task: TaskView = context.client.call(ReviewRequest::TaskCancel { id: id.clone() })?;
+    let is_settled = |task: &TaskView| task.status == TaskStatus::Cancelled || task.landed;
+    if !is_settled(&task) {
+        task = context.client.wait_for(&Query::TaskShow { id }.into(), is_settled)?;
+    }
+    if task.landed {
+        let reason = format!("Task {} had landed before it could be cancelled.", task.id);
+        return Err(Code::WrongStatus.because(reason, format!("See `nightcrew task show {}`.", task.id)));
+    }
+    context.output.show(&task, presentation::task::headline);
+    Ok(())
 }
 
 /// Starts a landing and waits for it. The daemon stores it before answering, so leaving this command does not stop it.

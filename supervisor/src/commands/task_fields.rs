@@ -45,6 +45,9 @@ pub struct TaskFieldArgs {
     /// A path that must exist in the reported commit
     #[arg(long = "file", value_name = "PATH", num_args = 0..=1)]
     files: Option<Vec<String>>,
+    /// A file, folder or glob in which the task may undo what lands while it runs
+    #[arg(long, value_name = "PATH", num_args = 0..=1)]
+    undoes: Option<Vec<String>>,
     /// False for a task whose result is its report alone
     #[arg(long, value_name = "BOOL")]
     commits: Option<bool>,
@@ -86,6 +89,7 @@ impl TaskFieldArgs {
             skills: self.skills,
             gates: self.gates,
             files: self.files,
+            undoes: self.undoes,
             commits: self.commits,
             provider: self.provider,
             model: self.model,

@@ -21,7 +21,7 @@ use nightcrew_workers::{
     holder_client,
     home::{Home, LaunchFolder},
     platform,
-    process::{crash_recovery, ownership, ownership::ProcessOwner},
+    process::{anchors, crash_recovery, ownership, ownership::ProcessOwner},
     program::Program,
     socket,
 };
@@ -128,6 +128,7 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
     tracing::info!(?shutdown, "stopping");
     let _ = crash_recovery::mark_daemon_stopped(&home);
     let _ = fs::remove_file(home.socket());
+    anchors::end_git_commands(&home);
     if shutdown == Shutdown::EndTabs {
         // The actors run on this thread. Blocking it keeps them from restarting the tabs that are being ended.
         let _ = thread::spawn(move || end_tabs(&home)).join();
@@ -159,8 +160,10 @@ fn watch_for_removal(home: &Home) -> oneshot::Receiver<()> {
     removal
 }
 
-/// Stops every launch in the state folder, all at once. No daemon may be running its actors meanwhile.
+/// Stops every launch in the state folder, all at once, and what git hooks have left running. No daemon may be running
+/// its actors meanwhile.
 pub fn end_tabs(home: &Home) -> io::Result<()> {
+    anchors::end_hook_leftovers(home);
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let launches = fs::read_dir(home.launches()).into_iter().flatten().flatten();
         let stops: JoinSet<_> =

@@ -84,6 +84,7 @@ pub fn detail(detail: &TaskDetail) -> String {
         ("Files that must exist", bullets(&spec.files)),
         ("Paths to change", bullets(&spec.edit)),
         ("Paths to leave unchanged", bullets(&spec.read)),
+        ("Paths in which it may undo changes", bullets(&spec.undoes)),
         ("Skills", bullets(&spec.skills)),
         ("Lane", task.lane.iter().map(|lane| format!("{}\n{}", lane.path.display(), lane.branch)).collect()),
         ("Report", report.collect()),

@@ -1,7 +1,6 @@
 //! Failures that come from the destination branch, because the owner broke it or rewrote it.
 
-use super::assert_no_setback;
-use crate::lab::{Lab, has, red, text};
+use crate::lab::{Lab, assert_no_setback, has, red, text};
 
 /// Passes only while `library` is sound.
 fn using_the_library(id: &str) -> String {
@@ -135,44 +134,4 @@ fn a_red_test_waits_with_a_wave_that_has_found_the_destination_red() {
     lab.commit("library", "sound\n");
     lab.await_event("plan_completed", 1);
     assert_no_setback(&lab, &["a", "b"]);
-}
-
-#[test]
-fn a_commit_that_the_owner_took_off_the_destination_does_not_come_back_with_a_lane() {
-    // With the second, the dropped commit also makes the lane's test red.
-    for (file, text_in_it) in [("secret", "key"), ("library", "rotten")] {
-        let lab = with_library("");
-        lab.commit(file, text_in_it);
-        lab.script(
-            "a",
-            "if [ $TURN = 1 ]; then await dropped; commit a.txt; else git rebase -q --onto main HEAD~1; fi; finish",
-        );
-        lab.rule(&[&using_the_library("a")]);
-        lab.turn("a", 1);
-        lab.git(&["reset", "-q", "--hard", "HEAD~1"]);
-        lab.mark("dropped");
-        lab.await_holdup("a", "destination");
-        let notice = lab.await_notice();
-        has(text(&notice["text"]), &["main was rewritten", &format!("Owner writes {file}")]);
-        assert_no_setback(&lab, &["a"]);
-        lab.ok(&["notice", "answer", text(&notice["id"]), "bounce"]);
-        has(lab.turn("a", 2), &["Rebase your own commits", &format!("Owner writes {file}")]);
-        lab.await_event("plan_completed", 1);
-        assert_eq!(
-            (lab.git(&["ls-files"]), lab.git(&["show", "main:library"])),
-            ("README\na.txt\nlibrary".into(), "sound".into())
-        );
-    }
-}
-
-#[test]
-fn a_destination_whose_commits_were_only_reworded_holds_nothing_up() {
-    let lab = with_library("");
-    lab.script("a", "await reworded; commit a.txt; finish");
-    lab.rule(&[&using_the_library("a")]);
-    lab.turn("a", 1);
-    lab.git(&["commit", "-q", "--amend", "-m", "Other words"]);
-    lab.mark("reworded");
-    lab.await_event("plan_completed", 1);
-    assert_no_setback(&lab, &["a"]);
 }

@@ -2,8 +2,7 @@
 
 use std::{fs, net::TcpListener};
 
-use super::assert_no_setback;
-use crate::lab::{BINARY, Lab, has, list, peer::Machines, red, text, until};
+use crate::lab::{BINARY, Lab, assert_no_setback, has, list, peer::Machines, red, text, until};
 
 /// `mkdir` stands in for a port: only one test can have it. All four try at once, and the first keeps it until the
 /// other three have found it taken.

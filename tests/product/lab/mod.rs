@@ -85,6 +85,13 @@ pub fn red(task: &Value) -> Vec<String> {
     red.map(|check| format!("{} {}: {}", text(&check["gate"]), text(&check["item"]), text(&check["note"]))).collect()
 }
 
+/// Each task took one turn, and none was corrected or bounced.
+#[track_caller]
+pub fn assert_no_setback(lab: &Lab, ids: &[&str]) {
+    assert_eq!(ids.iter().map(|id| lab.turns(id)).collect::<Vec<_>>(), vec![1; ids.len()]);
+    assert_eq!([lab.events("task_corrected"), lab.events("task_bounced")].concat(), Vec::<Value>::new());
+}
+
 pub fn signal(pid: &Value, signal: Signal) {
     kill(Pid::from_raw(pid.as_i64().unwrap() as i32), signal).unwrap();
 }

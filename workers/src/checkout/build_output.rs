@@ -11,6 +11,7 @@ use crate::{
 impl Checkout {
     /// Deletes the ignored files and folders.
     pub async fn remove_output(&self, git: &Git) -> Result<()> {
+        Git::set_setup_digest(&self.path, None)?;
         let output = git.ignored_in(&self.path).await?;
         let removing = self.off_thread(move |checkout| {
             output.iter().try_for_each(|path| remove(&checkout.path.join(path.trim_end_matches('/'))))

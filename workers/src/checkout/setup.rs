@@ -34,16 +34,48 @@ pub struct Setup {
 pub enum Usage {
     /// A checkout that holds no one's work and has just been reset, such as the stage.
     Scratch,
+    /// The stage before its merges, whose hooks may need `setup`. It is skipped if the last run still fits.
+    BeforeMerging,
     /// A lane in which no one has worked yet.
     NewLane,
     /// A lane that may hold work.
     Lane,
 }
 
+impl Usage {
+    /// What becomes of the changes that `setup` makes. They are not recorded in a checkout that holds no work.
+    fn leftovers(self) -> Option<Leftovers> {
+        match self {
+            Self::Scratch | Self::BeforeMerging => None,
+            Self::NewLane => Some(Leftovers::StayUncommitted),
+            Self::Lane => Some(Leftovers::Stay),
+        }
+    }
+}
+
 impl Checkout {
-    /// Copies the included files and runs `setup`. A lane that has had both is skipped, unless one of their inputs has
-    /// changed. `git` runs in the owner's checkout.
+    /// Copies the ignored hooks and the included files, runs `setup`, and then the filters and the hook that needed it.
+    /// `setup` is skipped in a lane that has had it, unless one of its inputs has changed. `git` runs in the owner's
+    /// checkout.
     pub async fn set_up(
+        &self,
+        git: &Git,
+        setup: &Setup,
+        usage: Usage,
+        cancelled: watch::Receiver<bool>,
+    ) -> Result<Verdict> {
+        git.copy_hooks_to(&self.path).await?;
+        let verdict = self.run_setup(git, setup, usage, cancelled).await?;
+        let leftovers = usage.leftovers();
+        if verdict.ok
+            && let Err(error) = git.finish_checkout(&self.path, leftovers).await
+        {
+            return Ok(Verdict::failed(error.0));
+        }
+        Ok(verdict)
+    }
+
+    async fn run_setup(
         &self,
         git: &Git,
         setup: &Setup,
@@ -53,16 +85,14 @@ impl Checkout {
         if setup.command.is_none() && !setup.included.exists() {
             return Ok(Verdict::passed("there is no setup"));
         }
-        let keeps_a_record = usage != Usage::Scratch;
-        if keeps_a_record && Git::setup_digest(&self.path) == Some(self.digest(git, setup).await?) {
+        if usage != Usage::Scratch && Git::setup_digest(&self.path) == Some(self.digest(git, setup).await?) {
             return Ok(Verdict::passed("it is set up"));
         }
         if let Err(error) = self.copy_included(git, &setup.included, usage != Usage::Lane).await {
             return Ok(Verdict::failed(error.0));
         }
-        if keeps_a_record {
-            Git::set_setup_digest(&self.path, None)?;
-            let leftovers = if usage == Usage::NewLane { Leftovers::StayUncommitted } else { Leftovers::Stay };
+        Git::set_setup_digest(&self.path, None)?;
+        if let Some(leftovers) = usage.leftovers() {
             git.begin_host_command(&self.path, leftovers).await?;
         }
         let mut verdict = Verdict::passed("there is no setup");
@@ -72,12 +102,10 @@ impl Checkout {
                 verdict.note = format!("the setup command ({command}) failed: {}", verdict.note);
             }
         }
-        if keeps_a_record {
-            git.end_host_command(&self.path).await?;
-            // Taken afterwards, since setup may rewrite a lock file.
-            let digest = if verdict.ok { Some(self.digest(git, setup).await?) } else { None };
-            Git::set_setup_digest(&self.path, digest)?;
-        }
+        git.end_host_command(&self.path).await?;
+        // Taken afterwards, since setup may rewrite a lock file.
+        let digest = if verdict.ok { Some(self.digest(git, setup).await?) } else { None };
+        Git::set_setup_digest(&self.path, digest)?;
         Ok(verdict)
     }
 

@@ -2,19 +2,19 @@
 //! not the Worker's work, so no gate demands that they are committed, they do not land, and they do not keep a lane
 //! from being removed.
 //!
-//! The record is a file in the lane's own git folder, so it is removed with the lane. It is written before a command
-//! starts, so that after a crash the command's files are not taken for the Worker's.
+//! The record is written before a command starts, so that after a crash its files are not taken for the Worker's.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs, io,
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use serde::{Deserialize, Serialize};
 
 use super::{
     Git, Result,
+    lane_records::Record,
     path_boundary::{set_aside, undo},
     safe_lane_removal::DROPPED,
 };
@@ -51,26 +51,8 @@ struct UnfinishedCommand {
     leftovers: Leftovers,
 }
 
-/// Finds the record without running git, because every step asks for it and most lanes have none.
-fn record_file(checkout: &Path) -> PathBuf {
-    let link = checkout.join(".git");
-    let named = fs::read_to_string(&link)
-        .ok()
-        .and_then(|text| Some(checkout.join(text.strip_prefix("gitdir: ")?.trim_end_matches('\n'))));
-    named.unwrap_or(link).join("nightcrew.json")
-}
-
-impl LeftoverRecord {
-    /// A missing or damaged record reads as empty: nothing counts as a leftover, and `setup` runs again.
-    fn read(checkout: &Path) -> Self {
-        fs::read(record_file(checkout)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
-    }
-
-    fn write(&self, checkout: &Path) -> io::Result<()> {
-        let (file, fresh) = (record_file(checkout), record_file(checkout).with_extension("new"));
-        fs::write(&fresh, serde_json::to_vec(self)?)?;
-        fs::rename(fresh, file)
-    }
+impl Record for LeftoverRecord {
+    const NAME: &str = "nightcrew.json";
 }
 
 impl Git {
@@ -89,7 +71,7 @@ impl Git {
 
     /// Writes the record for a lane that has none, from the `tree` that its Team stored after setup.
     pub async fn record_earlier_setup(&self, lane: &Path, against: &str, tree: &str) -> Result<()> {
-        if record_file(lane).exists() {
+        if LeftoverRecord::file(lane).exists() {
             return Ok(());
         }
         let git = self.inside(lane).await?;
@@ -186,7 +168,7 @@ impl Git {
         self.run(&["update-ref", "--create-reflog", "-m", "left in a lane by a command", DROPPED, &saved]).await?;
         // A commit cannot hold a nested repository, so that is moved to the lane's git folder, and lasts as long as the
         // lane.
-        let aside = record_file(&self.folder).with_file_name(format!("nightcrew-{saved:.10}"));
+        let aside = LeftoverRecord::file(&self.folder).with_file_name(format!("nightcrew-{saved:.10}"));
         for change in changes.iter().filter(|change| change.is_new_repository) {
             set_aside(&self.folder.join(&change.path), &aside.join(&change.path))?;
         }
@@ -202,13 +184,13 @@ impl Git {
     /// Reverts all leftovers and deletes the record, so that `setup` runs again.
     pub async fn drop_leftovers(&self, lane: &Path) -> Result<()> {
         self.end_host_command(lane).await?;
-        if record_file(lane).exists() {
+        if LeftoverRecord::file(lane).exists() {
             let git = self.inside(lane).await?;
             let leftovers = git.leftovers().await?;
             if !leftovers.is_empty() {
                 git.put_back("HEAD", |path| leftovers.contains_key(path)).await?;
             }
-            fs::remove_file(record_file(lane))?;
+            fs::remove_file(LeftoverRecord::file(lane))?;
         }
         Ok(())
     }

@@ -56,6 +56,7 @@ impl Git {
     /// Commits every change. The leftovers of `setup` are left out, unless they are `wanted`.
     pub async fn commit_all(&self, lane: &Path, wanted: &[String], message: &str) -> Result<()> {
         let git = self.inside(lane).await?;
+        git.hide_phantom_changes(|_| true).await?;
         git.run(&["add", "--all"]).await?;
         let unwanted: String =
             git.unwanted_leftovers(wanted).await?.iter().map(|path| format!(":(literal){path}\0")).collect();

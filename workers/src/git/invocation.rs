@@ -3,20 +3,24 @@
 use std::{
     ffi::OsStr,
     fs::File,
-    io::ErrorKind,
     os::unix::fs::FileExt,
     process::{Output, Stdio},
 };
 
-use super::{Git, GitError, Input, Result};
-use crate::process::{Lifetime, Policy, ProcessSpec};
+use super::{
+    Git, GitError, Input, Result, TroubleKind,
+    slow_commands::{Trace, Watched},
+    watch::is_write_failure,
+};
+use crate::process::{Lifetime, Policy, ProcessSpec, Running};
 
 /// The first arguments of the commands that run no hook, filter or diff driver, as they are used here. These need no
 /// anchor (see `ProcessSpec`), which would cost each call a few milliseconds.
-const RUNS_NO_PROGRAM: [&[&str]; 19] = [
-    &["cat-file"],
+const RUNS_NO_PROGRAM: [&[&str]; 21] = [
+    &["cat-file", "blob"],
+    &["cat-file", "-e"],
+    &["check-attr"],
     &["check-ref-format"],
-    &["cherry"],
     &["config"],
     &["diff-tree"],
     &["for-each-ref"],
@@ -32,7 +36,29 @@ const RUNS_NO_PROGRAM: [&[&str]; 19] = [
     &["symbolic-ref"],
     &["unpack-objects"],
     &["var"],
+    &["version"],
     &["worktree", "list"],
+];
+
+/// Settings that no configuration of the owner's may change for the host's commands.
+const SETTINGS: [&str; 12] = [
+    // Background maintenance would outlive the command, and overlap the next one.
+    "gc.auto=0",
+    "maintenance.auto=false",
+    // A file monitor, or a loose comparison of file times, can miss a change.
+    "core.fsmonitor=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    // A merge has to be the plain merge of what was reviewed.
+    "rerere.enabled=false",
+    "pull.twohead=ort",
+    // These would make a command fail, or change what it prints.
+    "submodule.recurse=false",
+    "core.safecrlf=false",
+    "color.ui=false",
+    "log.showSignature=false",
+    // Reflogs tell a lane's own commits from those that were taken off the destination.
+    "core.logAllRefUpdates=true",
 ];
 
 fn policy_for(arguments: &[impl AsRef<OsStr>]) -> Policy {
@@ -45,36 +71,70 @@ fn policy_for(arguments: &[impl AsRef<OsStr>]) -> Policy {
     }
 }
 
-fn not_started(error: impl std::fmt::Display) -> GitError {
-    GitError(format!("git could not be started: {error}"))
+/// The kind of trouble that a failed command had, if it was not simply refused.
+fn trouble_of(verb: &str, output: &Output) -> Option<TroubleKind> {
+    let said = String::from_utf8_lossy(&output.stderr);
+    match output.status.code() {
+        Some(0) => None,
+        // An anchor reports a program that it cannot start as 126 or 127, and a signal as 128 and its number.
+        None | Some(126 | 127 | 130..=192) if verb != "hook" => Some(TroubleKind::Machine),
+        _ if is_write_failure(&said) || said.contains("died of signal") => Some(TroubleKind::Machine),
+        _ if verb == "commit-tree" || said.contains("failed to write commit object") => Some(TroubleKind::Signer),
+        // Git does not always say why.
+        _ if ["unable to write", "couldn't write", "could not write"]
+            .iter()
+            .any(|words| said.to_lowercase().contains(words)) =>
+        {
+            Some(TroubleKind::Machine)
+        }
+        _ => None,
+    }
 }
 
 impl Git {
     /// At the deadline, or when the future is dropped, git is ended with all that its hooks started.
     pub(super) async fn invoke(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
-        let (stdin, stdout) = (self.stdin()?, self.stdout()?);
+        let verb = arguments.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default();
+        let trace = matches!(policy_for(arguments), Policy::Agent(_)).then(Trace::new).flatten();
+        let in_trouble = |kind: TroubleKind, text: String| {
+            self.note_trouble(kind, &text);
+            GitError(text)
+        };
+        let running = self
+            .start(arguments, trace.as_ref())
+            .map_err(|error| in_trouble(TroubleKind::Machine, format!("git could not be started: {error}")))?;
+        let mut watched = Watched { git: self, verb: &verb, trace, is_reported: false };
+        let output =
+            running.output_unless(watched.overdue()).await?.map_err(|why| in_trouble(TroubleKind::Ended, why))?;
+        match trouble_of(&verb, &output) {
+            Some(kind) => Err(in_trouble(kind, self.failure(arguments, &output).0)),
+            None => Ok(output),
+        }
+    }
+
+    fn start(&self, arguments: &[impl AsRef<OsStr>], trace: Option<&Trace>) -> Result<Running> {
         // Given a bare name and another PATH, std would fork the whole daemon instead of using posix_spawn.
-        let program = self.program().map_err(not_started)?;
+        let program = which::which_in("git", self.environment.get("PATH"), &self.folder)
+            .map_err(|error| GitError(error.to_string()))?;
+        let settings = SETTINGS.into_iter().chain(self.settings.iter().map(String::as_str));
+        let folders = self.programs.iter().map(|folder| self.folder.join(folder).display().to_string());
+        let path: Vec<String> = folders.chain(self.environment.get("PATH").cloned()).collect();
         let git = ProcessSpec::new(program, policy_for(arguments))
             .arg("-C")
             .arg(&self.folder)
-            // Background maintenance would outlive the command, and overlap the next one in the repository's queue.
-            .args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"])
-            // A file monitor, or a loose comparison of file times, can miss a change.
-            .args(["-c", "core.fsmonitor=false", "-c", "core.trustctime=true", "-c", "core.checkStat=default"])
+            .args(settings.flat_map(|setting| ["-c", setting]))
             // A replacement object can make any commit look like an ancestor.
             .arg("--no-replace-objects")
             .args(arguments)
             .envs(self.environment.iter())
+            .envs([("PATH", path.join(":"))])
             .envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_EDITOR", "true")])
             .envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)))
-            .stdin(stdin)
-            .stdout(stdout)
+            .envs(trace.map(|trace| ("GIT_TRACE2_EVENT", trace.file())))
+            .stdin(self.stdin()?)
+            .stdout(self.stdout()?)
             .stderr(Stdio::piped());
-        git.start().map_err(not_started)?.output(Some(self.deadline)).await.map_err(|error| match error.kind() {
-            ErrorKind::TimedOut => GitError("git did not finish in time; a hook may be waiting for input".into()),
-            _ => error.into(),
-        })
+        Ok(git.start()?)
     }
 
     fn stdin(&self) -> Result<Stdio> {
@@ -186,17 +246,16 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_detached_child_that_keeps_the_output_open_after_git_has_exited_is_ended_too() {
-        // A process that has exited has no `exe`, even before it is reaped.
-        let child = r#"while [ -e /proc/$0/exe ]; do sleep 0.01; done; echo >&9; exec sleep 60"#;
-        let hooked = Hooked::new("post-commit", &format!("setsid sh -c '{child}' $PPID &")).await;
-        assert!(hooked.commit(SHORT).await.await.is_err());
+    async fn a_git_that_is_frozen_is_ended_too() {
+        let hooked = Hooked::new("pre-commit", "kill -STOP $PPID; echo >&9; kill -STOP $$").await;
+        let error = hooked.commit(SHORT).await.await.unwrap_err();
+        assert!(error.0.contains("waiting for the pre-commit hook"), "{error}");
         assert!(!hooked.is_any_process_left());
     }
 
     #[tokio::test]
-    async fn a_git_that_succeeds_leaves_what_its_hook_started_running() {
-        let script = "(while [ -p fifo ]; do sleep 0.01; done) >&- 2>&- & echo >&9";
+    async fn a_git_that_succeeds_neither_waits_for_what_its_hook_started_nor_ends_it() {
+        let script = "(while [ -p fifo ]; do sleep 0.01; done) & echo >&9";
         let hooked = Hooked::new("post-commit", script).await;
         hooked.commit(TIMEOUT).await.await.unwrap();
         assert!(hooked.is_any_process_left());
@@ -208,7 +267,7 @@ mod tests {
     async fn the_anchor_passes_on_both_streams_and_the_exit_code() {
         let hooked = Hooked::new("pre-commit", "echo refused; exit 1").await;
         let output = hooked.git.invoke(&["commit", "--allow-empty", "-m", "Test"]).await.unwrap();
-        assert_eq!((output.status.code(), &output.stderr[..]), (Some(1), &b"refused"[..]));
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(1), &b"refused\n"[..]));
         assert_eq!(hooked.git.fed(b" a \n").run(&["stripspace"]).await.unwrap(), " a");
     }
 }

@@ -66,17 +66,29 @@ impl Git {
     pub(super) async fn status(&self, untracked: &str) -> Result<Vec<String>> {
         let untracked = format!("--untracked-files={untracked}");
         let status = ["status", "--porcelain", "-z", "--no-renames", &untracked, "--ignore-submodules=none"];
-        Ok(self.entries(&status).await?.iter().filter_map(|entry| Some(entry.get(3..)?.to_owned())).collect())
+        let entries = self.entries(&status).await?;
+        let modified: Vec<&str> = entries.iter().filter_map(|entry| entry.strip_prefix(" M ")).collect();
+        let phantoms = self.phantoms_among(&modified).await?;
+        let paths = entries.iter().filter_map(|entry| Some(entry.get(3..)?.to_owned()));
+        Ok(paths.filter(|path| !phantoms.contains(path)).collect())
     }
 
     /// Fast-forwards an unused lane to `commit`. A lane with commits of its own stays as it is.
     pub async fn refresh_lane(&self, path: &Path, commit: &str) -> Result<()> {
         let lane = self.inside(path).await?;
         if lane.run(&["rev-parse", "HEAD"]).await? != commit && lane.is_ancestor("HEAD", commit).await? {
-            self.drop_leftovers(path).await?;
-            lane.run(&["reset", "-q", "--keep", commit]).await?;
+            self.move_lane(path, commit).await?;
         }
         Ok(())
+    }
+
+    /// Moves the lane's branch and files to `commit`. Git refuses if that would overwrite uncommitted work.
+    pub(super) async fn move_lane(&self, path: &Path, commit: &str) -> Result<()> {
+        let lane = self.inside(path).await?;
+        self.drop_leftovers(path).await?;
+        lane.hide_phantom_changes(|_| true).await?;
+        lane.run(&["reset", "-q", "--keep", commit]).await?;
+        self.check_out_submodules(path, false).await
     }
 
     /// Those of `files` that `commit` does not hold.

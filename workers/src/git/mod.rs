@@ -3,17 +3,32 @@
 //! Every command has a deadline, and is retried while another program holds one of git's locks. Work is saved to a ref
 //! or a reflog before it is reverted.
 
+mod checking_out;
 mod command_leftovers;
+mod conflict_markers;
+mod dead_locks;
+mod fast_forward;
 mod file_contents;
 mod file_lists;
+mod half_written_checkout;
+mod hooks;
 mod invocation;
-mod landing;
+mod lane_records;
 mod lane_state;
+mod line_changes;
+mod merging;
 mod path_boundary;
+mod phantom_changes;
 mod preflight;
+mod rewritten_destination;
 mod safe_lane_removal;
+mod slow_commands;
 mod snapshot;
+mod stash_guard;
+mod submodules;
 mod transfer;
+mod undone_work;
+mod watch;
 mod worktrees;
 
 use std::{
@@ -28,13 +43,20 @@ use tokio::time::Instant;
 
 pub use self::{
     command_leftovers::Leftovers,
+    fast_forward::Advance,
     file_lists::INCLUDE_FILE,
-    landing::Advance,
+    hooks::Hooks,
     lane_state::{Changes, LaneState},
     path_boundary::{Crossing, RevertBackup},
-    preflight::{RepositoryPaths, UnusableRepository, UsableRepository, check_repository, repository_paths},
+    preflight::{
+        OLDEST_GIT, RepositoryPaths, UnusableRepository, UsableRepository, check_repository, is_new_enough,
+        repository_paths,
+    },
+    rewritten_destination::{Carried, LaneHistory},
     safe_lane_removal::{Branch, LaneToRemove, Removal},
+    stash_guard::command_log_of,
     transfer::RepositoryProperties,
+    watch::{Report, Trouble, TroubleKind, Watch},
 };
 use crate::{environment::Environment, excerpt::excerpt};
 
@@ -60,6 +82,11 @@ pub struct Git {
     environment: Arc<Environment>,
     /// The time limit for each command.
     deadline: Duration,
+    /// Folders of the checkout that go first on the PATH of hooks and filters.
+    programs: Arc<[String]>,
+    /// Configuration that overrides the owner's, each as `name=value`.
+    settings: Vec<String>,
+    watch: Option<Arc<Watch>>,
     /// An index file to use in place of the checkout's own.
     index: Option<PathBuf>,
     input: Option<Input>,
@@ -74,19 +101,39 @@ enum Input {
 
 impl Git {
     pub fn new(folder: &Path, environment: Arc<Environment>, deadline: Duration) -> Self {
-        Self { folder: folder.to_owned(), environment, deadline, index: None, input: None, output_file: None }
+        Self {
+            folder: folder.to_owned(),
+            environment,
+            deadline,
+            programs: Arc::default(),
+            settings: Vec::new(),
+            watch: None,
+            index: None,
+            input: None,
+            output_file: None,
+        }
     }
 
-    fn program(&self) -> which::Result<PathBuf> {
-        which::which_in("git", self.environment.get("PATH"), &self.folder)
+    pub fn with_path(self, programs: &[String]) -> Self {
+        Self { programs: programs.into(), ..self }
     }
 
-    pub fn is_installed(&self) -> bool {
-        self.program().is_ok()
+    pub fn watched_by(self, watch: Arc<Watch>) -> Self {
+        Self { watch: Some(watch), ..self }
+    }
+
+    fn with_settings(&self, settings: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let mut git = self.clone();
+        git.settings.extend(settings.into_iter().map(Into::into));
+        git
+    }
+
+    fn without_hooks(&self) -> Self {
+        self.with_settings(["core.hooksPath=/dev/null"])
     }
 
     fn at(&self, folder: &Path) -> Self {
-        Self::new(folder, self.environment.clone(), self.deadline)
+        Self { folder: folder.to_owned(), index: None, input: None, output_file: None, ..self.clone() }
     }
 
     fn fed(&self, input: &[u8]) -> Self {
@@ -108,6 +155,15 @@ impl Git {
 
     pub async fn find_tip(&self, branch: &str) -> Result<Option<String>> {
         self.answer(&["rev-parse", "-q", "--verify", &format!("refs/heads/{branch}")]).await
+    }
+
+    pub async fn has_commit(&self, commit: &str) -> Result<bool> {
+        Ok(self.find_ref(&format!("{commit}^{{commit}}")).await?.is_some())
+    }
+
+    /// The git folder that all checkouts of the repository share.
+    async fn common_folder(&self) -> Result<PathBuf> {
+        Ok(self.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?.into())
     }
 
     async fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
@@ -161,10 +217,24 @@ impl Git {
     fn failure(&self, arguments: &[impl AsRef<OsStr>], output: &Output) -> GitError {
         let said = [&output.stdout[..], &output.stderr[..]].concat();
         let verb = arguments.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default();
-        GitError(format!("git {verb} failed: {}", excerpt(&String::from_utf8_lossy(&said), 2000, &self.environment)))
+        let said = excerpt(&String::from_utf8_lossy(&said), 2000, &self.environment);
+        GitError(format!("git {verb} failed: {}", if said.is_empty() { output.status.to_string() } else { said }))
     }
 }
 
 fn printed(output: &Output) -> String {
     String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()
+}
+
+/// The input for a command that is given `-z`.
+fn nul_terminated(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<u8> {
+    words.into_iter().flat_map(|word| [word.as_ref().as_encoded_bytes(), b"\0"].concat()).collect()
+}
+
+/// The first few names, for a message.
+fn some_of(names: &[impl AsRef<str>]) -> String {
+    let shown: Vec<&str> = names.iter().take(10).map(AsRef::as_ref).collect();
+    let more =
+        if names.len() > shown.len() { format!(" and {} more", names.len() - shown.len()) } else { String::new() };
+    shown.join(", ") + &more
 }

@@ -5,7 +5,9 @@
 
 use std::{
     collections::BTreeSet,
+    ffi::OsStr,
     fs,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
@@ -29,13 +31,18 @@ pub struct Crossing {
 
 pub(super) struct Change {
     pub path: String,
+    /// `path` as it is on disk, even if that is not UTF-8.
+    pub file: PathBuf,
+    /// The file's blob before and after. `None` where there is no file, or a submodule.
+    pub old: Option<String>,
+    pub new: Option<String>,
     /// The line for `update-index --index-info` that reverts this change.
     undo: Vec<u8>,
     pub is_new_repository: bool,
 }
 
-pub(super) fn undo(changes: &[Change]) -> Vec<u8> {
-    changes.iter().flat_map(|change| change.undo.iter().copied()).collect()
+pub(super) fn undo<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<u8> {
+    changes.into_iter().flat_map(|change| change.undo.iter().copied()).collect()
 }
 
 impl Git {
@@ -124,13 +131,17 @@ impl Git {
         let raw =
             self.bytes(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to, "--"]).await?;
         let change = |pair: &[&[u8]]| {
-            let [was, is, object, ..] =
+            let [was, is, object, new_object, ..] =
                 str::from_utf8(pair[0]).ok()?.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
             else {
                 return None;
             };
+            let blob = |mode: &str, id: &str| (!["000000", SUBMODULE_MODE].contains(&mode)).then(|| id.to_owned());
             Some(Change {
                 path: String::from_utf8_lossy(pair[1]).into_owned(),
+                file: OsStr::from_bytes(pair[1]).into(),
+                old: blob(was, object),
+                new: blob(is, new_object),
                 undo: [format!("{was} {object}\t").as_bytes(), pair[1], b"\0"].concat(),
                 is_new_repository: is == SUBMODULE_MODE && was != SUBMODULE_MODE,
             })
@@ -159,7 +170,10 @@ impl Git {
         scratch.run(&["read-tree", &head]).await?;
         scratch.fed(&undo(changes)).run(&["update-index", "-z", "--index-info"]).await?;
         let tree = scratch.run(&["write-tree"]).await?;
-        let commit = self.run(&["commit-tree", &tree, "-p", &head, "-m", message]).await?;
+        // Unlike `git commit`, this command does not read the setting by itself.
+        let signs = self.answer(&["config", "--type=bool", "commit.gpgSign"]).await?.as_deref() == Some("true");
+        let signing = if signs { "--gpg-sign" } else { "--no-gpg-sign" };
+        let commit = self.run(&["commit-tree", signing, &tree, "-p", &head, "-m", message]).await?;
         self.run(&["update-ref", "-m", message.lines().next().unwrap_or_default(), "HEAD", &commit, &head])
             .await
             .map(drop)

@@ -4,6 +4,14 @@ use std::path::PathBuf;
 
 use super::{Git, GitError};
 
+pub const OLDEST_GIT: &str = "2.36";
+
+/// `version` is as git prints it, such as `2.39.5` or `2.39.5 (Apple Git-154)`.
+pub fn is_new_enough(version: &str) -> bool {
+    let numbers = |text: &str| -> Vec<u32> { text.split('.').map_while(|part| part.parse().ok()).take(2).collect() };
+    numbers(version) >= numbers(OLDEST_GIT)
+}
+
 #[derive(Clone, Debug)]
 pub struct UsableRepository {
     pub checkout: PathBuf,
@@ -16,6 +24,8 @@ pub struct UsableRepository {
 #[derive(Clone, Debug)]
 pub enum UnusableRepository {
     NoRepository(GitError),
+    /// Holds its version.
+    OldGit(String),
     NoCommit,
     NoIdentity,
     Git(GitError),
@@ -34,13 +44,14 @@ pub struct RepositoryPaths {
 
 pub async fn repository_paths(git: &Git) -> Result<RepositoryPaths, UnusableRepository> {
     let checkout = git.run(&["rev-parse", "--show-toplevel"]).await.map_err(UnusableRepository::NoRepository)?.into();
-    Ok(RepositoryPaths {
-        checkout,
-        git_folder: git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?.into(),
-    })
+    Ok(RepositoryPaths { checkout, git_folder: git.common_folder().await? })
 }
 
 pub async fn check_repository(git: &Git) -> Result<UsableRepository, UnusableRepository> {
+    let version = git.run(&["version"]).await?.trim_start_matches("git version ").to_owned();
+    if !is_new_enough(&version) {
+        return Err(UnusableRepository::OldGit(version));
+    }
     let RepositoryPaths { checkout, git_folder } = repository_paths(git).await?;
     let head = git.answer(&["rev-parse", "-q", "--verify", "HEAD"]).await?.ok_or(UnusableRepository::NoCommit)?;
     for identity in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {

@@ -1,15 +1,15 @@
 //! Removes a lane, but only on proof that all its work exists elsewhere. If a check fails with an error, the lane
 //! stays.
 
-use std::{collections::BTreeSet, ffi::OsStr, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
-use super::{Git, GitError, Result, worktrees::Worktree};
+use super::{Git, GitError, Result, lane_records::git_folder_of, worktrees::Worktree};
 use crate::{blocking::off_thread, folders};
 
 /// A ref whose reflog takes over the commits that only a removed lane's reflog had, until git expires them as usual.
 pub(super) const DROPPED: &str = "refs/nightcrew/dropped";
 /// Files in a checkout's own git folder that show an unfinished operation.
-const OPERATIONS: [&str; 7] =
+pub(super) const OPERATIONS: [&str; 7] =
     ["rebase-merge", "rebase-apply", "sequencer", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +57,11 @@ impl Git {
     }
 
     async fn try_removal(&self, lane: &LaneToRemove<'_>) -> Result<Proof> {
+        self.discard_if_unfinished(lane.path).await?;
+        self.clear_dead_shared_locks().await?;
+        // A lane is renamed before it is deleted. One that a crash left half deleted would seem to hold changes.
+        let trash =
+            lane.path.with_file_name(format!(".{}.removed", lane.path.file_name().unwrap_or_default().display()));
         self.end_host_command(lane.path).await?;
         let proof = self.prove(lane).await?;
         let note = format!("dropped in {}", lane.branch);
@@ -65,8 +70,17 @@ impl Git {
         }
         if proof.has_worktree {
             self.drop_leftovers(lane.path).await?;
-            // Without --force, git looks once more for changes at the moment of removal.
-            self.run(&[OsStr::new("worktree"), "remove".as_ref(), lane.path.as_os_str()]).await?;
+            if lane.path.exists() {
+                self.inside(lane.path).await?.require_clean().await?;
+                fs::rename(lane.path, &trash)?;
+            }
+            self.discard_worktree(lane.path).await?;
+        }
+        if trash.exists() {
+            let shown = trash.display().to_string();
+            off_thread(|| fs::remove_dir_all(trash))
+                .await
+                .map_err(|error| GitError(format!("{shown} cannot be deleted: {error}")))?;
         }
         if let Some(tip) = &proof.tip_to_delete {
             self.run(&["update-ref", "-d", &format!("refs/heads/{}", lane.branch), tip]).await?;
@@ -85,7 +99,7 @@ impl Git {
             return Err(GitError("its folder is no longer the worktree that was made for it".into()));
         }
         let mut visited = BTreeSet::new();
-        if let Some(worktree) = own.first() {
+        if let Some(worktree) = own.first().filter(|worktree| !worktree.is_unfinished) {
             if worktree.is_locked {
                 return Err(GitError("it is locked with git worktree lock".into()));
             }
@@ -167,7 +181,7 @@ impl Git {
         Ok(())
     }
 
-    async fn require_only_a_clone(&self) -> Result<()> {
+    pub(super) async fn require_only_a_clone(&self) -> Result<()> {
         if !folders::is_bare_repository(&self.folder) {
             self.inside(&self.folder).await?.require_clean().await?;
             self.require_no_hidden_work().await?;
@@ -178,10 +192,13 @@ impl Git {
         }
     }
 
-    /// Checks the repositories nested in ignored folders. A plain clone, such as build tools make, holds no work.
+    /// Checks submodules, and repositories in ignored folders. A plain clone, such as build tools make, holds no work.
     async fn require_no_inner_work(&self) -> Result<()> {
         let top = self.folder.clone();
-        let inner = off_thread(move || folders::repositories_in(&top)).await?;
+        let modules = git_folder_of(&top).join("modules");
+        let inner =
+            off_thread(move || Ok([folders::repositories_in(&top)?, folders::repositories_in(&modules)?].concat()))
+                .await?;
         for folder in inner.iter().filter(|folder| **folder != self.folder) {
             if let Err(GitError(why)) = self.at(folder).require_only_a_clone().await {
                 return Err(GitError(format!(

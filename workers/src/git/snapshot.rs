@@ -56,6 +56,12 @@ impl Git {
         for flag in ["--no-assume-unchanged", "--no-skip-worktree"].into_iter().filter(|_| !marked.is_empty()) {
             git.fed(marked.as_bytes()).run(&["update-index", flag, "-z", "--stdin"]).await?;
         }
+        let phantoms = git.phantom_changes().await?;
+        if !phantoms.is_empty() {
+            git.fed(&super::nul_terminated(phantoms))
+                .run(&["update-index", "--assume-unchanged", "-z", "--stdin"])
+                .await?;
+        }
         // This fails on a nested repository that has no commit. The gate for uncommitted work reports that.
         git.answer(&["add", "--all", "--sparse", "--ignore-errors"]).await?;
         Ok(Snapshot { tree: git.run(&["write-tree"]).await?, git, _index: folder })
@@ -76,6 +82,7 @@ impl Git {
         git.save(&git.snapshot().await?.tree, reference, "Save a lane before it starts over").await?;
         self.drop_leftovers(path).await?;
         git.run(&["reset", "-q", "--hard", commit]).await?;
-        git.run(&["clean", "-fdq"]).await.map(drop)
+        git.run(&["clean", "-fdq"]).await?;
+        self.check_out_submodules(path, false).await
     }
 }

@@ -4,20 +4,17 @@ use std::{
     ffi::OsStr,
     fs,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
-use tokio::time::Instant;
-
-use super::{Git, GitError, LOCK_TIMEOUT, Result};
-use crate::blocking::off_thread;
+use super::{Git, GitError, Result};
+use crate::{blocking::off_thread, folders::children};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Worktree {
     pub path: PathBuf,
     pub head: String,
     pub branch: Option<String>,
-    /// Git is still checking it out, or was cut off while it did.
+    /// It is still being checked out, or that was cut off.
     pub is_unfinished: bool,
     pub is_locked: bool,
 }
@@ -55,14 +52,15 @@ impl Git {
     pub(super) async fn inside(&self, path: &Path) -> Result<Self> {
         let git = self.at(path);
         if Path::new(&git.run(&["rev-parse", "--show-toplevel"]).await?) == path {
-            return Ok(git);
+            return Ok(git.with_usable_filters());
         }
         Err(GitError(format!("{} is no longer a checkout of its own", path.display())))
     }
 
     /// Gives `branch` a checkout at `path`, starting it from `start` if it is new. Says whether one had to be made.
     pub async fn ensure_checkout(&self, path: &Path, branch: &str, start: &str) -> Result<bool> {
-        if path.exists() && self.is_finished(path).await? {
+        self.discard_if_unfinished(path).await?;
+        if path.exists() {
             return self.inside(path).await.map(|_| false);
         }
         if self.find_tip(branch).await?.is_none() {
@@ -72,32 +70,53 @@ impl Git {
         Ok(true)
     }
 
-    /// Waits for a `git worktree add` that a crashed daemon left running. After a power cut it never finishes, and this
-    /// returns false.
-    async fn is_finished(&self, path: &Path) -> Result<bool> {
-        let began = Instant::now();
-        while self.worktrees().await?.iter().any(|tree| tree.path == path && tree.is_unfinished) {
-            if began.elapsed() >= LOCK_TIMEOUT {
-                return Ok(false);
+    /// Removes a checkout whose making was cut off. No one has worked in it yet.
+    pub(super) async fn discard_if_unfinished(&self, path: &Path) -> Result<()> {
+        self.remove_stubs(path).await?;
+        let is_unfinished = match self.worktrees().await?.iter().find(|tree| tree.path == path) {
+            Some(tree) => tree.is_unfinished,
+            None => {
+                path.is_dir()
+                    && !path.is_symlink()
+                    && children(path)?.iter().all(|file| file.ends_with(".git") && file.is_file())
             }
-            tokio::time::sleep(Duration::from_millis(200)).await;
-        }
-        Ok(true)
+        };
+        if is_unfinished { self.discard_worktree(path).await } else { Ok(()) }
     }
 
+    /// A `git worktree add` that is killed at once leaves an entry that git can neither use nor remove. Some of these
+    /// make every command fail that lists the worktrees.
+    async fn remove_stubs(&self, path: &Path) -> Result<()> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        for entry in children(&self.common_folder().await?.join("worktrees"))? {
+            let is_empty = |file: &str| !entry.join(file).metadata().is_ok_and(|found| found.len() > 0);
+            // Git adds a number to a name that is taken.
+            let suffix = entry.file_name().and_then(OsStr::to_str).and_then(|own| own.strip_prefix(&*name));
+            let is_ours = suffix.is_some_and(|suffix| suffix.bytes().all(|digit| digit.is_ascii_digit()));
+            if is_ours && is_empty("index") && ["gitdir", "commondir", "HEAD"].into_iter().any(is_empty) {
+                fs::remove_dir_all(&entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The worktree is locked until its files are complete, with the reason that git itself uses for that.
     pub(super) async fn add_worktree(&self, path: &Path, options: &[&str], revision: &str) -> Result<()> {
         self.discard_worktree(path).await?;
-        let words = ["worktree", "add", "-q"].iter().chain(options).chain(&["--"]).map(OsStr::new);
-        self.run(&words.chain([path.as_os_str(), OsStr::new(revision)]).collect::<Vec<_>>()).await.map(drop)
+        let words = ["worktree", "add", "-q", "--no-checkout", "--lock", "--reason=initializing"];
+        let words = words.iter().chain(options).chain(&["--"]).map(OsStr::new);
+        self.run(&words.chain([path.as_os_str(), OsStr::new(revision)]).collect::<Vec<_>>()).await?;
+        self.write_files(path, None).await?;
+        self.run(&[OsStr::new("worktree"), "unlock".as_ref(), path.as_os_str()]).await.map(drop)
     }
 
-    /// Removes a checkout, whatever it holds. Only for the stage, and for a checkout that is gone or was never
-    /// completed.
+    /// Removes a checkout, whatever it holds. Only for one that is known to hold no work.
     pub async fn discard_worktree(&self, path: &Path) -> Result<()> {
         if path.exists() {
             let path = path.to_owned();
             off_thread(|| fs::remove_dir_all(path)).await?;
         }
+        self.remove_stubs(path).await?;
         if self.worktrees().await?.iter().any(|tree| tree.path == path) {
             self.run(&[OsStr::new("worktree"), "remove".as_ref(), "-ff".as_ref(), path.as_os_str()]).await?;
         }

@@ -4,6 +4,7 @@
 //! - An agent's code always runs below a subreaper: a process that adopts the orphans among its descendants.
 //! - A tree is ended with SIGTERM and SIGHUP, and after two seconds with SIGKILL. Nothing outside it is signalled.
 
+pub mod anchors;
 pub mod crash_recovery;
 pub mod job;
 pub mod ownership;

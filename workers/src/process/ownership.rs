@@ -60,6 +60,7 @@ pub fn register(home: &Home, owner: ProcessOwner) -> io::Result<Registration> {
     private_folder(&home.process_owners())?;
     if owner == ProcessOwner::Daemon {
         sweep(home)?;
+        super::anchors::take_over(home);
     }
     let path = home.process_owners().join(own.pid.to_string());
     fs::write(&path, serde_json::to_vec(&OwnerFile { started: own.started, owner })?)?;

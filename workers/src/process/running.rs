@@ -2,6 +2,7 @@
 
 use std::{
     io,
+    os::fd::AsFd,
     process::{ExitStatus, Output},
     time::Duration,
 };
@@ -17,6 +18,9 @@ use tokio::{
 };
 
 use super::tree;
+
+/// The most bytes that a pipe can be made to hold.
+const LARGEST_PIPE: usize = 1 << 20;
 
 /// How a process is ended before its time. Its policy decides.
 #[derive(Clone, Copy)]
@@ -55,14 +59,29 @@ impl Running {
     }
 
     /// Waits for the process and returns what it printed. Past `limit` it is ended, and the error is `TimedOut`.
-    pub async fn output(mut self, limit: Option<Duration>) -> io::Result<Output> {
-        let (stdout, stderr) = (self.stdout.take(), self.stderr.take());
-        let mut reading = std::pin::pin!(async { tokio::try_join!(read_all(stdout), read_all(stderr)) });
-        // Lent, so that the pipes stay open while the process is ended and SIGPIPE does not cut its clean-up short.
-        match self.finish(&mut reading, limit.unwrap_or(Duration::MAX), std::future::pending()).await? {
-            RunEnd::Exited(status, (stdout, stderr)) => Ok(Output { status, stdout, stderr }),
-            RunEnd::TimedOut | RunEnd::Cancelled => Err(io::ErrorKind::TimedOut.into()),
+    pub async fn output(self, limit: Option<Duration>) -> io::Result<Output> {
+        let deadline = tokio::time::sleep(limit.unwrap_or(Duration::MAX));
+        self.output_unless(deadline).await?.map_err(|()| io::ErrorKind::TimedOut.into())
+    }
+
+    /// Waits for the exit and returns what was printed until then, even if a background child keeps the pipes open.
+    /// If `stop` completes first, ends the process and returns the result of `stop`.
+    pub(crate) async fn output_unless<T>(mut self, stop: impl Future<Output = T>) -> io::Result<Result<Output, T>> {
+        // The pipes stay open while the process is ended, so that SIGPIPE does not cut its clean-up short.
+        let (mut stdout, mut stderr) = (Pipe::new(self.stdout.take()), Pipe::new(self.stderr.take()));
+        let child = self.child.as_mut().expect("only ending takes the child");
+        let stopped = tokio::select! {
+            status = child.wait() => {
+                return Ok(Ok(Output { status: status?, stdout: stdout.drain(), stderr: stderr.drain() }));
+            }
+            error = stdout.keep_reading() => return Err(error),
+            error = stderr.keep_reading() => return Err(error),
+            stopped = stop => stopped,
+        };
+        if let Some(ending) = self.begin_ending() {
+            ending.await?;
         }
+        Ok(Err(stopped))
     }
 
     /// Waits for `reading` and then for the exit. If `limit` passes or `cancelled` completes first, ends the process.
@@ -99,8 +118,7 @@ impl Running {
             Ending::Kill => _ = child.start_kill(),
             Ending::TerminateGroup => _ = killpg(pid, Signal::SIGTERM),
             Ending::EndTree => {
-                // A runtime that is shutting down never polls this task. So a daemon that stops lets its git finish,
-                // and leaves no checkout half written.
+                // A runtime that is shutting down never polls this task. `end_git_commands` does the work then.
                 return Some(tokio::runtime::Handle::try_current().ok()?.spawn(async move {
                     let _ = tokio::task::spawn_blocking(move || tree::end_anchored(pid)).await;
                     let _ = child.wait().await;
@@ -118,10 +136,36 @@ impl Drop for Running {
     }
 }
 
-async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if let Some(mut pipe) = pipe {
-        pipe.read_to_end(&mut bytes).await?;
+/// One of a process's output streams, and what has been read from it.
+struct Pipe<T> {
+    stream: Option<T>,
+    bytes: Vec<u8>,
+}
+
+impl<T: AsyncRead + AsFd + Unpin> Pipe<T> {
+    fn new(stream: Option<T>) -> Self {
+        Self { stream, bytes: Vec::new() }
     }
-    Ok(bytes)
+
+    /// Completes only if reading fails.
+    async fn keep_reading(&mut self) -> io::Error {
+        while let Some(stream) = &mut self.stream {
+            match stream.read_buf(&mut self.bytes).await {
+                Ok(0) => self.stream = None,
+                Ok(_) => {}
+                Err(error) => return error,
+            }
+        }
+        std::future::pending().await
+    }
+
+    /// Adds what the pipe holds now. It does not block, and one read empties it.
+    fn drain(mut self) -> Vec<u8> {
+        if let Some(stream) = &self.stream {
+            let mut rest = vec![0; LARGEST_PIPE];
+            let count = nix::unistd::read(stream, &mut rest).unwrap_or(0);
+            self.bytes.extend(&rest[..count]);
+        }
+        self.bytes
+    }
 }

@@ -14,16 +14,11 @@ use std::{
 use portable_pty::{CommandBuilder, SlavePty};
 
 use super::{
-    ownership,
+    anchors, ownership,
     running::{Ending, Running},
 };
 use crate::platform;
 
-/// The script of an **anchor**: a shell that is a subreaper, so that all that its one command starts stays below it.
-///
-/// It collects the command's stderr, which makes it wait for every process that keeps that stream open, just as the
-/// caller does. It does not watch the caller, so the command runs to its end if the caller dies.
-const ANCHOR: &str = r#"{ errors=$(exec "$@" 2>&1 >&3 3>&-); } 3>&1; code=$?; printf %s "$errors" >&2; exit $code"#;
 /// A shell reports a program that cannot be executed, where `portable-pty` would abort in the child.
 const EXEC: &str = r#"exec "$@""#;
 
@@ -35,7 +30,7 @@ pub enum Policy {
     /// An agent, or a program that may run what an agent wrote: a test, `setup`, a shell, a git hook.
     ///
     /// It always runs below a subreaper, so that nothing that it starts can get away. A holder or a job runner is one.
-    /// Any other starter gets an anchor in between, and then receives stderr only at the end.
+    /// Any other starter gets an anchor in between: see [`anchors`].
     Agent(Lifetime),
 }
 
@@ -160,7 +155,7 @@ impl ProcessSpec {
 
     fn into_command(self) -> Command {
         let (needs_anchor, lifetime) = (self.needs_anchor(), self.lifetime());
-        let words = if needs_anchor { through_shell(ANCHOR, self.words) } else { self.words };
+        let words = if needs_anchor { through_shell(anchors::SCRIPT, self.words) } else { self.words };
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).env_clear().envs(self.environment);
         command.stdin(self.stdin).stdout(self.stdout).stderr(self.stderr);
@@ -171,6 +166,7 @@ impl ProcessSpec {
             command.process_group(0);
         }
         if needs_anchor {
+            command.envs(anchors::marks());
             // SAFETY: between fork and exec it makes one system call, and neither allocates nor takes a lock.
             unsafe { command.pre_exec(platform::adopt_orphans) };
         }

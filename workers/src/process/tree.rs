@@ -47,7 +47,7 @@ pub(crate) fn end_descendants(meanwhile: impl FnMut()) {
     end_below(getpid(), || reap(|_, _| {}), meanwhile);
 }
 
-/// Ends all below an anchor, and then the anchor. It must be a child of this process that has not been reaped.
+/// Ends all below an anchor, and then the anchor.
 pub(super) fn end_anchored(anchor: Pid) {
     // Otherwise it would exit with its command, and let go of the orphans that it has adopted.
     let _ = kill(anchor, Signal::SIGSTOP);
@@ -89,7 +89,7 @@ fn signal_all(pids: Vec<i32>, signals: &[Signal]) {
     }
 }
 
-fn descendants(root: Pid) -> Vec<i32> {
+pub(super) fn descendants(root: Pid) -> Vec<i32> {
     let mut children: BTreeMap<i32, Vec<i32>> = BTreeMap::new();
     for process in platform::all_processes() {
         children.entry(process.parent).or_default().push(process.pid);

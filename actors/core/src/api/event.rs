@@ -67,6 +67,8 @@ pub enum EventKind {
     ReportRefused,
     GatesChecked,
     GateFlaky,
+    GitSlow,
+    GitRepaired,
     TaskHeldUp,
     SettingsChanged,
     BoundaryCrossed,

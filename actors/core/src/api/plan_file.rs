@@ -79,6 +79,7 @@ task_fields! {
         skills: Vec<String>,
         gates: Vec<String>,
         files: Vec<String>,
+        undoes: Vec<String>,
         commits: bool,
     }
     optional {

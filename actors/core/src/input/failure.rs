@@ -34,17 +34,11 @@ pub enum LaunchFailure {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum StageFailure {
-    /// The destination, the environment or this machine is at fault.
-    HeldUp(Blame),
-    /// Git could not make the merge, for instance because a hook refused its message.
-    MergeRefused(String),
-}
-
-#[derive(Clone, Debug, PartialEq)]
 pub enum AdvanceFailure {
-    /// The destination has moved since the wave was staged.
-    DestinationMoved,
+    /// The destination has moved since the wave was staged, or git has pruned the wave's merge.
+    Outdated,
     /// Something of the owner's is in the way, such as uncommitted changes to the same files.
     Obstructed(String),
+    /// Canonical has part of a landing, which cannot be taken back yet.
+    HalfWritten(String),
 }

@@ -10,7 +10,7 @@ use crate::state::{Attachment, Check, DirtyFiles, Skill};
 pub enum LaneOutcome {
     Prepare(Result<Preparation, LaneFailure>),
     SetUp(Result<(), LaneFailure>),
-    Confine(Result<Confined, UnusableLane>),
+    Confine(Result<Confined, LaneFailure>),
     Check(Result<Checked, LaneFailure>),
     Recall(Result<(), PeerFailure>),
     Inspect(Result<LaneFacts, UnusableLane>),
@@ -84,4 +84,12 @@ pub struct LaneFacts {
     pub canonical: DirtyFiles,
     /// Signs of publishing: tags on the lane's own commits, and its branch on a remote.
     pub published: Vec<String>,
+    /// Files with new conflict markers.
+    pub conflicted: Vec<String>,
+    /// Files in which the lane undoes what the destination has gained since the lane began.
+    pub undone: Vec<String>,
+    /// Files with the content of someone else's stash entry.
+    pub stashed: Vec<String>,
+    /// Set if the lane has commits that were taken off the destination. Its own are those after this one.
+    pub fork: Option<String>,
 }

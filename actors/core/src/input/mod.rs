@@ -25,6 +25,11 @@ pub enum Input {
         effect: EffectId,
         outcome: Outcome,
     },
+    /// News from the git commands of an effect that is still running.
+    Git {
+        effect: EffectId,
+        report: GitReport,
+    },
     /// A fact from a provider. `cursor` grows with each fact of a launch, so a repeated fact is ignored.
     Fact {
         tab: TabId,
@@ -42,4 +47,16 @@ pub enum Input {
         missing_program: Option<std::path::PathBuf>,
     },
     Tick,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum GitReport {
+    /// A command has run for long, and is ended after `left`. The text also names the hook that it waits for.
+    Slow {
+        command: String,
+        left: std::time::Duration,
+    },
+    NoLongerSlow,
+    /// The host has put something right by itself, such as a dead lock or the owner's stash.
+    Repair(String),
 }

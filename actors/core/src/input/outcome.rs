@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    AdvanceFailure, HostFailure, LaneOutcome, LaunchFailure, Output, PeerFailure, ProgramFailure, Removal, StageFailure,
-};
+use super::{AdvanceFailure, HostFailure, LaneOutcome, LaunchFailure, Output, PeerFailure, ProgramFailure, Removal};
 use crate::{
     ids::TaskId,
-    state::{Check, Receipt},
+    state::{Blame, Check, Receipt},
 };
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "an outcome is made once for each effect, and never stored")]
 pub enum Outcome {
     Tab(TabOutcome),
     Lane(LaneOutcome),
@@ -36,7 +35,7 @@ pub enum TabOutcome {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum LandingOutcome {
-    Stage(Result<StagedWave, StageFailure>),
+    Stage(Result<StagedWave, Blame>),
     Advance(Result<(), AdvanceFailure>),
     ReleaseGate(Result<Released, HostFailure>),
     ReadTip(Result<String, HostFailure>),
@@ -74,6 +73,12 @@ pub enum Merge {
     Conflicts(Vec<String>),
     /// The lane was left out, because it changes this file, which another task has reserved.
     Reserved(String),
+    /// A hook refused the merge. A lane that is alone in its wave is held up instead.
+    Refused,
+    /// The lane has commits that were taken off the destination, and its own, those after this one, cannot be carried over.
+    Rewritten(String),
+    /// Git no longer has the commit that was reviewed.
+    Gone,
 }
 
 /// The release gate's result, and the commit that it ran on.

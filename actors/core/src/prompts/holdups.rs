@@ -6,7 +6,7 @@ use super::{block_quoted, board, clipped, listed};
 use crate::{
     ids::TaskId,
     refusal::Refusal,
-    state::{Author, Blame, Cause, LoadedConfig, Task, Team},
+    state::{Author, Blame, Cause, LoadedConfig, SlowGit, Task, Team},
 };
 
 const PROPOSE: &str = "`nightcrew config propose --setup COMMAND --reason TEXT`";
@@ -14,9 +14,7 @@ const PROPOSE: &str = "`nightcrew config propose --setup COMMAND --reason TEXT`"
 /// The message that tells the Orchestrator of a holdup.
 pub(crate) fn held_up(ids: &[TaskId], blame: &Blame) -> String {
     let step = match blame.cause {
-Cause::Destination if blame.is_rewrite => {
-"The destination was rewritten. Bounce the task, and ask its Worker to rebase without those commits.".into()
-}
+Cause::Environment if blame.is_git => "If a hook refuses the work itself, bounce the task with what it said.".into(),
         Cause::Destination => {
             "If the fault is within the goal or plainly small, add a task that mends it, and dispatch that. It can land.".into()
         }
@@ -46,10 +44,11 @@ pub(crate) fn holdup_notice(team: &Team, tasks: &[&Task]) -> Option<String> {
     let blame = &tasks.first()?.holdup.as_ref()?.blame;
     let (destination, name) = (&team.config.place.destination, &team.config.name);
     let (headline, cure) = match blame.cause {
-        Cause::Destination if blame.is_rewrite => (
-            format!("The destination {destination} was rewritten"),
+        Cause::Environment if blame.is_git => (
+            "Git cannot finish".into(),
             format!(
-                "With bounce, the Workers are asked to take those commits out. Or merge them into {destination} again."
+                "See to the hook, filter or signer. What it needs installed belongs in `setup`, the setting merge_subject words the \
+                 merge's message, and timeouts.git is the time limit. `nightcrew config reload --team {name}` applies them."
             ),
         ),
         Cause::Destination => (
@@ -77,13 +76,23 @@ pub(crate) fn holdup_notice(team: &Team, tasks: &[&Task]) -> Option<String> {
 }
 
 pub(crate) fn mend_it_yourself(destination: &str, blame: &Blame) -> String {
-    if blame.is_rewrite {
-        return format!(
-            "{destination} was rewritten. Rebase your own commits onto it, and leave out those that were taken off it."
-        );
+    if blame.is_git {
+        return "git could not finish with your work, and the owner wants you to mend the cause.".into();
     }
     format!(
         "the host took this failure for none of yours, but the owner wants you to mend it. Begin with git merge {destination}."
+    )
+}
+
+pub(crate) fn slow_git(slow: &SlowGit) -> String {
+    format!("{} has run for more than 30 seconds", slow.command)
+}
+
+pub(crate) fn slow_git_notice(team: &Team, slow: &SlowGit) -> String {
+    format!(
+        "{}.\nIt is ended after {} (timeouts.git), and then tried again. Cancelling its task or closing the Team ends it now.",
+        slow_git(slow),
+        team.config.settings.timeouts.git
     )
 }
 

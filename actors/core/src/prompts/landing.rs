@@ -14,6 +14,12 @@ pub(crate) fn merge_first(fault: &str, destination: &str) -> String {
     )
 }
 
+pub(crate) fn rebase_first(destination: &str, fork: &str) -> String {
+    format!(
+        "{destination} was rewritten, and your lane still has commits that were taken off it. Do not merge. Move your own commits with git rebase --onto {destination} {fork:.12}, and resolve the conflicts without bringing back what was taken off."
+    )
+}
+
 pub(crate) fn breaks_the_suite(destination: &str) -> String {
     format!(
         "the owner's whole suite passes on {destination}, and fails with your lane merged in. Run git merge {destination}, find the change of yours that breaks it, and mend that without weakening a test. You may run the suite now."
@@ -37,6 +43,13 @@ pub(crate) fn not_landed(team: &Team, task: &Task) -> String {
 pub(crate) fn landing_waits(team: &Team, reason: &str) -> String {
     format!(
         "Landing on {} waits, and nothing of yours was touched: {reason}\nIt goes on by itself once the way is clear.",
+        team.config.place.destination
+    )
+}
+
+pub(crate) fn landing_is_half_written(team: &Team, reason: &str) -> String {
+    format!(
+        "Landing on {} was cut off, and its checkout may have some of the new files: {reason}\nYour own edits are as you left them. It is finished by itself once the way is clear.",
         team.config.place.destination
     )
 }

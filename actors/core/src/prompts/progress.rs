@@ -10,6 +10,7 @@ use crate::{
 pub(crate) fn status_detail(team: &Team, task: &Task) -> String {
     match &task.status {
         Status::Pending if !team.workflow().dispatches_tasks => String::new(),
+        _ if let Some(slow) = team.slow_git_of(task) => super::slow_git(slow),
         Status::InProgress | Status::Done { .. } if let Some(holdup) = &task.holdup => {
             format!("waits: {}", holdup.blame.reason)
         }

@@ -4,6 +4,7 @@
 
 use crate::{
     input::LaneFacts,
+    paths::Paths,
     prompts,
     refusal::{Code, Refusal},
     state::{Author, Check, GoState, Settings, Task, TaskSpec, Team},
@@ -56,7 +57,12 @@ pub fn require_suite_unless_owner(task: &Task, settings: &Settings, by: &Author,
 }
 
 pub fn built_in_checks(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check> {
+    if let Some(fork) = &lane.fork {
+        let note = prompts::rebase_first(task.onto().unwrap_or(&team.config.place.destination), fork);
+        return vec![Check::new(COMMITTED_GATE, "the lane has only its own commits", false, note)];
+    }
     let (spec, mut checks) = (&task.spec, vec![committed_check(task, lane)]);
+    checks.extend(unintended_changes(task, lane));
     checks.extend(spec.files.iter().map(|file| {
         let ok = !lane.missing.contains(file);
         Check::new(FILES_GATE, file, ok, if ok { "exists" } else { "is not in the commit" }.to_owned())
@@ -73,6 +79,27 @@ pub fn built_in_checks(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check>
         ));
     }
     checks
+}
+
+/// A red check for each kind of change that a Worker makes by a slip with git.
+fn unintended_changes(task: &Task, lane: &LaneFacts) -> impl Iterator<Item = Check> {
+    let allowed = Paths::new(&task.spec.undoes);
+    let undone: Vec<String> = lane.undone.iter().filter(|file| !allowed.holds(file)).cloned().collect();
+    let kinds = [
+        ("no conflict marker is committed", lane.conflicted.clone(), "Resolve each conflict, and remove its markers."),
+        (
+            "the lane keeps what the destination has gained",
+            undone,
+            "Other work has changed these since the lane began, and the lane takes that back. Keep both. If undoing it is the task, the Orchestrator has to name the paths in the task's `undoes`.",
+        ),
+        (
+            "nothing from another's stash is committed",
+            lane.stashed.clone(),
+            "git stash gave you an entry that is not yours. Take its changes out of every commit of the lane, and leave the stash alone.",
+        ),
+    ];
+    let red = kinds.into_iter().filter(|(_, files, _)| !files.is_empty());
+    red.map(|(item, files, advice)| Check::new(COMMITTED_GATE, item, false, format!("{}: {advice}", listed(&files))))
 }
 
 /// Flags changes in canonical. The owner may make those at any time, so they are red only if the lane is empty too.

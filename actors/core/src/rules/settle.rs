@@ -6,7 +6,7 @@
 
 use crate::{
     rules::{
-        blueprints, crons, go, landing, notices, oversight, peers, plan, rules_orchestrator, shells, spending,
+        blueprints, crons, go, landing, notices, oversight, peers, plan, review, rules_orchestrator, shells, spending,
         steering, step::Step, tabs, tasks, team, turns,
     },
     text::listed,
@@ -37,6 +37,8 @@ const STAGES: &[Stage] = stages![
     blueprints::end_finished_runs,
     go::ask_and_withdraw,
     team::sync_config_notices,
+    oversight::sync_slow_git_notice,
+    review::finish_cancels,
     // 3. Work that has been waiting. It takes its place in the queue, and under max_workers, before new work does.
     tasks::retry_due_holdups,
     landing::requeue_held_up,

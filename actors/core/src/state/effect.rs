@@ -20,6 +20,8 @@ pub struct Pending {
     pub since: Moment,
     /// The effect's result is no longer wanted. It stays pending until it has stopped, so that nothing races with it.
     pub abandoned: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slow_git: Option<super::SlowGit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -231,6 +233,9 @@ pub struct Candidate {
     /// Files that other tasks have reserved. The lane is not merged if it changes one of them.
     #[serde(default)]
     pub reserved: Vec<String>,
+    /// For carrying the commit over, if the destination was rewritten.
+    #[serde(default)]
+    pub lane: Option<super::Lane>,
 }
 
 impl Effect {
@@ -272,6 +277,15 @@ impl Effect {
     pub fn is_work(&self) -> bool {
         !matches!(self, Self::Tab { .. } | Self::Notify { .. } | Self::ReadTip)
     }
+    /// The tasks that wait for this effect. Those of a fast-forward are in the first wave.
+    pub fn tasks(&self) -> Vec<&TaskId> {
+        match self {
+            Self::Lane { task, .. } => vec![task],
+            Self::Stage { lanes, .. } => lanes.iter().map(|lane| &lane.task).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn is_for_lane(&self, id: &TaskId) -> bool {
         matches!(self, Self::Lane { task, .. } if task == id)
     }

@@ -22,9 +22,9 @@ pub struct Blame {
     pub reason: String,
     /// The destination's tip when the failure occurred. A later commit may be the fix.
     pub tip: Option<String>,
-    /// The destination's history was rewritten: its tests do not fail, but it lost commits that the lane still has.
-    #[serde(default)]
-    pub is_rewrite: bool,
+    /// Git itself, a hook or a signer failed, and not a test or `setup`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_git: bool,
 }
 
 /// A task's wait after a failure that is not its Worker's fault. The failed step is retried until the cause is gone.

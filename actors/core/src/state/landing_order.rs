@@ -22,10 +22,11 @@ pub struct Rival {
 }
 
 impl Team {
-    /// Whether this Team is merging, testing or fast-forwarding a wave for its destination.
+    /// Whether this Team is merging, testing or fast-forwarding a wave for its destination. While it waits for a slow git
+    /// command, other Teams may go first.
     pub fn has_landing_turn(&self) -> bool {
-        self.has_effect(|effect| {
-            matches!(effect, Effect::Stage { onto: None, .. } | Effect::Advance { onto: None, .. })
+        self.effects.values().filter(|pending| pending.slow_git.is_none()).any(|pending| {
+            matches!(pending.effect, Effect::Stage { onto: None, .. } | Effect::Advance { onto: None, .. })
         })
     }
 

@@ -44,7 +44,7 @@ pub enum Subject {
     Goal(TabId),
     /// A pair's plan is undelivered, since its challenger lacks full access.
     Access,
-    /// Git could not merge a wave, through no fault of its lanes.
+    /// Git could not merge a wave. Only older releases raise this; it is a holdup now.
     Stage,
     /// The tab is usable, but the owner should know of something, such as a lost conversation.
     Warning(TabId),
@@ -78,6 +78,8 @@ pub enum Subject {
     Setup,
     /// The nightcrew binary is gone from where it was installed.
     Program,
+    /// A git command has run for long.
+    SlowGit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -118,7 +120,8 @@ impl Subject {
             Self::Budget => &[Choice::Extend],
             Self::Standstill => &[Choice::Retry, Choice::Pause],
             Self::Attention(_) => &[Choice::Restart, Choice::Dismiss],
-            Self::Warning(_)
+            Self::SlowGit
+            | Self::Warning(_)
             | Self::Peer(_)
             | Self::Task(_)
             | Self::Plan
@@ -131,7 +134,8 @@ impl Subject {
     pub fn only_informs(&self) -> bool {
         matches!(
             self,
-            Self::Config
+            Self::SlowGit
+                | Self::Config
                 | Self::Program
                 | Self::Fallback
                 | Self::Warning(_)

@@ -111,6 +111,9 @@ pub struct Waves {
     /// Set while the first wave waits for another Team's landing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_line: Option<super::PlaceInLine>,
+    /// Tasks that were cancelled while their wave moved the destination, and by whom. Each is cancelled if that fails.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cancels: Vec<(TaskId, super::Author)>,
 }
 
 impl Waves {

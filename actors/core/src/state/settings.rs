@@ -63,6 +63,8 @@ pub struct Timeouts {
     pub acknowledge: Wait,
     pub setup: Wait,
     pub gate: Wait,
+    /// For one git command, since a hook or a signing program can wait for a person for ever.
+    pub git: Wait,
     pub command: Wait,
     pub background: Wait,
     pub health: Wait,
@@ -82,6 +84,7 @@ impl Default for Timeouts {
             acknowledge: Wait::minutes(2),
             setup: Wait::minutes(10),
             gate: Wait::minutes(30),
+            git: Wait::minutes(10),
             command: Wait::minutes(60),
             background: Wait::minutes(30),
             health: Wait::minutes(2),

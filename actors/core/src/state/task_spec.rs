@@ -23,6 +23,9 @@ pub struct TaskSpec {
     pub gates: Vec<String>,
     /// Paths that must exist in the reported commit.
     pub files: Vec<String>,
+    /// Paths in which the task may undo what the destination gains while it is worked on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undoes: Vec<String>,
     /// False for a task whose result is its report alone.
     pub commits: bool,
     pub provider: Option<String>,
@@ -63,6 +66,7 @@ impl Default for TaskSpec {
             skills: Vec::new(),
             gates: Vec::new(),
             files: Vec::new(),
+            undoes: Vec::new(),
             commits: true,
             provider: None,
             model: None,

@@ -85,6 +85,8 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         ]),
         incidents: of(&[
             TaskHeldUp,
+            GitSlow,
+            GitRepaired,
             SettingsChanged,
             TabLost,
             TabStopped,

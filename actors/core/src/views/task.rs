@@ -7,7 +7,7 @@ use crate::{
     },
     prompts,
     refusal::{Code, Refusal},
-    state::{Acknowledgement, Cleanup, InPlace, ItemState, Landing, Role, Status, Task, TaskSpec, Team, Usage},
+    state::{Acknowledgement, Cleanup, InPlace, ItemState, Landing, Lane, Role, Status, Task, TaskSpec, Team, Usage},
     text::quoted,
 };
 
@@ -69,28 +69,42 @@ pub fn task_detail(team: &Team, id: &str) -> Result<TaskDetail, Refusal> {
     })
 }
 
-/// The base and the head of a task's diff. The head is what was, or would be, reviewed.
-pub fn diff_range(team: &Team, id: &str) -> Result<(String, String), Refusal> {
+/// The revisions between which a task's changes are shown.
+pub struct DiffRange {
+    pub from: String,
+    pub to: String,
+    /// The task's lane, even if it has been removed. `None` for work in canonical.
+    pub lane: Option<Lane>,
+    /// The full ref of the branch that the work goes to.
+    pub destination: String,
+}
+
+pub fn diff_range(team: &Team, id: &str) -> Result<DiffRange, Refusal> {
     let task = team.task_named(id)?;
     let destination =
         format!("refs/heads/{}", task.onto().filter(|_| !task.is_final()).unwrap_or(&team.config.place.destination));
     let reviewed = task.report.as_ref().and_then(|report| report.commit.clone());
     if let Some(InPlace { base: Some(base) }) = &task.in_place {
-        return Ok((base.clone(), reviewed.filter(|_| task.status != Status::InProgress).unwrap_or(destination)));
+        let to = reviewed.filter(|_| task.status != Status::InProgress).unwrap_or(destination.clone());
+        return Ok(DiffRange { from: base.clone(), to, lane: None, destination });
     }
-    match (&task.status, reviewed, &task.lane) {
+    let (from, to) = match (&task.status, reviewed, &task.lane) {
         (Status::Done { landing: Landing::Landed { merge, .. }, .. }, Some(commit), _) => {
-            Ok((format!("{merge}^1"), commit))
+            (format!("{merge}^1"), commit)
         }
         (Status::InReview { .. } | Status::Done { landing: Landing::Accepted { .. }, .. }, Some(commit), _) => {
-            Ok((destination, commit))
+            (destination.clone(), commit)
         }
-        (_, _, Some(lane)) => Ok((destination, format!("refs/heads/{}", lane.branch))),
-        _ => Err(Code::NoLane.because(
-            format!("Task {} has no lane, so it has no changes.", task.spec.id),
-            format!("See where it stands with `nightcrew task show {}`.", task.spec.id),
-        )),
-    }
+        (_, _, Some(lane)) => (destination.clone(), format!("refs/heads/{}", lane.branch)),
+        _ => {
+            return Err(Code::NoLane.because(
+                format!("Task {} has no lane, so it has no changes.", task.spec.id),
+                format!("See where it stands with `nightcrew task show {}`.", task.spec.id),
+            ));
+        }
+    };
+    let removed = || Lane::new(team.config.lane_path(&task.spec.id), String::new(), 0);
+    Ok(DiffRange { from, to, lane: Some(task.lane.clone().unwrap_or_else(removed)), destination })
 }
 
 pub fn lanes(team: &Team) -> Vec<LaneView> {

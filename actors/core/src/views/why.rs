@@ -7,7 +7,7 @@ use nightcrew_schedules::{Moment, Wait};
 use super::team::notices;
 use crate::{
     api::view::WaitView,
-    blame, limits, prompts,
+    blame, prompts,
     refusal::Refusal,
     rules::{spending, step::Context, tabs},
     state::{
@@ -100,7 +100,12 @@ pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<Wai
     let open = notices(team).into_iter().map(|notice| (format!("notice {}: {}", notice.id, notice.text), owner()));
     let mut waits: Vec<WaitView> =
         open.chain(plan_waits(team, context.awake)).map(|waiting| view(None, None, waiting)).collect();
-    waits.extend(oversight_waits(team).chain(unarmed_goals(team)).map(|waiting| view(None, None, waiting)));
+    waits.extend(
+        oversight_waits(team)
+            .chain(unarmed_goals(team))
+            .chain(other_slow_git(team))
+            .map(|waiting| view(None, None, waiting)),
+    );
     let others = team.open_tabs().filter(|tab| tab.role != Role::Curator && team.task_held_by(tab).is_none());
     let of_tab = |tab: &Tab| shell_waits(team, tab).unwrap_or_else(|| tab_waits(team, tab, context.awake));
     waits.extend(others.filter_map(|tab| Some(view(None, Some(tab), of_tab(tab)?))));
@@ -125,6 +130,13 @@ fn unarmed_goals(team: &Team) -> impl Iterator<Item = Waiting> {
     let unarmed = team.open_tabs().filter(is_active).filter(|tab| !team.armed.contains_key(&tab.id));
     unarmed
         .map(|Tab { name, .. }| (format!("the goal of {name} is not armed: `nightcrew goal resume {name}`"), owner()))
+}
+
+/// The slow git commands that no task waits for.
+fn other_slow_git(team: &Team) -> impl Iterator<Item = Waiting> {
+    let slow = team.effects.values().filter_map(|pending| pending.slow_git.as_ref());
+    let others = slow.filter(|slow| team.tasks.current().values().all(|task| team.slow_git_of(task) != Some(slow)));
+    others.map(|slow| (prompts::slow_git(slow), Until::Date(slow.until)))
 }
 
 /// All of a pair's tasks wait for the same thing.
@@ -243,7 +255,7 @@ fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Moment) -> Unt
         Some(Effect::ReleaseGate { .. }) => setup + gates(1),
         _ => 0,
     };
-    let limit = if commands == 0 { limits::GIT } else { Wait::millis(commands) };
+    let limit = Wait::millis(commands + timeouts.git.as_millis());
     Until::Time(limit.after(pending.map_or(now, |pending| pending.since)))
 }
 
@@ -285,6 +297,7 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
     let seat = |team: &Team| if team.is_run_by_rules(task) { owner() } else { seat(team) };
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() => return None,
+        _ if let Some(slow) = team.slow_git_of(task) => (detail, Until::Date(slow.until)),
         _ if let Some(pair) = &team.plan.pair => pair_waits(team, &pair.phase, now),
         _ if let Some(PlaceInLine { behind, .. }) = team.waves.in_line.as_ref().filter(|_| team.waves.holds(id)) => {
             let text = format!("lands after Team {behind}, which came first to {}", team.config.place.destination);

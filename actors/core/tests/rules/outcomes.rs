@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     input::*,
-    state::{Check, Effect, LaneAction, TabAction},
+    state::{Blame, Cause, Check, Effect, LaneAction, TabAction},
 };
 
 pub fn success_of_action(action: &TabAction) -> TabOutcome {
@@ -58,13 +58,18 @@ pub fn failure_of(effect: &Effect, reason: &str) -> Outcome {
         Effect::Lane { action, .. } => Outcome::Lane(match action {
             LaneAction::Prepare { .. } => LaneOutcome::Prepare(Err(LaneFailure::Unusable(unusable))),
             LaneAction::SetUp { .. } => LaneOutcome::SetUp(Err(LaneFailure::Unusable(unusable))),
-            LaneAction::Confine { .. } => LaneOutcome::Confine(Err(unusable)),
+            LaneAction::Confine { .. } => LaneOutcome::Confine(Err(LaneFailure::Unusable(unusable))),
             LaneAction::Check { .. } => LaneOutcome::Check(Err(LaneFailure::Unusable(unusable))),
             LaneAction::Recall { .. } => LaneOutcome::Recall(Err(PeerFailure(reason.into()))),
             LaneAction::Inspect { .. } => LaneOutcome::Inspect(Err(unusable)),
             LaneAction::Remove { .. } => LaneOutcome::Remove(Removal::Failed(host)),
         }),
-        Effect::Stage { .. } => Outcome::Landing(LandingOutcome::Stage(Err(StageFailure::MergeRefused(reason.into())))),
+        Effect::Stage { .. } => Outcome::Landing(LandingOutcome::Stage(Err(Blame {
+            cause: Cause::Environment,
+            reason: reason.into(),
+            is_git: true,
+            tip: None,
+        }))),
         Effect::Advance { .. } => {
             Outcome::Landing(LandingOutcome::Advance(Err(AdvanceFailure::Obstructed(reason.into()))))
         }

@@ -11,16 +11,18 @@ use std::{env, fs::File, path::Path, process::ExitCode, sync::Arc};
 use nightcrew_actors::Daemon;
 use nightcrew_core::{
     api::{Overview, view::StatusView},
-    limits,
-    state::{Environment, Settings},
+    state::{Environment, Settings, Timeouts},
 };
-use nightcrew_workers::git::{Git, UnusableRepository, check_repository};
+use nightcrew_workers::git::{Git, OLDEST_GIT, UnusableRepository, check_repository, is_new_enough};
 
 use self::{
     diagnosis::{Diagnosis, Severity},
     probe::version,
 };
-use super::{context::CommandContext, repository::git_refusal};
+use super::{
+    context::CommandContext,
+    repository::{git_refusal, missing_hooks},
+};
 use crate::{
     daemon,
     error::{Result, io_failure},
@@ -28,8 +30,6 @@ use crate::{
     presentation::text::first_line,
     wire::client::Client,
 };
-
-const OLDEST_GIT: (u32, u32) = (2, 36);
 
 pub fn run(context: &CommandContext, with_trial: bool) -> Result<ExitCode> {
     let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
@@ -51,7 +51,12 @@ pub fn run(context: &CommandContext, with_trial: bool) -> Result<ExitCode> {
 async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
     let environment = context.locations.inherited_environment();
     let mut diagnoses = vec![git(&environment).await];
-    let repository = match check_repository(&Git::new(folder, Arc::new(environment.clone()), limits::GIT.into())).await
+    let repository = match check_repository(&Git::new(
+        folder,
+        Arc::new(environment.clone()),
+        Timeouts::default().git.into(),
+    ))
+    .await
     {
         Ok(found) => Some(found.checkout)
             .inspect(|checkout| diagnoses.push(Diagnosis::ok("repository", checkout.display().to_string()))),
@@ -62,6 +67,12 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
             None
         }
     };
+    if let Some(checkout) = &repository
+        && let Some((detail, fix)) =
+            missing_hooks(&Git::new(checkout, Arc::new(environment.clone()), Timeouts::default().git.into())).await
+    {
+        diagnoses.push(Diagnosis::new(Severity::Note, "hooks", detail, fix));
+    }
     diagnoses.extend(shells(&environment).await);
     diagnoses.extend(program(context));
     diagnoses
@@ -91,15 +102,10 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
 }
 
 async fn git(environment: &Environment) -> Diagnosis {
-    let fix = format!("Install git {}.{} or later.", OLDEST_GIT.0, OLDEST_GIT.1);
+    let fix = format!("Install git {OLDEST_GIT} or later.");
     match version(&["git".into()], environment).await {
-        Ok(found) => {
-            let mut parts = found.split('.').map(|part| part.parse::<u32>().unwrap_or(0));
-            match (parts.next().unwrap_or(0), parts.next().unwrap_or(0)) >= OLDEST_GIT {
-                true => Diagnosis::ok("git", found),
-                false => Diagnosis::new(Severity::Problem, "git", format!("{found} is too old"), fix),
-            }
-        }
+        Ok(found) if is_new_enough(&found) => Diagnosis::ok("git", found),
+        Ok(found) => Diagnosis::new(Severity::Problem, "git", format!("{found} is too old"), fix),
         Err(why) => Diagnosis::new(Severity::Problem, "git", why, fix),
     }
 }

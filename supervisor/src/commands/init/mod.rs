@@ -25,7 +25,7 @@ use self::{
 };
 use super::{
     context::CommandContext,
-    repository::{git_refusal, with_git},
+    repository::{git_refusal, missing_hooks, with_git},
 };
 use crate::{
     error::{Result, io_failure},
@@ -116,7 +116,7 @@ impl Project {
             settings: &self.settings,
             included: self.included.as_deref().unwrap_or_default(),
         };
-        self.with_git(async |git| trial.run(git).await)
+        self.with_git(async |git| trial.run(&git.clone().with_path(&self.settings.path)).await)
     }
 
     /// Sets `configured` to the command for `key`: the flag, or else the configured one, or else the proposed one.
@@ -183,6 +183,9 @@ impl InitArgs {
         )?;
 
         let trial = project.run_trial(context)?;
+        if let Some((fault, fix)) = project.with_git(async |git| Ok(missing_hooks(git).await))? {
+            print_stderr(&format!("warning: {fault}. {fix}"));
+        }
         let (top, mut written) = (&project.repository.checkout, Vec::new());
         let mut write = |name: &str, text: String| {
             written.push(top.join(name));

@@ -10,7 +10,7 @@ use crate::{
     input::Input,
     refusal::Refusal,
     rules::{
-        decision,
+        decision, oversight,
         step::{Answer, Context, Decision},
         tasks, team, turns,
     },
@@ -23,6 +23,7 @@ pub fn decide(team: &Team, input: Input, context: Context) -> Result<(Decision, 
     match input {
         Input::Request { caller, request } => return decide_request(team, &caller, request, context),
         Input::Done { effect, outcome } => effect_ended(&mut step, effect, outcome),
+        Input::Git { effect, report } => oversight::git_reported(&mut step, effect, report),
         Input::Fact { tab, launch, cursor, fact } => turns::apply_fact(&mut step, tab, &launch, cursor, fact),
         Input::CleanLanes { checkout } => tasks::clean_lanes(&mut step, checkout),
         Input::Surroundings { config, missing_program } => {

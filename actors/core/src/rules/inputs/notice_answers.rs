@@ -87,6 +87,7 @@ pub(super) fn answer_notice(
         | Subject::Plan
         | Subject::Program
         | Subject::RunningLow(_)
+        | Subject::SlowGit
         | Subject::Stuck(_)
         | Subject::Task(_)
         | Subject::Unmetered(_)

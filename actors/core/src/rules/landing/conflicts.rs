@@ -30,6 +30,15 @@ pub(super) fn bounce_from_stage(step: &mut Step, id: &TaskId, base: &str, merge:
     let task = &step.team.tasks[id];
     let destination = task.onto().unwrap_or(&step.team.config.place.destination);
     let (files, reason, evidence) = match merge {
+        Some(Merge::Rewritten(fork)) => {
+            let evidence = format!("{fork:.10} is no longer on {destination}");
+            return tasks::bounce_by_host(step, id, &prompts::rebase_first(destination, fork), &evidence, true);
+        }
+        Some(Merge::Gone) => {
+            let reason =
+                "git no longer has the commit that was reviewed. See that your work is committed, and report again.";
+            return tasks::bounce_by_host(step, id, reason, "the commit was pruned", true);
+        }
         Some(Merge::Conflicts(files)) => (
             files.clone(),
             prompts::merge_first("does not merge into", destination),

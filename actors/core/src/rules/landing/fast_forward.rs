@@ -61,22 +61,31 @@ pub fn wave_advanced(step: &mut Step, result: Result<(), AdvanceFailure>) {
             }
         }
         Err(AdvanceFailure::Obstructed(reason)) => {
-            let tries = obstacle.map_or(0, |obstacle| obstacle.tries);
-            if tries == 0 {
-                step.event(EventKind::WaveWaiting, format!("landing waits: {reason}"));
-            }
-            notices::raise(step, Subject::Landing, prompts::landing_waits(&step.team, &reason));
-            let retry_at = RETRY.after(tries + 1).after(step.awake);
-            step.team.waves_mut(KEY).step =
-                WaveStep::Waiting { staged, obstacle: Obstacle { reason, tries: tries + 1 }, retry_at };
+            let notice = prompts::landing_waits(&step.team, &reason);
+            wait(step, staged, obstacle, reason, notice);
         }
-        Err(AdvanceFailure::DestinationMoved) => {
+        Err(AdvanceFailure::HalfWritten(reason)) => {
+            let notice = prompts::landing_is_half_written(&step.team, &reason);
+            wait(step, staged, obstacle, reason, notice);
+        }
+        Err(AdvanceFailure::Outdated) => {
             restage(step);
             if obstacle.is_some() {
                 stay_first(step);
             }
         }
     }
+}
+
+fn wait(step: &mut Step, staged: Staged, earlier: Option<Obstacle>, reason: String, notice: String) {
+    let tries = earlier.map_or(0, |obstacle| obstacle.tries);
+    if tries == 0 {
+        step.event(EventKind::WaveWaiting, format!("landing waits: {reason}"));
+    }
+    notices::keep_in_sync(step, Subject::Landing, Some(notice));
+    let retry_at = RETRY.after(tries + 1).after(step.awake);
+    step.team.waves_mut(KEY).step =
+        WaveStep::Waiting { staged, obstacle: Obstacle { reason, tries: tries + 1 }, retry_at };
 }
 
 /// The Team has moved the destination to `commit`, which has passed the suite `check`, if there is one.

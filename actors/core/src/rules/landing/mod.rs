@@ -5,7 +5,7 @@
 //! - A wave moves the destination only to a merged result whose tests have passed, and only from the commit it was
 //!   tested on.
 //! - Teams that share a destination take turns. Every try to land, a retry too, waits for its turn.
-//! - Only the commit that was reviewed is merged.
+//! - Only the commit that was reviewed is merged, or its changes carried over to a rewritten destination.
 //! - A wave that fails is split into waves of one lane, which finds the failing lanes and lands the rest.
 
 mod conflicts;
@@ -21,7 +21,7 @@ pub use self::{
     conflicts::requeue_yielded,
     fast_forward::{destination_moved, mark_landed, retry_advance, wave_advanced},
     order::yield_shared_turn,
-    queue::{land, leave_queue, queue_waves, requeue_held_up},
+    queue::{defer_cancel, land, leave_queue, queue_waves, requeue_held_up, take_deferred_cancels},
     release_gate::{forget_release, release_gate_ran, start_release_gate_if_due},
     requests::handle,
     results::note_ended,

@@ -1,7 +1,8 @@
 //! Teams that share a destination take turns, in the order in which they came.
 //!
 //! A turn lasts from a wave's first merge to its fast-forward. If Teams raced instead, the one with the slowest tests
-//! would start over whenever another landed, and might never land. A wave that waits for the owner gives its turn up.
+//! would start over whenever another landed, and might never land. A wave that waits for the owner, or for a slow
+//! git command, gives its turn up.
 //!
 //! The effects that merge and fast-forward are started only here, and each needs a [`LandingTurn`].
 
@@ -78,7 +79,8 @@ pub(super) fn has_joined_the_line(step: &Step) -> bool {
 /// parked, or when their store is from a release that kept no tickets. All but the first by name join the line.
 pub fn yield_shared_turn(step: &mut Step) {
     let is_before = |rival: &Rival| rival.ticket.is_none() && rival.name < step.team.config.name;
-    if step.team.waves.step == WaveStep::Staging && step.rivals.iter().any(is_before) && ask_for_turn(step).is_none() {
+    let is_staging = step.team.waves.step == WaveStep::Staging && step.team.has_landing_turn();
+    if is_staging && step.rivals.iter().any(is_before) && ask_for_turn(step).is_none() {
         step.abandon_effects(|effect| matches!(effect, Effect::Stage { .. }));
         step.team.waves_mut(KEY).step = WaveStep::Idle;
     }

@@ -11,7 +11,7 @@ use crate::{
         step::{Answer, Step, json},
         tasks,
     },
-    state::{Status, Task, WaveStep},
+    state::{Author, Status, Task, WaveStep},
 };
 
 /// `task land`: queues these tasks, or every accepted one, as a wave.
@@ -93,6 +93,25 @@ pub fn leave_queue(step: &mut Step, id: &TaskId) -> Result<(), Refusal> {
     step.team.waves_mut(KEY).queue.iter_mut().for_each(|wave| wave.retain(|other| other != id));
     step.team.waves_mut(KEY).queue.retain(|wave| !wave.is_empty());
     Ok(())
+}
+
+/// A task whose wave is moving the destination cannot leave the queue. The daemon hurries that step, and the cancel
+/// takes effect if the step fails. Returns whether the cancel has to wait for that.
+pub fn defer_cancel(step: &mut Step, id: &TaskId, by: &Author) -> bool {
+    let waves = &step.team.waves;
+    let is_moving =
+        matches!(waves.step, WaveStep::Advancing { .. }) && waves.queue.front().is_some_and(|wave| wave.contains(id));
+    if is_moving && waves.cancels.iter().all(|(other, _)| other != id) {
+        step.team.waves_mut(KEY).cancels.push((id.clone(), by.clone()));
+    }
+    is_moving
+}
+
+pub fn take_deferred_cancels(step: &mut Step) -> Vec<(TaskId, Author)> {
+    if step.team.waves.cancels.is_empty() || matches!(step.team.waves.step, WaveStep::Advancing { .. }) {
+        return Vec::new();
+    }
+    std::mem::take(&mut step.team.waves_mut(KEY).cancels)
 }
 
 pub(super) fn task_ids(step: &Step, names: &[String]) -> Result<Vec<TaskId>, Refusal> {

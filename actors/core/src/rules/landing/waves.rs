@@ -14,10 +14,10 @@ use super::{
 use crate::{
     api::EventKind,
     ids::TaskId,
-    input::{Merge, StageFailure, StagedWave},
+    input::{Merge, StagedWave},
     prompts,
     rules::{gates::TEST_GATE, notices, step::Step, tasks},
-    state::{Candidate, Check, Effect, Landing, PlanState, Staged, Status, Subject, Task, WaveStep},
+    state::{Blame, Candidate, Check, Effect, Landing, PlanState, Staged, Status, Subject, Task, WaveStep},
     text::listed,
 };
 
@@ -82,29 +82,18 @@ fn candidate(step: &Step, task: &Task) -> Option<Candidate> {
         own_tests: counts(&task).into(),
         baseline: task.lane.as_ref().and_then(|lane| lane.baseline.clone().or(lane.base.clone())),
         reserved: reserved_against(step, task).into_iter().flat_map(|(_, files)| files.to_vec()).collect(),
+        lane: task.lane.clone(),
     })
 }
 
-pub fn wave_staged(step: &mut Step, check: Option<String>, result: Result<StagedWave, StageFailure>) {
+pub fn wave_staged(step: &mut Step, check: Option<String>, result: Result<StagedWave, Blame>) {
     step.team.waves_mut(KEY).step = WaveStep::Idle;
     let Some(wave) = step.team.waves_mut(KEY).queue.pop_front() else { return };
     match result {
         Ok(StagedWave { base, head, merges, checks }) => {
             judge_wave(step, wave, Staged { base, head, merges: BTreeMap::new(), check }, &merges, &checks)
         }
-        Err(StageFailure::HeldUp(blame)) => tasks::hold_up(step, &wave, blame),
-        Err(StageFailure::MergeRefused(error)) => {
-            let text = format!(
-                "{} could not be merged: {error}\nThe destination is as it was. If a hook refused the message, the setting merge_subject words it, after `nightcrew config reload`.",
-                listed(&wave)
-            );
-            for id in &wave {
-                tasks::end_holdup(step, id);
-                tasks::add_note(step, id, EventKind::WaveWaiting, &format!("not landed: {error}"));
-                note_ended(step, id);
-            }
-            notices::raise(step, Subject::Stage, text);
-        }
+        Err(blame) => tasks::hold_up(step, &wave, blame),
     }
 }
 
@@ -125,7 +114,7 @@ fn judge_wave(
                 wave.retain(|other| other != id);
                 yield_file(step, id, file);
             }
-            Merge::Conflicts(_) => {}
+            Merge::Conflicts(_) | Merge::Refused | Merge::Rewritten(_) | Merge::Gone => {}
         }
     }
     let passed = !staged.merges.is_empty() && checks.iter().all(|check| check.ok);

@@ -1,4 +1,4 @@
-//! Watching the plan as a whole: the Curator's rounds, heartbeats, blockers, and a plan that stands still.
+//! Watching the plan as a whole: the Curator's rounds, heartbeats, blockers, slow git, and a plan that stands still.
 //!
 //! Owns: `curator`, and the plan's `standstill`.
 //!
@@ -9,6 +9,7 @@
 mod blockers;
 mod curator_rounds;
 mod curator_verdicts;
+mod git_reports;
 mod heartbeat_and_due_times;
 
 mod reminders;
@@ -19,6 +20,7 @@ pub use self::{
     blockers::{answer_blocker, end_blocker_waits, lift_blockers},
     curator_rounds::{curator_turn_ended, fail_round, retry_round},
     curator_verdicts::keep_refused_verdict,
+    git_reports::{git_reported, sync_slow_git_notice},
     heartbeat_and_due_times::{set_mode, start_rounds_and_heartbeats, suspend},
     reminders::{allow_reminders_of, owner_wrote_to},
     requests::handle,

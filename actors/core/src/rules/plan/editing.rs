@@ -97,7 +97,9 @@ fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Re
     let briefed =
         old.attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Working(_) | Phase::Checking(_)));
     let worker = briefed.map(|attempt| attempt.worker).filter(|_| spec.run.is_none() && old.holdup.is_none());
-    let gates = |spec: &TaskSpec| (spec.test.clone(), spec.files.clone(), spec.gates.clone(), spec.commits);
+    let gates = |spec: &TaskSpec| {
+        (spec.test.clone(), spec.files.clone(), spec.gates.clone(), spec.undoes.clone(), spec.commits)
+    };
     let has_other_gates =
         gates(&spec) != gates(&old.spec) || (&spec.edit, &spec.read) != (&old.spec.edit, &old.spec.read);
     *step.team.spec_mut(KEY, &id) = spec;

@@ -55,6 +55,9 @@ pub fn cancel(step: &mut Step, id: TaskId, by: &Author) -> Result<Answer, Refusa
     if task.is_final() {
         return Err(wrong_status(task, "cancelled", "See `nightcrew plan show`."));
     }
+    if landing::defer_cancel(step, &id, by) {
+        return Ok(Answer::Task(id));
+    }
     landing::leave_queue(step, &id)?;
     tasks::transition(
         step,
@@ -63,4 +66,13 @@ pub fn cancel(step: &mut Step, id: TaskId, by: &Author) -> Result<Answer, Refusa
     );
     tasks::finish_attempt(step, &id, Wanted::Closed);
     Ok(Answer::Task(id))
+}
+
+/// Cancels the tasks whose cancel had to wait for their wave's fast-forward, unless that has landed them.
+pub fn finish_cancels(step: &mut Step) {
+    for (id, by) in landing::take_deferred_cancels(step) {
+        if step.team.tasks.current().get(&id).is_some_and(|task| !task.is_final()) {
+            cancel(step, id, &by).expect("the task is not final, and its wave is not moving the destination");
+        }
+    }
 }

@@ -9,4 +9,9 @@ mod complete_block_cancel;
 mod requests;
 mod which_attempt;
 
-pub use self::{accept_and_hold::accept, bounce::bounce_held_up, complete_block_cancel::cancel, requests::handle};
+pub use self::{
+    accept_and_hold::accept,
+    bounce::bounce_held_up,
+    complete_block_cancel::{cancel, finish_cancels},
+    requests::handle,
+};

@@ -24,7 +24,7 @@ pub use self::{
 use crate::{
     api::{Event, EventKind},
     ids::{EffectId, SessionId, TabId, TaskId},
-    state::{Counter, Effect, Pending, Record, Rival, Team, Used},
+    state::{Counter, Effect, Pending, Record, Rival, SlowGit, Team, Used},
     text::clipped,
 };
 
@@ -112,7 +112,7 @@ impl Step {
     /// The effect runs once the decision is stored.
     pub fn start_effect(&mut self, effect: Effect) {
         let id = EffectId(self.next_number());
-        self.team.0.effects.insert(id, Pending { id, effect, since: self.awake, abandoned: false });
+        self.team.0.effects.insert(id, Pending { id, effect, since: self.awake, abandoned: false, slow_git: None });
     }
 
     /// Asks the daemon to cancel these effects. Each stays pending until it has stopped, and its outcome is then
@@ -121,6 +121,10 @@ impl Step {
         for id in self.team.effects.keys_where(|pending| unwanted(&pending.effect)) {
             self.team.0.effects[&id].abandoned = true;
         }
+    }
+
+    pub fn set_slow_git(&mut self, id: EffectId, slow_git: Option<SlowGit>) {
+        self.team.0.effects[&id].slow_git = slow_git;
     }
 
     /// Removes an effect that has ended. Returns it, unless it is unknown or was abandoned.

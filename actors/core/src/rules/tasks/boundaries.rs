@@ -5,14 +5,14 @@
 //! reverted by then.
 
 use super::KEY;
-use super::transitions::add_note;
+use super::{holdups::hold_up, transitions::add_note};
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},
-    input::{Confined, UnusableLane},
+    input::{Confined, LaneFailure, UnusableLane},
     prompts,
     rules::{gates::BOUNDARY_GATE, notices, step::Step},
-    state::{Check, LaneAction, Status, Subject},
+    state::{Check, LaneAction, Phase, Status, Subject},
 };
 
 /// How many breaches an attempt keeps between two checks.
@@ -43,8 +43,18 @@ pub(super) fn confine_action(step: &mut Step, id: &TaskId) -> LaneAction {
     }
 }
 
-pub(super) fn boundary_checked(step: &mut Step, id: &TaskId, recovery: &str, result: Result<Confined, UnusableLane>) {
+pub(super) fn boundary_checked(step: &mut Step, id: &TaskId, recovery: &str, result: Result<Confined, LaneFailure>) {
+    let result = match result {
+        Ok(confined) => Ok(confined),
+        Err(LaneFailure::Unusable(unusable)) => Err(unusable),
+        // The check stays due, so the Worker gets no turn meanwhile.
+        Err(LaneFailure::HeldUp(blame)) => return hold_up(step, std::slice::from_ref(id), blame),
+    };
     let task = &mut step.team.tasks_mut(KEY)[id];
+    // Gates and waves end a holdup themselves, once they have passed.
+    if !matches!(task.phase(), Some(Phase::Checking(_))) && task.accepted_commit().is_none() {
+        task.holdup = None;
+    }
     let Some(watch) = task.attempt.as_mut().map(|attempt| &mut attempt.watch) else { return };
     (watch.is_due, watch.error) = (false, None);
     // Nothing is reverted in canonical, so each check there finds every breach that remains.

@@ -48,6 +48,7 @@ fn next_lane_action(step: &mut Step, id: &TaskId) -> Option<LaneAction> {
         Some(Phase::Preparing) => {
             (step.team.plan.canonical_ready && !has_an_agent(step, task)).then(|| preparation(step, id))
         }
+        _ if task.awaits_a_retry() && task.holdup.as_ref().is_some_and(|holdup| holdup.blame.is_git) => None,
         _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => Some(confine_action(step, id)),
         _ if task.awaits_a_retry() => None,
         Some(Phase::Checking(claim)) => Some(check_action(step, task, claim)),

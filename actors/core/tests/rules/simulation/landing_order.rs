@@ -102,7 +102,7 @@ impl World {
                 Outcome::Landing(LandingOutcome::Stage(Ok(StagedWave { base: self.tip.to_string(), ..wave })))
             }
             (Effect::Advance { base, .. }, _) if *base != self.tip.to_string() => {
-                Outcome::Landing(LandingOutcome::Advance(Err(AdvanceFailure::DestinationMoved)))
+                Outcome::Landing(LandingOutcome::Advance(Err(AdvanceFailure::Outdated)))
             }
             (effect @ Effect::Advance { .. }, _) if is_stormy && self.dice.percent(50) => {
                 failure_of(effect, "files are in the way")

@@ -104,6 +104,8 @@ impl World {
                     let merge = match lane.reserved.first() {
                         Some(file) => Merge::Reserved(file.clone()),
                         None if merges_cleanly(index) => Merge::Made(head.clone()),
+                        None if is_flaky && lanes.len() > 1 => Merge::Refused,
+                        None if is_flaky => Merge::Rewritten("fork".into()),
                         None => Merge::Conflicts(vec!["file".into()]),
                     };
                     (lane.task.clone(), merge)
@@ -114,7 +116,10 @@ impl World {
                 Outcome::Landing(LandingOutcome::Stage(Ok(wave)))
             }
             Effect::Advance { base, .. } if *base != repository.moves.to_string() => {
-                Outcome::Landing(LandingOutcome::Advance(Err(AdvanceFailure::DestinationMoved)))
+                Outcome::Landing(LandingOutcome::Advance(Err(AdvanceFailure::Outdated)))
+            }
+            Effect::Advance { .. } if collides && is_flaky => {
+                Outcome::Landing(LandingOutcome::Advance(Err(AdvanceFailure::HalfWritten("the disk is full".into()))))
             }
             Effect::Advance { .. } if collides => failure_of(effect, "the owner's files are in the way"),
             Effect::Advance { head, onto, .. } => {

@@ -89,6 +89,8 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
         assert!(complete * 2 > ends.len());
         for kind in [
             TaskHeldUp,
+            GitSlow,
+            GitRepaired,
             GateFlaky,
             SettingsChanged,
             TaskLanded,

@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     api::{Caller, Code, EventKind, SettingsRequest},
-    input::{Input, LandingOutcome, LaneFailure, LaneOutcome, Outcome, StageFailure},
+    input::{GitReport, Input, LandingOutcome, LaneFailure, LaneOutcome, Outcome},
     state::{Blame, Cause, ConfigSources, Effect, LaneAction, LoadedConfig, Settings, Subject, Team},
 };
 
@@ -12,7 +12,8 @@ impl World {
     /// The outcome of an effect that runs into the present outage.
     pub fn holdup_of(&mut self, effect: &Effect) -> Option<Outcome> {
         let cause = self.outage?;
-        let blame = Blame { cause, reason: "an outage".into(), is_rewrite: false, tip: Some(self.repository.tip()) };
+        let is_git = cause == Cause::Host;
+        let blame = Blame { cause, reason: "an outage".into(), is_git, tip: Some(self.repository.tip()) };
         let breaks_setup = |task| cause != Cause::Destination && self.team.tasks[task].in_place.is_none();
         Some(match effect {
             Effect::Lane { action: LaneAction::Prepare { .. }, task, .. } if breaks_setup(task) => {
@@ -24,13 +25,17 @@ impl World {
             Effect::Lane { action: LaneAction::Check { .. }, .. } => {
                 Outcome::Lane(LaneOutcome::Check(Err(LaneFailure::HeldUp(blame))))
             }
-            Effect::Stage { .. } => Outcome::Landing(LandingOutcome::Stage(Err(StageFailure::HeldUp(blame)))),
+            Effect::Lane { action: LaneAction::Confine { .. }, .. } if is_git => {
+                Outcome::Lane(LaneOutcome::Confine(Err(LaneFailure::HeldUp(blame))))
+            }
+            Effect::Stage { .. } => Outcome::Landing(LandingOutcome::Stage(Err(blame))),
             _ => return None,
         })
     }
 
     pub fn change_surroundings(&mut self) {
-        match self.dice.below(8) {
+        match self.dice.below(10) {
+            8 | 9 => self.report_from_git(),
             0..3 => self.outage = self.dice.pick(&[Cause::Destination, Cause::Environment, Cause::Host]),
             3 => {
                 self.outage = None;
@@ -42,6 +47,16 @@ impl World {
                 let setup = self.dice.roll().to_string();
                 let _ = self.ask(Caller::Owner, SettingsRequest::ConfigPropose { setup, reason: None });
             }
+        }
+    }
+
+    fn report_from_git(&mut self) {
+        let working = self.team.effects.iter().filter(|(_, pending)| pending.effect.is_work());
+        let effects: Vec<_> = working.map(|(id, _)| *id).collect();
+        let slow = GitReport::Slow { command: "git merge".into(), left: std::time::Duration::from_secs(570) };
+        let report = self.dice.pick(&[slow.clone(), slow, GitReport::NoLongerSlow, GitReport::Repair("a lock".into())]);
+        if let Some((effect, report)) = self.dice.pick(&effects).zip(report) {
+            self.apply(Input::Git { effect, report }).unwrap();
         }
     }
 
@@ -62,10 +77,17 @@ impl World {
 
 /// What must hold between one state and the next.
 pub fn check(before: &Team, after: &Team, kinds: &[EventKind]) {
+    let is_slow = after.effects.values().any(|pending| pending.slow_git.is_some());
+    assert!(
+        is_slow || after.notices.values().all(|notice| notice.subject != Subject::SlowGit),
+        "a notice outlasts its command"
+    );
     for task in after.tasks.current().values() {
         let (Some(holdup), Some(earlier)) = (&task.holdup, before.tasks.get(&task.spec.id)) else { continue };
         let costs = |task: &nightcrew_core::state::Task| (task.corrections, task.bounces, task.failures);
-        assert!(costs(task) == costs(earlier) || kinds.contains(&EventKind::TaskDispatched), "a holdup costs a retry");
+        // A Worker can also die while its boundary check is held up.
+        let has_another_cause = kinds.contains(&EventKind::TaskDispatched) || kinds.contains(&EventKind::WorkerLost);
+        assert!(costs(task) == costs(earlier) || has_another_cause, "a holdup costs a retry");
         let notices = after.notices.values().filter(|notice| notice.subject == Subject::Holdup(holdup.blame.cause));
         assert!(notices.count() == 1 || !after.is_open(), "a task is held up in silence");
     }

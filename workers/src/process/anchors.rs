@@ -1,0 +1,94 @@
+//! An **anchor** is a shell that runs one git command as its subreaper, so that all that the command's hooks start stays
+//! below it and can be ended with it.
+//!
+//! An anchor does not watch its daemon, so that a crash does not cut a checkout short. It is marked with the daemon's
+//! state folder instead, by which a stop or the next daemon finds it.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::OnceLock,
+    thread,
+    time::{Duration, Instant},
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::{Pid, getpid},
+};
+
+use super::tree;
+use crate::{home::Home, platform};
+
+/// The anchor exits with its command. If a signal has killed that, its helpers must not go on writing without it.
+///
+/// When the daemon dies while git is frozen, the kernel sends SIGHUP to the anchor's group, and no one reads what the
+/// anchor says about that. The anchor then stops, and so keeps its tree together for the next daemon.
+pub(super) const SCRIPT: &str = r#"unset NIGHTCREW_ANCHOR; trap 'kill -STOP $$' HUP PIPE; "$@"; code=$?
+[ $code -lt 130 ] || { trap '' TERM; kill -TERM -$$; }; exit $code"#;
+const ANCHOR: &str = "NIGHTCREW_ANCHOR";
+const BELOW_ANCHOR: &str = "NIGHTCREW_BELOW_ANCHOR";
+
+/// How long a command that has to end may still wait for a hook, a filter or a signer.
+pub(crate) const GRACE_FOR_A_HOOK: Duration = Duration::from_secs(2);
+/// How long it may go on otherwise, since it may be writing the owner's files.
+pub(crate) const GRACE_FOR_GIT: Duration = Duration::from_secs(10);
+
+/// Set in the daemon only. A command's own git, as in `init`, is not the daemon's to end.
+static HOME: OnceLock<PathBuf> = OnceLock::new();
+
+pub(super) fn marks() -> impl Iterator<Item = (&'static str, &'static PathBuf)> {
+    HOME.get().into_iter().flat_map(|home| [(ANCHOR, home), (BELOW_ANCHOR, home)])
+}
+
+/// Ends what an earlier daemon has left running, and marks this process's anchors from now on.
+pub(super) fn take_over(home: &Home) {
+    end_anchors(home, GRACE_FOR_A_HOOK);
+    HOME.get_or_init(|| home.path().to_owned());
+}
+
+/// Lets the daemon's git commands finish if they do so soon, and ends the others.
+pub fn end_git_commands(home: &Home) {
+    end_anchors(home, GRACE_FOR_GIT);
+}
+
+fn end_anchors(home: &Home, grace_for_git: Duration) {
+    let began = Instant::now();
+    loop {
+        let anchors = marked(ANCHOR, home);
+        if anchors.is_empty() || began.elapsed() > 2 * grace_for_git {
+            return;
+        }
+        for anchor in anchors {
+            let runs_a_hook = tree::descendants(anchor).into_iter().any(|pid| git_verb(pid).is_none());
+            if began.elapsed() >= if runs_a_hook { GRACE_FOR_A_HOOK } else { grace_for_git } {
+                tree::end_anchored(anchor);
+            }
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Kills what hooks have left running in the background.
+pub fn end_hook_leftovers(home: &Home) {
+    marked(BELOW_ANCHOR, home).into_iter().for_each(|pid| _ = kill(pid, Signal::SIGKILL));
+}
+
+fn marked(variable: &str, home: &Home) -> Vec<Pid> {
+    let entry = format!("{variable}={}", home.path().display());
+    let all = platform::all_processes().into_iter().map(|process| Pid::from_raw(process.pid));
+    all.filter(|pid| *pid != getpid() && platform::has_variable(pid.as_raw(), &entry)).collect()
+}
+
+/// The subcommand that a git process runs. `None` for any other program.
+pub(crate) fn git_verb(pid: i32) -> Option<String> {
+    let mut words = platform::command_line(pid).into_iter();
+    Path::new(&words.next()?).file_name().filter(|name| *name == "git")?;
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "-C" | "-c" | "--git-dir" | "--work-tree" => drop(words.next()),
+            option if option.starts_with('-') => {}
+            _ => return Some(word),
+        }
+    }
+    Some(String::new())
+}
