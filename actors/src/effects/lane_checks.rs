@@ -24,6 +24,7 @@ use crate::blocking::off_thread;
 pub(super) struct LaneCheck<'a> {
     pub base: Option<&'a str>,
     pub baseline: Option<&'a str>,
+    pub mends: Option<&'a str>,
     pub files: &'a [String],
     /// Each gate's name and command.
     pub gates: &'a [(String, String)],
@@ -48,6 +49,7 @@ impl EffectRunner {
         loop {
             let unready = if site.is_in_place() { None } else { self.make_ready(site.path, Usage::Lane).await? };
             let mut lane = self.lane_facts(site, wanted.base, wanted.files).await?;
+            lane.undone = self.undone_in(site, &lane.head, &wanted).await?;
             let is_ready = unready.is_none();
             let results = match unready {
                 Some(failed) => vec![failed],
@@ -86,6 +88,15 @@ impl EffectRunner {
                 return Ok(Ok(Checked { lane, commands }));
             }
         }
+    }
+
+    async fn undone_in(&self, site: Site<'_>, head: &str, wanted: &LaneCheck<'_>) -> Result<Vec<String>> {
+        let since = match (wanted.mends, wanted.base) {
+            (Some(red), _) if self.git.has_commit(red).await? => self.git.merge_base(red, head).await?,
+            (_, Some(base)) => base.to_owned(),
+            (_, None) => return Ok(Vec::new()),
+        };
+        self.git.undone_by(head, &since, &self.compared_with(site).await?).await
     }
 
     /// Merges the destination into a clean lane that lacks some of it. Returns the files that conflict, if any do.
@@ -164,10 +175,7 @@ impl EffectRunner {
         let (published, canonical) = (git.published(&head, site.branch, &against).await?, self.traces().await);
         let conflicted = git.new_conflict_markers(site.path, &head, &against).await?;
         let stashed = git.stash_content_in(site.path, &head, &against).await?;
-        let undone = match base {
-            Some(base) => git.undone_by(&head, base, &against).await?,
-            None => Vec::new(),
-        };
+
         Ok(LaneFacts {
             head,
             ahead,
@@ -180,7 +188,7 @@ impl EffectRunner {
             canonical,
             published,
             conflicted,
-            undone,
+            undone: Vec::new(),
             stashed,
             fork: None,
         })

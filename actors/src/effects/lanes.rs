@@ -69,9 +69,10 @@ impl EffectRunner {
                 let confining = self.confine(site, Boundary::new(edit, read), after_setup.as_deref(), files, recovery);
                 LaneOutcome::Confine(confining.await.map_err(lane_failure))
             }
-            LaneAction::Check { base, baseline, catches_up, files, commands, edits, commit_all, contracts } => {
+            LaneAction::Check { base, baseline, mends, catches_up, files, commands, edits, commit_all, contracts } => {
                 let (base, baseline, contracts) = (base.as_deref(), baseline.as_deref(), contracts.as_deref());
-                let wanted = LaneCheck { base, baseline, files, gates: commands, contracts, catches_up: *catches_up };
+                let (mends, catches_up) = (mends.as_deref(), *catches_up);
+                let wanted = LaneCheck { base, baseline, mends, files, gates: commands, contracts, catches_up };
                 let checking = async {
                     self.commit_for_the_worker(site, edits.as_ref(), commit_all.as_deref(), files).await?;
                     self.check_lane(site, wanted).await

@@ -11,7 +11,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Git, GitError, Report, Result, merging::SURVIVES_A_POWER_CUT, some_of};
+use super::{Git, GitError, Report, Result, lock_wait::LockWait, merging::SURVIVES_A_POWER_CUT, some_of};
 use crate::{blocking::off_thread, folders::children};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,16 +116,14 @@ impl Git {
         git.run(&merge).await.map(drop)
     }
 
-    /// The owner's own git commands hold a lock for a moment. A longer wait is left to the caller's next try.
+    /// The owner's own git commands hold a lock for a while.
     async fn wait_for_locks(&self, checkout: Option<&Path>, branch: &str) -> Result<()> {
-        let mut pause = std::time::Duration::from_millis(20);
+        let mut wait = LockWait::new();
         while let Some(lock) = self.locks_of(checkout, Some(branch)).await?.first() {
-            if pause.as_secs() > 1 {
+            if !wait.pause(self).await {
                 let lock = lock.display();
                 return Err(GitError(format!("another git holds {lock}. If none is running, delete that file.")));
             }
-            tokio::time::sleep(pause).await;
-            pause *= 2;
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ mod invocation;
 mod lane_records;
 mod lane_state;
 mod line_changes;
+mod lock_wait;
 mod merging;
 mod path_boundary;
 mod phantom_changes;
@@ -39,8 +40,6 @@ use std::{
     time::Duration,
 };
 
-use tokio::time::Instant;
-
 pub use self::{
     command_leftovers::Leftovers,
     fast_forward::Advance,
@@ -59,9 +58,6 @@ pub use self::{
     watch::{Report, Trouble, TroubleKind, Watch},
 };
 use crate::{environment::Environment, excerpt::excerpt};
-
-/// How long to keep retrying while another program holds a lock on the repository.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -201,16 +197,13 @@ impl Git {
     }
 
     async fn output(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
-        let (began, mut pause) = (Instant::now(), Duration::from_millis(20));
+        let mut wait = lock_wait::LockWait::new();
         loop {
             let output = self.invoke(arguments).await?;
             let errors = String::from_utf8_lossy(&output.stderr);
-            if output.status.success() || !errors.contains(".lock': File exists") || began.elapsed() > LOCK_TIMEOUT {
+            if output.status.success() || !errors.contains(".lock': File exists") || !wait.pause(self).await {
                 return Ok(output);
             }
-            tracing::debug!(folder = %self.folder.display(), "git waits for a lock");
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(Duration::from_secs(1));
         }
     }
 

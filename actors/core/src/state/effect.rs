@@ -193,6 +193,8 @@ pub enum LaneAction {
         base: Option<String>,
         #[serde(default)]
         baseline: Option<String>,
+        #[serde(default)]
+        mends: Option<String>,
         /// Merge the destination into the lane first, since the destination may have been fixed.
         #[serde(default)]
         catches_up: bool,

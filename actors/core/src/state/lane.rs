@@ -15,6 +15,9 @@ pub struct Lane {
     /// When the lane's test fails, commits on the destination after this one, except landings, are possible causes.
     #[serde(default)]
     pub baseline: Option<String>,
+    /// A red commit of the destination that the owner has told the Worker to mend. What led up to it may be undone.
+    #[serde(default)]
+    pub mends: Option<String>,
     /// The git tree after setup. Only lanes made by older versions have it here; newer lanes record it themselves.
     pub after_setup: Option<String>,
     /// The peer whose copy of the lane the Worker uses. The local lane is updated from that copy after each turn.
@@ -24,7 +27,17 @@ pub struct Lane {
 
 impl Lane {
     pub(crate) fn new(path: PathBuf, branch: String, number: u64) -> Self {
-        Self { path, branch, number, base: None, baseline: None, after_setup: None, peer: None, cleanup: None }
+        Self {
+            path,
+            branch,
+            number,
+            base: None,
+            baseline: None,
+            mends: None,
+            after_setup: None,
+            peer: None,
+            cleanup: None,
+        }
     }
 }
 

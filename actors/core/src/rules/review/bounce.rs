@@ -38,6 +38,7 @@ pub(super) fn bounce(
 
 /// Stops the landing or the held-up checks of a result, so that it can be bounced.
 fn withdraw(step: &mut Step, id: &TaskId) -> Result<(), Refusal> {
+    tasks::allow_mending(step, id);
     tasks::stop_checking(step, id);
     landing::leave_queue(step, id)
 }
@@ -51,6 +52,7 @@ pub fn bounce_held_up(step: &mut Step, cause: Cause) -> Result<(), Refusal> {
     }
     for id in ids {
         let Some(Holdup { blame, .. }) = step.team.tasks[&id].holdup.clone() else { continue };
+
         withdraw(step, &id)?;
         let reason = prompts::mend_it_yourself(&step.team.config.place.destination, &blame);
         tasks::send_back(step, &id, Author::Owner, &reason, &blame.reason);

@@ -49,6 +49,14 @@ pub fn end_holdup(step: &mut Step, id: &TaskId) {
     step.team.tasks_mut(KEY)[id].holdup = None;
 }
 
+/// If the destination holds the task up, its Worker may from now on undo the commits that broke it.
+pub fn allow_mending(step: &mut Step, id: &TaskId) {
+    let task = &mut step.team.tasks_mut(KEY)[id];
+    if let (true, Some(lane), Some(holdup)) = (task.is_held_up_by(Cause::Destination), &mut task.lane, &task.holdup) {
+        lane.mends.clone_from(&holdup.blame.tip);
+    }
+}
+
 /// The step that was held up is being tried now.
 pub fn begin_retry(step: &mut Step, id: &TaskId) {
     step.team.tasks_mut(KEY)[id].holdup.iter_mut().for_each(|holdup| holdup.retry_at = None);

@@ -114,6 +114,7 @@ fn check_action(step: &Step, task: &Task, claim: &Claim) -> LaneAction {
         contracts: (task.origin == TaskOrigin::Map).then(|| settings.contracts.clone()),
         base: task.lane.as_ref().and_then(|lane| lane.base.clone()),
         baseline: task.lane.as_ref().and_then(|lane| lane.baseline.clone().or(lane.base.clone())),
+        mends: task.lane.as_ref().and_then(|lane| lane.mends.clone()),
         catches_up: task.lane.is_some()
             && task.holdup.as_ref().is_some_and(|holdup| holdup.blame.cause == Cause::Destination),
         files: spec.files.clone(),

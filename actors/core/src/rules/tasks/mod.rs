@@ -42,7 +42,8 @@ pub use self::{
     dispatch::{keep_note, start_if_possible},
     gate_results::{check_again, record_checks, record_flaky_in_wave},
     holdups::{
-        begin_retry, end_holdup, hold_up, poll_destination, redispatch, retry_due_holdups, retry_holdups, tip_read,
+        allow_mending, begin_retry, end_holdup, hold_up, poll_destination, redispatch, retry_due_holdups,
+        retry_holdups, tip_read,
     },
     in_canonical::require_canonical_free,
     kept_across_close::{LaneOnDisk, RestoredLane, release_for_close, restore_lane},

@@ -77,11 +77,19 @@ impl World {
     }
 }
 
+/// The task was dispatched and then held up. The host starts it again as soon as `max_workers` has room.
+fn awaits_a_place(team: &Team, id: &nightcrew_core::ids::TaskId) -> bool {
+    team.tasks[id].redispatch == Some(nightcrew_core::state::Redispatch::Due)
+}
+
 /// The parts of a Team that have to be the same after a restore. A task that was in progress counts as pending.
-fn lasting(team: &Team) -> Value {
+fn lasting(team: &Team, before: &Team) -> Value {
     // Tasks that the host starts or stops by itself are left out, since they move on at the restore.
     let is_lasting = |task: &&nightcrew_core::state::Task| {
-        task.is_planned() && !team.is_run_by_rules(task) && task.spec.run.is_none()
+        task.is_planned()
+            && !team.is_run_by_rules(task)
+            && task.spec.run.is_none()
+            && !awaits_a_place(before, &task.spec.id)
     };
     let tasks = team.tasks.values().filter(is_lasting).map(|task| {
         let status = if task.status == Status::InProgress { &Status::Pending } else { &task.status };
@@ -186,7 +194,7 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
         assert_eq!(registry.workspaces, workspaces);
         for ((before, after), world) in before.iter().zip(&restored).zip(worlds.iter()) {
             assert!(world.team == *after, "seed {seed}: a second restore changes something");
-            assert_eq!(lasting(before), lasting(after), "seed {seed}");
+            assert_eq!(lasting(before, before), lasting(after, before), "seed {seed}");
             assert!(after.armed.is_empty());
             let mut for_managers = before.queue.values().filter(|message| {
                 matches!(
@@ -195,7 +203,8 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
                 )
             });
             assert!(for_managers.all(|message| after.queue.get(&message.id) == Some(message)), "seed {seed}");
-            assert!(after.planned().all(|task| task.attempt.is_none() || after.is_run_by_rules(task)));
+            let is_the_hosts = |task| after.is_run_by_rules(task) || awaits_a_place(before, &task.spec.id);
+            assert!(after.planned().all(|task| task.attempt.is_none() || is_the_hosts(task)));
             assert!(after.tabs.values().filter(|tab| tab.shell.is_some()).all(|tab| tab.launch.is_none()));
             let is_at_rest = |id| after.tasks[id].is_planned() && !after.is_run_by_rules(&after.tasks[id]);
             for lane in inventory.lanes.iter().filter(|lane| lane.team == after.config.name && is_at_rest(&lane.task)) {
