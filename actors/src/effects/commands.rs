@@ -101,11 +101,16 @@ impl EffectRunner {
 
     /// Runs the command and then undoes its changes, so that the next one tests the same files. Canonical's files may
     /// be the owner's, so there the changes are only recorded.
-    async fn run_and_undo(&self, folder: &Path, command: &str) -> Verdict {
+    ///
+    /// `turn` is held only while the command runs, so that a git filter which hangs does not stop other Teams' gates.
+    async fn run_and_undo<T>(&self, folder: &Path, command: &str, turn: impl Future<Output = T>) -> Verdict {
         let leftovers = if folder == self.config.canonical() { Leftovers::Stay } else { Leftovers::Go };
         let running = async {
             self.git.begin_host_command(folder, leftovers).await?;
-            let verdict = self.run_command(folder, command).await;
+            let verdict = match self.unless_cancelled(async { Ok(turn.await) }).await {
+                Ok(_turn) => self.run_command(folder, command).await,
+                Err(cancelled) => Verdict::failed(cancelled.0),
+            };
             self.git.end_host_command(folder).await.map(|()| verdict)
         };
         running
@@ -114,8 +119,7 @@ impl EffectRunner {
     }
 
     pub(super) async fn gate_once(&self, folder: &Path, gate: &str, command: &str) -> GateResult {
-        let _beside_others = self.unless_cancelled(async { Ok(self.locks.gates.read().await) }).await;
-        GateResult::of(gate, command, self.run_and_undo(folder, command).await)
+        GateResult::of(gate, command, self.run_and_undo(folder, command, self.locks.gates.read()).await)
     }
 
     /// Runs a gate. If it is red, it may have collided with another, and is run once more, alone.
@@ -142,13 +146,12 @@ impl EffectRunner {
             return first;
         }
         let (gate, command) = (&first.check.gate, &first.check.item);
-        let Ok(_alone) = self.unless_cancelled(async { Ok(self.locks.gates.write().await) }).await else {
-            return first;
-        };
-        let (began, mut verdict) = (Instant::now(), self.run_and_undo(folder, command).await);
+        let run_alone = || self.run_and_undo(folder, command, self.locks.gates.write());
+        let mut verdict = run_alone().await;
+        let began = Instant::now();
         while verdict.symptom == Some(Symptom::PortInUse) && began.elapsed() < PORT_WAIT && !self.is_cancelled() {
             tokio::time::sleep(Duration::from_secs(1)).await;
-            verdict = self.run_and_undo(folder, command).await;
+            verdict = run_alone().await;
         }
         let mut second = GateResult::of(gate, command, verdict);
         if second.check.ok {

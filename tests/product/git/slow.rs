@@ -74,6 +74,20 @@ fn a_slow_command_is_named_with_its_deadline_and_another_team_lands_meanwhile() 
 }
 
 #[test]
+fn a_filter_that_hangs_around_a_gate_does_not_keep_another_teams_gate_from_its_second_run() {
+    let lab = Lab::new();
+    let filter = program(&lab, "filter", &format!("if [ -e \"$LAB/marks/tested\" ]; then {HANG}; fi; cat"));
+    lab.git(&["config", "filter.slow.clean", filter.to_str().unwrap()]);
+    lab.commit(".gitattributes", "*.out filter=slow\n");
+    lab.rule(&["a\ntest = 'echo output >a.out; touch \"$LAB/marks/tested\"'"]);
+    lab.await_mark("hanging");
+    let plan = lab.plan_file(&["b\ntest = '! mkdir \"$LAB/failed once\"'"]);
+    lab.ok(&["run", "--name", "other", "--orchestrator", "rules", "--detach", "--plan", &plan]);
+    assert_eq!(lab.await_event("task_landed", 1)["task"], "b");
+    assert!(is_hanging(&lab));
+}
+
+#[test]
 fn a_cancel_a_close_and_a_stop_each_end_a_hook_wherever_it_hangs() {
     let places = [("post-checkout", "true"), ("pre-merge-commit", "true"), ("reference-transaction", IN_CANONICAL)];
     let endings: [&[&str]; 3] =

@@ -206,7 +206,7 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
             let is_the_hosts = |task| after.is_run_by_rules(task) || awaits_a_place(before, &task.spec.id);
             assert!(after.planned().all(|task| task.attempt.is_none() || is_the_hosts(task)));
             assert!(after.tabs.values().filter(|tab| tab.shell.is_some()).all(|tab| tab.launch.is_none()));
-            let is_at_rest = |id| after.tasks[id].is_planned() && !after.is_run_by_rules(&after.tasks[id]);
+            let is_at_rest = |id| after.tasks[id].is_planned() && !is_the_hosts(&after.tasks[id]);
             for lane in inventory.lanes.iter().filter(|lane| lane.team == after.config.name && is_at_rest(&lane.task)) {
                 let is_kept = lane.remains.outcome != LaneFate::Removed;
                 assert_eq!(after.tasks[&lane.task].lane.is_some(), is_kept);
