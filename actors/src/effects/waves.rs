@@ -169,6 +169,8 @@ impl EffectRunner {
     }
 
     pub(super) async fn remove_stage(&self) -> Result<()> {
+        // A wave may have been cancelled while it was half written. If this fails, the next landing does it.
+        let _ = self.git.take_back_landings(&self.config.place.destination).await;
         // A crash in the middle of a comparison leaves its checkout behind.
         if let Ok(_unused) = self.locks.comparison.try_lock()
             && self.config.comparison().exists()

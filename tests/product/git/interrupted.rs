@@ -16,7 +16,10 @@ fn with_edits(lab: &Lab) -> impl Fn() -> String {
 }
 
 /// Counts the host's git commands while the file `fault` exists, and runs that file in place of the one it names.
+/// It also ends a time with a full disk, after a number of commands.
 const FAULTY_GIT: &str = r#"
+[ -e "$LAB/disk/ballast" ] && [ "$(wc -l <"$LAB/steps")" -ge "$(cat "$LAB/full until")" ] && rm "$LAB/disk/ballast"
+[ -e "$LAB/disk/ballast" ] && echo "$*" >>"$LAB/steps"
 if [ -e "$LAB/fault" ] && [ "$1" = -C ]; then
     echo "$*" >>"$LAB/steps"
     if [ "$(wc -l <"$LAB/steps")" -ge "$(cat "$LAB/step")" ] && mv "$LAB/fault" "$LAB/fired"; then
@@ -27,13 +30,12 @@ fi"#;
 
 /// Lands one task after another. The first has a fault at the landing's first git command, the second at its second, and
 /// so on until a landing has no such command. `NIGHTCREW_SEED` picks which fault each step gets.
-fn interrupt_every_step(faults: &[&str]) {
-    let lab = Lab::new();
+fn interrupt_every_step(lab: &Lab, faults: &[&str]) {
     let mut seed: u64 = std::env::var("NIGHTCREW_SEED").map_or(1, |seed| seed.parse().unwrap());
     lab.commit("large", "");
-    let edits = with_edits(&lab);
+    let edits = with_edits(lab);
     let before = edits();
-    wrap_git(&lab, FAULTY_GIT);
+    wrap_git(lab, FAULTY_GIT);
     let ids: Vec<String> = (1..=150).map(|step| format!("t{step}")).collect();
     lab.lead(&ids.iter().map(String::as_str).collect::<Vec<_>>());
     for (step, id) in (1..).zip(&ids) {
@@ -64,12 +66,37 @@ fn a_kill_at_any_git_step_ends_in_one_landing() {
     // Before the command, at its first write, in the middle of a large file, and after the command.
     let limited = ["0", "16", "unlimited"]
         .map(|blocks| format!("ulimit -c 0; ulimit -f {blocks}; \"$GIT\" \"$@\"; kill -KILL $$"));
-    interrupt_every_step(&["kill -KILL $$", &limited[0], &limited[1], &limited[2]]);
+    interrupt_every_step(&Lab::new(), &["kill -KILL $$", &limited[0], &limited[1], &limited[2]]);
 }
 
 #[test]
 fn a_write_that_fails_at_any_git_step_ends_in_one_landing() {
-    interrupt_every_step(&["trap '' XFSZ; ulimit -f 0", "trap '' XFSZ; ulimit -f 16"]);
+    interrupt_every_step(&Lab::new(), &["trap '' XFSZ; ulimit -f 0", "trap '' XFSZ; ulimit -f 16"]);
+}
+
+/// The disk has the repository, the lanes and the stage.
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_full_disk_at_any_git_step_ends_in_one_landing() {
+    require_own_mounts();
+    let lab = Lab::new();
+    owner(
+        &lab,
+        r#"cd ..; mkdir disk; mount -t tmpfs -o size=24m tmpfs disk; cp -a "my repo" disk/repo; mkdir disk/teams
+        mkdir -p -m 700 "$NIGHTCREW_HOME"; mkdir -p "$NIGHTCREW_HOME/teams"
+        mount --bind disk/repo "my repo"; mount --bind disk/teams "$NIGHTCREW_HOME/teams""#,
+    );
+    let fill = r#"cat /dev/zero >"$LAB/disk/ballast" 2>/dev/null; truncate -s -$FREE "$LAB/disk/ballast"
+        echo $(($(wc -l <"$LAB/steps") + $MORE)) >"$LAB/full until"; "$GIT" "$@"; code=$?
+        [ $MORE != 0 ] || rm "$LAB/disk/ballast"; exit $code"#;
+    let faults = [(0, 0), (16384, 0), (0, 4)].map(|(free, more)| format!("FREE={free} MORE={more}; {fill}"));
+    interrupt_every_step(&lab, &faults.each_ref().map(String::as_str));
+    owner(&lab, r#"cd ..; umount -l "$NIGHTCREW_HOME/teams" "my repo" disk"#);
+}
+
+fn require_own_mounts() {
+    let is_isolated = std::env::var_os("NIGHTCREW_TEST_MOUNTS").is_some();
+    assert!(is_isolated, "this test mounts a file system, and needs a namespace of its own");
 }
 
 /// A wave that adds many files has been accepted, and its fast-forward will stop in the middle of them.
@@ -126,6 +153,30 @@ fn a_reboot_between_the_index_and_the_branch_is_finished() {
 }
 
 #[test]
+fn a_half_written_landing_says_so_and_is_taken_back_if_its_task_is_cancelled() {
+    let lab = Lab::new();
+    let filter =
+        program(&lab, "filter", r#"[ "$PWD" != "$LAB/my repo" ] || [ -e "$LAB/marks/mended" ] || exit 1; cat"#);
+    owner(
+        &lab,
+        &format!(
+            "git config filter.f.smudge {filter:?}; git config filter.f.clean cat; git config filter.f.required true"
+        ),
+    );
+    lab.commit(".gitattributes", "z filter=f\n");
+    lab.commit("z", "old\n");
+    lab.script("a", "echo new >z; commit a.txt; finish");
+    lab.lead(&["a", "b"]);
+    lab.work_and_accept(&["a"]);
+    lab.refused("landing_waits", &["task", "land"]);
+    lab.notice_about("was cut off");
+    lab.ok(&["task", "cancel", "a"]);
+    lab.mark("mended");
+    lab.ok(&["team", "close", "--force", "--yes"]);
+    assert_eq!([lab.git(&["status", "--short"]), lab.read("my repo/z")], ["", "old\n"]);
+}
+
+#[test]
 fn a_waiting_wave_whose_merge_is_gone_is_merged_again() {
     let lab = Lab::new();
     lab.lead(&["a"]);
@@ -169,10 +220,7 @@ fn a_lock_that_a_dead_process_left_in_a_lane_is_cleared_and_a_living_ones_is_not
 #[test]
 #[ignore = "needs a mount namespace"]
 fn a_disk_that_fills_during_the_fast_forward_is_waited_out() {
-    assert!(
-        std::env::var_os("NIGHTCREW_TEST_MOUNTS").is_some(),
-        "this test mounts a file system, and needs a namespace of its own"
-    );
+    require_own_mounts();
     let lab = Lab::new();
     owner(
         &lab,

@@ -54,8 +54,8 @@ impl Intent {
 impl Git {
     /// Moves `branch` from `base` to `head`.
     pub async fn advance(&self, branch: &str, base: &str, head: &str) -> Advance {
-        let folder = match self.common_folder().await {
-            Ok(common) => common.join("nightcrew-landings"),
+        let folder = match self.folder_of_intents().await {
+            Ok(folder) => folder,
             Err(GitError(reason)) => return Advance::Obstructed(reason),
         };
         if let Err(GitError(reason)) = self.settle_intents(&folder, branch).await {
@@ -82,6 +82,15 @@ impl Git {
             tried.and(Err(GitError(format!("git reported success, but {branch} has not moved; a hook may undo it"))))
         };
         judging.await.unwrap_or_else(|GitError(reason)| Advance::Obstructed(reason))
+    }
+
+    /// Takes back what is left of a landing that is no longer wanted.
+    pub async fn take_back_landings(&self, branch: &str) -> Result<()> {
+        self.settle_intents(&self.folder_of_intents().await?, branch).await
+    }
+
+    async fn folder_of_intents(&self) -> Result<PathBuf> {
+        Ok(self.common_folder().await?.join("nightcrew-landings"))
     }
 
     async fn try_advance(&self, branch: &str, base: &str, head: &str, record: &Path) -> Result<()> {
