@@ -11,7 +11,7 @@ use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage},
     command_verdict::{Purpose, Symptom, Verdict},
-    git::{INCLUDE_FILE, Leftovers, Result},
+    git::{INCLUDE_FILE, Leftovers, Result, command_log_of},
 };
 use tokio::sync::{Mutex, RwLock};
 
@@ -96,7 +96,16 @@ impl EffectRunner {
 
     pub(super) async fn run_command(&self, folder: &Path, command: &str) -> Verdict {
         let limit = limit(self.config.settings.timeouts.gate, "timeouts.gate");
-        self.checkout(folder).run(command, Purpose::Check, &limit, self.cancelled.clone()).await
+        // A test may use `git stash` too. A failure of the guard says nothing about the test.
+        let has_a_stash =
+            folder != self.config.canonical() && self.git.guard_stash_from_gate(folder).await.unwrap_or(false);
+        if !has_a_stash {
+            return self.checkout(folder).run(command, Purpose::Check, &limit, self.cancelled.clone()).await;
+        }
+        let checkout = self.checkout(folder).with_variable("GIT_TRACE2", command_log_of(folder).display().to_string());
+        let verdict = checkout.run(command, Purpose::Check, &limit, self.cancelled.clone()).await;
+        let _ = self.git.guard_stash_from_gate(folder).await;
+        verdict
     }
 
     /// Runs the command and then undoes its changes, so that the next one tests the same files. Canonical's files may

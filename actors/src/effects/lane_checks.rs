@@ -13,7 +13,7 @@ use nightcrew_core::{
 };
 use nightcrew_workers::{
     checkout::Usage,
-    git::{Changes, GitError, LaneState, Leftovers, Result},
+    git::{Changes, GitError, LaneHistory, LaneState, Leftovers, Result},
     map::Map,
 };
 
@@ -49,7 +49,7 @@ impl EffectRunner {
         loop {
             let unready = if site.is_in_place() { None } else { self.make_ready(site.path, Usage::Lane).await? };
             let mut lane = self.lane_facts(site, wanted.base, wanted.files).await?;
-            lane.undone = self.undone_in(site, &lane.head, &wanted).await?;
+            self.find_undone_work(site, &mut lane, &wanted).await?;
             let is_ready = unready.is_none();
             let results = match unready {
                 Some(failed) => vec![failed],
@@ -90,13 +90,18 @@ impl EffectRunner {
         }
     }
 
-    async fn undone_in(&self, site: Site<'_>, head: &str, wanted: &LaneCheck<'_>) -> Result<Vec<String>> {
-        let since = match (wanted.mends, wanted.base) {
-            (Some(red), _) if self.git.has_commit(red).await? => self.git.merge_base(red, head).await?,
-            (_, Some(base)) => base.to_owned(),
-            (_, None) => return Ok(Vec::new()),
+    /// Adds what the lane takes back of the destination's commits, and of its rewrites.
+    async fn find_undone_work(&self, site: Site<'_>, lane: &mut LaneFacts, wanted: &LaneCheck<'_>) -> Result<()> {
+        let Some(base) = wanted.base.filter(|_| !site.is_in_place()) else { return Ok(()) };
+        let destination = &self.compared_with(site).await?;
+        let history = LaneHistory { path: site.path, branch: site.branch, destination, base: Some(base) };
+        let since = match wanted.mends {
+            Some(red) if self.git.has_commit(red).await? => self.git.merge_base(red, &lane.head).await?,
+            _ => base.to_owned(),
         };
-        self.git.undone_by(head, &since, &self.compared_with(site).await?).await
+        lane.undone = self.git.undone_by(&history, &lane.head, &since).await?;
+        lane.dropped = self.git.dropped_content_in(&history, &lane.head).await?;
+        Ok(())
     }
 
     /// Merges the destination into a clean lane that lacks some of it. Returns the files that conflict, if any do.
@@ -188,9 +193,8 @@ impl EffectRunner {
             canonical,
             published,
             conflicted,
-            undone: Vec::new(),
             stashed,
-            fork: None,
+            ..LaneFacts::default()
         })
     }
 }

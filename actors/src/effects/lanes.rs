@@ -74,7 +74,16 @@ impl EffectRunner {
                 let (mends, catches_up) = (mends.as_deref(), *catches_up);
                 let wanted = LaneCheck { base, baseline, mends, files, gates: commands, contracts, catches_up };
                 let checking = async {
-                    self.commit_for_the_worker(site, edits.as_ref(), commit_all.as_deref(), files).await?;
+                    self.commit_edits(site, edits.as_ref()).await?;
+                    // No Worker is there to answer a hook that refuses a command's commit.
+                    if let Some(message) = commit_all
+                        && let Err(GitError(error)) = self.git.commit_all(site.path, files, message).await
+                    {
+                        let reason = format!(
+                            "{error}\nThe commit's subject is the task's title, which `nightcrew task edit ID --title TEXT` changes."
+                        );
+                        return Ok(Err(self.blame_git(Cause::Environment, GitError(reason)).await));
+                    }
                     self.check_lane(site, wanted).await
                 };
                 LaneOutcome::Check(
@@ -157,22 +166,14 @@ impl EffectRunner {
         Ok(Ok(Preparation::Ready(Prepared { base, skills, files, canonical })))
     }
 
-    /// Commits the edits of a Worker without tools, or all that a command task has changed.
-    async fn commit_for_the_worker(
-        &self,
-        site: Site<'_>,
-        edits: Option<&(Vec<Edit>, String)>,
-        commit_all: Option<&str>,
-        files: &[String],
-    ) -> Result<()> {
+    /// Commits the edits of a Worker without tools.
+    async fn commit_edits(&self, site: Site<'_>, edits: Option<&(Vec<Edit>, String)>) -> Result<()> {
         self.tidy_lane(site).await?;
         if let Some((edits, message)) = edits {
             let files: Vec<_> = edits.iter().map(|edit| (edit.path.as_str(), edit.text.as_deref())).collect();
             self.git.commit_files(site.path, &files, message).await?;
         }
-        if let Some(message) = commit_all {
-            self.git.commit_all(site.path, files, message).await?;
-        }
+
         Ok(())
     }
 

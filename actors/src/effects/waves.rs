@@ -59,6 +59,9 @@ impl EffectRunner {
         self.git.clean_stage(&stage).await?;
         let merged: Vec<&Candidate> =
             lanes.iter().filter(|lane| matches!(merges[&lane.task], Merge::Made(_))).collect();
+        for lane in merged.iter().filter_map(|candidate| candidate.lane.as_ref()) {
+            self.git.take_submodules_from(&lane.path, &stage).await?;
+        }
         let (mut checks, red) = self.test_stage(&merged, suite).await?;
         // A red wave of several lanes is split first, so only a single lane is ever diagnosed.
         if let (Some((red, failure)), [lane]) = (&red, lanes) {

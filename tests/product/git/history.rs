@@ -75,6 +75,49 @@ fn a_worker_that_merges_the_rewritten_destination_does_not_bring_the_old_one_bac
 }
 
 #[test]
+fn a_dropped_commit_that_the_worker_has_taken_in_during_its_turn_stays_off_too() {
+    let purge = format!("{AMEND}; git reflog expire --expire=now --all");
+    for (takes_it, rewrite, then) in
+        [("git rebase -q main", AMEND, "git rebase -q main"), ("git merge -q --no-edit main", &purge, ":")]
+    {
+        let lab = Lab::new();
+        lab.script(
+            "a",
+            &format!("commit a.txt; mark begun; await made; {takes_it}; mark taken; await rewritten; {then}; finish"),
+        );
+        lab.rule(&["a"]);
+        lab.await_mark("begun");
+        owner(&lab, "echo key >secret.env; echo notes >notes; git add -A; git commit -qm Mistake");
+        lab.mark("made");
+        lab.await_mark("taken");
+        owner(&lab, rewrite);
+        lab.mark("rewritten");
+        assert_completes(&lab);
+        assert_eq!(on_main(&lab), "README a.txt notes");
+        assert_no_secret(&lab);
+        assert_no_setback(&lab, &["a"]);
+    }
+}
+
+#[test]
+fn dropped_content_that_is_squashed_into_the_workers_commit_is_red_until_no_commit_has_it() {
+    let lab = with_a_secret("[retries]\ngate = 0");
+    let turns = "1) await rewritten; touch a.txt; git add -A; git commit -q --amend -m Own; git rebase -q main;; \
+        2) git rm -q secret.env; git commit -qm Remove;; 3) git reset -q --soft main; git commit -qm Own;;";
+    lab.script("a", &format!("case $TURN in {turns} esac; finish"));
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.turn("a", 1);
+    owner(&lab, AMEND);
+    lab.mark("rewritten");
+    for _ in 0..2 {
+        has(red_in_review(&lab, "a"), &["taken off the destination: secret.env: The destination was rewritten"]);
+        lab.ok(&["task", "bounce", "a", "--reason", "Red", "--evidence", "The check"]);
+    }
+    assert_eq!(red_in_review(&lab, "a"), "");
+}
+
+#[test]
 fn a_lane_that_built_on_a_dropped_commit_is_sent_back_to_rebase_and_no_override_lands_it() {
     let lab = with_a_secret("[retries]\ngate = 0");
     let rebase = r#"$(grep -o 'git rebase --onto main [0-9a-f]*' "$MESSAGE" | head -1); git rm -q secret.env; git rebase --continue"#;

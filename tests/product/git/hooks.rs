@@ -29,6 +29,28 @@ fn a_hook_finds_what_setup_installs() {
 }
 
 #[test]
+fn what_the_checkout_hook_writes_is_not_the_workers_change() {
+    let lab = Lab::new();
+    hook(&lab, "post-checkout", "pwd >>README");
+    lab.rule(&["a", "b"]);
+    assert_completes(&lab);
+    assert_eq!(lab.git(&["show", "main:README"]), "start");
+    assert_no_setback(&lab, &["a", "b"]);
+}
+
+#[test]
+fn a_hook_that_refuses_a_command_tasks_commit_holds_it_up_until_its_title_fits() {
+    let lab = Lab::new();
+    hook(&lab, "commit-msg", r#"grep -qE '^(chore|Merge)' "$1" || { echo no type; exit 1; }"#);
+    lab.rule(&["a\nrun = 'touch a.txt'"]);
+    let notice = lab.notice_about("the task's title");
+    lab.ok(&["task", "edit", "a", "--title", "chore: add a"]);
+    lab.output(&["notice", "answer", &notice, "retry"]);
+    lab.await_event("plan_completed", 1);
+    assert_eq!(lab.git(&["log", "-1", "--format=%s", "main^2"]), "chore: add a");
+}
+
+#[test]
 fn a_lane_that_adds_a_hook_and_what_it_needs_lands() {
     let lab = Lab::with("setup = 'if [ -f package.json ]; then mkdir -p deps; touch deps/linter; fi'");
     lab.commit(".gitignore", "deps/\n");

@@ -5,6 +5,9 @@ use std::fs;
 use super::{assert_completes, hook, on_main, owner, program, repairs, wrap_git};
 use crate::lab::{Lab, assert_no_setback, has, text, until};
 
+const PRUNE_THE_MERGE: &str = r#"rm -r "$NIGHTCREW_HOME"/teams/*/stage; git worktree prune
+    git reflog expire --expire=now --all; git gc -q --prune=now"#;
+
 /// Gives the owner edits of every kind, and returns a function that describes them.
 fn with_edits(lab: &Lab) -> impl Fn() -> String {
     ["edited", "staged", "deleted"].iter().for_each(|file| lab.commit(file, "committed\n"));
@@ -138,6 +141,71 @@ fn a_reboot_in_the_middle_of_the_fast_forward_is_finished_and_edits_made_since_a
 }
 
 #[test]
+fn a_half_written_landing_whose_merge_is_gone_is_finished() {
+    let lab = Lab::new();
+    stop_in_the_middle(&lab);
+    lab.rule(&["a"]);
+    lab.await_mark("writing");
+    lab.reboot();
+    owner(&lab, &format!("truncate -s 0 many/10; {PRUNE_THE_MERGE}"));
+    lab.ok(&["daemon", "start"]);
+    assert_completes(&lab);
+    assert_eq!((lab.git(&["status", "--short"]).as_str(), lab.events("wave_started").len()), ("", 2));
+}
+
+#[test]
+fn edits_made_once_the_branch_has_moved_stay_and_what_a_power_cut_has_lost_is_written_again() {
+    for reboots in [false, true] {
+        let lab = Lab::new();
+        let waits = r#"touch "$LAB/marks/moved"; until [ -e "$LAB/marks/edited" ]; do sleep 0.02; done"#;
+        hook(&lab, "post-merge", &format!(r#"[ "$PWD" != "$LAB/my repo" ] || {{ {waits}; }}"#));
+        lab.script("a", "seq 9 >shortened; seq 9 >deleted; seq 9 >zeroed; commit a.txt; finish");
+        lab.rule(&["a"]);
+        lab.await_mark("moved");
+        owner(&lab, "sed -i 9d shortened; rm deleted");
+        if reboots {
+            lab.reboot();
+            owner(&lab, "head -c 18 /dev/zero >zeroed");
+            lab.ok(&["daemon", "start"]);
+        }
+        lab.mark("edited");
+        assert_completes(&lab);
+        assert_eq!(lab.git(&["diff", "--name-only"]), "deleted\nshortened");
+        assert_eq!(repairs(&lab).is_empty(), !reboots);
+    }
+}
+
+#[test]
+fn an_edit_that_is_the_same_as_the_landings_outlasts_a_refusal_and_is_not_in_the_way() {
+    let lab = Lab::new();
+    lab.script("a", "for file in README staged new; do echo same >$file; done; commit a.txt; finish");
+    lab.lead(&["a"]);
+    lab.work_and_accept(&["a"]);
+    owner(
+        &lab,
+        "for file in README staged new; do echo same >$file; done; git add staged; mkdir a.txt; echo mine >a.txt/own",
+    );
+    let edits = || owner(&lab, "git --no-optional-locks status --short; cat README staged new");
+    let before = edits();
+    lab.refused("landing_waits", &["task", "land"]);
+    lab.ok(&["daemon", "stop"]);
+    until("no try is recorded", || {
+        let is_at_rest = !lab.repo.join(".git/nightcrew-landings").exists();
+        if !is_at_rest {
+            lab.ok(&["daemon", "start"]);
+            lab.refused("landing_waits", &["task", "land"]);
+            lab.ok(&["daemon", "stop"]);
+        }
+        is_at_rest.then_some(())
+    });
+    assert_eq!(edits(), before);
+    owner(&lab, "rm -r a.txt");
+    lab.ok(&["daemon", "start"]);
+    lab.await_event("task_landed", 1);
+    assert_eq!(edits(), "same\nsame\nsame");
+}
+
+#[test]
 fn a_reboot_between_the_index_and_the_branch_is_finished() {
     let lab = Lab::new();
     let edits = with_edits(&lab);
@@ -184,10 +252,7 @@ fn a_waiting_wave_whose_merge_is_gone_is_merged_again() {
     lab.write("my repo/a.txt", "the owner's");
     lab.refused("landing_waits", &["task", "land"]);
     lab.ok(&["daemon", "stop"]);
-    owner(
-        &lab,
-        "rm -r a.txt \"$NIGHTCREW_HOME\"/teams/*/stage; git worktree prune; git reflog expire --expire=now --all; git gc -q --prune=now",
-    );
+    owner(&lab, &format!("rm a.txt; {PRUNE_THE_MERGE}"));
     lab.ok(&["daemon", "start"]);
     lab.await_event("task_landed", 1);
     assert_eq!((on_main(&lab).as_str(), lab.events("wave_started").len()), ("README a.txt", 2));

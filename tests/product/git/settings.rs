@@ -42,6 +42,33 @@ fn lanes_have_the_submodules_that_canonical_has_and_conflict_whatever_git_is_set
 }
 
 #[test]
+fn a_lane_can_add_update_remove_or_replace_a_submodule() {
+    let submodule = "git -c protocol.file.allow=always submodule -q";
+    let changes = [
+        (format!("{submodule} add \"$LAB/library\" added"), "test -f added/code"),
+        (format!("{submodule} update --remote library"), "test -f library/newer"),
+        ("git rm -q library".to_owned(), "test ! -f library/code"),
+        ("git rm -q library; mkdir library; echo own >library/code".to_owned(), "grep -q own library/code"),
+    ];
+    for (index, (change, test)) in changes.into_iter().enumerate() {
+        let lab = Lab::new();
+        owner(&lab, "git init -q ../library; cd ../library; echo code >code; git add -A; git commit -qm Code");
+        owner(&lab, &format!("{submodule} add \"$LAB/library\"; git commit -qm Library"));
+        owner(&lab, "cd ../library; touch newer; git add -A; git commit -qm Newer");
+        lab.script("a", &format!("{change}; commit a.txt; finish"));
+        lab.rule(&[&format!("a\ntest = '{test}'")]);
+        if index == 3 {
+            // The files of the owner's own submodule are in the way.
+            lab.notice_about("overwritten: library/code");
+            owner(&lab, "git submodule -q deinit library");
+        }
+        lab.await_event("lane_removed", 1);
+        assert_no_setback(&lab, &["a"]);
+        assert_eq!(super::repairs(&lab).contains("git submodule update"), index < 2);
+    }
+}
+
+#[test]
 fn a_lane_with_work_in_a_submodule_is_kept() {
     let lab = with_submodules();
     lab.script("a", "(cd library; git checkout -qb idea; commit idea; git checkout -q -); commit a.txt; finish");

@@ -113,6 +113,11 @@ fn a_cancel_a_close_and_a_stop_each_end_a_hook_wherever_it_hangs() {
 #[test]
 fn a_cancel_that_comes_too_late_says_that_the_task_has_landed() {
     let lab = Lab::new();
+    // Nor does a filter that hangs from then on hide the landing.
+    let filter =
+        program(&lab, "filter", r#"[ ! -e "$LAB/marks/hanging" ] || [ "$PWD" != "$LAB/my repo" ] || sleep 603; cat"#);
+    lab.git(&["config", "filter.slow.clean", filter.to_str().unwrap()]);
+    lab.commit(".gitattributes", "*.txt filter=slow\n");
     hang_in(&lab, "post-merge", r#"[ "$PWD" = "$LAB/my repo" ]"#);
     lab.rule(&["a"]);
     lab.await_mark("hanging");

@@ -83,6 +83,12 @@ impl Checkout {
         self.off_thread(|checkout| Ok(checkout.adapt("")?.0)).await
     }
 
+    /// Adds a variable to the environment of this checkout's commands.
+    pub fn with_variable(mut self, name: &str, value: String) -> Self {
+        Arc::make_mut(&mut self.inherited).insert(name.to_owned(), value);
+        self
+    }
+
     /// Runs a command here. In a check, paths into the owner's checkout are rewritten to point here. In `setup` they
     /// stay, since it may copy a file from there on purpose.
     pub async fn run(

@@ -65,7 +65,8 @@ impl Git {
         git.with_usable_filters().hide_phantom_changes(|_| true).await?;
         self.check_out_submodules(path, true).await?;
         self.copy_hooks_to(path).await?;
-        put_off.hook = !put_off.filters.is_empty() || git.run_checkout_hook().await?.is_err();
+        put_off.hook = !put_off.filters.is_empty()
+            || git.run_checkout_hook(detach.is_none().then_some(Leftovers::StayUncommitted)).await?.is_err();
         if put_off != PutOff::read(path) {
             put_off.write(path)?;
         }
@@ -89,20 +90,25 @@ impl Git {
         Ok(())
     }
 
-    /// Calls the hook as `git worktree add` does. The inner error is the hook's own failure.
-    async fn run_checkout_hook(&self) -> Result<Result<()>> {
+    /// Calls the hook as `git worktree add` does. The inner error is the hook's own failure. With `leftovers`, what
+    /// the hook changes is recorded as such.
+    async fn run_checkout_hook(&self, leftovers: Option<Leftovers>) -> Result<Result<()>> {
         let found = self.run(&["rev-parse", "HEAD", "--git-path", "hooks/post-checkout"]).await?;
         let Some((head, _)) = found.split_once('\n').filter(|(_, hook)| self.folder.join(hook).exists()) else {
             return Ok(Ok(()));
         };
         let none = "0".repeat(head.len());
         let words = ["hook", "run", "--ignore-missing", "post-checkout", "--", &none, head, "1"];
+        if let Some(leftovers) = leftovers {
+            self.begin_host_command(&self.folder, leftovers).await?;
+        }
         let output = self.output(&words).await?;
+        self.end_host_command(&self.folder).await?;
         let failed = || GitError(format!("the post-checkout hook fails: {}", self.failure(&words, &output)));
         Ok(output.status.success().then_some(()).ok_or_else(failed))
     }
 
-    /// Runs the filters and the hook that were put off. With `leftovers`, what the hook changes is recorded as such.
+    /// Runs the filters and the hook that were put off.
     pub async fn finish_checkout(&self, path: &Path, leftovers: Option<Leftovers>) -> Result<()> {
         let put_off = PutOff::read(path);
         if !put_off.filters.is_empty() {
@@ -110,12 +116,7 @@ impl Git {
             PutOff { filters: Vec::new(), hook: put_off.hook }.write(path)?;
         }
         if put_off.hook {
-            if let Some(leftovers) = leftovers {
-                self.begin_host_command(path, leftovers).await?;
-            }
-            let ran = self.at(path).run_checkout_hook().await;
-            self.end_host_command(path).await?;
-            ran??;
+            self.at(path).run_checkout_hook(leftovers).await??;
             PutOff::default().write(path)?;
         }
         Ok(())

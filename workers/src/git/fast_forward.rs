@@ -11,7 +11,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Git, GitError, Report, Result, lock_wait::LockWait, merging::SURVIVES_A_POWER_CUT, some_of};
+use super::{
+    Git, GitError, Report, Result, half_written_checkout::SameEdits, lane_state::SUBMODULE_MODE, lock_wait::LockWait,
+    merging::SURVIVES_A_POWER_CUT, some_of,
+};
 use crate::{blocking::off_thread, folders::children};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,12 +29,22 @@ pub enum Advance {
     HalfWritten(String),
 }
 
+enum Settled {
+    All,
+    OneIsUnderWay,
+}
+
+/// The folder of the intents, in the repository's git folder.
+const INTENTS: &str = "nightcrew-landings";
+
 #[derive(Serialize, Deserialize)]
 struct Intent {
     branch: String,
     checkout: Option<PathBuf>,
     base: String,
     head: String,
+    #[serde(default)]
+    same_edits: SameEdits,
 }
 
 impl Intent {
@@ -54,43 +67,54 @@ impl Intent {
 impl Git {
     /// Moves `branch` from `base` to `head`.
     pub async fn advance(&self, branch: &str, base: &str, head: &str) -> Advance {
-        let folder = match self.folder_of_intents().await {
-            Ok(folder) => folder,
-            Err(GitError(reason)) => return Advance::Obstructed(reason),
-        };
-        if let Err(GitError(reason)) = self.settle_intents(&folder, branch).await {
-            return Advance::HalfWritten(reason);
-        }
-        let tried = self.try_advance(branch, base, head, &folder.join(head)).await;
-        if let Err(GitError(reason)) = self.settle_intents(&folder, branch).await {
-            let cause = tried.err().map(|error| format!("{error}\n")).unwrap_or_default();
-            return Advance::HalfWritten(format!("{cause}{reason}"));
-        }
-        // The branch counts, and not the exit code: a hook may hang after the move, or move the branch back.
-        let judging = async {
-            let tip = self.tip(branch).await?;
-            if !self.has_commit(head).await? {
-                return Ok(Advance::Outdated);
+        let advancing = async {
+            let folder = self.common_folder().await?.join(INTENTS);
+            let mut tried = Ok(());
+            let mut settled = self.settle_intents(&folder, branch, Some((base, head))).await;
+            if let Ok(Settled::All) = settled {
+                tried = self.try_advance(branch, base, head, &folder.join(head)).await;
+                settled = self.settle_intents(&folder, branch, None).await;
             }
-            if self.is_ancestor(head, &tip).await? {
+            // The branch counts, and not the exit code: a hook may hang after the move, or move the branch back.
+            let (tip, has_head) = (self.tip(branch).await?, self.has_commit(head).await?);
+            if has_head && self.is_ancestor(head, &tip).await? {
                 self.forgive_trouble();
+                self.mention_submodules(branch, base, head).await?;
                 return Ok(Advance::Done);
             }
-            if tip != base {
-                return Ok(Advance::Outdated);
+            match settled {
+                Err(GitError(reason)) => {
+                    let cause = tried.err().map(|error| format!("{error}\n")).unwrap_or_default();
+                    Ok(Advance::HalfWritten(format!("{cause}{reason}")))
+                }
+                Ok(Settled::OneIsUnderWay) => Err(GitError("another Team's landing is still writing its files".into())),
+                Ok(Settled::All) if !has_head || tip != base => Ok(Advance::Outdated),
+                Ok(Settled::All) => tried.and(Err(GitError(format!(
+                    "git reported success, but {branch} has not moved; a hook may undo it"
+                )))),
             }
-            tried.and(Err(GitError(format!("git reported success, but {branch} has not moved; a hook may undo it"))))
         };
-        judging.await.unwrap_or_else(|GitError(reason)| Advance::Obstructed(reason))
+        advancing.await.unwrap_or_else(|GitError(reason)| Advance::Obstructed(reason))
+    }
+
+    /// Like `git pull`, a landing leaves the files of the owner's submodules alone.
+    async fn mention_submodules(&self, branch: &str, base: &str, head: &str) -> Result<()> {
+        let changes = self.changes(base, head).await?.into_iter();
+        let moved: Vec<String> =
+            changes.filter(|change| change.modes[1] == SUBMODULE_MODE).map(|change| change.path).collect();
+        if !moved.is_empty() {
+            let text = format!(
+                "{branch} has new commits of submodules ({}), so its checkout needs: git submodule update --init",
+                some_of(&moved)
+            );
+            self.report(Report::Repair(text));
+        }
+        Ok(())
     }
 
     /// Takes back what is left of a landing that is no longer wanted.
     pub async fn take_back_landings(&self, branch: &str) -> Result<()> {
-        self.settle_intents(&self.folder_of_intents().await?, branch).await
-    }
-
-    async fn folder_of_intents(&self) -> Result<PathBuf> {
-        Ok(self.common_folder().await?.join("nightcrew-landings"))
+        self.settle_intents(&self.common_folder().await?.join(INTENTS), branch, None).await.map(drop)
     }
 
     async fn try_advance(&self, branch: &str, base: &str, head: &str, record: &Path) -> Result<()> {
@@ -98,7 +122,13 @@ impl Git {
             return Ok(());
         }
         let checkout = self.checkout_of(branch).await?;
-        let intent = Intent { branch: branch.into(), checkout: checkout.clone(), base: base.into(), head: head.into() };
+        let mut intent = Intent {
+            branch: branch.into(),
+            checkout: checkout.clone(),
+            base: base.into(),
+            head: head.into(),
+            same_edits: SameEdits::default(),
+        };
         let git = self.with_settings([SURVIVES_A_POWER_CUT.to_owned(), format!("branch.{branch}.mergeOptions=")]);
         // A lock from before the intent is not this landing's, and must never be taken for it.
         self.wait_for_locks(checkout.as_deref(), branch).await?;
@@ -107,10 +137,13 @@ impl Git {
             // Unlike update-ref, fetch also refuses a branch that is being rebased or bisected.
             let target = format!("{head}:refs/heads/{branch}");
             let fetch = ["fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", ".", &target];
-            return git.run(&fetch).await.map(drop);
+            return git.run(&fetch).await.map(drop).map_err(|error| match error.0.contains("refusing to fetch") {
+                true => GitError(format!("a rebase or a bisection of {branch} is under way: {error}")),
+                false => error,
+            });
         };
         let (git, changes) = (git.inside(&checkout).await?, self.changes(base, head).await?);
-        let edited = git.edits_in_the_way(base, head).await?;
+        let (edited, same_edits) = git.edits_among(base, head).await?;
         if !edited.is_empty() {
             return Err(GitError(format!(
                 "{} has uncommitted changes that would be overwritten: {}",
@@ -118,8 +151,9 @@ impl Git {
                 some_of(&edited)
             )));
         }
+        intent.same_edits = same_edits;
         let _intent = intent.store(record).await?;
-        git.take_back(base, head).await?;
+        git.stage_same_edits(base, head, &intent.same_edits).await?;
         git.hide_phantom_changes(|file| changes.iter().any(|change| change.path == *file)).await?;
         let merge = ["merge", "-q", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", head];
         git.run(&merge).await.map(drop)
@@ -138,7 +172,10 @@ impl Git {
     }
 
     /// Deals with every try on `branch` that has ended, whichever Team made it.
-    async fn settle_intents(&self, folder: &Path, branch: &str) -> Result<()> {
+    ///
+    /// If git has pruned a try's merge, its intent is kept until the wave has been merged again. The base and head of that
+    /// `next` try then stand in for its own.
+    async fn settle_intents(&self, folder: &Path, branch: &str, next: Option<(&str, &str)>) -> Result<Settled> {
         for path in children(folder)? {
             let Ok(file) = File::open(&path) else { continue };
             let is_under_way = !is_unlocked(&file).await;
@@ -146,9 +183,15 @@ impl Git {
                 Ok(intent) if intent.branch != branch => continue,
                 Ok(intent) if is_under_way => match self.is_ancestor(&intent.head, &self.tip(branch).await?).await? {
                     true => continue,
-                    false => return Err(GitError("another Team's landing has not finished writing".into())),
+                    false => return Ok(Settled::OneIsUnderWay),
                 },
-                Ok(intent) => self.settle(&intent).await?,
+                Ok(intent) if self.has_commit(&intent.head).await? => self.settle(&intent).await?,
+                Ok(intent) => match next {
+                    Some((base, head)) if self.has_commit(head).await? => {
+                        self.settle(&Intent { base: base.into(), head: head.into(), ..intent }).await?
+                    }
+                    _ => continue,
+                },
                 Err(_) if is_under_way => continue,
                 // It was cut off while it was stored, and so before git began.
                 Err(_) => {}
@@ -157,18 +200,20 @@ impl Git {
         }
         // Left in place if another intent is in it.
         let _ = fs::remove_dir(folder);
-        Ok(())
+        Ok(Settled::All)
     }
 
-    async fn settle(&self, Intent { branch, checkout, base, head }: &Intent) -> Result<()> {
+    async fn settle(&self, Intent { branch, checkout, base, head, same_edits }: &Intent) -> Result<()> {
         let checkout = checkout.as_deref().filter(|checkout| checkout.exists());
         let place = checkout.unwrap_or(&self.folder).to_owned();
         self.remove_unless_held(self.locks_of(checkout, Some(branch)).await?, vec![place]).await?;
         let Some(checkout) = checkout else { return Ok(()) };
-        if !self.has_commit(head).await? || !self.has_commit(base).await? {
-            return Ok(());
-        }
-        let count = self.inside(checkout).await?.take_back(base, head).await?;
+        let git = self.inside(checkout).await?;
+        git.rebuild_an_empty_index().await?;
+        let count = match self.is_ancestor(head, &self.tip(branch).await?).await? {
+            true => git.mend_after_landing(base, head).await?,
+            false => git.take_back(base, head, same_edits).await?,
+        };
         if count > 0 {
             let text =
                 format!("a landing in {} was cut off, and its files were put right ({count})", checkout.display());

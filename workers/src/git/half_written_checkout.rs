@@ -2,13 +2,18 @@
 //!
 //! Only content decides. A file is the landing's if it is missing, is as one of the two commits has it, or is the
 //! beginning of that. Replacing such a file loses nothing. Any other file is the owner's, and is never touched.
+//!
+//! Git moves the branch last. Once it has, a missing or shortened file is the owner's doing too.
 
 use std::{
     collections::BTreeSet,
     ffi::OsString,
     fs,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
+
+use serde::{Deserialize, Serialize};
 
 use super::{
     Git, Result,
@@ -20,6 +25,14 @@ use crate::blocking::off_thread;
 
 /// A write that a full disk, a size limit or a kill cuts short ends at a multiple of this.
 const BLOCK: usize = 512;
+
+/// The paths in which the owner, before the landing began, had made just the change that it makes. They look like the
+/// landing's, and must not be taken back.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct SameEdits {
+    staged: BTreeSet<String>,
+    unstaged: BTreeSet<String>,
+}
 
 /// Whether `found` is what is left of an unfinished write of `new`, or of `old` when that was being put back.
 fn is_cut_short(found: &[u8], old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
@@ -34,6 +47,14 @@ fn is_cut_short(found: &[u8], old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
     }
 }
 
+fn is_empty_or_ends_in_zero(path: &Path) -> bool {
+    let Some(size) = path.symlink_metadata().ok().filter(fs::Metadata::is_file).map(|found| found.len()) else {
+        return false;
+    };
+    let mut last = [1];
+    size == 0 || (fs::File::open(path).and_then(|file| file.read_exact_at(&mut last, size - 1)).is_ok() && last == [0])
+}
+
 /// Whether something other than a folder is at the path, with no symbolic link on the way there.
 fn has_file(checkout: &Path, file: &Path) -> bool {
     let mut folders = file.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
@@ -42,38 +63,86 @@ fn has_file(checkout: &Path, file: &Path) -> bool {
 }
 
 impl Git {
-    /// The uncommitted changes that a fast-forward would overwrite. One that already is as `head` has it is not listed.
-    pub(super) async fn edits_in_the_way(&self, base: &str, head: &str) -> Result<Vec<String>> {
-        let changes = self.uncommitted_among(base, head).await?;
-        if changes.is_empty() {
-            return Ok(Vec::new());
+    /// The uncommitted changes that a fast-forward would overwrite, and those that already are as `head` has them.
+    pub(super) async fn edits_among(&self, base: &str, head: &str) -> Result<(Vec<String>, SameEdits)> {
+        let (changes, mut in_the_way, mut same) =
+            (self.uncommitted_among(base, head).await?, Vec::new(), SameEdits::default());
+        if !changes.is_empty() {
+            let unlike = self.unlike(head, base, &changes).await?;
+            let (staged, staged_unlike) = (self.staged_unlike(base).await?, self.staged_unlike(head).await?);
+            for Change { path, .. } in changes {
+                match staged.contains(&path) {
+                    _ if unlike.contains(&path) => in_the_way.push(path),
+                    true if staged_unlike.contains(&path) => in_the_way.push(path),
+                    true => _ = same.staged.insert(path),
+                    false => _ = same.unstaged.insert(path),
+                }
+            }
         }
-        let (unlike, staged) = (self.unlike(head, base, &changes).await?, self.staged_by_the_owner(base, head).await?);
-        Ok(changes
-            .into_iter()
-            .map(|change| change.path)
-            .filter(|path| unlike.contains(path) || staged.contains(path))
-            .collect())
+        Ok((in_the_way, same))
     }
 
-    /// Makes the landing's files, and their entries in the index, what HEAD has. Returns how many there were.
-    pub(super) async fn take_back(&self, base: &str, head: &str) -> Result<usize> {
-        // After a power cut the new index can be empty, which git takes for damage.
+    /// Git accepts such an edit once it is staged, and then leaves its file alone.
+    pub(super) async fn stage_same_edits(&self, base: &str, head: &str, same: &SameEdits) -> Result<()> {
+        if same.unstaged.is_empty() {
+            return Ok(());
+        }
+        let backwards = self.changes(head, base).await?;
+        let entries = undo(backwards.iter().filter(|change| same.unstaged.contains(&change.path)));
+        self.fed(&entries).run(&["update-index", "-z", "--index-info"]).await.map(drop)
+    }
+
+    /// After a power cut the new index can be empty, which git takes for damage.
+    pub(super) async fn rebuild_an_empty_index(&self) -> Result<()> {
         let index = git_folder_of(&self.folder).join("index");
         if index.metadata().is_ok_and(|found| found.len() == 0) {
             fs::remove_file(index)?;
             self.run(&["reset", "-q"]).await?;
         }
+        Ok(())
+    }
+
+    /// Makes sure that the checkout has a landing that its branch has. A power cut can lose the new index, or leave files
+    /// that are empty or end in zeros. Returns how many files were written again.
+    pub(super) async fn mend_after_landing(&self, base: &str, head: &str) -> Result<usize> {
+        if !self.is_ancestor(head, "HEAD").await? {
+            return Ok(0);
+        }
+        let (mut changes, staged) = (self.changes(base, head).await?, self.staged_unlike(base).await?);
+        if !changes.iter().any(|change| staged.contains(&change.path)) {
+            return self.take_back(base, head, &SameEdits::default()).await;
+        }
+        let checkout = self.folder.clone();
+        let suspects = off_thread(move || {
+            changes.retain(|change| change.new.is_some() && is_empty_or_ends_in_zero(&checkout.join(&change.file)));
+            Ok(changes)
+        })
+        .await?;
+        if suspects.is_empty() {
+            return Ok(0);
+        }
+        let (edited, mut damaged) = (self.status("no").await?, Vec::new());
+        for change in suspects.into_iter().filter(|change| edited.contains(&change.path)) {
+            if self.is_partly_written(&change).await? {
+                damaged.push(change.file);
+            }
+        }
+        self.write_from_the_index(damaged).await
+    }
+
+    /// Makes the landing's files, and their entries in the index, what HEAD has. Returns how many there were.
+    pub(super) async fn take_back(&self, base: &str, head: &str, same: &SameEdits) -> Result<usize> {
         let mut changes = self.uncommitted_among(base, head).await?;
         if changes.is_empty() {
             return Ok(0);
         }
-        let staged = self.staged_by_the_owner(base, head).await?;
-        changes.retain(|change| !staged.contains(&change.path));
+        // An entry that is like neither commit's is the owner's.
+        let staged = &self.staged_unlike(base).await? & &self.staged_unlike(head).await?;
+        changes.retain(|change| !staged.contains(&change.path) && !same.staged.contains(&change.path));
         let (unlike_head, unlike_base) =
             (self.unlike(head, base, &changes).await?, self.unlike(base, head, &changes).await?);
         let mut ours = Vec::new();
-        for change in &changes {
+        for change in changes.iter().filter(|change| !same.unstaged.contains(&change.path)) {
             let is_whole = !unlike_head.contains(&change.path) || !unlike_base.contains(&change.path);
             if is_whole || !has_file(&self.folder, &change.file) || self.is_partly_written(change).await? {
                 ours.push(change.file.clone());
@@ -123,16 +192,9 @@ impl Git {
         Ok(choosing.await?)
     }
 
-    /// The paths whose entry in the index is like neither commit's.
-    async fn staged_by_the_owner(&self, base: &str, head: &str) -> Result<BTreeSet<String>> {
-        let unlike = async |commit: &str| -> Result<BTreeSet<String>> {
-            Ok(self
-                .entries(&["diff-index", "-z", "--cached", "--name-only", commit, "--"])
-                .await?
-                .into_iter()
-                .collect())
-        };
-        Ok(&unlike(base).await? & &unlike(head).await?)
+    /// The paths whose entry in the index is not as `commit` has it.
+    async fn staged_unlike(&self, commit: &str) -> Result<BTreeSet<String>> {
+        Ok(self.entries(&["diff-index", "-z", "--cached", "--name-only", commit, "--"]).await?.into_iter().collect())
     }
 
     /// Those of `chosen` whose file is not as `commit` has it. `other` is the landing's other commit.

@@ -9,6 +9,11 @@ pub(super) struct Hunk {
     pub added: Vec<String>,
 }
 
+/// Leaves out lines such as a lone brace, which match by chance.
+pub(super) fn with_words(lines: &[String]) -> impl Iterator<Item = &String> {
+    lines.iter().filter(|line| line.contains(char::is_alphanumeric))
+}
+
 impl Git {
     /// `command` is `diff` or `log` with its revisions. Without a `file`, the hunks of all files are returned.
     pub(super) async fn hunks(&self, command: &[&str], file: Option<&str>) -> Result<Vec<Hunk>> {

@@ -2,7 +2,8 @@
 
 use std::{fs, path::Path};
 
-use super::{Git, GitError, Result};
+use super::{Git, GitError, Result, lane_state::SUBMODULE_MODE};
+use crate::blocking::off_thread;
 
 /// Git does not flush a new commit or a moved branch to the disk unless it is told to.
 pub(super) const SURVIVES_A_POWER_CUT: &str = "core.fsync=objects,reference";
@@ -56,10 +57,19 @@ impl Git {
         self.try_merge(stage, commit, message).await
     }
 
-    /// Removes the output of `setup` where it would stop a merge of `commit`. The rest stays for the hooks.
+    /// Removes submodules and the output of `setup` where they would stop a merge of `commit`. The rest stays for the hooks.
     async fn make_way(&self, stage: &Path, commit: &str) -> Result<()> {
         let git = self.inside(stage).await?;
         git.run(&["reset", "-q", "--hard"]).await?;
+        if stage.join(".gitmodules").exists() {
+            let changes = git.changes("HEAD", commit).await?;
+            for gone in
+                changes.iter().filter(|change| change.modes[0] == SUBMODULE_MODE && change.modes[1] != SUBMODULE_MODE)
+            {
+                let folder = stage.join(&gone.file);
+                off_thread(move || fs::remove_dir_all(&folder).and_then(|()| fs::create_dir(&folder))).await?;
+            }
+        }
         let untracked = self.untracked_in(stage).await?;
         if !untracked.is_empty() {
             let changed = git.files_changed("HEAD", commit, &[]).await?;

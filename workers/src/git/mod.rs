@@ -7,6 +7,7 @@ mod checking_out;
 mod command_leftovers;
 mod conflict_markers;
 mod dead_locks;
+mod dropped_commits;
 mod fast_forward;
 mod file_contents;
 mod file_lists;
@@ -26,6 +27,7 @@ mod safe_lane_removal;
 mod slow_commands;
 mod snapshot;
 mod stash_guard;
+mod stash_log;
 mod submodules;
 mod transfer;
 mod undone_work;
@@ -42,6 +44,7 @@ use std::{
 
 pub use self::{
     command_leftovers::Leftovers,
+    dropped_commits::LaneHistory,
     fast_forward::Advance,
     file_lists::INCLUDE_FILE,
     hooks::Hooks,
@@ -51,9 +54,9 @@ pub use self::{
         OLDEST_GIT, RepositoryPaths, UnusableRepository, UsableRepository, check_repository, is_new_enough,
         repository_paths,
     },
-    rewritten_destination::{Carried, LaneHistory},
+    rewritten_destination::Carried,
     safe_lane_removal::{Branch, LaneToRemove, Removal},
-    stash_guard::command_log_of,
+    stash_log::command_log_of,
     transfer::RepositoryProperties,
     watch::{Report, Trouble, TroubleKind, Watch},
 };

@@ -36,6 +36,8 @@ pub(super) struct Change {
     /// The file's blob before and after. `None` where there is no file, or a submodule.
     pub old: Option<String>,
     pub new: Option<String>,
+    /// Its mode before and after, which is all zeros where there is no file.
+    pub modes: [String; 2],
     /// The line for `update-index --index-info` that reverts this change.
     undo: Vec<u8>,
     pub is_new_repository: bool,
@@ -142,6 +144,7 @@ impl Git {
                 file: OsStr::from_bytes(pair[1]).into(),
                 old: blob(was, object),
                 new: blob(is, new_object),
+                modes: [was, is].map(str::to_owned),
                 undo: [format!("{was} {object}\t").as_bytes(), pair[1], b"\0"].concat(),
                 is_new_repository: is == SUBMODULE_MODE && was != SUBMODULE_MODE,
             })

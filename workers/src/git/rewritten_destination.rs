@@ -1,24 +1,14 @@
 //! A lane holds the destination's history as it was. If the owner has since amended, reset or rebased that, merging the
-//! lane would bring back the **dropped** commits. So the lane's own commits are carried over to the new history.
+//! lane would bring back the dropped commits. So the lane's own commits are carried over to the new history.
 
 use std::{collections::BTreeSet, path::Path};
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     Git, Report, Result,
+    dropped_commits::{Inherited, LaneHistory},
     lane_records::{Record, git_folder_of},
     safe_lane_removal::OPERATIONS,
 };
-
-pub struct LaneHistory<'a> {
-    pub path: &'a Path,
-    pub branch: &'a str,
-    /// The destination's full ref.
-    pub destination: &'a str,
-    /// The destination's tip when the lane began.
-    pub base: Option<&'a str>,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Carried {
@@ -26,20 +16,6 @@ pub enum Carried {
     To(String),
     /// That needs a person or an agent. The lane's own commits are those after `fork`.
     Stuck { fork: String },
-}
-
-/// Kept besides the destination's reflog, which the owner may empty in order to be rid of a secret.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Inherited {
-    /// Commits of the destination that the lane was seen to hold.
-    commits: BTreeSet<String>,
-    /// Where the host has last moved the lane.
-    carried_to: Option<String>,
-}
-
-impl Record for Inherited {
-    const NAME: &str = "nightcrew-inherited.json";
 }
 
 struct Rewrite {
@@ -51,16 +27,6 @@ struct Rewrite {
 }
 
 impl Git {
-    /// Remembers how much of the destination the lane holds now.
-    pub async fn note_inherited(&self, lane: &LaneHistory<'_>) -> Result<()> {
-        let shared = self.answer(&["merge-base", lane.destination, &format!("refs/heads/{}", lane.branch)]).await?;
-        let mut record = Inherited::read(lane.path);
-        if shared.is_some_and(|commit| record.commits.insert(commit)) {
-            record.write(lane.path)?;
-        }
-        Ok(())
-    }
-
     /// The commit after which the lane's own begin, if `commit` has dropped commits as well as its own.
     pub async fn fork_of(&self, lane: &LaneHistory<'_>, commit: &str) -> Result<Option<String>> {
         Ok(self
@@ -71,38 +37,19 @@ impl Git {
     }
 
     async fn rewrite_under(&self, lane: &LaneHistory<'_>, commit: &str) -> Result<Option<Rewrite>> {
-        let ahead = self
-            .run(&["rev-list", "--topo-order", "--reverse", "--parents", commit, "--not", lane.destination, "--"])
-            .await?;
-        if ahead.is_empty() {
-            return Ok(None);
-        }
-        let former_tips = self.run(&["rev-list", "--walk-reflogs", "--max-count=1000", lane.destination, "--"]).await?;
-        let record = Inherited::read(lane.path);
-        let noted =
-            record.commits.iter().map(String::as_str).filter(|id| id.bytes().all(|digit| digit.is_ascii_hexdigit()));
-        let words = ["rev-list", "--ignore-missing", commit, "--not", lane.destination].into_iter();
-        let words: Vec<&str> = words.chain(former_tips.lines()).chain(noted).chain(lane.base).collect();
-        let never_there = self.run(&words).await?;
-        if never_there.lines().count() == ahead.lines().count() {
-            return Ok(None);
-        }
-        // The owner may have tried the lane's work on the destination, and taken it off again. It is still the lane's.
-        let moves = self
-            .output(&["log", "--walk-reflogs", "--format=%H %gs", &format!("refs/heads/{}", lane.branch), "--"])
-            .await?;
-        let moves = String::from_utf8_lossy(&moves.stdout);
-        let made_here = moves.lines().filter_map(|line| line.split_once(" commit").filter(|(id, _)| !id.contains(' ')));
-        let mut own: BTreeSet<&str> = never_there.lines().chain(made_here.map(|(id, _)| id)).collect();
+        let held = self.commits_held(lane, commit).await?;
         let mut rewrite = Rewrite { fork: String::new(), own: Vec::new(), has_merges: false };
-        for line in ahead.lines() {
-            let ids: Vec<&str> = line.split(' ').collect();
-            if ids.iter().any(|id| own.contains(id)) {
-                own.insert(ids[0]);
-                rewrite.own.push(ids[0].to_owned());
-                rewrite.has_merges |= ids.len() > 2;
-            } else {
-                rewrite.fork = ids[0].to_owned();
+        let mut reached = BTreeSet::from([commit]);
+        for each in held.iter().rev() {
+            if !reached.contains(&*each.id) {
+                continue;
+            }
+            reached.extend(each.parents.iter().map(String::as_str));
+            if !each.is_dropped {
+                rewrite.own.insert(0, each.id.clone());
+                rewrite.has_merges |= each.parents.len() > 1;
+            } else if rewrite.fork.is_empty() {
+                rewrite.fork.clone_from(&each.id);
             }
         }
         Ok(Some(rewrite).filter(|rewrite| !rewrite.fork.is_empty()))

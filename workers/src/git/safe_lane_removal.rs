@@ -182,11 +182,15 @@ impl Git {
     }
 
     pub(super) async fn require_only_a_clone(&self) -> Result<()> {
-        if !folders::is_bare_repository(&self.folder) {
+        let mut words = vec!["rev-list", "-1", "--all", "--not", "--remotes", "--"];
+        if folders::is_bare_repository(&self.folder) {
+            // The git folder of a removed submodule names a checkout that is gone.
+            words.splice(..0, ["--git-dir=.", "--work-tree=."]);
+        } else {
             self.inside(&self.folder).await?.require_clean().await?;
             self.require_no_hidden_work().await?;
         }
-        match self.run(&["rev-list", "-1", "--all", "--not", "--remotes", "--"]).await?.as_str() {
+        match self.run(&words).await?.as_str() {
             "" => Ok(()),
             commit => Err(GitError(format!("no remote is known to have {commit:.10}"))),
         }

@@ -7,11 +7,13 @@ use super::{Git, Result, lane_state::SUBMODULE_MODE};
 use crate::folders::children;
 
 /// All that the owner's copy has counts as held elsewhere, so it does not keep a lane from being removed.
-const FROM_THE_OWNER: [&str; 4] = [
+const FROM_THE_OWNER: [&str; 5] = [
     "+refs/heads/*:refs/remotes/canonical/heads/*",
     "+refs/tags/*:refs/remotes/canonical/tags/*",
     "+HEAD:refs/remotes/canonical/current",
     "+refs/remotes/*:refs/remotes/*",
+    // A fetch would turn this symbolic ref into a fixed one.
+    "^refs/remotes/origin/HEAD",
 ];
 
 impl Git {
@@ -31,6 +33,11 @@ impl Git {
             }
         }
         Ok(())
+    }
+
+    /// Gives the stage the submodules, and the commits in them, that only a merged lane has.
+    pub async fn take_submodules_from(&self, lane: &Path, stage: &Path) -> Result<()> {
+        self.at(lane).check_out_submodules(stage, true).await
     }
 
     /// `self` is the owner's copy of the submodule.
@@ -73,6 +80,9 @@ impl Git {
             copy.run(&["remote", "remove", "canonical"]).await?;
             if let Some(address) = self.answer(&["config", "remote.origin.url"]).await? {
                 copy.run(&["remote", "add", "--", "origin", &address]).await?;
+            }
+            if let Some(default) = self.answer(&["symbolic-ref", "-q", "refs/remotes/origin/HEAD"]).await? {
+                copy.run(&["symbolic-ref", "refs/remotes/origin/HEAD", &default]).await?;
             }
             self.fetch_into(&copy).await
         };

@@ -88,6 +88,8 @@ pub struct LaneFacts {
     pub conflicted: Vec<String>,
     /// Files in which the lane undoes what the destination has gained since the lane began.
     pub undone: Vec<String>,
+    /// Files of which a commit has a version that the owner has rewritten off the destination.
+    pub dropped: Vec<String>,
     /// Files with the content of someone else's stash entry.
     pub stashed: Vec<String>,
     /// Set if the lane has commits that were taken off the destination. Its own are those after this one.

@@ -47,7 +47,7 @@ pub(crate) fn holdup_notice(team: &Team, tasks: &[&Task]) -> Option<String> {
         Cause::Environment if blame.is_git => (
             "Git cannot finish".into(),
             format!(
-                "See to the hook, filter or signer. What it needs installed belongs in `setup`, the setting merge_subject words the \
+                "See to the hook, filter, signer or git setting. Merges are made on a detached HEAD. What a hook needs installed belongs in `setup`, the setting merge_subject words the \
                  merge's message, and timeouts.git is the time limit. `nightcrew config reload --team {name}` applies them."
             ),
         ),

@@ -84,13 +84,24 @@ pub fn built_in_checks(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check>
 /// A red check for each kind of change that a Worker makes by a slip with git.
 fn unintended_changes(task: &Task, lane: &LaneFacts) -> impl Iterator<Item = Check> {
     let allowed = Paths::new(&task.spec.undoes);
-    let undone: Vec<String> = lane.undone.iter().filter(|file| !allowed.holds(file)).cloned().collect();
+    let unasked = |files: &[String]| files.iter().filter(|file| !allowed.holds(file)).cloned().collect::<Vec<_>>();
+    let mut undone = unasked(&lane.undone);
+    undone.retain(|file| !lane.dropped.contains(file));
     let kinds = [
-        ("no conflict marker is committed", lane.conflicted.clone(), "Resolve each conflict, and remove its markers."),
+        (
+            "no conflict marker is committed",
+            lane.conflicted.clone(),
+            "Resolve each conflict, and remove its markers. A file that is meant to show some needs the attribute conflict-marker-size=32 in .gitattributes.",
+        ),
+        (
+            "no commit has what was taken off the destination",
+            unasked(&lane.dropped),
+            "The destination was rewritten to be rid of this content, and commits of the lane still have it. A further commit that deletes it is not enough: rewrite the lane's commits without it.",
+        ),
         (
             "the lane keeps what the destination has gained",
             undone,
-            "Other work has changed these since the lane began, and the lane takes that back. Keep both. If undoing it is the task, the Orchestrator has to name the paths in the task's `undoes`.",
+            "Other work has changed these since the lane began, and the lane takes that back. Keep both, and for a submodule run git submodule update. If undoing it is the task, the Orchestrator has to name the paths in the task's `undoes`.",
         ),
         (
             "nothing from another's stash is committed",
