@@ -178,30 +178,22 @@ fn edits_made_once_the_branch_has_moved_stay_and_what_a_power_cut_has_lost_is_wr
 #[test]
 fn an_edit_that_is_the_same_as_the_landings_outlasts_a_refusal_and_is_not_in_the_way() {
     let lab = Lab::new();
-    lab.script("a", "for file in README staged new; do echo same >$file; done; commit a.txt; finish");
-    lab.lead(&["a"]);
-    lab.work_and_accept(&["a"]);
+    for id in ["a", "b"] {
+        lab.script(id, &format!("for file in README staged new; do echo same >$file; done; commit {id}.txt; finish"));
+    }
+    lab.lead(&["a", "b"]);
+    lab.work_and_accept(&["a", "b"]);
     owner(
         &lab,
         "for file in README staged new; do echo same >$file; done; git add staged; mkdir a.txt; echo mine >a.txt/own",
     );
     let edits = || owner(&lab, "git --no-optional-locks status --short; cat README staged new");
     let before = edits();
-    lab.refused("landing_waits", &["task", "land"]);
-    lab.ok(&["daemon", "stop"]);
-    until("no try is recorded", || {
-        let is_at_rest = !lab.repo.join(".git/nightcrew-landings").exists();
-        if !is_at_rest {
-            lab.ok(&["daemon", "start"]);
-            lab.refused("landing_waits", &["task", "land"]);
-            lab.ok(&["daemon", "stop"]);
-        }
-        is_at_rest.then_some(())
-    });
+    lab.refused("landing_waits", &["task", "land", "a"]);
+    lab.ok(&["task", "cancel", "a"]);
     assert_eq!(edits(), before);
     owner(&lab, "rm -r a.txt");
-    lab.ok(&["daemon", "start"]);
-    lab.await_event("task_landed", 1);
+    lab.ok(&["task", "land", "b"]);
     assert_eq!(edits(), "same\nsame\nsame");
 }
 
