@@ -90,6 +90,13 @@ fn changing_or_moving_what_the_destination_gained_is_not_undoing_it() {
         );
         assert_eq!(red_in_review(&lab, "a"), "", "{second}");
     }
+    for resolve in [
+        "git merge main; git checkout --ours list",
+        "git rebase main; git checkout --theirs list; git add -A; git rebase --continue",
+    ] {
+        let lab = after_a_gain("sed -i s/two/mine/ list", "sed -i s/two/theirs/ list", resolve);
+        assert_eq!(red_in_review(&lab, "a"), "", "{resolve}");
+    }
 }
 
 const STASH: &str = "echo private >>README; echo draft >draft; git stash -q -u -m 'my idea'";

@@ -2,7 +2,8 @@
 //! rebases and keeps only its own side, or commits its old files on top of the new tip.
 //!
 //! A gain is undone if its place is again as it was at the lane's base, or as the lane had it before it got the gain.
-//! Changing those lines further, or moving them, is not undoing them.
+//! Changing those lines further, or moving them, is not undoing them. Neither is choosing a side, in a conflict that the
+//! Worker has met, where both sides have rewritten the same lines and only one version can stay.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,6 +44,8 @@ struct Sides<'a> {
     head: &'a str,
     /// The base, and commits of the lane from before it had `shared`.
     earlier: Vec<String>,
+    /// Whether git has stopped at a conflict, which the Worker has then resolved.
+    has_resolved: bool,
     /// Every line that the lane adds, in any file.
     added: BTreeSet<String>,
 }
@@ -66,7 +69,8 @@ impl Git {
         let moves =
             self.entries(&["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", shared, head]).await?;
         let added = self.hunks(&["diff", shared, head], None).await?.into_iter().flat_map(|hunk| hunk.added).collect();
-        let sides = Sides { base, shared, head, earlier: self.commits_before(lane, shared, base).await?, added };
+        let (earlier, has_resolved) = (self.commits_before(lane, shared, base).await?, self.has_resolved(lane).await?);
+        let sides = Sides { base, shared, head, earlier, has_resolved, added };
         let mut undone = Vec::new();
         for (index, gain) in gains.iter().enumerate() {
             let (own, is_as_at_base) = (&own[&gain.path], !still_changed.contains(&gain.path));
@@ -81,9 +85,21 @@ impl Git {
                 false if index >= MOST_FILES => is_as_at_base,
                 false => self.undoes_content(gain, own, &sides, is_as_at_base).await?,
             };
-            undone.extend(is_undone.then(|| gain.path.clone()));
+            // After a rewrite, the lane's base can have a change that the destination has got again under another commit.
+            let is_on_the_destination = is_undone
+                && own.new.is_some()
+                && own.old != own.new
+                && self.blob_at(lane.destination, &gain.path).await? == own.new;
+            undone.extend((is_undone && !is_on_the_destination).then(|| gain.path.clone()));
         }
         Ok(undone)
+    }
+
+    async fn has_resolved(&self, lane: &LaneHistory<'_>) -> Result<bool> {
+        let moves = self.at(lane.path).run(&["log", "--walk-reflogs", "--format=%gs", "HEAD", "--"]).await?;
+        let has = |start: &str| moves.lines().any(|why| why.starts_with(start));
+        // The reflog of a lane that is worked on by a peer shows no commits, and so cannot tell.
+        Ok(has("commit (merge)") || has("rebase (continue)") || !has("commit"))
     }
 
     /// `base`, and where the lane stood each time that it took more of the destination in.
@@ -130,13 +146,16 @@ impl Git {
         }
         let hunks = self.hunks(&["diff", sides.shared, sides.head], Some(file)).await?;
         // A deleted file and a binary one can only be compared as a whole.
+        let is_a_choice = |hunk: &Hunk| {
+            sides.has_resolved && (1..=hunk.removed.len() + usize::from(gain.old.is_none())).contains(&hunk.added.len())
+        };
         let is_whole = gain.new.is_none() || (gained.is_empty() && gain.old != gain.new);
         for commit in &sides.earlier {
             let is_undone = match is_whole {
                 true => own.old != own.new && self.blob_at(commit, file).await? == own.new,
                 false => {
                     let earlier = self.text_at(commit, file).await?;
-                    gained.iter().any(|gain| !is_moved(gain) && is_lost(gain, &hunks, &earlier))
+                    gained.iter().any(|gain| !is_moved(gain) && !is_a_choice(gain) && is_lost(gain, &hunks, &earlier))
                 }
             };
             if is_undone {

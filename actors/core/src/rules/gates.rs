@@ -101,7 +101,7 @@ fn unintended_changes(task: &Task, lane: &LaneFacts) -> impl Iterator<Item = Che
         (
             "the lane keeps what the destination has gained",
             undone,
-            "Other work has changed these since the lane began, and the lane takes that back. Keep both, and for a submodule run git submodule update. If undoing it is the task, the Orchestrator has to name the paths in the task's `undoes`.",
+            "Other work has changed these since the lane began, and the lane takes that back. Keep both (a submodule follows with git submodule update). If undoing it is the task, the Orchestrator has to name the paths in the task's `undoes`.",
         ),
         (
             "nothing from another's stash is committed",
