@@ -122,9 +122,10 @@ impl EffectRunner {
             };
             self.git.end_host_command(folder).await.map(|()| verdict)
         };
-        running
-            .await
-            .unwrap_or_else(|error| Verdict::failed(format!("git cannot read the checkout around it: {error}")))
+        running.await.unwrap_or_else(|error| {
+            self.git.note_if_a_write_failed(&error.0);
+            Verdict::failed(format!("git cannot read the checkout around it: {error}"))
+        })
     }
 
     pub(super) async fn gate_once(&self, folder: &Path, gate: &str, command: &str) -> GateResult {

@@ -51,7 +51,7 @@ pub(super) async fn destination(git: &Git, config: &TeamConfig, target: &Target)
 impl EffectRunner {
     pub(super) async fn in_lane(&self, site: Site<'_>, action: &LaneAction) -> LaneOutcome {
         let unusable = |GitError(error)| {
-            self.watch.note_if_a_write_failed(&error);
+            self.git.note_if_a_write_failed(&error);
             UnusableLane(error)
         };
         let lane_failure = |error| LaneFailure::Unusable(unusable(error));

@@ -26,7 +26,7 @@ impl EffectRunner {
         match self.merge_and_test(lanes, onto, suite).await {
             Ok(result) => result,
             Err(error) => {
-                self.watch.note_if_a_write_failed(&error.0);
+                self.git.note_if_a_write_failed(&error.0);
                 Err(self.blame_git(Cause::Environment, error).await)
             }
         }

@@ -77,6 +77,20 @@ fn a_write_that_fails_at_any_git_step_ends_in_one_landing() {
     interrupt_every_step(&Lab::new(), &["trap '' XFSZ; ulimit -f 0", "trap '' XFSZ; ulimit -f 16"]);
 }
 
+#[test]
+#[cfg(target_os = "linux")]
+fn a_record_that_cannot_be_written_around_a_gate_is_not_the_works_fault() {
+    let lab = Lab::new();
+    let link = lab.repo.join(".git/worktrees/stage/nightcrew.new");
+    let filling = hook(&lab, "commit-msg", &format!("case $PWD in */stage) ln -sf /dev/full {link:?};; esac"));
+    lab.rule(&["a"]);
+    until("the wave has ended", || [lab.events("task_held_up"), lab.events("task_bounced")].concat().pop());
+    assert_no_setback(&lab, &["a"]);
+    [filling, link].iter().for_each(|file| fs::remove_file(file).unwrap());
+    lab.ok(&["notice", "answer", &lab.notice_about("No space left"), "retry"]);
+    lab.await_event("plan_completed", 1);
+}
+
 /// The disk has the repository, the lanes and the stage.
 #[test]
 #[ignore = "needs a mount namespace"]

@@ -70,6 +70,7 @@ impl Checkout {
         if verdict.ok
             && let Err(error) = git.finish_checkout(&self.path, leftovers).await
         {
+            git.note_if_a_write_failed(&error.0);
             return Ok(Verdict::failed(error.0));
         }
         Ok(verdict)
@@ -89,6 +90,7 @@ impl Checkout {
             return Ok(Verdict::passed("it is set up"));
         }
         if let Err(error) = self.copy_included(git, &setup.included, usage != Usage::Lane).await {
+            git.note_if_a_write_failed(&error.0);
             return Ok(Verdict::failed(error.0));
         }
         Git::set_setup_digest(&self.path, None)?;

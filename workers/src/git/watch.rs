@@ -66,13 +66,6 @@ impl Watch {
         let mut trouble = self.trouble.lock().unwrap_or_else(PoisonError::into_inner);
         trouble.get_or_insert_with(|| Trouble { kind, text: text.to_owned() });
     }
-
-    /// For the error of a file that nightcrew wrote itself.
-    pub fn note_if_a_write_failed(&self, error: &str) {
-        if is_write_failure(error) {
-            self.note(TroubleKind::Machine, error);
-        }
-    }
 }
 
 impl Git {
@@ -82,6 +75,13 @@ impl Git {
 
     pub(super) fn note_trouble(&self, kind: TroubleKind, text: &str) {
         self.watch.iter().for_each(|watch| watch.note(kind, text));
+    }
+
+    /// For the error of a file that nightcrew wrote itself, before that error becomes a red check.
+    pub fn note_if_a_write_failed(&self, error: &str) {
+        if is_write_failure(error) {
+            self.note_trouble(TroubleKind::Machine, error);
+        }
     }
 
     /// Whether a command has failed in a way that another command would not mend.
