@@ -128,6 +128,8 @@ fn turn_end(end: protocol::TurnEnd) -> TurnEnd {
         protocol::TurnEnd::Completed => TurnEnd::Completed,
         protocol::TurnEnd::Failed => TurnEnd::Failed,
         protocol::TurnEnd::Limited => TurnEnd::Limited,
+        protocol::TurnEnd::Unavailable => TurnEnd::Unavailable,
+        protocol::TurnEnd::Denied => TurnEnd::Denied,
         protocol::TurnEnd::Interrupted => TurnEnd::Interrupted,
     }
 }

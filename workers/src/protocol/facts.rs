@@ -109,6 +109,10 @@ pub enum TurnEnd {
     Completed,
     Failed,
     Limited,
+    /// The provider is overloaded, has a fault of its own, or cannot be reached.
+    Unavailable,
+    /// The provider refuses the account: its login has expired, or its balance is empty.
+    Denied,
     Interrupted,
 }
 

@@ -80,6 +80,8 @@ pub enum Subject {
     Program,
     /// A git command has run for long.
     SlowGit,
+    /// The Team was brought back from a backup of the store, and lacks what happened after that backup.
+    Store,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -121,6 +123,7 @@ impl Subject {
             Self::Standstill => &[Choice::Retry, Choice::Pause],
             Self::Attention(_) => &[Choice::Restart, Choice::Dismiss],
             Self::SlowGit
+            | Self::Store
             | Self::Warning(_)
             | Self::Peer(_)
             | Self::Task(_)
@@ -135,6 +138,7 @@ impl Subject {
         matches!(
             self,
             Self::SlowGit
+                | Self::Store
                 | Self::Config
                 | Self::Program
                 | Self::Fallback

@@ -87,6 +87,18 @@ pub struct Turn {
 pub enum TurnEnd {
     Completed,
     Failed,
+    /// The provider's usage limit is reached.
     Limited,
+    /// The provider is overloaded, has a fault of its own, or cannot be reached.
+    Unavailable,
+    /// The provider refuses the account: its login has expired, or its balance is empty.
+    Denied,
     Interrupted,
+}
+
+impl TurnEnd {
+    /// Whether the provider did not serve the turn. That says nothing about the agent or its work.
+    pub fn is_provider_trouble(self) -> bool {
+        matches!(self, Self::Limited | Self::Unavailable | Self::Denied)
+    }
 }

@@ -88,6 +88,7 @@ pub(super) fn answer_notice(
         | Subject::Program
         | Subject::RunningLow(_)
         | Subject::SlowGit
+        | Subject::Store
         | Subject::Stuck(_)
         | Subject::Task(_)
         | Subject::Unmetered(_)

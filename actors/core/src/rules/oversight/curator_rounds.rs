@@ -123,7 +123,7 @@ pub fn curator_turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: &str)
     match end {
         TurnEnd::Completed if has_mail => {}
         // `advance_round` ends the round for a usage limit, without counting a failure.
-        TurnEnd::Limited => {}
+        _ if end.is_provider_trouble() => {}
         TurnEnd::Completed if is_valid => carry_out_verdicts(step),
         TurnEnd::Completed if !round.is_corrected => {
             round.is_corrected = true;

@@ -44,7 +44,7 @@ pub struct EndedTurn {
 pub fn end_turn(step: &mut Step, id: TabId, end: TurnEnd) -> EndedTurn {
     let tab = &mut step.team.tabs_mut(KEY)[&id];
     let was_halted = tab.launch.as_mut().and_then(|launch| launch.halted_at.take()).is_some();
-    let is_postponed = end == TurnEnd::Limited || (was_halted && end == TurnEnd::Interrupted);
+    let is_postponed = end.is_provider_trouble() || (was_halted && end == TurnEnd::Interrupted);
     tab.cut_short |= is_postponed;
     match end {
         TurnEnd::Completed => (tab.failures, tab.unfinished) = (0, Vec::new()),
@@ -52,7 +52,7 @@ pub fn end_turn(step: &mut Step, id: TabId, end: TurnEnd) -> EndedTurn {
             tab.failures += 1;
             tab.resting_until = Some(RESTART.after(tab.failures).after(step.awake));
         }
-        TurnEnd::Limited | TurnEnd::Interrupted => {}
+        TurnEnd::Limited | TurnEnd::Unavailable | TurnEnd::Denied | TurnEnd::Interrupted => {}
     }
     EndedTurn { is_postponed, asked_by: tab.asked_by.take_if(|_| !is_postponed) }
 }

@@ -30,7 +30,7 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
             spending::warn_if_unmetered(step, id);
         }
 
-        TurnEnd::Limited => spending::hit_limit(step, id, &reply),
+        TurnEnd::Limited | TurnEnd::Unavailable | TurnEnd::Denied => spending::hit_limit(step, id, &reply),
         TurnEnd::Failed | TurnEnd::Interrupted => {}
     }
     steering::turn_ended(step, id, end, is_postponed);

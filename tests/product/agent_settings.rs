@@ -1,0 +1,1 @@
+//! The owner's own settings of the agent programs.

@@ -1,0 +1,1 @@
+//! A store that is damaged or gone, its backups, and `store restore`.

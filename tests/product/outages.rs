@@ -1,0 +1,1 @@
+//! What a Team does while a provider does not serve it.

@@ -1,0 +1,1 @@
+//! Oversight of work that goes wrong slowly.

@@ -1,0 +1,1 @@
+//! Secrets and control characters in text that leaves the machine.
