@@ -66,6 +66,7 @@ impl Capacity {
             other_agents: self.agents(Some(id)),
             rivals: self.rivals_of(id),
             zones: |name| jiff::tz::TimeZone::get(name).ok(),
+            redact: nightcrew_workers::secrets::redact,
             // A disk that cannot be measured counts as full, so that it takes no new work.
             free_disk: self.home.free_mebibytes().unwrap_or(0),
         }

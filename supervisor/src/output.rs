@@ -1,7 +1,7 @@
 //! Prints a command's result or refusal, as JSON or as text. Text is escaped on its way to the terminal.
 
 use std::{
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     process,
 };
 
@@ -21,11 +21,16 @@ impl Printer {
     pub fn show<T: Serialize>(self, value: &T, words: impl FnOnce(&T) -> String) {
         let text = if self.json { json!(value).to_string() } else { words(value) };
         if !text.is_empty() {
-            let text = if self.json { text } else { escape_controls(text.trim_end_matches('\n')) };
-            // The pipe is closed, as by `head` when it has enough. 141 is the exit code for SIGPIPE.
-            if writeln!(io::stdout(), "{text}").is_err() {
-                process::exit(141);
-            }
+            print_line(&if self.json { text } else { escape_controls(text.trim_end_matches('\n')) });
+        }
+    }
+
+    /// Prints the value as JSON, or else as `file`, a text that a program will read back. Escaping would damage that, so
+    /// only a terminal gets it escaped.
+    pub fn show_file<T: Serialize>(self, value: &T, file: &str) {
+        match self.json || io::stdout().is_terminal() {
+            true => self.show(value, |_| file.to_owned()),
+            false => print_line(file.trim_end_matches('\n')),
         }
     }
 
@@ -34,6 +39,13 @@ impl Printer {
             true => self.show(&json!({"error": refusal}), |_| String::new()),
             false => print_stderr(&format!("error: {}\nhint: {}", refusal.message, refusal.hint)),
         }
+    }
+}
+
+fn print_line(text: &str) {
+    // The pipe is closed, as by `head` when it has enough. 141 is the exit code for SIGPIPE.
+    if writeln!(io::stdout(), "{text}").is_err() {
+        process::exit(141);
     }
 }
 

@@ -4,12 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::environment::Environment;
+use crate::{environment::Environment, secrets::redact};
 
 const CUT: &str = "[earlier output cut]\n";
-const REDACTED: &str = "[redacted]";
-/// A shorter value is likely a flag or a number, and redacting it would ruin the text.
-const SHORTEST_SECRET: usize = 8;
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a constant")
@@ -22,13 +19,6 @@ static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Matches text that a carriage return has overwritten, as in a progress bar.
 static REDRAWN: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\n]*\r([^\r\n])|\r"));
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)key|token|secret|passw|credential"));
-static SECRET_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?-u)\b(?:sk-[\w-]{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[a-z]-[\w-]{10,}|AKIA[0-9A-Z]{16})",
-        r"|(?<label>(?i:bearer )|\b[A-Z_]*(?:KEY|TOKEN|SECRET|PASSWORD)=)[\w.~+/=-]{8,}",
-    ))
-});
 
 /// Removes colours and other control sequences.
 pub fn plain(text: &str) -> String {
@@ -38,15 +28,9 @@ pub fn plain(text: &str) -> String {
 /// Returns the last `most` characters, counting the markers. Secrets are redacted before the cut, so that no half of
 /// one is left.
 pub fn excerpt(text: &str, most: usize, environment: &Environment) -> String {
-    let mut text = plain(text);
-    for (name, value) in environment {
-        if value.len() >= SHORTEST_SECRET && SECRET_NAME.is_match(name) {
-            text = text.replace(value, REDACTED);
-        }
-    }
-    let text = SECRET_SHAPE.replace_all(text.trim(), format!("${{label}}{REDACTED}"));
+    let text = redact(plain(text).trim(), environment);
     match text.chars().count().checked_sub(most) {
-        None | Some(0) => text.into_owned(),
+        None | Some(0) => text,
         Some(excess) => CUT.chars().chain(text.chars().skip(excess + CUT.len())).collect(),
     }
 }

@@ -24,6 +24,7 @@ pub mod process;
 pub mod program;
 pub mod protocol;
 pub mod providers;
+pub mod secrets;
 pub mod socket;
 pub mod stray_output_cleanup;
 mod tab;

@@ -47,5 +47,5 @@ pub use self::{
         tasks::LaneOnDisk,
         team::{FoundOnDisk, require_checkout_without_a_pair},
     },
-    text::counted,
+    text::{counted, escape_controls},
 };

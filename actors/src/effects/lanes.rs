@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use nightcrew_core::{
+    ids::TaskId,
     input::{Confined, LaneFailure, LaneOutcome, PeerFailure, Preparation, Prepared, UnusableLane},
     paths::Boundary,
     state::{Blame, Cause, DirtyFiles, Edit, LaneAction, Target, TeamConfig},
@@ -110,6 +111,18 @@ impl EffectRunner {
                 LaneOutcome::Remove(self.remove(lane).await)
             }
         }
+    }
+
+    pub(super) async fn count_commits(&self, tasks: &[(TaskId, String, Target)]) -> Vec<(TaskId, u32)> {
+        let mut counts = Vec::new();
+        for (id, branch, target) in tasks {
+            let counting = async {
+                let against = self.compared_with(Site { path: Path::new(""), branch, target, peer: None }).await?;
+                self.git.commits_ahead(&format!("refs/heads/{branch}"), &against).await
+            };
+            counts.extend(counting.await.ok().map(|count| (id.clone(), count)));
+        }
+        counts
     }
 
     fn copy_on_peer<'a>(&'a self, site: Site<'a>) -> Option<LaneCopy<'a>> {

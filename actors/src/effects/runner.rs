@@ -71,6 +71,7 @@ impl EffectRunner {
             Effect::RemoveCanonical => {
                 Team(TeamOutcome::RemoveCanonical(self.remove(CheckoutToRemove::canonical(&self.config)).await))
             }
+            Effect::CountCommits { tasks } => Team(TeamOutcome::CountCommits(self.count_commits(tasks).await)),
             Effect::Test { tasks } => Team(TeamOutcome::Test(self.test(tasks).await)),
             Effect::Notify { json, text, .. } => Team(TeamOutcome::Notify(self.notify(json, text).await)),
             Effect::Forget { launch } => {

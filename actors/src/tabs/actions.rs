@@ -53,9 +53,10 @@ fn sent(result: io::Result<()>) -> TabOutcome {
 
 async fn launch(host: &impl TabHost, context: &TabContext, order: LaunchOrder) -> io::Result<Launched> {
     let (config, tab) = (context.current_config(), &context.tab);
+    let provider = order.provider.clone().unwrap_or_else(|| tab.provider.clone());
     let program = match &tab.shell {
         Some(shell) => Program::Shell(&shell.program),
-        None => Program::Agent(&tab.provider),
+        None => Program::Agent(&provider),
     };
     let launch = Launch {
         profile: roles::profile(&context.config, tab, &order),

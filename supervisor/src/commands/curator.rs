@@ -39,13 +39,13 @@ pub enum CuratorCommand {
         /// The time until the next round, which is kept between 45m and 120m
         #[arg(long, value_name = "DUR")]
         next: Wait,
-        /// By default the Orchestrator, or for a blocker the task's Worker
+        /// By default the Orchestrator, or for a blocker or an interruption the task's Worker
         #[arg(long, value_name = "TAB")]
         to: Option<String>,
         /// By default the recipient's own
         #[arg(long, value_name = "ID")]
         task: Option<String>,
-        /// The reminder, or what only a person can clear
+        /// The reminder, the interrupted Worker's next message, or what only a person can clear
         #[arg(long, visible_alias = "blocker", value_name = "TEXT", allow_hyphen_values = true)]
         text: Option<String>,
         /// The reason for the cadence
@@ -66,6 +66,7 @@ pub enum VerdictArg {
     Ok,
     Remind,
     Blocked,
+    Interrupt,
 }
 
 impl CuratorCommand {
@@ -89,6 +90,7 @@ impl CuratorCommand {
                     VerdictArg::Ok => VerdictKind::Fine,
                     VerdictArg::Remind => VerdictKind::Remind,
                     VerdictArg::Blocked => VerdictKind::Blocked,
+                    VerdictArg::Interrupt => VerdictKind::Interrupt,
                 };
                 let verdict = Verdict { kind, to, task, text: text.map(files::text).transpose()?, next, why };
                 context.show(CuratorRequest::CuratorVerdict(verdict), |_: &Verdict| {

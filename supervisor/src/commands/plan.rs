@@ -24,7 +24,7 @@ pub enum PlanCommand {
     Adopt,
     /// Check the draft and make it active (the Orchestrator, or a pair's lead)
     Approve,
-    /// Stop dispatching and landing; Workers finish their tasks
+    /// Stop dispatching and landing, and start no turn but for your own messages; running turns finish
     Pause,
     /// Continue a paused plan, or judge a failed one again
     Resume,
@@ -40,7 +40,7 @@ impl PlanCommand {
             Self::Export => {
                 let plan: PlanFile = context.client.call(Query::PlanExport)?;
                 let text = toml::to_string(&plan).map_err(io_failure("The plan cannot be written as TOML"))?;
-                context.output.show(&plan, |_| text);
+                context.output.show_file(&plan, &text);
                 return Ok(());
             }
             Self::Show => Query::PlanShow.into(),

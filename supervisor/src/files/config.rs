@@ -200,6 +200,20 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
             false => Err(refuse(keys, problem, &fix)),
         }
     };
+    // A fallback is first used in the night, when a fault in it could no longer be mended.
+    let check_fallbacks = |keys: &[&str], choice: &ProviderChoice, own: &String| {
+        choice.fallback.iter().try_for_each(|name| {
+            let fallback = &providers[&choose(keys, None, Some(name.clone()), name)?];
+            let problem = match locate(fallback, repository, environment) {
+                None => format!("the fallback {name} runs {}, which is not installed", fallback.command[0]),
+                _ if fallback.tools != providers[own].tools => {
+                    format!("only one of {own} and its fallback {name} has tools")
+                }
+                _ => return Ok(()),
+            };
+            Err(refuse(keys, problem, "Mend that provider, or take it off the list."))
+        })
+    };
     let installed =
         DEFAULT_PROVIDERS.into_iter().find(|name| locate(&providers[*name], repository, environment).is_some());
     let provider =
@@ -220,15 +234,17 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         let (usual, flag) =
             if does_the_work { (&worker_provider, &flags.worker_provider) } else { (&provider, &flags.provider) };
         let chosen = choose(&["roles", &role.to_string(), "provider"], None, choice.provider.clone(), usual)?;
+        check_fallbacks(&["roles", &role.to_string(), "fallback"], choice, &chosen)?;
         if flag.is_some() && chosen != *usual {
-            *choice = ProviderChoice::default();
+            *choice = ProviderChoice { fallback: std::mem::take(&mut choice.fallback), ..ProviderChoice::default() };
         }
         choice.model.take_if(|_| flags.model.is_some() && chosen == provider && *role != Role::Challenger);
         if does_the_work && flags.worker_model.is_some() {
             choice.model.clone_from(&flags.worker_model);
         }
     }
-    choose(&["suggestions", "provider"], None, file.suggestions.provider.clone(), &provider)?;
+    let advisor = choose(&["suggestions", "provider"], None, file.suggestions.provider.clone(), &provider)?;
+    check_fallbacks(&["suggestions", "fallback"], &file.suggestions, &advisor)?;
     let mut budget = file.budget;
     flags.budget.iter().for_each(|&(measure, amount)| budget.set(measure, amount));
     Ok(Settings {

@@ -3,7 +3,7 @@
 use nightcrew_core::{
     api::view::{SpendingView, TeamView},
     counted,
-    state::{Measure, UsageView},
+    state::{Measure, ProviderTrouble, UsageView},
 };
 
 use super::{text::table, time::local_time};
@@ -20,10 +20,10 @@ pub fn summary(spending: &SpendingView) -> String {
         (Some(budgets), false) => format!("Budget: {budgets}"),
         (Some(budgets), true) => format!("Budget, SPENT: {budgets}"),
     };
-    let limits = spending
-        .limits
-        .iter()
-        .map(|limit| format!("{} is at a usage limit until {}\n", limit.provider, local_time(limit.until, "%a %R")));
+    let limits = spending.limits.iter().map(|limit| {
+        let until = if limit.trouble == ProviderTrouble::UsageLimit { " until" } else { ", and is tried again" };
+        format!("{} {}{until} {}\n", limit.provider, limit.trouble.in_words(), local_time(limit.until, "%a %R"))
+    });
     format!("Used in {}: {}\n{budget}\n{}", spending.elapsed(), spending.usage, limits.collect::<String>())
 }
 

@@ -1,21 +1,8 @@
 //! Plain-text building blocks: escaping, indenting, shortening, tables and sizes.
 
 use indicatif::HumanBytes;
+pub use nightcrew_core::escape_controls;
 use textwrap::core::display_width;
-
-/// Writes out control characters, and those that reorder text, so that they cannot act on a terminal.
-pub fn escape_controls(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for letter in text.replace("\r\n", "\n").chars() {
-        match letter {
-            '\n' | '\t' => shown.push(letter),
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => shown.extend(letter.escape_unicode()),
-            _ if letter.is_control() => shown.extend(letter.escape_default()),
-            _ => shown.push(letter),
-        }
-    }
-    shown
-}
 
 pub fn indented(text: &str, spaces: usize) -> String {
     text.lines().map(|line| format!("{:spaces$}{line}\n", "")).collect()

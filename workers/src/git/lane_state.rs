@@ -52,9 +52,13 @@ impl Git {
     pub async fn lane_state(&self, path: &Path, against: &str) -> Result<LaneState> {
         let lane = self.inside(path).await?;
         let head = lane.run(&["rev-parse", "HEAD"]).await?;
-        let ahead = lane.run(&["rev-list", "--count", &format!("{against}..{head}"), "--"]).await?;
-        let ahead = ahead.parse().map_err(|_| GitError(format!("git counted {ahead} commits")))?;
+        let ahead = lane.commits_ahead(&head, against).await?;
         Ok(LaneState { head, ahead, dirty: lane.uncommitted_work().await? })
+    }
+
+    pub async fn commits_ahead(&self, head: &str, against: &str) -> Result<u32> {
+        let ahead = self.run(&["rev-list", "--count", &format!("{against}..{head}"), "--"]).await?;
+        ahead.parse().map_err(|_| GitError(format!("git counted {ahead} commits")))
     }
 
     /// Changed and new paths, including those that the owner's git configuration would hide.

@@ -50,6 +50,8 @@ pub enum TeamOutcome {
     RemoveCanonical(Removal),
     /// The checks of each of a pair's tasks.
     Test(Vec<(TaskId, Vec<Check>)>),
+    /// Leaves out the tasks whose commits could not be counted.
+    CountCommits(Vec<(TaskId, u32)>),
     Notify(Result<(), ProgramFailure>),
     Forget,
 }

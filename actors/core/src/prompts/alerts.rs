@@ -66,7 +66,7 @@ pub(crate) fn stalled(tab: &Tab, what: &str) -> String {
         }
         None => format!("`nightcrew tab close {name} --yes` ends it, and leaves its work to you"),
     };
-    format!("{name} {what}. Look with `nightcrew tab read {name}`. If it is stuck, {cure}. You are not told again.")
+    format!("{name} {what}. Look with `nightcrew tab read {name}`. If it is stuck, {cure}.")
 }
 
 pub(crate) fn worker_lost(task: &Task, death: &str, lane_state: &Result<LaneFacts, UnusableLane>) -> String {

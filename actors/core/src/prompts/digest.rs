@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use nightcrew_schedules::Wait;
 use sha2::{Digest as _, Sha256};
 
-use super::{clipped, status_detail, tab_state};
+use super::{clipped, counted, status_detail, tab_state};
 use crate::{
     limits,
-    state::{Acknowledgement, Down, Status, Subject, Tab, Task, Team},
+    state::{Acknowledgement, Down, Role, Status, Subject, Tab, Task, Team, Usage, UsageView},
 };
 
 /// Bytes reserved for each later section. `FRAME` of them are for its title and its count of omitted lines.
@@ -16,15 +16,21 @@ const FRAME: usize = 150;
 
 pub(crate) struct Digest {
     pub text: String,
-    /// A hash of all facts, including those omitted from `text`. It leaves out times and the Curator's own reminders
-    /// and blockers, so that they do not count as a change.
+    /// A hash of all facts, including those omitted from `text`. It leaves out times, progress, and the Curator's
+    /// own reminders and blockers, so that they do not count as a change.
     pub sha256: String,
+    /// The same, but it also changes with each commit, and whenever an agent other than the Curator spends.
+    pub with_spending: String,
     /// Whether the Orchestrator could do something now.
     pub has_work: bool,
 }
 
-/// A fact, and since when it has been so.
-type Line = (String, Option<Timestamp>);
+/// Bytes of latest output that the running tasks share, and the least and the most for one.
+const OUTPUT: usize = 4000;
+const OUTPUT_OF_ONE: (usize, usize) = (100, 600);
+
+/// A fact, and a remark after it whose change is no change of the Team, such as the fact's age.
+type Line = (String, String);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Standing {
@@ -47,13 +53,13 @@ pub(crate) fn digest(team: &Team, now: Timestamp) -> Digest {
         .collect();
     tasks.sort_by_key(|(standing, _)| *standing);
     let lines = |wanted: fn(Standing) -> bool| -> Vec<Line> {
-        tasks.iter().filter(|(standing, _)| wanted(*standing)).map(|(_, task)| task_line(team, task)).collect()
+        tasks.iter().filter(|(standing, _)| wanted(*standing)).map(|(_, task)| task_line(team, task, now)).collect()
     };
     let sections = [
         ("Needs attention", true, lines(|standing| standing < Standing::InProgress)),
         ("In progress", true, lines(|standing| standing == Standing::InProgress)),
         ("Agents", true, agents(team)),
-        ("The owner has these notices", true, notices(team)),
+        ("The owner has these notices", true, notices(team, now)),
         ("Said in earlier rounds; do not say it again", false, said(team)),
         ("Waiting for other tasks or for a free Worker", true, lines(|standing| standing == Standing::Waiting)),
         ("Finished", true, lines(|standing| standing == Standing::Finished)),
@@ -71,25 +77,29 @@ pub(crate) fn digest(team: &Team, now: Timestamp) -> Digest {
     for (index, (title, counts, lines)) in sections.iter().enumerate() {
         lines.iter().filter(|_| *counts).for_each(|(fact, _)| hash.update(format!("{title}\0{fact}\0")));
         let later = sections[index + 1..].iter().filter(|(.., lines)| !lines.is_empty()).count();
-        text += &section(title, lines, now, limits::DIGEST.saturating_sub(text.len() + later * RESERVE));
+        text += &section(title, lines, limits::DIGEST.saturating_sub(text.len() + later * RESERVE));
     }
     let is_open_to_the_seat =
         |(standing, task): &(Standing, &Task)| *standing < Standing::InProgress && !team.curator.blocks(&task.spec.id);
+    let spending = team.spending.by_role.iter().filter(|(role, _)| **role != Role::Curator);
+    let spent: Vec<_> = spending.map(|(_, usage)| (usage.tokens.total(), usage.cost.0)).collect();
+    let commits: Vec<_> = team.curator.progress.values().map(|progress| progress.commits).collect();
+    let in_hex = |hash: Sha256| hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
     Digest {
         text,
-        sha256: hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect(),
+        with_spending: in_hex(hash.clone().chain_update(format!("{spent:?}{commits:?}"))),
+        sha256: in_hex(hash),
         has_work: tasks.iter().any(is_open_to_the_seat),
     }
 }
 
-fn section(title: &str, lines: &[Line], now: Timestamp, room: usize) -> String {
+fn section(title: &str, lines: &[Line], room: usize) -> String {
     if lines.is_empty() {
         return String::new();
     }
     let mut text = format!("\n## {title}\n");
-    for (shown, (fact, since)) in lines.iter().enumerate() {
-        let minutes = since.map(|since| Wait::minutes(Wait::spanning(since, now).as_millis() / 60_000));
-        let line = format!("- {fact}{}\n", minutes.map(|age| format!(" [last change {age} ago]")).unwrap_or_default());
+    for (shown, (fact, remark)) in lines.iter().enumerate() {
+        let line = format!("- {fact}{remark}\n");
         if text.len() + line.len() + FRAME > room {
             return text + &format!("Left out: {} more. See `nightcrew status`.\n", lines.len() - shown);
         }
@@ -128,10 +138,37 @@ fn trouble(tab: &Tab) -> &'static str {
     }
 }
 
-fn task_line(team: &Team, task: &Task) -> Line {
+fn minutes_since(since: Timestamp, now: Timestamp) -> Wait {
+    Wait::minutes(Wait::spanning(since, now).as_millis() / 60_000)
+}
+
+fn last_change(at: Timestamp, now: Timestamp) -> String {
+    format!(" [last change {} ago]", minutes_since(at, now))
+}
+
+/// A running task's age, commits, tokens and latest output.
+fn progress_of(team: &Team, task: &Task, now: Timestamp) -> Option<String> {
+    let attempt = task.attempt.as_ref().filter(|_| task.is_being_worked())?;
+    let read = team.curator.progress.get(&task.spec.id).cloned().unwrap_or_default();
+    let commits = read.commits.map_or("commits unknown".into(), |count| counted(count as usize, "commit"));
+    let tokens = UsageView::from(task.usage.values().copied().sum::<Usage>()).tokens_in_words();
+    let mut text = format!("\n  running for {}, {commits}, {tokens}", minutes_since(attempt.started_at, now));
+    if let Some(output) = read.output {
+        // A program's frames and padding would fill the room.
+        let is_blank =
+            |letter: char| letter.is_whitespace() || letter.is_control() || ('\u{2500}'..='\u{259f}').contains(&letter);
+        let output = output.split(is_blank).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        let room = (OUTPUT / team.curator.progress.len()).clamp(OUTPUT_OF_ONE.0, OUTPUT_OF_ONE.1);
+        text +=
+            &format!("; latest output: {}", &output[output.ceil_char_boundary(output.len().saturating_sub(room))..]);
+    }
+    Some(text)
+}
+
+fn task_line(team: &Team, task: &Task, now: Timestamp) -> Line {
     let (id, status) = (&task.spec.id, task.status.kind());
     if task.is_final() {
-        return (format!("{id}: {status}"), None);
+        return (format!("{id}: {status}"), String::new());
     }
     let mut fact =
         format!("{id} ({}): {status}; {}", one_line(&task.spec.title, 80), one_line(&status_detail(team, task), 200));
@@ -145,7 +182,15 @@ fn task_line(team: &Team, task: &Task) -> Line {
     if let Some(report) = &task.report {
         fact += &format!("; its last report: {}", one_line(&report.claim.summary, 160));
     }
-    (fact, task.history.last().map(|note| note.at))
+    (
+        fact,
+        task.history
+            .last()
+            .map(|note| last_change(note.at, now))
+            .into_iter()
+            .chain(progress_of(team, task, now))
+            .collect(),
+    )
 }
 
 fn agents(team: &Team) -> Vec<Line> {
@@ -153,13 +198,13 @@ fn agents(team: &Team) -> Vec<Line> {
         |tab: &Tab| tab.task.as_ref().and_then(|id| team.tasks.get(id)).is_some_and(|task| team.is_run_by_rules(task));
     let members =
         team.open_tabs().filter(|tab| tab.shell.is_none() && !tab.role.is_one_turn() && !is_run_by_rules(tab));
-    members.map(|tab| (format!("{}: {}{}", tab.name, tab_state(team, tab), trouble(tab)), None)).collect()
+    members.map(|tab| (format!("{}: {}{}", tab.name, tab_state(team, tab), trouble(tab)), String::new())).collect()
 }
 
-fn notices(team: &Team) -> Vec<Line> {
+fn notices(team: &Team, now: Timestamp) -> Vec<Line> {
     let others =
         team.notices.values().filter(|notice| !matches!(notice.subject, Subject::Blocker(_) | Subject::Fallback));
-    others.map(|notice| (one_line(&notice.text, 200), Some(notice.at))).collect()
+    others.map(|notice| (one_line(&notice.text, 200), last_change(notice.at, now))).collect()
 }
 
 fn said(team: &Team) -> Vec<Line> {
@@ -168,8 +213,15 @@ fn said(team: &Team) -> Vec<Line> {
         let tasks = one_line(&super::listed(&blocker.tasks), 100);
         format!("The owner {state} this blocker of {tasks}: {}", one_line(&blocker.text, 300))
     });
-    let reminders = team.curator.reminded.iter().map(|(name, task)| {
-        format!("{name} has been reminded{}", task.as_ref().map(|task| format!(" of {task}")).unwrap_or_default())
-    });
-    blockers.chain(reminders).map(|fact| (fact, None)).collect()
+    let reminders = team
+        .curator
+        .reminded
+        .iter()
+        .filter(|(name, task)| {
+            task.is_some() || team.curator.reminded.iter().filter(|(other, _)| other == name).count() == 1
+        })
+        .map(|(name, task)| {
+            format!("{name} has been reminded{}", task.as_ref().map(|task| format!(" of {task}")).unwrap_or_default())
+        });
+    blockers.chain(reminders).map(|fact| (fact, String::new())).collect()
 }

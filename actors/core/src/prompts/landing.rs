@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{block_quoted, clipped, render};
+use super::{block_quoted, clipped, escape_controls, render};
 use crate::{
     api::view::WaveView,
     state::{LANDING_TRAILER, Status, Task, Team},
@@ -66,8 +66,13 @@ pub(crate) fn landing(wave: &WaveView) -> String {
     render("landing", &json!(wave))
 }
 
+/// A task's title, as a part of a commit's subject.
+pub(crate) fn commit_subject(title: &str) -> String {
+    escape_controls(&clipped(title.lines().next().unwrap_or_default(), 200).replace(char::is_control, " "))
+}
+
 pub(crate) fn merge_message(team: &Team, task: &Task) -> String {
-    let title = clipped(task.spec.title.lines().next().unwrap_or_default(), 200).replace(char::is_control, " ");
+    let title = commit_subject(&task.spec.title);
     let (id, destination) = (&task.spec.id, task.onto().unwrap_or(&team.config.place.destination));
     let subject = team
         .config
@@ -76,5 +81,5 @@ pub(crate) fn merge_message(team: &Team, task: &Task) -> String {
         .replace("{task}", &id.0)
         .replace("{branch}", destination)
         .replace("{title}", &title);
-    format!("{subject}\n\n{LANDING_TRAILER} {}/{id}", team.config.name)
+    format!("{}\n\n{LANDING_TRAILER} {}/{id}", escape_controls(&subject), team.config.name)
 }

@@ -2,12 +2,23 @@
 
 use crate::{
     api::view::TabState,
-    state::{Acknowledgement, Activity, Down, GoState, Landing, Phase, Status, Tab, Task, Team, Wanted},
+    state::{
+        Acknowledgement, Activity, Down, GoState, Landing, Phase, ProviderTrouble, Status, Tab, Task, Team, Wanted,
+    },
     text::listed,
 };
 
 /// The reason for the task's status, or what the task waits for.
 pub(crate) fn status_detail(team: &Team, task: &Task) -> String {
+    let detail = own_detail(team, task);
+    match team.is_task_held_by_pause(task) && !team.spending.is_spent {
+        true if detail.is_empty() => "held, since the plan is paused".into(),
+        true => format!("held, since the plan is paused; {detail}"),
+        false => detail,
+    }
+}
+
+fn own_detail(team: &Team, task: &Task) -> String {
     match &task.status {
         Status::Pending if !team.workflow().dispatches_tasks => String::new(),
         _ if let Some(slow) = team.slow_git_of(task) => super::slow_git(slow),
@@ -62,7 +73,13 @@ fn progress(team: &Team, task: &Task) -> &'static str {
         _ if matches!(team.tabs[&attempt.worker].down, Some(Down::AwaitsRoom(_))) => "its peer is full",
         _ if team.tabs[&attempt.worker].down.is_some() => "its Worker starts after a wait",
         _ if team.spending.is_spent => "the budget is spent",
-        _ if tab_state(team, &team.tabs[&attempt.worker]) == TabState::Limited => "waits for a usage limit to reset",
+        _ if tab_state(team, &team.tabs[&attempt.worker]) == TabState::Limited => {
+            match team.spending.limits[&team.tabs[&attempt.worker].provider].trouble {
+                ProviderTrouble::UsageLimit => "waits for a usage limit to reset",
+                ProviderTrouble::Outage => "waits for its provider, which is overloaded or unreachable",
+                ProviderTrouble::Account => "waits for its provider's login or balance",
+            }
+        }
         _ if team.tabs[&attempt.worker].activity() == Some(Activity::Waiting) => "its Worker waits for the owner",
         _ if attempt.watch.is_due => "its changes are being looked at",
         _ if task.spec.run.is_none() && team.gos_for(task).any(|go| go.state == GoState::Asked) => {
@@ -73,6 +90,9 @@ fn progress(team: &Team, task: &Task) -> &'static str {
         (_, Acknowledgement::Overdue) => "unconfirmed",
         (_, Acknowledgement::Awaited { .. }) => "the brief is queued",
         _ if team.tabs[&attempt.worker].activity() == Some(Activity::Idle) => "its Worker is idle",
+        _ if team.curator.efforts.get(&task.spec.id).is_some_and(|effort| effort.next_alert.is_some()) => {
+            "working, far past the usual time or tokens"
+        }
         (_, Acknowledgement::Given) => "working",
     }
 }

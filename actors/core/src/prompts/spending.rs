@@ -1,9 +1,7 @@
-//! Messages and notices about budgets and usage limits.
-
-use jiff::Timestamp;
+//! Messages and notices about budgets, and about providers that do not serve.
 
 use super::{clipped, listed};
-use crate::state::{Measure, Team};
+use crate::state::{Measure, ProviderTrouble, ProviderWait, Tab, Team};
 
 pub(crate) fn overspent(overspent: &[(Measure, u64, u64)]) -> String {
     let part = |&(measure, used, allowed): &(Measure, u64, u64)| {
@@ -45,10 +43,33 @@ pub(crate) fn unmetered(provider: &str, measure: Measure) -> String {
     )
 }
 
-pub(crate) fn limited(provider: &str, until: Timestamp, is_told: bool, said: &str) -> String {
-    let next = if is_told { "resets at" } else { "names no reset time, and is tried again at" };
-    let said = if said.trim().is_empty() { String::new() } else { format!(" It said: {}", clipped(said.trim(), 300)) };
+fn what_it_said(said: &str) -> String {
+    if said.trim().is_empty() { String::new() } else { format!(" It said: {}", clipped(said.trim(), 300)) }
+}
+
+pub(crate) fn provider_trouble(provider: &str, wait: &ProviderWait, said: &str) -> String {
+    let (until, since) = (wait.until.unwrap_or_default(), wait.failed_between.unwrap_or_default().0);
+    let what = match wait.trouble {
+        ProviderTrouble::UsageLimit => {
+            let next = if wait.is_guess { "names no reset time, and is tried again at" } else { "resets at" };
+            format!("hit a usage limit, which {next} {until:.0}. Its agents then go on by themselves.")
+        }
+        ProviderTrouble::Outage => format!(
+            "has been overloaded or unreachable since {since:.0}. It is tried again with growing waits, and its agents go on by themselves."
+        ),
+        ProviderTrouble::Account => {
+            "refuses the login, or the balance is empty. Log in again with its own program, or add credit. Its agents wait, and no task has failed.".into()
+        }
+    };
+    format!("The provider {provider} {what}{}", what_it_said(said))
+}
+
+pub(crate) fn own_outages(tab: &Tab, said: &str) -> String {
     format!(
-        "The provider {provider} hit a usage limit, which {next} {until:.0}. Its agents then go on by themselves.{said}"
+        "The provider {} has failed {} turns of {} in a row, although it answers in between. They are tried again with growing waits.{}",
+        tab.provider,
+        tab.meter.outages,
+        tab.name,
+        what_it_said(said)
     )
 }

@@ -24,7 +24,8 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
     if tab.cut_short && tab.memory != Memory::New && !has(MessageKind::Resume) && !has(MessageKind::Brief) {
         parts.push(part("resume", &Author::Host, CUT_SHORT));
     }
-    if (tab.cut_short || tab.memory == Memory::Cleared) && !tab.unfinished.is_empty() {
+    let may_have_forgotten = tab.cut_short && !team.provider_of(tab).keeps_own_history();
+    if (may_have_forgotten || tab.memory == Memory::Cleared) && !tab.unfinished.is_empty() {
         let earlier = tab
             .unfinished
             .iter()

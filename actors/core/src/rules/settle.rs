@@ -27,10 +27,10 @@ const STAGES: &[Stage] = stages![
     // 1. What may be spent, and who can be reached. Every later stage that starts something reads these.
     spending::enforce_budgets,
     peers::follow_links,
-    // These two change whether a tab has a turn due, which `lift_usage_limits` reads.
+    // These two change whether a tab has a turn due, which `end_provider_waits` reads.
     steering::drop_stale_rounds,
     tabs::end_rests,
-    spending::lift_usage_limits,
+    spending::end_provider_waits,
     spending::watch_disk,
     team::prepare_canonical,
     // 2. What has ended or has to be asked. A run that has failed is ended before its other tasks could start.
@@ -52,7 +52,11 @@ const STAGES: &[Stage] = stages![
     landing::stage_next_wave,
     plan::announce_changes,
     crons::fire_due,
-    // 5. Processes and lane actions. Tabs close first, since a lane is removed only once it is vacant.
+    // 5. Processes and lane actions. A tab's provider is chosen before it starts. Tabs close before lanes are acted
+    // on, since a lane is removed only once it is vacant.
+    spending::move_to_serving_providers,
+    turns::end_jobs_after_reports,
+    tabs::restart_unhalted,
     tabs::start_and_stop_processes,
     shells::start_commands,
     tasks::start_lane_actions,
@@ -66,6 +70,7 @@ const STAGES: &[Stage] = stages![
     // 8. What is stuck. That can be judged only after everything that could move has been started.
     rules_orchestrator::sync_stuck_notices,
     oversight::watch_for_standstill,
+    oversight::watch_for_runaways,
     oversight::start_rounds_and_heartbeats,
     // 9. The notify command, for the notices that are still open after all of the above.
     notices::start_pushes,
@@ -126,7 +131,16 @@ mod tests {
         let (awake, rivals) = (Moment::default(), Vec::new());
         Step::new(
             team,
-            Context { now, awake, entropy: 0, other_agents: 0, rivals, free_disk: 0, zones: |_| None },
+            Context {
+                now,
+                awake,
+                entropy: 0,
+                other_agents: 0,
+                rivals,
+                free_disk: 0,
+                zones: |_| None,
+                redact: |text, _| text.into(),
+            },
             |_, _| {},
         )
     }

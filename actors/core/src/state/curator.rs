@@ -1,6 +1,6 @@
 //! The state of a plan's oversight: the Curator's schedule and current round, and the reminders and blockers so far.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use nightcrew_schedules::{Cadence, Moment, Wait};
@@ -44,14 +44,29 @@ pub struct Curator {
     pub has_failed: bool,
     /// The digest's SHA-256 at the last round that called a model. With the same digest, a round calls no model.
     pub seen_by_round: Option<String>,
-    /// The digest's SHA-256 at the last heartbeat. With the same digest, no heartbeat is sent.
+    /// The digest's SHA-256 at the last heartbeat. With the same digest, heartbeats are repeated ever more rarely.
     pub seen_by_beat: Option<String>,
+    /// How many heartbeats have fallen due since that digest was first sent.
+    #[serde(default)]
+    pub unchanged_beats: u32,
+    /// A heartbeat goes out as soon as the running tasks' progress has been read.
+    #[serde(default)]
+    pub is_beat_pending: bool,
     pub rounds: u64,
     pub round: Option<Round>,
     /// The recipient and task of each reminder sent, to avoid repeats. An entry is removed when its task changes or the
-    /// owner writes to its recipient.
+    /// owner writes to its recipient. Every reminder also leaves an entry without a task, which any task's change removes.
     pub reminded: BTreeSet<(String, Option<TaskId>)>,
     pub blockers: Vec<Blocker>,
+    #[serde(default)]
+    pub efforts: BTreeMap<TaskId, super::Effort>,
+    /// What the latest tasks had used when they first reached review.
+    #[serde(default)]
+    pub usual_efforts: Vec<super::Amount>,
+    #[serde(default)]
+    pub neglected: BTreeMap<TaskId, super::Neglect>,
+    #[serde(default)]
+    pub progress: BTreeMap<TaskId, super::Progress>,
 }
 
 impl Curator {
@@ -70,6 +85,12 @@ impl Curator {
 pub struct Round {
     pub record: RoundRecord,
     pub since: Moment,
+    /// The round has no digest yet, since the running tasks' progress is being read.
+    #[serde(default)]
+    pub is_reading: bool,
+    /// The model is called even if nothing has changed.
+    #[serde(default)]
+    pub is_asked_for: bool,
     /// The Curator's tab has been opened for this round. That has to wait until the previous round's tab has closed.
     pub has_tab: bool,
     /// Why the Curator's latest verdict was refused.
@@ -120,6 +141,8 @@ pub enum VerdictKind {
     Fine,
     Remind,
     Blocked,
+    /// Ends the turn of a Worker, which then gets the text.
+    Interrupt,
 }
 
 /// What the Curator says of one recipient, before the host has checked it.

@@ -61,6 +61,10 @@ pub enum Effect {
     RemoveStage,
     /// Reads the destination's tip.
     ReadTip,
+    /// Counts the commits that each task's branch has, and its target lacks.
+    CountCommits {
+        tasks: Vec<(TaskId, String, Target)>,
+    },
     /// Runs the gates of a pair's tasks in canonical. Each gate is given as its name and its command.
     Test {
         tasks: Vec<(TaskId, Vec<(String, String)>)>,
@@ -152,6 +156,9 @@ pub struct LaunchOrder {
     pub session: SessionId,
     /// Whether the session may already have a conversation to resume.
     pub has_past: bool,
+    /// `None` in an order that was stored by a version in which a tab never changed its provider.
+    #[serde(default)]
+    pub provider: Option<String>,
     pub model: Option<String>,
     pub role_text: String,
     /// The Worker's task is done in canonical instead of a lane, so the Worker may write there.
@@ -261,6 +268,7 @@ impl Effect {
             Self::PrepareCanonical => "prepare_canonical",
             Self::Lane { action: LaneAction::SetUp { .. }, .. } => "set_up_lane",
             Self::ReadTip => "read_tip",
+            Self::CountCommits { .. } => "count_commits",
             Self::Stage { .. } => "stage",
             Self::Advance { .. } => "advance",
             Self::ReleaseGate { .. } => "release_gate",
@@ -277,7 +285,7 @@ impl Effect {
 
     /// Whether the effect counts as work in progress: the plan is not standing still while one is pending.
     pub fn is_work(&self) -> bool {
-        !matches!(self, Self::Tab { .. } | Self::Notify { .. } | Self::ReadTip)
+        !matches!(self, Self::Tab { .. } | Self::Notify { .. } | Self::ReadTip | Self::CountCommits { .. })
     }
     /// The tasks that wait for this effect. Those of a fast-forward are in the first wave.
     pub fn tasks(&self) -> Vec<&TaskId> {

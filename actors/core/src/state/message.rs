@@ -68,6 +68,7 @@ pub enum MessageKind {
     WorkerLost,
     Unconfirmed,
     Stalled,
+    Runaway,
     Undelivered,
     Reminder,
     Digest,

@@ -52,8 +52,14 @@ pub enum Subject {
     Blocker(u64),
     /// The tab's agent asks whether it may do something.
     Permission(TabId),
-    /// The provider has hit a usage limit that will not reset soon.
+    /// The provider has hit a usage limit that will not reset soon, or has been unavailable for long.
     Limit(String),
+    /// The provider refuses the login, or the balance is empty.
+    Account(String),
+    /// The task has gone far past the time or the tokens of the others, without a report.
+    Runaway(TaskId),
+    /// Tasks wait for an Orchestrator that was reminded of them, while other work goes on.
+    Neglect,
     RunningLow(super::Measure),
     /// A provider reported no usage for some turns, so this budget does not count them.
     Unmetered(super::Measure),
@@ -101,6 +107,7 @@ pub enum Choice {
     Go,
     Take,
     Bounce,
+    Interrupt,
 }
 
 impl Subject {
@@ -110,6 +117,9 @@ impl Subject {
             Self::Parked(_) | Self::Access | Self::Canonical | Self::Landing | Self::Stage | Self::Disk => {
                 &[Choice::Retry]
             }
+            Self::Account(_) => &[Choice::Retry],
+            Self::Runaway(_) => &[Choice::Interrupt, Choice::Dismiss],
+            Self::Neglect => &[Choice::Retry, Choice::Pause, Choice::Dismiss],
             Self::Stuck(_) => &[Choice::Retry, Choice::Cancel],
             Self::Holdup(super::Cause::Host) | Self::Program => &[Choice::Retry],
             Self::Holdup(_) => &[Choice::Retry, Choice::Bounce],

@@ -73,6 +73,30 @@ impl Provider {
 pub struct ProviderChoice {
     pub provider: Option<String>,
     pub model: Option<String>,
+    /// The providers that stand in while the role's own does not serve, in the order in which they are tried.
+    #[serde(deserialize_with = "provider_names", skip_serializing_if = "Vec::is_empty")]
+    pub fallback: Vec<String>,
+}
+
+/// Reads one name or a list of them, in any letter case.
+fn provider_names<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a provider's name, or a list of names")]
+    enum Names {
+        One(String),
+        Many(Vec<String>),
+    }
+    let names = match Names::deserialize(from)? {
+        Names::One(name) => vec![name],
+        Names::Many(names) => names,
+    };
+    Ok(names.iter().map(|name| name.trim().to_lowercase()).filter(|name| !name.is_empty()).collect())
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProviderAndModel {
+    pub provider: String,
+    pub model: Option<String>,
 }
 
 impl Settings {
@@ -80,6 +104,17 @@ impl Settings {
     pub fn provider(&self, name: &str) -> &Provider {
         if name == COMMAND_PROVIDER { &RUNS_ITS_MESSAGE } else { &self.providers[name] }
     }
+    /// The providers that may stand in for a role's own. The Curator has the Orchestrator's, unless it has settings
+    /// of its own.
+    pub fn fallbacks_of(&self, role: Role) -> &[String] {
+        let choice = if role == Role::Advisor { self.suggestions.as_ref() } else { self.roles.get(&role) };
+        match choice.filter(|choice| choice.provider.is_some() || !choice.fallback.is_empty()) {
+            Some(choice) => &choice.fallback,
+            None if role == Role::Curator => self.fallbacks_of(Role::Orchestrator),
+            None => &[],
+        }
+    }
+
     /// The provider and model for a role or task. A model configured for one provider is never passed to another.
     pub fn provider_for(&self, role: Role, task: Option<&TaskSpec>) -> (String, Option<String>) {
         if task.is_some_and(|task| task.run.is_some()) {

@@ -67,10 +67,14 @@ pub struct Timeouts {
     pub git: Wait,
     pub command: Wait,
     pub background: Wait,
+    /// How long a background job may outlast its Worker's report.
+    pub leftover: Wait,
     pub health: Wait,
     pub stall: Wait,
-    /// How long a plan may stand still before a reminder or a notice.
+    /// How long a plan may stand still, or a task wait for the Orchestrator, before a reminder or a notice.
     pub lull: Wait,
+    /// The least working time for which a task counts as far slower than the others.
+    pub runaway: Wait,
     pub round: Wait,
     pub suggestion: Wait,
     pub unreachable: Wait,
@@ -87,9 +91,11 @@ impl Default for Timeouts {
             git: Wait::minutes(10),
             command: Wait::minutes(60),
             background: Wait::minutes(30),
+            leftover: Wait::seconds(20),
             health: Wait::minutes(2),
             stall: Wait::minutes(20),
             lull: Wait::minutes(2),
+            runaway: Wait::minutes(30),
             round: Wait::minutes(10),
             suggestion: Wait::minutes(2),
             unreachable: Wait::minutes(10),

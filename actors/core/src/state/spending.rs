@@ -1,4 +1,4 @@
-//! A Team's spending, its budgets, and the usage limits that its providers have hit.
+//! A Team's spending, its budgets, and its waits for providers that do not serve it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -75,8 +75,8 @@ pub struct Spending {
     /// A spent budget paused the plan, so raising the budget resumes it.
     #[serde(rename = "has_paused")]
     pub has_paused_plan: bool,
-    /// The usage limits in force, by provider name.
-    pub limits: BTreeMap<String, UsageLimit>,
+    /// The providers that are waited for, by name.
+    pub limits: BTreeMap<String, ProviderWait>,
 }
 
 impl Spending {
@@ -95,21 +95,57 @@ impl Spending {
     pub fn limited_until(&self, provider: &str) -> Option<Timestamp> {
         self.limits.get(provider)?.until
     }
+
+    /// Whether the provider has failed, and nothing shows yet that it serves again.
+    pub fn is_in_doubt(&self, provider: &str) -> bool {
+        self.limits.get(provider).is_some_and(|wait| wait.until.is_some() || (wait.is_guess && wait.strikes > 0))
+    }
 }
 
-/// A provider's usage limit, from the turn that hit it until its agents are back at work.
+/// Why a provider does not serve turns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProviderTrouble {
+    #[default]
+    UsageLimit,
+    /// It is overloaded, has a fault of its own, or cannot be reached.
+    Outage,
+    /// The login has expired, or the balance is empty.
+    Account,
+}
+
+impl ProviderTrouble {
+    /// Completes a sentence that begins with the provider's name.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::UsageLimit => "is at a usage limit",
+            Self::Outage => "is overloaded or unreachable",
+            Self::Account => "refuses the login or has no balance",
+        }
+    }
+}
+
+/// The wait for a provider that does not serve turns, from the first such turn until its agents are back at work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct UsageLimit {
-    /// When the limit resets, or `None` once it has. It is wall-clock time, since it passes while this machine is off.
+pub struct ProviderWait {
+    #[serde(default)]
+    pub trouble: ProviderTrouble,
+    /// When the first and the last of the failed tries in a row ended.
+    #[serde(default)]
+    pub failed_between: Option<(Timestamp, Timestamp)>,
+    /// `until` is a guess, so only an answer from the provider shows that the trouble is over.
+    #[serde(default)]
+    pub is_guess: bool,
+    /// When the provider is tried again, or `None` once it may be. It is wall-clock time, since it passes while this machine is off.
     pub until: Option<Timestamp>,
-    /// How many tries in a row hit the limit. The wait grows with it if the provider gives no reset time.
+    /// How many tries in a row have failed. The wait grows with it if the provider gives no reset time.
     pub strikes: u32,
-    /// The owner has had a notice about this limit.
+    /// The trouble is a long one, and the owner has had a notice about it.
     pub is_announced: bool,
-    /// The tab that is testing whether the limit is over, and since when. Other tabs wait for it to get an answer.
+    /// The tab that is testing whether the trouble is over, and since when. Other tabs wait for it to get an answer.
     #[serde(rename = "scout")]
     pub first_resumed: Option<(TabId, Moment)>,
-    /// The provider has answered a resumed agent, so the limit is known to be over.
+    /// The provider has answered a resumed agent, so the trouble is known to be over.
     pub is_lifted: bool,
 }
 
@@ -124,4 +160,10 @@ pub struct TabMeter {
     pub unpriced: u64,
     /// When the usage limit that the current turn is hitting resets, if the provider has said so.
     pub resets_at: Option<Timestamp>,
+    /// How many turns in a row an outage has cut short.
+    #[serde(default)]
+    pub outages: u32,
+    /// The provider has answered in this conversation, so moving to another would lose something.
+    #[serde(default)]
+    pub is_answered: bool,
 }

@@ -41,6 +41,9 @@ pub struct Tab {
     pub role: Role,
     pub provider: String,
     pub model: Option<String>,
+    /// Set while `provider` is a fallback: the provider and model that it stands in for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stands_in_for: Option<super::ProviderAndModel>,
     pub folder: PathBuf,
     pub task: Option<TaskId>,
     pub session: SessionId,
@@ -131,7 +134,7 @@ pub struct Launch {
     /// The current activity has lasted too long, and that has been reported.
     pub overdue: bool,
     pub pulse: Pulse,
-    /// When the host asked for the turn to end, because a budget is spent.
+    /// When the host asked for the turn to end, for instance because a budget is spent.
     pub halted_at: Option<Moment>,
     /// The provider's id for the permission request that the agent is waiting on.
     pub question: Option<String>,
@@ -174,6 +177,12 @@ pub struct Delivery {
 }
 
 impl Tab {
+    /// The provider and model that the tab was given, whether or not a fallback stands in for them.
+    pub fn first_choice(&self) -> super::ProviderAndModel {
+        let present = || super::ProviderAndModel { provider: self.provider.clone(), model: self.model.clone() };
+        self.stands_in_for.clone().unwrap_or_else(present)
+    }
+
     /// Closed, with no process left.
     pub fn is_gone(&self) -> bool {
         self.wanted == Wanted::Closed && self.launch.is_none()

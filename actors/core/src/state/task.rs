@@ -105,6 +105,11 @@ impl Task {
         }
     }
 
+    /// The tokens of all of its attempts.
+    pub fn tokens(&self) -> u64 {
+        self.usage.values().map(|usage| usage.tokens.total()).sum()
+    }
+
     pub fn is_planned(&self) -> bool {
         self.origin == TaskOrigin::Plan
     }

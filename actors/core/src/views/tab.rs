@@ -33,6 +33,7 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
         pid: tab.launch.as_ref().filter(|_| tab.remote.is_none()).and_then(|launch| launch.pid),
         provider: tab.provider.clone(),
         model: tab.model.clone(),
+        stands_in_for: tab.stands_in_for.as_ref().map(|first| first.provider.clone()),
         task: tab.task.clone(),
         queued: shell.map_or_else(|| team.queued_for(tab.id).count(), |shell| shell.queue.len()),
         launch: team.screen_of(tab).cloned(),

@@ -28,6 +28,7 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         landed: task.has_delivered(),
         ready: team.workflow().dispatches_tasks && team.is_ready(task),
         unconfirmed: task.attempt.as_ref().is_some_and(|attempt| attempt.acknowledgement == Acknowledgement::Overdue),
+        held: team.is_task_held_by_pause(task),
         held_up_by: task.holdup.as_ref().map(|holdup| holdup.blame.cause),
         flaky: task.checks.iter().filter(|check| check.flaky).map(|check| check.item.clone()).collect(),
         needs: task.spec.needs.clone(),

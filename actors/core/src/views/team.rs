@@ -17,7 +17,7 @@ use crate::{
     },
     prompts,
     refusal::Refusal,
-    state::{LinkState, Measure, Oversight, PairPhase, Peer, PlanState, Status, Task, Team, Workspace},
+    state::{LinkState, Measure, Oversight, PairPhase, Peer, PlanState, ProviderWait, Status, Task, Team, Workspace},
 };
 
 /// A complete plan with more tasks than this is only counted in a glance.
@@ -128,15 +128,16 @@ pub fn blueprints(team: &Team) -> Vec<BlueprintView> {
 
 pub fn spending(team: &Team, now: Moment) -> SpendingView {
     let spending = &team.spending;
-    let limit =
-        |provider: &String| Some(LimitView { provider: provider.clone(), until: spending.limited_until(provider)? });
+    let limit = |(provider, wait): (&String, &ProviderWait)| {
+        Some(LimitView { provider: provider.clone(), until: wait.until?, trouble: wait.trouble })
+    };
     SpendingView {
         usage: spending.total().into(),
         usage_by_role: spending.by_role.iter().map(|(role, usage)| (*role, (*usage).into())).collect(),
         elapsed_ms: spending.used(Measure::Time, now),
         budget: spending.budget,
         budget_spent: spending.is_spent,
-        limits: spending.limits.keys().filter_map(limit).collect(),
+        limits: spending.limits.iter().filter_map(limit).collect(),
     }
 }
 

@@ -11,8 +11,8 @@ use crate::{
     refusal::Refusal,
     rules::{spending, step::Context, tabs},
     state::{
-        Activity, Author, Down, Effect, GoalState, Health, LaneAction, PairPhase, Phase, PlaceInLine, PlanState, Role,
-        Seat, Status, Subject, Tab, Task, Team, UsageLimit, WaveStep,
+        Activity, Author, Down, Effect, GoalState, Health, LaneAction, PairPhase, Phase, PlaceInLine, PlanState,
+        ProviderTrouble, ProviderWait, Role, Seat, Status, Subject, Tab, Task, Team, WaveStep,
     },
 };
 
@@ -24,10 +24,14 @@ fn held_back(team: &Team, tab: &Tab) -> Option<Waiting> {
         _ if team.spending.is_spent => {
             Some(("gets no turn until the budget is raised: `nightcrew budget`".into(), owner()))
         }
-        Some(&UsageLimit { until: Some(until), .. }) => {
-            Some((format!("waits for the usage limit of {} to reset", tab.provider), Until::Date(until)))
-        }
-        Some(&UsageLimit { first_resumed: Some((_, since)), .. }) => {
+        _ if team.is_held_by_pause(tab) => Some(("gets no turn until `nightcrew plan resume`".into(), owner())),
+        Some(&ProviderWait { until: Some(until), trouble, .. }) => Some(match trouble {
+            ProviderTrouble::UsageLimit => {
+                (format!("waits for the usage limit of {} to reset", tab.provider), Until::Date(until))
+            }
+            _ => (format!("waits for {}, which {}", tab.provider, trouble.in_words()), Until::Date(until)),
+        }),
+        Some(&ProviderWait { first_resumed: Some((_, since)), .. }) => {
             Some(("is resumed after another agent".into(), Until::Time(spending::HEAD_START.after(since))))
         }
         _ => rest,

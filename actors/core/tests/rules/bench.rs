@@ -57,6 +57,7 @@ pub fn context(awake: Moment, decisions: u128) -> Context {
         rivals: Vec::new(),
         zones: |name| jiff::tz::TimeZone::get(name).ok(),
         free_disk: 10_000,
+        redact: |text, _| text.replace("s3cret", "[redacted]"),
     }
 }
 

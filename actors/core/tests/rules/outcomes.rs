@@ -48,6 +48,9 @@ pub fn success_of(effect: &Effect) -> Outcome {
         Effect::Test { .. } => Outcome::Team(TeamOutcome::Test(Vec::new())),
         Effect::Notify { .. } => Outcome::Team(TeamOutcome::Notify(Ok(()))),
         Effect::Forget { .. } => Outcome::Team(TeamOutcome::Forget),
+        Effect::CountCommits { tasks } => {
+            Outcome::Team(TeamOutcome::CountCommits(tasks.iter().map(|(id, ..)| (id.clone(), 1)).collect()))
+        }
     }
 }
 
@@ -78,6 +81,7 @@ pub fn failure_of(effect: &Effect, reason: &str) -> Outcome {
         Effect::PrepareCanonical => Outcome::Team(TeamOutcome::PrepareCanonical(Err(host))),
         Effect::RemoveCanonical => Outcome::Team(TeamOutcome::RemoveCanonical(Removal::Failed(host))),
         Effect::Notify { .. } => Outcome::Team(TeamOutcome::Notify(Err(ProgramFailure(reason.into())))),
+        Effect::CountCommits { .. } => Outcome::Team(TeamOutcome::CountCommits(Vec::new())),
         Effect::Tab { .. } | Effect::RemoveStage | Effect::Test { .. } | Effect::Forget { .. } => success_of(effect),
     }
 }

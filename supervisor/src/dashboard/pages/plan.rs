@@ -133,7 +133,12 @@ impl Page for PlanPage<'_> {
         for limit in &spending.limits {
             text.add(
                 0,
-                format!("{} is at a usage limit, and is tried again {}", limit.provider, clock.until(limit.until)),
+                format!(
+                    "{} {}, and is tried again {}",
+                    limit.provider,
+                    limit.trouble.in_words(),
+                    clock.until(limit.until)
+                ),
                 WAITING,
             );
         }

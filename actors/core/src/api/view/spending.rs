@@ -30,6 +30,8 @@ pub struct SpendingView {
 pub struct LimitView {
     pub provider: String,
     pub until: Timestamp,
+    #[serde(default)]
+    pub trouble: crate::state::ProviderTrouble,
 }
 
 impl SpendingView {

@@ -19,6 +19,9 @@ pub struct TabView {
     pub pid: Option<u32>,
     pub provider: String,
     pub model: Option<String>,
+    /// Set while `provider` is a fallback: the provider that it stands in for.
+    #[serde(default)]
+    pub stands_in_for: Option<String>,
     pub task: Option<TaskId>,
     /// The peer on which the tab runs, if any. `reachable` says whether the link to it is up.
     pub peer: Option<String>,

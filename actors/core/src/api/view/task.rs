@@ -22,6 +22,9 @@ pub struct TaskView {
     pub landed: bool,
     pub ready: bool,
     pub unconfirmed: bool,
+    /// The task takes no further step until the plan is resumed.
+    #[serde(default)]
+    pub held: bool,
     /// The cause of the task's holdup, if a failure that is not its Worker's fault holds it up.
     #[serde(default)]
     pub held_up_by: Option<Cause>,

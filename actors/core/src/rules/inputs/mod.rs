@@ -2,6 +2,7 @@
 
 mod notice_answers;
 mod outcomes;
+mod redaction;
 mod requests;
 
 use self::{outcomes::effect_ended, requests::decide_request};

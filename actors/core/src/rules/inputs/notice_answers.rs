@@ -65,7 +65,12 @@ pub(super) fn answer_notice(
             drop(blueprints::start_run(step, Author::Owner, name)?)
         }
         Subject::Budget => spending::extend_budget(step)?,
-        Subject::Limit(ref provider) if choice == Choice::Retry => spending::try_limit_now(step, provider),
+        Subject::Limit(ref provider) | Subject::Account(ref provider) if choice == Choice::Retry => {
+            spending::try_provider_now(step, provider)
+        }
+        Subject::Runaway(ref task) if choice == Choice::Interrupt => oversight::interrupt_for_owner(step, task),
+        Subject::Neglect if choice == Choice::Pause => drop(plan::pause(step, &Author::Owner)?),
+        Subject::Neglect => oversight::answer_neglect(step, choice),
         Subject::Permission(tab) => tabs::answer_permission(step, tab, choice),
         Subject::Standstill if choice == Choice::Pause => drop(plan::pause(step, &Author::Owner)?),
         Subject::Standstill => oversight::remind_of_standstill(step),
@@ -84,6 +89,8 @@ pub(super) fn answer_notice(
         | Subject::Fallback
         | Subject::Goal(_)
         | Subject::Limit(_)
+        | Subject::Account(_)
+        | Subject::Runaway(_)
         | Subject::Plan
         | Subject::Program
         | Subject::RunningLow(_)

@@ -3,7 +3,7 @@
 use crate::{
     ids::{EffectId, Nonce, TabId},
     input::{LandingOutcome, Outcome, TabOutcome, TeamOutcome},
-    rules::{landing, notices, peers, plan, shells, step::Step, tabs, tasks, team},
+    rules::{landing, notices, oversight, peers, plan, shells, step::Step, tabs, tasks, team},
     state::{Effect, TabAction},
 };
 
@@ -31,6 +31,9 @@ pub(super) fn effect_ended(step: &mut Step, id: EffectId, outcome: Outcome) {
         }
         (Effect::Test { .. }, Team(TeamOutcome::Test(results))) => plan::reports_tested(step, results),
         (Effect::Notify { notice, .. }, Team(TeamOutcome::Notify(result))) => notices::push_ended(step, notice, result),
+        (Effect::CountCommits { .. }, Team(TeamOutcome::CountCommits(counts))) => {
+            oversight::commits_counted(step, counts)
+        }
         (Effect::Forget { .. }, Team(TeamOutcome::Forget)) => {}
         (effect, outcome) => unreachable!("{outcome:?} is no outcome of {}", effect.name()),
     }
@@ -44,7 +47,10 @@ fn tab_action_ended(step: &mut Step, id: TabId, nonce: &Nonce, action: TabAction
     }
     match (action, outcome) {
         (Launch(_), TabOutcome::Launch(result)) => tabs::launch_attempted(step, id, result),
-        (ReadOutput, TabOutcome::ReadOutput(output)) => tabs::still_not_ready(step, id, &output),
+        (ReadOutput, TabOutcome::ReadOutput(output)) => {
+            tabs::still_not_ready(step, id, &output);
+            oversight::output_read(step, id, &output);
+        }
         (Probe, TabOutcome::Probe(pulse)) => tabs::probe_ended(step, id, pulse),
         (Health { run, .. }, TabOutcome::Health(result)) => shells::health_checked(step, id, run, result),
         (CheckAccess, TabOutcome::CheckAccess(result)) => plan::access_checked(step, id, result),

@@ -18,11 +18,14 @@ use crate::{
 pub(super) fn decide_request(
     team: &Team,
     caller: &Caller,
-    request: TeamChange,
+    mut request: TeamChange,
     context: Context,
 ) -> Result<(Decision, Option<Answer>), Refusal> {
-    let report = if let TeamChange::Agent(AgentRequest::Report(claim)) = &request { Some(claim.clone()) } else { None };
     let mut step = decision::begin(team.clone(), context.clone());
+    if !matches!(caller, Caller::Owner) {
+        super::redaction::redact_request(&step, &mut request);
+    }
+    let report = if let TeamChange::Agent(AgentRequest::Report(claim)) = &request { Some(claim.clone()) } else { None };
     let refusal = match handle(&mut step, caller, request) {
         Ok(answer) => return Ok((decision::finish(step), Some(answer))),
         Err(refusal) => refusal,

@@ -45,7 +45,7 @@ pub fn tell_seat(step: &mut Step, from: Author, kind: MessageKind, task: Option<
 }
 
 pub fn tell_owner(step: &mut Step, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) -> u64 {
-    let (id, team) = (step.next_number(), step.team.config.name.clone());
+    let (id, team, text) = (step.next_number(), step.team.config.name.clone(), step.redacted(&text));
     step.event(EventKind::InboxMessage, format!("{kind} from {from}: {text}"));
     step.record(Record::Inbox(InboxEntry { id, at: step.now, team, from: from.to_string(), kind, task, text }));
     id

@@ -9,7 +9,7 @@ use crate::{
     input::ProgramFailure,
     rules::step::{Step, json},
     state::{Effect, PendingPush},
-    text::clipped,
+    text::{clipped, escape_controls},
 };
 
 /// The notify command is tried for as long as its notice is open.
@@ -24,7 +24,7 @@ pub fn start_pushes(step: &mut Step) {
         let push = step.team.notices[&id].push;
         if !is_running && push.is_some_and(|push| step.due_or_schedule(push.next_try)) {
             let mut view = NoticeView::new(&step.team.config.name, &step.team.notices[&id]);
-            view.text = clipped(&view.text, PUSHED_TEXT).replace('\0', "");
+            view.text = clipped(&escape_controls(&view.text), PUSHED_TEXT);
             let text = format!("nightcrew {}: {}", view.id, view.text);
             step.start_effect(Effect::Notify { notice: id, json: json(view).to_string(), text });
         }

@@ -19,7 +19,7 @@ pub fn raise(step: &mut Step, subject: Subject, text: String) {
 
 /// For a notice that mirrors the state: opens it or updates its text, and closes it when `text` is `None`.
 pub fn keep_in_sync(step: &mut Step, subject: Subject, text: Option<String>) {
-    let Some(text) = text else { return close(step, &subject) };
+    let Some(text) = text.map(|text| step.redacted(&text)) else { return close(step, &subject) };
     for id in step.team.notices.keys_where(|notice| notice.subject == subject && notice.text != text) {
         step.team.notices_mut(KEY)[&id].text.clone_from(&text);
     }
@@ -38,7 +38,7 @@ pub fn raise_with_proposal(step: &mut Step, subject: Subject, text: String, prop
     }
     let id = NoticeId(step.count(|counter| &mut counter.notices));
     let push = step.team.config.settings.notify.as_ref().map(|_| PendingPush { failures: 0, next_try: step.awake });
-    let notice = Notice { id, at: step.now, subject, text, proposed, push };
+    let notice = Notice { id, at: step.now, subject, text: step.redacted(&text), proposed, push };
     let shown = NoticeView::new(&step.team.config.name, &notice).id;
     let retry = format!("\nTo try again now: `nightcrew notice answer {shown} retry`");
     let retry = if notice.subject.choices().contains(&Choice::Retry) { retry.as_str() } else { "" };

@@ -18,6 +18,9 @@ fn normalized_words(text: &str) -> Vec<String> {
 }
 
 pub(super) fn note_blocker(step: &mut Step, task: TaskId, text: String) -> &'static str {
+    if step.team.curator.blocks(&task) {
+        return "no new notice: this task has a blocker already";
+    }
     if let Some(known) = step
         .team
         .curator_mut(KEY)

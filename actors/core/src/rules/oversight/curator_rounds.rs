@@ -2,7 +2,11 @@
 
 use nightcrew_schedules::Cadence;
 
-use super::{KEY, curator_verdicts::carry_out_verdicts};
+use super::{
+    KEY,
+    curator_verdicts::carry_out_verdicts,
+    reading_progress::{has_read, start_reading},
+};
 use crate::{
     api::EventKind,
     ids::TabId,
@@ -31,8 +35,9 @@ pub(super) fn run_round_now(step: &mut Step) -> Result<Answer, Refusal> {
         return Err(not_active(step));
     }
     let provider = curator_provider(step).0;
-    if let Some(reset) = step.team.spending.limited_until(&provider) {
-        let reason = format!("The Curator's provider, {provider}, is at its usage limit until {reset:.0}.");
+    if let Some(next_try) = step.team.unserved_until(Role::Curator, &provider) {
+        let trouble = step.team.spending.limits[&provider].trouble.in_words();
+        let reason = format!("The Curator's provider, {provider}, {trouble}. The next try is at {next_try:.0}.");
         return Err(Code::NotReady.because(reason, "See what waits for it with `nightcrew why`."));
     }
     if step.team.curator.round.is_none() {
@@ -48,29 +53,47 @@ pub fn retry_round(step: &mut Step) -> Result<(), Refusal> {
 }
 
 pub(super) fn begin_round(step: &mut Step, is_asked_for: bool) {
-    let (digest, curator) = (prompts::digest(&step.team, step.now), step.team.curator_mut(KEY));
+    let curator = step.team.curator_mut(KEY);
     curator.rounds += 1;
     curator.round_due = Some(curator.cadence.wait().past(step.now));
-    let is_quiet = !is_asked_for && curator.seen_by_round.as_ref() == Some(&digest.sha256);
+
     let record = RoundRecord {
         number: curator.rounds,
         at: step.now,
         outcome: RoundOutcome::Running,
         provider: None,
         model: None,
-        digest: if is_quiet { String::new() } else { digest.text },
-        sha256: digest.sha256,
+        digest: String::new(),
+        sha256: String::new(),
         output: String::new(),
         verdicts: Vec::new(),
         refused: Vec::new(),
         cadence: curator.cadence,
         why: String::new(),
     };
-    let (number, longer) = (record.number, curator.cadence.lengthened());
-    curator.round = Some(Round { record, since: step.awake, has_tab: false, fault: None, is_corrected: false });
+    curator.round = Some(Round {
+        record,
+        since: step.awake,
+        is_reading: true,
+        is_asked_for,
+        has_tab: false,
+        fault: None,
+        is_corrected: false,
+    });
+    start_reading(step);
+    advance_round(step);
+}
+
+fn make_digest(step: &mut Step) {
+    let (digest, curator) = (prompts::digest(&step.team, step.now), step.team.curator_mut(KEY));
+    let Some(round) = &mut curator.round else { return };
+    let is_quiet = !round.is_asked_for && curator.seen_by_round.as_ref() == Some(&digest.with_spending);
+    (round.is_reading, round.record.sha256) = (false, digest.with_spending);
+    let (number, longer) = (round.record.number, curator.cadence.lengthened());
     if is_quiet {
         end_round(step, RoundOutcome::Quiet, longer, "nothing has changed, so no model was called");
     } else {
+        round.record.digest = digest.text;
         step.event(EventKind::RoundStarted, format!("the Curator's round {number} begins"));
     }
 }
@@ -78,13 +101,18 @@ pub(super) fn begin_round(step: &mut Step, is_asked_for: bool) {
 pub(super) fn advance_round(step: &mut Step) {
     let Some(round) = &step.team.curator.round else { return };
     let (limit, cadence) = (step.team.config.settings.timeouts.round, step.team.curator.cadence);
-    let (since, has_tab) = (round.since, round.has_tab);
+    let (since, has_tab, is_reading) = (round.since, round.has_tab, round.is_reading);
     if step.team.plan.state != PlanState::Active {
         end_round(step, RoundOutcome::Ended, cadence, &format!("the plan is {}", step.team.plan.state));
     } else if has_tab && step.team.open_tab_with_role(Role::Curator).is_none() {
         end_round(step, RoundOutcome::Ended, cadence, "its tab was closed");
-    } else if step.team.spending.limited_until(&curator_provider(step).0).is_some() {
-        end_round(step, RoundOutcome::Ended, cadence, "its provider is at a usage limit");
+    } else if step.team.unserved_until(Role::Curator, &curator_provider(step).0).is_some() {
+        let trouble = step.team.spending.limits[&curator_provider(step).0].trouble;
+        end_round(step, RoundOutcome::Ended, cadence, &format!("its provider {}", trouble.in_words()));
+    } else if is_reading {
+        if has_read(step) {
+            make_digest(step);
+        }
     } else if step.due_or_schedule(limit.after(since)) {
         fail_round(step, &format!("it did not end within {limit} (timeouts.round)"));
     } else if !has_tab && step.team.tabs.current().values().all(|tab| tab.role != Role::Curator || tab.is_gone()) {
@@ -97,7 +125,7 @@ pub(super) fn curator_provider(step: &Step) -> (String, Option<String>) {
     let settings = &step.team.config.settings;
     let choice = settings.roles.get(&Role::Curator).cloned().unwrap_or_default();
     match step.team.open_tab_with_role(Role::Orchestrator).filter(|_| choice.provider.is_none()) {
-        Some(tab) => (tab.provider.clone(), choice.model.or(tab.model.clone())),
+        Some(tab) => (tab.first_choice().provider, choice.model.or(tab.first_choice().model)),
         None => settings.provider_for(Role::Curator, None),
     }
 }
@@ -115,14 +143,18 @@ fn open_curator(step: &mut Step) {
 }
 
 pub fn curator_turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: &str) {
-    let has_mail = step.team.queued_for(id).next().is_some();
+    let (has_mail, tab) = (step.team.queued_for(id).next().is_some(), &step.team.tabs[&id]);
+    let fallback = tab.stands_in_for.as_ref().map(|_| (Some(tab.provider.clone()), tab.model.clone()));
     let Some(round) = &mut step.team.curator_mut(KEY).round else { return };
+    if let Some(fallback) = fallback {
+        (round.record.provider, round.record.model) = fallback;
+    }
     round.record.output += &format!("{}\n", clipped(reply.trim(), OUTPUT));
     let fault = round.fault.clone();
     let is_valid = fault.is_none() && !round.record.verdicts.is_empty();
     match end {
         TurnEnd::Completed if has_mail => {}
-        // `advance_round` ends the round for a usage limit, without counting a failure.
+        // A fallback takes the turn again, or `advance_round` ends the round without counting a failure.
         _ if end.is_provider_trouble() => {}
         TurnEnd::Completed if is_valid => carry_out_verdicts(step),
         TurnEnd::Completed if !round.is_corrected => {

@@ -19,7 +19,8 @@ use crate::{
 };
 
 const HINT: &str = "Give one of `nightcrew curator verdict ok --next 60m`, \
-    `nightcrew curator verdict remind --to TAB --text TEXT --next 45m` and \
+    `nightcrew curator verdict remind --to TAB --text TEXT --next 45m`, \
+                    `nightcrew curator verdict interrupt --to TAB --text TEXT --next 45m` and \
     `nightcrew curator verdict blocked --task ID --blocker TEXT --next 60m`.";
 const MOST: usize = 100;
 
@@ -54,7 +55,9 @@ pub(super) fn resolve_verdict(step: &Step, verdict: Verdict) -> Result<Verdict, 
         return Err(format!("A text in a verdict has at most {} bytes.", limits::VERDICT));
     }
     let named = verdict.task.as_deref().map(|id| team.task_named(id)).transpose().map_err(|refusal| refusal.message)?;
-    let holder = named.and_then(|task| task.attempt.as_ref()).filter(|_| verdict.kind == VerdictKind::Blocked);
+    let holder = named
+        .and_then(|task| task.attempt.as_ref())
+        .filter(|_| matches!(verdict.kind, VerdictKind::Blocked | VerdictKind::Interrupt));
     let to = verdict.to.as_deref().or(holder.map(|attempt| team.tabs[&attempt.worker].name.as_str()));
     let tab = recipient(step, to.unwrap_or("orchestrator"))?;
     let own = tab.and_then(|tab| team.task_held_by(tab));
@@ -67,17 +70,22 @@ pub(super) fn resolve_verdict(step: &Step, verdict: Verdict) -> Result<Verdict, 
         }
         VerdictKind::Fine => return Ok(Verdict { to: Some(name.to_owned()), task: id, ..verdict }),
         _ if verdict.text.as_ref().is_none_or(|text| text.trim().is_empty()) => {
-            "A reminder needs --text, and a blocker --blocker.".into()
+            "A reminder or an interruption needs --text, and a blocker --blocker.".into()
         }
         _ if task.is_some_and(|task| team.is_run_by_rules(task)) => {
             format!("Task {} is a Blueprint's, which the rules orchestrate.", id.unwrap_or_default())
         }
         _ if task.is_some_and(|task| task.is_final()) => format!("Task {} is finished.", id.unwrap_or_default()),
         VerdictKind::Blocked if task.is_none() => "A blocker needs the --task that it stops.".into(),
+        VerdictKind::Interrupt if !is_worker => {
+            "Only a Worker is interrupted. Name it with --to, or its --task.".into()
+        }
         _ if is_worker && own.map(|task| &task.spec.id) != task.map(|task| &task.spec.id) => {
             format!("{name} does not hold task {}.", id.unwrap_or_default())
         }
-        VerdictKind::Remind if is_worker && !own.is_some_and(|task| task.is_being_worked()) => {
+        VerdictKind::Remind | VerdictKind::Interrupt
+            if is_worker && !own.is_some_and(|task| task.is_being_worked()) =>
+        {
             format!("{name} has handed in, or has nothing to do yet. The next step is the Orchestrator's.")
         }
         _ => return Ok(Verdict { to: Some(name.to_owned()), task: id, ..verdict }),
@@ -104,7 +112,7 @@ pub(super) fn carry_out_verdicts(step: &mut Step) {
     };
     let verdicts: Vec<Verdict> = findings.iter().map(|finding| finding.verdict.clone()).collect();
     let known = step.team.curator.blockers.len();
-    for kind in [VerdictKind::Blocked, VerdictKind::Remind] {
+    for kind in [VerdictKind::Blocked, VerdictKind::Interrupt, VerdictKind::Remind] {
         for finding in findings.iter_mut().filter(|finding| finding.verdict.kind == kind) {
             finding.result = Some(carry_out(step, finding.verdict.clone(), &verdicts));
         }

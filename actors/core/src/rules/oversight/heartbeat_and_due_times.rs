@@ -7,6 +7,8 @@ use super::{
     KEY,
     blockers::is_stopped_by_blockers,
     curator_rounds::{advance_round, begin_round, curator_provider, end_round},
+    neglect::count_all_as_reminded,
+    reading_progress::{has_read, start_reading},
 };
 use crate::{
     api::EventKind,
@@ -46,6 +48,7 @@ pub fn start_rounds_and_heartbeats(step: &mut Step) {
         && !waits_for_the_owner(step);
     let (now, curator) = (step.now, step.team.curator_mut(KEY));
     let was_on_duty = std::mem::replace(&mut curator.is_on_duty, is_on_duty);
+    curator.is_beat_pending &= is_on_duty;
     if !is_on_duty {
         return;
     }
@@ -60,10 +63,13 @@ pub fn start_rounds_and_heartbeats(step: &mut Step) {
 
     if curator.beat_due.is_some_and(|due| due <= now) {
         curator.beat_due = Some(every.past(now));
+        consider_heartbeat(step);
+    }
+    if step.team.curator.is_beat_pending && has_read(step) {
         send_heartbeat(step);
     }
     if step.team.curator.round.is_none() && step.team.curator.round_due.is_some_and(|due| due <= now) {
-        match step.team.spending.limited_until(&curator_provider(step).0) {
+        match step.team.unserved_until(Role::Curator, &curator_provider(step).0) {
             Some(reset) => step.team.curator_mut(KEY).round_due = Some(reset.min(Cadence::LONGEST.past(now))),
             None => begin_round(step, false),
         }
@@ -87,19 +93,36 @@ fn waits_for_the_owner(step: &Step) -> bool {
 /// Stops oversight, for a Team that is being closed.
 pub fn suspend(step: &mut Step) {
     end_round(step, RoundOutcome::Ended, step.team.curator.cadence, "its Team was closed");
-    step.team.curator_mut(KEY).is_on_duty = false;
+    let curator = step.team.curator_mut(KEY);
+    (curator.is_on_duty, curator.is_beat_pending) = (false, false);
+    curator.efforts.clear();
+    curator.neglected.clear();
 }
 
 /// The heartbeat is a digest for the Orchestrator, in place of the Curator's rounds. It is sent only if there is work to
-/// act on, and something has changed.
-fn send_heartbeat(step: &mut Step) {
+/// act on. While nothing changes, each wait for the next is twice as long as the last.
+fn consider_heartbeat(step: &mut Step) {
     let digest = prompts::digest(&step.team, step.now);
     let is_busy = step.team.open_tab_with_role(Role::Orchestrator).is_some_and(|tab| tabs::is_moving(step, tab));
-    if digest.has_work && !is_busy && step.team.curator.seen_by_beat.as_ref() != Some(&digest.sha256) {
-        step.team.curator_mut(KEY).seen_by_beat = Some(digest.sha256);
-        // The heartbeat also serves as the standstill reminder.
-        step.team.standstill_mut(KEY).reminded = true;
-        step.event(EventKind::Heartbeat, "a heartbeat goes to the Orchestrator");
-        messages::tell_seat(step, Author::Host, MessageKind::Heartbeat, None, prompts::heartbeat(&digest.text));
+    if !digest.has_work || is_busy {
+        return;
     }
+    let curator = step.team.curator_mut(KEY);
+    let is_unchanged = curator.seen_by_beat.replace(digest.sha256.clone()) == Some(digest.sha256);
+    curator.unchanged_beats = if is_unchanged { curator.unchanged_beats.saturating_add(1) } else { 0 };
+    // At beats 0, 2, 6, 14 and so on.
+    if curator.unchanged_beats.saturating_add(2).is_power_of_two() {
+        curator.is_beat_pending = true;
+        start_reading(step);
+    }
+}
+
+fn send_heartbeat(step: &mut Step) {
+    step.team.curator_mut(KEY).is_beat_pending = false;
+    // The heartbeat also serves as the host's reminder.
+    step.team.standstill_mut(KEY).reminded = true;
+    count_all_as_reminded(step);
+    step.event(EventKind::Heartbeat, "a heartbeat goes to the Orchestrator");
+    let text = prompts::heartbeat(&prompts::digest(&step.team, step.now).text);
+    messages::tell_seat(step, Author::Host, MessageKind::Heartbeat, None, text);
 }

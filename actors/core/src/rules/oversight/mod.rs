@@ -1,10 +1,12 @@
-//! Watching the plan as a whole: the Curator's rounds, heartbeats, blockers, slow git, and a plan that stands still.
+//! Watching the plan as a whole: the Curator's rounds, heartbeats, blockers, slow git, runaway tasks, and
+//! work that stands still.
 //!
 //! Owns: `curator`, and the plan's `standstill`.
 //!
-//! - No scheduled round or heartbeat spends a turn on a Team that has not changed since the last one.
+//! - No scheduled round spends a turn on a Team that has not changed since the last one. Spending is a change.
+//! - Work that the Orchestrator could act on does not wait in silence, whatever other tabs do.
 //! - A reminder is sent once, until its task changes or the owner writes to its recipient.
-//! - The owner hears of each blocker once.
+//! - The owner hears of each blocker once, and a task has at most one that is undecided.
 
 mod blockers;
 mod curator_rounds;
@@ -12,8 +14,11 @@ mod curator_verdicts;
 mod git_reports;
 mod heartbeat_and_due_times;
 
+mod neglect;
+mod reading_progress;
 mod reminders;
 mod requests;
+mod runaways;
 mod standstill;
 
 pub use self::{
@@ -22,8 +27,11 @@ pub use self::{
     curator_verdicts::keep_refused_verdict,
     git_reports::{git_reported, sync_slow_git_notice},
     heartbeat_and_due_times::{set_mode, start_rounds_and_heartbeats, suspend},
+    neglect::answer_neglect,
+    reading_progress::{commits_counted, output_read},
     reminders::{allow_reminders_of, owner_wrote_to},
     requests::handle,
+    runaways::{interrupt_for_owner, watch_for_runaways},
     standstill::{end_standstill, remind_of_standstill, restart_standstill_clock, watch_for_standstill},
 };
 

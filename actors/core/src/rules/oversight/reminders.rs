@@ -6,8 +6,9 @@ use super::{
     curator_verdicts::resolve_verdict,
 };
 use crate::{
-    ids::TaskId,
-    rules::{messages, step::Step},
+    api::EventKind,
+    ids::{TabId, TaskId},
+    rules::{messages, step::Step, tabs},
     state::{Author, MessageKind, Role, Verdict, VerdictKind},
 };
 
@@ -19,18 +20,23 @@ pub(super) fn carry_out(step: &mut Step, verdict: Verdict, all: &[Verdict]) -> S
     };
     let is_blocked = all.iter().any(|other| other.kind == VerdictKind::Blocked && other.to == to);
     let (to, task, text) = (to.unwrap_or_default(), task.map(TaskId), text.unwrap_or_default());
-    let is_repeat = task.is_none() && step.team.curator.reminded.iter().any(|(name, _)| *name == to);
+    let from = Author::Tab(Role::Curator.to_string());
+    let tab = step.team.open_tab_named(&to).map(|tab| tab.id);
     match task {
         Some(task) if kind == VerdictKind::Blocked => note_blocker(step, task, text),
+        _ if let (VerdictKind::Interrupt, Ok(worker)) = (kind, &tab) => {
+            interrupt_worker(step, *worker, from, &text);
+            "interrupted"
+        }
         _ if is_blocked || task.as_ref().is_some_and(|task| step.team.curator.blocks(task)) => {
             "not sent: it is blocked"
         }
-        _ if is_repeat || !step.team.curator_mut(KEY).reminded.insert((to.clone(), task.clone())) => {
+        _ if !step.team.curator_mut(KEY).reminded.insert((to.clone(), task.clone())) => {
             "not sent: it has been reminded already"
         }
         _ => {
-            let from = Author::Tab(Role::Curator.to_string());
-            match step.team.open_tab_named(&to).map(|tab| tab.id) {
+            step.team.curator_mut(KEY).reminded.insert((to, None));
+            match tab {
                 Ok(tab) => drop(messages::queue(step, from, tab, MessageKind::Reminder, task, text)),
                 Err(_) => messages::tell_seat(step, from, MessageKind::Reminder, task, text),
             }
@@ -40,9 +46,19 @@ pub(super) fn carry_out(step: &mut Step, verdict: Verdict, all: &[Verdict]) -> S
     .to_owned()
 }
 
-/// The task's status, Worker or report has changed, so the Curator may remind someone of it again.
+/// Ends the Worker's turn, and gives it `text` as its next. It keeps its task and its conversation.
+pub(super) fn interrupt_worker(step: &mut Step, worker: TabId, by: Author, text: &str) {
+    step.tab_event(worker, EventKind::TurnHalted, format!("is interrupted by the {by}: {text}"));
+    tabs::halt(step, worker);
+    let task = step.team.tabs[&worker].task.clone();
+    messages::queue(step, by, worker, MessageKind::Reminder, task, text.to_owned());
+}
+
+/// The task's status, Worker or report has changed. So someone may be reminded of it again, and of the plan as a whole.
 pub fn allow_reminders_of(step: &mut Step, task: &TaskId) {
-    step.team.curator_mut(KEY).reminded.retain(|(_, about)| about.as_ref() != Some(task));
+    let curator = step.team.curator_mut(KEY);
+    curator.reminded.retain(|(_, about)| about.as_ref().is_some_and(|about| about != task));
+    curator.neglected.remove(task);
 }
 
 /// The Curator may remind that tab again. A message to the Orchestrator also ends the wait for blockers.

@@ -1,7 +1,11 @@
 //! Detects an unfinished plan in which nothing happens. A manager that could act gets one reminder, and then the owner
 //! gets one notice.
 
-use super::{KEY, blockers::is_stopped_by_blockers};
+use super::{
+    KEY,
+    blockers::is_stopped_by_blockers,
+    neglect::{count_all_as_reminded, watch_for_neglect},
+};
 use crate::{
     ids::TabId,
     prompts,
@@ -12,23 +16,29 @@ use crate::{
     },
 };
 
-pub fn watch_for_standstill(step: &mut Step) {
-    let team = &step.team;
-    let (is_drafting, manager) = (is_drafting(step), next_mover(step));
+fn is_still(step: &Step) -> bool {
+    let (team, is_drafting) = (&step.team, is_drafting(step));
     let has_a_map_job = team.plan.state != PlanState::Paused
         && team.tasks.current().values().any(|task| task.origin == TaskOrigin::Map && is_actionable(step, task));
     let is_unfinished =
         matches!(team.plan.state, PlanState::Draft | PlanState::Active) && !(is_drafting && team.plan.goal.is_empty());
-    let is_still = (is_unfinished || has_a_map_job)
+    (is_unfinished || has_a_map_job)
         && !is_stopped_by_blockers(step)
         && !team.has_effect(|effect| {
             effect.is_work() || matches!(effect, Effect::Tab { action: TabAction::CheckAccess, .. })
         })
         && team.waves.queue.is_empty()
-        && !team.open_tabs().any(|tab| tabs::is_moving(step, tab));
+        && !team.open_tabs().any(|tab| tabs::is_moving(step, tab))
+}
+
+pub fn watch_for_standstill(step: &mut Step) {
+    let is_still = is_still(step);
+    watch_for_neglect(step, is_still);
+    let (team, is_drafting, manager) = (&step.team, is_drafting(step), next_mover(step));
     let is_known = |manager: &TabId| {
         let subjects = [
             Subject::Standstill,
+            Subject::Neglect,
             Subject::Disk,
             Subject::Access,
             Subject::Parked(*manager),
@@ -78,6 +88,7 @@ fn next_mover(step: &Step) -> Option<TabId> {
 
 pub fn remind_of_standstill(step: &mut Step) {
     step.team.standstill_mut(KEY).reminded = true;
+    count_all_as_reminded(step);
     if let Some(manager) = next_mover(step) {
         messages::queue(
             step,

@@ -7,7 +7,7 @@ use crate::{
     ids::TabId,
     limits, prompts,
     rules::{messages, notices, step::Step, tabs},
-    state::{Author, MessageKind, Role, Subject, Suggestion, Tab, TaskSpec, TurnDriver, TurnEnd},
+    state::{Author, MessageKind, PlanState, Role, Subject, Suggestion, Tab, TaskSpec, TurnDriver, TurnEnd},
     text::clipped,
 };
 
@@ -69,6 +69,7 @@ pub fn run_advisor(step: &mut Step) {
             step.tab_event(advisor, EventKind::SuggestionChanged, "its suggestion is no longer wanted");
             tabs::close(step, advisor);
         }
+        (None, None) if step.team.plan.state == PlanState::Paused => {}
         (None, None) if step.team.tabs.current().values().all(|tab| tab.role != Role::Advisor || tab.is_gone()) => {
             let waiting =
                 step.team.tabs.current().keys_where(|tab| matches!(tab.steering.next, Suggestion::Analyzing { .. }));
@@ -93,14 +94,22 @@ fn advise(step: &mut Step, id: TabId) {
     if step.team.spending.is_spent {
         return fail_suggestion(step, "the Team's budget is spent");
     }
-    if step.team.spending.limited_until(&provider).is_some() {
-        return fail_suggestion(step, &format!("{provider} is at a usage limit"));
+    if step.team.unserved_until(Role::Advisor, &provider).is_some() {
+        return fail_suggestion(
+            step,
+            &format!("{provider} {}", step.team.spending.limits[&provider].trouble.in_words()),
+        );
     }
     let advisor = tabs::open_for_one_turn(step, Role::Advisor, provider, model);
     messages::queue(step, Author::Host, advisor, MessageKind::Digest, None, question);
 }
 
-pub fn advisor_turn_ended(step: &mut Step, end: TurnEnd, reply: &str) {
+pub fn advisor_turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: &str) {
+    let first_choice = step.team.tabs[&id].first_choice().provider;
+    // A fallback takes the turn again.
+    if end.is_provider_trouble() && step.team.unserved_until(Role::Advisor, &first_choice).is_none() {
+        return;
+    }
     conclude(step, |revision| match end {
         TurnEnd::Completed => parse_suggestion(reply, revision),
         _ => Suggestion::Failed { reason: format!("its turn ended as {end}: {}", clipped(reply, 600)) },

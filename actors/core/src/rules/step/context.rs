@@ -5,11 +5,14 @@ use nightcrew_schedules::Moment;
 
 use crate::{
     api::{Event, Reply},
-    state::{Record, Rival, Team},
+    state::{Environment, Record, Rival, Team},
 };
 
 /// Looks a time zone up by name. The daemon supplies this, since it reads the system's database.
 pub type Zones = fn(&str) -> Option<TimeZone>;
+
+/// Replaces the secrets in a text: the values of the environment's secret variables, and what looks like a secret.
+pub type Redact = fn(&str, &Environment) -> String;
 
 /// What a decision may know of the world outside its Team.
 #[derive(Clone, Debug)]
@@ -27,6 +30,7 @@ pub struct Context {
     /// Free space on the disk that holds the lanes, in MiB.
     pub free_disk: u64,
     pub zones: Zones,
+    pub redact: Redact,
 }
 
 /// Has to be stored whole, in one transaction, before anyone acts on it.

@@ -39,6 +39,7 @@ pub struct Step {
     pub rivals: Vec<Rival>,
     pub free_disk: u64,
     pub zones: Zones,
+    redact: context::Redact,
     events: Vec<Event>,
     records: Vec<Record>,
     wake_at: Option<Moment>,
@@ -49,7 +50,7 @@ pub struct Step {
 impl Step {
     /// `react` is called for each [`Signal`].
     pub fn new(team: Team, context: Context, react: fn(&mut Step, Signal)) -> Self {
-        let Context { now, awake, entropy, other_agents, rivals, free_disk, zones } = context;
+        let Context { now, awake, entropy, other_agents, rivals, free_disk, zones, redact } = context;
         let (team, events, records) = (GuardedTeam(team), Vec::new(), Vec::new());
         Self {
             team,
@@ -59,6 +60,7 @@ impl Step {
             rivals,
             free_disk,
             zones,
+            redact,
             events,
             records,
             wake_at: None,
@@ -77,6 +79,14 @@ impl Step {
     /// Tells the rooms above the caller's own what has happened. They have reacted when this returns.
     pub fn signal(&mut self, signal: Signal) {
         (self.react)(self, signal);
+    }
+
+    /// The text without secrets. `inputs/redaction.rs` says where this is applied.
+    pub fn redacted(&self, text: &str) -> String {
+        let config = &self.team.config;
+        let of_providers =
+            config.settings.providers.values().map(|provider| &provider.env).filter(|env| !env.is_empty());
+        of_providers.fold((self.redact)(text, &config.environment), |text, env| (self.redact)(&text, env))
     }
 
     pub fn event(&mut self, kind: EventKind, text: impl AsRef<str>) {
@@ -101,7 +111,7 @@ impl Step {
         let (team, team_id) = (self.team.config.name.clone(), self.team.config.id.clone());
         let attempt =
             task.as_ref().and_then(|id| self.team.tasks.get(id)).map(|task| task.attempts).filter(|number| *number > 0);
-        let text = clipped(text, EVENT_TEXT);
+        let text = clipped(&self.redacted(text), EVENT_TEXT);
         self.events.push_mut(Event { at: self.now, kind, team, team_id, task, tab, attempt, used: None, text })
     }
 

@@ -108,6 +108,11 @@ pub fn retry_failed_turn(step: &mut Step, id: TabId, reply: &str) {
     }
 }
 
+/// Gives the tab no turn for this long.
+pub fn rest(step: &mut Step, id: TabId, wait: Wait) {
+    step.team.tabs_mut(KEY)[&id].resting_until = Some(wait.after(step.awake));
+}
+
 /// Ends each wait after a failed turn whose time has come.
 pub fn end_rests(step: &mut Step) {
     for id in step.team.tabs.current().keys_where(|tab| tab.live().is_some() && tab.shell.is_none()) {

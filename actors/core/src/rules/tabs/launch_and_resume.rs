@@ -53,6 +53,7 @@ fn start_launch(step: &mut Step, id: TabId) {
         task: tab.task.clone(),
         session: tab.session.clone(),
         has_past: (tab.memory != Memory::New || tab.delivery.is_some()) && resumes,
+        provider: Some(tab.provider.clone()),
         model: tab.model.clone(),
         role_text,
         is_in_place,

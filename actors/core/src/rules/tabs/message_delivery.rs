@@ -103,7 +103,10 @@ pub(super) fn confirm_delivery(step: &mut Step, id: TabId, taken: &DeliveryId) {
             message.kind,
             MessageKind::Brief | MessageKind::Resume | MessageKind::Reminder | MessageKind::Cron
         );
-        if !is_made_anew && !step.team.provider_of(&step.team.tabs[&id]).keeps_own_history() {
+        let tab = &step.team.tabs[&id];
+        let may_be_forgotten =
+            !step.team.provider_of(tab).keeps_own_history() || !step.team.fallbacks_for(tab).is_empty();
+        if !is_made_anew && may_be_forgotten {
             let unfinished = &mut step.team.tabs_mut(KEY)[&id].unfinished;
             unfinished.push(Message { text: clipped(&message.text, UNFINISHED_TEXT), ..message.clone() });
             unfinished.drain(..unfinished.len().saturating_sub(UNFINISHED));

@@ -17,6 +17,7 @@ mod lost_conversation;
 mod message_delivery;
 mod opening;
 mod permission_prompts;
+mod provider_switch;
 mod turn_bookkeeping;
 mod turn_due;
 mod watchdog;
@@ -27,16 +28,18 @@ pub use self::{
     agents_after_restore::{put_away, restore_agent},
     closing::{close, find_closable},
     deaths_and_backoff::{
-        back_off, clear_failures, end_rests, park, restart_manager, restart_within_budget, retry_failed_turn, unpark,
+        back_off, clear_failures, end_rests, park, rest, restart_manager, restart_within_budget, retry_failed_turn,
+        unpark,
     },
     give_and_take::{give_away, hand_to_orchestrator, take_in},
     launch_and_resume::{launch_attempted, relaunch, start_action, start_and_stop_processes, stop, wake},
     message_delivery::{deliver, is_sending, ready_for_delivery},
     opening::{open, open_for_one_turn, open_manager, open_shell},
     permission_prompts::answer_permission,
+    provider_switch::switch_provider,
     turn_bookkeeping::{
         EndedTurn, TurnOrigin, begin_turn, end_turn, forget_conversation, forget_failed_turn, forget_unfinished, halt,
-        interrupt, owe_turn,
+        interrupt, owe_turn, restart_unhalted,
     },
     turn_due::{has_a_turn_due, has_nothing_to_do, is_at_work, is_moving},
     watchdog::{activity_deadline, probe_ended, restart_deadlines, still_not_ready},

@@ -23,6 +23,7 @@ pub fn open(step: &mut Step, role: Role, provider: String, model: Option<String>
         role,
         provider,
         model,
+        stands_in_for: None,
         folder,
         task: None,
         session: step.new_session(),
@@ -62,6 +63,7 @@ pub fn open_for_one_turn(step: &mut Step, role: Role, provider: String, model: O
     *tab = Tab {
         provider,
         model,
+        stands_in_for: None,
         session,
         memory: Memory::New,
         wanted: Wanted::Running,

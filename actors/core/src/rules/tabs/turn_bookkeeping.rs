@@ -35,7 +35,7 @@ pub fn begin_turn(step: &mut Step, id: TabId) -> TurnOrigin {
 }
 
 pub struct EndedTurn {
-    /// A usage limit or a budget stopped the turn. It is no failure, and goes on later.
+    /// The provider or the host stopped the turn. It is no failure, and goes on later.
     pub is_postponed: bool,
     /// Who asked for the turn, and so may get its reply.
     pub asked_by: Option<Author>,
@@ -97,17 +97,26 @@ pub fn interrupt(step: &mut Step, name: &str) -> Result<Answer, Refusal> {
     Ok(Answer::Tab(id))
 }
 
-/// How long an agent has to end its turn when a budget is spent, before its process is restarted.
+/// How long an agent has to end a turn that the host has halted, before its process is restarted.
 const HALT: Wait = Wait::seconds(10);
 
-/// Interrupts the agent's turn because a budget is spent. The turn goes on once the budget is raised.
+/// Interrupts the agent's turn, if it has one. That is no failure, and the agent is owed another turn.
 pub fn halt(step: &mut Step, id: TabId) {
-    let Some(launch) = &mut step.team.tabs_mut(KEY)[&id].launch else { return };
-    let Some(since) = launch.halted_at else {
+    let tab = &mut step.team.tabs_mut(KEY)[&id];
+    if tab.can_be_interrupted()
+        && let Some(launch) = tab.launch.as_mut().filter(|launch| launch.halted_at.is_none())
+    {
         launch.halted_at = Some(step.awake);
-        return start_action(step, id, TabAction::Interrupt);
-    };
-    if step.due_or_schedule(HALT.after(since)) {
-        relaunch(step, id);
+        start_action(step, id, TabAction::Interrupt);
+    }
+}
+
+/// Restarts the agents that go on with a turn that was halted.
+pub fn restart_unhalted(step: &mut Step) {
+    for id in step.team.tabs.current().keys_where(|tab| tab.can_be_interrupted()) {
+        let halted_at = step.team.tabs[&id].live().and_then(|launch| launch.halted_at);
+        if halted_at.is_some_and(|since| step.due_or_schedule(HALT.after(since))) {
+            relaunch(step, id);
+        }
     }
 }

@@ -24,7 +24,7 @@ use crate::{
         ActiveRun, Author, Cause, Claim, Effect, Landing, Lane, LaneAction, MessageKind, Phase, Status, Tab, Task,
         TaskOrigin, Wanted,
     },
-    text::clipped,
+    text::{clipped, escape_controls},
 };
 
 pub fn start_lane_actions(step: &mut Step) {
@@ -39,6 +39,7 @@ pub fn start_lane_actions(step: &mut Step) {
 
 fn next_lane_action(step: &mut Step, id: &TaskId) -> Option<LaneAction> {
     let task = &step.team.tasks[id];
+    let worker = task.attempt.as_ref().map(|attempt| &step.team.tabs[&attempt.worker]);
     let is_misplaced =
         task.lane.as_ref().is_some_and(|lane| lane.peer.is_some() && lane.peer != peers::peer_of_attempt(step, id));
     match task.phase() {
@@ -48,6 +49,8 @@ fn next_lane_action(step: &mut Step, id: &TaskId) -> Option<LaneAction> {
         Some(Phase::Preparing) => {
             (step.team.plan.canonical_ready && !has_an_agent(step, task)).then(|| preparation(step, id))
         }
+        // The processes of a Worker that is being stopped may still write to the lane.
+        Some(_) if worker.and_then(|tab| tab.launch.as_ref()).is_some_and(|launch| launch.stopping) => None,
         _ if task.awaits_a_retry() && task.holdup.as_ref().is_some_and(|holdup| holdup.blame.is_git) => None,
         _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => Some(confine_action(step, id)),
         _ if task.awaits_a_retry() => None,
@@ -105,7 +108,10 @@ fn preparation(step: &mut Step, id: &TaskId) -> LaneAction {
 
 fn check_action(step: &Step, task: &Task, claim: &Claim) -> LaneAction {
     let (spec, settings) = (&task.spec, &step.team.config.settings);
-    let message = |body: &str| format!("{}\n\n{}", clipped(&spec.title, 200), clipped(body, 4000)).replace('\0', "");
+    let message = |body: &str| {
+        let body = escape_controls(&clipped(&step.redacted(body), 4000));
+        format!("{}\n\n{body}", prompts::commit_subject(&spec.title))
+    };
     let edits = task.attempt.as_ref().map(|attempt| attempt.edits.clone()).filter(|edits| !edits.is_empty());
     let has_failed = spec.run.is_some() && task.checks.iter().any(|check| check.gate == RUN_GATE && !check.ok);
     LaneAction::Check {

@@ -49,10 +49,9 @@ pub fn respawn(step: &mut Step, id: TaskId, by: &Author, note: Option<String>) -
         return dispatch(step, id, by, note);
     }
     let named = task.spec.provider.as_ref().map(|name| name.to_lowercase());
-    if let Some((tab, named)) = former
-        .zip(named)
-        .filter(|(tab, named)| tab.remote.as_ref().map_or(&tab.provider, |remote| &remote.provider_name) != named)
-    {
+    if let Some((tab, named)) = former.zip(named).filter(|(tab, named)| {
+        tab.remote.as_ref().map_or(&tab.first_choice().provider, |remote| &remote.provider_name) != named
+    }) {
         return Err(Code::WrongStatus.because(
                 format!("A respawn keeps {} and its provider {}, and task {id} now names {named}.", tab.name, tab.provider),
                 format!("For a new Worker in the same lane: `nightcrew task block {id} --reason TEXT`, then `nightcrew task dispatch {id}`."),

@@ -58,7 +58,7 @@ pub fn read_toolless_reply(step: &mut Step, id: TabId, reply: &str) -> Option<To
         Ok(None) => return Some(ToollessReply::Answer),
         Err(fault) => (ClaimKind::Done, fault),
         Ok(Some(ParsedReport { kind, summary, edits })) => match &paths_outside_the_boundary(&spec, &edits)[..] {
-            [] => match store_report(step, &caller, Claim { kind, summary, at: None }) {
+            [] => match store_report(step, &caller, Claim { kind, summary: step.redacted(&summary), at: None }) {
                 Ok(_) => {
                     keep_edits(step, &task, if kind == ClaimKind::Done { edits } else { Vec::new() });
                     return Some(ToollessReply::Report);
@@ -69,7 +69,7 @@ pub fn read_toolless_reply(step: &mut Step, id: TabId, reply: &str) -> Option<To
         },
     };
     let refusal = Code::BadRequest.because(format!("Its reply {fault}."), "");
-    keep_refused_report(step, &caller, Claim { kind, summary: reply.to_owned(), at: None }, &refusal);
+    keep_refused_report(step, &caller, Claim { kind, summary: step.redacted(reply), at: None }, &refusal);
     Some(ToollessReply::Fault(fault))
 }
 

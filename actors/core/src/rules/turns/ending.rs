@@ -5,7 +5,7 @@ use crate::{
     ids::TabId,
     prompts,
     rules::{messages, notices, oversight, spending, steering, step::Step, tabs, tabs::EndedTurn, tasks},
-    state::{Activity, Author, Mandate, MessageKind, PairPhase, Record, Role, Subject, Turn, TurnEnd},
+    state::{Activity, Author, Mandate, MessageKind, PairPhase, ProviderTrouble, Record, Role, Subject, Turn, TurnEnd},
     text::clipped,
 };
 
@@ -14,6 +14,8 @@ const KEPT_REPLY: usize = 70_000;
 
 pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String) {
     let reading = if end == TurnEnd::Completed { tasks::read_toolless_reply(step, id, &reply) } else { None };
+    // Only now, since the reply of a Worker without tools holds files, which have to be written as they are.
+    let reply = step.redacted(&reply);
     let was_overdue = step.team.tabs[&id].live().is_some_and(|launch| launch.overdue);
     tabs::set_activity(step, id, Activity::Idle, EventKind::TurnEnded, &format!("turn {end}"));
     tasks::check_boundary_after_turn(step, id);
@@ -26,11 +28,13 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
     let EndedTurn { is_postponed, asked_by } = tabs::end_turn(step, id, end);
     match end {
         TurnEnd::Completed => {
-            spending::provider_answered(step, id);
+            spending::turn_completed(step, id);
             spending::warn_if_unmetered(step, id);
         }
 
-        TurnEnd::Limited | TurnEnd::Unavailable | TurnEnd::Denied => spending::hit_limit(step, id, &reply),
+        TurnEnd::Limited => spending::wait_for_provider(step, id, ProviderTrouble::UsageLimit, &reply),
+        TurnEnd::Unavailable => spending::wait_for_provider(step, id, ProviderTrouble::Outage, &reply),
+        TurnEnd::Denied => spending::wait_for_provider(step, id, ProviderTrouble::Account, &reply),
         TurnEnd::Failed | TurnEnd::Interrupted => {}
     }
     steering::turn_ended(step, id, end, is_postponed);
@@ -41,7 +45,7 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
     let at_work = step.team.task_held_by(tab).filter(|task| task.is_being_worked());
     match (end, at_work.map(|task| task.spec.id.clone())) {
         _ if tab.role == Role::Curator => oversight::curator_turn_ended(step, id, end, &reply),
-        _ if tab.role == Role::Advisor => steering::advisor_turn_ended(step, end, &reply),
+        _ if tab.role == Role::Advisor => steering::advisor_turn_ended(step, id, end, &reply),
         _ if is_postponed => {}
         (TurnEnd::Interrupted, _)
             if tab.role == Role::Challenger

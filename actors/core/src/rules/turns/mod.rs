@@ -5,7 +5,11 @@
 
 mod ending;
 mod incoming_reports;
+mod leftover_jobs;
 mod provider_facts;
 mod starting;
 
-pub use self::{incoming_reports::receive_report, provider_facts::apply_fact, starting::start_turns};
+pub use self::{
+    incoming_reports::receive_report, leftover_jobs::end_jobs_after_reports, provider_facts::apply_fact,
+    starting::start_turns,
+};

@@ -10,7 +10,7 @@ use crate::{
         step::{Signal, Step},
         tabs,
     },
-    state::Activity,
+    state::{Activity, PlanState},
 };
 
 pub fn apply_fact(step: &mut Step, id: TabId, launch: &Nonce, cursor: u64, fact: Fact) {
@@ -19,7 +19,10 @@ pub fn apply_fact(step: &mut Step, id: TabId, launch: &Nonce, cursor: u64, fact:
     }
     let is_stopping = step.team.tabs[&id].launch.as_ref().is_some_and(|launch| launch.stopping);
     match fact {
-        Fact::Spooled { claim } => report_from_spool(step, &Caller::Launch(launch.clone()), claim),
+        Fact::Spooled { mut claim } => {
+            claim.summary = step.redacted(&claim.summary);
+            report_from_spool(step, &Caller::Launch(launch.clone()), claim);
+        }
         Fact::ResetsAt(at) => spending::note_reset_time(step, id, at),
         Fact::Used(used) => {
             spending::count_use(step, id, used);
@@ -63,5 +66,11 @@ fn turn_started(step: &mut Step, id: TabId) {
     match step.team.tabs[&id].runs_a_command() {
         true => tabs::set_activity(step, id, Activity::Working, EventKind::CommandStarted, "began its command"),
         false => tabs::set_activity(step, id, Activity::Working, EventKind::TurnStarted, "began a turn"),
+    }
+    let is_forbidden = step.team.plan.state == PlanState::Paused
+        || step.team.spending.limited_until(&step.team.tabs[&id].provider).is_some();
+    if origin.is_unprompted && !origin.is_typed && is_forbidden {
+        step.tab_event(id, EventKind::TurnHalted, "began a turn by itself while none may start, and is interrupted");
+        tabs::halt(step, id);
     }
 }

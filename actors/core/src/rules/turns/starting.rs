@@ -12,6 +12,7 @@ pub fn start_turns(step: &mut Step) {
         steering::queue_turn_if_idle(step, id);
         if let Some(launch) = tabs::ready_for_delivery(step, &step.team.tabs[&id])
             && !step.team.spending.is_spent
+            && !step.team.is_held_by_pause(&step.team.tabs[&id])
             && !tasks::block_rerun_after_go(step, id)
             && spending::claim_turn(step, id)
         {

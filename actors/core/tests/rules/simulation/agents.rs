@@ -1,4 +1,4 @@
-//! Simulated holders and agents. Once the faults stop, agents behave correctly, but one that has hung stays hung.
+//! Simulated holders and agents. Once the faults stop, agents behave correctly, but one that hangs or loops goes on so.
 
 use std::path::PathBuf;
 
@@ -19,6 +19,8 @@ enum Doing {
     /// In a turn, with the number of actions taken so far.
     Turn(usize),
     Hanging,
+    /// In a turn that commits and spends, and ends only if it is interrupted.
+    Looping,
     /// Waiting for a permission, with the number of actions taken so far.
     Asking(usize),
 }
@@ -44,8 +46,12 @@ pub struct Holder {
 impl Holder {
     pub fn can_act(&self) -> bool {
         self.is_alive
-            && !matches!(self.doing, Doing::Hanging | Doing::Asking(_))
+            && !matches!(self.doing, Doing::Hanging | Doing::Looping | Doing::Asking(_))
             && (self.doing != Doing::Nothing || self.inbox.is_some() || self.given.is_some())
+    }
+
+    pub fn is_looping(&self) -> bool {
+        self.is_alive && self.doing == Doing::Looping
     }
 
     fn end(&mut self, end: LaunchEnd) {
@@ -117,7 +123,9 @@ impl World {
                 let is_new = |(run, _): &(RunId, String)| Some(*run) > holder.last_run;
                 holder.given = order.run.clone().filter(is_new).or(holder.given.take());
             }
-            TabAction::Interrupt if matches!(holder.doing, Doing::Turn(_) | Doing::Asking(_)) && holder.is_alive => {
+            TabAction::Interrupt
+                if matches!(holder.doing, Doing::Turn(_) | Doing::Looping | Doing::Asking(_)) && holder.is_alive =>
+            {
                 holder.journal.push(Fact::TurnEnded { end: TurnEnd::Interrupted, reply: String::new() });
                 holder.doing = Doing::Nothing;
             }
@@ -131,6 +139,10 @@ impl World {
             TabAction::CheckAccess if self.is_stormy && self.dice.percent(15) => {
                 return TabOutcome::CheckAccess(Err(ProgramFailure("it asks".into())));
             }
+            TabAction::Probe if holder.is_looping() => {
+                holder.pulse += 1;
+                return TabOutcome::Probe(Some(holder.pulse));
+            }
             TabAction::Probe => return TabOutcome::Probe(Some(holder.pulse)),
 
             _ => {}
@@ -140,6 +152,7 @@ impl World {
 
     pub fn act(&mut self, nonce: &Nonce) {
         let (dies, hangs, asks) = (self.fault(2), self.fault(1), self.fault(1));
+        let (loops, refusal) = (self.fault(3), self.refusal_for(self.holders[nonce].tab));
         let holder = self.holders.get_mut(nonce).unwrap();
         holder.pulse += 1;
         match holder.doing {
@@ -150,6 +163,19 @@ impl World {
                 holder.doing = Doing::Nothing;
             }
             _ if holder.is_shell => self.run_command(nonce),
+            Doing::Turn(_) if let Some(end) = refusal => {
+                holder.journal.push(Fact::TurnEnded { end, reply: "no service".into() });
+                holder.doing = Doing::Nothing;
+            }
+            Doing::Turn(0)
+                if loops
+                    && self
+                        .team
+                        .task_held_by(&self.team.tabs[&holder.tab])
+                        .is_some_and(|task| task.is_being_worked()) =>
+            {
+                holder.doing = Doing::Looping
+            }
             Doing::Turn(done) if asks && !self.team.tabs[&holder.tab].role.is_one_turn() => {
                 holder.journal.push(Fact::Asks { question: "q".into(), what: "it".into() });
                 holder.doing = Doing::Asking(done);
@@ -199,9 +225,8 @@ impl World {
                     .map(str::to_owned)
                     .collect();
                 holder.journal.extend([Fact::TurnStarted, Fact::Taken { delivery }]);
-                holder
-                    .journal
-                    .push(Fact::Used(Used { tokens: Some(Tokens { input: 99, cached: 7, output: 1 }), cost: None }));
+                let used = Used { tokens: Some(Tokens { input: 99, cached: 7, output: 1 }), cost: None };
+                holder.journal.extend(refusal.is_none().then_some(Fact::Used(used)));
                 if !self.team.provider_of(&self.team.tabs[&holder.tab]).tools {
                     self.ledger.forgets(&holder.session);
                 }
@@ -222,8 +247,17 @@ impl World {
             vec![Fact::Waiting { what: "a dialog".into() }, Fact::Working],
         ];
         let aside = self.fault(8).then(|| self.dice.pick(&asides)).flatten().unwrap_or_default();
+        let has_reported = self
+            .team
+            .task_held_by(&self.team.tabs[&self.holders[nonce].tab])
+            .is_some_and(|task| task.open_claim().is_some());
+        let leaves_a_job = has_reported && self.fault(10);
         let holder = self.holders.get_mut(nonce).unwrap();
         holder.journal.extend(aside);
+        if leaves_a_job {
+            holder.journal.push(Fact::Background);
+            return holder.doing = Doing::Nothing;
+        }
         if odd.is_some() && self.dice.percent(40) {
             let reset = self
                 .context
@@ -271,7 +305,11 @@ impl World {
 
     fn curate(&mut self, nonce: &Nonce) -> bool {
         let (task, to) = (self.any_task(), self.dice.pick(&["orchestrator", "worker-1", "worker-2"]));
-        let kind = if self.is_stormy { self.dice.pick(&["ok", "remind", "remind", "blocked"]) } else { Some("ok") };
+        let kind = if self.is_stormy {
+            self.dice.pick(&["ok", "remind", "remind", "blocked", "interrupt"])
+        } else {
+            Some("ok")
+        };
         let (task, text) = (self.fault(50).then_some(task), (kind != Some("ok")).then_some("because"));
         let to = to.filter(|_| self.is_stormy);
         let verdict = crate::curator::verdict(serde_json::json!({"kind": kind, "to": to, "task": task, "text": text}));

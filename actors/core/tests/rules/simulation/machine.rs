@@ -144,6 +144,7 @@ impl World {
             Effect::RemoveCanonical
             | Effect::PrepareCanonical
             | Effect::Forget { .. }
+            | Effect::CountCommits { .. }
             | Effect::Tab { .. }
             | Effect::Notify { .. } => success_of(effect),
         }

@@ -1,6 +1,7 @@
 //! A deterministic simulation: the real core in a fake world, driven by a seed.
 //!
-//! The first phase, the storm, injects faults: agents die, hang, lie and answer late, effects' results are lost,
+//! The first phase, the storm, injects faults: agents die, hang, loop, lie and answer late, providers go down,
+//! effects' results are lost,
 //! repeated and reordered, the daemon restarts, the machine reboots and the clock jumps. The invariants are checked
 //! after every decision. In the second phase, the calm, the faults stop, and the Team has to finish, be paused, show
 //! the owner a notice, or wait out a blocker as it was told to.
@@ -15,6 +16,7 @@ mod landing_order;
 mod machine;
 mod outages;
 mod peers;
+mod providers;
 mod shells;
 mod side_work;
 mod steering;
@@ -23,7 +25,10 @@ mod world;
 
 use std::{env, panic, thread};
 
-use nightcrew_core::{api::EventKind, state::PlanState};
+use nightcrew_core::{
+    api::EventKind,
+    state::{PlanState, Subject},
+};
 
 use self::world::World;
 
@@ -38,15 +43,20 @@ fn live_through(seed: u64) -> World {
     let has_come_to_rest = (0..CALM_STEPS).any(|_| !world.step());
     world.trace_views();
     let (team, state) = (&world.team, world.team.plan.state);
+    // The providers serve again, so a notice about an account is no excuse for standing still.
+    let needs_the_owner = team
+        .notices
+        .values()
+        .any(|notice| !notice.subject.only_informs() && !matches!(notice.subject, Subject::Account(_)));
     assert!(
         state.has_ended()
             || state == PlanState::Paused
-            || team.notices.values().any(|notice| !notice.subject.only_informs())
+            || needs_the_owner
             || team.tasks.values().any(|task| team.curator.blocks(&task.spec.id)),
         "silently stuck: {}",
         world.waits()
     );
-    let is_told = state == PlanState::Paused || team.notices.values().any(|notice| !notice.subject.only_informs());
+    let is_told = state == PlanState::Paused || needs_the_owner;
     assert!(
         team.blueprints.values().all(|blueprint| blueprint.running.is_none()) || is_told,
         "a run is silently stuck: {}",
@@ -58,7 +68,8 @@ fn live_through(seed: u64) -> World {
         "a holdup outlasts its cause: {}",
         world.waits()
     );
-    // A hung agent is probed for ever. Nothing else may go on without end.
+    assert!(!world.has_a_silent_loop(), "a Worker loops in silence: {}", world.waits());
+    // A hung or looping agent is probed for ever. Nothing else may go on without end.
     assert!(has_come_to_rest || world.is_only_watching(), "never at rest: {}", world.waits());
     world
 }
@@ -113,6 +124,10 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             NotifyFailed,
             TeamRestored,
             LimitOver,
+            ProviderSwitched,
+            TaskRunaway,
+            TurnHalted,
+            JobsEnded,
             BudgetSpent,
             PermissionAnswered,
             BoundaryCrossed,

@@ -12,7 +12,9 @@ use nightcrew_core::{
     create_team, decide,
     ids::{EffectId, Nonce, TaskId, TeamId},
     input::{Fact, Input, LaunchEnd, Outcome, Output, TabOutcome},
-    state::{ARCHIVE, Archive, Effect, Measure, Oversight, Provider, Registry, Seat, TabAction, Team, TokenCount},
+    state::{
+        ARCHIVE, Archive, Effect, Measure, Oversight, Provider, Registry, Role, Seat, TabAction, Team, TokenCount,
+    },
     views,
 };
 use nightcrew_schedules::{Moment, Wait};
@@ -26,6 +28,8 @@ pub struct World {
     pub is_stormy: bool,
     /// The cause with which every check and every wave currently fails, if any.
     pub outage: Option<nightcrew_core::state::Cause>,
+    /// How the turns of each provider that does not serve end.
+    pub down_providers: BTreeMap<String, nightcrew_core::state::TurnEnd>,
     pub team: Team,
     pub holders: BTreeMap<Nonce, Holder>,
     pub repository: Repository,
@@ -81,6 +85,12 @@ impl World {
         new.settings.release_gate = dice.percent(30).then(|| "release".into());
         new.settings.check = dice.percent(50).then(|| "suite".into());
         new.settings.notify = dice.percent(30).then(|| "notify".into());
+        new.settings.providers.insert("spare".into(), new.settings.providers["resuming"].clone());
+        for role in
+            [Role::Orchestrator, Role::Worker, Role::Lead, Role::Challenger].into_iter().filter(|_| dice.percent(40))
+        {
+            new.settings.roles.entry(role).or_default().fallback = vec!["spare".into(), "forgetful".into()];
+        }
         let context = crate::bench::context(Moment::default(), seed.into());
         let first =
             create_team(new, TeamId("id".into()), "/team".into(), &[], Default::default(), context.clone()).unwrap();
@@ -90,6 +100,7 @@ impl World {
             dice,
             is_stormy: true,
             outage: None,
+            down_providers: BTreeMap::new(),
             team: first.team,
             holders,
             repository,
@@ -113,6 +124,7 @@ impl World {
 
     pub fn calm_down(&mut self) {
         (self.is_stormy, self.outage, self.context.free_disk) = (false, None, 10_000);
+        self.down_providers.clear();
         if !self.team.is_open() {
             self.catch_up();
             self.close_or_restore();
@@ -155,7 +167,9 @@ impl World {
     }
 
     pub fn is_only_watching(&self) -> bool {
-        self.uneventful > 100 && !self.team.tasks.current().values().any(|task| task.awaits_a_retry())
+        self.uneventful > 100
+            && !self.team.tasks.current().values().any(|task| task.awaits_a_retry())
+            && !self.has_a_silent_loop()
     }
 
     /// Returns false if nothing is left that could happen.
@@ -237,7 +251,8 @@ impl World {
             .pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>())
             .unwrap_or_default();
         let id = self.any_task();
-        let request: Request = match self.dice.below(78) {
+        let request: Request = match self.dice.below(86) {
+            78.. => return self.change_providers(),
             70.. => return self.change_surroundings(),
             62.. => return self.steer(),
             56.. => return self.act_beside_the_plan(),
@@ -403,6 +418,7 @@ impl World {
             "a paused plan costs a turn"
         );
         super::outages::check(&self.team, &team, &events.iter().map(|event| event.kind).collect::<Vec<_>>());
+        super::providers::check(&self.team, &team, &events);
         super::steering::check(&self.team, &team, is_request);
         (self.team, self.wake_at) = (team, wake_at);
         if has_other_archives {

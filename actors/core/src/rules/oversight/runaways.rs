@@ -1,0 +1,120 @@
+//! Noticing, with no model, a task that goes far past the time or the tokens of the others without a report.
+//!
+//! The Orchestrator is told first, and the owner if the task goes on. The host stops nothing, since a task can simply
+//! be large.
+
+use nightcrew_schedules::Wait;
+
+use super::{KEY, reminders::interrupt_worker};
+use crate::{
+    api::EventKind,
+    ids::TaskId,
+    prompts,
+    rules::{messages, notices, step::Step},
+    state::{Activity, Amount, Author, Effort, MessageKind, Seat, Status, Subject, Task, Team},
+};
+
+/// How many times the median of the other tasks is "far past" them.
+const FAR: u64 = 5;
+/// Fewer tokens than this are never a runaway, however small the other tasks were.
+const LEAST_TOKENS: u64 = 100_000;
+/// The limits while no task has reported yet: this multiple of `timeouts.runaway`, and these tokens.
+const TIME_WITHOUT_PEERS: u64 = 4;
+const TOKENS_WITHOUT_PEERS: u64 = 1_000_000;
+/// How many of the latest tasks are compared with.
+const PEERS: usize = 20;
+
+pub fn watch_for_runaways(step: &mut Step) {
+    let is_watched =
+        |task: &Task| task.status == Status::InProgress && task.attempt.is_some() && task.spec.run.is_none();
+    let watched = step.team.tasks.current().keys_where(is_watched);
+    let ended: Vec<TaskId> = step.team.curator.efforts.keys().filter(|id| !watched.contains(id)).cloned().collect();
+    ended.iter().for_each(|id| end_effort(step, id));
+    for id in watched {
+        let effort = run_clock(step, &id);
+        let used = effort.used(&step.team.tasks[&id], step.awake);
+        let limit = effort.next_alert.unwrap_or_else(|| first_limit(&step.team));
+        let time_left = Wait::millis(limit.time.saturating_sub(used.time));
+        if effort.working_since.is_some()
+            && (used.tokens >= limit.tokens || step.due_or_schedule(time_left.after(step.awake)))
+        {
+            alert(step, &id, used, limit);
+        }
+    }
+}
+
+/// Only time in a turn counts, and not that in which the program retries a provider that is in trouble.
+fn run_clock(step: &mut Step, id: &TaskId) -> Effort {
+    let (task, now) = (&step.team.tasks[id], step.awake);
+    let is_working = task.attempt.as_ref().map(|attempt| &step.team.tabs[&attempt.worker]).is_some_and(|worker| {
+        matches!(worker.activity(), Some(Activity::Working | Activity::Background))
+            && !step.team.is_cut_off(worker)
+            && !step.team.spending.is_in_doubt(&worker.provider)
+    });
+    let new = Effort { tokens_before: task.tokens(), ..Effort::default() };
+    let mut effort = step.team.curator.efforts.get(id).cloned().unwrap_or(new);
+    if is_working != effort.working_since.is_some() {
+        (effort.worked, effort.working_since) = (effort.used(task, now).time, is_working.then_some(now));
+    }
+    step.team.curator_mut(KEY).efforts.insert(id.clone(), effort.clone());
+    effort
+}
+
+fn end_effort(step: &mut Step, id: &TaskId) {
+    notices::close(step, &Subject::Runaway(id.clone()));
+    let Some(effort) = step.team.curator_mut(KEY).efforts.remove(id) else { return };
+    // The work after a bounce is only a small part of a task.
+    let reviewed = step.team.tasks.current().get(id).filter(|task| task.is_under_way() && task.bounces == 0);
+    let used = reviewed.map(|task| effort.used(task, step.awake));
+    let usual = &mut step.team.curator_mut(KEY).usual_efforts;
+    usual.extend(used);
+    usual.drain(..usual.len().saturating_sub(PEERS));
+}
+
+/// The median of the other tasks' figures. Those whose provider reported none are left out.
+fn usual(team: &Team, measure: fn(&Amount) -> u64) -> Option<u64> {
+    let mut figures: Vec<u64> = team.curator.usual_efforts.iter().map(measure).filter(|figure| *figure > 0).collect();
+    figures.sort_unstable();
+    figures.get(figures.len() / 2).copied()
+}
+
+fn first_limit(team: &Team) -> Amount {
+    let least_time = team.config.settings.timeouts.runaway.as_millis();
+    let far_past = |usual: u64, least: u64| usual.saturating_mul(FAR).max(least);
+    Amount {
+        time: usual(team, |amount| amount.time)
+            .map_or(least_time * TIME_WITHOUT_PEERS, |time| far_past(time, least_time)),
+        tokens: usual(team, |amount| amount.tokens)
+            .map_or(TOKENS_WITHOUT_PEERS, |tokens| far_past(tokens, LEAST_TOKENS)),
+    }
+}
+
+fn alert(step: &mut Step, id: &TaskId, used: Amount, limit: Amount) {
+    let (team, task) = (&step.team, &step.team.tasks[id]);
+    let account =
+        prompts::runaway(team, task, used, usual(team, |amount| amount.time), usual(team, |amount| amount.tokens));
+    let has_parent = team.seat() == Seat::Agent && !team.is_run_by_rules(task);
+    let is_for_parent = has_parent && team.curator.efforts[id].next_alert.is_none();
+    if is_for_parent {
+        let text = prompts::runaway_for_parent(team, task, &account);
+        messages::tell_seat(step, Author::Host, MessageKind::Runaway, Some(id.clone()), text);
+    } else {
+        let text = prompts::runaway_for_owner(team, task, &account, has_parent);
+        notices::keep_in_sync(step, Subject::Runaway(id.clone()), Some(text));
+    }
+    step.task_event(id, EventKind::TaskRunaway, account);
+    // The parent has until half as much again is used. The owner hears again whenever the use has doubled.
+    let next = |used: u64, limit: u64| {
+        used.saturating_add(if is_for_parent { used / 2 } else { used }).max(limit).max(used + 1)
+    };
+    let next_alert = Some(Amount { time: next(used.time, limit.time), tokens: next(used.tokens, limit.tokens) });
+    step.team.curator_mut(KEY).efforts.get_mut(id).into_iter().for_each(|effort| effort.next_alert = next_alert);
+}
+
+/// The owner's answer `interrupt` to the notice.
+pub fn interrupt_for_owner(step: &mut Step, id: &TaskId) {
+    let task = step.team.tasks.current().get(id).filter(|task| task.is_being_worked());
+    if let Some(worker) = task.and_then(|task| task.attempt.as_ref()).map(|attempt| attempt.worker) {
+        interrupt_worker(step, worker, Author::Owner, prompts::STOP_AND_REPORT);
+    }
+}
