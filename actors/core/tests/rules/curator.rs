@@ -1,5 +1,7 @@
 //! Tests the Curator's rounds and the heartbeat, in simulated time.
 
+use std::sync::Arc;
+
 use nightcrew_core::{
     api::{
         AgentRequest, Code, CuratorRequest, EventKind, PlanRequest, Reply, Request, ReviewRequest, SettingsRequest,
@@ -36,36 +38,39 @@ impl Bench {
     /// A Team in which each `dispatched` task has a Worker in a long turn.
     fn at_work(ids: &[&str], dispatched: &[&str]) -> Self {
         let mut bench = Self::active(ids);
+        // These turns last for days. `oversight.rs` has the tests in which the host itself steps in.
+        let timeouts = &mut Arc::make_mut(&mut bench.team.config).settings.timeouts;
+        (timeouts.runaway, timeouts.lull) = (Wait::minutes(30 * 24 * 60), Wait::minutes(30 * 24 * 60));
         dispatched.iter().for_each(|id| bench.dispatch(id));
         bench
     }
 
     /// Advances time, while the agents keep showing progress to the watchdog.
-    fn pass(&mut self, minutes: u64) {
+    pub fn pass(&mut self, minutes: u64) {
         for _ in 0..minutes {
             (self.now, self.pulse) = (Wait::minutes(1).past(self.now), self.pulse + 1);
             self.wait(Wait::minutes(1));
         }
     }
 
-    fn judge(&mut self, verdicts: &[Value]) {
+    pub fn judge(&mut self, verdicts: &[Value]) {
         verdicts.iter().for_each(|each| drop(self.ask("curator", verdict(each.clone())).unwrap()));
         self.end_turn("curator");
     }
 
-    fn round(&mut self, verdicts: &[Value]) {
+    pub fn round(&mut self, verdicts: &[Value]) {
         self.ask("owner", CuratorRequest::CuratorRun).unwrap();
         self.judge(verdicts);
     }
 
-    fn rounds(&self) -> Vec<&RoundRecord> {
+    pub fn rounds(&self) -> Vec<&RoundRecord> {
         self.records
             .iter()
             .filter_map(|record| if let Record::Round(round) = record { Some(round) } else { None })
             .collect()
     }
 
-    fn count(&self, kind: EventKind, part: &str) -> usize {
+    pub fn count(&self, kind: EventKind, part: &str) -> usize {
         self.events.iter().filter(|event| event.kind == kind && event.text.contains(part)).count()
     }
 
@@ -73,7 +78,7 @@ impl Bench {
         self.count(EventKind::MessageQueued, "from curator")
     }
 
-    fn answer(&mut self, choice: &str, text: Option<&str>) -> Reply {
+    pub fn answer(&mut self, choice: &str, text: Option<&str>) -> Reply {
         let id = self.team.notices.values().next_back().unwrap().id.to_string();
         self.ask("owner", SettingsRequest::NoticeAnswer { id, choice: choice.into(), text: text.map(Into::into) })
     }
@@ -227,6 +232,26 @@ fn a_blocker_spares_its_recipient_the_reminder_and_proposes_pause_only_if_it_sto
 }
 
 #[test]
+fn a_task_has_one_blocker_however_it_is_worded() {
+    let mut bench = Bench::at_work(&["a", "b"], &["a", "b"]);
+    for words in ["No API key.", "The key for the API is missing.", "It needs credentials."] {
+        bench.round(&[blocked("a", words)]);
+    }
+    assert_eq!((bench.count(EventKind::NoticeRaised, "unblock"), bench.team.notices.len()), (1, 1));
+}
+
+#[test]
+fn a_reminder_without_a_task_is_sent_again_once_the_plan_has_moved() {
+    let mut bench = Bench::at_work(&["a", "b", "c"], &["a"]);
+    bench.round(&[json!({"kind": "remind", "to": "orchestrator", "task": "c", "text": "Dispatch c."})]);
+    bench.round(&[remind("orchestrator", "Go on.")]);
+    assert_eq!(bench.reminders(), 1);
+    bench.dispatch("b");
+    (0..2).for_each(|_| bench.round(&[remind("orchestrator", "Go on.")]));
+    assert_eq!(bench.reminders(), 2);
+}
+
+#[test]
 fn a_bad_verdict_is_corrected_once_and_then_the_heartbeat_stands_in_until_a_round_succeeds() {
     let mut bench = Bench::at_work(&["a", "b"], &["a"]);
     bench.ask("owner", CuratorRequest::CuratorRun).unwrap();
@@ -244,9 +269,13 @@ fn a_bad_verdict_is_corrected_once_and_then_the_heartbeat_stands_in_until_a_roun
 
     bench.pass(30);
     assert!(bench.turns("orchestrator").last().unwrap().contains("heartbeat from host"));
-    bench.end_turn("orchestrator");
-    bench.pass(24 * 60);
-    assert_eq!((bench.count(EventKind::Heartbeat, ""), bench.turns("curator").len()), (1, 2));
+    for _ in 0..24 * 60 {
+        if bench.tab("orchestrator").is_in_a_turn() {
+            bench.end_turn("orchestrator");
+        }
+        bench.pass(1);
+    }
+    assert_eq!((bench.count(EventKind::Heartbeat, ""), bench.turns("curator").len()), (5, 2));
 
     bench.round(&[json!({"kind": "ok", "next": "5m"})]);
     assert_eq!((views::curator(&bench.team).mode, bench.team.notices.len()), (CuratorMode::Curator, 0));
@@ -285,7 +314,7 @@ fn a_round_fails_at_its_deadline_or_a_dialog_and_only_ends_when_it_is_closed_or_
 }
 
 #[test]
-fn a_chosen_heartbeat_has_no_rounds_and_beats_only_when_there_is_something_new_to_do() {
+fn a_chosen_heartbeat_has_no_rounds_and_beats_only_when_there_is_something_to_do_and_ever_more_rarely() {
     let mut bench = Bench::at_work(&["a", "b"], &["a", "b"]);
     bench
         .ask("owner", CuratorRequest::CuratorMode { mode: Oversight::Heartbeat, every: Some(Wait::minutes(5)) })
@@ -294,9 +323,11 @@ fn a_chosen_heartbeat_has_no_rounds_and_beats_only_when_there_is_something_new_t
     assert_eq!((bench.count(EventKind::Heartbeat, ""), bench.rounds().len()), (0, 0));
     bench.ask("worker-1", done()).unwrap();
     bench.end_turn("worker-1");
-    for _ in 0..2 {
+    let mut beats = Vec::new();
+    for minute in 1..=320 {
         bench.end_turn("orchestrator");
-        bench.pass(100);
+        bench.pass(1);
+        beats.extend((bench.count(EventKind::Heartbeat, "") > beats.len()).then_some(minute));
     }
-    assert_eq!(bench.count(EventKind::Heartbeat, ""), 1);
+    assert_eq!(beats, [5, 15, 35, 75, 155, 315]);
 }

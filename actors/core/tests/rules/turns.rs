@@ -43,15 +43,36 @@ fn a_tab_in_a_dialog_or_in_an_unknown_state_is_sent_nothing_and_gets_one_notice(
 }
 
 #[test]
-fn a_report_is_not_weighed_while_a_background_job_runs() {
+fn a_report_is_not_weighed_while_a_background_job_has_its_grace() {
     let mut bench = Bench::active(&["a"]);
     bench.dispatch("a");
     bench.ask("worker-1", done()).unwrap();
     bench.tell("worker-1", Fact::Background);
-    bench.wait(Wait::minutes(600));
+    bench.wait(Wait::seconds(19));
     assert!(!bench.events.iter().any(|event| matches!(event.kind, EventKind::GatesChecked | EventKind::TaskCorrected)));
     bench.end_turn("worker-1");
     assert_eq!(bench.events.iter().filter(|event| event.kind == EventKind::TaskSubmitted).count(), 1);
+}
+
+#[test]
+fn a_job_that_outlasts_the_report_is_ended_and_one_before_a_report_is_not() {
+    let mut bench = Bench::active(&["a", "b"]);
+    ["a", "b"].iter().for_each(|id| bench.dispatch(id));
+    bench.ask("worker-1", done()).unwrap();
+    ["worker-1", "worker-2"].iter().for_each(|name| bench.tell(name, Fact::Background));
+    bench.wait(Wait::seconds(20));
+    let kinds = [EventKind::JobsEnded, EventKind::TabStopped, EventKind::GatesChecked, EventKind::TaskSubmitted];
+    let seen: Vec<_> = bench.events.iter().filter(|event| kinds.contains(&event.kind)).collect();
+    assert_eq!(seen.iter().map(|event| event.kind).collect::<Vec<_>>(), kinds);
+    assert!(seen.iter().all(|event| event.tab.as_deref() == Some("worker-1")) && bench.turns("worker-1").len() == 1);
+
+    bench
+        .ask(
+            "orchestrator",
+            ReviewRequest::TaskBounce { id: "a".into(), attempt: None, reason: "r".into(), evidence: "e".into() },
+        )
+        .unwrap();
+    assert!(bench.turns("worker-1")[1].contains("bounce from orchestrator"));
 }
 
 #[test]

@@ -68,7 +68,7 @@ pub(super) fn answer_notice(
         Subject::Limit(ref provider) | Subject::Account(ref provider) if choice == Choice::Retry => {
             spending::try_provider_now(step, provider)
         }
-        Subject::Runaway(ref task) if choice == Choice::Interrupt => oversight::interrupt_for_owner(step, task),
+        Subject::Runaway(ref task) => oversight::answer_runaway(step, task, choice),
         Subject::Neglect if choice == Choice::Pause => drop(plan::pause(step, &Author::Owner)?),
         Subject::Neglect => oversight::answer_neglect(step, choice),
         Subject::Permission(tab) => tabs::answer_permission(step, tab, choice),
@@ -90,7 +90,6 @@ pub(super) fn answer_notice(
         | Subject::Goal(_)
         | Subject::Limit(_)
         | Subject::Account(_)
-        | Subject::Runaway(_)
         | Subject::Plan
         | Subject::Program
         | Subject::RunningLow(_)

@@ -31,7 +31,7 @@ pub use self::{
     reading_progress::{commits_counted, output_read},
     reminders::{allow_reminders_of, owner_wrote_to},
     requests::handle,
-    runaways::{interrupt_for_owner, watch_for_runaways},
+    runaways::{answer_runaway, watch_for_runaways},
     standstill::{end_standstill, remind_of_standstill, restart_standstill_clock, watch_for_standstill},
 };
 

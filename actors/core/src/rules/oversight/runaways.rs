@@ -11,7 +11,7 @@ use crate::{
     ids::TaskId,
     prompts,
     rules::{messages, notices, step::Step},
-    state::{Activity, Amount, Author, Effort, MessageKind, Seat, Status, Subject, Task, Team},
+    state::{Activity, Amount, Author, Choice, Effort, MessageKind, Seat, Status, Subject, Task, Team},
 };
 
 /// How many times the median of the other tasks is "far past" them.
@@ -35,19 +35,20 @@ pub fn watch_for_runaways(step: &mut Step) {
         let used = effort.used(&step.team.tasks[&id], step.awake);
         let limit = effort.next_alert.unwrap_or_else(|| first_limit(&step.team));
         let time_left = Wait::millis(limit.time.saturating_sub(used.time));
-        if effort.working_since.is_some()
-            && (used.tokens >= limit.tokens || step.due_or_schedule(time_left.after(step.awake)))
-        {
-            alert(step, &id, used, limit);
+        let is_watched = effort.working_since.is_some() && !notices::is_open(step, &Subject::Runaway(id.clone()));
+        if is_watched && (used.tokens >= limit.tokens || step.due_or_schedule(time_left.after(step.awake))) {
+            alert(step, &id, used);
         }
     }
 }
 
-/// Only time in a turn counts, and not that in which the program retries a provider that is in trouble.
+/// Only time in a turn counts, and not that in which the program retries a provider that is in trouble. A stall is
+/// reported by the watchdog.
 fn run_clock(step: &mut Step, id: &TaskId) -> Effort {
     let (task, now) = (&step.team.tasks[id], step.awake);
     let is_working = task.attempt.as_ref().map(|attempt| &step.team.tabs[&attempt.worker]).is_some_and(|worker| {
         matches!(worker.activity(), Some(Activity::Working | Activity::Background))
+            && worker.live().is_some_and(|launch| !launch.overdue)
             && !step.team.is_cut_off(worker)
             && !step.team.spending.is_in_doubt(&worker.provider)
     });
@@ -89,7 +90,7 @@ fn first_limit(team: &Team) -> Amount {
     }
 }
 
-fn alert(step: &mut Step, id: &TaskId, used: Amount, limit: Amount) {
+fn alert(step: &mut Step, id: &TaskId, used: Amount) {
     let (team, task) = (&step.team, &step.team.tasks[id]);
     let account =
         prompts::runaway(team, task, used, usual(team, |amount| amount.time), usual(team, |amount| amount.tokens));
@@ -100,20 +101,24 @@ fn alert(step: &mut Step, id: &TaskId, used: Amount, limit: Amount) {
         messages::tell_seat(step, Author::Host, MessageKind::Runaway, Some(id.clone()), text);
     } else {
         let text = prompts::runaway_for_owner(team, task, &account, has_parent);
-        notices::keep_in_sync(step, Subject::Runaway(id.clone()), Some(text));
+        notices::raise(step, Subject::Runaway(id.clone()), text);
     }
     step.task_event(id, EventKind::TaskRunaway, account);
-    // The parent has until half as much again is used. The owner hears again whenever the use has doubled.
-    let next = |used: u64, limit: u64| {
-        used.saturating_add(if is_for_parent { used / 2 } else { used }).max(limit).max(used + 1)
-    };
-    let next_alert = Some(Amount { time: next(used.time, limit.time), tokens: next(used.tokens, limit.tokens) });
+    alert_again_at(step, id, 150);
+}
+
+/// Sets the next limit to a percentage of what the task has used by now.
+fn alert_again_at(step: &mut Step, id: &TaskId, percent: u64) {
+    let Some(effort) = step.team.curator.efforts.get(id) else { return };
+    let (used, first) = (effort.used(&step.team.tasks[id], step.awake), first_limit(&step.team));
+    let next = |used: u64, first: u64| (used.saturating_mul(percent) / 100 + 1).max(first);
+    let next_alert = Some(Amount { time: next(used.time, first.time), tokens: next(used.tokens, first.tokens) });
     step.team.curator_mut(KEY).efforts.get_mut(id).into_iter().for_each(|effort| effort.next_alert = next_alert);
 }
 
-/// The owner's answer `interrupt` to the notice.
-pub fn interrupt_for_owner(step: &mut Step, id: &TaskId) {
-    let task = step.team.tasks.current().get(id).filter(|task| task.is_being_worked());
+pub fn answer_runaway(step: &mut Step, id: &TaskId, choice: Choice) {
+    alert_again_at(step, id, 200);
+    let task = step.team.tasks.current().get(id).filter(|task| choice == Choice::Interrupt && task.is_being_worked());
     if let Some(worker) = task.and_then(|task| task.attempt.as_ref()).map(|attempt| attempt.worker) {
         interrupt_worker(step, worker, Author::Owner, prompts::STOP_AND_REPORT);
     }

@@ -51,10 +51,9 @@ fn what_stops(step: &Step, task: &Task) -> Option<String> {
     Some(match worker.activity() {
         _ if worker.down == Some(Down::Parked) => format!("has lost its Worker: {}", task.history.last()?.text),
         None | Some(Activity::Starting) => return None,
-        _ if worker.runs_a_command()
-            || step.team.is_cut_off(worker)
-            || notices::is_open(step, &Subject::Attention(worker.id)) =>
-        {
+        // A command that has begun has its timeout.
+        Some(Activity::Working) if worker.runs_a_command() => return None,
+        _ if step.team.is_cut_off(worker) || notices::is_open(step, &Subject::Attention(worker.id)) => {
             return None;
         }
         _ if attempt.acknowledgement == Acknowledgement::Overdue => {

@@ -158,7 +158,8 @@ pub fn end_provider_waits(step: &mut Step) {
             false => tab.down.is_none() && tabs::has_a_turn_due(step, tab),
         };
         // Before the plan ends, a task or a round may still ask for the provider.
-        let can_matter = !step.team.plan.state.has_ended() || step.team.open_tabs().any(|tab| tab.provider == provider);
+        let can_matter = !step.team.plan.state.has_ended()
+            || step.team.open_tabs().any(|tab| tab.provider == provider || tab.first_choice().provider == provider);
         let is_needed = wait.first_resumed.is_some() || step.team.open_tabs().any(is_affected);
         step.team.spending_mut(KEY).limits.insert(provider.clone(), wait);
         if !(is_needed || (can_matter && step.team.spending.is_in_doubt(&provider))) {

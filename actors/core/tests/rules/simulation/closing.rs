@@ -153,6 +153,8 @@ fn somewhere_in_a_storm(seed: u64, name: &str) -> World {
     let mut world = World::new(seed, false);
     let config = Arc::make_mut(&mut world.team.config);
     (config.id, config.name) = (TeamId(name.into()), name.into());
+    // A restore may move an agent to a fallback, which begins a new conversation.
+    config.settings.roles.clear();
     world.store_whole();
     (0..world.dice.below(250)).for_each(|_| _ = world.step());
     world.calm_down();
