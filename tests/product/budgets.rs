@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::lab::{Lab, has, list, signal};
+use crate::lab::{Lab, has, list, signal, until};
 
 /// A second provider that runs the same scripts.
 fn with_twin(config: &str, more: &str) -> Lab {
@@ -44,8 +44,8 @@ fn three_agents_pass_the_budget_in_mid_turn_and_go_on_once_it_is_raised() {
     lab.refused("budget_spent", &["task", "dispatch", "d"]);
     lab.refused_as(Some(&lab.token("worker-1")), "not_owner", &["budget", "--tokens", "none"]);
     lab.reboot();
-    has(lab.words(&["why", "a"]), &["waits for you"]);
     lab.await_tab("worker-1", "idle");
+until("its lane has been checked", || lab.words(&["why", "a"]).contains("waits for you").then_some(()));
     assert_eq!(lab.turns("a"), 1);
 
     lab.ok(&["notice", "answer", &lab.notice_about("budget is spent"), "extend"]);
