@@ -45,7 +45,7 @@ fn three_agents_pass_the_budget_in_mid_turn_and_go_on_once_it_is_raised() {
     lab.refused_as(Some(&lab.token("worker-1")), "not_owner", &["budget", "--tokens", "none"]);
     lab.reboot();
     lab.await_tab("worker-1", "idle");
-until("its lane has been checked", || lab.words(&["why", "a"]).contains("waits for you").then_some(()));
+    until("its lane has been checked", || lab.words(&["why", "a"]).contains("waits for you").then_some(()));
     assert_eq!(lab.turns("a"), 1);
 
     lab.ok(&["notice", "answer", &lab.notice_about("budget is spent"), "extend"]);

@@ -1,8 +1,18 @@
 //! What a Team does while a provider does not serve it.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::SeqCst},
+};
+
 use serde_json::json;
 
-use crate::lab::{Lab, has, list, text, until};
+use crate::lab::{
+    Lab, has, list,
+    model::{Model, Step, bash},
+    programs::Program,
+    text, until,
+};
 
 /// The provider `script` ends every turn with `nightcrew turn TROUBLE` until the mark `serves` is made. `spare` always
 /// serves.
@@ -92,5 +102,73 @@ fn a_fallback_that_could_not_work_is_refused_before_the_team_starts() {
     {
         let lab = Lab::with(&format!("[roles.worker]\nfallback = {names}"));
         has(lab.refused("bad_file", &["run", "goal", "--detach"]), &["config.toml:", fault]);
+    }
+}
+
+const COMMIT: &str = "echo a >a.txt && git add -A && git commit -qm a";
+
+fn report() -> Step {
+    Step::Mcp("report", json!({"kind": "done", "summary": "a is written"}))
+}
+
+#[test]
+#[ignore = "needs Claude Code and Codex"]
+fn a_worker_goes_from_a_subscription_at_its_weekly_limit_to_codex() {
+    let reset = jiff::Timestamp::now().as_second() + 6 * 86_400;
+    let limited = Model::start(move |_| vec![bash("echo half >half.txt"), Step::WeeklyLimit(reset)]);
+    let spare = Model::start(|_| vec![bash(COMMIT), report()]);
+    let config = format!("[roles.worker]\nfallback = \"codex\"\n{}", Program::Codex.table(""));
+    let mut lab = Program::ClaudeSubscription.lab(&limited, &config, "");
+    Program::Codex.set_up(&mut lab, &spare);
+    lab.rule(&["a"]);
+    lab.await_event("plan_completed", 1);
+    assert_eq!((lab.read("my repo/half.txt"), lab.task("a")["attempts"].take()), ("half\n".into(), json!(1)));
+    has(&spare.asked()[0].prompt, &["# Task a", "cut short"]);
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn a_codex_orchestrator_outlasts_more_overloaded_turns_than_it_has_retries() {
+    let is_serving = Arc::new(AtomicBool::new(false));
+    let serves = is_serving.clone();
+    let overloaded = Step::Refuse(503, "server_is_overloaded", "busy");
+    let model = Model::start(move |_| Vec::from_iter((!serves.load(SeqCst)).then(|| overloaded.clone())));
+    let quickly = r#", "-cmodel_providers.lab.request_max_retries=0", "-cmodel_providers.lab.stream_max_retries=0""#;
+    let mut lab =
+        Lab::with(&format!("provider = \"codex\"\n[retries]\nrestart = 0\n{}", Program::Codex.table(quickly)));
+    Program::Codex.set_up(&mut lab, &model);
+    lab.ok(&["run", "paint it blue", "--detach"]);
+    assert_eq!(lab.await_event("turn_ended", 2)["text"], "turn unavailable");
+    is_serving.store(true, SeqCst);
+    until("a turn is served", || {
+        lab.events("turn_ended").iter().find(|event| event["text"] == "turn completed").map(drop)
+    });
+    has(model.asked().pop().unwrap().conversation, &["paint it blue"]);
+    assert!(lab.events("notice_raised").is_empty());
+}
+
+#[test]
+#[ignore = "needs Claude Code and Codex"]
+fn a_job_that_a_worker_leaves_behind_is_ended_and_the_same_conversation_takes_the_bounce() {
+    let jobs = [
+        (Program::Claude, Step::Tool("Bash", json!({"command": "sleep 4041", "run_in_background": true}))),
+        (Program::Codex, Step::Tool("exec_command", json!({"cmd": "sleep 4041", "yield_time_ms": 250}))),
+    ];
+    for (program, job) in jobs {
+        let model = Model::start(move |asked| match asked.prompt.contains("bounce from") {
+            true => vec![report()],
+            false => vec![bash(COMMIT), job.clone(), report()],
+        });
+        let lab = program.lab(&model, "[timeouts]\nleftover = \"1s\"", "");
+        lab.lead(&["a"]);
+        lab.ok(&["task", "dispatch", "a"]);
+        lab.await_status("a", "in_review");
+        assert_eq!(lab.events("jobs_ended").len(), 1);
+        assert!(lab.processes().iter().all(|(_, command)| !command.contains("sleep 4041")));
+
+        lab.await_rest("worker-1");
+        lab.ok(&["task", "bounce", "a", "--reason", "once more", "--evidence", "none"]);
+        lab.await_event("task_submitted", 2);
+        assert_eq!((lab.task("a")["attempts"].take(), model.turns_with("").len()), (json!(1), 2));
     }
 }
