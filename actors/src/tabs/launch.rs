@@ -13,6 +13,10 @@ use nightcrew_workers::{
 
 use crate::role_profile::RoleProfile;
 
+/// These keep Claude Code and OpenCode from updating themselves, since tabs that update at once can destroy the
+/// install. Codex takes a flag for that, and Gemini CLI updates only from its own interface.
+const NO_SELF_UPDATE: [&str; 2] = ["DISABLE_AUTOUPDATER", "OPENCODE_DISABLE_AUTOUPDATE"];
+
 /// A launch that is to be started. The order and the profile come from the tab's Team. The rest is this machine's, and
 /// a peer puts its own in their place.
 pub struct Launch<'a> {
@@ -50,6 +54,9 @@ impl Launch<'_> {
         let mut environment = checkout.environment().await?;
         environment.insert("TERM".into(), "xterm-256color".into());
         environment.extend(provider.into_iter().flat_map(|provider| provider.env.clone()).chain(profile.variables));
+        if provider.is_some() {
+            environment.extend(NO_SELF_UPDATE.map(|name| (name.to_owned(), "1".to_owned())));
+        }
         let path = environment.get("PATH").map_or("/usr/bin:/bin", String::as_str);
         let own = [
             ("PATH", format!("{}:{}:{path}", home.bin().display(), home.spare().display())),
