@@ -1,4 +1,4 @@
-//! `nightcrew turn`: lets a `command` provider's program report its usage, or a usage limit.
+//! `nightcrew turn`: lets a `command` provider's program report its usage, or its provider's trouble.
 //!
 //! The report goes to the tab's holder, not to the daemon.
 
@@ -42,6 +42,10 @@ pub enum TurnCommand {
         #[arg(long, value_name = "WHEN", value_parser = parse_reset_time)]
         until: Option<SystemTime>,
     },
+    /// Say that this turn's provider is overloaded or cannot be reached, and then exit
+    Unavailable,
+    /// Say that this turn's provider refuses the login or has no balance left, and then exit
+    Denied,
 }
 
 fn parse_reset_time(text: &str) -> std::result::Result<SystemTime, &'static str> {
@@ -54,6 +58,8 @@ impl TurnCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         let remark = match self {
             Self::Limited { until } => TurnReport::Limited { resets_at: until },
+            Self::Unavailable => TurnReport::Unavailable {},
+            Self::Denied => TurnReport::Denied {},
             Self::Used { input, output, cached, cost } => {
                 let count = |given: Option<u32>| u64::from(given.unwrap_or(0));
                 let tokens = input.or(output).or(cached).map(|_| Tokens {

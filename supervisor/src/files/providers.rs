@@ -14,7 +14,6 @@ pub struct Preset {
     pub name: &'static str,
     pub kind: ProviderKind,
     command: &'static [&'static str],
-    env: &'static [(&'static str, &'static str)],
     pub package: &'static str,
     /// The version that CI tests.
     pub tested: &'static str,
@@ -25,7 +24,6 @@ pub const PRESETS: [Preset; 4] = [
         name: "claude",
         kind: ProviderKind::Claude,
         command: &["claude"],
-        env: &[],
         package: "@anthropic-ai/claude-code",
         tested: "2.1.358",
     },
@@ -33,7 +31,6 @@ pub const PRESETS: [Preset; 4] = [
         name: "codex",
         kind: ProviderKind::Codex,
         command: &["codex"],
-        env: &[],
         package: "@openai/codex",
         tested: "0.177.3",
     },
@@ -41,7 +38,6 @@ pub const PRESETS: [Preset; 4] = [
         name: "gemini",
         kind: ProviderKind::Acp,
         command: &["gemini", "--acp"],
-        env: &[],
         package: "@google/gemini-cli",
         tested: "0.72.0",
     },
@@ -49,8 +45,6 @@ pub const PRESETS: [Preset; 4] = [
         name: "opencode",
         kind: ProviderKind::Acp,
         command: &["opencode", "acp"],
-        // By default OpenCode asks for no permission, so the approval policy would never apply.
-        env: &[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)],
         package: "opencode-ai",
         tested: "1.19.5",
     },
@@ -103,21 +97,29 @@ impl ProviderTable {
                 "Leave mcp out.",
             ));
         }
-        let variables =
-            preset.iter().flat_map(|preset| preset.env).map(|(name, value)| ((*name).to_owned(), (*value).to_owned()));
+        let approvals = self.approvals.unwrap_or(Approvals::Policy);
+        let is_opencode = preset.is_some_and(|preset| preset.name == "opencode");
+        let variable = is_opencode.then(|| opencode_permission(approvals == Approvals::Ask || !tools));
         Ok(Provider {
             kind,
             command,
-            env: variables.chain(self.env).collect(),
+            env: variable.into_iter().chain(self.env).collect(),
             model: self.model,
             resumes: self.resume.unwrap_or(kind != ProviderKind::Command),
             system_prompt: is_built_in,
             tools,
             mcp: tools && self.mcp.unwrap_or(true),
-            approvals: self.approvals.unwrap_or(Approvals::Policy),
+            approvals,
             price: self.price,
         })
     }
+}
+
+/// By default OpenCode asks for no permission, so the approval policy would never apply. This replaces the owner's
+/// rules for a tool, so it names the shell only where a command may be refused.
+fn opencode_permission(may_refuse_commands: bool) -> (String, String) {
+    let rules = if may_refuse_commands { r#"{"edit":"ask","bash":"ask"}"# } else { r#"{"edit":"ask"}"# };
+    ("OPENCODE_PERMISSION".into(), rules.into())
 }
 
 /// The full path of a provider's program, looked up on the agents' PATH or relative to the repository.
@@ -156,4 +158,19 @@ pub fn find_programs(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tested_versions_are_those_that_ci_installs_and_the_docs_name() {
+        let (script, docs) = (include_str!("../../../.ci/agents"), include_str!("../../../docs/providers.md"));
+        let pinned = PRESETS.map(|preset| format!("{}@{}", preset.package, preset.tested)).join(" ");
+        assert!(script.contains(&format!("pinned=({pinned})")), "{pinned}");
+        for Preset { package, tested, .. } in PRESETS {
+            assert!(docs.contains(&format!("| `{package}` | {tested} |")), "{package}");
+        }
+    }
 }

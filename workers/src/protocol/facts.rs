@@ -116,6 +116,13 @@ pub enum TurnEnd {
     Interrupted,
 }
 
+impl TurnEnd {
+    /// Whether the provider did not serve the turn.
+    pub(crate) fn is_provider_trouble(self) -> bool {
+        matches!(self, Self::Limited | Self::Unavailable | Self::Denied)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum End {

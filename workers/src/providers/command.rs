@@ -37,6 +37,8 @@ pub enum TurnReport {
     Limited {
         resets_at: Option<std::time::SystemTime>,
     },
+    Unavailable {},
+    Denied {},
 }
 
 pub(super) struct CommandDriver {
@@ -44,7 +46,8 @@ pub(super) struct CommandDriver {
     decoder: Decoder,
     reply: Reply,
     last_delivery: String,
-    is_limited: bool,
+    /// How the program has said that its provider did not serve this turn.
+    trouble: Option<TurnEnd>,
 }
 
 impl CommandDriver {
@@ -54,7 +57,7 @@ impl CommandDriver {
             decoder: Decoder::default(),
             reply: Reply::new(agent),
             last_delivery: String::new(),
-            is_limited: false,
+            trouble: None,
         }
     }
 
@@ -104,7 +107,7 @@ impl Driver for CommandDriver {
         let wrapper = ["/bin/sh", "-c", REDIRECT, "nightcrew", &message.to_string_lossy(), &reply.to_string_lossy()]
             .map(str::to_owned);
         self.reply.clear();
-        self.is_limited = false;
+        self.trouble = None;
         tab.spawn(&[&wrapper[..], &tab.spec.agent.command].concat())?;
         tab.record(Fact::TurnStarted);
         tab.record(Fact::Taken { delivery: id.clone() });
@@ -114,14 +117,14 @@ impl Driver for CommandDriver {
 
     fn exited(&mut self, tab: &mut Tab, exit: Exit) {
         self.drain_reply(tab);
-        let ended = match exit {
-            Exit::Signal(_) => return tab.died_with(exit),
-            _ if self.is_limited => {
+        let ended = match (exit, self.trouble) {
+            (Exit::Signal(_), _) => return tab.died_with(exit),
+            (_, Some(end)) => {
                 let said = tab.program_output();
-                return self.end_incomplete_turn(tab, TurnEnd::Limited, said);
+                return self.end_incomplete_turn(tab, end, said);
             }
-            Exit::Code(0) => self.reply.end(TurnEnd::Completed),
-            Exit::Code(code) => {
+            (Exit::Code(0), None) => self.reply.end(TurnEnd::Completed),
+            (Exit::Code(code), None) => {
                 Fact::TurnEnded { end: TurnEnd::Failed, reply: format!("exit code {code}\n{}", tab.program_output()) }
             }
         };
@@ -141,9 +144,11 @@ impl Driver for CommandDriver {
         match TurnReport::deserialize(&event["remark"]) {
             Ok(TurnReport::Used { tokens, cost }) => tab.record(Fact::Used { tokens, cost }),
             Ok(TurnReport::Limited { resets_at }) => {
-                self.is_limited = true;
+                self.trouble = Some(TurnEnd::Limited);
                 resets_at.into_iter().for_each(|at| tab.record(Fact::ResetsAt(at)));
             }
+            Ok(TurnReport::Unavailable {}) => self.trouble = Some(TurnEnd::Unavailable),
+            Ok(TurnReport::Denied {}) => self.trouble = Some(TurnEnd::Denied),
             Err(_) => tab.note_oddity("a remark that cannot be read"),
         }
         "noted".into()

@@ -5,11 +5,14 @@
 //! evidence: it may only make the driver check again, hold input back, or report that a person is needed.
 
 mod acp;
+mod api_error;
 pub mod claude;
-mod codex;
+pub mod codex;
 pub mod command;
 pub(crate) mod driver;
+pub mod launcher;
 mod limit_reset;
+pub mod linked_worktree;
 mod mcp;
 mod reply;
 mod rpc;

@@ -4,21 +4,26 @@
 //! `agent-client-protocol` crate. Its connection type is not used, since that needs an async runtime.
 
 mod chat;
+mod meter;
 mod permissions;
+mod retries;
 mod session;
 mod turns;
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     io,
     os::fd::BorrowedFd,
+    time::Instant,
 };
 
-use agent_client_protocol::v1::schema::{CancelNotification, PermissionOption};
+use agent_client_protocol::v1::schema::{CancelNotification, PermissionOption, ToolCall};
 use serde_json::Value;
 
 use self::{
     chat::{Chat, Typed},
+    meter::Meter,
+    retries::Retries,
     session::AcpCall,
 };
 use super::{
@@ -36,6 +41,11 @@ struct OpenTurn {
     /// A frame of this turn could not be read. `is_in_doubt` adds that no readable one has come since.
     has_gap: bool,
     is_in_doubt: bool,
+    /// The tool calls that have not ended, by their ids. A request for permission need not describe its call again.
+    tool_calls: BTreeMap<String, ToolCall>,
+    retries: Retries,
+    /// The error that the agent kept retrying, if the turn was cancelled for that.
+    given_up_on: Option<String>,
 }
 
 struct Question {
@@ -50,6 +60,10 @@ pub(super) struct Acp {
     calls: Calls<AcpCall>,
     chat: Chat,
     session: String,
+    /// The ways to log in that the agent offers, by their ids.
+    logins: Vec<String>,
+    has_tried_login: bool,
+    can_load: bool,
     is_ready: bool,
     has_history: bool,
     is_loaded: bool,
@@ -63,6 +77,7 @@ pub(super) struct Acp {
     questions: VecDeque<Question>,
     /// The session's total cost so far.
     cost: Option<u64>,
+    meter: Meter,
     frames: u64,
 }
 
@@ -75,6 +90,9 @@ impl Acp {
             calls,
             chat,
             session: agent.session.clone(),
+            logins: Vec::new(),
+            has_tried_login: false,
+            can_load: false,
             is_ready: false,
             has_history: false,
             is_loaded: false,
@@ -85,6 +103,7 @@ impl Acp {
             reply: Reply::new(agent),
             questions,
             cost: None,
+            meter: Meter::default(),
             frames: 0,
         }
     }
@@ -108,6 +127,9 @@ impl Acp {
 
 impl Driver for Acp {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
+        for (name, value) in retries::LOG_VARIABLES {
+            tab.spec.environment.entry(name.into()).or_insert(value.into());
+        }
         let (talk, errors) = tab.spawn_piped(&tab.spec.agent.command.clone())?;
         (self.talk, self.errors) = (Pipe::new(talk), Pipe::new(errors));
         self.greet();
@@ -157,12 +179,26 @@ impl Driver for Acp {
         self.frames
     }
 
+    fn wake_at(&self) -> Option<Instant> {
+        self.turn.as_ref()?.retries.give_up_at
+    }
+
+    fn wake(&mut self, tab: &mut Tab) {
+        let Some(turn) = &mut self.turn else { return };
+        if let Some(error) = turn.retries.give_up_if_due().filter(|_| !turn.is_cancelled) {
+            turn.given_up_on = Some(error);
+            self.interrupt(tab);
+        }
+    }
+
     fn pipes(&self) -> Vec<(BorrowedFd<'_>, bool)> {
         self.talk.watched().into_iter().chain(self.errors.watched()).collect()
     }
 
     fn service_pipes(&mut self, tab: &mut Tab) {
-        self.chat.say(tab, &String::from_utf8_lossy(&self.errors.read()));
+        let errors = String::from_utf8_lossy(&self.errors.read()).into_owned();
+        self.chat.say(tab, &errors);
+        self.turn.iter_mut().for_each(|turn| errors.lines().for_each(|line| turn.retries.logged(line, &self.session)));
         for line in self.talk.read_lines() {
             match line {
                 Some(line) => self.handle_line(tab, &line),

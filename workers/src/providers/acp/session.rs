@@ -1,17 +1,17 @@
-//! The ACP handshake: initialising the agent, loading or creating a session, and choosing the model.
+//! The ACP handshake: initialising the agent, logging in, loading or creating a session, and choosing the model.
 
 use agent_client_protocol::{
     schema::ProtocolVersion,
     v1::schema::{
-        EnvVariable, Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, LoadSessionResponse,
-        McpServer, McpServerStdio, NewSessionRequest, NewSessionResponse, SessionConfigOption,
-        SessionConfigOptionCategory, SetSessionConfigOptionRequest,
+        AuthMethod, AuthenticateRequest, EnvVariable, Implementation, InitializeRequest, InitializeResponse,
+        LoadSessionRequest, LoadSessionResponse, McpServer, McpServerStdio, NewSessionRequest, NewSessionResponse,
+        SessionConfigOption, SessionConfigOptionCategory, SetSessionConfigOptionRequest,
     },
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::Acp;
+use super::{Acp, meter::Meter};
 use crate::{
     protocol::Fact,
     providers::{
@@ -21,11 +21,14 @@ use crate::{
     tab::Tab,
 };
 
-const AUTH_REQUIRED: i64 = -32000;
+pub(super) const AUTH_REQUIRED: i64 = -32000;
+/// The variable in a provider's `env` that chooses among an agent's ways to log in.
+const LOGIN_VARIABLE: &str = "NIGHTCREW_ACP_LOGIN";
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum AcpCall {
     Initialize,
+    Login,
     Load,
     New,
     Model,
@@ -61,14 +64,12 @@ impl Acp {
     ) -> Result<(), String> {
         match (call, result) {
             (AcpCall::Prompt, result) => self.end_turn(tab, result),
-            (AcpCall::Initialize, Ok(answer)) => self.open_session(tab, &typed(answer)?)?,
-            (AcpCall::New, Err(Failure { code: AUTH_REQUIRED, message, .. })) => {
-                self.chat.remark(tab, &message);
-                let what = format!(
-                    "its login ({message:.300}). Log in with the program itself, and then restart this tab by its notice."
-                );
-                tab.record(Fact::Waiting { what });
+            (AcpCall::Initialize, Ok(answer)) => self.greeted(tab, typed(answer)?)?,
+            (AcpCall::New | AcpCall::Load, Err(Failure { code: AUTH_REQUIRED, message, .. })) => {
+                self.log_in(tab, &message)
             }
+            (AcpCall::Login, Ok(_)) => self.open_session(tab),
+            (AcpCall::Login, Err(failure)) => self.ask_owner_to_log_in(tab, &failure.message),
             (AcpCall::Load, Ok(answer)) => {
                 self.is_loaded = true;
                 if !self.has_history {
@@ -100,20 +101,55 @@ impl Acp {
         Ok(())
     }
 
-    fn open_session(&mut self, tab: &mut Tab, agent: &InitializeResponse) -> Result<(), String> {
+    fn greeted(&mut self, tab: &mut Tab, agent: InitializeResponse) -> Result<(), String> {
         if agent.protocol_version != ProtocolVersion::V1 {
             return Err(format!(
                 "speaks version {} of ACP, and nightcrew speaks version 1",
                 json!(agent.protocol_version)
             ));
         }
-        if agent.agent_capabilities.load_session && tab.spec.agent.has_past {
+        let logins = agent.auth_methods.iter().filter(|method| matches!(method, AuthMethod::Agent(_)));
+        self.logins = logins.map(|method| method.id().to_string()).collect();
+        self.can_load = agent.agent_capabilities.load_session;
+        self.meter = Meter::for_agent(agent.agent_info.as_ref().map_or("", |info| &info.name));
+        self.open_session(tab);
+        Ok(())
+    }
+
+    /// Sends `authenticate` once, and only if the choice is clear. A wrong guess may open a browser, and Gemini CLI
+    /// saves it in the owner's settings.
+    fn log_in(&mut self, tab: &mut Tab, refusal: &str) {
+        let variables = &tab.spec.environment;
+        // A method such as `openai-api-key` is named after the variable that it reads.
+        let has_its_key = |id: &&String| variables.contains_key(&id.to_uppercase().replace('-', "_"));
+        let only = self.logins.first().filter(|_| self.logins.len() == 1);
+        match variables.get(LOGIN_VARIABLE).or(only).or(self.logins.iter().find(has_its_key)).cloned() {
+            Some(method) if !std::mem::replace(&mut self.has_tried_login, true) => {
+                self.call(AcpCall::Login, "authenticate", AuthenticateRequest::new(method));
+            }
+            _ => self.ask_owner_to_log_in(tab, refusal),
+        }
+    }
+
+    fn ask_owner_to_log_in(&mut self, tab: &mut Tab, refusal: &str) {
+        self.chat.remark(tab, refusal);
+        let choice = match self.logins.len() {
+            0 | 1 => String::new(),
+            _ => format!(" or set {LOGIN_VARIABLE} in the provider's env to one of {:.300},", self.logins.join(", ")),
+        };
+        let what = format!(
+            "its login ({refusal:.300}). Log in with the program itself,{choice} and then restart this tab by its notice."
+        );
+        tab.record(Fact::Waiting { what });
+    }
+
+    fn open_session(&mut self, tab: &Tab) {
+        if self.can_load && tab.spec.agent.has_past {
             let request = LoadSessionRequest::new(self.session.clone(), &tab.spec.folder).mcp_servers(servers(tab));
             self.call(AcpCall::Load, "session/load", request);
         } else {
             self.new_session(tab);
         }
-        Ok(())
     }
 
     fn new_session(&mut self, tab: &Tab) {

@@ -2,15 +2,19 @@
 
 use agent_client_protocol::v1::schema::{
     ContentBlock, ContentChunk, PromptRequest, PromptResponse, RequestPermissionRequest, SessionNotification,
-    SessionUpdate, StopReason, TextContent, ToolCallStatus, Usage,
+    SessionUpdate, StopReason, TextContent, ToolCall, ToolCallStatus, ToolCallUpdate,
 };
 use serde_json::{Value, json};
 
-use super::{Acp, OpenTurn, Question, permissions, session::AcpCall};
+use super::{
+    Acp, OpenTurn, Question, permissions,
+    retries::Retries,
+    session::{AUTH_REQUIRED, AcpCall},
+};
 use crate::{
-    protocol::{Fact, Tokens, TurnEnd, millionths},
+    protocol::{Fact, TurnEnd, millionths},
     providers::{
-        limit_reset, reply,
+        api_error, limit_reset, reply,
         rpc::{self, Failure},
     },
     tab::Tab,
@@ -24,11 +28,15 @@ fn text_of(chunk: &ContentChunk) -> &str {
     if let ContentBlock::Text(content) = &chunk.content { &content.text } else { "" }
 }
 
-/// Derives the input from the total, because agents differ in whether their `input` includes cache reads.
-fn tokens(usage: &Usage) -> Tokens {
-    let cached = usage.cached_read_tokens.unwrap_or(0);
-    let output = usage.output_tokens.saturating_add(usage.thought_tokens.unwrap_or(0));
-    Tokens { input: usage.total_tokens.saturating_sub(cached).saturating_sub(output), cached, output }
+/// The HTTP status behind a failed prompt. Gemini CLI sends it as the code, and Claude's adapter names it.
+fn http_status(failure: &Failure) -> Option<u16> {
+    match failure.code {
+        AUTH_REQUIRED => Some(401),
+        // Gemini CLI uses this code for its own faults too. For a real 500, the message has the status.
+        500 => None,
+        code @ 400..600 => code.try_into().ok(),
+        _ => api_error::status_named(failure.data["errorKind"].as_str()?),
+    }
 }
 
 impl Acp {
@@ -91,18 +99,28 @@ impl Acp {
             }
             SessionUpdate::AgentMessageChunk(chunk) => {
                 self.reacts(tab);
+                let answer_id = chunk.message_id.as_ref().map(ToString::to_string);
+                self.turn.iter_mut().for_each(|turn| turn.retries.said(answer_id.clone()));
                 self.reply.push(text_of(&chunk));
                 self.chat.say(tab, text_of(&chunk));
             }
-            SessionUpdate::AgentThoughtChunk(_) | SessionUpdate::Plan(_) => self.reacts(tab),
+            SessionUpdate::AgentThoughtChunk(chunk) => {
+                self.reacts(tab);
+                self.turn.iter_mut().for_each(|turn| turn.retries.thought(text_of(&chunk)));
+            }
+            SessionUpdate::Plan(_) => self.reacts(tab),
             SessionUpdate::ToolCall(call) => {
                 self.reacts(tab);
                 // Only what the agent says after its last tool call counts as the reply.
                 self.reply.clear();
                 self.chat.remark(tab, &format!("* {:.300}", call.title));
+                self.follow_tool_call(call.into());
             }
-            SessionUpdate::ToolCallUpdate(call) if call.fields.status == Some(ToolCallStatus::Failed) => {
-                self.chat.remark(tab, "  (failed)")
+            SessionUpdate::ToolCallUpdate(call) => {
+                if call.fields.status == Some(ToolCallStatus::Failed) {
+                    self.chat.remark(tab, "  (failed)");
+                }
+                self.follow_tool_call(call);
             }
             SessionUpdate::CompactionUpdate(_) if self.is_ready => tab.record(Fact::Compacted),
             SessionUpdate::UsageUpdate(usage) => {
@@ -122,6 +140,20 @@ impl Acp {
         }
     }
 
+    /// Adds an update to what is known of its tool call, and returns all of that.
+    fn follow_tool_call(&mut self, update: ToolCallUpdate) -> ToolCallUpdate {
+        let Some(turn) = &mut self.turn else { return update };
+        turn.retries = Retries::default();
+        let id = update.tool_call_id.to_string();
+        let mut call = turn.tool_calls.remove(&id).unwrap_or_else(|| ToolCall::new(update.tool_call_id, ""));
+        call.update(update.fields);
+        call.meta = update.meta.or(call.meta);
+        if !matches!(call.status, ToolCallStatus::Completed | ToolCallStatus::Failed) {
+            turn.tool_calls.insert(id, call.clone());
+        }
+        call.into()
+    }
+
     pub(super) fn handle_request(&mut self, tab: &mut Tab, id: Value, method: &str, params: Value) {
         let request = match (method, serde_json::from_value::<RequestPermissionRequest>(params)) {
             ("session/request_permission", Ok(request)) => request,
@@ -133,9 +165,9 @@ impl Acp {
             }
         };
         self.reacts(tab);
-        let question =
-            Question { id, what: permissions::describe(&request.tool_call.fields), options: request.options };
-        match permissions::allows(&tab.spec.agent, &tab.spec.folder, &request.tool_call) {
+        let call = self.follow_tool_call(request.tool_call);
+        let question = Question { id, what: permissions::describe(&call.fields), options: request.options };
+        match permissions::allows(&tab.spec.agent, &tab.spec.folder, &call) {
             None if self.turn.is_some() => {
                 self.questions.push_back(question);
                 if self.questions.len() == 1 {
@@ -160,11 +192,14 @@ impl Acp {
 
     pub(super) fn end_turn(&mut self, tab: &mut Tab, result: Result<Value, Failure>) {
         self.reacts(tab);
-        let Some(OpenTurn { has_gap, is_cancelled, .. }) = self.turn.take() else { return };
+        let Some(OpenTurn { has_gap, is_cancelled, given_up_on, .. }) = self.turn.take() else { return };
         self.questions.clear();
         let response = result.map(serde_json::from_value::<PromptResponse>);
-        if let Ok(Ok(PromptResponse { usage: Some(usage), .. })) = &response {
-            tab.record(Fact::Used { tokens: Some(tokens(usage)), cost: None });
+        if let Ok(Ok(PromptResponse { usage: Some(usage), stop_reason, .. })) = &response
+            && let Some(tokens) =
+                self.meter.tokens_of_turn(usage, *stop_reason == StopReason::EndTurn && !is_cancelled, self.is_loaded)
+        {
+            tab.record(Fact::Used { tokens: Some(tokens), cost: None });
         }
         let (end, reply) = match response.map(|response| response.map(|response| response.stop_reason)) {
             Ok(Ok(StopReason::EndTurn)) if has_gap && !tab.spec.agent.has_tools => {
@@ -175,20 +210,31 @@ impl Acp {
                 self.chat.prompt(tab);
                 return self.submit(tab);
             }
-            _ if is_cancelled => (TurnEnd::Interrupted, String::new()),
+            _ if is_cancelled => match given_up_on {
+                // An agent retries only what may pass, so an error that is not known counts as an outage.
+                Some(error) => match api_error::classify(None, &error) {
+                    TurnEnd::Failed => (TurnEnd::Unavailable, error),
+                    end => (end, error),
+                },
+                None => (TurnEnd::Interrupted, String::new()),
+            },
             Ok(Ok(StopReason::Cancelled)) => (TurnEnd::Interrupted, String::new()),
             Ok(Ok(reason)) => (TurnEnd::Failed, format!("it stopped with {}", json!(reason))),
             Ok(Err(_)) => {
                 tab.note_oddity("a response that cannot be read");
                 (TurnEnd::Failed, "it ended its turn with a response that cannot be read".into())
             }
-            Err(failure) if failure.code == 429 || failure.data["errorKind"] == "rate_limit" => {
-                limit_reset::record(tab, &failure.message);
-                (TurnEnd::Limited, failure.message)
+            Err(failure) => {
+                let said = match &failure.data {
+                    Value::Null => failure.message.clone(),
+                    data => format!("{} {data}", failure.message),
+                };
+                (api_error::classify(http_status(&failure), &said), said)
             }
-            Err(Failure { message, data: Value::Null, .. }) => (TurnEnd::Failed, message),
-            Err(Failure { message, data, .. }) => (TurnEnd::Failed, format!("{message} {data}")),
         };
+        if end == TurnEnd::Limited {
+            limit_reset::record(tab, &reply, None);
+        }
         // Gemini CLI removes the prompt of an incomplete turn from its history.
         tab.record(Fact::Dropped);
         self.chat.remark(tab, &format!("[the turn ended as {}] {reply:.600}", format!("{end:?}").to_lowercase()));

@@ -9,12 +9,15 @@ use crate::{holder_client::ask_blocking, home::LaunchFolder, protocol::HolderReq
 
 /// The name of the hidden subcommand that calls [`relay`].
 pub const SUBCOMMAND: &str = "__hook";
-pub(super) const EVENTS: [&str; 6] =
-    ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notification", "PostModelSwitch"];
+pub(super) const EVENTS: [&str; 7] =
+    ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notification", "PostModelSwitch", "PermissionRequest"];
 pub(super) const BLOCK_STRANGER: &str =
     r#"{"decision":"block","reason":"This tab takes messages only from nightcrew."}"#;
 pub(super) const BLOCK_REPEAT: &str =
     r#"{"decision":"block","reason":"nightcrew has delivered this message already."}"#;
+pub(super) const BLOCK_OWN_TURN: &str = r#"{"decision":"block","reason":"nightcrew starts the next turn."}"#;
+pub(super) const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PermissionRequest",
+    "decision":{"behavior":"deny","message":"This is not permitted in this tab. Carry on without it."}}}"#;
 
 #[derive(Deserialize)]
 pub(super) struct Hook {
@@ -44,6 +47,11 @@ pub(super) enum Event {
     StopFailure {
         error: String,
         last_assistant_message: Option<String>,
+    },
+    PermissionRequest {
+        tool_name: String,
+        #[serde(default)]
+        tool_input: Value,
     },
     PostModelSwitch {
         to_model: String,

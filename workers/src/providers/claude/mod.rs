@@ -7,6 +7,7 @@
 pub mod hook;
 mod launch;
 mod meter;
+pub mod owner_settings;
 mod safe_delivery;
 mod state_files;
 mod turns;
@@ -19,15 +20,17 @@ use std::{
 use self::{
     hook::{Event, Hook},
     meter::Meter,
+    owner_settings::Rule,
     safe_delivery::Outbox,
     state_files::Status,
 };
-use super::driver::Driver;
+use super::{api_error, driver::Driver};
 use crate::{
     platform,
     process::tree::Exit,
     protocol::{Fact, TurnEnd},
     tab::Tab,
+    terminal::is_typing,
 };
 
 const SOON: Duration = Duration::from_millis(25);
@@ -56,6 +59,14 @@ pub(super) struct Claude {
     meter: Meter,
     /// When the exhausted usage limit resets, according to the last status line.
     resets_at: Option<i64>,
+    /// The provider's trouble or the host has ended the last turn, so the agent may not start the next by itself.
+    is_cut_off: bool,
+    /// The provider did not serve the last turn, and the owner has pressed no key since, so no menu is the owner's.
+    may_leave_menu: bool,
+    /// When Escape was last pressed to leave the menu that follows a usage limit.
+    left_menu_at: Option<Instant>,
+    /// The owner's `ask` rules that may open a dialog. If there are any, every other request is denied by its hook.
+    asking_rules: Vec<Rule>,
     wants_interrupt: bool,
     idle_since: Option<Instant>,
     look_at: Option<Instant>,
@@ -70,7 +81,8 @@ impl Claude {
 
 impl Driver for Claude {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
-        self.session = launch::start(tab)?;
+        self.asking_rules = launch::asking_rules(tab);
+        self.session = launch::start(tab, !self.asking_rules.is_empty())?;
         Ok(())
     }
 
@@ -107,12 +119,19 @@ impl Driver for Claude {
             Event::UserPromptSubmit { prompt } => return self.prompted(tab, &prompt),
             Event::Stop { background_tasks, .. } if !background_tasks.is_empty() => {
                 self.outbox.answered(tab);
+                self.is_cut_off = false;
                 self.enter(tab, Stage::Background, Fact::Background);
             }
             Event::Stop { last_assistant_message, .. } => self.stopped(tab, TurnEnd::Completed, last_assistant_message),
             Event::StopFailure { error, last_assistant_message } => {
-                let end = if error == "rate_limit" { TurnEnd::Limited } else { TurnEnd::Failed };
-                self.stopped(tab, end, last_assistant_message.or(Some(error)));
+                let (status, said) = (api_error::status_named(&error), last_assistant_message.unwrap_or(error));
+                self.stopped(tab, api_error::classify(status, &said), Some(said));
+            }
+            Event::PermissionRequest { tool_name, tool_input } => {
+                let asks = |rule: &Rule| rule.covers(&tool_name, tool_input["command"].as_str().unwrap_or_default());
+                if !self.asking_rules.is_empty() && !self.asking_rules.iter().any(asks) {
+                    return hook::DENY.to_owned();
+                }
             }
             Event::StatusLine { cost, rate_limits } => {
                 cost.into_iter().for_each(|cost| self.meter.note_cost(tab, cost.total_cost_usd));
@@ -156,6 +175,7 @@ impl Driver for Claude {
     }
 
     fn typed(&mut self, tab: &mut Tab, keys: &[u8]) {
+        self.may_leave_menu &= !is_typing(keys);
         self.outbox.typed(keys);
         tab.type_in(keys);
     }
@@ -175,12 +195,13 @@ impl Driver for Claude {
         self.follow_status(tab, &status);
         // Escape is pressed only once the prompt is saved. Earlier, it would put the prompt back into the input box.
         if self.wants_interrupt && status == Status::Busy && !self.outbox.is_received() {
-            self.wants_interrupt = false;
+            (self.wants_interrupt, self.is_cut_off) = (false, true);
             tab.type_in(b"\x1b");
         } else if self.wants_interrupt {
             self.look_within(LATER);
         }
-        let listens = !self.in_dialog && matches!(self.stage, Stage::Idle | Stage::Background);
+        let has_dialog = self.in_dialog || matches!(status, Status::Waiting(_));
+        let listens = !has_dialog && matches!(self.stage, Stage::Idle | Stage::Background);
         if self.outbox.send_if_due(tab, listens, &status) {
             self.look_within(if listens || self.outbox.is_received() { SOON * 4 } else { LATER * 4 });
         }

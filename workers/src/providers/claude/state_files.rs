@@ -32,7 +32,7 @@ struct TranscriptRow {
     kind: String,
 }
 
-fn config_folder(environment: &Environment) -> Option<PathBuf> {
+pub(super) fn config_folder(environment: &Environment) -> Option<PathBuf> {
     let default = || Some(Path::new(environment.get("HOME")?).join(".claude"));
     environment.get("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(default)
 }

@@ -15,6 +15,10 @@ use crate::{
 
 /// How long the status must say idle, with no hook, before a turn counts as interrupted.
 const HOOK_GRACE: Duration = Duration::from_secs(2);
+/// The wait before Escape is pressed again at a menu. Two presses in quick succession would open another menu.
+const MENU_GRACE: Duration = Duration::from_secs(2);
+/// What the status file says of a menu. A request for permission has other words.
+const MENU: &str = "dialog open";
 
 impl Claude {
     pub(super) fn enter(&mut self, tab: &mut Tab, stage: Stage, fact: Fact) {
@@ -49,7 +53,12 @@ impl Claude {
         if tab.spec.agent.is_sealed && !self.outbox.is_expected(prompt) {
             return hook::BLOCK_STRANGER.to_owned();
         }
+        // The end of a background job would start a turn while the host waits for the provider or for the owner.
+        if self.is_cut_off && prompt.starts_with("<task-notification>") {
+            return hook::BLOCK_OWN_TURN.to_owned();
+        }
         self.end_turn(tab);
+        (self.is_cut_off, self.may_leave_menu) = (false, false);
         self.outbox.received(prompt);
         self.meter.has_had_a_turn = true;
         self.enter(tab, Stage::Working, Fact::TurnStarted);
@@ -59,11 +68,11 @@ impl Claude {
     pub(super) fn stopped(&mut self, tab: &mut Tab, end: TurnEnd, said: Option<String>) {
         let said = said.unwrap_or_default();
         self.outbox.answered(tab);
-        match self.resets_at {
-            _ if end != TurnEnd::Limited => {}
-            Some(second) => limit_reset::record_at(tab, second),
-            None => limit_reset::record(tab, &said),
+        if end == TurnEnd::Limited {
+            limit_reset::record(tab, &said, self.resets_at);
         }
+        self.is_cut_off = end.is_provider_trouble();
+        self.may_leave_menu = self.is_cut_off;
         self.stage = Stage::Ending(end, reply::bounded(&said));
     }
 
@@ -85,6 +94,17 @@ impl Claude {
         }
     }
 
+    /// Leaves the menu that Claude Code opens at a subscription's limit. Escape chooses none of its entries, some of
+    /// which cost money or make it continue by itself.
+    fn leave_menu(&mut self, tab: &mut Tab) {
+        self.end_turn(tab);
+        if self.left_menu_at.is_none_or(|moment| moment.elapsed() > MENU_GRACE) {
+            self.left_menu_at = Some(Instant::now());
+            tab.type_in(b"\x1b");
+        }
+        self.look_within(LATER);
+    }
+
     /// Recognises a start-up dialog on the screen, because no hook fires while one is open.
     pub(super) fn look_at_start(&mut self, tab: &mut Tab) {
         let screen = tab.screen.text(60).to_lowercase();
@@ -98,10 +118,18 @@ impl Claude {
     }
 
     pub(super) fn follow_status(&mut self, tab: &mut Tab, status: &Status) {
+        // After the host's Escape, a background job keeps the status from saying idle.
+        let is_halted = self.is_cut_off && self.stage == Stage::Working && *status == Status::Other;
+        let status = if is_halted { &Status::Idle } else { status };
         if *status != Status::Idle {
             self.idle_since = None;
         }
         match (&self.stage, status) {
+            (_, Status::Waiting(what)) if self.may_leave_menu && what == MENU => self.leave_menu(tab),
+            (Stage::Ending(end, _), Status::Waiting(_)) if end.is_provider_trouble() => {
+                self.end_turn(tab);
+                self.look_within(SOON);
+            }
             (_, Status::Waiting(what)) => self.open_dialog(tab, &format!("a dialog ({what})")),
             (Stage::Ending(..), Status::Busy) => self.look_within(SOON * 2),
             (Stage::Ending(..), _) => self.end_turn(tab),

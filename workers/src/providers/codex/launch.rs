@@ -1,15 +1,13 @@
 //! Builds the command lines of Codex's server and interface. Settings are passed per launch, so the owner's files are
 //! never written.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::owner_flags::OwnerFlags;
 use crate::{
-    protocol::Access,
+    environment::Environment,
     providers::mcp::{MCP_NAME, MCP_SUBCOMMAND, mcp_variables},
     tab::Tab,
 };
@@ -22,22 +20,16 @@ pub(super) fn socket(tab: &Tab) -> PathBuf {
     tab.folder.scratch().join("codex.sock")
 }
 
-pub(super) fn server(tab: &Tab) -> Vec<String> {
+pub(super) fn server(tab: &Tab, owners: &OwnerFlags) -> Vec<String> {
     let agent = &tab.spec.agent;
-    let sandbox = match agent.access {
-        Access::Read => "read-only",
-        Access::OwnFolder => "workspace-write",
-        Access::Full => "danger-full-access",
-    };
-    // The sandbox is set on the server. Setting it on the thread would make Codex mark the repository as trusted in its
-    // config.
     let mut settings = vec![
-        ("sandbox_mode".to_owned(), json!(sandbox)),
-        ("sandbox_workspace_write.writable_roots".to_owned(), json!(commit_folders(&tab.spec.folder))),
         ("approval_policy".to_owned(), json!(if agent.asks { "on-request" } else { "never" })),
-        ("developer_instructions".to_owned(), json!(agent.role_text)),
         // A login shell would reset PATH, and lose nightcrew from it.
         ("allow_login_shell".to_owned(), json!(false)),
+        // Without a network, Codex would wait for ever and never end its turn.
+        ("features.unbounded_connection_retries".to_owned(), json!(false)),
+        // With a goal, Codex starts turns by itself.
+        ("features.goals".to_owned(), json!(false)),
     ];
     settings.extend(agent.model.iter().map(|model| ("model".to_owned(), json!(model))));
     let without_tools = [("features.shell_tool", json!(false)), ("web_search", json!("disabled"))];
@@ -54,38 +46,34 @@ pub(super) fn server(tab: &Tab) -> Vec<String> {
         mcp.map(|(key, value)| (format!("mcp_servers.{MCP_NAME}.{key}"), value)).into_iter().filter(|_| agent.has_mcp),
     );
     let own = ["app-server".to_owned(), "--listen".to_owned(), format!("unix://{}", socket(tab).display())];
-    let (program, owners) = split(&agent.command);
+    let settings: Vec<String> = settings.iter().flat_map(|(key, value)| setting(key, value)).collect();
     // The owner's settings come last, and so win.
-    [program, &own, &settings.iter().flat_map(|(key, value)| setting(key, value)).collect::<Vec<_>>(), owners].concat()
+    [&owners.program[..], &own, &settings, &as_flags(&owners.settings), &owners.others].concat()
 }
 
-pub(super) fn interface(tab: &Tab, socket: &Path, thread: &str) -> Vec<String> {
-    let (program, owners) = split(&tab.spec.agent.command);
+pub(super) fn interface(owners: &OwnerFlags, socket: &Path, thread: &str) -> Vec<String> {
     let own = ["resume".to_owned(), "--remote".to_owned(), format!("unix://{}", socket.display())];
-    [program, &own, &setting("check_for_update_on_startup", &json!(false)), owners, &[thread.to_owned()]].concat()
+    // The thread has its permissions already, and the interface must not ask for others.
+    let is_permission = |setting: &&String| {
+        ["sandbox_", "approval", "permissions", "default_permissions"].iter().any(|key| setting.starts_with(key))
+    };
+    let settings = as_flags(owners.settings.iter().filter(|setting| !is_permission(setting)));
+    let no_update = setting("check_for_update_on_startup", &json!(false));
+    [&owners.program[..], &own, &settings, &no_update, &owners.for_interface, &[thread.to_owned()]].concat()
 }
 
-/// Splits the command into the program, with any wrapper, and the flags that the owner gave it.
-fn split(command: &[String]) -> (&[String], &[String]) {
-    command.split_at(command.iter().position(|word| word.starts_with('-')).unwrap_or(command.len()))
+/// After a commit, git may pack the repository in the background. The sandbox kills that when the command ends, which
+/// would leave its locks in the owner's repository.
+pub(super) fn switch_off_git_upkeep(environment: &mut Environment) {
+    let settings = environment.entry("GIT_CONFIG_PARAMETERS".into()).or_default();
+    *settings = format!("{settings} 'gc.auto=0' 'maintenance.auto=false'").trim_start().to_owned();
+}
+
+fn as_flags<'a>(settings: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting.clone()]).collect()
 }
 
 /// A `-c` flag, whose value is TOML. JSON's text, numbers and lists are valid TOML once the DEL character is escaped.
 fn setting(key: &str, value: &Value) -> [String; 2] {
     ["-c".to_owned(), format!("{key}={value}").replace('\x7f', "\\u007f")]
-}
-
-/// The folders outside a linked worktree that a commit writes to. The repository's config and hooks are not among them.
-fn commit_folders(lane: &Path) -> Vec<PathBuf> {
-    let pointer = |file: PathBuf, label: &str| {
-        let target = fs::read_to_string(&file).ok()?;
-        file.parent()?.join(target.strip_prefix(label)?.trim_end_matches('\n')).canonicalize().ok()
-    };
-    let Some(own) = pointer(lane.join(".git"), "gitdir: ") else {
-        // In the main checkout the index and its lock lie directly in `.git`, so all of that must be writable.
-        return Vec::from_iter(Some(lane.join(".git")).filter(|folder| folder.is_dir()));
-    };
-    let shared = pointer(own.join("commondir"), "").into_iter();
-    let shared = shared.flat_map(|shared| ["objects", "refs", "logs", "reftable", "lfs"].map(|name| shared.join(name)));
-    shared.chain([own]).filter(|folder| folder.is_dir()).collect()
 }

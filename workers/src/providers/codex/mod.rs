@@ -5,7 +5,9 @@
 
 mod launch;
 mod notifications;
+pub mod owner_flags;
 mod session;
+mod thread_settings;
 mod turns;
 mod websocket;
 
@@ -19,7 +21,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use self::{session::CodexCall, websocket::ServerSocket};
+use self::{owner_flags::OwnerFlags, session::CodexCall, websocket::ServerSocket};
 use super::{
     driver::Driver,
     rpc::{self, Calls, Frame, Pipe},
@@ -46,6 +48,7 @@ struct PendingMessage {
 
 #[derive(Default)]
 pub(super) struct Codex {
+    flags: OwnerFlags,
     pipes: [Pipe; 2],
     errors: Option<Tail>,
     socket: Option<PathBuf>,
@@ -56,6 +59,8 @@ pub(super) struct Codex {
     shown_since: Option<Instant>,
 
     thread: String,
+    /// The parameters with which a thread is started or resumed.
+    thread_settings: Value,
     model: String,
     policy: notifications::AccessPolicy,
     rollout: Option<PathBuf>,
@@ -111,7 +116,9 @@ impl Driver for Codex {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
         // These are set when nightcrew itself runs inside Codex, and do not apply to this agent.
         tab.spec.environment.retain(|name, _| name != "CODEX_THREAD_ID" && !name.starts_with("CODEX_SANDBOX"));
-        let (talk, errors) = tab.spawn_piped(&launch::server(tab))?;
+        self.flags = OwnerFlags::read(&tab.spec.agent.command, &tab.spec.environment).map_err(io::Error::other)?;
+        launch::switch_off_git_upkeep(&mut tab.spec.environment);
+        let (talk, errors) = tab.spawn_piped(&launch::server(tab, &self.flags))?;
         self.pipes = [talk, errors].map(Pipe::new);
         (self.thread, self.connect_at) = (tab.spec.agent.session.clone(), Some(Instant::now()));
         Ok(())

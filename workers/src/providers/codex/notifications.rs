@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::protocol::{Tokens, TurnEnd};
+use crate::{
+    protocol::{Tokens, TurnEnd},
+    providers::api_error,
+};
 
 #[derive(Deserialize)]
 #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
@@ -134,19 +137,28 @@ pub(super) struct TurnError {
     codex_error_info: Value,
 }
 
+impl TurnError {
+    fn http_status(&self) -> Option<u16> {
+        match &self.codex_error_info {
+            Value::String(name) => api_error::status_named(name),
+            // A null status means that the server was not reached, or that its answer broke off.
+            Value::Object(cause) => {
+                let status = cause.values().find_map(|detail| detail.get("httpStatusCode"))?;
+                status.as_u64().unwrap_or(503).try_into().ok()
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Turn {
     /// An unknown status counts as a failure, so that only an explicit success passes.
     pub fn end(&self) -> TurnEnd {
-        let is_limit = |info: &Value| match info {
-            Value::String(name) => name.ends_with("LimitExceeded"),
-            Value::Object(cause) => cause.values().any(|detail| detail["httpStatusCode"] == 429),
-            _ => false,
-        };
         match (self.status.as_str(), &self.error) {
             ("completed", None) => TurnEnd::Completed,
             ("interrupted", _) => TurnEnd::Interrupted,
-            (_, Some(error)) if is_limit(&error.codex_error_info) => TurnEnd::Limited,
-            _ => TurnEnd::Failed,
+            (_, Some(error)) => api_error::classify(error.http_status(), &error.message),
+            (_, None) => TurnEnd::Failed,
         }
     }
 }
@@ -183,6 +195,11 @@ mod tests {
             (json!({"id": "t", "status": "somethingNew"}), TurnEnd::Failed),
             (json!({"id": "t", "status": "completed", "error": {"message": "m"}}), TurnEnd::Failed),
             (failed(json!("contextWindowExceeded")), TurnEnd::Failed),
+            (failed(json!("serverOverloaded")), TurnEnd::Unavailable),
+            (failed(json!({"httpConnectionFailed": {"httpStatusCode": null}})), TurnEnd::Unavailable),
+            (failed(json!({"httpConnectionFailed": {"httpStatusCode": 404}})), TurnEnd::Failed),
+            (failed(json!({"activeTurnNotSteerable": {"turnKind": "review"}})), TurnEnd::Failed),
+            (failed(json!("unauthorized")), TurnEnd::Denied),
             (failed(json!("projectSpendLimitExceeded")), TurnEnd::Limited),
             (failed(json!({"responseTooManyFailedAttempts": {"httpStatusCode": 429}})), TurnEnd::Limited),
         ];

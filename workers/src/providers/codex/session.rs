@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{
     Codex, RETRY, launch,
     notifications::{AccessPolicy, Thread},
+    thread_settings,
     websocket::ServerSocket,
 };
 use crate::{
@@ -23,6 +24,7 @@ const NO_LOGIN: &str =
 pub(super) enum CodexCall {
     Initialize,
     Account,
+    Config,
     Resume,
     Start,
     Name,
@@ -69,12 +71,15 @@ impl Codex {
                 tab.print("Codex is not logged in.\n");
                 tab.record(Fact::Waiting { what: NO_LOGIN.into() });
             }
-            (CodexCall::Account, _) if !tab.spec.agent.has_past && self.rollout.is_none() => self.begin_thread(),
-            (CodexCall::Account, _) => {
-                let params = json!({"threadId": self.thread, "excludeTurns": true, "cwd": tab.spec.folder, "model": tab.spec.agent.model});
-                self.call(CodexCall::Resume, "thread/resume", params);
+            (CodexCall::Account, _) => self.call(CodexCall::Config, "config/read", json!({"cwd": tab.spec.folder})),
+            (CodexCall::Config, Ok(owners)) => {
+                self.thread_settings = thread_settings::parameters(&tab.spec, &owners, &self.flags.folders);
+                if tab.spec.agent.has_past || self.rollout.is_some() {
+                    self.resume_thread(tab);
+                } else {
+                    self.begin_thread();
+                }
             }
-
             (CodexCall::Resume, Err(failure)) if failure.message.contains("no rollout") => self.begin_thread(),
             (CodexCall::Resume | CodexCall::Start, Ok(opened)) => match serde_json::from_value(opened) {
                 Ok(opened) => self.opened(tab, opened),
@@ -86,13 +91,20 @@ impl Codex {
         }
     }
 
+    fn resume_thread(&mut self, tab: &Tab) {
+        let mut params = self.thread_settings.clone();
+        params["threadId"] = json!(self.thread);
+        params["excludeTurns"] = json!(true);
+        params["cwd"] = json!(tab.spec.folder);
+        self.call(CodexCall::Resume, "thread/resume", params);
+    }
+
+    /// Names no folder, because Codex would then mark the repository as trusted in the owner's config.
     pub(super) fn begin_thread(&mut self) {
         self.is_ready = false;
-        self.call(
-            CodexCall::Start,
-            "thread/start",
-            json!({"model": Some(&self.model).filter(|model| !model.is_empty())}),
-        );
+        let mut params = self.thread_settings.clone();
+        params["model"] = json!(Some(&self.model).filter(|model| !model.is_empty()));
+        self.call(CodexCall::Start, "thread/start", params);
     }
 
     fn opened(&mut self, tab: &mut Tab, Opened { thread, model, policy }: Opened) {
@@ -134,7 +146,7 @@ impl Codex {
         self.show_at = None;
         if let Some(socket) = self.socket.as_ref().filter(|_| tab.interface.is_none() && self.is_ready) {
             self.shown_since = Some(Instant::now());
-            if let Err(error) = tab.spawn_interface(&launch::interface(tab, socket, &self.thread)) {
+            if let Err(error) = tab.spawn_interface(&launch::interface(&self.flags, socket, &self.thread)) {
                 tab.print(&format!("Codex's interface cannot be started: {error}\n"));
             }
         }

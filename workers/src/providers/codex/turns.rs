@@ -153,10 +153,14 @@ impl Codex {
         let (end, said) =
             (turn.end(), turn.error.as_ref().map_or(self.reply.clone(), |error| reply::bounded(&error.message)));
         self.look_for_receipt(tab);
-        match (end, self.resets_at) {
-            (TurnEnd::Limited, Some(second)) => limit_reset::record_at(tab, second),
-            (TurnEnd::Limited, None) => limit_reset::record(tab, &said),
-            _ => {}
+        if end == TurnEnd::Limited {
+            limit_reset::record(tab, &said, self.resets_at);
+        }
+        // A turn can fail before it saves its message, as when it compacts first. The host then sends it again, after
+        // its wait for the provider.
+        if end.is_provider_trouble() && self.pending.as_ref().is_some_and(|pending| pending.is_sent) {
+            self.confirm(tab);
+            tab.record(Fact::Dropped);
         }
         if end == TurnEnd::Completed && !self.commands.is_empty() {
             (self.turn, self.is_background) = (None, true);
