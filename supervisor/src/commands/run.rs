@@ -21,6 +21,7 @@ use nightcrew_workers::git::{Git, GitError, UnusableRepository, check_repository
 
 use super::{
     context::CommandContext,
+    doctor,
     follow::{self, FinishedRun, RunFollower},
     init,
     repository::{git_refusal, with_git},
@@ -128,6 +129,10 @@ impl RunArgs {
             }
             made => made?,
         };
+        let used = needed_providers(&new);
+        let remarks =
+            actix::System::new().block_on(doctor::agents::newer_than_tested(&new.settings, &used, &new.environment));
+        remarks.iter().for_each(|remark| print_stderr(remark));
         let name = team.name.clone();
         let mut opening = format!(
             "Team {name} is at work, and lands on {}. See it with `nightcrew status --team {name}`.",
@@ -193,7 +198,7 @@ impl RunArgs {
             max_workers: self.max_workers,
             budget: self.budget.changes(),
         };
-        let LoadedConfig { mut settings, sources } =
+        let LoadedConfig { settings, sources } =
             config::read(&locations.config, &place.repository, &environment, flags)?;
         let plan = self.plan.as_deref().map(files::plan::read).transpose()?;
         let seat = match self.orchestrator {
@@ -202,35 +207,8 @@ impl RunArgs {
             Some(OrchestratorArg::Rules) => Seat::Rules,
             Some(OrchestratorArg::Agent) | None => Seat::Agent,
         };
-        let mut needed = match &plan {
-            _ if self.pair => [Role::Lead, Role::Challenger].map(|role| settings.provider_for(role, None).0).into(),
-            Some(plan) => plan
-                .specs()
-                .iter()
-                .filter(|task| task.peer.is_none())
-                .map(|task| settings.provider_for(Role::Worker, Some(task)).0)
-                .collect(),
-            None if self.map.is_some() => vec![settings.provider_for(Role::Cartographer, None).0],
-            // A Team that only runs Blueprints may never start an agent.
-            None if seat == Seat::Rules && !self.planner => Vec::new(),
-            None => vec![settings.provider_for(Role::Worker, None).0],
-        };
-        let managers = [(seat == Seat::Agent, Role::Orchestrator), (self.planner, Role::Planner)];
-        needed.extend(
-            managers.into_iter().filter(|(wanted, _)| *wanted).map(|(_, role)| settings.provider_for(role, None).0),
-        );
-        needed.extend(
-            settings.roles[&Role::Curator].provider.clone().filter(|_| matches!(seat, Seat::Agent | Seat::Owner)),
-        );
-        needed.extend(
-            settings
-                .suggestions
-                .iter()
-                .map(|choice| choice.provider.as_ref().unwrap_or(&settings.provider).to_lowercase()),
-        );
-        providers::find_programs(&mut settings, &needed, &place.repository, &environment)?;
         let goal = self.goal.map(files::text).transpose()?;
-        Ok(NewTeam {
+        let mut new = NewTeam {
             name: self.name,
             goal,
             plan,
@@ -243,8 +221,41 @@ impl RunArgs {
             settings,
             sources: Some(sources),
             environment,
-        })
+        };
+        let needed = needed_providers(&new);
+        providers::find_programs(&mut new.settings, &needed, &new.place.repository, &new.environment)?;
+        Ok(new)
     }
+}
+
+/// The providers whose programs the Team is sure to start on this machine.
+fn needed_providers(new: &NewTeam) -> Vec<String> {
+    let (settings, seat) = (&new.settings, new.seat);
+    let mut needed = match &new.plan {
+        _ if seat == Seat::Lead => {
+            [Role::Lead, Role::Challenger].map(|role| settings.provider_for(role, None).0).into()
+        }
+        Some(plan) => plan
+            .specs()
+            .iter()
+            .filter(|task| task.peer.is_none())
+            .map(|task| settings.provider_for(Role::Worker, Some(task)).0)
+            .collect(),
+        None if new.map.is_some() => vec![settings.provider_for(Role::Cartographer, None).0],
+        // A Team that only runs Blueprints may never start an agent.
+        None if seat == Seat::Rules && !new.planner => Vec::new(),
+        None => vec![settings.provider_for(Role::Worker, None).0],
+    };
+    let managers = [(seat == Seat::Agent, Role::Orchestrator), (new.planner, Role::Planner)];
+    needed.extend(
+        managers.into_iter().filter(|(wanted, _)| *wanted).map(|(_, role)| settings.provider_for(role, None).0),
+    );
+    needed
+        .extend(settings.roles[&Role::Curator].provider.clone().filter(|_| matches!(seat, Seat::Agent | Seat::Owner)));
+    needed.extend(
+        settings.suggestions.iter().map(|choice| choice.provider.as_ref().unwrap_or(&settings.provider).to_lowercase()),
+    );
+    needed
 }
 
 /// A daemon of version 0.1.0 would accept the Team and silently ignore its `check`.

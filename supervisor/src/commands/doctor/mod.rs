@@ -2,7 +2,7 @@
 //!
 //! It starts no daemon, calls no model, and changes nothing, except that `--trial` makes a temporary lane.
 
-mod agents;
+pub(super) mod agents;
 mod diagnosis;
 mod probe;
 
