@@ -12,7 +12,8 @@ use crate::lab::{
     text, until,
 };
 
-/// For each prompt it sources the script `acp`, which has `say`, `ask` and `end` to answer with.
+/// For each prompt it sources the script `acp`, which has `say`, `ask` and `end` to answer with. With `LOGINS`,
+/// a list of methods, it wants a login by the one whose id begins with `right`.
 const AGENT: &str = r#"
 echo 'A banner on stdout'
 reply() { printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$1"; }
@@ -30,8 +31,10 @@ while read -r line; do
     id=$(printf '%s\n' "$line" | grep -o '"id":[0-9]*' | head -1 | cut -d: -f2)
     printf '%s\n' "$line" >>"$LAB/frames"
     case $line in
-    *'"initialize"'*) reply '"result":{"protocolVersion":1}';;
-    *'"session/new"'*) reply '"result":{"sessionId":"s1"}';;
+    *'"initialize"'*) reply "\"result\":{\"protocolVersion\":1,\"authMethods\":[$LOGINS]}"; locked=$LOGINS;;
+    *'"authenticate"'*) case $line in *'"methodId":"right'*) locked=; esac; reply '"result":{}';;
+    *'"session/new"'*) [ "$locked" ] && reply '"error":{"code":-32000,"message":"Authentication required"}' && continue
+        reply '"result":{"sessionId":"s1"}';;
     *'"session/prompt"'*) TURN=$((TURN + 1)); . "$LAB/scripts/acp";;
     esac
 done"#;

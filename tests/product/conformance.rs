@@ -151,8 +151,8 @@ fn waits_out_a_limit_across_a_daemon_kill_in_the_same_session(program: Option<Pr
         (json!("limited"), json!(1))
     );
     subject.lift();
-    // Claude Code and Gemini CLI report no reset time here, so their turns are retried after a minute.
-    if matches!(program, None | Some(Program::Codex)) {
+    // With a key, Claude Code and Gemini CLI report no reset time, so their turns are retried after a minute.
+    if matches!(program, None | Some(Program::Codex | Program::ClaudeSubscription)) {
         let reset: jiff::Timestamp = text(&lab.team()["limits"][0]["until"]).parse().unwrap();
         assert!((175..=182).contains(&reset.duration_since(jiff::Timestamp::now()).as_mins()), "{reset}");
         lab.ok(&["notice", "answer", text(&lab.await_notice()["id"]), "retry"]);
@@ -183,7 +183,7 @@ fn waits_at_a_dialog_with_one_notice(program: Option<Program>) {
     signal(&lab.daemon(), Signal::SIGKILL);
     let [notice] = &lab.notices()[..] else { panic!("not one notice") };
     assert!(!lab.root.join("marks/allowed").exists() && !subject.conversation().contains("sent meanwhile"));
-    if program == Some(Program::Claude) {
+    if matches!(program, Some(Program::Claude | Program::ClaudeSubscription)) {
         let mut terminal = Terminal::attach(lab, "orchestrator");
         terminal.await_text("Do you want to proceed");
         terminal.press("\r");
@@ -216,7 +216,7 @@ fn counts_what_it_uses_once(program: Option<Program>) {
         until("its use is counted", || Some(subject.lab.team()["usage"].take()).filter(is_whole))
     };
     await_turns(1);
-    if matches!(program, Some(Program::Claude | Program::OpenCode)) {
+    if matches!(program, Some(Program::Claude | Program::ClaudeSubscription | Program::OpenCode)) {
         until("it has a cost", || subject.lab.team()["usage"]["cost"].as_f64().filter(|cost| *cost > 0.0));
     } else {
         assert_eq!(subject.lab.team()["usage"]["cost"], json!(null));
@@ -240,10 +240,12 @@ macro_rules! conforms {
     };
 }
 
-// The `command` provider has no dialogs. OpenCode retries a request that hit a limit for ever, without reporting it.
+// The `command` provider has no dialogs. OpenCode's limit is in `provider_trouble`, which does not wait for its retry.
 conforms! {
     #[cfg(unix)] command(None) also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session];
     #[ignore = "needs Claude Code"] claude(Some(super::Program::Claude))
+        also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
+    #[ignore = "needs Claude Code"] claude_subscription(Some(super::Program::ClaudeSubscription))
         also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
     #[ignore = "needs Codex"] codex(Some(super::Program::Codex))
         also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use crate::lab::{Lab, has, list, text};
 
-fn finding(lab: &Lab, check: &str) -> Value {
+pub fn finding(lab: &Lab, check: &str) -> Value {
     list(&lab.ask(None, &["doctor"], "").1).iter().find(|finding| finding["check"] == check).unwrap().clone()
 }
 
-fn program(lab: &Lab, name: &str, script: &str) -> String {
+pub fn program(lab: &Lab, name: &str, script: &str) -> String {
     let path = lab.write(name, format!("#!/bin/sh\n{script}\n"));
     fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
     path.display().to_string()

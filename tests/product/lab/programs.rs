@@ -12,25 +12,32 @@ pub enum Program {
     Codex,
     Gemini,
     OpenCode,
+    /// Claude Code with the login of a subscription, in place of a key.
+    ClaudeSubscription,
 }
 
 impl Program {
     pub fn name(self) -> &'static str {
-        ["claude", "codex", "gemini", "opencode"][self as usize]
+        ["claude", "codex", "gemini", "opencode", "claude"][self as usize]
     }
 
     /// The program's `[providers]` table for the config. `flags` are added to its command.
     pub fn table(self, flags: &str) -> String {
+        self.table_named(self.name(), flags)
+    }
+
+    pub fn table_named(self, name: &str, flags: &str) -> String {
         let variable = format!("NIGHTCREW_TEST_{}", self.name().to_uppercase());
         let path = env::var(&variable).unwrap_or_else(|_| panic!("{variable} is the full path of the pinned program"));
         let routes = fs::read_to_string("/proc/net/route").unwrap();
         assert!(routes.lines().count() <= 1, "these tests run only in a network namespace with nothing but loopback");
+        let kind = if matches!(self, Self::Gemini | Self::OpenCode) { "acp" } else { self.name() };
         let command = match self {
-            Self::Claude | Self::Codex => format!("{path:?}"),
+            Self::Claude | Self::ClaudeSubscription | Self::Codex => format!("{path:?}"),
             Self::Gemini => format!("{:?}, {path:?}, \"--acp\", \"--skip-trust\"", which::which("node").unwrap()),
             Self::OpenCode => format!("{path:?}, \"acp\""),
         };
-        format!("[providers.{}]\ncommand = [{command}{flags}]\n", self.name())
+        format!("[providers.{name}]\nkind = {kind:?}\ncommand = [{command}{flags}]\n")
     }
 
     /// A lab with this program as its provider. `config` goes before the provider's table, and `more` into it.
@@ -49,6 +56,17 @@ impl Program {
         });
         let opencode = opencode.to_string();
         let variables: &[(&str, &str)] = match self {
+            Self::ClaudeSubscription => {
+                Self::Claude.set_up(lab, model);
+                lab.env.remove("ANTHROPIC_AUTH_TOKEN");
+                let login = json!({
+                    "accessToken": "dummy-token", "refreshToken": "dummy-token", "subscriptionType": "max",
+                    "expiresAt": jiff::Timestamp::now().as_millisecond() + 30 * 86_400_000,
+                    "scopes": ["user:inference", "user:profile"],
+                });
+                lab.write("owner/.claude/.credentials.json", json!({"claudeAiOauth": login}).to_string());
+                &[]
+            }
             Self::Claude => {
                 let trusted = json!({lab.repo.to_str().unwrap(): {"hasTrustDialogAccepted": true}});
                 lab.write(
@@ -60,7 +78,6 @@ impl Program {
                     ("ANTHROPIC_AUTH_TOKEN", "dummy-token"),
                     ("CLAUDE_CODE_MAX_RETRIES", "0"),
                     ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-                    ("DISABLE_AUTOUPDATER", "1"),
                 ]
             }
             Self::Codex => {
@@ -84,7 +101,6 @@ impl Program {
             }
             Self::OpenCode => &[
                 ("OPENCODE_CONFIG_CONTENT", &opencode),
-                ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
                 ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
                 ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
                 ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),

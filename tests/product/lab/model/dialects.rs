@@ -101,6 +101,12 @@ impl Dialect {
         let failure = |code: u16| json!({"type": "error", "error": {"type": "api_error", "code": code, "message": "scripted failure"}});
         Some(match (self, step) {
             (_, &Step::Fail(status)) => (status, failure(status)),
+            (Self::Gemini, &Step::Refuse(status, code, message)) => {
+                (status, json!({"error": {"code": status, "status": code, "message": message}}))
+            }
+            (_, &Step::Refuse(status, code, message)) => {
+                (status, json!({"type": "error", "error": {"type": code, "code": code, "message": message}}))
+            }
             (Self::OpenAi, Step::Limit(reset)) => {
                 (429, json!({"error": {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset}}))
             }
@@ -111,13 +117,16 @@ impl Dialect {
                     json!({"error": {"code": 429, "message": "scripted limit", "status": "RESOURCE_EXHAUSTED", "details": details}}),
                 )
             }
-            (Self::Anthropic, Step::Limit(_)) => (429, failure(429)),
+            (Self::Anthropic, Step::Limit(_) | Step::WeeklyLimit(_)) => {
+                let message = "This request would exceed your account's rate limit.";
+                (429, json!({"type": "error", "error": {"type": "rate_limit_error", "message": message}}))
+            }
             _ => return None,
         })
     }
 
     pub fn events(self, step: &Step, body: &Value) -> Vec<Value> {
-        let (id, hangs) = (uuid::Uuid::new_v4().simple().to_string(), matches!(step, Step::Hang));
+        let (id, hangs) = (uuid::Uuid::new_v4().simple().to_string(), matches!(step, Step::Hang | Step::Cut));
         let said = if let Step::Say(said) = step { said } else { "Thinking it over." };
         let call = if let Step::Tool(name, input) | Step::Mcp(name, input) = step { Some((name, input)) } else { None };
         let mut events = match self {

@@ -27,9 +27,15 @@ pub enum Step {
     Say(String),
     /// Begins an answer and never ends it.
     Hang,
+    /// Begins an answer and closes the connection.
+    Cut,
     Fail(u16),
-    /// A usage limit that resets at this Unix time.
+    /// An error with this status, and the provider's code and message for it.
+    Refuse(u16, &'static str, &'static str),
+    /// A usage limit that resets at this Unix time. For a subscription to Claude it is that of five hours.
     Limit(i64),
+    /// It also asks the program to wait for a day before it retries.
+    WeeklyLimit(i64),
 }
 
 pub fn bash(command: impl AsRef<str>) -> Step {
@@ -79,6 +85,18 @@ impl Model {
     }
 }
 
+/// The headers with which Anthropic says that a subscription's limit is reached, each after a line break.
+fn limit_headers(step: &Step) -> String {
+    let (claim, reset) = match step {
+        Step::Limit(reset) => ("five_hour", reset.to_string()),
+        Step::WeeklyLimit(reset) => ("seven_day", reset.to_string()),
+        _ => return String::new(),
+    };
+    let headers = [("status", "rejected"), ("reset", &reset), ("representative-claim", claim)];
+    let wait = if claim == "seven_day" { "\r\nretry-after: 86400" } else { "" };
+    headers.map(|(name, value)| format!("\r\nanthropic-ratelimit-unified-{name}: {value}")).concat() + wait
+}
+
 fn serve(mut stream: TcpStream, script: &Script, log: &Mutex<Vec<Asked>>) -> std::io::Result<()> {
     let mut reader = BufReader::new(stream.try_clone()?);
     let head: Vec<String> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -101,7 +119,7 @@ fn serve(mut stream: TcpStream, script: &Script, log: &Mutex<Vec<Asked>>) -> std
     });
     let step = dialect.as_tool_call(step.unwrap_or(Step::Say("Finished.".into())), &body);
     if let Some((status, error)) = dialect.error(&step) {
-        return respond(status, "application/json", error.to_string());
+        return respond(status, &format!("application/json{}", limit_headers(&step)), error.to_string());
     }
     let events = dialect.events(&step, &body);
     if path.contains(":generateContent") {
