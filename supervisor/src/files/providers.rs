@@ -6,6 +6,7 @@ use nightcrew_core::{
     api::Code,
     state::{Approvals, Environment, Price, Provider, ProviderKind, Settings},
 };
+use nightcrew_workers::providers::opencode_permission;
 use serde::Deserialize;
 
 use crate::error::Result;
@@ -14,6 +15,7 @@ pub struct Preset {
     pub name: &'static str,
     pub kind: ProviderKind,
     command: &'static [&'static str],
+    env: &'static [(&'static str, &'static str)],
     pub package: &'static str,
     /// The version that CI tests.
     pub tested: &'static str,
@@ -24,6 +26,7 @@ pub const PRESETS: [Preset; 4] = [
         name: "claude",
         kind: ProviderKind::Claude,
         command: &["claude"],
+        env: &[],
         package: "@anthropic-ai/claude-code",
         tested: "2.1.358",
     },
@@ -31,6 +34,7 @@ pub const PRESETS: [Preset; 4] = [
         name: "codex",
         kind: ProviderKind::Codex,
         command: &["codex"],
+        env: &[],
         package: "@openai/codex",
         tested: "0.177.3",
     },
@@ -38,6 +42,7 @@ pub const PRESETS: [Preset; 4] = [
         name: "gemini",
         kind: ProviderKind::Acp,
         command: &["gemini", "--acp"],
+        env: &[],
         package: "@google/gemini-cli",
         tested: "0.72.0",
     },
@@ -45,6 +50,7 @@ pub const PRESETS: [Preset; 4] = [
         name: "opencode",
         kind: ProviderKind::Acp,
         command: &["opencode", "acp"],
+        env: &[(opencode_permission::VARIABLE, opencode_permission::EDITS_AND_COMMANDS)],
         package: "opencode-ai",
         tested: "1.19.5",
     },
@@ -97,29 +103,21 @@ impl ProviderTable {
                 "Leave mcp out.",
             ));
         }
-        let approvals = self.approvals.unwrap_or(Approvals::Policy);
-        let is_opencode = preset.is_some_and(|preset| preset.name == "opencode");
-        let variable = is_opencode.then(|| opencode_permission(approvals == Approvals::Ask || !tools));
+        let variables =
+            preset.iter().flat_map(|preset| preset.env).map(|(name, value)| ((*name).to_owned(), (*value).to_owned()));
         Ok(Provider {
             kind,
             command,
-            env: variable.into_iter().chain(self.env).collect(),
+            env: variables.chain(self.env).collect(),
             model: self.model,
             resumes: self.resume.unwrap_or(kind != ProviderKind::Command),
             system_prompt: is_built_in,
             tools,
             mcp: tools && self.mcp.unwrap_or(true),
-            approvals,
+            approvals: self.approvals.unwrap_or(Approvals::Policy),
             price: self.price,
         })
     }
-}
-
-/// By default OpenCode asks for no permission, so the approval policy would never apply. This replaces the owner's
-/// rules for a tool, so it names the shell only where a command may be refused.
-fn opencode_permission(may_refuse_commands: bool) -> (String, String) {
-    let rules = if may_refuse_commands { r#"{"edit":"ask","bash":"ask"}"# } else { r#"{"edit":"ask"}"# };
-    ("OPENCODE_PERMISSION".into(), rules.into())
 }
 
 /// The full path of a provider's program, looked up on the agents' PATH or relative to the repository.

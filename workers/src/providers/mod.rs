@@ -14,6 +14,7 @@ pub mod launcher;
 mod limit_reset;
 pub mod linked_worktree;
 mod mcp;
+pub mod opencode_permission;
 mod reply;
 mod rpc;
 pub mod shell;

@@ -28,6 +28,7 @@ use self::{
 };
 use super::{
     driver::Driver,
+    opencode_permission,
     reply::Reply,
     rpc::{self, Calls, Frame, Pipe},
 };
@@ -127,6 +128,8 @@ impl Acp {
 
 impl Driver for Acp {
     fn start(&mut self, tab: &mut Tab) -> io::Result<()> {
+        let may_refuse_commands = tab.spec.agent.asks || !tab.spec.agent.has_tools;
+        opencode_permission::keep_owners_command_rules(&mut tab.spec.environment, may_refuse_commands);
         for (name, value) in retries::LOG_VARIABLES {
             tab.spec.environment.entry(name.into()).or_insert(value.into());
         }
@@ -196,10 +199,12 @@ impl Driver for Acp {
     }
 
     fn service_pipes(&mut self, tab: &mut Tab) {
+        // Frames are read first and handled last, so that an error that was logged before a frame counts before it.
+        let lines = self.talk.read_lines();
         let errors = String::from_utf8_lossy(&self.errors.read()).into_owned();
         self.chat.say(tab, &errors);
         self.turn.iter_mut().for_each(|turn| errors.lines().for_each(|line| turn.retries.logged(line, &self.session)));
-        for line in self.talk.read_lines() {
+        for line in lines {
             match line {
                 Some(line) => self.handle_line(tab, &line),
                 None => self.miss_frame(tab, &format!("a frame of over {} bytes", rpc::LARGEST)),

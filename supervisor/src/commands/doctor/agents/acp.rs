@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use nightcrew_core::state::Approvals;
+use nightcrew_workers::providers::opencode_permission;
 use serde_json::Value;
 
 use super::program::{AgentProgram, json_in};
@@ -48,11 +50,11 @@ pub(super) fn examine_opencode(program: &AgentProgram, repository: Option<&Path>
     let folders =
         [program.place("XDG_CONFIG_HOME", ".config").join("opencode")].into_iter().chain(repository.map(Into::into));
     let configs: Vec<Value> = folders.map(|folder| json_in(&folder.join("opencode.json"))).collect();
-    let ours: Value = program
-        .environment
-        .get("OPENCODE_PERMISSION")
-        .and_then(|text| serde_json::from_str(text).ok())
-        .unwrap_or_default();
+    let mut environment = program.environment.clone();
+    let may_refuse_commands = program.provider.approvals == Approvals::Ask || !program.provider.tools;
+    opencode_permission::keep_owners_command_rules(&mut environment, may_refuse_commands);
+    let ours: Value =
+        environment.get(opencode_permission::VARIABLE).and_then(|text| text.parse().ok()).unwrap_or_default();
     for (tool, _) in ours.as_object().into_iter().flatten().filter(|(_, rule)| *rule == "ask") {
         if configs.iter().any(|config| config["permission"][tool].to_string().contains("\"deny\"")) {
             let detail =
