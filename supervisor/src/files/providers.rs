@@ -6,6 +6,7 @@ use nightcrew_core::{
     api::Code,
     state::{Approvals, Environment, Price, Provider, ProviderKind, Settings},
 };
+use nightcrew_workers::providers::opencode_permission;
 use serde::Deserialize;
 
 use crate::error::Result;
@@ -49,8 +50,7 @@ pub const PRESETS: [Preset; 4] = [
         name: "opencode",
         kind: ProviderKind::Acp,
         command: &["opencode", "acp"],
-        // By default OpenCode asks for no permission, so the approval policy would never apply.
-        env: &[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)],
+        env: &[(opencode_permission::VARIABLE, opencode_permission::EDITS_AND_COMMANDS)],
         package: "opencode-ai",
         tested: "1.19.5",
     },
@@ -156,4 +156,19 @@ pub fn find_programs(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tested_versions_are_those_that_ci_installs_and_the_docs_name() {
+        let (script, docs) = (include_str!("../../../.ci/agents"), include_str!("../../../docs/providers.md"));
+        let pinned = PRESETS.map(|preset| format!("{}@{}", preset.package, preset.tested)).join(" ");
+        assert!(script.contains(&format!("pinned=({pinned})")), "{pinned}");
+        for Preset { package, tested, .. } in PRESETS {
+            assert!(docs.contains(&format!("| `{package}` | {tested} |")), "{package}");
+        }
+    }
 }
