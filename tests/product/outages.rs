@@ -108,7 +108,7 @@ fn a_fallback_that_could_not_work_is_refused_before_the_team_starts() {
 const COMMIT: &str = "echo a >a.txt && git add -A && git commit -qm a";
 
 fn report() -> Step {
-    Step::Mcp("report", json!({"kind": "done", "summary": "a is written"}))
+    Step::Mcp("report", json!({"outcome": "done", "summary": "a is written"}))
 }
 
 #[test]
