@@ -18,7 +18,7 @@ use crate::{
 fn an_ask_rule_for_commits_asks_the_owner_and_any_other_is_a_denial() {
     let model = Model::start(|_| {
         let work = "echo a >a.txt && git add -A && git commit -qm a && nightcrew report done --summary a";
-        vec![bash("touch \"$LAB/marks/touched\""), bash(work)]
+        [vec![bash("touch \"$LAB/marks/touched\""); 8], vec![bash(work)]].concat()
     });
     let lab = Program::Claude.lab(&model, "", "");
     let rules = json!({"permissions": {"ask": ["Bash(git commit:*)", "Bash(touch:*)"]}});

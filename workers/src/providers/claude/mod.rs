@@ -67,6 +67,8 @@ pub(super) struct Claude {
     left_menu_at: Option<Instant>,
     /// The owner's `ask` rules that may open a dialog. If there are any, every other request is denied by its hook.
     asking_rules: Vec<Rule>,
+    /// The hook has left a request for permission to the owner.
+    asks_owner: bool,
     wants_interrupt: bool,
     idle_since: Option<Instant>,
     look_at: Option<Instant>,
@@ -132,6 +134,7 @@ impl Driver for Claude {
                 if !self.asking_rules.is_empty() && !self.asking_rules.iter().any(asks) {
                     return hook::DENY.to_owned();
                 }
+                self.asks_owner = true;
             }
             Event::StatusLine { cost, rate_limits } => {
                 cost.into_iter().for_each(|cost| self.meter.note_cost(tab, cost.total_cost_usd));

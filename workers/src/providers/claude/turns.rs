@@ -17,13 +17,14 @@ use crate::{
 const HOOK_GRACE: Duration = Duration::from_secs(2);
 /// The wait before Escape is pressed again at a menu. Two presses in quick succession would open another menu.
 const MENU_GRACE: Duration = Duration::from_secs(2);
-/// What the status file says of a menu. A request for permission has other words.
+/// What the status file says that Claude Code waits for, at a menu and at a request for permission.
 const MENU: &str = "dialog open";
+const PERMISSION: &str = "permission prompt";
 
 impl Claude {
     pub(super) fn enter(&mut self, tab: &mut Tab, stage: Stage, fact: Fact) {
         self.wants_interrupt &= stage == Stage::Working;
-        (self.stage, self.in_dialog, self.idle_since) = (stage, false, None);
+        (self.stage, self.in_dialog, self.asks_owner, self.idle_since) = (stage, false, false, None);
         tab.record(fact);
     }
 
@@ -130,6 +131,8 @@ impl Claude {
                 self.end_turn(tab);
                 self.look_within(SOON);
             }
+            // The dialog is shown while the hook runs, also for a request that the hook is about to deny.
+            (_, Status::Waiting(what)) if what == PERMISSION && !self.asking_rules.is_empty() && !self.asks_owner => {}
             (_, Status::Waiting(what)) => self.open_dialog(tab, &format!("a dialog ({what})")),
             (Stage::Ending(..), Status::Busy) => self.look_within(SOON * 2),
             (Stage::Ending(..), _) => self.end_turn(tab),
