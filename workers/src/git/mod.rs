@@ -14,6 +14,7 @@ mod file_lists;
 mod half_written_checkout;
 mod hooks;
 mod invocation;
+mod landed_merges;
 mod lane_records;
 mod lane_state;
 mod line_changes;
@@ -48,6 +49,7 @@ pub use self::{
     fast_forward::Advance,
     file_lists::INCLUDE_FILE,
     hooks::Hooks,
+    landed_merges::MarkedCommit,
     lane_state::{Changes, LaneState},
     path_boundary::{Crossing, RevertBackup},
     preflight::{

@@ -87,6 +87,13 @@ pub fn answer(step: &mut Step, number: u64, is_given: bool) {
     messages::tell_seat(step, Author::Owner, MessageKind::Go, task, format!("{text}\n{next}"));
 }
 
+/// Takes back the GOs that were given for a task, so that it is asked for anew.
+pub fn revoke(step: &mut Step, id: &TaskId) {
+    for number in step.team.gos.keys_where(|go| go.state == GoState::Given && go.task.as_ref() == Some(id)) {
+        step.team.gos_mut(KEY).remove(&number);
+    }
+}
+
 /// Asks for a task's GO once the task could start, and withdraws questions that no longer apply.
 pub fn ask_and_withdraw(step: &mut Step) {
     let is_moot = |go: &Go| match &go.asker {

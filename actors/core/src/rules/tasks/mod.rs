@@ -17,6 +17,7 @@ mod command_tasks;
 mod corrections;
 mod dispatch;
 mod first_brief;
+mod found_lanes;
 mod gate_results;
 mod holdups;
 mod in_canonical;
@@ -40,6 +41,7 @@ pub use self::{
     cleanup_debt::{clean_lanes, remove_lane},
     command_tasks::{block_rerun_after_go, command_task_ended},
     dispatch::{keep_note, start_if_possible},
+    found_lanes::adopt_lane,
     gate_results::{check_again, record_checks, record_flaky_in_wave},
     holdups::{
         allow_mending, begin_retry, end_holdup, hold_up, poll_destination, redispatch, retry_due_holdups,

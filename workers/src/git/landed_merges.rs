@@ -1,0 +1,34 @@
+//! Reads from git what a Team has done, for a store that no longer knows.
+
+use jiff::Timestamp;
+
+use super::{Git, Result};
+
+/// A commit whose message ends with a trailer.
+pub struct MarkedCommit {
+    pub commit: String,
+    pub at: Timestamp,
+    /// What follows the prefix that was searched for.
+    pub value: String,
+}
+
+impl Git {
+    /// The merges on `branch` from `since` on whose message has a line that begins with `prefix`, newest first.
+    pub async fn merges_marked(&self, prefix: &str, branch: &str, since: Timestamp) -> Result<Vec<MarkedCommit>> {
+        let (pattern, branch) = (format!("--grep={prefix}"), format!("refs/heads/{branch}"));
+        let words =
+            ["log", "-z", "--merges", "--no-show-signature", "--format=%H %ct%n%B", "-F", &pattern, &branch, "--"];
+        let parse = |entry: &String| {
+            let (commit, seconds) = entry.lines().next()?.split_once(' ')?;
+            let value = entry.lines().rev().find_map(|line| line.strip_prefix(prefix))?.trim().to_owned();
+            let at = Timestamp::from_second(seconds.parse().ok()?).ok()?;
+            (at.as_second() >= since.as_second()).then(|| MarkedCommit { commit: commit.into(), at, value })
+        };
+        Ok(self.entries(&words).await?.iter().filter_map(parse).collect())
+    }
+
+    /// The commit at which `branch` left `other`. `None` if they share no history.
+    pub async fn branch_point(&self, branch: &str, other: &str) -> Result<Option<String>> {
+        self.answer(&["merge-base", &format!("refs/heads/{branch}"), &format!("refs/heads/{other}")]).await
+    }
+}
