@@ -25,6 +25,7 @@ pub mod run;
 pub mod shell;
 pub mod spending;
 pub mod status;
+pub mod store;
 pub mod tab;
 pub mod task;
 pub mod text;

@@ -21,7 +21,7 @@ pub use self::{
 pub use crate::terminal::Size;
 
 /// The hidden subcommand that runs a holder.
-pub const SUBCOMMAND: &str = "__holder";
+pub const SUBCOMMAND: &str = crate::process::finding::HOLDER;
 /// What a holder prints once it listens.
 pub(crate) const STARTED: &str = "started";
 /// A system shutdown signals every process, in no order. When an agent dies, its holder waits this long for a signal of
