@@ -56,7 +56,7 @@ impl TabCommand {
         match self {
             Self::Read { tab, lines } => {
                 let (tab, folder) = locate(context, tab)?;
-                let text = read_screen(&folder, lines).map_err(|_| not_running(&tab))?;
+                let text = read_screen(&folder, lines).map_err(|error| no_screen(&tab, &error))?;
                 context.output.show(&json!({"tab": tab.name, "state": tab.state, "text": text}), |_| text.clone());
                 Ok(())
             }
@@ -80,6 +80,14 @@ fn locate(context: &CommandContext, tab: String) -> Result<(TabView, LaunchFolde
     let tab: TabView = context.client.call(Query::TabShow { tab })?;
     let folder = context.client.home.launch(&tab.launch.as_ref().ok_or_else(|| not_running(&tab))?.0);
     Ok((tab, folder))
+}
+
+fn no_screen(tab: &TabView, error: &io::Error) -> Refusal {
+    if error.kind() != io::ErrorKind::TimedOut || tab.peer.is_some() {
+        return not_running(tab);
+    }
+    let hint = format!("Resume that process with SIGCONT, or end the tab with `nightcrew tab close {}`.", tab.name);
+    Code::TabNotRunning.because(format!("Tab {} is frozen: {error}.", tab.name), hint)
 }
 
 fn not_running(tab: &TabView) -> Refusal {
@@ -118,7 +126,7 @@ fn show_live(context: &CommandContext, tab: String, mode: Mode) -> Result<()> {
         io::ErrorKind::PermissionDenied => {
             Code::NotOwner.because(error.to_string(), format!("Use `nightcrew tab read {}`.", tab.name))
         }
-        _ => not_running(&tab),
+        _ => no_screen(&tab, &error),
     })?;
     context.output.show(&json!({"tab": tab.name, "ended": parting == ViewEnd::LaunchEnded}), |_| match parting {
         ViewEnd::Detached => format!("Detached from {}, which keeps running.", tab.name),
