@@ -1,9 +1,9 @@
 //! The state folder, and the path of everything in it.
 
 use std::{
-    fs::{self, DirBuilder, Permissions},
+    fs::{self, DirBuilder, File, Permissions},
     io,
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -29,6 +29,11 @@ impl Home {
         &self.0
     }
 
+    /// Whether the owner has deleted or emptied the folder, as opposed to a few of its files.
+    pub fn is_removed(&self) -> bool {
+        ![self.store(), self.backups(), self.lock()].iter().any(|path| path.exists())
+    }
+
     pub fn socket(&self) -> PathBuf {
         self.0.join("daemon.sock")
     }
@@ -50,9 +55,14 @@ impl Home {
 
     /// Keeps bytes that could not be understood, for a person to look at.
     pub fn set_aside(&self, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
+        let path = self.set_aside_path(name)?;
+        fs::write(&path, bytes).map(|()| path)
+    }
+
+    /// The path under which a damaged file of this name is kept. Its folder is created.
+    pub fn set_aside_path(&self, name: &str) -> io::Result<PathBuf> {
         let folder = self.0.join("set-aside");
-        private_folder(&folder)?;
-        fs::write(folder.join(name), bytes).map(|()| folder.join(name))
+        private_folder(&folder).map(|()| folder.join(name))
     }
 
     pub fn log(&self) -> PathBuf {
@@ -61,6 +71,25 @@ impl Home {
 
     pub fn store(&self) -> PathBuf {
         self.0.join("store.redb")
+    }
+
+    /// Has the store's format as a number, so that a newer store can be refused without opening it.
+    pub fn store_format(&self) -> PathBuf {
+        self.0.join("store.format")
+    }
+
+    /// Has the number of events that the store held after its last commit, and a stamp of its file at that moment.
+    pub fn store_count(&self) -> PathBuf {
+        self.0.join("store.count")
+    }
+
+    /// Exists while no daemon can run because the store is damaged, and has the reason.
+    pub fn store_damage(&self) -> PathBuf {
+        self.0.join("store.damage")
+    }
+
+    pub fn backups(&self) -> PathBuf {
+        self.0.join("backups")
     }
 
     /// The folder that is first on a tab's PATH.
@@ -151,6 +180,12 @@ impl LaunchFolder {
     pub fn scratch(&self) -> PathBuf {
         self.0.join("scratch")
     }
+}
+
+/// Whether `path` still leads to the open file, which may have been deleted or replaced.
+pub fn leads_to(path: &Path, file: &File) -> bool {
+    let identity = |found: fs::Metadata| (found.dev(), found.ino());
+    file.metadata().is_ok_and(|open| path.metadata().map(identity).ok() == Some(identity(open)))
 }
 
 pub fn private_folder(path: &Path) -> io::Result<()> {

@@ -1,8 +1,8 @@
 //! The system calls that differ between Linux and macOS. Only Linux is tested.
 
 pub use system::{
-    adopt_orphans, all_processes, children_of, command_line, folder_of, has_variable, is_open, peer_pid, process,
-    release_memory, release_start, sleep_until, wait_until_removed, without_adopting,
+    FolderWatch, adopt_orphans, all_processes, children_of, command_line, folder_of, has_variable, is_open, peer_pid,
+    process, release_memory, release_start, sleep_until, variable, without_adopting,
 };
 
 /// A process that has not exited.
@@ -101,6 +101,14 @@ mod system {
             .is_ok_and(|all| all.split(|byte| *byte == 0).any(|own| own == entry.as_bytes()))
     }
 
+    /// The value of a variable in the environment with which the process was started.
+    pub fn variable(pid: i32, name: &str) -> Option<String> {
+        let all = fs::read(format!("/proc/{pid}/environ")).ok()?;
+        String::from_utf8_lossy(&all)
+            .split('\0')
+            .find_map(|own| Some(own.strip_prefix(name)?.strip_prefix('=')?.into()))
+    }
+
     /// Frees the disk space of a file's first bytes, by punching a hole. Offsets in the file stay the same.
     pub fn release_start(file: &fs::File, bytes: u64) -> io::Result<()> {
         let hole = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
@@ -120,17 +128,29 @@ mod system {
         Ok(getsockopt(socket, PeerCredentials)?.pid())
     }
 
-    pub fn wait_until_removed(file: &Path) -> io::Result<()> {
-        let watcher = Inotify::init(InitFlags::IN_CLOEXEC)?;
-        let changes = AddWatchFlags::IN_DELETE | AddWatchFlags::IN_MOVE_SELF | AddWatchFlags::IN_MOVED_FROM;
-        watcher.add_watch(file.parent().unwrap_or(file), changes)?;
-        while file.exists() {
-            match watcher.read_events() {
-                Ok(_) | Err(nix::Error::EINTR) => {}
-                Err(error) => return Err(error.into()),
-            }
+    /// Notices when a file in some folders is deleted, moved, replaced or rewritten.
+    pub struct FolderWatch(Inotify);
+
+    impl FolderWatch {
+        pub fn new() -> io::Result<Self> {
+            Ok(Self(Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK)?))
         }
-        Ok(())
+
+        /// Adding a folder again does no harm, and is needed after it has been deleted and made anew.
+        pub fn add(&self, folder: &Path) -> io::Result<()> {
+            use AddWatchFlags as On;
+            let changes = On::IN_DELETE | On::IN_MOVE | On::IN_MOVE_SELF | On::IN_CLOSE_WRITE;
+            Ok(self.0.add_watch(folder, changes).map(drop)?)
+        }
+
+        /// Returns once there has been a change since the last call.
+        pub async fn changed(&self) -> io::Result<()> {
+            // SAFETY: the borrow keeps the descriptor open for as long as it is registered.
+            let watched = unsafe { tokio::io::unix::AsyncFd::register(self.0.as_fd()) }?;
+            watched.readable().await.map(drop)?;
+            while self.0.read_events().is_ok() {}
+            Ok(())
+        }
     }
 }
 
@@ -138,7 +158,7 @@ mod system {
 #[cfg(not(target_os = "linux"))]
 #[expect(clippy::disallowed_methods, reason = "ps and lsof stand in for /proc, which ProcessSpec itself needs")]
 mod system {
-    use std::{io, os::fd::AsFd, path::Path, process::Command, thread, time::Duration};
+    use std::{io, os::fd::AsFd, path::Path, process::Command, time::Duration};
 
     use nix::sys::socket::{getsockopt, sockopt::LocalPeerPid};
 
@@ -204,6 +224,10 @@ mod system {
         false
     }
 
+    pub fn variable(_: i32, _: &str) -> Option<String> {
+        None
+    }
+
     pub fn release_memory() {}
 
     pub fn release_start(_: &std::fs::File, _: u64) -> io::Result<()> {
@@ -214,10 +238,21 @@ mod system {
         Ok(getsockopt(socket, LocalPeerPid)?)
     }
 
-    pub fn wait_until_removed(file: &Path) -> io::Result<()> {
-        while file.exists() {
-            thread::sleep(Duration::from_secs(5));
+    /// Reports a change every five seconds, whether or not there was one.
+    pub struct FolderWatch;
+
+    impl FolderWatch {
+        pub fn new() -> io::Result<Self> {
+            Ok(Self)
         }
-        Ok(())
+
+        pub fn add(&self, _: &Path) -> io::Result<()> {
+            Ok(())
+        }
+
+        pub async fn changed(&self) -> io::Result<()> {
+            tokio::time::sleep(Duration::from_secs(5)).await;
+            Ok(())
+        }
     }
 }

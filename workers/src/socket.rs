@@ -9,9 +9,14 @@ use std::{
         net::{UnixListener, UnixStream},
     },
     path::Path,
+    time::Duration,
 };
 
+use socket2::{Domain, SockAddr, Socket, Type};
+
 const LONGEST_PATH: usize = 100;
+/// Connecting takes no time, unless the listener is frozen and its queue of connections has filled up.
+const CONNECT_TIME: Duration = Duration::from_millis(200);
 
 /// Replaces any socket that is there, so the caller must hold the lock that goes with it.
 pub fn listen(path: &Path) -> io::Result<UnixListener> {
@@ -25,7 +30,16 @@ pub fn listen(path: &Path) -> io::Result<UnixListener> {
 }
 
 pub fn connect(path: &Path) -> io::Result<UnixStream> {
-    by_short_path(path, |short| UnixStream::connect(short))
+    let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+    socket.set_write_timeout(Some(CONNECT_TIME))?;
+    by_short_path(path, |short| socket.connect(&SockAddr::unix(short)?))?;
+    socket.set_write_timeout(None)?;
+    Ok(socket.into())
+}
+
+/// Whether the error is that of a socket's time limit, which the system reports in two ways.
+pub fn is_timeout(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut)
 }
 
 fn by_short_path<T>(path: &Path, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {

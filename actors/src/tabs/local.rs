@@ -77,8 +77,10 @@ impl LocalHost {
     /// Sends the journal's new facts, and returns whether the launch's end was among them.
     async fn send_new_facts(&self, facts: &mut FactSender) -> bool {
         let (path, applied) = (self.folder.journal(), facts.cursor);
-        let entries = journal::read(&path, applied)
-            .inspect_err(|error| tracing::warn!(%error, launch = %facts.launch, "a journal cannot be read"));
+        let entries = journal::read(&path, applied).inspect_err(|error| {
+            tracing::warn!(%error, launch = %facts.launch, "a journal cannot be read");
+            holder_client::ask_to_put_files_back(&self.folder);
+        });
         let has_ended = facts.send_entries(entries.unwrap_or_default()).await;
         journal::release(&path, applied, facts.cursor);
         has_ended

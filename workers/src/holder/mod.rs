@@ -4,17 +4,18 @@
 //! The daemon reads that from a stored cursor, so no fact is lost or applied twice, even if the daemon was down.
 
 mod connection;
+mod own_files;
 mod server;
 
-use std::{
-    fs::File,
-    io::{self, Write},
-};
+use std::io::{self, Write};
 
-use self::server::Server;
+use self::{own_files::OwnFiles, server::Server};
 use crate::{
     home::{LaunchFolder, private_folder},
-    process::ownership::{ProcessOwner, become_process_owner},
+    process::{
+        locks::LockFile,
+        ownership::{ProcessOwner, become_process_owner},
+    },
     protocol::{LaunchSpec, STARTED},
 };
 
@@ -23,9 +24,10 @@ use crate::{
 pub fn hold() -> io::Result<()> {
     let spec: LaunchSpec = serde_json::from_reader(io::stdin().lock())?;
     let folder = spec.home.launch(&spec.nonce);
-    let _registration = become_process_owner(&spec.home, ProcessOwner::Launch(spec.token.clone()))?;
-    let claim = claim(&folder)?;
-    let server = claim.as_ref().map(|_| Server::new(spec, folder)).transpose()?;
+    let registration = become_process_owner(&spec.home, ProcessOwner::Launch(spec.token.clone()))?;
+    // The socket comes before the journal, whose existence tells others that they can connect.
+    let files = claim(&folder)?.map(|lock| OwnFiles::new(&spec.home, &folder, lock, registration)).transpose()?;
+    let server = files.map(|files| Server::new(spec, folder, files)).transpose()?;
     // A failed write is ignored: the daemon may have died since it started this process, and the launch goes on.
     let _ = writeln!(io::stdout(), "{STARTED}");
     server.map_or(Ok(()), Server::serve)
@@ -33,15 +35,12 @@ pub fn hold() -> io::Result<()> {
 
 /// Takes the launch's lock. Returns `None` if another holder runs or has run the launch, since each happens at most
 /// once.
-fn claim(folder: &LaunchFolder) -> io::Result<Option<File>> {
+fn claim(folder: &LaunchFolder) -> io::Result<Option<LockFile>> {
     private_folder(&folder.0)?;
-    let lock = File::create(folder.lock())?;
+    // While another holder has the lock and no journal, it is about to listen, or to fail.
     while !folder.journal().exists() {
-        match lock.try_lock() {
-            Ok(()) => return Ok((!folder.journal().exists()).then_some(lock)),
-            // The other holder is about to listen, or to fail.
-            Err(std::fs::TryLockError::WouldBlock) => std::thread::sleep(std::time::Duration::from_millis(5)),
-            Err(std::fs::TryLockError::Error(error)) => return Err(error),
+        if let Some(lock) = LockFile::take(folder.lock())? {
+            return Ok((!folder.journal().exists()).then_some(lock));
         }
     }
     Ok(None)

@@ -2,25 +2,27 @@
 
 use std::{
     fs, io,
-    os::{fd::AsFd, unix::net::UnixListener},
+    os::fd::AsFd,
     thread,
     time::{Duration, Instant},
 };
 
 use nix::poll::PollFlags;
 
-use super::connection::{ClientRole, Connection};
+use super::{
+    connection::{ClientRole, Connection},
+    own_files::OwnFiles,
+};
 use crate::{
     home::LaunchFolder,
     process::{
         crash_recovery,
         ownership::ProcessOwner,
-        signals::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, Signals, wait_for},
+        signals::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGURG, Signals, wait_for},
         tree,
     },
     protocol::{Access, Answer, End, Fact, HolderRequest, Kind, LaunchSpec, RequestLine, SHUTDOWN_SPREAD, VERSION},
     providers::{driver::Driver, driver_for},
-    socket,
     tab::Tab,
     terminal::{Painter, Size},
 };
@@ -34,26 +36,28 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 pub(super) struct Server {
     tab: Tab,
     driver: Box<dyn Driver>,
-    listener: UnixListener,
+    files: OwnFiles,
     clients: Vec<Connection>,
     children: Signals,
     stop: Signals,
+    /// Sent by a process that has found one of this holder's files missing.
+    file_missed: Signals,
     last_check: Instant,
 }
 
 impl Server {
-    pub fn new(spec: LaunchSpec, folder: LaunchFolder) -> io::Result<Self> {
+    pub fn new(spec: LaunchSpec, folder: LaunchFolder, files: OwnFiles) -> io::Result<Self> {
         let (children, stop) = (Signals::catch(&[SIGCHLD])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT])?);
-        // The socket comes first, because the journal's existence tells others that they can connect.
-        let listener = socket::listen(&folder.socket())?;
+        let file_missed = Signals::catch(&[SIGURG])?;
         let driver = driver_for(&spec.agent);
         Ok(Self {
             tab: Tab::open(spec, folder)?,
             driver,
-            listener,
+            files,
             clients: Vec::new(),
             children,
             stop,
+            file_missed,
             last_check: Instant::now(),
         })
     }
@@ -79,7 +83,9 @@ impl Server {
         let mut wanted: Vec<_> =
             self.clients.iter().map(|client| (client.stream.as_fd(), flags(client.has_output()))).collect();
         wanted.push((self.tab.pty.fd(), flags(self.tab.pty.has_input())));
-        wanted.extend([self.children.as_fd(), self.stop.as_fd(), self.listener.as_fd()].map(|fd| (fd, flags(false))));
+        let read_only =
+            [self.children.as_fd(), self.stop.as_fd(), self.files.listener.as_fd(), self.file_missed.as_fd()];
+        wanted.extend(read_only.map(|fd| (fd, flags(false))));
         wanted.extend(self.driver.pipes().into_iter().map(|(fd, writes)| (fd, flags(writes))));
         let is_alone = !self.clients.iter().any(|client| matches!(client.role, ClientRole::Following { .. }));
         let next_check = (is_alone || self.tab.journal.is_behind()).then(|| self.last_check + CHECK_INTERVAL);
@@ -90,7 +96,7 @@ impl Server {
         if own[0] && self.tab.read_output() {
             self.driver.printed(&mut self.tab);
         }
-        if own[4..].contains(&true) {
+        if own[5..].contains(&true) {
             self.driver.service_pipes(&mut self.tab);
         }
         if own[2] && self.stop.take() {
@@ -98,6 +104,9 @@ impl Server {
         }
         if own[1] && self.children.take() {
             self.collect_children();
+        }
+        if own[3] || (own[4] && self.file_missed.take()) {
+            self.put_files_back();
         }
         for index in (0..clients.len()).filter(|index| clients[*index]) {
             self.clients[index].receive().into_iter().for_each(|line| self.handle_line(index, &line));
@@ -109,6 +118,19 @@ impl Server {
         Ok(())
     }
 
+    fn put_files_back(&mut self) {
+        if self.files.is_abandoned(&self.tab) {
+            self.tab.end.get_or_insert(End::Stopped);
+        } else if self.files.put_back(&mut self.tab) {
+            // A follower that could not read the journal has to try again.
+            for client in &mut self.clients {
+                if let ClientRole::Following { is_behind } = &mut client.role {
+                    *is_behind = true;
+                }
+            }
+        }
+    }
+
     fn run_timers(&mut self, next_check: Option<Instant>) {
         let now = Instant::now();
         if self.driver.wake_at().is_some_and(|moment| moment <= now) {
@@ -116,8 +138,9 @@ impl Server {
         }
         if next_check.is_some_and(|moment| moment <= now) {
             self.last_check = now;
-            if !self.tab.folder.journal().exists() {
+            if self.files.is_abandoned(&self.tab) {
                 self.tab.end.get_or_insert(End::Stopped);
+                return;
             }
             // If this fails, the next check tries again.
             let _ = crash_recovery::revive_if_crashed(&self.tab.spec.home);
@@ -145,7 +168,8 @@ impl Server {
     }
 
     fn accept_client(&mut self) {
-        let Ok(client) = self.listener.accept().and_then(|(stream, _)| Connection::new(stream, &self.tab.spec.home))
+        let Ok(client) =
+            self.files.listener.accept().and_then(|(stream, _)| Connection::new(stream, &self.tab.spec.home))
         else {
             return;
         };
@@ -291,6 +315,7 @@ impl Server {
         let (screen, output) = (self.tab.screen.text(KEPT_LINES), self.tab.last_output());
         tree::end_descendants(|| self.tab.drain_output());
         self.driver.finish(&mut self.tab);
+        self.put_files_back();
         // Errors are ignored, so that the final fact is always written.
         let _ = fs::remove_dir_all(self.tab.folder.scratch());
         let _ = fs::write(self.tab.folder.last_screen(), screen);

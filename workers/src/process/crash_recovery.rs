@@ -18,7 +18,7 @@ use super::spec::{Lifetime, Policy, ProcessSpec};
 use crate::{home::Home, platform};
 
 /// The name of the hidden subcommand that runs the daemon.
-pub const SUBCOMMAND: &str = "__daemon";
+pub const SUBCOMMAND: &str = super::finding::DAEMON;
 /// That subcommand's flag for a restart after a crash.
 pub const REVIVED: &str = "revived";
 

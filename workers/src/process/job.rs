@@ -5,7 +5,7 @@
 
 use std::{io, os::fd::AsFd, path::Path, process::Stdio, time::Duration};
 
-use nix::poll::PollFlags;
+use nix::{poll::PollFlags, unistd::Pid};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
     process::ChildStdout,
@@ -19,12 +19,13 @@ use super::{
     spec::{Lifetime, Policy, ProcessSpec},
     tree::{self, Exit},
 };
-use crate::{environment::Environment, home::Home};
+use crate::{environment::Environment, home::Home, platform};
 
 /// The name of the hidden subcommand that calls [`run_job_runner`].
-pub const SUBCOMMAND: &str = "__job";
+pub const SUBCOMMAND: &str = super::finding::JOB_RUNNER;
 const LONGEST_LINE: u64 = 16 << 10;
-/// How long output is still read after the runner was told to stop. Only an unkillable process needs all of it.
+/// How long output is still read after the runner was told to stop. Only a frozen runner, or an
+/// unkillable process, needs all of it.
 const DRAIN_LIMIT: Duration = Duration::from_secs(15);
 
 pub struct Job<'a> {
@@ -56,6 +57,7 @@ impl Job<'_> {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .start()?;
+        let process = runner.pid().and_then(platform::process);
         let mut output = BufReader::new(runner.stdout.take().expect("stdout is piped"));
         let mut unfinished = Vec::new();
         let reading = read_lines(&mut output, &mut unfinished, &mut line);
@@ -66,7 +68,12 @@ impl Job<'_> {
             RunEnd::Cancelled => JobEnd::Cancelled,
         };
         // The runner keeps its stdout open until its whole tree is gone.
-        let _ = tokio::time::timeout(DRAIN_LIMIT, read_lines(&mut output, &mut unfinished, &mut line)).await;
+        let drained = tokio::time::timeout(DRAIN_LIMIT, read_lines(&mut output, &mut unfinished, &mut line)).await;
+        if let (Err(_), Some(runner)) = (drained, process)
+            && platform::process(runner.pid).as_ref() == Some(&runner)
+        {
+            tokio::task::spawn_blocking(move || tree::end_anchored(Pid::from_raw(runner.pid))).await?;
+        }
         Ok(end)
     }
 }

@@ -6,7 +6,9 @@
 
 pub mod anchors;
 pub mod crash_recovery;
+pub mod finding;
 pub mod job;
+pub mod locks;
 pub mod ownership;
 mod running;
 pub mod signals;

@@ -17,8 +17,9 @@ use nix::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::finding;
 use crate::{
-    home::{Home, private_folder},
+    home::{Home, LaunchFolder, private_folder},
     platform::{self, Process},
 };
 
@@ -45,7 +46,19 @@ struct OwnerFile {
 }
 
 /// Keeps this process registered as a process owner, until it is dropped.
-pub struct Registration(PathBuf);
+pub struct Registration(PathBuf, Vec<u8>);
+
+impl Registration {
+    /// Writes the file again if it has been deleted.
+    pub fn put_back(&self) -> io::Result<()> {
+        if self.0.exists() { Ok(()) } else { self.write() }
+    }
+
+    fn write(&self) -> io::Result<()> {
+        self.0.parent().map_or(Ok(()), private_folder)?;
+        fs::write(&self.0, &self.1)
+    }
+}
 
 impl Drop for Registration {
     fn drop(&mut self) {
@@ -60,11 +73,12 @@ pub fn register(home: &Home, owner: ProcessOwner) -> io::Result<Registration> {
     private_folder(&home.process_owners())?;
     if owner == ProcessOwner::Daemon {
         sweep(home)?;
+        finding::resume_job_runners(home);
         super::anchors::take_over(home);
     }
     let path = home.process_owners().join(own.pid.to_string());
-    fs::write(&path, serde_json::to_vec(&OwnerFile { started: own.started, owner })?)?;
-    Ok(Registration(path))
+    let registration = Registration(path, serde_json::to_vec(&OwnerFile { started: own.started, owner })?);
+    registration.write().map(|()| registration)
 }
 
 /// Removes the files of process owners that were killed. Only the daemon starts them, so none can appear meanwhile.
@@ -97,20 +111,25 @@ pub fn process_owner_of(home: &Home, pid: i32) -> io::Result<Option<ProcessOwner
     // An ancestor may exit during the walk. Its children then have a new parent, so the walk starts over.
     'walk: for _ in 0..8 {
         let Some(mut process) = platform::process(pid) else { break };
+        // Any process can pose as a holder by its command line. So that counts only if no registered holder or job
+        // runner is above it, and then the topmost counts.
+        let mut holder = None;
         while process.parent > 1 {
             let Some(parent) = platform::process(process.parent) else {
                 if platform::process(process.pid).is_some_and(|now| now.parent == process.parent) {
                     // The parent exists but is hidden from this user, so it is not one of ours.
-                    return Ok(None);
+                    return Ok(holder);
                 }
                 continue 'walk;
             };
-            if let Some(owner) = registered(home, &parent) {
-                return Ok(Some(owner));
+            match registered(home, &parent) {
+                Some(ProcessOwner::Daemon) => return Ok(holder.or(Some(ProcessOwner::Daemon))),
+                Some(owner) => return Ok(Some(owner)),
+                None => holder = unregistered_holder(home, parent.pid).or(holder),
             }
             process = parent;
         }
-        return Ok(None);
+        return Ok(holder);
     }
     Err(io::Error::other(format!("process {pid} cannot be traced")))
 }
@@ -118,6 +137,23 @@ pub fn process_owner_of(home: &Home, pid: i32) -> io::Result<Option<ProcessOwner
 /// Whether the process is the daemon itself.
 pub fn is_daemon(home: &Home, pid: i32) -> bool {
     platform::process(pid).and_then(|process| registered(home, &process)) == Some(ProcessOwner::Daemon)
+}
+
+/// The launches whose holders are running, each with its token.
+pub fn live_launches(home: &Home) -> Vec<(LaunchFolder, String)> {
+    let with_token = |(process, launch): (Process, LaunchFolder)| match registered(home, &process)
+        .or_else(|| unregistered_holder(home, process.pid))?
+    {
+        ProcessOwner::Launch(token) => Some((launch, token)),
+        ProcessOwner::Job | ProcessOwner::Daemon => None,
+    };
+    finding::holders(home).into_iter().filter_map(with_token).collect()
+}
+
+/// Recognises a holder whose file has been deleted, by its command line and the token in its environment.
+fn unregistered_holder(home: &Home, pid: i32) -> Option<ProcessOwner> {
+    finding::launch_held_by(home, pid)?;
+    platform::variable(pid, TOKEN_VARIABLE).map(ProcessOwner::Launch)
 }
 
 /// Kills the processes that a killed holder left behind. Only those that still have the launch's token can be found.

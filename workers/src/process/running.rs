@@ -8,7 +8,7 @@ use std::{
 };
 
 use nix::{
-    sys::signal::{Signal, killpg},
+    sys::signal::{Signal, kill, killpg},
     unistd::Pid,
 };
 use tokio::{
@@ -25,7 +25,7 @@ const LARGEST_PIPE: usize = 1 << 20;
 /// How a process is ended before its time. Its policy decides.
 #[derive(Clone, Copy)]
 pub(super) enum Ending {
-    /// No signal is sent. A job runner ends its own tree once its stdin closes.
+    /// A job runner ends its own tree once its stdin closes. It is only resumed, in case it was suspended.
     CloseStdin,
     Kill,
     TerminateGroup,
@@ -56,6 +56,10 @@ impl Running {
     pub(super) fn new(mut child: Child, ending: Ending) -> Self {
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         Self { stdin, stdout, stderr, child: Some(child), ending }
+    }
+
+    pub(super) fn pid(&self) -> Option<i32> {
+        self.child.as_ref()?.id()?.try_into().ok()
     }
 
     /// Waits for the process and returns what it printed. Past `limit` it is ended, and the error is `TimedOut`.
@@ -114,7 +118,7 @@ impl Running {
         let mut child = self.child.take()?;
         let pid = Pid::from_raw(child.id()?.try_into().ok()?);
         match self.ending {
-            Ending::CloseStdin => {}
+            Ending::CloseStdin => _ = kill(pid, Signal::SIGCONT),
             Ending::Kill => _ = child.start_kill(),
             Ending::TerminateGroup => _ = killpg(pid, Signal::SIGTERM),
             Ending::EndTree => {

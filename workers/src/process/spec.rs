@@ -40,7 +40,7 @@ pub enum Lifetime {
     Attached,
     /// It leads a process group of its own, which Ctrl-C does not reach. Ending it terminates that group.
     Supervised,
-    /// It is never signalled, and may outlive the starter. It leads no process group, so it can call `setsid`.
+    /// It is never ended by a signal, and may outlive the starter. It leads no process group, so it can call `setsid`.
     Detached,
 }
 

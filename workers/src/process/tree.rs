@@ -47,8 +47,8 @@ pub(crate) fn end_descendants(meanwhile: impl FnMut()) {
     end_below(getpid(), || reap(|_, _| {}), meanwhile);
 }
 
-/// Ends all below an anchor, and then the anchor.
-pub(super) fn end_anchored(anchor: Pid) {
+/// Ends all below a subreaper, and then that process. It is for an anchor, and for a frozen holder or job runner.
+pub(crate) fn end_anchored(anchor: Pid) {
     // Otherwise it would exit with its command, and let go of the orphans that it has adopted.
     let _ = kill(anchor, Signal::SIGSTOP);
     // A stopped anchor reaps nothing. So a process that keeps forking and exiting, which a scan misses, shows as a

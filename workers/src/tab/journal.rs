@@ -9,6 +9,7 @@ use std::{
 };
 
 use crate::{
+    home::leads_to,
     platform,
     protocol::{Fact, json_line},
 };
@@ -26,6 +27,20 @@ pub(crate) struct Writer {
 impl Writer {
     pub fn create(path: &Path) -> io::Result<Self> {
         Ok(Self { file: File::create_new(path)?, length: 0, unwritten: Vec::new() })
+    }
+
+    /// Writes the journal anew from the open file, if it has been deleted. Every cursor stays valid.
+    pub fn put_back(&mut self, path: &Path) -> io::Result<()> {
+        if !leads_to(path, &self.file) {
+            let fresh = path.with_extension("new");
+            let mut copy = File::options().read(true).write(true).create(true).truncate(true).open(&fresh)?;
+            self.file.rewind()?;
+            io::copy(&mut self.file, &mut copy)?;
+            copy.sync_data()?;
+            std::fs::rename(fresh, path)?;
+            self.file = copy;
+        }
+        Ok(())
     }
 
     pub fn add(&mut self, fact: &Fact) {

@@ -1,0 +1,66 @@
+//! Finds a state folder's daemon, holders and job runners by their command lines.
+//!
+//! This works when such a process is frozen, and when its socket or lock has been deleted.
+
+use std::path::{Path, PathBuf};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+
+use crate::{
+    home::{Home, LaunchFolder},
+    platform::{self, Process},
+};
+
+/// The hidden subcommands that run each kind of process.
+pub const DAEMON: &str = "__daemon";
+pub const HOLDER: &str = "__holder";
+pub const JOB_RUNNER: &str = "__job";
+
+/// There can be more than one for a moment, until all but one have found the lock taken.
+pub fn daemons(home: &Home) -> Vec<i32> {
+    working_for(home, DAEMON)
+}
+
+pub(crate) fn holder_of(launch: &LaunchFolder) -> Option<i32> {
+    let home = Home::at(launch.0.parent()?.parent()?.to_owned());
+    let mut holders = holders(&home).into_iter();
+    holders.find(|(_, own)| own.0.file_name() == launch.0.file_name()).map(|(process, _)| process.pid)
+}
+
+pub fn holders(home: &Home) -> Vec<(Process, LaunchFolder)> {
+    let with_launch = |process: Process| launch_held_by(home, process.pid).map(|launch| (process, launch));
+    // A child has its parent's command line until it has started its own program.
+    let is_no_child = |(process, _): &(Process, _)| launch_held_by(home, process.parent).is_none();
+    platform::all_processes().into_iter().filter_map(with_launch).filter(is_no_child).collect()
+}
+
+/// `None` unless the process is a holder of this state folder.
+pub(super) fn launch_held_by(home: &Home, pid: i32) -> Option<LaunchFolder> {
+    let launch = PathBuf::from(arguments_after(HOLDER, pid)?.first()?);
+    (resolved(launch.parent()?.parent()?) == resolved(home.path())).then_some(LaunchFolder(launch))
+}
+
+/// Lets suspended job runners go on. One whose daemon is gone then ends its command.
+pub fn resume_job_runners(home: &Home) {
+    working_for(home, JOB_RUNNER).into_iter().for_each(|pid| _ = kill(Pid::from_raw(pid), Signal::SIGCONT));
+}
+
+/// The processes that run `subcommand` with this state folder as their first argument that is no flag.
+fn working_for(home: &Home, subcommand: &str) -> Vec<i32> {
+    let home = resolved(home.path());
+    let folder_of = |pid: i32| arguments_after(subcommand, pid)?.into_iter().find(|word| !word.starts_with("--"));
+    let all = platform::all_processes().into_iter().map(|process| process.pid);
+    all.filter(|pid| folder_of(*pid).is_some_and(|folder| resolved(Path::new(&folder)) == home)).collect()
+}
+
+fn arguments_after(subcommand: &str, pid: i32) -> Option<Vec<String>> {
+    let mut words = platform::command_line(pid).into_iter();
+    (words.nth(1)? == subcommand).then(|| words.collect())
+}
+
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
