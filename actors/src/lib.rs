@@ -31,7 +31,7 @@ mod supervision;
 mod tabs;
 mod team;
 
-pub use daemon::{Daemon, Shutdown};
+pub use daemon::{Daemon, RestoreOrder, Shutdown, restore_store};
 pub use peers::{GREETING, VERSION as PEER_VERSION};
-pub use store::StoreError;
+pub use store::{StoreError, check_backups, check_store};
 pub use team::Installation;

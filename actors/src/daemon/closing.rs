@@ -134,9 +134,9 @@ pub(super) async fn predict_removal(team: &Team, lane: &mut ClosedLane) {
     lane.remains = remains(path, checkout.preview(&git_for(&team.config), &team.config).await);
 }
 
-/// What git and the disk still have of a closed Team. If git fails, a branch counts as present, so that no lane is
+/// What git and the disk still have of a Team. If git fails, a branch counts as present, so that no lane is
 /// forgotten because of an error.
-async fn look_at_disk(team: &Team) -> FoundOnDisk {
+pub(super) async fn look_at_disk(team: &Team) -> FoundOnDisk {
     let (place, git, mut lanes) = (&team.config.place, git_for(&team.config), BTreeMap::new());
     for (id, lane) in team.tasks.current().iter().filter_map(|(id, task)| Some((id, task.lane.as_ref()?))) {
         let has_branch = !matches!(git.find_tip(&lane.branch).await, Ok(None));

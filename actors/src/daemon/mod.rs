@@ -4,11 +4,14 @@
 //! Nothing is changed here: a request that changes a Team goes to its actor, and one that changes the registry to the
 //! Root. What has to be asked of git or of a peer is asked here beforehand, so that no actor waits for it.
 
+mod alarm;
 mod cleaning;
 mod closing;
 mod overviews;
 mod peer_requests;
 mod queries;
+mod since_backup;
+mod store_restore;
 mod who_is_calling;
 
 use std::{rc::Rc, sync::Arc};
@@ -24,7 +27,7 @@ use nightcrew_core::{
     ids::TeamId,
     input::Input,
     registry,
-    state::{ArchiveKind, Registry, Scope, Team},
+    state::{Registry, Scope, Team},
     views,
 };
 use nightcrew_schedules::Moment;
@@ -33,6 +36,7 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::watch;
 
+pub use self::store_restore::{RestoreOrder, restore_store};
 use self::who_is_calling::Origin;
 use crate::{
     capacity::Capacity,
@@ -45,7 +49,7 @@ use crate::{
     peers::{self, Links, protocol::PeerRequest},
     root::{FindTeams, RegistryChange, Root},
     scheduler::Scheduler,
-    store::{Store, StoreError},
+    store::{Store, StoreError, backups::Backups},
     supervision::supervise,
     team::{CheckSurroundings, Installation, Snapshot, TeamActor, TeamServices, WritePath},
 };
@@ -65,6 +69,7 @@ pub struct Daemon {
     root: Addr<Root>,
     home: Home,
     store: Store,
+    backups: Backups,
     /// The registry as it was last committed.
     registry: watch::Receiver<Arc<Registry>>,
     directory: TeamDirectory,
@@ -77,7 +82,7 @@ pub struct Daemon {
 impl Daemon {
     /// Loads every Team. Each then ticks, follows its holders and runs its pending effects, as after any input.
     pub async fn start(home: Home, installation: Installation) -> Result<Self, StoreError> {
-        let store = Store::open(home.store()).await?;
+        let store = Store::open(&home).await?;
         let (registry_sender, registry) = watch::channel(Arc::new(store.registry().await?));
         let (directory, parked, links) = (TeamDirectory::default(), ParkedTeams::default(), Links::default());
         let capacity = Capacity::load(&home, directory.clone(), parked.clone());
@@ -99,8 +104,19 @@ impl Daemon {
         };
         // Nothing below awaits, so the peers are in `links` before any Team's first tick.
         let root = Root::start(services, registry_sender, teams);
-        let daemon =
-            Self { root, home, store, registry, directory, parked, capacity, links, callers: Callers::default() };
+        let backups = Backups::start(home.clone(), store.clone());
+        let daemon = Self {
+            root,
+            home,
+            store,
+            backups,
+            registry,
+            directory,
+            parked,
+            capacity,
+            links,
+            callers: Callers::default(),
+        };
         let answering = daemon.clone();
         peers::dial_peers(daemon.links.clone(), daemon.registry.clone(), move |peer, request| {
             let daemon = answering.clone();
@@ -109,22 +125,22 @@ impl Daemon {
         Ok(daemon)
     }
 
-    /// Reads every Team of a store that no daemon has open. Returns how many there are, and what is wrong with any.
-    pub async fn examine(home: &Home) -> Result<(usize, Vec<String>), StoreError> {
-        let store = Store::open(home.store()).await?;
-        store.registry().await?;
-        let (ids, mut faults) = (store.read(|database| database.team_ids()).await?, Vec::new());
-        for id in &ids {
-            let loading = async {
-                let (mut team, _) = store.team(id.clone()).await?;
-                for kind in ArchiveKind::ALL {
-                    store.load_archive(&mut team, kind).await?;
-                }
-                Ok(())
-            };
-            faults.extend(loading.await.err().map(|error: StoreError| format!("Team {id} cannot be read: {error}")));
+    /// Puts the store back if it has been deleted, and makes a backup if the newest is behind or gone.
+    pub async fn secure_store(&self) {
+        self.put_store_back().await;
+        self.backups.catch_up().await;
+    }
+
+    /// Puts the store back if it has been deleted or replaced, and verifies it if another program has written to it.
+    pub async fn put_store_back(&self) {
+        if let Err(error) = self.store.put_back().await {
+            tracing::error!(%error, "the store cannot be put back");
         }
-        Ok((ids.len(), faults))
+    }
+
+    /// Completes once the store is found damaged. The daemon cannot go on then.
+    pub async fn store_damage(&self) -> Option<StoreError> {
+        self.store.damage.clone().wait_for(Option::is_some).await.ok()?.clone()
     }
 
     /// Answers one call. `process_owner` is the holder, job or daemon above the calling process, if there is one. The
@@ -150,7 +166,10 @@ impl Daemon {
         }
         match &call.request {
             Request::Daemon(request) => text(self.answer_itself(&origin, &call, request).await?),
-            Request::Overview(request) => self.overview(&origin, &call, request).await,
+            Request::Overview(request) => {
+                self.require_whole_store().await?;
+                self.overview(&origin, &call, request).await
+            }
             Request::Query(request) => self.query(&origin, &call, request).await,
             Request::Change(change) => text(self.change(&origin, &call, change).await?),
         }
@@ -187,11 +206,18 @@ impl Daemon {
             }
             DaemonRequest::PeerList => self.list_peers(origin, call).await,
             DaemonRequest::WorkerTransfer { tab, to } => self.transfer(origin, call, tab, to).await,
-            DaemonRequest::DaemonStatus => json(self.view()),
+            DaemonRequest::DaemonStatus => self.require_whole_store().await.and_then(|()| json(self.view())),
+            DaemonRequest::StoreCheck => {
+                owner()?;
+                json(self.store.check(&self.home).await?)
+            }
             DaemonRequest::DaemonStop { .. } => owner().and_then(|()| json(self.view())),
             DaemonRequest::Run(new) => {
                 owner()?;
-                self.write_registry(call, RegistryChange::CreateTeam(new.clone())).await
+                let team = self.write_registry(call, RegistryChange::CreateTeam(new.clone())).await?;
+                // Git can tell what a Team has done since a backup, but nothing can replace a Team that no backup has.
+                self.backups.hurry().await;
+                Ok(team)
             }
             DaemonRequest::WorkspaceArrange { folder, layout } => {
                 owner()?;
@@ -243,6 +269,15 @@ impl Daemon {
                 ),
             )
         })
+    }
+
+    /// Most views come from memory, and would look fine over a damaged store. Since this passes through the Store's
+    /// thread, a client also notices if that hangs.
+    async fn require_whole_store(&self) -> Result<(), Refusal> {
+        match self.store.read(|_| Ok(())).await {
+            Err(damage @ StoreError::Damaged(_)) => Err(damage.into()),
+            _ => Ok(()),
+        }
     }
 
     fn view(&self) -> DaemonView {

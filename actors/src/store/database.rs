@@ -1,26 +1,31 @@
 //! The tables of the redb file, and reading and writing them. Keys are strings or numbers, and each value is one byte
 //! of format version followed by JSON.
 
-use std::{collections::BTreeMap, fs, io, path::Path};
+use std::{collections::BTreeMap, fs::File, io};
 
 use jiff::Timestamp;
 use nightcrew_core::{
     api::{Event, EventKind, LoggedEvent, Reply},
     ids::TeamId,
     limits::EVENT_PAGE,
-    state::{ARCHIVE, Record, RowChange, Rows},
+    state::{ARCHIVE, ArchiveKind, Record, Registry, RowChange, Rows, Team},
 };
 use nightcrew_schedules::Moment;
-use redb::{ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
-use serde::{Serialize, de::DeserializeOwned};
+use redb::{ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction, backends::FileBackend};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
-const FORMAT: u8 = 1;
+use super::read_only_file::ReadOnlyFile;
+
+pub(super) const FORMAT: u8 = 1;
 const CACHE_BYTES: usize = 16 << 20;
 /// A client retries within seconds, so the newest replies are enough.
 const RECEIPTS_KEPT: u64 = 4096;
 
 /// The key of the extra row that holds the reading of a Team's clock at its last commit.
-pub const CLOCK: &str = "clock";
+const CLOCK: &str = "clock";
 
 const COUNTERS: TableDefinition<&str, u64> = TableDefinition::new("counters");
 /// The Teams' state, by `TEAM/ROW`.
@@ -41,6 +46,9 @@ const RECEIPT_ORDER: TableDefinition<u64, &str> = TableDefinition::new("receipt_
 pub enum StoreError {
     #[error("the store has format {0}, from a newer nightcrew; this one reads format {FORMAT}")]
     Newer(u64),
+    /// The file is not what was written, or is gone. The text completes the sentence "The store ...".
+    #[error("it {0}")]
+    Damaged(String),
     #[error("{0}")]
     Failed(String),
 }
@@ -87,33 +95,53 @@ pub enum Write {
     },
     /// Deletes a Team's rows and records. Its events stay in the log.
     Forget(TeamId),
+    /// Continues the log after this number, if it has not got that far. Readers have seen the numbers up to it.
+    SkipEventsTo(u64),
+    /// Deletes the events and records that cannot be read.
+    DropUnreadableHistory,
 }
 
 pub struct Database(redb::Database);
 
 impl Database {
-    pub fn open(path: &Path) -> Result<Self> {
-        // redb writes to a file when it opens it. So the format is also kept in a file beside it, and a newer store is
-        // refused untouched.
-        let label = path.with_extension("format");
-        match fs::read_to_string(&label).map(|text| text.trim().parse::<u64>()) {
-            Ok(Ok(format)) if format > FORMAT.into() => return Err(StoreError::Newer(format)),
-            Ok(Ok(_)) => {}
-            _ => fs::write(label, FORMAT.to_string())?,
-        }
-        let database = Self(redb::Builder::new().set_cache_size(CACHE_BYTES).create(path)?);
-        match database.0.begin_read()?.open_table(COUNTERS) {
-            Ok(counters) => match counters.get("format")?.map(|format| format.value()) {
-                Some(format) if format > FORMAT.into() => return Err(StoreError::Newer(format)),
-                _ => {}
-            },
-            Err(redb::TableError::TableDoesNotExist(_)) => database.initialize()?,
-            Err(error) => return Err(error.into()),
-        }
+    /// Makes a new store in an empty file.
+    pub fn create(file: File) -> Result<Self> {
+        let database =
+            Self(redb::Builder::new().set_cache_size(CACHE_BYTES).create_with_backend(FileBackend::new(file))?);
+        database.initialize().map(|()| database)
+    }
+
+    /// Opens a file that has passed [`Self::verified`]. On a damaged one redb may panic.
+    pub fn open(file: File) -> Result<Self> {
+        let database =
+            Self(redb::Builder::new().set_cache_size(CACHE_BYTES).create_with_backend(FileBackend::new(file))?);
         if let Err(redb::TableError::TableDoesNotExist(_)) = database.0.begin_read()?.open_table(EVENTS_OF) {
             database.index_events()?;
         }
         Ok(database)
+    }
+
+    /// Verifies the checksum of every page in use, and returns the store for reading. The file is never written.
+    pub fn verified(file: File) -> Result<Self> {
+        let damaged = |why: &dyn std::fmt::Display| StoreError::Damaged(format!("is damaged ({why})"));
+        let file = ReadOnlyFile::new(file)?;
+        // redb would make a new database in it.
+        if file.is_empty() {
+            return Err(damaged(&"the file is empty"));
+        }
+        let open = || -> Result<(Self, u64)> {
+            let mut builder = redb::Builder::new();
+            let database =
+                builder.set_cache_size(CACHE_BYTES).set_check_integrity_on_open(true).create_with_backend(file)?;
+            let format = database.begin_read()?.open_table(COUNTERS)?.get("format")?.map_or(0, |format| format.value());
+            Ok((Self(database), format))
+        };
+        match std::panic::catch_unwind(std::panic::AssertUnwindSafe(open)) {
+            Ok(Ok((_, format))) if format > FORMAT.into() => Err(StoreError::Newer(format)),
+            Ok(Ok((database, _))) => Ok(database),
+            Ok(Err(error)) => Err(damaged(&error)),
+            Err(_) => Err(damaged(&"its pages make no sense")),
+        }
     }
 
     fn initialize(&self) -> Result<()> {
@@ -161,17 +189,75 @@ impl Database {
                         transaction.open_table(table)?.retain_in(from.as_str()..to.as_str(), |_, _| false)?;
                     }
                 }
+                &Write::SkipEventsTo(number) => {
+                    transaction.open_table(COUNTERS)?.insert("events", number.max(self.newest_event()?))?;
+                }
+                Write::DropUnreadableHistory => {
+                    transaction.open_table(EVENTS)?.retain(|_, event| decode::<Event>(event).is_ok())?;
+                    transaction.open_table(RECORDS)?.retain(|_, record| decode::<IgnoredAny>(record).is_ok())?;
+                    let log = transaction.open_table(EVENTS)?;
+                    transaction.open_table(EVENTS_OF)?.retain(|(_, seq), ()| !matches!(log.get(seq), Ok(None)))?;
+                }
             }
         }
         Ok(transaction.commit()?)
     }
 
-    pub fn registry(&self) -> Result<Rows> {
+    pub fn registry(&self) -> Result<Registry> {
         let table = self.0.begin_read()?.open_table(REGISTRY)?;
         let row = |(key, value): (redb::AccessGuard<'_, &str>, redb::AccessGuard<'_, &[u8]>)| {
             Ok((key.value().to_owned(), json_of(value.value())?.to_vec()))
         };
-        table.iter()?.map(|found| row(found?)).collect()
+        Registry::from_rows(&table.iter()?.map(|found| row(found?)).collect::<Result<_>>()?).map_err(StoreError::Failed)
+    }
+
+    /// A Team's state without its archives, and the reading of its clock at the last commit.
+    pub fn team(&self, id: &TeamId) -> Result<(Team, Moment)> {
+        let rows = self.rows(id)?;
+        let clock = serde_json::from_slice(rows.get(CLOCK).map_or(&[], Vec::as_slice))?;
+        Ok((Team::from_rows(&rows).map_err(StoreError::Failed)?, clock))
+    }
+
+    pub fn team_with_archives(&self, id: &TeamId) -> Result<(Team, Moment)> {
+        let (mut team, clock) = self.team(id)?;
+        for kind in ArchiveKind::ALL {
+            team.load_archive(kind.parse(&self.archived_rows(id, &kind.prefix())?).map_err(StoreError::Failed)?);
+        }
+        Ok((team, clock))
+    }
+
+    /// Reads all of a Team's rows. Archived ones are parsed one at a time, so that their number costs no memory.
+    pub fn check_team(&self, id: &TeamId) -> Result<()> {
+        self.team(id)?;
+        let (table, team) = (self.0.begin_read()?.open_table(ROWS)?, format!("{id}/"));
+        for kind in ArchiveKind::ALL {
+            let from = format!("{team}{}", kind.prefix());
+            for row in table.range(from.as_str()..key_after(from.trim_end_matches('/')).as_str())? {
+                let (key, value) = row?;
+                let row = (key.value()[team.len()..].to_owned(), json_of(value.value())?.to_vec());
+                kind.parse(&Rows::from([row])).map_err(StoreError::Failed)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The keys of all of a Team's rows, also of those that cannot be read.
+    pub fn row_keys(&self, team: &TeamId) -> Result<Vec<String>> {
+        let (table, prefix) = (self.0.begin_read()?.open_table(ROWS)?, format!("{team}/"));
+        let rows = table.range(prefix.as_str()..key_after(&team.0).as_str())?;
+        rows.map(|row| Ok(row?.0.value()[prefix.len()..].to_owned())).collect()
+    }
+
+    /// How many events and records cannot be read.
+    pub fn unreadable_history(&self) -> Result<usize> {
+        let (read, mut count) = (self.0.begin_read()?, 0);
+        for row in read.open_table(EVENTS)?.iter()? {
+            count += usize::from(decode::<Event>(row?.1.value()).is_err());
+        }
+        for row in read.open_table(RECORDS)?.iter()? {
+            count += usize::from(decode::<IgnoredAny>(row?.1.value()).is_err());
+        }
+        Ok(count)
     }
 
     pub fn newest_event(&self) -> Result<u64> {
@@ -223,7 +309,7 @@ impl Database {
         let (read, first) = (self.0.begin_read()?, after.saturating_add(1));
         let (log, index) = (read.open_table(EVENTS)?, read.open_table(EVENTS_OF)?);
         let numbers: Vec<u64> = match team {
-            None => (first..=self.newest_event()?).take(EVENT_PAGE).collect(),
+            None => log.range(first..)?.take(EVENT_PAGE).map(|row| Ok(row?.0.value())).collect::<Result<_>>()?,
             Some(TeamId(id)) => {
                 let own = index.range((id.as_str(), first)..=(id.as_str(), u64::MAX))?.take(EVENT_PAGE);
                 own.map(|row| Ok(row?.0.value().1)).collect::<Result<_>>()?
@@ -349,8 +435,7 @@ mod tests {
 
     #[test]
     fn the_log_is_read_in_pages_of_500_and_by_team() {
-        let folder = tempfile::tempdir().unwrap();
-        let database = Database::open(&folder.path().join("store.redb")).unwrap();
+        let database = Database::create(tempfile::tempfile().unwrap()).unwrap();
         let event = |number: usize| Event {
             at: jiff::Timestamp::UNIX_EPOCH,
             kind: EventKind::TabReady,
@@ -372,8 +457,7 @@ mod tests {
 
     #[test]
     fn teams_whose_ids_begin_alike_keep_their_own_rows() {
-        let folder = tempfile::tempdir().unwrap();
-        let database = Database::open(&folder.path().join("store.redb")).unwrap();
+        let database = Database::create(tempfile::tempfile().unwrap()).unwrap();
         let with_row = |team: &str| Batch {
             rows: vec![RowChange { key: "plan".into(), value: Some(team.into()) }],
             ..batch(team)
@@ -389,8 +473,7 @@ mod tests {
 
     #[test]
     fn only_the_newest_receipts_are_kept() {
-        let folder = tempfile::tempdir().unwrap();
-        let database = Database::open(&folder.path().join("store.redb")).unwrap();
+        let database = Database::create(tempfile::tempfile().unwrap()).unwrap();
         let batches = (0..=RECEIPTS_KEPT)
             .map(|number| Batch { receipt: Some((number.to_string(), Ok(number.into()))), ..batch("a") });
         database.commit(&batches.map(Write::Team).collect::<Vec<_>>()).unwrap();

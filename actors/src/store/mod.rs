@@ -2,22 +2,28 @@
 //!
 //! All writes that arrive while it is busy are committed together, in one durable transaction.
 
+pub mod backups;
 mod database;
-
-use std::path::PathBuf;
+mod examination;
+pub mod files;
+mod open_store;
+mod read_only_file;
 
 use actix::{Actor, Addr, Arbiter, AsyncContext, Context, Handler, Message, Supervised};
-
 use nightcrew_core::{
-    api::{Code, Refusal},
+    api::{Code, Refusal, view::StoreView},
     ids::TeamId,
     state::{ArchiveKind, NeedsArchive, Registry, Team},
 };
 use nightcrew_schedules::Moment;
+use nightcrew_workers::home::Home;
 use tokio::sync::{oneshot, watch};
 
-pub use self::database::{Batch, StoreError, Write};
-use self::database::{CLOCK, Database, Result};
+use self::{database::Result, files::Draft, open_store::OpenStore};
+pub use self::{
+    database::{Batch, Database, StoreError, Write},
+    examination::{Examination, check_backups, check_store},
+};
 use crate::{blocking::off_thread, supervision::supervise};
 
 const RESTARTED: &str = "the store was restarted";
@@ -27,16 +33,21 @@ pub struct Store {
     actor: Addr<StoreActor>,
     /// The number of the newest committed event.
     pub newest_event: watch::Receiver<u64>,
+    /// How many commits this daemon has made.
+    commits: watch::Receiver<u64>,
+    /// Set once the file is found damaged.
+    pub damage: watch::Receiver<Option<StoreError>>,
 }
 
 impl Store {
-    pub async fn open(path: PathBuf) -> Result<Self> {
-        let database = Database::open(&path)?;
-        let (newest, newest_event) = watch::channel(database.newest_event()?);
+    pub async fn open(home: &Home) -> Result<Self> {
+        let mut store = OpenStore::open(home)?;
+        let (newest, newest_event) = watch::channel(store.with(Database::newest_event)?);
+        let ((committed, commits), damage) = (watch::channel(0), store.damage.subscribe());
         let (started, address) = oneshot::channel();
-        let actor = StoreActor { path, database: Some(database), batches: Vec::new(), waiting: Vec::new(), newest };
+        let actor = StoreActor { store, batches: Vec::new(), waiting: Vec::new(), newest, committed };
         Arbiter::new().spawn_fn(move || drop(started.send(supervise(actor))));
-        Ok(Self { actor: address.await.map_err(gone)?, newest_event })
+        Ok(Self { actor: address.await.map_err(gone)?, newest_event, commits, damage })
     }
 
     /// Commits the writes in one transaction. After an error it is unknown whether they were stored.
@@ -50,14 +61,55 @@ impl Store {
         &self,
         read: impl FnOnce(&Database) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.actor.send(Read(Box::new(read))).await?
+        self.on_its_thread(|store| store.with(read)).await
+    }
+
+    async fn on_its_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut OpenStore) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.actor.send(Use(Box::new(work))).await?
+    }
+
+    /// Puts the file back if it has been deleted or replaced, and verifies it if another program has written to it.
+    pub async fn put_back(&self) -> Result<()> {
+        self.on_its_thread(OpenStore::put_back).await
+    }
+
+    /// Checks the store while it is in use.
+    pub async fn check(&self, home: &Home) -> Result<StoreView> {
+        let (draft, own, home) = (Draft::without_a_name(home), home.clone(), home.clone());
+        let of_a_copy =
+            async { self.with_verified_copy(draft?, move |copy, _| examination::view(&own, Some(copy))).await };
+        match of_a_copy.await {
+            // The disk has no room for a copy, so commits have to wait for the check.
+            Err(StoreError::Failed(_)) => {
+                self.on_its_thread(OpenStore::verify).await?;
+                self.read(move |database| examination::view(&home, Some(database))).await
+            }
+            checked => checked,
+        }
+    }
+
+    /// Copies the file into `draft`, and runs `work` on the copy, off the Store's thread so that commits go on.
+    async fn with_verified_copy<T: Send + 'static>(
+        &self,
+        mut draft: Draft,
+        work: impl FnOnce(&Database, Draft) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let draft = self.on_its_thread(|store| store.copy_to(&mut draft).map(|_| draft)).await?;
+        match off_thread(|| work(&Database::verified(draft.file()?)?, draft)).await {
+            Err(StoreError::Damaged(how)) => {
+                self.on_its_thread(OpenStore::verify).await?;
+                Err(StoreError::Failed(format!("its copy {how}")))
+            }
+            result => result,
+        }
     }
 
     /// Loads a Team's state, and the reading of its clock at the last commit.
     pub async fn team(&self, id: TeamId) -> Result<(Team, Moment)> {
-        let rows = self.read(move |database| database.rows(&id)).await?;
-        let clock = serde_json::from_slice(rows.get(CLOCK).map_or(&[], Vec::as_slice))?;
-        Ok((Team::from_rows(&rows).map_err(StoreError::Failed)?, clock))
+        self.read(move |database| database.team(&id)).await
     }
 
     /// Loads one of a Team's archives into it. The rows are read on the Store's thread, and parsed on another.
@@ -86,7 +138,7 @@ impl Store {
     }
 
     pub async fn registry(&self) -> Result<Registry> {
-        Registry::from_rows(&self.read(|database| database.registry()).await?).map_err(StoreError::Failed)
+        self.read(Database::registry).await
     }
 
     /// The name of a Team that cannot be read whole, if that much of it can.
@@ -101,27 +153,20 @@ fn gone(_: oneshot::error::RecvError) -> StoreError {
 
 impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
-        let hint = "Make room on the disk if it is full, and try again. `nightcrew daemon status` names the log.";
+        let hint = match error {
+            StoreError::Damaged(_) => "The owner brings back its newest backup with `nightcrew store restore`.",
+            _ => "Make room on the disk if it is full, and try again. `nightcrew store check` looks for damage.",
+        };
         Code::StoreFailed.because(format!("The store failed: {error}."), hint)
     }
 }
 
 struct StoreActor {
-    path: PathBuf,
-    /// After an I/O error redb fails every call, so the handle is dropped and the file is opened again.
-    database: Option<Database>,
+    store: OpenStore,
     batches: Vec<Write>,
     waiting: Vec<oneshot::Sender<Result<()>>>,
     newest: watch::Sender<u64>,
-}
-
-impl StoreActor {
-    fn with<T>(&mut self, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
-        let database = self.database.take().map_or_else(|| Database::open(&self.path), Ok)?;
-        let result = work(&database).inspect_err(|error| tracing::error!(%error, "the store failed"))?;
-        self.database = Some(database);
-        Ok(result)
-    }
+    committed: watch::Sender<u64>,
 }
 
 impl Actor for StoreActor {
@@ -136,8 +181,8 @@ impl Supervised for StoreActor {
 
 struct Commit(Vec<Write>, oneshot::Sender<Result<()>>);
 struct Flush;
-type Reader<T> = Box<dyn FnOnce(&Database) -> Result<T> + Send>;
-struct Read<T>(Reader<T>);
+type Work<T> = Box<dyn FnOnce(&mut OpenStore) -> Result<T> + Send>;
+struct Use<T>(Work<T>);
 
 impl Message for Commit {
     type Result = ();
@@ -147,7 +192,7 @@ impl Message for Flush {
     type Result = ();
 }
 
-impl<T: 'static> Message for Read<T> {
+impl<T: 'static> Message for Use<T> {
     type Result = Result<T>;
 }
 
@@ -170,18 +215,19 @@ impl Handler<Flush> for StoreActor {
 
     fn handle(&mut self, _: Flush, _: &mut Context<Self>) {
         let (batches, waiting) = (std::mem::take(&mut self.batches), std::mem::take(&mut self.waiting));
-        let result = self.with(|database| database.commit(&batches).and_then(|()| database.newest_event()));
+        let result = self.store.commit(&batches);
         if let Ok(newest) = result {
             self.newest.send_if_modified(|known| std::mem::replace(known, newest) != newest);
+            self.committed.send_modify(|commits| *commits += 1);
         }
         waiting.into_iter().for_each(|done| drop(done.send(result.clone().map(drop))));
     }
 }
 
-impl<T: 'static> Handler<Read<T>> for StoreActor {
+impl<T: 'static> Handler<Use<T>> for StoreActor {
     type Result = Result<T>;
 
-    fn handle(&mut self, Read(read): Read<T>, _: &mut Context<Self>) -> Result<T> {
-        self.with(read)
+    fn handle(&mut self, Use(work): Use<T>, _: &mut Context<Self>) -> Result<T> {
+        work(&mut self.store)
     }
 }

@@ -27,6 +27,7 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         ("..ooooooooo", "run", json!(new_team(Seat::Agent, false, plan(&["a"])))),
         ("..........o", "daemon_status", Value::Null),
         ("..ooooooooo", "daemon_stop", json!({"all": true})),
+        ("..ooooooooo", "store_check", Value::Null),
         ("..........o", "status", Value::Null),
         ("..........o", "glance", Value::Null),
         ("..........o", "why", json!({})),

@@ -19,6 +19,8 @@ requests! {
         Run(Box<NewTeam>),
         DaemonStatus,
         DaemonStop { all: bool },
+        /// Verifies the store's checksums, and reads every row.
+        StoreCheck,
         TeamClose(Closing),
         WorkspaceClose(Closing),
         Closed,

@@ -1,4 +1,4 @@
-//! Views of what belongs to no one Team: the daemon, workspaces, peers, closes and parked Teams.
+//! Views of what belongs to no one Team: the daemon, its store, workspaces, peers, closes and parked Teams.
 
 use std::path::PathBuf;
 
@@ -27,6 +27,53 @@ pub struct DaemonView {
     pub version: String,
     /// The number of the newest event. Following the log from here misses no change after this view.
     pub seq: u64,
+}
+
+/// A store whose file is whole.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoreView {
+    pub path: PathBuf,
+    /// False until the first daemon has made it.
+    pub exists: bool,
+    pub teams: usize,
+    pub events: u64,
+    /// One text for each Team, or kind of row, that cannot be read.
+    pub faults: Vec<String>,
+    /// Newest first.
+    pub backups: Vec<BackupView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BackupView {
+    pub path: PathBuf,
+    pub at: Timestamp,
+    /// How many events the store had logged by then.
+    pub events: u64,
+    /// What is known to be wrong with it.
+    pub fault: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RestoredStoreView {
+    /// False if the store was sound, and has been left as it is.
+    pub restored: bool,
+    /// The backup that has replaced the whole store. `None` if there was none, or if only some Teams were replaced.
+    pub backup: Option<BackupView>,
+    /// Where the store that was replaced is kept.
+    pub set_aside: Option<PathBuf>,
+    /// How many events were logged after that backup, if that is known.
+    pub lost_events: Option<u64>,
+    pub teams: Vec<RestoredTeamView>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RestoredTeamView {
+    pub name: String,
+    /// The time of the backup that the Team comes from.
+    pub as_of: Timestamp,
+    /// What was found to have happened since, and what was done about it.
+    pub findings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -43,7 +43,7 @@ fn audience(request: RequestKind) -> Audience {
         Run | DaemonStop | Inbox | Recap | NoticeAnswer | CuratorRun | CuratorMode | TabInterrupt | Budget => {
             Audience::Owner
         }
-        ConfigShow | ConfigReload => Audience::Owner,
+        ConfigShow | ConfigReload | StoreCheck => Audience::Owner,
         WorkspaceClose | Closed | Restore | Undo | WorkspaceArrange | LaneClean => Audience::Owner,
         Send => Audience::Senders,
         CuratorVerdict => Audience::Curator,

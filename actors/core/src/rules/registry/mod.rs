@@ -5,6 +5,7 @@
 //! - Each decision is stored in one transaction. Until then the daemon gives its Teams no other input.
 
 mod close_or_refuse;
+mod from_backup;
 mod inventory;
 mod peer_list;
 mod restore_and_undo;
@@ -14,6 +15,7 @@ mod write;
 
 pub use self::{
     close_or_refuse::{CloseOrder, checkout_in_use, close, preview_close, require_accounted_for, teams_to_close},
+    from_backup::{SinceBackup, branches_to_look_for, restore_from_backup},
     inventory::{checkout_fate, finish_closes, kept, lane_fate, lanes_of, remains},
     peer_list::{add_peer, remove_peer},
     restore_and_undo::{close_named, restore, undoable},

@@ -95,7 +95,7 @@ fn take_name(step: &mut Step, taken: &[String]) -> Option<String> {
 }
 
 /// The owner may have checked the destination out since the Team's own checkout was removed.
-fn find_canonical(step: &mut Step, found: &FoundOnDisk) {
+pub(super) fn find_canonical(step: &mut Step, found: &FoundOnDisk) {
     let own = step.team.config.canonical();
     match (&step.team.config.place.canonical, &found.checkout) {
         (Canonical::Own { .. }, Some(checkout)) if *checkout != own => {
@@ -111,7 +111,7 @@ fn find_canonical(step: &mut Step, found: &FoundOnDisk) {
 }
 
 /// A result whose lane and branch are both gone can never land, so its task starts over.
-fn take_lane_back(step: &mut Step, id: &TaskId, on_disk: Option<LaneOnDisk>) -> Option<String> {
+pub(super) fn take_lane_back(step: &mut Step, id: &TaskId, on_disk: Option<LaneOnDisk>) -> Option<String> {
     let gone = match tasks::restore_lane(step, id, on_disk) {
         RestoredLane::AsItWas => return None,
         RestoredLane::BranchOnly(warning) => return Some(warning),

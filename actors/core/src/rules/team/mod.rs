@@ -1,4 +1,4 @@
-//! A Team as a whole: creating it, changing its settings, closing it and restoring it.
+//! A Team as a whole: creating it, changing its settings, closing it, and restoring it after a close or from a backup.
 //!
 //! Owns: `config`, `life`, `surroundings`, and the plan's `canonical_ready`.
 //!
@@ -7,6 +7,7 @@
 //! - Closing, restoring and the inventory each name every field of `Team`, so that a new field does not compile until
 //!   it has a place in them.
 
+mod after_backup;
 mod bringing_back;
 mod canonical;
 mod creating;
@@ -14,6 +15,7 @@ mod settings;
 mod winding_down;
 
 pub use self::{
+    after_backup::{SinceBackup, catch_up},
     bringing_back::{FoundOnDisk, restore},
     canonical::{canonical_prepared, canonical_removed, prepare_canonical},
     creating::{empty_team, require_checkout_without_a_pair, start},

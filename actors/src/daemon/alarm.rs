@@ -1,0 +1,45 @@
+//! Tells the owner that the daemon has to stop. A notice cannot do that, since it would have to be stored.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use nightcrew_core::{
+    api::view::NoticeView,
+    ids::NoticeId,
+    state::{Effect, TeamConfig},
+};
+use nightcrew_workers::git::Watch;
+use tokio::sync::{mpsc, watch};
+
+use super::Daemon;
+use crate::{checkouts::git_for, effects::EffectRunner};
+
+impl Daemon {
+    /// Runs each notify command that an open Team has, once.
+    pub async fn sound_alarm(&self, text: &str) {
+        let open = self.directory.all().into_iter().filter(|team| team.is_open());
+        let by_command: BTreeMap<_, _> =
+            open.filter_map(|team| Some((team.config.settings.notify.clone()?, team.config.clone()))).collect();
+        join_all(by_command.into_values().map(|config| self.notify(config, text))).await;
+    }
+
+    async fn notify(&self, config: Arc<TeamConfig>, text: &str) {
+        let (id, team) = (format!("{}.store", config.name), config.name.clone());
+        let view =
+            NoticeView { id, team, at: Timestamp::now(), text: text.into(), choices: Vec::new(), proposed: None };
+        let (json, text) = (serde_json::json!(view).to_string(), format!("nightcrew {}: {text}", view.id));
+        let (_never_set, cancelled) = watch::channel(false);
+        let runner = EffectRunner {
+            home: self.home.clone(),
+            git: git_for(&config),
+            watch: Arc::new(Watch::new(cancelled.clone(), mpsc::unbounded_channel().0)),
+            config,
+            repo: Default::default(),
+            links: self.links.clone(),
+            locks: Default::default(),
+            cancelled,
+        };
+        runner.run(&Effect::Notify { notice: NoticeId(0), json, text }).await;
+    }
+}
