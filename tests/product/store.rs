@@ -9,7 +9,7 @@ use crate::lab::{Lab, has, list, text, until};
 const ROWS: redb::TableDefinition<&str, &[u8]> = redb::TableDefinition::new("rows");
 
 /// For a store that no daemon has open. Returns what the row held.
-fn replace_row(lab: &Lab, team: &serde_json::Value, row: &str, bytes: &[u8]) -> Vec<u8> {
+pub fn replace_row(lab: &Lab, team: &serde_json::Value, row: &str, bytes: &[u8]) -> Vec<u8> {
     let database = redb::Database::open(lab.home.join("store.redb")).unwrap();
     let (write, key) = (database.begin_write().unwrap(), format!("{}/{row}", text(&team["id"])));
     let old = write.open_table(ROWS).unwrap().insert(key.as_str(), bytes).unwrap().unwrap().value().to_vec();
@@ -110,10 +110,10 @@ fn low_disk_stops_dispatch_with_one_notice() {
 }
 
 /// A small file system over the state folder.
-struct SmallDisk<'a>(&'a Lab);
+pub struct SmallDisk<'a>(&'a Lab);
 
 impl<'a> SmallDisk<'a> {
-    fn mount(lab: &'a Lab) -> Self {
+    pub fn mount(lab: &'a Lab) -> Self {
         assert!(
             std::env::var_os("NIGHTCREW_TEST_MOUNTS").is_some(),
             "this test mounts a file system, and needs a namespace of its own"
@@ -127,11 +127,11 @@ impl<'a> SmallDisk<'a> {
         Self(lab)
     }
 
-    fn fill(&self) {
+    pub fn fill(&self) {
         assert!(fs::write(self.0.home.join("ballast"), vec![1; 48 << 20]).is_err());
     }
 
-    fn clear(&self) {
+    pub fn clear(&self) {
         fs::remove_file(self.0.home.join("ballast")).unwrap();
     }
 }

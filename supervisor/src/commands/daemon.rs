@@ -4,7 +4,7 @@ use std::{env, path::PathBuf};
 
 use clap::Subcommand;
 use nightcrew_core::api::{DaemonRequest, view::DaemonView};
-use nightcrew_workers::process::{anchors, crash_recovery};
+use nightcrew_workers::process::{anchors, crash_recovery, finding};
 use serde::Serialize;
 use serde_json::json;
 
@@ -31,7 +31,7 @@ pub enum DaemonCommand {
         #[arg(long)]
         all: bool,
     },
-    /// Replace the daemon with this binary, while the agents go on working
+    /// Replace the daemon with this binary, by force if it is frozen, while the agents go on working
     Restart,
     /// Say whether the daemon runs, without starting it
     Status,
@@ -51,6 +51,8 @@ struct DaemonReport {
     state: PathBuf,
     config: PathBuf,
     log: PathBuf,
+    /// Why no daemon can run, if the last one found its store damaged.
+    damage: Option<String>,
 }
 
 impl DaemonCommand {
@@ -64,6 +66,7 @@ impl DaemonCommand {
             Self::Install { manager } => return install(context, manager),
         };
         let report = DaemonReport {
+            damage: client.store_damage().filter(|_| view.is_none()).map(|why| format!("{} {}", why.message, why.hint)),
             running: view.is_some(),
             pid: view.as_ref().map(|view| view.pid),
             version: view.map(|view| view.version),
@@ -75,8 +78,9 @@ impl DaemonCommand {
             (Self::Stop { all: false }, _) => "The daemon is stopped. Its agents keep running.".into(),
             (Self::Stop { all: true }, _) => "The daemon and its agents are stopped.".into(),
             (_, pid) => format!(
-                "The daemon {}.\nState:  {}\nConfig: {}\nLog:    {}",
+                "The daemon {}.{}\nState:  {}\nConfig: {}\nLog:    {}",
                 pid.map_or("is not running".into(), |pid| format!("runs as process {pid}")),
+                report.damage.as_ref().map(|damage| format!(" {damage}")).unwrap_or_default(),
                 report.state.display(),
                 report.config.display(),
                 report.log.display()
@@ -89,13 +93,12 @@ impl DaemonCommand {
 /// Returns once the daemon is gone, and with `all`, its tabs too.
 pub fn stop(client: &Client, all: bool) -> Result<()> {
     client.require_owner()?;
-    let failed = || io_failure("The daemon cannot be stopped");
-    // This comes first, so that no holder restarts a crashed daemon. A daemon that is still starting is asked to stop
-    // again and again, until it listens.
-    crash_recovery::mark_daemon_stopped(&client.home).map_err(failed())?;
-    daemon::stop(&client.home, || client.call_if_running::<DaemonView>(DaemonRequest::DaemonStop { all }).map(drop))?;
+    for pid in daemon::stopping::stop(client, all)? {
+        print_stderr(&format!("The daemon, process {pid}, did not answer, and was ended by a signal."));
+    }
     // A daemon that had crashed could not end its own.
     anchors::end_git_commands(&client.home);
+    finding::resume_job_runners(&client.home);
     if all {
         daemon::end_tabs(&client.home).map_err(io_failure("Not every tab could be ended"))?;
     }
@@ -105,6 +108,11 @@ pub fn stop(client: &Client, all: bool) -> Result<()> {
 fn restart(client: &Client) -> Result<DaemonView> {
     let was_managed = crash_recovery::is_managed(&client.home);
     stop(client, false)?;
+    start_again(client, was_managed)
+}
+
+/// Starts the daemon as it was started before: through its service manager, or else directly.
+pub fn start_again(client: &Client, was_managed: bool) -> Result<DaemonView> {
     if was_managed {
         match client.home.create().and_then(|home| Service::of(&home, None).start()) {
             Ok(()) => return client.call_without_starting(DaemonRequest::DaemonStatus),

@@ -36,6 +36,7 @@ mod run;
 mod send;
 mod shell;
 mod status;
+mod store;
 mod tab;
 mod task;
 mod task_fields;
@@ -176,6 +177,9 @@ enum Command {
     /// Start, stop and inspect the daemon
     #[command(subcommand)]
     Daemon(daemon::DaemonCommand),
+    /// Check the store, and bring it back from its backups
+    #[command(subcommand)]
+    Store(store::StoreCommand),
     /// Check git, the shells, the store and each agent program, and say how to mend what is wrong
     Doctor {
         /// Also run the configured setup and check in a trial lane
@@ -253,6 +257,7 @@ impl Cli {
             Command::Restore { id } => restore::run(&context()?, DaemonRequest::Restore { id }.into())?,
             Command::Undo { id } => restore::run(&context()?, DaemonRequest::Undo { id }.into())?,
             Command::Daemon(daemon) => daemon.run(&context()?)?,
+            Command::Store(store) => return store.run(&context()?),
             Command::Completions(completions) => completions.run(output, Self::command()),
         }
         Ok(ExitCode::SUCCESS)

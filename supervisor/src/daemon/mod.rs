@@ -4,13 +4,14 @@
 //! until it exits.
 
 mod log;
+mod own_files;
 pub mod service;
+pub mod stopping;
 
 use std::{
-    env,
-    fs::{self, File, TryLockError},
+    collections::BTreeSet,
+    env, fs,
     io::{self, Write},
-    os::unix::fs::PermissionsExt,
     thread,
     time::Duration,
 };
@@ -20,23 +21,26 @@ use nightcrew_core::api::{Code, Refusal};
 use nightcrew_workers::{
     holder_client,
     home::{Home, LaunchFolder},
-    platform,
-    process::{anchors, crash_recovery, ownership, ownership::ProcessOwner},
+    process::{anchors, crash_recovery, finding, locks::DaemonLock, ownership, ownership::ProcessOwner},
     program::Program,
     socket,
 };
 use tokio::{
     net::UnixListener,
     signal::unix::{SignalKind, signal},
-    sync::oneshot,
+    sync::mpsc,
     task::JoinSet,
 };
 
+use self::own_files::OwnFiles;
 use crate::{
     error::{Result, io_failure},
     files::config,
     wire::server,
 };
+
+/// How long a daemon that is stopping waits for its last backup.
+const LAST_BACKUP_TIME: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StartedBy {
@@ -44,16 +48,6 @@ pub enum StartedBy {
     Service,
     /// A holder or the sentinel, which found that the daemon had crashed.
     Revival,
-}
-
-/// Calls `ask_to_stop` until no daemon holds the lock.
-pub fn stop(home: &Home, ask_to_stop: impl Fn() -> Result<()>) -> Result<()> {
-    let Ok(lock) = File::open(home.lock()) else { return Ok(()) };
-    while matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
-        ask_to_stop()?;
-        thread::sleep(Duration::from_millis(10));
-    }
-    Ok(())
 }
 
 /// Runs the daemon in this process. It prints one line on stdout, which `wire::autostart::spawn_daemon` reads.
@@ -89,15 +83,10 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
     }
     let unusable = || io_failure(format!("The state folder {} cannot be used", home.path().display()));
     let home = home.create().map_err(unusable())?;
-    let lock = File::create(home.lock()).map_err(unusable())?;
-    match lock.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::WouldBlock) => {
-            announce(&Ok(false));
-            return Ok(());
-        }
-        Err(TryLockError::Error(error)) => return Err(unusable()(error)),
-    }
+    let Some(lock) = DaemonLock::take(&home).map_err(unusable())? else {
+        announce(&Ok(false));
+        return Ok(());
+    };
     // Checked again with the lock held. A stop waits for the lock, so it cannot miss this daemon.
     if started_by == StartedBy::Revival && !crash_recovery::is_wanted(&home) {
         return Ok(());
@@ -105,9 +94,9 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
     log::start(&home);
     let program = Program::install(&home).map_err(unusable())?;
     let installation = Installation { program, config_files: config::files_of, read_config: config::read_for };
-    let _registration = ownership::register(&home, ProcessOwner::Daemon).map_err(unusable())?;
-    let daemon = Daemon::start(home.clone(), installation).await.map_err(|error| cannot_open(&home, error))?;
-    fs::set_permissions(home.store(), fs::Permissions::from_mode(0o600)).map_err(unusable())?;
+    let registration = ownership::register(&home, ProcessOwner::Daemon).map_err(unusable())?;
+    let daemon = Daemon::start(home.clone(), installation).await.map_err(|error| give_up(&home, error))?;
+    let _ = fs::remove_file(home.store_damage());
     let _sentinel = (started_by != StartedBy::Service)
         .then(|| crash_recovery::Sentinel::start(&home))
         .transpose()
@@ -120,22 +109,51 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
     tracing::info!(pid = std::process::id(), starter = ?started_by, version = env!("CARGO_PKG_VERSION"), "listening");
     announce(&Ok(true));
 
-    let shutdown = tokio::select! {
-        shutdown = server::serve(listener, daemon, home.clone()) => shutdown,
-        _ = terminate.recv() => Shutdown::LeaveTabs,
-        Ok(()) = watch_for_removal(&home) => Shutdown::EndTabs,
+    let ((listeners, replacements), is_managed) = (mpsc::unbounded_channel(), started_by == StartedBy::Service);
+    let mut files = OwnFiles { home: home.clone(), lock, registration, is_managed, listeners };
+    let end = tokio::select! {
+        shutdown = server::serve(listener, replacements, daemon.clone(), home.clone()) => Ok(shutdown),
+        _ = terminate.recv() => Ok(Shutdown::LeaveTabs),
+        () = files.keep(&daemon) => Ok(Shutdown::EndTabs),
+        Some(damage) = daemon.store_damage() => Err(give_up(&home, damage)),
     };
-    tracing::info!(?shutdown, "stopping");
-    let _ = crash_recovery::mark_daemon_stopped(&home);
-    let _ = fs::remove_file(home.socket());
+    tracing::info!(?end, "stopping");
+    if let Err(damage) = &end {
+        daemon.sound_alarm(&format!("The daemon has stopped. {} {}", damage.message, damage.hint)).await;
+    } else if !files.is_removed() {
+        let _ = tokio::time::timeout(LAST_BACKUP_TIME, daemon.secure_store()).await;
+    }
+    clean_up(&files, end.as_ref().ok().copied());
+    // The store stays open until the process exits, so the lock must be held until then too.
+    std::mem::forget(files.lock);
+    end.map(drop)
+}
+
+/// Without a `shutdown`, the daemon ends against its will, and so is still wanted.
+fn clean_up(files: &OwnFiles, shutdown: Option<Shutdown>) {
+    // Another daemon may have a new folder at this path already. The holders notice by themselves that theirs is gone.
+    let (home, has_its_folder) = (files.home.clone(), files.lock.has_its_folder());
+    if has_its_folder {
+        let _ = shutdown.map(|_| crash_recovery::mark_daemon_stopped(&home));
+        let _ = fs::remove_file(home.socket());
+    }
     anchors::end_git_commands(&home);
-    if shutdown == Shutdown::EndTabs {
+    if !has_its_folder {
+        anchors::end_hook_leftovers(&home);
+    } else if shutdown == Some(Shutdown::EndTabs) {
         // The actors run on this thread. Blocking it keeps them from restarting the tabs that are being ended.
         let _ = thread::spawn(move || end_tabs(&home)).join();
     }
-    // The store stays open until the process exits, so the lock must be held until then too.
-    std::mem::forget(lock);
-    Ok(())
+}
+
+/// Leaves word of a damaged store for the clients that only wait for a daemon, and so would never hear of it.
+fn give_up(home: &Home, error: StoreError) -> Refusal {
+    let is_damaged = matches!(error, StoreError::Damaged(_));
+    let refusal = cannot_open(home, error);
+    if is_damaged {
+        let _ = fs::write(home.store_damage(), serde_json::json!(refusal).to_string());
+    }
+    refusal
 }
 
 pub fn cannot_open(home: &Home, error: StoreError) -> Refusal {
@@ -144,20 +162,13 @@ pub fn cannot_open(home: &Home, error: StoreError) -> Refusal {
         StoreError::Newer(_) => {
             Code::VersionMismatch.because(reason, "Install the newer nightcrew again. The store was not touched.")
         }
-        StoreError::Failed(_) => {
-            Code::StoreFailed.because(reason, "Make room on the disk if it is full, then run `nightcrew daemon start`.")
+        StoreError::Damaged(ref how) => {
+            let reason = format!("The store {} {how}. Agents and lanes are left as they are.", home.store().display());
+            Refusal { message: reason, ..error.into() }
         }
+        StoreError::Failed(_) => Code::StoreFailed
+            .because(reason, "Mend that, or make room on the disk if it is full. Then run `nightcrew daemon start`."),
     }
-}
-
-fn watch_for_removal(home: &Home) -> oneshot::Receiver<()> {
-    let (removed, removal) = oneshot::channel();
-    let lock = home.lock();
-    thread::spawn(move || match platform::wait_until_removed(&lock) {
-        Ok(()) => drop(removed.send(())),
-        Err(error) => tracing::warn!(%error, "the state folder cannot be watched"),
-    });
-    removal
 }
 
 /// Stops every launch in the state folder, all at once, and what git hooks have left running. No daemon may be running
@@ -165,9 +176,12 @@ fn watch_for_removal(home: &Home) -> oneshot::Receiver<()> {
 pub fn end_tabs(home: &Home) -> io::Result<()> {
     anchors::end_hook_leftovers(home);
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let launches = fs::read_dir(home.launches()).into_iter().flatten().flatten();
-        let stops: JoinSet<_> =
-            launches.map(|entry| async move { holder_client::stop(&LaunchFolder(entry.path())).await }).collect();
+        let folders = fs::read_dir(home.launches()).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        // A holder's folder may have been deleted.
+        let held = finding::holders(home).into_iter().filter_map(|(_, launch)| Some(launch.0.file_name()?.to_owned()));
+        let names: BTreeSet<_> = folders.chain(held).collect();
+        let launches = names.into_iter().map(|name| LaunchFolder(home.launches().join(name)));
+        let stops: JoinSet<_> = launches.map(|launch| async move { holder_client::stop(&launch).await }).collect();
         stops.join_all().await.into_iter().collect()
     })
 }

@@ -1,8 +1,8 @@
 //! Calls the daemon, with retries, and starts it on first use.
 
 use std::{
-    env,
-    io::{self, BufRead, BufReader, Write},
+    env, fs,
+    io::{self, BufReader},
     os::unix::net::UnixStream,
     path::PathBuf,
     thread,
@@ -25,12 +25,14 @@ use nightcrew_workers::{
         ownership::{ProcessOwner, process_owner_of},
     },
     protocol::HolderRequest,
-    socket,
 };
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::autostart::spawn_daemon;
+use super::{
+    autostart::spawn_daemon,
+    exchange::{LONGEST_SILENCE, NoReply, exchange, frozen, running_daemon},
+};
 use crate::error::{Result, io_failure};
 
 /// How long a daemon may be out of reach before a command gives up.
@@ -86,40 +88,56 @@ impl Client {
         // A request such as a close can take long, so the time limit counts from the first failure.
         let (line, mut first_failure) = (self.encode(new_id(), request)?, None);
         loop {
-            let failure = match socket::connect(&self.home.socket()) {
-                Ok(stream) => match exchange(stream, &line) {
-                    Ok(reply) => return decode(reply),
-                    Err(error) => error,
-                },
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied && self.token.is_some() => {
-                    let hint =
-                        "Call the tool of this command's name on the MCP server nightcrew instead, such as task_show.";
-                    return Err(Code::DaemonUnavailable
-                        .because("This shell's sandbox keeps it from reaching the daemon.", hint));
-                }
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                    return Err(io_failure(self.home.socket().display())(error));
-                }
-                Err(_) if first_failure.get_or_insert_with(Instant::now).elapsed() < GIVE_UP_AFTER && start()? => {
-                    continue;
-                }
-                Err(error) => error,
+            let failure = match self.try_once(&line) {
+                Ok(reply) => return decode(reply),
+                Err(NoReply::Frozen(pid)) => return Err(frozen(pid)),
+                Err(NoReply::Unreachable(error)) => error,
             };
-            if first_failure.get_or_insert_with(Instant::now).elapsed() > GIVE_UP_AFTER {
-                let hint = "The owner starts it, from outside every tab, with `nightcrew daemon start`.";
-                return Err(Code::DaemonUnavailable.because(format!("The daemon does not answer: {failure}."), hint));
+            if failure.kind() == io::ErrorKind::PermissionDenied {
+                return Err(self.not_permitted(failure));
             }
-            thread::sleep(BETWEEN_TRIES);
+            if first_failure.get_or_insert_with(Instant::now).elapsed() > GIVE_UP_AFTER {
+                return Err(self.gave_up(&failure));
+            }
+            if !start()? {
+                self.store_damage().filter(|_| self.is_in_a_tab()).map_or(Ok(()), Err)?;
+                thread::sleep(BETWEEN_TRIES);
+            }
         }
     }
 
-    /// Hands in a Worker's report, which must not be lost when the daemon is down. If the daemon is unreachable or
-    /// cannot store it, the tab's holder journals it under the same id, and `None` is returned.
+    fn try_once(&self, line: &[u8]) -> std::result::Result<Result<Box<RawValue>>, NoReply> {
+        serde_json::from_slice(&exchange(&self.home, line)?.0).map_err(|error| NoReply::Unreachable(error.into()))
+    }
+
+    fn not_permitted(&self, error: io::Error) -> Refusal {
+        if self.token.is_none() {
+            return io_failure(self.home.socket().display())(error);
+        }
+        let hint = "Call the tool of this command's name on the MCP server nightcrew instead, such as task_show.";
+        Code::DaemonUnavailable.because("This shell's sandbox keeps it from reaching the daemon.", hint)
+    }
+
+    fn gave_up(&self, failure: &io::Error) -> Refusal {
+        if let Some(pid) = running_daemon(&self.home) {
+            return frozen(Some(pid));
+        }
+        let hint = "The owner starts it, from outside every tab, with `nightcrew daemon start`.";
+        Code::DaemonUnavailable.because(format!("The daemon does not answer: {failure}."), hint)
+    }
+
+    /// Why the last daemon could not run, if its store was damaged. It is for clients that start no daemon themselves.
+    pub fn store_damage(&self) -> Option<Refusal> {
+        serde_json::from_slice(&fs::read(self.home.store_damage()).ok()?).ok()
+    }
+
+    /// Hands in a Worker's report, which must not be lost when the daemon is down. If the daemon is unreachable,
+    /// is frozen or cannot store it, the tab's holder journals it under the same id, and `None` is returned.
     pub fn report<T: DeserializeOwned>(&self, claim: Claim) -> Result<Option<T>> {
         let Some(launch) = self.own_launch() else { return self.call(AgentRequest::Report(claim)).map(Some) };
         let id = new_id();
         let line = self.encode(id.clone(), AgentRequest::Report(claim.clone()).into())?;
-        match socket::connect(&self.home.socket()).and_then(|stream| exchange(stream, &line)) {
+        match self.try_once(&line) {
             Ok(Err(refusal))
                 if matches!(
                     refusal.code,
@@ -141,32 +159,62 @@ impl Client {
 
     /// Makes a request and returns the connection, which stays open afterwards. A peer's link runs over it.
     pub fn open(&self, request: Request) -> Result<BufReader<UnixStream>> {
-        let (line, mut reply) = (self.encode(new_id(), request)?, Vec::new());
-        let mut open = || {
-            let mut stream = BufReader::new(socket::connect(&self.home.socket())?);
-            stream.get_mut().write_all(&line)?;
-            stream.read_until(b'\n', &mut reply)?;
-            Ok::<_, io::Error>((serde_json::from_slice::<Reply>(&reply)?, stream))
-        };
-        let (reply, stream) = open().map_err(io_failure("The daemon does not answer"))?;
-        reply.map(|_| stream)
+        let (reply, stream) =
+            exchange(&self.home, &self.encode(new_id(), request)?).map_err(|failure| match failure {
+                NoReply::Frozen(pid) => frozen(pid),
+                NoReply::Unreachable(error) => io_failure("The daemon does not answer")(error),
+            })?;
+        serde_json::from_slice::<Reply>(&reply).map_err(io_failure("The daemon does not answer"))?.map(|_| stream)
     }
 
-    /// Makes one try, and returns `None` if no daemon answers. It never starts one.
+    /// Returns `None` if no daemon runs, and never starts one. It waits for one that is starting or has lost its socket.
     pub fn call_if_running<T: DeserializeOwned>(&self, request: impl Into<Request>) -> Result<Option<T>> {
-        let request = request.into();
-        let line = self.encode(new_id(), request)?;
-        socket::connect(&self.home.socket()).and_then(|stream| exchange(stream, &line)).ok().map(decode).transpose()
+        self.ask_running(&self.encode(new_id(), request.into())?).map_err(frozen)?.map(decode).transpose()
+    }
+
+    /// The error has the pid of a daemon that runs and does not answer.
+    fn ask_running(&self, line: &[u8]) -> std::result::Result<Option<Result<Box<RawValue>>>, Option<i32>> {
+        let mut first_failure = None;
+        loop {
+            let pid = match self.try_once(line) {
+                Ok(reply) => return Ok(Some(reply)),
+                Err(NoReply::Frozen(pid)) => return Err(pid),
+                Err(NoReply::Unreachable(error)) if error.kind() == io::ErrorKind::PermissionDenied => None,
+                Err(NoReply::Unreachable(_)) => running_daemon(&self.home),
+            };
+            match pid {
+                None => return Ok(None),
+                Some(_) if first_failure.get_or_insert_with(Instant::now).elapsed() > LONGEST_SILENCE => {
+                    return Err(pid);
+                }
+                Some(_) => thread::sleep(BETWEEN_TRIES),
+            }
+        }
+    }
+
+    /// Asks the daemon to stop, once. Returns whether it has agreed.
+    pub fn ask_to_stop(&self, all: bool) -> Result<bool> {
+        let reply = self.try_once(&self.encode(new_id(), DaemonRequest::DaemonStop { all }.into())?);
+        Ok(reply.ok().transpose()?.is_some())
     }
 
     /// Waits until a daemon answers, for commands that only watch. It restarts a daemon that crashed, but not one that
     /// the owner stopped. `on_absence` is called once if it has to wait.
+    ///
+    /// Such a command may have run all night, so it gives a silent daemon a second try before it fails.
     pub fn call_when_running<T: DeserializeOwned>(&self, request: &Request, on_absence: impl FnOnce()) -> Result<T> {
-        let mut on_absence = Some(on_absence);
+        let (line, mut on_absence, mut was_silent) = (self.encode(new_id(), request.clone())?, Some(on_absence), false);
         loop {
-            if let Some(answer) = self.call_if_running(request.clone())? {
-                return Ok(answer);
+            match self.ask_running(&line) {
+                Ok(Some(reply)) => return decode(reply),
+                Ok(None) => was_silent = false,
+                Err(pid) if was_silent => return Err(frozen(pid)),
+                Err(_) => {
+                    was_silent = true;
+                    continue;
+                }
             }
+            self.store_damage().map_or(Ok(()), Err)?;
             if !self.home.path().exists() {
                 return Err(Code::DaemonUnavailable
                     .because("The state folder is gone.", "Start anew with `nightcrew run GOAL`."));
@@ -223,13 +271,6 @@ pub(super) fn too_large() -> Refusal {
         format!("A request may have at most {} bytes.", limits::REQUEST),
         "Put the long part in a file and name its path.",
     )
-}
-
-fn exchange(mut stream: UnixStream, line: &[u8]) -> io::Result<Result<Box<RawValue>>> {
-    stream.write_all(line)?;
-    let mut reply = Vec::new();
-    BufReader::new(stream).read_until(b'\n', &mut reply)?;
-    Ok(serde_json::from_slice(&reply)?)
 }
 
 fn decode<T: DeserializeOwned>(reply: Result<Box<RawValue>>) -> Result<T> {

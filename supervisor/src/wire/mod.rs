@@ -4,5 +4,6 @@
 
 pub mod autostart;
 pub mod client;
+mod exchange;
 pub mod requests;
 pub mod server;

@@ -33,14 +33,23 @@ const LARGE_REPLY: usize = 1 << 20;
 const LONGEST_ID: usize = 128;
 const UPGRADE: &str = "After an upgrade, run `nightcrew daemon restart`. The agents go on working.";
 
-/// Returns when the owner asks the daemon to stop.
-pub async fn serve(listener: UnixListener, daemon: Daemon, home: Home) -> Shutdown {
+/// Returns when the owner asks the daemon to stop. A listener from `replacements` takes over from the last one.
+pub async fn serve(
+    mut listener: UnixListener,
+    mut replacements: mpsc::UnboundedReceiver<UnixListener>,
+    daemon: Daemon,
+    home: Home,
+) -> Shutdown {
     let (stop, mut stopped) = mpsc::unbounded_channel();
     let mut silent: VecDeque<oneshot::Sender<()>> = VecDeque::new();
     loop {
         let accepted = tokio::select! {
             Some(shutdown) = stopped.recv() => return shutdown,
             accepted = listener.accept() => accepted,
+            Some(replacement) = replacements.recv() => {
+                listener = replacement;
+                continue;
+            }
         };
         let Ok((stream, _)) = accepted.inspect_err(|error| tracing::warn!(%error, "a client cannot be accepted"))
         else {

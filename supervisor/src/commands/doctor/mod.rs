@@ -1,19 +1,30 @@
 //! `nightcrew doctor`: checks the machine, the store and the config, and says how to mend what is wrong.
 //!
-//! It starts no daemon, calls no model, and changes nothing, except that `--trial` makes a temporary lane.
+//! It starts no daemon, calls no model, and changes nothing, except that `--trial` makes a temporary lane and that a
+//! damaged store gets a copy in `set-aside/`.
 
 mod agents;
 mod diagnosis;
 mod probe;
 
-use std::{env, fs::File, path::Path, process::ExitCode, sync::Arc};
+use std::{env, io, path::Path, process::ExitCode, sync::Arc};
 
-use nightcrew_actors::Daemon;
 use nightcrew_core::{
-    api::{Overview, view::StatusView},
+    api::{
+        Code, DaemonRequest, Overview,
+        view::{StatusView, StoreView},
+    },
+    counted,
     state::{Environment, Settings, Timeouts},
 };
-use nightcrew_workers::git::{Git, OLDEST_GIT, UnusableRepository, check_repository, is_new_enough};
+use nightcrew_workers::{
+    git::{Git, OLDEST_GIT, UnusableRepository, check_repository, is_new_enough},
+    holder_client,
+    home::Home,
+    process::finding,
+    protocol::HolderRequest,
+};
+use tokio::task::JoinSet;
 
 use self::{
     diagnosis::{Diagnosis, Severity},
@@ -24,7 +35,6 @@ use super::{
     repository::{git_refusal, missing_hooks},
 };
 use crate::{
-    daemon,
     error::{Result, io_failure},
     files::config,
     presentation::text::first_line,
@@ -75,8 +85,8 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
     }
     diagnoses.extend(shells(&environment).await);
     diagnoses.extend(program(context));
-    diagnoses
-        .push(store(context).await.unwrap_or_else(|refusal| Diagnosis::refused(Severity::Problem, "store", refusal)));
+    diagnoses.push(store(context).unwrap_or_else(|refusal| Diagnosis::refused(Severity::Problem, "store", refusal)));
+    diagnoses.extend(frozen_holders(&context.client.home).await);
     match config::settings(&context.locations.config, repository.as_deref().unwrap_or(folder), &environment) {
         Err(refusal) => diagnoses.push(Diagnosis::refused(Severity::Problem, "config", refusal)),
         Ok(settings) => {
@@ -126,43 +136,44 @@ async fn shells(environment: &Environment) -> Vec<Diagnosis> {
     diagnoses
 }
 
-async fn store(context: &CommandContext) -> Result<Diagnosis> {
+fn store(context: &CommandContext) -> Result<Diagnosis> {
     let home = &context.client.home;
     let client = Client { team: None, ..context.client.clone() };
     let (teams, faults, state) = match client.call_if_running::<StatusView>(Overview::Status)? {
         Some(status) => {
-            let faults =
+            let unreadable = match client.call_if_running::<StoreView>(DaemonRequest::StoreCheck) {
+                // Only the owner may ask for that, and the daemon of an earlier release does not know it.
+                Err(refusal) if matches!(refusal.code, Code::NotOwner | Code::BadRequest) => Vec::new(),
+                checked => checked?.map(|view| view.faults).unwrap_or_default(),
+            };
+            let parked =
                 status.parked.iter().map(|parked| format!("Team {} is parked: {}", parked.name, parked.reason));
-            (status.teams.len(), faults.collect(), format!("the daemon runs as process {}", status.daemon.pid))
+            let state = format!("the daemon runs as process {}", status.daemon.pid);
+            (status.teams.len(), parked.chain(unreadable).collect(), state)
         }
-        None if !home.store().exists() => {
-            return Ok(Diagnosis::ok("store", format!("none yet; it will be in {}", home.path().display())));
-        }
-        None => {
-            let lock = File::create(home.lock()).map_err(io_failure(home.lock().display()))?;
-            if lock.try_lock().is_err() {
-                return Ok(Diagnosis::new(
-                    Severity::Problem,
-                    "store",
-                    "a daemon has it open, and does not answer",
-                    "Try `nightcrew daemon restart`.",
-                ));
+        None => match super::store::check_without_daemon(home)? {
+            StoreView { exists: false, .. } => {
+                return Ok(Diagnosis::ok("store", format!("none yet; it will be in {}", home.path().display())));
             }
-            let (teams, faults) = Daemon::examine(home).await.map_err(|error| daemon::cannot_open(home, error))?;
-            // The store stays open until this process exits, so the lock must keep daemons out until then.
-            std::mem::forget(lock);
-            (teams, faults, "the daemon is not running".to_owned())
-        }
+            StoreView { teams, faults, .. } => (teams, faults, "the daemon is not running".to_owned()),
+        },
     };
+    let fix = "Lanes are untouched. `nightcrew store restore` takes what cannot be read from a backup.";
     Ok(match faults.is_empty() {
-        true => Diagnosis::ok("store", format!("{teams} Team{}; {state}", if teams == 1 { "" } else { "s" })),
-        false => Diagnosis::new(
-            Severity::Problem,
-            "store",
-            faults.join("; "),
-            format!("Its lanes are untouched. The cause is in {}.", home.log().display()),
-        ),
+        true => Diagnosis::ok("store", format!("{}; {state}", counted(teams, "Team"))),
+        false => {
+            let fix = format!("{fix} Other causes are in {}.", home.log().display());
+            Diagnosis::new(Severity::Problem, "store", faults.join("; "), fix)
+        }
     })
+}
+
+async fn frozen_holders(home: &Home) -> Vec<Diagnosis> {
+    let ask = |(_, launch)| async move { holder_client::ask(&launch, HolderRequest::Pulse).await.err() };
+    let errors = finding::holders(home).into_iter().map(ask).collect::<JoinSet<_>>().join_all().await;
+    let fix = "Resume that process with SIGCONT, or close its tab.";
+    let frozen = errors.into_iter().flatten().filter(|error| error.kind() == io::ErrorKind::TimedOut);
+    frozen.map(|error| Diagnosis::new(Severity::Problem, "tab", format!("a tab is frozen: {error}"), fix)).collect()
 }
 
 fn program(context: &CommandContext) -> Option<Diagnosis> {
@@ -189,8 +200,7 @@ fn lanes(settings: &Settings) -> Diagnosis {
 
 fn disk(context: &CommandContext, settings: &Settings) -> Diagnosis {
     let mut folders = context.client.home.path().ancestors();
-    let free =
-        folders.find_map(|folder| nightcrew_workers::home::Home::at(folder.into()).free_mebibytes().ok()).unwrap_or(0);
+    let free = folders.find_map(|folder| Home::at(folder.into()).free_mebibytes().ok()).unwrap_or(0);
     match free >= settings.min_free_disk {
         true => Diagnosis::ok("disk", format!("{free} MiB are free")),
         false => Diagnosis::new(

@@ -152,7 +152,9 @@ fn refresh_on_request(link: &ThreadLink, requests: &Receiver<RefreshRequest>, mu
         }
         link.send_update(match read(link, &mut snapshot, (status, lists), &details) {
             Ok(true) => Update::Snapshot(Box::new(snapshot.clone())),
-            Ok(false) => Update::Stale("The daemon is away".into()),
+            Ok(false) => {
+                Update::Stale(link.client.store_damage().map_or("The daemon is away".into(), |why| why.message))
+            }
             Err(refusal) => Update::Stale(refusal.message),
         });
         if status {

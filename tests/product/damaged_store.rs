@@ -1,1 +1,0 @@
-//! A store that is damaged or gone, its backups, and `store restore`.
