@@ -97,12 +97,12 @@ fn a_worker_in_the_middle_of_its_task_keeps_its_lane_with_the_fallback() {
 
 #[test]
 fn a_fallback_that_could_not_work_is_refused_before_the_team_starts() {
-    for (names, fault) in
-        [("\"nobody\"", "no provider nobody"), ("[\"codex\"]", "not installed"), ("3", "a list of names")]
-    {
+    for (names, fault) in [("\"nobody\"", "no provider nobody"), ("3", "a list of names")] {
         let lab = Lab::with(&format!("[roles.worker]\nfallback = {names}"));
         has(lab.refused("bad_file", &["run", "goal", "--detach"]), &["config.toml:", fault]);
     }
+    let lab = Lab::with("[roles.worker]\nfallback = \"codex\"");
+    has(lab.refused("missing_program", &["run", "goal", "--detach"]), &["codex"]);
 }
 
 const COMMIT: &str = "echo a >a.txt && git add -A && git commit -qm a";

@@ -255,6 +255,7 @@ fn needed_providers(new: &NewTeam) -> Vec<String> {
     needed.extend(
         settings.suggestions.iter().map(|choice| choice.provider.as_ref().unwrap_or(&settings.provider).to_lowercase()),
     );
+    needed.extend(settings.all_fallbacks());
     needed
 }
 

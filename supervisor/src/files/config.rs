@@ -87,8 +87,10 @@ pub fn read_for(team: &TeamConfig) -> Result<LoadedConfig> {
     let (old, repository, environment) = (&team.settings, &team.place.repository, &team.environment);
     let flags = team.sources.as_ref().map_or_else(|| flags_from_settings(old), |sources| sources.flags.clone());
     let mut config = read(&files_of(team)[0], repository, environment, flags)?;
-    let providers =
-        |settings: &Settings| [Role::Orchestrator, Role::Worker].map(|role| settings.provider_for(role, None).0);
+    let providers = |settings: &Settings| -> Vec<String> {
+        let own = [Role::Orchestrator, Role::Worker].map(|role| settings.provider_for(role, None).0);
+        own.into_iter().chain(settings.all_fallbacks()).collect()
+    };
     let needed: Vec<String> =
         providers(&config.settings).into_iter().filter(|name| !providers(old).contains(name)).collect();
     find_programs(&mut config.settings, &needed, repository, environment)?;
@@ -200,19 +202,14 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
             false => Err(refuse(keys, problem, &fix)),
         }
     };
-    // A fallback is first used in the night, when a fault in it could no longer be mended.
     let check_fallbacks = |keys: &[&str], choice: &ProviderChoice, own: &String| {
-        choice.fallback.iter().try_for_each(|name| {
-            let fallback = &providers[&choose(keys, None, Some(name.clone()), name)?];
-            let problem = match locate(fallback, repository, environment) {
-                None => format!("the fallback {name} runs {}, which is not installed", fallback.command[0]),
-                _ if fallback.tools != providers[own].tools => {
-                    format!("only one of {own} and its fallback {name} has tools")
-                }
-                _ => return Ok(()),
-            };
-            Err(refuse(keys, problem, "Mend that provider, or take it off the list."))
-        })
+        for name in &choice.fallback {
+            if providers[&choose(keys, None, Some(name.clone()), name)?].tools != providers[own].tools {
+                let problem = format!("only one of {own} and its fallback {name} has tools");
+                return Err(refuse(keys, problem, "Take it off the list."));
+            }
+        }
+        Ok(())
     };
     let installed =
         DEFAULT_PROVIDERS.into_iter().find(|name| locate(&providers[*name], repository, environment).is_some());

@@ -115,6 +115,11 @@ impl Settings {
         }
     }
 
+    /// Each is first used in the night, when a fault in it could no longer be mended, so all are checked beforehand.
+    pub fn all_fallbacks(&self) -> impl Iterator<Item = String> {
+        self.roles.values().chain(&self.suggestions).flat_map(|choice| choice.fallback.clone())
+    }
+
     /// The provider and model for a role or task. A model configured for one provider is never passed to another.
     pub fn provider_for(&self, role: Role, task: Option<&TaskSpec>) -> (String, Option<String>) {
         if task.is_some_and(|task| task.run.is_some()) {

@@ -68,17 +68,28 @@ pub struct Timeouts {
     pub command: Wait,
     pub background: Wait,
     /// How long a background job may outlast its Worker's report.
+    #[serde(skip_serializing_if = "is_default_leftover")]
     pub leftover: Wait,
     pub health: Wait,
     pub stall: Wait,
     /// How long a plan may stand still, or a task wait for the Orchestrator, before a reminder or a notice.
     pub lull: Wait,
     /// The least working time for which a task counts as far slower than the others.
+    #[serde(skip_serializing_if = "is_default_runaway")]
     pub runaway: Wait,
     pub round: Wait,
     pub suggestion: Wait,
     pub unreachable: Wait,
     pub undo: Wait,
+}
+
+// A daemon of version 0.1.0 may still run after an upgrade, and refuses a Team with a timeout that it does not know.
+fn is_default_leftover(wait: &Wait) -> bool {
+    *wait == Timeouts::default().leftover
+}
+
+fn is_default_runaway(wait: &Wait) -> bool {
+    *wait == Timeouts::default().runaway
 }
 
 impl Default for Timeouts {

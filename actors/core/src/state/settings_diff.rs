@@ -63,7 +63,11 @@ fn values(settings: &Settings) -> BTreeMap<String, Value> {
         ["providers", _, "system_prompt"] => None,
         _ => Some((key, value)),
     };
-    flatten_settings(serde_json::json!(settings)).into_iter().filter_map(as_in_a_file).collect()
+    let mut all = serde_json::json!(settings);
+    // These are not serialized while they have their defaults.
+    all["timeouts"]["leftover"] = serde_json::json!(settings.timeouts.leftover);
+    all["timeouts"]["runaway"] = serde_json::json!(settings.timeouts.runaway);
+    flatten_settings(all).into_iter().filter_map(as_in_a_file).collect()
 }
 
 fn shown(key: &str, value: Option<&Value>) -> Value {

@@ -24,7 +24,11 @@ pub(super) async fn examine(
         .map(|role| settings.provider_for(role, None).0);
     let mut diagnoses = Vec::new();
     for (name, provider) in &settings.providers {
-        let severity = if used.contains(name) { Severity::Problem } else { Severity::Note };
+        let severity = if used.contains(name) || settings.all_fallbacks().any(|fallback| fallback == *name) {
+            Severity::Problem
+        } else {
+            Severity::Note
+        };
         let Some(path) = locate(provider, repository.unwrap_or(folder), environment) else {
             let (what, fix) = missing(name, provider);
             diagnoses.push(Diagnosis::new(severity, name, format!("it runs {what}"), fix));
