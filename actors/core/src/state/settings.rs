@@ -64,6 +64,7 @@ pub struct Timeouts {
     pub setup: Wait,
     pub gate: Wait,
     /// For one git command, since a hook or a signing program can wait for a person for ever.
+    #[serde(skip_serializing_if = "is_default_git")]
     pub git: Wait,
     pub command: Wait,
     pub background: Wait,
@@ -84,6 +85,10 @@ pub struct Timeouts {
 }
 
 // A daemon of version 0.1.0 may still run after an upgrade, and refuses a Team with a timeout that it does not know.
+fn is_default_git(wait: &Wait) -> bool {
+    *wait == Timeouts::default().git
+}
+
 fn is_default_leftover(wait: &Wait) -> bool {
     *wait == Timeouts::default().leftover
 }

@@ -65,6 +65,7 @@ fn values(settings: &Settings) -> BTreeMap<String, Value> {
     };
     let mut all = serde_json::json!(settings);
     // These are not serialized while they have their defaults.
+    all["timeouts"]["git"] = serde_json::json!(settings.timeouts.git);
     all["timeouts"]["leftover"] = serde_json::json!(settings.timeouts.leftover);
     all["timeouts"]["runaway"] = serde_json::json!(settings.timeouts.runaway);
     flatten_settings(all).into_iter().filter_map(as_in_a_file).collect()

@@ -114,7 +114,8 @@ impl World {
             TabAction::Deliver { id, text } if holder.last_delivery.as_ref() != Some(id) => {
                 assert!(
                     holder.inbox.is_none() && matches!(holder.doing, Doing::Nothing | Doing::Hanging)
-                        || !holder.is_alive,
+                        || !holder.is_alive
+                        || self.ledger.has_gap,
                     "one idle moment starts two turns"
                 );
                 (holder.inbox, holder.last_delivery) = (Some((id.clone(), text.clone())), Some(id.clone()));

@@ -45,14 +45,16 @@ fn tidy(registry: &mut Registry, worlds: &[&mut World]) -> Vec<TeamId> {
     write.forgotten
 }
 
+pub fn on_disk(team: &Team, world: &World) -> FoundOnDisk {
+    let lanes = team.tasks.values().filter_map(|task| {
+        let is_there = world.repository.lanes.contains_key(&task.lane.as_ref()?.path);
+        Some((task.spec.id.clone(), LaneOnDisk { has_folder: is_there, has_branch: is_there }))
+    });
+    FoundOnDisk { lanes: lanes.collect(), ..FoundOnDisk::default() }
+}
+
 fn restore(registry: &mut Registry, worlds: &mut [&mut World], id: &str) -> Result<Value, Refusal> {
-    let on_disk = |world: &&mut World| {
-        let lanes = world.team.tasks.values().map(|task| (&task.spec.id, task)).filter_map(|(id, task)| {
-            let is_there = world.repository.lanes.contains_key(&task.lane.as_ref()?.path);
-            Some((id.clone(), LaneOnDisk { has_folder: is_there, has_branch: is_there }))
-        });
-        (world.team.config.id.clone(), FoundOnDisk { lanes: lanes.collect(), ..FoundOnDisk::default() })
-    };
+    let on_disk = |world: &&mut World| (world.team.config.id.clone(), on_disk(&world.team, world));
     let write = registry::restore(registry, id, &held(worlds), &worlds.iter().map(on_disk).collect(), Vec::new())?;
     Ok(adopt(write, registry, worlds))
 }

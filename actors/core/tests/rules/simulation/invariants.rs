@@ -12,6 +12,8 @@ use nightcrew_core::{
 
 #[derive(Default)]
 pub struct Ledger {
+    /// The Team has lost a part of its history, so messages and commands from that time may come again.
+    pub has_gap: bool,
     notes: usize,
     /// The owner's messages that were accepted, and have been neither delivered nor returned.
     owed: BTreeSet<String>,
@@ -37,6 +39,20 @@ fn notes_in(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Ledger {
+    /// What is still known of a Team that comes from a backup.
+    pub fn after_a_restore(team: &Team) -> Self {
+        let accepted = team
+            .tasks
+            .values()
+            .filter_map(|task| Some((task.spec.id.clone(), (task.accepted_commit()?.to_owned(), !task.is_green()))));
+        Self {
+            has_gap: true,
+            accepted: accepted.collect(),
+            tokens: team.spending.total().tokens.total(),
+            ..Self::default()
+        }
+    }
+
     pub fn next_note(&mut self) -> String {
         self.notes += 1;
         format!("note#{}", self.notes)
@@ -159,7 +175,7 @@ impl Ledger {
                 let before = self.last_confirmed.insert(message.to.0, message.id.0);
                 assert!(before < Some(message.id.0), "messages are confirmed twice, or out of order");
                 assert!(
-                    notes_in(&message.text).all(|note| self.taken.contains(note)),
+                    self.has_gap || notes_in(&message.text).all(|note| self.taken.contains(note)),
                     "a message is confirmed that no one took"
                 );
             }

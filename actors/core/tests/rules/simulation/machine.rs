@@ -7,6 +7,7 @@ use std::{
 
 use crate::outcomes::{failure_of, success_of};
 use nightcrew_core::{
+    ids::TaskId,
     input::{
         AdvanceFailure, Checked, Confined, LandingOutcome, LaneFacts, LaneOutcome, Merge, Outcome, Preparation,
         Released, Removal, StagedWave, TeamOutcome,
@@ -29,6 +30,10 @@ pub struct Repository {
     /// For each of `staged`, the suite that it was tested with.
     suites: Vec<Option<String>>,
     moves: usize,
+    /// For each of `staged`, the tasks that it merged.
+    staged_tasks: Vec<Vec<TaskId>>,
+    /// The merge that landed each task.
+    pub landed_tasks: BTreeMap<TaskId, String>,
     /// The branches of runs that something has landed on.
     run_branches: BTreeSet<String>,
 }
@@ -112,6 +117,8 @@ impl World {
                 });
                 let wave = StagedWave { base: repository.moves.to_string(), merges: merges.collect(), head, checks };
                 repository.staged.push(merged);
+                let made = wave.merges.iter().filter(|(_, merge)| matches!(merge, Merge::Made(_)));
+                repository.staged_tasks.push(made.map(|(id, _)| id.clone()).collect());
                 repository.suites.push(check.clone());
                 Outcome::Landing(LandingOutcome::Stage(Ok(wave)))
             }
@@ -130,6 +137,9 @@ impl World {
                     "the destination moves unchecked"
                 );
                 repository.run_branches.extend(onto.clone());
+                for id in &repository.staged_tasks[head.parse::<usize>().unwrap()] {
+                    assert!(repository.landed_tasks.insert(id.clone(), head.clone()).is_none(), "{id} is merged twice");
+                }
                 for tip in &repository.staged[head.parse::<usize>().unwrap()] {
                     self.ledger.lands(*tip, repository.commits[*tip]);
                     repository.landed.insert(*tip);

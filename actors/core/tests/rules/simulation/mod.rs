@@ -9,6 +9,7 @@
 //! `NIGHTCREW_SEEDS=20000` runs more seeds, and `NIGHTCREW_SEED=17` runs one and prints its events.
 
 mod agents;
+mod backups;
 mod closing;
 pub mod dice;
 mod invariants;
@@ -39,6 +40,11 @@ fn live_through(seed: u64) -> World {
     let mut world = World::new(seed, env::var_os("NIGHTCREW_SEED").is_some());
     (0..STORM_STEPS).for_each(|_| _ = world.step());
     world.trace_views();
+    demand_progress(&mut world);
+    world
+}
+
+fn demand_progress(world: &mut World) {
     world.calm_down();
     let has_come_to_rest = (0..CALM_STEPS).any(|_| !world.step());
     world.trace_views();
@@ -71,7 +77,6 @@ fn live_through(seed: u64) -> World {
     assert!(!world.has_a_silent_loop(), "a Worker loops in silence: {}", world.waits());
     // A hung or looping agent is probed for ever. Nothing else may go on without end.
     assert!(has_come_to_rest || world.is_only_watching(), "never at rest: {}", world.waits());
-    world
 }
 
 #[test]

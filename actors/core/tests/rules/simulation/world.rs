@@ -41,7 +41,7 @@ pub struct World {
     /// The archived rows of `rows`, parsed.
     archives: [Archive; 2],
     /// Results that are on their way to the Team.
-    results: Vec<(EffectId, Outcome)>,
+    pub results: Vec<(EffectId, Outcome)>,
     pub context: Context,
     pub registry: Registry,
     wake_at: Option<Moment>,
