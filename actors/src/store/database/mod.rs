@@ -1,13 +1,14 @@
 //! The tables of the redb file, and reading and writing them. Keys are strings or numbers, and each value is one byte
 //! of format version followed by JSON.
 
-use std::{collections::BTreeMap, fs::File, io};
+mod error;
+mod history;
 
-use jiff::Timestamp;
+use std::fs::File;
+
 use nightcrew_core::{
-    api::{Event, EventKind, LoggedEvent, Reply},
+    api::{Event, Reply},
     ids::TeamId,
-    limits::EVENT_PAGE,
     state::{ARCHIVE, ArchiveKind, Record, Registry, RowChange, Rows, Team},
 };
 use nightcrew_schedules::Moment;
@@ -17,6 +18,7 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 
+pub use self::error::{Result, StoreError};
 use super::read_only_file::ReadOnlyFile;
 
 pub(super) const FORMAT: u8 = 1;
@@ -41,40 +43,6 @@ const EVENTS_OF: TableDefinition<(&str, u64), ()> = TableDefinition::new("events
 const RECEIPTS: TableDefinition<&str, &[u8]> = TableDefinition::new("receipts");
 /// Those ids in the order of their commits, so that the oldest can be dropped.
 const RECEIPT_ORDER: TableDefinition<u64, &str> = TableDefinition::new("receipt_order");
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("the store has format {0}, from a newer nightcrew; this one reads format {FORMAT}")]
-    Newer(u64),
-    /// The file is not what was written, or is gone. The text completes the sentence "The store ...".
-    #[error("it {0}")]
-    Damaged(String),
-    #[error("{0}")]
-    Failed(String),
-}
-
-macro_rules! failures {
-    ($($error:ty),*) => {$(
-        impl From<$error> for StoreError {
-            fn from(error: $error) -> Self {
-                Self::Failed(error.to_string())
-            }
-        }
-    )*};
-}
-
-failures!(
-    redb::DatabaseError,
-    redb::TransactionError,
-    redb::TableError,
-    redb::StorageError,
-    redb::CommitError,
-    serde_json::Error,
-    io::Error,
-    actix::MailboxError
-);
-
-pub type Result<T> = std::result::Result<T, StoreError>;
 
 /// What is stored of one decision about a Team.
 pub struct Batch {
@@ -248,22 +216,6 @@ impl Database {
         rows.map(|row| Ok(row?.0.value()[prefix.len()..].to_owned())).collect()
     }
 
-    /// How many events and records cannot be read.
-    pub fn unreadable_history(&self) -> Result<usize> {
-        let (read, mut count) = (self.0.begin_read()?, 0);
-        for row in read.open_table(EVENTS)?.iter()? {
-            count += usize::from(decode::<Event>(row?.1.value()).is_err());
-        }
-        for row in read.open_table(RECORDS)?.iter()? {
-            count += usize::from(decode::<IgnoredAny>(row?.1.value()).is_err());
-        }
-        Ok(count)
-    }
-
-    pub fn newest_event(&self) -> Result<u64> {
-        Ok(self.0.begin_read()?.open_table(COUNTERS)?.get("events")?.map_or(0, |count| count.value()))
-    }
-
     pub fn team_ids(&self) -> Result<Vec<TeamId>> {
         let (rows, mut ids) = (self.0.begin_read()?.open_table(ROWS)?, Vec::new());
         let mut from = String::new();
@@ -292,50 +244,6 @@ impl Database {
             rows.insert(key.value()[prefix.len()..].to_owned(), json_of(value.value())?.to_vec());
         }
         Ok(rows)
-    }
-
-    /// The last `most` records of a shelf, oldest first.
-    pub fn records<T: DeserializeOwned>(&self, team: &TeamId, shelf: &str, most: usize) -> Result<Vec<T>> {
-        let (table, name) = (self.0.begin_read()?.open_table(RECORDS)?, format!("{team}/{shelf}"));
-        let (from, to) = (format!("{name}/"), key_after(&name));
-        let newest = table.range(from.as_str()..to.as_str())?.rev().take(most);
-        let mut records: Vec<T> = newest.map(|row| decode(row?.1.value())).collect::<Result<_>>()?;
-        records.reverse();
-        Ok(records)
-    }
-
-    /// One page of the log, of the named Team or of all.
-    pub fn events(&self, after: u64, team: Option<&TeamId>) -> Result<Vec<LoggedEvent>> {
-        let (read, first) = (self.0.begin_read()?, after.saturating_add(1));
-        let (log, index) = (read.open_table(EVENTS)?, read.open_table(EVENTS_OF)?);
-        let numbers: Vec<u64> = match team {
-            None => log.range(first..)?.take(EVENT_PAGE).map(|row| Ok(row?.0.value())).collect::<Result<_>>()?,
-            Some(TeamId(id)) => {
-                let own = index.range((id.as_str(), first)..=(id.as_str(), u64::MAX))?.take(EVENT_PAGE);
-                own.map(|row| Ok(row?.0.value().1)).collect::<Result<_>>()?
-            }
-        };
-        let event = |seq: u64| {
-            let value = log.get(seq)?.ok_or_else(|| StoreError::Failed(format!("event {seq} is missing")))?;
-            Ok(LoggedEvent { seq, event: decode(value.value())? })
-        };
-        numbers.into_iter().map(event).collect()
-    }
-
-    /// Each Team's events from `since` on, oldest first. The log is read from its end, so its age costs nothing.
-    pub fn events_since(&self, since: Timestamp, skips: fn(EventKind) -> bool) -> Result<BTreeMap<TeamId, Vec<Event>>> {
-        let (table, mut found) = (self.0.begin_read()?.open_table(EVENTS)?, BTreeMap::<_, Vec<_>>::new());
-        for row in table.iter()?.rev() {
-            let event: Event = decode(row?.1.value())?;
-            if event.at < since {
-                break;
-            }
-            if !skips(event.kind) {
-                found.entry(event.team_id.clone()).or_default().push(event);
-            }
-        }
-        found.values_mut().for_each(|events| events.reverse());
-        Ok(found)
     }
 
     pub fn receipt(&self, request: &str) -> Result<Option<Reply>> {
