@@ -27,7 +27,14 @@ fn no_secret_from_an_agent_or_a_command_reaches_notify_the_recap_or_the_log() {
     lab.script("lands", &format!("commit lands.txt; nightcrew report done --summary \"third {leak}\""));
     lab.script("asks", &format!("nightcrew go ask \"fourth {leak}\""));
     let red = "red\ntest = 'echo \"fifth $DATABASE_URL\"; URL=mysql://root:in-a-command@db false'";
-    lab.rule(&["reports", "replies", "lands", "asks", red]);
+    lab.rule(&[
+        "reports",
+        "replies",
+        "lands\ntitle = \"Use correct-horse\"",
+        "asks",
+        red,
+        "runs\nrun = \": correct-horse\"\ncommits = false",
+    ]);
     ["first", "second", "fourth", "fifth"].iter().for_each(|word| drop(await_push(&lab, word)));
     lab.await_event("task_landed", 1);
 
@@ -38,10 +45,14 @@ fn no_secret_from_an_agent_or_a_command_reaches_notify_the_recap_or_the_log() {
         &["events"],
         &["inbox"],
         &["notice", "list"],
-        &["task", "show", "lands"],
+        &["recap", "--json"],
         &["tab", "turns", "worker-2"],
     ];
-    for shown in views.map(|command| lab.words(command)).into_iter().chain([lab.read("pushed"), lab.read(&page)]) {
+    for shown in views.map(|command| lab.words(command)).into_iter().chain([
+        lab.read("pushed"),
+        lab.read(&page),
+        lab.git(&["log"]),
+    ]) {
         has(&shown, &["[redacted]"]);
         assert!(SECRETS.iter().all(|secret| !shown.contains(secret)), "{shown}");
     }
@@ -58,6 +69,10 @@ fn what_an_agent_has_to_run_or_read_keeps_its_secrets() {
     lab.mark("go");
     has(lab.turn("a", 2), &[&format!("message from owner\n{TOKEN}")]);
     assert_eq!(lab.await_status("a", "in_review")["detail"], "checks are green");
+    lab.script("a", "finish");
+    let evidence = ["task", "bounce", "a", "--reason", "log in first", "--evidence", TOKEN];
+    lab.ok(&evidence);
+    has(lab.turn("a", 3), &[TOKEN]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ use jiff::Timestamp;
 use nightcrew_core::{
     api::{
         Call, Caller, Code, DaemonRequest, DispatchRequest, MapOrder, Overview, PlanRequest, Refusal, Reply, Request,
-        SettingsRequest, TeamChange, view::DaemonView,
+        RequestKind, SettingsRequest, TeamChange, view::DaemonView,
     },
     authorize_change,
     ids::TeamId,
@@ -164,7 +164,7 @@ impl Daemon {
         {
             return text(self.callers.relay(launch, call).await?);
         }
-        match &call.request {
+        let answer = match &call.request {
             Request::Daemon(request) => text(self.answer_itself(&origin, &call, request).await?),
             Request::Overview(request) => {
                 self.require_whole_store().await?;
@@ -172,7 +172,11 @@ impl Daemon {
             }
             Request::Query(request) => self.query(&origin, &call, request).await,
             Request::Change(change) => text(self.change(&origin, &call, change).await?),
+        };
+        if needs_a_backup_at_once(&call.request) {
+            self.backups.hurry().await;
         }
+        answer
     }
 
     async fn change(&self, origin: &Origin, call: &Call, change: &TeamChange) -> Reply {
@@ -214,10 +218,7 @@ impl Daemon {
             DaemonRequest::DaemonStop { .. } => owner().and_then(|()| json(self.view())),
             DaemonRequest::Run(new) => {
                 owner()?;
-                let team = self.write_registry(call, RegistryChange::CreateTeam(new.clone())).await?;
-                // Git can tell what a Team has done since a backup, but nothing can replace a Team that no backup has.
-                self.backups.hurry().await;
-                Ok(team)
+                self.write_registry(call, RegistryChange::CreateTeam(new.clone())).await
             }
             DaemonRequest::WorkspaceArrange { folder, layout } => {
                 owner()?;
@@ -349,6 +350,13 @@ fn is_overview(request: &Request) -> bool {
         Request::Overview(_) | Request::Daemon(DaemonRequest::LaneClean { .. }) => true,
         Request::Daemon(_) | Request::Query(_) | Request::Change(_) => false,
     }
+}
+
+/// Git can tell a restore what a Team has done since a backup. It cannot tell that a Team was made, or that its work was
+/// stopped.
+fn needs_a_backup_at_once(request: &Request) -> bool {
+    use RequestKind::*;
+    matches!(request.kind(), Run | TeamClose | WorkspaceClose | PlanPause | TaskCancel)
 }
 
 fn json(view: impl Serialize) -> Reply {

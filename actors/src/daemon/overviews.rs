@@ -135,6 +135,7 @@ impl Daemon {
             let mut recap =
                 views::recap(team, awake, events.get(&team.config.id).map_or(&[], Vec::as_slice), (since, until))?;
             recap.debt.retain(still_exists);
+            recap.quotations().for_each(|text| *text = team.config.redacted(text, nightcrew_workers::secrets::redact));
             Some(recap)
         };
         let teams = self.view_each(&mut shown, of).await?.into_iter().flatten().collect();

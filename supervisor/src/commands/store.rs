@@ -45,6 +45,10 @@ impl StoreCommand {
             return Ok(if view.faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
         };
         let from = from.map(|file| file.canonicalize().map_err(io_failure(file.display()))).transpose()?;
+        if let Some(file) = from.as_ref().filter(|file| !file.is_file()) {
+            let reason = format!("{} is not a regular file.", file.display());
+            return Err(Code::BadFile.because(reason, "`nightcrew store check` lists the backups."));
+        }
         context.output.show(&restore(context, from)?, presentation::store::restored);
         Ok(ExitCode::SUCCESS)
     }

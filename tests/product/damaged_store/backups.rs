@@ -21,6 +21,24 @@ fn a_team_has_a_backup_as_soon_as_it_is_made() {
 }
 
 #[test]
+fn stopping_work_is_in_a_backup_as_soon_as_the_command_has_returned() {
+    let lab = Lab::new();
+    lab.lead(&["a", "b"]);
+    let steps: [(&[&str], &str); 3] = [
+        (&["task", "cancel", "a"], "cancelled"),
+        (&["plan", "pause"], "plan paused"),
+        (&["team", "close", "--yes"], "No Team"),
+    ];
+    for (command, outcome) in steps {
+        lab.ok(command);
+        lab.reboot();
+        fs::remove_file(store(&lab)).unwrap();
+        lab.ok(&["store", "restore"]);
+        has(lab.words(&["status"]), &[outcome]);
+    }
+}
+
+#[test]
 fn backups_roll_and_none_is_made_while_nothing_changes() {
     let lab = Lab::new();
     lab.lead(&["a"]);

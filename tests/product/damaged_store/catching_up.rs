@@ -191,3 +191,32 @@ fn work_that_was_cancelled_since_is_blocked_and_does_not_land() {
     lab.await_event("task_landed", 1);
     assert_eq!((lab.task("accepted")["status"].take(), merges(&lab).len()), (json!("blocked"), 1));
 }
+
+#[test]
+fn a_landing_is_found_after_a_rebase_has_dropped_its_merge_and_a_command_is_not_run_again() {
+    let lab = Lab::new();
+    lab.git(&["branch", "upstream"]);
+    lab.lead(&["a", "b\nrun = 'echo ran >>\"$LAB/runs\"; false'"]);
+    let kept = Kept::now(&lab);
+    lab.work_and_accept(&["a"]);
+    lab.ok(&["task", "land"]);
+    lab.ok(&["task", "dispatch", "b"]);
+    lab.await_event("gates_checked", 2);
+    lab.git(&["switch", "-q", "upstream"]);
+    lab.commit("theirs.txt", "theirs");
+    lab.git(&["rebase", "-q", "upstream", "main"]);
+    assert!(merges(&lab).is_empty());
+
+    has(findings(&kept.restore(&lab)), &["Task a has landed", "Task b is blocked: its command"]);
+    assert_eq!((lab.task("a")["landed"].take(), lab.read("runs")), (json!(true), "ran\n".into()));
+}
+
+#[test]
+fn a_source_that_is_no_file_is_refused_before_the_daemon_is_stopped() {
+    let lab = Lab::new();
+    lab.lead(&["a"]);
+    let daemon = lab.daemon();
+    assert!(lab.command("mkfifo", &["../pipe"]).status().unwrap().success());
+    has(lab.refused("bad_file", &["store", "restore", "--yes", "--from", "../pipe"]), &["not a regular file"]);
+    assert_eq!(lab.daemon(), daemon);
+}

@@ -13,11 +13,14 @@ pub struct MarkedCommit {
 }
 
 impl Git {
-    /// The merges on `branch` from `since` on whose message has a line that begins with `prefix`, newest first.
+    /// The merges on `branch` from `since` on whose message has a line that begins with `prefix`, newest first. The
+    /// branch's earlier tips count too, since a rebase keeps the work of a merge and drops the merge.
     pub async fn merges_marked(&self, prefix: &str, branch: &str, since: Timestamp) -> Result<Vec<MarkedCommit>> {
         let (pattern, branch) = (format!("--grep={prefix}"), format!("refs/heads/{branch}"));
-        let words =
-            ["log", "-z", "--merges", "--no-show-signature", "--format=%H %ct%n%B", "-F", &pattern, &branch, "--"];
+        let tips = self.run(&["rev-list", "--walk-reflogs", "--max-count=1000", &branch, "--"]).await?;
+        let mut words =
+            vec!["log", "-z", "--merges", "--no-show-signature", "--format=%H %ct%n%B", "-F", &pattern, &branch];
+        words.extend(tips.lines().chain(["--"]));
         let parse = |entry: &String| {
             let (commit, seconds) = entry.lines().next()?.split_once(' ')?;
             let value = entry.lines().rev().find_map(|line| line.strip_prefix(prefix))?.trim().to_owned();

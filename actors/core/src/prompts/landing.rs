@@ -71,8 +71,8 @@ pub(crate) fn commit_subject(title: &str) -> String {
     escape_controls(&clipped(title.lines().next().unwrap_or_default(), 200).replace(char::is_control, " "))
 }
 
-pub(crate) fn merge_message(team: &Team, task: &Task) -> String {
-    let title = commit_subject(&task.spec.title);
+pub(crate) fn merge_message(team: &Team, task: &Task, title: &str) -> String {
+    let title = commit_subject(title);
     let (id, destination) = (&task.spec.id, task.onto().unwrap_or(&team.config.place.destination));
     let subject = team
         .config

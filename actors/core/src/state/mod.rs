@@ -90,7 +90,7 @@ pub use task_spec::TaskSpec;
 pub use task_status::{Landing, Status, TaskStatus};
 pub use task_watch::{Amount, Effort, Neglect, NeglectStage, Progress};
 pub use team::Team;
-pub use team_config::{Canonical, Environment, Place, TeamConfig};
+pub use team_config::{Canonical, Environment, Place, Redact, TeamConfig};
 pub use team_or_pair::Workflow;
 pub use usage::{Dollars, Price, TokenCount, Tokens, Usage, Used};
 pub use usage_summary::UsageView;

@@ -11,6 +11,9 @@ use crate::ids::{TaskId, TeamId};
 
 pub type Environment = BTreeMap<String, String>;
 
+/// Replaces the secrets in a text: those that the environment holds, and what looks like one. The daemon supplies it.
+pub type Redact = fn(&str, &Environment) -> String;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TeamConfig {
     pub id: TeamId,
@@ -64,6 +67,12 @@ pub enum Canonical {
 impl TeamConfig {
     /// The name of the folder, inside a Team's folder, that holds its lanes.
     pub const LANES: &str = "lanes";
+    /// The text without secrets, by the Team's environment and those of its providers.
+    pub fn redacted(&self, text: &str, redact: Redact) -> String {
+        let of_providers = self.settings.providers.values().map(|provider| &provider.env).filter(|env| !env.is_empty());
+        of_providers.fold(redact(text, &self.environment), |text, env| redact(&text, env))
+    }
+
     pub fn canonical(&self) -> PathBuf {
         match &self.place.canonical {
             Canonical::At(checkout) => checkout.clone(),

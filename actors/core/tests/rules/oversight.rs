@@ -126,7 +126,8 @@ fn the_curator_interrupts_a_worker_and_one_that_does_not_stop_is_restarted() {
 #[test]
 fn each_step_of_the_orchestrators_is_reminded_of_while_another_worker_works_and_messages_come() {
     let accept = || ReviewRequest::TaskAccept { id: "a".into(), attempt: None, overriding: None };
-    let situations: [(&dyn Fn(&mut Bench), &str); 5] = [
+    type Situation<'a> = (&'a dyn Fn(&mut Bench), &'a str);
+    let situations: [Situation; 5] = [
         (&|_| {}, "a is ready"),
         (
             &|bench| {

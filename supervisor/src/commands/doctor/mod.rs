@@ -85,7 +85,10 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
     }
     diagnoses.extend(shells(&environment).await);
     diagnoses.extend(program(context));
-    diagnoses.push(store(context).unwrap_or_else(|refusal| Diagnosis::refused(Severity::Problem, "store", refusal)));
+    diagnoses.push(store(context).unwrap_or_else(|refusal| {
+        let part = if refusal.code == Code::DaemonUnavailable { "daemon" } else { "store" };
+        Diagnosis::refused(Severity::Problem, part, refusal)
+    }));
     diagnoses.extend(frozen_holders(&context.client.home).await);
     match config::settings(&context.locations.config, repository.as_deref().unwrap_or(folder), &environment) {
         Err(refusal) => diagnoses.push(Diagnosis::refused(Severity::Problem, "config", refusal)),

@@ -47,16 +47,9 @@ pub struct StoryEntry {
     pub body: String,
 }
 
-/// A recap is made to be passed on. What agents and commands wrote is redacted already, but it also quotes the owner's own
-/// words and commands, such as a `check` that sets a database's URL.
-fn without_secrets(text: &str) -> String {
-    nightcrew_workers::secrets::redact(text, &Default::default())
-}
-
 impl StoryEntry {
     fn of(text: &str) -> Self {
-        let text = without_secrets(text);
-        let (head, body) = text.split_once('\n').unwrap_or((&text, ""));
+        let (head, body) = text.split_once('\n').unwrap_or((text, ""));
         Self { head: head.trim_end().to_owned(), body: body.trim_end().to_owned(), ..Self::default() }
     }
 }
@@ -110,7 +103,7 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
         time: when(each.at),
         about: each.task.to_string(),
         commit: each.merge.as_ref().map(|merge| format!("{merge:.10}")).unwrap_or_default(),
-        head: without_secrets(&each.title),
+        head: each.title.clone(),
         body: each.overridden.iter().map(|reason| task::override_note(reason) + "\n").collect::<String>()
             + &each.summary,
     };
@@ -160,7 +153,7 @@ fn chapter(team: &TeamRecap, when: &dyn Fn(Timestamp) -> String) -> Chapter {
             },
             team.repository.display()
         ),
-        goal: without_secrets(&team.goal),
+        goal: team.goal.clone(),
         sections: sections.map(|(title, tone, entries)| Section { title, tone, entries }).collect(),
     }
 }

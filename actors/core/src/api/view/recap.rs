@@ -69,6 +69,27 @@ pub struct TeamRecap {
     pub timeline: Vec<Track>,
 }
 
+impl TeamRecap {
+    /// The texts that quote the plan or a command. Unlike events, notices and reports, they may still hold a secret.
+    pub fn quotations(&mut self) -> impl Iterator<Item = &mut String> {
+        let standing =
+            self.failed.iter_mut().chain(&mut self.under_way).flat_map(|task| [&mut task.title, &mut task.detail]);
+        let landed = self
+            .landed
+            .iter_mut()
+            .flat_map(|task| [&mut task.title, &mut task.summary].into_iter().chain(&mut task.overridden));
+        [&mut self.goal]
+            .into_iter()
+            .chain(&mut self.moves)
+            .chain(&mut self.check)
+            .chain(self.suite.iter_mut().map(|suite| &mut suite.command))
+            .chain(self.release.iter_mut().map(|release| &mut release.note))
+            .chain(self.timeline.iter_mut().map(|track| &mut track.title))
+            .chain(standing)
+            .chain(landed)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskStanding {
     pub task: TaskId,

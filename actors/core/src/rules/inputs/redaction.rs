@@ -1,7 +1,7 @@
 //! Takes secrets out of what agents write, as it comes in, so that no row, view, page or notice can hold them.
 //!
-//! Three kinds of text have to stay whole, since they are run or obeyed: a command, a task's brief, and a message to an
-//! agent. They are redacted where the host quotes them to a person: in an event, a notice, the inbox or the recap.
+//! Commands, the plan, bounces and messages to an agent have to stay whole, since they are run or obeyed. They are
+//! redacted where the host quotes them to a person: in an event, a notice, the inbox, the recap or a commit's subject.
 //! A turn's reply is redacted in `turns/ending.rs`, and a command's output where the command runs.
 
 use crate::{
@@ -23,13 +23,9 @@ fn prose_in(request: &mut TeamChange) -> Vec<&mut String> {
         TeamChange::Review(TaskHold { reason, .. } | TaskBlock { reason, .. } | TaskComplete { note: reason, .. }) => {
             vec![reason]
         }
-        TeamChange::Review(TaskBounce { reason, evidence, .. }) => vec![reason, evidence],
+
         TeamChange::Review(TaskAccept { overriding, .. }) => overriding.iter_mut().collect(),
         TeamChange::Plan(TaskVerify { note, overriding, .. }) => note.iter_mut().chain(overriding).collect(),
-        TeamChange::Plan(TaskAdd(fields) | TaskEdit { fields, .. }) => fields.title.iter_mut().collect(),
-        TeamChange::Plan(PlanImport(plan)) => {
-            plan.tasks.iter_mut().flat_map(|task| &mut task.title).chain(&mut plan.goal).collect()
-        }
         TeamChange::Curator(CuratorRequest::CuratorVerdict(verdict)) => {
             verdict.text.iter_mut().chain(&mut verdict.why).collect()
         }

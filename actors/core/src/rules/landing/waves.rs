@@ -77,7 +77,7 @@ fn candidate(step: &Step, task: &Task) -> Option<Candidate> {
     Some(Candidate {
         task: task.spec.id.clone(),
         commit: task.accepted_commit()?.to_owned(),
-        message: prompts::merge_message(&step.team, task),
+        message: prompts::merge_message(&step.team, task, &step.redacted(&task.spec.title)),
         tests: tests.map(|task| task.spec.test.clone()).collect(),
         own_tests: counts(&task).into(),
         baseline: task.lane.as_ref().and_then(|lane| lane.baseline.clone().or(lane.base.clone())),

@@ -5,14 +5,11 @@ use nightcrew_schedules::Moment;
 
 use crate::{
     api::{Event, Reply},
-    state::{Environment, Record, Rival, Team},
+    state::{Record, Redact, Rival, Team},
 };
 
 /// Looks a time zone up by name. The daemon supplies this, since it reads the system's database.
 pub type Zones = fn(&str) -> Option<TimeZone>;
-
-/// Replaces the secrets in a text: the values of the environment's secret variables, and what looks like a secret.
-pub type Redact = fn(&str, &Environment) -> String;
 
 /// What a decision may know of the world outside its Team.
 #[derive(Clone, Debug)]

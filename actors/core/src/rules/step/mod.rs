@@ -39,7 +39,7 @@ pub struct Step {
     pub rivals: Vec<Rival>,
     pub free_disk: u64,
     pub zones: Zones,
-    redact: context::Redact,
+    redact: crate::state::Redact,
     events: Vec<Event>,
     records: Vec<Record>,
     wake_at: Option<Moment>,
@@ -83,10 +83,7 @@ impl Step {
 
     /// The text without secrets. `inputs/redaction.rs` says where this is applied.
     pub fn redacted(&self, text: &str) -> String {
-        let config = &self.team.config;
-        let of_providers =
-            config.settings.providers.values().map(|provider| &provider.env).filter(|env| !env.is_empty());
-        of_providers.fold((self.redact)(text, &config.environment), |text, env| (self.redact)(&text, env))
+        self.team.config.redacted(text, self.redact)
     }
 
     pub fn event(&mut self, kind: EventKind, text: impl AsRef<str>) {

@@ -110,7 +110,7 @@ fn check_action(step: &Step, task: &Task, claim: &Claim) -> LaneAction {
     let (spec, settings) = (&task.spec, &step.team.config.settings);
     let message = |body: &str| {
         let body = escape_controls(&clipped(&step.redacted(body), 4000));
-        format!("{}\n\n{body}", prompts::commit_subject(&spec.title))
+        format!("{}\n\n{body}", prompts::commit_subject(&step.redacted(&spec.title)))
     };
     let edits = task.attempt.as_ref().map(|attempt| attempt.edits.clone()).filter(|edits| !edits.is_empty());
     let has_failed = spec.run.is_some() && task.checks.iter().any(|check| check.gate == RUN_GATE && !check.ok);

@@ -49,6 +49,7 @@ pub fn catch_up(step: &mut Step, since: &SinceBackup) -> Vec<String> {
     for id in step.team.tasks.current().keys_where(|task| !task.is_final()) {
         findings.extend(guard_go(step, &id));
         findings.extend(match since.new_lanes.contains_key(&id) {
+            true if step.team.tasks[&id].spec.run.is_some() => Some(block_command(step, &id)),
             true => Some(format!("Task {id} was started since. Its next Worker finds that work in its lane.")),
             false => block_if_lane_is_gone(step, &id, &since.on_disk),
         });
@@ -88,6 +89,13 @@ fn guard_go(step: &mut Step, id: &TaskId) -> Option<String> {
     Some(format!("Task {id} needs a GO, and may have run already. It does not start again without a new one."))
 }
 
+/// The host never runs a command twice by itself.
+fn block_command(step: &mut Step, id: &TaskId) -> String {
+    let reason = "its command was started after the backup was made, and may have run";
+    tasks::block_by_host(step, id, reason.into());
+    format!("Task {id} is blocked: {reason}.")
+}
+
 /// The host removes a lane only when its task has ended. Since this one has not landed, it must not go on by itself.
 fn block_if_lane_is_gone(step: &mut Step, id: &TaskId, on_disk: &FoundOnDisk) -> Option<String> {
     let was_made = |task: &Task| task.lane.as_ref().is_some_and(|lane| lane.base.is_some() && lane.cleanup.is_none());
@@ -110,7 +118,9 @@ fn leave_wave(step: &mut Step, id: &TaskId) {
 fn announce(step: &mut Step, since: &SinceBackup, findings: &[String]) {
     let lost = match since.events {
         Some(0) => "No event is known to have been logged after it.",
-        _ => "Messages, reports, reviews, changes to the plan and usage from after it are lost.",
+        _ => {
+            "Messages, reports, reviews, changes to the plan and usage from after it are lost. A message that was queued then may arrive a second time."
+        }
     };
     let head = format!("This Team was restored from a backup of the store, made at {:.0}. {lost}", since.backup_at);
     let text = [&[head][..], findings].concat().join("\n");
