@@ -148,7 +148,7 @@ fn last_change(at: Timestamp, now: Timestamp) -> String {
 
 /// A running task's age, commits, tokens and latest output.
 fn progress_of(team: &Team, task: &Task, now: Timestamp) -> Option<String> {
-    let attempt = task.attempt.as_ref().filter(|_| task.is_being_worked())?;
+    let attempt = task.attempt.as_ref().filter(|_| team.is_worked_on(task))?;
     let read = team.curator.progress.get(&task.spec.id).cloned().unwrap_or_default();
     let commits = read.commits.map_or("commits unknown".into(), |count| counted(count as usize, "commit"));
     let tokens = UsageView::from(task.usage.values().copied().sum::<Usage>()).tokens_in_words();

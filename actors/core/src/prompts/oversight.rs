@@ -122,7 +122,7 @@ pub(crate) fn runaway(
     };
     let others = usual_time.map(|time| format!(" The other tasks took about {}.", in_words(time, usual_tokens)));
     format!(
-        "{} has spent {} on task {} without a result.{}",
+        "{} has spent {} on task {}, which is still not done.{}",
         worker_of(team, task),
         in_words(used.time, Some(used.tokens).filter(|tokens| *tokens > 0)),
         task.spec.id,

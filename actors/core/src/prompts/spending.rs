@@ -58,7 +58,7 @@ pub(crate) fn provider_trouble(provider: &str, wait: &ProviderWait, said: &str) 
             "has been overloaded or unreachable since {since:.0}. It is tried again with growing waits, and its agents go on by themselves."
         ),
         ProviderTrouble::Account => {
-            "refuses the login, or the balance is empty. Log in again with its own program, or add credit. Its agents wait, and no task has failed.".into()
+            "refuses the login, or the balance is empty. Log in again with its own program, or add credit. Its agents wait or use their fallback, and no task has failed.".into()
         }
     };
     format!("The provider {provider} {what}{}", what_it_said(said))

@@ -24,6 +24,19 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
     if tab.cut_short && tab.memory != Memory::New && !has(MessageKind::Resume) && !has(MessageKind::Brief) {
         parts.push(part("resume", &Author::Host, CUT_SHORT));
     }
+    let is_answered = |message: &&Message| tab.unfinished.iter().all(|other| other.id != message.id);
+    let words: String = tab
+        .owners_words
+        .iter()
+        .filter(is_answered)
+        .map(|message| format!("\n\n{}", block_quoted(&message.text)))
+        .collect();
+    if tab.memory == Memory::Cleared && !words.is_empty() {
+        let text = format!(
+            "In your earlier conversation the owner wrote this. It was answered then, so only keep to what still holds:{words}"
+        );
+        parts.push(part("earlier", &Author::Host, &text));
+    }
     let may_have_forgotten = tab.cut_short && !team.provider_of(tab).keeps_own_history();
     if (may_have_forgotten || tab.memory == Memory::Cleared) && !tab.unfinished.is_empty() {
         let earlier = tab

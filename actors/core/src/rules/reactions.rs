@@ -2,7 +2,7 @@
 
 use crate::{
     rules::{
-        crons, landing, oversight, peers, plan, shells, steering,
+        crons, landing, oversight, peers, plan, shells, spending, steering,
         step::{Signal, Step},
         tabs, tasks,
     },
@@ -23,6 +23,9 @@ pub fn react(step: &mut Step, signal: Signal) {
         Signal::TabClosing(tab) => steering::forget_tab(step, tab),
         Signal::AgentDismissed(tab) => crons::remove_all_of(step, tab),
         Signal::LaunchEnded(tab) => peers::drop_transfer(step, tab, "its launch has ended"),
+        Signal::TabDied { tab, was_ready: false, account } if step.team.tabs[&tab].has_an_untried_fallback() => {
+            spending::fallback_did_not_start(step, tab, &account)
+        }
         Signal::TabDied { tab, was_ready, account } => match step.team.tabs[&tab].role {
             Role::Worker | Role::Cartographer => tasks::worker_died(step, tab, was_ready, account),
             Role::Shell => shells::shell_died(step, tab, was_ready, account),

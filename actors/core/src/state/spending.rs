@@ -163,6 +163,9 @@ pub struct TabMeter {
     /// How many turns in a row an outage has cut short.
     #[serde(default)]
     pub outages: u32,
+    /// The tokens of the current turn.
+    #[serde(default)]
+    pub turn_tokens: u64,
     /// The provider has answered in this conversation, so moving to another would lose something.
     #[serde(default)]
     pub is_answered: bool,

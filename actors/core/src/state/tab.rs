@@ -61,6 +61,9 @@ pub struct Tab {
     pub cut_short: bool,
     /// Messages of turns that did not complete, kept for a provider that may forget them. The next turn repeats them.
     pub unfinished: Vec<super::Message>,
+    /// The owner's latest messages, for a tab that may have to begin a new conversation with a fallback.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owners_words: Vec<super::Message>,
     pub delivery: Option<Delivery>,
     pub meter: super::TabMeter,
     /// Who sent the message that began the current turn, and so may get its reply.
@@ -140,6 +143,9 @@ pub struct Launch {
     pub question: Option<String>,
     /// The owner has pressed Enter at the terminal, and no turn has begun since.
     pub has_input: bool,
+    /// The Worker has reported in its current turn.
+    #[serde(default)]
+    pub has_reported: bool,
     pub stopping: bool,
 }
 
@@ -181,6 +187,11 @@ impl Tab {
     pub fn first_choice(&self) -> super::ProviderAndModel {
         let present = || super::ProviderAndModel { provider: self.provider.clone(), model: self.model.clone() };
         self.stands_in_for.clone().unwrap_or_else(present)
+    }
+
+    /// Whether the tab is on a fallback that has not yet been seen to work.
+    pub fn has_an_untried_fallback(&self) -> bool {
+        self.stands_in_for.is_some() && !self.meter.is_answered
     }
 
     /// Closed, with no process left.

@@ -10,7 +10,7 @@ pub struct Amount {
     pub tokens: u64,
 }
 
-/// What a task has used since it last came to be in progress.
+/// What a task has used so far. Reports and bounces do not reset it, since they can be a part of the loop.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Effort {
     /// Milliseconds for which its Worker has been in a turn, up to `working_since`.
@@ -18,6 +18,7 @@ pub struct Effort {
     pub working_since: Option<Moment>,
     /// The task's tokens when this count began.
     pub tokens_before: u64,
+    pub was_reviewed: bool,
     /// Set once the task has been reported as a runaway: what it may reach before it is reported again.
     pub next_alert: Option<Amount>,
 }

@@ -1,4 +1,4 @@
-//! Whose turns a paused plan holds back, and which providers may stand in for an agent's own.
+//! Whose turns a paused plan holds back, who is at work, and which providers may stand in for an agent's own.
 
 use jiff::Timestamp;
 
@@ -28,6 +28,11 @@ impl Team {
                 (Status::Pending | Status::InProgress | Status::InReview { hold: None }, _) => true,
                 _ => task.accepted_commit().is_some() && !self.waves.holds(&task.spec.id),
             }
+    }
+
+    /// Whether the task's Worker is at work on it. A message sets a Worker going again after it has handed in.
+    pub fn is_worked_on(&self, task: &Task) -> bool {
+        task.is_being_worked() || task.attempt.as_ref().is_some_and(|attempt| self.tabs[&attempt.worker].is_in_a_turn())
     }
 
     /// The fallbacks of the tab's role. An agent that was given a provider by name has none.

@@ -372,6 +372,7 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
             WaveStep::Waiting { retry_at, .. } => (detail, Until::Either(OWNER.into(), *retry_at)),
             _ => (detail, effect_ends(team, |effect| effect.is_work() && !matches!(effect, Effect::Lane { .. }), now)),
         },
+        _ if team.is_task_held_by_pause(task) => (detail, owner()),
         (Status::Done { .. }, _) => (format!("{detail}: `nightcrew task land`"), seat(team)),
         (Status::InReview { .. }, _) => (format!("needs a verdict; {detail}"), seat(team)),
         (Status::Pending, _) if team.is_ready(task) => {

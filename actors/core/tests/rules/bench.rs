@@ -25,6 +25,7 @@ pub struct Bench {
     pub delivered: Vec<(String, String)>,
     pub pulse: u64,
     pub loses_conversations: bool,
+    pub gets_ready: bool,
     decisions: u128,
 }
 
@@ -96,6 +97,7 @@ impl Bench {
             delivered: Vec::new(),
             pulse: 0,
             loses_conversations: false,
+            gets_ready: true,
             decisions: 0,
         };
         bench.run_effects();
@@ -181,6 +183,7 @@ impl Bench {
             if let Effect::Tab { tab, action, .. } = pending.effect {
                 let name = self.team.tabs[&tab].name.clone();
                 let facts = match action {
+                    TabAction::Launch(_) if !self.gets_ready => Vec::new(),
                     TabAction::Launch(order) if self.loses_conversations => {
                         vec![Fact::SessionChanged { session: order.session }, Fact::Ready]
                     }

@@ -226,3 +226,40 @@ fn a_paused_plan_starts_only_the_owners_turns_and_holds_its_tasks() {
         bench.turns("worker-1")[1].contains("bounce from") && bench.turns("worker-2")[1].contains("correction from")
     );
 }
+
+#[test]
+fn a_loop_that_goes_through_reports_or_through_an_unblocked_worker_is_a_runaway_too() {
+    let blocked = || AgentRequest::Report(serde_json::from_value(json!({"kind": "blocked", "summary": "no"})).unwrap());
+    let again = || AgentRequest::Send { to: "worker-1".into(), text: "try again".into() };
+    let bounce =
+        || ReviewRequest::TaskBounce { id: "a".into(), attempt: None, reason: "r".into(), evidence: "e".into() };
+    for way in ["bounced", "blocked each time", "blocked once"] {
+        let mut bench = Bench::active(&["a"]);
+        bench.dispatch("a");
+        for round in 0..20 {
+            bench.spend("worker-1", 90_000);
+            if way == "bounced" {
+                bench.ask("worker-1", done()).unwrap();
+                bench.end_turn("worker-1");
+                bench.ask("orchestrator", bounce()).unwrap();
+            } else if way == "blocked each time" || round == 0 {
+                bench.ask("worker-1", blocked()).unwrap();
+                bench.end_turn("worker-1");
+                bench.ask("orchestrator", again()).unwrap();
+            }
+            bench.pass_unattended(1);
+        }
+        assert!(matches!(bench.subjects()[..], [Subject::Runaway(_)]), "{way}: {:?}", bench.subjects());
+        bench.round(&[json!({"kind": "interrupt", "task": "a", "text": "Stop."})]);
+        assert!(bench.rounds()[0].digest.contains("running for 20m"), "{way}");
+    }
+}
+
+#[test]
+fn the_owner_hears_of_a_managers_turn_that_spends_a_million_tokens() {
+    let mut bench = Bench::new(Seat::Agent, false, &["a"]);
+    bench.spend("orchestrator", 999_999);
+    assert!(bench.subjects().is_empty());
+    (0..3).for_each(|_| bench.spend("orchestrator", 1));
+    assert_eq!(bench.count(EventKind::NoticeRaised, "tokens in one turn"), 1);
+}

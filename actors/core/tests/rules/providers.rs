@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use nightcrew_core::{
-    api::{AgentRequest, CuratorRequest, EventKind},
+    api::{AgentRequest, CuratorRequest, EventKind, PlanRequest},
     ids::TaskId,
-    input::Fact,
+    input::{Fact, LaunchEnd, Output},
     state::{Role, Subject, TurnEnd},
 };
 use nightcrew_schedules::Wait;
 use serde_json::json;
 
-use crate::bench::Bench;
+use crate::bench::{Bench, done};
 
 impl Bench {
     fn end_as(&mut self, name: &str, end: TurnEnd) {
@@ -165,4 +165,72 @@ fn with_every_provider_down_no_agent_moves_to_and_fro_faster_than_the_waits() {
     }
     assert!((18..=36).contains(&bench.turns("worker-1").len()), "{}", bench.turns("worker-1").len());
     assert!(bench.has_lost_nothing());
+}
+
+#[test]
+fn a_fallback_that_fails_or_does_not_start_is_left_again_at_no_cost_to_the_task() {
+    let died = || Fact::Ended { end: LaunchEnd::Died { how: "exited".into() }, output: Output::Empty };
+    for starts in [true, false] {
+        let mut bench = Bench::active(&["a"]).with_fallback(Role::Worker);
+        bench.dispatch("a");
+        bench.tell("worker-1", Fact::ResetsAt(Wait::minutes(5).past(bench.now)));
+        bench.gets_ready = starts;
+        bench.end_as("worker-1", TurnEnd::Limited);
+        for _ in 0..200 {
+            match bench.tab("worker-1") {
+                tab if tab.provider != "spare" => break,
+                tab if tab.is_in_a_turn() => bench.end_as("worker-1", TurnEnd::Failed),
+                tab if !starts && tab.launch.is_some() => bench.tell("worker-1", died()),
+                _ => bench.pass_seconds(5),
+            }
+        }
+        assert!(bench.tab("worker-1").provider == "resuming" && bench.has_lost_nothing(), "{starts}");
+    }
+}
+
+#[test]
+fn a_report_is_checked_although_its_turn_then_meets_a_limit_unless_it_is_from_an_earlier_turn() {
+    let mut bench = Bench::active(&["a", "b"]);
+    ["a", "b"].iter().for_each(|id| bench.dispatch(id));
+    ["worker-1", "worker-2"].iter().for_each(|name| drop(bench.ask(name, done()).unwrap()));
+    bench.write_to("worker-2", "one more thing");
+    bench.end_turn("worker-2");
+    ["worker-1", "worker-2"].iter().for_each(|name| bench.end_as(name, TurnEnd::Limited));
+    let statuses: Vec<String> = bench.team.tasks.values().map(|task| task.status.kind().to_string()).collect();
+    assert_eq!(statuses, ["in_review", "in_progress"]);
+    assert!(!bench.tab("worker-1").cut_short);
+}
+
+#[test]
+fn a_reset_that_is_always_a_second_away_gets_growing_waits() {
+    let mut bench = Bench::active(&["a"]);
+    bench.dispatch("a");
+    for _ in 0..300 {
+        if bench.tab("worker-1").is_in_a_turn() {
+            bench.tell("worker-1", Fact::ResetsAt(Wait::seconds(1).past(bench.now)));
+            bench.end_as("worker-1", TurnEnd::Limited);
+        }
+        bench.pass_seconds(1);
+    }
+    assert_eq!((bench.turns("worker-1").len(), bench.count(EventKind::LimitHit, "")), (7, 1));
+}
+
+#[test]
+fn a_manager_keeps_the_owners_words_through_a_move_and_tries_its_own_provider_after_half_an_hour() {
+    let mut bench = Bench::active(&["a"]).with_fallback(Role::Orchestrator);
+    bench.ask("owner", PlanRequest::PlanPause).unwrap();
+    bench.write_to("orchestrator", "never touch the schema");
+    bench.end_turn("orchestrator");
+    bench.write_to("orchestrator", "how far?");
+    bench.end_as("orchestrator", TurnEnd::Denied);
+    let turn = *bench.turns("orchestrator").last().unwrap();
+    assert!(turn.contains("> never touch the schema") && turn.matches("how far?").count() == 1, "{turn}");
+    for (minutes, provider) in [(29, "spare"), (1, "resuming")] {
+        bench.end_turn("orchestrator");
+        bench.pass_seconds(minutes * 60);
+        bench.write_to("orchestrator", "and now?");
+        assert_eq!(bench.tab("orchestrator").provider, provider);
+    }
+    bench.end_turn("orchestrator");
+    assert!(bench.subjects().is_empty());
 }

@@ -84,7 +84,7 @@ pub(super) fn resolve_verdict(step: &Step, verdict: Verdict) -> Result<Verdict, 
             format!("{name} does not hold task {}.", id.unwrap_or_default())
         }
         VerdictKind::Remind | VerdictKind::Interrupt
-            if is_worker && !own.is_some_and(|task| task.is_being_worked()) =>
+            if is_worker && !own.is_some_and(|task| team.is_worked_on(task)) =>
         {
             format!("{name} has handed in, or has nothing to do yet. The next step is the Orchestrator's.")
         }

@@ -124,8 +124,11 @@ fn waits_for_the_orchestrator(step: &Step, task: &Task) -> bool {
                 && !notices::is_open(step, &Subject::Attention(worker.id))
         }
         // With an attempt, it was its Worker who gave up. A task that the Orchestrator has set aside has none.
-        (Status::Blocked { .. } | Status::Failed { .. }, Some(_)) => {
-            task.failures == 0 && !notices::is_open(step, &Subject::Task(id.clone())) && has_room(step)
+        (Status::Blocked { .. } | Status::Failed { .. }, Some(attempt)) => {
+            task.failures == 0
+                && !tabs::is_moving(step, &team.tabs[&attempt.worker])
+                && !notices::is_open(step, &Subject::Task(id.clone()))
+                && has_room(step)
         }
         _ => false,
     };

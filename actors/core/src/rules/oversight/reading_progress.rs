@@ -24,7 +24,9 @@ pub(super) fn start_reading(step: &mut Step) {
     }
     step.team.curator_mut(KEY).progress.clear();
     let mut lanes = Vec::new();
-    for id in step.team.tasks.current().keys_where(|task| task.is_being_worked() && !step.team.is_run_by_rules(task)) {
+    for id in
+        step.team.tasks.current().keys_where(|task| step.team.is_worked_on(task) && !step.team.is_run_by_rules(task))
+    {
         let task = &step.team.tasks[&id];
         let Some(worker) = task.attempt.as_ref().map(|attempt| &step.team.tabs[&attempt.worker]) else { continue };
         let branch = task.lane.as_ref().map_or(&step.team.config.place.destination, |lane| &lane.branch);

@@ -1,4 +1,4 @@
-//! Noticing, with no model, a task that goes far past the time or the tokens of the others without a report.
+//! Noticing, with no model, a task that goes far past the time or the tokens of the others without getting done.
 //!
 //! The Orchestrator is told first, and the owner if the task goes on. The host stops nothing, since a task can simply
 //! be large.
@@ -11,7 +11,7 @@ use crate::{
     ids::TaskId,
     prompts,
     rules::{messages, notices, step::Step},
-    state::{Activity, Amount, Author, Choice, Effort, MessageKind, Seat, Status, Subject, Task, Team},
+    state::{Activity, Amount, Author, Choice, Effort, MessageKind, PlanState, Seat, Status, Subject, Task, Team},
 };
 
 /// How many times the median of the other tasks is "far past" them.
@@ -25,12 +25,20 @@ const TOKENS_WITHOUT_PEERS: u64 = 1_000_000;
 const PEERS: usize = 20;
 
 pub fn watch_for_runaways(step: &mut Step) {
-    let is_watched =
-        |task: &Task| task.status == Status::InProgress && task.attempt.is_some() && task.spec.run.is_none();
+    let is_watched = |task: &Task| {
+        task.attempts > 0
+            && !matches!(task.status, Status::Done { .. } | Status::Cancelled)
+            && task.spec.run.is_none()
+            && step.team.workflow().dispatches_tasks
+    };
     let watched = step.team.tasks.current().keys_where(is_watched);
     let ended: Vec<TaskId> = step.team.curator.efforts.keys().filter(|id| !watched.contains(id)).cloned().collect();
     ended.iter().for_each(|id| end_effort(step, id));
     for id in watched {
+        note_first_review(step, &id);
+        if step.team.tasks[&id].attempt.is_none() {
+            notices::close(step, &Subject::Runaway(id.clone()));
+        }
         let effort = run_clock(step, &id);
         let used = effort.used(&step.team.tasks[&id], step.awake);
         let limit = effort.next_alert.unwrap_or_else(|| first_limit(&step.team));
@@ -50,7 +58,7 @@ fn run_clock(step: &mut Step, id: &TaskId) -> Effort {
         matches!(worker.activity(), Some(Activity::Working | Activity::Background))
             && worker.live().is_some_and(|launch| !launch.overdue)
             && !step.team.is_cut_off(worker)
-            && !step.team.spending.is_in_doubt(&worker.provider)
+            && !(worker.meter.outages > 0 && step.team.spending.is_in_doubt(&worker.provider))
     });
     let new = Effort { tokens_before: task.tokens(), ..Effort::default() };
     let mut effort = step.team.curator.efforts.get(id).cloned().unwrap_or(new);
@@ -63,12 +71,20 @@ fn run_clock(step: &mut Step, id: &TaskId) -> Effort {
 
 fn end_effort(step: &mut Step, id: &TaskId) {
     notices::close(step, &Subject::Runaway(id.clone()));
-    let Some(effort) = step.team.curator_mut(KEY).efforts.remove(id) else { return };
-    // The work after a bounce is only a small part of a task.
-    let reviewed = step.team.tasks.current().get(id).filter(|task| task.is_under_way() && task.bounces == 0);
-    let used = reviewed.map(|task| effort.used(task, step.awake));
-    let usual = &mut step.team.curator_mut(KEY).usual_efforts;
-    usual.extend(used);
+    note_first_review(step, id);
+    step.team.curator_mut(KEY).efforts.remove(id);
+}
+
+/// What a task has used when it first reaches review is what later tasks are compared with.
+fn note_first_review(step: &mut Step, id: &TaskId) {
+    let reviewed =
+        step.team.tasks.current().get(id).filter(|task| task.is_under_way() && task.status != Status::InProgress);
+    let effort = step.team.curator.efforts.get(id).filter(|effort| !effort.was_reviewed);
+    let Some(used) = effort.zip(reviewed).map(|(effort, task)| effort.used(task, step.awake)) else { return };
+    let curator = step.team.curator_mut(KEY);
+    curator.efforts.get_mut(id).into_iter().for_each(|effort| effort.was_reviewed = true);
+    let usual = &mut curator.usual_efforts;
+    usual.push(used);
     usual.drain(..usual.len().saturating_sub(PEERS));
 }
 
@@ -94,7 +110,7 @@ fn alert(step: &mut Step, id: &TaskId, used: Amount) {
     let (team, task) = (&step.team, &step.team.tasks[id]);
     let account =
         prompts::runaway(team, task, used, usual(team, |amount| amount.time), usual(team, |amount| amount.tokens));
-    let has_parent = team.seat() == Seat::Agent && !team.is_run_by_rules(task);
+    let has_parent = team.seat() == Seat::Agent && !team.is_run_by_rules(task) && team.plan.state != PlanState::Paused;
     let is_for_parent = has_parent && team.curator.efforts[id].next_alert.is_none();
     if is_for_parent {
         let text = prompts::runaway_for_parent(team, task, &account);
@@ -118,7 +134,8 @@ fn alert_again_at(step: &mut Step, id: &TaskId, percent: u64) {
 
 pub fn answer_runaway(step: &mut Step, id: &TaskId, choice: Choice) {
     alert_again_at(step, id, 200);
-    let task = step.team.tasks.current().get(id).filter(|task| choice == Choice::Interrupt && task.is_being_worked());
+    let task =
+        step.team.tasks.current().get(id).filter(|task| choice == Choice::Interrupt && step.team.is_worked_on(task));
     if let Some(worker) = task.and_then(|task| task.attempt.as_ref()).map(|attempt| attempt.worker) {
         interrupt_worker(step, worker, Author::Owner, prompts::STOP_AND_REPORT);
     }

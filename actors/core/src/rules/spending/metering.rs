@@ -3,12 +3,16 @@
 use super::KEY;
 use crate::{
     ids::TabId,
-    rules::step::Step,
-    state::{ProviderKind, TokenCount, Usage, Used},
+    prompts,
+    rules::{notices, step::Step},
+    state::{ProviderKind, Subject, TokenCount, Usage, Used},
 };
+
+const COSTLY_TURN: u64 = 1_000_000;
 
 pub fn count_turn(step: &mut Step, id: TabId) {
     step.team.meter_mut(KEY, id).resets_at = None;
+    step.team.meter_mut(KEY, id).turn_tokens = 0;
     if step.team.tabs[&id].runs_a_command() {
         return;
     }
@@ -35,12 +39,31 @@ pub fn count_use(step: &mut Step, id: TabId, mut used: Used) {
     let priced = used.cost.map_or(0, |_| std::mem::take(&mut meter.unpriced));
     let (tokens, cost) = (used.tokens.unwrap_or_default(), used.cost.unwrap_or_default());
     add_usage(step, id, Usage { turns: 0, counted, priced, tokens, cost });
+    warn_of_a_costly_turn(step, id, tokens.total());
 
     let parts = [
         used.tokens.map(|tokens| format!("{} tokens", TokenCount(tokens.total()))),
         used.cost.map(|cost| cost.to_string()),
     ];
     step.usage_event(id, used, format!("used {}", parts.into_iter().flatten().collect::<Vec<_>>().join(" and ")));
+}
+
+/// An agent without a task has no others to be compared with. The owner hears when one turn of its passes
+/// `COSTLY_TURN`, and again at each doubling.
+fn warn_of_a_costly_turn(step: &mut Step, id: TabId, more: u64) {
+    let meter = step.team.meter_mut(KEY, id);
+    let (before, now) = (meter.turn_tokens, meter.turn_tokens.saturating_add(more));
+    meter.turn_tokens = now;
+    let (tab, doublings) = (&step.team.tabs[&id], |tokens: u64| (tokens / COSTLY_TURN).checked_ilog2());
+    if doublings(now) > doublings(before)
+        && tab.can_be_steered()
+        && tab.is_in_a_turn()
+        && step.team.task_held_by(tab).is_none()
+    {
+        let what =
+            format!("has spent {} tokens in one turn, which goes on. It may be going in circles.", TokenCount(now));
+        notices::raise(step, Subject::Attention(id), prompts::attention(&step.team, tab, &what));
+    }
 }
 
 fn add_usage(step: &mut Step, id: TabId, usage: Usage) {

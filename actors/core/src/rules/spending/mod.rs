@@ -15,7 +15,7 @@ mod provider_waits;
 pub use self::{
     budgets::{enforce_budgets, extend_budget, require_above_zero, run_clock, set_budget, warn_if_unmetered},
     disk::watch_disk,
-    fallbacks::move_to_serving_providers,
+    fallbacks::{fallback_did_not_start, move_to_serving_providers},
     metering::{count_turn, count_use},
     provider_waits::{
         HEAD_START, claim_turn, end_provider_waits, note_reset_time, provider_answered, try_provider_now,

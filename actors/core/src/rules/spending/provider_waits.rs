@@ -51,7 +51,10 @@ pub fn wait_for_provider(step: &mut Step, id: TabId, trouble: ProviderTrouble, s
     wait.is_announced &= wait.trouble == trouble || trouble != ProviderTrouble::Account;
     wait.strikes += u32::from(wait.until.is_none());
     let waits = if trouble == ProviderTrouble::Outage { OUTAGE_WAITS } else { OTHER_WAITS };
-    let until = told.unwrap_or(waits.after(wait.strikes).past(now)).min(LONGEST.past(now));
+    // A provider that keeps naming a time only seconds away is not believed.
+    let told_or_later =
+        told.map(|at| if wait.strikes > 1 { at.max(OUTAGE_WAITS.after(wait.strikes - 1).past(now)) } else { at });
+    let until = told_or_later.unwrap_or(waits.after(wait.strikes).past(now)).min(LONGEST.past(now));
     let since = wait.failed_between.map_or(now, |(first, _)| first.min(now));
     let is_long =
         trouble == ProviderTrouble::Account || until > WORTH_A_NOTICE.past(now) || now >= WORTH_A_NOTICE.past(since);
@@ -68,7 +71,7 @@ pub fn wait_for_provider(step: &mut Step, id: TabId, trouble: ProviderTrouble, s
     };
     let text = prompts::provider_trouble(&provider, &wait, said);
     // A long outage is tried a hundred times in a night. The recap needs only its beginning, and its notice.
-    let is_news = wait.strikes == 1 || announces || trouble == ProviderTrouble::UsageLimit;
+    let is_news = wait.strikes == 1 || announces || told.is_some_and(|at| at > WORTH_A_NOTICE.past(now));
     step.tab_event(id, if is_news { EventKind::LimitHit } else { EventKind::TurnWaiting }, &text);
     if announces && trouble == ProviderTrouble::Account {
         notices::close(step, &Subject::Limit(provider.clone()));

@@ -75,6 +75,7 @@ fn start_launch(step: &mut Step, id: TabId) {
         halted_at: None,
         question: None,
         has_input: false,
+        has_reported: false,
         stopping: false,
     });
     let text = format!("starting {}", tab.provider);

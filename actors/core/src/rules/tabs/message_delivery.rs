@@ -17,6 +17,8 @@ use crate::{
 /// How many messages of cut-off turns are shown again, and how many characters of each.
 const UNFINISHED: usize = 50;
 const UNFINISHED_TEXT: usize = 16_000;
+/// How many of the owner's messages a new conversation is shown.
+const OWNERS_WORDS: usize = 10;
 
 /// Returns the tab's launch if it has a turn due and is able to take it now.
 pub fn ready_for_delivery(step: &Step, tab: &Tab) -> Option<Nonce> {
@@ -106,6 +108,14 @@ pub(super) fn confirm_delivery(step: &mut Step, id: TabId, taken: &DeliveryId) {
         let tab = &step.team.tabs[&id];
         let may_be_forgotten =
             !step.team.provider_of(tab).keeps_own_history() || !step.team.fallbacks_for(tab).is_empty();
+        if message.from == Author::Owner
+            && !step.team.fallbacks_for(tab).is_empty()
+            && matches!(message.kind, MessageKind::Message | MessageKind::Decision)
+        {
+            let words = &mut step.team.tabs_mut(KEY)[&id].owners_words;
+            words.push(Message { text: clipped(&message.text, UNFINISHED_TEXT), ..message.clone() });
+            words.drain(..words.len().saturating_sub(OWNERS_WORDS));
+        }
         if !is_made_anew && may_be_forgotten {
             let unfinished = &mut step.team.tabs_mut(KEY)[&id].unfinished;
             unfinished.push(Message { text: clipped(&message.text, UNFINISHED_TEXT), ..message.clone() });

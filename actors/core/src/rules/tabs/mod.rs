@@ -39,7 +39,7 @@ pub use self::{
     provider_switch::switch_provider,
     turn_bookkeeping::{
         EndedTurn, TurnOrigin, begin_turn, end_turn, forget_conversation, forget_failed_turn, forget_unfinished, halt,
-        interrupt, owe_turn, restart_unhalted,
+        interrupt, note_report, owe_turn, restart_unhalted,
     },
     turn_due::{has_a_turn_due, has_nothing_to_do, is_at_work, is_moving},
     watchdog::{activity_deadline, probe_ended, restart_deadlines, still_not_ready},

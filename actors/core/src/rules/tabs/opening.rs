@@ -36,6 +36,7 @@ pub fn open(step: &mut Step, role: Role, provider: String, model: Option<String>
         resting_until: None,
         cut_short: false,
         unfinished: Vec::new(),
+        owners_words: Vec::new(),
         delivery: None,
         meter: Default::default(),
         asked_by: None,

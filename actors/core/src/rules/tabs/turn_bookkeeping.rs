@@ -27,11 +27,15 @@ pub struct TurnOrigin {
 pub fn begin_turn(step: &mut Step, id: TabId) -> TurnOrigin {
     let tab = &mut step.team.tabs_mut(KEY)[&id];
     let launch = tab.launch.as_mut().expect("only a launch begins a turn");
-    (launch.halted_at, tab.cut_short) = (None, false);
+    (launch.halted_at, launch.has_reported, tab.cut_short) = (None, false, false);
     TurnOrigin {
         is_unprompted: launch.activity == Activity::Idle && tab.delivery.is_none(),
         is_typed: tab.delivery.is_none() && std::mem::take(&mut launch.has_input),
     }
+}
+
+pub fn note_report(step: &mut Step, id: TabId) {
+    step.team.tabs_mut(KEY)[&id].launch.iter_mut().for_each(|launch| launch.has_reported = true);
 }
 
 pub struct EndedTurn {

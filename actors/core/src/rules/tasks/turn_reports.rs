@@ -18,6 +18,7 @@ use crate::{
     rules::{
         messages, oversight,
         step::{Answer, Step},
+        tabs,
     },
     state::{Acknowledgement, Author, Check, Claim, ClaimKind, MessageKind, Phase, Record, Report, Status, TurnEnd},
     text::clipped,
@@ -47,6 +48,9 @@ pub fn store_report(step: &mut Step, caller: &Caller, claim: Claim) -> Result<An
         reopen(step, &id, "a new report replaces the last");
     }
     acknowledge(step, &id, Acknowledgement::Given);
+    if let Some(worker) = step.team.tasks[&id].attempt.as_ref().map(|attempt| attempt.worker) {
+        tabs::note_report(step, worker);
+    }
     oversight::allow_reminders_of(step, &id);
     step.task_event(&id, EventKind::ReportStored, format!("reports {}: {}", claim.kind, claim.summary));
     set_phase(step, &id, Phase::Working(Some(Claim { at: claim.at.or(Some(step.now)), ..claim })));

@@ -13,6 +13,10 @@ use crate::{
 const KEPT_REPLY: usize = 70_000;
 
 pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String) {
+    // A fallback that fails before its first answer is probably set up wrongly, which is not the agent's fault.
+    let is_fallbacks_fault = end == TurnEnd::Failed && step.team.tabs[&id].has_an_untried_fallback();
+    let end = if is_fallbacks_fault { TurnEnd::Unavailable } else { end };
+    let has_reported = step.team.tabs[&id].live().is_some_and(|launch| launch.has_reported);
     let reading = if end == TurnEnd::Completed { tasks::read_toolless_reply(step, id, &reply) } else { None };
     // Only now, since the reply of a Worker without tools holds files, which have to be written as they are.
     let reply = step.redacted(&reply);
@@ -46,6 +50,13 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
     match (end, at_work.map(|task| task.spec.id.clone())) {
         _ if tab.role == Role::Curator => oversight::curator_turn_ended(step, id, end, &reply),
         _ if tab.role == Role::Advisor => steering::advisor_turn_ended(step, id, end, &reply),
+        // All that the provider has cut off is the closing remark, and a limit can last for days.
+        (_, Some(task))
+            if end.is_provider_trouble() && has_reported && step.team.tasks[&task].open_claim().is_some() =>
+        {
+            tabs::forget_unfinished(step, id, |_| true);
+            tasks::judge_turn(step, &task, id, TurnEnd::Completed, "");
+        }
         _ if is_postponed => {}
         (TurnEnd::Interrupted, _)
             if tab.role == Role::Challenger
