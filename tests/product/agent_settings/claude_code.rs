@@ -79,3 +79,20 @@ fn doctor_knows_whether_a_key_opens_a_dialog_and_that_trust_covers_a_linked_work
     }
     until("it works without a dialog", || model.turns_with("goal").pop());
 }
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_default_mode_of_the_owners_opens_no_dialog_at_a_start_or_a_restart() {
+    let model = Model::start(|_| Vec::new());
+    let lab = Program::Claude.lab(&model, "[timeouts]\nlull = \"1h\"", "");
+    lab.write("owner/.claude/settings.json", r#"{"permissions": {"defaultMode": "acceptEdits"}}"#);
+    lab.ok(&["run", "goal", "--detach"]);
+    lab.await_event("turn_ended", 1);
+    lab.ok(&["daemon", "stop", "--all"]);
+    lab.ok(&["send", "orchestrator", "again"]);
+    lab.await_event("turn_ended", 2);
+    assert!(lab.events("tab_waiting").is_empty());
+
+    lab.write("owner/.claude/settings.json", r#"{"permissions": {},}"#);
+    has(lab.words(&["doctor"]), &["settings.json is no JSON"]);
+}

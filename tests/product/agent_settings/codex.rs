@@ -165,3 +165,21 @@ fn doctor_says_that_a_key_in_ssh_agent_needs_the_network_and_with_that_a_commit_
     has(lab.git(&["-C", lab.lane("a").to_str().unwrap(), "cat-file", "commit", "HEAD"]), &["BEGIN SSH SIGNATURE"]);
     agent.wait().unwrap();
 }
+
+#[test]
+#[ignore = "needs Codex"]
+fn doctor_finds_a_service_that_codex_could_not_use() {
+    let model = Model::start(|_| Vec::new());
+    let lab = Program::Codex.lab(&model, "", "");
+    let config = lab.read("owner/.codex/config.toml");
+    let faults = [
+        ("LAB_KEY", "UNSET_KEY", "UNSET_KEY, which is not set"),
+        ("model_provider = \"lab\"", "model_provider = \"openai\"", "Run codex login"),
+        ("model_provider = \"lab\"", "model_provider = \"nosuch\"", "cannot load its config"),
+        ("model = ", "sandbox_mode = \"bogus\"\nmodel = ", "cannot load its config"),
+    ];
+    for (sound, faulty, words) in faults {
+        lab.write("owner/.codex/config.toml", config.replace(sound, faulty));
+        has(lab.words(&["doctor"]), &[words]);
+    }
+}

@@ -57,6 +57,10 @@ pub(super) fn start(tab: &mut Tab, has_asking_rules: bool) -> io::Result<String>
     // Claude Code takes only the last of each of these two flags, so nightcrew's files include the owner's.
     let mut all_settings = owner_settings::from_flag(&agent.command, &tab.spec.folder)?;
     owner_settings::merge(&mut all_settings, settings(tab)?);
+    if !owner_chose_mode(&agent.command) {
+        // Otherwise Claude Code opens a dialog to offer auto mode to an owner whose `defaultMode` is another.
+        owner_settings::merge(&mut all_settings, json!({"permissions": {"disableAutoMode": "disable"}}));
+    }
     fs::write(&settings_file, all_settings.to_string())?;
     let owners_text = match owner_settings::flag_value(&agent.command, "--append-system-prompt-file") {
         Some(file) => owner_settings::read_named(&tab.spec.folder, file)? + "\n\n",

@@ -47,14 +47,23 @@ pub(super) fn merge(settings: &mut Value, more: Value) {
     }
 }
 
-/// The owner's settings for an agent in `checkout`. A file that is missing or broken adds nothing.
-pub fn read(command: &[String], environment: &Environment, checkout: &Path) -> Value {
+/// Each of the owner's settings files that exists, weakest first, with what it holds.
+pub fn files(environment: &Environment, checkout: &Path) -> Vec<(PathBuf, serde_json::Result<Value>)> {
     let files: [Option<PathBuf>; 3] = [
         state_files::config_folder(environment).map(|folder| folder.join("settings.json")),
         Some(checkout.join(".claude/settings.json")),
         Some(main_checkout(checkout).join(".claude/settings.local.json")),
     ];
-    let in_files = files.into_iter().filter_map(|file| serde_json::from_slice(&fs::read(file?).ok()?).ok());
+    let parse = |file: PathBuf| {
+        let text = fs::read_to_string(&file).ok().filter(|text| !text.trim().is_empty())?;
+        Some((file, serde_json::from_str(text.trim_start_matches('\u{feff}'))))
+    };
+    files.into_iter().flatten().filter_map(parse).collect()
+}
+
+/// The owner's settings for an agent in `checkout`. A file that is missing or broken adds nothing.
+pub fn read(command: &[String], environment: &Environment, checkout: &Path) -> Value {
+    let in_files = files(environment, checkout).into_iter().filter_map(|(_, settings)| settings.ok());
     let mut settings = Value::Null;
     in_files.chain(from_flag(command, checkout)).for_each(|more| merge(&mut settings, more));
     settings
@@ -73,7 +82,7 @@ impl Rule {
     /// The rule's tool, and its pattern unless that matches everything.
     fn parts(&self) -> (&str, Option<&str>) {
         let (tool, pattern) = self.0.strip_suffix(')').and_then(|rule| rule.split_once('(')).unwrap_or((&self.0, "*"));
-        (tool, Some(pattern).filter(|pattern| !["*", "**", "./**"].contains(pattern)))
+        (tool, Some(pattern).filter(|pattern| !["*", "**", "./**", "**/*", "./**/*", "/**"].contains(pattern)))
     }
 
     /// Whether it applies to something that every Worker has to do.

@@ -26,6 +26,12 @@ pub(super) async fn examine(
     let state = json_in(&program.place("CLAUDE_CONFIG_DIR", "").join(".claude.json"));
     let mut diagnoses = vec![login(program, &state, &settings).await];
     diagnoses.extend(repository.map(|repository| trust(program, &state, repository)));
+    for (file, parsed) in owner_settings::files(&program.environment, checkout) {
+        let detail = parsed.err().map(|error| format!("{} is no JSON: {error}", file.display()));
+        diagnoses.extend(
+            detail.map(|detail| program.fault("settings", detail, "Mend it, or Claude Code stops at a dialog.")),
+        );
+    }
     if let Err(error) = owner_settings::from_flag(command, checkout) {
         diagnoses.push(program.fault("settings", error.to_string(), "Mend --settings in the provider's command."));
     }

@@ -70,9 +70,7 @@ pub(super) async fn examine(
         flags: flags.settings.iter().rev().filter_map(|setting| layer(setting)).collect(),
         files: vec![owners],
     };
-    let has_own_service = config.get(&["model_provider"]).is_some();
-    let is_logged_in = program.ask(&["login", "status"]).await.map(|(is_ok, _)| is_ok || has_own_service);
-    let mut diagnoses = vec![program.login(is_logged_in, "Run codex login.")];
+    let mut diagnoses = vec![login(program, &config).await];
     diagnoses.extend(refused_flags(program, &flags).await);
     let Some(repository) = repository else { return diagnoses };
 
@@ -101,6 +99,26 @@ pub(super) async fn examine(
         diagnoses.push(program.fault("signing", detail, fix));
     }
     diagnoses
+}
+
+/// A service of the owner's own needs its key's variable, and OpenAI's needs a login.
+async fn login(program: &AgentProgram<'_>, config: &Config) -> Diagnosis {
+    let status = program.ask(&["login", "status"]).await;
+    if let Some((_, said)) = status.as_ref().filter(|(is_ok, said)| !is_ok && said.contains("Error loading config")) {
+        let detail =
+            format!("it cannot load its config: {}", first_line(&said[said.find("Error loading").unwrap_or(0)..]));
+        return program.fault("settings", detail, "Mend that, or Codex cannot start.");
+    }
+    let service = config.text(&["model_provider"]).filter(|name| *name != "openai");
+    let setting = |key: &str| config.get(&["model_providers", service?, key]);
+    if let Some(variable) = setting("env_key").and_then(Value::as_str)
+        && program.environment.get(variable).is_none_or(|key| key.is_empty())
+    {
+        let detail = format!("its model provider reads its key from {variable}, which is not set");
+        return program.fault("login", detail, "Set it before `nightcrew run GOAL`, or in the provider's `env`.");
+    }
+    let needs_no_login = service.is_some() && setting("requires_openai_auth").is_none_or(|needs| *needs != true);
+    program.login(status.map(|(is_ok, _)| is_ok || needs_no_login), "Run codex login.")
 }
 
 /// Asks Codex whether its server takes the flags that nightcrew cannot turn into settings.
