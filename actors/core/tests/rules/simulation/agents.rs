@@ -153,7 +153,7 @@ impl World {
 
     pub fn act(&mut self, nonce: &Nonce) {
         let (dies, hangs, asks) = (self.fault(2), self.fault(1), self.fault(1));
-        let (loops, refusal) = (self.fault(3), self.refusal_for(self.holders[nonce].tab));
+        let (loops, refusal) = (self.has_outages_and_loops && self.fault(5), self.refusal_for(self.holders[nonce].tab));
         let holder = self.holders.get_mut(nonce).unwrap();
         holder.pulse += 1;
         match holder.doing {

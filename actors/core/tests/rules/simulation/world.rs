@@ -26,6 +26,8 @@ use crate::bench::{archives_in, new_team, plan};
 pub struct World {
     pub dice: Dice,
     pub is_stormy: bool,
+    /// Outages and loops take up much of a storm, so only some seeds have them.
+    pub has_outages_and_loops: bool,
     /// The cause with which every check and every wave currently fails, if any.
     pub outage: Option<nightcrew_core::state::Cause>,
     /// How the turns of each provider that does not serve end.
@@ -97,6 +99,7 @@ impl World {
         let rows = crate::bench::rows_of(&first.team);
         let (holders, repository, ledger, kinds, results) = Default::default();
         Self {
+            has_outages_and_loops: dice.percent(35),
             dice,
             is_stormy: true,
             outage: None,
@@ -240,6 +243,10 @@ impl World {
         let vanished = Fact::Ended { end: LaunchEnd::Halted, output: Output::Unreadable("gone".into()) };
         let fact = self.holders[nonce].journal.get(index).cloned().unwrap_or(vanished);
         let unmoved = (index < applied).then(|| self.apply(Input::Tick).map(|_| self.team.clone()).unwrap());
+        if unmoved.is_some() {
+            // The repeat comes at the date of that tick, so that no wait can end in between.
+            self.context.now = self.context.now.checked_sub(SignedDuration::from_millis(1)).unwrap();
+        }
         self.apply(Input::Fact { tab, launch: nonce.clone(), cursor: index as u64 + 1, fact }).unwrap();
         assert!(unmoved.is_none_or(|before| before == self.team), "a fact counts twice");
     }
@@ -251,7 +258,7 @@ impl World {
             .pick(&self.team.tabs.values().map(|tab| tab.name.clone()).collect::<Vec<_>>())
             .unwrap_or_default();
         let id = self.any_task();
-        let request: Request = match self.dice.below(86) {
+        let request: Request = match self.dice.below(if self.has_outages_and_loops { 86 } else { 78 }) {
             78.. => return self.change_providers(),
             70.. => return self.change_surroundings(),
             62.. => return self.steer(),
