@@ -23,7 +23,7 @@ use crate::{
     capacity::Capacity,
     faults,
     store::{
-        Batch, Database, Examination, StoreError, Write, backups,
+        Batch, Database, Examination, StoreError, Write, backup_files,
         files::{self, Draft},
     },
     team::batch,
@@ -97,11 +97,11 @@ fn choose_backup(home: &Home, order: &RestoreOrder, warnings: &mut Vec<String>) 
         };
         let events = Examination::of_backup(path).map_err(|error| unusable(error.to_string()))?.events;
         let changed = || jiff::Timestamp::try_from(path.metadata()?.modified()?).map_err(io::Error::other);
-        let at = backups::from_name(path).map_or_else(changed, |backup| Ok(backup.at));
+        let at = backup_files::from_name(path).map_or_else(changed, |backup| Ok(backup.at));
         let at = at.map_err(|error| unusable(error.to_string()))?;
         return Ok(Some(BackupView { path: path.clone(), at, events, fault: None }));
     }
-    for backup in backups::list(home) {
+    for backup in backup_files::list(home) {
         match Examination::of_backup(&backup.path) {
             Ok(_) => return Ok(Some(backup)),
             Err(error) => warnings.push(format!("The backup {} was passed over: {error}.", backup.path.display())),
@@ -122,7 +122,7 @@ fn require_consent(order: &RestoreOrder, loss: &str) -> Result<(), Refusal> {
 impl Restore<'_> {
     /// Takes each Team that the draft cannot read from the newest backup that can. The other Teams lose nothing.
     fn replace_unreadable(&mut self, order: &RestoreOrder) -> Result<(), Refusal> {
-        let (found, backups) = (Examination::of(&self.database)?, backups::list(self.home));
+        let (found, backups) = (Examination::of(&self.database)?, backup_files::list(self.home));
         if let Some(backup) = &self.view.backup {
             self.sources.extend(found.teams.iter().map(|id| (id.clone(), backup.clone())));
             self.view.lost_events = self.logged.map(|logged| logged.saturating_sub(backup.events));

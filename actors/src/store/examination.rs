@@ -6,7 +6,7 @@ use nightcrew_core::{api::view::StoreView, counted, ids::TeamId, state::Team};
 use nightcrew_workers::home::Home;
 
 use super::{
-    backups,
+    backup_files,
     database::{Database, Result},
     files,
 };
@@ -62,7 +62,7 @@ pub(super) fn view(home: &Home, database: Option<&Database>) -> Result<StoreView
         teams: found.as_ref().map_or(0, |found| found.teams.len()),
         events: found.as_ref().map_or(0, |found| found.events),
         faults: found.map(|found| found.faults()).unwrap_or_default(),
-        backups: backups::list(home),
+        backups: backup_files::list(home),
     })
 }
 

@@ -2,6 +2,7 @@
 //!
 //! All writes that arrive while it is busy are committed together, in one durable transaction.
 
+pub mod backup_files;
 pub mod backups;
 mod database;
 mod examination;
