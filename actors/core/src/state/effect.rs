@@ -157,7 +157,7 @@ pub struct LaunchOrder {
     /// Whether the session may already have a conversation to resume.
     pub has_past: bool,
     /// `None` in an order that was stored by a version in which a tab never changed its provider.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
     pub model: Option<String>,
     pub role_text: String,
