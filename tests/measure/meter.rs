@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::lab::{BINARY, Lab};
+use crate::lab::Lab;
 
 pub fn milliseconds(work: impl FnOnce()) -> f64 {
     let began = Instant::now();
@@ -39,8 +39,9 @@ pub fn between(first: &Value, second: &Value) -> f64 {
 
 /// The daemon, its sentinel and the holders, without what runs in the tabs.
 pub fn own_processes(lab: &Lab) -> Vec<i32> {
+    // Holders run from the state folder's copy of the binary.
     let is_own =
-        |pid: &i32| fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|program| program.as_os_str() == BINARY);
+        |pid: &i32| fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|program| program.ends_with("nightcrew"));
     lab.processes().into_iter().map(|(pid, _)| pid).filter(is_own).collect()
 }
 

@@ -180,6 +180,7 @@ pub fn idle() {
     // Idle threads end after ten seconds.
     thread::sleep(Duration::from_secs(12));
     let (pids, span) = (meter::own_processes(&lab), Duration::from_secs(20));
+    assert!(pids.len() > 100, "the holders are not among the measured processes");
     let newest_pid =
         || fs::read_to_string("/proc/loadavg").unwrap().split_whitespace().last().unwrap().parse::<f64>().unwrap();
     let (cpu, pid) = (meter::cpu_milliseconds(&pids), newest_pid());
