@@ -10,6 +10,7 @@ pub(super) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a constant")
 }
 
+const SHORTEST_TOKEN: usize = 15;
 /// The distinct prefixes need no word boundary, so a token is also found after a colour code or an escaped line break.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -59,10 +60,21 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         let is_mixed = value.as_str()[1..].contains(|letter: char| letter.is_ascii_uppercase());
         (!is_word || (found.name("header").is_some() && is_mixed)).then(|| value.range())
     };
-    let mut places: Vec<Range<usize>> = TOKEN.find_iter(text).map(|found| found.range()).collect();
-    places.extend(URL.captures_iter(text).filter_map(in_url));
-    places.extend(HEADER.captures_iter(text).filter_map(in_header));
-    places.extend(SETTING.captures_iter(text).filter_map(|found| in_setting(&found)));
+    // Every shell's holder calls this. A pattern takes memory once it is used, so each is used only if it could match.
+    let (mut places, lower) = (Vec::new(), text.to_ascii_lowercase());
+    let has_any = |parts: &[&str]| parts.iter().any(|part| lower.contains(part));
+    if has_any(&["private key"]) || text.split_whitespace().any(|word| word.len() >= SHORTEST_TOKEN) {
+        places.extend(TOKEN.find_iter(text).map(|found| found.range()));
+    }
+    if has_any(&["://"]) {
+        places.extend(URL.captures_iter(text).filter_map(in_url));
+    }
+    if has_any(&["authorization", "bearer ", "hooks.slack"]) {
+        places.extend(HEADER.captures_iter(text).filter_map(in_header));
+    }
+    if has_any(&["pass", "pwd", "secret", "token", "key"]) {
+        places.extend(SETTING.captures_iter(text).filter_map(|found| in_setting(&found)));
+    }
     places.sort_by_key(|place| place.start);
     places
 }
