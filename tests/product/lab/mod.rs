@@ -10,7 +10,7 @@ pub mod projects;
 pub mod terminal;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     io::Write,
     path::{Path, PathBuf},
@@ -410,12 +410,33 @@ impl Lab {
     /// death.
     pub fn reboot(&self) {
         until("everything is dead", || {
-            let processes = self.processes();
-            for sent in [Signal::SIGSTOP, Signal::SIGKILL] {
-                processes.iter().for_each(|(pid, _)| _ = kill(Pid::from_raw(*pid), sent));
-            }
+            let processes = self.freeze();
+            // Children go first. If a parent died first, the kernel would send SIGHUP and SIGCONT to its stopped
+            // children, and git would tidy up, which it cannot do in a power cut.
+            let parents: BTreeMap<i32, i32> = nightcrew_workers::platform::all_processes()
+                .iter()
+                .map(|process| (process.pid, process.parent))
+                .collect();
+            let depth =
+                |pid: &i32| std::iter::successors(Some(pid), |pid| parents.get(pid)).take(parents.len()).count();
+            let mut deepest_first: Vec<i32> = processes.iter().copied().collect();
+            deepest_first.sort_by_key(|pid| std::cmp::Reverse(depth(pid)));
+            deepest_first.iter().for_each(|pid| _ = kill(Pid::from_raw(*pid), Signal::SIGKILL));
             processes.is_empty().then_some(())
         });
+    }
+
+    /// Stops every process of this test, also those that are started meanwhile.
+    fn freeze(&self) -> BTreeSet<i32> {
+        let mut stopped = BTreeSet::new();
+        loop {
+            let new: Vec<i32> =
+                self.processes().iter().map(|(pid, _)| *pid).filter(|pid| stopped.insert(*pid)).collect();
+            if new.is_empty() {
+                return stopped;
+            }
+            new.iter().for_each(|pid| _ = kill(Pid::from_raw(*pid), Signal::SIGSTOP));
+        }
     }
 
     /// The processes that were started for this test, with their command lines.
