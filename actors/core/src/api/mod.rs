@@ -1,5 +1,6 @@
 //! What clients and the daemon say to each other: requests, events and the types of views.
 
+mod account;
 mod arguments;
 mod call;
 mod caller;
@@ -9,6 +10,7 @@ mod request;
 pub mod view;
 
 pub use self::{
+    account::*,
     arguments::{Amendment, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker},
     call::{Call, Reply, WIRE_VERSION},
     caller::Caller,

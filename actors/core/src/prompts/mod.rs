@@ -68,6 +68,9 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "brief",
         "report",
         "board",
+        "closing_account",
+        "reverting",
+        "go",
         "landing"
     ];
     for (name, source) in sources {

@@ -47,6 +47,7 @@ const STAGES: &[Stage] = stages![
     landing::requeue_yielded,
     // 4. New work. The wave is staged last, so that it holds all that was queued above.
     plan::approve_by_rule,
+    plan::advance_reverts,
     rules_orchestrator::take_steps,
     landing::yield_shared_turn,
     landing::stage_next_wave,
@@ -64,6 +65,7 @@ const STAGES: &[Stage] = stages![
     // 6. The plan's end, which has to see the lane removals that were started above.
     plan::end_when_settled,
     plan::advance_pair,
+    plan::follow_the_end,
     // 7. Turns, so that all messages queued above go out as one. A new turn makes a suggestion needless.
     turns::start_turns,
     steering::run_advisor,

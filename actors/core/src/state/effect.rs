@@ -103,6 +103,9 @@ pub enum TabAction {
     Deliver {
         id: DeliveryId,
         text: String,
+        /// The turn is the first of its conversation, or holds words of the owner's. It is given as a user's turn if that is safe.
+        #[serde(default)]
+        as_user: bool,
     },
     ReadOutput,
     /// Ends the turn in progress, and keeps the conversation.

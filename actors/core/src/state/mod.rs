@@ -1,5 +1,6 @@
 //! A Team's state, and the rows in which it is stored.
 
+mod account;
 mod archive;
 mod archive_loading;
 mod attempt;
@@ -11,6 +12,7 @@ mod curator;
 mod effect;
 mod finished;
 mod go;
+mod history;
 mod holdup;
 mod inventory;
 mod landing_order;
@@ -45,6 +47,7 @@ mod usage;
 mod usage_summary;
 mod who_gets_turns;
 
+pub use account::*;
 pub use archive::{ARCHIVE, Archived};
 pub use archive_loading::{Archive, ArchiveKind, NeedsArchive};
 pub use attempt::{
@@ -61,6 +64,7 @@ pub use curator::{
 };
 pub use effect::{Candidate, Effect, LANDING_TRAILER, LaneAction, LaunchOrder, Pending, ShellOrder, TabAction, Target};
 pub use go::{Go, GoState};
+pub use history::*;
 pub use holdup::{Baseline, Blame, Cause, Conflict, Holdup, Redispatch};
 pub use inventory::{
     CheckoutFate, CloseState, CloseStep, ClosedLane, ClosedPlan, ClosedTeam, Closure, Inventory, KilledWorker,

@@ -88,6 +88,8 @@ pub enum Subject {
     SlowGit,
     /// The Team was brought back from a backup of the store, and lacks what happened after that backup.
     Store,
+    /// The plan has ended. The notice is open only until the notify command has taken it.
+    Ended,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -134,6 +136,7 @@ impl Subject {
             Self::Attention(_) => &[Choice::Restart, Choice::Dismiss],
             Self::SlowGit
             | Self::Store
+            | Self::Ended
             | Self::Warning(_)
             | Self::Peer(_)
             | Self::Task(_)
@@ -149,6 +152,7 @@ impl Subject {
             self,
             Self::SlowGit
                 | Self::Store
+                | Self::Ended
                 | Self::Config
                 | Self::Program
                 | Self::Fallback

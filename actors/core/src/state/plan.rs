@@ -63,6 +63,8 @@ pub struct Plan {
     /// While a task is held up: when the destination's tip is next polled.
     #[serde(default)]
     pub next_tip_reading: Option<Moment>,
+    #[serde(default)]
+    pub end: super::PlanEnd,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

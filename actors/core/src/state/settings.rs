@@ -32,6 +32,14 @@ pub struct Settings {
     pub curator: super::CuratorSettings,
     /// The template for a merge commit's subject. `{task}`, `{title}` and `{branch}` are filled in.
     pub merge_subject: String,
+    #[serde(default)]
+    pub merge: super::MergeStyle,
+    /// No Worker starts until the owner has approved the plan.
+    #[serde(default)]
+    pub confirm_plan: bool,
+    /// Suggestions are sent without the owner's say, in each tab where the owner has not chosen otherwise.
+    #[serde(default)]
+    pub autorun: bool,
     pub providers: BTreeMap<String, super::Provider>,
     pub roles: BTreeMap<super::Role, super::ProviderChoice>,
     /// The provider and model that suggest next steps. `None` turns suggestions off.

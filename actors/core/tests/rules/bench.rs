@@ -188,7 +188,7 @@ impl Bench {
                         vec![Fact::SessionChanged { session: order.session }, Fact::Ready]
                     }
                     TabAction::Launch(_) => vec![Fact::Ready],
-                    TabAction::Deliver { id, text } => {
+                    TabAction::Deliver { id, text, .. } => {
                         self.delivered.push((name.clone(), text));
                         vec![Fact::TurnStarted, Fact::Taken { delivery: id }]
                     }

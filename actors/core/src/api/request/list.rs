@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Request, TeamChange, declare::requests};
 use crate::{
-    api::{Amendment, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker, PlanFile, TaskFields},
+    api::{Amendment, Closing, Hosting, MapOrder, NewAccount, NewShell, NewTeam, NewWorker, PlanFile, TaskFields},
     ids::RunId,
     state::{Claim, CronSpec, ItemState, Layout, Measure, Oversight, Peer, Verdict},
 };
@@ -81,6 +81,13 @@ requests! {
 
     TeamChange::Plan(PlanRequest) {
         PlanImport(Box<PlanFile>),
+        /// Changes the specification alone.
+        PlanSpec { text: String },
+        /// The Orchestrator's closing account.
+        PlanAccount(NewAccount),
+        PlannerStart { text: String, provider: Option<String>, model: Option<String> },
+        /// Adds a task that takes a landed task's changes back.
+        TaskRevert { id: String, reason: Option<String> },
         PlanAdopt,
         PlanApprove,
         PlanPause,
@@ -166,6 +173,8 @@ requests! {
         NextRun { tab: String, text: Option<String> },
         NextAutorun { tab: String, on: bool },
         NextSwitch { tab: String, on: bool },
+        /// Sets what suggests next steps. With neither, suggestions are off.
+        NextModel { provider: Option<String>, model: Option<String> },
     }
 
     TeamChange::Curator(CuratorRequest) {
@@ -179,6 +188,8 @@ requests! {
         Send { to: String, text: String },
         Report(Claim),
         GoAsk { what: String },
+        /// A question for the owner.
+        Ask { text: String, choices: Vec<String> },
         TabClose { tab: String, confirmed: bool },
         TabInterrupt { tab: String },
     }

@@ -95,6 +95,7 @@ pub(super) fn answer_notice(
         | Subject::RunningLow(_)
         | Subject::SlowGit
         | Subject::Store
+        | Subject::Ended
         | Subject::Stuck(_)
         | Subject::Task(_)
         | Subject::Unmetered(_)

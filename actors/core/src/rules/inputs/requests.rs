@@ -68,6 +68,7 @@ fn handle_agent(step: &mut Step, caller: &Caller, request: AgentRequest) -> Resu
     match request {
         AgentRequest::Send { to, text } => messages::send(step, caller, &to, text),
         AgentRequest::Report(claim) => turns::receive_report(step, caller, Claim { at: None, ..claim }),
+        AgentRequest::Ask { .. } => todo!(),
         AgentRequest::GoAsk { what } => go::ask(step, caller, what),
         AgentRequest::TabClose { tab, confirmed } => close_tab(step, &by, &tab, confirmed),
         AgentRequest::TabInterrupt { tab } => tabs::interrupt(step, &tab),

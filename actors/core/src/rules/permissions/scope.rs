@@ -50,8 +50,8 @@ pub fn require_fitting_workflow(step: &Step, request: &TeamChange) -> Result<(),
             Err(Code::InAPair.because("The two tabs of a pair are closed together.", "Use `nightcrew team close`."))
         }
         (
-            TaskRespawn | TaskCancel | TaskBlock | PlanAdopt | WorkerStart | BlueprintAdd | MapDraw | CuratorRun
-            | CuratorMode | ChecklistApprove | ChecklistAmend,
+            TaskRespawn | TaskCancel | TaskBlock | PlanAdopt | PlannerStart | TaskRevert | WorkerStart | BlueprintAdd
+            | MapDraw | CuratorRun | CuratorMode | ChecklistApprove | ChecklistAmend,
             _,
         ) => Err(Code::InAPair.because(
             "A pair has no Workers, lanes or Curator.",

@@ -35,6 +35,8 @@ enum Audience {
     Steered,
     /// The Orchestrator, Workers and the challenger.
     Publishers,
+    /// Every agent that takes turns for work.
+    Askers,
 }
 
 fn audience(request: RequestKind) -> Audience {
@@ -53,8 +55,10 @@ fn audience(request: RequestKind) -> Audience {
         TaskShow | TaskDiff | TabShow | TabTurns | NoticeList | CronList | LaneList => Audience::Everyone,
         ShellOpen | ShellRun | ShellResult | ShellTimeout | ShellRerun | ShellClose => Audience::AgentsAndOwner,
         CronAdd | CronSwitch | CronRemove | PlanAdopt | ConfigPropose => Audience::Authors,
-        PlanImport | TaskAdd | TaskEdit => Audience::Drafters,
-        PlanApprove => Audience::Leader(false),
+        PlanImport | PlanSpec | TaskAdd | TaskEdit => Audience::Drafters,
+        PlanApprove | PlanAccount => Audience::Leader(false),
+        PlannerStart | TaskRevert => Audience::OwnerOrSeat,
+        Ask => Audience::Askers,
         PlanPause | PlanResume => Audience::Leader(true),
         TaskStart => Audience::Challenger,
         TaskVerify => Audience::Lead,
@@ -62,7 +66,7 @@ fn audience(request: RequestKind) -> Audience {
         GoalShow | NextShow => Audience::Everyone,
         PeerAdd | PeerRemove | PeerServe | PeerStatus => Audience::Owner,
         PeerList | WorkerTransfer => Audience::OwnerOrSeat,
-        NextRun | NextAutorun | NextSwitch => Audience::Owner,
+        NextRun | NextAutorun | NextSwitch | NextModel => Audience::Owner,
         TeamClose | TaskRespawn | TaskCancel | TaskBlock | TabClose => Audience::OwnerOrSeat,
         TaskDispatch | TaskReassign | TaskComplete => Audience::Seat,
         TaskAccept | TaskHold | TaskBounce | TaskLand | TaskLanding => Audience::Seat,
@@ -97,6 +101,7 @@ impl Audience {
             Self::OwnerOrSeat => role.is_none() || has_seat,
             Self::Seat => has_seat,
             Self::Worker => role.is_some_and(Role::takes_tasks),
+            Self::Askers => !matches!(role, None | Some(Role::Shell | Role::Curator)),
             Self::Publishers => matches!(role, Some(Role::Orchestrator | Role::Worker | Role::Challenger)),
         }
     }
@@ -177,6 +182,7 @@ fn authorize_for_tasks(team: &Team, caller: &Caller, request: RequestKind, tasks
         Audience::OwnerOrSeat | Audience::Leader(true) => (Code::NotOrchestrator, "the Orchestrator or the owner"),
         Audience::Seat | Audience::Leader(false) => (Code::NotOrchestrator, "the Orchestrator"),
         Audience::Worker | Audience::Reporters => (Code::NotWorker, "a Worker"),
+        Audience::Askers => (Code::NotManager, "an agent that plans or works"),
         Audience::Publishers => (Code::NotWorker, "the Orchestrator or a Worker"),
     };
     let you = role.map_or("the owner".to_owned(), |role| format!("the Team's {role}"));

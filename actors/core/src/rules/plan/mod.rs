@@ -8,6 +8,7 @@
 //! - A plan ends only when every task is settled, the release gate has run, and its lanes and tabs are cleared away. A
 //!   pair's plan ends with its last verdict, or its first failure.
 
+mod account;
 mod approval_and_adoption;
 mod cartographer;
 mod editing;
@@ -19,9 +20,11 @@ mod pair_start_and_report;
 mod pair_verdicts;
 mod pausing;
 mod requests;
+mod reverting;
 mod validation;
 
 pub use self::{
+    account::follow_the_end,
     approval_and_adoption::approve_by_rule,
     cartographer::{MAP_PREFIX, order_map, team_for_the_map},
     editing::announce_changes,
@@ -32,6 +35,7 @@ pub use self::{
     pair_start_and_report::report_in_pair,
     pausing::{pause, pause_for_budget, resume_after_budget, tasks_changed},
     requests::handle,
+    reverting::advance_reverts,
     validation::{Fault, field_faults, graph_faults, plan_faults, refuse_faults},
 };
 

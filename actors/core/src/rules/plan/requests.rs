@@ -22,6 +22,9 @@ pub fn handle(step: &mut Step, caller: &Caller, request: PlanRequest) -> Result<
     let by = caller.author(&step.team)?;
     match request {
         PlanRequest::PlanImport(file) => import(step, caller, &file),
+        PlanRequest::PlanSpec { .. } | PlanRequest::PlannerStart { .. } => todo!(),
+        PlanRequest::PlanAccount(account) => super::account::give_account(step, caller, account),
+        PlanRequest::TaskRevert { id, reason } => super::reverting::revert(step, caller, &task_id(step, &id)?, reason),
         PlanRequest::PlanAdopt => adopt(step),
         PlanRequest::PlanApprove => approve(step),
         PlanRequest::PlanPause => pause(step, &by),

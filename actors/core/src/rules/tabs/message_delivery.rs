@@ -65,8 +65,14 @@ pub fn deliver(step: &mut Step, id: TabId, launch: Nonce) -> Vec<Message> {
     };
     let messages: Vec<&Message> = delivery.messages.iter().map(|id| &step.team.queue[id]).collect();
     let text = prompts::delivery(&step.team, &step.team.tabs[&id], &delivery.id, &messages);
+    let as_user =
+        step.team.tabs[&id].memory == Memory::New || messages.iter().any(|message| message.from == Author::Owner);
     let sent = messages.into_iter().cloned().collect();
-    step.start_effect(Effect::Tab { tab: id, launch, action: TabAction::Deliver { id: delivery.id.clone(), text } });
+    step.start_effect(Effect::Tab {
+        tab: id,
+        launch,
+        action: TabAction::Deliver { id: delivery.id.clone(), text, as_user },
+    });
     step.team.tabs_mut(KEY)[&id].delivery = Some(delivery);
     sent
 }

@@ -45,6 +45,7 @@ pub fn empty_team(
     }
     let name = choose_name(new.name.clone(), if new.map.is_some() { plan::MAP_PREFIX } else { &goal }, taken)?;
     let plan = Plan {
+        end: Default::default(),
         goal: String::new(),
         spec: String::new(),
         state: PlanState::Draft,

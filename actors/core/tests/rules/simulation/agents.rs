@@ -111,7 +111,7 @@ impl World {
             };
         };
         match action {
-            TabAction::Deliver { id, text } if holder.last_delivery.as_ref() != Some(id) => {
+            TabAction::Deliver { id, text, .. } if holder.last_delivery.as_ref() != Some(id) => {
                 assert!(
                     holder.inbox.is_none() && matches!(holder.doing, Doing::Nothing | Doing::Hanging)
                         || !holder.is_alive
