@@ -3,6 +3,7 @@
 //! Doc comments on clap's items are the help text and the descriptions of the MCP tools. The words for the core's
 //! views come from `presentation`; a command keeps only its own confirmations, questions and hints.
 
+mod account;
 mod blueprint;
 mod budget;
 mod checklist;

@@ -28,6 +28,8 @@ pub enum PlanCommand {
     Pause,
     /// Continue a paused plan, or judge a failed one again
     Resume,
+    /// Give the owner a closing account of the plan (the Orchestrator, or a pair's lead)
+    Account(super::account::AccountArgs),
 }
 
 impl PlanCommand {
@@ -43,6 +45,7 @@ impl PlanCommand {
                 context.output.show_file(&plan, &text);
                 return Ok(());
             }
+            Self::Account(args) => return args.run(context),
             Self::Show => Query::PlanShow.into(),
             Self::Adopt => PlanRequest::PlanAdopt.into(),
             Self::Approve => PlanRequest::PlanApprove.into(),

@@ -57,6 +57,7 @@ pub enum MessageKind {
     Round,
     Suggestion,
     Blueprint,
+    Account,
     Landing,
     #[serde(rename = "release_gate")]
     #[strum(serialize = "release_gate")]
