@@ -26,6 +26,12 @@ pub const BLUEPRINTS: usize = 100;
 /// Items that may be added to one checklist. `ITEM` limits the bytes in one item, or in a request for a GO.
 pub const ITEMS: usize = 100;
 pub const ITEM: usize = 2000;
+/// Open questions of one agent, the choices of one question, and the characters of one choice.
+pub const QUESTIONS: usize = 10;
+pub const CHOICES: usize = 9;
+pub const CHOICE: usize = 60;
+/// Bytes in a question.
+pub const QUESTION: usize = 8000;
 /// Requests for a GO that a Team keeps. The event log has all of them.
 pub const GOS: usize = 100;
 /// Rounds of a standing goal unless it has a budget of its own, and turns of one autorun.

@@ -26,8 +26,7 @@ impl Daemon {
 
     async fn notify(&self, config: Arc<TeamConfig>, text: &str) {
         let (id, team) = (format!("{}.store", config.name), config.name.clone());
-        let view =
-            NoticeView { id, team, at: Timestamp::now(), text: text.into(), choices: Vec::new(), proposed: None };
+        let view = NoticeView { id, team, at: Timestamp::now(), text: text.into(), ..Default::default() };
         let (json, text) = (serde_json::json!(view).to_string(), format!("nightcrew {}: {text}", view.id));
         let (_never_set, cancelled) = watch::channel(false);
         let runner = EffectRunner {

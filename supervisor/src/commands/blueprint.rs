@@ -65,7 +65,7 @@ impl BlueprintCommand {
                 },
             ),
             Self::Add { name, file } => context.show(
-                BlueprintRequest::BlueprintAdd { name, file: Box::new(files::plan::read(&file)?) },
+                BlueprintRequest::BlueprintAdd { name, file: Box::new(files::plan::read_with_tasks(&file)?) },
                 |view: &BlueprintView| {
                     format!(
                         "{}A run lands only if this passes on all of its work:\n{}",

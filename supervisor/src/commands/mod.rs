@@ -4,6 +4,7 @@
 //! views come from `presentation`; a command keeps only its own confirmations, questions and hints.
 
 mod account;
+mod ask;
 mod blueprint;
 mod budget;
 mod checklist;
@@ -29,6 +30,8 @@ mod next;
 mod notice;
 mod peer;
 mod plan;
+mod plan_edit;
+mod planner;
 mod recap;
 mod report;
 mod repository;
@@ -102,6 +105,8 @@ enum Command {
     Inbox,
     /// Send a message to a tab, or to the owner
     Send(send::SendArgs),
+    /// Ask the owner a question (an agent); the answer comes as a message
+    Ask(ask::AskArgs),
     /// Read, write, approve and pause the plan
     #[command(subcommand)]
     Plan(plan::PlanCommand),
@@ -116,6 +121,9 @@ enum Command {
     /// Start and transfer Workers that have no task
     #[command(subcommand)]
     Worker(worker::WorkerCommand),
+    /// Start a Planner in a running Team
+    #[command(subcommand)]
+    Planner(planner::PlannerCommand),
     /// Ask for the owner's GO to publish or tag, and see those that were given
     #[command(subcommand)]
     Go(go::GoCommand),
@@ -235,6 +243,8 @@ impl Cli {
             Command::Events(events) => events.run(&context()?)?,
             Command::Inbox => inbox::run(&context()?)?,
             Command::Send(send) => send.run(&context()?)?,
+            Command::Ask(ask) => ask.run(&context()?)?,
+            Command::Planner(planner) => planner.run(&context()?)?,
             Command::Plan(plan) => plan.run(&context()?)?,
             Command::Task(task) => task.run(&context()?)?,
             Command::Report(report) => report.run(&context()?)?,

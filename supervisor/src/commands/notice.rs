@@ -15,7 +15,7 @@ pub enum NoticeCommand {
     Answer {
         id: String,
         choice: String,
-        /// With decide, your answer for the Orchestrator
+        /// Your own words: with answer, change or decide, or after one of a question's choices
         text: Option<String>,
         #[arg(long = "text", hide = true, conflicts_with = "text", allow_hyphen_values = true)]
         flagged: Option<String>,

@@ -6,10 +6,7 @@ use clap::Subcommand;
 use nightcrew_core::api::{PlanFile, PlanRequest, Query, Request};
 
 use super::context::CommandContext;
-use crate::{
-    error::{Result, io_failure},
-    files, presentation,
-};
+use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -18,11 +15,22 @@ pub enum PlanCommand {
     Show,
     /// Replace a draft with a plan file; after approval, add its new tasks and update the others
     Import { file: PathBuf },
+    /// Change the plan in $VISUAL or $EDITOR
+    Edit,
+    /// Replace the specification; Workers that are at work are told what changed
+    Spec {
+        /// The whole new text
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// End those Workers' turns, so that they read it at once
+        #[arg(long)]
+        now: bool,
+    },
     /// Print the plan as a plan file
     Export,
     /// Bind the Team's live Planner to the plan, so that it may go on editing after approval
     Adopt,
-    /// Check the draft and make it active (the Orchestrator, or a pair's lead)
+    /// Check the draft and make it active, or with confirm_plan show it to the owner (the Orchestrator, or a lead)
     Approve,
     /// Stop dispatching and landing, and start no turn but for your own messages; running turns finish
     Pause,
@@ -41,11 +49,15 @@ impl PlanCommand {
             }
             Self::Export => {
                 let plan: PlanFile = context.client.call(Query::PlanExport)?;
-                let text = toml::to_string(&plan).map_err(io_failure("The plan cannot be written as TOML"))?;
-                context.output.show_file(&plan, &text);
+                context.output.show_file(&plan, &presentation::plan::as_toml(&plan)?);
                 return Ok(());
             }
             Self::Account(args) => return args.run(context),
+            Self::Edit => return super::plan_edit::run(context),
+            Self::Spec { text, now } => {
+                return context
+                    .show(PlanRequest::PlanSpec { text: files::text(text)?, now }, presentation::plan::spec_change);
+            }
             Self::Show => Query::PlanShow.into(),
             Self::Adopt => PlanRequest::PlanAdopt.into(),
             Self::Approve => PlanRequest::PlanApprove.into(),

@@ -68,6 +68,9 @@ pub struct RunArgs {
     /// Have a Planner draft the plan
     #[arg(long)]
     planner: bool,
+    /// Start no Worker until you have approved the plan
+    #[arg(long)]
+    confirm_plan: bool,
     /// Land on this branch, in a checkout of the Team's own; a new branch starts at HEAD
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
@@ -151,6 +154,9 @@ impl RunArgs {
                 team.canonical.display()
             );
         }
+        if new.settings.confirm_plan && team.orchestrator != Seat::Owner {
+            opening += " No Worker starts until you have approved the plan, in `nightcrew notice list`.";
+        }
         if team.orchestrator == Seat::Rules && team.plan.goal.is_empty() && team.plan.tasks.is_empty() {
             opening = format!(
                 "Team {name} lands on {}, and has no plan. Give it work with `nightcrew blueprint add NAME FILE --team {name}`.",
@@ -197,10 +203,11 @@ impl RunArgs {
             worker_model: self.worker_model,
             max_workers: self.max_workers,
             budget: self.budget.changes(),
+            confirm_plan: self.confirm_plan,
         };
         let LoadedConfig { settings, sources } =
             config::read(&locations.config, &place.repository, &environment, flags)?;
-        let plan = self.plan.as_deref().map(files::plan::read).transpose()?;
+        let plan = self.plan.as_deref().map(files::plan::read_with_tasks).transpose()?;
         let seat = match self.orchestrator {
             _ if self.pair => Seat::Lead,
             Some(OrchestratorArg::Owner) => Seat::Owner,
@@ -259,16 +266,25 @@ fn needed_providers(new: &NewTeam) -> Vec<String> {
     needed
 }
 
-/// A daemon of version 0.1.0 would accept the Team and silently ignore its `check`.
-fn require_a_daemon_that_checks(context: &CommandContext, new: &NewTeam) -> Result<()> {
+/// A daemon of version 0.1.0 would accept the Team and silently ignore these settings.
+fn require_a_daemon_that_checks(context: &CommandContext, NewTeam { settings, .. }: &NewTeam) -> Result<()> {
     let daemon = context.client.call_if_running::<DaemonView>(DaemonRequest::DaemonStatus)?;
-    if new.settings.check.is_some() && daemon.is_some_and(|daemon| daemon.version == "0.1.0") {
-        let hint = "`nightcrew daemon restart` replaces it, while the agents go on working.";
-        return Err(
-            Code::VersionMismatch.because("The daemon that runs is of version 0.1.0, which knows no `check`.", hint)
-        );
+    let newer = [
+        ("check", settings.check.is_some()),
+        ("confirm_plan", settings.confirm_plan),
+        ("merge", settings.merge != Default::default()),
+    ];
+    match newer
+        .into_iter()
+        .find(|(_, is_set)| *is_set)
+        .filter(|_| daemon.is_some_and(|daemon| daemon.version == "0.1.0"))
+    {
+        Some((name, _)) => Err(Code::VersionMismatch.because(
+            format!("The daemon that runs is of version 0.1.0, which knows no `{name}`."),
+            "`nightcrew daemon restart` replaces it, while the agents go on working.",
+        )),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> {

@@ -15,7 +15,7 @@ use crate::error::Result;
 pub enum FormKind {
     Start,
     Send { team: TeamId, to: String },
-    Decide { notice: String },
+    Decide { notice: String, choice: String },
     Bounce { team: TeamId, task: String, attempt: u32 },
     Override { team: TeamId, task: String, attempt: u32 },
     Hold { team: TeamId, task: String },
@@ -39,7 +39,11 @@ impl Form {
                 ("Start a Team".into(), &["Goal", "Folder", "Flags of run, such as --time 8h (optional)"])
             }
             FormKind::Send { to, .. } => (format!("Message to {to}"), &["Text"]),
-            FormKind::Decide { notice } => (format!("Decide {notice}"), &["Your answer, for the Orchestrator"]),
+            FormKind::Decide { notice, choice } => match choice.as_str() {
+                "change" => (format!("Send back the plan of {notice}"), &["What should be different"]),
+                "answer" => (format!("Answer {notice}"), &["Your answer"]),
+                _ => (format!("Decide {notice}"), &["Your answer, for the Orchestrator"]),
+            },
             FormKind::Bounce { task, .. } => (format!("Bounce {task}"), &["Reason", "Evidence"]),
             FormKind::Override { task, .. } => {
                 (format!("Accept {task} over red checks"), &["Why the checks are wrong"])
@@ -115,9 +119,9 @@ impl Form {
             FormKind::Send { team, to } => {
                 (Some(team), AgentRequest::Send { to: to.clone(), text: value(0) }.into(), format!("Queued for {to}."))
             }
-            FormKind::Decide { notice } => (
+            FormKind::Decide { notice, choice } => (
                 None,
-                SettingsRequest::NoticeAnswer { id: notice, choice: "decide".into(), text: Some(value(0)) }.into(),
+                SettingsRequest::NoticeAnswer { id: notice, choice, text: Some(value(0)) }.into(),
                 "Decided.".into(),
             ),
             FormKind::Bounce { team, task: id, attempt } => (

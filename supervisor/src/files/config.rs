@@ -111,6 +111,7 @@ fn flags_from_settings(settings: &Settings) -> Flags {
         model: settings.model.clone(),
         worker_model: settings.roles.get(&Role::Worker).and_then(|choice| choice.model.clone()),
         max_workers: NonZeroUsize::new(settings.max_workers),
+        confirm_plan: false,
         budget: Measure::ALL
             .into_iter()
             .filter_map(|measure| Some((measure, Some(settings.budget.get(measure)?))))
@@ -136,12 +137,17 @@ pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: 
         ("model", "--model", flags.model.is_some()),
         ("roles.worker.model", "--worker-model", flags.worker_model.is_some()),
         ("roles.challenger.model", "--worker-model", flags.worker_model.is_some()),
+        ("confirm_plan", "--confirm-plan", flags.confirm_plan),
         ("max_workers", "--max-workers", flags.max_workers.is_some()),
     ];
     by_key.extend(given.into_iter().filter(|(.., is_given)| *is_given).map(|(key, flag, _)| (key.into(), flag.into())));
     by_key.extend(flags.budget.iter().map(|(measure, _)| (format!("budget.{measure}"), format!("--{measure}"))));
     let digest = digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
-    Ok(LoadedConfig { settings, sources: ConfigSources { owners_file: owners.to_owned(), flags, by_key, digest } })
+    let available = super::available::find(&settings, repository, environment);
+    Ok(LoadedConfig {
+        settings,
+        sources: ConfigSources { owners_file: owners.to_owned(), flags, by_key, digest, available },
+    })
 }
 
 pub fn settings(owners: &Path, repository: &Path, environment: &Environment) -> Result<Settings> {
@@ -272,7 +278,7 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         kinds: file.kinds,
         contracts: paths::tidy(&contracts),
         merge: file.merge,
-        confirm_plan: file.confirm_plan,
+        confirm_plan: flags.confirm_plan || file.confirm_plan,
         autorun: file.autorun,
         timeouts: file.timeouts,
         retries: file.retries,

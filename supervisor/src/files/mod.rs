@@ -2,6 +2,7 @@
 //!
 //! Every read has a size limit, and an error in a file names the file, the line and the fix.
 
+mod available;
 pub mod config;
 mod document;
 mod input;

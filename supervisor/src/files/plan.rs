@@ -12,13 +12,22 @@ use crate::error::Result;
 
 const FAULTS_SHOWN: usize = 100;
 
+/// For a new Team or a Blueprint, which a specification alone does not make.
+pub fn read_with_tasks(path: &Path) -> Result<PlanFile> {
+    Some(read(path)?).filter(|plan| !plan.tasks.is_empty()).ok_or_else(|| no_task(path))
+}
+
+fn no_task(path: &Path) -> nightcrew_core::api::Refusal {
+    Code::InvalidPlan
+        .because(format!("{} has no task.", path.display()), "Begin each task with a line that reads [[task]].")
+}
+
 /// The daemon checks the fields again. They are checked here too, where the lines are known.
 pub fn read(path: &Path) -> Result<PlanFile> {
     let document = Document::read(path)?;
     let plan: PlanFile = document.parse()?;
-    if plan.tasks.is_empty() {
-        let reason = format!("{} has no task.", path.display());
-        return Err(Code::InvalidPlan.because(reason, "Begin each task with a line that reads [[task]]."));
+    if plan.tasks.is_empty() && plan.spec.is_none() {
+        return Err(no_task(path));
     }
     let faults = field_faults(&plan.specs());
     if faults.is_empty() {

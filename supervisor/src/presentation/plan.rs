@@ -13,7 +13,32 @@ use super::{
 
 pub fn describe(plan: &PlanView) -> String {
     let goal = if plan.goal.is_empty() { String::new() } else { format!(": {}", first_line(&plan.goal)) };
-    format!("Plan ({}){goal}\n{}{}", plan.state, indented(&tasks(&plan.tasks), 2), release(plan))
+    let waits = if plan.awaits_approval {
+        "It waits for the owner's approval, in `nightcrew notice list`. No task starts before that.\n"
+    } else {
+        ""
+    };
+    format!("Plan ({}){goal}\n{}{}{waits}", plan.state, indented(&tasks(&plan.tasks), 2), release(plan))
+}
+
+pub fn as_toml(plan: &nightcrew_core::api::PlanFile) -> crate::error::Result<String> {
+    toml::to_string(plan).map_err(crate::error::io_failure("The plan cannot be written as TOML"))
+}
+
+pub fn spec_change(change: &nightcrew_core::api::view::SpecChangeView) -> String {
+    if change.difference.is_empty() {
+        return "The specification is as it was.".into();
+    }
+    let told =
+        if change.told.is_empty() { "no one, since no Worker is at work".into() } else { change.told.join(", ") };
+    let done: Vec<&str> = change.done_before.iter().map(|id| id.0.as_str()).collect();
+    let done = (!done.is_empty())
+        .then(|| format!("Handed in or done under the old text, and not changed by this: {}.\n", done.join(", ")));
+    format!(
+        "The specification is changed:\n{}Told now: {told}.\n{}",
+        indented(&change.difference, 2),
+        done.unwrap_or_default()
+    )
 }
 
 pub fn edited(edited: &EditedPlan) -> String {

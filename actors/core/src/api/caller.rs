@@ -55,7 +55,7 @@ impl Caller {
         }
         Err(Code::NotOwner.because(
             "Only the owner may do that, from outside every tab.",
-            "A manager can ask the owner with `nightcrew send owner TEXT`; a Worker with `nightcrew report blocked --summary TEXT`.",
+            "A manager can ask the owner with `nightcrew ask TEXT`; a Worker with `nightcrew report blocked --summary TEXT`.",
         ))
     }
 

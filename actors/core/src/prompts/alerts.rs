@@ -111,6 +111,10 @@ pub(crate) fn resume(team: &Team, tab: &Tab) -> String {
     }
 }
 
+pub(crate) fn respawned(id: &TaskId) -> String {
+    format!("Task {id} is open again, with your work as you left it. Carry on with it, and end with {REPORT}.")
+}
+
 pub(crate) fn plan_changed(team: &Team) -> String {
     let ask = match team.plan.state {
         _ if !team.workflow().dispatches_tasks => {
@@ -119,6 +123,9 @@ pub(crate) fn plan_changed(team: &Team) -> String {
         PlanState::Draft => {
             "A draft plan waits for your approval. Read it with `nightcrew plan export`, mend what needs it, run \
              `nightcrew plan approve`, and dispatch what is ready."
+        }
+        _ if team.ready_tasks().is_empty() => {
+            "The plan was changed by someone else. No task is ready to be dispatched."
         }
         _ => "The plan was changed by someone else. Dispatch what is ready: `nightcrew task dispatch ID`.",
     };

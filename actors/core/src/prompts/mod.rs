@@ -3,7 +3,9 @@
 //! Commands are written in backticks, with placeholders in capitals. A test finds each one and parses it.
 
 mod alerts;
+mod approval;
 mod brief;
+mod changes;
 mod digest;
 mod failed_launch;
 mod holdups;
@@ -12,6 +14,7 @@ mod map;
 mod oversight;
 mod pair_stage;
 mod progress;
+mod questions;
 mod reorientation;
 mod report_and_bounce;
 mod role_text;
@@ -29,9 +32,9 @@ use serde_json::Value;
 pub use self::runs::run_outcome;
 
 pub(crate) use self::{
-    alerts::*, brief::brief, digest::digest, failed_launch::*, holdups::*, landing::*, map::*, oversight::*,
-    pair_stage::pair_stage, progress::*, reorientation::*, report_and_bounce::*, role_text::role, runs::run_report,
-    spending::*, steering::*, turn_text::delivery, worker_kinds::unknown_kind,
+    alerts::*, approval::*, brief::brief, changes::*, digest::digest, failed_launch::*, holdups::*, landing::*, map::*,
+    oversight::*, pair_stage::pair_stage, progress::*, questions::*, reorientation::*, report_and_bounce::*,
+    role_text::role, runs::run_report, spending::*, steering::*, turn_text::delivery, worker_kinds::unknown_kind,
 };
 pub(crate) use crate::text::*;
 
@@ -68,6 +71,9 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "brief",
         "report",
         "board",
+        "approval",
+        "asking",
+        "from_the_owner",
         "closing_account",
         "reverting",
         "go",

@@ -18,7 +18,7 @@ pub(crate) fn standstill_reminder(team: &Team) -> String {
     };
     format!(
         "Nothing is running, and the plan is not finished. {step} If only the owner can help, say what \
-         you need with `nightcrew send owner TEXT`.\n\n{}",
+         you need with `nightcrew ask TEXT`.\n\n{}",
         board(team)
     )
 }

@@ -85,6 +85,7 @@ fn progress(team: &Team, task: &Task) -> &'static str {
         _ if task.spec.run.is_none() && team.gos_for(task).any(|go| go.state == GoState::Asked) => {
             "its Worker waits for a GO"
         }
+        _ if team.waits_on_a_question(task) => "its Worker waits for the owner's answer",
         _ if task.spec.run.is_some() => "its command is running",
         (Phase::Working(Some(_)), _) => "reported; its turn has not ended",
         (_, Acknowledgement::Overdue) => "unconfirmed",

@@ -11,6 +11,8 @@ pub(crate) fn report(team: &Team, task: &Task) -> String {
     let values = json!({
         "team": team.config.name, "task": task.spec, "report": task.report, "checks": task.checks, "at": at,
         "items": task.checklist_items(), "is_in_place": task.in_place.is_some(),
+        "can_listen": worker.is_some_and(|tab| tab.live().is_some() && !tab.runs_a_command() && team.provider_of(tab).tools),
+        "is_behind": worker.is_some_and(|tab| !tab.untold.is_empty()),
         "keeps_a_list": worker.is_some_and(|tab| team.provider_of(tab).tools && !tab.runs_a_command()),
     });
     render("report", &values)

@@ -1,14 +1,29 @@
 //! The standing instructions of each role, for an agent's system prompt.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::{render, worker_kinds};
-use crate::state::{Permissions, ProviderKind, Role, Tab, Team};
+use crate::state::{Permissions, PlanState, ProviderKind, Role, Tab, Team};
 
 pub(crate) fn role(team: &Team, tab: &Tab) -> String {
     let (config, settings, provider) = (&team.config, &team.config.settings, team.provider_of(tab));
     let answerers = settings.providers.iter().filter(|(_, provider)| !provider.tools).map(|(name, _)| name);
+    let available = config.sources.as_ref().map(|sources| sources.available.clone()).unwrap_or_default();
+    let worker_provider = settings.provider_for(Role::Worker, None).0;
+    let providers: BTreeSet<&String> = available.providers.iter().chain([&worker_provider]).collect();
+    let chosen = [Role::Orchestrator, Role::Planner, Role::Worker].map(|role| settings.provider_for(role, None));
+    let configured =
+        providers.iter().map(|name| ((*name).clone(), settings.providers.get(*name).and_then(|own| own.model.clone())));
+    let models: BTreeSet<String> = chosen
+        .into_iter()
+        .chain(configured)
+        .filter_map(|(provider, model)| Some(format!("{} of {provider}", model?)))
+        .collect();
     let values = json!({
+        "providers": providers, "models": models, "skills": available.skills,
+        "confirm_plan": settings.confirm_plan, "is_approved": team.plan.state != PlanState::Draft,
         "team": config.name,
         "tab": tab.name,
         "destination": config.place.destination,
@@ -17,7 +32,7 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "is_claude": provider.kind == ProviderKind::Claude,
         "is_sandboxed": provider.kind == ProviderKind::Codex && settings.permissions != Permissions::Full,
         "answerers": answerers.collect::<Vec<_>>(),
-        "worker_provider": settings.provider_for(Role::Worker, None).0,
+        "worker_provider": worker_provider,
         "has_planner": team.open_tab_with_role(Role::Planner).is_some(),
         "kinds": worker_kinds::names(settings),
         "kind": tab.taskless.as_ref().and_then(|taskless| worker_kinds::text(settings, taskless.kind.as_ref()?)),

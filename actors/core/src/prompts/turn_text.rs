@@ -1,13 +1,11 @@
 //! The text of one turn: the queued messages, each under its true author.
 
 use super::{CUT_SHORT, after_lost_context, block_quoted, role};
-use crate::{
-    ids::DeliveryId,
-    state::{Author, Memory, Message, MessageKind, Role, Tab, Team},
-};
+use crate::state::{Author, Delivery, Memory, Message, MessageKind, Role, Tab, Team};
 
 /// The text of one turn. Each header has `mark`, which is new for every delivery, so no message can forge a header.
-pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&Message]) -> String {
+pub(crate) fn delivery(team: &Team, tab: &Tab, delivery: &Delivery, messages: &[&Message]) -> String {
+    let mark = &delivery.id;
     let part = |kind: &str, from: &Author, text: &str| format!("[nightcrew {mark}] {kind} from {from}\n{text}\n");
     let held = team.task_held_by(tab);
     if tab.runs_a_command() {
@@ -37,10 +35,10 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
         );
         parts.push(part("earlier", &Author::Host, &text));
     }
+    let unfinished: Vec<&Message> = tab.unfinished.iter().filter(|message| !team.is_moot(message)).collect();
     let may_have_forgotten = tab.cut_short && !team.provider_of(tab).keeps_own_history();
-    if (may_have_forgotten || tab.memory == Memory::Cleared) && !tab.unfinished.is_empty() {
-        let earlier = tab
-            .unfinished
+    if (may_have_forgotten || tab.memory == Memory::Cleared) && !unfinished.is_empty() {
+        let earlier = unfinished
             .iter()
             .map(|message| format!("\n{} by {}:\n{}", message.kind, message.from, block_quoted(&message.text)));
         parts.push(part(
@@ -51,8 +49,10 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, mark: &DeliveryId, messages: &[&M
     }
     let breaches = held.and_then(|task| task.attempt.as_ref()).into_iter().flat_map(|attempt| &attempt.watch.breaches);
     parts.extend(breaches.map(|breach| part("boundary", &Author::Host, &format!("You made {breach}"))));
+    parts.extend(tab.untold.iter().take(delivery.untold).map(|news| part("news", &Author::Host, news)));
     parts.extend(messages.iter().map(|message| part(&message.kind.to_string(), &message.from, &message.text)));
-    let asks_for_work = [MessageKind::Correction, MessageKind::Bounce, MessageKind::Resume].into_iter().any(has);
+    let asks_for_work =
+        [MessageKind::Correction, MessageKind::Bounce, MessageKind::Resume, MessageKind::Plan].into_iter().any(has);
     if asks_for_work && !team.provider_of(tab).tools && tab.role != Role::Advisor {
         let text = "You run no command. Reply with a NIGHTCREW FILE block for each file that changes, and then NIGHTCREW REPORT.";
         parts.push(part("reminder", &Author::Host, text));

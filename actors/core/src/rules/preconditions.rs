@@ -61,6 +61,13 @@ pub fn not_active(step: &Step) -> Refusal {
     }
     let state = step.team.plan.state;
     let (code, hint) = match state {
+        _ if step.team.plan.awaits_the_owner() => (
+            Code::PlanNotActive,
+            "It waits for the owner's approval, which comes as a message. See `nightcrew notice list`.",
+        ),
+        PlanState::Failed if step.team.lacks_owners_approval() => {
+            (Code::PlanNotActive, "The owner cancelled it. `nightcrew plan import FILE` makes a new draft.")
+        }
         PlanState::Draft if step.team.has_no_plan() && !step.team.blueprints.is_empty() => {
             (Code::PlanNotActive, "The Team has no plan. To hold a Blueprint back: `nightcrew blueprint disable NAME`.")
         }

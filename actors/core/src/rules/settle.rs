@@ -6,8 +6,8 @@
 
 use crate::{
     rules::{
-        blueprints, crons, go, landing, notices, oversight, peers, plan, review, rules_orchestrator, shells, spending,
-        steering, step::Step, tabs, tasks, team, turns,
+        blueprints, crons, go, landing, messages, notices, oversight, peers, plan, review, rules_orchestrator, shells,
+        spending, steering, step::Step, tabs, tasks, team, turns,
     },
     text::listed,
 };
@@ -27,7 +27,8 @@ const STAGES: &[Stage] = stages![
     // 1. What may be spent, and who can be reached. Every later stage that starts something reads these.
     spending::enforce_budgets,
     peers::follow_links,
-    // These two change whether a tab has a turn due, which `end_provider_waits` reads.
+    // These three change whether a tab has a turn due, which `end_provider_waits` reads.
+    turns::drop_moot_messages,
     steering::drop_stale_rounds,
     tabs::end_rests,
     spending::end_provider_waits,
@@ -36,6 +37,8 @@ const STAGES: &[Stage] = stages![
     // 2. What has ended or has to be asked. A run that has failed is ended before its other tasks could start.
     blueprints::end_finished_runs,
     go::ask_and_withdraw,
+    messages::withdraw_questions,
+    messages::keep_newest_notices,
     team::sync_config_notices,
     oversight::sync_slow_git_notice,
     review::finish_cancels,
@@ -47,6 +50,7 @@ const STAGES: &[Stage] = stages![
     landing::requeue_yielded,
     // 4. New work. The wave is staged last, so that it holds all that was queued above.
     plan::approve_by_rule,
+    plan::show_plan_to_owner,
     plan::advance_reverts,
     rules_orchestrator::take_steps,
     landing::yield_shared_turn,
@@ -67,6 +71,7 @@ const STAGES: &[Stage] = stages![
     plan::advance_pair,
     plan::follow_the_end,
     // 7. Turns, so that all messages queued above go out as one. A new turn makes a suggestion needless.
+    turns::drop_moot_messages,
     turns::start_turns,
     steering::run_advisor,
     // 8. What is stuck. That can be judged only after everything that could move has been started.

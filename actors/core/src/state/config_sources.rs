@@ -17,6 +17,8 @@ pub struct Flags {
     pub max_workers: Option<NonZeroUsize>,
     /// Budget overrides. `None` removes a budget that the files set.
     pub budget: Vec<(Measure, Option<u64>)>,
+    #[serde(default)]
+    pub confirm_plan: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,17 @@ pub struct ConfigSources {
     pub by_key: BTreeMap<String, String>,
     /// A hash of the config files' contents, to detect changes.
     pub digest: String,
+    #[serde(default)]
+    pub available: Available,
+}
+
+/// What a plan's tasks can name, as found when the config files were read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Available {
+    /// The providers whose programs are installed.
+    pub providers: Vec<String>,
+    /// The paths of the skills in the repository's usual folders for them.
+    pub skills: Vec<String>,
 }
 
 /// The result of reading the config files once.

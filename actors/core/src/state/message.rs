@@ -17,6 +17,28 @@ pub struct Message {
     pub kind: MessageKind,
     pub task: Option<TaskId>,
     pub text: String,
+    /// What a message of the host's is about, where its kind and its task do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub occasion: Option<Occasion>,
+}
+
+/// Why a message was written. While it is queued, it is dropped if that no longer holds, and else brought up to date.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Occasion {
+    /// That tab shows no sign of life.
+    Stall(TabId),
+    Standstill,
+    /// These tasks wait for the Orchestrator.
+    Neglect(Vec<TaskId>),
+    /// A draft waits for the Orchestrator's approval.
+    Draft,
+    /// Someone else has changed or resumed the approved plan.
+    PlanChange,
+    /// The landings of these tasks have ended.
+    Landings(Vec<TaskId>),
+    /// The message's task has this status.
+    TaskIs(super::TaskStatus),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,12 +18,14 @@ mod inventory;
 mod landing_order;
 mod lane;
 mod message;
+mod moot_messages;
 mod notice;
 mod pair_code;
 mod pair_phase;
 mod peer;
 mod plan;
 mod provider;
+mod question;
 mod record;
 mod registry;
 mod rows;
@@ -56,7 +58,7 @@ pub use attempt::{
 };
 pub use blueprint::{ActiveRun, Blueprint, PhaseKind, RunEnd, RunPhase, RunRecord, RunState};
 pub use checklist::{Checklist, Item, ItemState};
-pub use config_sources::{ConfigSources, Flags, LoadedConfig, Surroundings, TakenSetup};
+pub use config_sources::{Available, ConfigSources, Flags, LoadedConfig, Surroundings, TakenSetup};
 pub use cron::{Cron, CronAction, CronSpec, Firing, Missed};
 pub use curator::{
     Blocker, Curator, CuratorFinding, CuratorSettings, Oversight, Round, RoundOutcome, RoundRecord, Verdict,
@@ -72,12 +74,15 @@ pub use inventory::{
 };
 pub use landing_order::{PlaceInLine, Rival};
 pub use lane::{Cleanup, Lane};
-pub use message::{Author, Message, MessageKind};
+pub use message::{Author, Message, MessageKind, Occasion};
 pub use notice::{Choice, Notice, PendingPush, Subject};
 pub use pair_phase::{Pair, PairPhase};
 pub use peer::{Guest, LinkState, Peer, PeerAccess, PeerOffer, Peers, Receipt, Remote, Transfer};
-pub use plan::{Counter, Obstacle, Plan, PlanState, Release, Seat, Staged, Standstill, Suite, WaveStep, Waves};
+pub use plan::{
+    Approval, Counter, Obstacle, Plan, PlanState, Release, Seat, Staged, Standstill, Suite, WaveStep, Waves,
+};
 pub use provider::{Approvals, COMMAND_PROVIDER, Provider, ProviderAndModel, ProviderChoice, ProviderKind};
+pub use question::Question;
 pub use record::{InboxEntry, Record, Turn, TurnEnd};
 pub use registry::{Layout, Registry, Workspace};
 pub use rows::{RowChange, Rows};

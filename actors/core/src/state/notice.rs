@@ -90,6 +90,14 @@ pub enum Subject {
     Store,
     /// The plan has ended. The notice is open only until the notify command has taken it.
     Ended,
+    /// The plan waits for the owner's approval.
+    Approval,
+    Question(Box<super::Question>),
+    /// An agent or a shell has written to the owner unasked. `id` is that of the inbox's entry.
+    Message {
+        from: TabId,
+        id: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -110,6 +118,9 @@ pub enum Choice {
     Take,
     Bounce,
     Interrupt,
+    Approve,
+    Change,
+    Answer,
 }
 
 impl Subject {
@@ -132,6 +143,9 @@ impl Subject {
             Self::Fallback | Self::Limit(_) | Self::Blueprint(_) | Self::Goal(_) => &[Choice::Retry, Choice::Dismiss],
             Self::Permission(_) => &[Choice::Allow, Choice::Deny],
             Self::Budget => &[Choice::Extend],
+            Self::Approval => &[Choice::Approve, Choice::Change, Choice::Cancel],
+            Self::Question(_) => &[Choice::Answer, Choice::Dismiss],
+            Self::Message { .. } => &[Choice::Dismiss],
             Self::Standstill => &[Choice::Retry, Choice::Pause],
             Self::Attention(_) => &[Choice::Restart, Choice::Dismiss],
             Self::SlowGit
@@ -146,11 +160,20 @@ impl Subject {
         }
     }
 
+    /// The words that are shown as choices. For a question they are the agent's own, if it gave any.
+    pub fn shown_choices(&self) -> Vec<String> {
+        match self {
+            Self::Question(question) if !question.choices.is_empty() => question.choices.clone(),
+            _ => self.choices().iter().map(ToString::to_string).collect(),
+        }
+    }
+
     /// Whether the notice is only for information: the Team goes on without an answer.
     pub fn only_informs(&self) -> bool {
         matches!(
             self,
-            Self::SlowGit
+            Self::Message { .. }
+                | Self::SlowGit
                 | Self::Store
                 | Self::Ended
                 | Self::Config

@@ -65,6 +65,25 @@ pub struct Plan {
     pub next_tip_reading: Option<Moment>,
     #[serde(default)]
     pub end: super::PlanEnd,
+    #[serde(default)]
+    pub approval: Approval,
+}
+
+/// Where a draft stands with the owner, under `confirm_plan`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approval {
+    #[default]
+    NotAsked,
+    Asked,
+    /// The owner has cancelled the draft. The plan has failed, and new tasks make a new draft.
+    Refused,
+}
+
+impl Plan {
+    pub fn awaits_the_owner(&self) -> bool {
+        self.approval == Approval::Asked
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

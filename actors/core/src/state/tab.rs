@@ -64,6 +64,12 @@ pub struct Tab {
     /// The owner's latest messages, for a tab that may have to begin a new conversation with a fallback.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub owners_words: Vec<super::Message>,
+    /// News that is not worth a turn of its own. It goes out with the next one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untold: Vec<String>,
+    /// The newest message from `send` that has gone to the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_sent: Option<MessageId>,
     pub delivery: Option<Delivery>,
     pub meter: super::TabMeter,
     /// Who sent the message that began the current turn, and so may get its reply.
@@ -179,6 +185,9 @@ pub enum Activity {
 pub struct Delivery {
     pub id: DeliveryId,
     pub messages: Vec<MessageId>,
+    /// How many of the tab's `untold` news went with them.
+    #[serde(default)]
+    pub untold: usize,
     pub sent_to: Nonce,
 }
 

@@ -88,6 +88,22 @@ impl Team {
         self.open_tab_with_role(self.workflow().leader)
     }
 
+    /// Whether the Planner is still at work on the plan, or waits for the owner's answer.
+    pub fn is_planner_busy(&self) -> bool {
+        self.open_tab_with_role(Role::Planner).is_some_and(|tab| {
+            tab.is_in_a_turn()
+                || self.has_asked(tab.id)
+                || (tab.down != Some(Down::Parked) && self.queued_for(tab.id).next().is_some())
+        })
+    }
+
+    /// Whether `confirm_plan` holds work back. A Team that has only Blueprints or a map has no plan to approve.
+    pub fn lacks_owners_approval(&self) -> bool {
+        let is_drafting =
+            self.plan.state == super::PlanState::Draft && !(self.has_no_plan() && self.plan.goal.is_empty());
+        (self.config.settings.confirm_plan && is_drafting) || self.plan.approval != super::Approval::NotAsked
+    }
+
     /// The manager who drafts the plan.
     pub fn plan_author(&self) -> Option<TabId> {
         self.open_tab_with_role(Role::Planner).or(self.leader()).map(|tab| tab.id)
@@ -122,17 +138,22 @@ impl Team {
         self.gos.values().filter(|go| go.task.as_ref() == Some(&task.spec.id))
     }
 
-    /// Whether the agent is waiting for a shell command's result or for a GO.
+    /// Whether the agent is waiting for a shell command's result, for a GO, or for the answer to a question.
     pub fn awaits_an_answer(&self, agent: &Tab) -> bool {
         let asker = super::Author::Tab(agent.name.clone());
-        self.awaits_a_command(agent) || self.gos.values().any(|go| go.state == GoState::Asked && go.asker == asker)
+        self.awaits_a_command(agent)
+            || self.has_asked(agent.id)
+            || self.gos.values().any(|go| go.state == GoState::Asked && go.asker == asker)
     }
 
     /// The tasks that count against `max_workers`. A held-up task does not count, so that a task that fixes the cause
-    /// can start.
+    /// can start. Nor does one that waits for the answer to a question.
     pub fn running_tasks(&self) -> Vec<TaskId> {
         self.tasks.current().keys_where(|task| {
-            task.status == Status::InProgress && task.origin != super::TaskOrigin::Map && task.holdup.is_none()
+            task.status == Status::InProgress
+                && task.origin != super::TaskOrigin::Map
+                && !task.is_held_up()
+                && !self.waits_on_a_question(task)
         })
     }
 

@@ -87,6 +87,7 @@ fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
             .and_then(|pair| if let PairPhase::Undelivered { error } = &pair.phase { error.clone() } else { None }),
         tasks,
         unlisted: None,
+        awaits_approval: team.plan.awaits_the_owner(),
     }
 }
 
@@ -118,8 +119,12 @@ pub fn curator(team: &Team) -> CuratorView {
     }
 }
 
+/// Questions come first, and then the rest, oldest first.
 pub fn notices(team: &Team) -> Vec<NoticeView> {
-    team.notices.values().map(|each| NoticeView::new(&team.config.name, each)).collect()
+    let mut views: Vec<NoticeView> =
+        team.notices.values().map(|each| NoticeView::new(&team.config.name, each)).collect();
+    views.sort_by_key(|view| view.asker.is_none());
+    views
 }
 
 pub fn blueprints(team: &Team) -> Vec<BlueprintView> {

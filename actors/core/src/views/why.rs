@@ -60,7 +60,10 @@ fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
     let text = match launch.activity {
         Activity::Waiting => return Some(("is at a dialog".into(), owner())),
         Activity::Unknown => return Some(("is in an unknown state".into(), owner())),
-        Activity::Idle if tab.delivery.is_none() => return held_back(team, tab),
+        Activity::Idle if tab.delivery.is_none() => {
+            let asked = team.has_asked(tab.id).then(|| ("waits for the answer to its question".into(), owner()));
+            return held_back(team, tab).or(asked);
+        }
         Activity::Idle => "has to confirm a message",
         Activity::Working if tab.runs_a_command() => {
             return Some((
@@ -183,7 +186,9 @@ fn oversight_waits(team: &Team) -> impl Iterator<Item = Waiting> {
 
 /// What the owner has to do besides answering notices. Empty while there are notices and the owner lacks the seat.
 pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
-    if team.seat() != Seat::Owner && !team.notices.is_empty() {
+    if team.seat() != Seat::Owner
+        && team.notices.values().any(|notice| !matches!(notice.subject, Subject::Message { .. }))
+    {
         return Vec::new();
     }
     let owners = |(text, until): Waiting| {
@@ -230,7 +235,9 @@ fn seat(team: &Team) -> Until {
     let name = team.leader().map_or(OWNER.to_owned(), |tab| tab.name.clone());
     match team.plan.standstill.since {
         _ if team.notices.values().any(|notice| notice.subject == Subject::Standstill)
-            || team.plan.state == PlanState::Paused =>
+            || team.plan.state == PlanState::Paused
+            || team.plan.awaits_the_owner()
+            || team.leader().is_some_and(|tab| team.has_asked(tab.id) && !tab.is_in_a_turn()) =>
         {
             owner()
         }
@@ -270,7 +277,9 @@ fn plan_waits(team: &Team, now: Moment) -> Option<Waiting> {
         PlanState::Draft if team.has_no_plan() && team.plan.goal.is_empty() && team.plan.seat != Seat::Owner => {
             return None;
         }
+        PlanState::Draft if team.plan.awaits_the_owner() => return None,
         PlanState::Draft => match team.open_tab_with_role(Role::Planner).filter(|_| team.has_no_plan()) {
+            Some(planner) if team.has_asked(planner.id) => return None,
             Some(planner) => ("the plan has to be drafted".into(), Until::MoveOf(planner.name.clone())),
             None if team.has_no_plan() => ("the plan has to be written".into(), seat(team)),
             None => ("the plan has to be approved: `nightcrew plan approve`".into(), seat(team)),
@@ -302,6 +311,7 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() => return None,
         _ if let Some(slow) = team.slow_git_of(task) => (detail, Until::Date(slow.until)),
+        _ if team.plan.awaits_the_owner() => ("starts once the plan is approved".into(), owner()),
         _ if let Some(pair) = &team.plan.pair => pair_waits(team, &pair.phase, now),
         _ if let Some(PlaceInLine { behind, .. }) = team.waves.in_line.as_ref().filter(|_| team.waves.holds(id)) => {
             let text = format!("lands after Team {behind}, which came first to {}", team.config.place.destination);

@@ -8,6 +8,7 @@ mod curator;
 mod limits;
 mod outcomes;
 mod oversight;
+mod owners_say;
 mod planners;
 mod providers;
 mod recap;

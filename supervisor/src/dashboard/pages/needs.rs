@@ -32,11 +32,11 @@ pub enum Need<'a> {
     Moves(&'a TeamView),
 }
 
-/// Notices come oldest first, so that a new one does not move the one that is being read.
+/// Questions come first. Then notices come oldest first, so that a new one does not move the one that is being read.
 pub fn all(snapshot: &DaemonSnapshot) -> Vec<Need<'_>> {
     let (teams, parked) = (&snapshot.status.teams, snapshot.status.parked.iter().map(ParkedView::as_notice));
     let mut notices: Vec<NoticeView> = teams.iter().flat_map(|team| team.notices.clone()).chain(parked).collect();
-    notices.sort_by_key(|notice| notice.at);
+    notices.sort_by_key(|notice| (notice.asker.is_none(), notice.at));
     notices
         .into_iter()
         .map(Need::Notice)
@@ -62,15 +62,24 @@ fn answer(notice: &NoticeView, choice: &str) -> Action {
         done: format!("Answered {} with {choice}.", notice.id),
     };
     match choice {
-        "decide" => Action::Form(Form::new(FormKind::Decide { notice: notice.id.clone() })),
+        "answer" if notice.choices == ["answer", "dismiss"] => in_own_words(notice, choice),
+        // A question's choices are the agent's words, whatever they are.
+        _ if notice.asker.is_some() => Action::Daemon(action),
+        "decide" | "change" => in_own_words(notice, choice),
         // These choices cannot be taken back, so they ask first.
         "allow" => confirm("allow", &notice.text, action),
         "go" => confirm("give the GO", &notice.text, action),
+        "approve" => confirm("approve the plan", notice.text.lines().next().unwrap_or_default(), action),
+        "cancel" if notice.choices[0] == "approve" => confirm("cancel the plan", "Its tasks are cancelled.", action),
         "cancel" => confirm("cancel the task", &notice.text, action),
         "restart" => confirm("restart", &notice.text, action),
         "extend" => confirm("extend", &notice.text, action),
         _ => Action::Daemon(action),
     }
+}
+
+fn in_own_words(notice: &NoticeView, choice: &str) -> Action {
+    Action::Form(Form::new(FormKind::Decide { notice: notice.id.clone(), choice: choice.into() }))
 }
 
 impl Page for NeedsPage<'_> {
@@ -150,6 +159,12 @@ impl Page for NeedsPage<'_> {
                 let choices =
                     notice.choices.iter().zip('1'..).map(|(choice, key)| shortcut(key, choice, answer(notice, choice)));
                 choices
+                    .chain(
+                        notice
+                            .asker
+                            .iter()
+                            .map(|_| shortcut('a', "answer in your words", in_own_words(notice, "answer"))),
+                    )
                     .chain(self.snapshot.status.teams.iter().find(|team| team.name == notice.team).map(go_to))
                     .collect()
             }

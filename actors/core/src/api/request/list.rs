@@ -82,7 +82,9 @@ requests! {
     TeamChange::Plan(PlanRequest) {
         PlanImport(Box<PlanFile>),
         /// Changes the specification alone.
-        PlanSpec { text: String },
+        PlanSpec { text: String,
+/// Ends the turns of the Workers that are told, so that they read it at once.
+#[serde(default)] now: bool },
         /// The Orchestrator's closing account.
         PlanAccount(NewAccount),
         PlannerStart { text: String, provider: Option<String>, model: Option<String> },

@@ -129,6 +129,7 @@ impl ParkedView {
             text: self.text(),
             choices: Vec::new(),
             proposed: None,
+            asker: None,
         }
     }
 

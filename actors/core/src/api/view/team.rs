@@ -58,6 +58,20 @@ pub struct PlanView {
     /// The number of tasks, if a `Glance` has left them out of `tasks`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unlisted: Option<usize>,
+    /// The draft waits for the owner's answer to its notice.
+    #[serde(default)]
+    pub awaits_approval: bool,
+}
+
+/// What came of a change to the specification.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SpecChangeView {
+    /// The lines around the change, with - before the old and + before the new. Empty if nothing changed.
+    pub difference: String,
+    /// The agents that get a turn for it.
+    pub told: Vec<String>,
+    /// The tasks that were handed in or done under the old text.
+    pub done_before: Vec<TaskId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,7 +115,7 @@ pub struct WaitView {
     pub until: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct NoticeView {
     pub id: String,
     pub team: String,
@@ -109,6 +123,9 @@ pub struct NoticeView {
     pub text: String,
     pub choices: Vec<String>,
     pub proposed: Option<String>,
+    /// The agent whose question this is. Besides its choices, a question takes `answer` with any text.
+    #[serde(default)]
+    pub asker: Option<String>,
 }
 
 impl NoticeView {
@@ -119,7 +136,12 @@ impl NoticeView {
             team: team.to_owned(),
             at: notice.at,
             text: notice.text.clone(),
-            choices: notice.subject.choices().iter().map(ToString::to_string).collect(),
+            choices: notice.subject.shown_choices(),
+            asker: if let crate::state::Subject::Question(question) = &notice.subject {
+                Some(question.asker_name.clone())
+            } else {
+                None
+            },
             proposed: notice.proposed.map(|choice| choice.to_string()),
         }
     }

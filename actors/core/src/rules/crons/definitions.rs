@@ -84,7 +84,7 @@ fn own_cron(step: &Step, by: &Author, name: &str) -> Result<String, Refusal> {
                 .because(format!("There is no cron {name:.80}. Crons: {known}."), "See `nightcrew cron list`."))
         }
         Some(cron) if *by != Author::Owner && cron.creator != *by => Err(Code::NotYours
-            .because(format!("The cron {name} belongs to {}.", cron.creator), "Ask with `nightcrew send owner TEXT`.")),
+            .because(format!("The cron {name} belongs to {}.", cron.creator), "Ask with `nightcrew ask TEXT`.")),
         Some(_) => Ok(key),
     }
 }

@@ -4,7 +4,8 @@ use crate::{
     api::{Caller, view::NoticeView},
     refusal::{Code, Refusal},
     rules::{
-        blueprints, go, landing, notices, oversight, peers, plan, review, rules_orchestrator, spending, steering,
+        blueprints, go, landing, messages, notices, oversight, peers, plan, review, rules_orchestrator, spending,
+        steering,
         step::{Answer, Step, json},
         tabs, tasks, team,
     },
@@ -23,6 +24,11 @@ pub(super) fn answer_notice(
         return Err(Code::UnknownNotice.because(reason, "See `nightcrew notice list`."));
     };
     let notice = step.team.notices[&id].clone();
+    let view = Answer::Value(json(NoticeView::new(&step.team.config.name, &notice)));
+    if let Subject::Question(question) = &notice.subject {
+        notices::close(step, &notice.subject);
+        return messages::answer_question(step, shown, question, answer, text).map(|()| view);
+    }
     let choices = notice.subject.choices();
     let Some(&choice) = choices.iter().find(|choice| choice.to_string().eq_ignore_ascii_case(answer)) else {
         let reason = format!("Notice {shown} has no choice {answer:.80}. Choices: {}.", listed(choices));
@@ -40,6 +46,9 @@ pub(super) fn answer_notice(
                 plan::pause(step, &Author::Owner)?;
             }
         }
+        Subject::Approval if choice == Choice::Change => {
+            plan::ask_for_another_draft(step, shown, text.unwrap_or_default())?
+        }
         Subject::Stuck(ref task) if choice == Choice::Retry || text.is_none() => {
             rules_orchestrator::answer_stuck(step, task.clone(), choice, text)?
         }
@@ -47,6 +56,8 @@ pub(super) fn answer_notice(
             let hint = "To write to the Orchestrator: `nightcrew send orchestrator TEXT`.";
             return Err(Code::BadRequest.because(format!("Notice {shown} takes no text."), hint));
         }
+        Subject::Approval if choice == Choice::Approve => plan::approve_as_owner(step)?,
+        Subject::Approval => plan::cancel_draft(step),
         Subject::Fallback if choice == Choice::Retry => oversight::retry_round(step)?,
         Subject::Landing => landing::retry_advance(step),
         Subject::Holdup(cause) if choice == Choice::Bounce => review::bounce_held_up(step, cause)?,
@@ -96,10 +107,12 @@ pub(super) fn answer_notice(
         | Subject::SlowGit
         | Subject::Store
         | Subject::Ended
+        | Subject::Question(_)
+        | Subject::Message { .. }
         | Subject::Stuck(_)
         | Subject::Task(_)
         | Subject::Unmetered(_)
         | Subject::Warning(_) => {}
     }
-    Ok(Answer::Value(json(NoticeView::new(&step.team.config.name, &notice))))
+    Ok(view)
 }

@@ -47,6 +47,7 @@ fn handle(step: &mut Step, caller: &Caller, request: TeamChange) -> Result<Answe
     let by = caller.author(&step.team)?;
     permissions::require_own_task(step, &by, &request)?;
     permissions::require_fitting_workflow(step, &request)?;
+    permissions::require_owners_approval(step, &by, &request)?;
     match request {
         TeamChange::Plan(request) => plan::handle(step, caller, request),
         TeamChange::Dispatch(request) => tasks::handle(step, caller, request),
@@ -68,7 +69,7 @@ fn handle_agent(step: &mut Step, caller: &Caller, request: AgentRequest) -> Resu
     match request {
         AgentRequest::Send { to, text } => messages::send(step, caller, &to, text),
         AgentRequest::Report(claim) => turns::receive_report(step, caller, Claim { at: None, ..claim }),
-        AgentRequest::Ask { .. } => todo!(),
+        AgentRequest::Ask { text, choices } => messages::ask(step, caller, text, choices),
         AgentRequest::GoAsk { what } => go::ask(step, caller, what),
         AgentRequest::TabClose { tab, confirmed } => close_tab(step, &by, &tab, confirmed),
         AgentRequest::TabInterrupt { tab } => tabs::interrupt(step, &tab),

@@ -24,7 +24,7 @@ pub use self::{
     queue::{defer_cancel, land, leave_queue, queue_waves, requeue_held_up, take_deferred_cancels},
     release_gate::{forget_release, release_gate_ran, start_release_gate_if_due},
     requests::handle,
-    results::note_ended,
+    results::{describe_landings, note_ended},
     waves::{restage, stage_next_wave, stage_removed, start_wave_over, wave_staged},
 };
 

@@ -12,7 +12,7 @@ use crate::{
         preconditions::require_approved,
         step::{Answer, Step, json},
     },
-    state::{Author, MessageKind, Role, Seat, Task},
+    state::{MessageKind, Occasion, Role, Seat, Task},
 };
 
 /// Notes that the task's landing has ended, to tell the Orchestrator. The rules Orchestrator reads the state instead.
@@ -60,6 +60,10 @@ pub(super) fn announce_landings(step: &mut Step) {
     let view = wave_view(step, &ended);
     let has_bounce = view.tasks.iter().any(|task| task.state == LandingState::Bounced);
     if has_bounce || (step.team.seat() == Seat::Agent && !view.ready.is_empty()) {
-        messages::tell_seat(step, Author::Host, MessageKind::Landing, None, prompts::landing(&view));
+        messages::tell_seat_while(step, Occasion::Landings(ended), MessageKind::Landing, None, prompts::landing(&view));
     }
+}
+
+pub fn describe_landings(step: &Step, ids: &[TaskId]) -> String {
+    prompts::landing(&wave_view(step, ids))
 }

@@ -5,7 +5,7 @@ use crate::{
     api::EventKind,
     ids::{MessageId, TabId, TaskId},
     rules::step::Step,
-    state::{Author, InboxEntry, Message, MessageKind, Record, Role, Seat},
+    state::{Author, InboxEntry, Message, MessageKind, Occasion, Record, Role, Seat},
     text::clipped,
 };
 
@@ -19,8 +19,17 @@ pub fn queue(
 ) -> MessageId {
     let id = MessageId(step.next_number());
     step.tab_event(to, EventKind::MessageQueued, format!("{kind} {id} from {from} is queued"));
-    step.team.queue_mut(KEY).insert(id, Message { id, at: step.now, from, to, kind, task, text });
+    step.team.queue_mut(KEY).insert(id, Message { id, at: step.now, from, to, kind, task, text, occasion: None });
     id
+}
+
+/// Says why a message was written, if it was queued. See `Team::is_moot`.
+pub fn note_occasion(step: &mut Step, id: Option<MessageId>, occasion: Occasion) {
+    id.into_iter().for_each(|id| step.team.queue_mut(KEY)[&id].occasion = Some(occasion.clone()));
+}
+
+pub fn reword(step: &mut Step, id: MessageId, text: String) {
+    step.team.queue_mut(KEY)[&id].text = text;
 }
 
 /// Takes a message out of the queue, because it was delivered or is no longer needed.
@@ -31,16 +40,35 @@ pub fn dequeue(step: &mut Step, id: MessageId) -> Option<Message> {
 /// Writes to the Orchestrator, or to the owner's inbox if the owner has that seat. The rules Orchestrator reads the
 /// state and not messages, so under it only what a person should read goes on, to the owner.
 pub fn tell_seat(step: &mut Step, from: Author, kind: MessageKind, task: Option<TaskId>, text: String) {
+    route_to_seat(step, from, kind, task, text);
+}
+
+/// Like [`tell_seat`], for a message of the host's that holds only as long as its occasion.
+pub fn tell_seat_while(step: &mut Step, occasion: Occasion, kind: MessageKind, task: Option<TaskId>, text: String) {
+    let id = route_to_seat(step, Author::Host, kind, task, text);
+    note_occasion(step, id, occasion);
+}
+
+fn route_to_seat(
+    step: &mut Step,
+    from: Author,
+    kind: MessageKind,
+    task: Option<TaskId>,
+    text: String,
+) -> Option<MessageId> {
     let about = task.as_ref().and_then(|id| step.team.tasks.get(id));
     if about.map_or(step.team.seat() == Seat::Rules, |task| step.team.is_run_by_rules(task)) {
         if matches!(kind, MessageKind::Answer | MessageKind::WorkerLost | MessageKind::Checklist) {
             tell_owner(step, from, kind, task, text);
         }
-        return;
+        return None;
     }
     match step.team.leader().map(|tab| tab.id) {
-        Some(tab) => drop(queue(step, from, tab, kind, task, text)),
-        None => drop(tell_owner(step, from, kind, task, text)),
+        Some(tab) => Some(queue(step, from, tab, kind, task, text)),
+        None => {
+            tell_owner(step, from, kind, task, text);
+            None
+        }
     }
 }
 

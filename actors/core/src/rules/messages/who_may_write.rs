@@ -49,12 +49,12 @@ pub fn send(step: &mut Step, caller: &Caller, to: &str, text: String) -> Result<
     let written_to = tab.map(|tab| tab.name.clone()).or(to_seat.then(|| to.to_lowercase()));
     let written_to = written_to.filter(|_| from == Author::Owner);
     let sent = match tab {
-        None => SentView {
-            id: tell_owner(step, from, MessageKind::Message, task, text),
-            to: "owner".into(),
-            state: "delivered".into(),
-            is_lost: false,
-        },
+        None => {
+            let sender = sender.map(|tab| tab.id);
+            let id = tell_owner(step, from, MessageKind::Message, task, text.clone());
+            sender.into_iter().for_each(|sender| super::unprompted::call_attention(step, sender, id, &text));
+            SentView { id, to: "owner".into(), state: "delivered".into(), is_lost: false }
+        }
         Some(tab) if tab.transfer().is_some() => return Err(transfer_unsettled(tab)),
         Some(tab) if step.team.queued_for(tab.id).count() >= limits::QUEUE => {
             let reason = format!("{} messages are waiting for {} already.", limits::QUEUE, tab.name);
@@ -63,6 +63,10 @@ pub fn send(step: &mut Step, caller: &Caller, to: &str, text: String) -> Result<
         Some(tab) => {
             let (id, to, is_lost) = (tab.id, tab.name.clone(), tab.down == Some(Down::Parked));
             step.signal(Signal::MessageSent(id));
+            if from == Author::Owner {
+                super::unprompted::close_notices_of(step, id);
+                step.tab_event(id, crate::api::EventKind::OwnerWrote, format!("the owner wrote: {text}"));
+            }
             SentView {
                 id: queue(step, from, id, MessageKind::Message, task, text).0,
                 to,

@@ -104,7 +104,7 @@ pub fn suspend(step: &mut Step) {
 fn consider_heartbeat(step: &mut Step) {
     let digest = prompts::digest(&step.team, step.now);
     let is_busy = step.team.open_tab_with_role(Role::Orchestrator).is_some_and(|tab| tabs::is_moving(step, tab));
-    if !digest.has_work || is_busy {
+    if !digest.has_work || is_busy || step.team.leader_has_asked() {
         return;
     }
     let curator = step.team.curator_mut(KEY);

@@ -13,7 +13,9 @@ use crate::{
         step::Step,
         tabs,
     },
-    state::{Activity, Author, Choice, MessageKind, Neglect, NeglectStage, PlanState, Role, Status, Subject, Task},
+    state::{
+        Activity, Author, Choice, MessageKind, Neglect, NeglectStage, Occasion, PlanState, Role, Status, Subject, Task,
+    },
 };
 
 /// An Orchestrator in a turn cannot be reminded. The owner is told once that turn has kept tasks waiting this long.
@@ -39,7 +41,7 @@ pub(super) fn watch_for_neglect(step: &mut Step, is_plan_still: bool) {
 
 fn is_known_to_the_owner(step: &Step, orchestrator: TabId) -> bool {
     let subjects = [Subject::Standstill, Subject::Parked(orchestrator), Subject::Attention(orchestrator)];
-    subjects.iter().any(|subject| notices::is_open(step, subject))
+    subjects.iter().any(|subject| notices::is_open(step, subject)) || step.team.has_asked(orchestrator)
 }
 
 fn escalate(step: &mut Step, orchestrator: TabId) {
@@ -64,7 +66,8 @@ fn escalate(step: &mut Step, orchestrator: TabId) {
 fn remind(step: &mut Step, orchestrator: TabId, ids: &[TaskId]) {
     set_stage(step, ids, NeglectStage::Reminded);
     let text = prompts::neglect_reminder(&step.team, ids);
-    messages::queue(step, Author::Host, orchestrator, MessageKind::Reminder, None, text);
+    let id = messages::queue(step, Author::Host, orchestrator, MessageKind::Reminder, None, text);
+    messages::note_occasion(step, Some(id), Occasion::Neglect(ids.to_vec()));
 }
 
 fn tasks_at(step: &Step, stage: NeglectStage) -> Vec<TaskId> {

@@ -9,7 +9,7 @@ use crate::{
     api::EventKind,
     ids::{TabId, TaskId},
     rules::{messages, step::Step, tabs},
-    state::{Author, MessageKind, Role, Verdict, VerdictKind},
+    state::{Author, MessageKind, Occasion, Role, Verdict, VerdictKind},
 };
 
 /// Returns what came of the verdict, for the round's record.
@@ -31,13 +31,14 @@ pub(super) fn carry_out(step: &mut Step, verdict: Verdict, all: &[Verdict]) -> S
         _ if is_blocked || task.as_ref().is_some_and(|task| step.team.curator.blocks(task)) => {
             "not sent: it is blocked"
         }
+        _ if tab.as_ref().is_ok_and(|tab| step.team.has_asked(*tab)) => "not sent: it waits for the owner's answer",
         _ if !step.team.curator_mut(KEY).reminded.insert((to.clone(), task.clone())) => {
             "not sent: it has been reminded already"
         }
         _ => {
             step.team.curator_mut(KEY).reminded.insert((to, None));
             match tab {
-                Ok(tab) => drop(messages::queue(step, from, tab, MessageKind::Reminder, task, text)),
+                Ok(tab) => remind(step, from, tab, task, text),
                 Err(_) => messages::tell_seat(step, from, MessageKind::Reminder, task, text),
             }
             "sent"
@@ -51,7 +52,14 @@ pub(super) fn interrupt_worker(step: &mut Step, worker: TabId, by: Author, text:
     step.tab_event(worker, EventKind::TurnHalted, format!("is interrupted by the {by}: {text}"));
     tabs::halt(step, worker);
     let task = step.team.tabs[&worker].task.clone();
-    messages::queue(step, by, worker, MessageKind::Reminder, task, text.to_owned());
+    remind(step, by, worker, task, text.to_owned());
+}
+
+/// A reminder of a task is dropped if the task's status changes before it is delivered.
+fn remind(step: &mut Step, from: Author, to: TabId, task: Option<TaskId>, text: String) {
+    let status = task.as_ref().and_then(|id| step.team.tasks.get(id)).map(|task| task.status.kind());
+    let id = messages::queue(step, from, to, MessageKind::Reminder, task, text);
+    status.into_iter().for_each(|status| messages::note_occasion(step, Some(id), Occasion::TaskIs(status)));
 }
 
 /// The task's status, Worker or report has changed. So someone may be reminded of it again, and of the plan as a whole.

@@ -34,8 +34,9 @@ pub fn watch_for_runaways(step: &mut Step) {
     let watched = step.team.tasks.current().keys_where(is_watched);
     let ended: Vec<TaskId> = step.team.curator.efforts.keys().filter(|id| !watched.contains(id)).cloned().collect();
     ended.iter().for_each(|id| end_effort(step, id));
+    // A task's first review changes the limits of all the others.
+    watched.iter().for_each(|id| note_first_review(step, id));
     for id in watched {
-        note_first_review(step, &id);
         if step.team.tasks[&id].attempt.is_none() {
             notices::close(step, &Subject::Runaway(id.clone()));
         }

@@ -11,8 +11,8 @@ use crate::{
     prompts,
     rules::{messages, notices, step::Step, tabs},
     state::{
-        Author, Effect, GoState, MessageKind, PairPhase, PlanState, Role, Standstill, Status, Subject, TabAction, Task,
-        TaskOrigin,
+        Author, Effect, GoState, MessageKind, Occasion, PairPhase, PlanState, Role, Standstill, Status, Subject,
+        TabAction, Task, TaskOrigin,
     },
 };
 
@@ -41,17 +41,23 @@ pub fn watch_for_standstill(step: &mut Step) {
             Subject::Neglect,
             Subject::Disk,
             Subject::Access,
+            Subject::Approval,
             Subject::Parked(*manager),
             Subject::Attention(*manager),
         ];
         subjects.iter().any(|subject| notices::is_open(step, subject))
+            || team.has_asked(*manager)
+            || team.is_planner_busy()
     };
     let reminds = !team.plan.standstill.reminded
         && (is_drafting || team.tasks.current().values().any(|task| is_actionable(step, task)));
     // Another notice already tells the owner why the plan is not moving.
     let is_explained = !reminds
         && team.notices.values().any(|notice| {
-            matches!(notice.subject, Subject::Task(_) | Subject::Go(_) | Subject::Holdup(_) | Subject::Setup)
+            matches!(
+                notice.subject,
+                Subject::Task(_) | Subject::Go(_) | Subject::Holdup(_) | Subject::Setup | Subject::Question(_)
+            )
         });
     let manager = manager.filter(|id| is_still && !is_explained && !is_known(id));
     let Some(manager) = manager else {
@@ -90,7 +96,7 @@ pub fn remind_of_standstill(step: &mut Step) {
     step.team.standstill_mut(KEY).reminded = true;
     count_all_as_reminded(step);
     if let Some(manager) = next_mover(step) {
-        messages::queue(
+        let id = messages::queue(
             step,
             Author::Host,
             manager,
@@ -98,6 +104,7 @@ pub fn remind_of_standstill(step: &mut Step) {
             None,
             prompts::standstill_reminder(&step.team),
         );
+        messages::note_occasion(step, Some(id), Occasion::Standstill);
     }
 }
 
@@ -120,6 +127,7 @@ fn is_actionable(step: &Step, task: &Task) -> bool {
     let awaits_go = step.team.gos_for(task).any(|go| go.state == GoState::Asked);
     !step.team.is_run_by_rules(task)
         && !awaits_go
+        && !step.team.waits_on_a_question(task)
         && !task.is_held_up()
         && (step.team.is_ready(task)
             || task.accepted_commit().is_some()

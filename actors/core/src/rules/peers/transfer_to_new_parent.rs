@@ -38,8 +38,9 @@ pub fn begin_transfer(step: &mut Step, to: &Team, caller: &Caller, name: &str) -
         Code::HasTask.because(format!("{name} was started for a task, and stays with its plan."), see)
     })?;
     if by != Author::Owner && by != taskless.parent {
-        return Err(Code::NotYours
-            .because(format!("{name} works for {}.", taskless.parent), "Ask with `nightcrew send owner TEXT`."));
+        return Err(
+            Code::NotYours.because(format!("{name} works for {}.", taskless.parent), "Ask with `nightcrew ask TEXT`.")
+        );
     }
     if remote.transfer.is_some() {
         return Err(transfer_unsettled(tab));

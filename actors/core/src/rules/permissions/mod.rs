@@ -11,7 +11,7 @@ mod who_may_ask;
 mod write_access;
 
 pub use self::{
-    scope::{require_fitting_workflow, require_own_task},
+    scope::{require_fitting_workflow, require_own_task, require_owners_approval},
     who_may_ask::{authorize, authorize_change, is_offered},
     write_access::{RoleRights, WriteAccess, rights_of_launch},
 };

@@ -1,7 +1,7 @@
 //! Requests that a role may make, but not about this task or in this kind of Team.
 
 use crate::{
-    api::{AgentRequest, RequestKind, ReviewRequest, TeamChange},
+    api::{AgentRequest, PlanRequest, RequestKind, ReviewRequest, TeamChange},
     refusal::{Code, Refusal},
     rules::step::Step,
     state::{Author, PlanState, Role},
@@ -27,6 +27,17 @@ pub fn require_own_task(step: &Step, by: &Author, request: &TeamChange) -> Resul
     Ok(())
 }
 
+/// Until the owner has approved the plan, no agent starts work beside it either.
+pub fn require_owners_approval(step: &Step, by: &Author, request: &TeamChange) -> Result<(), Refusal> {
+    use RequestKind::*;
+    let starts_work = matches!(request.kind(), WorkerStart | MapDraw | BlueprintAdd | BlueprintRun | CronAdd);
+    if starts_work && *by != Author::Owner && step.team.lacks_owners_approval() {
+        let hint = "Show it to the owner with `nightcrew plan approve`, and end your turn.";
+        return Err(Code::PlanNotActive.because("No work starts before the owner has approved the plan.", hint));
+    }
+    Ok(())
+}
+
 /// Refuses a pair's requests in a Team, and a Team's requests in a pair.
 pub fn require_fitting_workflow(step: &Step, request: &TeamChange) -> Result<(), Refusal> {
     use RequestKind::*;
@@ -38,6 +49,7 @@ pub fn require_fitting_workflow(step: &Step, request: &TeamChange) -> Result<(),
             Err(Code::NotAPair.because("Only a pair's tasks are started and verified.", "See `nightcrew task --help`."))
         }
         (_, false) => Ok(()),
+        _ if matches!(request, TeamChange::Plan(PlanRequest::PlanImport(file)) if file.tasks.is_empty()) => Ok(()),
         (PlanImport | PlanApprove | TaskAdd | TaskEdit, _) if is_under_way => Err(Code::PlanInProgress.because(
             "A pair has one plan at a time, and this one has not ended.",
             "It ends with the last `nightcrew task verify ID --pass`, or the first `nightcrew task verify ID --fail`.",

@@ -15,7 +15,7 @@ use crate::{
         step::{Answer, Step},
         tasks,
     },
-    state::{Author, MessageKind, Phase, PlanState, Role, Seat, Status, TaskOrigin, TaskSpec},
+    state::{Author, MessageKind, Occasion, PlanState, Role, Seat, Status, Tab, TaskOrigin, TaskSpec},
     text::counted,
 };
 
@@ -40,28 +40,38 @@ pub(super) fn edit_task(step: &mut Step, caller: &Caller, id: &TaskId, fields: T
     Ok(Answer::Task(id.clone()))
 }
 
-pub(super) fn write_tasks(step: &mut Step, caller: &Caller, specs: Vec<TaskSpec>) -> Result<(), Refusal> {
-    let is_draft = step.team.plan.state == PlanState::Draft;
-    let tab = caller.tab(&step.team)?;
-    if !is_draft && tab.is_some_and(|tab| tab.role == Role::Planner && step.team.plan.planner != Some(tab.id)) {
+pub(super) fn require_author(step: &Step, caller: &Caller) -> Result<(), Refusal> {
+    let is_unbound = |tab: &Tab| tab.role == Role::Planner && step.team.plan.planner != Some(tab.id);
+    if step.team.plan.state != PlanState::Draft && caller.tab(&step.team)?.is_some_and(is_unbound) {
         let reason = "The plan is approved, and you are not the Planner that is bound to it.";
         return Err(Code::PlanNotDraft.because(reason, "Ask with `nightcrew send orchestrator TEXT`."));
     }
+    Ok(())
+}
+
+pub(super) fn write_tasks(step: &mut Step, caller: &Caller, specs: Vec<TaskSpec>) -> Result<(), Refusal> {
+    super::owners_approval::draft_changes(step, &caller.author(&step.team)?);
+    let is_draft = step.team.plan.state == PlanState::Draft;
+    require_author(step, caller)?;
     if specs.len() > limits::TASKS {
         return Err(too_many_tasks(specs.len()));
     }
     refuse_faults(field_faults(&specs).into_iter().map(|fault| fault.text).collect())?;
     let (by, count) = (caller.author(&step.team)?, specs.len());
+    let before = step.progress();
     for spec in specs {
         write_task(step, &by, spec)?;
     }
+    let has_changed = is_draft || step.progress() != before;
     if step.team.tasks.len() > limits::TASKS {
         return Err(too_many_tasks(step.team.tasks.len()));
     }
     if !is_draft {
         refuse_faults(plan_faults(&step.team))?;
     }
-    step.team.plan_mut(KEY).unannounced = !caller.has_seat(&step.team)? || step.team.seat() == Seat::Rules;
+    let is_news = !caller.has_seat(&step.team)? || step.team.seat() == Seat::Rules;
+    let plan = step.team.plan_mut(KEY);
+    plan.unannounced = is_news && (has_changed || plan.unannounced) && !plan.awaits_the_owner();
     step.event(EventKind::PlanEdited, format!("{by} wrote {}", counted(count, "task")));
     Ok(())
 }
@@ -94,9 +104,7 @@ fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Re
         let hint = format!("End its attempt first: `nightcrew task block {id} --reason TEXT`.");
         return Err(Code::WrongStatus.because(format!("Task {id} has been started, so its `run` cannot change."), hint));
     }
-    let briefed =
-        old.attempt.as_ref().filter(|attempt| matches!(attempt.phase, Phase::Working(_) | Phase::Checking(_)));
-    let worker = briefed.map(|attempt| attempt.worker).filter(|_| spec.run.is_none() && old.holdup.is_none());
+    let text = prompts::task_changed(by, &old.spec, &spec);
     let gates = |spec: &TaskSpec| {
         (spec.test.clone(), spec.files.clone(), spec.gates.clone(), spec.undoes.clone(), spec.commits)
     };
@@ -104,13 +112,11 @@ fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Re
         gates(&spec) != gates(&old.spec) || (&spec.edit, &spec.read) != (&old.spec.edit, &old.spec.read);
     *step.team.spec_mut(KEY, &id) = spec;
     tasks::add_note(step, &id, EventKind::PlanEdited, &format!("edited by {by}"));
+    super::telling_workers::tell_worker(step, &id, text);
     if has_other_gates {
         tasks::check_again(step, &id);
     }
-    if let Some(worker) = worker {
-        let text = format!("{by} changed your task. Read it again with `nightcrew task show {id}`.");
-        messages::queue(step, Author::Host, worker, MessageKind::Plan, Some(id), text);
-    }
+
     Ok(())
 }
 
@@ -121,12 +127,13 @@ fn too_many_tasks(count: usize) -> Refusal {
 
 /// Tells the Orchestrator of changes that someone else made, once a Planner has finished making them.
 pub fn announce_changes(step: &mut Step) {
-    let drafting = step.team.open_tab_with_role(Role::Planner).is_some_and(|planner| planner.is_in_a_turn());
-    if step.team.plan.unannounced && !drafting && !step.team.has_no_plan() {
+    if step.team.plan.unannounced && !step.team.is_planner_busy() && !step.team.has_no_plan() {
         step.team.plan_mut(KEY).unannounced = false;
         // A pair's lead needs no message after a pause, since the plan continues by itself.
         if step.team.workflow().dispatches_tasks || step.team.plan.state == PlanState::Draft {
-            messages::tell_seat(step, Author::Host, MessageKind::Plan, None, prompts::plan_changed(&step.team));
+            let occasion =
+                if step.team.plan.state == PlanState::Draft { Occasion::Draft } else { Occasion::PlanChange };
+            messages::tell_seat_while(step, occasion, MessageKind::Plan, None, prompts::plan_changed(&step.team));
         }
     }
 }

@@ -14,6 +14,7 @@ mod cartographer;
 mod editing;
 mod ending;
 mod goal_and_import;
+mod owners_approval;
 mod pair_full_access;
 mod pair_plan_delivery_and_review;
 mod pair_start_and_report;
@@ -21,6 +22,8 @@ mod pair_verdicts;
 mod pausing;
 mod requests;
 mod reverting;
+mod specification;
+mod telling_workers;
 mod validation;
 
 pub use self::{
@@ -30,6 +33,7 @@ pub use self::{
     editing::announce_changes,
     ending::end_when_settled,
     goal_and_import::{import, set_goal},
+    owners_approval::{approve_as_owner, ask_for_another_draft, cancel_draft, show_plan_to_owner},
     pair_full_access::{access_checked, check_access_again, require_full_access},
     pair_plan_delivery_and_review::{advance_pair, renew_pair_budget, reports_tested, test_pair_again},
     pair_start_and_report::report_in_pair,

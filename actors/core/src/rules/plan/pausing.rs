@@ -40,12 +40,13 @@ pub(super) fn resume(step: &mut Step, by: &Author) -> Result<Answer, Refusal> {
         PlanState::Draft | PlanState::Complete => return Err(not_active(step)),
         PlanState::Paused if step.team.plan.paused_by_owner && *by != Author::Owner => {
             let reason = "The owner paused the plan, so only the owner resumes it.";
-            return Err(Code::NotOwner.because(reason, "Ask with `nightcrew send owner TEXT`."));
+            return Err(Code::NotOwner.because(reason, "Ask with `nightcrew ask TEXT`."));
         }
         PlanState::Paused => {
             step.team.plan_mut(KEY).unannounced |=
                 *by == Author::Owner && step.team.open_tab_with_role(Role::Orchestrator).is_some()
         }
+        PlanState::Failed if step.team.lacks_owners_approval() => return Err(not_active(step)),
         PlanState::Failed => step.team.plan_mut(KEY).release = None,
     }
     step.team.plan_mut(KEY).pair.iter_mut().for_each(|pair| pair.corrections = 0);

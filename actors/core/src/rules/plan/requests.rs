@@ -22,7 +22,13 @@ pub fn handle(step: &mut Step, caller: &Caller, request: PlanRequest) -> Result<
     let by = caller.author(&step.team)?;
     match request {
         PlanRequest::PlanImport(file) => import(step, caller, &file),
-        PlanRequest::PlanSpec { .. } | PlanRequest::PlannerStart { .. } => todo!(),
+        PlanRequest::PlanSpec { text, now } => super::specification::set_spec(step, caller, text, now),
+        PlanRequest::PlannerStart { text, provider, model } => super::approval_and_adoption::start_planner(
+            step,
+            by,
+            text,
+            crate::state::TaskSpec { provider, model, ..Default::default() },
+        ),
         PlanRequest::PlanAccount(account) => super::account::give_account(step, caller, account),
         PlanRequest::TaskRevert { id, reason } => super::reverting::revert(step, caller, &task_id(step, &id)?, reason),
         PlanRequest::PlanAdopt => adopt(step),

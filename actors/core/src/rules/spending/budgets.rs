@@ -54,7 +54,8 @@ pub fn extend_budget(step: &mut Step) -> Result<(), Refusal> {
 pub fn run_clock(step: &mut Step) {
     let runs = step.team.is_open()
         && !step.team.spending.is_spent
-        && (matches!(step.team.plan.state, PlanState::Draft | PlanState::Active)
+        && ((matches!(step.team.plan.state, PlanState::Draft | PlanState::Active)
+            && !step.team.plan.awaits_the_owner())
             || step.team.open_tabs().any(|tab| tab.shell.is_none() && tab.is_in_a_turn()));
     let spending = step.team.spending_mut(KEY);
     if runs != spending.running_since.is_some() {

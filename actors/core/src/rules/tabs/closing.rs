@@ -20,9 +20,7 @@ pub fn find_closable(step: &Step, by: &Author, name: &str, confirmed: bool) -> R
     let tab = step.team.tab_named(name)?;
     let (id, role) = (tab.id, tab.role);
     if role == Role::Orchestrator && *by != Author::Owner {
-        return Err(
-            Code::NotOwner.because("Only the owner closes the Orchestrator.", "Ask with `nightcrew send owner TEXT`.")
-        );
+        return Err(Code::NotOwner.because("Only the owner closes the Orchestrator.", "Ask with `nightcrew ask TEXT`."));
     }
     if tab.wanted == Wanted::Closed {
         return Ok(id);

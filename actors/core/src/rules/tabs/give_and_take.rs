@@ -31,6 +31,7 @@ pub fn take_in(step: &mut Step, moved: Tab) {
         wanted: Wanted::Running,
         resting_until: None,
         steering: Default::default(),
+        last_sent: None,
         ..moved
     };
     // Each Team has its own clock, so moments from the old Team mean nothing here.

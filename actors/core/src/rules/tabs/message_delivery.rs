@@ -56,18 +56,25 @@ pub fn deliver(step: &mut Step, id: TabId, launch: Nonce) -> Vec<Message> {
             prompts::resume(&step.team, tab),
         );
     }
+
     // A delivery that outlived its launch keeps its id, so that the provider can recognise one that it already has.
     let delivery = match step.team.tabs[&id].delivery.clone() {
         Some(unconfirmed) => Delivery { sent_to: launch.clone(), ..unconfirmed },
-        None => {
-            Delivery { id: DeliveryId(step.random_mark()), messages: next_batch(step, id), sent_to: launch.clone() }
-        }
+        None => Delivery {
+            id: DeliveryId(step.random_mark()),
+            messages: next_batch(step, id),
+            untold: step.team.tabs[&id].untold.len(),
+            sent_to: launch.clone(),
+        },
     };
     let messages: Vec<&Message> = delivery.messages.iter().map(|id| &step.team.queue[id]).collect();
-    let text = prompts::delivery(&step.team, &step.team.tabs[&id], &delivery.id, &messages);
+    let text = prompts::delivery(&step.team, &step.team.tabs[&id], &delivery, &messages);
     let as_user =
         step.team.tabs[&id].memory == Memory::New || messages.iter().any(|message| message.from == Author::Owner);
-    let sent = messages.into_iter().cloned().collect();
+    let sent: Vec<Message> = messages.into_iter().cloned().collect();
+    if let Some(newest) = sent.iter().rfind(|message| message.kind == MessageKind::Message) {
+        step.team.tabs_mut(KEY)[&id].last_sent = Some(newest.id);
+    }
     step.start_effect(Effect::Tab {
         tab: id,
         launch,
@@ -75,6 +82,37 @@ pub fn deliver(step: &mut Step, id: TabId, launch: Nonce) -> Vec<Message> {
     });
     step.team.tabs_mut(KEY)[&id].delivery = Some(delivery);
     sent
+}
+
+/// Tells the agent with its next turn, whenever that is.
+pub fn tell_later(step: &mut Step, id: TabId, text: String) {
+    let tab = &mut step.team.tabs_mut(KEY)[&id];
+    tab.untold.push(text);
+    if tab.untold.len() > UNFINISHED {
+        tab.untold.remove(0);
+        tab.delivery.iter_mut().for_each(|delivery| delivery.untold = delivery.untold.saturating_sub(1));
+    }
+}
+
+/// Drops a queued message, unless the tab's present launch may have it already.
+pub fn withdraw(step: &mut Step, id: MessageId) {
+    let Message { to, kind, from, .. } = step.team.queue[&id].clone();
+    let tab = &step.team.tabs[&to];
+    if let Some(delivery) = tab.delivery.as_ref().filter(|delivery| delivery.messages.contains(&id)) {
+        // Only once the next launch is idle is it known that the last one has not taken the message.
+        if !tab.live().is_some_and(|launch| launch.nonce != delivery.sent_to && launch.activity == Activity::Idle) {
+            return;
+        }
+        let delivery = &mut step.team.tabs_mut(KEY)[&to].delivery;
+        delivery.iter_mut().for_each(|delivery| delivery.messages.retain(|other| *other != id));
+        delivery.take_if(|delivery| delivery.messages.is_empty());
+    }
+    messages::dequeue(step, id);
+    step.tab_event(
+        to,
+        EventKind::MessageDropped,
+        format!("{kind} {id} from {from} is dropped, since it no longer holds"),
+    );
 }
 
 fn next_batch(step: &Step, tab: TabId) -> Vec<MessageId> {
@@ -90,6 +128,7 @@ pub(super) fn confirm_delivery(step: &mut Step, id: TabId, taken: &DeliveryId) {
     let tab = &mut step.team.tabs_mut(KEY)[&id];
     let Some(delivery) = tab.delivery.take_if(|delivery| delivery.id == *taken) else { return };
     tab.memory = Memory::Whole;
+    tab.untold.drain(..delivery.untold.min(tab.untold.len()));
     for message in delivery.messages {
         let Some(message) = messages::dequeue(step, message) else { continue };
         step.tab_event(
@@ -105,6 +144,10 @@ pub(super) fn confirm_delivery(step: &mut Step, id: TabId, taken: &DeliveryId) {
                 step.signal(Signal::BriefTaken(task.clone()))
             }
             (MessageKind::Message, _) => step.team.tabs_mut(KEY)[&id].asked_by = Some(message.from.clone()),
+            // A Worker without a task goes on with its parent's request once the owner has answered it.
+            (MessageKind::Decision | MessageKind::Go, _) if let Some(work) = &step.team.tabs[&id].taskless => {
+                step.team.tabs_mut(KEY)[&id].asked_by = Some(work.parent.clone())
+            }
             _ => {}
         }
         let is_made_anew = matches!(

@@ -33,7 +33,7 @@ pub use self::{
     },
     give_and_take::{give_away, hand_to_orchestrator, take_in},
     launch_and_resume::{launch_attempted, relaunch, start_action, start_and_stop_processes, stop, wake},
-    message_delivery::{deliver, is_sending, ready_for_delivery},
+    message_delivery::{deliver, is_sending, ready_for_delivery, tell_later, withdraw},
     opening::{open, open_for_one_turn, open_manager, open_shell},
     permission_prompts::answer_permission,
     provider_switch::switch_provider,

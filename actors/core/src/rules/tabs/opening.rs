@@ -37,6 +37,8 @@ pub fn open(step: &mut Step, role: Role, provider: String, model: Option<String>
         cut_short: false,
         unfinished: Vec::new(),
         owners_words: Vec::new(),
+        untold: Vec::new(),
+        last_sent: None,
         delivery: None,
         meter: Default::default(),
         asked_by: None,

@@ -15,7 +15,9 @@ use crate::{
         messages, notices,
         step::{Signal, Step},
     },
-    state::{Activity, Author, Effect, Launch, MessageKind, Pulse, Role, Seat, Subject, Tab, TabAction, Team},
+    state::{
+        Activity, Author, Effect, Launch, MessageKind, Occasion, Pulse, Role, Seat, Subject, Tab, TabAction, Team,
+    },
 };
 
 const PROBES: u32 = 4;
@@ -165,7 +167,8 @@ fn report_stall(step: &mut Step, id: TabId, what: &str) {
                 name = tab.name
             );
             let opener = tab.shell.as_ref().expect("the tab is a shell").opener.clone();
-            messages::tell_author(step, &opener, Author::Host, MessageKind::Stalled, None, text);
+            let told = messages::tell_author(step, &opener, Author::Host, MessageKind::Stalled, None, text);
+            messages::note_occasion(step, told, Occasion::Stall(id));
         }
         Role::Orchestrator | Role::Lead | Role::Challenger => {
             notices::raise(step, Subject::Attention(id), prompts::attention(&step.team, tab, what))
@@ -176,12 +179,15 @@ fn report_stall(step: &mut Step, id: TabId, what: &str) {
             prompts::stalled(tab, what),
         ) {
             (Some(parent), _, text) => {
-                _ = messages::tell_author(step, &parent, Author::Host, MessageKind::Stalled, None, text)
+                let told = messages::tell_author(step, &parent, Author::Host, MessageKind::Stalled, None, text);
+                messages::note_occasion(step, told, Occasion::Stall(id));
             }
             (None, _, _) if tab.is_manager() && step.team.seat() == Seat::Rules => {
                 notices::raise(step, Subject::Attention(id), prompts::attention(&step.team, tab, what));
             }
-            (None, task, text) => messages::tell_seat(step, Author::Host, MessageKind::Stalled, task, text),
+            (None, task, text) => {
+                messages::tell_seat_while(step, Occasion::Stall(id), MessageKind::Stalled, task, text)
+            }
         },
     }
 }

@@ -63,6 +63,13 @@ pub fn stop_checking(step: &mut Step, id: &TaskId) {
     }
 }
 
+/// Stops the gates of a result whose Worker has to read something first. Its report is judged after that turn.
+pub fn put_off_checks(step: &mut Step, id: &TaskId) {
+    let claim = step.team.tasks[id].open_claim().cloned();
+    stop_checking(step, id);
+    super::begin_and_end_attempt::set_phase(step, id, Phase::Working(claim));
+}
+
 /// Bounces a result automatically. Under the rules no one would notice an endless loop, so there it counts against
 /// `retries.bounce` unless `is_free`. A run's acceptance task fails instead, and so does a command that needed a GO,
 /// which must not run twice.

@@ -35,7 +35,7 @@ mod turn_reports;
 
 pub use self::{
     acknowledgement::{acknowledge, await_confirmation, flag_unconfirmed_briefs, restart_confirmation_wait},
-    back_to_worker::{bounce_by_host, fail, send_back, stop_checking},
+    back_to_worker::{bounce_by_host, fail, put_off_checks, send_back, stop_checking},
     begin_and_end_attempt::{begin_in_pair, finish_attempt, take_from_worker},
     boundaries::{check_boundary_after_turn, request_boundary_check},
     cleanup_debt::{clean_lanes, remove_lane},

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},
-    limits,
+    limits, prompts,
     refusal::{Code, Refusal},
     rules::{
         messages, peers,
@@ -18,7 +18,7 @@ use crate::{
         step::{Answer, Step},
         tabs,
     },
-    state::{Author, ClaimKind, Down, MessageKind, Phase, Status, Tab},
+    state::{Acknowledgement, Author, ClaimKind, Down, MessageKind, Phase, Status, Tab},
 };
 
 /// Starts the attempt's Worker again, in the same lane and, where the provider can, the same conversation.
@@ -79,6 +79,9 @@ pub fn respawn(step: &mut Step, id: TaskId, by: &Author, note: Option<String>) -
     }
     // Ending a Worker's turn counts as a failure. Otherwise a hung Worker could be restarted for ever.
     let is_cut_off = tab.is_in_a_turn() && *by != Author::Owner;
+    // A Worker that has not had its brief gets that, and one whose turn was cut short is told so.
+    let was_in_a_turn = tab.is_in_a_turn();
+    let needs_a_word = attempt.acknowledgement == Acknowledgement::Given && !tab.cut_short;
     grant_retry(step, &id, by)?;
     step.team.tasks_mut(KEY)[&id].failures += u32::from(is_cut_off);
     let detail = format!("{} respawned{}", step.team.tabs[&worker].name, former_obstacle(&step.team.tasks[&id]));
@@ -90,7 +93,11 @@ pub fn respawn(step: &mut Step, id: TaskId, by: &Author, note: Option<String>) -
     transition(step, &id, Transition::to(Status::InProgress, EventKind::TaskRespawned, detail));
     tabs::relaunch(step, worker);
     delay_launch(step, &id, worker);
-    tabs::owe_turn(step, worker);
+    if was_in_a_turn {
+        tabs::owe_turn(step, worker);
+    } else if needs_a_word {
+        messages::queue(step, Author::Host, worker, MessageKind::Resume, Some(id.clone()), prompts::respawned(&id));
+    }
     if let Some(note) = note {
         limits::require_text("note", &note, "`nightcrew task respawn ID --note TEXT`")?;
         messages::queue(step, by.clone(), worker, MessageKind::Message, Some(id.clone()), note);

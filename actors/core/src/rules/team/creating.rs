@@ -46,6 +46,7 @@ pub fn empty_team(
     let name = choose_name(new.name.clone(), if new.map.is_some() { plan::MAP_PREFIX } else { &goal }, taken)?;
     let plan = Plan {
         end: Default::default(),
+        approval: Default::default(),
         goal: String::new(),
         spec: String::new(),
         state: PlanState::Draft,

@@ -61,7 +61,12 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
         Subject::Attention(_) | Subject::Parked(_) | Subject::Disk | Subject::Canonical | Subject::Landing => true,
         Subject::Permission(_) | Subject::Peer(_) | Subject::Stuck(_) | Subject::Runaway(_) | Subject::Neglect => true,
         Subject::Holdup(_) | Subject::SlowGit | Subject::Config | Subject::Program => true,
-        Subject::Setup | Subject::Store | Subject::Ended => false,
+        Subject::Approval
+        | Subject::Question(_)
+        | Subject::Message { .. }
+        | Subject::Setup
+        | Subject::Store
+        | Subject::Ended => false,
         Subject::Blueprint(_) | Subject::Go(_) | Subject::Goal(_) | Subject::Access | Subject::Stage => false,
         Subject::Limit(_) | Subject::Account(_) | Subject::RunningLow(_) | Subject::Unmetered(_) | Subject::Budget => {
             false

@@ -4,7 +4,7 @@ use crate::{
     api::Caller,
     refusal::Refusal,
     rules::{
-        plan,
+        messages, plan,
         step::{Answer, Step},
         tasks,
     },
@@ -12,6 +12,9 @@ use crate::{
 };
 
 pub fn receive_report(step: &mut Step, caller: &Caller, claim: Claim) -> Result<Answer, Refusal> {
+    if let Some(agent) = caller.tab(&step.team)?.map(|tab| tab.id) {
+        messages::withdraw_overtaken_questions(step, agent);
+    }
     match caller.tab(&step.team)?.is_some_and(|tab| tab.role == Role::Challenger) {
         true => plan::report_in_pair(step, claim),
         false => tasks::store_report(step, caller, claim),

@@ -7,9 +7,10 @@ mod ending;
 mod incoming_reports;
 mod leftover_jobs;
 mod provider_facts;
+mod stale_messages;
 mod starting;
 
 pub use self::{
     incoming_reports::receive_report, leftover_jobs::end_jobs_after_reports, provider_facts::apply_fact,
-    starting::start_turns,
+    stale_messages::drop_moot_messages, starting::start_turns,
 };

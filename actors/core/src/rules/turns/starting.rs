@@ -16,6 +16,7 @@ pub fn start_turns(step: &mut Step) {
             && !tasks::block_rerun_after_go(step, id)
             && spending::claim_turn(step, id)
         {
+            super::stale_messages::bring_up_to_date(step, id);
             let sent = tabs::deliver(step, id, launch);
             steering::turn_delivered(step, id, &sent);
             tasks::await_confirmation(step, &sent);

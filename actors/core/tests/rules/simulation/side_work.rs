@@ -13,7 +13,7 @@ impl World {
     /// Makes a random request as the owner. Most are refused.
     pub fn act_beside_the_plan(&mut self) {
         let (name, task, enabled) = (json!({"name": "nightly"}), self.any_task(), self.dice.percent(70));
-        let requests = match self.dice.below(16) {
+        let requests = match self.dice.below(19) {
             0..6 => {
                 let mut file = json!(crate::bench::plan(&["first", "second"]));
                 file["task"][0]["run"] = json!("update");
@@ -32,6 +32,8 @@ impl World {
                 json!({"description": self.dice.roll().to_string(), "provider": enabled.then_some("resuming")}),
             )],
             13 => vec![request("worker_start", json!({"text": "look", "kind": "qa"}))],
+            16 | 17 => vec![request("plan_spec", json!({"text": self.dice.roll().to_string(), "now": !enabled}))],
+            18 => vec![request("planner_start", json!({"text": "plan more"}))],
             _ => vec![request("checklist_amend", json!({"of": task, "amendment": {"add": ["more"]}}))],
         };
         requests.into_iter().for_each(|request| drop(self.ask(Caller::Owner, request)));
@@ -42,6 +44,7 @@ impl World {
             request("checklist_add", json!({"texts": ["more"]})),
             request("checklist_set", json!({"items": ["c1"], "state": "done"})),
             request("go_ask", json!({"what": "tag it"})),
+            request("ask", json!({"text": "which?", "choices": ["this"]})),
         ];
         let request = self.dice.pick(&requests).unwrap();
         let _ = self.ask(worker, request);
