@@ -133,5 +133,8 @@ pub fn landing(wave: &WaveView) -> String {
             wave.ready.iter().map(|id| id.0.as_str()).collect::<Vec<_>>().join(" ")
         ));
     }
+    if wave.account_due {
+        lines.push("No task is left. Give your closing account in this turn: `nightcrew plan account TEXT --met yes --caveat TEXT --look-at TEXT`".into());
+    }
     lines.join("\n")
 }

@@ -54,6 +54,9 @@ pub struct Task {
     pub bounces: u32,
     pub checks: Vec<Check>,
     pub report: Option<Report>,
+    /// The summaries of its reports of `done`, oldest first, over all attempts. Later ones often describe only a fix.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub summaries: Vec<String>,
     /// The newest notes. The event log has all of them.
     pub history: Vec<Note>,
     /// Usage by attempt number.
@@ -93,6 +96,7 @@ impl Task {
             bounces: 0,
             checks: Vec::new(),
             report: None,
+            summaries: Vec::new(),
             history: Vec::new(),
             usage: BTreeMap::new(),
             started_at: None,

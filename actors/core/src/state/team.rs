@@ -132,7 +132,7 @@ impl Team {
     /// can start.
     pub fn running_tasks(&self) -> Vec<TaskId> {
         self.tasks.current().keys_where(|task| {
-            task.status == Status::InProgress && task.origin != super::TaskOrigin::Map && task.holdup.is_none()
+            task.status == Status::InProgress && task.origin != super::TaskOrigin::Map && !task.is_held_up()
         })
     }
 

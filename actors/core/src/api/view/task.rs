@@ -127,6 +127,9 @@ pub struct WaveView {
     pub tasks: Vec<LandingView>,
     /// Tasks that can be dispatched now.
     pub ready: Vec<TaskId>,
+    /// No task is left, so the Orchestrator's closing account is due.
+    #[serde(default)]
+    pub account_due: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -47,7 +47,9 @@ pub(super) fn wave_view(step: &Step, ids: &[TaskId]) -> WaveView {
         LandingView { id: id.clone(), state, detail }
     };
     let ready = if require_approved(step).is_ok() { step.team.ready_tasks() } else { Vec::new() };
-    WaveView { tasks: ids.iter().filter_map(|id| step.team.tasks.get(id)).map(view).collect(), ready }
+    let account_due =
+        step.team.seat() == Seat::Agent && !ids.is_empty() && step.team.currently_planned().all(Task::is_final);
+    WaveView { tasks: ids.iter().filter_map(|id| step.team.tasks.get(id)).map(view).collect(), ready, account_due }
 }
 
 /// Sends the results that the Orchestrator has not read, if they leave it something to do.

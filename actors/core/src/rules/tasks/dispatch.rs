@@ -113,7 +113,8 @@ pub(super) fn require_startable(step: &Step, id: &TaskId) -> Result<(), Refusal>
     }
     if let Some(need) = step.team.dead_need(task) {
         let hint = format!("Give it the needs that remain, or none: `nightcrew task edit {id} --needs`.");
-        return Err(Code::NotReady.because(format!("Task {id} needs {need}, which has ended without landing."), hint));
+        return Err(Code::NotReady
+            .because(format!("Task {id} needs {need}, which has ended without landing or was reverted."), hint));
     }
     if step.team.unmet_needs(task).next().is_some() {
         let reason = format!("Task {id} needs work that has not landed: {}.", listed(step.team.unmet_needs(task)));
