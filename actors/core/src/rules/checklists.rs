@@ -4,6 +4,7 @@
 //!
 //! - A checklist shows how far a Worker has come. Open items block neither its work nor its report.
 //! - A Worker can tick a criterion, but not change or remove one.
+//! - An item keeps its id when the criteria are edited, and no id is given twice.
 
 use crate::{
     api::{Amendment, Caller, ChecklistRequest, EventKind, view::ChecklistView},
@@ -205,6 +206,14 @@ fn apply_amendment(
         });
     }
     Ok([lines, add_items(step, holder, add, false)?].concat())
+}
+
+/// Call this before the task's criteria are replaced by `new`.
+pub fn keep_criterion_ids(step: &mut Step, id: &TaskId, new: &[String]) {
+    let old = step.team.tasks[id].spec.criteria.clone();
+    if old != new {
+        step.team.task_checklist_mut(KEY, id).follow_edit(&old, new);
+    }
 }
 
 pub fn set_criteria(step: &mut Step, id: &TaskId, state: ItemState) {
