@@ -39,6 +39,29 @@ fn criteria_are_the_checklist_which_warns_at_submission_and_follows_the_verdict(
 }
 
 #[test]
+fn criteria_keep_their_ids_and_states_when_they_are_edited() {
+    let lab = Lab::new();
+    lab.script("a", "nightcrew checklist set c1,c2 done; mark ticked; await never");
+    lab.lead(&["a"]);
+    let edit = |criteria: &[&str]| {
+        let flags = criteria.iter().flat_map(|text| ["--criterion", text]);
+        lab.ok(&["task", "edit", "a"].into_iter().chain(flags).collect::<Vec<_>>());
+        items(&lab, "a")
+    };
+    edit(&["It reads CSV", "It writes JSON", "The docs say so"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_mark("ticked");
+
+    assert_eq!(edit(&["Nothing is slower", "It writes JSON", "It reads CSV"]), ["c4 open", "c2 done", "c1 done"]);
+    lab.ok(&["daemon", "restart"]);
+    assert_eq!(
+        edit(&["It reads CSV and TSV", "It writes JSON", "Nothing is slower", "Exit 2 on misuse"]),
+        ["c1 open", "c2 done", "c4 open", "c5 open"]
+    );
+    lab.refused_as(Some(&lab.token("worker-1")), "unknown_item", &["checklist", "set", "c3", "done"]);
+}
+
+#[test]
 fn a_workers_own_items_go_to_its_parent_and_hold_up_nothing() {
     let lab = Lab::new();
     lab.script("a", "[ $TURN = 1 ] || exit 0; nightcrew checklist add 'Add an index' 'Rewrite it all'; nightcrew checklist set w1 doing; commit a.txt; finish; mark reported; await go");
@@ -99,8 +122,17 @@ fn a_tag_needs_the_go_that_only_the_owners_answer_gives() {
     lab.await_rest("worker-1");
     assert_eq!((&notice["choices"], lab.turns("a")), (&json!(["go", "deny"]), 1));
     lab.refused_as(Some(&lab.token("worker-1")), "not_owner", &["notice", "answer", text(&notice["id"]), "go"]);
+    let (token, number) = (lab.token("worker-1"), lab.ok(&["go", "list"])[0]["number"].to_string());
+    has(lab.refused_as(Some(&token), "needs_go", &["go", "check", &number]), &["has not answered"]);
     lab.ok(&["notice", "answer", text(&notice["id"]), "go"]);
-    has(lab.turn("a", 2), &["] go from owner\nThe GO is given for:\n> Tag v1"]);
+    has(
+        lab.turn("a", 2),
+        &["] go from owner\nThe GO is given for:\n> Tag v1", &format!("`nightcrew go check {number}`")],
+    );
+    let (code, go) = lab.ask(Some(&token), &["go", "check", &number], "");
+    assert_eq!((code, text(&go["what"])), (0, "Tag v1"));
+    has(lab.words(&["go", "check", &number]), &["for task a", "nothing else:\n  Tag v1"]);
+    has(lab.refused("needs_go", &["go", "check", "9999"]), &["There is no GO 9999"]);
     assert_eq!(red(&lab.await_status("a", "in_review")), [""; 0]);
     lab.ok(&["daemon", "restart"]);
     has(lab.words(&["go", "list"]), &["given for task a", "Tag v1"]);
@@ -113,6 +145,7 @@ fn a_task_with_a_go_waits_for_it_and_a_go_holds_only_for_the_command_that_was_sh
     let answer = |choice: &str| lab.ok(&["notice", "answer", text(&lab.await_notice()["id"]), choice]);
     lab.refused("needs_go", &["task", "dispatch", "a"]);
     answer("deny");
+    has(lab.refused("needs_go", &["go", "check", &lab.ok(&["go", "list"])[0]["number"].to_string()]), &["has denied"]);
     assert_eq!(lab.task("a")["status"], "failed");
     lab.await_event("plan_failed", 1);
     assert_eq!(lab.ok(&["task", "dispatch", "a"])["status"], "pending");

@@ -67,6 +67,7 @@ pub fn answer(step: &mut Step, number: u64, is_given: bool) {
     let Go { what, asker, task, state, .. } = go.clone();
     let text = format!("The GO is {state} for:\n{}", block_quoted(&what));
     step.event(EventKind::GoAnswered, &text);
+    let text = if is_given { format!("{text}\nTo verify it: `nightcrew go check {number}`.") } else { text };
     let Some(id) = task.clone().filter(|_| asker == Author::Host) else {
         messages::tell_author(step, &asker, Author::Owner, MessageKind::Go, task, text);
         return;
