@@ -275,3 +275,18 @@ fn a_server_that_does_not_get_ready_in_time_is_reported_with_its_check() {
     lab.await_event("tab_closed", 1);
     assert_eq!(sleepers(&lab), 0);
 }
+
+#[test]
+fn a_test_command_that_selected_no_test_says_so_however_long_its_output() {
+    let lab = lab_with_shell("bash");
+    let none = r"printf 'test result: \033[32mok\033[0m. 0 passed; 0 failed; 3 filtered out\n'";
+    lab.ok(&["shell", "run", "build", none]);
+    has(lab.await_inbox("command_finished"), &["selected no test", "code 0", "ok. 0 passed"]);
+    has(lab.words(&["shell", "run", "build", none, "--wait"]), &["The command selected no test"]);
+
+    let early = run(&lab, &format!("{none}; seq 20000"));
+    assert_eq!((&early["selected_no_test"], &early["outcome"]), (&json!(true), &json!("succeeded")));
+    let one_suite_ran = format!("echo 'test result: ok. 2 passed; 0 failed'; seq 20000; {none}");
+    assert_eq!(run(&lab, &one_suite_ran)["selected_no_test"], false);
+    assert_eq!(run(&lab, "true")["selected_no_test"], false);
+}

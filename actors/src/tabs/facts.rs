@@ -103,9 +103,10 @@ impl FactSender {
                 command,
                 at: at.try_into().unwrap_or_else(|_| jiff::Timestamp::now()),
             },
-            Said::CommandEnded { run, end, elapsed, output } => {
-                Fact::CommandEnded { run: run.map(RunId), result: super::shell::run_result(end, elapsed, output) }
-            }
+            Said::CommandEnded { run, end, elapsed, output, selected_no_test } => Fact::CommandEnded {
+                run: run.map(RunId),
+                result: super::shell::run_result(end, elapsed, output, selected_no_test),
+            },
             Said::Folder { path } => Fact::Folder { path },
             Said::Spooled { body, .. } => match serde_json::from_value(body.clone()) {
                 Ok(claim) => Fact::Spooled { claim },

@@ -27,7 +27,7 @@ pub fn holder_request(order: ShellOrder) -> HolderRequest {
     })
 }
 
-pub fn run_result(end: CommandEnd, elapsed: Duration, output: String) -> RunResult {
+pub fn run_result(end: CommandEnd, elapsed: Duration, output: String, selected_no_test: bool) -> RunResult {
     let millis = |duration: Duration| u64::try_from(duration.as_millis()).unwrap_or(u64::MAX);
     let (outcome, exit_code, deadline, output) = match end {
         CommandEnd::Exited { code: 0 } => (RunOutcome::Succeeded, Some(0), None, output),
@@ -35,7 +35,7 @@ pub fn run_result(end: CommandEnd, elapsed: Duration, output: String) -> RunResu
         CommandEnd::TimedOut { bound } => (RunOutcome::TimedOut, None, Some(Wait::millis(millis(bound))), output),
         CommandEnd::Lost { why } => (RunOutcome::Lost, None, None, why),
     };
-    RunResult { outcome, exit_code, elapsed_ms: millis(elapsed), deadline, output }
+    RunResult { outcome, exit_code, elapsed_ms: millis(elapsed), deadline, output, selected_no_test }
 }
 
 pub async fn check_health(home: &Home, checkout: &Checkout, check: String, folder: &Path) -> io::Result<()> {

@@ -38,7 +38,7 @@ static GO_PACKAGE_PASSED: LazyLock<RegexSet> = LazyLock::new(|| patterns(&[r"^ok
 /// What the output so far says about the selected tests. One command may run many suites, so it counts as empty only if
 /// one suite said so and none ran a test.
 #[derive(Default)]
-pub(super) struct Selection {
+pub(crate) struct Selection {
     some_ran: bool,
     some_empty: bool,
     /// Go has warned that the current package has no tests to run, and will still report it as "ok".

@@ -5,7 +5,7 @@ mod symptoms;
 
 use std::time::Instant;
 
-use self::empty_runs::Selection;
+pub(crate) use self::empty_runs::Selection;
 pub use self::symptoms::Symptom;
 use crate::{
     excerpt::{Tail, excerpt, plain},

@@ -68,6 +68,9 @@ pub enum Fact {
         end: CommandEnd,
         elapsed: Duration,
         output: String,
+        /// A test runner has said that it ran no test, and none has said that it ran one.
+        #[serde(default)]
+        selected_no_test: bool,
     },
     /// The shell has changed its folder.
     Folder {

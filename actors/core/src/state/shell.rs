@@ -84,6 +84,9 @@ pub struct RunResult {
     pub deadline: Option<Wait>,
     /// The end of the command's output, or why the command was lost.
     pub output: String,
+    /// The command ran a test runner that selected no test. Most runners then exit with 0.
+    #[serde(default)]
+    pub selected_no_test: bool,
 }
 
 impl Shell {

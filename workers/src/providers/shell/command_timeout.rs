@@ -5,13 +5,8 @@
 
 use std::{io, time::Instant};
 
-use super::{OUTPUT, Shell};
-use crate::{
-    excerpt::excerpt,
-    protocol::{CommandEnd, Fact},
-    providers::driver::Driver,
-    tab::Tab,
-};
+use super::Shell;
+use crate::{protocol::CommandEnd, providers::driver::Driver, tab::Tab};
 
 impl Shell {
     pub(super) fn deadline(&self) -> Option<Instant> {
@@ -21,15 +16,14 @@ impl Shell {
     /// Ends all of the shell's processes, records how the command ended, and starts a new shell in the same folder.
     pub(super) fn restart(&mut self, tab: &mut Tab, end: CommandEnd) -> io::Result<()> {
         Self::note_folder(tab);
-        let mut output = tab.screen.take_recent();
+        let mut output = std::mem::take(&mut self.output);
         if matches!(end, CommandEnd::Exited { .. }) {
-            output += "\n[That ended the shell. A new one runs in the same folder, without its variables.]";
+            output.push("\n[That ended the shell. A new one runs in the same folder, without its variables.]");
         }
         let elapsed = self.running.as_ref().map(|running| running.since.elapsed());
         tab.end_processes();
         if let (Some(running), Some(elapsed)) = (self.running.take(), elapsed) {
-            let output = excerpt(&output, OUTPUT, &tab.spec.environment);
-            tab.record(Fact::CommandEnded { run: running.run, end, elapsed, output });
+            tab.record(running.ended(tab, end, elapsed, output));
         }
         self.start(tab)
     }

@@ -3,6 +3,7 @@
 //! The shell prints **marks**, escape sequences with a secret key, when a command starts and ends. A command from the
 //! daemon goes into a file, and only one fixed line is typed, so no text can leave the shell waiting for more input.
 
+mod command_output;
 mod command_timeout;
 mod dialect;
 pub mod health;
@@ -13,6 +14,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use self::command_output::CommandOutput;
 pub use self::dialect::Dialect;
 use super::driver::Driver;
 use crate::{
@@ -42,12 +44,22 @@ struct RunningCommand {
     has_begun: bool,
 }
 
+impl RunningCommand {
+    fn ended(&self, tab: &Tab, end: CommandEnd, elapsed: Duration, output: CommandOutput) -> Fact {
+        let selected_no_test = matches!(end, CommandEnd::Exited { .. }) && output.selected_no_test();
+        let output = excerpt(&output.into_tail(), OUTPUT, &tab.spec.environment);
+        Fact::CommandEnded { run: self.run, end, elapsed, output, selected_no_test }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Shell {
     order: ShellOrder,
     /// The number of the newest run that was started, so that none is started twice.
     last_run: u64,
     running: Option<RunningCommand>,
+    /// What was printed since the last mark.
+    output: CommandOutput,
     /// The shell has shown its first prompt since it was started.
     is_up: bool,
     was_ready: bool,
@@ -71,17 +83,27 @@ fn command_file(tab: &Tab) -> PathBuf {
 impl Shell {
     fn read_marks(&mut self, tab: &mut Tab) {
         for Mark { kind, detail, before } in tab.screen.take_marks() {
-            let code = detail.parse().unwrap_or(-1);
+            self.collect(&before);
+            let (code, output) = (detail.parse().unwrap_or(-1), std::mem::take(&mut self.output));
             match (kind.as_str(), &mut self.running) {
                 ("C", None) => self.begin(tab, None, &detail, true),
                 ("S", Some(running)) => running.has_begun = true,
                 ("E", Some(RunningCommand { run: Some(_), .. }))
                 | ("D", Some(RunningCommand { has_begun: true, .. })) => {
-                    self.end(tab, CommandEnd::Exited { code }, &before);
+                    self.end(tab, CommandEnd::Exited { code }, output);
                 }
                 ("D", None) => self.prompted(tab),
                 _ => {}
             }
+        }
+        self.collect(&tab.screen.take_recent());
+    }
+
+    /// Only a command that was sent, and is no server, is reported with what its tests selected.
+    fn collect(&mut self, printed: &str) {
+        match self.running {
+            Some(RunningCommand { run: Some(_), is_bounded: true, .. }) => self.output.push_and_read(printed),
+            _ => self.output.push(printed),
         }
     }
 
@@ -107,12 +129,11 @@ impl Shell {
         tab.record(Fact::CommandStarted { run, command, at: SystemTime::now() });
     }
 
-    fn end(&mut self, tab: &mut Tab, end: CommandEnd, output: &str) {
+    fn end(&mut self, tab: &mut Tab, end: CommandEnd, output: CommandOutput) {
         let Some(running) = self.running.take() else { return };
         self.typed = None;
         Self::note_folder(tab);
-        let output = excerpt(output, OUTPUT, &tab.spec.environment);
-        tab.record(Fact::CommandEnded { run: running.run, end, elapsed: running.since.elapsed(), output });
+        tab.record(running.ended(tab, end, running.since.elapsed(), output));
     }
 
     fn note_folder(tab: &mut Tab) {

@@ -131,7 +131,14 @@ pub fn lose_commands(step: &mut Step, id: TabId, why: &str) {
     let now = step.now;
     let lost = |started: Option<&StartedCommand>| {
         let elapsed_ms = started.map_or(0, |started| Wait::spanning(started.at, now).as_millis());
-        RunResult { outcome: RunOutcome::Lost, exit_code: None, elapsed_ms, deadline: None, output: why.to_owned() }
+        RunResult {
+            outcome: RunOutcome::Lost,
+            exit_code: None,
+            elapsed_ms,
+            deadline: None,
+            output: why.to_owned(),
+            selected_no_test: false,
+        }
     };
     let is_closed = step.team.tabs[&id].is_gone() || !step.team.is_open();
     let shell = shell_mut(step, id);

@@ -55,8 +55,14 @@ impl World {
             });
             (holder.last_run, holder.given) = (Some(run), (command != "serve").then_some((run, command)));
         } else {
-            let result =
-                RunResult { outcome, exit_code: Some(0), elapsed_ms: 1, deadline: None, output: String::new() };
+            let result = RunResult {
+                outcome,
+                exit_code: Some(0),
+                elapsed_ms: 1,
+                deadline: None,
+                output: String::new(),
+                selected_no_test: false,
+            };
             holder.journal.push(Fact::CommandEnded { run: Some(run), result });
         }
     }
