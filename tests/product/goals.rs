@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::lab::{
-    Lab, has,
+    Lab, has, list,
     model::{Model, Step, bash},
     programs::Program,
     terminal::Terminal,
@@ -162,6 +162,61 @@ fn autorun_is_the_hosts_takes_over_from_the_rounds_and_stops_at_a_new_goal() {
     assert_eq!(await_state(&lab, "next", "ready")["autorun"], false);
     lab.ok(&["next", "run", TAB]);
     has(lab.turn(TAB, 5), &["Round 1", "> Rewrite it all"]);
+}
+
+#[test]
+fn a_step_is_suggested_also_while_the_goals_rounds_run() {
+    let lab = idle_team(SUGGESTS);
+    lab.await_event("suggestion_changed", 1);
+    lab.script(TAB, "[ $TURN -lt 4 ] || await never; echo Reply $TURN");
+    lab.script("advisor", "await advise; echo 'NEXT: Test the parser'");
+    lab.ok(&["goal", "set", TAB, "Fix the parser"]);
+    lab.turn(TAB, 4);
+    lab.mark("advise");
+    assert_eq!(await_state(&lab, "next", "ready")["text"], "Test the parser");
+    has(lab.turn("advisor", 2), &["> Fix the parser", "> Reply "]);
+    assert_eq!((lab.ok(&["goal", "show", TAB])["armed"].take(), lab.turns("advisor")), (json!(true), 2));
+}
+
+#[test]
+fn the_model_for_suggestions_changes_in_a_running_team_and_holds_until_the_files_name_another() {
+    let lab = idle_team("");
+    lab.script("advisor", "echo \"NEXT: Ask $NIGHTCREW_MODEL\"");
+    let suggested = || {
+        lab.ok(&["send", TAB, "Go"]);
+        lab.await_rest(TAB);
+        await_state(&lab, "next", "ready")["text"].take()
+    };
+    has(lab.refused("unknown_provider", &["next", "model", "--provider", "nobody"]), &["script"]);
+    assert_eq!(lab.ok(&["next", "model", "tiny"]), json!({"provider": "script", "model": "tiny"}));
+    assert_eq!(suggested(), "Ask tiny");
+
+    lab.configure("max_workers = 7\n[timeouts]\nlull = '1h'");
+    lab.ok(&["next", "model", "large"]);
+    assert_eq!(list(&lab.ok(&["config", "reload"])["changes"]).len(), 1);
+    assert_eq!(suggested(), "Ask large");
+    lab.configure(&format!("{SUGGESTS}\n[timeouts]\nlull = '1h'"));
+    lab.ok(&["config", "reload"]);
+    assert_eq!(suggested(), "Ask small");
+
+    lab.script(TAB, "await never");
+    lab.ok(&["next", "autorun", TAB, "on"]);
+    lab.ok(&["next", "model", "--clear"]);
+    lab.ok(&["daemon", "restart"]);
+    lab.ok(&["config", "reload"]);
+    assert_eq!(lab.ok(&["next", "show", TAB])["state"], "off");
+    lab.refused("no_suggestion_model", &["next", "on", TAB]);
+}
+
+#[test]
+fn the_autorun_setting_arms_an_agent_once() {
+    let lab = Lab::with(&format!("autorun = true\n{SUGGESTS}\n[timeouts]\nlull = '1h'"));
+    lab.script("advisor", "[ $TURN = 2 ] && echo NONE || echo 'NEXT: Tidy up'");
+    lab.ok(&["run", "Wait", "--detach"]);
+    has(lab.turn(TAB, 2), &["] suggestion from host", "Tidy up"]);
+    lab.await_event("suggestion_changed", 2);
+    lab.ok(&["send", TAB, "Stop"]);
+    assert_eq!((await_state(&lab, "next", "ready")["autorun"].take(), lab.turns(TAB)), (json!(false), 3));
 }
 
 #[test]

@@ -28,6 +28,18 @@ pub enum NextCommand {
     On { tab: String },
     /// Stop suggestions for the agent
     Off { tab: String },
+    /// Set or clear the model that makes this Team's suggestions
+    Model {
+        /// By default the provider's usual one
+        #[arg(required_unless_present_any = ["provider", "clear"])]
+        model: Option<String>,
+        /// By default the one that makes them now, or else the managers'
+        #[arg(long, value_name = "NAME")]
+        provider: Option<String>,
+        /// Have no model, so that nothing is suggested or spent
+        #[arg(long, conflicts_with_all = ["model", "provider"])]
+        clear: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -44,6 +56,9 @@ impl NextCommand {
                 let what = if shown.changes_goal { "It is now the standing goal of" } else { "It goes to" };
                 let request = SteeringRequest::NextRun { tab, text: text.map(files::text).transpose()? };
                 return context.show(request, |view: &NextView| format!("{what} {}.", view.tab));
+            }
+            Self::Model { model, provider, clear: _ } => {
+                return context.show(SteeringRequest::NextModel { provider, model }, presentation::next_step::model);
             }
             Self::Show { tab } => Query::NextShow { tab }.into(),
             Self::Autorun { tab, switch } => SteeringRequest::NextAutorun { tab, on: switch == SwitchArg::On }.into(),

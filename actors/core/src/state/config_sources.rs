@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Measure, Settings};
+use super::{Measure, ProviderChoice, Settings};
 use crate::refusal::Refusal;
 
 /// The flags of `run` that override the config files, also when those are read again.
@@ -51,6 +51,30 @@ pub struct Surroundings {
     pub proposed_setup: Option<String>,
     /// A proposed `setup` that the owner accepted. It applies until `setup` changes in the config files.
     pub taken_setup: Option<TakenSetup>,
+    /// What the owner chose with `next model`. It applies until `[suggestions]` changes in the config files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chosen_suggestions: Option<ChosenSuggestions>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChosenSuggestions {
+    /// `None` if the owner has cleared the model.
+    pub choice: Option<ProviderChoice>,
+    /// The `[suggestions]` in the config files when the owner chose.
+    pub in_the_files: Option<ProviderChoice>,
+}
+
+impl Surroundings {
+    /// Records that `choice` replaces `in_force`, also in a changed config that would otherwise bring that back.
+    pub(crate) fn choose_suggestions(&mut self, in_force: Option<ProviderChoice>, choice: Option<ProviderChoice>) {
+        for waiting in
+            self.changed_config.iter_mut().flatten().filter(|waiting| waiting.settings.suggestions == in_force)
+        {
+            waiting.settings.suggestions.clone_from(&choice);
+        }
+        let in_the_files = self.chosen_suggestions.take().map_or(in_force, |chosen| chosen.in_the_files);
+        self.chosen_suggestions = Some(ChosenSuggestions { choice, in_the_files });
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

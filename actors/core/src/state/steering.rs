@@ -10,6 +10,9 @@ pub struct Steering {
     pub goal: Option<Goal>,
     /// Whether the owner has turned suggestions on or off for this tab. `None` uses the role's default.
     pub suggests: Option<bool>,
+    /// Something has armed the tab, or the owner has turned its autorun off, so the `autorun` setting no longer applies.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_past_default: bool,
     pub next: Suggestion,
     pub mandate: Mandate,
 }

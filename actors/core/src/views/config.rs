@@ -26,6 +26,8 @@ pub fn config(team: &Team) -> ConfigView {
                 if setting.key.starts_with("budget") { "nightcrew budget" } else { "nightcrew curator mode" }.into();
         } else if setting.key == "setup" && team.surroundings.taken_setup.is_some() {
             setting.source = "a proposal that you took".into();
+        } else if setting.key.starts_with("suggestions") && team.surroundings.chosen_suggestions.is_some() {
+            setting.source = "nightcrew next model".into();
         }
     }
     let on_disk = team.surroundings.changed_config.as_ref();

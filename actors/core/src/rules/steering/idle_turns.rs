@@ -18,6 +18,9 @@ use crate::{
 
 /// Replaces the tab's driver.
 pub(super) fn arm(step: &mut Step, id: TabId, driver: Option<TurnDriver>) {
+    if driver.is_some() {
+        step.team.steering_mut(KEY, id).is_past_default = true;
+    }
     let before = match driver {
         Some(driver) => step.team.armed_mut(KEY).insert(id, driver),
         None => step.team.armed_mut(KEY).remove(&id),
@@ -29,6 +32,15 @@ pub(super) fn arm(step: &mut Step, id: TabId, driver: Option<TurnDriver>) {
             None => "nothing starts its turns any more",
         };
         step.tab_event(id, EventKind::ArmingChanged, text);
+    }
+}
+
+/// Applies the `autorun` setting, once for each tab, so that whatever ends autorun ends it for good.
+pub(super) fn arm_by_default(step: &mut Step, id: TabId) {
+    let tab = &step.team.tabs[&id];
+    let is_untouched = !tab.steering.is_past_default && tab.steering.goal.is_none();
+    if step.team.config.settings.autorun && is_untouched && step.team.suggests_for(tab) {
+        arm(step, id, Some(TurnDriver::Autorun { turns: 0 }));
     }
 }
 

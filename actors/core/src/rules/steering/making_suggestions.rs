@@ -47,8 +47,11 @@ fn parse_suggestion(reply: &str, revision: u64) -> Suggestion {
     }
 }
 
+/// Rounds may be quicker than the advisor. It then finishes the suggestion that it has begun, or it would finish none.
 pub fn want_suggestion(step: &mut Step, id: TabId, reply: &str) {
-    if step.team.suggests_for(&step.team.tabs[&id]) {
+    let tab = &step.team.tabs[&id];
+    let is_outpaced = is_being_advised(tab) && step.team.armed.get(&id) == Some(&TurnDriver::Rounds);
+    if step.team.suggests_for(tab) && !is_outpaced {
         let steering = step.team.steering_mut(KEY, id);
         steering.next =
             Suggestion::Analyzing { reply: clipped(reply, REPLY), revision: steering.revision, since: None };

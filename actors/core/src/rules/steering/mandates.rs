@@ -1,13 +1,17 @@
 //! A turn's mandate: what it may do to the goal. It depends on who began the turn.
 
-use super::{KEY, idle_turns::arm, suggestions_and_autorun::drop_suggestion};
+use super::{
+    KEY,
+    idle_turns::{arm, arm_by_default},
+    suggestions_and_autorun::drop_suggestion,
+};
 use crate::{
     ids::TabId,
     rules::{step::Step, tabs, tabs::TurnOrigin},
     state::{Author, Mandate, Message, MessageKind, Tab, TurnDriver, TurnEnd},
 };
 
-/// These messages have gone to the agent as a new turn, which overtakes its suggestion.
+/// These messages have gone to the agent as a new turn.
 pub fn turn_delivered(step: &mut Step, id: TabId, sent: &[Message]) {
     let is_owners = |message: &Message| {
         message.from == Author::Owner && matches!(message.kind, MessageKind::Message | MessageKind::Goal)
@@ -20,7 +24,8 @@ pub fn turn_delivered(step: &mut Step, id: TabId, sent: &[Message]) {
         Mandate::Round(revision) if is_round => Mandate::Round(revision),
         _ => Mandate::None,
     };
-    drop_suggestion(step, id);
+    overtake_suggestion(step, id);
+    arm_by_default(step, id);
 }
 
 pub fn turn_began(step: &mut Step, id: TabId, origin: TurnOrigin) {
@@ -29,7 +34,14 @@ pub fn turn_began(step: &mut Step, id: TabId, origin: TurnOrigin) {
     } else if origin.is_unprompted {
         step.team.steering_mut(KEY, id).mandate = Mandate::None;
     }
-    drop_suggestion(step, id);
+    overtake_suggestion(step, id);
+}
+
+/// A new turn makes the suggestion stale. A round does not: it starts at once, so none would ever be shown.
+fn overtake_suggestion(step: &mut Step, id: TabId) {
+    if !matches!(step.team.tabs[&id].steering.mandate, Mandate::Round(_)) {
+        drop_suggestion(step, id);
+    }
 }
 
 /// Ends the turn's mandate. An owner's interrupt also disarms the tab, so that it does not just begin again.

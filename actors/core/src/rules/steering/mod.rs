@@ -4,6 +4,7 @@
 //!
 //! - A tab has at most one driver, goal rounds or autorun, and none is stored: after a daemon restart neither starts a
 //!   turn.
+//! - Only a request arms a tab, except that the `autorun` setting arms each tab once.
 //! - An agent may change its goal only in a turn that the owner began, except that it may complete the goal in a round.
 //!   No text can give it that right.
 //! - A suggestion that would change the goal never runs by itself.
@@ -21,7 +22,7 @@ pub use self::{
     making_suggestions::{advisor_turn_ended, fail_suggestion, run_advisor, want_suggestion},
     mandates::{drop_stale_rounds, turn_began, turn_delivered, turn_ended},
     requests::handle,
-    suggestions_and_autorun::sendable,
+    suggestions_and_autorun::{sendable, stop_suggestions},
 };
 
 super::step::write_key!(Steering);

@@ -53,9 +53,17 @@ pub(super) fn drop_suggestion(step: &mut Step, id: TabId) {
     }
 }
 
+/// The Team no longer has a model for suggestions.
+pub fn stop_suggestions(step: &mut Step) {
+    for id in step.team.tabs.current().keys_where(Tab::can_be_steered) {
+        drop_suggestion(step, id);
+        disarm_autorun(step, id);
+    }
+}
+
 fn advised_tab<'a>(step: &'a Step, name: &str) -> Result<&'a Tab, Refusal> {
     let tab = steerable_agent(&step.team, name)?;
-    let hint = "Name one under [suggestions] in the config. That holds from the next `nightcrew run GOAL`.";
+    let hint = "Name one with `nightcrew next model MODEL`, or under [suggestions] in the config.";
     step.team
         .config
         .settings
@@ -79,7 +87,10 @@ pub(super) fn switch_suggestions(step: &mut Step, name: &str, is_on: bool) -> Re
 pub(super) fn switch_autorun(step: &mut Step, name: &str, is_on: bool) -> Result<Answer, Refusal> {
     let tab = advised_tab(step, name)?;
     match (tab.id, is_on) {
-        (id, false) => disarm_autorun(step, id),
+        (id, false) => {
+            step.team.steering_mut(KEY, id).is_past_default = true;
+            disarm_autorun(step, id);
+        }
         (id, true) if step.team.suggests_for(tab) => arm(step, id, Some(TurnDriver::Autorun { turns: 0 })),
         _ => {
             return Err(Code::SuggestionsOff.because(

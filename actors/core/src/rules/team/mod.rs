@@ -20,7 +20,8 @@ pub use self::{
     canonical::{canonical_prepared, canonical_removed, prepare_canonical},
     creating::{empty_team, require_checkout_without_a_pair, start},
     settings::{
-        answer_proposal, dismiss_config_change, observe_surroundings, propose_setup, reload_config, sync_config_notices,
+        answer_proposal, choose_suggestion_model, dismiss_config_change, observe_surroundings, propose_setup,
+        reload_config, sync_config_notices,
     },
     winding_down::{begin_close, continue_close},
 };

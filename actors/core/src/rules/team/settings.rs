@@ -1,4 +1,5 @@
-//! Changing the settings of a running Team: by `config reload`, or by taking a `setup` that a manager has proposed.
+//! Changing the settings of a running Team: by `config reload` or `next model`, or by taking a `setup` that a
+//! manager has proposed.
 
 use std::path::PathBuf;
 
@@ -11,13 +12,15 @@ use crate::{
     limits, prompts,
     refusal::{Code, Refusal},
     rules::{
-        gates, landing, messages, notices, oversight, plan, spending,
+        gates, landing, messages, notices, oversight, plan,
+        preconditions::known_provider,
+        spending, steering,
         step::{Answer, Step, json},
         tasks,
     },
     state::{
-        Author, LoadedConfig, Measure, MessageKind, Phase, Seat, SettingChange, Settings, Status, Subject, TakenSetup,
-        Task,
+        Author, LoadedConfig, Measure, MessageKind, Phase, ProviderChoice, Seat, SettingChange, Settings, Status,
+        Subject, TakenSetup, Task,
     },
     text::{block_quoted, listed},
 };
@@ -46,7 +49,8 @@ pub fn observe_surroundings(
     step.team.surroundings_mut(KEY).changed_config = changed;
 }
 
-/// Keeps what the Team cannot give up: the providers of its tabs, and a `setup` that the owner has taken.
+/// Keeps what the Team cannot give up: the providers of its tabs, and the `setup` and the model for suggestions that
+/// the owner has chosen.
 fn fit_to_team(step: &Step, mut config: Box<LoadedConfig>) -> Box<LoadedConfig> {
     for (name, provider) in &step.team.config.settings.providers {
         config.settings.providers.entry(name.clone()).or_insert_with(|| provider.clone());
@@ -54,6 +58,10 @@ fn fit_to_team(step: &Step, mut config: Box<LoadedConfig>) -> Box<LoadedConfig> 
     let taken = step.team.surroundings.taken_setup.as_ref();
     if let Some(taken) = taken.filter(|taken| taken.in_the_files == config.settings.setup) {
         config.settings.setup = Some(taken.command.clone());
+    }
+    let chosen = step.team.surroundings.chosen_suggestions.as_ref();
+    if let Some(chosen) = chosen.filter(|chosen| chosen.in_the_files == config.settings.suggestions) {
+        config.settings.suggestions.clone_from(&chosen.choice);
     }
     config
 }
@@ -77,11 +85,34 @@ pub fn reload_config(step: &mut Step) -> Result<Answer, Refusal> {
     if let Some(config) = step.team.surroundings_mut(KEY).changed_config.take() {
         let LoadedConfig { settings, sources } = *config?;
         step.team.surroundings_mut(KEY).taken_setup.take_if(|taken| settings.setup.as_ref() != Some(&taken.command));
+        step.team.surroundings_mut(KEY).chosen_suggestions.take_if(|chosen| settings.suggestions != chosen.choice);
         step.team.config_mut(KEY).sources = Some(sources);
         changes = apply_settings(step, settings, false)?;
     }
     tasks::retry_holdups(step, |_| true);
     Ok(Answer::Value(json(Reloaded { team: step.team.config.name.clone(), changes })))
+}
+
+/// With neither a provider nor a model, suggestions stop. The answer is the choice that is now in force.
+pub fn choose_suggestion_model(
+    step: &mut Step,
+    provider: Option<String>,
+    model: Option<String>,
+) -> Result<Answer, Refusal> {
+    let retry = "`nightcrew next model MODEL --provider NAME`";
+    let with_hint = |refusal| Refusal { hint: format!("Name one: {retry}."), ..refusal };
+    let provider = provider.map(|name| known_provider(step, &name).map_err(with_hint)).transpose()?;
+    model.iter().try_for_each(|model| limits::require_line("model", model, retry))?;
+    let own = step.team.config.settings.clone();
+    let choice = (provider.is_some() || model.is_some()).then(|| {
+        let kept = own.suggestions.clone().unwrap_or_default();
+        let provider = provider.or(kept.provider).unwrap_or_else(|| own.provider.clone());
+        let fallback = kept.fallback.into_iter().filter(|name| *name != provider).collect();
+        ProviderChoice { provider: Some(provider), model, fallback }
+    });
+    step.team.surroundings_mut(KEY).choose_suggestions(own.suggestions.clone(), choice.clone());
+    apply_settings(step, Settings { suggestions: choice.clone(), ..own }, false)?;
+    Ok(Answer::Value(json(choice.unwrap_or_default())))
 }
 
 pub fn propose_setup(step: &mut Step, by: &Author, setup: String, reason: Option<String>) -> Result<Answer, Refusal> {
@@ -130,6 +161,9 @@ fn apply_settings(step: &mut Step, new: Settings, was_proposed: bool) -> Result<
 
     let budgets = Measure::ALL.into_iter().filter(|measure| old.budget.get(*measure) != new.budget.get(*measure));
     spending::set_budget(step, &budgets.map(|measure| (measure, new.budget.get(measure))).collect::<Vec<_>>())?;
+    if old.suggestions.is_some() && new.suggestions.is_none() {
+        steering::stop_suggestions(step);
+    }
     if old.curator != new.curator {
         oversight::set_mode(step, new.curator.mode, Some(new.curator.every))?;
     }

@@ -2,8 +2,8 @@
 
 use nightcrew_core::{
     api::{Caller, PlanRequest},
-    ids::Nonce,
-    state::{Message, MessageKind, PairPhase, PlanState, Status, Team},
+    ids::{Nonce, TabId},
+    state::{Message, MessageKind, PairPhase, PlanState, Status, Suggestion, Tab, Team, TurnDriver},
 };
 use serde_json::json;
 
@@ -13,13 +13,14 @@ impl World {
     pub fn steer(&mut self) {
         let agents: Vec<String> = self.team.open_tabs().map(|tab| tab.name.clone()).collect();
         let (tab, on) = (self.dice.pick(&agents).unwrap_or_default(), self.dice.percent(80));
-        let request = match self.dice.below(12) {
+        let request = match self.dice.below(13) {
             0..4 => request("goal_set", json!({"tab": tab, "text": "go on", "rounds": 1 + self.dice.below(4)})),
             4 => request("goal_pause", json!({"tab": tab})),
             5 => request("goal_resume", json!({"tab": tab})),
             6 => request("goal_clear", json!({"tab": tab})),
             7 => request("next_switch", json!({"tab": tab, "on": on})),
             8 => request("next_run", json!({"tab": tab})),
+            9 => request("next_model", json!({"model": on.then_some("small")})),
             _ => request("next_autorun", json!({"tab": tab, "on": on})),
         };
         let _ = self.ask(Caller::Owner, request);
@@ -90,7 +91,7 @@ impl World {
 }
 
 /// Checks the invariants of steering and of pairs. `before` is the state before the decision. Only a request may arm a
-/// tab.
+/// tab, and the `autorun` setting once.
 pub fn check(before: &Team, team: &Team, is_request: bool) {
     let is_automatic = |message: &&Message| matches!(message.kind, MessageKind::Round | MessageKind::Suggestion);
     for message in team.queue.values().filter(is_automatic).filter(|message| before.queue.get(&message.id).is_none()) {
@@ -102,7 +103,19 @@ pub fn check(before: &Team, team: &Team, is_request: bool) {
             "an automatic turn waits, or shares its idle moment"
         );
     }
-    assert!(is_request || team.armed.keys().all(|tab| before.armed.contains_key(tab)), "something arms itself");
+    let has_default = |id: &TabId| {
+        let was_past_it = before.tabs.current().get(id).is_some_and(|tab| tab.steering.is_past_default);
+        team.config.settings.autorun && !was_past_it && team.armed[id] != TurnDriver::Rounds
+    };
+    assert!(
+        is_request || team.armed.keys().all(|id| before.armed.contains_key(id) || has_default(id)),
+        "something arms itself"
+    );
+    let is_suggested = |tab: &Tab| matches!(tab.steering.next, Suggestion::Analyzing { .. });
+    assert!(
+        team.config.settings.suggestions.is_some() || !team.open_tabs().any(is_suggested),
+        "no model makes a suggestion"
+    );
     if let Some(pair) = &team.plan.pair {
         let tasks = team.plan_in_order();
         assert!(
