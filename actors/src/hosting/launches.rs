@@ -136,7 +136,7 @@ impl Session {
         let no_text = |()| String::new();
         let answer = match order {
             GuestOrder::Check => Ok(String::new()),
-            GuestOrder::Deliver { id, text } => host.deliver(id, text).await.map(no_text),
+            GuestOrder::Deliver { id, text, as_user } => host.deliver(id, text, as_user).await.map(no_text),
             GuestOrder::Holder(request) if is_allowed_for_a_caller(&request) => host.request(request).await,
             GuestOrder::Holder(_) => Err(io::Error::other("that is no order for a guest")),
             GuestOrder::Stop => host.stop().await.map(no_text),

@@ -98,6 +98,9 @@ pub enum GuestOrder {
     Deliver {
         id: String,
         text: String,
+        /// A peer that does not know this field ignores it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        as_user: bool,
     },
     /// Passed on to the holder, if it is one of the few requests that the peer allows.
     Holder(protocol::HolderRequest),
@@ -167,6 +170,15 @@ mod tests {
         ];
         for request in requests {
             assert_eq!(json!(serde_json::from_value::<PeerRequest>(request.clone()).unwrap()), request);
+        }
+    }
+
+    #[test]
+    fn a_delivery_names_as_user_only_if_it_is_set() {
+        for fields in [json!({"id": "i", "text": "t"}), json!({"id": "i", "text": "t", "as_user": true})] {
+            let order = json!({"deliver": fields});
+            assert_eq!(json!(serde_json::from_value::<GuestOrder>(order.clone()).unwrap()), order);
+            assert_eq!(json!(serde_json::from_value::<protocol::HolderRequest>(order.clone()).unwrap()), order);
         }
     }
 }

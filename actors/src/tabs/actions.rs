@@ -34,7 +34,7 @@ pub(super) async fn perform(host: impl TabHost, context: &TabContext, action: Ta
         TabAction::Rebind { transfer, from } => {
             TabOutcome::Rebind(host.rebind(transfer, from).await.map_err(|error| PeerFailure(error.to_string())))
         }
-        TabAction::Deliver { id, text, .. } => sent(host.deliver(id.0, text).await),
+        TabAction::Deliver { id, text, as_user } => sent(host.deliver(id.0, text, as_user).await),
         TabAction::Interrupt => sent(host.interrupt().await),
         TabAction::Permit { question, allows } => sent(host.permit(question, allows).await),
         TabAction::Stop => sent(host.stop().await),

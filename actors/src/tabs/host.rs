@@ -22,7 +22,7 @@ pub trait TabHost {
     async fn launch(&self, launch: Launch<'_>) -> io::Result<Launched>;
 
     /// Gives the agent a message. The holder takes each `id` only once.
-    async fn deliver(&self, id: String, text: String) -> io::Result<()>;
+    async fn deliver(&self, id: String, text: String, as_user: bool) -> io::Result<()>;
 
     async fn interrupt(&self) -> io::Result<()>;
 

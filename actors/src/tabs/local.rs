@@ -109,8 +109,8 @@ impl TabHost for LocalHost {
         Ok(Launched::Started)
     }
 
-    async fn deliver(&self, id: String, text: String) -> io::Result<()> {
-        self.request_until_taken(HolderRequest::Deliver { id, text }).await
+    async fn deliver(&self, id: String, text: String, as_user: bool) -> io::Result<()> {
+        self.request_until_taken(HolderRequest::Deliver { id, text, as_user }).await
     }
 
     async fn interrupt(&self) -> io::Result<()> {

@@ -149,8 +149,8 @@ impl TabHost for PeerHost {
         }
     }
 
-    async fn deliver(&self, id: String, text: String) -> io::Result<()> {
-        self.order(GuestOrder::Deliver { id, text }).await.map(drop)
+    async fn deliver(&self, id: String, text: String, as_user: bool) -> io::Result<()> {
+        self.order(GuestOrder::Deliver { id, text, as_user }).await.map(drop)
     }
 
     async fn interrupt(&self) -> io::Result<()> {

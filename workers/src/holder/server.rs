@@ -229,8 +229,9 @@ impl Server {
     fn act(&mut self, index: usize, ask: HolderRequest) -> Option<Answer> {
         match ask {
             HolderRequest::Follow => self.clients[index].role = ClientRole::Following { is_behind: false },
-            HolderRequest::Deliver { id, text } => {
-                if let Err(error) = self.driver.deliver(&mut self.tab, id, text) {
+            HolderRequest::Deliver { id, text, as_user } => {
+                let deliver = if as_user { Driver::deliver_as_user } else { Driver::deliver };
+                if let Err(error) = deliver(&mut *self.driver, &mut self.tab, id, text) {
                     self.tab.died(format!("could not be given its message: {error}"));
                 }
             }

@@ -24,6 +24,9 @@ pub enum HolderRequest {
     Deliver {
         id: String,
         text: String,
+        /// The agent should take it as a turn of its user. A holder that does not know this field ignores it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        as_user: bool,
     },
     /// Ends the turn in progress, if there is one.
     Interrupt,

@@ -12,6 +12,11 @@ pub(crate) trait Driver {
     /// has it.
     fn deliver(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()>;
 
+    /// As [`Self::deliver`], for a text that the agent should take as its user's. Most programs take every text so.
+    fn deliver_as_user(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()> {
+        self.deliver(tab, id, text)
+    }
+
     /// The program that the driver started has exited.
     fn exited(&mut self, tab: &mut Tab, exit: Exit);
 

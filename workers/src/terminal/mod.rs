@@ -201,6 +201,10 @@ impl Screen {
         self.terminal.screen().row(self.terminal.cursor().row).map(|row| row_text(row).0.into()).unwrap_or_default()
     }
 
+    pub fn cursor_column(&self) -> usize {
+        self.terminal.cursor().col
+    }
+
     pub fn accepts_paste(&self) -> bool {
         self.terminal.bracketed_paste_mode()
     }

@@ -5,9 +5,11 @@
 //! something, and never while the tab is idle.
 
 pub mod hook;
+mod input_box;
 mod launch;
 mod meter;
 pub mod owner_settings;
+mod pasting;
 mod safe_delivery;
 mod state_files;
 mod turns;
@@ -89,7 +91,13 @@ impl Driver for Claude {
     }
 
     fn deliver(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()> {
-        self.outbox.put(id, text);
+        self.outbox.put(id, text, false);
+        self.wake(tab);
+        Ok(())
+    }
+
+    fn deliver_as_user(&mut self, tab: &mut Tab, id: String, text: String) -> io::Result<()> {
+        self.outbox.put(id, text, true);
         self.wake(tab);
         Ok(())
     }
@@ -174,13 +182,12 @@ impl Driver for Claude {
     }
 
     fn printed(&mut self, _: &mut Tab) {
-        self.look_within(LATER);
+        self.look_within(if self.outbox.input_box.is_in_use() { SOON } else { LATER });
     }
 
     fn typed(&mut self, tab: &mut Tab, keys: &[u8]) {
         self.may_leave_menu &= !is_typing(keys);
-        self.outbox.typed(keys);
-        tab.type_in(keys);
+        self.outbox.typed(tab, keys);
     }
 
     fn wake_at(&self) -> Option<Instant> {
@@ -199,13 +206,14 @@ impl Driver for Claude {
         // Escape is pressed only once the prompt is saved. Earlier, it would put the prompt back into the input box.
         if self.wants_interrupt && status == Status::Busy && !self.outbox.is_received() {
             (self.wants_interrupt, self.is_cut_off) = (false, true);
+            self.outbox.input_box.keep_prompt(tab);
             tab.type_in(b"\x1b");
         } else if self.wants_interrupt {
             self.look_within(LATER);
         }
         let has_dialog = self.in_dialog || matches!(status, Status::Waiting(_));
         let listens = !has_dialog && matches!(self.stage, Stage::Idle | Stage::Background);
-        if self.outbox.send_if_due(tab, listens, &status) {
+        if self.outbox.send_if_due(tab, listens, listens && self.stage == Stage::Idle, &status) {
             self.look_within(if listens || self.outbox.is_received() { SOON * 4 } else { LATER * 4 });
         }
     }

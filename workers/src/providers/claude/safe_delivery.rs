@@ -1,11 +1,11 @@
 //! Gets one delivery into Claude Code exactly once.
 //!
-//! The message goes to the inbox socket, which does not disturb dialogs or a half-typed line, but drops some messages.
+//! A delivery that is to count as the user's is first tried through the input box. Any other, and one for which that is
+//! not safe, goes to the inbox socket, which does not disturb dialogs or a half-typed line, but drops some messages.
 //! So it is resent until a hook reports it received, and a second arrival is blocked. It counts as taken only when it
 //! is in the transcript or has been answered.
 //!
-//! Without a socket, the message goes into a file, and one fixed line that names the file is pasted. The message's own
-//! text is never typed.
+//! Without a socket, the message goes into a file, and one fixed line that names the file is pasted.
 
 use std::{
     collections::VecDeque,
@@ -18,8 +18,12 @@ use std::{
 
 use serde_json::json;
 
-use super::state_files::{self, Status};
-use crate::{protocol::Fact, socket, tab::Tab, terminal::is_typing};
+use super::{
+    input_box::InputBox,
+    pasting::bracketed,
+    state_files::{self, Status},
+};
+use crate::{protocol::Fact, socket, tab::Tab};
 
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 /// After this many tries the owner is told, and the waits stop growing.
@@ -34,13 +38,15 @@ pub(super) struct Outbox {
     searched: u64,
     pending: Option<Pending>,
     taken: VecDeque<String>,
-    /// The owner has typed something, and may not have sent it.
-    has_draft: bool,
+    pub input_box: InputBox,
 }
 
 struct Pending {
     id: String,
     text: String,
+    as_user: bool,
+    /// The input box has had its one chance, or is not to be used.
+    is_past_the_box: bool,
     tries: u32,
     next_try: Instant,
     /// Since when there has been no safe way to send it.
@@ -54,7 +60,7 @@ struct Pending {
 impl Outbox {
     pub fn connect(&mut self, inbox: Option<PathBuf>, transcript: PathBuf) {
         if transcript != self.transcript {
-            (self.transcript, self.searched, self.has_draft) = (transcript, 0, false);
+            (self.transcript, self.searched, self.input_box.has_draft) = (transcript, 0, false);
         }
         self.inbox = inbox;
     }
@@ -63,12 +69,14 @@ impl Outbox {
         &self.transcript
     }
 
-    pub fn put(&mut self, id: String, text: String) {
+    pub fn put(&mut self, id: String, text: String, as_user: bool) {
         if !self.taken.contains(&id) && self.pending.as_ref().is_none_or(|pending| pending.id != id) {
             let next_try = Instant::now();
             self.pending = Some(Pending {
                 id,
                 text,
+                as_user,
+                is_past_the_box: !as_user,
                 tries: 0,
                 next_try,
                 held_since: None,
@@ -79,12 +87,15 @@ impl Outbox {
         }
     }
 
-    pub fn typed(&mut self, keys: &[u8]) {
-        if is_typing(keys) {
-            // Ctrl-C empties the input box.
-            self.has_draft = !keys.ends_with(b"\x03");
-            self.pending.iter_mut().for_each(|pending| pending.is_pasted &= self.has_draft);
-        }
+    pub fn typed(&mut self, tab: &mut Tab, keys: &[u8]) {
+        self.input_box.owner_typed(tab, keys);
+        // Ctrl-C empties the input box.
+        self.pending.iter_mut().for_each(|pending| pending.is_pasted &= !keys.ends_with(b"\x03"));
+    }
+
+    /// Whether the prompt is the delivery as the input box has changed it. It is then sent again through the socket.
+    pub fn is_changed(&mut self, prompt: &str) -> bool {
+        self.pending.as_ref().is_some_and(|pending| self.input_box.rejects(prompt, &pending.id))
     }
 
     /// Whether the prompt is a delivery that has arrived before. Only its first line counts, since a new message may
@@ -99,12 +110,15 @@ impl Outbox {
         self.pending.as_ref().is_some_and(|pending| prompt.contains(&pending.id))
     }
 
-    pub fn received(&mut self, prompt: &str) {
-        if let Some(pending) = self.pending.as_mut().filter(|pending| prompt.contains(&pending.id)) {
-            (pending.is_received, pending.is_pasted) = (true, false);
-        } else if !prompt.starts_with("<task-notification>") {
-            self.has_draft = false;
-        }
+    /// Returns the delivery's mark if the prompt is one that is to count as the user's.
+    pub fn received(&mut self, tab: &mut Tab, prompt: &str) -> Option<&str> {
+        let Some(pending) = self.pending.as_mut().filter(|pending| prompt.contains(&pending.id)) else {
+            self.input_box.has_draft &= prompt.starts_with("<task-notification>");
+            return None;
+        };
+        (pending.is_received, pending.is_pasted) = (true, false);
+        self.input_box.delivered(tab);
+        pending.as_user.then_some(&pending.id)
     }
 
     pub fn is_received(&self) -> bool {
@@ -141,15 +155,22 @@ impl Outbox {
         }
     }
 
-    /// Sends the delivery if it is due, and says whether it is still pending.
-    pub fn send_if_due(&mut self, tab: &mut Tab, listens: bool, status: &Status) -> bool {
+    /// Sends the delivery if it is due, and says whether there is more to do. `listens` is also true while the agent
+    /// waits for a background job, and `is_idle` is not.
+    pub fn send_if_due(&mut self, tab: &mut Tab, listens: bool, is_idle: bool, status: &Status) -> bool {
         self.look_for_receipt(tab);
-        let Some(pending) = &mut self.pending else { return false };
-        if pending.is_received || !listens || Instant::now() < pending.next_try {
+        if let Some(pending) = self.pending.as_mut().filter(|pending| listens && !pending.is_past_the_box) {
+            pending.is_past_the_box = true;
+            self.input_box.begin(&pending.text);
+        }
+        self.input_box.advance(tab, is_idle, status);
+        let Some(pending) = &mut self.pending else { return self.input_box.is_in_use() };
+        if self.input_box.is_in_use() || pending.is_received || !listens || Instant::now() < pending.next_try {
             return true;
         }
+        let has_draft = self.input_box.has_draft;
         let is_sent = self.inbox.as_ref().is_some_and(|inbox| pending.post(inbox))
-            || (!self.has_draft && matches!(status, Status::Idle | Status::Other) && pending.paste(tab));
+            || (!has_draft && matches!(status, Status::Idle | Status::Other) && pending.paste(tab));
         let now = Instant::now();
         if is_sent {
             pending.next_try = now + FIRST_WAIT * 2u32.pow(pending.tries.min(TRIES_BEFORE_NOTICE));
@@ -160,7 +181,7 @@ impl Outbox {
         }
         let is_held = pending.held_since.is_some_and(|since| since.elapsed() > FIRST_WAIT);
         if (is_held || pending.tries >= TRIES_BEFORE_NOTICE) && !std::mem::replace(&mut pending.has_complained, true) {
-            tab.record(match (is_held, self.has_draft) {
+            tab.record(match (is_held, has_draft) {
                 (true, true) => Fact::Waiting { what: HALF_TYPED.into() },
                 (true, false) => {
                     Fact::Unknown { why: "it has no inbox, and does not say that it is safe to paste".into() }
@@ -194,7 +215,7 @@ impl Pending {
             let path = file.to_string_lossy().replace(char::is_control, "?");
             let line =
                 format!("[nightcrew {}] Read the whole of the file {path} and act on the messages in it.", self.id);
-            tab.type_in(format!("\x1b[200~{line}\x1b[201~").as_bytes());
+            tab.type_in(bracketed(&line).as_bytes());
         }
         tab.type_in(b"\r");
         true

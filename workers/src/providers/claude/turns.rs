@@ -24,6 +24,9 @@ const PERMISSION: &str = "permission prompt";
 impl Claude {
     pub(super) fn enter(&mut self, tab: &mut Tab, stage: Stage, fact: Fact) {
         self.wants_interrupt &= stage == Stage::Working;
+        if stage != Stage::Working {
+            self.outbox.input_box.turn_ended(tab);
+        }
         (self.stage, self.in_dialog, self.asks_owner, self.idle_since) = (stage, false, false, None);
         tab.record(fact);
     }
@@ -50,6 +53,9 @@ impl Claude {
         if self.outbox.is_repeat(prompt) {
             return hook::BLOCK_REPEAT.to_owned();
         }
+        if self.outbox.is_changed(prompt) {
+            return hook::BLOCK_CHANGED.to_owned();
+        }
         // A sealed tab must block other prompts, because any program of the owner's can write to the inbox socket.
         if tab.spec.agent.is_sealed && !self.outbox.is_expected(prompt) {
             return hook::BLOCK_STRANGER.to_owned();
@@ -60,10 +66,10 @@ impl Claude {
         }
         self.end_turn(tab);
         (self.is_cut_off, self.may_leave_menu) = (false, false);
-        self.outbox.received(prompt);
+        let note = self.outbox.received(tab, prompt).map(hook::note_on_authors);
         self.meter.has_had_a_turn = true;
         self.enter(tab, Stage::Working, Fact::TurnStarted);
-        String::new()
+        note.unwrap_or_default()
     }
 
     pub(super) fn stopped(&mut self, tab: &mut Tab, end: TurnEnd, said: Option<String>) {
