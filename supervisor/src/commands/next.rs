@@ -1,7 +1,7 @@
 //! `nightcrew next`: shows and sends the next step that is suggested for an agent.
 
 use clap::{Subcommand, ValueEnum};
-use nightcrew_core::api::{Query, Request, SteeringRequest, view::NextView};
+use nightcrew_core::api::{Query, Request, SettingsRequest, SteeringRequest, view::NextView};
 
 use super::context::CommandContext;
 use crate::{error::Result, files, presentation};
@@ -58,7 +58,7 @@ impl NextCommand {
                 return context.show(request, |view: &NextView| format!("{what} {}.", view.tab));
             }
             Self::Model { model, provider, clear: _ } => {
-                return context.show(SteeringRequest::NextModel { provider, model }, presentation::next_step::model);
+                return context.show(SettingsRequest::NextModel { provider, model }, presentation::next_step::model);
             }
             Self::Show { tab } => Query::NextShow { tab }.into(),
             Self::Autorun { tab, switch } => SteeringRequest::NextAutorun { tab, on: switch == SwitchArg::On }.into(),

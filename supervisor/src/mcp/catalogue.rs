@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 
 /// Commands whose name differs from their request's. A command that is not listed here and has no request of its own
 /// name gets no tool: it needs a terminal, or does not use the daemon.
-const REQUESTS: [(&str, RequestKind); 12] = [
+const REQUESTS: [(&str, RequestKind); 13] = [
+    ("go_check", RequestKind::GoList),
     ("next_on", RequestKind::NextSwitch),
     ("next_off", RequestKind::NextSwitch),
     ("blueprint_enable", RequestKind::BlueprintSwitch),

@@ -173,8 +173,6 @@ requests! {
         NextRun { tab: String, text: Option<String> },
         NextAutorun { tab: String, on: bool },
         NextSwitch { tab: String, on: bool },
-        /// Sets what suggests next steps. With neither, suggestions are off.
-        NextModel { provider: Option<String>, model: Option<String> },
     }
 
     TeamChange::Curator(CuratorRequest) {
@@ -200,6 +198,8 @@ requests! {
         Budget { changes: Vec<(Measure, Option<u64>)> },
         /// Gives the Team the settings that the config files have now.
         ConfigReload,
+        /// Sets what suggests next steps. With neither, suggestions are off.
+        NextModel { provider: Option<String>, model: Option<String> },
         ConfigPropose { setup: String, reason: Option<String> },
         NoticeAnswer {
             id: String,

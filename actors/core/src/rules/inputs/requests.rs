@@ -79,6 +79,7 @@ fn handle_settings(step: &mut Step, caller: &Caller, request: SettingsRequest) -
     let by = caller.author(&step.team)?;
     match request {
         SettingsRequest::Budget { changes } => spending::set_budget(step, &changes),
+        SettingsRequest::NextModel { provider, model } => team::choose_suggestion_model(step, provider, model),
         SettingsRequest::ConfigReload => team::reload_config(step),
         SettingsRequest::ConfigPropose { setup, reason } => team::propose_setup(step, &by, setup, reason),
         SettingsRequest::NoticeAnswer { id, choice, text } => answer_notice(step, &id, &choice, text),

@@ -63,6 +63,9 @@ pub fn send(step: &mut Step, caller: &Caller, to: &str, text: String) -> Result<
         Some(tab) => {
             let (id, to, is_lost) = (tab.id, tab.name.clone(), tab.down == Some(Down::Parked));
             step.signal(Signal::MessageSent(id));
+            if from == Author::Owner {
+                step.tab_event(id, crate::api::EventKind::OwnerWrote, format!("the owner wrote: {text}"));
+            }
             SentView {
                 id: queue(step, from, id, MessageKind::Message, task, text).0,
                 to,

@@ -11,7 +11,7 @@ use crate::{
     limits, prompts,
     refusal::{Code, Refusal},
     rules::{
-        messages,
+        checklists, messages,
         step::{Answer, Step},
         tasks,
     },
@@ -102,6 +102,7 @@ fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Re
     };
     let has_other_gates =
         gates(&spec) != gates(&old.spec) || (&spec.edit, &spec.read) != (&old.spec.edit, &old.spec.read);
+    checklists::keep_criterion_ids(step, &id, &spec.criteria);
     *step.team.spec_mut(KEY, &id) = spec;
     tasks::add_note(step, &id, EventKind::PlanEdited, &format!("edited by {by}"));
     if has_other_gates {

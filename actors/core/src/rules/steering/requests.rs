@@ -20,7 +20,7 @@ pub fn handle(step: &mut Step, caller: &Caller, request: SteeringRequest) -> Res
         SteeringRequest::GoalClear { tab } => clear_goal(step, caller, &tab),
         SteeringRequest::NextRun { tab, text } => run_suggestion(step, &tab, text),
         SteeringRequest::NextAutorun { tab, on } => switch_autorun(step, &tab, on),
-        SteeringRequest::NextModel { .. } => todo!(),
+
         SteeringRequest::NextSwitch { tab, on } => switch_suggestions(step, &tab, on),
     }
 }
