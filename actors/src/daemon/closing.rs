@@ -129,8 +129,13 @@ async fn predict_inventory(order: &CloseOrder, teams: &[&Team], all: &[&Team]) -
 pub(super) async fn predict_removal(team: &Team, lane: &mut ClosedLane) {
     let task = &team.tasks[&lane.task];
     let path = lane.remains.path.clone();
-    let checkout =
-        CheckoutToRemove::lane(path.clone(), lane.branch.clone(), task.target(), task.may_keep_unmerged_branch());
+    let checkout = CheckoutToRemove::lane(
+        path.clone(),
+        lane.branch.clone(),
+        task.target(),
+        task.may_keep_unmerged_branch(),
+        &team.squashes_of(task),
+    );
     lane.remains = remains(path, checkout.preview(&git_for(&team.config), &team.config).await);
 }
 

@@ -13,7 +13,7 @@ use nightcrew_core::{
     state::{LANDING_TRAILER, Landing, Status, Team},
 };
 use nightcrew_workers::{
-    git::{Git, GitError},
+    git::{Git, GitError, MarkedCommit},
     holder_client,
     home::Home,
     process::ownership::live_launches,
@@ -48,18 +48,20 @@ pub async fn look(team: &Team, all: &[&Team], backup_at: Timestamp, events: Opti
             new_lanes.insert(task.spec.id.clone(), base);
         }
     }
-    let landings = new_landings(&git, team, all, backup_at).await.map_err(|GitError(error)| error);
-    SinceBackup { backup_at, events, landings, new_lanes, on_disk: look_at_disk(team).await, ended_tabs: 0 }
+    let found = new_landings(&git, team, all, backup_at).await.map_err(|GitError(error)| error);
+    let sources = found.iter().flatten().filter_map(|(id, made)| Some((id.clone(), made.source.clone()?))).collect();
+    let landings = found.map(|found| found.into_iter().map(|(id, made)| (id, made.commit)).collect());
+    SinceBackup { backup_at, events, landings, sources, new_lanes, on_disk: look_at_disk(team).await, ended_tabs: 0 }
 }
 
-/// Every landing's merge names its Team and its task. An earlier Team may have had the same name, so merges from before
+/// Every landing's commit names its Team and its task. An earlier Team may have had the same name, so commits from before
 /// this Team was made do not count, and nor do those that the store has on record.
 async fn new_landings(
     git: &Git,
     team: &Team,
     all: &[&Team],
     backup_at: Timestamp,
-) -> Result<BTreeMap<TaskId, String>, GitError> {
+) -> Result<BTreeMap<TaskId, MarkedCommit>, GitError> {
     let recorded = all.iter().flat_map(|team| team.tasks.values()).filter_map(|task| match &task.status {
         Status::Done { landing: Landing::Landed { merge, .. }, .. } => Some(merge),
         _ => None,
@@ -72,13 +74,13 @@ async fn new_landings(
         if git.find_tip(branch).await?.is_none() {
             continue;
         }
-        for merge in git.merges_marked(&prefix, branch, team.config.created_at).await? {
-            let id = TaskId(merge.value);
+        for merge in git.landings_marked(&prefix, branch, team.config.created_at).await? {
+            let id = TaskId(merge.value.clone());
             // The tasks of a Blueprint's earlier runs have been deleted, so only the time tells that they are not new.
             let is_new =
                 team.tasks.get(&id).map_or(merge.at.as_second() >= backup_at.as_second(), |task| !task.is_final());
             if is_new && !recorded.contains(&merge.commit) {
-                landings.insert(id, merge.commit);
+                landings.insert(id, merge);
             }
         }
     }

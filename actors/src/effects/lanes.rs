@@ -101,12 +101,16 @@ impl EffectRunner {
             LaneAction::Recall { .. } => {
                 LaneOutcome::Recall(self.recall(site).await.map_err(|GitError(error)| PeerFailure(error)))
             }
-            &LaneAction::Remove { keep_unmerged_branch } => {
+            LaneAction::TryMerge { commit, base } => {
+                LaneOutcome::TryMerge(self.try_merge(site, commit, base.as_deref()).await)
+            }
+            LaneAction::Remove { keep_unmerged_branch, squashes } => {
                 let lane = CheckoutToRemove::lane(
                     site.path.into(),
                     site.branch.into(),
                     site.target.clone(),
-                    keep_unmerged_branch,
+                    *keep_unmerged_branch,
+                    squashes,
                 );
                 LaneOutcome::Remove(self.remove(lane).await)
             }

@@ -12,6 +12,7 @@ mod lane_upkeep;
 mod lanes;
 mod removal;
 mod runner;
+mod trial_merges;
 mod waves;
 
 pub use self::{commands::GateLocks, removal::CheckoutToRemove, runner::EffectRunner};

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use nightcrew_core::{
     input::{HostFailure, Removal},
-    state::{Target, TeamConfig},
+    state::{Squash, Target, TeamConfig},
 };
 use nightcrew_workers::{
     checkout::release_reservations,
-    git::{self, Branch, Git, GitError, LaneToRemove},
+    git::{self, Branch, Git, GitError, LaneToRemove, Squashed},
 };
 
 use super::{EffectRunner, lanes::destination};
@@ -18,17 +18,31 @@ pub struct CheckoutToRemove {
     branch: String,
     target: Target,
     policy: Branch,
+    squashes: Vec<Squashed>,
 }
 
 impl CheckoutToRemove {
-    pub fn lane(path: PathBuf, branch: String, target: Target, keep_unmerged_branch: bool) -> Self {
+    pub fn lane(
+        path: PathBuf,
+        branch: String,
+        target: Target,
+        keep_unmerged_branch: bool,
+        squashes: &[Squash],
+    ) -> Self {
         let policy = if keep_unmerged_branch { Branch::MayBeUnmerged } else { Branch::MustBeMerged };
-        Self { path, branch, target, policy }
+        let squashed = |squash: &Squash| Squashed { source: squash.source.clone(), landing: squash.landing.clone() };
+        Self { path, branch, target, policy, squashes: squashes.iter().map(squashed).collect() }
     }
 
     pub fn canonical(config: &TeamConfig) -> Self {
         let branch = config.place.destination.clone();
-        Self { path: config.canonical(), branch, target: Target::Destination, policy: Branch::Stays }
+        Self {
+            path: config.canonical(),
+            branch,
+            target: Target::Destination,
+            policy: Branch::Stays,
+            squashes: Vec::new(),
+        }
     }
 
     /// What a removal would do now.
@@ -41,8 +55,13 @@ impl CheckoutToRemove {
             Ok(destination) => destination,
             Err(GitError(reason)) => return Removal::Failed(HostFailure(reason)),
         };
-        let lane =
-            LaneToRemove { path: &self.path, branch: &self.branch, destination: &destination, policy: self.policy };
+        let lane = LaneToRemove {
+            path: &self.path,
+            branch: &self.branch,
+            destination: &destination,
+            policy: self.policy,
+            squashes: &self.squashes,
+        };
         match if removes { git.remove_lane(&lane).await } else { git.preview_lane_removal(&lane).await } {
             git::Removal::Removed => Removal::Removed,
             git::Removal::BranchKept => Removal::BranchKept,

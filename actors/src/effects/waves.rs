@@ -7,11 +7,11 @@ use nightcrew_core::{
     SUITE_GATE,
     blame::Failure,
     input::{AdvanceFailure, Merge, Released, StagedWave},
-    state::{Blame, Candidate, Cause, Check},
+    state::{Blame, Candidate, Cause, Check, LandingMethod, Squash},
 };
 use nightcrew_workers::{
     checkout::Usage,
-    git::{Advance, Carried, GitError, LaneHistory, Result},
+    git::{Advance, Carried, Committed, GitError, LaneHistory, Result, StagedChange},
 };
 
 use super::{commands::GateResult, diagnosis::Case, runner::EffectRunner};
@@ -47,18 +47,20 @@ impl EffectRunner {
             self.set_up(&stage, Usage::BeforeMerging).await?;
         }
         for lane in lanes {
-            let merge = match self.merge(lane, &reference, &base).await {
+            let merge = match self.merge(lane, &reference, &base, &head).await {
                 Err(_) if lanes.len() > 1 && !self.git.has_trouble() => Merge::Refused,
                 merge => merge?,
             };
-            if let Merge::Made(commit) = &merge {
+            // A lane that had landed already has an earlier commit.
+            if let Some(commit) = merge.commit()
+                && !self.git.is_ancestor(commit, &head).await?
+            {
                 head.clone_from(commit);
             }
             merges.insert(lane.task.clone(), merge);
         }
         self.git.clean_stage(&stage).await?;
-        let merged: Vec<&Candidate> =
-            lanes.iter().filter(|lane| matches!(merges[&lane.task], Merge::Made(_))).collect();
+        let merged: Vec<&Candidate> = lanes.iter().filter(|lane| merges[&lane.task].commit().is_some()).collect();
         for lane in merged.iter().filter_map(|candidate| candidate.lane.as_ref()) {
             self.git.take_submodules_from(&lane.path, &stage).await?;
         }
@@ -81,10 +83,14 @@ impl EffectRunner {
         Ok(Ok(StagedWave { base, head, merges, checks }))
     }
 
-    /// `base` is the tip of `destination` on which the wave is built.
-    async fn merge(&self, candidate: &Candidate, destination: &str, base: &str) -> Result<Merge> {
-        if !self.git.has_commit(&candidate.commit).await? {
+    /// `base` is the tip of `destination` on which the wave is built, and `head` is the stage's commit.
+    async fn merge(&self, candidate: &Candidate, destination: &str, base: &str, head: &str) -> Result<Merge> {
+        if !self.has_commit_of(candidate).await? {
             return Ok(Merge::Gone);
+        }
+        // Git sees by itself that a commit is merged already, but not that it is squashed.
+        if let Some(landing) = self.git.commit_made_from(&candidate.commit, base).await? {
+            return Ok(Merge::Squashed(Squash { source: candidate.commit.clone(), landing, is_empty: false }));
         }
         let mut commit = candidate.commit.clone();
         if let Some(lane) = &candidate.lane {
@@ -101,10 +107,34 @@ impl EffectRunner {
                 return Ok(Merge::Reserved(file));
             }
         }
+        self.commit_candidate(candidate, commit, head).await
+    }
+
+    async fn has_commit_of(&self, Candidate { commit, method, .. }: &Candidate) -> Result<bool> {
+        match method {
+            _ if !self.git.has_commit(commit).await? => Ok(false),
+            LandingMethod::Revert { trailer } => self.git.has_line_in_message(commit, trailer).await,
+            LandingMethod::Merge | LandingMethod::Squash => Ok(true),
+        }
+    }
+
+    /// Makes the candidate's commit on top of `head`. `source` is its own commit, or the one that it was carried over to.
+    async fn commit_candidate(&self, candidate: &Candidate, source: String, head: &str) -> Result<Merge> {
         let stage = self.config.stage();
         let set_up = async || drop(self.set_up(&stage, Usage::Scratch).await);
-        let merging = self.git.merge_in_stage(&stage, &commit, &candidate.message, set_up);
-        Ok(self.repo.queue(merging).await?.map_or_else(Merge::Conflicts, Merge::Made))
+        let change = match candidate.method {
+            LandingMethod::Merge => {
+                let merging = self.git.merge_in_stage(&stage, &source, &candidate.message, set_up);
+                return Ok(self.repo.queue(merging).await?.map_or_else(Merge::Conflicts, Merge::Made));
+            }
+            LandingMethod::Squash => StagedChange::Squash(&source),
+            LandingMethod::Revert { .. } => StagedChange::Revert(&source),
+        };
+        Ok(match self.repo.queue(self.git.commit_in_stage(&stage, change, &candidate.message, set_up)).await? {
+            Committed::As(landing) => Merge::Squashed(Squash { source, landing, is_empty: false }),
+            Committed::Nothing => Merge::Squashed(Squash { source, landing: head.to_owned(), is_empty: true }),
+            Committed::Conflicts(files) => Merge::Conflicts(files),
+        })
     }
 
     /// Runs the suite, and then each of the lanes' tests once. Returns the green checks, and the red one that it

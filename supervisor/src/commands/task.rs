@@ -3,7 +3,7 @@
 use clap::Subcommand;
 use nightcrew_core::api::{
     Code, DispatchRequest, LandingRequest, PlanRequest, Query, Request, ReviewRequest,
-    view::{LandingState, TaskView, WaveView},
+    view::{LandingState, RevertState, TaskView, WaveView},
 };
 
 use nightcrew_core::state::TaskStatus;
@@ -117,6 +117,13 @@ pub enum TaskCommand {
         #[arg(value_name = "ID")]
         ids: Vec<String>,
     },
+    /// Take a landed task's changes back with a tested revert, and wait for the result
+    Revert {
+        id: String,
+        /// Why; it goes into the commit and the recap
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
 }
 
 impl TaskCommand {
@@ -126,6 +133,7 @@ impl TaskCommand {
             Self::Show { id } => return context.show(Query::TaskShow { id }, presentation::task::detail),
             Self::Diff { id } => return context.show(Query::TaskDiff { id }, presentation::task::diff),
             Self::Land { ids } => return land(context, ids),
+            Self::Revert { id, reason } => return revert(context, id, optional(reason)?),
             Self::Add { id, fields } => PlanRequest::TaskAdd(fields.with_id(Some(id))?).into(),
             Self::Edit { id, fields } => PlanRequest::TaskEdit { id, fields: fields.with_id(None)? }.into(),
             Self::Dispatch { id, note, canonical } => {
@@ -188,4 +196,25 @@ fn land(context: &CommandContext, ids: Vec<String>) -> Result<()> {
     }
     context.output.show(&wave, presentation::task::landing);
     Ok(())
+}
+
+/// Starts a revert and waits for it. As with a landing, leaving this command does not stop it.
+fn revert(context: &CommandContext, id: String, reason: Option<String>) -> Result<()> {
+    let _started: TaskView = context.client.call(PlanRequest::TaskRevert { id: id.clone(), reason })?;
+    let is_settled = |task: &TaskView| task.revert.as_ref().is_none_or(|revert| revert.state != RevertState::Landing);
+    let task = context.client.wait_for(&Query::TaskShow { id }.into(), is_settled)?;
+    let Some(revert) = &task.revert else {
+        let reason = format!("The revert of {} was cancelled.", task.id);
+        return Err(Code::LandingFailed.because(reason, format!("See `nightcrew task show {}`.", task.id)));
+    };
+    let code = match revert.state {
+        RevertState::Reverted => {
+            context.output.show(&task, presentation::task::reverted);
+            return Ok(());
+        }
+        RevertState::Landing | RevertState::Waiting => Code::LandingWaits,
+        RevertState::Blocked | RevertState::WithWorker => Code::LandingFailed,
+    };
+    let reason = format!("Task {} is not reverted yet: {}", task.id, revert.detail);
+    Err(code.because(reason, format!("Follow it with `nightcrew task show {}`.", revert.task)))
 }

@@ -266,7 +266,7 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         notify: file.notify.filter(|command| !command.trim().is_empty()),
         curator: file.curator,
         suggestions: Some(file.suggestions).filter(|choice| *choice != ProviderChoice::default()),
-        merge_subject: file.merge_subject.unwrap_or_else(|| "Merge task {task} into {branch}: {title}".into()),
+        merge_subject: file.merge_subject.unwrap_or_else(|| file.merge.default_subject().into()),
         providers,
         gates: file.gates,
         kinds: file.kinds,

@@ -1,6 +1,8 @@
 //! A task: its state, its details, its diff and its landing.
 
-use nightcrew_core::api::view::{DiffView, LandingState, PairStage, TaskDetail, TaskStatus, TaskView, WaveView};
+use nightcrew_core::api::view::{
+    DiffView, LandingState, PairStage, RevertState, TaskDetail, TaskStatus, TaskView, WaveView,
+};
 
 use super::{checklist, text::indented, time::local_time, tone::Tone};
 
@@ -29,6 +31,7 @@ pub fn label(task: &TaskView) -> TaskLabel {
         TaskStatus::Pending => ("○", "pending", Tone::Faint),
         TaskStatus::InProgress => ("●", "at work", Tone::Busy),
         TaskStatus::InReview => ("◆", "review", Tone::Waiting),
+        TaskStatus::Done if is_reverted(task) => ("↩", "reverted", Tone::Faint),
         TaskStatus::Done if task.merge.is_some() => ("✓", "landed", Tone::Good),
         TaskStatus::Done if awaits_landing(task) => ("◇", "accepted", Tone::Good),
         TaskStatus::Done => ("✓", "done", Tone::Good),
@@ -37,6 +40,29 @@ pub fn label(task: &TaskView) -> TaskLabel {
         TaskStatus::Cancelled => ("-", "cancelled", Tone::Faint),
     };
     TaskLabel { sign, word, tone }
+}
+
+pub fn is_reverted(task: &TaskView) -> bool {
+    task.revert.as_ref().is_some_and(|revert| revert.state == RevertState::Reverted)
+}
+
+/// The tasks that need a reverted one, a line each.
+fn dependents(task: &TaskView) -> String {
+    let needed_by = task.revert.iter().flat_map(|revert| &revert.needed_by);
+    let lines = needed_by.map(|other| match other.status {
+        _ if other.landed => format!("{}: has landed, and stays\n", other.id),
+        TaskStatus::Pending => format!("{0}: does not start until `nightcrew task edit {0} --needs`\n", other.id),
+        status => format!("{}: is {status}\n", other.id),
+    });
+    lines.collect()
+}
+
+pub fn reverted(task: &TaskView) -> String {
+    let needed_by = match dependents(task) {
+        lines if lines.is_empty() => "No task needed it.".to_owned(),
+        lines => format!("These tasks needed it:\n{}", indented(&lines, 2)),
+    };
+    format!("Task {} {}\n{needed_by}", task.id, task.detail)
 }
 
 /// Whether the task is accepted, and has not landed yet.
@@ -81,6 +107,7 @@ pub fn detail(detail: &TaskDetail) -> String {
         ),
         ("Agent", spec.provider.iter().chain(&spec.model).cloned().collect::<Vec<_>>().join(", ")),
         ("Needs", spec.needs.iter().map(|need| format!("{need} ")).collect()),
+        ("Tasks that needed it", dependents(task)),
         ("Files that must exist", bullets(&spec.files)),
         ("Paths to change", bullets(&spec.edit)),
         ("Paths to leave unchanged", bullets(&spec.read)),

@@ -42,6 +42,27 @@ fn a_task_that_has_landed_never_lands_again_whatever_the_backup_says_of_it() {
 }
 
 #[test]
+fn squashes_and_reverts_since_the_backup_are_found_and_a_squashed_lane_is_still_removed() {
+    let lab = Lab::with("merge = 'squash'");
+    lab.lead(&["kept", "unwanted", "last\nneeds = ['unwanted']"]);
+    lab.work_and_accept(&["kept"]);
+    let kept = Kept::now(&lab);
+    let draft = lab.write(lab.lane("kept").join("draft"), "");
+    lab.work_and_accept(&["unwanted"]);
+    lab.ok(&["task", "land"]);
+    lab.ok(&["task", "revert", "unwanted"]);
+    lab.await_event("lane_retained", 1);
+    std::fs::remove_file(&draft).unwrap();
+    let tip = lab.git(&["rev-parse", "main"]);
+
+    has(findings(&kept.restore(&lab)), &["Task kept has landed", "Task unwanted has landed", "revert.unwanted has landed"]);
+    assert_eq!(lab.task("unwanted")["revert"]["commit"], json!(tip));
+    lab.refused("not_ready", &["task", "dispatch", "last"]);
+    until("no lane is left", || list(&lab.ok(&["lane", "list"])).is_empty().then_some(()));
+    assert_eq!((lab.git(&["rev-parse", "main"]), draft.parent().unwrap().exists()), (tip, false));
+}
+
+#[test]
 fn a_backup_from_the_middle_of_a_wave_ends_in_one_landing_and_a_complete_plan() {
     let lab = Lab::with("check = 'touch \"$LAB/marks/staged\"; until [ -e \"$LAB/marks/go\" ]; do sleep 0.02; done'");
     lab.rule(&["a", "b\nneeds = ['a']"]);

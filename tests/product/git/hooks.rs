@@ -152,6 +152,21 @@ fn every_commit_that_the_host_lands_is_signed_even_if_the_signer_fails_at_first(
 }
 
 #[test]
+fn a_squash_and_a_revert_are_signed_even_if_the_signer_fails_at_first() {
+    let lab = with_a_signer();
+    lab.configure("merge = 'squash'");
+    lab.write("failures", "");
+    lab.lead(&["a"]);
+    lab.work_and_accept(&["a"]);
+    for command in [&["task", "land"][..], &["task", "revert", "a"]] {
+        lab.write("failures", "1\n");
+        lab.ok(command);
+        has(lab.git(&["cat-file", "commit", "main"]), &["gpgsig", "Nightcrew-Source"]);
+        assert_eq!(lab.read("failures"), "");
+    }
+}
+
+#[test]
 fn a_signer_that_keeps_failing_is_a_holdup() {
     let lab = with_a_signer();
     lab.write("failures", "again\n".repeat(100));

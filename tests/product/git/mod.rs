@@ -20,7 +20,7 @@ fn program(lab: &Lab, path: &str, script: &str) -> PathBuf {
     path
 }
 
-fn hook(lab: &Lab, name: &str, script: &str) -> PathBuf {
+pub fn hook(lab: &Lab, name: &str, script: &str) -> PathBuf {
     program(lab, &format!("my repo/.git/hooks/{name}"), script)
 }
 
@@ -31,13 +31,13 @@ fn wrap_git(lab: &Lab, script: &str) {
 
 /// Runs shell text in the owner's checkout.
 #[track_caller]
-fn owner(lab: &Lab, script: &str) -> String {
+pub fn owner(lab: &Lab, script: &str) -> String {
     let output = lab.command("sh", &["-ec", script]).output().unwrap();
     assert!(output.status.success(), "{script}: {output:?}");
     String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
 }
 
-fn on_main(lab: &Lab) -> String {
+pub fn on_main(lab: &Lab) -> String {
     lab.git(&["ls-tree", "-r", "--name-only", "main"]).replace('\n', " ")
 }
 
@@ -53,7 +53,7 @@ fn repairs(lab: &Lab) -> String {
 
 /// The plan has completed without a notice, and has left no lane.
 #[track_caller]
-fn assert_completes(lab: &Lab) {
+pub fn assert_completes(lab: &Lab) {
     lab.await_event("plan_completed", 1);
     assert_eq!([lab.events("notice_raised"), lab.events("lane_retained")].concat(), Vec::<serde_json::Value>::new());
     assert_eq!(lab.git(&["branch", "--format=%(refname:short)"]), "main");

@@ -72,7 +72,7 @@ impl Git {
         Ok(())
     }
 
-    /// Whether a merge in this checkout can run a program of the project's: a hook, a filter or a merge driver.
+    /// Whether a merge or a commit in this checkout can run a program of the project's: a hook, a filter or a merge driver.
     pub async fn merging_runs_programs(&self, checkout: &Path) -> Result<bool> {
         let git = self.at(checkout);
         let configured = git.answer(&["config", "--get-regexp", r"^(core\.hookspath|(filter|merge)\..*\.)"]).await?;
@@ -81,7 +81,15 @@ impl Git {
             return Ok(true);
         }
         let hooks = git.common_folder().await?.join("hooks");
-        let names = ["pre-merge-commit", "prepare-commit-msg", "commit-msg", "post-merge", "reference-transaction"];
+        let names = [
+            "pre-commit",
+            "post-commit",
+            "pre-merge-commit",
+            "prepare-commit-msg",
+            "commit-msg",
+            "post-merge",
+            "reference-transaction",
+        ];
         Ok(names.iter().any(|name| hooks.join(name).exists()))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use super::{Git, GitError, Result, lane_state::SUBMODULE_MODE};
+use super::{Git, GitError, Result, lane_state::SUBMODULE_MODE, printed};
 use crate::blocking::off_thread;
 
 /// Git does not flush a new commit or a moved branch to the disk unless it is told to.
@@ -58,7 +58,7 @@ impl Git {
     }
 
     /// Removes submodules and the output of `setup` where they would stop a merge of `commit`. The rest stays for the hooks.
-    async fn make_way(&self, stage: &Path, commit: &str) -> Result<()> {
+    pub(super) async fn make_way(&self, stage: &Path, commit: &str) -> Result<()> {
         let git = self.inside(stage).await?;
         git.run(&["reset", "-q", "--hard"]).await?;
         if stage.join(".gitmodules").exists() {
@@ -126,6 +126,18 @@ impl Git {
             return Err(merging.err().unwrap_or(GitError("a hook has moved HEAD away from the merge".into())));
         }
         git.run(&["reset", "-q", "--hard"]).await.map(|_| Err(conflicts))
+    }
+
+    /// The files in which `commit` conflicts with `tip`, found without touching a checkout. The lane's attributes choose
+    /// the merge drivers. Fails before git 2.38.
+    pub async fn conflicts_between(&self, lane: &Path, tip: &str, commit: &str) -> Result<Vec<String>> {
+        let words = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", tip, commit];
+        let output = self.inside(lane).await?.output(&words).await?;
+        match output.status.code() {
+            // The first entry is the merged tree.
+            Some(0 | 1) => Ok(printed(&output).split_terminator('\0').skip(1).map(str::to_owned).collect()),
+            _ => Err(self.failure(&words, &output)),
+        }
     }
 
     /// The files that `commit` has changed since it left `base`. With pathspecs, only those that match one.

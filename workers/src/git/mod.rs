@@ -27,6 +27,7 @@ mod rewritten_destination;
 mod safe_lane_removal;
 mod slow_commands;
 mod snapshot;
+mod squashing;
 mod stash_guard;
 mod stash_log;
 mod submodules;
@@ -57,7 +58,8 @@ pub use self::{
         repository_paths,
     },
     rewritten_destination::Carried,
-    safe_lane_removal::{Branch, LaneToRemove, Removal},
+    safe_lane_removal::{Branch, LaneToRemove, Removal, Squashed},
+    squashing::{Committed, StagedChange},
     stash_log::command_log_of,
     transfer::RepositoryProperties,
     watch::{Report, Trouble, TroubleKind, Watch},
@@ -167,7 +169,7 @@ impl Git {
         Ok(self.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?.into())
     }
 
-    async fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
+    pub async fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
         Ok(self.answer(&["merge-base", "--is-ancestor", commit, of]).await?.is_some())
     }
 

@@ -33,6 +33,14 @@ pub struct LaneToRemove<'a> {
     pub branch: &'a str,
     pub destination: &'a str,
     pub policy: Branch,
+    /// The squashes through which the lane has landed, the last one first.
+    pub squashes: &'a [Squashed],
+}
+
+/// The commit `landing` has the changes of `source`, which is not its ancestor.
+pub struct Squashed {
+    pub source: String,
+    pub landing: String,
 }
 
 /// What has been proven safe to remove.
@@ -88,10 +96,35 @@ impl Git {
         Ok(proof)
     }
 
-    async fn prove(&self, &LaneToRemove { path, branch, destination, policy }: &LaneToRemove<'_>) -> Result<Proof> {
+    /// The destination's tip, and the source of each squash that the destination still has. The work of a commit is on
+    /// the destination if it is an ancestor of one of these.
+    async fn landed_tips(&self, destination_tip: &str, squashes: &[Squashed]) -> Result<Vec<String>> {
+        let mut tips = vec![destination_tip.to_owned()];
+        for Squashed { source, landing } in squashes {
+            if self.has_commit(landing).await? && self.has_commit(source).await? && self.is_in(landing, &tips).await? {
+                tips.push(source.clone());
+            }
+        }
+        Ok(tips)
+    }
+
+    async fn is_in(&self, commit: &str, tips: &[String]) -> Result<bool> {
+        for tip in tips {
+            if self.is_ancestor(commit, tip).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn prove(
+        &self,
+        &LaneToRemove { path, branch, destination, policy, squashes }: &LaneToRemove<'_>,
+    ) -> Result<Proof> {
         let (destination_tip, tip) = (self.tip(destination).await?, self.find_tip(branch).await?);
+        let landed = self.landed_tips(&destination_tip, squashes).await?;
         let is_merged = match &tip {
-            Some(tip) => self.is_ancestor(tip, &destination_tip).await?,
+            Some(tip) => self.is_in(tip, &landed).await?,
             None => true,
         };
         let (own, others): (Vec<Worktree>, _) = self.worktrees().await?.into_iter().partition(|tree| tree.path == path);
@@ -113,7 +146,7 @@ impl Git {
             if !is_merged && policy == Branch::MustBeMerged {
                 return Err(GitError(format!("its branch has commits that {destination} lacks")));
             }
-            if Some(&worktree.head) != tip.as_ref() && !self.is_ancestor(&worktree.head, &destination_tip).await? {
+            if Some(&worktree.head) != tip.as_ref() && !self.is_in(&worktree.head, &landed).await? {
                 return Err(GitError(format!("its HEAD has commits that neither its branch nor {destination} has")));
             }
         }
@@ -127,7 +160,9 @@ impl Git {
         if tip_to_delete.is_some() {
             visited.extend(self.reflog(&format!("refs/heads/{branch}")).await?);
         }
-        let dropped = self.on_no_branch(visited).await?;
+        let mut dropped = self.on_no_branch(visited).await?;
+        // Only the branch holds the single commits of a squashed lane.
+        dropped.extend(tip_to_delete.clone().filter(|_| !squashes.is_empty()));
         Ok(Proof { has_worktree: !own.is_empty(), tip_to_delete, keeps_branch, dropped, destination_tip })
     }
 

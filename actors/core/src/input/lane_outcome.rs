@@ -12,6 +12,8 @@ pub enum LaneOutcome {
     SetUp(Result<(), LaneFailure>),
     Confine(Result<Confined, LaneFailure>),
     Check(Result<Checked, LaneFailure>),
+    /// `None` also if git could not tell. The landing finds out then.
+    TryMerge(Option<Collision>),
     Recall(Result<(), PeerFailure>),
     Inspect(Result<LaneFacts, UnusableLane>),
     Remove(Removal),
@@ -94,4 +96,15 @@ pub struct LaneFacts {
     pub stashed: Vec<String>,
     /// Set if the lane has commits that were taken off the destination. Its own are those after this one.
     pub fork: Option<String>,
+    /// Boxed, since it is rare and every outcome is as large as these facts.
+pub collision: Option<Box<Collision>>,
+}
+
+/// A lane does not merge into the destination.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Collision {
+    /// The destination's tip.
+    pub tip: String,
+    /// The files that conflict.
+    pub files: Vec<String>,
 }

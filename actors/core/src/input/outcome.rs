@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{AdvanceFailure, HostFailure, LaneOutcome, LaunchFailure, Output, PeerFailure, ProgramFailure, Removal};
 use crate::{
     ids::TaskId,
-    state::{Blame, Check, Receipt},
+    state::{Blame, Check, Receipt, Squash},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +71,8 @@ pub struct StagedWave {
 pub enum Merge {
     /// Holds the merge commit.
     Made(String),
+    /// The changes have become one ordinary commit.
+    Squashed(Squash),
     /// Holds the files that conflict.
     Conflicts(Vec<String>),
     /// The lane was left out, because it changes this file, which another task has reserved.
@@ -79,8 +81,18 @@ pub enum Merge {
     Refused,
     /// The lane has commits that were taken off the destination, and its own, those after this one, cannot be carried over.
     Rewritten(String),
-    /// Git no longer has the commit that was reviewed.
+    /// Git no longer has the commit that was reviewed, or has none that holds just the work that is to be reverted.
     Gone,
+}
+
+impl Merge {
+    /// The commit that has the lane's changes, if it was merged or squashed.
+    pub fn commit(&self) -> Option<&String> {
+        match self {
+            Self::Made(commit) | Self::Squashed(Squash { landing: commit, .. }) => Some(commit),
+            Self::Conflicts(_) | Self::Reserved(_) | Self::Refused | Self::Rewritten(_) | Self::Gone => None,
+        }
+    }
 }
 
 /// The release gate's result, and the commit that it ran on.

@@ -25,7 +25,7 @@ fn own_detail(team: &Team, task: &Task) -> String {
         Status::InProgress | Status::Done { .. } if let Some(holdup) = &task.holdup => {
             format!("waits: {}", holdup.blame.reason)
         }
-        Status::Done { .. } if let Some(other) = &task.yields_to => {
+        Status::InProgress | Status::Done { .. } if let Some(other) = &task.yields_to => {
             format!("lands after {other}, which is resolving a conflict in the same files")
         }
         Status::InReview { .. } if !team.workflow().checks_each_report && task.checks.is_empty() => "reported".into(),
@@ -33,6 +33,9 @@ fn own_detail(team: &Team, task: &Task) -> String {
         Status::Pending if team.is_ready(task) && team.lacks_go(task) => "waits for the owner's GO".into(),
         Status::Pending if team.is_ready(task) => "ready".into(),
         Status::Pending => match team.dead_need(task) {
+            Some(need) if team.find_task(&need.0).is_some_and(|need| team.is_reverted(need)) => {
+                format!("needs {need}, which was reverted: `nightcrew task edit {} --needs`", task.spec.id)
+            }
             Some(need) => {
                 format!("needs {need}, which will never land: `nightcrew task edit {} --needs`", task.spec.id)
             }
@@ -53,7 +56,11 @@ fn own_detail(team: &Team, task: &Task) -> String {
         Status::Done { landing: Landing::Landed { merge, .. }, .. } if task.onto().is_some() => {
             format!("on its run's branch as {merge:.10}")
         }
-        Status::Done { landing: Landing::Landed { merge, .. }, .. } => format!("landed as {merge:.10}"),
+        Status::Done { landing: Landing::Landed { merge, .. }, .. } => match team.revert_of(task) {
+            Some(revert) if revert.is_final() => format!("landed as {merge:.10}, and {}", super::reverted(revert)),
+            Some(revert) => format!("landed as {merge:.10}; task {} is to take it back", revert.spec.id),
+            None => format!("landed as {merge:.10}"),
+        },
         Status::Done { landing: Landing::Nothing { note }, .. } => format!("without a merge: {note}"),
         Status::Blocked { reason } | Status::Failed { reason } => reason.clone(),
         Status::Cancelled => String::new(),

@@ -17,6 +17,8 @@ pub const FILES_GATE: &str = "files";
 pub const BOUNDARY_GATE: &str = "boundary";
 pub const RUN_GATE: &str = "run";
 pub const CANONICAL_GATE: &str = "canonical";
+/// The item of the `committed` check that is red if the lane conflicts with the destination.
+pub const MERGES_CLEANLY: &str = "the lane merges into the destination";
 /// Names the owner's `check` among a task's checks. An owner's gate may have this name too.
 pub const SUITE_GATE: &str = "check";
 /// The gates that every task has. A task may also name them.
@@ -63,6 +65,7 @@ pub fn built_in_checks(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check>
     }
     let (spec, mut checks) = (&task.spec, vec![committed_check(task, lane)]);
     checks.extend(unintended_changes(task, lane));
+    checks.extend(conflict_check(team, task, lane));
     checks.extend(spec.files.iter().map(|file| {
         let ok = !lane.missing.contains(file);
         Check::new(FILES_GATE, file, ok, if ok { "exists" } else { "is not in the commit" }.to_owned())
@@ -79,6 +82,14 @@ pub fn built_in_checks(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check>
         ));
     }
     checks
+}
+
+/// A run's acceptance has no Worker that could resolve a conflict and no review, so its landing finds out.
+fn conflict_check(team: &Team, task: &Task, lane: &LaneFacts) -> Option<Check> {
+    let files = &lane.collision.as_ref().filter(|_| !task.is_acceptance())?.files;
+    let destination = task.onto().unwrap_or(&team.config.place.destination);
+    let note = format!("conflicts in {}: run git merge {destination}, and resolve them.", listed(files));
+    Some(Check::new(COMMITTED_GATE, MERGES_CLEANLY, false, note))
 }
 
 /// A red check for each kind of change that a Worker makes by a slip with git.

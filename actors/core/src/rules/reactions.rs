@@ -51,5 +51,6 @@ pub fn react(step: &mut Step, signal: Signal) {
         Signal::CronRunEnded { cron, outcome } => crons::run_ended(step, &cron, outcome),
         Signal::PlannedTaskChanged => plan::tasks_changed(step),
         Signal::NothingToLand(task) => landing::note_ended(step, &task),
+        Signal::ResultConflicts(task, collision) => landing::return_before_verdict(step, &task, collision),
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Edit;
 use crate::ids::{DeliveryId, EffectId, Nonce, NoticeId, RunId, SessionId, TabId, TaskId};
 
-/// The git trailer that ends every landing's merge message. It distinguishes landings from other commits.
+/// The git trailer in every landing's commit message. It distinguishes landings from other commits.
 pub const LANDING_TRAILER: &str = "Nightcrew-Task:";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -184,9 +184,7 @@ pub enum LaneAction {
         afresh: Option<String>,
     },
     /// Retries a lane's failed setup. With `is_unused`, the lane is first moved to the destination's tip.
-    SetUp {
-        is_unused: bool,
-    },
+    SetUp { is_unused: bool },
     /// Finds the changes that the task may not make, saves the lane to the ref `recovery`, and reverts them.
     /// Then sets the lane up again if it needs that.
     Confine {
@@ -217,16 +215,17 @@ pub enum LaneAction {
         /// For a Cartographer's job: the folder of contracts to validate.
         contracts: Option<String>,
     },
+    /// Finds out whether `commit` conflicts with the destination's tip, and changes nothing.
+    TryMerge { commit: String, base: Option<String> },
     /// Fetches the lane's work from the peer, and removes the peer's copy.
-    Recall {
-        then_remove: bool,
-    },
+    Recall { then_remove: bool },
     /// Reads the state of a lost Worker's lane. `death` says how the Worker died, for the message that follows.
-    Inspect {
-        death: String,
-    },
+    Inspect { death: String },
     Remove {
         keep_unmerged_branch: bool,
+        /// Commits that went into one of these count as merged, if it is on the destination.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        squashes: Vec<super::Squash>,
     },
 }
 
@@ -248,6 +247,8 @@ pub struct Candidate {
     /// For carrying the commit over, if the destination was rewritten.
     #[serde(default)]
     pub lane: Option<super::Lane>,
+    #[serde(default)]
+    pub method: super::LandingMethod,
 }
 
 impl Effect {
@@ -268,6 +269,7 @@ impl Effect {
             Self::Lane { action: LaneAction::Check { .. }, .. } => "check_lane",
             Self::Lane { action: LaneAction::Inspect { .. }, .. } => "inspect_lane",
             Self::Lane { action: LaneAction::Remove { .. }, .. } => "remove_lane",
+            Self::Lane { action: LaneAction::TryMerge { .. }, .. } => "try_merge",
             Self::PrepareCanonical => "prepare_canonical",
             Self::Lane { action: LaneAction::SetUp { .. }, .. } => "set_up_lane",
             Self::ReadTip => "read_tip",

@@ -26,6 +26,8 @@ pub enum TaskOrigin {
         branch: String,
         is_acceptance: bool,
     },
+    /// Takes back the changes of a task that has landed.
+    Revert(super::Revert),
 }
 
 /// A task that is worked on in canonical has this in place of a lane.
@@ -71,9 +73,18 @@ pub struct Task {
     /// How many of `bounces` were caused only by other work landing first. They do not count against `retries.bounce`.
     #[serde(default)]
     pub free_bounces: u32,
-    /// The task that has to land before this accepted one, because it is resolving a conflict in the same files.
+    /// The task that has to land before this one goes on, because it is resolving a conflict in the same files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub yields_to: Option<TaskId>,
+    /// Other work has landed since the task's result was checked, so the two may conflict.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_conflict: bool,
+    /// Set if the task's last wave squashed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub squash: Option<super::Squash>,
+    /// The newest task that was added to revert this one. `Team::revert_of` says whether it counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverted_by: Option<TaskId>,
 }
 
 impl Task {
@@ -102,6 +113,9 @@ impl Task {
             conflict: None,
             free_bounces: 0,
             yields_to: None,
+            may_conflict: false,
+            squash: None,
+            reverted_by: None,
         }
     }
 
@@ -176,8 +190,9 @@ impl Task {
         self.status == Status::Cancelled || self.is_acceptance()
     }
 
-    pub fn lane_removal(&self) -> super::LaneAction {
-        super::LaneAction::Remove { keep_unmerged_branch: self.may_keep_unmerged_branch() }
+    pub fn lane_removal(&self, team: &super::Team) -> super::LaneAction {
+        let squashes = team.squashes_of(self);
+        super::LaneAction::Remove { keep_unmerged_branch: self.may_keep_unmerged_branch(), squashes }
     }
 
     pub fn accepted_commit(&self) -> Option<&str> {

@@ -5,13 +5,15 @@ use crate::ids::TaskId;
 
 impl Team {
     pub fn unmet_needs<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a TaskId> {
-        task.spec.needs.iter().filter(|need| !self.find_task(&need.0).is_some_and(Task::has_delivered))
+        let is_there = |need: &Task| need.has_delivered() && self.revert_of(need).is_none();
+        task.spec.needs.iter().filter(move |need| !self.find_task(&need.0).is_some_and(is_there))
     }
 
-    /// A dependency of the task that has ended without landing, and so will never be met.
+    /// A dependency of the task that has ended without landing or was reverted, and so will never be met.
     pub fn dead_need<'a>(&'a self, task: &'a Task) -> Option<&'a TaskId> {
-        let is_dead = |task: &Task| {
-            task.status == Status::Cancelled || task.lane.as_ref().is_some_and(|lane| lane.cleanup.is_some())
+        let is_dead = |task: &Task| match task.has_delivered() {
+            true => self.is_reverted(task),
+            false => task.status == Status::Cancelled || task.lane.as_ref().is_some_and(|lane| lane.cleanup.is_some()),
         };
         self.unmet_needs(task).find(|need| self.find_task(&need.0).is_some_and(is_dead))
     }

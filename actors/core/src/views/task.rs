@@ -3,7 +3,9 @@
 use crate::{
     api::{
         DispatchRequest,
-        view::{AttemptUsage, LanePlace, LaneState, LaneView, TaskDetail, TaskView},
+        view::{
+            AttemptUsage, Dependent, LanePlace, LaneState, LaneView, RevertState, RevertView, TaskDetail, TaskView,
+        },
     },
     prompts,
     refusal::{Code, Refusal},
@@ -45,6 +47,7 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
             .collect(),
         unreviewed_proposal: task.checklist.own.iter().any(|item| item.unreviewed),
         merge,
+        revert: team.revert_of(task).map(|revert| revert_view(team, task, revert)),
         overridden,
         usage: task.usage.values().copied().sum::<Usage>().into(),
         usage_by_attempt: task
@@ -54,6 +57,27 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
             .collect(),
         started_at: task.started_at,
         stopped_at: task.stopped_at,
+    }
+}
+
+fn revert_view(team: &Team, task: &Task, revert: &Task) -> RevertView {
+    let is_queued = team.waves.holds(&revert.spec.id);
+    let state = match revert.status {
+        _ if revert.is_final() => RevertState::Reverted,
+        Status::Blocked { .. } | Status::Failed { .. } => RevertState::Blocked,
+        _ if is_queued && team.waves.obstacle().is_none() => RevertState::Landing,
+        Status::Done { .. } if is_queued || revert.is_held_up() || revert.is_hosts_revert() => RevertState::Waiting,
+        _ => RevertState::WithWorker,
+    };
+    let dependent =
+        |task: &Task| Dependent { id: task.spec.id.clone(), status: task.status.kind(), landed: task.is_merged() };
+    RevertView {
+        task: revert.spec.id.clone(),
+        state,
+        detail: prompts::status_detail(team, revert),
+        commit: revert.landing().map(|(commit, _)| commit.to_owned()),
+        reason: revert.reverts().and_then(|revert| revert.reason.clone()),
+        needed_by: team.dependents_of(&task.spec.id).into_iter().map(dependent).collect(),
     }
 }
 
@@ -74,7 +98,7 @@ pub fn task_detail(team: &Team, id: &str) -> Result<TaskDetail, Refusal> {
 pub struct DiffRange {
     pub from: String,
     pub to: String,
-    /// The task's lane, even if it has been removed. `None` for work in canonical.
+    /// The task's lane, even if it has been removed. `None` for work in canonical, and for a squash.
     pub lane: Option<Lane>,
     /// The full ref of the branch that the work goes to.
     pub destination: String,
@@ -88,6 +112,10 @@ pub fn diff_range(team: &Team, id: &str) -> Result<DiffRange, Refusal> {
     if let Some(InPlace { base: Some(base) }) = &task.in_place {
         let to = reviewed.filter(|_| task.status != Status::InProgress).unwrap_or(destination.clone());
         return Ok(DiffRange { from: base.clone(), to, lane: None, destination });
+    }
+    // Git prunes the commits of a squashed lane in time, so the squash itself is shown.
+    if let Some((commit, _)) = task.landing().filter(|_| task.squash.is_some()) {
+        return Ok(DiffRange { from: format!("{commit}^"), to: commit.to_owned(), lane: None, destination });
     }
     let (from, to) = match (&task.status, reviewed, &task.lane) {
         (Status::Done { landing: Landing::Landed { merge, .. }, .. }, Some(commit), _) => {

@@ -43,8 +43,11 @@ pub struct TaskView {
     pub open_criteria: Vec<String>,
     /// The Worker has added checklist items that no one has approved or amended.
     pub unreviewed_proposal: bool,
-    /// The merge commit that landed the task.
+    /// The commit that landed the task: a merge or a squash.
     pub merge: Option<String>,
+    /// Set if the task has been reverted, or is about to be. `landed` and `merge` stay as they were.
+    #[serde(default)]
+    pub revert: Option<RevertView>,
     #[serde(rename = "override")]
     pub overridden: Option<String>,
     pub usage: UsageView,
@@ -52,6 +55,40 @@ pub struct TaskView {
     /// When the task was first dispatched. `stopped_at` is when it landed or was set aside.
     pub started_at: Option<Timestamp>,
     pub stopped_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RevertView {
+    /// The task that makes the revert.
+    pub task: TaskId,
+    pub state: RevertState,
+    /// The reason for that task's status, or what it waits for.
+    pub detail: String,
+    /// The commit that took the changes back. There is none if they were gone already.
+    pub commit: Option<String>,
+    pub reason: Option<String>,
+    /// The tasks that need the reverted one.
+    pub needed_by: Vec<Dependent>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RevertState {
+    Landing,
+    /// It lands by itself once the way is clear.
+    Waiting,
+    /// It conflicts or is red, and someone has to decide.
+    Blocked,
+    /// A Worker is making it, or its result awaits a verdict.
+    WithWorker,
+    Reverted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Dependent {
+    pub id: TaskId,
+    pub status: TaskStatus,
+    pub landed: bool,
 }
 
 /// How far a task of a pair has come.

@@ -7,6 +7,7 @@ use super::{
     order::{LandingTurn, ask_for_turn, stay_first, target_branch},
     release_gate::forget_release,
     results::note_ended,
+    reverts::announce_revert,
     waves::{restage, suite_of_wave},
 };
 use crate::{
@@ -101,12 +102,23 @@ pub fn destination_moved(step: &mut Step, commit: &str, check: Option<String>) {
 pub fn mark_landed(step: &mut Step, id: &TaskId, merge: String) {
     let Status::Done { overridden, .. } = step.team.tasks[id].status.clone() else { return };
     let task = &step.team.tasks[id];
-    let detail = format!("landed on {} as {merge:.10}", task.onto().unwrap_or(&step.team.config.place.destination));
-    if task.is_planned() {
+    let (onto, is_empty) = (task.onto().cloned(), task.squash.as_ref().is_some_and(|squash| squash.is_empty));
+    let branch = onto.as_ref().unwrap_or(&step.team.config.place.destination).clone();
+    if task.is_planned() || (task.reverts().is_some() && !step.team.plan.state.has_ended()) {
         forget_release(step);
     }
-    let landing = Landing::Landed { merge, number: step.next_number() };
-    tasks::transition(step, id, Transition::to(Status::Done { landing, overridden }, EventKind::TaskLanded, detail));
+    let (landing, kind, detail) = if is_empty {
+        let note = format!("it changes nothing on {branch} as that is now");
+        (Landing::Nothing { note: note.clone() }, EventKind::TaskCompleted, note)
+    } else {
+        let detail = format!("landed on {branch} as {merge:.10}");
+        (Landing::Landed { merge, number: step.next_number() }, EventKind::TaskLanded, detail)
+    };
+    tasks::transition(step, id, Transition::to(Status::Done { landing, overridden }, kind, detail));
     tasks::finish_attempt(step, id, Wanted::Retired);
-    note_ended(step, id);
+    tasks::suspect_conflicts(step, onto.as_ref());
+    announce_revert(step, id);
+    if !step.team.tasks[id].is_hosts_revert() {
+        note_ended(step, id);
+    }
 }

@@ -9,9 +9,13 @@ use crate::{
     state::{Author, Effect, MessageKind, Release, Status},
 };
 
-/// For a plan whose tasks are all settled. Starts the gate unless it has run or no task is done, and says whether it did.
+/// For a plan whose tasks are all settled. Starts the gate unless it has run or no task is done, and says whether the
+/// plan's end has to wait. It also waits for a revert that is under way, which changes the final commit.
 pub fn start_release_gate_if_due(step: &mut Step) -> bool {
     let team = &step.team;
+    if team.tasks.current().values().any(|task| task.reverts().is_some() && task.is_under_way()) {
+        return true;
+    }
     let is_due =
         || team.plan.release.is_none() && team.planned().any(|task| matches!(task.status, Status::Done { .. }));
     let Some(command) = team.config.settings.release_gate.clone().filter(|_| is_due()) else { return false };

@@ -6,10 +6,10 @@ use nightcrew_schedules::Moment;
 
 use super::{
     KEY,
-    conflicts::{bounce_from_stage, reserved_against, yield_file},
+    conflicts::{reject_from_stage, reserved_against, yield_file},
     fast_forward::{advance, retry_advance},
     order::{ask_for_turn, has_joined_the_line, keep_turn, target_branch},
-    results::{announce_landings, note_ended},
+    results::announce_landings,
 };
 use crate::{
     api::EventKind,
@@ -17,7 +17,9 @@ use crate::{
     input::{Merge, StagedWave},
     prompts,
     rules::{gates::TEST_GATE, notices, step::Step, tasks},
-    state::{Blame, Candidate, Check, Effect, Landing, PlanState, Staged, Status, Subject, Task, WaveStep},
+    state::{
+        Blame, Candidate, Check, Effect, LandingMethod, MergeStyle, PlanState, Squash, Staged, Subject, Task, WaveStep,
+    },
     text::listed,
 };
 
@@ -64,25 +66,41 @@ pub(super) fn suite_of_wave(step: &Step) -> Option<String> {
     step.team.config.settings.check.clone().filter(|_| target_branch(step).is_none())
 }
 
-/// Besides its own test, a lane must pass those of the tasks that landed after it began, since it has never run them.
+/// The landed tasks whose tests the task has to pass besides its own. For a lane, those are the ones that landed after it
+/// began, since it has never run them. For a revert, they are the ones that landed on top of what it takes back.
+fn landed_unseen<'a>(step: &'a Step, task: &'a Task) -> impl Iterator<Item = &'a Task> {
+    let reverted = task.reverts();
+    let began = reverted.map(|revert| revert.number).or(task.lane.as_ref().map(|lane| lane.number)).unwrap_or(0);
+    step.team.tasks.values().filter(move |other| {
+        let is_beside = other.onto() == task.onto() && !other.is_acceptance();
+        is_beside && other.landing().is_some_and(|(_, number)| number > began) && !step.team.is_reverted(other)
+    })
+}
+
+fn method_for(step: &Step, task: &Task) -> LandingMethod {
+    match (task.reverts(), step.team.config.settings.merge) {
+        (Some(revert), _) if task.is_hosts_revert() => {
+            LandingMethod::Revert { trailer: prompts::landing_trailer(&step.team, &revert.of) }
+        }
+        (Some(_), _) | (None, MergeStyle::Squash) => LandingMethod::Squash,
+        (None, MergeStyle::Merge) => LandingMethod::Merge,
+    }
+}
+
 fn candidate(step: &Step, task: &Task) -> Option<Candidate> {
-    let began = task.lane.as_ref().map_or(0, |lane| lane.number);
-    let is_beside = |other: &&Task| other.onto() == task.onto() && !other.is_acceptance();
-    let unseen = step.team.tasks.values().filter(is_beside).filter(
-        |other| matches!(other.status, Status::Done { landing: Landing::Landed { number, .. }, .. } if number > began),
-    );
     let was_overridden = |task: &&Task| task.checks.iter().any(|check| check.gate == TEST_GATE && !check.ok);
     let counts = |task: &&Task| !was_overridden(task) && !task.spec.test.trim().is_empty();
-    let tests = [task].into_iter().chain(unseen).filter(counts);
+    let tests = [task].into_iter().chain(landed_unseen(step, task)).filter(counts);
     Some(Candidate {
         task: task.spec.id.clone(),
         commit: task.accepted_commit()?.to_owned(),
-        message: prompts::merge_message(&step.team, task, &step.redacted(&task.spec.title)),
+        message: prompts::landing_message(&step.team, task, |text| step.redacted(text)),
         tests: tests.map(|task| task.spec.test.clone()).collect(),
         own_tests: counts(&task).into(),
         baseline: task.lane.as_ref().and_then(|lane| lane.baseline.clone().or(lane.base.clone())),
         reserved: reserved_against(step, task).into_iter().flat_map(|(_, files)| files.to_vec()).collect(),
         lane: task.lane.clone(),
+        method: method_for(step, task),
     })
 }
 
@@ -108,19 +126,16 @@ fn judge_wave(
     notices::close(step, &Subject::Stage);
     let was_alone = wave.len() == 1;
     for (id, result) in results {
-        match result {
-            Merge::Made(commit) => drop(staged.merges.insert(id.clone(), commit.clone())),
-            Merge::Reserved(file) => {
-                wave.retain(|other| other != id);
-                yield_file(step, id, file);
-            }
-            Merge::Conflicts(_) | Merge::Refused | Merge::Rewritten(_) | Merge::Gone => {}
+        staged.merges.extend(result.commit().map(|commit| (id.clone(), commit.clone())));
+        record_squash(step, id, if let Merge::Squashed(squash) = result { Some(squash.clone()) } else { None });
+        if let Merge::Reserved(file) = result {
+            wave.retain(|other| other != id);
+            yield_file(step, id, file);
         }
     }
     let passed = !staged.merges.is_empty() && checks.iter().all(|check| check.ok);
     if let ([id], true, false) = (wave.as_slice(), was_alone, passed) {
-        bounce_from_stage(step, id, &staged.base, results.get(id), checks);
-        return note_ended(step, id);
+        return reject_from_stage(step, id, &staged.base, results.get(id), checks);
     }
     // A lane that conflicts gets a wave of its own too, since the lane it collided with may not land after all.
     let (good, suspect): (Vec<TaskId>, Vec<TaskId>) =
@@ -138,6 +153,10 @@ fn judge_wave(
         step.team.waves_mut(KEY).queue.push_front(good);
         advance(step, keep_turn(step), staged, None);
     }
+}
+
+pub fn record_squash(step: &mut Step, id: &TaskId, squash: Option<Squash>) {
+    *step.team.squash_mut(KEY, id) = squash;
 }
 
 /// Stages the first wave again, because what it was tested with has changed. Does nothing once it is moving the

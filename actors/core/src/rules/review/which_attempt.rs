@@ -12,6 +12,10 @@ pub(super) fn in_review<'a>(step: &'a Step, id: &TaskId, verb: &str) -> Result<&
     if matches!(task.status, Status::InReview { .. }) {
         return Ok(task);
     }
+    if let Some(bounce) = task.history.last().filter(|note| note.text.starts_with("bounced by host")) {
+        let hint = format!("It was {}\nYou get its next report. See `nightcrew task show {id}`.", bounce.text);
+        return Err(wrong_status(task, verb, &hint));
+    }
     Err(wrong_status(task, verb, &format!("Only a task in review takes a verdict. See `nightcrew task show {id}`.")))
 }
 

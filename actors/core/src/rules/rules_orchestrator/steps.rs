@@ -8,8 +8,7 @@ use crate::{
 };
 
 pub fn take_steps(step: &mut Step) {
-    let is_hosts =
-        |task: &Task| !task.is_final() && (step.team.is_run_by_rules(task) || task.origin == TaskOrigin::Map);
+    let is_hosts = |task: &Task| !task.is_final() && (step.team.is_run_by_rules(task) || !task.is_planned());
     let mut room = step.team.config.settings.max_workers.saturating_sub(step.team.running_tasks().len());
     let could_move = |task: &Task| room > 0 || task.status != Status::Pending || task.origin == TaskOrigin::Map;
     let tasks = step.team.tasks.current().values();

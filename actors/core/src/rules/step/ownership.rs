@@ -14,8 +14,8 @@ use crate::{
     ids::{MessageId, Nonce, NoticeId, TabId, TaskId},
     state::{
         Archived, Baseline, Blueprint, Checklist, Conflict, Cron, Curator, Go, Lifecycle, Message, Notice, Plan,
-        Release, Remote, Shell, Spending, Standstill, Steering, Suite, Surroundings, Tab, TabMeter, Table, Task,
-        TaskSpec, TasklessWork, Team, TeamConfig, TurnDriver, Usage, Waves,
+        Release, Remote, Shell, Spending, Squash, Standstill, Steering, Suite, Surroundings, Tab, TabMeter, Table,
+        Task, TaskSpec, TasklessWork, Team, TeamConfig, TurnDriver, Usage, Waves,
     },
 };
 
@@ -102,6 +102,8 @@ owners! { team;
         baseline_mut() -> Option<Baseline> = team.plan.baseline;
         conflict_mut(id: &TaskId) -> Option<Conflict> = team.tasks[id].conflict;
         yields_to_mut(id: &TaskId) -> Option<TaskId> = team.tasks[id].yields_to;
+        squash_mut(id: &TaskId) -> Option<Squash> = team.tasks[id].squash;
+        reverted_by_mut(id: &TaskId) -> Option<TaskId> = team.tasks[id].reverted_by;
     }
     Plan {
         plan_mut() -> Plan = team.plan;

@@ -3,7 +3,10 @@
 //! `reactions.rs` lists who reacts to each. Prefer a stage of `settle`, which needs no signal, wherever the
 //! reaction can be derived from the state.
 
-use crate::ids::{TabId, TaskId};
+use crate::{
+    ids::{TabId, TaskId},
+    input::Collision,
+};
 
 pub enum Signal {
     /// `send` is about to queue a message for the tab.
@@ -34,4 +37,6 @@ pub enum Signal {
     PlannedTaskChanged,
     /// The task turned out to be done with nothing to merge.
     NothingToLand(TaskId),
+    /// The task's result, which has no verdict yet, conflicts with the destination.
+    ResultConflicts(TaskId, Collision),
 }

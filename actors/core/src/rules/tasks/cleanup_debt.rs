@@ -23,7 +23,7 @@ pub(super) fn removal_action(step: &Step, id: &TaskId) -> LaneAction {
     if task.lane.as_ref().is_some_and(|lane| lane.peer.is_some()) {
         LaneAction::Recall { then_remove: true }
     } else {
-        task.lane_removal()
+        task.lane_removal(&step.team)
     }
 }
 
@@ -92,6 +92,6 @@ pub(super) fn recalled(step: &mut Step, id: &TaskId, then_remove: bool, result: 
         notices::raise(step, Subject::Task(id.clone()), format!("Task {id}: {text}"));
     }
     if then_remove {
-        start_in_lane(step, id, step.team.tasks[id].lane_removal());
+        start_in_lane(step, id, step.team.tasks[id].lane_removal(&step.team));
     }
 }

@@ -5,6 +5,7 @@ use super::{
     begin_and_end_attempt::set_phase,
     boundaries::{boundary_gate, request_boundary_check},
     corrections::correct_red_checks,
+    early_conflicts::keep_from_review,
     holdups::{hold_up, known_red_destination, retry_holdups},
     transitions::{Transition, add_note, transition},
     turn_reports::hand_in,
@@ -12,7 +13,7 @@ use super::{
 use crate::{
     api::EventKind,
     ids::TaskId,
-    input::{Checked, LaneFailure, UnusableLane},
+    input::{Checked, Collision, LaneFailure, UnusableLane},
     rules::{
         gates::{self, RUN_GATE, TEST_GATE},
         step::Step,
@@ -39,6 +40,8 @@ pub(super) fn lane_checked(step: &mut Step, id: &TaskId, result: Result<Checked,
         .filter(|check| check.gate == RUN_GATE && task.spec.run.is_some() && !task.is_acceptance())
         .cloned()
         .collect();
+    let collision =
+        result.as_ref().ok().and_then(|checked| checked.lane.collision.as_deref().cloned()).filter(|_| !task.is_acceptance());
     let (checks, commit) = match result {
         Ok(Checked { lane, commands }) => (
             [ran, commands, gates::built_in_checks(&step.team, task, &lane)].concat(),
@@ -47,10 +50,16 @@ pub(super) fn lane_checked(step: &mut Step, id: &TaskId, result: Result<Checked,
         Err(UnusableLane(error)) => ([ran, vec![gates::unreadable_lane(error)]].concat(), None),
     };
     let boundary = boundary_gate(step, id);
-    judge_checks(step, id, [checks, vec![boundary]].concat(), commit);
+    judge_checks(step, id, [checks, vec![boundary]].concat(), commit, collision);
 }
 
-fn judge_checks(step: &mut Step, id: &TaskId, checks: Vec<Check>, commit: Option<String>) {
+fn judge_checks(
+    step: &mut Step,
+    id: &TaskId,
+    checks: Vec<Check>,
+    commit: Option<String>,
+    collision: Option<Collision>,
+) {
     let Some(attempt) = step.team.tasks[id].attempt.clone() else { return };
     let Phase::Checking(claim) = attempt.phase.clone() else { return };
     let red = listed(checks.iter().filter(|check| !check.ok).map(|check| &check.gate));
@@ -58,6 +67,9 @@ fn judge_checks(step: &mut Step, id: &TaskId, checks: Vec<Check>, commit: Option
     let is_green = step.team.tasks[id].is_green();
     let verdict = if is_green { "checks are green".to_owned() } else { format!("checks are red: {red}") };
     step.task_event(id, EventKind::GatesChecked, &verdict);
+    if collision.is_some_and(|collision| keep_from_review(step, id, commit.clone(), collision)) {
+        return;
+    }
     let budget = step.team.config.settings.retries.gate;
     let worker = &step.team.tabs[&attempt.worker];
     if is_green || attempt.gate_retries >= budget || worker.live().is_none() || worker.runs_a_command() {

@@ -80,6 +80,11 @@ pub(super) fn block_until_set_up(step: &mut Step, id: &TaskId, blame: Blame) {
 /// The lane can be set up now. The task had been dispatched, so the host starts it without asking anyone.
 pub(super) fn dispatch_again(step: &mut Step, id: &TaskId) {
     return_to_pending(step, id, "its lane can be set up now");
+    start_again_by_host(step, id);
+}
+
+/// Has the host dispatch a task that it has returned to pending. The rules Orchestrator does that anyway.
+pub fn start_again_by_host(step: &mut Step, id: &TaskId) {
     if !step.team.is_run_by_rules(&step.team.tasks[id]) {
         step.team.tasks_mut(KEY)[id].redispatch = Some(Redispatch::Due);
     }
@@ -131,7 +136,7 @@ pub fn retry_due_holdups(step: &mut Step) {
     }
 }
 
-/// Starts the tasks that [`dispatch_again`] has marked.
+/// Starts the tasks that [`start_again_by_host`] has marked.
 pub fn redispatch(step: &mut Step) {
     for id in step.team.tasks.current().keys_where(|task| task.redispatch == Some(Redispatch::Due)) {
         if start_if_possible(step, &id) {

@@ -5,6 +5,7 @@ use super::{
     begin_and_end_attempt::finish_attempt,
     boundaries::{boundary_checked, confine_action},
     cleanup_debt::{recalled, removal_action, removal_ended},
+    early_conflicts::{merge_tried, trial_merge},
     first_brief::send_brief,
     gate_results::lane_checked,
     holdups::{block_until_set_up, dispatch_again, hold_up},
@@ -32,6 +33,10 @@ pub fn start_lane_actions(step: &mut Step) {
         if !step.team.has_effect(|effect| effect.is_for_lane(&id))
             && let Some(action) = next_lane_action(step, &id)
         {
+            // Both compare the lane with the destination as it is from now on.
+            if matches!(action, LaneAction::Check { .. } | LaneAction::TryMerge { .. }) {
+                step.team.tasks_mut(KEY)[&id].may_conflict = false;
+            }
             start_in_lane(step, &id, action);
         }
     }
@@ -53,7 +58,8 @@ fn next_lane_action(step: &mut Step, id: &TaskId) -> Option<LaneAction> {
         Some(_) if worker.and_then(|tab| tab.launch.as_ref()).is_some_and(|launch| launch.stopping) => None,
         _ if task.awaits_a_retry() && task.holdup.as_ref().is_some_and(|holdup| holdup.blame.is_git) => None,
         _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => Some(confine_action(step, id)),
-        _ if task.awaits_a_retry() => None,
+        _ if task.awaits_a_retry() || task.yields_to.is_some() => None,
+        _ if let Some(trial) = trial_merge(task) => Some(trial),
         Some(Phase::Checking(claim)) => Some(check_action(step, task, claim)),
         None if task.holdup.is_some() && matches!(task.status, Status::Blocked { .. }) => {
             Some(LaneAction::SetUp { is_unused: task.lane.as_ref()?.base.is_none() })
@@ -162,6 +168,9 @@ pub fn lane_action_ended(step: &mut Step, id: &TaskId, action: LaneAction, outco
             boundary_checked(step, id, &recovery, result)
         }
         (LaneAction::Check { .. }, LaneOutcome::Check(result)) => lane_checked(step, id, result),
+        (LaneAction::TryMerge { commit, .. }, LaneOutcome::TryMerge(collision)) => {
+            merge_tried(step, id, &commit, collision)
+        }
         (LaneAction::Recall { then_remove }, LaneOutcome::Recall(result)) => recalled(step, id, then_remove, result),
         (LaneAction::Inspect { death }, LaneOutcome::Inspect(result)) => {
             let text = prompts::worker_lost(&step.team.tasks[id], &death, &result);

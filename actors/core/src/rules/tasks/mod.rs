@@ -16,6 +16,7 @@ mod cleanup_debt;
 mod command_tasks;
 mod corrections;
 mod dispatch;
+mod early_conflicts;
 mod first_brief;
 mod found_lanes;
 mod gate_results;
@@ -41,11 +42,12 @@ pub use self::{
     cleanup_debt::{clean_lanes, remove_lane},
     command_tasks::{block_rerun_after_go, command_task_ended},
     dispatch::{keep_note, start_if_possible},
+    early_conflicts::{suspect_conflict, suspect_conflicts},
     found_lanes::adopt_lane,
     gate_results::{check_again, record_checks, record_flaky_in_wave},
     holdups::{
         allow_mending, begin_retry, end_holdup, hold_up, poll_destination, redispatch, retry_due_holdups,
-        retry_holdups, tip_read,
+        retry_holdups, start_again_by_host, tip_read,
     },
     in_canonical::require_canonical_free,
     kept_across_close::{LaneOnDisk, RestoredLane, release_for_close, restore_lane},

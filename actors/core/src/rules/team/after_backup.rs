@@ -10,7 +10,7 @@ use crate::{
     ids::TaskId,
     prompts,
     rules::{crons, go, landing, messages, notices, plan, step::Step, tasks, tasks::Transition},
-    state::{Acknowledgement, Author, Effect, Landing, MessageKind, Status, Subject, Task, Wanted},
+    state::{Acknowledgement, Author, Effect, Landing, MessageKind, Squash, Status, Subject, Task, Wanted},
     text::{counted, listed},
 };
 
@@ -22,6 +22,8 @@ pub struct SinceBackup {
     pub events: Option<u64>,
     /// Each task's merge commit, for landings that the backup lacks. The error says why git could not be read.
     pub landings: Result<BTreeMap<TaskId, String>, String>,
+    /// For those of `landings` that are squashes: the commit whose changes they took.
+    pub sources: BTreeMap<TaskId, String>,
     /// The lanes that the backup does not know as made, each with the commit at which it left the destination.
     pub new_lanes: BTreeMap<TaskId, String>,
     pub on_disk: FoundOnDisk,
@@ -35,7 +37,13 @@ pub fn catch_up(step: &mut Step, since: &SinceBackup) -> Vec<String> {
     // The lanes come first, so that they count as older than the landings, and have to pass those tasks' tests.
     since.new_lanes.iter().for_each(|(id, base)| tasks::adopt_lane(step, id, base.clone()));
     match &since.landings {
-        Ok(landings) => findings.extend(landings.iter().map(|(id, merge)| record_landing(step, id, merge))),
+        Ok(landings) => {
+            // A revert that the backup lacks can be recorded only after the task that it takes back.
+            let (known, new): (Vec<_>, Vec<_>) = landings.iter().partition(|(id, _)| step.team.tasks.get(id).is_some());
+            for (id, merge) in known.into_iter().chain(new) {
+                findings.push(record_landing(step, id, merge, since.sources.get(id)));
+            }
+        }
         Err(_) if !step.team.is_open() => {}
         Err(error) => {
             let _ = plan::pause(step, &Author::Owner);
@@ -63,17 +71,23 @@ pub fn catch_up(step: &mut Step, since: &SinceBackup) -> Vec<String> {
     findings
 }
 
-fn record_landing(step: &mut Step, id: &TaskId, merge: &str) -> String {
+fn record_landing(step: &mut Step, id: &TaskId, merge: &str, source: Option<&String>) -> String {
+    if step.team.tasks.get(id).is_none() {
+        landing::record_found_revert(step, id);
+    }
     if step.team.tasks.get(id).is_none() {
         return format!("Task {id} is not in the backup, but has landed as {merge:.10}. Do not add it again.");
     }
     leave_wave(step, id);
     landing::forget_release(step);
+    let squash = source.map(|source| Squash { source: source.clone(), landing: merge.to_owned(), is_empty: false });
+    landing::record_squash(step, id, squash);
     let landing = Landing::Landed { merge: merge.to_owned(), number: step.next_number() };
     let detail = format!("landed as {merge:.10} after the backup was made");
     let status = Status::Done { landing, overridden: None };
     tasks::transition(step, id, Transition::to(status, EventKind::TaskLanded, detail));
     tasks::finish_attempt(step, id, Wanted::Closed);
+    landing::announce_revert(step, id);
     format!("Task {id} has landed as {merge:.10}, and is recorded as done.")
 }
 

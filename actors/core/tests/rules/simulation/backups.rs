@@ -22,6 +22,7 @@ impl World {
         let since = SinceBackup {
             backup_at: self.context.now,
             events: None,
+            sources: self.repository.history.sources_of(&landings),
             landings: Ok(landings),
             new_lanes: new_lanes.map(|id| (id, "base".into())).collect(),
             on_disk: on_disk(&backup, self),

@@ -24,6 +24,7 @@ pub struct Ledger {
     /// The accepted commit of each task, and whether red checks were overridden for it.
     accepted: BTreeMap<TaskId, (String, bool)>,
     landed: BTreeSet<TaskId>,
+    reverted: BTreeSet<TaskId>,
     crossed: BTreeSet<(TaskId, Option<u32>)>,
     settled: BTreeSet<TaskId>,
     finalized: BTreeSet<(TaskId, u32)>,
@@ -135,6 +136,7 @@ impl Ledger {
                 _ => {}
             }
         }
+        super::history::check(&mut self.reverted, team, events);
         records.iter().for_each(|record| self.enter(record));
         self.tokens += events.iter().filter_map(|event| Some(event.used?.tokens?.total())).sum::<u64>();
         assert_eq!(team.spending.total().tokens.total(), self.tokens, "the sums are not those of the events");

@@ -9,13 +9,13 @@ use crate::outcomes::{failure_of, success_of};
 use nightcrew_core::{
     ids::TaskId,
     input::{
-        AdvanceFailure, Checked, Confined, LandingOutcome, LaneFacts, LaneOutcome, Merge, Outcome, Preparation,
-        Released, Removal, StagedWave, TeamOutcome,
+        AdvanceFailure, Checked, Collision, Confined, LandingOutcome, LaneFacts, LaneOutcome, Merge, Outcome,
+        Preparation, Released, Removal, StagedWave, TeamOutcome,
     },
-    state::{Candidate, Check, Effect, LaneAction, Target},
+    state::{Candidate, Check, Effect, LandingMethod, LaneAction, Target},
 };
 
-use super::world::World;
+use super::{history::History, world::World};
 
 #[derive(Default)]
 pub struct Repository {
@@ -36,6 +36,7 @@ pub struct Repository {
     pub landed_tasks: BTreeMap<TaskId, String>,
     /// The branches of runs that something has landed on.
     run_branches: BTreeSet<String>,
+    pub history: History,
 }
 
 impl Repository {
@@ -76,7 +77,9 @@ impl World {
         let repository = &mut self.repository;
         match effect {
             Effect::Advance { head, .. }
-                if repository.staged[head.parse::<usize>().unwrap()].is_subset(&repository.landed) =>
+                if repository.staged_tasks[head.parse::<usize>().unwrap()]
+                    .iter()
+                    .all(|id| repository.landed_tasks.contains_key(id)) =>
             {
                 success_of(effect)
             }
@@ -92,7 +95,11 @@ impl World {
             Effect::Stage { lanes, onto, check } => {
                 let is_for_it = |lane: &Candidate| lane.task.0.contains('-') == onto.is_some();
                 assert!(lanes.iter().all(is_for_it), "a part of a run passes its acceptance by");
-                let tips: Vec<usize> = lanes.iter().map(|lane| lane.commit.parse().unwrap()).collect();
+                // A revert that the host makes has no lane, and so no tip.
+                let is_revert = lanes.iter().any(|lane| matches!(lane.method, LandingMethod::Revert { .. }));
+                assert!(!is_revert || lanes.len() == 1, "a revert shares its wave");
+                let tips: Vec<usize> =
+                    lanes.iter().filter(|_| !is_revert).map(|lane| lane.commit.parse().unwrap()).collect();
                 // The repository has a single file, which every lane changes.
                 let merges_cleanly =
                     |index: usize| lanes[index].reserved.is_empty() && (!collides || index + 1 < lanes.len());
@@ -108,7 +115,7 @@ impl World {
                 let merges = lanes.iter().enumerate().map(|(index, lane)| {
                     let merge = match lane.reserved.first() {
                         Some(file) => Merge::Reserved(file.clone()),
-                        None if merges_cleanly(index) => Merge::Made(head.clone()),
+                        None if merges_cleanly(index) => repository.history.commit(lane, &head),
                         None if is_flaky && lanes.len() > 1 => Merge::Refused,
                         None if is_flaky => Merge::Rewritten("fork".into()),
                         None => Merge::Conflicts(vec!["file".into()]),
@@ -117,7 +124,7 @@ impl World {
                 });
                 let wave = StagedWave { base: repository.moves.to_string(), merges: merges.collect(), head, checks };
                 repository.staged.push(merged);
-                let made = wave.merges.iter().filter(|(_, merge)| matches!(merge, Merge::Made(_)));
+                let made = wave.merges.iter().filter(|(_, merge)| merge.commit().is_some());
                 repository.staged_tasks.push(made.map(|(id, _)| id.clone()).collect());
                 repository.suites.push(check.clone());
                 Outcome::Landing(LandingOutcome::Stage(Ok(wave)))
@@ -162,6 +169,7 @@ impl World {
 
     fn work_on_lane(&mut self, path: &Path, branch: &String, target: &Target, action: &LaneAction) -> LaneOutcome {
         let (crosses, is_needless) = (self.fault(10), self.fault(40));
+        let collision = self.fault(12).then(|| Collision { tip: self.repository.tip(), files: vec!["file".into()] });
         let repository = &mut self.repository;
         match action {
             LaneAction::Prepare { unless, .. } => {
@@ -186,12 +194,18 @@ impl World {
                 }
                 let is_a_run = branch.contains("nightly.") && *target == Target::Destination;
                 let is_broken = repository.lanes[path].last().map_or(!is_a_run, |tip| repository.commits[*tip]);
-                LaneOutcome::Check(Ok(Checked { lane: repository.facts(path), commands: vec![test(!is_broken)] }))
+                let facts = repository.facts(path);
+                let collision = collision.filter(|_| facts.ahead > 0 && !matches!(target, Target::InPlace { .. })).map(Box::new);
+                LaneOutcome::Check(Ok(Checked {
+                    lane: LaneFacts { collision, ..facts },
+                    commands: vec![test(!is_broken)],
+                }))
             }
+            LaneAction::TryMerge { .. } => LaneOutcome::TryMerge(collision),
             LaneAction::Recall { .. } => LaneOutcome::Recall(Ok(())),
             LaneAction::SetUp { .. } => LaneOutcome::SetUp(Ok(())),
             LaneAction::Inspect { .. } => LaneOutcome::Inspect(Ok(repository.facts(path))),
-            LaneAction::Remove { keep_unmerged_branch } => {
+            LaneAction::Remove { keep_unmerged_branch, squashes } => {
                 assert!(path != self.team.config.canonical(), "canonical is removed as a lane");
                 assert!(
                     !self.holders.values().any(|holder| holder.is_alive && holder.folder == path),
@@ -209,7 +223,9 @@ impl World {
                     Some(tip) if !repository.landed.contains(tip) => {
                         Removal::Retained { reason: "unmerged".into(), bytes: 1 }
                     }
-                    _ => {
+                    tip => {
+                        let is_proven = |tip: &usize| repository.history.is_proven(*tip, squashes);
+                        assert!(!task.is_merged() || tip.is_none_or(is_proven), "a squashed lane would stay as debt");
                         repository.lanes.remove(path);
                         Removal::Removed
                     }

@@ -12,6 +12,7 @@ mod agents;
 mod backups;
 mod closing;
 pub mod dice;
+mod history;
 mod invariants;
 mod landing_order;
 mod machine;
@@ -110,6 +111,7 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             GateFlaky,
             SettingsChanged,
             TaskLanded,
+            TaskReverted,
             TaskBounced,
             TaskCorrected,
             TaskFailed,

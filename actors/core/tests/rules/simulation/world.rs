@@ -13,7 +13,8 @@ use nightcrew_core::{
     ids::{EffectId, Nonce, TaskId, TeamId},
     input::{Fact, Input, LaunchEnd, Outcome, Output, TabOutcome},
     state::{
-        ARCHIVE, Archive, Effect, Measure, Oversight, Provider, Registry, Role, Seat, TabAction, Team, TokenCount,
+        ARCHIVE, Archive, Effect, Measure, MergeStyle, Oversight, Provider, Registry, Role, Seat, TabAction, Team,
+        TokenCount,
     },
     views,
 };
@@ -86,6 +87,7 @@ impl World {
         new.settings.provider = if dice.percent(30) { "forgetful" } else { "resuming" }.into();
         new.settings.release_gate = dice.percent(30).then(|| "release".into());
         new.settings.check = dice.percent(50).then(|| "suite".into());
+        new.settings.merge = if dice.percent(40) { MergeStyle::Squash } else { MergeStyle::Merge };
         new.settings.notify = dice.percent(30).then(|| "notify".into());
         new.settings.providers.insert("spare".into(), new.settings.providers["resuming"].clone());
         for role in
@@ -262,6 +264,7 @@ impl World {
             78.. => return self.change_providers(),
             70.. => return self.change_surroundings(),
             62.. => return self.steer(),
+            61 => return self.revert_a_task(),
             56.. => return self.act_beside_the_plan(),
             55 => AgentRequest::TabInterrupt { tab }.into(),
             53.. => SettingsRequest::Budget {

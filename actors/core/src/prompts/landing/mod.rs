@@ -1,11 +1,15 @@
-//! What the host says about a landing, and the message of its merge commit.
+//! What the host says about a landing or a revert, and the message of its commit.
+
+mod commit_message;
+mod reverts;
 
 use serde_json::json;
 
-use super::{block_quoted, clipped, escape_controls, render};
+pub(crate) use self::{commit_message::*, reverts::*};
+use super::{block_quoted, render};
 use crate::{
     api::view::WaveView,
-    state::{LANDING_TRAILER, Status, Task, Team},
+    state::{Status, Task, Team},
 };
 
 pub(crate) fn merge_first(fault: &str, destination: &str) -> String {
@@ -64,22 +68,4 @@ pub(crate) fn release_failed(verdict: &str, output: &str) -> String {
 
 pub(crate) fn landing(wave: &WaveView) -> String {
     render("landing", &json!(wave))
-}
-
-/// A task's title, as a part of a commit's subject.
-pub(crate) fn commit_subject(title: &str) -> String {
-    escape_controls(&clipped(title.lines().next().unwrap_or_default(), 200).replace(char::is_control, " "))
-}
-
-pub(crate) fn merge_message(team: &Team, task: &Task, title: &str) -> String {
-    let title = commit_subject(title);
-    let (id, destination) = (&task.spec.id, task.onto().unwrap_or(&team.config.place.destination));
-    let subject = team
-        .config
-        .settings
-        .merge_subject
-        .replace("{task}", &id.0)
-        .replace("{branch}", destination)
-        .replace("{title}", &title);
-    format!("{}\n\n{LANDING_TRAILER} {}/{id}", escape_controls(&subject), team.config.name)
 }
