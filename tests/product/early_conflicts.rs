@@ -72,7 +72,10 @@ fn a_landing_sends_back_the_results_in_review_that_conflict_with_it_unless_they_
     lab.await_status("second", "in_review");
     ["second", "apart"].iter().for_each(|id| _ = lab.ok(&["task", "accept", id]));
     lab.ok(&["task", "land"]);
-    assert_eq!((lab.turns("apart"), lab.turns("held"), lab.task("held")["detail"].take()), (1, 1, json!("held: later")));
+    assert_eq!(
+        (lab.turns("apart"), lab.turns("held"), lab.task("held")["detail"].take()),
+        (1, 1, json!("held: later"))
+    );
 }
 
 #[test]

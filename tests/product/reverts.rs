@@ -27,7 +27,10 @@ fn after_the_plan_a_merge_or_a_squash_is_reverted_by_one_tested_commit_and_its_d
         lab.write("my repo/README", "the owner's edit");
 
         let reason = "--too $(touch slow)";
-        has(lab.words(&["task", "revert", "A", "--reason", reason]), &["reverted as", reason, "b: has landed, and stays"]);
+        has(
+            lab.words(&["task", "revert", "A", "--reason", reason]),
+            &["reverted as", reason, "b: has landed, and stays"],
+        );
         let tip = lab.git(&["rev-parse", "main"]);
         assert_eq!((on_main(&lab).as_str(), lab.read("checked").as_str()), ("README b.txt", "README b.txt\n"));
         assert_eq!(lab.git(&["status", "--porcelain"]), " M README");
@@ -99,7 +102,10 @@ fn a_revert_that_breaks_a_later_task_lands_only_once_that_is_reverted_too() {
     lab.await_event("plan_completed", 1);
     let said = lab.refused("landing_failed", &["task", "revert", "a", "--reason", "unwanted"]);
     has(said, &["main is unchanged", "b lacks a", "These tasks need a: b (landed)"]);
-    assert_eq!((on_main(&lab).as_str(), lab.task("a")["revert"]["state"].take()), ("README a.txt b.txt", json!("blocked")));
+    assert_eq!(
+        (on_main(&lab).as_str(), lab.task("a")["revert"]["state"].take()),
+        ("README a.txt b.txt", json!("blocked"))
+    );
     has(text(&lab.await_notice()["text"]), &["revert.a", "b lacks a"]);
     has(lab.words(&["why"]), &["revert.a"]);
 
@@ -118,7 +124,8 @@ fn a_conflicting_revert_changes_nothing_until_it_is_given_to_a_worker_and_review
     lab.await_event("plan_completed", 1);
     lab.commit("README", "later");
     let tip = lab.git(&["rev-parse", "main"]);
-    let stopped = || has(lab.refused("landing_failed", &["task", "revert", "a"]), &["conflicts with later changes in README"]);
+    let stopped =
+        || has(lab.refused("landing_failed", &["task", "revert", "a"]), &["conflicts with later changes in README"]);
 
     stopped();
     lab.ok(&["task", "cancel", "revert.a"]);
@@ -126,7 +133,7 @@ fn a_conflicting_revert_changes_nothing_until_it_is_given_to_a_worker_and_review
     stopped();
     assert_eq!((lab.git(&["rev-parse", "main"]), lab.git(&["status", "--porcelain"])), (tip, String::new()));
 
-    lab.ok(&["task", "respawn", "revert.a.2"]);
+    lab.ok(&["task", "dispatch", "revert.a.2"]);
     has(lab.turn("revert.a.2", 1), &[&format!("git revert --mainline 1 {}", text(&lab.task("a")["merge"]))]);
     lab.await_status("revert.a.2", "in_review");
     has(lab.refused("wrong_status", &["task", "revert", "a"]), &["being reverted by a Worker"]);
@@ -158,6 +165,7 @@ fn a_revert_waits_for_the_owners_edits_and_lands_once_across_a_close_and_a_crash
 #[test]
 fn a_task_is_reverted_after_a_rebase_and_needs_no_commit_if_its_changes_are_gone() {
     let lab = Lab::new();
+    lab.script("b", "commit b.txt 'no copy of a.txt'; finish");
     lab.rule(&["a", "b"]);
     lab.await_event("plan_completed", 1);
     owner(&lab, "git rebase -q --root --force-rebase --reset-author-date; git rm -q b.txt; git commit -qm 'By hand'");

@@ -23,7 +23,10 @@ fn each_task_of_a_wave_is_one_commit_by_its_authors_and_its_lane_is_removed() {
     let lab = Lab::with(SQUASH);
     lab.git(&["config", "merge.ff", "false"]);
     let by = |name: &str| format!("export GIT_AUTHOR_NAME={name} GIT_AUTHOR_EMAIL={name}@example.invalid");
-    lab.script("a", &format!("{}; commit a.txt draft; {}; commit a.txt final; commit more; finish", by("ann"), by("bo")));
+    lab.script(
+        "a",
+        &format!("{}; commit a.txt draft; {}; commit a.txt final; commit more; finish", by("ann"), by("bo")),
+    );
     lab.lead(&["a\ntitle = '#1: add $(touch x) `a`'", "b\ntitle = 'Add b'", "c\nneeds = ['a']"]);
     lab.work_and_accept(&["a", "b"]);
     let reviewed = lab.task("a")["report"]["commit"].take();
@@ -33,9 +36,15 @@ fn each_task_of_a_wave_is_one_commit_by_its_authors_and_its_lane_is_removed() {
     assert_completes(&lab);
 
     assert_eq!(subjects(&lab), ["#1: add $(touch x) `a`", "Add b", "c"]);
-    assert_eq!((on_main(&lab).as_str(), lab.read("my repo/a.txt").as_str()), ("README a.txt b.txt c.txt more", "final\n"));
+    assert_eq!(
+        (on_main(&lab).as_str(), lab.read("my repo/a.txt").as_str()),
+        ("README a.txt b.txt c.txt more", "final\n")
+    );
     let squash = lab.git(&["log", "-1", "--format=%an by %cn%n%(trailers)", text(&lab.task("a")["merge"])]);
-    has(squash, &["ann by Owner", "Nightcrew-Task: crew/a", text(&reviewed), "Co-authored-by: bo <bo@example.invalid>"]);
+    has(
+        squash,
+        &["ann by Owner", "Nightcrew-Task: crew/a", text(&reviewed), "Co-authored-by: bo <bo@example.invalid>"],
+    );
     has(lab.git(&["rev-list", "-g", "refs/nightcrew/dropped"]), &[text(&reviewed)]);
 
     owner(&lab, "git reflog expire --expire=now --all; git gc -q --prune=now");
@@ -58,7 +67,10 @@ fn a_red_wave_is_split_and_a_lane_that_merged_main_for_a_conflict_is_still_one_c
     lab.ok(&["task", "land"]);
     assert_completes(&lab);
     assert_eq!(subjects(&lab), ["feat: a (a)", "feat: b (b)", "feat: c (c)"]);
-    assert_eq!((lab.read("my repo/README").as_str(), lab.git(&["log", "main", "--", "broken"]).as_str()), ("both\n", ""));
+    assert_eq!(
+        (lab.read("my repo/README").as_str(), lab.git(&["log", "main", "--", "broken"]).as_str()),
+        ("both\n", "")
+    );
 }
 
 #[test]
@@ -74,7 +86,10 @@ fn a_lane_stays_as_debt_while_it_has_later_commits_or_its_squash_is_off_the_dest
     let left_after_cleaning = || {
         lab.ok(&["lane", "clean", "--yes"]);
         let lanes = lab.ok(&["lane", "list"]);
-        list(&lanes).iter().map(|lane| format!("{}: {}", text(&lane["task"]), text(&lane["reason"]))).collect::<Vec<_>>()
+        list(&lanes)
+            .iter()
+            .map(|lane| format!("{}: {}", text(&lane["task"]), text(&lane["reason"])))
+            .collect::<Vec<_>>()
     };
     let unmerged = |id: &str| format!("{id}: its branch has commits that main lacks");
 
@@ -93,7 +108,10 @@ fn a_squash_that_would_change_nothing_makes_no_commit_and_its_dependents_go_on()
     lab.script("twin", "commit a.txt 'turn 1'; finish");
     lab.lead(&["a", "twin\ntest = 'test -f a.txt'", "c\nneeds = ['twin']"]);
     lab.work_and_accept(&["a", "twin"]);
-    has(lab.words(&["task", "land"]), &["Task twin: without a merge: it changes nothing on main", "Ready to dispatch: c"]);
+    has(
+        lab.words(&["task", "land"]),
+        &["Task twin: without a merge: it changes nothing on main", "Ready to dispatch: c"],
+    );
     has(lab.refused("wrong_status", &["task", "revert", "twin"]), &["has landed no commit"]);
     lab.work_and_accept(&["c"]);
     lab.ok(&["task", "land"]);
@@ -117,10 +135,14 @@ fn a_squash_that_the_owner_rebased_before_the_host_saw_it_land_does_not_land_aga
     let lab = Lab::with(SQUASH);
     lab.lead(&["a"]);
     lab.work_and_accept(&["a"]);
-    let rewrite = "git commit -q --amend --no-edit --date=2001-01-01T00:00:00; echo later >a.txt; git commit -qam Later";
+    let rewrite =
+        "git commit -q --amend --no-edit --date=2001-01-01T00:00:00; echo later >a.txt; git commit -qam Later";
     hook(&lab, "post-merge", &format!("[ \"$(git branch --show-current)\" = main ] || exit 0; rm \"$0\"; {rewrite}"));
     lab.ok(&["task", "land"]);
-    assert_eq!((subjects(&lab), lab.task("a")["merge"].take()), (vec!["a".into(), "Later".into()], json!(lab.git(&["rev-parse", "main^"]))));
+    assert_eq!(
+        (subjects(&lab), lab.task("a")["merge"].take()),
+        (vec!["a".into(), "Later".into()], json!(lab.git(&["rev-parse", "main^"])))
+    );
 }
 
 #[test]
@@ -166,13 +188,16 @@ fn the_setting_can_change_in_a_running_team_and_a_close_judges_lanes_of_both_kin
     in_lane(&lab, "squashed", "rm draft");
 
     let closed = lab.ok(&["team", "close", "--force", "--yes"]);
-    let lanes = list(&closed["teams"][0]["lanes"]).iter().map(|lane| json!([lane["task"], lane["outcome"]]));
+    let lanes = list(&closed["lanes"]).iter().map(|lane| json!([lane["task"], lane["outcome"]]));
     assert_eq!(json!(lanes.collect::<Vec<_>>()), json!([["squashed", "removed"], ["open", "retained"]]));
     lab.ok(&["restore", "crew"]);
     lab.ok(&["task", "land"]);
     lab.await_event("plan_completed", 1);
     let landings = lab.git(&["log", "--first-parent", "-3", "--format=%s"]);
-    assert_eq!((landings.as_str(), lab.ok(&["lane", "list"])), ("open\nsquashed\nMerge task merged into main: merged", json!([])));
+    assert_eq!(
+        (landings.as_str(), lab.ok(&["lane", "list"])),
+        ("open\nsquashed\nMerge task merged into main: merged", json!([]))
+    );
 }
 
 #[test]
@@ -201,6 +226,6 @@ fn work_from_a_peer_is_squashed_and_its_lane_removed() {
     far.script("a", "commit a.txt draft; commit a.txt; finish");
     home.rule(&["a\npeer = 'far'"]);
     assert_completes(home);
-    
+
     assert_eq!(subjects(home), ["a"]);
 }

@@ -56,7 +56,8 @@ impl EffectRunner {
                 None => self.run_gates(site, &mut lane, wanted.gates).await?,
             };
             // This comes after the gates, since other work may land while they run.
-            lane.collision = self.collision_of(site, &lane.head).await.map(Box::new); let mut commands: Vec<Check> = results.iter().map(|result| result.check.clone()).collect();
+            lane.collision = self.collision_of(site, &lane.head).await.map(Box::new);
+            let mut commands: Vec<Check> = results.iter().map(|result| result.check.clone()).collect();
             if let Some(folder) = wanted.contracts {
                 let (path, folder) = (site.path.to_owned(), folder.to_owned());
                 commands.push(off_thread(move || check_contracts(&path, &folder)).await);

@@ -55,7 +55,10 @@ fn squashes_and_reverts_since_the_backup_are_found_and_a_squashed_lane_is_still_
     std::fs::remove_file(&draft).unwrap();
     let tip = lab.git(&["rev-parse", "main"]);
 
-    has(findings(&kept.restore(&lab)), &["Task kept has landed", "Task unwanted has landed", "revert.unwanted has landed"]);
+    has(
+        findings(&kept.restore(&lab)),
+        &["Task kept has landed", "Task unwanted has landed", "revert.unwanted has landed"],
+    );
     assert_eq!(lab.task("unwanted")["revert"]["commit"], json!(tip));
     lab.refused("not_ready", &["task", "dispatch", "last"]);
     until("no lane is left", || list(&lab.ok(&["lane", "list"])).is_empty().then_some(()));

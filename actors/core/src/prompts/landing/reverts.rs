@@ -5,7 +5,7 @@ use crate::{
     ids::TaskId,
     input::Merge,
     prompts::red_checks,
-    state::{Check, Revert, Task, TaskSpec, Team},
+    state::{Check, Revert, Seat, Task, TaskSpec, Team},
     text::{clipped, listed},
 };
 
@@ -52,9 +52,14 @@ pub(crate) fn revert_stopped(team: &Team, task: &Task, merge: Option<&Merge>, ch
         }
         _ => format!("the revert fails a test:\n{}", red_checks(checks)),
     };
+    let through_the_seat = match team.seat() {
+        Seat::Agent => ", which the owner asks the Orchestrator for with `nightcrew send orchestrator TEXT`",
+        _ => "",
+    };
     format!(
         "{destination} is unchanged, since {fault}{}\nRevert the later work first, and then run `nightcrew task revert {of}` \
-         again. Or have a Worker resolve it: `nightcrew task respawn {id}`. Or keep {of}: `nightcrew task cancel {id}`.",
+         again. Or have a Worker resolve it: `nightcrew task dispatch {id}`{through_the_seat}. \
+         Or keep {of}: `nightcrew task cancel {id}`.",
         dependents(team, of).map(|names| format!("\nThese tasks need {of}: {names}.")).unwrap_or_default()
     )
 }

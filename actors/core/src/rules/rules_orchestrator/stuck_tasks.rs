@@ -1,11 +1,11 @@
 //! Telling the owner of a task that the rules cannot move on, and acting on the answer.
 
 use crate::{
-    ids::TaskId,
+    ids::{TabId, TaskId},
     prompts,
     refusal::{Code, Refusal},
     rules::{notices, peers, review, step::Step, tabs, tasks},
-    state::{Acknowledgement, Activity, Author, Choice, Down, Status, Subject, Task},
+    state::{Acknowledgement, Activity, Author, Choice, Down, Effect, Status, Subject, TabAction, Task},
     text::clipped,
 };
 
@@ -50,7 +50,9 @@ fn what_stops(step: &Step, task: &Task) -> Option<String> {
     let (name, has_mail) = (&worker.name, worker.cut_short || step.team.queued_for(worker.id).next().is_some());
     Some(match worker.activity() {
         _ if worker.down == Some(Down::Parked) => format!("has lost its Worker: {}", task.history.last()?.text),
-        None | Some(Activity::Starting) => return None,
+        None => return None,
+        // A start that takes too long gets a notice of its own first, which the owner may close without mending it.
+        Some(Activity::Starting) if !worker.live()?.overdue || is_being_read(step, worker.id) => return None,
         // A command that has begun has its timeout.
         Some(Activity::Working) if worker.runs_a_command() => return None,
         _ if step.team.is_cut_off(worker) || notices::is_open(step, &Subject::Attention(worker.id)) => {
@@ -65,6 +67,12 @@ fn what_stops(step: &Step, task: &Task) -> Option<String> {
         Some(Activity::Idle) => format!("waits for {name}, which is idle. See `nightcrew tab turns {name}`."),
         _ => format!("waits for {name}, which has stalled. See `nightcrew tab read {name}`."),
     })
+}
+
+/// Whether the tab's output is being read for a notice.
+fn is_being_read(step: &Step, id: TabId) -> bool {
+    step.team
+        .has_effect(|effect| matches!(effect, Effect::Tab { tab, action: TabAction::ReadOutput, .. } if *tab == id))
 }
 
 /// The owner's retry renews every budget of the task. `note` goes to its Worker.
