@@ -118,7 +118,7 @@ enum Command {
     /// Read and keep a Worker's checklist
     #[command(subcommand)]
     Checklist(checklist::ChecklistCommand),
-    /// Start and transfer Workers that have no task
+    /// Start and transfer Workers that have no task, and submit what they built
     #[command(subcommand)]
     Worker(worker::WorkerCommand),
     /// Start a Planner in a running Team

@@ -135,7 +135,10 @@ impl TaskCommand {
             Self::Land { ids } => return land(context, ids),
             Self::Revert { id, reason } => return revert(context, id, optional(reason)?),
             Self::Add { id, fields } => PlanRequest::TaskAdd(fields.with_id(Some(id))?).into(),
-            Self::Edit { id, fields } => PlanRequest::TaskEdit { id, fields: fields.with_id(None)? }.into(),
+            Self::Edit { id, fields } => {
+                return context
+                    .show(PlanRequest::TaskEdit { id, fields: fields.with_id(None)? }, presentation::task::edited);
+            }
             Self::Dispatch { id, note, canonical } => {
                 DispatchRequest::TaskDispatch { id, note: optional(note)?, canonical }.into()
             }

@@ -1,15 +1,15 @@
-//! `nightcrew worker`: starts and transfers Workers that have no task.
+//! `nightcrew worker`: starts and transfers Workers that have no task, and makes a task of their work.
 
 use clap::Subcommand;
-use nightcrew_core::api::{DaemonRequest, DispatchRequest, NewWorker, view::TabView};
+use nightcrew_core::api::{DaemonRequest, DispatchRequest, NewWorker, PlanRequest, view::TabView};
 
 use super::context::CommandContext;
-use crate::{error::Result, files};
+use crate::{error::Result, files, presentation};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum WorkerCommand {
-    /// Start a Worker that only reads, and moves no task; its answers come to you
+    /// Start a Worker that moves no task, and only reads unless it has a lane; its answers come to you
     Start {
         /// What it is to do
         text: String,
@@ -23,6 +23,17 @@ pub enum WorkerCommand {
         /// Run it on this peer, or on any, in a copy of the destination
         #[arg(long, value_name = "NAME")]
         peer: Option<String>,
+        /// Give it a lane to build in, as the kind builder has anyway
+        #[arg(long)]
+        lane: bool,
+    },
+    /// Make a task of what a Worker has built in its lane, so that it is checked, reviewed and landed
+    Submit {
+        tab: String,
+        /// A new task, which needs --criterion and --test, or a pending one
+        id: String,
+        #[command(flatten)]
+        fields: Box<super::task_fields::TaskFieldArgs>,
     },
     /// Give a remote Worker that has no task to a Team's Orchestrator, without a restart
     Transfer {
@@ -34,8 +45,14 @@ pub enum WorkerCommand {
 
 impl WorkerCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
-        let (text, kind, provider, model, peer) = match self {
-            Self::Start { text, kind, provider, model, peer } => (text, kind, provider, model, peer),
+        let new = match self {
+            Self::Start { text, kind, provider, model, peer, lane } => {
+                NewWorker { text: files::text(text)?, kind, provider, model, peer, lane }
+            }
+            Self::Submit { tab, id, fields } => {
+                let request = PlanRequest::WorkerSubmit { tab, id, fields: fields.with_id(None)? };
+                return context.show(request, presentation::task::headline);
+            }
             Self::Transfer { tab, to } => {
                 return context.show(DaemonRequest::WorkerTransfer { tab, to: to.clone() }, |tab: &TabView| {
                     format!(
@@ -45,7 +62,7 @@ impl WorkerCommand {
                 });
             }
         };
-        context.show(DispatchRequest::WorkerStart(NewWorker { text: files::text(text)?, kind, provider, model, peer }), |TabView { name, .. }: &TabView| {
+        context.show(DispatchRequest::WorkerStart(new), |TabView { name, .. }: &TabView| {
             format!("{name} is starting, and its answer will come as a message. When you need it no more: `nightcrew tab close {name}`")
         })
     }

@@ -77,6 +77,20 @@ pub fn headline(task: &TaskView) -> String {
     format!("Task {} is {}{worker}{detail}\n", task.id, state(task))
 }
 
+/// The edit may have removed the reason for a block, so that is not repeated.
+pub fn edited(task: &TaskView) -> String {
+    if !matches!(task.status, TaskStatus::Blocked | TaskStatus::Failed) || task.held_up_by.is_some() {
+        return headline(task);
+    }
+    let go_on = match &task.worker {
+        Some(worker) => {
+            format!("`nightcrew send {worker} TEXT` sets its Worker going again, which is told of the edit")
+        }
+        None => format!("`nightcrew task dispatch {}` starts it again", task.id),
+    };
+    format!("Task {} is edited, and still {}. {go_on}.\n", task.id, task.status)
+}
+
 pub fn detail(detail: &TaskDetail) -> String {
     let (task, spec) = (&detail.task, &detail.spec);
     let bullets = |items: &[String]| items.iter().map(|item| format!("- {item}\n")).collect::<String>();

@@ -19,6 +19,9 @@ pub struct NewShell {
 /// A Worker without a task.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NewWorker {
+    /// Gives it a lane to build in. The kind `builder` always gets one.
+    #[serde(default)]
+    pub lane: bool,
     pub peer: Option<String>,
     pub text: String,
     pub kind: Option<String>,

@@ -111,6 +111,18 @@ pub(crate) fn resume(team: &Team, tab: &Tab) -> String {
     }
 }
 
+pub(crate) const BUILT_ALREADY: &str = "note from host: what you have built so far is in your lane, and is this task's work now. \
+    Check it against the criteria, commit it, and report.";
+
+pub(crate) fn builder_strayed(team: &Team, builder: &Tab, paths: &[&String]) -> String {
+    format!(
+        "These changed in {} while {} was at work in its lane, by you or by an agent: {}\nNothing was reverted.",
+        team.config.canonical().display(),
+        builder.name,
+        listed(paths)
+    )
+}
+
 pub(crate) fn respawned(id: &TaskId) -> String {
     format!("Task {id} is open again, with your work as you left it. Carry on with it, and end with {REPORT}.")
 }

@@ -48,7 +48,7 @@ pub(crate) fn digest(team: &Team, now: Timestamp) -> Digest {
     let mut tasks: Vec<(Standing, &Task)> = team
         .tasks_in_order()
         .into_iter()
-        .filter(|task| !team.is_run_by_rules(task))
+        .filter(|task| !team.is_run_by_rules(task) && !task.is_a_builders_lane())
         .map(|task| (standing(team, task, has_room), task))
         .collect();
     tasks.sort_by_key(|(standing, _)| *standing);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{brief, clipped, pair_plan, pair_review, pair_stage, render, status_detail};
-use crate::state::{Memory, MessageKind, Role, Tab, TaskOrigin, Team};
+use crate::state::{Memory, MessageKind, Role, Tab, Team};
 
 /// The most tasks that [`board`] lists. Unfinished tasks come first.
 const BOARD_ROWS: usize = 60;
@@ -11,7 +11,9 @@ const BOARD_ROWS: usize = 60;
 /// An overview of the tasks and their statuses.
 pub(crate) fn board(team: &Team) -> String {
     let mut tasks = team.tasks_in_order();
-    tasks.retain(|task| task.is_planned() || (task.origin == TaskOrigin::Map && !task.is_final()));
+    tasks.retain(|task| {
+        task.is_planned() || (task.run_number().is_none() && !task.is_final() && !task.is_a_builders_lane())
+    });
     tasks.sort_by_key(|task| task.is_final());
     let rows = tasks.iter().take(BOARD_ROWS).map(|task| {
         let detail = clipped(status_detail(team, task).lines().next().unwrap_or_default(), 200);

@@ -21,6 +21,11 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         .chain(configured)
         .filter_map(|(provider, model)| Some(format!("{} of {provider}", model?)))
         .collect();
+    // A builder on a peer has no lane, so it is not told to build.
+    let kind = tab
+        .taskless
+        .as_ref()
+        .and_then(|work| work.kind.as_ref().filter(|kind| *kind != "builder" || work.lane.is_some()));
     let values = json!({
         "providers": providers, "models": models, "skills": available.skills,
         "confirm_plan": settings.confirm_plan, "is_approved": team.plan.state != PlanState::Draft,
@@ -35,8 +40,9 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "worker_provider": worker_provider,
         "has_planner": team.open_tab_with_role(Role::Planner).is_some(),
         "kinds": worker_kinds::names(settings),
-        "kind": tab.taskless.as_ref().and_then(|taskless| worker_kinds::text(settings, taskless.kind.as_ref()?)),
+        "kind": kind.and_then(|kind| worker_kinds::text(settings, kind)),
         "parent": tab.taskless.as_ref().map(|taskless| taskless.parent.to_string()),
+        "builds": tab.builders_lane().is_some(),
         "contracts": settings.contracts,
         "is_remote": tab.remote.is_some(),
         "peers": team.peers.keys().collect::<Vec<_>>(),

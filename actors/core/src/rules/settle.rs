@@ -64,6 +64,7 @@ const STAGES: &[Stage] = stages![
     tabs::restart_unhalted,
     tabs::start_and_stop_processes,
     shells::start_commands,
+    tasks::tend_builders_lanes,
     tasks::start_lane_actions,
     tasks::flag_unconfirmed_briefs,
     // 6. The plan's end, which has to see the lane removals that were started above.

@@ -92,7 +92,7 @@ pub use shell::{CurrentRun, Health, Run, RunOutcome, RunResult, Shell, StartedCo
 pub use slow_git::SlowGit;
 pub use spending::{Budget, Measure, ProviderTrouble, ProviderWait, Spending, TabMeter};
 pub use steering::{Goal, GoalState, Mandate, Steering, Suggestion, TurnDriver};
-pub use tab::{Activity, Delivery, Down, Launch, Memory, Pulse, Role, Tab, TasklessWork, Wanted};
+pub use tab::{Activity, BuildersLane, Delivery, Down, Launch, Memory, Pulse, Role, Tab, TasklessWork, Wanted};
 pub use table::Table;
 pub use task::{InPlace, Note, Task, TaskOrigin};
 pub use task_spec::TaskSpec;

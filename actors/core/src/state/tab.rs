@@ -88,6 +88,21 @@ pub struct TasklessWork {
     pub parent: super::Author,
     pub kind: Option<String>,
     pub checklist: super::Checklist,
+    /// Set if it builds. Without a lane it runs in canonical, and only reads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lane: Option<BuildersLane>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BuildersLane {
+    /// The row among the tasks that has the lane, so that it is kept, listed and removed like any other.
+    pub holder: TaskId,
+    /// The lane is checked out and set up, so the Worker may be started.
+    pub is_ready: bool,
+    /// The uncommitted files of canonical, as last seen.
+    pub canonical: super::DirtyFiles,
+    /// A turn has ended since then.
+    pub is_look_due: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -201,6 +216,10 @@ impl Tab {
     /// Whether the tab is on a fallback that has not yet been seen to work.
     pub fn has_an_untried_fallback(&self) -> bool {
         self.stands_in_for.is_some() && !self.meter.is_answered
+    }
+
+    pub fn builders_lane(&self) -> Option<&BuildersLane> {
+        self.taskless.as_ref()?.lane.as_ref()
     }
 
     /// Closed, with no process left.

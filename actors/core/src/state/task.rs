@@ -28,6 +28,8 @@ pub enum TaskOrigin {
     },
     /// Takes back the changes of a task that has landed.
     Revert(super::Revert),
+    /// No task to its users. It only holds the lane of a Worker that builds without a task, and is never started.
+    Builder,
 }
 
 /// A task that is worked on in canonical has this in place of a lane.
@@ -130,6 +132,10 @@ impl Task {
 
     pub fn is_planned(&self) -> bool {
         self.origin == TaskOrigin::Plan
+    }
+
+    pub fn is_a_builders_lane(&self) -> bool {
+        self.origin == TaskOrigin::Builder
     }
 
     /// The number of the Blueprint's run that the task belongs to.

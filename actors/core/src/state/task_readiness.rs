@@ -19,7 +19,7 @@ impl Team {
     }
 
     pub fn is_ready(&self, task: &Task) -> bool {
-        task.status == Status::Pending && self.unmet_needs(task).next().is_none()
+        task.status == Status::Pending && !task.is_a_builders_lane() && self.unmet_needs(task).next().is_none()
     }
 
     pub fn ready_tasks(&self) -> Vec<TaskId> {

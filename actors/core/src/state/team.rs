@@ -118,7 +118,7 @@ impl Team {
 
     /// Whether the rules Orchestrator, and not an agent or the owner, advances the task.
     pub fn is_run_by_rules(&self, task: &Task) -> bool {
-        self.plan.seat == Seat::Rules || task.run_number().is_some()
+        (self.plan.seat == Seat::Rules && !task.is_a_builders_lane()) || task.run_number().is_some()
     }
 
     /// The task that is being done in canonical. It has exclusive use of canonical until its verdict.
@@ -268,7 +268,9 @@ impl Team {
 
     pub fn task_named(&self, id: &str) -> Result<&Task, Refusal> {
         self.find_task(id).ok_or_else(|| {
-            let known = listed(self.tasks_in_order().into_iter().map(|task| &task.spec.id));
+            let known = listed(
+                self.tasks_in_order().into_iter().filter(|task| !task.is_a_builders_lane()).map(|task| &task.spec.id),
+            );
             Code::UnknownTask
                 .because(format!("There is no task {id:.80}. Tasks: {known}."), "See `nightcrew plan show`.")
         })

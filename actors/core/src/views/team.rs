@@ -62,7 +62,9 @@ fn side_tasks(team: &Team) -> Vec<TaskView> {
     let runs: Vec<u64> =
         team.blueprints.values().filter_map(|blueprint| Some(blueprint.running.as_ref()?.number)).collect();
     let is_shown = |task: &&Task| {
-        !task.is_planned() && task.run_number().map_or(!task.is_final(), |number| runs.contains(&number))
+        !task.is_planned()
+            && !task.is_a_builders_lane()
+            && task.run_number().map_or(!task.is_final(), |number| runs.contains(&number))
     };
     team.current_tasks_in_order().into_iter().filter(is_shown).map(|each| task(team, each)).collect()
 }

@@ -51,6 +51,9 @@ fn tab_waits(team: &Team, tab: &Tab, now: Moment) -> Option<Waiting> {
                 ("waits for room on its peer".into(), Until::MoveOf(tab.remote.as_ref()?.peer.clone()))
             }
             Some(Down::Until(moment)) => ("is started again after a failure".into(), Until::Time(moment)),
+            None if let Some(lane) = tab.builders_lane().filter(|lane| !lane.is_ready) => {
+                ("waits for its lane".into(), effect_ends(team, |effect| effect.is_for_lane(&lane.holder), now))
+            }
             None => (
                 "is about to start".into(),
                 effect_ends(team, |effect| matches!(effect, Effect::PrepareCanonical), now),
@@ -309,7 +312,7 @@ fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waiting> {
     let is_hosts = team.is_run_by_rules(task) || (!task.is_planned() && task.status == Status::Pending);
     let seat = |team: &Team| if team.is_run_by_rules(task) { owner() } else { seat(team) };
     Some(match (&task.status, task.phase()) {
-        _ if task.is_final() => return None,
+        _ if task.is_final() || task.is_a_builders_lane() => return None,
         _ if let Some(slow) = team.slow_git_of(task) => (detail, Until::Date(slow.until)),
         _ if team.plan.awaits_the_owner() => ("starts once the plan is approved".into(), owner()),
         _ if let Some(pair) = &team.plan.pair => pair_waits(team, &pair.phase, now),

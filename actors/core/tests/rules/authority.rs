@@ -43,6 +43,7 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         ("c..ccccc.ll", "plan_account", json!({"text": "t"})),
         ("...cccccccc", "planner_start", json!({"text": "t"})),
         ("...cccccccc", "task_revert", id()),
+        ("...cccccccc", "worker_submit", json!({"tab": "t", "id": "a", "fields": {}})),
         ("mm...mm...m", "ask", json!({"text": "t", "choices": []})),
         ("..ooooooooo", "next_model", json!({})),
         ("c..ccccc.ll", "plan_approve", Value::Null),

@@ -88,7 +88,9 @@ requests! {
         /// The Orchestrator's closing account.
         PlanAccount(NewAccount),
         PlannerStart { text: String, provider: Option<String>, model: Option<String> },
-        /// Adds a task that takes a landed task's changes back.
+        /// Makes a builder's work the task `id`, which is added unless it is in the plan.
+WorkerSubmit { tab: String, id: String, fields: Box<TaskFields> },
+/// Adds a task that takes a landed task's changes back.
         TaskRevert { id: String, reason: Option<String> },
         PlanAdopt,
         PlanApprove,

@@ -12,17 +12,17 @@ use crate::{
     rules::{messages, notices, step::Step, tabs},
     state::{
         Author, Effect, GoState, MessageKind, Occasion, PairPhase, PlanState, Role, Standstill, Status, Subject,
-        TabAction, Task, TaskOrigin,
+        TabAction, Task,
     },
 };
 
 fn is_still(step: &Step) -> bool {
     let (team, is_drafting) = (&step.team, is_drafting(step));
-    let has_a_map_job = team.plan.state != PlanState::Paused
-        && team.tasks.current().values().any(|task| task.origin == TaskOrigin::Map && is_actionable(step, task));
+    let has_a_side_task = team.plan.state != PlanState::Paused
+        && team.tasks.current().values().any(|task| !task.is_planned() && is_actionable(step, task));
     let is_unfinished =
         matches!(team.plan.state, PlanState::Draft | PlanState::Active) && !(is_drafting && team.plan.goal.is_empty());
-    (is_unfinished || has_a_map_job)
+    (is_unfinished || has_a_side_task)
         && !is_stopped_by_blockers(step)
         && !team.has_effect(|effect| {
             effect.is_work() || matches!(effect, Effect::Tab { action: TabAction::CheckAccess, .. })

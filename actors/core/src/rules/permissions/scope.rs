@@ -15,6 +15,7 @@ pub fn require_own_task(step: &Step, by: &Author, request: &TeamChange) -> Resul
     );
     for task in request.tasks().iter().filter_map(|id| step.team.find_task(id)) {
         let reason = match () {
+            () if task.is_a_builders_lane() => return Err(is_no_task(task)),
             () if *by != Author::Owner && step.team.is_run_by_rules(task) => {
                 "belongs to a Blueprint's run, which the rules orchestrate"
             }
@@ -25,6 +26,12 @@ pub fn require_own_task(step: &Step, by: &Author, request: &TeamChange) -> Resul
             .because(format!("Task {} {reason}.", task.spec.id), "See `nightcrew blueprint history NAME`."));
     }
     Ok(())
+}
+
+fn is_no_task(holder: &crate::state::Task) -> Refusal {
+    let name = &holder.spec.title;
+    let hint = format!("Make it one with `nightcrew worker submit {name} ID --criterion TEXT --test COMMAND`.");
+    Code::NoTask.because(format!("That is the lane of {name}, which has no task."), hint)
 }
 
 /// Until the owner has approved the plan, no agent starts work beside it either.
@@ -62,8 +69,8 @@ pub fn require_fitting_workflow(step: &Step, request: &TeamChange) -> Result<(),
             Err(Code::InAPair.because("The two tabs of a pair are closed together.", "Use `nightcrew team close`."))
         }
         (
-            TaskRespawn | TaskCancel | TaskBlock | PlanAdopt | PlannerStart | TaskRevert | WorkerStart | BlueprintAdd
-            | MapDraw | CuratorRun | CuratorMode | ChecklistApprove | ChecklistAmend,
+            TaskRespawn | TaskCancel | TaskBlock | PlanAdopt | PlannerStart | WorkerSubmit | TaskRevert | WorkerStart
+            | BlueprintAdd | MapDraw | CuratorRun | CuratorMode | ChecklistApprove | ChecklistAmend,
             _,
         ) => Err(Code::InAPair.because(
             "A pair has no Workers, lanes or Curator.",

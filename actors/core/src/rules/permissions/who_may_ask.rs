@@ -57,7 +57,7 @@ fn audience(request: RequestKind) -> Audience {
         CronAdd | CronSwitch | CronRemove | PlanAdopt | ConfigPropose => Audience::Authors,
         PlanImport | PlanSpec | TaskAdd | TaskEdit => Audience::Drafters,
         PlanApprove | PlanAccount => Audience::Leader(false),
-        PlannerStart | TaskRevert => Audience::OwnerOrSeat,
+        PlannerStart | TaskRevert | WorkerSubmit => Audience::OwnerOrSeat,
         Ask => Audience::Askers,
         PlanPause | PlanResume => Audience::Leader(true),
         TaskStart => Audience::Challenger,

@@ -40,6 +40,36 @@ pub(super) fn edit_task(step: &mut Step, caller: &Caller, id: &TaskId, fields: T
     Ok(Answer::Task(id.clone()))
 }
 
+/// Gives a builder the task `id`, and that its lane. The builder reads its criteria, and reports like any Worker.
+pub(super) fn submit_work(
+    step: &mut Step,
+    caller: &Caller,
+    name: &str,
+    id: String,
+    fields: TaskFields,
+) -> Result<Answer, Refusal> {
+    let tab = step.team.open_agent_named(name)?;
+    let Some(holder) = tab.builders_lane().map(|lane| &step.team.tasks[&lane.holder]) else {
+        let hint = "One that builds is started with `nightcrew worker start TEXT --kind builder`.";
+        return Err(Code::NoLane.because(format!("{} is no Worker that builds without a task.", tab.name), hint));
+    };
+    let new = || TaskSpec {
+        id: TaskId(id.clone()),
+        brief: holder.spec.brief.clone(),
+        role: "builder".into(),
+        guidance: "Finish what is in your lane.".into(),
+        personality: "careful".into(),
+        ..TaskSpec::default()
+    };
+    let old = step.team.find_task(&id).filter(|task| task.is_planned()).map_or_else(new, |task| task.spec.clone());
+    let spec = TaskSpec { id: old.id.clone(), ..fields.over(old) };
+    let (id, was_unannounced) = (spec.id.clone(), step.team.plan.unannounced);
+    write_tasks(step, caller, vec![spec])?;
+    // The Orchestrator hears of it with the report.
+    step.team.plan_mut(KEY).unannounced = was_unannounced;
+    tasks::reassign(step, id, &caller.author(&step.team)?, name)
+}
+
 pub(super) fn require_author(step: &Step, caller: &Caller) -> Result<(), Refusal> {
     let is_unbound = |tab: &Tab| tab.role == Role::Planner && step.team.plan.planner != Some(tab.id);
     if step.team.plan.state != PlanState::Draft && caller.tab(&step.team)?.is_some_and(is_unbound) {

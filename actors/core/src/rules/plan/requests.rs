@@ -31,6 +31,7 @@ pub fn handle(step: &mut Step, caller: &Caller, request: PlanRequest) -> Result<
         ),
         PlanRequest::PlanAccount(account) => super::account::give_account(step, caller, account),
         PlanRequest::TaskRevert { id, reason } => super::reverting::revert(step, caller, &task_id(step, &id)?, reason),
+        PlanRequest::WorkerSubmit { tab, id, fields } => super::editing::submit_work(step, caller, &tab, id, *fields),
         PlanRequest::PlanAdopt => adopt(step),
         PlanRequest::PlanApprove => approve(step),
         PlanRequest::PlanPause => pause(step, &by),

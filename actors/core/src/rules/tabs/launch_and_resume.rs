@@ -34,7 +34,11 @@ pub fn start_and_stop_processes(step: &mut Step) {
 fn start_launch(step: &mut Step, id: TabId) {
     let tab = &step.team.tabs[&id];
     let is_preparing = step.team.task_held_by(tab).is_some_and(|task| task.phase() == Some(&Phase::Preparing));
-    if is_preparing || step.team.is_cut_off(tab) || !step.team.plan.canonical_ready {
+    if is_preparing
+        || tab.builders_lane().is_some_and(|lane| !lane.is_ready)
+        || step.team.is_cut_off(tab)
+        || !step.team.plan.canonical_ready
+    {
         return;
     }
     let resumes = tab.shell.is_none() && step.team.provider_of(tab).resumes;

@@ -21,6 +21,7 @@ const BREACHES: usize = 10;
 /// Skips a Worker without tools, which writes nothing. Also skips one whose shell command may still be writing; that
 /// command's end starts another turn, and the check follows then.
 pub fn check_boundary_after_turn(step: &mut Step, worker: TabId) {
+    super::builders::builders_turn_ended(step, worker);
     let tab = &step.team.tabs[&worker];
     let task = step.team.task_held_by(tab).filter(|task| !matches!(task.status, Status::Done { .. }));
     if let Some(task) = task.filter(|_| step.team.provider_of(tab).tools && !step.team.awaits_a_command(tab)) {

@@ -85,7 +85,10 @@ fn open_worker_for(step: &mut Step, id: &TaskId) -> Result<TabId, Refusal> {
 }
 
 pub(super) fn folder_of(step: &Step, id: &TaskId) -> PathBuf {
-    if step.team.tasks[id].in_place.is_some() { step.team.config.canonical() } else { step.team.config.lane_path(id) }
+    match &step.team.tasks[id] {
+        task if task.in_place.is_some() => step.team.config.canonical(),
+        task => task.lane.as_ref().map_or_else(|| step.team.config.lane_path(id), |lane| lane.path.clone()),
+    }
 }
 
 pub(super) fn require_startable(step: &Step, id: &TaskId) -> Result<(), Refusal> {

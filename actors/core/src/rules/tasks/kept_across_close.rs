@@ -15,6 +15,7 @@ use crate::{
 
 /// Ends the task's attempt. A result in review keeps its evidence, and can be judged after a restore.
 pub fn release_for_close(step: &mut Step, id: &TaskId) {
+    super::builders::release_builder(step, id);
     let task = &step.team.tasks[id];
     if task.status == Status::InProgress && task.spec.run.is_some() && task.spec.go.is_some() {
         block_by_host(step, id, CUT_SHORT.into());

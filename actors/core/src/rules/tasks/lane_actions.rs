@@ -152,6 +152,9 @@ pub(super) fn start_in_lane(step: &mut Step, id: &TaskId, action: LaneAction) {
 }
 
 pub fn lane_action_ended(step: &mut Step, id: &TaskId, action: LaneAction, outcome: LaneOutcome) {
+    if step.team.tasks[id].is_a_builders_lane() && !matches!(action, LaneAction::Remove { .. }) {
+        return super::builders::builders_action_ended(step, id, outcome);
+    }
     match (action, outcome) {
         (LaneAction::Prepare { set_up, unless, .. }, LaneOutcome::Prepare(result)) => match result {
             Ok(Preparation::Ready(prepared)) => send_brief(step, id, set_up, prepared),

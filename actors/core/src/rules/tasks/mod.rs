@@ -12,6 +12,7 @@ mod acknowledgement;
 mod back_to_worker;
 mod begin_and_end_attempt;
 mod boundaries;
+mod builders;
 mod cleanup_debt;
 mod command_tasks;
 mod corrections;
@@ -39,6 +40,7 @@ pub use self::{
     back_to_worker::{bounce_by_host, fail, put_off_checks, send_back, stop_checking},
     begin_and_end_attempt::{begin_in_pair, finish_attempt, take_from_worker},
     boundaries::{check_boundary_after_turn, request_boundary_check},
+    builders::tend_builders_lanes,
     cleanup_debt::{clean_lanes, remove_lane},
     command_tasks::{block_rerun_after_go, command_task_ended},
     dispatch::{keep_note, start_if_possible},
@@ -53,6 +55,7 @@ pub use self::{
     kept_across_close::{LaneOnDisk, RestoredLane, release_for_close, restore_lane},
     lane_actions::{give_run_branches_a_lane, lane_action_ended, start_lane_actions},
     lost_workers::{grant_retry, renew_budgets, worker_died},
+    reassign::reassign,
     requests::handle,
     respawn::respawn,
     toolless_replies::{act_on_toolless_reply, read_toolless_reply},

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Gives the task to a Worker that is free. It counts as unconfirmed until that Worker has taken the brief.
-pub(super) fn reassign(step: &mut Step, id: TaskId, by: &Author, name: &str) -> Result<Answer, Refusal> {
+pub fn reassign(step: &mut Step, id: TaskId, by: &Author, name: &str) -> Result<Answer, Refusal> {
     let tab = step.team.open_agent_named(name)?;
     let task = &step.team.tasks[&id];
     if tab.remote.is_some() || task.spec.peer.is_some() {
@@ -65,6 +65,7 @@ pub(super) fn reassign(step: &mut Step, id: TaskId, by: &Author, name: &str) -> 
     if let Some(former) = former {
         finish_attempt(step, &former, Wanted::Running);
     }
+    super::builders::pass_lane_to(step, worker, &id)?;
     tabs::unassign(step, worker);
     finish_attempt(step, &id, Wanted::Closed);
     move_into_lane(step, &id, worker);

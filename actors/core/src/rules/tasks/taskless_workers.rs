@@ -1,4 +1,5 @@
-//! Workers without a task. Such a Worker runs in canonical, changes nothing, and answers whoever started it.
+//! Workers without a task. Such a Worker answers whoever started it. Unless it has a lane, it runs in canonical and
+//! changes nothing.
 
 use super::KEY;
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
 pub(super) fn start_worker(
     step: &mut Step,
     parent: Author,
-    NewWorker { text, kind, provider, model, peer }: NewWorker,
+    NewWorker { text, kind, provider, model, peer, lane }: NewWorker,
 ) -> Result<Answer, Refusal> {
     let retry = "`nightcrew worker start TEXT --kind reviewer`";
     limits::require_text("request", &text, retry)?;
@@ -25,6 +26,11 @@ pub(super) fn start_worker(
     if let Some(fault) = kind.as_deref().and_then(|kind| prompts::unknown_kind(settings, kind)) {
         return Err(Code::UnknownKind.because(format!("That is an {fault}."), format!("Name one of those: {retry}.")));
     }
+    if lane && peer.is_some() {
+        let reason = "A Worker without a task gets no lane on a peer.";
+        return Err(Code::NotOnAPeer.because(reason, "Give it a task with a `peer`: `nightcrew plan import FILE`."));
+    }
+    let builds = lane || (peer.is_none() && kind.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case("builder")));
     let spec = TaskSpec { provider, model, peer, ..TaskSpec::default() };
     let (remote, (provider, model)) =
         (peers::place_for(step, &spec)?, settings.provider_for(Role::Worker, Some(&spec)));
@@ -43,8 +49,9 @@ pub(super) fn start_worker(
         }
     };
     let kind = kind.map(|kind| kind.to_lowercase());
+    let lane = builds.then(|| super::builders::add_lane(step, id, &text)).transpose()?;
     *step.team.taskless_mut(KEY, id) =
-        Some(TasklessWork { parent: parent.clone(), kind, checklist: Default::default() });
+        Some(TasklessWork { parent: parent.clone(), kind, checklist: Default::default(), lane });
     messages::queue(step, parent, id, MessageKind::Message, None, text);
     Ok(Answer::Tab(id))
 }

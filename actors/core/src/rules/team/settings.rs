@@ -182,7 +182,7 @@ fn apply_settings(step: &mut Step, new: Settings, was_proposed: bool) -> Result<
 /// Reruns the checks of work that has not landed, if the commands that checked it have changed.
 fn renew_evidence(step: &mut Step, old: &Settings, has_other_setup: bool) {
     let new = step.team.config.settings.clone();
-    if has_other_setup || old.check != new.check || old.merge_subject != new.merge_subject {
+    if has_other_setup || old.check != new.check || old.merge_subject != new.merge_subject || old.merge != new.merge {
         landing::start_wave_over(step);
     }
     if old.check != new.check || old.gates != new.gates {

@@ -34,7 +34,11 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
 
     oversight::suspend(step);
     steering::disarm_all(step);
-    tasks.current().keys_where(|task| task.attempt.is_some()).iter().for_each(|id| tasks::release_for_close(step, id));
+    tasks
+        .current()
+        .keys_where(|task| task.attempt.is_some() || task.is_a_builders_lane())
+        .iter()
+        .for_each(|id| tasks::release_for_close(step, id));
     for tab in tabs.current().values() {
         if tab.wanted == Wanted::Retired || tab.runs_a_command() || tab.role.is_one_turn() {
             tabs::close(step, tab.id)

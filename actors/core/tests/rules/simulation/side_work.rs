@@ -13,7 +13,7 @@ impl World {
     /// Makes a random request as the owner. Most are refused.
     pub fn act_beside_the_plan(&mut self) {
         let (name, task, enabled) = (json!({"name": "nightly"}), self.any_task(), self.dice.percent(70));
-        let requests = match self.dice.below(19) {
+        let requests = match self.dice.below(21) {
             0..6 => {
                 let mut file = json!(crate::bench::plan(&["first", "second"]));
                 file["task"][0]["run"] = json!("update");
@@ -31,8 +31,16 @@ impl World {
                 "map_draw",
                 json!({"description": self.dice.roll().to_string(), "provider": enabled.then_some("resuming")}),
             )],
-            13 => vec![request("worker_start", json!({"text": "look", "kind": "qa"}))],
+            13 => vec![request("worker_start", json!({"text": "look", "kind": "qa", "lane": enabled}))],
             16 | 17 => vec![request("plan_spec", json!({"text": self.dice.roll().to_string(), "now": !enabled}))],
+            19 | 20 => {
+                let builder =
+                    self.team.open_tabs().find(|tab| tab.builders_lane().is_some()).map(|tab| tab.name.clone());
+                match builder {
+                    Some(tab) => vec![request("worker_submit", json!({"tab": tab, "id": task, "fields": {}}))],
+                    None => vec![request("worker_start", json!({"text": "try", "kind": "builder"}))],
+                }
+            }
             18 => vec![request("planner_start", json!({"text": "plan more"}))],
             _ => vec![request("checklist_amend", json!({"of": task, "amendment": {"add": ["more"]}}))],
         };

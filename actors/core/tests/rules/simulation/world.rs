@@ -79,6 +79,8 @@ impl World {
         let seat = dice.pick(&[Seat::Agent, Seat::Agent, Seat::Agent, Seat::Agent, Seat::Rules, Seat::Lead]).unwrap();
         let mut new = new_team(seat, dice.percent(15), if seat == Seat::Lead { crate::bench::plan(ids) } else { plan });
         new.settings.suggestions = dice.percent(25).then(Default::default);
+        new.settings.autorun = dice.percent(30);
+        new.settings.confirm_plan = dice.percent(10);
         let answering = Provider { tools: false, ..new.settings.providers["forgetful"].clone() };
         new.settings.providers.insert("answering".into(), answering);
         new.settings.budget.tokens = dice.percent(20).then(|| TokenCount(1 + dice.below(3000) as u64));
@@ -309,7 +311,7 @@ impl World {
                 let choice = self.dice.pick(notice.subject.choices()).unwrap().to_string();
                 SettingsRequest::NoticeAnswer {
                     id: notice.id.to_string(),
-                    text: (choice == "decide").then(|| "so".into()),
+                    text: ["decide", "change", "answer"].contains(&choice.as_str()).then(|| "so".into()),
                     choice,
                 }
                 .into()
