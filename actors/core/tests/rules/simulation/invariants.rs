@@ -123,7 +123,13 @@ impl Ledger {
                             .map(|commit| (task.clone(), (commit, overridden))),
                     );
                 }
-                EventKind::TaskDispatched => assert!(!team.lacks_go(&team.tasks[task]), "{task} starts without its GO"),
+                EventKind::TaskDispatched => {
+                    assert!(!team.lacks_go(&team.tasks[task]), "{task} starts without its GO");
+                    assert!(
+                        !team.tasks[task].is_planned() || !team.lacks_owners_approval(),
+                        "{task} starts unapproved"
+                    );
+                }
                 EventKind::BoundaryCrossed => drop(self.crossed.insert((task.clone(), event.attempt))),
                 EventKind::GatesChecked
                     if self.crossed.remove(&(task.clone(), event.attempt)) && team.tasks[task].in_place.is_none() =>
@@ -153,8 +159,13 @@ impl Ledger {
         if !team.is_open() {
             return;
         }
+        let is_unsent = |id| team.open_tabs().all(|tab| tab.delivery.iter().all(|sent| !sent.messages.contains(id)));
+        let stale = team.queue.values().find(|message| {
+            team.is_moot(message) && is_unsent(&message.id) && team.tabs[&message.to].wanted != Wanted::Closed
+        });
+        assert_eq!(stale, None, "a message waits that no longer holds");
         let waits = views::why(team, None, context).unwrap();
-        for task in team.tasks.values().filter(|task| !task.is_final()) {
+        for task in team.tasks.values().filter(|task| !task.is_final() && !task.is_a_builders_lane()) {
             assert!(
                 waits.iter().any(|wait| wait.task.as_ref() == Some(&task.spec.id)),
                 "why is silent about {}",
@@ -194,6 +205,10 @@ impl Ledger {
 
     fn check_tasks(&mut self, team: &Team) {
         let mut workers = BTreeSet::new();
+        let is_passed_on = |holder: &nightcrew_core::state::Task| {
+            let is_its_lane = |lane: &nightcrew_core::state::Lane| lane.path.ends_with(&holder.spec.id.0);
+            holder.is_a_builders_lane() && team.tasks.values().filter_map(|task| task.lane.as_ref()).any(is_its_lane)
+        };
         for (id, task) in team.tasks.values().map(|task| (&task.spec.id, task)) {
             assert!(
                 task.status != Status::InProgress || task.attempt.is_some() || !team.workflow().dispatches_tasks,
@@ -211,7 +226,7 @@ impl Ledger {
             }
             assert!(task.is_final() || !self.settled.contains(id), "{id} came back to life");
             assert!(
-                task.lane.is_some() || task.is_acceptance() || !self.with_lane.contains(id),
+                task.lane.is_some() || task.is_acceptance() || is_passed_on(task) || !self.with_lane.contains(id),
                 "the lane of {id} is forgotten"
             );
             self.settled.extend(task.is_final().then(|| id.clone()));

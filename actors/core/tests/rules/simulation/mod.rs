@@ -146,6 +146,10 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             MapOrdered,
             GoAnswered,
             ChecklistChanged,
+            MessageDropped,
+            PlanOffered,
+            QuestionAnswered,
+            SpecChanged,
         ] {
             assert!(ends.iter().any(|(_, kinds, _)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
         }

@@ -239,6 +239,7 @@ impl Net {
             }
             (11..20, _) if workers.len() < 2 => {
                 let new = NewWorker {
+                    lane: false,
                     peer: Some("far".into()),
                     text: "look".into(),
                     kind: None,
