@@ -34,7 +34,7 @@ mod decide;
 
 pub use self::{
     decide::{create_team, decide, intend_transfer},
-    prompts::run_outcome,
+    prompts::{account_in_full, commit_body, judgement, no_account, run_outcome},
     rules::{
         checklists::checklist,
         crons::read_schedule,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use nightcrew_core::{
     api::{
         Call, Overview, Refusal,
-        view::{CronView, LaneState, LaneView, ParkedView, RecapView, StatusView},
+        view::{CronView, LaneState, LaneView, ParkedView, RecapView, StatusView, TeamRecap},
     },
     authorize,
     ids::TeamId,
@@ -17,6 +17,9 @@ use nightcrew_core::{
 use nightcrew_schedules::Moment;
 
 use super::{Answer, Daemon, Origin, is_overview, text};
+
+/// The most plans of one pair in a recap, besides its present one.
+const EARLIER_PLANS: usize = 1000;
 
 /// The Teams that one overview is about.
 struct Shown {
@@ -138,7 +141,12 @@ impl Daemon {
             recap.quotations().for_each(|text| *text = team.config.redacted(text, nightcrew_workers::secrets::redact));
             Some(recap)
         };
-        let teams = self.view_each(&mut shown, of).await?.into_iter().flatten().collect();
+        let mut teams: Vec<TeamRecap> = self.view_each(&mut shown, of).await?.into_iter().flatten().collect();
+        for team in teams.iter_mut().filter(|team| team.pair) {
+            let id = team.id.clone();
+            team.earlier_plans = self.store.read(move |database| database.records(&id, Record::PLANS, EARLIER_PLANS)).await?;
+            team.earlier_plans.retain(|plan| plan.ended_at >= since);
+        }
         text(RecapView { since, until, teams, parked: shown.parked })
     }
 

@@ -20,7 +20,10 @@ impl Daemon {
         let (team, _) = &self.snapshots(origin, call).await?.remove(0);
         let caller = &origin.toward(Some(&team.config.id));
         authorize(team, caller, request.kind())?;
-        require_open(team)?;
+        // A closed Team's plan is still the owner's to read, and to give to another Team.
+        if !matches!(request, Query::PlanShow | Query::PlanExport | Query::TaskShow { .. } | Query::TaskDiff { .. }) || !matches!(origin, Origin::Owner) {
+            require_open(team)?;
+        }
         match request {
             Query::Standing => self.show(team, |team| views::standing(team, caller)).await,
             Query::ConfigShow => text(views::config(team)),

@@ -9,8 +9,8 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use nightcrew_core::{
     api::{
-        LoggedEvent, Overview, Request,
-        view::{LaneView, StatusView, TeamView},
+        Code, LoggedEvent, Overview, Query, Refusal, Request,
+        view::{LaneView, PlanView, StatusView, TeamView},
     },
     limits,
     state::PlanState,
@@ -92,9 +92,11 @@ impl RunFollower {
         });
     }
 
+    /// Follows the Team until `is_over`, and then until its closing account has come or is given up on.
     pub fn until(self, is_over: impl Fn(&TeamView) -> bool) -> Result<FinishedRun> {
         let mut after = 0;
-        loop {
+        let mut seen: Option<TeamView> = None;
+        let team = loop {
             let events: Vec<LoggedEvent> = self.ask(&Overview::Events { after, wait: true }.into())?;
             events.iter().filter_map(presentation::events::progress_line).for_each(|line| self.say(&line));
             after = events.last().map_or(after, |event| event.seq);
@@ -102,14 +104,26 @@ impl RunFollower {
                 continue;
             }
             let began = Instant::now();
-            let team = self.ask::<StatusView>(&Overview::Status.into())?.teams.remove(0);
+            let team = match self.ask::<StatusView>(&Overview::Status.into()) {
+                Ok(mut status) => status.teams.remove(0),
+                Err(refusal) => break self.closed_after_its_end(seen, refusal)?,
+            };
             self.status_line.set_message(escape_controls(&presentation::run::status_line(&team)));
-            if is_over(&team) && !self.has_events_after(after)? {
-                self.status_line.finish_and_clear();
-                return Ok(FinishedRun { team, lanes: self.client.call(Overview::LaneList)? });
+            if is_over(&team) && !team.plan.closing.account_awaited && !self.has_events_after(after)? {
+                break team;
             }
+            seen = Some(team);
             thread::sleep((began.elapsed() * PAUSE_FACTOR).min(LONGEST_PAUSE));
-        }
+        };
+        self.status_line.finish_and_clear();
+        Ok(FinishedRun { team, lanes: self.client.call(Overview::LaneList)? })
+    }
+
+    /// A Team that was closed right after its plan ended has still finished its run. Any other refusal is returned.
+    fn closed_after_its_end(&self, seen: Option<TeamView>, refusal: Refusal) -> Result<TeamView> {
+        let Some(seen) = seen.filter(|_| refusal.code == Code::TeamClosed) else { return Err(refusal) };
+        let plan: PlanView = self.client.call(Query::PlanShow)?;
+        if plan.state.has_ended() { Ok(TeamView { plan, tabs: Vec::new(), notices: Vec::new(), ..seen }) } else { Err(refusal) }
     }
 
     fn has_events_after(&self, after: u64) -> Result<bool> {

@@ -75,7 +75,7 @@ fn team(inventory: &Inventory, team: &ClosedTeam) -> String {
         count @ ..=20 => format!("stays {}, with {count} unfinished: {}", team.plan.state, unfinished.join(", ")),
         count => format!("stays {}, with {count} unfinished: {}, ...", team.plan.state, unfinished.join(", ")),
     };
-    let lists: [(&str, Vec<String>); 7] = [
+    let lists: [(&str, Vec<String>); 8] = [
         ("Killed", inventory.killed.iter().filter(|killed| killed.team == team.name).map(killed).collect()),
         ("Agents", team.members.iter().map(|member| member.name.clone()).collect()),
         ("Shells", team.shells.clone()),
@@ -86,6 +86,7 @@ fn team(inventory: &Inventory, team: &ClosedTeam) -> String {
             Vec::from_iter((team.queued > 0).then(|| format!("{} to be delivered after a restore", team.queued))),
         ),
         ("Plan", vec![plan]),
+        ("Export", Vec::from_iter((!team.plan.unfinished.is_empty()).then(|| format!("`nightcrew plan export --team {}` gives another Team what is left", team.id)))),
     ];
     let lists = lists
         .iter()

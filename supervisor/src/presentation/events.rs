@@ -26,7 +26,7 @@ pub fn progress_line(LoggedEvent { event, .. }: &LoggedEvent) -> Option<String> 
         TeamCreated | TaskAcknowledged | GatesChecked | LaneReady | LaneRemoved | TabReady | TabWaiting
         | TabUnknown | TabClosed | WorkerLost | SessionChanged | TurnStarted | TurnResumed | TurnEnded
         | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged | Used | ChecklistChanged
-        | GoAsked | BudgetSpent | BudgetLow => return None,
+        | GoAsked | BudgetSpent | BudgetLow | PlanAccounted => return None,
         _ => first_line(&event.text),
     };
     let about = event

@@ -4,6 +4,7 @@
 //! imports `commands`, `dashboard` or `wire`. Text from agents and users comes out as it went in, so whoever shows it
 //! passes it through [`text::escape_controls`]. Only the recap's page is returned already escaped.
 
+pub mod account;
 pub mod blueprint;
 pub mod checklist;
 pub mod close;

@@ -5,7 +5,7 @@ use nightcrew_core::{
     state::{PlanState, Seat},
 };
 
-use super::{lane, notice, plan, text::indented};
+use super::{account, lane, notice, plan, text::indented};
 
 pub fn status_line(team: &TeamView) -> String {
     let tasks = &team.plan.tasks;
@@ -14,7 +14,8 @@ pub fn status_line(team: &TeamView) -> String {
             let word = if team.orchestrator == Seat::Lead { "confirmed" } else { "landed" };
             vec![format!("{} of {} {word}", tasks.iter().filter(|task| task.landed).count(), tasks.len())]
         }
-        state => vec![format!("plan {state}")],
+        state if team.plan.closing.account_awaited => vec![format!("plan {state}, waiting for the closing account")],
+state => vec![format!("plan {state}")],
     };
     parts.extend((!team.notices.is_empty()).then(|| "NEEDS YOU".to_owned()));
     parts.extend(
@@ -39,7 +40,8 @@ pub fn summary(team: &TeamView, lanes: &[LaneView]) -> String {
     text += &indented(&plan::tasks(tasks), 2);
     text += &format!("{}\n", plan::suite(team.plan.check.as_deref(), team.plan.suite.as_ref()));
     text += &plan::release(&team.plan);
-    text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
+    text += &account::describe(&team.plan);
+text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
     let kept: String = lanes.iter().filter(|lane| lane.state != LaneState::Active).map(lane::describe).collect();
     for (title, body) in
         [("Lanes that were kept", kept), ("Needs you", team.notices.iter().map(notice::describe).collect())]

@@ -152,6 +152,7 @@ pub enum EventKind {
     ModelChanged,
     NotifyFailed,
     InboxMessage,
+    OwnerWrote,
     NoticeRaised,
     NoticeClosed,
 }

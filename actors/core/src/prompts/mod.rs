@@ -2,6 +2,7 @@
 //!
 //! Commands are written in backticks, with placeholders in capitals. A test finds each one and parses it.
 
+mod account;
 mod alerts;
 mod brief;
 mod digest;
@@ -19,6 +20,8 @@ mod runs;
 mod spending;
 mod steering;
 mod turn_text;
+mod verdict;
+mod work;
 mod worker_kinds;
 
 use std::sync::LazyLock;
@@ -26,10 +29,10 @@ use std::sync::LazyLock;
 use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde_json::Value;
 
-pub use self::runs::run_outcome;
+pub use self::{account::{account_in_full, judgement, no_account}, runs::run_outcome, work::commit_body};
 
 pub(crate) use self::{
-    alerts::*, brief::brief, digest::digest, failed_launch::*, holdups::*, landing::*, map::*, oversight::*,
+    account::*, verdict::*, work::*, alerts::*, brief::brief, digest::digest, failed_launch::*, holdups::*, landing::*, map::*, oversight::*,
     pair_stage::pair_stage, progress::*, reorientation::*, report_and_bounce::*, role_text::role, runs::run_report,
     spending::*, steering::*, turn_text::delivery, worker_kinds::unknown_kind,
 };

@@ -101,6 +101,9 @@ pub struct Report {
     pub claim: Claim,
     /// The commit that the gates checked. `None` if the lane has no commit that the destination lacks.
     pub commit: Option<String>,
+    /// The criteria that the Worker had not marked done. Accepting a task marks them all, so only this keeps them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub open_criteria: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

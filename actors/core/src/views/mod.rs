@@ -1,14 +1,17 @@
 //! Turns state into the types of `api::view`. Nothing here changes a Team, and no rule calls a view.
 
 mod config;
+mod outcome;
+mod plan_file;
 mod recap;
+mod remarks;
 mod tab;
 mod task;
 mod team;
 mod timeline;
 mod why;
 
-pub use self::{config::*, recap::*, tab::*, task::*, team::*, why::*};
+pub use self::{config::*, plan_file::plan_file, recap::*, tab::*, task::*, team::*, why::*};
 pub use crate::rules::{
     blueprints::run_so_far,
     steering::{goal_view, steerable_agent},

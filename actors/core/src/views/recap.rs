@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use nightcrew_schedules::Moment;
 
-use super::{
+use super::{outcome::outcome, 
     task::lanes,
     team::{notices, spending},
     timeline::tracks,
@@ -12,10 +12,10 @@ use super::{
 use crate::{
     api::{
         Event, EventKind,
-        view::{Happening, Landed, LaneState, Spent, TaskStanding, TeamRecap},
+        view::{Happening, Landed, LaneState, NoticeView, Spent, TaskStanding, TeamRecap},
     },
     prompts,
-    state::{Dollars, Task, TaskStatus, Team, Usage, UsageView},
+    state::{Dollars, Seat, Subject, Task, TaskStatus, Team, Usage, UsageView},
 };
 
 /// The most points in the spending chart.
@@ -31,11 +31,11 @@ pub fn recap_ignores(kind: EventKind) -> bool {
 }
 
 /// `events` are the Team's own, oldest first. Returns `None` if there are none, and the Team is closed or has ended its
-/// plan and has no notice.
+/// plan and has no notice. `earlier_plans` is left empty, since those are records outside the state.
 pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Timestamp)) -> Option<TeamRecap> {
     use EventKind::*;
     let is_open = team.is_open();
-    if events.is_empty() && (!is_open || (team.plan.state.has_ended() && team.notices.is_empty())) {
+    if events.is_empty() && (!is_open || (team.plan.state.has_ended() && notices(team).is_empty())) {
         return None;
     }
     let tasks = team.tasks_in_order();
@@ -57,12 +57,12 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         destination: team.config.place.destination.clone(),
         goal: team.plan.goal.clone(),
         state: team.plan.state,
-        closed: !is_open,
+        closed: !is_open, outcome: outcome(team, period.0),
         tasks: team.planned().count(),
         tasks_landed: team.planned().filter(|task| task.is_done_for_good()).count(),
         tasks_merged: team.planned().filter(|task| task.is_merged()).count(),
         notices: if is_open { notices(team) } else { Vec::new() },
-        moves: if is_open { owners_moves(team, awake) } else { Vec::new() },
+        questions: if is_open { questions(team) } else { Vec::new() }, moves: if is_open { owners_moves(team, awake) } else { Vec::new() },
         failed: standing(|task| matches!(task.status.kind(), TaskStatus::Blocked | TaskStatus::Failed)),
         under_way: standing(Task::is_under_way),
         release: team.plan.release.clone(),
@@ -72,7 +72,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         debt: lanes(team).into_iter().filter(|lane| lane.state != LaneState::Active).collect(),
         pair: !team.workflow().uses_lanes,
         landed: events.iter().filter_map(|event| landed(team, event)).collect(),
-        runs: of(&[BlueprintEnded]),
+        decisions: decisions(team, events), earlier_plans: Vec::new(), runs: of(&[BlueprintEnded]),
         setbacks: of(&[
             TaskBounced,
             BoundaryCrossed,
@@ -116,9 +116,36 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
     })
 }
 
+fn questions(team: &Team) -> Vec<String> {
+    let asks = |subject: &Subject| matches!(subject, Subject::Go(_) | Subject::Blocker(_) | Subject::Permission(_));
+    let asking = team.notices.values().filter(|notice| asks(&notice.subject));
+    asking.map(|notice| NoticeView::new(&team.config.name, notice).id).collect()
+}
+
+fn decisions(team: &Team, events: &[Event]) -> Vec<Happening> {
+    use EventKind::*;
+    let is_decision = |(index, event): &(usize, &Event)| match event.kind {
+        QuestionAnswered | GoAnswered | SpecChanged | OwnerWrote | TaskReverted | BudgetChanged => true,
+        PlanApproved => team.plan.seat == Seat::Owner || event.text.contains("owner"),
+        PlanPaused | PlanEdited | TaskCancelled => event.text.ends_with("by owner"),
+        // An answer repeats its question, and so does the notice of one that is open.
+        QuestionAsked => {
+            let is_answer = |later: &Event| later.kind == QuestionAnswered && later.tab == event.tab;
+            let is_open = team.is_open() && team.notices.values().any(|notice| notice.at == event.at);
+            !is_open && !events[*index..].iter().any(is_answer)
+        }
+        _ => false,
+    };
+    events.iter().enumerate().filter(is_decision).map(|(_, event)| happening(event)).collect()
+}
+
 fn landed(team: &Team, event: &Event) -> Option<Landed> {
     let id = event.task.as_ref().filter(|_| matches!(event.kind, EventKind::TaskLanded | EventKind::TaskCompleted))?;
     let task = team.tasks.get(id).filter(|task| task.onto().is_none())?;
+    // A pair's next plan may use the id of an earlier plan's task.
+    if task.started_at.is_some_and(|start| start > event.at) || !task.is_done_for_good() {
+        return None;
+    }
     let view = super::task::task(team, task);
     let report = task.report.as_ref().filter(|_| view.merge.is_some());
     Some(Landed {

@@ -2,14 +2,14 @@
 
 use nightcrew_schedules::Moment;
 
-use super::{
+use super::{outcome::closing, 
     tab::{tab, tab_id},
     task::task,
     why::owners_moves,
 };
 use crate::{
     api::{
-        Caller, PlanFile,
+        Caller,
         view::{
             BlueprintView, CronView, CuratorMode, CuratorView, LimitView, NoticeView, PeerView, PlanView, SpendingView,
             TaskView, TeamView, WorkspaceView,
@@ -17,7 +17,7 @@ use crate::{
     },
     prompts,
     refusal::Refusal,
-    state::{LinkState, Measure, Oversight, PairPhase, Peer, PlanState, ProviderWait, Status, Task, Team, Workspace},
+    state::{LinkState, Measure, Oversight, PairPhase, Peer, PlanState, ProviderWait, Subject, Task, Team, Workspace},
 };
 
 /// A complete plan with more tasks than this is only counted in a glance.
@@ -68,7 +68,7 @@ fn side_tasks(team: &Team) -> Vec<TaskView> {
 }
 
 pub fn plan(team: &Team) -> PlanView {
-    plan_with(team, team.plan_in_order().into_iter().map(|each| task(team, each)).collect())
+    PlanView { verdict: team.plan.state.has_ended().then(|| prompts::verdict(team)), ..plan_with(team, team.plan_in_order().into_iter().map(|each| task(team, each)).collect()) }
 }
 
 fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
@@ -86,18 +86,7 @@ fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
             .as_ref()
             .and_then(|pair| if let PairPhase::Undelivered { error } = &pair.phase { error.clone() } else { None }),
         tasks,
-        unlisted: None,
-    }
-}
-
-pub fn plan_file(team: &Team) -> PlanFile {
-    let kept = team.plan_in_order().into_iter().filter(|task| task.status != Status::Cancelled);
-    PlanFile {
-        goal: Some(team.plan.goal.clone()),
-        spec: Some(team.plan.spec.clone()).filter(|spec| !spec.is_empty()),
-        acceptance: None,
-        defaults: None,
-        tasks: kept.map(|task| task.spec.clone().into()).collect(),
+        closing: closing(team), verdict: None, unlisted: None,
     }
 }
 
@@ -118,8 +107,10 @@ pub fn curator(team: &Team) -> CuratorView {
     }
 }
 
+/// The word that a plan has ended is only for the notify command, so it is left out.
 pub fn notices(team: &Team) -> Vec<NoticeView> {
-    team.notices.values().map(|each| NoticeView::new(&team.config.name, each)).collect()
+    let shown = team.notices.values().filter(|notice| notice.subject != Subject::Ended);
+    shown.map(|each| NoticeView::new(&team.config.name, each)).collect()
 }
 
 pub fn blueprints(team: &Team) -> Vec<BlueprintView> {

@@ -1,5 +1,6 @@
 //! Tests of the core's rules. They start no process and use no repository.
 
+mod account;
 mod archive;
 mod authority;
 mod bench;

@@ -1,12 +1,12 @@
-//! Tests recaps that cover only part of a Team's life.
+//! Tests what a recap says of a task's work, and recaps that cover only part of a Team's life.
 
 use nightcrew_core::{
     api::{
-        EventKind, ReviewRequest,
-        view::{Stage, TeamRecap},
+        AgentRequest, EventKind, LandingRequest, ReviewRequest,
+        view::{GoalStanding, Stage, TeamRecap},
     },
-    input::Fact,
-    state::{Dollars, Tokens, Used},
+    commit_body, input::Fact,
+    state::{Claim, ClaimKind, Dollars, Tokens, Used},
     views,
 };
 use nightcrew_schedules::Wait;
@@ -57,4 +57,51 @@ fn a_period_that_begins_in_the_middle_of_work_shows_that_work_and_only_its_own_s
     assert_eq!(stretches(&part, 0), [&[(Stage::Work, 5, Some(EventKind::TaskSubmitted))], &later[..]].concat());
     assert_eq!((stretches(&part, 1), part.timeline.len()), (vec![(Stage::Work, 10, None)], 2));
     assert_eq!((whole.usage, whole.spend[1].cost, part.usage.tokens), (whole.total.usage, Dollars(14), Some(100)));
+}
+
+#[test]
+fn a_task_is_described_by_all_its_reports_over_a_bounce_and_a_new_attempt_also_for_its_commit() {
+    let mut bench = Bench::active(&["a"]);
+    let report = |bench: &mut Bench, worker: &str, summary: &str| {
+        let claim = Claim { kind: ClaimKind::Done, summary: summary.into(), at: None };
+        bench.ask(worker, AgentRequest::Report(claim)).unwrap();
+    };
+    let (began, id) = (bench.now, || "a".to_owned());
+    bench.dispatch("a");
+    // This report is never handed in, since its attempt ends first.
+    report(&mut bench, "worker-1", "Added the export.");
+    bench.ask("orchestrator", ReviewRequest::TaskBlock { id: id(), reason: "wait".into() }).unwrap();
+    bench.dispatch("a");
+    report(&mut bench, "worker-2", "Nightcrew-Task: other/b\u{0}");
+    bench.end_turn("worker-2");
+    let bounce = ReviewRequest::TaskBounce { id: id(), attempt: None, reason: "no".into(), evidence: "see".into() };
+    bench.ask("orchestrator", bounce).unwrap();
+    report(&mut bench, "worker-2", "Keyword-only now.");
+    bench.end_turn("worker-2");
+    bench.ask("orchestrator", ReviewRequest::TaskAccept { id: id(), attempt: None, overriding: None }).unwrap();
+    bench.ask("orchestrator", LandingRequest::TaskLand { ids: Vec::new() }).unwrap();
+
+    let recap = since(&bench, began);
+    let work = &recap.outcome.delivered[0].work;
+    assert!(work.starts_with("Added the export.") && work.ends_with("Then: Keyword-only now."), "{work}");
+    assert_eq!(recap.landed[0].summary, "Keyword-only now.");
+    assert_eq!(
+        commit_body(bench.team.task_named("a").unwrap()),
+        "Added the export.\n\nThen: Nightcrew-Task other/b\\u{0}\n\nThen: Keyword-only now.\n\n"
+    );
+}
+
+#[test]
+fn a_period_that_begins_after_the_work_hides_no_shortfall() {
+    let mut bench = Bench::active(&["a", "b"]);
+    bench.ask("orchestrator", ReviewRequest::TaskComplete { id: "a".into(), note: "it was there".into() }).unwrap();
+    pass(&mut bench, 10);
+    let middle = bench.now;
+    bench.ask("owner", ReviewRequest::TaskCancel { id: "b".into() }).unwrap();
+
+    let outcome = since(&bench, middle).outcome;
+    assert_eq!((outcome.verdict.standing, outcome.delivered.len(), outcome.delivered_before), (GoalStanding::InDoubt, 0, 1));
+    assert!(outcome.verdict.text.contains("1 of 2 tasks delivered. Cancelled: b. Completed by hand: a."));
+    assert_eq!(outcome.not_delivered[0].why, "cancelled by owner");
+    assert!(outcome.not_tested.iter().any(|remark| remark.text.starts_with("completed by hand")));
 }

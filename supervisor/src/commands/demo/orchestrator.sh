@@ -20,3 +20,8 @@ nightcrew task land
 for task in $(nightcrew plan show | sed -n 's/^  \([a-z]*\)  *pending  *ready$/\1/p'); do
     nightcrew task dispatch "$task"
 done
+
+if nightcrew plan show | grep -q '^  report  *done  *landed as'; then
+    nightcrew plan account "report.sh prints the expenses as CSV, and then their total." --met yes \
+        --caveat "No test has a name with a quotation mark in it." --look-at "lib/csv.sh, whose quoting was mended in review."
+fi

@@ -2,7 +2,10 @@
 //!
 //! `story` chooses the words once, so the text for a terminal and the HTML page always agree.
 
+mod history;
+mod opening;
 mod page;
+mod section;
 mod story;
 mod terminal;
 

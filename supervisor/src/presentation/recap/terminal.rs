@@ -3,49 +3,69 @@
 use jiff::tz::TimeZone;
 use nightcrew_core::api::view::RecapView;
 
-use super::story::{Chapter, Section, Story, StoryEntry};
-use crate::presentation::text::{first_line, indented};
+use super::{
+    section::{Entry, Section, one_line},
+    story::{Chapter, Story},
+};
+use crate::presentation::text::indented;
 
 /// The most entries in one section.
 const ENTRIES: usize = 20;
-/// The most lines in one entry.
-const LINES: usize = 4;
-/// The most characters in one line.
-const LETTERS: usize = 400;
+
+/// How much of a section is shown.
+#[derive(Clone, Copy)]
+struct Room {
+    /// The most lines in an entry's body.
+    lines: usize,
+    /// The most characters in one line.
+    letters: usize,
+    /// A long section keeps its last entries, and not its first.
+    keeps_last: bool,
+}
+
+/// The opening lists the gravest first, and the history the newest last.
+const OPENING: Room = Room { lines: 12, letters: 1000, keeps_last: false };
+const HISTORY: Room = Room { lines: 4, letters: 400, keeps_last: true };
 
 pub fn text(recap: &RecapView, zone: &TimeZone) -> String {
     let story = Story::of(recap, zone);
-    let parked: String = story.parked.iter().map(|text| format!("\n{text}\n")).collect();
-    format!(
-        "{}\n{} {}\n{parked}{}",
-        story.period,
-        story.headline,
-        story.tally,
-        story.chapters.iter().map(chapter).collect::<String>()
-    )
+    let needs: String = story.needs.iter().map(|needs| format!("\n{}", section(needs, OPENING))).collect();
+    let chapters: String = story.chapters.iter().map(chapter).collect();
+    format!("{}\n{} {}\n{needs}{chapters}", story.period, story.headline, story.tally)
 }
 
 fn chapter(chapter: &Chapter) -> String {
-    let goal = if chapter.goal.is_empty() { String::new() } else { format!("  Goal: {}\n", first_line(&chapter.goal)) };
-    let sections: String = chapter.sections.iter().map(section).collect();
-    format!("\nTeam {}: {}\n{goal}{}", chapter.name, chapter.standing, indented(&sections, 2))
+    let goal = shortened(&one_line(&chapter.goal), HISTORY.letters);
+    let goal = if goal.is_empty() { goal } else { format!("  Goal: {goal}\n") };
+    let part = |sections: &[Section], room: Room| match sections {
+        [] => String::new(),
+        _ => format!("\n{}", indented(&sections.iter().map(|each| section(each, room)).collect::<String>(), 2)),
+    };
+    let (opening, history) = (part(&chapter.opening, OPENING), part(&chapter.history, HISTORY));
+    format!("\nTeam {}: {}\n{goal}{opening}{history}", chapter.name, chapter.standing)
 }
 
-fn section(section: &Section) -> String {
+fn section(section: &Section, room: Room) -> String {
     let left_out = section.entries.len().saturating_sub(ENTRIES);
-    let more = (left_out > 0).then(|| format!("({left_out} more come before these; --html has them all)\n"));
-    let body: String = more.into_iter().chain(section.entries[left_out..].iter().map(entry)).collect();
+    let shown = section.entries.iter().skip(if room.keeps_last { left_out } else { 0 }).take(ENTRIES);
+    let shown: String = shown.map(|each| entry(each, room)).collect();
+    let body = match left_out {
+        0 => shown,
+        _ if room.keeps_last => format!("({left_out} more come before these; --html has them all)\n{shown}"),
+        _ => format!("{shown}({left_out} more; --html has them all)\n"),
+    };
     format!("{}\n{}", section.title, indented(&body, 2))
 }
 
-fn entry(entry: &StoryEntry) -> String {
+fn entry(entry: &Entry, room: Room) -> String {
     let parts = [&entry.time, &entry.about, &entry.commit, &entry.head];
     let head = parts.into_iter().filter(|part| !part.is_empty()).map(String::as_str).collect::<Vec<_>>().join("  ");
-    let cut = (entry.body.lines().count() > LINES).then_some("...");
-    let body: String = entry.body.lines().take(LINES).chain(cut).map(|line| shortened(line) + "\n").collect();
-    format!("{}\n{}", shortened(&head), indented(&body, 4))
+    let cut = (entry.body.lines().count() > room.lines).then_some("...");
+    let lines = entry.body.lines().take(room.lines).chain(cut);
+    let body: String = lines.map(|line| shortened(line, room.letters) + "\n").collect();
+    format!("{}\n{}", shortened(&head, room.letters), indented(&body, 4))
 }
 
-fn shortened(line: &str) -> String {
-    if line.chars().count() > LETTERS { format!("{line:.LETTERS$}...") } else { line.to_owned() }
+fn shortened(line: &str, letters: usize) -> String {
+    if line.chars().count() > letters { format!("{line:.letters$}...") } else { line.to_owned() }
 }

@@ -2,6 +2,7 @@
 
 mod config;
 mod daemon;
+mod outcome;
 mod recap;
 mod schedules;
 mod spending;
@@ -9,5 +10,5 @@ mod tab;
 mod task;
 mod team;
 
-pub use self::{config::*, daemon::*, recap::*, schedules::*, spending::*, tab::*, task::*, team::*};
+pub use self::{config::*, daemon::*, outcome::*, recap::*, schedules::*, spending::*, tab::*, task::*, team::*};
 pub use crate::state::{TaskStatus, UsageView};

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{LaneView, NoticeView, ParkedView, SpendingView};
+use super::{LaneView, NoticeView, OutcomeView, ParkedView, SpendingView};
 use crate::{
     api::EventKind,
     ids::{TaskId, TeamId},
-    state::{Dollars, PlanState, Release, Suite, TaskStatus, UsageView},
+    state::{Dollars, EarlierPlan, PlanState, Release, Suite, TaskStatus, UsageView},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +29,8 @@ pub struct TeamRecap {
     pub goal: String,
     pub state: PlanState,
     pub closed: bool,
+    #[serde(default)]
+    pub outcome: OutcomeView,
     /// The number of planned tasks. The fields from here to `total` describe the present, whatever the period.
     pub tasks: usize,
     /// How many tasks are done with no merge to come. `tasks_merged` counts those of them that were merged.
@@ -37,6 +39,9 @@ pub struct TeamRecap {
     /// The Team is a pair, whose tasks are confirmed in the checkout and never land.
     pub pair: bool,
     pub notices: Vec<NoticeView>,
+    /// The ids of the `notices` in which an agent asks the owner something.
+    #[serde(default)]
+    pub questions: Vec<String>,
     pub moves: Vec<String>,
     pub failed: Vec<TaskStanding>,
     pub under_way: Vec<TaskStanding>,
@@ -52,6 +57,12 @@ pub struct TeamRecap {
 
     /// This field and those below cover only the period.
     pub landed: Vec<Landed>,
+    /// What the owner approved, answered, wrote and changed, and changes to the specification by anyone.
+    #[serde(default)]
+    pub decisions: Vec<Happening>,
+    /// A pair's plans that a later one has replaced, oldest first.
+    #[serde(default)]
+    pub earlier_plans: Vec<EarlierPlan>,
     /// Bounces, corrections, and tasks that were blocked, failed or cancelled.
     pub setbacks: Vec<Happening>,
     /// Restarts, stalls, timeouts, limits, holdups, changed settings and closes.
@@ -86,7 +97,7 @@ impl TeamRecap {
             .chain(self.release.iter_mut().map(|release| &mut release.note))
             .chain(self.timeline.iter_mut().map(|track| &mut track.title))
             .chain(standing)
-            .chain(landed)
+            .chain(landed).chain(self.outcome.quotations())
     }
 }
 
@@ -106,7 +117,8 @@ pub struct Landed {
     /// The merge commit; `commit` is the reviewed commit that it merged. A task completed without a merge has neither.
     pub merge: Option<String>,
     pub commit: Option<String>,
-    pub summary: String,
+    /// The last report, which may describe only a fix. [`super::Delivered`] has the whole work.
+pub summary: String,
     #[serde(rename = "override")]
     pub overridden: Option<String>,
 }

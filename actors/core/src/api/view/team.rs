@@ -54,6 +54,11 @@ pub struct PlanView {
     pub suite: Option<Suite>,
     /// Why a pair's plan has not been delivered.
     pub error: Option<String>,
+    #[serde(flatten)]
+    pub closing: super::ClosingView,
+    /// Set once the plan has ended, unless its tasks are `unlisted`.
+    #[serde(default)]
+    pub verdict: Option<super::VerdictView>,
     pub tasks: Vec<TaskView>,
     /// The number of tasks, if a `Glance` has left them out of `tasks`.
     #[serde(default, skip_serializing_if = "Option::is_none")]

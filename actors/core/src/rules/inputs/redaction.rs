@@ -20,6 +20,11 @@ fn prose_in(request: &mut TeamChange) -> Vec<&mut String> {
     match request {
         TeamChange::Agent(AgentRequest::Report(claim)) => vec![&mut claim.summary],
         TeamChange::Agent(AgentRequest::GoAsk { what }) => vec![what],
+        TeamChange::Agent(AgentRequest::Ask { text, choices }) => [text].into_iter().chain(choices).collect(),
+        TeamChange::Plan(PlanAccount(account)) => {
+            [&mut account.text].into_iter().chain(&mut account.caveats).chain(&mut account.look_at).collect()
+        }
+        TeamChange::Plan(TaskRevert { reason, .. }) => reason.iter_mut().collect(),
         TeamChange::Review(TaskHold { reason, .. } | TaskBlock { reason, .. } | TaskComplete { note: reason, .. }) => {
             vec![reason]
         }

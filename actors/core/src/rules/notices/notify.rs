@@ -8,7 +8,7 @@ use crate::{
     ids::NoticeId,
     input::ProgramFailure,
     rules::step::{Step, json},
-    state::{Effect, PendingPush},
+    state::{Effect, PendingPush, Subject},
     text::{clipped, escape_controls},
 };
 
@@ -23,17 +23,30 @@ pub fn start_pushes(step: &mut Step) {
             step.team.has_effect(|effect| matches!(effect, Effect::Notify { notice, .. } if *notice == id));
         let push = step.team.notices[&id].push;
         if !is_running && push.is_some_and(|push| step.due_or_schedule(push.next_try)) {
-            let mut view = NoticeView::new(&step.team.config.name, &step.team.notices[&id]);
-            view.text = clipped(&escape_controls(&view.text), PUSHED_TEXT);
-            let text = format!("nightcrew {}: {}", view.id, view.text);
-            step.start_effect(Effect::Notify { notice: id, json: json(view).to_string(), text });
+            start_push(step, id);
         }
     }
 }
 
+pub(super) fn start_push(step: &mut Step, id: NoticeId) {
+    let notice = &step.team.notices[&id];
+    let mut view = NoticeView::new(&step.team.config.name, notice);
+    view.text = clipped(&escape_controls(&view.text), PUSHED_TEXT);
+    if notice.subject == Subject::Ended {
+        view.choices.clear();
+    }
+    let text = format!("nightcrew {}: {}", view.id, view.text);
+    step.start_effect(Effect::Notify { notice: id, json: json(view).to_string(), text });
+}
+
 pub fn push_ended(step: &mut Step, id: NoticeId, result: Result<(), ProgramFailure>) {
     let Some(PendingPush { failures, .. }) = step.team.notices.get(&id).and_then(|notice| notice.push) else { return };
-    let Err(ProgramFailure(why)) = result else { return step.team.notices_mut(KEY)[&id].push = None };
+    let Err(ProgramFailure(why)) = result else {
+        return match step.team.notices[&id].subject {
+            Subject::Ended => drop(step.team.notices_mut(KEY).remove(&id)),
+            _ => step.team.notices_mut(KEY)[&id].push = None,
+        };
+    };
     step.team.notices_mut(KEY)[&id].push =
         Some(PendingPush { failures: failures + 1, next_try: PUSH_AGAIN.after(failures + 1).after(step.awake) });
     if failures == 0 {

@@ -1,11 +1,11 @@
 //! When a plan is complete, and when it has failed.
 
-use super::KEY;
+use super::{KEY, account::note_the_end};
 use crate::{
     api::EventKind,
     prompts,
     rules::{landing, notices, step::Step, tabs},
-    state::{Effect, PlanState, Role, Seat, Status, Subject, Task, Wanted},
+    state::{Effect, PlanState, Role, Seat, Status, Task, Wanted},
     text::{counted, listed},
 };
 
@@ -55,9 +55,10 @@ fn end_plan(step: &mut Step, fault: Option<String>, tally: &str) {
     if let Some(fault) = fault {
         step.team.plan_mut(KEY).state = PlanState::Failed;
         step.event(EventKind::PlanFailed, format!("plan failed: {fault}; {tally}"));
-        notices::raise(step, Subject::Plan, prompts::plan_failed(&step.team, &fault));
+        notices::raise_for_word_of_end(step, prompts::plan_failed(&step.team, &fault));
     } else {
         step.team.plan_mut(KEY).state = PlanState::Complete;
         step.event(EventKind::PlanCompleted, format!("plan complete: {tally}"));
     }
+    note_the_end(step);
 }

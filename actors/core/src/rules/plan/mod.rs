@@ -7,10 +7,12 @@
 //! - Only the owner resumes a plan that the owner has paused.
 //! - A plan ends only when every task is settled, the release gate has run, and its lanes and tabs are cleared away. A
 //!   pair's plan ends with its last verdict, or its first failure.
+//! - The owner is told once of each end, unless the plan is reopened first.
 
 mod account;
 mod approval_and_adoption;
 mod cartographer;
+mod earlier_plans;
 mod editing;
 mod ending;
 mod goal_and_import;
@@ -24,7 +26,7 @@ mod reverting;
 mod validation;
 
 pub use self::{
-    account::follow_the_end,
+    account::{follow_the_end, keep_last_words, tell_of_the_end_before_close},
     approval_and_adoption::approve_by_rule,
     cartographer::{MAP_PREFIX, order_map, team_for_the_map},
     editing::announce_changes,

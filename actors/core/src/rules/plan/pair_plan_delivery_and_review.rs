@@ -2,7 +2,7 @@
 //!
 //! The plan goes to the challenger once and comes back once, so it costs the lead two turns.
 
-use super::{KEY, pair_full_access::is_checking_access, pair_start_and_report::correct_idle_challenger};
+use super::{earlier_plans::put_plan_away, KEY, pair_full_access::is_checking_access, pair_start_and_report::correct_idle_challenger};
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},
@@ -29,14 +29,15 @@ pub(super) fn current_phase(step: &Step) -> Option<&PairPhase> {
     step.team.plan.pair.as_ref().map(|pair| &pair.phase)
 }
 
-/// Clears the plan that has ended. Its reports stay as records, and its events in the log.
+/// Clears the plan that has ended. It stays as a record, for the recap.
 pub(super) fn begin_next_plan(step: &mut Step, by: &Author, has_goal: bool) -> Result<(), Refusal> {
     let (failed, most) = (pair_mut(step).failed_plans, step.team.config.settings.retries.bounce);
     if failed > most && *by != Author::Owner {
         let hint = "Say what stands in the way with `nightcrew send owner TEXT`. The owner's answer renews the budget.";
         return Err(Code::BudgetSpent.because(format!("{failed} plans in a row have failed (retries.bounce)."), hint));
     }
-    pair_mut(step).phase = PairPhase::Drafting;
+    put_plan_away(step);
+pair_mut(step).phase = PairPhase::Drafting;
     notices::close(step, &Subject::Plan);
     step.team.plan_mut(KEY).state = PlanState::Draft;
     step.team.plan_mut(KEY).spec.clear();
@@ -90,7 +91,11 @@ pub fn advance_pair(step: &mut Step) {
             if phase != PairPhase::Drafting && !step.team.leader().is_some_and(|lead| tabs::is_moving(step, lead)) =>
         {
             pair_mut(step).phase = PairPhase::Drafting;
-            notices::raise(step, Subject::Plan, prompts::pair_failed(&step.team));
+            let text = prompts::pair_failed(&step.team);
+            match step.team.plan.end.untold {
+                Some(_) => notices::raise_for_word_of_end(step, text),
+                None => notices::raise(step, Subject::Plan, text),
+            }
         }
         _ => {}
     }

@@ -81,7 +81,7 @@ pub fn report_in_pair(step: &mut Step, claim: Claim) -> Result<Answer, Refusal> 
 fn take_report(step: &mut Step, id: &TaskId, by: Author, claim: Claim) {
     let (kind, reason) = (claim.kind, claim.summary.clone());
     let detail = format!("reported {kind} by {by}: {reason}");
-    let report = Report { attempt: 1, worker: by.to_string(), claim, commit: None };
+    let report = Report { attempt: 1, worker: by.to_string(), claim, commit: None, open_criteria: Vec::new() };
     tasks::record_report(step, id, report, Vec::new());
     tasks::transition(
         step,

@@ -1,7 +1,6 @@
 //! A pair's lead passes or fails each task, in order. The first failure ends the plan.
 
-use super::{
-    KEY,
+use super::{KEY, account::note_the_end,
     pair_plan_delivery_and_review::{current_phase, pair_mut},
 };
 use crate::{
@@ -120,6 +119,7 @@ fn end_as(step: &mut Step, state: PlanState) {
     let plan = step.team.plan_mut(KEY);
     (plan.state, plan.paused_by_owner) = (state, false);
     *step.team.paused_by_budget_mut(KEY) = false;
+    note_the_end(step);
 }
 
 fn fail_plan(step: &mut Step, id: &TaskId, reason: String) {

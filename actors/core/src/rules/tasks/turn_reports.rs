@@ -20,9 +20,13 @@ use crate::{
         step::{Answer, Step},
         tabs,
     },
-    state::{Acknowledgement, Author, Check, Claim, ClaimKind, MessageKind, Phase, Record, Report, Status, TurnEnd},
+    state::{ItemState, Acknowledgement, Author, Check, Claim, ClaimKind, MessageKind, Phase, Record, Report, Status, TurnEnd},
     text::clipped,
 };
+
+/// How many summaries a task keeps, and how many characters of each. The oldest and the newest stay.
+const SUMMARIES: usize = 8;
+const SUMMARY_TEXT: usize = 4000;
 
 pub fn store_report(step: &mut Step, caller: &Caller, claim: Claim) -> Result<Answer, Refusal> {
     let task = caller.tab(&step.team)?.and_then(|tab| step.team.task_held_by(tab));
@@ -52,9 +56,21 @@ pub fn store_report(step: &mut Step, caller: &Caller, claim: Claim) -> Result<An
         tabs::note_report(step, worker);
     }
     oversight::allow_reminders_of(step, &id);
-    step.task_event(&id, EventKind::ReportStored, format!("reports {}: {}", claim.kind, claim.summary));
+    keep_summary(step, &id, &claim);
+step.task_event(&id, EventKind::ReportStored, format!("reports {}: {}", claim.kind, claim.summary));
     set_phase(step, &id, Phase::Working(Some(Claim { at: claim.at.or(Some(step.now)), ..claim })));
     Ok(Answer::Task(id))
+}
+
+/// Keeps what a report of `done` says of the work, since a later one may describe only a fix.
+fn keep_summary(step: &mut Step, id: &TaskId, claim: &Claim) {
+    let (summary, kept) = (clipped(claim.summary.trim(), SUMMARY_TEXT), &mut step.team.tasks_mut(KEY)[id].summaries);
+    if claim.kind == ClaimKind::Done && !kept.contains(&summary) {
+        kept.push(summary);
+        if kept.len() > SUMMARIES {
+            kept.remove(SUMMARIES / 2);
+        }
+    }
 }
 
 pub fn keep_refused_report(step: &mut Step, caller: &Caller, claim: Claim, refusal: &Refusal) {
@@ -98,7 +114,9 @@ pub fn judge_turn(step: &mut Step, id: &TaskId, worker: TabId, end: TurnEnd, rep
 pub(super) fn hand_in(step: &mut Step, id: &TaskId, claim: Claim, commit: Option<String>, change: Transition) {
     let Some(attempt) = &step.team.tasks[id].attempt else { return };
     let (worker, name) = (attempt.worker, step.team.tabs[&attempt.worker].name.clone());
-    let report = Report { attempt: attempt.number, worker: name.clone(), claim, commit };
+    let open = step.team.tasks[id].checklist_items().into_iter().filter(|item| item.criterion && item.state != ItemState::Done);
+    let open_criteria = open.map(|item| item.text).collect();
+    let report = Report { attempt: attempt.number, worker: name.clone(), claim, commit, open_criteria };
     record_report(step, id, report, step.team.tasks[id].checks.clone());
     step.team.tasks_mut(KEY)[id].failures = 0;
     hand_over(step, id, worker);

@@ -3,7 +3,7 @@
 use super::KEY;
 use crate::{
     api::EventKind,
-    rules::{landing, notices, oversight, spending, steering, step::Step, tabs, tasks},
+    rules::{plan, landing, notices, oversight, spending, steering, step::Step, tabs, tasks},
     state::{Canonical, CloseStep, Closure, Effect, LaneAction, Lifecycle, Subject, Team, Wanted, WaveStep},
 };
 
@@ -32,7 +32,8 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
     step.event(EventKind::TeamClosing, format!("is being closed by {by}, as {}", closure.id));
     *step.team.life_mut(KEY) = Lifecycle::Closed(closure);
 
-    oversight::suspend(step);
+    plan::tell_of_the_end_before_close(step);
+oversight::suspend(step);
     steering::disarm_all(step);
     tasks.current().keys_where(|task| task.attempt.is_some()).iter().for_each(|id| tasks::release_for_close(step, id));
     for tab in tabs.current().values() {
@@ -44,6 +45,8 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
     }
     tasks::give_run_branches_a_lane(step, |_| true);
     // A wave that is moving the destination finishes. Any other stays queued, and is staged again after a restore.
+    // The word that the plan has ended still goes out.
+    let team = step.team.clone();
     step.abandon_effects(|effect| {
         matches!(
             effect,
@@ -52,7 +55,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
                 | Effect::ReleaseGate { .. }
                 | Effect::Notify { .. }
                 | Effect::Lane { action: LaneAction::SetUp { .. }, .. }
-        )
+        ) && !notices::pushes_word_of_end(&team, effect)
     });
     if waves.step == WaveStep::Staging || waves.in_line.is_some() {
         landing::restage(step);

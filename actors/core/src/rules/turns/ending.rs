@@ -4,7 +4,7 @@ use crate::{
     api::EventKind,
     ids::TabId,
     prompts,
-    rules::{messages, notices, oversight, spending, steering, step::Step, tabs, tabs::EndedTurn, tasks},
+    rules::{plan, messages, notices, oversight, spending, steering, step::Step, tabs, tabs::EndedTurn, tasks},
     state::{Activity, Author, Mandate, MessageKind, PairPhase, ProviderTrouble, Record, Role, Subject, Turn, TurnEnd},
     text::clipped,
 };
@@ -44,6 +44,7 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
     steering::turn_ended(step, id, end, is_postponed);
     if end == TurnEnd::Completed {
         steering::want_suggestion(step, id, &reply);
+        plan::keep_last_words(step, id, &reply);
     }
     let tab = &step.team.tabs[&id];
     let at_work = step.team.task_held_by(tab).filter(|task| task.is_being_worked());

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::outcomes::success_of_action;
 use nightcrew_core::{
-    api::{AgentRequest, Caller, DispatchRequest, LandingRequest, PlanRequest, Request, ReviewRequest},
+    api::{NewAccount, AgentRequest, Caller, DispatchRequest, LandingRequest, PlanRequest, Request, ReviewRequest},
     ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
     input::{Fact, LaunchEnd, Output, ProgramFailure, TabOutcome},
     state::{Claim, ClaimKind, Down, LaunchOrder, PlanState, Role, Status, TabAction, Tokens, TurnEnd, Used},
@@ -207,10 +207,10 @@ impl World {
                 }
                 let goes_on = match self.team.tabs[&tab].role {
                     _ if self.team.tabs[&tab].runs_a_command() => false,
-                    Role::Lead => self.lead(nonce),
+                    Role::Lead => self.lead(nonce) || self.account(nonce),
                     Role::Challenger => self.challenge(nonce),
                     Role::Worker | Role::Cartographer => self.work(nonce, done),
-                    Role::Orchestrator => done < 30 && self.orchestrate(nonce),
+                    Role::Orchestrator => done < 30 && (self.orchestrate(nonce) || self.account(nonce)),
                     Role::Curator => done < 2 && self.curate(nonce),
                     Role::Planner | Role::Shell | Role::Advisor => false,
                 };
@@ -361,6 +361,16 @@ impl World {
             });
         }
         steps.into_iter().any(|step| self.ask(Caller::Launch(nonce.clone()), step).is_ok())
+    }
+
+    /// A leader that has no work left mostly gives its account. That never keeps its turn going.
+    fn account(&mut self, nonce: &Nonce) -> bool {
+        let is_due = self.team.currently_planned().all(|task| task.is_final()) && self.team.current_account().is_none();
+        if is_due && !self.fault(30) {
+            let account = NewAccount { text: "it is done".into(), caveats: vec!["untried".into()], ..NewAccount::default() };
+            let _ = self.ask(Caller::Launch(nonce.clone()), PlanRequest::PlanAccount(account));
+        }
+        false
     }
 
     fn random_order(&mut self) -> Request {

@@ -1,0 +1,69 @@
+//! What became of a task, in words: the work that it delivered, or why it delivered none.
+
+use super::{clipped, escape_controls, status_detail};
+use crate::state::{ClaimKind, LANDING_TRAILER, Landing, Status, Task, Team};
+
+/// Characters in the body of a landing's commit.
+const COMMIT_BODY: usize = 8000;
+
+/// All that the task's Workers have reported as done: the first report, and then each fix. `None` if there is none.
+fn whole_work(task: &Task) -> Option<String> {
+    let only_report = || {
+        let claim = &task.report.as_ref()?.claim;
+        (claim.kind == ClaimKind::Done).then(|| claim.summary.clone())
+    };
+    if task.summaries.is_empty() { only_report() } else { Some(task.summaries.join("\n\nThen: ")) }
+}
+
+/// The task's whole work, as the paragraphs between a commit's subject and its trailer. It ends with an empty line,
+/// unless it is empty. The trailer's name loses its colon there, since a restore finds landings by that trailer.
+pub fn commit_body(task: &Task) -> String {
+    let Some(work) = whole_work(task).filter(|_| task.spec.run.is_none()) else { return String::new() };
+    let work = escape_controls(&clipped(&work, COMMIT_BODY));
+    work.replace(LANDING_TRAILER, &LANDING_TRAILER.replace(':', "")) + "\n\n"
+}
+
+/// Whether the task's result is in place: it has landed or had nothing to land, and was not reverted.
+pub(crate) fn is_delivered(task: &Task) -> bool {
+    task.has_delivered() && reversal(task).is_none()
+}
+
+/// How and why the task was reverted, if it was.
+pub(crate) fn reversal(task: &Task) -> Option<&str> {
+    note_starting(task, "reverted as ")
+}
+
+/// Whether the Orchestrator's seat declared the task done, with no result to test or review.
+pub(crate) fn is_completed_by_hand(task: &Task) -> bool {
+    note_starting(task, "completed by ").is_some()
+}
+
+pub(crate) fn override_of(task: &Task) -> Option<&String> {
+    if let Status::Done { overridden, .. } = &task.status { overridden.as_ref() } else { None }
+}
+
+/// What a delivered task has delivered.
+pub(crate) fn delivered_work(team: &Team, task: &Task) -> String {
+    match &task.status {
+        Status::Done { landing: Landing::Nothing { note }, .. } if is_completed_by_hand(task) => {
+            format!("Completed by hand: {note}")
+        }
+        _ => whole_work(task).unwrap_or_else(|| status_detail(team, task)),
+    }
+}
+
+/// Why a task is not delivered.
+pub(crate) fn shortfall(team: &Team, task: &Task) -> String {
+    let detail = status_detail(team, task);
+    match &task.status {
+        _ if let Some(reversal) = reversal(task) => reversal.to_owned(),
+        Status::Cancelled => note_starting(task, "cancelled by ").unwrap_or("cancelled").to_owned(),
+        Status::Done { .. } => detail,
+        status if detail.is_empty() => status.kind().to_string().replace('_', " "),
+        status => format!("{}: {detail}", status.kind().to_string().replace('_', " ")),
+    }
+}
+
+fn note_starting<'a>(task: &'a Task, start: &str) -> Option<&'a str> {
+    task.history.iter().rev().map(|note| note.text.as_str()).find(|text| text.starts_with(start))
+}
