@@ -36,7 +36,8 @@ fn the_account_reaches_the_end_of_run_the_inbox_the_recap_and_notify_once() {
     let lab = Lab::with(NOTIFY);
     lab.script("orchestrator", &format!("{ORCHESTRATOR}{ACCOUNT}"));
     let output = lab.output(&["run", "--name", "crew", "--plan", &lab.plan_file(&["a"])]);
-    let (printed, said) = (String::from_utf8(output.stdout).unwrap(), ["Rows can be exported.", "Excel was not tried."]);
+    let (printed, said) =
+        (String::from_utf8(output.stdout).unwrap(), ["Rows can be exported.", "Excel was not tried."]);
     assert!(output.status.success() && !printed.contains("NEEDS YOU"), "{printed}");
     has(printed.split_once("Is the goal met? Not plainly.").expect(&printed).1, &said);
     has(lab.await_inbox("account"), &said);
@@ -97,7 +98,8 @@ fn the_recap_alone_tells_a_night_in_the_terminal_on_the_page_and_in_json() {
         "Setbacks that were overcome",
         "bounced by owner: make it keyword-only",
     ];
-    let (words, outcome) = (lab.words(&["recap"]), lab.ok(&["recap", "--html", "night.html"])["teams"][0]["outcome"].take());
+    let (words, outcome) =
+        (lab.words(&["recap"]), lab.ok(&["recap", "--html", "night.html"])["teams"][0]["outcome"].take());
     let page = lab.read("my repo/night.html");
     for form in [&words, &page] {
         assert_in_order(form, &story);
@@ -115,20 +117,32 @@ fn the_recap_alone_tells_a_night_in_the_terminal_on_the_page_and_in_json() {
 #[test]
 fn what_the_owner_wrote_is_told_in_one_line_and_a_question_heads_the_other_notices() {
     let lab = Lab::new();
-    lab.script("orchestrator", "[ $TURN != 2 ] || { nightcrew plan approve; nightcrew plan pause; nightcrew go ask 'Tag v2'; }");
+    lab.script(
+        "orchestrator",
+        "[ $TURN != 2 ] || { nightcrew plan approve; nightcrew plan pause; nightcrew go ask 'Tag v2'; }",
+    );
     lab.ok(&["run", "--name", "crew", "--detach", "--plan", &lab.plan_file(&["a"])]);
     lab.turn("orchestrator", 1);
     lab.ok(&["send", "orchestrator", "Use tabs,\nnot commas."]);
     lab.notice_about("Tag v2");
     assert_in_order(
         &lab.words(&["recap"]),
-        &["2 things need you", "Tag v2", "paused the plan", "Not yet: the plan is paused", "the owner wrote: Use tabs, not commas."],
+        &[
+            "2 things need you",
+            "Tag v2",
+            "paused the plan",
+            "Not yet: the plan is paused",
+            "the owner wrote: Use tabs, not commas.",
+        ],
     );
 }
 
 #[test]
 fn the_end_is_pushed_once_without_an_agent_in_the_seat_whether_the_plan_completes_or_fails() {
-    for (script, opening, notices) in [("commit a.txt; finish", "ended as complete", 0), ("nightcrew report failed --summary no", "The plan failed", 1)] {
+    for (script, opening, notices) in [
+        ("commit a.txt; finish", "ended as complete", 0),
+        ("nightcrew report failed --summary no", "The plan failed", 1),
+    ] {
         let lab = Lab::with(&format!("{NOTIFY}\n[retries]\nbounce = 0"));
         lab.script("a", script);
         lab.output(&["run", "--orchestrator", "rules", "--plan", &lab.plan_file(&["a"])]);
@@ -160,7 +174,10 @@ fn a_pairs_earlier_plan_stays_in_the_recap_with_its_account_although_the_next_us
             nightcrew task verify a --pass; nightcrew plan account "Account $TURN." --met yes --caveat "Caveat $TURN."
         else nightcrew plan approve; fi"#,
     );
-    lab.script("challenger", r#"nightcrew task start a; commit a.txt $TURN; nightcrew report done --summary "Work $TURN.""#);
+    lab.script(
+        "challenger",
+        r#"nightcrew task start a; commit a.txt $TURN; nightcrew report done --summary "Work $TURN.""#,
+    );
     has(lab.words(&["run", "--pair", "--yes", "--plan", &lab.plan_file(&["a"])]), &["Account 2.", "Caveat 2."]);
     let next = lab.read("plan.toml").replace("Test goal", "Next goal");
     lab.ok(&["plan", "import", lab.write("next.toml", next).to_str().unwrap()]);
@@ -168,7 +185,16 @@ fn a_pairs_earlier_plan_stays_in_the_recap_with_its_account_although_the_next_us
 
     assert_in_order(
         &lab.words(&["recap"]),
-        &["2 confirmed", "Next goal", "Account 4.", "Work 2.", "Earlier plan, complete", "Test goal", "Caveat 2.", "Work 1."],
+        &[
+            "2 confirmed",
+            "Next goal",
+            "Account 4.",
+            "Work 2.",
+            "Earlier plan, complete",
+            "Test goal",
+            "Caveat 2.",
+            "Work 1.",
+        ],
     );
     let team = lab.ok(&["recap"])["teams"][0].take();
     assert_eq!((list(&team["landed"]).len(), &team["earlier_plans"][0]["tasks"][0]["text"]), (1, &json!("Work 1.")));
@@ -186,7 +212,8 @@ fn another_team_adopts_what_a_closed_team_left_and_does_not_redo_what_has_landed
     has(lab.words(&["team", "close", "--yes", "--force"]), &[&format!("nightcrew plan export --team {id}")]);
     has(lab.words(&["plan", "show", "--team", "crew"]), &["landed as", "pending", "cancelled"]);
     has(lab.words(&["task", "diff", "a", "--team", "crew"]), &["+turn 1"]);
-    let export = |team: &str| lab.write("left.toml", lab.words(&["plan", "export", "--team", team])).display().to_string();
+    let export =
+        |team: &str| lab.write("left.toml", lab.words(&["plan", "export", "--team", team])).display().to_string();
 
     let adopted = lab.ok(&["run", "--name", "crew", "--orchestrator", "rules", "--plan", &export("crew")]);
     assert_eq!((list(&adopted["plan"]["tasks"]).len(), lab.turns("a"), lab.turns("c")), (1, 1, 0));

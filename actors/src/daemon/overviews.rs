@@ -144,7 +144,8 @@ impl Daemon {
         let mut teams: Vec<TeamRecap> = self.view_each(&mut shown, of).await?.into_iter().flatten().collect();
         for team in teams.iter_mut().filter(|team| team.pair) {
             let id = team.id.clone();
-            team.earlier_plans = self.store.read(move |database| database.records(&id, Record::PLANS, EARLIER_PLANS)).await?;
+            team.earlier_plans =
+                self.store.read(move |database| database.records(&id, Record::PLANS, EARLIER_PLANS)).await?;
             team.earlier_plans.retain(|plan| plan.ended_at >= since);
         }
         text(RecapView { since, until, teams, parked: shown.parked })

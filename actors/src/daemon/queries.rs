@@ -21,7 +21,9 @@ impl Daemon {
         let caller = &origin.toward(Some(&team.config.id));
         authorize(team, caller, request.kind())?;
         // A closed Team's plan is still the owner's to read, and to give to another Team.
-        if !matches!(request, Query::PlanShow | Query::PlanExport | Query::TaskShow { .. } | Query::TaskDiff { .. }) || !matches!(origin, Origin::Owner) {
+        if !matches!(request, Query::PlanShow | Query::PlanExport | Query::TaskShow { .. } | Query::TaskDiff { .. })
+            || !matches!(origin, Origin::Owner)
+        {
             require_open(team)?;
         }
         match request {

@@ -40,6 +40,8 @@ impl AccountArgs {
             MetArg::No => GoalMet::No,
         });
         let account = NewAccount { text: files::text(self.text)?, met, caveats: self.caveat, look_at: self.look_at };
-        context.show(PlanRequest::PlanAccount(account), |_: &PlanView| "Your account is stored, and is in the owner's inbox.".into())
+        context.show(PlanRequest::PlanAccount(account), |_: &PlanView| {
+            "Your account is stored, and is in the owner's inbox.".into()
+        })
     }
 }

@@ -123,7 +123,11 @@ impl RunFollower {
     fn closed_after_its_end(&self, seen: Option<TeamView>, refusal: Refusal) -> Result<TeamView> {
         let Some(seen) = seen.filter(|_| refusal.code == Code::TeamClosed) else { return Err(refusal) };
         let plan: PlanView = self.client.call(Query::PlanShow)?;
-        if plan.state.has_ended() { Ok(TeamView { plan, tabs: Vec::new(), notices: Vec::new(), ..seen }) } else { Err(refusal) }
+        if plan.state.has_ended() {
+            Ok(TeamView { plan, tabs: Vec::new(), notices: Vec::new(), ..seen })
+        } else {
+            Err(refusal)
+        }
     }
 
     fn has_events_after(&self, after: u64) -> Result<bool> {

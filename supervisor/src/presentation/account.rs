@@ -1,8 +1,9 @@
 //! Whether a plan has met its goal: the host's verdict, and the closing account.
 
 use nightcrew_core::{
+    account_in_full,
     api::view::{ClosingView, PlanView},
-    account_in_full, no_account,
+    no_account,
     state::Account,
 };
 

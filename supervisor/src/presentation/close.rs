@@ -86,7 +86,13 @@ fn team(inventory: &Inventory, team: &ClosedTeam) -> String {
             Vec::from_iter((team.queued > 0).then(|| format!("{} to be delivered after a restore", team.queued))),
         ),
         ("Plan", vec![plan]),
-        ("Export", Vec::from_iter((!team.plan.unfinished.is_empty()).then(|| format!("`nightcrew plan export --team {}` gives another Team what is left", team.id)))),
+        (
+            "Export",
+            Vec::from_iter(
+                (!team.plan.unfinished.is_empty())
+                    .then(|| format!("`nightcrew plan export --team {}` gives another Team what is left", team.id)),
+            ),
+        ),
     ];
     let lists = lists
         .iter()

@@ -15,7 +15,7 @@ pub fn status_line(team: &TeamView) -> String {
             vec![format!("{} of {} {word}", tasks.iter().filter(|task| task.landed).count(), tasks.len())]
         }
         state if team.plan.closing.account_awaited => vec![format!("plan {state}, waiting for the closing account")],
-state => vec![format!("plan {state}")],
+        state => vec![format!("plan {state}")],
     };
     parts.extend((!team.notices.is_empty()).then(|| "NEEDS YOU".to_owned()));
     parts.extend(
@@ -41,7 +41,7 @@ pub fn summary(team: &TeamView, lanes: &[LaneView]) -> String {
     text += &format!("{}\n", plan::suite(team.plan.check.as_deref(), team.plan.suite.as_ref()));
     text += &plan::release(&team.plan);
     text += &account::describe(&team.plan);
-text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
+    text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
     let kept: String = lanes.iter().filter(|lane| lane.state != LaneState::Active).map(lane::describe).collect();
     for (title, body) in
         [("Lanes that were kept", kept), ("Needs you", team.notices.iter().map(notice::describe).collect())]

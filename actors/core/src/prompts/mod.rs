@@ -29,12 +29,16 @@ use std::sync::LazyLock;
 use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde_json::Value;
 
-pub use self::{account::{account_in_full, judgement, no_account}, runs::run_outcome, work::commit_body};
+pub use self::{
+    account::{account_in_full, judgement, no_account},
+    runs::run_outcome,
+    work::commit_body,
+};
 
 pub(crate) use self::{
-    account::*, verdict::*, work::*, alerts::*, brief::brief, digest::digest, failed_launch::*, holdups::*, landing::*, map::*, oversight::*,
-    pair_stage::pair_stage, progress::*, reorientation::*, report_and_bounce::*, role_text::role, runs::run_report,
-    spending::*, steering::*, turn_text::delivery, worker_kinds::unknown_kind,
+    account::*, alerts::*, brief::brief, digest::digest, failed_launch::*, holdups::*, landing::*, map::*,
+    oversight::*, pair_stage::pair_stage, progress::*, reorientation::*, report_and_bounce::*, role_text::role,
+    runs::run_report, spending::*, steering::*, turn_text::delivery, verdict::*, work::*, worker_kinds::unknown_kind,
 };
 pub(crate) use crate::text::*;
 

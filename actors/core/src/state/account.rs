@@ -1,10 +1,12 @@
-//! The end of a plan: the leader's closing account, and whether the owner has been told.
+//! The end of a plan: the leader's closing account, whether the owner has been told, and what stays of a pair's
+//! plan when the next replaces it.
 
 use jiff::Timestamp;
 use nightcrew_schedules::Moment;
 use serde::{Deserialize, Serialize};
 
-use super::{Status, Team};
+use super::{PlanState, Status, Team};
+use crate::ids::TaskId;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -63,9 +65,33 @@ pub struct Untold {
     pub may_ask: bool,
 }
 
+/// A pair's plan, as it stood when the next one replaced it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlierPlan {
+    pub ended_at: Timestamp,
+    pub goal: String,
+    pub state: PlanState,
+    pub tasks: Vec<EarlierTask>,
+    pub account: Option<Account>,
+    pub last_words: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlierTask {
+    pub task: TaskId,
+    pub title: String,
+    pub delivered: bool,
+    /// The work that was delivered, or why none was.
+    pub text: String,
+    /// The reason for which it was confirmed over red checks.
+    #[serde(rename = "override")]
+    pub overridden: Option<String>,
+}
+
 impl Team {
     pub fn plan_progress(&self) -> PlanProgress {
-        let open = self.currently_planned().filter(|task| !matches!(task.status, Status::Done { .. } | Status::Cancelled));
+        let open =
+            self.currently_planned().filter(|task| !matches!(task.status, Status::Done { .. } | Status::Cancelled));
         PlanProgress { tasks: self.plan_size(), open: open.count() }
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Attempt, Check, Claim, Message, MessageKind, PlanState, Report};
+use super::{Attempt, Check, Claim, Message, MessageKind, Report};
 use crate::ids::{TabId, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -13,7 +13,7 @@ pub enum Record {
     Delivered(Message),
     Round(super::RoundRecord),
     Run(super::RunRecord),
-    Plan(EarlierPlan),
+    Plan(super::EarlierPlan),
     Turn {
         #[serde(skip)]
         tab: TabId,
@@ -54,7 +54,7 @@ impl Record {
         match self {
             Self::Inbox(_) => Self::INBOX.into(),
             Self::Round(_) => Self::ROUNDS.into(),
- Self::Plan(_) => Self::PLANS.into(),
+            Self::Plan(_) => Self::PLANS.into(),
             Self::Run(run) => Self::runs_of(&run.blueprint),
             Self::Delivered(message) => format!("message/{}", message.to),
             Self::Turn { tab, .. } => Self::turns_of(*tab),
@@ -63,29 +63,6 @@ impl Record {
             Self::RefusedReport { .. } => "refused_report".into(),
         }
     }
-}
-
-/// A pair's plan, as it stood when the next one replaced it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct EarlierPlan {
-    pub ended_at: Timestamp,
-    pub goal: String,
-    pub state: PlanState,
-    pub tasks: Vec<EarlierTask>,
-    pub account: Option<Account>,
-    pub last_words: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct EarlierTask {
-    pub task: TaskId,
-    pub title: String,
-    pub delivered: bool,
-    /// The work that was delivered, or why none was.
-    pub text: String,
-    /// The reason for which it was confirmed over red checks.
-    #[serde(rename = "override")]
-    pub overridden: Option<String>,
 }
 
 /// A message to the owner.

@@ -11,7 +11,8 @@ use crate::{
 
 pub(super) fn outcome(team: &Team, since: Timestamp) -> OutcomeView {
     let planned = prompts::tasks_for_the_goal(team);
-    let beside_the_plan = team.current_tasks_in_order().into_iter().filter(|task| !task.is_planned() && task.onto().is_none());
+    let beside_the_plan =
+        team.current_tasks_in_order().into_iter().filter(|task| !task.is_planned() && task.onto().is_none());
     let in_place = planned.iter().copied().chain(beside_the_plan).filter(|task| prompts::is_delivered(task));
     let (mut recent, earlier): (Vec<&Task>, Vec<&Task>) = in_place.partition(|task| ended_at(task) >= since);
     recent.sort_by_key(|task| ended_at(task));

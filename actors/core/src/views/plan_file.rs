@@ -43,7 +43,8 @@ fn adoptable(task: &Task, kept: &[&Task]) -> TaskSpec {
     if let Status::Done { landing: Landing::Landed { merge, .. }, .. } = &task.status {
         spec.unless = Some(format!("git merge-base --is-ancestor {merge} HEAD"));
     } else if let Some(lane) = &task.lane {
-        let note = format!("An earlier Team left work on this task in the branch {}. See whether it helps.", lane.branch);
+        let note =
+            format!("An earlier Team left work on this task in the branch {}. See whether it helps.", lane.branch);
         spec.brief = format!("{}\n\n{note}", spec.brief).trim().to_owned();
     }
     spec
@@ -55,10 +56,21 @@ fn settled_tasks(team: &Team, tasks: &[&Task]) -> String {
         return String::new();
     }
     let line = |task: &&Task| {
-        let fate = if prompts::is_delivered(task) { prompts::status_detail(team, task) } else { prompts::shortfall(team, task) };
-        format!("\n- {} ({}): {}", task.spec.id, prompts::commit_subject(&task.spec.title), prompts::commit_subject(&fate))
+        let fate = if prompts::is_delivered(task) {
+            prompts::status_detail(team, task)
+        } else {
+            prompts::shortfall(team, task)
+        };
+        format!(
+            "\n- {} ({}): {}",
+            task.spec.id,
+            prompts::commit_subject(&task.spec.title),
+            prompts::commit_subject(&fate)
+        )
     };
     let (name, destination) = (&team.config.name, &team.config.place.destination);
     let lines = clipped(&tasks.iter().map(line).collect::<String>(), SETTLED_TEXT);
-    format!("Team {name} began this plan on the branch {destination}. These tasks ended there, and are not to be done again:{lines}")
+    format!(
+        "Team {name} began this plan on the branch {destination}. These tasks ended there, and are not to be done again:{lines}"
+    )
 }

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use nightcrew_schedules::Moment;
 
-use super::{outcome::outcome, 
+use super::{
+    outcome::outcome,
     task::lanes,
     team::{notices, spending},
     timeline::tracks,
@@ -57,12 +58,14 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         destination: team.config.place.destination.clone(),
         goal: team.plan.goal.clone(),
         state: team.plan.state,
-        closed: !is_open, outcome: outcome(team, period.0),
+        closed: !is_open,
+        outcome: outcome(team, period.0),
         tasks: team.planned().count(),
         tasks_landed: team.planned().filter(|task| task.is_done_for_good()).count(),
         tasks_merged: team.planned().filter(|task| task.is_merged()).count(),
         notices: if is_open { notices(team) } else { Vec::new() },
-        questions: if is_open { questions(team) } else { Vec::new() }, moves: if is_open { owners_moves(team, awake) } else { Vec::new() },
+        questions: if is_open { questions(team) } else { Vec::new() },
+        moves: if is_open { owners_moves(team, awake) } else { Vec::new() },
         failed: standing(|task| matches!(task.status.kind(), TaskStatus::Blocked | TaskStatus::Failed)),
         under_way: standing(Task::is_under_way),
         release: team.plan.release.clone(),
@@ -72,7 +75,9 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         debt: lanes(team).into_iter().filter(|lane| lane.state != LaneState::Active).collect(),
         pair: !team.workflow().uses_lanes,
         landed: events.iter().filter_map(|event| landed(team, event)).collect(),
-        decisions: decisions(team, events), earlier_plans: Vec::new(), runs: of(&[BlueprintEnded]),
+        decisions: decisions(team, events),
+        earlier_plans: Vec::new(),
+        runs: of(&[BlueprintEnded]),
         setbacks: of(&[
             TaskBounced,
             BoundaryCrossed,

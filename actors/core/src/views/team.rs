@@ -2,7 +2,8 @@
 
 use nightcrew_schedules::Moment;
 
-use super::{outcome::closing, 
+use super::{
+    outcome::closing,
     tab::{tab, tab_id},
     task::task,
     why::owners_moves,
@@ -68,7 +69,10 @@ fn side_tasks(team: &Team) -> Vec<TaskView> {
 }
 
 pub fn plan(team: &Team) -> PlanView {
-    PlanView { verdict: team.plan.state.has_ended().then(|| prompts::verdict(team)), ..plan_with(team, team.plan_in_order().into_iter().map(|each| task(team, each)).collect()) }
+    PlanView {
+        verdict: team.plan.state.has_ended().then(|| prompts::verdict(team)),
+        ..plan_with(team, team.plan_in_order().into_iter().map(|each| task(team, each)).collect())
+    }
 }
 
 fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
@@ -86,7 +90,9 @@ fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
             .as_ref()
             .and_then(|pair| if let PairPhase::Undelivered { error } = &pair.phase { error.clone() } else { None }),
         tasks,
-        closing: closing(team), verdict: None, unlisted: None,
+        closing: closing(team),
+        verdict: None,
+        unlisted: None,
     }
 }
 

@@ -5,7 +5,8 @@ use nightcrew_core::{
         AgentRequest, EventKind, LandingRequest, ReviewRequest,
         view::{GoalStanding, Stage, TeamRecap},
     },
-    commit_body, input::Fact,
+    commit_body,
+    input::Fact,
     state::{Claim, ClaimKind, Dollars, Tokens, Used},
     views,
 };
@@ -100,7 +101,10 @@ fn a_period_that_begins_after_the_work_hides_no_shortfall() {
     bench.ask("owner", ReviewRequest::TaskCancel { id: "b".into() }).unwrap();
 
     let outcome = since(&bench, middle).outcome;
-    assert_eq!((outcome.verdict.standing, outcome.delivered.len(), outcome.delivered_before), (GoalStanding::InDoubt, 0, 1));
+    assert_eq!(
+        (outcome.verdict.standing, outcome.delivered.len(), outcome.delivered_before),
+        (GoalStanding::InDoubt, 0, 1)
+    );
     assert!(outcome.verdict.text.contains("1 of 2 tasks delivered. Cancelled: b. Completed by hand: a."));
     assert_eq!(outcome.not_delivered[0].why, "cancelled by owner");
     assert!(outcome.not_tested.iter().any(|remark| remark.text.starts_with("completed by hand")));

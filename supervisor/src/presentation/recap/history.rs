@@ -18,7 +18,8 @@ pub fn sections(team: &TeamRecap, when: Clock) -> Vec<Section> {
         ..Entry::of(&each.text)
     };
     let decided = |each: &Happening| Entry { head: one_line(&each.text), ..happened(each).without_body() };
-    let briefly = |each: &Happening| if is_overcome(team, each) { happened(each).without_body() } else { happened(each) };
+    let briefly =
+        |each: &Happening| if is_overcome(team, each) { happened(each).without_body() } else { happened(each) };
     let round = |each: &Happening| Entry {
         about: if each.kind == EventKind::RoundFailed { "FAILED".into() } else { String::new() },
         ..happened(each)
@@ -46,7 +47,8 @@ pub fn sections(team: &TeamRecap, when: Clock) -> Vec<Section> {
 fn is_overcome(team: &TeamRecap, each: &Happening) -> bool {
     let is_about = |id: &str| each.about.as_deref() == Some(id);
     let is_open = team.outcome.not_delivered.iter().any(|task| is_about(&task.task.0));
-    let got_through = team.landed.iter().map(|task| &task.task).chain(team.outcome.delivered.iter().map(|task| &task.task));
+    let got_through =
+        team.landed.iter().map(|task| &task.task).chain(team.outcome.delivered.iter().map(|task| &task.task));
     got_through.into_iter().any(|id| is_about(&id.0)) || (team.state == PlanState::Complete && !is_open)
 }
 

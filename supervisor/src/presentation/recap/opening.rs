@@ -1,8 +1,9 @@
 //! The opening of a Team's chapter: what the owner wants to know first.
 
 use nightcrew_core::{
+    account_in_full,
     api::view::{Delivered, GoalStanding, Remark, TeamRecap},
-    account_in_full, counted, judgement, no_account,
+    counted, judgement, no_account,
     state::{Account, EarlierPlan, EarlierTask},
 };
 

@@ -2,7 +2,10 @@
 
 use jiff::{Timestamp, tz::TimeZone};
 use nightcrew_core::{
-    api::{EventKind, view::{NoticeView, RecapView, TeamRecap}},
+    api::{
+        EventKind,
+        view::{NoticeView, RecapView, TeamRecap},
+    },
     counted,
 };
 use serde::Serialize;
@@ -82,16 +85,19 @@ fn needs(recap: &RecapView, when: Clock) -> Vec<Entry> {
         Entry { time: when(each.at), about: format!("{}{choices}", each.id), ..Entry::of(&each.text) }
     };
     let is_question = |each: &&NoticeView| recap.teams.iter().any(|team| team.questions.contains(&each.id));
-    let (questions, others): (Vec<_>, Vec<_>) = recap.teams.iter().flat_map(|team| &team.notices).partition(is_question);
+    let (questions, others): (Vec<_>, Vec<_>) =
+        recap.teams.iter().flat_map(|team| &team.notices).partition(is_question);
     let parked = recap.parked.iter().map(|parked| Entry::of(&parked.as_notice().text));
-    let moves = recap.teams.iter().flat_map(|team| {
-        team.moves.iter().map(|text| Entry { about: team.name.clone(), ..Entry::of(text) })
-    });
+    let moves = recap
+        .teams
+        .iter()
+        .flat_map(|team| team.moves.iter().map(|text| Entry { about: team.name.clone(), ..Entry::of(text) }));
     questions.into_iter().map(notice).chain(parked).chain(others.into_iter().map(notice)).chain(moves).collect()
 }
 
 fn chapter(team: &TeamRecap, when: Clock) -> Chapter {
-    let (closed, id) = if team.closed { ("closed, ", format!(" (its id is {})", team.id)) } else { ("", String::new()) };
+    let (closed, id) =
+        if team.closed { ("closed, ", format!(" (its id is {})", team.id)) } else { ("", String::new()) };
     Chapter {
         name: team.name.clone(),
         standing: format!("{closed}plan {}, on {} in {}{id}", team.state, team.destination, team.repository.display()),

@@ -97,7 +97,8 @@ impl TeamRecap {
             .chain(self.release.iter_mut().map(|release| &mut release.note))
             .chain(self.timeline.iter_mut().map(|track| &mut track.title))
             .chain(standing)
-            .chain(landed).chain(self.outcome.quotations())
+            .chain(landed)
+            .chain(self.outcome.quotations())
     }
 }
 
@@ -118,7 +119,7 @@ pub struct Landed {
     pub merge: Option<String>,
     pub commit: Option<String>,
     /// The last report, which may describe only a fix. [`super::Delivered`] has the whole work.
-pub summary: String,
+    pub summary: String,
     #[serde(rename = "override")]
     pub overridden: Option<String>,
 }

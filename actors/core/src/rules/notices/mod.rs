@@ -11,8 +11,9 @@ mod raising;
 mod word_of_end;
 
 pub use self::{
-    notify::{push_ended, start_pushes}, word_of_end::{drop_failed_word_of_end, push_word_of_end, pushes_word_of_end, raise_for_word_of_end},
+    notify::{push_ended, start_pushes},
     raising::{close, find, is_open, keep_in_sync, next_name, raise, raise_with_proposal},
+    word_of_end::{drop_failed_word_of_end, push_word_of_end, pushes_word_of_end, raise_for_word_of_end},
 };
 
 super::step::write_key!(Notices);

@@ -34,7 +34,8 @@ pub fn raise_for_word_of_end(step: &mut Step, text: String) {
 
 /// Gives up on a word that the notify command has refused, once it is no longer the news.
 pub fn drop_failed_word_of_end(step: &mut Step) {
-    let has_failed = |notice: &Notice| notice.subject == Subject::Ended && notice.push.is_some_and(|push| push.failures > 0);
+    let has_failed =
+        |notice: &Notice| notice.subject == Subject::Ended && notice.push.is_some_and(|push| push.failures > 0);
     for id in step.team.notices.keys_where(has_failed) {
         step.team.notices_mut(KEY).remove(&id);
     }

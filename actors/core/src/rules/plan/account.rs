@@ -48,7 +48,8 @@ pub(super) fn give_account(step: &mut Step, caller: &Caller, new: NewAccount) ->
 fn require_readable(new: &NewAccount) -> Result<(), Refusal> {
     let retry = "`nightcrew plan account TEXT --caveat TEXT --look-at TEXT`";
     if new.text.len() > ACCOUNT_TEXT || new.caveats.len().max(new.look_at.len()) > REMARKS {
-        let reason = format!("An account has at most {ACCOUNT_TEXT} bytes, {REMARKS} caveats and {REMARKS} things to look at.");
+        let reason =
+            format!("An account has at most {ACCOUNT_TEXT} bytes, {REMARKS} caveats and {REMARKS} things to look at.");
         return Err(Code::TooLarge.because(reason, format!("Keep what the owner needs most: {retry}")));
     }
     limits::require_text("account", &new.text, retry)?;
@@ -109,9 +110,9 @@ pub fn follow_the_end(step: &mut Step) {
 
 /// Whether the leader is in a turn that can end by itself, or could be given one at once.
 fn can_answer(step: &Step, leader: &Tab) -> bool {
-    let is_well = leader.live().is_some_and(|launch| {
-        !launch.overdue && !matches!(launch.activity, Activity::Waiting | Activity::Unknown)
-    });
+    let is_well = leader
+        .live()
+        .is_some_and(|launch| !launch.overdue && !matches!(launch.activity, Activity::Waiting | Activity::Unknown));
     is_well
         && leader.resting_until.is_none()
         && !step.team.spending.is_spent

@@ -2,7 +2,10 @@
 //!
 //! The plan goes to the challenger once and comes back once, so it costs the lead two turns.
 
-use super::{earlier_plans::put_plan_away, KEY, pair_full_access::is_checking_access, pair_start_and_report::correct_idle_challenger};
+use super::{
+    KEY, earlier_plans::put_plan_away, pair_full_access::is_checking_access,
+    pair_start_and_report::correct_idle_challenger,
+};
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},
@@ -37,7 +40,7 @@ pub(super) fn begin_next_plan(step: &mut Step, by: &Author, has_goal: bool) -> R
         return Err(Code::BudgetSpent.because(format!("{failed} plans in a row have failed (retries.bounce)."), hint));
     }
     put_plan_away(step);
-pair_mut(step).phase = PairPhase::Drafting;
+    pair_mut(step).phase = PairPhase::Drafting;
     notices::close(step, &Subject::Plan);
     step.team.plan_mut(KEY).state = PlanState::Draft;
     step.team.plan_mut(KEY).spec.clear();

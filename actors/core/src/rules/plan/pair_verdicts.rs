@@ -1,6 +1,8 @@
 //! A pair's lead passes or fails each task, in order. The first failure ends the plan.
 
-use super::{KEY, account::note_the_end,
+use super::{
+    KEY,
+    account::note_the_end,
     pair_plan_delivery_and_review::{current_phase, pair_mut},
 };
 use crate::{

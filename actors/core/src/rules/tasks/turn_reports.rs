@@ -20,7 +20,10 @@ use crate::{
         step::{Answer, Step},
         tabs,
     },
-    state::{ItemState, Acknowledgement, Author, Check, Claim, ClaimKind, MessageKind, Phase, Record, Report, Status, TurnEnd},
+    state::{
+        Acknowledgement, Author, Check, Claim, ClaimKind, ItemState, MessageKind, Phase, Record, Report, Status,
+        TurnEnd,
+    },
     text::clipped,
 };
 
@@ -57,7 +60,7 @@ pub fn store_report(step: &mut Step, caller: &Caller, claim: Claim) -> Result<An
     }
     oversight::allow_reminders_of(step, &id);
     keep_summary(step, &id, &claim);
-step.task_event(&id, EventKind::ReportStored, format!("reports {}: {}", claim.kind, claim.summary));
+    step.task_event(&id, EventKind::ReportStored, format!("reports {}: {}", claim.kind, claim.summary));
     set_phase(step, &id, Phase::Working(Some(Claim { at: claim.at.or(Some(step.now)), ..claim })));
     Ok(Answer::Task(id))
 }
@@ -114,7 +117,10 @@ pub fn judge_turn(step: &mut Step, id: &TaskId, worker: TabId, end: TurnEnd, rep
 pub(super) fn hand_in(step: &mut Step, id: &TaskId, claim: Claim, commit: Option<String>, change: Transition) {
     let Some(attempt) = &step.team.tasks[id].attempt else { return };
     let (worker, name) = (attempt.worker, step.team.tabs[&attempt.worker].name.clone());
-    let open = step.team.tasks[id].checklist_items().into_iter().filter(|item| item.criterion && item.state != ItemState::Done);
+    let open = step.team.tasks[id]
+        .checklist_items()
+        .into_iter()
+        .filter(|item| item.criterion && item.state != ItemState::Done);
     let open_criteria = open.map(|item| item.text).collect();
     let report = Report { attempt: attempt.number, worker: name.clone(), claim, commit, open_criteria };
     record_report(step, id, report, step.team.tasks[id].checks.clone());

@@ -3,7 +3,7 @@
 use super::KEY;
 use crate::{
     api::EventKind,
-    rules::{plan, landing, notices, oversight, spending, steering, step::Step, tabs, tasks},
+    rules::{landing, notices, oversight, plan, spending, steering, step::Step, tabs, tasks},
     state::{Canonical, CloseStep, Closure, Effect, LaneAction, Lifecycle, Subject, Team, Wanted, WaveStep},
 };
 
@@ -33,7 +33,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
     *step.team.life_mut(KEY) = Lifecycle::Closed(closure);
 
     plan::tell_of_the_end_before_close(step);
-oversight::suspend(step);
+    oversight::suspend(step);
     steering::disarm_all(step);
     tasks.current().keys_where(|task| task.attempt.is_some()).iter().for_each(|id| tasks::release_for_close(step, id));
     for tab in tabs.current().values() {

@@ -4,7 +4,7 @@ use crate::{
     api::EventKind,
     ids::TabId,
     prompts,
-    rules::{plan, messages, notices, oversight, spending, steering, step::Step, tabs, tabs::EndedTurn, tasks},
+    rules::{messages, notices, oversight, plan, spending, steering, step::Step, tabs, tabs::EndedTurn, tasks},
     state::{Activity, Author, Mandate, MessageKind, PairPhase, ProviderTrouble, Record, Role, Subject, Turn, TurnEnd},
     text::clipped,
 };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::outcomes::success_of_action;
 use nightcrew_core::{
-    api::{NewAccount, AgentRequest, Caller, DispatchRequest, LandingRequest, PlanRequest, Request, ReviewRequest},
+    api::{AgentRequest, Caller, DispatchRequest, LandingRequest, NewAccount, PlanRequest, Request, ReviewRequest},
     ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
     input::{Fact, LaunchEnd, Output, ProgramFailure, TabOutcome},
     state::{Claim, ClaimKind, Down, LaunchOrder, PlanState, Role, Status, TabAction, Tokens, TurnEnd, Used},
@@ -367,7 +367,8 @@ impl World {
     fn account(&mut self, nonce: &Nonce) -> bool {
         let is_due = self.team.currently_planned().all(|task| task.is_final()) && self.team.current_account().is_none();
         if is_due && !self.fault(30) {
-            let account = NewAccount { text: "it is done".into(), caveats: vec!["untried".into()], ..NewAccount::default() };
+            let account =
+                NewAccount { text: "it is done".into(), caveats: vec!["untried".into()], ..NewAccount::default() };
             let _ = self.ask(Caller::Launch(nonce.clone()), PlanRequest::PlanAccount(account));
         }
         false
