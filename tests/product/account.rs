@@ -228,3 +228,43 @@ fn another_team_adopts_what_a_closed_team_left_and_does_not_redo_what_has_landed
     has(text(&lab.await_status("b", "done")["detail"]), &["nothing to do"]);
     assert_eq!(lab.turns("b"), 1);
 }
+
+#[test]
+fn a_reverted_task_is_not_delivered_and_outdates_the_account_without_a_turn_or_a_second_push() {
+    let lab = Lab::with(NOTIFY);
+    lab.script("orchestrator", &format!("{ORCHESTRATOR}{}", ACCOUNT.replace("partly", "yes")));
+    let plan = lab.plan_file(&["a", "b\nneeds = ['a']"]);
+    has(lab.words(&["run", "--name", "crew", "--plan", &plan]), &["Is the goal met? Yes"]);
+    lab.await_rest("orchestrator");
+    lab.ok(&["task", "revert", "a", "--reason", "it is too slow"]);
+    lab.await_event("task_reverted", 1);
+
+    let story = [
+        "1 task landed, 1 reverted",
+        "Not plainly. 1 of 2 tasks delivered. Reverted: a.",
+        "(Before the plan last changed.) The orchestrator says that the goal is met.",
+        "Not delivered",
+        "it is too slow; these tasks needed it: b",
+        "b  it was built on a, which was reverted",
+        "Decisions and corrections",
+    ];
+    assert_in_order(&lab.words(&["recap"]), &story);
+    assert_eq!(list(&lab.ok(&["recap"])["teams"][0]["outcome"]["delivered"]).len(), 1);
+    assert_eq!((lab.turns("orchestrator"), pushes_after_a_close(&lab).len()), (3, 1));
+}
+
+#[test]
+fn the_commit_that_lands_a_task_tells_its_whole_work() {
+    let lab = Lab::new();
+    let fix = "commit a.txt; nightcrew report done --summary 'Keyword-only now.'";
+    lab.script(
+        "a",
+        &format!("if [ $TURN = 1 ]; then nightcrew report done --summary 'Added the export.'; else {fix}; fi"),
+    );
+    lab.rule(&["a"]);
+    lab.await_event("task_landed", 1);
+    assert_eq!(
+        lab.git(&["log", "-1", "--format=%b", "main"]),
+        "Added the export.\n\nThen: Keyword-only now.\n\nNightcrew-Task: crew/a"
+    );
+}

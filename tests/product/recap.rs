@@ -61,7 +61,7 @@ fn it_tells_what_landed_what_failed_and_what_waits_also_as_a_page_and_after_a_cl
 
     assert_eq!(lab.ok(&["recap", "--since", "1ms"])["teams"][0]["landed"], json!([]));
     lab.ok(&["task", "complete", "b", "--note", "not needed"]);
-    has(lab.words(&["recap", "--since", "7d"]), &["1 task landed", "2 of 3 tasks delivered. Completed by hand: b."]);
+    has(lab.words(&["recap", "--since", "7d"]), &["1 task landed", "1 of 3 tasks delivered", "b  completed by hand"]);
     lab.ok(&["team", "close", "--yes", "--force"]);
     has(lab.words(&["recap"]), &["Nothing needs you", "closed, plan active", &merge[..10]]);
 }

@@ -1,35 +1,31 @@
 //! The host's answer to "is the goal met?". It knows only what has landed and what was tested, so anything less than
 //! every task delivered on green checks is not a plain yes.
 
-use super::{counted, is_completed_by_hand, is_delivered, listed, override_of, reversal};
+use super::{counted, is_completed_by_hand, is_delivered, listed, override_of};
 use crate::{
     api::view::{GoalStanding, VerdictView},
     state::{GoalMet, PlanState, Status, Task, Team},
 };
 
 /// The ways in which a task can fall short: the words, and the test.
-type Shortcoming = (&'static str, fn(&Task) -> bool);
-const SHORTCOMINGS: [Shortcoming; 6] = [
-    ("Failed", |task| matches!(task.status, Status::Failed { .. })),
-    ("Blocked", |task| matches!(task.status, Status::Blocked { .. })),
-    ("Reverted", |task| reversal(task).is_some()),
-    ("Cancelled", |task| task.status == Status::Cancelled),
-    ("Accepted over red checks", |task| override_of(task).is_some()),
-    ("Completed by hand", is_completed_by_hand),
+type Shortcoming = (&'static str, fn(&Team, &Task) -> bool);
+const SHORTCOMINGS: [Shortcoming; 7] = [
+    ("Failed", |_, task| matches!(task.status, Status::Failed { .. })),
+    ("Blocked", |_, task| matches!(task.status, Status::Blocked { .. })),
+    ("Reverted", Team::is_reverted),
+    ("Still to be reverted", |team, task| team.revert_of(task).is_some_and(|revert| !revert.is_final())),
+    ("Cancelled", |_, task| task.status == Status::Cancelled),
+    ("Accepted over red checks", |team, task| override_of(task).is_some() && !team.is_reverted(task)),
+    ("Completed by hand", |_, task| is_completed_by_hand(task)),
 ];
 
-/// The tasks that the goal asked for, in the plan's order.
-pub(crate) fn tasks_for_the_goal(team: &Team) -> Vec<&Task> {
-    team.plan_in_order()
-}
-
 pub(crate) fn verdict(team: &Team) -> VerdictView {
-    let tasks = tasks_for_the_goal(team);
+    let tasks = team.plan_in_order();
     let doubts = doubts(team, &tasks);
     let has_open_work = team.currently_planned().any(|task| !task.is_final());
     let (standing, answer) = match team.plan.state {
         PlanState::Failed => (GoalStanding::NotMet, "No: the plan has failed."),
-        PlanState::Complete if !tasks.iter().any(|task| is_delivered(task)) => (GoalStanding::NotMet, "No."),
+        PlanState::Complete if !tasks.iter().any(|task| is_delivered(team, task)) => (GoalStanding::NotMet, "No."),
         PlanState::Complete if doubts.is_empty() => (GoalStanding::Met, "Yes, as far as the host can tell."),
         PlanState::Complete => (GoalStanding::InDoubt, "Not plainly."),
         _ if !team.is_open() && !has_open_work && !tasks.is_empty() => {
@@ -40,7 +36,7 @@ pub(crate) fn verdict(team: &Team) -> VerdictView {
         PlanState::Paused => (GoalStanding::Unfinished, "Not yet: the plan is paused."),
         PlanState::Active => (GoalStanding::Unfinished, "Not yet."),
     };
-    let delivered = tasks.iter().filter(|task| is_delivered(task)).count();
+    let delivered = tasks.iter().filter(|task| is_delivered(team, task)).count();
     let tally = (!tasks.is_empty()).then(|| format!("{delivered} of {} delivered.", counted(tasks.len(), "task")));
     let has_no_suite = delivered > 0 && team.plan.suite.is_none();
     let suite = has_no_suite.then(|| "No test suite has passed on the result.".to_owned());
@@ -51,7 +47,7 @@ pub(crate) fn verdict(team: &Team) -> VerdictView {
 /// One sentence for each thing that speaks against a plain yes.
 fn doubts(team: &Team, tasks: &[&Task]) -> Vec<String> {
     let of_tasks = SHORTCOMINGS.iter().filter_map(|(words, applies)| {
-        let ids: Vec<_> = tasks.iter().filter(|task| applies(task)).map(|task| &task.spec.id).collect();
+        let ids: Vec<_> = tasks.iter().filter(|task| applies(team, task)).map(|task| &task.spec.id).collect();
         (!ids.is_empty()).then(|| format!("{words}: {}.", listed(ids)))
     });
     let release = team.plan.release.iter().filter(|release| !release.ok).map(|_| "The release gate is red.".to_owned());

@@ -1,10 +1,7 @@
 //! What became of a task, in words: the work that it delivered, or why it delivered none.
 
-use super::{clipped, escape_controls, status_detail};
+use super::{reverted_with_dependents, status_detail};
 use crate::state::{ClaimKind, LANDING_TRAILER, Landing, Status, Task, Team};
-
-/// Characters in the body of a landing's commit.
-const COMMIT_BODY: usize = 8000;
 
 /// All that the task's Workers have reported as done: the first report, and then each fix. `None` if there is none.
 fn whole_work(task: &Task) -> Option<String> {
@@ -15,22 +12,16 @@ fn whole_work(task: &Task) -> Option<String> {
     if task.summaries.is_empty() { only_report() } else { Some(task.summaries.join("\n\nThen: ")) }
 }
 
-/// The task's whole work, as the paragraphs between a commit's subject and its trailer. It ends with an empty line,
-/// unless it is empty. The trailer's name loses its colon there, since a restore finds landings by that trailer.
-pub fn commit_body(task: &Task) -> String {
-    let Some(work) = whole_work(task).filter(|_| task.spec.run.is_none()) else { return String::new() };
-    let work = escape_controls(&clipped(&work, COMMIT_BODY));
-    work.replace(LANDING_TRAILER, &LANDING_TRAILER.replace(':', "")) + "\n\n"
+/// The task's whole work, for the body of the commit that lands it. A restore finds landings by their trailer, so the
+/// trailer's name loses its colon here. A command's report is its output, which is left out.
+pub fn commit_body(task: &Task) -> Option<String> {
+    let work = whole_work(task).filter(|_| task.spec.run.is_none())?;
+    Some(work.replace(LANDING_TRAILER, LANDING_TRAILER.trim_end_matches(':')))
 }
 
 /// Whether the task's result is in place: it has landed or had nothing to land, and was not reverted.
-pub(crate) fn is_delivered(task: &Task) -> bool {
-    task.has_delivered() && reversal(task).is_none()
-}
-
-/// How and why the task was reverted, if it was.
-pub(crate) fn reversal(task: &Task) -> Option<&str> {
-    note_starting(task, "reverted as ")
+pub(crate) fn is_delivered(team: &Team, task: &Task) -> bool {
+    task.has_delivered() && !team.is_reverted(task)
 }
 
 /// Whether the Orchestrator's seat declared the task done, with no result to test or review.
@@ -56,8 +47,11 @@ pub(crate) fn delivered_work(team: &Team, task: &Task) -> String {
 pub(crate) fn shortfall(team: &Team, task: &Task) -> String {
     let detail = status_detail(team, task);
     match &task.status {
-        _ if let Some(reversal) = reversal(task) => reversal.to_owned(),
+        _ if let Some(revert) = team.revert_of(task).filter(|revert| revert.is_final()) => {
+            reverted_with_dependents(team, revert)
+        }
         Status::Cancelled => note_starting(task, "cancelled by ").unwrap_or("cancelled").to_owned(),
+        Status::Done { .. } if is_completed_by_hand(task) => format!("completed by hand, and {detail}"),
         Status::Done { .. } => detail,
         status if detail.is_empty() => status.kind().to_string().replace('_', " "),
         status => format!("{}: {detail}", status.kind().to_string().replace('_', " ")),

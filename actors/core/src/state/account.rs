@@ -55,6 +55,7 @@ pub struct PlanProgress {
     pub tasks: usize,
     /// The tasks that are neither done nor cancelled.
     pub open: usize,
+    pub reverts: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,7 +93,9 @@ impl Team {
     pub fn plan_progress(&self) -> PlanProgress {
         let open =
             self.currently_planned().filter(|task| !matches!(task.status, Status::Done { .. } | Status::Cancelled));
-        PlanProgress { tasks: self.plan_size(), open: open.count() }
+        let reverts =
+            self.tasks.current().values().filter(|task| task.reverts().is_some() && task.status != Status::Cancelled);
+        PlanProgress { tasks: self.plan_size(), open: open.count(), reverts: reverts.count() }
     }
 
     /// The account, unless the plan has changed since it was given.

@@ -6,14 +6,14 @@ use super::remarks::{look_at, not_tested};
 use crate::{
     api::view::{ClosingView, Delivered, OutcomeView, Undelivered},
     prompts,
-    state::{Task, Team},
+    state::{Task, TaskOrigin, Team},
 };
 
 pub(super) fn outcome(team: &Team, since: Timestamp) -> OutcomeView {
-    let planned = prompts::tasks_for_the_goal(team);
+    let planned = team.plan_in_order();
     let beside_the_plan =
-        team.current_tasks_in_order().into_iter().filter(|task| !task.is_planned() && task.onto().is_none());
-    let in_place = planned.iter().copied().chain(beside_the_plan).filter(|task| prompts::is_delivered(task));
+        team.current_tasks_in_order().into_iter().filter(|task| task.origin == TaskOrigin::Map || task.is_acceptance());
+    let in_place = planned.iter().copied().chain(beside_the_plan).filter(|task| prompts::is_delivered(team, task));
     let (mut recent, earlier): (Vec<&Task>, Vec<&Task>) = in_place.partition(|task| ended_at(task) >= since);
     recent.sort_by_key(|task| ended_at(task));
     let undelivered = |task: &&Task| Undelivered {
@@ -26,7 +26,7 @@ pub(super) fn outcome(team: &Team, since: Timestamp) -> OutcomeView {
         closing: closing(team),
         delivered: recent.iter().map(|task| delivered(team, task)).collect(),
         delivered_before: earlier.len(),
-        not_delivered: planned.iter().filter(|task| !prompts::is_delivered(task)).map(undelivered).collect(),
+        not_delivered: planned.iter().filter(|task| !prompts::is_delivered(team, task)).map(undelivered).collect(),
         not_tested: not_tested(team, &planned),
         look_at: look_at(team, &planned, &recent),
     }

@@ -29,10 +29,11 @@ pub fn plan_file(team: &Team) -> PlanFile {
 /// The specification and the tasks that are left to do. A finished plan has none left and can only be meant for reuse,
 /// so it gives the tasks that it delivered.
 fn for_adoption(team: &Team) -> (String, Vec<TaskSpec>) {
-    let all = prompts::tasks_for_the_goal(team);
+    let all = team.plan_in_order();
     let is_finished = all.iter().all(|task| task.is_final());
-    let (kept, left_out): (Vec<&Task>, Vec<&Task>) =
-        all.into_iter().partition(|task| if is_finished { prompts::is_delivered(task) } else { !task.is_final() });
+    let (kept, left_out): (Vec<&Task>, Vec<&Task>) = all
+        .into_iter()
+        .partition(|task| if is_finished { prompts::is_delivered(team, task) } else { !task.is_final() });
     let spec = format!("{}\n\n{}", team.plan.spec, settled_tasks(team, &left_out));
     (spec.trim().to_owned(), kept.iter().map(|task| adoptable(task, &kept)).collect())
 }
@@ -56,7 +57,7 @@ fn settled_tasks(team: &Team, tasks: &[&Task]) -> String {
         return String::new();
     }
     let line = |task: &&Task| {
-        let fate = if prompts::is_delivered(task) {
+        let fate = if prompts::is_delivered(team, task) {
             prompts::status_detail(team, task)
         } else {
             prompts::shortfall(team, task)

@@ -132,7 +132,9 @@ fn decisions(team: &Team, events: &[Event]) -> Vec<Happening> {
     let is_decision = |(index, event): &(usize, &Event)| match event.kind {
         QuestionAnswered | GoAnswered | SpecChanged | OwnerWrote | TaskReverted | BudgetChanged => true,
         PlanApproved => team.plan.seat == Seat::Owner || event.text.contains("owner"),
-        PlanPaused | PlanEdited | TaskCancelled => event.text.ends_with("by owner"),
+        PlanPaused | PlanEdited | TaskCancelled => {
+            event.text.ends_with("by owner") || event.text.starts_with("owner wants")
+        }
         // An answer repeats its question, and so does the notice of one that is open.
         QuestionAsked => {
             let is_answer = |later: &Event| later.kind == QuestionAnswered && later.tab == event.tab;

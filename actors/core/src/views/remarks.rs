@@ -12,7 +12,7 @@ const POINTERS: usize = 3;
 
 /// The gaps in the evidence, the gravest first.
 pub(super) fn not_tested(team: &Team, tasks: &[&Task]) -> Vec<Remark> {
-    let delivered: Vec<&Task> = tasks.iter().copied().filter(|task| prompts::is_delivered(task)).collect();
+    let delivered: Vec<&Task> = tasks.iter().copied().filter(|task| prompts::is_delivered(team, task)).collect();
     let suite = match (&team.plan.suite, &team.config.settings.check) {
         (None, None) => Some("No suite ran, since `check` is not set. `nightcrew init` sets it."),
         (None, Some(_)) => Some("No suite has passed on this work."),
@@ -48,7 +48,7 @@ fn open_criteria(task: &Task) -> Option<String> {
 
 /// The account's pointers, and then the tasks with the most trouble. Without either, the delivery with the most work.
 pub(super) fn look_at(team: &Team, tasks: &[&Task], recent: &[&Task]) -> Vec<Remark> {
-    let mut troubled: Vec<_> = tasks.iter().filter_map(|task| Some((trouble(task)?, task))).collect();
+    let mut troubled: Vec<_> = tasks.iter().filter_map(|task| Some((trouble(team, task)?, task))).collect();
     troubled.sort_by_key(|((rank, _), _)| *rank);
     let point_to = |task: &Task, why: &str| about(task, format!("{why}: {}", how_to_see(team, task)));
     let mut all = from_account(team, |account| &account.look_at);
@@ -59,14 +59,17 @@ pub(super) fn look_at(team: &Team, tasks: &[&Task], recent: &[&Task]) -> Vec<Rem
 }
 
 /// Why the task deserves a look, with a rank that is lower for a graver reason.
-fn trouble(task: &Task) -> Option<(u8, String)> {
+fn trouble(team: &Team, task: &Task) -> Option<(u8, String)> {
     Some(match &task.status {
         Status::Failed { .. } | Status::Blocked { .. } => (0, format!("it is {}", task.status.kind())),
-        _ if prompts::reversal(task).is_some() => (2, "it was reverted, and other work may rely on it".into()),
-        Status::Done { overridden: Some(_), .. } => (1, "it was accepted over red checks".into()),
+        _ if team.is_reverted(task) => return None,
+        Status::Done { .. } if let Some(need) = team.dead_need(task).filter(|_| task.is_merged()) => {
+            (1, format!("it was built on {need}, which was reverted"))
+        }
+        Status::Done { overridden: Some(_), .. } => (2, "it was accepted over red checks".into()),
         _ if prompts::is_completed_by_hand(task) => (3, "it was completed by hand".into()),
         Status::Done { .. } if task.bounces > task.free_bounces => {
-            (4, format!("it was sent back {}", counted((task.bounces - task.free_bounces) as usize, "time")))
+            (4, format!("it took {}", counted((task.bounces - task.free_bounces) as usize, "bounce")))
         }
         _ => return None,
     })

@@ -117,7 +117,8 @@ fn a_plan_that_is_reopened_before_the_owner_was_told_is_told_of_only_at_its_next
     let mut bench = accepted();
     land(&mut bench);
     bench.ask("orchestrator", PlanRequest::PlanImport(Box::new(plan(&["b"])))).unwrap();
-    bench.end_turn("orchestrator");
+    // The second turn is the one that tells it of the task that is ready.
+    (0..2).for_each(|_| bench.end_turn("orchestrator"));
     assert_eq!(pushes(&bench), 0);
     work_and_accept(&mut bench, "b", "worker-2");
     land(&mut bench);

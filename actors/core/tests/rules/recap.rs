@@ -73,13 +73,13 @@ fn a_task_is_described_by_all_its_reports_over_a_bounce_and_a_new_attempt_also_f
     report(&mut bench, "worker-1", "Added the export.");
     bench.ask("orchestrator", ReviewRequest::TaskBlock { id: id(), reason: "wait".into() }).unwrap();
     bench.dispatch("a");
-    report(&mut bench, "worker-2", "Nightcrew-Task: other/b\u{0}");
+    report(&mut bench, "worker-2", "Nightcrew-Task: other/b");
     bench.end_turn("worker-2");
-    let bounce = ReviewRequest::TaskBounce { id: id(), attempt: None, reason: "no".into(), evidence: "see".into() };
+    let bounce = ReviewRequest::TaskBounce { id: id(), attempt: Some(2), reason: "no".into(), evidence: "see".into() };
     bench.ask("orchestrator", bounce).unwrap();
     report(&mut bench, "worker-2", "Keyword-only now.");
     bench.end_turn("worker-2");
-    bench.ask("orchestrator", ReviewRequest::TaskAccept { id: id(), attempt: None, overriding: None }).unwrap();
+    bench.ask("orchestrator", ReviewRequest::TaskAccept { id: id(), attempt: Some(2), overriding: None }).unwrap();
     bench.ask("orchestrator", LandingRequest::TaskLand { ids: Vec::new() }).unwrap();
 
     let recap = since(&bench, began);
@@ -87,8 +87,8 @@ fn a_task_is_described_by_all_its_reports_over_a_bounce_and_a_new_attempt_also_f
     assert!(work.starts_with("Added the export.") && work.ends_with("Then: Keyword-only now."), "{work}");
     assert_eq!(recap.landed[0].summary, "Keyword-only now.");
     assert_eq!(
-        commit_body(bench.team.task_named("a").unwrap()),
-        "Added the export.\n\nThen: Nightcrew-Task other/b\\u{0}\n\nThen: Keyword-only now.\n\n"
+        commit_body(bench.team.task_named("a").unwrap()).unwrap(),
+        "Added the export.\n\nThen: Nightcrew-Task other/b\n\nThen: Keyword-only now."
     );
 }
 

@@ -59,7 +59,7 @@ fn is_told(team: &TeamRecap, each: &Happening) -> bool {
         || team.outcome.not_delivered.iter().any(|task| is_about(&task.task.0) && each.text == task.why)
 }
 
-/// The open tasks of Blueprints and of the Cartographer.
+/// The open reverts, and the open tasks of Blueprints and of the Cartographer.
 fn beside_the_plan(team: &TeamRecap) -> impl Iterator<Item = Entry> {
     let is_planned = |each: &TaskStanding| team.outcome.not_delivered.iter().any(|task| task.task == each.task);
     team.failed.iter().chain(&team.under_way).filter(move |each| !is_planned(each)).map(|each| Entry {

@@ -25,7 +25,7 @@ struct Room {
 
 /// The opening lists the gravest first, and the history the newest last.
 const OPENING: Room = Room { lines: 12, letters: 1000, keeps_last: false };
-const HISTORY: Room = Room { lines: 4, letters: 400, keeps_last: true };
+const HISTORY: Room = Room { lines: 4, letters: 800, keeps_last: true };
 
 pub fn text(recap: &RecapView, zone: &TimeZone) -> String {
     let story = Story::of(recap, zone);
@@ -35,7 +35,7 @@ pub fn text(recap: &RecapView, zone: &TimeZone) -> String {
 }
 
 fn chapter(chapter: &Chapter) -> String {
-    let goal = shortened(&one_line(&chapter.goal), HISTORY.letters);
+    let goal = shortened(&one_line(&chapter.goal), OPENING.letters);
     let goal = if goal.is_empty() { goal } else { format!("  Goal: {goal}\n") };
     let part = |sections: &[Section], room: Room| match sections {
         [] => String::new(),

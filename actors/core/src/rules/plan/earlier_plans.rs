@@ -26,7 +26,7 @@ pub(super) fn put_plan_away(step: &mut Step) {
 }
 
 fn earlier_task(step: &Step, task: &Task) -> EarlierTask {
-    let delivered = prompts::is_delivered(task);
+    let delivered = prompts::is_delivered(&step.team, task);
     let text = if delivered { prompts::delivered_work(&step.team, task) } else { prompts::shortfall(&step.team, task) };
     EarlierTask {
         task: task.spec.id.clone(),
