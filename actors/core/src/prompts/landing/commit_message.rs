@@ -38,7 +38,7 @@ fn subject(team: &Team, task: &Task, title: &str) -> String {
 }
 
 fn body(task: &Task) -> Option<String> {
-    let Revert { commit, reason, .. } = task.reverts()?;
+    let Some(Revert { commit, reason, .. }) = task.reverts() else { return crate::prompts::commit_body(task) };
     let reason = reason.as_ref().map(|reason| format!("\n\n{reason}")).unwrap_or_default();
     Some(format!("This reverts commit {commit}.{reason}"))
 }

@@ -31,7 +31,7 @@ pub(super) fn keep_from_review(step: &mut Step, id: &TaskId, commit: Option<Stri
         return false;
     }
     let worker = step.team.tabs[&attempt.worker].name.clone();
-    let report = Report { attempt: attempt.number, worker, claim: claim.clone(), commit };
+    let report = Report { attempt: attempt.number, worker, claim: claim.clone(), commit, open_criteria: Vec::new() };
     record_report(step, id, report, task.checks.clone());
     step.signal(Signal::ResultConflicts(id.clone(), collision));
     true
