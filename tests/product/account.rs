@@ -268,3 +268,24 @@ fn the_commit_that_lands_a_task_tells_its_whole_work() {
         "Added the export.\n\nThen: Keyword-only now.\n\nNightcrew-Task: crew/a"
     );
 }
+
+#[test]
+fn the_owners_approval_answer_and_correction_take_one_line_each() {
+    let lab = Lab::new();
+    lab.script("a", "if [ $TURN = 1 ]; then nightcrew ask 'Tabs or commas?'; else commit a.txt; finish; fi");
+    let plan = lab.plan_file(&["a"]);
+    lab.ok(&["run", "--name", "crew", "--orchestrator", "rules", "--confirm-plan", "--detach", "--plan", &plan]);
+    lab.ok(&["notice", "answer", text(&lab.await_notice()["id"]), "approve"]);
+    let question = lab.notice_about("Tabs or commas?");
+    assert_eq!(lab.words(&["recap"]).matches("Tabs or commas?").count(), 1);
+    assert_eq!(lab.ok(&["recap"])["teams"][0]["questions"], json!([question]));
+    lab.ok(&["plan", "spec", "Write a header."]);
+    lab.ok(&["notice", "answer", &question, "answer", "Tabs."]);
+    lab.await_event("plan_completed", 1);
+
+    let recap = lab.words(&["recap"]);
+    let lines: Vec<&str> = recap.lines().skip_while(|line| !line.contains("Decisions and corrections")).collect();
+    has(lines[1], &["plan approved", "owner"]);
+    has(lines[2], &["owner changed the specification", "Write a header."]);
+    has(lines[3], &["Tabs or commas? The owner answered: Tabs."]);
+}

@@ -4,7 +4,9 @@
 
 mod account;
 mod alerts;
+mod approval;
 mod brief;
+mod changes;
 mod digest;
 mod failed_launch;
 mod holdups;
@@ -13,6 +15,7 @@ mod map;
 mod oversight;
 mod pair_stage;
 mod progress;
+mod questions;
 mod reorientation;
 mod report_and_bounce;
 mod role_text;
@@ -36,9 +39,10 @@ pub use self::{
 };
 
 pub(crate) use self::{
-    account::*, alerts::*, brief::brief, digest::digest, failed_launch::*, holdups::*, landing::*, map::*,
-    oversight::*, pair_stage::pair_stage, progress::*, reorientation::*, report_and_bounce::*, role_text::role,
-    runs::run_report, spending::*, steering::*, turn_text::delivery, verdict::*, work::*, worker_kinds::unknown_kind,
+    account::*, alerts::*, approval::*, brief::brief, changes::*, digest::digest, failed_launch::*, holdups::*,
+    landing::*, map::*, oversight::*, pair_stage::pair_stage, progress::*, questions::*, reorientation::*,
+    report_and_bounce::*, role_text::role, runs::run_report, spending::*, steering::*, turn_text::delivery, verdict::*,
+    work::*, worker_kinds::unknown_kind,
 };
 pub(crate) use crate::text::*;
 
@@ -75,6 +79,9 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "brief",
         "report",
         "board",
+        "approval",
+        "asking",
+        "from_the_owner",
         "closing_account",
         "reverting",
         "go",

@@ -122,7 +122,12 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
 }
 
 fn questions(team: &Team) -> Vec<String> {
-    let asks = |subject: &Subject| matches!(subject, Subject::Go(_) | Subject::Blocker(_) | Subject::Permission(_));
+    let asks = |subject: &Subject| {
+        matches!(
+            subject,
+            Subject::Question(_) | Subject::Approval | Subject::Go(_) | Subject::Blocker(_) | Subject::Permission(_)
+        )
+    };
     let asking = team.notices.values().filter(|notice| asks(&notice.subject));
     asking.map(|notice| NoticeView::new(&team.config.name, notice).id).collect()
 }

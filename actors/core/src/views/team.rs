@@ -63,7 +63,9 @@ fn side_tasks(team: &Team) -> Vec<TaskView> {
     let runs: Vec<u64> =
         team.blueprints.values().filter_map(|blueprint| Some(blueprint.running.as_ref()?.number)).collect();
     let is_shown = |task: &&Task| {
-        !task.is_planned() && task.run_number().map_or(!task.is_final(), |number| runs.contains(&number))
+        !task.is_planned()
+            && !task.is_a_builders_lane()
+            && task.run_number().map_or(!task.is_final(), |number| runs.contains(&number))
     };
     team.current_tasks_in_order().into_iter().filter(is_shown).map(|each| task(team, each)).collect()
 }
@@ -93,6 +95,7 @@ fn plan_with(team: &Team, tasks: Vec<TaskView>) -> PlanView {
         closing: closing(team),
         verdict: None,
         unlisted: None,
+        awaits_approval: team.plan.awaits_the_owner(),
     }
 }
 
@@ -113,10 +116,12 @@ pub fn curator(team: &Team) -> CuratorView {
     }
 }
 
-/// The word that a plan has ended is only for the notify command, so it is left out.
+/// Questions come first, and then the rest, oldest first. The word that a plan has ended is only for the notify command.
 pub fn notices(team: &Team) -> Vec<NoticeView> {
     let shown = team.notices.values().filter(|notice| notice.subject != Subject::Ended);
-    shown.map(|each| NoticeView::new(&team.config.name, each)).collect()
+    let mut views: Vec<NoticeView> = shown.map(|each| NoticeView::new(&team.config.name, each)).collect();
+    views.sort_by_key(|view| view.asker.is_none());
+    views
 }
 
 pub fn blueprints(team: &Team) -> Vec<BlueprintView> {

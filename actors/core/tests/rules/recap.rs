@@ -88,7 +88,7 @@ fn a_task_is_described_by_all_its_reports_over_a_bounce_and_a_new_attempt_also_f
     assert_eq!(recap.landed[0].summary, "Keyword-only now.");
     assert_eq!(
         commit_body(bench.team.task_named("a").unwrap()).unwrap(),
-        "Added the export.\n\nThen: Nightcrew-Task other/b\n\nThen: Keyword-only now."
+        "Added the export.\n\nThen: Nightcrew Task: other/b\n\nThen: Keyword-only now."
     );
 }
 

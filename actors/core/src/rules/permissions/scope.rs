@@ -1,7 +1,7 @@
 //! Requests that a role may make, but not about this task or in this kind of Team.
 
 use crate::{
-    api::{AgentRequest, RequestKind, ReviewRequest, TeamChange},
+    api::{AgentRequest, PlanRequest, RequestKind, ReviewRequest, TeamChange},
     refusal::{Code, Refusal},
     rules::step::Step,
     state::{Author, PlanState, Role},
@@ -15,6 +15,7 @@ pub fn require_own_task(step: &Step, by: &Author, request: &TeamChange) -> Resul
     );
     for task in request.tasks().iter().filter_map(|id| step.team.find_task(id)) {
         let reason = match () {
+            () if task.is_a_builders_lane() => return Err(is_no_task(task)),
             () if *by != Author::Owner && step.team.is_run_by_rules(task) => {
                 "belongs to a Blueprint's run, which the rules orchestrate"
             }
@@ -23,6 +24,23 @@ pub fn require_own_task(step: &Step, by: &Author, request: &TeamChange) -> Resul
         };
         return Err(Code::NotYours
             .because(format!("Task {} {reason}.", task.spec.id), "See `nightcrew blueprint history NAME`."));
+    }
+    Ok(())
+}
+
+fn is_no_task(holder: &crate::state::Task) -> Refusal {
+    let name = &holder.spec.title;
+    let hint = format!("Make it one with `nightcrew worker submit {name} ID --criterion TEXT --test COMMAND`.");
+    Code::NoTask.because(format!("That is the lane of {name}, which has no task."), hint)
+}
+
+/// Until the owner has approved the plan, no agent starts work beside it either.
+pub fn require_owners_approval(step: &Step, by: &Author, request: &TeamChange) -> Result<(), Refusal> {
+    use RequestKind::*;
+    let starts_work = matches!(request.kind(), WorkerStart | MapDraw | BlueprintAdd | BlueprintRun | CronAdd);
+    if starts_work && *by != Author::Owner && step.team.lacks_owners_approval() {
+        let hint = "Show it to the owner with `nightcrew plan approve`, and end your turn.";
+        return Err(Code::PlanNotActive.because("No work starts before the owner has approved the plan.", hint));
     }
     Ok(())
 }
@@ -38,6 +56,7 @@ pub fn require_fitting_workflow(step: &Step, request: &TeamChange) -> Result<(),
             Err(Code::NotAPair.because("Only a pair's tasks are started and verified.", "See `nightcrew task --help`."))
         }
         (_, false) => Ok(()),
+        _ if matches!(request, TeamChange::Plan(PlanRequest::PlanImport(file)) if file.tasks.is_empty()) => Ok(()),
         (PlanImport | PlanApprove | TaskAdd | TaskEdit, _) if is_under_way => Err(Code::PlanInProgress.because(
             "A pair has one plan at a time, and this one has not ended.",
             "It ends with the last `nightcrew task verify ID --pass`, or the first `nightcrew task verify ID --fail`.",
@@ -50,8 +69,8 @@ pub fn require_fitting_workflow(step: &Step, request: &TeamChange) -> Result<(),
             Err(Code::InAPair.because("The two tabs of a pair are closed together.", "Use `nightcrew team close`."))
         }
         (
-            TaskRespawn | TaskCancel | TaskBlock | PlanAdopt | PlannerStart | TaskRevert | WorkerStart | BlueprintAdd
-            | MapDraw | CuratorRun | CuratorMode | ChecklistApprove | ChecklistAmend,
+            TaskRespawn | TaskCancel | TaskBlock | PlanAdopt | PlannerStart | WorkerSubmit | TaskRevert | WorkerStart
+            | BlueprintAdd | MapDraw | CuratorRun | CuratorMode | ChecklistApprove | ChecklistAmend,
             _,
         ) => Err(Code::InAPair.because(
             "A pair has no Workers, lanes or Curator.",

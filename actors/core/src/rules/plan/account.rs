@@ -145,10 +145,6 @@ pub(super) fn tell_of_the_end(step: &mut Step) {
 /// Also takes back a request for the account that has not gone out.
 fn stop_waiting(step: &mut Step) {
     step.team.plan_mut(KEY).end.untold = None;
-    let team = &step.team;
-    let unsent = team.queue.keys_where(|message| {
-        let is_sent = || team.tabs[&message.to].delivery.iter().any(|delivery| delivery.messages.contains(&message.id));
-        message.kind == MessageKind::Account && !is_sent()
-    });
-    unsent.into_iter().for_each(|id| drop(messages::dequeue(step, id)));
+    let requests = step.team.queue.keys_where(|message| message.kind == MessageKind::Account);
+    requests.into_iter().for_each(|id| tabs::withdraw(step, id));
 }

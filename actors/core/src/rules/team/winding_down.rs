@@ -35,7 +35,11 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
     plan::tell_of_the_end_before_close(step);
     oversight::suspend(step);
     steering::disarm_all(step);
-    tasks.current().keys_where(|task| task.attempt.is_some()).iter().for_each(|id| tasks::release_for_close(step, id));
+    tasks
+        .current()
+        .keys_where(|task| task.attempt.is_some() || task.is_a_builders_lane())
+        .iter()
+        .for_each(|id| tasks::release_for_close(step, id));
     for tab in tabs.current().values() {
         if tab.wanted == Wanted::Retired || tab.runs_a_command() || tab.role.is_one_turn() {
             tabs::close(step, tab.id)
@@ -64,7 +68,12 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
         Subject::Attention(_) | Subject::Parked(_) | Subject::Disk | Subject::Canonical | Subject::Landing => true,
         Subject::Permission(_) | Subject::Peer(_) | Subject::Stuck(_) | Subject::Runaway(_) | Subject::Neglect => true,
         Subject::Holdup(_) | Subject::SlowGit | Subject::Config | Subject::Program => true,
-        Subject::Setup | Subject::Store | Subject::Ended => false,
+        Subject::Approval
+        | Subject::Question(_)
+        | Subject::Message { .. }
+        | Subject::Setup
+        | Subject::Store
+        | Subject::Ended => false,
         Subject::Blueprint(_) | Subject::Go(_) | Subject::Goal(_) | Subject::Access | Subject::Stage => false,
         Subject::Limit(_) | Subject::Account(_) | Subject::RunningLow(_) | Subject::Unmetered(_) | Subject::Budget => {
             false
