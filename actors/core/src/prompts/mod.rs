@@ -2,6 +2,7 @@
 //!
 //! Commands are written in backticks, with placeholders in capitals. A test finds each one and parses it.
 
+mod account;
 mod alerts;
 mod approval;
 mod brief;
@@ -22,6 +23,8 @@ mod runs;
 mod spending;
 mod steering;
 mod turn_text;
+mod verdict;
+mod work;
 mod worker_kinds;
 
 use std::sync::LazyLock;
@@ -29,12 +32,17 @@ use std::sync::LazyLock;
 use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde_json::Value;
 
-pub use self::runs::run_outcome;
+pub use self::{
+    account::{account_in_full, judgement, no_account},
+    runs::run_outcome,
+    work::commit_body,
+};
 
 pub(crate) use self::{
-    alerts::*, approval::*, brief::brief, changes::*, digest::digest, failed_launch::*, holdups::*, landing::*, map::*,
-    oversight::*, pair_stage::pair_stage, progress::*, questions::*, reorientation::*, report_and_bounce::*,
-    role_text::role, runs::run_report, spending::*, steering::*, turn_text::delivery, worker_kinds::unknown_kind,
+    account::*, alerts::*, approval::*, brief::brief, changes::*, digest::digest, failed_launch::*, holdups::*,
+    landing::*, map::*, oversight::*, pair_stage::pair_stage, progress::*, questions::*, reorientation::*,
+    report_and_bounce::*, role_text::role, runs::run_report, spending::*, steering::*, turn_text::delivery, verdict::*,
+    work::*, worker_kinds::unknown_kind,
 };
 pub(crate) use crate::text::*;
 

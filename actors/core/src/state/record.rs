@@ -13,6 +13,7 @@ pub enum Record {
     Delivered(Message),
     Round(super::RoundRecord),
     Run(super::RunRecord),
+    Plan(super::EarlierPlan),
     Turn {
         #[serde(skip)]
         tab: TabId,
@@ -38,6 +39,7 @@ pub enum Record {
 impl Record {
     pub const INBOX: &str = "inbox";
     pub const ROUNDS: &str = "round";
+    pub const PLANS: &str = "plan";
 
     pub fn runs_of(blueprint: &str) -> String {
         format!("run/{}", blueprint.to_lowercase())
@@ -52,6 +54,7 @@ impl Record {
         match self {
             Self::Inbox(_) => Self::INBOX.into(),
             Self::Round(_) => Self::ROUNDS.into(),
+            Self::Plan(_) => Self::PLANS.into(),
             Self::Run(run) => Self::runs_of(&run.blueprint),
             Self::Delivered(message) => format!("message/{}", message.to),
             Self::Turn { tab, .. } => Self::turns_of(*tab),

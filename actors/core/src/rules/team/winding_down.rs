@@ -3,7 +3,7 @@
 use super::KEY;
 use crate::{
     api::EventKind,
-    rules::{landing, notices, oversight, spending, steering, step::Step, tabs, tasks},
+    rules::{landing, notices, oversight, plan, spending, steering, step::Step, tabs, tasks},
     state::{Canonical, CloseStep, Closure, Effect, LaneAction, Lifecycle, Subject, Team, Wanted, WaveStep},
 };
 
@@ -32,6 +32,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
     step.event(EventKind::TeamClosing, format!("is being closed by {by}, as {}", closure.id));
     *step.team.life_mut(KEY) = Lifecycle::Closed(closure);
 
+    plan::tell_of_the_end_before_close(step);
     oversight::suspend(step);
     steering::disarm_all(step);
     tasks
@@ -48,6 +49,8 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
     }
     tasks::give_run_branches_a_lane(step, |_| true);
     // A wave that is moving the destination finishes. Any other stays queued, and is staged again after a restore.
+    // The word that the plan has ended still goes out.
+    let team = step.team.clone();
     step.abandon_effects(|effect| {
         matches!(
             effect,
@@ -56,7 +59,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
                 | Effect::ReleaseGate { .. }
                 | Effect::Notify { .. }
                 | Effect::Lane { action: LaneAction::SetUp { .. }, .. }
-        )
+        ) && !notices::pushes_word_of_end(&team, effect)
     });
     if waves.step == WaveStep::Staging || waves.in_line.is_some() {
         landing::restage(step);
