@@ -51,7 +51,9 @@ fn dependents(task: &TaskView) -> String {
     let needed_by = task.revert.iter().flat_map(|revert| &revert.needed_by);
     let lines = needed_by.map(|other| match other.status {
         _ if other.landed => format!("{}: has landed, and stays\n", other.id),
-        TaskStatus::Pending => format!("{0}: does not start until `nightcrew task edit {0} --needs`\n", other.id),
+        TaskStatus::Pending => {
+            format!("{id}: does not start until `nightcrew task edit {id} --needs`\n", id = other.id)
+        }
         status => format!("{}: is {status}\n", other.id),
     });
     lines.collect()
