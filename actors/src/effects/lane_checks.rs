@@ -56,7 +56,7 @@ impl EffectRunner {
                 None => self.run_gates(site, &mut lane, wanted.gates).await?,
             };
             // This comes after the gates, since other work may land while they run.
-            lane.collision = self.collision_of(site, &lane.head).await.map(Box::new);
+            lane.collision = self.collision_of(site, &lane.head).await;
             let mut commands: Vec<Check> = results.iter().map(|result| result.check.clone()).collect();
             if let Some(folder) = wanted.contracts {
                 let (path, folder) = (site.path.to_owned(), folder.to_owned());

@@ -96,8 +96,7 @@ pub struct LaneFacts {
     pub stashed: Vec<String>,
     /// Set if the lane has commits that were taken off the destination. Its own are those after this one.
     pub fork: Option<String>,
-    /// Boxed, since it is rare and every outcome is as large as these facts.
-    pub collision: Option<Box<Collision>>,
+    pub collision: Option<Collision>,
 }
 
 /// A lane does not merge into the destination.

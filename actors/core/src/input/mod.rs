@@ -15,6 +15,7 @@ mod outcome;
 pub use self::{fact::*, failure::*, lane_outcome::*, outcome::*};
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "an input is made once for each decision, and never stored")]
 pub enum Input {
     Request {
         caller: Caller,

@@ -40,11 +40,8 @@ pub(super) fn lane_checked(step: &mut Step, id: &TaskId, result: Result<Checked,
         .filter(|check| check.gate == RUN_GATE && task.spec.run.is_some() && !task.is_acceptance())
         .cloned()
         .collect();
-    let collision = result
-        .as_ref()
-        .ok()
-        .and_then(|checked| checked.lane.collision.as_deref().cloned())
-        .filter(|_| !task.is_acceptance());
+    let collision =
+        result.as_ref().ok().and_then(|checked| checked.lane.collision.clone()).filter(|_| !task.is_acceptance());
     let (checks, commit) = match result {
         Ok(Checked { lane, commands }) => (
             [ran, commands, gates::built_in_checks(&step.team, task, &lane)].concat(),

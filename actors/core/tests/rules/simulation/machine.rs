@@ -195,8 +195,7 @@ impl World {
                 let is_a_run = branch.contains("nightly.") && *target == Target::Destination;
                 let is_broken = repository.lanes[path].last().map_or(!is_a_run, |tip| repository.commits[*tip]);
                 let facts = repository.facts(path);
-                let collision =
-                    collision.filter(|_| facts.ahead > 0 && !matches!(target, Target::InPlace { .. })).map(Box::new);
+                let collision = collision.filter(|_| facts.ahead > 0 && !matches!(target, Target::InPlace { .. }));
                 LaneOutcome::Check(Ok(Checked {
                     lane: LaneFacts { collision, ..facts },
                     commands: vec![test(!is_broken)],
