@@ -1,7 +1,7 @@
 //! A stand-in for Claude Code, with the faults that the real one cannot be made to show on demand.
 //!
 //! It has hooks, a status file, a transcript, an inbox socket and an input box. Each prompt that it takes is added
-//! to `$LAB/taken`. `FAKE_QUIRK` picks the fault.
+//! to `$LAB/taken`, and to `$LAB/entered` if it came from the box. `FAKE_QUIRK` picks the fault.
 
 #![expect(clippy::disallowed_methods, reason = "tests start programs as a user would")]
 
@@ -12,7 +12,7 @@ use std::{
     os::unix::net::UnixListener,
     path::PathBuf,
     process::{self, Command, Stdio},
-    sync::mpsc,
+    sync::{Arc, Mutex, mpsc},
     thread,
     time::Duration,
 };
@@ -20,12 +20,55 @@ use std::{
 use nix::sys::termios;
 use serde_json::{Value, json};
 
+const PASTE_START: &str = "\x1b[200~";
+const PASTE_END: &str = "\x1b[201~";
+
 struct Fake {
     lab: PathBuf,
     quirk: String,
     hook: String,
     session: String,
     inbox: Option<PathBuf>,
+    input: Arc<Mutex<InputBox>>,
+}
+
+struct Prompt {
+    text: String,
+    is_entered: bool,
+}
+
+#[derive(Default)]
+struct InputBox {
+    text: String,
+    /// Escape was pressed, and whether the box was empty then.
+    escaped: Option<bool>,
+}
+
+impl InputBox {
+    /// Draws the box, and leaves the cursor after its text.
+    fn draw(&self) {
+        print!("\r\n❯ {}", self.text.replace('\n', "\r\n  "));
+        io::stdout().flush().unwrap();
+    }
+
+    /// A paste is changed as Claude Code changes it.
+    fn paste(&mut self, pasted: &str) {
+        let text = pasted.replace('\t', "    ").replace('\u{200b}', "");
+        let is_long = text.len() > 800 || text.matches('\n').count() > 2;
+        self.text += &if is_long { format!("<pasted_content>{text}</pasted_content>") } else { text };
+    }
+
+    /// Returns the prompt, if the key sends one.
+    fn press(&mut self, key: char) -> Option<String> {
+        match key {
+            '\r' => return Some(std::mem::take(&mut self.text)).filter(|text| !text.is_empty()),
+            '\x03' => self.text.clear(),
+            '\x7f' => _ = self.text.pop(),
+            '\x1b' => self.escaped = Some(self.text.is_empty()),
+            _ => self.text.push(key),
+        }
+        None
+    }
 }
 
 fn argument(name: &str) -> Option<String> {
@@ -48,7 +91,9 @@ impl Fake {
         let fresh = folder.join(format!("{}.new", process::id()));
         fs::write(&fresh, json!({"status": status}).to_string()).unwrap();
         fs::rename(&fresh, fresh.with_extension("json")).unwrap();
-        println!("{status}\r");
+        let input = self.input.lock().unwrap();
+        print!("\r\n{status}");
+        input.draw();
     }
 
     fn fire(&self, pid: u32, name: &str, mut event: Value) -> String {
@@ -69,9 +114,34 @@ impl Fake {
         }
     }
 
-    fn turn(&self, prompt: &str, is_first: bool) {
-        let own = process::id();
-        if self.fire(own, "UserPromptSubmit", json!({"prompt": prompt})).contains("block") {
+    /// Puts a prompt that came from the box back into it.
+    fn put_back(&self, prompt: &Prompt) {
+        if prompt.is_entered {
+            let mut input = self.input.lock().unwrap();
+            input.text.clone_from(&prompt.text);
+            input.draw();
+        }
+    }
+
+    /// Waits for Escape. If the box is empty then, an entered prompt leaves the conversation.
+    fn think_until_interrupted(&self, prompt: &Prompt) {
+        let was_empty = loop {
+            if let Some(was_empty) = self.input.lock().unwrap().escaped.take() {
+                break was_empty;
+            }
+            thread::sleep(Duration::from_millis(10));
+        };
+        if was_empty && prompt.is_entered {
+            fs::remove_file(self.lab.join("taken")).unwrap();
+            self.put_back(prompt);
+        }
+        self.status("idle");
+    }
+
+    fn turn(&self, whole: &Prompt, is_first: bool) {
+        let (own, prompt) = (process::id(), whole.text.as_str());
+        if self.fire(own, "UserPromptSubmit", json!({"prompt": prompt})).contains(r#""decision":"block""#) {
+            self.put_back(whole);
             return append(self.lab.join("marks/blocked"), "");
         }
         self.status("busy");
@@ -81,7 +151,13 @@ impl Fake {
         append(self.transcript(), &format!("{}\n", json!({"type": "user", "message": {"content": prompt}})));
         let named_file = prompt.split_once("the file ").and_then(|(_, rest)| rest.split_once(" and act on"));
         let message = named_file.map_or(prompt.to_owned(), |(path, _)| fs::read_to_string(path).unwrap());
-        append(self.lab.join("taken"), &message);
+        append(self.lab.join("taken"), &format!("{}\n", message.trim_end_matches('\n')));
+        if whole.is_entered {
+            append(self.lab.join("entered"), &message);
+        }
+        if self.quirk == "thinks" && is_first {
+            return self.think_until_interrupted(whole);
+        }
         if self.quirk == "child" && is_first {
             self.fire(own + 1, "SessionStart", json!({"source": "startup"}));
             self.fire(own + 1, "Stop", json!({"last_assistant_message": "the child's reply"}));
@@ -98,14 +174,14 @@ impl Fake {
     }
 }
 
-fn listen(path: PathBuf, quirk: String, prompts: mpsc::Sender<String>) {
+fn listen(path: PathBuf, quirk: String, prompts: mpsc::Sender<Prompt>) {
     let listener = UnixListener::bind(path).unwrap();
     thread::spawn(move || {
         let mut held = None;
         for (number, stream) in listener.incoming().enumerate() {
             let line: Value =
                 serde_json::from_str(&BufReader::new(stream.unwrap()).lines().next().unwrap().unwrap()).unwrap();
-            let prompt = line["message"]["content"].as_str().unwrap().to_owned();
+            let prompt = Prompt { text: line["message"]["content"].as_str().unwrap().to_owned(), is_entered: false };
             match (quirk.as_str(), number) {
                 ("drops", 0) => {}
                 ("delays", 0) => held = Some(prompt),
@@ -115,19 +191,30 @@ fn listen(path: PathBuf, quirk: String, prompts: mpsc::Sender<String>) {
     });
 }
 
-/// The input box. The Enter that comes with a paste is lost.
-fn read_keys(prompts: &mpsc::Sender<String>) {
-    let (mut line, mut buffer) = (String::new(), [0; 4096]);
+/// Feeds the input box. The first Enter of a launch is lost, and so is one that comes together with a paste.
+fn read_keys(input: &Mutex<InputBox>, prompts: &mpsc::Sender<Prompt>, is_deaf_to_enter: bool) {
+    let (mut unread, mut buffer, mut enters) = (Vec::new(), [0; 4096], 0);
     while let Ok(length @ 1..) = io::stdin().read(&mut buffer) {
-        for key in String::from_utf8_lossy(&buffer[..length]).chars() {
-            match key {
-                '\r' if line.ends_with("\x1b[201~") => line = line.replace("\x1b[200~", "").replace("\x1b[201~", ""),
-                '\r' if !line.is_empty() => prompts.send(std::mem::take(&mut line)).unwrap(),
-                '\r' => {}
-                _ => line.push(key),
+        unread.extend_from_slice(&buffer[..length]);
+        let Ok(keys) = String::from_utf8(unread.clone()) else { continue };
+        let is_cut_in_a_marker = keys.rsplit_once("\x1b[").is_some_and(|(_, rest)| !rest.contains('~'));
+        if is_cut_in_a_marker || keys.matches(PASTE_START).count() > keys.matches(PASTE_END).count() {
+            continue;
+        }
+        unread.clear();
+        let mut input = input.lock().unwrap();
+        for part in keys.split(PASTE_START) {
+            let (pasted, pressed) = part.split_once(PASTE_END).unwrap_or(("", part));
+            input.paste(pasted);
+            for key in pressed.chars() {
+                enters += usize::from(key == '\r');
+                let is_lost = key == '\r' && (enters == 1 || !pasted.is_empty() || is_deaf_to_enter);
+                if let Some(text) = (!is_lost).then(|| input.press(key)).flatten() {
+                    prompts.send(Prompt { text: text.trim_end().to_owned(), is_entered: true }).unwrap();
+                }
             }
         }
-        println!("> {}\r", line.escape_debug());
+        input.draw();
     }
 }
 
@@ -138,6 +225,7 @@ fn main() {
         inbox: (quirk != "no-inbox").then(|| lab.join(format!("{}.sock", process::id()))),
         hook: settings["hooks"]["Stop"][0]["hooks"][0]["command"].as_str().unwrap().to_owned(),
         session: argument("--session-id").or(argument("--resume")).unwrap(),
+        input: Arc::default(),
         lab,
         quirk,
     };
@@ -155,7 +243,8 @@ fn main() {
     }
     let (sender, prompts) = mpsc::channel();
     fake.inbox.iter().for_each(|inbox| listen(inbox.clone(), fake.quirk.clone(), sender.clone()));
-    thread::spawn(move || read_keys(&sender));
+    let (input, is_deaf_to_enter) = (fake.input.clone(), fake.quirk == "no-enter");
+    thread::spawn(move || read_keys(&input, &sender, is_deaf_to_enter));
     fake.status("idle");
     fake.fire(process::id(), "SessionStart", json!({"source": "startup"}));
     if fake.quirk == "slow" {

@@ -11,15 +11,16 @@ fn lab_running(command: &str, quirk: &str, config: &str) -> Lab {
     Lab::with(&format!("provider = \"claude\"\n{config}\n[providers.claude]\ncommand = {command}\nenv = {env}"))
 }
 
-fn lab(quirk: &str, config: &str) -> Lab {
+pub fn lab(quirk: &str, config: &str) -> Lab {
     lab_running(&format!("[{FAKE:?}]"), quirk, config)
 }
 
 #[test]
 fn a_message_that_is_dropped_delayed_or_swallowed_still_arrives_once() {
-    for quirk in ["drops", "delays", "swallows"] {
+    // A goal with a tab cannot be pasted, and so goes to the inbox.
+    for (quirk, gap) in [("drops", '\t'), ("delays", '\t'), ("swallows", '\t'), ("swallows", ' ')] {
         let lab = lab(quirk, "");
-        lab.ok(&["run", "the one goal", "--detach"]);
+        lab.ok(&["run", &format!("Reach{gap}the one goal"), "--detach"]);
         lab.await_event("message_delivered", 1);
         if quirk == "delays" {
             lab.await_mark("blocked");
@@ -50,14 +51,14 @@ fn nothing_is_pasted_into_a_half_typed_line() {
     lab.await_rest("orchestrator");
     let mut terminal = Terminal::attach(&lab, "orchestrator");
     terminal.press("half a");
-    terminal.await_text("> half a");
+    terminal.await_text("❯ half a");
     lab.ok(&["send", "orchestrator", "the news"]);
     has(text(&lab.await_notice()["text"]), &["half-typed line"]);
     assert_eq!(lab.tab("orchestrator")["queued"], 1);
 
     terminal.press(" sentence\r");
     lab.await_rest("orchestrator");
-    has(lab.read("taken"), &["\nhalf a sentence[nightcrew ", "the news"]);
+    has(lab.read("taken"), &["\nhalf a sentence\n[nightcrew  ", "the news"]);
 }
 
 #[test]

@@ -27,6 +27,8 @@ pub enum Step {
     Say(String),
     /// Begins an answer and never ends it.
     Hang,
+    /// Never begins an answer.
+    Stall,
     /// Begins an answer and closes the connection.
     Cut,
     Fail(u16),
@@ -118,6 +120,9 @@ fn serve(mut stream: TcpStream, script: &Script, log: &Mutex<Vec<Asked>>) -> std
         script(&asked).get(asked.results.len()).cloned()
     });
     let step = dialect.as_tool_call(step.unwrap_or(Step::Say("Finished.".into())), &body);
+    if matches!(step, Step::Stall) {
+        return reader.read_to_end(&mut Vec::new()).map(drop);
+    }
     if let Some((status, error)) = dialect.error(&step) {
         return respond(status, &format!("application/json{}", limit_headers(&step)), error.to_string());
     }
