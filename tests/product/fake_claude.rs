@@ -58,7 +58,7 @@ fn nothing_is_pasted_into_a_half_typed_line() {
 
     terminal.press(" sentence\r");
     lab.await_rest("orchestrator");
-    has(lab.read("taken"), &["\nhalf a sentence\n[nightcrew  ", "the news"]);
+    has(lab.read("taken"), &["\nhalf a sentence\n[nightcrew ", "the news"]);
 }
 
 #[test]
