@@ -92,9 +92,9 @@ fn the_goal_and_the_owners_messages_are_the_users_turns_wherever_they_stay_whole
         ("!touch ran\n/clear\n\n  `@README` me@example.org \\", true),
         ("see @README", false),
         ("a\ttab", false),
-        // A paste joins the letter and its accent, which shows only when the prompt is sent.
-        ("cafe\u{301}", false),
         (&long, true),
+        // A paste joins the letter and its accent, which shows only when the prompt is sent.
+        ("a cafe\u{301} that is open all night long", false),
     ];
     for (message, is_entered) in messages {
         send_and_rest(&lab, message);
@@ -131,11 +131,12 @@ fn a_go_is_the_users_turn_and_an_agents_words_are_not_the_owners() {
             None if asked.prompt.contains("Ask me") => {
                 vec![bash("nightcrew go ask 'Tag v1'; until [ -e \"$LAB/marks/go\" ]; do sleep 0.1; done")]
             }
+            None if asked.prompt.contains("The goal") => vec![bash("nightcrew worker start Wait")],
             None => Vec::new(),
         });
-    let lab = idle_team(Program::Claude.lab(&model, "worker_provider = 'script'", ""));
+    let lab = Program::Claude.lab(&model, "worker_provider = 'script'", "");
     lab.script("worker", "await never");
-    lab.ok(&["worker", "start", "Wait"]);
+    let lab = idle_team(lab);
     lab.await_work("worker-1");
     let worker_says = |words: &str| assert_eq!(lab.ask(Some(&lab.token("worker-1")), &["send", TAB, words], "").0, 0);
     worker_says("only an agent");

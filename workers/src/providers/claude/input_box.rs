@@ -52,9 +52,15 @@ enum Stage {
     },
     /// The text is not to be sent, and has to leave the box.
     Clearing,
+    /// Ctrl-C is on its way, and would interrupt a turn that began now.
+    Cleared,
 }
 
 impl Entry {
+    fn is_in_the_box(&self) -> bool {
+        self.stage != Stage::AwaitingBox
+    }
+
     fn go_on_to(&mut self, stage: Stage) {
         (self.stage, self.until) = (stage, Instant::now() + PATIENCE);
     }
@@ -92,9 +98,10 @@ impl InputBox {
             // Pressed once only, and never in a turn: Ctrl-C would interrupt it, and two of them end the program.
             Stage::Clearing if is_safe && !is_empty(tab) => {
                 tab.type_in(CTRL_C);
-                self.release(tab);
+                entry.go_on_to(Stage::Cleared);
             }
-            Stage::Clearing if is_late => self.release(tab),
+            Stage::Cleared if is_empty(tab) => self.release(tab),
+            Stage::Clearing | Stage::Cleared if is_late => self.release(tab),
             _ => {}
         }
     }
@@ -102,7 +109,7 @@ impl InputBox {
     /// Whether `prompt` is the entered text, changed on its way. The caller then has to block it. Claude Code puts a
     /// blocked prompt back into the box, from where it is cleared.
     pub fn rejects(&mut self, prompt: &str, mark: &str) -> bool {
-        let Some(entry) = self.entry.as_mut().filter(|entry| entry.stage != Stage::AwaitingBox) else { return false };
+        let Some(entry) = self.entry.as_mut().filter(|entry| entry.is_in_the_box()) else { return false };
         let is_changed = prompt.contains(mark) && prompt.trim_end() != entry.text.trim_end();
         if is_changed {
             entry.go_on_to(Stage::Clearing);
@@ -112,7 +119,7 @@ impl InputBox {
 
     /// A turn has begun with the delivery that was waiting.
     pub fn delivered(&mut self, tab: &mut Tab) {
-        self.began_the_turn = self.entry.as_ref().is_some_and(|entry| entry.stage != Stage::AwaitingBox);
+        self.began_the_turn = self.entry.as_ref().is_some_and(Entry::is_in_the_box);
         self.release(tab);
     }
 
@@ -138,7 +145,7 @@ impl InputBox {
 
     /// Passes the owner's keys on, or holds them while the box has a text of nightcrew's.
     pub fn owner_typed(&mut self, tab: &mut Tab, keys: &[u8]) {
-        if self.entry.as_ref().is_some_and(|entry| entry.stage != Stage::AwaitingBox) {
+        if self.entry.as_ref().is_some_and(Entry::is_in_the_box) {
             return self.held_keys.extend_from_slice(keys);
         }
         if self.began_the_turn && [ESCAPE, CTRL_C].contains(&keys) {
