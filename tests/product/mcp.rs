@@ -68,7 +68,7 @@ impl Drop for Client {
 #[test]
 fn each_role_sees_exactly_its_own_tools() {
     let reading = "status why events plan_show plan_export task_show task_diff tab_read tab_turns cron_list curator_rounds notice_list lane_list \
-        checklist_show go_list blueprint_list blueprint_history map_show goal_show next_show";
+        checklist_show go_list go_check blueprint_list blueprint_history map_show goal_show next_show";
     let own_goal = "goal_set goal_pause goal_resume goal_complete goal_clear";
     let working =
         format!("{reading} {own_goal} send shell_open shell_run shell_timeout shell_serve shell_rerun shell_close");
