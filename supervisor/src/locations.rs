@@ -13,6 +13,7 @@ pub const HOME_VARIABLE: &str = "NIGHTCREW_HOME";
 const GIT_LOCATIONS: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE"];
 
+#[derive(Clone)]
 pub struct Locations {
     pub home: Home,
     pub config: PathBuf,

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::{
-    lab::{BINARY, Lab, has, list, plan, text},
+    lab::{BINARY, Lab, has, list, plan, terminal::Terminal, text},
     run::ORCHESTRATOR,
 };
 
@@ -150,4 +150,23 @@ fn an_owner_in_the_seat_approves_once_and_a_pairs_challenger_waits() {
     assert_eq!(lab.turns("challenger"), 0);
     lab.ok(&["notice", "answer", &notice, "approve"]);
     has(lab.turn("challenger", 1), &["a is written"]);
+}
+
+#[test]
+fn on_a_terminal_run_asks_and_also_sees_an_answer_from_elsewhere() {
+    let lab = Lab::new();
+    lab.script("orchestrator", ORCHESTRATOR);
+    lab.plan_file(&["a\ntitle = \"First\""]);
+    let mut terminal =
+        Terminal::run(&lab, r#"EDITOR='sed -i s/First/Second/' exec "$NIGHTCREW" run Write --confirm-plan"#);
+    has(terminal.await_text("Type approve"), &["1. a: First"]);
+    terminal.press("yes\r");
+    terminal.await_text("has no choice yes");
+    terminal.press("edit\r");
+    terminal.await_text("1. a: Second");
+    terminal.press("change Make it shorter\r");
+    has(lab.turn("orchestrator", 2), &["Make it shorter"]);
+    lab.ok(&["notice", "answer", &lab.notice_about("approval"), "approve"]);
+    terminal.await_text("plan complete");
+    assert_eq!(terminal.exit_code(), 0);
 }

@@ -13,6 +13,7 @@ use crate::{
     error::Result, locations::Locations, output::Printer, presentation::text::escape_controls, wire::client::Client,
 };
 
+#[derive(Clone)]
 pub struct CommandContext {
     pub locations: Locations,
     pub client: Client,

@@ -9,7 +9,7 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use nightcrew_core::{
     api::{
-        Code, LoggedEvent, Overview, Query, Refusal, Request,
+        Code, EventKind, LoggedEvent, Overview, Query, Refusal, Request,
         view::{LaneView, PlanView, StatusView, TeamView},
     },
     limits,
@@ -21,6 +21,7 @@ use signal_hook::{
     iterator::Signals,
 };
 
+use super::{approval_prompt, context::CommandContext};
 use crate::{
     error::{Result, io_failure},
     output::{Printer, print_stderr},
@@ -72,6 +73,8 @@ pub struct RunFollower {
     output: Printer,
     /// The line below the events, which is drawn only on a terminal.
     status_line: ProgressBar,
+    /// Set if the owner can be asked here to approve the plan.
+    terminal: Option<CommandContext>,
 }
 
 impl RunFollower {
@@ -82,7 +85,12 @@ impl RunFollower {
         if !status_line.is_hidden() {
             status_line.enable_steady_tick(Duration::from_millis(200));
         }
-        Self { client: Client { team: Some(team.id.0.clone()), ..client.clone() }, output, status_line }
+        Self { client: Client { team: Some(team.id.0.clone()), ..client.clone() }, output, status_line, terminal: None }
+    }
+
+    pub fn asking_on(self, context: &CommandContext) -> Self {
+        let own = || CommandContext { client: self.client.clone(), ..context.clone() };
+        Self { terminal: context.can_ask().then(own), ..self }
     }
 
     /// Prints a line of progress. With `--json` it goes to stderr, since stdout is for the one document at the end.
@@ -95,10 +103,13 @@ impl RunFollower {
     /// Follows the Team until `is_over`, and then until its closing account has come or is given up on.
     pub fn until(self, is_over: impl Fn(&TeamView) -> bool) -> Result<FinishedRun> {
         let mut after = 0;
+        let mut shown = String::new();
         let mut seen: Option<TeamView> = None;
         let team = loop {
             let events: Vec<LoggedEvent> = self.ask(&Overview::Events { after, wait: true }.into())?;
             events.iter().filter_map(presentation::events::progress_line).for_each(|line| self.say(&line));
+            let notices = events.iter().filter(|logged| logged.event.kind == EventKind::NoticeRaised);
+            notices.for_each(|logged| shown.clone_from(&logged.event.text));
             after = events.last().map_or(after, |event| event.seq);
             if events.len() == limits::EVENT_PAGE && self.has_events_after(after)? {
                 continue;
@@ -111,6 +122,11 @@ impl RunFollower {
             self.status_line.set_message(escape_controls(&presentation::run::status_line(&team)));
             if is_over(&team) && !team.plan.closing.account_awaited && !self.has_events_after(after)? {
                 break team;
+            }
+            if let Some(terminal) = self.terminal.as_ref().filter(|_| team.plan.awaits_approval)
+                && !self.has_events_after(after)?
+            {
+                self.status_line.suspend(|| approval_prompt::ask(terminal, shown.clone()))?;
             }
             seen = Some(team);
             thread::sleep((began.elapsed() * PAUSE_FACTOR).min(LONGEST_PAUSE));

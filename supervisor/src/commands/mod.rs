@@ -4,6 +4,7 @@
 //! views come from `presentation`; a command keeps only its own confirmations, questions and hints.
 
 mod account;
+mod approval_prompt;
 mod ask;
 mod blueprint;
 mod budget;

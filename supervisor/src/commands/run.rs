@@ -177,7 +177,7 @@ impl RunArgs {
         follow::on_interrupt(move || {
             print_stderr(&format!("\nDetached, which leaves the Team as it is: `nightcrew status --team {name}`"))
         })?;
-        let follower = RunFollower::new(&context.client, &team, context.output);
+        let follower = RunFollower::new(&context.client, &team, context.output).asking_on(context);
         follower.say(&opening);
         // Wait for the lead's turn too, since it may write its next plan in the turn that ends this one.
         let is_leading = |tab: &TabView| tab.role == Role::Lead && tab.state == TabState::Working;

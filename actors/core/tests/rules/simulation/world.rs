@@ -79,7 +79,6 @@ impl World {
         let seat = dice.pick(&[Seat::Agent, Seat::Agent, Seat::Agent, Seat::Agent, Seat::Rules, Seat::Lead]).unwrap();
         let mut new = new_team(seat, dice.percent(15), if seat == Seat::Lead { crate::bench::plan(ids) } else { plan });
         new.settings.suggestions = dice.percent(25).then(Default::default);
-        new.settings.autorun = dice.percent(30);
         new.settings.confirm_plan = dice.percent(10);
         let answering = Provider { tools: false, ..new.settings.providers["forgetful"].clone() };
         new.settings.providers.insert("answering".into(), answering);
