@@ -27,8 +27,7 @@ const STAGES: &[Stage] = stages![
     // 1. What may be spent, and who can be reached. Every later stage that starts something reads these.
     spending::enforce_budgets,
     peers::follow_links,
-    // These three change whether a tab has a turn due, which `end_provider_waits` reads.
-    turns::drop_moot_messages,
+    // These two change whether a tab has a turn due, which `end_provider_waits` reads.
     steering::drop_stale_rounds,
     tabs::end_rests,
     spending::end_provider_waits,
@@ -80,6 +79,8 @@ const STAGES: &[Stage] = stages![
     oversight::watch_for_standstill,
     oversight::watch_for_runaways,
     oversight::start_rounds_and_heartbeats,
+    // Again, since those keep the lists by which a reminder is judged.
+    turns::drop_moot_messages,
     // 9. The notify command, for the notices that are still open after all of the above.
     notices::start_pushes,
 ];

@@ -12,19 +12,22 @@ use crate::{
     input::{Confined, LaneFailure, UnusableLane},
     prompts,
     rules::{gates::BOUNDARY_GATE, notices, step::Step},
-    state::{Check, LaneAction, Phase, Status, Subject},
+    state::{Check, LaneAction, Phase, Status, Subject, Task},
 };
 
 /// How many breaches an attempt keeps between two checks.
 const BREACHES: usize = 10;
 
-/// Skips a Worker without tools, which writes nothing. Also skips one whose shell command may still be writing; that
-/// command's end starts another turn, and the check follows then.
+/// Skips a Worker without tools, which writes nothing, unless its last check could not be made. Also skips one
+/// whose shell command may still be writing; that command's end starts another turn, and the check follows then.
 pub fn check_boundary_after_turn(step: &mut Step, worker: TabId) {
     super::builders::builders_turn_ended(step, worker);
     let tab = &step.team.tabs[&worker];
     let task = step.team.task_held_by(tab).filter(|task| !matches!(task.status, Status::Done { .. }));
-    if let Some(task) = task.filter(|_| step.team.provider_of(tab).tools && !step.team.awaits_a_command(tab)) {
+    let has_failed = |task: &Task| task.attempt.as_ref().is_some_and(|attempt| attempt.watch.error.is_some());
+    if let Some(task) =
+        task.filter(|task| (step.team.provider_of(tab).tools || has_failed(task)) && !step.team.awaits_a_command(tab))
+    {
         request_boundary_check(step, &task.spec.id.clone());
     }
 }

@@ -206,10 +206,10 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
                     Role::Orchestrator | Role::Planner | Role::Lead | Role::Challenger
                 )
             });
-            assert!(
-                for_managers.all(|message| after.queue.get(&message.id) == Some(message) || after.is_moot(message)),
-                "seed {seed}"
-            );
+            let is_lost = |message: &&nightcrew_core::state::Message| {
+                after.queue.get(&message.id) != Some(message) && !after.is_moot(message)
+            };
+            assert_eq!(for_managers.find(is_lost), None, "seed {seed}");
             let is_the_hosts = |task| after.is_run_by_rules(task) || awaits_a_place(before, &task.spec.id);
             assert!(after.planned().all(|task| task.attempt.is_none() || is_the_hosts(task)));
             assert!(after.tabs.values().filter(|tab| tab.shell.is_some()).all(|tab| tab.launch.is_none()));
