@@ -24,6 +24,7 @@ mod spending;
 mod steering;
 mod turn_text;
 mod verdict;
+mod whole_work;
 mod work;
 mod worker_kinds;
 
@@ -35,7 +36,7 @@ use serde_json::Value;
 pub use self::{
     account::{account_in_full, judgement, no_account},
     runs::run_outcome,
-    work::commit_body,
+    whole_work::commit_body,
 };
 
 pub(crate) use self::{

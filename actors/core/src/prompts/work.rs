@@ -1,23 +1,7 @@
 //! What became of a task, in words: the work that it delivered, or why it delivered none.
 
-use super::{reverted_with_dependents, status_detail};
-use crate::state::{ClaimKind, Landing, Status, Task, Team};
-
-/// All that the task's Workers have reported as done: the first report, and then each fix. `None` if there is none.
-fn whole_work(task: &Task) -> Option<String> {
-    let only_report = || {
-        let claim = &task.report.as_ref()?.claim;
-        (claim.kind == ClaimKind::Done).then(|| claim.summary.clone())
-    };
-    if task.summaries.is_empty() { only_report() } else { Some(task.summaries.join("\n\nThen: ")) }
-}
-
-/// The task's whole work, for the body of the commit that lands it. Landings are found by their trailers, so text
-/// that looks like one loses its hyphen. A command's report is its output, which is left out.
-pub fn commit_body(task: &Task) -> Option<String> {
-    let work = whole_work(task).filter(|_| task.spec.run.is_none())?;
-    Some(work.replace("Nightcrew-", "Nightcrew "))
-}
+use super::{reverted_with_dependents, status_detail, whole_work::whole_work};
+use crate::state::{Landing, Status, Task, Team};
 
 /// Whether the task's result is in place: it has landed or had nothing to land, and was not reverted.
 pub(crate) fn is_delivered(team: &Team, task: &Task) -> bool {
