@@ -33,6 +33,7 @@ impl Team {
             (None, Checklist) => task_is(&|task| is_for_its_worker(task) || task.status == Status::InProgress),
             (None, Review) => self.plan.pair.as_ref().is_some_and(|pair| pair.phase == PairPhase::Review),
             (None, Release) => self.plan.release.as_ref().is_some_and(|release| !release.ok),
+            (None, Account) => self.plan.end.untold.is_some(),
             (None, Heartbeat) => self.plan.state == PlanState::Active,
             _ => true,
         };
