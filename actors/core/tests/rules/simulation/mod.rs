@@ -17,6 +17,7 @@ mod invariants;
 mod landing_order;
 mod machine;
 mod outages;
+mod owners_say;
 mod peers;
 mod providers;
 mod shells;
@@ -47,7 +48,7 @@ fn live_through(seed: u64) -> World {
 
 fn demand_progress(world: &mut World) {
     world.calm_down();
-    let has_come_to_rest = (0..CALM_STEPS).any(|_| !world.step());
+    let has_come_to_rest = (0..CALM_STEPS).any(|_| !world.have_a_say() && !world.step());
     world.trace_views();
     let (team, state) = (&world.team, world.team.plan.state);
     // The providers serve again, so a notice about an account is no excuse for standing still.
