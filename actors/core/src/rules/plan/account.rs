@@ -86,9 +86,7 @@ pub(super) fn note_the_end(step: &mut Step) {
 pub fn follow_the_end(step: &mut Step) {
     if !step.team.plan.state.has_ended() {
         notices::drop_failed_word_of_end(step);
-        if step.team.plan.end.untold.is_some() {
-            stop_waiting(step);
-        }
+        step.team.plan_mut(KEY).end.untold = None;
         return;
     }
     let Some(Untold { deadline, may_ask }) = step.team.plan.end.untold else { return };
@@ -129,7 +127,7 @@ pub fn tell_of_the_end_before_close(step: &mut Step) {
 }
 
 pub(super) fn tell_of_the_end(step: &mut Step) {
-    stop_waiting(step);
+    step.team.plan_mut(KEY).end.untold = None;
     if let Some(leader) = step.team.leader().filter(|_| step.team.current_account().is_none()) {
         let (id, author) = (leader.id, Author::Tab(leader.name.clone()));
         step.tab_event(id, EventKind::PlanAccounted, "gave no closing account");
@@ -140,11 +138,4 @@ pub(super) fn tell_of_the_end(step: &mut Step) {
     let failure = step.team.notices.values().find(|notice| notice.subject == Subject::Plan);
     let text = prompts::plan_ended(&step.team, failure.map(|notice| notice.text.as_str()));
     notices::push_word_of_end(step, text);
-}
-
-/// Also takes back a request for the account that has not gone out.
-fn stop_waiting(step: &mut Step) {
-    step.team.plan_mut(KEY).end.untold = None;
-    let requests = step.team.queue.keys_where(|message| message.kind == MessageKind::Account);
-    requests.into_iter().for_each(|id| tabs::withdraw(step, id));
 }
