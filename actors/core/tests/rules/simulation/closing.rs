@@ -207,10 +207,10 @@ fn a_workspace_that_is_closed_and_restored_is_as_it_was() {
                 )
             });
             // A close starts the wait for neglected tasks over, which then brings a new reminder.
-let is_lost = |message: &&nightcrew_core::state::Message| {
-let is_reminder = matches!(message.occasion, Some(nightcrew_core::state::Occasion::Neglect(_)));
-after.queue.get(&message.id) != Some(message) && !after.is_moot(message) && !is_reminder
-};
+            let is_lost = |message: &&nightcrew_core::state::Message| {
+                let is_reminder = matches!(message.occasion, Some(nightcrew_core::state::Occasion::Neglect(_)));
+                after.queue.get(&message.id) != Some(message) && !after.is_moot(message) && !is_reminder
+            };
             assert_eq!(for_managers.find(is_lost), None, "seed {seed}");
             let is_the_hosts = |task| after.is_run_by_rules(task) || awaits_a_place(before, &task.spec.id);
             assert!(after.planned().all(|task| task.attempt.is_none() || is_the_hosts(task)));
