@@ -73,10 +73,10 @@ fn each_role_sees_exactly_its_own_tools() {
     let working =
         format!("{reading} {own_goal} send shell_open shell_run shell_timeout shell_serve shell_rerun shell_close");
     let planning = format!(
-        "{working} plan_import plan_adopt task_add task_edit cron_add cron_enable cron_disable cron_remove cron_next config_propose"
+        "{working} plan_import plan_spec plan_adopt task_add task_edit cron_add cron_enable cron_disable cron_remove cron_next config_propose"
     );
     let leading = format!(
-        "{planning} plan_approve plan_pause plan_resume task_dispatch task_respawn task_reassign task_cancel task_block task_complete \
+        "{planning} plan_account planner_start task_revert worker_submit plan_approve plan_pause plan_resume task_dispatch task_respawn task_reassign task_cancel task_block task_complete \
          task_accept task_hold task_bounce task_land tab_close team_close checklist_approve checklist_amend worker_start worker_transfer peer_list \
          blueprint_add blueprint_run blueprint_cancel blueprint_enable blueprint_disable blueprint_remove map_create map_refresh"
     );
@@ -86,12 +86,12 @@ fn each_role_sees_exactly_its_own_tools() {
     );
     let table = [
         ("curator", format!("{reading} curator_verdict")),
-        ("lead", format!("{working} plan_import task_add task_edit plan_approve plan_pause plan_resume task_verify")),
-        ("challenger", format!("{working} task_start report go_ask")),
-        ("cartographer", format!("{reading} {own_goal} send report checklist_set checklist_add")),
-        ("worker", format!("{working} report checklist_set checklist_add go_ask")),
-        ("planner", planning),
-        ("orchestrator", leading + " go_ask"),
+        ("lead", format!("{working} ask plan_account plan_spec plan_import task_add task_edit plan_approve plan_pause plan_resume task_verify")),
+        ("challenger", format!("{working} ask task_start report go_ask")),
+        ("cartographer", format!("{reading} {own_goal} ask send report checklist_set checklist_add")),
+        ("worker", format!("{working} ask report checklist_set checklist_add go_ask")),
+        ("planner", planning + " ask"),
+        ("orchestrator", leading + " ask go_ask"),
         ("", owning),
     ];
     let lab = Lab::new();

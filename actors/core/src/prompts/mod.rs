@@ -7,6 +7,7 @@ mod alerts;
 mod approval;
 mod brief;
 mod changes;
+mod commit_message;
 mod digest;
 mod failed_launch;
 mod holdups;
@@ -18,6 +19,7 @@ mod progress;
 mod questions;
 mod reorientation;
 mod report_and_bounce;
+mod reverts;
 mod role_text;
 mod runs;
 mod spending;
@@ -40,10 +42,10 @@ pub use self::{
 };
 
 pub(crate) use self::{
-    account::*, alerts::*, approval::*, brief::brief, changes::*, digest::digest, failed_launch::*, holdups::*,
-    landing::*, map::*, oversight::*, pair_stage::pair_stage, progress::*, questions::*, reorientation::*,
-    report_and_bounce::*, role_text::role, runs::run_report, spending::*, steering::*, turn_text::delivery, verdict::*,
-    work::*, worker_kinds::unknown_kind,
+    account::*, alerts::*, approval::*, brief::brief, changes::*, commit_message::*, digest::digest, failed_launch::*,
+    holdups::*, landing::*, map::*, oversight::*, pair_stage::pair_stage, progress::*, questions::*, reorientation::*,
+    report_and_bounce::*, reverts::*, role_text::role, runs::run_report, spending::*, steering::*, turn_text::delivery,
+    verdict::*, work::*, worker_kinds::unknown_kind,
 };
 pub(crate) use crate::text::*;
 

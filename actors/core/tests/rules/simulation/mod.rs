@@ -149,6 +149,7 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             ChecklistChanged,
             MessageDropped,
             PlanOffered,
+            PlanAccounted,
             QuestionAnswered,
             SpecChanged,
         ] {

@@ -1,11 +1,7 @@
-//! What the host says about a landing or a revert, and the message of its commit.
-
-mod commit_message;
-mod reverts;
+//! What the host says about a landing.
 
 use serde_json::json;
 
-pub(crate) use self::{commit_message::*, reverts::*};
 use super::{block_quoted, render};
 use crate::{
     api::view::WaveView,
