@@ -86,7 +86,12 @@ fn each_role_sees_exactly_its_own_tools() {
     );
     let table = [
         ("curator", format!("{reading} curator_verdict")),
-        ("lead", format!("{working} ask plan_account plan_spec plan_import task_add task_edit plan_approve plan_pause plan_resume task_verify")),
+        (
+            "lead",
+            format!(
+                "{working} ask plan_account plan_spec plan_import task_add task_edit plan_approve plan_pause plan_resume task_verify"
+            ),
+        ),
         ("challenger", format!("{working} ask task_start report go_ask")),
         ("cartographer", format!("{reading} {own_goal} ask send report checklist_set checklist_add")),
         ("worker", format!("{working} ask report checklist_set checklist_add go_ask")),

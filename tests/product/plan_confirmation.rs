@@ -37,7 +37,9 @@ fn the_notice_shows_the_plan_nothing_starts_before_the_answer_and_the_orchestrat
     });
     lab.await_rest("orchestrator");
     let token = lab.token("orchestrator");
-    for command in [&["task", "dispatch", "a"][..], &["worker", "start", "look"], &["map", "create"]] {
+    for command in
+        [&["task", "dispatch", "a"][..], &["worker", "start", "look"], &["map", "create"], &["task", "cancel", "b"]]
+    {
         has(lab.refused_as(Some(&token), "plan_not_active", command), &["owner"]);
     }
     lab.refused_as(Some(&token), "not_owner", &["notice", "answer", &notice, "approve"]);
@@ -114,10 +116,12 @@ fn the_owners_edit_shows_in_the_same_notice_and_costs_no_turn() {
     lab.notice_about("cycle");
     lab.refused("invalid_plan", &["notice", "answer", &notice, "approve"]);
     lab.ok(&["task", "edit", "b", "--needs"]);
+    lab.ok(&["plan", "spec", "In my words"]);
     assert_eq!(lab.turns("orchestrator"), 1);
     lab.ok(&["notice", "answer", &notice, "approve"]);
     lab.await_event("plan_completed", 1);
     has(lab.git(&["log", "--format=%s"]), &["Write it well"]);
+    has(lab.turn("orchestrator", 2), &["+In my words"]);
 }
 
 #[test]

@@ -11,7 +11,8 @@ const SPEC: usize = 1200;
 const COMMAND: usize = 300;
 
 pub(crate) fn plan_for_approval(team: &Team, shown: &str, faults: &[String]) -> String {
-    let (settings, tasks) = (&team.config.settings, team.plan_in_order());
+    let (settings, mut tasks) = (&team.config.settings, team.plan_in_order());
+    tasks.retain(|task| !task.is_final());
     let one_line = |text: &str| clipped(text, COMMAND).replace('\n', "\\n");
     let row = |task: &&Task| {
         let spec = &task.spec;

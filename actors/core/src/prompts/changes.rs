@@ -30,7 +30,7 @@ pub(crate) fn difference(old: &str, new: &str) -> String {
     groups.iter().map(lines).collect::<Vec<_>>().join("...\n")
 }
 
-fn spec_changed(by: &Author, difference: &str) -> String {
+pub(crate) fn spec_changed(by: &Author, difference: &str) -> String {
     format!(
         "The {by} changed the specification. Lines with - are gone, and lines with + are new:\n{}",
         fenced(difference)

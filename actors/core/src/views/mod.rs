@@ -6,9 +6,12 @@ mod plan_file;
 mod recap;
 mod remarks;
 mod tab;
+mod tab_waits;
 mod task;
+mod task_waits;
 mod team;
 mod timeline;
+mod waiting;
 mod why;
 
 pub use self::{config::*, plan_file::plan_file, recap::*, tab::*, task::*, team::*, why::*};

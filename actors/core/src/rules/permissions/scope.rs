@@ -38,6 +38,10 @@ fn is_no_task(holder: &crate::state::Task) -> Refusal {
 pub fn require_owners_approval(step: &Step, by: &Author, request: &TeamChange) -> Result<(), Refusal> {
     use RequestKind::*;
     let starts_work = matches!(request.kind(), WorkerStart | MapDraw | BlueprintAdd | BlueprintRun | CronAdd);
+    if request.kind() == TaskCancel && *by != Author::Owner && step.team.plan.awaits_the_owner() {
+        let hint = "Import the plan without it, which withdraws this one: `nightcrew plan import -`.";
+        return Err(Code::PlanNotActive.because("The owner is looking at the plan.", hint));
+    }
     if starts_work && *by != Author::Owner && step.team.lacks_owners_approval() {
         let hint = "Show it to the owner with `nightcrew plan approve`, and end your turn.";
         return Err(Code::PlanNotActive.because("No work starts before the owner has approved the plan.", hint));

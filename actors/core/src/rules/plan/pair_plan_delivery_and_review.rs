@@ -36,7 +36,7 @@ pub(super) fn current_phase(step: &Step) -> Option<&PairPhase> {
 pub(super) fn begin_next_plan(step: &mut Step, by: &Author, has_goal: bool) -> Result<(), Refusal> {
     let (failed, most) = (pair_mut(step).failed_plans, step.team.config.settings.retries.bounce);
     if failed > most && *by != Author::Owner {
-        let hint = "Say what stands in the way with `nightcrew send owner TEXT`. The owner's answer renews the budget.";
+        let hint = "Say what stands in the way with `nightcrew ask TEXT`. The owner's answer renews the budget.";
         return Err(Code::BudgetSpent.because(format!("{failed} plans in a row have failed (retries.bounce)."), hint));
     }
     put_plan_away(step);

@@ -10,7 +10,7 @@ use crate::{
         step::{Answer, Step, json},
         tabs,
     },
-    state::{Author, MessageKind, PairPhase, PlanState, Role, Status},
+    state::{Author, Memory, MessageKind, PairPhase, PlanState, Role, Status, Tab},
 };
 
 pub(super) fn set_spec(step: &mut Step, caller: &Caller, text: String, now: bool) -> Result<Answer, Refusal> {
@@ -39,10 +39,25 @@ pub(super) fn rewrite(
     let mut change = SpecChangeView { difference, ..Default::default() };
     match step.team.plan.state {
         _ if change.difference.is_empty() => {}
-        PlanState::Draft => draft_changes(step, &by),
+        PlanState::Draft => {
+            draft_changes(step, &by);
+            tell_drafters(step, &by, &change.difference);
+        }
         _ => announce(step, caller, &by, &mut change),
     }
     Ok(change)
+}
+
+/// Otherwise their next draft would put the old text back.
+fn tell_drafters(step: &mut Step, by: &Author, difference: &str) {
+    let has_seen_it = |tab: &Tab| {
+        matches!(tab.role, Role::Orchestrator | Role::Planner | Role::Lead)
+            && tab.memory != Memory::New
+            && !tab.is_gone()
+    };
+    for tab in step.team.tabs.current().keys_where(|tab| *by == Author::Owner && has_seen_it(tab)) {
+        tabs::tell_later(step, tab, prompts::spec_changed(by, difference));
+    }
 }
 
 fn announce(step: &mut Step, caller: &Caller, by: &Author, change: &mut SpecChangeView) {
