@@ -132,7 +132,7 @@ fn what_the_owner_wrote_is_told_in_one_line_and_a_question_heads_the_other_notic
             "Tag v2",
             "paused the plan",
             "Not yet: the plan is paused",
-            "the owner wrote: Use tabs, not commas.",
+            "was told by the owner: Use tabs, not commas.",
         ],
     );
 }
@@ -242,7 +242,7 @@ fn a_reverted_task_is_not_delivered_and_outdates_the_account_without_a_turn_or_a
     let story = [
         "1 task landed, 1 reverted",
         "Not plainly. 1 of 2 tasks delivered. Reverted: a.",
-        "(Before the plan last changed.) The orchestrator says that the goal is met.",
+        "(Outdated: tasks were reverted, added or ended since.) The orchestrator says that the goal is met.",
         "Not delivered",
         "it is too slow; these tasks needed it: b",
         "b  it was built on a, which was reverted",
@@ -288,4 +288,24 @@ fn the_owners_approval_answer_and_correction_take_one_line_each() {
     has(lines[1], &["plan approved", "owner"]);
     has(lines[2], &["owner changed the specification", "Write a header."]);
     has(lines[3], &["Tabs or commas? The owner answered: Tabs."]);
+}
+
+#[test]
+fn an_account_that_comes_just_before_the_last_verdict_counts() {
+    let lab = Lab::with(r#"notify = 'cat >>"$LAB/told"'"#);
+    let judges = "nightcrew plan account 'It loses data.' --met no; nightcrew task accept a; nightcrew task land";
+    lab.script(
+        "orchestrator",
+        &format!(
+            "if [ $TURN = 1 ]; then nightcrew plan approve; nightcrew task dispatch a; else {judges}; fi; echo Bye"
+        ),
+    );
+    let said = lab.words(&["run", "--plan", &lab.plan_file(&["a"])]);
+    let told = crate::lab::until("the push", || {
+        std::fs::read_to_string(lab.root.join("told")).ok().filter(|told| told.contains("goal met"))
+    });
+    for words in [said, told] {
+        has(&words, &["Not plainly", "It loses data."]);
+        assert!(!words.contains("No closing account") && !words.contains("Outdated"), "{words}");
+    }
 }

@@ -78,3 +78,56 @@ fn the_orchestrator_hears_of_the_owners_change_and_not_of_its_own() {
     lab.await_rest("orchestrator");
     assert_eq!(lab.turns("orchestrator"), 2);
 }
+
+#[test]
+fn a_change_for_one_task_wakes_only_its_worker_and_the_reviewer_sees_both_of_its_reports() {
+    let lab = Lab::new();
+    for id in ["a", "b"] {
+        lab.script(
+            id,
+            &format!("await go; commit {id}.txt $TURN; nightcrew report done --summary \"{id} in turn $TURN\""),
+        );
+    }
+    lead_with_spec(&lab, &["a", "b"]);
+    ["a", "b"].iter().for_each(|id| drop(lab.ok(&["task", "dispatch", id])));
+    ["worker-1", "worker-2"].iter().for_each(|worker| lab.await_work(worker));
+    lab.refused("unknown_task", &["plan", "spec", "Use tabs.", "--task", "z"]);
+    assert_eq!(lab.ok(&["plan", "spec", "Use tabs.", "--task", "A"])["told"], json!(["worker-1"]));
+    lab.mark("go");
+    ["a", "b"].iter().for_each(|id| drop(lab.await_status(id, "in_review")));
+    assert_eq!((lab.turns("a"), lab.turns("b")), (2, 1));
+    has(lab.words(&["inbox"]), &["> a in turn 2", "Reported before, for the same work:", "> a in turn 1"]);
+}
+
+#[test]
+fn the_recap_names_work_that_a_correction_came_too_late_for() {
+    let lab = Lab::new();
+    lab.script("b", "await go; commit b.txt; finish");
+    lab.rule(&["a", "b"]);
+    lab.await_event("task_landed", 1);
+    assert_eq!(lab.ok(&["plan", "spec", "Use tabs."])["done_before"], json!(["a"]));
+    lab.mark("go");
+    lab.await_event("plan_completed", 1);
+    has(
+        lab.words(&["recap"]),
+        &["Not plainly", "not reviewed since: a.", "a  it was made before the specification changed"],
+    );
+}
+
+#[test]
+fn changes_that_pile_up_arrive_as_one_and_one_that_is_taken_back_costs_no_turn() {
+    let lab = Lab::new();
+    lab.script("a", "await go$TURN; commit a.txt $TURN; finish");
+    lead_with_spec(&lab, &["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_work("worker-1");
+    ["Use spaces.", "Use tabs."].iter().for_each(|text| drop(lab.ok(&["plan", "spec", text])));
+    lab.mark("go1");
+    let told = lab.turn("a", 2);
+    assert!(told.contains("+Use tabs.") && !told.contains("spaces"), "{told}");
+    lab.await_work("worker-1");
+    ["Use spaces.", "Use tabs."].iter().for_each(|text| drop(lab.ok(&["plan", "spec", text])));
+    lab.mark("go2");
+    lab.await_status("a", "in_review");
+    assert_eq!(lab.turns("a"), 2);
+}

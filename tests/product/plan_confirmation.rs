@@ -63,7 +63,7 @@ fn change_sends_text_back_and_an_agents_edit_withdraws_what_was_shown() {
     lab.refused("bad_request", &["notice", "answer", &first, "approve", "but smaller"]);
     lab.plan_file(&["one"]);
     lab.ok(&["notice", "answer", &first, "change", "One task is enough."]);
-    has(lab.turn("orchestrator", 2), &["decision from owner\nOne task is enough."]);
+    has(lab.turn("orchestrator", 2), &["message from owner\nOne task is enough."]);
     let second = lab.notice_about("1. one");
     assert_ne!(first, second);
 
@@ -151,6 +151,7 @@ fn an_owner_in_the_seat_approves_once_and_a_pairs_challenger_waits() {
     lab.script("challenger", "await never");
     lab.ok(&["run", "Write", "--pair", "--yes", "--detach"]);
     let notice = lab.notice_about("up to 1 at a time");
+    lab.refused_as(Some(&lab.token("lead")), "plan_not_active", &["send", "Challenger", "Get going"]);
     assert_eq!(lab.turns("challenger"), 0);
     lab.ok(&["notice", "answer", &notice, "approve"]);
     has(lab.turn("challenger", 1), &["a is written"]);

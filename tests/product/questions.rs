@@ -104,3 +104,21 @@ fn an_unprompted_message_is_pushed_and_a_reply_is_not() {
     has(lab.turn("orchestrator", 4), &["decision from owner\nyes"]);
     assert!(!lab.read("pushed").contains("Reply"));
 }
+
+#[test]
+fn an_answer_stays_with_the_task_for_its_next_worker_and_its_reviewer() {
+    let lab = Lab::new();
+    lab.script("a", "if [ $TURN = 1 ]; then nightcrew ask 'Which one?'; else commit a.txt; finish; fi");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    let notice = lab.notice_about("Which one?");
+    lab.await_rest("worker-1");
+    lab.ok(&["team", "close", "--force", "--yes"]);
+    lab.ok(&["undo"]);
+    lab.await_rest("worker-1");
+    lab.ok(&["notice", "answer", &notice, "the blue one"]);
+    assert_eq!(lab.tab("worker-1")["queued"], 0, "it has no lane to work in");
+    lab.ok(&["task", "dispatch", "a"]);
+    has(lab.turn("a", 2), &["brief from host", "Which one?", "the blue one"]);
+    has(lab.await_inbox("report"), &["From the owner, during this task", "the blue one"]);
+}

@@ -25,7 +25,7 @@ fn each_task_of_a_wave_is_one_commit_by_its_authors_and_its_lane_is_removed() {
     let by = |name: &str| format!("export GIT_AUTHOR_NAME={name} GIT_AUTHOR_EMAIL={name}@example.invalid");
     lab.script(
         "a",
-        &format!("{}; commit a.txt draft; {}; commit a.txt final; commit more; finish", by("ann"), by("bo")),
+        &format!("{}; commit a.txt draft; {}; commit a.txt final; commit more; git commit -q --amend --no-edit --trailer 'Co-Authored-By: cy <cy@example.invalid>'; finish", by("ann"), by("bo")),
     );
     lab.lead(&["a\ntitle = '#1: add $(touch x) `a`'", "b\ntitle = 'Add b'", "c\nneeds = ['a']"]);
     lab.work_and_accept(&["a", "b"]);
@@ -43,7 +43,13 @@ fn each_task_of_a_wave_is_one_commit_by_its_authors_and_its_lane_is_removed() {
     let squash = lab.git(&["log", "-1", "--format=%an by %cn%n%(trailers)", text(&lab.task("a")["merge"])]);
     has(
         squash,
-        &["ann by Owner", "Nightcrew-Task: crew/a", text(&reviewed), "Co-authored-by: bo <bo@example.invalid>"],
+        &[
+            "ann by Owner",
+            "Nightcrew-Task: crew/a",
+            text(&reviewed),
+            "Co-authored-by: bo <bo@example.invalid>",
+            "Co-authored-by: cy <cy@example.invalid>",
+        ],
     );
     has(lab.git(&["rev-list", "-g", "refs/nightcrew/dropped"]), &[text(&reviewed)]);
 

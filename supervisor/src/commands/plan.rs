@@ -25,6 +25,9 @@ pub enum PlanCommand {
         /// End those Workers' turns, so that they read it at once
         #[arg(long)]
         now: bool,
+        /// A task that the change touches; the Workers of others are then not woken for it
+        #[arg(long = "task", value_name = "ID", value_delimiter = ',')]
+        tasks: Vec<String>,
     },
     /// Print the plan as a plan file
     Export,
@@ -54,9 +57,11 @@ impl PlanCommand {
             }
             Self::Account(args) => return args.run(context),
             Self::Edit => return super::plan_edit::run(context),
-            Self::Spec { text, now } => {
-                return context
-                    .show(PlanRequest::PlanSpec { text: files::text(text)?, now }, presentation::plan::spec_change);
+            Self::Spec { text, now, tasks } => {
+                return context.show(
+                    PlanRequest::PlanSpec { text: files::text(text)?, now, tasks },
+                    presentation::plan::spec_change,
+                );
             }
             Self::Show => Query::PlanShow.into(),
             Self::Adopt => PlanRequest::PlanAdopt.into(),

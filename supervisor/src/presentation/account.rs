@@ -16,9 +16,12 @@ pub fn describe(plan: &PlanView) -> String {
     format!("Is the goal met? {}\n{}", verdict.text, indented(&words.join("\n"), 2))
 }
 
+/// Goes before an account that may describe work which is gone.
+const OUTDATED: &str = "(Outdated: tasks were reverted, added or ended since.) ";
+
 /// The account, as `in_words` gives it, and the last words that stand in for a missing or outdated one.
 pub fn closing_words(closing: &ClosingView, in_words: fn(&Account) -> String) -> Vec<String> {
-    let age = if closing.account_outdated { "(Before the plan last changed.) " } else { "" };
+    let age = if closing.account_outdated { OUTDATED } else { "" };
     let account = closing.account.iter().map(|account| format!("{age}{}", in_words(account)));
     account.chain(closing.last_words.as_deref().map(no_account)).collect()
 }

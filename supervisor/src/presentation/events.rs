@@ -26,7 +26,8 @@ pub fn progress_line(LoggedEvent { event, .. }: &LoggedEvent) -> Option<String> 
         TeamCreated | TaskAcknowledged | GatesChecked | LaneReady | LaneRemoved | TabReady | TabWaiting
         | TabUnknown | TabClosed | WorkerLost | SessionChanged | TurnStarted | TurnResumed | TurnEnded
         | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged | Used | ChecklistChanged
-        | GoAsked | BudgetSpent | BudgetLow | PlanAccounted | PlanOffered | QuestionAsked | MessageDropped => {
+        | GoAsked | BudgetSpent | BudgetLow | PlanAccounted | PlanOffered | QuestionAsked | TaskNoted
+        | MessageDropped => {
             return None;
         }
         _ => first_line(&event.text),

@@ -29,13 +29,12 @@ pub fn spec_change(change: &nightcrew_core::api::view::SpecChangeView) -> String
     if change.difference.is_empty() {
         return "The specification is as it was.".into();
     }
-    let told =
-        if change.told.is_empty() { "no one, since no Worker is at work".into() } else { change.told.join(", ") };
+    let told = if change.told.is_empty() { "no one".into() } else { change.told.join(", ") };
     let done: Vec<&str> = change.done_before.iter().map(|id| id.0.as_str()).collect();
     let done = (!done.is_empty())
         .then(|| format!("Handed in or done under the old text, and not changed by this: {}.\n", done.join(", ")));
     format!(
-        "The specification is changed:\n{}Told now: {told}.\n{}",
+        "The specification is changed:\n{}Told in their next turn: {told}.\n{}",
         indented(&change.difference, 2),
         done.unwrap_or_default()
     )

@@ -116,13 +116,21 @@ impl Git {
         self.run(&words.collect::<Vec<_>>()).await
     }
 
-    /// The authors of the commits that `commit` has and HEAD lacks, each once, the earliest first.
+    /// The authors and co-authors of the commits that `commit` has and HEAD lacks, each once, the earliest first.
     async fn authors_of(&self, commit: &str) -> Result<Vec<String>> {
         let range = format!("HEAD..{commit}");
-        let log = ["log", "--topo-order", "--reverse", "--no-merges", "--format=%an <%ae>", &range, "--"];
+        let log = [
+            "log",
+            "--topo-order",
+            "--reverse",
+            "--no-merges",
+            "--format=%an <%ae>%n%(trailers:key=Co-authored-by,valueonly,unfold)",
+            &range,
+            "--",
+        ];
         let mut authors = Vec::new();
         for author in self.run(&log).await?.lines().map(str::to_owned) {
-            if !authors.contains(&author) {
+            if !author.is_empty() && !authors.contains(&author) {
                 authors.push(author);
             }
         }

@@ -70,6 +70,7 @@ pub enum EventKind {
     TaskReleased,
     TaskLanded,
     TaskReverted,
+    TaskNoted,
     ReportStored,
     ReportRefused,
     GatesChecked,

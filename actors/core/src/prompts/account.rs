@@ -26,7 +26,10 @@ pub fn account_in_full(account: &Account) -> String {
 }
 
 pub fn no_account(last_words: &str) -> String {
-    format!("No closing account was given. The last turn ended with these words:\n{}", block_quoted(last_words))
+    format!(
+        "No closing account was given at the end. The last turn ended with these words:\n{}",
+        block_quoted(last_words)
+    )
 }
 
 /// What the notify command gets when a plan has ended. `failure` is the text of the notice about a failed plan.
@@ -36,7 +39,11 @@ pub(crate) fn plan_ended(team: &Team, failure: Option<&str>) -> String {
         None if team.plan.state.has_ended() => format!("The plan has ended as {}.", team.plan.state),
         None => "The Team is closed.".to_owned(),
     };
-    let account = team.current_account().map(account_in_full).or(team.words_in_place_of_account().map(no_account));
+    let account = team.current_account().map(account_in_full).or_else(|| {
+        let earlier = team.plan.end.account.iter().map(|account| format!("(Outdated) {}", account_in_full(account)));
+        Some(earlier.chain(team.words_in_place_of_account().map(no_account)).collect::<Vec<_>>().join("\n"))
+            .filter(|words| !words.is_empty())
+    });
     format!(
         "{opening}\nIs the goal met? {}\n{}Used: {}.\nThe whole story: `nightcrew recap --team {}`",
         verdict(team).text,

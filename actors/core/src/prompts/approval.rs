@@ -19,7 +19,8 @@ pub(crate) fn plan_for_approval(team: &Team, shown: &str, faults: &[String]) -> 
         let own = [&spec.provider, &spec.model, &spec.peer].into_iter().flatten().map(|name| one_line(name));
         json!({
             "id": spec.id, "title": one_line(&spec.title), "needs": spec.needs, "test": one_line(&spec.test),
-            "run": spec.run.as_deref().map(one_line), "go": spec.go.as_deref().map(one_line),
+            "run": spec.run.as_deref().map(one_line), "unless": spec.unless.as_deref().map(one_line), "go": spec.go.as_deref().map(one_line),
+            "brief": clipped(&spec.brief.split_whitespace().collect::<Vec<_>>().join(" "), COMMAND), "criteria": one_line(&spec.criteria.join("; ")),
             "own": own.collect::<Vec<_>>(),
         })
     };

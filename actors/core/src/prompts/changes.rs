@@ -4,10 +4,7 @@ use serde_json::{Value, json};
 use similar::TextDiff;
 
 use super::{block_quoted, clipped, fenced, listed};
-use crate::{
-    ids::TaskId,
-    state::{Author, TaskSpec},
-};
+use crate::state::{Author, PlanState, Role, Tab, TaskSpec, Team};
 
 /// Comparing takes time with the square of the lines. Past this many, the new text is given whole.
 const COMPARED_LINES: usize = 2000;
@@ -30,23 +27,24 @@ pub(crate) fn difference(old: &str, new: &str) -> String {
     groups.iter().map(lines).collect::<Vec<_>>().join("...\n")
 }
 
-pub(crate) fn spec_changed(by: &Author, difference: &str) -> String {
+/// What has changed since the reader saw the specification as `before`, and what it is to do about that.
+pub(crate) fn spec_changed(team: &Team, reader: &Tab, by: &Author, before: &str) -> String {
+    let difference = difference(before, &team.plan.goal_and_spec());
+    let advice = match reader.role {
+        _ if difference.is_empty() => {
+            return "The specification was changed and changed back. Go on as you were.".into();
+        }
+        _ if team.plan.state == PlanState::Draft => "Keep that in any further draft.".into(),
+        Role::Orchestrator | Role::Lead => format!(
+            "Those who are at work have been told. Handed in or landed before the change: {}. Review by the new text. \
+             Where a task's criteria or test, or finished work, contradict it, put that right.",
+            listed(team.plan.overtaken.keys())
+        ),
+        _ => FOR_A_WORKER.to_owned(),
+    };
     format!(
-        "The {by} changed the specification. Lines with - are gone, and lines with + are new:\n{}",
-        fenced(difference)
-    )
-}
-
-pub(crate) fn spec_changed_for_worker(by: &Author, difference: &str) -> String {
-    format!("{}\n{FOR_A_WORKER}", spec_changed(by, difference))
-}
-
-pub(crate) fn spec_changed_for_leader(by: &Author, difference: &str, done_before: &[TaskId]) -> String {
-    format!(
-        "{}\nThose who are at work have been told. Handed in or landed before the change: {}. Review by the new text. \
-         Where a task's criteria or test, or finished work, contradict it, put that right. Otherwise end your turn.",
-        spec_changed(by, difference),
-        listed(done_before)
+        "The {by} changed the specification. Lines with - are gone, and lines with + are new:\n{}\n{advice}",
+        fenced(&difference)
     )
 }
 

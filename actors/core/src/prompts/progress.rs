@@ -97,7 +97,13 @@ fn progress(team: &Team, task: &Task) -> &'static str {
         (Phase::Working(Some(_)), _) => "reported; its turn has not ended",
         (_, Acknowledgement::Overdue) => "unconfirmed",
         (_, Acknowledgement::Awaited { .. }) => "the brief is queued",
-        _ if team.tabs[&attempt.worker].activity() == Some(Activity::Idle) => "its Worker is idle",
+        _ if team.tabs[&attempt.worker].activity() == Some(Activity::Idle) => {
+            match team.queued_for(attempt.worker).next().map(|message| message.kind) {
+                Some(crate::state::MessageKind::Bounce) => "bounced; its Worker is about to get it back",
+                Some(_) => "its Worker is about to get a message",
+                None => "its Worker is idle",
+            }
+        }
         _ if team.curator.efforts.get(&task.spec.id).is_some_and(|effort| effort.next_alert.is_some()) => {
             "working, far past the usual time or tokens"
         }

@@ -3,6 +3,9 @@
 use super::{block_quoted, clipped};
 use crate::state::{Question, Tab, Team};
 
+/// Begins a note of the owner's in a task's history. Briefs and reports repeat such notes.
+pub(crate) const OWNERS_NOTE: &str = "note from owner:";
+
 pub(crate) fn question(team: &Team, shown: &str, question: &Question) -> String {
     let task = team.tabs[&question.asker].task.as_ref().map(|task| format!(", at work on {task},")).unwrap_or_default();
     let by_choice = match question.choices.is_empty() {

@@ -13,6 +13,8 @@ pub(crate) fn report(team: &Team, task: &Task) -> String {
         "items": task.checklist_items(), "is_in_place": task.in_place.is_some(),
         "can_listen": worker.is_some_and(|tab| tab.live().is_some() && !tab.runs_a_command() && team.provider_of(tab).tools),
         "is_behind": worker.is_some_and(|tab| !tab.untold.is_empty()),
+        "earlier": task.summaries.split_last().map_or(&[][..], |(_, earlier)| earlier),
+        "notes": task.history.iter().filter_map(|note| note.text.strip_prefix(super::OWNERS_NOTE)).collect::<Vec<_>>(),
         "keeps_a_list": worker.is_some_and(|tab| team.provider_of(tab).tools && !tab.runs_a_command()),
     });
     render("report", &values)
@@ -25,6 +27,6 @@ pub(crate) fn bounce(task: &Task, reason: &str, evidence: &str) -> String {
     format!(
         "Task {id} is back with you.\n\nReason: {reason}\n\nEvidence:\n{evidence}\n\n\
          Its criteria, as they stand now, are open again:\n- {criteria}\nIts test: {test}\n\n\
-         Mend it, commit, and run `nightcrew report done --summary TEXT` again."
+         Mend it, commit, mark the criteria that hold with `nightcrew checklist set c1,c2 done`, and run `nightcrew report done --summary TEXT` again."
     )
 }

@@ -4,18 +4,21 @@
 use super::{counted, is_completed_by_hand, is_delivered, listed, override_of};
 use crate::{
     api::view::{GoalStanding, VerdictView},
-    state::{GoalMet, PlanState, Status, Task, Team},
+    state::{GoalMet, PlanState, Seat, Status, Task, Team},
 };
 
 /// The ways in which a task can fall short: the words, and the test.
 type Shortcoming = (&'static str, fn(&Team, &Task) -> bool);
-const SHORTCOMINGS: [Shortcoming; 7] = [
+const SHORTCOMINGS: [Shortcoming; 8] = [
     ("Failed", |_, task| matches!(task.status, Status::Failed { .. })),
     ("Blocked", |_, task| matches!(task.status, Status::Blocked { .. })),
     ("Reverted", Team::is_reverted),
     ("Still to be reverted", |team, task| team.revert_of(task).is_some_and(|revert| !revert.is_final())),
     ("Cancelled", |_, task| task.status == Status::Cancelled),
     ("Accepted over red checks", |team, task| override_of(task).is_some() && !team.is_reverted(task)),
+    ("Made before the specification changed, and not reviewed since", |team, task| {
+        team.plan.seat == Seat::Rules && team.predates_the_spec(task)
+    }),
     ("Completed by hand", |_, task| is_completed_by_hand(task)),
 ];
 
@@ -51,6 +54,10 @@ fn doubts(team: &Team, tasks: &[&Task]) -> Vec<String> {
         (!ids.is_empty()).then(|| format!("{words}: {}.", listed(ids)))
     });
     let release = team.plan.release.iter().filter(|release| !release.ok).map(|_| "The release gate is red.".to_owned());
-    let denial = team.current_account().filter(|account| matches!(account.met, Some(GoalMet::Partly | GoalMet::No)));
-    of_tasks.chain(release).chain(denial.map(|account| format!("The {} does not call it met.", account.by))).collect()
+    let denial =
+        team.plan.end.account.as_ref().filter(|account| matches!(account.met, Some(GoalMet::Partly | GoalMet::No)));
+    of_tasks
+        .chain(release)
+        .chain(denial.map(|account| format!("The last account of the {} does not call it met.", account.by)))
+        .collect()
 }

@@ -53,7 +53,7 @@ pub struct LastWords {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlanProgress {
     pub tasks: usize,
-    /// The tasks that are neither done nor cancelled.
+    /// The tasks that are neither in review, done nor cancelled. An account may come just before the last verdict.
     pub open: usize,
     pub reverts: usize,
 }
@@ -91,11 +91,24 @@ pub struct EarlierTask {
 
 impl Team {
     pub fn plan_progress(&self) -> PlanProgress {
-        let open =
-            self.currently_planned().filter(|task| !matches!(task.status, Status::Done { .. } | Status::Cancelled));
+        let open = self
+            .currently_planned()
+            .filter(|task| !matches!(task.status, Status::InReview { .. } | Status::Done { .. } | Status::Cancelled));
         let reverts =
             self.tasks.current().values().filter(|task| task.reverts().is_some() && task.status != Status::Cancelled);
         PlanProgress { tasks: self.plan_size(), open: open.count(), reverts: reverts.count() }
+    }
+
+    /// Whether the task's delivered work was reported before the specification changed.
+    pub fn predates_the_spec(&self, task: &super::Task) -> bool {
+        let reported = task.report.as_ref().and_then(|report| report.claim.at);
+        task.has_delivered()
+            && self
+                .plan
+                .overtaken
+                .get(&task.spec.id)
+                .zip(reported)
+                .is_some_and(|(changed, reported)| reported <= *changed)
     }
 
     /// The account, unless the plan has changed since it was given.

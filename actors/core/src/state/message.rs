@@ -35,6 +35,11 @@ pub enum Occasion {
     Draft,
     /// Someone else has changed or resumed the approved plan.
     PlanChange,
+    /// The specification has changed. The recipient knows it as `before`.
+    SpecChange {
+        by: Author,
+        before: String,
+    },
     /// The landings of these tasks have ended.
     Landings(Vec<TaskId>),
     /// The message's task has this status.

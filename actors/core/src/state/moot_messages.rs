@@ -13,7 +13,7 @@ impl Team {
         let task_is = |holds: &dyn Fn(&Task) -> bool| message.task.is_none() || task.is_some_and(holds);
         let is_for_its_worker = |task: &Task| self.worker_of(task).is_some_and(|tab| tab.id == message.to);
         let holds = match (&message.occasion, message.kind) {
-            (Some(occasion), _) => self.still_holds(occasion, task),
+            (Some(occasion), _) => self.still_holds(occasion, task, &self.tabs[&message.to]),
             (None, Report) => task_is(&|task| self.report_awaits_an_answer(task)),
             (None, TaskBlocked | TaskFailed) => {
                 task_is(&|task| matches!(task.status, Status::Blocked { .. } | Status::Failed { .. }))
@@ -44,7 +44,7 @@ impl Team {
         task.attempt.as_ref().map(|attempt| &self.tabs[&attempt.worker])
     }
 
-    fn still_holds(&self, occasion: &Occasion, task: Option<&Task>) -> bool {
+    fn still_holds(&self, occasion: &Occasion, task: Option<&Task>, to: &Tab) -> bool {
         let plan = &self.plan;
         match occasion {
             Occasion::Stall(tab) => {
@@ -54,6 +54,13 @@ impl Team {
             Occasion::Standstill => plan.standstill.reminded,
             Occasion::Neglect(ids) => ids.iter().any(|id| self.curator.neglected.contains_key(id)),
             Occasion::Draft => plan.state == PlanState::Draft && !plan.awaits_the_owner(),
+            // A Worker whose turn has ended has its report judged only after the next one.
+            Occasion::SpecChange { before, .. } => match self.task_held_by(to) {
+                Some(held) => {
+                    held.status == Status::InProgress && (*before != plan.goal_and_spec() || !to.is_in_a_turn())
+                }
+                None => !to.role.takes_tasks() && *before != plan.goal_and_spec(),
+            },
             Occasion::PlanChange => !plan.state.has_ended(),
             Occasion::Landings(ids) => {
                 let is_open = |id| self.tasks.current().get(id).is_some_and(|task| !task.is_final());

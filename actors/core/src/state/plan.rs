@@ -67,6 +67,9 @@ pub struct Plan {
     pub end: super::PlanEnd,
     #[serde(default)]
     pub approval: Approval,
+    /// The tasks whose work was handed in before a change to the specification, each with the time of that change.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub overtaken: BTreeMap<TaskId, jiff::Timestamp>,
 }
 
 /// Where a draft stands with the owner, under `confirm_plan`.
@@ -81,6 +84,11 @@ pub enum Approval {
 }
 
 impl Plan {
+    /// The goal and the specification, in the form in which changes to them are shown.
+    pub fn goal_and_spec(&self) -> String {
+        format!("Goal: {}\n{}", self.goal.trim(), self.spec.trim()).replace("\r\n", "\n")
+    }
+
     pub fn awaits_the_owner(&self) -> bool {
         self.approval == Approval::Asked
     }

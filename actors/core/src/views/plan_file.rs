@@ -35,11 +35,14 @@ fn for_adoption(team: &Team) -> (String, Vec<TaskSpec>) {
         .into_iter()
         .partition(|task| if is_finished { prompts::is_delivered(team, task) } else { !task.is_final() });
     let spec = format!("{}\n\n{}", team.plan.spec, settled_tasks(team, &left_out));
-    (spec.trim().to_owned(), kept.iter().map(|task| adoptable(task, &kept)).collect())
+    (spec.trim().to_owned(), kept.iter().map(|task| adoptable(team, task, &kept)).collect())
 }
 
-fn adoptable(task: &Task, kept: &[&Task]) -> TaskSpec {
+fn adoptable(team: &Team, task: &Task, kept: &[&Task]) -> TaskSpec {
     let mut spec = task.spec.clone();
+    if let Some(need) = team.dead_need(task).filter(|_| !task.is_final()) {
+        spec.go.get_or_insert(format!("start without {need}, which it needed, and which was reverted or never landed"));
+    }
     spec.needs.retain(|need| kept.iter().any(|other| other.spec.id.0.eq_ignore_ascii_case(&need.0)));
     if let Status::Done { landing: Landing::Landed { merge, .. }, .. } = &task.status {
         spec.unless = Some(format!("git merge-base --is-ancestor {merge} HEAD"));

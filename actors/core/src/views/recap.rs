@@ -137,6 +137,16 @@ fn decisions(team: &Team, events: &[Event]) -> Vec<Happening> {
     let is_decision = |(index, event): &(usize, &Event)| match event.kind {
         QuestionAnswered | GoAnswered | SpecChanged | OwnerWrote | TaskReverted | BudgetChanged => true,
         PlanApproved => team.plan.seat == Seat::Owner || event.text.contains("owner"),
+        // A revert that has landed has a line of its own.
+        PlanEdited
+            if event
+                .task
+                .as_ref()
+                .and_then(|id| team.tasks.get(id))
+                .is_some_and(|task| task.reverts().is_some() && task.is_merged()) =>
+        {
+            false
+        }
         PlanPaused | PlanEdited | TaskCancelled => {
             event.text.ends_with("by owner") || event.text.starts_with("owner wants")
         }
@@ -148,7 +158,17 @@ fn decisions(team: &Team, events: &[Event]) -> Vec<Happening> {
         }
         _ => false,
     };
-    events.iter().enumerate().filter(is_decision).map(|(_, event)| happening(event)).collect()
+    events
+        .iter()
+        .enumerate()
+        .filter(is_decision)
+        .map(|(_, event)| match event.kind {
+            QuestionAsked => {
+                Happening { text: format!("{} (withdrawn without an answer)", event.text), ..happening(event) }
+            }
+            _ => happening(event),
+        })
+        .collect()
 }
 
 fn landed(team: &Team, event: &Event) -> Option<Landed> {

@@ -53,6 +53,15 @@ pub(super) fn look_at(team: &Team, tasks: &[&Task], recent: &[&Task]) -> Vec<Rem
     let point_to = |task: &Task, why: &str| about(task, format!("{why}: {}", how_to_see(team, task)));
     let mut all = from_account(team, |account| &account.look_at);
     all.extend(troubled.iter().take(POINTERS).map(|((_, why), task)| point_to(task, why)));
+    let builders = team.tasks.current().values().filter(|holder| holder.is_a_builders_lane() && !holder.is_final());
+    all.extend(builders.filter_map(|holder| {
+        let (name, branch) = (&holder.spec.title, &holder.lane.as_ref()?.branch);
+        Some(Remark {
+            task: None,
+            by: None,
+            text: format!("{name} builds without a task, on the branch {branch}. None of that has been submitted."),
+        })
+    }));
     let largest = recent.iter().filter(|_| all.is_empty()).max_by_key(|task| (task.tokens(), task.summaries.len()));
     all.extend(largest.map(|task| point_to(task, "nothing stands out, and no task took more work than this")));
     all
@@ -68,6 +77,7 @@ fn trouble(team: &Team, task: &Task) -> Option<(u8, String)> {
         }
         Status::Done { overridden: Some(_), .. } => (2, "it was accepted over red checks".into()),
         _ if prompts::is_completed_by_hand(task) => (3, "it was completed by hand".into()),
+        _ if team.predates_the_spec(task) => (3, "it was made before the specification changed".into()),
         Status::Done { .. } if task.bounces > task.free_bounces => {
             (4, format!("it took {}", counted((task.bounces - task.free_bounces) as usize, "bounce")))
         }

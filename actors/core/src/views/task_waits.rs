@@ -21,7 +21,11 @@ pub(super) fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waitin
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() || task.is_a_builders_lane() => return None,
         _ if let Some(slow) = team.slow_git_of(task) => (detail, Until::Date(slow.until)),
-        _ if team.plan.awaits_the_owner() => ("starts once the plan is approved".into(), owner()),
+        _ if team.plan.state == PlanState::Draft && task.is_planned() && team.plan.pair.is_none()
+            || team.plan.awaits_the_owner() && task.is_planned() =>
+        {
+            ("starts once the plan is approved".into(), if team.plan.awaits_the_owner() { owner() } else { seat(team) })
+        }
         _ if let Some(pair) = &team.plan.pair => pair_waits(team, &pair.phase, now),
         _ if let Some(PlaceInLine { behind, .. }) = team.waves.in_line.as_ref().filter(|_| team.waves.holds(id)) => {
             let text = format!("lands after Team {behind}, which came first to {}", team.config.place.destination);

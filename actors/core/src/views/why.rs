@@ -102,6 +102,7 @@ pub(super) fn owners_moves(team: &Team, now: Moment) -> Vec<String> {
         let is_due =
             team.plan.state == PlanState::Active || (!task.is_planned() && team.plan.state != PlanState::Paused);
         is_due
+            && team.notices.values().all(|notice| notice.subject != Subject::Task(task.spec.id.clone()))
             && team.workflow().dispatches_tasks
             && !team.lacks_go(task)
             && (!team.is_run_by_rules(task) || matches!(task.status, Status::InReview { hold: Some(_) }))

@@ -19,8 +19,16 @@ pub fn sections(team: &TeamRecap, when: Clock) -> Vec<Section> {
         verdict(team),
         Section::of("Delivered", "good", deliveries(team, when)),
         Section::of("Not delivered", "bad", undelivered.chain(release)),
-        Section::of("Not tested", "needs", outcome.not_tested.iter().map(remark)),
-        Section::of("Look at first", "", outcome.look_at.iter().map(remark)),
+        Section::of(
+            "Not tested",
+            "needs",
+            outcome.not_tested.iter().map(|each| remark(each, outcome.closing.account_outdated)),
+        ),
+        Section::of(
+            "Look at first",
+            "",
+            outcome.look_at.iter().map(|each| remark(each, outcome.closing.account_outdated)),
+        ),
         Section::of("Time and cost", "", cost(team)),
     ];
     sections.into_iter().chain(team.earlier_plans.iter().rev().map(|plan| earlier_plan(plan, when))).flatten().collect()
@@ -53,8 +61,9 @@ fn deliveries(team: &TeamRecap, when: Clock) -> Vec<Entry> {
     team.outcome.delivered.iter().map(delivery).chain(notes).collect()
 }
 
-fn remark(remark: &Remark) -> Entry {
-    let author = remark.by.as_ref().map(|by| format!("The {by} says: ")).unwrap_or_default();
+fn remark(remark: &Remark, is_account_outdated: bool) -> Entry {
+    let age = if is_account_outdated { "(Outdated) " } else { "" };
+    let author = remark.by.as_ref().map(|by| format!("{age}The {by} says: ")).unwrap_or_default();
     Entry {
         about: remark.task.as_ref().map(ToString::to_string).unwrap_or_default(),
         ..Entry::of(&format!("{author}{}", remark.text))

@@ -82,15 +82,21 @@ requests! {
     TeamChange::Plan(PlanRequest) {
         PlanImport(Box<PlanFile>),
         /// Changes the specification alone.
-        PlanSpec { text: String,
-/// Ends the turns of the Workers that are told, so that they read it at once.
-#[serde(default)] now: bool },
+        PlanSpec {
+            text: String,
+            /// Ends the turns of the Workers that are told, so that they read it at once.
+            #[serde(default)]
+            now: bool,
+            /// The tasks whose Workers get a turn for it. Empty for all.
+            #[serde(default)]
+            tasks: Vec<String>,
+        },
         /// The Orchestrator's closing account.
         PlanAccount(NewAccount),
         PlannerStart { text: String, provider: Option<String>, model: Option<String> },
         /// Makes a builder's work the task `id`, which is added unless it is in the plan.
-WorkerSubmit { tab: String, id: String, fields: Box<TaskFields> },
-/// Adds a task that takes a landed task's changes back.
+        WorkerSubmit { tab: String, id: String, fields: Box<TaskFields> },
+        /// Adds a task that takes a landed task's changes back.
         TaskRevert { id: String, reason: Option<String> },
         PlanAdopt,
         PlanApprove,

@@ -27,7 +27,11 @@ pub(super) fn answer_notice(
     let view = Answer::Value(json(NoticeView::new(&step.team.config.name, &notice)));
     if let Subject::Question(question) = &notice.subject {
         notices::close(step, &notice.subject);
-        return messages::answer_question(step, shown, question, answer, text).map(|()| view);
+        let note = messages::answer_question(step, shown, question, answer, text)?;
+        let task =
+            step.team.tabs[&question.asker].task.clone().filter(|id| step.team.tasks.current().get(id).is_some());
+        task.iter().for_each(|id| tasks::add_note(step, id, crate::api::EventKind::TaskNoted, &note));
+        return Ok(view);
     }
     let choices = notice.subject.choices();
     let Some(&choice) = choices.iter().find(|choice| choice.to_string().eq_ignore_ascii_case(answer)) else {

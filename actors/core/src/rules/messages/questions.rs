@@ -9,7 +9,7 @@ use crate::{
         notices,
         step::{Answer, Signal, Step, json},
     },
-    state::{Author, Choice, Down, MessageKind, Question, Subject, Tab, Team, Wanted},
+    state::{Author, Choice, Down, MessageKind, Question, Role, Subject, Tab, Team, Wanted},
     text::{clipped, listed},
 };
 
@@ -75,14 +75,15 @@ pub(super) fn open_question(step: &mut Step, asker: TabId, text: String, choices
     subject
 }
 
-/// `word` is one of the agent's choices, `answer`, `dismiss`, or else the owner's own words.
+/// `word` is one of the agent's choices, `answer`, `dismiss`, or else the owner's own words. Returns a note for the
+/// asker's task, from which its reviewer and its later Workers learn of the answer.
 pub fn answer_question(
     step: &mut Step,
     shown: &str,
     question: &Question,
     word: &str,
     text: Option<String>,
-) -> Result<(), Refusal> {
+) -> Result<String, Refusal> {
     let retry = format!("`nightcrew notice answer {shown} answer TEXT`");
     let is = |choice: Choice| is_same_word(&choice.to_string(), word);
     let answer = match (question.choices.iter().find(|choice| is_same_word(choice, word)), text) {
@@ -100,18 +101,25 @@ pub fn answer_question(
     };
     answer.iter().try_for_each(|answer| limits::require_text("answer", answer, &retry))?;
     let outcome = answer.as_ref().map_or("dismissed it".into(), |answer| format!("answered: {answer}"));
-    let text = format!("{} asked: {}\nThe owner {outcome}", question.asker_name, clipped(&question.text, 500));
-    step.tab_event(question.asker, EventKind::QuestionAnswered, text);
-    let (task, text) = (step.team.tabs[&question.asker].task.clone(), prompts::answer(question, answer.as_deref()));
-    step.signal(Signal::MessageSent(question.asker));
-    queue(step, Author::Owner, question.asker, MessageKind::Decision, task, text);
+    let text = format!("asked: {}\nThe owner {outcome}", clipped(&question.text, 500));
+    step.tab_event(question.asker, EventKind::QuestionAnswered, &text);
+    let tab = &step.team.tabs[&question.asker];
+    // A close has ended such a Worker's attempt, and may have removed its lane. It finds the answer in its next brief.
+    if tab.task.is_none() || step.team.task_held_by(tab).is_some() {
+        let (task, answer) = (tab.task.clone(), prompts::answer(question, answer.as_deref()));
+        step.signal(Signal::MessageSent(question.asker));
+        queue(step, Author::Owner, question.asker, MessageKind::Decision, task, answer);
+    }
     step.signal(Signal::OwnerWroteTo(question.asker_name.clone()));
-    Ok(())
+    Ok(format!("{} {} {text}", prompts::OWNERS_NOTE, question.asker_name))
 }
 
 /// Closes the questions of agents that are gone, or have no task left to use the answer for.
 pub fn withdraw_questions(step: &mut Step) {
-    let is_through = |tab: &Tab| tab.wanted != Wanted::Running || tab.down == Some(Down::Stopped);
+    let has_ended = step.team.plan.state.has_ended();
+    let is_through = |tab: &Tab| {
+        tab.wanted != Wanted::Running || tab.down == Some(Down::Stopped) || (tab.role == Role::Challenger && has_ended)
+    };
     withdraw_where(step, |team, question| team.tabs.current().get(&question.asker).is_none_or(is_through));
 }
 

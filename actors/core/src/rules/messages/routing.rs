@@ -113,7 +113,7 @@ pub fn return_undelivered(step: &mut Step, tab: TabId) {
         );
         if role == Role::Orchestrator {
             tell_owner(step, message.from, message.kind, message.task, message.text);
-        } else if message.kind == MessageKind::Message {
+        } else if matches!(message.kind, MessageKind::Message | MessageKind::Decision) {
             let text = format!("{name} was closed before it confirmed your message:\n{}", clipped(&message.text, 2000));
             tell_author(step, &message.from, Author::Host, MessageKind::Undelivered, message.task, text);
         }

@@ -65,7 +65,7 @@ pub fn send(step: &mut Step, caller: &Caller, to: &str, text: String) -> Result<
             step.signal(Signal::MessageSent(id));
             if from == Author::Owner {
                 super::unprompted::close_notices_of(step, id);
-                step.tab_event(id, crate::api::EventKind::OwnerWrote, format!("the owner wrote: {text}"));
+                step.tab_event(id, crate::api::EventKind::OwnerWrote, format!("was told by the owner: {text}"));
             }
             SentView {
                 id: queue(step, from, id, MessageKind::Message, task, text).0,

@@ -37,7 +37,8 @@ fn is_no_task(holder: &crate::state::Task) -> Refusal {
 /// Until the owner has approved the plan, no agent starts work beside it either.
 pub fn require_owners_approval(step: &Step, by: &Author, request: &TeamChange) -> Result<(), Refusal> {
     use RequestKind::*;
-    let starts_work = matches!(request.kind(), WorkerStart | MapDraw | BlueprintAdd | BlueprintRun | CronAdd);
+    let starts_work = matches!(request.kind(), WorkerStart | MapDraw | BlueprintAdd | BlueprintRun | CronAdd)
+        || matches!(request, TeamChange::Agent(AgentRequest::Send { to, .. }) if step.team.find_open_tab(to).is_some_and(|tab| tab.role == Role::Challenger));
     if request.kind() == TaskCancel && *by != Author::Owner && step.team.plan.awaits_the_owner() {
         let hint = "Import the plan without it, which withdraws this one: `nightcrew plan import -`.";
         return Err(Code::PlanNotActive.because("The owner is looking at the plan.", hint));

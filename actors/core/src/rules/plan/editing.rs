@@ -3,6 +3,7 @@
 use super::{
     KEY,
     pausing::tasks_changed,
+    telling_workers::{When, reach_worker},
     validation::{field_faults, plan_faults, refuse_faults},
 };
 use crate::{
@@ -13,7 +14,7 @@ use crate::{
     rules::{
         checklists, messages,
         step::{Answer, Step},
-        tasks,
+        tabs, tasks,
     },
     state::{Author, MessageKind, Occasion, PlanState, Role, Seat, Status, Tab, TaskOrigin, TaskSpec},
     text::counted,
@@ -143,7 +144,13 @@ fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Re
     checklists::keep_criterion_ids(step, &id, &spec.criteria);
     *step.team.spec_mut(KEY, &id) = spec;
     tasks::add_note(step, &id, EventKind::PlanEdited, &format!("edited by {by}"));
-    super::telling_workers::tell_worker(step, &id, text);
+    match reach_worker(step, &id, true) {
+        Some((worker, When::Now)) => {
+            _ = messages::queue(step, Author::Host, worker, MessageKind::Plan, Some(id.clone()), text)
+        }
+        Some((worker, When::WithNextTurn)) => tabs::tell_later(step, worker, text),
+        None => {}
+    }
     if has_other_gates {
         tasks::check_again(step, &id);
     }

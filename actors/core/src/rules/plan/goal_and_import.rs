@@ -40,7 +40,7 @@ pub fn import(step: &mut Step, caller: &Caller, file: &PlanFile) -> Result<Answe
     // An agent's file may restate the goal, but does not replace one that is set.
     let goal = |step: &Step| file.goal.clone().filter(|_| *caller == Caller::Owner || step.team.plan.goal.is_empty());
     if file.tasks.is_empty() && file.spec.is_some() {
-        return rewrite(step, caller, goal(step), file.spec.clone()).map(|_| Answer::EditedPlan);
+        return rewrite(step, caller, goal(step), file.spec.clone(), &[]).map(|_| Answer::EditedPlan);
     }
     draft_changes(step, &caller.author(&step.team)?);
     if step.team.workflow().has_successive_plans && step.team.plan.state.has_ended() {
@@ -50,7 +50,7 @@ pub fn import(step: &mut Step, caller: &Caller, file: &PlanFile) -> Result<Answe
         let old: Vec<TaskId> = step.team.planned().map(|task| task.spec.id.clone()).collect();
         old.iter().for_each(|id| tasks::delete(step, id));
     }
-    rewrite(step, caller, goal(step), file.spec.clone())?;
+    rewrite(step, caller, goal(step), file.spec.clone(), &[])?;
     write_tasks(step, caller, file.specs())?;
     Ok(Answer::EditedPlan)
 }

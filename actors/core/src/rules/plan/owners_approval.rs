@@ -65,7 +65,8 @@ pub fn ask_for_another_draft(step: &mut Step, shown: &str, wish: String) -> Resu
     (plan.approval, plan.unannounced) = (Approval::NotAsked, is_planner);
     step.event(EventKind::QuestionAnswered, format!("The owner sent the plan back: {wish}"));
     let text = prompts::another_draft(&wish, is_planner);
-    messages::queue(step, Author::Owner, author, MessageKind::Decision, None, text);
+    // As a plain message, so that the reply goes to the owner's inbox.
+    messages::queue(step, Author::Owner, author, MessageKind::Message, None, text);
     Ok(())
 }
 

@@ -44,6 +44,7 @@ pub(super) fn begin_next_plan(step: &mut Step, by: &Author, has_goal: bool) -> R
     notices::close(step, &Subject::Plan);
     step.team.plan_mut(KEY).state = PlanState::Draft;
     step.team.plan_mut(KEY).spec.clear();
+    step.team.plan_mut(KEY).overtaken.clear();
     step.team.plan_mut(KEY).suite = None;
     if has_goal {
         step.team.plan_mut(KEY).goal.clear();

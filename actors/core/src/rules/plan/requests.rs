@@ -22,7 +22,7 @@ pub fn handle(step: &mut Step, caller: &Caller, request: PlanRequest) -> Result<
     let by = caller.author(&step.team)?;
     match request {
         PlanRequest::PlanImport(file) => import(step, caller, &file),
-        PlanRequest::PlanSpec { text, now } => super::specification::set_spec(step, caller, text, now),
+        PlanRequest::PlanSpec { text, now, tasks } => super::specification::set_spec(step, caller, text, now, &tasks),
         PlanRequest::PlannerStart { text, provider, model } => super::approval_and_adoption::start_planner(
             step,
             by,

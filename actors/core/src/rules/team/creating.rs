@@ -47,6 +47,7 @@ pub fn empty_team(
     let plan = Plan {
         end: Default::default(),
         approval: Default::default(),
+        overtaken: Default::default(),
         goal: String::new(),
         spec: String::new(),
         state: PlanState::Draft,

@@ -40,6 +40,9 @@ fn present_text(step: &Step, message: &Message) -> Option<String> {
             prompts::neglect_reminder(team, &ids)
         }
         (Some(Occasion::Draft | Occasion::PlanChange), _) => prompts::plan_changed(team),
+        (Some(Occasion::SpecChange { by, before }), _) => {
+            prompts::spec_changed(team, &team.tabs[&message.to], by, before)
+        }
         (Some(Occasion::Landings(ids)), _) => landing::describe_landings(step, ids),
         (None, MessageKind::Report) => prompts::report(team, task()?),
         (None, MessageKind::Brief) => prompts::brief(team, holds_it()?),
