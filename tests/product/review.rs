@@ -113,7 +113,7 @@ fn a_blocked_worker_is_respawned_with_the_answer_and_the_reason_is_kept() {
     lab.script("a", "if [ $TURN = 1 ]; then echo draft >draft; nightcrew report blocked --summary 'which colour?'; else cat draft && commit a.txt; finish; fi");
     lab.lead(&["a"]);
     lab.ok(&["task", "dispatch", "a"]);
-    has(lab.await_inbox("report"), &["reported blocked", "which colour?", "nightcrew task respawn a"]);
+    has(lab.await_inbox("report"), &["reported blocked", "which colour?", "nightcrew send worker-1 TEXT"]);
     assert_eq!(lab.task("a")["status"], "blocked");
     lab.refused_as(Some(&lab.token("worker-1")), "already_reported", &["report", "done", "--summary", "anyway"]);
 
