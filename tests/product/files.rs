@@ -127,3 +127,9 @@ fn approval_lists_every_fault_at_once_and_no_edit_blanks_a_field() {
     ]);
     assert_eq!((text(&added["status"]), &added["ready"]), ("pending", &json!(true)));
 }
+
+#[test]
+fn a_fixed_word_is_read_in_any_case_and_a_gate_of_the_same_name_keeps_its_command() {
+    let lab = Lab::with("Merge = \"Squash\"\n[gates]\nmerge = \"echo Kept\"");
+    has(lab.words(&["config", "show"]), &["\"squash\"", "echo Kept"]);
+}

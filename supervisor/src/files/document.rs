@@ -13,7 +13,9 @@ use super::input::read_file;
 use crate::error::Result;
 
 /// Keys whose values are fixed words, which are read in any letter case. Keys themselves always are.
-const WORD_KEYS: [&str; 6] = ["approvals", "mode", "kind", "permissions", "provider", "worker_provider"];
+const WORD_KEYS: [&str; 7] = ["approvals", "merge", "mode", "kind", "permissions", "provider", "worker_provider"];
+/// Tables whose keys are the owner's own names, so that a gate called merge keeps its command as written.
+const NAMED_TEXTS: [&str; 2] = ["gates", "kinds"];
 /// The table of environment variables, which is the only one whose keys keep their letter case.
 const VARIABLES: &str = "env";
 
@@ -40,20 +42,22 @@ impl Document {
                 "Mend the TOML there. A setting reads key = \"text\", with straight quotes.",
             )
         })?;
-        self.fold_case(tree.get_mut())?;
+        self.fold_case(tree.get_mut(), true)?;
         Ok(tree)
     }
 
-    fn fold_case(&self, table: &mut DeTable<'_>) -> Result<()> {
+    fn fold_case(&self, table: &mut DeTable<'_>, has_words: bool) -> Result<()> {
         for (key, mut value) in std::mem::take(table) {
             let folded = key.get_ref().to_lowercase();
             match value.get_mut() {
-                DeValue::String(word) if WORD_KEYS.contains(&folded.as_str()) => {
+                DeValue::String(word) if has_words && WORD_KEYS.contains(&folded.as_str()) => {
                     *word = Cow::Owned(word.to_lowercase())
                 }
-                DeValue::Table(inner) if folded != VARIABLES => self.fold_case(inner)?,
+                DeValue::Table(inner) if folded != VARIABLES => {
+                    self.fold_case(inner, !NAMED_TEXTS.contains(&folded.as_str()))?
+                }
                 DeValue::Array(items) => items.iter_mut().try_for_each(|item| match item.get_mut() {
-                    DeValue::Table(inner) => self.fold_case(inner),
+                    DeValue::Table(inner) => self.fold_case(inner, true),
                     _ => Ok(()),
                 })?,
                 _ => {}
