@@ -349,3 +349,32 @@ fn the_owner_jumps_between_a_pair_sets_a_goal_and_runs_a_suggestion() {
     terminal.choose("f Off");
     terminal.await_text("Next  off");
 }
+
+#[test]
+fn the_owner_answers_questions_and_sends_back_and_approves_the_plan() {
+    let lab = Lab::with("confirm_plan = true");
+    let asks = "nightcrew send owner Hello; nightcrew ask 'Which store?' --choice cancel --choice redis";
+    let turns = format!("case $TURN in 1) {asks};; 2) nightcrew ask 'Which port?';; *) nightcrew plan approve;; esac");
+    lab.script("orchestrator", &turns);
+    lab.ok(&["run", "--name", "crew", "--detach", "--plan", &lab.plan_file(&["a"])]);
+    lab.notice_about("Which store?");
+    let mut terminal = open(&lab);
+    terminal.click("2 things need you");
+    let screen = terminal.await_text("[2] redis");
+    assert!(screen.find("Which store?").unwrap() < screen.find("writes: Hello").unwrap(), "{screen}");
+    terminal.choose("1 cancel");
+    has(lab.turn("orchestrator", 2), &["decision from owner\ncancel"]);
+    lab.ok(&["notice", "answer", &lab.notice_about("Hello"), "dismiss"]);
+
+    terminal.await_text("[1] answer");
+    terminal.choose("a answer in your words");
+    terminal.press("Any free one\r");
+    has(lab.turn("orchestrator", 3), &["Any free one"]);
+    terminal.choose("2 change");
+    terminal.press("Smaller\r");
+    has(lab.turn("orchestrator", 4), &["Smaller"]);
+    terminal.await_text(&format!("answer {} approve", lab.notice_about("approval")));
+    terminal.choose("1 approve");
+    terminal.choose("y approve the plan");
+    lab.await_event("plan_approved", 1);
+}
