@@ -186,8 +186,11 @@ fn waits_at_a_dialog_with_one_notice(program: Option<Program>) {
     if matches!(program, Some(Program::Claude | Program::ClaudeSubscription)) {
         let mut terminal = Terminal::attach(lab, "orchestrator");
         terminal.await_text("Do you want to proceed");
-        terminal.press("\r");
-        lab.await_mark("allowed");
+        until("the owner's yes", || {
+            // The dialog ignores keys for a moment after it opens.
+            terminal.text().contains("Do you want to proceed").then(|| terminal.press("\r"));
+            lab.root.join("marks/allowed").exists().then_some(())
+        });
     } else {
         has(text(&notice["text"]), &["marks/allowed"]);
         lab.ok(&["notice", "answer", text(&notice["id"]), "allow"]);

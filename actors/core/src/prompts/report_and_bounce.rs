@@ -13,7 +13,8 @@ pub(crate) fn report(team: &Team, task: &Task) -> String {
         "items": task.checklist_items(), "is_in_place": task.in_place.is_some(),
         "can_listen": worker.is_some_and(|tab| tab.live().is_some() && !tab.runs_a_command() && team.provider_of(tab).tools),
         "is_behind": worker.is_some_and(|tab| !tab.untold.is_empty()),
-        "earlier": task.summaries.split_last().map_or(&[][..], |(_, earlier)| earlier),
+        // After a bounce the reviewer has seen them.
+        "earlier": task.summaries.split_last().filter(|_| task.bounces == 0).map_or(&[][..], |(_, earlier)| earlier),
         "notes": task.history.iter().filter_map(|note| note.text.strip_prefix(super::OWNERS_NOTE)).collect::<Vec<_>>(),
         "keeps_a_list": worker.is_some_and(|tab| team.provider_of(tab).tools && !tab.runs_a_command()),
     });
