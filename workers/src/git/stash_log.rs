@@ -25,12 +25,13 @@ pub(super) struct StashUse {
 impl StashUse {
     /// Commands in other folders do not count, since tests run git in repositories of their own.
     pub fn read(log: &str, lane: &Path) -> Self {
-        let (mut used, mut started, mut is_saving) = (Self::default(), None, false);
+        let (mut used, mut started, mut is_saving) = (Self::default(), Vec::new(), false);
         for line in log.lines() {
             if let Some((_, command)) = line.split_once(" start ") {
-                started = Some(command);
+                // The commands of a pipeline run at once, so several may start before the first names its folder.
+                started.push(command);
             } else if let Some((_, folder)) = line.split_once(" worktree ")
-                && let Some(command) = started.take().filter(|_| Path::new(folder.trim_matches('\'')) == lane)
+                && let Some(command) = started.pop().filter(|_| Path::new(folder.trim_matches('\'')) == lane)
             {
                 used.add(command, &mut is_saving);
             }
@@ -67,5 +68,16 @@ impl StashUse {
             }
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_commands_of_a_pipeline_count_when_their_lines_interleave() {
+        let log = "t start git stash show -p\nt start git apply\nt worktree /lane\nt worktree /lane\n";
+        assert!(StashUse::read(log, Path::new("/lane")).has_read_the_top);
     }
 }
