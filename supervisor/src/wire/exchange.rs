@@ -74,7 +74,7 @@ fn set_time_limits(stream: &UnixStream, read: Option<Duration>, write: Option<Du
 
 /// The daemon that has the state folder, whether or not its socket is there.
 pub fn running_daemon(home: &Home) -> Option<i32> {
-    DaemonLock::is_taken(home).then(|| finding::daemons(home).into_iter().min()).flatten()
+    DaemonLock::is_taken(home).then(|| finding::lasting_daemon(home)).flatten()
 }
 
 pub fn frozen(pid: Option<i32>) -> Refusal {

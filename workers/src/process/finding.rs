@@ -2,7 +2,11 @@
 //!
 //! This works when such a process is frozen, and when its socket or lock has been deleted.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
+};
 
 use nix::{
     sys::signal::{Signal, kill},
@@ -19,9 +23,23 @@ pub const DAEMON: &str = "__daemon";
 pub const HOLDER: &str = "__holder";
 pub const JOB_RUNNER: &str = "__job";
 
+/// How long a daemon may take to find that another has the lock, and to exit.
+const LONGEST_FAILED_START: Duration = Duration::from_secs(10);
+
 /// There can be more than one for a moment, until all but one have found the lock taken.
 pub fn daemons(home: &Home) -> Vec<i32> {
     working_for(home, DAEMON)
+}
+
+/// The daemon that has the lock, which is the one that outlasts the others. Its pid need not be the lowest, since pids
+/// wrap around.
+pub fn lasting_daemon(home: &Home) -> Option<i32> {
+    let (mut found, began) = (daemons(home), Instant::now());
+    while found.len() > 1 && began.elapsed() < LONGEST_FAILED_START {
+        thread::sleep(Duration::from_millis(10));
+        found.retain(|pid| arguments_after(DAEMON, *pid).is_some());
+    }
+    found.first().copied()
 }
 
 pub(crate) fn holder_of(launch: &LaunchFolder) -> Option<i32> {
