@@ -4,7 +4,7 @@
 //! Modules import only from those before them in these two chains:
 //!
 //! - `process`, `protocol`, `tab` and `holder_client`, `providers`, `holder`
-//! - `process`, `git` and `command_verdict`, `checkout`
+//! - `process`, `git` and `command_verdict`, `checkout` and `evidence`
 //!
 //! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
@@ -12,6 +12,7 @@ mod blocking;
 pub mod checkout;
 pub mod command_verdict;
 mod environment;
+pub mod evidence;
 pub mod excerpt;
 mod folders;
 pub mod git;

@@ -95,6 +95,7 @@ pub enum Code {
     GateRed,
     CanonicalBusy,
     NeedsGo,
+    NeedsOwner,
     BlueprintDisabled,
     BlueprintRunning,
     NoLane,

@@ -33,7 +33,8 @@ impl Daemon {
             Query::PlanExport => self.show(team, |team| Ok(views::plan_file(team))).await,
             Query::TaskShow { id } => self.show(team, |team| views::task_detail(team, id)).await,
             Query::TaskDiff { id } => {
-                diff(team, self.store.with_archives(team, |team| views::diff_range(team, id)).await??).await
+                let range = self.store.with_archives(team, |team| views::diff_range(team, id)).await??;
+                diff(team, range, self.store.with_archives(team, |team| views::read_first(team, id)).await??).await
             }
             Query::TabShow { tab } => self.show(team, |team| Ok(views::tab(team, team.tab_named(tab)?))).await,
             Query::ChecklistShow { of } => {
@@ -85,7 +86,7 @@ impl Daemon {
     }
 }
 
-async fn diff(team: &Team, DiffRange { mut from, to, lane, destination }: DiffRange) -> Answer {
+async fn diff(team: &Team, DiffRange { mut from, to, lane, destination }: DiffRange, first: Vec<String>) -> Answer {
     let git = git_for(&team.config);
     let failed =
         |error| Code::GitFailed.because(format!("{error}"), "See whether the lane is ready: `nightcrew lane list`.");
@@ -99,7 +100,7 @@ async fn diff(team: &Team, DiffRange { mut from, to, lane, destination }: DiffRa
         };
         from = git.fork_of(&history, &to).await.map_err(failed)?.unwrap_or(from);
     }
-    let mut diff = git.diff(&from, &to).await.map_err(failed)?;
+    let mut diff = git.diff(&from, &to, &first).await.map_err(failed)?;
     let cut = diff.len() > limits::FILE;
     diff.truncate(diff.floor_char_boundary(limits::FILE));
     text(DiffView { from, to, diff, cut })

@@ -10,7 +10,7 @@ use nightcrew_core::state::Check;
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage},
-    command_verdict::{Purpose, Symptom, Verdict},
+    command_verdict::{Purpose, Symptom, Tally, Verdict},
     git::{INCLUDE_FILE, Leftovers, Result, command_log_of},
 };
 use tokio::sync::{Mutex, RwLock};
@@ -30,11 +30,13 @@ pub struct GateLocks {
     gates: Arc<RwLock<()>>,
     /// Held while a Team uses its comparison checkout, in which a red command is tried on other commits.
     pub(super) comparison: Arc<Mutex<()>>,
+    /// Held while a Team uses the checkout in which it gathers evidence.
+    pub(super) proof: Arc<Mutex<()>>,
 }
 
 impl GateLocks {
     pub fn for_a_new_team(&self) -> Self {
-        Self { gates: self.gates.clone(), comparison: Arc::default() }
+        Self { gates: self.gates.clone(), ..Self::default() }
     }
 }
 
@@ -42,11 +44,13 @@ impl GateLocks {
 pub(super) struct GateResult {
     pub check: Check,
     pub symptom: Option<Symptom>,
+    pub tally: Option<Tally>,
+    pub selected_no_test: bool,
 }
 
 impl GateResult {
-    fn of(gate: &str, item: &str, Verdict { ok, note, symptom }: Verdict) -> Self {
-        Self { check: Check::new(gate, item, ok, note), symptom }
+    fn of(gate: &str, item: &str, Verdict { ok, note, symptom, tally, selected_no_test }: Verdict) -> Self {
+        Self { check: Check::new(gate, item, ok, note), symptom, tally, selected_no_test }
     }
 }
 

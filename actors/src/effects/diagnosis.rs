@@ -96,7 +96,7 @@ impl EffectRunner {
         .await
     }
 
-    fn is_the_machines_fault(&self, red: &GateResult) -> bool {
+    pub(super) fn is_the_machines_fault(&self, red: &GateResult) -> bool {
         match red.symptom {
             Some(Symptom::NotRun) => true,
             Some(Symptom::DiskFull) => self.home.free_mebibytes().unwrap_or(0) < FULL_DISK,

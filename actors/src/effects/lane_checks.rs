@@ -9,10 +9,11 @@ use std::{
 use nightcrew_core::{
     blame::Failure,
     input::{Checked, LaneFacts},
-    state::{Blame, Cause, Check, LANDING_TRAILER},
+    state::{Blame, Cause, Check, EvidenceOrder, LANDING_TRAILER},
 };
 use nightcrew_workers::{
     checkout::Usage,
+    command_verdict::Tally,
     git::{Changes, GitError, LaneHistory, LaneState, Leftovers, Result},
     map::Map,
 };
@@ -32,6 +33,7 @@ pub(super) struct LaneCheck<'a> {
     pub contracts: Option<&'a str>,
     /// Whether to merge the destination first, because it was red when the lane was last checked.
     pub catches_up: bool,
+    pub evidence: Option<&'a EvidenceOrder>,
 }
 
 impl EffectRunner {
@@ -40,7 +42,7 @@ impl EffectRunner {
         if let Some(fork) = self.follow_rewrite(site, wanted.base).await? {
             let LaneState { head, ahead, .. } = self.git.lane_state(site.path, &fork).await?;
             let lane = LaneFacts { head, ahead, fork: Some(fork), ..LaneFacts::default() };
-            return Ok(Ok(Checked { lane, commands: Vec::new() }));
+            return Ok(Ok(Checked { lane, ..Checked::default() }));
         }
         if wanted.catches_up && self.git.lane_state(site.path, "HEAD").await?.dirty.is_empty() {
             // A conflict leaves the lane unchanged, and its gates run on it as it is.
@@ -63,7 +65,8 @@ impl EffectRunner {
                 commands.push(off_thread(move || check_contracts(&path, &folder)).await);
             }
             let Some(red) = results.iter().find(|result| !result.check.ok) else {
-                return Ok(Ok(Checked { lane, commands }));
+                let tally = results.iter().find(|result| result.check.gate == "test").and_then(|result| result.tally);
+                return self.add_evidence(site, &wanted, Checked { lane, commands, ..Checked::default() }, tally).await;
             };
             let against = self.compared_with(site).await?;
 
@@ -77,7 +80,9 @@ impl EffectRunner {
                 destination: &destination,
                 baseline: wanted.baseline,
             };
-            let Some(blame) = self.diagnose(case).await? else { return Ok(Ok(Checked { lane, commands })) };
+            let Some(blame) = self.diagnose(case).await? else {
+                return Ok(Ok(Checked { lane, commands, ..Checked::default() }));
+            };
             // If the lane has inherited the fault from the destination, the fix may be among the commits that it lacks.
             let is_behind = self.git.find_ref(&against).await?.is_some_and(|tip| tip != destination);
             let may_help = blame.cause == Cause::Destination || failure == Failure::Preparation;
@@ -87,9 +92,29 @@ impl EffectRunner {
             if let Some(files) = self.merge_destination(site).await? {
                 let note = format!("merge it, and resolve the conflicts in {}", files.join(", "));
                 commands.push(Check::new("test", "the lane has the destination's newest commits", false, note));
-                return Ok(Ok(Checked { lane, commands }));
+                return Ok(Ok(Checked { lane, commands, ..Checked::default() }));
             }
         }
+    }
+
+    /// Work that has to change anyway gets no evidence, which would be for a commit that never lands.
+    async fn add_evidence(
+        &self,
+        site: Site<'_>,
+        wanted: &LaneCheck<'_>,
+        mut checked: Checked,
+        tally: Option<Tally>,
+    ) -> Result<Result<Checked, Blame>> {
+        let lane = &checked.lane;
+        let is_finished =
+            lane.changes_files && lane.dirty.is_empty() && lane.unshared.is_empty() && lane.collision.is_none();
+        let Some(order) = wanted.evidence.filter(|_| is_finished) else { return Ok(Ok(checked)) };
+        let base = self.git.merge_base(&self.compared_with(site).await?, &lane.head).await?;
+        match self.evidence(order, &base, &lane.head, tally).await {
+            Ok(evidence) => checked.evidence = Some(Box::new(evidence)),
+            Err(blame) => return Ok(Err(blame)),
+        }
+        Ok(Ok(checked))
     }
 
     /// Adds what the lane takes back of the destination's commits, and of its rewrites.

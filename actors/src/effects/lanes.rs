@@ -70,10 +70,30 @@ impl EffectRunner {
                 let confining = self.confine(site, Boundary::new(edit, read), after_setup.as_deref(), files, recovery);
                 LaneOutcome::Confine(confining.await.map_err(lane_failure))
             }
-            LaneAction::Check { base, baseline, mends, catches_up, files, commands, edits, commit_all, contracts } => {
+            LaneAction::Check {
+                base,
+                baseline,
+                mends,
+                catches_up,
+                files,
+                commands,
+                edits,
+                commit_all,
+                contracts,
+                evidence,
+            } => {
                 let (base, baseline, contracts) = (base.as_deref(), baseline.as_deref(), contracts.as_deref());
                 let (mends, catches_up) = (mends.as_deref(), *catches_up);
-                let wanted = LaneCheck { base, baseline, mends, files, gates: commands, contracts, catches_up };
+                let wanted = LaneCheck {
+                    base,
+                    baseline,
+                    mends,
+                    files,
+                    gates: commands,
+                    contracts,
+                    catches_up,
+                    evidence: evidence.as_deref(),
+                };
                 let checking = async {
                     self.commit_edits(site, edits.as_ref()).await?;
                     // No Worker is there to answer a hook that refuses a command's commit.

@@ -6,6 +6,7 @@
 pub mod attachments_and_skills;
 mod commands;
 mod diagnosis;
+mod evidence;
 mod git_trouble;
 mod lane_checks;
 mod lane_upkeep;

@@ -210,6 +210,7 @@ impl EffectRunner {
         {
             self.repo.queue(self.git.discard_worktree(&self.config.comparison())).await?;
         }
+        self.remove_proof_checkout().await?;
         self.repo.queue(self.git.discard_worktree(&self.config.stage())).await
     }
 }

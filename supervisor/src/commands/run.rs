@@ -272,6 +272,8 @@ fn require_a_daemon_that_checks(context: &CommandContext, NewTeam { settings, ..
     let newer = [
         ("check", settings.check.is_some()),
         ("confirm_plan", settings.confirm_plan),
+        ("strict", settings.strict),
+        ("second_review", settings.second_review),
         ("merge", settings.merge != Default::default()),
     ];
     match newer

@@ -48,6 +48,12 @@ pub struct TaskFieldArgs {
     /// A file, folder or glob in which the task may undo what lands while it runs
     #[arg(long, value_name = "PATH", num_args = 0..=1)]
     undoes: Option<Vec<String>>,
+    /// change if the test has to fail before the task, or refactor if it has to pass then too
+    #[arg(long, value_name = "WORD", value_parser = |word: &str| word.parse::<nightcrew_core::state::Proof>().map_err(|_| "it is change or refactor"))]
+    proof: Option<nightcrew_core::state::Proof>,
+    /// An existing test file, or a CI, lint or test setting's file, that the task may rewrite; repeat the flag for each
+    #[arg(long, value_name = "PATH", num_args = 0..=1)]
+    rewrites_tests: Option<Vec<String>>,
     /// False for a task whose result is its report alone
     #[arg(long, value_name = "BOOL")]
     commits: Option<bool>,
@@ -90,6 +96,8 @@ impl TaskFieldArgs {
             gates: self.gates,
             files: self.files,
             undoes: self.undoes,
+            proof: self.proof,
+            rewrites_tests: self.rewrites_tests,
             commits: self.commits,
             provider: self.provider,
             model: self.model,

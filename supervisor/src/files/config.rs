@@ -47,6 +47,9 @@ struct ConfigFile {
     merge: nightcrew_core::state::MergeStyle,
     confirm_plan: bool,
     autorun: bool,
+    strict: bool,
+    test_files: Option<Vec<String>>,
+    second_review: bool,
     notify: Option<String>,
     curator: CuratorSettings,
     budget: Budget,
@@ -190,9 +193,12 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
             "Write it like contracts = \"docs/contracts\".",
         ));
     }
-    for (key, entries, example) in
-        [("setup_inputs", &file.setup_inputs, "schema/*.proto"), ("path", &file.path, ".venv/bin")]
-    {
+    let test_files = file.test_files.clone().unwrap_or_default();
+    for (key, entries, example) in [
+        ("setup_inputs", &file.setup_inputs, "schema/*.proto"),
+        ("test_files", &test_files, "**/*_check.py"),
+        ("path", &file.path, ".venv/bin"),
+    ] {
         if entries.iter().any(|entry| paths::leaves_the_repository(entry) || (key == "path" && entry.contains(':'))) {
             let problem = format!("{key} has an entry that is no path inside the repository");
             return Err(refuse(&[key], problem, &format!("Write it like {key} = [\"{example}\"].")));
@@ -280,6 +286,9 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         merge: file.merge,
         confirm_plan: flags.confirm_plan || file.confirm_plan,
         autorun: file.autorun,
+        strict: file.strict,
+        test_files: file.test_files,
+        second_review: file.second_review,
         timeouts: file.timeouts,
         retries: file.retries,
     })

@@ -13,7 +13,8 @@ use super::input::read_file;
 use crate::error::Result;
 
 /// Keys whose values are fixed words, which are read in any letter case. Keys themselves always are.
-const WORD_KEYS: [&str; 7] = ["approvals", "merge", "mode", "kind", "permissions", "provider", "worker_provider"];
+const WORD_KEYS: [&str; 8] =
+    ["approvals", "proof", "merge", "mode", "kind", "permissions", "provider", "worker_provider"];
 /// Tables whose keys are the owner's own names, so that a gate called merge keeps its command as written.
 const NAMED_TEXTS: [&str; 2] = ["gates", "kinds"];
 /// The table of environment variables, which is the only one whose keys keep their letter case.

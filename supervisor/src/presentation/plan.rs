@@ -52,7 +52,8 @@ pub fn tasks(tasks: &[TaskView]) -> String {
             task.overridden.as_ref().map(|reason| format!("; accepted over red checks: {}", first_line(reason)));
         let proposal = if task.unreviewed_proposal && task.worker.is_some() { "; unreviewed proposal" } else { "" };
         let flaky = task.flaky.first().map(|command| format!("; flaky: {}", first_line(command))).unwrap_or_default();
-        let detail = first_line(&task.detail) + &overridden.unwrap_or_default() + proposal + &flaky;
+        let caveats: String = task::caveats(task).iter().map(|caveat| format!("; {}", first_line(caveat))).collect();
+        let detail = first_line(&task.detail) + &overridden.unwrap_or_default() + &caveats + proposal + &flaky;
         [task.id.to_string(), task::state(task), task.worker.clone().unwrap_or_default(), detail]
     };
     table(tasks.iter().map(row))

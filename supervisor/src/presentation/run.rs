@@ -12,7 +12,11 @@ pub fn status_line(team: &TeamView) -> String {
     let mut parts = match team.plan.state {
         PlanState::Active => {
             let word = if team.orchestrator == Seat::Lead { "confirmed" } else { "landed" };
-            vec![format!("{} of {} {word}", tasks.iter().filter(|task| task.landed).count(), tasks.len())]
+            vec![format!(
+                "{} of {} {word}",
+                tasks.iter().filter(|task| task.landed && !task.without_work).count(),
+                tasks.len()
+            )]
         }
         state if team.plan.closing.account_awaited => vec![format!("plan {state}, waiting for the closing account")],
         state => vec![format!("plan {state}")],
@@ -34,7 +38,12 @@ pub fn summary(team: &TeamView, lanes: &[LaneView]) -> String {
             "\nPair {name}: plan {state}. {done} of {count} confirmed. For a next plan: `nightcrew send lead TEXT --team {name}`\n"
         ),
         _ => {
-            format!("\nTeam {name}: plan {state}. {done} of {count} done, {merged} merged into {}.\n", team.destination)
+            let idle = tasks.iter().filter(|task| task.without_work).count();
+            let apart = if idle > 0 { format!(", {idle} completed without work") } else { String::new() };
+            format!(
+                "\nTeam {name}: plan {state}. {done} of {count} done, {merged} merged into {}{apart}.\n",
+                team.destination
+            )
         }
     };
     text += &indented(&plan::tasks(tasks), 2);

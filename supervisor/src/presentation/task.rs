@@ -97,7 +97,14 @@ pub fn detail(detail: &TaskDetail) -> String {
     let (task, spec) = (&detail.task, &detail.spec);
     let bullets = |items: &[String]| items.iter().map(|item| format!("- {item}\n")).collect::<String>();
     let checks = detail.checks.iter().map(|check| {
-        let (mark, flaky) = (if check.ok { "ok " } else { "RED" }, if check.flaky { " (flaky)" } else { "" });
+        let mark = if check.warning {
+            "WARNING"
+        } else if check.ok {
+            "ok "
+        } else {
+            "RED"
+        };
+        let flaky = if check.flaky { " (flaky)" } else { "" };
         format!("{mark} {}{flaky}: {}\n{}", check.gate, check.item, indented(&check.note, 6))
     });
     let report = detail.report.iter().map(|report| {
@@ -113,6 +120,8 @@ pub fn detail(detail: &TaskDetail) -> String {
         ("Peer", spec.peer.clone().unwrap_or_default()),
         ("Kind", spec.kind.clone().unwrap_or_default()),
         ("Test plan", spec.test.clone()),
+        ("Proof", if spec.proof.is_change() { String::new() } else { spec.proof.to_string() }),
+        ("Tests that it may rewrite", bullets(&spec.rewrites_tests)),
         (
             "Role",
             if spec.run.is_some() {
@@ -138,6 +147,7 @@ pub fn detail(detail: &TaskDetail) -> String {
         ("Checks", checks.collect()),
         ("Use", usage_by_attempt(task)),
         ("Accepted over red checks", task.overridden.clone().unwrap_or_default()),
+        ("Weakened after dispatch", task.weakenings.iter().map(|weakening| format!("- {weakening}\n")).collect()),
         (
             "History",
             detail.history.iter().map(|note| format!("{} {}\n", local_time(note.at, "%m-%d %T"), note.text)).collect(),
@@ -153,6 +163,12 @@ pub fn usage_by_attempt(task: &TaskView) -> String {
 
 pub fn override_note(reason: &str) -> String {
     format!("Accepted over red checks: {reason}")
+}
+
+/// What a reader should know before trusting the task's green checks, a line each.
+pub fn caveats(task: &TaskView) -> Vec<String> {
+    let weakenings = task.weakenings.iter().map(|weakening| format!("weakened: {weakening}"));
+    weakenings.chain(task.warnings.iter().map(|warning| format!("warning from {warning}"))).collect()
 }
 
 pub fn diff(view: &DiffView) -> String {

@@ -2,11 +2,12 @@
 
 mod empty_runs;
 mod symptoms;
+mod tally;
 
 use std::time::Instant;
 
 pub(crate) use self::empty_runs::Selection;
-pub use self::symptoms::Symptom;
+pub use self::{symptoms::Symptom, tally::Tally};
 use crate::{
     excerpt::{Tail, excerpt, plain},
     process::job::{Job, JobEnd},
@@ -20,15 +21,18 @@ pub struct Verdict {
     pub ok: bool,
     pub note: String,
     pub symptom: Option<Symptom>,
+    /// `None` if the output has no summary of a known test runner.
+    pub tally: Option<Tally>,
+    pub selected_no_test: bool,
 }
 
 impl Verdict {
     pub fn passed(note: impl Into<String>) -> Self {
-        Self { ok: true, note: note.into(), symptom: None }
+        Self { ok: true, ..Self::failed(note) }
     }
 
     pub fn failed(note: impl Into<String>) -> Self {
-        Self { ok: false, note: note.into(), symptom: None }
+        Self { ok: false, note: note.into(), symptom: None, tally: None, selected_no_test: false }
     }
 }
 
@@ -42,17 +46,19 @@ pub enum Purpose {
 /// `limit_name` goes into the message about a timeout, to say how long the command had and which setting changes that.
 pub async fn run(job: Job<'_>, purpose: Purpose, limit_name: &str) -> Verdict {
     let (environment, began) = (job.environment, Instant::now());
-    let (mut tail, mut selection) = (Tail::new(16 * EVIDENCE), Selection::default());
+    let (mut tail, mut selection, mut tally) = (Tail::new(16 * EVIDENCE), Selection::default(), None);
     let end = job
         .run(|line| {
             tail.push(line);
-            selection.read(plain(line).trim());
+            let line = plain(line);
+            selection.read(line.trim());
+            tally::read(&mut tally, line.trim());
         })
         .await;
     let fault = match end {
         Ok(JobEnd::Exited(0)) if purpose == Purpose::Check && selection.is_empty() => "it selected no test".to_owned(),
         Ok(JobEnd::Exited(0)) => {
-            return Verdict::passed(format!("passed in {:.1}s", began.elapsed().as_secs_f32()));
+            return Verdict { tally, ..Verdict::passed(format!("passed in {:.1}s", began.elapsed().as_secs_f32())) };
         }
         Ok(JobEnd::Exited(code)) if selection.is_empty() => format!("it exited with {code}, and selected no test"),
         Ok(JobEnd::Exited(code)) => format!("it exited with {code}"),
@@ -68,5 +74,5 @@ pub async fn run(job: Job<'_>, purpose: Purpose, limit_name: &str) -> Verdict {
     let tail = tail.take();
     let output = excerpt(&tail, EVIDENCE, environment);
     let note = if output.is_empty() { format!("{fault}; its output is empty") } else { format!("{fault}:\n{output}") };
-    Verdict { ok: false, note, symptom: symptoms::read(&plain(&tail)) }
+    Verdict { ok: false, note, symptom: symptoms::read(&plain(&tail)), tally, selected_no_test: selection.is_empty() }
 }

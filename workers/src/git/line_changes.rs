@@ -45,7 +45,7 @@ impl Git {
     }
 
     /// The text at a path of a commit. It is empty if there is none.
-    pub(super) async fn text_at(&self, commit: &str, file: &str) -> Result<String> {
+    pub(crate) async fn text_at(&self, commit: &str, file: &str) -> Result<String> {
         let output = self.output(&["cat-file", "blob", &format!("{commit}:{file}")]).await?;
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }

@@ -20,6 +20,7 @@ mod lane_state;
 mod line_changes;
 mod lock_wait;
 mod merging;
+mod mixed_commits;
 mod path_boundary;
 mod phantom_changes;
 mod preflight;
@@ -52,6 +53,7 @@ pub use self::{
     hooks::Hooks,
     landed_merges::MarkedCommit,
     lane_state::{Changes, LaneState},
+    mixed_commits::ChangedFile,
     path_boundary::{Crossing, RevertBackup},
     preflight::{
         OLDEST_GIT, RepositoryPaths, UnusableRepository, UsableRepository, check_repository, is_new_enough,
@@ -173,9 +175,18 @@ impl Git {
         Ok(self.answer(&["merge-base", "--is-ancestor", commit, of]).await?.is_some())
     }
 
-    /// What `to` changed since it left `from`.
-    pub async fn diff(&self, from: &str, to: &str) -> Result<String> {
-        self.run(&["diff", "--no-color", "--no-ext-diff", "--stat", "--patch", &format!("{from}...{to}"), "--"]).await
+    /// What `to` changed since it left `from`. Files that match one of the globs in `first` come before the others.
+    pub async fn diff(&self, from: &str, to: &str, first: &[String]) -> Result<String> {
+        let order = tempfile::NamedTempFile::new()?;
+        std::fs::write(
+            &order,
+            first
+                .iter()
+                .map(|glob| format!("{}\n", glob.trim_start_matches("./").trim_end_matches('/')))
+                .collect::<String>(),
+        )?;
+        let (order_option, range) = (format!("-O{}", order.path().display()), format!("{from}...{to}"));
+        self.run(&["diff", "--no-color", "--no-ext-diff", "--stat", "--patch", &order_option, &range, "--"]).await
     }
 
     async fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {

@@ -71,6 +71,7 @@ pub enum EventKind {
     TaskLanded,
     TaskReverted,
     TaskNoted,
+    TaskWeakened,
     ReportStored,
     ReportRefused,
     GatesChecked,

@@ -80,6 +80,8 @@ task_fields! {
         gates: Vec<String>,
         files: Vec<String>,
         undoes: Vec<String>,
+        proof: crate::state::Proof,
+        rewrites_tests: Vec<String>,
         commits: bool,
     }
     optional {

@@ -44,11 +44,13 @@ pub struct Confined {
     pub replaced: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Checked {
     pub lane: LaneFacts,
     /// The results of the gates that are commands.
     pub commands: Vec<Check>,
+    /// Gathered only for work that is green otherwise.
+    pub evidence: Option<Box<super::Evidence>>,
 }
 
 /// What became of a checkout that was to be removed.

@@ -7,12 +7,19 @@ use crate::{
     state::LoadedConfig,
 };
 
+mod evidence;
 mod fact;
 mod failure;
 mod lane_outcome;
 mod outcome;
 
-pub use self::{fact::*, failure::*, lane_outcome::*, outcome::*};
+pub use self::{
+    evidence::{Before, Evidence, OldTests},
+    fact::*,
+    failure::*,
+    lane_outcome::*,
+    outcome::*,
+};
 
 #[derive(Clone, Debug)]
 #[expect(clippy::large_enum_variant, reason = "an input is made once for each decision, and never stored")]

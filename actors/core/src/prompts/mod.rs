@@ -80,6 +80,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "lane_setup_and_ports",
         "subfolder",
         "brief",
+        "checks",
         "report",
         "board",
         "approval",

@@ -10,7 +10,9 @@ pub(crate) fn report(team: &Team, task: &Task) -> String {
     let worker = task.attempt.as_ref().map(|attempt| &team.tabs[&attempt.worker]);
     let values = json!({
         "team": team.config.name, "task": task.spec, "report": task.report, "checks": task.checks, "at": at,
-        "items": task.checklist_items(), "is_in_place": task.in_place.is_some(),
+        "items": task.checklist_items(),
+        "rewrites": task.checks.iter().find(|check| check.lists_rewrites()).map(|check| &check.note),
+        "weakenings": task.weakenings.iter().map(ToString::to_string).collect::<Vec<_>>(), "is_in_place": task.in_place.is_some(),
         "can_listen": worker.is_some_and(|tab| tab.live().is_some() && !tab.runs_a_command() && team.provider_of(tab).tools),
         "is_behind": worker.is_some_and(|tab| !tab.untold.is_empty()),
         // After a bounce the reviewer has seen them.

@@ -16,7 +16,8 @@ pub(crate) fn pair_plan(team: &Team) -> String {
 
 pub(crate) fn pair_review(team: &Team) -> String {
     let view = |task: &Task| json!({"spec": task.spec, "report": task.report, "checks": task.checks});
-    render("pair_review", &json!({"tasks": team.plan_in_order().into_iter().map(view).collect::<Vec<_>>()}))
+    let tasks: Vec<_> = team.plan_in_order().into_iter().map(view).collect();
+    render("pair_review", &json!({"tasks": tasks, "rewrites": crate::state::Check::REWRITES}))
 }
 
 pub(crate) fn pair_failed(team: &Team) -> String {

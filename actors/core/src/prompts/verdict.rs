@@ -9,13 +9,15 @@ use crate::{
 
 /// The ways in which a task can fall short: the words, and the test.
 type Shortcoming = (&'static str, fn(&Team, &Task) -> bool);
-const SHORTCOMINGS: [Shortcoming; 8] = [
+const SHORTCOMINGS: [Shortcoming; 10] = [
     ("Failed", |_, task| matches!(task.status, Status::Failed { .. })),
     ("Blocked", |_, task| matches!(task.status, Status::Blocked { .. })),
     ("Reverted", Team::is_reverted),
     ("Still to be reverted", |team, task| team.revert_of(task).is_some_and(|revert| !revert.is_final())),
     ("Cancelled", |_, task| task.status == Status::Cancelled),
     ("Accepted over red checks", |team, task| override_of(task).is_some() && !team.is_reverted(task)),
+    ("Checks weakened after dispatch", |team, task| is_delivered(team, task) && super::is_weakened(task)),
+    ("Delivered with warnings", |team, task| is_delivered(team, task) && task.checks.iter().any(|check| check.warning)),
     ("Made before the specification changed, and not reviewed since", |team, task| {
         team.plan.seat == Seat::Rules && team.predates_the_spec(task)
     }),
@@ -40,7 +42,10 @@ pub(crate) fn verdict(team: &Team) -> VerdictView {
         PlanState::Active => (GoalStanding::Unfinished, "Not yet."),
     };
     let delivered = tasks.iter().filter(|task| is_delivered(team, task)).count();
-    let tally = (!tasks.is_empty()).then(|| format!("{delivered} of {} delivered.", counted(tasks.len(), "task")));
+    let idle = tasks.iter().filter(|task| is_delivered(team, task) && super::is_done_without_work(task)).count();
+    let apart = if idle > 0 { format!(", {idle} completed without work") } else { String::new() };
+    let tally = (!tasks.is_empty())
+        .then(|| format!("{} of {} delivered{apart}.", delivered - idle, counted(tasks.len(), "task")));
     let has_no_suite = delivered > 0 && team.plan.suite.is_none();
     let suite = has_no_suite.then(|| "No test suite has passed on the result.".to_owned());
     let sentences: Vec<String> = [answer.to_owned()].into_iter().chain(tally).chain(doubts).chain(suite).collect();

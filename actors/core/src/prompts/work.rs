@@ -45,3 +45,19 @@ pub(crate) fn shortfall(team: &Team, task: &Task) -> String {
 fn note_starting<'a>(task: &'a Task, start: &str) -> Option<&'a str> {
     task.history.iter().rev().map(|note| note.text.as_str()).find(|text| text.starts_with(start))
 }
+
+/// Whether the task counts as done although no one has worked on it to a result: by hand, or by its `unless`.
+pub(crate) fn is_done_without_work(task: &Task) -> bool {
+    is_completed_by_hand(task) || note_starting(task, "there was nothing to do").is_some()
+}
+
+/// Each warning among the task's checks, with the line of its note that says what was found.
+pub(crate) fn warnings_of(task: &Task) -> Vec<String> {
+    let warnings = task.checks.iter().filter(|check| check.warning);
+    warnings.map(|check| format!("{}: {}", check.gate, check.note.lines().next().unwrap_or_default())).collect()
+}
+
+/// Whether the task's checks were weakened in some other way than by declaring a rewritten test.
+pub(crate) fn is_weakened(task: &Task) -> bool {
+    task.weakenings.iter().any(|weakening| weakening.field != "rewrites_tests")
+}

@@ -29,6 +29,8 @@ mod oversight;
 
 pub mod gates;
 
+mod evidence;
+
 pub mod checklists;
 
 pub mod tasks;

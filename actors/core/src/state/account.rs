@@ -87,6 +87,9 @@ pub struct EarlierTask {
     /// The reason for which it was confirmed over red checks.
     #[serde(rename = "override")]
     pub overridden: Option<String>,
+    /// The checks that found weak evidence, each with its note.
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 impl Team {

@@ -116,11 +116,26 @@ pub struct Check {
     /// The command failed, and then passed when it was rerun alone.
     #[serde(default)]
     pub flaky: bool,
+    /// The check is green, but has found something that a reviewer should weigh.
+    #[serde(default)]
+    pub warning: bool,
 }
 
 impl Check {
+    pub const REWRITES: &str = "these tests and judges change, as the task declares";
+
     pub fn new(gate: &str, item: &str, ok: bool, note: String) -> Self {
-        Self { gate: gate.to_owned(), item: item.to_owned(), ok, note, flaky: false }
+        Self { gate: gate.to_owned(), item: item.to_owned(), ok, note, flaky: false, warning: false }
+    }
+
+    /// A finding, which is red or only a warning.
+    pub fn finding(gate: &str, item: &str, is_red: bool, note: String) -> Self {
+        Self { warning: !is_red, ..Self::new(gate, item, !is_red, note) }
+    }
+
+    /// Whether the check lists the tests that the task has declared it rewrites. Its note has their changes.
+    pub fn lists_rewrites(&self) -> bool {
+        self.item == Self::REWRITES
     }
 }
 

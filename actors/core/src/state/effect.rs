@@ -214,6 +214,8 @@ pub enum LaneAction {
         commit_all: Option<String>,
         /// For a Cartographer's job: the folder of contracts to validate.
         contracts: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        evidence: Option<Box<super::EvidenceOrder>>,
     },
     /// Finds out whether `commit` conflicts with the destination's tip, and changes nothing.
     TryMerge { commit: String, base: Option<String> },
@@ -299,6 +301,11 @@ impl Effect {
             Self::Stage { lanes, .. } => lanes.iter().map(|lane| &lane.task).collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// Whether the effect may use the checkout in which evidence is gathered.
+    pub fn gathers_evidence(&self) -> bool {
+        matches!(self, Self::Lane { action: LaneAction::Check { evidence: Some(_), .. }, .. } | Self::Test { .. })
     }
 
     pub fn is_for_lane(&self, id: &TaskId) -> bool {

@@ -10,6 +10,7 @@ mod config_sources;
 mod cron;
 mod curator;
 mod effect;
+mod evidence;
 mod finished;
 mod go;
 mod history;
@@ -65,6 +66,7 @@ pub use curator::{
     VerdictKind,
 };
 pub use effect::{Candidate, Effect, LANDING_TRAILER, LaneAction, LaunchOrder, Pending, ShellOrder, TabAction, Target};
+pub use evidence::{EvidenceOrder, Proof, Weakening};
 pub use go::{Go, GoState};
 pub use history::*;
 pub use holdup::{Baseline, Blame, Cause, Conflict, Holdup, Redispatch};

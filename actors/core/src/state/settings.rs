@@ -40,6 +40,15 @@ pub struct Settings {
     /// Suggestions are sent without the owner's say, in each tab where the owner has not chosen otherwise.
     #[serde(default)]
     pub autorun: bool,
+    /// Weak evidence is red, and no agent weakens the checks of a task that has been red.
+    #[serde(default)]
+    pub strict: bool,
+    /// Paths and globs that say which files are tests, in place of the conventions.
+    #[serde(default)]
+    pub test_files: Option<Vec<String>>,
+    /// Each green result goes to a fresh reviewer before it goes to the Orchestrator.
+    #[serde(default)]
+    pub second_review: bool,
     pub providers: BTreeMap<String, super::Provider>,
     pub roles: BTreeMap<super::Role, super::ProviderChoice>,
     /// The provider and model that suggest next steps. `None` turns suggestions off.

@@ -90,6 +90,11 @@ pub struct Task {
     /// The newest task that was added to revert this one. `Team::revert_of` says whether it counts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reverted_by: Option<TaskId>,
+    /// Some check of its work has been red, in its lane or in a wave.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_been_red: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub weakenings: Vec<super::Weakening>,
 }
 
 impl Task {
@@ -122,6 +127,8 @@ impl Task {
             may_conflict: false,
             squash: None,
             reverted_by: None,
+            has_been_red: false,
+            weakenings: Vec::new(),
         }
     }
 

@@ -26,6 +26,11 @@ pub struct TaskSpec {
     /// Paths in which the task may undo what the destination gains while it is worked on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub undoes: Vec<String>,
+    #[serde(default, skip_serializing_if = "super::Proof::is_change")]
+    pub proof: super::Proof,
+    /// Existing tests, and their configuration, that the task may change so that the old versions no longer hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewrites_tests: Vec<String>,
     /// False for a task whose result is its report alone.
     pub commits: bool,
     pub provider: Option<String>,
@@ -67,6 +72,8 @@ impl Default for TaskSpec {
             gates: Vec::new(),
             files: Vec::new(),
             undoes: Vec::new(),
+            proof: super::Proof::Change,
+            rewrites_tests: Vec::new(),
             commits: true,
             provider: None,
             model: None,

@@ -90,6 +90,11 @@ impl TeamConfig {
         self.folder.join("comparison")
     }
 
+    /// The checkout in which a task's test runs on the old code, and the old tests on the task's code.
+    pub fn proof_checkout(&self) -> PathBuf {
+        self.folder.join("proof")
+    }
+
     pub fn lanes(&self) -> PathBuf {
         self.folder.join(Self::LANES)
     }

@@ -63,6 +63,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         tasks: team.planned().count(),
         tasks_landed: team.planned().filter(|task| task.is_done_for_good()).count(),
         tasks_merged: team.planned().filter(|task| task.is_merged()).count(),
+        tasks_without_work: team.planned().filter(|task| prompts::is_done_without_work(task)).count(),
         notices: if is_open { notices(team) } else { Vec::new() },
         questions: if is_open { questions(team) } else { Vec::new() },
         moves: if is_open { owners_moves(team, awake) } else { Vec::new() },
@@ -81,6 +82,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         setbacks: of(&[
             TaskBounced,
             BoundaryCrossed,
+            TaskWeakened,
             TaskCorrected,
             TaskBlocked,
             TaskFailed,
@@ -188,6 +190,7 @@ fn landed(team: &Team, event: &Event) -> Option<Landed> {
         summary: report.map_or(view.detail, |report| report.claim.summary.clone()),
         merge: view.merge,
         overridden: view.overridden,
+        weakenings: view.weakenings,
     })
 }
 

@@ -21,7 +21,7 @@ pub(super) fn not_tested(team: &Team, tasks: &[&Task]) -> Vec<Remark> {
     let suite = suite.filter(|_| !delivered.is_empty()).map(|text| Remark { task: None, by: None, text: text.into() });
     let mut all = Vec::from_iter(suite);
     all.extend(from_account(team, |account| &account.caveats));
-    for gap in [overridden, by_hand, flaky, open_criteria] {
+    for gap in [overridden, weakened, by_hand, warnings, rewritten_tests, flaky, open_criteria] {
         all.extend(delivered.iter().filter_map(|task| Some(about(task, gap(task)?))));
     }
     all
@@ -30,6 +30,20 @@ pub(super) fn not_tested(team: &Team, tasks: &[&Task]) -> Vec<Remark> {
 fn overridden(task: &Task) -> Option<String> {
     let red = listed(task.checks.iter().filter(|check| !check.ok).map(|check| &check.gate));
     prompts::override_of(task).map(|reason| format!("accepted over red checks ({red}): {reason}"))
+}
+
+fn weakened(task: &Task) -> Option<String> {
+    (!task.weakenings.is_empty())
+        .then(|| task.weakenings.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+}
+
+fn warnings(task: &Task) -> Option<String> {
+    Some(prompts::warnings_of(task).join("\n")).filter(|text| !text.is_empty())
+}
+
+fn rewritten_tests(task: &Task) -> Option<String> {
+    let files = task.checks.iter().find(|check| check.lists_rewrites())?.note.lines().next()?;
+    Some(format!("rewrote tests or their settings, as its task declares: {files}"))
 }
 
 fn by_hand(task: &Task) -> Option<String> {
@@ -76,6 +90,8 @@ fn trouble(team: &Team, task: &Task) -> Option<(u8, String)> {
             (1, format!("it was built on {need}, which was reverted"))
         }
         Status::Done { overridden: Some(_), .. } => (2, "it was accepted over red checks".into()),
+        Status::Done { .. } if prompts::is_weakened(task) => (2, "its checks were weakened after dispatch".into()),
+        Status::Done { .. } if task.checks.iter().any(|check| check.warning) => (3, "its checks have warnings".into()),
         _ if prompts::is_completed_by_hand(task) => (3, "it was completed by hand".into()),
         _ if team.predates_the_spec(task) => (3, "it was made before the specification changed".into()),
         Status::Done { .. } if task.bounces > task.free_bounces => {

@@ -49,6 +49,9 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         merge,
         revert: team.revert_of(task).map(|revert| revert_view(team, task, revert)),
         overridden,
+        weakenings: task.weakenings.clone(),
+        warnings: prompts::warnings_of(task),
+        without_work: prompts::is_done_without_work(task),
         usage: task.usage.values().copied().sum::<Usage>().into(),
         usage_by_attempt: task
             .usage
@@ -102,6 +105,11 @@ pub struct DiffRange {
     pub lane: Option<Lane>,
     /// The full ref of the branch that the work goes to.
     pub destination: String,
+}
+
+/// The files whose changes a reviewer is to read first: the tests that the task declares it rewrites.
+pub fn read_first(team: &Team, id: &str) -> Result<Vec<String>, Refusal> {
+    Ok(team.task_named(id)?.spec.rewrites_tests.clone())
 }
 
 pub fn diff_range(team: &Team, id: &str) -> Result<DiffRange, Refusal> {

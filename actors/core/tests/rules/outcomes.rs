@@ -27,7 +27,9 @@ pub fn success_of(effect: &Effect) -> Outcome {
             LaneAction::Prepare { .. } => LaneOutcome::Prepare(Ok(Preparation::Ready(Prepared::default()))),
             LaneAction::SetUp { .. } => LaneOutcome::SetUp(Ok(())),
             LaneAction::Confine { .. } => LaneOutcome::Confine(Ok(Confined::default())),
-            LaneAction::Check { .. } => LaneOutcome::Check(Ok(Checked { lane, commands: vec![green()] })),
+            LaneAction::Check { .. } => {
+                LaneOutcome::Check(Ok(Checked { lane, commands: vec![green()], ..Checked::default() }))
+            }
             LaneAction::TryMerge { .. } => LaneOutcome::TryMerge(None),
             LaneAction::Recall { .. } => LaneOutcome::Recall(Ok(())),
             LaneAction::Inspect { .. } => LaneOutcome::Inspect(Ok(lane)),

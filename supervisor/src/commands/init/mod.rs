@@ -38,6 +38,8 @@ const ABOUT_SETUP: &str =
     "# Runs in each new lane, a fresh checkout, and again when a manifest or a lock file changes there.\n";
 const ABOUT_PATH: &str = "# Folders of each lane that go first on PATH, for agents and tests.\n";
 const ABOUT_CHECK: &str = "# The whole test suite. It has to pass on the merged result before any work lands.\n";
+const ABOUT_STRICT: &str =
+    "# A test that passes without the work, a bent test and a changed check script are red, not warnings.\n";
 const ABOUT_INCLUDED: &str = "# Ignored files that nightcrew copies into each lane, in the syntax of .gitignore.\n";
 
 #[derive(Args, Default)]
@@ -168,7 +170,9 @@ impl InitArgs {
         if adds_path {
             settings.path = found.path;
         }
-        let lines = [(ABOUT_SETUP, setup), (ABOUT_PATH, path), (ABOUT_CHECK, check)]
+        let strict =
+            (!project.keys_in_its_file.iter().any(|key| key == "strict")).then(|| "strict = true\n\n".to_owned());
+        let lines = [(ABOUT_SETUP, setup), (ABOUT_PATH, path), (ABOUT_CHECK, check), (ABOUT_STRICT, strict)]
             .map(|(about, line)| line.map(|line| format!("{about}{line}")));
         let lines: String = lines.into_iter().flatten().collect();
         match project.included {

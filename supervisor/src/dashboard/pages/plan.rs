@@ -233,6 +233,7 @@ impl Page for PlanPage<'_> {
             text.add(0, format!("Needs {}", task.needs.iter().map(need).collect::<Vec<_>>().join(", ")), PLAIN);
         }
         task.overridden.iter().for_each(|reason| text.add(0, presentation::task::override_note(reason), BAD));
+        presentation::task::caveats(task).into_iter().for_each(|caveat| text.add(0, caveat, BAD));
         let Some(detail) = self.loaded_detail(task) else { return text };
         detail.claim.iter().for_each(|claim| text.section("Reported, not checked yet", &claim.summary));
         detail.report.iter().for_each(|report| {

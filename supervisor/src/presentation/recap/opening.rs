@@ -80,7 +80,8 @@ fn earlier_plan(plan: &EarlierPlan, when: Clock) -> Option<Section> {
     let task = |each: &EarlierTask| {
         let fate = if each.delivered { "" } else { "Not delivered: " };
         let note = each.overridden.as_ref().map(|reason| format!("\n{}", task::override_note(&one_line(reason))));
-        Entry::of_task(&each.task.0, &each.title, &format!("{fate}{}{}", each.text, note.unwrap_or_default()))
+        let warnings: String = each.warnings.iter().map(|warning| format!("\nWarning from {warning}")).collect();
+        Entry::of_task(&each.task.0, &each.title, &format!("{fate}{}{}{warnings}", each.text, note.unwrap_or_default()))
     };
     let words = plan.account.iter().map(account_in_full).chain(plan.last_words.as_deref().map(no_account));
     let title = format!("Earlier plan, {} at {}: {}", plan.state, when(plan.ended_at), first_line(&plan.goal));

@@ -36,6 +36,9 @@ pub struct TeamRecap {
     /// How many tasks are done with no merge to come. `tasks_merged` counts those of them that were merged.
     pub tasks_landed: usize,
     pub tasks_merged: usize,
+    /// How many of `tasks_landed` were completed by hand or left out by their `unless`.
+    #[serde(default)]
+    pub tasks_without_work: usize,
     /// The Team is a pair, whose tasks are confirmed in the checkout and never land.
     pub pair: bool,
     pub notices: Vec<NoticeView>,
@@ -122,6 +125,8 @@ pub struct Landed {
     pub summary: String,
     #[serde(rename = "override")]
     pub overridden: Option<String>,
+    #[serde(default)]
+    pub weakenings: Vec<crate::state::Weakening>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -50,6 +50,15 @@ pub struct TaskView {
     pub revert: Option<RevertView>,
     #[serde(rename = "override")]
     pub overridden: Option<String>,
+    /// The edits since dispatch that may have made the task easier to pass.
+    #[serde(default)]
+    pub weakenings: Vec<crate::state::Weakening>,
+    /// What the green checks have found that a reviewer should weigh.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// The task was completed by hand or left out by its `unless`. `landed` is true all the same.
+    #[serde(default)]
+    pub without_work: bool,
     pub usage: UsageView,
     pub usage_by_attempt: Vec<AttemptUsage>,
     /// When the task was first dispatched. `stopped_at` is when it landed or was set aside.

@@ -24,6 +24,9 @@ use crate::{
 };
 
 pub fn stage_next_wave(step: &mut Step) {
+    // The checkout for evidence is removed together with the stage.
+    let gathers_evidence = step.team.has_effect(Effect::gathers_evidence);
+    step.team.waves_mut(KEY).stage_used |= gathers_evidence;
     let stage_is_busy = step
         .team
         .has_effect(|effect| matches!(effect, Effect::Stage { .. } | Effect::ReleaseGate { .. } | Effect::RemoveStage));
@@ -34,7 +37,8 @@ pub fn stage_next_wave(step: &mut Step) {
             announce_landings(step);
             close_notice_of_stage(step);
             // A plan under way keeps the stage, so that builds there stay warm. It removes the stage at its end.
-            let is_needed = matches!(step.team.plan.state, PlanState::Active | PlanState::Paused)
+            let is_needed = gathers_evidence
+                || matches!(step.team.plan.state, PlanState::Active | PlanState::Paused)
                 || step.team.blueprints.values().any(|blueprint| blueprint.running.is_some());
             if step.team.waves.stage_used && !stage_is_busy && !is_needed {
                 step.start_effect(Effect::RemoveStage);
@@ -135,6 +139,7 @@ fn judge_wave(
     }
     let passed = !staged.merges.is_empty() && checks.iter().all(|check| check.ok);
     if let ([id], true, false) = (wave.as_slice(), was_alone, passed) {
+        tasks::note_if_red(step, id, checks);
         return reject_from_stage(step, id, &staged.base, results.get(id), checks);
     }
     // A lane that conflicts gets a wave of its own too, since the lane it collided with may not land after all.

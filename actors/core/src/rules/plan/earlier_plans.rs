@@ -34,5 +34,6 @@ fn earlier_task(step: &Step, task: &Task) -> EarlierTask {
         delivered,
         text: step.redacted(&text),
         overridden: prompts::override_of(task).cloned(),
+        warnings: prompts::warnings_of(task),
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     limits, prompts,
     refusal::{Code, Refusal},
     rules::{
-        checklists, messages,
+        checklists, evidence, messages,
         step::{Answer, Step},
         tabs, tasks,
     },
@@ -137,10 +137,11 @@ fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Re
     }
     let text = prompts::task_changed(by, &old.spec, &spec);
     let gates = |spec: &TaskSpec| {
-        (spec.test.clone(), spec.files.clone(), spec.gates.clone(), spec.undoes.clone(), spec.commits)
+        let paths = [&spec.files, &spec.undoes, &spec.edit, &spec.read, &spec.rewrites_tests].map(Vec::clone);
+        (spec.test.clone(), spec.gates.clone(), spec.commits, spec.proof, paths)
     };
-    let has_other_gates =
-        gates(&spec) != gates(&old.spec) || (&spec.edit, &spec.read) != (&old.spec.edit, &old.spec.read);
+    let has_other_gates = gates(&spec) != gates(&old.spec);
+    evidence::record_weakening(step, by, &spec)?;
     checklists::keep_criterion_ids(step, &id, &spec.criteria);
     *step.team.spec_mut(KEY, &id) = spec;
     tasks::add_note(step, &id, EventKind::PlanEdited, &format!("edited by {by}"));

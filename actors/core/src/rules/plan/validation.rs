@@ -42,8 +42,8 @@ fn faults_of(spec: &TaskSpec) -> Vec<String> {
     let size = serde_json::to_vec(spec).map_or(0, |bytes| bytes.len());
     let too_long = format!("it has {size} bytes and the limit is {}; move the long part into a file", limits::TEXT);
     let is_unfit = |path: &&String| leaves_the_repository(path) || path.starts_with('!');
-    let unfit = spec.files.iter().chain(&spec.edit).chain(&spec.read).chain(&spec.undoes).find(is_unfit).map(|path| {
-    format!("\"{path:.200}\" does not fit: `files`, `edit`, `read` and `undoes` take paths inside the repository, like \"src/csv.rs\", and no ! in front")
+    let unfit = spec.files.iter().chain(&spec.edit).chain(&spec.read).chain(&spec.undoes).chain(&spec.rewrites_tests).find(is_unfit).map(|path| {
+    format!("\"{path:.200}\" does not fit: `files`, `edit`, `read`, `undoes` and `rewrites_tests` take paths inside the repository, like \"src/csv.rs\", and no ! in front")
 });
     let rules = [
         (!is_plain_name(&spec.id.0), "`id` needs up to 64 letters, digits, - and _, like id = \"csv-writer\""),

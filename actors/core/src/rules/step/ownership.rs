@@ -15,7 +15,7 @@ use crate::{
     state::{
         Archived, Baseline, Blueprint, Checklist, Conflict, Cron, Curator, Go, Lifecycle, Message, Notice, Plan,
         Release, Remote, Shell, Spending, Squash, Standstill, Steering, Suite, Surroundings, Tab, TabMeter, Table,
-        Task, TaskSpec, TasklessWork, Team, TeamConfig, TurnDriver, Usage, Waves,
+        Task, TaskSpec, TasklessWork, Team, TeamConfig, TurnDriver, Usage, Waves, Weakening,
     },
 };
 
@@ -82,6 +82,9 @@ owners! { team;
     Oversight {
         curator_mut() -> Curator = team.curator;
         standstill_mut() -> Standstill = team.plan.standstill;
+    }
+    Evidence {
+        weakenings_mut(id: &TaskId) -> Vec<Weakening> = team.tasks[id].weakenings;
     }
     Checklists {
         task_checklist_mut(id: &TaskId) -> Checklist = team.tasks[id].checklist;

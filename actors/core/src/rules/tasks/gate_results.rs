@@ -15,6 +15,7 @@ use crate::{
     ids::TaskId,
     input::{Checked, Collision, LaneFailure, UnusableLane},
     rules::{
+        evidence,
         gates::{self, RUN_GATE, TEST_GATE},
         step::Step,
     },
@@ -43,10 +44,11 @@ pub(super) fn lane_checked(step: &mut Step, id: &TaskId, result: Result<Checked,
     let collision =
         result.as_ref().ok().and_then(|checked| checked.lane.collision.clone()).filter(|_| !task.is_acceptance());
     let (checks, commit) = match result {
-        Ok(Checked { lane, commands }) => (
-            [ran, commands, gates::built_in_checks(&step.team, task, &lane)].concat(),
-            (lane.ahead > 0).then_some(lane.head),
-        ),
+        Ok(Checked { lane, commands, evidence }) => {
+            let findings = evidence.map(|found| evidence::checks_from(task, &step.team.config.settings, &found));
+            let checks = [ran, commands, gates::built_in_checks(&step.team, task, &lane), findings.unwrap_or_default()];
+            (checks.concat(), (lane.ahead > 0).then_some(lane.head))
+        }
         Err(UnusableLane(error)) => ([ran, vec![gates::unreadable_lane(error)]].concat(), None),
     };
     let boundary = boundary_gate(step, id);
@@ -63,6 +65,7 @@ fn judge_checks(
     let Some(attempt) = step.team.tasks[id].attempt.clone() else { return };
     let Phase::Checking(claim) = attempt.phase.clone() else { return };
     let red = listed(checks.iter().filter(|check| !check.ok).map(|check| &check.gate));
+    let stands_by_it = stands_by_its_work(&step.team.tasks[id].checks, &checks);
     record_checks(step, id, checks);
     let is_green = step.team.tasks[id].is_green();
     let verdict = if is_green { "checks are green".to_owned() } else { format!("checks are red: {red}") };
@@ -72,7 +75,8 @@ fn judge_checks(
     }
     let budget = step.team.config.settings.retries.gate;
     let worker = &step.team.tabs[&attempt.worker];
-    if is_green || attempt.gate_retries >= budget || worker.live().is_none() || worker.runs_a_command() {
+    if is_green || stands_by_it || attempt.gate_retries >= budget || worker.live().is_none() || worker.runs_a_command()
+    {
         let change =
             Transition::to(Status::InReview { hold: None }, EventKind::TaskSubmitted, format!("in review; {verdict}"));
         return hand_in(step, id, claim, commit, change);
@@ -80,7 +84,22 @@ fn judge_checks(
     correct_red_checks(step, id, attempt, &verdict);
 }
 
-pub fn record_checks(step: &mut Step, id: &TaskId, checks: Vec<Check>) {
+/// Whether the Worker was told of weak evidence, and has reported again with the same. It may be right, and only the
+/// Orchestrator can change the task, so a further correction would be a wasted turn.
+fn stands_by_its_work(old: &[Check], new: &[Check]) -> bool {
+    new.iter().filter(|check| !check.ok).all(|red| evidence::is_about_evidence(red) && old.contains(red))
+}
+
+/// Remembers that the task's work has failed one of these checks. A conflict says nothing about the work.
+pub fn note_if_red(step: &mut Step, id: &TaskId, checks: &[Check]) {
+    step.team.tasks_mut(KEY)[id].has_been_red |=
+        checks.iter().any(|check| !check.ok && check.item != gates::MERGES_CLEANLY);
+}
+
+pub fn record_checks(step: &mut Step, id: &TaskId, mut checks: Vec<Check>) {
+    // These notes quote the lane's files.
+    checks.iter_mut().filter(|check| check.lists_rewrites()).for_each(|check| check.note = step.redacted(&check.note));
+    note_if_red(step, id, &checks);
     note_flaky(step, id, &checks);
     step.team.tasks_mut(KEY)[id].checks = checks;
 }

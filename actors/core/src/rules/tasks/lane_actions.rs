@@ -17,6 +17,7 @@ use crate::{
     input::{LaneFailure, LaneOutcome, Preparation, UnusableLane},
     prompts,
     rules::{
+        evidence,
         gates::{self, RUN_GATE},
         messages, peers,
         step::{Signal, Step},
@@ -130,6 +131,7 @@ fn check_action(step: &Step, task: &Task, claim: &Claim) -> LaneAction {
         catches_up: task.lane.is_some()
             && task.holdup.as_ref().is_some_and(|holdup| holdup.blame.cause == Cause::Destination),
         files: spec.files.clone(),
+        evidence: evidence::order_for(task).filter(|_| !has_failed).map(Box::new),
         commands: match has_failed {
             true => Vec::new(),
             false => gates::commands(spec, settings)

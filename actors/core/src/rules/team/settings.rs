@@ -185,13 +185,14 @@ fn renew_evidence(step: &mut Step, old: &Settings, has_other_setup: bool) {
     if has_other_setup || old.check != new.check || old.merge_subject != new.merge_subject || old.merge != new.merge {
         landing::start_wave_over(step);
     }
-    if old.check != new.check || old.gates != new.gates {
+    if old.check != new.check || old.gates != new.gates || old.strict != new.strict {
         plan::test_pair_again(step);
     }
     for id in step.team.tasks.current().keys_where(|task| task.attempt.is_some() && task.accepted_commit().is_none()) {
         let task = &step.team.tasks[&id];
         let has_other_gates = gates::commands(&task.spec, old) != gates::commands(&task.spec, &new)
             || (task.in_place.is_some() && old.check != new.check)
+            || (old.strict, &old.test_files, old.second_review) != (new.strict, &new.test_files, new.second_review)
             || (has_other_setup && matches!(task.status, Status::InReview { .. }) && !task.is_green());
         let is_at_rest = task.attempt.as_ref().is_some_and(|attempt| {
             attempt.phase != Phase::Preparing && !step.team.tabs[&attempt.worker].is_in_a_turn()

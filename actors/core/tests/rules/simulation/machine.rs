@@ -199,6 +199,7 @@ impl World {
                 LaneOutcome::Check(Ok(Checked {
                     lane: LaneFacts { collision, ..facts },
                     commands: vec![test(!is_broken)],
+                    ..Checked::default()
                 }))
             }
             LaneAction::TryMerge { .. } => LaneOutcome::TryMerge(collision),

@@ -1,0 +1,116 @@
+//! Which evidence a task needs, and the checks that it comes to.
+
+use crate::{
+    input::{Before, Evidence, OldTests},
+    state::{Check, EvidenceOrder, Proof, Settings, Task, TaskOrigin},
+    text::{clipped, counted, listed},
+};
+
+const PROOF_GATE: &str = "proof";
+const OLD_TESTS_GATE: &str = "old_tests";
+const JUDGES_GATE: &str = "judges";
+/// Characters of the declared changes that a check keeps. `task diff` has them all.
+const DECLARED_CHANGES: usize = 6000;
+
+/// `None` for work that is no change of its own: a run's acceptance, the map, and a revert.
+pub fn order_for(task: &Task) -> Option<EvidenceOrder> {
+    let spec = &task.spec;
+    let is_exempt = task.is_acceptance() || !matches!(task.origin, TaskOrigin::Plan | TaskOrigin::Run { .. });
+    (!is_exempt).then(|| EvidenceOrder {
+        test: spec.test.clone(),
+        proof: (spec.run.is_none() && spec.commits && !spec.test.trim().is_empty()).then_some(spec.proof),
+        rewrites_tests: spec.rewrites_tests.clone(),
+        named: [&spec.edit[..], &spec.files].concat(),
+    })
+}
+
+pub fn is_about_evidence(check: &Check) -> bool {
+    [PROOF_GATE, OLD_TESTS_GATE, JUDGES_GATE].contains(&check.gate.as_str())
+}
+
+/// The declared changes come first, since a reviewer is to read them first.
+pub fn checks_from(task: &Task, settings: &Settings, evidence: &Evidence) -> Vec<Check> {
+    let declared = (!evidence.declared.is_empty()).then(|| {
+        let note = format!("{}\n{}", listed(&evidence.declared), clipped(&evidence.declared_changes, DECLARED_CHANGES));
+        Check::new(OLD_TESTS_GATE, Check::REWRITES, true, note)
+    });
+    let proof = evidence.before.as_ref().map(|before| proof_check(task, before, settings.strict));
+    let old_tests =
+        evidence.old_tests.as_ref().map(|(files, result)| old_tests_check(task, files, result, settings.strict));
+    let judges = (!evidence.judges.is_empty()).then(|| {
+        let note =
+            format!("it changes {}.\nLeave them as they were. {}", listed(&evidence.judges), how_to_declare(task));
+        Check::finding(
+            JUDGES_GATE,
+            "CI, lint and test settings and the checks' scripts are unchanged",
+            settings.strict,
+            note,
+        )
+    });
+    [declared, proof, old_tests, judges].into_iter().flatten().collect()
+}
+
+fn how_to_declare(task: &Task) -> String {
+    format!(
+        "If the change is right, say why in the report. The plan then has to name each file in the task's rewrites_tests: \
+         `nightcrew task edit {} --rewrites-tests PATH`.",
+        task.spec.id
+    )
+}
+
+fn proof_check(task: &Task, before: &Before, is_strict: bool) -> Check {
+    let (id, proof) = (&task.spec.id, task.spec.proof);
+    let item = match proof {
+        Proof::Change => "the test fails without the work",
+        Proof::Refactor => "the test passes before the refactoring too",
+    };
+    let (is_red, note) = match (proof, before) {
+        (Proof::Change, Before::Fails(output)) => return Check::new(PROOF_GATE, item, true, clipped(output, 600)),
+        (Proof::Refactor, Before::Passes | Before::PassesWithoutTheNewTests) => {
+            return Check::new(PROOF_GATE, item, true, "it passed".into());
+        }
+        (Proof::Change, Before::Passes) => (is_strict, format!(
+            "it also passes on the code as it was before the task, with the lane's test files in place, so it proves nothing.\n\
+             Make it check what the task changes. If the task changes no behaviour, say so in the report. The plan then has \
+             to say so too: `nightcrew task edit {id} --proof refactor`."
+        )),
+        (Proof::Refactor, Before::Fails(output)) => (is_strict, format!(
+            "it fails on the code as it was before the task, with the lane's test files in place, so this is no plain refactoring.\n{output}"
+        )),
+        (_, Before::RanMore { before, now }) => (is_strict, format!(
+            "it runs {} on the code as it was before the task, and {now} with the work, so something keeps tests from running.",
+            counted(*before as usize, "test")
+        )),
+        (Proof::Change, Before::PassesWithoutTheNewTests) => {
+            (false, "it passes on the old code too, but runs fewer tests there. The new ones lie in source files, and could not be tried on it.".into())
+        }
+        (_, Before::Unknown(why)) => (false, format!("it could not be tried on the old code.\n{why}")),
+    };
+    Check::finding(PROOF_GATE, item, is_red, note)
+}
+
+fn old_tests_check(task: &Task, files: &[String], result: &OldTests, is_strict: bool) -> Check {
+    let (item, files, declare) = ("the old tests still hold", listed(files), how_to_declare(task));
+    let (is_red, note) = match result {
+        OldTests::Hold => return Check::new(OLD_TESTS_GATE, item, true, format!("the old versions pass too: {files}")),
+        OldTests::Fail { command, output } => (
+            is_strict,
+            format!(
+                "it changes the tests in {files}, and their old versions fail on its code.\n\
+             Mend the code, and not the tests. {declare}\n{command}: {output}"
+            ),
+        ),
+        OldTests::Thinned { command, ran, skipped } => (
+            is_strict,
+            format!(
+                "it changes the tests in {files}: {} ran and {} were skipped before, and now {} run and {} are skipped.\n\
+             Put them back. {declare}\nCounted with: {command}",
+                ran[0], skipped[0], ran[1], skipped[1]
+            ),
+        ),
+        OldTests::Unknown(why) => {
+            (false, format!("it changes the tests in {files}, and their old versions could not be tried.\n{why}"))
+        }
+    };
+    Check::finding(OLD_TESTS_GATE, item, is_red, note)
+}
