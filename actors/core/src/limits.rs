@@ -72,3 +72,5 @@ pub(crate) fn require_text(what: &str, text: &str, retry: &str) -> Result<(), Re
     }
     Ok(())
 }
+/// Bytes of the patch that a second reviewer is given.
+pub const REVIEWED_PATCH: usize = 256 * 1024;

@@ -11,7 +11,7 @@ use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage},
     command_verdict::{Purpose, Symptom, Tally, Verdict},
-    git::{INCLUDE_FILE, Leftovers, Result, command_log_of},
+    git::{INCLUDE_FILE, Leftovers, PushGuard, Result, command_log_of},
 };
 use tokio::sync::{Mutex, RwLock};
 
@@ -98,15 +98,26 @@ impl EffectRunner {
         }))
     }
 
+    /// A test is an agent's code, so it may not push either. The owner's own gates may be meant to.
+    async fn guarded(&self, checkout: Checkout, command: &str) -> Checkout {
+        let (settings, guard) = (&self.config.settings, PushGuard(self.config.folder.clone()));
+        let is_the_owners = settings.gates.values().chain(&settings.release_gate).any(|own| own == command);
+        if is_the_owners || !self.git.put_up(&guard).await.unwrap_or(false) {
+            return checkout;
+        }
+        checkout.with_variable(PushGuard::VARIABLE, guard.parameters(self.config.environment.get(PushGuard::VARIABLE)))
+    }
+
     pub(super) async fn run_command(&self, folder: &Path, command: &str) -> Verdict {
         let limit = limit(self.config.settings.timeouts.gate, "timeouts.gate");
         // A test may use `git stash` too. A failure of the guard says nothing about the test.
         let has_a_stash =
             folder != self.config.canonical() && self.git.guard_stash_from_gate(folder).await.unwrap_or(false);
+        let checkout = self.guarded(self.checkout(folder), command).await;
         if !has_a_stash {
-            return self.checkout(folder).run(command, Purpose::Check, &limit, self.cancelled.clone()).await;
+            return checkout.run(command, Purpose::Check, &limit, self.cancelled.clone()).await;
         }
-        let checkout = self.checkout(folder).with_variable("GIT_TRACE2", command_log_of(folder).display().to_string());
+        let checkout = checkout.with_variable("GIT_TRACE2", command_log_of(folder).display().to_string());
         let verdict = checkout.run(command, Purpose::Check, &limit, self.cancelled.clone()).await;
         let _ = self.git.guard_stash_from_gate(folder).await;
         verdict

@@ -9,6 +9,7 @@ use std::{
 use nightcrew_core::{
     blame::Failure,
     input::{Checked, LaneFacts},
+    limits,
     state::{Blame, Cause, Check, EvidenceOrder, LANDING_TRAILER},
 };
 use nightcrew_workers::{
@@ -33,6 +34,7 @@ pub(super) struct LaneCheck<'a> {
     pub contracts: Option<&'a str>,
     /// Whether to merge the destination first, because it was red when the lane was last checked.
     pub catches_up: bool,
+    pub wants_diff: bool,
     pub evidence: Option<&'a EvidenceOrder>,
 }
 
@@ -59,6 +61,7 @@ impl EffectRunner {
             };
             // This comes after the gates, since other work may land while they run.
             lane.collision = self.collision_of(site, &lane.head).await;
+            self.find_publishing(site, &mut lane).await?;
             let mut commands: Vec<Check> = results.iter().map(|result| result.check.clone()).collect();
             if let Some(folder) = wanted.contracts {
                 let (path, folder) = (site.path.to_owned(), folder.to_owned());
@@ -97,7 +100,7 @@ impl EffectRunner {
         }
     }
 
-    /// Work that has to change anyway gets no evidence, which would be for a commit that never lands.
+    /// Adds what only green work needs. Work that has to change anyway gets neither, since its commit never lands.
     async fn add_evidence(
         &self,
         site: Site<'_>,
@@ -106,15 +109,42 @@ impl EffectRunner {
         tally: Option<Tally>,
     ) -> Result<Result<Checked, Blame>> {
         let lane = &checked.lane;
-        let is_finished =
-            lane.changes_files && lane.dirty.is_empty() && lane.unshared.is_empty() && lane.collision.is_none();
-        let Some(order) = wanted.evidence.filter(|_| is_finished) else { return Ok(Ok(checked)) };
-        let base = self.git.merge_base(&self.compared_with(site).await?, &lane.head).await?;
-        match self.evidence(order, &base, &lane.head, tally).await {
-            Ok(evidence) => checked.evidence = Some(Box::new(evidence)),
-            Err(blame) => return Ok(Err(blame)),
+        if lane.ahead == 0 || !lane.dirty.is_empty() || !lane.unshared.is_empty() || lane.collision.is_some() {
+            return Ok(Ok(checked));
         }
-        Ok(Ok(checked))
+        let base = self.git.merge_base(&self.compared_with(site).await?, &lane.head).await?;
+        if wanted.wants_diff {
+            checked.diff = Some(self.patch_for_review(&base, &lane.head).await?);
+        }
+        let Some(order) = wanted.evidence else { return Ok(Ok(checked)) };
+        let evidence = self.evidence(order, &base, &lane.head, tally).await;
+        Ok(evidence.map(|evidence| Checked { evidence: Some(Box::new(evidence)), ..checked }))
+    }
+
+    /// The reviewer cannot open a file, so it gets as much around each change as fits. Lock files are left out.
+    async fn patch_for_review(&self, base: &str, head: &str) -> Result<Result<String, String>> {
+        let left_out = ["*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum"]
+            .map(|name| format!(":(top,exclude,glob)**/{name}"));
+        for context_lines in [60, 3] {
+            let patch = self.git.patch(base, head, context_lines, &left_out).await?;
+            if patch.len() <= limits::REVIEWED_PATCH {
+                return Ok(Ok(if patch.is_empty() { "Only lock files have changed.".into() } else { patch }));
+            }
+        }
+        Ok(Err(format!(
+            "its patch is over {} KiB, which is more than a reviewer is given",
+            limits::REVIEWED_PATCH / 1024
+        )))
+    }
+
+    /// This comes after the gates, which run the Worker's code. Only `strict` asks remotes over the network.
+    async fn find_publishing(&self, site: Site<'_>, lane: &mut LaneFacts) -> Result<()> {
+        let found =
+            self.git.publishing_by(site.path, &self.compared_with(site).await?, self.config.settings.strict).await?;
+        let more: Vec<String> = found.tagged.into_iter().filter(|tag| !lane.published.contains(tag)).collect();
+        lane.published.extend(more);
+        (lane.pushed, lane.unclaimed_tags) = (found.pushed, found.unclaimed_tags);
+        Ok(())
     }
 
     /// Adds what the lane takes back of the destination's commits, and of its rewrites.

@@ -81,6 +81,7 @@ impl EffectRunner {
                 commit_all,
                 contracts,
                 evidence,
+                wants_diff,
             } => {
                 let (base, baseline, contracts) = (base.as_deref(), baseline.as_deref(), contracts.as_deref());
                 let (mends, catches_up) = (mends.as_deref(), *catches_up);
@@ -93,6 +94,7 @@ impl EffectRunner {
                     contracts,
                     catches_up,
                     evidence: evidence.as_deref(),
+                    wants_diff: *wants_diff,
                 };
                 let checking = async {
                     self.commit_edits(site, edits.as_ref()).await?;
@@ -244,6 +246,7 @@ impl EffectRunner {
         }
         self.follow_rewrite(site, None).await?;
         git.guard_stash(lane, site.branch).await?;
+        git.note_known_tags(lane, self.config.settings.strict).await?;
         Ok((tip, is_new))
     }
 
@@ -312,6 +315,6 @@ impl EffectRunner {
             Some(copy) => copy.take_replaced().await?,
             None => None,
         };
-        Ok(Confined { paths, set_aside, replaced })
+        Ok(Confined { paths, set_aside, replaced, elsewhere: Git::take_deeds_elsewhere(site.path)? })
     }
 }

@@ -11,8 +11,10 @@ mod git_trouble;
 mod lane_checks;
 mod lane_upkeep;
 mod lanes;
+mod pair_checks;
 mod removal;
 mod runner;
+mod surveys;
 mod trial_merges;
 mod waves;
 

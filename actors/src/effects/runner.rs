@@ -1,14 +1,10 @@
 //! Passes an effect to the code that runs it, and runs the small ones itself.
 
-use std::{
-    collections::{BTreeMap, btree_map::Entry},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use nightcrew_core::{
-    ids::TaskId,
     input::{HostFailure, LandingOutcome, Outcome, ProgramFailure, TeamOutcome},
-    state::{Canonical, Check, Effect, TeamConfig},
+    state::{Canonical, Effect, TeamConfig},
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
@@ -72,7 +68,13 @@ impl EffectRunner {
                 Team(TeamOutcome::RemoveCanonical(self.remove(CheckoutToRemove::canonical(&self.config)).await))
             }
             Effect::CountCommits { tasks } => Team(TeamOutcome::CountCommits(self.count_commits(tasks).await)),
-            Effect::Test { tasks } => Team(TeamOutcome::Test(self.test(tasks).await)),
+            Effect::Test { tasks, spans } => Team(TeamOutcome::Test(self.test_pair(tasks, spans).await)),
+            Effect::Snapshot { .. } => {
+                Team(TeamOutcome::Snapshot(self.git.commit_of_files(&self.config.canonical()).await.map_err(of_host)))
+            }
+            Effect::Survey { since, resting, .. } => {
+                Team(TeamOutcome::Survey(self.survey(since.as_deref(), resting).await))
+            }
             Effect::Notify { json, text, .. } => Team(TeamOutcome::Notify(self.notify(json, text).await)),
             Effect::Forget { launch } => {
                 // The folder is gone already if this effect runs for the second time.
@@ -133,16 +135,5 @@ impl EffectRunner {
         };
         let Verdict { ok, note, .. } = command_verdict::run(job, Purpose::Setup, &NOTIFY_LIMIT.to_string()).await;
         if ok { Ok(()) } else { Err(ProgramFailure(note)) }
-    }
-
-    /// Runs the tasks' gates in canonical. A gate that several tasks share runs once.
-    async fn test(&self, tasks: &[(TaskId, Vec<(String, String)>)]) -> Vec<(TaskId, Vec<Check>)> {
-        let mut ran = BTreeMap::new();
-        for gate in tasks.iter().flat_map(|(_, gates)| gates) {
-            if let Entry::Vacant(entry) = ran.entry(gate) {
-                entry.insert(self.gate(&self.config.canonical(), &gate.0, &gate.1).await.check);
-            }
-        }
-        tasks.iter().map(|(id, gates)| (id.clone(), gates.iter().map(|gate| ran[gate].clone()).collect())).collect()
     }
 }

@@ -4,8 +4,10 @@ use std::io;
 
 use nightcrew_core::{
     input::{LaunchFailure, PeerFailure, ProgramFailure, TabOutcome},
-    state::{LaunchOrder, TabAction},
+    state::{Author, LaunchOrder, TabAction},
 };
+
+use nightcrew_workers::git::PushGuard;
 
 use super::{
     context::TabContext,
@@ -14,7 +16,7 @@ use super::{
     launch::{Launch, Program},
     roles,
 };
-use crate::checkouts::checkout_at;
+use crate::checkouts::{checkout_at, git_for};
 
 pub(super) async fn perform(host: impl TabHost, context: &TabContext, action: TabAction) -> TabOutcome {
     let of_program = |error: io::Error| ProgramFailure(error.to_string());
@@ -38,6 +40,7 @@ pub(super) async fn perform(host: impl TabHost, context: &TabContext, action: Ta
         TabAction::Interrupt => sent(host.interrupt().await),
         TabAction::Permit { question, allows } => sent(host.permit(question, allows).await),
         TabAction::Stop => sent(host.stop().await),
+        TabAction::AllowPushes { allows } => sent(guard_pushes(&host, context, !allows).await),
         TabAction::Shell(order) => sent(host.order_shell(order).await),
         TabAction::Vacate { peer, reading } => sent(host.vacate(&peer, &reading).await),
     }
@@ -51,6 +54,13 @@ fn sent(result: io::Result<()>) -> TabOutcome {
     TabOutcome::Sent
 }
 
+async fn guard_pushes(host: &impl TabHost, context: &TabContext, is_guarded: bool) -> io::Result<()> {
+    match host.push_guard() {
+        Some(guard) if is_guarded => git_for(&context.config).put_up(&guard).await.map(drop).map_err(io::Error::other),
+        guard => guard.map_or(Ok(()), |guard| guard.lift()),
+    }
+}
+
 async fn launch(host: &impl TabHost, context: &TabContext, order: LaunchOrder) -> io::Result<Launched> {
     let (config, tab) = (context.current_config(), &context.tab);
     let provider = order.provider.clone().unwrap_or_else(|| tab.provider.clone());
@@ -58,8 +68,21 @@ async fn launch(host: &impl TabHost, context: &TabContext, order: LaunchOrder) -
         Some(shell) => Program::Shell(&shell.program),
         None => Program::Agent(&provider),
     };
+    let mut profile = roles::profile(&context.config, tab, &order);
+    if let Some(guard) =
+        host.push_guard().filter(|_| tab.shell.as_ref().is_none_or(|shell| shell.opener != Author::Owner))
+    {
+        // A repository that git cannot read must not keep an agent from starting. Its pushes are still found afterwards.
+        sent(guard_pushes(host, context, true).await);
+        profile
+            .variables
+            .insert(PushGuard::VARIABLE.into(), guard.parameters(profile.variables.get(PushGuard::VARIABLE)));
+    }
+    if order.folder == config.review_folder() {
+        std::fs::create_dir_all(&order.folder)?;
+    }
     let launch = Launch {
-        profile: roles::profile(&context.config, tab, &order),
+        profile,
         program,
         settings: &config.settings,
         checkout: checkout_at(&context.home, &config, &order.folder),

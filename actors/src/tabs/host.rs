@@ -53,6 +53,9 @@ pub trait TabHost {
     /// Removes the checkout that was made on `peer` for a Worker without a lane.
     async fn vacate(&self, peer: &str, reading: &str) -> io::Result<()>;
 
+    /// Where the launch's guard against pushes is kept. `None` on a peer, whose copy of the repository has no remote.
+    fn push_guard(&self) -> Option<nightcrew_workers::git::PushGuard>;
+
     /// Sends the launch's facts to the Team, in order, up to and including its end.
     async fn follow(self, facts: FactSender);
 }

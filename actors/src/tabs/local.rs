@@ -10,6 +10,7 @@ use std::{
 use nightcrew_core::state::{Receipt, ShellOrder};
 use nightcrew_workers::{
     checkout::Checkout,
+    git::PushGuard,
     holder_client,
     home::{Home, LaunchFolder},
     journal,
@@ -159,6 +160,10 @@ impl TabHost for LocalHost {
     /// A local Worker without a lane reads canonical, and has no checkout of its own.
     async fn vacate(&self, _peer: &str, _reading: &str) -> io::Result<()> {
         Ok(())
+    }
+
+    fn push_guard(&self) -> Option<PushGuard> {
+        Some(PushGuard(self.folder.0.clone()))
     }
 
     async fn follow(self, mut facts: FactSender) {

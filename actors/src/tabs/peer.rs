@@ -9,7 +9,7 @@ use nightcrew_core::{
     input::LaunchEnd,
     state::{LaunchOrder, Receipt, Remote, ShellOrder},
 };
-use nightcrew_workers::{checkout::Checkout, protocol::HolderRequest};
+use nightcrew_workers::{checkout::Checkout, git::PushGuard, protocol::HolderRequest};
 
 use super::{
     context::TabContext,
@@ -208,6 +208,10 @@ impl TabHost for PeerHost {
     async fn vacate(&self, peer: &str, reading: &str) -> io::Result<()> {
         let discard = PeerRequest::Discard { checkout: reading_checkout(reading), state: None };
         self.context.links.request(peer, &discard).await.map_err(io_error)
+    }
+
+    fn push_guard(&self) -> Option<PushGuard> {
+        None
     }
 
     async fn follow(self, mut facts: FactSender) {

@@ -262,7 +262,7 @@ fn needed_providers(new: &NewTeam) -> Vec<String> {
     needed.extend(
         settings.suggestions.iter().map(|choice| choice.provider.as_ref().unwrap_or(&settings.provider).to_lowercase()),
     );
-    needed.extend(settings.all_fallbacks());
+    needed.extend(settings.all_fallbacks().chain(settings.reviewers_provider()));
     needed
 }
 
@@ -273,7 +273,7 @@ fn require_a_daemon_that_checks(context: &CommandContext, NewTeam { settings, ..
         ("check", settings.check.is_some()),
         ("confirm_plan", settings.confirm_plan),
         ("strict", settings.strict),
-        ("second_review", settings.second_review),
+        ("second_review", settings.second_review || settings.roles.contains_key(&Role::Reviewer)),
         ("merge", settings.merge != Default::default()),
     ];
     match newer

@@ -144,7 +144,7 @@ impl TaskCommand {
             }
             Self::Respawn { id, note } => DispatchRequest::TaskRespawn { id, note: optional(note)? }.into(),
             Self::Reassign { id, tab } => DispatchRequest::TaskReassign { id, tab }.into(),
-            Self::Start { id } => PlanRequest::TaskStart { id }.into(),
+            Self::Start { id } => return start(context, id),
             Self::Verify { id, pass, note, overriding, .. } => {
                 PlanRequest::TaskVerify { id, passes: pass, note: optional(note)?, overriding: optional(overriding)? }
                     .into()
@@ -175,6 +175,14 @@ fn cancel(context: &CommandContext, id: String) -> Result<()> {
         let reason = format!("Task {} had landed before it could be cancelled.", task.id);
         return Err(Code::WrongStatus.because(reason, format!("See `nightcrew task show {}`.", task.id)));
     }
+    context.output.show(&task, presentation::task::headline);
+    Ok(())
+}
+
+/// Waits until the checkout's files are recorded, so that the task's first change counts as its own.
+fn start(context: &CommandContext, id: String) -> Result<()> {
+    let read = |task: &TaskView| Query::TaskShow { id: task.id.0.clone() }.into();
+    let task = context.client.follow_up(PlanRequest::TaskStart { id }, read, |task: &TaskView| !task.starting)?;
     context.output.show(&task, presentation::task::headline);
     Ok(())
 }

@@ -73,6 +73,7 @@ struct Roles {
     lead: ProviderChoice,
     challenger: ProviderChoice,
     worker: ProviderChoice,
+    reviewer: ProviderChoice,
 }
 
 /// The owner's file, and the repository's. Either may be missing.
@@ -95,7 +96,7 @@ pub fn read_for(team: &TeamConfig) -> Result<LoadedConfig> {
     let mut config = read(&files_of(team)[0], repository, environment, flags)?;
     let providers = |settings: &Settings| -> Vec<String> {
         let own = [Role::Orchestrator, Role::Worker].map(|role| settings.provider_for(role, None).0);
-        own.into_iter().chain(settings.all_fallbacks()).collect()
+        own.into_iter().chain(settings.reviewers_provider()).chain(settings.all_fallbacks()).collect()
     };
     let needed: Vec<String> =
         providers(&config.settings).into_iter().filter(|name| !providers(old).contains(name)).collect();
@@ -231,7 +232,7 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
     let provider =
         choose(&["provider"], flags.provider.clone(), file.provider, installed.unwrap_or(DEFAULT_PROVIDERS[0]))?;
     let worker_provider = choose(&["worker_provider"], flags.worker_provider.clone(), file.worker_provider, &provider)?;
-    let Roles { orchestrator, planner, curator, cartographer, lead, challenger, worker } = file.roles;
+    let Roles { orchestrator, planner, curator, cartographer, lead, challenger, worker, reviewer } = file.roles;
     let mut roles = BTreeMap::from([
         (Role::Orchestrator, orchestrator),
         (Role::Planner, planner),
@@ -241,13 +242,16 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         (Role::Challenger, challenger),
         (Role::Worker, worker),
     ]);
+    // A daemon of version 0.1.0 may still run, and refuses a Team with a role that it does not know.
+    roles.extend((reviewer != ProviderChoice::default()).then_some((Role::Reviewer, reviewer)));
     for (role, choice) in &mut roles {
         let does_the_work = matches!(role, Role::Worker | Role::Challenger);
         let (usual, flag) =
             if does_the_work { (&worker_provider, &flags.worker_provider) } else { (&provider, &flags.provider) };
         let chosen = choose(&["roles", &role.to_string(), "provider"], None, choice.provider.clone(), usual)?;
         check_fallbacks(&["roles", &role.to_string(), "fallback"], choice, &chosen)?;
-        if flag.is_some() && chosen != *usual {
+        // A reviewer is given another provider so that it differs from the others, whatever those are.
+        if flag.is_some() && chosen != *usual && *role != Role::Reviewer {
             *choice = ProviderChoice { fallback: std::mem::take(&mut choice.fallback), ..ProviderChoice::default() };
         }
         choice.model.take_if(|_| flags.model.is_some() && chosen == provider && *role != Role::Challenger);

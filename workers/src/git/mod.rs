@@ -5,6 +5,7 @@
 
 mod checking_out;
 mod command_leftovers;
+mod command_log;
 mod conflict_markers;
 mod dead_locks;
 mod dropped_commits;
@@ -24,8 +25,11 @@ mod mixed_commits;
 mod path_boundary;
 mod phantom_changes;
 mod preflight;
+mod publishing;
+mod remotes;
 mod rewritten_destination;
 mod safe_lane_removal;
+mod shared_settings;
 mod slow_commands;
 mod snapshot;
 mod squashing;
@@ -47,6 +51,7 @@ use std::{
 
 pub use self::{
     command_leftovers::Leftovers,
+    command_log::command_log_of,
     dropped_commits::LaneHistory,
     fast_forward::Advance,
     file_lists::INCLUDE_FILE,
@@ -59,10 +64,11 @@ pub use self::{
         OLDEST_GIT, RepositoryPaths, UnusableRepository, UsableRepository, check_repository, is_new_enough,
         repository_paths,
     },
+    publishing::Publishing,
+    remotes::PushGuard,
     rewritten_destination::Carried,
     safe_lane_removal::{Branch, LaneToRemove, Removal, Squashed},
     squashing::{Committed, StagedChange},
-    stash_log::command_log_of,
     transfer::RepositoryProperties,
     watch::{Report, Trouble, TroubleKind, Watch},
 };
@@ -121,6 +127,11 @@ impl Git {
 
     pub fn with_path(self, programs: &[String]) -> Self {
         Self { programs: programs.into(), ..self }
+    }
+
+    /// For a reading that is worth no long wait, and whose failure holds nothing up.
+    pub fn in_passing(&self, deadline: Duration) -> Self {
+        Self { deadline: deadline.min(self.deadline), watch: None, ..self.clone() }
     }
 
     pub fn watched_by(self, watch: Arc<Watch>) -> Self {

@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Git, Report, Result,
+    command_log::command_log_of,
     lane_records::{Record, git_folder_of},
     line_changes::{Hunk, with_words},
-    stash_log::{StashUse, command_log_of},
+    stash_log::StashUse,
 };
 use crate::{blocking::off_thread, folders::children};
 
@@ -62,10 +63,15 @@ impl Git {
 
     async fn put_back_entries(&self, lane: &Path, branch: &str, is_a_gate: bool) -> Result<bool> {
         let (before, log) = (StashRecord::read(lane), command_log_of(lane));
-        let (file, folder) = (log.clone(), lane.to_owned());
-        let reading =
-            move || Ok(fs::read(file).ok().map(|log| StashUse::read(&String::from_utf8_lossy(&log), &folder)));
-        let (used, (listed, own)) = (off_thread(reading).await?, self.stash_of_others(branch).await?);
+        let file = log.clone();
+        let logged =
+            off_thread(move || Ok(fs::read(file).ok().map(|log| String::from_utf8_lossy(&log).into_owned()))).await?;
+        // The log is read only here, since it is deleted below.
+        if let Some(logged) = &logged {
+            self.note_deeds(lane, logged).await?;
+        }
+        let (used, (listed, own)) =
+            (logged.map(|logged| StashUse::read(&logged, lane)), self.stash_of_others(branch).await?);
         let is_logged = before.is_logged || (used.is_some() && !is_a_gate);
         let used = used.or((is_logged || is_a_gate).then(StashUse::default));
         let (has_dropped, has_read) = used.as_ref().map_or((false, false), |used| {

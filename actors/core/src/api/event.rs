@@ -72,6 +72,8 @@ pub enum EventKind {
     TaskReverted,
     TaskNoted,
     TaskWeakened,
+    SecondReview,
+    RepositoryChanged,
     ReportStored,
     ReportRefused,
     GatesChecked,

@@ -42,6 +42,8 @@ pub struct Confined {
     pub set_aside: Option<PathBuf>,
     /// The ref that keeps commits made in the local lane, if the peer's copy has replaced them.
     pub replaced: Option<String>,
+    /// The git commands with which the Worker has changed other checkouts of the repository, each with its folder.
+    pub elsewhere: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,6 +53,8 @@ pub struct Checked {
     pub commands: Vec<Check>,
     /// Gathered only for work that is green otherwise.
     pub evidence: Option<Box<super::Evidence>>,
+    /// The patch for a second reviewer if one was asked for, or why it cannot be given one.
+    pub diff: Option<Result<String, String>>,
 }
 
 /// What became of a checkout that was to be removed.
@@ -86,8 +90,12 @@ pub struct LaneFacts {
     /// Commits made directly on the destination since the lane began.
     pub strays: Vec<String>,
     pub canonical: DirtyFiles,
-    /// Signs of publishing: tags on the lane's own commits, and its branch on a remote.
+    /// Signs of publishing: tags on the lane's own commits or made from it, and its branch on a remote.
     pub published: Vec<String>,
+    /// Pushes to the repository's remotes that were made from the lane, or of commits that were made in it.
+    pub pushed: Vec<String>,
+    /// Tags that were made and pushed since the lane began, where nothing shows by whom.
+    pub unclaimed_tags: Vec<String>,
     /// Files with new conflict markers.
     pub conflicted: Vec<String>,
     /// Files in which the lane undoes what the destination has gained since the lane began.

@@ -48,12 +48,32 @@ pub enum LandingOutcome {
 pub enum TeamOutcome {
     PrepareCanonical(Result<(), HostFailure>),
     RemoveCanonical(Removal),
-    /// The checks of each of a pair's tasks.
-    Test(Vec<(TaskId, Vec<Check>)>),
+    Test(Vec<PairResult>),
+    Snapshot(Result<String, HostFailure>),
+    Survey(Survey),
     /// Leaves out the tasks whose commits could not be counted.
     CountCommits(Vec<(TaskId, u32)>),
     Notify(Result<(), ProgramFailure>),
     Forget,
+}
+
+/// What was found for one of a pair's tasks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PairResult {
+    pub task: TaskId,
+    pub checks: Vec<Check>,
+    /// The changed paths that lie outside its boundary. `None` if its changes could not be read.
+    pub crossed: Option<Vec<String>>,
+    pub evidence: Option<super::Evidence>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Survey {
+    pub sighting: crate::state::Sighting,
+    /// The commits on the destination since the last reading that are no landings.
+    pub commits: Vec<String>,
+    /// The head and the uncommitted paths of each resting lane that could be read.
+    pub lanes: Vec<(TaskId, String, Vec<String>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

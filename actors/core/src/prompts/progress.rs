@@ -75,6 +75,13 @@ fn progress(team: &Team, task: &Task) -> &'static str {
         }
         (Phase::Preparing, _) if task.in_place.is_some() => "looking at canonical",
         (Phase::Preparing, _) => "preparing its lane",
+        _ if let Some(review) = task.pending_review() => {
+            if review.has_reviewer {
+                "a second reviewer reads its changes"
+            } else {
+                "waits for a second reviewer"
+            }
+        }
         (Phase::Checking(_), _) => "gates are running",
         _ if team.tabs[&attempt.worker].down == Some(Down::Parked) => "its Worker is lost",
         _ if matches!(team.tabs[&attempt.worker].down, Some(Down::AwaitsRoom(_))) => "its peer is full",

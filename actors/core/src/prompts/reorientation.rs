@@ -34,6 +34,9 @@ pub(crate) fn board(team: &Team) -> String {
 pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
     let who = format!("You are {}, the {} of nightcrew Team {}.", tab.name, tab.role, team.config.name);
     match (tab.role, team.task_held_by(tab)) {
+        (Role::Reviewer, _) if let Some(task) = team.under_review() => {
+            format!("{who}\n\n{}", super::review_question(task))
+        }
         (Role::Curator, _) => {
             let digest = team.curator.round.iter().map(|round| round.record.digest.as_str());
             format!("{who} Your digest:\n{}", digest.collect::<String>())

@@ -11,6 +11,7 @@ pub(crate) fn report(team: &Team, task: &Task) -> String {
     let values = json!({
         "team": team.config.name, "task": task.spec, "report": task.report, "checks": task.checks, "at": at,
         "items": task.checklist_items(),
+        "repository": team.repository.unanswered,
         "rewrites": task.checks.iter().find(|check| check.lists_rewrites()).map(|check| &check.note),
         "weakenings": task.weakenings.iter().map(ToString::to_string).collect::<Vec<_>>(), "is_in_place": task.in_place.is_some(),
         "can_listen": worker.is_some_and(|tab| tab.live().is_some() && !tab.runs_a_command() && team.provider_of(tab).tools),

@@ -50,7 +50,7 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "setup": settings.setup, "check": settings.check, "subfolder": config.place.subfolder,
     });
     match () {
-        () if !provider.tools && tab.role != Role::Advisor => render("answerer", &values),
+        () if !provider.tools && !tab.role.only_answers() => render("answerer", &values),
         () if tab.taskless.is_some() => render("helper", &values),
         () => render(&tab.role.to_string(), &values),
     }

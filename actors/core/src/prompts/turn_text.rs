@@ -1,7 +1,7 @@
 //! The text of one turn: the queued messages, each under its true author.
 
 use super::{CUT_SHORT, after_lost_context, block_quoted, role};
-use crate::state::{Author, Delivery, Memory, Message, MessageKind, Role, Tab, Team};
+use crate::state::{Author, Delivery, Memory, Message, MessageKind, Tab, Team};
 
 /// The text of one turn. Each header has `mark`, which is new for every delivery, so no message can forge a header.
 pub(crate) fn delivery(team: &Team, tab: &Tab, delivery: &Delivery, messages: &[&Message]) -> String {
@@ -53,7 +53,7 @@ pub(crate) fn delivery(team: &Team, tab: &Tab, delivery: &Delivery, messages: &[
     parts.extend(messages.iter().map(|message| part(&message.kind.to_string(), &message.from, &message.text)));
     let asks_for_work =
         [MessageKind::Correction, MessageKind::Bounce, MessageKind::Resume, MessageKind::Plan].into_iter().any(has);
-    if asks_for_work && !team.provider_of(tab).tools && tab.role != Role::Advisor {
+    if asks_for_work && !team.provider_of(tab).tools && !tab.role.only_answers() {
         let text = "You run no command. Reply with a NIGHTCREW FILE block for each file that changes, and then NIGHTCREW REPORT.";
         parts.push(part("reminder", &Author::Host, text));
     }

@@ -15,6 +15,8 @@ pub const TEST_GATE: &str = "test";
 const COMMITTED_GATE: &str = "committed";
 pub const FILES_GATE: &str = "files";
 pub const BOUNDARY_GATE: &str = "boundary";
+const GO_GATE: &str = "go";
+const CANNOT_BE_UNDONE: &str = ". A push cannot be taken back.";
 pub const RUN_GATE: &str = "run";
 pub const CANONICAL_GATE: &str = "canonical";
 /// The item of the `committed` check that is red if the lane conflicts with the destination.
@@ -71,17 +73,23 @@ pub fn built_in_checks(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check>
         Check::new(FILES_GATE, file, ok, if ok { "exists" } else { "is not in the commit" }.to_owned())
     }));
     checks.extend(work_outside_the_lane(task, lane));
-    if !lane.published.is_empty() && !task.is_acceptance() {
-        let go = team.gos_for(task).find(|go| go.state == GoState::Given);
-        let word = go.map_or("the task has no GO".into(), |go| format!("its GO was for: {}", go.what));
-        checks.push(Check::new(
-            "go",
-            "tagging and pushing need a GO",
-            go.is_some(),
-            format!("it made {}, and {word}", listed(&lane.published)),
-        ));
-    }
+    checks.extend(go_check(team, task, lane));
     checks
+}
+
+fn go_check(team: &Team, task: &Task, lane: &LaneFacts) -> Option<Check> {
+    let deeds: Vec<&String> = lane.pushed.iter().chain(&lane.published).collect();
+    let go = team.gos_for(task).find(|go| go.state == GoState::Given);
+    let word = go.map_or("the task has no GO".into(), |go| format!("its GO was for: {}", go.what));
+    let lasts = if go.is_none() && !lane.pushed.is_empty() { CANNOT_BE_UNDONE } else { "" };
+    let note = format!("it made {}, and {word}{lasts}", listed(&deeds));
+    (!deeds.is_empty() && !task.is_acceptance())
+        .then(|| Check::new(GO_GATE, "tagging and pushing need a GO", go.is_some(), note))
+}
+
+/// No further turn of the Worker's can mend that.
+pub fn has_pushed_without_go(task: &Task) -> bool {
+    task.checks.iter().any(|check| check.gate == GO_GATE && check.note.ends_with(CANNOT_BE_UNDONE))
 }
 
 /// A run's acceptance has no Worker that could resolve a conflict and no review, so its landing finds out.

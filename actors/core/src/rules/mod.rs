@@ -31,9 +31,13 @@ pub mod gates;
 
 mod evidence;
 
+mod repository;
+
 pub mod checklists;
 
 pub mod tasks;
+
+mod second_review;
 
 mod go;
 

@@ -2,7 +2,7 @@
 
 use crate::{
     rules::{
-        crons, landing, oversight, peers, plan, shells, spending, steering,
+        crons, landing, oversight, peers, plan, second_review, shells, spending, steering,
         step::{Signal, Step},
         tabs, tasks,
     },
@@ -31,14 +31,16 @@ pub fn react(step: &mut Step, signal: Signal) {
             Role::Shell => shells::shell_died(step, tab, was_ready, account),
             Role::Curator => oversight::fail_round(step, &account),
             Role::Advisor => steering::fail_suggestion(step, &account),
+            Role::Reviewer => second_review::fail_review(step, &account),
             Role::Orchestrator | Role::Planner | Role::Lead | Role::Challenger => {
                 tabs::restart_manager(step, tab, &account)
             }
         },
         Signal::ShellEnded { tab, why } => shells::lose_commands(step, tab, why),
-        Signal::OneTurnAgentStuck { tab, why } => match step.team.tabs[&tab].role == Role::Curator {
-            true => oversight::fail_round(step, &why),
-            false => steering::fail_suggestion(step, &why),
+        Signal::OneTurnAgentStuck { tab, why } => match step.team.tabs[&tab].role {
+            Role::Curator => oversight::fail_round(step, &why),
+            Role::Reviewer => second_review::fail_review(step, &why),
+            _ => steering::fail_suggestion(step, &why),
         },
         Signal::CommandTaskHung(task) => {
             tasks::block_by_host(

@@ -6,8 +6,8 @@
 
 use crate::{
     rules::{
-        blueprints, crons, go, landing, messages, notices, oversight, peers, plan, review, rules_orchestrator, shells,
-        spending, steering, step::Step, tabs, tasks, team, turns,
+        blueprints, crons, go, landing, messages, notices, oversight, peers, plan, repository, review,
+        rules_orchestrator, second_review, shells, spending, steering, step::Step, tabs, tasks, team, turns,
     },
     text::listed,
 };
@@ -62,6 +62,7 @@ const STAGES: &[Stage] = stages![
     turns::end_jobs_after_reports,
     tabs::restart_unhalted,
     tabs::start_and_stop_processes,
+    repository::follow_gos,
     shells::start_commands,
     tasks::tend_builders_lanes,
     tasks::start_lane_actions,
@@ -74,6 +75,9 @@ const STAGES: &[Stage] = stages![
     turns::drop_moot_messages,
     turns::start_turns,
     steering::run_advisor,
+    second_review::run_reviewer,
+    // After the turns, since it has to see which agents are at work.
+    repository::watch,
     // 8. What is stuck. That can be judged only after everything that could move has been started.
     rules_orchestrator::sync_stuck_notices,
     oversight::watch_for_standstill,

@@ -28,6 +28,9 @@ pub struct Attempt {
     /// Corrections sent for red gates, counted against `retries.gate`.
     pub gate_retries: u32,
     pub watch: BoundaryWatch,
+    /// Read it with `Task::pending_review`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Box<super::PendingReview>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -68,6 +68,19 @@ pub enum Effect {
     /// Runs the gates of a pair's tasks in canonical. Each gate is given as its name and its command.
     Test {
         tasks: Vec<(TaskId, Vec<(String, String)>)>,
+        #[serde(default)]
+        spans: Vec<PairSpan>,
+    },
+    /// Makes a commit of canonical's files as they are when a pair's task starts. No ref points at it.
+    Snapshot {
+        task: TaskId,
+    },
+    /// Reads what lies outside the working lanes. `since` is the destination's tip at the last reading.
+    Survey {
+        since: Option<String>,
+        resting: Vec<(TaskId, PathBuf)>,
+        /// No agent that may write was at work when it began.
+        is_last: bool,
     },
     /// Removes the Team's own checkout of the destination, unless that would lose work. The branch stays.
     RemoveCanonical,
@@ -81,6 +94,17 @@ pub enum Effect {
         json: String,
         text: String,
     },
+}
+
+/// The changes of one of a pair's tasks: those from its own start to the start of the next, or to now.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PairSpan {
+    pub task: TaskId,
+    pub from: String,
+    pub to: Option<String>,
+    pub edit: Vec<String>,
+    pub read: Vec<String>,
+    pub evidence: Option<super::EvidenceOrder>,
 }
 
 /// The revision with which a task's work is compared.
@@ -130,6 +154,10 @@ pub enum TabAction {
     /// Asks the holder for the launch's pulse: a number that changes whenever the agent makes progress.
     Probe,
     Stop,
+    /// Lifts the guard against pushes to the repository's remotes, or puts it back.
+    AllowPushes {
+        allows: bool,
+    },
 
     Shell(ShellOrder),
     /// Tries a dev server's health check once.
@@ -216,6 +244,9 @@ pub enum LaneAction {
         contracts: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         evidence: Option<Box<super::EvidenceOrder>>,
+        /// A second reviewer is to read the changes.
+        #[serde(default)]
+        wants_diff: bool,
     },
     /// Finds out whether `commit` conflicts with the destination's tip, and changes nothing.
     TryMerge { commit: String, base: Option<String> },
@@ -284,6 +315,9 @@ impl Effect {
             Self::Tab { action: TabAction::Vacate { .. }, .. } => "vacate",
             Self::Lane { action: LaneAction::Recall { .. }, .. } => "recall_lane",
             Self::Test { .. } => "test",
+            Self::Snapshot { .. } => "snapshot",
+            Self::Survey { .. } => "survey",
+            Self::Tab { action: TabAction::AllowPushes { .. }, .. } => "allow_pushes",
             Self::Tab { action: TabAction::CheckAccess, .. } => "check_access",
             Self::RemoveCanonical => "remove_canonical",
             Self::Notify { .. } => "notify",

@@ -29,7 +29,9 @@ mod provider;
 mod question;
 mod record;
 mod registry;
+mod repository_watch;
 mod rows;
+mod second_review;
 mod settings;
 mod settings_diff;
 mod shell;
@@ -65,7 +67,9 @@ pub use curator::{
     Blocker, Curator, CuratorFinding, CuratorSettings, Oversight, Round, RoundOutcome, RoundRecord, Verdict,
     VerdictKind,
 };
-pub use effect::{Candidate, Effect, LANDING_TRAILER, LaneAction, LaunchOrder, Pending, ShellOrder, TabAction, Target};
+pub use effect::{
+    Candidate, Effect, LANDING_TRAILER, LaneAction, LaunchOrder, PairSpan, Pending, ShellOrder, TabAction, Target,
+};
 pub use evidence::{EvidenceOrder, Proof, Weakening};
 pub use go::{Go, GoState};
 pub use history::*;
@@ -87,7 +91,9 @@ pub use provider::{Approvals, COMMAND_PROVIDER, Provider, ProviderAndModel, Prov
 pub use question::Question;
 pub use record::{InboxEntry, Record, Turn, TurnEnd};
 pub use registry::{Layout, Registry, Workspace};
+pub use repository_watch::{Marks, RepositoryWatch, Sighting};
 pub use rows::{RowChange, Rows};
+pub use second_review::{PendingReview, REVIEW_GATE, REVIEW_WAS_MADE, SecondReview};
 pub use settings::{Permissions, Retries, Settings, Timeouts};
 pub use settings_diff::{SettingChange, flatten_settings, setting_in_words};
 pub use shell::{CurrentRun, Health, Run, RunOutcome, RunResult, Shell, StartedCommand};

@@ -90,6 +90,8 @@ pub enum Subject {
     Store,
     /// The plan has ended. The notice is open only until the notify command has taken it.
     Ended,
+    /// A hook or the repository's config has changed, or a tag was published, while agents were at work.
+    Repository,
     /// The plan waits for the owner's approval.
     Approval,
     Question(Box<super::Question>),
@@ -145,7 +147,7 @@ impl Subject {
             Self::Budget => &[Choice::Extend],
             Self::Approval => &[Choice::Approve, Choice::Change, Choice::Cancel],
             Self::Question(_) => &[Choice::Answer, Choice::Dismiss],
-            Self::Message { .. } => &[Choice::Dismiss],
+            Self::Message { .. } | Self::Repository => &[Choice::Dismiss],
             Self::Standstill => &[Choice::Retry, Choice::Pause],
             Self::Attention(_) => &[Choice::Restart, Choice::Dismiss],
             Self::SlowGit

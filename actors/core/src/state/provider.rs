@@ -120,6 +120,10 @@ impl Settings {
         self.roles.values().chain(&self.suggestions).flat_map(|choice| choice.fallback.clone())
     }
 
+    pub fn reviewers_provider(&self) -> Option<String> {
+        self.second_review.then(|| self.provider_for(Role::Reviewer, None).0)
+    }
+
     /// The provider and model for a role or task. A model configured for one provider is never passed to another.
     pub fn provider_for(&self, role: Role, task: Option<&TaskSpec>) -> (String, Option<String>) {
         if task.is_some_and(|task| task.run.is_some()) {

@@ -34,6 +34,7 @@ impl Team {
         single(&mut changes, "curator", &self.curator, old.map(|old| &old.curator));
         single(&mut changes, "spending", &self.spending, old.map(|old| &old.spending));
         single(&mut changes, "surroundings", &self.surroundings, old.map(|old| &old.surroundings));
+        single(&mut changes, "repository", &self.repository, old.map(|old| &old.repository));
         single(&mut changes, "counter", &self.counter, old.map(|old| &old.counter));
         single(&mut changes, "screens", &self.screens, old.map(|old| &old.screens));
         archived(&mut changes, &self.tasks, old.map(|old| &old.tasks));
@@ -61,6 +62,7 @@ impl Team {
             curator: read(rows, "curator")?,
             spending: read(rows, "spending")?,
             surroundings: read_or_default(rows, "surroundings")?,
+            repository: read_or_default(rows, "repository")?,
             counter: read(rows, "counter")?,
             tasks: read_archived(rows)?,
             tabs: read_archived(rows)?,

@@ -97,6 +97,8 @@ pub struct Timeouts {
     pub runaway: Wait,
     pub round: Wait,
     pub suggestion: Wait,
+    #[serde(skip_serializing_if = "is_default_review")]
+    pub review: Wait,
     pub unreachable: Wait,
     pub undo: Wait,
 }
@@ -108,6 +110,10 @@ fn is_default_git(wait: &Wait) -> bool {
 
 fn is_default_leftover(wait: &Wait) -> bool {
     *wait == Timeouts::default().leftover
+}
+
+fn is_default_review(wait: &Wait) -> bool {
+    *wait == Timeouts::default().review
 }
 
 fn is_default_runaway(wait: &Wait) -> bool {
@@ -131,6 +137,7 @@ impl Default for Timeouts {
             runaway: Wait::minutes(30),
             round: Wait::minutes(10),
             suggestion: Wait::minutes(2),
+            review: Wait::minutes(10),
             unreachable: Wait::minutes(10),
             undo: Wait::minutes(10),
         }

@@ -18,6 +18,7 @@ pub enum Role {
     Lead,
     Challenger,
     Advisor,
+    Reviewer,
     Worker,
     Shell,
 }
@@ -25,7 +26,12 @@ pub enum Role {
 impl Role {
     /// Whether the role exists for a single turn that the host starts. Its terminal takes no keyboard input.
     pub fn is_one_turn(self) -> bool {
-        matches!(self, Self::Curator | Self::Advisor)
+        matches!(self, Self::Curator | Self::Advisor | Self::Reviewer)
+    }
+
+    /// Whether the role only answers the host's question, with no tools and no commands.
+    pub fn only_answers(self) -> bool {
+        matches!(self, Self::Advisor | Self::Reviewer)
     }
 
     /// Whether the role is given tasks, and reports on them.
@@ -167,6 +173,9 @@ pub struct Launch {
     /// The Worker has reported in its current turn.
     #[serde(default)]
     pub has_reported: bool,
+    /// The guard against pushes has been lifted for the launch, since it has a GO.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_push: bool,
     pub stopping: bool,
 }
 

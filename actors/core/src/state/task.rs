@@ -95,6 +95,11 @@ pub struct Task {
     pub has_been_red: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub weakenings: Vec<super::Weakening>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_review: Option<super::SecondReview>,
+    /// For a pair's task: a commit of the checkout's files when it was started.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files_at_start: Option<String>,
 }
 
 impl Task {
@@ -129,6 +134,8 @@ impl Task {
             reverted_by: None,
             has_been_red: false,
             weakenings: Vec::new(),
+            second_review: None,
+            files_at_start: None,
         }
     }
 

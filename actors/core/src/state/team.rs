@@ -21,6 +21,7 @@ pub struct Team {
     pub curator: super::Curator,
     pub spending: super::Spending,
     pub surroundings: super::Surroundings,
+    pub repository: super::RepositoryWatch,
     pub counter: Counter,
     pub tasks: Archived<Task>,
     pub tabs: Archived<Tab>,
@@ -193,7 +194,7 @@ impl Team {
         })
     }
 
-    /// How many local agents run or are about to: this Team's share of `max_agents`. The Curator and the advisor do not
+    /// How many local agents run or are about to: this Team's share of `max_agents`. Agents for one turn do not
     /// count, so that a full daemon still has oversight.
     pub fn agents(&self) -> usize {
         self.open_tabs()

@@ -95,6 +95,11 @@ impl TeamConfig {
         self.folder.join("proof")
     }
 
+    /// An empty folder, for a reviewer that is a plain command.
+    pub fn review_folder(&self) -> PathBuf {
+        self.folder.join("review")
+    }
+
     pub fn lanes(&self) -> PathBuf {
         self.folder.join(Self::LANES)
     }

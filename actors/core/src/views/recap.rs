@@ -93,6 +93,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         incidents: of(&[
             TaskHeldUp,
             GitSlow,
+            RepositoryChanged,
             GitRepaired,
             SettingsChanged,
             TabLost,

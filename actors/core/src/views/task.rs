@@ -52,6 +52,8 @@ pub fn task(team: &Team, task: &Task) -> TaskView {
         weakenings: task.weakenings.clone(),
         warnings: prompts::warnings_of(task),
         without_work: prompts::is_done_without_work(task),
+        starting: team
+            .has_effect(|effect| matches!(effect, crate::state::Effect::Snapshot { task: id } if *id == task.spec.id)),
         usage: task.usage.values().copied().sum::<Usage>().into(),
         usage_by_attempt: task
             .usage

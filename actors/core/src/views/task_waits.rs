@@ -54,6 +54,17 @@ pub(super) fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waitin
                 Until::MoveOf(team.leader().map_or(OWNER.into(), |tab| tab.name.clone())),
             )
         }
+        _ if team.is_run_by_rules(task)
+            && is_put_off
+            && task.status != Status::Pending
+            && !team.waves.holds(id)
+            && team.repository.is_in_doubt() =>
+        {
+            ("waits until the notice about the repository is answered".into(), owner())
+        }
+        (Status::InReview { .. }, _) if team.is_run_by_rules(task) && task.failed_review().is_some() => {
+            ("its second review has failed".into(), owner())
+        }
         _ if is_hosts
             && is_put_off
             && !team.waves.holds(id)
@@ -71,6 +82,16 @@ pub(super) fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waitin
         }
         _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => {
             (detail, effect_ends(team, |effect| effect.is_for_lane(id), now))
+        }
+        _ if let Some(review) = task.pending_review() => {
+            let (settings, role) = (&team.config.settings, Role::Reviewer);
+            let until = match (review.since, team.unserved_until(role, &settings.provider_for(role, None).0)) {
+                (Some(since), _) => Until::Time(settings.timeouts.review.after(since)),
+                _ if team.plan.state == PlanState::Paused => owner(),
+                (None, Some(date)) => Until::Date(date),
+                (None, None) => Until::MoveOf(role.to_string()),
+            };
+            (detail, until)
         }
         (Status::InProgress, Some(Phase::Preparing | Phase::Checking(_))) => {
             (detail, effect_ends(team, |effect| effect.is_for_lane(id), now))

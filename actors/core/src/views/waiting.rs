@@ -48,14 +48,18 @@ pub(super) fn effect_ends(team: &Team, is_it: impl Fn(&Effect) -> bool, now: Mom
     // A red command runs twice, with a new setup between, and may then run on other revisions to find its cause.
     let judged =
         |count: usize| (1 + count + 2 * blame::MOST_TRIALS) as u64 * setup + gates(2 * (count + blame::MOST_TRIALS));
+    // Evidence on green work takes two trials for the proof, and three for each of three ways to try the old tests.
+    let evidence = 2 * 11 * (setup + gates(1));
     let commands = match pending.map(|pending| &pending.effect) {
         Some(Effect::Lane { action: LaneAction::Prepare { unless, .. }, .. }) => setup + gates(unless.iter().count()),
-        Some(Effect::Lane { action: LaneAction::Check { commands, .. }, .. }) => judged(commands.len()),
+        Some(Effect::Lane { action: LaneAction::Check { commands, .. }, .. }) => judged(commands.len()) + evidence,
         Some(Effect::Lane { action: LaneAction::SetUp { .. } | LaneAction::Confine { .. }, .. }) => setup,
         Some(Effect::Stage { lanes, check, .. }) => {
             judged(lanes.iter().map(|lane| lane.tests.len()).sum::<usize>() + check.iter().count())
         }
-        Some(Effect::Test { tasks }) => gates(2 * tasks.iter().map(|(_, commands)| commands.len()).sum::<usize>()),
+        Some(Effect::Test { tasks, spans }) => {
+            gates(2 * tasks.iter().map(|(_, commands)| commands.len()).sum::<usize>()) + evidence * spans.len() as u64
+        }
         Some(Effect::ReleaseGate { .. }) => setup + gates(1),
         _ => 0,
     };

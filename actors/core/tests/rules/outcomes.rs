@@ -14,7 +14,9 @@ pub fn success_of_action(action: &TabAction) -> TabOutcome {
         Health { .. } => TabOutcome::Health(Ok(())),
         CheckAccess => TabOutcome::CheckAccess(Ok(())),
         Rebind { .. } => TabOutcome::Rebind(Ok(None)),
-        Deliver { .. } | Interrupt | Permit { .. } | Stop | Shell(_) | Vacate { .. } => TabOutcome::Sent,
+        Deliver { .. } | Interrupt | Permit { .. } | Stop | Shell(_) | Vacate { .. } | AllowPushes { .. } => {
+            TabOutcome::Sent
+        }
     }
 }
 
@@ -27,9 +29,12 @@ pub fn success_of(effect: &Effect) -> Outcome {
             LaneAction::Prepare { .. } => LaneOutcome::Prepare(Ok(Preparation::Ready(Prepared::default()))),
             LaneAction::SetUp { .. } => LaneOutcome::SetUp(Ok(())),
             LaneAction::Confine { .. } => LaneOutcome::Confine(Ok(Confined::default())),
-            LaneAction::Check { .. } => {
-                LaneOutcome::Check(Ok(Checked { lane, commands: vec![green()], ..Checked::default() }))
-            }
+            LaneAction::Check { .. } => LaneOutcome::Check(Ok(Checked {
+                lane,
+                commands: vec![green()],
+                diff: Some(Ok("+x".into())),
+                ..Checked::default()
+            })),
             LaneAction::TryMerge { .. } => LaneOutcome::TryMerge(None),
             LaneAction::Recall { .. } => LaneOutcome::Recall(Ok(())),
             LaneAction::Inspect { .. } => LaneOutcome::Inspect(Ok(lane)),
@@ -51,6 +56,8 @@ pub fn success_of(effect: &Effect) -> Outcome {
         Effect::Test { .. } => Outcome::Team(TeamOutcome::Test(Vec::new())),
         Effect::Notify { .. } => Outcome::Team(TeamOutcome::Notify(Ok(()))),
         Effect::Forget { .. } => Outcome::Team(TeamOutcome::Forget),
+        Effect::Snapshot { .. } => Outcome::Team(TeamOutcome::Snapshot(Ok("files".into()))),
+        Effect::Survey { .. } => Outcome::Team(TeamOutcome::Survey(Default::default())),
         Effect::CountCommits { tasks } => {
             Outcome::Team(TeamOutcome::CountCommits(tasks.iter().map(|(id, ..)| (id.clone(), 1)).collect()))
         }
@@ -86,6 +93,11 @@ pub fn failure_of(effect: &Effect, reason: &str) -> Outcome {
         Effect::RemoveCanonical => Outcome::Team(TeamOutcome::RemoveCanonical(Removal::Failed(host))),
         Effect::Notify { .. } => Outcome::Team(TeamOutcome::Notify(Err(ProgramFailure(reason.into())))),
         Effect::CountCommits { .. } => Outcome::Team(TeamOutcome::CountCommits(Vec::new())),
-        Effect::Tab { .. } | Effect::RemoveStage | Effect::Test { .. } | Effect::Forget { .. } => success_of(effect),
+        Effect::Snapshot { .. } => Outcome::Team(TeamOutcome::Snapshot(Err(host))),
+        Effect::Survey { .. }
+        | Effect::Tab { .. }
+        | Effect::RemoveStage
+        | Effect::Test { .. }
+        | Effect::Forget { .. } => success_of(effect),
     }
 }

@@ -190,7 +190,7 @@ impl Page for TabPage<'_> {
                     confirm("rerun", format!("Run the last command that {} was given again?", tab.name), action),
                 ));
             }
-            (Role::Shell | Role::Curator | Role::Advisor, _) => {}
+            (Role::Shell | Role::Curator | Role::Advisor | Role::Reviewer, _) => {}
             (_, TabState::Working) => {
                 let action = call(team, AgentRequest::TabInterrupt { tab: name() }.into(), "Interrupted.");
                 shortcuts.push(shortcut(

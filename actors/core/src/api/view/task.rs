@@ -59,6 +59,9 @@ pub struct TaskView {
     /// The task was completed by hand or left out by its `unless`. `landed` is true all the same.
     #[serde(default)]
     pub without_work: bool,
+    /// A pair's task has been started, and the checkout's files are still being recorded.
+    #[serde(default)]
+    pub starting: bool,
     pub usage: UsageView,
     pub usage_by_attempt: Vec<AttemptUsage>,
     /// When the task was first dispatched. `stopped_at` is when it landed or was set aside.

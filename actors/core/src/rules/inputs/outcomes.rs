@@ -3,7 +3,7 @@
 use crate::{
     ids::{EffectId, Nonce, TabId},
     input::{LandingOutcome, Outcome, TabOutcome, TeamOutcome},
-    rules::{landing, notices, oversight, peers, plan, shells, step::Step, tabs, tasks, team},
+    rules::{landing, notices, oversight, peers, plan, repository, shells, step::Step, tabs, tasks, team},
     state::{Effect, TabAction},
 };
 
@@ -30,6 +30,10 @@ pub(super) fn effect_ended(step: &mut Step, id: EffectId, outcome: Outcome) {
             team::canonical_removed(step, removal)
         }
         (Effect::Test { .. }, Team(TeamOutcome::Test(results))) => plan::reports_tested(step, results),
+        (Effect::Snapshot { task }, Team(TeamOutcome::Snapshot(result))) => plan::snapshot_taken(step, &task, result),
+        (Effect::Survey { is_last, .. }, Team(TeamOutcome::Survey(survey))) => {
+            repository::surveyed(step, survey, is_last)
+        }
         (Effect::Notify { notice, .. }, Team(TeamOutcome::Notify(result))) => notices::push_ended(step, notice, result),
         (Effect::CountCommits { .. }, Team(TeamOutcome::CountCommits(counts))) => {
             oversight::commits_counted(step, counts)
@@ -55,7 +59,10 @@ fn tab_action_ended(step: &mut Step, id: TabId, nonce: &Nonce, action: TabAction
         (Health { run, .. }, TabOutcome::Health(result)) => shells::health_checked(step, id, run, result),
         (CheckAccess, TabOutcome::CheckAccess(result)) => plan::access_checked(step, id, result),
         (Rebind { .. }, TabOutcome::Rebind(result)) => peers::receipt_arrived(step, id, result),
-        (Deliver { .. } | Interrupt | Permit { .. } | Stop | Shell(_) | Vacate { .. }, TabOutcome::Sent) => {}
+        (
+            Deliver { .. } | Interrupt | Permit { .. } | Stop | Shell(_) | Vacate { .. } | AllowPushes { .. },
+            TabOutcome::Sent,
+        ) => {}
         (action, outcome) => unreachable!("{outcome:?} is no outcome of {action:?}"),
     }
 }

@@ -40,6 +40,12 @@ pub fn send(step: &mut Step, caller: &Caller, to: &str, text: String) -> Result<
     if tab.zip(sender).is_some_and(|(tab, sender)| tab.id == sender.id) {
         return Err(Code::BadRequest.because("That is your own tab.", "See the others with `nightcrew status`."));
     }
+    if tab.is_some_and(|tab| tab.role == Role::Reviewer) {
+        return Err(Code::ReadOnlyTab.because(
+            "The reviewer takes messages only from the host.",
+            "See what it has found with `nightcrew task show ID`.",
+        ));
+    }
     if tab.is_some_and(|tab| tab.role == Role::Advisor) {
         return Err(Code::ReadOnlyTab.because(
             "The advisor takes messages only from the host.",

@@ -28,6 +28,7 @@ fn is_still(step: &Step) -> bool {
             effect.is_work() || matches!(effect, Effect::Tab { action: TabAction::CheckAccess, .. })
         })
         && team.waves.queue.is_empty()
+        && team.tasks.current().values().all(|task| task.pending_review().is_none())
         && !team.open_tabs().any(|tab| tabs::is_moving(step, tab))
 }
 

@@ -84,7 +84,7 @@ impl Audience {
     fn admits(&self, role: Option<Role>, has_seat: bool) -> bool {
         let in_a_pair = matches!(role, Some(Role::Lead | Role::Challenger));
         match self {
-            _ if role == Some(Role::Advisor) => false,
+            _ if role.is_some_and(Role::only_answers) => false,
             Self::Everyone => true,
             Self::Challenger => role == Some(Role::Challenger),
             Self::Reporters => role.is_some_and(|role| role.takes_tasks() || role == Role::Challenger),

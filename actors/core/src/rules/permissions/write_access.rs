@@ -25,7 +25,7 @@ fn rights_of(role: Role) -> RoleRights {
         // These run in canonical, among the owner's own work.
         Role::Orchestrator | Role::Planner | Role::Lead => (Nowhere, true, true),
         Role::Curator => (Nowhere, false, true),
-        Role::Advisor => (Nowhere, false, false),
+        Role::Advisor | Role::Reviewer => (Nowhere, false, false),
         Role::Worker | Role::Cartographer => (OwnFolder, true, true),
         Role::Challenger | Role::Shell => (Anywhere, true, true),
     };

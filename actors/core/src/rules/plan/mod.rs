@@ -17,6 +17,7 @@ mod editing;
 mod ending;
 mod goal_and_import;
 mod owners_approval;
+mod pair_checks;
 mod pair_full_access;
 mod pair_plan_delivery_and_review;
 mod pair_start_and_report;
@@ -36,8 +37,9 @@ pub use self::{
     ending::end_when_settled,
     goal_and_import::{import, set_goal},
     owners_approval::{approve_as_owner, ask_for_another_draft, cancel_draft, show_plan_to_owner},
+    pair_checks::{reports_tested, snapshot_taken, test_pair_again},
     pair_full_access::{access_checked, check_access_again, require_full_access},
-    pair_plan_delivery_and_review::{advance_pair, renew_pair_budget, reports_tested, test_pair_again},
+    pair_plan_delivery_and_review::{advance_pair, renew_pair_budget},
     pair_start_and_report::report_in_pair,
     pausing::{pause, pause_for_budget, resume_after_budget, tasks_changed},
     requests::handle,

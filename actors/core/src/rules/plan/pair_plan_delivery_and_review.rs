@@ -7,21 +7,11 @@ use super::{
     pair_start_and_report::correct_idle_challenger,
 };
 use crate::{
-    api::EventKind,
-    ids::{TabId, TaskId},
+    ids::TabId,
     prompts,
     refusal::{Code, Refusal},
-    rules::{
-        gates::{self, FILES_GATE},
-        messages, notices,
-        step::Step,
-        tabs, tasks,
-    },
-    state::{
-        Activity, Author, Check, Effect, MessageKind, Pair, PairPhase, PlanState, Role, Status, Subject, TabAction,
-        Task,
-    },
-    text::quoted,
+    rules::{notices, step::Step, tabs},
+    state::{Activity, Author, Effect, Pair, PairPhase, PlanState, Role, Status, Subject, TabAction},
 };
 
 pub(super) fn pair_mut(step: &mut Step) -> &mut Pair {
@@ -86,9 +76,10 @@ pub fn advance_pair(step: &mut Step) {
             correct_idle_challenger(step, id)
         }
         (PlanState::Active | PlanState::Paused, PairPhase::Testing)
-            if !is_tidying_up && !step.team.has_effect(|effect| matches!(effect, Effect::Test { .. })) =>
+            if !is_tidying_up
+                && !step.team.has_effect(|effect| matches!(effect, Effect::Test { .. } | Effect::Snapshot { .. })) =>
         {
-            test_reports(step)
+            super::pair_checks::test_reports(step)
         }
         // Wait until the lead is idle before telling the owner, since it may still write another plan.
         (PlanState::Failed, phase)
@@ -103,43 +94,4 @@ pub fn advance_pair(step: &mut Step) {
         }
         _ => {}
     }
-}
-
-/// Runs the gates of every reported task. That waits until now because the challenger has stopped changing the
-/// checkout.
-fn test_reports(step: &mut Step) {
-    let finished = step.team.plan_in_order().into_iter().filter(|task| matches!(task.status, Status::InReview { .. }));
-    let gates = |task: &Task| {
-        let files =
-            task.spec.files.iter().map(|file| (FILES_GATE.to_owned(), format!("test -e {}", quoted(file.as_ref()))));
-        (
-            task.spec.id.clone(),
-            gates::commands(&task.spec, &step.team.config.settings).into_iter().chain(files).collect(),
-        )
-    };
-    let mut tasks: Vec<(TaskId, Vec<_>)> = finished.map(gates).collect();
-    // The last task's verdict completes the plan, so the owner's `check` runs with that task.
-    let last = step.team.plan_in_order().last().map(|task| task.spec.id.clone());
-    if let Some((_, commands)) = tasks.last_mut().filter(|(id, _)| Some(id) == last.as_ref()) {
-        commands.extend(gates::suite_gate(&step.team.config.settings));
-    }
-    step.start_effect(Effect::Test { tasks });
-}
-
-/// The gates have changed, so results that wait for a verdict no longer count.
-pub fn test_pair_again(step: &mut Step) {
-    if matches!(current_phase(step), Some(PairPhase::Testing | PairPhase::Review)) && !step.team.plan.state.has_ended()
-    {
-        step.abandon_effects(|effect| matches!(effect, Effect::Test { .. }));
-        pair_mut(step).phase = PairPhase::Testing;
-    }
-}
-
-pub fn reports_tested(step: &mut Step, results: Vec<(TaskId, Vec<Check>)>) {
-    for (id, checks) in results {
-        tasks::record_checks(step, &id, checks);
-    }
-    pair_mut(step).phase = PairPhase::Review;
-    step.event(EventKind::ReviewRequested, "the lead is asked for its verdicts");
-    messages::tell_seat(step, Author::Host, MessageKind::Review, None, prompts::pair_review(&step.team));
 }

@@ -53,6 +53,7 @@ pub(super) fn inventory_of(team: &Team) -> ClosedTeam {
         tasks: _,
         notices: _,
         surroundings: _,
+        repository: _,
         effects: _,
     } = team;
     let lasting = || {

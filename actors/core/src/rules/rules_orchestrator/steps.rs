@@ -3,7 +3,7 @@
 use crate::{
     ids::TaskId,
     prompts,
-    rules::{landing, notices, preconditions::require_free_to_move, review, step::Step, tasks},
+    rules::{gates, landing, notices, preconditions::require_free_to_move, repository, review, step::Step, tasks},
     state::{Author, Status, Subject, Task, TaskOrigin},
 };
 
@@ -33,6 +33,7 @@ pub fn take_steps(step: &mut Step) {
     if step.team.waves.queue.is_empty()
         && step.team.in_canonical().is_none()
         && !notices::is_open(step, &Subject::Stage)
+        && !step.team.repository.is_in_doubt()
     {
         ids.retain(|id| {
             let task = &step.team.tasks[id];
@@ -44,10 +45,14 @@ pub fn take_steps(step: &mut Step) {
 
 fn judge(step: &mut Step, id: &TaskId) {
     let task = &step.team.tasks[id];
+    // A failed review is not the Worker's fault, and has a notice. So has a changed hook, which a landing would run.
+    if task.failed_review().is_some() || (task.is_green() && !repository::is_trusted(step)) {
+        return;
+    }
     if task.is_green() {
         // This is refused only while a Worker is in canonical, and is then tried again later.
         let _ = review::accept(step, id.clone(), &Author::Host, Some(task.attempts), None);
-    } else if task.spec.run.is_some() {
+    } else if task.spec.run.is_some() || gates::has_pushed_without_go(task) {
         tasks::fail(step, id, format!("its checks are red:\n{}", prompts::red_checks(&task.checks)));
     } else {
         tasks::bounce_by_host(

@@ -43,6 +43,9 @@ fn what_stops(step: &Step, task: &Task) -> Option<String> {
         {
             return Some(format!("cannot start. {message}"));
         }
+        Status::InReview { hold: None } => {
+            return task.failed_review().map(|check| format!("is green, but {}", check.note));
+        }
         Status::Pending => return step.team.dead_need(task).filter(|_| task.is_planned()).map(|_| detail()),
         _ => task.attempt.as_ref().filter(|attempt| task.is_being_worked() && !attempt.watch.is_due)?,
     };
@@ -79,6 +82,15 @@ fn is_being_read(step: &Step, id: TabId) -> bool {
 pub fn answer_stuck(step: &mut Step, id: TaskId, choice: Choice, note: Option<String>) -> Result<(), Refusal> {
     if choice == Choice::Cancel {
         return review::cancel(step, id, &Author::Owner).map(drop);
+    }
+    let task = &step.team.tasks[&id];
+    if matches!(task.status, Status::InReview { .. })
+        && task.failed_review().is_some()
+        && task.attempt.is_some()
+        && note.is_none()
+    {
+        tasks::check_again(step, &id);
+        return Ok(());
     }
     let has_room = step.team.running_tasks().len() < step.team.config.settings.max_workers;
     tasks::renew_budgets(step, &id);

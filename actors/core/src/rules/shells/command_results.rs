@@ -23,12 +23,9 @@ use crate::{
 const AWAITED_KEPT: usize = 32;
 
 pub fn start_commands(step: &mut Step) {
-    for id in step
-        .team
-        .tabs
-        .current()
-        .keys_where(|tab| tab.shell.is_some() && tab.live().is_some_and(|launch| launch.was_ready))
-    {
+    for id in step.team.tabs.current().keys_where(|tab| {
+        tab.shell.is_some() && tab.live().is_some_and(|launch| launch.was_ready) && !step.team.is_guard_changing(tab.id)
+    }) {
         send_order(step, id);
         check_health(step, id);
     }

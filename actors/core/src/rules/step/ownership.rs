@@ -13,9 +13,10 @@ use nightcrew_schedules::Moment;
 use crate::{
     ids::{MessageId, Nonce, NoticeId, TabId, TaskId},
     state::{
-        Archived, Baseline, Blueprint, Checklist, Conflict, Cron, Curator, Go, Lifecycle, Message, Notice, Plan,
-        Release, Remote, Shell, Spending, Squash, Standstill, Steering, Suite, Surroundings, Tab, TabMeter, Table,
-        Task, TaskSpec, TasklessWork, Team, TeamConfig, TurnDriver, Usage, Waves, Weakening,
+        Archived, Baseline, Blueprint, Checklist, Conflict, Cron, Curator, Go, Lifecycle, Message, Notice,
+        PendingReview, Plan, Release, Remote, RepositoryWatch, Shell, Spending, Squash, Standstill, Steering, Suite,
+        Surroundings, Tab, TabMeter, Table, Task, TaskSpec, TasklessWork, Team, TeamConfig, TurnDriver, Usage, Waves,
+        Weakening,
     },
 };
 
@@ -83,6 +84,10 @@ owners! { team;
         curator_mut() -> Curator = team.curator;
         standstill_mut() -> Standstill = team.plan.standstill;
     }
+    Repository {
+        repository_mut() -> RepositoryWatch = team.repository;
+        may_push_mut(id: TabId) -> bool = team.tabs[&id].launch.as_mut().expect("it runs").may_push;
+    }
     Evidence {
         weakenings_mut(id: &TaskId) -> Vec<Weakening> = team.tasks[id].weakenings;
     }
@@ -94,6 +99,9 @@ owners! { team;
         tasks_mut() -> Archived<Task> = team.tasks;
         taskless_mut(id: TabId) -> Option<TasklessWork> = team.tabs[&id].taskless;
         next_tip_reading_mut() -> Option<Moment> = team.plan.next_tip_reading;
+    }
+    SecondReview {
+        review_mut(id: &TaskId) -> PendingReview = **team.tasks[id].attempt.as_mut().and_then(|attempt| attempt.review.as_mut()).expect("a review is pending");
     }
     Go {
         gos_mut() -> Table<u64, Go> = team.gos;
@@ -110,6 +118,7 @@ owners! { team;
     }
     Plan {
         plan_mut() -> Plan = team.plan;
+        files_at_start_mut(id: &TaskId) -> Option<String> = team.tasks[id].files_at_start;
         spec_mut(id: &TaskId) -> TaskSpec = team.tasks[id].spec;
         paused_by_budget_mut() -> bool = team.spending.has_paused_plan;
     }

@@ -25,7 +25,7 @@ pub enum Signal {
     TabDied { tab: TabId, was_ready: bool, account: String },
     /// The shell's process is gone, so its commands will never report.
     ShellEnded { tab: TabId, why: &'static str },
-    /// A Curator or an advisor needs a person, but its terminal takes no keyboard input.
+    /// An agent for one turn needs a person, but its terminal takes no keyboard input.
     OneTurnAgentStuck { tab: TabId, why: String },
     /// A command task ran past its deadline, and interrupting it did not end it.
     CommandTaskHung(TaskId),

@@ -107,12 +107,12 @@ fn needs_a_person(step: &mut Step, id: TabId, activity: Activity, kind: EventKin
     call_owner(step, id, what);
 }
 
-/// Asks the owner to look at the tab. The Curator and the advisor take no keyboard input, so their job fails instead.
+/// Asks the owner to look at the tab. An agent for one turn takes no keyboard input, so its job fails instead.
 pub(super) fn call_owner(step: &mut Step, id: TabId, what: &str) {
     let tab = &step.team.tabs[&id];
     let why = match tab.role {
         Role::Curator => format!("the Curator {what}"),
-        Role::Advisor => format!("the advisor {what}"),
+        Role::Advisor | Role::Reviewer => format!("the {} {what}", tab.role),
         _ => return notices::raise(step, Subject::Attention(id), prompts::attention(&step.team, tab, what)),
     };
     step.signal(Signal::OneTurnAgentStuck { tab: id, why });

@@ -80,6 +80,7 @@ fn start_launch(step: &mut Step, id: TabId) {
         question: None,
         has_input: false,
         has_reported: false,
+        may_push: false,
         stopping: false,
     });
     let text = format!("starting {}", tab.provider);

@@ -57,15 +57,27 @@ pub fn open_manager(step: &mut Step, role: Role) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Opens the Curator or the advisor. Each reuses its one tab with a new conversation, so that the state does not grow.
+/// A plain command cannot be kept from writing, so a reviewer of that kind gets a folder with nothing of the project in
+/// it. The agent programs can, and would ask whether to trust such a folder.
+fn folder_for(step: &Step, role: Role, provider: &String) -> PathBuf {
+    let (config, settings) = (&step.team.config, &step.team.config.settings);
+    let is_a_command = |name: &String| settings.provider(name).kind == crate::state::ProviderKind::Command;
+    let is_kept_away =
+        role == Role::Reviewer && is_a_command(provider) && settings.fallbacks_of(role).iter().all(is_a_command);
+    if is_kept_away { config.review_folder() } else { config.canonical() }
+}
+
+/// Opens the Curator, the advisor or the reviewer. Each reuses its one tab with a new conversation, so that the state does not grow.
 pub fn open_for_one_turn(step: &mut Step, role: Role, provider: String, model: Option<String>) -> TabId {
+    let folder = folder_for(step, role, &provider);
     let Some(id) = step.team.tabs.current().keys_where(|tab| tab.role == role).pop() else {
-        return open(step, role, provider, model, step.team.config.canonical());
+        return open(step, role, provider, model, folder);
     };
     let (session, tab) = (step.new_session(), &mut step.team.tabs_mut(KEY)[&id]);
     *tab = Tab {
         provider,
         model,
+        folder,
         stands_in_for: None,
         session,
         memory: Memory::New,

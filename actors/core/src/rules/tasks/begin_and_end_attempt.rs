@@ -38,6 +38,7 @@ pub(super) fn begin_attempt(step: &mut Step, id: &TaskId, worker: TabId) {
         report_retries: 0,
         gate_retries: 0,
         watch: Default::default(),
+        review: None,
     });
     let task = &step.team.tasks[id];
     let place = if task.in_place.is_some() { " in canonical" } else { "" };
@@ -61,7 +62,7 @@ pub(super) fn resume_work(step: &mut Step, id: &TaskId) {
 
 pub(super) fn set_phase(step: &mut Step, id: &TaskId, phase: Phase) {
     if let Some(attempt) = &mut step.team.tasks_mut(KEY)[id].attempt {
-        attempt.phase = phase;
+        (attempt.phase, attempt.review) = (phase, None);
     }
 }
 

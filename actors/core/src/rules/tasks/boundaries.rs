@@ -65,7 +65,7 @@ pub(super) fn boundary_checked(step: &mut Step, id: &TaskId, recovery: &str, res
     if task.in_place.is_some() {
         watch.breaches.clear();
     }
-    let Confined { paths, set_aside, replaced } = match result {
+    let Confined { paths, set_aside, replaced, elsewhere } = match result {
         Ok(confined) => confined,
         Err(UnusableLane(error)) => return watch.error = Some(error),
     };
@@ -74,6 +74,14 @@ pub(super) fn boundary_checked(step: &mut Step, id: &TaskId, recovery: &str, res
         watch.breaches.push(text.clone());
         watch.breaches.truncate(BREACHES);
         add_note(step, id, EventKind::BoundaryCrossed, &text);
+    }
+    if !elsewhere.is_empty() {
+        add_note(
+            step,
+            id,
+            EventKind::RepositoryChanged,
+            &format!("its Worker has changed other checkouts: {}", crate::text::listed(elsewhere)),
+        );
     }
     if let Some((kept, attempt)) = replaced.zip(step.team.tasks[id].attempt.as_ref()) {
         let text = format!(

@@ -2,6 +2,7 @@
 
 use super::{
     KEY,
+    awaiting_review::await_review,
     begin_and_end_attempt::set_phase,
     boundaries::{boundary_gate, request_boundary_check},
     corrections::correct_red_checks,
@@ -17,9 +18,10 @@ use crate::{
     rules::{
         evidence,
         gates::{self, RUN_GATE, TEST_GATE},
+        repository,
         step::Step,
     },
-    state::{Check, Effect, LaneAction, Phase, Status},
+    state::{Attempt, Check, Effect, LaneAction, Phase, Status, Task},
     text::listed,
 };
 
@@ -43,8 +45,11 @@ pub(super) fn lane_checked(step: &mut Step, id: &TaskId, result: Result<Checked,
         .collect();
     let collision =
         result.as_ref().ok().and_then(|checked| checked.lane.collision.clone()).filter(|_| !task.is_acceptance());
+    let diff = result.as_ref().ok().and_then(|checked| checked.diff.clone());
+    repository::lane_checked(step, id, result.as_ref().ok().map(|checked| &checked.lane));
+    let task = &step.team.tasks[id];
     let (checks, commit) = match result {
-        Ok(Checked { lane, commands, evidence }) => {
+        Ok(Checked { lane, commands, evidence, .. }) => {
             let findings = evidence.map(|found| evidence::checks_from(task, &step.team.config.settings, &found));
             let checks = [ran, commands, gates::built_in_checks(&step.team, task, &lane), findings.unwrap_or_default()];
             (checks.concat(), (lane.ahead > 0).then_some(lane.head))
@@ -52,7 +57,7 @@ pub(super) fn lane_checked(step: &mut Step, id: &TaskId, result: Result<Checked,
         Err(UnusableLane(error)) => ([ran, vec![gates::unreadable_lane(error)]].concat(), None),
     };
     let boundary = boundary_gate(step, id);
-    judge_checks(step, id, [checks, vec![boundary]].concat(), commit, collision);
+    judge_checks(step, id, [checks, vec![boundary]].concat(), commit, collision, diff);
 }
 
 fn judge_checks(
@@ -61,27 +66,45 @@ fn judge_checks(
     checks: Vec<Check>,
     commit: Option<String>,
     collision: Option<Collision>,
+    diff: Option<Result<String, String>>,
 ) {
-    let Some(attempt) = step.team.tasks[id].attempt.clone() else { return };
-    let Phase::Checking(claim) = attempt.phase.clone() else { return };
-    let red = listed(checks.iter().filter(|check| !check.ok).map(|check| &check.gate));
+    let is_checking = |attempt: &Attempt| matches!(attempt.phase, Phase::Checking(_));
+    let Some(attempt) = step.team.tasks[id].attempt.clone().filter(is_checking) else { return };
     let stands_by_it = stands_by_its_work(&step.team.tasks[id].checks, &checks);
     record_checks(step, id, checks);
     let is_green = step.team.tasks[id].is_green();
-    let verdict = if is_green { "checks are green".to_owned() } else { format!("checks are red: {red}") };
+    let verdict = verdict_on(&step.team.tasks[id]);
     step.task_event(id, EventKind::GatesChecked, &verdict);
     if collision.is_some_and(|collision| keep_from_review(step, id, commit.clone(), collision)) {
         return;
     }
+    if let Some(commit) = commit.clone().filter(|_| is_green && step.team.wants_second_review(&step.team.tasks[id])) {
+        return await_review(step, id, commit, diff.unwrap_or(Err("its changes could not be read".into())));
+    }
+    let is_final = stands_by_it || gates::has_pushed_without_go(&step.team.tasks[id]);
     let budget = step.team.config.settings.retries.gate;
     let worker = &step.team.tabs[&attempt.worker];
-    if is_green || stands_by_it || attempt.gate_retries >= budget || worker.live().is_none() || worker.runs_a_command()
-    {
-        let change =
-            Transition::to(Status::InReview { hold: None }, EventKind::TaskSubmitted, format!("in review; {verdict}"));
-        return hand_in(step, id, claim, commit, change);
+    if is_green || is_final || attempt.gate_retries >= budget || worker.live().is_none() || worker.runs_a_command() {
+        return submit(step, id, commit);
     }
     correct_red_checks(step, id, attempt, &verdict);
+}
+
+fn verdict_on(task: &Task) -> String {
+    let red = listed(task.checks.iter().filter(|check| !check.ok).map(|check| &check.gate));
+    if task.is_green() { "checks are green".to_owned() } else { format!("checks are red: {red}") }
+}
+
+/// Hands the checked result to the Orchestrator.
+pub(super) fn submit(step: &mut Step, id: &TaskId, commit: Option<String>) {
+    let task = &step.team.tasks[id];
+    let Some(Phase::Checking(claim)) = task.phase().cloned() else { return };
+    let change = Transition::to(
+        Status::InReview { hold: None },
+        EventKind::TaskSubmitted,
+        format!("in review; {}", verdict_on(task)),
+    );
+    hand_in(step, id, claim, commit, change);
 }
 
 /// Whether the Worker was told of weak evidence, and has reported again with the same. It may be right, and only the
@@ -142,6 +165,7 @@ pub fn check_again(step: &mut Step, id: &TaskId) {
 }
 
 pub(super) fn abandon_checks(step: &mut Step, id: &TaskId) {
+    step.team.tasks_mut(KEY)[id].attempt.iter_mut().for_each(|attempt| attempt.review = None);
     step.abandon_effects(
         |effect| matches!(effect, Effect::Lane { task, action: LaneAction::Check { .. }, .. } if task == id),
     );

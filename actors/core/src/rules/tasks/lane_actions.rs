@@ -61,6 +61,7 @@ fn next_lane_action(step: &mut Step, id: &TaskId) -> Option<LaneAction> {
         _ if task.attempt.as_ref().is_some_and(|attempt| attempt.watch.is_due) => Some(confine_action(step, id)),
         _ if task.awaits_a_retry() || task.yields_to.is_some() => None,
         _ if let Some(trial) = trial_merge(task) => Some(trial),
+        _ if task.pending_review().is_some() => None,
         Some(Phase::Checking(claim)) => Some(check_action(step, task, claim)),
         None if task.holdup.is_some() && matches!(task.status, Status::Blocked { .. }) => {
             Some(LaneAction::SetUp { is_unused: task.lane.as_ref()?.base.is_none() })
@@ -131,6 +132,7 @@ fn check_action(step: &Step, task: &Task, claim: &Claim) -> LaneAction {
         catches_up: task.lane.is_some()
             && task.holdup.as_ref().is_some_and(|holdup| holdup.blame.cause == Cause::Destination),
         files: spec.files.clone(),
+        wants_diff: step.team.wants_second_review(task),
         evidence: evidence::order_for(task).filter(|_| !has_failed).map(Box::new),
         commands: match has_failed {
             true => Vec::new(),

@@ -9,6 +9,7 @@
 //! - A failure that is not the work's fault costs the Worker no turn and no retry.
 
 mod acknowledgement;
+mod awaiting_review;
 mod back_to_worker;
 mod begin_and_end_attempt;
 mod boundaries;
@@ -37,6 +38,7 @@ mod turn_reports;
 
 pub use self::{
     acknowledgement::{acknowledge, await_confirmation, flag_unconfirmed_briefs, restart_confirmation_wait},
+    awaiting_review::submit_reviewed,
     back_to_worker::{bounce_by_host, fail, put_off_checks, send_back, stop_checking},
     begin_and_end_attempt::{begin_in_pair, finish_attempt, take_from_worker},
     boundaries::{check_boundary_after_turn, request_boundary_check},

@@ -49,6 +49,7 @@ pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<St
         counter: _,
         spending: _,
         surroundings: _,
+        repository: _,
         queue: _,
         notices: _,
         effects: _,

@@ -76,6 +76,7 @@ pub fn empty_team(
         curator,
         spending,
         surroundings: Default::default(),
+        repository: Default::default(),
         counter: Default::default(),
         tasks: Default::default(),
         tabs: Default::default(),

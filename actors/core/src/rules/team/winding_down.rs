@@ -3,7 +3,7 @@
 use super::KEY;
 use crate::{
     api::EventKind,
-    rules::{landing, notices, oversight, plan, spending, steering, step::Step, tabs, tasks},
+    rules::{landing, notices, oversight, plan, repository, spending, steering, step::Step, tabs, tasks},
     state::{Canonical, CloseStep, Closure, Effect, LaneAction, Lifecycle, Subject, Team, Wanted, WaveStep},
 };
 
@@ -15,6 +15,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
         counter: _,
         spending: _,
         surroundings: _,
+        repository: _,
         queue: _,
         crons: _,
         blueprints: _,
@@ -34,6 +35,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
 
     plan::tell_of_the_end_before_close(step);
     oversight::suspend(step);
+    repository::stop_watching(step);
     steering::disarm_all(step);
     tasks
         .current()
@@ -73,6 +75,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
         | Subject::Message { .. }
         | Subject::Setup
         | Subject::Store
+        | Subject::Repository
         | Subject::Ended => false,
         Subject::Blueprint(_) | Subject::Go(_) | Subject::Goal(_) | Subject::Access | Subject::Stage => false,
         Subject::Limit(_) | Subject::Account(_) | Subject::RunningLow(_) | Subject::Unmetered(_) | Subject::Budget => {

@@ -4,7 +4,10 @@ use crate::{
     api::EventKind,
     ids::TabId,
     prompts,
-    rules::{messages, notices, oversight, plan, spending, steering, step::Step, tabs, tabs::EndedTurn, tasks},
+    rules::{
+        messages, notices, oversight, plan, repository, second_review, spending, steering, step::Step, tabs,
+        tabs::EndedTurn, tasks,
+    },
     state::{Activity, Author, Mandate, MessageKind, PairPhase, ProviderTrouble, Record, Role, Subject, Turn, TurnEnd},
     text::clipped,
 };
@@ -23,6 +26,7 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
     let was_overdue = step.team.tabs[&id].live().is_some_and(|launch| launch.overdue);
     tabs::set_activity(step, id, Activity::Idle, EventKind::TurnEnded, &format!("turn {end}"));
     tasks::check_boundary_after_turn(step, id);
+    repository::turn_ended(step, id);
     if step.team.tabs[&id].runs_a_command() {
         return tasks::command_task_ended(step, id, end, was_overdue, &reply);
     }
@@ -51,6 +55,7 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
     match (end, at_work.map(|task| task.spec.id.clone())) {
         _ if tab.role == Role::Curator => oversight::curator_turn_ended(step, id, end, &reply),
         _ if tab.role == Role::Advisor => steering::advisor_turn_ended(step, id, end, &reply),
+        _ if tab.role == Role::Reviewer => second_review::reviewer_turn_ended(step, id, end, &reply),
         // All that the provider has cut off is the closing remark, and a limit can last for days.
         (_, Some(task))
             if end.is_provider_trouble() && has_reported && step.team.tasks[&task].open_claim().is_some() =>

@@ -1,6 +1,6 @@
 //! Everything that has to hold before an agent is given a turn.
 
-use crate::rules::{spending, steering, step::Step, tabs, tasks};
+use crate::rules::{repository, spending, steering, step::Step, tabs, tasks};
 
 pub fn start_turns(step: &mut Step) {
     for id in step
@@ -14,6 +14,7 @@ pub fn start_turns(step: &mut Step) {
             && !step.team.spending.is_spent
             && !step.team.is_held_by_pause(&step.team.tabs[&id])
             && !tasks::block_rerun_after_go(step, id)
+            && repository::is_ready_for_turn(step, id)
             && spending::claim_turn(step, id)
         {
             super::stale_messages::bring_up_to_date(step, id);

@@ -181,6 +181,10 @@ impl World {
                 holder.journal.push(Fact::Asks { question: "q".into(), what: "it".into() });
                 holder.doing = Doing::Asking(done);
             }
+            Doing::Turn(_) if self.team.tabs[&holder.tab].role == Role::Reviewer => {
+                let reply = self.review();
+                self.end_turn(nonce, reply);
+            }
             Doing::Turn(_) if !self.team.provider_of(&self.team.tabs[&holder.tab]).tools => {
                 let odd = [
                     "Which file?",
@@ -212,7 +216,7 @@ impl World {
                     Role::Worker | Role::Cartographer => self.work(nonce, done),
                     Role::Orchestrator => done < 30 && (self.orchestrate(nonce) || self.account(nonce)),
                     Role::Curator => done < 2 && self.curate(nonce),
-                    Role::Planner | Role::Shell | Role::Advisor => false,
+                    Role::Planner | Role::Shell | Role::Advisor | Role::Reviewer => false,
                 };
                 if !goes_on {
                     self.end_turn(nonce, "reply");

@@ -10,7 +10,7 @@ use nightcrew_core::{
     ids::TaskId,
     input::{
         AdvanceFailure, Checked, Collision, Confined, LandingOutcome, LaneFacts, LaneOutcome, Merge, Outcome,
-        Preparation, Released, Removal, StagedWave, TeamOutcome,
+        PairResult, Preparation, Released, Removal, StagedWave, TeamOutcome,
     },
     state::{Candidate, Check, Effect, LandingMethod, LaneAction, Target},
 };
@@ -37,6 +37,7 @@ pub struct Repository {
     /// The branches of runs that something has landed on.
     run_branches: BTreeSet<String>,
     pub history: History,
+    pub hook_changes: usize,
 }
 
 impl Repository {
@@ -85,9 +86,18 @@ impl World {
             }
             Effect::RemoveStage => success_of(effect),
             Effect::ReadTip => Outcome::Landing(LandingOutcome::ReadTip(Ok(repository.tip()))),
-            Effect::Test { tasks } => Outcome::Team(TeamOutcome::Test(
-                tasks.iter().map(|(id, _)| (id.clone(), vec![test(!collides)])).collect(),
-            )),
+            Effect::Test { tasks, .. } => {
+                let result = |(id, _): &(TaskId, _)| PairResult {
+                    task: id.clone(),
+                    checks: vec![test(!collides)],
+                    crossed: Some(Vec::from_iter(fails.then(|| "other".into()))),
+                    evidence: None,
+                };
+                Outcome::Team(TeamOutcome::Test(tasks.iter().map(result).collect()))
+            }
+            Effect::Survey { resting, .. } => {
+                Outcome::Team(TeamOutcome::Survey(self.survey(resting.iter().map(|(id, _)| id.clone()))))
+            }
             _ if fails => failure_of(effect, "git failed"),
             Effect::Lane { path, branch, target, action, .. } => {
                 Outcome::Lane(self.work_on_lane(path, branch, target, action))
@@ -161,6 +171,7 @@ impl World {
             Effect::RemoveCanonical
             | Effect::PrepareCanonical
             | Effect::Forget { .. }
+            | Effect::Snapshot { .. }
             | Effect::CountCommits { .. }
             | Effect::Tab { .. }
             | Effect::Notify { .. } => success_of(effect),
@@ -169,6 +180,7 @@ impl World {
 
     fn work_on_lane(&mut self, path: &Path, branch: &String, target: &Target, action: &LaneAction) -> LaneOutcome {
         let (crosses, is_needless) = (self.fault(10), self.fault(40));
+        let found = self.evidence();
         let collision = self.fault(12).then(|| Collision { tip: self.repository.tip(), files: vec!["file".into()] });
         let repository = &mut self.repository;
         match action {
@@ -188,7 +200,7 @@ impl World {
                 paths: Vec::from_iter(crosses.then(|| "other".into())),
                 ..Confined::default()
             })),
-            LaneAction::Check { edits, commit_all, .. } => {
+            LaneAction::Check { edits, commit_all, evidence, wants_diff, .. } => {
                 if (edits.is_some() || commit_all.is_some()) && repository.facts(path).ahead == 0 {
                     repository.commit(path, false);
                 }
@@ -199,7 +211,8 @@ impl World {
                 LaneOutcome::Check(Ok(Checked {
                     lane: LaneFacts { collision, ..facts },
                     commands: vec![test(!is_broken)],
-                    ..Checked::default()
+                    evidence: (evidence.is_some() && !is_broken).then(|| found.into()),
+                    diff: wants_diff.then(|| Ok("+line".into())),
                 }))
             }
             LaneAction::TryMerge { .. } => LaneOutcome::TryMerge(collision),

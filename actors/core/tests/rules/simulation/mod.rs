@@ -12,6 +12,7 @@ mod agents;
 mod backups;
 mod closing;
 pub mod dice;
+mod evidence;
 mod history;
 mod invariants;
 mod landing_order;
@@ -152,6 +153,9 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             PlanAccounted,
             QuestionAnswered,
             SpecChanged,
+            TaskWeakened,
+            SecondReview,
+            RepositoryChanged,
         ] {
             assert!(ends.iter().any(|(_, kinds, _)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
         }

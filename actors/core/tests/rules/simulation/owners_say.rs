@@ -13,6 +13,7 @@ impl World {
         let answer = |notice: &Notice| {
             let choice = match notice.subject {
                 Subject::Approval => "approve",
+                Subject::Repository => "dismiss",
                 Subject::Question(_) => "as you like",
                 _ => return None,
             };

@@ -80,6 +80,7 @@ impl World {
         let mut new = new_team(seat, dice.percent(15), if seat == Seat::Lead { crate::bench::plan(ids) } else { plan });
         new.settings.suggestions = dice.percent(25).then(Default::default);
         new.settings.confirm_plan = dice.percent(10);
+        (new.settings.strict, new.settings.second_review) = (dice.percent(40), dice.percent(20));
         let answering = Provider { tools: false, ..new.settings.providers["forgetful"].clone() };
         new.settings.providers.insert("answering".into(), answering);
         new.settings.budget.tokens = dice.percent(20).then(|| TokenCount(1 + dice.below(3000) as u64));
@@ -430,6 +431,7 @@ impl World {
         );
         super::outages::check(&self.team, &team, &events.iter().map(|event| event.kind).collect::<Vec<_>>());
         super::providers::check(&self.team, &team, &events);
+        super::evidence::check(&self.team, &team, &events);
         super::steering::check(&self.team, &team, is_request);
         (self.team, self.wake_at) = (team, wake_at);
         if has_other_archives {

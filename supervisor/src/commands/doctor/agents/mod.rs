@@ -24,7 +24,9 @@ pub(super) async fn examine(
         .map(|role| settings.provider_for(role, None).0);
     let mut diagnoses = Vec::new();
     for (name, provider) in &settings.providers {
-        let severity = if used.contains(name) || settings.all_fallbacks().any(|fallback| fallback == *name) {
+        let severity = if used.contains(name)
+            || settings.all_fallbacks().chain(settings.reviewers_provider()).any(|other| other == *name)
+        {
             Severity::Problem
         } else {
             Severity::Note

@@ -1,0 +1,4 @@
+//! What agents do outside their own lanes: pushes, hooks and config, canonical, and other lanes.
+
+mod changes;
+mod pushes;

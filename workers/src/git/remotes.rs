@@ -1,0 +1,174 @@
+//! The repository's remotes, and the git configuration that keeps an agent from pushing to them.
+//!
+//! The guard rewrites their addresses, for pushes only, to a path that does not exist and that says why. So it needs no
+//! hook, holds against `--no-verify` and in a clone, and leaves pushes to any other repository alone.
+
+use std::{
+    collections::BTreeSet,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use super::{Git, Result};
+
+/// Git prints this in its error. It has no colon, with which git would take it for a host.
+const REFUSAL: &str = "nightcrew stops this push, since it has no GO from the owner. Ask with nightcrew go ask TEXT ";
+const LONGEST_LISTING: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Remote {
+    pub name: String,
+    pub address: String,
+    /// The address is a `pushurl`, to which git does not apply `pushInsteadOf`.
+    is_explicit: bool,
+    is_for_fetching: bool,
+}
+
+impl Remote {
+    /// The host, unless the remote is a folder, and the path without a leading slash or a final `.git`.
+    pub fn host_and_path(&self) -> (Option<&str>, &str) {
+        let (host, path) = match (self.address.split_once("://"), self.address.split_once(':')) {
+            (Some((_, rest)), _) => rest.split_once('/').unwrap_or((rest, "")),
+            (None, Some((host, path))) if !host.contains('/') => (host, path),
+            _ => ("", self.address.as_str()),
+        };
+        let host = host.rsplit('@').next().filter(|host| !host.is_empty());
+        (host, path.trim_matches('/').trim_end_matches(".git").trim_end_matches('/'))
+    }
+
+    fn is_relative(&self) -> bool {
+        self.host_and_path().0.is_none() && !self.address.starts_with('/') && !self.address.starts_with("file://")
+    }
+
+    /// The usual ways to write the address.
+    fn spellings(&self, repository: &Path) -> Vec<String> {
+        let others = match self.host_and_path() {
+            (_, "") => Vec::new(),
+            (Some(host), path) => ["https://", "http://", "ssh://", "ssh://git@"]
+                .iter()
+                .map(|start| format!("{start}{host}/{path}"))
+                .chain([format!("git@{host}:{path}")])
+                .collect(),
+            (None, _) => {
+                let folder = repository.join(self.address.trim_start_matches("file://")).canonicalize();
+                folder
+                    .iter()
+                    .flat_map(|folder| ["", "file://"].map(|start| format!("{start}{}", folder.display())))
+                    .collect()
+            }
+        };
+        others.into_iter().chain((!self.is_relative()).then(|| self.address.clone())).collect()
+    }
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
+/// The files of one guard. Git reads them at each command, so removing them lifts the guard for processes that run.
+pub struct PushGuard(pub PathBuf);
+
+impl PushGuard {
+    pub const VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
+
+    fn file(&self) -> PathBuf {
+        self.0.join("push-guard")
+    }
+
+    /// The value of the variable that adds the guard to `inherited`.
+    pub fn parameters(&self, inherited: Option<&String>) -> String {
+        let own = format!("'include.path={}'", self.file().display().to_string().replace('\'', r"'\''"));
+        inherited.map_or(own.clone(), |inherited| format!("{inherited} {own}"))
+    }
+
+    pub fn lift(&self) -> io::Result<()> {
+        if self.file().exists() { fs::remove_file(self.file()) } else { Ok(()) }
+    }
+
+    fn write(&self, file: &Path, text: &str) -> io::Result<()> {
+        fs::create_dir_all(&self.0)?;
+        let fresh = tempfile::NamedTempFile::new_in(&self.0)?;
+        fs::write(&fresh, text)?;
+        Ok(fresh.persist(file).map(drop)?)
+    }
+}
+
+impl Git {
+    /// Each address as it is written in the config, and as the owner's rewriting rules make it.
+    pub(super) async fn remotes(&self) -> Result<Vec<Remote>> {
+        let written = self.answer(&["config", "-z", "--get-regexp", r"^remote\..*\.(url|pushurl)$"]).await?;
+        let Some(written) = written else { return Ok(Vec::new()) };
+        let mut remotes = BTreeSet::from_iter(written.split_terminator('\0').filter_map(|entry| {
+            let (key, address) = entry.strip_prefix("remote.")?.split_once('\n')?;
+            let (name, kind) = key.rsplit_once('.')?;
+            Some(Remote {
+                name: name.into(),
+                address: address.into(),
+                is_explicit: kind == "pushurl",
+                is_for_fetching: kind == "url",
+            })
+        }));
+        remotes.extend(self.run(&["remote", "-v"]).await?.lines().filter_map(|line| {
+            let (name, rest) = line.split_once('\t')?;
+            let (address, kind) = rest.rsplit_once(" (")?;
+            Some(Remote {
+                name: name.into(),
+                address: address.into(),
+                is_explicit: false,
+                is_for_fetching: kind.starts_with("fetch"),
+            })
+        }));
+        Ok(remotes.into_iter().filter(|remote| !["", "."].contains(&remote.address.as_str())).collect())
+    }
+
+    /// Writes the guard for the remotes as they are now. Returns whether there are any.
+    pub async fn put_up(&self, guard: &PushGuard) -> Result<bool> {
+        let remotes = self.remotes().await?;
+        if remotes.is_empty() {
+            return Ok(false);
+        }
+        let section = format!("[url {}]\n", quoted(REFUSAL));
+        let (mut anywhere, mut here) = (section.clone(), String::new());
+        for remote in &remotes {
+            anywhere.extend(
+                remote.spellings(&self.folder).iter().map(|address| format!("pushInsteadOf = {}\n", quoted(address))),
+            );
+            // A test's own repository may well have the same relative address, or a remote of the same name.
+            if remote.is_relative() {
+                here += &format!("{section}pushInsteadOf = {}\n", quoted(&remote.address));
+            }
+            let is_fetched =
+                remotes.iter().any(|other| other.is_for_fetching && other.address.starts_with(&remote.address));
+            match (remote.is_explicit, is_fetched) {
+                (true, false) => here += &format!("{section}insteadOf = {}\n", quoted(&remote.address)),
+                // An empty value clears the list from git 2.46 on. Before that, the other key stops all but HTTP.
+                (true, true) => here += &format!("[remote {}]\npushurl =\nreceivepack = false\n", quoted(&remote.name)),
+                (false, _) => {}
+            }
+        }
+        let (own, folder) = (guard.0.join("push-guard-here"), self.common_folder().await?.display().to_string());
+        let folder = ["\\", "[", "*", "?"].iter().fold(folder, |path, sign| path.replace(sign, &format!("\\{sign}")));
+        for pattern in [folder.clone(), folder + "/"] {
+            anywhere += &format!(
+                "[includeIf {}]\npath = {}\n",
+                quoted(&format!("gitdir:{pattern}")),
+                quoted(&own.display().to_string())
+            );
+        }
+        guard.write(&own, &here)?;
+        Ok(guard.write(&guard.file(), &anywhere).map(|()| true)?)
+    }
+
+    /// The remote's branches and tags, each with its commit. `None` if it does not answer soon and without a question.
+    pub(super) async fn refs_on(&self, remote: &Remote) -> Option<Vec<(String, String)>> {
+        let mut environment = crate::Environment::clone(&self.environment);
+        let silent = [("GIT_ASKPASS", "false"), ("SSH_ASKPASS_REQUIRE", "never"), ("GCM_INTERACTIVE", "never")];
+        environment.extend(silent.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let git = Self { environment: Arc::new(environment), ..self.in_passing(LONGEST_LISTING) };
+        let listing = git.run(&["ls-remote", "--heads", "--tags", "--", &remote.address]).await.ok()?;
+        let entries = listing.lines().filter_map(|line| line.split_once('\t'));
+        Some(entries.map(|(commit, name)| (name.trim_end_matches("^{}").to_owned(), commit.to_owned())).collect())
+    }
+}
