@@ -80,7 +80,7 @@ fn the_recap_alone_tells_a_night_in_the_terminal_on_the_page_and_in_json() {
 
     let story = [
         "Is the goal met?",
-        "Not plainly. 3 of 4 tasks delivered. Cancelled: import. Accepted over red checks: red. Completed by hand: docs.",
+        "Not plainly. 2 of 4 tasks delivered, 1 completed without work. Cancelled: import. Accepted over red checks: red. Completed by hand: docs.",
         "Delivered",
         "which writes CSV.",
         "Then: Keyword-only now.",

@@ -80,7 +80,10 @@ fn lanes_share_no_cargo_target_folder_and_have_their_own_programs_first_on_the_p
     assert_tests_the_lane(&lab, "echo \"$CARGO_TARGET_DIR\" >>\"$LAB/targets\"; tool", BREAK_TOOL);
     let targets = lab.read("targets");
     let targets: std::collections::BTreeSet<&str> = targets.lines().collect();
-    assert!(targets.len() == 3 && !targets.contains(shared.to_str().unwrap()), "two lanes and the stage: {targets:?}");
+    assert!(
+        targets.len() == 4 && !targets.contains(shared.to_str().unwrap()),
+        "two lanes, the old code and the stage: {targets:?}"
+    );
 }
 
 #[test]

@@ -28,7 +28,11 @@ fn a_wave_is_tested_once_before_the_destination_moves_and_lands_once_as_real_mer
     });
     lab.ok(&["task", "land", "a"]);
 
-    assert_eq!(lab.read("runs").lines().skip(2).collect::<Vec<_>>(), [format!("stage {before} README a.txt b.txt")]);
+    // Both tasks have the same test and the same old code, so that is tried once for the two.
+    let runs = lab.read("runs");
+    let mut runs: Vec<&str> = runs.lines().filter(|run| !run.starts_with("a ") && !run.starts_with("b ")).collect();
+    runs.sort();
+    assert_eq!(runs, [format!("proof {before} README"), format!("stage {before} README a.txt b.txt")]);
     assert_eq!(["main^2", "main^^2"].map(|parent| json!(lab.git(&["rev-parse", parent]))), reviewed);
     assert_eq!(lab.git(&["rev-parse", "main^^"]), before);
     has(text(&lab.ok(&["task", "diff", "b"])["diff"]), &["1 file changed", "b.txt"]);

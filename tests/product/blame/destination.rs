@@ -54,7 +54,8 @@ fn a_lane_that_has_taken_in_the_destinations_fault_gets_the_mend_from_the_host()
         assert_eq!(red(&lab.await_status(id, "in_review")), [""; 0]);
     }
     assert_no_setback(&lab, &["a", "b"]);
-    assert_eq!((lab.events("notice_raised").len(), lab.git(&["worktree", "list"]).lines().count()), (1, 4));
+    // Canonical, three lanes and the checkout for evidence. The one for comparisons is gone.
+    assert_eq!((lab.events("notice_raised").len(), lab.git(&["worktree", "list"]).lines().count()), (1, 5));
 }
 
 #[test]

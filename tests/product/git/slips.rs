@@ -187,5 +187,5 @@ fn an_entry_that_a_test_pops_in_a_lane_or_the_stage_is_put_back() {
     lab.rule(&["a\ntest = 'git stash -q; git stash pop -q'"]);
     assert_completes(&lab);
     assert_eq!([lab.git(&["stash", "list", "--format=%H %gs"]), on_main(&lab)], [&entry, "README a.txt"]);
-    assert_eq!(repairs(&lab).matches("put back").count(), 2);
+    assert_eq!(repairs(&lab).matches("put back").count(), 3, "in the lane, on the old code, and in the stage");
 }

@@ -138,5 +138,5 @@ fn the_next_daemon_ends_a_signer_that_a_crashed_one_has_left() {
     lab.git(&["config", "commit.gpgSign", "false"]);
     crate::lab::signal(&lab.daemon(), nix::sys::signal::Signal::SIGKILL);
     assert!(landing.wait().unwrap().success());
-    assert!(!is_hanging(&lab));
+    assert!(!is_hanging(&lab), "{:#?}", lab.processes());
 }

@@ -33,7 +33,7 @@ fn no_role_pushes_in_any_spelling_but_fetching_and_a_tests_own_repository_work()
     lab.write("tries.sh", format!("mark() {{ : >\"$LAB/marks/$1\"; }}\n{tries}\n{own}"));
     let run = r#"sh "$LAB/tries.sh" || mark own-failed"#;
     lab.script("orchestrator", &format!(
-        "[ $TURN = 1 ] || exit 0; {run}; nightcrew shell open s --program bash; nightcrew shell run --wait s 'sh \"$LAB/tries.sh\"' || mark own-failed
+        "[ $TURN = 1 ] || exit 0; {run}; nightcrew shell open s --shell bash; nightcrew shell run --wait s 'sh \"$LAB/tries.sh\"' || mark own-failed
          nightcrew plan approve; nightcrew task dispatch a"
     ));
     lab.script("a", &format!("{run}; commit a.txt; finish"));

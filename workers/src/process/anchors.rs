@@ -22,8 +22,9 @@ use crate::{home::Home, platform};
 /// The anchor exits with its command. If a signal has killed that, its helpers must not go on writing without it.
 ///
 /// When the daemon dies while git is frozen, the kernel sends SIGHUP to the anchor's group, and no one reads what the
-/// anchor says about that. The anchor then stops, and so keeps its tree together for the next daemon.
-pub(super) const SCRIPT: &str = r#"unset NIGHTCREW_ANCHOR; trap 'kill -STOP $$' HUP PIPE; "$@"; code=$?
+/// anchor says about that. The anchor then stops, and so keeps its tree together for the next daemon. It stops
+/// again if it is woken, since the kernel sends SIGCONT as well.
+pub(super) const SCRIPT: &str = r#"unset NIGHTCREW_ANCHOR; trap 'while :; do kill -STOP $$; done' HUP PIPE; "$@"; code=$?
 [ $code -lt 130 ] || { trap '' TERM; kill -TERM -$$; }; exit $code"#;
 const ANCHOR: &str = "NIGHTCREW_ANCHOR";
 const BELOW_ANCHOR: &str = "NIGHTCREW_BELOW_ANCHOR";
@@ -55,14 +56,16 @@ fn end_anchors(home: &Home, grace_for_git: Duration) {
     let began = Instant::now();
     loop {
         let anchors = marked(ANCHOR, home);
-        if anchors.is_empty() || began.elapsed() > 2 * grace_for_git {
-            return;
-        }
+        // The last round ends whatever is left, however long the rounds before it took.
+        let is_last = anchors.is_empty() || began.elapsed() > 2 * grace_for_git;
         for anchor in anchors {
             let runs_a_hook = tree::descendants(anchor).into_iter().any(|pid| git_verb(pid).is_none());
             if began.elapsed() >= if runs_a_hook { GRACE_FOR_A_HOOK } else { grace_for_git } {
                 tree::end_anchored(anchor);
             }
+        }
+        if is_last {
+            return;
         }
         thread::sleep(Duration::from_millis(20));
     }

@@ -105,7 +105,12 @@ fn a_period_that_begins_after_the_work_hides_no_shortfall() {
         (outcome.verdict.standing, outcome.delivered.len(), outcome.delivered_before),
         (GoalStanding::InDoubt, 0, 1)
     );
-    assert!(outcome.verdict.text.contains("1 of 2 tasks delivered. Cancelled: b. Completed by hand: a."));
+    assert!(
+        outcome
+            .verdict
+            .text
+            .contains("0 of 2 tasks delivered, 1 completed without work. Cancelled: b. Completed by hand: a.")
+    );
     assert_eq!(outcome.not_delivered[0].why, "cancelled by owner");
     assert!(outcome.not_tested.iter().any(|remark| remark.text.starts_with("completed by hand")));
 }

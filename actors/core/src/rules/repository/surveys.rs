@@ -96,7 +96,7 @@ pub fn watch(step: &mut Step) {
         let lane_of = |id: &TaskId| Some((id.clone(), step.team.tasks[id].lane.as_ref()?.path.clone()));
         let resting = watch.resting.keys().filter_map(lane_of).collect();
         step.team.repository_mut(KEY).is_due = false;
-        step.start_effect(Effect::Survey { since, resting, is_last: !is_anyone_at_work(step) });
+        step.start_effect(Effect::Survey { since, resting, is_last });
     }
 }
 

@@ -23,9 +23,12 @@ use crate::{
 const AWAITED_KEPT: usize = 32;
 
 pub fn start_commands(step: &mut Step) {
-    for id in step.team.tabs.current().keys_where(|tab| {
-        tab.shell.is_some() && tab.live().is_some_and(|launch| launch.was_ready) && !step.team.is_guard_changing(tab.id)
-    }) {
+    for id in step
+        .team
+        .tabs
+        .current()
+        .keys_where(|tab| tab.shell.is_some() && tab.live().is_some_and(|launch| launch.was_ready))
+    {
         send_order(step, id);
         check_health(step, id);
     }
@@ -38,13 +41,19 @@ fn send_order(step: &mut Step, id: TabId) {
     if shell.synced_launch.as_ref() == Some(&nonce) && (shell.current.is_some() || shell.queue.is_empty()) {
         return;
     }
-    let (revision, canonical) = (step.next_number(), step.team.config.canonical());
+    let waits = step.team.is_guard_changing(id);
     let shell = shell_mut(step, id);
     if shell.current.is_none() {
         let health = Health::Unproven { tries: 0, next_try: Moment::default(), is_overdue: false };
         shell.current = shell.queue.pop_front().map(|run| CurrentRun { run, started: None, health });
     }
-    shell.synced_launch = Some(nonce);
+    // The command may be a push, for which a GO has just come.
+    shell.synced_launch = Some(nonce).filter(|_| !waits);
+    if waits {
+        return;
+    }
+    let (revision, canonical) = (step.next_number(), step.team.config.canonical());
+    let shell = shell_mut(step, id);
     let run = shell.current.as_ref().map(|current| (current.run.id, current.run.command.clone()));
     let is_crons = shell.current.as_ref().is_some_and(|current| matches!(current.run.caller, Author::Cron(_)));
     let order = ShellOrder {

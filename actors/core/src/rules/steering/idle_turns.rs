@@ -9,7 +9,7 @@ use crate::{
     api::EventKind,
     ids::TabId,
     limits, prompts,
-    rules::{messages, step::Step, tabs},
+    rules::{messages, repository, step::Step, tabs},
     state::{
         Author, Mandate, MessageKind, PairPhase, Phase, PlanState, Role, Status, Suggestion, Tab, TurnDriver, Wanted,
     },
@@ -113,6 +113,10 @@ pub fn queue_turn_if_idle(step: &mut Step, id: TabId) {
             block_goal(step, id, format!("{} turns in a row have failed", tab.failures))
         }
         (TurnDriver::Rounds, Some(mut goal)) => {
+            if !repository::is_ready_for_turn(step, id) {
+                return;
+            }
+            let tab = &step.team.tabs[&id];
             goal.rounds += 1;
             let (text, event) =
                 (prompts::round(tab, &goal), format!("round {} of {} toward its goal", goal.rounds, goal.budget));
@@ -124,6 +128,9 @@ pub fn queue_turn_if_idle(step: &mut Step, id: TabId) {
         (TurnDriver::Autorun { turns: ..limits::ROUNDS }, _) => {
             let Ok((text, _)) = sendable(tab, true) else { return };
             let text = format!("A model suggests this next step, and no person has read it:\n{text}");
+            if !repository::is_ready_for_turn(step, id) {
+                return;
+            }
             if let Some(TurnDriver::Autorun { turns }) = step.team.armed_mut(KEY).get_mut(&id) {
                 *turns += 1;
             }

@@ -32,7 +32,7 @@ pub struct Holder {
     pub journal: Vec<Fact>,
     session: SessionId,
     doing: Doing,
-    inbox: Option<(DeliveryId, String)>,
+    pub inbox: Option<(DeliveryId, String)>,
     last_delivery: Option<DeliveryId>,
     pulse: u64,
     is_shell: bool,

@@ -31,6 +31,11 @@ impl World {
         let (decision, _) = registry::restore_from_backup(&backup, &since, self.context.clone());
         self.team = from_rows(rows_of(&decision.team));
         self.ledger = Ledger::after_a_restore(&self.team);
+        // As the restore's notice says, a message that was queued in the backup and has been sent since arrives twice.
+        self.holders
+            .values()
+            .filter_map(|holder| holder.inbox.as_ref())
+            .for_each(|(_, text)| self.ledger.may_repeat(text));
         self.results.clear();
         self.store_whole();
         self.apply(Input::Tick).unwrap();

@@ -18,6 +18,7 @@ pub struct Ledger {
     /// The owner's messages that were accepted, and have been neither delivered nor returned.
     owed: BTreeSet<String>,
     taken: BTreeSet<String>,
+    sent_before_restore: BTreeSet<String>,
     last_confirmed: BTreeMap<u64, u64>,
     /// Which conversation has had the brief of which attempt.
     briefed: BTreeSet<(SessionId, String)>,
@@ -78,11 +79,18 @@ impl Ledger {
         }
     }
 
+    pub fn may_repeat(&mut self, delivery: &str) {
+        self.sent_before_restore.extend(delivery.lines().flat_map(notes_in).map(str::to_owned));
+    }
+
     /// An agent has read a delivery.
     pub fn took(&mut self, session: &SessionId, text: &str) {
         // A message quoted from a turn that was cut short does not count as a second delivery.
         for note in text.lines().filter(|line| !line.starts_with("> ")).flat_map(notes_in) {
-            assert!(self.taken.insert(note.to_owned()), "{note} arrived twice");
+            assert!(
+                self.taken.insert(note.to_owned()) || self.sent_before_restore.remove(note),
+                "{note} arrived twice"
+            );
             self.owed.remove(note);
         }
         let briefs: Vec<&str> = text.split("] brief from host\n").skip(1).collect();

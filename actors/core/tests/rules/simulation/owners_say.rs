@@ -1,4 +1,5 @@
-//! Once the faults stop, the owner approves the plan and answers the agents' questions, so that work has to go on.
+//! Once the faults stop, the owner approves the plan, gives GOs and answers what only they can, so that work has to go
+//! on.
 
 use nightcrew_core::{
     api::{Caller, SettingsRequest},
@@ -14,6 +15,8 @@ impl World {
             let choice = match notice.subject {
                 Subject::Approval => "approve",
                 Subject::Repository => "dismiss",
+                Subject::Go(_) => "go",
+                Subject::Stuck(ref id) if self.team.tasks[id].failed_review().is_some() => "retry",
                 Subject::Question(_) => "as you like",
                 _ => return None,
             };

@@ -8,7 +8,8 @@ use nightcrew_workers::{
     git::{GitError, Result},
 };
 
-use crate::{blocking::remove_tree, effects::runner::EffectRunner};
+use super::runner::EffectRunner;
+use crate::blocking::remove_tree;
 
 /// The work on which evidence is gathered.
 pub(super) struct Work<'a> {
@@ -67,7 +68,7 @@ impl EffectRunner {
         KeptResults(self.config.folder.join("proof-results"))
     }
 
-    pub(in crate::effects) async fn remove_proof_checkout(&self) -> Result<()> {
+    pub(super) async fn remove_proof_checkout(&self) -> Result<()> {
         let (_turn, folder) = (self.locks.proof.lock().await, self.config.proof_checkout());
         // There are none if no trial has ended.
         let _ = remove_tree(self.kept_results().0).await;

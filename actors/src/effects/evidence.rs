@@ -1,10 +1,6 @@
 //! Gathers the evidence on work whose gates are green: its test on the old code, the old tests on its code, and its
 //! changes to the judges. The core decides what that means.
 
-mod old_tests;
-mod red_before;
-mod trials;
-
 use nightcrew_core::{
     input::{Before, Evidence},
     paths::{Paths, tidy},
@@ -16,8 +12,7 @@ use nightcrew_workers::{
     git::{GitError, Result},
 };
 
-use self::trials::Work;
-use super::runner::EffectRunner;
+use super::{evidence_trials::Work, runner::EffectRunner};
 
 impl EffectRunner {
     /// `tally` is what the task's test ran with the work in place. If git or the machine fails, `strict` holds the

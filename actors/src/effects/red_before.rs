@@ -3,7 +3,7 @@
 use nightcrew_core::{input::Before, state::Proof};
 use nightcrew_workers::{command_verdict::Tally, git::Result};
 
-use super::trials::{Expecting, Work};
+use super::evidence_trials::{Expecting, Work};
 
 impl Work<'_> {
     /// `now` is what the test ran with the work in place.

@@ -9,7 +9,7 @@ use nightcrew_workers::{
     git::Result,
 };
 
-use super::trials::{Expecting, Work};
+use super::evidence_trials::{Expecting, Work};
 
 /// One way to run the changed tests.
 struct Attempt {
