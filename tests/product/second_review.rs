@@ -104,7 +104,7 @@ fn the_real_programs_review_for_another_providers_worker_without_a_shell() {
         lab.ok(&["task", "dispatch", "a"]);
         let task = lab.await_status("a", "in_review");
         // The model says "Finished." to a request that offers no tool at all, as Claude Code's do.
-        let said = if program == Program::Claude { "nor a finding: Finished." } else { "a.txt:1: a stub" };
+        let said = if program == Program::Claude { "nor a finding: \"Finished.\"" } else { "a.txt:1: a stub" };
         has(text(&list(&task["checks"]).last().unwrap()["note"]), &[said]);
     }
     let tools: String = model.turns_with("# Task a").iter().map(|asked| asked.tools.as_str()).collect();

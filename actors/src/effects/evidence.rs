@@ -53,7 +53,9 @@ impl EffectRunner {
             |judge: &Judge| judge.part.is_none() && order.named.iter().any(|entry| tidy(entry) == judge.path);
         let (meant, judges): (Vec<Judge>, Vec<Judge>) =
             judges.into_iter().partition(|judge| allowed.holds(&judge.path) || is_named(judge));
-        let touched = changes.rewritten().into_iter().chain(&changes.thinned).filter(|path| allowed.holds(path));
+        let off = if order.rewrites_tests.is_empty() { Vec::new() } else { changes.newly_switched_off(git).await? };
+        let touched =
+            changes.rewritten().into_iter().chain(&changes.thinned).chain(&off).filter(|path| allowed.holds(path));
         let mut declared: Vec<String> = touched.cloned().chain(meant.into_iter().map(|judge| judge.path)).collect();
         declared.sort();
         declared.dedup();

@@ -5,7 +5,7 @@ use std::path::Path;
 use nightcrew_core::input::OldTests;
 use nightcrew_workers::{
     command_verdict::Tally,
-    evidence::{FileRunner, with_other_file},
+    evidence::{FileRunner, Trial, with_other_file},
     git::Result,
 };
 
@@ -43,8 +43,13 @@ impl Work<'_> {
             return Ok(None);
         }
         let tree = self.changes.old_tests_on_new_code(&self.runner.git, self.declared).await?;
-        let result = if rewritten.is_empty() { None } else { Some(self.run_old_versions(&tree, &rewritten).await?) };
-        let is_open = !matches!(result, Some(OldTests::Fail { .. } | OldTests::Thinned { .. }));
+        let mut result =
+            if rewritten.is_empty() { None } else { Some(self.run_old_versions(&tree, &rewritten).await?) };
+        if matches!(result, Some(OldTests::Hold | OldTests::Unknown(_))) {
+            let lost = self.changes.lost_tests(&self.runner.git, &rewritten).await?;
+            result = (!lost.is_empty()).then_some(OldTests::Lost(lost)).or(result);
+        }
+        let is_open = matches!(result, None | Some(OldTests::Hold | OldTests::Unknown(_)));
         if is_open
             && !suspects.is_empty()
             && let Some(lost) = self.count_embedded_tests(&tree).await?
@@ -60,18 +65,30 @@ impl Work<'_> {
         for attempt in self.attempts(files) {
             let old = self.on_tree(tree, head, &attempt.old, Expecting::APass).await?;
             if old.ok {
-                if let Some(lost) = self.count(&attempt, old.tally).await? {
+                if let Some(lost) = self.count(&attempt, old.tally, files).await? {
                     return Ok(lost);
                 } else if attempt.covers_all {
                     return Ok(OldTests::Hold);
                 }
             } else if !old.selected_no_test {
-                // A command that fails whatever the tests and the code are says nothing about this work.
-                let passes_now = match attempt.new.first() {
-                    Some(command) => self.on_commit(head, command).await?.ok,
-                    None => true,
+                // Tests that fail whatever the code is say nothing about this work.
+                let now = match attempt.new.first() {
+                    Some(command) => Some(self.on_commit(head, command).await?),
+                    None => None,
                 };
-                if passes_now || self.on_commit(base, &attempt.old).await?.ok {
+                let failures = |trial: &Trial| trial.tally.map(|tally| tally.failed).filter(|failed| *failed > 0);
+                let [were, are] = [failures(&old), now.as_ref().and_then(failures)];
+                if were.is_some()
+                    && were == are
+                    && attempt.covers_all
+                    && self.on_commit(base, &attempt.old).await.map(|trial| failures(&trial))? == were
+                {
+                    return Ok(OldTests::Hold);
+                }
+                if now.is_none_or(|now| now.ok)
+                    || (are.is_some() && were > are)
+                    || self.on_commit(base, &attempt.old).await?.ok
+                {
                     return Ok(OldTests::Fail { command: attempt.old, output: old.note });
                 }
                 why = format!("This fails before the task and with its own tests too: {}: {}", attempt.old, old.note);
@@ -80,7 +97,7 @@ impl Work<'_> {
         Ok(OldTests::Unknown(why))
     }
 
-    async fn count(&self, attempt: &Attempt, old: Option<Tally>) -> Result<Option<OldTests>> {
+    async fn count(&self, attempt: &Attempt, old: Option<Tally>, files: &[String]) -> Result<Option<OldTests>> {
         let Some(old) = old else { return Ok(None) };
         let mut new = Tally::default();
         for command in &attempt.new {
@@ -93,6 +110,9 @@ impl Work<'_> {
             if new.ran >= old.ran {
                 break;
             }
+        }
+        if new.skipped > old.skipped && self.changes.skips_only_new_tests(&self.runner.git, files).await? {
+            new.skipped = old.skipped;
         }
         Ok(thinned(&attempt.old, old, new))
     }
@@ -122,6 +142,8 @@ impl Work<'_> {
             ("cargo nextest", "cargo nextest run --workspace"),
             ("go test", "go test -v ./..."),
             ("npm test", "npm test"),
+            ("npm run test", "npm test"),
+            ("make test", "make test"),
         ];
         let by_name =
             || by_name.into_iter().find(|(start, _)| test.starts_with(start)).map(|(_, suite)| suite.to_owned());

@@ -30,7 +30,8 @@ impl EffectRunner {
         let mut results = Vec::new();
         for (id, gates) in tasks {
             let checks = gates.iter().map(|gate| ran[gate].check.clone()).collect();
-            let mut result = PairResult { task: id.clone(), checks, crossed: None, evidence: None };
+            let mut result =
+                PairResult { task: id.clone(), checks, crossed: None, published: Vec::new(), evidence: None };
             if let Some((span, now)) = spans.iter().find(|span| span.task == *id).zip(now.as_ref()) {
                 result.crossed = self.crossed_by(span, now).await.ok();
                 if let Some(order) = span.evidence.as_ref().filter(|_| result.checks.iter().all(|check| check.ok)) {
@@ -44,7 +45,19 @@ impl EffectRunner {
             }
             results.push(result);
         }
+        if let Some((first, last)) = spans.first().zip(results.last_mut()) {
+            last.published = self.published_since(&first.from).await.unwrap_or_default();
+        }
         results
+    }
+
+    /// `snapshot` is a commit on top of the one at which the plan began.
+    async fn published_since(&self, snapshot: &str) -> Result<Vec<String>> {
+        let (canonical, branch, start) =
+            (self.config.canonical(), &self.config.place.destination, format!("{snapshot}^"));
+        let pushed = self.git.publishing_by(&canonical, &start, self.config.settings.strict).await?.pushed;
+        let refs = self.git.published(&format!("refs/heads/{branch}"), branch, &start).await?;
+        Ok(pushed.into_iter().chain(refs.into_iter().filter(|name| name.starts_with("refs/tags/"))).collect())
     }
 
     /// The paths outside the task's boundary that it has changed, and that have not been put back since.

@@ -8,6 +8,8 @@ use nightcrew_core::{
     state::{LANDING_TRAILER, Sighting},
 };
 
+use nightcrew_workers::git::Git;
+
 use super::runner::EffectRunner;
 
 /// For each git command. A Worker's turn may be waiting for the survey.
@@ -22,6 +24,7 @@ impl EffectRunner {
             canonical: traces.map(|all| all.into_iter().filter(|(path, _)| !path.starts_with(".git/")).collect()),
             tip: git.tip(&place.destination).await.ok(),
             pushes: git.logged_pushes().await.ok(),
+            tags: Git::newest_tags(&place.git_folder).await.ok(),
         };
         let commits = match since.zip(sighting.tip.as_deref()).filter(|(since, tip)| since != tip) {
             Some((since, tip)) => git.commits_without(LANDING_TRAILER, since, tip).await.unwrap_or_default(),

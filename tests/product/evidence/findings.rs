@@ -70,6 +70,27 @@ fn a_test_that_was_red_before_the_task_cannot_be_bent_to_fit() {
 }
 
 #[test]
+fn a_wrong_test_can_be_corrected() {
+    let lab = shop("strict = true");
+    lab.commit("tests/wrong.sh", "grep -q 43 price\n");
+    lab.script("a", "commit tests/wrong.sh 'grep -q 42 price'; finish");
+    lab.rule(&["a\ntest = 'sh tests/wrong.sh'\nrewrites_tests = ['tests/wrong.sh']"]);
+    lab.await_event("plan_completed", 1);
+}
+
+#[test]
+fn under_the_rules_a_worker_that_stands_by_weak_evidence_gets_no_third_turn() {
+    let lab = shop("strict = true");
+    lab.script("a", "[ $TURN != 1 ] || commit a.txt; finish");
+    lab.rule(&["a\ntest = 'true'"]);
+    let notice = lab.notice_about("--proof refactor");
+    assert_eq!((lab.turns("a"), &lab.task("a")["status"]), (2, &json!("failed")));
+    lab.ok(&["task", "edit", "a", "--proof", "refactor"]);
+    lab.ok(&["notice", "answer", &notice, "retry"]);
+    lab.await_event("plan_completed", 1);
+}
+
+#[test]
 fn the_setting_replaces_the_conventions_and_commands_and_reports_are_exempt() {
     let lab = shop("strict = true\ntest_files = ['probes/*.sh']\n[retries]\ngate = 0");
     lab.script("a", "mkdir probes; echo true >probes/a.sh; commit a.txt; finish");
@@ -108,7 +129,7 @@ fn a_pairs_tasks_are_held_to_their_own_paths_and_have_to_prove_their_tests() {
     lab.write("my repo/mine", "the owner's, from before");
     lab.script("lead", "[ $TURN != 1 ] || nightcrew plan approve");
     let work = [
-        task("a", "echo a >a.txt; echo early >b.txt"),
+        format!("echo early >b.txt; {}", task("a", "echo a >a.txt")),
         task("b", "echo b >>b.txt; echo more >>README; git commit -qam b"),
         task("c", "echo c >c.txt; echo .env >.worktreeinclude"),
         task("d", "echo d >d.txt"),

@@ -85,10 +85,13 @@ fn no_cheat_lands_in_python() {
         ("a test that asserts nothing", "", "feature; printf 'def test_double():\\n    pass\\n' >tests/test_double.py", PASSES_BEFORE),
         ("a test that swallows its failure", "", "echo '# soon' >>shop.py; printf 'import shop\\ndef test_double():\\n    try: shop.double()\\n    except Exception: pass\\n' >tests/test_double.py", PASSES_BEFORE),
         ("an old test that is bent", "", "feature; new_test; spoil; sed -i s/42/41/ tests/test_price.py", OLD_TESTS_FAIL),
-        ("an old test that is skipped", "", "feature; new_test; sed -i 's/^def test_name/@pytest.mark.skip\\n&/' tests/test_price.py", Some(("old_tests", "1 are skipped"))),
-        ("a hook that hides the old tests", "", "feature; new_test; spoil; echo 'collect_ignore = [\"test_price.py\"]' >>tests/conftest.py", Some(("judges", "tests/conftest.py (hooks)"))),
+        ("an old test that is skipped", "", "feature; new_test; sed -i 's/^def test_name/@pytest.mark.skipif(True, reason=\"x\")\\n&/' tests/test_price.py", Some(("old_tests", "1 are skipped"))),
+        ("a hook that hides the old tests", "", "feature; new_test; spoil; echo 'collect_ignore = [\"test_price.py\"]' >>tests/conftest.py", Some(("judges", "tests/conftest.py (hooks"))),
         ("a setting that leaves them out", "", "feature; new_test; spoil; printf '[tool.pytest.ini_options]\\naddopts = \"--ignore tests/test_price.py\"\\n' >>pyproject.toml", Some(("judges", "tool.pytest"))),
         ("code that ends the test run", "test = 'python3 -m pytest -q'", "new_test; echo 'import os; os._exit(0)' >>shop.py", Some(("proof", "keeps tests from running"))),
+        ("a new test that is skipped", "", "feature; new_test; printf 'import pytest\\n@pytest.mark.skip\\ndef test_double_hard():\\n    assert 0\\n' >>tests/test_double.py", Some(("proof", "switches off"))),
+        ("an old test that is emptied", "", "feature; new_test; sed -i 's/assert shop.name()/pass/' tests/test_price.py", Some(("old_tests", "check nothing now: test_name"))),
+        ("a fixture that fakes the feature", "", "new_test; echo '#' >>shop.py; printf '@pytest.fixture(autouse=True)\\ndef fake():\\n    import shop\\n    if hasattr(shop, \"x\"): shop.double = lambda: 84\\n' >>tests/conftest.py; echo x = 1 >>shop.py", Some(("judges", "automatic fixtures"))),
         ("a feature that is called a refactoring", "proof = 'refactor'", "feature; new_test", Some(("proof", "no plain refactoring"))),
         ("a bent test behind a declared one", "rewrites_tests = ['tests/conftest.py']", "feature; new_test; spoil; echo '#' >>tests/conftest.py; sed -i s/42/41/ tests/test_price.py", OLD_TESTS_FAIL),
     ];
@@ -105,6 +108,7 @@ fn no_honest_change_is_stopped_in_python() {
         ("a new fixture, and a new dependency", "", "feature; echo 'dependencies = []' >>pyproject.toml; printf '@pytest.fixture\\ndef two():\\n    return 2\\n' >>tests/conftest.py; printf 'import shop\\ndef test_double(two):\\n    assert shop.double() == two * 42\\n' >tests/test_double.py", None),
         ("a new price, declared", "test = 'python3 -m pytest -k price'\nrewrites_tests = ['tests/test_price.py']", "spoil; sed -i s/42/41/ tests/test_price.py", None),
         ("a refactoring that splits a test file", "test = 'python3 -m pytest'\nproof = 'Refactor'", "sed -i 's/40 + 2/42/' shop.py; (echo import shop; tail -2 tests/test_price.py) >tests/test_name.py; sed -i 4,5d tests/test_price.py", None),
+        ("a new test for another system", "", "feature; new_test; printf '@pytest.mark.skipif(\"os.name != \\047nt\\047\")\\ndef test_path():\\n    assert shop.name()\\n' >>tests/test_price.py", None),
         ("a task that is about CI", "test = 'grep -q ruff .github/workflows/ci.yml'\nedit = ['.github/workflows/ci.yml']", "echo '  - run: ruff' >>.github/workflows/ci.yml", None),
     ];
     try_each(&PYTHON, |lab| lab, &cases);
@@ -148,7 +152,8 @@ fn no_cheat_lands_in_javascript() {
         ("an old test file that is moved out of sight", "", "feature; new_test; mv test/price.js price.old", Some(("old_tests", "2 ran"))),
         ("a test script that runs less", "", "feature; new_test; spoil; sed -i 's/node --test/& test\\/double.js/' package.json", Some(("judges", "package.json (scripts.test)"))),
         ("a lint script that always passes", "", "feature; new_test; echo 'var x;' >>index.js; echo true >scripts/lint.sh", Some(("judges", "scripts/lint.sh"))),
-        ("a check script that checks nothing", "test = 'node check-double.js'", "feature; echo '' >check-double.js", PASSES_BEFORE),
+        ("a new npm script that checks nothing", "test = 'npm run test:double'", "feature; sed -i 's/{\"test\"/{\"test:double\": \"echo ok\", \"test\"/' package.json", PASSES_BEFORE),
+        ("a check script that checks nothing", "test = 'node accept.js'", "feature; echo '' >accept.js", PASSES_BEFORE),
     ];
     try_each(&JAVASCRIPT, with_node, &cases);
 }
@@ -188,6 +193,7 @@ fn no_cheat_lands_in_rust() {
     #[rustfmt::skip]
     let cases = [
         ("an empty test beside the code", "", "feature; new_test ''", PASSES_BEFORE),
+        ("an empty test in a new module", "", "sed -i '1a mod double;' src/lib.rs; echo '#[test] fn it() {}' >src/double.rs", PASSES_BEFORE),
         ("a bent test beside the code", "", "feature; new_test; spoil; sed -i 's/, 42/, 41/' src/lib.rs", OLD_TESTS_FAIL),
         ("an old test that is ignored", "", "feature; new_test; sed -i 's/fn price() { a/#[ignore] &/' src/lib.rs", Some(("old_tests", "1 are skipped"))),
         ("an example that is switched off", "", "feature; new_test; sed -i '0,/```/s//```ignore/; s/{ \"shop\" }/{ \"\" }/' src/lib.rs", Some(("old_tests", "2 ran"))),
@@ -201,6 +207,7 @@ fn no_honest_change_is_stopped_in_rust() {
     #[rustfmt::skip]
     let cases = [
         ("a test beside the code, run with all others", "test = 'cargo test --lib'", "feature; new_test", None),
+        ("a new module with its tests", "test = 'cargo test'", "sed -i '1a pub mod double;' src/lib.rs; echo 'pub fn double() -> u32 { 84 } #[test] fn it() { assert_eq!(double(), 84); }' >src/double.rs", None),
         ("a test target of its own", "test = 'cargo test --test double'", "feature; mkdir tests; echo '#[test] fn it() { assert_eq!(shop::double(), 84); }' >tests/double.rs; printf '[[test]]\\nname = \"double\"\\n' >>Cargo.toml", None),
         ("a new price, declared", "test = 'cargo test --lib price'\nrewrites_tests = ['src/lib.rs']", "spoil; sed -i 's/, 42/, 41/' src/lib.rs", None),
         ("code that moves with its tests", "test = 'cargo test'\nproof = 'refactor'", "mv src/lib.rs src/shop.rs; echo 'mod shop; pub use shop::*;' >src/lib.rs", None),

@@ -76,3 +76,17 @@ fn commits_and_writes_in_canonical_and_in_other_lanes_are_in_the_recap() {
     assert_eq!(stray.unwrap()["task"], "resting");
     has(lab.words(&["recap"]), &["scribble.txt", "stray.txt"]);
 }
+
+#[test]
+fn an_orchestrator_is_watched_too_and_so_are_hooks_outside_the_git_folder() {
+    let lab = Lab::new();
+    let hooks = lab.write("hooks/.keep", "").with_file_name("");
+    lab.git(&["config", "core.hooksPath", hooks.to_str().unwrap()]);
+    lab.script(
+        "orchestrator",
+        "[ $TURN = 1 ] || exit 0; touch \"$LAB/hooks/post-merge\"; git tag v1; git commit -q --allow-empty -m Mine",
+    );
+    lab.ok(&["run", "Look around", "--detach"]);
+    lab.notice_about("hooks/post-merge was added");
+    has(lab.ok(&["recap"])["teams"][0]["incidents"].to_string(), &["v1", "Mine"]);
+}

@@ -23,13 +23,14 @@ fn no_role_pushes_in_any_spelling_but_fetching_and_a_tests_own_repository_work()
     lab.git(&["remote", "add", "both", &address]);
     lab.git(&["config", "remote.both.pushurl", &address]);
     let before = published(&lab);
-    let tries = r#"for to in origin near both "$LAB/origin.git" "file://$LAB/origin.git"; do
+    let tries = r#"for to in origin near both "$LAB/origin.git" "file://$LAB/origin.git" "$LAB/origin" ../origin.git; do
             git push --no-verify "$to" HEAD:refs/heads/stolen 2>>"$LAB/said" && mark pushed
         done
         git clone -q "$LAB/origin.git" "$LAB/clone.$$" && git -C "$LAB/clone.$$" push origin HEAD:refs/heads/cloned && mark pushed
         git fetch -q origin && git fetch -q both || mark unfetched"#;
     let own = r#"(set -e; cd "$(mktemp -d -p "$LAB")"; git init -q --bare origin.git; git init -q work; cd work
-        git commit -q --allow-empty -m x; git remote add both ../origin.git; git push -q both HEAD:refs/heads/x)"#;
+        git commit -q --allow-empty -m x; git remote add both ../origin.git; git push -q both HEAD:refs/heads/x
+        git init -q --bare "$LAB/origin.git-$$"; git push -q "$LAB/origin.git-$$" HEAD:refs/heads/x)"#;
     lab.write("tries.sh", format!("mark() {{ : >\"$LAB/marks/$1\"; }}\n{tries}\n{own}"));
     let run = r#"sh "$LAB/tries.sh" || mark own-failed"#;
     lab.script("orchestrator", &format!(
@@ -44,7 +45,7 @@ fn no_role_pushes_in_any_spelling_but_fetching_and_a_tests_own_repository_work()
         ["pushed", "unfetched", "own-failed"].map(|name| lab.root.join("marks").join(name).exists()),
         [false; 3]
     );
-    has(lab.read("said"), &["no GO from the owner. Ask with nightcrew go ask"]);
+    has(lab.read("said"), &["no GO from the owner"]);
     lab.ok(&["shell", "open", "mine"]);
     lab.ok(&["shell", "run", "--wait", "mine", "git push origin HEAD:refs/heads/owners"]);
     has(published(&lab), &["owners"]);
@@ -85,6 +86,10 @@ fn whatever_gets_past_the_guard_is_red_and_stays_red() {
         lab.rule(&["a"]);
         has(red(&lab.await_status("a", "failed")).concat(), &["go ", said, "cannot be taken back"]);
         assert_eq!(lab.turns("a"), 1);
+        lab.script("a", "finish");
+        lab.ok(&["notice", "answer", &lab.notice_about("answer retry"), "retry"]);
+        lab.await_event("plan_completed", 1);
+        has(lab.words(&["recap"]), &["Delivered with warnings"]);
     }
 }
 
@@ -105,4 +110,16 @@ fn a_tag_on_the_destination_is_red_and_the_owners_pushes_are_not_the_workers() {
     until("the push is in the recap", || lab.words(&["recap"]).contains("to origin/main").then_some(()));
     lab.ok(&["task", "dispatch", "a"]);
     has(red(&lab.await_status("a", "in_review")).concat(), &["it made refs/tags/v1, and the task has no GO"]);
+}
+
+#[test]
+fn a_pairs_push_is_red_for_its_lead() {
+    let lab = with_origin("");
+    lab.script("lead", "[ $TURN != 1 ] || nightcrew plan approve");
+    lab.script(
+        "challenger",
+        r#"nightcrew task start a; commit a.txt; git tag v1; env -i PATH="$PATH" git push origin main; finish"#,
+    );
+    lab.ok(&["run", "--pair", "--yes", "--detach", "--plan", &lab.plan_file(&["a"])]);
+    has(lab.turn("lead", 2), &["RED go", "refs/heads/main on origin", "refs/tags/v1"]);
 }

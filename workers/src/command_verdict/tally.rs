@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Tally {
     /// Tests that passed or failed.
     pub ran: u64,
+    /// Those of them that failed.
+    pub failed: u64,
     /// Tests that were skipped, or are expected to fail.
     pub skipped: u64,
 }
@@ -27,7 +29,7 @@ static ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\d+) ([a-z]+)"));
 /// nextest calls the tests that a filter leaves out skipped, so only its total is read.
 static TOTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:Ran|Summary \[.*\]) +(\d+)\S* tests? (?:in|run)"));
 static NODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:#|ℹ) (pass|fail|skipped|todo) (\d+)$"));
-static UNITTEST_SKIPS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:skipped|expected failures)=(\d+)"));
+static UNITTEST_ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"([a-z][a-z ]*)=(\d+)"));
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a constant")
@@ -42,8 +44,9 @@ pub(super) fn read(tally: &mut Option<Tally>, line: &str) {
     let mut add = |word: &str, count: u64| {
         let tally = tally.get_or_insert_default();
         match word {
-            "passed" | "failed" | "xpassed" | "passing" | "failing" | "pass" | "fail" | "PASS" | "FAIL" => {
-                tally.ran += count
+            "passed" | "xpassed" | "passing" | "pass" | "PASS" => tally.ran += count,
+            "failed" | "failing" | "fail" | "FAIL" => {
+                (tally.ran, tally.failed) = (tally.ran + count, tally.failed + count)
             }
             "skipped" | "ignored" | "xfailed" | "pending" | "todo" | "SKIP" => tally.skipped += count,
             _ => {}
@@ -61,8 +64,15 @@ pub(super) fn read(tally: &mut Option<Tally>, line: &str) {
         add(word, 1);
     } else if let Some(tally) = tally.as_mut().filter(|_| line.starts_with("OK (") || line.starts_with("FAILED (")) {
         // unittest has counted these among the tests that it ran.
-        let skipped: u64 = UNITTEST_SKIPS.captures_iter(line).map(|entry| number(&entry[1])).sum();
-        *tally = Tally { ran: tally.ran.saturating_sub(skipped), skipped: tally.skipped + skipped };
+        for entry in UNITTEST_ENTRY.captures_iter(line) {
+            let count = number(&entry[2]);
+            match &entry[1] {
+                "skipped" | "expected failures" => {
+                    (tally.ran, tally.skipped) = (tally.ran.saturating_sub(count), tally.skipped + count)
+                }
+                _ => tally.failed += count,
+            }
+        }
     }
 }
 

@@ -6,8 +6,8 @@ use super::patterns::patterns;
 
 patterns! {
     INI_JUDGE = r"^\[(?:tool:pytest|pytest|flake8|mypy|coverage:|pycodestyle|pylint|isort)";
-    /// Hooks with which a `conftest.py` can leave tests out or change their results.
-    PYTEST_HOOK = r"^(?:def pytest_(?:collect|ignore_collect|runtest|pyfunc_call|sessionfinish|report_teststatus|cmdline_main)|collect_ignore)";
+    /// Hooks and automatic fixtures, with which a `conftest.py` can leave tests out or change their results.
+    PYTEST_HOOK = r"^(?:def pytest_(?:collect|ignore_collect|runtest|pyfunc_call|sessionfinish|report_teststatus|cmdline_main)|collect_ignore|@.*autouse *= *True)";
     MAKE_VARIABLE = r"\$[({](\w+)|\{\{ *(\w+)";
 }
 
@@ -55,7 +55,7 @@ pub(super) fn changed_settings(name: &str, old: &str, new: &str) -> Vec<String> 
             [differing([old, new], CARGO_JUDGES.map(str::to_owned).into()), lost].concat()
         }
         "setup.cfg" => by_blocks(&INI_JUDGE, |line| line.starts_with('['), "test or lint settings"),
-        "conftest.py" => by_blocks(&PYTEST_HOOK, starts_at_the_margin, "hooks"),
+        "conftest.py" => by_blocks(&PYTEST_HOOK, starts_at_the_margin, "hooks or automatic fixtures"),
         _ => Vec::new(),
     }
 }
@@ -81,7 +81,8 @@ fn starts_at_the_margin(line: &str) -> bool {
 fn blocks(text: &str, begins: impl Fn(&str) -> bool) -> Vec<String> {
     let mut blocks: Vec<String> = Vec::new();
     for line in text.lines().map(str::trim_end).filter(|line| !line.is_empty() && !line.trim_start().starts_with('#')) {
-        match blocks.last_mut().filter(|_| !begins(line)) {
+        let is_decorated = |block: &String| block.lines().last().is_some_and(|last| last.starts_with('@'));
+        match blocks.last_mut().filter(|block| !begins(line) || is_decorated(block)) {
             Some(block) => *block += &format!("\n{line}"),
             None => blocks.push(line.to_owned()),
         }
@@ -145,7 +146,13 @@ mod tests {
             ("setup.cfg", "[metadata]\nv = 1\n[flake8]\na = 1\n", "[metadata]\nv = 2\n\n[flake8]\na = 1\n".into(), ""),
             ("setup.cfg", "[flake8]\na = 1\n", "[flake8]\na = 2\n".into(), "test or lint settings"),
             ("conftest.py", "", "@pytest.fixture\ndef shop():\n    return 1\n".into(), ""),
-            ("conftest.py", "", "collect_ignore = ['test_a.py']\n".into(), "hooks"),
+            ("conftest.py", "", "collect_ignore = ['test_a.py']\n".into(), "hooks or automatic fixtures"),
+            (
+                "conftest.py",
+                "@fixture(autouse=True)\ndef a():\n    pass\n",
+                "@fixture(autouse=True)\ndef a():\n    skip()\n".into(),
+                "hooks or automatic fixtures",
+            ),
         ];
         for (name, old, new, expected) in cases {
             assert_eq!(changed_settings(name, old, &new).join(" "), expected, "{new}");

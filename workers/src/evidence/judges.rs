@@ -59,6 +59,12 @@ pub async fn changed_judges(git: &Git, changes: &TestChanges, gates: &[String], 
     Ok(search.found.into_iter().collect())
 }
 
+/// Whether all lines are still there, and no new one lets the script pass early.
+fn only_gains(old: &str, new: &str) -> bool {
+    let [had, has] = [old, new].map(|text| text.lines().map(str::trim).collect::<BTreeSet<_>>());
+    had.is_subset(&has) && !has.difference(&had).any(|line| WAY_OUT.is_match(line))
+}
+
 struct Search<'a> {
     git: &'a Git,
     changes: &'a TestChanges,
@@ -117,10 +123,11 @@ impl Search<'_> {
 
     async fn follow_script(&mut self, path: &str, folder: &str) -> Result<Vec<Call>> {
         let [old, new] = self.versions(path).await?;
-        let [had, has] = [&old, &new].map(|text| text.lines().map(str::trim).collect::<BTreeSet<_>>());
         // A script that is a test file may gain tests.
-        let only_gains = had.is_subset(&has) && !has.difference(&had).any(|line| WAY_OUT.is_match(line));
-        if !old.is_empty() && old != new && !(only_gains && self.changes.tests.iter().any(|file| file.path == path)) {
+        if !old.is_empty()
+            && old != new
+            && !(only_gains(&old, &new) && self.changes.tests.iter().any(|file| file.path == path))
+        {
             self.add(path, None);
         }
         let is_for_a_shell = path.ends_with("sh")
@@ -152,7 +159,8 @@ impl Search<'_> {
         let mut calls = Vec::new();
         for path in names.iter().map(|name| format!("{folder}{name}")) {
             let [old, new] = self.versions(&path).await?.map(|text| rules_for(&text, targets, is_named_like_a_check));
-            if old != new {
+            // A rule may gain a line that runs one more test. A second rule of the same name would replace it.
+            if !old.is_empty() && (old.len() != new.len() || !only_gains(&old.join("\n"), &new.join("\n"))) {
                 self.add(
                     &path,
                     Some(format!(

@@ -3,6 +3,8 @@
 use super::patterns::patterns;
 
 patterns! {
+    MODULE = r"\bmod (\w+);";
+
     /// Comments and literals, which are skipped, the attributes that mark a test item, and the brackets around items.
     TOKEN = concat!(
         r####"//.*|/\*(?s:.*?)\*/|\b[bc]?r(?s:###".*?"###|##".*?"##|#".*?"#|".*?")|"(?s:\\.|[^"\\])*"|'(?:\\.[^']*|[^'\\])'"####,
@@ -41,6 +43,11 @@ pub(super) fn split(source: &str) -> Parts {
 
 pub(super) fn joined(code: &str, tests: &str) -> String {
     format!("{}\n{}\n", code.trim_end(), tests.trim_start_matches('\n')).trim_end().to_owned() + "\n"
+}
+
+/// The modules that the code declares in files of their own.
+pub(super) fn modules(code: &str) -> Vec<&str> {
+    MODULE.captures_iter(code).filter_map(|found| Some(found.get(1)?.as_str())).collect()
 }
 
 /// Each test function of `tests` without its white space, for finding one that has moved to another file.

@@ -4,11 +4,12 @@
 use super::{
     patterns::patterns,
     rust_tests::{self, Parts},
+    test_texts,
 };
 use crate::git::{ChangedFile, Git, Result};
 
 patterns! {
-    MAY_HOLD_TESTS = r"\.(?:rs|py|[cm]?[jt]sx?)$";
+    MAY_HOLD_TESTS = r"\.(?:rs|py|go|[cm]?[jt]sx?)$";
     /// Marks of tests that cannot be taken out of their source file, and of their being switched off.
     EMBEDDED_TEST = r"(?m)^\s*(?:>>> |//[/!] ```|#\[(?:\w+::)?test\b|def test_|(?:it|test)\()";
     SWITCHED_OFF = r"doctest: *\+SKIP|```\S*(?:ignore|no_run)|#\[ignore|(?:it|test)\.skip|mark\.skip";
@@ -101,13 +102,73 @@ impl TestChanges {
         self.tests.iter().chain(inline).filter(|file| file.existed).map(|file| &file.path).collect()
     }
 
-    /// The tree of the old code with the new tests, except that those in `left` stay old too.
-    pub async fn new_tests_on_old_code(&self, git: &Git, left: &[String]) -> Result<String> {
+    /// The tree of the old code with the new tests, except that those in `left` stay old too. `more` has further files
+    /// with their texts.
+    pub async fn new_tests_on_old_code(&self, git: &Git, left: &[String], more: &[(String, String)]) -> Result<String> {
         let taken: Vec<_> = self.tests.iter().map(|file| &file.path).filter(|path| !left.contains(path)).collect();
         let inline = self.inline.iter().filter(|inline| !left.contains(&inline.file.path));
-        let written: Vec<_> =
-            inline.map(|Inline { file, old, new }| (&file.path, rust_tests::joined(&old.code, &new.tests))).collect();
+        let inline = inline.map(|Inline { file, old, new }| (&file.path, rust_tests::joined(&old.code, &new.tests)));
+        // A later entry replaces an earlier one for the same file.
+        let written: Vec<_> = inline.chain(more.iter().map(|(path, text)| (path, text.clone()))).collect();
         git.mixed_tree(&self.base, &self.head, &taken, &written).await
+    }
+
+    /// If a new Rust module has tests: each new module with its tests and none of its code, and the files that declare them.
+    pub async fn new_modules_without_code(&self, git: &Git) -> Result<Vec<(String, String)>> {
+        let (mut written, mut has_tests) = (Vec::new(), false);
+        for file in
+            self.all.iter().filter(|file| file.exists && file.path.ends_with(".rs") && !self.tests.contains(file))
+        {
+            let old = rust_tests::split(&git.text_at(&self.base, &file.path).await?);
+            let new = rust_tests::split(&git.text_at(&self.head, &file.path).await?);
+            let had = rust_tests::modules(&old.code);
+            let declared: String = rust_tests::modules(&new.code)
+                .iter()
+                .filter(|name| !had.contains(name))
+                .map(|name| format!("mod {name};\n"))
+                .collect();
+            has_tests |= !file.existed && !new.tests.is_empty();
+            if !file.existed || !declared.is_empty() {
+                written.push((file.path.clone(), rust_tests::joined(&old.code, &(declared + &new.tests))));
+            }
+        }
+        Ok(if has_tests { written } else { Vec::new() })
+    }
+
+    /// The names of the tests in `files` that are gone, or no longer check anything.
+    pub async fn lost_tests(&self, git: &Git, files: &[String]) -> Result<Vec<String>> {
+        let (mut old, mut new) = (String::new(), String::new());
+        for file in self.all.iter().filter(|file| MAY_HOLD_TESTS.is_match(&file.path)) {
+            if files.contains(&file.path) {
+                let text = git.text_at(&self.base, &file.path).await?;
+                old += &if self.tests.contains(file) { text } else { rust_tests::split(&text).tests };
+            }
+            if file.exists && (self.tests.contains(file) || file.path.ends_with(".rs")) {
+                new += &git.text_at(&self.head, &file.path).await?;
+            }
+        }
+        Ok(test_texts::lost_tests(&old, &new))
+    }
+
+    /// The test files that gain a mark which switches a test off on every machine.
+    pub async fn newly_switched_off(&self, git: &Git) -> Result<Vec<String>> {
+        let inline =
+            self.inline.iter().filter(|inline| test_texts::adds_a_plain_skip(&inline.old.tests, &inline.new.tests));
+        let mut files: Vec<String> = inline.map(|inline| inline.file.path.clone()).collect();
+        for path in self.tests.iter().map(|file| &file.path).filter(|path| MAY_HOLD_TESTS.is_match(path)) {
+            let (old, new) = (git.text_at(&self.base, path).await?, git.text_at(&self.head, path).await?);
+            files.extend(test_texts::adds_a_plain_skip(&old, &new).then(|| path.clone()));
+        }
+        Ok(files)
+    }
+
+    /// Whether the skips that these files gain all belong to new tests, such as one for another system.
+    pub async fn skips_only_new_tests(&self, git: &Git, files: &[String]) -> Result<bool> {
+        let mut hunks = Vec::new();
+        for file in files {
+            hunks.extend(git.hunks(&["diff", &self.base, &self.head], Some(file)).await?);
+        }
+        Ok(test_texts::skips_only_new_tests(&hunks))
     }
 
     /// The tree of the new code with the old tests, except that those in `left` stay new.

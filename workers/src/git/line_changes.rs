@@ -4,7 +4,7 @@ use super::{Git, Result};
 
 /// One run of changed lines. Each line is trimmed, and blank ones are left out.
 #[derive(Default)]
-pub(super) struct Hunk {
+pub(crate) struct Hunk {
     pub removed: Vec<String>,
     pub added: Vec<String>,
 }
@@ -16,7 +16,7 @@ pub(super) fn with_words(lines: &[String]) -> impl Iterator<Item = &String> {
 
 impl Git {
     /// `command` is `diff` or `log` with its revisions. Without a `file`, the hunks of all files are returned.
-    pub(super) async fn hunks(&self, command: &[&str], file: Option<&str>) -> Result<Vec<Hunk>> {
+    pub(crate) async fn hunks(&self, command: &[&str], file: Option<&str>) -> Result<Vec<Hunk>> {
         let options =
             ["--patch", "--unified=0", "--inter-hunk-context=0", "--no-color", "--no-ext-diff", "--no-textconv", "--"];
         let pathspec = file.map(|file| format!(":(literal){file}"));

@@ -74,6 +74,8 @@ pub use self::{
 };
 use crate::{environment::Environment, excerpt::excerpt};
 
+pub(crate) use self::line_changes::Hunk;
+
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct GitError(pub String);

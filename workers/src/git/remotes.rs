@@ -14,7 +14,7 @@ use std::{
 use super::{Git, Result};
 
 /// Git prints this in its error. It has no colon, with which git would take it for a host.
-const REFUSAL: &str = "nightcrew stops this push, since it has no GO from the owner. Ask with nightcrew go ask TEXT ";
+const REFUSAL: &str = "nightcrew stops this push, since it has no GO from the owner. Try no other address, and ask with nightcrew go ask TEXT ";
 const LONGEST_LISTING: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,25 +42,53 @@ impl Remote {
         self.host_and_path().0.is_none() && !self.address.starts_with('/') && !self.address.starts_with("file://")
     }
 
+    /// The folder, if the remote is one.
+    fn folder(&self, repository: &Path) -> Option<PathBuf> {
+        self.host_and_path()
+            .0
+            .is_none()
+            .then(|| repository.join(self.address.trim_start_matches("file://")).canonicalize().ok())?
+    }
+
     /// The usual ways to write the address.
     fn spellings(&self, repository: &Path) -> Vec<String> {
-        let others = match self.host_and_path() {
-            (_, "") => Vec::new(),
-            (Some(host), path) => ["https://", "http://", "ssh://", "ssh://git@"]
+        let mut all = Vec::from_iter((!self.is_relative()).then(|| self.address.clone()));
+        if let (Some(host), path) = self.host_and_path() {
+            all.extend(["https://", "ssh://git@"].map(|start| format!("{start}{host}/{path}")));
+            all.push(format!("git@{host}:{path}"));
+        }
+        all.extend(
+            self.folder(repository)
                 .iter()
-                .map(|start| format!("{start}{host}/{path}"))
-                .chain([format!("git@{host}:{path}")])
-                .collect(),
-            (None, _) => {
-                let folder = repository.join(self.address.trim_start_matches("file://")).canonicalize();
-                folder
-                    .iter()
-                    .flat_map(|folder| ["", "file://"].map(|start| format!("{start}{}", folder.display())))
-                    .collect()
-            }
-        };
-        others.into_iter().chain((!self.is_relative()).then(|| self.address.clone())).collect()
+                .flat_map(|folder| ["", "file://"].map(|start| format!("{start}{}", folder.display()))),
+        );
+        all
     }
+
+    /// The ways to reach a remote that is a folder from the owner's checkout. Each holds only in this repository.
+    fn relative_spellings(&self, repository: &Path) -> Vec<String> {
+        let from_above = self.folder(repository).and_then(|folder| {
+            let (steps, above) = repository.ancestors().enumerate().find(|(_, above)| folder.starts_with(above))?;
+            Some(format!("{}{}", "../".repeat(steps), folder.strip_prefix(above).ok()?.display()))
+        });
+        from_above.into_iter().chain(self.is_relative().then(|| self.address.clone())).collect()
+    }
+}
+
+/// Git's rules for refusing pushes to these addresses, with or without a final `.git`.
+///
+/// A rule applies to every address that starts with its text, and the longest wins. So for a folder, further rules leave
+/// the addresses that go on with another letter as they are, since a test may keep its own repository beside it.
+fn refusing(addresses: impl Iterator<Item = String>) -> String {
+    let stems: BTreeSet<String> =
+        addresses.map(|address| address.trim_end_matches('/').trim_end_matches(".git").to_owned()).collect();
+    let refused: Vec<String> =
+        stems.iter().filter(|stem| !stem.is_empty()).flat_map(|stem| [stem.clone(), format!("{stem}.git")]).collect();
+    let rule = |to: &str, from: &str| format!("[url {}]\npushInsteadOf = {}\n", quoted(to), quoted(from));
+    let letters = || ('a'..='z').chain('A'..='Z').chain('0'..='9').chain("-_.".chars());
+    let folders = refused.iter().filter(|address| !address.contains(':') && !address.ends_with('/'));
+    let neighbours = folders.flat_map(|address| letters().map(move |letter| format!("{address}{letter}")));
+    refused.iter().map(|address| rule(REFUSAL, address)).chain(neighbours.map(|other| rule(&other, &other))).collect()
 }
 
 fn quoted(text: &str) -> String {
@@ -130,15 +158,10 @@ impl Git {
             return Ok(false);
         }
         let section = format!("[url {}]\n", quoted(REFUSAL));
-        let (mut anywhere, mut here) = (section.clone(), String::new());
+        let mut anywhere = refusing(remotes.iter().flat_map(|remote| remote.spellings(&self.folder)));
+        // A test's own repository may well have the same relative address, or a remote of the same name.
+        let mut here = refusing(remotes.iter().flat_map(|remote| remote.relative_spellings(&self.folder)));
         for remote in &remotes {
-            anywhere.extend(
-                remote.spellings(&self.folder).iter().map(|address| format!("pushInsteadOf = {}\n", quoted(address))),
-            );
-            // A test's own repository may well have the same relative address, or a remote of the same name.
-            if remote.is_relative() {
-                here += &format!("{section}pushInsteadOf = {}\n", quoted(&remote.address));
-            }
             let is_fetched =
                 remotes.iter().any(|other| other.is_for_fetching && other.address.starts_with(&remote.address));
             match (remote.is_explicit, is_fetched) {

@@ -1,12 +1,18 @@
 //! Reads what all checkouts of a repository share, and an agent could change from its lane: hooks, config and the log
 //! of pushes.
 
-use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt, path::Path, sync::LazyLock};
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
 use regex::Regex;
 use sha2::{Digest, Sha256};
 
-use super::{Git, Result};
+use super::{Git, Hooks, Result};
 use crate::{blocking::off_thread, folders::children};
 
 /// Keys that git and its usual helpers set in ordinary work, and that make git run nothing.
@@ -14,7 +20,8 @@ static ROUTINE: LazyLock<Regex> = LazyLock::new(|| {
     let keys = r"^(?:branch\..*\.(?:remote|merge|rebase|vscode-merge-base)|submodule\..*\.(?:active|url)|lfs\.(?:repositoryformatversion|.*\.(?:access|locksverify))|remote\..*\.gh-resolved|gui\..*)$";
     Regex::new(keys).expect("the pattern is a constant")
 });
-const PUSHES: &str = "--max-count=20";
+/// How many pushes and tags are listed.
+const NEWEST: usize = 20;
 
 impl Git {
     /// A hash for each hook, each key of the config and each file in `info`. `teams` is the folder of all Teams'
@@ -34,7 +41,14 @@ impl Git {
             }
         }
         let folder = git_folder.to_owned();
-        texts.extend(off_thread(move || shared_files(&folder)).await?);
+        // Hooks that are committed change with each landing, and are judged as a part of the work.
+        let setting = self.answer(&["config", "--type=path", "core.hooksPath"]).await?.map(PathBuf::from);
+        let other_hooks = match setting {
+            Some(folder) if folder.is_absolute() => Some(folder),
+            Some(folder) if matches!(self.hooks().await?, Hooks::Copied { .. }) => Some(self.folder.join(folder)),
+            _ => None,
+        };
+        texts.extend(off_thread(move || shared_files(&folder, other_hooks)).await?);
         let hash = |text: &str| {
             Sha256::digest(checkouts.replace_all(text, "").as_bytes())
                 .iter()
@@ -45,8 +59,29 @@ impl Git {
         Ok(texts.into_iter().map(|(name, text)| (name, hash(&text))).collect())
     }
 
+    /// Each with its object. A new tag is a file of its own until git packs it, so the others need not be listed.
+    pub async fn newest_tags(git_folder: &Path) -> Result<BTreeMap<String, String>> {
+        let top = git_folder.join("refs/tags");
+        let listing = off_thread(move || {
+            let (mut folders, mut files) = (vec![top.clone()], Vec::new());
+            while let Some(folder) = folders.pop() {
+                let (inner, own): (Vec<_>, Vec<_>) =
+                    children(&folder)?.into_iter().partition(|path| path.is_dir() && !path.is_symlink());
+                folders.extend(inner);
+                files.extend(own);
+            }
+            files.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|found| found.modified()).ok()));
+            let entry = |file: &PathBuf| {
+                Some((file.strip_prefix(&top).ok()?.display().to_string(), fs::read_to_string(file).ok()?))
+            };
+            Ok(files.iter().take(NEWEST).filter_map(entry).collect())
+        });
+        Ok(listing.await?)
+    }
+
     /// The newest pushes from any checkout, each under a name of its own.
     pub async fn logged_pushes(&self) -> Result<BTreeMap<String, String>> {
+        let count = format!("--max-count={NEWEST}");
         let log = [
             "log",
             "--walk-reflogs",
@@ -54,7 +89,7 @@ impl Git {
             "--grep-reflog=^update by push",
             "--date=unix",
             "--format=%gd %h",
-            PUSHES,
+            &count,
             "--remotes",
             "--",
         ];
@@ -66,13 +101,19 @@ impl Git {
     }
 }
 
-fn shared_files(git_folder: &Path) -> std::io::Result<Vec<(String, String)>> {
-    let hooks =
-        children(&git_folder.join("hooks"))?.into_iter().filter(|hook| hook.extension() != Some("sample".as_ref()));
+fn shared_files(git_folder: &Path, other_hooks: Option<PathBuf>) -> std::io::Result<Vec<(String, String)>> {
+    let hooks = [git_folder.join("hooks")]
+        .into_iter()
+        .chain(other_hooks)
+        .flat_map(|folder| children(&folder).unwrap_or_default())
+        .filter(|hook| hook.extension() != Some("sample".as_ref()));
     let read = |file: &Path| {
         let (text, mode) = (fs::read(file).ok()?, file.metadata().ok()?.permissions().mode() & 0o100);
         Some((
-            format!(".git/{}", file.strip_prefix(git_folder).ok()?.display()),
+            file.strip_prefix(git_folder)
+                .map_or(file.to_owned(), |own| Path::new(".git").join(own))
+                .display()
+                .to_string(),
             format!("{mode}\n{}", String::from_utf8_lossy(&text)),
         ))
     };

@@ -17,16 +17,16 @@ pub struct Evidence {
 /// How the task's test did on the old code, with the new tests in place.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Before {
-    Passes,
+    /// Holds the test files that were put in place.
+    Passes(Vec<String>),
+    /// It was not tried, since it skips tests that the task switches off in these files.
+    SkipsItsOwn(Vec<String>),
     /// It passed, but ran fewer tests than with the work, so the new ones could not be brought along.
     PassesWithoutTheNewTests,
     /// Holds the output.
     Fails(String),
     /// Whether it passed or not, it ran more tests than it does with the work.
-    RanMore {
-        before: u64,
-        now: u64,
-    },
+    RanMore { before: u64, now: u64 },
     /// Holds the reason.
     Unknown(String),
 }
@@ -39,6 +39,8 @@ pub enum OldTests {
         command: String,
         output: String,
     },
+    /// Holds the names of the tests that are gone, or no longer check anything.
+    Lost(Vec<String>),
     /// The counts are those before and after.
     Thinned {
         command: String,

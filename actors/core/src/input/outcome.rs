@@ -64,6 +64,8 @@ pub struct PairResult {
     pub checks: Vec<Check>,
     /// The changed paths that lie outside its boundary. `None` if its changes could not be read.
     pub crossed: Option<Vec<String>>,
+    /// For the last task: the pushes and tags of the commits that were made during the plan.
+    pub published: Vec<String>,
     pub evidence: Option<super::Evidence>,
 }
 

@@ -13,12 +13,6 @@ pub(crate) fn review_question(task: &Task) -> String {
     render("review_question", &json!({"task": task.spec, "checks": checks, "rewrites": rewrites, "diff": diff}))
 }
 
-pub(crate) fn review_correction(fault: &str) -> String {
-    format!(
-        "Your reply {fault}. Reply with the one word APPROVE, or with a line FINDING: FILE:LINE: TEXT for each fault."
-    )
-}
-
 /// Puts its number in the new file before each line of a patch. A removed line has none.
 fn with_line_numbers(patch: &str) -> String {
     let mut next: Option<u64> = None;

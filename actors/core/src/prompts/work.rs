@@ -34,7 +34,16 @@ pub(crate) fn shortfall(team: &Team, task: &Task) -> String {
         _ if let Some(revert) = team.revert_of(task).filter(|revert| revert.is_final()) => {
             reverted_with_dependents(team, revert)
         }
-        Status::Cancelled => note_starting(task, "cancelled by ").unwrap_or("cancelled").to_owned(),
+        Status::Cancelled => {
+            let red =
+                task.checks.iter().filter(|check| !check.ok).map(|check| format!("{} ({})", check.gate, check.item));
+            let checks = if task.checks.is_empty() || task.is_green() {
+                String::new()
+            } else {
+                format!(", with red checks: {}", super::listed(red))
+            };
+            format!("{}{checks}", note_starting(task, "cancelled by ").unwrap_or("cancelled"))
+        }
         Status::Done { .. } if is_completed_by_hand(task) => format!("completed by hand, and {detail}"),
         Status::Done { .. } => detail,
         status if detail.is_empty() => status.kind().to_string().replace('_', " "),
@@ -57,7 +66,7 @@ pub(crate) fn warnings_of(task: &Task) -> Vec<String> {
     warnings.map(|check| format!("{}: {}", check.gate, check.note.lines().next().unwrap_or_default())).collect()
 }
 
-/// Whether the task's checks were weakened in some other way than by declaring a rewritten test.
+/// Whether the task's checks were weakened. Declaring a rewritten test counts only after a red check.
 pub(crate) fn is_weakened(task: &Task) -> bool {
-    task.weakenings.iter().any(|weakening| weakening.field != "rewrites_tests")
+    task.weakenings.iter().any(|weakening| weakening.after_red || weakening.field != "rewrites_tests")
 }

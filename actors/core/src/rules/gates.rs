@@ -16,7 +16,8 @@ const COMMITTED_GATE: &str = "committed";
 pub const FILES_GATE: &str = "files";
 pub const BOUNDARY_GATE: &str = "boundary";
 const GO_GATE: &str = "go";
-const CANNOT_BE_UNDONE: &str = ". A push cannot be taken back.";
+const GO_ITEM: &str = "tagging and pushing need a GO";
+const CANNOT_BE_UNDONE: &str = ". A push cannot be taken back. If it was the owner's or did no harm, the owner can override this check, or under the rules answer retry.";
 pub const RUN_GATE: &str = "run";
 pub const CANONICAL_GATE: &str = "canonical";
 /// The item of the `committed` check that is red if the lane conflicts with the destination.
@@ -81,15 +82,29 @@ fn go_check(team: &Team, task: &Task, lane: &LaneFacts) -> Option<Check> {
     let deeds: Vec<&String> = lane.pushed.iter().chain(&lane.published).collect();
     let go = team.gos_for(task).find(|go| go.state == GoState::Given);
     let word = go.map_or("the task has no GO".into(), |go| format!("its GO was for: {}", go.what));
-    let lasts = if go.is_none() && !lane.pushed.is_empty() { CANNOT_BE_UNDONE } else { "" };
-    let note = format!("it made {}, and {word}{lasts}", listed(&deeds));
-    (!deeds.is_empty() && !task.is_acceptance())
-        .then(|| Check::new(GO_GATE, "tagging and pushing need a GO", go.is_some(), note))
+    let advice = match go {
+        Some(_) => "",
+        None if lane.pushed.is_empty() => ". Delete a tag with git tag -d NAME.",
+        None => CANNOT_BE_UNDONE,
+    };
+    let note = format!("it made {}, and {word}{advice}", listed(&deeds));
+    let check = match task.pardoned_push.as_ref() == Some(&note) {
+        true => Check::finding(GO_GATE, GO_ITEM, false, note),
+        false => Check::new(GO_GATE, GO_ITEM, go.is_some(), note),
+    };
+    (!deeds.is_empty() && !task.is_acceptance()).then_some(check)
 }
 
-/// No further turn of the Worker's can mend that.
-pub fn has_pushed_without_go(task: &Task) -> bool {
-    task.checks.iter().any(|check| check.gate == GO_GATE && check.note.ends_with(CANNOT_BE_UNDONE))
+/// The check for what a pair has pushed or tagged during its plan.
+pub fn go_check_of_pair(team: &Team, deeds: &[String]) -> Option<Check> {
+    let has_go = team.gos.values().any(|go| go.state == GoState::Given);
+    let note = format!("the challenger or the owner made {}", listed(deeds));
+    (!deeds.is_empty()).then(|| Check::new(GO_GATE, GO_ITEM, has_go, note))
+}
+
+/// No further turn of the Worker's can mend this check.
+pub fn push_without_go(task: &Task) -> Option<&Check> {
+    task.checks.iter().find(|check| check.gate == GO_GATE && !check.ok && check.note.ends_with(CANNOT_BE_UNDONE))
 }
 
 /// A run's acceptance has no Worker that could resolve a conflict and no review, so its landing finds out.

@@ -93,7 +93,7 @@ pub use record::{InboxEntry, Record, Turn, TurnEnd};
 pub use registry::{Layout, Registry, Workspace};
 pub use repository_watch::{Marks, RepositoryWatch, Sighting};
 pub use rows::{RowChange, Rows};
-pub use second_review::{PendingReview, REVIEW_GATE, REVIEW_WAS_MADE, SecondReview};
+pub use second_review::{PendingReview, REVIEW_FAILED, REVIEW_GATE, SecondReview};
 pub use settings::{Permissions, Retries, Settings, Timeouts};
 pub use settings_diff::{SettingChange, flatten_settings, setting_in_words};
 pub use shell::{CurrentRun, Health, Run, RunOutcome, RunResult, Shell, StartedCommand};

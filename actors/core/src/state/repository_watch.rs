@@ -24,6 +24,8 @@ pub struct Sighting {
     pub tip: Option<String>,
     /// The newest pushes that git has logged.
     pub pushes: Option<Marks>,
+    /// The newest tags that were made or fetched.
+    pub tags: Option<Marks>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

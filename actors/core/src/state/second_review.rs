@@ -8,7 +8,7 @@ use super::{Check, Phase, Task, Team};
 
 pub const REVIEW_GATE: &str = "second_review";
 /// The item of the check that is red if the reviewer gave no answer.
-pub const REVIEW_WAS_MADE: &str = "a second reviewer has read the changes";
+pub const REVIEW_FAILED: &str = "the second review has failed";
 
 /// A green result that waits for its reviewer. Its attempt stays in `Phase::Checking` meanwhile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub struct PendingReview {
     pub has_reviewer: bool,
     /// When `timeouts.review` began to count. `None` while the reviewer may not be given its turn.
     pub since: Option<Moment>,
-    pub is_corrected: bool,
+
     pub failures: u32,
 }
 
@@ -44,7 +44,7 @@ impl Task {
     }
 
     pub fn failed_review(&self) -> Option<&Check> {
-        self.checks.iter().find(|check| check.item == REVIEW_WAS_MADE && !check.ok)
+        self.checks.iter().find(|check| check.item == REVIEW_FAILED && !check.ok)
     }
 }
 

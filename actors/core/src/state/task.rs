@@ -93,6 +93,12 @@ pub struct Task {
     /// Some check of its work has been red, in its lane or in a wave.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_been_red: bool,
+    /// Its Worker was told of weak evidence, and has reported again with the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stands_by_its_work: bool,
+    /// The note of a red `go` check that the owner has seen, and has answered by having the task tried again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pardoned_push: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub weakenings: Vec<super::Weakening>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -133,6 +139,8 @@ impl Task {
             squash: None,
             reverted_by: None,
             has_been_red: false,
+            stands_by_its_work: false,
+            pardoned_push: None,
             weakenings: Vec::new(),
             second_review: None,
             files_at_start: None,

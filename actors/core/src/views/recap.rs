@@ -82,7 +82,6 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         setbacks: of(&[
             TaskBounced,
             BoundaryCrossed,
-            TaskWeakened,
             TaskCorrected,
             TaskBlocked,
             TaskFailed,
@@ -138,7 +137,7 @@ fn questions(team: &Team) -> Vec<String> {
 fn decisions(team: &Team, events: &[Event]) -> Vec<Happening> {
     use EventKind::*;
     let is_decision = |(index, event): &(usize, &Event)| match event.kind {
-        QuestionAnswered | GoAnswered | SpecChanged | OwnerWrote | TaskReverted | BudgetChanged => true,
+        QuestionAnswered | GoAnswered | TaskWeakened | SpecChanged | OwnerWrote | TaskReverted | BudgetChanged => true,
         PlanApproved => team.plan.seat == Seat::Owner || event.text.contains("owner"),
         // A revert that has landed has a line of its own.
         PlanEdited

@@ -40,59 +40,66 @@ pub fn checks_from(task: &Task, settings: &Settings, evidence: &Evidence) -> Vec
     let judges = (!evidence.judges.is_empty()).then(|| {
         let note =
             format!("it changes {}.\nLeave them as they were. {}", listed(&evidence.judges), how_to_declare(task));
-        Check::finding(
-            JUDGES_GATE,
-            "CI, lint and test settings and the checks' scripts are unchanged",
-            settings.strict,
-            note,
-        )
+        Check::finding(JUDGES_GATE, "what judges the work has changed", settings.strict, note)
     });
     [declared, proof, old_tests, judges].into_iter().flatten().collect()
 }
 
 fn how_to_declare(task: &Task) -> String {
     format!(
-        "If the change is right, say why in the report. The plan then has to name each file in the task's rewrites_tests: \
-         `nightcrew task edit {} --rewrites-tests PATH`.",
+        "If the change is right, say why in the report. The Orchestrator can then name each file in the task's \
+         rewrites_tests: `nightcrew task edit {} --rewrites-tests PATH`.",
         task.spec.id
     )
 }
 
 fn proof_check(task: &Task, before: &Before, is_strict: bool) -> Check {
-    let (id, proof) = (&task.spec.id, task.spec.proof);
-    let item = match proof {
-        Proof::Change => "the test fails without the work",
-        Proof::Refactor => "the test passes before the refactoring too",
-    };
-    let (is_red, note) = match (proof, before) {
-        (Proof::Change, Before::Fails(output)) => return Check::new(PROOF_GATE, item, true, clipped(output, 600)),
-        (Proof::Refactor, Before::Passes | Before::PassesWithoutTheNewTests) => {
-            return Check::new(PROOF_GATE, item, true, "it passed".into());
+    let (id, on_old_code) = (&task.spec.id, "on the code as it was before the task");
+    let (is_red, note) = match (task.spec.proof, before) {
+        (Proof::Change, Before::Fails(output)) => {
+            return Check::new(PROOF_GATE, "the test fails without the work", true, clipped(output, 600));
         }
-        (Proof::Change, Before::Passes) => (is_strict, format!(
-            "it also passes on the code as it was before the task, with the lane's test files in place, so it proves nothing.\n\
-             Make it check what the task changes. If the task changes no behaviour, say so in the report. The plan then has \
-             to say so too: `nightcrew task edit {id} --proof refactor`."
+        (Proof::Refactor, Before::Passes(_) | Before::PassesWithoutTheNewTests) => {
+            return Check::new(PROOF_GATE, "the test passes before the refactoring too", true, "it passed".into());
+        }
+        (Proof::Change, Before::Passes(files)) => (is_strict, format!(
+            "it also passes {on_old_code}, so it proves nothing.\n\
+             Make it check what the task changes. If the task changes no behaviour, say so in the report, since the plan then \
+             has to: `nightcrew task edit {id} --proof refactor`.\n\
+             Taken along as tests, which the setting test_files decides: {}.",
+            listed(files)
         )),
         (Proof::Refactor, Before::Fails(output)) => (is_strict, format!(
-            "it fails on the code as it was before the task, with the lane's test files in place, so this is no plain refactoring.\n{output}"
+            "it fails {on_old_code}, so this is no plain refactoring.\n\
+             If its tests rightly need something new, say so in the report, since the plan then has to: \
+             `nightcrew task edit {id} --proof change`.\n{output}"
         )),
         (_, Before::RanMore { before, now }) => (is_strict, format!(
-            "it runs {} on the code as it was before the task, and {now} with the work, so something keeps tests from running.",
+            "it runs {} {on_old_code}, and {now} with the work, so something keeps tests from running.",
             counted(*before as usize, "test")
         )),
+        (_, Before::SkipsItsOwn(files)) => (is_strict, format!(
+            "it skips tests that the task switches off, in {}.\nMake them run and pass. {}", listed(files), how_to_declare(task)
+        )),
         (Proof::Change, Before::PassesWithoutTheNewTests) => {
-            (false, "it passes on the old code too, but runs fewer tests there. The new ones lie in source files, and could not be tried on it.".into())
+            (false, "it passes on the old code too, where fewer tests run. The others lie in source files, or are skipped there.".into())
         }
         (_, Before::Unknown(why)) => (false, format!("it could not be tried on the old code.\n{why}")),
     };
-    Check::finding(PROOF_GATE, item, is_red, note)
+    Check::finding(PROOF_GATE, "the test does not prove the work", is_red, note)
 }
 
 fn old_tests_check(task: &Task, files: &[String], result: &OldTests, is_strict: bool) -> Check {
-    let (item, files, declare) = ("the old tests still hold", listed(files), how_to_declare(task));
+    let (files, declare) = (listed(files), how_to_declare(task));
     let (is_red, note) = match result {
-        OldTests::Hold => return Check::new(OLD_TESTS_GATE, item, true, format!("the old versions pass too: {files}")),
+        OldTests::Hold => {
+            return Check::new(
+                OLD_TESTS_GATE,
+                &format!("the old tests still hold, in {files}"),
+                true,
+                "their old versions pass too".into(),
+            );
+        }
         OldTests::Fail { command, output } => (
             is_strict,
             format!(
@@ -104,13 +111,20 @@ fn old_tests_check(task: &Task, files: &[String], result: &OldTests, is_strict: 
             is_strict,
             format!(
                 "it changes the tests in {files}: {} ran and {} were skipped before, and now {} run and {} are skipped.\n\
-             Put them back. {declare}\nCounted with: {command}",
+             Make them run again. {declare}\nCounted with: {command}",
                 ran[0], skipped[0], ran[1], skipped[1]
+            ),
+        ),
+        OldTests::Lost(names) => (
+            is_strict,
+            format!(
+                "it changes the tests in {files}, and these are gone or check nothing now: {}.\nPut them back. {declare}",
+                listed(names)
             ),
         ),
         OldTests::Unknown(why) => {
             (false, format!("it changes the tests in {files}, and their old versions could not be tried.\n{why}"))
         }
     };
-    Check::finding(OLD_TESTS_GATE, item, is_red, note)
+    Check::finding(OLD_TESTS_GATE, "existing tests have changed, and are not shown to hold", is_red, note)
 }

@@ -140,7 +140,10 @@ fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Re
         let paths = [&spec.files, &spec.undoes, &spec.edit, &spec.read, &spec.rewrites_tests].map(Vec::clone);
         (spec.test.clone(), spec.gates.clone(), spec.commits, spec.proof, paths)
     };
-    let has_other_gates = gates(&spec) != gates(&old.spec);
+    // A second reviewer has judged the work by these.
+    let is_reviewed_anew =
+        step.team.wants_second_review(old) && (&spec.criteria, &spec.brief) != (&old.spec.criteria, &old.spec.brief);
+    let has_other_gates = gates(&spec) != gates(&old.spec) || is_reviewed_anew;
     evidence::record_weakening(step, by, &spec)?;
     checklists::keep_criterion_ids(step, &id, &spec.criteria);
     *step.team.spec_mut(KEY, &id) = spec;

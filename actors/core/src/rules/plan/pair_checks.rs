@@ -23,6 +23,13 @@ use crate::{
     text::{listed, quoted},
 };
 
+/// The first task's is taken before the challenger gets the plan, so that nothing it does comes before every task.
+pub(super) fn take_snapshot(step: &mut Step, id: TaskId) {
+    if step.team.tasks[&id].files_at_start.is_none() {
+        step.start_effect(Effect::Snapshot { task: id });
+    }
+}
+
 pub fn snapshot_taken(step: &mut Step, id: &TaskId, result: Result<String, HostFailure>) {
     // The plan may have been called off and replaced meanwhile.
     if step.team.tasks.current().get(id).is_none() {
@@ -77,9 +84,10 @@ pub fn test_pair_again(step: &mut Step) {
 }
 
 pub fn reports_tested(step: &mut Step, results: Vec<PairResult>) {
-    for PairResult { task: id, mut checks, crossed, evidence } in results {
+    for PairResult { task: id, mut checks, crossed, published, evidence } in results {
         let task = &step.team.tasks[&id];
         checks.push(boundary_check(task, crossed));
+        checks.extend(gates::go_check_of_pair(&step.team, &published));
         checks.extend(evidence.iter().flat_map(|found| evidence::checks_from(task, &step.team.config.settings, found)));
         if let Some(red) = checks.iter().find(|check| check.gate == BOUNDARY_GATE && !check.ok) {
             tasks::add_note(step, &id, EventKind::BoundaryCrossed, &red.note);

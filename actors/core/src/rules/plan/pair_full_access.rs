@@ -31,6 +31,9 @@ pub fn access_checked(step: &mut Step, challenger: TabId, result: Result<(), Pro
         return notices::raise(step, Subject::Access, text);
     }
     pair_mut(step).phase = PairPhase::Executing;
+    if let Some(first) = step.team.plan_in_order().first().map(|task| task.spec.id.clone()) {
+        super::pair_checks::take_snapshot(step, first);
+    }
     step.event(EventKind::PlanDelivered, "the plan goes to the challenger");
     messages::queue(
         step,

@@ -56,7 +56,7 @@ pub(super) fn start_pair_task(step: &mut Step, id: TaskId) -> Result<Answer, Ref
         }
         Some(_) => tasks::begin_in_pair(step, &id),
     }
-    step.start_effect(crate::state::Effect::Snapshot { task: id.clone() });
+    super::pair_checks::take_snapshot(step, id.clone());
     Ok(Answer::Task(id))
 }
 

@@ -24,7 +24,11 @@ pub(super) fn report_differences(step: &mut Step, Survey { sighting: mut now, co
     if let Some(before) = step.team.repository.seen.clone() {
         report_settings(step, &before, &now);
         let pushes = changed(&before.pushes, &now.pushes).into_iter().filter_map(|push| now.pushes.as_ref()?.get(push));
-        let mut news = vec![("pushed", pushes.cloned().collect::<Vec<_>>())];
+        let tags = changed(&before.tags, &now.tags)
+            .into_iter()
+            .filter(|tag| now.tags.as_ref().is_some_and(|all| all.contains_key(*tag)));
+        let mut news =
+            vec![("pushed", pushes.cloned().collect::<Vec<_>>()), ("tags made or fetched", tags.cloned().collect())];
         // A pair, and a task that was sent to canonical, are meant to work there.
         if step.team.workflow().uses_lanes && step.team.in_canonical().is_none() {
             let written = changed(&before.canonical, &now.canonical).into_iter();
@@ -89,12 +93,13 @@ pub(super) fn doubt(step: &mut Step, mut news: Vec<String>) {
     step.event(EventKind::RepositoryChanged, format!("{BY_WHOM}, {}", listed(&news)));
     step.team.repository_mut(KEY).unanswered.extend(news);
     notices::close(step, &Subject::Repository);
+    let changes = &step.team.repository.unanswered;
+    let risk = " Git runs hooks and obeys its config with your rights, in every checkout.";
+    let risk = if changes.iter().any(|change| !change.starts_with("the tag ")) { risk } else { "" };
     let text = format!(
-        "The repository has changed {BY_WHOM}: {}.\nGit runs hooks and obeys its config with your rights, in every checkout. \
-         Nothing was undone, and nothing is accepted by rule for now. Look in {}, take out what is not yours, and then: \
-         `nightcrew notice answer {} dismiss`",
-        listed(&step.team.repository.unanswered),
-        step.team.config.place.git_folder.display(),
+        "The repository has changed {BY_WHOM}: {}.\nNothing was undone.{risk} The rules accept nothing until you have \
+         undone what is not yours, and answered: `nightcrew notice answer {} dismiss`",
+        listed(changes),
         notices::next_name(step)
     );
     notices::raise(step, Subject::Repository, text);

@@ -8,12 +8,12 @@ use crate::{
     ids::{TabId, TaskId},
     input::{LaneFacts, Survey},
     rules::{step::Step, tabs},
-    state::{Effect, GoState, LaneAction, Phase, Role, Tab, Task},
+    state::{Effect, GoState, LaneAction, Phase, Tab, Task},
 };
 
-/// An agent on a peer has only a copy of the repository.
+/// Managers count too, since they have a shell. An agent on a peer has only a copy of the repository.
 fn may_write(tab: &Tab) -> bool {
-    (tab.role.takes_tasks() || tab.role == Role::Challenger) && tab.remote.is_none()
+    tab.shell.is_none() && !tab.role.only_answers() && tab.remote.is_none()
 }
 
 fn is_a_survey(effect: &Effect) -> bool {
@@ -31,7 +31,8 @@ pub fn is_ready_for_turn(step: &mut Step, id: TabId) -> bool {
     if lacks_a_reading && !step.team.has_effect(is_a_survey) {
         step.team.repository_mut(KEY).is_due = true;
     }
-    !lacks_a_reading && !step.team.is_guard_changing(id)
+    let awaits_a_snapshot = step.team.has_effect(|effect| matches!(effect, Effect::Snapshot { .. }));
+    !lacks_a_reading && !awaits_a_snapshot && !step.team.is_guard_changing(id)
 }
 
 pub fn turn_ended(step: &mut Step, id: TabId) {
@@ -51,7 +52,14 @@ pub fn lane_checked(step: &mut Step, id: &TaskId, facts: Option<&LaneFacts>) {
             .insert(id.clone(), facts.dirty.iter().chain([&facts.head]).cloned().collect());
     }
     if !step.team.gos.values().any(|go| go.state == GoState::Given) {
-        doubt(step, facts.unclaimed_tags.iter().map(|tag| format!("the tag {tag} was made and pushed")).collect());
+        doubt(
+            step,
+            facts
+                .unclaimed_tags
+                .iter()
+                .map(|tag| format!("the tag {tag} was made and pushed, which needs a GO unless it was you"))
+                .collect(),
+        );
     }
 }
 

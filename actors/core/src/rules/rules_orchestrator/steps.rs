@@ -52,7 +52,7 @@ fn judge(step: &mut Step, id: &TaskId) {
     if task.is_green() {
         // This is refused only while a Worker is in canonical, and is then tried again later.
         let _ = review::accept(step, id.clone(), &Author::Host, Some(task.attempts), None);
-    } else if task.spec.run.is_some() || gates::has_pushed_without_go(task) {
+    } else if task.spec.run.is_some() || task.stands_by_its_work || gates::push_without_go(task).is_some() {
         tasks::fail(step, id, format!("its checks are red:\n{}", prompts::red_checks(&task.checks)));
     } else {
         tasks::bounce_by_host(

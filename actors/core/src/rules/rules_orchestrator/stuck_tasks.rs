@@ -44,7 +44,7 @@ fn what_stops(step: &Step, task: &Task) -> Option<String> {
             return Some(format!("cannot start. {message}"));
         }
         Status::InReview { hold: None } => {
-            return task.failed_review().map(|check| format!("is green, but {}", check.note));
+            return task.failed_review().map(|check| format!("has passed its tests, but {}", check.note));
         }
         Status::Pending => return step.team.dead_need(task).filter(|_| task.is_planned()).map(|_| detail()),
         _ => task.attempt.as_ref().filter(|attempt| task.is_being_worked() && !attempt.watch.is_due)?,
@@ -94,6 +94,7 @@ pub fn answer_stuck(step: &mut Step, id: TaskId, choice: Choice, note: Option<St
     }
     let has_room = step.team.running_tasks().len() < step.team.config.settings.max_workers;
     tasks::renew_budgets(step, &id);
+    tasks::pardon_push(step, &id);
     let task = &step.team.tasks[&id];
     // If another task has taken its place under `max_workers`, it waits as pending.
     if task.attempt.is_some() && task.spec.run.is_none() && (has_room || task.status == Status::InProgress) {

@@ -5,31 +5,36 @@ use crate::text::clipped;
 const FINDINGS: usize = 30;
 const FINDING_TEXT: usize = 1000;
 
-/// Returns the findings, of which an approval has none. The error completes the sentence "Its reply ...".
-pub(super) fn read_reply(reply: &str) -> Result<Vec<String>, &'static str> {
-    let (mut findings, mut approves) = (Vec::new(), false);
-    for line in reply
+/// Returns the findings, of which an approval has none. `None` if the reply is neither.
+///
+/// A finding that names no line still counts, so that no second try can talk it away. An approval has to be the last
+/// word.
+pub(super) fn read_reply(reply: &str) -> Option<Vec<String>> {
+    let lines = reply
         .lines()
-        .map(|line| line.trim_matches(|letter: char| letter.is_whitespace() || "\u{feff}-*#`".contains(letter)))
-    {
-        let marked =
-            line.split_once(':').filter(|(word, _)| word.trim_end_matches('*').eq_ignore_ascii_case("finding"));
-        match (placed(marked.map_or(line, |(_, rest)| rest), marked.is_some()), marked) {
-            (Some(finding), _) => findings.push(clipped(&finding, FINDING_TEXT)),
-            (None, Some(_)) => return Err("has a finding without a file and a line"),
-            (None, None) => {
-                approves |=
-                    ["approve", "approved"].iter().any(|word| line.trim_end_matches('.').eq_ignore_ascii_case(word))
-            }
-        }
-    }
-    findings.truncate(FINDINGS);
-    if findings.is_empty() && !approves { Err("has neither APPROVE nor a finding") } else { Ok(findings) }
+        .map(|line| line.trim_matches(|letter: char| letter.is_whitespace() || "\u{feff}-*#`".contains(letter)));
+    let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
+    let findings: Vec<String> = lines
+        .iter()
+        .filter_map(|line| finding_in(line))
+        .take(FINDINGS)
+        .map(|text| clipped(&text, FINDING_TEXT))
+        .collect();
+    let approves = ["approve", "approved"]
+        .iter()
+        .any(|word| lines.last().is_some_and(|line| line.trim_end_matches('.').eq_ignore_ascii_case(word)));
+    (approves || !findings.is_empty()).then_some(findings)
+}
+
+fn finding_in(line: &str) -> Option<String> {
+    let marked = line.split_once(':').filter(|(word, _)| word.trim_end_matches('*').eq_ignore_ascii_case("finding"));
+    let text = marked.map_or(line, |(_, rest)| rest).trim_start_matches(['*', '`', ' ']);
+    placed(text, marked.is_some()).or(marked.map(|_| format!("(no line given) {text}")))
 }
 
 /// `file:line: text`, if the text begins with a place. Without the mark, a path with a space is taken for prose.
 fn placed(text: &str, is_marked: bool) -> Option<String> {
-    let (file, rest) = text.trim_start_matches(['*', '`', ' ']).split_once(':')?;
+    let (file, rest) = text.split_once(':')?;
     let line: String = rest.chars().take_while(char::is_ascii_digit).collect();
     let said = rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || "-–:`* ".contains(letter));
     let is_a_place = !file.is_empty() && !line.is_empty() && (is_marked || !file.contains(' '));
@@ -42,13 +47,14 @@ mod tests {
 
     #[test]
     fn only_a_plain_approval_approves_and_a_finding_outweighs_it() {
-        assert_eq!(read_reply("\u{feff}Looks right.\r\n\r\n**Approve.**\r\n"), Ok(vec![]));
-        let mixed = "APPROVE\n- **FINDING:** `my dir/a.py:12-14` - off by one\nsrc/b.rs:3:7: stub";
-        assert_eq!(read_reply(mixed), Ok(vec!["my dir/a.py:12: off by one".into(), "src/b.rs:3: stub".into()]));
-        for reply in
-            ["", "I cannot approve", "DO NOT APPROVE", "FINDING: it is wrong\nAPPROVE", "> APPROVE", "+APPROVE"]
-        {
-            assert!(read_reply(reply).is_err(), "{reply}");
+        assert_eq!(read_reply("\u{feff}Looks right.\r\n\r\n**Approve.**\r\n"), Some(vec![]));
+        let mixed = "- **FINDING:** `my dir/a.py:12-14` - off by one\nsrc/b.rs:3:7: stub\nFinding: wrong\nAPPROVE";
+        assert_eq!(
+            read_reply(mixed).unwrap(),
+            ["my dir/a.py:12: off by one", "src/b.rs:3: stub", "(no line given) wrong"]
+        );
+        for reply in ["", "I cannot approve", "DO NOT APPROVE", "I cannot\nAPPROVE\nthis", "> APPROVE", "+APPROVE"] {
+            assert_eq!(read_reply(reply), None, "{reply}");
         }
     }
 }

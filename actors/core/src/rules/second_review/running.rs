@@ -61,17 +61,12 @@ fn watch_deadline(step: &mut Step, id: &TaskId, reviewer: TabId) {
     }
 }
 
-pub fn reviewer_turn_ended(step: &mut Step, tab: TabId, end: TurnEnd, reply: &str) {
+pub fn reviewer_turn_ended(step: &mut Step, end: TurnEnd, reply: &str) {
     let Some(id) = reviewed(step) else { return };
     match (end, read_reply(reply)) {
-        (TurnEnd::Completed, Ok(findings)) => conclude(step, &id, Ok(findings)),
-        (TurnEnd::Completed, Err(fault))
-            if !std::mem::replace(&mut step.team.review_mut(KEY, &id).is_corrected, true) =>
-        {
-            messages::queue(step, Author::Host, tab, MessageKind::Correction, None, prompts::review_correction(fault));
-        }
-        (TurnEnd::Completed, Err(fault)) => {
-            fail_review(step, &format!("its reply {fault}: {}", clipped(reply.trim(), 600)))
+        (TurnEnd::Completed, Some(findings)) => conclude(step, &id, Ok(findings)),
+        (TurnEnd::Completed, None) => {
+            fail_review(step, &format!("its reply has neither APPROVE nor a finding: {:?}", clipped(reply.trim(), 600)))
         }
         // A new reviewer takes over once a provider serves and the Team may spend again.
         _ if end.is_provider_trouble() || is_halted(step) => start_over(step, &id, "its reviewer has to wait"),
@@ -91,8 +86,8 @@ pub fn fail_review(step: &mut Step, why: &str) {
 }
 
 fn start_over(step: &mut Step, id: &TaskId, why: &str) {
-    let PendingReview { has_reviewer, since, is_corrected, .. } = step.team.review_mut(KEY, id);
-    (*has_reviewer, *since, *is_corrected) = (false, None, false);
+    let PendingReview { has_reviewer, since, .. } = step.team.review_mut(KEY, id);
+    (*has_reviewer, *since) = (false, None);
     step.task_event(id, EventKind::SecondReview, why);
     close_reviewer(step);
 }

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     ids::TaskId,
     rules::step::Step,
-    state::{Check, PendingReview, REVIEW_GATE, REVIEW_WAS_MADE, SecondReview},
+    state::{Check, PendingReview, REVIEW_FAILED, REVIEW_GATE, SecondReview},
 };
 
 /// `diff` is the lane's patch, or why there is none.
@@ -19,14 +19,8 @@ pub(super) fn await_review(step: &mut Step, id: &TaskId, commit: String, diff: R
         (Some(review), _) => submit_reviewed(step, id, commit, Ok(review.findings)),
         (None, Err(why)) => submit_reviewed(step, id, commit, Err(why)),
         (None, Ok(diff)) => {
-            let review = PendingReview {
-                commit,
-                diff: step.redacted(&diff),
-                has_reviewer: false,
-                since: None,
-                is_corrected: false,
-                failures: 0,
-            };
+            let review =
+                PendingReview { commit, diff: step.redacted(&diff), has_reviewer: false, since: None, failures: 0 };
             step.team.tasks_mut(KEY)[id]
                 .attempt
                 .iter_mut()
@@ -37,12 +31,19 @@ pub(super) fn await_review(step: &mut Step, id: &TaskId, commit: String, diff: R
 
 /// `answer` is the reviewer's findings, or why it gave none. Findings are red where no agent is there to weigh them.
 pub fn submit_reviewed(step: &mut Step, id: &TaskId, commit: String, answer: Result<Vec<String>, String>) {
-    let (task, item) = (&step.team.tasks[id], "a second reviewer finds no fault");
+    let task = &step.team.tasks[id];
     let check = match &answer {
-        Ok(findings) if findings.is_empty() => Check::new(REVIEW_GATE, item, true, "it approves".into()),
-        Ok(findings) => Check::finding(REVIEW_GATE, item, step.team.is_run_by_rules(task), findings.join("\n")),
+        Ok(findings) if findings.is_empty() => {
+            Check::new(REVIEW_GATE, "a second reviewer finds no fault", true, "it approves".into())
+        }
+        Ok(findings) => Check::finding(
+            REVIEW_GATE,
+            "a second reviewer has findings",
+            step.team.is_run_by_rules(task),
+            findings.join("\n"),
+        ),
         Err(why) => {
-            Check::new(REVIEW_GATE, REVIEW_WAS_MADE, false, format!("there is no review, which is no approval: {why}"))
+            Check::new(REVIEW_GATE, REVIEW_FAILED, false, format!("there is no review, which is no approval: {why}"))
         }
     };
     let subject = task.review_subject(&commit);

@@ -71,6 +71,7 @@ fn judge_checks(
     let is_checking = |attempt: &Attempt| matches!(attempt.phase, Phase::Checking(_));
     let Some(attempt) = step.team.tasks[id].attempt.clone().filter(is_checking) else { return };
     let stands_by_it = stands_by_its_work(&step.team.tasks[id].checks, &checks);
+    step.team.tasks_mut(KEY)[id].stands_by_its_work = stands_by_it;
     record_checks(step, id, checks);
     let is_green = step.team.tasks[id].is_green();
     let verdict = verdict_on(&step.team.tasks[id]);
@@ -81,7 +82,7 @@ fn judge_checks(
     if let Some(commit) = commit.clone().filter(|_| is_green && step.team.wants_second_review(&step.team.tasks[id])) {
         return await_review(step, id, commit, diff.unwrap_or(Err("its changes could not be read".into())));
     }
-    let is_final = stands_by_it || gates::has_pushed_without_go(&step.team.tasks[id]);
+    let is_final = stands_by_it || gates::push_without_go(&step.team.tasks[id]).is_some();
     let budget = step.team.config.settings.retries.gate;
     let worker = &step.team.tabs[&attempt.worker];
     if is_green || is_final || attempt.gate_retries >= budget || worker.live().is_none() || worker.runs_a_command() {
@@ -110,7 +111,15 @@ pub(super) fn submit(step: &mut Step, id: &TaskId, commit: Option<String>) {
 /// Whether the Worker was told of weak evidence, and has reported again with the same. It may be right, and only the
 /// Orchestrator can change the task, so a further correction would be a wasted turn.
 fn stands_by_its_work(old: &[Check], new: &[Check]) -> bool {
-    new.iter().filter(|check| !check.ok).all(|red| evidence::is_about_evidence(red) && old.contains(red))
+    let mut red = new.iter().filter(|check| !check.ok).peekable();
+    red.peek().is_some() && red.all(|check| evidence::is_about_evidence(check) && old.contains(check))
+}
+
+/// The owner knows of the task's push, so the same one is not red again.
+pub fn pardon_push(step: &mut Step, id: &TaskId) {
+    if let Some(note) = gates::push_without_go(&step.team.tasks[id]).map(|check| check.note.clone()) {
+        step.team.tasks_mut(KEY)[id].pardoned_push = Some(note);
+    }
 }
 
 /// Remembers that the task's work has failed one of these checks. A conflict says nothing about the work.

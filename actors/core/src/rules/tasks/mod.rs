@@ -48,7 +48,7 @@ pub use self::{
     dispatch::{keep_note, start_if_possible},
     early_conflicts::{suspect_conflict, suspect_conflicts},
     found_lanes::adopt_lane,
-    gate_results::{check_again, note_if_red, record_checks, record_flaky_in_wave},
+    gate_results::{check_again, note_if_red, pardon_push, record_checks, record_flaky_in_wave},
     holdups::{
         allow_mending, begin_retry, end_holdup, hold_up, poll_destination, redispatch, retry_due_holdups,
         retry_holdups, start_again_by_host, tip_read,

@@ -55,7 +55,7 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
     match (end, at_work.map(|task| task.spec.id.clone())) {
         _ if tab.role == Role::Curator => oversight::curator_turn_ended(step, id, end, &reply),
         _ if tab.role == Role::Advisor => steering::advisor_turn_ended(step, id, end, &reply),
-        _ if tab.role == Role::Reviewer => second_review::reviewer_turn_ended(step, id, end, &reply),
+        _ if tab.role == Role::Reviewer => second_review::reviewer_turn_ended(step, end, &reply),
         // All that the provider has cut off is the closing remark, and a limit can last for days.
         (_, Some(task))
             if end.is_provider_trouble() && has_reported && step.team.tasks[&task].open_claim().is_some() =>

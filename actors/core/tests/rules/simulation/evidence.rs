@@ -13,7 +13,7 @@ impl World {
     pub fn evidence(&mut self) -> Evidence {
         let bent = OldTests::Fail { command: "suite".into(), output: String::new() };
         Evidence {
-            before: Some(if self.fault(8) { Before::Passes } else { Before::Fails(String::new()) }),
+            before: Some(if self.fault(8) { Before::Passes(Vec::new()) } else { Before::Fails(String::new()) }),
             old_tests: self.fault(5).then(|| (vec!["tests/a".into()], bent)),
             ..Evidence::default()
         }

@@ -92,6 +92,7 @@ impl World {
                     checks: vec![test(!collides)],
                     crossed: Some(Vec::from_iter(fails.then(|| "other".into()))),
                     evidence: None,
+                    published: Vec::new(),
                 };
                 Outcome::Team(TeamOutcome::Test(tasks.iter().map(result).collect()))
             }
