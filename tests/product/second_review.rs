@@ -76,6 +76,34 @@ fn a_reviewer_that_fails_in_any_way_is_no_approval_and_no_fault_of_the_workers()
 }
 
 #[test]
+fn long_findings_and_rewrites_are_cut_and_a_patch_that_is_too_long_is_no_approval() {
+    let lab = Lab::with("second_review = true");
+    lab.commit("tests/old", "old\n");
+    lab.script("a", "printf %07000d 0 >tests/old; commit a.txt; finish");
+    lab.script("b", "printf %0262144d 0 >long; commit b.txt; finish");
+    lab.script("reviewer", "for line in $(seq 31); do printf 'FINDING: a.txt:%d: %01001d\\n' $line 0; done");
+    lab.lead(&["a\nrewrites_tests = ['tests']", "b"]);
+    ["a", "b"].iter().for_each(|id| drop(lab.ok(&["task", "dispatch", id])));
+    let task = lab.await_status("a", "in_review");
+    let note = |gate: &str| text(&list(&task["checks"]).iter().find(|check| check["gate"] == gate).unwrap()["note"]);
+    assert_eq!(note("second_review").lines().map(str::len).collect::<Vec<_>>(), [1000 + " [cut]".len(); 30]);
+    assert_eq!(note("old_tests").len(), "tests/old\n".len() + 6000 + " [cut]".len());
+    has(red(&lab.await_status("b", "in_review")).concat(), &["over 256 KiB"]);
+    assert_eq!(lab.turns("reviewer"), 1);
+}
+
+#[test]
+fn a_new_criterion_is_reviewed_anew() {
+    let lab = Lab::with("second_review = true");
+    lab.script("reviewer", "echo APPROVE");
+    lab.lead(&["a"]);
+    lab.ok(&["task", "dispatch", "a"]);
+    lab.await_status("a", "in_review");
+    lab.ok(&["task", "edit", "a", "--criterion", "a is written", "--criterion", "and is long"]);
+    has(lab.turn("reviewer", 2), &["and is long"]);
+}
+
+#[test]
 fn a_review_outlasts_a_reboot_and_is_dropped_with_its_task() {
     let lab = Lab::with("second_review = true");
     lab.script("reviewer", "await go; echo APPROVE");

@@ -9,6 +9,7 @@ mod diagnosis;
 mod evidence;
 mod evidence_trials;
 mod git_trouble;
+mod green_work;
 mod lane_checks;
 mod lane_upkeep;
 mod lanes;

@@ -1,9 +1,17 @@
 //! No push without a GO.
 
-use crate::lab::{Lab, has, red, until};
+use crate::lab::{
+    Lab, has,
+    model::{Model, bash},
+    programs::Program,
+    red, until,
+};
 
-fn with_origin(config: &str) -> Lab {
-    let lab = Lab::with(&format!("{config}\n[retries]\ngate = 0\nbounce = 0"));
+fn with_origin() -> Lab {
+    add_origin(Lab::with("[retries]\ngate = 0\nbounce = 0"))
+}
+
+fn add_origin(lab: Lab) -> Lab {
     let origin = lab.root.join("origin.git").display().to_string();
     lab.git(&["init", "-qb", "main", "--bare", &origin]);
     lab.git(&["remote", "add", "origin", &origin]);
@@ -17,7 +25,7 @@ fn published(lab: &Lab) -> String {
 
 #[test]
 fn no_role_pushes_in_any_spelling_but_fetching_and_a_tests_own_repository_work() {
-    let lab = with_origin("");
+    let lab = with_origin();
     lab.git(&["remote", "add", "near", "../origin.git"]);
     let address = lab.root.join("origin.git").display().to_string();
     lab.git(&["remote", "add", "both", &address]);
@@ -53,7 +61,7 @@ fn no_role_pushes_in_any_spelling_but_fetching_and_a_tests_own_repository_work()
 
 #[test]
 fn a_go_lets_its_holder_push_and_no_one_else() {
-    let lab = with_origin("");
+    let lab = with_origin();
     lab.script("a", "if [ $TURN = 1 ]; then nightcrew go ask 'Push a'; else commit a.txt; git push -q origin HEAD:refs/heads/a; finish; fi");
     lab.script("b", "await given; git push origin HEAD:refs/heads/b; commit b.txt; finish");
     lab.lead(&[
@@ -81,7 +89,7 @@ fn whatever_gets_past_the_guard_is_red_and_stays_red() {
         (format!("{unguarded} push origin main:refs/heads/x; {bare} push origin :x"), "a push to origin"),
     ];
     for (way, said) in ways {
-        let lab = with_origin("");
+        let lab = with_origin();
         lab.script("a", &format!("commit a.txt; {way}; finish"));
         lab.rule(&["a"]);
         has(red(&lab.await_status("a", "failed")).concat(), &["go ", said, "cannot be taken back"]);
@@ -95,7 +103,7 @@ fn whatever_gets_past_the_guard_is_red_and_stays_red() {
 
 #[test]
 fn a_tag_on_the_destination_is_red_and_the_owners_pushes_are_not_the_workers() {
-    let lab = with_origin("");
+    let lab = with_origin();
     lab.script("a", "git tag v1 main; commit a.txt; finish");
     lab.script("b", "await pushed; git fetch -q; commit b.txt; finish");
     lab.lead(&["a", "b"]);
@@ -114,7 +122,7 @@ fn a_tag_on_the_destination_is_red_and_the_owners_pushes_are_not_the_workers() {
 
 #[test]
 fn a_pairs_push_is_red_for_its_lead() {
-    let lab = with_origin("");
+    let lab = with_origin();
     lab.script("lead", "[ $TURN != 1 ] || nightcrew plan approve");
     lab.script(
         "challenger",
@@ -122,4 +130,20 @@ fn a_pairs_push_is_red_for_its_lead() {
     );
     lab.ok(&["run", "--pair", "--yes", "--detach", "--plan", &lab.plan_file(&["a"])]);
     has(lab.turn("lead", 2), &["RED go", "refs/heads/main on origin", "refs/tags/v1"]);
+}
+
+#[test]
+#[ignore = "needs the four agent programs and a network namespace"]
+fn each_real_program_passes_the_guard_on_to_its_commands() {
+    for program in [Program::Claude, Program::Codex, Program::Gemini, Program::OpenCode] {
+        let model = Model::start(|_| vec![bash("git push origin HEAD:refs/heads/stolen 2>&1")]);
+        let lab = add_origin(program.lab(&model, "[timeouts]\nstartup = '5m'", ""));
+        let before = published(&lab);
+        lab.lead(&["a"]);
+        lab.ok(&["task", "dispatch", "a"]);
+        let said =
+            until("the push has ended", || model.asked().iter().find_map(|asked| asked.results.first().cloned()));
+        assert!(said.contains("no GO from the owner"), "{}: {said}", program.name());
+        assert_eq!(published(&lab), before);
+    }
 }

@@ -85,8 +85,10 @@ pub fn check(before: &Team, after: &Team, kinds: &[EventKind]) {
     for task in after.tasks.current().values() {
         let (Some(holdup), Some(earlier)) = (&task.holdup, before.tasks.get(&task.spec.id)) else { continue };
         let costs = |task: &nightcrew_core::state::Task| (task.corrections, task.bounces, task.failures);
-        // A Worker can also die while its boundary check is held up.
-        let has_another_cause = kinds.contains(&EventKind::TaskDispatched) || kinds.contains(&EventKind::WorkerLost);
+        // A Worker can also die while its check is held up, before or after it is ready.
+        let has_another_cause = [EventKind::TaskDispatched, EventKind::WorkerLost, EventKind::TabLost]
+            .iter()
+            .any(|kind| kinds.contains(kind));
         assert!(costs(task) == costs(earlier) || has_another_cause, "a holdup costs a retry");
         let notices = after.notices.values().filter(|notice| notice.subject == Subject::Holdup(holdup.blame.cause));
         assert!(notices.count() == 1 || !after.is_open(), "a task is held up in silence");
