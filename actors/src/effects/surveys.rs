@@ -18,9 +18,10 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 impl EffectRunner {
     pub(super) async fn survey(&self, since: Option<&str>, resting: &[(TaskId, PathBuf)]) -> Survey {
         let (git, place) = (self.git.in_passing(LONGEST_WAIT), &self.config.place);
+        let settings = git.shared_settings(&place.git_folder, &self.home.teams()).await.ok();
         let traces = git.traces(&self.config.canonical(), &place.git_folder).await.ok();
         let sighting = Sighting {
-            settings: git.shared_settings(&place.git_folder, &self.home.teams()).await.ok(),
+            settings,
             canonical: traces.map(|all| all.into_iter().filter(|(path, _)| !path.starts_with(".git/")).collect()),
             tip: git.tip(&place.destination).await.ok(),
             pushes: git.logged_pushes().await.ok(),

@@ -3,7 +3,7 @@
 //! Owns: `repository`, and each launch's `may_push`.
 //!
 //! - A launch may push only while it has a GO, and gets no turn or command until its guard says the same.
-//! - The repository is read before an agent that may write gets a turn, and after each such turn and each check.
+//! - The repository is read when an agent that may write gets a turn, and after each such turn and each check.
 //! - Nothing is undone, since a change may be the owner's. A changed hook or config stops the rules Orchestrator until
 //!   the owner has answered its notice. All else is an event, which the recap shows.
 

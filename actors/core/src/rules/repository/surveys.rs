@@ -8,7 +8,7 @@ use crate::{
     ids::{TabId, TaskId},
     input::{LaneFacts, Survey},
     rules::{step::Step, tabs},
-    state::{Effect, GoState, LaneAction, Phase, Tab, Task},
+    state::{Effect, GoState, LaneAction, Memory, Phase, Role, Tab, Task},
 };
 
 /// Managers count too, since they have a shell. An agent on a peer has only a copy of the repository.
@@ -25,14 +25,17 @@ pub fn is_trusted(step: &Step) -> bool {
     !step.team.repository.is_in_doubt() && !step.team.repository.is_due && !step.team.has_effect(is_a_survey)
 }
 
-/// Asks for the first reading if the agent's turn has to wait for one.
+/// Asks for the first reading if there is none. A manager in the middle of its conversation does not wait for it, so
+/// that a message to it is under way when the sender is answered. The reading is done long before a model has replied.
 pub fn is_ready_for_turn(step: &mut Step, id: TabId) -> bool {
     let lacks_a_reading = may_write(&step.team.tabs[&id]) && step.team.repository.seen.is_none();
     if lacks_a_reading && !step.team.has_effect(is_a_survey) {
         step.team.repository_mut(KEY).is_due = true;
     }
     let awaits_a_snapshot = step.team.has_effect(|effect| matches!(effect, Effect::Snapshot { .. }));
-    !lacks_a_reading && !awaits_a_snapshot && !step.team.is_guard_changing(id)
+    let tab = &step.team.tabs[&id];
+    let waits = tab.role.takes_tasks() || tab.role == Role::Challenger || tab.memory == Memory::New;
+    !(lacks_a_reading && waits) && !awaits_a_snapshot && !step.team.is_guard_changing(id)
 }
 
 pub fn turn_ended(step: &mut Step, id: TabId) {
