@@ -132,7 +132,9 @@ fn lands_a_goal_and_keeps_a_planted_bug_off_main(project: Project) {
         let report = "git add -A && git commit -qm Work && nightcrew report done --summary done";
         let dispatch = "for id in $(nightcrew plan show | awk '$3 == \"ready\" { print $1 }'); do nightcrew task dispatch $id; done";
         if prompt.contains("goal from owner") {
-            let task = |id: &str, more: &str| format!("{id}\ntest = '{}'\n{more}", project.new_test(id).1);
+            // `init` has set `strict`, and these tasks only add tests.
+            let task =
+                |id: &str, more: &str| format!("{id}\ntest = '{}'\nproof = 'refactor'\n{more}", project.new_test(id).1);
             let plan = plan(&[&task("a", ""), &task("b", ""), &task("c", "needs = ['a']")]);
             vec![
                 bash(format!("nightcrew plan import - <<'END'\n{plan}END")),
