@@ -35,7 +35,7 @@ pub fn is_ready_for_turn(step: &mut Step, id: TabId) -> bool {
     let awaits_a_snapshot = step.team.has_effect(|effect| matches!(effect, Effect::Snapshot { .. }));
     let tab = &step.team.tabs[&id];
     let waits = tab.role.takes_tasks() || tab.role == Role::Challenger || tab.memory == Memory::New;
-    !(lacks_a_reading && waits) && !awaits_a_snapshot && !step.team.is_guard_changing(id)
+    !((lacks_a_reading && waits) || awaits_a_snapshot || step.team.is_guard_changing(id))
 }
 
 pub fn turn_ended(step: &mut Step, id: TabId) {
