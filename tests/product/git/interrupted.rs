@@ -8,20 +8,24 @@ use crate::lab::{Lab, assert_no_setback, has, text, until};
 const PRUNE_THE_MERGE: &str = r#"rm -r "$NIGHTCREW_HOME"/teams/*/stage; git worktree prune
     git reflog expire --expire=now --all; git gc -q --prune=now"#;
 
-/// Gives the owner edits of every kind, and returns a function that describes them.
+/// Gives the owner edits of every kind, and returns a function that describes them. It writes nothing, unlike `git diff`,
+/// so it works on a full disk and takes no lock from the host.
 fn with_edits(lab: &Lab) -> impl Fn() -> String {
     ["edited", "staged", "deleted"].iter().for_each(|file| lab.commit(file, "committed\n"));
     owner(
         lab,
         "echo mine >>edited; echo mine >>staged; git add staged; echo more >>staged; rm deleted; mkdir -p new; echo mine >new/own",
     );
-    || owner(lab, "git status --short --untracked-files=all; git diff; git diff --cached; cat edited staged new/own")
+    || {
+        let status = "git --no-optional-locks status --short --untracked-files=all";
+        owner(lab, &format!("{status}; git diff-files -p; git diff-index --cached -p HEAD; cat edited staged new/own"))
+    }
 }
 
 /// Counts the host's git commands while the file `fault` exists, and runs that file in place of the one it names.
 /// It also ends a time with a full disk, after a number of commands.
 const FAULTY_GIT: &str = r#"
-[ -e "$LAB/disk/ballast" ] && [ "$(wc -l <"$LAB/steps")" -ge "$(cat "$LAB/full until")" ] && rm "$LAB/disk/ballast"
+[ -e "$LAB/disk/ballast" ] && [ "$(wc -l <"$LAB/steps")" -ge "$(cat "$LAB/full until")" ] && rm -f "$LAB/disk/ballast"
 [ -e "$LAB/disk/ballast" ] && echo "$*" >>"$LAB/steps"
 if [ -e "$LAB/fault" ] && [ "$1" = -C ]; then
     echo "$*" >>"$LAB/steps"
@@ -53,6 +57,8 @@ fn interrupt_every_step(lab: &Lab, faults: &[&str]) {
         lab.output(&["task", "land"]);
         let context = || format!("{fault} at {:?}", lab.read("steps").lines().last());
         until(&context(), || Some(lab.task(id)).filter(|task| task["landed"] == true && task["lane"].is_null()));
+        // After a fault at one of the last steps, too few commands follow to end the time with a full disk.
+        _ = fs::remove_file(lab.root.join("disk/ballast"));
         assert_eq!(edits(), before, "{}", context());
         assert_eq!(lab.git(&["rev-list", "--count", "--merges", "main"]), step.to_string(), "{}", context());
         assert_eq!(lab.turns(id), 1, "{}", context());
@@ -105,7 +111,7 @@ fn a_full_disk_at_any_git_step_ends_in_one_landing() {
     );
     let fill = r#"cat /dev/zero >"$LAB/disk/ballast" 2>/dev/null; truncate -s -$FREE "$LAB/disk/ballast"
         echo $(($(wc -l <"$LAB/steps") + $MORE)) >"$LAB/full until"; "$GIT" "$@"; code=$?
-        [ $MORE != 0 ] || rm "$LAB/disk/ballast"; exit $code"#;
+        [ $MORE != 0 ] || rm -f "$LAB/disk/ballast"; exit $code"#;
     let faults = [(0, 0), (16384, 0), (0, 4)].map(|(free, more)| format!("FREE={free} MORE={more}; {fill}"));
     interrupt_every_step(&lab, &faults.each_ref().map(String::as_str));
     owner(&lab, r#"cd ..; umount -l "$NIGHTCREW_HOME/teams" "my repo" disk"#);
