@@ -31,6 +31,7 @@ mod supervision;
 mod tabs;
 mod team;
 
+pub use checkouts::limits_of;
 pub use daemon::{Daemon, RestoreOrder, Shutdown, restore_store};
 pub use peers::{GREETING, VERSION as PEER_VERSION};
 pub use store::{StoreError, check_backups, check_store};

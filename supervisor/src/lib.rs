@@ -25,6 +25,9 @@ use nightcrew_core::api::Code;
 pub use commands::Cli;
 
 pub fn main() -> ExitCode {
+    if let Some(code) = commands::run_if_signing_program() {
+        return code;
+    }
     // Tried first, because a holder that built the whole command tree would keep that memory for life.
     if let Ok(internal) = commands::Internal::try_parse() {
         return internal.run();

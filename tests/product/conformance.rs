@@ -20,7 +20,7 @@ use crate::lab::{
     text, until,
 };
 
-const SCRIPT: &str = r#"cat "$MESSAGE" >>"$LAB/conversation.$NIGHTCREW_SESSION"
+const SCRIPT: &str = r#"cat "$MESSAGE" >>"$LAB/marks/conversation.$NIGHTCREW_SESSION"
 case $(cat "$MESSAGE") in
     *LIMIT*) [ -e "$LAB/marks/lifted" ] || { nightcrew turn limited --until 3h; exit 1; };;
     *FAIL*) [ -e "$LAB/marks/lifted" ] || { echo scripted failure >&2; exit 3; };;
@@ -39,7 +39,7 @@ struct Subject {
 
 impl Subject {
     /// Makes a Team whose Orchestrator has had one turn.
-    fn new(program: Option<Program>, more: &str) -> Self {
+    fn new(program: Option<Program>, is_confined: bool, more: &str) -> Self {
         let is_lifted = Arc::new(AtomicBool::new(false));
         let lifted = is_lifted.clone();
         let model = Model::start(move |asked| {
@@ -59,6 +59,11 @@ impl Subject {
         if program.is_none() {
             lab.write("state folder/config.toml", lab.read("state folder/config.toml") + "resume = true\n");
             lab.script("orchestrator", SCRIPT);
+        }
+        if is_confined {
+            assert!(program.is_none() || !nix::unistd::geteuid().is_root(), "this test is for an unprivileged user");
+            // With a list, even an empty one, the program has to do with its provider's hosts.
+            lab.confine("network = []");
         }
         lab.ok(&["run", "the first words", "--detach"]);
         let subject = Self { lab, program, model, is_lifted };
@@ -92,7 +97,7 @@ impl Subject {
     fn conversation(&self) -> String {
         match self.program {
             Some(_) => self.model.asked().pop().unwrap().conversation,
-            None => self.lab.read(format!("conversation.{}", text(&self.lab.tab("orchestrator")["session"]))),
+            None => self.lab.read(format!("marks/conversation.{}", text(&self.lab.tab("orchestrator")["session"]))),
         }
     }
 
@@ -103,8 +108,8 @@ impl Subject {
     }
 }
 
-fn delivers_each_message_once_and_exactly(program: Option<Program>) {
-    let subject = Subject::new(program, "");
+fn delivers_each_message_once_and_exactly(program: Option<Program>, is_confined: bool) {
+    let subject = Subject::new(program, is_confined, "");
     let long: String =
         (0..1000).map(|number| format!("line {number}\tof a long text, héllo 世界, \"quoted\" $HOME `x`\n")).collect();
     let messages =
@@ -126,8 +131,8 @@ fn delivers_each_message_once_and_exactly(program: Option<Program>) {
     assert_eq!(subject.lab.events("session_changed").len(), 0);
 }
 
-fn tells_a_failed_turn_and_loses_nothing_of_it(program: Option<Program>) {
-    let subject = Subject::new(program, "");
+fn tells_a_failed_turn_and_loses_nothing_of_it(program: Option<Program>, is_confined: bool) {
+    let subject = Subject::new(program, is_confined, "");
     subject.send("FAIL\nkeep these words");
     let failed = subject.turn(2);
     assert_eq!(failed["end"], "failed");
@@ -139,8 +144,8 @@ fn tells_a_failed_turn_and_loses_nothing_of_it(program: Option<Program>) {
     has(subject.conversation(), &["keep these words"]);
 }
 
-fn waits_out_a_limit_across_a_daemon_kill_in_the_same_session(program: Option<Program>) {
-    let subject = Subject::new(program, "");
+fn waits_out_a_limit_across_a_daemon_kill_in_the_same_session(program: Option<Program>, is_confined: bool) {
+    let subject = Subject::new(program, is_confined, "");
     let (lab, before) = (&subject.lab, subject.lab.tab("orchestrator"));
     subject.send("LIMIT\nkeep these words");
     assert_eq!(subject.turn(2)["end"], "limited");
@@ -163,8 +168,8 @@ fn waits_out_a_limit_across_a_daemon_kill_in_the_same_session(program: Option<Pr
     assert_eq!((&after["session"], &after["launch"], lab.notices().len()), (&before["session"], &before["launch"], 0));
 }
 
-fn tells_an_interrupted_turn_and_goes_on(program: Option<Program>) {
-    let subject = Subject::new(program, "");
+fn tells_an_interrupted_turn_and_goes_on(program: Option<Program>, is_confined: bool) {
+    let subject = Subject::new(program, is_confined, "");
     subject.hang();
     subject.lab.ok(&["tab", "interrupt", "orchestrator"]);
     assert_eq!(subject.turn(2)["end"], "interrupted");
@@ -174,8 +179,8 @@ fn tells_an_interrupted_turn_and_goes_on(program: Option<Program>) {
     assert_eq!((subject.turn(3)["reply"].take(), subject.lab.events("tab_launched").len()), (json!("Finished."), 1));
 }
 
-fn waits_at_a_dialog_with_one_notice(program: Option<Program>) {
-    let subject = Subject::new(program, "approvals = \"ask\"");
+fn waits_at_a_dialog_with_one_notice(program: Option<Program>, is_confined: bool) {
+    let subject = Subject::new(program, is_confined, "approvals = \"ask\"");
     let lab = &subject.lab;
     subject.send("ASK");
     lab.await_tab("orchestrator", "waiting");
@@ -201,8 +206,8 @@ fn waits_at_a_dialog_with_one_notice(program: Option<Program>) {
     assert!(lab.notices().is_empty());
 }
 
-fn resumes_its_conversation_after_a_reboot(program: Option<Program>) {
-    let subject = Subject::new(program, "");
+fn resumes_its_conversation_after_a_reboot(program: Option<Program>, is_confined: bool) {
+    let subject = Subject::new(program, is_confined, "");
     let session = subject.lab.tab("orchestrator")["session"].take();
     subject.lab.reboot();
     subject.send("after the reboot");
@@ -212,8 +217,8 @@ fn resumes_its_conversation_after_a_reboot(program: Option<Program>) {
     assert_eq!((subject.lab.tab("orchestrator")["session"].take(), subject.lab.notices().len()), (session, 0));
 }
 
-fn counts_what_it_uses_once(program: Option<Program>) {
-    let subject = Subject::new(program, "");
+fn counts_what_it_uses_once(program: Option<Program>, is_confined: bool) {
+    let subject = Subject::new(program, is_confined, "");
     let await_turns = |turns: u64| {
         let is_whole = |usage: &Value| usage["turns"] == turns && usage["turns_without_tokens"] == 0;
         until("its use is counted", || Some(subject.lab.team()["usage"].take()).filter(is_whole))
@@ -234,25 +239,35 @@ fn counts_what_it_uses_once(program: Option<Program>) {
 }
 
 macro_rules! conforms {
-    ($(#[$gate:meta] $name:ident($program:expr) also [$($more:ident),*];)*) => {$(
-        conforms!(@ #[$gate] $name($program): delivers_each_message_once_and_exactly, tells_a_failed_turn_and_loses_nothing_of_it,
+    ($(#[$gate:meta] $name:ident($program:expr, $is_confined:expr) also [$($more:ident),*];)*) => {$(
+        conforms!(@ #[$gate] $name($program, $is_confined): delivers_each_message_once_and_exactly, tells_a_failed_turn_and_loses_nothing_of_it,
             tells_an_interrupted_turn_and_goes_on, resumes_its_conversation_after_a_reboot, counts_what_it_uses_once $(, $more)*);
     )*};
-    (@ #[$gate:meta] $name:ident($program:expr): $($test:ident),*) => {
-        mod $name { $(#[test] #[$gate] fn $test() { super::$test($program) })* }
+    (@ #[$gate:meta] $name:ident($program:expr, $is_confined:expr): $($test:ident),*) => {
+        mod $name { $(#[test] #[$gate] fn $test() { super::$test($program, $is_confined) })* }
     };
 }
 
 // The `command` provider has no dialogs. OpenCode's limit is in `provider_trouble`, which does not wait for its retry.
 conforms! {
-    #[cfg(unix)] command(None) also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session];
-    #[ignore = "needs Claude Code"] claude(Some(super::Program::Claude))
+    #[cfg(unix)] command(None, false) also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session];
+    #[ignore = "needs Claude Code"] claude(Some(super::Program::Claude), false)
         also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
-    #[ignore = "needs Claude Code"] claude_subscription(Some(super::Program::ClaudeSubscription))
+    #[ignore = "needs Claude Code"] claude_subscription(Some(super::Program::ClaudeSubscription), false)
         also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
-    #[ignore = "needs Codex"] codex(Some(super::Program::Codex))
+    #[ignore = "needs Codex"] codex(Some(super::Program::Codex), false)
         also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
-    #[ignore = "needs Gemini CLI"] gemini(Some(super::Program::Gemini))
+    #[ignore = "needs Gemini CLI"] gemini(Some(super::Program::Gemini), false)
         also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
-    #[ignore = "needs OpenCode"] opencode(Some(super::Program::OpenCode)) also [waits_at_a_dialog_with_one_notice];
+    #[ignore = "needs OpenCode"] opencode(Some(super::Program::OpenCode), false) also [waits_at_a_dialog_with_one_notice];
+    #[cfg(target_os = "linux")] command_in_the_sandbox(None, true) also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session];
+    #[ignore = "needs Claude Code and a user who is not root"] claude_unprivileged_in_the_sandbox(Some(super::Program::Claude), true)
+        also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
+    #[ignore = "needs Claude Code and a user who is not root"] claude_subscription_unprivileged_in_the_sandbox(Some(super::Program::ClaudeSubscription), true)
+        also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
+    #[ignore = "needs Codex and a user who is not root"] codex_unprivileged_in_the_sandbox(Some(super::Program::Codex), true)
+        also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
+    #[ignore = "needs Gemini CLI and a user who is not root"] gemini_unprivileged_in_the_sandbox(Some(super::Program::Gemini), true)
+        also [waits_out_a_limit_across_a_daemon_kill_in_the_same_session, waits_at_a_dialog_with_one_notice];
+    #[ignore = "needs OpenCode and a user who is not root"] opencode_unprivileged_in_the_sandbox(Some(super::Program::OpenCode), true) also [waits_at_a_dialog_with_one_notice];
 }

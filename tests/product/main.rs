@@ -63,6 +63,8 @@ mod review;
 mod rules;
 mod run;
 mod runaways;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod second_review;
 mod secrets;
 mod shells;

@@ -122,6 +122,11 @@ impl Home {
         self.0.join("slots")
     }
 
+    /// The folder for the files of the reservation with this link.
+    pub fn files_of_reservation(link: &Path) -> PathBuf {
+        link.with_extension("files")
+    }
+
     pub fn process_owners(&self) -> PathBuf {
         self.0.join("keepers")
     }

@@ -3,8 +3,8 @@
 //!
 //! Modules import only from those before them in these two chains:
 //!
-//! - `process`, `protocol`, `tab` and `holder_client`, `providers`, `holder`
-//! - `process`, `git` and `command_verdict`, `checkout` and `evidence`
+//! - `process`, `sandbox`, `protocol`, `tab` and `holder_client`, `providers`, `holder`
+//! - `process`, `sandbox`, `git` and `command_verdict`, `checkout` and `evidence`
 //!
 //! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
@@ -25,6 +25,7 @@ pub mod process;
 pub mod program;
 pub mod protocol;
 pub mod providers;
+pub mod sandbox;
 pub mod secrets;
 pub mod socket;
 pub mod stray_output_cleanup;

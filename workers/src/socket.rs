@@ -45,7 +45,12 @@ pub fn is_timeout(error: &io::Error) -> bool {
 fn by_short_path<T>(path: &Path, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
     match (path.parent(), path.file_name()) {
         (Some(folder), Some(name)) if path.as_os_str().len() > LONGEST_PATH => {
-            let detour = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in("/tmp")?;
+            // In a sandbox, only its own temporary folder can be written.
+            let temporary =
+                Some(std::env::temp_dir()).filter(|own| own.is_dir() && own.as_os_str().len() < LONGEST_PATH - 30);
+            let detour = tempfile::Builder::new()
+                .permissions(Permissions::from_mode(0o700))
+                .tempdir_in(temporary.unwrap_or("/tmp".into()))?;
             let link = detour.path().join("to");
             symlink(folder, &link)?;
             open(&link.join(name))

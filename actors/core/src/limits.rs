@@ -74,3 +74,5 @@ pub(crate) fn require_text(what: &str, text: &str, retry: &str) -> Result<(), Re
 }
 /// Bytes of the patch that a second reviewer is given.
 pub const REVIEWED_PATCH: usize = 256 * 1024;
+/// Entries in each list of `[sandbox]`.
+pub const SANDBOX_ENTRIES: usize = 200;

@@ -116,6 +116,7 @@ pub enum Code {
     GitFailed,
     UnknownProject,
     TrialFailed,
+    SandboxUnavailable,
     MissingProgram,
     NoTerminal,
     TabNotRunning,

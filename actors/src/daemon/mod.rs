@@ -282,10 +282,13 @@ impl Daemon {
     }
 
     fn view(&self) -> DaemonView {
+        let nightcrew_workers::sandbox::Enforcement { enforced, not_enforced } =
+            nightcrew_workers::sandbox::enforcement();
         DaemonView {
             pid: std::process::id(),
             version: env!("CARGO_PKG_VERSION").into(),
             seq: *self.store.newest_event.borrow(),
+            sandbox: Some(nightcrew_core::api::view::EnforcementView { enforced, not_enforced }),
         }
     }
 

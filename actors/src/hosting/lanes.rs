@@ -9,7 +9,8 @@ use std::{
     sync::Arc,
 };
 
-use nightcrew_core::{api::Refusal, state::Timeouts};
+use nightcrew_core::{api::Refusal, state::SandboxSettings, state::Timeouts};
+use nightcrew_workers::sandbox::Boundary;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage, release_reservations},
     git::{Git, RepositoryProperties},
@@ -26,36 +27,64 @@ use crate::{
     },
 };
 
+/// A checkout that a caller has named, with the sandbox for all that runs there.
+pub(super) struct GuestCheckout {
+    pub checkout: PeerCheckout,
+    pub sandbox: SandboxSettings,
+}
+
 impl Session {
+    pub(super) fn boundary(
+        &self,
+        GuestCheckout { checkout, sandbox }: &GuestCheckout,
+    ) -> Result<Option<Arc<Boundary>>, Refusal> {
+        let git_folder = self.callers_folder().join(require_word(&checkout.repository)?).join("repository.git");
+        Ok(sandbox.enabled.then(|| {
+            Arc::new(Boundary {
+                home: self.home.clone(),
+                program: self.home.program(),
+                limits: crate::checkouts::limits_of(sandbox),
+                owners: Vec::new(),
+                git_folder,
+                // Only lanes are checked out here.
+                destination: String::new(),
+                private: Vec::new(),
+                environment: Arc::new(self.grant.environment.clone()),
+            })
+        }))
+    }
+
     /// Git in the copy of the repository, and the folder that holds that copy and its lanes.
-    fn repository(&self, checkout: &PeerCheckout) -> Result<(Git, PathBuf), Refusal> {
-        let folder = self.callers_folder().join(require_word(&checkout.repository)?);
+    fn repository(&self, place: &GuestCheckout) -> Result<(Git, PathBuf), Refusal> {
+        let folder = self.callers_folder().join(require_word(&place.checkout.repository)?);
         Ok((
             Git::new(
                 &folder.join("repository.git"),
                 Arc::new(self.grant.environment.clone()),
                 Timeouts::default().git.into(),
-            ),
+            )
+            .confined_by(self.boundary(place)?),
             folder,
         ))
     }
 
-    pub(super) fn lane_path(&self, checkout: &PeerCheckout) -> Result<PathBuf, Refusal> {
+    pub(super) fn lane_path(&self, place: &GuestCheckout) -> Result<PathBuf, Refusal> {
+        let checkout = &place.checkout;
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./".contains(letter);
         if !checkout.branch.starts_with(|first: char| first.is_ascii_alphanumeric())
             || !checkout.branch.chars().all(is_plain)
         {
             return Err(io_refusal(format!("{:.80} is no branch of a lane", checkout.branch)));
         }
-        Ok(self.repository(checkout)?.1.join("lanes").join(checkout.branch.replace('/', "+")))
+        Ok(self.repository(place)?.1.join("lanes").join(checkout.branch.replace('/', "+")))
     }
 
     pub(super) async fn prepare(
         &self,
-        checkout: &PeerCheckout,
+        place: &GuestCheckout,
         like: &RepositoryProperties,
     ) -> Result<Vec<String>, Refusal> {
-        let (git, folder) = self.repository(checkout)?;
+        let (git, folder) = self.repository(place)?;
         let _repository = self.callers.lock(&folder).await;
         private_folder(&folder).map_err(io_refusal)?;
         git.init_as_copy(like).await.map_err(io_refusal)?;
@@ -64,10 +93,10 @@ impl Session {
 
     pub(super) async fn update_lane(
         &self,
+        place: &GuestCheckout,
         LaneUpdate { checkout, pack, state, expected, destination, setup, setup_inputs }: LaneUpdate,
     ) -> Result<(), Refusal> {
-        let ((git, folder), path, pack) =
-            (self.repository(&checkout)?, self.lane_path(&checkout)?, self.pack_path(&pack)?);
+        let ((git, folder), path, pack) = (self.repository(place)?, self.lane_path(place)?, self.pack_path(&pack)?);
         let (_lane, repository) = (self.callers.lock(&path).await, self.callers.lock(&folder).await);
         if pack.exists() {
             git.unpack(&pack, false).await.map_err(io_refusal)?;
@@ -96,7 +125,13 @@ impl Session {
         let limit = Limit { time: time.into(), name: format!("{time} (timeouts.setup)") };
         let setup = Setup { command, inputs: setup_inputs, limit, included: PathBuf::new() };
         let (_never_cancels, cancelled) = watch::channel(false);
-        match self.checkout_at(&path).set_up(&git, &setup, Usage::Lane, cancelled).await.map_err(io_refusal)? {
+        match self
+            .checkout_at(&path)
+            .confined_by(self.boundary(place)?)
+            .set_up(&git, &setup, Usage::Lane, cancelled)
+            .await
+            .map_err(io_refusal)?
+        {
             // If the lane holds work, the caller runs `setup` on it too, and finds out there whose fault a failure is.
             verdict if verdict.ok || has_work => Ok(()),
             verdict => Err(io_refusal(verdict.note.replacen("failed:", "failed on the peer:", 1))),
@@ -109,11 +144,11 @@ impl Session {
 
     pub(super) async fn collect(
         &self,
-        checkout: &PeerCheckout,
+        place: &GuestCheckout,
         known: &[String],
         pack: &str,
     ) -> Result<Option<String>, Refusal> {
-        let ((git, _), path) = (self.repository(checkout)?, self.lane_path(checkout)?);
+        let ((git, _), path) = (self.repository(place)?, self.lane_path(place)?);
         let _lane = self.callers.lock(&path).await;
         if !path.exists() {
             return Ok(None);
@@ -125,8 +160,8 @@ impl Session {
         Ok(Some(state))
     }
 
-    pub(super) async fn discard(&self, checkout: &PeerCheckout, state: Option<String>) -> Result<(), Refusal> {
-        let ((git, folder), path) = (self.repository(checkout)?, self.lane_path(checkout)?);
+    pub(super) async fn discard(&self, place: &GuestCheckout, state: Option<String>) -> Result<(), Refusal> {
+        let ((git, folder), path) = (self.repository(place)?, self.lane_path(place)?);
         let _locks = (self.callers.lock(&path).await, self.callers.lock(&folder).await);
         if !folder.exists() {
             return Ok(());
@@ -136,6 +171,6 @@ impl Session {
         }
         git.discard_worktree(&path).await.map_err(io_refusal)?;
         release_reservations(&self.home).await;
-        git.set_ref(&format!("refs/heads/{}", checkout.branch), None).await.map_err(io_refusal)
+        git.set_ref(&format!("refs/heads/{}", place.checkout.branch), None).await.map_err(io_refusal)
     }
 }

@@ -9,6 +9,8 @@ use std::{
     io::{self, Write},
 };
 
+use super::lanes::GuestCheckout;
+use crate::tabs::TabSandbox;
 use nightcrew_core::{
     api::{Code, Refusal},
     ids::Nonce,
@@ -20,6 +22,7 @@ use nightcrew_workers::{
     journal,
     protocol::{HolderRequest, SHUTDOWN_SPREAD},
 };
+use nightcrew_workers::{protocol::Access, sandbox::Writes};
 use tokio::{io::AsyncReadExt, time::timeout};
 
 use super::session::{Session, require_word};
@@ -28,7 +31,7 @@ use crate::{
     faults,
     peers::{
         io_refusal,
-        protocol::{Facts, GuestOrder, LONG_POLL, PeerCheckout},
+        protocol::{Facts, GuestOrder, LONG_POLL},
     },
     role_profile::RoleProfile,
     tabs::{Launch, LocalHost, Program, TabHost},
@@ -87,7 +90,7 @@ impl Session {
         launch: &Nonce,
         binding: u64,
         provider: &str,
-        checkout: &PeerCheckout,
+        place: &GuestCheckout,
         profile: RoleProfile,
         order: LaunchOrder,
     ) -> Result<(), Refusal> {
@@ -99,8 +102,18 @@ impl Session {
         // Guests start one at a time, so that two never take the last free place.
         let _starting = self.callers.lock(&self.home.guests()).await;
         self.admit(&host, launch, binding).await?;
-        let folder = self.lane_path(checkout)?;
+        let folder = self.lane_path(place)?;
+        let has_go = order.sandbox.as_ref().is_some_and(|own| own.has_go);
+        let sandbox = if has_go { place.sandbox.clone().with_go() } else { place.sandbox.clone() };
+        let sandbox =
+            self.boundary(&GuestCheckout { checkout: place.checkout.clone(), sandbox })?.map(|boundary| TabSandbox {
+                boundary,
+                checkout: folder.clone(),
+                writes: if profile.access == Access::Read { Writes::Nothing } else { Writes::AsAnAgent },
+                remotes: has_go.then(Default::default),
+            });
         let launch = Launch {
+            sandbox,
             profile,
             program: Program::Agent(provider),
             settings,

@@ -2,9 +2,11 @@
 
 use std::{cell::RefCell, path::PathBuf, rc::Rc};
 
+use super::lanes::GuestCheckout;
 use futures_util::future::LocalBoxFuture;
 use nightcrew_core::{
     api::{Code, Hosting, Refusal, Reply},
+    state::SandboxSettings,
     state::{PeerOffer, Provider},
 };
 use nightcrew_workers::home::Home;
@@ -67,6 +69,10 @@ impl Session {
         let request: PeerRequest = serde_json::from_value(request).map_err(|error| {
             Code::BadRequest.because(format!("The question cannot be read: {error}."), "See `nightcrew peer list`.")
         })?;
+        let (sandbox, request) = match request {
+            PeerRequest::Confined { sandbox, request } => (self.sandbox_for(*sandbox), *request),
+            request => (self.grant.settings.sandbox.clone(), request),
+        };
         if !only_reads(&request) {
             require_full_access(self.grant.access)?;
             // Guests' commands go back over the link that the caller works with, never over one that only reads an
@@ -75,11 +81,13 @@ impl Session {
                 self.callers.set_link(&self.grant.name, link);
             }
         }
+        let place = |checkout| GuestCheckout { checkout, sandbox: sandbox.clone() };
         match request {
+            PeerRequest::Confined { .. } => Err(io_refusal("a request has one sandbox at most")),
             PeerRequest::Offer => self.offer().map(without_bytes).map_err(io_refusal),
             PeerRequest::Status => (self.status)().await.map(without_bytes),
             PeerRequest::Launch { launch, binding, provider, checkout, profile, order } => {
-                self.launch(&launch, binding, &provider, &checkout, profile, *order).await.map(without_bytes)
+                self.launch(&launch, binding, &provider, &place(checkout), profile, *order).await.map(without_bytes)
             }
             PeerRequest::Guest { launch, binding, order } => {
                 self.order(&launch, binding, order).await.map(without_bytes)
@@ -99,15 +107,23 @@ impl Session {
                 self.viewers.hang_up(&viewer);
                 Ok(without_bytes(()))
             }
-            PeerRequest::Prepare { checkout, like } => self.prepare(&checkout, &like).await.map(without_bytes),
+            PeerRequest::Prepare { checkout, like } => self.prepare(&place(checkout), &like).await.map(without_bytes),
             PeerRequest::Put { pack, offset } => self.write_pack(&pack, offset, bytes).await.map(without_bytes),
             PeerRequest::Get { pack, offset } => self.read_pack(&pack, offset).await.map(|bytes| (Value::Null, bytes)),
-            PeerRequest::UpdateLane(update) => self.update_lane(*update).await.map(without_bytes),
-            PeerRequest::Collect { checkout, known, pack } => {
-                self.collect(&checkout, &known, &pack).await.map(without_bytes)
+            PeerRequest::UpdateLane(update) => {
+                self.update_lane(&place(update.checkout.clone()), *update).await.map(without_bytes)
             }
-            PeerRequest::Discard { checkout, state } => self.discard(&checkout, state).await.map(without_bytes),
+            PeerRequest::Collect { checkout, known, pack } => {
+                self.collect(&place(checkout), &known, &pack).await.map(without_bytes)
+            }
+            PeerRequest::Discard { checkout, state } => self.discard(&place(checkout), state).await.map(without_bytes),
         }
+    }
+
+    /// If this machine's owner has a sandbox too, the caller can only tighten it.
+    fn sandbox_for(&self, callers: SandboxSettings) -> SandboxSettings {
+        let own = &self.grant.settings.sandbox;
+        if own.enabled { own.clone().tightened_by(&callers) } else { callers }
     }
 
     /// Holds the caller's repositories, lanes and packs.

@@ -22,7 +22,7 @@ pub struct LaneCopy<'a> {
 }
 
 fn git_error(refusal: Refusal) -> GitError {
-    GitError(refusal.message)
+    GitError(super::protocol::in_words(refusal))
 }
 
 fn new_pack() -> Result<(String, tempfile::NamedTempFile)> {
@@ -41,6 +41,10 @@ pub fn reading_checkout(reading: &str) -> PeerCheckout {
 }
 
 impl LaneCopy<'_> {
+    async fn request<T: serde::de::DeserializeOwned>(&self, request: PeerRequest) -> Result<T> {
+        self.links.request(self.peer, &request.under(&self.config.settings.sandbox)).await.map_err(git_error)
+    }
+
     fn shared_ref(&self) -> String {
         format!("refs/nightcrew/shared/{}", self.checkout.branch)
     }
@@ -64,7 +68,7 @@ impl LaneCopy<'_> {
         let known: Vec<String> =
             shared.clone().into_iter().chain([self.git.tip(&self.config.place.destination).await?]).collect();
         let collect = PeerRequest::Collect { checkout: self.checkout.clone(), known, pack: pack.clone() };
-        let state: Option<String> = self.links.request(self.peer, &collect).await.map_err(git_error)?;
+        let state: Option<String> = self.request(collect).await?;
         if let Some(state) = state.as_ref().filter(|_| state != shared) {
             self.links.download(self.peer, &pack, file.path()).await.map_err(git_error)?;
             self.git.unpack(file.path(), true).await?;
@@ -102,7 +106,7 @@ impl LaneCopy<'_> {
             checkout: self.checkout.clone(),
             like: self.git.likeness(&self.config.place.git_folder).await?,
         };
-        let known: Vec<String> = self.links.request(self.peer, &prepare).await.map_err(git_error)?;
+        let known: Vec<String> = self.request(prepare).await?;
         self.git.pack(&[state, &tip], &known, file.path()).await?;
         self.links.upload(self.peer, &pack, file.path()).await.map_err(git_error)?;
         let setup = settings.setup.clone().filter(|_| sets_up).map(|command| (command, settings.timeouts.setup));
@@ -115,17 +119,14 @@ impl LaneCopy<'_> {
             setup,
             setup_inputs: settings.setup_inputs.clone(),
         };
-        self.links.request(self.peer, &PeerRequest::UpdateLane(Box::new(update))).await.map_err(git_error)
+        self.request(PeerRequest::UpdateLane(Box::new(update))).await
     }
 
     /// Brings the work home, and removes the copy.
     pub async fn recall(&self, lane: &Path) -> Result<()> {
         let recalling = async {
             let state = self.pull(lane).await?;
-            self.links
-                .request::<()>(self.peer, &PeerRequest::Discard { checkout: self.checkout.clone(), state })
-                .await
-                .map_err(git_error)
+            self.request::<()>(PeerRequest::Discard { checkout: self.checkout.clone(), state }).await
         };
         recalling.await.and(self.git.set_ref(&self.shared_ref(), None).await)
     }

@@ -6,7 +6,13 @@
 
 use std::time::Duration;
 
-use nightcrew_core::{api::Call, ids::Nonce, state::LaunchOrder};
+use nightcrew_core::{
+    api::Call,
+    ids::Nonce,
+    refusal::{Code, Refusal},
+    state::LaunchOrder,
+    state::SandboxSettings,
+};
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{git::RepositoryProperties, journal::Entry, protocol};
 use serde::{Deserialize, Serialize};
@@ -31,6 +37,8 @@ pub struct PeerCheckout {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PeerRequest {
+    /// A request for a Team that has a sandbox. It is wrapped so that a peer without one refuses it, and does not ignore that.
+    Confined { sandbox: Box<SandboxSettings>, request: Box<PeerRequest> },
     /// Asks which providers and how many free places the peer has.
     Offer,
     /// Asks for the status of the peer's own Teams.
@@ -88,6 +96,24 @@ pub enum PeerRequest {
         checkout: PeerCheckout,
         state: Option<String>,
     },
+}
+
+impl PeerRequest {
+    pub fn under(self, sandbox: &SandboxSettings) -> Self {
+        if sandbox.enabled {
+            Self::Confined { sandbox: Box::new(sandbox.clone()), request: Box::new(self) }
+        } else {
+            self
+        }
+    }
+}
+
+/// Words the refusal of a peer whose release has no sandbox.
+pub fn in_words(refusal: Refusal) -> String {
+    match refusal.code == Code::BadRequest && refusal.message.contains("`confined`") {
+        true => "The peer runs a release without a sandbox, and this Team has one. Upgrade nightcrew there.".into(),
+        false => refusal.message,
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

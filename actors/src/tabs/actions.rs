@@ -2,10 +2,14 @@
 
 use std::io;
 
+use super::launch::TabSandbox;
+use crate::checkouts::boundary_of;
 use nightcrew_core::{
     input::{LaunchFailure, PeerFailure, ProgramFailure, TabOutcome},
     state::{Author, LaunchOrder, TabAction},
+    state::{Confinement, TeamConfig},
 };
+use nightcrew_workers::sandbox::Writes;
 
 use nightcrew_workers::git::PushGuard;
 
@@ -30,7 +34,7 @@ pub(super) async fn perform(host: impl TabHost, context: &TabContext, action: Ta
         TabAction::Probe => TabOutcome::Probe(host.pulse().await.ok().flatten()),
         TabAction::CheckAccess => TabOutcome::CheckAccess(host.check_access().await.map_err(of_program)),
         TabAction::Health { check, folder, .. } => {
-            let checkout = checkout_at(&context.home, &context.config, &folder);
+            let checkout = checkout_at(&context.home, &context.current_config(), &folder);
             TabOutcome::Health(host.check_health(checkout, check, &folder).await.map_err(of_program))
         }
         TabAction::Rebind { transfer, from } => {
@@ -81,7 +85,12 @@ async fn launch(host: &impl TabHost, context: &TabContext, order: LaunchOrder) -
     if order.folder == config.review_folder() {
         std::fs::create_dir_all(&order.folder)?;
     }
+    let sandbox = match &order.sandbox {
+        Some(confinement) => sandbox_of(context, &config, confinement).await,
+        None => None,
+    };
     let launch = Launch {
+        sandbox,
         profile,
         program,
         settings: &config.settings,
@@ -89,4 +98,16 @@ async fn launch(host: &impl TabHost, context: &TabContext, order: LaunchOrder) -
         order,
     };
     host.launch(launch).await
+}
+
+async fn sandbox_of(context: &TabContext, config: &TeamConfig, confinement: &Confinement) -> Option<TabSandbox> {
+    let Confinement { settings, has_go, works_in } = confinement.clone();
+    // Without its remotes the step cannot push, which its own error then says.
+    let remotes = if has_go { Some(git_for(config).remote_places().await.unwrap_or_default()) } else { None };
+    Some(TabSandbox {
+        boundary: boundary_of(config, &if has_go { settings.with_go() } else { settings })?,
+        writes: if works_in.is_some() { Writes::AsAnAgent } else { Writes::Nothing },
+        checkout: works_in.map_or(config.canonical(), |folder| checkout_at(&context.home, config, &folder).path),
+        remotes,
+    })
 }

@@ -1,6 +1,7 @@
 //! Builds the spec that a tab's holder is started with.
 
-use std::io;
+use crate::blocking::off_thread;
+use std::{io, path::PathBuf, sync::Arc};
 
 use nightcrew_core::state::{Approvals, LaunchOrder, Permissions, ProviderKind, Settings};
 use nightcrew_workers::{
@@ -8,7 +9,9 @@ use nightcrew_workers::{
     home::Home,
     process::ownership::TOKEN_VARIABLE,
     protocol::LaunchSpec,
+    providers::sandbox_needs,
     providers::{Access, Agent, Kind},
+    sandbox::{Boundary, Writes},
 };
 
 use crate::role_profile::RoleProfile;
@@ -27,6 +30,16 @@ pub struct Launch<'a> {
     pub settings: &'a Settings,
     /// Gives the program its environment.
     pub checkout: Checkout,
+    pub sandbox: Option<TabSandbox>,
+}
+
+pub struct TabSandbox {
+    pub boundary: Arc<Boundary>,
+    /// The checkout that the tab works for, which for a shell is its opener's.
+    pub checkout: PathBuf,
+    pub writes: Writes,
+    /// With a GO: the hosts and the folders of the repository's remotes.
+    pub remotes: Option<(Vec<String>, Vec<PathBuf>)>,
 }
 
 pub enum Program<'a> {
@@ -37,7 +50,8 @@ pub enum Program<'a> {
 
 impl Launch<'_> {
     pub(super) async fn into_spec(self, home: &Home, nonce: String, token: String) -> io::Result<LaunchSpec> {
-        let Self { order, profile, program, settings, checkout } = self;
+        let Self { order, profile, program, settings, checkout, sandbox } = self;
+        let name = if let Program::Agent(name) = program { name } else { "" };
         let (kind, command, provider) = match program {
             Program::Shell(program) => (Kind::Shell, vec![program.to_owned()], None),
             Program::Agent(name) => {
@@ -83,6 +97,20 @@ impl Launch<'_> {
                 profile.access
             },
         };
-        Ok(LaunchSpec { home: home.clone(), nonce, token, folder: order.folder, environment, agent })
+        let mut spec =
+            LaunchSpec { home: home.clone(), nonce, token, folder: order.folder, environment, agent, sandbox: None };
+        if let Some(TabSandbox { boundary, checkout, writes, remotes }) = sandbox {
+            let (name, own) = (name.to_owned(), provider.map(|provider| provider.env.clone()).unwrap_or_default());
+            spec = off_thread(move || {
+                sandbox_needs::confine(&mut spec, &boundary, &checkout, writes, &name, &own);
+                spec.sandbox
+                    .iter_mut()
+                    .zip(remotes)
+                    .for_each(|(own, (hosts, folders))| own.policy.grant_go(hosts, &folders));
+                spec
+            })
+            .await;
+        }
+        Ok(spec)
     }
 }

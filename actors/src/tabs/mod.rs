@@ -19,6 +19,6 @@ pub use self::{
     actor::{Follow, Perform, TabActor},
     context::TabContext,
     host::TabHost,
-    launch::{Launch, Program},
+    launch::{Launch, Program, TabSandbox},
     local::LocalHost,
 };

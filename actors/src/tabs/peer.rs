@@ -34,7 +34,7 @@ pub(super) struct PeerHost {
 }
 
 fn io_error(refusal: Refusal) -> io::Error {
-    io::Error::other(refusal.message)
+    io::Error::other(crate::peers::protocol::in_words(refusal))
 }
 
 impl PeerHost {
@@ -131,16 +131,23 @@ impl TabHost for PeerHost {
             reading.as_deref().map(reading_checkout).or(lane.map(|lane| lane_checkout(config, &lane.branch)));
         let checkout = checkout.ok_or_else(|| io::Error::other("it has no lane there"))?;
         if reading.is_some() {
-            let copy = LaneCopy { links, git: &git_for(config), config, peer: &peer, checkout: checkout.clone() };
+            let copy = LaneCopy {
+                links,
+                git: &git_for(&team.config),
+                config: &team.config,
+                peer: &peer,
+                checkout: checkout.clone(),
+            };
             copy.push_for_reading().await.map_err(|error| io::Error::other(error.to_string()))?;
         }
         if let Some(replaced) = &order.replaces {
             let _ = self.order_launch(replaced, GuestOrder::Forget).await;
             let _ = remove_tree(home.launch(&replaced.0).0).await;
         }
+        let sandbox = order.sandbox.as_ref().map(|own| own.settings.clone()).unwrap_or_default();
         let order = Box::new(LaunchOrder { folder: Default::default(), ..order });
         let request = PeerRequest::Launch { launch: self.launch.clone(), binding, provider, checkout, profile, order };
-        let answer = links.request(&peer, &request).await;
+        let answer = links.request(&peer, &request.under(&sandbox)).await;
         links.count_launch(&peer);
         match answer {
             Ok(()) => Ok(Launched::Started),

@@ -1,4 +1,5 @@
-//! The hidden subcommands that run this binary as the daemon, the sentinel, a holder, a job runner or a hook.
+//! The hidden subcommands that run this binary as the daemon, the sentinel, a holder, a job runner, a sandbox's wrapper
+//! or a hook.
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
@@ -10,6 +11,7 @@ use nightcrew_workers::{
     process::{crash_recovery, job},
     protocol,
     providers::claude::hook,
+    sandbox::{signer, wrapper},
 };
 
 use super::context::token;
@@ -36,6 +38,8 @@ pub enum Internal {
     Holder { launch: String },
     #[command(name = job::SUBCOMMAND, hide = true)]
     Job { home: PathBuf, command: String },
+    #[command(name = wrapper::SUBCOMMAND, hide = true)]
+    Confine { command: Vec<std::ffi::OsString> },
     #[command(name = hook::SUBCOMMAND, hide = true)]
     Hook { launch: PathBuf },
 }
@@ -58,6 +62,7 @@ impl Internal {
             Self::Job { home, command } => {
                 job::run_job_runner(&Home::at(home), &command).map(|code| u8::try_from(code).unwrap_or(1))
             }
+            Self::Confine { command } => Ok(u8::try_from(wrapper::run(&command)).unwrap_or(1)),
             Self::Hook { launch } => hook::relay(&LaunchFolder(launch), where_work_stands)
                 .and_then(|text| write!(std::io::stdout(), "{text}"))
                 .map(|()| 0),
@@ -68,6 +73,16 @@ impl Internal {
             1
         }))
     }
+}
+
+/// Git gives its signing program no subcommand, so that one is told by the name under which this binary runs.
+pub fn run_if_signing_program() -> Option<ExitCode> {
+    let link = PathBuf::from(std::env::args_os().next()?);
+    link.ends_with(signer::PROGRAM).then(|| {
+        let signed = signer::run_as_signing_program(&link, &std::env::args().skip(1).collect::<Vec<_>>());
+        let code = signed.inspect_err(|error| crate::output::print_stderr(&format!("nightcrew cannot sign: {error}")));
+        ExitCode::from(code.map_or(1, |code| u8::try_from(code).unwrap_or(1)))
+    })
 }
 
 /// What an agent is told after its context has been compacted or cleared.

@@ -57,7 +57,7 @@ use nightcrew_core::{api::DaemonRequest, state::Scope};
 use self::context::{CommandContext, token};
 use crate::{dashboard, error::Result, locations::Locations, mcp, output::Printer, wire::client::Client};
 
-pub(crate) use internal::Internal;
+pub(crate) use internal::{Internal, run_if_signing_program};
 
 /// Runs teams of coding agents unattended: plan, work in lanes, review, merge.
 ///

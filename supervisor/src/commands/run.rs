@@ -117,9 +117,13 @@ impl RunArgs {
             let config = config::read(&context.locations.config, &new.place.repository, &new.environment, flags)?;
             (new.settings.setup, new.settings.check, new.sources) =
                 (config.settings.setup, config.settings.check, Some(config.sources));
-            new.settings.path = config.settings.path;
+            (new.settings.path, new.settings.sandbox, new.settings.strict) =
+                (config.settings.path, config.settings.sandbox, config.settings.strict);
         }
         require_a_daemon_that_checks(context, &new)?;
+        let ignored =
+            new.sources.as_ref().and_then(|sources| files::sandbox::warning(&sources.ignored, &sources.owners_file));
+        ignored.iter().for_each(|warning| print_stderr(&format!("warning: {warning}")));
         let make = |full_access| {
             context.client.call::<TeamView>(DaemonRequest::Run(Box::new(NewTeam { full_access, ..new.clone() })))
         };
@@ -231,6 +235,7 @@ impl RunArgs {
         };
         let needed = needed_providers(&new);
         providers::find_programs(&mut new.settings, &needed, &new.place.repository, &new.environment)?;
+        files::sandbox::require_enforceable(&new.settings.sandbox, &new.place.git_folder, &new.environment)?;
         Ok(new)
     }
 }
@@ -269,20 +274,20 @@ fn needed_providers(new: &NewTeam) -> Vec<String> {
 /// A daemon of version 0.1.0 would accept the Team and silently ignore these settings.
 fn require_a_daemon_that_checks(context: &CommandContext, NewTeam { settings, .. }: &NewTeam) -> Result<()> {
     let daemon = context.client.call_if_running::<DaemonView>(DaemonRequest::DaemonStatus)?;
+    let has_a_sandbox = daemon.as_ref().is_none_or(|daemon| daemon.sandbox.is_some());
     let newer = [
+        ("sandbox", settings.sandbox.enabled),
         ("check", settings.check.is_some()),
         ("confirm_plan", settings.confirm_plan),
         ("strict", settings.strict),
         ("second_review", settings.second_review || settings.roles.contains_key(&Role::Reviewer)),
         ("merge", settings.merge != Default::default()),
     ];
-    match newer
-        .into_iter()
-        .find(|(_, is_set)| *is_set)
-        .filter(|_| daemon.is_some_and(|daemon| daemon.version == "0.1.0"))
-    {
+    match newer.into_iter().find(|(_, is_set)| *is_set).filter(|(name, _)| {
+        (*name == "sandbox" && !has_a_sandbox) || daemon.is_some_and(|daemon| daemon.version == "0.1.0")
+    }) {
         Some((name, _)) => Err(Code::VersionMismatch.because(
-            format!("The daemon that runs is of version 0.1.0, which knows no `{name}`."),
+            format!("The daemon that runs is of an earlier version, which knows no `{name}`."),
             "`nightcrew daemon restart` replaces it, while the agents go on working.",
         )),
         None => Ok(()),

@@ -51,6 +51,7 @@ struct ConfigFile {
     test_files: Option<Vec<String>>,
     second_review: bool,
     notify: Option<String>,
+    sandbox: nightcrew_core::state::SandboxSettings,
     curator: CuratorSettings,
     budget: Budget,
     roles: Roles,
@@ -101,6 +102,9 @@ pub fn read_for(team: &TeamConfig) -> Result<LoadedConfig> {
     let needed: Vec<String> =
         providers(&config.settings).into_iter().filter(|name| !providers(old).contains(name)).collect();
     find_programs(&mut config.settings, &needed, repository, environment)?;
+    if !old.sandbox.enabled {
+        super::sandbox::require_enforceable(&config.settings.sandbox, &team.place.git_folder, environment)?;
+    }
     if team.sources.is_none() {
         config.settings.roles.clone_from(&old.roles);
     }
@@ -128,11 +132,16 @@ pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: 
     let paths = files(owners, repository);
     let documents =
         paths.iter().filter(|path| path.exists()).map(|path| Document::read(path)).collect::<Result<Vec<_>>>()?;
-    let settings = merge(&documents, repository, environment, flags.clone())?;
+    let mut settings = merge(&documents, repository, environment, flags.clone())?;
+    let (owners_document, of_the_repository) = documents.split_at(usize::from(owners.exists()).min(documents.len()));
+    let ignored;
+    (settings.sandbox, ignored) = super::sandbox::read(owners_document.first(), of_the_repository.first())?;
     let (mut by_key, mut digest) = (BTreeMap::new(), Sha256::new());
     for document in &documents {
         let keys = nightcrew_core::state::flatten_settings(serde_json::json!(document.parse::<Table>()?)).into_keys();
-        by_key.extend(keys.map(|key| (key, document.name.clone())));
+        let counts =
+            |key: &String| !ignored.contains(key) || owners_document.iter().any(|own| own.name == document.name);
+        by_key.extend(keys.filter(counts).map(|key| (key, document.name.clone())));
         digest.update(Sha256::digest(&document.text));
     }
     let given = [
@@ -150,7 +159,7 @@ pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: 
     let available = super::available::find(&settings, repository, environment);
     Ok(LoadedConfig {
         settings,
-        sources: ConfigSources { owners_file: owners.to_owned(), flags, by_key, digest, available },
+        sources: ConfigSources { owners_file: owners.to_owned(), flags, by_key, digest, available, ignored },
     })
 }
 
@@ -293,6 +302,7 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         strict: file.strict,
         test_files: file.test_files,
         second_review: file.second_review,
+        sandbox: file.sandbox,
         timeouts: file.timeouts,
         retries: file.retries,
     })

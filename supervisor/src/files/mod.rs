@@ -8,5 +8,6 @@ mod document;
 mod input;
 pub mod plan;
 pub mod providers;
+pub mod sandbox;
 
 pub use input::text;

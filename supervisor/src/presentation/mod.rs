@@ -23,6 +23,7 @@ pub mod peer;
 pub mod plan;
 pub mod recap;
 pub mod run;
+pub mod sandbox;
 pub mod shell;
 pub mod spending;
 pub mod status;

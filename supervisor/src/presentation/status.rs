@@ -15,7 +15,7 @@ const MOVES: usize = 5;
 
 pub fn describe(status: &StatusView) -> String {
     let parked = status.parked.iter().map(|parked| format!("Team {} is parked: {}\n", parked.name, parked.reason));
-    match parked.chain(status.teams.iter().map(team)).collect::<Vec<_>>() {
+    match parked.chain(status.teams.iter().map(|own| team(own, &status.daemon))).collect::<Vec<_>>() {
         all if all.is_empty() && status.closed > 0 => {
             "No Team is open. `nightcrew closed` shows what can be restored, and `nightcrew run GOAL` starts a new one."
                 .into()
@@ -27,7 +27,7 @@ pub fn describe(status: &StatusView) -> String {
     }
 }
 
-fn team(team: &TeamView) -> String {
+fn team(team: &TeamView, daemon: &nightcrew_core::api::view::DaemonView) -> String {
     let mut text = format!(
         "Team {}: plan {}, lands on {} in {}\n",
         team.name,
@@ -41,6 +41,7 @@ fn team(team: &TeamView) -> String {
     if !team.plan.goal.is_empty() {
         text += &format!("  Goal: {}\n", first_line(&team.plan.goal));
     }
+    text += &indented(&super::sandbox::describe(&team.sandbox, daemon.sandbox.as_ref()), 2);
     if team.orchestrator == Seat::Rules {
         text += "  The rules orchestrate it.\n";
     } else if team.plan.state == PlanState::Active && team.orchestrator != Seat::Lead {

@@ -227,9 +227,13 @@ impl Client {
         }
     }
 
-    /// The launch that this process belongs to, found by walking up to its holder.
+    /// The launch that this process belongs to, found by walking up to its holder. In a sandbox, which hides who that is,
+    /// the token has to do.
     pub fn own_launch(&self) -> Option<LaunchFolder> {
-        let Ok(Some(ProcessOwner::Launch(token))) = self.process_owner() else { return None };
+        let token = match self.process_owner() {
+            Ok(Some(ProcessOwner::Launch(token))) => token,
+            _ => self.token.clone().filter(|_| nightcrew_workers::sandbox::is_inside())?,
+        };
         Some(self.home.launch(token.rsplit('.').next()?))
     }
 
@@ -239,7 +243,7 @@ impl Client {
 
     /// A daemon started from a tab would be part of that tab, and end with it.
     fn is_in_a_tab(&self) -> bool {
-        self.token.is_some() || !matches!(self.process_owner(), Ok(None))
+        self.token.is_some() || nightcrew_workers::sandbox::is_inside() || !matches!(self.process_owner(), Ok(None))
     }
 
     /// Refuses a caller inside a tab. The daemon normally does this, so only commands that act without it need to.

@@ -34,7 +34,7 @@ const AGENT: &str = r#"
 name=${NIGHTCREW_TASK:-$NIGHTCREW_ROLE}
 TURN=$(( $(ls "$LAB/turns" | grep -c "^$name\.") + 1 ))
 MESSAGE="$LAB/turns/$name.$TURN"
-cat >"$LAB/incoming.$$" && mv "$LAB/incoming.$$" "$MESSAGE"
+cat >"$LAB/turns/.incoming.$$" && mv "$LAB/turns/.incoming.$$" "$MESSAGE"
 await() { until [ -e "$LAB/marks/$1" ]; do sleep 0.02; done; }
 mark() { : >"$LAB/marks/$1"; }
 commit() { echo "${2:-$1}" >"$1" && git add -A && git commit -qm "Write $1"; }
@@ -157,6 +157,21 @@ impl Lab {
             format!("[providers.script]\nkind = \"command\"\ncommand = [\"sh\", {:?}]\n", self.root.join("agent.sh"));
         fs::create_dir_all(&self.home).unwrap();
         fs::write(self.home.join("config.toml"), format!("{provider}{room}{config}\n{presets}{script}")).unwrap();
+    }
+
+    /// Switches the sandbox on in the owner's config, with `more` in its table. Only the lab's own records can be written.
+    pub fn confine(&self, more: &str) {
+        let records = ["turns", "marks"].map(|name| format!("{:?}", self.root.join(name))).join(", ");
+        let (config, more) = (
+            self.read("state folder/config.toml"),
+            more.strip_prefix("write = [").map_or(format!("]\n{more}"), Into::into),
+        );
+
+        let rest = config.split("\n[sandbox]").next().unwrap();
+        self.write(
+            "state folder/config.toml",
+            format!("{rest}\n[sandbox]\nenabled = true\nwrite = [{records}, {more}\n"),
+        );
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {

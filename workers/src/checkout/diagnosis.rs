@@ -73,6 +73,7 @@ impl Checkout {
     fn missing_dependency(&self, command: &str, output: &str, symptom: &Symptom) -> Option<Suspicion> {
         let is_program = matches!(symptom, Symptom::NoProgram(_));
         match symptom {
+Symptom::Denied(what) => certain(what.clone()),
 Symptom::NamesTheOwners => certain("the command has to use paths from the top of its lane".into()),
 Symptom::NoService => possible("a service that the command needs does not answer".into()),
 Symptom::PortInUse => Some(Suspicion {

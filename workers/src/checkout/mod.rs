@@ -34,6 +34,7 @@ use crate::{
     environment::Environment,
     home::Home,
     process::job::Job,
+    sandbox::{Boundary, Writes, wrapper},
 };
 
 /// How long a command may run. `name` describes the limit in the message about a timeout.
@@ -53,15 +54,29 @@ pub struct Checkout {
     inherited: Arc<Environment>,
     /// Folders inside the checkout that go first on PATH.
     programs: Vec<String>,
+    pub boundary: Option<Arc<Boundary>>,
 }
 
 impl Checkout {
     pub fn new(home: &Home, path: &Path, owners: Vec<PathBuf>, inherited: Arc<Environment>) -> Self {
-        Self { home: home.clone(), path: path.to_owned(), owners, inherited, programs: Vec::new() }
+        Self { home: home.clone(), path: path.to_owned(), owners, inherited, programs: Vec::new(), boundary: None }
     }
 
     pub fn with_path(self, programs: &[String]) -> Self {
         Self { programs: programs.to_vec(), ..self }
+    }
+
+    /// With a boundary, every command here runs in the sandbox.
+    pub fn confined_by(self, boundary: Option<Arc<Boundary>>) -> Self {
+        Self { boundary, ..self }
+    }
+
+    /// The environment with which a job is started, so that its command gets `environment`.
+    pub fn for_a_job(&self, environment: Environment, writes: Writes) -> io::Result<Environment> {
+        let Some(boundary) = &self.boundary else { return Ok(environment) };
+        let mut policy = boundary.policy(&self.path, writes, &|_| false);
+        policy.allow_socket(self.home.socket());
+        wrapper::environment(&boundary.environment, policy, environment)
     }
 
     /// In the owner's own checkout, commands run with the owner's environment and no path is rewritten.
@@ -101,6 +116,7 @@ impl Checkout {
         let written = command.to_owned();
         let adapted = self.off_thread(move |checkout| {
             let (environment, redirect) = checkout.adapt(&written)?;
+            let environment = checkout.for_a_job(environment, Writes::AsACommand)?;
             Ok((environment, if purpose == Purpose::Check { redirect.command(&written) } else { Ok(written) }))
         });
         match adapted.await {

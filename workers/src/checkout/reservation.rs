@@ -31,10 +31,6 @@ pub(super) struct Reservation {
     pub folder: PathBuf,
 }
 
-fn folder_of(link: &Path) -> PathBuf {
-    link.with_extension("files")
-}
-
 /// The first port and the checkout of each reservation.
 fn taken(home: &Home) -> io::Result<Vec<(u16, PathBuf)>> {
     let reservation = |link: PathBuf| Some((link.file_name()?.to_str()?.parse().ok()?, fs::read_link(&link).ok()?));
@@ -44,8 +40,8 @@ fn taken(home: &Home) -> io::Result<Vec<(u16, PathBuf)>> {
 fn release(home: &Home) -> io::Result<()> {
     for (port, _) in taken(home)?.into_iter().filter(|(_, checkout)| !checkout.exists()) {
         let link = home.reservations().join(port.to_string());
-        if folder_of(&link).exists() {
-            fs::remove_dir_all(folder_of(&link))?;
+        if Home::files_of_reservation(&link).exists() {
+            fs::remove_dir_all(Home::files_of_reservation(&link))?;
         }
         fs::remove_file(link)?;
     }
@@ -68,7 +64,7 @@ pub async fn release_reservations(home: &Home) {
 pub(super) fn reservation_of(home: &Home, checkout: &Path) -> io::Result<Reservation> {
     let reservation = |first_port: u16| Reservation {
         first_port,
-        folder: folder_of(&home.reservations().join(first_port.to_string())),
+        folder: Home::files_of_reservation(&home.reservations().join(first_port.to_string())),
     };
     if let Some((port, _)) = taken(home)?.into_iter().find(|(_, own)| own == checkout) {
         return Ok(reservation(port));

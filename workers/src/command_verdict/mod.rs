@@ -10,7 +10,9 @@ pub(crate) use self::empty_runs::Selection;
 pub use self::{symptoms::Symptom, tally::Tally};
 use crate::{
     excerpt::{Tail, excerpt, plain},
+    process::job::SANDBOX_VARIABLE,
     process::job::{Job, JobEnd},
+    sandbox::{Explanation, wrapper::Reports},
 };
 
 /// Characters of a failed command's output that are kept as evidence.
@@ -45,16 +47,22 @@ pub enum Purpose {
 
 /// `limit_name` goes into the message about a timeout, to say how long the command had and which setting changes that.
 pub async fn run(job: Job<'_>, purpose: Purpose, limit_name: &str) -> Verdict {
-    let (environment, began) = (job.environment, Instant::now());
+    let (environment, command, began) = (job.environment, job.command, Instant::now());
+    let (is_confined, mut reports) = (environment.contains_key(SANDBOX_VARIABLE), Reports::default());
     let (mut tail, mut selection, mut tally) = (Tail::new(16 * EVIDENCE), Selection::default(), None);
     let end = job
         .run(|line| {
+            let line = if is_confined { reports.take_from(line) } else { line };
             tail.push(line);
             let line = plain(line);
             selection.read(line.trim());
             tally::read(&mut tally, line.trim());
         })
         .await;
+    let end = reports
+        .not_started
+        .take()
+        .map_or(end, |why| Err(std::io::Error::other(format!("its sandbox cannot be made: {why}"))));
     let fault = match end {
         Ok(JobEnd::Exited(0)) if purpose == Purpose::Check && selection.is_empty() => "it selected no test".to_owned(),
         Ok(JobEnd::Exited(0)) => {
@@ -74,5 +82,15 @@ pub async fn run(job: Job<'_>, purpose: Purpose, limit_name: &str) -> Verdict {
     let tail = tail.take();
     let output = excerpt(&tail, EVIDENCE, environment);
     let note = if output.is_empty() { format!("{fault}; its output is empty") } else { format!("{fault}:\n{output}") };
-    Verdict { ok: false, note, symptom: symptoms::read(&plain(&tail)), tally, selected_no_test: selection.is_empty() }
+    let tail = plain(&tail);
+    let (note, symptom) = match reports.explain(command, &tail) {
+        Some(Explanation { text, is_the_cause: true }) => {
+            (format!("{note}\nnightcrew: {text}"), Some(Symptom::Denied(text)))
+        }
+        Some(Explanation { text, .. }) => {
+            (format!("{note}\nnightcrew: it may not matter, but {text}"), symptoms::read(&tail))
+        }
+        None => (note, symptoms::read(&tail)),
+    };
+    Verdict { ok: false, note, symptom, tally, selected_no_test: selection.is_empty() }
 }

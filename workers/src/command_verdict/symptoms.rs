@@ -10,6 +10,8 @@ pub enum Symptom {
     NotRun,
     /// The command was not started, because it has a path into the owner's checkout.
     NamesTheOwners,
+    /// The sandbox has refused something that the command needs. Holds that, with the setting that would allow it.
+    Denied(String),
     DiskFull,
     PortInUse,
     /// A program was not found. Holds the name or path that was called.

@@ -8,11 +8,13 @@ use std::{
 };
 
 use super::{
-    Git, GitError, Input, Result, TroubleKind,
+    Git, GitError, Input, Result, TroubleKind, confinement,
     slow_commands::{Trace, Watched},
     watch::is_write_failure,
 };
 use crate::process::{Lifetime, Policy, ProcessSpec, Running};
+use crate::{Environment, sandbox::wrapper};
+use std::path::Path;
 
 /// The first arguments of the commands that run no hook, filter or diff driver, as they are used here. These need no
 /// anchor (see `ProcessSpec`), which would cost each call a few milliseconds.
@@ -79,7 +81,7 @@ fn trouble_of(verb: &str, output: &Output) -> Option<TroubleKind> {
         // An anchor reports a program that it cannot start as 126 or 127, and a signal as 128 and its number.
         None | Some(126 | 127 | 130..=192) if verb != "hook" => Some(TroubleKind::Machine),
         _ if is_write_failure(&said) || said.contains("died of signal") => Some(TroubleKind::Machine),
-        _ if verb == "commit-tree" || said.contains("failed to write commit object") => Some(TroubleKind::Signer),
+        _ if verb == "commit-tree" || said.contains("failed to write commit object") => Some(TroubleKind::Helper),
         // Git does not always say why.
         _ if ["unable to write", "couldn't write", "could not write"]
             .iter()
@@ -104,9 +106,11 @@ impl Git {
             .start(arguments, trace.as_ref())
             .map_err(|error| in_trouble(TroubleKind::Machine, format!("git could not be started: {error}")))?;
         let mut watched = Watched { git: self, verb: &verb, trace, is_reported: false };
-        let output =
+        let mut output =
             running.output_unless(watched.overdue()).await?.map_err(|why| in_trouble(TroubleKind::Ended, why))?;
-        match trouble_of(&verb, &output) {
+        let is_denied =
+            self.boundary.is_some() && !output.status.success() && confinement::explain_denials(&mut output);
+        match trouble_of(&verb, &output).or(is_denied.then_some(TroubleKind::Helper)) {
             Some(kind) => Err(in_trouble(kind, self.failure(arguments, &output).0)),
             None => Ok(output),
         }
@@ -119,18 +123,47 @@ impl Git {
         let settings = SETTINGS.into_iter().chain(self.settings.iter().map(String::as_str));
         let folders = self.programs.iter().map(|folder| self.folder.join(folder).display().to_string());
         let path: Vec<String> = folders.chain(self.environment.get("PATH").cloned()).collect();
-        let git = ProcessSpec::new(program, policy_for(arguments))
+        let mut words: Vec<&OsStr> = arguments.iter().map(AsRef::as_ref).collect();
+        let (mut policy, mut environment) = (policy_for(arguments), Environment::clone(&self.environment));
+        let own = [("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_EDITOR", "true")];
+        let trace = trace.map(Trace::file);
+        let files = [("GIT_INDEX_FILE", &self.index), ("GIT_TRACE2_EVENT", &trace)];
+        environment.extend(own.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        environment.extend(
+            files.iter().filter_map(|(name, file)| Some(((*name).to_owned(), file.as_ref()?.display().to_string()))),
+        );
+        let with_path =
+            |environment: Environment| environment.into_iter().chain([("PATH".into(), path.join(":"))]).collect();
+        let git = match &self.boundary {
+            None => {
+                environment = with_path(environment);
+                ProcessSpec::new(program, policy)
+            }
+            Some(boundary)
+                if let Some(checkout) =
+                    self.confining_checkout(boundary, &words, matches!(policy, Policy::Host(_))) =>
+            {
+                let files: Vec<&Path> = files.iter().filter_map(|(_, file)| file.as_deref()).collect();
+                environment = Self::wrapper_environment(boundary, checkout, with_path(environment), &files)?;
+                policy = Policy::Agent(Lifetime::Supervised);
+                ProcessSpec::new(&boundary.program, policy).args([wrapper::SUBCOMMAND, "--"]).arg(program)
+            }
+            Some(_) => {
+                // An agent can make its branch a symbolic ref to another.
+                if words[0] == "update-ref" {
+                    words.insert(1, "--no-deref".as_ref());
+                }
+                ProcessSpec::new(program, policy).args(["-c", "core.hooksPath=/dev/null"])
+            }
+        };
+        let git = git
             .arg("-C")
             .arg(&self.folder)
             .args(settings.flat_map(|setting| ["-c", setting]))
             // A replacement object can make any commit look like an ancestor.
             .arg("--no-replace-objects")
-            .args(arguments)
-            .envs(self.environment.iter())
-            .envs([("PATH", path.join(":"))])
-            .envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_EDITOR", "true")])
-            .envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)))
-            .envs(trace.map(|trace| ("GIT_TRACE2_EVENT", trace.file())))
+            .args(words)
+            .envs(environment)
             .stdin(self.stdin()?)
             .stdout(self.stdout()?)
             .stderr(Stdio::piped());

@@ -6,6 +6,7 @@
 mod checking_out;
 mod command_leftovers;
 mod command_log;
+mod confinement;
 mod conflict_markers;
 mod dead_locks;
 mod dropped_commits;
@@ -72,7 +73,7 @@ pub use self::{
     transfer::RepositoryProperties,
     watch::{Report, Trouble, TroubleKind, Watch},
 };
-use crate::{environment::Environment, excerpt::excerpt};
+use crate::{environment::Environment, excerpt::excerpt, sandbox::Boundary};
 
 pub(crate) use self::line_changes::Hunk;
 
@@ -104,6 +105,7 @@ pub struct Git {
     index: Option<PathBuf>,
     input: Option<Input>,
     output_file: Option<PathBuf>,
+    boundary: Option<Arc<Boundary>>,
 }
 
 #[derive(Clone)]
@@ -124,11 +126,17 @@ impl Git {
             index: None,
             input: None,
             output_file: None,
+            boundary: None,
         }
     }
 
     pub fn with_path(self, programs: &[String]) -> Self {
         Self { programs: programs.into(), ..self }
+    }
+
+    /// With a boundary, no program from a lane runs outside the sandbox.
+    pub fn confined_by(self, boundary: Option<Arc<Boundary>>) -> Self {
+        Self { boundary, ..self }
     }
 
     /// For a reading that is worth no long wait, and whose failure holds nothing up.

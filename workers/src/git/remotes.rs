@@ -151,6 +151,13 @@ impl Git {
         Ok(remotes.into_iter().filter(|remote| !["", "."].contains(&remote.address.as_str())).collect())
     }
 
+    /// The hosts of the remotes, and those remotes that are folders.
+    pub async fn remote_places(&self) -> Result<(Vec<String>, Vec<PathBuf>)> {
+        let remotes = self.remotes().await?;
+        let hosts = remotes.iter().filter_map(|remote| remote.host_and_path().0).map(Into::into).collect();
+        Ok((hosts, remotes.iter().filter_map(|remote| remote.folder(&self.folder)).collect()))
+    }
+
     /// Writes the guard for the remotes as they are now. Returns whether there are any.
     pub async fn put_up(&self, guard: &PushGuard) -> Result<bool> {
         let remotes = self.remotes().await?;

@@ -74,8 +74,8 @@ impl Git {
     async fn clone_into(&self, path: &Path) -> Result<()> {
         let words = ["clone", "-q", "--no-checkout", "--origin=canonical", "--"].map(OsStr::new);
         let cloning = async {
-            self.run(&[&words[..], &[self.folder.as_os_str(), path.as_os_str()]].concat()).await?;
             let copy = self.at(path);
+            copy.run(&[&words[..], &[self.folder.as_os_str(), path.as_os_str()]].concat()).await?;
             // A push in the lane must not reach the owner's copy.
             copy.run(&["remote", "remove", "canonical"]).await?;
             if let Some(address) = self.answer(&["config", "remote.origin.url"]).await? {

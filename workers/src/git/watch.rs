@@ -30,8 +30,8 @@ pub struct Trouble {
 pub enum TroubleKind {
     /// The host ended the command, at its deadline or in a hurry.
     Ended,
-    /// The program that signs commits failed.
-    Signer,
+    /// The program that signs commits failed, or the sandbox refused something to a hook or a filter.
+    Helper,
     /// Git could not start, was killed, or could not write.
     Machine,
 }

@@ -63,7 +63,7 @@ impl Server {
     }
 
     pub fn serve(mut self) -> io::Result<()> {
-        if let Err(error) = self.driver.start(&mut self.tab) {
+        if let Err(error) = self.tab.start_sandbox().and_then(|()| self.driver.start(&mut self.tab)) {
             self.tab.died(format!("could not be started: {error}"));
         }
         let end = loop {
@@ -314,11 +314,13 @@ impl Server {
         }
         self.tab.drain_output();
         let (screen, output) = (self.tab.screen.text(KEPT_LINES), self.tab.last_output());
+        let output = if matches!(end, End::Died { .. }) { self.tab.with_denials(output) } else { output };
         tree::end_descendants(|| self.tab.drain_output());
         self.driver.finish(&mut self.tab);
         self.put_files_back();
         // Errors are ignored, so that the final fact is always written.
         let _ = fs::remove_dir_all(self.tab.folder.scratch());
+        self.tab.sandbox = None;
         let _ = fs::write(self.tab.folder.last_screen(), screen);
         self.tab.record(Fact::Ended { end, output });
         while !self.tab.journal.flush() && self.tab.folder.journal().exists() {

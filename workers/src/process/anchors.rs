@@ -84,7 +84,10 @@ fn marked(variable: &str, home: &Home) -> Vec<Pid> {
 
 /// The subcommand that a git process runs. `None` for any other program.
 pub(crate) fn git_verb(pid: i32) -> Option<String> {
-    let mut words = platform::command_line(pid).into_iter();
+    let words = platform::command_line(pid);
+    // A sandbox's wrapper stands for the command that it runs.
+    let own_words = if words.get(1).is_some_and(|word| word == super::finding::SANDBOX_WRAPPER) { 3 } else { 0 };
+    let mut words = words.into_iter().skip(own_words);
     Path::new(&words.next()?).file_name().filter(|name| *name == "git")?;
     while let Some(word) = words.next() {
         match word.as_str() {

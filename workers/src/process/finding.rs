@@ -22,6 +22,7 @@ use crate::{
 pub const DAEMON: &str = "__daemon";
 pub const HOLDER: &str = "__holder";
 pub const JOB_RUNNER: &str = "__job";
+pub const SANDBOX_WRAPPER: &str = "__confine";
 
 /// How long a daemon may take to find that another has the lock, and to exit.
 const LONGEST_FAILED_START: Duration = Duration::from_secs(10);
@@ -59,6 +60,10 @@ pub fn holders(home: &Home) -> Vec<(Process, LaunchFolder)> {
 pub(super) fn launch_held_by(home: &Home, pid: i32) -> Option<LaunchFolder> {
     let launch = PathBuf::from(arguments_after(HOLDER, pid)?.first()?);
     (resolved(launch.parent()?.parent()?) == resolved(home.path())).then_some(LaunchFolder(launch))
+}
+
+pub(super) fn is_a_sandbox_wrapper(pid: i32) -> bool {
+    arguments_after(SANDBOX_WRAPPER, pid).is_some()
 }
 
 /// Lets suspended job runners go on. One whose daemon is gone then ends its command.

@@ -23,6 +23,8 @@ use crate::{environment::Environment, home::Home, platform};
 
 /// The name of the hidden subcommand that calls [`run_job_runner`].
 pub const SUBCOMMAND: &str = super::finding::JOB_RUNNER;
+/// If a job's environment has this variable, its command runs in the sandbox that the value describes.
+pub const SANDBOX_VARIABLE: &str = "NIGHTCREW_SANDBOX_ORDER";
 const LONGEST_LINE: u64 = 16 << 10;
 /// How long output is still read after the runner was told to stop. Only a frozen runner, or an
 /// unkillable process, needs all of it.
@@ -98,7 +100,12 @@ async fn read_lines(
 pub fn run_job_runner(home: &Home, command: &str) -> io::Result<i32> {
     let _registration = become_process_owner(home, ProcessOwner::Job)?;
     let (children, stop) = (Signals::catch(&[SIGCHLD])?, Signals::catch(&[SIGTERM, SIGHUP, SIGINT])?);
-    let shell = ProcessSpec::new("/bin/sh", Policy::Agent(Lifetime::Attached))
+    let policy = Policy::Agent(Lifetime::Attached);
+    let shell = match std::env::var_os(SANDBOX_VARIABLE) {
+        Some(_) => ProcessSpec::new(home.program(), policy).args([super::finding::SANDBOX_WRAPPER, "--", "/bin/sh"]),
+        None => ProcessSpec::new("/bin/sh", policy),
+    };
+    let shell = shell
         .args(["-c", "--", command])
         .envs(std::env::vars_os())
         .stdout(io::stdout())

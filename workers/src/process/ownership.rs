@@ -95,12 +95,15 @@ fn sweep(home: &Home) -> io::Result<()> {
 /// Starts a new session, becomes a subreaper, and registers this process.
 pub(crate) fn become_process_owner(home: &Home, owner: ProcessOwner) -> io::Result<Registration> {
     setsid()?;
-    platform::adopt_orphans()?;
-    IS_SUBREAPER.store(true, Ordering::Relaxed);
+    become_subreaper()?;
     register(home, owner)
 }
 
-/// Whether this process is a holder or a job runner, and so ends all that it starts.
+pub(crate) fn become_subreaper() -> io::Result<()> {
+    platform::adopt_orphans().map(|()| IS_SUBREAPER.store(true, Ordering::Relaxed))
+}
+
+/// Whether this process is a holder, a job runner or a sandbox's wrapper, and so ends all that it starts.
 pub(super) fn is_subreaper() -> bool {
     IS_SUBREAPER.load(Ordering::Relaxed)
 }
@@ -113,7 +116,12 @@ pub fn process_owner_of(home: &Home, pid: i32) -> io::Result<Option<ProcessOwner
         let Some(mut process) = platform::process(pid) else { break };
         // Any process can pose as a holder by its command line. So that counts only if no registered holder or job
         // runner is above it, and then the topmost counts.
-        let mut holder = None;
+        let mut holder =
+            unregistered_holder(home, pid).or_else(|| finding::is_a_sandbox_wrapper(pid).then_some(ProcessOwner::Job));
+        // A holder or a wrapper makes the connections of the processes in its sandbox, so it counts as one of them.
+        if let Some(launch @ ProcessOwner::Launch(_)) = registered(home, &process) {
+            return Ok(Some(launch));
+        }
         while process.parent > 1 {
             let Some(parent) = platform::process(process.parent) else {
                 if platform::process(process.pid).is_some_and(|now| now.parent == process.parent) {

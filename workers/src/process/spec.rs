@@ -5,12 +5,15 @@
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
+    fs::File,
     io,
+    os::unix::fs::OpenOptionsExt,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Output, Stdio},
 };
 
+use nix::{errno::Errno, libc, unistd::setsid};
 use portable_pty::{CommandBuilder, SlavePty};
 
 use super::{
@@ -55,7 +58,10 @@ pub struct ProcessSpec {
     stdin: Stdio,
     stdout: Stdio,
     stderr: Stdio,
+    before_exec: Option<BeforeExec>,
 }
+
+type BeforeExec = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
 
 impl ProcessSpec {
     pub fn new(program: impl AsRef<OsStr>, policy: Policy) -> Self {
@@ -67,6 +73,7 @@ impl ProcessSpec {
             stdin: Stdio::null(),
             stdout: Stdio::null(),
             stderr: Stdio::null(),
+            before_exec: None,
         }
     }
 
@@ -102,6 +109,23 @@ impl ProcessSpec {
         Self { stderr: stream.into(), ..self }
     }
 
+    /// Runs `step` in the new process, before its program. That is how it enters a sandbox on Linux.
+    ///
+    /// # Safety
+    ///
+    /// `step` runs between fork and exec, so it must neither allocate nor take a lock.
+    #[cfg(target_os = "linux")]
+    pub(crate) unsafe fn before_exec(self, step: impl FnMut() -> io::Result<()> + Send + Sync + 'static) -> Self {
+        Self { before_exec: Some(Box::new(step)), ..self }
+    }
+
+    /// Puts a program and its arguments in front, which is how the process enters a sandbox on macOS.
+    #[cfg(not(target_os = "linux"))]
+    pub(crate) fn run_by(mut self, words: &[&str]) -> Self {
+        self.words.splice(..0, words.iter().map(OsString::from));
+        self
+    }
+
     /// Pipes stdout and stderr.
     pub fn capture(self) -> Self {
         self.stdout(Stdio::piped()).stderr(Stdio::piped())
@@ -130,11 +154,14 @@ impl ProcessSpec {
 
     /// Starts the process in a new session, with the terminal as all three streams, and returns its pid.
     /// Only holders have terminals, and a holder is a subreaper, so no anchor is needed.
-    pub(crate) fn start_on(self, terminal: &dyn SlavePty) -> io::Result<u32> {
-        let folder = self.folder.map_or_else(std::env::current_dir, Ok)?;
+    pub(crate) fn start_on(self, terminal: &dyn SlavePty, name: &Path) -> io::Result<u32> {
+        let folder = self.folder.clone().map_or_else(std::env::current_dir, Ok)?;
         // `portable-pty` would silently use the home folder instead.
         if !folder.is_dir() {
             return Err(io::Error::other(format!("its folder {} is gone", folder.display())));
+        }
+        if self.before_exec.is_some() {
+            return self.start_on_without_portable_pty(name);
         }
         let mut builder = CommandBuilder::from_argv(through_shell(EXEC, self.words));
         builder.cwd(folder);
@@ -142,6 +169,25 @@ impl ProcessSpec {
         self.environment.iter().for_each(|(name, value)| builder.env(name, value));
         let child = terminal.spawn_command(builder).map_err(io::Error::other)?;
         child.process_id().ok_or_else(|| io::Error::other("the program has no process id"))
+    }
+
+    /// `portable-pty` can run nothing between fork and exec.
+    fn start_on_without_portable_pty(mut self, terminal: &Path) -> io::Result<u32> {
+        let terminal = File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(terminal)?;
+        (self.policy, self.words) = (Policy::Agent(Lifetime::Attached), through_shell(EXEC, self.words));
+        let mut command =
+            self.stdin(terminal.try_clone()?).stdout(terminal.try_clone()?).stderr(terminal).into_command();
+        // SAFETY: between fork and exec it only makes system calls, and those take only numbers.
+        unsafe {
+            command.pre_exec(|| {
+                [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM]
+                    .into_iter()
+                    .for_each(|signal| _ = libc::signal(signal, libc::SIG_DFL));
+                setsid()?;
+                Ok(Errno::result(libc::ioctl(libc::STDIN_FILENO, libc::TIOCSCTTY as _, 0)).map(drop)?)
+            })
+        };
+        command.spawn().map(|child| child.id())
     }
 
     fn lifetime(&self) -> Lifetime {
@@ -169,6 +215,10 @@ impl ProcessSpec {
             command.envs(anchors::marks());
             // SAFETY: between fork and exec it makes one system call, and neither allocates nor takes a lock.
             unsafe { command.pre_exec(platform::adopt_orphans) };
+        }
+        if let Some(step) = self.before_exec {
+            // SAFETY: whoever has set the step vouches for it.
+            unsafe { command.pre_exec(step) };
         }
         command
     }

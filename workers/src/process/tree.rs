@@ -89,7 +89,7 @@ fn signal_all(pids: Vec<i32>, signals: &[Signal]) {
     }
 }
 
-pub(super) fn descendants(root: Pid) -> Vec<i32> {
+pub(crate) fn descendants(root: Pid) -> Vec<i32> {
     let mut children: BTreeMap<i32, Vec<i32>> = BTreeMap::new();
     for process in platform::all_processes() {
         children.entry(process.parent).or_default().push(process.pid);

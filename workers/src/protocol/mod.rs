@@ -16,7 +16,7 @@ pub(crate) use self::{
 pub use self::{
     facts::{CommandEnd, End, Fact, Tokens, TurnEnd},
     requests::{Answer, HolderRequest, RequestLine, ShellOrder, VERSION},
-    spec::{Access, Agent, Kind, LaunchSpec},
+    spec::{Access, Agent, Kind, LaunchSandbox, LaunchSpec},
 };
 pub use crate::terminal::Size;
 

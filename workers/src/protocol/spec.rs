@@ -17,6 +17,15 @@ pub struct LaunchSpec {
     pub folder: PathBuf,
     pub environment: Environment,
     pub agent: Agent,
+    #[serde(default)]
+    pub sandbox: Option<LaunchSandbox>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LaunchSandbox {
+    pub policy: crate::sandbox::Policy,
+    /// The owner's own environment, for what is done outside on the sandbox's behalf.
+    pub owners: Environment,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -17,6 +17,7 @@ mod mcp;
 pub mod opencode_permission;
 mod reply;
 mod rpc;
+pub mod sandbox_needs;
 pub mod shell;
 mod transcript;
 

@@ -7,6 +7,8 @@ mod variables;
 
 use crate::environment::Environment;
 
+pub(crate) use self::variables::{is_secret_variable, names_a_secret_file};
+
 const REDACTED: &str = "[redacted]";
 
 pub fn redact(text: &str, environment: &Environment) -> String {

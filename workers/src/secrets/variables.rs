@@ -22,6 +22,16 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
 static OTHER_NAME: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i-u)_(?:file|path|dir|home|sock|backend)$|^GIT_CONFIG_KEY_"));
 
+/// Whether the name suggests a secret, or the value has a password in it.
+pub(crate) fn is_secret_variable(name: &str, value: &str) -> bool {
+    let has_a_password = || (value.contains('@') || value.contains("assword=")) && !shapes::find(value).is_empty();
+    (SECRET_NAME.is_match(name) && !OTHER_NAME.is_match(name)) || has_a_password()
+}
+
+pub(crate) fn names_a_secret_file(name: &str) -> bool {
+    SECRET_NAME.is_match(name) && name.to_lowercase().ends_with("_file")
+}
+
 /// Those of the environment's secrets that the text holds.
 pub(super) fn secrets_in(text: &str, environment: &Environment) -> Vec<String> {
     let is_there = |secret: &str| secret.len() >= SHORTEST && text.contains(secret) && !PLACEHOLDERS.contains(&secret);

@@ -19,7 +19,9 @@ use crate::{
         Lifetime, Policy, ProcessSpec,
         tree::{self, Exit},
     },
+    protocol::LaunchSandbox,
     protocol::{End, Fact, LaunchSpec},
+    sandbox::{self, Sandbox},
     terminal::{Decoder, Screen, Size},
 };
 
@@ -39,6 +41,7 @@ pub(crate) struct Tab {
     /// The pid of a separate interface on the terminal, for a program that itself runs on pipes.
     pub interface: Option<u32>,
     oddities: BTreeSet<String>,
+    pub sandbox: Option<Sandbox>,
     pub(crate) pty: Pty,
     pub(crate) journal: Writer,
     pub(crate) end: Option<End>,
@@ -57,6 +60,7 @@ impl Tab {
             program: None,
             interface: None,
             oddities: BTreeSet::new(),
+            sandbox: None,
             pty,
             journal,
             end: None,
@@ -64,10 +68,25 @@ impl Tab {
         })
     }
 
+    /// To be called before any program is started.
+    pub(crate) fn start_sandbox(&mut self) -> io::Result<()> {
+        if let Some(LaunchSandbox { policy, owners }) = self.spec.sandbox.take() {
+            let sandbox = Sandbox::start(policy, &owners)
+                .map_err(|error| io::Error::other(format!("its sandbox cannot be made: {error}")))?;
+            sandbox.allow_terminal(&self.pty.name());
+            self.sandbox = Some(sandbox);
+        }
+        Ok(())
+    }
+
     fn process(&self, command: &[String]) -> io::Result<ProcessSpec> {
         let (program, arguments) = command.split_first().ok_or_else(|| io::Error::other("its command is empty"))?;
         let process = ProcessSpec::new(program, Policy::Agent(Lifetime::Supervised)).args(arguments);
-        Ok(process.folder(&self.spec.folder).envs(&self.spec.environment))
+        let (process, environment) = (process.folder(&self.spec.folder), &self.spec.environment);
+        match &self.sandbox {
+            Some(sandbox) => sandbox.confine(process, environment),
+            None => Ok(process.envs(environment)),
+        }
     }
 
     /// Starts the tab's program on the terminal.
@@ -152,7 +171,17 @@ impl Tab {
 
     /// As [`Self::last_output`], but only of the program that was started last.
     pub fn program_output(&mut self) -> String {
-        excerpt(&self.screen.take_recent(), LAST_OUTPUT, &self.spec.environment)
+        let output = excerpt(&self.screen.take_recent(), LAST_OUTPUT, &self.spec.environment);
+        self.with_denials(output)
+    }
+
+    /// Adds to the output of a program that has failed what the sandbox has refused, if that may be the cause.
+    pub fn with_denials(&self, output: String) -> String {
+        let denials = self.sandbox.as_ref().map(Sandbox::take_denials).unwrap_or_default();
+        match sandbox::explain(&denials, "", &output).filter(|explanation| explanation.is_the_cause) {
+            Some(explanation) => format!("{output}\nnightcrew: {}", explanation.text),
+            None => output,
+        }
     }
 
     /// Moves one read from the terminal to the screen, and says whether there was any.

@@ -50,7 +50,11 @@ impl Pty {
 
     /// Returns the pid.
     pub fn spawn(&self, process: ProcessSpec) -> io::Result<u32> {
-        process.start_on(&*self.pair.slave)
+        process.start_on(&*self.pair.slave, &self.name())
+    }
+
+    pub fn name(&self) -> std::path::PathBuf {
+        self.pair.master.tty_name().unwrap_or_default()
     }
 
     pub fn resize(&self, size: Size) {

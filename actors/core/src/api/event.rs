@@ -126,6 +126,7 @@ pub enum EventKind {
     LimitHit,
     LimitOver,
     ProviderSwitched,
+    SandboxRenewed,
     TaskRunaway,
     TurnHalted,
     JobsEnded,

@@ -14,6 +14,7 @@ const PROPOSE: &str = "`nightcrew config propose --setup COMMAND --reason TEXT`"
 /// The message that tells the Orchestrator of a holdup.
 pub(crate) fn held_up(ids: &[TaskId], blame: &Blame) -> String {
     let step = match blame.cause {
+Cause::Environment if blame.reason.contains(super::SANDBOX_REFUSED) => "Only the owner can widen the sandbox.".into(),
 Cause::Environment if blame.is_git => "If a hook refuses the work itself, bounce the task with what it said.".into(),
         Cause::Destination => {
             "If the fault is within the goal or plainly small, add a task that mends it, and dispatch that. It can land.".into()
@@ -44,6 +45,17 @@ pub(crate) fn holdup_notice(team: &Team, tasks: &[&Task]) -> Option<String> {
     let blame = &tasks.first()?.holdup.as_ref()?.blame;
     let (destination, name) = (&team.config.place.destination, &team.config.name);
     let (headline, cure) = match blame.cause {
+        Cause::Environment if blame.reason.contains(super::SANDBOX_REFUSED) => (
+            "The sandbox is in the way".into(),
+            format!(
+                "If that should be allowed, put the setting in your own config, {}, and run `nightcrew config reload --team {name}`. \
+             If not, answer bounce, and the Worker is asked to do without.",
+                team.config
+                    .sources
+                    .as_ref()
+                    .map_or("config.toml".into(), |sources| sources.owners_file.display().to_string())
+            ),
+        ),
         Cause::Environment if blame.is_git => (
             "Git cannot finish".into(),
             format!(

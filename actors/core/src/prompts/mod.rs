@@ -22,6 +22,7 @@ mod report_and_bounce;
 mod reverts;
 mod role_text;
 mod runs;
+mod sandbox;
 mod second_review;
 mod spending;
 mod steering;
@@ -45,8 +46,8 @@ pub use self::{
 pub(crate) use self::{
     account::*, alerts::*, approval::*, brief::brief, changes::*, commit_message::*, digest::digest, failed_launch::*,
     holdups::*, landing::*, map::*, oversight::*, pair_stage::pair_stage, progress::*, questions::*, reorientation::*,
-    report_and_bounce::*, reverts::*, role_text::role, runs::run_report, second_review::*, spending::*, steering::*,
-    turn_text::delivery, verdict::*, work::*, worker_kinds::unknown_kind,
+    report_and_bounce::*, reverts::*, role_text::role, runs::run_report, sandbox::*, second_review::*, spending::*,
+    steering::*, turn_text::delivery, verdict::*, work::*, worker_kinds::unknown_kind,
 };
 pub(crate) use crate::text::*;
 
@@ -92,6 +93,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "closing_account",
         "reverting",
         "go",
+        "sandbox",
         "landing"
     ];
     for (name, source) in sources {

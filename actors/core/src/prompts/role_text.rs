@@ -35,7 +35,9 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "max_workers": settings.max_workers,
         "gates": settings.gates.keys().collect::<Vec<_>>(),
         "is_claude": provider.kind == ProviderKind::Claude,
-        "is_sandboxed": provider.kind == ProviderKind::Codex && settings.permissions != Permissions::Full,
+        "is_in_codex_sandbox": provider.kind == ProviderKind::Codex && settings.permissions != Permissions::Full && !settings.sandbox.enabled,
+        "sandbox": settings.sandbox,
+        "writes": tab.role.takes_tasks() || tab.role == Role::Challenger,
         "answerers": answerers.collect::<Vec<_>>(),
         "worker_provider": worker_provider,
         "has_planner": team.open_tab_with_role(Role::Planner).is_some(),
@@ -49,9 +51,11 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "suggestion": crate::limits::SUGGESTION,
         "setup": settings.setup, "check": settings.check, "subfolder": config.place.subfolder,
     });
-    match () {
+    let text = match () {
         () if !provider.tools && !tab.role.only_answers() => render("answerer", &values),
         () if tab.taskless.is_some() => render("helper", &values),
         () => render(&tab.role.to_string(), &values),
-    }
+    };
+    let has_tools = provider.tools && !tab.role.only_answers();
+    if has_tools && settings.sandbox.enabled { format!("{text}\n\n{}", render("sandbox", &values)) } else { text }
 }

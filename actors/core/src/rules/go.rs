@@ -44,6 +44,7 @@ fn open_go(step: &mut Step, asker: Author, task: Option<TaskId>, what: String) -
     let who = task.as_ref().map_or(asker.to_string(), |task| format!("Task {task}"));
     let text = format!("{who} needs your GO:\n{}", block_quoted(&what));
     step.event(EventKind::GoAsked, &text);
+    let text = text + &crate::prompts::what_a_go_grants(&step.team.config.settings.sandbox);
     notices::raise(
         step,
         Subject::Go(number),

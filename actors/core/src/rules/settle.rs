@@ -61,6 +61,7 @@ const STAGES: &[Stage] = stages![
     spending::move_to_serving_providers,
     turns::end_jobs_after_reports,
     tabs::restart_unhalted,
+    tabs::renew_sandboxes,
     tabs::start_and_stop_processes,
     repository::follow_gos,
     shells::start_commands,

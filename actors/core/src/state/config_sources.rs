@@ -32,6 +32,9 @@ pub struct ConfigSources {
     pub digest: String,
     #[serde(default)]
     pub available: Available,
+    /// The keys in the repository's file that would loosen the sandbox, and so do not count.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
 }
 
 /// What a plan's tasks can name, as found when the config files were read.

@@ -196,6 +196,8 @@ pub struct LaunchOrder {
     pub is_in_place: bool,
     /// The tab's previous launch, whose files can be deleted.
     pub replaces: Option<Nonce>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Box<super::Confinement>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

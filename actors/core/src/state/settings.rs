@@ -49,6 +49,8 @@ pub struct Settings {
     /// Each green result goes to a fresh reviewer before it goes to the Orchestrator.
     #[serde(default)]
     pub second_review: bool,
+    #[serde(default)]
+    pub sandbox: super::SandboxSettings,
     pub providers: BTreeMap<String, super::Provider>,
     pub roles: BTreeMap<super::Role, super::ProviderChoice>,
     /// The provider and model that suggest next steps. `None` turns suggestions off.

@@ -176,6 +176,8 @@ pub struct Launch {
     /// The guard against pushes has been lifted for the launch, since it has a GO.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_push: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Box<super::Confinement>>,
     pub stopping: bool,
 }
 

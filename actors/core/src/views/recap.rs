@@ -120,6 +120,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         spend: spend(events),
         timeline: tracks(team, events, period),
         total,
+        sandbox: super::team::sandbox(team),
     })
 }
 

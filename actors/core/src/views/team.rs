@@ -9,6 +9,7 @@ use super::{
     why::owners_moves,
 };
 use crate::{
+    api::view::SandboxView,
     api::{
         Caller,
         view::{
@@ -18,7 +19,10 @@ use crate::{
     },
     prompts,
     refusal::Refusal,
-    state::{LinkState, Measure, Oversight, PairPhase, Peer, PlanState, ProviderWait, Subject, Task, Team, Workspace},
+    state::{
+        Author, LinkState, Measure, Oversight, PairPhase, Peer, PlanState, ProviderWait, Subject, Tab, Task, Team,
+        Workspace,
+    },
 };
 
 /// A complete plan with more tasks than this is only counted in a glance.
@@ -56,6 +60,20 @@ fn team_with(team: &Team, plan: PlanView, now: Moment) -> TeamView {
         notices: notices(team),
         moves: owners_moves(team, now),
         spending: spending(team, now),
+        sandbox: sandbox(team),
+    }
+}
+
+pub(super) fn sandbox(team: &Team) -> SandboxView {
+    let settings = Some(&team.config.settings.sandbox).filter(|settings| settings.enabled);
+    let is_outdated = |tab: &&Tab| {
+        let is_the_owners = tab.shell.as_ref().is_some_and(|shell| shell.opener == Author::Owner);
+        !is_the_owners && tab.live().is_some_and(|launch| launch.sandbox.as_ref().map(|own| &own.settings) != settings)
+    };
+    SandboxView {
+        enabled: settings.is_some(),
+        network: settings.and_then(|settings| settings.network.clone()),
+        outdated: team.open_tabs().filter(is_outdated).map(|tab| tab.name.clone()).collect(),
     }
 }
 

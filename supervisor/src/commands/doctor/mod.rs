@@ -6,6 +6,7 @@
 pub(super) mod agents;
 mod diagnosis;
 mod probe;
+mod sandbox;
 
 use std::{env, io, path::Path, process::ExitCode, sync::Arc};
 
@@ -61,6 +62,7 @@ pub fn run(context: &CommandContext, with_trial: bool) -> Result<ExitCode> {
 async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
     let environment = context.locations.inherited_environment();
     let mut diagnoses = vec![git(&environment).await];
+    let mut git_folder = None;
     let repository = match check_repository(&Git::new(
         folder,
         Arc::new(environment.clone()),
@@ -68,8 +70,11 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
     ))
     .await
     {
-        Ok(found) => Some(found.checkout)
-            .inspect(|checkout| diagnoses.push(Diagnosis::ok("repository", checkout.display().to_string()))),
+        Ok(found) => {
+            diagnoses.push(Diagnosis::ok("repository", found.checkout.display().to_string()));
+            git_folder = Some(found.git_folder);
+            Some(found.checkout)
+        }
         Err(unfit) => {
             let verdict =
                 if matches!(unfit, UnusableRepository::NoRepository(_)) { Severity::Note } else { Severity::Problem };
@@ -90,14 +95,20 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
         Diagnosis::refused(Severity::Problem, part, refusal)
     }));
     diagnoses.extend(frozen_holders(&context.client.home).await);
-    match config::settings(&context.locations.config, repository.as_deref().unwrap_or(folder), &environment) {
+    match config::read(
+        &context.locations.config,
+        repository.as_deref().unwrap_or(folder),
+        &environment,
+        Default::default(),
+    ) {
         Err(refusal) => diagnoses.push(Diagnosis::refused(Severity::Problem, "config", refusal)),
-        Ok(settings) => {
+        Ok(nightcrew_core::state::LoadedConfig { settings, sources }) => {
             diagnoses.extend([
                 Diagnosis::ok("config", format!("the default provider is {}", settings.provider)),
                 disk(context, &settings),
             ]);
             diagnoses.extend(repository.is_some().then(|| lanes(&settings)));
+            diagnoses.extend(sandbox::examine(&settings.sandbox, &sources, git_folder.as_deref(), &environment));
             let leader = settings.provider_for(nightcrew_core::state::Role::Orchestrator, None).0;
             if !settings.providers[&leader].tools {
                 let fix = "Make it the worker_provider instead, or run with --orchestrator owner.";

@@ -17,6 +17,7 @@ use nightcrew_core::{
     state::{Environment, Settings},
 };
 use nightcrew_workers::git::{Git, INCLUDE_FILE, UnusableRepository, UsableRepository, check_repository};
+use nightcrew_workers::sandbox;
 use serde::Serialize;
 
 use self::{
@@ -40,6 +41,8 @@ const ABOUT_PATH: &str = "# Folders of each lane that go first on PATH, for agen
 const ABOUT_CHECK: &str = "# The whole test suite. It has to pass on the merged result before any work lands.\n";
 const ABOUT_STRICT: &str =
     "# A test that passes without the work, a bent test and a changed check script are red, not warnings.\n";
+const ABOUT_SANDBOX: &str =
+    "# Agents and tests write only to their lane, and cannot read your keys. Your own config can allow more.\n";
 const ABOUT_INCLUDED: &str = "# Ignored files that nightcrew copies into each lane, in the syntax of .gitignore.\n";
 
 #[derive(Args, Default)]
@@ -61,6 +64,8 @@ struct Initialised {
     check: Option<String>,
     /// What was added to `.worktreeinclude`.
     included: Vec<String>,
+    /// The trial has run in the sandbox.
+    sandbox: bool,
     trial: Vec<TrialStep>,
     written: Vec<PathBuf>,
 }
@@ -72,6 +77,8 @@ struct Project {
     settings: Settings,
     /// The keys that the repository's own config file sets, even to a blank value.
     keys_in_its_file: Vec<String>,
+    /// One of the config files says whether the sandbox is enabled.
+    has_decided_on_a_sandbox: bool,
     /// The text of `.worktreeinclude`, if there is one.
     included: Option<String>,
 }
@@ -89,10 +96,18 @@ impl Project {
         })?;
         let config = config::read(&context.locations.config, &repository.checkout, &environment, Default::default())?;
         let own_file = repository.checkout.join(REPOSITORY_FILE);
+        let has_decided_on_a_sandbox = config.sources.by_key.contains_key("sandbox.enabled");
         let keys_in_its_file = config.sources.by_key.into_iter().filter(|(_, source)| Path::new(source) == own_file);
         let included = read_if_there(&repository.checkout.join(INCLUDE_FILE))?;
         let keys_in_its_file = keys_in_its_file.map(|(key, _)| key).collect();
-        Ok(Self { repository, environment, settings: config.settings, keys_in_its_file, included })
+        Ok(Self {
+            repository,
+            environment,
+            settings: config.settings,
+            keys_in_its_file,
+            has_decided_on_a_sandbox,
+            included,
+        })
     }
 
     fn with_git<T>(&self, work: impl AsyncFnOnce(&Git) -> Result<T>) -> Result<T> {
@@ -113,6 +128,7 @@ impl Project {
     fn run_trial(&self, context: &CommandContext) -> Result<Vec<TrialStep>> {
         let trial = Trial {
             home: &context.locations.home,
+            owners_file: &context.locations.config,
             repository: &self.repository,
             environment: &self.environment,
             settings: &self.settings,
@@ -179,11 +195,21 @@ impl InitArgs {
             Some(_) => included.clear(),
             None => project.included = included_file(&included),
         }
+        // An owner who has written `enabled = false` has decided.
+        let adds_sandbox = !project.has_decided_on_a_sandbox
+            && match sandbox::obstacle(Some(&project.repository.git_folder), &project.environment) {
+                Some(why) => {
+                    print_stderr(&format!("warning: there will be no sandbox, since {why}."));
+                    false
+                }
+                None => true,
+            };
+        settings.sandbox.enabled |= adds_sandbox;
         project.settings = settings;
         confirm(
             context,
             &proposal(&found.kinds, &project.settings, &included),
-            !lines.is_empty() || !included.is_empty(),
+            !lines.is_empty() || !included.is_empty() || adds_sandbox,
         )?;
 
         let trial = project.run_trial(context)?;
@@ -195,12 +221,22 @@ impl InitArgs {
             written.push(top.join(name));
             fs::write(top.join(name), text).map_err(io_failure(format!("{name} cannot be written")))
         };
-        if !lines.is_empty() {
-            write(REPOSITORY_FILE, with_lines_on_top(read_if_there(&top.join(REPOSITORY_FILE))?, &lines))?;
+        if !lines.is_empty() || adds_sandbox {
+            let text = with_lines_on_top(read_if_there(&top.join(REPOSITORY_FILE))?, &lines);
+            write(REPOSITORY_FILE, if adds_sandbox { with_sandbox(text) } else { text })?;
         }
         included_file(&included).map_or(Ok(()), |text| write(INCLUDE_FILE, text))?;
-        let Settings { setup, check, .. } = project.settings;
-        Ok(Initialised { projects: found.kinds, left_out: found.left_out, setup, check, included, trial, written })
+        let Settings { setup, check, sandbox, .. } = project.settings;
+        Ok(Initialised {
+            projects: found.kinds,
+            left_out: found.left_out,
+            setup,
+            check,
+            included,
+            sandbox: sandbox.enabled,
+            trial,
+            written,
+        })
     }
 }
 
@@ -221,11 +257,37 @@ fn with_lines_on_top(old: Option<String>, lines: &str) -> String {
     format!("{mark}{}{text}", if text.contains("\r\n") { lines.replace('\n', "\r\n") } else { lines.to_owned() })
 }
 
+/// Switches the sandbox on, in its table if the file has one, and else in a new one before the first table.
+fn with_sandbox(text: String) -> String {
+    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let setting = format!("{ABOUT_SANDBOX}enabled = true\n").replace('\n', end);
+    let (lines, table) =
+        (text.lines().map(|line| format!("{line}{end}")).collect::<Vec<_>>(), format!("[sandbox]{end}{setting}"));
+    let is_enabled = |text: &String| {
+        let table = text.trim_start_matches('\u{feff}').to_lowercase().parse::<toml::Table>().ok();
+        table.is_some_and(|all| all.get("sandbox").and_then(|own| own.get("enabled")).is_some())
+    };
+    // Each place is tried, since a line that looks like a table's may be part of a text.
+    let with =
+        |place: usize, added: &str| [lines[..place].concat(), added.to_owned(), lines[place..].concat()].concat();
+    let headers = (0..lines.len()).filter(|place| lines[*place].trim_start().starts_with('['));
+    let in_its_own = headers.clone().map(|place| with(place + 1, &setting));
+    let before_another = headers.map(|place| with(place, &format!("{table}{end}")));
+    let as_a_key = with(1.min(lines.len()), &format!("sandbox.enabled = true{end}"));
+    let found = in_its_own
+        .chain(before_another)
+        .chain([with(lines.len(), &format!("{end}{table}")), as_a_key])
+        .find(is_enabled);
+
+    found.unwrap_or(text)
+}
+
 fn proposal(kinds: &[String], settings: &Settings, included: &[String]) -> String {
     let found = if kinds.is_empty() { String::new() } else { format!("Found: {}\n", kinds.join(", ")) };
     let [setup, check] = [&settings.setup, &settings.check].map(|command| command.as_deref().unwrap_or("(none)"));
     let copied = if included.is_empty() { String::new() } else { format!("  copy   {}\n", included.join(", ")) };
-    format!("{found}  setup  {setup}\n  check  {check}\n{copied}")
+    let confined = if settings.sandbox.enabled { "  all in the sandbox\n" } else { "" };
+    format!("{found}  setup  {setup}\n  check  {check}\n{copied}{confined}")
 }
 
 fn confirm(context: &CommandContext, proposal: &str, would_write: bool) -> Result<()> {

@@ -19,6 +19,7 @@ use nightcrew_workers::{
     git::{Git, GitError, INCLUDE_FILE, UsableRepository},
     home::Home,
     program::Program,
+    sandbox::Boundary,
 };
 use serde::Serialize;
 use tokio::{
@@ -37,6 +38,7 @@ const LISTED: usize = 15;
 
 pub struct Trial<'a> {
     pub home: &'a Home,
+    pub owners_file: &'a Path,
     pub repository: &'a UsableRepository,
     pub environment: &'a Environment,
     /// These hold the `setup` and the `check` to try.
@@ -77,9 +79,23 @@ impl Trial<'_> {
             let (mut signal, cancel) = (signal(kind).map_err(io_failure("Ctrl-C cannot be caught"))?, cancel.clone());
             tokio::spawn(async move { signal.recv().await.map(|()| cancel.send_replace(true)) });
         }
+        let boundary = self.settings.sandbox.enabled.then(|| {
+            Arc::new(Boundary {
+                home: home.clone(),
+                program: home.program(),
+                limits: nightcrew_actors::limits_of(&self.settings.sandbox),
+                owners: vec![self.repository.checkout.clone()],
+                git_folder: self.repository.git_folder.clone(),
+                destination: self.repository.branch.clone().unwrap_or_default(),
+                private: vec![state.path().into(), self.owners_file.into()],
+                environment: Arc::new(self.environment.clone()),
+            })
+        });
+        let git = &git.clone().confined_by(boundary.clone());
         let checkout =
             Checkout::new(&home, &lane, vec![self.repository.checkout.clone()], Arc::new(self.environment.clone()))
-                .with_path(&self.settings.path);
+                .with_path(&self.settings.path)
+                .confined_by(boundary);
         let steps = self.steps(git, &checkout, home.path().join(INCLUDE_FILE), cancelled).await;
         git.discard_worktree(&lane).await.map_err(git_failure)?;
         steps
@@ -141,6 +157,13 @@ impl Trial<'_> {
         print_stderr(&format!("{:4} {seconds:6.1}s {label}", if verdict.ok { "ok" } else { "FAIL" }));
         if verdict.ok {
             return Ok(TrialStep { step, seconds });
+        }
+        if let Some(nightcrew_workers::command_verdict::Symptom::Denied(_)) = verdict.symptom {
+            let hint = format!(
+                "Put that setting in {}, or set enabled = false under [sandbox] there to do without one.",
+                self.owners_file.display()
+            );
+            return Err(Code::TrialFailed.because(format!("The trial's {step} failed: {}", verdict.note), hint));
         }
         let cause = lane
             .suspect(command, &verdict.note, verdict.symptom.as_ref(), None)

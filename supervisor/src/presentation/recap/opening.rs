@@ -30,6 +30,7 @@ pub fn sections(team: &TeamRecap, when: Clock) -> Vec<Section> {
             outcome.look_at.iter().map(|each| remark(each, outcome.closing.account_outdated)),
         ),
         Section::of("Time and cost", "", cost(team)),
+        Section::of("Sandbox", "", [Entry::of(&crate::presentation::sandbox::in_short(&team.sandbox))]),
     ];
     sections.into_iter().chain(team.earlier_plans.iter().rev().map(|plan| earlier_plan(plan, when))).flatten().collect()
 }

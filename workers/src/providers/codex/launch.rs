@@ -17,7 +17,7 @@ const TOOL_SECONDS: u32 = 24 * 60 * 60;
 
 /// The path at which the server is told to listen. Codex makes it a symbolic link to a socket with a short path.
 pub(super) fn socket(tab: &Tab) -> PathBuf {
-    tab.folder.scratch().join("codex.sock")
+    tab.sandbox.as_ref().map_or(tab.folder.scratch(), |sandbox| sandbox.temporary_folder()).join("codex.sock")
 }
 
 pub(super) fn server(tab: &Tab, owners: &OwnerFlags) -> Vec<String> {

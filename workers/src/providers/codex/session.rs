@@ -73,7 +73,8 @@ impl Codex {
             }
             (CodexCall::Account, _) => self.call(CodexCall::Config, "config/read", json!({"cwd": tab.spec.folder})),
             (CodexCall::Config, Ok(owners)) => {
-                self.thread_settings = thread_settings::parameters(&tab.spec, &owners, &self.flags.folders);
+                self.thread_settings =
+                    thread_settings::parameters(&tab.spec, tab.sandbox.is_some(), &owners, &self.flags.folders);
                 if tab.spec.agent.has_past || self.rollout.is_some() {
                     self.resume_thread(tab);
                 } else {

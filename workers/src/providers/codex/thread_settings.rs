@@ -19,11 +19,12 @@ const PROTECTED: [&str; 8] = ["config", "config.worktree", "hooks", "info", "mod
 
 /// The parameters that starting and resuming a thread share. `owners` is the server's answer to `config/read`, and
 /// `folders` are those of `--add-dir`.
-pub(super) fn parameters(spec: &LaunchSpec, owners: &Value, folders: &[String]) -> Value {
+pub(super) fn parameters(spec: &LaunchSpec, is_confined: bool, owners: &Value, folders: &[String]) -> Value {
     let instructions = owners["config"]["developer_instructions"].as_str().into_iter().chain([&*spec.agent.role_text]);
     json!({
         "developerInstructions": instructions.collect::<Vec<_>>().join("\n\n"),
-        "config": sandbox(spec, owners, folders),
+        // Codex's own sandbox runs no command inside nightcrew's.
+        "config": if is_confined { json!({"default_permissions": ":danger-full-access"}) } else { sandbox(spec, owners, folders) },
         "model": owners["config"]["model"].as_str().filter(|_| spec.agent.model.is_some()),
     })
 }

@@ -27,6 +27,17 @@ pub struct DaemonView {
     pub version: String,
     /// The number of the newest event. Following the log from here misses no change after this view.
     pub seq: u64,
+    /// `None` from a daemon that has no sandbox.
+    #[serde(default)]
+    pub sandbox: Option<EnforcementView>,
+}
+
+/// What the sandbox can enforce on the daemon's machine.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EnforcementView {
+    pub enforced: Vec<String>,
+    /// Each with the reason.
+    pub not_enforced: Vec<String>,
 }
 
 /// A store whose file is whole.

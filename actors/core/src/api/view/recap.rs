@@ -56,6 +56,8 @@ pub struct TeamRecap {
     pub suite: Option<Suite>,
     /// Lanes that were kept because they may hold work.
     pub debt: Vec<LaneView>,
+    #[serde(default)]
+    pub sandbox: super::SandboxView,
     pub total: SpendingView,
 
     /// This field and those below cover only the period.

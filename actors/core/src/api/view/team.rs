@@ -38,6 +38,17 @@ pub struct TeamView {
     pub moves: Vec<String>,
     #[serde(flatten)]
     pub spending: SpendingView,
+    #[serde(default)]
+    pub sandbox: SandboxView,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SandboxView {
+    pub enabled: bool,
+    /// The hosts that can be reached besides the provider's. `None` if the network is open.
+    pub network: Option<Vec<String>>,
+    /// The tabs that still run as they were started, before the settings changed.
+    pub outdated: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -35,8 +35,11 @@ fn rights_of(role: Role) -> RoleRights {
 /// The rights of one launch. A Worker without a task, or a restored one whose lane is gone, runs in canonical and
 /// must not write there.
 pub fn rights_of_launch(config: &TeamConfig, role: Role, order: &LaunchOrder) -> RoleRights {
+    rights_in(config, role, &order.folder, order.is_in_place)
+}
+
+pub(super) fn rights_in(config: &TeamConfig, role: Role, folder: &std::path::Path, is_in_place: bool) -> RoleRights {
     let rights = rights_of(role);
-    let is_visiting =
-        rights.writes == WriteAccess::OwnFolder && order.folder == config.canonical() && !order.is_in_place;
+    let is_visiting = rights.writes == WriteAccess::OwnFolder && folder == config.canonical() && !is_in_place;
     RoleRights { writes: if is_visiting { WriteAccess::Nowhere } else { rights.writes }, ..rights }
 }

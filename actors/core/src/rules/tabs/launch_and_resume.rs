@@ -8,6 +8,7 @@ use crate::{
     ids::{Nonce, TabId},
     input::{LaunchEnd, LaunchFailure, Output, ProgramFailure},
     prompts,
+    rules::permissions::confinement_of,
     rules::{notices, step::Step},
     state::{Activity, Down, Effect, Launch, LaunchOrder, Memory, Phase, Pulse, Subject, TabAction, Wanted},
 };
@@ -48,6 +49,7 @@ fn start_launch(step: &mut Step, id: TabId) {
     }
     let nonce = Nonce(step.random_mark());
     let tab = &step.team.tabs[&id];
+    let sandbox = confinement_of(&step.team, tab, step.now);
     let role_text = if tab.shell.is_none() { prompts::role(&step.team, tab) } else { String::new() };
     let is_in_place = step.team.task_held_by(tab).is_some_and(|task| task.in_place.is_some());
     let tab = &mut step.team.tabs_mut(KEY)[&id];
@@ -62,6 +64,7 @@ fn start_launch(step: &mut Step, id: TabId) {
         role_text,
         is_in_place,
         replaces,
+        sandbox: sandbox.clone(),
     };
     tab.down = None;
     tab.launch = Some(Launch {
@@ -81,6 +84,7 @@ fn start_launch(step: &mut Step, id: TabId) {
         has_input: false,
         has_reported: false,
         may_push: false,
+        sandbox,
         stopping: false,
     });
     let text = format!("starting {}", tab.provider);

@@ -18,6 +18,7 @@ mod message_delivery;
 mod opening;
 mod permission_prompts;
 mod provider_switch;
+mod sandbox_renewal;
 mod turn_bookkeeping;
 mod turn_due;
 mod watchdog;
@@ -37,6 +38,7 @@ pub use self::{
     opening::{open, open_for_one_turn, open_manager, open_shell},
     permission_prompts::answer_permission,
     provider_switch::switch_provider,
+    sandbox_renewal::renew_sandboxes,
     turn_bookkeeping::{
         EndedTurn, TurnOrigin, begin_turn, end_turn, forget_conversation, forget_failed_turn, forget_unfinished, halt,
         interrupt, note_report, owe_turn, restart_unhalted,

@@ -172,6 +172,9 @@ fn apply_settings(step: &mut Step, new: Settings, was_proposed: bool) -> Result<
     }
     let has_other_setup = (&old.setup, &old.setup_inputs) != (&new.setup, &new.setup_inputs);
     renew_evidence(step, &old, has_other_setup);
+    if old.sandbox != new.sandbox {
+        tasks::retry_holdups(step, |_| true);
+    }
     let is_blocked = |task: &Task| matches!(task.status, Status::Blocked { .. }) && task.holdup.is_none();
     if was_proposed || (has_other_setup && step.team.currently_planned().any(is_blocked)) {
         tell_managers(step, prompts::setup_changed(&step.team));
