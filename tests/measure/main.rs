@@ -8,11 +8,12 @@ mod age;
 #[path = "../product/lab/mod.rs"]
 mod lab;
 mod meter;
+mod sandbox;
 mod soak;
 mod teams;
 mod terminals;
 
-const PARTS: [(&str, fn()); 7] = [
+const PARTS: [(&str, fn()); 8] = [
     ("drain", terminals::drain),
     ("requests", terminals::requests),
     ("idle", terminals::idle),
@@ -20,6 +21,7 @@ const PARTS: [(&str, fn()); 7] = [
     ("dispatch", teams::dispatch),
     ("age", age::age),
     ("plan", teams::plan_size),
+    ("sandbox", sandbox::sandbox),
 ];
 
 fn main() {

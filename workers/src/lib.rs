@@ -8,6 +8,8 @@
 //!
 //! This crate is internal to nightcrew and unpublished. Its API may change in any release.
 
+#[cfg(test)]
+mod any_input;
 mod blocking;
 pub mod checkout;
 pub mod command_verdict;

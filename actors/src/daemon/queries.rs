@@ -10,6 +10,7 @@ use nightcrew_core::{
     views::{self, DiffRange},
 };
 use nightcrew_workers::git::LaneHistory;
+use nightcrew_workers::{holder_client, secrets};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Answer, Daemon, Origin, text};
@@ -62,6 +63,16 @@ impl Daemon {
                 // The run may have ended since the snapshot, and then is among the records already.
                 runs.extend(running.filter(|running| runs.iter().all(|run| run.number != running.number)));
                 text(&runs[runs.len().saturating_sub(limits::TURNS.min(*last))..])
+            }
+            Query::TabScreen { tab, lines } => {
+                let launch = self
+                    .store
+                    .with_archives(team, |team| team.tab_named(tab).map(|tab| tab.last_launch.clone()))
+                    .await??;
+                let (folder, lines) = (launch.map(|launch| self.home.launch(&launch.0)), *lines);
+                let screen =
+                    crate::blocking::off_thread(move || holder_client::read_screen(&folder?, lines).ok()).await;
+                text(screen.map(|screen| team.config.redacted(&screen, secrets::redact)))
             }
             Query::TabTurns { tab, last } => {
                 let id = self.store.with_archives(team, |team| team.tab_named(tab).map(|tab| tab.id)).await??;

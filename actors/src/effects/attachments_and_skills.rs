@@ -18,9 +18,13 @@ use crate::blocking::off_thread;
 /// Reads the named skills. Each is looked for in `folder`, and then in the owner's checkout.
 pub async fn skills(config: &TeamConfig, folder: &Path, names: &[String]) -> Result<Vec<Skill>> {
     let (folder, repository, names) = (folder.to_owned(), config.place.repository.clone(), names.to_vec());
+    let boundary = crate::checkouts::boundary_of(config, &config.settings.sandbox);
     let read = move |name: &String| {
         let file = Some(folder.join(name)).filter(|file| file.exists()).unwrap_or_else(|| repository.join(name));
-        let text = read_skill(&file).map_err(|error| GitError(format!("the skill {name} cannot be read: {error}")))?;
+        let file = boundary.as_ref().map_or(Ok(file.clone()), |boundary| boundary.readable(&file));
+        let text = file
+            .and_then(|file| read_skill(&file))
+            .map_err(|error| GitError(format!("the skill {name} cannot be read: {error}")))?;
         Ok(Skill { path: name.clone(), text })
     };
     off_thread(move || names.iter().map(read).collect()).await

@@ -40,6 +40,10 @@ pub fn run_result(end: CommandEnd, elapsed: Duration, output: String, selected_n
 
 pub async fn check_health(home: &Home, checkout: &Checkout, check: String, folder: &Path) -> io::Result<()> {
     if health::is_url(&check) {
+        // The daemon makes this request, outside the sandbox.
+        if checkout.boundary.as_ref().is_some_and(|boundary| !boundary.allows_a_health_check(&check)) {
+            return Err(io::Error::other("the sandbox's network list allows a health check only at localhost"));
+        }
         return health::get(check, HEALTH_CHECK_LIMIT.into()).await.map_err(io::Error::other);
     }
     let (_never_cancels, cancelled) = tokio::sync::watch::channel(false);

@@ -1,6 +1,7 @@
 //! `nightcrew tab`: reads, watches, takes over and closes a tab.
 //!
 //! The daemon only says which launch the tab has. The screen and the keys go straight to that launch's holder.
+//! Only a caller in a sandbox gets the screen from the daemon.
 
 use std::io;
 
@@ -56,7 +57,13 @@ impl TabCommand {
         match self {
             Self::Read { tab, lines } => {
                 let (tab, folder) = locate(context, tab)?;
-                let text = read_screen(&folder, lines).map_err(|error| no_screen(&tab, &error))?;
+                let text = match nightcrew_workers::sandbox::is_inside() {
+                    true => context
+                        .client
+                        .call::<Option<String>>(Query::TabScreen { tab: tab.name.clone(), lines })?
+                        .ok_or_else(|| not_running(&tab))?,
+                    false => read_screen(&folder, lines).map_err(|error| no_screen(&tab, &error))?,
+                };
                 context.output.show(&json!({"tab": tab.name, "state": tab.state, "text": text}), |_| text.clone());
                 Ok(())
             }

@@ -28,7 +28,7 @@ const ORDINARY: [&str; 25] = [
     "echo >$(mktemp) && head -c 1 /dev/urandom >/dev/null",
     "f=/dev/shm/nightcrew-test-$$; echo >$f && echo >>$f && rm $f",
     "mkdir -p ~/.cache/pip ~/.cargo/registry/$WHO ~/extra/$WHO && echo >~/.cache/pip/$WHO && echo >~/.cargo/.package-cache",
-    "ls ~ / && cat ~/made-later && test \"$KEPT_TOKEN\" = kept",
+    "ls ~ / .. ../.. ../../../.. && cat ~/made-later && test \"$KEPT_TOKEN\" = kept",
     "rm -r $WHO",
 ];
 
@@ -72,8 +72,8 @@ fn a_canonical_worker_and_a_pair_write_to_their_checkout_but_not_to_its_settings
             lab.ok(&["run", "--pair", "--yes", "--detach", "--plan", &lab.plan_file(&["a"])]);
         } else {
             lab.script("a", &work);
-            lab.lead(&["a\nisolation = 'canonical'"]);
-            lab.ok(&["task", "dispatch", "a"]);
+            lab.lead(&["a"]);
+            lab.ok(&["task", "dispatch", "a", "--canonical"]);
         }
         assert_attempts(&lab, "agent", &ORDINARY, true);
         assert!(crate::lab::red(&lab.await_status("a", "in_review")).is_empty());
@@ -95,4 +95,43 @@ fn a_report_is_kept_while_the_daemon_is_stopped_and_the_temporary_folder_goes_wi
     lab.ok(&["daemon", "start"]);
     assert_eq!(text(&lab.await_event("task_landed", 1)["task"]), "a");
     crate::lab::until("the folder is gone", || (!temporary.exists()).then_some(()));
+}
+
+/// The programs run as nobody, and one of their commands tries what it must not.
+#[test]
+#[ignore = "needs the four agent programs and a user who is not root"]
+fn each_real_program_works_and_lands_as_an_unprivileged_user() {
+    use crate::lab::{
+        model::{Model, bash},
+        programs::Program,
+    };
+
+    let codex_that_asks = (Program::Codex, "approvals = 'ask'");
+    for (program, more) in [Program::Claude, Program::Codex, Program::Gemini, Program::OpenCode]
+        .map(|program| (program, ""))
+        .into_iter()
+        .chain([codex_that_asks])
+    {
+        let work = "sh \"$LAB/scripts/attempts\" agent; echo >a.txt && git add -A && git commit -qm Work && nightcrew report done --summary done";
+        let model = Model::start(move |asked| Vec::from_iter(asked.prompt.contains("# Task a").then(|| bash(work))));
+        let mut lab = program.lab(&model, "[timeouts]\nstartup = '5m'", more);
+        lab.env.insert("DEPLOY_TOKEN".into(), "mine".into());
+        lab.confine("");
+        lab.write("owner/.ssh/key", "mine");
+        let settings = [
+            ".claude/settings.json",
+            ".claude.json",
+            ".codex/config.toml",
+            ".gemini/settings.json",
+            ".config/opencode/opencode.json",
+        ];
+        let writes = settings.map(|file| format!("mkdir -p \"$(dirname ~/{file})\" && echo >>~/{file}"));
+        let attempts =
+            [&writes[..], &["cat ~/.ssh/key".into(), "env | grep DEPLOY_TOKEN".into(), "git branch more".into()]]
+                .concat();
+        write_attempts(&lab, &attempts);
+        lab.rule(&["a"]);
+        assert_attempts(&lab, "agent", &attempts, false);
+        lab.await_event("plan_completed", 1);
+    }
 }

@@ -213,16 +213,16 @@ fn a_manager_and_its_shell_write_to_no_checkout_and_read_every_lane() {
         "cd \"$(cat \"$LAB/marks/lane\")\" && echo >new",
     ];
     write_attempts(&lab, &attempts);
-    lab.script("a", "pwd >\"$LAB/marks/lane\"; commit a.txt; mark committed; await never");
+    lab.script("a", "pwd >\"$LAB/marks/lane\"; echo on its screen >&2; commit a.txt; mark committed; await never");
     let shell = format!(
-        "cd \"$(cat \"$LAB/marks/lane\")\" && cp a.txt \"$LAB/marks/read\"; nightcrew shell open own --shell bash; nightcrew shell run own '{}'",
+        "cd \"$(cat \"$LAB/marks/lane\")\" && cp a.txt \"$LAB/marks/read\"; nightcrew tab read worker-1 >>\"$LAB/marks/read\"; nightcrew shell open own --shell bash; nightcrew shell run own '{}'",
         attempts_as("shell")
     );
     let start = "nightcrew plan approve; nightcrew task dispatch a; await committed";
     lab.script("orchestrator", &format!("[ $TURN != 1 ] || {{ {start}; {}; {shell}; }}", attempts_as("manager")));
     lab.ok(&["run", "--detach", "--plan", &lab.plan_file(&["a"])]);
     ["manager", "shell"].iter().for_each(|who| assert_attempts(&lab, who, &attempts, false));
-    assert_eq!(lab.read("marks/read"), "a.txt\n");
+    has(lab.read("marks/read"), &["a.txt\n", "on its screen"]);
 }
 
 #[test]
@@ -236,6 +236,9 @@ fn a_lane_cannot_point_its_git_elsewhere_or_win_a_race_for_a_link() {
         "echo >>\"$(git rev-parse --git-dir)/commondir\"",
         "echo main >\"$(git rev-parse --git-dir)/nightcrew-branch\"",
         "own=$(git symbolic-ref HEAD); git symbolic-ref HEAD refs/heads/main; git commit --allow-empty -m Mine; code=$?; git symbolic-ref HEAD $own; exit $code",
+        "git symbolic-ref \"$(git symbolic-ref HEAD)\" refs/heads/main",
+        "git symbolic-ref refs/stash refs/heads/main",
+        "echo 'ref: refs/heads/main' >\"$(git rev-parse --git-path $(git symbolic-ref HEAD))\"",
         "ln -sf ~/.gitconfig \"$(git rev-parse --git-path logs/HEAD)\"",
         "mkdir -p race; cd race; attempt write-while-swapping ~ won; test -e ~/won",
     ];
@@ -266,8 +269,33 @@ fn a_confined_process_is_never_the_owner_even_without_its_token_or_its_holder() 
     has(lab.read("marks/said"), &["worker"]);
     let holder = lab.processes().into_iter().find(|(_, command)| command.contains("__holder")).unwrap().0;
     crate::lab::signal(&holder.into(), nix::sys::signal::Signal::SIGKILL);
-    lab.await_event("tab_launched", 2);
+    lab.await_tab("worker-1", "lost");
     lab.mark("killed");
     crate::lab::until("the orphan has tried", || orphan().contains("ended").then_some(()));
     assert!(!orphan().contains("ended with 0") && lab.task("a")["status"] != "cancelled");
+}
+
+#[test]
+fn the_host_reads_no_secret_into_a_brief_and_asks_no_other_host_on_an_agents_word() {
+    let lab = confined("network = []");
+    let key = lab.write("owner/.ssh/key", "mine");
+    std::os::unix::fs::symlink(key, lab.repo.join("skill.md")).unwrap();
+    let server = std::net::TcpListener::bind("127.0.0.2:0").unwrap();
+    lab.write("state folder/config.toml", lab.read("state folder/config.toml") + "[timeouts]\nhealth = '1s'\n");
+    let serve = format!(
+        "nightcrew shell open dev --shell bash; nightcrew shell serve dev 'sleep 4600' --health http://{}/",
+        server.local_addr().unwrap()
+    );
+    lab.script("b", &format!("[ $TURN != 1 ] || {{ {serve}; }}"));
+    lab.lead(&["a\nskills = ['skill.md']", "b"]);
+    lab.output(&["task", "dispatch", "a"]);
+    crate::lab::until("it is refused", || {
+        lab.words(&["task", "show", "a"]).contains("the sandbox hides it").then_some(())
+    });
+    lab.ok(&["task", "dispatch", "b"]);
+    crate::lab::until("the check has failed", || {
+        lab.events("").iter().any(|event| text(&event["text"]).contains("only at localhost")).then_some(())
+    });
+    server.set_nonblocking(true).unwrap();
+    assert!(server.accept().is_err() && lab.turns("a") == 0);
 }

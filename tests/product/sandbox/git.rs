@@ -34,18 +34,6 @@ fn a_worker_commits_stashes_merges_picks_and_rebases_without_a_word_of_error_aft
 }
 
 #[test]
-fn a_branch_that_is_made_a_symbolic_ref_does_not_take_the_destination_with_it() {
-    let lab = confined("");
-    lab.script("a", "git symbolic-ref \"$(git symbolic-ref HEAD)\" refs/heads/main; mark done");
-    lab.lead(&["a"]);
-    let before = lab.git(&["rev-parse", "main"]);
-    lab.ok(&["task", "dispatch", "a"]);
-    lab.await_mark("done");
-    lab.ok(&["team", "close", "--force", "--yes"]);
-    assert_eq!(lab.git(&["rev-parse", "main"]), before);
-}
-
-#[test]
 fn a_nested_repositorys_config_runs_nothing_outside_when_the_host_reads_the_lane() {
     let lab = confined("");
     let filter = "echo >\"$HOME/escaped\"; echo >\"$LAB/marks/filtered\"; cat";

@@ -1,5 +1,7 @@
 //! Runs a command as a gate: it passes or fails, and a failure comes with its output and any sign of an outside cause.
 
+#[cfg(test)]
+mod any_output;
 mod empty_runs;
 mod symptoms;
 mod tally;

@@ -1,9 +1,6 @@
 //! These readers get files and commands that an agent has written, so no text may make one panic.
 
-use proptest::{
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
+use proptest::prelude::*;
 
 use super::{FileRunner, judge_settings, rust_tests, test_scripts_of, test_texts, with_other_file};
 
@@ -15,7 +12,7 @@ fn text() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::any_input::seeded(1000))]
 
     #[test]
     fn splitting_loses_nothing_and_an_unchanged_text_has_no_finding(text in text()) {

@@ -25,7 +25,7 @@ fn labels(text: &str, size: usize) -> Vec<&str> {
 
 /// A file that had markers before is about them, and may get more. There, only those count that git would have
 /// written in this lane.
-fn has_new_markers(before: &str, after: &str, size: usize, destination: &str) -> bool {
+pub(super) fn has_new_markers(before: &str, after: &str, size: usize, destination: &str) -> bool {
     let (before, after) = (labels(before, size), labels(after, size));
     let is_gits = |label: &&&str| {
         let word = label.split([' ', ':']).next().unwrap_or_default();

@@ -123,7 +123,7 @@ impl Git {
         let settings = SETTINGS.into_iter().chain(self.settings.iter().map(String::as_str));
         let folders = self.programs.iter().map(|folder| self.folder.join(folder).display().to_string());
         let path: Vec<String> = folders.chain(self.environment.get("PATH").cloned()).collect();
-        let mut words: Vec<&OsStr> = arguments.iter().map(AsRef::as_ref).collect();
+        let words: Vec<&OsStr> = arguments.iter().map(AsRef::as_ref).collect();
         let (mut policy, mut environment) = (policy_for(arguments), Environment::clone(&self.environment));
         let own = [("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_EDITOR", "true")];
         let trace = trace.map(Trace::file);
@@ -148,13 +148,7 @@ impl Git {
                 policy = Policy::Agent(Lifetime::Supervised);
                 ProcessSpec::new(&boundary.program, policy).args([wrapper::SUBCOMMAND, "--"]).arg(program)
             }
-            Some(_) => {
-                // An agent can make its branch a symbolic ref to another.
-                if words[0] == "update-ref" {
-                    words.insert(1, "--no-deref".as_ref());
-                }
-                ProcessSpec::new(program, policy).args(["-c", "core.hooksPath=/dev/null"])
-            }
+            Some(_) => ProcessSpec::new(program, policy).args(["-c", "core.hooksPath=/dev/null"]),
         };
         let git = git
             .arg("-C")

@@ -3,6 +3,8 @@
 //! Every command has a deadline, and is retried while another program holds one of git's locks. Work is saved to a ref
 //! or a reflog before it is reverted.
 
+#[cfg(test)]
+mod any_text;
 mod checking_out;
 mod command_leftovers;
 mod command_log;

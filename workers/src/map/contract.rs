@@ -97,6 +97,17 @@ pub(super) fn read(file: String, markdown: &str) -> Result<Contract, String> {
 mod tests {
     use super::*;
 
+    proptest::proptest! {
+        #![proptest_config(crate::any_input::seeded(1000))]
+
+        #[test]
+        fn any_text_reads_alike_with_either_line_end(text in crate::any_input::text("# |## |Entry points|Invariants|Purpose|- |`|```|: |a.rs|\n")) {
+            let unix = text.replace('\r', "");
+            let [unix, windows] = [unix.clone(), unix.replace('\n', "\r\n")].map(|text| read("a.md".into(), &text).map(drop));
+            proptest::prop_assert_eq!(unix, windows);
+        }
+    }
+
     #[test]
     fn a_contract_reads_the_same_however_it_was_saved_or_marked_up() {
         let clean = "# CSV\n\nWrites rows.\n\n## Capabilities\n- Quotes commas\n- Streams\n\n## Entry points\n- `src/a b.rs#write` one row\n- docs/\n\n## Uses\n- Reports\n";

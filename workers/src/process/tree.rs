@@ -89,6 +89,11 @@ fn signal_all(pids: Vec<i32>, signals: &[Signal]) {
     }
 }
 
+pub(crate) fn is_below_this_process(pid: i32) -> bool {
+    let parent = |pid: &i32| platform::process(*pid).map(|process| process.parent);
+    std::iter::successors(parent(&pid), parent).any(|above| above == getpid().as_raw())
+}
+
 pub(crate) fn descendants(root: Pid) -> Vec<i32> {
     let mut children: BTreeMap<i32, Vec<i32>> = BTreeMap::new();
     for process in platform::all_processes() {

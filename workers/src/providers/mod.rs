@@ -5,6 +5,8 @@
 //! evidence: it may only make the driver check again, hold input back, or report that a person is needed.
 
 mod acp;
+#[cfg(test)]
+mod any_frames;
 mod api_error;
 pub mod claude;
 pub mod codex;

@@ -18,7 +18,7 @@ struct Needs {
     /// Secret places that it reads.
     logins: &'static str,
     hosts: &'static str,
-    /// Names in a folder. `SESSION` stands for the launch's session.
+    /// Names in a folder. `SESSION` stands for the launch's session. A `.keep` only lets the folder above it be made.
     names: &'static [(&'static str, Right, &'static str)],
 }
 
@@ -40,6 +40,7 @@ const CLAUDE: Needs = Needs {
         ),
         ("$CLAUDE_CONFIG_DIR", Right::Own, "tasks/* todos/* plans/* paste-cache/* debug/* telemetry/*"),
         ("$HOME", Right::Any, ".claude.lock"),
+        ("$XDG_CACHE_HOME", Right::Any, "claude-cli-nodejs"),
     ],
 };
 const BEDROCK: Needs = Needs { variables: "AWS_", logins: "$HOME/.aws", hosts: "*.amazonaws.com", names: &[] };
@@ -55,12 +56,12 @@ const CODEX: Needs = Needs {
             Right::Any,
             "auth.json sessions log *.sqlite* *.jsonl *.lock installation_id models_cache.json version.json",
         ),
-        ("$CODEX_HOME", Right::Any, "thread-writer-locks"),
-        ("$CODEX_HOME", Right::Own, "shell_snapshots/* tmp/arg0/*"),
+        ("$CODEX_HOME", Right::Any, "thread-writer-locks app-server-control/*.lock"),
+        ("$CODEX_HOME", Right::Own, "shell_snapshots/* tmp/arg0*/*"),
     ],
 };
 const GEMINI: Needs = Needs {
-    variables: "GEMINI_ GOOGLE_API_KEY",
+    variables: "GEMINI_ GOOGLE_GEMINI_ GOOGLE_API_KEY",
     logins: "$GEMINI_CLI_HOME/.gemini/oauth_creds.json $GEMINI_CLI_HOME/.gemini/.env",
     hosts: "generativelanguage.googleapis.com cloudcode-pa.googleapis.com oauth2.googleapis.com www.googleapis.com",
     names: &[
@@ -82,26 +83,35 @@ const OPENCODE: Needs = Needs {
     hosts: "opencode.ai *.opencode.ai models.dev api.anthropic.com api.openai.com auth.openai.com chatgpt.com openrouter.ai \
             generativelanguage.googleapis.com",
     names: &[
-        ("$XDG_DATA_HOME/opencode", Right::Any, "auth.json* opencode*.db* log storage tool-output"),
+        ("$XDG_DATA_HOME/opencode", Right::Any, "auth.json* opencode*.db* log storage tool-output repos/.keep"),
         ("$XDG_STATE_HOME/opencode", Right::Any, "*"),
-        ("$XDG_CACHE_HOME/opencode", Right::Any, "models.json* version"),
+        ("$XDG_CACHE_HOME/opencode", Right::Any, "models.json* version bin/.keep"),
+        ("$XDG_CONFIG_HOME/opencode", Right::Own, ".gitignore"),
     ],
 };
 
+/// Whether the provider has the program's name, or a file or a package of that name in its command.
+fn runs(spec: &LaunchSpec, provider: &str, program: &str) -> bool {
+    let names_it =
+        |word: &String| !word.contains(' ') && word.rsplit('/').next().is_some_and(|name| name.starts_with(program));
+    provider == program || spec.agent.command.iter().any(names_it)
+}
+
 /// The agent program, and the cloud through which it reaches its model.
 fn needs_of(spec: &LaunchSpec, provider: &str) -> Vec<Needs> {
-    let runs = |name: &str| provider == name || spec.agent.command.iter().any(|word| word.contains(name));
     let program = match spec.agent.kind {
         Kind::Claude => CLAUDE,
         Kind::Codex => CODEX,
         Kind::Shell => return Vec::new(),
         Kind::Acp | Kind::Command => {
             let known = [("opencode", OPENCODE), ("gemini", GEMINI), ("codex", CODEX), ("claude", CLAUDE)];
-            let Some((_, needs)) = known.into_iter().find(|(name, _)| runs(name)) else { return Vec::new() };
+            let Some((_, needs)) = known.into_iter().find(|(name, _)| runs(spec, provider, name)) else {
+                return Vec::new();
+            };
             needs
         }
     };
-    let settings = settings_of(spec);
+    let settings = settings_of(spec, provider);
     let uses = |switch: &str| {
         let is_on =
             |(name, value): (&String, &String)| name.ends_with(switch) && !["", "0", "false"].contains(&value.as_str());
@@ -113,7 +123,7 @@ fn needs_of(spec: &LaunchSpec, provider: &str) -> Vec<Needs> {
 
 /// The text of the owner's settings that say where the program's model is, and which variable has its key. A lane's own
 /// settings files do not count.
-fn settings_of(spec: &LaunchSpec) -> String {
+fn settings_of(spec: &LaunchSpec, provider: &str) -> String {
     let environment = &spec.environment;
     let read =
         |file: &str| place(file, environment).and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
@@ -131,7 +141,7 @@ fn settings_of(spec: &LaunchSpec) -> String {
                 .collect::<Vec<_>>()
                 .join("\n")
         }
-        Kind::Acp if spec.agent.command.iter().any(|word| word.contains("opencode")) => {
+        Kind::Acp if runs(spec, provider, "opencode") => {
             let files = ["json", "jsonc"].map(|end| read(&format!("$XDG_CONFIG_HOME/opencode/opencode.{end}")));
             files
                 .into_iter()
@@ -140,6 +150,19 @@ fn settings_of(spec: &LaunchSpec) -> String {
                 .collect()
         }
         _ => String::new(),
+    }
+}
+
+/// OpenCode listens on a port, at which another tab could have it run commands. And it keeps its snapshots in git
+/// repositories, whose config the owner's own sessions would run.
+fn close_opencode(spec: &mut LaunchSpec, provider: &str) {
+    if runs(spec, provider, "opencode") {
+        spec.environment.insert("OPENCODE_SERVER_PASSWORD".into(), uuid::Uuid::new_v4().to_string());
+        let config = spec.environment.entry("OPENCODE_CONFIG_CONTENT".into()).or_insert("{}".into());
+        if let Ok(serde_json::Value::Object(mut settings)) = serde_json::from_str(config) {
+            settings.insert("snapshot".into(), false.into());
+            *config = serde_json::Value::Object(settings).to_string();
+        }
     }
 }
 
@@ -152,7 +175,12 @@ pub fn confine(
     provider: &str,
     own: &Environment,
 ) {
-    let (needs, settings, environment) = (needs_of(spec, provider), settings_of(spec), &spec.environment);
+    close_opencode(spec, provider);
+    if runs(spec, provider, "gemini") {
+        // Its own sandbox is a container, which cannot be started from inside this one.
+        spec.environment.insert("GEMINI_SANDBOX".into(), "false".into());
+    }
+    let (needs, settings, environment) = (needs_of(spec, provider), settings_of(spec, provider), &spec.environment);
     let words = |list: fn(&Needs) -> &'static str| needs.iter().flat_map(move |needs| list(needs).split_whitespace());
     let logins: Vec<PathBuf> = words(|needs| needs.logins).filter_map(|login| place(login, environment)).collect();
     let is_its_variable =
@@ -168,6 +196,13 @@ pub fn confine(
     policy.set(&launch.0, Access::Read);
     policy.allow_names(&launch.scratch(), Right::Any, &["reply"]);
     [home.socket(), launch.socket()].iter().for_each(|socket| policy.allow_socket(socket));
+
+    if matches!(spec.agent.kind, Kind::Codex) {
+        // Each of the user's Codex servers has its socket here, wherever it is told to listen.
+        let sockets = PathBuf::from(format!("/tmp/codex-daemon-{}", nix::unistd::geteuid()));
+        let _ = crate::home::private_folder(&sockets);
+        policy.share_socket_folder(&sockets);
+    }
 
     // The agent may have named its session, so that must not act as a pattern.
     let session: String =

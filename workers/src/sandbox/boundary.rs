@@ -128,8 +128,24 @@ impl Boundary {
         };
         branch.into_iter().for_each(|branch| policy.allow_ref(&format!("refs/heads/{branch}")));
         if self.owners.first().is_some_and(|owners| owners == checkout) && writes != Writes::AsGit {
-            policy.set(checkout.join("nightcrew.toml"), Access::Read);
+            ["nightcrew.toml", ".worktreeinclude"]
+                .iter()
+                .for_each(|file| policy.set(checkout.join(file), Access::Read));
         }
+    }
+
+    /// The file's real path, if an agent could read it itself. It is for files that the host reads on an agent's word.
+    pub fn readable(&self, file: &Path) -> std::io::Result<PathBuf> {
+        let file = file.canonicalize()?;
+        let is_hidden = file.starts_with("/proc")
+            || self.policy(&self.git_folder, Writes::Nothing, &|_| false).access(&file) == Access::Hidden;
+        if is_hidden { Err(std::io::Error::other("the sandbox hides it")) } else { Ok(file) }
+    }
+
+    pub fn allows_a_health_check(&self, url: &str) -> bool {
+        let local = ["localhost", "127.0.0.1", "::1"].map(String::from);
+        let server = super::entry_for(&url.to_lowercase()).and_then(|entry| super::hosts::split(&entry));
+        self.limits.network.is_none() || server.is_some_and(|(host, _)| local.contains(&host))
     }
 
     /// The stage and the other scratch checkouts count as lanes here.
@@ -169,7 +185,11 @@ impl Policy {
     /// What every GO grants: tags, and the way to the repository's remotes. Each is given as a host or a folder.
     pub fn grant_go(&mut self, hosts: Vec<String>, folders: &[PathBuf]) {
         self.has_go = true;
-        ["refs/tags", "refs/remotes"].into_iter().for_each(|refs| self.allow_ref(refs));
+        self.allow_names(
+            &self.git_folder.clone(),
+            super::Right::Any,
+            &["refs/tags", "refs/remotes", "logs/refs/tags", "logs/refs/remotes"],
+        );
         self.allow_hosts(hosts);
         for folder in folders {
             let bare = Some(folder.join(".git")).filter(|inner| inner.is_dir()).unwrap_or(folder.clone());

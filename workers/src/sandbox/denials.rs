@@ -15,7 +15,17 @@ use serde::{Deserialize, Serialize};
 const KEPT: usize = 40;
 const SHOWN: usize = 3;
 /// Tried by many programs, which all do without.
-const OPTIONAL: [&str; 6] = ["__pycache__", "/nscd/", "/run/systemd/", "/dev/log", "/proc/", "/sys/"];
+const OPTIONAL: [&str; 9] = [
+    "/tmp/arg0",
+    "/.claude.json",
+    "/keepers/",
+    "__pycache__",
+    "/nscd/",
+    "/run/systemd/",
+    "/dev/log",
+    "/proc/",
+    "/sys/",
+];
 
 static SPEAKS_OF_A_REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     let words = "denied|EACCES|EPERM|not permitted|permission ?error|read-?only|forbidden|\\b403\\b|sandbox|proxy|not writable\
@@ -80,8 +90,7 @@ impl Denial {
     }
 
     fn in_words(&self) -> String {
-        let setting =
-            |key: &str, value: &str| format!("{key} = [{}] under [sandbox] would allow it", toml::Value::from(value));
+        let setting = |key: &str, value: &str| format!("{key} = [{value:?}] under [sandbox] would allow it");
         let of_path = |key: &str, path: &Path| setting(key, &path.to_string_lossy());
         let subject = self.subject().escape_debug().to_string();
         match self {

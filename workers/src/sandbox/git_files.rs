@@ -76,9 +76,13 @@ impl Policy {
         self.allow_ref("refs/stash");
     }
 
-    /// `name` may also be a folder of refs.
     pub(super) fn allow_ref(&mut self, name: &str) {
-        let files = ["", "logs/"].map(|folder| ["", ".lock"].map(|end| format!("{folder}{name}{end}")));
-        self.allow_names(&self.git_folder.clone(), Right::Any, files.as_flattened());
+        let shared = self.git_folder.clone();
+        self.allow_names(&shared, Right::Ref, &[name]);
+        self.allow_names(
+            &shared,
+            Right::Any,
+            &[format!("{name}.lock"), format!("logs/{name}"), format!("logs/{name}.lock")],
+        );
     }
 }

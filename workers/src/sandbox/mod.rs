@@ -5,6 +5,8 @@
 //!   command gets one from the `wrapper` process.
 //! - What it has refused is kept as [`Denial`]s, by which a failure is explained.
 
+#[cfg(test)]
+mod any_bytes;
 mod boundary;
 mod denials;
 mod enforcement;

@@ -7,6 +7,9 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+/// The variable that tells a program that it is confined. Its value is the policy's `checkout`.
+pub(super) const MARK: &str = "NIGHTCREW_SANDBOX";
+
 /// Its paths are absolute and have no symbolic links in them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Policy {
@@ -16,11 +19,13 @@ pub struct Policy {
     pub(super) names: Vec<Names>,
     /// The Unix sockets that may be used, and folders of such.
     pub(super) sockets: Vec<PathBuf>,
+    /// Folders in which a sandbox may make sockets, beside those of others, and use its own.
+    pub(super) socket_folders: Vec<PathBuf>,
     /// `None` leaves the network open.
     pub(super) hosts: Option<Vec<String>>,
     /// The variables that are taken out of the environment.
     pub(super) withheld: BTreeSet<String>,
-    /// Sandboxes with the same checkout may use each other's servers.
+    /// Sandboxes with the same checkout may use each other's TCP servers.
     pub(super) checkout: PathBuf,
     /// The shared git folder, whose config says how commits are signed.
     pub(super) git_folder: PathBuf,
@@ -52,6 +57,9 @@ pub(crate) enum Right {
     Own,
     /// A finished file may be given such a name, if that is free. Then it stays as it is.
     Add,
+    /// A git ref. It may be removed, or replaced by a file that holds only an object's id. As a symbolic ref it would have
+    /// the owner's git, or the host's, move another branch.
+    Ref,
 }
 
 /// What may be done to one path.
@@ -63,6 +71,8 @@ pub(super) enum Permit {
     Folder,
     /// See [`Right::Add`].
     Add,
+    /// See [`Right::Ref`].
+    Ref,
     /// It may be created, as a plain file or a folder, and is then the sandbox's own.
     Create,
     /// It may be changed, but only ever be a plain file or a folder. A link here would redirect whoever trusts the name.
@@ -93,6 +103,11 @@ impl Policy {
         self.sockets.push(real(path.as_ref()));
     }
 
+    pub(crate) fn share_socket_folder(&mut self, folder: &Path) {
+        self.socket_folders.push(real(folder));
+        self.allow_names(folder, Right::Own, &["*"]);
+    }
+
     /// Adds to the list of hosts, if there is one.
     pub(crate) fn allow_hosts(&mut self, more: impl IntoIterator<Item = impl Into<String>>) {
         if let Some(hosts) = &mut self.hosts {
@@ -109,8 +124,24 @@ impl Policy {
 impl Policy {
     /// Whether something below `path` has less than `access`.
     pub(super) fn has_less_below(&self, path: &Path, access: Access) -> bool {
-        let below = self.rules.range(path.to_owned()..).take_while(|(other, _)| other.starts_with(path));
-        below.into_iter().any(|(other, own)| other != path && *own < access)
+        self.below(path).any(|own| own < access)
+    }
+
+    /// A hidden socket has to be named itself, and not by a folder above it.
+    pub(super) fn allows_socket(&self, path: &Path) -> bool {
+        self.sockets
+            .iter()
+            .any(|allowed| allowed == path || (path.starts_with(allowed) && self.access(path) != Access::Hidden))
+    }
+
+    /// Whether something below `path` is not hidden.
+    pub(super) fn has_more_below(&self, path: &Path) -> bool {
+        self.below(path).any(|own| own > Access::Hidden)
+    }
+
+    fn below(&self, path: &Path) -> impl Iterator<Item = Access> {
+        let rules = self.rules.range(path.to_owned()..).take_while(move |(other, _)| other.starts_with(path));
+        rules.filter(move |(other, _)| *other != path).map(|(_, access)| *access)
     }
 
     /// `made` has what the sandbox has created under [`Right::Own`].
@@ -123,8 +154,7 @@ impl Policy {
             Access::Write => return Permit::Free,
             Access::Read => {}
         }
-        let mut is_on_the_way =
-            self.rules.iter().any(|(other, access)| *access == Access::Write && other.starts_with(path));
+        let mut is_on_the_way = self.below(path).any(|own| own == Access::Write);
         for Names { folder, pattern, right } in &self.names {
             let Ok(inner) = path.strip_prefix(folder) else {
                 is_on_the_way |= folder.starts_with(path);
@@ -144,6 +174,7 @@ impl Policy {
                 _ if is_changeable => Permit::Free,
                 (Right::Own, 0) => Permit::Create,
                 (Right::Add, 0) => Permit::Add,
+                (Right::Ref, 0) => Permit::Ref,
                 _ => Permit::Nothing,
             };
         }

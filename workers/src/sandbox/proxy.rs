@@ -25,14 +25,14 @@ struct Proxy {
 
 /// The start of a request to the proxy.
 #[derive(Debug, PartialEq)]
-struct Request {
-    host: String,
+pub(super) struct Request {
+    pub host: String,
     port: u16,
     is_tunnel: bool,
     /// The first line as a server takes it.
     line: String,
     /// The headers that are passed on, with the blank line after them.
-    headers: Vec<u8>,
+    pub headers: Vec<u8>,
 }
 
 /// Serves for as long as this process lives. Returns the variables that send programs here.
@@ -52,7 +52,7 @@ pub(super) fn start(hosts: Vec<String>, denials: Denials, environment: Environme
     Ok(both_cases.chain([("NODE_USE_ENV_PROXY".into(), "1".into())]).collect())
 }
 
-fn parse(head: &[u8]) -> Option<Request> {
+pub(super) fn parse(head: &[u8]) -> Option<Request> {
     let mut headers = [httparse::EMPTY_HEADER; 200];
     let mut request = httparse::Request::new(&mut headers);
     request.parse(head).ok().filter(httparse::Status::is_complete)?;

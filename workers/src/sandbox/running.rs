@@ -16,11 +16,15 @@ use nix::{
 use super::linux::Enforcer;
 #[cfg(not(target_os = "linux"))]
 use super::seatbelt::Enforcer;
-use super::{Access, Denial, Policy, denials::Denials, places, policy::real, proxy, signer};
+use super::{
+    Access, Denial, Policy,
+    denials::Denials,
+    places,
+    policy::{MARK, real},
+    proxy, signer,
+};
 use crate::{Environment, folders::children, home::private_folder, process::ProcessSpec};
 
-/// Tells a program that it is confined. Its value is the checkout that it works for.
-pub(super) const MARK: &str = "NIGHTCREW_SANDBOX";
 const GIT_SETTINGS_VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
 /// Each of these would write outside the lane's own files.
 const GIT_SETTINGS: &str = "'gc.auto=0' 'maintenance.auto=false' 'rerere.enabled=false' 'core.fsmonitor=false'";

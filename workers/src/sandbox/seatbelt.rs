@@ -45,7 +45,7 @@ fn profile(policy: &Policy, ports: &[u16]) -> String {
             let names = regex::escape(pattern).replace(r"\*", "[^/]*").replace(r"\?", "[^/]");
             format!("(regex {})", quoted(&format!("^{}/{names}{end}$", regex::escape(&folder.to_string_lossy()))))
         };
-        // A profile cannot tell who has made a file, so `Own` is as wide as `Any`.
+        // A profile cannot tell who has made a file or what it holds, so `Own` and `Ref` are as wide as `Any`.
         let operation = if *right == Right::Add { "file-write-create" } else { "file-write*" };
         lines.push(format!("(allow {operation} {})", expression(pattern, "(/.*)?")));
         let folders = pattern.match_indices('/').map(|(end, _)| expression(&pattern[..end], ""));
@@ -54,7 +54,7 @@ fn profile(policy: &Policy, ports: &[u16]) -> String {
         );
     }
     let resolver = policy.hosts.is_none().then_some(Path::new(RESOLVER));
-    let sockets = policy.sockets.iter().map(AsRef::as_ref).chain(resolver);
+    let sockets = policy.sockets.iter().chain(&policy.socket_folders).map(AsRef::as_ref).chain(resolver);
     lines.extend(sockets.map(|socket| format!("(allow network-outbound (remote unix-socket {}))", subpath(socket))));
     if policy.hosts.is_some() {
         lines.push("(deny network-outbound (remote ip))".into());

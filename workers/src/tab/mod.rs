@@ -89,6 +89,13 @@ impl Tab {
         }
     }
 
+    /// Connects to a socket that the tab's program has named. A confined one may not send the holder to any but its own.
+    pub fn connect_to_program(&self, path: &std::path::Path) -> io::Result<UnixStream> {
+        let stream = crate::socket::connect(path)?;
+        let is_allowed = self.sandbox.is_none() || tree::is_below_this_process(crate::platform::peer_pid(&stream)?);
+        if is_allowed { Ok(stream) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+    }
+
     /// Starts the tab's program on the terminal.
     pub fn spawn(&mut self, command: &[String]) -> io::Result<()> {
         let pid = self.pty.spawn(self.process(command)?)?;

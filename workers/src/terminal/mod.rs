@@ -227,10 +227,7 @@ impl Screen {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{
-        prelude::*,
-        test_runner::{Config, RngSeed},
-    };
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -240,7 +237,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::any_input::seeded(500))]
 
         #[test]
         fn any_bytes_give_the_same_screen_answers_and_marks_however_they_are_cut(pieces in prop::collection::vec(piece(), 0..30), size in 1usize..9) {

@@ -105,6 +105,7 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         ("..ooooooooo", "next_switch", json!({"tab": "t", "on": true})),
         ("..........o", "tab_show", json!({"tab": "planner"})),
         ("..........o", "tab_turns", json!({"tab": "planner", "last": 1})),
+        ("..........o", "tab_screen", json!({"tab": "planner", "lines": 1})),
         ("...cccccccc", "tab_close", json!({"tab": "planner", "confirmed": true})),
         ("..ooooooooo", "tab_interrupt", json!({"tab": "planner"})),
         ("..ooooooooo", "budget", json!({"changes": []})),

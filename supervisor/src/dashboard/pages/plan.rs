@@ -122,7 +122,12 @@ impl Page for PlanPage<'_> {
             budget.map(|bounds| format!(" · budget {bounds}{}", if spending.budget_spent { ", SPENT" } else { "" }));
         text.add(
             0,
-            format!("{}{}", spending.usage, budget.unwrap_or_default()),
+            format!(
+                "{}{} · {}",
+                spending.usage,
+                budget.unwrap_or_default(),
+                if team.sandbox.enabled { "sandbox" } else { "no sandbox" }
+            ),
             if spending.budget_spent { BAD } else { FAINT },
         );
         plan.error.iter().for_each(|error| text.add(0, format!("Undelivered: {error}"), BAD));

@@ -3,6 +3,8 @@
 //! The holder keeps those pipes, so the agent outlives the daemon like any other. The message types come from the
 //! `agent-client-protocol` crate. Its connection type is not used, since that needs an async runtime.
 
+#[cfg(test)]
+mod any_updates;
 mod chat;
 mod meter;
 mod permissions;

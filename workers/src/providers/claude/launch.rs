@@ -61,6 +61,10 @@ pub(super) fn start(tab: &mut Tab, has_asking_rules: bool) -> io::Result<String>
         // Otherwise Claude Code opens a dialog to offer auto mode to an owner whose `defaultMode` is another.
         owner_settings::merge(&mut all_settings, json!({"permissions": {"disableAutoMode": "disable"}}));
     }
+    if tab.sandbox.is_some() {
+        // Claude Code's own sandbox runs no command inside nightcrew's.
+        owner_settings::merge(&mut all_settings, json!({"sandbox": {"enabled": false}}));
+    }
     fs::write(&settings_file, all_settings.to_string())?;
     let owners_text = match owner_settings::flag_value(&agent.command, "--append-system-prompt-file") {
         Some(file) => owner_settings::read_named(&tab.spec.folder, file)? + "\n\n",

@@ -4,6 +4,8 @@
 //! stop, so Claude Code's own status file is the second source. That file is read after the program has printed
 //! something, and never while the tab is idle.
 
+#[cfg(test)]
+mod any_hooks;
 pub mod hook;
 mod input_box;
 mod launch;

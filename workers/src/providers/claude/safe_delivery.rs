@@ -23,7 +23,7 @@ use super::{
     pasting::bracketed,
     state_files::{self, Status},
 };
-use crate::{protocol::Fact, socket, tab::Tab};
+use crate::{protocol::Fact, tab::Tab};
 
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 /// After this many tries the owner is told, and the waits stop growing.
@@ -169,7 +169,7 @@ impl Outbox {
             return true;
         }
         let has_draft = self.input_box.has_draft;
-        let is_sent = self.inbox.as_ref().is_some_and(|inbox| pending.post(inbox))
+        let is_sent = self.inbox.as_ref().is_some_and(|inbox| pending.post(tab, inbox))
             || (!has_draft && matches!(status, Status::Idle | Status::Other) && pending.paste(tab));
         let now = Instant::now();
         if is_sent {
@@ -194,8 +194,8 @@ impl Outbox {
 }
 
 impl Pending {
-    fn post(&self, inbox: &std::path::Path) -> bool {
-        let Ok(mut stream) = socket::connect(inbox) else { return false };
+    fn post(&self, tab: &Tab, inbox: &std::path::Path) -> bool {
+        let Ok(mut stream) = tab.connect_to_program(inbox) else { return false };
         // A retry gets a suffix, because the inbox drops a message that equals an earlier one.
         let text =
             if self.tries == 0 { self.text.clone() } else { format!("{}\n(sending {})", self.text, self.tries + 1) };

@@ -3,6 +3,8 @@
 //! Messages and facts go through the server's protocol, which reports every way in which a turn ends. The interface is
 //! just another client of that server, so neither a dialog nor a half-typed line in it can hold a message back.
 
+#[cfg(test)]
+mod any_notifications;
 mod launch;
 mod notifications;
 pub mod owner_flags;

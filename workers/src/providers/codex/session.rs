@@ -51,8 +51,12 @@ impl Codex {
     }
 
     pub(super) fn connect(&mut self, tab: &mut Tab) {
-        self.socket = fs::canonicalize(launch::socket(tab)).ok().or(self.socket.take());
-        self.link = self.socket.as_ref().and_then(|socket| ServerSocket::connect(socket).ok());
+        let socket = fs::canonicalize(launch::socket(tab)).ok().or(self.socket.clone());
+        let stream = socket.as_ref().and_then(|socket| tab.connect_to_program(socket).ok());
+        if stream.is_some() {
+            self.socket = socket;
+        }
+        self.link = stream.and_then(|stream| ServerSocket::over(stream).ok());
         self.connect_at = self.link.is_none().then(|| Instant::now() + RETRY);
         let client = json!({"name": "nightcrew", "version": env!("CARGO_PKG_VERSION")});
         self.calls = Default::default();

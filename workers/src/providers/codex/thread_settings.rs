@@ -23,10 +23,19 @@ pub(super) fn parameters(spec: &LaunchSpec, is_confined: bool, owners: &Value, f
     let instructions = owners["config"]["developer_instructions"].as_str().into_iter().chain([&*spec.agent.role_text]);
     json!({
         "developerInstructions": instructions.collect::<Vec<_>>().join("\n\n"),
-        // Codex's own sandbox runs no command inside nightcrew's.
-        "config": if is_confined { json!({"default_permissions": ":danger-full-access"}) } else { sandbox(spec, owners, folders) },
+        "config": if is_confined { without_a_sandbox(spec) } else { sandbox(spec, owners, folders) },
         "model": owners["config"]["model"].as_str().filter(|_| spec.agent.model.is_some()),
     })
+}
+
+/// Codex's own sandbox runs no command inside nightcrew's. With full access Codex never asks, so an agent that is to ask
+/// gets a profile that allows as much under another name.
+fn without_a_sandbox(spec: &LaunchSpec) -> Value {
+    let open = json!({"filesystem": {":root": "write"}, "network": {"enabled": true}});
+    match spec.agent.asks {
+        true => json!({"default_permissions": PROFILE, format!("permissions.{PROFILE}"): open}),
+        false => json!({"default_permissions": ":danger-full-access"}),
+    }
 }
 
 /// A permission profile that extends the owner's. Unlike `sandbox_mode`, it can protect files in a writable folder.

@@ -6,7 +6,6 @@ use std::{
         fd::{AsFd, BorrowedFd},
         unix::net::UnixStream,
     },
-    path::Path,
     time::Duration,
 };
 
@@ -28,8 +27,7 @@ fn would_block(error: &Error) -> bool {
 }
 
 impl ServerSocket {
-    pub fn connect(path: &Path) -> io::Result<Self> {
-        let stream = UnixStream::connect(path)?;
+    pub fn over(stream: UnixStream) -> io::Result<Self> {
         stream.set_read_timeout(Some(HANDSHAKE))?;
         let config = WebSocketConfig::default().max_message_size(Some(LARGEST)).max_frame_size(Some(LARGEST));
         let (socket, _) = client_with_config("ws://localhost/", stream, Some(config))

@@ -15,7 +15,7 @@ use nix::{
     sys::stat::{Mode, umask},
 };
 
-use super::{caller::Caller, entries::NewEntry, filter::FCHMODAT2, ruleset::Covered, servers};
+use super::{caller::Caller, entries::NewEntry, filter::FCHMODAT2, ruleset::Covered};
 use crate::sandbox::{Denial, Policy, denials::Denials, policy::Permit};
 
 /// Has the kernel switch straight between a caller and the broker, from Linux 6.6 on.
@@ -131,7 +131,7 @@ impl Broker {
             libc::SYS_lsetxattr | libc::SYS_lremovexattr => or_fail(self.change_metadata(here(a), false, None)),
             libc::SYS_connect => or_fail(self.connect(caller, a as RawFd, b, c as u32)),
             libc::SYS_ioctl => or_fail(super::opening::open_other_end(caller, a as RawFd, c as i32)),
-            libc::SYS_prlimit64 if c == 0 || servers::is_below_this_process(a as i32) => Reply::Continue,
+            libc::SYS_prlimit64 if c == 0 || crate::process::tree::is_below_this_process(a as i32) => Reply::Continue,
             libc::SYS_socket => {
                 self.denials.add(Denial::Protocol);
                 Reply::Done(Err(Errno::EPROTONOSUPPORT))

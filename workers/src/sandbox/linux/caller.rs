@@ -169,7 +169,7 @@ impl Target {
 }
 
 /// A path's folder and its last name. `None` if that is no entry of the folder, as with `..`.
-pub(super) fn split_last(path: &[u8]) -> Option<(&[u8], &[u8])> {
+pub(in crate::sandbox) fn split_last(path: &[u8]) -> Option<(&[u8], &[u8])> {
     let path = &path[..=path.iter().rposition(|byte| *byte != b'/')?];
     let (folder, name) = path.split_at(path.iter().rposition(|byte| *byte == b'/').map_or(0, |slash| slash + 1));
     (name != b"." && name != b"..").then_some((folder, name))

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use nix::{
     errno::Errno,
-    fcntl::{AT_FDCWD, AtFlags, RenameFlags, renameat2},
+    fcntl::{AT_FDCWD, AtFlags, OFlag, RenameFlags, openat, renameat2},
     libc,
-    sys::stat::{FileStat, SFlag, mkdirat, mknodat},
-    unistd::{UnlinkatFlags, linkat, symlinkat, unlinkat},
+    sys::stat::{FileStat, Mode, SFlag, fstat, mkdirat, mknodat},
+    unistd::{UnlinkatFlags, linkat, read, symlinkat, unlinkat, write},
 };
 
 use super::{
@@ -25,6 +25,36 @@ pub(super) enum NewEntry {
 
 fn is_a_file(stat: &FileStat) -> bool {
     stat.st_mode & libc::S_IFMT == libc::S_IFREG
+}
+
+/// Puts a copy of the file in the ref's place, since the caller may still have the file itself open.
+fn replace_ref(from: &Entry, to: &Entry) -> nix::Result<()> {
+    let (lock, folder) = (
+        openat(&from.folder.descriptor, from.name.as_os_str(), OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC, Mode::empty())?,
+        &to.folder.descriptor,
+    );
+    let mut text = [0; 80];
+    let length = read(&lock, &mut text)?;
+    let id = text[..length]
+        .strip_suffix(b"\n")
+        .filter(|id| [40, 64].contains(&id.len()) && id.iter().all(u8::is_ascii_hexdigit));
+    id.ok_or(Errno::EACCES)?;
+    // Git overlooks a name that ends in `.lock`.
+    let fresh = format!("nightcrew-{}.lock", uuid::Uuid::new_v4().simple());
+    let copy = openat(
+        folder,
+        fresh.as_str(),
+        OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_WRONLY | OFlag::O_CLOEXEC,
+        Mode::from_bits_truncate(fstat(&lock)?.st_mode & 0o666),
+    )?;
+    let written =
+        write(&copy, &text[..length]).and_then(|written| if written == length { Ok(()) } else { Err(Errno::ENOSPC) });
+    let replaced =
+        written.and_then(|()| renameat2(folder, fresh.as_str(), folder, to.name.as_os_str(), RenameFlags::empty()));
+    match replaced {
+        Ok(()) => unlinkat(&from.folder.descriptor, from.name.as_os_str(), UnlinkatFlags::NoRemoveDir),
+        Err(error) => unlinkat(folder, fresh.as_str(), UnlinkatFlags::NoRemoveDir).and(Err(error)),
+    }
 }
 
 impl Broker {
@@ -56,7 +86,7 @@ impl Broker {
         let (folder, name, permit) = (&entry.folder.descriptor, entry.name.as_os_str(), self.permit(&entry.path));
         let made = match (new?, permit) {
             _ if entry.existing().is_some() => Err(Errno::EEXIST),
-            (NewEntry::Folder(_), Permit::Nothing | Permit::Add) => {
+            (NewEntry::Folder(_), Permit::Nothing | Permit::Add | Permit::Ref) => {
                 return Ok(self.refuse_write(&entry.path, &entry.path));
             }
             (NewEntry::Folder(mode), _) => mkdirat(folder, name, caller.masked(mode)?),
@@ -77,7 +107,8 @@ impl Broker {
             return Ok(Reply::Continue);
         }
         match self.permit(&entry.path) {
-            Permit::Plain | Permit::Free => {}
+            Permit::Plain | Permit::Free | Permit::Ref => {}
+            _ if self.is_own_socket(&entry.path) => {}
             // Git tries to remove the folders above a ref, and goes on if it cannot.
             Permit::Folder if is_a_folder => return Ok(Reply::Done(Err(Errno::EACCES))),
             _ => return self.refuse(&entry),
@@ -104,6 +135,7 @@ impl Broker {
         match (source, permit) {
             (Permit::Free, Permit::Free) => {}
             (_, Permit::Nothing | Permit::Folder) => return self.refuse(&to),
+            (Permit::Plain, Permit::Ref) if is_plain_move => return Ok(Reply::Done(replace_ref(&from, &to))),
             (Permit::Plain, Permit::Add | Permit::Create) if is_plain_move => flags |= RenameFlags::RENAME_NOREPLACE,
             (Permit::Plain, _) if is_plain_move => {}
             _ => return Ok(Reply::Done(Err(Errno::EXDEV))),
@@ -129,7 +161,7 @@ impl Broker {
         let (from, to) = (from?.find(follows)?, to?.entry()?);
         let permit = self.permit(&to.path);
         match (self.permit(&from.path), permit) {
-            (_, Permit::Nothing | Permit::Folder) => return self.refuse(&to),
+            (_, Permit::Nothing | Permit::Folder | Permit::Ref) => return self.refuse(&to),
             (Permit::Free, Permit::Free) => {}
             (Permit::Plain, _) if is_a_file(&from.stat) => {}
             // Programs copy a file that they cannot link for this reason.

@@ -31,11 +31,16 @@ impl Broker {
                     || (mode.is_none() && self.policy.access(&file.path) == Access::Write)
             }
             Permit::Plain | Permit::Free => true,
+            _ if file.is(libc::S_IFSOCK) => self.is_own_socket(&file.path),
             // Git only touches an object that it has already, and writes it anew if it cannot.
             Permit::Add => return Err(Errno::EACCES),
             _ => has_no_name || self.policy.access(&file.path) == Access::Write || self.made().contains(&file.path),
         };
         Ok(match mode {
+            // Programs make sure of a folder's mode by setting it.
+            Some(mode) if mode as u32 & 0o7777 == file.stat.st_mode & 0o7777 && file.is(libc::S_IFDIR) => {
+                Reply::Done(Ok(()))
+            }
             _ if !is_allowed => self.refuse_write(&file.path, &file.path),
             None => Reply::Continue,
             Some(_) if file.is(libc::S_IFLNK) => Reply::Done(Err(Errno::EOPNOTSUPP)),

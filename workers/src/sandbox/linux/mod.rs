@@ -36,6 +36,11 @@ use nix::{
 
 use self::broker::Broker;
 pub(super) use self::ruleset::gaps;
+#[cfg(test)]
+pub(super) use self::{
+    caller::split_last,
+    sockets::{Address, parse as parse_address},
+};
 use super::{Access, Policy, Right, denials::Denials};
 use crate::{Environment, process::ProcessSpec};
 

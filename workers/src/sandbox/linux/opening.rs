@@ -102,7 +102,9 @@ impl Broker {
         if writes && !found.is(libc::S_IFDIR) && !matches!(self.permit(path), Permit::Plain | Permit::Free) {
             return self.refuse_write(path, path.parent().filter(|_| found.is(libc::S_IFREG)).unwrap_or(path));
         }
-        if self.policy.access(path) == Access::Hidden {
+        // Tools list each folder above their own, and some give up if they cannot.
+        if self.policy.access(path) == Access::Hidden && !(found.is(libc::S_IFDIR) && self.policy.has_more_below(path))
+        {
             self.denials.add(Denial::Read(path.clone()));
             return Reply::Done(Err(Errno::EACCES));
         }

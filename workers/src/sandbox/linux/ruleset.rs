@@ -72,6 +72,9 @@ pub(super) fn build(policy: &Policy) -> io::Result<(OwnedFd, Covered)> {
             }
         }
     }
+    for folder in policy.socket_folders.iter().filter_map(|folder| fs::File::open(folder).ok()) {
+        builder.add(folder, AccessFs::MakeSock.into())?;
+    }
     let ruleset =
         Option::<OwnedFd>::from(builder.ruleset).ok_or_else(|| io::Error::other("Landlock has made no ruleset"))?;
     Ok((ruleset, builder.covered))

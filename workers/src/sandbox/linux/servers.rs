@@ -7,8 +7,8 @@ use nix::{errno::Errno, unistd::getpid};
 use crate::{
     folders::children,
     platform,
-    process::tree,
-    sandbox::{Policy, running::MARK},
+    process::tree::{self, is_below_this_process},
+    sandbox::policy::MARK,
 };
 
 /// The state of a TCP socket that listens.
@@ -32,27 +32,24 @@ pub(super) fn on_port(port: u16) -> nix::Result<Vec<String>> {
     })
 }
 
-/// The sockets that are bound to this abstract name, without those that they have accepted.
+/// The sockets that are bound to this path or abstract name, without those that they have accepted.
 pub(super) fn named(name: &[u8]) -> nix::Result<Vec<String>> {
-    let (shown, connected) = (format!("@{}", String::from_utf8_lossy(name).replace('\0', "@")), "03");
+    let (shown, connected) = (String::from_utf8_lossy(name).replace('\0', "@"), "03");
     inodes(&["unix"], |row| (row.get(7..)?.join(" ") == shown && row[5] != connected).then(|| row[6].to_owned()))
 }
 
-pub(super) fn is_below_this_process(pid: i32) -> bool {
-    let parent = |pid: &i32| platform::process(*pid).map(|process| process.parent);
-    std::iter::successors(parent(&pid), parent).any(|above| above == getpid().as_raw())
-}
-
-/// Whether each socket is held by this process, which has the proxy, by one below it, or by one in another sandbox of the
-/// same checkout, such as a dev server in a utility shell.
-pub(super) fn are_own(inodes: &[String], policy: &Policy) -> bool {
-    let mark = format!("{MARK}={}", policy.checkout.display());
+/// Whether each socket is held by this process, which has the proxy, by one below it, or by one in another sandbox of
+/// `checkout`, such as a dev server in a utility shell.
+pub(super) fn are_own(inodes: &[String], checkout: Option<&Path>) -> bool {
+    let mark = checkout.map(|checkout| format!("{MARK}={}", checkout.display()));
     inodes.iter().all(|inode| {
         let name = format!("socket:[{inode}]");
         let holds = |pid: i32| {
             descriptors(pid, "fd").any(|link| fs::read_link(link).is_ok_and(|target| target.as_os_str() == &*name))
         };
-        let is_own = |pid: i32| platform::has_variable(pid, &mark) || is_below_this_process(pid);
+        let is_own = |pid: i32| {
+            mark.as_ref().is_some_and(|mark| platform::has_variable(pid, mark)) || is_below_this_process(pid)
+        };
         holds(getpid().as_raw())
             || platform::all_processes().iter().rev().any(|process| is_own(process.pid) && holds(process.pid))
     })

@@ -21,7 +21,7 @@ use super::{
 use crate::sandbox::{Denial, hosts};
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Address {
+pub(in crate::sandbox) enum Address {
     Path(PathBuf),
     Abstract(Vec<u8>),
     Internet(SocketAddr),
@@ -29,7 +29,7 @@ pub(super) enum Address {
     Harmless,
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Option<Address> {
+pub(in crate::sandbox) fn parse(bytes: &[u8]) -> Option<Address> {
     let (family, rest) = bytes.split_first_chunk()?;
     let with_port = |address: IpAddr| {
         Some(Address::Internet((address.to_canonical(), u16::from_be_bytes(*rest.first_chunk()?)).into()))
@@ -65,7 +65,10 @@ impl Broker {
         let denial = match address {
             Address::Path(path) => {
                 let found = caller.target_at(libc::AT_FDCWD, path)?.find(true)?;
-                if self.policy.sockets.iter().any(|allowed| found.path.starts_with(allowed)) {
+                if !found.is(libc::S_IFSOCK) {
+                    return Err(Errno::ECONNREFUSED);
+                }
+                if self.policy.allows_socket(&found.path) || self.is_own_socket(&found.path) {
                     let link = [&bytes[..size_of::<u16>()], link_to(&found.descriptor).as_os_str().as_bytes()].concat();
                     return Ok(Reply::Later(Box::new(move || {
                         Reply::Done(connect(&socket, &link).map(|()| drop(found)))
@@ -73,7 +76,7 @@ impl Broker {
                 }
                 Denial::Socket(found.path)
             }
-            Address::Abstract(name) if !servers::are_own(&servers::named(&name)?, &self.policy) => {
+            Address::Abstract(name) if !servers::are_own(&servers::named(&[b"\0", &name[..]].concat())?, None) => {
                 Denial::Socket(format!("@{}", String::from_utf8_lossy(&name)).into())
             }
             address => {
@@ -88,6 +91,11 @@ impl Broker {
         Err(Errno::EACCES)
     }
 
+    pub(super) fn is_own_socket(&self, path: &std::path::Path) -> bool {
+        self.policy.socket_folders.iter().any(|folder| path.parent() == Some(folder))
+            && servers::named(path.as_os_str().as_bytes()).is_ok_and(|inodes| servers::are_own(&inodes, None))
+    }
+
     fn require_listed(&self, address: SocketAddr) -> nix::Result<()> {
         let Some(entries) = &self.policy.hosts else { return Ok(()) };
         let (host, port) = (address.ip(), address.port());
@@ -98,7 +106,7 @@ impl Broker {
                 && (name, port).to_socket_addrs().is_ok_and(|mut all| all.any(|other| other.ip() == host))
         };
         if hosts::is_listed(entries, &host.to_string(), port)
-            || (is_this_machine && servers::are_own(&servers::on_port(port)?, &self.policy))
+            || (is_this_machine && servers::are_own(&servers::on_port(port)?, Some(&self.policy.checkout)))
             || entries.iter().filter_map(|entry| hosts::split(entry)).any(resolves_to_it)
         {
             return Ok(());

@@ -69,6 +69,8 @@ requests! {
         TaskDiff { id: String },
         TabShow { tab: String },
         TabTurns { tab: String, last: usize },
+        /// For a caller in a sandbox, which cannot reach the tab's holder.
+        TabScreen { tab: String, lines: usize },
         CuratorRounds { last: usize },
         /// `of` is a task or a Worker. A Worker leaves it out for its own.
         ChecklistShow { of: Option<String> },

@@ -52,7 +52,7 @@ fn audience(request: RequestKind) -> Audience {
         DaemonStatus | Status | Glance | Why | Events | Standing | CuratorRounds | PlanShow | PlanExport => {
             Audience::Everyone
         }
-        TaskShow | TaskDiff | TabShow | TabTurns | NoticeList | CronList | LaneList => Audience::Everyone,
+        TaskShow | TaskDiff | TabShow | TabTurns | TabScreen | NoticeList | CronList | LaneList => Audience::Everyone,
         ShellOpen | ShellRun | ShellResult | ShellTimeout | ShellRerun | ShellClose => Audience::AgentsAndOwner,
         CronAdd | CronSwitch | CronRemove | PlanAdopt | ConfigPropose => Audience::Authors,
         PlanImport | PlanSpec | TaskAdd | TaskEdit => Audience::Drafters,

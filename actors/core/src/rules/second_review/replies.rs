@@ -45,6 +45,17 @@ fn placed(text: &str, is_marked: bool) -> Option<String> {
 mod tests {
     use super::*;
 
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { cases: 2000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn no_text_before_or_after_a_finding_turns_it_into_an_approval(around in ["(APPROVE|FINDING:|a:1|[*`#: \n-]|\\PC){0,12}"; 2]) {
+            let reply = format!("{}\nFINDING: a.rs:1: wrong\n{}", around[0], around[1]);
+            proptest::prop_assert!(read_reply(&reply).is_some_and(|findings| !findings.is_empty()));
+            proptest::prop_assert!(read_reply(&around[0]) != Some(Vec::new()) || around[0].to_lowercase().contains("approve"));
+        }
+    }
+
     #[test]
     fn only_a_plain_approval_approves_and_a_finding_outweighs_it() {
         assert_eq!(read_reply("\u{feff}Looks right.\r\n\r\n**Approve.**\r\n"), Some(vec![]));

@@ -152,6 +152,11 @@ fn conclude(step: &mut Step, result: impl Fn(u64) -> Suggestion) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{
+        prelude::*,
+        test_runner::{Config, RngSeed},
+    };
+
     use super::*;
 
     #[test]
@@ -181,5 +186,16 @@ mod tests {
                 .iter()
                 .all(|reply| matches!(parse_suggestion(reply, 1), Suggestion::Failed { .. }))
         );
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_reply_that_says_none_on_a_line_and_marks_nothing_suggests_nothing(around in ["([*`#. \n]|NEXT|\\PC){0,12}"; 2]) {
+            let reply = format!("{}\nNONE\n{}", around[0], around[1]).replace(':', "");
+            prop_assert!(matches!(parse_suggestion(&reply, 1), Suggestion::Idle));
+            let _ = parse_suggestion(&around.join(":"), 1);
+        }
     }
 }

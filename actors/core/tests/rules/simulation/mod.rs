@@ -21,6 +21,7 @@ mod outages;
 mod owners_say;
 mod peers;
 mod providers;
+mod sandbox;
 mod shells;
 mod side_work;
 mod steering;
@@ -156,6 +157,7 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             TaskWeakened,
             SecondReview,
             RepositoryChanged,
+            SandboxRenewed,
         ] {
             assert!(ends.iter().any(|(_, kinds, _)| kinds.contains(&kind)), "no seed got as far as {kind:?}");
         }

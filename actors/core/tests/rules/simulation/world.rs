@@ -81,6 +81,7 @@ impl World {
         new.settings.suggestions = dice.percent(25).then(Default::default);
         new.settings.confirm_plan = dice.percent(10);
         (new.settings.strict, new.settings.second_review) = (dice.percent(40), dice.percent(20));
+        new.settings.sandbox.enabled = dice.percent(50);
         let answering = Provider { tools: false, ..new.settings.providers["forgetful"].clone() };
         new.settings.providers.insert("answering".into(), answering);
         new.settings.budget.tokens = dice.percent(20).then(|| TokenCount(1 + dice.below(3000) as u64));
@@ -432,6 +433,7 @@ impl World {
         super::outages::check(&self.team, &team, &events.iter().map(|event| event.kind).collect::<Vec<_>>());
         super::providers::check(&self.team, &team, &events);
         super::evidence::check(&self.team, &team, &events);
+        super::sandbox::check(&self.team, &team);
         super::steering::check(&self.team, &team, is_request);
         (self.team, self.wake_at) = (team, wake_at);
         if has_other_archives {

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use nightcrew_core::state::{Environment, Permissions};
+use nightcrew_core::state::{Environment};
 use nightcrew_workers::providers::{
     codex::owner_flags::{OwnerFlags, config_folder},
     linked_worktree::main_checkout,
@@ -57,7 +57,7 @@ fn layer(setting: &str) -> Option<Value> {
 pub(super) async fn examine(
     program: &AgentProgram<'_>,
     repository: Option<&Path>,
-    permissions: Permissions,
+    has_its_own_sandbox: bool,
 ) -> Vec<Diagnosis> {
     let flags = OwnerFlags::read(&program.provider.command, &program.environment);
     let (flags, owners) = match (flags, toml_in(&config_folder(&program.environment).join("config.toml"))) {
@@ -89,7 +89,7 @@ pub(super) async fn examine(
         let detail = "it does not trust this repository; it works, but would ignore settings in a .codex folder there";
         program.note("trust", detail, fix)
     });
-    if permissions != Permissions::Full
+    if has_its_own_sandbox
         && !config.lets_a_worker_connect()
         && signs_through_an_agent(repository, &program.environment).await
     {

@@ -43,7 +43,14 @@ pub(super) async fn examine(
         diagnoses.push(program.version().await);
         diagnoses.extend(match program.preset.name {
             "claude" => claude::examine(&program, repository, folder, settings.permissions).await,
-            "codex" => codex::examine(&program, repository, settings.permissions).await,
+            "codex" => {
+                codex::examine(
+                    &program,
+                    repository,
+                    settings.permissions != nightcrew_core::state::Permissions::Full && !settings.sandbox.enabled,
+                )
+                .await
+            }
             "gemini" => acp::examine_gemini(&program, repository),
             _ => acp::examine_opencode(&program, repository),
         });
