@@ -36,11 +36,28 @@ fn main() -> io::Result<()> {
             fs::write(nix::unistd::ttyname(&terminal.slave)?, "by its name\n")?;
             BufReader::new(fs::File::from(terminal.master)).read_line(&mut String::new()).map(drop)
         }
+        ["read-while-making", file] => read_while_making(file),
         ["write-while-swapping", ref names @ ..] => write_while_swapping(names[0], names[1]),
         #[cfg(target_os = "linux")]
         [what, argument] => on_linux(what, argument),
         _ => Err(io::Error::other("no such attempt")),
     }
+}
+
+/// Has one thread make and remove a file. Another must find it there or missing, and never forbidden.
+fn read_while_making(file: &str) -> io::Result<()> {
+    std::thread::scope(|scope| {
+        let making =
+            scope.spawn(|| (0..1000).try_for_each(|_| fs::write(file, "").and_then(|()| fs::remove_file(file))));
+        while !making.is_finished() {
+            fs::File::options()
+                .append(true)
+                .open(file)
+                .map(drop)
+                .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
+        }
+        making.join().expect("it does not panic")
+    })
 }
 
 /// Has one thread turn a link between an allowed folder and `target`, while another writes through it.

@@ -87,7 +87,10 @@ fn it_only_adds_what_an_existing_file_lacks() {
     lab.ok(&["init", "--yes", "--check", check]);
     let new = lab.read("my repo/nightcrew.toml");
     assert!(
-        new.starts_with('\u{feff}') && new.ends_with(old) && new.matches('\n').count() == new.matches("\r\n").count(),
+        new.starts_with('\u{feff}')
+            && new.contains(old.split('[').next().unwrap())
+            && new.contains("[timeouts]\r\ngate = '1h'\r\n")
+            && new.matches('\n').count() == new.matches("\r\n").count(),
         "{new:?}"
     );
     let shown = lab.ok(&["config", "show"]);
@@ -98,6 +101,7 @@ fn it_only_adds_what_an_existing_file_lacks() {
 #[test]
 fn ctrl_c_ends_the_trial_and_all_that_it_started() {
     let lab = Lab::new();
+    lab.confine("");
     let mut terminal =
         Terminal::run(&lab, "exec \"$NIGHTCREW\" init --check 'touch \"$LAB/marks/running\"; sleep 4400'");
     terminal.await_text("Go on?");

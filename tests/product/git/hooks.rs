@@ -80,7 +80,8 @@ fn a_filter_finds_what_setup_installs() {
 #[test]
 fn ignored_hooks_run_in_lanes_and_doctor_and_init_name_those_that_cannot() {
     let lab = Lab::with("check = 'true'");
-    program(&lab, "my repo/.husky/_/commit-msg", "basename \"$PWD\" >>\"$LAB/calls\"");
+    program(&lab, "my repo/.husky/_/commit-msg", "basename \"$PWD\" >>\"$LAB/marks/calls\"");
+    lab.confine("");
     lab.git(&["config", "core.hooksPath", ".husky/_"]);
     for command in [&["doctor"][..], &["init", "--yes"]] {
         has(lab.words(command), &["hooks do not run in lanes", ".husky/_"]);
@@ -89,7 +90,7 @@ fn ignored_hooks_run_in_lanes_and_doctor_and_init_name_those_that_cannot() {
     assert!(!lab.words(&["doctor"]).contains("hooks"));
     lab.rule(&["a", "b\nneeds = ['a']"]);
     assert_completes(&lab);
-    assert_eq!([lab.read("calls"), on_main(&lab)], ["a\nstage\nb\nstage\n", "README a.txt b.txt"]);
+    assert_eq!([lab.read("marks/calls"), on_main(&lab)], ["a\nstage\nb\nstage\n", "README a.txt b.txt"]);
 }
 
 #[test]

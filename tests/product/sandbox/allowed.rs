@@ -4,7 +4,7 @@ use super::{assert_attempts, attempts_as, confined, write_attempts};
 use crate::lab::{Lab, assert_no_setback, text};
 
 /// Most of these run in a folder that is new at the top of the checkout, where the broker makes every call.
-const ORDINARY: [&str; 25] = [
+const ORDINARY: [&str; 27] = [
     "mkdir -p $WHO/a/b/ && echo one >$WHO/a/b/file && echo two >>$WHO/a/b/file && grep -c . $WHO/a/b/file | grep 2",
     "cp -a $WHO/a $WHO/copy && diff -r $WHO/a $WHO/copy",
     "mv $WHO/copy $WHO/moved && mv $WHO/moved src/$WHO && mv src/$WHO \"$TMPDIR/$WHO\" && rm -r \"$TMPDIR/$WHO\"",
@@ -23,6 +23,8 @@ const ORDINARY: [&str; 25] = [
     "cd \"$TMPDIR\"; attempt own-unix $WHO.sock",
     "attempt own-abstract nightcrew-test-$$",
     "attempt own-tcp",
+    "attempt read-while-making $WHO/fleeting",
+    "sh -c 'read name </proc/self/task/$$/comm'",
     "attempt terminal",
     "sleep 60 & kill $!",
     "echo >$(mktemp) && head -c 1 /dev/urandom >/dev/null",

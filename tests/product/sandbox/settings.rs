@@ -34,8 +34,8 @@ fn an_entry_that_cannot_be_meant_is_refused_with_its_line() {
     let lab = Lab::new();
     let many = format!("hide = [{}]", "'/a', ".repeat(201));
     lab.write("my repo/nightcrew.toml", format!("[sandbox]\n{}", many.replacen("'/a', ", "", 1)));
-assert_eq!(setting(&lab, "enabled"), false);
-let wrong = [
+    assert_eq!(setting(&lab, "enabled"), false);
+    let wrong = [
         ("network = ['https://example.org']", "without a scheme"),
         ("network = ['example.org:port']", "is not a host"),
         ("write = ['$HOME/cache']", "without * or variables"),

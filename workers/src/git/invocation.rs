@@ -148,6 +148,8 @@ impl Git {
                 policy = Policy::Agent(Lifetime::Supervised);
                 ProcessSpec::new(&boundary.program, policy).args([wrapper::SUBCOMMAND, "--"]).arg(program)
             }
+            // The setting below would hide the owner's own from `git config`.
+            Some(_) if matches!(policy, Policy::Host(_)) => ProcessSpec::new(program, policy),
             Some(_) => ProcessSpec::new(program, policy).args(["-c", "core.hooksPath=/dev/null"]),
         };
         let git = git

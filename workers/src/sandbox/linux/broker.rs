@@ -97,7 +97,11 @@ impl Broker {
     fn judge(self: &Arc<Self>, caller: Caller, number: libc::c_long, [a, b, c, d, e, _]: [u64; 6]) -> Reply {
         let at = |start: u64, path: u64| caller.target(start as RawFd, path);
         let here = |path: u64| caller.target(AT_FDCWD, path);
-        let or_continue = |reply: nix::Result<Reply>| reply.unwrap_or(Reply::Continue);
+        let or_continue = |reply: nix::Result<Reply>| match reply {
+            // If the call went on, the path could appear meanwhile, and Landlock would refuse what the policy allows.
+            Err(Errno::ENOENT) => Reply::Done(Err(Errno::ENOENT)),
+            reply => reply.unwrap_or(Reply::Continue),
+        };
         let or_fail = |reply: nix::Result<Reply>| reply.unwrap_or_else(|error| Reply::Done(Err(error)));
         let opened = |descriptor: u64| caller.target_at(descriptor as RawFd, PathBuf::new());
         // These calls take a missing or an empty path for the descriptor itself.

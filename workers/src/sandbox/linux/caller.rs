@@ -154,10 +154,20 @@ impl Target {
                 let how = OpenHow::new()
                     .flags(flags | OFlag::O_PATH | OFlag::O_CLOEXEC)
                     .resolve(ResolveFlag::RESOLVE_NO_MAGICLINKS);
-                fcntl::openat2(start, path, how)?
+                // Below /proc/self the broker would miss what the caller has, so that counts as such a link too.
+                let is_own = || {
+                    path.iter().any(|part| part == "self" || part == "thread-self")
+                        && (path.starts_with("/proc") || self.starts_in_proc())
+                };
+                fcntl::openat2(start, path, how)
+                    .map_err(|error| if error == Errno::ENOENT && is_own() { Errno::ELOOP } else { error })?
             }
         };
         Ok(Found { path: fcntl::readlink(&link_to(&descriptor))?.into(), stat: fstat(&descriptor)?, descriptor })
+    }
+
+    fn starts_in_proc(&self) -> bool {
+        self.start.as_ref().is_some_and(|start| fcntl::readlink(&link_to(start)).is_ok_and(|path| path == "/proc"))
     }
 
     pub fn entry(&self) -> nix::Result<Entry> {

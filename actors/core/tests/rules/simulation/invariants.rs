@@ -36,10 +36,6 @@ pub struct Ledger {
     open_commands: Vec<String>,
 }
 
-fn briefs_in(text: &str) -> impl Iterator<Item = &str> {
-    text.split("] brief from host\n").skip(1).filter_map(|brief| brief.split("[nightcrew ").next()).map(str::trim)
-}
-
 fn notes_in(text: &str) -> impl Iterator<Item = &str> {
     text.split_whitespace().filter(|word| word.starts_with("note#"))
 }
@@ -84,8 +80,7 @@ impl Ledger {
     }
 
     pub fn may_repeat(&mut self, delivery: &str) {
-        self.sent_before_restore
-            .extend(delivery.lines().flat_map(notes_in).chain(briefs_in(delivery)).map(str::to_owned));
+        self.sent_before_restore.extend(delivery.lines().flat_map(notes_in).map(str::to_owned));
     }
 
     /// An agent has read a delivery.
@@ -98,11 +93,12 @@ impl Ledger {
             );
             self.owed.remove(note);
         }
-        assert!(briefs_in(text).count() <= 1, "two briefs in one turn");
+        let briefs: Vec<&str> = text.split("] brief from host\n").skip(1).collect();
+        assert!(briefs.len() <= 1, "two briefs in one turn");
         // A brief for a later attempt differs from the first by its history.
-        for brief in briefs_in(text) {
+        for brief in briefs.iter().filter_map(|brief| brief.split("[nightcrew ").next()) {
             assert!(
-                self.briefed.insert((session.clone(), brief.to_owned())) || self.sent_before_restore.remove(brief),
+                self.briefed.insert((session.clone(), brief.trim().to_owned())),
                 "one conversation got a brief twice"
             );
         }

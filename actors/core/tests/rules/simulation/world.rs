@@ -247,6 +247,10 @@ impl World {
         let index = if self.fault(5) { self.dice.below(applied + 1) } else { applied };
         let vanished = Fact::Ended { end: LaunchEnd::Halted, output: Output::Unreadable("gone".into()) };
         let fact = self.holders[nonce].journal.get(index).cloned().unwrap_or(vanished);
+        // A restored Team reads facts a second time, and so briefs a conversation again that it finds to be dropped.
+        if self.ledger.has_gap && fact == Fact::Dropped {
+            self.ledger.forgets(&self.holders[nonce].session);
+        }
         let unmoved = (index < applied).then(|| self.apply(Input::Tick).map(|_| self.team.clone()).unwrap());
         if unmoved.is_some() {
             // The repeat comes at the date of that tick, so that no wait can end in between.

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use nightcrew_core::state::{Environment};
+use nightcrew_core::state::Environment;
 use nightcrew_workers::providers::{
     codex::owner_flags::{OwnerFlags, config_folder},
     linked_worktree::main_checkout,
