@@ -20,6 +20,11 @@ pub fn git_for(config: &TeamConfig) -> Git {
         .confined_by(boundary_of(config, &config.settings.sandbox))
 }
 
+pub fn workplace_of(config: &TeamConfig) -> crate::forge::Workplace {
+    let owners_file = config.sources.as_ref().map(|sources| sources.owners_file.clone()).unwrap_or_default();
+    crate::forge::Workplace { git: git_for(config), environment: config.environment.clone(), owners_file }
+}
+
 pub fn limits_of(settings: &SandboxSettings) -> Limits {
     let SandboxSettings { read, write, hide, keep_env, network, enabled: _, go: _ } = settings.clone();
     Limits { read, write, hide, keep_env, network }

@@ -4,7 +4,7 @@
 //! other in one direction, and the single files beside them lie below those that use them:
 //!
 //! ```text
-//! daemon -> root -> team -> effects -> peers
+//! daemon -> root -> team -> effects -> peers, forge
 //!                   team -> tabs    -> peers
 //! daemon -> hosting      -> tabs
 //! ```
@@ -18,6 +18,7 @@ mod daemon;
 mod directory;
 mod effects;
 mod faults;
+mod forge;
 mod hosting;
 mod inputs;
 mod parked;
@@ -33,6 +34,7 @@ mod team;
 
 pub use checkouts::limits_of;
 pub use daemon::{Daemon, RestoreOrder, Shutdown, restore_store};
+pub use forge::{Forges, Login, Session as ForgeSession, Workplace};
 pub use peers::{GREETING, VERSION as PEER_VERSION};
 pub use store::{StoreError, check_backups, check_store};
 pub use team::Installation;

@@ -29,6 +29,7 @@ mod early_conflicts;
 mod evidence;
 mod fake_claude;
 mod files;
+mod forge;
 mod free_builders;
 mod frozen;
 mod gates;

@@ -34,7 +34,7 @@ mod decide;
 
 pub use self::{
     decide::{create_team, decide, intend_transfer},
-    prompts::{account_in_full, commit_body, judgement, no_account, run_outcome},
+    prompts::{account_in_full, commit_body, defused_message, judgement, no_account, refusal_comment, run_outcome},
     rules::{
         checklists::checklist,
         crons::read_schedule,
@@ -45,7 +45,7 @@ pub use self::{
         registry,
         step::{Context, Decision, Zones},
         tasks::LaneOnDisk,
-        team::{FoundOnDisk, require_checkout_without_a_pair},
+        team::{FoundOnDisk, require_checkout_without_a_pair, require_issue_without_a_team},
     },
     text::{counted, escape_controls},
 };

@@ -76,3 +76,5 @@ pub(crate) fn require_text(what: &str, text: &str, retry: &str) -> Result<(), Re
 pub const REVIEWED_PATCH: usize = 256 * 1024;
 /// Entries in each list of `[sandbox]`.
 pub const SANDBOX_ENTRIES: usize = 200;
+/// Intakes of one daemon.
+pub const INTAKES: usize = 100;

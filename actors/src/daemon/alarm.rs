@@ -21,13 +21,22 @@ impl Daemon {
         let open = self.directory.all().into_iter().filter(|team| team.is_open());
         let by_command: BTreeMap<_, _> =
             open.filter_map(|team| Some((team.config.settings.notify.clone()?, team.config.clone()))).collect();
-        join_all(by_command.into_values().map(|config| self.notify(config, text))).await;
+        let view = |team: &str| NoticeView {
+            id: format!("{team}.store"),
+            team: team.into(),
+            at: Timestamp::now(),
+            text: text.into(),
+            ..Default::default()
+        };
+        join_all(by_command.into_values().map(|config| self.notify(view(&config.name), config))).await;
     }
 
-    async fn notify(&self, config: Arc<TeamConfig>, text: &str) {
-        let (id, team) = (format!("{}.store", config.name), config.name.clone());
-        let view = NoticeView { id, team, at: Timestamp::now(), text: text.into(), ..Default::default() };
-        let (json, text) = (serde_json::json!(view).to_string(), format!("nightcrew {}: {text}", view.id));
+    /// Runs the notify command once, for a notice that is in no Team's rows.
+    pub(super) async fn notify(&self, view: NoticeView, config: Arc<TeamConfig>) {
+        let (json, text) = (
+            serde_json::json!(view).to_string(),
+            format!("nightcrew {}: {}", view.id, nightcrew_core::escape_controls(&view.text)),
+        );
         let (_never_set, cancelled) = watch::channel(false);
         let runner = EffectRunner {
             home: self.home.clone(),
@@ -37,6 +46,8 @@ impl Daemon {
             repo: Default::default(),
             links: self.links.clone(),
             locks: Default::default(),
+            forges: self.forges.clone(),
+            pull_request: None,
             cancelled,
         };
         runner.run(&Effect::Notify { notice: NoticeId(0), json, text }).await;

@@ -28,7 +28,7 @@ impl Daemon {
     }
 
     /// The answer to an earlier try of this call, whose Team or workspace may be gone by now.
-    async fn receipt(&self, call: &Call) -> Result<Option<Reply>, Refusal> {
+    pub(super) async fn receipt(&self, call: &Call) -> Result<Option<Reply>, Refusal> {
         let id = call.id.clone();
         Ok(self.store.read(move |database| database.receipt(&id)).await?)
     }

@@ -7,6 +7,8 @@
 mod alarm;
 mod cleaning;
 mod closing;
+mod forge_requests;
+mod intakes;
 mod overviews;
 mod peer_requests;
 mod queries;
@@ -20,14 +22,14 @@ use actix::{Addr, MailboxError};
 use jiff::Timestamp;
 use nightcrew_core::{
     api::{
-        Call, Caller, Code, DaemonRequest, DispatchRequest, MapOrder, Overview, PlanRequest, Refusal, Reply, Request,
-        RequestKind, SettingsRequest, TeamChange, view::DaemonView,
+        Call, Caller, Code, DaemonRequest, DispatchRequest, MapOrder, NewTeam, Overview, PlanRequest, Refusal, Reply,
+        Request, RequestKind, SettingsRequest, TeamChange, view::DaemonView,
     },
     authorize_change,
     ids::TeamId,
     input::Input,
     registry,
-    state::{Registry, Scope, Team},
+    state::{IntakeOrder, Registry, Scope, Team},
     views,
 };
 use nightcrew_schedules::Moment;
@@ -43,6 +45,7 @@ use crate::{
     checkouts::git_for,
     directory::TeamDirectory,
     effects::{GateLocks, attachments_and_skills},
+    forge::Forges,
     hosting::{Callers, GUEST},
     inputs::Apply,
     parked::ParkedTeams,
@@ -75,6 +78,7 @@ pub struct Daemon {
     directory: TeamDirectory,
     parked: ParkedTeams,
     capacity: Capacity,
+    forges: Forges,
     links: Links,
     callers: Callers,
 }
@@ -87,7 +91,9 @@ impl Daemon {
         let (directory, parked, links) = (TeamDirectory::default(), ParkedTeams::default(), Links::default());
         let capacity = Capacity::load(&home, directory.clone(), parked.clone());
         let teams = load_teams(&store, &parked).await?;
+        let forges = Forges::new(&home, installation.read_login);
         let services = TeamServices {
+            forges: forges.clone(),
             write_path: WritePath {
                 home: home.clone(),
                 store: store.clone(),
@@ -115,8 +121,10 @@ impl Daemon {
             parked,
             capacity,
             links,
+            forges,
             callers: Callers::default(),
         };
+        actix::spawn(daemon.clone().run_intakes());
         let answering = daemon.clone();
         peers::dial_peers(daemon.links.clone(), daemon.registry.clone(), move |peer, request| {
             let daemon = answering.clone();
@@ -218,8 +226,21 @@ impl Daemon {
             DaemonRequest::DaemonStop { .. } => owner().and_then(|()| json(self.view())),
             DaemonRequest::Run(new) => {
                 owner()?;
-                self.write_registry(call, RegistryChange::CreateTeam(new.clone())).await
+                self.make_team(call, NewTeam::clone(new)).await
             }
+            DaemonRequest::IntakeAdd(order) => {
+                owner()?;
+                self.add_intake(call, IntakeOrder::clone(order)).await
+            }
+            DaemonRequest::IntakeList => owner().and_then(|()| json(self.intake_views())),
+            DaemonRequest::IntakeRemove { label, git_folder } => {
+                owner()?;
+                self.remove_intake(call, label, git_folder.as_deref()).await
+            }
+            DaemonRequest::ForgeVariables(environment) => owner().and_then(|()| {
+                self.remember_forge_variables(environment);
+                json(())
+            }),
             DaemonRequest::WorkspaceArrange { folder, layout } => {
                 owner()?;
                 self.write_registry(call, RegistryChange::Arrange(folder.clone(), layout.clone())).await
@@ -288,6 +309,7 @@ impl Daemon {
             pid: std::process::id(),
             version: env!("CARGO_PKG_VERSION").into(),
             seq: *self.store.newest_event.borrow(),
+            knows_forges: true,
             sandbox: Some(nightcrew_core::api::view::EnforcementView { enforced, not_enforced }),
         }
     }
@@ -359,7 +381,7 @@ fn is_overview(request: &Request) -> bool {
 /// stopped.
 fn needs_a_backup_at_once(request: &Request) -> bool {
     use RequestKind::*;
-    matches!(request.kind(), Run | TeamClose | WorkspaceClose | PlanPause | TaskCancel)
+    matches!(request.kind(), Run | IntakeAdd | IntakeRemove | TeamClose | WorkspaceClose | PlanPause | TaskCancel)
 }
 
 fn json(view: impl Serialize) -> Reply {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use nightcrew_core::{
     api::{
         Call, Overview, Refusal,
-        view::{CronView, LaneState, LaneView, ParkedView, RecapView, StatusView, TeamRecap},
+        view::{CronView, IntakeView, LaneState, LaneView, ParkedView, RecapView, StatusView, TeamRecap},
     },
     authorize,
     ids::TeamId,
@@ -28,6 +28,8 @@ struct Shown {
     parked: Vec<ParkedView>,
     /// Whether the owner has asked about all Teams.
     is_all: bool,
+    /// Empty unless `is_all`.
+    intakes: Vec<IntakeView>,
 }
 
 impl Daemon {
@@ -48,6 +50,7 @@ impl Daemon {
                     parked: shown.parked,
                     workspaces,
                     closed: registry.recently_closed().count(),
+                    intakes: shown.intakes,
                 })
             }
             Overview::Why { task } => {
@@ -55,7 +58,15 @@ impl Daemon {
                     views::why(team, task.as_deref(), &self.capacity.context_for(&team.config.id, awake))
                 };
                 let waits = self.view_each(&mut shown, why).await?.into_iter().collect::<Result<Vec<_>, _>>()?;
-                text(shown.parked.iter().map(ParkedView::as_wait).chain(waits.concat()).collect::<Vec<_>>())
+                text(
+                    shown
+                        .parked
+                        .iter()
+                        .map(ParkedView::as_wait)
+                        .chain(shown.intakes.iter().map(IntakeView::as_wait))
+                        .chain(waits.concat())
+                        .collect::<Vec<_>>(),
+                )
             }
             &Overview::Recap { since } => self.recap(shown, since).await,
             &Overview::Events { after, wait } => {
@@ -71,7 +82,15 @@ impl Daemon {
             Overview::BlueprintList => text(teams.iter().flat_map(|team| views::blueprints(team)).collect::<Vec<_>>()),
             Overview::NoticeList => {
                 let stored = teams.iter().flat_map(|team| views::notices(team));
-                text(shown.parked.iter().map(ParkedView::as_notice).chain(stored).collect::<Vec<_>>())
+                text(
+                    shown
+                        .parked
+                        .iter()
+                        .map(ParkedView::as_notice)
+                        .chain(shown.intakes.iter().filter_map(IntakeView::as_notice))
+                        .chain(stored)
+                        .collect::<Vec<_>>(),
+                )
             }
             Overview::LaneList => {
                 text(teams.iter().flat_map(|team| views::lanes(team)).filter(still_exists).collect::<Vec<_>>())
@@ -96,7 +115,7 @@ impl Daemon {
         }
         let mut parked = self.parked.list();
         parked.retain(|parked| is_all || teams.iter().any(|(team, _)| team.config.id == parked.id));
-        Ok(Shown { teams, parked, is_all })
+        Ok(Shown { teams, parked, is_all, intakes: if is_all { self.intake_views() } else { Vec::new() } })
     }
 
     /// Makes one view at a time, so that only one Team's archive is in memory. Among all Teams, one whose archive
@@ -148,7 +167,7 @@ impl Daemon {
                 self.store.read(move |database| database.records(&id, Record::PLANS, EARLIER_PLANS)).await?;
             team.earlier_plans.retain(|plan| plan.ended_at >= since);
         }
-        text(RecapView { since, until, teams, parked: shown.parked })
+        text(RecapView { since, until, teams, parked: shown.parked, intakes: shown.intakes })
     }
 
     async fn inbox(&self, teams: &[Arc<Team>]) -> Answer {

@@ -66,8 +66,14 @@ impl EffectRunner {
                 Ok(_) => self.make_lane(site, *is_unused, None).await.map(drop).map_err(LaneFailure::HeldUp),
                 Err(error) => Err(lane_failure(error)),
             }),
-            LaneAction::Confine { edit, read, after_setup, recovery, files } => {
-                let confining = self.confine(site, Boundary::new(edit, read), after_setup.as_deref(), files, recovery);
+            LaneAction::Confine { edit, read, after_setup, recovery, files, merges } => {
+                let confining = self.confine(
+                    site,
+                    (Boundary::new(edit, read), merges.as_deref()),
+                    after_setup.as_deref(),
+                    files,
+                    recovery,
+                );
                 LaneOutcome::Confine(confining.await.map_err(lane_failure))
             }
             LaneAction::Check {
@@ -284,7 +290,7 @@ impl EffectRunner {
     async fn confine(
         &self,
         site: Site<'_>,
-        boundary: Boundary,
+        (boundary, merges): (Boundary, Option<&str>),
         after_setup: Option<&str>,
         files: &[String],
         reference: &str,
@@ -301,11 +307,16 @@ impl EffectRunner {
             self.git.uncommit_leftovers(site.path, &against, files).await?;
         }
         let excused = Git::tree_after_setup(site.path);
+        let brought = match merges {
+            Some(commit) => self.git.files_changed(&against, commit, &[]).await?,
+            None => Vec::new(),
+        };
+        let allows = |path: &str| boundary.allows(path) || brought.iter().any(|file| file == path);
         let folder = self.config.folder.join("recovered").join(reference.rsplit('/').next().unwrap_or_default());
         let rescue = RevertBackup { reference, folder: &folder, git_folder: &self.config.place.git_folder };
         let rescue = (!site.is_in_place()).then_some(&rescue);
         let Crossing { paths, set_aside } =
-            self.git.confine(site.path, &against, |path| boundary.allows(path), excused.as_deref(), rescue).await?;
+            self.git.confine(site.path, &against, allows, excused.as_deref(), rescue).await?;
         // A setup that fails here runs again before the gates, and is diagnosed there.
         if !site.is_in_place() {
             self.set_up(site.path, Usage::Lane).await?;

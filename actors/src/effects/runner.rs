@@ -19,6 +19,8 @@ use tokio::sync::watch;
 use super::{commands::GateLocks, lanes::Site, removal::CheckoutToRemove};
 use crate::{blocking::remove_tree, peers::Links, repo::Repo};
 
+use crate::{checkouts::workplace_of, forge::Session};
+
 const NOTIFY_LIMIT: Wait = Wait::seconds(30);
 
 /// Runs one effect of one Team.
@@ -31,6 +33,9 @@ pub struct EffectRunner {
     pub repo: Repo,
 
     pub links: Links,
+    pub forges: crate::forge::Forges,
+    /// The forge that the Team delivers to, if any.
+    pub pull_request: Option<nightcrew_core::state::Forge>,
     pub locks: GateLocks,
     /// Becomes true when the core abandons the effect.
     pub cancelled: watch::Receiver<bool>,
@@ -76,6 +81,16 @@ impl EffectRunner {
                 Team(TeamOutcome::Survey(self.survey(since.as_deref(), resting).await))
             }
             Effect::Notify { json, text, .. } => Team(TeamOutcome::Notify(self.notify(json, text).await)),
+            Effect::Forge(action) => {
+                let session = Session::new(
+                    &self.forges,
+                    self.pull_request.clone().expect("the Team has a forge"),
+                    workplace_of(&self.config),
+                );
+                let performing =
+                    session.perform(action.clone(), &self.config.place.destination, self.config.created_at);
+                self.unless_cancelled(async { Ok(performing.await) }).await.map_or(Outcome::Cancelled, Outcome::Forge)
+            }
             Effect::Forget { launch } => {
                 // The folder is gone already if this effect runs for the second time.
                 let _ = remove_tree(self.home.launch(&launch.0).0).await;

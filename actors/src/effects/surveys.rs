@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use nightcrew_core::{
     ids::TaskId,
     input::Survey,
-    state::{LANDING_TRAILER, Sighting},
+    state::{LANDING_TRAILER, PULL_REQUEST_BRANCHES, Sighting},
 };
 
 use nightcrew_workers::git::Git;
@@ -24,7 +24,11 @@ impl EffectRunner {
             settings,
             canonical: traces.map(|all| all.into_iter().filter(|(path, _)| !path.starts_with(".git/")).collect()),
             tip: git.tip(&place.destination).await.ok(),
-            pushes: git.logged_pushes().await.ok(),
+            pushes: git
+                .logged_pushes()
+                .await
+                .ok()
+                .map(|all| all.into_iter().filter(|(push, _)| !push.contains(PULL_REQUEST_BRANCHES)).collect()),
             tags: Git::newest_tags(&place.git_folder).await.ok(),
         };
         let commits = match since.zip(sighting.tip.as_deref()).filter(|(since, tip)| since != tip) {

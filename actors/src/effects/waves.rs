@@ -114,7 +114,10 @@ impl EffectRunner {
         match method {
             _ if !self.git.has_commit(commit).await? => Ok(false),
             LandingMethod::Revert { trailer } => self.git.has_line_in_message(commit, trailer).await,
-            LandingMethod::Merge | LandingMethod::Squash => Ok(true),
+            LandingMethod::Merge
+            | LandingMethod::Squash
+            | LandingMethod::Incoming
+            | LandingMethod::Resolution { .. } => Ok(true),
         }
     }
 
@@ -122,8 +125,14 @@ impl EffectRunner {
     async fn commit_candidate(&self, candidate: &Candidate, source: String, head: &str) -> Result<Merge> {
         let stage = self.config.stage();
         let set_up = async || drop(self.set_up(&stage, Usage::Scratch).await);
-        let change = match candidate.method {
-            LandingMethod::Merge => {
+        let change = match &candidate.method {
+            LandingMethod::Incoming if self.git.is_ancestor(head, &source).await? => {
+                self.repo.queue(self.git.reset_stage(&stage, &source)).await?;
+                return Ok(Merge::Made(source));
+            }
+            LandingMethod::Resolution { incoming } => StagedChange::Resolution { source: &source, incoming },
+            LandingMethod::Merge if self.has_unsafe_messages(&source, head).await? => StagedChange::Squash(&source),
+            LandingMethod::Merge | LandingMethod::Incoming => {
                 let merging = self.git.merge_in_stage(&stage, &source, &candidate.message, set_up);
                 return Ok(self.repo.queue(merging).await?.map_or_else(Merge::Conflicts, Merge::Made));
             }
@@ -135,6 +144,17 @@ impl EffectRunner {
             Committed::Nothing => Merge::Squashed(Squash { source, landing: head.to_owned(), is_empty: true }),
             Committed::Conflicts(files) => Merge::Conflicts(files),
         })
+    }
+
+    /// Whether a Worker's commit messages would mention someone, close an issue or show a secret on a forge.
+    async fn has_unsafe_messages(&self, source: &str, head: &str) -> Result<bool> {
+        if self.pull_request.is_none() {
+            return Ok(false);
+        }
+        let is_unsafe = |text: &String| {
+            nightcrew_core::defused_message(&self.config.redacted(text, nightcrew_workers::secrets::redact)) != *text
+        };
+        Ok(self.git.messages_of(source, head).await?.iter().any(is_unsafe))
     }
 
     /// Runs the suite, and then each of the lanes' tests once. Returns the green checks, and the red one that it

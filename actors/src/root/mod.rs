@@ -66,8 +66,12 @@ impl Root {
             loop {
                 for failures in 1.. {
                     let write = |change| root.send(WriteRegistry { request: None, change });
-                    match (write(RegistryChange::SettleTransfer).await, write(RegistryChange::Tidy).await) {
-                        (Ok(Ok(_)), Ok(Ok(_))) => break,
+                    match (
+                        write(RegistryChange::SettleTransfer).await,
+                        write(RegistryChange::CloseFinished).await,
+                        write(RegistryChange::Tidy).await,
+                    ) {
+                        (Ok(Ok(_)), Ok(Ok(_)), Ok(Ok(_))) => break,
                         _ => back_off(failures).await,
                     }
                 }

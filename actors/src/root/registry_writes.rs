@@ -1,4 +1,4 @@
-//! The write path for changes to the registry: creating, closing and restoring Teams, peers, layouts and transfers.
+//! The write path for changes to the registry: creating, closing and restoring Teams, peers, intakes, layouts and transfers.
 //!
 //! The Teams concerned are paused meanwhile, so that the decision about them and the registry is one transaction.
 
@@ -11,8 +11,8 @@ use nightcrew_core::{
     api::{Caller, Code, NewTeam, Refusal, Reply},
     create_team,
     ids::TeamId,
-    registry::{self, CloseOrder, HeldTeam, RegistryWrite},
-    state::{Layout, Peer, Registry, Team},
+    registry::{self, CloseOrder, HeldTeam, IntakeNews, RegistryWrite},
+    state::{Forge, IntakeOrder, Layout, Peer, Registry, Team},
 };
 use nightcrew_schedules::Moment;
 use tokio::sync::{oneshot, watch};
@@ -47,6 +47,17 @@ pub enum RegistryChange {
     },
     /// Completes one transfer whose receipt has come from the peer. Its Team wakes the Root again if it has another.
     SettleTransfer,
+    /// Closes one Team whose work for the forge has ended. The end of that close wakes the Root again.
+    CloseFinished,
+    AddIntake(Box<(IntakeOrder, Forge)>),
+    /// These three name an intake by its key.
+    RemoveIntake(String),
+    UpdateIntake(String, IntakeNews),
+    /// Makes a Team for the intake's next issue, from the commit `tip`.
+    TakeIssue {
+        key: String,
+        tip: String,
+    },
     /// Completes the closes whose Teams have nothing under way, and forgets what is too old to be restored.
     Tidy,
 }
@@ -142,11 +153,8 @@ impl Transaction {
         match change {
             RegistryChange::CreateTeam(new) => {
                 nightcrew_core::require_checkout_without_a_pair(&new, &all)?;
-                let id = TeamId(format!("{:.12}", uuid::Uuid::new_v4().simple().to_string()));
-                let (folder, context) =
-                    (self.write_path.home.team(&id.0), self.write_path.capacity.context_for(&id, Moment::default()));
-                let decision =
-                    create_team(*new, id, folder, &self.names_in_use(), self.write_path.links.peers(), context)?;
+                nightcrew_core::require_issue_without_a_team(&new, &all)?;
+                let decision = self.create(*new)?;
                 let mut registry = before.clone();
                 registry.enter(&decision.team.config.place);
                 Ok(RegistryWrite {
@@ -168,6 +176,20 @@ impl Transaction {
                 }
                 self.decide_about_paused(|held| registry::restore(before, &id, held, &on_disk, self.names_in_use()))
                     .await
+            }
+            RegistryChange::CloseFinished => {
+                if let Some(team) = all.iter().find(|team| team.wants_to_close()) {
+                    self.pause(&team.config.id).await?;
+                }
+                self.decide_about_paused(|held| registry::close_finished(before, held, &all, Timestamp::now())).await
+            }
+            RegistryChange::AddIntake(added) => registry::add_intake(before, added.0, added.1, Timestamp::now()),
+            RegistryChange::RemoveIntake(key) => Ok(registry::remove_intake(before, &key)),
+            RegistryChange::UpdateIntake(key, news) => {
+                Ok(registry::update_intake(before, &key, news, &all, Timestamp::now()))
+            }
+            RegistryChange::TakeIssue { key, tip } => {
+                registry::take_issue(before, &key, tip, (&all, Timestamp::now()), |new| self.create(new))
             }
             RegistryChange::Arrange(folder, layout) => registry::arrange_workspace(before, &folder, layout),
             RegistryChange::AddPeer(peer) => registry::add_peer(before, *peer, &all),
@@ -201,6 +223,13 @@ impl Transaction {
                 ))
             }
         }
+    }
+
+    fn create(&self, new: NewTeam) -> Result<nightcrew_core::Decision, Refusal> {
+        let id = TeamId(format!("{:.12}", uuid::Uuid::new_v4().simple().to_string()));
+        let (folder, context) =
+            (self.write_path.home.team(&id.0), self.write_path.capacity.context_for(&id, Moment::default()));
+        create_team(new, id, folder, &self.names_in_use(), self.write_path.links.peers(), context)
     }
 
     async fn pause_both(&mut self, one: &TeamId, other: &TeamId) -> Result<(), Refusal> {

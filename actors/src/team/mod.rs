@@ -59,7 +59,9 @@ pub struct TeamServices {
     pub scheduler: Addr<Scheduler>,
     pub installation: Rc<Installation>,
     pub gate_locks: GateLocks,
-    /// Tells the Root that a closed Team has nothing under way any more, or that a transfer has its receipt.
+    pub forges: crate::forge::Forges,
+    /// Tells the Root that a closed Team has nothing under way any more, that a Team wants to be closed, or that a
+    /// transfer has its receipt.
     pub wake_root: Rc<Notify>,
     /// Tells the Root that a Team has ended its turn to land, or has left the line for one.
     pub landing_moved_on: Rc<Notify>,
@@ -116,7 +118,7 @@ impl TeamActor {
             self.services.landing_moved_on.notify_one();
         }
         (self.team, self.may_be_stale) = (team.clone(), false);
-        if team.is_at_rest() || registry::due_transfer(&team).is_some() {
+        if team.is_at_rest() || team.wants_to_close() || registry::due_transfer(&team).is_some() {
             self.services.wake_root.notify_one();
         }
         let at = team.next_firing();
@@ -194,6 +196,8 @@ impl TeamActor {
 
             links: self.services.write_path.links.clone(),
             locks: self.services.gate_locks.clone(),
+            forges: self.services.forges.clone(),
+            pull_request: self.team.pull_request.as_ref().map(|own| own.forge.clone()),
             cancelled,
         };
         let tab = if let Effect::Tab { tab, .. } = &pending.effect { Some(self.tab(*tab, context)) } else { None };

@@ -23,6 +23,7 @@ pub struct Installation {
     pub program: Program,
     pub config_files: fn(&TeamConfig) -> [PathBuf; 2],
     pub read_config: fn(&TeamConfig) -> Result<LoadedConfig, Refusal>,
+    pub read_login: fn(&std::path::Path) -> Result<crate::forge::Login, Refusal>,
 }
 
 /// A fingerprint that changes whenever a config file is written, replaced or removed, or the binary goes or returns.

@@ -56,7 +56,9 @@ pub struct FinishedRun {
 
 impl FinishedRun {
     pub fn is_success(&self) -> bool {
-        self.team.plan.state == PlanState::Complete && self.team.plan.tasks.iter().all(|task| task.landed)
+        self.team.pull_request.as_ref().is_none_or(|own| own.number.is_some())
+            && self.team.plan.state == PlanState::Complete
+            && self.team.plan.tasks.iter().all(|task| task.landed)
     }
 
     pub fn summary(&self) -> String {

@@ -24,6 +24,7 @@ mod go;
 mod goal;
 mod inbox;
 mod init;
+mod intake;
 mod internal;
 mod lane;
 mod map;
@@ -33,6 +34,7 @@ mod peer;
 mod plan;
 mod plan_edit;
 mod planner;
+mod pr;
 mod recap;
 mod report;
 mod repository;
@@ -87,7 +89,7 @@ enum Command {
     /// Find this project's setup and test suite, prove them in a trial lane, and write nightcrew.toml
     Init(init::InitArgs),
     /// Make a Team for a goal, and follow it until its plan ends
-    Run(run::RunArgs),
+    Run(Box<run::RunArgs>),
     /// Watch a whole run on a scratch repository, with scripted agents
     Demo {
         /// Watch it in the dashboard, until you leave that
@@ -149,6 +151,12 @@ enum Command {
     /// Send messages, run commands and start Blueprints on a schedule
     #[command(subcommand)]
     Cron(cron::CronCommand),
+    /// Give each issue with a label a Team and a pull request
+    #[command(subcommand)]
+    Intake(intake::IntakeCommand),
+    /// Answer the reviews of a Team's pull request
+    #[command(subcommand)]
+    Pr(pr::PrCommand),
     /// Run, read and configure the plan's oversight
     #[command(subcommand)]
     Curator(curator::CuratorCommand),
@@ -259,6 +267,8 @@ impl Cli {
             Command::Map(map) => return map.run(&context()?),
             Command::Tab(tab) => tab.run(&context()?)?,
             Command::Shell(shell) => return shell.run(&context()?),
+            Command::Intake(intake) => intake.run(&context()?)?,
+            Command::Pr(pr) => pr.run(&context()?)?,
             Command::Cron(cron) => cron.run(&context()?)?,
             Command::Curator(curator) => curator.run(&context()?)?,
             Command::Notice(notice) => notice.run(&context()?)?,

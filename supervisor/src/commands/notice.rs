@@ -30,6 +30,12 @@ impl NoticeCommand {
                 false => notices.iter().map(presentation::notice::describe).collect(),
             }),
             Self::Answer { id, choice, text, flagged } => {
+                if choice.eq_ignore_ascii_case("retry") {
+                    // A daemon of an earlier release does not know this request, and has no use for it.
+                    let _ = context.client.call::<()>(nightcrew_core::api::DaemonRequest::ForgeVariables(
+                        context.locations.inherited_environment(),
+                    ));
+                }
                 let text = text.or(flagged).map(files::text).transpose()?;
                 context.show(SettingsRequest::NoticeAnswer { id, choice, text }, |notice: &NoticeView| {
                     format!("Notice {} is answered.", notice.id)

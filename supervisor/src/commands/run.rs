@@ -12,10 +12,10 @@ use std::{
 use clap::{Args, ValueEnum};
 use nightcrew_core::{
     api::{
-        Code, DaemonRequest, MapOrder, NewTeam,
+        Code, DaemonRequest, MapOrder, NewTeam, PullRequestOrder,
         view::{DaemonView, TabState, TabView, TeamView},
     },
-    state::{Canonical, Environment, Flags, LoadedConfig, Place, Role, Seat},
+    state::{Canonical, Environment, Flags, LoadedConfig, PULL_REQUEST_BRANCHES, Place, Role, Seat},
 };
 use nightcrew_workers::git::{Git, GitError, UnusableRepository, check_repository};
 
@@ -35,18 +35,39 @@ use crate::{
 
 #[derive(Args, Default)]
 #[command(
-    after_help = "The exit code is 0 only if every task is done and landed. Ctrl-C detaches, and the Team goes on."
+    after_help = "The exit code is 0 only if every task is done and landed, and with --pr the pull request is open. Ctrl-C detaches, and the Team goes on."
 )]
 pub struct RunArgs {
     /// What you want done
-    #[arg(required_unless_present_any = ["plan", "orchestrator"])]
+    #[arg(required_unless_present_any = ["plan", "orchestrator", "issue"])]
     pub goal: Option<String>,
-    /// Start from this plan file, as a draft that the Orchestrator approves
-    #[arg(long, value_name = "FILE")]
-    plan: Option<PathBuf>,
     /// The Team's name; by default it is made from the goal
     #[arg(long, value_name = "TEAM")]
     name: Option<String>,
+    /// Make a pair: a lead plans and verifies, and a challenger works in this checkout with full access
+    #[arg(long, conflicts_with_all = ["orchestrator", "planner", "max_workers", "pr", "issue"])]
+    pair: bool,
+    /// Work on a branch of the Team's own, open a pull request, and see it through
+    #[arg(long)]
+    pr: bool,
+    /// Take this issue and its discussion as the goal; this implies --pr
+    #[arg(long, value_name = "N", value_parser = issue_number)]
+    issue: Option<u64>,
+    #[command(flatten)]
+    team_flags: TeamFlags,
+    /// Return as soon as the Team is made
+    #[arg(long)]
+    detach: bool,
+    #[arg(skip)]
+    map: Option<MapOrder>,
+}
+
+// The flags that an intake gives each of its Teams too.
+#[derive(Args, Default)]
+pub struct TeamFlags {
+    /// Start from this plan file, as a draft that the Orchestrator approves
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
     /// The provider of the managers, and of the Workers unless they have their own
     #[arg(long, value_name = "P")]
     provider: Option<String>,
@@ -59,9 +80,6 @@ pub struct RunArgs {
     /// The model of the Workers, or of a pair's challenger
     #[arg(long, value_name = "M")]
     worker_model: Option<String>,
-    /// Make a pair: a lead plans and verifies, and a challenger works in this checkout with full access
-    #[arg(long, conflicts_with_all = ["orchestrator", "planner", "max_workers"])]
-    pair: bool,
     /// Who approves, dispatches, reviews and lands
     #[arg(long, value_name = "WHO", ignore_case = true)]
     orchestrator: Option<OrchestratorArg>,
@@ -71,7 +89,7 @@ pub struct RunArgs {
     /// Start no Worker until you have approved the plan
     #[arg(long)]
     confirm_plan: bool,
-    /// Land on this branch, in a checkout of the Team's own; a new branch starts at HEAD
+    /// Land on this branch, in a checkout of the Team's own; a new branch starts at HEAD. For a pull request, this is its base
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
     /// How many tasks may be in progress at once
@@ -79,11 +97,10 @@ pub struct RunArgs {
     max_workers: Option<NonZeroUsize>,
     #[command(flatten)]
     budget: super::budget::BudgetArgs,
-    /// Return as soon as the Team is made
-    #[arg(long)]
-    detach: bool,
-    #[arg(skip)]
-    map: Option<MapOrder>,
+}
+
+fn issue_number(text: &str) -> std::result::Result<u64, &'static str> {
+    text.trim().trim_start_matches('#').parse().map_err(|_| "write the issue's number, such as 12")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -104,7 +121,15 @@ impl RunArgs {
     /// A Team that only draws the map. The Orchestrator gets the Cartographer's provider, since no other may be
     /// installed.
     pub fn for_map(order: MapOrder) -> Self {
-        Self { provider: order.provider.clone(), map: Some(order), ..Self::default() }
+        Self {
+            team_flags: TeamFlags { provider: order.provider.clone(), ..TeamFlags::default() },
+            map: Some(order),
+            ..Self::default()
+        }
+    }
+
+    pub fn for_an_intake(team_flags: TeamFlags) -> Self {
+        Self { team_flags, pr: true, ..Self::default() }
     }
 
     pub fn run(mut self, context: &CommandContext) -> Result<ExitCode> {
@@ -145,6 +170,15 @@ impl RunArgs {
             "Team {name} is at work, and lands on {}. See it with `nightcrew status --team {name}`.",
             team.destination
         );
+        if let Some(own) = &team.pull_request {
+            opening = format!(
+                "Team {name} is at work on {}, for a pull request into {} of {}. See it with `nightcrew status --team {name}`.",
+                own.branch, own.base, own.repository
+            );
+            crate::presentation::forge::withheld_warning(&own.withheld)
+                .iter()
+                .for_each(|warning| print_stderr(warning));
+        }
         if team.orchestrator == Seat::Owner {
             opening = format!(
                 "Team {name} lands on {}, and you are its Orchestrator. Begin with `nightcrew plan show --team {name}` and \
@@ -185,14 +219,24 @@ impl RunArgs {
         follower.say(&opening);
         // Wait for the lead's turn too, since it may write its next plan in the turn that ends this one.
         let is_leading = |tab: &TabView| tab.role == Role::Lead && tab.state == TabState::Working;
-        let finished = follower.until(|team| team.plan.state.has_ended() && !team.tabs.iter().any(is_leading))?;
+        let is_delivering = |team: &TeamView| team.pull_request.as_ref().is_some_and(|own| own.is_on_its_way);
+        let finished = follower
+            .until(|team| team.plan.state.has_ended() && !team.tabs.iter().any(is_leading) && !is_delivering(team))?;
         context.output.show(&finished, FinishedRun::summary);
         Ok(finished.exit_code())
     }
 
     pub fn new_team(self, locations: &Locations, folder: &Path, environment: Environment) -> Result<NewTeam> {
+        let given = self.team_flags;
+        let pull_request = (self.pr || self.issue.is_some()).then(|| PullRequestOrder {
+            base: given.into.clone(),
+            issue: self.issue,
+            found: None,
+        });
         let (place, tip) = with_git(folder, &environment, async |git| {
-            let place = place(git, folder, self.into).await?;
+            // The daemon gives such a Team its branch, so this one only has to be a valid name.
+            let into = given.into.or(pull_request.as_ref().map(|_| format!("{PULL_REQUEST_BRANCHES}new")));
+            let place = place(git, folder, into).await?;
             let tip = git
                 .find_tip(&place.destination)
                 .await
@@ -201,18 +245,18 @@ impl RunArgs {
             Ok((place, tip.or(start)))
         })?;
         let flags = Flags {
-            provider: self.provider,
-            worker_provider: self.worker_provider,
-            model: self.model,
-            worker_model: self.worker_model,
-            max_workers: self.max_workers,
-            budget: self.budget.changes(),
-            confirm_plan: self.confirm_plan,
+            provider: given.provider,
+            worker_provider: given.worker_provider,
+            model: given.model,
+            worker_model: given.worker_model,
+            max_workers: given.max_workers,
+            budget: given.budget.changes(),
+            confirm_plan: given.confirm_plan,
         };
         let LoadedConfig { settings, sources } =
             config::read(&locations.config, &place.repository, &environment, flags)?;
-        let plan = self.plan.as_deref().map(files::plan::read_with_tasks).transpose()?;
-        let seat = match self.orchestrator {
+        let plan = given.plan.as_deref().map(files::plan::read_with_tasks).transpose()?;
+        let seat = match given.orchestrator {
             _ if self.pair => Seat::Lead,
             Some(OrchestratorArg::Owner) => Seat::Owner,
             Some(OrchestratorArg::Rules) => Seat::Rules,
@@ -224,9 +268,10 @@ impl RunArgs {
             goal,
             plan,
             seat,
-            planner: self.planner,
+            planner: given.planner,
             full_access: false,
             map: self.map,
+            pull_request,
             place,
             tip,
             settings,
@@ -272,10 +317,15 @@ fn needed_providers(new: &NewTeam) -> Vec<String> {
 }
 
 /// A daemon of version 0.1.0 would accept the Team and silently ignore these settings.
-fn require_a_daemon_that_checks(context: &CommandContext, NewTeam { settings, .. }: &NewTeam) -> Result<()> {
+pub(super) fn require_a_daemon_that_checks(
+    context: &CommandContext,
+    NewTeam { settings, pull_request, .. }: &NewTeam,
+) -> Result<()> {
     let daemon = context.client.call_if_running::<DaemonView>(DaemonRequest::DaemonStatus)?;
     let has_a_sandbox = daemon.as_ref().is_none_or(|daemon| daemon.sandbox.is_some());
+    let lacks_forges = daemon.as_ref().is_some_and(|daemon| !daemon.knows_forges);
     let newer = [
+        ("--pr", pull_request.is_some()),
         ("sandbox", settings.sandbox.enabled),
         ("check", settings.check.is_some()),
         ("confirm_plan", settings.confirm_plan),
@@ -284,7 +334,9 @@ fn require_a_daemon_that_checks(context: &CommandContext, NewTeam { settings, ..
         ("merge", settings.merge != Default::default()),
     ];
     match newer.into_iter().find(|(_, is_set)| *is_set).filter(|(name, _)| {
-        (*name == "sandbox" && !has_a_sandbox) || daemon.is_some_and(|daemon| daemon.version == "0.1.0")
+        (*name == "sandbox" && !has_a_sandbox)
+            || (*name == "--pr" && lacks_forges)
+            || daemon.is_some_and(|daemon| daemon.version == "0.1.0")
     }) {
         Some((name, _)) => Err(Code::VersionMismatch.because(
             format!("The daemon that runs is of an earlier version, which knows no `{name}`."),

@@ -93,7 +93,12 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
     }
     log::start(&home);
     let program = Program::install(&home).map_err(unusable())?;
-    let installation = Installation { program, config_files: config::files_of, read_config: config::read_for };
+    let installation = Installation {
+        program,
+        config_files: config::files_of,
+        read_config: config::read_for,
+        read_login: crate::files::forge::read_login,
+    };
     let registration = ownership::register(&home, ProcessOwner::Daemon).map_err(unusable())?;
     let daemon = Daemon::start(home.clone(), installation).await.map_err(|error| give_up(&home, error))?;
     let _ = fs::remove_file(home.store_damage());

@@ -79,7 +79,8 @@ impl App {
         let named = teams.iter().find(|each| team.is_some_and(|name| each.name.eq_ignore_ascii_case(name)));
         let likeliest =
             teams.iter().max_by_key(|team| (here.starts_with(&team.repository), !team.plan.state.has_ended()));
-        let has_notice = teams.iter().any(|team| !team.notices.is_empty()) || !snapshot.status.parked.is_empty();
+        let has_notice =
+            teams.iter().any(|team| !team.notices.is_empty()) || snapshot.status.other_notices().next().is_some();
         let mut app = Self {
             row: named.or(likeliest.filter(|_| !has_notice)).map_or(Row::Needs, |team| Row::Team(team.id.clone())),
             sidebar: Sidebar::load(&snapshot.status.workspaces),

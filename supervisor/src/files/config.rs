@@ -52,6 +52,7 @@ struct ConfigFile {
     second_review: bool,
     notify: Option<String>,
     sandbox: nightcrew_core::state::SandboxSettings,
+    forge: nightcrew_core::state::ForgeSettings,
     curator: CuratorSettings,
     budget: Budget,
     roles: Roles,
@@ -134,8 +135,12 @@ pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: 
         paths.iter().filter(|path| path.exists()).map(|path| Document::read(path)).collect::<Result<Vec<_>>>()?;
     let mut settings = merge(&documents, repository, environment, flags.clone())?;
     let (owners_document, of_the_repository) = documents.split_at(usize::from(owners.exists()).min(documents.len()));
-    let ignored;
+    let mut ignored;
     (settings.sandbox, ignored) = super::sandbox::read(owners_document.first(), of_the_repository.first())?;
+    let (logins, token_files) =
+        super::forge::take_login(&mut settings.forge, owners_document.first(), of_the_repository.first(), environment)?;
+    ignored.extend(logins);
+    settings.sandbox.hide.extend(token_files.into_iter().filter(|_| settings.sandbox.enabled));
     let (mut by_key, mut digest) = (BTreeMap::new(), Sha256::new());
     for document in &documents {
         let keys = nightcrew_core::state::flatten_settings(serde_json::json!(document.parse::<Table>()?)).into_keys();
@@ -303,6 +308,7 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         test_files: file.test_files,
         second_review: file.second_review,
         sandbox: file.sandbox,
+        forge: file.forge,
         timeouts: file.timeouts,
         retries: file.retries,
     })

@@ -5,6 +5,7 @@
 mod available;
 pub mod config;
 mod document;
+pub mod forge;
 mod input;
 pub mod plan;
 pub mod providers;

@@ -89,11 +89,19 @@ type Kind<'a> = (&'a dyn Fn(&str) -> bool, &'a str, &'a str);
 pub fn warning(ignored: &[String], owners_file: &std::path::Path) -> Option<String> {
     (!ignored.is_empty()).then(|| {
         format!(
-            "nightcrew.toml can only tighten the sandbox, so it is ignored for {}. That belongs in {}.",
+            "nightcrew.toml can only tighten the sandbox, and has no say over a token, so it is ignored for {}. That belongs in {}.",
             ignored.join(", "),
             owners_file.display()
         )
     })
+}
+
+/// Whether the owner's own file says `enabled = false`, which is more than saying nothing.
+pub fn is_switched_off_in(owners_file: &std::path::Path) -> Result<bool> {
+    let Some(document) = owners_file.exists().then(|| Document::read(owners_file)).transpose()? else {
+        return Ok(false);
+    };
+    Ok(!checked(&document)?.enabled && document.fault_at(&["sandbox", "enabled"], "", "").is_some())
 }
 
 /// Tries the sandbox, if the settings ask for one.

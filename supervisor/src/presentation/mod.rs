@@ -12,6 +12,7 @@ pub mod config;
 pub mod cron;
 pub mod curator;
 pub mod events;
+pub mod forge;
 pub mod go;
 pub mod goal;
 pub mod inbox;

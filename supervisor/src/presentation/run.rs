@@ -50,6 +50,7 @@ pub fn summary(team: &TeamView, lanes: &[LaneView]) -> String {
     text += &format!("{}\n", plan::suite(team.plan.check.as_deref(), team.plan.suite.as_ref()));
     text += &plan::release(&team.plan);
     text += &account::describe(&team.plan);
+    text.extend(team.pull_request.iter().map(|own| super::forge::pull_request(own) + "\n"));
     text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
     let kept: String = lanes.iter().filter(|lane| lane.state != LaneState::Active).map(lane::describe).collect();
     for (title, body) in

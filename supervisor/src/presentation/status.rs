@@ -15,7 +15,11 @@ const MOVES: usize = 5;
 
 pub fn describe(status: &StatusView) -> String {
     let parked = status.parked.iter().map(|parked| format!("Team {} is parked: {}\n", parked.name, parked.reason));
-    match parked.chain(status.teams.iter().map(|own| team(own, &status.daemon))).collect::<Vec<_>>() {
+    match parked
+        .chain(status.intakes.iter().map(super::forge::intake))
+        .chain(status.teams.iter().map(|own| team(own, &status.daemon)))
+        .collect::<Vec<_>>()
+    {
         all if all.is_empty() && status.closed > 0 => {
             "No Team is open. `nightcrew closed` shows what can be restored, and `nightcrew run GOAL` starts a new one."
                 .into()
@@ -41,6 +45,7 @@ fn team(team: &TeamView, daemon: &nightcrew_core::api::view::DaemonView) -> Stri
     if !team.plan.goal.is_empty() {
         text += &format!("  Goal: {}\n", first_line(&team.plan.goal));
     }
+    text.extend(team.pull_request.iter().map(|own| indented(&super::forge::pull_request(own), 2)));
     text += &indented(&super::sandbox::describe(&team.sandbox, daemon.sandbox.as_ref()), 2);
     if team.orchestrator == Seat::Rules {
         text += "  The rules orchestrate it.\n";

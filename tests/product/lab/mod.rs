@@ -409,6 +409,14 @@ impl Lab {
         until("a notice", || self.notices().first().cloned())
     }
 
+    /// Waits for a notice that contains these words, and returns its text.
+    #[track_caller]
+    pub fn notice_text(&self, words: &str) -> String {
+        until(words, || {
+            self.notices().iter().map(|notice| text(&notice["text"]).to_owned()).find(|own| own.contains(words))
+        })
+    }
+
     /// Waits for a notice that contains these words, and returns its id.
     #[track_caller]
     pub fn notice_about(&self, words: &str) -> String {

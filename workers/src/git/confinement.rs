@@ -15,7 +15,8 @@ use crate::{
 };
 
 /// These look at no file of a checkout.
-const OUTSIDE: [&str; 8] = ["branch", "commit-tree", "fetch", "init", "ls-remote", "remote", "stash", "worktree"];
+const OUTSIDE: [&str; 9] =
+    ["branch", "commit-tree", "fetch", "init", "ls-remote", "push", "remote", "stash", "worktree"];
 
 impl Git {
     /// The checkout to which the command has to be confined, if any.

@@ -12,6 +12,7 @@ mod confinement;
 mod conflict_markers;
 mod dead_locks;
 mod dropped_commits;
+mod exchange;
 mod fast_forward;
 mod file_contents;
 mod file_lists;
@@ -56,6 +57,7 @@ pub use self::{
     command_leftovers::Leftovers,
     command_log::command_log_of,
     dropped_commits::LaneHistory,
+    exchange::{RemoteAddress, RemoteAddresses},
     fast_forward::Advance,
     file_lists::INCLUDE_FILE,
     hooks::Hooks,

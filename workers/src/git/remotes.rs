@@ -26,16 +26,20 @@ pub(super) struct Remote {
     is_for_fetching: bool,
 }
 
+/// The host, unless the address is a folder, and the path without a leading slash or a final `.git`.
+pub(super) fn host_and_path(address: &str) -> (Option<&str>, &str) {
+    let (host, path) = match (address.split_once("://"), address.split_once(':')) {
+        (Some((_, rest)), _) => rest.split_once('/').unwrap_or((rest, "")),
+        (None, Some((host, path))) if !host.contains('/') => (host, path),
+        _ => ("", address),
+    };
+    let host = host.rsplit('@').next().filter(|host| !host.is_empty());
+    (host, path.trim_matches('/').trim_end_matches(".git").trim_end_matches('/'))
+}
+
 impl Remote {
-    /// The host, unless the remote is a folder, and the path without a leading slash or a final `.git`.
     pub fn host_and_path(&self) -> (Option<&str>, &str) {
-        let (host, path) = match (self.address.split_once("://"), self.address.split_once(':')) {
-            (Some((_, rest)), _) => rest.split_once('/').unwrap_or((rest, "")),
-            (None, Some((host, path))) if !host.contains('/') => (host, path),
-            _ => ("", self.address.as_str()),
-        };
-        let host = host.rsplit('@').next().filter(|host| !host.is_empty());
-        (host, path.trim_matches('/').trim_end_matches(".git").trim_end_matches('/'))
+        host_and_path(&self.address)
     }
 
     fn is_relative(&self) -> bool {

@@ -1,6 +1,6 @@
-//! Landing as one ordinary commit: the squash of a lane, or the revert of an earlier landing.
+//! Landing as one ordinary commit: the squash of a lane, the revert of an earlier landing, or a resolved merge.
 //!
-//! Such a commit has no second parent to say where it came from, so a trailer in its message does.
+//! No parent of such a commit says where it came from, so a trailer in its message does.
 
 use std::path::Path;
 
@@ -15,6 +15,8 @@ pub enum StagedChange<'a> {
     Squash(&'a str),
     /// The reverse of what this commit changed against its first parent.
     Revert(&'a str),
+    /// What merging `source` would change, as a merge of `incoming`, which `source` has merged.
+    Resolution { source: &'a str, incoming: &'a str },
 }
 
 pub enum Committed {
@@ -67,13 +69,21 @@ impl Git {
             return git.run(&["reset", "-q", "--hard"]).await.map(|_| Committed::Conflicts(conflicts));
         }
         let (before, tree) = (git.run(&["rev-parse", "HEAD"]).await?, git.run(&["write-tree"]).await?);
-        if tree == git.run(&["rev-parse", "HEAD^{tree}"]).await? {
-            return Ok(Committed::Nothing);
+        let mut parents = before.clone();
+        match change {
+            StagedChange::Resolution { incoming, .. } if !git.is_ancestor(incoming, &before).await? => {
+                // This is how git itself remembers a merge that is not committed yet.
+                std::fs::write(super::lane_records::git_folder_of(stage).join("MERGE_HEAD"), format!("{incoming}\n"))?;
+                std::fs::write(super::lane_records::git_folder_of(stage).join("MERGE_MODE"), "no-ff")?;
+                parents += &format!(" {incoming}");
+            }
+            _ if tree == git.run(&["rev-parse", "HEAD^{tree}"]).await? => return Ok(Committed::Nothing),
+            _ => {}
         }
         let committing = git.commit_index(change, message).await;
         // The commit counts, and not the exit code: a hook may hang after the commit, move HEAD, or stage other files.
         let made = git.run(&["log", "-1", "--format=%H %T %P", "HEAD", "--"]).await?;
-        if let Some(commit) = made.strip_suffix(&format!(" {tree} {before}")) {
+        if let Some(commit) = made.strip_suffix(&format!(" {tree} {parents}")) {
             if committing.is_err() {
                 git.forgive_trouble();
             }
@@ -89,7 +99,7 @@ impl Git {
     /// Writes the change to the stage's files and index. Returns the files that conflict.
     async fn apply(&self, stage: &Path, change: StagedChange<'_>) -> Result<Vec<String>> {
         let (toward, command) = match change {
-            StagedChange::Squash(commit) => {
+            StagedChange::Squash(commit) | StagedChange::Resolution { source: commit, .. } => {
                 (commit.to_owned(), vec!["merge", "-q", "--squash", "--ff", "--no-commit", "--no-autostash", commit])
             }
             StagedChange::Revert(commit) => {
@@ -107,7 +117,7 @@ impl Git {
     async fn commit_index(&self, change: StagedChange<'_>, message: &str) -> Result<String> {
         let (source, authors) = match change {
             StagedChange::Squash(commit) => (commit, self.authors_of(commit).await?),
-            StagedChange::Revert(commit) => (commit, Vec::new()),
+            StagedChange::Revert(commit) | StagedChange::Resolution { source: commit, .. } => (commit, Vec::new()),
         };
         let others: String = authors.iter().skip(1).map(|author| format!("\nCo-authored-by: {author}")).collect();
         let message = format!("{message}\n{SOURCE_TRAILER} {source}{others}");

@@ -62,6 +62,16 @@ pub struct MapOrder {
     pub git_folder: Option<PathBuf>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PullRequestOrder {
+    /// The branch that it goes into, if that is not the usual one.
+    pub base: Option<String>,
+    pub issue: Option<u64>,
+    /// What the daemon has found out for the two above. No request can set it.
+    #[serde(skip)]
+    pub found: Option<(crate::state::Forge, Option<crate::state::IssueText>)>,
+}
+
 /// Everything needed to create a Team.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NewTeam {
@@ -79,6 +89,9 @@ pub struct NewTeam {
     /// The destination's tip.
     #[serde(default)]
     pub tip: Option<String>,
+    /// Set for a Team that delivers a pull request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequestOrder>,
     pub settings: Settings,
     #[serde(default)]
     pub sources: Option<crate::state::ConfigSources>,

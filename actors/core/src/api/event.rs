@@ -160,4 +160,8 @@ pub enum EventKind {
     OwnerWrote,
     NoticeRaised,
     NoticeClosed,
+    PullRequestOpened,
+    PullRequestPushed,
+    PullRequestNews,
+    PullRequestEnded,
 }

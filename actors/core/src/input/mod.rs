@@ -10,6 +10,7 @@ use crate::{
 mod evidence;
 mod fact;
 mod failure;
+mod forge;
 mod lane_outcome;
 mod outcome;
 
@@ -17,6 +18,7 @@ pub use self::{
     evidence::{Before, Evidence, OldTests},
     fact::*,
     failure::*,
+    forge::*,
     lane_outcome::*,
     outcome::*,
 };

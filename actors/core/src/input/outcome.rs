@@ -15,6 +15,7 @@ pub enum Outcome {
     Lane(LaneOutcome),
     Landing(LandingOutcome),
     Team(TeamOutcome),
+    Forge(super::ForgeOutcome),
     /// The effect was abandoned before it began.
     Cancelled,
 }

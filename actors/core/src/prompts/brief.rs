@@ -11,7 +11,7 @@ pub(crate) fn brief(team: &Team, task: &Task) -> String {
         .iter()
         .filter(|note| task.attempts > 1 || note.text.starts_with("note from") || note.text.starts_with("bounced"));
     let (goal, spec) = match &task.origin {
-        TaskOrigin::Plan => (team.plan.goal.as_str(), team.plan.spec.as_str()),
+        TaskOrigin::Plan | TaskOrigin::Merge(_) => (team.plan.goal.as_str(), team.plan.spec.as_str()),
         TaskOrigin::Builder | TaskOrigin::Map | TaskOrigin::Revert(_) => ("", ""),
         TaskOrigin::Run { blueprint, .. } => {
             team.blueprints.get(blueprint).map_or(("", ""), |own| (&own.goal, &own.spec))

@@ -17,8 +17,9 @@ pub(crate) fn commit_subject(title: &str) -> String {
 pub(crate) fn landing_message(team: &Team, task: &Task, redacted: impl Fn(&str) -> String) -> String {
     let subject = subject(team, task, &commit_subject(&redacted(&task.spec.title)));
     let body = body(task).map(|body| escape_controls(&clipped(&redacted(&body), BODY)));
-    let paragraphs = [Some(subject), body, Some(landing_trailer(team, &task.spec.id))];
-    paragraphs.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+    let prose = [Some(subject), body].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
+    let prose = if team.pull_request.is_some() { super::defused_message(&prose) } else { prose };
+    format!("{prose}\n\n{}", landing_trailer(team, &task.spec.id))
 }
 
 /// The line by which git's history shows that a commit has landed this task.
@@ -26,10 +27,12 @@ pub(crate) fn landing_trailer(team: &Team, id: &TaskId) -> String {
     format!("{LANDING_TRAILER} {}/{id}", team.config.name)
 }
 
-/// A revert is never a merge, so its subject is its title unless the owner has chosen another.
+/// The title of a revert, or of a merge from the forge, is its subject unless the owner has chosen another.
 fn subject(team: &Team, task: &Task, title: &str) -> String {
     let settings = &team.config.settings;
-    if task.reverts().is_some() && settings.merge_subject == settings.merge.default_subject() {
+    if (task.reverts().is_some() || task.merges().is_some())
+        && settings.merge_subject == settings.merge.default_subject()
+    {
         return title.to_owned();
     }
     let branch = task.onto().unwrap_or(&team.config.place.destination);

@@ -8,15 +8,21 @@ mod approval;
 mod brief;
 mod changes;
 mod commit_message;
+mod defusing;
+mod description;
 mod digest;
 mod failed_launch;
+mod forge;
 mod holdups;
 mod landing;
 mod map;
+mod merge_obstacles;
 mod oversight;
 mod pair_stage;
+mod posts;
 mod progress;
 mod questions;
+mod remarks;
 mod reorientation;
 mod report_and_bounce;
 mod reverts;
@@ -39,15 +45,18 @@ use serde_json::Value;
 
 pub use self::{
     account::{account_in_full, judgement, no_account},
+    defusing::{defused, defused_message},
+    posts::refusal_comment,
     runs::run_outcome,
     whole_work::commit_body,
 };
 
 pub(crate) use self::{
-    account::*, alerts::*, approval::*, brief::brief, changes::*, commit_message::*, digest::digest, failed_launch::*,
-    holdups::*, landing::*, map::*, oversight::*, pair_stage::pair_stage, progress::*, questions::*, reorientation::*,
-    report_and_bounce::*, reverts::*, role_text::role, runs::run_report, sandbox::*, second_review::*, spending::*,
-    steering::*, turn_text::delivery, verdict::*, work::*, worker_kinds::unknown_kind,
+    account::*, alerts::*, approval::*, brief::brief, changes::*, commit_message::*, defusing::visible, description::*,
+    digest::digest, failed_launch::*, forge::*, holdups::*, landing::*, map::*, merge_obstacles::*, oversight::*,
+    pair_stage::pair_stage, posts::*, progress::*, questions::*, remarks::*, reorientation::*, report_and_bounce::*,
+    reverts::*, role_text::role, runs::run_report, sandbox::*, second_review::*, spending::*, steering::*,
+    turn_text::delivery, verdict::*, work::*, worker_kinds::unknown_kind,
 };
 pub(crate) use crate::text::*;
 
@@ -94,6 +103,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "reverting",
         "go",
         "sandbox",
+        "pull_request",
         "landing"
     ];
     for (name, source) in sources {

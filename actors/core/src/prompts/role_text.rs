@@ -37,6 +37,7 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "is_claude": provider.kind == ProviderKind::Claude,
         "is_in_codex_sandbox": provider.kind == ProviderKind::Codex && settings.permissions != Permissions::Full && !settings.sandbox.enabled,
         "sandbox": settings.sandbox,
+        "base": team.pull_request.as_ref().map(|own| &own.forge.base), "has_an_issue": team.pull_request.as_ref().is_some_and(|own| own.issue.is_some()),
         "writes": tab.role.takes_tasks() || tab.role == Role::Challenger,
         "answerers": answerers.collect::<Vec<_>>(),
         "worker_provider": worker_provider,

@@ -79,7 +79,9 @@ pub fn built_in_checks(team: &Team, task: &Task, lane: &LaneFacts) -> Vec<Check>
 }
 
 fn go_check(team: &Team, task: &Task, lane: &LaneFacts) -> Option<Check> {
-    let deeds: Vec<&String> = lane.pushed.iter().chain(&lane.published).collect();
+    // A merge from the forge brings the base's tags with it.
+    let deeds: Vec<&String> =
+        lane.pushed.iter().chain(lane.published.iter().filter(|_| task.merges().is_none())).collect();
     let go = team.gos_for(task).find(|go| go.state == GoState::Given);
     let word = go.map_or("the task has no GO".into(), |go| format!("its GO was for: {}", go.what));
     let advice = match go {

@@ -49,6 +49,8 @@ pub mod plan;
 
 mod rules_orchestrator;
 
+mod forge;
+
 pub mod blueprints;
 
 pub mod crons;

@@ -6,7 +6,7 @@
 
 use crate::{
     rules::{
-        blueprints, crons, go, landing, messages, notices, oversight, peers, plan, repository, review,
+        blueprints, crons, forge, go, landing, messages, notices, oversight, peers, plan, repository, review,
         rules_orchestrator, second_review, shells, spending, steering, step::Step, tabs, tasks, team, turns,
     },
     text::listed,
@@ -79,6 +79,8 @@ const STAGES: &[Stage] = stages![
     second_review::run_reviewer,
     // After the turns, since it has to see which agents are at work.
     repository::watch,
+    // It acts only on a Team that is at rest, which also shows only now.
+    forge::follow,
     // 8. What is stuck. That can be judged only after everything that could move has been started.
     rules_orchestrator::sync_stuck_notices,
     oversight::watch_for_standstill,

@@ -32,7 +32,7 @@ pub struct ConfigSources {
     pub digest: String,
     #[serde(default)]
     pub available: Available,
-    /// The keys in the repository's file that would loosen the sandbox, and so do not count.
+    /// The keys in the repository's file that would loosen the sandbox or redirect a token, and so do not count.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,
 }

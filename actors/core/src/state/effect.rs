@@ -88,6 +88,7 @@ pub enum Effect {
     Forget {
         launch: Nonce,
     },
+    Forge(super::ForgeAction),
     /// Runs the owner's notify command once.
     Notify {
         notice: NoticeId,
@@ -225,6 +226,9 @@ pub enum LaneAction {
         /// Paths that the task has to deliver. They may be committed even if `setup` generated them.
         #[serde(default)]
         files: Vec<String>,
+        /// A commit that the task has to merge. It may change all that this commit has changed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        merges: Option<String>,
     },
     /// Runs the gates. Each of `commands` is a gate's name and its command.
     Check {
@@ -323,12 +327,16 @@ impl Effect {
             Self::Tab { action: TabAction::CheckAccess, .. } => "check_access",
             Self::RemoveCanonical => "remove_canonical",
             Self::Notify { .. } => "notify",
+            Self::Forge(action) => action.name(),
         }
     }
 
     /// Whether the effect counts as work in progress: the plan is not standing still while one is pending.
     pub fn is_work(&self) -> bool {
-        !matches!(self, Self::Tab { .. } | Self::Notify { .. } | Self::ReadTip | Self::CountCommits { .. })
+        !matches!(
+            self,
+            Self::Tab { .. } | Self::Forge(_) | Self::Notify { .. } | Self::ReadTip | Self::CountCommits { .. }
+        )
     }
     /// The tasks that wait for this effect. Those of a fast-forward are in the first wave.
     pub fn tasks(&self) -> Vec<&TaskId> {

@@ -35,6 +35,12 @@ pub enum LandingMethod {
     Revert {
         trailer: String,
     },
+    /// Merges a commit from the forge, by a fast-forward if that is possible.
+    Incoming,
+    /// Commits the files of a lane that has merged `incoming`, as one merge of that commit.
+    Resolution {
+        incoming: String,
+    },
 }
 
 /// A landing as one ordinary commit. Git's ancestry does not tie that commit to its lane, so this record does.
@@ -64,9 +70,14 @@ impl Task {
         if let TaskOrigin::Revert(revert) = &self.origin { Some(revert) } else { None }
     }
 
-    /// Whether this is a revert that the host makes by itself in the stage. That holds until a Worker is started on it.
-    pub fn is_hosts_revert(&self) -> bool {
-        self.reverts().is_some() && self.attempts == 0
+    /// The commit that a task of the origin [`TaskOrigin::Merge`] brings in.
+    pub fn merges(&self) -> Option<&String> {
+        if let TaskOrigin::Merge(commit) = &self.origin { Some(commit) } else { None }
+    }
+
+    /// Whether this is a revert or a merge that the host makes by itself in the stage. That holds until a Worker is started on it.
+    pub fn is_made_by_host(&self) -> bool {
+        (self.reverts().is_some() || self.merges().is_some()) && self.attempts == 0
     }
 
     /// The commit that landed the task, and the Team's counter at that landing.

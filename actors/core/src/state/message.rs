@@ -85,6 +85,7 @@ pub enum MessageKind {
     Suggestion,
     Blueprint,
     Account,
+    PullRequest,
     Landing,
     #[serde(rename = "release_gate")]
     #[strum(serialize = "release_gate")]

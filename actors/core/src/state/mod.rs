@@ -12,9 +12,11 @@ mod curator;
 mod effect;
 mod evidence;
 mod finished;
+mod forge;
 mod go;
 mod history;
 mod holdup;
+mod intake;
 mod inventory;
 mod landing_order;
 mod lane;
@@ -26,6 +28,7 @@ mod pair_phase;
 mod peer;
 mod plan;
 mod provider;
+mod pull_request;
 mod question;
 mod record;
 mod registry;
@@ -72,9 +75,11 @@ pub use effect::{
     Candidate, Effect, LANDING_TRAILER, LaneAction, LaunchOrder, PairSpan, Pending, ShellOrder, TabAction, Target,
 };
 pub use evidence::{EvidenceOrder, Proof, Weakening};
+pub use forge::*;
 pub use go::{Go, GoState};
 pub use history::*;
 pub use holdup::{Baseline, Blame, Cause, Conflict, Holdup, Redispatch};
+pub use intake::*;
 pub use inventory::{
     CheckoutFate, CloseState, CloseStep, ClosedLane, ClosedPlan, ClosedTeam, Closure, Inventory, KilledWorker,
     LaneFate, Lifecycle, Member, NamedToggle, Scope,
@@ -89,6 +94,7 @@ pub use plan::{
     Approval, Counter, Obstacle, Plan, PlanState, Release, Seat, Staged, Standstill, Suite, WaveStep, Waves,
 };
 pub use provider::{Approvals, COMMAND_PROVIDER, Provider, ProviderAndModel, ProviderChoice, ProviderKind};
+pub use pull_request::*;
 pub use question::Question;
 pub use record::{InboxEntry, Record, Turn, TurnEnd};
 pub use registry::{Layout, Registry, Workspace};

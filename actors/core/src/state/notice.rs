@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::ForgeTopic;
 use crate::ids::{NoticeId, TabId, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,6 +96,7 @@ pub enum Subject {
     /// The plan waits for the owner's approval.
     Approval,
     Question(Box<super::Question>),
+    Forge(super::ForgeTopic),
     /// An agent or a shell has written to the owner unasked. `id` is that of the inbox's entry.
     Message {
         from: TabId,
@@ -132,7 +134,9 @@ impl Subject {
             Self::Parked(_) | Self::Access | Self::Canonical | Self::Landing | Self::Stage | Self::Disk => {
                 &[Choice::Retry]
             }
-            Self::Account(_) => &[Choice::Retry],
+            Self::Account(_) | Self::Forge(ForgeTopic::Refusal | ForgeTopic::Outage) => &[Choice::Retry],
+            Self::Forge(ForgeTopic::Checks) => &[Choice::Retry, Choice::Dismiss],
+            Self::Forge(ForgeTopic::Review | ForgeTopic::Branch) => &[Choice::Dismiss],
             Self::Runaway(_) => &[Choice::Interrupt, Choice::Dismiss],
             Self::Neglect => &[Choice::Retry, Choice::Pause, Choice::Dismiss],
             Self::Stuck(_) => &[Choice::Retry, Choice::Cancel],
@@ -180,6 +184,7 @@ impl Subject {
                 | Self::Ended
                 | Self::Config
                 | Self::Program
+                | Self::Forge(ForgeTopic::Outage)
                 | Self::Fallback
                 | Self::Warning(_)
                 | Self::Blueprint(_)

@@ -1,4 +1,4 @@
-//! The registry: daemon state that belongs to no single Team. It has the workspaces, Recently Closed and the peers.
+//! The registry: daemon state that belongs to no single Team. It has the workspaces, Recently Closed, the peers and the intakes.
 
 use std::{
     collections::BTreeMap,
@@ -17,6 +17,8 @@ pub struct Registry {
     pub closes: Table<u64, Inventory>,
     /// By name, in lower case.
     pub peers: Table<String, super::Peer>,
+    /// By `Intake::key`.
+    pub intakes: Table<String, super::Intake>,
 }
 
 /// One git repository.

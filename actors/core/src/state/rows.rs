@@ -35,6 +35,9 @@ impl Team {
         single(&mut changes, "spending", &self.spending, old.map(|old| &old.spending));
         single(&mut changes, "surroundings", &self.surroundings, old.map(|old| &old.surroundings));
         single(&mut changes, "repository", &self.repository, old.map(|old| &old.repository));
+        if self.pull_request.is_some() {
+            single(&mut changes, "pull_request", &self.pull_request, old.map(|old| &old.pull_request));
+        }
         single(&mut changes, "counter", &self.counter, old.map(|old| &old.counter));
         single(&mut changes, "screens", &self.screens, old.map(|old| &old.screens));
         archived(&mut changes, &self.tasks, old.map(|old| &old.tasks));
@@ -63,6 +66,7 @@ impl Team {
             spending: read(rows, "spending")?,
             surroundings: read_or_default(rows, "surroundings")?,
             repository: read_or_default(rows, "repository")?,
+            pull_request: read_or_default(rows, "pull_request")?,
             counter: read(rows, "counter")?,
             tasks: read_archived(rows)?,
             tabs: read_archived(rows)?,
@@ -84,6 +88,7 @@ impl Registry {
         let mut changes = Vec::new();
         table(&mut changes, "workspace", &self.workspaces, Some(&old.workspaces));
         table(&mut changes, "peer", &self.peers, Some(&old.peers));
+        table(&mut changes, "intake", &self.intakes, Some(&old.intakes));
         table(&mut changes, "close", &self.closes, Some(&old.closes));
         changes
     }
@@ -92,6 +97,7 @@ impl Registry {
         Ok(Self {
             workspaces: read_table(rows, "workspace/", |workspace: &Workspace| Workspace::key(&workspace.git_folder))?,
             peers: read_table(rows, "peer/", |peer: &super::Peer| peer.name.clone())?,
+            intakes: read_table(rows, "intake/", super::Intake::key)?,
             closes: read_table(rows, "close/", |inventory: &Inventory| inventory.number)?,
         })
     }

@@ -51,6 +51,8 @@ pub struct Settings {
     pub second_review: bool,
     #[serde(default)]
     pub sandbox: super::SandboxSettings,
+    #[serde(default)]
+    pub forge: super::ForgeSettings,
     pub providers: BTreeMap<String, super::Provider>,
     pub roles: BTreeMap<super::Role, super::ProviderChoice>,
     /// The provider and model that suggest next steps. `None` turns suggestions off.

@@ -28,6 +28,8 @@ pub enum TaskOrigin {
     },
     /// Takes back the changes of a task that has landed.
     Revert(super::Revert),
+    /// Merges this commit into the Team's branch: the tip of the pull request's base, or what a person has pushed.
+    Merge(String),
     /// No task to its users. It only holds the lane of a Worker that builds without a task, and is never started.
     Builder,
 }
@@ -184,7 +186,10 @@ impl Task {
     /// Whether the attempt has to produce a commit. A command may have nothing to change, and an earlier attempt in
     /// canonical has its commits on the destination already.
     pub fn must_commit(&self) -> bool {
-        self.spec.commits && self.spec.run.is_none() && (self.in_place.is_none() || self.attempts == 1)
+        self.spec.commits
+            && self.spec.run.is_none()
+            && self.merges().is_none()
+            && (self.in_place.is_none() || self.attempts == 1)
     }
 
     pub fn checklist_items(&self) -> Vec<super::Item> {

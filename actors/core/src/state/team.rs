@@ -22,6 +22,7 @@ pub struct Team {
     pub spending: super::Spending,
     pub surroundings: super::Surroundings,
     pub repository: super::RepositoryWatch,
+    pub pull_request: Option<super::PullRequest>,
     pub counter: Counter,
     pub tasks: Archived<Task>,
     pub tabs: Archived<Tab>,

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::remarks::{look_at, not_tested};
+use crate::prompts::{look_at, not_tested};
 use crate::{
     api::view::{ClosingView, Delivered, OutcomeView, Undelivered},
     prompts,

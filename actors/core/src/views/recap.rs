@@ -36,7 +36,9 @@ pub fn recap_ignores(kind: EventKind) -> bool {
 pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, Timestamp)) -> Option<TeamRecap> {
     use EventKind::*;
     let is_open = team.is_open();
-    if events.is_empty() && (!is_open || (team.plan.state.has_ended() && notices(team).is_empty())) {
+    let is_through =
+        team.plan.state.has_ended() && notices(team).is_empty() && super::forge::pull_request_wait(team).is_none();
+    if events.is_empty() && (!is_open || is_through) {
         return None;
     }
     let tasks = team.tasks_in_order();
@@ -121,6 +123,8 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         timeline: tracks(team, events, period),
         total,
         sandbox: super::team::sandbox(team),
+        pull_request: super::forge::pull_request(team),
+        on_the_forge: of(&[PullRequestOpened, PullRequestPushed, PullRequestNews, PullRequestEnded]),
     })
 }
 

@@ -71,7 +71,7 @@ fn revert_view(team: &Team, task: &Task, revert: &Task) -> RevertView {
         _ if revert.is_final() => RevertState::Reverted,
         Status::Blocked { .. } | Status::Failed { .. } => RevertState::Blocked,
         _ if is_queued && team.waves.obstacle().is_none() => RevertState::Landing,
-        Status::Done { .. } if is_queued || revert.is_held_up() || revert.is_hosts_revert() => RevertState::Waiting,
+        Status::Done { .. } if is_queued || revert.is_held_up() || revert.is_made_by_host() => RevertState::Waiting,
         _ => RevertState::WithWorker,
     };
     let dependent =

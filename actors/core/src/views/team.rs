@@ -61,6 +61,7 @@ fn team_with(team: &Team, plan: PlanView, now: Moment) -> TeamView {
         moves: owners_moves(team, now),
         spending: spending(team, now),
         sandbox: sandbox(team),
+        pull_request: super::forge::pull_request(team),
     }
 }
 

@@ -45,6 +45,7 @@ pub fn why(team: &Team, task: Option<&str>, context: &Context) -> Result<Vec<Wai
         oversight_waits(team)
             .chain(unarmed_goals(team))
             .chain(other_slow_git(team))
+            .chain(super::forge::pull_request_wait(team))
             .map(|waiting| view(None, None, waiting)),
     );
     let others = team.open_tabs().filter(|tab| tab.role != Role::Curator && team.task_held_by(tab).is_none());

@@ -140,6 +140,11 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         ("....mmmmmmm", "cron_remove", json!({"name": "c"})),
         ("....mmmmmmm", "config_propose", json!({"setup": "make"})),
         ("..ooooooooo", "config_show", Value::Null),
+        ("..ooooooooo", "intake_list", Value::Null),
+        ("..ooooooooo", "intake_remove", json!({"label": "l"})),
+        ("..ooooooooo", "intake_add", json!(crate::intakes::order())),
+        ("..ooooooooo", "forge_variables", json!({})),
+        ("...cccccccc", "pr_answer", json!({"number": 1, "text": "t"})),
         ("..ooooooooo", "config_reload", Value::Null),
     ]
 }

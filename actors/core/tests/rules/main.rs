@@ -6,6 +6,7 @@ mod authority;
 mod bench;
 mod crons;
 mod curator;
+mod intakes;
 mod limits;
 mod outcomes;
 mod oversight;

@@ -55,6 +55,7 @@ pub fn success_of(effect: &Effect) -> Outcome {
         Effect::RemoveCanonical => Outcome::Team(TeamOutcome::RemoveCanonical(Removal::Removed)),
         Effect::Test { .. } => Outcome::Team(TeamOutcome::Test(Vec::new())),
         Effect::Notify { .. } => Outcome::Team(TeamOutcome::Notify(Ok(()))),
+        Effect::Forge(_) => Outcome::Forge(Ok(ForgeDone::Done)),
         Effect::Forget { .. } => Outcome::Team(TeamOutcome::Forget),
         Effect::Snapshot { .. } => Outcome::Team(TeamOutcome::Snapshot(Ok("files".into()))),
         Effect::Survey { .. } => Outcome::Team(TeamOutcome::Survey(Default::default())),
@@ -94,6 +95,7 @@ pub fn failure_of(effect: &Effect, reason: &str) -> Outcome {
         Effect::Notify { .. } => Outcome::Team(TeamOutcome::Notify(Err(ProgramFailure(reason.into())))),
         Effect::CountCommits { .. } => Outcome::Team(TeamOutcome::CountCommits(Vec::new())),
         Effect::Snapshot { .. } => Outcome::Team(TeamOutcome::Snapshot(Err(host))),
+        Effect::Forge(_) => Outcome::Forge(Err(nightcrew_core::state::ForgeFailure::Refused(reason.into()))),
         Effect::Survey { .. }
         | Effect::Tab { .. }
         | Effect::RemoveStage

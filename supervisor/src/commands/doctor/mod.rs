@@ -5,6 +5,7 @@
 
 pub(super) mod agents;
 mod diagnosis;
+mod forge;
 mod probe;
 mod sandbox;
 
@@ -109,6 +110,9 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
             ]);
             diagnoses.extend(repository.is_some().then(|| lanes(&settings)));
             diagnoses.extend(sandbox::examine(&settings.sandbox, &sources, git_folder.as_deref(), &environment));
+            if let Some(checkout) = &repository {
+                diagnoses.extend(forge::examine(&settings.forge, &context.locations, checkout, &environment).await);
+            }
             let leader = settings.provider_for(nightcrew_core::state::Role::Orchestrator, None).0;
             if !settings.providers[&leader].tools {
                 let fix = "Make it the worker_provider instead, or run with --orchestrator owner.";

@@ -3,7 +3,7 @@
 use nightcrew_core::{
     api::{
         SettingsRequest,
-        view::{NoticeView, ParkedView, TeamView},
+        view::{NoticeView, TeamView},
     },
     counted,
 };
@@ -34,7 +34,7 @@ pub enum Need<'a> {
 
 /// Questions come first. Then notices come oldest first, so that a new one does not move the one that is being read.
 pub fn all(snapshot: &DaemonSnapshot) -> Vec<Need<'_>> {
-    let (teams, parked) = (&snapshot.status.teams, snapshot.status.parked.iter().map(ParkedView::as_notice));
+    let (teams, parked) = (&snapshot.status.teams, snapshot.status.other_notices());
     let mut notices: Vec<NoticeView> = teams.iter().flat_map(|team| team.notices.clone()).chain(parked).collect();
     notices.sort_by_key(|notice| (notice.asker.is_none(), notice.at));
     notices
@@ -46,7 +46,7 @@ pub fn all(snapshot: &DaemonSnapshot) -> Vec<Need<'_>> {
 
 pub fn count(snapshot: &DaemonSnapshot) -> usize {
     snapshot.status.teams.iter().map(|team| team.notices.len() + team.moves.len()).sum::<usize>()
-        + snapshot.status.parked.len()
+        + snapshot.status.other_notices().count()
 }
 
 pub struct NeedsPage<'a> {

@@ -130,6 +130,7 @@ impl Page for PlanPage<'_> {
             ),
             if spending.budget_spent { BAD } else { FAINT },
         );
+        team.pull_request.iter().for_each(|own| text.add(0, presentation::forge::pull_request(own), PLAIN));
         plan.error.iter().for_each(|error| text.add(0, format!("Undelivered: {error}"), BAD));
         if plan.state == PlanState::Active && matches!(team.orchestrator, Seat::Agent | Seat::Owner) {
             let (words, tone) = presentation::curator::countdown(&team.curator, clock);

@@ -32,6 +32,7 @@ pub fn sections(team: &TeamRecap, when: Clock) -> Vec<Section> {
         Section::of("Decisions and corrections", "", team.decisions.iter().map(decided)),
         Section::of("Setbacks that were overcome", "", overcome.into_iter().map(briefly)),
         Section::of("Other setbacks", "", standing.into_iter().map(happened)),
+        Section::of("On the forge", "", team.on_the_forge.iter().map(happened)),
         Section::of("Flaky tests", "", team.flaky.iter().map(happened)),
         Section::of("Beside the plan", "", beside_the_plan(team)),
         Section::of("Blueprint runs", "", team.runs.iter().map(happened)),

@@ -17,6 +17,11 @@ pub fn sections(team: &TeamRecap, when: Clock) -> Vec<Section> {
     let release = release.map(|release| Entry::of(&format!("The release gate is red.\n{}", release.note)));
     let sections = [
         verdict(team),
+        Section::of(
+            "Pull request",
+            "",
+            team.pull_request.iter().map(|own| Entry::of(&crate::presentation::forge::pull_request(own))),
+        ),
         Section::of("Delivered", "good", deliveries(team, when)),
         Section::of("Not delivered", "bad", undelivered.chain(release)),
         Section::of(

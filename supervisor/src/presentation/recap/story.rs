@@ -87,7 +87,9 @@ fn needs(recap: &RecapView, when: Clock) -> Vec<Entry> {
     let is_question = |each: &&NoticeView| recap.teams.iter().any(|team| team.questions.contains(&each.id));
     let (questions, others): (Vec<_>, Vec<_>) =
         recap.teams.iter().flat_map(|team| &team.notices).partition(is_question);
-    let parked = recap.parked.iter().map(|parked| Entry::of(&parked.as_notice().text));
+    let of_intakes = recap.intakes.iter().filter_map(|intake| intake.as_notice());
+    let parked =
+        recap.parked.iter().map(|parked| parked.as_notice()).chain(of_intakes).map(|notice| Entry::of(&notice.text));
     let moves = recap
         .teams
         .iter()

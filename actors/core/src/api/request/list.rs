@@ -10,7 +10,7 @@ use super::{Request, TeamChange, declare::requests};
 use crate::{
     api::{Amendment, Closing, Hosting, MapOrder, NewAccount, NewShell, NewTeam, NewWorker, PlanFile, TaskFields},
     ids::RunId,
-    state::{Claim, CronSpec, ItemState, Layout, Measure, Oversight, Peer, Verdict},
+    state::{Claim, CronSpec, Environment, IntakeOrder, ItemState, Layout, Measure, Oversight, Peer, Verdict},
 };
 
 requests! {
@@ -39,6 +39,12 @@ requests! {
         PeerServe(Box<Hosting>),
         /// Moves a remote Worker to the Orchestrator of the Team `to`.
         WorkerTransfer { tab: String, to: String },
+        IntakeAdd(Box<IntakeOrder>),
+        IntakeList,
+        /// `git_folder` is that of the caller's repository, if it is in one.
+        IntakeRemove { label: String, git_folder: Option<PathBuf> },
+        /// Gives a restarted daemon the variables that hold a forge's token, which are never stored.
+        ForgeVariables(Environment),
     }
 
     /// Reads every Team, or just one if the caller names it or is an agent.
@@ -141,6 +147,11 @@ requests! {
         /// Reads the landing state of these tasks. An Orchestrator that reads the final result gets no message about
         /// it.
         TaskLanding { ids: Vec<String> },
+    }
+
+    TeamChange::Forge(ForgeRequest) {
+        /// Answers a remark on the pull request. With a `task`, the answer waits for that task's commit and names it.
+        PrAnswer { number: u64, text: String, task: Option<String> },
     }
 
     TeamChange::Checklist(ChecklistRequest) {

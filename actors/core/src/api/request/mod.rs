@@ -27,6 +27,7 @@ pub enum TeamChange {
     Dispatch(DispatchRequest),
     Review(ReviewRequest),
     Landing(LandingRequest),
+    Forge(ForgeRequest),
     Checklist(ChecklistRequest),
     Blueprint(BlueprintRequest),
     Cron(CronRequest),
@@ -68,6 +69,7 @@ impl TeamChange {
             Self::Dispatch(request) => request.kind(),
             Self::Review(request) => request.kind(),
             Self::Landing(request) => request.kind(),
+            Self::Forge(request) => request.kind(),
             Self::Checklist(request) => request.kind(),
             Self::Blueprint(request) => request.kind(),
             Self::Cron(request) => request.kind(),
@@ -95,6 +97,7 @@ impl TeamChange {
             Self::Landing(TaskLand { ids } | TaskLanding { ids }) => ids,
             Self::Dispatch(WorkerStart(_))
             | Self::Plan(_)
+            | Self::Forge(_)
             | Self::Checklist(_)
             | Self::Blueprint(_)
             | Self::Cron(_)

@@ -19,6 +19,18 @@ pub struct StatusView {
     pub workspaces: Vec<WorkspaceView>,
     /// How many entries Recently Closed has.
     pub closed: usize,
+    #[serde(default)]
+    pub intakes: Vec<super::IntakeView>,
+}
+
+impl StatusView {
+    /// The notices that are in no Team's rows: those of parked Teams and of intakes.
+    pub fn other_notices(&self) -> impl Iterator<Item = NoticeView> {
+        self.parked
+            .iter()
+            .map(ParkedView::as_notice)
+            .chain(self.intakes.iter().filter_map(super::IntakeView::as_notice))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,6 +42,9 @@ pub struct DaemonView {
     /// `None` from a daemon that has no sandbox.
     #[serde(default)]
     pub sandbox: Option<EnforcementView>,
+    /// False for a daemon that would make a Team without its pull request.
+    #[serde(default)]
+    pub knows_forges: bool,
 }
 
 /// What the sandbox can enforce on the daemon's machine.

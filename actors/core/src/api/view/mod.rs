@@ -2,6 +2,7 @@
 
 mod config;
 mod daemon;
+mod forge;
 mod outcome;
 mod recap;
 mod schedules;
@@ -10,5 +11,7 @@ mod tab;
 mod task;
 mod team;
 
-pub use self::{config::*, daemon::*, outcome::*, recap::*, schedules::*, spending::*, tab::*, task::*, team::*};
+pub use self::{
+    config::*, daemon::*, forge::*, outcome::*, recap::*, schedules::*, spending::*, tab::*, task::*, team::*,
+};
 pub use crate::state::{TaskStatus, UsageView};

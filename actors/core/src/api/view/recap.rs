@@ -18,6 +18,8 @@ pub struct RecapView {
     pub until: Timestamp,
     pub teams: Vec<TeamRecap>,
     pub parked: Vec<ParkedView>,
+    #[serde(default)]
+    pub intakes: Vec<super::IntakeView>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,6 +60,8 @@ pub struct TeamRecap {
     pub debt: Vec<LaneView>,
     #[serde(default)]
     pub sandbox: super::SandboxView,
+    #[serde(default)]
+    pub pull_request: Option<super::PullRequestView>,
     pub total: SpendingView,
 
     /// This field and those below cover only the period.
@@ -76,6 +80,9 @@ pub struct TeamRecap {
     #[serde(default)]
     pub flaky: Vec<Happening>,
     pub rounds: Vec<Happening>,
+    /// What has happened to the pull request.
+    #[serde(default)]
+    pub on_the_forge: Vec<Happening>,
     /// Runs of Blueprints that have ended.
     pub runs: Vec<Happening>,
     /// How many messages reached the owner's inbox.

@@ -40,6 +40,8 @@ pub struct TeamView {
     pub spending: SpendingView,
     #[serde(default)]
     pub sandbox: SandboxView,
+    #[serde(default)]
+    pub pull_request: Option<super::PullRequestView>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ const JUDGES_GATE: &str = "judges";
 /// Characters of the declared changes that a check keeps. `task diff` has them all.
 const DECLARED_CHANGES: usize = 6000;
 
-/// `None` for work that is no change of its own: a run's acceptance, the map, and a revert.
+/// `None` for work that is no change of its own: a run's acceptance, the map, a revert, and a merge from the forge.
 pub fn order_for(task: &Task) -> Option<EvidenceOrder> {
     let spec = &task.spec;
     let is_exempt = task.is_acceptance() || !matches!(task.origin, TaskOrigin::Plan | TaskOrigin::Run { .. });

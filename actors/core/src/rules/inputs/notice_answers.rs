@@ -4,8 +4,8 @@ use crate::{
     api::{Caller, view::NoticeView},
     refusal::{Code, Refusal},
     rules::{
-        blueprints, go, landing, messages, notices, oversight, peers, plan, repository, review, rules_orchestrator,
-        spending, steering,
+        blueprints, forge, go, landing, messages, notices, oversight, peers, plan, repository, review,
+        rules_orchestrator, spending, steering,
         step::{Answer, Step, json},
         tabs, tasks, team,
     },
@@ -79,6 +79,7 @@ pub(super) fn answer_notice(
         Subject::Blueprint(ref name) if choice == Choice::Retry => {
             drop(blueprints::start_run(step, Author::Owner, name)?)
         }
+        Subject::Forge(topic) => forge::answer_notice(step, topic, choice),
         Subject::Budget => spending::extend_budget(step)?,
         Subject::Repository => repository::trust_again(step),
         Subject::Limit(ref provider) | Subject::Account(ref provider) if choice == Choice::Retry => {

@@ -3,7 +3,7 @@
 use crate::{
     ids::{EffectId, Nonce, TabId},
     input::{LandingOutcome, Outcome, TabOutcome, TeamOutcome},
-    rules::{landing, notices, oversight, peers, plan, repository, shells, step::Step, tabs, tasks, team},
+    rules::{forge, landing, notices, oversight, peers, plan, repository, shells, step::Step, tabs, tasks, team},
     state::{Effect, TabAction},
 };
 
@@ -38,6 +38,7 @@ pub(super) fn effect_ended(step: &mut Step, id: EffectId, outcome: Outcome) {
         (Effect::CountCommits { .. }, Team(TeamOutcome::CountCommits(counts))) => {
             oversight::commits_counted(step, counts)
         }
+        (Effect::Forge(action), Outcome::Forge(outcome)) => forge::action_ended(step, action, outcome),
         (Effect::Forget { .. }, Team(TeamOutcome::Forget)) => {}
         (effect, outcome) => unreachable!("{outcome:?} is no outcome of {}", effect.name()),
     }

@@ -5,7 +5,7 @@ use crate::{
     api::{AgentRequest, Caller, EventKind, SettingsRequest, TeamChange},
     refusal::{Code, Refusal},
     rules::{
-        blueprints, checklists, crons, decision, go, landing, messages, oversight, permissions, plan,
+        blueprints, checklists, crons, decision, forge, go, landing, messages, oversight, permissions, plan,
         preconditions::require_open,
         review, shells, spending, steering,
         step::{Answer, Context, Decision, Step},
@@ -53,6 +53,7 @@ fn handle(step: &mut Step, caller: &Caller, request: TeamChange) -> Result<Answe
         TeamChange::Dispatch(request) => tasks::handle(step, caller, request),
         TeamChange::Review(request) => review::handle(step, caller, request),
         TeamChange::Landing(request) => landing::handle(step, request),
+        TeamChange::Forge(request) => forge::handle(step, request),
         TeamChange::Checklist(request) => checklists::handle(step, caller, request),
         TeamChange::Blueprint(request) => blueprints::handle(step, caller, request),
         TeamChange::Cron(request) => crons::handle(step, caller, request),

@@ -47,7 +47,10 @@ pub fn return_before_verdict(step: &mut Step, id: &TaskId, Collision { tip, file
 /// Acts on a lane that, alone in its wave, did not merge into `base` or failed its tests there.
 pub(super) fn reject_from_stage(step: &mut Step, id: &TaskId, base: &str, merge: Option<&Merge>, checks: &[Check]) {
     match merge {
-        _ if step.team.tasks[id].is_hosts_revert() => stop_revert(step, id, merge, checks),
+        _ if step.team.tasks[id].is_made_by_host() && step.team.tasks[id].merges().is_some() => {
+            super::incoming::leave_to_a_worker(step, id, merge, checks)
+        }
+        _ if step.team.tasks[id].is_made_by_host() => stop_revert(step, id, merge, checks),
         // The file was reserved while the wave was being staged.
         Some(Merge::Conflicts(files)) if let Some((_, file)) = holder_of(step, id, files) => {
             yield_file(step, id, &file)
@@ -112,7 +115,7 @@ fn reservation<'a>(step: &Step, task: &'a Task) -> Option<&'a Conflict> {
 /// The files that other tasks have reserved ahead of this one. Empty if the owner has the seat and so picks the order,
 /// and for a revert that the host makes, which is too urgent to wait.
 pub(super) fn reserved_against<'a>(step: &'a Step, task: &Task) -> Vec<(&'a TaskId, &'a [String])> {
-    if task.is_hosts_revert() || (step.team.seat() == Seat::Owner && !step.team.is_run_by_rules(task)) {
+    if task.is_made_by_host() || (step.team.seat() == Seat::Owner && !step.team.is_run_by_rules(task)) {
         return Vec::new();
     }
     let place = task.conflict.as_ref().map_or(u64::MAX, |conflict| conflict.place);

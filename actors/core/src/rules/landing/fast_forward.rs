@@ -118,7 +118,7 @@ pub fn mark_landed(step: &mut Step, id: &TaskId, merge: String) {
     tasks::finish_attempt(step, id, Wanted::Retired);
     tasks::suspect_conflicts(step, onto.as_ref());
     announce_revert(step, id);
-    if !step.team.tasks[id].is_hosts_revert() {
+    if !step.team.tasks[id].is_made_by_host() {
         note_ended(step, id);
     }
 }

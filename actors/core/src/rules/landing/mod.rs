@@ -8,10 +8,11 @@
 //! - Teams that share a destination take turns. Every try to land, a retry too, waits for its turn.
 //! - Only the commit that was reviewed is merged, or its changes carried over to a rewritten destination.
 //! - A wave that fails is split into waves of one lane, which finds the failing lanes and lands the rest.
-//! - A revert is a task, which lands in a wave of its own.
+//! - A revert is a task, and so is a merge from the forge. Each lands in a wave of its own.
 
 mod conflicts;
 mod fast_forward;
+mod incoming;
 mod order;
 mod queue;
 mod release_gate;
@@ -23,6 +24,7 @@ mod waves;
 pub use self::{
     conflicts::{requeue_yielded, return_before_verdict},
     fast_forward::{destination_moved, mark_landed, retry_advance, wave_advanced},
+    incoming::start_merge,
     order::yield_shared_turn,
     queue::{defer_cancel, land, leave_queue, queue_waves, requeue_held_up, take_deferred_cancels},
     release_gate::{forget_release, release_gate_ran, start_release_gate_if_due},

@@ -54,14 +54,17 @@ pub fn land(step: &mut Step, names: &[String]) -> Result<Answer, Refusal> {
     Ok(Answer::Value(json(wave_view(step, &ids))))
 }
 
-/// Queues one wave for each branch that the tasks land on. A revert gets its own, since it changes which tests count.
+/// Queues one wave for each branch that the tasks land on. A revert or a merge from the forge gets its own, since it changes which tests count.
 pub fn queue_waves(step: &mut Step, ids: Vec<TaskId>) {
     let mut waves: BTreeMap<_, Vec<TaskId>> = BTreeMap::new();
     for id in ids {
         *step.team.yields_to_mut(KEY, &id) = None;
         tasks::begin_retry(step, &id);
         let task = &step.team.tasks[&id];
-        waves.entry((task.onto().cloned(), task.reverts().map(|_| task.order))).or_default().push(id);
+        waves
+            .entry((task.onto().cloned(), (task.reverts().is_some() || task.merges().is_some()).then_some(task.order)))
+            .or_default()
+            .push(id);
     }
     step.team.waves_mut(KEY).queue.extend(waves.into_values());
 }
@@ -79,7 +82,7 @@ pub(super) fn may_join_a_wave(step: &Step, id: &TaskId) -> bool {
     task.accepted_commit().is_some()
         && !step.team.waves.holds(id)
         && step.team.in_canonical().is_none()
-        && (task.is_hosts_revert() || require_free_to_move(step, task).is_ok())
+        && (task.is_made_by_host() || require_free_to_move(step, task).is_ok())
 }
 
 /// Takes a task out of the queue. Refuses while its wave is moving the destination.

@@ -63,9 +63,9 @@ pub fn record_found_revert(step: &mut Step, id: &TaskId) {
     }
 }
 
-/// Queues the reverts that the host makes, whoever has the seat. A close takes them out of the queue.
+/// Queues the reverts and merges that the host makes, whoever has the seat. A close takes them out of the queue.
 pub fn queue_reverts(step: &mut Step) {
-    let mut due = step.team.tasks.current().keys_where(|task| task.is_hosts_revert() && !task.is_held_up());
+    let mut due = step.team.tasks.current().keys_where(|task| task.is_made_by_host() && !task.is_held_up());
     due.retain(|id| may_join_a_wave(step, id));
     queue_waves(step, due);
 }

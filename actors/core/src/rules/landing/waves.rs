@@ -71,10 +71,12 @@ pub(super) fn suite_of_wave(step: &Step) -> Option<String> {
 }
 
 /// The landed tasks whose tests the task has to pass besides its own. For a lane, those are the ones that landed after it
-/// began, since it has never run them. For a revert, they are the ones that landed on top of what it takes back.
+/// began, since it has never run them. For a revert, they are the ones that landed on top of what it takes back. For
+/// a merge from the forge, they are all of them.
 fn landed_unseen<'a>(step: &'a Step, task: &'a Task) -> impl Iterator<Item = &'a Task> {
     let reverted = task.reverts();
-    let began = reverted.map(|revert| revert.number).or(task.lane.as_ref().map(|lane| lane.number)).unwrap_or(0);
+    let of_lane = task.lane.as_ref().filter(|_| task.merges().is_none()).map(|lane| lane.number);
+    let began = reverted.map(|revert| revert.number).or(of_lane).unwrap_or(0);
     step.team.tasks.values().filter(move |other| {
         let is_beside = other.onto() == task.onto() && !other.is_acceptance();
         is_beside && other.landing().is_some_and(|(_, number)| number > began) && !step.team.is_reverted(other)
@@ -83,7 +85,9 @@ fn landed_unseen<'a>(step: &'a Step, task: &'a Task) -> impl Iterator<Item = &'a
 
 fn method_for(step: &Step, task: &Task) -> LandingMethod {
     match (task.reverts(), step.team.config.settings.merge) {
-        (Some(revert), _) if task.is_hosts_revert() => {
+        _ if task.merges().is_some() && task.is_made_by_host() => LandingMethod::Incoming,
+        _ if let Some(incoming) = task.merges() => LandingMethod::Resolution { incoming: incoming.clone() },
+        (Some(revert), _) if task.is_made_by_host() => {
             LandingMethod::Revert { trailer: prompts::landing_trailer(&step.team, &revert.of) }
         }
         (Some(_), _) | (None, MergeStyle::Squash) => LandingMethod::Squash,

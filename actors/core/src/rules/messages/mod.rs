@@ -13,7 +13,7 @@ mod unprompted;
 mod who_may_write;
 
 pub use self::{
-    questions::{answer_question, ask, withdraw_overtaken_questions, withdraw_questions},
+    questions::{answer_question, ask, give_answer, withdraw_overtaken_questions, withdraw_questions},
     routing::{
         dequeue, note_occasion, queue, return_undelivered, reword, tell_author, tell_owner, tell_seat, tell_seat_while,
     },

@@ -100,18 +100,23 @@ pub fn answer_question(
         }
     };
     answer.iter().try_for_each(|answer| limits::require_text("answer", answer, &retry))?;
-    let outcome = answer.as_ref().map_or("dismissed it".into(), |answer| format!("answered: {answer}"));
+    Ok(give_answer(step, question, answer.as_deref()))
+}
+
+/// Tells the asker of the answer, or with `None` that there will be none. Returns the note for its task.
+pub fn give_answer(step: &mut Step, question: &Question, answer: Option<&str>) -> String {
+    let outcome = answer.map_or("dismissed it".into(), |answer| format!("answered: {answer}"));
     let text = format!("asked: {}\nThe owner {outcome}", clipped(&question.text, 500));
     step.tab_event(question.asker, EventKind::QuestionAnswered, &text);
     let tab = &step.team.tabs[&question.asker];
     // A close has ended such a Worker's attempt, and may have removed its lane. It finds the answer in its next brief.
     if tab.task.is_none() || step.team.task_held_by(tab).is_some() {
-        let (task, answer) = (tab.task.clone(), prompts::answer(question, answer.as_deref()));
+        let (task, answer) = (tab.task.clone(), prompts::answer(question, answer));
         step.signal(Signal::MessageSent(question.asker));
         queue(step, Author::Owner, question.asker, MessageKind::Decision, task, answer);
     }
     step.signal(Signal::OwnerWroteTo(question.asker_name.clone()));
-    Ok(format!("{} {} {text}", prompts::OWNERS_NOTE, question.asker_name))
+    format!("{} {} {text}", prompts::OWNERS_NOTE, question.asker_name)
 }
 
 /// Closes the questions of agents that are gone, or have no task left to use the answer for.

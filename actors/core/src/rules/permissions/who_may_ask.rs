@@ -73,6 +73,8 @@ fn audience(request: RequestKind) -> Audience {
         ChecklistShow | GoList | BlueprintList | BlueprintHistory => Audience::Everyone,
         ChecklistApprove | ChecklistAmend | WorkerStart | MapDraw => Audience::OwnerOrSeat,
         BlueprintAdd | BlueprintRun | BlueprintCancel | BlueprintSwitch | BlueprintRemove => Audience::OwnerOrSeat,
+        IntakeAdd | IntakeList | IntakeRemove | ForgeVariables => Audience::Owner,
+        PrAnswer => Audience::OwnerOrSeat,
         GoAsk => Audience::Publishers,
         Report => Audience::Reporters,
         ChecklistSet | ChecklistAdd => Audience::Worker,

@@ -38,7 +38,7 @@ fn require_revertible(step: &Step, task: &Task) -> Result<(), Refusal> {
     let see = format!("See `nightcrew task show {id}`.");
     let (fault, hint) = match step.team.revert_of(task) {
         Some(revert) if revert.is_final() => (format!("is already {}", prompts::reverted(revert)), see),
-        Some(revert) if !revert.is_hosts_revert() => (
+        Some(revert) if !revert.is_made_by_host() => (
             format!("is being reverted by a Worker, as task {}", revert.spec.id),
             format!("To start over, first run `nightcrew task cancel {}`.", revert.spec.id),
         ),
@@ -55,6 +55,9 @@ fn require_revertible(step: &Step, task: &Task) -> Result<(), Refusal> {
             format!("is a part of a Blueprint's run, which reaches {destination} as a whole"),
             "Revert the run by its own id, such as nightly.3: `nightcrew task revert ID`.".into(),
         ),
+        _ if task.merges().is_some() => {
+            ("has merged commits from the forge, which are not the Team's to take back".into(), see)
+        }
         _ if task.reverts().is_some() => {
             ("is a revert itself".into(), "To have the work again, add a task: `nightcrew plan import FILE`.".into())
         }

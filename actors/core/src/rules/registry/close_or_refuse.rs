@@ -112,15 +112,40 @@ pub fn close(
     all: &[&Team],
     now: Timestamp,
 ) -> Result<RegistryWrite, Refusal> {
+    close_as(None, registry, order, held, all, now)
+}
+
+/// Closes a Team whose work for the forge has ended, if it still wants that. Workers are ended, and their lanes kept.
+pub fn close_finished(
+    registry: &Registry,
+    held: &[HeldTeam<'_>],
+    all: &[&Team],
+    now: Timestamp,
+) -> Result<RegistryWrite, Refusal> {
+    let workspace = held
+        .first()
+        .filter(|(team, _)| team.wants_to_close())
+        .and_then(|(team, _)| registry.workspace_of(&team.config.place));
+    let Some(workspace) = workspace.cloned() else { return Ok(RegistryWrite::of(registry.clone())) };
+    let order = CloseOrder { caller: Caller::Owner, scope: Scope::Team, force: true, agreed: None, workspace };
+    close_as(Some("host"), registry, &order, held, all, now)
+}
+
+/// `by` replaces the name of the order's caller.
+fn close_as(
+    by: Option<&str>,
+    registry: &Registry,
+    order: &CloseOrder,
+    held: &[HeldTeam<'_>],
+    all: &[&Team],
+    now: Timestamp,
+) -> Result<RegistryWrite, Refusal> {
     let teams: Vec<&Team> = held.iter().map(|(team, _)| *team).collect();
     teams.iter().try_for_each(|team| require_accounted_for(team, all))?;
     let number = registry.closes.values().next_back().map_or(1, |newest| newest.number + 1);
-    let inventory = Inventory {
-        id: format!("c{number}"),
-        number,
-        state: CloseState::Closing,
-        ..preview_close(order, &teams, now)?
-    };
+    let preview = preview_close(order, &teams, now)?;
+    let closed_by = by.map_or(preview.closed_by.clone(), Into::into);
+    let inventory = Inventory { id: format!("c{number}"), number, state: CloseState::Closing, closed_by, ..preview };
     if order.agreed.as_ref().is_some_and(|agreed| inventory.affected().iter().any(|stake| !agreed.contains(stake))) {
         let reason = "Nothing is closed, since a Team or a Worker has started that the preview did not show.";
         return Err(Code::NeedsConfirmation.because(reason, "Run the command again, to see it."));

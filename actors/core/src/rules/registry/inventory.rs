@@ -54,6 +54,7 @@ pub(super) fn inventory_of(team: &Team) -> ClosedTeam {
         notices: _,
         surroundings: _,
         repository: _,
+        pull_request: _,
         effects: _,
     } = team;
     let lasting = || {

@@ -1,4 +1,4 @@
-//! Decisions about the registry and several Teams at once: close, restore, transfer, peers and workspaces.
+//! Decisions about the registry and several Teams at once: close, restore, transfer, peers, intakes and workspaces.
 //!
 //! Owns: the `Registry`, which belongs to no Team.
 //!
@@ -6,6 +6,7 @@
 
 mod close_or_refuse;
 mod from_backup;
+mod intakes;
 mod inventory;
 mod peer_list;
 mod restore_and_undo;
@@ -14,8 +15,14 @@ mod workspaces;
 mod write;
 
 pub use self::{
-    close_or_refuse::{CloseOrder, checkout_in_use, close, preview_close, require_accounted_for, teams_to_close},
+    close_or_refuse::{
+        CloseOrder, checkout_in_use, close, close_finished, preview_close, require_accounted_for, teams_to_close,
+    },
     from_backup::{SinceBackup, branches_to_look_for, restore_from_backup},
+    intakes::{
+        IntakeNews, add_intake, intake_named, next_issue, remove_intake, require_sound_intake, take_issue,
+        update_intake,
+    },
     inventory::{checkout_fate, finish_closes, kept, lane_fate, lanes_of, remains},
     peer_list::{add_peer, remove_peer},
     restore_and_undo::{close_named, restore, undoable},

@@ -122,6 +122,9 @@ owners! { team;
         spec_mut(id: &TaskId) -> TaskSpec = team.tasks[id].spec;
         paused_by_budget_mut() -> bool = team.spending.has_paused_plan;
     }
+    Forge {
+        pull_request_mut() -> crate::state::PullRequest = *team.pull_request.as_mut().expect("the Team delivers one");
+    }
     Blueprints {
         blueprints_mut() -> Table<String, Blueprint> = team.blueprints;
     }

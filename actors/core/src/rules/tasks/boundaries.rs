@@ -39,6 +39,7 @@ pub fn request_boundary_check(step: &mut Step, id: &TaskId) {
 pub(super) fn confine_action(step: &mut Step, id: &TaskId) -> LaneAction {
     let (number, task) = (step.next_number(), &step.team.tasks[id]);
     LaneAction::Confine {
+        merges: task.merges().cloned(),
         edit: task.spec.edit.clone(),
         read: task.spec.read.clone(),
         after_setup: task.lane.as_ref().and_then(|lane| lane.after_setup.clone()),

@@ -63,7 +63,7 @@ pub fn transition(step: &mut Step, id: &TaskId, change: Transition) {
     }
     match step.team.tasks[id].origin {
         TaskOrigin::Plan => step.signal(Signal::PlannedTaskChanged),
-        TaskOrigin::Map | TaskOrigin::Revert(_) => oversight::end_standstill(step),
+        TaskOrigin::Map | TaskOrigin::Revert(_) | TaskOrigin::Merge(_) => oversight::end_standstill(step),
         TaskOrigin::Run { .. } | TaskOrigin::Builder => {}
     }
 }

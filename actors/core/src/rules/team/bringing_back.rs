@@ -8,7 +8,7 @@ use crate::{
     ids::TaskId,
     prompts,
     rules::{
-        crons, landing, messages, oversight,
+        crons, forge, landing, messages, oversight,
         preconditions::require_approved,
         step::Step,
         tabs, tasks,
@@ -50,6 +50,7 @@ pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<St
         spending: _,
         surroundings: _,
         repository: _,
+        pull_request: _,
         queue: _,
         notices: _,
         effects: _,
@@ -82,6 +83,7 @@ pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<St
         warnings.extend(tabs::restore_agent(step, id, has_lane, found.missing_folder.as_deref(), &mut free));
     }
     crons::skip_closed_time(step);
+    forge::restored(step);
     oversight::restart_standstill_clock(step);
     brief_orchestrator(step, closure.by_orchestrator);
     warnings

@@ -17,7 +17,8 @@ use crate::{
         tabs,
     },
     state::{
-        Author, Baseline, Canonical, Curator, Peers, Plan, PlanState, Role, Seat, Spending, Table, Team, TeamConfig,
+        Author, Baseline, Canonical, Curator, PULL_REQUEST_BRANCHES, Peers, Plan, PlanState, PullRequest, Role, Seat,
+        Spending, Table, Team, TeamConfig,
     },
 };
 
@@ -43,7 +44,25 @@ pub fn empty_team(
     if new.seat == Seat::Lead {
         plan::require_full_access(new)?;
     }
-    let name = choose_name(new.name.clone(), if new.map.is_some() { plan::MAP_PREFIX } else { &goal }, taken)?;
+    let found = new.pull_request.as_ref().and_then(|order| order.found.clone());
+    if found.is_some() && new.seat == Seat::Lead {
+        return Err(Code::InAPair.because(
+            "A pair works in your checkout, and opens no pull request.",
+            "Use a Team: `nightcrew run GOAL --pr`.",
+        ));
+    }
+    let pull_request = found.map(|(forge, text)| PullRequest::new(forge, text.map(|text| text.issue)));
+    let stem = match pull_request.as_ref().and_then(|own| own.issue.as_ref()) {
+        Some(issue) => format!("issue {}", issue.number),
+        None if new.map.is_some() => plan::MAP_PREFIX.to_owned(),
+        None => goal.clone(),
+    };
+    let name = choose_name(new.name.clone(), &stem, taken)?;
+    let mut place = new.place.clone();
+    if let (Some(_), Some(base)) = (&pull_request, &new.tip) {
+        place.destination = format!("{PULL_REQUEST_BRANCHES}{name}-{:.6}", id.0);
+        place.canonical = Canonical::Own { from: base.clone() };
+    }
     let plan = Plan {
         end: Default::default(),
         approval: Default::default(),
@@ -56,7 +75,7 @@ pub fn empty_team(
         paused_by_owner: false,
         planner: None,
         unannounced: false,
-        canonical_ready: matches!(new.place.canonical, Canonical::At(_)),
+        canonical_ready: matches!(place.canonical, Canonical::At(_)),
         release: None,
         standstill: Default::default(),
         suite: None,
@@ -66,7 +85,7 @@ pub fn empty_team(
     let curator = Curator { settings: new.settings.curator, ..Default::default() };
     spending::require_above_zero(new.settings.budget)?;
     let spending = Spending { budget: new.settings.budget, ..Default::default() };
-    let NewTeam { place, settings, sources, environment, .. } = new.clone();
+    let NewTeam { settings, sources, environment, .. } = new.clone();
     let config = Arc::new(TeamConfig { id, name, created_at: now, place, folder, settings, sources, environment });
     Ok(Team {
         config,
@@ -77,6 +96,7 @@ pub fn empty_team(
         spending,
         surroundings: Default::default(),
         repository: Default::default(),
+        pull_request,
         counter: Default::default(),
         tasks: Default::default(),
         tabs: Default::default(),
@@ -112,7 +132,25 @@ pub fn start(step: &mut Step, new: NewTeam) -> Result<Answer, Refusal> {
 }
 
 fn goal_of(new: &NewTeam) -> String {
+    if let Some((_, Some(issue))) = new.pull_request.as_ref().and_then(|order| order.found.as_ref()) {
+        return crate::prompts::issue_goal(issue, new.goal.as_deref());
+    }
     new.goal.clone().or_else(|| new.plan.as_ref()?.goal.clone()).unwrap_or_default()
+}
+
+/// Refuses a second Team for one issue, since both would write its status comment.
+pub fn require_issue_without_a_team(new: &NewTeam, all: &[&Team]) -> Result<(), Refusal> {
+    let Some((forge, Some(text))) = new.pull_request.as_ref().and_then(|order| order.found.as_ref()) else {
+        return Ok(());
+    };
+    let has_it = |(team, issue): &(&Team, &crate::state::Issue)| team.is_open() && issue.number == text.issue.number;
+    forge.teams_for_issues(all).into_iter().find(has_it).map_or(Ok(()), |(team, issue)| {
+        let name = &team.config.name;
+        Err(Code::AlreadyStarted.because(
+            format!("Team {name} has issue {} already.", issue.number),
+            format!("To start over, first run `nightcrew team close --team {name}`."),
+        ))
+    })
 }
 
 /// Refuses a second pair in one checkout, since two challengers would test and overwrite each other's work.

@@ -18,7 +18,7 @@ pub use self::{
     after_backup::{SinceBackup, catch_up},
     bringing_back::{FoundOnDisk, restore},
     canonical::{canonical_prepared, canonical_removed, prepare_canonical},
-    creating::{empty_team, require_checkout_without_a_pair, start},
+    creating::{empty_team, require_checkout_without_a_pair, require_issue_without_a_team, start},
     settings::{
         answer_proposal, choose_suggestion_model, dismiss_config_change, observe_surroundings, propose_setup,
         reload_config, sync_config_notices,

@@ -3,7 +3,7 @@
 use super::KEY;
 use crate::{
     api::EventKind,
-    rules::{landing, notices, oversight, plan, repository, spending, steering, step::Step, tabs, tasks},
+    rules::{forge, landing, notices, oversight, plan, repository, spending, steering, step::Step, tabs, tasks},
     state::{Canonical, CloseStep, Closure, Effect, LaneAction, Lifecycle, Subject, Team, Wanted, WaveStep},
 };
 
@@ -16,6 +16,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
         spending: _,
         surroundings: _,
         repository: _,
+        pull_request: _,
         queue: _,
         crons: _,
         blueprints: _,
@@ -56,7 +57,8 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
     step.abandon_effects(|effect| {
         matches!(
             effect,
-            Effect::Test { .. }
+            Effect::Forge(_)
+                | Effect::Test { .. }
                 | Effect::Stage { .. }
                 | Effect::ReleaseGate { .. }
                 | Effect::Notify { .. }
@@ -69,7 +71,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
     let is_about_the_moment = |subject: &Subject| match subject {
         Subject::Attention(_) | Subject::Parked(_) | Subject::Disk | Subject::Canonical | Subject::Landing => true,
         Subject::Permission(_) | Subject::Peer(_) | Subject::Stuck(_) | Subject::Runaway(_) | Subject::Neglect => true,
-        Subject::Holdup(_) | Subject::SlowGit | Subject::Config | Subject::Program => true,
+        Subject::Forge(_) | Subject::Holdup(_) | Subject::SlowGit | Subject::Config | Subject::Program => true,
         Subject::Approval
         | Subject::Question(_)
         | Subject::Message { .. }
@@ -107,6 +109,11 @@ pub fn continue_close(step: &mut Step) {
         .into_iter()
         .for_each(|id| tabs::close(step, id));
     while step.team.effects.is_empty() && step.team.tabs.current().values().all(|tab| tab.launch.is_none()) {
+        if step.team.closure().is_some_and(|closure| closure.step == CloseStep::RemovingLanes)
+            && forge::remove_branch(step)
+        {
+            return;
+        }
         let Lifecycle::Closed(closure) = step.team.life_mut(KEY) else { return };
         match closure.step {
             CloseStep::EndingProcesses => {

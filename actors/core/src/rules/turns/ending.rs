@@ -49,6 +49,7 @@ pub(super) fn turn_ended(step: &mut Step, id: TabId, end: TurnEnd, reply: String
     if end == TurnEnd::Completed {
         steering::want_suggestion(step, id, &reply);
         plan::keep_last_words(step, id, &reply);
+        crate::rules::forge::keep_last_words(step, id, &reply);
     }
     let tab = &step.team.tabs[&id];
     let at_work = step.team.task_held_by(tab).filter(|task| task.is_being_worked());

@@ -60,6 +60,15 @@ fn restore(registry: &mut Registry, worlds: &mut [&mut World], id: &str) -> Resu
 }
 
 impl World {
+    pub fn close_by_host(&mut self) {
+        let mut registry = self.registry.clone();
+        registry.enter(&self.team.config.place);
+        let write =
+            registry::close_finished(&registry, &[(&self.team, self.context.clone())], &[], self.context.now).unwrap();
+        adopt(write, &mut registry, &mut [self]);
+        self.registry = registry;
+    }
+
     /// Closes the Team if it is open, and restores it if its close has ended.
     pub fn close_or_restore(&mut self) {
         let (mut registry, force) = (self.registry.clone(), self.dice.percent(70));

@@ -85,6 +85,7 @@ impl World {
                 success_of(effect)
             }
             Effect::RemoveStage => success_of(effect),
+            Effect::Forge(action) => Outcome::Forge(self.ask_forge(action)),
             Effect::ReadTip => Outcome::Landing(LandingOutcome::ReadTip(Ok(repository.tip()))),
             Effect::Test { tasks, .. } => {
                 let result = |(id, _): &(TaskId, _)| PairResult {
@@ -106,8 +107,10 @@ impl World {
             Effect::Stage { lanes, onto, check } => {
                 let is_for_it = |lane: &Candidate| lane.task.0.contains('-') == onto.is_some();
                 assert!(lanes.iter().all(is_for_it), "a part of a run passes its acceptance by");
-                // A revert that the host makes has no lane, and so no tip.
-                let is_revert = lanes.iter().any(|lane| matches!(lane.method, LandingMethod::Revert { .. }));
+                // A revert or a merge that the host makes has no lane, and so no tip.
+                let is_revert = lanes
+                    .iter()
+                    .any(|lane| matches!(lane.method, LandingMethod::Revert { .. } | LandingMethod::Incoming));
                 assert!(!is_revert || lanes.len() == 1, "a revert shares its wave");
                 let tips: Vec<usize> =
                     lanes.iter().filter(|_| !is_revert).map(|lane| lane.commit.parse().unwrap()).collect();

@@ -13,6 +13,7 @@ mod backups;
 mod closing;
 pub mod dice;
 mod evidence;
+mod forge;
 mod history;
 mod invariants;
 mod landing_order;

@@ -36,6 +36,7 @@ pub struct World {
     pub team: Team,
     pub holders: BTreeMap<Nonce, Holder>,
     pub repository: Repository,
+    pub forge: super::forge::Forge,
     pub ledger: Ledger,
     pub kinds: Vec<EventKind>,
     pub trace: Trace,
@@ -110,6 +111,7 @@ impl World {
             outage: None,
             down_providers: BTreeMap::new(),
             team: first.team,
+            forge: Default::default(),
             holders,
             repository,
             ledger,
@@ -185,6 +187,9 @@ impl World {
         if self.fault(8) {
             self.inject_event();
             return true;
+        }
+        if self.team.wants_to_close() {
+            self.close_by_host();
         }
         let moves = self.moves();
         let chosen = self.dice.pick(&moves).filter(|_| !self.fault(2));
@@ -438,6 +443,7 @@ impl World {
         super::providers::check(&self.team, &team, &events);
         super::evidence::check(&self.team, &team, &events);
         super::sandbox::check(&self.team, &team);
+        self.check_forge(&team, &events, is_request);
         super::steering::check(&self.team, &team, is_request);
         (self.team, self.wake_at) = (team, wake_at);
         if has_other_archives {

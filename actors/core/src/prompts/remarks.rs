@@ -1,4 +1,4 @@
-//! Builds two lists of a recap: what was not tested, and what to look at first.
+//! Two lists of a recap and of a pull request: what was not tested, and what to look at first.
 
 use crate::{
     api::view::Remark,
@@ -11,7 +11,7 @@ use crate::{
 const POINTERS: usize = 3;
 
 /// The gaps in the evidence, the gravest first.
-pub(super) fn not_tested(team: &Team, tasks: &[&Task]) -> Vec<Remark> {
+pub(crate) fn not_tested(team: &Team, tasks: &[&Task]) -> Vec<Remark> {
     let delivered: Vec<&Task> = tasks.iter().copied().filter(|task| prompts::is_delivered(team, task)).collect();
     let suite = match (&team.plan.suite, &team.config.settings.check) {
         (None, None) => Some("No suite ran, since `check` is not set. `nightcrew init` sets it."),
@@ -61,7 +61,7 @@ fn open_criteria(task: &Task) -> Option<String> {
 }
 
 /// The account's pointers, and then the tasks with the most trouble. Without either, the delivery with the most work.
-pub(super) fn look_at(team: &Team, tasks: &[&Task], recent: &[&Task]) -> Vec<Remark> {
+pub(crate) fn look_at(team: &Team, tasks: &[&Task], recent: &[&Task]) -> Vec<Remark> {
     let mut troubled: Vec<_> = tasks.iter().filter_map(|task| Some((trouble(team, task)?, task))).collect();
     troubled.sort_by_key(|((rank, _), _)| *rank);
     let point_to = |task: &Task, why: &str| about(task, format!("{why}: {}", how_to_see(team, task)));
