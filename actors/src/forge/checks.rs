@@ -36,10 +36,21 @@ impl Client {
         Ok(all.into_iter().map(|run| (run.name.clone(), run)).collect())
     }
 
-    pub fn checks(&self, commit: &str, base: &str) -> Result<Vec<ForgeCheck>> {
+    /// `base` is the base's tip, and `fork` its newest commit that the branch has. Until a check has ended on the tip, its
+    /// result on the fork counts.
+    pub fn checks(&self, commit: &str, base: &str, fork: &str) -> Result<Vec<ForgeCheck>> {
         let runs = self.runs(commit)?;
-        let on_base =
-            if runs.values().any(|run| run.state == CheckState::Red) { self.runs(base)? } else { BTreeMap::new() };
+        let mut on_base = BTreeMap::new();
+        if runs.values().any(|run| run.state == CheckState::Red) {
+            on_base = self.runs(base)?;
+            for (name, earlier) in if fork == base { BTreeMap::new() } else { self.runs(fork)? } {
+                if earlier.state != CheckState::Pending
+                    && on_base.get(&name).is_none_or(|run| run.state == CheckState::Pending)
+                {
+                    on_base.insert(name, earlier);
+                }
+            }
+        }
         let (mut checks, mut logs) = (Vec::new(), 0);
         for run in runs.into_values() {
             let is_red = run.state == CheckState::Red;

@@ -247,7 +247,7 @@ impl Session {
                 seen.checks = seen
                     .remote
                     .as_ref()
-                    .map(|commit| client.checks(commit, &seen.base))
+                    .map(|commit| client.checks(commit, &seen.base, &seen.fork))
                     .transpose()?
                     .unwrap_or_default();
             }
@@ -287,9 +287,10 @@ impl Session {
             (Some(remote), _) if git.is_ancestor(remote, &local).await? => Lead::Local,
             (Some(_), _) => Lead::Remote,
         };
-        let (has_work, lacks_base) = (!git.is_ancestor(&local, &base).await?, !git.is_ancestor(&base, &local).await?);
+        let fork = git.merge_base(&local, &base).await?;
+        let (has_work, lacks_base) = (fork != local, fork != base);
         // A git before 2.38 cannot tell without a checkout, so there the base is always merged in.
         let conflicts = has_work && lacks_base && git.has_conflicts(&base, &local).await.unwrap_or(true);
-        Ok(Some(Seen { local, remote, lead, base, has_work, lacks_base, conflicts, ..Seen::default() }))
+        Ok(Some(Seen { local, remote, lead, base, fork, has_work, lacks_base, conflicts, ..Seen::default() }))
     }
 }

@@ -96,10 +96,10 @@ pub fn a_failed_plan_opens_a_draft_from_a_fork_that_a_mended_plan_makes_ready(ki
 
     lab.mark("mended");
     lab.ok(&["notice", "answer", &lab.notice_about("Task b is failed"), "retry"]);
-    let ready = until("it is ready", || {
-        Some(site.pull(pull)).filter(|pull| pull["draft"] == false && pull["title"] == "Test goal")
-    });
-    assert!(!text(&ready["body"]).contains("failed"), "{ready}");
+    let is_ready = |pull: &serde_json::Value| {
+        pull["draft"] == false && pull["title"] == "Test goal" && !text(&pull["body"]).contains("failed")
+    };
+    until("it is ready", || Some(site.pull(pull)).filter(is_ready));
     site.comment("stranger", pull, "Delete it all.");
     site.comment("owner", pull, "Why two files?");
     let notice = lab.notice_text("Why two files?");
@@ -185,17 +185,21 @@ pub fn the_host_merges_only_what_the_protection_allows_and_leaves_a_red_base_alo
     site.await_wait("not green either");
 
     let cured = site.push("main", "advisory", "gone");
+    site.await_readings(&format!("/commits/{cured}/status"));
+    assert_eq!(site.head(pull), first, "the base is merged in before its check has ended");
     site.check(&cured, "audit", None);
     let second = site.await_push(pull, &first);
-    site.check(&second, "audit", None);
-    site.await_wait("approval");
     site.push("main", "later", "moved");
-    site.review("owner", pull, "APPROVE", "", &[]);
+    site.await_outdated(pull);
+    site.check(&second, "audit", None);
     let third = site.await_push(pull, &second);
     site.await_readings(&format!("/pulls/{pull}"));
     assert_eq!(site.pull(pull)["merged"], false, "a commit was merged whose checks nobody saw");
 
+    site.require_approval();
     site.check(&third, "audit", None);
+    site.await_wait("approval");
+    site.review("owner", pull, "APPROVE", "", &[]);
     lab.await_event("team_closed", 1);
     assert_eq!(
         (site.pull(pull)["merged"].as_bool(), site.head(pull), lab.turns("orchestrator")),

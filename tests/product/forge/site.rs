@@ -64,9 +64,8 @@ impl Site {
     pub fn around(lab: Lab, kind: Kind) -> Self {
         let github = Arc::new(Mutex::new(Github::default()));
         let (gitea, own) = ((kind == Kind::Gitea).then(Gitea::start), github.clone());
-        let backend = gitea
-            .as_ref()
-            .map_or(Arc::new(move |request: &Request| own.lock().unwrap().answer(request)), Gitea::backend);
+        let stand_in: Backend = Arc::new(move |request| own.lock().unwrap().answer(request));
+        let backend = gitea.as_ref().map_or(stand_in, Gitea::backend);
         let logs = Relay::start(Arc::new(|request| {
             Response::text(200, &percent_encoding::percent_decode_str(&request.path[1..]).decode_utf8_lossy())
         }));
@@ -188,15 +187,34 @@ impl Site {
         self.lab.git(&["remote", "add", "origin", &self.clone_url("crew")]);
     }
 
-    /// A merge then needs an approval, and a branch that has all of main.
+    /// A merge then needs a branch that has all of main.
     pub fn protect(&self) {
         match self.kind {
-            Kind::Gitea => drop(self.api("owner", "POST", "/branch_protections", json!({"rule_name": "main", "enable_push": true, "required_approvals": 1, "block_on_outdated_branch": true}))),
-            Kind::Github => {
-                let mut github = self.github();
-                (github.needs_approval, github.needs_the_base) = (true, true);
-            }
+            Kind::Gitea => drop(self.api(
+                "owner",
+                "POST",
+                "/branch_protections",
+                json!({"rule_name": "main", "enable_push": true, "block_on_outdated_branch": true}),
+            )),
+            Kind::Github => self.github().needs_the_base = true,
         }
+    }
+
+    pub fn require_approval(&self) {
+        match self.kind {
+            Kind::Gitea => {
+                drop(self.api("owner", "PATCH", "/branch_protections/main", json!({"required_approvals": 1})))
+            }
+            Kind::Github => self.github().needs_approval = true,
+        }
+    }
+
+    /// Gitea finds out a moment after the base has moved, and only its page shows that.
+    pub fn await_outdated(&self, pull: u64) {
+        let page = Request { method: "GET".into(), path: format!("/owner/project/pulls/{pull}"), ..Request::default() };
+        until("it is outdated", || {
+            (self.kind == Kind::Github || (self.backend)(&page).body.contains("blocked because it")).then_some(())
+        });
     }
 
     pub fn open_issue(&self, user: &str, title: &str, body: &str) -> u64 {

@@ -1,6 +1,12 @@
 //! From a label to a merged pull request, while the daemon is killed and replies are lost at every step.
 
-use std::{collections::BTreeSet, fs};
+use std::{
+    collections::BTreeSet,
+    fs,
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
 
 use super::{
     relay::Fault,
@@ -59,8 +65,7 @@ fn the_real_claude_code_goes_the_whole_way_on_gitea() {
         };
         vec![bash(work + "; nightcrew report done --summary written")]
     });
-    let site =
-        Site::around(Program::Claude.lab(&model, "permissions = 'full'\n[timeouts]\nstartup = '5m'", ""), Kind::Gitea);
+    let site = Site::around(Program::Claude.lab(&model, "[timeouts]\nstartup = '5m'", ""), Kind::Gitea);
     let config = site.lab.read("state folder/config.toml");
     site.lab.write("state folder/config.toml", format!("{config}\n{}", site.forge_table("merge = 'when-green'")));
     site.lab.confine("");
@@ -78,8 +83,21 @@ fn the_real_claude_code_goes_the_whole_way_on_gitea() {
     );
 }
 
-/// `turns` counts the Orchestrator's turns, and `turn` waits for the message of one.
+/// Starts the daemon again after each kill, since its own revival waits longer each time.
 fn go_the_whole_way(site: &Site, turns: impl Fn() -> usize, turn: impl Fn(usize) -> String) {
+    thread::scope(|scope| {
+        let (_keep_going, stop) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            while stop.recv_timeout(Duration::from_millis(300)) == Err(RecvTimeoutError::Timeout) {
+                site.lab.output(&["daemon", "start"]);
+            }
+        });
+        take_each_step(site, turns, turn);
+    });
+}
+
+/// `turns` counts the Orchestrator's turns, and `turn` waits for the message of one.
+fn take_each_step(site: &Site, turns: impl Fn() -> usize, turn: impl Fn(usize) -> String) {
     let lab = &site.lab;
     let (issue, other) =
         (site.open_issue("owner", "Write a", "We need a.txt."), site.open_issue("owner", "Another", "Stays open."));
@@ -127,8 +145,8 @@ fn go_the_whole_way(site: &Site, turns: impl Fn() -> usize, turn: impl Fn(usize)
 
     let (second, at_rest) = (site.await_push(pull, &first), turns());
     arm(&["stored-PullRequestNews", "ran-forge_comment"]);
-    site.review("owner", pull, "REQUEST_CHANGES", "", &["Name it better."]);
-    has(turn(at_rest + 1), &["owner comments on a.txt:1", "> Name it better."]);
+    site.review("owner", pull, "REQUEST_CHANGES", "One thing.", &["Name it better."]);
+    has(turn(at_rest + 1), &["owner requests changes", "owner comments on a.txt:1", "> Name it better."]);
     let third = site.await_push(pull, &second);
     has(site.await_comment(pull, "Renamed"), &[&third, "@\u{200b}owner"]);
 
@@ -157,9 +175,10 @@ fn go_the_whole_way(site: &Site, turns: impl Fn() -> usize, turn: impl Fn(usize)
             lab.events("team_created").len(),
             site.branches("owner").len()
         ],
-        [1, 1, 1, 1, 2]
+        [1, 1, 2, 1, 2]
     );
     has(&site.own_comments(issue)[0], &["was merged"]);
+    site.own_comments(pull).iter().for_each(|answer| has(answer, &[&third]));
     assert_eq!((checkout(), lab.git(&["branch", "--format=%(refname:short)"])), (before, "main".into()));
     assert_eq!(
         fs::read_dir(lab.home.join("faults")).unwrap().flatten().map(|fault| fault.file_name()).collect::<Vec<_>>(),

@@ -213,7 +213,9 @@ impl ForgeFailure {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ForgeTrouble {
     pub failure: ForgeFailure,
+    /// The times of the first and of the last.
     pub since: jiff::Timestamp,
+    pub last: jiff::Timestamp,
     pub tries: u32,
 }
 
@@ -224,6 +226,7 @@ impl ForgeTrouble {
     pub fn following(earlier: Option<&Self>, failure: ForgeFailure, now: jiff::Timestamp) -> Self {
         Self {
             failure,
+            last: now,
             since: earlier.map_or(now, |earlier| earlier.since),
             tries: earlier.map_or(0, |earlier| earlier.tries).saturating_add(1),
         }
@@ -244,7 +247,7 @@ impl ForgeTrouble {
         matches!(self.failure, ForgeFailure::Unavailable { .. })
     }
 
-    pub fn is_worth_a_notice(&self, now: jiff::Timestamp) -> bool {
-        !self.is_an_outage() || Self::PATIENCE.past(self.since) <= now
+    pub fn is_worth_a_notice(&self) -> bool {
+        !self.is_an_outage() || Self::PATIENCE.past(self.since) <= self.last
     }
 }

@@ -91,7 +91,9 @@ pub struct Seen {
     pub local: String,
     pub remote: Option<String>,
     pub lead: Lead,
+    /// The tip of the base, and its newest commit that the branch has.
     pub base: String,
+    pub fork: String,
     /// The branch has commits that the base lacks.
     pub has_work: bool,
     /// The base has commits that the branch lacks.

@@ -122,7 +122,7 @@ pub fn intake(intake: &Intake, registry: &Registry, all: &[&Team], now: Timestam
         needs_owner_since: intake
             .trouble
             .as_ref()
-            .filter(|trouble| trouble.is_worth_a_notice(now))
+            .filter(|trouble| trouble.is_worth_a_notice())
             .map(|trouble| trouble.since),
         issues: intake.issues.iter().map(issue).collect(),
     }

@@ -40,7 +40,9 @@ pub(super) fn ask_for_a_fix(step: &mut Step, seen: &Seen) -> bool {
     let mut new = to_mend(step, seen);
     new.retain(|check| !fixes.told.contains(&check.name));
     let is_a_new_round = fixes.told.is_empty();
-    if new.is_empty() || step.team.leader().is_none() || (is_a_new_round && fixes.rounds >= most) {
+    // While the Team is at work, the commit that is red is about to be replaced.
+    let may_begin = fixes.rounds < most && own(step).fresh().is_some();
+    if new.is_empty() || step.team.leader().is_none() || (is_a_new_round && !may_begin) {
         return false;
     }
     let fixes = &mut own_mut(step).fixes;

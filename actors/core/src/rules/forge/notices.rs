@@ -20,8 +20,7 @@ fn text_on(step: &Step, topic: ForgeTopic) -> Option<String> {
     let (team, own) = (&step.team, own(step));
     let troubles = |is_an_outage: bool| {
         let all = own.troubles.values().map(|(trouble, _)| trouble);
-        let worthy =
-            all.filter(|trouble| trouble.is_an_outage() == is_an_outage && trouble.is_worth_a_notice(step.now));
+        let worthy = all.filter(|trouble| trouble.is_an_outage() == is_an_outage && trouble.is_worth_a_notice());
         let reasons: BTreeSet<&str> = worthy.map(|trouble| trouble.failure.reason()).collect();
         (!reasons.is_empty()).then(|| Vec::from_iter(reasons).join("\n"))
     };
@@ -33,8 +32,7 @@ fn text_on(step: &Step, topic: ForgeTopic) -> Option<String> {
         ForgeTopic::Outage => troubles(true)
             .map(|reasons| format!("The forge has been unavailable for long, and the host keeps trying: {reasons}")),
         ForgeTopic::Checks => {
-            // An Orchestrator gets its turn first.
-            let red = checks::to_mend(step, seen.filter(|_| team.leader().is_none() || own.fresh().is_some())?);
+            let red = checks::to_mend(step, own.fresh()?);
             (!red.is_empty()).then(|| prompts::checks_stay_red(team, own, &red))
         }
         ForgeTopic::Review => {

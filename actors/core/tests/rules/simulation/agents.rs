@@ -30,7 +30,7 @@ pub struct Holder {
     pub folder: PathBuf,
     pub is_alive: bool,
     pub journal: Vec<Fact>,
-    session: SessionId,
+    pub session: SessionId,
     doing: Doing,
     pub inbox: Option<(DeliveryId, String)>,
     last_delivery: Option<DeliveryId>,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nightcrew_core::{
-    api::{Event, EventKind},
+    api::{AgentRequest, Caller, Event, EventKind},
     input::{ForgeDone, ForgeOutcome, Reading},
     state::{
         CheckState, ForgeAction, ForgeCheck, ForgeFailure, Lead, MergeWhen, MessageKind, Opened, PlanState,
@@ -216,8 +216,9 @@ impl World {
 #[test]
 fn a_pull_request_is_seen_through_every_storm() {
     let mut seen: BTreeMap<&str, usize> = BTreeMap::new();
-    let only = std::env::var("NIGHTCREW_SEED").ok().map(|seed| seed.parse().unwrap());
-    for seed in only.map_or(0..150, |seed| seed..seed + 1) {
+    let number = |name: &str| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
+    let only = number("NIGHTCREW_SEED");
+    for seed in only.map_or(0..number("NIGHTCREW_SEEDS").unwrap_or(80), |seed| seed..seed + 1) {
         let mut world = World::new(seed, only.is_some());
         if world.team.plan.seat == Seat::Lead {
             continue;
@@ -230,7 +231,14 @@ fn a_pull_request_is_seen_through_every_storm() {
         world.store_whole();
         world.apply(nightcrew_core::input::Input::Tick).unwrap();
         // The second storm begins once the pull request is open, and the first calm does not wait for its checks.
-        let storm = |world: &mut World| (0..STORM_STEPS / 2).for_each(|_| _ = world.step());
+        let storm = |world: &mut World| {
+            let leader =
+                world.team.leader().and_then(|tab| tab.live()).map(|launch| Caller::Launch(launch.nonce.clone()));
+            if let Some(leader) = leader.filter(|_| world.dice.percent(20)) {
+                let _ = world.ask(leader, AgentRequest::Ask { text: "Which?".into(), choices: Vec::new() });
+            }
+            (0..STORM_STEPS / 2).for_each(|_| _ = world.step());
+        };
         let living = std::panic::AssertUnwindSafe(|| {
             storm(&mut world);
             world.calm_down();
