@@ -1,5 +1,7 @@
 //! Builds the `Git` and the `Checkout` through which a Team's commands run, from the Team's configuration.
 
+use crate::forge::Workplace;
+
 use std::{path::Path, sync::Arc};
 
 use nightcrew_core::state::{SandboxSettings, TeamConfig};
@@ -20,9 +22,9 @@ pub fn git_for(config: &TeamConfig) -> Git {
         .confined_by(boundary_of(config, &config.settings.sandbox))
 }
 
-pub fn workplace_of(config: &TeamConfig) -> crate::forge::Workplace {
+pub fn workplace_of(config: &TeamConfig) -> Workplace {
     let owners_file = config.sources.as_ref().map(|sources| sources.owners_file.clone()).unwrap_or_default();
-    crate::forge::Workplace { git: git_for(config), environment: config.environment.clone(), owners_file }
+    Workplace { git: git_for(config), environment: config.environment.clone(), owners_file }
 }
 
 pub fn limits_of(settings: &SandboxSettings) -> Limits {

@@ -1,7 +1,7 @@
 //! Answers `run --pr` and the requests about intakes. The forge is asked here, beforehand, so that the Root never waits
 //! for it.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use jiff::Timestamp;
 use nightcrew_core::{
@@ -95,7 +95,7 @@ impl Daemon {
         json(self.registry().intakes.get(&key).map(|intake| self.intake_view(intake)))
     }
 
-    pub(super) async fn remove_intake(&self, call: &Call, label: &str, git_folder: Option<&std::path::Path>) -> Reply {
+    pub(super) async fn remove_intake(&self, call: &Call, label: &str, git_folder: Option<&Path>) -> Reply {
         let stored = self.registry();
         let intake = registry::intake_named(&stored, label, git_folder)?;
         self.write_registry(call, RegistryChange::RemoveIntake(intake.key())).await?;
@@ -118,7 +118,7 @@ impl Daemon {
             .iter()
             .filter_map(|team| Some(&team.pull_request.as_ref()?.forge))
             .chain(stored.intakes.values().map(|intake| &intake.forge));
-        let names = forges.flat_map(|forge| &forge.withheld);
+        let names = forges.flat_map(|forge| forge.withheld.keys());
         self.forges.remember(names.filter_map(|name| Some((name.clone(), environment.get(name)?.clone()))).collect());
     }
 }

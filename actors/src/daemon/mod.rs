@@ -23,7 +23,8 @@ use jiff::Timestamp;
 use nightcrew_core::{
     api::{
         Call, Caller, Code, DaemonRequest, DispatchRequest, MapOrder, NewTeam, Overview, PlanRequest, Refusal, Reply,
-        Request, RequestKind, SettingsRequest, TeamChange, view::DaemonView,
+        Request, RequestKind, SettingsRequest, TeamChange,
+        view::{DaemonView, EnforcementView},
     },
     authorize_change,
     ids::TeamId,
@@ -33,7 +34,7 @@ use nightcrew_core::{
     views,
 };
 use nightcrew_schedules::Moment;
-use nightcrew_workers::{home::Home, process::ownership::ProcessOwner};
+use nightcrew_workers::{home::Home, process::ownership::ProcessOwner, sandbox::Enforcement};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::watch;
@@ -303,14 +304,13 @@ impl Daemon {
     }
 
     fn view(&self) -> DaemonView {
-        let nightcrew_workers::sandbox::Enforcement { enforced, not_enforced } =
-            nightcrew_workers::sandbox::enforcement();
+        let Enforcement { enforced, not_enforced } = nightcrew_workers::sandbox::enforcement();
         DaemonView {
             pid: std::process::id(),
             version: env!("CARGO_PKG_VERSION").into(),
             seq: *self.store.newest_event.borrow(),
             knows_forges: true,
-            sandbox: Some(nightcrew_core::api::view::EnforcementView { enforced, not_enforced }),
+            sandbox: Some(EnforcementView { enforced, not_enforced }),
         }
     }
 

@@ -9,8 +9,7 @@ use nightcrew_core::{
     state::{Record, RoundRecord, RunRecord, Team, Turn},
     views::{self, DiffRange},
 };
-use nightcrew_workers::git::LaneHistory;
-use nightcrew_workers::{holder_client, secrets};
+use nightcrew_workers::{git::LaneHistory, holder_client, secrets};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Answer, Daemon, Origin, text};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nightcrew_core::{
     input::{HostFailure, LandingOutcome, Outcome, ProgramFailure, TeamOutcome},
-    state::{Canonical, Effect, TeamConfig},
+    state::{Canonical, Effect, Forge, TeamConfig},
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
@@ -17,7 +17,7 @@ use nightcrew_workers::{
 use tokio::sync::watch;
 
 use super::{commands::GateLocks, lanes::Site, removal::CheckoutToRemove};
-use crate::{blocking::remove_tree, peers::Links, repo::Repo};
+use crate::{blocking::remove_tree, forge::Forges, peers::Links, repo::Repo};
 
 use crate::{checkouts::workplace_of, forge::Session};
 
@@ -33,9 +33,9 @@ pub struct EffectRunner {
     pub repo: Repo,
 
     pub links: Links,
-    pub forges: crate::forge::Forges,
+    pub forges: Forges,
     /// The forge that the Team delivers to, if any.
-    pub pull_request: Option<nightcrew_core::state::Forge>,
+    pub pull_request: Option<Forge>,
     pub locks: GateLocks,
     /// Becomes true when the core abandons the effect.
     pub cancelled: watch::Receiver<bool>,

@@ -49,7 +49,7 @@ pub(super) fn forge_for(
         base: String::new(),
         head_repository: repository(&head.push, &head.name)?,
         head_remote: head.name.clone(),
-        withheld: Vec::new(),
+        withheld: Default::default(),
     })
 }
 

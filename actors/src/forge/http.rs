@@ -21,6 +21,8 @@ use super::{
 /// Bytes in one reply, and in all that is cached for one forge.
 const REPLY: u64 = 64 << 20;
 const CACHED: usize = 16 << 20;
+/// A shorter token is a dummy, and could be a part of any text.
+pub(super) const SHORTEST_TOKEN: usize = 8;
 const PAGES: usize = 200;
 const REDIRECTS: usize = 3;
 /// No wait that a forge asks for is believed beyond this.
@@ -183,6 +185,10 @@ impl Http {
         Err(ForgeFailure::Refused(format!("{bare} has more than {PAGES} pages.")))
     }
 
+    fn without_token(&self, text: &str) -> String {
+        if self.token.len() < SHORTEST_TOKEN { text.to_owned() } else { text.replace(&self.token, "[redacted]") }
+    }
+
     fn url_of(&self, path: &str) -> String {
         if path.starts_with('/') { format!("{}{path}", self.api) } else { path.to_owned() }
     }
@@ -227,9 +233,7 @@ impl Http {
         let reply = match body {
             Some(body) => self.run(
                 &self.agent,
-                request
-                    .header("content-type", "application/json")
-                    .body(body.to_string().replace(&self.token, "[redacted]")),
+                request.header("content-type", "application/json").body(self.without_token(&body.to_string())),
             ),
             None => self.run(&self.agent, request.body(())),
         }?;
@@ -277,7 +281,7 @@ impl Http {
         };
         let (head, mut body) = agent.run(request).map_err(failed)?.into_parts();
         let bytes = body.with_config().limit(REPLY).read_to_vec().map_err(failed)?;
-        let text = String::from_utf8_lossy(&bytes).replace(&self.token, "[redacted]");
+        let text = self.without_token(&String::from_utf8_lossy(&bytes));
         Ok(Reply { status: head.status.as_u16(), headers: head.headers, text, request: name })
     }
 }

@@ -42,7 +42,7 @@ pub struct Forges {
     /// By the API and the command.
     tokens: Rc<RefCell<BTreeMap<(String, String), String>>>,
     memories: Rc<RefCell<BTreeMap<String, Arc<Mutex<Memory>>>>>,
-    /// The variables that hold a token, and so are in no stored environment.
+    /// The variables that hold a token, and so are in no stored environment. A `token_command` may need them.
     variables: Rc<RefCell<Environment>>,
 }
 
@@ -61,11 +61,11 @@ impl Forges {
         self.variables.borrow_mut().extend(variables);
     }
 
-    pub(super) fn variables_of(&self, forge: &Forge) -> Environment {
+    fn variables_of(&self, forge: &Forge) -> Environment {
         self.variables
             .borrow()
             .iter()
-            .filter(|(name, _)| forge.withheld.contains(name))
+            .filter(|(name, _)| forge.withheld.contains_key(*name))
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect()
     }
@@ -126,7 +126,7 @@ impl Forges {
             .envs(own)
             .capture();
         let lost: Vec<&str> =
-            forge.withheld.iter().filter(|name| !remembered.contains_key(*name)).map(String::as_str).collect();
+            forge.withheld.keys().filter(|name| !remembered.contains_key(*name)).map(String::as_str).collect();
         let advice = match &lost[..] {
             [] => String::new(),
             _ => format!(

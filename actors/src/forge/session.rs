@@ -11,15 +11,23 @@ use jiff::Timestamp;
 use nightcrew_core::{
     input::{ForgeDone, Reading, Sighted},
     state::{
-        Comment, Environment, Forge, ForgeAction, ForgeFailure, ForgeKind, ForgeSettings, IssueText, Lead,
-        ReadingOrder, Seen,
+        Comment, Environment, Forge, ForgeAction, ForgeFailure, ForgeKind, ForgeSettings, Hold, IssueText, Lead,
+        PULL_REQUEST_BRANCHES, ReadingOrder, Seen,
     },
 };
-use nightcrew_workers::git::{Git, GitError};
+use nightcrew_workers::{
+    git::{Git, GitError},
+    secrets::withhold,
+};
 
 use super::{
-    Forges, Result, addresses::forge_for, client::Client, connection::agent_for, gitea::Gitea, github::Github,
-    http::Http,
+    Forges, Result,
+    addresses::forge_for,
+    client::Client,
+    connection::agent_for,
+    gitea::Gitea,
+    github::Github,
+    http::{Http, SHORTEST_TOKEN},
 };
 
 /// What git says of a failure that passes by itself. A push that is behind is among them, since the next reading mends it.
@@ -67,13 +75,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(forges: &Forges, forge: Forge, Workplace { git, environment, owners_file }: Workplace) -> Self {
-        Self {
-            git: git.for_remotes(forges.variables_of(&forge)),
-            forge,
-            forges: forges.clone(),
-            environment: Arc::new(environment),
-            owners_file,
-        }
+        Self { git, forge, forges: forges.clone(), environment: Arc::new(environment), owners_file }
     }
 
     /// Finds the forge from the remotes, and has it confirm the token and the repository. The outer error says why no
@@ -98,10 +100,27 @@ impl Session {
     pub async fn withhold_token(&mut self, environment: &mut Environment) -> Result<()> {
         let token = self.token().await?;
         self.forges.bind(&token, &self.forge)?;
-        let withheld: Environment = environment.extract_if(.., |_, value| value.contains(&token)).collect();
-        self.forge.withheld = withheld.keys().cloned().collect();
+        let holds_it = |value: &String| *value == token || (token.len() >= SHORTEST_TOKEN && value.contains(&token));
+        let withheld: Environment = environment
+            .iter()
+            .filter(|(_, value)| holds_it(value))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
+        withheld.keys().for_each(|name| withhold(environment, name));
+        self.forge.withheld = withheld
+            .iter()
+            .map(|(name, value)| (name.clone(), value.split(&token).map(str::to_owned).collect()))
+            .collect();
         self.forges.remember(withheld);
         Ok(())
+    }
+
+    /// Git gets the variables back that held the token, since the owner's login may be in them.
+    async fn git(&self) -> Result<Git> {
+        let token = self.token().await?;
+        Ok(self
+            .git
+            .for_remotes(self.forge.withheld.iter().map(|(name, parts)| (name.clone(), parts.join(&token))).collect()))
     }
 
     async fn token(&self) -> Result<String> {
@@ -149,7 +168,7 @@ impl Session {
     }
 
     pub async fn base_tip(&self) -> Result<String> {
-        self.git.fetch_base(&self.forge.remote, &self.forge.base).await.map_err(git_failure)
+        self.git().await?.fetch_base(&self.forge.remote, &self.forge.base).await.map_err(git_failure)
     }
 
     pub async fn issue(&self, number: u64) -> Result<IssueText> {
@@ -173,8 +192,8 @@ impl Session {
             Ok((client.own_login()?, client.repository()?.permissions.push))
         };
         let found = self.ask(reading).await?;
-        let branch = format!("{}doctor", nightcrew_core::state::PULL_REQUEST_BRANCHES);
-        self.git.try_push(&self.forge.head_remote, &branch).await.map(|()| found).map_err(git_failure)
+        let branch = format!("{}doctor", PULL_REQUEST_BRANCHES);
+        self.git().await?.try_push(&self.forge.head_remote, &branch).await.map(|()| found).map_err(git_failure)
     }
 
     /// `branch` is the Team's, and `began` the time at which the Team was made.
@@ -198,7 +217,7 @@ impl Session {
                     .map(ForgeDone::Opened);
             }
             ForgeAction::Push { commit } => {
-                self.git.push(&self.forge.head_remote, &commit, branch).await.map_err(git_failure)?
+                self.git().await?.push(&self.forge.head_remote, &commit, branch).await.map_err(git_failure)?
             }
             ForgeAction::Describe { number, description, retitles } => {
                 self.ask(move |client| client.describe(number, &description, retitles)).await?
@@ -233,10 +252,9 @@ impl Session {
         if let Some(end) = end {
             return Ok(ForgeDone::Ended(end));
         }
-        let mut seen = self.compare(branch, pushed.as_deref()).await.map_err(git_failure)?;
+        let mut seen = self.compare(&self.git().await?, branch, pushed.as_deref()).await.map_err(git_failure)?;
         if let Some((seen, (hold, head))) = seen.as_mut().zip(pull) {
-            seen.hold =
-                if Some(&head) == seen.remote.as_ref() { hold } else { Some(nightcrew_core::state::Hold::Computing) };
+            seen.hold = if Some(&head) == seen.remote.as_ref() { hold } else { Some(Hold::Computing) };
         }
         let reading = move |client: &Client| {
             let (before, mut reading): (BTreeSet<String>, _) =
@@ -267,8 +285,8 @@ impl Session {
     }
 
     /// Git decides what conflicts, since a forge's own answer lags behind each push.
-    async fn compare(&self, branch: &str, pushed: Option<&str>) -> Result<Option<Seen>, GitError> {
-        let (git, forge) = (&self.git, &self.forge);
+    async fn compare(&self, git: &Git, branch: &str, pushed: Option<&str>) -> Result<Option<Seen>, GitError> {
+        let forge = &self.forge;
         let Some(local) = git.find_tip(branch).await? else { return Ok(None) };
         let (base, remote) =
             (git.fetch_base(&forge.remote, &forge.base).await?, git.fetch_pushed(&forge.head_remote, branch).await?);

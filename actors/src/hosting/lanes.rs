@@ -9,12 +9,15 @@ use std::{
     sync::Arc,
 };
 
-use nightcrew_core::{api::Refusal, state::SandboxSettings, state::Timeouts};
-use nightcrew_workers::sandbox::Boundary;
+use nightcrew_core::{
+    api::Refusal,
+    state::{SandboxSettings, Timeouts},
+};
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage, release_reservations},
     git::{Git, RepositoryProperties},
     home::private_folder,
+    sandbox::Boundary,
 };
 use tokio::sync::watch;
 

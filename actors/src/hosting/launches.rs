@@ -20,9 +20,9 @@ use nightcrew_workers::{
     holder_client,
     home::{LaunchFolder, private_folder},
     journal,
-    protocol::{HolderRequest, SHUTDOWN_SPREAD},
+    protocol::{Access, HolderRequest, SHUTDOWN_SPREAD},
+    sandbox::Writes,
 };
-use nightcrew_workers::{protocol::Access, sandbox::Writes};
 use tokio::{io::AsyncReadExt, time::timeout};
 
 use super::session::{Session, require_word};

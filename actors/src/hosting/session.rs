@@ -6,8 +6,7 @@ use super::lanes::GuestCheckout;
 use futures_util::future::LocalBoxFuture;
 use nightcrew_core::{
     api::{Code, Hosting, Refusal, Reply},
-    state::SandboxSettings,
-    state::{PeerOffer, Provider},
+    state::{PeerOffer, Provider, SandboxSettings},
 };
 use nightcrew_workers::home::Home;
 use serde::Serialize;

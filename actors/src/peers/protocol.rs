@@ -10,8 +10,7 @@ use nightcrew_core::{
     api::Call,
     ids::Nonce,
     refusal::{Code, Refusal},
-    state::LaunchOrder,
-    state::SandboxSettings,
+    state::{LaunchOrder, SandboxSettings},
 };
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{git::RepositoryProperties, journal::Entry, protocol};

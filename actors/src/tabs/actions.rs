@@ -6,8 +6,7 @@ use super::launch::TabSandbox;
 use crate::checkouts::boundary_of;
 use nightcrew_core::{
     input::{LaunchFailure, PeerFailure, ProgramFailure, TabOutcome},
-    state::{Author, LaunchOrder, TabAction},
-    state::{Confinement, TeamConfig},
+    state::{Author, Confinement, LaunchOrder, TabAction, TeamConfig},
 };
 use nightcrew_workers::sandbox::Writes;
 

@@ -9,8 +9,7 @@ use nightcrew_workers::{
     home::Home,
     process::ownership::TOKEN_VARIABLE,
     protocol::LaunchSpec,
-    providers::sandbox_needs,
-    providers::{Access, Agent, Kind},
+    providers::{Access, Agent, Kind, sandbox_needs},
     sandbox::{Boundary, Writes},
 };
 

@@ -12,6 +12,7 @@ use nightcrew_workers::{
     protocol,
     protocol::{CommandEnd, HolderRequest},
     providers::shell::health,
+    sandbox::Writes,
 };
 
 const HEALTH_CHECK_LIMIT: Wait = Wait::seconds(10);
@@ -47,7 +48,7 @@ pub async fn check_health(home: &Home, checkout: &Checkout, check: String, folde
         return health::get(check, HEALTH_CHECK_LIMIT.into()).await.map_err(io::Error::other);
     }
     let (_never_cancels, cancelled) = tokio::sync::watch::channel(false);
-    let environment = checkout.for_a_job(checkout.environment().await?, nightcrew_workers::sandbox::Writes::Nothing)?;
+    let environment = checkout.for_a_job(checkout.environment().await?, Writes::Nothing)?;
     let job =
         Job { home, folder, environment: &environment, command: &check, limit: HEALTH_CHECK_LIMIT.into(), cancelled };
     let verdict = command_verdict::run(job, Purpose::Setup, &HEALTH_CHECK_LIMIT.to_string()).await;

@@ -40,6 +40,7 @@ use crate::{
     checkouts::git_for,
     effects::{EffectRunner, GateLocks},
     faults,
+    forge::Forges,
     inputs::{Apply, TeamSender},
     parked::ParkedTeams,
     repo::Repo,
@@ -59,7 +60,7 @@ pub struct TeamServices {
     pub scheduler: Addr<Scheduler>,
     pub installation: Rc<Installation>,
     pub gate_locks: GateLocks,
-    pub forges: crate::forge::Forges,
+    pub forges: Forges,
     /// Tells the Root that a closed Team has nothing under way any more, that a Team wants to be closed, or that a
     /// transfer has its receipt.
     pub wake_root: Rc<Notify>,

@@ -3,7 +3,11 @@
 //! Nothing watches the files. They are compared whenever the Team decides or is read, and on a timer while it has work
 //! under way, so an idle daemon still sleeps.
 
-use std::{os::unix::fs::MetadataExt, path::PathBuf, time::Duration};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use actix::{ActorFutureExt, AsyncContext, AtomicResponse, Context, Handler, Message, WrapFuture};
 use nightcrew_core::{
@@ -14,7 +18,7 @@ use nightcrew_core::{
 use nightcrew_workers::{program, program::Program};
 
 use super::TeamActor;
-use crate::inputs::Apply;
+use crate::{forge::Login, inputs::Apply};
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -23,7 +27,7 @@ pub struct Installation {
     pub program: Program,
     pub config_files: fn(&TeamConfig) -> [PathBuf; 2],
     pub read_config: fn(&TeamConfig) -> Result<LoadedConfig, Refusal>,
-    pub read_login: fn(&std::path::Path) -> Result<crate::forge::Login, Refusal>,
+    pub read_login: fn(&Path) -> Result<Login, Refusal>,
 }
 
 /// A fingerprint that changes whenever a config file is written, replaced or removed, or the binary goes or returns.

@@ -11,7 +11,8 @@ use nightcrew_core::{
 use super::{
     context::CommandContext,
     repository::find_repository,
-    run::{RunArgs, TeamFlags, require_a_daemon_that_checks},
+    run::{RunArgs, require_a_daemon_that_checks},
+    team_flags::TeamFlags,
 };
 use crate::{
     error::{Result, io_failure},
@@ -37,6 +38,9 @@ pub enum IntakeCommand {
         daily_cost: Option<Dollars>,
         #[command(flatten)]
         team_flags: Box<TeamFlags>,
+        /// An intake always does what these two flags of `run` ask for
+        #[arg(long = "pr", alias = "detach", hide = true, action = clap::ArgAction::Count)]
+        implied: u8,
     },
     /// Show each intake with its issues
     List,
@@ -59,7 +63,7 @@ impl IntakeCommand {
                     format!("The intake {} is removed. Its Teams go on.", intake.label)
                 })
             }
-            Self::Add { label, max_teams, daily_tokens, daily_cost, team_flags } => {
+            Self::Add { label, max_teams, daily_tokens, daily_cost, team_flags, implied: _ } => {
                 let new = RunArgs::for_an_intake(*team_flags).new_team(&context.locations, &folder, environment)?;
                 require_a_daemon_that_checks(context, &new)?;
                 let NewTeam { seat, planner, plan, pull_request, place, settings, sources, environment, .. } = new;

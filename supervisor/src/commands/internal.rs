@@ -1,7 +1,7 @@
 //! The hidden subcommands that run this binary as the daemon, the sentinel, a holder, a job runner, a sandbox's wrapper
 //! or a hook.
 
-use std::{io::Write, path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, io::Write, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use nightcrew_core::api::Query;
@@ -39,7 +39,7 @@ pub enum Internal {
     #[command(name = job::SUBCOMMAND, hide = true)]
     Job { home: PathBuf, command: String },
     #[command(name = wrapper::SUBCOMMAND, hide = true)]
-    Confine { command: Vec<std::ffi::OsString> },
+    Confine { command: Vec<OsString> },
     #[command(name = hook::SUBCOMMAND, hide = true)]
     Hook { launch: PathBuf },
 }

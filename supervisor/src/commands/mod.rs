@@ -47,6 +47,7 @@ mod store;
 mod tab;
 mod task;
 mod task_fields;
+mod team_flags;
 mod turn;
 mod why;
 mod worker;

@@ -4,9 +4,11 @@ use std::{path::Path, sync::Arc};
 
 use nightcrew_core::{
     api::{Code, Refusal},
-    state::{Environment, Timeouts},
+    state::{Canonical, Environment, Place, Timeouts},
 };
-use nightcrew_workers::git::{Git, GitError, Hooks, OLDEST_GIT, RepositoryPaths, UnusableRepository, repository_paths};
+use nightcrew_workers::git::{
+    Git, GitError, Hooks, OLDEST_GIT, RepositoryPaths, UnusableRepository, check_repository, repository_paths,
+};
 
 use crate::error::{Result, io_failure};
 
@@ -54,4 +56,36 @@ pub async fn missing_hooks(git: &Git) -> Option<(String, &'static str)> {
         format!("your git hooks do not run in lanes, which have no folder {folder} (core.hooksPath)"),
         "Commit that folder, have git ignore it so that it is copied, or make core.hooksPath an absolute path.",
     ))
+}
+
+/// Where a Team that is made in `folder` lands: on the branch `into`, or else on the one that is checked out.
+pub async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> {
+    let found = check_repository(git).await.map_err(|unfit| git_refusal(unfit, folder))?;
+    let failed = |error: GitError| git_refusal(UnusableRepository::Git(error), folder);
+    let Some(destination) = into.or(found.branch.clone()) else {
+        let hint = "Switch to a branch, or name one: `nightcrew run GOAL --into BRANCH`.";
+        return Err(Code::DetachedHead.because("HEAD is detached, so there is no branch to land on.", hint));
+    };
+    if !git.is_branch_name(&destination).await.map_err(failed)? {
+        return Err(Code::BadName.because(
+            format!("{destination} cannot be a branch's name, or clashes with a branch whose name begins alike."),
+            "Choose another: `nightcrew run GOAL --into BRANCH`.",
+        ));
+    }
+    let is_here = found.branch.as_ref() == Some(&destination);
+    let elsewhere = if is_here { None } else { git.checkout_of(&destination).await.map_err(failed)? };
+    let canonical = match elsewhere {
+        _ if is_here => Canonical::At(found.checkout.clone()),
+        Some(checkout) => Canonical::At(checkout),
+        None => Canonical::Own { from: found.head },
+    };
+    let inner =
+        folder.canonicalize().ok().and_then(|real| Some(real.strip_prefix(&found.checkout).ok()?.to_str()?.to_owned()));
+    Ok(Place {
+        subfolder: inner.filter(|inner| !inner.is_empty()),
+        repository: found.checkout,
+        git_folder: found.git_folder,
+        destination,
+        canonical,
+    })
 }

@@ -2,29 +2,25 @@
 //!
 //! All that can be checked before an agent starts is checked here, with one message for each cause.
 
-use std::{
-    env,
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{env, path::Path, process::ExitCode};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use nightcrew_core::{
     api::{
         Code, DaemonRequest, MapOrder, NewTeam, PullRequestOrder,
         view::{DaemonView, TabState, TabView, TeamView},
     },
-    state::{Canonical, Environment, Flags, LoadedConfig, PULL_REQUEST_BRANCHES, Place, Role, Seat},
+    state::{Canonical, Environment, Flags, LoadedConfig, PULL_REQUEST_BRANCHES, Role, Seat},
 };
-use nightcrew_workers::git::{Git, GitError, UnusableRepository, check_repository};
+use nightcrew_workers::git::UnusableRepository;
 
 use super::{
     context::CommandContext,
     doctor,
     follow::{self, FinishedRun, RunFollower},
     init,
-    repository::{git_refusal, with_git},
+    repository::{git_refusal, place, with_git},
+    team_flags::{OrchestratorArg, TeamFlags},
 };
 use crate::{
     error::{Result, io_failure},
@@ -62,55 +58,8 @@ pub struct RunArgs {
     map: Option<MapOrder>,
 }
 
-// The flags that an intake gives each of its Teams too.
-#[derive(Args, Default)]
-pub struct TeamFlags {
-    /// Start from this plan file, as a draft that the Orchestrator approves
-    #[arg(long, value_name = "FILE")]
-    plan: Option<PathBuf>,
-    /// The provider of the managers, and of the Workers unless they have their own
-    #[arg(long, value_name = "P")]
-    provider: Option<String>,
-    /// The provider of the Workers
-    #[arg(long, value_name = "P")]
-    worker_provider: Option<String>,
-    /// The model of every agent that uses --provider
-    #[arg(long, value_name = "M")]
-    model: Option<String>,
-    /// The model of the Workers, or of a pair's challenger
-    #[arg(long, value_name = "M")]
-    worker_model: Option<String>,
-    /// Who approves, dispatches, reviews and lands
-    #[arg(long, value_name = "WHO", ignore_case = true)]
-    orchestrator: Option<OrchestratorArg>,
-    /// Have a Planner draft the plan
-    #[arg(long)]
-    planner: bool,
-    /// Start no Worker until you have approved the plan
-    #[arg(long)]
-    confirm_plan: bool,
-    /// Land on this branch, in a checkout of the Team's own; a new branch starts at HEAD. For a pull request, this is its base
-    #[arg(long, value_name = "BRANCH")]
-    into: Option<String>,
-    /// How many tasks may be in progress at once
-    #[arg(long, value_name = "N")]
-    max_workers: Option<NonZeroUsize>,
-    #[command(flatten)]
-    budget: super::budget::BudgetArgs,
-}
-
 fn issue_number(text: &str) -> std::result::Result<u64, &'static str> {
     text.trim().trim_start_matches('#').parse().map_err(|_| "write the issue's number, such as 12")
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum OrchestratorArg {
-    /// An agent, as by default
-    Agent,
-    /// You; reports go to your inbox
-    Owner,
-    /// Code, which accepts on green gates and asks you about all else; it uses no model
-    Rules,
 }
 
 impl RunArgs {
@@ -344,35 +293,4 @@ pub(super) fn require_a_daemon_that_checks(
         )),
         None => Ok(()),
     }
-}
-
-async fn place(git: &Git, folder: &Path, into: Option<String>) -> Result<Place> {
-    let found = check_repository(git).await.map_err(|unfit| git_refusal(unfit, folder))?;
-    let failed = |error: GitError| git_refusal(UnusableRepository::Git(error), folder);
-    let Some(destination) = into.or(found.branch.clone()) else {
-        let hint = "Switch to a branch, or name one: `nightcrew run GOAL --into BRANCH`.";
-        return Err(Code::DetachedHead.because("HEAD is detached, so there is no branch to land on.", hint));
-    };
-    if !git.is_branch_name(&destination).await.map_err(failed)? {
-        return Err(Code::BadName.because(
-            format!("{destination} cannot be a branch's name, or clashes with a branch whose name begins alike."),
-            "Choose another: `nightcrew run GOAL --into BRANCH`.",
-        ));
-    }
-    let is_here = found.branch.as_ref() == Some(&destination);
-    let elsewhere = if is_here { None } else { git.checkout_of(&destination).await.map_err(failed)? };
-    let canonical = match elsewhere {
-        _ if is_here => Canonical::At(found.checkout.clone()),
-        Some(checkout) => Canonical::At(checkout),
-        None => Canonical::Own { from: found.head },
-    };
-    let inner =
-        folder.canonicalize().ok().and_then(|real| Some(real.strip_prefix(&found.checkout).ok()?.to_str()?.to_owned()));
-    Ok(Place {
-        subfolder: inner.filter(|inner| !inner.is_empty()),
-        repository: found.checkout,
-        git_folder: found.git_folder,
-        destination,
-        canonical,
-    })
 }

@@ -10,8 +10,8 @@ use nightcrew_core::{
     api::Code,
     paths,
     state::{
-        Budget, ConfigSources, CuratorSettings, Environment, Flags, LoadedConfig, Measure, Permissions, ProviderChoice,
-        Retries, Role, Settings, TeamConfig, Timeouts,
+        Budget, ConfigSources, CuratorSettings, Environment, Flags, ForgeSettings, LoadedConfig, Measure, Permissions,
+        ProviderChoice, Retries, Role, SandboxSettings, Settings, TeamConfig, Timeouts,
     },
 };
 use serde::Deserialize;
@@ -51,8 +51,8 @@ struct ConfigFile {
     test_files: Option<Vec<String>>,
     second_review: bool,
     notify: Option<String>,
-    sandbox: nightcrew_core::state::SandboxSettings,
-    forge: nightcrew_core::state::ForgeSettings,
+    sandbox: SandboxSettings,
+    forge: ForgeSettings,
     curator: CuratorSettings,
     budget: Budget,
     roles: Roles,

@@ -1,6 +1,8 @@
 //! The `[sandbox]` table. Agents can land changes to the repository's file, so that file can only tighten the sandbox.
 
-use nightcrew_core::state::SandboxSettings;
+use std::path::Path;
+
+use nightcrew_core::{limits::SANDBOX_ENTRIES, refusal::Code, state::SandboxSettings};
 use serde::Deserialize;
 
 use super::document::Document;
@@ -68,8 +70,8 @@ fn checked(document: &Document) -> Result<SandboxSettings> {
         list.iter_mut().for_each(|entry| *entry = entry.trim().to_owned());
         let key = keys[keys.len() - 1];
         let problem = match list.iter().find(|entry| !is_valid(entry)) {
-            _ if list.len() > nightcrew_core::limits::SANDBOX_ENTRIES => {
-                format!("{key} has more than {} entries", nightcrew_core::limits::SANDBOX_ENTRIES)
+            _ if list.len() > SANDBOX_ENTRIES => {
+                format!("{key} has more than {} entries", SANDBOX_ENTRIES)
             }
             Some(entry) => format!("{key} has {entry:?}, which is not {what}"),
             None => continue,
@@ -77,7 +79,7 @@ fn checked(document: &Document) -> Result<SandboxSettings> {
         let fix = format!("Write it like {key} = [\"{example}\"].");
         return Err(document
             .fault_at(&[&["sandbox"], keys].concat(), &problem, &fix)
-            .unwrap_or_else(|| nightcrew_core::refusal::Code::BadFile.because(problem, fix)));
+            .unwrap_or_else(|| Code::BadFile.because(problem, fix)));
     }
     Ok(settings)
 }
@@ -86,7 +88,7 @@ fn checked(document: &Document) -> Result<SandboxSettings> {
 type Kind<'a> = (&'a dyn Fn(&str) -> bool, &'a str, &'a str);
 
 /// What to tell the owner about the keys that do not count, if there are any.
-pub fn warning(ignored: &[String], owners_file: &std::path::Path) -> Option<String> {
+pub fn warning(ignored: &[String], owners_file: &Path) -> Option<String> {
     (!ignored.is_empty()).then(|| {
         format!(
             "nightcrew.toml can only tighten the sandbox, and has no say over a token, so it is ignored for {}. That belongs in {}.",
@@ -97,7 +99,7 @@ pub fn warning(ignored: &[String], owners_file: &std::path::Path) -> Option<Stri
 }
 
 /// Whether the owner's own file says `enabled = false`, which is more than saying nothing.
-pub fn is_switched_off_in(owners_file: &std::path::Path) -> Result<bool> {
+pub fn is_switched_off_in(owners_file: &Path) -> Result<bool> {
     let Some(document) = owners_file.exists().then(|| Document::read(owners_file)).transpose()? else {
         return Ok(false);
     };
@@ -107,11 +109,11 @@ pub fn is_switched_off_in(owners_file: &std::path::Path) -> Result<bool> {
 /// Tries the sandbox, if the settings ask for one.
 pub fn require_enforceable(
     settings: &SandboxSettings,
-    git_folder: &std::path::Path,
+    git_folder: &Path,
     environment: &nightcrew_workers::Environment,
 ) -> Result<()> {
     match settings.enabled.then(|| nightcrew_workers::sandbox::obstacle(Some(git_folder), environment)).flatten() {
-        Some(why) => Err(nightcrew_core::refusal::Code::SandboxUnavailable.because(
+        Some(why) => Err(Code::SandboxUnavailable.because(
             format!("The sandbox cannot be enforced: {why}."),
             "Mend that, or run without one: take enabled out of [sandbox], in your own config and in nightcrew.toml.",
         )),

@@ -58,8 +58,8 @@ pub fn intake(intake: &IntakeView) -> String {
 pub fn withheld_warning(variables: &[String]) -> Option<String> {
     (!variables.is_empty()).then(|| {
         format!(
-            "warning: the token is in {}, which is neither stored nor given to agents. A token_command or a git login that \
-             needs it fails after a restart of the daemon, so prefer one that reads a file or a keyring.",
+            "warning: the token is in {}, which is neither stored nor given to agents. A token_command that needs it fails \
+             after a restart of the daemon, so prefer one that reads a file or a keyring.",
             variables.join(", ")
         )
     })

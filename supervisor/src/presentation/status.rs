@@ -1,7 +1,7 @@
 //! Every Team with its tasks, tabs and notices, as `nightcrew status` prints them.
 
 use nightcrew_core::{
-    api::view::{StatusView, TeamView},
+    api::view::{DaemonView, StatusView, TeamView},
     state::{PlanState, Seat},
 };
 
@@ -31,7 +31,7 @@ pub fn describe(status: &StatusView) -> String {
     }
 }
 
-fn team(team: &TeamView, daemon: &nightcrew_core::api::view::DaemonView) -> String {
+fn team(team: &TeamView, daemon: &DaemonView) -> String {
     let mut text = format!(
         "Team {}: plan {}, lands on {} in {}\n",
         team.name,

@@ -11,7 +11,7 @@ use super::{
     relay::{Fault, Relay, Response},
     site::{Kind, Site},
 };
-use crate::lab::{has, until};
+use crate::lab::{Lab, has, until};
 
 #[track_caller]
 pub fn assert_token_is_not_stored(site: &Site) {
@@ -40,6 +40,29 @@ fn a_token_in_a_variable_or_in_its_command_reaches_no_agent_and_no_file() {
     lab.ok(&["config", "reload"]);
     site.await_readings("/pulls/1");
     assert_eq!(lab.notices().len(), 0);
+    assert_token_is_not_stored(&site);
+}
+
+#[test]
+#[ignore = "needs Gitea; run .ci/isolated"]
+fn a_git_login_in_the_environment_outlasts_a_restart_and_reaches_no_agent() {
+    let mut site = Site::around(crate::lab::Lab::new(), Kind::Gitea);
+    // The API's address comes from the remote here.
+    site.lab.configure("[forge]\nkind = 'gitea'\ntoken_command = 'cat ~/token'");
+    site.lab.write("owner/.gitconfig", "[user]\nname = Owner\nemail = owner@example.invalid\n");
+    let login = [
+        ("COUNT", "1".into()),
+        ("KEY_0", "http.extraHeader".into()),
+        ("VALUE_0", format!("Authorization: token {}", site.token())),
+    ];
+    site.lab.env.extend(login.map(|(name, value)| (format!("GIT_CONFIG_{name}"), value)));
+    let lab = &site.lab;
+    lab.script("a", "env >\"$LAB/turns/environment\"; mark started; await restarted; commit a.txt; finish");
+    lab.ok(&["run", "--pr", "--detach", "--orchestrator", "rules", "--plan", &lab.plan_file(&["a"])]);
+    lab.await_mark("started");
+    lab.ok(&["daemon", "restart"]);
+    lab.mark("restarted");
+    lab.await_event("pull_request_opened", 1);
     assert_token_is_not_stored(&site);
 }
 
@@ -191,7 +214,7 @@ pub fn pages_and_etags() -> Site {
 
 #[test]
 fn what_is_missing_for_a_pull_request_is_named_before_any_agent_starts() {
-    let lab = crate::lab::Lab::new();
+    let lab = Lab::new();
     has(lab.refused("no_forge", &["run", "Goal", "--pr"]), &["no remote"]);
     lab.git(&["remote", "add", "origin", "http://127.0.0.1:1/owner/project.git"]);
     has(lab.refused("no_forge", &["run", "Goal", "--pr"]), &["forge.kind"]);

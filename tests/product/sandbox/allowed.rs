@@ -1,5 +1,7 @@
 //! Ordinary work goes on in the sandbox as it does outside.
 
+use std::path::PathBuf;
+
 use super::{assert_attempts, attempts_as, confined, write_attempts};
 use crate::lab::{Lab, assert_no_setback, text};
 
@@ -92,7 +94,7 @@ fn a_report_is_kept_while_the_daemon_is_stopped_and_the_temporary_folder_goes_wi
     lab.ok(&["daemon", "stop"]);
     lab.mark("stopped");
     lab.await_mark("reported");
-    let temporary = std::path::PathBuf::from(lab.read("marks/temporary").trim());
+    let temporary = PathBuf::from(lab.read("marks/temporary").trim());
     assert!(temporary.is_dir());
     lab.ok(&["daemon", "start"]);
     assert_eq!(text(&lab.await_event("task_landed", 1)["task"]), "a");

@@ -1,6 +1,7 @@
 //! Each forbidden thing fails for all that runs an agent's code, and works without the sandbox.
 
 use std::{
+    net::TcpListener,
     os::{
         linux::net::SocketAddrExt,
         unix::net::{SocketAddr, UnixListener},
@@ -280,7 +281,7 @@ fn the_host_reads_no_secret_into_a_brief_and_asks_no_other_host_on_an_agents_wor
     let lab = confined("network = []");
     let key = lab.write("owner/.ssh/key", "mine");
     std::os::unix::fs::symlink(key, lab.repo.join("skill.md")).unwrap();
-    let server = std::net::TcpListener::bind("127.0.0.2:0").unwrap();
+    let server = TcpListener::bind("127.0.0.2:0").unwrap();
     lab.write("state folder/config.toml", lab.read("state folder/config.toml") + "[timeouts]\nhealth = '1s'\n");
     let serve = format!(
         "nightcrew shell open dev --shell bash; nightcrew shell serve dev 'sleep 4600' --health http://{}/",

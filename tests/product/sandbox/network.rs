@@ -2,7 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader, Write},
-    net::TcpListener,
+    net::{Shutdown, TcpListener},
     sync::mpsc,
     thread,
 };
@@ -17,7 +17,7 @@ fn server(host: &str) -> (String, mpsc::Receiver<String>) {
     thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
             let _ = client.write_all(b"HTTP/1.1 200 OK\r\n\r\nserved");
-            let _ = client.shutdown(std::net::Shutdown::Write);
+            let _ = client.shutdown(Shutdown::Write);
             let _ = requests.send(BufReader::new(client).lines().map_while(Result::ok).collect::<Vec<_>>().join("\n"));
         }
     });

@@ -12,8 +12,7 @@ pub(crate) use self::empty_runs::Selection;
 pub use self::{symptoms::Symptom, tally::Tally};
 use crate::{
     excerpt::{Tail, excerpt, plain},
-    process::job::SANDBOX_VARIABLE,
-    process::job::{Job, JobEnd},
+    process::job::{Job, JobEnd, SANDBOX_VARIABLE},
     sandbox::{Explanation, wrapper::Reports},
 };
 

@@ -12,8 +12,11 @@ use super::{
     slow_commands::{Trace, Watched},
     watch::is_write_failure,
 };
-use crate::process::{Lifetime, Policy, ProcessSpec, Running};
-use crate::{Environment, sandbox::wrapper};
+use crate::{
+    Environment,
+    process::{Lifetime, Policy, ProcessSpec, Running},
+    sandbox::wrapper,
+};
 use std::path::Path;
 
 /// The first arguments of the commands that run no hook, filter or diff driver, as they are used here. These need no

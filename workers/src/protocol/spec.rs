@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{environment::Environment, home::Home};
+use crate::{environment::Environment, home::Home, sandbox::Policy};
 
 /// Describes one launch. The holder reads it on stdin.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct LaunchSpec {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LaunchSandbox {
-    pub policy: crate::sandbox::Policy,
+    pub policy: Policy,
     /// The owner's own environment, for what is done outside on the sandbox's behalf.
     pub owners: Environment,
 }

@@ -1,10 +1,12 @@
 //! The entries of a `network` list: a name, `*.` and a domain, or an address, each with or without a port.
 
+use std::net::Ipv6Addr;
+
 use ureq::http::{Uri, uri::Authority};
 
 /// The host, in lower case and without the brackets of an IPv6 address, and the port if there is one.
 pub(super) fn split(entry: &str) -> Option<(String, Option<u16>)> {
-    if entry.parse::<std::net::Ipv6Addr>().is_ok() {
+    if entry.parse::<Ipv6Addr>().is_ok() {
         return Some((entry.to_lowercase(), None));
     }
     let authority: Authority = entry.parse().ok()?;

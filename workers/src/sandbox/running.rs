@@ -23,7 +23,7 @@ use super::{
     policy::{MARK, real},
     proxy, signer,
 };
-use crate::{Environment, folders::children, home::private_folder, process::ProcessSpec};
+use crate::{Environment, folders::children, home::private_folder, process::ProcessSpec, secrets};
 
 const GIT_SETTINGS_VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
 /// Each of these would write outside the lane's own files.
@@ -118,7 +118,7 @@ impl Sandbox {
     pub fn confine(&self, process: ProcessSpec, environment: &Environment) -> io::Result<ProcessSpec> {
         let inherited = environment.get(GIT_SETTINGS_VARIABLE).map(|own| format!("{own} ")).unwrap_or_default();
         let mut inside = environment.clone();
-        inside.retain(|name, _| !self.withheld.contains(name));
+        self.withheld.iter().for_each(|name| secrets::withhold(&mut inside, name));
         inside.extend(self.added.clone());
         inside.insert(GIT_SETTINGS_VARIABLE.into(), inherited + &self.git_settings);
         self.enforcer.confine(process.envs(&inside), &inside)

@@ -8,6 +8,7 @@ use std::{
     ffi::OsString,
     io::{self, Write},
     os::fd::AsFd,
+    process::Stdio,
 };
 
 use nix::poll::PollFlags;
@@ -101,7 +102,7 @@ fn run_confined(command: &[OsString]) -> io::Result<i32> {
     let sandbox = Sandbox::start(policy, &owners.filter(|(name, _)| name != SANDBOX_VARIABLE).collect())?;
     let process = ProcessSpec::new(program, process::Policy::Agent(Lifetime::Attached))
         .args(arguments)
-        .stdin(std::process::Stdio::inherit())
+        .stdin(Stdio::inherit())
         .stdout(io::stdout())
         .stderr(io::stderr());
     let (child, mut code) = (sandbox.confine(process, &environment)?.start_blocking()?.id(), None);

@@ -11,6 +11,14 @@ pub(crate) use self::variables::{is_secret_variable, names_a_secret_file};
 
 const REDACTED: &str = "[redacted]";
 
+/// Takes a variable out. One of git's numbered settings is only emptied, since git refuses to run if it is missing.
+pub fn withhold(environment: &mut Environment, name: &str) {
+    match name.starts_with("GIT_CONFIG_VALUE_") {
+        true => _ = environment.insert(name.to_owned(), String::new()),
+        false => _ = environment.remove(name),
+    }
+}
+
 pub fn redact(text: &str, environment: &Environment) -> String {
     let mut known = variables::secrets_in(text, environment);
     // One secret may be a part of another.

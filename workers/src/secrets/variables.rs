@@ -24,7 +24,9 @@ static OTHER_NAME: LazyLock<Regex> =
 
 /// Whether the name suggests a secret, or the value has a password in it.
 pub(crate) fn is_secret_variable(name: &str, value: &str) -> bool {
-    let has_a_password = || (value.contains('@') || value.contains("assword=")) && !shapes::find(value).is_empty();
+    let has_a_password = || {
+        ["@", "assword=", "uthorization:"].iter().any(|sign| value.contains(sign)) && !shapes::find(value).is_empty()
+    };
     (SECRET_NAME.is_match(name) && !OTHER_NAME.is_match(name)) || has_a_password()
 }
 

@@ -9,6 +9,7 @@ use std::{
     collections::BTreeSet,
     io,
     os::{fd::OwnedFd, unix::net::UnixStream},
+    path::Path,
 };
 
 use self::{journal::Writer, pty::Pty};
@@ -19,8 +20,7 @@ use crate::{
         Lifetime, Policy, ProcessSpec,
         tree::{self, Exit},
     },
-    protocol::LaunchSandbox,
-    protocol::{End, Fact, LaunchSpec},
+    protocol::{End, Fact, LaunchSandbox, LaunchSpec},
     sandbox::{self, Sandbox},
     terminal::{Decoder, Screen, Size},
 };
@@ -90,7 +90,7 @@ impl Tab {
     }
 
     /// Connects to a socket that the tab's program has named. A confined one may not send the holder to any but its own.
-    pub fn connect_to_program(&self, path: &std::path::Path) -> io::Result<UnixStream> {
+    pub fn connect_to_program(&self, path: &Path) -> io::Result<UnixStream> {
         let stream = crate::socket::connect(path)?;
         let is_allowed = self.sandbox.is_none() || tree::is_below_this_process(crate::platform::peer_pid(&stream)?);
         if is_allowed { Ok(stream) } else { Err(io::ErrorKind::PermissionDenied.into()) }

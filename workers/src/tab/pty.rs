@@ -1,6 +1,6 @@
 //! The pseudo-terminal. Both ends stay open for the holder's life, so one program after another can run on it.
 
-use std::{io, os::fd::BorrowedFd};
+use std::{io, os::fd::BorrowedFd, path::PathBuf};
 
 use nix::{
     fcntl::{FcntlArg, OFlag, fcntl},
@@ -53,7 +53,7 @@ impl Pty {
         process.start_on(&*self.pair.slave, &self.name())
     }
 
-    pub fn name(&self) -> std::path::PathBuf {
+    pub fn name(&self) -> PathBuf {
         self.pair.master.tty_name().unwrap_or_default()
     }
 

@@ -6,7 +6,7 @@ use nightcrew_schedules::Wait;
 use serde::{Deserialize, Serialize};
 
 use super::PlanFile;
-use crate::state::{Environment, PeerAccess, Place, Seat, Settings};
+use crate::state::{Environment, Forge, IssueText, PeerAccess, Place, Seat, Settings};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NewShell {
@@ -69,7 +69,7 @@ pub struct PullRequestOrder {
     pub issue: Option<u64>,
     /// What the daemon has found out for the two above. No request can set it.
     #[serde(skip)]
-    pub found: Option<(crate::state::Forge, Option<crate::state::IssueText>)>,
+    pub found: Option<(Forge, Option<IssueText>)>,
 }
 
 /// Everything needed to create a Team.

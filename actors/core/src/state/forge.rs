@@ -65,8 +65,9 @@ pub struct Forge {
     /// Where the Team's branch is pushed. It differs from `repository` for a fork.
     pub head_repository: String,
     pub head_remote: String,
-    /// The variables that held the token, and were taken out of the stored environment.
-    pub withheld: Vec<String>,
+    /// The variables that held the token, and were taken out of the stored environment. Each has the parts of its value
+    /// around the token, from which it is put together for the host's own git.
+    pub withheld: std::collections::BTreeMap<String, Vec<String>>,
 }
 
 impl Forge {

@@ -1,6 +1,6 @@
 //! An intake: the standing order to give each issue with a label a Team.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use jiff::Timestamp;
 use nightcrew_schedules::Wait;
@@ -77,7 +77,7 @@ pub struct Use {
 impl Intake {
     pub const DAY: Wait = Wait::minutes(24 * 60);
 
-    pub fn key_of(git_folder: &std::path::Path, label: &str) -> String {
+    pub fn key_of(git_folder: &Path, label: &str) -> String {
         format!("{} {}", git_folder.display(), label.to_lowercase())
     }
 

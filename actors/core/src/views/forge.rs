@@ -7,8 +7,8 @@ use crate::{
     api::view::{IntakeView, IssueView, PullRequestState, PullRequestView},
     prompts,
     state::{
-        Dollars, Freshness, Hold, Intake, IssueState, Lead, Measure, MergeWhen, PullRequest, PullRequestEnd, Registry,
-        Team,
+        Dollars, Freshness, Hold, Intake, IssueState, LabelledIssue, Lead, Measure, MergeWhen, PullRequest,
+        PullRequestEnd, Registry, Subject, Team,
     },
 };
 
@@ -25,10 +25,8 @@ pub(super) fn pull_request(team: &Team) -> Option<PullRequestView> {
         }
         _ => PullRequestState::Open,
     };
-    let is_held_up = team
-        .notices
-        .values()
-        .any(|notice| !notice.subject.only_informs() && notice.subject != crate::state::Subject::Plan);
+    let is_held_up =
+        team.notices.values().any(|notice| !notice.subject.only_informs() && notice.subject != Subject::Plan);
     Some(PullRequestView {
         repository: own.forge.repository.clone(),
         base: own.forge.base.clone(),
@@ -41,7 +39,7 @@ pub(super) fn pull_request(team: &Team) -> Option<PullRequestView> {
         detail: standing(team, own).0,
         is_on_its_way: team.is_open() && own.end.is_none() && own.opened.is_none() && !has_nothing(own) && !is_held_up,
         fix_rounds: own.fixes.rounds,
-        withheld: own.forge.withheld.clone(),
+        withheld: own.forge.withheld.keys().cloned().collect(),
     })
 }
 
@@ -88,7 +86,7 @@ fn standing(team: &Team, own: &PullRequest) -> Waiting {
 
 pub fn intake(intake: &Intake, registry: &Registry, all: &[&Team], now: Timestamp) -> IntakeView {
     let teams = intake.forge.teams_for_issues(all);
-    let issue = |(number, issue): (&u64, &crate::state::LabelledIssue)| {
+    let issue = |(number, issue): (&u64, &LabelledIssue)| {
         let team = teams.iter().rfind(|(_, own)| own.number == *number).map(|(team, _)| team);
         let (state, detail) = match &issue.state {
             IssueState::Queued(_) => ("queued", String::new()),
@@ -112,7 +110,7 @@ pub fn intake(intake: &Intake, registry: &Registry, all: &[&Team], now: Timestam
         repository: intake.forge.repository.clone(),
         base: intake.forge.base.clone(),
         max_teams: intake.order.max_teams,
-        withheld: intake.forge.withheld.clone(),
+        withheld: intake.forge.withheld.keys().cloned().collect(),
         budget: intake.order.settings.budget,
         daily: intake.order.daily,
         tokens_today: intake.used_today(Measure::Tokens, now),

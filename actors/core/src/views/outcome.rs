@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 
-use crate::prompts::{look_at, not_tested};
 use crate::{
     api::view::{ClosingView, Delivered, OutcomeView, Undelivered},
     prompts,
+    prompts::{look_at, not_tested},
     state::{Task, TaskOrigin, Team},
 };
 

@@ -9,12 +9,11 @@ use super::{
     why::owners_moves,
 };
 use crate::{
-    api::view::SandboxView,
     api::{
         Caller,
         view::{
-            BlueprintView, CronView, CuratorMode, CuratorView, LimitView, NoticeView, PeerView, PlanView, SpendingView,
-            TaskView, TeamView, WorkspaceView,
+            BlueprintView, CronView, CuratorMode, CuratorView, LimitView, NoticeView, PeerView, PlanView, SandboxView,
+            SpendingView, TaskView, TeamView, WorkspaceView,
         },
     },
     prompts,

@@ -15,7 +15,8 @@ use crate::{
 
 /// The stage that such an event most likely ends, and the one that it begins.
 fn change(event: &Event) -> Option<(Option<Stage>, Option<Stage>)> {
-    use {EventKind::*, Stage::*};
+    use EventKind::*;
+    use Stage::*;
     Some(match event.kind {
         TaskDispatched => (None, Some(Work)),
         TaskRespawned | TaskReopened => (None, Some(Work)),

@@ -47,7 +47,7 @@ pub fn forge() -> Forge {
         head_remote: remote.clone(),
         remote,
         base: "main".into(),
-        withheld: Vec::new(),
+        withheld: Default::default(),
     }
 }
 

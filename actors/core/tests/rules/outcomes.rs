@@ -2,7 +2,7 @@
 
 use nightcrew_core::{
     input::*,
-    state::{Blame, Cause, Check, Effect, LaneAction, TabAction},
+    state::{Blame, Cause, Check, Effect, ForgeFailure, LaneAction, TabAction},
 };
 
 pub fn success_of_action(action: &TabAction) -> TabOutcome {
@@ -95,7 +95,7 @@ pub fn failure_of(effect: &Effect, reason: &str) -> Outcome {
         Effect::Notify { .. } => Outcome::Team(TeamOutcome::Notify(Err(ProgramFailure(reason.into())))),
         Effect::CountCommits { .. } => Outcome::Team(TeamOutcome::CountCommits(Vec::new())),
         Effect::Snapshot { .. } => Outcome::Team(TeamOutcome::Snapshot(Err(host))),
-        Effect::Forge(_) => Outcome::Forge(Err(nightcrew_core::state::ForgeFailure::Refused(reason.into()))),
+        Effect::Forge(_) => Outcome::Forge(Err(ForgeFailure::Refused(reason.into()))),
         Effect::Survey { .. }
         | Effect::Tab { .. }
         | Effect::RemoveStage

@@ -17,7 +17,7 @@ use nightcrew_core::{
         view::{StatusView, StoreView},
     },
     counted,
-    state::{Environment, Settings, Timeouts},
+    state::{Environment, LoadedConfig, Settings, Timeouts},
 };
 use nightcrew_workers::{
     git::{Git, OLDEST_GIT, UnusableRepository, check_repository, is_new_enough},
@@ -103,7 +103,7 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
         Default::default(),
     ) {
         Err(refusal) => diagnoses.push(Diagnosis::refused(Severity::Problem, "config", refusal)),
-        Ok(nightcrew_core::state::LoadedConfig { settings, sources }) => {
+        Ok(LoadedConfig { settings, sources }) => {
             diagnoses.extend([
                 Diagnosis::ok("config", format!("the default provider is {}", settings.provider)),
                 disk(context, &settings),

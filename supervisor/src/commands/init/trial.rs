@@ -15,7 +15,7 @@ use nightcrew_core::{
 use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage},
-    command_verdict::{Purpose, Verdict},
+    command_verdict::{Purpose, Symptom, Verdict},
     git::{Git, GitError, INCLUDE_FILE, UsableRepository},
     home::Home,
     program::Program,
@@ -158,7 +158,7 @@ impl Trial<'_> {
         if verdict.ok {
             return Ok(TrialStep { step, seconds });
         }
-        if let Some(nightcrew_workers::command_verdict::Symptom::Denied(_)) = verdict.symptom {
+        if let Some(Symptom::Denied(_)) = verdict.symptom {
             let hint = format!(
                 "Put that setting in {}, or set enabled = false under [sandbox] there to do without one.",
                 self.owners_file.display()

@@ -11,7 +11,7 @@ use std::{
     collections::VecDeque,
     fs,
     io::Write,
-    path::PathBuf,
+    path::{Path, PathBuf},
     thread,
     time::{Duration, Instant},
 };
@@ -194,7 +194,7 @@ impl Outbox {
 }
 
 impl Pending {
-    fn post(&self, tab: &Tab, inbox: &std::path::Path) -> bool {
+    fn post(&self, tab: &Tab, inbox: &Path) -> bool {
         let Ok(mut stream) = tab.connect_to_program(inbox) else { return false };
         // A retry gets a suffix, because the inbox drops a message that equals an earlier one.
         let text =

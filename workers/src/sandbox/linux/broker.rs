@@ -16,7 +16,7 @@ use nix::{
 };
 
 use super::{caller::Caller, entries::NewEntry, filter::FCHMODAT2, ruleset::Covered};
-use crate::sandbox::{Denial, Policy, denials::Denials, policy::Permit};
+use crate::sandbox::{Access, Denial, Policy, denials::Denials, policy::Permit};
 
 /// Has the kernel switch straight between a caller and the broker, from Linux 6.6 on.
 const SYNC_WAKE_UP: libc::c_ulong = 1;
@@ -58,7 +58,7 @@ impl Broker {
     pub fn refuse_write(&self, path: &Path, folder: &Path) -> Reply {
         let is_of_others = self.policy.of_others.iter().any(|own| path.starts_with(own));
         // No one should be told to open their whole home folder.
-        let is_wide = self.policy.has_less_below(folder, crate::sandbox::Access::Read);
+        let is_wide = self.policy.has_less_below(folder, Access::Read);
         let allowing = (!is_of_others).then(|| if is_wide { path } else { folder }.to_owned());
         self.denials.add(Denial::Write(path.into(), allowing));
         Reply::Done(Err(Errno::EACCES))

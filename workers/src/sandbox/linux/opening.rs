@@ -1,6 +1,6 @@
 //! The broker's part in opening and creating files.
 
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 
 use nix::{
     errno::Errno,
@@ -19,7 +19,7 @@ use crate::sandbox::{Access, Denial, policy::Permit};
 /// How often a create starts over, for a link that leads nowhere yet or a file that has just appeared.
 const MOST_TRIES: usize = 8;
 
-fn opened(file: nix::Result<std::os::fd::OwnedFd>, flags: OFlag) -> Reply {
+fn opened(file: nix::Result<OwnedFd>, flags: OFlag) -> Reply {
     file.map_or_else(|error| Reply::Done(Err(error)), |file| Reply::Opened(file, flags.contains(OFlag::O_CLOEXEC)))
 }
 

@@ -1,6 +1,10 @@
 //! Finds out from /proc whether a server or a terminal is one that a sandbox's own processes have made.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    vec::IntoIter,
+};
 
 use nix::{errno::Errno, unistd::getpid};
 
@@ -63,6 +67,6 @@ pub(super) fn is_own_terminal(terminal: &Path) -> bool {
     all.any(|info| fs::read_to_string(info).is_ok_and(|text| text.contains(&line)))
 }
 
-fn descriptors(pid: i32, folder: &str) -> std::vec::IntoIter<std::path::PathBuf> {
+fn descriptors(pid: i32, folder: &str) -> IntoIter<PathBuf> {
     children(Path::new(&format!("/proc/{pid}/{folder}"))).unwrap_or_default().into_iter()
 }

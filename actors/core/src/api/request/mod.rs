@@ -83,7 +83,9 @@ impl TeamChange {
 
     /// The tasks for which the request needs the Orchestrator's authority.
     pub fn tasks(&self) -> &[String] {
-        use {DispatchRequest::*, LandingRequest::*, ReviewRequest::*};
+        use DispatchRequest::*;
+        use LandingRequest::*;
+        use ReviewRequest::*;
         match self {
             Self::Dispatch(TaskDispatch { id, .. } | TaskRespawn { id, .. } | TaskReassign { id, .. })
             | Self::Review(

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::KEY;
-use super::runs::{delete_earlier_runs, require_no_run};
+use super::{
+    KEY,
+    runs::{delete_earlier_runs, require_no_run},
+};
 use crate::{
     api::{EventKind, PlanFile, view::BlueprintView},
     ids::is_plain_name,

@@ -1,7 +1,6 @@
 //! Starting, cancelling and ending a run.
 
-use super::KEY;
-use super::{definitions::blueprint_key, records::run_so_far};
+use super::{KEY, definitions::blueprint_key, records::run_so_far};
 use crate::{
     api::EventKind,
     ids::TaskId,

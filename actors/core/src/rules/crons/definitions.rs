@@ -3,8 +3,7 @@
 use jiff::tz::TimeZone;
 use nightcrew_schedules::Schedule;
 
-use super::KEY;
-use super::firing::shell_name;
+use super::{KEY, firing::shell_name};
 use crate::{
     api::{EventKind, view::CronView},
     ids::{TabId, is_plain_name},

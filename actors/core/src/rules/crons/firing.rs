@@ -2,8 +2,7 @@
 
 use nightcrew_schedules::Wait;
 
-use super::KEY;
-use super::definitions::read_schedule;
+use super::{KEY, definitions::read_schedule};
 use crate::{
     api::EventKind,
     rules::{blueprints, messages, shells, step::Step},

@@ -8,7 +8,7 @@ use crate::{
     rules::{self, step::Step, tabs},
     state::{
         Comment, Description, Effect, ForgeAction, ForgeFailure, ForgeTrouble, Freshness, Lead, MessageKind, PlanState,
-        PullRequestEnd, ReadingOrder,
+        PullRequestEnd, ReadingOrder, Tab,
     },
 };
 
@@ -33,7 +33,7 @@ pub fn follow(step: &mut Step) {
 /// Whether the Team has nothing under way that could change its branch or its account.
 fn is_at_rest(step: &Step) -> bool {
     let team = &step.team;
-    let is_busy = |leader: &crate::state::Tab| {
+    let is_busy = |leader: &Tab| {
         tabs::is_moving(step, leader)
             || team.has_asked(leader.id)
             || team.queued_for(leader.id).any(|message| message.kind == MessageKind::PullRequest)

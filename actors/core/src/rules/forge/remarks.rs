@@ -1,5 +1,7 @@
 //! Review comments and requested changes: one message for those of a reading, and one answer for each.
 
+use std::collections::BTreeSet;
+
 use super::{own, own_mut};
 use crate::{
     api::{Code, EventKind, ForgeRequest, Refusal},
@@ -23,7 +25,7 @@ pub(super) fn take(step: &mut Step, mut remarks: Vec<Remark>) -> bool {
     if remarks.is_empty() {
         return false;
     }
-    let authors: std::collections::BTreeSet<&String> = remarks.iter().map(|remark| &remark.author).collect();
+    let authors: BTreeSet<&String> = remarks.iter().map(|remark| &remark.author).collect();
     step.event(
         EventKind::PullRequestNews,
         format!("{} by {}", counted(remarks.len(), "review remark"), listed(authors)),

@@ -16,7 +16,8 @@ pub(super) fn redact_request(step: &Step, request: &mut TeamChange) {
 }
 
 fn prose_in(request: &mut TeamChange) -> Vec<&mut String> {
-    use {PlanRequest::*, ReviewRequest::*};
+    use PlanRequest::*;
+    use ReviewRequest::*;
     match request {
         TeamChange::Agent(AgentRequest::Report(claim)) => vec![&mut claim.summary],
         TeamChange::Agent(AgentRequest::GoAsk { what }) => vec![what],

@@ -1,7 +1,6 @@
 //! Telling the Orchestrator how its landings ended, once.
 
-use super::KEY;
-use super::queue::task_ids;
+use super::{KEY, queue::task_ids};
 use crate::{
     api::view::{LandingState, LandingView, WaveView},
     ids::TaskId,

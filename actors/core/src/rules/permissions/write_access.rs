@@ -1,5 +1,7 @@
 //! What the program in each role's tab may touch.
 
+use std::path::Path;
+
 use crate::state::{LaunchOrder, Role, TeamConfig};
 
 /// Where a program may write, unless the owner has given every agent full access.
@@ -38,7 +40,7 @@ pub fn rights_of_launch(config: &TeamConfig, role: Role, order: &LaunchOrder) ->
     rights_in(config, role, &order.folder, order.is_in_place)
 }
 
-pub(super) fn rights_in(config: &TeamConfig, role: Role, folder: &std::path::Path, is_in_place: bool) -> RoleRights {
+pub(super) fn rights_in(config: &TeamConfig, role: Role, folder: &Path, is_in_place: bool) -> RoleRights {
     let rights = rights_of(role);
     let is_visiting = rights.writes == WriteAccess::OwnFolder && folder == config.canonical() && !is_in_place;
     RoleRights { writes: if is_visiting { WriteAccess::Nowhere } else { rights.writes }, ..rights }

@@ -1,7 +1,7 @@
 //! Approving the plan, and starting a Planner or binding one to it.
 
-use super::KEY;
 use super::{
+    KEY,
     pausing::tasks_changed,
     validation::{plan_faults, refuse_faults},
 };

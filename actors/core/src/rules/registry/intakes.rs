@@ -13,7 +13,7 @@ use crate::{
     input::{Finding, Sighted},
     limits,
     refusal::{Code, Refusal},
-    rules::spending,
+    rules::{spending, step::Decision},
     state::{
         Forge, ForgeFailure, ForgeTrouble, Intake, IntakeOrder, IssueState, LabelledIssue, Measure, Registry, Seat,
         Team, Use,
@@ -195,7 +195,7 @@ pub fn take_issue(
     key: &String,
     tip: String,
     (all, now): (&[&Team], Timestamp),
-    create: impl FnOnce(NewTeam) -> Result<crate::rules::step::Decision, Refusal>,
+    create: impl FnOnce(NewTeam) -> Result<Decision, Refusal>,
 ) -> Result<RegistryWrite, Refusal> {
     let mut write = RegistryWrite::of(registry.clone());
     let Some((intake, number)) =

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::KEY;
-use super::closing::remove_remote_checkout;
+use super::{KEY, closing::remove_remote_checkout};
 use crate::{
     ids::TabId,
     rules::{

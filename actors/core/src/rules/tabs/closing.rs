@@ -1,7 +1,6 @@
 //! Closing a tab, with the shells, crons and Workers that it has started.
 
-use super::KEY;
-use super::launch_and_resume::stop;
+use super::{KEY, launch_and_resume::stop};
 use crate::{
     api::EventKind,
     ids::{Nonce, TabId},

@@ -1,7 +1,6 @@
 //! Moving a running remote Worker's tab to another parent, in its own Team or in another.
 
-use super::KEY;
-use super::{activity::call_owner, closing::close, opening::open};
+use super::{KEY, activity::call_owner, closing::close, opening::open};
 use crate::{
     api::EventKind,
     ids::TabId,

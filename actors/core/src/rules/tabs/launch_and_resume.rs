@@ -8,8 +8,7 @@ use crate::{
     ids::{Nonce, TabId},
     input::{LaunchEnd, LaunchFailure, Output, ProgramFailure},
     prompts,
-    rules::permissions::confinement_of,
-    rules::{notices, step::Step},
+    rules::{notices, permissions::confinement_of, step::Step},
     state::{Activity, Down, Effect, Launch, LaunchOrder, Memory, Phase, Pulse, Subject, TabAction, Wanted},
 };
 

@@ -1,7 +1,6 @@
 //! An agent's request for permission becomes a notice, and the owner's answer goes back to the agent.
 
-use super::KEY;
-use super::{activity::set_activity, launch_and_resume::start_action};
+use super::{KEY, activity::set_activity, launch_and_resume::start_action};
 use crate::{
     api::EventKind,
     ids::TabId,

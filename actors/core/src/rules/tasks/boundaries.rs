@@ -4,8 +4,7 @@
 //! Until that is done the Worker gets no turn and no gate runs. A breach fails the next check, although it has been
 //! reverted by then.
 
-use super::KEY;
-use super::{holdups::hold_up, transitions::add_note};
+use super::{KEY, holdups::hold_up, transitions::add_note};
 use crate::{
     api::EventKind,
     ids::{TabId, TaskId},

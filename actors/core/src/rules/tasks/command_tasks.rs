@@ -1,7 +1,6 @@
 //! Command tasks. The command runs in a Worker's tab, so that it outlives the daemon, and its exit is its report.
 
-use super::KEY;
-use super::{begin_and_end_attempt::set_phase, transitions::block_by_host};
+use super::{KEY, begin_and_end_attempt::set_phase, transitions::block_by_host};
 use crate::{
     ids::TabId,
     rules::{gates::RUN_GATE, step::Step},

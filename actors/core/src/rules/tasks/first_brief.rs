@@ -1,7 +1,6 @@
 //! Sending a Worker its brief, once its lane is ready.
 
-use super::KEY;
-use super::holdups::baseline_for;
+use super::{KEY, holdups::baseline_for};
 use crate::{
     api::EventKind,
     ids::TaskId,

@@ -1,8 +1,7 @@
 //! A Worker that works in canonical, without a lane. Its commits are on the destination at once, so nothing else is
 //! accepted or merged until its verdict.
 
-use super::KEY;
-use super::dispatch::dispatch;
+use super::{KEY, dispatch::dispatch};
 use crate::{
     ids::TaskId,
     refusal::{Code, Refusal},

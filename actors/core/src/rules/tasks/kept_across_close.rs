@@ -1,7 +1,7 @@
 //! What a Team's close and restore do to its tasks.
 
-use super::KEY;
 use super::{
+    KEY,
     begin_and_end_attempt::end_attempt,
     command_tasks::CUT_SHORT,
     transitions::{Transition, block_by_host, transition},

@@ -1,7 +1,7 @@
 //! Starting a task's own Worker again, in the same lane and, where its provider can, the same conversation.
 
-use super::KEY;
 use super::{
+    KEY,
     begin_and_end_attempt::{begin_attempt, resume_work, set_phase},
     dispatch::{dispatch, folder_of, keep_note, require_startable},
     lost_workers::{delay_launch, grant_retry},

@@ -17,8 +17,8 @@ use crate::{
         tabs,
     },
     state::{
-        Author, Baseline, Canonical, Curator, PULL_REQUEST_BRANCHES, Peers, Plan, PlanState, PullRequest, Role, Seat,
-        Spending, Table, Team, TeamConfig,
+        Author, Baseline, Canonical, Curator, Issue, PULL_REQUEST_BRANCHES, Peers, Plan, PlanState, PullRequest, Role,
+        Seat, Spending, Table, Team, TeamConfig,
     },
 };
 
@@ -143,7 +143,7 @@ pub fn require_issue_without_a_team(new: &NewTeam, all: &[&Team]) -> Result<(), 
     let Some((forge, Some(text))) = new.pull_request.as_ref().and_then(|order| order.found.as_ref()) else {
         return Ok(());
     };
-    let has_it = |(team, issue): &(&Team, &crate::state::Issue)| team.is_open() && issue.number == text.issue.number;
+    let has_it = |(team, issue): &(&Team, &Issue)| team.is_open() && issue.number == text.issue.number;
     forge.teams_for_issues(all).into_iter().find(has_it).map_or(Ok(()), |(team, issue)| {
         let name = &team.config.name;
         Err(Code::AlreadyStarted.because(

@@ -1,12 +1,16 @@
 //! Simulates a forge: red checks, reviews, a moving base, people's pushes, answers on the issue, outages and refusals.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    panic::AssertUnwindSafe,
+    sync::Arc,
+};
 
 use nightcrew_core::{
     api::{AgentRequest, Caller, Event, EventKind},
-    input::{ForgeDone, ForgeOutcome, Reading},
+    input::{ForgeDone, ForgeOutcome, Input, Reading},
     state::{
-        CheckState, ForgeAction, ForgeCheck, ForgeFailure, Lead, MergeWhen, MessageKind, Opened, PlanState,
+        CheckState, Effect, ForgeAction, ForgeCheck, ForgeFailure, Lead, MergeWhen, MessageKind, Opened, PlanState,
         PullRequest, PullRequestEnd, ReadingOrder, Remark, Seat, Seen, Team,
     },
 };
@@ -181,7 +185,7 @@ impl World {
         self.forge.silent_until =
             asked.map(|wait| wait.after(self.context.awake)).or(self.forge.silent_until.filter(|_| !is_request));
         for pending in after.effects.values().filter(|pending| self.team.effects.get(&pending.id).is_none()) {
-            let nightcrew_core::state::Effect::Forge(action) = &pending.effect else { continue };
+            let Effect::Forge(action) = &pending.effect else { continue };
             assert!(
                 !after.is_open() || self.forge.silent_until <= Some(self.context.awake),
                 "a rate limit is not obeyed"
@@ -223,13 +227,13 @@ fn a_pull_request_is_seen_through_every_storm() {
         if world.team.plan.seat == Seat::Lead {
             continue;
         }
-        let settings = &mut std::sync::Arc::make_mut(&mut world.team.config).settings.forge;
+        let settings = &mut Arc::make_mut(&mut world.team.config).settings.forge;
         (settings.fix_rounds, settings.merge) =
             (1, if world.dice.percent(60) { MergeWhen::WhenGreen } else { MergeWhen::Never });
         world.team.pull_request =
             Some(PullRequest::new(intakes::forge(), world.dice.percent(60).then(|| intakes::issue(1))));
         world.store_whole();
-        world.apply(nightcrew_core::input::Input::Tick).unwrap();
+        world.apply(Input::Tick).unwrap();
         // The second storm begins once the pull request is open, and the first calm does not wait for its checks.
         let storm = |world: &mut World| {
             let leader =
@@ -239,7 +243,7 @@ fn a_pull_request_is_seen_through_every_storm() {
             }
             (0..STORM_STEPS / 2).for_each(|_| _ = world.step());
         };
-        let living = std::panic::AssertUnwindSafe(|| {
+        let living = AssertUnwindSafe(|| {
             storm(&mut world);
             world.calm_down();
             let _ = (0..3000).any(|_| world.forge.is_open || (!world.have_a_say() && !world.step()));

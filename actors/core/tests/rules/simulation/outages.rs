@@ -3,7 +3,7 @@
 use nightcrew_core::{
     api::{Caller, Code, EventKind, SettingsRequest},
     input::{GitReport, Input, LandingOutcome, LaneFailure, LaneOutcome, Outcome},
-    state::{Blame, Cause, ConfigSources, Effect, LaneAction, LoadedConfig, Settings, Subject, Team},
+    state::{Blame, Cause, ConfigSources, Effect, LaneAction, LoadedConfig, SandboxSettings, Settings, Subject, Team},
 };
 
 use super::world::World;
@@ -64,7 +64,7 @@ impl World {
         let (own, word) = (self.team.config.settings.clone(), self.dice.roll().to_string());
         let check = own.check.as_ref().map(|_| word.clone());
         let (max_workers, autorun) = (1 + self.dice.below(3), self.dice.percent(50));
-        let sandbox = nightcrew_core::state::SandboxSettings { enabled: self.dice.percent(60), ..own.sandbox.clone() };
+        let sandbox = SandboxSettings { enabled: self.dice.percent(60), ..own.sandbox.clone() };
         let settings = Settings { check, setup: Some(word.clone()), max_workers, autorun, sandbox, ..own.clone() };
         let config =
             Box::new(LoadedConfig { settings, sources: ConfigSources { digest: word, ..ConfigSources::default() } });

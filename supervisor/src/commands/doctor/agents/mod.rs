@@ -8,7 +8,7 @@ mod program;
 
 use std::path::Path;
 
-use nightcrew_core::state::{Environment, Role, Settings};
+use nightcrew_core::state::{Environment, Permissions, Role, Settings};
 
 use self::program::AgentProgram;
 use super::diagnosis::{Diagnosis, Severity};
@@ -47,7 +47,7 @@ pub(super) async fn examine(
                 codex::examine(
                     &program,
                     repository,
-                    settings.permissions != nightcrew_core::state::Permissions::Full && !settings.sandbox.enabled,
+                    settings.permissions != Permissions::Full && !settings.sandbox.enabled,
                 )
                 .await
             }
