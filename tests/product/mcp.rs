@@ -76,7 +76,7 @@ fn each_role_sees_exactly_its_own_tools() {
         "{working} plan_import plan_spec plan_adopt task_add task_edit cron_add cron_enable cron_disable cron_remove cron_next config_propose"
     );
     let leading = format!(
-        "{planning} plan_account planner_start task_revert worker_submit plan_approve plan_pause plan_resume task_dispatch task_respawn task_reassign task_cancel task_block task_complete \
+        "{planning} pr_answer plan_account planner_start task_revert worker_submit plan_approve plan_pause plan_resume task_dispatch task_respawn task_reassign task_cancel task_block task_complete \
          task_accept task_hold task_bounce task_land tab_close team_close checklist_approve checklist_amend worker_start worker_transfer peer_list \
          blueprint_add blueprint_run blueprint_cancel blueprint_enable blueprint_disable blueprint_remove map_create map_refresh"
     );

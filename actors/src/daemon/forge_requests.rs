@@ -90,9 +90,12 @@ impl Daemon {
         let config = self.config_without_a_team(&order.place, &order.settings, &order.sources, &order.environment);
         let session = self.find_forge(&config, order.base.clone(), &mut order.environment).await?;
         session.base_tip().await.map_err(refusal)?;
+        let has_label = session.has_label(order.label.clone()).await.map_err(refusal)?;
+        let warning = (!has_label)
+            .then(|| format!("{} has no label {} of its own so far.", session.forge.repository, order.label));
         let key = Intake::key_of(&order.place.git_folder, &order.label);
         self.write_registry(call, RegistryChange::AddIntake(Box::new((order, session.forge)))).await?;
-        json(self.registry().intakes.get(&key).map(|intake| self.intake_view(intake)))
+        json(self.registry().intakes.get(&key).map(|intake| IntakeView { warning, ..self.intake_view(intake) }))
     }
 
     pub(super) async fn remove_intake(&self, call: &Call, label: &str, git_folder: Option<&Path>) -> Reply {

@@ -11,7 +11,7 @@ use super::{
     Result,
     client::{Client, encoded},
     comments::claimed_key,
-    shapes::{Issue, LabelEvent},
+    shapes::{Issue, Label, LabelEvent},
 };
 
 fn is_same(one: &str, other: &str) -> bool {
@@ -57,15 +57,19 @@ impl Client {
         })
     }
 
+    /// The label as the repository spells it. The labels of a Gitea organisation are not found.
+    pub fn spelling_of(&self, label: &str) -> Result<Option<String>> {
+        Ok(self.list::<Label>("/labels")?.into_iter().map(|own| own.name).find(|own| is_same(own, label)))
+    }
+
     /// The open issues with the label. `known` has the label event of each issue that need not be examined again.
     pub fn labelled(&self, label: &str, known: &BTreeMap<u64, u64>) -> Result<Vec<Sighted>> {
         // Gitea matches a label's letter case, and lists every issue for a label that it does not have.
-        let labels = self.list::<super::shapes::Label>("/labels")?;
-        let spelling = labels.iter().find(|own| is_same(&own.name, label)).map_or(label, |own| &own.name);
+        let spelling = self.spelling_of(label)?.unwrap_or(label.to_owned());
         let listed = self.list::<Issue>(&format!(
             "/issues?{}state=open&labels={}",
             self.dialect.only_issues(),
-            encoded(spelling)
+            encoded(&spelling)
         ))?;
         let mut sighted = Vec::new();
         for issue in listed

@@ -48,7 +48,11 @@ impl Client {
     }
 
     pub fn hold_of(&self, pull: &Pull) -> Option<Hold> {
-        if pull.draft || pull.title.starts_with(DRAFT) { Some(Hold::Draft) } else { self.dialect.hold(self, pull) }
+        match () {
+            () if pull.base.branch != self.forge.base => Some(Hold::OtherBase),
+            () if pull.draft || pull.title.starts_with(DRAFT) => Some(Hold::Draft),
+            () => self.dialect.hold(self, pull),
+        }
     }
 
     /// The branch's pull request, open or not. Lists are newest first, and none is older than the Team.

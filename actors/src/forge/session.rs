@@ -179,6 +179,10 @@ impl Session {
         self.ask(move |client| client.labelled(&label, &known)).await
     }
 
+    pub async fn has_label(&self, label: String) -> Result<bool> {
+        self.ask(move |client| Ok(client.spelling_of(&label)?.is_some())).await
+    }
+
     pub async fn post(&self, comment: Comment) -> Result<()> {
         self.ask(move |client| client.post(&comment)).await
     }

@@ -95,6 +95,7 @@ pub(super) struct Pull {
     #[serde(default, deserialize_with = "or_default")]
     pub body: String,
     pub head: Head,
+    pub base: Base,
     pub created_at: Timestamp,
     pub merged_at: Option<Timestamp>,
     #[serde(default, deserialize_with = "or_default")]
@@ -111,6 +112,12 @@ pub(super) struct Head {
     pub label: String,
     pub sha: String,
     pub repo: Option<HeadRepository>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Base {
+    #[serde(rename = "ref")]
+    pub branch: String,
 }
 
 #[derive(Deserialize)]

@@ -67,10 +67,7 @@ impl IntakeCommand {
                 let new = RunArgs::for_an_intake(*team_flags).new_team(&context.locations, &folder, environment)?;
                 require_a_daemon_that_checks(context, &new)?;
                 let NewTeam { seat, planner, plan, pull_request, place, settings, sources, environment, .. } = new;
-                let ignored = sources
-                    .as_ref()
-                    .and_then(|sources| files::sandbox::warning(&sources.ignored, &sources.owners_file));
-                ignored.iter().for_each(|warning| print_stderr(&format!("warning: {warning}")));
+                files::sandbox::print_warnings(&settings.sandbox, sources.as_ref(), &environment);
                 let order = IntakeOrder {
                     label: label.trim().to_owned(),
                     max_teams: max_teams.get(),
@@ -86,6 +83,7 @@ impl IntakeCommand {
                     environment,
                 };
                 let intake: IntakeView = context.client.call(DaemonRequest::IntakeAdd(Box::new(order)))?;
+                intake.warning.iter().for_each(|warning| print_stderr(&format!("warning: {warning}")));
                 presentation::forge::withheld_warning(&intake.withheld)
                     .iter()
                     .for_each(|warning| print_stderr(warning));

@@ -95,9 +95,7 @@ impl RunArgs {
                 (config.settings.path, config.settings.sandbox, config.settings.strict);
         }
         require_a_daemon_that_checks(context, &new)?;
-        let ignored =
-            new.sources.as_ref().and_then(|sources| files::sandbox::warning(&sources.ignored, &sources.owners_file));
-        ignored.iter().for_each(|warning| print_stderr(&format!("warning: {warning}")));
+        files::sandbox::print_warnings(&new.settings.sandbox, new.sources.as_ref(), &new.environment);
         let make = |full_access| {
             context.client.call::<TeamView>(DaemonRequest::Run(Box::new(NewTeam { full_access, ..new.clone() })))
         };

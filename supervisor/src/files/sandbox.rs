@@ -2,11 +2,16 @@
 
 use std::path::Path;
 
-use nightcrew_core::{limits::SANDBOX_ENTRIES, refusal::Code, state::SandboxSettings};
+use nightcrew_core::{
+    limits::SANDBOX_ENTRIES,
+    refusal::Code,
+    state::{ConfigSources, SandboxSettings},
+};
+use nightcrew_workers::{Environment, sandbox};
 use serde::Deserialize;
 
 use super::document::Document;
-use crate::error::Result;
+use crate::{error::Result, output::print_stderr};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -53,7 +58,7 @@ fn checked(document: &Document) -> Result<SandboxSettings> {
     };
     let path: Kind = (&is_a_path, "a path, without * or variables", "~/.cache/tool");
     let variable: Kind = (&is_a_variable, "the name of a variable", "DATABASE_URL");
-    let host: Kind = (&nightcrew_workers::sandbox::is_a_host, "a host, without a scheme or a path", "example.org");
+    let host: Kind = (&sandbox::is_a_host, "a host, without a scheme or a path", "example.org");
     let mut no_list = Vec::new();
     let lists: [(&[&str], &mut Vec<String>, Kind); 9] = [
         (&["read"], &mut settings.read, path),
@@ -98,6 +103,19 @@ pub fn warning(ignored: &[String], owners_file: &Path) -> Option<String> {
     })
 }
 
+/// A test that lacks a variable often skips itself, and a red suite then looks green.
+pub fn withheld_warning(settings: &SandboxSettings, environment: &Environment) -> Option<String> {
+    let names = sandbox::secret_variables(environment, &settings.keep_env).join(", ");
+    (settings.enabled && !names.is_empty()).then(|| format!("these variables look secret, so tests do not get them: {names}. A test that needs one may skip itself; keep_env under [sandbox] in your own config passes it on."))
+}
+
+pub fn print_warnings(settings: &SandboxSettings, sources: Option<&ConfigSources>, environment: &Environment) {
+    let ignored = sources.and_then(|sources| warning(&sources.ignored, &sources.owners_file));
+    for text in ignored.into_iter().chain(withheld_warning(settings, environment)) {
+        print_stderr(&format!("warning: {text}"));
+    }
+}
+
 /// Whether the owner's own file says `enabled = false`, which is more than saying nothing.
 pub fn is_switched_off_in(owners_file: &Path) -> Result<bool> {
     let Some(document) = owners_file.exists().then(|| Document::read(owners_file)).transpose()? else {
@@ -107,12 +125,8 @@ pub fn is_switched_off_in(owners_file: &Path) -> Result<bool> {
 }
 
 /// Tries the sandbox, if the settings ask for one.
-pub fn require_enforceable(
-    settings: &SandboxSettings,
-    git_folder: &Path,
-    environment: &nightcrew_workers::Environment,
-) -> Result<()> {
-    match settings.enabled.then(|| nightcrew_workers::sandbox::obstacle(Some(git_folder), environment)).flatten() {
+pub fn require_enforceable(settings: &SandboxSettings, git_folder: &Path, environment: &Environment) -> Result<()> {
+    match settings.enabled.then(|| sandbox::obstacle(Some(git_folder), environment)).flatten() {
         Some(why) => Err(Code::SandboxUnavailable.because(
             format!("The sandbox cannot be enforced: {why}."),
             "Mend that, or run without one: take enabled out of [sandbox], in your own config and in nightcrew.toml.",

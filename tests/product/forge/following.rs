@@ -9,7 +9,8 @@ super::on_both_forges!(
     under_the_rules_checks_reviews_and_conflicts_are_notices,
     a_failed_plan_opens_a_draft_from_a_fork_that_a_mended_plan_makes_ready,
     an_issue_is_the_goal_and_only_writers_are_heard,
-    the_host_merges_only_what_the_protection_allows_and_leaves_a_red_base_alone
+    the_host_merges_only_what_the_protection_allows_and_leaves_a_red_base_alone,
+    the_host_leaves_another_base_and_reverted_work_to_a_person_and_a_close_is_told
 );
 
 pub fn under_the_rules_checks_reviews_and_conflicts_are_notices(kind: Kind) -> Site {
@@ -61,6 +62,8 @@ pub fn under_the_rules_checks_reviews_and_conflicts_are_notices(kind: Kind) -> S
         ".github README a.txt b.txt more.txt nightcrew.toml theirs.txt"
     );
     assert_eq!(lab.turns("merge.3"), 1);
+    until("the Worker's merge is in the text", || text(&site.pull(pull)["body"]).contains("### merge.3").then_some(()));
+    assert!(!text(&site.pull(pull)["body"]).contains("### merge.1"));
 
     site.in_a_clone(branch, "git commit -q --amend -m Reworded; git push -qf");
     let notice = lab.notice_text("has rewritten");
@@ -205,5 +208,38 @@ pub fn the_host_merges_only_what_the_protection_allows_and_leaves_a_red_base_alo
         (site.pull(pull)["merged"].as_bool(), site.head(pull), lab.turns("orchestrator")),
         (Some(true), third, at_rest)
     );
+    site
+}
+
+pub fn the_host_leaves_another_base_and_reverted_work_to_a_person_and_a_close_is_told(kind: Kind) -> Site {
+    let site = Site::new(kind, "merge = 'when-green'");
+    let lab = &site.lab;
+    site.in_a_clone("main", "git push -q origin main:stable");
+    let issue = site.open_issue("owner", "Write a", "Please.");
+    lab.ok(&["run", "--issue", "1", "--orchestrator", "rules", "--plan", &lab.plan_file(&["a"])]);
+    let pull = site.await_pull();
+    let (first, path) = (site.head(pull), format!("/pulls/{pull}"));
+    let assert_stays_open = || {
+        (0..2).for_each(|_| site.await_readings(&path));
+        assert_eq!(site.pull(pull)["merged"], false);
+    };
+    site.api("owner", "PATCH", &path, json!({"base": "stable"}));
+    site.check(&first, "tests", None);
+    lab.notice_about("is no longer main");
+    assert_stays_open();
+
+    lab.ok(&["task", "revert", "a"]);
+    let second = site.await_push(pull, &first);
+    site.api("owner", "PATCH", &path, json!({"base": "main"}));
+    site.check(&second, "tests", None);
+    site.await_wait("not all of the plan was delivered");
+    assert_stays_open();
+    has(text(&site.pull(pull)["body"]), &["For #1"]);
+
+    lab.ok(&["team", "close", "--yes"]);
+    site.await_comment(issue, "the Team was closed");
+    lab.ok(&["restore", "issue-1"]);
+    site.await_comment(issue, "see it through");
+    assert_eq!(site.own_comments(issue).len(), 1);
     site
 }

@@ -53,7 +53,7 @@ pub fn only_a_writers_label_on_an_unchanged_text_counts(kind: Kind) -> Site {
     });
 
     // Gitea lists every issue for a label that it does not have.
-    lab.ok(&["intake", "add", "nonesuch"]);
+    has(text(&lab.ok(&["intake", "add", "nonesuch"])["warning"]), &["has no label nonesuch"]);
     site.await_readings("/issues");
     assert_eq!(lab.ok(&["intake", "remove", "NoneSuch"])["issues"], json!([]));
     lab.refused("unknown_intake", &["intake", "remove", "nonesuch"]);

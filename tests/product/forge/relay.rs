@@ -49,13 +49,14 @@ pub enum Fault {
 }
 
 pub type Backend = Arc<dyn Fn(&Request) -> Response + Send + Sync>;
+type Exchange = (Request, Option<Response>);
 type Faults = Box<dyn FnMut(&Request) -> Option<Fault> + Send>;
 
 #[derive(Clone)]
 pub struct Relay {
     pub url: String,
     /// Each request, with the forge's reply if it got that far.
-    exchanges: Arc<Mutex<Vec<(Request, Option<Response>)>>>,
+    exchanges: Arc<Mutex<Vec<Exchange>>>,
     faults: Arc<Mutex<Faults>>,
 }
 

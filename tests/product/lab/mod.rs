@@ -60,7 +60,8 @@ pub fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(began.elapsed() < GIVE_UP, "never happened: {what}");
-        thread::sleep(Duration::from_millis(15));
+        // Most probes start a process, which takes a core from what they wait for.
+        thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(15), Duration::from_millis(80)));
     }
 }
 

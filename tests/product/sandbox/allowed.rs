@@ -6,7 +6,7 @@ use super::{assert_attempts, attempts_as, confined, write_attempts};
 use crate::lab::{Lab, assert_no_setback, text};
 
 /// Most of these run in a folder that is new at the top of the checkout, where the broker makes every call.
-const ORDINARY: [&str; 27] = [
+const ORDINARY: [&str; 28] = [
     "mkdir -p $WHO/a/b/ && echo one >$WHO/a/b/file && echo two >>$WHO/a/b/file && grep -c . $WHO/a/b/file | grep 2",
     "cp -a $WHO/a $WHO/copy && diff -r $WHO/a $WHO/copy",
     "mv $WHO/copy $WHO/moved && mv $WHO/moved src/$WHO && mv src/$WHO \"$TMPDIR/$WHO\" && rm -r \"$TMPDIR/$WHO\"",
@@ -29,6 +29,7 @@ const ORDINARY: [&str; 27] = [
     "sh -c 'read name </proc/self/task/$$/comm'",
     "attempt terminal",
     "sleep 60 & kill $!",
+    "nice ionice -c 3 sleep 60 & renice -n 19 -p $! && taskset -p $(taskset -p $! | sed 's/.* //') $! && kill $!",
     "echo >$(mktemp) && head -c 1 /dev/urandom >/dev/null",
     "f=/dev/shm/nightcrew-test-$$; echo >$f && echo >>$f && rm $f",
     "mkdir -p ~/.cache/pip ~/.cargo/registry/$WHO ~/extra/$WHO && echo >~/.cache/pip/$WHO && echo >~/.cargo/.package-cache",

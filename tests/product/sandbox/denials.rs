@@ -33,6 +33,18 @@ fn a_gate_that_writes_elsewhere() {
 }
 
 #[test]
+fn no_setting_is_offered_for_gits_folder_and_none_that_hide_would_outweigh() {
+    for (command, advice) in
+        [("git config a.b c", "no setting allows that safely"), ("cat ~/private", "taking it out of hide")]
+    {
+        let lab = confined("hide = ['~/private']");
+        lab.write("owner/private", "");
+        lab.rule(&[&gate(command)]);
+        assert!(!lab.notice_text(advice).contains(" = ["));
+    }
+}
+
+#[test]
 fn a_setup_that_reads_a_login() {
     let lab = Lab::with("setup = 'cat ~/.netrc'");
     lab.confine("");

@@ -8,7 +8,7 @@ fn a_worker_commits_stashes_merges_picks_and_rebases_without_a_word_of_error_aft
 {
     let lab = confined("");
     let steps = [
-        "echo 1 >a.txt; git add -A; git commit -qm One; git commit -q --amend -m First",
+        "echo 1 >a.txt; git add -A; git commit -qm One; git commit -q --amend -m First --trailer Helped-by:nobody",
         "echo 2 >a.txt; git stash -q; git stash pop -q; git commit -qam Two",
         "git revert --no-edit HEAD >/dev/null; git cherry-pick HEAD^ >/dev/null; git reset -q --hard HEAD~2",
         "git rebase -q main",

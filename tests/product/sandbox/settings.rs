@@ -127,6 +127,26 @@ fn where_it_cannot_be_enforced_run_refuses_init_leaves_it_out_and_nothing_runs_u
 }
 
 #[test]
+fn init_doctor_and_run_name_the_variables_that_tests_do_not_get() {
+    let mut lab = super::confined("keep_env = ['KEPT_TOKEN']");
+    for (name, value) in
+        [("DATABASE_URL", "postgres://me:hunter2hunter2@localhost/x"), ("KEPT_TOKEN", "kept"), ("MAX_TOKENS", "4096")]
+    {
+        lab.env.insert(name.into(), value.into());
+    }
+    let plan = lab.plan_file(&["a"]);
+    for command in
+        [&["init", "--yes", "--check", "true"][..], &["doctor"], &["run", "--orchestrator", "rules", "--plan", &plan]]
+    {
+        let output = lab.output(command);
+        has(
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()),
+            &["do not get them: DATABASE_URL. ", "keep_env"],
+        );
+    }
+}
+
+#[test]
 fn init_proves_it_in_the_trial_lane_and_then_writes_it() {
     let lab = Lab::new();
     let refusal = lab.refused("trial_failed", &["init", "--yes", "--check", "echo >~/log"]);

@@ -73,7 +73,9 @@ impl Boundary {
                 .collect(),
             ..Policy::default()
         };
-        policy.withhold_secrets(environment, &is_kept);
+        let sockets = SOCKET_VARIABLES.map(String::from).into_iter().filter(|name| environment.contains_key(name));
+        policy.withheld =
+            secret_variables(environment, &[]).into_iter().chain(sockets).filter(|name| !is_kept(name)).collect();
 
         places::caches(environment).iter().for_each(|cache| policy.set(cache, Access::Write));
         let logins = places::logins(environment).into_iter().filter(|login| !keeps(&login.to_string_lossy()));
@@ -94,7 +96,8 @@ impl Boundary {
         for hidden in limits.hide.iter().filter_map(resolve).filter(|path| !is_for_git(path)).map(|path| real(&path)) {
             policy.rules.retain(|path, _| !path.starts_with(&hidden));
             policy.sockets.retain(|path| !path.starts_with(&hidden));
-            policy.set(hidden, Access::Hidden);
+            policy.set(&hidden, Access::Hidden);
+            policy.hidden_by_the_owner.push(hidden);
         }
 
         // What follows comes last, so that no setting for a folder above it undoes it.
@@ -171,17 +174,16 @@ fn is_named_by(entry: &str, name: &str) -> bool {
     entry.strip_suffix('*').map_or(entry == name, |start| name.starts_with(start))
 }
 
-impl Policy {
-    fn withhold_secrets(&mut self, environment: &Environment, is_kept: &dyn Fn(&str) -> bool) {
-        // With an open network, a proxy's password is needed to reach it at all.
-        let is_needed = |name: &str| name.starts_with("NIGHTCREW_") || name.to_lowercase().ends_with("_proxy");
-        let is_secret =
-            |name: &str, value: &str| SOCKET_VARIABLES.contains(&name) || secrets::is_secret_variable(name, value);
-        let secret =
-            environment.iter().filter(|(name, value)| is_secret(name, value) && !is_needed(name) && !is_kept(name));
-        self.withheld.extend(secret.map(|(name, _)| name.clone()));
-    }
+/// The variables that the settings leave out for their name or value.
+pub fn secret_variables(environment: &Environment, keep_env: &[String]) -> Vec<String> {
+    // With an open network, a proxy's password is needed to reach it at all.
+    let is_needed = |name: &str| name.starts_with("NIGHTCREW_") || name.to_lowercase().ends_with("_proxy");
+    let is_kept = |name: &str| is_needed(name) || keep_env.iter().any(|kept| is_named_by(kept, name));
+    let secret = environment.iter().filter(|(name, value)| secrets::is_secret_variable(name, value) && !is_kept(name));
+    secret.map(|(name, _)| name.clone()).collect()
+}
 
+impl Policy {
     /// What every GO grants: tags, and the way to the repository's remotes. Each is given as a host or a folder.
     pub fn grant_go(&mut self, hosts: Vec<String>, folders: &[PathBuf]) {
         self.has_go = true;

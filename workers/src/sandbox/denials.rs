@@ -43,6 +43,10 @@ pub(crate) enum Denial {
     Read(PathBuf),
     /// With the path that a setting would have to name, unless this is the work of others.
     Write(PathBuf, Option<PathBuf>),
+    /// A write to the repository's config, hooks, branches or other shared files.
+    GitFolder(PathBuf),
+    /// A path that the owner has put in `hide`.
+    Hidden(PathBuf),
     Socket(PathBuf),
     Host(String),
     /// A socket that is not for TCP, as for a lookup of a name.
@@ -72,7 +76,11 @@ impl Denials {
 impl Denial {
     fn subject(&self) -> String {
         match self {
-            Self::Read(path) | Self::Write(path, _) | Self::Socket(path) => path.display().to_string(),
+            Self::Read(path)
+            | Self::Write(path, _)
+            | Self::GitFolder(path)
+            | Self::Hidden(path)
+            | Self::Socket(path) => path.display().to_string(),
             Self::Host(name) | Self::Variable(name) => name.clone(),
             Self::Protocol => String::new(),
         }
@@ -99,6 +107,10 @@ impl Denial {
             Self::Write(path, None) => {
                 format!("writing {subject}, which belongs to the owner or to another lane; {}", of_path("write", path))
             }
+            Self::GitFolder(_) => format!(
+                "writing {subject}; no setting allows that safely, since your own git trusts that folder. Do this step in your checkout, or in a clone in $TMPDIR"
+            ),
+            Self::Hidden(_) => format!("using {subject}; taking it out of hide under [sandbox] would allow it"),
             Self::Socket(path) if path.is_absolute() => {
                 format!("using the socket {subject}, whose server runs unconfined; {}", of_path("write", path))
             }
@@ -135,8 +147,8 @@ pub(crate) fn explain(denials: &[Denial], command: &str, output: &str) -> Option
     let tried: Vec<&Denial> =
         denials.iter().filter(|denial| !matches!(denial, Denial::Variable(_) | Denial::Protocol)).collect();
     // Tools look into hidden files of settings as a matter of course.
-    let is_the_cause =
-        !named.is_empty() || (is_refused && tried.iter().any(|denial| !matches!(denial, Denial::Read(_))));
+    let is_the_cause = !named.is_empty()
+        || (is_refused && tried.iter().any(|denial| !matches!(denial, Denial::Read(_) | Denial::Hidden(_))));
     let shown: Vec<String> =
         if named.is_empty() { tried } else { named }.iter().take(SHOWN).map(|denial| denial.in_words()).collect();
     (!shown.is_empty())

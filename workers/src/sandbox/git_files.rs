@@ -9,7 +9,7 @@ use super::{Policy, Right};
 
 /// A checkout's index, and the state of a commit, merge, rebase or bisection in it. Its links to the repository, its
 /// config and the host's records are not among them.
-const OWN_STATE: [&str; 18] = [
+const OWN_STATE: [&str; 20] = [
     "index",
     "index.*",
     "next-index-*",
@@ -26,6 +26,8 @@ const OWN_STATE: [&str; 18] = [
     "rebase-merge",
     "rebase-apply",
     "sequencer",
+    "git-interpret-trailers-*",
+    "info/sparse-checkout*",
     "lint-staged_*",
     "nightcrew-commands.log",
 ];

@@ -24,7 +24,7 @@ pub mod signer;
 pub mod wrapper;
 
 pub use self::{
-    boundary::{Boundary, Limits, Writes},
+    boundary::{Boundary, Limits, Writes, secret_variables},
     enforcement::{Enforcement, enforcement, obstacle},
     hosts::is_a_host,
     policy::Policy,

@@ -97,7 +97,7 @@ const CACHES: Places = &[
     ("$GRADLE_USER_HOME", "caches wrapper daemon native notifications workers .tmp"),
 ];
 const CACHE_NAMES: &str = "pip uv pypoetry pdm virtualenv yarn Yarn pnpm node node-gyp deno typescript go-build composer \
-                           sccache ccache ms-playwright Cypress";
+                           sccache ccache ms-playwright Cypress pre-commit";
 /// Variables that move a cache.
 const MOVED_CACHES: [&str; 8] = [
     "npm_config_cache",

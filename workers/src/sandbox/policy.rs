@@ -31,6 +31,9 @@ pub struct Policy {
     pub(super) git_folder: PathBuf,
     /// The folders that no setting should open, since they hold the work of others.
     pub(super) of_others: Vec<PathBuf>,
+    /// The entries of `hide`.
+    #[serde(default)]
+    pub(super) hidden_by_the_owner: Vec<PathBuf>,
     pub(super) has_go: bool,
 }
 

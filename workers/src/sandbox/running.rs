@@ -121,6 +121,9 @@ impl Sandbox {
         self.withheld.iter().for_each(|name| secrets::withhold(&mut inside, name));
         inside.extend(self.added.clone());
         inside.insert(GIT_SETTINGS_VARIABLE.into(), inherited + &self.git_settings);
+        // Java ignores TMPDIR. The owner's own options come later, and win.
+        let java = inside.entry("JAVA_TOOL_OPTIONS".into()).or_default();
+        *java = format!("-Djava.io.tmpdir=\"{}\" {java}", self.temporary_folder().display());
         self.enforcer.confine(process.envs(&inside), &inside)
     }
 

@@ -27,7 +27,8 @@ pub(crate) fn is_secret_variable(name: &str, value: &str) -> bool {
     let has_a_password = || {
         ["@", "assword=", "uthorization:"].iter().any(|sign| value.contains(sign)) && !shapes::find(value).is_empty()
     };
-    (SECRET_NAME.is_match(name) && !OTHER_NAME.is_match(name)) || has_a_password()
+    let is_a_count = name.to_lowercase().ends_with("tokens") && value.parse::<u32>().is_ok();
+    (SECRET_NAME.is_match(name) && !OTHER_NAME.is_match(name) && !is_a_count) || has_a_password()
 }
 
 pub(crate) fn names_a_secret_file(name: &str) -> bool {

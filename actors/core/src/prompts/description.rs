@@ -29,10 +29,8 @@ pub(crate) fn pull_request_text(team: &Team, own: &PullRequest, redacted: impl F
     let (safe, has_failed) = (|text: &str| defused(&redacted(text)), team.plan.state == PlanState::Failed);
     let mut parts =
         vec![format!("Coding agents made this pull request, run by nightcrew as Team {}.", team.config.name)];
-    // A draft does not resolve its issue.
-    parts.extend(
-        own.issue.iter().map(|issue| format!("{} #{}", if has_failed { "For" } else { "Closes" }, issue.number)),
-    );
+    let keyword = if super::merge_obstacles::has_delivered(team) { "Closes" } else { "For" };
+    parts.extend(own.issue.iter().map(|issue| format!("{keyword} #{}", issue.number)));
     parts.extend(
         has_failed.then(|| "**The plan has failed.** This draft has only the work that had landed by then.".into()),
     );
@@ -49,8 +47,10 @@ pub(crate) fn pull_request_text(team: &Team, own: &PullRequest, redacted: impl F
         .release
         .iter()
         .map(|release| item(if release.ok { "The release gate passed." } else { "The release gate is red." }));
-    let evidence =
-        [suite.chain(release).collect::<String>(), within(tasks.iter().map(|task| of_task(team, task)).collect())];
+    // A merge has a review only if a Worker has made it.
+    let merges = team.tasks_in_order().into_iter().filter(|task| task.merges().is_some() && review_of(task).is_some());
+    let each = tasks.iter().copied().chain(merges).map(|task| of_task(team, task));
+    let evidence = [suite.chain(release).collect::<String>(), within(each.collect())];
     for (heading, body) in [
         ("Account", account(team)),
         ("Tasks", evidence.join("\n")),
@@ -108,9 +108,8 @@ fn of_task(team: &Team, task: &Task) -> String {
     lines.extend(task.checks.iter().filter(|check| !is_routine(check)).map(of_check));
     lines.extend(prompts::override_of(task).map(|reason| format!("**Accepted over red checks:** {reason}")));
     lines.extend(task.weakenings.iter().map(|weakening| format!("**Weakened:** {weakening}")));
-    let review = task.history.iter().rev().find(|note| note.text.starts_with("accepted"));
     lines.extend(
-        review.map(|note| format!("Review: {}, after {}.", note.text, counted(task.bounces as usize, "bounce"))),
+        review_of(task).map(|review| format!("Review: {review}, after {}.", counted(task.bounces as usize, "bounce"))),
     );
     format!(
         "### {}: {}\n\n{}",
@@ -118,6 +117,10 @@ fn of_task(team: &Team, task: &Task) -> String {
         prompts::commit_subject(&task.spec.title),
         clipped(&lines.iter().map(|line| item(line)).collect::<String>(), LIST)
     )
+}
+
+fn review_of(task: &Task) -> Option<&str> {
+    task.history.iter().map(|note| note.text.as_str()).rfind(|text| text.starts_with("accepted"))
 }
 
 fn of_check(check: &Check) -> String {

@@ -124,10 +124,19 @@ pub(crate) fn branch_is_lost(team: &Team, own: &PullRequest, remote: Option<&str
     }
 }
 
-pub(crate) fn merge_was_dropped(own: &PullRequest, what: &str) -> String {
+pub(crate) fn base_was_changed(own: &PullRequest) -> String {
     format!(
-        "The merge of {what} was cancelled, so {} cannot go on. Merge it into the Team's checkout yourself, or push to the branch.",
-        link(own)
+        "The base of {} is no longer {}, against which it was tested. The host does not merge it unless that is changed back.",
+        link(own),
+        own.forge.base
+    )
+}
+
+pub(crate) fn merge_was_dropped(team: &Team, own: &PullRequest, what: &str) -> String {
+    format!(
+        "The merge of {what} was cancelled, so {} cannot go on. Merge it yourself in {}, or push to the branch.",
+        link(own),
+        crate::text::quoted(&team.config.canonical())
     )
 }
 
@@ -154,7 +163,7 @@ pub(crate) fn forge_end(end: &PullRequestEnd) -> &'static str {
         PullRequestEnd::Merged(_) => "the pull request was merged",
         PullRequestEnd::Closed => "the pull request was closed without a merge",
         PullRequestEnd::IssueClosed => "the issue was closed",
-        PullRequestEnd::Unlabelled => "the label was taken off the issue",
+        PullRequestEnd::Unlabelled => "the label was taken off the issue, or renamed",
         PullRequestEnd::NothingToDeliver => "the plan has ended without a change to deliver",
     }
 }

@@ -32,10 +32,13 @@ pub(crate) fn status_comment(team: &Team, own: &PullRequest) -> String {
             )
         }
         Some(end) => format!("Stopped, since {}. The work so far is kept.", forge_end(end)),
+        None if !team.is_open() => {
+            "Stopped, since the Team was closed. The work so far is kept, and no agent reads on.".into()
+        }
         None if team.awaits_a_person() => "The agents wait for a person.".into(),
         None if own.opened.is_none() => "Agents are at work on this issue.".into(),
         None if has_failed => format!("The agents have failed to finish. What they did is in a draft.{again}"),
-        None => "A pull request is open, and the agents see it through.".into(),
+        None => "A pull request is open, and the agents see it through. Ask for changes there.".into(),
     };
     let taken = own
         .issue

@@ -119,10 +119,12 @@ pub enum Lead {
     Lost,
 }
 
-/// Why the forge itself would not merge now.
+/// What on the forge stands against a merge now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Hold {
+    /// A person has turned the pull request to a base that the Team has not been tested against.
+    OtherBase,
     Draft,
     /// The base's protection wants the branch to have all of the base.
     Behind,

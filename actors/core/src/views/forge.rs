@@ -117,6 +117,7 @@ pub fn intake(intake: &Intake, registry: &Registry, all: &[&Team], now: Timestam
         cost_today: Dollars(intake.used_today(Measure::Cost, now)),
         obstacle: intake.obstacle(registry, all, now),
         trouble: intake.trouble.as_ref().map(|trouble| trouble.failure.reason().to_owned()),
+        warning: None,
         needs_owner_since: intake
             .trouble
             .as_ref()

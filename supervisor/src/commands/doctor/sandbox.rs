@@ -46,5 +46,10 @@ pub(super) fn examine(
     lines.extend(not_enforced.iter().map(gap));
     let ignored = files::sandbox::warning(&sources.ignored, &sources.owners_file);
     lines.extend(ignored.map(|warning| Diagnosis::new(Severity::Note, CHECK, warning, "Move it there.")));
+    let withheld = files::sandbox::withheld_warning(settings, environment);
+    lines.extend(
+        withheld
+            .map(|warning| Diagnosis::new(Severity::Note, CHECK, warning, "Nothing is to do if no test needs them.")),
+    );
     lines
 }

@@ -212,6 +212,7 @@ impl InitArgs {
             !lines.is_empty() || !included.is_empty() || adds_sandbox,
         )?;
 
+        crate::files::sandbox::print_warnings(&project.settings.sandbox, None, &project.environment);
         let trial = project.run_trial(context)?;
         if let Some((fault, fix)) = project.with_git(async |git| Ok(missing_hooks(git).await))? {
             print_stderr(&format!("warning: {fault}. {fix}"));

@@ -105,6 +105,10 @@ impl Github {
             ("POST", []) => self.open(user, body),
             ("GET", [number]) => Response::json(200, self.pull(number.parse().unwrap())),
             ("PATCH", [number]) => {
+                if let Some(base) = body["base"].as_str() {
+                    let side = shapes::side("owner", base, &self.tip("owner", base).unwrap());
+                    self.issues.get_mut(&number.parse().unwrap()).unwrap().1.as_mut().unwrap()["base"] = side;
+                }
                 self.edit_issue(number, body);
                 Response::json(200, self.pull(number.parse().unwrap()))
             }

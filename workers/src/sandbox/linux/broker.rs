@@ -60,7 +60,13 @@ impl Broker {
         // No one should be told to open their whole home folder.
         let is_wide = self.policy.has_less_below(folder, Access::Read);
         let allowing = (!is_of_others).then(|| if is_wide { path } else { folder }.to_owned());
-        self.denials.add(Denial::Write(path.into(), allowing));
+        let is_gits = path.starts_with(&self.policy.git_folder);
+        self.deny(path, if is_gits { Denial::GitFolder(path.into()) } else { Denial::Write(path.into(), allowing) })
+    }
+
+    pub fn deny(&self, path: &Path, denial: Denial) -> Reply {
+        let is_hidden = self.policy.hidden_by_the_owner.iter().any(|hidden| path.starts_with(hidden));
+        self.denials.add(if is_hidden { Denial::Hidden(path.into()) } else { denial });
         Reply::Done(Err(Errno::EACCES))
     }
 
@@ -135,7 +141,11 @@ impl Broker {
             libc::SYS_lsetxattr | libc::SYS_lremovexattr => or_fail(self.change_metadata(here(a), false, None)),
             libc::SYS_connect => or_fail(self.connect(caller, a as RawFd, b, c as u32)),
             libc::SYS_ioctl => or_fail(super::opening::open_other_end(caller, a as RawFd, c as i32)),
-            libc::SYS_prlimit64 if c == 0 || crate::process::tree::is_below_this_process(a as i32) => Reply::Continue,
+            libc::SYS_prlimit64 if c == 0 || is_inside(a) => Reply::Continue,
+            // The first argument says that the second is a process, and no group or user.
+            libc::SYS_setpriority if a as u32 == 0 && is_inside(b) => Reply::Continue,
+            libc::SYS_ioprio_set if a as u32 == 1 && is_inside(b) => Reply::Continue,
+            _ if super::filter::SCHEDULING.contains(&number) && is_inside(a) => Reply::Continue,
             libc::SYS_socket => {
                 self.denials.add(Denial::Protocol);
                 Reply::Done(Err(Errno::EPROTONOSUPPORT))
@@ -217,4 +227,9 @@ fn answer(listener: &Arc<OwnedFd>, id: u64, reply: Reply) {
         libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const response)
     }) == Err(Errno::EINTR)
     {}
+}
+
+/// Whether the process or thread belongs to this sandbox. 0 is the caller.
+fn is_inside(id: u64) -> bool {
+    id as i32 == 0 || crate::process::tree::is_below_this_process(id as i32)
 }

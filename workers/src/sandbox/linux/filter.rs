@@ -109,6 +109,10 @@ fn has(bits: impl TryInto<u32>, then: Code) -> Code {
     when(libc::BPF_JSET, bits.try_into().unwrap_or(0), then)
 }
 
+/// Like its limits and its priorities, these can starve or kill the process that the first argument names.
+pub(super) const SCHEDULING: [c_long; 4] =
+    [libc::SYS_sched_setaffinity, libc::SYS_sched_setattr, libc::SYS_sched_setparam, libc::SYS_sched_setscheduler];
+
 pub(super) fn program(has_a_list_of_hosts: bool) -> Code {
     let (allow, ask) = (|| answer(libc::SECCOMP_RET_ALLOW), || answer(libc::SECCOMP_RET_USER_NOTIF));
     let unless = |call: c_long, tests: &[Code]| is(call, [tests.concat(), allow()].concat());
@@ -122,9 +126,10 @@ pub(super) fn program(has_a_list_of_hosts: bool) -> Code {
         unless(libc::SYS_prctl, &[argument(0), is(libc::PR_SET_DUMPABLE, fail(0))]),
         // With the broker gone, a listener of the caller's own could take its place.
         unless(libc::SYS_seccomp, &[argument(1), has(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER, fail(libc::EBUSY))]),
-        // Another process's limits can kill it.
-        is(libc::SYS_prlimit64, [argument(0), is(0, allow()), ask()].concat()),
     ];
+    let unless_on_itself = |call: c_long| is(call, [argument(0), is(0, allow()), ask()].concat());
+    calls.extend(SCHEDULING.into_iter().chain([libc::SYS_prlimit64]).map(unless_on_itself));
+    calls.extend([libc::SYS_setpriority, libc::SYS_ioprio_set].map(|call| is(call, ask())));
     calls.extend(BROKERED.iter().chain(BROKERED_OLD_FORMS).map(|call| is(*call, ask())));
     calls.extend(ABSENT.map(|call| is(call, fail(libc::ENOSYS))));
     if has_a_list_of_hosts {

@@ -105,8 +105,7 @@ impl Broker {
         // Tools list each folder above their own, and some give up if they cannot.
         if self.policy.access(path) == Access::Hidden && !(found.is(libc::S_IFDIR) && self.policy.has_more_below(path))
         {
-            self.denials.add(Denial::Read(path.clone()));
-            return Reply::Done(Err(Errno::EACCES));
+            return self.deny(path, Denial::Read(path.clone()));
         }
         match found.stat.st_mode & libc::S_IFMT {
             libc::S_IFREG | libc::S_IFDIR => reopen(found, flags),

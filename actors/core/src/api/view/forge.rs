@@ -54,6 +54,9 @@ pub struct IntakeView {
     /// Why the issues in its queue do not start.
     pub obstacle: Option<String>,
     pub trouble: Option<String>,
+    /// Only in the answer to `intake add`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// Set if the trouble needs the owner.
     pub needs_owner_since: Option<Timestamp>,
     pub issues: Vec<IssueView>,

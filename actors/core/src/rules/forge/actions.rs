@@ -89,17 +89,18 @@ fn wanted_reading(step: &Step) -> Option<ForgeAction> {
     })
 }
 
+/// The issue's status comment, if it has to be posted or edited.
+pub(super) fn new_status(step: &Step) -> Option<Comment> {
+    let own = own(step);
+    let on = own.issue.as_ref()?.number;
+    let text = step.redacted(&prompts::status_comment(&step.team, own));
+    (own.status.as_ref() != Some(&text)).then(|| Comment { key: Comment::STATUS.into(), on, thread: None, text })
+}
+
 /// The most urgent first.
 fn wanted_writes(step: &Step) -> Vec<ForgeAction> {
-    let own = own(step);
-    let status = own.issue.as_ref().map(|issue| Comment {
-        key: Comment::STATUS.into(),
-        on: issue.number,
-        thread: None,
-        text: step.redacted(&prompts::status_comment(&step.team, own)),
-    });
-    let status = status.filter(|comment| own.status.as_ref() != Some(&comment.text));
-    let comments = status.into_iter().chain(own.outbox.first().cloned()).take(1).map(ForgeAction::Comment);
+    let comments =
+        new_status(step).into_iter().chain(own(step).outbox.first().cloned()).take(1).map(ForgeAction::Comment);
     comments.chain(delivery(step)).collect()
 }
 

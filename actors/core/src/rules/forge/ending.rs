@@ -48,8 +48,21 @@ pub(super) fn close_if_through(step: &mut Step, writes: &[ForgeAction]) -> bool 
     own.closing == SelfClose::Due
 }
 
-/// The last step of a close. Returns whether it has started an effect. The branch stays while a lane depends on it.
-pub fn remove_branch(step: &mut Step) -> bool {
+/// The last step of a close. Returns whether it has started an effect.
+pub fn finish_close(step: &mut Step) -> bool {
+    step.team.pull_request.is_some() && (tell_the_issue(step) || remove_branch(step))
+}
+
+/// A Team that a person closes has posted no last comment. It is tried once, so that no outage holds the close up.
+fn tell_the_issue(step: &mut Step) -> bool {
+    let Some(comment) = super::actions::new_status(step).filter(|_| own(step).end.is_none()) else { return false };
+    own_mut(step).status = Some(comment.text.clone());
+    step.start_effect(Effect::Forge(ForgeAction::Comment(comment)));
+    true
+}
+
+/// The branch stays while a lane depends on it.
+fn remove_branch(step: &mut Step) -> bool {
     let team = &step.team;
     let is_unused = team.tasks.current().values().all(|task| task.lane.is_none())
         && team.closure().is_some_and(|closure| closure.kept_checkout.is_none());

@@ -18,7 +18,7 @@ mod remarks;
 
 pub use self::{
     actions::{action_ended, follow},
-    ending::{remove_branch, restored},
+    ending::{finish_close, restored},
     notices::answer_notice,
     remarks::{handle, keep_last_words},
 };

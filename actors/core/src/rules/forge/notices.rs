@@ -6,7 +6,7 @@ use super::{checks, own, own_mut};
 use crate::{
     prompts,
     rules::{notices, step::Step},
-    state::{Choice, ForgeTopic, Lead, Subject},
+    state::{Choice, ForgeTopic, Hold, Lead, Subject},
 };
 
 pub(super) fn sync(step: &mut Step) {
@@ -42,11 +42,12 @@ fn text_on(step: &Step, topic: ForgeTopic) -> Option<String> {
         }
         ForgeTopic::Branch => match seen? {
             seen if seen.lead == Lead::Lost => Some(prompts::branch_is_lost(team, own, seen.remote.as_deref())),
+            seen if seen.hold == Some(Hold::OtherBase) => Some(prompts::base_was_changed(own)),
             seen if own.fresh().is_some() && seen.lead == Lead::Remote => {
-                Some(prompts::merge_was_dropped(own, "the commits that others have pushed"))
+                Some(prompts::merge_was_dropped(team, own, "the commits that others have pushed"))
             }
             seen if own.fresh().is_some() && seen.conflicts && own.merged_in.contains(&seen.base) => {
-                Some(prompts::merge_was_dropped(own, &own.forge.base))
+                Some(prompts::merge_was_dropped(team, own, &own.forge.base))
             }
             _ => None,
         },

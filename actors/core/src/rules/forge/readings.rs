@@ -44,7 +44,10 @@ fn merge_in(step: &mut Step, seen: &Seen, is_cured_on_base: bool) -> bool {
     }
     let own = own(step);
     let needs_base = seen.lacks_base && (seen.conflicts || is_cured_on_base || seen.hold == Some(Hold::Behind));
-    let may_take_base = own.fresh().is_some() && own.opened.is_some() && step.team.plan.state == PlanState::Complete;
+    let may_take_base = own.fresh().is_some()
+        && seen.hold != Some(Hold::OtherBase)
+        && own.opened.is_some()
+        && step.team.plan.state == PlanState::Complete;
     let (commit, what) = match (seen.lead, &seen.remote) {
         (Lead::Remote, Some(commit)) => (commit.clone(), "the commits that others have pushed".to_owned()),
         (Lead::Neither, _) if needs_base && may_take_base => (seen.base.clone(), own.forge.base.clone()),

@@ -94,7 +94,12 @@ pub fn retry_holdups(step: &mut Step, is_wanted: impl Fn(&Blame) -> bool) {
     let waits = |task: &Task| task.holdup.as_ref().is_some_and(|holdup| is_wanted(&holdup.blame));
     for id in step.team.tasks.current().keys_where(waits) {
         let task = &mut step.team.tasks_mut(KEY)[&id];
-        task.holdup.iter_mut().for_each(|holdup| holdup.retry_at = None);
+        if let Some(holdup) = &mut task.holdup
+            && holdup.retry_at.take().is_none()
+        {
+            // The try that is under way began before the change, so the next one comes after the shortest wait.
+            holdup.tries = 0;
+        }
         // The same fault may have made the boundary check fail, so repeat that too.
         task.attempt.iter_mut().for_each(|attempt| attempt.watch.is_due |= attempt.watch.error.is_some());
     }

@@ -110,7 +110,7 @@ pub fn continue_close(step: &mut Step) {
         .for_each(|id| tabs::close(step, id));
     while step.team.effects.is_empty() && step.team.tabs.current().values().all(|tab| tab.launch.is_none()) {
         if step.team.closure().is_some_and(|closure| closure.step == CloseStep::RemovingLanes)
-            && forge::remove_branch(step)
+            && forge::finish_close(step)
         {
             return;
         }
