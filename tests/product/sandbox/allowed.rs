@@ -6,7 +6,7 @@ use super::{assert_attempts, attempts_as, confined, write_attempts};
 use crate::lab::{Lab, assert_no_setback, text};
 
 /// Most of these run in a folder that is new at the top of the checkout, where the broker makes every call.
-const ORDINARY: [&str; 28] = [
+const ORDINARY: [&str; 29] = [
     "mkdir -p $WHO/a/b/ && echo one >$WHO/a/b/file && echo two >>$WHO/a/b/file && grep -c . $WHO/a/b/file | grep 2",
     "cp -a $WHO/a $WHO/copy && diff -r $WHO/a $WHO/copy",
     "mv $WHO/copy $WHO/moved && mv $WHO/moved src/$WHO && mv src/$WHO \"$TMPDIR/$WHO\" && rm -r \"$TMPDIR/$WHO\"",
@@ -33,6 +33,7 @@ const ORDINARY: [&str; 28] = [
     "echo >$(mktemp) && head -c 1 /dev/urandom >/dev/null",
     "f=/dev/shm/nightcrew-test-$$; echo >$f && echo >>$f && rm $f",
     "mkdir -p ~/.cache/pip ~/.cargo/registry/$WHO ~/extra/$WHO && echo >~/.cache/pip/$WHO && echo >~/.cargo/.package-cache",
+    "mkdir -p \"$PRE_COMMIT_HOME/$WHO\"",
     "ls ~ / .. ../.. ../../../.. && cat ~/made-later && test \"$KEPT_TOKEN\" = kept",
     "rm -r $WHO",
 ];

@@ -97,7 +97,10 @@ const CACHES: Places = &[
     ("$GRADLE_USER_HOME", "caches wrapper daemon native notifications workers .tmp"),
 ];
 const CACHE_NAMES: &str = "pip uv pypoetry pdm virtualenv yarn Yarn pnpm node node-gyp deno typescript go-build composer \
-                           sccache ccache ms-playwright Cypress pre-commit";
+                           sccache ccache ms-playwright Cypress";
+/// The owner's next commit would run what is in pre-commit's usual cache, so sandboxes share one of their own.
+pub(super) const PRE_COMMIT_HOME: &str = "$XDG_CACHE_HOME/pre-commit-in-sandboxes";
+
 /// Variables that move a cache.
 const MOVED_CACHES: [&str; 8] = [
     "npm_config_cache",
@@ -160,5 +163,5 @@ pub(super) fn logins(environment: &Environment) -> Vec<PathBuf> {
 
 pub(super) fn caches(environment: &Environment) -> Vec<PathBuf> {
     let moved = MOVED_CACHES.iter().filter_map(|name| place(environment.get(*name)?, environment));
-    all(CACHES, environment).into_iter().chain(moved).collect()
+    all(CACHES, environment).into_iter().chain(moved).chain(place(PRE_COMMIT_HOME, environment)).collect()
 }

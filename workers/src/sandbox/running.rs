@@ -95,6 +95,10 @@ impl Sandbox {
         let mut added: Environment =
             temporary.map(|name| (name.to_owned(), folder.temporary().display().to_string())).into();
         added.insert("TMPPREFIX".into(), folder.temporary().join("zsh").display().to_string());
+        added.extend(
+            places::place(places::PRE_COMMIT_HOME, owners)
+                .map(|own| ("PRE_COMMIT_HOME".into(), own.display().to_string())),
+        );
         added.insert(MARK.into(), policy.checkout.display().to_string());
         if let Some(hosts) = &policy.hosts {
             added.extend(proxy::start(hosts.clone(), denials.clone(), owners.clone())?);

@@ -105,11 +105,12 @@ impl Github {
             ("POST", []) => self.open(user, body),
             ("GET", [number]) => Response::json(200, self.pull(number.parse().unwrap())),
             ("PATCH", [number]) => {
-                if let Some(base) = body["base"].as_str() {
+                let mut change = body.clone();
+                if let Some(Value::String(base)) = &change.as_object_mut().unwrap().remove("base") {
                     let side = shapes::side("owner", base, &self.tip("owner", base).unwrap());
                     self.issues.get_mut(&number.parse().unwrap()).unwrap().1.as_mut().unwrap()["base"] = side;
                 }
-                self.edit_issue(number, body);
+                self.edit_issue(number, &change);
                 Response::json(200, self.pull(number.parse().unwrap()))
             }
             ("PUT", [number, "merge"]) => self.merge(number.parse().unwrap(), body),
