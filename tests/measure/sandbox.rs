@@ -26,7 +26,7 @@ pub fn sandbox() {
             lab.await_status(&id, "in_review");
             let event = |kind: &str| lab.events(kind).pop().unwrap();
             let times = [
-                between(&event("tab_launched"), &event("turn_started")),
+                between(&event("tab_launched"), &event("command_started")),
                 between(&event("task_dispatched"), &event("tab_launched")),
             ];
             lab.ok(&["task", "cancel", &id]);

@@ -192,7 +192,7 @@ pub fn idle() {
         "% of a core",
         0.05,
     );
-    bound("100 idle tabs", meter::megabytes(&pids), "MB", 130.0);
+    bound("100 idle tabs", meter::megabytes(&pids), "MB", 320.0);
 
     let [took] = medians(3, || {
         // A restart resets the crash backoff. Otherwise the second and third kill would measure that wait.

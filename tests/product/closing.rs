@@ -162,6 +162,15 @@ fn a_kill_at_any_step_of_a_close_or_a_restore_ends_in_the_same_state() {
 }
 
 #[test]
+fn a_workspace_without_an_open_team_closes_too() {
+    let lab = Lab::new();
+    lab.lead(&["a"]);
+    lab.ok(&["team", "close", "--yes"]);
+    assert_eq!(lab.ok(&["workspace", "close", "--yes"])["state"], "closed");
+    lab.ok(&["restore", "c2"]);
+}
+
+#[test]
 fn work_in_progress_refuses_a_close_and_a_forced_one_names_what_it_killed() {
     let lab = Lab::new();
     lab.script("a", "if [ $TURN = 1 ]; then echo half >a.txt; mark a; await never; fi; commit more; finish");

@@ -41,10 +41,12 @@ impl Git {
     pub(super) fn wrapper_environment(
         boundary: &Boundary,
         checkout: &Path,
+        verb: &OsStr,
         environment: Environment,
         files: &[&Path],
     ) -> Result<Environment> {
         let mut policy = boundary.policy(checkout, Writes::AsGit, &|_| false);
+        policy.signs_nothing = ["status", "diff", "ls-files", "add", "read-tree"].iter().any(|own| verb == *own);
         files.iter().filter_map(|file| file.parent()).for_each(|folder| policy.set(folder, Access::Write));
         Ok(wrapper::environment(&boundary.environment, policy, environment)?)
     }

@@ -147,7 +147,7 @@ impl Git {
                     self.confining_checkout(boundary, &words, matches!(policy, Policy::Host(_))) =>
             {
                 let files: Vec<&Path> = files.iter().filter_map(|(_, file)| file.as_deref()).collect();
-                environment = Self::wrapper_environment(boundary, checkout, with_path(environment), &files)?;
+                environment = Self::wrapper_environment(boundary, checkout, words[0], with_path(environment), &files)?;
                 policy = Policy::Agent(Lifetime::Supervised);
                 ProcessSpec::new(&boundary.program, policy).args([wrapper::SUBCOMMAND, "--"]).arg(program)
             }

@@ -84,9 +84,8 @@ impl Remote {
 /// A rule applies to every address that starts with its text, and the longest wins. So for a folder, further rules leave
 /// the addresses that go on with another letter as they are, since a test may keep its own repository beside it.
 fn refusing(addresses: impl Iterator<Item = String>) -> String {
-    let stems: BTreeSet<String> = addresses
-        .map(|address| before_its_secret(&address).trim_end_matches('/').trim_end_matches(".git").to_owned())
-        .collect();
+    let stems: BTreeSet<String> =
+        addresses.map(|address| address.trim_end_matches('/').trim_end_matches(".git").to_owned()).collect();
     let refused: Vec<String> =
         stems.iter().filter(|stem| !stem.is_empty()).flat_map(|stem| [stem.clone(), format!("{stem}.git")]).collect();
     let rule = |to: &str, from: &str| format!("[url {}]\npushInsteadOf = {}\n", quoted(to), quoted(from));
@@ -94,19 +93,6 @@ fn refusing(addresses: impl Iterator<Item = String>) -> String {
     let folders = refused.iter().filter(|address| !address.contains(':') && !address.ends_with('/'));
     let neighbours = folders.flat_map(|address| letters().map(move |letter| format!("{address}{letter}")));
     refused.iter().map(|address| rule(REFUSAL, address)).chain(neighbours.map(|other| rule(&other, &other))).collect()
-}
-
-/// The start of an address that has a password or a token in it, so that the guard's files hold neither.
-fn before_its_secret(address: &str) -> &str {
-    const SHORTEST_TOKEN: usize = 20;
-    let Some((scheme, rest)) = address.split_once("://") else { return address };
-    let Some((login, _)) = rest.split('/').next().and_then(|server| server.rsplit_once('@')) else { return address };
-    let kept = match login.split_once(':').map_or(login, |(user, _)| user) {
-        user if user.len() >= SHORTEST_TOKEN => user.floor_char_boundary(4),
-        user if user != login => user.len() + 1,
-        _ => return address,
-    };
-    &address[..scheme.len() + "://".len() + kept]
 }
 
 fn quoted(text: &str) -> String {
@@ -187,10 +173,10 @@ impl Git {
         // A test's own repository may well have the same relative address, or a remote of the same name.
         let mut here = refusing(remotes.iter().flat_map(|remote| remote.relative_spellings(&self.folder)));
         for remote in &remotes {
-            let start = before_its_secret(&remote.address);
-            let is_fetched = remotes.iter().any(|other| other.is_for_fetching && other.address.starts_with(start));
+            let is_fetched =
+                remotes.iter().any(|other| other.is_for_fetching && other.address.starts_with(&remote.address));
             match (remote.is_explicit, is_fetched) {
-                (true, false) => here += &format!("{section}insteadOf = {}\n", quoted(start)),
+                (true, false) => here += &format!("{section}insteadOf = {}\n", quoted(&remote.address)),
                 // An empty value clears the list from git 2.46 on. Before that, the other key stops all but HTTP.
                 (true, true) => here += &format!("[remote {}]\npushurl =\nreceivepack = false\n", quoted(&remote.name)),
                 (false, _) => {}
@@ -218,24 +204,5 @@ impl Git {
         let listing = git.run(&["ls-remote", "--heads", "--tags", "--", &remote.address]).await.ok()?;
         let entries = listing.lines().filter_map(|line| line.split_once('\t'));
         Some(entries.map(|(commit, name)| (name.trim_end_matches("^{}").to_owned(), commit.to_owned())).collect())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_guard_refuses_an_address_with_a_secret_by_its_start() {
-        let secret = "ghp_0123456789abcdefghijklmn";
-        for (login, start) in [
-            (format!("me:{secret}"), "me:"),
-            (secret.into(), "ghp_"),
-            (format!("{secret}:x"), "ghp_"),
-            ("me".into(), "me@host/a"),
-        ] {
-            let rules = refusing([format!("https://{login}@host/a.git")].into_iter());
-            assert!(rules.contains(&format!("= \"https://{start}\"")) && !rules.contains(secret), "{rules}");
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! What confined processes may read, write and reach. The Linux sandbox and the macOS profile are both made from it.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -35,6 +35,12 @@ pub struct Policy {
     #[serde(default)]
     pub(super) hidden_by_the_owner: Vec<PathBuf>,
     pub(super) has_go: bool,
+    /// Spares a command that makes no commit the look into git's config.
+    #[serde(default)]
+    pub(crate) signs_nothing: bool,
+    /// The real paths found so far. Most rules share their folders, and looking each up anew would slow a launch.
+    #[serde(skip)]
+    pub(super) resolved: HashMap<PathBuf, PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -92,18 +98,32 @@ pub(super) fn real(path: &Path) -> PathBuf {
 impl Policy {
     /// Replaces an earlier rule for the same path.
     pub(crate) fn set(&mut self, path: impl AsRef<Path>, access: Access) {
-        self.rules.insert(real(path.as_ref()), access);
+        let path = self.resolve(path.as_ref());
+        self.rules.insert(path, access);
+    }
+
+    /// The same as [`real`], with one system call for each name that is new.
+    fn resolve(&mut self, path: &Path) -> PathBuf {
+        if let Some(known) = self.resolved.get(path) {
+            return known.clone();
+        }
+        let Some((folder, name)) = path.parent().zip(path.file_name()) else { return real(path) };
+        let found = self.resolve(folder).join(name);
+        let found = if found.is_symlink() { real(&found) } else { found };
+        self.resolved.insert(path.into(), found.clone());
+        found
     }
 
     pub(crate) fn allow_names(&mut self, folder: &Path, right: Right, patterns: &[impl AsRef<str>]) {
-        let folder = real(folder);
+        let folder = self.resolve(folder);
         let names =
             patterns.iter().map(|pattern| Names { folder: folder.clone(), pattern: pattern.as_ref().into(), right });
         self.names.extend(names);
     }
 
     pub(crate) fn allow_socket(&mut self, path: impl AsRef<Path>) {
-        self.sockets.push(real(path.as_ref()));
+        let path = self.resolve(path.as_ref());
+        self.sockets.push(path);
     }
 
     pub(crate) fn share_socket_folder(&mut self, folder: &Path) {

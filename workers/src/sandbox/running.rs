@@ -3,7 +3,9 @@
 use std::{
     fs, io,
     os::unix::fs::MetadataExt,
+    panic::resume_unwind,
     path::{Path, PathBuf},
+    thread,
 };
 
 use nix::{
@@ -103,9 +105,19 @@ impl Sandbox {
         if let Some(hosts) = &policy.hosts {
             added.extend(proxy::start(hosts.clone(), denials.clone(), owners.clone())?);
         }
-        let git_settings = format!("{GIT_SETTINGS}{}", signer::start(&policy, &folder.0, owners)?);
         let withheld = policy.withheld.iter().cloned().collect();
-        let enforcer = Enforcer::new(policy, denials.clone())?;
+        let (enforcer, signing) = if policy.signs_nothing {
+            (Enforcer::new(policy, denials.clone()), Ok(String::new()))
+        } else {
+            let (git_folder, has_go) = (policy.git_folder.clone(), policy.has_go);
+            // Each takes some milliseconds of a launch.
+            thread::scope(|scope| {
+                let enforcer = scope.spawn(|| Enforcer::new(policy, denials.clone()));
+                let signing = signer::start(&git_folder, has_go, &folder.0, owners);
+                (enforcer.join().unwrap_or_else(|panic| resume_unwind(panic)), signing)
+            })
+        };
+        let (enforcer, git_settings) = (enforcer?, format!("{GIT_SETTINGS}{}", signing?));
         Ok(Self { enforcer, folder, withheld, added, git_settings, denials })
     }
 

@@ -16,7 +16,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Policy, places};
+use super::places;
 use crate::{
     Environment,
     process::{self, Lifetime, ProcessSpec},
@@ -57,9 +57,9 @@ struct Signer {
 }
 
 /// Starts serving if the owner signs commits. Returns the settings that send git here, each after a space.
-pub(super) fn start(policy: &Policy, folder: &Path, environment: &Environment) -> io::Result<String> {
+pub(super) fn start(git_folder: &Path, has_go: bool, folder: &Path, environment: &Environment) -> io::Result<String> {
     let git = |words: &[&str]| {
-        let git = ProcessSpec::new("git", HOST).arg("--git-dir").arg(&policy.git_folder).args(words);
+        let git = ProcessSpec::new("git", HOST).arg("--git-dir").arg(git_folder).args(words);
         git.folder("/")
             .envs(environment)
             .output_blocking()
@@ -92,7 +92,7 @@ pub(super) fn start(policy: &Policy, folder: &Path, environment: &Environment) -
         is_ssh: format == "ssh",
         program,
         key,
-        signs_tags: policy.has_go,
+        signs_tags: has_go,
         folder: folder.into(),
         environment: environment.clone(),
     };

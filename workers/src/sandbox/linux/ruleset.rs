@@ -65,7 +65,7 @@ pub(super) fn build(policy: &Policy) -> io::Result<(OwnedFd, Covered)> {
         .and_then(|own| own.scope(Scope::from_all(NEWEST))?.create());
     let mut builder = Builder { policy, ruleset: ruleset.map_err(io::Error::other)?, covered: Covered::default() };
     builder.grant(Path::new("/"), Access::Read)?;
-    for (path, own) in &policy.rules {
+    for (path, own) in policy.rules.iter().filter(|(path, own)| **own > Access::Hidden && path.exists()) {
         for access in [Access::Read, Access::Write].into_iter().filter(|access| access <= own) {
             if !builder.covered.gives(path, access) {
                 builder.grant(path, access)?;
@@ -80,6 +80,12 @@ pub(super) fn build(policy: &Policy) -> io::Result<(OwnedFd, Covered)> {
     Ok((ruleset, builder.covered))
 }
 
+/// Most entries of a folder such as `/etc` cannot, and opening each would slow a launch.
+fn can_have_a_rule(entry: &fs::DirEntry) -> bool {
+    let is_a_program = || entry.metadata().is_ok_and(|found| found.mode() & 0o111 != 0);
+    entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_char_device() || (kind.is_file() && is_a_program()))
+}
+
 impl Builder<'_> {
     fn grant(&mut self, path: &Path, access: Access) -> io::Result<()> {
         if self.policy.access(path) < access {
@@ -92,8 +98,8 @@ impl Builder<'_> {
                 // The broker cannot bind a socket in a caller's place.
                 self.add(file, AccessFs::MakeSock.into())?;
             }
-            let mut entries = fs::read_dir(path).into_iter().flatten().flatten();
-            return entries.try_for_each(|entry| self.grant(&entry.path(), access));
+            let entries = fs::read_dir(path).into_iter().flatten().flatten();
+            return entries.filter(can_have_a_rule).try_for_each(|entry| self.grant(&entry.path(), access));
         }
         let rights = match access {
             Access::Write => {

@@ -145,7 +145,9 @@ fn close_as(
     let number = registry.closes.values().next_back().map_or(1, |newest| newest.number + 1);
     let preview = preview_close(order, &teams, now)?;
     let closed_by = by.map_or(preview.closed_by.clone(), Into::into);
-    let inventory = Inventory { id: format!("c{number}"), number, state: CloseState::Closing, closed_by, ..preview };
+    // Without a Team, nothing would come to finish the close.
+    let state = if held.is_empty() { CloseState::Closed } else { CloseState::Closing };
+    let inventory = Inventory { id: format!("c{number}"), number, state, closed_by, ..preview };
     if order.agreed.as_ref().is_some_and(|agreed| inventory.affected().iter().any(|stake| !agreed.contains(stake))) {
         let reason = "Nothing is closed, since a Team or a Worker has started that the preview did not show.";
         return Err(Code::NeedsConfirmation.because(reason, "Run the command again, to see it."));
