@@ -135,6 +135,9 @@ fn an_intake_with_a_bad_token_has_one_notice_and_notifies_once() {
     assert_eq!(lab.notice_about("does not accept the token"), "intake.crew");
     site.await_readings("/labels");
     ["status", "why", "recap"].iter().for_each(|view| has(lab.words(&[view]), &["does not accept the token"]));
+    until("the notify command", || {
+        std::fs::read_to_string(lab.root.join("pushed")).ok().filter(|text| text.ends_with('\n'))
+    });
     assert_eq!(lab.read("pushed").lines().count(), 1);
     site.relay.set_faults(|_| None);
     until("no notice", || lab.notices().is_empty().then_some(()));

@@ -178,7 +178,6 @@ pub fn an_issue_is_the_goal_and_only_writers_are_heard(kind: Kind) -> Site {
 pub fn the_host_merges_only_what_the_protection_allows_and_leaves_a_red_base_alone(kind: Kind) -> Site {
     let site = Site::new(kind, "merge = 'When-Green'");
     let lab = &site.lab;
-    site.protect();
     site.check(&lab.git(&["rev-parse", "main"]), "audit", Some("an old advisory"));
     lab.ok(&["run", "Write a", "--pr"]);
     let pull = site.await_pull();
@@ -192,6 +191,8 @@ pub fn the_host_merges_only_what_the_protection_allows_and_leaves_a_red_base_alo
     assert_eq!(site.head(pull), first, "the base is merged in before its check has ended");
     site.check(&cured, "audit", None);
     let second = site.await_push(pull, &first);
+    // Only now, since on GitHub this alone would have the host merge the base in.
+    site.protect();
     site.push("main", "later", "moved");
     site.await_outdated(pull);
     site.check(&second, "audit", None);
