@@ -9,11 +9,17 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};
 use nightcrew_core::{ids::TeamId, state::Team};
 
 #[derive(Clone, Default)]
-pub struct TeamDirectory(Rc<RefCell<BTreeMap<TeamId, Arc<Team>>>>);
+pub struct TeamDirectory(Rc<RefCell<BTreeMap<TeamId, Arc<Team>>>>, tokio::sync::watch::Sender<()>);
 
 impl TeamDirectory {
     pub fn insert(&self, team: Arc<Team>) {
         self.0.borrow_mut().insert(team.config.id.clone(), team);
+        self.1.send_replace(());
+    }
+
+    /// Signals each new state of a Team.
+    pub fn subscribe(&self) -> tokio::sync::watch::Receiver<()> {
+        self.1.subscribe()
     }
 
     pub fn get(&self, id: &TeamId) -> Option<Arc<Team>> {

@@ -7,6 +7,7 @@
 //! daemon -> root -> team -> effects -> peers, forge
 //!                   team -> tabs    -> peers
 //! daemon -> hosting      -> tabs
+//! daemon -> ntfy
 //! ```
 //!
 //! This crate is internal to nightcrew and unpublished. Its API may change in any release.
@@ -20,7 +21,9 @@ mod effects;
 mod faults;
 mod forge;
 mod hosting;
+mod http_client;
 mod inputs;
+pub mod ntfy;
 mod parked;
 mod peers;
 mod repo;
@@ -31,9 +34,10 @@ mod store;
 mod supervision;
 mod tabs;
 mod team;
+mod token_command;
 
 pub use checkouts::limits_of;
-pub use daemon::{Daemon, RestoreOrder, Shutdown, restore_store};
+pub use daemon::{Daemon, RestoreOrder, Shutdown, WebPage, restore_store};
 pub use forge::{Forges, Login, Session as ForgeSession, Workplace};
 pub use peers::{GREETING, VERSION as PEER_VERSION};
 pub use store::{StoreError, check_backups, check_store};

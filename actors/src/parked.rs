@@ -15,7 +15,7 @@ use nightcrew_core::{api::view::ParkedView, ids::TeamId};
 pub type ParkGuard = Rc<ParkedView>;
 
 #[derive(Clone, Default)]
-pub struct ParkedTeams(Rc<RefCell<Reasons>>);
+pub struct ParkedTeams(Rc<RefCell<Reasons>>, tokio::sync::watch::Sender<()>);
 
 #[derive(Default)]
 struct Reasons {
@@ -31,7 +31,13 @@ impl ParkedTeams {
         let reasons = &mut self.0.borrow_mut().oldest_first;
         reasons.retain(|reason| reason.strong_count() > 0);
         reasons.push(Rc::downgrade(&guard));
+        self.1.send_replace(());
         guard
+    }
+
+    /// Signals each Team that is parked. One that goes on again has a new state, which the directory signals.
+    pub fn subscribe(&self) -> tokio::sync::watch::Receiver<()> {
+        self.1.subscribe()
     }
 
     /// Lists the Team until [`Self::ticked`] is called for it. If it is listed so already, the first reason stays.

@@ -3,8 +3,8 @@
 //! This library is internal and unpublished, and exists for the binary and its tests. The public interface is the
 //! commands and their JSON.
 //!
-//! Imports point one way. `commands` is on top and opens `dashboard`, `mcp` and `daemon`. Those use `wire`, `files`
-//! and `presentation`, which do not import one another.
+//! Imports point one way. `commands` is on top and opens `dashboard`, `mcp` and `daemon`, which serves `web`.
+//! Those use `wire`, `files` and `presentation`, which do not import one another.
 
 mod commands;
 mod daemon;
@@ -15,6 +15,7 @@ mod locations;
 mod mcp;
 mod output;
 mod presentation;
+mod web;
 mod wire;
 
 use std::process::ExitCode;

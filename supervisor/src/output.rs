@@ -6,6 +6,7 @@ use std::{
 };
 
 use nightcrew_core::api::Refusal;
+use qrcode::render::unicode::Dense1x2;
 use serde::Serialize;
 use serde_json::json;
 
@@ -32,6 +33,19 @@ impl Printer {
             true => self.show(value, |_| file.to_owned()),
             false => print_line(file.trim_end_matches('\n')),
         }
+    }
+
+    /// Prints nothing with `--json`. On a terminal it is white on black, whatever the theme.
+    pub fn show_qr_code(self, text: &str) {
+        let Some(code) =
+            qrcode::QrCode::with_error_correction_level(text, qrcode::EcLevel::L).ok().filter(|_| !self.json)
+        else {
+            return;
+        };
+        // Blocks are drawn in the text's colour, so they stand for the light modules.
+        let picture = code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
+        let (start, end) = if io::stdout().is_terminal() { ("\x1b[97;40m", "\x1b[0m") } else { ("", "") };
+        picture.lines().for_each(|line| print_line(&format!("{start}{line}{end}")));
     }
 
     pub fn refuse(self, refusal: &Refusal) {

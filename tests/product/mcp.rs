@@ -81,7 +81,7 @@ fn each_role_sees_exactly_its_own_tools() {
          blueprint_add blueprint_run blueprint_cancel blueprint_enable blueprint_disable blueprint_remove map_create map_refresh"
     );
     let owning = format!(
-        "{leading} intake_add intake_list intake_remove run inbox recap tab_interrupt curator_run curator_mode budget notice_answer lane_clean workspace_close closed restore undo \
+        "{leading} cron_run intake_add intake_list intake_remove run inbox recap tab_interrupt curator_run curator_mode budget notice_answer lane_clean workspace_close closed restore undo \
          task_verify next_run next_autorun next_on next_off next_model peer_add peer_remove peer_status config_show config_reload store_check"
     );
     let table = [

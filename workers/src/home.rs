@@ -88,6 +88,16 @@ impl Home {
         self.0.join("store.damage")
     }
 
+    /// What has been pushed to the owner's phone, with the nonces of its buttons.
+    pub fn phone(&self) -> PathBuf {
+        self.0.join("ntfy.json")
+    }
+
+    /// Exists while the web page is meant to be served, and has hashes of its links and sessions.
+    pub fn web(&self) -> PathBuf {
+        self.0.join("web.json")
+    }
+
     pub fn backups(&self) -> PathBuf {
         self.0.join("backups")
     }

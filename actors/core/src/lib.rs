@@ -30,6 +30,8 @@ mod rules;
 
 pub mod views;
 
+pub mod phone;
+
 mod decide;
 
 pub use self::{

@@ -45,12 +45,11 @@ impl Daemon {
         self.registry().intakes.get(key).cloned()
     }
 
-    fn config_of(&self, Intake { order, .. }: &Intake) -> TeamConfig {
+    pub(super) fn config_of(&self, Intake { order, .. }: &Intake) -> TeamConfig {
         self.config_without_a_team(&order.place, &order.settings, &order.sources, &order.environment)
     }
 
     async fn follow_intake(self, key: String) {
-        let mut was_announced = self.intake(&key).is_some_and(|intake| self.intake_view(&intake).as_notice().is_some());
         // The forge may have asked the last daemon for a pause.
         if let Some(wait) = self.intake(&key).and_then(|intake| intake.trouble?.asked_wait()) {
             tokio::time::sleep(wait.into()).await;
@@ -65,13 +64,7 @@ impl Daemon {
                 };
             let _ = self.change_intake(RegistryChange::UpdateIntake(key.clone(), news)).await;
             let Some(intake) = self.intake(&key) else { return };
-            let notice = self.intake_view(&intake).as_notice();
-            if !std::mem::replace(&mut was_announced, notice.is_some())
-                && intake.order.settings.notify.is_some()
-                && let Some(notice) = notice
-            {
-                self.notify(notice, Arc::new(self.config_of(&intake))).await;
-            }
+
             let poll = intake.order.settings.forge.poll;
             tokio::time::sleep(intake.trouble.map_or(poll, |trouble| trouble.wait(poll)).into()).await;
         }

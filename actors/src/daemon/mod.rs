@@ -11,9 +11,12 @@ mod forge_requests;
 mod intakes;
 mod overviews;
 mod peer_requests;
+mod phone;
+mod phone_link;
 mod queries;
 mod since_backup;
 mod store_restore;
+mod web_page;
 mod who_is_calling;
 
 use std::{rc::Rc, sync::Arc};
@@ -30,7 +33,7 @@ use nightcrew_core::{
     ids::TeamId,
     input::Input,
     registry,
-    state::{IntakeOrder, Registry, Scope, Team},
+    state::{IntakeOrder, Registry, Scope, Team, TeamConfig},
     views,
 };
 use nightcrew_schedules::Moment;
@@ -39,8 +42,11 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::watch;
 
-pub use self::store_restore::{RestoreOrder, restore_store};
 use self::who_is_calling::Origin;
+pub use self::{
+    store_restore::{RestoreOrder, restore_store},
+    web_page::WebPage,
+};
 use crate::{
     capacity::Capacity,
     checkouts::git_for,
@@ -82,16 +88,22 @@ pub struct Daemon {
     forges: Forges,
     links: Links,
     callers: Callers,
+    installation: Rc<Installation>,
+    /// The configs of the Teams that could not be loaded.
+    unreadable: Rc<[Arc<TeamConfig>]>,
+    phone: Rc<phone::PhoneHandle>,
+    page: Rc<dyn WebPage>,
 }
 
 impl Daemon {
     /// Loads every Team. Each then ticks, follows its holders and runs its pending effects, as after any input.
-    pub async fn start(home: Home, installation: Installation) -> Result<Self, StoreError> {
+    pub async fn start(home: Home, installation: Installation, page: Rc<dyn WebPage>) -> Result<Self, StoreError> {
+        let installation = Rc::new(installation);
         let store = Store::open(&home).await?;
         let (registry_sender, registry) = watch::channel(Arc::new(store.registry().await?));
         let (directory, parked, links) = (TeamDirectory::default(), ParkedTeams::default(), Links::default());
         let capacity = Capacity::load(&home, directory.clone(), parked.clone());
-        let teams = load_teams(&store, &parked).await?;
+        let (teams, unreadable) = load_teams(&store, &parked).await?;
         let forges = Forges::new(&home, installation.read_login);
         let services = TeamServices {
             forges: forges.clone(),
@@ -104,7 +116,7 @@ impl Daemon {
             },
             parked: parked.clone(),
             scheduler: supervise(Scheduler::default()),
-            installation: Rc::new(installation),
+            installation: installation.clone(),
             gate_locks: GateLocks::default(),
             wake_root: Rc::default(),
             landing_moved_on: Rc::default(),
@@ -124,8 +136,14 @@ impl Daemon {
             links,
             forges,
             callers: Callers::default(),
+            installation,
+            unreadable: unreadable.into(),
+            phone: Rc::default(),
+            page,
         };
         actix::spawn(daemon.clone().run_intakes());
+        actix::spawn(daemon.clone().announce_faults());
+        actix::spawn(daemon.clone().run_phone());
         let answering = daemon.clone();
         peers::dial_peers(daemon.links.clone(), daemon.registry.clone(), move |peer, request| {
             let daemon = answering.clone();
@@ -242,6 +260,16 @@ impl Daemon {
                 self.remember_forge_variables(environment);
                 json(())
             }),
+            DaemonRequest::WebStart(order) => owner().and_then(|()| json(self.page.start(order)?)),
+            DaemonRequest::WebStop => owner().and_then(|()| self.page.stop()).and_then(|()| json(self.page.view())),
+            &DaemonRequest::WebRevoke { session } => {
+                owner().and_then(|()| self.page.revoke(session)).and_then(|()| json(self.page.view()))
+            }
+            DaemonRequest::WebStatus => owner().and_then(|()| json(self.page.view())),
+            DaemonRequest::NtfyStatus => {
+                owner()?;
+                json(self.phone_status().await)
+            }
             DaemonRequest::WorkspaceArrange { folder, layout } => {
                 owner()?;
                 self.write_registry(call, RegistryChange::Arrange(folder.clone(), layout.clone())).await
@@ -353,19 +381,23 @@ impl Daemon {
     }
 }
 
-/// A Team that cannot be read is parked, so that the others still run.
-async fn load_teams(store: &Store, parked: &ParkedTeams) -> Result<Vec<(Team, Moment)>, StoreError> {
-    let mut teams = Vec::new();
+/// A Team that cannot be read is parked, so that the others still run. The second list has their configs.
+async fn load_teams(
+    store: &Store,
+    parked: &ParkedTeams,
+) -> Result<(Vec<(Team, Moment)>, Vec<Arc<TeamConfig>>), StoreError> {
+    let (mut teams, mut unreadable) = (Vec::new(), Vec::new());
     for id in store.read(|database| database.team_ids()).await? {
         match store.team(id.clone()).await {
             Ok(team) => teams.push(team),
             Err(error) => {
                 let name = store.name_of(id.clone()).await.unwrap_or_else(|| id.to_string());
                 parked.park_until_a_tick(&id, &name, format!("its record cannot be read: {error}"));
+                unreadable.extend(store.config_of(id).await.map(Arc::new));
             }
         }
     }
-    Ok(teams)
+    Ok((teams, unreadable))
 }
 
 /// Whether the request covers all Teams when the owner names none.

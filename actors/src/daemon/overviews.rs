@@ -6,7 +6,10 @@ use jiff::Timestamp;
 use nightcrew_core::{
     api::{
         Call, Overview, Refusal,
-        view::{CronView, IntakeView, LaneState, LaneView, ParkedView, RecapView, StatusView, TeamRecap},
+        view::{
+            CronView, IntakeView, LaneState, LaneView, NoticeView, ParkedView, PhoneView, RecapView, StatusView,
+            TeamRecap, WebView,
+        },
     },
     authorize,
     ids::TeamId,
@@ -28,8 +31,16 @@ struct Shown {
     parked: Vec<ParkedView>,
     /// Whether the owner has asked about all Teams.
     is_all: bool,
-    /// Empty unless `is_all`.
+    /// These three are empty unless `is_all`.
     intakes: Vec<IntakeView>,
+    phone: Option<PhoneView>,
+    web: Option<WebView>,
+}
+
+impl Shown {
+    fn notices_of_phone_and_web(&self) -> impl Iterator<Item = NoticeView> {
+        self.phone.iter().filter_map(PhoneView::as_notice).chain(self.web.iter().filter_map(WebView::as_notice))
+    }
 }
 
 impl Daemon {
@@ -51,6 +62,8 @@ impl Daemon {
                     workspaces,
                     closed: registry.recently_closed().count(),
                     intakes: shown.intakes,
+                    phone: shown.phone,
+                    web: shown.web,
                 })
             }
             Overview::Why { task } => {
@@ -64,6 +77,8 @@ impl Daemon {
                         .iter()
                         .map(ParkedView::as_wait)
                         .chain(shown.intakes.iter().map(IntakeView::as_wait))
+                        .chain(shown.phone.iter().filter_map(PhoneView::as_wait))
+                        .chain(shown.web.iter().filter_map(WebView::as_wait))
                         .chain(waits.concat())
                         .collect::<Vec<_>>(),
                 )
@@ -88,6 +103,7 @@ impl Daemon {
                         .iter()
                         .map(ParkedView::as_notice)
                         .chain(shown.intakes.iter().filter_map(IntakeView::as_notice))
+                        .chain(shown.notices_of_phone_and_web())
                         .chain(stored)
                         .collect::<Vec<_>>(),
                 )
@@ -115,7 +131,14 @@ impl Daemon {
         }
         let mut parked = self.parked.list();
         parked.retain(|parked| is_all || teams.iter().any(|(team, _)| team.config.id == parked.id));
-        Ok(Shown { teams, parked, is_all, intakes: if is_all { self.intake_views() } else { Vec::new() } })
+        Ok(Shown {
+            teams,
+            parked,
+            is_all,
+            phone: self.phone.view.borrow().clone().filter(|_| is_all),
+            web: Some(self.page.view()).filter(|web| is_all && web.listen.is_some()),
+            intakes: if is_all { self.intake_views() } else { Vec::new() },
+        })
     }
 
     /// Makes one view at a time, so that only one Team's archive is in memory. Among all Teams, one whose archive
@@ -167,7 +190,8 @@ impl Daemon {
                 self.store.read(move |database| database.records(&id, Record::PLANS, EARLIER_PLANS)).await?;
             team.earlier_plans.retain(|plan| plan.ended_at >= since);
         }
-        text(RecapView { since, until, teams, parked: shown.parked, intakes: shown.intakes })
+        let faults = shown.notices_of_phone_and_web().collect();
+        text(RecapView { since, until, teams, faults, parked: shown.parked, intakes: shown.intakes })
     }
 
     async fn inbox(&self, teams: &[Arc<Team>]) -> Answer {

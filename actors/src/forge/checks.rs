@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use nightcrew_core::state::{CheckState, Environment, ForgeCheck};
 use nightcrew_workers::excerpt::{excerpt, plain};
 
-use super::{Result, client::Client, connection::host_of, dialect::Run, shapes::Status};
+use super::{Result, client::Client, dialect::Run, shapes::Status};
+use crate::http_client::host_of;
 
 /// Characters from the end of a log, and lines from before that which speak of a failure.
 const TAIL: usize = 3000;

@@ -13,10 +13,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{HeaderMap, Request};
 
-use super::{
-    Result,
-    connection::{agent_for, origin_of},
-};
+use super::Result;
+use crate::http_client::{agent_for, origin_of};
 
 /// Bytes in one reply, and in all that is cached for one forge.
 const REPLY: u64 = 64 << 20;
@@ -261,7 +259,7 @@ impl Http {
 
     /// Reads an address without the token.
     pub fn get_anonymously(&self, url: &str) -> Result<Reply> {
-        self.run(&agent_for(url, &self.environment)?, Request::get(url).body(()))
+        self.run(&agent_for(url, &self.environment).map_err(ForgeFailure::Refused)?, Request::get(url).body(()))
     }
 
     fn run(

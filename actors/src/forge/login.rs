@@ -8,23 +8,17 @@ use std::{
     path::{Path, PathBuf},
     rc::Rc,
     sync::{Arc, Mutex},
-    time::Duration,
 };
 
 use nightcrew_core::{
     api::Refusal,
     state::{Environment, Forge, ForgeFailure::Refused, ForgeKind},
 };
-use nightcrew_workers::{
-    excerpt::excerpt,
-    home::Home,
-    process::{Lifetime, Policy, ProcessSpec},
-};
+use nightcrew_workers::home::Home;
 use sha2::{Digest, Sha256};
 
-use super::{Result, connection::origin_of, http::Memory};
-
-const LONGEST_COMMAND: Duration = Duration::from_secs(60);
+use super::{Result, http::Memory};
+use crate::{http_client::origin_of, token_command};
 
 /// What the owner's own config file says now.
 #[derive(Clone, Debug, Default)]
@@ -104,7 +98,6 @@ impl Forges {
         Ok(token)
     }
 
-    /// The command goes through the environment, since it may spell the token out.
     async fn run_command(
         &self,
         command: &str,
@@ -113,18 +106,9 @@ impl Forges {
         environment: &Environment,
     ) -> Result<String> {
         let (remembered, origin) = (self.variables_of(forge), origin_of(&forge.api));
-        let own = [
-            ("NIGHTCREW_TOKEN_COMMAND", command),
-            ("NIGHTCREW_FORGE_HOST", origin.rsplit('/').next().unwrap_or_default()),
-        ];
-        let shell = ProcessSpec::new("/bin/sh", Policy::Host(Lifetime::Supervised))
-            .args(["-c", r#"eval "$NIGHTCREW_TOKEN_COMMAND""#]);
-        let shell = shell
-            .folder(owners_file.parent().unwrap_or(Path::new("/")))
-            .envs(environment)
-            .envs(&remembered)
-            .envs(own)
-            .capture();
+        let mut environment = environment.clone();
+        environment.extend(remembered.clone());
+        environment.insert("NIGHTCREW_FORGE_HOST".into(), origin.rsplit('/').next().unwrap_or_default().into());
         let lost: Vec<&str> =
             forge.withheld.keys().filter(|name| !remembered.contains_key(*name)).map(String::as_str).collect();
         let advice = match &lost[..] {
@@ -134,19 +118,8 @@ impl Forges {
                 lost.join(", ")
             ),
         };
-        let failed = |why: String| Refused(format!("forge.token_command {why}.{advice}"));
-        let running = async { shell.start()?.output(Some(LONGEST_COMMAND)).await };
-        let output = running.await.map_err(|error| failed(format!("did not finish: {error}")))?;
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr).replace(command, "[the command]");
-            return Err(failed(format!("ended with {}: {}", output.status, excerpt(&said, 500, environment))));
-        }
-        let printed = String::from_utf8_lossy(&output.stdout);
-        let token = printed.trim_start_matches('\u{feff}').trim().lines().next().unwrap_or_default().trim();
-        match !token.is_empty() && token.chars().all(|letter| letter.is_ascii_graphic()) {
-            true => Ok(token.to_owned()),
-            false => Err(failed("did not print a token alone on its first line".into())),
-        }
+        let token = token_command::run(command, owners_file, &environment).await;
+        token.map_err(|why| Refused(format!("forge.token_command {why}.{advice}")))
     }
 
     fn host_of(&self, token: &str) -> Option<String> {

@@ -8,7 +8,7 @@ mod addresses;
 mod checks;
 mod client;
 mod comments;
-mod connection;
+
 mod dialect;
 mod gitea;
 mod github;

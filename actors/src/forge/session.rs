@@ -24,7 +24,6 @@ use super::{
     Forges, Result,
     addresses::forge_for,
     client::Client,
-    connection::agent_for,
     gitea::Gitea,
     github::Github,
     http::{Http, SHORTEST_TOKEN},
@@ -151,12 +150,15 @@ impl Session {
             (self.forge.clone(), self.environment.clone(), self.forges.memory_of(&self.forge, &token));
         let (sender, result) = tokio::sync::oneshot::channel();
         thread::spawn(move || {
-            let client = agent_for(&forge.api, &environment).map(|agent| Client {
-                http: Http { api: forge.api.clone(), token, environment, agent, memory },
-                dialect: if forge.kind == ForgeKind::Github { &Github } else { &Gitea },
-                forge,
-                writers: Default::default(),
-            });
+            let client =
+                crate::http_client::agent_for(&forge.api, &environment).map_err(ForgeFailure::Refused).map(|agent| {
+                    Client {
+                        http: Http { api: forge.api.clone(), token, environment, agent, memory },
+                        dialect: if forge.kind == ForgeKind::Github { &Github } else { &Gitea },
+                        forge,
+                        writers: Default::default(),
+                    }
+                });
             let _ = sender.send(client.and_then(|client| work(&client)));
         });
         // The TLS library panics on a processor that lacks what it needs.

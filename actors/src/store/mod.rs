@@ -143,6 +143,10 @@ impl Store {
     }
 
     /// The name of a Team that cannot be read whole, if that much of it can.
+    pub async fn config_of(&self, id: TeamId) -> Option<nightcrew_core::state::TeamConfig> {
+        Team::config_in(&self.read(move |database| database.rows(&id)).await.ok()?)
+    }
+
     pub async fn name_of(&self, id: TeamId) -> Option<String> {
         Team::name_in(&self.read(move |database| database.rows(&id)).await.ok()?)
     }

@@ -28,6 +28,7 @@ pub struct Installation {
     pub config_files: fn(&TeamConfig) -> [PathBuf; 2],
     pub read_config: fn(&TeamConfig) -> Result<LoadedConfig, Refusal>,
     pub read_login: fn(&Path) -> Result<Login, Refusal>,
+    pub read_ntfy: fn(&Path) -> Result<Option<crate::ntfy::Settings>, Refusal>,
 }
 
 /// A fingerprint that changes whenever a config file is written, replaced or removed, or the binary goes or returns.

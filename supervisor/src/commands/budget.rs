@@ -38,6 +38,14 @@ pub struct BudgetArgs {
 }
 
 impl BudgetArgs {
+    pub fn of(budget: &nightcrew_core::state::Budget) -> Self {
+        Self {
+            tokens: budget.tokens.map(Some).map(OrNone),
+            cost: budget.cost.map(Some).map(OrNone),
+            time: budget.time.map(Some).map(OrNone),
+        }
+    }
+
     pub fn changes(&self) -> Vec<(Measure, Option<u64>)> {
         let given = [
             self.tokens.map(|bound| (Measure::Tokens, bound.0.map(|count| count.0))),

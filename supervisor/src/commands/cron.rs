@@ -57,6 +57,8 @@ pub enum CronCommand {
     Enable { name: String },
     /// Keep a cron from firing
     Disable { name: String },
+    /// Fire a cron now, and leave its schedule as it is
+    Run { name: String },
     /// Delete a cron, and close its shell
     Remove { name: String },
     /// Show when a line would fire; this needs no Team
@@ -107,6 +109,7 @@ impl CronCommand {
                     format!("Cron {} is removed.", cron.name)
                 });
             }
+            Self::Run { name } => CronRequest::CronRun { name },
             Self::Enable { name } => CronRequest::CronSwitch { name, enabled: true },
             Self::Disable { name } => CronRequest::CronSwitch { name, enabled: false },
             Self::Add { name, expr, tz, send, run, blueprint, timeout, shell, missed } => {

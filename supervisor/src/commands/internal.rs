@@ -55,7 +55,7 @@ impl Internal {
                 } else {
                     StartedBy::Owner
                 };
-                Ok(u8::from(daemon::run(&Home::at(home), started_by).is_err()))
+                Ok(u8::from(daemon::run(&Home::at(home), started_by, super::run::team_for_the_page).is_err()))
             }
             Self::Sentinel { home } => crash_recovery::run_sentinel(&Home::at(home)).map(|()| 0),
             Self::Holder { .. } => holder::hold().map(|()| 0),

@@ -30,6 +30,7 @@ mod lane;
 mod map;
 mod next;
 mod notice;
+mod ntfy;
 mod peer;
 mod plan;
 mod plan_edit;
@@ -49,6 +50,7 @@ mod task;
 mod task_fields;
 mod team_flags;
 mod turn;
+mod web;
 mod why;
 mod worker;
 
@@ -96,6 +98,9 @@ enum Command {
         /// Watch it in the dashboard, until you leave that
         #[arg(long)]
         dashboard: bool,
+        /// Run it from the web page, with a plan to approve and a question, until Ctrl-C
+        #[arg(long, conflicts_with = "dashboard")]
+        web: bool,
     },
     /// Show every Team with its tasks, tabs and notices
     Status,
@@ -169,6 +174,12 @@ enum Command {
     /// List and answer what needs the owner
     #[command(subcommand)]
     Notice(notice::NoticeCommand),
+    /// Get notices on your phone, and answer them with a tap
+    #[command(subcommand)]
+    Ntfy(ntfy::NtfyCommand),
+    /// Serve a page for your browser or your phone
+    #[command(subcommand)]
+    Web(web::WebCommand),
     /// List and clean up the tasks' worktrees
     #[command(subcommand)]
     Lane(lane::LaneCommand),
@@ -239,7 +250,8 @@ impl Cli {
         };
         match command {
             Command::Run(run) => return run.run(&context()?),
-            Command::Demo { dashboard } => return demo::run(output, dashboard),
+            Command::Demo { web: true, .. } => return demo::run_on_the_page(output),
+            Command::Demo { dashboard, .. } => return demo::run(output, dashboard),
             Command::Recap(recap) => recap.run(&context()?)?,
 
             Command::Doctor { trial } => return doctor::run(&context()?, trial),
@@ -273,6 +285,8 @@ impl Cli {
             Command::Cron(cron) => cron.run(&context()?)?,
             Command::Curator(curator) => curator.run(&context()?)?,
             Command::Notice(notice) => notice.run(&context()?)?,
+            Command::Ntfy(ntfy) => ntfy.run(&context()?)?,
+            Command::Web(web) => web.run(&context()?)?,
             Command::Lane(lane) => lane.run(&context()?)?,
             Command::Team(close) => close.run(&context()?, Scope::Team)?,
             Command::Workspace(close) => close.run(&context()?, Scope::Workspace)?,

@@ -10,11 +10,13 @@ use nightcrew_core::{
         Code, DaemonRequest, MapOrder, NewTeam, PullRequestOrder,
         view::{DaemonView, TabState, TabView, TeamView},
     },
-    state::{Canonical, Environment, Flags, LoadedConfig, PULL_REQUEST_BRANCHES, Role, Seat},
+    state::{Canonical, Environment, Flags, LoadedConfig, PULL_REQUEST_BRANCHES, Role, Seat, TeamConfig},
 };
 use nightcrew_workers::git::UnusableRepository;
+use nightcrew_workers::home::Home;
 
 use super::{
+    budget::BudgetArgs,
     context::CommandContext,
     doctor,
     follow::{self, FinishedRun, RunFollower},
@@ -27,6 +29,7 @@ use crate::{
     files::{self, config, providers},
     locations::Locations,
     output::print_stderr,
+    web,
 };
 
 #[derive(Args, Default)]
@@ -75,6 +78,10 @@ impl RunArgs {
             map: Some(order),
             ..Self::default()
         }
+    }
+
+    pub fn with_flags(self, team_flags: TeamFlags) -> Self {
+        Self { team_flags, ..self }
     }
 
     pub fn for_an_intake(team_flags: TeamFlags) -> Self {
@@ -291,4 +298,15 @@ pub(super) fn require_a_daemon_that_checks(
         )),
         None => Ok(()),
     }
+}
+
+/// What `run` would ask for, in the checkout and with the environment of an `earlier` Team.
+pub(super) fn team_for_the_page(order: web::TeamOrder, earlier: &TeamConfig, home: &Home) -> Result<NewTeam> {
+    let locations = Locations { home: home.clone(), config: config::files_of(earlier)[0].clone() };
+    let team_flags =
+        TeamFlags { confirm_plan: order.confirm_plan, budget: BudgetArgs::of(&order.budget), ..TeamFlags::default() };
+    let arguments = RunArgs { team_flags, ..RunArgs::default() };
+    let new = arguments.new_team(&locations, &earlier.place.repository, earlier.environment.clone())?;
+    // Set here, since `run` would read a goal of `-` from its input.
+    Ok(NewTeam { goal: Some(order.goal), ..new })
 }

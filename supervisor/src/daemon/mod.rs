@@ -36,6 +36,7 @@ use self::own_files::OwnFiles;
 use crate::{
     error::{Result, io_failure},
     files::config,
+    web,
     wire::server,
 };
 
@@ -51,11 +52,11 @@ pub enum StartedBy {
 }
 
 /// Runs the daemon in this process. It prints one line on stdout, which `wire::autostart::spawn_daemon` reads.
-pub fn run(home: &Home, started_by: StartedBy) -> Result<()> {
+pub fn run(home: &Home, started_by: StartedBy, new_team: web::MakeTeam) -> Result<()> {
     close_inherited_files();
     // This fails harmlessly if a service manager has made the process a session leader already.
     let _ = nix::unistd::setsid();
-    let result = actix::System::new().block_on(serve_until_stopped(home, started_by));
+    let result = actix::System::new().block_on(serve_until_stopped(home, started_by, new_team));
     if let Err(refusal) = &result {
         tracing::error!(reason = refusal.message, "the daemon cannot run");
         announce(&Err(refusal.clone()));
@@ -77,7 +78,7 @@ fn close_inherited_files() {
     }
 }
 
-async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
+async fn serve_until_stopped(home: &Home, started_by: StartedBy, new_team: web::MakeTeam) -> Result<()> {
     if started_by == StartedBy::Revival && !crash_recovery::is_wanted(home) {
         return Ok(());
     }
@@ -98,9 +99,14 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
         config_files: config::files_of,
         read_config: config::read_for,
         read_login: crate::files::forge::read_login,
+        read_ntfy: crate::files::ntfy::read,
     };
     let registration = ownership::register(&home, ProcessOwner::Daemon).map_err(unusable())?;
-    let daemon = Daemon::start(home.clone(), installation).await.map_err(|error| give_up(&home, error))?;
+    let (page, requests_of_page) = web::WebService::new(&home, new_team);
+    let daemon =
+        Daemon::start(home.clone(), installation, page.clone()).await.map_err(|error| give_up(&home, error))?;
+    actix::spawn(requests_of_page.answer(daemon.clone()));
+    page.resume();
     let _ = fs::remove_file(home.store_damage());
     let _sentinel = (started_by != StartedBy::Service)
         .then(|| crash_recovery::Sentinel::start(&home))
@@ -123,6 +129,7 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy) -> Result<()> {
         Some(damage) = daemon.store_damage() => Err(give_up(&home, damage)),
     };
     tracing::info!(?end, "stopping");
+    page.close_port();
     if let Err(damage) = &end {
         daemon.sound_alarm(&format!("The daemon has stopped. {} {}", damage.message, damage.hint)).await;
     } else if !files.is_removed() {

@@ -53,6 +53,9 @@ struct ConfigFile {
     notify: Option<String>,
     sandbox: SandboxSettings,
     forge: ForgeSettings,
+    /// The daemon reads it from the owner's file itself.
+    #[serde(rename = "ntfy")]
+    _ntfy: super::ntfy::NtfyTable,
     curator: CuratorSettings,
     budget: Budget,
     roles: Roles,
@@ -139,8 +142,16 @@ pub fn read(owners: &Path, repository: &Path, environment: &Environment, flags: 
     (settings.sandbox, ignored) = super::sandbox::read(owners_document.first(), of_the_repository.first())?;
     let (logins, token_files) =
         super::forge::take_login(&mut settings.forge, owners_document.first(), of_the_repository.first(), environment)?;
+    let ntfy_command = owners_document
+        .first()
+        .map(super::ntfy::settings_in)
+        .transpose()?
+        .flatten()
+        .and_then(|ntfy| ntfy.token_command);
+    let ntfy_files = super::forge::files_named_by(ntfy_command, owners_document.first(), environment);
     ignored.extend(logins);
-    settings.sandbox.hide.extend(token_files.into_iter().filter(|_| settings.sandbox.enabled));
+    ignored.extend(of_the_repository.first().map(super::ntfy::keys_in).transpose()?.into_iter().flatten());
+    settings.sandbox.hide.extend(token_files.into_iter().chain(ntfy_files).filter(|_| settings.sandbox.enabled));
     let (mut by_key, mut digest) = (BTreeMap::new(), Sha256::new());
     for document in &documents {
         let keys = nightcrew_core::state::flatten_settings(serde_json::json!(document.parse::<Table>()?)).into_keys();

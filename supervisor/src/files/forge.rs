@@ -66,10 +66,17 @@ pub(super) fn take_login(
     let ignored =
         [other.api.map(|_| "forge.api".to_owned()), other.token_command.map(|_| "forge.token_command".to_owned())];
 
-    let words = own
-        .token_command
-        .and_then(|command| shlex::split(&command.replace(['<', ';', '|', '(', ')'], " ")))
-        .unwrap_or_default();
+    Ok((ignored.into_iter().flatten().collect(), files_named_by(own.token_command, owners, environment)))
+}
+
+/// The owner's files that a `token_command` in `owners` names.
+pub(super) fn files_named_by(
+    command: Option<String>,
+    owners: Option<&Document>,
+    environment: &Environment,
+) -> Vec<String> {
+    let words =
+        command.and_then(|command| shlex::split(&command.replace(['<', ';', '|', '(', ')'], " "))).unwrap_or_default();
     let folder = owners.and_then(|document| Path::new(&document.name).parent()).unwrap_or(Path::new("/"));
     let file = |word: &String| match ["~/", "$HOME/", "${HOME}/"].iter().find_map(|start| word.strip_prefix(start)) {
         Some(rest) => environment.get("HOME").map(|home| Path::new(home).join(rest)),
@@ -78,6 +85,5 @@ pub(super) fn take_login(
     let is_the_owners = |file: &PathBuf| {
         file.is_file() && !["/usr", "/bin", "/opt", "/nix"].iter().any(|programs| file.starts_with(programs))
     };
-    let named = words.iter().filter_map(file).filter(is_the_owners).map(|file| file.display().to_string());
-    Ok((ignored.into_iter().flatten().collect(), named.collect()))
+    words.iter().filter_map(file).filter(is_the_owners).map(|file| file.display().to_string()).collect()
 }

@@ -7,6 +7,7 @@ pub mod config;
 mod document;
 pub mod forge;
 mod input;
+pub mod ntfy;
 pub mod plan;
 pub mod providers;
 pub mod sandbox;

@@ -96,7 +96,7 @@ type Kind<'a> = (&'a dyn Fn(&str) -> bool, &'a str, &'a str);
 pub fn warning(ignored: &[String], owners_file: &Path) -> Option<String> {
     (!ignored.is_empty()).then(|| {
         format!(
-            "nightcrew.toml can only tighten the sandbox, and has no say over a token, so it is ignored for {}. That belongs in {}.",
+            "nightcrew.toml can only tighten the sandbox, and has no say over a token or your phone, so it is ignored for {}. That belongs in {}.",
             ignored.join(", "),
             owners_file.display()
         )

@@ -23,6 +23,8 @@ const REQUESTS: [(&str, RequestKind); 13] = [
     ("cron_disable", RequestKind::CronSwitch),
     ("cron_next", RequestKind::CronAdd),
 ];
+/// Commands that not even the owner's own assistant gets: it could lock itself out, or learn a way in.
+const OWNERS_OWN: [&str; 3] = ["daemon", "web", "ntfy"];
 /// Flags that no tool has: `follow` never returns, `html` writes a file, and `detach` is always on.
 const OMITTED_FLAGS: [&str; 3] = ["follow", "detach", "html"];
 /// The tools that can ask for confirmation, and so have the parameter `yes`.
@@ -72,7 +74,7 @@ pub fn catalogue(mut cli: Command, role: Option<Role>) -> Vec<CommandTool> {
             REQUESTS.iter().find(|(tool, _)| *tool == name).map(|(_, request)| *request).or(name.parse().ok());
         if request.is_some_and(|request| is_offered(role, request))
             && !command.has_subcommands()
-            && words[0] != "daemon"
+            && !OWNERS_OWN.contains(&words[0].as_str())
             && name != "peer_serve"
         {
             let is_wanted = |argument: &&Arg| match argument.get_id().as_str() {

@@ -92,3 +92,11 @@ fn phase(phase: &RunPhase) -> String {
     let body = [facts.join(", "), detail.to_owned(), phase.summary.clone().unwrap_or_default(), evidence.collect()];
     format!("{} ({}): {}\n{}", phase.task, phase.kind, phase.status, body.map(|part| indented(&part, 4)).concat())
 }
+
+pub fn run_question(name: &str, destination: &str) -> String {
+    format!("Run {name} now? If it is accepted, it lands on {destination}.")
+}
+
+pub fn cancel_question(name: &str) -> String {
+    format!("End the run of {name}? Its commits are kept.")
+}

@@ -118,3 +118,11 @@ pub fn remains(name: &str, remains: &CheckoutFate) -> String {
         _ => format!("{name}: kept, because {}\n  {}{size}\n", remains.reason, remains.path.display()),
     }
 }
+
+/// What goes above a close's preview, and what to call the close.
+pub fn warning_and_verb(is_forced: bool) -> (&'static str, &'static str) {
+    match is_forced {
+        true => ("Workers are at work. They would be killed, and their tasks return to pending.\n\n", "kill and close"),
+        false => ("", "close"),
+    }
+}

@@ -1,7 +1,10 @@
 //! Crons, with their next and last runs.
 
 use jiff::Timestamp;
-use nightcrew_core::api::view::CronView;
+use nightcrew_core::{
+    api::view::{CronView, TeamView},
+    state::CronAction,
+};
 
 use super::{
     text::{first_line, table},
@@ -24,4 +27,18 @@ pub fn rows(crons: &[CronView]) -> String {
         };
         [cron.name.clone(), format!("{} ({})", first_line(&cron.line), cron.zone), next, last + &skipped]
     }))
+}
+
+/// What a cron does: a heading, and the text under it.
+pub fn action(cron: &CronView) -> (String, &str) {
+    match &cron.action {
+        CronAction::Send { to, text } => (format!("Sends to {to}"), text),
+        CronAction::Run { command, .. } => ("Runs".into(), command),
+        CronAction::Blueprint { name } => ("Starts the Blueprint".into(), name),
+    }
+}
+
+pub fn run_question(team: &TeamView, name: &str) -> String {
+    let (heading, text) = team.crons.iter().find(|cron| cron.name == name).map(action).unwrap_or_default();
+    format!("Fire {name} now? Its schedule stays as it is.\n{heading}: {text}")
 }

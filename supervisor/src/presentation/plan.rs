@@ -1,8 +1,8 @@
 //! A plan: its tasks, how far it is, and what the suite and the release gate said.
 
 use nightcrew_core::{
-    api::view::{EditedPlan, PlanView, TaskView, TeamView},
-    state::{PlanState, Suite},
+    api::view::{EditedPlan, PlanView, TaskStatus, TaskView, TeamView},
+    state::{PlanState, Seat, Suite},
 };
 
 use super::{
@@ -79,15 +79,35 @@ pub fn progress(team: &TeamView) -> (String, Tone) {
     if team.notices.is_empty() { (text, tone) } else { (format!("! {text}"), Tone::Urgent) }
 }
 
-/// How far a plan is. `done` counts every finished task, and `merged` those of them that changed the branch.
-pub fn landed_of(merged: usize, done: usize, all: usize, destination: &str) -> String {
-    let rest = (done > merged).then(|| format!(", {} done without a merge", done - merged));
-    format!("{merged} of {all} landed on {destination}{}", rest.unwrap_or_default())
+/// Such as "2 of 5 landed on main".
+pub fn how_far(team: &TeamView) -> String {
+    unlisted(team).unwrap_or_else(|| how_far_with(team, &team.plan.tasks))
 }
 
-/// How far a pair's plan is.
-pub fn confirmed_of(confirmed: usize, all: usize) -> String {
-    format!("{confirmed} of {all} confirmed")
+/// The same, for a caller that has the tasks which a short status leaves out.
+pub fn how_far_with(team: &TeamView, tasks: &[TaskView]) -> String {
+    let is_put_aside = |task: &TaskView| task.status == TaskStatus::Done && task.stopped_at.is_some();
+    let done = tasks.iter().filter(|task| task.landed || is_put_aside(task)).count();
+    let merged = tasks.iter().filter(|task| task.merge.is_some()).count();
+    if team.orchestrator == Seat::Lead {
+        return format!("{done} of {} confirmed", tasks.len());
+    }
+    let rest = (done > merged).then(|| format!(", {} done without a merge", done - merged));
+    format!("{merged} of {} landed on {}{}", tasks.len(), team.destination, rest.unwrap_or_default())
+}
+
+pub fn approval_question(team: &TeamView) -> String {
+    format!("Approve the plan, with its {}?", nightcrew_core::counted(team.plan.tasks.len(), "task"))
+}
+
+/// The accepted tasks that an owner with the seat can land.
+pub fn to_land(team: &TeamView) -> Vec<String> {
+    let tasks = team.plan.tasks.iter().chain(&team.side_tasks).filter(|_| team.orchestrator == Seat::Owner);
+    tasks.filter(|each| task::awaits_landing(each) && !each.ruled).map(|each| each.id.0.clone()).collect()
+}
+
+pub fn landing_question(team: &TeamView, ids: &[String]) -> String {
+    format!("Test and merge into {}: {}?", team.destination, ids.join(", "))
 }
 
 /// Whether the newest work has passed the project's whole test suite. `check` is the configured command, if any.

@@ -14,6 +14,14 @@ use super::{
 const MOVES: usize = 5;
 
 pub fn describe(status: &StatusView) -> String {
+    let (phone, web) = (status.phone.iter().map(super::phone::status), status.web.iter().map(super::web::summary));
+    match phone.chain(web).collect::<String>() {
+        ways if ways.is_empty() => teams(status),
+        ways => format!("{}\n\n{ways}", teams(status).trim_end()),
+    }
+}
+
+fn teams(status: &StatusView) -> String {
     let parked = status.parked.iter().map(|parked| format!("Team {} is parked: {}\n", parked.name, parked.reason));
     match parked
         .chain(status.intakes.iter().map(super::forge::intake))

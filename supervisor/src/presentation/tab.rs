@@ -54,3 +54,17 @@ pub fn row(tab: &TabView) -> [String; 5] {
 pub fn turn(turn: &Turn) -> String {
     format!("{} {}\n{}", local_time(turn.at, "%F %T"), turn.end, indented(&turn.reply, 4))
 }
+
+/// Why the tab's screen is not live, if it is not.
+pub fn about_its_screen(tab: &TabView) -> Option<(&'static str, Tone)> {
+    match tab.state {
+        _ if tab.reachable == Some(false) => Some(("Its peer is unreachable. It may well be at work.", Tone::Bad)),
+        TabState::Lost => Some(("Its process has died. This was its last screen.", Tone::Bad)),
+        TabState::Stopped => Some(("It is stopped. This was its last screen.", Tone::Faint)),
+        _ => tab.launch.is_none().then_some(("It has no terminal yet.", Tone::Faint)),
+    }
+}
+
+pub fn interrupt_question(name: &str) -> String {
+    format!("End the turn of {name}? It keeps its conversation.")
+}

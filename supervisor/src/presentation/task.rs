@@ -12,6 +12,7 @@ pub fn state(task: &TaskView) -> String {
 }
 
 /// The state for a narrow list. It tells more cases apart than [`state`] does.
+#[derive(serde::Serialize)]
 pub struct TaskLabel {
     pub sign: &'static str,
     pub word: &'static str,
@@ -159,6 +160,31 @@ pub fn detail(detail: &TaskDetail) -> String {
 
 pub fn usage_by_attempt(task: &TaskView) -> String {
     task.usage_by_attempt.iter().map(|each| format!("attempt {}: {}\n", each.attempt, each.usage)).collect()
+}
+
+/// The ids of the tasks that need this one.
+pub fn needed_by(id: &str, tasks: &[TaskView]) -> Vec<String> {
+    let needs_it =
+        |task: &&TaskView| task.status != TaskStatus::Cancelled && task.needs.iter().any(|need| need.0 == id);
+    tasks.iter().filter(needs_it).map(|task| task.id.0.clone()).collect()
+}
+
+pub fn cancel_question(id: &str, needed_by: &[String]) -> String {
+    let others = (!needed_by.is_empty())
+        .then(|| format!("\nThese need it, and cannot start until they are edited: {}.", needed_by.join(", ")));
+    format!(
+        "Task {id} is cancelled for good. Its Worker is stopped, and none of its work lands.{}",
+        others.unwrap_or_default()
+    )
+}
+
+pub fn revert_question(id: &str, destination: &str, needed_by: &[String]) -> String {
+    let others =
+        (!needed_by.is_empty()).then(|| format!("\nThese need it, and are not reverted: {}.", needed_by.join(", ")));
+    format!(
+        "A new commit on {destination} takes the changes of {id} back, once it has passed the checks.{}",
+        others.unwrap_or_default()
+    )
 }
 
 pub fn override_note(reason: &str) -> String {

@@ -1,6 +1,7 @@
 //! What a label means to the reader, apart from how a screen or a page colours it.
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tone {
     Plain,
     /// Inactive, or of little interest.

@@ -1,4 +1,4 @@
-//! Keeps a live copy of a tab's screen, for the dashboard to draw in one of its panes.
+//! Keeps a live copy of a tab's screen, for the dashboard or the web page to draw.
 
 use std::{
     io::{self, ErrorKind, Read, Write},
@@ -38,7 +38,16 @@ fn blank(size: Size) -> avt::Terminal {
 impl Mirror {
     /// The tab takes this size for as long as the mirror lives.
     pub fn open(folder: &LaunchFolder, size: Size) -> io::Result<Self> {
-        let view = HolderRequest::View { size: with_footer(size), footer: String::new(), typing: false, fits: true };
+        Self::connect(folder, size, true)
+    }
+
+    /// The tab keeps its size, and the mirror has as much of it as fits into `size`.
+    pub fn watch(folder: &LaunchFolder, size: Size) -> io::Result<Self> {
+        Self::connect(folder, size, false)
+    }
+
+    fn connect(folder: &LaunchFolder, size: Size, fits: bool) -> io::Result<Self> {
+        let view = HolderRequest::View { size: with_footer(size), footer: String::new(), typing: false, fits };
         let (_, reader) = ask_blocking(folder, view)?;
         let (mut decoder, mut terminal) = (Decoder::default(), blank(size));
         terminal.feed(&*decoder.decode(reader.buffer()));

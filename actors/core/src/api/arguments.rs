@@ -106,3 +106,15 @@ pub struct Closing {
     /// The `Inventory::affected` of the preview that was confirmed. A close that would end more than these is refused.
     pub agreed: Option<Vec<String>>,
 }
+
+/// Where to serve the web page. With neither address, a page that is served stays as it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WebOrder {
+    pub listen: Option<std::net::SocketAddr>,
+    /// The address under which a proxy offers the page.
+    pub url: Option<String>,
+    /// The owner has agreed to plain HTTP beyond this machine.
+    pub confirmed: bool,
+    /// How long the login link works.
+    pub valid: Wait,
+}

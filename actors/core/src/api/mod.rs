@@ -11,7 +11,7 @@ pub mod view;
 
 pub use self::{
     account::*,
-    arguments::{Amendment, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker, PullRequestOrder},
+    arguments::{Amendment, Closing, Hosting, MapOrder, NewShell, NewTeam, NewWorker, PullRequestOrder, WebOrder},
     call::{Call, Reply, WIRE_VERSION},
     caller::Caller,
     event::{Event, EventKind, LoggedEvent},

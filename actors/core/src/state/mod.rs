@@ -87,7 +87,7 @@ pub use inventory::{
 pub use landing_order::{PlaceInLine, Rival};
 pub use lane::{Cleanup, Lane};
 pub use message::{Author, Message, MessageKind, Occasion};
-pub use notice::{Choice, Notice, PendingPush, Subject};
+pub use notice::{Choice, Notice, PendingPush, Subject, Word};
 pub use pair_phase::{Pair, PairPhase};
 pub use peer::{Guest, LinkState, Peer, PeerAccess, PeerOffer, Peers, Receipt, Remote, Transfer};
 pub use plan::{

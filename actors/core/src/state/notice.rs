@@ -24,6 +24,13 @@ pub struct PendingPush {
     pub next_try: nightcrew_schedules::Moment,
 }
 
+/// The news that a plan has ended or a pull request is open. It asks nothing of the owner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Word {
+    pub at: Timestamp,
+    pub text: String,
+}
+
 /// What a notice is about. A subject has at most one open notice, which closes by itself when its cause is gone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -171,6 +178,21 @@ impl Subject {
         match self {
             Self::Question(question) if !question.choices.is_empty() => question.choices.clone(),
             _ => self.choices().iter().map(ToString::to_string).collect(),
+        }
+    }
+
+    /// The task or the tab that the notice is about.
+    pub fn task_and_tab(&self) -> (Option<&TaskId>, Option<TabId>) {
+        match self {
+            Self::Task(task) | Self::Stuck(task) | Self::Runaway(task) => (Some(task), None),
+            Self::Attention(tab)
+            | Self::Parked(tab)
+            | Self::Goal(tab)
+            | Self::Warning(tab)
+            | Self::Permission(tab)
+            | Self::Message { from: tab, .. } => (None, Some(*tab)),
+            Self::Question(question) => (None, Some(question.asker)),
+            _ => (None, None),
         }
     }
 

@@ -38,6 +38,9 @@ impl Team {
         if self.pull_request.is_some() {
             single(&mut changes, "pull_request", &self.pull_request, old.map(|old| &old.pull_request));
         }
+        if self.last_word.is_some() {
+            single(&mut changes, "last_word", &self.last_word, old.map(|old| &old.last_word));
+        }
         single(&mut changes, "counter", &self.counter, old.map(|old| &old.counter));
         single(&mut changes, "screens", &self.screens, old.map(|old| &old.screens));
         archived(&mut changes, &self.tasks, old.map(|old| &old.tasks));
@@ -49,6 +52,11 @@ impl Team {
         table(&mut changes, "go", &self.gos, old.map(|old| &old.gos));
         table(&mut changes, "effect", &self.effects, old.map(|old| &old.effects));
         changes
+    }
+
+    /// The config alone, of a Team whose other rows may be unreadable.
+    pub fn config_in(rows: &Rows) -> Option<super::TeamConfig> {
+        read(rows, CONFIG_ROW).ok()
     }
 
     pub fn name_in(rows: &Rows) -> Option<String> {
@@ -67,6 +75,7 @@ impl Team {
             surroundings: read_or_default(rows, "surroundings")?,
             repository: read_or_default(rows, "repository")?,
             pull_request: read_or_default(rows, "pull_request")?,
+            last_word: read_or_default(rows, "last_word")?,
             counter: read(rows, "counter")?,
             tasks: read_archived(rows)?,
             tabs: read_archived(rows)?,

@@ -31,6 +31,8 @@ pub struct Team {
     /// Messages that no provider has confirmed yet, oldest first.
     pub queue: Table<MessageId, Message>,
     pub notices: Table<NoticeId, Notice>,
+    /// The newest news for the owner's phone.
+    pub last_word: Option<super::Word>,
     /// By name, in lower case.
     pub crons: Table<String, Cron>,
     /// By name, in lower case.

@@ -137,9 +137,19 @@ pub fn curator(team: &Team) -> CuratorView {
 /// Questions come first, and then the rest, oldest first. The word that a plan has ended is only for the notify command.
 pub fn notices(team: &Team) -> Vec<NoticeView> {
     let shown = team.notices.values().filter(|notice| notice.subject != Subject::Ended);
-    let mut views: Vec<NoticeView> = shown.map(|each| NoticeView::new(&team.config.name, each)).collect();
+    let mut views: Vec<NoticeView> = shown.map(|each| notice(team, each)).collect();
     views.sort_by_key(|view| view.asker.is_none());
     views
+}
+
+fn notice(team: &Team, notice: &crate::state::Notice) -> NoticeView {
+    let (task, tab) = notice.subject.task_and_tab();
+    let tab = tab.and_then(|id| team.tabs.current().get(&id));
+    NoticeView {
+        task: task.or(tab.and_then(|tab| tab.task.as_ref())).cloned(),
+        tab: tab.map(|tab| tab.name.clone()),
+        ..NoticeView::new(&team.config.name, notice)
+    }
 }
 
 pub fn blueprints(team: &Team) -> Vec<BlueprintView> {

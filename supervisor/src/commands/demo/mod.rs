@@ -1,6 +1,12 @@
 //! `nightcrew demo`: a whole run on a scratch repository, with its own daemon. Only the agents are scripted.
 
-use std::{fs, io, path::Path, process::ExitCode};
+mod on_the_page;
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use nightcrew_core::{
     api::{Code, DaemonRequest, view::TeamView},
@@ -9,6 +15,7 @@ use nightcrew_core::{
 use nightcrew_workers::process::{Lifetime, Policy, ProcessSpec};
 use serde_json::json;
 
+pub use self::on_the_page::run_on_the_page;
 use super::{
     context::has_terminal,
     daemon,
@@ -25,7 +32,8 @@ use crate::{
 };
 
 const GOAL: &str = "Add an expense report that prints CSV with a total";
-const SCRIPTS: [(&str, &str); 3] = [
+const SCRIPTS: [(&str, &str); 4] = [
+    ("nightly.toml", include_str!("nightly.toml")),
     ("orchestrator.sh", include_str!("orchestrator.sh")),
     ("worker.sh", include_str!("worker.sh")),
     ("plan.toml", include_str!("plan.toml")),
@@ -35,25 +43,7 @@ pub fn run(output: Printer, in_dashboard: bool) -> Result<ExitCode> {
     if in_dashboard && !(has_terminal() && dashboard::can_be_drawn()) {
         return Err(Code::NoTerminal.because("The dashboard needs a terminal.", "Use `nightcrew demo`."));
     }
-    let failed = || io_failure("The demo's scratch folder cannot be made");
-    let scratch = tempfile::Builder::new()
-        .prefix("nightcrew-demo-")
-        .tempdir()
-        .and_then(|folder| folder.keep().canonicalize())
-        .map_err(failed())?;
-    let (repository, locations) = (scratch.join("expenses"), Locations::within(scratch.join("state"))?);
-    let mut environment = locations.inherited_environment();
-    // The owner's git settings, such as signing and hooks, must not affect the demo.
-    environment.retain(|name, _| !name.starts_with("GIT_"));
-    environment.extend(
-        [("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1")]
-            .map(|(name, value)| (name.into(), value.into())),
-    );
-    environment.insert("DEMO_PAUSE".into(), if in_dashboard { "3" } else { "0.3" }.into());
-    create_files(&locations, &repository, &environment)
-        .map_err(io_failure("The demo needs git, and a folder that it can write"))?;
-
-    let client = Client { home: locations.home.clone(), team: None, token: None, folder: None };
+    let (client, locations, repository, environment) = prepare(if in_dashboard { "3" } else { "0.3" })?;
     if in_dashboard {
         let shown =
             start(&client, &locations, &repository, &environment).and_then(|_| dashboard::run(&locations, &client));
@@ -84,6 +74,27 @@ pub fn run(output: Printer, in_dashboard: bool) -> Result<ExitCode> {
         )
     });
     Ok(ExitCode::SUCCESS)
+}
+
+/// Makes the scratch repository and state folder. `pause` is the seconds that a scripted Worker takes for each step.
+fn prepare(pause: &str) -> Result<(Client, Locations, PathBuf, Environment)> {
+    let scratch = tempfile::Builder::new()
+        .prefix("nightcrew-demo-")
+        .tempdir()
+        .and_then(|folder| folder.keep().canonicalize())
+        .map_err(io_failure("The demo's scratch folder cannot be made"))?;
+    let (repository, locations) = (scratch.join("expenses"), Locations::within(scratch.join("state"))?);
+    let mut environment = locations.inherited_environment();
+    // The owner's git settings, such as signing and hooks, must not affect the demo.
+    environment.retain(|name, _| !name.starts_with("GIT_"));
+    environment.extend(
+        [("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("DEMO_PAUSE", pause)]
+            .map(|(name, value)| (name.into(), value.into())),
+    );
+    create_files(&locations, &repository, &environment)
+        .map_err(io_failure("The demo needs git, and a folder that it can write"))?;
+    let client = Client { home: locations.home.clone(), team: None, token: None, folder: None };
+    Ok((client, locations, repository, environment))
 }
 
 fn start(client: &Client, locations: &Locations, repository: &Path, environment: &Environment) -> Result<TeamView> {

@@ -2,10 +2,14 @@
 set -eu
 messages=$(cat)
 
-if printf '%s\n' "$messages" | grep -q '\] goal from owner$'; then
+[ -z "${DEMO_ON_THE_PAGE:-}" ] || nightcrew turn used --input 9000 --output 700 --cost 0.11
+
+# A script cannot change its plan, so it offers the same one when it is asked for another.
+if printf '%s\n' "$messages" | grep -q -e '\] goal from owner$' -e '^So I do not approve the plan yet'; then
     nightcrew plan import "$(dirname "$0")/plan.toml"
     nightcrew plan approve
 fi
+! nightcrew plan show | grep -q -e '^Plan (draft)' -e '^Plan (paused)' || exit 0
 
 for task in $(printf '%s\n' "$messages" | sed -n 's/^Task \([a-z]*\) is reported done.*/\1/p'); do
     if [ "$task" = csv ] && ! nightcrew task diff csv | grep -qF '*,*)'; then

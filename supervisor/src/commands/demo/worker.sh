@@ -8,6 +8,16 @@ step() {
 }
 step "Reading the messages"
 printf '%s\n' "$messages" | sed -n '/\] \(brief\|bounce\) from /,$p' | sed -n '2,12s/^/  /p' >&2
+if [ -n "${DEMO_ON_THE_PAGE:-}" ]; then
+    nightcrew turn used --input 21000 --output 2600 --cost 0.24
+    case $NIGHTCREW_TASK:$messages in
+    report:*"] brief from "*)
+        step "Asking the owner"
+        nightcrew ask "The report ends with the sum of all expenses. What should that line be called?" --choice Total --choice Sum
+        exit
+        ;;
+    esac
+fi
 step "Writing the code and its test"
 
 case $NIGHTCREW_TASK:$messages in
@@ -62,11 +72,14 @@ END
 "Paper, A4",30
 Total,42' ]
 END
+    if printf '%s\n' "$messages" | grep -q '^Sum'; then
+        for file in report.sh tests/report.sh; do sed 's/Total/Sum/' "$file" >renamed && mv renamed "$file"; done
+    fi
     summary="Add the report"
     ;;
 esac
 
 step "Committing: $summary"
 git add -A
-git commit -qm "$summary"
+git commit --allow-empty -qm "$summary"
 nightcrew report done --summary "$summary (scripted)"

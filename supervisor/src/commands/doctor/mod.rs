@@ -6,6 +6,7 @@
 pub(super) mod agents;
 mod diagnosis;
 mod forge;
+mod phone;
 mod probe;
 mod sandbox;
 
@@ -113,6 +114,7 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
             if let Some(checkout) = &repository {
                 diagnoses.extend(forge::examine(&settings.forge, &context.locations, checkout, &environment).await);
             }
+            diagnoses.extend(phone::examine(&context.locations, &environment).await);
             let leader = settings.provider_for(nightcrew_core::state::Role::Orchestrator, None).0;
             if !settings.providers[&leader].tools {
                 let fix = "Make it the worker_provider instead, or run with --orchestrator owner.";

@@ -129,10 +129,7 @@ fn close(link: &ThreadLink, team: Option<TeamId>, folder: PathBuf, closing: Clos
         return Ok(ActionOutcome::Select(Row::Closed));
     }
     let confirmed = Closing { confirmed: true, agreed: Some(inventory.affected()), ..closing };
-    let (warning, verb) = match closing.force {
-        true => ("Workers are at work. They would be killed, and their tasks return to pending.\n\n", "kill and close"),
-        false => ("", "close"),
-    };
+    let (warning, verb) = presentation::close::warning_and_verb(closing.force);
     let text = Text::default()
         .with(warning, BAD)
         .with(presentation::close::describe(&inventory), PLAIN)

@@ -62,7 +62,7 @@ impl Page for BlueprintsPage<'_> {
                 "run",
                 confirm(
                     "run",
-                    format!("Run {} now? If it is accepted, it lands on {}.", name(), team.destination),
+                    presentation::blueprint::run_question(&name(), &team.destination),
                     call(team, BlueprintRequest::BlueprintRun { name: name() }.into(), "It has begun."),
                 ),
             ),
@@ -71,7 +71,7 @@ impl Page for BlueprintsPage<'_> {
                 "cancel run",
                 confirm(
                     "cancel it",
-                    format!("End the run of {}? Its commits are kept.", name()),
+                    presentation::blueprint::cancel_question(&name()),
                     call(team, BlueprintRequest::BlueprintCancel { name: name() }.into(), "Cancelled."),
                 ),
             ),

@@ -1,9 +1,6 @@
 //! A Team's crons.
 
-use nightcrew_core::{
-    api::{CronRequest, view::TeamView},
-    state::CronAction,
-};
+use nightcrew_core::api::{CronRequest, view::TeamView};
 use ratatui::{
     layout::Constraint::{self, Fill, Length},
     text::Span,
@@ -52,11 +49,8 @@ impl Page for CronsPage<'_> {
     fn detail(&self, index: usize, clock: &Clock) -> Text {
         let cron = &self.0.crons[index];
         let mut text = Text::plain(format!("{} ({})", cron.line, cron.zone));
-        match &cron.action {
-            CronAction::Send { to, text: message } => text.section(&format!("Sends to {to}"), message),
-            CronAction::Run { command, .. } => text.section("Runs", command),
-            CronAction::Blueprint { name } => text.section("Starts the Blueprint", name),
-        }
+        let (heading, what) = crate::presentation::cron::action(cron);
+        text.section(&heading, what);
         cron.last.iter().for_each(|last| text.section(&format!("Last, {}", clock.date(last.at)), &last.outcome));
         text.with(if cron.skipped > 0 { format!("{} skipped since", cron.skipped) } else { String::new() }, PLAIN)
     }

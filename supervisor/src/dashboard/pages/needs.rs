@@ -19,7 +19,7 @@ use crate::{
         snapshot::DaemonSnapshot,
         text::{BAD, FAINT, GOOD, PLAIN, STRONG, Text, WAITING, span},
     },
-    presentation::time::Clock,
+    presentation::{self, time::Clock},
 };
 
 const FIRST_STEPS: &str = "
@@ -28,25 +28,21 @@ Press n and give a goal. An Orchestrator plans it, Workers do the tasks, and tes
 In a shell, `nightcrew doctor` checks your agent programs, and `nightcrew demo --dashboard` shows a run with scripted ones.";
 
 pub enum Need<'a> {
-    Notice(NoticeView),
+    Notice(Box<NoticeView>),
     Moves(&'a TeamView),
 }
 
-/// Questions come first. Then notices come oldest first, so that a new one does not move the one that is being read.
 pub fn all(snapshot: &DaemonSnapshot) -> Vec<Need<'_>> {
-    let (teams, parked) = (&snapshot.status.teams, snapshot.status.other_notices());
-    let mut notices: Vec<NoticeView> = teams.iter().flat_map(|team| team.notices.clone()).chain(parked).collect();
-    notices.sort_by_key(|notice| (notice.asker.is_none(), notice.at));
+    let (teams, notices) = (&snapshot.status.teams, presentation::notice::in_order(&snapshot.status));
     notices
         .into_iter()
-        .map(Need::Notice)
+        .map(|notice| Need::Notice(Box::new(notice)))
         .chain(teams.iter().filter(|team| !team.moves.is_empty()).map(Need::Moves))
         .collect()
 }
 
 pub fn count(snapshot: &DaemonSnapshot) -> usize {
-    snapshot.status.teams.iter().map(|team| team.notices.len() + team.moves.len()).sum::<usize>()
-        + snapshot.status.other_notices().count()
+    presentation::notice::count(&snapshot.status)
 }
 
 pub struct NeedsPage<'a> {
@@ -61,20 +57,10 @@ fn answer(notice: &NoticeView, choice: &str) -> Action {
         request: request.into(),
         done: format!("Answered {} with {choice}.", notice.id),
     };
-    match choice {
-        "answer" if notice.choices == ["answer", "dismiss"] => in_own_words(notice, choice),
-        // A question's choices are the agent's words, whatever they are.
-        _ if notice.asker.is_some() => Action::Daemon(action),
-        "decide" | "change" => in_own_words(notice, choice),
-        // These choices cannot be taken back, so they ask first.
-        "allow" => confirm("allow", &notice.text, action),
-        "go" => confirm("give the GO", &notice.text, action),
-        "approve" => confirm("approve the plan", notice.text.lines().next().unwrap_or_default(), action),
-        "cancel" if notice.choices[0] == "approve" => confirm("cancel the plan", "Its tasks are cancelled.", action),
-        "cancel" => confirm("cancel the task", &notice.text, action),
-        "restart" => confirm("restart", &notice.text, action),
-        "extend" => confirm("extend", &notice.text, action),
-        _ => Action::Daemon(action),
+    match presentation::notice::confirmation(notice, choice) {
+        _ if notice.needs_text(choice) => in_own_words(notice, choice),
+        Some((verb, text)) => confirm(verb, text, action),
+        None => Action::Daemon(action),
     }
 }
 

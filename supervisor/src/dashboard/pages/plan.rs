@@ -22,8 +22,7 @@ use crate::{
     },
     presentation::{
         self,
-        plan::{confirmed_of, landed_of},
-        task::{TaskLabel, awaits_landing, label},
+        task::{TaskLabel, label},
         text::first_line,
         time::Clock,
     },
@@ -101,22 +100,9 @@ impl Page for PlanPage<'_> {
 
     fn head(&self, clock: &Clock) -> Text {
         let (team, plan, spending) = (self.team, &self.team.plan, &self.team.spending);
-        let is_put_aside = |task: &TaskView| task.status == TaskStatus::Done && task.stopped_at.is_some();
-        let done = plan.tasks.iter().filter(|task| task.landed || is_put_aside(task)).count();
-        let merged = plan.tasks.iter().filter(|task| task.merge.is_some()).count();
-
-        let mut text = Text::default().with(first_line(&plan.goal), STRONG).with(
-            match team.orchestrator {
-                _ if let Some(words) = presentation::plan::unlisted(team) => {
-                    format!("Plan {} · {words}", plan.state)
-                }
-                Seat::Lead => format!("Plan {} · {}", plan.state, confirmed_of(done, plan.tasks.len())),
-                _ => {
-                    format!("Plan {} · {}", plan.state, landed_of(merged, done, plan.tasks.len(), &team.destination))
-                }
-            },
-            PLAIN,
-        );
+        let mut text = Text::default()
+            .with(first_line(&plan.goal), STRONG)
+            .with(format!("Plan {} · {}", plan.state, presentation::plan::how_far(team)), PLAIN);
         let budget = presentation::spending::budgets(spending);
         let budget =
             budget.map(|bounds| format!(" · budget {bounds}{}", if spending.budget_spent { ", SPENT" } else { "" }));
@@ -279,7 +265,7 @@ impl Page for PlanPage<'_> {
     fn shortcuts(&self, index: usize) -> Vec<Shortcut> {
         let (team, task, mut shortcuts) = (self.team, self.tasks.get(index).copied(), Vec::new());
         if team.orchestrator == Seat::Owner && team.plan.state == PlanState::Draft && index < team.plan.tasks.len() {
-            let question = format!("Approve the plan, with its {}?", counted(team.plan.tasks.len(), "task"));
+            let question = presentation::plan::approval_question(team);
             shortcuts.push(shortcut(
                 'A',
                 "approve plan",
@@ -288,14 +274,9 @@ impl Page for PlanPage<'_> {
         } else if team.orchestrator == Seat::Owner {
             shortcuts
                 .extend(task.into_iter().filter(|task| !task.ruled).flat_map(|task| self.orchestrator_shortcuts(task)));
-            let ids: Vec<String> = self
-                .tasks
-                .iter()
-                .filter(|task| awaits_landing(task) && !task.ruled)
-                .map(|task| task.id.0.clone())
-                .collect();
+            let ids = presentation::plan::to_land(team);
             if !ids.is_empty() {
-                let question = format!("Test and merge into {}: {}?", team.destination, ids.join(", "));
+                let question = presentation::plan::landing_question(team, &ids);
                 shortcuts.push(shortcut(
                     'L',
                     "land",

@@ -112,15 +112,9 @@ impl Page for TabPage<'_> {
     }
 
     fn head(&self, _: &Clock) -> Text {
-        match self.tab.state {
-            _ if self.tab.reachable == Some(false) => {
-                Text::default().with("Its peer is unreachable. It may well be at work.", BAD)
-            }
-            TabState::Lost => Text::default().with("Its process has died. This was its last screen.", BAD),
-            TabState::Stopped => Text::default().with("It is stopped. This was its last screen.", FAINT),
-            _ if self.tab.launch.is_none() => Text::default().with("It has no terminal yet.", FAINT),
-            _ => Text::default(),
-        }
+        presentation::tab::about_its_screen(self.tab).map_or(Text::default(), |(words, tone)| {
+            Text::default().with(words, crate::dashboard::text::style_of(tone))
+        })
     }
 
     fn status_lines(&self) -> Vec<Vec<Span<'static>>> {
@@ -196,7 +190,7 @@ impl Page for TabPage<'_> {
                 shortcuts.push(shortcut(
                     'i',
                     "interrupt",
-                    confirm("interrupt", format!("End the turn of {}? It keeps its conversation.", tab.name), action),
+                    confirm("interrupt", presentation::tab::interrupt_question(&tab.name), action),
                 ));
             }
             _ => {}

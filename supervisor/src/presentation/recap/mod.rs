@@ -9,5 +9,5 @@ mod section;
 mod story;
 mod terminal;
 
-pub use page::html;
+pub use page::{BODY, CHART_STYLES, html, values};
 pub use terminal::text;

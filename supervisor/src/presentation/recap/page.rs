@@ -48,19 +48,30 @@ impl Axis {
     }
 }
 
-pub fn html(recap: &RecapView, zone: &TimeZone) -> String {
+/// The template that the file and the web page share, and the styles of its charts.
+pub const BODY: &str = include_str!("body.html");
+pub const CHART_STYLES: &str = include_str!("charts.css");
+
+/// The values for [`BODY`]. A list is cut after `most` entries.
+pub fn values(recap: &RecapView, zone: &TimeZone, most: u32) -> Value {
     let charts = |team: &TeamRecap| {
         let axis = Axis::of(team)?;
         let tracks: Vec<Value> = team.timeline.iter().map(|each| track(each, &axis)).collect();
         Some(json!({"labels": axis.labels(zone), "tracks": tracks, "spend": spend(team, &axis)}))
     };
-    let context =
-        json!({"story": Story::of(recap, zone), "charts": recap.teams.iter().map(charts).collect::<Vec<_>>()});
-    // The `.html` in the template's name is what turns on the escaping of every value.
-    let page = minijinja::Environment::new().render_named_str(
+    json!({"story": Story::of(recap, zone), "charts": recap.teams.iter().map(charts).collect::<Vec<_>>(), "most": most})
+}
+
+pub fn html(recap: &RecapView, zone: &TimeZone) -> String {
+    let mut templates = minijinja::Environment::new();
+    for (name, text) in [("recap_body.html", BODY), ("charts.css", CHART_STYLES)] {
+        templates.add_template(name, text).expect("the template is a constant");
+    }
+    // The `.html` in a template's name is what turns on the escaping of every value.
+    let page = templates.render_named_str(
         "page.html",
         include_str!("page.html"),
-        minijinja::value::Serde(context),
+        minijinja::value::Serde(values(recap, zone, u32::MAX)),
     );
     escape_controls(&page.expect("the template is a constant"))
 }

@@ -88,8 +88,13 @@ fn needs(recap: &RecapView, when: Clock) -> Vec<Entry> {
     let (questions, others): (Vec<_>, Vec<_>) =
         recap.teams.iter().flat_map(|team| &team.notices).partition(is_question);
     let of_intakes = recap.intakes.iter().filter_map(|intake| intake.as_notice());
-    let parked =
-        recap.parked.iter().map(|parked| parked.as_notice()).chain(of_intakes).map(|notice| Entry::of(&notice.text));
+    let parked = recap
+        .parked
+        .iter()
+        .map(|parked| parked.as_notice())
+        .chain(of_intakes)
+        .chain(recap.faults.clone())
+        .map(|notice| Entry::of(&notice.text));
     let moves = recap
         .teams
         .iter()

@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::{Request, TeamChange, declare::requests};
 use crate::{
-    api::{Amendment, Closing, Hosting, MapOrder, NewAccount, NewShell, NewTeam, NewWorker, PlanFile, TaskFields},
+    api::{
+        Amendment, Closing, Hosting, MapOrder, NewAccount, NewShell, NewTeam, NewWorker, PlanFile, TaskFields, WebOrder,
+    },
     ids::RunId,
     state::{Claim, CronSpec, Environment, IntakeOrder, ItemState, Layout, Measure, Oversight, Peer, Verdict},
 };
@@ -45,6 +47,14 @@ requests! {
         IntakeRemove { label: String, git_folder: Option<PathBuf> },
         /// Gives a restarted daemon the variables that hold a forge's token, which are never stored.
         ForgeVariables(Environment),
+        /// Serves the web page, and makes a login link.
+        WebStart(WebOrder),
+        WebStop,
+        WebStatus,
+        /// Ends one session of the web page, or all of them and every link.
+        WebRevoke { session: Option<u64> },
+        /// Also has the daemon read `[ntfy]` again, and try at once what has failed.
+        NtfyStatus,
     }
 
     /// Reads every Team, or just one if the caller names it or is an agent.
@@ -173,6 +183,8 @@ requests! {
         CronAdd(Box<CronSpec>),
         CronSwitch { name: String, enabled: bool },
         CronRemove { name: String },
+        /// Fires a cron now. Its schedule stays as it is.
+        CronRun { name: String },
     }
 
     TeamChange::Shell(ShellRequest) {

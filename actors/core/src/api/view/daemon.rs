@@ -21,15 +21,22 @@ pub struct StatusView {
     pub closed: usize,
     #[serde(default)]
     pub intakes: Vec<super::IntakeView>,
+    /// These two are only in the owner's view of all Teams, and only while they are in use.
+    #[serde(default)]
+    pub phone: Option<super::PhoneView>,
+    #[serde(default)]
+    pub web: Option<super::WebView>,
 }
 
 impl StatusView {
-    /// The notices that are in no Team's rows: those of parked Teams and of intakes.
+    /// The notices that are in no Team's rows: those of parked Teams, intakes, the phone and the web page.
     pub fn other_notices(&self) -> impl Iterator<Item = NoticeView> {
         self.parked
             .iter()
             .map(ParkedView::as_notice)
             .chain(self.intakes.iter().filter_map(super::IntakeView::as_notice))
+            .chain(self.phone.iter().filter_map(super::PhoneView::as_notice))
+            .chain(self.web.iter().filter_map(super::WebView::as_notice))
     }
 }
 
@@ -153,9 +160,7 @@ impl ParkedView {
             team: self.name.clone(),
             at: self.since,
             text: self.text(),
-            choices: Vec::new(),
-            proposed: None,
-            asker: None,
+            ..NoticeView::default()
         }
     }
 

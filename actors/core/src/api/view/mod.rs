@@ -4,6 +4,7 @@ mod config;
 mod daemon;
 mod forge;
 mod outcome;
+mod phone_and_web;
 mod recap;
 mod schedules;
 mod spending;
@@ -12,6 +13,7 @@ mod task;
 mod team;
 
 pub use self::{
-    config::*, daemon::*, forge::*, outcome::*, recap::*, schedules::*, spending::*, tab::*, task::*, team::*,
+    config::*, daemon::*, forge::*, outcome::*, phone_and_web::*, recap::*, schedules::*, spending::*, tab::*, task::*,
+    team::*,
 };
 pub use crate::state::{TaskStatus, UsageView};

@@ -20,6 +20,9 @@ pub struct RecapView {
     pub parked: Vec<ParkedView>,
     #[serde(default)]
     pub intakes: Vec<super::IntakeView>,
+    /// What is wrong with the phone or the web page.
+    #[serde(default)]
+    pub faults: Vec<NoticeView>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

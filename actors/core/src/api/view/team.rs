@@ -144,6 +144,14 @@ pub struct NoticeView {
     /// The agent whose question this is. Besides its choices, a question takes `answer` with any text.
     #[serde(default)]
     pub asker: Option<String>,
+    /// The Team goes on without an answer.
+    #[serde(default)]
+    pub only_informs: bool,
+    /// The task and the tab that it is about. The notify command does not get these.
+    #[serde(default)]
+    pub task: Option<TaskId>,
+    #[serde(default)]
+    pub tab: Option<String>,
 }
 
 impl NoticeView {
@@ -161,7 +169,34 @@ impl NoticeView {
                 None
             },
             proposed: notice.proposed.map(|choice| choice.to_string()),
+            only_informs: notice.subject.only_informs(),
+            task: None,
+            tab: None,
         }
+    }
+
+    /// Whether this choice is no answer without a text of the owner's.
+    pub fn needs_text(&self, choice: &str) -> bool {
+        match self.asker {
+            // Other choices are the agent's words, whatever they are.
+            Some(_) => choice == "answer" && self.choices == ["answer", "dismiss"],
+            None => matches!(choice, "decide" | "change"),
+        }
+    }
+
+    pub fn is_a_plan_to_approve(&self) -> bool {
+        self.asker.is_none() && self.choices.iter().any(|choice| choice == "approve")
+    }
+
+    /// The text without the host's line on how to answer at a terminal, for a place that has buttons.
+    pub fn text_beside_buttons(&self) -> String {
+        let (mut lines, start) =
+            (Vec::from_iter(self.text.lines()), format!("Answer with `nightcrew notice answer {} ", self.id));
+        // The host's line comes after an agent's text, so an agent cannot hide a line by wording it alike.
+        if let Some(place) = lines.iter().rposition(|line| line.starts_with(&start)) {
+            lines.remove(place);
+        }
+        lines.join("\n")
     }
 }
 

@@ -74,7 +74,7 @@ pub(super) fn add(step: &mut Step, by: Author, spec: CronSpec) -> Result<Answer,
 }
 
 /// An agent may change only the crons that it made.
-fn own_cron(step: &Step, by: &Author, name: &str) -> Result<String, Refusal> {
+pub(super) fn own_cron(step: &Step, by: &Author, name: &str) -> Result<String, Refusal> {
     let key = name.to_lowercase();
     match step.team.crons.get(&key) {
         None => {

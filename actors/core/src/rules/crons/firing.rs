@@ -4,8 +4,11 @@ use nightcrew_schedules::Wait;
 
 use super::{KEY, definitions::read_schedule};
 use crate::{
-    api::EventKind,
-    rules::{blueprints, messages, shells, step::Step},
+    api::{Code, EventKind, Refusal, view::CronView},
+    rules::{
+        blueprints, messages, shells,
+        step::{Answer, Step, json},
+    },
     state::{Author, CronAction, Firing, MessageKind, Missed, PlanState, Wanted},
 };
 
@@ -33,11 +36,27 @@ pub fn fire_due(step: &mut Step) {
     }
 }
 
-fn fire_unless_held(step: &mut Step, key: &String, is_on_time: bool) {
-    let cron = &step.team.crons[key];
+fn is_running(step: &Step, key: &String) -> bool {
     let shell = step.team.find_open_tab(&shell_name(key)).and_then(|tab| tab.shell.as_ref());
-    let overlaps = cron.message.is_some_and(|message| step.team.queue.get(&message).is_some())
-        || shell.is_some_and(|shell| shell.runs().any(|run| matches!(run.caller, Author::Cron(_))));
+    step.team.crons[key].message.is_some_and(|message| step.team.queue.get(&message).is_some())
+        || shell.is_some_and(|shell| shell.runs().any(|run| matches!(run.caller, Author::Cron(_))))
+}
+
+/// Fires a cron on the owner's word, also a disabled one.
+pub(super) fn fire_now(step: &mut Step, key: &String) -> Result<Answer, Refusal> {
+    if is_running(step, key) {
+        return Err(Code::CronRunning
+            .because(format!("The last run of the cron {key} has not ended."), "See `nightcrew cron list`."));
+    }
+    if let CronAction::Blueprint { name } = &step.team.crons[key].spec.action {
+        blueprints::require_runnable(step, name)?;
+    }
+    fire(step, key);
+    Ok(Answer::Value(json(CronView::new(&step.team.config.name, &step.team.crons[key]))))
+}
+
+fn fire_unless_held(step: &mut Step, key: &String, is_on_time: bool) {
+    let (cron, overlaps) = (&step.team.crons[key], is_running(step, key));
     // An agent's own cron must not spend turns for ever on a plan that no one is working on.
     let is_dormant =
         cron.creator != Author::Owner && !matches!(step.team.plan.state, PlanState::Draft | PlanState::Active);

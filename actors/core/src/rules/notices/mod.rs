@@ -1,6 +1,6 @@
 //! Notices: things that the owner should see or answer. `inputs/notice_answers.rs` acts on the answers.
 //!
-//! Owns: `notices`.
+//! Owns: `notices` and `last_word`.
 //!
 //! - A subject has at most one open notice. The word that a plan has ended is the exception, and is never shown.
 //! - A notice is closed when the owner answers it or its cause is gone.

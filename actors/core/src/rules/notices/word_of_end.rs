@@ -7,11 +7,12 @@ use super::{KEY, raise};
 use crate::{
     ids::NoticeId,
     rules::step::Step,
-    state::{Effect, Notice, PendingPush, Subject, Team},
+    state::{Effect, Notice, PendingPush, Subject, Team, Word},
 };
 
-/// Does nothing without a notify command.
+/// The phone takes it from the Team's `last_word`, with or without a notify command.
 pub fn push_word_of_end(step: &mut Step, text: String) {
+    *step.team.last_word_mut(KEY) = Some(Word { at: step.now, text: step.redacted(&text) });
     if step.team.config.settings.notify.is_none() {
         return;
     }

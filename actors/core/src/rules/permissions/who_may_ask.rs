@@ -74,6 +74,7 @@ fn audience(request: RequestKind) -> Audience {
         ChecklistApprove | ChecklistAmend | WorkerStart | MapDraw => Audience::OwnerOrSeat,
         BlueprintAdd | BlueprintRun | BlueprintCancel | BlueprintSwitch | BlueprintRemove => Audience::OwnerOrSeat,
         IntakeAdd | IntakeList | IntakeRemove | ForgeVariables => Audience::Owner,
+        WebStart | WebStop | WebStatus | WebRevoke | NtfyStatus | CronRun => Audience::Owner,
         PrAnswer => Audience::OwnerOrSeat,
         GoAsk => Audience::Publishers,
         Report => Audience::Reporters,

@@ -43,6 +43,7 @@ pub(super) fn inventory_of(team: &Team) -> ClosedTeam {
         blueprints,
         gos: _,
         screens: _,
+        last_word: _,
         armed: _,
         peers: _,
         life: _,

@@ -66,6 +66,7 @@ macro_rules! owners {
 owners! { team;
     Notices {
         notices_mut() -> Table<NoticeId, Notice> = team.notices;
+        last_word_mut() -> Option<crate::state::Word> = team.last_word;
     }
     Messages {
         queue_mut() -> Table<MessageId, Message> = team.queue;

@@ -41,6 +41,7 @@ pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<St
         blueprints: _,
         gos: _,
         screens: _,
+        last_word: _,
         armed: _,
         peers: _,
         plan: _,

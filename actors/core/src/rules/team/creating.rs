@@ -106,6 +106,7 @@ pub fn empty_team(
         blueprints: Table::default(),
         gos: Table::default(),
         screens: Vec::new(),
+        last_word: None,
         armed: Default::default(),
         peers,
         effects: Table::default(),

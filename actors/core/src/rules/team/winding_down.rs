@@ -22,6 +22,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
         blueprints: _,
         gos: _,
         screens: _,
+        last_word: _,
         armed: _,
         peers: _,
         waves,

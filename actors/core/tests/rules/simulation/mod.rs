@@ -21,6 +21,7 @@ mod machine;
 mod outages;
 mod owners_say;
 mod peers;
+mod phone;
 mod providers;
 mod sandbox;
 mod shells;

@@ -21,6 +21,7 @@ impl World {
             1 => ShellRequest::ShellTimeout { name, bound: None }.into(),
             2 => ShellRequest::ShellRerun { name }.into(),
             3 if is_owner => crate::crons::add("poke", "@hourly", "UTC", "once", "orchestrator"),
+            5 if is_owner => CronRequest::CronRun { name: self.dice.pick(&["poke", "job"]).unwrap().into() }.into(),
             4 if is_owner => {
                 let action = json!({"run": {"command": "check", "program": "bash"}});
                 CronRequest::CronAdd(

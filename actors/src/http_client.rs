@@ -1,20 +1,18 @@
-//! The HTTP client for a forge, with the proxy and the certificates that the owner's environment names.
+//! The HTTP client for a forge or ntfy, with the proxy and the certificates that the owner's environment names.
 
 use std::{fs, sync::Arc, time::Duration};
 
-use nightcrew_core::state::{Environment, ForgeFailure::Refused};
+use nightcrew_core::state::Environment;
 use ureq::{
     Agent, Proxy,
     http::Uri,
     tls::{PemItem, RootCerts, TlsConfig, parse_pem},
 };
 
-use super::Result;
-
 const LONGEST_REQUEST: Duration = Duration::from_secs(60);
 
 /// The scheme, the host and the port. It is empty for a text that is no address.
-pub(super) fn origin_of(url: &str) -> String {
+pub fn origin_of(url: &str) -> String {
     let origin = |uri: Uri| {
         let port = uri
             .port_u16()
@@ -29,18 +27,17 @@ pub(super) fn origin_of(url: &str) -> String {
     url.parse().ok().and_then(origin).unwrap_or_default().to_lowercase()
 }
 
-pub(super) fn host_of(url: &str) -> Option<String> {
+pub fn host_of(url: &str) -> Option<String> {
     Some(url.parse::<Uri>().ok()?.host()?.to_lowercase())
 }
 
 /// It follows no redirect by itself, and gives every status as a reply.
-pub(super) fn agent_for(url: &str, environment: &Environment) -> Result<Agent> {
+pub fn agent_for(url: &str, environment: &Environment) -> Result<Agent, String> {
     let variable =
         |name: &str| environment.get(name).or(environment.get(&name.to_uppercase())).filter(|value| !value.is_empty());
     let roots = match variable("ssl_cert_file") {
         Some(file) => {
-            let bytes =
-                fs::read(file).map_err(|error| Refused(format!("SSL_CERT_FILE, {file}, cannot be read: {error}")))?;
+            let bytes = fs::read(file).map_err(|error| format!("SSL_CERT_FILE, {file}, cannot be read: {error}"))?;
             parse_pem(&bytes)
                 .filter_map(|item| if let Ok(PemItem::Certificate(own)) = item { Some(own) } else { None })
                 .into()
@@ -60,7 +57,7 @@ pub(super) fn agent_for(url: &str, environment: &Environment) -> Result<Agent> {
     let proxy = proxy
         .map(|proxy| Proxy::new(proxy))
         .transpose()
-        .map_err(|error| Refused(format!("The proxy's address cannot be used: {error}")))?;
+        .map_err(|error| format!("The proxy's address cannot be used: {error}"))?;
 
     let config =
         Agent::config_builder().timeout_global(Some(LONGEST_REQUEST)).max_redirects(0).http_status_as_error(false);
