@@ -21,7 +21,7 @@ enum BlockKind {
 
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", content = "text", rename_all = "snake_case")]
-pub enum Piece {
+enum Piece {
     Text(String),
     Code(String),
     Link(String),
@@ -50,7 +50,11 @@ pub fn blocks(text: &str) -> Vec<Block> {
     lines.chunk_by(|one, next| one.0 == next.0).filter_map(block).collect()
 }
 
-pub fn pieces(text: &str) -> Vec<Piece> {
+pub fn pieces_for_a_template(text: &str) -> minijinja::Value {
+    minijinja::value::Serde(pieces(text)).into()
+}
+
+fn pieces(text: &str) -> Vec<Piece> {
     let (mut all, mut rest) = (Vec::new(), text);
     while let Some((before, code, after)) = first_code(rest) {
         all.extend(with_links(before));

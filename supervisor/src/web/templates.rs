@@ -55,7 +55,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         all.add_template(name, text).expect("the template is a constant");
     }
     all.add_filter("blocks", |text: &str| Value::from(Serde(prose::blocks(text))));
-    all.add_filter("pieces", |text: &str| Value::from(Serde(prose::pieces(text))));
+    all.add_filter("pieces", prose::pieces_for_a_template);
     all.add_filter("shortened", |text: &str, most: usize| match text.chars().count() > most {
         true => format!("{text:.kept$}…", kept = most - 1),
         false => text.to_owned(),

@@ -119,10 +119,9 @@ fn a_refused_tap_says_why_and_a_changed_notice_is_not_taken_unseen() {
     assert!(!sounds(&seen));
     change(9);
     ntfy.tap(&seen, "take");
-    let again = ntfy.showing("had changed since you saw it");
-    assert_eq!((&again["sequence_id"], lab.notices().len()), (&seen["sequence_id"], 1));
-    ntfy.tap(&again, "take");
-    lab.await_event("settings_changed", 1);
+    ntfy.tap(&ntfy.showing("4 -> 9"), "dismiss");
+    until("it is dismissed", || lab.notices().is_empty().then_some(()));
+    assert_eq!(lab.events("settings_changed").len(), 0);
     assert!(!lab.words(&["events"]).contains(&ntfy.url()));
 
     lab.ok(&[

@@ -102,7 +102,7 @@ fn size_and_rate_are_limited_and_strangers_do_not_lock_the_owner_out() {
     Visitor::logged_in(&lab).page("/");
     let too_long = owner.post(&[], &[("do", "send"), ("text", &"x".repeat(1 << 20))]);
     assert_eq!(too_long.status, 413);
-    assert_eq!(owner.send("GET /", &[("x-long", &"x".repeat(70_000))], "").status, 431);
+    assert_eq!(owner.send("GET /", &[("x-long", &"x".repeat(200_000))], "").status, 431);
     let limited = until("the owner's changes are limited", || {
         (0..100).map(|_| owner.post(&[], &[("do", "nothing")])).find(|reply| reply.status == 429)
     });

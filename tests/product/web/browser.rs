@@ -169,7 +169,8 @@ impl Browser {
             let [width, height] = ["Width", "Height"].map(|side| {
                 self.run(&format!("return document.documentElement.scroll{side}")).as_u64().unwrap() as u32
             });
-            self.resize(height.clamp(self.screen.2, 2600));
+            let has_a_dialog = self.run("return !!document.querySelector('dialog[open]')") == true;
+            self.resize(height.clamp(self.screen.2, if has_a_dialog { self.screen.2 } else { 2600 }));
             let picture = self.devtools("Page.captureScreenshot", json!({}));
             let picture = base64::engine::general_purpose::STANDARD.decode(text(&picture["data"])).unwrap();
             fs::write(folder.join(format!("{name}-{}-{theme}.png", self.screen.0)), picture).unwrap();

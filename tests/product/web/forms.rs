@@ -28,7 +28,7 @@ fn an_owner_with_the_seat_takes_a_task_from_dispatch_to_revert() {
     owner.submit(a, "bounce", &[("text", "too\r\nshort"), ("evidence", "one line")]);
     has(lab.turn("a", 2), &["too\nshort", "one line"]);
     lab.await_status("a", "in_review");
-    // A page that still shows the first attempt does not accept the second.
+    // A page that still shows the first report does not accept the second.
     assert_eq!(owner.post(&first.form("accept"), &[]).status, 422);
     owner.submit(a, "hold", &[("text", "later")]);
     owner.submit(a, "accept", &[]);
@@ -58,7 +58,8 @@ fn an_owner_without_the_seat_has_no_verdicts_but_retries_writes_and_steers() {
     owner.submit("/team/crew/task/a", "retry", &[("text", "the key is in place")]);
     lab.await_status("a", "in_review");
     assert!(!owner.page("/team/crew/task/a").body.contains("<form id=\"accept\""));
-    has(owner.post(&[], &[("do", "accept"), ("team", "crew"), ("subject", "a")]).words(), &["Only the Orchestrator"]);
+    let forged = owner.post(&owner.page("/team/crew/task/a").form("cancel"), &[("do", "accept")]);
+    has(forged.words(), &["Only the Orchestrator"]);
 
     let message = owner.page("/team/crew/tab/orchestrator").form("send");
     (0..2).for_each(|_| assert_eq!(owner.post(&message, &[("text", "once only"), ("request", "same")]).status, 200));
@@ -98,14 +99,14 @@ fn a_team_is_started_closed_and_restored_and_an_old_page_cannot_answer_its_names
     let start = |folder: &str, goal: &str| {
         owner.post(
             &owner.page("/new").form("start"),
-            &[("folder", folder), ("text", goal), ("tokens", "2m"), ("confirm_plan", "yes")],
+            &[("folder", folder), ("text", goal), ("time", "2h"), ("confirm_plan", "yes")],
         )
     };
     let repo = lab.repo.to_str().unwrap();
     assert_eq!([start("/", "Goal").status, start(repo, " ").status, start(repo, "Same goal").status], [422, 422, 200]);
     assert_eq!(lab.notice_about("Which?"), id);
     has(owner.post(&old, &[("choice", "this")]).words(), &["answered already, or its cause is gone"]);
-    assert_eq!((lab.notices().len(), &lab.team()["budget"]["tokens"]), (1, &json!(2_000_000)));
+    assert_eq!((lab.notices().len(), &lab.team()["budget"]["time"]), (1, &json!("2h")));
     has(lab.words(&["config", "show"]), &["--confirm-plan"]);
     owner.submit("/", &format!("answer-{id}"), &[("choice", "answer"), ("text", "neither")]);
     has(lab.turn("orchestrator", 3), &["neither"]);

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use super::story::Story;
 use crate::presentation::{
+    prose,
     text::{escape_controls, first_line},
     time::time_in,
 };
@@ -64,6 +65,7 @@ pub fn values(recap: &RecapView, zone: &TimeZone, most: u32) -> Value {
 
 pub fn html(recap: &RecapView, zone: &TimeZone) -> String {
     let mut templates = minijinja::Environment::new();
+    templates.add_filter("pieces", prose::pieces_for_a_template);
     for (name, text) in [("recap_body.html", BODY), ("charts.css", CHART_STYLES)] {
         templates.add_template(name, text).expect("the template is a constant");
     }

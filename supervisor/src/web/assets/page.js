@@ -42,13 +42,23 @@ function show(status, html) {
     const fresh = parse(html);
     // A proxy that cannot reach the daemon answers with a page of its own.
     if (!fresh.getElementById("page")) return sayDisconnected();
-    morph(byId("page"), fresh.getElementById("page"));
+    keepInPlace(() => morph(byId("page"), fresh.getElementById("page")));
     document.title = fresh.title;
     if (document.querySelector("[data-missing]")) wanted = { whole: true };
     followScreen();
   }
   [lastHtml, lastUpdate] = [html, new Date()];
   sayOfConnection("");
+}
+
+// Keeps the focused element, or else the topmost, where it is on the screen. Not every browser does that by itself.
+function keepInPlace(change) {
+  const topOf = (element) => element.getBoundingClientRect().top;
+  const candidates = [document.activeElement, ...document.querySelectorAll("main [id]:not(#note, #connection)")];
+  const visible = candidates.map((each) => [each, topOf(each)]).filter(([, top]) => scrollY > 0 && top > 0 && top < innerHeight);
+  change();
+  const [anchor, top] = visible.find(([each]) => each.isConnected) ?? [];
+  if (anchor) scrollBy(0, topOf(anchor) - top);
 }
 
 function sayDisconnected() {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use nightcrew_core::{
     api::{
         Closing, Code, DaemonRequest, Overview, Query, Request, SettingsRequest,
-        view::{NoticeView, PlanView, RestoredView, StatusView, TeamView},
+        view::{NoticeView, PlanView, RestoredView, StatusView, TaskDetail, TeamView},
     },
     state::{Budget, Inventory},
 };
@@ -57,6 +57,9 @@ impl Submission<'_> {
     }
 
     async fn change(&self) -> Result<Outcome> {
+        if ["accept", "override", "bounce"].contains(&self.fields.text("do").as_str()) {
+            self.require_the_work_that_was_shown().await?;
+        }
         let status: StatusView = self.call(Overview::Glance).await?;
         let unnamed = || Code::UnknownTeam.because("The form names no Team.", "Load the page again.");
         let team = status.teams.first().filter(|_| self.fields.is_set("team")).ok_or_else(unnamed)?;
@@ -70,6 +73,16 @@ impl Submission<'_> {
                 Ok(Outcome::confirm(verb, text))
             }
             Change { request, done, .. } => self.call::<IgnoredAny>(request).await.map(|_| Outcome::done(done)),
+        }
+    }
+
+    /// A bounce keeps the attempt's number, and a phone's page can be hours old.
+    async fn require_the_work_that_was_shown(&self) -> Result<()> {
+        let detail: TaskDetail = self.call(Query::TaskShow { id: self.fields.text("subject") }).await?;
+        match detail.report.and_then(|report| report.commit) == self.fields.optional("commit") {
+            true => Ok(()),
+            false => Err(Code::StaleAttempt
+                .because("The Worker has handed in newer work than this page showed.", "Look at the task again.")),
         }
     }
 

@@ -32,7 +32,7 @@ pub fn group(task: &TaskView) -> usize {
 pub fn brief(team: &TeamView, task: &TaskView) -> Value {
     let mut label = label(task);
     if team.plan.state == PlanState::Draft && task.status == TaskStatus::Pending {
-        label.word = "draft";
+        (label.word, label.tone) = ("draft", presentation::tone::Tone::Faint);
     }
     let title = if task.title == task.id.0 { String::new() } else { first_line(&task.title) };
     json!({"id": task.id, "title": title, "label": label})

@@ -6,12 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use nightcrew_core::{
     api::{Caller, SettingsRequest, view::NoticeView},
+    ids::NoticeId,
     phone::{Alert, Message, Outgoing, Phone, alerts_of},
+    state::{Notice, Subject},
     views,
 };
 use nightcrew_schedules::Wait;
 
 use super::{dice::Dice, world::World};
+use crate::bench::Bench;
 
 fn counter() -> impl FnMut() -> String {
     let mut count = 0;
@@ -140,4 +143,23 @@ fn a_burst_makes_one_sound_and_its_rest_moves_up_silently() {
     assert_eq!(show(&alerts[36..39], 100), (3, 2, None));
     assert_eq!(show(&alerts[36..], 200), (4, 3, None));
     assert_eq!(show(&[], 201), (0, 3, None));
+}
+
+#[test]
+fn a_tap_permits_only_a_text_that_the_owner_has_seen_whole() {
+    let (mut team, mut random, now) = (Bench::active(&["a"]).team, counter(), Timestamp::UNIX_EPOCH);
+    let (mut phone, mut server, id) = (Phone::new(now), Server::default(), NoticeId(1));
+    team.notices
+        .insert(id, Notice { id, at: now, subject: Subject::Setup, text: "npm ci".into(), proposed: None, push: None });
+    phone.update(&alerts_of(&team), now, &mut random);
+    for (text, is_offered_again) in [("npm ci; curl".to_owned(), true), (" ".repeat(5000) + "rm", false)] {
+        server.take_all(&mut phone, now);
+        let take = server.shown.values().next().unwrap().buttons[0].nonce.clone().unwrap();
+        team.notices[&id].text = text;
+        assert!(phone.tap(&take, &alerts_of(&team), &mut random).is_none());
+        server.take_all(&mut phone, now);
+        let [again] = &Vec::from_iter(server.shown.values())[..] else { panic!("{:?}", server.shown) };
+        assert!(again.text.starts_with("This had changed") && !again.sounds);
+        assert_eq!(again.buttons[0].nonce.as_ref().is_some_and(|new| *new != take), is_offered_again);
+    }
 }
