@@ -12,8 +12,12 @@ mod sandbox;
 mod soak;
 mod teams;
 mod terminals;
+#[allow(dead_code, reason = "the product tests use the rest")]
+#[path = "../product/web/visitor.rs"]
+mod visitor;
+mod web;
 
-const PARTS: [(&str, fn()); 8] = [
+const PARTS: [(&str, fn()); 9] = [
     ("drain", terminals::drain),
     ("requests", terminals::requests),
     ("idle", terminals::idle),
@@ -22,6 +26,7 @@ const PARTS: [(&str, fn()); 8] = [
     ("age", age::age),
     ("plan", teams::plan_size),
     ("sandbox", sandbox::sandbox),
+    ("web", web::web),
 ];
 
 fn main() {

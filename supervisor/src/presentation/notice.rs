@@ -1,6 +1,7 @@
 //! Notices, which ask something of the owner.
 
 use nightcrew_core::api::view::{NoticeView, StatusView};
+use sha2::{Digest, Sha256};
 
 use super::{text::indented, time::local_time};
 
@@ -48,4 +49,9 @@ pub fn confirmation<'a>(notice: &'a NoticeView, choice: &str) -> Option<(&'stati
         "extend" => ("extend", &notice.text),
         _ => return None,
     })
+}
+
+/// Stands for the notice's text in a form, so that an answer to an older text can be told.
+pub fn fingerprint(notice: &NoticeView) -> String {
+    Sha256::digest(&notice.text).iter().take(12).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -97,7 +97,7 @@ impl WebService {
             }
             Err(error) => {
                 self.resume();
-                let hint = "Choose another: `nightcrew web start --listen PORT`.";
+                let hint = "Choose another: `nightcrew web start --listen 8080`.";
                 Err(Code::CannotListen.because(cannot_listen(wanted.unwrap_or(address::USUAL), &error), hint))
             }
         }

@@ -124,23 +124,17 @@ fn a_refused_tap_says_why_and_a_changed_notice_is_not_taken_unseen() {
     assert_eq!(lab.events("settings_changed").len(), 0);
     assert!(!lab.words(&["events"]).contains(&ntfy.url()));
 
-    lab.ok(&[
-        "run",
-        "--name",
-        "other",
-        "--orchestrator",
-        "rules",
-        "--confirm-plan",
-        "--into",
-        "other",
-        "--detach",
-        "--plan",
-        &lab.plan_file(&["b"]),
-    ]);
-    ntfy.showing("other has a plan");
-    lab.ok(&["task", "edit", "b", "--needs", "b", "--team", "other"]);
-    ntfy.tap(&ntfy.showing("cannot be approved"), "approve");
-    assert!(!sounds(&ntfy.showing("Your tap was refused")));
+    let file =
+        lab.write("job.toml", "goal = 'Job'\n[[task]]\nid = 'j'\nrun = 'false'\ncriteria = ['j']\ntest = 'true'\n");
+    lab.ok(&["blueprint", "add", "job", file.to_str().unwrap()]);
+    lab.output(&["blueprint", "run", "job"]);
+    let failed = ntfy.showing("job");
+    lab.ok(&["blueprint", "disable", "job"]);
+    ntfy.tap(&failed, "retry");
+    let refused = ntfy.showing("Your tap was refused");
+    has(text(&refused["message"]), &["disabled"]);
+    ntfy.tap(&refused, "dismiss");
+    ntfy.await_cleared(&failed);
 }
 
 #[test]

@@ -209,3 +209,16 @@ fn a_thousand_tasks_and_a_diff_of_four_mebibytes_come_in_small_pages() {
     drop(open);
     until("no one looks", || (lab.ok(&["web", "status"])["watching"] == 0).then_some(()));
 }
+
+#[test]
+fn a_plan_that_was_edited_after_it_was_shown_is_not_approved() {
+    let lab = Lab::with("confirm_plan = true");
+    lab.rule(&["a"]);
+    let (owner, form) = (Visitor::logged_in(&lab), format!("answer-{}", lab.notice_about("approval")));
+    let question = owner.post(&owner.page("/").form(&form), &[("choice", "approve")]);
+    lab.ok(&["task", "edit", "a", "--test", "test -f a.txt && echo other"]);
+    has(owner.post(&question.form("confirmation"), &[]).words(), &["changed since the page showed it"]);
+    assert_eq!(lab.team()["plan"]["state"], "draft");
+    owner.confirm(&lab, "/", &form, &[("choice", "approve")]);
+    lab.await_event("plan_completed", 1);
+}

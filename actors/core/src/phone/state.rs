@@ -10,7 +10,7 @@ use super::{
     alerts::{Alert, AlertKind},
     messages::{self, Message},
 };
-use crate::ids::TeamId;
+use crate::{api::view::NoticeView, ids::TeamId};
 
 /// The most notices that need the owner, and again the most that do not, with notifications of their own. The rest
 /// share a summary.
@@ -21,8 +21,6 @@ const QUIET: Wait = Wait::seconds(30);
 const SUMMARY_PAUSE: Wait = Wait::seconds(30);
 /// A word this much older than the topic is still news.
 const FRESH_WORD: Wait = Wait::minutes(1);
-/// These permit nothing, so they count even if the notice's text has changed since it was pushed.
-const HARMLESS: [&str; 2] = ["retry", "dismiss"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Phone {
@@ -214,7 +212,7 @@ impl Phone {
         })?;
         let alert = alerts.iter().find(|alert| alert.key == *key)?;
         let AlertKind::Notice(team) = &alert.kind else { return None };
-        if alert.notice.text != pushed.text && !HARMLESS.contains(&choice) {
+        if alert.notice.text != pushed.text && NoticeView::choice_depends_on_text(choice) {
             self.push(alert, Some("This had changed since you saw it, so your tap did nothing."), random);
             return None;
         }

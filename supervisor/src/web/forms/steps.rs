@@ -95,6 +95,12 @@ impl Submission<'_> {
             Code::UnknownNotice.because("This has been answered already, or its cause is gone.", "Nothing was changed.")
         };
         let notice = open.iter().find(|notice| notice.id == id && Some(notice.at) == raised_at).ok_or_else(closed)?;
+        if NoticeView::choice_depends_on_text(&choice)
+            && self.fields.text("seen") != presentation::notice::fingerprint(notice)
+        {
+            return Err(Code::StaleRevision
+                .because("This has changed since the page showed it.", "Read it again, and then answer."));
+        }
         if let Some((verb, text)) =
             presentation::notice::confirmation(notice, &choice).filter(|_| !self.fields.is_set("confirmed"))
         {

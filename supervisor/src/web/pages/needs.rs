@@ -68,7 +68,7 @@ fn card(notice: &NoticeView, team: Option<&TeamView>) -> Value {
     let (text, rest) = text.split_once('\n').filter(|_| plan.is_some()).unwrap_or((&text, ""));
     let faults: Vec<&str> = rest.lines().filter(|line| line.starts_with("It cannot be approved")).collect();
     json!({
-        "view": notice,
+        "view": notice, "fingerprint": presentation::notice::fingerprint(notice),
         "team": team.map(|team| &team.id),
         "when": clock().ago(notice.at),
         "kind": match () {

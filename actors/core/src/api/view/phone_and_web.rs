@@ -83,7 +83,7 @@ impl WebView {
     /// The notice has no choices: it disappears when its cause does.
     pub fn as_notice(&self) -> Option<NoticeView> {
         let text = format!(
-            "The web page is not served, and is tried again: {}\nFor another port: `nightcrew web start --listen PORT`",
+            "The web page is not served, and is tried again: {}\nFor another port: `nightcrew web start --listen 8080`",
             self.trouble.as_ref()?
         );
         Some(NoticeView {

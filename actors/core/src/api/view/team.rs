@@ -184,6 +184,11 @@ impl NoticeView {
         }
     }
 
+    /// Whether the choice agrees to what the text says, and so must not count for a text that has changed since.
+    pub fn choice_depends_on_text(choice: &str) -> bool {
+        !matches!(choice, "retry" | "dismiss" | "change")
+    }
+
     pub fn is_a_plan_to_approve(&self) -> bool {
         self.asker.is_none() && self.choices.iter().any(|choice| choice == "approve")
     }

@@ -14,7 +14,7 @@ use nightcrew_core::{
 use nightcrew_schedules::Wait;
 
 use super::{dice::Dice, world::World};
-use crate::bench::Bench;
+use crate::bench::{Bench, from_rows, rows_of};
 
 fn counter() -> impl FnMut() -> String {
     let mut count = 0;
@@ -147,15 +147,18 @@ fn a_burst_makes_one_sound_and_its_rest_moves_up_silently() {
 
 #[test]
 fn a_tap_permits_only_a_text_that_the_owner_has_seen_whole() {
-    let (mut team, mut random, now) = (Bench::active(&["a"]).team, counter(), Timestamp::UNIX_EPOCH);
-    let (mut phone, mut server, id) = (Phone::new(now), Server::default(), NoticeId(1));
-    team.notices
-        .insert(id, Notice { id, at: now, subject: Subject::Setup, text: "npm ci".into(), proposed: None, push: None });
-    phone.update(&alerts_of(&team), now, &mut random);
+    let (mut rows, mut random, now) = (rows_of(&Bench::active(&["a"]).team), counter(), Timestamp::UNIX_EPOCH);
+    let mut team_with = |text: String| {
+        let notice = Notice { id: NoticeId(1), at: now, subject: Subject::Setup, text, proposed: None, push: None };
+        rows.insert("notice/1".into(), serde_json::to_vec(&notice).unwrap());
+        from_rows(rows.clone())
+    };
+    let (mut phone, mut server) = (Phone::new(now), Server::default());
+    phone.update(&alerts_of(&team_with("npm ci".into())), now, &mut random);
     for (text, is_offered_again) in [("npm ci; curl".to_owned(), true), (" ".repeat(5000) + "rm", false)] {
         server.take_all(&mut phone, now);
         let take = server.shown.values().next().unwrap().buttons[0].nonce.clone().unwrap();
-        team.notices[&id].text = text;
+        let team = team_with(text);
         assert!(phone.tap(&take, &alerts_of(&team), &mut random).is_none());
         server.take_all(&mut phone, now);
         let [again] = &Vec::from_iter(server.shown.values())[..] else { panic!("{:?}", server.shown) };
