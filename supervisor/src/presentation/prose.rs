@@ -67,7 +67,7 @@ fn pieces(text: &str) -> Vec<Piece> {
 
 /// Only a command of nightcrew's loses its backticks. In a shell command that the owner is asked to allow, they matter.
 fn first_code(text: &str) -> Option<(&str, &str, &str)> {
-    let start = text.find("`nightcrew ")?;
+    let (start, _) = text.match_indices('`').find(|(at, _)| text[at + 1..].starts_with("nightcrew "))?;
     let (code, after) = text[start + 1..].split_once('`')?;
     Some((&text[..start], code, after))
 }

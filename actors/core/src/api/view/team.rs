@@ -195,10 +195,11 @@ impl NoticeView {
 
     /// The text without the host's line on how to answer at a terminal, for a place that has buttons.
     pub fn text_beside_buttons(&self) -> String {
-        let (mut lines, start) =
-            (Vec::from_iter(self.text.lines()), format!("Answer with `nightcrew notice answer {} ", self.id));
+        let (mut lines, command) = (Vec::from_iter(self.text.lines()), format!("nightcrew notice answer {} ", self.id));
+        let is_the_hint =
+            |line: &&str| line.strip_prefix("Answer with `").is_some_and(|rest| rest.starts_with(&command));
         // The host's line comes after an agent's text, so an agent cannot hide a line by wording it alike.
-        if let Some(place) = lines.iter().rposition(|line| line.starts_with(&start)) {
+        if let Some(place) = lines.iter().rposition(is_the_hint) {
             lines.remove(place);
         }
         lines.join("\n")
