@@ -26,6 +26,7 @@ mod inputs;
 pub mod ntfy;
 mod parked;
 mod peers;
+mod pools;
 mod repo;
 mod role_profile;
 mod root;

@@ -53,12 +53,15 @@ mod peers;
 mod phone;
 mod plan_confirmation;
 mod planners;
+#[cfg(target_os = "linux")]
+mod pools;
 mod provider_trouble;
 mod questions;
 mod reboots;
 mod recap;
 mod releases;
 mod remote;
+mod remote_work;
 mod repository;
 mod reverts;
 mod review;

@@ -77,12 +77,12 @@ fn each_role_sees_exactly_its_own_tools() {
     );
     let leading = format!(
         "{planning} pr_answer plan_account planner_start task_revert worker_submit plan_approve plan_pause plan_resume task_dispatch task_respawn task_reassign task_cancel task_block task_complete \
-         task_accept task_hold task_bounce task_land tab_close team_close checklist_approve checklist_amend worker_start worker_transfer peer_list \
+         task_accept task_hold task_bounce task_land tab_close team_close checklist_approve checklist_amend worker_start worker_transfer peer_list pool_list \
          blueprint_add blueprint_run blueprint_cancel blueprint_enable blueprint_disable blueprint_remove map_create map_refresh"
     );
     let owning = format!(
         "{leading} cron_run intake_add intake_list intake_remove run inbox recap tab_interrupt curator_run curator_mode budget notice_answer lane_clean workspace_close closed restore undo \
-         task_verify next_run next_autorun next_on next_off next_model peer_add peer_remove peer_status config_show config_reload store_check"
+         task_verify next_run next_autorun next_on next_off next_model pool_add pool_remove peer_add peer_remove peer_status config_show config_reload store_check"
     );
     let table = [
         ("curator", format!("{reading} curator_verdict")),

@@ -71,7 +71,13 @@ fn a_plan_lands_over_a_real_sshd_that_is_cut_while_each_daemon_is_killed() {
     let files = [
         ("authorized", forced),
         ("known", format!("[127.0.0.1]:{port} {}", public("host"))),
-        ("ssh", format!("Host far\nHostName 127.0.0.1\nPort {port}\nUserKnownHostsFile {}\n", at("known"))),
+        (
+            "ssh",
+            format!(
+                "Host far\nHostName 127.0.0.1\nPort {port}\nRemoteCommand tmux attach\nRequestTTY force\nUserKnownHostsFile {}\n",
+                at("known")
+            ),
+        ),
         (
             "sshd",
             format!(
@@ -116,7 +122,7 @@ fn a_plan_lands_over_a_real_sshd_that_is_cut_while_each_daemon_is_killed() {
 
 #[test]
 fn gates_boundaries_and_conflicts_are_judged_at_home_and_mended_on_the_peer() {
-    let machines = Machines::linked("setup = 'echo made >\"$LAB/setup-ran\"'");
+    let machines = Machines::linked("gates_at_home = true\nsetup = 'echo made >\"$LAB/setup-ran\"'");
     let Machines { home, far } = &machines;
     home.commit("shared", "old\n");
     far.script(
@@ -177,13 +183,13 @@ fn uncommitted_work_on_a_peer_survives_its_reboot_and_comes_home_with_a_close() 
 fn a_remote_worker_without_a_task_is_read_watched_messaged_and_transferred_once_though_the_reply_is_lost() {
     let machines = Machines::linked("");
     let Machines { home, far } = &machines;
-    far.script("worker", "echo \"reply $TURN: $(cat README)\"; nightcrew --json shell open s >\"$LAB/shell\"; true");
+    far.script("worker", "echo \"reply $TURN: $(cat README)\"");
     home.lead(&["a"]);
     home.refused("unknown_peer", &["worker", "start", "hello", "--peer", "near"]);
     home.ok(&["worker", "start", "hello", "--peer", "far"]);
     has(home.await_inbox("answer"), &["reply 1: start"]);
     has(home.screen("worker-1"), &["reply 1: start"]);
-    has(far.read("shell"), &["not_on_a_peer"]);
+
     let watcher = crate::lab::terminal::Terminal::attach(home, "worker-1");
     watcher.await_text("reply 1");
     home.ok(&["send", "worker-1", "again"]);

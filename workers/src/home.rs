@@ -154,6 +154,11 @@ impl Home {
         self.0.join("guests")
     }
 
+    /// Exists only in a pod. It is touched whenever the pod hears from its daemon.
+    pub fn pod_contact(&self) -> PathBuf {
+        self.path().join("pod-contact")
+    }
+
     pub fn teams(&self) -> PathBuf {
         self.0.join("teams")
     }

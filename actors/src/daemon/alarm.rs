@@ -136,6 +136,7 @@ impl Daemon {
             locks: Default::default(),
             forges: self.forges.clone(),
             pull_request: None,
+            remote_lane: None,
             cancelled,
         };
         let outcome = runner.run(&Effect::Notify { notice: NoticeId(0), json, text }).await;

@@ -13,6 +13,7 @@ mod overviews;
 mod peer_requests;
 mod phone;
 mod phone_link;
+mod pool_requests;
 mod queries;
 mod since_backup;
 mod store_restore;
@@ -149,6 +150,13 @@ impl Daemon {
             let daemon = answering.clone();
             async move { daemon.answer_relayed(&peer, request).await }
         });
+        let Self { home, links, directory, parked, registry, .. } = daemon.clone();
+        let answering = daemon.clone();
+        let on_request = Rc::new(move |seat: String, request| {
+            let daemon = answering.clone();
+            futures_util::FutureExt::boxed_local(async move { daemon.answer_relayed(&seat, request).await })
+        });
+        crate::pools::Keepers { home, links, directory, parked, registry, on_request }.start();
         Ok(daemon)
     }
 
@@ -236,6 +244,15 @@ impl Daemon {
                 self.links.request_once(&name.to_lowercase(), &PeerRequest::Status, &[]).await.map(|(status, _)| status)
             }
             DaemonRequest::PeerList => self.list_peers(origin, call).await,
+            DaemonRequest::PoolAdd(order) => {
+                owner()?;
+                self.add_pool(call, order.as_ref().clone()).await
+            }
+            DaemonRequest::PoolRemove { name, confirmed } => {
+                owner()?;
+                self.remove_pool(call, name, *confirmed).await
+            }
+            DaemonRequest::PoolList => self.require_owner_or_seat(origin, call).await.and_then(|()| self.list_pools()),
             DaemonRequest::WorkerTransfer { tab, to } => self.transfer(origin, call, tab, to).await,
             DaemonRequest::DaemonStatus => self.require_whole_store().await.and_then(|()| json(self.view())),
             DaemonRequest::StoreCheck => {
@@ -413,7 +430,10 @@ fn is_overview(request: &Request) -> bool {
 /// stopped.
 fn needs_a_backup_at_once(request: &Request) -> bool {
     use RequestKind::*;
-    matches!(request.kind(), Run | IntakeAdd | IntakeRemove | TeamClose | WorkspaceClose | PlanPause | TaskCancel)
+    matches!(
+        request.kind(),
+        Run | IntakeAdd | IntakeRemove | PoolAdd | TeamClose | WorkspaceClose | PlanPause | TaskCancel
+    )
 }
 
 fn json(view: impl Serialize) -> Reply {

@@ -64,6 +64,7 @@ impl Daemon {
                     intakes: shown.intakes,
                     phone: shown.phone,
                     web: shown.web,
+                    guests: if shown.is_all { crate::hosting::guests(&self.home) } else { Vec::new() },
                 })
             }
             Overview::Why { task } => {

@@ -26,12 +26,13 @@ use crate::{
 impl Daemon {
     /// Serves another machine's link until it ends. Call it only once [`DaemonRequest::PeerServe`] has been granted.
     pub async fn host(&self, grant: Hosting, stream: UnixStream) {
-        let daemon = self.clone();
-        let status: StatusReader = Box::new(move || daemon.clone().status().boxed_local());
+        let (daemon, caller) = (self.clone(), grant.name.clone());
+        let status: StatusReader = Box::new(move || daemon.clone().status(caller.clone()).boxed_local());
         Session::new(self.home.clone(), self.capacity.clone(), self.callers.clone(), grant, status).serve(stream).await;
     }
 
-    async fn status(self) -> Reply {
+    /// A caller sees its own guests, and no other's.
+    async fn status(self, caller: String) -> Reply {
         let call = Call {
             version: WIRE_VERSION,
             id: String::new(),
@@ -40,7 +41,9 @@ impl Daemon {
             folder: None,
             request: Overview::Status.into(),
         };
-        json(self.overview(&Origin::Owner, &call, &Overview::Status).await?)
+        let mut status = json(self.overview(&Origin::Owner, &call, &Overview::Status).await?)?;
+        status["guests"].as_array_mut().into_iter().for_each(|guests| guests.retain(|guest| guest["caller"] == caller));
+        Ok(status)
     }
 
     /// Answers a command that a peer passes on. The peer may speak only for a launch that this machine has started on
@@ -93,11 +96,16 @@ impl Daemon {
         json(views::peer(peer, &LinkState::Up(offer)))
     }
 
-    pub(super) async fn list_peers(&self, origin: &Origin, call: &Call) -> Reply {
+    pub(super) async fn require_owner_or_seat(&self, origin: &Origin, call: &Call) -> Result<(), Refusal> {
         if !matches!(origin, Origin::Owner) {
             let (team, _) = self.snapshots(origin, call).await?.remove(0);
             authorize(&team, &origin.toward(Some(&team.config.id)), call.request.kind())?;
         }
+        Ok(())
+    }
+
+    pub(super) async fn list_peers(&self, origin: &Origin, call: &Call) -> Reply {
+        self.require_owner_or_seat(origin, call).await?;
         let reach = self.links.peers();
         json(
             self.registry()

@@ -76,7 +76,10 @@ impl EffectRunner {
     /// Sets the checkout up if it needs that, and returns the failure if there is one.
     pub(super) async fn set_up(&self, folder: &Path, usage: Usage) -> Result<Option<GateResult>> {
         let setup = self.setup();
-        let verdict = self.checkout(folder).set_up(&self.git, &setup, usage, self.cancelled.clone()).await?;
+        let verdict = match self.elsewhere(folder).await {
+            Some(lane) => self.set_up_there(lane, usage).await?,
+            None => self.checkout(folder).set_up(&self.git, &setup, usage, self.cancelled.clone()).await?,
+        };
         Ok((!verdict.ok).then(|| {
             GateResult::of(
                 SETUP_GATE,
@@ -91,6 +94,9 @@ impl EffectRunner {
     pub(super) async fn make_ready(&self, folder: &Path, usage: Usage) -> Result<Option<GateResult>> {
         if let Some(failed) = self.set_up(folder, usage).await? {
             return Ok(Some(failed));
+        }
+        if self.elsewhere(folder).await.is_some() {
+            return Ok(None);
         }
         Ok(self.checkout(folder).find_leak().await?.map(|leak| {
             let note = format!("{leak}, so a test here would run the owner's code, and not the lane's");
@@ -109,6 +115,9 @@ impl EffectRunner {
     }
 
     pub(super) async fn run_command(&self, folder: &Path, command: &str) -> Verdict {
+        if let Some(lane) = self.elsewhere(folder).await {
+            return self.run_gate_there(lane, command, false).await;
+        }
         let limit = limit(self.config.settings.timeouts.gate, "timeouts.gate");
         // A test may use `git stash` too. A failure of the guard says nothing about the test.
         let has_a_stash =
@@ -126,14 +135,25 @@ impl EffectRunner {
     /// Runs the command and then undoes its changes, so that the next one tests the same files. Canonical's files may
     /// be the owner's, so there the changes are only recorded.
     ///
-    /// `turn` is held only while the command runs, so that a git filter which hangs does not stop other Teams' gates.
-    async fn run_and_undo<T>(&self, folder: &Path, command: &str, turn: impl Future<Output = T>) -> Verdict {
+    /// The lock on the gates is held only while the command runs, so that a git filter which hangs does not stop other
+    /// Teams' gates.
+    async fn run_and_undo(&self, folder: &Path, command: &str, is_alone: bool) -> Verdict {
         let leftovers = if folder == self.config.canonical() { Leftovers::Stay } else { Leftovers::Go };
         let running = async {
             self.git.begin_host_command(folder, leftovers).await?;
-            let verdict = match self.unless_cancelled(async { Ok(turn.await) }).await {
-                Ok(_turn) => self.run_command(folder, command).await,
-                Err(cancelled) => Verdict::failed(cancelled.0),
+            let turn = async {
+                Ok(if is_alone {
+                    (Some(self.locks.gates.write().await), None)
+                } else {
+                    (None, Some(self.locks.gates.read().await))
+                })
+            };
+            let verdict = match self.elsewhere(folder).await {
+                Some(lane) => self.run_gate_there(lane, command, is_alone).await,
+                None => match self.unless_cancelled(turn).await {
+                    Ok(_turn) => self.run_command(folder, command).await,
+                    Err(cancelled) => Verdict::failed(cancelled.0),
+                },
             };
             self.git.end_host_command(folder).await.map(|()| verdict)
         };
@@ -144,7 +164,7 @@ impl EffectRunner {
     }
 
     pub(super) async fn gate_once(&self, folder: &Path, gate: &str, command: &str) -> GateResult {
-        GateResult::of(gate, command, self.run_and_undo(folder, command, self.locks.gates.read()).await)
+        GateResult::of(gate, command, self.run_and_undo(folder, command, false).await)
     }
 
     /// Runs a gate. If it is red, it may have collided with another, and is run once more, alone.
@@ -171,7 +191,7 @@ impl EffectRunner {
             return first;
         }
         let (gate, command) = (&first.check.gate, &first.check.item);
-        let run_alone = || self.run_and_undo(folder, command, self.locks.gates.write());
+        let run_alone = || self.run_and_undo(folder, command, true);
         let mut verdict = run_alone().await;
         let began = Instant::now();
         while verdict.symptom == Some(Symptom::PortInUse) && began.elapsed() < PORT_WAIT && !self.is_cancelled() {

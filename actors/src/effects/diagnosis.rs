@@ -132,7 +132,15 @@ impl EffectRunner {
         if self.is_the_machines_fault(case.red) {
             return Ok(Some(self.blame(Cause::Host, format!("a command could not run to its end.\n{evidence}")).await));
         }
-        let suspicion = self.suspect_environment(&case).await;
+        let suspicion = match self.elsewhere(case.folder).await {
+            Some(lane) => {
+                let fault = self
+                    .fault_of_peer(lane, &check.item, |other| is_alike(other, &case.red.symptom), case.destination)
+                    .await?;
+                fault.map(|fault| Suspicion { fault, is_certain: true })
+            }
+            None => self.suspect_environment(&case).await,
+        };
         let is_ruled_out = case.failure == Failure::Preparation
             || (suspicion.is_some() && self.has_removed_a_dependency(&case).await?);
         let suspicion = suspicion.filter(|_| !is_ruled_out);

@@ -145,7 +145,10 @@ impl EffectRunner {
         for (gate, command) in gates {
             results.push(self.gate(site.path, gate, command).await);
         }
-        let may_be_output = modified_times(site.path, &new_files).await != before && !self.is_cancelled();
+        // The times here do not show what a gate has written on a peer.
+        let is_remote = !new_files.is_empty() && self.elsewhere(site.path).await.is_some();
+        let may_be_output =
+            (is_remote || modified_times(site.path, &new_files).await != before) && !self.is_cancelled();
         let output = if may_be_output { self.made_by_gates(site.path, &new_files, gates).await? } else { Vec::new() };
         if !output.is_empty() {
             self.git.drop_files(site.path, &output).await?;

@@ -103,6 +103,9 @@ impl EffectRunner {
                     wants_diff: *wants_diff,
                 };
                 let checking = async {
+                    if self.elsewhere(site.path).await.is_some() {
+                        self.catch_up_with_peer(site).await?;
+                    }
                     self.commit_edits(site, edits.as_ref()).await?;
                     // No Worker is there to answer a hook that refuses a command's commit.
                     if let Some(message) = commit_all
@@ -115,9 +118,12 @@ impl EffectRunner {
                     }
                     self.check_lane(site, wanted).await
                 };
-                LaneOutcome::Check(
-                    checking.await.map_err(lane_failure).and_then(|result| result.map_err(LaneFailure::HeldUp)),
-                )
+                let checked = checking.await;
+                if let Some(lane) = self.elsewhere(site.path).await {
+                    // The check stands even so. The Worker may then see a gate's output among its files.
+                    let _ = self.tidy_copy(lane).await;
+                }
+                LaneOutcome::Check(checked.map_err(lane_failure).and_then(|result| result.map_err(LaneFailure::HeldUp)))
             }
             LaneAction::Inspect { .. } => {
                 let inspecting = async {
@@ -125,6 +131,10 @@ impl EffectRunner {
                     self.lane_facts(site, None, &[]).await
                 };
                 LaneOutcome::Inspect(inspecting.await.map_err(unusable))
+            }
+            LaneAction::Fetch => {
+                let _ = self.fetch_work(site).await;
+                LaneOutcome::Fetch
             }
             LaneAction::Recall { .. } => {
                 LaneOutcome::Recall(self.recall(site).await.map_err(|GitError(error)| PeerFailure(error)))
@@ -140,7 +150,14 @@ impl EffectRunner {
                     *keep_unmerged_branch,
                     squashes,
                 );
-                LaneOutcome::Remove(self.remove(lane).await)
+                let removal = self.remove(lane).await;
+                if matches!(
+                    removal,
+                    nightcrew_core::input::Removal::Removed | nightcrew_core::input::Removal::BranchKept
+                ) {
+                    let _ = std::fs::remove_file(crate::peers::conversation_file(&self.config, site.branch));
+                }
+                LaneOutcome::Remove(removal)
             }
         }
     }
@@ -172,11 +189,22 @@ impl EffectRunner {
         }
     }
 
-    /// Gives the lane's copy what has changed here since it was pulled in the state `pulled`.
-    async fn update_peer(&self, site: Site<'_>, pulled: Option<String>, is_unused: bool) -> Result<()> {
+    /// Like [`Self::catch_up_with_peer`], and from a pod also brings the conversation that goes with the work.
+    async fn fetch_work(&self, site: Site<'_>) -> Result<()> {
+        let pulled = self.catch_up_with_peer(site).await?;
+        if let Some(copy) = self.copy_on_peer(site)
+            && let Err(GitError(error)) = self.unless_cancelled(copy.fetch_conversation(pulled.is_some())).await
+        {
+            tracing::warn!(error, "a conversation cannot be brought home");
+        }
+        Ok(())
+    }
+
+    /// Gives the lane's copy what has changed here since it was pulled.
+    async fn update_peer(&self, site: Site<'_>, is_unused: bool) -> Result<()> {
         let Some(copy) = self.copy_on_peer(site) else { return Ok(()) };
         let destination = destination(&self.git, &self.config, site.target).await?;
-        self.unless_cancelled(copy.push(site.path, &destination, pulled, is_unused)).await
+        self.unless_cancelled(copy.push(site.path, &destination, is_unused)).await
     }
 
     async fn recall(&self, site: Site<'_>) -> Result<()> {
@@ -186,7 +214,7 @@ impl EffectRunner {
     }
 
     async fn prepare(&self, site: Site<'_>, order: PrepareOrder<'_>) -> Result<Result<Preparation, Blame>> {
-        let pulled = self.catch_up_with_peer(site).await?;
+        self.catch_up_with_peer(site).await?;
         let base = match site.is_in_place() {
             true => self.enter_canonical(site, order.is_unused).await?,
             false => match self.make_lane(site, order.is_unused, order.afresh.clone()).await {
@@ -207,7 +235,7 @@ impl EffectRunner {
             None => Vec::new(),
         };
         let canonical = self.traces().await;
-        self.update_peer(site, pulled, order.is_unused).await?;
+        self.update_peer(site, order.is_unused).await?;
         Ok(Ok(Preparation::Ready(Prepared { base, skills, files, canonical })))
     }
 
@@ -295,10 +323,11 @@ impl EffectRunner {
         files: &[String],
         reference: &str,
     ) -> Result<Confined> {
-        let (pulled, against) = (self.catch_up_with_peer(site).await?, self.compared_with(site).await?);
+        self.fetch_work(site).await?;
+        let against = self.compared_with(site).await?;
         // What such a lane has changed cannot be told. Its checks are red, and its boundary is checked once it is rebased.
         if self.follow_rewrite(site, None).await?.is_some() {
-            return self.update_peer(site, pulled, false).await.map(|()| Confined::default());
+            return self.update_peer(site, false).await.map(|()| Confined::default());
         }
         if !site.is_in_place() {
             if let Some(tree) = after_setup {
@@ -321,7 +350,7 @@ impl EffectRunner {
         if !site.is_in_place() {
             self.set_up(site.path, Usage::Lane).await?;
         }
-        self.update_peer(site, pulled, false).await?;
+        self.update_peer(site, false).await?;
         let replaced = match self.copy_on_peer(site) {
             Some(copy) => copy.take_replaced().await?,
             None => None,

@@ -16,10 +16,11 @@ mod lanes;
 mod old_tests;
 mod pair_checks;
 mod red_before;
+mod remote_commands;
 mod removal;
 mod runner;
 mod surveys;
 mod trial_merges;
 mod waves;
 
-pub use self::{commands::GateLocks, removal::CheckoutToRemove, runner::EffectRunner};
+pub use self::{commands::GateLocks, remote_commands::RemoteLane, removal::CheckoutToRemove, runner::EffectRunner};

@@ -37,6 +37,8 @@ pub struct EffectRunner {
     /// The forge that the Team delivers to, if any.
     pub pull_request: Option<Forge>,
     pub locks: GateLocks,
+    /// The lane that the effect is about, if it has a copy on a peer.
+    pub remote_lane: Option<super::RemoteLane>,
     /// Becomes true when the core abandons the effect.
     pub cancelled: watch::Receiver<bool>,
 }

@@ -16,11 +16,18 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::peers::{Link, protocol::RelayedCall};
 
+/// The id of a command, and the switch that ends it.
+type RunningCommand = (String, tokio::sync::watch::Sender<bool>);
+
 #[derive(Clone, Default)]
 pub struct Callers {
     /// By the caller's name.
     links: Rc<RefCell<BTreeMap<String, Link>>>,
     locks: Rc<RefCell<BTreeMap<PathBuf, Arc<Mutex<()>>>>>,
+    /// By the path of the lane's copy.
+    pub(super) commands: Rc<RefCell<BTreeMap<PathBuf, RunningCommand>>>,
+    /// A gate takes this for reading, and for writing if it is to run alone.
+    pub(super) gates: Arc<tokio::sync::RwLock<()>>,
 }
 
 impl Callers {

@@ -58,7 +58,7 @@ impl Session {
     }
 
     /// Git in the copy of the repository, and the folder that holds that copy and its lanes.
-    fn repository(&self, place: &GuestCheckout) -> Result<(Git, PathBuf), Refusal> {
+    pub(super) fn repository(&self, place: &GuestCheckout) -> Result<(Git, PathBuf), Refusal> {
         let folder = self.callers_folder().join(require_word(&place.checkout.repository)?);
         Ok((
             Git::new(
@@ -66,6 +66,8 @@ impl Session {
                 Arc::new(self.grant.environment.clone()),
                 Timeouts::default().git.into(),
             )
+            .in_own_bare_repository()
+            .with_path(&place.checkout.path)
             .confined_by(self.boundary(place)?),
             folder,
         ))
@@ -80,6 +82,12 @@ impl Session {
             return Err(io_refusal(format!("{:.80} is no branch of a lane", checkout.branch)));
         }
         Ok(self.repository(place)?.1.join("lanes").join(checkout.branch.replace('/', "+")))
+    }
+
+    /// A file of this kind that is kept about the lane, out of its Worker's reach.
+    pub(super) fn file_beside(&self, place: &GuestCheckout, kind: &str) -> Result<PathBuf, Refusal> {
+        let name = self.lane_path(place)?.file_name().unwrap_or_default().display().to_string();
+        Ok(self.repository(place)?.1.join(format!("{name}.{kind}")))
     }
 
     pub(super) async fn prepare(
@@ -100,7 +108,8 @@ impl Session {
         LaneUpdate { checkout, pack, state, expected, destination, setup, setup_inputs }: LaneUpdate,
     ) -> Result<(), Refusal> {
         let ((git, folder), path, pack) = (self.repository(place)?, self.lane_path(place)?, self.pack_path(&pack)?);
-        let (_lane, repository) = (self.callers.lock(&path).await, self.callers.lock(&folder).await);
+        let (_lane, repository) =
+            (self.enter_lane(place, expected.as_slice(), None).await?, self.callers.lock(&folder).await);
         if pack.exists() {
             git.unpack(&pack, false).await.map_err(io_refusal)?;
             off_thread(move || fs::remove_file(pack)).await.map_err(io_refusal)?;
@@ -121,15 +130,21 @@ impl Session {
             // The lane is in the wanted state already, or an earlier try of this request has made it.
             _ => {}
         }
+        self.complete_copy(place).await?;
         let head = git.tip(&checkout.branch).await.map_err(io_refusal)?;
         let has_work = git.merge_base(&head, &destination.1).await.map_err(io_refusal)? != head;
         drop(repository);
+        // A caller that runs its commands here sends `setup` by itself, and the lane's record of it has to stay.
+        if setup.is_none() && Git::setup_digest(&path).is_some() {
+            return Ok(());
+        }
         let (command, time) = setup.map_or((None, Timeouts::default().setup), |(command, time)| (Some(command), time));
         let limit = Limit { time: time.into(), name: format!("{time} (timeouts.setup)") };
         let setup = Setup { command, inputs: setup_inputs, limit, included: PathBuf::new() };
         let (_never_cancels, cancelled) = watch::channel(false);
         match self
             .checkout_at(&path)
+            .with_path(&checkout.path)
             .confined_by(self.boundary(place)?)
             .set_up(&git, &setup, Usage::Lane, cancelled)
             .await
@@ -152,7 +167,7 @@ impl Session {
         pack: &str,
     ) -> Result<Option<String>, Refusal> {
         let ((git, _), path) = (self.repository(place)?, self.lane_path(place)?);
-        let _lane = self.callers.lock(&path).await;
+        let _lane = self.enter_lane(place, known, None).await?;
         if !path.exists() {
             return Ok(None);
         }
@@ -165,7 +180,7 @@ impl Session {
 
     pub(super) async fn discard(&self, place: &GuestCheckout, state: Option<String>) -> Result<(), Refusal> {
         let ((git, folder), path) = (self.repository(place)?, self.lane_path(place)?);
-        let _locks = (self.callers.lock(&path).await, self.callers.lock(&folder).await);
+        let _locks = (self.enter_lane(place, state.as_slice(), None).await?, self.callers.lock(&folder).await);
         if !folder.exists() {
             return Ok(());
         }
@@ -173,6 +188,9 @@ impl Session {
             return Err(io_refusal("the lane has changed on the peer since it was brought home"));
         }
         git.discard_worktree(&path).await.map_err(io_refusal)?;
+        for kind in [super::commands::LAST_COMMAND, super::supplies::INCLUDED] {
+            let _ = fs::remove_file(self.file_beside(place, kind)?);
+        }
         release_reservations(&self.home).await;
         git.set_ref(&format!("refs/heads/{}", place.checkout.branch), None).await.map_err(io_refusal)
     }

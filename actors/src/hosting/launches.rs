@@ -12,7 +12,7 @@ use std::{
 use super::lanes::GuestCheckout;
 use crate::tabs::TabSandbox;
 use nightcrew_core::{
-    api::{Code, Refusal},
+    api::{Code, Refusal, view::GuestView},
     ids::Nonce,
     state::{COMMAND_PROVIDER, Guest, LaunchOrder, Receipt},
 };
@@ -22,6 +22,7 @@ use nightcrew_workers::{
     journal,
     protocol::{Access, HolderRequest, SHUTDOWN_SPREAD},
     sandbox::Writes,
+    stray_output_cleanup::children,
 };
 use tokio::{io::AsyncReadExt, time::timeout};
 
@@ -40,6 +41,25 @@ use crate::{
 /// Stands in a guest's token where a Team's id would.
 pub const GUEST: &str = "guest";
 const FACTS_PER_REPLY: usize = 8;
+/// The file in a guest's launch folder that says who it is.
+const ABOUT: &str = "about.json";
+
+/// The guests whose holder runs.
+pub fn guests(home: &nightcrew_workers::home::Home) -> Vec<GuestView> {
+    let folders = children(&home.launches()).unwrap_or_default().into_iter().map(LaunchFolder);
+    let about = |folder: LaunchFolder| {
+        let about = serde_json::from_slice(&fs::read(folder.0.join(ABOUT)).ok()?).ok()?;
+        holder_client::is_alive(&folder).ok()?.then_some(about)
+    };
+    let mut all: Vec<GuestView> = folders.filter_map(about).collect();
+    all.sort_by(|one, other| (&one.caller, &one.team, &one.tab).cmp(&(&other.caller, &other.team, &other.tab)));
+    all
+}
+
+/// `folder` if it is in the checkout, and else the checkout's top.
+fn within(checkout: &std::path::Path, folder: std::path::PathBuf) -> std::path::PathBuf {
+    folder.canonicalize().ok().filter(|folder| folder.starts_with(checkout)).unwrap_or(checkout.to_owned())
+}
 
 fn read_record(folder: &LaunchFolder) -> Result<Guest, Refusal> {
     match fs::read(folder.guest()) {
@@ -89,19 +109,32 @@ impl Session {
         &self,
         launch: &Nonce,
         binding: u64,
-        provider: &str,
+        program: Program<'_>,
         place: &GuestCheckout,
         profile: RoleProfile,
         order: LaunchOrder,
     ) -> Result<(), Refusal> {
         let (host, settings) = (self.host(launch)?, &self.grant.settings);
-        if provider != COMMAND_PROVIDER && !settings.providers.contains_key(provider) {
+        let (is_a_shell, provider) = match program {
+            Program::Shell(name) => (true, name),
+            Program::Agent(name) => (false, name),
+        };
+        if !is_a_shell && provider != COMMAND_PROVIDER && !settings.providers.contains_key(provider) {
             return Err(Code::UnknownProvider
                 .because(format!("The peer has no provider {provider:.80} installed."), "See `nightcrew peer list`."));
         }
         // Guests start one at a time, so that two never take the last free place.
         let _starting = self.callers.lock(&self.home.guests()).await;
-        self.admit(&host, launch, binding).await?;
+        self.admit(&host, launch, binding, is_a_shell).await?;
+        let variable = |name: &str| profile.variables.get(name).cloned();
+        let about = GuestView {
+            caller: self.grant.name.clone(),
+            team: variable("NIGHTCREW_TEAM").unwrap_or_default(),
+            tab: variable("NIGHTCREW_TAB").unwrap_or_default(),
+            task: variable("NIGHTCREW_TASK"),
+            provider: provider.into(),
+        };
+        fs::write(host.folder.0.join(ABOUT), serde_json::to_vec(&about).map_err(io_refusal)?).map_err(io_refusal)?;
         let folder = self.lane_path(place)?;
         let has_go = order.sandbox.as_ref().is_some_and(|own| own.has_go);
         let sandbox = if has_go { place.sandbox.clone().with_go() } else { place.sandbox.clone() };
@@ -115,26 +148,30 @@ impl Session {
         let launch = Launch {
             sandbox,
             profile,
-            program: Program::Agent(provider),
+            program,
             settings,
-            checkout: self.checkout_at(&folder),
+            checkout: self.checkout_at(&folder).with_path(&place.checkout.path),
             // The caller has a replaced launch removed with an order of its own. Here its nonce could name any folder.
-            order: LaunchOrder { folder, replaces: None, ..order },
+            order: LaunchOrder {
+                folder: if is_a_shell { within(&folder, order.folder.clone()) } else { folder },
+                replaces: None,
+                ..order
+            },
         };
         let is_new = host.is_new();
         host.launch(launch).await.map_err(io_refusal)?;
-        if is_new {
+        if is_new && !is_a_shell {
             self.capacity.add_guest(host.name);
         }
         Ok(())
     }
 
     /// Gives a new launch its record if there is room, and checks the binding of one that has a record.
-    async fn admit(&self, host: &LocalHost, launch: &Nonce, binding: u64) -> Result<(), Refusal> {
+    async fn admit(&self, host: &LocalHost, launch: &Nonce, binding: u64, is_a_shell: bool) -> Result<(), Refusal> {
         let _record = self.callers.lock(&host.folder.0).await;
         match read_record(&host.folder) {
             Ok(guest) => guest.obeys(binding),
-            Err(_) if self.free_places() == 0 => {
+            Err(_) if !is_a_shell && self.free_places() == 0 => {
                 Err(Code::AtCapacity.because("The peer is at its max_agents.", "See `nightcrew peer list`."))
             }
             Err(_) => {
@@ -150,12 +187,26 @@ impl Session {
         let answer = match order {
             GuestOrder::Check => Ok(String::new()),
             GuestOrder::Deliver { id, text, as_user } => host.deliver(id, text, as_user).await.map(no_text),
+            GuestOrder::Holder(request @ HolderRequest::Shell(_)) => {
+                host.request_until_taken(request).await.map(no_text)
+            }
             GuestOrder::Holder(request) if is_allowed_for_a_caller(&request) => host.request(request).await,
             GuestOrder::Holder(_) => Err(io::Error::other("that is no order for a guest")),
             GuestOrder::Stop => host.stop().await.map(no_text),
             GuestOrder::Forget => self.forget(host).await,
         };
         answer.map_err(io_refusal)
+    }
+
+    pub(super) async fn check_health(
+        &self,
+        place: &GuestCheckout,
+        check: String,
+        folder: std::path::PathBuf,
+    ) -> Result<(), Refusal> {
+        let path = self.lane_path(place)?;
+        let checkout = self.checkout_at(&path).with_path(&place.checkout.path).confined_by(self.boundary(place)?);
+        crate::tabs::check_health(&self.home, &checkout, check, &within(&path, folder)).await.map_err(io_refusal)
     }
 
     /// Stops the launch and removes its folder. Returns its last screen.

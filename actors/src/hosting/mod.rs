@@ -5,15 +5,17 @@
 //! can name only its own launches and lanes. Nothing is decided here: the caller's Team does that.
 
 mod callers;
+mod commands;
 mod lanes;
 mod launches;
 mod packs;
 mod peer_access;
 mod session;
+mod supplies;
 mod viewers;
 
 pub use self::{
     callers::Callers,
-    launches::GUEST,
+    launches::{GUEST, guests},
     session::{Session, StatusReader},
 };

@@ -21,6 +21,7 @@ use super::{
 use crate::{
     capacity::Capacity,
     peers::{Link, io_refusal, protocol::PeerRequest},
+    tabs::Program,
 };
 
 /// Reads the status of this machine's own Teams.
@@ -53,7 +54,12 @@ impl Session {
         let (link, driver) = Link::over(BufReader::new(reader), writer, |request, bytes| {
             let session = session.clone();
             async move {
-                match session.answer(request, bytes).await {
+                let answer = session.answer(request, bytes).await;
+                // The pod is about to end. Until then, what its killed process did must not be held against the Worker.
+                if session.home.pod_contact().exists() && nightcrew_workers::pod::has_run_out_of_memory() {
+                    std::future::pending::<()>().await;
+                }
+                match answer {
                     Ok((value, bytes)) => (Ok(value), bytes),
                     Err(refusal) => (Err(refusal), Vec::new()),
                 }
@@ -85,9 +91,10 @@ impl Session {
             PeerRequest::Confined { .. } => Err(io_refusal("a request has one sandbox at most")),
             PeerRequest::Offer => self.offer().map(without_bytes).map_err(io_refusal),
             PeerRequest::Status => (self.status)().await.map(without_bytes),
-            PeerRequest::Launch { launch, binding, provider, checkout, profile, order } => {
-                self.launch(&launch, binding, &provider, &place(checkout), profile, *order).await.map(without_bytes)
-            }
+            PeerRequest::Launch { launch, binding, provider, checkout, profile, order } => self
+                .launch(&launch, binding, Program::Agent(&provider), &place(checkout), profile, *order)
+                .await
+                .map(without_bytes),
             PeerRequest::Guest { launch, binding, order } => {
                 self.order(&launch, binding, order).await.map(without_bytes)
             }
@@ -116,6 +123,35 @@ impl Session {
                 self.collect(&place(checkout), &known, &pack).await.map(without_bytes)
             }
             PeerRequest::Discard { checkout, state } => self.discard(&place(checkout), state).await.map(without_bytes),
+            PeerRequest::LaunchShell { launch, program, checkout, profile, order } => self
+                .launch(&launch, 0, Program::Shell(&program), &place(checkout), profile, *order)
+                .await
+                .map(without_bytes),
+            PeerRequest::Health { checkout, check, folder } => {
+                self.check_health(&place(checkout), check, folder).await.map(without_bytes)
+            }
+            PeerRequest::Run(command) => {
+                self.run_in_lane(&place(command.checkout.clone()), *command).await.map(without_bytes)
+            }
+            PeerRequest::StopRun { checkout, id } => {
+                self.stop_command(&place(checkout), |own| own == id).map(without_bytes)
+            }
+            PeerRequest::LargeFiles { checkout } => self.large_files(&place(checkout)).await.map(without_bytes),
+            PeerRequest::Pack { checkout, parcel, paths, pack } => {
+                self.pack_parcel(&place(checkout), parcel, paths, &pack).await.map(without_bytes)
+            }
+            PeerRequest::Unpack { checkout, parcel, pack } => {
+                self.unpack_parcel(&place(checkout), parcel, &pack).await.map(without_bytes)
+            }
+            PeerRequest::PrepareSubmodule { checkout, path, like } => {
+                self.prepare_submodule(&place(checkout), &path, &like).await.map(without_bytes)
+            }
+            PeerRequest::TakeSubmodule { checkout, path, commit, pack } => {
+                self.take_submodule(&place(checkout), &path, &commit, &pack).await.map(without_bytes)
+            }
+            PeerRequest::CollectSubmodule { checkout, path, commit, known, pack } => {
+                self.collect_submodule(&place(checkout), &path, &commit, &known, &pack).await.map(without_bytes)
+            }
         }
     }
 
@@ -151,7 +187,13 @@ impl Session {
         let without_command = |(name, provider): (&String, &Provider)| {
             (name.clone(), Provider { command: Vec::new(), env: Default::default(), ..provider.clone() })
         };
+        if self.home.pod_contact().exists() {
+            // A full disk must not end the link.
+            let _ = std::fs::File::open(self.home.pod_contact())
+                .and_then(|file| file.set_modified(std::time::SystemTime::now()));
+        }
         Ok(PeerOffer {
+            runs_commands: true,
             version: env!("CARGO_PKG_VERSION").into(),
             identity: self.identity()?,
             program: program.clone(),

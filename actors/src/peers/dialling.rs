@@ -116,13 +116,14 @@ pub async fn fetch_offer(peer: &Peer) -> Result<PeerOffer, Refusal> {
     with_link(peer, refuse, async |link| read_offer(&link, peer).await).await
 }
 
-/// Keeps one peer's link up and its offer fresh. It never returns.
-async fn keep_linked<F: Future<Output = Reply> + 'static>(
+/// Keeps one peer's link up and its offer fresh. It never returns. `when_down` makes the link's state from a failure.
+pub async fn keep_linked<F: Future<Output = Reply> + 'static>(
     peer: Peer,
     links: Links,
     on_request: impl Fn(String, Value) -> F,
+    when_down: fn(String) -> LinkState,
 ) {
-    let mut failures = 0;
+    let (mut failures, is_a_pod) = (0, nightcrew_core::state::pool_and_pod(&peer.name).is_some());
     loop {
         let answer = |request, _| {
             let answering = on_request(peer.name.clone(), request);
@@ -132,13 +133,19 @@ async fn keep_linked<F: Future<Output = Reply> + 'static>(
             loop {
                 let refresh = links.refresh_wanted();
                 let offer = read_offer(&link, &peer).await?;
-                links.mark_up(&peer.name, link.clone(), offer);
-                let _ = timeout(OFFER_INTERVAL, refresh).await;
+                // A pod has one Worker, so its room is of no interest, and no launch elsewhere changes it.
+                if is_a_pod {
+                    links.mark_up(&peer.name, link.clone(), PeerOffer { free: 1, ..offer });
+                    sleep(OFFER_INTERVAL).await;
+                } else {
+                    links.mark_up(&peer.name, link.clone(), offer);
+                    let _ = timeout(OFFER_INTERVAL, refresh).await;
+                }
             }
         };
         let began = Instant::now();
         let why = with_link(&peer, answer, poll_offers).await.err().map(|refusal| refusal.message).unwrap_or_default();
-        links.mark_down(&peer.name, Some(LinkState::Down(why)));
+        links.mark_down(&peer.name, Some(when_down(why)));
         failures = if began.elapsed() > SILENCE_LIMIT * 2 { 1 } else { failures + 1 };
         sleep(REDIAL.after(failures).into()).await;
     }
@@ -164,7 +171,10 @@ pub fn dial_peers<F: Future<Output = Reply> + 'static>(
             for (name, peer) in peers.iter() {
                 dialled.entry(name.clone()).or_insert_with(|| {
                     links.mark_down(name, Some(LinkState::Dialling));
-                    (peer.clone(), actix::spawn(keep_linked(peer.clone(), links.clone(), on_request.clone())))
+                    (
+                        peer.clone(),
+                        actix::spawn(keep_linked(peer.clone(), links.clone(), on_request.clone(), LinkState::Down)),
+                    )
                 });
             }
             if registry.changed().await.is_err() {

@@ -43,7 +43,7 @@ impl Links {
     }
 
     /// Records that the peer has no link. Without a `reach`, the peer itself is forgotten.
-    pub(super) fn mark_down(&self, peer: &str, reach: Option<LinkState>) {
+    pub fn mark_down(&self, peer: &str, reach: Option<LinkState>) {
         self.open.borrow_mut().remove(peer);
         self.publish(peer, reach);
     }
@@ -63,10 +63,20 @@ impl Links {
 
     /// Counts one free place less on the peer right after a launch, so that no Team goes by the old offer meanwhile.
     pub fn count_launch(&self, peer: &str) {
+        if nightcrew_core::state::pool_and_pod(peer).is_some() {
+            return;
+        }
         if let Some(LinkState::Up(offer)) = self.peers().get(peer) {
             self.publish(peer, Some(LinkState::Up(PeerOffer { free: offer.free.saturating_sub(1), ..offer.clone() })));
         }
         self.refresh_offers();
+    }
+
+    /// Waits for the peer's link. Returns false for a release that runs only agents, and for a peer that is removed.
+    pub async fn runs_commands(&self, peer: &str) -> bool {
+        let mut changes = self.subscribe();
+        let peers = changes.wait_for(|peers| matches!(peers.get(peer), None | Some(LinkState::Up(_)))).await;
+        peers.is_ok_and(|peers| matches!(peers.get(peer), Some(LinkState::Up(offer)) if offer.runs_commands))
     }
 
     /// Has every peer asked for its offer again.

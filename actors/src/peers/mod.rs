@@ -5,14 +5,17 @@
 //! reconnect is safe.
 
 mod dialling;
+mod lane_commands;
 pub mod lane_copy;
+mod lane_supplies;
 mod link;
 mod links;
 pub mod protocol;
 pub mod viewing;
 
 pub use self::{
-    dialling::{dial_peers, fetch_offer},
+    dialling::{dial_peers, fetch_offer, keep_linked},
+    lane_supplies::conversation_file,
     link::{GREETING, Link, VERSION},
     links::{Links, io_refusal, read_chunk},
 };

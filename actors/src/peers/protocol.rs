@@ -31,13 +31,19 @@ pub struct PeerCheckout {
     /// The fingerprint of the caller's repository.
     pub repository: String,
     pub branch: String,
+    /// The Team's `path` setting.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub path: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PeerRequest {
     /// A request for a Team that has a sandbox. It is wrapped so that a peer without one refuses it, and does not ignore that.
-    Confined { sandbox: Box<SandboxSettings>, request: Box<PeerRequest> },
+    Confined {
+        sandbox: Box<SandboxSettings>,
+        request: Box<PeerRequest>,
+    },
     /// Asks which providers and how many free places the peer has.
     Offer,
     /// Asks for the status of the peer's own Teams.
@@ -56,18 +62,36 @@ pub enum PeerRequest {
         order: Box<LaunchOrder>,
     },
     /// An order for a launch that runs, or has run.
-    Guest { launch: Nonce, binding: u64, order: GuestOrder },
+    Guest {
+        launch: Nonce,
+        binding: u64,
+        order: GuestOrder,
+    },
     /// Answered with [`Facts`], as soon as the journal has any after `cursor`, or else after a while.
-    Facts { launch: Nonce, cursor: u64 },
+    Facts {
+        launch: Nonce,
+        cursor: u64,
+    },
     /// Raises the launch's binding from `from`, for a transfer. Answered with a receipt.
-    Rebind { launch: Nonce, from: u64, transfer: String },
+    Rebind {
+        launch: Nonce,
+        from: u64,
+        transfer: String,
+    },
 
     /// Writes the frame's bytes to a viewer's connection to the holder. A viewer's first `Send` opens the connection.
-    Send { viewer: String, launch: Nonce },
+    Send {
+        viewer: String,
+        launch: Nonce,
+    },
     /// Answered with whether that connection is still open, and with the bytes that the holder has written to it.
-    Receive { viewer: String },
+    Receive {
+        viewer: String,
+    },
     #[serde(rename = "hang")]
-    HangUp { viewer: String },
+    HangUp {
+        viewer: String,
+    },
 
     /// Makes the peer's copy of the repository if it has none. Answered with the commits that the copy has.
     Prepare {
@@ -76,9 +100,15 @@ pub enum PeerRequest {
         like: RepositoryProperties,
     },
     /// Writes the frame's bytes into a git pack on the peer.
-    Put { pack: String, offset: u64 },
+    Put {
+        pack: String,
+        offset: u64,
+    },
     /// Answered with a chunk of a git pack, which is empty at its end.
-    Get { pack: String, offset: u64 },
+    Get {
+        pack: String,
+        offset: u64,
+    },
     #[serde(rename = "adopt")]
     UpdateLane(Box<LaneUpdate>),
     /// Answered with the lane's state, if the lane exists. Unless that state is among `known`, the peer writes it to
@@ -94,6 +124,63 @@ pub enum PeerRequest {
         #[serde(rename = "spot")]
         checkout: PeerCheckout,
         state: Option<String>,
+    },
+    // The rest go only to a peer whose offer says that it runs commands.
+    /// Starts a Worker's utility shell, in `order.folder` if that is inside the checkout.
+    LaunchShell {
+        launch: Nonce,
+        program: String,
+        checkout: PeerCheckout,
+        profile: RoleProfile,
+        order: Box<LaunchOrder>,
+    },
+    /// Tries a dev server's health check once.
+    Health {
+        checkout: PeerCheckout,
+        check: String,
+        folder: std::path::PathBuf,
+    },
+    /// Answered with [`Ran`]. The command runs once, however often its id is sent.
+    Run(Box<LaneCommand>),
+    StopRun {
+        checkout: PeerCheckout,
+        id: String,
+    },
+    /// Switches Git LFS on in the copy. Answered with the objects that it has, or with nothing if Git LFS is missing.
+    LargeFiles {
+        checkout: PeerCheckout,
+    },
+    /// Writes a parcel of these paths to `pack`.
+    Pack {
+        checkout: PeerCheckout,
+        parcel: Parcel,
+        paths: Vec<String>,
+        pack: String,
+    },
+    Unpack {
+        checkout: PeerCheckout,
+        parcel: Parcel,
+        pack: String,
+    },
+    /// Like `Prepare`, for the submodule at this path.
+    PrepareSubmodule {
+        checkout: PeerCheckout,
+        path: String,
+        like: RepositoryProperties,
+    },
+    TakeSubmodule {
+        checkout: PeerCheckout,
+        path: String,
+        commit: String,
+        pack: String,
+    },
+    /// Writes a commit that was made in the lane's submodule to `pack`.
+    CollectSubmodule {
+        checkout: PeerCheckout,
+        path: String,
+        commit: String,
+        known: Vec<String>,
+        pack: String,
     },
 }
 
@@ -206,4 +293,50 @@ mod tests {
             assert_eq!(json!(serde_json::from_value::<protocol::HolderRequest>(order.clone()).unwrap()), order);
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Parcel {
+    LargeFiles,
+    /// The files of `.worktreeinclude`. They wait for the lane's next update.
+    Included,
+    /// An agent program's files, below the home folder.
+    Conversation,
+}
+
+/// `setup` or a gate, for the copy of a lane. What it changes there is undone, unless the caller's next request about
+/// the lane shows that it has that state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LaneCommand {
+    pub checkout: PeerCheckout,
+    /// Also names the pack in which the changes wait.
+    pub id: String,
+    /// The state that both sides last had. The copy has to be on the same commit.
+    pub state: String,
+    /// Runs it on this commit instead, and then puts the lane back.
+    pub trial_on: Option<String>,
+    /// It is skipped if nothing that it depends on has changed.
+    pub setup: Option<(String, Wait)>,
+    pub setup_inputs: Vec<String>,
+    pub gate: Option<Gate>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Gate {
+    pub command: String,
+    pub limit: Wait,
+    /// No other gate runs on the peer meanwhile.
+    pub is_alone: bool,
+    /// The folder of the repository in which the owner made the Team.
+    pub subfolder: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ran {
+    pub verdict: nightcrew_workers::command_verdict::Verdict,
+    /// What the peer seems to lack, if the gate is red.
+    pub suspicion: Option<nightcrew_workers::checkout::Suspicion>,
+    /// The lane's state, if the command has changed it.
+    pub state: Option<String>,
 }

@@ -34,6 +34,11 @@ pub enum RegistryChange {
     /// Sets the layout of the workspace at this folder.
     Arrange(PathBuf, Layout),
     AddPeer(Box<Peer>),
+    AddPool(Box<nightcrew_core::state::Pool>),
+    RemovePool {
+        name: String,
+        confirmed: bool,
+    },
     RemovePeer {
         name: String,
         confirmed: bool,
@@ -192,6 +197,8 @@ impl Transaction {
                 registry::take_issue(before, &key, tip, (&all, Timestamp::now()), |new| self.create(new))
             }
             RegistryChange::Arrange(folder, layout) => registry::arrange_workspace(before, &folder, layout),
+            RegistryChange::AddPool(pool) => registry::add_pool(before, *pool, &all),
+            RegistryChange::RemovePool { name, confirmed } => registry::remove_pool(before, &name, confirmed, &all),
             RegistryChange::AddPeer(peer) => registry::add_peer(before, *peer, &all),
             RegistryChange::RemovePeer { name, confirmed } => registry::remove_peer(before, &name, confirmed, &all),
             RegistryChange::Transfer { from, to, caller, tab } => {

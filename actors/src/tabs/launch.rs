@@ -41,6 +41,7 @@ pub struct TabSandbox {
     pub remotes: Option<(Vec<String>, Vec<PathBuf>)>,
 }
 
+#[derive(Clone, Copy)]
 pub enum Program<'a> {
     Shell(&'a str),
     /// The name of a provider. Only the machine that runs the tab need have it.

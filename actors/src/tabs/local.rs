@@ -60,7 +60,7 @@ impl LocalHost {
     }
 
     /// Repeats an idempotent request until the holder takes it or is gone.
-    async fn request_until_taken(&self, request: HolderRequest) -> io::Result<()> {
+    pub async fn request_until_taken(&self, request: HolderRequest) -> io::Result<()> {
         let mut failures = 0;
         while self.request(request.clone()).await.is_err() && holder_client::is_alive(&self.folder)? {
             failures += 1;

@@ -21,4 +21,5 @@ pub use self::{
     host::TabHost,
     launch::{Launch, Program, TabSandbox},
     local::LocalHost,
+    shell::check_health,
 };

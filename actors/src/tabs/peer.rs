@@ -15,7 +15,7 @@ use super::{
     context::TabContext,
     facts::FactSender,
     host::{Launched, TabHost},
-    launch::Launch,
+    launch::{Launch, Program},
 };
 use crate::{
     blocking::remove_tree,
@@ -62,6 +62,17 @@ impl PeerHost {
             }
         }
         Err(io::Error::other("The tab has gone to another Team."))
+    }
+
+    /// A shell works in the checkout of the Worker that opened it.
+    fn checkout_of_shell(&self, remote: &Remote) -> io::Result<crate::peers::protocol::PeerCheckout> {
+        let of_lane = remote.branch.as_ref().map(|branch| lane_checkout(&self.context.current_config(), branch));
+        remote
+            .reading
+            .as_deref()
+            .map(reading_checkout)
+            .or(of_lane)
+            .ok_or_else(|| io::Error::other("its Worker has no lane there"))
     }
 
     /// Keeps the launch's local socket open for viewers. It never returns.
@@ -113,18 +124,35 @@ impl PeerHost {
             // This fails if the Team has removed the folder meanwhile, and then no one wants the screen.
             let _ = fs::write(folder.last_screen(), screen);
         }
-        self.context.links.refresh_offers();
+        if self.context.tab.pod().is_none() {
+            self.context.links.refresh_offers();
+        }
     }
 }
 
 impl TabHost for PeerHost {
     /// Only the order and the profile are sent. The peer uses its own settings and checkout.
-    async fn launch(&self, Launch { order, profile, .. }: Launch<'_>) -> io::Result<Launched> {
+    async fn launch(&self, Launch { order, profile, program, .. }: Launch<'_>) -> io::Result<Launched> {
         let TabContext { home, directory, links, config, .. } = &*self.context;
         let (Some(remote), Some(team)) = (self.context.current_remote().await, directory.get(&config.id)) else {
             // The tab has gone to another Team, which launches it if that is still needed.
             return Ok(Launched::Started);
         };
+        let sandbox = order.sandbox.as_ref().map(|own| own.settings.clone()).unwrap_or_default();
+        if let Some(replaced) = &order.replaces {
+            let _ = self.order_launch(replaced, GuestOrder::Forget).await;
+            let _ = remove_tree(home.launch(&replaced.0).0).await;
+        }
+        if let Program::Shell(program) = program {
+            let (launch, program, checkout) =
+                (self.launch.clone(), program.to_owned(), self.checkout_of_shell(&remote)?);
+            let request = PeerRequest::LaunchShell { launch, program, checkout, profile, order: Box::new(order) };
+            return links
+                .request(&remote.peer, &request.under(&sandbox))
+                .await
+                .map(|()| Launched::Started)
+                .map_err(io_error);
+        }
         let Remote { peer, binding, provider_name: provider, reading, .. } = remote;
         let lane = order.task.as_ref().and_then(|task| team.tasks.current().get(task)?.lane.as_ref());
         let checkout =
@@ -140,11 +168,6 @@ impl TabHost for PeerHost {
             };
             copy.push_for_reading().await.map_err(|error| io::Error::other(error.to_string()))?;
         }
-        if let Some(replaced) = &order.replaces {
-            let _ = self.order_launch(replaced, GuestOrder::Forget).await;
-            let _ = remove_tree(home.launch(&replaced.0).0).await;
-        }
-        let sandbox = order.sandbox.as_ref().map(|own| own.settings.clone()).unwrap_or_default();
         let order = Box::new(LaunchOrder { folder: Default::default(), ..order });
         let request = PeerRequest::Launch { launch: self.launch.clone(), binding, provider, checkout, profile, order };
         let answer = links.request(&peer, &request.under(&sandbox)).await;
@@ -185,14 +208,18 @@ impl TabHost for PeerHost {
         self.order(GuestOrder::Stop).await.map(drop)
     }
 
-    /// Utility shells never run on a peer.
-    async fn order_shell(&self, _: ShellOrder) -> io::Result<()> {
-        Ok(())
+    async fn order_shell(&self, order: ShellOrder) -> io::Result<()> {
+        self.order(GuestOrder::Holder(super::shell::holder_request(order))).await.map(drop)
     }
 
-    /// Dev servers run in utility shells, and so never on a peer.
-    async fn check_health(&self, _: Checkout, _check: String, _folder: &Path) -> io::Result<()> {
-        Ok(())
+    async fn check_health(&self, _: Checkout, check: String, folder: &Path) -> io::Result<()> {
+        let remote = self.context.current_remote().await.ok_or_else(|| io::Error::other("its shell is gone"))?;
+        let request = PeerRequest::Health { checkout: self.checkout_of_shell(&remote)?, check, folder: folder.into() };
+        self.context
+            .links
+            .request(&remote.peer, &request.under(&self.context.current_config().settings.sandbox))
+            .await
+            .map_err(io_error)
     }
 
     /// Gives up only on a refusal which shows that the transfer has not happened, or cannot matter any more. After any

@@ -197,6 +197,7 @@ impl TeamActor {
 
             links: self.services.write_path.links.clone(),
             locks: self.services.gate_locks.clone(),
+            remote_lane: crate::effects::RemoteLane::of(&pending.effect),
             forges: self.services.forges.clone(),
             pull_request: self.team.pull_request.as_ref().map(|own| own.forge.clone()),
             cancelled,

@@ -1,5 +1,5 @@
-//! The hidden subcommands that run this binary as the daemon, the sentinel, a holder, a job runner, a sandbox's wrapper
-//! or a hook.
+//! The hidden subcommands that run this binary as the daemon, the sentinel, a holder, a job runner, a sandbox's wrapper,
+//! a pod's first process or a hook.
 
 use std::{ffi::OsString, io::Write, path::PathBuf, process::ExitCode};
 
@@ -40,6 +40,9 @@ pub enum Internal {
     Job { home: PathBuf, command: String },
     #[command(name = wrapper::SUBCOMMAND, hide = true)]
     Confine { command: Vec<OsString> },
+    /// `patience` is in seconds.
+    #[command(name = nightcrew_workers::pod::SUBCOMMAND, hide = true)]
+    Pod { patience: u64 },
     #[command(name = hook::SUBCOMMAND, hide = true)]
     Hook { launch: PathBuf },
 }
@@ -58,6 +61,11 @@ impl Internal {
                 Ok(u8::from(daemon::run(&Home::at(home), started_by, super::run::team_for_the_page).is_err()))
             }
             Self::Sentinel { home } => crash_recovery::run_sentinel(&Home::at(home)).map(|()| 0),
+            Self::Pod { patience } => {
+                Locations::find().map_err(|refusal| std::io::Error::other(refusal.message)).and_then(|locations| {
+                    nightcrew_workers::pod::run(&locations.home, std::time::Duration::from_secs(patience))
+                })
+            }
             Self::Holder { .. } => holder::hold().map(|()| 0),
             Self::Job { home, command } => {
                 job::run_job_runner(&Home::at(home), &command).map(|code| u8::try_from(code).unwrap_or(1))

@@ -35,6 +35,7 @@ mod peer;
 mod plan;
 mod plan_edit;
 mod planner;
+mod pool;
 mod pr;
 mod recap;
 mod report;
@@ -186,6 +187,9 @@ enum Command {
     /// Use other machines for Workers, and serve theirs
     #[command(subcommand)]
     Peer(peer::PeerCommand),
+    /// Give Workers pods of their own on Kubernetes
+    #[command(subcommand)]
+    Pool(Box<pool::PoolCommand>),
     /// Close a Team
     #[command(subcommand)]
     Team(close::CloseCommand),
@@ -275,6 +279,7 @@ impl Cli {
             Command::Goal(goal) => goal.run(&context()?)?,
             Command::Next(next) => next.run(&context()?)?,
             Command::Peer(peer) => peer.run(&context()?)?,
+            Command::Pool(pool) => pool.run(&context()?)?,
             Command::Go(go) => go.run(&context()?)?,
             Command::Blueprint(blueprint) => return blueprint.run(&context()?),
             Command::Map(map) => return map.run(&context()?),

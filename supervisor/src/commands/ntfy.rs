@@ -48,11 +48,16 @@ impl NtfyCommand {
             Self::Setup { server, token_command, new, android } => {
                 let settings = match known {
                     Some(known)
-                        if !new
-                            && server.iter().all(|server| server.trim_end_matches('/') == known.topic.server)
-                            && token_command.iter().all(|own| known.token_command.as_ref() == Some(own)) =>
+                        if !new && server.iter().all(|server| server.trim_end_matches('/') == known.topic.server) =>
                     {
-                        known
+                        let settings = Settings {
+                            topic: known.topic.clone(),
+                            token_command: token_command.or(known.token_command.clone()),
+                        };
+                        if settings != known {
+                            files::ntfy::write(file, Some(&known), &settings)?;
+                        }
+                        settings
                     }
                     Some(_) if !new => {
                         return Err(Code::NameTaken.because(
@@ -67,7 +72,7 @@ impl NtfyCommand {
                             topic: random_topic(server.as_deref().unwrap_or(PUBLIC_SERVER))?,
                             token_command,
                         };
-                        files::ntfy::write(file, old.as_ref().map(|old| &old.topic), &settings)?;
+                        files::ntfy::write(file, old.as_ref(), &settings)?;
                         settings
                     }
                 };

@@ -95,7 +95,7 @@ impl PeerCommand {
             }),
             Self::Status { name } => {
                 context.show(DaemonRequest::PeerStatus { name: name.clone() }, |status: &StatusView| {
-                    match status.teams.is_empty() && status.parked.is_empty() {
+                    match status.teams.is_empty() && status.parked.is_empty() && status.guests.is_empty() {
                         true => format!("{name} has no open Team of its own."),
                         false => presentation::status::describe(status),
                     }
@@ -161,7 +161,7 @@ fn add(
             .map(|key| format!("-o IdentitiesOnly=yes -i {} ", quoted(&key.to_string_lossy())))
             .unwrap_or_default();
         format!(
-            "exec ssh -T -o BatchMode=yes {identity}-- {} nightcrew peer serve --access {access} --name {own_name}",
+            "exec ssh -T -o BatchMode=yes -o RemoteCommand=none {identity}-- {} nightcrew peer serve --access {access} --name {own_name}",
             quoted(host)
         )
     });

@@ -249,7 +249,12 @@ fn needed_providers(new: &NewTeam) -> Vec<String> {
         Some(plan) => plan
             .specs()
             .iter()
-            .filter(|task| task.peer.is_none())
+            .filter(|task| {
+                task.peer
+                    .as_ref()
+                    .or(settings.worker_peer.as_ref())
+                    .is_none_or(|peer| peer == nightcrew_core::state::HERE)
+            })
             .map(|task| settings.provider_for(Role::Worker, Some(task)).0)
             .collect(),
         None if new.map.is_some() => vec![settings.provider_for(Role::Cartographer, None).0],

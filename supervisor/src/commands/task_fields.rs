@@ -73,7 +73,7 @@ pub struct TaskFieldArgs {
     /// What the owner has to give a GO for, before it starts
     #[arg(long, value_name = "TEXT")]
     go: Option<String>,
-    /// The peer that it runs on, or any
+    /// The peer or the pool that it runs on, any peer, or here
     #[arg(long, value_name = "NAME")]
     peer: Option<String>,
 }

@@ -19,7 +19,7 @@ pub enum WebCommand {
         /// Such as 127.0.0.1:8080, or only a port; by default 127.0.0.1:7423, or a free port if that is taken
         #[arg(long, value_name = "ADDRESS", value_parser = address)]
         listen: Option<SocketAddr>,
-        /// The address under which Tailscale or a reverse proxy offers the page, such as https://crew.example.org
+        /// The address under which Tailscale or a reverse proxy offers the page, such as https://crew.example.org; empty for none
         #[arg(long, value_name = "URL")]
         url: Option<String>,
         /// How long the link works, up to a day

@@ -12,4 +12,4 @@ pub mod plan;
 pub mod providers;
 pub mod sandbox;
 
-pub use input::text;
+pub use input::{read_file, text};

@@ -3,7 +3,7 @@
 
 use std::{fs, io::Write, path::Path};
 
-use nightcrew_actors::ntfy::{Settings, Topic};
+use nightcrew_actors::ntfy::Settings;
 use nightcrew_core::api::Code;
 use serde::Deserialize;
 
@@ -50,8 +50,8 @@ pub(super) fn keys_in(document: &Document) -> Result<Vec<String>> {
     Ok(keys.into_iter().flatten().map(Into::into).collect())
 }
 
-/// Adds the table to the owner's file, or puts the new topic in place of `old`. The rest of the file stays as it is.
-pub fn write(owners_file: &Path, old: Option<&Topic>, new: &Settings) -> Result<()> {
+/// Adds the table to the owner's file, or puts the new settings in place of `old`. The rest of the file stays as it is.
+pub fn write(owners_file: &Path, old: Option<&Settings>, new: &Settings) -> Result<()> {
     let failed = || io_failure(format!("{} cannot be written", owners_file.display()));
     let before = if owners_file.exists() { fs::read_to_string(owners_file).map_err(failed())? } else { String::new() };
     let mut table = format!("[ntfy]\nurl = \"{}\"\n", new.topic);
@@ -59,7 +59,7 @@ pub fn write(owners_file: &Path, old: Option<&Topic>, new: &Settings) -> Result<
         new.token_command.iter().map(|command| format!("token_command = {}\n", toml::Value::from(command.as_str()))),
     );
     let after = match old {
-        Some(old) => before.replace(&old.to_string(), &new.topic.to_string()),
+        Some(old) => changed(&before, old, new),
         None => {
             let gap = if before.is_empty() { "" } else { "\n" };
             let added = format!("{gap}# Whoever can read this topic can answer your notices.\n{table}");
@@ -77,4 +77,27 @@ pub fn write(owners_file: &Path, old: Option<&Topic>, new: &Settings) -> Result<
     let mut file =
         fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder)).map_err(failed())?;
     file.write_all(after.as_bytes()).and_then(|()| Ok(file.persist(&target).map(drop)?)).map_err(failed())
+}
+
+/// A new `token_command` goes on the line after the topic's, which is in the same table.
+fn changed(before: &str, old: &Settings, new: &Settings) -> String {
+    let (topic, command) =
+        (old.topic.to_string(), new.token_command.as_deref().filter(|_| old.token_command != new.token_command));
+    let mut is_in_the_table = false;
+    let line = |line: &str| {
+        let (start, end) =
+            (line.trim_start_matches(['\u{feff}', ' ', '\t']), if before.contains("\r\n") { "\r\n" } else { "\n" });
+        if start.starts_with('[') {
+            is_in_the_table = start.starts_with("[ntfy]");
+        }
+        let renamed = line.replace(&topic, &new.topic.to_string());
+        match command.filter(|_| is_in_the_table) {
+            Some(_) if start.starts_with("token_command") => String::new(),
+            Some(command) if start.starts_with("url") => {
+                format!("{}{end}token_command = {}{end}", renamed.trim_end(), toml::Value::from(command))
+            }
+            _ => renamed,
+        }
+    };
+    before.split_inclusive('\n').map(line).collect()
 }

@@ -28,7 +28,8 @@ const OWNERS_OWN: [&str; 3] = ["daemon", "web", "ntfy"];
 /// Flags that no tool has: `follow` never returns, `html` writes a file, and `detach` is always on.
 const OMITTED_FLAGS: [&str; 3] = ["follow", "detach", "html"];
 /// The tools that can ask for confirmation, and so have the parameter `yes`.
-const TAKE_YES: [&str; 6] = ["peer_remove", "run", "tab_close", "lane_clean", "team_close", "workspace_close"];
+const TAKE_YES: [&str; 7] =
+    ["peer_remove", "pool_remove", "run", "tab_close", "lane_clean", "team_close", "workspace_close"];
 /// Arguments that can be given as `-` and read from stdin. That is how a text too long for an argument is passed.
 const STDIN_ARGUMENTS: [&str; 14] = [
     "setup",

@@ -126,3 +126,18 @@ pub fn warning_and_verb(is_forced: bool) -> (&'static str, &'static str) {
         false => ("", "close"),
     }
 }
+
+/// A Team's preview for a narrow screen, with no columns and no commands.
+pub fn in_plain_words(inventory: &Inventory) -> String {
+    let details = describe(inventory);
+    let lines = details.lines().skip(1).map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    let lines: Vec<String> = lines
+        .filter(|line| !line.starts_with("Export:"))
+        .map(|line| line.replacen("Plan: stays", "Plan: is kept as", 1))
+        .collect();
+    format!(
+        "The agents, shells and schedules of {} are stopped. Recently Closed can bring them back.\n\n{}",
+        subject(inventory),
+        lines.join("\n")
+    )
+}

@@ -166,6 +166,7 @@ impl<'a> File<'a> {
         match line.strip_prefix("rename to ").or(line.strip_prefix("copy to ")) {
             Some(path) => self.path = path.trim_matches('"'),
             None if ["index ", "--- ", "+++ ", "similarity "].iter().any(|start| line.starts_with(start)) => {}
+            None if line == "new file mode 120000" => self.notes.push("new symbolic link"),
             None if line.starts_with("Binary files ") => self.notes.push("binary"),
             None => {
                 self.notes.push(line.strip_suffix(" mode 100644").filter(|what| what.ends_with("file")).unwrap_or(line))

@@ -25,6 +25,7 @@ pub mod notice;
 pub mod peer;
 pub mod phone;
 pub mod plan;
+pub mod pool;
 pub mod prose;
 pub mod recap;
 pub mod run;

@@ -15,7 +15,20 @@ const MOVES: usize = 5;
 
 pub fn describe(status: &StatusView) -> String {
     let (phone, web) = (status.phone.iter().map(super::phone::status), status.web.iter().map(super::web::summary));
-    match phone.chain(web).collect::<String>() {
+    let is_out_of_reach = |web: &nightcrew_core::api::view::WebView| {
+        web.address.as_ref().is_some_and(|own| own.contains("//127.0.0.1") || own.contains("//localhost"))
+    };
+    let warning = status.web.iter().filter(|web| status.phone.is_some() && is_out_of_reach(web)).map(|_| "A phone cannot open that address, so the links in notifications lead nowhere. See --url of `nightcrew web start`.\n".to_owned());
+    let guests = table(status.guests.iter().map(|own| {
+        [
+            format!("{} of Team {} on {}", own.tab, own.team, own.caller),
+            own.provider.clone(),
+            own.task.clone().unwrap_or_default(),
+        ]
+    }));
+    let guests =
+        (!guests.is_empty()).then(|| format!("Guests, which run here for other machines\n{}", indented(&guests, 2)));
+    match guests.into_iter().chain(phone).chain(web).chain(warning).collect::<String>() {
         ways if ways.is_empty() => teams(status),
         ways => format!("{}\n\n{ways}", teams(status).trim_end()),
     }

@@ -14,6 +14,7 @@ use super::{
 pub fn state(tab: &TabView) -> String {
     match tab.reachable {
         Some(false) => "unreachable".into(),
+        _ if let Some(pod) = tab.pod.as_ref().filter(|_| tab.reachable.is_none()) => super::pool::pod_state(pod),
         _ if tab.transferring => "transferring".into(),
         _ => tab.state.to_string(),
     }
@@ -48,7 +49,14 @@ pub fn row(tab: &TabView) -> [String; 5] {
     let command = tab.command.as_deref().map(|command| format!("{server}{}", first_line(command)));
     let task = tab.task.as_ref().map(ToString::to_string).or(command).or(tab.failure.clone()).unwrap_or_default();
 
-    [tab.name.clone(), state(tab), tab.provider.clone(), task, queued(tab).unwrap_or_default()]
+    let pod = tab.pod.as_ref().and_then(|pod| {
+        pod.detail
+            .as_deref()
+            .map(|why| first_line(why).to_string())
+            .or(pod.name.as_ref().map(|name| format!("in the pod {name}")))
+    });
+    let notes: Vec<String> = queued(tab).into_iter().chain(pod).collect();
+    [tab.name.clone(), state(tab), tab.provider.clone(), task, notes.join("; ")]
 }
 
 pub fn turn(turn: &Turn) -> String {
@@ -59,6 +67,9 @@ pub fn turn(turn: &Turn) -> String {
 pub fn about_its_screen(tab: &TabView) -> Option<(&'static str, Tone)> {
     match tab.state {
         _ if tab.reachable == Some(false) => Some(("Its peer is unreachable. It may well be at work.", Tone::Bad)),
+        _ if tab.pod.is_some() && tab.reachable.is_none() => {
+            Some(("It has no pod now, and so no terminal.", Tone::Faint))
+        }
         TabState::Lost => Some(("Its process has died. This was its last screen.", Tone::Bad)),
         TabState::Stopped => Some(("It is stopped. This was its last screen.", Tone::Faint)),
         _ => tab.launch.is_none().then_some(("It has no terminal yet.", Tone::Faint)),

@@ -86,6 +86,9 @@ fn admit(site: &Site, request: &mut Request) -> Option<Response> {
     let session = cookies(headers, &address)
         .find_map(|secret| site.read(|served| served.logins.session_of(secret, Timestamp::now()))?);
     if let Some(link) = path.strip_prefix("/login/").filter(|_| request.method() == Method::GET) {
+        if is_a_preview(headers) {
+            return refuse(StatusCode::UNAUTHORIZED, "A login link", "Open it in your browser. It works once.");
+        }
         return log_in(site, &address, link, headers, session)
             .or(session.map(|_| Redirect::to("/").into_response()))
             .or_else(|| {
@@ -109,6 +112,15 @@ fn admit(site: &Site, request: &mut Request) -> Option<Response> {
     request.extensions().get().into_iter().for_each(IsOwners::set);
     request.extensions_mut().insert(Session(id));
     None
+}
+
+/// A chat app that draws a preview, or a browser that loads ahead, would use a link up before its owner opens it.
+fn is_a_preview(headers: &HeaderMap) -> bool {
+    let agent = text(headers, "user-agent").unwrap_or_default().to_lowercase();
+    let is_a_robot =
+        ["bot/", "bot ", "bot-", "preview", "externalhit", "whatsapp/"].iter().any(|word| agent.contains(word))
+            && !agent.contains("cubot");
+    is_a_robot || headers.contains_key("sec-purpose") || headers.contains_key("purpose")
 }
 
 /// The browser's `earlier` session ends, since its cookie is replaced.

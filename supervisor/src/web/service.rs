@@ -121,9 +121,12 @@ impl WebPage for WebService {
                 .because(format!("A link can be valid for {LONGEST_LINK} at most."), "Give a shorter --valid."));
         }
         let old = self.site.read(|served| served.address.clone());
-        let url = order.url.as_deref().map(address::origin_of).transpose()?;
+        let url = order.url.as_deref().filter(|url| !url.is_empty()).map(address::origin_of).transpose()?;
         let listen = order.listen.or(old.as_ref().map(|old| old.listen));
-        let url = url.or(old.as_ref().filter(|old| Some(old.listen) == listen).and_then(|old| old.url.clone()));
+        let url = url.or(old
+            .as_ref()
+            .filter(|old| Some(old.listen) == listen && order.url.is_none())
+            .and_then(|old| old.url.clone()));
         let mut new = Address { listen: listen.unwrap_or(address::USUAL), url };
         if let Some(place) = new.unencrypted_at().filter(|_| !order.confirmed && old.as_ref() != Some(&new)) {
             return Err(Code::NeedsConfirmation.because(

@@ -13,6 +13,7 @@ const VENVS: [&str; 2] = [".venv", "venv"];
 const NODE_MODULES: &str = "node_modules";
 
 /// A likely fault in the environment, described for the owner.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Suspicion {
     pub fault: String,
     /// If false, the work itself may have caused the symptom. The fault then counts only if the destination branch

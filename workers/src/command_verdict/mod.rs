@@ -19,7 +19,8 @@ use crate::{
 /// Characters of a failed command's output that are kept as evidence.
 const EVIDENCE: usize = 4000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Part of the peer protocol.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Verdict {
     pub ok: bool,
     pub note: String,

@@ -40,6 +40,7 @@ mod squashing;
 mod stash_guard;
 mod stash_log;
 mod submodules;
+mod supplies;
 mod transfer;
 mod undone_work;
 mod watch;
@@ -162,7 +163,7 @@ impl Git {
         self.with_settings(["core.hooksPath=/dev/null"])
     }
 
-    fn at(&self, folder: &Path) -> Self {
+    pub fn at(&self, folder: &Path) -> Self {
         Self { folder: folder.to_owned(), index: None, input: None, output_file: None, ..self.clone() }
     }
 
@@ -211,7 +212,9 @@ impl Git {
                 .collect::<String>(),
         )?;
         let (order_option, range) = (format!("-O{}", order.path().display()), format!("{from}...{to}"));
-        self.run(&["diff", "--no-color", "--no-ext-diff", "--stat", "--patch", &order_option, &range, "--"]).await
+        self.with_settings(["core.quotePath=false"])
+            .run(&["diff", "--no-color", "--no-ext-diff", "--stat", "--patch", &order_option, &range, "--"])
+            .await
     }
 
     async fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {

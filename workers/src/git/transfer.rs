@@ -11,7 +11,7 @@ use std::{
 use super::{Git, GitError, Result, safe_lane_removal::DROPPED};
 
 /// Checks a commit id from another machine, so that it cannot act as an option or a revision expression.
-fn require_id(id: &str) -> Result<&str> {
+pub(super) fn require_id(id: &str) -> Result<&str> {
     let is_id = matches!(id.len(), 40 | 64) && id.bytes().all(|digit| digit.is_ascii_hexdigit());
     if is_id { Ok(id) } else { Err(GitError(format!("{id:.80} is no commit's id"))) }
 }
@@ -26,31 +26,44 @@ pub struct RepositoryProperties {
     shallow: String,
 }
 
+impl RepositoryProperties {
+    /// The repository is bare if `git_folder` is the folder of `git`.
+    pub(super) async fn apply_to(&self, git: &Git, git_folder: &Path) -> Result<()> {
+        if !git_folder.join("HEAD").exists() {
+            let kind = if git_folder == git.folder { "--bare" } else { "--no-bare" };
+            git.run(&["init", "-q", kind, &format!("--object-format={}", self.object_format)]).await?;
+        }
+        for (key, value) in [("user.name", &self.name), ("user.email", &self.email)] {
+            git.run(&["config", "--", key, value]).await?;
+        }
+        if !self.shallow.is_empty() {
+            fs::write(git_folder.join("shallow"), &self.shallow)?;
+        }
+        Ok(())
+    }
+}
+
 impl Git {
-    pub async fn likeness(&self, git_folder: &Path) -> Result<RepositoryProperties> {
+    /// For a bare repository that nightcrew has made itself, which `safe.bareRepository` need not guard against.
+    pub fn in_own_bare_repository(&self) -> Self {
+        self.with_settings(["safe.bareRepository=all".to_owned()])
+    }
+
+    pub async fn likeness(&self) -> Result<RepositoryProperties> {
         let author = self.run(&["var", "GIT_AUTHOR_IDENT"]).await?;
         let (name, rest) = author.split_once(" <").unwrap_or_default();
         Ok(RepositoryProperties {
             object_format: self.run(&["rev-parse", "--show-object-format"]).await?,
             name: name.into(),
             email: rest.split('>').next().unwrap_or_default().into(),
-            shallow: fs::read_to_string(git_folder.join("shallow")).unwrap_or_default(),
+            shallow: fs::read_to_string(self.common_folder().await?.join("shallow")).unwrap_or_default(),
         })
     }
 
     /// Makes this folder a bare repository that can take the original's commits, and commits under the same name.
     pub async fn init_as_copy(&self, like: &RepositoryProperties) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
-        if !self.folder.join("HEAD").exists() {
-            self.run(&["init", "-q", "--bare", &format!("--object-format={}", like.object_format)]).await?;
-        }
-        for (key, value) in [("user.name", &like.name), ("user.email", &like.email)] {
-            self.run(&["config", "--", key, value]).await?;
-        }
-        if !like.shallow.is_empty() {
-            fs::write(self.folder.join("shallow"), &like.shallow)?;
-        }
-        Ok(())
+        like.apply_to(self, &self.folder).await
     }
 
     /// The lane's state. With `committed`, its uncommitted changes are left out.

@@ -15,6 +15,8 @@ pub enum LaneOutcome {
     /// `None` also if git could not tell. The landing finds out then.
     TryMerge(Option<Collision>),
     Recall(Result<(), PeerFailure>),
+    /// A failure changes nothing, since the end of the turn brings the work home anyway.
+    Fetch,
     Inspect(Result<LaneFacts, UnusableLane>),
     Remove(Removal),
 }

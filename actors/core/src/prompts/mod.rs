@@ -19,6 +19,7 @@ mod map;
 mod merge_obstacles;
 mod oversight;
 mod pair_stage;
+mod pools;
 mod posts;
 mod progress;
 mod questions;
@@ -54,9 +55,9 @@ pub use self::{
 pub(crate) use self::{
     account::*, alerts::*, approval::*, brief::brief, changes::*, commit_message::*, defusing::visible, description::*,
     digest::digest, failed_launch::*, forge::*, holdups::*, landing::*, map::*, merge_obstacles::*, oversight::*,
-    pair_stage::pair_stage, posts::*, progress::*, questions::*, remarks::*, reorientation::*, report_and_bounce::*,
-    reverts::*, role_text::role, runs::run_report, sandbox::*, second_review::*, spending::*, steering::*,
-    turn_text::delivery, verdict::*, work::*, worker_kinds::unknown_kind,
+    pair_stage::pair_stage, pools::*, posts::*, progress::*, questions::*, remarks::*, reorientation::*,
+    report_and_bounce::*, reverts::*, role_text::role, runs::run_report, sandbox::*, second_review::*, spending::*,
+    steering::*, turn_text::delivery, verdict::*, work::*, worker_kinds::unknown_kind,
 };
 pub(crate) use crate::text::*;
 

@@ -70,6 +70,7 @@ fn own_detail(team: &Team, task: &Task) -> String {
 fn progress(team: &Team, task: &Task) -> &'static str {
     let Some(attempt) = &task.attempt else { return "" };
     match (&attempt.phase, attempt.acknowledgement) {
+        _ if team.wait_of_pod(&team.tabs[&attempt.worker]).is_some() => "waits for a pod",
         (Phase::Preparing | Phase::Working(_), _) if team.is_cut_off(&team.tabs[&attempt.worker]) => {
             "its peer is unreachable"
         }

@@ -47,8 +47,9 @@ pub(crate) fn role(team: &Team, tab: &Tab) -> String {
         "parent": tab.taskless.as_ref().map(|taskless| taskless.parent.to_string()),
         "builds": tab.builders_lane().is_some(),
         "contracts": settings.contracts,
-        "is_remote": tab.remote.is_some(),
-        "peers": team.peers.keys().collect::<Vec<_>>(),
+        "lacks_shells": tab.remote.as_ref().is_some_and(|remote| team.offer_of(&remote.peer).is_some_and(|offer| !offer.runs_commands)),
+        "peers": team.peers_and_pools().filter(|name| team.times_of_pool(name).is_none()).collect::<Vec<_>>(),
+    "pools": team.peers_and_pools().filter(|name| team.times_of_pool(name).is_some()).collect::<Vec<_>>(),
         "suggestion": crate::limits::SUGGESTION,
         "setup": settings.setup, "check": settings.check, "subfolder": config.place.subfolder,
     });

@@ -37,6 +37,8 @@ pub mod checklists;
 
 pub mod tasks;
 
+mod pools;
+
 mod second_review;
 
 mod go;

@@ -6,7 +6,7 @@
 
 use crate::{
     rules::{
-        blueprints, crons, forge, go, landing, messages, notices, oversight, peers, plan, repository, review,
+        blueprints, crons, forge, go, landing, messages, notices, oversight, peers, plan, pools, repository, review,
         rules_orchestrator, second_review, shells, spending, steering, step::Step, tabs, tasks, team, turns,
     },
     text::listed,
@@ -26,6 +26,7 @@ macro_rules! stages {
 const STAGES: &[Stage] = stages![
     // 1. What may be spent, and who can be reached. Every later stage that starts something reads these.
     spending::enforce_budgets,
+    pools::follow_losses,
     peers::follow_links,
     // These two change whether a tab has a turn due, which `end_provider_waits` reads.
     steering::drop_stale_rounds,
@@ -62,6 +63,7 @@ const STAGES: &[Stage] = stages![
     turns::end_jobs_after_reports,
     tabs::restart_unhalted,
     tabs::renew_sandboxes,
+    pools::tend_pods,
     tabs::start_and_stop_processes,
     repository::follow_gos,
     shells::start_commands,
@@ -82,6 +84,7 @@ const STAGES: &[Stage] = stages![
     // It acts only on a Team that is at rest, which also shows only now.
     forge::follow,
     // 8. What is stuck. That can be judged only after everything that could move has been started.
+    pools::sync_notices,
     rules_orchestrator::sync_stuck_notices,
     oversight::watch_for_standstill,
     oversight::watch_for_runaways,

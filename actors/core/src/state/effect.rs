@@ -258,6 +258,8 @@ pub enum LaneAction {
     TryMerge { commit: String, base: Option<String> },
     /// Fetches the lane's work from the peer, and removes the peer's copy.
     Recall { then_remove: bool },
+    /// Brings home what the Worker has done so far, in the middle of its turn.
+    Fetch,
     /// Reads the state of a lost Worker's lane. `death` says how the Worker died, for the message that follows.
     Inspect { death: String },
     Remove {
@@ -320,6 +322,7 @@ impl Effect {
             Self::Tab { action: TabAction::Rebind { .. }, .. } => "rebind",
             Self::Tab { action: TabAction::Vacate { .. }, .. } => "vacate",
             Self::Lane { action: LaneAction::Recall { .. }, .. } => "recall_lane",
+            Self::Lane { action: LaneAction::Fetch, .. } => "fetch_lane",
             Self::Test { .. } => "test",
             Self::Snapshot { .. } => "snapshot",
             Self::Survey { .. } => "survey",

@@ -27,6 +27,7 @@ mod pair_code;
 mod pair_phase;
 mod peer;
 mod plan;
+mod pool;
 mod provider;
 mod pull_request;
 mod question;
@@ -89,10 +90,11 @@ pub use lane::{Cleanup, Lane};
 pub use message::{Author, Message, MessageKind, Occasion};
 pub use notice::{Choice, Notice, PendingPush, Subject, Word};
 pub use pair_phase::{Pair, PairPhase};
-pub use peer::{Guest, LinkState, Peer, PeerAccess, PeerOffer, Peers, Receipt, Remote, Transfer};
+pub use peer::{Guest, HERE, LinkState, Peer, PeerAccess, PeerOffer, Peers, Receipt, Remote, Transfer};
 pub use plan::{
     Approval, Counter, Obstacle, Plan, PlanState, Release, Seat, Staged, Standstill, Suite, WaveStep, Waves,
 };
+pub use pool::{Pod, PodStage, PodStatus, PodTimes, Pool, PoolOrder, WORKERS_CONTAINER, pool_and_pod};
 pub use provider::{Approvals, COMMAND_PROVIDER, Provider, ProviderAndModel, ProviderChoice, ProviderKind};
 pub use pull_request::*;
 pub use question::Question;

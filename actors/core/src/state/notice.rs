@@ -48,6 +48,8 @@ pub enum Subject {
     Go(u64),
     /// The peer has been unreachable for `timeouts.unreachable`, and has Workers of this Team.
     Peer(String),
+    /// Workers get no pod from this pool, or keep losing theirs.
+    Pool(String),
     /// The tab's standing goal is blocked.
     Goal(TabId),
     /// A pair's plan is undelivered, since its challenger lacks full access.
@@ -141,7 +143,9 @@ impl Subject {
             Self::Parked(_) | Self::Access | Self::Canonical | Self::Landing | Self::Stage | Self::Disk => {
                 &[Choice::Retry]
             }
-            Self::Account(_) | Self::Forge(ForgeTopic::Refusal | ForgeTopic::Outage) => &[Choice::Retry],
+            Self::Pool(_) | Self::Account(_) | Self::Forge(ForgeTopic::Refusal | ForgeTopic::Outage) => {
+                &[Choice::Retry]
+            }
             Self::Forge(ForgeTopic::Checks) => &[Choice::Retry, Choice::Dismiss],
             Self::Forge(ForgeTopic::Review | ForgeTopic::Branch) => &[Choice::Dismiss],
             Self::Runaway(_) => &[Choice::Interrupt, Choice::Dismiss],

@@ -11,6 +11,9 @@ use crate::{
     refusal::{Code, Refusal},
 };
 
+/// In a task's `peer`, keeps the task on this machine whatever `worker_peer` says.
+pub const HERE: &str = "here";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -47,6 +50,9 @@ pub struct PeerOffer {
     pub default_provider: String,
     /// The providers installed on the peer, without their commands and environment variables.
     pub providers: BTreeMap<String, Provider>,
+    /// False for a release that runs only agents: no `setup` but its first, no gates and no shells.
+    #[serde(default)]
+    pub runs_commands: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,9 +61,17 @@ pub enum LinkState {
     Up(PeerOffer),
     /// The link is down, for this reason.
     Down(String),
+    /// The name is that of a pool, whose pods make this offer.
+    Pool {
+        offer: PeerOffer,
+        times: super::PodTimes,
+        carry: Vec<String>,
+    },
+    /// The name is a seat whose pod is not running.
+    Pod(super::PodStatus),
 }
 
-/// The state of each peer's link, by the peer's name.
+/// The state of each link, by the name of its peer or its seat, and the pools.
 pub type Peers = BTreeMap<String, LinkState>;
 
 /// The part of a tab that runs on a peer. With the tab's launch and session, it identifies one process there.
@@ -74,6 +88,11 @@ pub struct Remote {
     pub transfer: Option<Transfer>,
     /// When the link to the peer went down, or the owner last dismissed the notice about that.
     pub cut_off_since: Option<Moment>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod: Option<super::Pod>,
+    /// For a utility shell: the branch of the lane whose copy it works in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
 }
 
 /// A transfer of the Worker to the Team `to` that has begun. It completes once the peer's receipt has arrived.

@@ -1,4 +1,5 @@
-//! The registry: daemon state that belongs to no single Team. It has the workspaces, Recently Closed, the peers and the intakes.
+//! The registry: daemon state that belongs to no single Team. It has the workspaces, Recently Closed, the peers,
+//! the pools and the intakes.
 
 use std::{
     collections::BTreeMap,
@@ -17,6 +18,8 @@ pub struct Registry {
     pub closes: Table<u64, Inventory>,
     /// By name, in lower case.
     pub peers: Table<String, super::Peer>,
+    /// By name, in lower case. No pool has the name of a peer.
+    pub pools: Table<String, super::Pool>,
     /// By `Intake::key`.
     pub intakes: Table<String, super::Intake>,
 }

@@ -97,6 +97,7 @@ impl Registry {
         let mut changes = Vec::new();
         table(&mut changes, "workspace", &self.workspaces, Some(&old.workspaces));
         table(&mut changes, "peer", &self.peers, Some(&old.peers));
+        table(&mut changes, "pool", &self.pools, Some(&old.pools));
         table(&mut changes, "intake", &self.intakes, Some(&old.intakes));
         table(&mut changes, "close", &self.closes, Some(&old.closes));
         changes
@@ -106,6 +107,7 @@ impl Registry {
         Ok(Self {
             workspaces: read_table(rows, "workspace/", |workspace: &Workspace| Workspace::key(&workspace.git_folder))?,
             peers: read_table(rows, "peer/", |peer: &super::Peer| peer.name.clone())?,
+            pools: read_table(rows, "pool/", |pool: &super::Pool| pool.order.name.clone())?,
             intakes: read_table(rows, "intake/", super::Intake::key)?,
             closes: read_table(rows, "close/", |inventory: &Inventory| inventory.number)?,
         })

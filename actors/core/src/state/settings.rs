@@ -49,6 +49,12 @@ pub struct Settings {
     /// Each green result goes to a fresh reviewer before it goes to the Orchestrator.
     #[serde(default)]
     pub second_review: bool,
+    /// The peer or the pool for the tasks that name none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker_peer: Option<String>,
+    /// `setup` and the gates of a lane run here, also if its Worker is on a peer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gates_at_home: bool,
     #[serde(default)]
     pub sandbox: super::SandboxSettings,
     #[serde(default)]

@@ -229,10 +229,35 @@ impl Team {
         self.offer_of(peer).is_none_or(|offer| self.room_on(peer, offer) > 0)
     }
 
+    /// Whether the peer, or the pool of the seat, has not been removed.
+    pub fn knows_peer(&self, peer: &str) -> bool {
+        self.peers.contains_key(super::pool_and_pod(peer).map_or(peer, |(pool, _)| pool))
+    }
+
+    /// A Worker that waits for a pod, or needs none, is not cut off.
     pub fn is_cut_off(&self, tab: &Tab) -> bool {
-        tab.remote
-            .as_ref()
-            .is_some_and(|remote| self.peers.contains_key(&remote.peer) && self.offer_of(&remote.peer).is_none())
+        let is_there = !tab.lacks_its_pod() || tab.launch.is_some();
+        is_there
+            && tab
+                .remote
+                .as_ref()
+                .is_some_and(|remote| self.knows_peer(&remote.peer) && self.offer_of(&remote.peer).is_none())
+    }
+
+    /// The peer or the pool that the task is to run on. `worker_peer` leaves out what needs this machine.
+    pub fn peer_for<'a>(&'a self, spec: &'a super::TaskSpec) -> Option<&'a str> {
+        let can_leave =
+            |task: &Task| task.is_planned() && task.in_place.is_none() && task.reverts().is_none() && spec.go.is_none();
+        match spec.peer.as_deref().filter(|name| !name.is_empty()) {
+            Some(name) if name.eq_ignore_ascii_case(super::HERE) && !self.peers.contains_key(super::HERE) => None,
+            Some(name) => Some(name),
+            None => self
+                .config
+                .settings
+                .worker_peer
+                .as_deref()
+                .filter(|_| self.tasks.current().get(&spec.id).is_some_and(can_leave)),
+        }
     }
 
     pub fn provider_of<'a>(&'a self, tab: &'a Tab) -> &'a Provider {

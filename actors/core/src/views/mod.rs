@@ -4,6 +4,7 @@ mod config;
 mod forge;
 mod outcome;
 mod plan_file;
+mod pool;
 mod recap;
 mod tab;
 mod tab_waits;
@@ -14,7 +15,9 @@ mod timeline;
 mod waiting;
 mod why;
 
-pub use self::{config::*, forge::intake, plan_file::plan_file, recap::*, tab::*, task::*, team::*, why::*};
+pub use self::{
+    config::*, forge::intake, plan_file::plan_file, pool::pool, recap::*, tab::*, task::*, team::*, why::*,
+};
 pub use crate::rules::{
     blueprints::run_so_far,
     steering::{goal_view, steerable_agent},

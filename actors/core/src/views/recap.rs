@@ -97,6 +97,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
             RepositoryChanged,
             GitRepaired,
             SettingsChanged,
+            PodLost,
             TabLost,
             TabStopped,
             TabStalled,

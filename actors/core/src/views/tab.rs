@@ -14,8 +14,13 @@ pub fn tab(team: &Team, tab: &Tab) -> TabView {
     let (held, taskless) = (team.task_held_by(tab), tab.taskless.as_ref());
     TabView {
         id: tab_id(team, tab),
-        peer: tab.remote.as_ref().map(|remote| remote.peer.clone()),
-        reachable: tab.remote.as_ref().map(|remote| team.offer_of(&remote.peer).is_some()),
+        peer: tab.remote.as_ref().map(|remote| remote.peer.split('/').next().unwrap_or_default().to_owned()),
+        pod: super::pool::pod(team, tab),
+        reachable: tab
+            .remote
+            .as_ref()
+            .filter(|_| !tab.lacks_its_pod())
+            .map(|remote| team.offer_of(&remote.peer).is_some()),
         transferring: tab.transfer().is_some(),
         code: matches!(tab.role, Role::Lead | Role::Challenger).then(|| team.config.code()),
         goal: steering::goal_view(team, tab).ok(),

@@ -100,13 +100,23 @@ pub(super) fn shell_waits(team: &Team, tab: &Tab) -> Option<Option<Waiting>> {
 
 pub(super) fn peer_waits(team: &Team, tab: &Tab) -> Option<Waiting> {
     let remote = tab.remote.as_ref()?;
+    if let Some((pod, why)) = tab.pod().zip(team.wait_of_pod(tab)) {
+        let is_told =
+            team.notices.values().any(|notice| notice.subject == crate::state::Subject::Pool(pod.pool.clone()));
+        return Some((
+            format!("waits for a pod of the pool {}: {why}", pod.pool),
+            if is_told { owner() } else { Until::MoveOf("kubernetes".into()) },
+        ));
+    }
+    let list = if crate::state::pool_and_pod(&remote.peer).is_some() {
+        "`nightcrew pool list`"
+    } else {
+        "`nightcrew peer list`"
+    };
     let (peer, notice_at) =
         (&remote.peer, remote.cut_off_since.map(|since| team.config.settings.timeouts.unreachable.after(since)));
     match notice_at {
-        Some(moment) => Some((
-            format!("its peer {peer} is unreachable: `nightcrew peer list`"),
-            Until::Either(peer.clone(), moment),
-        )),
+        Some(moment) => Some((format!("its peer {peer} is unreachable: {list}"), Until::Either(peer.clone(), moment))),
         None => {
             remote.transfer.as_ref().map(|_| ("its transfer waits for the receipt".into(), Until::MoveOf(peer.clone())))
         }

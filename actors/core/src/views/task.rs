@@ -194,7 +194,7 @@ pub fn toolless_task_to_start<'a>(team: &'a Team, request: &DispatchRequest) -> 
         .as_ref()
         .filter(|lane| lane.base.is_some())
         .map_or(&team.config.place.destination, |lane| &lane.branch);
-    let could_start = task.spec.peer.is_none()
+    let could_start = team.peer_for(&task.spec).is_none()
         && matches!(task.status, Status::Pending | Status::Blocked { .. } | Status::Failed { .. })
         && team.unmet_needs(task).next().is_none();
     (could_start && !settings.providers.get(&provider)?.tools).then_some((&task.spec, branch))

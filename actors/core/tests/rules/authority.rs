@@ -74,6 +74,13 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         ("...cccccccc", "worker_transfer", json!({"tab": "t", "to": "t"})),
         ("..ooooooooo", "peer_add", json!({"name": "p", "command": "c", "environment": {}, "access": "full"})),
         ("...cccccccc", "peer_list", Value::Null),
+        (
+            "..ooooooooo",
+            "pool_add",
+            json!({"name": "p", "image": "i", "max": 1, "carry": [], "environment": {}, "times": {"linger": "1m", "save_every": "1m", "orphaned": "1h", "deadline": "1h"}}),
+        ),
+        ("...cccccccc", "pool_list", Value::Null),
+        ("..ooooooooo", "pool_remove", json!({"name": "p", "confirmed": true})),
         ("..ooooooooo", "peer_status", json!({"name": "p"})),
         ("..ooooooooo", "peer_remove", json!({"name": "p", "confirmed": true})),
         (

@@ -36,6 +36,7 @@ pub fn success_of(effect: &Effect) -> Outcome {
                 ..Checked::default()
             })),
             LaneAction::TryMerge { .. } => LaneOutcome::TryMerge(None),
+            LaneAction::Fetch => LaneOutcome::Fetch,
             LaneAction::Recall { .. } => LaneOutcome::Recall(Ok(())),
             LaneAction::Inspect { .. } => LaneOutcome::Inspect(Ok(lane)),
             LaneAction::Remove { .. } => LaneOutcome::Remove(Removal::Removed),
@@ -75,6 +76,7 @@ pub fn failure_of(effect: &Effect, reason: &str) -> Outcome {
             LaneAction::Confine { .. } => LaneOutcome::Confine(Err(LaneFailure::Unusable(unusable))),
             LaneAction::Check { .. } => LaneOutcome::Check(Err(LaneFailure::Unusable(unusable))),
             LaneAction::TryMerge { .. } => LaneOutcome::TryMerge(None),
+            LaneAction::Fetch => LaneOutcome::Fetch,
             LaneAction::Recall { .. } => LaneOutcome::Recall(Err(PeerFailure(reason.into()))),
             LaneAction::Inspect { .. } => LaneOutcome::Inspect(Err(unusable)),
             LaneAction::Remove { .. } => LaneOutcome::Remove(Removal::Failed(host)),

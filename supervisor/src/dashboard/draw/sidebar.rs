@@ -108,6 +108,7 @@ fn tab_label(tab: &TabView) -> Label {
         .or(tab.command.as_ref().map(|command| format!("$ {command}")));
     let about = about.or(tab.code.clone());
     let peer = tab.peer.as_ref().map(|peer| format!("@{peer}"));
+    let peer = peer.map(|peer| tab.pod.as_ref().map_or(peer.clone(), |pod| format!("{peer} {}", pod.state)));
     let items = &tab.checklist;
     let progress = (!items.is_empty())
         .then(|| format!("{}/{}", items.iter().filter(|item| item.state == ItemState::Done).count(), items.len()));

@@ -50,6 +50,10 @@ function morphChildren(parent, fresh) {
 // What is gone stays while it holds typed text, so that the owner can still copy that.
 function retire(node) {
   const holdsText = [...(node.querySelectorAll?.("textarea") ?? [])].some((field) => field.value.trim());
-  if (holdsText) node.classList.add("gone");
-  else node.remove();
+  if (!holdsText) return node.remove();
+  if (node.classList.contains("gone")) return;
+  node.classList.add("gone");
+  const words = "This has been settled meanwhile. It stays until you clear what you typed.";
+  const note = Object.assign(document.createElement("p"), { className: "settled", role: "alert", textContent: words });
+  node.prepend(note);
 }

@@ -6,6 +6,7 @@ import { morph } from "./morph.js";
 const LONGEST_SILENCE = 45_000;
 const LONGEST_UPDATE = 20_000;
 const RECONNECT_AFTER = 2_000;
+const DOUBLE_TAP = 700;
 
 const byId = (id) => document.getElementById(id);
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
@@ -62,7 +63,7 @@ function keepInPlace(change) {
 }
 
 function sayDisconnected() {
-  const time = lastUpdate.toLocaleTimeString([], { hour: "2-digit", minute: "2-digit" });
+  const time = lastUpdate.toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
   sayOfConnection(`Disconnected. This is how things were at ${time}. Trying again…`);
 }
 
@@ -210,6 +211,16 @@ document.addEventListener("input", ({ target }) => {
   if (target.matches("textarea")) sessionStorage.setItem(draftKey(target), target.value);
   if (target.closest(".gone") && !target.value) target.closest(".gone").remove();
 });
+// The first tap can bring another card, or a confirmation, under the finger. The second must not answer that unread.
+let lastTap;
+document.addEventListener("click", (event) => {
+  const form = event.target.closest("button")?.form;
+  if (!form || !event.detail) return;
+  const tap = { form, x: event.clientX, y: event.clientY, at: event.timeStamp };
+  const isSecond = lastTap && tap.at - lastTap.at < DOUBLE_TAP && Math.hypot(tap.x - lastTap.x, tap.y - lastTap.y) < 24;
+  if (isSecond && form !== lastTap.form) event.preventDefault();
+  else lastTap = tap;
+});
 document.addEventListener("submit", (event) => {
   if (event.target.method !== "post" || byId("page").hasAttribute("data-static")) return;
   event.preventDefault();
@@ -231,4 +242,5 @@ for (const field of document.querySelectorAll("textarea")) field.value ||= sessi
 for (const graph of document.querySelectorAll(".graph")) graph.scrollLeft = (graph.scrollWidth - graph.clientWidth) / 2;
 if (sessionStorage.getItem("note")) showNote(sessionStorage.getItem("note"));
 sessionStorage.removeItem("note");
+if (location.hash.startsWith("#notice-") && !byId(location.hash.slice(1))) showNote("That notice is closed already.");
 listenWhileVisible();

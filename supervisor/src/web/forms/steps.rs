@@ -101,6 +101,14 @@ impl Submission<'_> {
             return Err(Code::StaleRevision
                 .because("This has changed since the page showed it.", "Read it again, and then answer."));
         }
+        if (notice.needs_text(&choice) || choice == "answer") && !self.fields.is_set("text") {
+            return Err(Code::EmptyText
+                .because("The text field is empty.", "Write your answer there, or choose one of the other buttons."));
+        }
+        if notice.is_a_plan_to_approve() && choice != "change" && self.fields.is_set("text") {
+            return Err(Code::BadRequest
+                .because("What you have typed would not be sent.", "Ask for changes with it, or clear the field."));
+        }
         if let Some((verb, text)) =
             presentation::notice::confirmation(notice, &choice).filter(|_| !self.fields.is_set("confirmed"))
         {
@@ -112,7 +120,12 @@ impl Submission<'_> {
         let done = if notice.needs_text(&choice) || choice == "answer" {
             "Your answer is sent.".into()
         } else {
-            format!("You answered {choice}.")
+            format!(
+                "You answered {choice} to: {:.80}",
+                presentation::text::first_line(
+                    notice.text.lines().find(|line| line.starts_with("> ")).map_or(&notice.text, |line| &line[2..])
+                )
+            )
         };
         let text = self.fields.optional("text").filter(|_| choice != "dismiss");
         self.call::<IgnoredAny>(SettingsRequest::NoticeAnswer { id, choice, text }).await.map(|_| Outcome::done(done))
@@ -138,7 +151,7 @@ impl Submission<'_> {
         let (warning, verb) = presentation::close::warning_and_verb(force);
         Ok(Outcome::Confirm {
             verb: verb.into(),
-            text: format!("{warning}{}\nRecently Closed can bring it back.", presentation::close::describe(&inventory)),
+            text: format!("{warning}{}", presentation::close::in_plain_words(&inventory)),
             agreed: vec![("agreed", inventory.affected().join("\n")), ("force", if force { "yes" } else { "" }.into())],
         })
     }

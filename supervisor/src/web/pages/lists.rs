@@ -43,6 +43,21 @@ pub async fn recap(reader: Reader, Parameters(asked): Parameters<Period>) -> Pag
         &TimeZone::system(),
         if asked.all.is_some() { u32::MAX } else { RECAP_ENTRIES },
     );
+    // A closed Team has no page, and a long plan that is complete lists no tasks.
+    let place = |recap: &nightcrew_core::api::view::TeamRecap| {
+        let team = reader.status.teams.iter().find(|team| team.id == recap.id)?;
+        let tasks = team
+            .plan
+            .tasks
+            .iter()
+            .chain(&team.side_tasks)
+            .map(|task| &task.id)
+            .chain(recap.landed.iter().map(|landed| &landed.task));
+        Some(
+            json!({"link": format!("/team/{}", team.id), "tasks": tasks.map(|id| (id, true)).collect::<std::collections::BTreeMap<_, _>>()}),
+        )
+    };
+    values["places"] = json!(view.teams.iter().map(place).collect::<Vec<_>>());
     values["link_to_all"] = format!("/recap?since={period}&all=yes").into();
     let choice = |(name, hours): (&str, u64)| json!({"name": name, "since": format!("{hours}h"), "is_current": period == Wait::minutes(hours * 60)});
     values["periods"] = json!([("12 hours", 12), ("Day", 24), ("3 days", 72), ("Week", 168)].map(choice));

@@ -105,5 +105,5 @@ fn moves(team: &TeamView) -> Value {
     let mut tasks: Vec<_> = team.plan.tasks.iter().chain(&team.side_tasks).filter(is_to_look_at).collect();
     tasks.sort_by_key(|task| task_parts::group(task));
     let rows: Vec<Value> = tasks.into_iter().take(MOVES).map(|task| task_parts::brief(team, task)).collect();
-    json!({"id": team.id, "name": team.name, "texts": team.moves.iter().take(MOVES).collect::<Vec<_>>(), "more": team.moves.len().saturating_sub(MOVES), "tasks": rows})
+    json!({"id": team.id, "name": team.name, "texts": team.moves.iter().take(MOVES).collect::<Vec<_>>(), "more": team.moves.len().saturating_sub(MOVES), "tasks": rows, "can_resume": team.plan.state == nightcrew_core::state::PlanState::Paused && !team.spending.budget_spent})
 }

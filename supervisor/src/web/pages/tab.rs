@@ -63,6 +63,7 @@ fn shown(tab: &TabView, is_open: bool) -> Value {
         Some(tab.provider.clone()),
         tab.model.clone(),
         tab.peer.as_ref().map(|peer| format!("on {peer}")),
+        tab.pod.as_ref().map(presentation::pool::pod),
         presentation::tab::queued(tab),
     ];
     json!({

@@ -73,16 +73,21 @@ async fn diff(reader: &Reader, team: &TeamView, id: &str, page: usize) -> Value 
 }
 
 /// The forms that are worth showing. The daemon decides whether each is allowed.
-fn offers(team: &TeamView, TaskDetail { task, checks, .. }: &TaskDetail) -> Vec<&'static str> {
+fn offers(team: &TeamView, detail @ TaskDetail { task, checks, .. }: &TaskDetail) -> Vec<&'static str> {
     let has_seat = team.orchestrator == Seat::Owner || team.orchestrator == Seat::Rules || task.ruled;
     let (is_reviewed, is_red) = (has_seat && task.status == TaskStatus::InReview, checks.iter().any(|check| !check.ok));
     let is_stopped = matches!(task.status, TaskStatus::Blocked | TaskStatus::Failed);
     let is_open =
         !matches!(task.status, TaskStatus::Done | TaskStatus::Cancelled) || presentation::task::awaits_landing(task);
+    let awaits_a_go = task.ready
+        && detail.spec.go.is_some()
+        && team.notices.iter().any(|notice| notice.asker.is_none() && notice.choices.contains(&"go".into()));
     let offers = [
+        ("go", awaits_a_go),
         (
             "dispatch",
             has_seat
+                && !awaits_a_go
                 && ((task.ready && !task.ruled && team.plan.state == PlanState::Active)
                     || (is_stopped && task.attempts == 0)),
         ),

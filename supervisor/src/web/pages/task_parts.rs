@@ -83,6 +83,7 @@ pub fn summary(team: &TeamView, tasks: &[TaskView]) -> Value {
     };
     json!({
         "id": team.id, "name": team.name, "goal": first_line(&team.plan.goal), "state": team.plan.state, "tone": tone, "how_far": how_far,
-        "bar": {"finished": finished, "active": share(1), "trouble": share(0)}, "needs": team.notices.len() + team.moves.len(),
+        "bar": {"finished": finished, "active": share(1), "trouble": share(0)}, "others": ([(1, "under way"), (0, "in trouble")].map(|(wanted, words)| (tasks.iter().filter(|task| group(task) == wanted).count(), words))),
+    "needs": team.notices.len() + team.moves.len(),
     })
 }

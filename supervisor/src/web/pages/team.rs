@@ -97,12 +97,18 @@ fn spending(spending: &SpendingView) -> Value {
     json!({"meters": used.map(meter), "is_spent": spending.budget_spent, "note": is_partial.then(|| spending.usage.to_string())})
 }
 
-/// The notices have their own page, and a task that only waits for its turn comes last.
+/// The notices have their own page, and the list of tasks says which others a task waits for. One that is ready comes last.
 fn waits_shown(waits: &[WaitView], plan: &PlanView, clock: &Clock) -> Value {
-    let pending: std::collections::BTreeSet<_> =
-        plan.tasks.iter().filter(|task| group(task) == 2).map(|task| &task.id).collect();
-    let mut waits: Vec<&WaitView> = waits.iter().filter(|wait| !wait.text.starts_with("notice ")).collect();
-    waits.sort_by_key(|wait| wait.task.as_ref().is_some_and(|task| pending.contains(task)));
+    let pending: std::collections::BTreeMap<_, _> = plan
+        .tasks
+        .iter()
+        .filter(|task| group(task) == 2)
+        .map(|task| (&task.id, task.ready || task.needs.is_empty()))
+        .collect();
+    let is_behind_others = |wait: &WaitView| wait.task.as_ref().is_some_and(|task| pending.get(task) == Some(&false));
+    let mut waits: Vec<&WaitView> =
+        waits.iter().filter(|wait| !wait.text.starts_with("notice ") && !is_behind_others(wait)).collect();
+    waits.sort_by_key(|wait| wait.task.as_ref().is_some_and(|task| pending.contains_key(task)));
     json!({"shown": waits.iter().take(WAITS).map(|each| wait(each, clock)).collect::<Vec<_>>(), "more": waits.len().saturating_sub(WAITS)})
 }
 

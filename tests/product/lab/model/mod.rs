@@ -65,7 +65,10 @@ pub struct Model {
 
 impl Model {
     pub fn start(script: impl Fn(&Asked) -> Vec<Step> + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::start_on(TcpListener::bind("127.0.0.1:0").unwrap(), script)
+    }
+
+    pub fn start_on(listener: TcpListener, script: impl Fn(&Asked) -> Vec<Step> + Send + Sync + 'static) -> Self {
         let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), asked: Arc::default() };
         let (script, asked): (Arc<Script>, _) = (Arc::new(script), model.asked.clone());
         thread::spawn(move || {

@@ -39,6 +39,10 @@ requests! {
         PeerRemove { name: String, confirmed: bool },
         /// After the reply, the connection becomes a peer link.
         PeerServe(Box<Hosting>),
+        /// Tries the pool with a pod, and keeps it.
+        PoolAdd(Box<crate::state::PoolOrder>),
+        PoolList,
+        PoolRemove { name: String, confirmed: bool },
         /// Moves a remote Worker to the Orchestrator of the Team `to`.
         WorkerTransfer { tab: String, to: String },
         IntakeAdd(Box<IntakeOrder>),

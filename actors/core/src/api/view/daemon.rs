@@ -26,6 +26,9 @@ pub struct StatusView {
     pub phone: Option<super::PhoneView>,
     #[serde(default)]
     pub web: Option<super::WebView>,
+    /// The Workers that this machine runs for others. Only in the owner's view of all Teams.
+    #[serde(default)]
+    pub guests: Vec<GuestView>,
 }
 
 impl StatusView {
@@ -190,4 +193,15 @@ pub struct PeerView {
     pub program: Option<PathBuf>,
     pub free: Option<usize>,
     pub providers: Vec<String>,
+}
+
+/// A Worker or a shell that runs here for another machine. Its names are those that it has there.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GuestView {
+    pub caller: String,
+    pub team: String,
+    pub tab: String,
+    pub task: Option<String>,
+    pub provider: String,
 }

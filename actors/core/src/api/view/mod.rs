@@ -5,6 +5,7 @@ mod daemon;
 mod forge;
 mod outcome;
 mod phone_and_web;
+mod pool;
 mod recap;
 mod schedules;
 mod spending;
@@ -13,7 +14,7 @@ mod task;
 mod team;
 
 pub use self::{
-    config::*, daemon::*, forge::*, outcome::*, phone_and_web::*, recap::*, schedules::*, spending::*, tab::*, task::*,
-    team::*,
+    config::*, daemon::*, forge::*, outcome::*, phone_and_web::*, pool::*, recap::*, schedules::*, spending::*, tab::*,
+    task::*, team::*,
 };
 pub use crate::state::{TaskStatus, UsageView};

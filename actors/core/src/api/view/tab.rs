@@ -26,6 +26,9 @@ pub struct TabView {
     /// The peer on which the tab runs, if any. `reachable` says whether the link to it is up.
     pub peer: Option<String>,
     pub reachable: Option<bool>,
+    /// Set for a Worker in a pool, whose `peer` is that pool.
+    #[serde(default)]
+    pub pod: Option<super::PodView>,
     /// A transfer of the Worker to another parent is under way.
     #[serde(default)]
     pub transferring: bool,

@@ -202,7 +202,10 @@ impl NoticeView {
         if let Some(place) = lines.iter().rposition(is_the_hint) {
             lines.remove(place);
         }
-        lines.join("\n")
+        // The same goes for the hint in the middle of a line, which only a spent budget has.
+        let extend = format!(": `nightcrew notice answer {} extend`", self.id);
+        let text = lines.join("\n");
+        if self.asker.is_none() { text.replacen(&extend, ", choose Extend", 1) } else { text }
     }
 }
 

@@ -4,7 +4,7 @@ use crate::{
     api::{Caller, view::NoticeView},
     refusal::{Code, Refusal},
     rules::{
-        blueprints, forge, go, landing, messages, notices, oversight, peers, plan, repository, review,
+        blueprints, forge, go, landing, messages, notices, oversight, peers, plan, pools, repository, review,
         rules_orchestrator, spending, steering,
         step::{Answer, Step, json},
         tabs, tasks, team,
@@ -71,6 +71,7 @@ pub(super) fn answer_notice(
         Subject::Setup => team::answer_proposal(step, choice == Choice::Take)?,
         Subject::Stage => drop(landing::land(step, &[])?),
         Subject::Peer(ref peer) => peers::snooze_notice(step, peer),
+        Subject::Pool(ref pool) => pools::try_again(step, pool),
         Subject::Access => plan::check_access_again(step),
         Subject::Goal(tab) if choice == Choice::Retry => {
             steering::set_goal_state(step, &Caller::Owner, &step.team.tabs[&tab].name.clone(), GoalState::Active)?;

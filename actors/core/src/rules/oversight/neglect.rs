@@ -110,7 +110,7 @@ fn waits_for_the_orchestrator(step: &Step, task: &Task) -> bool {
         }
         (Status::Pending, _) => {
             task.is_planned()
-                && task.spec.peer.is_none()
+                && step.team.peer_for(&task.spec).is_none()
                 && team.is_ready(task)
                 && !team.lacks_go(task)
                 && has_room(step)

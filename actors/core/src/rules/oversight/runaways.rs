@@ -59,6 +59,7 @@ fn run_clock(step: &mut Step, id: &TaskId) -> Effort {
         matches!(worker.activity(), Some(Activity::Working | Activity::Background))
             && worker.live().is_some_and(|launch| !launch.overdue)
             && !step.team.is_cut_off(worker)
+            && !worker.lacks_its_pod()
             && !(worker.meter.outages > 0 && step.team.spending.is_in_doubt(&worker.provider))
     });
     let new = Effort { tokens_before: task.tokens(), ..Effort::default() };

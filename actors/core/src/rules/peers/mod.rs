@@ -12,7 +12,7 @@ mod transfer_to_new_parent;
 
 pub use self::{
     outages::{follow_links, snooze_notice},
-    placement::{ANY_PEER, open_worker, peer_of_attempt, place_for},
+    placement::{ANY_PEER, open_worker, peer_of_attempt, place_for, place_shell, place_shell_of},
     transfer_to_new_parent::{begin_transfer, clear_transfer, drop_transfer, receipt_arrived},
 };
 

@@ -11,7 +11,7 @@ use crate::{
         step::{Signal, Step},
         tabs,
     },
-    state::{LinkState, Remote, Subject},
+    state::{LinkState, Remote, Subject, pool_and_pod},
 };
 
 pub fn follow_links(step: &mut Step) {
@@ -27,6 +27,8 @@ pub fn follow_links(step: &mut Step) {
                 EventKind::PeerUnreachable,
                 format!("its peer {peer} is unreachable"),
             ),
+            // The pool tells of its own pods.
+            (true, Some(_)) if pool_and_pod(&peer).is_some() => {}
             (true, Some(since))
                 if step.due_or_schedule(step.team.config.settings.timeouts.unreachable.after(since)) =>
             {

@@ -64,8 +64,8 @@ fn audience(request: RequestKind) -> Audience {
         TaskVerify => Audience::Lead,
         GoalSet | GoalPause | GoalResume | GoalComplete | GoalClear => Audience::Steered,
         GoalShow | NextShow => Audience::Everyone,
-        PeerAdd | PeerRemove | PeerServe | PeerStatus => Audience::Owner,
-        PeerList | WorkerTransfer => Audience::OwnerOrSeat,
+        PeerAdd | PeerRemove | PeerServe | PeerStatus | PoolAdd | PoolRemove => Audience::Owner,
+        PeerList | PoolList | WorkerTransfer => Audience::OwnerOrSeat,
         NextRun | NextAutorun | NextSwitch | NextModel => Audience::Owner,
         TeamClose | TaskRespawn | TaskCancel | TaskBlock | TabClose => Audience::OwnerOrSeat,
         TaskDispatch | TaskReassign | TaskComplete => Audience::Seat,
@@ -137,15 +137,7 @@ fn authorize_for_tasks(team: &Team, caller: &Caller, request: RequestKind, tasks
     }
     // A command task's process is not an agent, so it has only a shell's rights.
     let role = caller.tab(team)?.map(|tab| if tab.runs_a_command() { Role::Shell } else { tab.role });
-    // A utility shell would run on this machine, to which a Worker on a peer has no access.
-    if matches!(audience(request), Audience::AgentsAndOwner)
-        && caller.tab(team)?.is_some_and(|tab| tab.remote.is_some())
-    {
-        return Err(Code::NotOnAPeer.because(
-            "A Worker on a peer has no utility shells.",
-            "Run the command yourself, and end with `nightcrew report done --summary TEXT`.",
-        ));
-    }
+
     let is_about_a_run = tasks.iter().any(|id| team.find_task(id).is_some_and(|task| team.is_run_by_rules(task)));
     let has_seat = caller.has_seat(team)? || (role.is_none() && is_about_a_run && tasks.len() == 1);
     let instead = match role {

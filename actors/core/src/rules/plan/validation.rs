@@ -137,11 +137,9 @@ fn setting_faults(spec: &TaskSpec, settings: &Settings) -> Vec<String> {
     let mut faults: Vec<String> =
         unknown.map(|gate| format!("unknown gate {gate:.80}; gates: {}", listed(gates()))).collect();
     faults.extend(spec.kind.as_deref().and_then(|kind| unknown_kind(settings, kind)));
-    if let Some(name) = spec
-        .provider
-        .as_ref()
-        .filter(|name| spec.peer.is_none() && !settings.providers.contains_key(&name.to_lowercase()))
-    {
+    if let Some(name) = spec.provider.as_ref().filter(|name| {
+        spec.peer.is_none() && settings.worker_peer.is_none() && !settings.providers.contains_key(&name.to_lowercase())
+    }) {
         faults.push(format!("unknown provider {name:.80}; providers: {}", listed(settings.providers.keys())));
     }
     faults

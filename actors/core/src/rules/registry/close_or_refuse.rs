@@ -183,16 +183,23 @@ pub fn require_accounted_for(team: &Team, all: &[&Team]) -> Result<(), Refusal> 
     if let Some(tab) = team.tabs.current().values().filter(|tab| tab.transfer().is_some()).chain(arriving).next() {
         return Err(transfer_unsettled(tab));
     }
-    let members =
-        team.tabs.current().values().filter(|tab| !tab.is_gone()).filter_map(|tab| Some(&tab.remote.as_ref()?.peer));
+    let members = team
+        .tabs
+        .current()
+        .values()
+        .filter(|tab| !tab.is_gone() && team.is_cut_off(tab))
+        .filter_map(|tab| Some(&tab.remote.as_ref()?.peer));
     let mut peers = members.chain(team.tasks.current().values().filter_map(|task| task.lane.as_ref()?.peer.as_ref()));
-    peers.find(|peer| team.peers.contains_key(*peer) && team.offer_of(peer).is_none()).map_or(Ok(()), |peer| {
+    peers.find(|peer| team.knows_peer(peer) && team.offer_of(peer).is_none()).map_or(Ok(()), |peer| {
         Err(Code::PeerUnreachable.because(
             format!(
                 "Nothing is closed, since Team {} has Workers or lanes on {peer}, which is unreachable.",
                 team.config.name
             ),
-            format!("Try again when it is back, or give them up with `nightcrew peer remove {peer}`."),
+            match crate::state::pool_and_pod(peer) {
+Some((pool, _)) => format!("Try again when it is back, delete that pod, or give all of them up with `nightcrew pool remove {pool}`."),
+None => format!("Try again when it is back, or give them up with `nightcrew peer remove {peer}`."),
+},
         ))
     })
 }

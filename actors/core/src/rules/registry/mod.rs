@@ -1,4 +1,4 @@
-//! Decisions about the registry and several Teams at once: close, restore, transfer, peers, intakes and workspaces.
+//! Decisions about the registry and several Teams at once: close, restore, transfer, peers, pools, intakes and workspaces.
 //!
 //! Owns: the `Registry`, which belongs to no Team.
 //!
@@ -9,6 +9,7 @@ mod from_backup;
 mod intakes;
 mod inventory;
 mod peer_list;
+mod pool_list;
 mod restore_and_undo;
 mod transfer_commit;
 mod workspaces;
@@ -25,6 +26,7 @@ pub use self::{
     },
     inventory::{checkout_fate, finish_closes, kept, lane_fate, lanes_of, remains},
     peer_list::{add_peer, remove_peer},
+    pool_list::{add_pool, remove_pool, require_sound_pool},
     restore_and_undo::{close_named, restore, undoable},
     transfer_commit::{complete_transfer, due_transfer, intend_transfer},
     workspaces::{arrange_workspace, workspace_at},

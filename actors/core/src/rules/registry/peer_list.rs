@@ -34,6 +34,9 @@ pub fn add_peer(registry: &Registry, peer: Peer, all: &[&Team]) -> Result<Regist
         let reason = format!("A peer's name has up to {} letters, digits, - and _, and is not any.", limits::NAME);
         return Err(Code::BadName.because(reason, "Try `nightcrew peer add tower --ssh HOST`."));
     }
+    if registry.pools.get(&peer.name).is_some() {
+        return Err(Code::NameTaken.because(format!("{} is a pool.", peer.name), "Choose another name."));
+    }
     limits::require_text("command", &peer.command, "`nightcrew peer add NAME --command COMMAND`")?;
     let (name, held) = (&peer.name, held_on(&peer.name, all));
     if registry.peers.get(name).is_some_and(|old| old.identity != peer.identity) && !held.is_empty() {

@@ -45,7 +45,9 @@ fn withdraw(step: &mut Step, id: &TaskId) -> Result<(), Refusal> {
 
 /// The owner has decided that the cause of a holdup is for the Workers to mend after all.
 pub fn bounce_held_up(step: &mut Step, cause: Cause) -> Result<(), Refusal> {
-    let ids = step.team.tasks.current().keys_where(|task| task.attempt.is_some() && task.is_held_up_by(cause));
+    let ids = step.team.tasks.current().keys_where(|task| {
+        task.phase().is_some_and(|phase| *phase != crate::state::Phase::Preparing) && task.is_held_up_by(cause)
+    });
     if ids.is_empty() {
         let hint = "Mend `setup` or `.worktreeinclude`, and run `nightcrew config reload`.";
         return Err(Code::WrongStatus.because("No Worker has begun these tasks, so none can take one back.", hint));

@@ -10,6 +10,7 @@ use crate::{
     limits,
     refusal::{Code, Refusal},
     rules::{
+        peers,
         step::{Answer, Step},
         tabs,
     },
@@ -42,7 +43,10 @@ pub(super) fn open_shell(step: &mut Step, by: &Author, new: NewShell) -> Result<
         let reason = format!("The Team has {} shells, which is the limit.", limits::SHELLS);
         return Err(Code::AtCapacity.because(reason, "Close one with `nightcrew shell close NAME`."));
     }
-    Ok(Answer::Tab(create(step, by.clone(), new.name, new.program, new.bound, new.folder)))
+    let place = peers::place_shell_of(step, by)?;
+    let id = create(step, by.clone(), new.name, new.program, new.bound, new.folder);
+    peers::place_shell(step, id, place);
+    Ok(Answer::Tab(id))
 }
 
 pub fn create(

@@ -101,6 +101,9 @@ owners! { team;
         taskless_mut(id: TabId) -> Option<TasklessWork> = team.tabs[&id].taskless;
         next_tip_reading_mut() -> Option<Moment> = team.plan.next_tip_reading;
     }
+    Pools {
+        seated_mut(id: TabId) -> Remote = *team.tabs[&id].remote.as_mut().expect("it runs in pods");
+    }
     SecondReview {
         review_mut(id: &TaskId) -> PendingReview = **team.tasks[id].attempt.as_mut().and_then(|attempt| attempt.review.as_mut()).expect("a review is pending");
     }

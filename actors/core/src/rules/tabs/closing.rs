@@ -94,7 +94,10 @@ pub(super) fn close_belongings(step: &mut Step, id: TabId) {
 
 /// Removes the read-only checkout that a Worker without a lane was given on its peer.
 pub(super) fn remove_remote_checkout(step: &mut Step, tab: TabId) {
-    if let Some(Remote { peer, reading: Some(reading), .. }) = step.team.tabs[&tab].remote.clone() {
+    // A shell uses its opener's checkout, and a pod's goes with the pod.
+    if let Some(Remote { peer, reading: Some(reading), pod: None, .. }) = step.team.tabs[&tab].remote.clone()
+        && step.team.tabs[&tab].shell.is_none()
+    {
         step.start_effect(Effect::Tab {
             tab,
             launch: Nonce(String::new()),

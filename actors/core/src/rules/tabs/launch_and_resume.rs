@@ -9,7 +9,7 @@ use crate::{
     input::{LaunchEnd, LaunchFailure, Output, ProgramFailure},
     prompts,
     rules::{notices, permissions::confinement_of, step::Step},
-    state::{Activity, Down, Effect, Launch, LaunchOrder, Memory, Phase, Pulse, Subject, TabAction, Wanted},
+    state::{Activity, Down, Effect, Launch, LaunchOrder, Memory, Phase, Pulse, Subject, Tab, TabAction, Wanted},
 };
 
 const ASK_FOR_ROOM_AGAIN: Wait = Wait::seconds(2);
@@ -31,10 +31,24 @@ pub fn start_and_stop_processes(step: &mut Step) {
     }
 }
 
+/// A new pod gets its copy of the lane with a check of the boundary, and the agent starts after that.
+fn is_pod_ready(step: &Step, tab: &Tab) -> bool {
+    let Some(remote) = tab.remote.as_ref().filter(|remote| remote.pod.is_some() && step.team.knows_peer(&remote.peer))
+    else {
+        return true;
+    };
+    let has_lane = step.team.task_held_by(tab).is_some_and(|task| {
+        task.lane.as_ref().is_some_and(|lane| lane.peer.as_ref() == Some(&remote.peer))
+            && task.attempt.as_ref().is_some_and(|attempt| !attempt.watch.is_due)
+    });
+    !tab.lacks_its_pod() && (has_lane || remote.reading.is_some())
+}
+
 fn start_launch(step: &mut Step, id: TabId) {
     let tab = &step.team.tabs[&id];
     let is_preparing = step.team.task_held_by(tab).is_some_and(|task| task.phase() == Some(&Phase::Preparing));
     if is_preparing
+        || !is_pod_ready(step, tab)
         || tab.builders_lane().is_some_and(|lane| !lane.is_ready)
         || step.team.is_cut_off(tab)
         || !step.team.plan.canonical_ready
@@ -105,6 +119,18 @@ pub fn stop(step: &mut Step, id: TabId) {
         start_action(step, id, TabAction::Stop);
     }
     notices::close(step, &Subject::Permission(id));
+}
+
+/// Stops the tab's process, and starts no other until [`wake`].
+pub fn stop_until_needed(step: &mut Step, id: TabId) {
+    let down = &mut step.team.tabs_mut(KEY)[&id].down;
+    *down = down.filter(|down| *down == Down::Parked).or(Some(Down::Stopped));
+    stop(step, id);
+}
+
+/// The place where the launch ran is gone. As after a reboot, that counts as no failure.
+pub fn end_with_its_machine(step: &mut Step, id: TabId) {
+    launch_ended(step, id, &LaunchEnd::Halted, &Output::Empty);
 }
 
 /// Lets a tab that was stopped until it is needed start again.

@@ -15,7 +15,8 @@ pub(super) fn session_changed(step: &mut Step, id: TabId, session: SessionId, is
         return;
     }
     tab.memory = Memory::Cleared;
-    if is_at_start && memory != Memory::Cleared {
+    // The loss of a pod has been told already, and takes along what had not come home of the conversation.
+    if is_at_start && memory != Memory::Cleared && tab.pod().is_none_or(|pod| pod.losses == 0) {
         let text = format!(
             "The conversation {former} of {} could not be restored. It goes on in a new one, and is told where its work stands.",
             tab.name

@@ -33,7 +33,10 @@ pub use self::{
         unpark,
     },
     give_and_take::{give_away, hand_to_orchestrator, take_in},
-    launch_and_resume::{launch_attempted, relaunch, start_action, start_and_stop_processes, stop, wake},
+    launch_and_resume::{
+        end_with_its_machine, launch_attempted, relaunch, start_action, start_and_stop_processes, stop,
+        stop_until_needed, wake,
+    },
     message_delivery::{deliver, is_sending, ready_for_delivery, tell_later, withdraw},
     opening::{open, open_for_one_turn, open_manager, open_shell},
     permission_prompts::answer_permission,

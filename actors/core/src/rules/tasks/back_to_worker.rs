@@ -13,7 +13,7 @@ use crate::{
     ids::{TabId, TaskId},
     prompts,
     rules::{checklists, messages, peers, step::Step},
-    state::{Author, ItemState, MessageKind, Phase, Status, Task, Wanted},
+    state::{Author, Down, ItemState, MessageKind, Phase, Status, Task, Wanted},
     text::counted,
 };
 
@@ -47,6 +47,10 @@ pub fn send_back(step: &mut Step, id: &TaskId, by: Author, reason: &str, evidenc
 fn same_session(step: &Step, task: &Task) -> Option<TabId> {
     let attempt = task.attempt.as_ref()?;
     let tab = &step.team.tabs[&attempt.worker];
+    // A pod that was given back has left its conversation here.
+    if tab.pod().is_some() && tab.down != Some(Down::Parked) && !tab.runs_a_command() {
+        return matches!(&attempt.phase, Phase::Handed { session, .. } if *session == tab.session).then_some(tab.id);
+    }
     let now = Phase::Handed { session: tab.session.clone(), launch: Some(tab.live()?.nonce.clone()) };
     (attempt.phase == now && !tab.runs_a_command()).then_some(tab.id)
 }

@@ -83,11 +83,15 @@ fn keep_lane(step: &mut Step, id: &TaskId, cleanup: Cleanup) {
 
 /// Handles the result of fetching a lane from its peer. What could not be fetched stays there, and the owner is told.
 pub(super) fn recalled(step: &mut Step, id: &TaskId, then_remove: bool, result: Result<(), PeerFailure>) {
-    let peer = step.team.tasks_mut(KEY)[id].lane.as_mut().and_then(|lane| lane.peer.take()).unwrap_or_default();
-    if let Err(PeerFailure(why)) = result {
-        let text = format!(
-            "the copy of its lane stays on {peer}, under guests in the state folder there, with any work since its last turn: {why}"
-        );
+    // A lane whose pod was lost meanwhile has no peer any more, and that loss has been told.
+    let peer = step.team.tasks_mut(KEY)[id].lane.as_mut().and_then(|lane| lane.peer.take());
+    if let (Err(PeerFailure(why)), Some(peer)) = (result, peer) {
+        let text = match crate::state::pool_and_pod(&peer) {
+            Some((_, pod)) => format!("the pod {pod} is given up with any work that had not come home: {why}"),
+            None => format!(
+                "the copy of its lane stays on {peer}, under guests in the state folder there, with any work since its last turn: {why}"
+            ),
+        };
         add_note(step, id, EventKind::LaneRetained, &text);
         notices::raise(step, Subject::Task(id.clone()), format!("Task {id}: {text}"));
     }

@@ -57,7 +57,7 @@ pub(super) fn dispatch(step: &mut Step, id: TaskId, by: &Author, note: Option<St
     }
     grant_retry(step, &id, by)?;
     finish_attempt(step, &id, Wanted::Closed);
-    if step.team.tasks[&id].spec.peer.is_none() {
+    if step.team.peer_for(&step.team.tasks[&id].spec).is_none() {
         require_agent_capacity(step)?;
     }
     let worker = match step.team.tasks[&id].origin {
@@ -165,7 +165,7 @@ pub fn start_if_possible(step: &mut Step, id: &TaskId) -> bool {
     if require_budget(step).is_err() || require_startable(step, id).is_err() {
         return false;
     }
-    if !has_worker && spec.peer.is_none() && require_agent_capacity(step).is_err() {
+    if !has_worker && step.team.peer_for(spec).is_none() && require_agent_capacity(step).is_err() {
         step.due_or_schedule(RECHECK_CAPACITY.after(step.awake));
         return false;
     }

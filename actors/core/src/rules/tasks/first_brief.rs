@@ -18,8 +18,10 @@ pub(super) fn send_brief(
     Prepared { base, skills, files, canonical }: Prepared,
 ) {
     let baseline = baseline_for(step, id, &base);
+    let is_in_pods = super::in_pods::is_in_pods(step, &step.team.tasks[id]);
     let task = &mut step.team.tasks_mut(KEY)[id];
     let Some(attempt) = &mut task.attempt else { return };
+    task.holdup.take_if(|_| is_in_pods);
     let text = match (&mut task.lane, &mut task.in_place) {
         (Some(lane), _) => {
             lane.base = lane.base.take().filter(|_| !was_set_up).or(Some(base));

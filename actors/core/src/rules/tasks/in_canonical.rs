@@ -19,7 +19,7 @@ pub(super) fn dispatch_in_place(
     let provider = settings.providers.get(&settings.provider_for(Role::Worker, Some(&task.spec)).0);
     let obstacle = match () {
         () if task.lane.is_some() => "has a lane, which may hold work",
-        () if task.spec.peer.is_some() => "is to run on a peer",
+        () if task.spec.peer.is_some() && step.team.peer_for(&task.spec).is_some() => "is to run on a peer",
         () if settings.check.is_some() && *by != Author::Owner => {
             "would commit on the destination before the owner's check has run"
         }

@@ -9,6 +9,7 @@ use super::{
     first_brief::send_brief,
     gate_results::lane_checked,
     holdups::{block_until_set_up, dispatch_again, hold_up},
+    in_pods,
     transitions::{Transition, block_by_host, transition},
 };
 use crate::{
@@ -48,10 +49,15 @@ fn next_lane_action(step: &mut Step, id: &TaskId) -> Option<LaneAction> {
     let worker = task.attempt.as_ref().map(|attempt| &step.team.tabs[&attempt.worker]);
     let is_misplaced =
         task.lane.as_ref().is_some_and(|lane| lane.peer.is_some() && lane.peer != peers::peer_of_attempt(step, id));
+    if let Some(seat) = in_pods::seat_to_leave(step, task) {
+        let is_used = step.team.tabs.current().values().any(|tab| tab.launch.is_some() && tab.is_on(seat));
+        return (!is_used).then_some(LaneAction::Recall { then_remove: false });
+    }
     match task.phase() {
         Some(Phase::Preparing) if is_misplaced => {
             (!has_an_agent(step, task)).then_some(LaneAction::Recall { then_remove: false })
         }
+        Some(_) if in_pods::waits_for_a_pod(step, task) => trial_merge(task),
         Some(Phase::Preparing) => {
             (step.team.plan.canonical_ready && !has_an_agent(step, task)).then(|| preparation(step, id))
         }
@@ -88,9 +94,10 @@ fn has_an_agent(step: &Step, task: &Task) -> bool {
 fn is_vacant(step: &Step, task: &Task) -> bool {
     let Some(lane) = &task.lane else { return false };
     let is_inside = |tab: &Tab| {
-        tab.launch
-            .as_ref()
-            .is_some_and(|launch| launch.folder.starts_with(&lane.path) || tab.folder.starts_with(&lane.path))
+        let is_in_its_copy = tab.remote.as_ref().is_some_and(|remote| remote.branch.as_ref() == Some(&lane.branch));
+        tab.launch.as_ref().is_some_and(|launch| {
+            is_in_its_copy || launch.folder.starts_with(&lane.path) || tab.folder.starts_with(&lane.path)
+        })
     };
     !has_an_agent(step, task)
         && !step.team.tabs.current().values().any(|tab| is_inside(tab) && tab.wanted == Wanted::Closed)
@@ -163,6 +170,10 @@ pub fn lane_action_ended(step: &mut Step, id: &TaskId, action: LaneAction, outco
         (LaneAction::Prepare { set_up, unless, .. }, LaneOutcome::Prepare(result)) => match result {
             Ok(Preparation::Ready(prepared)) => send_brief(step, id, set_up, prepared),
             Ok(Preparation::Needless) => complete_as_needless(step, id, &unless.unwrap_or_default()),
+            // Only another pod can show whether the setup works now.
+            Err(LaneFailure::HeldUp(blame)) if in_pods::is_in_pods(step, &step.team.tasks[id]) => {
+                hold_up(step, std::slice::from_ref(id), blame)
+            }
             Err(LaneFailure::HeldUp(blame)) => block_until_set_up(step, id, blame),
             Err(LaneFailure::Unusable(UnusableLane(error))) => block_as_unusable(step, id, set_up, &error),
         },
@@ -178,6 +189,7 @@ pub fn lane_action_ended(step: &mut Step, id: &TaskId, action: LaneAction, outco
         (LaneAction::TryMerge { commit, .. }, LaneOutcome::TryMerge(collision)) => {
             merge_tried(step, id, &commit, collision)
         }
+        (LaneAction::Fetch, LaneOutcome::Fetch) => {}
         (LaneAction::Recall { then_remove }, LaneOutcome::Recall(result)) => recalled(step, id, then_remove, result),
         (LaneAction::Inspect { death }, LaneOutcome::Inspect(result)) => {
             let text = prompts::worker_lost(&step.team.tasks[id], &death, &result);

@@ -24,6 +24,7 @@ mod found_lanes;
 mod gate_results;
 mod holdups;
 mod in_canonical;
+mod in_pods;
 mod kept_across_close;
 mod lane_actions;
 mod lost_workers;
@@ -54,6 +55,7 @@ pub use self::{
         retry_holdups, start_again_by_host, tip_read,
     },
     in_canonical::require_canonical_free,
+    in_pods::{fetch_work_so_far, forget_copies_in, go_on_from_home, send_lane_to_pod},
     kept_across_close::{LaneOnDisk, RestoredLane, release_for_close, restore_lane},
     lane_actions::{give_run_branches_a_lane, lane_action_ended, start_lane_actions},
     lost_workers::{grant_retry, renew_budgets, worker_died},

@@ -19,7 +19,7 @@ use crate::{
 pub fn reassign(step: &mut Step, id: TaskId, by: &Author, name: &str) -> Result<Answer, Refusal> {
     let tab = step.team.open_agent_named(name)?;
     let task = &step.team.tasks[&id];
-    if tab.remote.is_some() || task.spec.peer.is_some() {
+    if tab.remote.is_some() || (task.spec.peer.is_some() && step.team.peer_for(&task.spec).is_some()) {
         return Err(Code::NotOnAPeer.because(
             "A task is not reassigned to or from a peer.",
             format!("For a new Worker: `nightcrew task dispatch {id}`."),

@@ -35,12 +35,12 @@ pub fn respawn(step: &mut Step, id: TaskId, by: &Author, note: Option<String>) -
     }
     let former = task.attempt.as_ref().map(|attempt| &step.team.tabs[&attempt.worker]).or(step.team.former_worker(&id));
     // A Worker cannot change machines, so a task that has to move gets a new one.
-    let stays = |tab: &Tab| match (&tab.remote, &task.spec.peer) {
+    let stays = |tab: &Tab| match (&tab.remote, step.team.peer_for(&task.spec)) {
         (Some(remote), Some(peer)) => {
-            step.team.peers.contains_key(&remote.peer)
-                && [&remote.peer, peers::ANY_PEER].iter().any(|name| name.eq_ignore_ascii_case(peer))
+            let names = remote.pod.as_ref().map_or(vec![&remote.peer, peers::ANY_PEER], |pod| vec![pod.pool.as_str()]);
+            step.team.knows_peer(&remote.peer) && names.iter().any(|name| name.eq_ignore_ascii_case(peer))
         }
-        (remote, peer) => remote.is_none() && peer.is_none(),
+        (remote, peer) => remote.is_none() && (peer.is_none() || task.spec.peer.is_none()),
     };
     if former.is_some_and(|tab| !stays(tab)) {
         if task.status == Status::InProgress {

@@ -34,6 +34,12 @@ pub(super) fn start_worker(
     let spec = TaskSpec { provider, model, peer, ..TaskSpec::default() };
     let (remote, (provider, model)) =
         (peers::place_for(step, &spec)?, settings.provider_for(Role::Worker, Some(&spec)));
+    if remote.as_ref().is_some_and(|remote| remote.pod.is_some()) {
+        return Err(Code::NotOnAPeer.because(
+            "A pool runs only Workers that have a task.",
+            "Give it a task with a `peer`: `nightcrew plan import FILE`.",
+        ));
+    }
     let provider =
         remote.as_ref().map_or_else(|| known_provider(step, &provider), |remote| Ok(remote.provider_name.clone()))?;
     if !remote.as_ref().map_or_else(|| settings.provider(&provider), |remote| &remote.provider).tools {

@@ -181,7 +181,8 @@ fn choose_name(given: Option<String>, goal: &str, taken: &[String]) -> Result<St
         )),
         Some(name) => Ok(name),
         None => {
-            let words = goal.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+            let words =
+                goal.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty() && word.is_ascii());
             let words: Vec<String> = words.take(3).map(|word| format!("{word:.12}").to_lowercase()).collect();
             let stem = if words.is_empty() { "team".to_owned() } else { words.join("-") };
             Ok(free_name(&stem, taken))

@@ -3,7 +3,7 @@
 use super::KEY;
 use crate::{
     api::EventKind,
-    rules::{forge, landing, notices, oversight, plan, repository, spending, steering, step::Step, tabs, tasks},
+    rules::{forge, landing, notices, oversight, plan, pools, repository, spending, steering, step::Step, tabs, tasks},
     state::{Canonical, CloseStep, Closure, Effect, LaneAction, Lifecycle, Subject, Team, Wanted, WaveStep},
 };
 
@@ -72,7 +72,12 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
     let is_about_the_moment = |subject: &Subject| match subject {
         Subject::Attention(_) | Subject::Parked(_) | Subject::Disk | Subject::Canonical | Subject::Landing => true,
         Subject::Permission(_) | Subject::Peer(_) | Subject::Stuck(_) | Subject::Runaway(_) | Subject::Neglect => true,
-        Subject::Forge(_) | Subject::Holdup(_) | Subject::SlowGit | Subject::Config | Subject::Program => true,
+        Subject::Pool(_)
+        | Subject::Forge(_)
+        | Subject::Holdup(_)
+        | Subject::SlowGit
+        | Subject::Config
+        | Subject::Program => true,
         Subject::Approval
         | Subject::Question(_)
         | Subject::Message { .. }
@@ -100,6 +105,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
 /// Takes the place of `settle` for a closed Team.
 pub fn continue_close(step: &mut Step) {
     spending::run_clock(step);
+    pools::give_up_pods(step);
     if matches!(step.team.waves.step, WaveStep::Waiting { .. }) {
         landing::restage(step);
     }

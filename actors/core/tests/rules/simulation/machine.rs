@@ -220,7 +220,7 @@ impl World {
                 }))
             }
             LaneAction::TryMerge { .. } => LaneOutcome::TryMerge(collision),
-            LaneAction::Recall { .. } => LaneOutcome::Recall(Ok(())),
+            LaneAction::Fetch | LaneAction::Recall { .. } => LaneOutcome::Recall(Ok(())),
             LaneAction::SetUp { .. } => LaneOutcome::SetUp(Ok(())),
             LaneAction::Inspect { .. } => LaneOutcome::Inspect(Ok(repository.facts(path))),
             LaneAction::Remove { keep_unmerged_branch, squashes } => {

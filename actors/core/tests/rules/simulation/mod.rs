@@ -22,6 +22,7 @@ mod outages;
 mod owners_say;
 mod peers;
 mod phone;
+mod pools;
 mod providers;
 mod sandbox;
 mod shells;

@@ -55,6 +55,7 @@ fn link(is_up: bool) -> Arc<Peers> {
         access: PeerAccess::Full,
         free: 9,
         default_provider: "resuming".into(),
+        runs_commands: true,
         providers,
     };
     Arc::new([("far".into(), if is_up { LinkState::Up(offer) } else { LinkState::Down("cut".into()) })].into())

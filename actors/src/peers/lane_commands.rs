@@ -1,0 +1,61 @@
+//! Runs `setup` and gates in a lane's copy, so that the lane here ends up as if they had run in it.
+
+use std::path::Path;
+
+use nightcrew_workers::git::Result;
+
+use super::{
+    lane_copy::{LaneCopy, new_pack},
+    links::Links,
+    protocol::{Gate, LaneCommand, PeerRequest, Ran},
+};
+
+/// Ends a command on the peer when no one waits for it any more.
+struct StopOnDrop(Links, String, Option<PeerRequest>);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        let (links, peer, Some(stop)) = (self.0.clone(), self.1.clone(), self.2.take()) else { return };
+        actix::spawn(async move { links.request_once::<()>(&peer, &stop, &[]).await });
+    }
+}
+
+impl LaneCopy<'_> {
+    /// Waits for the link, since only the peer's offer can tell.
+    pub async fn runs_commands(&self) -> bool {
+        !self.config.settings.gates_at_home && (self.is_in_a_pod() || self.links.runs_commands(self.peer).await)
+    }
+
+    /// Pushes the lane, unless the copy has it as it is. Returns its state.
+    pub async fn push_changes(&self, lane: &Path, destination: &str) -> Result<String> {
+        let (shared, state) = (self.git.find_ref(&self.shared_ref()).await?, self.git.state_of(lane, false).await?);
+        if shared.as_ref() != Some(&state) {
+            self.push(lane, destination, false).await?;
+        }
+        Ok(state)
+    }
+
+    /// Runs the gate, or `setup` without one. With `trial_on`, both run on that commit, and the lane stays as it is.
+    pub async fn run(&self, lane: &Path, destination: &str, gate: Option<Gate>, trial_on: Option<&str>) -> Result<Ran> {
+        let (settings, state, (id, file)) =
+            (&self.config.settings, self.push_changes(lane, destination).await?, new_pack()?);
+        let setup = settings.setup.clone().filter(|_| gate.is_none() || trial_on.is_some());
+        let command = LaneCommand {
+            checkout: self.checkout.clone(),
+            id: id.clone(),
+            state: state.clone(),
+            trial_on: trial_on.map(Into::into),
+            setup: setup.map(|command| (command, settings.timeouts.setup)),
+            setup_inputs: settings.setup_inputs.clone(),
+            gate,
+        };
+        let stop = PeerRequest::StopRun { checkout: self.checkout.clone(), id: id.clone() };
+        let mut stopper = StopOnDrop(self.links.clone(), self.peer.into(), Some(stop));
+        let ran: Ran = self.request(PeerRequest::Run(Box::new(command))).await?;
+        stopper.2 = None;
+        if let Some(changed) = &ran.state {
+            self.take(lane, changed, Some(state), (&id, file.path())).await?;
+        }
+        Ok(ran)
+    }
+}
