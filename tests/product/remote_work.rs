@@ -27,7 +27,8 @@ fn setup_and_gates_run_on_the_peer_once_and_their_leftovers_never_land() {
     machines.mend();
     let task = home.await_status("a", "in_review");
     assert_eq!(red(&task), [""; 0]);
-    assert_eq!([runs(far, "setups"), runs(far, "tests"), runs(home, "setups"), runs(home, "tests")], [1, 3, 0, 0]);
+    // Twice red, once green, and once on the old code in a checkout of its own.
+    assert_eq!([runs(far, "setups"), runs(far, "tests"), runs(home, "setups"), runs(home, "tests")], [2, 4, 0, 0]);
     assert_eq!(far.read("seen2"), "README\ngenerated\nother\n");
 
     home.mark("go");

@@ -38,6 +38,9 @@ impl Work<'_> {
         let runner = self.runner;
         let (folder, settings) = (runner.config.proof_checkout(), &runner.config.settings);
         let inputs = [tree, command, settings.setup.as_deref().unwrap_or_default(), &settings.path.join(":")];
+        if let Some(trial) = runner.trial_there(&inputs, (tree, parent), command, expecting).await? {
+            return Ok(trial);
+        }
         let _turn = runner.unless_cancelled(async { Ok(runner.locks.proof.lock().await) }).await?;
         if let Some(trial) = runner.kept_results().find(&inputs) {
             return Ok(trial);
@@ -64,7 +67,7 @@ impl Work<'_> {
 }
 
 impl EffectRunner {
-    fn kept_results(&self) -> KeptResults {
+    pub(super) fn kept_results(&self) -> KeptResults {
         KeptResults(self.config.folder.join("proof-results"))
     }
 

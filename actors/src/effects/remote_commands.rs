@@ -1,4 +1,4 @@
-//! `setup` and the gates of a lane run where its Worker is. Those of every other checkout, the stage above all, run here.
+//! `setup`, the gates and the evidence of a lane run where its Worker is. Those of the stage always run here.
 
 use std::{
     cell::RefCell,
@@ -10,10 +10,11 @@ use nightcrew_core::state::{Effect, Target};
 use nightcrew_workers::{
     checkout::{Suspicion, Usage},
     command_verdict::{Symptom, Verdict},
+    evidence::Trial,
     git::{GitError, Leftovers, Result},
 };
 
-use super::{lanes::destination, runner::EffectRunner};
+use super::{evidence_trials::Expecting, lanes::destination, runner::EffectRunner};
 use crate::peers::{
     lane_copy::{LaneCopy, lane_checkout},
     protocol::{Gate, Ran},
@@ -116,6 +117,46 @@ impl EffectRunner {
         }
         let alone = self.run_there(lane, self.gate_order(command, true), Some(destination)).await?.verdict;
         Ok((!alone.ok && is_alike(&alone.symptom)).then_some(suspicion.fault))
+    }
+
+    /// Gathers one piece of evidence on the effect's lane. `None` if that has to be done here. The result is kept under the
+    /// peer's name, so that what one pod has said counts for no other.
+    pub(super) async fn trial_there(
+        &self,
+        inputs: &[&str],
+        (tree, parent): (&str, &str),
+        command: &str,
+        expecting: Expecting,
+    ) -> Result<Option<Trial>> {
+        let Some(lane) = &self.remote_lane else { return Ok(None) };
+        let (Some(lane), inputs) = (self.elsewhere(&lane.path).await, [inputs, &[&lane.peer]].concat()) else {
+            return Ok(None);
+        };
+        if let Some(trial) = self.kept_results().find(&inputs) {
+            return Ok(Some(trial));
+        }
+        let (copy, commit) = (self.copy_of(lane), self.git.commit_of(tree, parent).await?);
+        let run = |is_alone| {
+            self.unless_cancelled(Box::pin(copy.run_on_commit(&lane.path, &commit, self.gate_order(command, is_alone))))
+        };
+        let Ran { verdict, lacked_setup, .. } = match run(false).await? {
+            first if !first.verdict.ok && !first.lacked_setup && expecting == Expecting::APass => run(true).await?,
+            first => first,
+        };
+        if matches!(verdict.symptom, Some(Symptom::NotRun | Symptom::DiskFull)) {
+            return Err(GitError(verdict.note));
+        }
+        let trial = Trial {
+            ok: verdict.ok,
+            note: verdict.note,
+            tally: verdict.tally,
+            selected_no_test: verdict.selected_no_test,
+            lacked_setup,
+        };
+        if !lacked_setup {
+            self.kept_results().keep(&inputs, &trial)?;
+        }
+        Ok(Some(trial))
     }
 
     /// Takes what the gates have left out of the lane's copy too.

@@ -7,7 +7,7 @@ use std::{fs, path::PathBuf};
 
 use nightcrew_core::{api::Refusal, state::Timeouts};
 use nightcrew_workers::{
-    checkout::{Limit, Setup, Suspicion, Usage},
+    checkout::{Limit, Setup, Usage},
     command_verdict::{Purpose, Verdict},
     git::Git,
 };
@@ -104,7 +104,7 @@ impl Session {
         self.callers.commands.borrow_mut().insert(path.clone(), (command.id.clone(), stop));
         let result = self.carry_out(place, &git, &command, stopped).await;
         self.callers.commands.borrow_mut().remove(&path);
-        let (verdict, suspicion) = result?;
+        let ran = result?;
         if command.trial_on.is_some() {
             git.take_state(&path, &before).await.map_err(io_refusal)?;
         }
@@ -114,7 +114,7 @@ impl Session {
                 .await
                 .map_err(io_refusal)?;
         }
-        let ran = Ran { verdict, suspicion, state };
+        let ran = Ran { state, ..ran };
         last.ran = Some(ran.clone());
         self.keep_command(place, &last).map(|()| ran)
     }
@@ -125,7 +125,7 @@ impl Session {
         git: &Git,
         command: &LaneCommand,
         mut stopped: watch::Receiver<bool>,
-    ) -> Result<(Verdict, Option<Suspicion>), Refusal> {
+    ) -> Result<Ran, Refusal> {
         let path = self.lane_path(place)?;
         let checkout = self.checkout_at(&path).with_path(&place.checkout.path).confined_by(self.boundary(place)?);
         let verdict = if command.setup.is_none() && command.trial_on.is_none() {
@@ -138,9 +138,17 @@ impl Session {
                 command.setup.clone().map_or((None, Timeouts::default().setup), |(own, time)| (Some(own), time));
             let limit = Limit { time: time.into(), name: format!("{time} (timeouts.setup)") };
             let setup = Setup { command: own, inputs: command.setup_inputs.clone(), limit, included: PathBuf::new() };
-            checkout.set_up(git, &setup, Usage::Lane, stopped.clone()).await.map_err(io_refusal)?
+            if command.is_scratch {
+                checkout.remove_output(git).await.map_err(io_refusal)?;
+            }
+            checkout
+                .set_up(git, &setup, if command.is_scratch { Usage::Scratch } else { Usage::Lane }, stopped.clone())
+                .await
+                .map_err(io_refusal)?
         };
-        let Some(gate) = command.gate.clone().filter(|_| verdict.ok) else { return Ok((verdict, None)) };
+        let Some(gate) = command.gate.clone().filter(|_| verdict.ok) else {
+            return Ok(Ran { lacked_setup: !verdict.ok, verdict, suspicion: None, state: None });
+        };
         let turn = async {
             match gate.is_alone {
                 true => (Some(self.callers.gates.write().await), None),
@@ -153,6 +161,11 @@ impl Session {
         let red = verdict.clone();
         let suspecting =
             move || checkout.suspect(&gate.command, &red.note, red.symptom.as_ref(), gate.subfolder.as_deref());
-        Ok((verdict.clone(), if verdict.ok { None } else { off_thread(suspecting).await }))
+        Ok(Ran {
+            suspicion: if verdict.ok { None } else { off_thread(suspecting).await },
+            verdict,
+            lacked_setup: false,
+            state: None,
+        })
     }
 }

@@ -135,7 +135,7 @@ impl Session {
         let has_work = git.merge_base(&head, &destination.1).await.map_err(io_refusal)? != head;
         drop(repository);
         // A caller that runs its commands here sends `setup` by itself, and the lane's record of it has to stay.
-        if setup.is_none() && Git::setup_digest(&path).is_some() {
+        if setup.is_none() && (Git::setup_digest(&path).is_some() || checkout.branch.starts_with(READING_PREFIX)) {
             return Ok(());
         }
         let (command, time) = setup.map_or((None, Timeouts::default().setup), |(command, time)| (Some(command), time));

@@ -119,7 +119,7 @@ impl LaneCopy<'_> {
         self.send(None, &self.git.state_at(&self.git.tip(destination).await?).await?, destination, None, false).await
     }
 
-    async fn send(
+    pub(super) async fn send(
         &self,
         lane: Option<&Path>,
         state: &str,
@@ -156,6 +156,7 @@ impl LaneCopy<'_> {
             if self.is_in_a_pod() {
                 return self.fetch_conversation(state.is_some()).await;
             }
+            self.request::<()>(PeerRequest::Discard { checkout: self.for_evidence().checkout, state: None }).await?;
             self.request::<()>(PeerRequest::Discard { checkout: self.checkout.clone(), state }).await
         };
         recalling.await.and(self.git.set_ref(&self.shared_ref(), None).await)

@@ -316,6 +316,8 @@ pub struct LaneCommand {
     pub state: String,
     /// Runs it on this commit instead, and then puts the lane back.
     pub trial_on: Option<String>,
+    /// The checkout holds no one's work. Its build output is removed first, and `setup` always runs.
+    pub is_scratch: bool,
     /// It is skipped if nothing that it depends on has changed.
     pub setup: Option<(String, Wait)>,
     pub setup_inputs: Vec<String>,
@@ -335,6 +337,8 @@ pub struct Gate {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ran {
     pub verdict: nightcrew_workers::command_verdict::Verdict,
+    /// The verdict is that of `setup`, which has kept the gate from running.
+    pub lacked_setup: bool,
     /// What the peer seems to lack, if the gate is red.
     pub suspicion: Option<nightcrew_workers::checkout::Suspicion>,
     /// The lane's state, if the command has changed it.

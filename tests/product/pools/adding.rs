@@ -93,7 +93,10 @@ fn with_the_least_rights_a_safe_pod_does_the_heavy_work_and_goes() {
 
     site.mark("go");
     site.await_event("plan_completed", 1);
-    assert_eq!([site.read("marks/setups-1000"), site.read("marks/tests-1000")], [0; 2].map(|_| format!("{name}\n")));
+    assert_eq!(
+        [site.read("marks/setups-1000"), site.read("marks/tests-1000")],
+        [2, 1].map(|count| format!("{name}\n").repeat(count))
+    );
     assert!(!site.read("marks/tests-0").contains(&name), "the wave is tested here");
     assert_eq!(site.events("pod_ready").len(), 1);
     crate::lab::until("only the stranger's pod is left", || (site.pod_names() == ["strangers"]).then_some(()));

@@ -32,7 +32,8 @@ pub fn watch_for_runaways(step: &mut Step) {
             && step.team.workflow().dispatches_tasks
     };
     let watched = step.team.tasks.current().keys_where(is_watched);
-    let ended: Vec<TaskId> = step.team.curator.efforts.keys().filter(|id| !watched.contains(id)).cloned().collect();
+    let ended: Vec<TaskId> =
+        step.team.curator.efforts.keys().filter(|id| watched.binary_search(id).is_err()).cloned().collect();
     ended.iter().for_each(|id| end_effort(step, id));
     // A task's first review changes the limits of all the others.
     watched.iter().for_each(|id| note_first_review(step, id));
@@ -59,7 +60,6 @@ fn run_clock(step: &mut Step, id: &TaskId) -> Effort {
         matches!(worker.activity(), Some(Activity::Working | Activity::Background))
             && worker.live().is_some_and(|launch| !launch.overdue)
             && !step.team.is_cut_off(worker)
-            && !worker.lacks_its_pod()
             && !(worker.meter.outages > 0 && step.team.spending.is_in_doubt(&worker.provider))
     });
     let new = Effort { tokens_before: task.tokens(), ..Effort::default() };

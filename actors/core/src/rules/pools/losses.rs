@@ -14,6 +14,9 @@ const LOSSES: u32 = 20;
 const OUT_OF_MEMORY: u32 = 2;
 
 pub fn follow_losses(step: &mut Step) {
+    if !step.team.peers.values().any(|link| matches!(link, LinkState::Pod(PodStatus::Gone { .. }))) {
+        return;
+    }
     let loss = |seat: &str| match step.team.peers.get(seat)? {
         LinkState::Pod(PodStatus::Gone { why, is_out_of_memory }) => {
             Some((seat.to_owned(), why.clone(), *is_out_of_memory))

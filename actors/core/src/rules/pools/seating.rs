@@ -16,7 +16,7 @@ fn needs_a_pod(team: &Team, tab: &Tab) -> bool {
     let Some((task, attempt)) = team.task_held_by(tab).and_then(|task| Some((task, task.attempt.as_ref()?))) else {
         return false;
     };
-    let is_busy = tab.is_in_a_turn() || team.queued_for(tab.id).next().is_some() || team.awaits_a_command(tab);
+    let is_busy = || team.queued_for(tab.id).next().is_some() || team.awaits_a_command(tab);
     match attempt.phase {
         _ if tab.is_in_a_turn() => true,
         _ if task.awaits_a_retry() => false,
@@ -24,8 +24,8 @@ fn needs_a_pod(team: &Team, tab: &Tab) -> bool {
         Phase::Preparing => true,
         Phase::Checking(_) => task.pending_review().is_none(),
         _ if tab.down == Some(Down::Parked) => false,
-        Phase::Working(_) => is_busy || !team.waits_on_a_question(task),
-        Phase::Handed { .. } => is_busy,
+        Phase::Working(_) => !team.waits_on_a_question(task) || is_busy(),
+        Phase::Handed { .. } => is_busy(),
     }
 }
 

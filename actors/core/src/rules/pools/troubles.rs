@@ -12,11 +12,15 @@ use crate::{
 
 /// The Workers that the owner has to help, each with its pool and the cause.
 fn in_trouble(step: &mut Step) -> Vec<(TabId, String, String)> {
+    let workers = workers_in_pods(step);
+    if workers.is_empty() {
+        return Vec::new();
+    }
     let (team, patience) = (step.team.clone(), step.team.config.settings.timeouts.unreachable);
     let running = team.peers.iter().filter(|(_, link)| matches!(link, LinkState::Up(_)));
     let at_work: BTreeSet<&str> = running.filter_map(|(seat, _)| Some(pool_and_pod(seat)?.0)).collect();
     let mut troubles = Vec::new();
-    for id in workers_in_pods(step) {
+    for id in workers {
         let tab = &team.tabs[&id];
         let Some((remote, pod)) = tab.remote.as_ref().zip(tab.pod()) else { continue };
         let cause = match (&pod.stage, team.peers.get(&remote.peer), remote.cut_off_since) {

@@ -31,8 +31,13 @@ use crate::{
 };
 
 pub fn start_lane_actions(step: &mut Step) {
+    let lanes =
+        step.team.effects.values().filter_map(|pending| {
+            if let Effect::Lane { task, .. } = &pending.effect { Some(task.clone()) } else { None }
+        });
+    let busy: std::collections::BTreeSet<TaskId> = lanes.collect();
     for id in step.team.tasks.current().keys_where(|task| task.lane.is_some() || task.attempt.is_some()) {
-        if !step.team.has_effect(|effect| effect.is_for_lane(&id))
+        if !busy.contains(&id)
             && let Some(action) = next_lane_action(step, &id)
         {
             // Both compare the lane with the destination as it is from now on.

@@ -80,10 +80,10 @@ impl Cluster {
         };
         let peers =
             Arc::new([("pool".into(), LinkState::Pool { offer: offer.clone(), times, carry: Vec::new() })].into());
-        let team = create_team(new, TeamId("id".into()), "/team".into(), &[], peers, context(Moment::default(), 0))
-            .unwrap()
-            .team;
-        let (pods, used_seats, agents, at_home, reported, events) = Default::default();
+        let first =
+            create_team(new, TeamId("id".into()), "/team".into(), &[], peers, context(Moment::default(), 0)).unwrap();
+        let (team, events) = (first.team, first.events.into_iter().map(|event| (event.kind, event.task)).collect());
+        let (pods, used_seats, agents, at_home, reported) = Default::default();
         Self {
             dice: Dice(seed),
             team,
@@ -343,12 +343,18 @@ fn lost_pods_cost_no_attempt_and_no_work_that_was_reported() {
     }
 }
 
+/// A decision takes longer the more Workers its Team has, so they are in twenty Teams. `NIGHTCREW_TEAMS=1` puts all in one.
 #[test]
 fn a_thousand_workers_are_at_work_at_once_and_each_task_lands() {
-    let mut cluster = Cluster::new(1, Seat::Rules, 1000, 1000);
-    while cluster.work(100, false) {}
-    assert_eq!(cluster.team.open_tabs().filter(|tab| tab.is_in_a_turn()).count(), 1000);
-    cluster.pods.values_mut().step_by(20).for_each(|pod| pod.is_gone = true);
-    cluster.finish();
-    assert_eq!(cluster.used_seats.len(), 1050);
+    let count = std::env::var("NIGHTCREW_TEAMS").map_or(20, |count| count.parse().unwrap());
+    let mut teams: Vec<Cluster> =
+        (0..count).map(|seed| Cluster::new(seed as u64, Seat::Rules, 1000 / count, 1000)).collect();
+    while teams.iter_mut().map(|own| own.work(100, false)).filter(|has_worked| *has_worked).count() > 0 {}
+    assert_eq!(teams.iter().flat_map(|own| own.team.open_tabs()).filter(|tab| tab.is_in_a_turn()).count(), 1000);
+    let began = std::time::Instant::now();
+    (0..100).for_each(|_| _ = teams[0].apply(Input::Tick));
+    println!("a decision of a Team with {} Workers takes {:?}", 1000 / count, began.elapsed() / 100);
+    teams.iter_mut().flat_map(|own| own.pods.values_mut()).step_by(20).for_each(|pod| pod.is_gone = true);
+    teams.iter_mut().for_each(Cluster::finish);
+    assert_eq!(teams.iter().map(|own| own.used_seats.len()).sum::<usize>(), 1050);
 }
