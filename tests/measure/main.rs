@@ -5,9 +5,13 @@
 
 mod age;
 #[allow(dead_code, reason = "the product tests use the rest")]
+#[path = "../product/pools/cluster.rs"]
+mod cluster;
+#[allow(dead_code, reason = "the product tests use the rest")]
 #[path = "../product/lab/mod.rs"]
 mod lab;
 mod meter;
+mod pods;
 mod sandbox;
 mod soak;
 mod teams;
@@ -34,8 +38,11 @@ fn main() {
     if words.first().is_some_and(|word| word == "soak") {
         return soak::soak(words.get(1).map_or(30, |minutes| minutes.parse().expect("a number of minutes")));
     }
+    if words == ["pods"] {
+        return pods::pods();
+    }
     let names = PARTS.map(|(name, _)| name);
-    assert!(words.iter().all(|word| names.contains(&word.as_str())), "the parts are soak and {names:?}");
+    assert!(words.iter().all(|word| names.contains(&word.as_str())), "the parts are soak, pods and {names:?}");
     PARTS
         .iter()
         .filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name))

@@ -228,6 +228,52 @@ fn a_remote_worker_without_a_task_is_read_watched_messaged_and_transferred_once_
 }
 
 #[test]
+fn a_worker_that_the_peer_has_started_joins_a_local_team_once_though_the_reply_is_lost() {
+    let machines = Machines::unlinked("");
+    let Machines { home, far } = &machines;
+    far.write("owner/.gitconfig", home.read("owner/.gitconfig"));
+    far.git(&["init", "-qb", "main"]);
+    far.commit("README", "far\n");
+    far.script("worker", "nightcrew status >\"$LAB/status$TURN\"; echo \"reply $TURN\"");
+    far.lead(&["a"]);
+    far.ok(&["worker", "start", "hello"]);
+    far.await_inbox("answer");
+    let before = far.await_rest("worker-1");
+    home.lead(&["a"]);
+    home.script("orchestrator", "grep -q 'works for you' $MESSAGE && nightcrew send worker-1 'new orders'; true");
+    home.ok(&["run", "Other goal", "--name", "other", "--detach"]);
+    home.turn("orchestrator", 1);
+
+    let transfer = |to: &'static str| ["worker", "transfer", "worker-1", "--to", to, "--peer", "home"];
+    far.refused("unknown_peer", &transfer("other"));
+    far.ok(&["peer", "add", "home", "--command", &home.serve_command("full", "far")]);
+    has(far.refused("read_only_peer", &transfer("other")), &["one each way"]);
+    home.ok(&["peer", "add", "far", "--command", &far.serve_command("full", "laptop")]);
+    home.await_link(true);
+    far.refused("no_orchestrator", &transfer("crew"));
+
+    home.write(home.home.join("faults/stored-join"), "kill");
+    home.mark("cut");
+    far.ok(&transfer("other"));
+    far.await_link(false);
+    far.refused("transfer_unsettled", &["team", "close", "--force", "--yes"]);
+    kill_daemon(far);
+    fs::remove_file(home.root.join("marks/cut")).unwrap();
+    far.await_event("transfer_settled", 2);
+    has(far.turn("worker", 2), &["new orders"]);
+    has(home.turn("orchestrator", 3), &["reply 2"]);
+    has(far.read("status2"), &["Team other"]);
+    has(far.words(&["status"]), &["Guests", "of Team other on laptop"]);
+
+    far.ok(&["team", "close", "--force", "--yes"]);
+    let team = home.ok(&["status", "--team", "other"])["teams"][0].take();
+    let workers: Vec<_> = list(&team["tabs"]).iter().filter(|tab| tab["role"] == "worker").collect();
+    assert_eq!((workers.len(), &workers[0]["launch"], &workers[0]["peer"]), (1, &before["launch"], &"far".into()));
+    home.ok(&["team", "close", "--team", "other", "--force", "--yes"]);
+    until("the Worker has ended", || (far.ok(&["status"])["guests"] == serde_json::json!([])).then_some(()));
+}
+
+#[test]
 fn a_peer_that_stays_away_raises_a_notice_and_can_be_given_up() {
     let machines = Machines::linked("[timeouts]\nunreachable = '1s'");
     let Machines { home, far } = &machines;

@@ -154,6 +154,15 @@ impl Home {
         self.0.join("guests")
     }
 
+    /// Tells this state folder from every other. It is made on first use.
+    pub fn identity(&self) -> io::Result<String> {
+        let file = self.path().join("identity");
+        if !file.exists() {
+            std::fs::write(&file, uuid::Uuid::new_v4().to_string())?;
+        }
+        std::fs::read_to_string(file)
+    }
+
     /// Exists only in a pod. It is touched whenever the pod hears from its daemon.
     pub fn pod_contact(&self) -> PathBuf {
         self.path().join("pod-contact")
@@ -194,6 +203,11 @@ impl LaunchFolder {
     /// Exists if the launch is run for another machine.
     pub fn guest(&self) -> PathBuf {
         self.0.join("guest.json")
+    }
+
+    /// Says who a guest is, for this machine's status.
+    pub fn about_guest(&self) -> PathBuf {
+        self.0.join("about.json")
     }
 
     /// For a provider's own files.

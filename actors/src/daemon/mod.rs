@@ -57,7 +57,11 @@ use crate::{
     hosting::{Callers, GUEST},
     inputs::Apply,
     parked::ParkedTeams,
-    peers::{self, Links, protocol::PeerRequest},
+    peers::{
+        self, Links,
+        handing_over::{self, HandedOver},
+        protocol::PeerRequest,
+    },
     root::{FindTeams, RegistryChange, Root},
     scheduler::Scheduler,
     store::{Store, StoreError, backups::Backups},
@@ -199,6 +203,13 @@ impl Daemon {
         {
             return text(self.callers.relay(launch, call).await?);
         }
+        if let Origin::Tab(_, launch) = &origin
+            && let Some(own) = HandedOver::read(&self.home.launch(&launch.0))
+        {
+            return text(
+                self.callers.relay(&nightcrew_core::ids::Nonce(format!("{}-{launch}", own.caller)), call).await?,
+            );
+        }
         let answer = match &call.request {
             Request::Daemon(request) => text(self.answer_itself(&origin, &call, request).await?),
             Request::Overview(request) => {
@@ -218,6 +229,11 @@ impl Daemon {
         let (id, team) = self.find(origin, call).await?.remove(0);
         if let TeamChange::Dispatch(request) = change {
             self.require_attachable_files(&id, origin, request).await?;
+        }
+        // The Team's effect asks again. This only lets the caller hear of a refusal at once.
+        if let TeamChange::Dispatch(DispatchRequest::WorkerLeave { peer, to, .. }) = change {
+            self.require_owner_or_seat(origin, call).await?;
+            handing_over::ask_for_welcome(&self.home, &self.links, (&peer.to_lowercase(), to), false).await?;
         }
         if let TeamChange::Settings(SettingsRequest::ConfigReload) = change {
             team.send(CheckSurroundings).await.map_err(restarted)?;

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use nightcrew_core::{
-    api::{Call, Code, Hosting, Overview, Refusal, Reply, Request, WIRE_VERSION},
-    authorize, registry,
+    api::{Call, Caller, Code, DispatchRequest, Hosting, Overview, Refusal, Reply, Request, TeamChange, WIRE_VERSION},
+    authorize,
+    input::Input,
+    registry,
     state::{LinkState, Peer, Remote, Team},
     views,
 };
@@ -15,7 +17,8 @@ use tokio::net::UnixStream;
 
 use super::{Daemon, Origin, json, restarted};
 use crate::{
-    hosting::{Session, StatusReader},
+    hosting::{OwnTeams, Session},
+    inputs::Apply,
     peers::{
         self,
         protocol::{GuestOrder, PeerRequest, RelayedCall},
@@ -27,8 +30,44 @@ impl Daemon {
     /// Serves another machine's link until it ends. Call it only once [`DaemonRequest::PeerServe`] has been granted.
     pub async fn host(&self, grant: Hosting, stream: UnixStream) {
         let (daemon, caller) = (self.clone(), grant.name.clone());
-        let status: StatusReader = Box::new(move || daemon.clone().status(caller.clone()).boxed_local());
-        Session::new(self.home.clone(), self.capacity.clone(), self.callers.clone(), grant, status).serve(stream).await;
+        let own_teams: OwnTeams =
+            Box::new(move |request| daemon.clone().answer_peer(caller.clone(), request).boxed_local());
+        Session::new(self.home.clone(), self.capacity.clone(), self.callers.clone(), grant, own_teams)
+            .serve(stream)
+            .await;
+    }
+
+    async fn answer_peer(self, caller: String, request: PeerRequest) -> Reply {
+        let find = async |name: String| {
+            Ok::<_, Refusal>(self.root.send(FindTeams::Named(name)).await.map_err(restarted)??.remove(0))
+        };
+        match request {
+            PeerRequest::Welcome { identity, to } => {
+                let (id, actor) = find(to).await?;
+                let team = Team {
+                    peers: self.links.peers(),
+                    ..Team::clone(&actor.send(crate::team::Snapshot).await.map_err(restarted)?.0)
+                };
+                json((id, &registry::way_to_join(&team, &identity)?.1.knows_us_as))
+            }
+            PeerRequest::Join { identity, to, transfer, worker } => {
+                // After a restart the link back may still be being made, which is no reason to refuse.
+                let _ = self
+                    .links
+                    .subscribe()
+                    .wait_for(|peers| !peers.values().any(|link| *link == LinkState::Dialling))
+                    .await;
+                let request = TeamChange::Dispatch(DispatchRequest::WorkerJoin { identity, worker });
+                let join = Apply {
+                    request: Some(format!("join-{transfer}")),
+                    input: Input::Request { caller: Caller::Owner, request },
+                };
+                find(to).await?.1.send(join).await.map_err(restarted)??;
+                crate::faults::point(&self.home, || "stored-join".into());
+                json(())
+            }
+            _ => self.status(caller).await,
+        }
     }
 
     /// A caller sees its own guests, and no other's.

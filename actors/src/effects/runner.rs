@@ -93,6 +93,19 @@ impl EffectRunner {
                     session.perform(action.clone(), &self.config.place.destination, self.config.created_at);
                 self.unless_cancelled(async { Ok(performing.await) }).await.map_or(Outcome::Cancelled, Outcome::Forge)
             }
+            Effect::HandOver { peer, to, transfer, worker } => {
+                let handing = crate::peers::handing_over::hand_over(
+                    &self.home,
+                    &self.links,
+                    &self.config,
+                    (peer, to),
+                    transfer,
+                    worker,
+                );
+                Team(TeamOutcome::HandOver(
+                    handing.await.map_err(|refusal| nightcrew_core::input::PeerFailure(refusal.message)),
+                ))
+            }
             Effect::Forget { launch } => {
                 // The folder is gone already if this effect runs for the second time.
                 let _ = remove_tree(self.home.launch(&launch.0).0).await;

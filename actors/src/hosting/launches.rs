@@ -31,6 +31,7 @@ use crate::{
     blocking::{off_thread, remove_tree},
     faults,
     peers::{
+        handing_over::HandedOver,
         io_refusal,
         protocol::{Facts, GuestOrder, LONG_POLL},
     },
@@ -41,14 +42,12 @@ use crate::{
 /// Stands in a guest's token where a Team's id would.
 pub const GUEST: &str = "guest";
 const FACTS_PER_REPLY: usize = 8;
-/// The file in a guest's launch folder that says who it is.
-const ABOUT: &str = "about.json";
 
 /// The guests whose holder runs.
 pub fn guests(home: &nightcrew_workers::home::Home) -> Vec<GuestView> {
     let folders = children(&home.launches()).unwrap_or_default().into_iter().map(LaunchFolder);
     let about = |folder: LaunchFolder| {
-        let about = serde_json::from_slice(&fs::read(folder.0.join(ABOUT)).ok()?).ok()?;
+        let about = serde_json::from_slice(&fs::read(folder.about_guest()).ok()?).ok()?;
         holder_client::is_alive(&folder).ok()?.then_some(about)
     };
     let mut all: Vec<GuestView> = folders.filter_map(about).collect();
@@ -95,6 +94,12 @@ fn is_allowed_for_a_caller(request: &HolderRequest) -> bool {
 
 impl Session {
     fn host(&self, launch: &Nonce) -> Result<LocalHost, Refusal> {
+        if let Some(own) =
+            HandedOver::read(&self.home.launch(require_word(&launch.0)?)).filter(|own| own.caller == self.grant.name)
+        {
+            self.capacity.add_guest(launch.0.clone());
+            return Ok(LocalHost::new(&self.home, &own.from, launch.0.clone()));
+        }
         Ok(LocalHost::new(&self.home, GUEST, format!("{}-{}", self.grant.name, require_word(&launch.0)?)))
     }
 
@@ -134,7 +139,7 @@ impl Session {
             task: variable("NIGHTCREW_TASK"),
             provider: provider.into(),
         };
-        fs::write(host.folder.0.join(ABOUT), serde_json::to_vec(&about).map_err(io_refusal)?).map_err(io_refusal)?;
+        fs::write(host.folder.about_guest(), serde_json::to_vec(&about).map_err(io_refusal)?).map_err(io_refusal)?;
         let folder = self.lane_path(place)?;
         let has_go = order.sandbox.as_ref().is_some_and(|own| own.has_go);
         let sandbox = if has_go { place.sandbox.clone().with_go() } else { place.sandbox.clone() };

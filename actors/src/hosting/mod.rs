@@ -17,5 +17,5 @@ mod viewers;
 pub use self::{
     callers::Callers,
     launches::{GUEST, guests},
-    session::{Session, StatusReader},
+    session::{OwnTeams, Session},
 };

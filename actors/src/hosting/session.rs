@@ -24,8 +24,8 @@ use crate::{
     tabs::Program,
 };
 
-/// Reads the status of this machine's own Teams.
-pub type StatusReader = Box<dyn Fn() -> LocalBoxFuture<'static, Reply>>;
+/// Answers the requests that are about this machine's own Teams.
+pub type OwnTeams = Box<dyn Fn(PeerRequest) -> LocalBoxFuture<'static, Reply>>;
 
 pub struct Session {
     pub(super) home: Home,
@@ -33,7 +33,7 @@ pub struct Session {
     pub(super) callers: Callers,
     /// The caller's name, its access, and the settings that its guests run with.
     pub(super) grant: Hosting,
-    status: StatusReader,
+    own_teams: OwnTeams,
     link: RefCell<Option<Link>>,
     viewers: Viewers,
 }
@@ -43,8 +43,8 @@ fn without_bytes(answer: impl Serialize) -> (Value, Vec<u8>) {
 }
 
 impl Session {
-    pub fn new(home: Home, capacity: Capacity, callers: Callers, grant: Hosting, status: StatusReader) -> Self {
-        Self { home, capacity, callers, grant, status, link: RefCell::default(), viewers: Viewers::default() }
+    pub fn new(home: Home, capacity: Capacity, callers: Callers, grant: Hosting, own_teams: OwnTeams) -> Self {
+        Self { home, capacity, callers, grant, own_teams, link: RefCell::default(), viewers: Viewers::default() }
     }
 
     /// Returns when the link ends.
@@ -90,7 +90,9 @@ impl Session {
         match request {
             PeerRequest::Confined { .. } => Err(io_refusal("a request has one sandbox at most")),
             PeerRequest::Offer => self.offer().map(without_bytes).map_err(io_refusal),
-            PeerRequest::Status => (self.status)().await.map(without_bytes),
+            PeerRequest::Status | PeerRequest::Welcome { .. } | PeerRequest::Join { .. } => {
+                (self.own_teams)(request).await.map(without_bytes)
+            }
             PeerRequest::Launch { launch, binding, provider, checkout, profile, order } => self
                 .launch(&launch, binding, Program::Agent(&provider), &place(checkout), profile, *order)
                 .await
@@ -171,16 +173,6 @@ impl Session {
         self.grant.settings.max_agents.saturating_sub(self.capacity.agents(None))
     }
 
-    /// Names this state folder and the caller, so that the caller can tell when two of its peers are the same one. The
-    /// folder's part is made on first use.
-    fn identity(&self) -> std::io::Result<String> {
-        let file = self.home.path().join("identity");
-        if !file.exists() {
-            std::fs::write(&file, uuid::Uuid::new_v4().to_string())?;
-        }
-        Ok(format!("{}/{}", std::fs::read_to_string(file)?, self.grant.name))
-    }
-
     fn offer(&self) -> std::io::Result<PeerOffer> {
         let Hosting { name, access, program, settings, .. } = &self.grant;
         // A provider's command and variables may hold secrets, and stay here.
@@ -195,7 +187,8 @@ impl Session {
         Ok(PeerOffer {
             runs_commands: true,
             version: env!("CARGO_PKG_VERSION").into(),
-            identity: self.identity()?,
+            // With the name in it, the caller can tell when two of its peers are the same one.
+            identity: format!("{}/{name}", self.home.identity()?),
             program: program.clone(),
             knows_us_as: name.clone(),
             access: *access,

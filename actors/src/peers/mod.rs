@@ -5,6 +5,7 @@
 //! reconnect is safe.
 
 mod dialling;
+pub mod handing_over;
 mod lane_commands;
 pub mod lane_copy;
 mod lane_supplies;

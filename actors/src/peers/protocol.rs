@@ -146,6 +146,19 @@ pub enum PeerRequest {
         checkout: PeerCheckout,
         id: String,
     },
+    /// Asks whether the Team `to` would take a Worker of the machine with this identity. Answered with the Team's id, and
+    /// the name by which that machine knows the one that answers.
+    Welcome {
+        identity: String,
+        to: String,
+    },
+    /// Gives the Team with the id `to` a Worker that goes on running on the caller's machine. It acts once for each `transfer`.
+    Join {
+        identity: String,
+        to: String,
+        transfer: String,
+        worker: Box<nightcrew_core::state::Tab>,
+    },
     /// Switches Git LFS on in the copy. Answered with the objects that it has, or with nothing if Git LFS is missing.
     LargeFiles {
         checkout: PeerCheckout,

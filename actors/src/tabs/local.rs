@@ -75,8 +75,11 @@ impl LocalHost {
         off_thread(move || ownership::kill_orphans_of_launch(&token)).await;
     }
 
-    /// Sends the journal's new facts, and returns whether the launch's end was among them.
+    /// Sends the journal's new facts. Returns whether the launch has ended, or has gone to a Team on another machine.
     async fn send_new_facts(&self, facts: &mut FactSender) -> bool {
+        if self.folder.guest().exists() {
+            return true;
+        }
         let (path, applied) = (self.folder.journal(), facts.cursor);
         let entries = journal::read(&path, applied).inspect_err(|error| {
             tracing::warn!(%error, launch = %facts.launch, "a journal cannot be read");

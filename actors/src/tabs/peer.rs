@@ -146,6 +146,17 @@ impl TabHost for PeerHost {
         if let Program::Shell(program) = program {
             let (launch, program, checkout) =
                 (self.launch.clone(), program.to_owned(), self.checkout_of_shell(&remote)?);
+            // A Worker that the peer had started itself has not been given its checkout yet.
+            if remote.reading.is_some() {
+                let copy = LaneCopy {
+                    links,
+                    git: &git_for(&team.config),
+                    config: &team.config,
+                    peer: &remote.peer,
+                    checkout: checkout.clone(),
+                };
+                copy.push_for_reading().await.map_err(io::Error::other)?;
+            }
             let request = PeerRequest::LaunchShell { launch, program, checkout, profile, order: Box::new(order) };
             return links
                 .request(&remote.peer, &request.under(&sandbox))

@@ -35,11 +35,14 @@ pub enum WorkerCommand {
         #[command(flatten)]
         fields: Box<super::task_fields::TaskFieldArgs>,
     },
-    /// Give a remote Worker that has no task to a Team's Orchestrator, without a restart
+    /// Give a Worker that has no task to a Team's Orchestrator, without a restart
     Transfer {
         tab: String,
         #[arg(long, value_name = "TEAM")]
         to: String,
+        /// The Team is on this peer, and the Worker is one that runs on this machine
+        #[arg(long, value_name = "NAME")]
+        peer: Option<String>,
     },
 }
 
@@ -53,7 +56,13 @@ impl WorkerCommand {
                 let request = PlanRequest::WorkerSubmit { tab, id, fields: fields.with_id(None)? };
                 return context.show(request, presentation::task::headline);
             }
-            Self::Transfer { tab, to } => {
+            Self::Transfer { tab, to, peer: Some(peer) } => {
+                let text = format!(
+                    "{tab} goes to Team {to} on {peer}, and gets its name there. It goes on running on this machine."
+                );
+                return context.show(DispatchRequest::WorkerLeave { tab, peer, to }, |_: &TabView| text);
+            }
+            Self::Transfer { tab, to, peer: None } => {
                 return context.show(DaemonRequest::WorkerTransfer { tab, to: to.clone() }, |tab: &TabView| {
                     format!(
                         "{} goes to Team {to} as soon as its peer has confirmed that, and gets its name there.",

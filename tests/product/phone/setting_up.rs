@@ -52,6 +52,12 @@ fn setup_keeps_the_file_as_it_was_saved_and_says_if_the_server_is_away() {
     assert_eq!(lab.ok(&["ntfy", "setup"])["url"], made["url"]);
     lab.refused("name_taken", &["ntfy", "setup", "--server", "http://127.0.0.1:1"]);
     assert_eq!(lab.read("state folder/config.toml"), after);
+    assert_eq!(lab.ok(&["ntfy", "setup", "--token-command", "echo other"])["url"], made["url"]);
+    let changed = lab.read("state folder/config.toml");
+    assert!(
+        changed.ends_with("\"\r\ntoken_command = \"echo other\"\r\n") && changed.matches("token_command").count() == 1,
+        "{changed:?}"
+    );
 }
 
 #[test]

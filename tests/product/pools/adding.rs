@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::cluster::{IMAGE, Site, cluster_folder};
-use crate::lab::{has, text};
+use crate::lab::{has, text, until};
 
 #[test]
 #[ignore = "needs the cluster of .ci/pools"]
@@ -99,7 +99,7 @@ fn with_the_least_rights_a_safe_pod_does_the_heavy_work_and_goes() {
     );
     assert!(!site.read("marks/tests-0").contains(&name), "the wave is tested here");
     assert_eq!(site.events("pod_ready").len(), 1);
-    crate::lab::until("only the stranger's pod is left", || (site.pod_names() == ["strangers"]).then_some(()));
-    crate::lab::until("no link is left", || site.links().is_empty().then_some(()));
+    until("only the stranger's pod is left", || (site.pod_names() == ["strangers"]).then_some(()));
+    until("no link is left", || site.links().is_empty().then_some(()));
     site.assert_no_blame();
 }

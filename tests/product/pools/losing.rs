@@ -9,7 +9,7 @@ use crate::lab::{has, signal, text, until};
 #[test]
 #[ignore = "needs the cluster of .ci/pools"]
 fn a_task_goes_on_in_a_new_pod_with_its_saved_work_and_its_conversation() {
-    let site = Site::with_pool("", &["--save-every", "1s", "--carry", "~/talk", "--linger", "0s"]);
+    let site = Site::with_pool("", &["--save-every", "1s", "--carry", "~/talk", "--linger", "1s"]);
     site.script(
         "a",
         r#"mkdir -p ~/talk; echo "turn $TURN" >>~/talk/log; case $TURN in

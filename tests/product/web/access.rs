@@ -23,6 +23,9 @@ fn a_link_works_once_and_expires_and_nothing_else_lets_anyone_in() {
     // A preview of the link does not spend it.
     assert_eq!(stranger.send(&format!("HEAD {path}"), &[], "").status, 401);
 
+    for preview in [("user-agent", "Slackbot-LinkExpanding 1.0"), ("sec-purpose", "prefetch")] {
+        assert_eq!(stranger.send(&format!("GET {path}"), &[preview], "").status, 401);
+    }
     let login = stranger.get(&path);
     has(login.header("set-cookie").unwrap(), &["HttpOnly", "SameSite=Lax"]);
     assert_eq!((login.status, login.header("location")), (303, Some("/")));

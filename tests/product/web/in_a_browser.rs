@@ -186,6 +186,33 @@ fn updates_keep_typed_text_focus_and_scroll_and_an_outage_is_said() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn the_second_tap_of_a_double_tap_does_not_answer_the_card_that_has_moved_up() {
+    let lab = Lab::new();
+    lab.script(
+        "orchestrator",
+        "[ $TURN != 1 ] || for n in 1 2 3; do nightcrew ask \"Question $n?\" --choice yes; done",
+    );
+    lab.ok(&["run", "Goal", "--name", "crew", "--detach"]);
+    lab.notice_about("Question 3?");
+    let browser = log_in(&lab, PHONE);
+    // Each tap is given its time, so that a slow machine does not turn two quick ones into two slow ones.
+    let tap = |at: u32| {
+        browser.run(&format!(
+"const tap = new MouseEvent('click', {{bubbles: true, cancelable: true, detail: 1, clientX: 50, clientY: 200}});
+         Object.defineProperty(tap, 'timeStamp', {{value: {at}}});
+         return document.querySelector('button[value=yes]').dispatchEvent(tap)"
+))
+    };
+    assert_eq!(tap(1000), true);
+    browser.wait_until("!document.getElementById('notice-crew.1')");
+    browser.wait_for("You answered yes to: Question 1?");
+    assert_eq!([tap(1350), tap(2500)], [false, true]);
+    browser.wait_until("!document.getElementById('notice-crew.2')");
+    assert_eq!(lab.events("question_answered").len(), 2);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn what_agents_write_stays_text_on_every_page() {
     let lab = Lab::new();
     let evil = "\"'></textarea></pre><img src=x onerror=alert(1)><script>alert(1)</script> javascript://x.org/%0Aalert(1) https://example.org/a\u{202e}b";

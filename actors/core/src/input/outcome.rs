@@ -47,6 +47,8 @@ pub enum LandingOutcome {
 /// The results of effects that concern the Team as a whole.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TeamOutcome {
+    /// After a failure the Worker is no guest, and the peer has no hold on it.
+    HandOver(Result<(), super::PeerFailure>),
     PrepareCanonical(Result<(), HostFailure>),
     RemoveCanonical(Removal),
     Test(Vec<PairResult>),

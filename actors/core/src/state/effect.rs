@@ -41,6 +41,13 @@ pub enum Effect {
         peer: Option<String>,
         action: LaneAction,
     },
+    /// Makes a Worker that has left this Team a guest of this machine, and has the peer's Team `to` take it in.
+    HandOver {
+        peer: String,
+        to: String,
+        transfer: String,
+        worker: Box<super::Tab>,
+    },
     PrepareCanonical,
     /// Merges the lanes onto the destination's tip in the stage. Then runs the merged lanes' tests, and `check`.
     Stage {
@@ -314,6 +321,7 @@ impl Effect {
             Self::PrepareCanonical => "prepare_canonical",
             Self::Lane { action: LaneAction::SetUp { .. }, .. } => "set_up_lane",
             Self::ReadTip => "read_tip",
+            Self::HandOver { .. } => "hand_over",
             Self::CountCommits { .. } => "count_commits",
             Self::Stage { .. } => "stage",
             Self::Advance { .. } => "advance",
@@ -338,7 +346,12 @@ impl Effect {
     pub fn is_work(&self) -> bool {
         !matches!(
             self,
-            Self::Tab { .. } | Self::Forge(_) | Self::Notify { .. } | Self::ReadTip | Self::CountCommits { .. }
+            Self::Tab { .. }
+                | Self::Forge(_)
+                | Self::HandOver { .. }
+                | Self::Notify { .. }
+                | Self::ReadTip
+                | Self::CountCommits { .. }
         )
     }
     /// The tasks that wait for this effect. Those of a fast-forward are in the first wave.

@@ -80,6 +80,12 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
             json!({"name": "p", "image": "i", "max": 1, "carry": [], "environment": {}, "times": {"linger": "1m", "save_every": "1m", "orphaned": "1h", "deadline": "1h"}}),
         ),
         ("...cccccccc", "pool_list", Value::Null),
+        ("...cccccccc", "worker_leave", json!({"tab": "w", "peer": "p", "to": "t"})),
+        (
+            "..ooooooooo",
+            "worker_join",
+            json!({"identity": "i", "worker": crate::bench::Bench::active(&["a"]).tab("orchestrator")}),
+        ),
         ("..ooooooooo", "pool_remove", json!({"name": "p", "confirmed": true})),
         ("..ooooooooo", "peer_status", json!({"name": "p"})),
         ("..ooooooooo", "peer_remove", json!({"name": "p", "confirmed": true})),

@@ -58,6 +58,7 @@ pub fn success_of(effect: &Effect) -> Outcome {
         Effect::Notify { .. } => Outcome::Team(TeamOutcome::Notify(Ok(()))),
         Effect::Forge(_) => Outcome::Forge(Ok(ForgeDone::Done)),
         Effect::Forget { .. } => Outcome::Team(TeamOutcome::Forget),
+        Effect::HandOver { .. } => Outcome::Team(TeamOutcome::HandOver(Ok(()))),
         Effect::Snapshot { .. } => Outcome::Team(TeamOutcome::Snapshot(Ok("files".into()))),
         Effect::Survey { .. } => Outcome::Team(TeamOutcome::Survey(Default::default())),
         Effect::CountCommits { tasks } => {
@@ -97,6 +98,7 @@ pub fn failure_of(effect: &Effect, reason: &str) -> Outcome {
         Effect::Notify { .. } => Outcome::Team(TeamOutcome::Notify(Err(ProgramFailure(reason.into())))),
         Effect::CountCommits { .. } => Outcome::Team(TeamOutcome::CountCommits(Vec::new())),
         Effect::Snapshot { .. } => Outcome::Team(TeamOutcome::Snapshot(Err(host))),
+        Effect::HandOver { .. } => Outcome::Team(TeamOutcome::HandOver(Err(PeerFailure(reason.into())))),
         Effect::Forge(_) => Outcome::Forge(Err(ForgeFailure::Refused(reason.into()))),
         Effect::Survey { .. }
         | Effect::Tab { .. }

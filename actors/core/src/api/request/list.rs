@@ -144,6 +144,10 @@ requests! {
         TaskRespawn { id: String, note: Option<String> },
         TaskReassign { id: String, tab: String },
         WorkerStart(NewWorker),
+        /// Gives a Worker that runs on this machine to the Team `to` of a peer.
+        WorkerLeave { tab: String, peer: String, to: String },
+        /// Takes in a Worker that the machine with this identity has given away. Only a peer's link leads to it.
+        WorkerJoin { identity: String, worker: Box<crate::state::Tab> },
     }
 
     TeamChange::Review(ReviewRequest) {

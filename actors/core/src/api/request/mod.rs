@@ -97,7 +97,7 @@ impl TeamChange {
                 | TaskCancel { id },
             ) => std::slice::from_ref(id),
             Self::Landing(TaskLand { ids } | TaskLanding { ids }) => ids,
-            Self::Dispatch(WorkerStart(_))
+            Self::Dispatch(WorkerStart(_) | WorkerLeave { .. } | WorkerJoin { .. })
             | Self::Plan(_)
             | Self::Forge(_)
             | Self::Checklist(_)

@@ -39,6 +39,9 @@ pub(super) fn effect_ended(step: &mut Step, id: EffectId, outcome: Outcome) {
             oversight::commits_counted(step, counts)
         }
         (Effect::Forge(action), Outcome::Forge(outcome)) => forge::action_ended(step, action, outcome),
+        (Effect::HandOver { peer, worker, .. }, Team(TeamOutcome::HandOver(result))) => {
+            peers::handed_over(step, &peer, *worker, result)
+        }
         (Effect::Forget { .. }, Team(TeamOutcome::Forget)) => {}
         (effect, outcome) => unreachable!("{outcome:?} is no outcome of {}", effect.name()),
     }

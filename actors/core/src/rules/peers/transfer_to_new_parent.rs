@@ -17,9 +17,27 @@ use crate::{
     state::{Author, Effect, Receipt, Role, Tab, TabAction, Team, Transfer},
 };
 
-fn live_orchestrator(team: &Team) -> Option<&Tab> {
+pub(super) fn live_orchestrator(team: &Team) -> Option<&Tab> {
     team.open_tab_with_role(Role::Orchestrator)
         .filter(|tab| team.is_open() && tab.live().is_some_and(|launch| launch.was_ready))
+}
+
+/// No one but its parent and the owner may give a Worker away.
+pub(super) fn require_own_taskless_worker<'a>(
+    tab: &'a Tab,
+    by: &Author,
+) -> Result<&'a crate::state::TasklessWork, Refusal> {
+    let name = &tab.name;
+    let taskless = tab.taskless.as_ref().ok_or_else(|| {
+        Code::HasTask
+            .because(format!("{name} was started for a task, and stays with its plan."), "See `nightcrew status`.")
+    })?;
+    if *by != Author::Owner && *by != taskless.parent {
+        return Err(
+            Code::NotYours.because(format!("{name} works for {}.", taskless.parent), "Ask with `nightcrew ask TEXT`.")
+        );
+    }
+    Ok(taskless)
 }
 
 pub fn begin_transfer(step: &mut Step, to: &Team, caller: &Caller, name: &str) -> Result<TabId, Refusal> {
@@ -31,17 +49,10 @@ pub fn begin_transfer(step: &mut Step, to: &Team, caller: &Caller, name: &str) -
     let remote = tab.remote.as_ref().ok_or_else(|| {
         Code::NotRemote.because(
             format!("{name} runs on this machine."),
-            "Start one on a peer with `nightcrew worker start TEXT --peer NAME`.",
+            "To give it to a Team on a peer, add --peer NAME. Or start one there with `nightcrew worker start TEXT --peer NAME`.",
         )
     })?;
-    let taskless = tab.taskless.as_ref().ok_or_else(|| {
-        Code::HasTask.because(format!("{name} was started for a task, and stays with its plan."), see)
-    })?;
-    if by != Author::Owner && by != taskless.parent {
-        return Err(
-            Code::NotYours.because(format!("{name} works for {}.", taskless.parent), "Ask with `nightcrew ask TEXT`.")
-        );
-    }
+    let taskless = require_own_taskless_worker(tab, &by)?;
     if remote.transfer.is_some() {
         return Err(transfer_unsettled(tab));
     }

@@ -183,6 +183,12 @@ pub fn require_accounted_for(team: &Team, all: &[&Team]) -> Result<(), Refusal> 
     if let Some(tab) = team.tabs.current().values().filter(|tab| tab.transfer().is_some()).chain(arriving).next() {
         return Err(transfer_unsettled(tab));
     }
+    let leaving = team.effects.values().find_map(|pending| {
+        if let crate::state::Effect::HandOver { worker, .. } = &pending.effect { Some(worker) } else { None }
+    });
+    if let Some(worker) = leaving {
+        return Err(transfer_unsettled(worker));
+    }
     let members = team
         .tabs
         .current()

@@ -32,3 +32,4 @@ pub use self::{
     workspaces::{arrange_workspace, workspace_at},
     write::{HeldTeam, RegistryWrite},
 };
+pub use super::peers::way_to_join;

@@ -21,6 +21,15 @@ pub fn give_away(step: &mut Step, id: TabId, to: &str) -> Tab {
 }
 
 pub fn take_in(step: &mut Step, moved: Tab) {
+    let id = add_running(step, moved);
+    hand_to_orchestrator(step, id);
+    if step.team.tabs[&id].activity() == Some(Activity::Waiting) {
+        call_owner(step, id, "waits for you at a dialog");
+    }
+}
+
+/// Gives a Worker that runs already a new tab in this Team.
+pub fn add_running(step: &mut Step, moved: Tab) -> TabId {
     let id = open(step, Role::Worker, String::new(), None, step.team.config.canonical());
     let (now, tab) = (step.awake, &mut step.team.tabs_mut(KEY)[&id]);
     *tab = Tab {
@@ -39,11 +48,7 @@ pub fn take_in(step: &mut Step, moved: Tab) {
         launch.folder.clone_from(&tab.folder);
     }
     tab.remote.iter_mut().for_each(|remote| remote.cut_off_since = None);
-    let is_waiting = tab.activity() == Some(Activity::Waiting);
-    hand_to_orchestrator(step, id);
-    if is_waiting {
-        call_owner(step, id, "waits for you at a dialog");
-    }
+    id
 }
 
 /// Makes the Orchestrator the Worker's parent, or the owner if the Orchestrator has closed meanwhile.

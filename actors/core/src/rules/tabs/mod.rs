@@ -32,7 +32,7 @@ pub use self::{
         back_off, clear_failures, end_rests, park, rest, restart_manager, restart_within_budget, retry_failed_turn,
         unpark,
     },
-    give_and_take::{give_away, hand_to_orchestrator, take_in},
+    give_and_take::{add_running, give_away, hand_to_orchestrator, take_in},
     launch_and_resume::{
         end_with_its_machine, launch_attempted, relaunch, start_action, start_and_stop_processes, stop,
         stop_until_needed, wake,

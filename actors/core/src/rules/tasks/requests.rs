@@ -22,6 +22,12 @@ pub fn handle(step: &mut Step, caller: &Caller, request: DispatchRequest) -> Res
         }
         DispatchRequest::TaskRespawn { id, note } => respawn(step, task_id(step, &id)?, &by, note),
         DispatchRequest::TaskReassign { id, tab } => reassign(step, task_id(step, &id)?, &by, &tab),
+        DispatchRequest::WorkerLeave { tab, peer, to } => {
+            crate::rules::peers::leave_for_peer(step, &by, &tab, &peer, to)
+        }
+        DispatchRequest::WorkerJoin { identity, worker } => {
+            crate::rules::peers::join_from_peer(step, &identity, *worker)
+        }
         DispatchRequest::WorkerStart(new) => start_worker(step, by, new),
     }
 }

@@ -174,6 +174,7 @@ impl World {
             }
             Effect::RemoveCanonical
             | Effect::PrepareCanonical
+            | Effect::HandOver { .. }
             | Effect::Forget { .. }
             | Effect::Snapshot { .. }
             | Effect::CountCommits { .. }
