@@ -50,3 +50,8 @@ pub fn run(home: &Home, patience: Duration) -> io::Result<u8> {
     };
     fs::write("/dev/termination-log", words).map(|()| code)
 }
+
+/// The usual seccomp profiles of containers forbid the calls with which the sandbox's broker reads its callers.
+pub fn can_hold_a_sandbox() -> bool {
+    fs::read_to_string("/proc/self/status").is_ok_and(|status| status.lines().any(|line| line == "Seccomp:\t0"))
+}

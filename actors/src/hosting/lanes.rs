@@ -37,11 +37,20 @@ pub(super) struct GuestCheckout {
 }
 
 impl Session {
+    /// A pod has one repository. It is always at the same path, so that an image can tell its agent program to trust that.
+    fn folder_of(&self, checkout: &PeerCheckout) -> Result<PathBuf, Refusal> {
+        Ok(self.callers_folder().join(if self.home.pod_contact().exists() {
+            "work"
+        } else {
+            require_word(&checkout.repository)?
+        }))
+    }
+
     pub(super) fn boundary(
         &self,
         GuestCheckout { checkout, sandbox }: &GuestCheckout,
     ) -> Result<Option<Arc<Boundary>>, Refusal> {
-        let git_folder = self.callers_folder().join(require_word(&checkout.repository)?).join("repository.git");
+        let git_folder = self.folder_of(checkout)?.join("repository.git");
         Ok(sandbox.enabled.then(|| {
             Arc::new(Boundary {
                 home: self.home.clone(),
@@ -59,7 +68,7 @@ impl Session {
 
     /// Git in the copy of the repository, and the folder that holds that copy and its lanes.
     pub(super) fn repository(&self, place: &GuestCheckout) -> Result<(Git, PathBuf), Refusal> {
-        let folder = self.callers_folder().join(require_word(&place.checkout.repository)?);
+        let folder = self.folder_of(&place.checkout)?;
         Ok((
             Git::new(
                 &folder.join("repository.git"),

@@ -78,6 +78,7 @@ impl Session {
             PeerRequest::Confined { sandbox, request } => (self.sandbox_for(*sandbox), *request),
             request => (self.grant.settings.sandbox.clone(), request),
         };
+        let sandbox = if only_reads(&request) { sandbox } else { self.within_a_pod(sandbox)? };
         if !only_reads(&request) {
             require_full_access(self.grant.access)?;
             // Guests' commands go back over the link that the caller works with, never over one that only reads an
@@ -161,6 +162,17 @@ impl Session {
     fn sandbox_for(&self, callers: SandboxSettings) -> SandboxSettings {
         let own = &self.grant.settings.sandbox;
         if own.enabled { own.clone().tightened_by(&callers) } else { callers }
+    }
+
+    /// A pod that cannot hold a sandbox stands in for it, since nothing of the owner's is there. It cannot keep to a list
+    /// of hosts, though.
+    fn within_a_pod(&self, sandbox: SandboxSettings) -> Result<SandboxSettings, Refusal> {
+        match sandbox.enabled && self.home.pod_contact().exists() && !nightcrew_workers::pod::can_hold_a_sandbox() {
+            true if sandbox.network.is_some() => Err(io_refusal(
+                "sandbox.network cannot be enforced under the pod's seccomp profile. Give the pool a template with the seccompProfile Unconfined, or use a NetworkPolicy in place of that setting",
+            )),
+            stands_in => Ok(SandboxSettings { enabled: sandbox.enabled && !stands_in, ..sandbox }),
+        }
     }
 
     /// Holds the caller's repositories, lanes and packs.

@@ -101,7 +101,11 @@ fn not_running(tab: &TabView) -> Refusal {
     if let Some(peer) = tab.peer.as_ref().filter(|_| tab.reachable == Some(false) || tab.launch.is_some()) {
         return Code::PeerUnreachable.because(
             format!("Tab {} is on {peer}, which does not answer.", tab.name),
-            "See why with `nightcrew peer list`.",
+            if tab.pod.is_some() {
+                "See why with `nightcrew pool list`."
+            } else {
+                "See why with `nightcrew peer list`."
+            },
         );
     }
     let mut reason = format!("Tab {} is {}, and has no terminal now.", tab.name, tab.state);

@@ -73,7 +73,7 @@ fn with_the_least_rights_a_safe_pod_does_the_heavy_work_and_goes() {
     assert_eq!(site.add_pool("", &["--secret", "keys"])["warnings"], json!([]));
     site.script("a", r#"case $TURN in
         1) { id -u; echo $LAB_KEY; ls /var/run/secrets; grep -E 'CapEff|NoNewPrivs' /proc/self/status; } >"$LAB/marks/seen"
-           nightcrew shell open sh && nightcrew shell run sh 'echo "on $(hostname)"';;
+           nightcrew shell open sh && nightcrew shell run sh 'hostname >"$LAB/marks/shell"';;
         *) mark begun; await go; commit a.txt; finish;;
     esac"#);
     let test = "test = 'test -f a.txt && hostname >>\"$LAB/marks/tests-$(id -u)\"'";
@@ -81,7 +81,7 @@ fn with_the_least_rights_a_safe_pod_does_the_heavy_work_and_goes() {
     site.await_mark("begun");
     let worker = text(&site.task("a")["worker"]).to_owned();
     let name = text(&site.await_pod(&worker, "running")["name"]).to_owned();
-    has(site.turn("a", 2), &[&format!("on {name}")]);
+    assert_eq!(site.read("marks/shell"), format!("{name}\n"));
     assert_eq!(site.read("marks/seen"), "1000\ndummy\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\n");
     [&["status"][..], &["pool", "list"]].iter().for_each(|command| has(site.words(command), &[&name]));
     let pod = site.pods().into_iter().find(|pod| pod["metadata"]["name"] == name).unwrap();
@@ -102,4 +102,22 @@ fn with_the_least_rights_a_safe_pod_does_the_heavy_work_and_goes() {
     until("only the stranger's pod is left", || (site.pod_names() == ["strangers"]).then_some(()));
     until("no link is left", || site.links().is_empty().then_some(()));
     site.assert_no_blame();
+}
+
+#[test]
+#[ignore = "needs the cluster of .ci/pools"]
+fn a_pod_stands_in_for_the_sandbox_but_a_list_of_hosts_needs_a_real_one() {
+    let site = Site::with_pool("", &[]);
+    site.confine("");
+    site.script("b", r#"echo x >~/outside; echo $? >"$LAB/marks/refused"; commit b.txt; finish"#);
+    site.lead(&["a\npeer = 'k8s'", "b\npeer = 'k8s'"]);
+    site.work_and_accept(&["a"]);
+
+    site.confine("network = ['example.org']");
+    site.ok(&["config", "reload"]);
+    site.ok(&["task", "dispatch", "b"]);
+    has(text(&site.await_status("b", "blocked")["detail"]), &["sandbox.network cannot be enforced"]);
+    site.add_pool("securityContext: {seccompProfile: {type: Unconfined}}", &[]);
+    site.work_and_accept(&["b"]);
+    assert_ne!(site.read("marks/refused"), "0\n");
 }

@@ -8,7 +8,7 @@ use super::cluster::{Site, cluster_folder};
 use crate::lab::{
     has,
     model::{Model, Step, bash},
-    text,
+    text, until,
 };
 
 /// The only address outside a pod to which it has a route.
@@ -56,13 +56,16 @@ fn claude_code_does_a_task_and_keeps_its_conversation_in_the_next_pod() {
         "--secret",
         "keys",
         "--linger",
-        "0s",
+        "1s",
     ]);
     assert_eq!(pool["warnings"], serde_json::json!([]));
 
     site.lead(&["a\npeer = 'k8s'"]);
     site.ok(&["task", "dispatch", "a"]);
-    site.await_status("a", "in_review");
+    until("it is in review", || {
+        assert_eq!(site.notices(), Vec::<serde_json::Value>::new(), "{}", site.words(&["tab", "read", "worker-1"]));
+        (site.task("a")["status"] == "in_review").then_some(())
+    });
     assert_eq!(site.tab("worker-1")["provider"], "claude@k8s");
     site.await_no_pod();
     site.ok(&["task", "bounce", "a", "--reason", "once more", "--evidence", "none"]);

@@ -97,7 +97,7 @@ fn the_demo_through_every_page(screen: (&'static str, u32, u32)) {
 
     browser.visit("/team/expenses");
     browser.press("Close");
-    browser.wait_for("would do this");
+    browser.wait_for("are stopped");
     browser.inspect("closing");
     browser.press("Yes, close");
     browser.wait_until("location.pathname == '/closed' && document.querySelector('#restore-c1')");
@@ -205,7 +205,7 @@ fn the_second_tap_of_a_double_tap_does_not_answer_the_card_that_has_moved_up() {
     };
     assert_eq!(tap(1000), true);
     browser.wait_until("!document.getElementById('notice-crew.1')");
-    browser.wait_for("You answered yes to: Question 1?");
+    browser.wait_for("You answered yes to: orchestrator asks: Question 1?");
     assert_eq!([tap(1350), tap(2500)], [false, true]);
     browser.wait_until("!document.getElementById('notice-crew.2')");
     assert_eq!(lab.events("question_answered").len(), 2);

@@ -120,12 +120,7 @@ impl Submission<'_> {
         let done = if notice.needs_text(&choice) || choice == "answer" {
             "Your answer is sent.".into()
         } else {
-            format!(
-                "You answered {choice} to: {:.80}",
-                presentation::text::first_line(
-                    notice.text.lines().find(|line| line.starts_with("> ")).map_or(&notice.text, |line| &line[2..])
-                )
-            )
+            format!("You answered {choice} to: {:.80}", presentation::text::first_line(&notice.text))
         };
         let text = self.fields.optional("text").filter(|_| choice != "dismiss");
         self.call::<IgnoredAny>(SettingsRequest::NoticeAnswer { id, choice, text }).await.map(|_| Outcome::done(done))

@@ -85,6 +85,9 @@ fn keep_lane(step: &mut Step, id: &TaskId, cleanup: Cleanup) {
 pub(super) fn recalled(step: &mut Step, id: &TaskId, then_remove: bool, result: Result<(), PeerFailure>) {
     // A lane whose pod was lost meanwhile has no peer any more, and that loss has been told.
     let peer = step.team.tasks_mut(KEY)[id].lane.as_mut().and_then(|lane| lane.peer.take());
+    // No one has worked in a lane that never became ready, and its pod is deleted anyway.
+    let was_ready = step.team.tasks[id].lane.as_ref().is_some_and(|lane| lane.base.is_some());
+    let peer = peer.filter(|peer| was_ready || crate::state::pool_and_pod(peer).is_none());
     if let (Err(PeerFailure(why)), Some(peer)) = (result, peer) {
         let text = match crate::state::pool_and_pod(&peer) {
             Some((_, pod)) => format!("the pod {pod} is given up with any work that had not come home: {why}"),
