@@ -15,6 +15,7 @@ mod locations;
 mod mcp;
 mod output;
 mod presentation;
+mod release;
 mod web;
 mod wire;
 
@@ -36,6 +37,14 @@ pub fn main() -> ExitCode {
     let error = match Cli::try_parse() {
         Ok(cli) => return cli.run(),
         Err(error) => error,
+    };
+    // The groups are worked out only when the help is wanted.
+    let error = match error.kind() {
+        clap::error::ErrorKind::DisplayHelp => commands::help::with_groups(<Cli as clap::CommandFactory>::command())
+            .try_get_matches()
+            .err()
+            .unwrap_or(error),
+        _ => error,
     };
     if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {
         output::Printer { json: true }

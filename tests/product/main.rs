@@ -36,6 +36,7 @@ mod gates;
 mod git;
 mod goals;
 mod init;
+mod installing;
 mod isolation;
 mod lab;
 mod landing;
@@ -79,4 +80,6 @@ mod store;
 mod suite;
 mod tabs;
 mod web;
+#[cfg(target_os = "linux")]
+mod without_subreapers;
 mod without_tools;

@@ -154,6 +154,11 @@ impl Home {
         self.0.join("guests")
     }
 
+    /// Says which build the daemon is.
+    pub fn daemon_build(&self) -> PathBuf {
+        self.path().join("daemon.build")
+    }
+
     /// Tells this state folder from every other. It is made on first use.
     pub fn identity(&self) -> io::Result<String> {
         let file = self.path().join("identity");

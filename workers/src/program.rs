@@ -21,7 +21,7 @@ pub struct Program {
 impl Program {
     /// Copies this process's binary into the state folder.
     pub fn install(home: &Home) -> io::Result<Self> {
-        let path = std::env::current_exe()?;
+        let path = crate::platform::this_program()?;
         let program = Self { home: home.clone(), file: File::open(&path)?, path };
         // A daemon that was restarted after a crash runs from the copy already.
         if program.path != home.program() {

@@ -16,6 +16,7 @@ mod phone_link;
 mod pool_requests;
 mod queries;
 mod since_backup;
+mod staying_awake;
 mod store_restore;
 mod web_page;
 mod who_is_calling;
@@ -149,6 +150,7 @@ impl Daemon {
         actix::spawn(daemon.clone().run_intakes());
         actix::spawn(daemon.clone().announce_faults());
         actix::spawn(daemon.clone().run_phone());
+        actix::spawn(staying_awake::stay_awake_for_work(daemon.directory.clone()));
         let answering = daemon.clone();
         peers::dial_peers(daemon.links.clone(), daemon.registry.clone(), move |peer, request| {
             let daemon = answering.clone();
@@ -371,6 +373,7 @@ impl Daemon {
             version: env!("CARGO_PKG_VERSION").into(),
             seq: *self.store.newest_event.borrow(),
             knows_forges: true,
+            names_its_build: true,
             sandbox: Some(EnforcementView { enforced, not_enforced }),
         }
     }

@@ -35,11 +35,14 @@ pub enum DaemonCommand {
     Restart,
     /// Say whether the daemon runs, without starting it
     Status,
-    /// Write a service that starts the daemon at login, so that work resumes after a reboot
+    /// Install and switch on a service that starts the daemon at login, so that work resumes after a reboot
     Install {
         /// By default, this system's
         #[arg(long, ignore_case = true)]
         manager: Option<Manager>,
+        /// Only write its file, and print the commands that switch it on
+        #[arg(long)]
+        write_only: bool,
     },
 }
 
@@ -63,7 +66,7 @@ impl DaemonCommand {
             Self::Status => client.call_if_running(DaemonRequest::DaemonStatus)?,
             Self::Stop { all } => stop(client, all).map(|()| None)?,
             Self::Restart => Some(restart(client)?),
-            Self::Install { manager } => return install(context, manager),
+            Self::Install { manager, write_only } => return install(context, manager, write_only),
         };
         let report = DaemonReport {
             damage: client.store_damage().filter(|_| view.is_none()).map(|why| format!("{} {}", why.message, why.hint)),
@@ -105,7 +108,7 @@ pub fn stop(client: &Client, all: bool) -> Result<()> {
     Ok(())
 }
 
-fn restart(client: &Client) -> Result<DaemonView> {
+pub fn restart(client: &Client) -> Result<DaemonView> {
     let was_managed = crash_recovery::is_managed(&client.home);
     stop(client, false)?;
     start_again(client, was_managed)
@@ -124,18 +127,38 @@ pub fn start_again(client: &Client, was_managed: bool) -> Result<DaemonView> {
     client.call(DaemonRequest::DaemonStatus)
 }
 
-fn install(context: &CommandContext, manager: Option<Manager>) -> Result<()> {
+fn install(context: &CommandContext, manager: Option<Manager>, write_only: bool) -> Result<()> {
     context.client.require_owner()?;
     let home = context.client.home.create().map_err(io_failure("The state folder cannot be made"))?;
     let binary = env::current_exe().map_err(io_failure("This binary's path cannot be read"))?;
-    let (file, start) = Service::of(&home, manager).install(&binary, &home)?;
+    let service = Service::of(&home, manager);
+    let (file, start) = service.install(&binary, &home)?;
     let commands = [vec!["nightcrew daemon stop".to_owned()], start].concat();
-    context.output.show(&json!({"file": file, "commands": commands}), |_| {
-        format!(
-            "Wrote {}. To switch it on, while the agents go on working:\n{}",
-            file.display(),
-            indented(&commands.join("\n"), 2)
-        )
+    let problem = if write_only { None } else { service.enable(&file).err().map(|error| error.to_string()) };
+    let is_on = !write_only && problem.is_none();
+    if is_on {
+        stop(&context.client, false)?;
+        if let Err(error) = service.start() {
+            context.client.call::<DaemonView>(DaemonRequest::DaemonStatus)?;
+            return Err(io_failure("The service does not start, so the daemon runs without it")(error));
+        }
+        context.client.call_without_starting::<DaemonView>(DaemonRequest::DaemonStatus)?;
+        if let Err(error) = service.outlast_logout() {
+            print_stderr(&format!(
+                "warning: the service ends when you log out, until you run: sudo loginctl enable-linger $USER ({error})"
+            ));
+        }
+    }
+    context.output.show(&json!({"file": file, "commands": commands, "enabled": is_on, "problem": problem}), |_| {
+        let why = problem.as_ref().map(|why| format!(" It could not be switched on: {why}\n")).unwrap_or(" ".into());
+        match is_on {
+            true => format!("Wrote {}. The daemon runs as that service now, and starts at login.", file.display()),
+            false => format!(
+                "Wrote {}.{why}To switch it on, while the agents go on working:\n{}",
+                file.display(),
+                indented(&commands.join("\n"), 2)
+            ),
+        }
     });
     Ok(())
 }

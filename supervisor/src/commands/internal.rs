@@ -40,6 +40,9 @@ pub enum Internal {
     Job { home: PathBuf, command: String },
     #[command(name = wrapper::SUBCOMMAND, hide = true)]
     Confine { command: Vec<OsString> },
+    /// Writes the man pages, for the packages.
+    #[command(name = "__manual", hide = true)]
+    Manual { folder: PathBuf },
     /// `patience` is in seconds.
     #[command(name = nightcrew_workers::pod::SUBCOMMAND, hide = true)]
     Pod { patience: u64 },
@@ -65,6 +68,9 @@ impl Internal {
                 Locations::find().map_err(|refusal| std::io::Error::other(refusal.message)).and_then(|locations| {
                     nightcrew_workers::pod::run(&locations.home, std::time::Duration::from_secs(patience))
                 })
+            }
+            Self::Manual { folder } => {
+                clap_mangen::generate_to(<super::Cli as clap::CommandFactory>::command(), folder).map(|()| 0)
             }
             Self::Holder { .. } => holder::hold().map(|()| 0),
             Self::Job { home, command } => {

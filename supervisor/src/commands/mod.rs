@@ -22,6 +22,7 @@ mod events;
 mod follow;
 mod go;
 mod goal;
+pub(crate) mod help;
 mod inbox;
 mod init;
 mod intake;
@@ -31,6 +32,7 @@ mod map;
 mod next;
 mod notice;
 mod ntfy;
+mod older_daemon;
 mod peer;
 mod plan;
 mod plan_edit;
@@ -71,7 +73,7 @@ pub(crate) use internal::{Internal, run_if_signing_program};
 /// Durations read like 90s, 10m, 1h30m or 7d. A text or a file given as - is read from stdin.
 /// The exit code is 0 for success, 1 for a refusal or a failure, and 2 for wrong usage.
 #[derive(Parser)]
-#[command(name = "nightcrew", version, max_term_width = 100)]
+#[command(name = "nightcrew", version = crate::release::VERSION, max_term_width = 100)]
 pub struct Cli {
     /// Print one JSON document, also for a refusal
     #[arg(long, global = true, help_heading = "Global options")]
@@ -219,6 +221,9 @@ enum Command {
         /// Also run the configured setup and check in a trial lane
         #[arg(long)]
         trial: bool,
+        /// Also write a file with what a bug report needs, redacted
+        #[arg(long)]
+        report: bool,
     },
     /// Serve the commands as MCP tools, on stdin and stdout
     Mcp,
@@ -244,6 +249,13 @@ impl Cli {
             let client = Client { home: locations.home.clone(), team: self.team.clone(), token: token(), folder: None };
             Ok(CommandContext { locations, client, output, confirmed: self.yes })
         };
+        if !matches!(
+            self.command,
+            Some(Command::Daemon(_) | Command::Demo { .. } | Command::Completions(_) | Command::Mcp)
+        ) && let Ok(context) = context()
+        {
+            older_daemon::offer_restart(&context)?;
+        }
         let Some(command) = self.command else {
             let context = context()?;
             match context.can_ask() && dashboard::can_be_drawn() && context.client.require_owner().is_ok() {
@@ -258,7 +270,7 @@ impl Cli {
             Command::Demo { dashboard, .. } => return demo::run(output, dashboard),
             Command::Recap(recap) => recap.run(&context()?)?,
 
-            Command::Doctor { trial } => return doctor::run(&context()?, trial),
+            Command::Doctor { trial, report } => return doctor::run(&context()?, trial, report),
             Command::Init(init) => init.run(&context()?)?,
             Command::Config(config) => config.run(&context()?)?,
             Command::Mcp => mcp::serve(&context()?.client, Self::command())?,

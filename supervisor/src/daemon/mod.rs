@@ -54,6 +54,7 @@ pub enum StartedBy {
 /// Runs the daemon in this process. It prints one line on stdout, which `wire::autostart::spawn_daemon` reads.
 pub fn run(home: &Home, started_by: StartedBy, new_team: web::MakeTeam) -> Result<()> {
     close_inherited_files();
+    nightcrew_workers::platform::allow_more_open_files();
     // This fails harmlessly if a service manager has made the process a session leader already.
     let _ = nix::unistd::setsid();
     let result = actix::System::new().block_on(serve_until_stopped(home, started_by, new_team));
@@ -93,6 +94,8 @@ async fn serve_until_stopped(home: &Home, started_by: StartedBy, new_team: web::
         return Ok(());
     }
     log::start(&home);
+    // A full disk must not keep the daemon from starting.
+    let _ = crate::release::Build::note_as_the_daemons(&home);
     let program = Program::install(&home).map_err(unusable())?;
     let installation = Installation {
         program,

@@ -84,6 +84,30 @@ impl Service {
         Ok((path, start))
     }
 
+    /// Makes the manager start the daemon at each login. It does not start it now, unless the manager always does that.
+    pub fn enable(&self, file: &Path) -> io::Result<()> {
+        match self.manager {
+            Manager::Systemd => run("systemctl", &["--user", "daemon-reload"])
+                .and_then(|_| run("systemctl", &["--user", "enable", &self.name])),
+            Manager::Launchd => {
+                let domain = format!("gui/{}", nix::unistd::getuid());
+                // It fails unless an earlier version of the file is loaded.
+                let _ = run("launchctl", &["bootout", &format!("{domain}/{}", self.name)]);
+                run("launchctl", &["bootstrap", &domain, &file.to_string_lossy()])
+            }
+        }
+        .map(drop)
+    }
+
+    /// Lets the service run while its user is logged out. launchd has no such thing for an agent.
+    pub fn outlast_logout(&self) -> io::Result<()> {
+        if self.manager == Manager::Systemd {
+            run("loginctl", &["enable-linger", "--no-ask-password"]).map(drop)
+        } else {
+            Ok(())
+        }
+    }
+
     /// Starts the daemon through the service manager, so that the manager goes on supervising it.
     pub fn start(&self) -> io::Result<()> {
         let target = format!("gui/{}/{}", nix::unistd::getuid(), self.name);
@@ -91,14 +115,16 @@ impl Service {
             Manager::Systemd => ("systemctl", ["--user", "restart", &self.name]),
             Manager::Launchd => ("launchctl", ["kickstart", "-k", &target]),
         };
-        let manager = ProcessSpec::new(program, Policy::Host(Lifetime::Attached)).args(arguments);
-        let output = manager.envs(std::env::vars_os()).output_blocking()?;
-        output
-            .status
-            .success()
-            .then_some(())
-            .ok_or_else(|| io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()))
+        run(program, &arguments).map(drop)
     }
+}
+
+/// Runs a program of the service manager's, and returns what it printed.
+pub fn run(program: &str, arguments: &[&str]) -> io::Result<String> {
+    let command = ProcessSpec::new(program, Policy::Host(Lifetime::Attached)).args(arguments).envs(std::env::vars_os());
+    let output = command.output_blocking().map_err(|error| io::Error::other(format!("{program}: {error}")))?;
+    let [printed, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned());
+    if output.status.success() { Ok(printed) } else { Err(io::Error::other(said)) }
 }
 
 fn systemd_unit(arguments: &[String]) -> String {
@@ -123,6 +149,7 @@ fn launchd_plist(name: &str, arguments: &[String]) -> String {
          <key>RunAtLoad</key><true/>\n\
          <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>\n\
          <key>AbandonProcessGroup</key><true/>\n\
+         <key>ProcessType</key><string>Interactive</string>\n\
          </dict>\n</plist>\n",
         arguments.iter().map(string).collect::<String>()
     )

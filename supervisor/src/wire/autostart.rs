@@ -29,14 +29,17 @@ const LONGEST_START: Duration = Duration::from_secs(60);
 /// The daemon gives that answer as one line of JSON on its stdout.
 pub fn spawn_daemon(home: &Home) -> Result<bool> {
     let failed = || io_failure("The daemon cannot be started");
-    let mut child = ProcessSpec::new(env::current_exe().map_err(failed())?, Policy::Host(Lifetime::Detached))
-        .arg(crash_recovery::SUBCOMMAND)
-        .arg(home.path())
-        .folder("/")
-        .envs(env::var_os(LOG_LEVEL_VARIABLE).map(|level| (LOG_LEVEL_VARIABLE, level)))
-        .stdout(Stdio::piped())
-        .start_blocking()
-        .map_err(failed())?;
+    let mut child = ProcessSpec::new(
+        nightcrew_workers::platform::this_program().map_err(failed())?,
+        Policy::Host(Lifetime::Detached),
+    )
+    .arg(crash_recovery::SUBCOMMAND)
+    .arg(home.path())
+    .folder("/")
+    .envs(env::var_os(LOG_LEVEL_VARIABLE).map(|level| (LOG_LEVEL_VARIABLE, level)))
+    .stdout(Stdio::piped())
+    .start_blocking()
+    .map_err(failed())?;
     let (output, pid, mut said) = (child.stdout.take().expect("it is piped"), child.id(), String::new());
     thread::spawn(move || child.wait());
     let began = Instant::now();

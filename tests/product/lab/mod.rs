@@ -4,6 +4,8 @@
 //! the test gave for its task or its role.
 
 pub mod model;
+#[cfg(target_os = "linux")]
+mod no_subreapers;
 pub mod peer;
 pub mod programs;
 pub mod projects;
@@ -19,6 +21,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use nightcrew_workers::platform;
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -50,6 +53,9 @@ pub struct Lab {
     pub home: PathBuf,
     pub repo: PathBuf,
     pub env: BTreeMap<String, String>,
+    /// False on macOS. On Linux `NIGHTCREW_TEST_NO_SUBREAPERS` makes it so for every test.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "there is nothing to take away"))]
+    pub has_subreapers: bool,
 }
 
 #[track_caller]
@@ -98,7 +104,7 @@ pub fn signal(pid: &Value, signal: Signal) {
 }
 
 pub fn is_running(pid: &Value) -> bool {
-    nightcrew_workers::platform::process(pid.as_i64().unwrap() as i32).is_some()
+    platform::process(pid.as_i64().unwrap() as i32).is_some()
 }
 
 /// A plan in which each task's test is that `ID.txt` exists. An entry is an id, and then more lines for that task.
@@ -128,6 +134,10 @@ impl Lab {
             fs::create_dir(root.join(name)).unwrap();
         }
         std::os::unix::fs::symlink(which::which("git").unwrap(), root.join("tools/git")).unwrap();
+        // No test may keep this machine awake, or ask its service manager.
+        for name in ["systemd-inhibit", "caffeinate", "systemctl", "loginctl", "launchctl"] {
+            std::os::unix::fs::symlink("/usr/bin/false", root.join("tools").join(name)).unwrap();
+        }
         let env = [
             ("PATH", format!("{}/tools:/usr/bin:/bin", root.display())),
             ("HOME", root.join("owner").display().to_string()),
@@ -136,8 +146,15 @@ impl Lab {
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("LANG", "C.UTF-8".into()),
         ];
-        let lab =
-            Self { _folder: folder, env: env.map(|(name, value)| (name.to_owned(), value)).into(), root, home, repo };
+        let has_subreapers = cfg!(target_os = "linux") && std::env::var_os("NIGHTCREW_TEST_NO_SUBREAPERS").is_none();
+        let lab = Self {
+            has_subreapers,
+            _folder: folder,
+            env: env.map(|(name, value)| (name.to_owned(), value)).into(),
+            root,
+            home,
+            repo,
+        };
         lab.write("owner/.gitconfig", "[user]\nname = Owner\nemail = owner@example.invalid\n");
         lab.write("agent.sh", AGENT);
         lab.configure(config);
@@ -178,6 +195,11 @@ impl Lab {
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.root.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
+        if path.starts_with(self.root.join("tools"))
+            && fs::read_link(&path).is_ok_and(|target| target.ends_with("false"))
+        {
+            fs::remove_file(&path).unwrap();
+        }
         fs::write(&path, content).unwrap();
         path
     }
@@ -213,6 +235,10 @@ impl Lab {
     pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.repo).env_clear().envs(&self.env).stdin(Stdio::null());
+        #[cfg(target_os = "linux")]
+        if !self.has_subreapers {
+            no_subreapers::take_away_from(&mut command);
+        }
         command
     }
 
@@ -437,10 +463,8 @@ impl Lab {
             let processes = self.freeze();
             // Children go first. If a parent died first, the kernel would send SIGHUP and SIGCONT to its stopped
             // children, and git would tidy up, which it cannot do in a power cut.
-            let parents: BTreeMap<i32, i32> = nightcrew_workers::platform::all_processes()
-                .iter()
-                .map(|process| (process.pid, process.parent))
-                .collect();
+            let parents: BTreeMap<i32, i32> =
+                platform::all_processes().iter().map(|process| (process.pid, process.parent)).collect();
             let depth =
                 |pid: &i32| std::iter::successors(Some(pid), |pid| parents.get(pid)).take(parents.len()).count();
             let mut deepest_first: Vec<i32> = processes.iter().copied().collect();
@@ -467,15 +491,14 @@ impl Lab {
     pub fn processes(&self) -> Vec<(i32, String)> {
         let root = self.root.display().to_string();
         let is_ours = |pid: i32| {
-            let read = |name: &str| {
-                String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{name}")).unwrap_or_default()).into_owned()
-            };
-            let folder = fs::read_link(format!("/proc/{pid}/cwd")).unwrap_or_default();
-            let command = read("cmdline").replace('\0', " ");
-            (command.contains(&root) || read("environ").contains(&root) || folder.starts_with(&self.root))
-                .then_some((pid, command))
+            let command = platform::command_line(pid).iter().map(|word| format!("{word} ")).collect::<String>();
+            let is_inside = platform::folder_of(pid).is_some_and(|folder| folder.starts_with(&self.root));
+            (command.contains(&root)
+                || is_inside
+                || platform::environment(pid).iter().any(|entry| entry.contains(&root)))
+            .then_some((pid, command))
         };
-        nightcrew_workers::platform::all_processes().iter().filter_map(|process| is_ours(process.pid)).collect()
+        platform::all_processes().iter().filter_map(|process| is_ours(process.pid)).collect()
     }
 }
 

@@ -24,7 +24,7 @@ use crate::{home::Home, platform};
 /// When the daemon dies while git is frozen, the kernel sends SIGHUP to the anchor's group, and no one reads what the
 /// anchor says about that. The anchor then stops, and so keeps its tree together for the next daemon. It stops
 /// again if it is woken, since the kernel sends SIGCONT as well.
-pub(super) const SCRIPT: &str = r#"unset NIGHTCREW_ANCHOR; trap 'while :; do kill -STOP $$; done' HUP PIPE; "$@"; code=$?
+pub(super) const SCRIPT: &str = r#"shift; unset NIGHTCREW_ANCHOR; trap 'while :; do kill -STOP $$; done' HUP PIPE; "$@"; code=$?
 [ $code -lt 130 ] || { trap '' TERM; kill -TERM -$$; }; exit $code"#;
 const ANCHOR: &str = "NIGHTCREW_ANCHOR";
 const BELOW_ANCHOR: &str = "NIGHTCREW_BELOW_ANCHOR";
@@ -39,6 +39,11 @@ static HOME: OnceLock<PathBuf> = OnceLock::new();
 
 pub(super) fn marks() -> impl Iterator<Item = (&'static str, &'static PathBuf)> {
     HOME.get().into_iter().flat_map(|home| [(ANCHOR, home), (BELOW_ANCHOR, home)])
+}
+
+/// The anchor's first argument repeats its mark, since macOS hides the variables of its own shell.
+pub(super) fn mark_as_an_argument() -> String {
+    HOME.get().map(|home| format!("{ANCHOR}={}", home.display())).unwrap_or_default()
 }
 
 /// Ends what an earlier daemon has left running, and marks this process's anchors from now on.
@@ -79,7 +84,11 @@ pub fn end_hook_leftovers(home: &Home) {
 fn marked(variable: &str, home: &Home) -> Vec<Pid> {
     let entry = format!("{variable}={}", home.path().display());
     let all = platform::all_processes().into_iter().map(|process| Pid::from_raw(process.pid));
-    all.filter(|pid| *pid != getpid() && platform::has_variable(pid.as_raw(), &entry)).collect()
+    let is_marked = |pid: i32| {
+        platform::has_variable(pid, &entry)
+            || (!platform::has_subreapers() && platform::command_line(pid).get(4) == Some(&entry))
+    };
+    all.filter(|pid| *pid != getpid() && is_marked(pid.as_raw())).collect()
 }
 
 /// The subcommand that a git process runs. `None` for any other program.

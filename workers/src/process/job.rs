@@ -65,7 +65,7 @@ impl Job<'_> {
         let reading = read_lines(&mut output, &mut unfinished, &mut line);
         let cancelled = async { drop(self.cancelled.wait_for(|cancelled| *cancelled).await) };
         let end = match runner.finish(reading, self.limit, cancelled).await? {
-            RunEnd::Exited(status, ()) => return Ok(JobEnd::Exited(status.code().unwrap_or(-1))),
+            RunEnd::Exited(status) => return Ok(JobEnd::Exited(status.code().unwrap_or(-1))),
             RunEnd::TimedOut => JobEnd::TimedOut,
             RunEnd::Cancelled => JobEnd::Cancelled,
         };

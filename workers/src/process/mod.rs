@@ -1,7 +1,8 @@
 //! Starting processes, finding out who started one, and ending one with all that it started.
 //!
 //! - Every process starts from a [`ProcessSpec`], whose [`Policy`] says whose code it runs and how it is ended.
-//! - An agent's code always runs below a subreaper: a process that adopts the orphans among its descendants.
+//! - An agent's code always runs below a subreaper: a process that adopts the orphans among its descendants. Where the
+//!   system has none, `marks` stands in.
 //! - A tree is ended with SIGTERM and SIGHUP, and after two seconds with SIGKILL. Nothing outside it is signalled.
 
 pub mod anchors;
@@ -9,6 +10,7 @@ pub mod crash_recovery;
 pub mod finding;
 pub mod job;
 pub mod locks;
+mod marks;
 pub mod ownership;
 mod running;
 pub mod signals;

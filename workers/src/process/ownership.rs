@@ -17,7 +17,7 @@ use nix::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::finding;
+use super::{finding, marks};
 use crate::{
     home::{Home, LaunchFolder, private_folder},
     platform::{self, Process},
@@ -122,11 +122,17 @@ pub fn process_owner_of(home: &Home, pid: i32) -> io::Result<Option<ProcessOwner
         if let Some(launch @ ProcessOwner::Launch(_)) = registered(home, &process) {
             return Ok(Some(launch));
         }
+        let by_marks = |process: &Process| {
+            marks::forebears(process.pid)
+                .iter()
+                .find_map(|own| registered(home, own).filter(|owner| *owner != ProcessOwner::Daemon))
+        };
+        let mut adopted = by_marks(&process);
         while process.parent > 1 {
             let Some(parent) = platform::process(process.parent) else {
                 if platform::process(process.pid).is_some_and(|now| now.parent == process.parent) {
                     // The parent exists but is hidden from this user, so it is not one of ours.
-                    return Ok(holder);
+                    return Ok(adopted.or(holder));
                 }
                 continue 'walk;
             };
@@ -135,9 +141,10 @@ pub fn process_owner_of(home: &Home, pid: i32) -> io::Result<Option<ProcessOwner
                 Some(owner) => return Ok(Some(owner)),
                 None => holder = unregistered_holder(home, parent.pid).or(holder),
             }
+            adopted = adopted.or_else(|| by_marks(&parent));
             process = parent;
         }
-        return Ok(holder);
+        return Ok(adopted.or(holder));
     }
     Err(io::Error::other(format!("process {pid} cannot be traced")))
 }

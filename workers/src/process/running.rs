@@ -21,6 +21,8 @@ use super::tree;
 
 /// The most bytes that a pipe can be made to hold.
 const LARGEST_PIPE: usize = 1 << 20;
+/// A process that has got away, or a service that was handed the pipe, may keep it open for good.
+const READING_AFTER_EXIT: Duration = Duration::from_secs(3);
 
 /// How a process is ended before its time. Its policy decides.
 #[derive(Clone, Copy)]
@@ -34,9 +36,8 @@ pub(super) enum Ending {
 }
 
 #[derive(Debug)]
-pub(crate) enum RunEnd<T> {
-    /// With what was read from the process.
-    Exited(ExitStatus, T),
+pub(crate) enum RunEnd {
+    Exited(ExitStatus),
     TimedOut,
     Cancelled,
 }
@@ -90,16 +91,20 @@ impl Running {
 
     /// Waits for `reading` and then for the exit. If `limit` passes or `cancelled` completes first, ends the process.
     /// A stdin that was not taken stays open until then.
-    pub(crate) async fn finish<T>(
+    pub(crate) async fn finish(
         mut self,
-        reading: impl Future<Output = io::Result<T>>,
+        reading: impl Future<Output = io::Result<()>>,
         limit: Duration,
         cancelled: impl Future<Output = ()>,
-    ) -> io::Result<RunEnd<T>> {
+    ) -> io::Result<RunEnd> {
         let child = self.child.as_mut().expect("only ending takes the child");
         let exit = async {
-            let read = reading.await?;
-            io::Result::Ok(RunEnd::Exited(child.wait().await?, read))
+            let mut reading = std::pin::pin!(reading);
+            tokio::select! {
+            read = &mut reading => read?,
+            _ = child.wait() => tokio::time::timeout(READING_AFTER_EXIT, reading).await.unwrap_or(Ok(()))?,
+            }
+            io::Result::Ok(RunEnd::Exited(child.wait().await?))
         };
         let end = tokio::select! {
             exited = exit => return exited,

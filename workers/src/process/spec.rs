@@ -13,7 +13,6 @@ use std::{
 };
 
 use nix::{errno::Errno, libc, unistd::setsid};
-use portable_pty::{CommandBuilder, SlavePty};
 
 use super::{
     anchors, ownership,
@@ -21,7 +20,7 @@ use super::{
 };
 use crate::platform;
 
-/// A shell reports a program that cannot be executed, where `portable-pty` would abort in the child.
+/// A shell reports a program that cannot be executed on the terminal, like any other failure.
 const EXEC: &str = r#"exec "$@""#;
 
 /// Whose code a process runs, and how it is tied to the process that starts it.
@@ -153,25 +152,12 @@ impl ProcessSpec {
 
     /// Starts the process in a new session, with the terminal as all three streams, and returns its pid.
     /// Only holders have terminals, and a holder is a subreaper, so no anchor is needed.
-    pub(crate) fn start_on(self, terminal: &dyn SlavePty, name: &Path) -> io::Result<u32> {
-        let folder = self.folder.clone().map_or_else(std::env::current_dir, Ok)?;
-        // `portable-pty` would silently use the home folder instead.
-        if !folder.is_dir() {
+    ///
+    /// The terminal is opened anew, since macOS revokes every descriptor of it when the program before has exited.
+    pub(crate) fn start_on(mut self, terminal: &Path) -> io::Result<u32> {
+        if let Some(folder) = self.folder.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(io::Error::other(format!("its folder {} is gone", folder.display())));
         }
-        if self.before_exec.is_some() {
-            return self.start_on_without_portable_pty(name);
-        }
-        let mut builder = CommandBuilder::from_argv(through_shell(EXEC, self.words));
-        builder.cwd(folder);
-        builder.env_clear();
-        self.environment.iter().for_each(|(name, value)| builder.env(name, value));
-        let child = terminal.spawn_command(builder).map_err(io::Error::other)?;
-        child.process_id().ok_or_else(|| io::Error::other("the program has no process id"))
-    }
-
-    /// `portable-pty` can run nothing between fork and exec.
-    fn start_on_without_portable_pty(mut self, terminal: &Path) -> io::Result<u32> {
         let terminal = File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(terminal)?;
         (self.policy, self.words) = (Policy::Agent(Lifetime::Attached), through_shell(EXEC, self.words));
         let mut command =
@@ -200,9 +186,16 @@ impl ProcessSpec {
 
     fn into_command(self) -> Command {
         let (needs_anchor, lifetime) = (self.needs_anchor(), self.lifetime());
-        let words = if needs_anchor { through_shell(anchors::SCRIPT, self.words) } else { self.words };
+        let words = if needs_anchor {
+            through_shell(anchors::SCRIPT, [vec![anchors::mark_as_an_argument().into()], self.words].concat())
+        } else {
+            self.words
+        };
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).env_clear().envs(self.environment);
+        if matches!(self.policy, Policy::Agent(_)) && !needs_anchor {
+            command.envs(super::marks::own_mark());
+        }
         command.stdin(self.stdin).stdout(self.stdout).stderr(self.stderr);
         if let Some(folder) = self.folder {
             command.current_dir(folder);

@@ -15,6 +15,7 @@ use nix::{
     unistd::{Pid, getpid},
 };
 
+use super::marks;
 use crate::platform;
 
 /// The time between SIGTERM and SIGKILL.
@@ -44,7 +45,8 @@ pub(crate) fn reap(mut exited: impl FnMut(i32, Exit)) -> bool {
 /// Ends all below this process. `meanwhile` is called while it waits, for a caller whose children cannot exit until
 /// their output is read.
 pub(crate) fn end_descendants(meanwhile: impl FnMut()) {
-    end_below(getpid(), || reap(|_, _| {}), meanwhile);
+    let is_any_left = || reap(|_, _| {}) || (!platform::has_subreapers() && !descendants(getpid()).is_empty());
+    end_below(getpid(), is_any_left, meanwhile);
 }
 
 /// Ends all below a subreaper, and then that process. It is for an anchor, and for a frozen holder or job runner.
@@ -92,12 +94,14 @@ fn signal_all(pids: Vec<i32>, signals: &[Signal]) {
 pub(crate) fn is_below_this_process(pid: i32) -> bool {
     let parent = |pid: &i32| platform::process(*pid).map(|process| process.parent);
     std::iter::successors(parent(&pid), parent).any(|above| above == getpid().as_raw())
+        || marks::forebears(pid).iter().any(|own| own.pid == getpid().as_raw())
 }
 
 pub(crate) fn descendants(root: Pid) -> Vec<i32> {
     let mut children: BTreeMap<i32, Vec<i32>> = BTreeMap::new();
     for process in platform::all_processes() {
-        children.entry(process.parent).or_default().push(process.pid);
+        let stems_from_root = marks::forebears(process.pid).iter().any(|own| own.pid == root.as_raw());
+        children.entry(if stems_from_root { root.as_raw() } else { process.parent }).or_default().push(process.pid);
     }
     let mut found = children.remove(&root.as_raw()).unwrap_or_default();
     let mut next = 0;

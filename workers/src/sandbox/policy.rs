@@ -1,7 +1,7 @@
 //! What confined processes may read, write and reach. The Linux sandbox and the macOS profile are both made from it.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
@@ -168,7 +168,7 @@ impl Policy {
     }
 
     /// `made` has what the sandbox has created under [`Right::Own`].
-    pub(super) fn permit(&self, path: &Path, made: &HashSet<PathBuf>) -> Permit {
+    pub(super) fn permit(&self, path: &Path, made: &std::collections::HashSet<PathBuf>) -> Permit {
         match self.access(path) {
             Access::Hidden => return Permit::Nothing,
             // Moving it would carry what is protected out from under its rule.

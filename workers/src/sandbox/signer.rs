@@ -84,7 +84,7 @@ pub(super) fn start(git_folder: &Path, has_go: bool, folder: &Path, environment:
     };
     let program = places::place(program, environment).map_or(program.to_owned(), |path| path.display().to_string());
     let link = folder.join(PROGRAM);
-    symlink(env::current_exe()?, &link)?;
+    symlink(crate::platform::this_program()?, &link)?;
     fs::write(folder.join(OWNERS_PROGRAM), &program)?;
     let listener = socket::listen(&folder.join(SOCKET))?;
     listener.set_nonblocking(false)?;

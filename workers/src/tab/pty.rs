@@ -1,8 +1,14 @@
 //! The pseudo-terminal. Both ends stay open for the holder's life, so one program after another can run on it.
 
-use std::{io, os::fd::BorrowedFd, path::PathBuf};
+use std::{
+    fs::File,
+    io,
+    os::{fd::BorrowedFd, unix::fs::OpenOptionsExt},
+    path::PathBuf,
+};
 
 use nix::{
+    errno::Errno,
     fcntl::{FcntlArg, OFlag, fcntl},
     sys::termios::{self, SetArg, Termios},
 };
@@ -17,6 +23,8 @@ pub(crate) struct Pty {
     pair: PtyPair,
     input: Vec<u8>,
     modes: Option<Termios>,
+    /// Stands in for the pair's own end after macOS has revoked that. With neither, the master would always be readable.
+    reopened: Option<File>,
 }
 
 fn pty_size(size: Size) -> PtySize {
@@ -26,7 +34,7 @@ fn pty_size(size: Size) -> PtySize {
 impl Pty {
     pub fn open(size: Size) -> io::Result<Self> {
         let pair = native_pty_system().openpty(pty_size(size)).map_err(io::Error::other)?;
-        let mut pty = Self { pair, input: Vec::new(), modes: None };
+        let mut pty = Self { pair, input: Vec::new(), modes: None, reopened: None };
         fcntl(pty.fd(), FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         pty.modes = termios::tcgetattr(pty.fd()).ok();
         Ok(pty)
@@ -50,7 +58,7 @@ impl Pty {
 
     /// Returns the pid.
     pub fn spawn(&self, process: ProcessSpec) -> io::Result<u32> {
-        process.start_on(&*self.pair.slave, &self.name())
+        process.start_on(&self.name())
     }
 
     pub fn name(&self) -> PathBuf {
@@ -62,8 +70,13 @@ impl Pty {
         let _ = self.pair.master.resize(pty_size(size));
     }
 
-    pub fn read(&self, buffer: &mut [u8]) -> usize {
-        nix::unistd::read(self.fd(), buffer).unwrap_or(0)
+    pub fn read(&mut self, buffer: &mut [u8]) -> usize {
+        let read = nix::unistd::read(self.fd(), buffer);
+        if matches!(read, Ok(0) | Err(Errno::EIO)) {
+            self.reopened =
+                File::options().read(true).write(true).custom_flags(OFlag::O_NOCTTY.bits()).open(self.name()).ok();
+        }
+        read.unwrap_or(0)
     }
 
     pub fn write(&mut self, bytes: &[u8]) {

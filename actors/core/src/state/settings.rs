@@ -49,6 +49,9 @@ pub struct Settings {
     /// Each green result goes to a fresh reviewer before it goes to the Orchestrator.
     #[serde(default)]
     pub second_review: bool,
+    /// Set by `keep_awake = false`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lets_machine_sleep: bool,
     /// The peer or the pool for the tasks that name none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worker_peer: Option<String>,

@@ -350,6 +350,23 @@ impl Team {
         }
     }
 
+    /// Whether something would stand still if the machine slept. A Team that only waits for its owner has no work.
+    pub fn has_work(&self) -> bool {
+        let is_active = self.plan.state == super::PlanState::Active;
+        let waits_for_a_provider = is_active && self.spending.limits.values().any(|limit| limit.until.is_some());
+        let is_busy = |tab: &Tab| match (&tab.shell, tab.activity()) {
+            (Some(shell), _) => shell.current.is_some() && !shell.is_serving(),
+            (None, Some(super::Activity::Waiting)) => false,
+            (None, _) => {
+                tab.is_in_a_turn()
+                    || tab.resting_until.is_some()
+                    || matches!(tab.down, Some(Down::Until(_)))
+                    || self.wait_of_pod(tab).is_some()
+            }
+        };
+        self.is_open() && (waits_for_a_provider || self.open_tabs().any(is_busy) || self.has_effect(Effect::is_work))
+    }
+
     /// When the next cron, Curator round, heartbeat or usage limit reset is due.
     pub fn next_firing(&self) -> Option<jiff::Timestamp> {
         self.crons

@@ -1,13 +1,15 @@
 //! `nightcrew doctor`: checks the machine, the store and the config, and says how to mend what is wrong.
 //!
-//! It starts no daemon, calls no model, and changes nothing, except that `--trial` makes a temporary lane and that a
+//! It starts no daemon, calls no model, and changes nothing, except that `--trial` makes a temporary lane, `--report` a file, and that a
 //! damaged store gets a copy in `set-aside/`.
 
 pub(super) mod agents;
 mod diagnosis;
 mod forge;
+mod logging_out;
 mod phone;
 mod probe;
+mod report;
 mod sandbox;
 
 use std::{env, io, path::Path, process::ExitCode, sync::Arc};
@@ -44,7 +46,7 @@ use crate::{
     wire::client::Client,
 };
 
-pub fn run(context: &CommandContext, with_trial: bool) -> Result<ExitCode> {
+pub fn run(context: &CommandContext, with_trial: bool, with_report: bool) -> Result<ExitCode> {
     let folder = env::current_dir().map_err(io_failure("The current folder cannot be read"))?;
     let mut diagnoses = actix::System::new().block_on(examine(context, &folder));
     if with_trial {
@@ -54,6 +56,13 @@ pub fn run(context: &CommandContext, with_trial: bool) -> Result<ExitCode> {
         });
     }
     context.output.show(&diagnoses, |diagnoses| diagnoses.iter().map(Diagnosis::words).collect());
+    if with_report {
+        let file = report::write(context, &diagnoses)?;
+        crate::output::print_stderr(&format!(
+            "Wrote {}. Secrets are redacted, but it has names of folders, Teams and tasks, so read it before you share it.",
+            file.display()
+        ));
+    }
     Ok(if diagnoses.iter().any(|diagnosis| diagnosis.verdict == Severity::Problem) {
         ExitCode::FAILURE
     } else {
@@ -92,6 +101,7 @@ async fn examine(context: &CommandContext, folder: &Path) -> Vec<Diagnosis> {
     }
     diagnoses.extend(shells(&environment).await);
     diagnoses.extend(program(context));
+    diagnoses.extend(logging_out::examine(&context.client.home));
     diagnoses.push(store(context).unwrap_or_else(|refusal| {
         let part = if refusal.code == Code::DaemonUnavailable { "daemon" } else { "store" };
         Diagnosis::refused(Severity::Problem, part, refusal)

@@ -55,6 +55,9 @@ pub struct DaemonView {
     /// False for a daemon that would make a Team without its pull request.
     #[serde(default)]
     pub knows_forges: bool,
+    /// False for a daemon that leaves no word of its build in the state folder.
+    #[serde(default)]
+    pub names_its_build: bool,
 }
 
 /// What the sandbox can enforce on the daemon's machine.
