@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use nightcrew_workers::platform::KEEPING_AWAKE;
 
-use crate::lab::{Lab, has, terminal::Terminal, text, until};
+use crate::lab::{Lab, has, terminal::Terminal, until};
 
 fn tool(lab: &Lab, name: &str, script: &str) {
     fs::set_permissions(
@@ -65,7 +65,7 @@ fn a_report_has_the_state_of_things_and_neither_secrets_nor_the_work() {
     lab.await_event("plan_completed", 1);
     has(lab.words(&["doctor", "--report"]), &["report.md", "read it before you share it"]);
     let report = lab.read("state folder/report.md");
-    has(&report, &["nightcrew 0.", "git version", "notify", "a done", "TaskLanded", "listening", "[redacted"]);
+    has(&report, &["nightcrew 0.", "git: ", "notify", "a done", "TaskLanded", "listening", "[redacted"]);
     for private in ["private-topic", "s3cr3t", "confidential", "Test goal", &lab.env["HOME"]] {
         assert!(!report.contains(private), "{private} is in:\n{report}");
     }
@@ -104,7 +104,7 @@ fn install_switches_the_service_on_and_doctor_says_where_a_logout_would_end_the_
     let (before, failed) = (lab.daemon(), lab.ok(&["daemon", "install"]));
     assert_eq!((&failed["enabled"], lab.daemon(), warning()), (&false.into(), before.clone(), String::new()));
 
-    let unit = lab.read(crate::lab::text(&failed["file"]));
+    let unit = lab.read(failed["file"].as_str().unwrap());
     let start = unit.lines().find_map(|line| line.strip_prefix("ExecStart=:")).unwrap();
     tool(&lab, "systemctl", &format!("echo $2 >>\"$LAB/asked\"; [ $2 != restart ] || {{ {start} >/dev/null 2>&1 & }}"));
     tool(&lab, "loginctl", "[ $1 != enable-linger ] || exit 1; echo KillUserProcesses=yes; echo Linger=no");

@@ -33,7 +33,7 @@ fn a_process_that_detaches_does_not_pass_for_the_owner_and_ends_with_its_tab() {
 #[test]
 fn a_gate_ends_although_a_child_keeps_its_output_and_each_turn_gets_the_terminal() {
     let lab = lab();
-    lab.script("a", "test -t 1 && commit a.txt $TURN; finish");
+    lab.script("a", "true </dev/tty && commit a.txt $TURN; finish");
     // This one is out of reach, and ends by itself with the test.
     let beyond = r#"(cd /; env -i setsid sh -c 'while [ -e "$0" ]; do sleep 0.1; done' "$LAB/marks/stay" &)"#;
     lab.mark("stay");

@@ -80,7 +80,12 @@ impl EffectRunner {
         let ran = self.run_there(lane, None, None).await;
         self.git.end_host_command(&lane.path).await?;
         let verdict = ran?.verdict;
-        Ok(Verdict { note: verdict.note.replacen("failed:", &format!("failed on {}:", lane.peer), 1), ..verdict })
+        let hint = if nightcrew_core::state::pool_and_pod(&lane.peer).is_some() {
+            ", whose image may lack a tool"
+        } else {
+            ""
+        };
+        Ok(Verdict { note: verdict.note.replacen("failed:", &format!("failed on {}{hint}:", lane.peer), 1), ..verdict })
     }
 
     pub(super) async fn run_gate_there(&self, lane: &RemoteLane, command: &str, is_alone: bool) -> Verdict {

@@ -112,7 +112,7 @@ pub async fn delete_all_pods(home: &Home, pool: &Pool) -> Result<(), String> {
 
 /// A link that Kubernetes refuses needs the owner. After any other failure the pod's status tells more.
 fn link_is_down(why: String) -> LinkState {
-    if why.contains("Forbidden") { LinkState::Pod(PodStatus::Refused(why)) } else { LinkState::Down(why) }
+    if why.contains("Forbidden") { LinkState::Pod(status_after(&why)) } else { LinkState::Down(why) }
 }
 
 impl Keeper {

@@ -58,9 +58,9 @@ pub(super) fn status_of(pod: &Value, was_used: bool) -> Option<PodStatus> {
                 is_out_of_memory: true,
             }
         }
-        _ if end["message"] == ORPHANED => {
-            gone("ended by itself, since it had not heard from this daemon (--orphaned)")
-        }
+        _ if end["message"] == ORPHANED => gone(
+            "ended by itself, with any work that had not come home, since it had not heard from this daemon (--orphaned)",
+        ),
         _ if end.is_object() && was_used => gone(format!("ended with the code {}", end["exitCode"])),
         _ if end.is_object() => PodStatus::Refused(format!(
             "nightcrew does not start in the image, which needs this release on its PATH: {}",
@@ -92,6 +92,9 @@ pub(super) fn status_after(error: &str) -> PodStatus {
             "the namespace is over its quota: {}",
             error.rsplit("exceeded quota: ").next().unwrap_or(error)
         )),
+        _ if let Some((_, right)) = error.split_once("\" cannot ") => {
+            PodStatus::Refused(format!("this account cannot {right}. workers/rights.yaml has what it needs"))
+        }
         lower if is_for_good.iter().any(|words| lower.contains(words)) => PodStatus::Refused(error.into()),
         _ => PodStatus::Waiting(format!("the cluster does not answer: {error}")),
     }

@@ -81,23 +81,61 @@ pub async fn try_pool(home: &Home, order: PoolOrder, label: Option<String>) -> R
     let manifest = manifest_of(&order)
         .await
         .map_err(|why| refusal(&order, format!("the template cannot be used: {why}"), hint))?;
-    let random = || format!("{:.12}", uuid::Uuid::new_v4().simple().to_string());
-    let (label, name) = (label.unwrap_or_else(random), format!("{TRIAL_PREFIX}{}", random()));
+    let label = label.unwrap_or_else(|| uuid::Uuid::new_v4().simple().to_string());
+    // The name is the same for each try, so that one which was cut short leaves nothing that the next does not remove.
+    let name = format!("{TRIAL_PREFIX}{:.12}", owner_label(home, &order.name));
     let mut pod = pod_named(&manifest, &name, &owner_label(home, &label));
     pod["spec"]["activeDeadlineSeconds"] = (2 * LONGEST.as_secs()).into();
+    let _ = delete_and_wait(&order, &name).await;
     let tried = try_pod(&order, &name, &pod).await;
-    let deleted = Kubectl(&order).delete(&[&name]).await;
-    // `kubectl` would need one more right to wait by itself. Until the pod is gone it counts against a quota.
-    let began = Instant::now();
-    while deleted.is_ok()
-        && began.elapsed() < LONGEST_END
-        && Kubectl(&order).json(&["get", "pods", &name], "").await.is_ok()
-    {
-        tokio::time::sleep(Duration::from_millis(300)).await;
-    }
+    let deleted = delete_and_wait(&order, &name).await;
     let (offer, mut warnings) = tried?;
     warnings.extend(deleted.err().map(|why| format!("The trial pod {name} cannot be deleted: {why}")));
     Ok((Pool { order, label, manifest, offer }, warnings))
+}
+
+/// `kubectl` would need one more right to wait by itself. Until the pod is gone it counts against a quota.
+async fn delete_and_wait(order: &PoolOrder, name: &str) -> Result<(), String> {
+    if Kubectl(order).run(&["delete", "pods", "--wait=false", "--ignore-not-found", name], "").await?.is_empty() {
+        return Ok(());
+    }
+    let began = Instant::now();
+    while began.elapsed() < LONGEST_END && Kubectl(order).json(&["get", "pods", name], "").await.is_ok() {
+        tokio::time::sleep(Duration::from_millis(300)).await;
+    }
+    Ok(())
+}
+
+/// Only a pod's events say why its container is not being made. One such warning can pass, so it counts once it repeats.
+async fn lasting_warning(order: &PoolOrder, pod: &Value) -> Option<String> {
+    let selector = format!("--field-selector=type=Warning,involvedObject.uid={}", pod["metadata"]["uid"].as_str()?);
+    let events = Kubectl(order).json(&["get", "events", &selector], "").await.ok()?;
+    let stops =
+        |event: &&Value| ["FailedMount", "FailedCreatePodSandBox"].iter().any(|reason| event["reason"] == *reason);
+    let warnings: Vec<&Value> = events["items"].as_array()?.iter().filter(stops).collect();
+    let count: u64 = warnings.iter().map(|event| event["count"].as_u64().unwrap_or(1)).sum();
+    Some(warnings.last().filter(|_| count >= 4)?["message"].as_str()?.to_owned())
+}
+
+fn hint_for(why: &str) -> &'static str {
+    match why {
+        _ if why.contains("secret ") => {
+            "Make it in the pool's namespace: kubectl create secret generic NAME --from-file=KEY=FILE"
+        }
+        _ if why.contains("cannot be pulled") => {
+            "Check its name, and that it is pushed. A private registry needs imagePullSecrets in a template."
+        }
+        _ if why.contains("].image: Required") => {
+            "In a template, the Worker's container has to be named worker. Any other needs an image."
+        }
+        _ if why.contains("no node has room") => {
+            "Check the template's nodeSelector and tolerations, or ask for less with --cpu and --memory."
+        }
+        _ if why.contains("does not start in the image") => IMAGE_HINT,
+        _ => {
+            "Check the flags, the template, and the namespace's quota and policies. `kubectl get events` may say more."
+        }
+    }
 }
 
 async fn await_start(order: &PoolOrder, name: &str) -> Result<(), Refusal> {
@@ -105,20 +143,21 @@ async fn await_start(order: &PoolOrder, name: &str) -> Result<(), Refusal> {
     loop {
         let pod = Kubectl(order).json(&["get", "pods", name], "").await;
         let is_placed = pod.as_ref().is_ok_and(|pod| pod["spec"]["nodeName"].is_string());
+        if let Some(pod) = pod.as_ref().ok().filter(|_| is_placed && began.elapsed() > Duration::from_secs(3))
+            && let Some(why) = lasting_warning(order, pod).await
+        {
+            return Err(refusal(order, format!("its trial pod does not start: {why}"), hint_for(&why)));
+        }
         match pod.map_or_else(|error| Some(status_after(&error)), |pod| status_of(&pod, false)) {
             None => return Ok(()),
             Some(PodStatus::Waiting(_))
                 if began.elapsed() < if is_placed { LONGEST } else { LONGEST_WITHOUT_A_NODE } => {}
             Some(PodStatus::Waiting(why)) => {
-                return Err(refusal(
-                    order,
-                    format!("its trial pod does not start: {why}"),
-                    "Ask for less with --cpu and --memory, or see `kubectl get events`.",
-                ));
+                return Err(refusal(order, format!("its trial pod does not start: {why}"), hint_for(&why)));
             }
-            Some(PodStatus::Refused(why)) => return Err(refusal(order, why, IMAGE_HINT)),
+            Some(PodStatus::Refused(why)) => return Err(refusal(order, &why, hint_for(&why))),
             Some(PodStatus::Gone { why, .. }) => {
-                return Err(refusal(order, format!("its trial pod {why}"), IMAGE_HINT));
+                return Err(refusal(order, format!("its trial pod {why}"), hint_for(&why)));
             }
         }
         tokio::time::sleep((began.elapsed() / 4).clamp(Duration::from_millis(300), Duration::from_secs(5))).await;
@@ -128,13 +167,7 @@ async fn await_start(order: &PoolOrder, name: &str) -> Result<(), Refusal> {
 async fn try_pod(order: &PoolOrder, name: &str, pod: &Value) -> Result<(PeerOffer, Vec<String>), Refusal> {
     let kubectl = Kubectl(order);
     let made = kubectl.run(&["create", "--filename=-"], &pod.to_string()).await;
-    made.map_err(|why| {
-        refusal(
-            order,
-            format!("the cluster refuses its trial pod: {why}"),
-            "Check the namespace, its quota and policies, the flags and the template.",
-        )
-    })?;
+    made.map_err(|why| refusal(order, format!("the cluster refuses its trial pod: {why}"), hint_for(&why)))?;
     await_start(order, name).await?;
     let inside = async |script: &str| {
         kubectl.run(&["exec", name, "-c", WORKERS_CONTAINER, "--", "/bin/sh", "-c", script], "").await

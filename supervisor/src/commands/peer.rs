@@ -88,7 +88,7 @@ impl PeerCommand {
             Self::Add { name, ssh, command, key, access } => add(context, name, ssh, command, key, access.into()),
             Self::List => context.show(DaemonRequest::PeerList, |peers: &Vec<PeerView>| {
                 if peers.is_empty() {
-                    "There is no peer. Add one with `nightcrew peer add NAME --ssh HOST`.".into()
+                    "There is no peer. Add one with `nightcrew peer add NAME --ssh HOST`. For pools, see `nightcrew pool list`.".into()
                 } else {
                     presentation::peer::rows(peers)
                 }

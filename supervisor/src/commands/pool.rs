@@ -65,11 +65,11 @@ pub struct NewPool {
     /// How often the work of a long turn is brought home
     #[arg(long, value_name = "DURATION", default_value = "5m")]
     save_every: Wait,
-    /// How long a pod lives on without hearing from this machine
-    #[arg(long, value_name = "DURATION", default_value = "12h")]
+    /// How long a pod lives on without hearing from this machine; at least 30s
+    #[arg(long, value_name = "DURATION", default_value = "24h")]
     orphaned: Wait,
     /// The longest that a pod lives; its task then goes on in a new one
-    #[arg(long, value_name = "DURATION", default_value = "24h")]
+    #[arg(long, value_name = "DURATION", default_value = "3d")]
     deadline: Wait,
 }
 
@@ -95,6 +95,25 @@ impl NewPool {
             return Err(Code::BadRequest.because(
                 format!("--orphaned is at least {SHORTEST_PATIENCE}, and --save-every at least 1s."),
                 "Leave them out for the defaults.",
+            ));
+        }
+        if deadline.as_millis() < 2 * save_every.as_millis() {
+            return Err(Code::BadRequest.because(
+                "--deadline has to be at least twice --save-every, or a pod would end with all its work.",
+                "Raise the one, or lower the other.",
+            ));
+        }
+        let is_amount = |text: &str, units: &[&str]| {
+            units.iter().any(|unit| {
+                text.strip_suffix(unit).is_some_and(|number| number.parse::<f64>().is_ok_and(|number| number > 0.0))
+            })
+        };
+        if cpu.as_deref().is_some_and(|own| !is_amount(own, &["", "m"]))
+            || memory.as_deref().is_some_and(|own| !is_amount(own, &["Mi", "Gi", "M", "G"]))
+        {
+            return Err(Code::BadRequest.because(
+                "--cpu or --memory is no such amount.",
+                "Write them like --cpu 2 or --cpu 500m, and --memory 4Gi or --memory 512Mi.",
             ));
         }
         let template = template
@@ -139,7 +158,13 @@ impl PoolCommand {
     pub fn run(self, context: &CommandContext) -> Result<()> {
         match self {
             Self::Add(new) => {
-                context.show(DaemonRequest::PoolAdd(Box::new(new.into_order(context)?)), presentation::pool::added)
+                let order = new.into_order(context)?;
+                if !context.output.json {
+                    crate::output::print_stderr(
+                        "Trying it with a pod. That takes minutes if its image has to be pulled, or no node has room.",
+                    );
+                }
+                context.show(DaemonRequest::PoolAdd(Box::new(order)), presentation::pool::added)
             }
             Self::List => {
                 context.show(DaemonRequest::PoolList, |pools: &Vec<PoolView>| presentation::pool::list(pools))

@@ -23,7 +23,14 @@ fn heading(pool: &PoolView) -> String {
     let place: Vec<&str> = [&pool.context, &pool.namespace].into_iter().flatten().map(String::as_str).collect();
     let place = if place.is_empty() { "this cluster".into() } else { place.join("/") };
     let providers = if pool.providers.is_empty() { "none".into() } else { pool.providers.join(", ") };
-    format!("{}: {} in {place}, up to {}; providers: {providers}\n", pool.name, pool.image, counted(pool.max, "pod"))
+    let limit = |name: &str| pool.resources["limits"][name].as_str().unwrap_or("any").to_owned();
+    let (cpu, memory, secret) = (limit("cpu"), limit("memory"), pool.secret.as_deref().unwrap_or("none"));
+    format!(
+        "{}: {} in {place}, up to {}\n  providers: {providers}; cpu: {cpu}; memory: {memory}; secret: {secret}\n",
+        pool.name,
+        pool.image,
+        counted(pool.max, "pod")
+    )
 }
 
 pub fn added(pool: &PoolView) -> String {

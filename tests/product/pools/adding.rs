@@ -29,7 +29,12 @@ fn the_trial_names_what_is_missing_and_leaves_no_pod() {
     has(add(IMAGE, &["--secret", "absent"]), &["absent", "not found"]);
     has(add(IMAGE, &["--template", &file("spec: [")]), &["the template cannot be used"]);
     has(add(IMAGE, &["--template", &file("spec: {nodeSelektor: {a: b}}")]), &["nodeSelektor"]);
-    has(add(IMAGE, &["--memory", "lots"]), &["refuses its trial pod", "quantities"]);
+    has(add(IMAGE, &["--template", &file("spec: {containers: [{name: main}]}")]), &["has to be named worker"]);
+    let mount = "spec: {volumes: [{name: v, configMap: {name: absent}}], containers: [{name: worker, volumeMounts: [{name: v, mountPath: /v}]}]}";
+    has(add(IMAGE, &["--template", &file(mount)]), &["configmap \"absent\" not found"]);
+    for flags in [["--memory", "512"], ["--cpu", "lots"], ["--deadline", "1m"], ["--carry", "../x"]] {
+        site.refused("bad_request", &[&["pool", "add", "k8s", "--image", IMAGE], &flags[..]].concat());
+    }
     assert_eq!((site.ok(&["pool", "list"]), site.pods()), (json!([]), Vec::new()));
 
     // The default pod passes Kubernetes' strictest policy.
@@ -87,7 +92,7 @@ fn with_the_least_rights_a_safe_pod_does_the_heavy_work_and_goes() {
     let pod = site.pods().into_iter().find(|pod| pod["metadata"]["name"] == name).unwrap();
     assert_eq!(
         (&pod["spec"]["activeDeadlineSeconds"], &pod["spec"]["containers"][0]["resources"]["limits"]["memory"]),
-        (&json!(86400), &json!("4Gi"))
+        (&json!(259_200), &json!("4Gi"))
     );
     site.refused("needs_confirmation", &["pool", "remove", "k8s"]);
 

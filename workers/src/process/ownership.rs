@@ -122,10 +122,13 @@ pub fn process_owner_of(home: &Home, pid: i32) -> io::Result<Option<ProcessOwner
         if let Some(launch @ ProcessOwner::Launch(_)) = registered(home, &process) {
             return Ok(Some(launch));
         }
+        // A holder's program leads its own session, so the owner may be one step further up.
         let by_marks = |process: &Process| {
-            marks::forebears(process.pid)
-                .iter()
-                .find_map(|own| registered(home, own).filter(|owner| *owner != ProcessOwner::Daemon))
+            marks::forebears(process.pid).iter().find_map(|own| {
+                let parent =
+                    || registered(home, &platform::process(own.parent)?).filter(|owner| *owner != ProcessOwner::Daemon);
+                registered(home, own).or_else(parent)
+            })
         };
         let mut adopted = by_marks(&process);
         while process.parent > 1 {

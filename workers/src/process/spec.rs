@@ -172,7 +172,9 @@ impl ProcessSpec {
                 Ok(Errno::result(libc::ioctl(libc::STDIN_FILENO, libc::TIOCSCTTY as _, 0)).map(drop)?)
             })
         };
-        command.spawn().map(|child| child.id())
+        let leader = command.spawn()?.id();
+        super::marks::change_own_sessions(|sessions| sessions.push(leader as i32));
+        Ok(leader)
     }
 
     fn lifetime(&self) -> Lifetime {

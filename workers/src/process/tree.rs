@@ -47,6 +47,7 @@ pub(crate) fn reap(mut exited: impl FnMut(i32, Exit)) -> bool {
 pub(crate) fn end_descendants(meanwhile: impl FnMut()) {
     let is_any_left = || reap(|_, _| {}) || (!platform::has_subreapers() && !descendants(getpid()).is_empty());
     end_below(getpid(), is_any_left, meanwhile);
+    marks::change_own_sessions(Vec::clear);
 }
 
 /// Ends all below a subreaper, and then that process. It is for an anchor, and for a frozen holder or job runner.
@@ -94,19 +95,22 @@ fn signal_all(pids: Vec<i32>, signals: &[Signal]) {
 pub(crate) fn is_below_this_process(pid: i32) -> bool {
     let parent = |pid: &i32| platform::process(*pid).map(|process| process.parent);
     std::iter::successors(parent(&pid), parent).any(|above| above == getpid().as_raw())
-        || marks::forebears(pid).iter().any(|own| own.pid == getpid().as_raw())
+        || (!platform::has_subreapers() && descendants(getpid()).contains(&pid))
 }
 
 pub(crate) fn descendants(root: Pid) -> Vec<i32> {
     let mut children: BTreeMap<i32, Vec<i32>> = BTreeMap::new();
     for process in platform::all_processes() {
-        let stems_from_root = marks::forebears(process.pid).iter().any(|own| own.pid == root.as_raw());
-        children.entry(if stems_from_root { root.as_raw() } else { process.parent }).or_default().push(process.pid);
+        let above = marks::forebears(process.pid).into_iter().map(|own| own.pid).chain([process.parent]);
+        above.for_each(|parent| children.entry(parent).or_default().push(process.pid));
     }
+    let mut seen = std::collections::BTreeSet::from([root.as_raw()]);
     let mut found = children.remove(&root.as_raw()).unwrap_or_default();
+    found.retain(|child| seen.insert(*child));
     let mut next = 0;
     while let Some(pid) = found.get(next) {
-        found.extend(children.remove(pid).unwrap_or_default());
+        // Without subreapers a process can stem from several.
+        found.extend(children.remove(pid).unwrap_or_default().into_iter().filter(|child| seen.insert(*child)));
         next += 1;
     }
     found

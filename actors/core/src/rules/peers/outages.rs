@@ -39,7 +39,10 @@ pub fn follow_links(step: &mut Step) {
                 id,
                 None,
                 EventKind::PeerReachable,
-                format!("its peer {peer} is no longer waited for"),
+                format!(
+                    "its peer {peer} is {}",
+                    if step.team.offer_of(&peer).is_some() { "reachable again" } else { "no longer waited for" }
+                ),
             ),
             _ => {}
         }

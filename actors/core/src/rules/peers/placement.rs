@@ -15,7 +15,7 @@ pub const ANY_PEER: &str = "any";
 pub(super) fn full_access_to<'a>(step: &'a Step, peer: &str) -> Result<&'a PeerOffer, Refusal> {
     let hint = "See `nightcrew peer list`.";
     match step.team.peers.get(peer).filter(|_| pool_and_pod(peer).is_none()) {
-            None | Some(LinkState::Pod(_)) => Err(Code::UnknownPeer.because( format!("There is no peer {peer:.80}. Peers: {}.", listed(step.team.peers_and_pools())),
+            None | Some(LinkState::Pod(_)) => Err(Code::UnknownPeer.because( format!("There is no peer {peer:.80}. Peers and pools: {}.", listed(step.team.peers_and_pools())),
                 "The owner adds one with `nightcrew peer add NAME --ssh HOST`. To move a task: `nightcrew task edit ID --peer NAME`, where an empty name is this machine.",
             )),
             Some(LinkState::Dialling) => Err(Code::NotReady.because(format!("The link to {peer} is being made."), hint)),

@@ -45,6 +45,7 @@ pub(super) fn launch_ended(step: &mut Step, id: TabId, end: &LaunchEnd, output: 
             }
             step.signal(Signal::TabDied { tab: id, was_ready: launch.was_ready, account });
         }
+        _ if step.team.tabs[&id].lacks_its_pod() => step.tab_event(id, EventKind::TabStopped, "stopped with its pod"),
         _ => {
             step.tab_event(id, EventKind::TabStopped, "stopped, to be started again");
             if step.team.tabs[&id].shell.is_some() {

@@ -48,7 +48,8 @@ fn same_session(step: &Step, task: &Task) -> Option<TabId> {
     let attempt = task.attempt.as_ref()?;
     let tab = &step.team.tabs[&attempt.worker];
     // A pod that was given back has left its conversation here.
-    if tab.pod().is_some() && tab.down != Some(Down::Parked) && !tab.runs_a_command() {
+    let stays = |pool: &String| step.team.peer_for(&task.spec).is_some_and(|peer| peer.eq_ignore_ascii_case(pool));
+    if tab.pod().is_some_and(|pod| stays(&pod.pool)) && tab.down != Some(Down::Parked) && !tab.runs_a_command() {
         return matches!(&attempt.phase, Phase::Handed { session, .. } if *session == tab.session).then_some(tab.id);
     }
     let now = Phase::Handed { session: tab.session.clone(), launch: Some(tab.live()?.nonce.clone()) };
