@@ -25,7 +25,7 @@ pub struct TeamOrder {
     pub confirm_plan: bool,
 }
 
-/// Reads the config and git as `nightcrew run` does. It blocks.
+/// Reads the config and git as `nightcrew run GOAL` does. It blocks.
 pub type MakeTeam = fn(TeamOrder, &TeamConfig, &Home) -> Result<NewTeam>;
 
 pub struct Site {

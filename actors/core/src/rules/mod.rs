@@ -21,9 +21,9 @@ mod messages;
 
 pub mod tabs;
 
-mod shells;
-
 pub mod peers;
+
+mod shells;
 
 mod oversight;
 
