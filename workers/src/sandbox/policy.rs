@@ -151,6 +151,7 @@ impl Policy {
     }
 
     /// A hidden socket has to be named itself, and not by a folder above it.
+    #[cfg(target_os = "linux")]
     pub(super) fn allows_socket(&self, path: &Path) -> bool {
         self.sockets
             .iter()
@@ -158,6 +159,7 @@ impl Policy {
     }
 
     /// Whether something below `path` is not hidden.
+    #[cfg(target_os = "linux")]
     pub(super) fn has_more_below(&self, path: &Path) -> bool {
         self.below(path).any(|own| own > Access::Hidden)
     }

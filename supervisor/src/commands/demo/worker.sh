@@ -7,7 +7,7 @@ step() {
     sleep "$DEMO_PAUSE" # so that there is time to watch
 }
 step "Reading the messages"
-printf '%s\n' "$messages" | sed -n '/\] \(brief\|bounce\) from /,$p' | sed -n '2,12s/^/  /p' >&2
+printf '%s\n' "$messages" | sed -En '/\] (brief|bounce) from /,$p' | sed -n '2,12s/^/  /p' >&2
 if [ -n "${DEMO_ON_THE_PAGE:-}" ]; then
     nightcrew turn used --input 21000 --output 2600 --cost 0.24
     case $NIGHTCREW_TASK:$messages in
