@@ -257,8 +257,11 @@ fn a_worker_that_the_peer_has_started_joins_a_local_team_once_though_the_reply_i
     far.ok(&transfer("other"));
     far.await_link(false);
     far.refused("transfer_unsettled", &["team", "close", "--force", "--yes"]);
+    // Both machines are one here. A daemon that the link started would be below the other daemon, which takes it for an agent.
+    far.mark("cut");
     kill_daemon(far);
-    fs::remove_file(home.root.join("marks/cut")).unwrap();
+    far.ok(&["status"]);
+    [home, far].iter().for_each(|machine| fs::remove_file(machine.root.join("marks/cut")).unwrap());
     far.await_event("transfer_settled", 2);
     has(far.turn("worker", 2), &["new orders"]);
     has(home.turn("orchestrator", 3), &["reply 2"]);

@@ -92,7 +92,7 @@ fn a_team_is_started_closed_and_restored_and_an_old_page_cannot_answer_its_names
     lab.ok(&["run", "Same goal", "--detach"]);
     let id = lab.notice_about("Which?");
     let (old, team) = (owner.page("/").form(&format!("answer-{id}")), format!("/team/{}", text(&lab.team()["id"])));
-    has(owner.confirm(&lab, &team, "close", &[]), &["would do this", "orchestrator"]);
+    has(owner.confirm(&lab, &team, "close", &[]), &["are stopped", "orchestrator"]);
     until("it is closed", || (lab.ok(&["closed"])[0]["state"] == "closed").then_some(()));
     has(owner.get(&team).words(), &["not open", "Recently Closed"]);
 
