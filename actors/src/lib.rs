@@ -31,6 +31,7 @@ mod repo;
 mod role_profile;
 mod root;
 mod scheduler;
+mod shutdown;
 mod store;
 mod supervision;
 mod tabs;

@@ -27,6 +27,7 @@ use nightcrew_core::api::Code;
 pub use commands::Cli;
 
 pub fn main() -> ExitCode {
+    nightcrew_workers::platform::use_built_in_lookups();
     if let Some(code) = commands::run_if_signing_program() {
         return code;
     }

@@ -42,6 +42,7 @@ mod lab;
 mod landing;
 mod lanes;
 mod leftovers;
+mod letter_case;
 mod limits;
 mod manual;
 mod map;

@@ -1,5 +1,7 @@
 //! Recovery after a reboot, and after the loss of one agent or its holder.
 
+use std::{fs, os::unix::fs::PermissionsExt};
+
 use nix::sys::signal::Signal;
 use serde_json::json;
 
@@ -63,6 +65,29 @@ fn a_shutdown_that_signals_the_agent_first_loses_no_worker() {
 
     lab.await_status("a", "in_review");
     assert!(lab.events("worker_lost").is_empty());
+}
+
+#[test]
+fn a_shutdown_that_ends_a_holder_long_before_the_daemon_loses_no_worker() {
+    for sent in [Signal::SIGTERM, Signal::SIGKILL] {
+        let lab = Lab::new();
+        let systemctl = lab.write("tools/systemctl", "#!/bin/sh\necho >>\"${0%/*}/asked\"; echo stopping; exit 1\n");
+        fs::set_permissions(systemctl, fs::Permissions::from_mode(0o755)).unwrap();
+        lab.script(
+            "a",
+            "if [ $TURN = 1 ]; then echo $PPID >\"$LAB/holder\"; mark begun; await never; fi; commit a.txt; finish",
+        );
+        lab.lead(&["a"]);
+        lab.ok(&["task", "dispatch", "a"]);
+        lab.await_mark("begun");
+        lab.await_event("message_delivered", 1);
+        signal(&json!(lab.read("holder").trim().parse::<i32>().unwrap()), sent);
+        until("systemd is asked again", || fs::read(lab.root.join("tools/asked")).ok().filter(|times| times.len() > 1));
+        lab.reboot();
+
+        lab.await_status("a", "in_review");
+        assert!(lab.events("worker_lost").is_empty());
+    }
 }
 
 #[test]

@@ -98,6 +98,14 @@ impl EffectRunner {
         if self.elsewhere(folder).await.is_some() {
             return Ok(None);
         }
+        if let Some([one, other]) = self.git.names_in_two_cases(folder).await? {
+            let note = format!("this file system cannot tell {one} from {other}; keep one of them, or rename it");
+            return Ok(Some(GateResult::of(
+                SETUP_GATE,
+                "no two files differ only in letter case",
+                Verdict::failed(note),
+            )));
+        }
         Ok(self.checkout(folder).find_leak().await?.map(|leak| {
             let note = format!("{leak}, so a test here would run the owner's code, and not the lane's");
             GateResult::of(SETUP_GATE, "nothing leads back into canonical", Verdict::failed(note))

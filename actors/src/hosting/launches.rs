@@ -20,7 +20,7 @@ use nightcrew_workers::{
     holder_client,
     home::{LaunchFolder, private_folder},
     journal,
-    protocol::{Access, HolderRequest, SHUTDOWN_SPREAD},
+    protocol::{Access, HolderRequest},
     sandbox::Writes,
     stray_output_cleanup::children,
 };
@@ -244,8 +244,7 @@ impl Session {
         match holder {
             _ if !read().is_empty() => {}
             Ok((_, mut holder)) => drop(timeout(LONG_POLL, holder.read(&mut [0; 256])).await),
-            // If the machine is shutting down, this daemon is killed during the wait, and reports no death.
-            Err(_) => tokio::time::sleep(SHUTDOWN_SPREAD).await,
+            Err(_) => crate::shutdown::wait_out(&self.grant.environment).await,
         }
         let entries = read();
         journal::release(&path, cursor, entries.last().map_or(cursor, |(after, _)| *after));

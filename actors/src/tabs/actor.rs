@@ -40,6 +40,7 @@ impl TabActor {
         let Some(Follow { launch, cursor }) = self.followed.clone() else { return };
         let facts = FactSender {
             home: self.context.home.clone(),
+            config: self.context.config.clone(),
             team: self.team.clone(),
             tab: self.context.tab.id,
             was_seen_alive: self.started.as_ref() == Some(&launch),

@@ -1,18 +1,19 @@
 //! Translates the entries of a launch's journal into the core's facts, and sends them to the Team.
 
-use std::io;
+use std::{io, sync::Arc};
 
 use nightcrew_core::{
     ids::{DeliveryId, Nonce, RunId, SessionId, TabId},
     input::{Fact, Input, LaunchEnd, Output},
-    state::{Dollars, Tokens, TurnEnd, Used},
+    state::{Dollars, TeamConfig, Tokens, TurnEnd, Used},
 };
 use nightcrew_workers::{home::Home, journal, protocol, protocol::End};
 
-use crate::{faults, inputs::TeamSender};
+use crate::{faults, inputs::TeamSender, shutdown};
 
 pub struct FactSender {
     pub(super) home: Home,
+    pub(super) config: Arc<TeamConfig>,
     pub(super) team: TeamSender,
     pub(super) tab: TabId,
     pub(super) launch: Nonce,
@@ -29,6 +30,9 @@ impl FactSender {
         for (cursor, entry) in entries {
             faults::point(&self.home, || "tab-fact".into());
             has_ended = matches!(entry, Ok(protocol::Fact::Ended { .. }));
+            if self.was_seen_alive && matches!(entry, Ok(protocol::Fact::Ended { end: End::Signalled, .. })) {
+                shutdown::wait_out(&self.config.environment).await;
+            }
             // A spooled report may also have reached the daemon directly. It has the same id both ways, and so acts
             // once.
             let request = if let Ok(protocol::Fact::Spooled { id, .. }) = &entry { Some(id.clone()) } else { None };

@@ -15,7 +15,7 @@ use nightcrew_workers::{
     home::{Home, LaunchFolder},
     journal,
     process::ownership,
-    protocol::{HolderRequest, SHUTDOWN_SPREAD},
+    protocol::HolderRequest,
 };
 use tokio::{io::AsyncReadExt, time::sleep};
 
@@ -27,6 +27,7 @@ use super::{
 };
 use crate::{
     blocking::{off_thread, remove_tree},
+    shutdown,
     supervision::back_off,
 };
 
@@ -92,9 +93,7 @@ impl LocalHost {
 
     /// Ends a launch whose holder is gone without having recorded an end.
     async fn report_lost_holder(&self, facts: &mut FactSender) {
-        // If the machine is shutting down, this daemon is killed during the wait. The next one then resumes the tab,
-        // and counts no death.
-        sleep(SHUTDOWN_SPREAD).await;
+        shutdown::wait_out(&facts.config.environment).await;
         self.kill_orphans().await;
         if let Ok(Some(line)) = journal::torn_end(&self.folder.journal(), facts.cursor) {
             facts.send_torn_line(&line).await;

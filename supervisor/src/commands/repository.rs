@@ -42,6 +42,10 @@ pub fn git_refusal(unfit: UnusableRepository, folder: &Path) -> Refusal {
             "The repository has no commit yet, and every lane starts from one.",
             "Make the first: git add -A && git commit --allow-empty -m \"Start\"",
         ),
+        UnusableRepository::NamesInTwoCases([one, other]) => Code::BadName.because(
+            format!("The repository has both {one} and {other}, which this file system cannot tell apart."),
+            "Rename one, leave one out with `git sparse-checkout`, or keep the repository and NIGHTCREW_HOME on a case-sensitive volume.",
+        ),
         UnusableRepository::NoIdentity => Code::NoGitIdentity.because(
             "Git does not know who you are, so nothing could be committed or merged.",
             "Tell it: git config --global user.name \"Your Name\" && git config --global user.email you@example.com",

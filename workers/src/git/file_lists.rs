@@ -1,6 +1,6 @@
 //! Lists a checkout's files: tracked, untracked, ignored, or matching a pattern.
 
-use std::{ffi::OsStr, path::Path};
+use std::{collections::HashMap, ffi::OsStr, path::Path};
 
 use super::{Git, Result};
 use crate::blocking::off_thread;
@@ -19,6 +19,19 @@ impl Git {
 
     pub async fn tracked_in(&self, checkout: &Path) -> Result<Vec<String>> {
         self.inside(checkout).await?.entries(&["ls-files", "-z"]).await
+    }
+
+    /// Two tracked files that this checkout cannot tell apart, because its file system ignores letter case, as that of macOS
+    /// does. Only one of them is on the disk, and git takes that for a change to the other.
+    pub async fn names_in_two_cases(&self, checkout: &Path) -> Result<Option<[String; 2]>> {
+        let git = self.at(checkout);
+        if git.answer(&["config", "--bool", "core.ignorecase"]).await?.as_deref() != Some("true") {
+            return Ok(None);
+        }
+        let (entries, mut seen) = (git.entries(&["ls-files", "-z", "-t"]).await?, HashMap::new());
+        // A file that a sparse checkout leaves out has another tag.
+        let mut files = entries.iter().filter_map(|entry| entry.strip_prefix("H "));
+        Ok(files.find_map(|file| Some([seen.insert(file.to_lowercase(), file)?.to_owned(), file.to_owned()])))
     }
 
     /// Ignored files are not listed.

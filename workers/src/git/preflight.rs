@@ -28,6 +28,8 @@ pub enum UnusableRepository {
     OldGit(String),
     NoCommit,
     NoIdentity,
+    /// Two files whose names differ only in letter case, on a file system that ignores it.
+    NamesInTwoCases([String; 2]),
     Git(GitError),
 }
 
@@ -56,6 +58,9 @@ pub async fn check_repository(git: &Git) -> Result<UsableRepository, UnusableRep
     let head = git.answer(&["rev-parse", "-q", "--verify", "HEAD"]).await?.ok_or(UnusableRepository::NoCommit)?;
     for identity in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
         git.run(&["var", identity]).await.map_err(|_| UnusableRepository::NoIdentity)?;
+    }
+    if let Some(names) = git.names_in_two_cases(&checkout).await? {
+        return Err(UnusableRepository::NamesInTwoCases(names));
     }
     let reference = git.answer(&["symbolic-ref", "-q", "HEAD"]).await?;
     let branch = reference.and_then(|reference| Some(reference.strip_prefix("refs/heads/")?.to_owned()));

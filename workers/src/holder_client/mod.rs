@@ -92,7 +92,8 @@ pub fn ask_blocking(
         Err(error) if socket::is_timeout(&error) => return Err(frozen(platform::peer_pid(stream.get_ref()).ok())),
         result => result?,
     };
-    stream.get_ref().set_write_timeout(None)?;
+    // macOS refuses this once the holder has hung up, and it only matters for a connection that stays open.
+    let _ = stream.get_ref().set_write_timeout(None);
     Ok((decoded(&line)?, stream))
 }
 

@@ -143,3 +143,18 @@ impl FolderWatch {
         Ok(())
     }
 }
+
+/// A static glibc would load the system's modules for looking up hosts and users, which crash it unless they are of its own
+/// version. This keeps it to the lookups that it has built in.
+pub fn use_built_in_lookups() {
+    #[cfg(target_env = "gnu")]
+    if cfg!(target_feature = "crt-static") {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(database: *const std::ffi::c_char, services: *const std::ffi::c_char) -> i32;
+        }
+        for (database, services) in [(c"hosts", c"files dns"), (c"passwd", c"files")] {
+            // SAFETY: both texts end in a zero, and last as long as the program.
+            unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
+        }
+    }
+}

@@ -169,6 +169,8 @@ pub async fn sleep_until(moment: std::time::SystemTime) -> io::Result<()> {
 
 pub fn release_memory() {}
 
+pub fn use_built_in_lookups() {}
+
 /// Frees the disk space of a file's first whole blocks, by punching a hole. Offsets in the file stay the same.
 pub fn release_start(file: &File, bytes: u64) -> io::Result<()> {
     let length = (bytes / 4096 * 4096).try_into().map_err(io::Error::other)?;
