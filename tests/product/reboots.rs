@@ -84,6 +84,7 @@ fn a_shutdown_that_ends_a_holder_long_before_the_daemon_loses_no_worker() {
         signal(&json!(lab.read("holder").trim().parse::<i32>().unwrap()), sent);
         until("systemd is asked again", || fs::read(lab.root.join("tools/asked")).ok().filter(|times| times.len() > 1));
         lab.reboot();
+        lab.write("tools/systemctl", "#!/bin/sh\necho running\n");
 
         lab.await_status("a", "in_review");
         assert!(lab.events("worker_lost").is_empty());
