@@ -20,7 +20,7 @@ pub struct Printer {
 impl Printer {
     /// Prints the value as JSON, or else as the text that `words` makes of it.
     pub fn show<T: Serialize>(self, value: &T, words: impl FnOnce(&T) -> String) {
-        let text = if self.json { json!(value).to_string() } else { words(value) };
+        let text = if self.json { serde_json::to_string(value).expect("a view is JSON") } else { words(value) };
         if !text.is_empty() {
             print_line(&if self.json { text } else { escape_controls(text.trim_end_matches('\n')) });
         }

@@ -10,6 +10,7 @@ mod cluster;
 #[allow(dead_code, reason = "the product tests use the rest")]
 #[path = "../product/lab/mod.rs"]
 mod lab;
+mod large_inputs;
 mod meter;
 mod pods;
 mod sandbox;
@@ -19,9 +20,10 @@ mod terminals;
 #[allow(dead_code, reason = "the product tests use the rest")]
 #[path = "../product/web/visitor.rs"]
 mod visitor;
+mod warm_lanes;
 mod web;
 
-const PARTS: [(&str, fn()); 9] = [
+const PARTS: [(&str, fn()); 14] = [
     ("drain", terminals::drain),
     ("requests", terminals::requests),
     ("idle", terminals::idle),
@@ -31,6 +33,11 @@ const PARTS: [(&str, fn()); 9] = [
     ("plan", teams::plan_size),
     ("sandbox", sandbox::sandbox),
     ("web", web::web),
+    ("chained", warm_lanes::chained),
+    ("warm", warm_lanes::warm),
+    ("wave", large_inputs::wave),
+    ("included", large_inputs::included),
+    ("memory", large_inputs::memory),
 ];
 
 fn main() {

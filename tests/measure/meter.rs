@@ -65,6 +65,22 @@ pub fn cpu_milliseconds(pids: &[i32]) -> f64 {
     times.map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6).sum()
 }
 
+/// Unlike [`cpu_milliseconds`], this counts threads that have ended, but only in steps of 10 ms.
+pub fn process_cpu_milliseconds(pid: i32) -> f64 {
+    cpu_ticks(pid, 2)
+}
+
+/// With the time of the children that the process has waited for.
+pub fn family_cpu_milliseconds(pid: i32) -> f64 {
+    cpu_ticks(pid, 4)
+}
+
+fn cpu_ticks(pid: i32, fields: usize) -> f64 {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let times = stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(fields);
+    times.map(|ticks| ticks.parse::<f64>().unwrap() * 10.0).sum()
+}
+
 pub fn descriptors(pid: i32) -> usize {
     fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count)
 }

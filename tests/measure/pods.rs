@@ -1,24 +1,11 @@
 //! What each pod costs the machine of its daemon. It needs the cluster of `.ci/pools`, and so runs only when it is named.
 
-use std::{fs, thread, time::Duration};
+use std::{thread, time::Duration};
 
 use crate::{cluster::Site, meter};
 
 const PODS: usize = 16;
 const IDLE: Duration = Duration::from_secs(60);
-
-/// The processor time of the daemon and of the children that it has waited for, in milliseconds.
-fn with_children(pid: i32) -> f64 {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-    stat.rsplit(") ")
-        .next()
-        .unwrap()
-        .split(' ')
-        .skip(11)
-        .take(4)
-        .map(|ticks| ticks.parse::<f64>().unwrap() * 10.0)
-        .sum()
-}
 
 pub fn pods() {
     let site = Site::with_pool(&format!("worker_peer = 'k8s'\nmax_workers = {PODS}"), &["--max", &PODS.to_string()]);
@@ -27,7 +14,8 @@ pub fn pods() {
         site.script(id, r#"mark "$name"; until [ -e "$LAB/marks/go" ]; do sleep 2; done; commit "$name.txt"; finish"#);
     }
     let daemon = meter::daemon(&site);
-    let (memory, descriptors, time) = (meter::megabytes(&[daemon]), meter::descriptors(daemon), with_children(daemon));
+    let (memory, descriptors, time) =
+        (meter::megabytes(&[daemon]), meter::descriptors(daemon), meter::family_cpu_milliseconds(daemon));
     let each = |amount: f64| amount / PODS as f64;
     site.rule(&ids.iter().map(String::as_str).collect::<Vec<_>>());
     ids.iter().for_each(|id| site.await_mark(id));
@@ -35,7 +23,9 @@ pub fn pods() {
     thread::sleep(IDLE);
     let links = site.links();
     assert_eq!(links.len(), PODS);
-    let used = || [meter::cpu_milliseconds(&[daemon]), meter::cpu_milliseconds(&links), with_children(daemon)];
+    let used = || {
+        [meter::cpu_milliseconds(&[daemon]), meter::cpu_milliseconds(&links), meter::family_cpu_milliseconds(daemon)]
+    };
     let before = used();
     thread::sleep(IDLE);
     let after = used();
@@ -54,6 +44,6 @@ pub fn pods() {
     site.await_no_pod();
     println!(
         "processor time for each task, from its dispatch to its pod's end, with git and kubectl: {:.0} ms",
-        each(with_children(daemon) - time - all * IDLE.as_millis() as f64 / 50.0)
+        each(meter::family_cpu_milliseconds(daemon) - time - all * IDLE.as_millis() as f64 / 50.0)
     );
 }

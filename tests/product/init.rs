@@ -42,7 +42,7 @@ fn it_asks_first_proves_its_proposal_and_writes_files_with_which_a_run_lands() {
     );
     has(
         lab.read("my repo/nightcrew.toml"),
-        &["# The whole test suite", "setup = \"cargo fetch\"", "check = \"cargo test\""],
+        &["# The whole test suite", "setup = \"cargo fetch\"", "check = \"cargo test\"", "warm_lanes = 4"],
     );
     assert_no_trial_is_left(&lab);
     assert_eq!(lab.ok(&["init"])["written"], json!([]));

@@ -77,6 +77,26 @@ fn the_map_reads_1000_contracts_of_256_kib() {
 }
 
 #[test]
+fn a_plan_is_refused_before_its_defaults_are_filled_in() {
+    let lab = Lab::new();
+    let run = |count: usize| {
+        let ids: Vec<String> = (0..count).map(|number| format!("t{number}")).collect();
+        let file = plan(&ids.iter().map(String::as_str).collect::<Vec<_>>())
+            .replace("[defaults]", &format!("[defaults]\nbrief = '{}'", "x".repeat(128 << 10)));
+        lab.write("plan.toml", file).display().to_string()
+    };
+    has(
+        lab.refused("too_large", &["run", "--orchestrator", "owner", "--detach", "--plan", &run(256)]),
+        &["32 MiB", "`spec`"],
+    );
+    has(
+        lab.refused("too_large", &["run", "--orchestrator", "owner", "--detach", "--plan", &run(5001)]),
+        &["5001 tasks"],
+    );
+    lab.ok(&["run", "--orchestrator", "owner", "--detach", "--plan", &run(255)]);
+}
+
+#[test]
 fn a_skill_has_at_most_256_kib() {
     let lab = Lab::new();
     lab.commit("fits", &padded("", 256 << 10));

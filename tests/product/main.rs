@@ -80,6 +80,7 @@ mod stale_words;
 mod store;
 mod suite;
 mod tabs;
+mod warm_lanes;
 mod web;
 #[cfg(target_os = "linux")]
 mod without_subreapers;

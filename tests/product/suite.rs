@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::lab::{Lab, has, text};
+use crate::lab::{Lab, has, text, until};
 
 const CHECK: &str = "check = 'echo $(ls) >>\"$LAB/suites\"; ! grep -r planted --exclude-dir=.git .'";
 
@@ -20,6 +20,27 @@ fn a_change_that_passes_its_own_test_and_breaks_the_suite_does_not_land_and_the_
     lab.ok(&["task", "land"]);
     assert_eq!(lab.team()["plan"]["suite"]["commit"], json!(lab.git(&["rev-parse", "main"])));
     has(lab.words(&["recap"]), &["The suite passed on"]);
+}
+
+#[test]
+fn a_red_wave_is_halved_and_no_tree_is_tested_twice_but_to_confirm_a_failure() {
+    let ids = ["a", "b", "c", "d", "e", "f"];
+    for (guilty, runs) in [
+        // The whole wave twice, two red halves, the lane twice, the destination without it, and the others together.
+        ("a", "abcdef abcdef abc ab a a - bcdef"),
+        // Each second half is the tree that was red at first.
+        ("f", "abcdef abcdef abc abcde abcdef abcde"),
+    ] {
+        let lab = Lab::with(
+            "max_workers = 6\ncheck = 'ls | sed -n \"s/.txt//p\" | tr -d \"\\n\" | grep . >>\"$LAB/runs\" || echo - >>\"$LAB/runs\"; ! grep -r planted --exclude-dir=.git .'",
+        );
+        lab.script(guilty, "[ $TURN = 1 ] || await never; commit $name.txt planted; finish");
+        lab.lead(&ids);
+        lab.work_and_accept(&ids);
+        has(lab.refused("landing_failed", &["task", "land"]), &[&format!("{guilty}.txt:planted")]);
+        assert_eq!(lab.read("runs").trim().replace('\n', " "), runs);
+        assert_eq!(lab.events("task_landed").len(), 5);
+    }
 }
 
 #[test]
@@ -152,4 +173,25 @@ fn output_of_a_guilty_lane_does_not_make_the_destination_look_red() {
     lab.script("a", "[ $TURN = 1 ] || await never; commit a.txt planted; finish");
     lab.rule(&["a"]);
     has(lab.turn("a", 2), &["dist/a.txt:planted"]);
+}
+
+#[test]
+fn the_gates_of_all_teams_take_turns_and_the_wait_is_explained() {
+    let lab = Lab::with("max_gates = 1");
+    let task = |id: &str| {
+        format!(
+            "{id}\ntest = 'test -f {id}.txt && touch \"$LAB/marks/{id}\" && until [ -e \"$LAB/marks/go\" ]; do sleep 0.05; done'"
+        )
+    };
+    for id in ["a", "b"] {
+        lab.ok(&["run", "--name", id, "--orchestrator", "owner", "--detach", "--plan", &lab.plan_file(&[&task(id)])]);
+        lab.ok(&["plan", "approve", "--team", id]);
+        lab.ok(&["task", "dispatch", id, "--team", id]);
+        lab.await_mark("a");
+    }
+    let waits = || lab.words(&["why", "--team", "b"]).contains("waits until other gates have ended");
+    until("b waits", || waits().then_some(()));
+    assert!(!lab.root.join("marks/b").exists());
+    lab.mark("go");
+    until("b is checked", || (lab.ok(&["task", "show", "b", "--team", "b"])["status"] == "in_review").then_some(()));
 }

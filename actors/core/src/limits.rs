@@ -15,6 +15,8 @@ pub const COMMAND: usize = 64 << 10;
 /// Bytes of files and skills in the brief of a Worker without tools.
 pub const CONTEXT: usize = 512 << 10;
 pub const TASKS: usize = 5000;
+/// Bytes that the `[defaults]` of a plan file add to its tasks, all together.
+pub const DEFAULTS_FILLED_IN: usize = 32 << 20;
 /// Messages that `send` may leave waiting for one tab.
 pub const QUEUE: usize = 1000;
 /// Open shells of one Team. The shells of its crons count, but are never refused.
@@ -51,6 +53,11 @@ pub const NAME: usize = 64;
 pub const EVENT_PAGE: usize = 500;
 /// Turns of one tab in one answer.
 pub const TURNS: usize = 100;
+
+pub(crate) fn too_many_tasks(count: usize) -> Refusal {
+    let reason = format!("The plan would have {count} tasks; the limit is {TASKS}.");
+    Code::TooLarge.because(reason, "Give part of the work to another Team: `nightcrew run --plan FILE`.")
+}
 
 /// Like [`require_text`], with the smaller limit for text that is shown in a list.
 pub(crate) fn require_line(what: &str, text: &str, retry: &str) -> Result<(), Refusal> {

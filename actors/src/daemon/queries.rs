@@ -110,7 +110,7 @@ async fn diff(team: &Team, DiffRange { mut from, to, lane, destination }: DiffRa
         };
         from = git.fork_of(&history, &to).await.map_err(failed)?.unwrap_or(from);
     }
-    let mut diff = git.diff(&from, &to, &first).await.map_err(failed)?;
+    let mut diff = git.reading_at_most(limits::FILE).diff(&from, &to, &first).await.map_err(failed)?;
     let cut = diff.len() > limits::FILE;
     diff.truncate(diff.floor_char_boundary(limits::FILE));
     text(DiffView { from, to, diff, cut })

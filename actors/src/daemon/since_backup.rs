@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
+    path::PathBuf,
 };
 
 use futures_util::future::try_join_all;
@@ -51,7 +52,10 @@ pub async fn look(team: &Team, all: &[&Team], backup_at: Timestamp, events: Opti
     let found = new_landings(&git, team, all, backup_at).await.map_err(|GitError(error)| error);
     let sources = found.iter().flatten().filter_map(|(id, made)| Some((id.clone(), made.source.clone()?))).collect();
     let landings = found.map(|found| found.into_iter().map(|(id, made)| (id, made.commit)).collect());
-    SinceBackup { backup_at, events, landings, sources, new_lanes, on_disk: look_at_disk(team).await, ended_tabs: 0 }
+    let is_warm = |(path, _): &(PathBuf, _)| team.config.is_warm_path(path) && path.exists();
+    let warm_checkouts = git.checkouts().await.unwrap_or_default().into_iter().filter(is_warm).collect();
+    let on_disk = look_at_disk(team).await;
+    SinceBackup { backup_at, events, landings, sources, new_lanes, warm_checkouts, on_disk, ended_tabs: 0 }
 }
 
 /// Every landing's commit names its Team and its task. An earlier Team may have had the same name, so commits from before

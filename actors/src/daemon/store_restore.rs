@@ -170,12 +170,14 @@ impl Restore<'_> {
         let ended = end_unknown_holders(self.home, is_known).await?;
         let capacity = Capacity::load(self.home, Default::default(), Default::default());
         let (all, mut writes): (Vec<&Team>, _) = (teams.values().map(|(team, _)| team).collect(), Vec::new());
+        let mut found_lanes = Vec::new();
         for (id, (team, clock)) in &teams {
             let Some(backup) = self.sources.get(id) else { continue };
             let events = self.logged.map(|logged| logged.saturating_sub(backup.events));
             let ended_tabs = ended.get(id).copied().unwrap_or(0);
             let since = SinceBackup { ended_tabs, ..look(team, &all, backup.at, events).await };
             let (mut decision, findings) = restore_from_backup(team, &since, capacity.context_for(id, *clock));
+            found_lanes.extend(decision.team.tasks.current().values().filter_map(|task| task.lane.clone()));
             writes.push(Write::Team(batch(&mut decision, Some(team), *clock, None)));
             if team.is_open() || !findings.is_empty() {
                 self.view.teams.push(RestoredTeamView { name: team.config.name.clone(), as_of: backup.at, findings });
@@ -185,14 +187,18 @@ impl Restore<'_> {
         if orphans > 0 {
             self.view.warnings.push(format!("Ended {} of Teams that are lost.", counted(orphans, "running tab")));
         }
-        self.name_stray_lanes(&all);
+        self.name_stray_lanes(&all, &found_lanes);
         self.database.commit(&writes)
     }
 
-    fn name_stray_lanes(&mut self, teams: &[&Team]) {
+    /// `found` has the lanes of the Teams from a backup, as they are now.
+    fn name_stray_lanes(&mut self, teams: &[&Team], found: &[nightcrew_core::state::Lane]) {
         let has_a_task = |lane: &PathBuf| {
             let mut owners = teams.iter().filter(|team| lane.starts_with(&team.config.folder));
-            owners.any(|team| team.tasks.values().any(|task| lane.ends_with(&task.spec.id.0)))
+            let is_its = |task: &nightcrew_core::state::Task| {
+                lane.ends_with(&task.spec.id.0) || task.lane.as_ref().is_some_and(|own| own.path == *lane)
+            };
+            owners.any(|team| team.tasks.values().any(is_its)) || found.iter().any(|own| own.path == *lane)
         };
         let folders = children(&self.home.teams()).unwrap_or_default();
         let lanes = folders.iter().flat_map(|folder| children(&folder.join(TeamConfig::LANES)).unwrap_or_default());

@@ -2,7 +2,6 @@
 
 use std::{
     path::Path,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -11,9 +10,9 @@ use nightcrew_schedules::Wait;
 use nightcrew_workers::{
     checkout::{Checkout, Limit, Setup, Usage},
     command_verdict::{Purpose, Symptom, Tally, Verdict},
+    evidence::Trial,
     git::{INCLUDE_FILE, Leftovers, PushGuard, Result, command_log_of},
 };
-use tokio::sync::{Mutex, RwLock};
 
 use super::runner::EffectRunner;
 use crate::checkouts::checkout_at;
@@ -22,23 +21,6 @@ use crate::checkouts::checkout_at;
 const SETUP_GATE: &str = "setup";
 /// How long a gate's second run waits for a port that is in use. Agents run their own tests without taking the locks.
 const PORT_WAIT: Duration = Duration::from_secs(15);
-
-#[derive(Clone, Default)]
-pub struct GateLocks {
-    /// All Teams share this lock, because they share the machine's ports and processors.
-    /// A gate's first run takes this for reading. The second run of a red gate takes it for writing, and so runs alone.
-    gates: Arc<RwLock<()>>,
-    /// Held while a Team uses its comparison checkout, in which a red command is tried on other commits.
-    pub(super) comparison: Arc<Mutex<()>>,
-    /// Held while a Team uses the checkout in which it gathers evidence.
-    pub(super) proof: Arc<Mutex<()>>,
-}
-
-impl GateLocks {
-    pub fn for_a_new_team(&self) -> Self {
-        Self { gates: self.gates.clone(), ..Self::default() }
-    }
-}
 
 /// A check, with what its output says about the cause.
 pub(super) struct GateResult {
@@ -49,6 +31,10 @@ pub(super) struct GateResult {
 }
 
 impl GateResult {
+    pub fn of_trial(gate: &str, item: &str, Trial { ok, note, tally, selected_no_test, .. }: Trial) -> Self {
+        Self { check: Check::new(gate, item, ok, note), symptom: None, tally, selected_no_test }
+    }
+
     fn of(gate: &str, item: &str, Verdict { ok, note, symptom, tally, selected_no_test }: Verdict) -> Self {
         Self { check: Check::new(gate, item, ok, note), symptom, tally, selected_no_test }
     }
@@ -149,16 +135,9 @@ impl EffectRunner {
         let leftovers = if folder == self.config.canonical() { Leftovers::Stay } else { Leftovers::Go };
         let running = async {
             self.git.begin_host_command(folder, leftovers).await?;
-            let turn = async {
-                Ok(if is_alone {
-                    (Some(self.locks.gates.write().await), None)
-                } else {
-                    (None, Some(self.locks.gates.read().await))
-                })
-            };
             let verdict = match self.elsewhere(folder).await {
                 Some(lane) => self.run_gate_there(lane, command, is_alone).await,
-                None => match self.unless_cancelled(turn).await {
+                None => match self.gate_turn(is_alone).await {
                     Ok(_turn) => self.run_command(folder, command).await,
                     Err(cancelled) => Verdict::failed(cancelled.0),
                 },
@@ -194,7 +173,7 @@ impl EffectRunner {
         Ok(self.again_if_red(folder, first).await)
     }
 
-    async fn again_if_red(&self, folder: &Path, first: GateResult) -> GateResult {
+    pub(super) async fn again_if_red(&self, folder: &Path, first: GateResult) -> GateResult {
         if first.check.ok || self.is_cancelled() {
             return first;
         }

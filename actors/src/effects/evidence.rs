@@ -67,8 +67,11 @@ impl EffectRunner {
         };
         let old_tests = work.try_old_tests().await?;
         let pathspecs: Vec<String> = declared.iter().map(|path| format!(":(top,literal){path}")).collect();
-        let declared_changes =
-            if declared.is_empty() { String::new() } else { git.patch(base, head, 3, &pathspecs).await? };
+        let declared_changes = if declared.is_empty() {
+            String::new()
+        } else {
+            git.reading_at_most(nightcrew_core::limits::REVIEWED_PATCH).patch(base, head, 3, &pathspecs).await?
+        };
         let in_words = |Judge { path, part }| part.map_or(path.clone(), |part| format!("{path} ({part})"));
         Ok(Evidence {
             before,

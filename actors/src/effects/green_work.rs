@@ -32,7 +32,8 @@ impl EffectRunner {
         let left_out = ["*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum"]
             .map(|name| format!(":(top,exclude,glob)**/{name}"));
         for context_lines in [60, 3] {
-            let patch = self.git.patch(base, head, context_lines, &left_out).await?;
+            let patch =
+                self.git.reading_at_most(limits::REVIEWED_PATCH).patch(base, head, context_lines, &left_out).await?;
             if patch.len() <= limits::REVIEWED_PATCH {
                 return Ok(Ok(if patch.is_empty() { "Only lock files have changed.".into() } else { patch }));
             }

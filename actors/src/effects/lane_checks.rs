@@ -48,6 +48,7 @@ impl EffectRunner {
             // A conflict leaves the lane unchanged, and its gates run on it as it is.
             let _conflicts = self.merge_destination(site).await?;
         }
+        let mut was_red_when_warm = None;
         loop {
             let unready = if site.is_in_place() { None } else { self.make_ready(site.path, Usage::Lane).await? };
             let mut lane = self.lane_facts(site, wanted.base, wanted.files).await?;
@@ -57,10 +58,20 @@ impl EffectRunner {
                 Some(failed) => vec![failed],
                 None => self.run_gates(site, &mut lane, wanted.gates).await?,
             };
+            if let Some(red) = results.iter().find(|result| !result.check.ok)
+                && self.make_cold(site.path).await?
+            {
+                was_red_when_warm = Some(red.check.item.clone());
+                continue;
+            }
             // This comes after the gates, since other work may land while they run.
             lane.collision = self.collision_of(site, &lane.head).await;
             self.find_publishing(site, &mut lane).await?;
             let mut commands: Vec<Check> = results.iter().map(|result| result.check.clone()).collect();
+            for check in commands.iter_mut().filter(|check| check.ok && was_red_when_warm.as_ref() == Some(&check.item))
+            {
+                check.note += ". It was red until the build output of an earlier lane was deleted.";
+            }
             if let Some(folder) = wanted.contracts {
                 let (path, folder) = (site.path.to_owned(), folder.to_owned());
                 commands.push(off_thread(move || check_contracts(&path, &folder)).await);

@@ -13,7 +13,7 @@ use nightcrew_workers::{
     git::{Crossing, Git, GitError, LaneState, Result, RevertBackup},
 };
 
-use super::{attachments_and_skills, lane_checks::LaneCheck, removal::CheckoutToRemove, runner::EffectRunner};
+use super::{attachments_and_skills, lane_checks::LaneCheck, runner::EffectRunner};
 use crate::peers::lane_copy::{LaneCopy, lane_checkout};
 
 /// Where a task is worked on.
@@ -142,22 +142,8 @@ impl EffectRunner {
             LaneAction::TryMerge { commit, base } => {
                 LaneOutcome::TryMerge(self.try_merge(site, commit, base.as_deref()).await)
             }
-            LaneAction::Remove { keep_unmerged_branch, squashes } => {
-                let lane = CheckoutToRemove::lane(
-                    site.path.into(),
-                    site.branch.into(),
-                    site.target.clone(),
-                    *keep_unmerged_branch,
-                    squashes,
-                );
-                let removal = self.remove(lane).await;
-                if matches!(
-                    removal,
-                    nightcrew_core::input::Removal::Removed | nightcrew_core::input::Removal::BranchKept
-                ) {
-                    let _ = std::fs::remove_file(crate::peers::conversation_file(&self.config, site.branch));
-                }
-                LaneOutcome::Remove(removal)
+            LaneAction::Remove { keep_unmerged_branch, squashes, keeps_output } => {
+                self.remove_lane(site, *keep_unmerged_branch, squashes, *keeps_output).await
             }
         }
     }
@@ -251,9 +237,17 @@ impl EffectRunner {
     }
 
     /// Checks the lane out and sets it up. Returns the commit that it is based on.
-    async fn make_lane(&self, site: Site<'_>, is_unused: bool, afresh: Option<String>) -> Result<String, Blame> {
+    pub(super) async fn make_lane(
+        &self,
+        site: Site<'_>,
+        is_unused: bool,
+        afresh: Option<String>,
+    ) -> Result<String, Blame> {
         let making = async {
             let (base, is_new) = self.check_out(site, is_unused, afresh).await?;
+            if is_unused && self.config.is_warm_path(site.path) {
+                return Ok((base, self.set_up_warm(site.path).await?));
+            }
             let usage = if is_new || is_unused { Usage::NewLane } else { Usage::Lane };
             // In a lane that has been worked in, the Worker may have broken setup, and has to be started to fix that.
             Ok((base, self.set_up(site.path, usage).await?.filter(|_| is_unused)))

@@ -16,7 +16,7 @@ use nightcrew_workers::{
 };
 use tokio::sync::watch;
 
-use super::{commands::GateLocks, lanes::Site, removal::CheckoutToRemove};
+use super::{gate_turns::GateLocks, lanes::Site, removal::CheckoutToRemove};
 use crate::{blocking::remove_tree, forge::Forges, peers::Links, repo::Repo};
 
 use crate::{checkouts::workplace_of, forge::Session};
@@ -51,8 +51,8 @@ impl EffectRunner {
             Effect::Lane { path, branch, target, peer, action, .. } => {
                 Lane(self.in_lane(Site { path, branch, target, peer: peer.as_deref() }, action).await)
             }
-            Effect::Stage { lanes, onto, check } => {
-                Landing(LandingOutcome::Stage(self.stage(lanes, onto.as_ref(), check.as_deref()).await))
+            Effect::Stage { lanes, onto, check, are_suspects } => {
+                Landing(LandingOutcome::Stage(self.stage(lanes, onto.as_ref(), check.as_deref(), *are_suspects).await))
             }
             Effect::Advance { base, head, onto } => {
                 Landing(LandingOutcome::Advance(self.advance(base, head, onto.as_ref()).await))
@@ -67,6 +67,11 @@ impl EffectRunner {
                 let _ = self.remove_stage().await;
                 release_reservations(&self.home).await;
                 Landing(LandingOutcome::RemoveStage)
+            }
+            Effect::WarmUp { path } => Team(TeamOutcome::WarmUp(self.warm_up(path).await)),
+            Effect::GiveUpWarmLanes { paths } => {
+                self.give_up_warm_lanes(paths).await;
+                Team(TeamOutcome::GiveUpWarmLanes)
             }
             Effect::PrepareCanonical => {
                 Team(TeamOutcome::PrepareCanonical(self.prepare_canonical().await.map_err(of_host)))

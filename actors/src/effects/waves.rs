@@ -4,17 +4,15 @@
 use std::collections::BTreeMap;
 
 use nightcrew_core::{
-    SUITE_GATE,
-    blame::Failure,
     input::{AdvanceFailure, Merge, Released, StagedWave},
-    state::{Blame, Candidate, Cause, Check, LandingMethod, Squash},
+    state::{Blame, Candidate, Cause, LandingMethod, Squash},
 };
 use nightcrew_workers::{
     checkout::Usage,
     git::{Advance, Carried, Committed, GitError, LaneHistory, Result, StagedChange},
 };
 
-use super::{commands::GateResult, diagnosis::Case, runner::EffectRunner};
+use super::{diagnosis::Case, runner::EffectRunner, stage_tests::StagedTests};
 
 impl EffectRunner {
     pub(super) async fn stage(
@@ -22,8 +20,9 @@ impl EffectRunner {
         lanes: &[Candidate],
         onto: Option<&String>,
         suite: Option<&str>,
+        are_suspects: bool,
     ) -> Result<StagedWave, Blame> {
-        match self.merge_and_test(lanes, onto, suite).await {
+        match self.merge_and_test(lanes, onto, suite, are_suspects).await {
             Ok(result) => result,
             Err(error) => {
                 self.git.note_if_a_write_failed(&error.0);
@@ -38,6 +37,7 @@ impl EffectRunner {
         lanes: &[Candidate],
         onto: Option<&String>,
         suite: Option<&str>,
+        are_suspects: bool,
     ) -> Result<Result<StagedWave, Blame>> {
         let base = self.reset_stage(onto).await?;
         let reference = format!("refs/heads/{}", onto.unwrap_or(&self.config.place.destination));
@@ -64,7 +64,9 @@ impl EffectRunner {
         for lane in merged.iter().filter_map(|candidate| candidate.lane.as_ref()) {
             self.git.take_submodules_from(&lane.path, &stage).await?;
         }
-        let (mut checks, red) = self.test_stage(&merged, suite).await?;
+        let (mut checks, red) = self
+            .test_stage(StagedTests { lanes: &merged, suite, head: &head, is_alone: lanes.len() == 1, are_suspects })
+            .await?;
         // A red wave of several lanes is split first, so only a single lane is ever diagnosed.
         if let (Some((red, failure)), [lane]) = (&red, lanes) {
             let case = Case {
@@ -155,45 +157,6 @@ impl EffectRunner {
             nightcrew_core::defused_message(&self.config.redacted(text, nightcrew_workers::secrets::redact)) != *text
         };
         Ok(self.git.messages_of(source, head).await?.iter().any(is_unsafe))
-    }
-
-    /// Runs the suite, and then each of the lanes' tests once. Returns the green checks, and the red one that it
-    /// stopped at.
-    async fn test_stage<'a>(
-        &self,
-        lanes: &[&'a Candidate],
-        suite: Option<&'a str>,
-    ) -> Result<(Vec<Check>, Option<(GateResult, Failure<'a>)>)> {
-        let (stage, mut green) = (self.config.stage(), Vec::<Check>::new());
-        if lanes.is_empty() {
-            return Ok((green, None));
-        }
-        // The suite has to pass on what is committed, with no help from an earlier wave or from the tasks' tests.
-        if suite.is_some() {
-            self.checkout(&stage).remove_output(&self.git).await?;
-        }
-        if let Some(failed) = self.make_ready(&stage, Usage::Scratch).await? {
-            return Ok((green, Some((failed, Failure::Preparation))));
-        }
-
-        let tests = lanes.iter().flat_map(|lane| {
-            lane.tests.iter().enumerate().map(|(index, test)| ("test", test.as_str(), index < lane.own_tests))
-        });
-        for (gate, command, is_own) in suite.map(|command| (SUITE_GATE, command, false)).into_iter().chain(tests) {
-            if green.iter().any(|check| check.item == command) {
-                continue;
-            }
-            let result = match suite {
-                Some(_) => self.scratch_gate(&stage, gate, command).await?,
-                None => self.gate(&stage, gate, command).await,
-            };
-            if !result.check.ok {
-                let failure = if is_own { Failure::Own(command) } else { Failure::Shared(command) };
-                return Ok((green, Some((result, failure))));
-            }
-            green.push(result.check);
-        }
-        Ok((green, None))
     }
 
     /// Resets the stage to the branch's tip, and returns that commit.

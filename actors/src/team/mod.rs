@@ -184,6 +184,9 @@ impl TeamActor {
         if pending.slow_git.is_some() {
             let _ = reporter.send(Report::NoLongerSlow);
         }
+        if pending.waits_for_gates {
+            let _ = reporter.send(Report::WaitsForGates(false));
+        }
         let (watch, cancelled) =
             (Arc::new(Watch::new(running.hurry.subscribe(), reporter)), running.cancel.subscribe());
 

@@ -38,6 +38,7 @@ pub(super) async fn passing_on_reports<T>(
             Report::Slow { command, left } => GitReport::Slow { command, left },
             Report::NoLongerSlow => GitReport::NoLongerSlow,
             Report::Repair(text) => GitReport::Repair(text),
+            Report::WaitsForGates(waits) => GitReport::WaitsForGates(waits),
         };
         team.send(None, Input::Git { effect, report }).await;
     };

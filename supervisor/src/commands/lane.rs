@@ -12,7 +12,7 @@ use crate::{error::Result, presentation};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum LaneCommand {
-    /// Show lanes in use, and those that were kept because they may hold work
+    /// Show lanes in use, warm ones, and those that were kept because they may hold work
     List,
     /// Show which kept lanes and stray build output can go now; with --yes, remove them
     Clean,

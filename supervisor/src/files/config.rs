@@ -37,6 +37,8 @@ struct ConfigFile {
     permissions: Option<Permissions>,
     max_workers: Option<NonZeroUsize>,
     max_agents: Option<NonZeroUsize>,
+    max_gates: Option<NonZeroUsize>,
+    warm_lanes: u8,
     min_free_disk_mb: Option<u64>,
     setup: Option<String>,
     setup_inputs: Vec<String>,
@@ -300,6 +302,8 @@ fn merge(documents: &[Document], repository: &Path, environment: &Environment, f
         permissions: file.permissions.unwrap_or(Permissions::Workspace),
         max_workers: flags.max_workers.or(file.max_workers).map_or(4, NonZeroUsize::get),
         max_agents: file.max_agents.map_or(16, NonZeroUsize::get),
+        max_gates: file.max_gates.map(NonZeroUsize::get),
+        warm_lanes: file.warm_lanes,
         min_free_disk: file.min_free_disk_mb.unwrap_or(200),
         // A blank command in the repository's file switches off the one in the owner's file.
         setup: file.setup.filter(|command| !command.trim().is_empty()),

@@ -29,6 +29,7 @@ pub fn read(path: &Path) -> Result<PlanFile> {
     if plan.tasks.is_empty() && plan.spec.is_none() {
         return Err(no_task(path));
     }
+    plan.require_within_limits()?;
     let faults = field_faults(&plan.specs());
     if faults.is_empty() {
         return Ok(plan);

@@ -27,7 +27,7 @@ pub fn progress_line(LoggedEvent { event, .. }: &LoggedEvent) -> Option<String> 
         | TabUnknown | TabClosed | WorkerLost | SessionChanged | TurnStarted | TurnResumed | TurnEnded
         | MessageQueued | MessageDelivered | NoticeClosed | CommandStarted | BoundChanged | Used | ChecklistChanged
         | GoAsked | BudgetSpent | BudgetLow | PlanAccounted | PlanOffered | QuestionAsked | TaskNoted
-        | MessageDropped => {
+        | MessageDropped | WarmLaneReady => {
             return None;
         }
         _ => first_line(&event.text),

@@ -1,7 +1,7 @@
 //! Lanes, and what a clean-up removes.
 
 use nightcrew_core::{
-    api::view::{CleanView, LaneView},
+    api::view::{CleanView, LaneState, LaneView},
     state::LaneFate,
 };
 
@@ -11,6 +11,11 @@ use super::{
 };
 
 pub fn describe(lane: &LaneView) -> String {
+    if lane.state == LaneState::Warm {
+        let reason = lane.reason.as_ref().map(|reason| format!("; {reason}")).unwrap_or_default();
+        let (team, path, size) = (&lane.team, lane.path.display(), size_suffix(lane.bytes));
+        return format!("{team}: warm, for the next task{reason}\n  {path}{size}\n");
+    }
     let mut text = format!("{} {}: {}, on branch {}\n", lane.team, lane.task, lane.state, lane.branch);
     if lane.path.exists() {
         text += &format!("  {}{}\n", lane.path.display(), size_suffix(lane.bytes));

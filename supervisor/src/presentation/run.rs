@@ -1,7 +1,7 @@
 //! A run that is being followed: its status line, and its summary at the end.
 
 use nightcrew_core::{
-    api::view::{LaneState, LaneView, TabState, TaskStatus, TeamView},
+    api::view::{LaneView, TabState, TaskStatus, TeamView},
     state::{PlanState, Seat},
 };
 
@@ -52,7 +52,7 @@ pub fn summary(team: &TeamView, lanes: &[LaneView]) -> String {
     text += &account::describe(&team.plan);
     text.extend(team.pull_request.iter().map(|own| super::forge::pull_request(own) + "\n"));
     text += &format!("Used in {}: {}.\n", team.spending.elapsed(), team.spending.usage);
-    let kept: String = lanes.iter().filter(|lane| lane.state != LaneState::Active).map(lane::describe).collect();
+    let kept: String = lanes.iter().filter(|lane| lane.state.is_kept()).map(lane::describe).collect();
     for (title, body) in
         [("Lanes that were kept", kept), ("Needs you", team.notices.iter().map(notice::describe).collect())]
     {

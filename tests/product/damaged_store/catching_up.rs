@@ -244,3 +244,25 @@ fn a_source_that_is_no_file_is_refused_before_the_daemon_is_stopped() {
     has(lab.refused("bad_file", &["store", "restore", "--yes", "--from", "../pipe"]), &["not a regular file"]);
     assert_eq!(lab.daemon(), daemon);
 }
+
+#[test]
+fn a_warm_lane_that_has_changed_hands_goes_to_the_task_whose_branch_it_has() {
+    let lab = Lab::with("warm_lanes = 1");
+    lab.script(
+        "b",
+        "if [ $TURN = 1 ]; then echo half >b.txt; mark begun; await never; fi; git add -A; git commit -qm b; finish",
+    );
+    lab.lead(&["a", "b"]);
+    lab.work_and_accept(&["a"]);
+    let (lane, kept) = (lab.lane("a"), Kept::now(&lab));
+    lab.ok(&["task", "land"]);
+    lab.ok(&["task", "dispatch", "b"]);
+    lab.await_mark("begun");
+
+    assert_eq!(kept.restore(&lab)["warnings"], json!([]));
+    lab.await_event("lane_removed", 1);
+    assert_eq!((lab.lane("b"), lab.read(lane.join("b.txt"))), (lane, "half\n".into()));
+    lab.work_and_accept(&["b"]);
+    lab.ok(&["task", "land"]);
+    assert_eq!(lab.read("my repo/b.txt"), "half\n");
+}

@@ -13,6 +13,7 @@ mod python;
 mod redirect;
 mod reservation;
 mod setup;
+mod warm_output;
 
 use std::{
     io,
@@ -27,6 +28,7 @@ pub use self::{
     diagnosis::Suspicion,
     reservation::release_reservations,
     setup::{Setup, Usage},
+    warm_output::shelved_bytes,
 };
 use crate::{
     blocking::off_thread,

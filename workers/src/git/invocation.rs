@@ -166,7 +166,7 @@ impl Git {
             .stdin(self.stdin()?)
             .stdout(self.stdout()?)
             .stderr(Stdio::piped());
-        Ok(git.start()?)
+        Ok(git.start()?.keeping_at_most(self.kept_output))
     }
 
     fn stdin(&self) -> Result<Stdio> {

@@ -17,7 +17,7 @@ pub(super) fn git_folder_of(checkout: &Path) -> PathBuf {
     named.unwrap_or(link)
 }
 
-pub(super) trait Record: Default + Serialize + DeserializeOwned {
+pub(crate) trait Record: Default + Serialize + DeserializeOwned {
     const NAME: &str;
 
     fn file(checkout: &Path) -> PathBuf {

@@ -2,6 +2,9 @@
 
 use super::{Git, Result};
 
+/// The lines of a larger file are not compared, and only this much of its text is read.
+const LARGEST_TEXT: usize = 16 << 20;
+
 /// One run of changed lines. Each line is trimmed, and blank ones are left out.
 #[derive(Default)]
 pub(crate) struct Hunk {
@@ -22,7 +25,7 @@ impl Git {
         let pathspec = file.map(|file| format!(":(literal){file}"));
         let words: Vec<&str> = command.iter().copied().chain(options).chain(pathspec.as_deref()).collect();
         let (mut hunks, mut is_in_a_header) = (Vec::<Hunk>::new(), true);
-        for line in self.run(&words).await?.lines() {
+        for line in self.with_settings([format!("core.bigFileThreshold={LARGEST_TEXT}")]).run(&words).await?.lines() {
             let text =
                 line.get(1..).map(str::trim).filter(|text| !text.is_empty() && !is_in_a_header).map(str::to_owned);
             match (line.bytes().next(), hunks.last_mut()) {
@@ -46,7 +49,8 @@ impl Git {
 
     /// The text at a path of a commit. It is empty if there is none.
     pub(crate) async fn text_at(&self, commit: &str, file: &str) -> Result<String> {
-        let output = self.output(&["cat-file", "blob", &format!("{commit}:{file}")]).await?;
+        let output =
+            self.reading_at_most(LARGEST_TEXT).output(&["cat-file", "blob", &format!("{commit}:{file}")]).await?;
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 }

@@ -80,7 +80,7 @@ pub use self::{
 };
 use crate::{environment::Environment, excerpt::excerpt, sandbox::Boundary};
 
-pub(crate) use self::line_changes::Hunk;
+pub(crate) use self::{lane_records::Record, line_changes::Hunk};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -110,6 +110,7 @@ pub struct Git {
     index: Option<PathBuf>,
     input: Option<Input>,
     output_file: Option<PathBuf>,
+    kept_output: usize,
     boundary: Option<Arc<Boundary>>,
 }
 
@@ -131,6 +132,7 @@ impl Git {
             index: None,
             input: None,
             output_file: None,
+            kept_output: usize::MAX,
             boundary: None,
         }
     }
@@ -147,6 +149,12 @@ impl Git {
     /// For a reading that is worth no long wait, and whose failure holds nothing up.
     pub fn in_passing(&self, deadline: Duration) -> Self {
         Self { deadline: deadline.min(self.deadline), watch: None, ..self.clone() }
+    }
+
+    /// For output that is cut or refused above a size. The rest takes no memory.
+    pub fn reading_at_most(&self, bytes: usize) -> Self {
+        // Line ends are trimmed afterwards, so a few more bytes are needed to tell that there was more.
+        Self { kept_output: bytes + 16, ..self.clone() }
     }
 
     pub fn watched_by(self, watch: Arc<Watch>) -> Self {

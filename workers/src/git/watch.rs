@@ -15,6 +15,8 @@ pub enum Report {
         left: std::time::Duration,
     },
     NoLongerSlow,
+    /// A gate begins or ends to wait for its turn.
+    WaitsForGates(bool),
     /// Something was put right that the owner did not ask for.
     Repair(String),
 }
@@ -69,7 +71,7 @@ impl Watch {
 }
 
 impl Git {
-    pub(super) fn report(&self, report: Report) {
+    pub fn report(&self, report: Report) {
         self.watch.iter().for_each(|watch| _ = watch.reports.send(report.clone()));
     }
 

@@ -41,6 +41,11 @@ impl Git {
         Ok(self.worktrees().await?.iter().any(|tree| tree.path == path))
     }
 
+    /// Each checkout, with its branch unless it is detached.
+    pub async fn checkouts(&self) -> Result<Vec<(PathBuf, Option<String>)>> {
+        Ok(self.worktrees().await?.into_iter().map(|tree| (tree.path, tree.branch)).collect())
+    }
+
     /// Where a branch is checked out, if anywhere.
     pub async fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
         let mut worktrees = self.worktrees().await?.into_iter();

@@ -21,6 +21,8 @@ use super::tree;
 
 /// The most bytes that a pipe can be made to hold.
 const LARGEST_PIPE: usize = 1 << 20;
+/// A hook can print errors without end.
+const KEPT_ERRORS: usize = 16 << 20;
 /// A process that has got away, or a service that was handed the pipe, may keep it open for good.
 const READING_AFTER_EXIT: Duration = Duration::from_secs(3);
 
@@ -51,12 +53,19 @@ pub struct Running {
     /// `None` once its ending has begun. Until the child is reaped, no other process can get its pid.
     child: Option<Child>,
     ending: Ending,
+    kept_output: usize,
 }
 
 impl Running {
     pub(super) fn new(mut child: Child, ending: Ending) -> Self {
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        Self { stdin, stdout, stderr, child: Some(child), ending }
+        Self { stdin, stdout, stderr, child: Some(child), ending, kept_output: usize::MAX }
+    }
+
+    /// What the process prints beyond this many bytes is read, and dropped.
+    pub(crate) fn keeping_at_most(mut self, bytes: usize) -> Self {
+        self.kept_output = bytes;
+        self
     }
 
     pub(super) fn pid(&self) -> Option<i32> {
@@ -73,7 +82,8 @@ impl Running {
     /// If `stop` completes first, ends the process and returns the result of `stop`.
     pub(crate) async fn output_unless<T>(mut self, stop: impl Future<Output = T>) -> io::Result<Result<Output, T>> {
         // The pipes stay open while the process is ended, so that SIGPIPE does not cut its clean-up short.
-        let (mut stdout, mut stderr) = (Pipe::new(self.stdout.take()), Pipe::new(self.stderr.take()));
+        let (mut stdout, mut stderr) =
+            (Pipe::new(self.stdout.take(), self.kept_output), Pipe::new(self.stderr.take(), KEPT_ERRORS));
         let child = self.child.as_mut().expect("only ending takes the child");
         let stopped = tokio::select! {
             status = child.wait() => {
@@ -149,19 +159,21 @@ impl Drop for Running {
 struct Pipe<T> {
     stream: Option<T>,
     bytes: Vec<u8>,
+    most: usize,
 }
 
 impl<T: AsyncRead + AsFd + Unpin> Pipe<T> {
-    fn new(stream: Option<T>) -> Self {
-        Self { stream, bytes: Vec::new() }
+    fn new(stream: Option<T>, most: usize) -> Self {
+        Self { stream, bytes: Vec::new(), most }
     }
 
     /// Completes only if reading fails.
     async fn keep_reading(&mut self) -> io::Error {
         while let Some(stream) = &mut self.stream {
+            self.bytes.reserve(8 << 10);
             match stream.read_buf(&mut self.bytes).await {
                 Ok(0) => self.stream = None,
-                Ok(_) => {}
+                Ok(_) => self.bytes.truncate(self.most),
                 Err(error) => return error,
             }
         }
@@ -174,6 +186,7 @@ impl<T: AsyncRead + AsFd + Unpin> Pipe<T> {
             let mut rest = vec![0; LARGEST_PIPE];
             let count = nix::unistd::read(stream, &mut rest).unwrap_or(0);
             self.bytes.extend(&rest[..count]);
+            self.bytes.truncate(self.most);
         }
         self.bytes
     }

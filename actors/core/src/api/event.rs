@@ -112,6 +112,8 @@ pub enum EventKind {
     LaneReady,
     LaneRemoved,
     LaneRetained,
+    WarmLaneReady,
+    WarmLaneGivenUp,
     TabLaunched,
     TabReady,
     TabWaiting,

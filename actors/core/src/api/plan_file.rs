@@ -2,7 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ids::TaskId, state::TaskSpec};
+use crate::{
+    ids::TaskId,
+    limits,
+    refusal::{Code, Refusal},
+    state::TaskSpec,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +27,24 @@ pub struct PlanFile {
 }
 
 impl PlanFile {
+    /// Call this before [`Self::specs`], which can take many times the file's size.
+    pub fn require_within_limits(&self) -> Result<(), Refusal> {
+        let count = self.tasks.len();
+        if count > limits::TASKS {
+            return Err(limits::too_many_tasks(count));
+        }
+        let shared =
+            self.defaults.as_ref().and_then(|defaults| serde_json::to_vec(defaults).ok()).unwrap_or_default().len();
+        if shared * count > limits::DEFAULTS_FILLED_IN {
+            let limit = limits::DEFAULTS_FILLED_IN >> 20;
+            return Err(Code::TooLarge.because(
+                format!("[defaults] has {shared} bytes, which each of the {count} tasks would get; the limit is {limit} MiB for all."),
+                "Put the long text in the plan's `spec`, which every Worker gets and which is stored once.",
+            ));
+        }
+        Ok(())
+    }
+
     /// Each task with the file's defaults filled in.
     pub fn specs(&self) -> Vec<TaskSpec> {
         let base = self.defaults.clone().unwrap_or_default().over(TaskSpec::default());

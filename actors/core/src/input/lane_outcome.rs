@@ -19,6 +19,8 @@ pub enum LaneOutcome {
     Fetch,
     Inspect(Result<LaneFacts, UnusableLane>),
     Remove(Removal),
+    /// The other outcome of `Remove`: the lane is removed, and this many bytes of build output are kept.
+    KeptWarm(u64),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -67,6 +67,8 @@ pub enum GitReport {
         left: std::time::Duration,
     },
     NoLongerSlow,
+    /// A gate begins or ends to wait for its turn.
+    WaitsForGates(bool),
     /// The host has put something right by itself, such as a dead lock or the owner's stash.
     Repair(String),
 }

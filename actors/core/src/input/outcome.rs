@@ -57,6 +57,9 @@ pub enum TeamOutcome {
     /// Leaves out the tasks whose commits could not be counted.
     CountCommits(Vec<(TaskId, u32)>),
     Notify(Result<(), ProgramFailure>),
+    /// The bytes that are kept. A failure is not reported, since the next task's own `setup` shows it.
+    WarmUp(Option<u64>),
+    GiveUpWarmLanes,
     Forget,
 }
 

@@ -22,6 +22,7 @@ fn own_detail(team: &Team, task: &Task) -> String {
     match &task.status {
         Status::Pending if !team.workflow().dispatches_tasks => String::new(),
         _ if let Some(slow) = team.slow_git_of(task) => super::slow_git(slow),
+        _ if team.waits_for_gates(task) => "waits until other gates have ended, of this Team or another".into(),
         Status::InProgress | Status::Done { .. } if let Some(holdup) = &task.holdup => {
             format!("waits: {}", holdup.blame.reason)
         }
@@ -75,6 +76,7 @@ fn progress(team: &Team, task: &Task) -> &'static str {
             "its peer is unreachable"
         }
         (Phase::Preparing, _) if task.in_place.is_some() => "looking at canonical",
+        (Phase::Preparing, _) if team.awaits_its_warm_lane(task) => "waits for a warm lane that is nearly ready",
         (Phase::Preparing, _) => "preparing its lane",
         _ if let Some(review) = task.pending_review() => {
             if review.has_reviewer {

@@ -35,6 +35,8 @@ mod repository;
 
 pub mod checklists;
 
+mod warm_lanes;
+
 pub mod tasks;
 
 mod pools;

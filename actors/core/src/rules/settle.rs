@@ -8,6 +8,7 @@ use crate::{
     rules::{
         blueprints, crons, forge, go, landing, messages, notices, oversight, peers, plan, pools, repository, review,
         rules_orchestrator, second_review, shells, spending, steering, step::Step, tabs, tasks, team, turns,
+        warm_lanes,
     },
     text::listed,
 };
@@ -68,6 +69,8 @@ const STAGES: &[Stage] = stages![
     repository::follow_gos,
     shells::start_commands,
     tasks::tend_builders_lanes,
+    tasks::move_from_kept_lanes,
+    warm_lanes::tend,
     tasks::start_lane_actions,
     tasks::flag_unconfirmed_briefs,
     // 6. The plan's end, which has to see the lane removals that were started above.

@@ -22,6 +22,9 @@ pub struct Pending {
     pub abandoned: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slow_git: Option<super::SlowGit>,
+    /// One of its gates waits for its turn among those of all Teams.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waits_for_gates: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +58,9 @@ pub enum Effect {
         onto: Option<String>,
         #[serde(default)]
         check: Option<String>,
+        /// The lanes are part of a wave that was red.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        are_suspects: bool,
     },
     /// Fast-forwards the destination, or the run's branch `onto`, from `base` to `head`.
     Advance {
@@ -66,6 +72,14 @@ pub enum Effect {
         command: String,
     },
     RemoveStage,
+    /// Sets a warm lane up for a task to come, and keeps what that has built.
+    WarmUp {
+        path: PathBuf,
+    },
+    /// Deletes the build output that is kept for these paths.
+    GiveUpWarmLanes {
+        paths: Vec<PathBuf>,
+    },
     /// Reads the destination's tip.
     ReadTip,
     /// Counts the commits that each task's branch has, and its target lacks.
@@ -274,6 +288,9 @@ pub enum LaneAction {
         /// Commits that went into one of these count as merged, if it is on the destination.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         squashes: Vec<super::Squash>,
+        /// The lane is a warm one, and its build output is kept for the next task.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        keeps_output: bool,
     },
 }
 
@@ -327,6 +344,8 @@ impl Effect {
             Self::Advance { .. } => "advance",
             Self::ReleaseGate { .. } => "release_gate",
             Self::RemoveStage => "remove_stage",
+            Self::WarmUp { .. } => "warm_up",
+            Self::GiveUpWarmLanes { .. } => "give_up_warm_lanes",
             Self::Tab { action: TabAction::Rebind { .. }, .. } => "rebind",
             Self::Tab { action: TabAction::Vacate { .. }, .. } => "vacate",
             Self::Lane { action: LaneAction::Recall { .. }, .. } => "recall_lane",
@@ -350,6 +369,8 @@ impl Effect {
                 | Self::Forge(_)
                 | Self::HandOver { .. }
                 | Self::Notify { .. }
+                | Self::WarmUp { .. }
+                | Self::GiveUpWarmLanes { .. }
                 | Self::ReadTip
                 | Self::CountCommits { .. }
         )

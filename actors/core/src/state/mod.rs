@@ -55,6 +55,7 @@ mod team_config;
 mod team_or_pair;
 mod usage;
 mod usage_summary;
+mod warm_lanes;
 mod who_gets_turns;
 
 pub use account::*;
@@ -121,3 +122,4 @@ pub use team_config::{Canonical, Environment, Place, Redact, TeamConfig};
 pub use team_or_pair::Workflow;
 pub use usage::{Dollars, Price, TokenCount, Tokens, Usage, Used};
 pub use usage_summary::UsageView;
+pub use warm_lanes::WarmLanes;

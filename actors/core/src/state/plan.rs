@@ -143,6 +143,9 @@ pub struct Waves {
     /// Tasks that were cancelled while their wave moved the destination, and by whom. Each is cancelled if that fails.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cancels: Vec<(TaskId, super::Author)>,
+    /// The queued tasks of a red wave that is being halved. One of them is probably guilty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suspects: Vec<TaskId>,
 }
 
 impl Waves {

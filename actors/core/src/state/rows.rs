@@ -41,6 +41,9 @@ impl Team {
         if self.last_word.is_some() {
             single(&mut changes, "last_word", &self.last_word, old.map(|old| &old.last_word));
         }
+        if old.map_or(self.warm != super::WarmLanes::default(), |old| old.warm != self.warm) {
+            changes.push(written("warm_lanes", &self.warm));
+        }
         single(&mut changes, "counter", &self.counter, old.map(|old| &old.counter));
         single(&mut changes, "screens", &self.screens, old.map(|old| &old.screens));
         archived(&mut changes, &self.tasks, old.map(|old| &old.tasks));
@@ -76,6 +79,7 @@ impl Team {
             repository: read_or_default(rows, "repository")?,
             pull_request: read_or_default(rows, "pull_request")?,
             last_word: read_or_default(rows, "last_word")?,
+            warm: read_or_default(rows, "warm_lanes")?,
             counter: read(rows, "counter")?,
             tasks: read_archived(rows)?,
             tabs: read_archived(rows)?,

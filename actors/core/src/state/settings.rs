@@ -49,6 +49,12 @@ pub struct Settings {
     /// Each green result goes to a fresh reviewer before it goes to the Orchestrator.
     #[serde(default)]
     pub second_review: bool,
+    /// How many lanes keep their build output for later tasks.
+    #[serde(default)]
+    pub warm_lanes: u8,
+    /// A gate waits while this many run, in all Teams. `None` goes by the number of processors.
+    #[serde(default)]
+    pub max_gates: Option<usize>,
     /// Set by `keep_awake = false`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lets_machine_sleep: bool,

@@ -23,11 +23,18 @@ impl Team {
 
     /// The slow git command that the task waits for.
     pub fn slow_git_of(&self, task: &Task) -> Option<&SlowGit> {
+        self.effects_awaited_by(task).find_map(|pending| pending.slow_git.as_ref())
+    }
+
+    pub(crate) fn waits_for_gates(&self, task: &Task) -> bool {
+        self.effects_awaited_by(task).any(|pending| pending.waits_for_gates)
+    }
+
+    fn effects_awaited_by(&self, task: &Task) -> impl Iterator<Item = &Pending> {
         let id = &task.spec.id;
-        let is_awaited = |pending: &&Pending| match pending.effect {
+        self.effects.values().filter(move |pending| match pending.effect {
             Effect::Stage { .. } | Effect::Advance { .. } => self.waves.holds(id),
             _ => pending.effect.is_for_lane(id) && !task.is_final(),
-        };
-        self.effects.values().filter(is_awaited).find_map(|pending| pending.slow_git.as_ref())
+        })
     }
 }

@@ -229,7 +229,9 @@ impl Task {
 
     pub fn lane_removal(&self, team: &super::Team) -> super::LaneAction {
         let squashes = team.squashes_of(self);
-        super::LaneAction::Remove { keep_unmerged_branch: self.may_keep_unmerged_branch(), squashes }
+        let is_warm = self.lane.as_ref().is_some_and(|lane| team.config.is_warm_path(&lane.path));
+        let keeps_output = is_warm && self.is_merged() && team.is_open();
+        super::LaneAction::Remove { keep_unmerged_branch: self.may_keep_unmerged_branch(), squashes, keeps_output }
     }
 
     pub fn accepted_commit(&self) -> Option<&str> {

@@ -18,6 +18,7 @@ pub struct Team {
     pub life: super::Lifecycle,
     pub plan: Plan,
     pub waves: Waves,
+    pub warm: super::WarmLanes,
     pub curator: super::Curator,
     pub spending: super::Spending,
     pub surroundings: super::Surroundings,

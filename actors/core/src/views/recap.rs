@@ -13,7 +13,7 @@ use super::{
 use crate::{
     api::{
         Event, EventKind,
-        view::{Happening, Landed, LaneState, NoticeView, Spent, TaskStanding, TeamRecap},
+        view::{Happening, Landed, NoticeView, Spent, TaskStanding, TeamRecap},
     },
     prompts,
     state::{Dollars, Seat, Subject, Task, TaskStatus, Team, Usage, UsageView},
@@ -75,7 +75,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
         check: team.config.settings.check.clone(),
         suite: team.plan.suite.clone(),
         flaky: of(&[GateFlaky]),
-        debt: lanes(team).into_iter().filter(|lane| lane.state != LaneState::Active).collect(),
+        debt: lanes(team).into_iter().filter(|lane| lane.state.is_kept()).collect(),
         pair: !team.workflow().uses_lanes,
         landed: events.iter().filter_map(|event| landed(team, event)).collect(),
         decisions: decisions(team, events),

@@ -176,7 +176,17 @@ pub fn lanes(team: &Team) -> Vec<LaneView> {
             command,
         })
     };
-    team.current_tasks_in_order().into_iter().filter_map(view).collect()
+    let warm = team.warm.idle.iter().map(|(path, bytes)| LaneView {
+        team: team.config.name.clone(),
+        task: crate::ids::TaskId(String::new()),
+        path: path.clone(),
+        branch: String::new(),
+        state: LaneState::Warm,
+        reason: team.is_tending(path).then(|| "it is being set up".into()),
+        bytes: (!team.is_tending(path)).then_some(*bytes),
+        command: None,
+    });
+    team.current_tasks_in_order().into_iter().filter_map(view).chain(warm).collect()
 }
 
 /// The task that a request would give to a Worker without tools, and the branch that holds its files.

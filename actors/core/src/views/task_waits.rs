@@ -21,6 +21,9 @@ pub(super) fn task_waits(team: &Team, task: &Task, now: Moment) -> Option<Waitin
     Some(match (&task.status, task.phase()) {
         _ if task.is_final() || task.is_a_builders_lane() => return None,
         _ if let Some(slow) = team.slow_git_of(task) => (detail, Until::Date(slow.until)),
+        _ if team.waits_for_gates(task) || (task.attempt.is_some() && team.awaits_its_warm_lane(task)) => {
+            (detail, Until::MoveOf(Author::Host.to_string()))
+        }
         _ if team.plan.state == PlanState::Draft && task.is_planned() && team.plan.pair.is_none()
             || team.plan.awaits_the_owner() && task.is_planned() =>
         {

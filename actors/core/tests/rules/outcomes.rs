@@ -39,6 +39,7 @@ pub fn success_of(effect: &Effect) -> Outcome {
             LaneAction::Fetch => LaneOutcome::Fetch,
             LaneAction::Recall { .. } => LaneOutcome::Recall(Ok(())),
             LaneAction::Inspect { .. } => LaneOutcome::Inspect(Ok(lane)),
+            LaneAction::Remove { keeps_output: true, .. } => LaneOutcome::KeptWarm(2),
             LaneAction::Remove { .. } => LaneOutcome::Remove(Removal::Removed),
         }),
         Effect::Stage { lanes, .. } => {
@@ -52,6 +53,8 @@ pub fn success_of(effect: &Effect) -> Outcome {
         }
         Effect::ReadTip => Outcome::Landing(LandingOutcome::ReadTip(Ok("base".into()))),
         Effect::RemoveStage => Outcome::Landing(LandingOutcome::RemoveStage),
+        Effect::WarmUp { .. } => Outcome::Team(TeamOutcome::WarmUp(Some(1))),
+        Effect::GiveUpWarmLanes { .. } => Outcome::Team(TeamOutcome::GiveUpWarmLanes),
         Effect::PrepareCanonical => Outcome::Team(TeamOutcome::PrepareCanonical(Ok(()))),
         Effect::RemoveCanonical => Outcome::Team(TeamOutcome::RemoveCanonical(Removal::Removed)),
         Effect::Test { .. } => Outcome::Team(TeamOutcome::Test(Vec::new())),
@@ -100,7 +103,9 @@ pub fn failure_of(effect: &Effect, reason: &str) -> Outcome {
         Effect::Snapshot { .. } => Outcome::Team(TeamOutcome::Snapshot(Err(host))),
         Effect::HandOver { .. } => Outcome::Team(TeamOutcome::HandOver(Err(PeerFailure(reason.into())))),
         Effect::Forge(_) => Outcome::Forge(Err(ForgeFailure::Refused(reason.into()))),
-        Effect::Survey { .. }
+        Effect::WarmUp { .. } => Outcome::Team(TeamOutcome::WarmUp(None)),
+        Effect::GiveUpWarmLanes { .. }
+        | Effect::Survey { .. }
         | Effect::Tab { .. }
         | Effect::RemoveStage
         | Effect::Test { .. }

@@ -44,6 +44,7 @@ const ABOUT_PATH: &str = "# Folders of each lane that go first on PATH, for agen
 const ABOUT_CHECK: &str = "# The whole test suite. It has to pass on the merged result before any work lands.\n";
 const ABOUT_STRICT: &str =
     "# A test that passes without the work, a bent test and a changed check script are red, not warnings.\n";
+const ABOUT_WARM_LANES: &str = "# This many lanes keep their installed packages and build output for later tasks.\n";
 
 #[derive(Args, Default)]
 pub struct InitArgs {
@@ -186,10 +187,17 @@ impl InitArgs {
         if adds_path {
             settings.path = found.path;
         }
-        let strict =
-            (!project.keys_in_its_file.iter().any(|key| key == "strict")).then(|| "strict = true\n\n".to_owned());
-        let lines = [(ABOUT_SETUP, setup), (ABOUT_PATH, path), (ABOUT_CHECK, check), (ABOUT_STRICT, strict)]
-            .map(|(about, line)| line.map(|line| format!("{about}{line}")));
+        let unless_set = |name: &str, value: &str| {
+            (!project.keys_in_its_file.iter().any(|key| key == name)).then(|| format!("{name} = {value}\n\n"))
+        };
+        let lines = [
+            (ABOUT_SETUP, setup),
+            (ABOUT_PATH, path),
+            (ABOUT_CHECK, check),
+            (ABOUT_STRICT, unless_set("strict", "true")),
+            (ABOUT_WARM_LANES, unless_set("warm_lanes", "4")),
+        ]
+        .map(|(about, line)| line.map(|line| format!("{about}{line}")));
         let lines: String = lines.into_iter().flatten().collect();
         match project.included {
             Some(_) => included.clear(),

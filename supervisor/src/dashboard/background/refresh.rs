@@ -18,7 +18,7 @@ use std::{
 use nightcrew_core::{
     api::{
         DaemonRequest, EventKind, LoggedEvent, Overview, Query, Request,
-        view::{DaemonView, LaneState, LaneView, TeamView},
+        view::{DaemonView, LaneView, TeamView},
     },
     state::Role,
 };
@@ -193,7 +193,7 @@ fn read(
 /// Reads the kept lanes, Recently Closed and the inbox, which change less often than the status.
 pub fn read_lists(snapshot: &mut DaemonSnapshot, client: &Client) -> Result<()> {
     if let Some(mut lanes) = client.call_if_running::<Vec<LaneView>>(Overview::LaneList)? {
-        lanes.retain(|lane| lane.state != LaneState::Active);
+        lanes.retain(|lane| lane.state.is_kept());
         snapshot.debt = Arc::new(lanes);
     }
     snapshot.closed = client.call_if_running(DaemonRequest::Closed)?.map_or(snapshot.closed.clone(), Arc::new);

@@ -156,6 +156,15 @@ pub enum LaneState {
     Active,
     Debt,
     BranchOnly,
+    /// No task has it. Its `task` and `branch` are empty.
+    Warm,
+}
+
+impl LaneState {
+    /// Whether the lane has outlasted its task because it may hold work.
+    pub fn is_kept(self) -> bool {
+        matches!(self, Self::Debt | Self::BranchOnly)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

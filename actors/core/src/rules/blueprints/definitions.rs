@@ -36,6 +36,7 @@ fn acceptance_command(file: &PlanFile, specs: &[TaskSpec]) -> Option<String> {
 
 /// Replaces a Blueprint of the same name, and keeps whether it is enabled.
 pub(super) fn add(step: &mut Step, by: &Author, name: String, file: &PlanFile) -> Result<Answer, Refusal> {
+    file.require_within_limits()?;
     let (key, tasks) = (name.to_lowercase(), file.specs());
     if !is_plain_name(&name) || key == plan::MAP_PREFIX {
         let reason = format!("A Blueprint's name has up to {} letters, digits, - and _, and is not map.", limits::NAME);
@@ -43,9 +44,8 @@ pub(super) fn add(step: &mut Step, by: &Author, name: String, file: &PlanFile) -
     }
     let old = step.team.blueprints.get(&key);
     old.map_or(Ok(()), require_no_run)?;
-    if (old.is_none() && step.team.blueprints.len() >= limits::BLUEPRINTS) || tasks.len() > limits::TASKS {
-        let reason =
-            format!("A Team has at most {} Blueprints, of at most {} tasks each.", limits::BLUEPRINTS, limits::TASKS);
+    if old.is_none() && step.team.blueprints.len() >= limits::BLUEPRINTS {
+        let reason = format!("A Team has at most {} Blueprints.", limits::BLUEPRINTS);
         return Err(Code::TooLarge.because(reason, "See `nightcrew blueprint list`."));
     }
     let mut faults: Vec<String> = plan::field_faults(&tasks).into_iter().map(|fault| fault.text).collect();

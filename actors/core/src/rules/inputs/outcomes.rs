@@ -3,7 +3,9 @@
 use crate::{
     ids::{EffectId, Nonce, TabId},
     input::{LandingOutcome, Outcome, TabOutcome, TeamOutcome},
-    rules::{forge, landing, notices, oversight, peers, plan, repository, shells, step::Step, tabs, tasks, team},
+    rules::{
+        forge, landing, notices, oversight, peers, plan, repository, shells, step::Step, tabs, tasks, team, warm_lanes,
+    },
     state::{Effect, TabAction},
 };
 
@@ -42,6 +44,8 @@ pub(super) fn effect_ended(step: &mut Step, id: EffectId, outcome: Outcome) {
         (Effect::HandOver { peer, worker, .. }, Team(TeamOutcome::HandOver(result))) => {
             peers::handed_over(step, &peer, *worker, result)
         }
+        (Effect::WarmUp { path }, Team(TeamOutcome::WarmUp(bytes))) => warm_lanes::warmed_up(step, path, bytes),
+        (Effect::GiveUpWarmLanes { .. }, Team(TeamOutcome::GiveUpWarmLanes)) => {}
         (Effect::Forget { .. }, Team(TeamOutcome::Forget)) => {}
         (effect, outcome) => unreachable!("{outcome:?} is no outcome of {}", effect.name()),
     }

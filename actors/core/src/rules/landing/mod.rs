@@ -7,11 +7,12 @@
 //!   tested on.
 //! - Teams that share a destination take turns. Every try to land, a retry too, waits for its turn.
 //! - Only the commit that was reviewed is merged, or its changes carried over to a rewritten destination.
-//! - A wave that fails is split into waves of one lane, which finds the failing lanes and lands the rest.
+//! - A wave that fails is halved until a lane is alone, which finds the failing lanes and lands the rest.
 //! - A revert is a task, and so is a merge from the forge. Each lands in a wave of its own.
 
 mod conflicts;
 mod fast_forward;
+mod halving;
 mod incoming;
 mod order;
 mod queue;

@@ -26,7 +26,8 @@ pub(super) struct LandingTurn {
 
 impl LandingTurn {
     pub fn stage(self, step: &mut Step, lanes: Vec<Candidate>, check: Option<String>) {
-        step.start_effect(Effect::Stage { lanes, onto: self.onto, check });
+        let are_suspects = lanes.iter().all(|lane| step.team.waves.suspects.contains(&lane.task));
+        step.start_effect(Effect::Stage { lanes, onto: self.onto, check, are_suspects });
     }
 
     pub fn advance(self, step: &mut Step, Staged { base, head, .. }: &Staged) {

@@ -96,6 +96,7 @@ pub fn leave_queue(step: &mut Step, id: &TaskId) -> Result<(), Refusal> {
     }
     step.team.waves_mut(KEY).queue.iter_mut().for_each(|wave| wave.retain(|other| other != id));
     step.team.waves_mut(KEY).queue.retain(|wave| !wave.is_empty());
+    super::halving::drop_suspects(step, std::slice::from_ref(id));
     Ok(())
 }
 

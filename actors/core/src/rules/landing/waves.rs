@@ -8,6 +8,7 @@ use super::{
     KEY,
     conflicts::{reject_from_stage, reserved_against, yield_file},
     fast_forward::{advance, retry_advance},
+    halving::{drop_suspects, queue_in_halves, queue_one_by_one, rejoin_suspects},
     order::{ask_for_turn, has_joined_the_line, keep_turn, target_branch},
     results::announce_landings,
 };
@@ -115,8 +116,12 @@ fn candidate(step: &Step, task: &Task) -> Option<Candidate> {
 pub fn wave_staged(step: &mut Step, check: Option<String>, result: Result<StagedWave, Blame>) {
     step.team.waves_mut(KEY).step = WaveStep::Idle;
     let Some(wave) = step.team.waves_mut(KEY).queue.pop_front() else { return };
+    let was_suspect = drop_suspects(step, &wave);
     match result {
         Ok(StagedWave { base, head, merges, checks }) => {
+            if was_suspect && wave.len() == 1 && checks.iter().any(|check| !check.ok) {
+                rejoin_suspects(step);
+            }
             judge_wave(step, wave, Staged { base, head, merges: BTreeMap::new(), check }, &merges, &checks)
         }
         Err(blame) => tasks::hold_up(step, &wave, blame),
@@ -146,21 +151,16 @@ fn judge_wave(
         tasks::note_if_red(step, id, checks);
         return reject_from_stage(step, id, &staged.base, results.get(id), checks);
     }
-    // A lane that conflicts gets a wave of its own too, since the lane it collided with may not land after all.
-    let (good, suspect): (Vec<TaskId>, Vec<TaskId>) =
-        wave.into_iter().partition(|id| passed && staged.merges.contains_key(id));
-    if !suspect.is_empty() {
-        step.event(
-            EventKind::WaveSplit,
-            format!("the wave conflicts or is red; trying one at a time: {}", listed(&suspect)),
-        );
-    }
-    suspect.into_iter().rev().for_each(|id| step.team.waves_mut(KEY).queue.push_front(vec![id]));
+    let (merged, unmerged): (Vec<TaskId>, Vec<TaskId>) =
+        wave.into_iter().partition(|id| staged.merges.contains_key(id));
+    queue_one_by_one(step, &unmerged);
     if passed {
-        good.iter().for_each(|id| tasks::end_holdup(step, id));
-        tasks::record_flaky_in_wave(step, &good, checks);
-        step.team.waves_mut(KEY).queue.push_front(good);
+        merged.iter().for_each(|id| tasks::end_holdup(step, id));
+        tasks::record_flaky_in_wave(step, &merged, checks);
+        step.team.waves_mut(KEY).queue.push_front(merged);
         advance(step, keep_turn(step), staged, None);
+    } else {
+        queue_in_halves(step, &merged);
     }
 }
 

@@ -19,6 +19,7 @@ pub fn git_reported(step: &mut Step, effect: EffectId, report: GitReport) {
     };
     match report {
         GitReport::Repair(text) => log(step, EventKind::GitRepaired, &text),
+        GitReport::WaitsForGates(waits) => step.set_waits_for_gates(effect, waits),
         GitReport::NoLongerSlow => step.set_slow_git(effect, None),
         GitReport::Slow { command, left } => {
             let slow = SlowGit { command, until: step.now.checked_add(left).unwrap_or(jiff::Timestamp::MAX) };

@@ -85,7 +85,7 @@ pub(super) fn write_tasks(step: &mut Step, caller: &Caller, specs: Vec<TaskSpec>
     let is_draft = step.team.plan.state == PlanState::Draft;
     require_author(step, caller)?;
     if specs.len() > limits::TASKS {
-        return Err(too_many_tasks(specs.len()));
+        return Err(limits::too_many_tasks(specs.len()));
     }
     refuse_faults(field_faults(&specs).into_iter().map(|fault| fault.text).collect())?;
     let (by, count) = (caller.author(&step.team)?, specs.len());
@@ -95,7 +95,7 @@ pub(super) fn write_tasks(step: &mut Step, caller: &Caller, specs: Vec<TaskSpec>
     }
     let has_changed = is_draft || step.progress() != before;
     if step.team.tasks.len() > limits::TASKS {
-        return Err(too_many_tasks(step.team.tasks.len()));
+        return Err(limits::too_many_tasks(step.team.tasks.len()));
     }
     if !is_draft {
         refuse_faults(plan_faults(&step.team))?;
@@ -160,11 +160,6 @@ fn write_task(step: &mut Step, by: &Author, mut spec: TaskSpec) -> Result<(), Re
     }
 
     Ok(())
-}
-
-fn too_many_tasks(count: usize) -> Refusal {
-    let reason = format!("The plan would have {count} tasks; the limit is {}.", limits::TASKS);
-    Code::TooLarge.because(reason, "Give part of the work to another Team: `nightcrew run --plan FILE`.")
 }
 
 /// Tells the Orchestrator of changes that someone else made, once a Planner has finished making them.

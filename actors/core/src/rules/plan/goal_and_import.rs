@@ -51,6 +51,7 @@ pub fn import(step: &mut Step, caller: &Caller, file: &PlanFile) -> Result<Answe
         old.iter().for_each(|id| tasks::delete(step, id));
     }
     rewrite(step, caller, goal(step), file.spec.clone(), &[])?;
+    file.require_within_limits()?;
     write_tasks(step, caller, file.specs())?;
     Ok(Answer::EditedPlan)
 }

@@ -44,6 +44,7 @@ pub(super) fn inventory_of(team: &Team) -> ClosedTeam {
         gos: _,
         screens: _,
         last_word: _,
+        warm: _,
         armed: _,
         peers: _,
         life: _,

@@ -119,7 +119,10 @@ impl Step {
     /// The effect runs once the decision is stored.
     pub fn start_effect(&mut self, effect: Effect) {
         let id = EffectId(self.next_number());
-        self.team.0.effects.insert(id, Pending { id, effect, since: self.awake, abandoned: false, slow_git: None });
+        self.team.0.effects.insert(
+            id,
+            Pending { id, effect, since: self.awake, abandoned: false, slow_git: None, waits_for_gates: false },
+        );
     }
 
     /// Asks the daemon to cancel these effects. Each stays pending until it has stopped, and its outcome is then
@@ -132,6 +135,10 @@ impl Step {
 
     pub fn set_slow_git(&mut self, id: EffectId, slow_git: Option<SlowGit>) {
         self.team.0.effects[&id].slow_git = slow_git;
+    }
+
+    pub fn set_waits_for_gates(&mut self, id: EffectId, waits: bool) {
+        self.team.0.effects[&id].waits_for_gates = waits;
     }
 
     /// Removes an effect that has ended. Returns it, unless it is unknown or was abandoned.

@@ -96,6 +96,9 @@ owners! { team;
         task_checklist_mut(id: &TaskId) -> Checklist = team.tasks[id].checklist;
         worker_checklist_mut(id: TabId) -> Checklist = team.tabs[&id].taskless.as_mut().expect("it has no task").checklist;
     }
+    WarmLanes {
+        warm_mut() -> crate::state::WarmLanes = team.warm;
+    }
     Tasks {
         tasks_mut() -> Archived<Task> = team.tasks;
         taskless_mut(id: TabId) -> Option<TasklessWork> = team.tabs[&id].taskless;

@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub(super) fn begin_attempt(step: &mut Step, id: &TaskId, worker: TabId) {
-    let (path, branch) = (step.team.config.lane_path(id), step.team.config.lane_branch(id));
+    let (path, branch) = (super::dispatch::folder_of(step, id), step.team.config.lane_branch(id));
     let accepted_run = Some(&step.team.tasks[id]).filter(|task| task.is_acceptance()).and_then(Task::run_number);
     give_run_branches_a_lane(step, |run| Some(run) == accepted_run);
     let number = step.next_number();

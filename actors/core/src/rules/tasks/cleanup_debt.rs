@@ -28,6 +28,9 @@ pub(super) fn removal_action(step: &Step, id: &TaskId) -> LaneAction {
 }
 
 pub fn remove_lane(step: &mut Step, id: &TaskId) {
+    if step.team.awaits_its_warm_lane(&step.team.tasks[id]) {
+        super::lane_paths::move_to_own_path(step, id);
+    }
     if !step.team.has_effect(|effect| effect.is_for_lane(id)) {
         start_in_lane(step, id, removal_action(step, id));
     }

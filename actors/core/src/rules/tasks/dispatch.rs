@@ -25,7 +25,7 @@ use crate::{
             wrong_status,
         },
         step::{Answer, Step},
-        tabs,
+        tabs, warm_lanes,
     },
     state::{Author, COMMAND_PROVIDER, Down, Redispatch, Role, Status, TaskOrigin, Wanted},
     text::listed,
@@ -87,7 +87,7 @@ fn open_worker_for(step: &mut Step, id: &TaskId) -> Result<TabId, Refusal> {
 pub(super) fn folder_of(step: &Step, id: &TaskId) -> PathBuf {
     match &step.team.tasks[id] {
         task if task.in_place.is_some() => step.team.config.canonical(),
-        task => task.lane.as_ref().map_or_else(|| step.team.config.lane_path(id), |lane| lane.path.clone()),
+        task => task.lane.as_ref().map_or_else(|| warm_lanes::path_for(&step.team, id), |lane| lane.path.clone()),
     }
 }
 

@@ -15,13 +15,14 @@ use super::{
 use crate::{
     api::EventKind,
     ids::TaskId,
-    input::{LaneFailure, LaneOutcome, Preparation, UnusableLane},
+    input::{LaneFailure, LaneOutcome, Preparation, Removal, UnusableLane},
     prompts,
     rules::{
         evidence,
         gates::{self, RUN_GATE},
         messages, peers,
         step::{Signal, Step},
+        warm_lanes,
     },
     state::{
         ActiveRun, Author, Cause, Claim, Effect, Landing, Lane, LaneAction, MessageKind, Phase, Status, Tab, Task,
@@ -59,6 +60,7 @@ fn next_lane_action(step: &mut Step, id: &TaskId) -> Option<LaneAction> {
         return (!is_used).then_some(LaneAction::Recall { then_remove: false });
     }
     match task.phase() {
+        _ if step.team.awaits_its_warm_lane(task) => None,
         Some(Phase::Preparing) if is_misplaced => {
             (!has_an_agent(step, task)).then_some(LaneAction::Recall { then_remove: false })
         }
@@ -201,6 +203,11 @@ pub fn lane_action_ended(step: &mut Step, id: &TaskId, action: LaneAction, outco
             messages::tell_seat(step, Author::Host, MessageKind::WorkerLost, Some(id.clone()), text);
         }
         (LaneAction::Remove { .. }, LaneOutcome::Remove(removal)) => removal_ended(step, id, removal),
+        (LaneAction::Remove { .. }, LaneOutcome::KeptWarm(bytes)) => {
+            let path = step.team.tasks[id].lane.as_ref().map(|lane| lane.path.clone());
+            removal_ended(step, id, Removal::Removed);
+            path.into_iter().for_each(|path| warm_lanes::output_kept(step, path, bytes));
+        }
         (action, outcome) => unreachable!("{outcome:?} is no outcome of {action:?}"),
     }
 }

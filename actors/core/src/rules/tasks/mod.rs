@@ -27,6 +27,7 @@ mod in_canonical;
 mod in_pods;
 mod kept_across_close;
 mod lane_actions;
+mod lane_paths;
 mod lost_workers;
 mod reassign;
 mod requests;
@@ -58,6 +59,7 @@ pub use self::{
     in_pods::{fetch_work_so_far, forget_copies_in, go_on_from_home, send_lane_to_pod},
     kept_across_close::{LaneOnDisk, RestoredLane, release_for_close, restore_lane},
     lane_actions::{give_run_branches_a_lane, lane_action_ended, start_lane_actions},
+    lane_paths::{follow_warm_lanes, move_from_kept_lanes},
     lost_workers::{grant_retry, renew_budgets, worker_died},
     reassign::reassign,
     requests::handle,

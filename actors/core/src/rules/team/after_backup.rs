@@ -1,6 +1,6 @@
 //! Bringing a Team from a backup of the store in line with what git and the machine show to have happened since.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use jiff::Timestamp;
 
@@ -26,6 +26,8 @@ pub struct SinceBackup {
     pub sources: BTreeMap<TaskId, String>,
     /// The lanes that the backup does not know as made, each with the commit at which it left the destination.
     pub new_lanes: BTreeMap<TaskId, String>,
+    /// The checkouts at the paths of warm lanes, each with its branch unless it is detached.
+    pub warm_checkouts: BTreeMap<PathBuf, Option<String>>,
     pub on_disk: FoundOnDisk,
     /// How many of the Team's running tabs the backup did not know. They have been ended.
     pub ended_tabs: usize,
@@ -36,6 +38,10 @@ pub fn catch_up(step: &mut Step, since: &SinceBackup) -> Vec<String> {
     let mut findings = Vec::new();
     // The lanes come first, so that they count as older than the landings, and have to pass those tasks' tests.
     since.new_lanes.iter().for_each(|(id, base)| tasks::adopt_lane(step, id, base.clone()));
+    let mut on_disk = since.on_disk.clone();
+    for id in tasks::follow_warm_lanes(step, &since.warm_checkouts) {
+        on_disk.lanes.entry(id).and_modify(|left| left.has_folder = false);
+    }
     match &since.landings {
         Ok(landings) => {
             // A revert that the backup lacks can be recorded only after the task that it takes back.
@@ -59,7 +65,7 @@ pub fn catch_up(step: &mut Step, since: &SinceBackup) -> Vec<String> {
         findings.extend(match since.new_lanes.contains_key(&id) {
             true if step.team.tasks[&id].spec.run.is_some() => Some(block_command(step, &id)),
             true => Some(format!("Task {id} was started since. Its next Worker finds that work in its lane.")),
-            false => block_if_lane_is_gone(step, &id, &since.on_disk),
+            false => block_if_lane_is_gone(step, &id, &on_disk),
         });
     }
     if since.ended_tabs > 0 {

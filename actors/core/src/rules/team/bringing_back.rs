@@ -42,6 +42,7 @@ pub fn restore(step: &mut Step, found: &FoundOnDisk, taken: &[String]) -> Vec<St
         gos: _,
         screens: _,
         last_word: _,
+        warm: _,
         armed: _,
         peers: _,
         plan: _,

@@ -107,6 +107,7 @@ pub fn empty_team(
         gos: Table::default(),
         screens: Vec::new(),
         last_word: None,
+        warm: Default::default(),
         armed: Default::default(),
         peers,
         effects: Table::default(),

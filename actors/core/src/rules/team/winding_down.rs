@@ -3,7 +3,10 @@
 use super::KEY;
 use crate::{
     api::EventKind,
-    rules::{forge, landing, notices, oversight, plan, pools, repository, spending, steering, step::Step, tabs, tasks},
+    rules::{
+        forge, landing, notices, oversight, plan, pools, repository, spending, steering, step::Step, tabs, tasks,
+        warm_lanes,
+    },
     state::{Canonical, CloseStep, Closure, Effect, LaneAction, Lifecycle, Subject, Team, Wanted, WaveStep},
 };
 
@@ -23,6 +26,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
         gos: _,
         screens: _,
         last_word: _,
+        warm: _,
         armed: _,
         peers: _,
         waves,
@@ -62,6 +66,7 @@ pub fn begin_close(step: &mut Step, closure: Closure, by: &str) {
                 | Effect::Test { .. }
                 | Effect::Stage { .. }
                 | Effect::ReleaseGate { .. }
+                | Effect::WarmUp { .. }
                 | Effect::Notify { .. }
                 | Effect::Lane { action: LaneAction::SetUp { .. }, .. }
         ) && !notices::pushes_word_of_end(&team, effect)
@@ -139,6 +144,7 @@ pub fn continue_close(step: &mut Step) {
 
 fn remove_checkouts(step: &mut Step) {
     step.team.tasks.current().keys_where(|task| task.lane.is_some()).iter().for_each(|id| tasks::remove_lane(step, id));
+    warm_lanes::give_up_all(step);
     if step.team.waves.stage_used {
         step.start_effect(Effect::RemoveStage);
     }

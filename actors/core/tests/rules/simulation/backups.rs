@@ -17,14 +17,18 @@ impl World {
         self.holders.retain(|nonce, _| is_known(nonce.clone()));
         let mut landings = self.repository.landed_tasks.clone();
         landings.retain(|id, _| backup.tasks.get(id).is_some_and(|task| !task.is_final()));
-        let looked_for = registry::branches_to_look_for(&backup).into_iter().map(|(task, _)| task.spec.id.clone());
-        let new_lanes = looked_for.filter(|id| self.repository.lanes.contains_key(&backup.config.lanes().join(&id.0)));
+        let lanes = self.repository.branches.iter().filter(|(path, _)| self.repository.lanes.contains_key(*path));
+        let looked_for = registry::branches_to_look_for(&backup).into_iter();
+        let is_made = |branch: &String| lanes.clone().any(|(_, own)| own == branch);
+        let new_lanes = looked_for.filter(|(_, branch)| is_made(branch)).map(|(task, _)| task.spec.id.clone());
+        let warm = lanes.clone().filter(|(path, _)| backup.config.is_warm_path(path));
         let since = SinceBackup {
             backup_at: self.context.now,
             events: None,
             sources: self.repository.history.sources_of(&landings),
             landings: Ok(landings),
             new_lanes: new_lanes.map(|id| (id, "base".into())).collect(),
+            warm_checkouts: warm.map(|(path, branch)| (path.clone(), Some(branch.clone()))).collect(),
             on_disk: on_disk(&backup, self),
             ended_tabs: 0,
         };

@@ -21,6 +21,10 @@ use super::{history::History, world::World};
 pub struct Repository {
     /// Each lane's commits, oldest first.
     pub lanes: BTreeMap<PathBuf, Vec<usize>>,
+    /// The branch that each lane was made for.
+    pub branches: BTreeMap<PathBuf, String>,
+    /// The warm lanes whose build output is on the disk.
+    pub shelves: BTreeSet<PathBuf>,
     /// For each commit, whether it fails its tests.
     commits: Vec<bool>,
     /// Each result that was staged, as the lane tips that it merged.
@@ -85,6 +89,11 @@ impl World {
                 success_of(effect)
             }
             Effect::RemoveStage => success_of(effect),
+            Effect::GiveUpWarmLanes { paths } => {
+                repository.shelves.retain(|path| !paths.contains(path));
+                success_of(effect)
+            }
+            Effect::WarmUp { path } if repository.lanes.contains_key(path) => failure_of(effect, "the path is taken"),
             Effect::Forge(action) => Outcome::Forge(self.ask_forge(action)),
             Effect::ReadTip => Outcome::Landing(LandingOutcome::ReadTip(Ok(repository.tip()))),
             Effect::Test { tasks, .. } => {
@@ -101,10 +110,14 @@ impl World {
                 Outcome::Team(TeamOutcome::Survey(self.survey(resting.iter().map(|(id, _)| id.clone()))))
             }
             _ if fails => failure_of(effect, "git failed"),
+            Effect::WarmUp { path } => {
+                repository.shelves.insert(path.clone());
+                success_of(effect)
+            }
             Effect::Lane { path, branch, target, action, .. } => {
                 Outcome::Lane(self.work_on_lane(path, branch, target, action))
             }
-            Effect::Stage { lanes, onto, check } => {
+            Effect::Stage { lanes, onto, check, .. } => {
                 let is_for_it = |lane: &Candidate| lane.task.0.contains('-') == onto.is_some();
                 assert!(lanes.iter().all(is_for_it), "a part of a run passes its acceptance by");
                 // A revert or a merge that the host makes has no lane, and so no tip.
@@ -188,8 +201,13 @@ impl World {
         let found = self.evidence();
         let collision = self.fault(12).then(|| Collision { tip: self.repository.tip(), files: vec!["file".into()] });
         let repository = &mut self.repository;
+        if self.team.config.is_warm_path(path) && repository.lanes.contains_key(path) {
+            assert_eq!(repository.branches[path], *branch, "a task acts in another's warm lane");
+        }
         match action {
             LaneAction::Prepare { unless, .. } => {
+                repository.branches.insert(path.into(), branch.clone());
+                repository.shelves.remove(path);
                 let is_new = repository.lanes.entry(path.into()).or_default().is_empty();
                 if is_new && repository.run_branches.contains(branch) {
                     repository.commit(path, false);
@@ -224,7 +242,7 @@ impl World {
             LaneAction::Fetch | LaneAction::Recall { .. } => LaneOutcome::Recall(Ok(())),
             LaneAction::SetUp { .. } => LaneOutcome::SetUp(Ok(())),
             LaneAction::Inspect { .. } => LaneOutcome::Inspect(Ok(repository.facts(path))),
-            LaneAction::Remove { keep_unmerged_branch, squashes } => {
+            LaneAction::Remove { keep_unmerged_branch, squashes, keeps_output } => {
                 assert!(path != self.team.config.canonical(), "canonical is removed as a lane");
                 assert!(
                     !self.holders.values().any(|holder| holder.is_alive && holder.folder == path),
@@ -234,9 +252,10 @@ impl World {
                     .team
                     .tasks
                     .values()
-                    .find(|task| task.lane.as_ref().is_some_and(|lane| lane.path == path))
+                    .find(|task| task.lane.as_ref().is_some_and(|lane| lane.path == path && lane.branch == *branch))
                     .unwrap();
                 assert!(task.is_final() || !self.team.is_open(), "the lane of an open task is removed");
+                repository.shelves.remove(path);
                 LaneOutcome::Remove(match repository.lanes.get(path).and_then(|commits| commits.last()) {
                     Some(tip) if !repository.landed.contains(tip) && *keep_unmerged_branch => Removal::BranchKept,
                     Some(tip) if !repository.landed.contains(tip) => {
@@ -246,6 +265,10 @@ impl World {
                         let is_proven = |tip: &usize| repository.history.is_proven(*tip, squashes);
                         assert!(!task.is_merged() || tip.is_none_or(is_proven), "a squashed lane would stay as debt");
                         repository.lanes.remove(path);
+                        if *keeps_output {
+                            repository.shelves.insert(path.into());
+                            return LaneOutcome::KeptWarm(2);
+                        }
                         Removal::Removed
                     }
                 })

@@ -35,7 +35,7 @@ use std::{env, panic, thread};
 
 use nightcrew_core::{
     api::EventKind,
-    state::{PlanState, Subject},
+    state::{PlanState, Subject, WarmLanes},
 };
 
 use self::world::World;
@@ -48,6 +48,12 @@ fn live_through(seed: u64) -> World {
     (0..STORM_STEPS).for_each(|_| _ = world.step());
     world.trace_views();
     demand_progress(&mut world);
+    let WarmLanes { idle, .. } = &world.team.warm;
+    assert!(idle.len() <= world.team.config.settings.warm_lanes.into(), "too many warm lanes: {idle:?}");
+    let is_known = |path| {
+        idle.contains_key(path) || world.team.tasks.values().any(|task| task.lane.iter().any(|lane| lane.path == *path))
+    };
+    assert!(world.repository.shelves.iter().all(is_known), "build output is forgotten on the disk");
     world
 }
 
@@ -127,6 +133,8 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
             WaveSplit,
             WaveWaiting,
             LaneRetained,
+            WarmLaneReady,
+            WarmLaneGivenUp,
             ReportRefused,
             CommandTimedOut,
             ServerReady,

@@ -54,7 +54,13 @@ impl World {
         let working = self.team.effects.iter().filter(|(_, pending)| pending.effect.is_work());
         let effects: Vec<_> = working.map(|(id, _)| *id).collect();
         let slow = GitReport::Slow { command: "git merge".into(), left: std::time::Duration::from_secs(570) };
-        let report = self.dice.pick(&[slow.clone(), slow, GitReport::NoLongerSlow, GitReport::Repair("a lock".into())]);
+        let report = self.dice.pick(&[
+            slow.clone(),
+            slow,
+            GitReport::NoLongerSlow,
+            GitReport::Repair("a lock".into()),
+            GitReport::WaitsForGates(true),
+        ]);
         if let Some((effect, report)) = self.dice.pick(&effects).zip(report) {
             self.apply(Input::Git { effect, report }).unwrap();
         }
@@ -65,7 +71,15 @@ impl World {
         let check = own.check.as_ref().map(|_| word.clone());
         let (max_workers, autorun) = (1 + self.dice.below(3), self.dice.percent(50));
         let sandbox = SandboxSettings { enabled: self.dice.percent(60), ..own.sandbox.clone() };
-        let settings = Settings { check, setup: Some(word.clone()), max_workers, autorun, sandbox, ..own.clone() };
+        let settings = Settings {
+            warm_lanes: self.dice.below(3) as u8,
+            check,
+            setup: Some(word.clone()),
+            max_workers,
+            autorun,
+            sandbox,
+            ..own.clone()
+        };
         let config =
             Box::new(LoadedConfig { settings, sources: ConfigSources { digest: word, ..ConfigSources::default() } });
         let config =

@@ -88,6 +88,9 @@ impl World {
         new.settings.budget.tokens = dice.percent(20).then(|| TokenCount(1 + dice.below(3000) as u64));
         new.settings.budget.time = dice.percent(10).then(|| Wait::minutes(1 + dice.below(200) as u64));
         new.settings.max_workers = 1 + dice.below(3);
+        // From the seed, so that the other rolls stay as they are.
+        new.settings.warm_lanes = (seed % 3) as u8;
+        new.settings.setup = (seed % 2 == 1 && new.settings.warm_lanes > 0).then(|| "setup".into());
         new.settings.provider = if dice.percent(30) { "forgetful" } else { "resuming" }.into();
         new.settings.release_gate = dice.percent(30).then(|| "release".into());
         new.settings.check = dice.percent(50).then(|| "suite".into());
