@@ -17,7 +17,8 @@ static BOOT: LazyLock<String> =
     LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
 
 pub fn process(pid: i32) -> Option<Process> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The main thread's file, since under qemu a process reads a made-up start time in its own `stat`.
+    let stat = fs::read(format!("/proc/{pid}/task/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The name, in parentheses, may hold any character. The first field after it is the state.
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
