@@ -69,6 +69,14 @@ fn a_report_has_the_state_of_things_and_neither_secrets_nor_the_work() {
     for private in ["private-topic", "s3cr3t", "confidential", "Test goal", &lab.env["HOME"]] {
         assert!(!report.contains(private), "{private} is in:\n{report}");
     }
+
+    for broken in ["[providers.own]\nenv = 'private-value'", "notify = private-value", "[ntfy]\nurl = 'private-value'"]
+    {
+        lab.configure(broken);
+        lab.output(&["doctor", "--report"]);
+        let report = lab.read("state folder/report.md");
+        assert!(report.contains("config.toml") && !report.contains("private-value"), "{report}");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The result of one of the doctor's checks.
 
-use nightcrew_core::api::Refusal;
+use nightcrew_core::api::{Code, Refusal};
 use serde::Serialize;
 
 use crate::presentation::text::indented;
@@ -20,11 +20,14 @@ pub struct Diagnosis {
     pub verdict: Severity,
     detail: String,
     fix: Option<String>,
+    /// `detail` begins with a place in a config file, and goes on to quote it.
+    #[serde(skip)]
+    quotes_a_file: bool,
 }
 
 impl Diagnosis {
     pub fn ok(check: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { check: check.into(), verdict: Severity::Ok, detail: detail.into(), fix: None }
+        Self { check: check.into(), verdict: Severity::Ok, detail: detail.into(), fix: None, quotes_a_file: false }
     }
 
     pub fn new(verdict: Severity, check: impl Into<String>, detail: impl Into<String>, fix: impl Into<String>) -> Self {
@@ -32,7 +35,18 @@ impl Diagnosis {
     }
 
     pub fn refused(verdict: Severity, check: &str, refusal: Refusal) -> Self {
-        Self::new(verdict, check, refusal.message, refusal.hint)
+        Self {
+            quotes_a_file: refusal.code == Code::BadFile,
+            ..Self::new(verdict, check, refusal.message, refusal.hint)
+        }
+    }
+
+    /// A value in a config file can be a secret that nothing else gives away as one.
+    pub fn words_for_strangers(&self) -> String {
+        match self.detail.split(": ").next().filter(|_| self.quotes_a_file) {
+            Some(place) => Self::new(self.verdict, &self.check, format!("a fault at {place}"), "").words(),
+            None => self.words(),
+        }
     }
 
     pub fn words(&self) -> String {

@@ -20,7 +20,7 @@ fn teams_and_events(client: &Client) -> Result<String> {
     let Some(status) = client.call_if_running::<StatusView>(Overview::Status)? else {
         return Ok("The daemon is not running.\n".into());
     };
-    let mut text = format!("Daemon {}\n", status.daemon.version);
+    let mut text = format!("Daemon {}\n", release::Build::of_the_daemon(&client.home).name);
     for team in &status.teams {
         let tasks: Vec<String> =
             team.plan.tasks.iter().take(100).map(|task| format!("{} {}", task.id, task.status)).collect();
@@ -63,7 +63,7 @@ pub(super) fn write(context: &CommandContext, diagnoses: &[Diagnosis]) -> Result
     let lines: Vec<&str> = log.lines().collect();
     let sections = [
         ("Versions", format!("nightcrew {} on {} {} {system}", release::VERSION, env::consts::OS, env::consts::ARCH)),
-        ("Checks", diagnoses.iter().map(Diagnosis::words).collect()),
+        ("Checks", diagnoses.iter().map(Diagnosis::words_for_strangers).collect()),
         ("Keys in the owner's config", keys_of(&config, "").join(", ")),
         (
             "Teams and their last events",
