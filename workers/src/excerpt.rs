@@ -1,28 +1,50 @@
 //! Makes the end of a program's output safe to store and show: plain text, of bounded length, without secrets.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::{environment::Environment, secrets::redact};
 
 const CUT: &str = "[earlier output cut]\n";
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant")
+/// Removes colours and other control sequences, and text that a carriage return has overwritten, as in a progress bar.
+/// All of a shell's output passes through here, and a regular expression would halve the speed at which it is taken in.
+pub fn plain(text: &str) -> String {
+    let (mut shown, mut rest) = (String::with_capacity(text.len()), text);
+    let (mut line_start, mut has_returned) = (0, false);
+    loop {
+        let length = rest.bytes().position(|byte| byte.is_ascii_control() && byte != b'\t').unwrap_or(rest.len());
+        if length > 0 && std::mem::take(&mut has_returned) {
+            shown.truncate(line_start);
+        }
+        shown += &rest[..length];
+        rest = &rest[length..];
+        match rest.as_bytes().first() {
+            None => return shown,
+            Some(b'\r') => has_returned = true,
+            Some(b'\n') => {
+                shown.push('\n');
+                (line_start, has_returned) = (shown.len(), false);
+            }
+            Some(_) => {}
+        }
+        rest = &rest[control_length(rest.as_bytes())..];
+    }
 }
 
-static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]+[0-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]",
-    )
-});
-/// Matches text that a carriage return has overwritten, as in a progress bar.
-static REDRAWN: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\n]*\r([^\r\n])|\r"));
-
-/// Removes colours and other control sequences.
-pub fn plain(text: &str) -> String {
-    REDRAWN.replace_all(&ESCAPES.replace_all(text, ""), "$1").into_owned()
+/// The length of the control character or the escape sequence with which `bytes` begin.
+fn control_length(bytes: &[u8]) -> usize {
+    let past = |start: usize, is_inside: fn(&u8) -> bool| {
+        start + bytes[start..].iter().take_while(|byte| is_inside(byte)).count()
+    };
+    let is_intermediate = |byte: &u8| matches!(byte, b' '..=b'/');
+    let (end, last) = match bytes {
+        [0x1b, b'[', ..] => (past(past(2, |byte| matches!(byte, b'0'..=b'?')), is_intermediate), b'@'..=b'~'),
+        [0x1b, b' '..=b'/', ..] => (past(1, is_intermediate), b'0'..=b'~'),
+        [0x1b, b']', ..] => {
+            let end = past(2, |byte| !matches!(byte, 0x07 | 0x1b | b'\n'));
+            return end + if bytes[end..].starts_with(b"\x1b\\") { 2 } else { 0 };
+        }
+        _ => return 1,
+    };
+    if bytes.get(end).is_some_and(|byte| last.contains(byte)) { end + 1 } else { 1 }
 }
 
 /// Returns the last `most` characters, counting the markers. Secrets are redacted before the cut, so that no half of
@@ -105,5 +127,14 @@ mod tests {
         assert_eq!(tail.take(), format!("{CUT}aéa"));
         tail.push("new");
         assert_eq!(tail.take(), "new");
+    }
+
+    #[test]
+    fn plain_text_is_what_the_grammar_of_escapes_and_returns_leaves() {
+        let escapes = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]+[0-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]";
+        let [escapes, redrawn] = [escapes, r"[^\n]*\r([^\r\n])|\r"].map(|source| regex::Regex::new(source).unwrap());
+        proptest::proptest!(crate::any_input::seeded(2000), |(text in r"(\x1b[\[\](\\]?|[\r\n\t\x07\x7f 1;m世]){0,24}")| {
+            proptest::prop_assert_eq!(plain(&text), redrawn.replace_all(&escapes.replace_all(&text, ""), "$1").into_owned());
+        });
     }
 }

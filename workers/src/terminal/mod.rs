@@ -50,7 +50,9 @@ pub struct Decoder(Vec<u8>);
 impl Decoder {
     pub fn decode(&mut self, bytes: &[u8]) -> String {
         self.0.extend_from_slice(bytes);
-        let unfinished = self.0.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+        // No character has more than four bytes.
+        let unfinished =
+            self.0[self.0.len().saturating_sub(4)..].utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
         let rest = self.0.split_off(self.0.len() - unfinished);
         String::from_utf8_lossy(&std::mem::replace(&mut self.0, rest)).into_owned()
     }
