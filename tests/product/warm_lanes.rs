@@ -111,8 +111,46 @@ fn a_red_gate_is_confirmed_in_a_cold_lane_and_a_doctored_cache_lands_nothing() {
     lab.work_and_accept(&["d"]);
     has(lab.refused("landing_failed", &["task", "land"]), &["test -e target/passes"]);
     assert!(!lab.repo.join("d.txt").exists());
+    let lane = lab.lane("d");
+    assert!(!lane.join("target").exists() && lane.join("packages/one").exists());
     lab.ok(&["task", "dispatch", "e"]);
     has(until("e is red", || red(&lab.task("e")).pop()), &["false"]);
+}
+
+#[test]
+fn a_package_that_was_added_or_removed_by_hand_makes_setup_run_again_and_a_tools_cache_does_not() {
+    let lab = Lab::with(
+        "warm_lanes = 1\nsetup = 'echo \"${PWD##*/}\" >>\"$LAB/turns/.setups\"; rm -rf node_modules; mkdir -p node_modules/one'",
+    );
+    lab.commit(".gitignore", "node_modules\n");
+    let deeds = [
+        ("a", "mkdir node_modules/.cache"),
+        ("b", "mkdir node_modules/two"),
+        ("c", "rmdir node_modules/one"),
+        ("d", ":"),
+    ];
+    lab.lead(&deeds.map(|(id, _)| id));
+    let counts = deeds.map(|(id, deed)| {
+        lab.script(id, &format!("[ $(ls node_modules) = one ] && {deed} && commit $name.txt; finish"));
+        land(&lab, id);
+        setups(&lab).len()
+    });
+    assert_eq!(counts, [1, 1, 2, 3]);
+}
+
+#[test]
+fn inherited_output_that_a_task_stops_ignoring_neither_lands_nor_has_to_be_committed() {
+    for added in ["-A", ".gitignore b.txt target/own"] {
+        let lab = project("warm_lanes = 1");
+        lab.script("a", "mkdir target; touch target/junk; commit a.txt; finish");
+        let edit = "grep -v target .gitignore >b.txt; cp b.txt .gitignore; echo >target/own";
+        lab.script("b", &format!("test -f target/junk && {edit}; git add {added}; git commit -qm Work; finish"));
+        lab.lead(&["a", "b"]);
+        ["a", "b"].iter().for_each(|id| land(&lab, id));
+        assert_no_setback(&lab, &["a", "b"]);
+        assert_eq!(lab.git(&["ls-files", "target"]).trim(), "target/own");
+        lab.await_event("lane_removed", 2);
+    }
 }
 
 #[test]

@@ -327,6 +327,9 @@ impl EffectRunner {
             if let Some(tree) = after_setup {
                 self.git.record_earlier_setup(site.path, &against, tree).await?;
             }
+            if self.config.is_warm_path(site.path) {
+                self.checkout(site.path).disown_exposed_output(&self.git, &against).await?;
+            }
             self.git.uncommit_leftovers(site.path, &against, files).await?;
         }
         let excused = Git::tree_after_setup(site.path);

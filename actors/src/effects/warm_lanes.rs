@@ -35,6 +35,14 @@ impl EffectRunner {
         Ok(self.config.is_warm_path(lane) && !self.is_cancelled() && self.checkout(lane).make_cold(&self.git).await?)
     }
 
+    /// A lane that was green and is red in the stage may have leant on an earlier one's output. Its Worker has to be able to
+    /// see the failure. If this fails, `setup` runs again before the next gates.
+    pub(super) async fn cool_after_bounce(&self, lane: &Path) {
+        if self.make_cold(lane).await.unwrap_or(false) {
+            let _ = self.set_up(lane, Usage::Lane).await;
+        }
+    }
+
     pub(super) async fn remove_lane(
         &self,
         site: Site<'_>,

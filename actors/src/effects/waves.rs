@@ -80,6 +80,9 @@ impl EffectRunner {
             if let Some(blame) = self.diagnose(case).await? {
                 return Ok(Err(blame));
             }
+            if let Some(own) = &lane.lane {
+                self.cool_after_bounce(&own.path).await;
+            }
         }
         checks.extend(red.map(|(red, _)| red.check));
         Ok(Ok(StagedWave { base, head, merges, checks }))

@@ -86,6 +86,7 @@ impl Document {
                 "Write a list, as in key = [\"one\", \"two\"], or [[task]] for a task.".into()
             }
             None if message.contains("expected a string") => "Put the value in quotes.".into(),
+            None if message.contains("expected u8") => "Write a whole number from 0 to 255, without quotes.".into(),
             None if message.contains("usize") || message.contains("u32") => {
                 "Write a whole number above zero, without quotes.".into()
             }
@@ -93,7 +94,10 @@ impl Document {
         };
         self.fault(
             error.span(),
-            &message.replace("unknown field", "unknown key").replace("nonzero usize", "count above zero"),
+            &message
+                .replace("unknown field", "unknown key")
+                .replace("nonzero usize", "count above zero")
+                .replace("expected u8", "expected a count up to 255"),
             &fix,
         )
     }

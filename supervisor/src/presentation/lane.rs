@@ -14,7 +14,9 @@ pub fn describe(lane: &LaneView) -> String {
     if lane.state == LaneState::Warm {
         let reason = lane.reason.as_ref().map(|reason| format!("; {reason}")).unwrap_or_default();
         let (team, path, size) = (&lane.team, lane.path.display(), size_suffix(lane.bytes));
-        return format!("{team}: warm, for the next task{reason}\n  {path}{size}\n");
+        return format!(
+            "{team}: warm, for the next task{reason}\n  Its build output{size} is put aside, to go back to {path}\n"
+        );
     }
     let mut text = format!("{} {}: {}, on branch {}\n", lane.team, lane.task, lane.state, lane.branch);
     if lane.path.exists() {

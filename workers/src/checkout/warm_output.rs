@@ -9,13 +9,14 @@ use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::PoisonError,
+    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Checkout, Setup,
+    Checkout, Setup, python,
     reservation::{CHANGING, Reservation, reservation_of},
 };
 use crate::{
@@ -32,6 +33,8 @@ const OUTPUT_FOLDERS: [&str; 24] = [
     ".nox", ".gradle", ".next", ".nuxt", ".turbo", ".svelte-kit", ".dart_tool", ".stack-work", "dist-newstyle", "zig-out",
     "pods",
 ];
+/// Folders whose entries are installed packages.
+const PACKAGE_FOLDERS: [&str; 3] = ["node_modules", "vendor", "deps"];
 /// On a shelf, each kept path is named by its place in this list.
 const LIST: &str = "list.json";
 /// On a shelf, the folder of the lane's reservation.
@@ -43,7 +46,8 @@ struct AfterSetup {
     /// The hash of the inputs of `setup`. `None` if the ignored files are not all that it has made.
     digest: Option<String>,
     ignored: BTreeSet<String>,
-    /// Changes when one of the ignored or included files is written, here or in the owner's checkout.
+    /// Changes when one of the ignored or included files is written, here or in the owner's checkout, and when a package is
+    /// added or removed.
     stamp: String,
     first_port: u16,
 }
@@ -55,6 +59,8 @@ struct Warmth {
     after_setup: Option<AfterSetup>,
     /// The paths that came from a shelf. `None` in a cold lane.
     inherited: Option<Vec<String>>,
+    /// A file in one of those that is older than this is not the work of this lane.
+    inherited_at: Option<SystemTime>,
 }
 
 impl Record for Warmth {
@@ -129,7 +135,8 @@ impl Checkout {
     /// inputs are the same.
     pub async fn take_shelved_output(&self, git: &Git, setup: &Setup, shelf: &Path) -> Result<()> {
         let Some(Shelved { paths, after_setup, .. }) = Shelved::read(shelf) else { return Ok(()) };
-        Warmth { after_setup: None, inherited: Some(paths.clone()) }.write(&self.path)?;
+        Warmth { after_setup: None, inherited: Some(paths.clone()), inherited_at: Some(SystemTime::now()) }
+            .write(&self.path)?;
         let (shelf, first_port) = (shelf.to_owned(), after_setup.first_port);
         let (moved, has_its_reservation) =
             self.off_thread(move |checkout| checkout.move_in(&shelf, paths, first_port)).await?;
@@ -142,6 +149,29 @@ impl Checkout {
         let is_whole = after_setup.ignored.iter().all(|path| self.path.join(path).symlink_metadata().is_ok());
         let digest = after_setup.digest.filter(|_| is_as_it_was && is_whole && has_its_reservation);
         Ok(Git::set_setup_digest(&self.path, digest)?)
+    }
+
+    /// If the Worker has stopped git from ignoring inherited files, they become leftovers, which need no commit and do not
+    /// land. `against` is the destination.
+    pub async fn disown_exposed_output(&self, git: &Git, against: &str) -> Result<()> {
+        let Warmth { inherited: Some(inherited), inherited_at: Some(since), .. } = Warmth::read(&self.path) else {
+            return Ok(());
+        };
+        let head = git.lane_state(&self.path, against).await?.head;
+        let mut files = [git.untracked_in(&self.path).await?, git.files_changed(against, &head, &[]).await?].concat();
+        let choosing = self.off_thread(move |checkout| {
+            let is_old = |file: &String| {
+                checkout
+                    .path
+                    .join(file)
+                    .symlink_metadata()
+                    .and_then(|found| found.modified())
+                    .is_ok_and(|at| at < since)
+            };
+            files.retain(|file| inherited.iter().any(|own| Path::new(file).starts_with(own)) && is_old(file));
+            Ok(files)
+        });
+        git.count_as_leftovers(&self.path, choosing.await?).await
     }
 
     /// Deletes the folders that came from a shelf, so that `setup` and builds start from nothing. Returns false if the
@@ -187,7 +217,8 @@ impl Checkout {
         self.off_thread(move |checkout| paths.iter().try_for_each(|path| remove(&checkout.path.join(path)))).await
     }
 
-    /// Hashes the sizes and times of the files among `ignored`, and of both copies of each included file.
+    /// Hashes the sizes and times of the files among `ignored` and of both copies of each included file, and the names of
+    /// the installed packages.
     async fn stamp(&self, git: &Git, setup: &Setup, ignored: &BTreeSet<String>) -> Result<String> {
         let included = git.untracked_matching(&setup.included).await?;
         let originals = self.owners.iter().take(1).flat_map(|owners| included.iter().map(|file| owners.join(file)));
@@ -196,7 +227,9 @@ impl Checkout {
         let hashing = self.off_thread(move |_| {
             let mut hash = Sha256::new();
             for (file, found) in files.iter().filter_map(|file| Some((file, file.symlink_metadata().ok()?))) {
-                if !found.is_dir() {
+                if found.is_dir() {
+                    hash.update(format!("{:?}", packages_in(file)));
+                } else {
                     hash.update(format!("{file:?} {} {}.{}\n", found.len(), found.mtime(), found.mtime_nsec()));
                 }
             }
@@ -204,6 +237,17 @@ impl Checkout {
         });
         Ok(hashing.await?)
     }
+}
+
+/// Tools keep their caches among the packages, under hidden names.
+fn packages_in(folder: &Path) -> Vec<PathBuf> {
+    let own = PACKAGE_FOLDERS.iter().any(|name| folder.ends_with(name)).then(|| folder.to_owned());
+    let entries =
+        python::sites(folder).into_iter().chain(own).flat_map(|site| folders::children(&site).unwrap_or_default());
+    let is_a_cache = |entry: &PathBuf| {
+        entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".") || name == "__pycache__")
+    };
+    entries.filter(|entry| !is_a_cache(entry)).collect()
 }
 
 fn is_output_folder(path: &Path) -> bool {

@@ -113,6 +113,18 @@ impl Git {
         Ok(record.write(lane)?)
     }
 
+    /// Treats files as if `setup` had made them.
+    pub(crate) async fn count_as_leftovers(&self, lane: &Path, files: Vec<String>) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let (git, mut record) = (self.inside(lane).await?, LeftoverRecord::read(lane));
+        let now = git.present_tree().await?;
+        record.paths = git.unchanged_since(&record, &now).await;
+        record.paths.extend(files.into_iter().map(|file| (file, Leftovers::StayUncommitted)));
+        Ok(LeftoverRecord { tree: Some(now), ..record }.write(lane)?)
+    }
+
     async fn present_tree(&self) -> Result<String> {
         match self.uncommitted().await?.is_empty() {
             true => self.run(&["rev-parse", "HEAD^{tree}"]).await,

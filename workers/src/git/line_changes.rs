@@ -3,7 +3,7 @@
 use super::{Git, Result};
 
 /// The lines of a larger file are not compared, and only this much of its text is read.
-const LARGEST_TEXT: usize = 16 << 20;
+const LARGEST_TEXT: usize = 8 << 20;
 
 /// One run of changed lines. Each line is trimmed, and blank ones are left out.
 #[derive(Default)]
