@@ -14,10 +14,15 @@ use std::{
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, has, list, signal, terminal::Terminal, text, until};
+use crate::lab::{Lab, detached, has, list, signal, terminal::Terminal, text, until};
 
 /// Children that detach and ignore every polite signal, under a parent that hangs.
-const STUBBORN: &str = "#!/bin/sh\ntrap '' TERM HUP INT\n(setsid env -i LAB=\"$LAB\" sleep 4020 &)\necho hanging\n: >\"$LAB/marks/hanging\"\nsleep 4021\n";
+fn stubborn() -> String {
+    format!(
+        "#!/bin/sh\ntrap '' TERM HUP INT\n({} sleep 4020 &)\necho hanging\n: >\"$LAB/marks/hanging\"\nsleep 4021\n",
+        detached()
+    )
+}
 
 fn lab_with_shell(program: &str) -> Lab {
     let lab = Lab::new();
@@ -26,7 +31,7 @@ fn lab_with_shell(program: &str) -> Lab {
     lab.write("owner/.config/fish/config.fish", "function own; echo from the rc file; end\n");
     // Without this, fish starts a long job that reads every manual page.
     lab.write("owner/.local/share/fish/generated_completions/none", "");
-    std::fs::set_permissions(lab.write("tools/stubborn", STUBBORN), PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(lab.write("tools/stubborn", stubborn()), PermissionsExt::from_mode(0o755)).unwrap();
     lab.write("my repo/sub folder/file", "");
     lab.lead(&["a"]);
     lab.ok(&["shell", "open", "build", "--shell", program]);

@@ -3,10 +3,12 @@
 use nix::sys::signal::Signal;
 
 use super::{await_only, held_worker, running};
-use crate::lab::{Lab, has, red, signal, until};
+use crate::lab::{Lab, detached, has, red, signal, until};
 
 /// A child that has left its parent's session, and ignores every polite signal.
-const STUBBORN: &str = "trap \"\" TERM HUP; (setsid env -i LAB=\"$LAB\" sleep 4033 &)";
+fn stubborn() -> String {
+    format!(r#"trap "" TERM HUP; ({} sleep 4033 &)"#, detached())
+}
 
 fn await_end_of_tree(lab: &Lab) {
     until("the tree has ended", || running(lab, "4033").is_empty().then_some(()));
@@ -16,7 +18,7 @@ fn await_end_of_tree(lab: &Lab) {
 fn a_gate_times_out_and_its_tree_ends_although_its_runner_is_frozen() {
     let lab = Lab::with("[retries]\ngate = 0\n[timeouts]\ngate = \"2s\"");
     let freeze = "[ -e a.txt ] && kill -STOP $PPID; sleep 4033";
-    lab.lead(&[&format!("a\ntest = '{STUBBORN}; {freeze}'")]);
+    lab.lead(&[&format!("a\ntest = '{}; {freeze}'", stubborn())]);
     lab.ok(&["task", "dispatch", "a"]);
     has(&red(&lab.await_status("a", "in_review"))[0], &["timed out after 2s"]);
     await_end_of_tree(&lab);
@@ -26,7 +28,7 @@ fn a_gate_times_out_and_its_tree_ends_although_its_runner_is_frozen() {
 fn a_frozen_job_runner_does_not_outlive_its_daemon() {
     for is_crash in [false, true] {
         let lab = Lab::new();
-        let first_time = format!("{STUBBORN}; kill -STOP $PPID; touch \"$LAB/marks/frozen\"; sleep 4033");
+        let first_time = format!("{}; kill -STOP $PPID; touch \"$LAB/marks/frozen\"; sleep 4033", stubborn());
         lab.lead(&[&format!("a\ntest = '[ -e \"$LAB/marks/frozen\" ] || {{ {first_time}; }}'")]);
         lab.ok(&["task", "dispatch", "a"]);
         lab.await_mark("frozen");
@@ -43,7 +45,7 @@ fn a_frozen_job_runner_does_not_outlive_its_daemon() {
 #[test]
 fn a_frozen_holder_is_named_holds_up_nothing_else_and_is_ended_with_its_tree() {
     for command in [&["tab", "close", "worker-1", "--yes"][..], &["daemon", "stop", "--all"]] {
-        let (lab, _) = held_worker(&format!("{STUBBORN}; mark detached; await never"));
+        let (lab, _) = held_worker(&format!("{}; mark detached; await never", stubborn()));
         lab.mark("go");
         lab.await_mark("detached");
         let holder = await_only(&lab, "__holder");

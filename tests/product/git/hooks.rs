@@ -90,7 +90,10 @@ fn ignored_hooks_run_in_lanes_and_doctor_and_init_name_those_that_cannot() {
     assert!(!lab.words(&["doctor"]).contains("hooks"));
     lab.rule(&["a", "b\nneeds = ['a']"]);
     assert_completes(&lab);
-    assert_eq!([lab.read("marks/calls"), on_main(&lab)], ["a\nstage\nb\nstage\n", "README a.txt b.txt"]);
+    assert_eq!(
+        [lab.read("marks/calls"), on_main(&lab)],
+        ["warm.lane1\nstage\nwarm.lane1\nstage\n", "README a.txt b.txt"]
+    );
 }
 
 #[test]

@@ -58,6 +58,16 @@ pub struct Lab {
     pub has_subreapers: bool,
 }
 
+fn has_subreapers() -> bool {
+    cfg!(target_os = "linux") && std::env::var_os("NIGHTCREW_TEST_NO_SUBREAPERS").is_none()
+}
+
+/// The words that start a program as far away as nightcrew can follow it. Only a subreaper finds one that has neither its
+/// session nor its variables.
+pub fn detached() -> &'static str {
+    if has_subreapers() { r#"setsid env -i LAB="$LAB""# } else { "setsid" }
+}
+
 #[track_caller]
 pub fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
@@ -146,9 +156,9 @@ impl Lab {
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("LANG", "C.UTF-8".into()),
         ];
-        let has_subreapers = cfg!(target_os = "linux") && std::env::var_os("NIGHTCREW_TEST_NO_SUBREAPERS").is_none();
+
         let lab = Self {
-            has_subreapers,
+            has_subreapers: has_subreapers(),
             _folder: folder,
             env: env.map(|(name, value)| (name.to_owned(), value)).into(),
             root,

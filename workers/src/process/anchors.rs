@@ -24,7 +24,8 @@ use crate::{home::Home, platform};
 /// When the daemon dies while git is frozen, the kernel sends SIGHUP to the anchor's group, and no one reads what the
 /// anchor says about that. The anchor then stops, and so keeps its tree together for the next daemon. It stops
 /// again if it is woken, since the kernel sends SIGCONT as well.
-pub(super) const SCRIPT: &str = r#"shift; unset NIGHTCREW_ANCHOR; trap 'while :; do kill -STOP $$; done' HUP PIPE; "$@"; code=$?
+pub(super) const SCRIPT: &str = r#"shift; unset NIGHTCREW_ANCHOR; export "NIGHTCREW_BELOW_$$=anchor"
+trap 'while :; do kill -STOP $$; done' HUP PIPE; "$@"; code=$?
 [ $code -lt 130 ] || { trap '' TERM; kill -TERM -$$; }; exit $code"#;
 const ANCHOR: &str = "NIGHTCREW_ANCHOR";
 const BELOW_ANCHOR: &str = "NIGHTCREW_BELOW_ANCHOR";

@@ -12,6 +12,9 @@ use crate::platform::{self, Process};
 /// The owner's pid follows, so that a process below several owners has the mark of each.
 const PREFIX: &str = "NIGHTCREW_BELOW_";
 
+/// A mark's value is its owner's start time. An anchor is a shell, which does not know that, and sets this.
+const OF_AN_ANCHOR: &str = "anchor";
+
 /// The sessions that this process has started since it last ended all below it. They outlive their leaders.
 static OWN_SESSIONS: Mutex<Vec<i32>> = Mutex::new(Vec::new());
 
@@ -36,7 +39,10 @@ pub(super) fn forebears(pid: i32) -> Vec<Process> {
     }
     let marked = |entry: &String| {
         let (owner, started) = entry.strip_prefix(PREFIX)?.split_once('=')?;
-        platform::process(owner.parse().ok()?).filter(|owner| owner.started == started)
+        platform::process(owner.parse().ok()?).filter(|owner| match started {
+            OF_AN_ANCHOR => platform::command_line(owner.pid).get(2).is_some_and(|script| script.contains(PREFIX)),
+            _ => owner.started == started,
+        })
     };
     let session = getsid(Some(Pid::from_raw(pid))).map_or(0, Pid::as_raw);
     let is_own = || OWN_SESSIONS.lock().is_ok_and(|sessions| sessions.contains(&session));
