@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use nightcrew_core::{
     api::{
         Code, EventKind, LoggedEvent, Overview, Query, Refusal, Request,
-        view::{LaneView, PlanView, StatusView, TeamView},
+        view::{LaneState, LaneView, PlanView, StatusView, TeamView},
     },
     limits,
     state::PlanState,
@@ -134,7 +134,10 @@ impl RunFollower {
             thread::sleep((began.elapsed() * PAUSE_FACTOR).min(LONGEST_PAUSE));
         };
         self.status_line.finish_and_clear();
-        Ok(FinishedRun { team, lanes: self.client.call(Overview::LaneList)? })
+        let mut lanes: Vec<LaneView> = self.client.call(Overview::LaneList)?;
+        // Programs take a lane in this list for work that is left.
+        lanes.retain(|lane| lane.state != LaneState::Warm);
+        Ok(FinishedRun { team, lanes })
     }
 
     /// A Team that was closed right after its plan ended has still finished its run. Any other refusal is returned.
