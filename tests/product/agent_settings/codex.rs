@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Commits, and then prints which places it can write to, and whether it reaches the daemon.
-const PROBE: &str = r#"date +%N >a.txt && git add -A && git commit -qm a && echo committed
+const PROBE: &str = r#"exec 2>&1; date +%N >a.txt && git add -A && git commit -qm a && echo committed
 for place in cache/x extra/x outside 'my repo/README' 'my repo/.git/config' 'my repo/.git/hooks/x' 'my repo/.git/HEAD'; do
     touch "$LAB/$place" 2>&- && echo "wrote $place"
 done
