@@ -1,10 +1,6 @@
 //! Workers on a peer.
 
-use std::{
-    fs,
-    net::{TcpListener, TcpStream},
-    process::Stdio,
-};
+use std::{fs, net::TcpStream, process::Stdio};
 
 use nix::sys::signal::Signal;
 
@@ -62,7 +58,7 @@ fn a_plan_lands_over_a_real_sshd_that_is_cut_while_each_daemon_is_killed() {
     };
     ["host", "user"].iter().for_each(|key| run("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", &at(key)]));
     let public = |key: &str| fs::read_to_string(at(&format!("{key}.pub"))).unwrap();
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = crate::lab::free_port();
     let forced = format!(
         "restrict,command=\"printf Welcome; exec {}\" {}",
         machines.far.serve_command("full", "home"),

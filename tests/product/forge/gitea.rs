@@ -2,14 +2,13 @@
 
 use std::{
     env, fs,
-    net::TcpListener,
     os::unix::process::CommandExt,
     process::{Child, Command, Stdio},
     sync::Arc,
 };
 
 use super::relay::{Backend, Request, Response};
-use crate::lab::until;
+use crate::lab::{free_port, until};
 
 pub struct Gitea {
     folder: tempfile::TempDir,
@@ -23,16 +22,14 @@ impl Gitea {
     pub fn start() -> Self {
         let forges =
             env::var("NIGHTCREW_TEST_FORGES").expect("NIGHTCREW_TEST_FORGES is the folder that .ci/forges fills");
-        let (folder, port) = (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
-        let (path, address) = (folder.path().display(), port.local_addr().unwrap());
-        let url = format!("http://{address}");
+        let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+        let (path, url) = (folder.path().display(), format!("http://127.0.0.1:{port}"));
         let settings = format!(
             "RUN_USER = root\nWORK_PATH = {path}\nI_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n\
-             [server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {}\nROOT_URL = {url}/\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
+             [server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = {url}/\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
              [database]\nDB_TYPE = sqlite3\nPATH = {path}/db\nSQLITE_JOURNAL_MODE = WAL\nSQLITE_TIMEOUT = 60000\n\
              [security]\nINSTALL_LOCK = true\nPASSWORD_HASH_ALGO = pbkdf2_v1\n[cron.update_checker]\nENABLED = false\n\
-             [indexer]\nISSUE_INDEXER_TYPE = db\n[log]\nLEVEL = Warn\n",
-            address.port()
+             [indexer]\nISSUE_INDEXER_TYPE = db\n[log]\nLEVEL = Warn\n"
         );
         fs::write(folder.path().join("app.ini"), settings).unwrap();
         let gitea = |words: &str| {
@@ -60,7 +57,7 @@ impl Gitea {
             let said = run(&format!("admin user create --username={name} --email={name}@example.invalid --random-password --must-change-password=false --access-token {rights}"));
             said.lines().find(|line| line.starts_with("Access token")).unwrap().rsplit(' ').next().unwrap().to_owned()
         });
-        drop(port);
+
         let log = fs::File::create(folder.path().join("log.txt")).unwrap();
         let server = gitea("web").process_group(0).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
         let gitea = Self { folder, server, url, tokens };

@@ -7,16 +7,20 @@ pub mod model;
 #[cfg(target_os = "linux")]
 mod no_subreapers;
 pub mod peer;
+mod processes;
 pub mod programs;
 pub mod projects;
 pub mod terminal;
+mod watching;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     fs,
     io::Write,
+    net::TcpStream,
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
+    sync::atomic::{AtomicU16, Ordering::Relaxed},
     thread,
     time::{Duration, Instant},
 };
@@ -79,6 +83,14 @@ pub fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         // Most probes start a process, which takes a core from what they wait for.
         thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(15), Duration::from_millis(80)));
     }
+}
+
+/// A port for a server that cannot be handed an open socket. Until the server has it, no one else is given it: it lies above
+/// the lanes' ports, and below those that the kernel picks from.
+pub fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(32_000);
+    let mut ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Relaxed)).take_while(|port| *port < 32_768);
+    ports.find(|port| TcpStream::connect(("localhost", *port)).is_err()).expect("a port is free")
 }
 
 pub fn text(value: &Value) -> &str {
@@ -350,165 +362,6 @@ impl Lab {
             self.await_status(id, "in_review");
             self.ok(&["task", "accept", id]);
         }
-    }
-
-    pub fn team(&self) -> Value {
-        self.ok(&["status"])["teams"][0].take()
-    }
-
-    pub fn task(&self, id: &str) -> Value {
-        self.ok(&["task", "show", id])
-    }
-
-    pub fn lane(&self, id: &str) -> PathBuf {
-        text(&self.task(id)["lane"]["path"]).into()
-    }
-
-    /// The tab's entry in the status, or null if the tab is closed.
-    pub fn tab(&self, name: &str) -> Value {
-        list(&self.team()["tabs"]).iter().find(|tab| tab["name"] == name).cloned().unwrap_or_default()
-    }
-
-    pub fn token(&self, name: &str) -> String {
-        let launch = until(name, || self.tab(name)["launch"].as_str().map(str::to_owned));
-        format!("{}.{launch}", text(&self.team()["id"]))
-    }
-
-    pub fn screen(&self, tab: &str) -> String {
-        text(&self.ok(&["tab", "read", tab])["text"]).to_owned()
-    }
-
-    #[track_caller]
-    pub fn await_status(&self, id: &str, status: &str) -> Value {
-        until(&format!("{id} is {status}"), || Some(self.task(id)).filter(|task| task["status"] == status))
-    }
-
-    #[track_caller]
-    pub fn await_holdup(&self, id: &str, cause: &str) -> Value {
-        until(&format!("the {cause} holds up {id}"), || Some(self.task(id)).filter(|task| task["held_up_by"] == cause))
-    }
-
-    #[track_caller]
-    pub fn await_tab(&self, name: &str, state: &str) -> Value {
-        until(&format!("{name} is {state}"), || Some(self.tab(name)).filter(|tab| tab["state"] == state))
-    }
-
-    /// Waits until the tab is in a turn and has confirmed that turn's messages.
-    #[track_caller]
-    pub fn await_work(&self, name: &str) {
-        until(&format!("{name} works"), || {
-            Some(self.tab(name)).filter(|tab| tab["state"] == "working" && tab["queued"] == 0)
-        });
-    }
-
-    /// Waits until the tab is idle and has no message left to be delivered.
-    #[track_caller]
-    pub fn await_rest(&self, name: &str) -> Value {
-        until(&format!("{name} rests"), || {
-            Some(self.tab(name)).filter(|tab| tab["state"] == "idle" && tab["queued"] == 0)
-        })
-    }
-
-    pub fn events(&self, kind: &str) -> Vec<Value> {
-        let mut all: Vec<Value> = Vec::new();
-        loop {
-            let after = all.last().map_or("0".into(), |event| event["seq"].to_string());
-            let page = self.ok(&["events", "--after", &after]);
-            all.extend_from_slice(list(&page));
-            if list(&page).len() < 500 {
-                return all.into_iter().filter(|event| kind.is_empty() || event["kind"] == kind).collect();
-            }
-        }
-    }
-
-    /// Waits for the event of this kind with this number, counted from one.
-    #[track_caller]
-    pub fn await_event(&self, kind: &str, number: usize) -> Value {
-        until(&format!("{kind} number {number}"), || self.events(kind).get(number - 1).cloned())
-    }
-
-    pub fn inbox(&self, kind: &str) -> Vec<Value> {
-        list(&self.ok(&["inbox"])).iter().filter(|entry| entry["kind"] == kind).cloned().collect()
-    }
-
-    /// Waits for a message of this kind in the owner's inbox, and returns the text of the first.
-    #[track_caller]
-    pub fn await_inbox(&self, kind: &str) -> String {
-        until(kind, || self.inbox(kind).first().map(|entry| text(&entry["text"]).to_owned()))
-    }
-
-    pub fn notices(&self) -> Vec<Value> {
-        list(&self.ok(&["notice", "list"])).to_vec()
-    }
-
-    #[track_caller]
-    pub fn await_notice(&self) -> Value {
-        until("a notice", || self.notices().first().cloned())
-    }
-
-    /// Waits for a notice that contains these words, and returns its text.
-    #[track_caller]
-    pub fn notice_text(&self, words: &str) -> String {
-        until(words, || {
-            self.notices().iter().map(|notice| text(&notice["text"]).to_owned()).find(|own| own.contains(words))
-        })
-    }
-
-    /// Waits for a notice that contains these words, and returns its id.
-    #[track_caller]
-    pub fn notice_about(&self, words: &str) -> String {
-        let notice = until(words, || self.notices().into_iter().find(|notice| text(&notice["text"]).contains(words)));
-        text(&notice["id"]).to_owned()
-    }
-
-    /// The daemon's pid, or null. Asking does not start it.
-    pub fn daemon(&self) -> Value {
-        self.ok(&["daemon", "status"])["pid"].take()
-    }
-
-    /// Imitates a power cut. All of the test's processes are stopped and then killed, so none can react to another's
-    /// death.
-    pub fn reboot(&self) {
-        until("everything is dead", || {
-            let processes = self.freeze();
-            // Children go first. If a parent died first, the kernel would send SIGHUP and SIGCONT to its stopped
-            // children, and git would tidy up, which it cannot do in a power cut.
-            let parents: BTreeMap<i32, i32> =
-                platform::all_processes().iter().map(|process| (process.pid, process.parent)).collect();
-            let depth =
-                |pid: &i32| std::iter::successors(Some(pid), |pid| parents.get(pid)).take(parents.len()).count();
-            let mut deepest_first: Vec<i32> = processes.iter().copied().collect();
-            deepest_first.sort_by_key(|pid| std::cmp::Reverse(depth(pid)));
-            deepest_first.iter().for_each(|pid| _ = kill(Pid::from_raw(*pid), Signal::SIGKILL));
-            processes.is_empty().then_some(())
-        });
-    }
-
-    /// Stops every process of this test, also those that are started meanwhile.
-    fn freeze(&self) -> BTreeSet<i32> {
-        let mut stopped = BTreeSet::new();
-        loop {
-            let new: Vec<i32> =
-                self.processes().iter().map(|(pid, _)| *pid).filter(|pid| stopped.insert(*pid)).collect();
-            if new.is_empty() {
-                return stopped;
-            }
-            new.iter().for_each(|pid| _ = kill(Pid::from_raw(*pid), Signal::SIGSTOP));
-        }
-    }
-
-    /// The processes that were started for this test, with their command lines.
-    pub fn processes(&self) -> Vec<(i32, String)> {
-        let root = self.root.display().to_string();
-        let is_ours = |pid: i32| {
-            let command = platform::command_line(pid).iter().map(|word| format!("{word} ")).collect::<String>();
-            let is_inside = platform::folder_of(pid).is_some_and(|folder| folder.starts_with(&self.root));
-            (command.contains(&root)
-                || is_inside
-                || platform::environment(pid).iter().any(|entry| entry.contains(&root)))
-            .then_some((pid, command))
-        };
-        platform::all_processes().iter().filter_map(|process| is_ours(process.pid)).collect()
     }
 }
 

@@ -15,7 +15,7 @@ use nix::{
 };
 use serde_json::{Value, json};
 
-use crate::lab::{list, text, until};
+use crate::lab::{free_port, list, text, until};
 
 pub const PHONE: (&str, u32, u32) = ("phone", 390, 844);
 pub const DESK: (&str, u32, u32) = ("desk", 1280, 800);
@@ -35,9 +35,10 @@ pub fn tools() -> PathBuf {
 impl Browser {
     pub fn start(screen: (&'static str, u32, u32)) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mut command = Command::new("chromedriver");
+        // With port 0 it takes one that is free for IPv6, and exits if the same is in use for IPv4.
+        let (mut command, port) = (Command::new("chromedriver"), free_port());
         command
-            .arg("--port=0")
+            .arg(format!("--port={port}"))
             .env_clear()
             .env("PATH", env::var("PATH").unwrap())
             .env("HOME", folder.path())
@@ -48,10 +49,12 @@ impl Browser {
             .stderr(Stdio::null())
             .spawn()
             .expect("chromedriver is installed");
-        let mut said = BufReader::new(driver.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
-        let port = said
-            .find_map(|line| Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned()))
-            .unwrap();
+        let lines = BufReader::new(driver.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+        let mut said = Vec::new();
+        assert!(
+            lines.inspect(|line| said.push(line.clone())).any(|line| line.contains("started successfully")),
+            "{said:?}"
+        );
         let agent = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
         let mut browser =
             Self { _folder: folder, driver, agent, session: format!("http://127.0.0.1:{port}/session"), screen };
