@@ -158,6 +158,22 @@ fn restart_moves_to_a_newer_binary_while_an_agent_works() {
 }
 
 #[test]
+#[cfg(target_os = "linux")] // A signed binary cannot be lengthened.
+fn the_state_folders_copy_of_the_binary_is_replaced_only_by_one_that_differs() {
+    let lab = Lab::new();
+    let copy_after = |script: &str| {
+        assert!(lab.command("sh", &["-ec", script, BINARY]).status().unwrap().success());
+        std::os::unix::fs::MetadataExt::ino(&fs::metadata(lab.home.join("spare/nightcrew")).unwrap())
+    };
+    let restart_with = |name: &str, end: &str| {
+        copy_after(&format!("cp \"$0\" ../{name}; echo {end} >>../{name}; ../{name} daemon restart"))
+    };
+    let first = restart_with("first", "a");
+    assert_eq!(restart_with("same", "a"), first);
+    assert_ne!(restart_with("other", "b"), first);
+}
+
+#[test]
 fn a_gate_ends_with_the_daemon_that_ran_it_and_is_run_again() {
     let lab = Lab::new();
     lab.lead(&["a\ntest = 'test -e \"$LAB/marks/running\" || { touch \"$LAB/marks/running\"; sleep 4008; }'"]);

@@ -5,7 +5,7 @@
 use std::{
     fs::{self, File},
     io::{self, Seek},
-    os::unix::fs::symlink,
+    os::unix::fs::{FileExt, MetadataExt, symlink},
     path::{Path, PathBuf},
 };
 
@@ -25,7 +25,9 @@ impl Program {
         let program = Self { home: home.clone(), file: File::open(&path)?, path };
         // A daemon that was restarted after a crash runs from the copy already.
         if program.path != home.program() {
-            replace(&home.program(), |fresh| program.copy_to(fresh))?;
+            if !program.equals(&home.program()).unwrap_or(false) {
+                replace(&home.program(), |fresh| program.copy_to(fresh))?;
+            }
             if origin(home).as_ref() != Some(&program.path) {
                 replace(&home.program_origin(), |fresh| symlink(&program.path, fresh))?;
             }
@@ -55,6 +57,29 @@ impl Program {
             Ok(present) if present == target => Ok(()),
             _ => replace(&self.home.program_link(), |fresh| symlink(target, fresh)),
         }
+    }
+
+    /// A copy that is replaced takes up room for as long as a holder runs from it, so an equal one is kept.
+    fn equals(&self, copy: &Path) -> io::Result<bool> {
+        const BLOCK: u64 = 1 << 18;
+        let (own, found) = (self.file.metadata()?, copy.symlink_metadata()?);
+        if (own.dev(), own.ino()) == (found.dev(), found.ino()) {
+            return Ok(true);
+        }
+        if (own.len(), own.mode()) != (found.len(), found.mode()) {
+            return Ok(false);
+        }
+        let copy = File::open(copy)?;
+        for start in (0..own.len()).step_by(BLOCK as usize) {
+            let read = |file: &File| {
+                let mut block = vec![0; BLOCK.min(own.len() - start) as usize];
+                file.read_exact_at(&mut block, start).map(|()| block)
+            };
+            if read(&self.file)? != read(&copy)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Tries a hard link, which takes no space, and then a copy. On a full disk it falls back to a symbolic link, since
