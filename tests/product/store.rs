@@ -110,36 +110,40 @@ fn low_disk_stops_dispatch_with_one_notice() {
 }
 
 /// A small file system over the state folder.
-pub struct SmallDisk<'a>(&'a Lab);
+pub struct SmallDisk<'a>(&'a Lab, std::path::PathBuf);
 
 impl<'a> SmallDisk<'a> {
     pub fn mount(lab: &'a Lab) -> Self {
+        Self::mount_at(lab, lab.home.clone())
+    }
+
+    fn mount_at(lab: &'a Lab, folder: std::path::PathBuf) -> Self {
         assert!(
             std::env::var_os("NIGHTCREW_TEST_MOUNTS").is_some(),
             "this test mounts a file system, and needs a namespace of its own"
         );
         assert!(
-            lab.command("mount", &["-t", "tmpfs", "-o", "size=48m", "tmpfs", lab.home.to_str().unwrap()])
+            lab.command("mount", &["-t", "tmpfs", "-o", "size=48m", "tmpfs", folder.to_str().unwrap()])
                 .status()
                 .unwrap()
                 .success()
         );
-        Self(lab)
+        Self(lab, folder)
     }
 
     pub fn fill(&self) {
-        assert!(fs::write(self.0.home.join("ballast"), vec![1; 48 << 20]).is_err());
+        assert!(fs::write(self.1.join("ballast"), vec![1; 48 << 20]).is_err());
     }
 
     pub fn clear(&self) {
-        fs::remove_file(self.0.home.join("ballast")).unwrap();
+        fs::remove_file(self.1.join("ballast")).unwrap();
     }
 }
 
 impl Drop for SmallDisk<'_> {
     fn drop(&mut self) {
         self.0.output(&["daemon", "stop", "--all"]);
-        self.0.command("umount", &["--lazy", self.0.home.to_str().unwrap()]).status().unwrap();
+        self.0.command("umount", &["--lazy", self.1.to_str().unwrap()]).status().unwrap();
     }
 }
 
@@ -170,4 +174,26 @@ fn a_full_disk_refuses_writes_loses_nothing_that_was_acknowledged_and_recovers()
     until("dispatch works again", || (lab.ask(None, &["task", "dispatch", "b"], "").0 == 0).then_some(()));
     lab.await_status("b", "in_review");
     assert!(lab.notices().is_empty() && list(&lab.ok(&["status"])["parked"]).is_empty());
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_message_for_which_the_disk_has_no_room_waits_and_costs_no_agent() {
+    let lab = Lab::new();
+
+    // Only the holders' files are on the small disk, so that the store can take the message.
+    let launches = lab.home.join("launches");
+    fs::create_dir(&launches).unwrap();
+    let disk = SmallDisk::mount_at(&lab, launches);
+    lab.ok(&["run", "Goal", "--name", "crew", "--detach"]);
+    lab.turn("orchestrator", 1);
+    lab.await_rest("orchestrator");
+
+    disk.fill();
+    assert_eq!(lab.ask(None, &["send", "orchestrator", "-"], &"word ".repeat(4000)).0, 0);
+    let message = lab.home.join("launches").join(text(&lab.tab("orchestrator")["launch"])).join("scratch/message");
+    until("the write is cut off", || fs::read_to_string(&message).ok().filter(|text| text.contains("word")));
+    disk.clear();
+    has(lab.turn("orchestrator", 2), &["word ".repeat(4000).trim()]);
+    assert_eq!((lab.events("tab_lost").len(), lab.events("tab_launched").len()), (0, 1));
 }

@@ -8,6 +8,7 @@ use std::{
         fd::{AsFd, BorrowedFd},
         unix::fs::OpenOptionsExt,
     },
+    time::{Duration, Instant},
 };
 
 use nix::{fcntl::OFlag, sys::stat::Mode, unistd::mkfifo};
@@ -23,6 +24,7 @@ use crate::{
 };
 
 const REDIRECT: &str = r#"message=$1 reply=$2; shift 2; exec "$@" <"$message" >"$reply""#;
+const RETRY_ON_A_FULL_DISK: Duration = Duration::from_secs(1);
 
 /// What the program may report about its turn, as the `remark` of a `HolderRequest::Hook`. Other providers answer it
 /// with nothing.
@@ -48,6 +50,8 @@ pub(super) struct CommandDriver {
     last_delivery: String,
     /// How the program has said that its provider did not serve this turn.
     trouble: Option<TurnEnd>,
+    /// The id and the text of a message for which the disk had no room, and when it is tried again.
+    unwritten: Option<(String, String, Instant)>,
 }
 
 impl CommandDriver {
@@ -58,6 +62,7 @@ impl CommandDriver {
             reply: Reply::new(agent),
             last_delivery: String::new(),
             trouble: None,
+            unwritten: None,
         }
     }
 
@@ -103,7 +108,14 @@ impl Driver for CommandDriver {
             return Ok(());
         }
         let [message, reply] = ["message", "reply"].map(|name| tab.folder.scratch().join(name));
-        fs::write(&message, text)?;
+        self.unwritten = None;
+        match fs::write(&message, &text) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => {
+                self.unwritten = Some((id, text, Instant::now() + RETRY_ON_A_FULL_DISK));
+                return Ok(());
+            }
+            written => written?,
+        }
         let wrapper = ["/bin/sh", "-c", REDIRECT, "nightcrew", &message.to_string_lossy(), &reply.to_string_lossy()]
             .map(str::to_owned);
         self.reply.clear();
@@ -113,6 +125,18 @@ impl Driver for CommandDriver {
         tab.record(Fact::Taken { delivery: id.clone() });
         self.last_delivery = id;
         Ok(())
+    }
+
+    fn wake_at(&self) -> Option<Instant> {
+        self.unwritten.as_ref().map(|(_, _, moment)| *moment)
+    }
+
+    fn wake(&mut self, tab: &mut Tab) {
+        if let Some((id, text, _)) = self.unwritten.take()
+            && let Err(error) = self.deliver(tab, id, text)
+        {
+            tab.died(format!("could not be given its message: {error}"));
+        }
     }
 
     fn exited(&mut self, tab: &mut Tab, exit: Exit) {
