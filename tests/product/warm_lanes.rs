@@ -224,5 +224,6 @@ fn idle_lanes_are_given_up_when_the_disk_is_low() {
     lab.ok(&["config", "reload"]);
     has(text(&lab.await_event("warm_lane_given_up", 1)["text"]), &["the disk is low"]);
     until("its output is deleted", || (!shelf.exists()).then_some(()));
+    has(lab.words(&["recap"]), &["warm.lane1 is given up"]);
     assert_eq!(lab.ok(&["lane", "list"]), json!([]));
 }

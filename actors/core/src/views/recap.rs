@@ -106,6 +106,7 @@ pub fn recap(team: &Team, awake: Moment, events: &[Event], period: (Timestamp, T
             CommandTimedOut,
             ServerNotReady,
             ServerStopped,
+            WarmLaneGivenUp,
             LimitHit,
             ProviderSwitched,
             TaskRunaway,
