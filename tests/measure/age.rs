@@ -86,9 +86,7 @@ pub fn age() {
     compare(&["events", "--team", "fresh"]);
     compare(&["status"]);
     let json = medians(5, || [run(labs[0].command(BINARY, &["status", "--json"]))])[0];
-    println!(
-        "status --json, which lists all 10,000 tasks: {json:.0} ms, {} bytes",
-        labs[0].output(&["status", "--json"]).stdout.len()
-    );
+    let bytes = labs[0].output(&["status", "--json"]).stdout.len();
+    bound(&format!("status --json, which lists all 10,000 tasks in {bytes} bytes"), json, "ms", 240.0);
     bound("the daemon of an old store", meter::megabytes(&[meter::daemon(&labs[0])]), "MB", 50.0);
 }

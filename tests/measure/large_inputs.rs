@@ -1,7 +1,5 @@
 //! Measures what a red wave, many included files, a huge diff and a huge plan cost.
 
-use std::fs;
-
 use crate::{
     lab::{Lab, plan},
     meter::{self, bound, milliseconds, ratio},
@@ -13,12 +11,6 @@ fn ids(count: usize) -> Vec<String> {
 
 fn borrowed(ids: &[String]) -> Vec<&str> {
     ids.iter().map(String::as_str).collect()
-}
-
-fn peak_megabytes(pid: i32) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmHWM:")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
 }
 
 pub fn wave() {
@@ -77,7 +69,7 @@ pub fn memory() {
     assert_eq!(lab.ok(&["task", "diff", "a"])["cut"], true);
     bound(
         "the daemon's peak for the checks and the diff of a 300 MB file",
-        peak_megabytes(meter::daemon(&lab)),
+        meter::status_kibibytes(meter::daemon(&lab), "VmHWM").unwrap() * 1024.0 / 1e6,
         "MB",
         60.0,
     );

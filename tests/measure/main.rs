@@ -5,8 +5,19 @@
 
 mod age;
 #[allow(dead_code, reason = "the product tests use the rest")]
+#[path = "../product/web/browser.rs"]
+mod browser;
+#[allow(dead_code, reason = "the product tests use the rest")]
 #[path = "../product/pools/cluster.rs"]
 mod cluster;
+#[allow(dead_code, reason = "the product tests use the rest")]
+#[path = "../product/forge"]
+mod forge {
+    mod gitea;
+    mod github;
+    mod relay;
+    pub mod site;
+}
 #[allow(dead_code, reason = "the product tests use the rest")]
 #[path = "../product/lab/mod.rs"]
 mod lab;
@@ -43,7 +54,7 @@ const PARTS: [(&str, fn()); 14] = [
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     if words.first().is_some_and(|word| word == "soak") {
-        return soak::soak(words.get(1).map_or(30, |minutes| minutes.parse().expect("a number of minutes")));
+        return soak::soak(words.get(1).map_or(120, |minutes| minutes.parse().expect("a number of minutes")));
     }
     if words == ["pods"] {
         return pods::pods();

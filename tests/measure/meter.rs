@@ -81,6 +81,12 @@ fn cpu_ticks(pid: i32, fields: usize) -> f64 {
     times.map(|ticks| ticks.parse::<f64>().unwrap() * 10.0).sum()
 }
 
+/// A field of the process's status, such as `VmRSS`.
+pub fn status_kibibytes(pid: i32, field: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    status.lines().find(|line| line.starts_with(field))?.split_whitespace().nth(1)?.parse().ok()
+}
+
 pub fn descriptors(pid: i32) -> usize {
     fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count)
 }

@@ -132,7 +132,7 @@ pub fn drain() {
         };
         let [own, other, bare] = medians(3, || [through("own"), through("tmux"), bare()]);
         ratio(&format!("drain, {kind}, against tmux"), [own, other], "ms", 0.75);
-        println!("drain, {kind}, against a bare read loop: {bare:.0} ms, {:.2}", own / bare);
+        ratio(&format!("drain, {kind}, against a bare read loop"), [own, bare], "ms", 1.8);
         let is_holder =
             |pid: &i32| fs::read(format!("/proc/{pid}/cmdline")).unwrap().windows(4).any(|word| word == b"hold");
         let holders: Vec<i32> = meter::own_processes(&lab).into_iter().filter(is_holder).collect();
@@ -150,12 +150,12 @@ pub fn requests() {
     let pane = "seq 40; cat";
     let lab = with_a_tab(pane);
     let tmux = Tmux::running(&lab, pane);
-    let compare = |own: &[&str], other: &[&str]| {
+    let compare = |own: &[&str], other: &[&str], most: f64| {
         let times = medians(200, || [run(lab.command(BINARY, own)), run(tmux.command(other))]);
-        ratio(&format!("{} against {}", own.join(" "), other[0]), times, "ms", 1.25);
+        ratio(&format!("{} against {}", own.join(" "), other[0]), times, "ms", most);
     };
-    compare(&["status", "--json"], &["list-sessions"]);
-    compare(&["tab", "read", "pane"], &["capture-pane", "-p"]);
+    compare(&["status", "--json"], &["list-sessions"], 0.9);
+    compare(&["tab", "read", "pane"], &["capture-pane", "-p"], 1.25);
 
     let mut ptys = [lab.command(BINARY, &["tab", "attach", "pane"]), tmux.command(&["attach"])].map(Pty::running);
     ptys.iter_mut().for_each(|pty| pty.await_text("39"));
