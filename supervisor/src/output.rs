@@ -56,7 +56,8 @@ impl Printer {
     }
 }
 
-fn print_line(text: &str) {
+/// The text is not escaped.
+pub fn print_line(text: &str) {
     // The pipe is closed, as by `head` when it has enough. 141 is the exit code for SIGPIPE.
     if writeln!(io::stdout(), "{text}").is_err() {
         process::exit(141);

@@ -4,6 +4,11 @@ use crate::{environment::Environment, secrets::redact};
 
 const CUT: &str = "[earlier output cut]\n";
 
+/// `String::from_utf8_lossy_owned`, which is not stable yet. It makes no copy of valid text.
+pub(crate) fn into_text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
+}
+
 /// Removes colours and other control sequences, and text that a carriage return has overwritten, as in a progress bar.
 /// All of a shell's output passes through here, and a regular expression would halve the speed at which it is taken in.
 pub fn plain(text: &str) -> String {

@@ -51,6 +51,11 @@ pub struct Client {
 impl Client {
     /// Makes a request, and starts the daemon first if none runs.
     pub fn call<T: DeserializeOwned>(&self, request: impl Into<Request>) -> Result<T> {
+        decode(self.call_for_json(request))
+    }
+
+    /// As [`Self::call`], with the answer as it came.
+    pub fn call_for_json(&self, request: impl Into<Request>) -> Result<Box<RawValue>> {
         self.call_with_retries(request.into(), || Ok(!self.is_in_a_tab() && spawn_daemon(&self.home)?))
     }
 
@@ -80,16 +85,16 @@ impl Client {
 
     /// Makes a request to a daemon that something else, such as a service manager, is starting.
     pub fn call_without_starting<T: DeserializeOwned>(&self, request: impl Into<Request>) -> Result<T> {
-        self.call_with_retries(request.into(), || Ok(false))
+        decode(self.call_with_retries(request.into(), || Ok(false)))
     }
 
     /// Retries until the daemon answers. Every try has the same id, so the request acts only once.
-    fn call_with_retries<T: DeserializeOwned>(&self, request: Request, start: impl Fn() -> Result<bool>) -> Result<T> {
+    fn call_with_retries(&self, request: Request, start: impl Fn() -> Result<bool>) -> Result<Box<RawValue>> {
         // A request such as a close can take long, so the time limit counts from the first failure.
         let (line, mut first_failure) = (self.encode(new_id(), request)?, None);
         loop {
             let failure = match self.try_once(&line) {
-                Ok(reply) => return decode(reply),
+                Ok(reply) => return reply,
                 Err(NoReply::Frozen(pid)) => return Err(frozen(pid)),
                 Err(NoReply::Unreachable(error)) => error,
             };

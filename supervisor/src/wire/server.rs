@@ -1,6 +1,6 @@
 //! Serves the socket. Each client gets its own task, with limits on how much it may send and how long it may take.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, io, time::Duration};
 
 use nightcrew_actors::{Daemon, Shutdown};
 use nightcrew_core::{
@@ -13,8 +13,9 @@ use nightcrew_workers::{
     process::ownership::process_owner_of,
 };
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, BufWriter},
     net::{UnixListener, UnixStream},
     sync::{mpsc, oneshot},
     time::{sleep, timeout},
@@ -101,17 +102,29 @@ async fn serve_connection(
         Ok((call, process_owner)) => daemon.call(call, process_owner).await,
     };
     let grant = grant.filter(|_| reply.is_ok());
-    let mut line = serde_json::to_vec(&reply).ok()?;
-    line.push(b'\n');
-    let _ = timeout(CLIENT_TIME, stream.write_all(&line)).await;
-    if line.len() >= LARGE_REPLY {
-        drop((reply, line));
+    let _ = timeout(CLIENT_TIME, send(&mut stream, &reply)).await;
+    if reply.is_ok_and(|json| json.get().len() >= LARGE_REPLY) {
         release_memory();
     }
     if let Some(grant) = grant {
         daemon.host(*grant, stream).await;
     }
     shutdown
+}
+
+/// Writes the reply as one line of JSON, without copying a large one.
+async fn send(stream: &mut UnixStream, reply: &Result<Box<RawValue>>) -> io::Result<()> {
+    let mut stream = BufWriter::new(stream);
+    match reply {
+        Ok(json) => {
+            for piece in [r#"{"Ok":"#, json.get(), "}"] {
+                stream.write_all(piece.as_bytes()).await?;
+            }
+        }
+        Err(_) => stream.write_all(&serde_json::to_vec(reply)?).await?,
+    }
+    stream.write_all(b"\n").await?;
+    stream.flush().await
 }
 
 fn parse(line: &[u8]) -> Result<Call> {

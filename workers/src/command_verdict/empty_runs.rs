@@ -26,7 +26,6 @@ static NONE: LazyLock<RegexSet> = LazyLock::new(|| {
         r"^test result: ok\. 0 passed",
         r"^Summary \[.*\] +0 tests run",
         r"^=* ?(?:no tests ran|(?:\d+ (?:deselected|skipped|warnings?),? ?)+) ?in \d",
-        r"\[no test files\]$|\[no tests to run\]$",
         r"^No tests found|^No test files found|^Tests:? +(?:\d+ (?:skipped|todo|total)|no tests)",
         r"^Ran 0 tests in ",
         r"^(?:#|ℹ) pass 0$",
@@ -34,6 +33,11 @@ static NONE: LazyLock<RegexSet> = LazyLock::new(|| {
 });
 
 static GO_PACKAGE_PASSED: LazyLock<RegexSet> = LazyLock::new(|| patterns(&[r"^ok\s+\S+\s+(?:[\d.]+s|\(cached\))"]));
+
+/// Go says so at the end of a line. In [`NONE`], that would have every line of all output searched to its end.
+fn says_none_ran(line: &str) -> bool {
+    NONE.is_match(line) || line.ends_with("[no test files]") || line.ends_with("[no tests to run]")
+}
 
 /// What the output so far says about the selected tests. One command may run many suites, so it counts as empty only if
 /// one suite said so and none ran a test.
@@ -50,12 +54,12 @@ impl Selection {
         if line == "testing: warning: no tests to run" {
             (self.some_empty, self.go_warned) = (true, true);
         } else if GO_PACKAGE_PASSED.is_match(line) {
-            let is_empty = std::mem::take(&mut self.go_warned) || NONE.is_match(line);
+            let is_empty = std::mem::take(&mut self.go_warned) || says_none_ran(line);
             self.some_empty |= is_empty;
             self.some_ran |= !is_empty;
         } else if RAN.is_match(line) {
             self.some_ran = true;
-        } else if NONE.is_match(line) {
+        } else if says_none_ran(line) {
             self.some_empty = true;
         }
     }

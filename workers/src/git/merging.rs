@@ -135,7 +135,7 @@ impl Git {
         let output = self.inside(lane).await?.output(&words).await?;
         match output.status.code() {
             // The first entry is the merged tree.
-            Some(0 | 1) => Ok(printed(&output).split_terminator('\0').skip(1).map(str::to_owned).collect()),
+            Some(0 | 1) => Ok(printed(output).split_terminator('\0').skip(1).map(str::to_owned).collect()),
             _ => Err(self.failure(&words, &output)),
         }
     }

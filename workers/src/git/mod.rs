@@ -78,7 +78,11 @@ pub use self::{
     transfer::RepositoryProperties,
     watch::{Report, Trouble, TroubleKind, Watch},
 };
-use crate::{environment::Environment, excerpt::excerpt, sandbox::Boundary};
+use crate::{
+    environment::Environment,
+    excerpt::{excerpt, into_text},
+    sandbox::Boundary,
+};
 
 pub(crate) use self::{lane_records::Record, line_changes::Hunk};
 
@@ -227,7 +231,7 @@ impl Git {
 
     async fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
         let output = self.output(arguments).await?;
-        if output.status.success() { Ok(printed(&output)) } else { Err(self.failure(arguments, &output)) }
+        if output.status.success() { Ok(printed(output)) } else { Err(self.failure(arguments, &output)) }
     }
 
     async fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
@@ -239,7 +243,7 @@ impl Git {
     async fn answer(&self, arguments: &[&str]) -> Result<Option<String>> {
         let output = self.output(arguments).await?;
         match output.status.code() {
-            Some(0) => Ok(Some(printed(&output))),
+            Some(0) => Ok(Some(printed(output))),
             Some(1) => Ok(None),
             _ => Err(self.failure(arguments, &output)),
         }
@@ -269,8 +273,10 @@ impl Git {
     }
 }
 
-fn printed(output: &Output) -> String {
-    String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()
+fn printed(output: Output) -> String {
+    let mut text = into_text(output.stdout);
+    text.truncate(text.trim_end_matches('\n').len());
+    text
 }
 
 /// The input for a command that is given `-z`.

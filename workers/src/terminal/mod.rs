@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::paint::{Painter, RESTORE};
 use self::scanner::{Finding, Scanner};
-use crate::excerpt::Tail;
+use crate::excerpt::{Tail, into_text};
 
 const HISTORY_ROWS: usize = 10_000;
 const RECENT_BYTES: usize = 16 << 10;
@@ -54,7 +54,7 @@ impl Decoder {
         let unfinished =
             self.0[self.0.len().saturating_sub(4)..].utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
         let rest = self.0.split_off(self.0.len() - unfinished);
-        String::from_utf8_lossy(&std::mem::replace(&mut self.0, rest)).into_owned()
+        into_text(std::mem::replace(&mut self.0, rest))
     }
 }
 

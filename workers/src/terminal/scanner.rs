@@ -46,12 +46,20 @@ struct Found {
     /// The secret field that a genuine mark carries.
     key: Option<Vec<u8>>,
     modes: BTreeSet<u16>,
+    /// The parser has just finished a sequence.
+    is_between_sequences: bool,
 }
 
 impl Scanner {
     /// Reads up to the end of the first query or mark, and says how many bytes that was.
     pub fn scan(&mut self, text: &str) -> (usize, Option<Finding>) {
-        let length = self.parser.advance_until_terminated(&mut self.found, text.as_bytes());
+        let (bytes, mut length) = (text.as_bytes(), 0);
+        while length < bytes.len() && self.found.finding.is_none() {
+            if std::mem::take(&mut self.found.is_between_sequences) {
+                length += text_and_colours(&bytes[length..]);
+            }
+            length += self.parser.advance_until_terminated(&mut self.found, &bytes[length..]);
+        }
         (text.ceil_char_boundary(length), self.found.finding.take())
     }
 
@@ -64,8 +72,23 @@ impl Scanner {
     }
 }
 
+/// The length of the text and the whole colour sequences with which `bytes` begin. They are most of all output, and the
+/// parser would find nothing in them.
+fn text_and_colours(bytes: &[u8]) -> usize {
+    let mut rest = bytes;
+    loop {
+        rest = &rest[rest.iter().position(|byte| *byte == 0x1b).unwrap_or(rest.len())..];
+        let Some(sequence) = rest.strip_prefix(b"\x1b[") else { break };
+        let numbers = sequence.iter().take_while(|byte| matches!(byte, b'0'..=b';')).count();
+        let Some(after) = sequence[numbers..].strip_prefix(b"m") else { break };
+        rest = after;
+    }
+    bytes.len() - rest.len()
+}
+
 impl Perform for Found {
     fn csi_dispatch(&mut self, params: &Params, intermediates: &[u8], _: bool, action: char) {
+        self.is_between_sequences = true;
         let mut numbers = params.iter().filter_map(|param| param.first().copied()).peekable();
         match (intermediates, action, numbers.peek()) {
             (b"", 'n', Some(6)) => self.finding = Some(Finding::Query(Query::CursorPosition)),
@@ -96,6 +119,6 @@ impl Perform for Found {
     }
 
     fn terminated(&self) -> bool {
-        self.finding.is_some()
+        self.finding.is_some() || self.is_between_sequences
     }
 }
