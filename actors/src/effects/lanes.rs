@@ -272,9 +272,13 @@ impl EffectRunner {
             None if is_unused && !is_new => git.refresh_lane(lane, &tip).await?,
             None => {}
         }
-        self.follow_rewrite(site, None).await?;
-        git.guard_stash(lane, site.branch).await?;
-        git.note_known_tags(lane, self.config.settings.strict).await?;
+        let noting = async {
+            git.guard_stash(lane, site.branch).await?;
+            git.note_known_tags(lane, self.config.settings.strict).await
+        };
+        // A failure of one must not cut the other off in the middle of a write.
+        let (followed, noted) = tokio::join!(self.follow_rewrite(site, None), noting);
+        followed.and(noted)?;
         Ok((tip, is_new))
     }
 

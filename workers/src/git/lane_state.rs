@@ -52,7 +52,7 @@ impl Git {
     pub async fn lane_state(&self, path: &Path, against: &str) -> Result<LaneState> {
         let lane = self.inside(path).await?;
         let head = lane.run(&["rev-parse", "HEAD"]).await?;
-        let ahead = lane.commits_ahead(&head, against).await?;
+        let ahead = if against == "HEAD" { 0 } else { lane.commits_ahead(&head, against).await? };
         Ok(LaneState { head, ahead, dirty: lane.uncommitted_work().await? })
     }
 

@@ -64,21 +64,25 @@ impl Git {
 
     /// Gives `branch` a checkout at `path`, starting it from `start` if it is new. Says whether one had to be made.
     pub async fn ensure_checkout(&self, path: &Path, branch: &str, start: &str) -> Result<bool> {
-        self.discard_if_unfinished(path).await?;
+        let is_listed = self.discard_if_unfinished(path).await?;
         if path.exists() {
             return self.inside(path).await.map(|_| false);
         }
         if self.find_tip(branch).await?.is_none() {
             self.run(&["branch", "--no-track", "--", branch, start]).await?;
         }
-        self.add_worktree(path, &[], branch).await?;
+        if is_listed {
+            self.discard_worktree(path).await?;
+        }
+        self.add_new_worktree(path, &[], branch).await?;
         Ok(true)
     }
 
-    /// Removes a checkout whose making was cut off. No one has worked in it yet.
-    pub(super) async fn discard_if_unfinished(&self, path: &Path) -> Result<()> {
+    /// Removes a checkout whose making was cut off. No one has worked in it yet. Returns whether git had listed the path.
+    pub(super) async fn discard_if_unfinished(&self, path: &Path) -> Result<bool> {
         self.remove_stubs(path).await?;
-        let is_unfinished = match self.worktrees().await?.iter().find(|tree| tree.path == path) {
+        let listed = self.worktrees().await?.into_iter().find(|tree| tree.path == path);
+        let is_unfinished = match &listed {
             Some(tree) => tree.is_unfinished,
             None => {
                 path.is_dir()
@@ -86,7 +90,10 @@ impl Git {
                     && children(path)?.iter().all(|file| file.ends_with(".git") && file.is_file())
             }
         };
-        if is_unfinished { self.discard_worktree(path).await } else { Ok(()) }
+        if is_unfinished {
+            self.discard_worktree(path).await?;
+        }
+        Ok(listed.is_some())
     }
 
     /// A `git worktree add` that is killed at once leaves an entry that git can neither use nor remove. Some of these
@@ -105,9 +112,14 @@ impl Git {
         Ok(())
     }
 
-    /// The worktree is locked until its files are complete, with the reason that git itself uses for that.
+    /// Whatever was at the path is lost.
     pub(super) async fn add_worktree(&self, path: &Path, options: &[&str], revision: &str) -> Result<()> {
         self.discard_worktree(path).await?;
+        self.add_new_worktree(path, options, revision).await
+    }
+
+    /// The worktree is locked until its files are complete, with the reason that git itself uses for that.
+    async fn add_new_worktree(&self, path: &Path, options: &[&str], revision: &str) -> Result<()> {
         let words = ["worktree", "add", "-q", "--no-checkout", "--lock", "--reason=initializing"];
         let words = words.iter().chain(options).chain(&["--"]).map(OsStr::new);
         self.run(&words.chain([path.as_os_str(), OsStr::new(revision)]).collect::<Vec<_>>()).await?;
