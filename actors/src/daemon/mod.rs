@@ -101,9 +101,20 @@ pub struct Daemon {
     page: Rc<dyn WebPage>,
 }
 
+/// What the large entry points return. An `async fn` would be compiled again in the calling crate, with all that it awaits.
+type Boxed<'a, T> = futures_util::future::LocalBoxFuture<'a, T>;
+
 impl Daemon {
     /// Loads every Team. Each then ticks, follows its holders and runs its pending effects, as after any input.
-    pub async fn start(home: Home, installation: Installation, page: Rc<dyn WebPage>) -> Result<Self, StoreError> {
+    pub fn start(
+        home: Home,
+        installation: Installation,
+        page: Rc<dyn WebPage>,
+    ) -> Boxed<'static, Result<Self, StoreError>> {
+        Box::pin(Self::load(home, installation, page))
+    }
+
+    async fn load(home: Home, installation: Installation, page: Rc<dyn WebPage>) -> Result<Self, StoreError> {
         let installation = Rc::new(installation);
         let store = Store::open(&home).await?;
         let (registry_sender, registry) = watch::channel(Arc::new(store.registry().await?));
@@ -186,16 +197,18 @@ impl Daemon {
 
     /// Answers one call. `process_owner` is the holder, job or daemon above the calling process, if there is one. The
     /// second value is set if the owner has asked the daemon to stop.
-    pub async fn call(&self, call: Call, process_owner: Option<ProcessOwner>) -> (Answer, Option<Shutdown>) {
+    pub fn call(&self, call: Call, process_owner: Option<ProcessOwner>) -> Boxed<'_, (Answer, Option<Shutdown>)> {
         let shutdown = match call.request {
             Request::Daemon(DaemonRequest::DaemonStop { all }) => {
                 Some(if all { Shutdown::EndTabs } else { Shutdown::LeaveTabs })
             }
             _ => None,
         };
-        let reply = self.answer(call, process_owner).await;
-        let shutdown = shutdown.filter(|_| reply.is_ok());
-        (reply, shutdown)
+        Box::pin(async move {
+            let reply = self.answer(call, process_owner).await;
+            let shutdown = shutdown.filter(|_| reply.is_ok());
+            (reply, shutdown)
+        })
     }
 
     async fn answer(&self, call: Call, process_owner: Option<ProcessOwner>) -> Answer {

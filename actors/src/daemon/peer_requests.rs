@@ -28,13 +28,13 @@ use crate::{
 
 impl Daemon {
     /// Serves another machine's link until it ends. Call it only once [`DaemonRequest::PeerServe`] has been granted.
-    pub async fn host(&self, grant: Hosting, stream: UnixStream) {
+    pub fn host(&self, grant: Hosting, stream: UnixStream) -> super::Boxed<'static, ()> {
         let (daemon, caller) = (self.clone(), grant.name.clone());
         let own_teams: OwnTeams =
             Box::new(move |request| daemon.clone().answer_peer(caller.clone(), request).boxed_local());
         Session::new(self.home.clone(), self.capacity.clone(), self.callers.clone(), grant, own_teams)
             .serve(stream)
-            .await;
+            .boxed_local()
     }
 
     async fn answer_peer(self, caller: String, request: PeerRequest) -> Reply {
