@@ -67,6 +67,21 @@ pub fn chained() {
             "ms",
             most,
         );
+        print_steps(&own, &ids);
+    }
+}
+
+/// Where the time of a task goes, as medians.
+fn print_steps(lab: &Lab, ids: &[String]) {
+    let events = lab.events("");
+    let find = |kind: &str, id: &str| events.iter().find(|event| event["kind"] == kind && event["task"] == id).unwrap();
+    for (step, from, to) in [
+        ("its lane", "task_dispatched", "message_delivered"),
+        ("its Worker's turn", "message_delivered", "report_stored"),
+        ("its gates and proof", "report_stored", "task_submitted"),
+        ("its landing", "task_submitted", "task_landed"),
+    ] {
+        println!("  {step}: {:.0} ms", median(ids.iter().map(|id| between(find(from, id), find(to, id))).collect()));
     }
 }
 

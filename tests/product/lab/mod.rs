@@ -367,7 +367,7 @@ impl Lab {
 
 impl Drop for Lab {
     fn drop(&mut self) {
-        if thread::panicking() {
+        if thread::panicking() && self.repo.exists() {
             eprintln!("{}\n{}", self.words(&["events"]), self.words(&["status"]));
             ["orchestrator", "worker-1"]
                 .iter()
