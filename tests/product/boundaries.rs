@@ -104,6 +104,19 @@ fn a_worker_cannot_weaken_its_gates_or_replace_its_git_file() {
 }
 
 #[test]
+fn a_git_config_that_is_only_written_anew_is_not_reported_as_changed() {
+    let lab = Lab::new();
+    lab.script("a", "git branch spare; git branch -qD spare; commit a.txt; finish");
+    lab.script("b", "git config alias.st status; commit b.txt; finish");
+    lab.lead(&["a", "b"]);
+    let is_reported = |id: &str| {
+        lab.ok(&["task", "dispatch", id]);
+        lab.await_status(id, "in_review").to_string().contains("by you or by an agent: .git/config")
+    };
+    assert_eq!(["a", "b"].map(is_reported), [false, true]);
+}
+
+#[test]
 fn what_setup_left_and_what_was_merged_from_the_destination_is_not_the_workers() {
     let lab = Lab::with("setup = 'echo installed >>README'");
     lab.script("a", r#"case $TURN in

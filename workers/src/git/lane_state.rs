@@ -2,9 +2,12 @@
 
 use std::{
     collections::BTreeMap,
+    fs,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
+
+use sha2::{Digest, Sha256};
 
 use super::{Git, GitError, Result};
 use crate::{blocking::off_thread, folders::children};
@@ -27,6 +30,12 @@ pub struct Changes {
 pub(super) const SUBMODULE_MODE: &str = "160000";
 /// The most uncommitted paths of one checkout that [`Git::traces`] looks at.
 const TRACES: usize = 1000;
+
+/// `None` for anything but a small file.
+fn digest(path: &Path) -> Option<String> {
+    let found = path.symlink_metadata().ok().filter(|found| found.is_file() && found.len() < 1 << 20)?;
+    Some(format!("{:o} {:02x?}", found.mode(), &Sha256::digest(fs::read(path).ok()?)[..8]))
+}
 
 impl Git {
     pub async fn changes_of(&self, path: &Path, head: &str, against: &str) -> Result<Changes> {
@@ -127,8 +136,8 @@ impl Git {
         Ok(names.lines().map(str::to_owned).collect())
     }
 
-    /// The size and modification time of each uncommitted path of a checkout, and of the repository's config, excludes,
-    /// tags and hooks. Comparing two results shows what was touched in between.
+    /// The size and modification time of each uncommitted path of a checkout and of the repository's tags, and a digest of
+    /// its config, excludes and hooks. Comparing two results shows what was touched in between.
     pub async fn traces(&self, checkout: &Path, git_folder: &Path) -> Result<BTreeMap<String, String>> {
         let hooks = children(&git_folder.join("hooks")).unwrap_or_default();
         let hooks = hooks
@@ -148,8 +157,14 @@ impl Git {
             path.symlink_metadata()
                 .map_or("gone".into(), |found| format!("{} {}.{}", found.len(), found.mtime(), found.mtime_nsec()))
         };
-        let paths: Vec<(String, PathBuf)> = own.chain(shared).collect();
-        Ok(off_thread(move || Ok(paths.into_iter().map(|(name, path)| (name, trace(&path))).collect())).await?)
+        let (own, shared): (Vec<(String, PathBuf)>, Vec<_>) = (own.collect(), shared.collect());
+        let tracing = move || {
+            let own = own.into_iter().map(|(name, path)| (name, trace(&path)));
+            // Git writes the config anew, unchanged, whenever a branch is deleted. Installers do the same with hooks.
+            let shared = shared.into_iter().map(|(name, path)| (name, digest(&path).unwrap_or_else(|| trace(&path))));
+            Ok(own.chain(shared).collect())
+        };
+        Ok(off_thread(tracing).await?)
     }
 
     /// Commits made on `against` itself since `base`, other than those whose message holds `trailer`.
