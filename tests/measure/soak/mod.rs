@@ -23,7 +23,7 @@ use crate::{
 
 /// How long the Teams get to finish once the faults have stopped.
 const TIME_TO_FINISH: Duration = Duration::from_secs(900);
-/// The daemon has levelled off if its memory grows by no more than this factor from one twelfth of the run to the last.
+/// The daemon has levelled off if its [`floor`] grows by no more than this factor from one twelfth of the run to the last.
 const MOST_GROWTH: f64 = 1.03;
 /// In a shorter run the store's cache is still filling.
 const MINUTES_TO_LEVEL_OFF: u64 = 120;
@@ -101,8 +101,15 @@ struct Size {
 
 fn size(lab: &Lab, began: Instant) -> Option<Size> {
     let pid = lab.ask(None, &["daemon", "status"], "").1["pid"].as_i64()? as i32;
-    let mebibytes = meter::status_kibibytes(pid, "VmRSS")? / 1024.0;
+    // The pages of the binary are left out, since the system loads and drops those as it likes.
+    let mebibytes = meter::status_kibibytes(pid, "RssAnon")? / 1024.0;
     Some(Size { at: began.elapsed(), pid, mebibytes })
+}
+
+/// What nine samples in ten lie above. Memory swings by a fifth with the load, but a leak raises its floor.
+fn floor(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 10]
 }
 
 fn print_size(lab: &Lab, Size { at, pid, mebibytes }: &Size) {
@@ -153,9 +160,9 @@ pub fn soak(minutes: u64) {
     let [before, last] = [1, 0].map(|back| {
         let twelfth =
             sizes.iter().filter(|size| storm.saturating_sub(size.at).div_duration_f64(storm / 12) as u32 == back);
-        meter::median(twelfth.map(|size| size.mebibytes).collect())
+        floor(twelfth.map(|size| size.mebibytes).collect())
     });
-    meter::ratio("the daemon in the last twelfth, against the one before", [last, before], "MiB", MOST_GROWTH);
+    meter::ratio("the daemon's floor in the last twelfth, against the one before", [last, before], "MiB", MOST_GROWTH);
 
     assert!(counts.iter().all(|(_, count)| *count == 0), "{}", lab.words(&["why"]));
     assert!(faults.values().all(|count| *count > 0), "too short to prove anything");
