@@ -98,16 +98,19 @@ fn every_seed_keeps_the_invariants_and_gets_somewhere() {
     let seeds: Vec<u64> = number("NIGHTCREW_SEED")
         .map_or_else(|| (0..number("NIGHTCREW_SEEDS").unwrap_or(1000)).collect(), |seed| vec![seed]);
     let run = |seed: &u64| {
-        let world = panic::catch_unwind(|| live_through(*seed))
-            .unwrap_or_else(|_| panic!("to see it again: NIGHTCREW_SEED={seed}"));
-        (world.team.plan.state, world.kinds, world.trace.digest())
+        let world = panic::catch_unwind(|| live_through(*seed));
+        let world = world.inspect_err(|_| eprintln!("to see it again: NIGHTCREW_SEED={seed}")).ok()?;
+        Some((world.team.plan.state, world.kinds, world.trace.digest()))
     };
     let share = seeds.len().div_ceil(thread::available_parallelism().map_or(1, usize::from));
     let ends: Vec<_> = thread::scope(|scope| {
-        let parts: Vec<_> =
-            seeds.chunks(share).map(|part| scope.spawn(move || part.iter().map(run).collect::<Vec<_>>())).collect();
-        parts.into_iter().flat_map(|part| part.join().expect("a seed failed; its number is above")).collect()
+        let parts: Vec<_> = seeds
+            .chunks(share)
+            .map(|part| scope.spawn(move || part.iter().filter_map(run).collect::<Vec<_>>()))
+            .collect();
+        parts.into_iter().flat_map(|part| part.join().unwrap()).collect()
     });
+    assert_eq!(seeds.len() - ends.len(), 0, "so many seeds have failed; their numbers are above");
 
     // A simulation in which little happens would pass all of the above, so check that the seeds cover enough.
     if seeds.len() >= trace::PINNED_SEEDS {
