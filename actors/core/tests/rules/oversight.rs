@@ -263,3 +263,20 @@ fn the_owner_hears_of_a_managers_turn_that_spends_a_million_tokens() {
     (0..3).for_each(|_| bench.spend("orchestrator", 1));
     assert_eq!(bench.count(EventKind::NoticeRaised, "tokens in one turn"), 1);
 }
+
+#[test]
+fn a_planner_that_has_stalled_does_not_hide_a_standstill() {
+    let mut bench = Bench::new(Seat::Agent, true, &["a"]);
+    bench.ask("orchestrator", PlanRequest::PlanApprove).unwrap();
+    bench.ask("orchestrator", ReviewRequest::TaskBlock { id: "a".into(), reason: "no key".into() }).unwrap();
+    bench.ask("owner", AgentRequest::Send { to: "planner".into(), text: "think again".into() }).unwrap();
+    let first_notice = (1..60).find(|_| {
+        if bench.tab("orchestrator").is_in_a_turn() {
+            bench.end_turn("orchestrator");
+        }
+        bench.wait(Wait::minutes(1));
+        bench.subjects().contains(&Subject::Standstill)
+    });
+    assert!(first_notice.is_some_and(|minute| minute > 20), "{first_notice:?}");
+    assert!(bench.tab("planner").is_in_a_turn());
+}

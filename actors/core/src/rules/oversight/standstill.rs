@@ -48,7 +48,7 @@ pub fn watch_for_standstill(step: &mut Step) {
         ];
         subjects.iter().any(|subject| notices::is_open(step, subject))
             || team.has_asked(*manager)
-            || team.is_planner_busy()
+            || team.open_tab_with_role(Role::Planner).is_some_and(|planner| team.has_asked(planner.id))
     };
     let reminds = !team.plan.standstill.reminded
         && (is_drafting || team.tasks.current().values().any(|task| is_actionable(step, task)));
