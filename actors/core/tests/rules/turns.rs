@@ -133,3 +133,13 @@ fn compaction_costs_no_turn_and_the_next_one_opens_with_where_things_stand() {
         .collect::<Vec<_>>();
     assert_eq!(told, [false, true, false]);
 }
+
+#[test]
+fn a_bounced_worker_does_not_wait_for_the_places_of_workers_that_have_stalled() {
+    let mut bench = in_review();
+    ["b", "c"].iter().for_each(|id| bench.dispatch(id));
+    bench.ask("orchestrator", bounce(None)).unwrap();
+    assert_eq!(bench.turns("worker-1").len(), 1);
+    (0..25).for_each(|_| bench.wait(Wait::minutes(1)));
+    assert!(bench.turns("worker-1")[1].contains("bounce from"));
+}

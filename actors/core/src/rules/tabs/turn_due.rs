@@ -18,11 +18,13 @@ pub fn is_at_work(step: &Step, tab: &Tab) -> bool {
 }
 
 /// A Worker gets no turn while its gates run. A bounced Worker also waits until `max_workers` has room for it again.
+/// One that has stalled takes no room, since it may never give it up.
 pub fn has_a_turn_due(step: &Step, tab: &Tab) -> bool {
     let is_owed_one = tab.cut_short && (tab.is_manager() || is_at_work(step, tab) || tab.asked_by.is_some());
     let busy = || {
         step.team.open_tabs().filter(|other| {
-            other.id != tab.id && other.role == Role::Worker && other.is_in_a_turn() && is_at_work(step, other)
+            let is_in_a_turn = other.is_in_a_turn() && other.live().is_some_and(|launch| !launch.overdue);
+            other.id != tab.id && other.role == Role::Worker && is_in_a_turn && is_at_work(step, other)
         })
     };
     (is_owed_one || step.team.queued_for(tab.id).next().is_some())
