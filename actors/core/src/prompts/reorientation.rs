@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{brief, clipped, pair_plan, pair_review, pair_stage, render, status_detail};
-use crate::state::{Memory, MessageKind, Role, Tab, Team};
+use crate::state::{Acknowledgement, Memory, MessageKind, Role, Tab, Task, Team};
 
 /// The most tasks that [`board`] lists. Unfinished tasks come first.
 const BOARD_ROWS: usize = 60;
@@ -74,7 +74,10 @@ pub(crate) fn standing(team: &Team, tab: &Tab) -> String {
 /// What opens the next turn of an agent whose context was compacted or cleared: the kind and the text of each part.
 pub(crate) fn after_lost_context(team: &Team, tab: &Tab) -> Vec<(&'static str, String)> {
     let standing = || ("standing", standing(team, tab));
-    match (tab.memory, team.task_held_by(tab)) {
+    // Until then, the brief is still to come as a message of its own.
+    let is_briefed =
+        |task: &&Task| task.attempt.as_ref().is_some_and(|attempt| attempt.acknowledgement == Acknowledgement::Given);
+    match (tab.memory, team.task_held_by(tab).filter(is_briefed)) {
         (Memory::New | Memory::Whole, _) => Vec::new(),
         (Memory::Cleared, Some(task)) => {
             team.provider_of(tab).tools.then(standing).into_iter().chain([("brief", brief(team, task))]).collect()
