@@ -24,6 +24,9 @@ const TOKENS_WITHOUT_PEERS: u64 = 1_000_000;
 /// How many of the latest tasks are compared with.
 const PEERS: usize = 20;
 
+/// A program gives up on its provider sooner. One that reports no tokens has no other way to show that it gets answers.
+const LONGEST_RETRIES: Wait = Wait::minutes(30);
+
 pub fn watch_for_runaways(step: &mut Step) {
     let is_watched = |task: &Task| {
         task.attempts > 0
@@ -57,12 +60,17 @@ pub fn watch_for_runaways(step: &mut Step) {
 fn run_clock(step: &mut Step, id: &TaskId) -> Effort {
     let (task, now) = (&step.team.tasks[id], step.awake);
     let is_working = task.attempt.as_ref().map(|attempt| &step.team.tabs[&attempt.worker]).is_some_and(|worker| {
+        let may_be_retrying = |since| {
+            worker.meter.outages > 0
+                && step.team.spending.is_in_doubt(&worker.provider)
+                && now < LONGEST_RETRIES.after(since)
+        };
         matches!(worker.activity(), Some(Activity::Working | Activity::Background))
-            && worker.live().is_some_and(|launch| !launch.overdue)
+            && worker.live().is_some_and(|launch| !launch.overdue && !may_be_retrying(launch.since))
             && !step.team.is_cut_off(worker)
-            && !(worker.meter.outages > 0 && step.team.spending.is_in_doubt(&worker.provider))
     });
-    let new = Effort { tokens_before: task.tokens(), ..Effort::default() };
+    // After a restore, the watch can begin with a task that is in review already.
+    let new = Effort { tokens_before: task.tokens(), was_reviewed: has_reached_review(task), ..Effort::default() };
     let mut effort = step.team.curator.efforts.get(id).cloned().unwrap_or(new);
     if is_working != effort.working_since.is_some() {
         (effort.worked, effort.working_since) = (effort.used(task, now).time, is_working.then_some(now));
@@ -77,10 +85,13 @@ fn end_effort(step: &mut Step, id: &TaskId) {
     step.team.curator_mut(KEY).efforts.remove(id);
 }
 
+fn has_reached_review(task: &Task) -> bool {
+    task.is_under_way() && task.status != Status::InProgress
+}
+
 /// What a task has used when it first reaches review is what later tasks are compared with.
 fn note_first_review(step: &mut Step, id: &TaskId) {
-    let reviewed =
-        step.team.tasks.current().get(id).filter(|task| task.is_under_way() && task.status != Status::InProgress);
+    let reviewed = step.team.tasks.current().get(id).filter(|task| has_reached_review(task));
     let effort = step.team.curator.efforts.get(id).filter(|effort| !effort.was_reviewed);
     let Some(used) = effort.zip(reviewed).map(|(effort, task)| effort.used(task, step.awake)) else { return };
     let curator = step.team.curator_mut(KEY);
