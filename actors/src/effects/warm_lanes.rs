@@ -81,13 +81,11 @@ impl EffectRunner {
         }
         let branch = &self.config.warming_branch(path);
         let site = Site { path, branch, target: &Target::Destination, peer: None };
-        if self.make_lane(site, true, None).await.is_ok()
-            && let LaneOutcome::KeptWarm(bytes) = self.remove_lane(site, false, &[], true).await
-        {
-            return Some(bytes);
+        self.make_lane(site, true, None).await.ok()?;
+        match self.remove_lane(site, false, &[], true).await {
+            LaneOutcome::KeptWarm(bytes) => Some(bytes),
+            _ => None,
         }
-        self.give_up_warm_lanes(&[path.into()]).await;
-        None
     }
 
     pub(super) async fn give_up_warm_lanes(&self, paths: &[PathBuf]) {

@@ -127,7 +127,10 @@ fn prepare_ahead(step: &mut Step) {
 pub fn warmed_up(step: &mut Step, path: PathBuf, bytes: Option<u64>) {
     match bytes {
         Some(bytes) => output_kept(step, path, bytes),
-        None => drop(step.team.warm_mut(KEY).idle.remove(&path)),
+        None => {
+            step.team.warm_mut(KEY).idle.remove(&path);
+            step.start_effect(Effect::GiveUpWarmLanes { paths: vec![path] });
+        }
     }
 }
 
