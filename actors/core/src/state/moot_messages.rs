@@ -8,8 +8,8 @@ impl Team {
     /// What the owner wrote, and what an agent wrote with `send`, is never moot.
     pub fn is_moot(&self, message: &Message) -> bool {
         use MessageKind::*;
-        // A task that is not current is finished.
-        let task = message.task.as_ref().and_then(|id| self.tasks.current().get(id));
+        // A finished task counts as gone, whether or not it has been archived yet.
+        let task = message.task.as_ref().and_then(|id| self.tasks.current().get(id)).filter(|task| !task.is_final());
         let task_is = |holds: &dyn Fn(&Task) -> bool| message.task.is_none() || task.is_some_and(holds);
         let is_for_its_worker = |task: &Task| self.worker_of(task).is_some_and(|tab| tab.id == message.to);
         let holds = match (&message.occasion, message.kind) {

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     ids::TabId,
     rules::{step::Step, tabs, tabs::TurnOrigin},
-    state::{Author, Mandate, Message, MessageKind, Tab, TurnDriver, TurnEnd},
+    state::{Author, Mandate, Message, MessageKind, Tab, TurnDriver, TurnEnd, Wanted},
 };
 
 /// These messages have gone to the agent as a new turn.
@@ -59,7 +59,8 @@ pub fn drop_stale_rounds(step: &mut Step) {
     let is_stale = |tab: &Tab| {
         let Mandate::Round(revision) = tab.steering.mandate else { return false };
         let stands = revision == tab.steering.revision && step.team.armed.get(&tab.id) == Some(&TurnDriver::Rounds);
-        tab.cut_short && !stands && tab.delivery.is_none() && !tabs::is_at_work(step, tab)
+        let is_owed_a_turn = tab.cut_short && tab.wanted != Wanted::Closed;
+        is_owed_a_turn && !stands && tab.delivery.is_none() && !tabs::is_at_work(step, tab)
     };
     for id in step.team.tabs.current().keys_where(is_stale) {
         tabs::forget_unfinished(step, id, |message| message.kind == MessageKind::Round);
