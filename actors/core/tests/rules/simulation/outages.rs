@@ -104,7 +104,9 @@ pub fn check(before: &Team, after: &Team, kinds: &[EventKind]) {
         let has_another_cause = [EventKind::TaskDispatched, EventKind::WorkerLost, EventKind::TabLost]
             .iter()
             .any(|kind| kinds.contains(kind));
-        assert!(costs(task) == costs(earlier) || has_another_cause, "a holdup costs a retry");
+        // And it can end a turn of its own without a report.
+        let is_for_its_turn = kinds.contains(&EventKind::TurnEnded) && task.is_being_worked();
+        assert!(costs(task) == costs(earlier) || has_another_cause || is_for_its_turn, "a holdup costs a retry");
         let notices = after.notices.values().filter(|notice| notice.subject == Subject::Holdup(holdup.blame.cause));
         assert!(notices.count() == 1 || !after.is_open(), "a task is held up in silence");
     }

@@ -349,12 +349,18 @@ impl World {
     /// Simulates a sleep or a clock change. That may trigger only what goes by the date, such as a cron or a round.
     fn jump_the_date(&mut self) {
         self.apply(Input::Tick).unwrap();
-        let before = self.team.clone();
+        let (before, then) = (self.team.clone(), self.context.now);
         self.context.now =
             self.context.now.checked_add(SignedDuration::from_hours(self.dice.below(48) as i64 - 24)).unwrap();
         self.apply(Input::Tick).unwrap();
+        // A GO lapses by the date, and an agent's first provider is tried again by it.
+        let has_its_own_date = before.open_tabs().any(|tab| {
+            before.has_go(tab, then) != before.has_go(tab, self.context.now)
+                || (tab.stands_in_for.is_some() && self.team.tabs[&tab.id].stands_in_for.is_none())
+        });
         assert!(
             Team { curator: self.team.curator.clone(), ..before.clone() } == self.team
+                || has_its_own_date
                 || before.next_firing().is_some_and(|due| due <= self.context.now),
             "the date changed the state"
         );
