@@ -272,6 +272,11 @@ impl Tab {
         asks || self.activity() == Some(Activity::Working)
     }
 
+    /// Whether the live launch has been sent the delivery. One to an earlier launch may be held back, as by a pause.
+    pub fn has_sent_delivery(&self) -> bool {
+        self.delivery.as_ref().zip(self.live()).is_some_and(|(delivery, launch)| delivery.sent_to == launch.nonce)
+    }
+
     /// Whether a turn is under way or about to start.
     pub fn is_in_a_turn(&self) -> bool {
         self.live().is_some_and(|launch| {

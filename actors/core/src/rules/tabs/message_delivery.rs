@@ -24,10 +24,9 @@ const OWNERS_WORDS: usize = 10;
 pub fn ready_for_delivery(step: &Step, tab: &Tab) -> Option<Nonce> {
     let launch = tab.live()?;
     let listens = matches!(launch.activity, Activity::Idle | Activity::Background);
-    let is_sent = tab.delivery.as_ref().is_some_and(|delivery| delivery.sent_to == launch.nonce);
     let attempt = step.team.task_held_by(tab).and_then(|task| task.attempt.as_ref());
     (listens
-        && !is_sent
+        && !tab.has_sent_delivery()
         && tab.transfer().is_none()
         && !attempt.is_some_and(|attempt| attempt.watch.is_due)
         && has_a_turn_due(step, tab)

@@ -17,16 +17,17 @@ pub fn is_at_work(step: &Step, tab: &Tab) -> bool {
     step.team.task_held_by(tab).is_some_and(|task| task.is_being_worked())
 }
 
+/// A Worker that has stalled may never give its room up, and two that wait to be sent a turn would wait for each other.
+fn takes_room(step: &Step, tab: &Tab) -> bool {
+    let waits_itself = tab.activity() == Some(Activity::Idle) && !tab.has_sent_delivery();
+    let has_stalled = tab.live().is_some_and(|launch| launch.overdue);
+    tab.role == Role::Worker && tab.is_in_a_turn() && !waits_itself && !has_stalled && is_at_work(step, tab)
+}
+
 /// A Worker gets no turn while its gates run. A bounced Worker also waits until `max_workers` has room for it again.
-/// One that has stalled takes no room, since it may never give it up.
 pub fn has_a_turn_due(step: &Step, tab: &Tab) -> bool {
     let is_owed_one = tab.cut_short && (tab.is_manager() || is_at_work(step, tab) || tab.asked_by.is_some());
-    let busy = || {
-        step.team.open_tabs().filter(|other| {
-            let is_in_a_turn = other.is_in_a_turn() && other.live().is_some_and(|launch| !launch.overdue);
-            other.id != tab.id && other.role == Role::Worker && is_in_a_turn && is_at_work(step, other)
-        })
-    };
+    let busy = || step.team.open_tabs().filter(|other| other.id != tab.id && takes_room(step, other));
     (is_owed_one || step.team.queued_for(tab.id).next().is_some())
         && match step.team.task_held_by(tab).and_then(|task| task.phase()) {
             Some(Phase::Checking(_)) => false,

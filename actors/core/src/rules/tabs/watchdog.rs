@@ -107,9 +107,8 @@ fn owes_signs_of_life(step: &Step, tab: &Tab) -> bool {
         let is_open_ended = shell.bound.is_none() && !shell.is_serving() && tab.activity() == Some(Activity::Working);
         return is_open_ended && shell.owes(|caller| matches!(caller, Author::Tab(_)));
     }
-    // A delivery to an earlier launch may be held back, as by a pause, before it is sent again.
-    let is_sent = tab.delivery.as_ref().zip(tab.live()).is_some_and(|(sent, launch)| sent.sent_to == launch.nonce);
-    let is_in_turn = tab.activity() == Some(Activity::Working) || (is_sent && tab.activity() == Some(Activity::Idle));
+    let is_in_turn = tab.activity() == Some(Activity::Working)
+        || (tab.has_sent_delivery() && tab.activity() == Some(Activity::Idle));
     let waits_for_a_wave =
         step.team.waves.in_line.is_some() || step.team.has_effect(|effect| matches!(effect, Effect::Stage { .. }));
     is_in_turn && !(tab.role == Role::Orchestrator && waits_for_a_wave)
