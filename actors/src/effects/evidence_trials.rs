@@ -75,6 +75,6 @@ impl EffectRunner {
         let (_turn, folder) = (self.locks.proof.lock().await, self.config.proof_checkout());
         // There are none if no trial has ended.
         let _ = remove_tree(self.kept_results().0).await;
-        if folder.exists() { self.repo.queue(self.git.discard_worktree(&folder)).await } else { Ok(()) }
+        self.repo.queue(self.git.discard_worktree(&folder)).await
     }
 }

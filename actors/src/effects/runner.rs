@@ -64,7 +64,12 @@ impl EffectRunner {
                 Landing(LandingOutcome::ReadTip(self.git.tip(&self.config.place.destination).await.map_err(of_host)))
             }
             Effect::RemoveStage => {
-                let _ = self.remove_stage().await;
+                // Nothing comes back to it later, so one git that is killed must not decide it.
+                if self.remove_stage().await.is_err()
+                    && let Err(error) = self.remove_stage().await
+                {
+                    tracing::warn!(%error, "the stage cannot be removed");
+                }
                 release_reservations(&self.home).await;
                 Landing(LandingOutcome::RemoveStage)
             }

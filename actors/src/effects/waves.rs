@@ -187,13 +187,12 @@ impl EffectRunner {
         Ok(Released { commit, check })
     }
 
+    /// Git may still list a checkout whose folder is gone, if an earlier removal was cut short.
     pub(super) async fn remove_stage(&self) -> Result<()> {
         // A wave may have been cancelled while it was half written. If this fails, the next landing does it.
         let _ = self.git.take_back_landings(&self.config.place.destination).await;
         // A crash in the middle of a comparison leaves its checkout behind.
-        if let Ok(_unused) = self.locks.comparison.try_lock()
-            && self.config.comparison().exists()
-        {
+        if let Ok(_unused) = self.locks.comparison.try_lock() {
             self.repo.queue(self.git.discard_worktree(&self.config.comparison())).await?;
         }
         self.remove_proof_checkout().await?;

@@ -145,3 +145,17 @@ fn a_pairs_tasks_are_held_to_their_own_paths_and_have_to_prove_their_tests() {
     assert_eq!((a.len(), c.len(), d), (1, 1, vec![]));
     lab.refused_as(Some(&lab.token("lead")), "gate_red", &["task", "verify", "a", "--pass"]);
 }
+
+#[test]
+fn a_checkout_for_proofs_whose_removal_was_cut_short_is_not_left_in_gits_list() {
+    let lab = shop("");
+    lab.script("a", BEND);
+    lab.lead(&["a\ntest = 'true'"]);
+    lab.work_and_accept(&["a"]);
+    let listed = lab.git(&["worktree", "list", "--porcelain"]);
+    let folder = listed.lines().filter_map(|line| line.strip_prefix("worktree ")).find(|path| path.ends_with("/proof"));
+    std::fs::remove_dir_all(folder.unwrap()).unwrap();
+    lab.ok(&["task", "land"]);
+    lab.await_event("plan_completed", 1);
+    assert!(!lab.git(&["worktree", "list"]).contains("/proof "));
+}
