@@ -22,7 +22,9 @@ pub use self::error::{Result, StoreError};
 use super::read_only_file::ReadOnlyFile;
 
 pub(super) const FORMAT: u8 = 1;
-const CACHE_BYTES: usize = 16 << 20;
+/// Enough for the pages that open Teams use. The system caches the file anyway, and whatever reads all of it, such as a
+/// backup's check or a reopening after a full disk, fills this cache to its limit.
+const CACHE_BYTES: usize = 2 << 20;
 /// A client retries within seconds, so the newest replies are enough.
 const RECEIPTS_KEPT: u64 = 4096;
 
