@@ -59,7 +59,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use nightcrew_core::{api::DaemonRequest, state::Scope};
 
 use self::context::{CommandContext, token};
@@ -120,84 +120,59 @@ enum Command {
     /// Ask the owner a question (an agent); the answer comes as a message
     Ask(ask::AskArgs),
     /// Read, write, approve and pause the plan
-    #[command(subcommand)]
-    Plan(plan::PlanCommand),
+    Plan(Group<plan::PlanCommand>),
     /// Write, dispatch, review and land tasks
-    #[command(subcommand)]
-    Task(Box<task::TaskCommand>),
+    Task(Group<Box<task::TaskCommand>>),
     /// Hand in a Worker's result
     Report(report::ReportArgs),
     /// Read and keep a Worker's checklist
-    #[command(subcommand)]
-    Checklist(checklist::ChecklistCommand),
+    Checklist(Group<checklist::ChecklistCommand>),
     /// Start and transfer Workers that have no task, and submit what they built
-    #[command(subcommand)]
-    Worker(worker::WorkerCommand),
+    Worker(Group<worker::WorkerCommand>),
     /// Start a Planner in a running Team
-    #[command(subcommand)]
-    Planner(planner::PlannerCommand),
+    Planner(Group<planner::PlannerCommand>),
     /// Ask for the owner's GO to publish or tag, and see those that were given
-    #[command(subcommand)]
-    Go(go::GoCommand),
+    Go(Group<go::GoCommand>),
     /// Keep an agent at work on a standing goal
-    #[command(subcommand)]
-    Goal(goal::GoalCommand),
+    Goal(Group<goal::GoalCommand>),
     /// See and send the next step that a model suggests for an agent
-    #[command(subcommand)]
-    Next(next::NextCommand),
+    Next(Group<next::NextCommand>),
     /// Save plans that code runs, by hand or from a cron
-    #[command(subcommand)]
-    Blueprint(blueprint::BlueprintCommand),
+    Blueprint(Group<blueprint::BlueprintCommand>),
     /// Have the product's contracts written, and show the map that they make
-    #[command(subcommand)]
-    Map(map::MapCommand),
+    Map(Group<map::MapCommand>),
     /// Read, watch, take over or close an agent's terminal
-    #[command(subcommand)]
-    Tab(tab::TabCommand),
+    Tab(Group<tab::TabCommand>),
     /// Run commands and dev servers in shells that have deadlines
-    #[command(subcommand)]
-    Shell(shell::ShellCommand),
+    Shell(Group<shell::ShellCommand>),
     /// Send messages, run commands and start Blueprints on a schedule
-    #[command(subcommand)]
-    Cron(cron::CronCommand),
+    Cron(Group<cron::CronCommand>),
     /// Give each issue with a label a Team and a pull request
-    #[command(subcommand)]
-    Intake(intake::IntakeCommand),
+    Intake(Group<intake::IntakeCommand>),
     /// Answer the reviews of a Team's pull request
-    #[command(subcommand)]
-    Pr(pr::PrCommand),
+    Pr(Group<pr::PrCommand>),
     /// Run, read and configure the plan's oversight
-    #[command(subcommand)]
-    Curator(curator::CuratorCommand),
+    Curator(Group<curator::CuratorCommand>),
     /// Show what the Team has used, and change its budgets
     Budget(budget::BudgetArgs),
     /// Show the settings, and give a running Team new ones
-    #[command(subcommand)]
-    Config(config::ConfigCommand),
+    Config(Group<config::ConfigCommand>),
     /// List and answer what needs the owner
-    #[command(subcommand)]
-    Notice(notice::NoticeCommand),
+    Notice(Group<notice::NoticeCommand>),
     /// Get notices on your phone, and answer them with a tap
-    #[command(subcommand)]
-    Ntfy(ntfy::NtfyCommand),
+    Ntfy(Group<ntfy::NtfyCommand>),
     /// Serve a page for your browser or your phone
-    #[command(subcommand)]
-    Web(web::WebCommand),
+    Web(Group<web::WebCommand>),
     /// List and clean up the tasks' worktrees
-    #[command(subcommand)]
-    Lane(lane::LaneCommand),
+    Lane(Group<lane::LaneCommand>),
     /// Use other machines for Workers, and serve theirs
-    #[command(subcommand)]
-    Peer(peer::PeerCommand),
+    Peer(Group<peer::PeerCommand>),
     /// Give Workers pods of their own on Kubernetes
-    #[command(subcommand)]
-    Pool(Box<pool::PoolCommand>),
+    Pool(Group<Box<pool::PoolCommand>>),
     /// Close a Team
-    #[command(subcommand)]
-    Team(close::CloseCommand),
+    Team(Group<close::CloseCommand>),
     /// Close every Team of this repository, as one close
-    #[command(subcommand)]
-    Workspace(close::CloseCommand),
+    Workspace(Group<close::CloseCommand>),
     /// Show Recently Closed, newest first
     Closed,
     /// Bring back what a close has ended
@@ -211,11 +186,9 @@ enum Command {
         id: Option<String>,
     },
     /// Start, stop and inspect the daemon
-    #[command(subcommand)]
-    Daemon(daemon::DaemonCommand),
+    Daemon(Group<daemon::DaemonCommand>),
     /// Check the store, and bring it back from its backups
-    #[command(subcommand)]
-    Store(store::StoreCommand),
+    Store(Group<store::StoreCommand>),
     /// Check git, the shells, the store and each agent program, and say how to mend what is wrong
     Doctor {
         /// Also run the configured setup and check in a trial lane
@@ -228,10 +201,16 @@ enum Command {
     /// Serve the commands as MCP tools, on stdin and stdout
     Mcp,
     /// Tell nightcrew of the turn in progress (a command provider's program)
-    #[command(subcommand)]
-    Turn(turn::TurnCommand),
+    Turn(Group<turn::TurnCommand>),
     /// Print a completion script for a shell
     Completions(completions::CompletionsArgs),
+}
+
+// A command that only has subcommands. `defer` reaches those only if they are arguments like these.
+#[derive(Args)]
+struct Group<C: Subcommand> {
+    #[command(subcommand)]
+    command: C,
 }
 
 impl Cli {
@@ -272,46 +251,46 @@ impl Cli {
 
             Command::Doctor { trial, report } => return doctor::run(&context()?, trial, report),
             Command::Init(init) => init.run(&context()?)?,
-            Command::Config(config) => config.run(&context()?)?,
+            Command::Config(group) => group.command.run(&context()?)?,
             Command::Mcp => mcp::serve(&context()?.client, Self::command())?,
             Command::Budget(bounds) => bounds.run(&context()?)?,
-            Command::Turn(turn) => turn.run(&context()?)?,
+            Command::Turn(group) => group.command.run(&context()?)?,
             Command::Status => status::run(&context()?)?,
             Command::Why(why) => why.run(&context()?)?,
             Command::Events(events) => events.run(&context()?)?,
             Command::Inbox => inbox::run(&context()?)?,
             Command::Send(send) => send.run(&context()?)?,
             Command::Ask(ask) => ask.run(&context()?)?,
-            Command::Planner(planner) => planner.run(&context()?)?,
-            Command::Plan(plan) => plan.run(&context()?)?,
-            Command::Task(task) => task.run(&context()?)?,
+            Command::Planner(group) => group.command.run(&context()?)?,
+            Command::Plan(group) => group.command.run(&context()?)?,
+            Command::Task(group) => group.command.run(&context()?)?,
             Command::Report(report) => report.run(&context()?)?,
-            Command::Checklist(checklist) => checklist.run(&context()?)?,
-            Command::Worker(worker) => worker.run(&context()?)?,
-            Command::Goal(goal) => goal.run(&context()?)?,
-            Command::Next(next) => next.run(&context()?)?,
-            Command::Peer(peer) => peer.run(&context()?)?,
-            Command::Pool(pool) => pool.run(&context()?)?,
-            Command::Go(go) => go.run(&context()?)?,
-            Command::Blueprint(blueprint) => return blueprint.run(&context()?),
-            Command::Map(map) => return map.run(&context()?),
-            Command::Tab(tab) => tab.run(&context()?)?,
-            Command::Shell(shell) => return shell.run(&context()?),
-            Command::Intake(intake) => intake.run(&context()?)?,
-            Command::Pr(pr) => pr.run(&context()?)?,
-            Command::Cron(cron) => cron.run(&context()?)?,
-            Command::Curator(curator) => curator.run(&context()?)?,
-            Command::Notice(notice) => notice.run(&context()?)?,
-            Command::Ntfy(ntfy) => ntfy.run(&context()?)?,
-            Command::Web(web) => web.run(&context()?)?,
-            Command::Lane(lane) => lane.run(&context()?)?,
-            Command::Team(close) => close.run(&context()?, Scope::Team)?,
-            Command::Workspace(close) => close.run(&context()?, Scope::Workspace)?,
+            Command::Checklist(group) => group.command.run(&context()?)?,
+            Command::Worker(group) => group.command.run(&context()?)?,
+            Command::Goal(group) => group.command.run(&context()?)?,
+            Command::Next(group) => group.command.run(&context()?)?,
+            Command::Peer(group) => group.command.run(&context()?)?,
+            Command::Pool(group) => group.command.run(&context()?)?,
+            Command::Go(group) => group.command.run(&context()?)?,
+            Command::Blueprint(group) => return group.command.run(&context()?),
+            Command::Map(group) => return group.command.run(&context()?),
+            Command::Tab(group) => group.command.run(&context()?)?,
+            Command::Shell(group) => return group.command.run(&context()?),
+            Command::Intake(group) => group.command.run(&context()?)?,
+            Command::Pr(group) => group.command.run(&context()?)?,
+            Command::Cron(group) => group.command.run(&context()?)?,
+            Command::Curator(group) => group.command.run(&context()?)?,
+            Command::Notice(group) => group.command.run(&context()?)?,
+            Command::Ntfy(group) => group.command.run(&context()?)?,
+            Command::Web(group) => group.command.run(&context()?)?,
+            Command::Lane(group) => group.command.run(&context()?)?,
+            Command::Team(group) => group.command.run(&context()?, Scope::Team)?,
+            Command::Workspace(group) => group.command.run(&context()?, Scope::Workspace)?,
             Command::Closed => restore::list(&context()?)?,
             Command::Restore { id } => restore::run(&context()?, DaemonRequest::Restore { id }.into())?,
             Command::Undo { id } => restore::run(&context()?, DaemonRequest::Undo { id }.into())?,
-            Command::Daemon(daemon) => daemon.run(&context()?)?,
-            Command::Store(store) => return store.run(&context()?),
+            Command::Daemon(group) => group.command.run(&context()?)?,
+            Command::Store(group) => return group.command.run(&context()?),
             Command::Completions(completions) => completions.run(output, Self::command()),
         }
         Ok(ExitCode::SUCCESS)
