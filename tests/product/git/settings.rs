@@ -81,7 +81,11 @@ fn a_file_that_gitattributes_would_normalise_is_not_the_workers_change() {
     let lab = Lab::with("[retries]\ngate = 0");
     lab.commit("dos.bat", "one\r\ntwo\r\n");
     lab.commit("mixed.cmd", "one\r\ntwo\n");
-    lab.commit(".gitattributes", "*.bat text\n*.cmd text eol=crlf\n");
+    lab.commit("only.eol", "one\r\n");
+    lab.commit("older.crlf", "one\r\n");
+    lab.commit("stamped.ident", "$Id: of another repository $\n");
+    lab.commit(".gitattributes", "*.bat text\n*.cmd text eol=crlf\n*.eol eol=lf\n*.crlf crlf\n");
+    lab.write("my repo/.git/info/attributes", "*.ident ident\n");
     lab.script("b", "touch dos.bat mixed.cmd; echo b >b.txt; git add b.txt; git commit -qm B; finish");
     lab.script("c", "echo three >>dos.bat; commit c.txt; finish");
     lab.script("d", "commit d.txt; echo four >>mixed.cmd; finish");

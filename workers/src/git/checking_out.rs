@@ -3,7 +3,11 @@
 //! Those may need what `setup` installs, while `setup` needs the files. So one that fails is put off: the files are
 //! written without it, and [`Git::finish_checkout`] runs it once `setup` has passed.
 
-use std::{fs, os::unix::fs::symlink, path::Path};
+use std::{
+    fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +17,9 @@ use super::{
     nul_terminated,
 };
 use crate::folders::children;
+
+/// Git applies this from 100 files on, and only to those that need no filter.
+const ON_ALL_CORES: &str = "checkout.workers=0";
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -47,7 +54,10 @@ impl Git {
             Some(commit) => vec!["checkout", "-q", "--force", "--detach", commit],
             None => vec!["reset", "-q", "--hard"],
         };
-        let mut output = git.with_usable_filters().without_hooks().output(&words).await?;
+        let write =
+            async || git.with_usable_filters().without_hooks().with_settings([ON_ALL_CORES]).output(&words).await;
+        let (output, hook) = tokio::join!(write(), git.checkout_hook());
+        let (mut output, hook) = (output?, hook?);
         let mut put_off = PutOff { hook: false, ..earlier };
         // A filter that is not marked as required can fail without failing the command.
         if put_off.filters.is_empty() && String::from_utf8_lossy(&output.stderr).contains("filter") {
@@ -57,16 +67,20 @@ impl Git {
             put_off.filters = keys.iter().flat_map(|keys| keys.lines()).filter_map(name).collect();
             put_off.filters.dedup();
             put_off.write(path)?;
-            output = git.with_usable_filters().without_hooks().output(&words).await?;
+            output = write().await?;
         }
         if !output.status.success() {
             return Err(git.failure(&words, &output));
         }
-        git.with_usable_filters().hide_phantom_changes(|_| true).await?;
-        self.check_out_submodules(path, true).await?;
-        self.copy_hooks_to(path).await?;
+        let completing = async {
+            git.with_usable_filters().hide_phantom_changes(|_| true).await?;
+            self.check_out_submodules(path, true).await
+        };
+        // A failure of one must not cut the other off in the middle of a write.
+        let (completed, copied) = tokio::join!(completing, self.copy_hooks_to(path));
+        completed.and(copied)?;
         put_off.hook = !put_off.filters.is_empty()
-            || git.run_checkout_hook(detach.is_none().then_some(Leftovers::StayUncommitted)).await?.is_err();
+            || git.run_checkout_hook(&hook, detach.is_none().then_some(Leftovers::StayUncommitted)).await?.is_err();
         if put_off != PutOff::read(path) {
             put_off.write(path)?;
         }
@@ -90,15 +104,20 @@ impl Git {
         Ok(())
     }
 
+    /// Where git looks for the `post-checkout` hook of this checkout.
+    async fn checkout_hook(&self) -> Result<PathBuf> {
+        Ok(self.folder.join(self.run(&["rev-parse", "--git-path", "hooks/post-checkout"]).await?))
+    }
+
     /// Calls the hook as `git worktree add` does. The inner error is the hook's own failure. With `leftovers`, what
     /// the hook changes is recorded as such.
-    async fn run_checkout_hook(&self, leftovers: Option<Leftovers>) -> Result<Result<()>> {
-        let found = self.run(&["rev-parse", "HEAD", "--git-path", "hooks/post-checkout"]).await?;
-        let Some((head, _)) = found.split_once('\n').filter(|(_, hook)| self.folder.join(hook).exists()) else {
+    async fn run_checkout_hook(&self, hook: &Path, leftovers: Option<Leftovers>) -> Result<Result<()>> {
+        if !hook.exists() {
             return Ok(Ok(()));
-        };
+        }
+        let head = self.run(&["rev-parse", "HEAD"]).await?;
         let none = "0".repeat(head.len());
-        let words = ["hook", "run", "--ignore-missing", "post-checkout", "--", &none, head, "1"];
+        let words = ["hook", "run", "--ignore-missing", "post-checkout", "--", &none, &head, "1"];
         if let Some(leftovers) = leftovers {
             self.begin_host_command(&self.folder, leftovers).await?;
         }
@@ -116,7 +135,8 @@ impl Git {
             PutOff { filters: Vec::new(), hook: put_off.hook }.write(path)?;
         }
         if put_off.hook {
-            self.at(path).run_checkout_hook(leftovers).await??;
+            let git = self.at(path);
+            git.run_checkout_hook(&git.checkout_hook().await?, leftovers).await??;
             PutOff::default().write(path)?;
         }
         Ok(())

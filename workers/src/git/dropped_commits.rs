@@ -64,14 +64,14 @@ fn mark_dropped(held: &mut [Held], never_there: &BTreeSet<&str>, made_here: &BTr
 }
 
 impl Git {
-    /// Remembers how much of the destination the lane holds now.
-    pub(super) async fn note_inherited(&self, lane: &LaneHistory<'_>) -> Result<()> {
+    /// Remembers how much of the destination the lane holds now, and returns the newest commit of that.
+    pub(super) async fn note_inherited(&self, lane: &LaneHistory<'_>) -> Result<Option<String>> {
         let shared = self.answer(&["merge-base", lane.destination, &format!("refs/heads/{}", lane.branch)]).await?;
         let mut record = Inherited::read(lane.path);
-        if shared.is_some_and(|commit| record.commits.insert(commit)) {
+        if shared.clone().is_some_and(|commit| record.commits.insert(commit)) {
             record.write(lane.path)?;
         }
-        Ok(())
+        Ok(shared)
     }
 
     /// The commits that the lane's branch has pointed at, newest first, each with the reflog's reason.

@@ -21,7 +21,7 @@ use std::path::Path;
 
 /// The first arguments of the commands that run no hook, filter or diff driver, as they are used here. These need no
 /// anchor (see `ProcessSpec`), which would cost each call a few milliseconds.
-const RUNS_NO_PROGRAM: [&[&str]; 22] = [
+const RUNS_NO_PROGRAM: [&[&str]; 21] = [
     &["cat-file", "blob"],
     &["cat-file", "-e"],
     &["check-attr"],
@@ -43,7 +43,6 @@ const RUNS_NO_PROGRAM: [&[&str]; 22] = [
     &["var"],
     &["version"],
     &["worktree", "list"],
-    &["worktree", "unlock"],
 ];
 
 /// Settings that no configuration of the owner's may change for the host's commands.

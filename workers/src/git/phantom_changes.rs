@@ -10,6 +10,8 @@ use super::{Git, Result, nul_terminated};
 
 /// Git compares file times in whole seconds.
 const TICK: Duration = Duration::from_millis(1100);
+/// Leaves out the files that no attribute converts. Git would otherwise read again all that it has just written.
+const CONVERTED: &str = ":(exclude,attr:!text !eol !crlf !filter !ident !working-tree-encoding)";
 
 impl Git {
     /// Those of the `modified` files whose change is a phantom.
@@ -54,7 +56,8 @@ impl Git {
     }
 
     pub(super) async fn phantom_changes(&self) -> Result<Vec<String>> {
-        let modified = self.entries(&["diff", "-z", "--name-only", "--diff-filter=M", "--ignore-submodules"]).await?;
+        let words = ["diff", "-z", "--name-only", "--diff-filter=M", "--ignore-submodules", "--", CONVERTED];
+        let modified = self.entries(&words).await?;
         self.phantoms_among(&modified.iter().map(String::as_str).collect::<Vec<_>>()).await
     }
 

@@ -58,15 +58,18 @@ impl Git {
     /// Gives the lane's present commit a history without dropped commits, and moves the lane there. `scratch` is a free
     /// path for a temporary checkout.
     pub async fn carry_lane_over(&self, lane: &LaneHistory<'_>, scratch: &Path) -> Result<Carried> {
-        let head = self.tip(lane.branch).await?;
-        let carried = match self.rewrite_under(lane, &head).await? {
-            None => Carried::To(head),
-            Some(rewrite) => match self.replay(lane, &head, &rewrite, scratch).await? {
-                Some(new) if self.move_if_at(lane, &head, &new).await? => Carried::To(new),
-                _ => Carried::Stuck { fork: rewrite.fork },
-            },
-        };
-        self.note_inherited(lane).await.map(|()| carried)
+        let (head, shared) = tokio::join!(self.tip(lane.branch), self.note_inherited(lane));
+        let head = head?;
+        if shared?.as_ref() == Some(&head) {
+            return Ok(Carried::To(head));
+        }
+        let Some(rewrite) = self.rewrite_under(lane, &head).await? else { return Ok(Carried::To(head)) };
+        match self.replay(lane, &head, &rewrite, scratch).await? {
+            Some(new) if self.move_if_at(lane, &head, &new).await? => {
+                self.note_inherited(lane).await.map(|_| Carried::To(new))
+            }
+            _ => Ok(Carried::Stuck { fork: rewrite.fork }),
+        }
     }
 
     /// The same for a commit that was reviewed. The lane follows if it can, so that it counts as merged afterwards.

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Git, GitError, Result};
+use super::{Git, GitError, Result, lane_records::git_folder_of};
 use crate::{blocking::off_thread, folders::children};
 
 #[derive(Clone, Debug, Default)]
@@ -64,11 +64,12 @@ impl Git {
 
     /// Gives `branch` a checkout at `path`, starting it from `start` if it is new. Says whether one had to be made.
     pub async fn ensure_checkout(&self, path: &Path, branch: &str, start: &str) -> Result<bool> {
-        let is_listed = self.discard_if_unfinished(path).await?;
+        let (is_listed, tip) = tokio::join!(self.discard_if_unfinished(path), self.find_tip(branch));
+        let is_listed = is_listed?;
         if path.exists() {
             return self.inside(path).await.map(|_| false);
         }
-        if self.find_tip(branch).await?.is_none() {
+        if tip?.is_none() {
             self.run(&["branch", "--no-track", "--", branch, start]).await?;
         }
         if is_listed {
@@ -124,7 +125,8 @@ impl Git {
         let words = words.iter().chain(options).chain(&["--"]).map(OsStr::new);
         self.run(&words.chain([path.as_os_str(), OsStr::new(revision)]).collect::<Vec<_>>()).await?;
         self.write_files(path, None).await?;
-        self.run(&[OsStr::new("worktree"), "unlock".as_ref(), path.as_os_str()]).await.map(drop)
+        // This is all that `git worktree unlock` does.
+        Ok(fs::remove_file(git_folder_of(path).join("locked"))?)
     }
 
     /// Removes a checkout, whatever it holds. Only for one that is known to hold no work.
