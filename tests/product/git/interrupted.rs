@@ -296,6 +296,29 @@ fn a_lock_that_a_dead_process_left_in_a_lane_is_cleared_and_a_living_ones_is_not
 
 #[test]
 #[ignore = "needs a mount namespace"]
+fn a_disk_that_fills_while_many_files_are_checked_out_gets_a_short_notice_and_then_a_whole_lane() {
+    require_own_mounts();
+    let lab = Lab::new();
+    owner(&lab, "for n in $(seq 300); do seq $n 2000 >$n.num; done; git add -A; git commit -qm Numbers");
+    lab.ok(&["daemon", "start"]);
+    let teams = r#""$NIGHTCREW_HOME/teams""#;
+    owner(&lab, &format!("mkdir -p {teams}; mount -t tmpfs -o size=16m,mode=700 tmpfs {teams}"));
+    owner(&lab, &format!("head -c 15000000 /dev/zero >{teams}/ballast"));
+    lab.script("a", r#"cat *.num | cksum >"$LAB/marks/seen"; commit a.txt; finish"#);
+    lab.rule(&["a"]);
+    let notice = lab.await_notice();
+    has(text(&notice["text"]), &["This machine is at fault", "unable to write"]);
+    assert!(text(&notice["text"]).lines().count() < 10, "{notice}");
+    fs::remove_file(lab.home.join("teams/ballast")).unwrap();
+    lab.ok(&["notice", "answer", text(&notice["id"]), "retry"]);
+    lab.await_event("plan_completed", 1);
+    owner(&lab, r#"cat *.num | cksum | cmp - "$LAB/marks/seen""#);
+    assert_no_setback(&lab, &["a"]);
+    owner(&lab, &format!("umount --lazy {teams}"));
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
 fn a_disk_that_fills_during_the_fast_forward_is_waited_out() {
     require_own_mounts();
     let lab = Lab::new();

@@ -268,7 +268,11 @@ impl Git {
     fn failure(&self, arguments: &[impl AsRef<OsStr>], output: &Output) -> GitError {
         let said = [&output.stdout[..], &output.stderr[..]].concat();
         let verb = arguments.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default();
-        let said = excerpt(&String::from_utf8_lossy(&said), 2000, &self.environment);
+        let said = into_text(said);
+        let mut lines: Vec<&str> = said.lines().collect();
+        // On a full disk git says this of every file that is left, and those lines would push out all others.
+        lines.dedup_by(|next, first| [next, first].iter().all(|line| line.starts_with("error: unable to write file")));
+        let said = excerpt(&lines.join("\n"), 2000, &self.environment);
         GitError(format!("git {verb} failed: {}", if said.is_empty() { output.status.to_string() } else { said }))
     }
 }
