@@ -97,6 +97,16 @@ fn a_plan_is_refused_before_its_defaults_are_filled_in() {
 }
 
 #[test]
+fn a_file_of_countless_tiny_tables_is_refused_before_they_fill_the_memory() {
+    let lab = Lab::new();
+    let dotted: String = (0..20_000).map(|number| format!("k{number}{}=1\n", ".a".repeat(70))).collect();
+    for tables in [format!("task = [{}]", "{a=1},".repeat(690_000)), dotted] {
+        let file = lab.write("plan.toml", tables).display().to_string();
+        has(lab.refused("bad_file", &["run", "--detach", "--plan", &file]), &["more than 200000 inline tables"]);
+    }
+}
+
+#[test]
 fn a_skill_has_at_most_256_kib() {
     let lab = Lab::new();
     lab.commit("fits", &padded("", 256 << 10));

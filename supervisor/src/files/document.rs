@@ -9,6 +9,11 @@ use toml::{
     de::{DeTable, DeValue, Deserializer},
 };
 
+use toml_parser::{
+    Source,
+    lexer::{Token, TokenKind},
+};
+
 use super::input::read_file;
 use crate::error::Result;
 
@@ -19,6 +24,9 @@ const WORD_KEYS: [&str; 8] =
 const NAMED_TEXTS: [&str; 2] = ["gates", "kinds"];
 /// The table of environment variables, which is the only one whose keys keep their letter case.
 const VARIABLES: &str = "env";
+
+/// A table takes a kilobyte of memory, and as `{}` or `a.` only two bytes of the file.
+const MOST_SHORT_TABLES: usize = 200_000;
 
 pub struct Document {
     pub name: String,
@@ -36,6 +44,12 @@ impl Document {
     }
 
     fn tree(&self) -> Result<Spanned<DeTable<'_>>> {
+        let is_a_table = |token: &Token| matches!(token.kind(), TokenKind::LeftCurlyBracket | TokenKind::Dot);
+        if let Some(token) = Source::new(&self.text).lex().filter(is_a_table).nth(MOST_SHORT_TABLES) {
+            let (span, problem) =
+                (token.span(), format!("more than {MOST_SHORT_TABLES} inline tables and dotted keys"));
+            return Err(self.fault(Some(span.start()..span.end()), &problem, "Make the file smaller."));
+        }
         let mut tree = DeTable::parse(&self.text).map_err(|error| {
             self.fault(
                 error.span(),
