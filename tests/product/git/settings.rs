@@ -100,6 +100,17 @@ fn a_file_that_gitattributes_would_normalise_is_not_the_workers_change() {
 }
 
 #[test]
+fn such_a_file_is_unchanged_again_once_its_change_is_reverted() {
+    let lab = Lab::new();
+    lab.commit("dos.bat", "one\r\n");
+    lab.commit(".gitattributes", "*.bat text\n");
+    lab.script("a", "[ $TURN != 1 ] || echo two >>dos.bat; commit a.txt $TURN; finish");
+    lab.rule(&["a\nedit = ['a.txt']"]);
+    lab.await_event("plan_completed", 1);
+    assert_eq!((lab.turns("a"), lab.git(&["diff", "--name-only", "main~", "main"])), (2, "a.txt".into()));
+}
+
+#[test]
 fn agents_and_their_shells_get_no_editor_or_pager() {
     let mut lab = Lab::new();
     let waits = program(&lab, "waits", "sleep 600").display().to_string();

@@ -77,6 +77,7 @@ impl Git {
             lane.fed(&[undo(&committed), undo(&standing)].concat())
                 .run(&["update-index", "-z", "--index-info"])
                 .await?;
+            lane.hide_phantom_changes(|file| paths.contains(file)).await?;
         }
         let set_aside = rescue.map(|rescue| rescue.folder.to_owned()).filter(|folder| folder.exists());
         Ok(Crossing { paths: paths.into_iter().collect(), set_aside })
