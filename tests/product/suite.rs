@@ -22,6 +22,27 @@ fn a_change_that_passes_its_own_test_and_breaks_the_suite_does_not_land_and_the_
     has(lab.words(&["recap"]), &["The suite passed on"]);
 }
 
+const NOTES_ITS_LANES: &str = r#"
+max_workers = 6
+check = 'ls | sed -n "s/.txt//p" | tr -d "\n" | grep . >>"$LAB/runs" || echo - >>"$LAB/runs"; ! grep -r planted --exclude-dir=.git .'
+"#;
+
+#[test]
+fn a_red_destination_is_confirmed_once_for_a_wave_and_a_lane_that_mends_it_lands() {
+    let (lab, ids) = (Lab::with(NOTES_ITS_LANES), ["a", "b", "c", "d"]);
+    lab.commit("old", "planted");
+    lab.script("c", "[ $TURN = 1 ] || await never; commit c.txt planted; finish");
+    lab.script("d", "echo mended >old; commit d.txt; finish");
+    lab.lead(&ids);
+    lab.work_and_accept(&ids);
+    lab.output(&["task", "land"]);
+    lab.await_event("task_landed", 3);
+    lab.await_event("task_bounced", 1);
+    has(lab.read("runs").replace('\n', " "), &["abcd abcd ab a a - - b cd c d "]);
+    assert_eq!(lab.git(&["ls-tree", "--name-only", "main"]), "README\na.txt\nb.txt\nd.txt\nold");
+    assert_eq!(lab.events("task_bounced")[0]["task"], "c");
+}
+
 #[test]
 fn a_red_wave_is_halved_and_no_tree_is_tested_twice_but_to_confirm_a_failure() {
     let ids = ["a", "b", "c", "d", "e", "f"];
@@ -31,9 +52,7 @@ fn a_red_wave_is_halved_and_no_tree_is_tested_twice_but_to_confirm_a_failure() {
         // Each second half is the tree that was red at first.
         ("f", "abcdef abcdef abc abcde abcdef abcde"),
     ] {
-        let lab = Lab::with(
-            "max_workers = 6\ncheck = 'ls | sed -n \"s/.txt//p\" | tr -d \"\\n\" | grep . >>\"$LAB/runs\" || echo - >>\"$LAB/runs\"; ! grep -r planted --exclude-dir=.git .'",
-        );
+        let lab = Lab::with(NOTES_ITS_LANES);
         lab.script(guilty, "[ $TURN = 1 ] || await never; commit $name.txt planted; finish");
         lab.lead(&ids);
         lab.work_and_accept(&ids);

@@ -8,7 +8,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::runner::EffectRunner;
+use super::{runner::EffectRunner, stage_tests::RedDestination};
 
 /// The default of `max_gates` on a machine with fewer processors. Many gates mostly wait, and some hang.
 const LEAST_DEFAULT: usize = 4;
@@ -22,6 +22,8 @@ pub struct GateLocks {
     pub(super) comparison: Arc<Mutex<()>>,
     /// Held while a Team uses the checkout in which it gathers evidence.
     pub(super) proof: Arc<Mutex<()>>,
+    /// What the halving of the Team's present wave has found out about its destination.
+    pub(super) red_destination: Arc<Mutex<Option<RedDestination>>>,
 }
 
 #[derive(Default)]

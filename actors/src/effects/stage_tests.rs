@@ -3,7 +3,7 @@
 use nightcrew_core::{
     SUITE_GATE,
     blame::Failure,
-    state::{Candidate, Check},
+    state::{Blame, Candidate, Check},
 };
 use nightcrew_workers::{checkout::Usage, evidence::Trial, git::Result};
 
@@ -17,6 +17,23 @@ pub(super) struct StagedTests<'a, 'b> {
     /// The wave has one lane, which a red result would send back.
     pub is_alone: bool,
     pub are_suspects: bool,
+    /// A command that is red on the destination alone.
+    pub red_anyway: Option<&'b str>,
+}
+
+impl StagedTests<'_, '_> {
+    /// Whether a red result of this command can be held against a lane, and so has to be confirmed.
+    fn can_blame(&self, command: &str) -> bool {
+        self.is_alone && self.red_anyway != Some(command)
+    }
+}
+
+/// A command that is red on the destination's `commit` alone. The other lanes of the wave need not find that out again.
+/// Each is still tried, since one of them may mend it.
+pub(super) struct RedDestination {
+    pub commit: String,
+    pub command: String,
+    pub blame: Blame,
 }
 
 impl EffectRunner {
@@ -48,7 +65,7 @@ impl EffectRunner {
             // An earlier failure counts only while its wave is halved. After that its cause may have been mended.
             let known = self.kept_results().find(&inputs).filter(|trial| trial.ok || wave.are_suspects);
             let result = match known.map(|trial| GateResult::of_trial(gate, command, trial)) {
-                Some(known) if known.check.ok || !wave.is_alone => known,
+                Some(known) if known.check.ok || !wave.can_blame(command) => known,
                 known => {
                     if !std::mem::replace(&mut is_ready, true)
                         && let Some(failed) = self.ready_stage(&wave).await?
@@ -93,8 +110,7 @@ impl EffectRunner {
         let stage = self.config.stage();
         Ok(match (red, wave.suite) {
             (Some(red), _) => self.again_if_red(&stage, red).await,
-            // A red half blames no one, and is halved again.
-            _ if wave.are_suspects && !wave.is_alone => self.gate_once(&stage, gate, command).await,
+            _ if wave.are_suspects && !wave.can_blame(command) => self.gate_once(&stage, gate, command).await,
             (_, Some(_)) => self.scratch_gate(&stage, gate, command).await?,
             (_, None) => self.gate(&stage, gate, command).await,
         })

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use nightcrew_core::{
+    blame::Failure,
     input::{AdvanceFailure, Merge, Released, StagedWave},
     state::{Blame, Candidate, Cause, LandingMethod, Squash},
 };
@@ -12,7 +13,11 @@ use nightcrew_workers::{
     git::{Advance, Carried, Committed, GitError, LaneHistory, Result, StagedChange},
 };
 
-use super::{diagnosis::Case, runner::EffectRunner, stage_tests::StagedTests};
+use super::{
+    diagnosis::Case,
+    runner::EffectRunner,
+    stage_tests::{RedDestination, StagedTests},
+};
 
 impl EffectRunner {
     pub(super) async fn stage(
@@ -64,11 +69,16 @@ impl EffectRunner {
         for lane in merged.iter().filter_map(|candidate| candidate.lane.as_ref()) {
             self.git.take_submodules_from(&lane.path, &stage).await?;
         }
-        let (mut checks, red) = self
-            .test_stage(StagedTests { lanes: &merged, suite, head: &head, is_alone: lanes.len() == 1, are_suspects })
-            .await?;
+        let mut known = self.locks.red_destination.lock().await;
+        known.take_if(|known| !are_suspects || known.commit != base);
+        let (is_alone, red_anyway) = (lanes.len() == 1, known.as_ref().map(|known| known.command.as_str()));
+        let tests = StagedTests { lanes: &merged, suite, head: &head, is_alone, are_suspects, red_anyway };
+        let (mut checks, red) = self.test_stage(tests).await?;
         // A red wave of several lanes is split first, so only a single lane is ever diagnosed.
         if let (Some((red, failure)), [lane]) = (&red, lanes) {
+            if let Some(known) = known.as_ref().filter(|known| *failure == Failure::Shared(&known.command)) {
+                return Ok(Err(known.blame.clone()));
+            }
             let case = Case {
                 red,
                 failure: *failure,
@@ -78,6 +88,9 @@ impl EffectRunner {
                 baseline: lane.baseline.as_deref(),
             };
             if let Some(blame) = self.diagnose(case).await? {
+                if let (Cause::Destination, Failure::Shared(command)) = (blame.cause, *failure) {
+                    *known = Some(RedDestination { commit: base, command: command.into(), blame: blame.clone() });
+                }
                 return Ok(Err(blame));
             }
             if let Some(own) = &lane.lane {
