@@ -37,7 +37,8 @@ fn pulls(site: &Site) -> Vec<Value> {
 /// Prints the first few of each kind.
 pub fn count(site: &Site, owner: &Owner) -> Vec<(&'static str, usize)> {
     let lab = &site.lab;
-    lab.git(&["fetch", "-q", "origin"]);
+    // Git's maintenance would go on in the background, and be counted as a stray process.
+    lab.git(&["fetch", "-q", "--no-auto-maintenance", "origin"]);
     let log = |format: &str| lab.git(&["log", &format!("--format={format}"), "main", "origin/main"]);
     let (taken, commits, subjects, pulls) = (notes_taken(lab), log("%H"), log("%s"), pulls(site));
     let commits: BTreeSet<&str> = commits.lines().collect();

@@ -157,17 +157,21 @@ pub fn soak(minutes: u64) {
     let mut counts = counts::count(&site, &owner);
     counts.push(("daemons that died by themselves", sizes.windows(2).filter(|two| two[0].pid != two[1].pid).count()));
     counts.iter().for_each(|(what, count)| println!("{what}: {count}"));
-    let [before, last] = [1, 0].map(|back| {
+    let floors @ [_, before, last] = [2, 1, 0].map(|back| {
         let twelfth =
             sizes.iter().filter(|size| storm.saturating_sub(size.at).div_duration_f64(storm / 12) as u32 == back);
         floor(twelfth.map(|size| size.mebibytes).collect())
     });
+    println!("the daemon's floors in the last three twelfths: {floors:.1?} MiB");
     meter::ratio("the daemon's floor in the last twelfth, against the one before", [last, before], "MiB", MOST_GROWTH);
 
-    assert!(counts.iter().all(|(_, count)| *count == 0), "{}", lab.words(&["why"]));
-    assert!(faults.values().all(|count| *count > 0), "too short to prove anything");
-    assert!(last / before <= MOST_GROWTH || minutes < MINUTES_TO_LEVEL_OFF);
+    let why = lab.words(&["why"]);
     // The page was loaded once, at the start.
     lab.ok(&["run", "--name", "the-last", "--orchestrator", "owner", "--detach"]);
     browser.wait_for("the-last");
+    println!("the page is still up to date");
+
+    assert!(counts.iter().all(|(_, count)| *count == 0), "{why}");
+    assert!(faults.values().all(|count| *count > 0), "too short to prove anything");
+    assert!(last / before <= MOST_GROWTH || minutes < MINUTES_TO_LEVEL_OFF);
 }
