@@ -32,6 +32,7 @@ pub fn main() -> ExitCode {
         return code;
     }
     // Tried first, because a holder that built the whole command tree would keep that memory for life.
+    // The name of each internal command begins with two underscores.
     if std::env::args_os().nth(1).is_some_and(|word| word.as_encoded_bytes().starts_with(b"__"))
         && let Ok(internal) = commands::Internal::try_parse()
     {

@@ -272,7 +272,7 @@ impl EffectRunner {
             None if is_unused && !is_new => git.refresh_lane(lane, &tip).await?,
             None => {}
         }
-        // These two write the same record.
+        // These two change the same record of the lane, so they run one after the other.
         let noting = async {
             git.guard_stash(lane, site.branch).await?;
             git.note_known_tags(lane, self.config.settings.strict).await

@@ -110,6 +110,7 @@ impl EffectRunner {
         let stage = self.config.stage();
         Ok(match (red, wave.suite) {
             (Some(red), _) => self.again_if_red(&stage, red).await,
+            // A red half, or a command that is red anyway, blames no one and needs no second run.
             _ if wave.are_suspects && !wave.can_blame(command) => self.gate_once(&stage, gate, command).await,
             (_, Some(_)) => self.scratch_gate(&stage, gate, command).await?,
             (_, None) => self.gate(&stage, gate, command).await,

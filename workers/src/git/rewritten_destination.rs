@@ -60,6 +60,7 @@ impl Git {
     pub async fn carry_lane_over(&self, lane: &LaneHistory<'_>, scratch: &Path) -> Result<Carried> {
         let (head, shared) = tokio::join!(self.tip(lane.branch), self.note_inherited(lane));
         let head = head?;
+        // The destination has all of the lane's commits, so none of them was dropped.
         if shared?.as_ref() == Some(&head) {
             return Ok(Carried::To(head));
         }
