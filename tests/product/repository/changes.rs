@@ -35,7 +35,8 @@ fn a_planted_hook_or_setting_stops_the_rules_until_the_owner_has_answered() {
 #[test]
 fn hooks_that_setup_installs_and_the_owners_ordinary_work_raise_nothing() {
     let setup = format!("printf '#!/bin/sh\\\\n# %s\\\\n' \\\"$PWD/.venv\\\" >\\\"{SHARED}/hooks/pre-push\\\"");
-    let lab = Lab::with(&format!("setup = \"{setup}\""));
+    // Task `a` gets the warm lane, and `b` a lane with its own name.
+    let lab = Lab::with(&format!("setup = \"{setup}\"\nwarm_lanes = 1"));
     lab.script("a", "await go; commit a.txt; finish");
     lab.lead(&["a", "b", "c"]);
     lab.ok(&["task", "dispatch", "a"]);

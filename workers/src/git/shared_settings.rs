@@ -27,12 +27,6 @@ impl Git {
     /// A hash for each hook, each key of the config and each file in `info`. `teams` is the folder of all Teams'
     /// checkouts: a `setup` that installs hooks may write its own checkout's path into them, which is no change.
     pub async fn shared_settings(&self, git_folder: &Path, teams: &Path) -> Result<BTreeMap<String, String>> {
-        let checkouts = format!(
-            r"{}/[^/]+/(?:lanes/)?[\w-]+|{}",
-            regex::escape(&teams.to_string_lossy()),
-            regex::escape(&self.folder.to_string_lossy())
-        );
-        let checkouts = Regex::new(&checkouts).expect("the paths are escaped");
         let mut texts: BTreeMap<String, String> = BTreeMap::new();
         for entry in self.entries(&["config", "-z", "--local", "--list"]).await? {
             let (key, value) = entry.split_once('\n').unwrap_or((&entry, ""));
@@ -49,6 +43,12 @@ impl Git {
             _ => None,
         };
         texts.extend(off_thread(move || shared_files(&folder, other_hooks)).await?);
+        let checkouts = format!(
+            r"{}/[^/]+/(?:lanes/(?:warm\.)?)?[[:word:]-]+|{}",
+            regex::escape(&teams.to_string_lossy()),
+            regex::escape(&self.folder.to_string_lossy())
+        );
+        let checkouts = Regex::new(&checkouts).expect("the paths are escaped");
         let hash = |text: &str| {
             Sha256::digest(checkouts.replace_all(text, "").as_bytes())
                 .iter()
