@@ -23,6 +23,10 @@ impl Build {
 
     /// The daemon leaves this in a file, so that no command has to make a request for it.
     pub fn note_as_the_daemons(home: &Home) -> io::Result<()> {
+        // Rewriting a file makes some file systems wait for the disk, and the owner's command is waiting too.
+        if Self::of_the_daemon(home) == Self::this() {
+            return Ok(());
+        }
         fs::write(home.daemon_build(), serde_json::to_vec(&Self::this())?)
     }
 

@@ -8,6 +8,7 @@ mod alarm;
 mod cleaning;
 mod closing;
 mod forge_requests;
+mod freeing_memory;
 mod intakes;
 mod overviews;
 mod peer_requests;
@@ -162,6 +163,7 @@ impl Daemon {
         actix::spawn(daemon.clone().announce_faults());
         actix::spawn(daemon.clone().run_phone());
         actix::spawn(staying_awake::stay_awake_for_work(daemon.directory.clone()));
+        actix::spawn(freeing_memory::free_memory_after_work(daemon.directory.clone()));
         let answering = daemon.clone();
         peers::dial_peers(daemon.links.clone(), daemon.registry.clone(), move |peer, request| {
             let daemon = answering.clone();

@@ -55,6 +55,7 @@ pub enum StartedBy {
 pub fn run(home: &Home, started_by: StartedBy, new_team: web::MakeTeam) -> Result<()> {
     close_inherited_files();
     nightcrew_workers::platform::allow_more_open_files();
+    nightcrew_workers::platform::keep_heap_small();
     // This fails harmlessly if a service manager has made the process a session leader already.
     let _ = nix::unistd::setsid();
     let result = actix::System::new().block_on(serve_until_stopped(home, started_by, new_team));

@@ -30,7 +30,7 @@ fn is_held(lock: &Path, folders: &[PathBuf]) -> bool {
         git_verb(pid).is_some_and(|verb| !READERS.contains(&verb.as_str()))
             && platform::folder_of(pid).is_some_and(is_there)
     };
-    platform::all_processes().iter().any(|process| may_hold(process.pid)) || platform::is_open(lock)
+    platform::all_pids().into_iter().any(may_hold) || platform::is_open(lock)
 }
 
 impl Git {

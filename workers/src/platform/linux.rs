@@ -1,6 +1,12 @@
 //! Linux.
 
-use std::{fs, io, os::fd::AsFd, path::Path, sync::LazyLock};
+use std::{
+    fs,
+    io::{self, Read},
+    os::fd::AsFd,
+    path::Path,
+    sync::LazyLock,
+};
 
 use nix::fcntl::{FallocateFlags, fallocate};
 
@@ -16,26 +22,33 @@ use super::Process;
 static BOOT: LazyLock<String> =
     LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
 
+/// A file in a process's folder, or nothing if the process is gone or hidden. These files claim to be empty, so
+/// `fs::read` would take a dozen system calls for one of them.
+fn file_of(pid: i32, name: &str) -> String {
+    let mut bytes = Vec::with_capacity(4096);
+    let _ = fs::File::open(format!("/proc/{pid}/{name}")).and_then(|file| file.take(u64::MAX).read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
 pub fn process(pid: i32) -> Option<Process> {
     // The main thread's file, since under qemu a process reads a made-up start time in its own `stat`.
-    let stat = fs::read(format!("/proc/{pid}/task/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
+    let stat = file_of(pid, &format!("task/{pid}/stat"));
     // The name, in parentheses, may hold any character. The first field after it is the state.
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
     let started = format!("{}+{}", BOOT.trim(), fields.get(19)?);
     (fields[0] != "Z").then_some(Process { pid, parent: fields[1].parse().ok()?, started })
 }
 
-pub fn all_processes() -> Vec<Process> {
+/// Zombies are included. They have no command line and no environment.
+pub fn all_pids() -> Vec<i32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?)).collect()
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
 /// The children of a process's main thread, zombies included. This is fast enough to catch a process that keeps
 /// forking and exiting, which a scan of all processes misses.
 pub fn children_of(pid: i32) -> Vec<i32> {
-    let list = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
-    list.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+    file_of(pid, &format!("task/{pid}/children")).split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
 }
 
 /// Makes this process a subreaper: it becomes the parent of every orphan below it, so that none can leave its tree.
@@ -57,14 +70,13 @@ pub fn folder_of(pid: i32) -> Option<std::path::PathBuf> {
 }
 
 pub fn command_line(pid: i32) -> Vec<String> {
-    let words = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-    String::from_utf8_lossy(&words).split_terminator('\0').map(str::to_owned).collect()
+    file_of(pid, "cmdline").split_terminator('\0').map(str::to_owned).collect()
 }
 
 /// Whether some process has the file open.
 pub fn is_open(file: &Path) -> bool {
-    let descriptors = |process: Process| fs::read_dir(format!("/proc/{}/fd", process.pid)).into_iter().flatten();
-    let mut all = all_processes().into_iter().flat_map(descriptors).flatten();
+    let descriptors = |pid: i32| fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten();
+    let mut all = all_pids().into_iter().flat_map(descriptors).flatten();
     all.any(|descriptor| fs::read_link(descriptor.path()).is_ok_and(|target| target == file))
 }
 
@@ -90,14 +102,24 @@ pub fn without_adopting<T>(start: impl FnOnce() -> T) -> io::Result<T> {
 }
 
 pub fn environment(pid: i32) -> Vec<String> {
-    let entries = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-    String::from_utf8_lossy(&entries).split_terminator('\0').map(str::to_owned).collect()
+    file_of(pid, "environ").split_terminator('\0').map(str::to_owned).collect()
 }
 
 /// Frees the disk space of a file's first bytes, by punching a hole. Offsets in the file stay the same.
 pub fn release_start(file: &fs::File, bytes: u64) -> io::Result<()> {
     let hole = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
     Ok(fallocate(file, hole, 0, bytes.try_into().map_err(io::Error::other)?)?)
+}
+
+/// Has all threads share one heap, and gives each large block pages of its own, which go back to the system with it.
+/// By default glibc keeps several heaps, each at its own peak, so a process that runs for days takes half as much again.
+pub fn keep_heap_small() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only sets two of the allocator's limits.
+    unsafe {
+        nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1);
+        nix::libc::mallopt(nix::libc::M_MMAP_THRESHOLD, 256 << 10);
+    }
 }
 
 /// Returns freed memory to the system. glibc would keep whatever lies below a block that is still in use.

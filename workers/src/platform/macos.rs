@@ -70,11 +70,12 @@ pub fn process(pid: i32) -> Option<Process> {
     (own.pbi_status != libc::SZOMB).then_some(Process { pid, parent: own.pbi_ppid as i32, started })
 }
 
-pub fn all_processes() -> Vec<Process> {
+pub fn all_pids() -> Vec<i32> {
     let mut pids = vec![0_i32; MOST_PROCESSES];
     // SAFETY: the buffer has the size that is given.
     let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as c_int) };
-    pids.into_iter().take(count.max(0) as usize).filter_map(process).collect()
+    pids.truncate(count.max(0) as usize);
+    pids
 }
 
 /// Only a subreaper needs this.
@@ -168,6 +169,8 @@ pub async fn sleep_until(moment: std::time::SystemTime) -> io::Result<()> {
 }
 
 pub fn release_memory() {}
+
+pub fn keep_heap_small() {}
 
 pub fn use_built_in_lookups() {}
 

@@ -28,6 +28,10 @@ pub struct Process {
     pub started: String,
 }
 
+pub fn all_processes() -> Vec<Process> {
+    all_pids().into_iter().filter_map(process).collect()
+}
+
 /// Whether the process was started with `entry`, which reads `NAME=value`, in its environment.
 pub fn has_variable(pid: i32, entry: &str) -> bool {
     environment(pid).iter().any(|own| own == entry)

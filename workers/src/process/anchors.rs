@@ -84,7 +84,7 @@ pub fn end_hook_leftovers(home: &Home) {
 
 fn marked(variable: &str, home: &Home) -> Vec<Pid> {
     let entry = format!("{variable}={}", home.path().display());
-    let all = platform::all_processes().into_iter().map(|process| Pid::from_raw(process.pid));
+    let all = platform::all_pids().into_iter().map(Pid::from_raw);
     let is_marked = |pid: i32| {
         platform::has_variable(pid, &entry)
             || (!platform::has_subreapers() && platform::command_line(pid).get(4) == Some(&entry))

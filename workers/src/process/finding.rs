@@ -50,10 +50,10 @@ pub(crate) fn holder_of(launch: &LaunchFolder) -> Option<i32> {
 }
 
 pub fn holders(home: &Home) -> Vec<(Process, LaunchFolder)> {
-    let with_launch = |process: Process| launch_held_by(home, process.pid).map(|launch| (process, launch));
+    let with_launch = |pid: i32| launch_held_by(home, pid).and_then(|launch| Some((platform::process(pid)?, launch)));
     // A child has its parent's command line until it has started its own program.
     let is_no_child = |(process, _): &(Process, _)| launch_held_by(home, process.parent).is_none();
-    platform::all_processes().into_iter().filter_map(with_launch).filter(is_no_child).collect()
+    platform::all_pids().into_iter().filter_map(with_launch).filter(is_no_child).collect()
 }
 
 /// `None` unless the process is a holder of this state folder.
@@ -75,7 +75,7 @@ pub fn resume_job_runners(home: &Home) {
 fn working_for(home: &Home, subcommand: &str) -> Vec<i32> {
     let home = resolved(home.path());
     let folder_of = |pid: i32| arguments_after(subcommand, pid)?.into_iter().find(|word| !word.starts_with("--"));
-    let all = platform::all_processes().into_iter().map(|process| process.pid);
+    let all = platform::all_pids().into_iter();
     all.filter(|pid| folder_of(*pid).is_some_and(|folder| resolved(Path::new(&folder)) == home)).collect()
 }
 

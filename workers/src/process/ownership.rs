@@ -179,14 +179,12 @@ pub fn kill_orphans_of_launch(token: &str) {
     let entry = format!("{TOKEN_VARIABLE}={token}");
     // Repeated, because a process may fork before the signal reaches it.
     for _ in 0..20 {
-        let orphans: Vec<Process> = platform::all_processes()
-            .into_iter()
-            .filter(|process| platform::has_variable(process.pid, &entry))
-            .collect();
+        let mut orphans = platform::all_pids();
+        orphans.retain(|pid| platform::has_variable(*pid, &entry));
         if orphans.is_empty() {
             return;
         }
-        orphans.iter().for_each(|orphan| _ = kill(Pid::from_raw(orphan.pid), Signal::SIGKILL));
+        orphans.into_iter().for_each(|orphan| _ = kill(Pid::from_raw(orphan), Signal::SIGKILL));
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
 }

@@ -180,12 +180,15 @@ impl<T: AsyncRead + AsFd + Unpin> Pipe<T> {
         std::future::pending().await
     }
 
-    /// Adds what the pipe holds now. It does not block, and one read empties it.
+    /// Adds what the pipe holds now. It does not block, and it ends even if someone keeps filling the pipe.
     fn drain(mut self) -> Vec<u8> {
         if let Some(stream) = &self.stream {
-            let mut rest = vec![0; LARGEST_PIPE];
-            let count = nix::unistd::read(stream, &mut rest).unwrap_or(0);
-            self.bytes.extend(&rest[..count]);
+            let (mut piece, enough) = ([0; 16 << 10], self.bytes.len() + LARGEST_PIPE);
+            while self.bytes.len() < enough
+                && let Ok(count @ 1..) = nix::unistd::read(stream, &mut piece)
+            {
+                self.bytes.extend(&piece[..count]);
+            }
             self.bytes.truncate(self.most);
         }
         self.bytes
