@@ -115,10 +115,12 @@ pub fn release_start(file: &fs::File, bytes: u64) -> io::Result<()> {
 /// By default glibc keeps several heaps, each at its own peak, so a process that runs for days takes half as much again.
 pub fn keep_heap_small() {
     #[cfg(target_env = "gnu")]
-    // SAFETY: it only sets two of the allocator's limits.
+    // SAFETY: it only sets the allocator's limits.
     unsafe {
         nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1);
         nix::libc::mallopt(nix::libc::M_MMAP_THRESHOLD, 256 << 10);
+        // With less, the heap would grow and shrink for each request.
+        nix::libc::mallopt(nix::libc::M_TRIM_THRESHOLD, 2 << 20);
     }
 }
 
