@@ -141,6 +141,11 @@ impl Home {
         self.0.join("keepers")
     }
 
+    /// Exists from a daemon's clean stop until the next one starts.
+    pub(crate) fn clean_stop(&self) -> PathBuf {
+        self.process_owners().join("clean-stop")
+    }
+
     pub fn launches(&self) -> PathBuf {
         self.0.join("launches")
     }

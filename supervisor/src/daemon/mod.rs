@@ -155,8 +155,10 @@ fn clean_up(files: &OwnFiles, shutdown: Option<Shutdown>) {
     }
     anchors::end_git_commands(&home);
     if !has_its_folder {
-        anchors::end_hook_leftovers(&home);
-    } else if shutdown == Some(Shutdown::EndTabs) {
+        return anchors::end_hook_leftovers(&home);
+    }
+    ownership::note_clean_stop(&home);
+    if shutdown == Some(Shutdown::EndTabs) {
         // The actors run on this thread. Blocking it keeps them from restarting the tabs that are being ended.
         let _ = thread::spawn(move || end_tabs(&home)).join();
     }

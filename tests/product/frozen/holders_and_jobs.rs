@@ -28,6 +28,9 @@ fn a_gate_times_out_and_its_tree_ends_although_its_runner_is_frozen() {
 fn a_frozen_job_runner_does_not_outlive_its_daemon() {
     for is_crash in [false, true] {
         let lab = Lab::new();
+        // An earlier clean stop says nothing about a later crash.
+        lab.ok(&["daemon", "start"]);
+        lab.ok(&["daemon", "stop"]);
         let first_time = format!("{}; kill -STOP $PPID; touch \"$LAB/marks/frozen\"; sleep 4033", stubborn());
         lab.lead(&[&format!("a\ntest = '[ -e \"$LAB/marks/frozen\" ] || {{ {first_time}; }}'")]);
         lab.ok(&["task", "dispatch", "a"]);

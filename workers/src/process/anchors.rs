@@ -47,9 +47,13 @@ pub(super) fn mark_as_an_argument() -> String {
     HOME.get().map(|home| format!("{ANCHOR}={}", home.display())).unwrap_or_default()
 }
 
-/// Ends what an earlier daemon has left running, and marks this process's anchors from now on.
-pub(super) fn take_over(home: &Home) {
+/// Ends what an earlier daemon has left running.
+pub(super) fn end_those_left_behind(home: &Home) {
     end_anchors(home, GRACE_FOR_A_HOOK);
+}
+
+/// Marks this process's anchors from now on.
+pub(super) fn mark_with(home: &Home) {
     HOME.get_or_init(|| home.path().to_owned());
 }
 

@@ -17,7 +17,7 @@ use nix::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{finding, marks};
+use super::{anchors, finding, marks};
 use crate::{
     home::{Home, LaunchFolder, private_folder},
     platform::{self, Process},
@@ -73,12 +73,22 @@ pub fn register(home: &Home, owner: ProcessOwner) -> io::Result<Registration> {
     private_folder(&home.process_owners())?;
     if owner == ProcessOwner::Daemon {
         sweep(home)?;
-        finding::resume_job_runners(home);
-        super::anchors::take_over(home);
+        // Searching all processes takes as long as the rest of the start, so it is left out after a clean stop.
+        if fs::remove_file(home.clean_stop()).is_err() {
+            finding::resume_job_runners(home);
+            anchors::end_those_left_behind(home);
+        }
+        anchors::mark_with(home);
     }
     let path = home.process_owners().join(own.pid.to_string());
     let registration = Registration(path, serde_json::to_vec(&OwnerFile { started: own.started, owner })?);
     registration.write().map(|()| registration)
+}
+
+/// For a daemon that is about to exit and has ended its git commands. It spares the next one the search for them.
+pub fn note_clean_stop(home: &Home) {
+    finding::resume_job_runners(home);
+    let _ = fs::write(home.clean_stop(), "");
 }
 
 /// Removes the files of process owners that were killed. Only the daemon starts them, so none can appear meanwhile.
