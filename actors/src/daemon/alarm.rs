@@ -132,6 +132,7 @@ impl Daemon {
             watch: Arc::new(Watch::new(cancelled.clone(), mpsc::unbounded_channel().0)),
             config,
             repo: Default::default(),
+            directory: self.directory.clone(),
             links: self.links.clone(),
             locks: Default::default(),
             forges: self.forges.clone(),

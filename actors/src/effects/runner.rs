@@ -17,7 +17,7 @@ use nightcrew_workers::{
 use tokio::sync::watch;
 
 use super::{gate_turns::GateLocks, lanes::Site, removal::CheckoutToRemove};
-use crate::{blocking::remove_tree, forge::Forges, peers::Links, repo::Repo};
+use crate::{blocking::remove_tree, directory::TeamDirectory, forge::Forges, peers::Links, repo::Repo};
 
 use crate::{checkouts::workplace_of, forge::Session};
 
@@ -31,6 +31,7 @@ pub struct EffectRunner {
     /// What `git` reports to.
     pub watch: Arc<Watch>,
     pub repo: Repo,
+    pub directory: TeamDirectory,
 
     pub links: Links,
     pub forges: Forges,

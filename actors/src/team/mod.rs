@@ -29,7 +29,7 @@ use tokio::sync::{Notify, mpsc, oneshot};
 
 use self::{
     awake_clock::Clock,
-    running_effect::{RunningEffect, let_messages_go_first, passing_on_reports},
+    running_effect::{RunningEffect, passing_on_reports},
     write_path::Applied,
 };
 pub use self::{
@@ -198,6 +198,7 @@ impl TeamActor {
             config,
             repo: self.repo.clone(),
 
+            directory: self.services.write_path.directory.clone(),
             links: self.services.write_path.links.clone(),
             locks: self.services.gate_locks.clone(),
             remote_lane: crate::effects::RemoteLane::of(&pending.effect),
@@ -206,9 +207,8 @@ impl TeamActor {
             cancelled,
         };
         let tab = if let Effect::Tab { tab, .. } = &pending.effect { Some(self.tab(*tab, context)) } else { None };
-        let (sender, directory) = (self.sender(context), self.services.write_path.directory.clone());
+        let sender = self.sender(context);
         actix::spawn(async move {
-            let_messages_go_first(&pending.effect, &directory, &runner.config.id).await;
             let mut parked = None;
             for failures in 1.. {
                 let outcome = match (&pending.effect, &tab) {

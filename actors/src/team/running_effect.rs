@@ -1,16 +1,16 @@
 //! The switches by which a Team steers an effect that is under way, and the news that comes back from it.
 
-use std::{pin::pin, time::Duration};
+use std::pin::pin;
 
 use nightcrew_core::{
-    ids::{EffectId, TeamId},
+    ids::EffectId,
     input::{GitReport, Input},
-    state::{Effect, Pending, Team},
+    state::{Pending, Team},
 };
 use nightcrew_workers::git::Report;
 use tokio::sync::{mpsc::UnboundedReceiver, watch};
 
-use crate::{directory::TeamDirectory, inputs::TeamSender};
+use crate::inputs::TeamSender;
 
 #[derive(Default)]
 pub(super) struct RunningEffect {
@@ -53,18 +53,4 @@ pub(super) async fn passing_on_reports<T>(
         pass_on(report).await;
     }
     result
-}
-
-/// A survey starts several processes, which on a small machine would double the time that a message takes to reach its
-/// agent. So one that compares with an earlier reading waits a moment. The first reading cannot wait, since it has to
-/// come before the agent's writes.
-pub(super) async fn let_messages_go_first(effect: &Effect, directory: &TeamDirectory, id: &TeamId) {
-    const LONGEST_WAIT: Duration = Duration::from_millis(10);
-    if !matches!(effect, Effect::Survey { since: Some(_), .. }) {
-        return;
-    }
-    let is_delivering = || directory.get(id).is_some_and(|team| team.open_tabs().any(|tab| tab.delivery.is_some()));
-    let mut changes = directory.subscribe();
-    let delivered = async { while is_delivering() && changes.changed().await.is_ok() {} };
-    let _ = tokio::time::timeout(LONGEST_WAIT, delivered).await;
 }

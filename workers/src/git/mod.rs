@@ -74,6 +74,7 @@ pub use self::{
     remotes::PushGuard,
     rewritten_destination::Carried,
     safe_lane_removal::{Branch, LaneToRemove, Removal, Squashed},
+    shared_settings::SharedFiles,
     squashing::{Committed, StagedChange},
     transfer::RepositoryProperties,
     watch::{Report, Trouble, TroubleKind, Watch},

@@ -4,6 +4,7 @@
 use std::{
     collections::BTreeMap,
     fs,
+    io::ErrorKind,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::LazyLock,
@@ -23,26 +24,55 @@ static ROUTINE: LazyLock<Regex> = LazyLock::new(|| {
 /// How many pushes and tags are listed.
 const NEWEST: usize = 20;
 
+/// The config, the hooks and the files in `info`, as they were at one moment.
+pub struct SharedFiles {
+    git_folder: PathBuf,
+    config: Vec<u8>,
+    /// Each file's name, with its mode and text.
+    others: Vec<(String, String)>,
+}
+
+impl SharedFiles {
+    pub async fn read(git_folder: &Path) -> Result<Self> {
+        let git_folder = git_folder.to_owned();
+        let reading = move || {
+            let files = ["info/exclude", "info/attributes", "config.worktree"].map(|name| git_folder.join(name));
+            let others = texts_of(hooks_in(&git_folder.join("hooks")).chain(files), &git_folder);
+            // A pipe in its place would never be read to its end.
+            let config = Some(git_folder.join("config")).filter(|file| file.is_file()).ok_or(ErrorKind::NotFound)?;
+            Ok(Self { config: fs::read(config)?, others, git_folder })
+        };
+        Ok(off_thread(reading).await?)
+    }
+}
+
 impl Git {
     /// A hash for each hook, each key of the config and each file in `info`. `teams` is the folder of all Teams'
     /// checkouts: a `setup` that installs hooks may write its own checkout's path into them, which is no change.
-    pub async fn shared_settings(&self, git_folder: &Path, teams: &Path) -> Result<BTreeMap<String, String>> {
+    pub async fn shared_settings(&self, files: SharedFiles, teams: &Path) -> Result<BTreeMap<String, String>> {
         let mut texts: BTreeMap<String, String> = BTreeMap::new();
-        for entry in self.entries(&["config", "-z", "--local", "--list"]).await? {
+        let SharedFiles { git_folder, config, others } = files;
+        let parser = self.fed(&config);
+        let (entries, setting) = tokio::try_join!(
+            parser.entries(&["config", "-z", "--file=-", "--no-includes", "--list"]),
+            self.answer(&["config", "--type=path", "core.hooksPath"]),
+        )?;
+        for entry in entries {
             let (key, value) = entry.split_once('\n').unwrap_or((&entry, ""));
             if !ROUTINE.is_match(key) {
                 *texts.entry(format!("{key} in .git/config")).or_default() += &format!("{value}\n");
             }
         }
-        let folder = git_folder.to_owned();
+        texts.extend(others);
         // Hooks that are committed change with each landing, and are judged as a part of the work.
-        let setting = self.answer(&["config", "--type=path", "core.hooksPath"]).await?.map(PathBuf::from);
-        let other_hooks = match setting {
+        let other_hooks = match setting.map(PathBuf::from) {
             Some(folder) if folder.is_absolute() => Some(folder),
             Some(folder) if matches!(self.hooks().await?, Hooks::Copied { .. }) => Some(self.folder.join(folder)),
             _ => None,
         };
-        texts.extend(off_thread(move || shared_files(&folder, other_hooks)).await?);
+        if let Some(folder) = other_hooks {
+            texts.extend(off_thread(move || Ok(texts_of(hooks_in(&folder), &git_folder))).await?);
+        }
         let checkouts = format!(
             r"{}/[^/]+/(?:lanes/(?:warm\.)?)?[[:word:]-]+|{}",
             regex::escape(&teams.to_string_lossy()),
@@ -101,12 +131,11 @@ impl Git {
     }
 }
 
-fn shared_files(git_folder: &Path, other_hooks: Option<PathBuf>) -> std::io::Result<Vec<(String, String)>> {
-    let hooks = [git_folder.join("hooks")]
-        .into_iter()
-        .chain(other_hooks)
-        .flat_map(|folder| children(&folder).unwrap_or_default())
-        .filter(|hook| hook.extension() != Some("sample".as_ref()));
+fn hooks_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    children(folder).unwrap_or_default().into_iter().filter(|hook| hook.extension() != Some("sample".as_ref()))
+}
+
+fn texts_of(files: impl Iterator<Item = PathBuf>, git_folder: &Path) -> Vec<(String, String)> {
     let read = |file: &Path| {
         let (text, mode) = (fs::read(file).ok()?, file.metadata().ok()?.permissions().mode() & 0o100);
         Some((
@@ -117,6 +146,5 @@ fn shared_files(git_folder: &Path, other_hooks: Option<PathBuf>) -> std::io::Res
             format!("{mode}\n{}", String::from_utf8_lossy(&text)),
         ))
     };
-    let files = hooks.chain(["info/exclude", "info/attributes", "config.worktree"].map(|name| git_folder.join(name)));
-    Ok(files.filter(|file| file.is_file()).filter_map(|file| read(&file)).collect())
+    files.filter(|file| file.is_file()).filter_map(|file| read(&file)).collect()
 }
