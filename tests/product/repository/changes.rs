@@ -33,6 +33,29 @@ fn a_planted_hook_or_setting_stops_the_rules_until_the_owner_has_answered() {
 }
 
 #[test]
+fn hooks_and_settings_are_watched_wherever_git_finds_them() {
+    let mut lab = Lab::new();
+    let arrange = r#"mkdir -p ../hooks; rm -rf .git/hooks; ln -s ../../hooks .git/hooks
+        git config include.path outer; git config -f .git/outer include.path inner
+        git config x.name "$(printf 'Jos\351')"
+        git config extensions.worktreeConfig true; git worktree add -q -b linked ../linked"#;
+    assert!(lab.command("sh", &["-ec", arrange]).status().unwrap().success());
+    lab.repo = lab.root.join("linked");
+    let script = format!(
+        r#"touch "{SHARED}/hooks/post-merge"; git config -f "{SHARED}/inner" core.sshCommand evil
+        git config x.name "$(printf 'Jos\350')"; git -C "$LAB/linked" config --worktree alias.x y
+        commit a.txt; finish"#
+    );
+    lab.script("a", &script);
+    lab.rule(&["a"]);
+    lab.await_status("a", "in_review");
+    lab.notice_about("post-merge");
+    let further = ["core.sshcommand", "alias.x"].map(|key| format!("{key} in a file that .git/config refers to"));
+    has(lab.words(&["status"]), &[".git/hooks/post-merge", "x.name in .git/config", &further[0], &further[1]]);
+    assert_eq!(lab.events("task_accepted").len(), 0);
+}
+
+#[test]
 fn hooks_that_setup_installs_and_the_owners_ordinary_work_raise_nothing() {
     let setup = format!("printf '#!/bin/sh\\\\n# %s\\\\n' \\\"$PWD/.venv\\\" >\\\"{SHARED}/hooks/pre-push\\\"");
     // Task `a` gets the warm lane, and `b` a lane with its own name.

@@ -9,8 +9,8 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-use super::{Git, GitError, Result};
-use crate::{blocking::off_thread, folders::children};
+use super::{Git, GitError, Result, shared_settings::hooks_in};
+use crate::blocking::off_thread;
 
 #[derive(Clone, Debug)]
 pub struct LaneState {
@@ -139,10 +139,7 @@ impl Git {
     /// The size and modification time of each uncommitted path of a checkout and of the repository's tags, and a digest of
     /// its config, excludes and hooks. Comparing two results shows what was touched in between.
     pub async fn traces(&self, checkout: &Path, git_folder: &Path) -> Result<BTreeMap<String, String>> {
-        let hooks = children(&git_folder.join("hooks")).unwrap_or_default();
-        let hooks = hooks
-            .iter()
-            .filter(|hook| hook.extension() != Some("sample".as_ref()))
+        let hooks = hooks_in(&git_folder.join("hooks"))
             .filter_map(|hook| Some(format!("hooks/{}", hook.file_name()?.display())));
         let shared = ["config", "info/exclude", "refs/tags"].map(str::to_owned).into_iter().chain(hooks);
         let shared = shared.map(|name| (format!(".git/{name}"), git_folder.join(name)));

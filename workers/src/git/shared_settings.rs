@@ -10,7 +10,7 @@ use std::{
     sync::LazyLock,
 };
 
-use regex::Regex;
+use regex::bytes::Regex;
 use sha2::{Digest, Sha256};
 
 use super::{Git, Hooks, Result};
@@ -21,6 +21,8 @@ static ROUTINE: LazyLock<Regex> = LazyLock::new(|| {
     let keys = r"^(?:branch\..*\.(?:remote|merge|rebase|vscode-merge-base)|submodule\..*\.(?:active|url)|lfs\.(?:repositoryformatversion|.*\.(?:access|locksverify))|remote\..*\.gh-resolved|gui\..*)$";
     Regex::new(keys).expect("the pattern is a constant")
 });
+/// The starts of the keys that make git read further files of settings.
+const REFERRING: [&str; 3] = ["include.", "includeif.", "extensions.worktreeconfig"];
 /// How many pushes and tags are listed.
 const NEWEST: usize = 20;
 
@@ -29,7 +31,7 @@ pub struct SharedFiles {
     git_folder: PathBuf,
     config: Vec<u8>,
     /// Each file's name, with its mode and text.
-    others: Vec<(String, String)>,
+    others: Vec<(String, Vec<u8>)>,
 }
 
 impl SharedFiles {
@@ -50,17 +52,21 @@ impl Git {
     /// A hash for each hook, each key of the config and each file in `info`. `teams` is the folder of all Teams'
     /// checkouts: a `setup` that installs hooks may write its own checkout's path into them, which is no change.
     pub async fn shared_settings(&self, files: SharedFiles, teams: &Path) -> Result<BTreeMap<String, String>> {
-        let mut texts: BTreeMap<String, String> = BTreeMap::new();
         let SharedFiles { git_folder, config, others } = files;
         let parser = self.fed(&config);
-        let (entries, setting) = tokio::try_join!(
-            parser.entries(&["config", "-z", "--file=-", "--no-includes", "--list"]),
+        let (listing, setting) = tokio::try_join!(
+            parser.bytes(&["config", "-z", "--file=-", "--no-includes", "--list"]),
             self.answer(&["config", "--type=path", "core.hooksPath"]),
         )?;
-        for entry in entries {
-            let (key, value) = entry.split_once('\n').unwrap_or((&entry, ""));
+        let own: Vec<&[u8]> = fields(&listing).collect();
+        let further = self.further_settings(&own).await?;
+        let further = further.iter().map(|entry| (&entry[..], "a file that .git/config refers to"));
+        let mut texts: BTreeMap<String, Vec<u8>> = BTreeMap::new();
+        for (entry, place) in own.iter().map(|entry| (*entry, ".git/config")).chain(further) {
+            let (key, value) = entry.split_at(entry.iter().position(|byte| *byte == b'\n').unwrap_or(entry.len()));
             if !ROUTINE.is_match(key) {
-                *texts.entry(format!("{key} in .git/config")).or_default() += &format!("{value}\n");
+                let text = texts.entry(format!("{} in {place}", String::from_utf8_lossy(key))).or_default();
+                text.extend(value.iter().skip(1).chain(b"\n"));
             }
         }
         texts.extend(others);
@@ -79,14 +85,22 @@ impl Git {
             regex::escape(&self.folder.to_string_lossy())
         );
         let checkouts = Regex::new(&checkouts).expect("the paths are escaped");
-        let hash = |text: &str| {
-            Sha256::digest(checkouts.replace_all(text, "").as_bytes())
-                .iter()
-                .take(8)
-                .map(|byte| format!("{byte:02x}"))
-                .collect()
+        let hash = |text: &[u8]| {
+            Sha256::digest(checkouts.replace_all(text, b"")).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
         };
         Ok(texts.into_iter().map(|(name, text)| (name, hash(&text))).collect())
+    }
+
+    /// The entries that the repository has besides `own`, from included files and from this checkout's own config.
+    async fn further_settings(&self, own: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
+        if !own.iter().any(|entry| REFERRING.iter().any(|start| entry.starts_with(start.as_bytes()))) {
+            return Ok(Vec::new());
+        }
+        let listing = self.bytes(&["config", "-z", "--show-scope", "--list"]).await?;
+        let fields: Vec<&[u8]> = fields(&listing).collect();
+        let is_further =
+            |[scope, entry]: &&[&[u8]; 2]| matches!(*scope, b"local" | b"worktree") && !own.contains(entry);
+        Ok(fields.as_chunks().0.iter().filter(is_further).map(|[_, entry]| entry.to_vec()).collect())
     }
 
     /// Each with its object. A new tag is a file of its own until git packs it, so the others need not be listed.
@@ -131,11 +145,17 @@ impl Git {
     }
 }
 
-fn hooks_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    children(folder).unwrap_or_default().into_iter().filter(|hook| hook.extension() != Some("sample".as_ref()))
+fn fields(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
+    listing.split(|byte| *byte == 0).filter(|field| !field.is_empty())
 }
 
-fn texts_of(files: impl Iterator<Item = PathBuf>, git_folder: &Path) -> Vec<(String, String)> {
+/// The folder may be a symbolic link, which git follows.
+pub(super) fn hooks_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    files.filter(|hook| hook.extension() != Some("sample".as_ref()))
+}
+
+fn texts_of(files: impl Iterator<Item = PathBuf>, git_folder: &Path) -> Vec<(String, Vec<u8>)> {
     let read = |file: &Path| {
         let (text, mode) = (fs::read(file).ok()?, file.metadata().ok()?.permissions().mode() & 0o100);
         Some((
@@ -143,7 +163,7 @@ fn texts_of(files: impl Iterator<Item = PathBuf>, git_folder: &Path) -> Vec<(Str
                 .map_or(file.to_owned(), |own| Path::new(".git").join(own))
                 .display()
                 .to_string(),
-            format!("{mode}\n{}", String::from_utf8_lossy(&text)),
+            [format!("{mode}\n").into_bytes(), text].concat(),
         ))
     };
     files.filter(|file| file.is_file()).filter_map(|file| read(&file)).collect()
