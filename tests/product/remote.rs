@@ -230,7 +230,8 @@ fn a_worker_that_the_peer_has_started_joins_a_local_team_once_though_the_reply_i
     far.write("owner/.gitconfig", home.read("owner/.gitconfig"));
     far.git(&["init", "-qb", "main"]);
     far.commit("README", "far\n");
-    far.script("worker", "nightcrew status >\"$LAB/status$TURN\"; echo \"reply $TURN\"");
+    // The second turn may begin while the daemons are being killed.
+    far.script("worker", "[ $TURN = 1 ] || await linked; nightcrew status >\"$LAB/status$TURN\"; echo \"reply $TURN\"");
     far.lead(&["a"]);
     far.ok(&["worker", "start", "hello"]);
     far.await_inbox("answer");
@@ -260,6 +261,8 @@ fn a_worker_that_the_peer_has_started_joins_a_local_team_once_though_the_reply_i
     [home, far].iter().for_each(|machine| fs::remove_file(machine.root.join("marks/cut")).unwrap());
     far.await_event("transfer_settled", 2);
     has(far.turn("worker", 2), &["new orders"]);
+    home.await_link(true);
+    far.mark("linked");
     has(home.turn("orchestrator", 3), &["reply 2"]);
     has(far.read("status2"), &["Team other"]);
     has(far.words(&["status"]), &["Guests", "of Team other on laptop"]);

@@ -70,7 +70,9 @@ pub fn own_port() -> String {
     } else {
         "127.0.0.1".into()
     };
-    std::net::TcpListener::bind((host, 0)).unwrap().local_addr().unwrap().to_string()
+    // The port is tried on another host, since a process that another test is starting may hold this socket for a moment.
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    format!("{host}:{port}")
 }
 
 impl Visitor {
