@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use nightcrew_core::{
     api::{
@@ -143,17 +142,13 @@ impl Daemon {
         })
     }
 
-    /// One Team's archive is parsed while another's view is made, and no more are in memory. Among all Teams, one whose
-    /// archive cannot be read is listed as parked, so that it hides no other.
+    /// Takes the Teams one at a time, so that only one archive is in memory. Two at once would also be slower: the
+    /// daemon's threads share one heap, and would wait for its lock. Among all Teams, one whose archive cannot be read
+    /// is listed as parked, so that it hides no other.
     async fn view_each<T>(&self, shown: &mut Shown, view: impl Fn(&Team, Moment) -> T) -> Result<Vec<T>, Refusal> {
         let mut views = Vec::new();
-        let viewing = shown
-            .teams
-            .iter()
-            .map(async |(team, awake)| (team, self.store.with_archives(team, |team| view(team, *awake)).await));
-        let mut viewing = stream::iter(viewing).buffered(2);
-        while let Some((team, viewed)) = viewing.next().await {
-            match viewed {
+        for (team, awake) in &shown.teams {
+            match self.store.with_archives(team, |team| view(team, *awake)).await {
                 Ok(view) => views.push(view),
                 Err(error) if !shown.is_all => return Err(error.into()),
                 Err(_) if shown.parked.iter().any(|parked| parked.id == team.config.id) => {}
