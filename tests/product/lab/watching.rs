@@ -29,8 +29,15 @@ impl Lab {
         format!("{}.{launch}", text(&self.team()["id"]))
     }
 
+    /// A tab that is starting may have no terminal yet, so this waits for one.
     pub fn screen(&self, tab: &str) -> String {
-        text(&self.ok(&["tab", "read", tab])["text"]).to_owned()
+        let (code, answer) = until(&format!("{tab} has a terminal"), || {
+            let (code, answer) = self.ask(None, &["tab", "read", tab], "");
+            let is_starting = answer["error"]["message"].as_str().is_some_and(|why| why.contains(" is starting, "));
+            (!is_starting).then_some((code, answer))
+        });
+        assert_eq!(code, 0, "{tab}: {answer:#}");
+        text(&answer["text"]).to_owned()
     }
 
     #[track_caller]
