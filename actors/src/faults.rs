@@ -1,5 +1,6 @@
 //! Named points at which a test can make the daemon fail. Without the `faults` feature they compile to nothing.
 
+use nightcrew_core::api::{Code, Refusal};
 use nightcrew_workers::home::Home;
 
 /// Fails as the file `faults/NAME` in the state folder says, if it exists: `kill` and `panic` act once, and `always
@@ -18,3 +19,11 @@ pub fn point(home: &Home, name: impl FnOnce() -> String) {
 
 #[cfg(not(feature = "faults"))]
 pub fn point(_: &Home, _: impl FnOnce() -> String) {}
+
+/// Fails as a store without room does, while the file `faults/store` exists in the state folder.
+pub fn store(home: &Home) -> Result<(), Refusal> {
+    if cfg!(feature = "faults") && home.path().join("faults/store").exists() {
+        return Err(Code::StoreFailed.because("The store failed, as the test asked.", "Delete `faults/store`."));
+    }
+    Ok(())
+}

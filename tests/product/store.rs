@@ -83,6 +83,20 @@ fn a_damaged_archived_row_under_an_active_plan_parks_only_its_team_which_goes_on
 }
 
 #[test]
+fn a_team_is_parked_no_longer_if_a_request_is_the_first_thing_that_the_store_takes_again() {
+    let lab = Lab::new();
+    lab.lead(&["a"]);
+    let is_parked = || !list(&lab.ok(&["status"])["parked"]).is_empty();
+    let fault = lab.write(lab.home.join("faults/store"), "");
+    lab.refused("store_failed", &["send", "owner", "lost"]);
+    until("the Team is parked", || is_parked().then_some(()));
+
+    fs::remove_file(fault).unwrap();
+    lab.ok(&["send", "owner", "taken"]);
+    until("the Team goes on", || (!is_parked()).then_some(()));
+}
+
+#[test]
 fn a_store_from_a_newer_version_is_refused_and_left_untouched() {
     let lab = Lab::new();
     lab.lead(&["a"]);

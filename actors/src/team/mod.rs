@@ -159,6 +159,10 @@ impl TeamActor {
                 self.wake_at(Some(AFTER_A_FAILURE.after(self.clock.now())), context);
             }
         })?;
+        // This input takes away the timer that a failure has set, but only a tick takes the Team off the list of parked ones.
+        if self.may_be_stale {
+            self.tick(context);
+        }
         self.adopt(team, context);
         self.wake_at(wake_at, context);
         reply

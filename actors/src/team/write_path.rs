@@ -80,6 +80,7 @@ impl WritePath {
         message: Apply,
     ) -> Result<Applied, Refusal> {
         let (id, Apply { request, mut input }) = (team.config.id.clone(), message);
+        faults::store(&self.home)?;
         if may_be_stale {
             team = Arc::new(self.reload(&id).await?);
         }

@@ -57,7 +57,7 @@ pub fn count(site: &Site, owner: &Owner) -> Vec<(&'static str, usize)> {
         all.iter().filter(|(_, times)| is_wrong(**times)).map(|(key, _)| key.clone()).collect()
     };
     let teams = || owner.teams.iter();
-    let found: [(&str, Vec<String>); 10] = [
+    let found: [(&str, Vec<String>); 11] = [
         ("messages lost", owner.accepted.iter().filter(|note| !taken.contains_key(*note)).cloned().collect()),
         ("messages doubled", keys(&taken, |times| times > 1)),
         (
@@ -77,6 +77,7 @@ pub fn count(site: &Site, owner: &Owner) -> Vec<(&'static str, usize)> {
             "Teams that stood still without a notice",
             teams().filter(|(_, team)| team.has_stood_still).map(|(name, _)| name.clone()).collect(),
         ),
+        ("Teams that are still parked", list(&lab.ok(&["status"])["parked"]).iter().map(ToString::to_string).collect()),
         (
             "stray processes",
             lab.processes()
