@@ -201,12 +201,21 @@ impl EffectRunner {
 
     async fn prepare(&self, site: Site<'_>, order: PrepareOrder<'_>) -> Result<Result<Preparation, Blame>> {
         self.catch_up_with_peer(site).await?;
-        let base = match site.is_in_place() {
-            true => self.enter_canonical(site, order.is_unused).await?,
-            false => match self.make_lane(site, order.is_unused, order.afresh.clone()).await {
-                Ok(base) => base,
-                Err(blame) => return Ok(Err(blame)),
-            },
+        let making = async {
+            match site.is_in_place() {
+                true => self.enter_canonical(site, order.is_unused).await.map(Ok),
+                false => Ok(self.make_lane(site, order.is_unused, order.afresh.clone()).await),
+            }
+        };
+        // Canonical's uncommitted paths are listed meanwhile, unless a command runs first that may add to them.
+        let listing = async {
+            let runs_a_command = self.config.settings.setup.is_some() || order.unless.is_some();
+            if runs_a_command { None } else { self.git.at(&self.config.canonical()).uncommitted().await.ok() }
+        };
+        let (made, uncommitted) = tokio::join!(making, listing);
+        let base = match made? {
+            Ok(base) => base,
+            Err(blame) => return Ok(Err(blame)),
         };
         if let Some(command) = order.unless
             && self.gate_once(site.path, "unless", command).await.check.ok
@@ -220,7 +229,12 @@ impl EffectRunner {
             }
             None => Vec::new(),
         };
-        let canonical = self.traces().await;
+        let canonical = match uncommitted {
+            Some(paths) => {
+                Git::traces_of(paths, &self.config.canonical(), &self.config.place.git_folder).await.unwrap_or_default()
+            }
+            None => self.traces().await,
+        };
         self.update_peer(site, order.is_unused).await?;
         Ok(Ok(Preparation::Ready(Prepared { base, skills, files, canonical })))
     }

@@ -71,7 +71,7 @@ impl Git {
     }
 
     /// Changed and new paths, including those that the owner's git configuration would hide.
-    pub(super) async fn uncommitted(&self) -> Result<Vec<String>> {
+    pub async fn uncommitted(&self) -> Result<Vec<String>> {
         self.status("normal").await
     }
 
@@ -139,17 +139,16 @@ impl Git {
     /// The size and modification time of each uncommitted path of a checkout and of the repository's tags, and a digest of
     /// its config, excludes and hooks. Comparing two results shows what was touched in between.
     pub async fn traces(&self, checkout: &Path, git_folder: &Path) -> Result<BTreeMap<String, String>> {
+        Self::traces_of(self.at(checkout).uncommitted().await?, checkout, git_folder).await
+    }
+
+    /// Like [`Self::traces`], for uncommitted paths that are listed already. Listing them is the slow part.
+    pub async fn traces_of(paths: Vec<String>, checkout: &Path, git_folder: &Path) -> Result<BTreeMap<String, String>> {
         let hooks = hooks_in(&git_folder.join("hooks"))
             .filter_map(|hook| Some(format!("hooks/{}", hook.file_name()?.display())));
         let shared = ["config", "info/exclude", "refs/tags"].map(str::to_owned).into_iter().chain(hooks);
         let shared = shared.map(|name| (format!(".git/{name}"), git_folder.join(name)));
-        let own = self
-            .at(checkout)
-            .uncommitted()
-            .await?
-            .into_iter()
-            .take(TRACES)
-            .map(|name| (name.clone(), checkout.join(name)));
+        let own = paths.into_iter().take(TRACES).map(|name| (name.clone(), checkout.join(name)));
         let trace = |path: &Path| {
             path.symlink_metadata()
                 .map_or("gone".into(), |found| format!("{} {}.{}", found.len(), found.mtime(), found.mtime_nsec()))

@@ -76,9 +76,9 @@ impl Git {
     pub async fn note_known_tags(&self, lane: &Path, asks_network: bool) -> Result<()> {
         let mut deeds = Deeds::read(lane);
         if deeds.known_tags.is_none() {
-            let remote = self.remote_refs(asks_network).await?.into_iter().map(|(_, name, _)| name);
-            deeds.known_tags =
-                Some(remote.filter(|name| name.starts_with("refs/tags/")).chain(self.tags().await?).collect());
+            let (remote, own) = tokio::join!(self.remote_refs(asks_network), self.tags());
+            let remote = remote?.into_iter().map(|(_, name, _)| name);
+            deeds.known_tags = Some(remote.filter(|name| name.starts_with("refs/tags/")).chain(own?).collect());
             deeds.write(lane)?;
         }
         Ok(())
