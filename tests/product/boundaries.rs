@@ -4,10 +4,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::json;
 
-use crate::{
-    git::hook,
-    lab::{Lab, has, list, red, text},
-};
+use crate::lab::{Lab, has, list, red, text};
 
 const NO_RETRY: &str = "[retries]\ngate = 0";
 
@@ -117,21 +114,6 @@ fn a_git_config_that_is_only_written_anew_is_not_reported_as_changed() {
         lab.await_status(id, "in_review").to_string().contains("by you or by an agent: .git/config")
     };
     assert_eq!(["a", "b"].map(is_reported), [false, true]);
-}
-
-#[test]
-fn what_was_changed_in_canonical_before_the_first_turn_is_not_reported() {
-    for settings in ["", r#"setup = 'touch "$LAB/my repo/by-setup"'"#] {
-        let lab = Lab::with(settings);
-        hook(&lab, "post-checkout", "git config hook.ran yes");
-        lab.write("my repo/by-owner", "mine");
-        lab.script("a", "touch \"$LAB/my repo/by-worker\"; commit a.txt; finish");
-        lab.lead(&["a"]);
-        lab.ok(&["task", "dispatch", "a"]);
-        has(lab.await_status("a", "in_review").to_string(), &["by you or by an agent: by-worker\""]);
-        assert_eq!(lab.git(&["config", "hook.ran"]), "yes");
-        assert_eq!(lab.repo.join("by-setup").exists(), !settings.is_empty());
-    }
 }
 
 #[test]

@@ -209,7 +209,8 @@ impl EffectRunner {
             None => Vec::new(),
         };
         let Changes { changes_files, unshared } = git.changes_of(site.path, &head, &against).await?;
-        let (published, canonical) = (git.published(&head, site.branch, &against).await?, self.traces().await);
+        let published = git.published(&head, site.branch, &against).await?;
+        let canonical = self.canonical_after_work(site.path).await;
         let conflicted = git.new_conflict_markers(site.path, &head, &against).await?;
         let stashed = git.stash_content_in(site.path, &head, &against).await?;
 

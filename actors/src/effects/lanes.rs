@@ -6,7 +6,7 @@ use nightcrew_core::{
     ids::TaskId,
     input::{Confined, LaneFailure, LaneOutcome, PeerFailure, Preparation, Prepared, UnusableLane},
     paths::Boundary,
-    state::{Blame, Cause, DirtyFiles, Edit, LaneAction, Target, TeamConfig},
+    state::{Blame, Cause, Edit, LaneAction, Target, TeamConfig},
 };
 use nightcrew_workers::{
     checkout::Usage,
@@ -207,12 +207,7 @@ impl EffectRunner {
                 false => Ok(self.make_lane(site, order.is_unused, order.afresh.clone()).await),
             }
         };
-        // Canonical's uncommitted paths are listed meanwhile, unless a command runs first that may add to them.
-        let listing = async {
-            let runs_a_command = self.config.settings.setup.is_some() || order.unless.is_some();
-            if runs_a_command { None } else { self.git.at(&self.config.canonical()).uncommitted().await.ok() }
-        };
-        let (made, uncommitted) = tokio::join!(making, listing);
+        let (made, listing) = tokio::join!(making, self.list_canonical(&self.git));
         let base = match made? {
             Ok(base) => base,
             Err(blame) => return Ok(Err(blame)),
@@ -229,12 +224,7 @@ impl EffectRunner {
             }
             None => Vec::new(),
         };
-        let canonical = match uncommitted {
-            Some(paths) => {
-                Git::traces_of(paths, &self.config.canonical(), &self.config.place.git_folder).await.unwrap_or_default()
-            }
-            None => self.traces().await,
-        };
+        let canonical = self.canonical_before_work(listing).await;
         self.update_peer(site, order.is_unused).await?;
         Ok(Ok(Preparation::Ready(Prepared { base, skills, files, canonical })))
     }
@@ -310,12 +300,6 @@ impl EffectRunner {
             ))),
             LaneState { head, .. } => Ok(head),
         }
-    }
-
-    /// A record of canonical's state, to tell later whether a Worker has touched it. That only adds a note to a check,
-    /// so a failure to read it is ignored.
-    pub(super) async fn traces(&self) -> DirtyFiles {
-        self.git.traces(&self.config.canonical(), &self.config.place.git_folder).await.unwrap_or_default()
     }
 
     /// The revision that the work is compared with: the destination, or for work in canonical the commit that it began

@@ -4,6 +4,7 @@
 //! wait in its queue. `setup` and gates do not, so that a slow test holds up no other Team's git.
 
 pub mod attachments_and_skills;
+mod canonical_readings;
 mod commands;
 mod diagnosis;
 mod evidence;

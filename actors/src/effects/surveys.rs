@@ -8,7 +8,7 @@ use nightcrew_core::{
     state::{Activity, LANDING_TRAILER, PULL_REQUEST_BRANCHES, Sighting, Tab},
 };
 
-use nightcrew_workers::git::{Git, SharedFiles};
+use nightcrew_workers::git::{Git, SHARED_PREFIX, SharedFiles};
 
 use super::runner::EffectRunner;
 
@@ -23,16 +23,20 @@ impl EffectRunner {
         // An agent may be starting, so what could run code is read first. That takes no process.
         let files = SharedFiles::read(&place.git_folder).await;
         let tags = Git::newest_tags(&place.git_folder).await.ok();
-        let (canonical, teams) = (self.config.canonical(), self.home.teams());
+        let before =
+            self.directory.get(&self.config.id).and_then(|team| team.repository.seen.as_ref()?.canonical.clone());
+        let teams = self.home.teams();
         let (settings, traces) = tokio::join!(
             self.after_messages(async { git.shared_settings(files.ok()?, &teams).await.ok() }),
-            self.after_messages(git.traces(&canonical, &place.git_folder)),
+            self.after_messages(self.read_canonical(&git, before.unwrap_or_default())),
         );
         let tip = self.after_messages(git.tip(&place.destination)).await.ok();
         let pushes = self.after_messages(git.logged_pushes()).await.ok();
         let sighting = Sighting {
             settings,
-            canonical: traces.ok().map(|all| all.into_iter().filter(|(path, _)| !path.starts_with(".git/")).collect()),
+            canonical: traces
+                .ok()
+                .map(|all| all.into_iter().filter(|(path, _)| !path.starts_with(SHARED_PREFIX)).collect()),
             tip,
             pushes: pushes
                 .map(|all| all.into_iter().filter(|(push, _)| !push.contains(PULL_REQUEST_BRANCHES)).collect()),

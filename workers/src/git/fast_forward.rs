@@ -112,6 +112,16 @@ impl Git {
         Ok(())
     }
 
+    /// The base and the head of each landing that may have written only part of its files in the checkout.
+    pub(super) fn landings_under_way(git_folder: &Path, checkout: &Path) -> Vec<(String, String)> {
+        let read = |path: PathBuf| serde_json::from_slice::<Intent>(&fs::read(path).ok()?).ok();
+        let intents = children(&git_folder.join(INTENTS)).unwrap_or_default().into_iter().filter_map(read);
+        intents
+            .filter(|intent| intent.checkout.as_deref() == Some(checkout))
+            .map(|intent| (intent.base, intent.head))
+            .collect()
+    }
+
     /// Takes back what is left of a landing that is no longer wanted.
     pub async fn take_back_landings(&self, branch: &str) -> Result<()> {
         self.settle_intents(&self.common_folder().await?.join(INTENTS), branch, None).await.map(drop)

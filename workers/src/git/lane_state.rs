@@ -1,16 +1,8 @@
 //! Inspects a lane's commits and files. `against` is always the revision that the lane's work is to be merged into.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
-use super::{Git, GitError, Result, shared_settings::hooks_in};
-use crate::blocking::off_thread;
+use super::{Git, GitError, Result};
 
 #[derive(Clone, Debug)]
 pub struct LaneState {
@@ -28,14 +20,6 @@ pub struct Changes {
 }
 
 pub(super) const SUBMODULE_MODE: &str = "160000";
-/// The most uncommitted paths of one checkout that [`Git::traces`] looks at.
-const TRACES: usize = 1000;
-
-/// `None` for anything but a small file.
-fn digest(path: &Path) -> Option<String> {
-    let found = path.symlink_metadata().ok().filter(|found| found.is_file() && found.len() < 1 << 20)?;
-    Some(format!("{:o} {:02x?}", found.mode(), &Sha256::digest(fs::read(path).ok()?)[..8]))
-}
 
 impl Git {
     pub async fn changes_of(&self, path: &Path, head: &str, against: &str) -> Result<Changes> {
@@ -71,7 +55,7 @@ impl Git {
     }
 
     /// Changed and new paths, including those that the owner's git configuration would hide.
-    pub async fn uncommitted(&self) -> Result<Vec<String>> {
+    pub(super) async fn uncommitted(&self) -> Result<Vec<String>> {
         self.status("normal").await
     }
 
@@ -134,33 +118,6 @@ impl Git {
             ([format!("--merged={head}"), format!("--no-merged={against}")], format!("refs/remotes/*/{branch}"));
         let names = self.run(&["for-each-ref", "--format=%(refname)", &own[0], &own[1], "refs/tags", &pushed]).await?;
         Ok(names.lines().map(str::to_owned).collect())
-    }
-
-    /// The size and modification time of each uncommitted path of a checkout and of the repository's tags, and a digest of
-    /// its config, excludes and hooks. Comparing two results shows what was touched in between.
-    pub async fn traces(&self, checkout: &Path, git_folder: &Path) -> Result<BTreeMap<String, String>> {
-        Self::traces_of(self.at(checkout).uncommitted().await?, checkout, git_folder).await
-    }
-
-    /// Like [`Self::traces`], for uncommitted paths that are listed already. Listing them is the slow part.
-    pub async fn traces_of(paths: Vec<String>, checkout: &Path, git_folder: &Path) -> Result<BTreeMap<String, String>> {
-        let hooks = hooks_in(&git_folder.join("hooks"))
-            .filter_map(|hook| Some(format!("hooks/{}", hook.file_name()?.display())));
-        let shared = ["config", "info/exclude", "refs/tags"].map(str::to_owned).into_iter().chain(hooks);
-        let shared = shared.map(|name| (format!(".git/{name}"), git_folder.join(name)));
-        let own = paths.into_iter().take(TRACES).map(|name| (name.clone(), checkout.join(name)));
-        let trace = |path: &Path| {
-            path.symlink_metadata()
-                .map_or("gone".into(), |found| format!("{} {}.{}", found.len(), found.mtime(), found.mtime_nsec()))
-        };
-        let (own, shared): (Vec<(String, PathBuf)>, Vec<_>) = (own.collect(), shared.collect());
-        let tracing = move || {
-            let own = own.into_iter().map(|(name, path)| (name, trace(&path)));
-            // Git writes the config anew, unchanged, whenever a branch is deleted. Installers do the same with hooks.
-            let shared = shared.into_iter().map(|(name, path)| (name, digest(&path).unwrap_or_else(|| trace(&path))));
-            Ok(own.chain(shared).collect())
-        };
-        Ok(off_thread(tracing).await?)
     }
 
     /// Commits made on `against` itself since `base`, other than those whose message holds `trailer`.

@@ -41,6 +41,7 @@ mod stash_guard;
 mod stash_log;
 mod submodules;
 mod supplies;
+mod traces;
 mod transfer;
 mod undone_work;
 mod watch;
@@ -76,6 +77,7 @@ pub use self::{
     safe_lane_removal::{Branch, LaneToRemove, Removal, Squashed},
     shared_settings::SharedFiles,
     squashing::{Committed, StagedChange},
+    traces::{Listing, Reading, SHARED_PREFIX},
     transfer::RepositoryProperties,
     watch::{Report, Trouble, TroubleKind, Watch},
 };

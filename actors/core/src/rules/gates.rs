@@ -7,7 +7,7 @@ use crate::{
     paths::Paths,
     prompts,
     refusal::{Code, Refusal},
-    state::{Author, Check, GoState, Settings, Task, TaskSpec, Team},
+    state::{Author, Check, GoState, Settings, Task, TaskSpec, Team, touched_paths},
     text::{counted, listed},
 };
 
@@ -152,8 +152,7 @@ fn unintended_changes(task: &Task, lane: &LaneFacts) -> impl Iterator<Item = Che
 /// Flags changes in canonical. The owner may make those at any time, so they are red only if the lane is empty too.
 fn work_outside_the_lane(task: &Task, lane: &LaneFacts) -> Option<Check> {
     let before = &task.attempt.as_ref().filter(|_| task.in_place.is_none())?.watch.canonical;
-    let written: Vec<&String> =
-        lane.canonical.iter().filter(|(path, now)| before.get(*path) != Some(now)).map(|(path, _)| path).collect();
+    let written = touched_paths(before, &lane.canonical);
     let notes = [
         (!lane.strays.is_empty()).then(|| {
             format!("commits made directly on the destination since this lane began: {}", listed(&lane.strays))

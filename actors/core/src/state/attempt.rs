@@ -1,7 +1,5 @@
 //! One Worker's try at a task, with its report and the checks of its work.
 
-use std::collections::BTreeMap;
-
 use crate::ids::{Nonce, SessionId, TabId};
 use jiff::Timestamp;
 use nightcrew_schedules::Moment;
@@ -142,9 +140,6 @@ impl Check {
     }
 }
 
-/// The uncommitted files in canonical: each path, with the file's size and modification time.
-pub type DirtyFiles = BTreeMap<String, String>;
-
 /// The state of the check that an attempt changes only the paths that its task may edit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BoundaryWatch {
@@ -155,5 +150,5 @@ pub struct BoundaryWatch {
     /// Why the last boundary check could not be made.
     pub error: Option<String>,
     /// Canonical's uncommitted files before the brief was sent, to detect later writes there.
-    pub canonical: DirtyFiles,
+    pub canonical: super::DirtyFiles,
 }

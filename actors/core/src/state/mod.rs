@@ -5,6 +5,7 @@ mod archive;
 mod archive_loading;
 mod attempt;
 mod blueprint;
+mod canonical_readings;
 mod checklist;
 mod config_sources;
 mod cron;
@@ -62,10 +63,10 @@ pub use account::*;
 pub use archive::{ARCHIVE, Archived};
 pub use archive_loading::{Archive, ArchiveKind, NeedsArchive};
 pub use attempt::{
-    Acknowledgement, Attachment, Attempt, BoundaryWatch, Check, Claim, ClaimKind, DirtyFiles, Edit, Phase, Report,
-    Skill,
+    Acknowledgement, Attachment, Attempt, BoundaryWatch, Check, Claim, ClaimKind, Edit, Phase, Report, Skill,
 };
 pub use blueprint::{ActiveRun, Blueprint, PhaseKind, RunEnd, RunPhase, RunRecord, RunState};
+pub use canonical_readings::{DirtyFiles, WHEN_READ, touched_paths};
 pub use checklist::{Checklist, Item, ItemState};
 pub use config_sources::{Available, ConfigSources, Flags, LoadedConfig, Surroundings, TakenSetup};
 pub use cron::{Cron, CronAction, CronSpec, Firing, Missed};

@@ -8,7 +8,7 @@ use crate::{
     ids::TaskId,
     input::Survey,
     rules::{notices, step::Step},
-    state::{Marks, Sighting, Subject},
+    state::{Marks, Sighting, Subject, touched_paths},
     text::listed,
 };
 
@@ -31,10 +31,10 @@ pub(super) fn report_differences(step: &mut Step, Survey { sighting: mut now, co
             vec![("pushed", pushes.cloned().collect::<Vec<_>>()), ("tags made or fetched", tags.cloned().collect())];
         // A pair, and a task that was sent to canonical, are meant to work there.
         if step.team.workflow().uses_lanes && step.team.in_canonical().is_none() {
-            let written = changed(&before.canonical, &now.canonical).into_iter();
-            let written = written.filter(|path| now.canonical.as_ref().is_some_and(|dirty| dirty.contains_key(*path)));
+            let readings = before.canonical.as_ref().zip(now.canonical.as_ref());
+            let touched = readings.into_iter().flat_map(|(before, now)| touched_paths(before, now));
             news.extend([
-                ("written in canonical", written.cloned().collect()),
+                ("changed in canonical", touched.cloned().collect()),
                 ("committed directly on the destination", commits),
             ]);
         }

@@ -12,7 +12,10 @@ use crate::{
     input::{LaneFailure, LaneOutcome, Preparation, UnusableLane},
     prompts,
     rules::{messages, notices, preconditions::require_disk_space, step::Step, tabs},
-    state::{Author, BuildersLane, Lane, LaneAction, MessageKind, Status, Subject, Task, TaskOrigin, TaskSpec, Wanted},
+    state::{
+        Author, BuildersLane, Lane, LaneAction, MessageKind, Status, Subject, Task, TaskOrigin, TaskSpec, Wanted,
+        touched_paths,
+    },
 };
 
 pub(super) fn add_lane(step: &mut Step, worker: TabId, request: &str) -> Result<BuildersLane, Refusal> {
@@ -89,9 +92,7 @@ pub(super) fn builders_action_ended(step: &mut Step, id: &TaskId, outcome: LaneO
         LaneOutcome::Inspect(Ok(facts)) => {
             let tab = &step.team.tabs[&worker];
             let before = tab.builders_lane().map(|lane| &lane.canonical);
-            let changed =
-                facts.canonical.iter().filter(|(path, now)| before.and_then(|seen| seen.get(*path)) != Some(now));
-            let changed: Vec<&String> = changed.map(|(path, _)| path).collect();
+            let changed = before.map(|before| touched_paths(before, &facts.canonical)).unwrap_or_default();
             if !changed.is_empty() {
                 let text = prompts::builder_strayed(&step.team, tab, &changed);
                 notices::close(step, &Subject::Warning(worker));
