@@ -19,15 +19,19 @@ fn team(lab: &Lab, first: &str) {
     lab.ok(&["run", "Goal", "--name", "crew", "--detach"]);
 }
 
-/// Taps are taken in order, so once a later one has acted, all before it have been judged. Returns the earlier answers.
-fn answers_after_all_taps(lab: &Lab, ntfy: &Ntfy) -> Vec<String> {
+/// Once a later tap has acted, all before it have been judged. It waits for the expected answers, since ntfy lets a new
+/// message overtake those that it replays to a new subscription.
+#[track_caller]
+fn assert_only_answers(lab: &Lab, ntfy: &Ntfy, expected: &[&str]) {
+    lab.await_event("question_answered", expected.len());
     lab.mark("later");
     ntfy.tap(&ntfy.showing("Later?"), "fine");
-    until("the last tap", || {
+    let earlier = until("the last tap", || {
         let answer = |event: &Value| text(&event["text"]).rsplit("The owner ").next().unwrap().to_owned();
         let mut all: Vec<String> = lab.events("question_answered").iter().map(answer).collect();
         (all.pop()? == "answered: fine").then_some(all)
-    })
+    });
+    assert_eq!(earlier, expected);
 }
 
 fn await_trouble(lab: &Lab, words: &str) {
@@ -100,7 +104,7 @@ fn a_late_repeated_or_forged_tap_changes_nothing_also_across_crashes() {
     let fault = lab.write("state folder/faults/stored-QuestionAnswered", "kill");
     lab.output(&["daemon", "start"]);
     until("the crash", || (!fault.exists()).then_some(()));
-    assert_eq!(answers_after_all_taps(&lab, &ntfy), ["answered: a", "answered: d", "answered: h"]);
+    assert_only_answers(&lab, &ntfy, &["answered: a", "answered: d", "answered: h"]);
     until("all is cleared", || ntfy.shown().is_empty().then_some(()));
 }
 
@@ -173,10 +177,7 @@ fn an_outage_and_a_limit_are_waited_out() {
     await_trouble(&lab, "429");
     ntfy.run("");
     ["One?", "Two?", "Three?"].iter().for_each(|words| ntfy.tap(&ntfy.showing(words), "yes"));
-    assert_eq!(
-        answers_after_all_taps(&lab, &ntfy),
-        ["dismissed it", "answered: yes", "answered: yes", "answered: yes"]
-    );
+    assert_only_answers(&lab, &ntfy, &["dismissed it", "answered: yes", "answered: yes", "answered: yes"]);
     assert!(
         ntfy.log().iter().all(|each| !each.to_string().contains("Gone?"))
             && lab.ok(&["status"])["phone"]["trouble"].is_null()
@@ -199,7 +200,7 @@ fn a_closed_server_takes_the_token_which_no_button_and_no_file_gets() {
     lab.write("token", format!("{TOKEN}\r\n"));
     lab.ok(&["ntfy", "test"]);
     ntfy.tap(&ntfy.showing("First?"), "a");
-    assert_eq!(answers_after_all_taps(&lab, &ntfy), ["answered: a"]);
+    assert_only_answers(&lab, &ntfy, &["answered: a"]);
     let kept = [
         serde_json::to_string(&ntfy.log()).unwrap(),
         lab.read("state folder/ntfy.json"),
