@@ -66,13 +66,14 @@ fn the_owners_uncommitted_work_is_named_if_it_is_destroyed_or_changed_below_a_fo
     assert_reported(&lab, &["README", "draft", "gone/", "library", "notes/"]);
 }
 
+/// The landing has more paths than a reading takes.
 #[test]
 fn a_landing_that_is_half_written_is_not_reported() {
     let lab = Lab::new();
     lab.commit(".gitattributes", "*.slow filter=slow\n");
     let wait = r#"[ "$PWD" != "$LAB/my repo" ] || { touch "$LAB/marks/writing"; until [ -e "$LAB/marks/go" ]; do sleep 0.02; done; }; cat"#;
     lab.git(&["config", "filter.slow.smudge", wait]);
-    lab.script("lands", "mkdir new; touch new/file lands.txt; echo more >>README; commit z.slow; finish");
+    lab.script("lands", "mkdir new; touch new/file lands.txt $(seq 1100); echo more >>README; commit z.slow; finish");
     lab.script("a", &format!("await writing; {STRAY}"));
     lab.lead(&["lands", "a"]);
     ["lands", "a"].iter().for_each(|id| drop(lab.ok(&["task", "dispatch", id])));

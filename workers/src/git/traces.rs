@@ -42,6 +42,7 @@ pub struct Taken {
 /// Git's part of a reading, which is the slow one.
 pub struct Listing {
     pub taken: Taken,
+    /// Without those of `landing`.
     uncommitted: BTreeSet<String>,
     /// What landings wrote while git looked, or are still writing.
     landing: BTreeSet<String>,
@@ -106,15 +107,16 @@ impl Git {
     /// Git runs in the checkout.
     pub async fn list_for_a_reading(&self, git_folder: &Path) -> Result<Listing> {
         let taken = Taken { time: SystemTime::now(), head: self.run(&["rev-parse", "HEAD"]).await? };
-        let uncommitted: BTreeSet<String> = self.uncommitted().await?.into_iter().take(MOST_PATHS).collect();
+        let listed = self.uncommitted().await?;
         let mut landing = BTreeSet::new();
-        if !uncommitted.is_empty() {
+        if !listed.is_empty() {
             // In this order, since a landing moves HEAD before it ends.
             for (base, head) in Self::landings_under_way(git_folder, &self.folder) {
                 landing.extend(self.paths_changed(&base, &head).await);
             }
             landing.extend(self.paths_changed(&taken.head, "HEAD").await);
         }
+        let uncommitted = listed.into_iter().filter(|path| !holds_any(path, &landing)).take(MOST_PATHS).collect();
         Ok(Listing { taken, uncommitted, landing })
     }
 
@@ -130,22 +132,23 @@ impl Git {
         let mut unlisted: Vec<String> = before.traces.keys().filter(is_gone_from_the_list).cloned().collect();
         if let Some(earlier) = before.taken.as_ref().filter(|_| !unlisted.is_empty()) {
             let committed = self.paths_changed(&earlier.head, "HEAD").await;
-            unlisted.retain(|path| !holds_any(path, &committed) && !holds_any(path, &landing));
+            unlisted.retain(|path| !holds_any(path, &committed));
         }
         let (checkout, git_folder): (PathBuf, PathBuf) = (self.folder.clone(), git_folder.to_owned());
         let reading = move || {
             let listed = uncommitted.into_iter().filter_map(|path| {
-                let earlier = before.traces.get(&path).cloned();
-                if holds_any(&path, &landing) {
-                    return Some((path, earlier?));
-                }
                 let Trace { text, changed } = Trace::of(&checkout.join(&path));
                 let is_untouched = changed.zip(before.taken.as_ref()).is_some_and(|(time, taken)| time < taken.time);
-                (earlier.is_some() || !is_untouched).then_some((path, text))
+                (before.traces.contains_key(&path) || !is_untouched).then_some((path, text))
             });
             let destroyed = unlisted.into_iter().filter_map(|path| {
+                let earlier = &before.traces[&path];
+                // It is judged once the landing has ended.
+                if holds_any(&path, &landing) {
+                    return Some((path, earlier.clone()));
+                }
                 let trace = Trace::of(&checkout.join(&path)).text;
-                (before.traces[&path] != trace).then_some((path, trace))
+                (*earlier != trace).then_some((path, trace))
             });
             let traces = listed.chain(destroyed).chain(shared_traces(&git_folder)).collect();
             Ok(Reading { traces, taken: Some(taken) })
